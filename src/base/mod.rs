@@ -1,0 +1,11 @@
+//! What every layer needs and none owns: names, text, time, processes.
+
+pub mod exec;
+pub mod host;
+pub mod name;
+pub mod process;
+pub mod text;
+pub mod time;
+
+/// The limit on a message body or a brief, in bytes.
+pub const MAX_BODY: usize = 1 << 20;

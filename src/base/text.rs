@@ -1,0 +1,71 @@
+//! Text from people and agents, made safe to show.
+
+/// Whether a terminal or a line-based reader would act on `c` rather than draw it.
+pub fn is_active(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` with every active character spelled out, except line feeds and tabs.
+pub fn inert(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        if is_active(c) && c != '\n' && c != '\t' {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// The start of `text` as one inert line of at most `max` characters.
+pub fn clip(text: &str, max: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    let line = inert(&words.skip(1).take(max.saturating_add(1)).collect::<String>());
+    if line.chars().count() <= max {
+        return line;
+    }
+    line.chars().take(max.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The last `count` lines of `text`, not counting blank ones at its end.
+pub fn tail(text: &str, count: usize) -> String {
+    let lines: Vec<&str> = text.trim_end().lines().collect();
+    lines[lines.len().saturating_sub(count)..].join("\n")
+}
+
+/// `text` without the byte-order mark that some editors put first.
+pub fn without_bom(text: &str) -> &str {
+    text.strip_prefix('\u{feff}').unwrap_or(text)
+}
+
+/// `1 commit`, `2 commits`.
+pub fn count(n: usize, noun: &str) -> String {
+    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+}
+
+/// Items with commas between them.
+pub fn commas<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// `word` as a shell would have to be given it.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_direction_overrides_are_spelled_out() {
+        assert_eq!(inert("a\x1b[2J\rb\u{9b}\u{202e}\r\n"), "a\\u{1b}[2J\\rb\\u{9b}\\u{202e}\n");
+    }
+
+    #[test]
+    fn clipping_counts_characters_and_joins_lines() {
+        assert_eq!(clip(" 日本\n\n語 ", 4), "日本 語");
+        assert_eq!(clip("日本語日本語", 4), "日本語…");
+    }
+}

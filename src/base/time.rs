@@ -1,0 +1,84 @@
+//! Instants, as stored and as people read them.
+
+use std::fmt;
+use std::time::{Duration, Instant, SystemTime};
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize, Serializer};
+
+/// A moment, written as RFC 3339 in UTC to the millisecond.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub struct Time(DateTime<Utc>);
+
+impl Time {
+    pub fn now() -> Self {
+        Self(Utc::now())
+    }
+
+    pub fn from_millis(millis: i64) -> Option<Self> {
+        DateTime::from_timestamp_millis(millis).map(Self)
+    }
+
+    pub fn millis(self) -> i64 {
+        self.0.timestamp_millis()
+    }
+
+    pub fn micros(self) -> i64 {
+        self.0.timestamp_micros()
+    }
+
+    /// How long before `now` this was; zero if the clock has gone back.
+    pub fn age(self, now: Time) -> Duration {
+        (now.0 - self.0).to_std().unwrap_or_default()
+    }
+
+    /// `now`, `40s ago`, `3h ago`.
+    pub fn ago(self, now: Time) -> String {
+        match self.age(now).as_secs() {
+            0 => "now".to_owned(),
+            s @ 1..60 => format!("{s}s ago"),
+            s @ 60..3600 => format!("{}m ago", s / 60),
+            s @ 3600..86_400 => format!("{}h ago", s / 3600),
+            s => format!("{}d ago", s / 86_400),
+        }
+    }
+}
+
+impl From<SystemTime> for Time {
+    fn from(time: SystemTime) -> Self {
+        Self(time.into())
+    }
+}
+
+impl From<Time> for SystemTime {
+    fn from(time: Time) -> Self {
+        time.0.into()
+    }
+}
+
+impl fmt::Display for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.to_rfc3339_opts(SecondsFormat::Millis, true))
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// Asks `probe` until it answers or `patience` runs out, for what gives no event to wait on.
+pub fn poll<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+    let start = Instant::now();
+    loop {
+        if let Some(answer) = probe() {
+            return Some(answer);
+        }
+        let waited = start.elapsed();
+        let left = patience.checked_sub(waited)?;
+        // Short waits stay prompt and long ones stay cheap.
+        let pause = (waited / 8).clamp(Duration::from_micros(500), Duration::from_millis(50));
+        std::thread::sleep(pause.min(left));
+    }
+}

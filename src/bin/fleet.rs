@@ -1,0 +1,5 @@
+//! The `fleet` program.
+
+fn main() -> std::process::ExitCode {
+    legion_fleet::run_fleet()
+}

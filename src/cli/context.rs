@@ -1,0 +1,73 @@
+//! What a command is given to work with.
+
+use std::path::PathBuf;
+
+use super::args::Globals;
+use super::output::{Out, View};
+use super::{Outcome, Problem, environment};
+use crate::git::Checkout;
+use crate::hub::Hub;
+use crate::hub::settings::Settings;
+use crate::ops::mailbox::Mailbox;
+use crate::ops::recovery;
+use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::{Roster, Unit, authority};
+
+pub struct Context {
+    pub hub: Hub,
+    pub around: Surroundings,
+    pub out: Out,
+}
+
+impl Context {
+    pub fn new(globals: &Globals, out: Out) -> Result<Self, Problem> {
+        let hub = Hub::at(environment::hub_root(globals.space.as_deref())?);
+        Ok(Self { hub, around: environment::surroundings(), out })
+    }
+
+    /// Checks the hub's format and recovers from any crash. Commands that use the hub start here.
+    pub fn open(&self) -> Result<Roster<'_>, Problem> {
+        recovery::open(&self.hub)?;
+        Ok(Roster::of(&self.hub))
+    }
+
+    pub fn mailbox(&self, owner: Option<&str>) -> Result<Mailbox<'_>, Problem> {
+        Ok(Mailbox::open(self.open()?, &self.around, owner)?)
+    }
+
+    /// The caller, and the unit called `name`, if the one may `action` the other.
+    pub fn controlled(
+        &self,
+        roster: Roster,
+        name: &str,
+        action: &'static str,
+    ) -> Result<(Caller, Unit), Problem> {
+        let (caller, unit) = (roster.accountable_caller(&self.around)?, roster.resolve(name)?);
+        authority::may_control(&caller, &unit, action)?;
+        Ok((caller, unit))
+    }
+
+    /// The repository that holds the working directory.
+    pub fn repository(&self) -> Result<PathBuf, Problem> {
+        Ok(Checkout::require(&self.around.cwd)?.repository().to_owned())
+    }
+
+    /// The settings in force in the working directory.
+    pub fn settings(&self) -> Result<Settings, Problem> {
+        Ok(Settings::load(
+            &self.hub,
+            Checkout::find(&self.around.cwd).map(|checkout| checkout.root).as_deref(),
+        )?)
+    }
+
+    pub fn show(&self, view: View) -> Outcome {
+        self.flush_warnings();
+        self.out.show(&view)
+    }
+
+    pub fn flush_warnings(&self) {
+        for warning in self.hub.take_warnings() {
+            self.out.warn(warning);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `fleet missions`.
+
+use serde_json::{Value, json};
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, views};
+use crate::fleet::missions::{self, Mission};
+
+#[derive(clap::Args, Default)]
+pub struct Missions {
+    /// Only the ships of this repository
+    #[arg(long)]
+    repo: bool,
+}
+
+const COLUMNS: [Column; 9] = [
+    Column::new("handle"),
+    Column::new("repo").expendable(5),
+    Column::new("branch").expendable(4).elastic(),
+    Column::new("status"),
+    Column::new("ahead").expendable(1),
+    Column::new("behind").expendable(6),
+    Column::new("dirty").expendable(2),
+    Column::new("unread").expendable(3),
+    Column::new("needs").elastic(),
+];
+
+impl Missions {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let repository = self.repo.then(|| cx.repository()).transpose()?;
+        let missions = missions::missions(cx.open()?, repository.as_deref())?;
+        let summary = format!("{} ships", missions.len());
+        let list = List {
+            name: "ships",
+            columns: COLUMNS.into(),
+            rows: missions.iter().map(row).collect(),
+            summary,
+        };
+        cx.show(View::list(list).with_json(missions.iter().map(to_json).collect()))?;
+        match missions.first() {
+            None => cx.out.hint("legion unit spawn --help, or see it all work: fleet demo"),
+            Some(first) if !first.needs.is_empty() => {
+                cx.out.hint(format!("legion unit read {}", first.unit.handle))
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+}
+
+fn row(mission: &Mission) -> Vec<Cell> {
+    let repository = mission.unit.repository().and_then(|path| path.file_name());
+    vec![
+        Cell::of(&mission.unit.handle).tone(Tone::Strong),
+        Cell::of(repository.map(|name| name.to_string_lossy())),
+        Cell::of(mission.branch()),
+        views::unit::status(mission.status),
+        Cell::tally(mission.git.ahead, Tone::Good),
+        Cell::tally(mission.git.behind, Tone::Plain),
+        Cell::tally(mission.git.uncommitted, Tone::Notice),
+        Cell::tally(Some(mission.unread), Tone::Notice),
+        Cell::of(&mission.needs).tone(if mission.needs.is_empty() { Tone::Quiet } else { Tone::Bad }),
+    ]
+}
+
+fn to_json(mission: &Mission) -> Value {
+    let unit = &mission.unit;
+    json!({
+        "handle": unit.handle,
+        "id": unit.id,
+        "harness": unit.harness,
+        "repo": unit.repository().map(|path| path.to_string_lossy()),
+        "worktreeRoot": unit.worktree.as_ref().map(|worktree| worktree.root.to_string_lossy()),
+        "branch": mission.branch(),
+        "status": mission.status,
+        "cr": mission.branch(),
+        "unread": mission.unread,
+        "ahead": mission.git.ahead,
+        "behind": mission.git.behind,
+        "dirty": mission.git.uncommitted,
+        "needsCouncil": !mission.needs.is_empty(),
+        "needs": mission.needs,
+    })
+}

@@ -1,0 +1,69 @@
+//! `legion config`.
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome};
+use crate::hub::settings::{self, keys};
+use crate::unit::authority;
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Print the value in force here
+    Get {
+        /// The setting's name
+        key: String,
+    },
+    /// Change a setting in the hub's config.yaml
+    Set {
+        /// The setting's name
+        key: String,
+        /// The value; for a list, one argument for each item, or `[]`
+        #[arg(required = true)]
+        value: Vec<String>,
+    },
+    /// Print every setting, and the file that set it
+    List,
+}
+
+pub fn help() -> String {
+    keys::ALL
+        .iter()
+        .fold("Settings:".to_owned(), |help, key| format!("{help}\n  {:18} {}", key.name, key.about))
+}
+
+impl Command {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        let (key, value) = match self {
+            Self::List => return list(cx),
+            Self::Get { key } => {
+                let key = settings::require_key(&key)?;
+                (key, cx.settings()?.lookup(key).0)
+            }
+            Self::Set { key, value } => {
+                authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "change settings")?;
+                let key = settings::require_key(&key)?;
+                (key, settings::set(&cx.hub, key, &value)?)
+            }
+        };
+        cx.show(View::record(vec![("key", Cell::of(key.name)), ("value", Cell::of(value))]))
+    }
+}
+
+fn list(cx: &Context) -> Outcome {
+    let settings = cx.settings()?;
+    let row = |key: &keys::Key| {
+        let (value, file) = settings.lookup(key);
+        vec![Cell::of(key.name), Cell::of(value), Cell::path(file).tone(Tone::Quiet)]
+    };
+    cx.show(View::list(List {
+        name: "settings",
+        columns: vec![
+            Column::new("key"),
+            Column::new("value").elastic(),
+            Column::new("file").elastic().expendable(1),
+        ],
+        rows: keys::ALL.iter().map(row).collect(),
+        summary: format!("{} settings", keys::ALL.len()),
+    }))
+}

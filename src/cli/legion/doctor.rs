@@ -1,0 +1,52 @@
+//! `legion doctor`.
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem};
+use crate::ops::doctor::{self, Check, Health};
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// Rebuild the indexes and clear what crashes left. Damaged files are kept
+    #[arg(long)]
+    repair: bool,
+}
+
+impl Doctor {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        if self.repair {
+            doctor::repair(roster)?;
+        }
+        let checks = doctor::examine(roster, &cx.around.cwd)?;
+        let row = |check: &Check| {
+            let tone = match check.health {
+                Health::Ok => Tone::Good,
+                Health::Warn => Tone::Notice,
+                Health::Fail => Tone::Bad,
+            };
+            vec![
+                Cell::of(&check.name),
+                Cell::of(check.health).tone(tone),
+                Cell::of(&check.detail),
+                Cell::of(&check.fix),
+            ]
+        };
+        let failed = checks.iter().filter(|check| check.health == Health::Fail).count();
+        cx.show(View::list(List {
+            name: "checks",
+            columns: vec![
+                Column::new("check"),
+                Column::new("status"),
+                Column::new("detail").elastic(),
+                Column::new("fix").elastic().expendable(1),
+            ],
+            rows: checks.iter().map(row).collect(),
+            summary: format!("{} checks ({failed} failed)", checks.len()),
+        }))?;
+        // A table may have cut these short.
+        for check in &checks {
+            check.fix.iter().for_each(|fix| cx.out.hint(format!("{}: {fix}", check.detail)));
+        }
+        if failed == 0 { Ok(()) } else { Err(Problem::quiet(1)) }
+    }
+}

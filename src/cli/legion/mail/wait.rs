@@ -1,0 +1,86 @@
+//! `legion mail await` and `watch`.
+
+use std::time::Duration;
+
+use super::{Narrowing, Owner};
+use crate::cli::output::View;
+use crate::cli::views::message;
+use crate::cli::{Context, Outcome, Problem};
+use crate::mail::waiting::Arrivals;
+
+#[derive(clap::Args)]
+pub struct Await {
+    #[command(flatten)]
+    narrowing: Narrowing,
+    #[command(flatten)]
+    owner: Owner,
+    /// Leave it unread. Mail in a standing inbox always is
+    #[arg(long)]
+    no_ack: bool,
+    /// Give up after this many milliseconds, and exit 1; 0 is never
+    #[arg(long, value_name = "MS", default_value_t = 600_000)]
+    timeout: u64,
+    /// Exit 0 with no output after this many seconds, before a harness kills the call
+    #[arg(long, value_name = "SECONDS", default_value = "240", value_parser = seconds)]
+    max_wait: Duration,
+}
+
+#[derive(clap::Args)]
+pub struct Watch {
+    #[command(flatten)]
+    narrowing: Narrowing,
+    #[command(flatten)]
+    owner: Owner,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("it must be a number of seconds")
+}
+
+impl Await {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let mailbox = self.owner.open(cx)?;
+        let timeout = if self.timeout == 0 { Duration::MAX } else { Duration::from_millis(self.timeout) };
+        let mut arrivals = Arrivals::unread(&mailbox.inbox, self.narrowing.filter(cx)?);
+        cx.flush_warnings();
+        let Some(found) = arrivals.next(timeout.min(self.max_wait))? else {
+            if timeout <= self.max_wait {
+                let problem =
+                    Problem::failed("timeout", format!("no matching mail came within {} ms", self.timeout));
+                return Err(problem.hint("`legion mail status ID` shows whether yours was seen"));
+            }
+            cx.out.hint("no mail yet: run the same command again to go on waiting");
+            return Ok(());
+        };
+        let ack = !self.no_ack && !mailbox.owner.is_standing() && cx.hub.is_writable();
+        // Printing comes first, so that a reader who is killed in between gets the message again.
+        cx.show(message::letter(&found, &mailbox.owner.id, ack))?;
+        if ack {
+            mailbox.inbox.ack(&found.id)?;
+        } else {
+            cx.out.hint(format!(
+                "once it is dealt with: legion mail ack {}{}",
+                found.id,
+                self.owner.flag(&mailbox)
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Watch {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let mailbox = self.owner.open(cx)?;
+        let mut arrivals = Arrivals::from_now(&mailbox.inbox, self.narrowing.filter(cx)?)?;
+        cx.flush_warnings();
+        cx.out.hint(format!("watching the inbox of {}", mailbox.owner.handle));
+        while let Some(found) = arrivals.next(Duration::MAX)? {
+            let line = format!("{}  {}  │ {}", found.id, found.sender(), message::gist(&found, 200));
+            cx.show(View::line(message::json(&found, Some(&mailbox.owner.id)), line))?;
+        }
+        Ok(())
+    }
+}

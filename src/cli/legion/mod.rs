@@ -1,0 +1,96 @@
+//! The `legion` program: the mechanism that agents call.
+
+mod admin;
+mod attach;
+mod config;
+mod doctor;
+mod mail;
+mod mux;
+mod status;
+mod unit;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use super::manual::Manual;
+use super::{Context, Globals, Outcome, Program};
+
+/// Identity, durable mail, worktrees and panes for a fleet of coding agents.
+///
+/// With no command, says who you are and how much mail you have.
+#[derive(Parser)]
+#[command(name = "legion", version)]
+pub struct Legion {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    globals: Globals,
+}
+
+// Deferring builds the arguments of only the command that was typed.
+#[derive(Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Register, spawn, inspect and close units
+    #[command(subcommand)]
+    Unit(unit::Command),
+    /// Send, read and wait for mail
+    #[command(subcommand)]
+    Mail(mail::Command),
+    /// Short for `unit spawn`
+    Spawn(Box<unit::spawn::Spawn>),
+    /// Short for `unit who`
+    Who(unit::who::Who),
+    /// Short for `mail send`
+    Send(Box<mail::send::Send>),
+    /// Short for `mail inbox`
+    Inbox(mail::inbox::Inbox),
+    /// Make this pane the Council's own, where standing mail is announced
+    Attach(attach::Attach),
+    /// Show which multiplexer and pane this is
+    #[command(subcommand)]
+    Mux(mux::Command),
+    /// Check the hub and the programs that legion needs
+    Doctor(doctor::Doctor),
+    /// Read and change settings
+    #[command(subcommand, after_help = config::help())]
+    Config(config::Command),
+    /// Import another hub, or discard old mail
+    #[command(subcommand)]
+    Admin(admin::Command),
+    #[command(flatten)]
+    Manual(Manual),
+}
+
+impl Program for Legion {
+    fn globals(&self) -> &Globals {
+        &self.globals
+    }
+
+    fn run(self, cx: &Context) -> Outcome {
+        match self.command {
+            None => status::run(cx),
+            Some(Command::Unit(command)) => command.run(cx),
+            Some(Command::Mail(command)) => command.run(cx),
+            Some(Command::Spawn(command)) => command.run(cx),
+            Some(Command::Who(command)) => command.run(cx),
+            Some(Command::Send(command)) => command.run(cx),
+            Some(Command::Inbox(command)) => command.run(cx),
+            Some(Command::Attach(command)) => command.run(cx),
+            Some(Command::Mux(command)) => command.run(cx),
+            Some(Command::Doctor(command)) => command.run(cx),
+            Some(Command::Config(command)) => command.run(cx),
+            Some(Command::Admin(command)) => command.run(cx),
+            Some(Command::Manual(command)) => command.run(cx, Self::command()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_argument_tree_is_consistent() {
+        Legion::command().debug_assert();
+    }
+}

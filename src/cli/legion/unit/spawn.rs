@@ -1,0 +1,158 @@
+//! `legion unit spawn`.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use crate::base::MAX_BODY;
+use crate::cli::output::{Cell, Tone, View};
+use crate::cli::{Context, Outcome, Problem, args, environment, views};
+use crate::harness::Harness;
+use crate::mux::{Mux, Placement};
+use crate::ship::berth::Wish;
+use crate::ship::launch::{Dock, Launch};
+use crate::ship::spawn::{self, Order, Place};
+use crate::ship::{ShipError, screen};
+use crate::unit::{Handle, Life, Roster, Unit, authority};
+
+const EXAMPLE: &str = "\
+Example:
+  legion unit spawn --harness shell --command ./worker.sh --handle login --task - <<'EOF'
+  Make `POST /login` reject an empty password. Commit, then reply on this thread.
+  EOF
+
+The command gets $LEGION_UNIT, $LEGION_ROOT, $LEGION_BRIEF (a file) and $LEGION_THREAD.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Spawn {
+    /// The program that hosts the agent
+    #[arg(long, ignore_case = true, value_parser = args::word::<Harness>())]
+    harness: Harness,
+    /// Run this through `sh -c`
+    #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
+    command: Option<String>,
+    /// The brief, or - to read it from standard input
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with = "brief_file")]
+    task: Option<String>,
+    /// A file that holds the brief
+    #[arg(long, value_name = "FILE")]
+    brief_file: Option<PathBuf>,
+    /// What to call it [default: from the repository and the harness]
+    #[arg(long)]
+    handle: Option<Handle>,
+    /// The branch to make, or to continue if it exists [default: legion/<handle>]
+    #[arg(long)]
+    branch: Option<String>,
+    /// Where a new branch starts [default: HEAD]
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// Where the worktree goes [default: <repo>.worktrees/<handle>]
+    #[arg(long, value_name = "PATH")]
+    worktree_path: Option<PathBuf>,
+    /// Work in this directory, with no new worktree
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["worktree_path", "branch", "base"])]
+    cwd: Option<PathBuf>,
+    /// Where the pane goes
+    #[arg(long, default_value = "tab", ignore_case = true, value_parser = args::word::<Placement>())]
+    at: Placement,
+    /// The backend [default: the one you are in, else tmux]
+    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Option<Mux>,
+    /// Let it claim and read this standing inbox
+    #[arg(long, value_name = "HANDLE")]
+    grant: Vec<String>,
+    /// Do not start an agent's first turn; a command runs regardless
+    #[arg(long)]
+    no_wake: bool,
+    /// More arguments for the harness; a command gets them as "$@"
+    #[arg(last = true, value_name = "HARNESS_ARGS")]
+    rest: Vec<String>,
+}
+
+impl Spawn {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        let caller = roster.accountable_caller(&cx.around)?;
+        let mut grants = Vec::new();
+        for name in &self.grant {
+            let owner = roster.require_standing(name)?;
+            // Nobody passes on more than they hold.
+            authority::may_read(&caller, &owner)?;
+            grants.push(owner.id);
+        }
+        let command = self
+            .command
+            .filter(|command| !command.trim().is_empty())
+            .ok_or(ShipError::NeedsCommand(self.harness))?;
+        let launch = Launch {
+            argv: ["sh".to_owned(), "-c".to_owned(), command, "sh".to_owned()]
+                .into_iter()
+                .chain(self.rest)
+                .collect(),
+            path: environment::variable("PATH").unwrap_or_default(),
+            mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
+            placement: self.at,
+        };
+        let brief = match (self.task, self.brief_file) {
+            (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),
+            (None, Some(file)) => Some(args::read_text(&file, "brief", MAX_BODY)?),
+            (task, _) => task,
+        };
+        let path = self.worktree_path.as_deref().map(environment::absolute).transpose()?;
+        let place = match self.cwd {
+            Some(dir) => Place::Directory(dir),
+            None => {
+                Place::Worktree(cx.around.cwd.clone(), Wish { branch: self.branch, base: self.base, path })
+            }
+        };
+        let order = Order {
+            spawner: caller.require_party()?,
+            handle: self.handle,
+            harness: self.harness,
+            launch,
+            brief,
+            place,
+            grants,
+        };
+        let unit = with_dock(cx, |dock| spawn::spawn(roster, order, dock))?;
+        report(cx, roster, &unit)
+    }
+}
+
+pub(super) fn with_dock(
+    cx: &Context,
+    start: impl FnOnce(Dock) -> Result<Unit, ShipError>,
+) -> Result<Unit, Problem> {
+    Ok(start(Dock { legion: &environment::sibling("legion")?, pane: cx.around.pane.as_ref() })?)
+}
+
+/// Prints a unit that has just been started, and how to get to it.
+pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
+    let state = roster.status(unit);
+    let pane = unit.pane.as_ref().map(|pane| &pane.id);
+    let view = View::record(vec![
+        ("id", Cell::of(&unit.id)),
+        ("handle", Cell::of(&unit.handle).tone(Tone::Strong)),
+        ("cwd", Cell::path(Some(&unit.cwd))),
+        ("branch", Cell::of(unit.branch())),
+        ("pane", views::unit::pane(unit.pane.as_ref())),
+        ("thread", Cell::of(unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()))),
+        ("state", views::unit::status(state)),
+    ]);
+    // The brief is in place before the command starts, so there is nothing to ring for.
+    cx.show(view.with_json(
+        json!({"agent": views::unit::json(roster, unit, state), "pane": pane, "rung": false, "state": state}),
+    ))?;
+    if let Life::Ended { code: Some(code @ 1..), .. } = unit.life {
+        cx.out.warn(format!("{} has already exited, with code {code}", unit.handle));
+    }
+    match screen::pane(unit).filter(|_| unit.exited_at().is_none()) {
+        Some(_) if cx.around.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
+        Some(pane) => views::unit::attach_command(pane)
+            .iter()
+            .for_each(|command| cx.out.hint(format!("watch it: {command}"))),
+        None => cx.out.hint(format!("legion unit read {}", unit.handle)),
+    }
+    Ok(())
+}

@@ -1,0 +1,80 @@
+//! Results for a person at a terminal.
+
+use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthChar;
+
+use super::view::{Fields, Part, View};
+use super::{Screen, Tone, table};
+use crate::base::text;
+use crate::mail::fence;
+
+pub fn render(view: &View, screen: Screen) -> String {
+    let each = view.parts.iter().map(|part| match part {
+        Part::Fields(named) => fields(named, screen),
+        Part::Text(text) if text.is_empty() => String::new(),
+        Part::Text(text) => format!("{}\n", text::inert(text)),
+        Part::List(list) => {
+            format!("{}{}\n", table::render(list, screen), screen.paint(style(Tone::Quiet), &list.summary))
+        }
+        Part::Letters(letters) => {
+            let each =
+                letters.iter().map(|(head, body)| fields(head, screen) + &fence::fenced(&fold(body, screen)));
+            each.collect::<Vec<_>>().join("\n")
+        }
+    });
+    each.collect()
+}
+
+pub fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Strong => Style::new().bold(),
+        Tone::Quiet => Style::new().dimmed(),
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Notice => AnsiColor::Yellow.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default(),
+    }
+}
+
+fn fields(fields: &Fields, screen: Screen) -> String {
+    let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let line = |(name, cell): &(&str, super::Cell)| {
+        let name = screen.paint(style(Tone::Quiet), &format!("{name:width$}"));
+        format!("{name}  {}\n", screen.paint(style(cell.tone), &cell.human()))
+    };
+    fields.iter().map(line).collect()
+}
+
+/// Breaks long lines before the terminal does, which would put their ends outside the fence.
+fn fold(body: &str, screen: Screen) -> String {
+    let Some(room) = screen.width.map(|width| usize::from(width).saturating_sub(2).max(2)) else {
+        return body.to_owned();
+    };
+    let mut out = String::new();
+    let mut used = 0;
+    for word in text::inert(body).replace('\t', "    ").split_inclusive([' ', '\n']) {
+        let length: usize = word.trim_end().chars().filter_map(UnicodeWidthChar::width).sum();
+        for (index, c) in word.chars().enumerate() {
+            let width = c.width().unwrap_or(0);
+            let needed = if index == 0 && length <= room { length.max(width) } else { width };
+            if used + needed > room && c != '\n' {
+                out.push('\n');
+                used = 0;
+            }
+            out.push(c);
+            used = if c == '\n' { 0 } else { used + width };
+        }
+    }
+    out
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bodies_fold_at_words_and_within_words_that_are_too_long() {
+        let screen = Screen { colour: false, width: Some(10) };
+        assert_eq!(fold("one two three\n日本語日本語", screen), "one two \nthree\n日本語日\n本語");
+    }
+}

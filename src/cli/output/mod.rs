@@ -1,0 +1,116 @@
+//! The one output path. A command describes its result as a [`View`], and [`Out`] prints it as
+//! TOON, JSON or for a terminal. Text passes through here with its control characters spelled out.
+
+mod cell;
+mod human;
+mod json;
+mod table;
+mod toon;
+mod view;
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use anstyle::{AnsiColor, Style};
+pub use cell::{Cell, Tone};
+use serde_json::json;
+pub use view::{Column, Fields, List, View};
+
+use super::{Outcome, Problem, environment};
+use crate::base::name::words;
+use crate::base::text;
+
+words! {
+    /// How results are printed.
+    Format { Toon = "toon", Json = "json", Table = "table" }
+}
+
+#[derive(Clone, Copy)]
+pub struct Out {
+    pub format: Format,
+}
+
+/// What the stream that is being written to can show.
+#[derive(Clone, Copy)]
+struct Screen {
+    colour: bool,
+    width: Option<u16>,
+}
+
+impl Out {
+    pub fn new(asked: Option<Format>) -> Self {
+        let natural = || if std::io::stdout().is_terminal() { Format::Table } else { Format::Toon };
+        Self { format: asked.unwrap_or_else(natural) }
+    }
+
+    pub fn show(&self, view: &View) -> Outcome {
+        let text = match self.format {
+            Format::Json => json::render(&view.json, view.one_line),
+            Format::Toon => toon::render(view)?,
+            Format::Table => human::render(view, Screen::of(&std::io::stdout())),
+        };
+        self.write(text.as_bytes())
+    }
+
+    /// Writes to standard output as it is, for text that is wholly ours.
+    pub fn write(&self, bytes: &[u8]) -> Outcome {
+        let mut stdout = std::io::stdout().lock();
+        stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(Problem::output)
+    }
+
+    /// A line that introduces what follows.
+    pub fn heading(&self, line: &str) -> Outcome {
+        self.write(
+            format!("{}\n", Screen::of(&std::io::stdout()).paint(Style::new().bold(), line)).as_bytes(),
+        )
+    }
+
+    pub fn warn(&self, warning: impl Display) {
+        aside(AnsiColor::Yellow, "warning:", warning);
+    }
+
+    /// Suggests the next step.
+    pub fn hint(&self, hint: impl Display) {
+        aside(AnsiColor::Cyan, "→", hint);
+    }
+
+    pub fn fail(&self, problem: &Problem) -> ExitCode {
+        match &problem.report {
+            None => {}
+            Some(report) if self.format == Format::Json => {
+                let object = json!({"error": report.message, "code": report.code, "hint": report.hint});
+                let _ = std::io::stderr().write_all(json::render(&object, true).as_bytes());
+            }
+            Some(report) => {
+                aside(AnsiColor::Red, "error:", &report.message);
+                report.hint.iter().for_each(|hint| self.hint(hint));
+            }
+        }
+        ExitCode::from(problem.exit)
+    }
+}
+
+fn aside(colour: AnsiColor, label: &str, message: impl Display) {
+    let label = Screen::of(&std::io::stderr()).paint(colour.on_default().bold(), label);
+    // With standard error gone, there is nowhere left to say so.
+    let _ =
+        std::io::stderr().write_all(format!("{label} {}\n", text::inert(&message.to_string())).as_bytes());
+}
+
+impl Screen {
+    fn of(stream: &(impl IsTerminal + std::os::fd::AsFd)) -> Self {
+        let plain = environment::variable("NO_COLOR").is_some()
+            || environment::variable("TERM").as_deref() == Some("dumb");
+        let measured = rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col);
+        let declared = environment::variable("COLUMNS").and_then(|columns| columns.parse().ok());
+        Self {
+            colour: stream.is_terminal() && !plain,
+            width: declared.or(measured).filter(|width| *width > 0),
+        }
+    }
+
+    fn paint(self, style: Style, text: &str) -> String {
+        if self.colour { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    }
+}

@@ -1,0 +1,67 @@
+//! TOON, the compact form for agents: keys once, then a line for each row.
+
+use serde_json::{Value, json};
+
+use super::view::{Fields, Part, View, object};
+use super::{Cell, Problem};
+use crate::base::text;
+
+pub fn render(view: &View) -> Result<String, Problem> {
+    let mut out = String::new();
+    for part in &view.parts {
+        let text = match part {
+            Part::Fields(fields) => encode(object(fields))?,
+            Part::Text(text) => text::inert(text),
+            Part::List(list) => {
+                let named = |row: &Vec<Cell>| {
+                    list.columns
+                        .iter()
+                        .zip(row)
+                        .map(|(column, cell)| (column.name, flat(&cell.value)))
+                        .collect::<Value>()
+                };
+                let rows: Value = list.rows.iter().map(named).collect();
+                format!("{}\n{}", encode(json!({list.name: rows}))?, list.summary)
+            }
+            Part::Letters(letters) => match &letters[..] {
+                [only] if view.json.is_object() => encode(letter(only))?,
+                all => encode(json!({"messages": all.iter().map(letter).collect::<Value>()}))?,
+            },
+        };
+        if !text.is_empty() {
+            out.push_str(&text);
+            out.push('\n');
+        }
+    }
+    Ok(out)
+}
+
+/// The body is one quoted string, which nothing in it can close.
+fn letter((fields, body): &(Fields, String)) -> Value {
+    let mut letter = object(fields);
+    letter["body"] = body.as_str().into();
+    letter
+}
+
+/// A row stays on one line only if each of its values is a scalar.
+fn flat(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ").into(),
+        other => other.clone(),
+    }
+}
+
+fn encode(mut value: Value) -> Result<String, Problem> {
+    defuse(&mut value);
+    let encoded = toon_format::encode_default(&value).map_err(|error| Problem::failed("output", error))?;
+    Ok(encoded.trim_end().to_owned())
+}
+
+fn defuse(value: &mut Value) {
+    match value {
+        Value::String(string) if string.contains(text::is_active) => *string = text::inert(string),
+        Value::Array(items) => items.iter_mut().for_each(defuse),
+        Value::Object(entries) => entries.values_mut().for_each(defuse),
+        _ => {}
+    }
+}

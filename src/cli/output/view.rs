@@ -1,0 +1,105 @@
+//! A result, described once for every format.
+
+use serde_json::Value;
+
+use super::Cell;
+
+pub type Fields = Vec<(&'static str, Cell)>;
+
+pub struct View {
+    pub(super) json: Value,
+    pub(super) parts: Vec<Part>,
+    /// One item of a stream, which takes one line in every format.
+    pub(super) one_line: bool,
+}
+
+pub(super) enum Part {
+    Fields(Fields),
+    List(List),
+    /// Lines that stand for themselves, such as a screen or a path.
+    Text(String),
+    /// Messages in full, each with the fields that head it.
+    Letters(Vec<(Fields, String)>),
+}
+
+pub struct List {
+    pub name: &'static str,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+    /// The last line, such as `2 units`.
+    pub summary: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub(super) name: &'static str,
+    /// In a narrow terminal the highest goes first, and 0 never does.
+    pub(super) expendable: u8,
+    /// Whether its text may be cut short.
+    pub(super) elastic: bool,
+}
+
+impl Column {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, expendable: 0, elastic: false }
+    }
+
+    pub const fn expendable(self, expendable: u8) -> Self {
+        Self { expendable, ..self }
+    }
+
+    pub const fn elastic(self) -> Self {
+        Self { elastic: true, ..self }
+    }
+}
+
+impl View {
+    /// Named values, the same in every format.
+    pub fn record(fields: Fields) -> Self {
+        Self::of(object(&fields), Part::Fields(fields))
+    }
+
+    /// Rows; in JSON an array of objects with the columns as keys.
+    pub fn list(list: List) -> Self {
+        let named = |row: &Vec<Cell>| {
+            list.columns
+                .iter()
+                .zip(row)
+                .map(|(column, cell)| (column.name, cell.value.clone()))
+                .collect::<Value>()
+        };
+        Self::of(list.rows.iter().map(named).collect(), Part::List(list))
+    }
+
+    pub fn text(json: Value, text: String) -> Self {
+        Self::of(json, Part::Text(text))
+    }
+
+    pub fn letters(json: Value, letters: Vec<(Fields, String)>) -> Self {
+        Self::of(json, Part::Letters(letters))
+    }
+
+    /// One item of a stream.
+    pub fn line(json: Value, line: String) -> Self {
+        Self { one_line: true, ..Self::text(json, line) }
+    }
+
+    /// Gives JSON a fuller form than the other formats show.
+    pub fn with_json(self, json: Value) -> Self {
+        Self { json, ..self }
+    }
+
+    /// Adds a last line in the formats that are read rather than parsed.
+    pub fn with_summary(mut self, summary: String) -> Self {
+        self.parts.push(Part::Text(summary));
+        self
+    }
+
+    fn of(json: Value, part: Part) -> Self {
+        Self { json, parts: vec![part], one_line: false }
+    }
+}
+
+pub(super) fn object(fields: &Fields) -> Value {
+    fields.iter().map(|(name, cell)| (*name, cell.value.clone())).collect()
+}

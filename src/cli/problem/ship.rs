@@ -1,0 +1,61 @@
+//! Problems with spawning, reaching and closing units.
+
+use super::Problem;
+use crate::base::text::quoted;
+use crate::ship::ShipError;
+
+const KEEP: &str = "pass --keep-worktree to end the unit and leave its files alone";
+
+impl From<ShipError> for Problem {
+    fn from(error: ShipError) -> Self {
+        let message = error.to_string();
+        let failed = |code| Self::failed(code, &message);
+        match error {
+            ShipError::NeedsCommand(_) => Self::usage(&message).hint("pass --command CMD"),
+            ShipError::NoDirectory(_) => {
+                failed("no-directory").hint("spawn a unit in a directory that exists")
+            }
+            ShipError::PathTaken(_) => failed("path-taken")
+                .hint("restart or close the unit that had it, or choose another --handle or --worktree-path"),
+            ShipError::BranchExists(branch) => failed("branch-exists").hint(format!(
+                "continue it with --branch {} and no --base, or choose another name",
+                quoted(&branch)
+            )),
+            ShipError::Setup { .. } => {
+                failed("setup-failed").hint("correct `setup` in the settings; nothing was left behind")
+            }
+            ShipError::DidNotStart { .. } => {
+                failed("launch-failed").hint("check that the command runs by hand")
+            }
+            ShipError::NotSpawned(_) => failed("not-spawned").hint("start it as you did before"),
+            ShipError::StillStarting(_) => {
+                failed("still-starting").hint("wait for the spawn, or interrupt it")
+            }
+            ShipError::Unstoppable(_) => {
+                failed("liveness-unknown").hint("run this on the unit's own host, outside any sandbox")
+            }
+            ShipError::NoPane(_) => failed("no-pane").hint("reach it by mail"),
+            ShipError::NotTyped { handle, .. } => {
+                failed("not-typed").hint(format!("look at it with `legion unit read {handle}`"))
+            }
+            ShipError::Dirty { .. } => failed("uncommitted-work")
+                .hint("commit it, or pass --force to save it under a recovery ref and close"),
+            ShipError::Nested { .. } => {
+                failed("nested-work").hint(format!("push or move that work, or {KEEP}"))
+            }
+            ShipError::Primary(_) => failed("primary-checkout").hint(KEEP),
+            ShipError::Locked(_) => {
+                failed("worktree-locked").hint(format!("run `git worktree unlock`, or {KEEP}"))
+            }
+            ShipError::Shared { user, .. } => {
+                failed("worktree-shared").hint(format!("close {user} first, or {KEEP}"))
+            }
+            ShipError::Git(error) => error.into(),
+            ShipError::Mux(error) => error.into(),
+            ShipError::Mail(error) => error.into(),
+            ShipError::Unit(error) => error.into(),
+            ShipError::Settings(error) => error.into(),
+            ShipError::Hub(error) => error.into(),
+        }
+    }
+}

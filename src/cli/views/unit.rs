@@ -1,0 +1,107 @@
+//! Units.
+
+use serde_json::{Value, json};
+
+use crate::base::text::quoted;
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome};
+use crate::mux::{Focus, Pane};
+use crate::unit::status::Status;
+use crate::unit::{Life, Roster, Unit};
+
+pub fn json(roster: Roster, unit: &Unit, status: Status) -> Value {
+    let spawned = unit.spawned.as_ref();
+    json!({
+        "id": unit.id,
+        "handle": unit.handle,
+        "harness": unit.harness,
+        "kind": unit.kind,
+        "status": status,
+        "cwd": unit.cwd.to_string_lossy(),
+        "worktree": unit.worktree.as_ref().map(|own| json!({"root": own.root.to_string_lossy(), "branch": own.branch})),
+        "pane": unit.pane.as_ref().map(|pane| json!({"mux": pane.mux, "id": pane.id})),
+        "spawnedBy": spawned.map(|spawned| &spawned.by),
+        "thread": spawned.and_then(|spawned| spawned.thread.as_ref()),
+        "host": unit.host,
+        "createdAt": unit.created_at,
+        "lastSeen": roster.last_seen(unit),
+        "exitedAt": unit.exited_at(),
+        "exitCode": if let Life::Ended { code, .. } = unit.life { code } else { None },
+    })
+}
+
+pub fn record(roster: Roster, unit: &Unit) -> View {
+    let now = roster.status(unit);
+    let spawner = unit.spawned.as_ref().map(|spawned| &spawned.by);
+    let spawner_handle = spawner.and_then(|id| Some(roster.get(id).ok()??.handle));
+    let mut fields = vec![
+        ("id", Cell::of(&unit.id)),
+        ("handle", Cell::of(&unit.handle).tone(Tone::Strong)),
+        ("harness", Cell::of(unit.harness)),
+        ("kind", Cell::of(unit.kind)),
+        ("status", status(now)),
+        ("cwd", Cell::path(Some(&unit.cwd))),
+        ("branch", Cell::of(unit.branch())),
+        ("pane", pane(unit.pane.as_ref())),
+        ("lastSeen", Cell::time(roster.last_seen(unit))),
+    ];
+    fields.extend(spawner.map(|id| ("spawnedBy", spawner_handle.map_or(Cell::of(id), Cell::of))));
+    View::record(fields).with_json(json(roster, unit, now))
+}
+
+pub fn list(roster: Roster, units: &[(Unit, Status)]) -> View {
+    let row = |(unit, now): &(Unit, Status)| {
+        vec![
+            Cell::of(&unit.id).tone(Tone::Quiet),
+            Cell::of(&unit.handle).tone(Tone::Strong),
+            if unit.is_standing() { Cell::of(unit.kind) } else { Cell::of(unit.harness) },
+            status(*now),
+            Cell::of(unit.branch()),
+            pane(unit.pane.as_ref()),
+            Cell::time(roster.last_seen(unit)),
+        ]
+    };
+    let columns = vec![
+        Column::new("id").expendable(5),
+        Column::new("handle"),
+        Column::new("harness").expendable(1),
+        Column::new("status"),
+        Column::new("branch").expendable(2).elastic(),
+        Column::new("pane").expendable(4),
+        Column::new("lastSeen").expendable(3),
+    ];
+    let summary = format!("{} units", units.len());
+    let list = List { name: "units", columns, rows: units.iter().map(row).collect(), summary };
+    View::list(list).with_json(units.iter().map(|(unit, now)| json(roster, unit, *now)).collect())
+}
+
+pub fn with_status(roster: Roster, units: Vec<Unit>) -> Vec<(Unit, Status)> {
+    let statuses: Vec<Status> = units.iter().map(|unit| roster.status(unit)).collect();
+    units.into_iter().zip(statuses).collect()
+}
+
+pub fn status(status: Status) -> Cell {
+    Cell::of(status).tone(match status {
+        Status::Active => Tone::Good,
+        Status::Starting | Status::Unknown => Tone::Notice,
+        Status::Exited => Tone::Quiet,
+    })
+}
+
+pub fn pane(pane: Option<&Pane>) -> Cell {
+    let cell = Cell::of(pane.map(|pane| &pane.id));
+    pane.map_or(cell.clone(), |pane| cell.shown_as(format!("{} {}", pane.mux, pane.id)))
+}
+
+/// The shell command that brings a person outside the multiplexer to `pane`.
+pub fn attach_command(pane: &Pane) -> Option<String> {
+    Some(pane.backend().attach_command(pane)?.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
+}
+
+/// Moves the focus to `pane`, and says so, or how to attach where that is still to be done.
+pub fn focus(cx: &Context, unit: &Unit, pane: &Pane) -> Outcome {
+    let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
+    cx.show(View::record(vec![("focused", Cell::of(&unit.handle)), ("pane", self::pane(Some(pane)))]))?;
+    attach_command(pane).filter(|_| focus == Focus::Selected).iter().for_each(|command| cx.out.hint(command));
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! A row for each ship, derived from its record and from git on every call.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::git::{Checkout, GitError};
+use crate::hub::HubError;
+use crate::mail::Inbox;
+use crate::unit::status::Status;
+use crate::unit::{Life, Roster, Unit};
+
+pub struct Mission {
+    pub unit: Unit,
+    pub status: Status,
+    pub unread: usize,
+    pub git: Progress,
+    /// Why the Council is needed, if it is.
+    pub needs: Vec<String>,
+}
+
+/// Where a worktree stands against its base, as far as that is known.
+#[derive(Default)]
+pub struct Progress {
+    branch: Option<String>,
+    pub ahead: Option<usize>,
+    pub behind: Option<usize>,
+    pub uncommitted: Option<usize>,
+}
+
+impl Mission {
+    /// The branch that is checked out now, or else the one on record.
+    pub fn branch(&self) -> Option<&str> {
+        self.git.branch.as_deref().or(self.unit.branch())
+    }
+}
+
+/// The ships, of one repository or of all: those that need the Council first, then the oldest.
+/// One that has exited stays while its worktree does, until it is closed or pruned.
+pub fn missions(roster: Roster, repository: Option<&Path>) -> Result<Vec<Mission>, HubError> {
+    let mut units = roster.current()?;
+    units.retain(|unit| {
+        !unit.is_standing() && repository.is_none_or(|wanted| unit.repository() == Some(wanted))
+    });
+    let mut missions: Vec<Mission> =
+        in_parallel(&units, |unit| survey(roster, unit)).into_iter().flatten().collect();
+    missions.sort_by_key(|mission| (mission.needs.is_empty(), mission.unit.created_at));
+    Ok(missions)
+}
+
+fn survey(roster: Roster, unit: &Unit) -> Option<Mission> {
+    let status = roster.status(unit);
+    if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+        return None;
+    }
+    let mut needs = Vec::new();
+    match unit.life {
+        Life::Ended { code: Some(0), .. } => {}
+        Life::Ended { code: Some(code), .. } => needs.push(format!("exited with code {code}")),
+        _ if status == Status::Exited => needs.push("died".to_owned()),
+        _ => {}
+    }
+    let mut git = Progress::default();
+    let settled = !matches!(status, Status::Starting | Status::Unknown);
+    if let Some(worktree) = &unit.worktree {
+        match Checkout::open(&worktree.root) {
+            Some(checkout) => git = roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default(),
+            None if settled => needs.push("its worktree is missing".to_owned()),
+            None => {}
+        }
+    }
+    let unread = roster.hub.tolerate(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
+    Some(Mission { unit: unit.clone(), status, unread, git, needs })
+}
+
+fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
+    let base = unit.own_worktree().map(|(_, origin)| checkout.resolve(&origin.base)).transpose()?.flatten();
+    let primary_head = || Checkout::open_repository(checkout.repository())?.resolve("HEAD").ok()?;
+    let ends = checkout.resolve("HEAD")?.zip(base.or_else(primary_head));
+    let (ahead, behind) = ends.map(|(head, base)| checkout.ahead_behind(&head, &base)).transpose()?.unzip();
+    Ok(Progress { branch: checkout.branch()?, ahead, behind, uncommitted: Some(checkout.changes()?.len()) })
+}
+
+/// `work` applied to each item, on every core, in no order.
+fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let drain =
+        || Vec::from_iter(std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)).map(&work)));
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..cores.min(items.len())).map(|_| scope.spawn(drain)).collect();
+        drain()
+            .into_iter()
+            .chain(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_default()))
+            .collect()
+    })
+}

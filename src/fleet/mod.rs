@@ -1,0 +1,3 @@
+//! The Council's view of the fleet.
+
+pub mod missions;

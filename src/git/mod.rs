@@ -1,0 +1,108 @@
+//! Git: reads of refs and history through libgit2, everything else through the `git` program.
+//!
+//! libgit2 saves a process per read, but it misreads sparse and split indexes and skips filters
+//! and hooks, so it is never asked about a working tree and never writes.
+
+mod refs;
+mod rescue;
+mod status;
+mod worktree;
+
+use std::path::{Path, PathBuf};
+
+use crate::base::exec::{Exec, ExecError};
+use crate::base::name::name;
+
+/// Variables that would point git at the caller's repository, wherever it is run.
+pub const LOCATION_VARIABLES: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error("{} is not in a git repository", .0.display())]
+    NoRepository(PathBuf),
+    #[error("\"{0}\" names no commit")]
+    NoCommit(String),
+    #[error("\"{0}\" is not a valid branch name")]
+    BadBranch(String),
+    #[error("cannot copy {}: {source}", .path.display())]
+    Copy { path: PathBuf, source: std::io::Error },
+    #[error(transparent)]
+    Exec(#[from] ExecError),
+}
+
+name!(
+    /// The full id of a commit.
+    Commit, "commit id", "it must be 40 or 64 hex digits",
+    |text| matches!(text.len(), 40 | 64) && text.chars().all(|c| c.is_ascii_hexdigit())
+);
+
+/// One working tree: the primary checkout of a repository, or a linked one.
+pub struct Checkout {
+    pub root: PathBuf,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    /// Absent where libgit2 cannot open the repository, as with reftable.
+    library: Option<git2::Repository>,
+}
+
+impl Checkout {
+    /// The working tree that holds `dir`.
+    pub fn find(dir: &Path) -> Option<Self> {
+        let root = dir.ancestors().find(|each| each.join(".git").exists())?;
+        Self::open(root)
+    }
+
+    pub fn require(dir: &Path) -> Result<Self, GitError> {
+        Self::find(dir).ok_or_else(|| GitError::NoRepository(dir.to_owned()))
+    }
+
+    /// The working tree whose top is exactly `root`.
+    pub fn open(root: &Path) -> Option<Self> {
+        root.join(".git").exists().then(|| Self::open_repository(root))?
+    }
+
+    /// Opens what [`Checkout::repository`] names. If that is bare, only its refs can be read.
+    pub fn open_repository(root: &Path) -> Option<Self> {
+        let library = git2::Repository::open(root).ok();
+        let (git_dir, common_dir) = match &library {
+            Some(library) => (library.path().to_owned(), library.commondir().to_owned()),
+            None => {
+                let args = ["rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"];
+                let answer = git(root).args(args).text().ok()?;
+                answer.split_once('\n').map(|(own, common)| (own.into(), common.into()))?
+            }
+        };
+        Some(Self {
+            root: root.canonicalize().ok()?,
+            git_dir: git_dir.canonicalize().ok()?,
+            common_dir: common_dir.canonicalize().ok()?,
+            library,
+        })
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.git_dir == self.common_dir
+    }
+
+    /// What all working trees of this repository have in common: the primary checkout, or the git
+    /// directory where there is none to be found, as in a bare repository.
+    pub fn repository(&self) -> &Path {
+        match self.common_dir.parent() {
+            _ if self.is_primary() => &self.root,
+            Some(primary) if self.common_dir.ends_with(".git") => primary,
+            _ => &self.common_dir,
+        }
+    }
+
+    fn git(&self) -> Exec {
+        git(&self.root)
+    }
+}
+
+/// The `git` program, about to run in `dir`.
+pub fn git(dir: &Path) -> Exec {
+    Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(dir)
+}
+
+pub use worktree::Repository;

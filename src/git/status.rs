@@ -1,0 +1,48 @@
+//! What a working tree holds that no commit does.
+
+use super::{Checkout, GitError};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub path: String,
+    /// The change is inside another repository, where a commit of this one cannot reach it.
+    pub nested: bool,
+}
+
+impl Checkout {
+    /// Edited, staged and untracked files, whatever the user's status settings hide.
+    pub fn changes(&self) -> Result<Vec<Change>, GitError> {
+        // With no optional locks, looking never makes an agent's own `git add` fail.
+        let status = self.git().args(["--no-optional-locks", "status", "--porcelain=v2", "-z"]);
+        let status = status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"]);
+        Ok(status.text()?.split('\0').filter_map(parse).collect())
+    }
+
+    /// Submodules with commits that exist nowhere else: their git data goes with this worktree.
+    pub fn unpushed_submodules(&self) -> Result<Vec<String>, GitError> {
+        if !self.has_submodules() {
+            return Ok(Vec::new());
+        }
+        let each = r#"test -z "$(git rev-list -1 --all --not --remotes --tags)" || echo "$displaypath""#;
+        let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).text()?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    pub fn has_submodules(&self) -> bool {
+        self.root.join(".gitmodules").exists()
+    }
+}
+
+fn parse(entry: &str) -> Option<Change> {
+    let fields_before_path = match entry.chars().next()? {
+        '?' => 1,
+        '1' => 8,
+        'u' => 10,
+        _ => return None,
+    };
+    let fields: Vec<&str> = entry.splitn(fields_before_path + 1, ' ').collect();
+    let path = *fields.get(fields_before_path)?;
+    // Git lists an untracked repository as a directory, and marks a dirty submodule `S.MU`.
+    let dirty_submodule = fields.get(2).is_some_and(|sub| sub.starts_with('S') && !sub.ends_with(".."));
+    Some(Change { path: path.to_owned(), nested: path.ends_with('/') || dirty_submodule })
+}

@@ -1,0 +1,96 @@
+//! Adding, furnishing and removing linked worktrees.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::{Checkout, Commit, GitError, git};
+
+/// A repository, as [`Checkout::repository`] names it.
+pub struct Repository<'a>(pub &'a Path);
+
+impl Repository<'_> {
+    pub fn check_branch_name(&self, branch: &str) -> Result<(), GitError> {
+        let legal = git(self.0).args(["check-ref-format", &format!("refs/heads/{branch}")]).answer()?;
+        if legal.is_none() || branch.starts_with('-') || branch == "HEAD" {
+            return Err(GitError::BadBranch(branch.to_owned()));
+        }
+        Ok(())
+    }
+
+    /// Removes the worktree at `path`. Git refuses a locked one and, unless `discard`, a dirty one;
+    /// its refusal is final.
+    pub fn remove_worktree(&self, path: &Path, discard: bool) -> Result<(), GitError> {
+        let remove = git(self.0).args(["worktree", "remove"]).args(discard.then_some("--force"));
+        Ok(remove.arg(path).run()?)
+    }
+
+    /// Deletes `branch` if it is still at `tip` and no worktree has it. Returns whether it did.
+    pub fn delete_branch(&self, branch: &str, tip: &Commit) -> Result<bool, GitError> {
+        let reference = format!("refs/heads/{branch}");
+        let holder = git(self.0).args(["for-each-ref", "--format=%(worktreepath)", &reference]).text()?;
+        if !holder.is_empty() {
+            return Ok(false);
+        }
+        git(self.0).args(["update-ref", "-d", &reference, tip.as_str()]).run()?;
+        Ok(true)
+    }
+}
+
+impl Checkout {
+    /// Checks out `branch` at `path`, first cutting it from `start` if that is given.
+    pub fn add_worktree(&self, path: &Path, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
+        let add = self.git().args(["worktree", "add", "--quiet"]);
+        let add = match start {
+            // Tracking would write the shared config file, on which parallel spawns collide.
+            Some(start) => add.args(["--no-track", "-b", branch]).arg(path).arg(start.as_str()),
+            None => add.arg(path).arg(branch),
+        };
+        Ok(add.run()?)
+    }
+
+    pub fn is_locked(&self) -> bool {
+        self.git_dir.join("locked").exists()
+    }
+
+    pub fn init_submodules(&self) -> Result<(), GitError> {
+        if self.has_submodules() {
+            self.git().args(["submodule", "--quiet", "update", "--init", "--recursive"]).run()?;
+        }
+        Ok(())
+    }
+
+    /// Copies into `target` the ignored files that `.worktreeinclude` names.
+    pub fn copy_included(&self, target: &Path) -> Result<(), GitError> {
+        if !self.root.join(".worktreeinclude").is_file() {
+            return Ok(());
+        }
+        let list = |by| self.git().args(["ls-files", "-z", "--others", "--ignored", by]).bytes();
+        let named = list("--exclude-from=.worktreeinclude")?;
+        let check = self.git().args(["check-ignore", "-z", "--stdin"]).input(named.clone());
+        let ignored = check.answer()?.unwrap_or_default();
+        let ignored: HashSet<&str> = ignored.split('\0').collect();
+        for name in named.split(|byte| *byte == 0).filter(|name| !name.is_empty() && !name.ends_with(b"/")) {
+            if ignored.contains(&*String::from_utf8_lossy(name)) {
+                let name = OsStr::from_bytes(name);
+                let path = self.root.join(name);
+                copy(&path, &target.join(name)).map_err(|source| GitError::Copy { path, source })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Copies a file or a link, unless the checkout already put something there.
+fn copy(from: &Path, to: &Path) -> std::io::Result<()> {
+    if to.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    to.parent().map(fs::create_dir_all).transpose()?;
+    match fs::read_link(from) {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => fs::copy(from, to).map(drop),
+    }
+}

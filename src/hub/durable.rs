@@ -1,0 +1,168 @@
+//! Writes that survive a crash: write under a temporary name, sync, name, sync the directory.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use super::{Hub, HubError, IoContext, files, lock};
+use crate::base::time::Time;
+
+/// A complete file in `tmp/` that no reader can see yet. Dropping it removes that name.
+pub struct Staged(NamedTempFile);
+
+impl Hub {
+    /// Writes and syncs `bytes`, ready to be given a name.
+    pub fn stage(&self, bytes: &[u8]) -> Result<Staged, HubError> {
+        let staged = self.stage_unsynced(bytes)?;
+        staged.0.as_file().sync_all().at("sync", staged.path())?;
+        Ok(staged)
+    }
+
+    /// For state that may be lost in a power cut, or a batch that calls [`Hub::sync_everything`].
+    pub fn stage_unsynced(&self, bytes: &[u8]) -> Result<Staged, HubError> {
+        let dir = self.path("tmp");
+        let mut file = files::with_parent(&dir.join("file"), || NamedTempFile::new_in(&dir))
+            // The library's message repeats the path, with a random name that helps nobody.
+            .map_err(|error| std::io::Error::from(error.kind()))
+            .at("write in", self.root())?;
+        // The lock is on this writer's own file. It tells a cleaner that the writer still lives.
+        fs2::FileExt::lock_exclusive(file.as_file()).at("lock", file.path())?;
+        file.as_file_mut().write_all(bytes).at("write in", self.root())?;
+        Ok(Staged(file))
+    }
+
+    /// Replaces `path` with `bytes`: readers see the old file or the new one.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<(), HubError> {
+        let staged = self.stage(bytes)?;
+        create_dirs(parent(path))?;
+        staged.rename_to(path)?;
+        sync_dir(parent(path))
+    }
+
+    pub fn replace_json(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
+        self.replace(path, &to_json(value)?)
+    }
+
+    /// One sync for a whole batch of writes.
+    pub fn sync_everything(&self) -> Result<(), HubError> {
+        #[cfg(target_os = "linux")]
+        rustix::fs::syncfs(File::open(self.root()).at("open", self.root())?).at("sync", self.root())?;
+        #[cfg(not(target_os = "linux"))]
+        rustix::fs::sync();
+        Ok(())
+    }
+
+    /// Removes the temporary files of writers that died. Returns how many there were.
+    pub fn sweep(&self) -> Result<usize, HubError> {
+        // A writer creates its file before it can lock it, and a batch closes its files early.
+        const GRACE: Duration = Duration::from_secs(600);
+        let mut swept = 0;
+        for name in files::names(&self.path("tmp"))? {
+            let path = self.path("tmp").join(name);
+            let old = files::modified(&path).is_some_and(|at| at.age(Time::now()) > GRACE);
+            if old && lock::existing(&path, Duration::ZERO)?.is_some() && files::remove(&path)? {
+                swept += 1;
+            }
+        }
+        Ok(swept)
+    }
+}
+
+impl Staged {
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    /// See [`publish`].
+    pub fn publish(&self, to: &Path) -> Result<bool, HubError> {
+        publish(self.path(), to)
+    }
+
+    /// Moves the file over `to`, with no sync.
+    pub fn rename_to(self, to: &Path) -> Result<(), HubError> {
+        self.0.persist(to).map(drop).at("write", to)
+    }
+
+    /// Keeps the temporary name but frees the descriptor, of which a large batch would run out.
+    pub fn close(self) -> tempfile::TempPath {
+        self.0.into_temp_path()
+    }
+}
+
+/// Gives the synced file `from` the durable name `to`. Returns false if that name is taken: a
+/// link, unlike a rename, never overwrites.
+pub fn publish(from: &Path, to: &Path) -> Result<bool, HubError> {
+    let mut linked = fs::hard_link(from, to);
+    if linked.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        create_dirs(parent(to))?;
+        linked = fs::hard_link(from, to);
+    }
+    let fresh = match linked {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
+        other => other.map(|()| true).at("write", to)?,
+    };
+    // Whoever took the name may have died before syncing it.
+    sync_dir(parent(to))?;
+    Ok(fresh)
+}
+
+/// Creates `dir` and any missing parents, durably.
+pub fn create_dirs(dir: &Path) -> Result<(), HubError> {
+    if dir.is_dir() {
+        return Ok(());
+    }
+    if let Some(parent) = dir.parent() {
+        create_dirs(parent)?;
+    }
+    match fs::create_dir(dir) {
+        Err(_) if dir.is_dir() => {}
+        other => other.at("create", dir)?,
+    }
+    sync_dir(parent(dir))
+}
+
+pub fn sync_dir(dir: &Path) -> Result<(), HubError> {
+    File::open(dir).and_then(|dir| dir.sync_all()).at("sync", dir)
+}
+
+/// A record as it is stored: one line of JSON.
+pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>, HubError> {
+    let mut bytes = serde_json::to_vec(value).at("encode", Path::new("a record"))?;
+    bytes.push(b'\n');
+    Ok(bytes)
+}
+
+pub(super) fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn publishing_never_overwrites() {
+        let (_dir, hub) = Hub::scratch();
+        let path = hub.path("deep/er/file");
+        assert!(hub.stage(b"first").unwrap().publish(&path).unwrap());
+        assert!(!hub.stage(b"second").unwrap().publish(&path).unwrap());
+        assert_eq!(fs::read(path).unwrap(), b"first");
+        assert!(files::names(&hub.path("tmp")).unwrap().is_empty());
+    }
+
+    #[test]
+    fn the_sweep_spares_a_slow_writer() {
+        let (_dir, hub) = Hub::scratch();
+        let slow = hub.stage(b"x").unwrap();
+        slow.0.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        File::create(hub.path("tmp/dead")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        assert_eq!(hub.sweep().unwrap(), 1);
+        assert!(slow.path().exists());
+    }
+}

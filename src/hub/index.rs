@@ -1,0 +1,107 @@
+//! Lookups by path, under `index/`.
+//!
+//! An index is never synced and never the truth. An entry is written before the record that it
+//! points to, so a reader checks it against that record, and any of them can be made again.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::{Hub, HubError, IoContext, files};
+use crate::base::{host, name};
+
+/// One short value, kept as the target of a symbolic link so that one system call reads it.
+pub struct Pointer(PathBuf);
+
+/// A set of names, kept as a directory.
+pub struct Set(PathBuf);
+
+/// How far the indexes can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Freshness {
+    Current,
+    /// The machine has restarted, so the last entries may not have reached the disk.
+    Rebooted,
+    Missing,
+}
+
+impl Hub {
+    /// The entry for `key`, which may be any text, in the index called `index`.
+    pub fn pointer(&self, index: &str, key: &str) -> Pointer {
+        Pointer(self.path("index").join(index).join(name::digest(key)))
+    }
+
+    /// The set at the path `relative` within `index/`.
+    pub fn set(&self, relative: impl AsRef<Path>) -> Set {
+        Set(self.path("index").join(relative))
+    }
+
+    pub fn index_freshness(&self) -> Freshness {
+        match (self.boot_pointer().get::<String>(), host::boot()) {
+            (None, _) => Freshness::Missing,
+            (Some(then), Some(now)) if then != now => Freshness::Rebooted,
+            _ => Freshness::Current,
+        }
+    }
+
+    pub fn mark_indexes_current(&self) -> Result<(), HubError> {
+        self.boot_pointer().put(host::boot().unwrap_or("unknown"))
+    }
+
+    fn boot_pointer(&self) -> Pointer {
+        Pointer(self.path("index/boot"))
+    }
+}
+
+impl Pointer {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn get<T: FromStr>(&self) -> Option<T> {
+        fs::read_link(&self.0).ok()?.to_str()?.parse().ok()
+    }
+
+    pub fn put(&self, value: &str) -> Result<(), HubError> {
+        if self.get::<String>().as_deref() == Some(value) {
+            return Ok(());
+        }
+        let draft = self.0.with_extension(format!("{:x}", name::random()));
+        files::with_parent(&draft, || std::os::unix::fs::symlink(value, &draft))
+            .and_then(|()| fs::rename(&draft, &self.0))
+            .at("write", &self.0)
+    }
+}
+
+impl Set {
+    pub fn path(&self, member: &str) -> PathBuf {
+        self.0.join(member)
+    }
+
+    pub fn add(&self, member: &str) -> Result<(), HubError> {
+        let path = self.path(member);
+        files::with_parent(&path, || File::create(&path)).map(drop).at("write", &path)
+    }
+
+    /// Adds a member that is a second name for `file`, and so costs no inode.
+    pub fn link(&self, member: &str, file: &Path) -> Result<(), HubError> {
+        let path = self.path(member);
+        match files::with_parent(&path, || fs::hard_link(file, &path)) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+            other => other.at("write", &path),
+        }
+    }
+
+    pub fn remove(&self, member: &str) -> Result<(), HubError> {
+        files::remove(&self.path(member)).map(drop)
+    }
+
+    pub fn remove_if_empty(&self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+
+    pub fn members<T: FromStr>(&self) -> Result<Vec<T>, HubError> {
+        Ok(files::names(&self.0)?.iter().filter_map(|name| name.parse().ok()).collect())
+    }
+}

@@ -1,0 +1,115 @@
+//! Every setting: its name, what it holds, and its default.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    /// As it would be written in the file.
+    pub default: &'static str,
+    pub about: &'static str,
+    /// Whether a repository's `.legion.yaml` may set it.
+    pub per_repository: bool,
+}
+
+pub enum Shape {
+    List,
+    Choice(&'static [&'static str]),
+    Duration,
+}
+
+pub const SETUP: Key = Key {
+    name: "setup",
+    shape: Shape::List,
+    default: "[]",
+    about: "Commands that prepare each new worktree",
+    per_repository: true,
+};
+
+pub const RETENTION: Key = Key {
+    name: "retention",
+    shape: Shape::Duration,
+    default: "30d",
+    about: "How long `admin gc` keeps acked mail and exited units",
+    per_repository: false,
+};
+
+pub const CHECKS: Key = Key {
+    name: "checks",
+    shape: Shape::List,
+    default: "[]",
+    about: "Commands that must pass for work to count as done",
+    per_repository: true,
+};
+
+pub const ALL: &[Key] = &[
+    SETUP,
+    CHECKS,
+    Key {
+        name: "protected",
+        shape: Shape::List,
+        default: "[]",
+        about: "Branches that are protected like the default one",
+        per_repository: true,
+    },
+    Key {
+        name: "guard.scope",
+        shape: Shape::Choice(&["spawned", "all"]),
+        default: "spawned",
+        about: "Whose commands are guarded",
+        per_repository: true,
+    },
+    Key {
+        name: "guard.patterns",
+        shape: Shape::List,
+        default: "[]",
+        about: "More commands to guard",
+        per_repository: true,
+    },
+    Key {
+        name: "governor.mode",
+        shape: Shape::Choice(&["observe", "steer", "enforce"]),
+        default: "null",
+        about: "How firmly stuck agents are handled",
+        per_repository: true,
+    },
+    RETENTION,
+];
+
+impl Shape {
+    /// `value` in its one standard form, or what was expected in its place.
+    pub fn normalise(&self, value: &Value) -> Result<Value, String> {
+        let word = scalar(value).map(|text| text.to_lowercase());
+        match self {
+            Self::List => {
+                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                let items = items.iter().filter(|item| !item.is_null());
+                let texts: Option<Vec<String>> = items.map(scalar).collect();
+                texts.map(Value::from).ok_or("a list of lines (quote one that holds \": \")".into())
+            }
+            Self::Choice(words) => word
+                .filter(|word| words.contains(&word.as_str()))
+                .map(Value::from)
+                .ok_or_else(|| format!("one of {}", words.join(", "))),
+            Self::Duration => word
+                .filter(|word| duration(word).is_some())
+                .map(Value::from)
+                .ok_or("a length of time, such as 90s, 45m or 30d".into()),
+        }
+    }
+}
+
+pub(super) fn duration(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok()
+}
+
+/// YAML reads `true` and `1` as other types, though each is a fine command or branch name.
+fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        _ => None,
+    }
+}

@@ -1,0 +1,191 @@
+//! Settings: the defaults, overridden by `<hub>/config.yaml`, overridden by `.legion.yaml`.
+
+mod edit;
+pub mod keys;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Hub, HubError, files};
+use crate::base::name;
+pub use edit::set;
+use keys::Key;
+
+/// The name of a repository's own settings, at its root.
+pub const REPOSITORY_FILE: &str = ".legion.yaml";
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error("{}: {fault}", .file.display())]
+    InFile { file: PathBuf, fault: Fault },
+    #[error(transparent)]
+    Given(#[from] Fault),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("not valid YAML: {0}")]
+    Syntax(#[from] serde_yaml::Error),
+    #[error("expected lines of `key: value`")]
+    NotAMapping,
+    #[error("unknown setting \"{key}\"{}", .near.first().map(|near| format!("; the nearest is \"{near}\"")).unwrap_or_default())]
+    Unknown { key: String, near: Vec<String> },
+    #[error("\"{key}\" must be {expected}")]
+    Shape { key: &'static str, expected: String },
+    #[error("\"{0}\" is set twice")]
+    Twice(&'static str),
+    #[error("\"{0}\" can be set only in the hub's config.yaml")]
+    HubOnly(&'static str),
+    #[error("\"{0}\" cannot be changed without disturbing the rest, so edit the file by hand")]
+    Uneditable(&'static str),
+}
+
+type Values = BTreeMap<&'static str, Value>;
+
+/// The files that were read, the weakest first.
+#[derive(Debug, Default)]
+pub struct Settings(Vec<(PathBuf, Values)>);
+
+impl Settings {
+    /// The settings in force in the checkout at `repository`, if any.
+    pub fn load(hub: &Hub, repository: Option<&Path>) -> Result<Self, SettingsError> {
+        let mut settings = Self::default();
+        for file in
+            [Some(hub_file(hub)), repository.map(|root| root.join(REPOSITORY_FILE))].into_iter().flatten()
+        {
+            if let Some(text) = files::read_text(&file)? {
+                settings.overlay(file, &text)?;
+            }
+        }
+        Ok(settings)
+    }
+
+    /// Lays `text`, the content of `file`, over what is there.
+    pub fn overlay(&mut self, file: PathBuf, text: &str) -> Result<(), SettingsError> {
+        match parse(text, file.ends_with(REPOSITORY_FILE)) {
+            Ok(values) => self.0.push((file, values)),
+            Err(fault) => return Err(SettingsError::InFile { file, fault }),
+        }
+        Ok(())
+    }
+
+    /// The value in force, and the file that set it.
+    pub fn lookup(&self, key: &Key) -> (Value, Option<&Path>) {
+        let set = self.0.iter().rev().find_map(|(file, values)| Some((values.get(key.name)?, file)));
+        match set {
+            Some((value, file)) => (value.clone(), Some(file)),
+            None => (serde_yaml::from_str(key.default).unwrap_or_default(), None),
+        }
+    }
+
+    pub fn list(&self, key: &Key) -> Vec<String> {
+        serde_json::from_value(self.lookup(key).0).unwrap_or_default()
+    }
+
+    pub fn duration(&self, key: &Key) -> Duration {
+        self.lookup(key).0.as_str().and_then(keys::duration).unwrap_or_default()
+    }
+}
+
+/// The setting called `name`, in any letter case.
+pub fn require_key(name: &str) -> Result<&'static Key, Fault> {
+    keys::ALL.iter().find(|key| key.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        let near = name::nearest(name, keys::ALL.iter().map(|key| key.name));
+        Fault::Unknown { key: name.to_owned(), near }
+    })
+}
+
+fn hub_file(hub: &Hub) -> PathBuf {
+    hub.path("config.yaml")
+}
+
+fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
+    // YAML's own value type refuses a repeated key, which JSON's would silently overwrite.
+    let document: serde_yaml::Value = serde_yaml::from_str(text)?;
+    let mut values = Values::new();
+    match serde_json::to_value(document) {
+        Ok(Value::Null) => {}
+        Ok(mapping @ Value::Object(_)) => collect("", &mapping, &mut values)?,
+        _ => return Err(Fault::NotAMapping),
+    }
+    let misplaced = |key: &&Key| in_repository && !key.per_repository && values.contains_key(key.name);
+    match keys::ALL.iter().find(misplaced) {
+        Some(key) => Err(Fault::HubOnly(key.name)),
+        None => Ok(values),
+    }
+}
+
+/// Flattens sections, so that `governor: {mode: x}` and `governor.mode: x` are the same.
+fn collect(path: &str, value: &Value, values: &mut Values) -> Result<(), Fault> {
+    let section = if path.is_empty() { String::new() } else { format!("{}.", path.to_lowercase()) };
+    let is_section = keys::ALL.iter().any(|key| key.name.to_lowercase().starts_with(&section));
+    match value {
+        Value::Object(entries) if is_section => {
+            entries.iter().try_for_each(|(name, value)| collect(&format!("{section}{name}"), value, values))
+        }
+        Value::Null if is_section => Ok(()),
+        Value::Null => require_key(path).map(drop),
+        _ => {
+            let key = require_key(path)?;
+            match values.insert(key.name, normalise(key, value)?) {
+                Some(_) => Err(Fault::Twice(key.name)),
+                None => Ok(()),
+            }
+        }
+    }
+}
+
+fn normalise(key: &Key, value: &Value) -> Result<Value, Fault> {
+    key.shape.normalise(value).map_err(|expected| Fault::Shape { key: key.name, expected })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fault(text: &str) -> String {
+        parse(text, true).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn spellings_that_mean_the_same_read_the_same() {
+        let clean = parse("setup: [make]\ngovernor:\n  mode: steer\n", true).unwrap();
+        for text in [
+            "\r\nSetup: make\r\n\r\nGOVERNOR.Mode: Steer\r\n",
+            "setup:\n- make\n-\nchecks:\nguard:\ngovernor: {mode: steer}",
+        ] {
+            assert_eq!(parse(text, true).unwrap(), clean, "{text}");
+        }
+    }
+
+    #[test]
+    fn faults_name_their_cause() {
+        assert_eq!(fault("chekcs: [x]"), "unknown setting \"chekcs\"; the nearest is \"checks\"");
+        assert_eq!(
+            fault("governor: {mode: loud}"),
+            "\"governor.mode\" must be one of observe, steer, enforce"
+        );
+        assert_eq!(fault("setup: a\nSETUP: b"), "\"setup\" is set twice");
+        assert!(fault("setup: a\nsetup: b").contains("duplicate"));
+        assert!(fault("retention: 1d").contains("only in the hub"));
+    }
+
+    #[test]
+    fn alias_expansion_is_bounded() {
+        let levels = (1..30).map(|n| format!("k{n}: &k{n} [*k{0}, *k{0}, *k{0}]\n", n - 1));
+        assert!(fault(&format!("k0: &k0 x\n{}", levels.collect::<String>())).contains("limit"));
+    }
+
+    #[test]
+    fn every_default_has_the_shape_of_its_key() {
+        for key in keys::ALL {
+            let (default, _) = Settings::default().lookup(key);
+            assert!(default.is_null() || normalise(key, &default).unwrap() == default, "{}", key.name);
+        }
+    }
+}

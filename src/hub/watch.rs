@@ -1,0 +1,47 @@
+//! Waiting for a directory to change. Events are only hints: a caller watches, then scans, and
+//! scans again whenever [`Watch::wait`] returns.
+
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+
+/// How often to look though no event came, in case one was dropped.
+const RESCAN: Duration = Duration::from_secs(2);
+/// How often to look when the system gives no events at all.
+const POLL: Duration = Duration::from_millis(100);
+
+pub struct Watch(Option<(RecommendedWatcher, Receiver<()>)>);
+
+impl Watch {
+    /// Watches for files that arrive in `dirs`. Where that fails, the timer alone does the job.
+    pub fn arrivals(dirs: &[PathBuf]) -> Self {
+        Self(subscribe(dirs).ok())
+    }
+
+    /// Returns when it is worth scanning again, or after `at_most`.
+    pub fn wait(&self, at_most: Duration) {
+        let Some((_watcher, hints)) = &self.0 else {
+            return std::thread::sleep(at_most.min(POLL));
+        };
+        if hints.recv_timeout(at_most.min(RESCAN)) == Err(mpsc::RecvTimeoutError::Disconnected) {
+            std::thread::sleep(at_most.min(POLL));
+        }
+    }
+}
+
+fn subscribe(dirs: &[PathBuf]) -> notify::Result<(RecommendedWatcher, Receiver<()>)> {
+    let (sender, hints) = mpsc::sync_channel(1);
+    let hint = move |_: notify::Result<notify::Event>| {
+        // A hint that is already waiting says the same.
+        let _ = sender.try_send(());
+    };
+    // The scan itself opens files, which must not wake the scanner.
+    let arrivals = Config::default().with_event_kinds(EventKindMask::CREATE | EventKindMask::MODIFY_NAME);
+    let mut watcher = RecommendedWatcher::new(hint, arrivals)?;
+    for dir in dirs {
+        watcher.watch(dir, RecursiveMode::NonRecursive)?;
+    }
+    Ok((watcher, hints))
+}

@@ -1,0 +1,31 @@
+//! The library behind `legion`, which agents call, and `fleet`, with which one person runs them.
+//!
+//! The modules are layers, and each imports only from those below it:
+//!
+//! | Layer | Job |
+//! | --- | --- |
+//! | `cli` | Arguments and rendering; the only code that prints or reads the environment |
+//! | `ops` | What spans several layers below, such as a send: resolve, store, ring |
+//! | `fleet` | The Council's view |
+//! | `ship` | Spawning, waking and closing units |
+//! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
+//! | `harness`, `mux`, `git` | The programs that we drive |
+//! | `hub` | Durable files, indexes, journals, locks, watching, settings |
+//! | `base` | Names, text, time, processes |
+//!
+//! The command line and the hub's format are the stable interfaces, so only the two entry points
+//! are public.
+
+mod base;
+mod cli;
+mod fleet;
+mod git;
+mod harness;
+mod hub;
+mod mail;
+mod mux;
+mod ops;
+mod ship;
+mod unit;
+
+pub use cli::{run_fleet, run_legion};

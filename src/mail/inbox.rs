@@ -1,0 +1,230 @@
+//! One unit's mail.
+//!
+//! ```text
+//! mail/<unit>/new/<id>.json               stored
+//! mail/<unit>/shown/<id>.json             announced or read, and still unread until it is acked
+//! mail/<unit>/acked/<id>.json             the most recently acked
+//! mail/<unit>/archive/<shard>/<id>.json   the rest
+//! ```
+//!
+//! A message only ever moves down this list, by one rename. So a reader that looks in this order
+//! needs no lock and misses nothing.
+
+use std::cell::RefCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::archive::Archive;
+use super::{Message, MessageId};
+use crate::base::name::{Word, words};
+use crate::hub::{Hub, HubError, IoContext, durable, files, lock};
+use crate::unit::UnitId;
+
+/// How many acked messages stay out of the archive: enough for a default page.
+const RECENT: usize = 64;
+
+words! {
+    /// How far a message has got with one recipient.
+    State { Stored = "stored", Shown = "shown", Acked = "acked" }
+}
+
+pub struct Inbox<'h> {
+    pub(super) hub: &'h Hub,
+    pub owner: UnitId,
+    dir: PathBuf,
+    /// Kept between lookups, as a long thread makes many.
+    shards: RefCell<Vec<MessageId>>,
+}
+
+impl<'h> Inbox<'h> {
+    pub fn of(hub: &'h Hub, owner: &UnitId) -> Self {
+        let dir = hub.path("mail").join(owner.as_str());
+        Self { hub, owner: owner.clone(), dir, shards: RefCell::default() }
+    }
+
+    /// Every inbox in the hub.
+    pub fn all(hub: &'h Hub) -> Result<Vec<Self>, HubError> {
+        let names = files::names(&hub.path("mail"))?;
+        Ok(names.iter().filter_map(|name| Some(Self::of(hub, &name.parse().ok()?))).collect())
+    }
+
+    /// Makes the directories ahead of the first message, which then pays for no extra sync.
+    pub fn create(&self) -> Result<(), HubError> {
+        State::ALL.iter().try_for_each(|state| durable::create_dirs(&self.dir_of(*state)))
+    }
+
+    pub fn erase(&self) -> Result<(), HubError> {
+        files::remove_tree(&self.dir)
+    }
+
+    pub fn dir_of(&self, state: State) -> PathBuf {
+        self.dir.join(match state {
+            State::Stored => "new",
+            State::Shown => "shown",
+            State::Acked => "acked",
+        })
+    }
+
+    pub fn path(&self, state: State, id: &MessageId) -> PathBuf {
+        self.dir_of(state).join(id.file_name())
+    }
+
+    /// The ids in `state`, leaving out the archive, in no order.
+    pub fn ids(&self, state: State) -> Result<Vec<MessageId>, HubError> {
+        let dir = self.dir_of(state);
+        let parse = |name: &String| {
+            let id = MessageId::from_file_name(name);
+            if id.is_none() && !name.starts_with('.') {
+                self.hub.warn(HubError::damaged(&dir.join(name), "its name is not a message id"));
+            }
+            id
+        };
+        Ok(files::names(&dir)?.iter().filter_map(parse).collect())
+    }
+
+    /// The ids in any of `states`, leaving out the archive, oldest first.
+    pub fn sorted_ids(&self, states: &[State]) -> Result<Vec<(MessageId, State)>, HubError> {
+        let mut found = Vec::new();
+        for state in states {
+            found.extend(self.ids(*state)?.into_iter().map(|id| (id, *state)));
+        }
+        found.sort();
+        found.dedup_by(|a, b| a.0 == b.0);
+        Ok(found)
+    }
+
+    /// Oldest first.
+    pub fn unread(&self) -> Result<Vec<(MessageId, State)>, HubError> {
+        self.sorted_ids(&[State::Stored, State::Shown])
+    }
+
+    pub fn state(&self, id: &MessageId) -> Result<Option<State>, HubError> {
+        self.find(id, State::Stored, |path, state| {
+            Ok(path.symlink_metadata().if_present("read", path)?.map(|_| state))
+        })
+    }
+
+    /// Reads a message that is known to have got at least as far as `from`.
+    pub fn load(&self, id: &MessageId, from: State) -> Result<Option<(Message, State)>, HubError> {
+        self.find(id, from, |path, state| Ok(read(path, id)?.map(|message| (message, state))))
+    }
+
+    /// Returns whether this call was the one to show it. Not synced: showing twice is harmless.
+    pub fn mark_shown(&self, id: &MessageId) -> Result<bool, HubError> {
+        self.advance(id, State::Stored, State::Shown)
+    }
+
+    /// Returns whether this call was the one to ack it.
+    pub fn ack(&self, id: &MessageId) -> Result<bool, HubError> {
+        let acked =
+            self.advance(id, State::Stored, State::Acked)? || self.advance(id, State::Shown, State::Acked)?;
+        if acked {
+            durable::sync_dir(&self.dir_of(State::Acked))?;
+            self.hub.tolerate(self.roll());
+        }
+        Ok(acked)
+    }
+
+    /// Returns whether the message was there.
+    pub fn remove(&self, id: &MessageId) -> Result<bool, HubError> {
+        let remove = |path: &Path, _| Ok(files::remove(path)?.then_some(()));
+        Ok(self.find(id, State::Stored, remove)?.is_some())
+    }
+
+    /// Archives all but the newest acked messages, once there are enough to be worth it.
+    pub fn roll(&self) -> Result<(), HubError> {
+        if self.ids(State::Acked)?.len() < 2 * RECENT {
+            return Ok(());
+        }
+        let Some(_lock) = self.hub.try_lock(&self.archive_lock(), Duration::ZERO)? else { return Ok(()) };
+        let mut ids = self.ids(State::Acked)?;
+        ids.sort();
+        ids.truncate(ids.len().saturating_sub(RECENT));
+        self.archive().take(&self.dir_of(State::Acked), &ids)
+    }
+
+    /// Every id, the archive included, oldest first.
+    pub fn everything(&self) -> Result<Vec<(MessageId, State)>, HubError> {
+        let mut found = self.sorted_ids(State::ALL)?;
+        let archive = self.archive();
+        for shard in archive.shards()? {
+            found.extend(ids_in(&archive.shard_dir(&shard))?.into_iter().map(|id| (id, State::Acked)));
+        }
+        found.sort();
+        found.dedup_by(|a, b| a.0 == b.0);
+        Ok(found)
+    }
+
+    /// As [`Inbox::load`], where a damaged file is named in a warning and passed over.
+    pub fn load_or_warn(&self, id: &MessageId, from: State) -> Option<(Message, State)> {
+        self.hub.tolerate(self.load(id, from))?
+    }
+
+    /// Every directory that holds messages, in the order in which they move.
+    pub(super) fn directories(&self) -> Result<Vec<PathBuf>, HubError> {
+        let archive = self.archive();
+        let shards = archive.shards()?.into_iter().map(|shard| archive.shard_dir(&shard));
+        Ok(State::ALL.iter().map(|state| self.dir_of(*state)).chain(shards).collect())
+    }
+
+    pub(super) fn reindex_archive(&self) -> Result<(), HubError> {
+        let _lock = self.hub.lock(&self.archive_lock(), lock::BRIEF)?;
+        self.archive().reindex()
+    }
+
+    pub(super) fn archive(&self) -> Archive {
+        Archive { dir: self.dir.join("archive") }
+    }
+
+    fn archive_lock(&self) -> String {
+        format!("archive-{}", self.owner)
+    }
+
+    fn advance(&self, id: &MessageId, from: State, to: State) -> Result<bool, HubError> {
+        durable::create_dirs(&self.dir_of(to))?;
+        let target = self.path(to, id);
+        Ok(fs::rename(self.path(from, id), &target).if_present("write", &target)?.is_some())
+    }
+
+    /// Tries `visit` on each place where `id` could be, from `from` onward, until it answers.
+    fn find<T>(
+        &self,
+        id: &MessageId,
+        from: State,
+        visit: impl Fn(&Path, State) -> Result<Option<T>, HubError>,
+    ) -> Result<Option<T>, HubError> {
+        for state in State::ALL.iter().filter(|state| **state >= from) {
+            if let Some(found) = visit(&self.path(*state, id), *state)? {
+                return Ok(Some(found));
+            }
+        }
+        let archive = self.archive();
+        let in_archive = |shards: &[MessageId]| {
+            archive.place(shards, id).map_or(Ok(None), |path| visit(&path, State::Acked))
+        };
+        let mut shards = self.shards.borrow_mut();
+        match in_archive(&shards)? {
+            None if archive.may_reach(id) => {
+                *shards = archive.shards()?;
+                in_archive(&shards)
+            }
+            found => Ok(found),
+        }
+    }
+}
+
+/// The ids of the messages in `dir`, in no order.
+pub(super) fn ids_in(dir: &Path) -> Result<Vec<MessageId>, HubError> {
+    Ok(files::names(dir)?.iter().filter_map(|name| MessageId::from_file_name(name)).collect())
+}
+
+/// Reads the file of message `id`.
+pub(super) fn read(path: &Path, id: &MessageId) -> Result<Option<Message>, HubError> {
+    match files::read_json::<Message>(path)? {
+        Some(message) if message.id != *id => {
+            Err(HubError::damaged(path, format!("it holds message {}", message.id)))
+        }
+        found => Ok(found),
+    }
+}

@@ -1,0 +1,63 @@
+//! No multiplexer: a detached process that writes to a log.
+
+use std::fs::File;
+
+use super::{Backend, Focus, Mux, MuxError, Opening, PANE_VARIABLES, Pane};
+use crate::base::exec::{Exec, ExecError};
+use crate::base::process::{Liveness, Process};
+
+pub struct Headless;
+
+impl Backend for Headless {
+    fn require_installed(&self) -> Result<(), MuxError> {
+        Ok(())
+    }
+
+    fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
+        let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
+        let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
+        let mut command = exec.without(PANE_VARIABLES).into_command();
+        let child = File::options()
+            .create(true)
+            .append(true)
+            .open(opening.log)
+            .and_then(|log| command.stdout(log.try_clone()?).stderr(log).spawn())
+            .map_err(|source| ExecError::Start { program: program.to_string_lossy().into(), source })?;
+        Ok(Pane {
+            mux: Mux::Headless,
+            id: child.id().to_string(),
+            socket: None,
+            generation: String::new(),
+            server: Process::of(child.id().cast_signed()),
+        })
+    }
+
+    fn probe(&self, pane: &Pane) -> Liveness {
+        pane.server.as_ref().map_or(Liveness::Unknown, Process::probe)
+    }
+
+    fn read(&self, _: &Pane, _: usize) -> Result<String, MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    fn focus(&self, _: &Pane, _: Option<&Pane>) -> Result<Focus, MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    fn type_line(&self, _: &Pane, _: &str) -> Result<(), MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    fn notify(&self, _: &Pane, _: &str) -> Result<(), MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    /// Nothing is left once the process has been stopped.
+    fn close(&self, _: &Pane) -> Result<(), MuxError> {
+        Ok(())
+    }
+
+    fn attach_command(&self, _: &Pane) -> Option<Vec<String>> {
+        None
+    }
+}

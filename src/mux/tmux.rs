@@ -1,0 +1,205 @@
+//! The tmux backend.
+//!
+//! tmux reads meaning into more than it seems to: `#{…}` in names and messages is a format, and an
+//! argument that ends in `;` ends the command. So free text reaches it only through a buffer.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::time::Duration;
+
+use super::{Backend, Focus, Mux, MuxError, Opening, PANE_VARIABLES, Pane, Placement};
+use crate::base::exec::{Exec, ExecError};
+use crate::base::process::{Liveness, Process};
+use crate::base::{name, time};
+
+/// The session that holds the units of a spawner who is not in tmux.
+const SESSION: &str = "legion";
+
+pub struct Tmux;
+
+/// The pane that the values of `$TMUX` and `$TMUX_PANE` describe.
+pub fn pane_from_variables(tmux: &str, pane: &str) -> Option<Pane> {
+    let mut fields = tmux.rsplitn(3, ',').skip(1);
+    let (pid, socket) = (fields.next()?, fields.next()?);
+    pane_of(pane, pid, socket)
+}
+
+fn pane_of(id: &str, server_pid: &str, socket: &str) -> Option<Pane> {
+    id.strip_prefix('%')?.parse::<u32>().ok()?;
+    Some(Pane {
+        mux: Mux::Tmux,
+        id: id.to_owned(),
+        socket: Some(socket.into()),
+        generation: server_pid.to_owned(),
+        server: Process::of(server_pid.parse().ok()?),
+    })
+}
+
+/// A client of the server at `socket`, or of the user's default one.
+fn client(socket: Option<&Path>) -> Exec {
+    // Without `-u`, tmux replaces what is not ASCII in its answers unless the locale says UTF-8.
+    let tmux = Exec::new("tmux").arg("-u");
+    match socket {
+        Some(socket) => tmux.arg("-S").arg(socket),
+        None => tmux.without(PANE_VARIABLES),
+    }
+}
+
+/// Expands `format` for the pane; `None` if the server answers and the pane is not there.
+/// `display-message` would be shorter, but it exits 0 for a pane that does not exist.
+fn describe(pane: &Pane, format: &str) -> Result<Option<String>, MuxError> {
+    if pane.server_is_dead() {
+        return Ok(None);
+    }
+    let format = format!("#{{pid}} #{{pane_id}} {format}");
+    let listing = client(pane.socket.as_deref()).args(["list-panes", "-a", "-F", &format]).text()?;
+    let ours = format!("{} {} ", pane.generation, pane.id);
+    Ok(listing.lines().find_map(|line| line.strip_prefix(&ours)).map(str::to_owned))
+}
+
+fn require(pane: &Pane, format: &str) -> Result<String, MuxError> {
+    describe(pane, format)?.ok_or_else(|| MuxError::Gone(pane.id.clone()))
+}
+
+/// A client for commands aimed at `pane`, once it is known to be the pane that was recorded.
+fn verified(pane: &Pane) -> Result<Exec, MuxError> {
+    require(pane, "")?;
+    Ok(client(pane.socket.as_deref()))
+}
+
+fn literal(arg: &OsStr) -> OsString {
+    match arg.as_bytes().strip_suffix(b";") {
+        Some(start) => OsString::from_vec([start, b"\\;"].concat()),
+        None => arg.to_owned(),
+    }
+}
+
+/// Runs one of the commands that make a pane, leaving the focus where it is.
+fn create(opening: &Opening, command: &[&str]) -> Result<Pane, MuxError> {
+    let answer = client(opening.beside.and_then(|pane| pane.socket.as_deref()))
+        .without(opening.withhold.iter().copied())
+        .args(command)
+        .args(["-d", "-P", "-F", "#{pane_id} #{pid} #{socket_path}", "--"])
+        .args(opening.argv.iter().map(|arg| literal(arg)))
+        .text()?;
+    let mut fields = answer.splitn(3, ' ');
+    let mut parse = || pane_of(fields.next()?, fields.next()?, fields.next()?);
+    parse().ok_or(MuxError::Unreadable { mux: Mux::Tmux, answer: answer.clone() })
+}
+
+fn new_session(opening: &Opening, name: &str) -> Result<Pane, MuxError> {
+    // A detached session would otherwise be 80 by 24, too small to split or to read an agent in.
+    create(opening, &["new-session", "-s", name, "-n", opening.title, "-x", "160", "-y", "48"])
+}
+
+fn open_once(opening: &Opening) -> Result<Pane, MuxError> {
+    let (session, pane) = match opening.beside {
+        _ if opening.placement == Placement::Workspace => {
+            let name = format!("{SESSION}-{}", opening.title.replace('.', "_"));
+            let taken = client(opening.beside.and_then(|pane| pane.socket.as_deref())).args([
+                "has-session",
+                "-t",
+                &format!("={name}"),
+            ]);
+            let suffix =
+                if taken.run().is_ok() { format!("-{:x}", name::random() as u16) } else { String::new() };
+            return new_session(opening, &format!("{name}{suffix}"));
+        }
+        Some(beside) => (format!("{}:", require(beside, "#{session_id}")?), beside.id.clone()),
+        None => {
+            let session = format!("={SESSION}:");
+            if client(None).args(["has-session", "-t", &session]).run().is_err() {
+                return new_session(opening, SESSION);
+            }
+            (session.clone(), session)
+        }
+    };
+    match opening.placement {
+        Placement::Right => create(opening, &["split-window", "-h", "-t", &pane]),
+        Placement::Down => create(opening, &["split-window", "-v", "-t", &pane]),
+        _ => create(opening, &["new-window", "-t", &session, "-n", opening.title]),
+    }
+}
+
+/// Whether another client made or ended the session between our two calls.
+fn lost_a_race(error: &MuxError) -> bool {
+    let signs = ["duplicate session", "can't find", "no server running", "server exited", "lost server"];
+    matches!(error, MuxError::Exec(ExecError::Failed { said, .. }) if signs.iter().any(|sign| said.contains(sign)))
+}
+
+impl Backend for Tmux {
+    fn require_installed(&self) -> Result<(), MuxError> {
+        which::which("tmux").map(drop).map_err(|_| MuxError::NotInstalled(Mux::Tmux))
+    }
+
+    fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
+        let settled = || Some(open_once(opening)).filter(|result| !result.as_ref().is_err_and(lost_a_race));
+        time::poll(Duration::from_secs(2), settled).unwrap_or_else(|| open_once(opening))
+    }
+
+    fn probe(&self, pane: &Pane) -> Liveness {
+        match describe(pane, "#{pane_dead}") {
+            Ok(Some(dead)) if dead == "0" => Liveness::Alive,
+            Ok(_) => Liveness::Dead,
+            Err(_) => Liveness::Unknown,
+        }
+    }
+
+    fn read(&self, pane: &Pane, history: usize) -> Result<String, MuxError> {
+        let start = format!("-{}", history.min(1_000_000));
+        Ok(verified(pane)?.args(["capture-pane", "-p", "-J", "-S", &start, "-t", &pane.id]).text()?)
+    }
+
+    fn focus(&self, pane: &Pane, from: Option<&Pane>) -> Result<Focus, MuxError> {
+        verified(pane)?.args(["select-window", "-t", &pane.id, ";", "select-pane", "-t", &pane.id]).run()?;
+        // From outside, `switch-client` would move whichever client was used last.
+        let inside = from.is_some_and(|from| from.socket == pane.socket);
+        let switch = || client(pane.socket.as_deref()).args(["switch-client", "-t", &pane.id]).run();
+        Ok(if inside && switch().is_ok() { Focus::Moved } else { Focus::Selected })
+    }
+
+    fn type_line(&self, pane: &Pane, line: &str) -> Result<(), MuxError> {
+        // Pasted bytes go to this pane alone, where `send-keys` would follow `synchronize-panes`
+        // and be taken for commands in copy mode.
+        let buffer = format!("legion-{:x}", name::random());
+        let load = ["load-buffer", "-b", &buffer, "-", ";"];
+        let paste = ["paste-buffer", "-d", "-b", &buffer, "-t", &pane.id];
+        Ok(verified(pane)?.args(load).args(paste).input(format!("{line}\r")).run()?)
+    }
+
+    fn notify(&self, pane: &Pane, notice: &str) -> Result<(), MuxError> {
+        let notice = notice.replace(['#', '%', ';'], "");
+        Ok(verified(pane)?.args(["display-message", "-t", &pane.id, "--", &notice]).run()?)
+    }
+
+    fn close(&self, pane: &Pane) -> Result<(), MuxError> {
+        let kill = || Ok(verified(pane)?.args(["kill-pane", "-t", &pane.id]).run()?);
+        // The pane, and with its last pane the server, may be on the way out already.
+        let gone = || matches!(describe(pane, ""), Ok(None)).then_some(());
+        kill().or_else(|error| time::poll(Duration::from_secs(1), gone).ok_or(error))
+    }
+
+    fn attach_command(&self, pane: &Pane) -> Option<Vec<String>> {
+        let socket = pane.socket.as_ref()?.to_str()?;
+        Some(["tmux", "-S", socket, "attach", "-t", &pane.id].map(str::to_owned).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_socket_path_may_hold_commas() {
+        let pane = pane_from_variables("/tmp/a,b/default,41,0", "%3").unwrap();
+        assert_eq!(pane.socket.unwrap(), Path::new("/tmp/a,b/default"));
+        assert_eq!(pane.generation, "41");
+    }
+
+    #[test]
+    fn variables_that_tmux_did_not_write_name_no_pane() {
+        assert_eq!(pane_from_variables("", "%3"), None);
+        assert_eq!(pane_from_variables("/s,41,0", "-a"), None);
+    }
+}

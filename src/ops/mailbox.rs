@@ -1,0 +1,124 @@
+//! Reading mail on behalf of a caller, who may see some of it and not the rest.
+
+use super::OpError;
+use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
+use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
+
+/// An inbox that the caller has been found entitled to.
+pub struct Mailbox<'h> {
+    roster: Roster<'h>,
+    pub owner: Unit,
+    pub inbox: Inbox<'h>,
+}
+
+impl<'h> Mailbox<'h> {
+    /// The inbox of `owner`, or the caller's own.
+    pub fn open(roster: Roster<'h>, around: &Surroundings, owner: Option<&str>) -> Result<Self, UnitError> {
+        let named = match (owner, roster.caller(around)?) {
+            (Some(name), _) => roster.resolve(name)?,
+            (None, Caller::Council) => Unit::council(),
+            (None, caller) => caller.require_unit()?.clone(),
+        };
+        // Changing one's variables must not be a way into a standing inbox.
+        if owner.is_some() || named.is_standing() {
+            authority::may_read(&roster.accountable_caller(around)?, &named)?;
+        }
+        Ok(Self { roster, inbox: Inbox::of(roster.hub, &named.id), owner: named })
+    }
+
+    pub fn require(&self, id: &MessageId) -> Result<(Message, State), MailError> {
+        self.inbox.load(id, State::Stored)?.ok_or_else(|| self.absent(id))
+    }
+
+    /// Acks all of `ids`, having checked that all are here. Returns those that were acked already.
+    pub fn ack(&self, ids: &[MessageId]) -> Result<Vec<MessageId>, MailError> {
+        for id in ids {
+            self.inbox.state(id)?.ok_or_else(|| self.absent(id))?;
+        }
+        let mut late = Vec::new();
+        for id in ids {
+            if !self.inbox.ack(id)? {
+                late.push(id.clone());
+            }
+        }
+        Ok(late)
+    }
+
+    /// Removes this inbox's copy, even a damaged one. Other recipients keep theirs.
+    pub fn delete(&self, id: &MessageId) -> Result<(), MailError> {
+        let message = self.inbox.load(id, State::Stored).ok().flatten();
+        if !self.inbox.remove(id)? {
+            return Err(self.absent(id));
+        }
+        message.map(|(message, _)| Catalog::of(self.roster.hub).forget_if_unheld(message)).transpose()?;
+        Ok(())
+    }
+
+    fn absent(&self, id: &MessageId) -> MailError {
+        MailError::NotInInbox { id: id.clone(), owner: self.owner.handle.clone() }
+    }
+}
+
+/// Whose mail a caller may look up across inboxes: a spawned unit its own and that of the inboxes
+/// it was given, and anyone else all of it.
+pub struct Reader<'h> {
+    roster: Roster<'h>,
+    pub id: Option<UnitId>,
+    limited_to: Option<Vec<UnitId>>,
+}
+
+impl<'h> Reader<'h> {
+    pub fn of(roster: Roster<'h>, around: &Surroundings) -> Result<Self, UnitError> {
+        let caller = roster.accountable_caller(around)?;
+        let limits =
+            |unit: &Unit| Some([&unit.spawned.as_ref()?.grants[..], std::slice::from_ref(&unit.id)].concat());
+        Ok(Self {
+            roster,
+            id: caller.require_party().ok().map(|party| party.id),
+            limited_to: caller.unit().and_then(limits),
+        })
+    }
+
+    pub fn message(&self, id: &MessageId) -> Result<Delivery, MailError> {
+        let delivery = Catalog::of(self.roster.hub).require(id)?;
+        if self.sees(&delivery.message) { Ok(delivery) } else { Err(MailError::Unknown(id.clone())) }
+    }
+
+    /// The thread called `name`, or the one that holds the message with that id.
+    pub fn thread(&self, name: &Label) -> Result<Vec<Delivery>, OpError> {
+        let mut catalog = Catalog::of(self.roster.hub);
+        let mut found = catalog.thread(name)?;
+        if let (true, Ok(id)) = (found.is_empty(), name.as_str().parse())
+            && let Some(member) = catalog.get(&id)?
+        {
+            found = catalog.thread(&member.message.thread)?;
+        }
+        found.retain(|delivery| self.sees(&delivery.message));
+        if found.is_empty() { Err(OpError::UnknownThread(name.clone())) } else { Ok(found) }
+    }
+
+    /// Messages with `text` in their subject or body, in any letter case, and whether there are more.
+    pub fn search(&self, text: &str, limit: usize) -> Result<(Vec<Delivery>, bool), OpError> {
+        let text = text.to_lowercase();
+        let holds = |message: &Message| {
+            message.subject.iter().chain([&message.body]).any(|part| part.to_lowercase().contains(&text))
+        };
+        Ok(Catalog::of(self.roster.hub).search(limit, |message| self.sees(message) && holds(message))?)
+    }
+
+    fn sees(&self, message: &Message) -> bool {
+        self.limited_to.as_ref().is_none_or(|ids| ids.iter().any(|id| message.involves(id)))
+    }
+}
+
+/// The id to filter on for `--from NAME`, which may be a sender that never registered.
+pub fn sender_id(roster: Roster, name: &str) -> Result<UnitId, UnitError> {
+    match roster.resolve(name) {
+        Err(unknown @ UnitError::Unknown { .. }) => {
+            roster.hub.warn(&unknown);
+            name.parse().map_err(|_| unknown)
+        }
+        found => Ok(found?.id),
+    }
+}

@@ -1,0 +1,11 @@
+//! Operations that span several of the layers below.
+
+pub mod doctor;
+mod error;
+pub mod gc;
+pub mod mailbox;
+pub mod migrate;
+pub mod recovery;
+pub mod send;
+
+pub use error::OpError;

@@ -1,0 +1,70 @@
+//! What can go wrong with starting, reaching or ending a unit.
+
+use std::path::PathBuf;
+
+use crate::base::exec::ExecError;
+use crate::git::GitError;
+use crate::harness::Harness;
+use crate::hub::HubError;
+use crate::hub::settings::SettingsError;
+use crate::mail::MailError;
+use crate::mux::MuxError;
+use crate::unit::{Handle, UnitError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ShipError {
+    #[error("the {0} harness needs a command to run")]
+    NeedsCommand(Harness),
+    #[error("{} is not a directory", .0.display())]
+    NoDirectory(PathBuf),
+    #[error("{} already exists", .0.display())]
+    PathTaken(PathBuf),
+    #[error("the branch {0} already exists")]
+    BranchExists(String),
+    #[error("the setup command `{command}` did not succeed: {source}")]
+    Setup { command: String, source: ExecError },
+    #[error("{handle} did not start: {why}")]
+    DidNotStart { handle: Handle, why: String },
+    #[error("{0} was not spawned, so there is no command to run again")]
+    NotSpawned(Handle),
+    #[error("{0} is still being spawned")]
+    StillStarting(Handle),
+    #[error("{0} cannot be stopped from here, or shown to have stopped")]
+    Unstoppable(Handle),
+    #[error("{0} has no pane")]
+    NoPane(Handle),
+    #[error("nothing was typed into {handle}: {why}")]
+    NotTyped { handle: Handle, why: String },
+    #[error("{handle} has uncommitted work:\n{}", list(.files))]
+    Dirty { handle: Handle, files: Vec<String> },
+    #[error("{handle} has work in nested repositories, which no ref of this one can save:\n{}", list(.paths))]
+    Nested { handle: Handle, paths: Vec<String> },
+    #[error("{} is the repository's primary checkout", .0.display())]
+    Primary(PathBuf),
+    #[error("the worktree {} is locked", .0.display())]
+    Locked(PathBuf),
+    #[error("{user} also works in {}", .root.display())]
+    Shared { root: PathBuf, user: Handle },
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Mux(#[from] MuxError),
+    #[error(transparent)]
+    Mail(#[from] MailError),
+    #[error(transparent)]
+    Unit(#[from] UnitError),
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+fn list(paths: &[String]) -> String {
+    const SHOWN: usize = 20;
+    let mut lines: Vec<String> =
+        paths.iter().take(SHOWN).map(|path| format!("  {}", path.replace('\n', "\\n"))).collect();
+    if paths.len() > SHOWN {
+        lines.push(format!("  and {} more", paths.len() - SHOWN));
+    }
+    lines.join("\n")
+}

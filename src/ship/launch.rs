@@ -1,0 +1,151 @@
+//! Opening a pane for a unit and seeing its command start, for the first time or again.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ShipError, screen};
+use crate::base::process::{self, Liveness, Process};
+use crate::base::{host, time};
+use crate::hub::lock::{self, Lock};
+use crate::hub::{HubError, files};
+use crate::mux::{Mux, Opening, Pane, Placement};
+use crate::unit::history::Turn;
+use crate::unit::{Life, Roster, Unit, UnitId};
+
+/// How long a pane may take to run its command.
+const STARTUP: Duration = Duration::from_secs(30);
+/// How long to watch a command that has started, in case the shell cannot find or run it.
+const SETTLE: Duration = Duration::from_millis(150);
+/// How long a process gets to end by itself.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// How a unit is run. It is stored, so that the pane's command line carries none of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub argv: Vec<String>,
+    /// The spawner's `PATH`: a multiplexer's own may be old, or another's.
+    pub path: String,
+    pub mux: Mux,
+    pub placement: Placement,
+}
+
+/// Where the caller is, as far as opening a pane goes.
+#[derive(Clone, Copy)]
+pub struct Dock<'a> {
+    /// The `legion` program.
+    pub legion: &'a Path,
+    pub pane: Option<&'a Pane>,
+}
+
+impl Launch {
+    pub fn load(roster: Roster, id: &UnitId) -> Result<Option<Self>, HubError> {
+        files::read_json(&Self::file(roster, id))
+    }
+
+    pub fn save(&self, roster: Roster, id: &UnitId) -> Result<(), HubError> {
+        roster.hub.replace_json(&Self::file(roster, id), self)
+    }
+
+    fn file(roster: Roster, id: &UnitId) -> PathBuf {
+        roster.file(id, "launch.json")
+    }
+}
+
+/// Held while a unit's process is being started, stopped or given up on.
+pub(super) fn lock(roster: Roster, id: &UnitId) -> Result<Lock, HubError> {
+    roster.hub.lock(&format!("launch-{id}"), lock::BRIEF)
+}
+
+/// Opens the pane and waits until the unit's command runs in it.
+pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) -> Result<Unit, ShipError> {
+    let held = lock(roster, &unit.id)?;
+    let ticket = format!("{:x}", crate::base::name::random());
+    let argv: [OsString; 7] = [
+        dock.legion.into(),
+        "--space".into(),
+        roster.hub.root().into(),
+        "unit".into(),
+        "launch".into(),
+        unit.id.as_str().into(),
+        ticket.as_str().into(),
+    ];
+    let pane = launch.mux.backend().open(&Opening {
+        argv: &argv,
+        title: unit.handle.as_str(),
+        placement: launch.placement,
+        beside: dock.pane.filter(|pane| pane.mux == launch.mux),
+        log: &screen::log(roster, &unit.id),
+        // The server's later windows belong to whoever opens them, on whichever hub they choose.
+        withhold: &[super::withheld(), vec!["LEGION_ROOT"]].concat(),
+    })?;
+    roster.update(&unit.id, |unit| unit.pane = Some(pane.clone()))?;
+    super::launcher::admit(roster, &unit.id, &ticket)?;
+    drop(held);
+
+    let reload = || roster.get(&unit.id).ok().flatten();
+    let ran = |now: &Unit| now.processes.len() > 1 || matches!(now.life, Life::Ended { .. });
+    let lost = || pane.backend().probe(&pane) == Liveness::Dead;
+    time::poll(STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
+    time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
+    let now = roster.require(&unit.id)?;
+    let why = match now.life {
+        Life::Ended { code: Some(code @ (126 | 127)), .. } => format!("its command exited with {code}"),
+        _ if ran(&now) => return Ok(now),
+        _ => "its pane never ran the command".to_owned(),
+    };
+    let said = screen::read(roster, &now, 5).unwrap_or_default();
+    let why = if said.is_empty() { why } else { format!("{why}:\n{said}") };
+    Err(ShipError::DidNotStart { handle: now.handle, why })
+}
+
+/// Ends the process of a spawned unit and closes its pane, keeping what was on the screen.
+pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
+    // An adopted unit sits in a pane that is not ours, and one that never launched has only its spawner.
+    let launched = unit.spawned.is_some() && !unit.processes.is_empty();
+    if !launched {
+        return Ok(());
+    }
+    let processes = if unit.life == Life::Starting { &[][..] } else { &unit.processes[..] };
+    if unit.exited_at().is_none() {
+        screen::keep(roster, unit);
+    }
+    let local = unit.host == host::name();
+    if !(local && process::terminate(processes, GRACE)) && unit.exited_at().is_none() {
+        return Err(ShipError::Unstoppable(unit.handle.clone()));
+    }
+    if let Some(pane) = unit.pane.as_ref().filter(|_| local) {
+        // The process is gone, so a pane that stays is untidy and no more.
+        roster.hub.tolerate(pane.backend().close(pane));
+    }
+    Ok(())
+}
+
+/// Runs a spawned unit's command anew, with the same id, worktree, inbox and claims.
+pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipError> {
+    let held = lock(roster, id)?;
+    let unit = roster.require(id)?;
+    let launch = Launch::load(roster, id)?.ok_or_else(|| ShipError::NotSpawned(unit.handle.clone()))?;
+    if unit.life == Life::Starting && !unit.has_provably_ended() {
+        return Err(ShipError::StillStarting(unit.handle));
+    }
+    if !unit.cwd.is_dir() {
+        return Err(ShipError::NoDirectory(unit.cwd));
+    }
+    launch.mux.backend().require_installed()?;
+    roster.edit()?.require_free(&unit.handle, id)?;
+    stop(roster, &unit)?;
+    let editor = roster.edit()?;
+    editor.require_free(&unit.handle, id)?;
+    let unit = editor.update(id, |unit| {
+        unit.life = Life::Starting;
+        unit.host = host::name();
+        unit.processes = Vec::from_iter(Process::current());
+        unit.pane = None;
+    })?;
+    editor.note(id, Turn::Restarted, "")?;
+    drop((editor, held));
+    start(roster, &unit, &launch, dock)
+}

@@ -1,0 +1,26 @@
+//! Units that we run: starting them in worktrees and panes, waking them, and ending them.
+//!
+//! [`spawn`] prepares a [`berth`] and opens a pane whose own command is the [`launcher`]. That
+//! records its process, runs the unit's command and notes how it ended. [`close`] undoes it all
+//! without losing work.
+
+pub mod berth;
+pub mod close;
+pub mod doorbell;
+mod error;
+pub mod launch;
+pub mod launcher;
+pub mod screen;
+pub mod spawn;
+
+pub use error::ShipError;
+
+use crate::{git, harness};
+
+/// The variables that say who a unit is and what it was asked.
+const UNIT_VARIABLES: [&str; 3] = ["LEGION_UNIT", "LEGION_BRIEF", "LEGION_THREAD"];
+
+/// Variables that nothing we start may inherit, since they describe the caller.
+pub fn withheld() -> Vec<&'static str> {
+    harness::identity_variables().chain(UNIT_VARIABLES).chain(git::LOCATION_VARIABLES).collect()
+}

@@ -1,0 +1,52 @@
+//! What a unit has printed: its pane while that lasts, and its log otherwise.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use super::ShipError;
+use crate::base::text;
+use crate::hub::IoContext;
+use crate::mux::{Mux, Pane};
+use crate::unit::{Roster, Unit, UnitId};
+
+/// How much of the end of a log is read.
+const LOG_TAIL: u64 = 4 << 20;
+/// How many lines of a pane's history are kept when it closes.
+const KEPT_HISTORY: usize = 2000;
+
+pub fn log(roster: Roster, id: &UnitId) -> PathBuf {
+    roster.file(id, "log")
+}
+
+/// The unit's pane, if it is one that has a screen.
+pub fn pane(unit: &Unit) -> Option<&Pane> {
+    unit.pane.as_ref().filter(|pane| pane.mux != Mux::Headless && unit.host == crate::base::host::name())
+}
+
+/// The last `lines` lines.
+pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipError> {
+    if let Some(pane) = pane(unit).filter(|_| !unit.has_provably_ended()) {
+        return Ok(text::tail(&pane.backend().read(pane, lines)?, lines));
+    }
+    let path = log(roster, &unit.id);
+    let read_tail = |mut file: File| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_TAIL)))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes).map(|_| bytes)
+    };
+    match File::open(&path).and_then(read_tail).if_present("read", &path)? {
+        Some(bytes) => Ok(text::tail(&String::from_utf8_lossy(&bytes), lines)),
+        None if unit.spawned.is_some() => Ok(String::new()),
+        None => Err(ShipError::NoPane(unit.handle.clone())),
+    }
+}
+
+/// Copies the pane into the log, if it can still be read, before it goes.
+pub(super) fn keep(roster: Roster, unit: &Unit) {
+    let screen = pane(unit).and_then(|pane| pane.backend().read(pane, KEPT_HISTORY).ok());
+    if let Some(screen) = screen.filter(|screen| !screen.trim().is_empty()) {
+        let log = File::options().create(true).append(true).open(log(roster, &unit.id));
+        roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "{}", screen.trim_end())));
+    }
+}

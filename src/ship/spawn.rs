@@ -1,0 +1,177 @@
+//! Spawning a unit: a record, a worktree, a brief and a pane, or else none of them.
+//!
+//! The record comes first and names the spawner as its process. So a slow spawn is never taken for
+//! dead, and what a killed one left can be found and removed.
+
+use std::path::PathBuf;
+
+use super::berth::{self, Berth, Wish};
+use super::launch::{self, Dock, Launch};
+use super::{ShipError, launcher};
+use crate::base::process::Process;
+use crate::base::text;
+use crate::git::Checkout;
+use crate::harness::Harness;
+use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
+use crate::unit::history::Turn;
+use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree};
+
+pub struct Order {
+    pub spawner: Party,
+    pub handle: Option<Handle>,
+    pub harness: Harness,
+    pub launch: Launch,
+    pub brief: Option<String>,
+    pub place: Place,
+    pub grants: Vec<UnitId>,
+}
+
+pub enum Place {
+    /// A new worktree of the repository that holds this directory.
+    Worktree(PathBuf, Wish),
+    /// A directory that exists, and that stays when the unit is closed.
+    Directory(PathBuf),
+}
+
+pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
+    roster.file(id, "brief.md")
+}
+
+pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError> {
+    let Order { spawner, handle, harness, launch, brief, place, grants } = order;
+    launch.mux.backend().require_installed()?;
+    let mut unit = Unit::new(UnitId::random(), Handle::like(""), PathBuf::new());
+    let berth = match place {
+        Place::Worktree(cwd, wish) => Some(Berth::plan(roster.hub, &cwd, wish)?),
+        Place::Directory(dir) => {
+            unit.cwd =
+                dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or(ShipError::NoDirectory(dir))?;
+            unit.worktree = Checkout::find(&unit.cwd).as_ref().map(Worktree::borrowed);
+            None
+        }
+    };
+    let mut brief = brief.map(|brief| brief_message(&spawner, brief)).transpose()?;
+    let thread = brief.as_ref().map(|brief| brief.thread.to_string());
+    unit.harness = Some(harness);
+    unit.life = Life::Starting;
+    unit.processes = Vec::from_iter(Process::current());
+    unit.spawned = Some(Spawned { by: spawner.id.clone(), thread, grants });
+
+    clear_abandoned(roster)?;
+    reserve(roster, &mut unit, handle, berth.as_ref())?;
+    let mut proceed = || {
+        if let (Some(berth), Some(worktree)) = (&berth, &unit.worktree) {
+            berth.build(roster.hub, worktree)?;
+        }
+        Inbox::of(roster.hub, &unit.id).create()?;
+        let body = brief.as_ref().map_or("", |brief| &brief.body);
+        roster.hub.replace(&brief_file(roster, &unit.id), body.as_bytes())?;
+        if let Some(brief) = &mut brief {
+            brief.to = vec![unit.party()];
+            outbox::store(roster.hub, brief)?;
+        }
+        launch.save(roster, &unit.id)?;
+        roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", spawner.handle))?;
+        launch::start(roster, &unit, &launch, dock)
+    };
+    proceed().inspect_err(|_| {
+        let undo = || {
+            launch::lock(roster, &unit.id)
+                .map_err(ShipError::from)
+                .and_then(|_held| roll_back(roster, &unit.id))
+        };
+        roster.hub.tolerate(undo());
+    })
+}
+
+/// Removes what spawns left that were killed before any pane was told to run them.
+pub fn clear_abandoned(roster: Roster) -> Result<Vec<Handle>, ShipError> {
+    let abandoned = |unit: &Unit| {
+        unit.life == Life::Starting && unit.has_provably_ended() && !launcher::was_admitted(roster, &unit.id)
+    };
+    let mut cleared = Vec::new();
+    for unit in roster.current()?.into_iter().filter(abandoned) {
+        let _held = launch::lock(roster, &unit.id)?;
+        // Somebody may have gone on working in what was left, and then it is theirs to close.
+        let used = || {
+            unit.own_worktree()
+                .and_then(|(own, _)| Checkout::open(&own.root)?.changes().ok())
+                .is_some_and(|changes| !changes.is_empty())
+        };
+        if roster.get(&unit.id)?.as_ref().is_some_and(abandoned)
+            && !used()
+            && roster.hub.tolerate(roll_back(roster, &unit.id)).is_some()
+        {
+            cleared.push(unit.handle);
+        }
+    }
+    Ok(cleared)
+}
+
+/// Settles the handle and the worktree, and records them so that no other spawn takes either.
+fn reserve(
+    roster: Roster,
+    unit: &mut Unit,
+    handle: Option<Handle>,
+    berth: Option<&Berth>,
+) -> Result<(), ShipError> {
+    let editor = roster.edit()?;
+    unit.handle = match handle {
+        Some(handle) => editor.require_free(&handle, &unit.id).map(|()| handle)?,
+        None => {
+            let place = berth.map(Berth::repository).or(unit.repository()).unwrap_or(&unit.cwd);
+            let wanted = Handle::for_place(place, unit.harness.unwrap_or(Harness::Shell));
+            editor.free_handle(&wanted, &unit.id, |handle| berth.is_none_or(|berth| berth.suits(handle)))?
+        }
+    };
+    if let Some(berth) = berth {
+        let worktree = berth.for_handle(&unit.handle)?;
+        let others = editor.current()?;
+        for other in others.iter().filter(|other| other.life == Life::Starting).filter_map(Unit::own_worktree)
+        {
+            if other.0.root == worktree.root {
+                return Err(ShipError::PathTaken(worktree.root));
+            }
+            if (&other.0.repository, &other.0.branch) == (&worktree.repository, &worktree.branch) {
+                return Err(ShipError::BranchExists(worktree.branch.unwrap_or_default()));
+            }
+        }
+        unit.cwd = worktree.root.clone();
+        unit.worktree = Some(worktree);
+    }
+    Ok(editor.save(unit)?)
+}
+
+fn brief_message(spawner: &Party, body: String) -> Result<Message, ShipError> {
+    let title = text::without_bom(&body)
+        .lines()
+        .map(|line| line.trim_start_matches(['#', ' ']))
+        .find(|line| !line.is_empty());
+    let draft = Draft {
+        subject: title.map(|title| text::clip(title, 72)),
+        kind: Label::like("brief"),
+        body,
+        ..Draft::default()
+    };
+    Ok(draft.seal(spawner.clone(), Vec::new())?)
+}
+
+/// Takes away a unit whose command never got going. The caller holds its launch lock.
+fn roll_back(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
+    let unit = roster.require(id)?;
+    launch::stop(roster, &unit)?;
+    if let Some((worktree, _)) = unit.own_worktree() {
+        berth::dismantle(roster.hub, worktree, true)?;
+    }
+    let inbox = Inbox::of(roster.hub, id);
+    let mail = inbox.page(&Default::default(), false, usize::MAX)?.messages;
+    if mail.iter().any(|(message, _)| message.kind != Label::like("brief")) {
+        // Its sender was told that it is stored, so the unit stays on record as its owner.
+        return Ok(roster.update(id, Unit::retire).map(drop)?);
+    }
+    inbox.erase()?;
+    for (message, _) in mail {
+        Catalog::of(roster.hub).forget_if_unheld(message)?;
+    }
+    Ok(roster.edit()?.erase(&unit)?)
+}

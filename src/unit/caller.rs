@@ -1,0 +1,92 @@
+//! Who is calling. The answer is a binding that somebody made, or nobody: never a guess.
+
+use std::path::PathBuf;
+
+use super::{Party, Roster, Unit, UnitError};
+use crate::base::process::Process;
+use crate::base::time::Time;
+use crate::harness::Harness;
+use crate::mux::Pane;
+
+/// What the caller's environment says about it.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    pub cwd: PathBuf,
+    pub harness: Option<Harness>,
+    /// The harness's own id for the conversation.
+    pub conversation: Option<String>,
+    /// `$LEGION_UNIT`.
+    pub named: Option<String>,
+    pub pane: Option<Pane>,
+    pub at_terminal: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Caller {
+    Unit(Box<Unit>),
+    /// The person who runs the fleet: no unit, and no harness in sight.
+    Council,
+    /// An agent that has not registered, or a `$LEGION_UNIT` (kept here) that names no unit.
+    Stranger(Option<String>),
+}
+
+impl Roster<'_> {
+    /// The unit bound to the conversation, else the one named, else the one bound to the pane.
+    pub fn caller(&self, around: &Surroundings) -> Result<Caller, UnitError> {
+        let by_conversation = around.conversation.as_deref().map(|id| self.by_conversation(id));
+        let bound = match (by_conversation.transpose()?.flatten(), &around.named, &around.pane) {
+            (Some(unit), ..) => Some(unit),
+            (None, Some(name), _) => self.by_name(name)?.filter(|unit| !unit.id.is_council()),
+            (None, None, Some(pane)) => self.by_pane(pane)?,
+            (None, None, None) => None,
+        };
+        Ok(match bound {
+            Some(unit) => {
+                self.touch(&unit.id, Time::now());
+                Caller::Unit(Box::new(unit))
+            }
+            None if around.named.is_none() && around.harness.is_none() => Caller::Council,
+            None => Caller::Stranger(around.named.clone()),
+        })
+    }
+
+    /// The caller of a command that needs authority. A process that descends from a spawned unit
+    /// is the nearest such unit, whatever its variables say.
+    pub fn accountable_caller(&self, around: &Surroundings) -> Result<Caller, UnitError> {
+        for ancestor in Process::ancestors() {
+            if let Some(unit) = self.by_process(&ancestor)? {
+                return Ok(Caller::Unit(Box::new(unit)));
+            }
+        }
+        self.caller(around)
+    }
+}
+
+impl Caller {
+    pub fn unit(&self) -> Option<&Unit> {
+        match self {
+            Self::Unit(unit) => Some(unit),
+            _ => None,
+        }
+    }
+
+    pub fn require_unit(&self) -> Result<&Unit, UnitError> {
+        match self {
+            Self::Unit(unit) => Ok(unit),
+            Self::Stranger(Some(name)) => Err(UnitError::UnknownCaller(name.clone())),
+            Self::Council | Self::Stranger(None) => Err(UnitError::Unregistered),
+        }
+    }
+
+    /// The name under which this caller acts and gets mail.
+    pub fn require_party(&self) -> Result<Party, UnitError> {
+        match self {
+            Self::Council => Ok(Party::council()),
+            _ => self.require_unit().map(Unit::party),
+        }
+    }
+
+    pub fn is_spawned(&self) -> bool {
+        self.unit().is_some_and(|unit| unit.spawned.is_some())
+    }
+}

@@ -1,0 +1,41 @@
+//! What can go wrong with naming, registering or acting as a unit.
+
+use super::{Handle, UnitId};
+use crate::base::name::BadName;
+use crate::base::text::{clip, commas};
+use crate::base::time::Time;
+use crate::hub::HubError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnitError {
+    #[error("no unit is called \"{}\"{}", clip(.name, 80), suggestion(.near))]
+    Unknown { name: String, near: Vec<String> },
+    #[error("\"{name}\" could mean any of {}", commas(.candidates))]
+    Ambiguous { name: String, candidates: Vec<String> },
+    #[error("{handle} has exited; it was last seen at {at}")]
+    Exited { handle: Handle, at: Time },
+    #[error("the handle {handle} is held by {holder}")]
+    HandleTaken { handle: Handle, holder: UnitId },
+    #[error("\"{0}\" is reserved")]
+    Reserved(String),
+    #[error("this caller is not a registered unit")]
+    Unregistered,
+    #[error("$LEGION_UNIT is \"{}\", which names no unit", clip(.0, 80))]
+    UnknownCaller(String),
+    #[error("{0} has not exited")]
+    StillLive(Handle),
+    #[error("{0} is not a standing unit")]
+    NotStanding(Handle),
+    #[error("{0} is a standing unit: an inbox with no process")]
+    Standing(Handle),
+    #[error(transparent)]
+    Refused(#[from] super::authority::Refusal),
+    #[error(transparent)]
+    Name(#[from] BadName),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+fn suggestion(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
+}

@@ -1,0 +1,130 @@
+//! Joining the roster, and changing one's name on it.
+
+use super::caller::{Caller, Surroundings};
+use super::history::Turn;
+use super::{Editor, Handle, Life, Roster, Unit, UnitError, UnitId, Worktree, authority};
+use crate::base::host;
+use crate::base::process::Liveness;
+use crate::git::Checkout;
+use crate::harness::Harness;
+
+/// What the caller asks to be known as. What is left out is kept, or else worked out.
+#[derive(Default)]
+pub struct Registration {
+    pub handle: Option<Handle>,
+    pub harness: Option<Harness>,
+}
+
+impl Roster<'_> {
+    /// Registers the caller, or refreshes its record.
+    pub fn register(&self, around: &Surroundings, wish: Registration) -> Result<Unit, UnitError> {
+        let editor = self.edit()?;
+        let before = self.caller(around)?.unit().cloned();
+        let mut unit = match &before {
+            Some(unit) if unit.is_standing() => return Err(UnitError::Standing(unit.handle.clone())),
+            Some(unit) => unit.clone(),
+            None => Unit::new(new_id(around)?, Handle::like(""), around.cwd.clone()),
+        };
+        bind(&mut unit, around);
+        unit.harness = wish.harness.or(around.harness).or(unit.harness).or(Some(Harness::Shell));
+        let kept = before.as_ref().map(|before| before.handle.clone());
+        unit.handle = match (wish.handle, kept) {
+            (Some(handle), _) => editor.require_free(&handle, &unit.id).map(|()| handle)?,
+            (None, Some(kept)) if editor.require_free(&kept, &unit.id).is_ok() => kept,
+            (None, kept) => {
+                editor.free_handle(&kept.unwrap_or_else(|| default_handle(&unit)), &unit.id, |_| true)?
+            }
+        };
+        if before.as_ref() != Some(&unit) {
+            editor.save(&unit)?;
+            note_arrival(&editor, before.as_ref(), &unit)?;
+        }
+        Ok(unit)
+    }
+
+    /// Makes the caller the exited unit `name`, with its id and its mail.
+    pub fn adopt(&self, around: &Surroundings, name: &str) -> Result<Unit, UnitError> {
+        let caller = self.accountable_caller(around)?;
+        authority::require_unspawned(&caller, "adopt another unit")?;
+        self.resolve(name)?;
+        let editor = self.edit()?;
+        let mut unit = self.resolve(name)?;
+        if unit.is_standing() {
+            return Err(UnitError::Standing(unit.handle));
+        }
+        if unit.liveness() != Liveness::Dead {
+            return Err(UnitError::StillLive(unit.handle));
+        }
+        editor.require_free(&unit.handle, &unit.id)?;
+        unit.retire();
+        bind(&mut unit, around);
+        unit.harness = around.harness.or(Some(Harness::Shell));
+        editor.save(&unit)?;
+        editor.note(&unit.id, Turn::Adopted, "")?;
+        // One conversation or pane is one unit, so the one that it was until now is over.
+        if let Some(former) = caller.unit().filter(|former| former.id != unit.id && around.named.is_none()) {
+            editor.update(&former.id, Unit::retire)?;
+        }
+        Ok(unit)
+    }
+
+    pub fn rename(&self, caller: &Caller, handle: &Handle) -> Result<Unit, UnitError> {
+        let unit = caller.require_unit()?;
+        if unit.is_standing() {
+            return Err(UnitError::Standing(unit.handle.clone()));
+        }
+        self.require_live(unit)?;
+        let editor = self.edit()?;
+        editor.require_free(handle, &unit.id)?;
+        let renamed = editor.update(&unit.id, |unit| unit.handle = handle.clone())?;
+        note_arrival(&editor, Some(unit), &renamed)?;
+        Ok(renamed)
+    }
+}
+
+/// An unknown `$LEGION_UNIT` becomes the id, so that a script can choose its own.
+fn new_id(around: &Surroundings) -> Result<UnitId, UnitError> {
+    match &around.named {
+        Some(name) if Handle::council().matches(name) || name.starts_with("standing-") => {
+            Err(UnitError::Reserved(name.clone()))
+        }
+        Some(name) => Ok(name.parse()?),
+        None => Ok(UnitId::random()),
+    }
+}
+
+/// Ties `unit` to where the caller is. A running spawned unit stays where it was put.
+fn bind(unit: &mut Unit, around: &Surroundings) {
+    let ended = unit.has_provably_ended();
+    if ended {
+        unit.life = Life::Running;
+        unit.processes.clear();
+        unit.conversation = None;
+    }
+    unit.conversation = around.conversation.clone().or(unit.conversation.take());
+    if unit.spawned.is_some() && !ended {
+        return;
+    }
+    unit.host = host::name();
+    unit.pane = around.pane.clone();
+    // A worktree that a spawn made stays the unit's own, or nothing would ever remove it.
+    if !unit.own_worktree().is_some_and(|(worktree, _)| worktree.root.exists()) {
+        unit.cwd = around.cwd.clone();
+        unit.worktree = Checkout::find(&around.cwd).as_ref().map(Worktree::borrowed);
+    }
+}
+
+fn default_handle(unit: &Unit) -> Handle {
+    Handle::for_place(unit.repository().unwrap_or(&unit.cwd), unit.harness.unwrap_or(Harness::Shell))
+}
+
+fn note_arrival(editor: &Editor, before: Option<&Unit>, unit: &Unit) -> Result<(), UnitError> {
+    match before.filter(|before| before.exited_at().is_none()) {
+        None => editor.note(&unit.id, Turn::Registered, format!("as {}", unit.handle))?,
+        Some(before) if before.handle != unit.handle => {
+            editor.note(&unit.id, Turn::Renamed, format!("from {} to {}", before.handle, unit.handle))?;
+        }
+        Some(_) => {}
+    }
+    Ok(())
+}
