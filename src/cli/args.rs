@@ -40,6 +40,7 @@ pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem>
             "unreadable-input",
             format!("cannot read the {what} from {}: {error}", file.display()),
         )
+        .hint("check the path, or give - for standard input")
     };
     let source: Box<dyn Read> = match file.to_str() {
         Some("-") if std::io::stdin().is_terminal() => {

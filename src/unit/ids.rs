@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::UnitError;
 use crate::base::name::{is_plain, name, random};
 use crate::harness::Harness;
 
@@ -69,6 +70,10 @@ impl Handle {
     pub fn variants(&self) -> impl Iterator<Item = Handle> + use<> {
         let stem = Self::like(&self.0);
         std::iter::once(self.clone()).chain((2u32..).map(move |n| Self(format!("{stem}-{n}"))))
+    }
+
+    pub(super) fn require_unreserved(&self) -> Result<(), UnitError> {
+        if self.matches(COUNCIL) { Err(UnitError::Reserved(self.to_string())) } else { Ok(()) }
     }
 
     /// The form in which handles are compared.

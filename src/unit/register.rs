@@ -18,6 +18,11 @@ pub struct Registration {
 impl Roster<'_> {
     /// Registers the caller, or refreshes its record.
     pub fn register(&self, around: &Surroundings, wish: Registration) -> Result<Unit, UnitError> {
+        // Taking the lock creates the hub, which a refusal must not.
+        if self.caller(around)?.unit().is_none() {
+            new_id(around)?;
+        }
+        wish.handle.as_ref().map(Handle::require_unreserved).transpose()?;
         let editor = self.edit()?;
         let before = self.caller(around)?.unit().cloned();
         let mut unit = match &before {

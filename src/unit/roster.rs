@@ -186,9 +186,7 @@ impl Editor<'_> {
 
     /// Fails unless `claimant` may be called `handle`: nobody else who may be alive answers to it.
     pub fn require_free(&self, handle: &Handle, claimant: &UnitId) -> Result<(), UnitError> {
-        if handle.matches(Handle::council().as_str()) {
-            return Err(UnitError::Reserved(handle.to_string()));
-        }
+        handle.require_unreserved()?;
         let by_id = self.get(&UnitId::unregistered(handle))?;
         let by_handle = self.current()?.into_iter().filter(|unit| {
             unit.handle.key() == handle.key() && unit.id != *claimant && unit.liveness() != Liveness::Dead
