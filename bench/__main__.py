@@ -1,0 +1,30 @@
+"""Prints each figure beside its target, as Markdown, and exits 1 if any is missed."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import mail
+from bench.rig import Figure, Rig
+
+SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {"mail": mail.measure}
+
+
+def main(target: Path, names: list[str]) -> int:
+    if unknown := set(names) - set(SUITES):
+        sys.exit(f"no suite called {', '.join(unknown)}; there are {', '.join(SUITES)}")
+    missed = 0
+    print("| Work | Measured | Target |\n| --- | --- | --- |")
+    # Beside the build, since /tmp may be in memory, where a sync costs nothing.
+    with tempfile.TemporaryDirectory(dir=target) as scratch:
+        rig = Rig(target / "release", Path(scratch))
+        for name in names or SUITES:
+            for figure in SUITES[name](rig):
+                verdict = "" if figure.met else " **missed**"
+                print(f"| {figure.work} | {figure.measured} | {figure.target}{verdict} |", flush=True)
+                missed += not figure.met
+    return 1 if missed else 0
+
+
+sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:]))
