@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import mail
+from bench import hook, mail
 from bench.rig import Figure, Rig
 
-SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {"mail": mail.measure}
+SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {"mail": mail.measure, "hook": hook.measure}
 
 
 def main(target: Path, names: list[str]) -> int:

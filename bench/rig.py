@@ -5,6 +5,7 @@ import os
 import shlex
 import statistics
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,21 @@ class Rig:
         results = json.loads(report.read_text())["results"]
         turns = (results[index :: len(lines)] for index in range(len(lines)))
         return [1000 * statistics.median(t for turn in each for t in turn["times"]) for each in turns]
+
+    def medians_with_input(self, lines: list[str], stdin: Path) -> list[float]:
+        """As `medians`, for commands that read a file. Debian's hyperfine cannot give them one."""
+        env = self.env()
+
+        def once(argv: list[str]) -> float:
+            with stdin.open("rb") as file:
+                redirect = [(os.POSIX_SPAWN_DUP2, file.fileno(), 0)]
+                start = time.perf_counter()
+                os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=redirect), 0)
+                return 1000 * (time.perf_counter() - start)
+
+        commands = [self.argv(line) for line in lines]
+        rounds = [[once(argv) for argv in commands] for _ in range(500)]
+        return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
     def cost(self, line: str, unit: str = "", stdin: str = "") -> Cost:
         report = self.scratch / "report"

@@ -7,6 +7,7 @@
 //! | `cli` | Arguments and rendering; the only code that prints or reads the environment |
 //! | `ops` | What spans several layers below, such as a send: resolve, store, ring |
 //! | `fleet` | The Council's view |
+//! | `hook` | One harness event in, one reply out |
 //! | `ship` | Spawning, waking and closing units |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
@@ -21,6 +22,7 @@ mod cli;
 mod fleet;
 mod git;
 mod harness;
+mod hook;
 mod hub;
 mod mail;
 mod mux;

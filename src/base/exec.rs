@@ -1,11 +1,13 @@
 //! The one way to run another program and collect what it says.
 
 use std::ffi::OsStr;
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, Write};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
+use std::time::Duration;
 
-use super::text;
+use super::{text, time};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExecError {
@@ -19,13 +21,14 @@ pub enum ExecError {
 pub struct Exec {
     command: Command,
     input: Option<Vec<u8>>,
+    patience: Option<Duration>,
 }
 
 impl Exec {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Self { command, input: None }
+        Self { command, input: None, patience: None }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -58,6 +61,16 @@ impl Exec {
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self
+    }
+
+    /// Kills the program if it has not finished after `patience`.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience: Some(patience), ..self }
+    }
+
+    /// Starts the program with no tie to this one, and does not wait for it.
+    pub fn detach(mut self) -> io::Result<()> {
+        self.command.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn().map(drop)
     }
 
     /// For a caller that manages the child itself.
@@ -106,6 +119,17 @@ impl Exec {
             file.rewind()?;
             self.command.stdin(file);
         }
-        self.command.output()
+        let Some(patience) = self.patience else { return self.command.output() };
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let mut child = self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+        let Some(status) = time::poll(patience, || child.try_wait().transpose()) else {
+            child.kill().and_then(|()| child.wait())?;
+            return Err(io::ErrorKind::TimedOut.into());
+        };
+        let contents = |mut file: std::fs::File| {
+            let mut bytes = Vec::new();
+            file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+        };
+        Ok(Output { status: status?, stdout: contents(stdout)?, stderr: contents(stderr)? })
     }
 }

@@ -60,6 +60,18 @@ impl Process {
         std::iter::successors(Self::current(), parent).skip(1)
     }
 
+    /// Its program and arguments, as far as they can be read.
+    pub fn command_line(&self) -> Vec<String> {
+        let (line, separator) = match cfg!(target_os = "linux") {
+            true => (std::fs::read(format!("/proc/{}/cmdline", self.pid)).ok(), '\0'),
+            false => (Exec::new("ps").args(["-o", "args=", "-p", &self.pid.to_string()]).bytes().ok(), ' '),
+        };
+        String::from_utf8_lossy(&line.unwrap_or_default())
+            .split(separator)
+            .map(|word| word.trim().to_owned())
+            .collect()
+    }
+
     /// Names this process among those of one machine.
     pub fn key(&self) -> String {
         format!("{} {}", self.pid, self.started)
@@ -94,6 +106,12 @@ impl Process {
     fn live_stat(&self) -> Option<Stat> {
         (self.probe() == Liveness::Alive).then(|| stat(self.pid))?
     }
+}
+
+/// Whether `program` is the name of a shell.
+pub fn is_shell(program: &str) -> bool {
+    ["sh", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh", "nu"]
+        .contains(&program.trim_start_matches('-'))
 }
 
 /// Ends the process groups of those `processes` that are provably alive: politely, then by force.

@@ -39,6 +39,28 @@ pub fn without_bom(text: &str) -> &str {
     text.strip_prefix('\u{feff}').unwrap_or(text)
 }
 
+/// The front matter of a Markdown file, and its body; `None` if the front matter is not closed.
+/// The opening `---` is kept, so that a parser's line numbers are those of the file.
+pub fn front_matter(text: &str) -> Option<(&str, &str)> {
+    let mut offset = 0;
+    let mut opened = false;
+    for line in text.split_inclusive('\n') {
+        match (line.trim(), opened) {
+            ("---", true) => return Some((&text[..offset], &text[offset + line.len()..])),
+            ("---", false) => opened = true,
+            ("", _) | (_, true) => {}
+            (_, false) => break,
+        }
+        offset += line.len();
+    }
+    (!opened).then_some(("", text))
+}
+
+/// `; did you mean a or b?`, if there is anything to suggest.
+pub fn suggestion(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
+}
+
 /// `1 commit`, `2 commits`.
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })

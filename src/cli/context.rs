@@ -52,6 +52,11 @@ impl Context {
         Ok(Checkout::require(&self.around.cwd)?.repository().to_owned())
     }
 
+    /// The top of the checkout that holds the working directory, or else that directory.
+    pub fn project(&self) -> PathBuf {
+        Checkout::find(&self.around.cwd).map_or_else(|| self.around.cwd.clone(), |checkout| checkout.root)
+    }
+
     /// The settings in force in the working directory.
     pub fn settings(&self) -> Result<Settings, Problem> {
         Ok(Settings::load(

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::problem::Problem;
-use crate::base::name::Word;
 use crate::harness::Harness;
-use crate::mux::{Pane, tmux};
+use crate::harness::hooks::HookFile;
+use crate::mux::{herdr, tmux};
 use crate::unit::caller::Surroundings;
 
 /// A variable's value. One that is empty counts as unset.
@@ -51,25 +51,52 @@ pub fn absolute(path: &Path) -> Result<PathBuf, Problem> {
 }
 
 pub fn surroundings() -> Surroundings {
-    let harness = Harness::ALL
-        .iter()
-        .copied()
-        .find(|harness| harness.markers().iter().any(|name| variable(name).is_some()));
+    let around = hook_surroundings();
     Surroundings {
-        cwd: std::env::current_dir().unwrap_or_default(),
-        harness,
-        conversation: harness.and_then(Harness::conversation_variable).and_then(variable),
-        named: variable("LEGION_UNIT"),
-        pane: pane(),
+        // A shared daemon runs commands with the variables of the first pane that started it.
+        pane: around.pane.filter(|_| !around.harness.is_some_and(|harness| harness.traits().shares_a_daemon)),
         // Any one will do: a heredoc takes the input and a pager the output.
         at_terminal: std::io::stdin().is_terminal()
             || std::io::stdout().is_terminal()
             || std::io::stderr().is_terminal(),
+        ..around
     }
 }
 
-fn pane() -> Option<Pane> {
-    tmux::pane_from_variables(&variable("TMUX")?, &variable("TMUX_PANE")?)
+/// What the variables say, taken at their word. A hook can check them in ways that a command cannot.
+pub fn hook_surroundings() -> Surroundings {
+    let harness = Harness::agents()
+        .find(|harness| harness.traits().markers.iter().any(|name| variable(name).is_some()));
+    let in_tmux = || tmux::pane_from_variables(&variable("TMUX")?, &variable("TMUX_PANE")?);
+    let in_herdr = || herdr::pane_from_variables(variable("HERDR_PANE_ID")?, variable("HERDR_SOCKET_PATH"));
+    Surroundings {
+        cwd: std::env::current_dir().unwrap_or_default(),
+        harness,
+        conversation: harness.and_then(|harness| harness.traits().conversation_variable).and_then(variable),
+        named: variable("LEGION_UNIT"),
+        pane: in_tmux().or_else(in_herdr),
+        ..Surroundings::default()
+    }
+}
+
+/// Anywhere else a background hook is waited for, and would hold up the harness until its timeout.
+pub fn is_attended_claude() -> bool {
+    let attended = match variable("CLAUDE_CODE_SESSION_ATTENDED") {
+        Some(attended) => attended == "1",
+        None => Harness::Claude.traits().markers.iter().any(|name| variable(name).is_some()),
+    };
+    attended && !variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
+}
+
+/// The user's own settings file of a harness, wherever its variables have moved that to.
+pub fn user_settings(hooks: &HookFile) -> Result<PathBuf, Problem> {
+    let moves = [(".claude", "CLAUDE_CONFIG_DIR"), (".codex", "CODEX_HOME"), (".config", "XDG_CONFIG_HOME")];
+    let moved = moves.iter().find_map(|(usual, name)| {
+        Some(path_variable(name)?.join(Path::new(hooks.user).strip_prefix(usual).ok()?))
+    });
+    moved
+        .or_else(|| Some(home()?.join(hooks.user)))
+        .ok_or_else(|| Problem::failed("no-home", "$HOME is not set").hint("set it, or pass --dir"))
 }
 
 /// The program called `name` that was installed beside this one.

@@ -33,7 +33,7 @@ trait Program: Parser {
 
 /// Runs `legion` with this process's arguments and environment.
 pub fn run_legion() -> ExitCode {
-    run::<legion::Legion>()
+    legion::hook::intercept().unwrap_or_else(run::<legion::Legion>)
 }
 
 /// Runs `fleet` with this process's arguments and environment.

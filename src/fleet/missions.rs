@@ -48,13 +48,13 @@ pub fn missions(roster: Roster, repository: Option<&Path>) -> Result<Vec<Mission
 }
 
 fn survey(roster: Roster, unit: &Unit) -> Option<Mission> {
-    let status = roster.status(unit);
+    let (status, asking) = roster.condition(unit);
     if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return None;
     }
-    let mut needs = Vec::new();
+    let mut needs = Vec::from_iter(asking);
     match unit.life {
-        Life::Ended { code: Some(0), .. } => {}
+        Life::Ended { code: Some(0) | None, .. } => {}
         Life::Ended { code: Some(code), .. } => needs.push(format!("exited with code {code}")),
         _ if status == Status::Exited => needs.push("died".to_owned()),
         _ => {}

@@ -6,6 +6,7 @@
 mod refs;
 mod rescue;
 mod status;
+mod unsaved;
 mod worktree;
 
 use std::path::{Path, PathBuf};
@@ -25,7 +26,7 @@ pub enum GitError {
     NoCommit(String),
     #[error("\"{0}\" is not a valid branch name")]
     BadBranch(String),
-    #[error("cannot copy {}: {source}", .path.display())]
+    #[error("cannot copy or write {}: {source}", .path.display())]
     Copy { path: PathBuf, source: std::io::Error },
     #[error(transparent)]
     Exec(#[from] ExecError),

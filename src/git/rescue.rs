@@ -25,6 +25,10 @@ impl Checkout {
         };
         // The index may hold versions that the files no longer do. Mid-merge it has no tree.
         let staged = commit("Staged work, saved by legion", "HEAD").unwrap_or_else(|_| "HEAD".into());
+        let hidden = self.hidden_edits()?.join("\0");
+        for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+            git().args(["update-index", flag, "-z", "--stdin"]).input(hidden.as_str()).run()?;
+        }
         git().args(["add", "--all", "--sparse"]).run()?;
         let saved = commit("Uncommitted work, saved by legion", &staged)?;
         Ok(self.git().args(["update-ref", reference, &saved, ""]).run()?)

@@ -18,16 +18,6 @@ impl Checkout {
         Ok(status.text()?.split('\0').filter_map(parse).collect())
     }
 
-    /// Submodules with commits that exist nowhere else: their git data goes with this worktree.
-    pub fn unpushed_submodules(&self) -> Result<Vec<String>, GitError> {
-        if !self.has_submodules() {
-            return Ok(Vec::new());
-        }
-        let each = r#"test -z "$(git rev-list -1 --all --not --remotes --tags)" || echo "$displaypath""#;
-        let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).text()?;
-        Ok(listed.lines().map(str::to_owned).collect())
-    }
-
     pub fn has_submodules(&self) -> bool {
         self.root.join(".gitmodules").exists()
     }

@@ -4,9 +4,11 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Checkout, Commit, GitError, git};
+
+const SIGNATURE: &str = "legion-unit";
 
 /// A repository, as [`Checkout::repository`] names it.
 pub struct Repository<'a>(pub &'a Path);
@@ -51,6 +53,41 @@ impl Checkout {
         Ok(add.run()?)
     }
 
+    /// The directories that a commit writes. The repository's hooks and config are not among them,
+    /// since whoever can write those can run anything.
+    pub fn commit_directories(&self) -> Vec<PathBuf> {
+        if self.is_primary() {
+            return Vec::new();
+        }
+        let shared = ["objects", "refs", "logs", "reftable", "lfs"].map(|name| self.common_dir.join(name));
+        shared.into_iter().chain([self.git_dir.clone()]).filter(|dir| dir.is_dir()).collect()
+    }
+
+    /// Makes git pass over changes to `file` in this worktree. Returns false if it is not tracked.
+    pub fn overlook(&self, file: &Path) -> Result<bool, GitError> {
+        let tracked = self.git().args(["ls-files", "--error-unmatch", "--"]).arg(file).answer()?.is_some();
+        if tracked {
+            self.git().args(["update-index", "--skip-worktree", "--"]).arg(file).run()?;
+        }
+        Ok(tracked)
+    }
+
+    /// Marks this linked worktree as made for `owner`. Git removes the mark along with it.
+    pub fn sign(&self, owner: &str) -> Result<(), GitError> {
+        let path = self.git_dir.join(SIGNATURE);
+        fs::write(&path, owner).map_err(|source| GitError::Copy { path, source })
+    }
+
+    /// Where git believes the worktree that was signed for `owner` to be, and its git directory.
+    pub fn signed_worktree(&self, owner: &str) -> Option<(PathBuf, PathBuf)> {
+        let mut known =
+            fs::read_dir(self.common_dir.join("worktrees")).ok()?.flatten().map(|entry| entry.path());
+        let git_dir =
+            known.find(|dir| fs::read_to_string(dir.join(SIGNATURE)).is_ok_and(|signed| signed == owner))?;
+        let link = git_dir.join(fs::read_to_string(git_dir.join("gitdir")).ok()?.trim_end_matches('\n'));
+        Some((link.parent()?.to_owned(), git_dir))
+    }
+
     pub fn is_locked(&self) -> bool {
         self.git_dir.join("locked").exists()
     }
@@ -58,6 +95,9 @@ impl Checkout {
     pub fn init_submodules(&self) -> Result<(), GitError> {
         if self.has_submodules() {
             self.git().args(["submodule", "--quiet", "update", "--init", "--recursive"]).run()?;
+            // Where each began is known to exist elsewhere, even if no remote branch holds it.
+            let mark = "git update-ref refs/remotes/legion/start HEAD";
+            self.git().args(["submodule", "--quiet", "foreach", "--recursive", mark]).run()?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::{Hub, HubError, IoContext, files};
+use crate::base::time::Time;
 use crate::base::{host, name};
 
 /// One short value, kept as the target of a symbolic link so that one system call reads it.
@@ -63,10 +64,19 @@ impl Pointer {
         fs::read_link(&self.0).ok()?.to_str()?.parse().ok()
     }
 
+    pub fn written(&self) -> Option<Time> {
+        files::modified(&self.0)
+    }
+
     pub fn put(&self, value: &str) -> Result<(), HubError> {
         if self.get::<String>().as_deref() == Some(value) {
             return Ok(());
         }
+        self.rewrite(value)
+    }
+
+    /// As [`Pointer::put`], but it also renews the time at which it was written.
+    pub fn rewrite(&self, value: &str) -> Result<(), HubError> {
         let draft = self.0.with_extension(format!("{:x}", name::random()));
         files::with_parent(&draft, || std::os::unix::fs::symlink(value, &draft))
             .and_then(|()| fs::rename(&draft, &self.0))

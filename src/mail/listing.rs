@@ -8,13 +8,28 @@ use crate::unit::UnitId;
 
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
-    pub from: Option<UnitId>,
+    pub from: Option<Sender>,
     pub thread: Option<Label>,
+}
+
+/// Whom `--from` means.
+#[derive(Clone, Debug)]
+pub struct Sender {
+    pub id: Option<UnitId>,
+    /// Set where no live unit has the name, so that it may be one that is yet to be spawned.
+    pub handle: Option<String>,
+}
+
+impl Sender {
+    fn sent(&self, message: &Message) -> bool {
+        self.id.as_ref() == Some(&message.from.id)
+            || self.handle.as_ref().is_some_and(|name| message.from.handle.matches(name))
+    }
 }
 
 impl Filter {
     pub fn admits(&self, message: &Message) -> bool {
-        self.from.as_ref().is_none_or(|from| *from == message.from.id)
+        self.from.as_ref().is_none_or(|from| from.sent(message))
             && self.thread.as_ref().is_none_or(|thread| *thread == message.thread)
     }
 }

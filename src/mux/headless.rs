@@ -2,17 +2,13 @@
 
 use std::fs::File;
 
-use super::{Backend, Focus, Mux, MuxError, Opening, PANE_VARIABLES, Pane};
+use super::{Backend, Mux, MuxError, Opening, PANE_VARIABLES, Pane};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::{Liveness, Process};
 
 pub struct Headless;
 
 impl Backend for Headless {
-    fn require_installed(&self) -> Result<(), MuxError> {
-        Ok(())
-    }
-
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
         let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
@@ -34,30 +30,5 @@ impl Backend for Headless {
 
     fn probe(&self, pane: &Pane) -> Liveness {
         pane.server.as_ref().map_or(Liveness::Unknown, Process::probe)
-    }
-
-    fn read(&self, _: &Pane, _: usize) -> Result<String, MuxError> {
-        Err(MuxError::NoTerminal)
-    }
-
-    fn focus(&self, _: &Pane, _: Option<&Pane>) -> Result<Focus, MuxError> {
-        Err(MuxError::NoTerminal)
-    }
-
-    fn type_line(&self, _: &Pane, _: &str) -> Result<(), MuxError> {
-        Err(MuxError::NoTerminal)
-    }
-
-    fn notify(&self, _: &Pane, _: &str) -> Result<(), MuxError> {
-        Err(MuxError::NoTerminal)
-    }
-
-    /// Nothing is left once the process has been stopped.
-    fn close(&self, _: &Pane) -> Result<(), MuxError> {
-        Ok(())
-    }
-
-    fn attach_command(&self, _: &Pane) -> Option<Vec<String>> {
-        None
     }
 }

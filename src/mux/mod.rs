@@ -1,9 +1,10 @@
-//! Where a unit's process runs: a tmux pane, or nowhere but a log.
+//! Where a unit's process runs: a pane of tmux or herdr, or nowhere but a log.
 //!
 //! A [`Pane`] names its server as well as its id, because servers hand out the same ids. Every
 //! [`Backend`] checks that before it reads, types or closes.
 
 mod headless;
+pub mod herdr;
 pub mod tmux;
 
 use std::ffi::OsString;
@@ -16,11 +17,13 @@ use crate::base::name::words;
 use crate::base::process::{Liveness, Process};
 
 /// Variables by which a process knows its pane.
-pub const PANE_VARIABLES: [&str; 2] = ["TMUX", "TMUX_PANE"];
+pub const PANE_VARIABLES: [&str; 4] = ["TMUX", "TMUX_PANE", "HERDR_ENV", "HERDR_PANE_ID"];
+/// How long a multiplexer may take to answer. One that is stopped must not hang its callers.
+const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
 words! {
     /// A kind of backend.
-    Mux { Tmux = "tmux", Headless = "headless" }
+    Mux { Tmux = "tmux", Herdr = "herdr", Headless = "headless" }
 }
 
 words! {
@@ -54,14 +57,22 @@ pub struct Pane {
 }
 
 impl Pane {
-    /// Text that two panes share only if they are the same one.
+    /// The pane as its own variables name it. Those of herdr do not give the generation.
     pub fn key(&self) -> String {
-        format!("{} {:?} {} {}", self.mux, self.socket, self.generation, self.id)
+        let generation = if self.mux == Mux::Herdr { "" } else { &self.generation };
+        format!("{} {:?} {generation} {}", self.mux, self.socket, self.id)
     }
 
     /// Whether this recorded pane is `other`, which exists now.
     pub fn is(&self, other: &Pane) -> bool {
-        self.key() == other.key() && !self.server_is_dead()
+        let same_generation =
+            || self.generation == other.generation || self.backend().probe(self) == Liveness::Alive;
+        self.key() == other.key() && !self.server_is_dead() && same_generation()
+    }
+
+    /// This pane, with all that is needed to know it again; `None` if that cannot be learnt.
+    pub fn pinned(&self) -> Option<Pane> {
+        self.backend().pin(self)
     }
 
     pub fn server_is_dead(&self) -> bool {
@@ -77,6 +88,7 @@ impl Pane {
 pub struct Opening<'a> {
     /// The pane's own command: it is never typed, and no shell reads it.
     pub argv: &'a [OsString],
+    pub cwd: &'a Path,
     pub title: &'a str,
     pub placement: Placement,
     /// The caller's pane, if it has one.
@@ -87,23 +99,65 @@ pub struct Opening<'a> {
     pub withhold: &'a [&'a str],
 }
 
+/// What a pane shows at this moment.
+pub struct Glance {
+    pub text: String,
+    /// The multiplexer takes the program in front for a shell.
+    pub at_shell: bool,
+    /// The cursor follows some text on its line, as it does after a prompt.
+    pub prompting: bool,
+    /// The multiplexer itself sees an agent waiting at a dialog.
+    pub blocked: bool,
+}
+
+/// The defaults are those of a backend that has no terminal.
 pub trait Backend {
-    /// Fails if [`Backend::open`] has no chance.
-    fn require_installed(&self) -> Result<(), MuxError>;
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError>;
+
     fn probe(&self, pane: &Pane) -> Liveness;
+
+    /// See [`Pane::pinned`].
+    fn pin(&self, pane: &Pane) -> Option<Pane> {
+        Some(pane.clone())
+    }
+
     /// The screen, and up to `history` lines that scrolled off it.
-    fn read(&self, pane: &Pane, history: usize) -> Result<String, MuxError>;
+    fn read(&self, _pane: &Pane, _history: usize) -> Result<String, MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    fn glance(&self, _pane: &Pane) -> Result<Glance, MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
     /// Selects the pane, and brings the person at `from` to it.
-    fn focus(&self, pane: &Pane, from: Option<&Pane>) -> Result<Focus, MuxError>;
-    /// Types one line and Enter.
-    fn type_line(&self, pane: &Pane, line: &str) -> Result<(), MuxError>;
+    fn focus(&self, _pane: &Pane, _from: Option<&Pane>) -> Result<Focus, MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    /// Puts one line of text in, without submitting it.
+    fn paste(&self, _pane: &Pane, _text: &str) -> Result<(), MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
+    fn enter(&self, _pane: &Pane) -> Result<(), MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
     /// Shows a notice to whoever watches the pane, typing nothing.
-    fn notify(&self, pane: &Pane, notice: &str) -> Result<(), MuxError>;
+    fn notify(&self, _pane: &Pane, _notice: &str) -> Result<(), MuxError> {
+        Err(MuxError::NoTerminal)
+    }
+
     /// Closes the pane, if it is still there.
-    fn close(&self, pane: &Pane) -> Result<(), MuxError>;
+    fn close(&self, _pane: &Pane) -> Result<(), MuxError> {
+        Ok(())
+    }
+
     /// The command with which a person outside gets to the pane.
-    fn attach_command(&self, pane: &Pane) -> Option<Vec<String>>;
+    fn attach_command(&self, _pane: &Pane) -> Option<Vec<String>> {
+        None
+    }
 }
 
 /// How a request to focus ended.
@@ -115,9 +169,15 @@ pub enum Focus {
 }
 
 impl Mux {
+    pub fn require_installed(self) -> Result<(), MuxError> {
+        let present = self == Self::Headless || which::which(self.to_string()).is_ok();
+        present.then_some(()).ok_or(MuxError::NotInstalled(self))
+    }
+
     pub fn backend(self) -> &'static dyn Backend {
         match self {
             Self::Tmux => &tmux::Tmux,
+            Self::Herdr => &herdr::Herdr,
             Self::Headless => &headless::Headless,
         }
     }

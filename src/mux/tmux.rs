@@ -8,9 +8,9 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Backend, Focus, Mux, MuxError, Opening, PANE_VARIABLES, Pane, Placement};
+use super::{Backend, Focus, Glance, Mux, MuxError, Opening, PANE_VARIABLES, Pane, Placement};
 use crate::base::exec::{Exec, ExecError};
-use crate::base::process::{Liveness, Process};
+use crate::base::process::{self, Liveness, Process};
 use crate::base::{name, time};
 
 /// The session that holds the units of a spawner who is not in tmux.
@@ -39,7 +39,7 @@ fn pane_of(id: &str, server_pid: &str, socket: &str) -> Option<Pane> {
 /// A client of the server at `socket`, or of the user's default one.
 fn client(socket: Option<&Path>) -> Exec {
     // Without `-u`, tmux replaces what is not ASCII in its answers unless the locale says UTF-8.
-    let tmux = Exec::new("tmux").arg("-u");
+    let tmux = Exec::new("tmux").arg("-u").within(super::PATIENCE);
     match socket {
         Some(socket) => tmux.arg("-S").arg(socket),
         None => tmux.without(PANE_VARIABLES),
@@ -66,6 +66,19 @@ fn require(pane: &Pane, format: &str) -> Result<String, MuxError> {
 fn verified(pane: &Pane) -> Result<Exec, MuxError> {
     require(pane, "")?;
     Ok(client(pane.socket.as_deref()))
+}
+
+/// Pasted bytes go to this pane alone, where `send-keys` would follow `synchronize-panes` and be
+/// taken for commands in copy mode.
+fn paste(pane: &Pane, text: &str, flags: &[&str]) -> Result<(), MuxError> {
+    let buffer = format!("legion-{:x}", name::random());
+    let load = ["load-buffer", "-b", &buffer, "-", ";"];
+    Ok(verified(pane)?
+        .args(load)
+        .args(["paste-buffer", "-d", "-b", &buffer, "-t", &pane.id])
+        .args(flags)
+        .input(text)
+        .run()?)
 }
 
 fn literal(arg: &OsStr) -> OsString {
@@ -129,10 +142,6 @@ fn lost_a_race(error: &MuxError) -> bool {
 }
 
 impl Backend for Tmux {
-    fn require_installed(&self) -> Result<(), MuxError> {
-        which::which("tmux").map(drop).map_err(|_| MuxError::NotInstalled(Mux::Tmux))
-    }
-
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let settled = || Some(open_once(opening)).filter(|result| !result.as_ref().is_err_and(lost_a_race));
         time::poll(Duration::from_secs(2), settled).unwrap_or_else(|| open_once(opening))
@@ -159,13 +168,33 @@ impl Backend for Tmux {
         Ok(if inside && switch().is_ok() { Focus::Moved } else { Focus::Selected })
     }
 
-    fn type_line(&self, pane: &Pane, line: &str) -> Result<(), MuxError> {
-        // Pasted bytes go to this pane alone, where `send-keys` would follow `synchronize-panes`
-        // and be taken for commands in copy mode.
-        let buffer = format!("legion-{:x}", name::random());
-        let load = ["load-buffer", "-b", &buffer, "-", ";"];
-        let paste = ["paste-buffer", "-d", "-b", &buffer, "-t", &pane.id];
-        Ok(verified(pane)?.args(load).args(paste).input(format!("{line}\r")).run()?)
+    fn glance(&self, pane: &Pane) -> Result<Glance, MuxError> {
+        let gone = || MuxError::Gone(pane.id.clone());
+        if pane.server_is_dead() {
+            return Err(gone());
+        }
+        // One call, as this is made for every agent in a listing. The capture fails if the pane is missing.
+        let about =
+            ["display-message", "-p", "-t", &pane.id, "#{pid} #{cursor_x} #{pane_current_command}", ";"];
+        let answer =
+            client(pane.socket.as_deref()).args(about).args(["capture-pane", "-p", "-t", &pane.id]).text()?;
+        let (about, text) = answer.split_once('\n').unwrap_or((&answer, ""));
+        let about = about.strip_prefix(&format!("{} ", pane.generation));
+        let (column, program) = about.and_then(|about| about.split_once(' ')).ok_or_else(gone)?;
+        Ok(Glance {
+            text: text.to_owned(),
+            at_shell: process::is_shell(program),
+            prompting: column != "0",
+            blocked: false,
+        })
+    }
+
+    fn paste(&self, pane: &Pane, text: &str) -> Result<(), MuxError> {
+        paste(pane, text, &["-p"])
+    }
+
+    fn enter(&self, pane: &Pane) -> Result<(), MuxError> {
+        paste(pane, "\r", &[])
     }
 
     fn notify(&self, pane: &Pane, notice: &str) -> Result<(), MuxError> {

@@ -1,6 +1,9 @@
 //! Reading mail on behalf of a caller, who may see some of it and not the rest.
 
 use super::OpError;
+use crate::hub::HubError;
+use crate::hub::lock::{self, Lock};
+use crate::mail::listing::Sender;
 use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
@@ -20,8 +23,8 @@ impl<'h> Mailbox<'h> {
             (None, Caller::Council) => Unit::council(),
             (None, caller) => caller.require_unit()?.clone(),
         };
-        // Changing one's variables must not be a way into a standing inbox.
-        if owner.is_some() || named.is_standing() {
+        // Changing one's variables must not be a way into a standing inbox, or a fellow worker's.
+        if owner.is_some() || named.is_standing() || named.spawned.is_some() {
             authority::may_read(&roster.accountable_caller(around)?, &named)?;
         }
         Ok(Self { roster, inbox: Inbox::of(roster.hub, &named.id), owner: named })
@@ -43,6 +46,12 @@ impl<'h> Mailbox<'h> {
             }
         }
         Ok(late)
+    }
+
+    /// The right to hand over and ack the message `id`, unless another waiter has done so.
+    pub fn reserve(&self, id: &MessageId) -> Result<Option<Lock>, HubError> {
+        let held = self.roster.hub.lock(&format!("await-{}", self.owner.id), lock::BRIEF)?;
+        Ok(self.inbox.state(id)?.is_some_and(|state| state != State::Acked).then_some(held))
     }
 
     /// Removes this inbox's copy, even a damaged one. Other recipients keep theirs.
@@ -112,13 +121,12 @@ impl<'h> Reader<'h> {
     }
 }
 
-/// The id to filter on for `--from NAME`, which may be a sender that never registered.
-pub fn sender_id(roster: Roster, name: &str) -> Result<UnitId, UnitError> {
-    match roster.resolve(name) {
-        Err(unknown @ UnitError::Unknown { .. }) => {
-            roster.hub.warn(&unknown);
-            name.parse().map_err(|_| unknown)
-        }
-        found => Ok(found?.id),
-    }
+/// Whom `--from NAME` means: perhaps a sender that never registered, or has not yet.
+pub fn sender(roster: Roster, name: &str) -> Result<Sender, UnitError> {
+    let unit = match roster.resolve(name) {
+        unknown @ Err(UnitError::Unknown { .. }) => roster.hub.tolerate(unknown),
+        found => Some(found?),
+    };
+    let vacant = unit.as_ref().is_none_or(Unit::has_provably_ended);
+    Ok(Sender { id: unit.map(|unit| unit.id), handle: vacant.then(|| name.to_owned()) })
 }

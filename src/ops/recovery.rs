@@ -26,6 +26,15 @@ pub fn open(hub: &Hub) -> Result<(), HubError> {
     Ok(())
 }
 
+/// The part of [`open`] that a hook can afford: finding units again after a reboot, and finishing
+/// interrupted sends. The mail indexes, which a hook does not use, wait for the next command.
+pub fn catch_up(hub: &Hub) {
+    if hub.index_freshness() != Freshness::Current {
+        hub.tolerate(Roster::of(hub).edit().and_then(|editor| editor.reindex()));
+    }
+    hub.tolerate(outbox::recover(hub));
+}
+
 /// Writes every index entry again.
 pub fn rebuild_indexes(hub: &Hub) -> Result<(), HubError> {
     let _lock = hub.lock("reindex", REBUILD)?;

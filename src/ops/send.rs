@@ -27,7 +27,9 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
     let Request { mut to, from, mut draft, ring } = request;
     let hub = roster.hub;
     let caller = roster.caller(around)?;
-    let (sender, claimed) = sender(roster, &caller, around, from.as_deref())?;
+    let sender = sender(roster, &caller, around, from.as_deref())?;
+    let actual = roster.accountable_caller(around)?.require_party().ok();
+    let claimed = actual.as_ref().is_none_or(|actual| actual.id != sender.id);
     let repeat = |message| Ok(Sent { message, duplicate: true, rings: Vec::new() });
     // A retry must succeed even if its recipient has exited since the first try.
     if let Some(earlier) =
@@ -47,36 +49,35 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
     if let Stored::Earlier(earlier) = outbox::store(hub, &message)? {
         return repeat(*earlier);
     }
+    // Borrowing a name buys no more rings.
+    let ringer = actual.filter(|actual| !actual.id.is_council()).unwrap_or_else(|| message.from.clone());
     let rung = recipients.iter().filter(|unit| ring && unit.id != message.from.id);
-    let rings = rung.map(|unit| (unit.handle.clone(), doorbell::ring(roster, unit))).collect();
+    let rings = rung.map(|unit| (unit.handle.clone(), doorbell::ring(roster, unit, &ringer))).collect();
     Ok(Sent { message, duplicate: false, rings })
 }
 
-/// The sender, and whether that is only the caller's claim.
 fn sender(
     roster: Roster,
     caller: &Caller,
     around: &Surroundings,
     from: Option<&str>,
-) -> Result<(Party, bool), OpError> {
+) -> Result<Party, OpError> {
     let Some(name) = from else {
         return match caller {
             // A script that forgot its `$LEGION_UNIT` must not speak with the Council's voice.
             Caller::Council if !around.at_terminal => Err(OpError::NoSender),
             Caller::Stranger(None) => Err(OpError::NoSender),
-            _ => Ok((caller.require_party()?, false)),
+            _ => Ok(caller.require_party()?),
         };
     };
-    let party = match roster.resolve(name) {
+    Ok(match roster.resolve(name) {
         Err(UnitError::Unknown { .. }) => {
             let handle: Handle = name.parse().map_err(UnitError::from)?;
             roster.hub.warn(format!("no unit is called {handle}, so a reply cannot reach it"));
             Party { id: UnitId::unregistered(&handle), handle }
         }
         found => found?.party(),
-    };
-    let claimed = !caller.require_party().is_ok_and(|own| own.id == party.id);
-    Ok((party, claimed))
+    })
 }
 
 fn recipients(

@@ -11,7 +11,7 @@ use crate::hub::lock::Lock;
 use crate::hub::settings::{Settings, keys};
 use crate::hub::{Hub, HubError};
 use crate::mux::PANE_VARIABLES;
-use crate::unit::{Handle, Origin, Worktree};
+use crate::unit::{Handle, Origin, UnitId, Worktree};
 
 /// What the spawner asked for; the rest follows from the handle.
 #[derive(Default)]
@@ -87,13 +87,15 @@ impl Berth {
     }
 
     /// Adds the worktree and makes it ready to work in.
-    pub fn build(&self, hub: &Hub, worktree: &Worktree) -> Result<(), ShipError> {
+    pub fn build(&self, hub: &Hub, owner: &UnitId, worktree: &Worktree) -> Result<(), ShipError> {
         let made_branch = worktree.origin.as_ref().is_some_and(|origin| origin.made_branch);
         let branch = worktree.branch.as_deref().unwrap_or_default();
         {
             let _lock = lock(hub, worktree)?;
             self.source.add_worktree(&worktree.root, branch, made_branch.then_some(&self.start))?;
-            Checkout::require(&worktree.root)?.init_submodules()?;
+            let checkout = Checkout::require(&worktree.root)?;
+            checkout.sign(owner.as_str())?;
+            checkout.init_submodules()?;
         }
         self.source.copy_included(&worktree.root)?;
         for command in &self.setup {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use crate::base::exec::ExecError;
 use crate::git::GitError;
 use crate::harness::Harness;
+use crate::harness::hooks::InstallError;
 use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::mail::MailError;
@@ -15,6 +16,20 @@ use crate::unit::{Handle, UnitError};
 pub enum ShipError {
     #[error("the {0} harness needs a command to run")]
     NeedsCommand(Harness),
+    #[error("a headless {0} runs one turn and exits, so it needs a brief and may not be left asleep")]
+    NeedsBrief(Harness),
+    #[error("{0} is not on the PATH")]
+    NoProgram(&'static str),
+    #[error("{} is not a spawn's to change, so {harness} has no hooks there: run `legion init --agent {harness}`", .file.display())]
+    HooksNotInstalled { harness: Harness, file: PathBuf },
+    #[error("{0} has no context that can be reset")]
+    NoReset(Handle),
+    #[error("a typed message must have 1 to {} characters", super::doorbell::keyboard::MAX_MESSAGE)]
+    MessageLength,
+    #[error("the line was typed into {0}, but was not seen to be submitted")]
+    Unconfirmed(Handle),
+    #[error(transparent)]
+    Install(#[from] InstallError),
     #[error("{} is not a directory", .0.display())]
     NoDirectory(PathBuf),
     #[error("{} already exists", .0.display())]

@@ -2,13 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::{ShipError, screen};
 use crate::base::process::{self, Liveness, Process};
 use crate::base::{host, time};
+use crate::harness::{Harness, Screen};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
 use crate::mux::{Mux, Opening, Pane, Placement};
@@ -19,6 +20,10 @@ use crate::unit::{Life, Roster, Unit, UnitId};
 const STARTUP: Duration = Duration::from_secs(30);
 /// How long to watch a command that has started, in case the shell cannot find or run it.
 const SETTLE: Duration = Duration::from_millis(150);
+/// How long a harness may take to show what state it is in.
+const AGENT_STARTUP: Duration = Duration::from_secs(15);
+/// How long its input box must stay for it to count as ready.
+const STEADY: Duration = Duration::from_millis(1500);
 /// How long a process gets to end by itself.
 const GRACE: Duration = Duration::from_secs(3);
 
@@ -74,6 +79,7 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
     ];
     let pane = launch.mux.backend().open(&Opening {
         argv: &argv,
+        cwd: &unit.cwd,
         title: unit.handle.as_str(),
         placement: launch.placement,
         beside: dock.pane.filter(|pane| pane.mux == launch.mux),
@@ -90,15 +96,39 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
     let lost = || pane.backend().probe(&pane) == Liveness::Dead;
     time::poll(STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
     time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
+    let is_agent = unit.harness.is_some_and(|harness| {
+        launch.argv.first().is_some_and(|program| program == harness.traits().program)
+    });
+    if is_agent {
+        await_agent(roster, &unit.id, launch.mux);
+    }
     let now = roster.require(&unit.id)?;
+    let never_ready = is_agent && roster.activity(&unit.id).is_none();
     let why = match now.life {
-        Life::Ended { code: Some(code @ (126 | 127)), .. } => format!("its command exited with {code}"),
+        Life::Ended { code: Some(code @ 1..), .. } if never_ready || matches!(code, 126 | 127) => {
+            format!("its command exited with {code}")
+        }
         _ if ran(&now) => return Ok(now),
         _ => "its pane never ran the command".to_owned(),
     };
     let said = screen::read(roster, &now, 5).unwrap_or_default();
     let why = if said.is_empty() { why } else { format!("{why}:\n{said}") };
     Err(ShipError::DidNotStart { handle: now.handle, why })
+}
+
+/// Waits, within reason, until a harness fires a hook, shows a dialog or an input box, or exits.
+fn await_agent(roster: Roster, id: &UnitId, mux: Mux) {
+    let mut drawn = None;
+    let ready = || {
+        let unit = roster.get(id).ok()??;
+        let screen = unit.screen();
+        // A harness may draw its input box just before it puts up a dialog.
+        drawn = (screen != Screen::Unknown).then(|| drawn.unwrap_or_else(Instant::now));
+        let steady = drawn.is_some_and(|since| since.elapsed() > STEADY);
+        let hooked = roster.activity(id).is_some() && (mux == Mux::Headless || drawn.is_some());
+        (unit.exited_at().is_some() || hooked || steady || matches!(screen, Screen::Dialog(_))).then_some(())
+    };
+    time::poll(if mux == Mux::Headless { AGENT_STARTUP / 3 } else { AGENT_STARTUP }, ready);
 }
 
 /// Ends the process of a spawned unit and closes its pane, keeping what was on the screen.
@@ -134,7 +164,7 @@ pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipErro
     if !unit.cwd.is_dir() {
         return Err(ShipError::NoDirectory(unit.cwd));
     }
-    launch.mux.backend().require_installed()?;
+    launch.mux.require_installed()?;
     roster.edit()?.require_free(&unit.handle, id)?;
     stop(roster, &unit)?;
     let editor = roster.edit()?;
@@ -143,8 +173,9 @@ pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipErro
         unit.life = Life::Starting;
         unit.host = host::name();
         unit.processes = Vec::from_iter(Process::current());
-        unit.pane = None;
+        (unit.pane, unit.agent, unit.conversation) = (None, None, None);
     })?;
+    roster.forget_activity(id)?;
     editor.note(id, Turn::Restarted, "")?;
     drop((editor, held));
     start(roster, &unit, &launch, dock)

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM};
 
 use super::launch::{self, Launch};
 use super::{ShipError, screen};
@@ -76,6 +76,12 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path) -> Result<i
         unit.life = Life::Ended { at: Time::now(), code: Some(code) };
         editor.save(&unit)?;
         editor.note(id, Turn::Ended, format!("with exit code {code}"))?;
+    }
+    // Once this process is gone, nothing could tell what the command left running from a stranger.
+    if rustix::process::getpgrp() == rustix::process::getpid()
+        && signal_hook::flag::register(SIGTERM, Arc::default()).is_ok()
+    {
+        let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TERM);
     }
     Ok(code)
 }

@@ -10,6 +10,7 @@ pub mod doorbell;
 mod error;
 pub mod launch;
 pub mod launcher;
+pub mod rigging;
 pub mod screen;
 pub mod spawn;
 

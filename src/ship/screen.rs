@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use super::ShipError;
 use crate::base::text;
 use crate::hub::IoContext;
-use crate::mux::{Mux, Pane};
 use crate::unit::{Roster, Unit, UnitId};
 
 /// How much of the end of a log is read.
@@ -19,14 +18,9 @@ pub fn log(roster: Roster, id: &UnitId) -> PathBuf {
     roster.file(id, "log")
 }
 
-/// The unit's pane, if it is one that has a screen.
-pub fn pane(unit: &Unit) -> Option<&Pane> {
-    unit.pane.as_ref().filter(|pane| pane.mux != Mux::Headless && unit.host == crate::base::host::name())
-}
-
 /// The last `lines` lines.
 pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipError> {
-    if let Some(pane) = pane(unit).filter(|_| !unit.has_provably_ended()) {
+    if let Some(pane) = unit.screen_pane().filter(|_| !unit.has_provably_ended()) {
         return Ok(text::tail(&pane.backend().read(pane, lines)?, lines));
     }
     let path = log(roster, &unit.id);
@@ -44,7 +38,7 @@ pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipErr
 
 /// Copies the pane into the log, if it can still be read, before it goes.
 pub(super) fn keep(roster: Roster, unit: &Unit) {
-    let screen = pane(unit).and_then(|pane| pane.backend().read(pane, KEPT_HISTORY).ok());
+    let screen = unit.screen_pane().and_then(|pane| pane.backend().read(pane, KEPT_HISTORY).ok());
     if let Some(screen) = screen.filter(|screen| !screen.trim().is_empty()) {
         let log = File::options().create(true).append(true).open(log(roster, &unit.id));
         roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "{}", screen.trim_end())));

@@ -6,7 +6,9 @@
 use std::path::PathBuf;
 
 use super::berth::{self, Berth, Wish};
+use super::close::{self, Disposal};
 use super::launch::{self, Dock, Launch};
+use super::rigging::Rig;
 use super::{ShipError, launcher};
 use crate::base::process::Process;
 use crate::base::text;
@@ -19,7 +21,8 @@ use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree};
 pub struct Order {
     pub spawner: Party,
     pub handle: Option<Handle>,
-    pub harness: Harness,
+    pub rig: Rig,
+    /// Where and with which `PATH` it runs. The command line comes from the rig.
     pub launch: Launch,
     pub brief: Option<String>,
     pub place: Place,
@@ -38,8 +41,9 @@ pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
 }
 
 pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError> {
-    let Order { spawner, handle, harness, launch, brief, place, grants } = order;
-    launch.mux.backend().require_installed()?;
+    let Order { spawner, handle, rig, mut launch, brief, place, grants } = order;
+    rig.check(launch.mux, brief.is_some())?;
+    launch.mux.require_installed()?;
     let mut unit = Unit::new(UnitId::random(), Handle::like(""), PathBuf::new());
     let berth = match place {
         Place::Worktree(cwd, wish) => Some(Berth::plan(roster.hub, &cwd, wish)?),
@@ -52,7 +56,7 @@ pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError
     };
     let mut brief = brief.map(|brief| brief_message(&spawner, brief)).transpose()?;
     let thread = brief.as_ref().map(|brief| brief.thread.to_string());
-    unit.harness = Some(harness);
+    unit.harness = Some(rig.harness);
     unit.life = Life::Starting;
     unit.processes = Vec::from_iter(Process::current());
     unit.spawned = Some(Spawned { by: spawner.id.clone(), thread, grants });
@@ -61,7 +65,7 @@ pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError
     reserve(roster, &mut unit, handle, berth.as_ref())?;
     let mut proceed = || {
         if let (Some(berth), Some(worktree)) = (&berth, &unit.worktree) {
-            berth.build(roster.hub, worktree)?;
+            berth.build(roster.hub, &unit.id, worktree)?;
         }
         Inbox::of(roster.hub, &unit.id).create()?;
         let body = brief.as_ref().map_or("", |brief| &brief.body);
@@ -70,6 +74,7 @@ pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError
             brief.to = vec![unit.party()];
             outbox::store(roster.hub, brief)?;
         }
+        launch.argv = rig.fit(roster, &unit, launch.mux)?;
         launch.save(roster, &unit.id)?;
         roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", spawner.handle))?;
         launch::start(roster, &unit, &launch, dock)
@@ -93,10 +98,11 @@ pub fn clear_abandoned(roster: Roster) -> Result<Vec<Handle>, ShipError> {
     for unit in roster.current()?.into_iter().filter(abandoned) {
         let _held = launch::lock(roster, &unit.id)?;
         // Somebody may have gone on working in what was left, and then it is theirs to close.
+        let checkout = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root));
         let used = || {
-            unit.own_worktree()
-                .and_then(|(own, _)| Checkout::open(&own.root)?.changes().ok())
-                .is_some_and(|changes| !changes.is_empty())
+            checkout.is_some_and(|checkout| {
+                !matches!(close::needs_rescue(&unit, &checkout, Disposal::IfClean), Ok(false))
+            })
         };
         if roster.get(&unit.id)?.as_ref().is_some_and(abandoned)
             && !used()
@@ -161,7 +167,9 @@ fn roll_back(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
     let unit = roster.require(id)?;
     launch::stop(roster, &unit)?;
     if let Some((worktree, _)) = unit.own_worktree() {
-        berth::dismantle(roster.hub, worktree, true)?;
+        // A command that was found and run may have done some work, and then git keeps the worktree.
+        let ran = matches!(unit.life, Life::Ended { code, .. } if !matches!(code, Some(126 | 127)));
+        berth::dismantle(roster.hub, worktree, !ran)?;
     }
     let inbox = Inbox::of(roster.hub, id);
     let mail = inbox.page(&Default::default(), false, usize::MAX)?.messages;

@@ -18,6 +18,8 @@ pub struct Surroundings {
     /// `$LEGION_UNIT`.
     pub named: Option<String>,
     pub pane: Option<Pane>,
+    /// The harness's process, which only a hook can tell.
+    pub agent: Option<Process>,
     pub at_terminal: bool,
 }
 
@@ -40,7 +42,12 @@ impl Roster<'_> {
             (None, None, Some(pane)) => self.by_pane(pane)?,
             (None, None, None) => None,
         };
-        Ok(match bound {
+        // Gemini gives its commands no conversation id, but its hook has bound the process above them.
+        let by_descent = bound.is_none()
+            && around.named.is_none()
+            && around.harness.is_some()
+            && around.conversation.is_none();
+        Ok(match if by_descent { self.ancestor(|unit| unit.harness == around.harness)? } else { bound } {
             Some(unit) => {
                 self.touch(&unit.id, Time::now());
                 Caller::Unit(Box::new(unit))
@@ -53,12 +60,20 @@ impl Roster<'_> {
     /// The caller of a command that needs authority. A process that descends from a spawned unit
     /// is the nearest such unit, whatever its variables say.
     pub fn accountable_caller(&self, around: &Surroundings) -> Result<Caller, UnitError> {
-        for ancestor in Process::ancestors() {
-            if let Some(unit) = self.by_process(&ancestor)? {
-                return Ok(Caller::Unit(Box::new(unit)));
+        match self.ancestor(|unit| unit.spawned.is_some())? {
+            Some(unit) => Ok(Caller::Unit(Box::new(unit))),
+            None => self.caller(around),
+        }
+    }
+
+    /// The nearest unit that this process descends from, of those that `count`.
+    fn ancestor(&self, count: impl Fn(&Unit) -> bool) -> Result<Option<Unit>, UnitError> {
+        for process in Process::ancestors() {
+            if let Some(unit) = self.by_process(&process)?.filter(&count) {
+                return Ok(Some(unit));
             }
         }
-        self.caller(around)
+        Ok(None)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{Handle, UnitId};
 use crate::base::name::BadName;
-use crate::base::text::{clip, commas};
+use crate::base::text::{clip, commas, suggestion};
 use crate::base::time::Time;
 use crate::hub::HubError;
 
@@ -34,8 +34,4 @@ pub enum UnitError {
     Name(#[from] BadName),
     #[error(transparent)]
     Hub(#[from] HubError),
-}
-
-fn suggestion(near: &[String]) -> String {
-    if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
 }

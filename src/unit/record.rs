@@ -11,7 +11,7 @@ use crate::base::process::Process;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::harness::Harness;
-use crate::mux::Pane;
+use crate::mux::{Mux, Pane};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +30,8 @@ pub struct Unit {
     /// launcher and then the command that it started.
     #[serde(default)]
     pub processes: Vec<Process>,
+    /// The harness's process, where a hook could tell which it is.
+    pub agent: Option<Process>,
     /// The harness's own id for the conversation.
     pub conversation: Option<String>,
     pub spawned: Option<Spawned>,
@@ -112,6 +114,7 @@ impl Unit {
             worktree: None,
             pane: None,
             processes: Vec::new(),
+            agent: None,
             conversation: None,
             spawned: None,
             presence: None,
@@ -130,6 +133,15 @@ impl Unit {
 
     pub fn is_standing(&self) -> bool {
         self.kind == Kind::Standing
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.pane.as_ref().is_some_and(|pane| pane.mux == Mux::Headless)
+    }
+
+    /// The unit's pane, if it has a screen that can be reached from this host.
+    pub fn screen_pane(&self) -> Option<&Pane> {
+        self.pane.as_ref().filter(|_| !self.is_headless() && self.host == host::name())
     }
 
     pub fn is_retired(&self) -> bool {
@@ -176,6 +188,12 @@ impl Worktree {
 }
 
 impl Party {
+    /// The sender of the mail that the programs themselves write.
+    pub fn legion() -> Self {
+        let handle = Handle::like("legion");
+        Self { id: UnitId::unregistered(&handle), handle }
+    }
+
     pub fn council() -> Self {
         Self { id: UnitId::council(), handle: Handle::council() }
     }

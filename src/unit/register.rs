@@ -7,6 +7,7 @@ use crate::base::host;
 use crate::base::process::Liveness;
 use crate::git::Checkout;
 use crate::harness::Harness;
+use crate::mux::Pane;
 
 /// What the caller asks to be known as. What is left out is kept, or else worked out.
 #[derive(Default)]
@@ -104,14 +105,18 @@ fn bind(unit: &mut Unit, around: &Surroundings) {
     if ended {
         unit.life = Life::Running;
         unit.processes.clear();
-        unit.conversation = None;
+        (unit.agent, unit.conversation, unit.pane) = (None, None, None);
     }
+    // A command, unlike a hook, may be unable to see the pane and the process that it is in.
+    let blind = around.conversation.is_some() && around.conversation == unit.conversation;
+    unit.agent =
+        around.agent.clone().or(unit.agent.take().filter(|_| blind || around.conversation.is_none()));
     unit.conversation = around.conversation.clone().or(unit.conversation.take());
     if unit.spawned.is_some() && !ended {
         return;
     }
     unit.host = host::name();
-    unit.pane = around.pane.clone();
+    unit.pane = around.pane.as_ref().and_then(Pane::pinned).or(unit.pane.take().filter(|_| blind));
     // A worktree that a spawn made stays the unit's own, or nothing would ever remove it.
     if !unit.own_worktree().is_some_and(|(worktree, _)| worktree.root.exists()) {
         unit.cwd = around.cwd.clone();

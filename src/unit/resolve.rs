@@ -2,6 +2,7 @@
 
 use super::{Handle, Roster, Unit, UnitError, UnitId};
 use crate::base::name;
+use crate::git::Checkout;
 
 impl Roster<'_> {
     /// The unit with this id, handle (in any letter case) or branch. An id is never ambiguous, and
@@ -17,7 +18,14 @@ impl Roster<'_> {
         }
         // Only a miss, or a unit that has exited, pays for reading every record.
         let all = self.all()?;
-        let answers = |unit: &Unit| unit.handle.matches(name) || unit.branch() == Some(name);
+        let switched_to = |unit: &Unit| {
+            Checkout::open(&unit.own_worktree().filter(|_| !unit.is_retired())?.0.root)?.branch().ok()?
+        };
+        let answers = |unit: &Unit| {
+            unit.handle.matches(name)
+                || unit.branch() == Some(name)
+                || switched_to(unit).as_deref() == Some(name)
+        };
         if all.iter().any(answers) {
             return choose(name, all.into_iter().filter(answers).collect());
         }

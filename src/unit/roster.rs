@@ -86,12 +86,14 @@ impl<'h> Roster<'h> {
 
     pub fn by_pane(&self, pane: &Pane) -> Result<Option<Unit>, HubError> {
         let is_there = |unit: &Unit| unit.pane.as_ref().is_some_and(|own| own.is(pane));
-        self.follow("panes", &pane.key(), |unit| unit.exited_at().is_none() && is_there(unit))
+        self.follow("panes", &pane.key(), |unit| !unit.has_provably_ended() && is_there(unit))
     }
 
-    /// The spawned unit whose launcher or command is `process`.
+    /// The unit whose launcher, command or harness is `process`.
     pub fn by_process(&self, process: &Process) -> Result<Option<Unit>, HubError> {
-        let runs_it = |unit: &Unit| unit.life != Life::Starting && unit.processes.contains(process);
+        let runs_it = |unit: &Unit| {
+            unit.life != Life::Starting && unit.processes.iter().chain(&unit.agent).any(|own| own == process)
+        };
         self.follow("processes", &process.key(), runs_it)
     }
 
@@ -235,7 +237,13 @@ impl Editor<'_> {
             .into_iter()
             .chain(unit.pane.iter().map(|pane| ("panes", pane.key())))
             .chain(unit.conversation.iter().map(|id| ("conversations", id.clone())))
-            .chain(unit.processes.iter().filter(|_| spawned).map(|each| ("processes", each.key())));
+            .chain(
+                unit.processes
+                    .iter()
+                    .filter(|_| spawned)
+                    .chain(&unit.agent)
+                    .map(|each| ("processes", each.key())),
+            );
         keys.into_iter().try_for_each(|(index, key)| self.hub.pointer(index, &key).put(unit.id.as_str()))
     }
 

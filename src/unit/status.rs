@@ -1,15 +1,19 @@
 //! Whether a unit is alive, from its record and from probes that may fail.
 
+use super::activity::Activity;
 use super::{Life, Roster, Unit, UnitError};
 use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::{Liveness, Process};
+use crate::harness::{Harness, Screen};
 
 words! {
     /// A unit's state as people are shown it. It is derived on each call.
     Status {
         Starting = "starting",
         Active = "active",
+        Idle = "idle",
+        Blocked = "blocked",
         Exited = "exited",
         Unknown = "unknown",
     }
@@ -28,6 +32,21 @@ impl Unit {
         self.liveness_without_asking() == Some(Liveness::Dead)
     }
 
+    /// What its harness shows now. With no agent, no pane or no answer, that is unknown.
+    pub fn screen(&self) -> Screen {
+        let read = || {
+            let (harness, pane) =
+                (self.harness.filter(|harness| *harness != Harness::Shell)?, self.screen_pane()?);
+            let glance = pane.backend().glance(pane).ok()?;
+            Some(match harness.dialect().screen(&glance.text) {
+                Screen::Dialog(asking) => Screen::Dialog(asking),
+                _ if glance.blocked => Screen::Dialog("waits for an answer"),
+                other => other,
+            })
+        };
+        read().unwrap_or(Screen::Unknown)
+    }
+
     fn liveness_without_asking(&self) -> Option<Liveness> {
         if self.exited_at().is_some() {
             Some(Liveness::Dead)
@@ -37,18 +56,28 @@ impl Unit {
             Some(Liveness::Unknown)
         } else {
             let by_server = || self.pane.as_ref()?.server_is_dead().then_some(Liveness::Dead);
-            self.processes.iter().map(Process::probe).max().or_else(by_server)
+            self.processes
+                .iter()
+                .map(Process::probe)
+                .max()
+                .or(self.agent.as_ref().map(Process::probe))
+                .or_else(by_server)
         }
     }
 }
 
 impl Roster<'_> {
     pub fn status(&self, unit: &Unit) -> Status {
+        self.condition(unit).0
+    }
+
+    /// The unit's status and, if it is blocked, what it is asking.
+    pub fn condition(&self, unit: &Unit) -> (Status, Option<String>) {
         match (unit.liveness(), unit.life) {
-            (Liveness::Dead, _) => Status::Exited,
-            (Liveness::Unknown, _) => Status::Unknown,
-            (Liveness::Alive, Life::Starting) => Status::Starting,
-            (Liveness::Alive, _) => Status::Active,
+            (Liveness::Dead, _) => (Status::Exited, None),
+            (Liveness::Unknown, _) => (Status::Unknown, None),
+            (Liveness::Alive, Life::Starting) => (Status::Starting, None),
+            (Liveness::Alive, _) => judge(self.activity(&unit.id), &unit.screen()),
         }
     }
 
@@ -59,5 +88,19 @@ impl Roster<'_> {
             return Err(UnitError::Exited { handle: unit.handle.clone(), at });
         }
         Ok(())
+    }
+}
+
+/// No hook fires when a dialog is answered or a turn is cut short, so a screen that can be read
+/// outweighs what the hooks last said.
+fn judge(activity: Option<Activity>, screen: &Screen) -> (Status, Option<String>) {
+    match (screen, activity) {
+        (Screen::Dialog(_) | Screen::Unknown, Some(Activity::Blocked(asking))) => {
+            (Status::Blocked, Some(asking))
+        }
+        (Screen::Dialog(asking), _) => (Status::Blocked, Some((*asking).to_owned())),
+        (Screen::Idle | Screen::Draft(_), _)
+        | (Screen::Unknown, Some(Activity::Idle | Activity::Interrupted)) => (Status::Idle, None),
+        (Screen::Working | Screen::Unknown, _) => (Status::Active, None),
     }
 }

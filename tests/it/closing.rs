@@ -155,3 +155,35 @@ fn unusual_repositories_give_the_same_results_as_git() {
         assert_eq!(closed["unmerged"], 1);
     }
 }
+
+#[test]
+fn work_that_status_does_not_show_is_not_lost() {
+    let w = with_ada();
+    work(
+        &w,
+        "echo vendor >.gitignore; git add .; git commit -qm ignore; git clone -q . vendor/lib; touch vendor/lib/patch",
+    );
+    assert!(w.cmd("legion unit close ada --force").fails(1, "nested-work").contains("vendor/lib"));
+    work(&w, "rm vendor/lib/patch; git update-index --assume-unchanged readme; echo hidden >readme");
+    assert!(w.cmd("legion unit close ada").fails(1, "uncommitted-work").contains("readme"));
+    let saved = text(&w.cmd("legion unit close ada --force").json()["recoveryRef"]);
+    assert_eq!(w.sh(&format!("git show {saved}:readme")), "hidden");
+}
+
+#[test]
+fn close_follows_its_own_worktree_and_spares_another_in_the_same_place() {
+    let w = with_ada();
+    w.sh("git worktree move ../shop.worktrees/ada ../moved; git worktree add -q ../shop.worktrees/ada -b mine; git -C ../moved switch -qc other");
+    assert!(w.cmd("legion unit close ada").ok().stderr.contains("kept other"));
+    assert!(w.worktree("ada").join("readme").exists() && !w.home.join("moved").exists());
+}
+
+#[test]
+fn what_a_command_leaves_running_ends_with_it() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600 & echo child $!");
+    let child = w.await_output("ada", "child").replace("child", "");
+    until("the child to end", || {
+        matches!(w.cmd(&format!("ps -o state= -p {child}")).run().stdout.trim(), "" | "Z")
+    });
+}

@@ -110,7 +110,7 @@ fn a_spawned_unit_gains_nothing_by_changing_its_variables() {
     let each = attempts.map(|attempt| format!("legion {attempt} >/dev/null 2>&1; printf $?")).join("; ");
     let script = format!(
         "legion unit claim given >/dev/null && printf 'claimed '; {each}; export LEGION_UNIT=boss; {each}; \
-         unset LEGION_UNIT; {each}; legion inbox 2>/dev/null; printf $?; legion mail search secret; echo END"
+         unset LEGION_UNIT; {each}; legion inbox 2>/dev/null; printf $?; legion send --from council --to boss --body approved; legion mail search secret; echo END"
     );
     w.spawning("rogue", &script).args("--mux headless --grant given").ok();
     let printed = w.await_output("rogue", "END");
@@ -118,6 +118,7 @@ fn a_spawned_unit_gains_nothing_by_changing_its_variables() {
         printed.starts_with(&format!("claimed {}", "3".repeat(31))) && !printed.contains("secret"),
         "{printed}"
     );
+    assert_eq!(w.cmd("legion inbox").by("boss").json()[0]["claimed"], true);
 }
 
 #[test]

@@ -1,7 +1,16 @@
 //! Imports point down the layers, and only the command line prints or reads the environment.
 
-const LAYERS: [&[&str]; 8] =
-    [&["base"], &["hub"], &["git", "mux", "harness"], &["unit"], &["mail"], &["ship"], &["fleet"], &["ops"]];
+const LAYERS: [&[&str]; 9] = [
+    &["base"],
+    &["hub"],
+    &["git", "mux", "harness"],
+    &["unit"],
+    &["mail"],
+    &["ship"],
+    &["hook"],
+    &["fleet"],
+    &["ops"],
+];
 
 #[test]
 fn no_layer_reaches_up_or_out() {

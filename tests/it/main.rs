@@ -1,18 +1,24 @@
 //! End-to-end tests of both programs, with real git, real processes and a private tmux server.
-#![allow(clippy::unwrap_used, clippy::expect_used)]
+#![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod support;
 
+mod agents;
 mod closing;
 mod demo;
+mod doorbell;
 mod durability;
+mod herdr;
+mod hooks;
 mod hub;
 mod identity;
+mod init;
 mod layers;
 mod mail;
 mod migration;
 mod missions;
 mod output;
 mod panes;
+mod real;
 mod spawning;
 mod waiting;

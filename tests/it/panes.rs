@@ -51,7 +51,9 @@ fn nothing_is_typed_at_a_shell_prompt_and_the_mail_is_still_stored() {
     w.spawning("spawned", "PS1='prompt> ' exec sh -i").ok();
     w.await_output("spawned", "prompt>");
     w.cmd("legion unit register --handle person").inside(&w.open_pane("default")).ok();
-    for handle in ["spawned", "person"] {
+    w.spawning("asking", "printf 'Overwrite? '; read -r _").ok();
+    w.await_output("asking", "Overwrite");
+    for handle in ["spawned", "person", "asking"] {
         let sent = w.cmd(&format!("legion send --to {handle} --body x --format json")).by("boss").ok();
         assert!(sent.stderr.contains("doorbell") && sent.json()["rung"] == false, "{sent:?}");
         assert!(!w.cmd(&format!("legion unit read {handle}")).ok().stdout.contains("mail"));

@@ -65,7 +65,7 @@ fn a_worktree_gets_included_files_submodules_and_its_setup() {
     assert_eq!(w.sh("cat ../shop.worktrees/ada/built"), "key");
 
     w.sh(
-        "cd ../shop.worktrees/ada/lib; git commit -q --allow-empty -m only-here; cd ..; git commit -qam bump",
+        "cd ../shop.worktrees/ada/lib; git commit -q --allow-empty -m only-here; git tag v2; cd ..; git commit -qam bump",
     );
     assert!(w.cmd("legion unit close ada --force").fails(1, "nested-work").contains("lib"));
     w.sh("cd ../shop.worktrees/ada/lib; git push -q origin HEAD:refs/heads/saved");

@@ -102,3 +102,23 @@ fn watch_prints_a_line_for_each_new_message_and_acks_none() {
     watcher.wait().unwrap();
     assert_eq!(w.bodies("bo", "--unread").len(), 3);
 }
+
+#[test]
+fn racing_waiters_get_a_message_each() {
+    let w = pair();
+    let waiters: Vec<_> = (0..4).map(|_| w.cmd("legion mail await --format json").by("bo").start()).collect();
+    let sent: Vec<String> = (0..4).map(|n| w.send("ada", "bo", &n.to_string())).collect();
+    let mut got: Vec<String> =
+        waiters.into_iter().map(|waiter| crate::support::text(&Ran::of(waiter).json()["id"])).collect();
+    got.sort();
+    assert_eq!(got, sent);
+}
+
+#[test]
+fn await_can_name_a_sender_that_is_yet_to_be_spawned() {
+    let w = pair();
+    let mut waiter = w.cmd("legion mail await --from cy --format json").by("bo").start();
+    BufReader::new(waiter.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    w.spawn("cy", "legion send --to bo --body hello");
+    assert_eq!(Ran::of(waiter).json()["body"], "hello");
+}

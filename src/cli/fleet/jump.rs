@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::base::process::Liveness;
 use crate::cli::output::View;
 use crate::cli::{Context, Outcome, views};
-use crate::ship::{ShipError, screen};
+use crate::ship::ShipError;
 
 #[derive(clap::Args)]
 pub struct Jump {
@@ -17,7 +17,7 @@ pub struct Jump {
 impl Jump {
     pub fn run(self, cx: &Context) -> Outcome {
         let unit = cx.open()?.resolve(&self.name)?;
-        if let Some(pane) = screen::pane(&unit).filter(|_| unit.liveness() != Liveness::Dead) {
+        if let Some(pane) = unit.screen_pane().filter(|_| unit.liveness() != Liveness::Dead) {
             return views::unit::focus(cx, &unit, pane);
         }
         let root = unit.worktree.as_ref().map_or(&unit.cwd, |worktree| &worktree.root);

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, views};
 use crate::fleet::missions::{self, Mission};
+use crate::unit::status::Status;
 
 #[derive(clap::Args, Default)]
 pub struct Missions {
@@ -39,6 +40,9 @@ impl Missions {
         cx.show(View::list(list).with_json(missions.iter().map(to_json).collect()))?;
         match missions.first() {
             None => cx.out.hint("legion unit spawn --help, or see it all work: fleet demo"),
+            Some(first) if first.status == Status::Blocked => {
+                cx.out.hint(format!("fleet jump {}", first.unit.handle))
+            }
             Some(first) if !first.needs.is_empty() => {
                 cx.out.hint(format!("legion unit read {}", first.unit.handle))
             }

@@ -2,6 +2,7 @@
 
 use crate::cli::output::View;
 use crate::cli::{Context, Outcome, Problem, views};
+use crate::mux::Pane;
 use crate::unit::{authority, main_pane};
 
 #[derive(clap::Args)]
@@ -22,12 +23,12 @@ impl Attach {
                 &roster.accountable_caller(&cx.around)?,
                 "change the Council's pane",
             )?;
-            match (&cx.around.pane, self.clear) {
+            match (&cx.around.pane.as_ref().and_then(Pane::pinned), self.clear) {
                 (_, true) => main_pane::detach(&cx.hub)?,
                 (Some(pane), false) => main_pane::attach(&cx.hub, pane)?,
                 (None, false) => {
                     return Err(Problem::failed("no-pane", "this is not a multiplexer's pane")
-                        .hint("run it inside tmux"));
+                        .hint("run it inside tmux or herdr"));
                 }
             }
         }

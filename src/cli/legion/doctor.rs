@@ -1,7 +1,8 @@
 //! `legion doctor`.
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::{Context, Outcome, Problem};
+use crate::cli::{Context, Outcome, Problem, environment};
+use crate::harness::hooks::HookFile;
 use crate::ops::doctor::{self, Check, Health};
 
 #[derive(clap::Args)]
@@ -17,7 +18,16 @@ impl Doctor {
         if self.repair {
             doctor::repair(roster)?;
         }
-        let checks = doctor::examine(roster, &cx.around.cwd)?;
+        let mut checks = doctor::examine(roster, &cx.around.cwd)?;
+        let files = |hooks: HookFile| {
+            [cx.project().join(hooks.project)]
+                .into_iter()
+                .chain(environment::user_settings(&hooks).ok())
+                .collect()
+        };
+        checks.extend(doctor::hooks::examine(roster, |harness| {
+            harness.dialect().hook_file().map(files).unwrap_or_default()
+        })?);
         let row = |check: &Check| {
             let tone = match check.health {
                 Health::Ok => Tone::Good,

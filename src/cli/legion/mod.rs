@@ -1,9 +1,12 @@
 //! The `legion` program: the mechanism that agents call.
 
 mod admin;
+mod agent;
 mod attach;
 mod config;
 mod doctor;
+pub mod hook;
+mod init;
 mod mail;
 mod mux;
 mod status;
@@ -44,12 +47,19 @@ enum Command {
     Send(Box<mail::send::Send>),
     /// Short for `mail inbox`
     Inbox(mail::inbox::Inbox),
+    /// Show the agent definitions that `spawn --agent` can use
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// Install the hooks through which an agent that you start joins the fleet
+    Init(init::Init),
+    /// Handle one harness event from standard input. Always exits 0
+    Hook(hook::Hook),
     /// Make this pane the Council's own, where standing mail is announced
     Attach(attach::Attach),
     /// Show which multiplexer and pane this is
     #[command(subcommand)]
     Mux(mux::Command),
-    /// Check the hub and the programs that legion needs
+    /// Check the hub, the programs that legion needs, and whether hooks fire
     Doctor(doctor::Doctor),
     /// Read and change settings
     #[command(subcommand, after_help = config::help())]
@@ -75,6 +85,9 @@ impl Program for Legion {
             Some(Command::Who(command)) => command.run(cx),
             Some(Command::Send(command)) => command.run(cx),
             Some(Command::Inbox(command)) => command.run(cx),
+            Some(Command::Agent(command)) => command.run(cx),
+            Some(Command::Init(command)) => command.run(cx),
+            Some(Command::Hook(command)) => command.run_quietly(),
             Some(Command::Attach(command)) => command.run(cx),
             Some(Command::Mux(command)) => command.run(cx),
             Some(Command::Doctor(command)) => command.run(cx),

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anstyle::{AnsiColor, Style};
 pub use cell::{Cell, Tone};
 use serde_json::json;
-pub use view::{Column, Fields, List, View};
+pub use view::{Column, Fields, List, View, object};
 
 use super::{Outcome, Problem, environment};
 use crate::base::name::words;

@@ -100,6 +100,7 @@ impl View {
     }
 }
 
-pub(super) fn object(fields: &Fields) -> Value {
+/// The JSON form of named values.
+pub fn object(fields: &Fields) -> Value {
     fields.iter().map(|(name, cell)| (*name, cell.value.clone())).collect()
 }

@@ -6,6 +6,8 @@ use super::Problem;
 use crate::base::exec::ExecError;
 use crate::base::name::BadName;
 use crate::git::GitError;
+use crate::harness::agent::AgentError;
+use crate::harness::hooks::InstallError;
 use crate::hub::HubError;
 use crate::hub::settings::{Fault, SettingsError};
 use crate::mux::MuxError;
@@ -97,5 +99,30 @@ impl From<MuxError> for Problem {
             }
         };
         Self::failed(code, error).hint(hint)
+    }
+}
+
+impl From<InstallError> for Problem {
+    fn from(error: InstallError) -> Self {
+        match error {
+            InstallError::Io(_) => {
+                Self::failed("io", error).hint("check that the file is readable text that you may change")
+            }
+            InstallError::Malformed { .. } => {
+                Self::failed("bad-settings", error).hint("correct it, and run this again")
+            }
+        }
+    }
+}
+
+impl From<AgentError> for Problem {
+    fn from(error: AgentError) -> Self {
+        match error {
+            AgentError::Unknown { .. } => {
+                Self::failed("unknown-agent", error).hint("`legion agent list` lists the definitions")
+            }
+            _ => Self::failed("bad-agent", error)
+                .hint("a definition is Markdown, with YAML between two lines of --- at its top"),
+        }
     }
 }

@@ -12,6 +12,17 @@ impl From<ShipError> for Problem {
         let failed = |code| Self::failed(code, &message);
         match error {
             ShipError::NeedsCommand(_) => Self::usage(&message).hint("pass --command CMD"),
+            ShipError::NeedsBrief(_) => Self::usage(&message).hint("pass --task or --brief-file"),
+            ShipError::NoProgram(_) => {
+                failed("no-harness").hint("install it, or give your own launch line with --command")
+            }
+            ShipError::HooksNotInstalled { .. } => failed("no-hooks").hint("legion init"),
+            ShipError::NoReset(handle) => failed("no-context").hint(format!("legion unit restart {handle}")),
+            ShipError::MessageLength => failed("bad-message").hint("send anything longer as mail"),
+            ShipError::Unconfirmed(handle) => {
+                failed("unconfirmed").hint(format!("look before trying again: legion unit read {handle}"))
+            }
+            ShipError::Install(error) => error.into(),
             ShipError::NoDirectory(_) => {
                 failed("no-directory").hint("spawn a unit in a directory that exists")
             }

@@ -84,6 +84,8 @@ pub fn status(status: Status) -> Cell {
     Cell::of(status).tone(match status {
         Status::Active => Tone::Good,
         Status::Starting | Status::Unknown => Tone::Notice,
+        Status::Idle => Tone::Plain,
+        Status::Blocked => Tone::Bad,
         Status::Exited => Tone::Quiet,
     })
 }

@@ -18,6 +18,8 @@ pub enum Shape {
     List,
     Choice(&'static [&'static str]),
     Duration,
+    Number,
+    Flag,
 }
 
 pub const SETUP: Key = Key {
@@ -42,6 +44,22 @@ pub const CHECKS: Key = Key {
     default: "[]",
     about: "Commands that must pass for work to count as done",
     per_repository: true,
+};
+
+pub const DOORBELL_TYPING: Key = Key {
+    name: "doorbell.typing",
+    shape: Shape::Flag,
+    default: "true",
+    about: "Whether anything may be typed into a unit's pane",
+    per_repository: false,
+};
+
+pub const DOORBELL_BUDGET: Key = Key {
+    name: "doorbell.budget",
+    shape: Shape::Number,
+    default: "10",
+    about: "How often one unit may wake another in ten minutes",
+    per_repository: false,
 };
 
 pub const ALL: &[Key] = &[
@@ -76,6 +94,8 @@ pub const ALL: &[Key] = &[
         per_repository: true,
     },
     RETENTION,
+    DOORBELL_TYPING,
+    DOORBELL_BUDGET,
 ];
 
 impl Shape {
@@ -93,6 +113,14 @@ impl Shape {
                 .filter(|word| words.contains(&word.as_str()))
                 .map(Value::from)
                 .ok_or_else(|| format!("one of {}", words.join(", "))),
+            Self::Number => {
+                word.and_then(|word| word.parse::<u64>().ok()).map(Value::from).ok_or("a whole number".into())
+            }
+            Self::Flag => match word.as_deref() {
+                Some("true" | "yes" | "on") => Ok(true.into()),
+                Some("false" | "no" | "off") => Ok(false.into()),
+                _ => Err("true or false".into()),
+            },
             Self::Duration => word
                 .filter(|word| duration(word).is_some())
                 .map(Value::from)

@@ -87,6 +87,14 @@ impl Settings {
         serde_json::from_value(self.lookup(key).0).unwrap_or_default()
     }
 
+    pub fn flag(&self, key: &Key) -> bool {
+        self.lookup(key).0 == true
+    }
+
+    pub fn number(&self, key: &Key) -> u64 {
+        self.lookup(key).0.as_u64().unwrap_or_default()
+    }
+
     pub fn duration(&self, key: &Key) -> Duration {
         self.lookup(key).0.as_str().and_then(keys::duration).unwrap_or_default()
     }

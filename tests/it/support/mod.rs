@@ -1,5 +1,6 @@
 //! A scratch world for each test, and the means to run commands in it.
 
+mod harness;
 mod run;
 mod tmux;
 
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+pub use harness::{fixture, payload};
 pub use run::{Cmd, Ran};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -30,7 +32,11 @@ impl World {
 
     pub fn with_repository(name: &str, init_flags: &str) -> Self {
         // A socket's path must be short, and the default temporary directory may not be.
-        let dir = TempDir::with_prefix_in("lg", "/tmp").unwrap();
+        Self::under("/tmp", name, init_flags)
+    }
+
+    pub fn under(parent: &str, name: &str, init_flags: &str) -> Self {
+        let dir = TempDir::with_prefix_in("lg", parent).unwrap();
         let home = dir.path().canonicalize().unwrap();
         let world = Self { _dir: dir, repo: home.join(name), hub: home.join("hub"), home };
         let identity = "[user]\nname = Test\nemail = test@example.com\n[protocol \"file\"]\nallow = always\n";

@@ -20,7 +20,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, cx: &Context) -> Outcome {
-        let installed = Mux::Tmux.backend().require_installed().is_ok();
+        let installed = Mux::Tmux.require_installed().is_ok();
         let mux = self.mux.unwrap_or(if installed { Mux::Tmux } else { Mux::Headless });
         let stage = Stage::new(cx.out)?;
         stage.write("worker.sh", include_str!("worker.sh"))?;

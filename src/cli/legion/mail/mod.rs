@@ -35,6 +35,8 @@ pub enum Command {
     Await(wait::Await),
     /// Print a line for each message that arrives. Acks nothing
     Watch(wait::Watch),
+    /// The same as `legion hook`, but it also works with no payload
+    Hook(super::hook::Hook),
 }
 
 #[derive(clap::Args)]
@@ -67,6 +69,7 @@ impl Command {
             Self::Status(command) => command.run(cx),
             Self::Await(command) => command.run(cx),
             Self::Watch(command) => command.run(cx),
+            Self::Hook(command) => command.run_quietly(),
         }
     }
 }
@@ -84,7 +87,7 @@ impl Owner {
 
 impl Narrowing {
     fn filter(self, cx: &Context) -> Result<Filter, Problem> {
-        let from = self.from.map(|name| mailbox::sender_id(Roster::of(&cx.hub), &name)).transpose()?;
+        let from = self.from.map(|name| mailbox::sender(Roster::of(&cx.hub), &name)).transpose()?;
         Ok(Filter { from, thread: self.thread })
     }
 }

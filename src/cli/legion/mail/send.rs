@@ -79,8 +79,14 @@ impl Send {
         let Sent { message, duplicate, rings } =
             send::send(roster, &cx.around, Request { to, from, draft, ring: !no_nudge })?;
         for (handle, ring) in &rings {
-            if let Ring::Deferred(why) = ring {
-                cx.out.warn(format!("doorbell: the mail is stored, but {handle} was not rung: {why}"));
+            match ring {
+                Ring::Deferred(why) => cx.out.warn(format!(
+                    "doorbell: the mail is stored, but the ring of {handle} is deferred: {why}"
+                )),
+                Ring::Unconfirmed => {
+                    cx.out.warn(format!("doorbell: the ring was typed into {handle}, but is unconfirmed"))
+                }
+                Ring::Rung | Ring::Unneeded | Ring::NoBell => {}
             }
         }
         if duplicate {

@@ -1,6 +1,6 @@
 //! `legion mail await` and `watch`.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{Narrowing, Owner};
 use crate::cli::output::View;
@@ -46,27 +46,31 @@ impl Await {
         let timeout = if self.timeout == 0 { Duration::MAX } else { Duration::from_millis(self.timeout) };
         let mut arrivals = Arrivals::unread(&mailbox.inbox, self.narrowing.filter(cx)?);
         cx.flush_warnings();
-        let Some(found) = arrivals.next(timeout.min(self.max_wait))? else {
-            if timeout <= self.max_wait {
-                let problem =
-                    Problem::failed("timeout", format!("no matching mail came within {} ms", self.timeout));
-                return Err(problem.hint("`legion mail status ID` shows whether yours was seen"));
-            }
-            cx.out.hint("no mail yet: run the same command again to go on waiting");
-            return Ok(());
-        };
         let ack = !self.no_ack && !mailbox.owner.is_standing() && cx.hub.is_writable();
-        // Printing comes first, so that a reader who is killed in between gets the message again.
-        cx.show(message::letter(&found, &mailbox.owner.id, ack))?;
-        if ack {
-            mailbox.inbox.ack(&found.id)?;
-        } else {
-            cx.out.hint(format!(
-                "once it is dealt with: legion mail ack {}{}",
-                found.id,
-                self.owner.flag(&mailbox)
-            ));
+        let start = Instant::now();
+        while let Some(found) = arrivals.next(timeout.min(self.max_wait).saturating_sub(start.elapsed()))? {
+            let letter = message::letter(&found, &mailbox.owner.id, ack);
+            if !ack {
+                cx.show(letter)?;
+                cx.out.hint(format!(
+                    "once it is dealt with: legion mail ack {}{}",
+                    found.id,
+                    self.owner.flag(&mailbox)
+                ));
+                return Ok(());
+            }
+            if let Some(_reserved) = mailbox.reserve(&found.id)? {
+                // Printing comes first, so that a reader who is killed in between gets the message again.
+                cx.show(letter)?;
+                return Ok(mailbox.inbox.ack(&found.id).map(drop)?);
+            }
         }
+        if timeout <= self.max_wait {
+            let problem =
+                Problem::failed("timeout", format!("no matching mail came within {} ms", self.timeout));
+            return Err(problem.hint("`legion mail status ID` shows whether yours was seen"));
+        }
+        cx.out.hint("no mail yet: run the same command again to go on waiting");
         Ok(())
     }
 }

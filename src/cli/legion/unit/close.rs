@@ -28,7 +28,7 @@ impl Close {
             (false, true) => Disposal::Rescue,
             (false, false) => Disposal::IfClean,
         };
-        let Closed { unit, branch: fate, recovery } = close::close(roster, &unit.id, disposal)?;
+        let Closed { unit, branch: fate, other_branch, recovery } = close::close(roster, &unit.id, disposal)?;
         let unmerged = if let Some(BranchFate::Unmerged(commits)) = fate { commits } else { 0 };
         cx.show(View::record(vec![
             ("closed", Cell::of(&unit.handle)),
@@ -42,6 +42,9 @@ impl Close {
         if let Some(branch) = unit.branch().filter(|_| unmerged > 0) {
             cx.out.hint(format!("kept {branch}, which holds {}", count(unmerged, "unmerged commit")));
         }
+        other_branch
+            .iter()
+            .for_each(|branch| cx.out.hint(format!("kept {branch}, to which it had switched")));
         if let Some(reference) = recovery {
             cx.out.hint(format!("to get the saved work back: git switch --detach {reference}"));
         }

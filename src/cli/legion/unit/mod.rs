@@ -2,7 +2,7 @@
 
 mod claim;
 mod close;
-mod launch;
+mod internal;
 mod pane;
 mod register;
 mod restart;
@@ -57,8 +57,8 @@ pub enum Command {
     Close(close::Close),
     /// Mark the units that are provably dead as exited
     Prune,
-    #[command(hide = true)]
-    Launch(launch::Launch),
+    #[command(flatten)]
+    Internal(internal::Internal),
 }
 
 impl Command {
@@ -79,7 +79,7 @@ impl Command {
             Self::Restart(target) => restart::run(cx, &target),
             Self::Close(command) => command.run(cx),
             Self::Prune => close::prune(cx),
-            Self::Launch(command) => command.run(cx),
+            Self::Internal(command) => command.run(cx),
         }
     }
 }

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::Target;
 use crate::cli::output::{Cell, View};
-use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::ship::doorbell::{self, Ring};
+use crate::cli::{Context, Outcome, args, views};
+use crate::ship::doorbell::{self, Ring, keyboard};
 use crate::ship::{ShipError, screen};
 
 #[derive(clap::Args)]
@@ -42,10 +42,19 @@ impl Nudge {
         roster.require_live(&unit)?;
         if let Some(message) = &self.message {
             let (caller, _) = cx.controlled(roster, unit.id.as_str(), "type into")?;
-            doorbell::say(&unit, &caller.require_party()?.handle, message)?;
+            keyboard::say(roster, &unit, &caller.require_party()?.handle, message)?;
         } else {
-            match doorbell::ring(roster, &unit) {
+            let sender = roster.caller(&cx.around)?.require_party()?;
+            match doorbell::nudge(roster, &unit, &sender) {
                 Ring::Rung => {}
+                Ring::Unneeded => {
+                    return Err(ShipError::NotTyped {
+                        handle: unit.handle,
+                        why: "it is in the middle of a turn".into(),
+                    }
+                    .into());
+                }
+                Ring::Unconfirmed => return Err(ShipError::Unconfirmed(unit.handle).into()),
                 Ring::NoBell => return Err(ShipError::NoPane(unit.handle).into()),
                 Ring::Deferred(why) => return Err(ShipError::NotTyped { handle: unit.handle, why }.into()),
             }
@@ -58,15 +67,14 @@ pub fn focus(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let unit = roster.resolve(&target.name)?;
     roster.require_live(&unit)?;
-    let pane = screen::pane(&unit).ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
+    let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     views::unit::focus(cx, &unit, pane)
 }
 
 pub fn clear(cx: &Context, target: &Target) -> Outcome {
-    let (_, unit) = cx.controlled(cx.open()?, &target.name, "clear")?;
-    let problem = Problem::failed(
-        "no-context",
-        format!("{} runs a command, which has no context to reset", unit.handle),
-    );
-    Err(problem.hint(format!("legion unit restart {}", unit.handle)))
+    let roster = cx.open()?;
+    let (_, unit) = cx.controlled(roster, &target.name, "clear")?;
+    roster.require_live(&unit)?;
+    keyboard::clear(roster, &unit)?;
+    cx.show(View::record(vec![("cleared", Cell::of(&unit.handle))]))
 }

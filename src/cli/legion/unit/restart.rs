@@ -8,5 +8,5 @@ pub fn run(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "restart")?;
     let unit = spawn::with_dock(cx, |dock| launch::restart(roster, &unit.id, dock))?;
-    spawn::report(cx, roster, &unit)
+    spawn::report(cx, roster, &unit, false)
 }

@@ -5,31 +5,46 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::base::MAX_BODY;
+use crate::cli::legion::agent;
 use crate::cli::output::{Cell, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment, views};
 use crate::harness::Harness;
+use crate::harness::agent::Agent;
 use crate::mux::{Mux, Placement};
+use crate::ship::ShipError;
 use crate::ship::berth::Wish;
 use crate::ship::launch::{Dock, Launch};
+use crate::ship::rigging::Rig;
 use crate::ship::spawn::{self, Order, Place};
-use crate::ship::{ShipError, screen};
 use crate::unit::{Handle, Life, Roster, Unit, authority};
 
 const EXAMPLE: &str = "\
 Example:
-  legion unit spawn --harness shell --command ./worker.sh --handle login --task - <<'EOF'
+  legion unit spawn --harness claude --handle login --task - <<'EOF'
   Make `POST /login` reject an empty password. Commit, then reply on this thread.
   EOF
 
-The command gets $LEGION_UNIT, $LEGION_ROOT, $LEGION_BRIEF (a file) and $LEGION_THREAD.";
+The process gets $LEGION_UNIT, $LEGION_ROOT, $LEGION_BRIEF (a file) and $LEGION_THREAD.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Spawn {
     /// The program that hosts the agent
-    #[arg(long, ignore_case = true, value_parser = args::word::<Harness>())]
-    harness: Harness,
-    /// Run this through `sh -c`
+    #[arg(long, ignore_case = true, value_parser = args::word::<Harness>(), required_unless_present_any = ["agent", "agent_file"])]
+    harness: Option<Harness>,
+    /// Take the harness, model, effort and instructions from this definition
+    #[arg(long, value_name = "NAME", conflicts_with = "agent_file")]
+    agent: Option<String>,
+    /// The same, from a file
+    #[arg(long, value_name = "FILE")]
+    agent_file: Option<PathBuf>,
+    /// The model, by the harness's own name for it
+    #[arg(long)]
+    model: Option<String>,
+    /// How hard the model should think, such as low or high
+    #[arg(long)]
+    effort: Option<String>,
+    /// Run this through `sh -c` in place of the harness's own launch
     #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
     command: Option<String>,
     /// The brief, or - to read it from standard input
@@ -81,15 +96,9 @@ impl Spawn {
             authority::may_read(&caller, &owner)?;
             grants.push(owner.id);
         }
-        let command = self
-            .command
-            .filter(|command| !command.trim().is_empty())
-            .ok_or(ShipError::NeedsCommand(self.harness))?;
+        let rig = self.rig(cx)?;
         let launch = Launch {
-            argv: ["sh".to_owned(), "-c".to_owned(), command, "sh".to_owned()]
-                .into_iter()
-                .chain(self.rest)
-                .collect(),
+            argv: Vec::new(),
             path: environment::variable("PATH").unwrap_or_default(),
             mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
             placement: self.at,
@@ -106,17 +115,39 @@ impl Spawn {
                 Place::Worktree(cx.around.cwd.clone(), Wish { branch: self.branch, base: self.base, path })
             }
         };
+        let rung = rig.starts_a_turn(brief.is_some());
         let order = Order {
             spawner: caller.require_party()?,
             handle: self.handle,
-            harness: self.harness,
+            rig,
             launch,
             brief,
             place,
             grants,
         };
         let unit = with_dock(cx, |dock| spawn::spawn(roster, order, dock))?;
-        report(cx, roster, &unit)
+        report(cx, roster, &unit, rung)
+    }
+
+    /// The flags, over the agent's definition if there is one.
+    fn rig(&self, cx: &Context) -> Result<Rig, Problem> {
+        let agent = match (&self.agent, &self.agent_file) {
+            (Some(name), _) => Agent::find(&agent::directory(cx, None)?, name)?,
+            (None, Some(file)) => Agent::load(file)?,
+            (None, None) => Agent::default(),
+        };
+        let harness = self.harness.or(agent.harness).or(cx.around.harness);
+        Ok(Rig {
+            harness: harness.ok_or_else(|| {
+                Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
+            })?,
+            command: self.command.clone().filter(|command| !command.trim().is_empty()),
+            model: self.model.clone().or(agent.model),
+            effort: self.effort.clone().or(agent.effort),
+            instructions: Some(agent.instructions).filter(|instructions| !instructions.is_empty()),
+            wake: !self.no_wake,
+            extra: self.rest.clone(),
+        })
     }
 }
 
@@ -128,8 +159,8 @@ pub(super) fn with_dock(
 }
 
 /// Prints a unit that has just been started, and how to get to it.
-pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
-    let state = roster.status(unit);
+pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> Outcome {
+    let (state, asking) = roster.condition(unit);
     let pane = unit.pane.as_ref().map(|pane| &pane.id);
     let view = View::record(vec![
         ("id", Cell::of(&unit.id)),
@@ -140,14 +171,19 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
         ("thread", Cell::of(unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()))),
         ("state", views::unit::status(state)),
     ]);
-    // The brief is in place before the command starts, so there is nothing to ring for.
     cx.show(view.with_json(
-        json!({"agent": views::unit::json(roster, unit, state), "pane": pane, "rung": false, "state": state}),
+        json!({"agent": views::unit::json(roster, unit, state), "pane": pane, "rung": rung, "state": state}),
     ))?;
+    if let Some(asking) = asking {
+        cx.out.warn(format!(
+            "{0} is blocked: it {asking}. Only a person answers that: fleet jump {0}",
+            unit.handle
+        ));
+    }
     if let Life::Ended { code: Some(code @ 1..), .. } = unit.life {
         cx.out.warn(format!("{} has already exited, with code {code}", unit.handle));
     }
-    match screen::pane(unit).filter(|_| unit.exited_at().is_none()) {
+    match unit.screen_pane().filter(|_| unit.exited_at().is_none()) {
         Some(_) if cx.around.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
         Some(pane) => views::unit::attach_command(pane)
             .iter()

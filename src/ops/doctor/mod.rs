@@ -1,5 +1,7 @@
 //! Checking the hub and the programs that we depend on, and mending what can be mended.
 
+pub mod hooks;
+
 use std::path::Path;
 
 use super::{OpError, recovery};
@@ -62,6 +64,9 @@ pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
     });
     checks.push(program("git", "--version", Health::Fail, "install git"));
     checks.push(program("tmux", "-V", Health::Warn, "install tmux, or spawn with --mux headless"));
+    if which::which("herdr").is_ok() {
+        checks.push(program("herdr", "--version", Health::Warn, "reinstall herdr"));
+    }
     Ok(checks)
 }
 

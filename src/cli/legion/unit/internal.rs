@@ -1,0 +1,38 @@
+//! The commands that our own processes run. Nobody types them, and they may change.
+
+use crate::cli::{Context, Outcome, Problem, environment};
+use crate::ship::doorbell::{self, waiter};
+use crate::ship::launcher;
+use crate::unit::UnitId;
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Internal {
+    /// What a spawn makes a pane run
+    #[command(hide = true)]
+    Launch { id: UnitId, ticket: String },
+    /// What a hook starts when a ring that was put off is due
+    #[command(hide = true)]
+    RetryRings,
+    /// What OpenCode's plugin leaves waiting after a turn
+    #[command(hide = true)]
+    AwaitRing { conversation: String },
+}
+
+impl Internal {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        match self {
+            Self::Launch { id, ticket } => {
+                let code = launcher::run(roster, &id, &ticket, &environment::sibling("legion")?)?;
+                Err(Problem::quiet(u8::try_from(code).unwrap_or(1)))
+            }
+            Self::RetryRings => Ok(doorbell::retry(roster)?),
+            Self::AwaitRing { conversation } => {
+                let unit = roster.by_conversation(&conversation)?;
+                let line = unit.map(|unit| waiter::wait(roster, &unit.id)).transpose()?.flatten();
+                cx.out.write(line.unwrap_or_default().as_bytes())
+            }
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! Work that `git status` does not show, and that removing a worktree would destroy.
+
+use super::{Checkout, GitError, git};
+
+impl Checkout {
+    /// Tracked files that were edited while git was told to assume or skip them.
+    pub fn hidden_edits(&self) -> Result<Vec<String>, GitError> {
+        let mut edited = Vec::new();
+        for entry in self.git().args(["ls-files", "-z", "-v", "--stage"]).text()?.split('\0') {
+            let Some((about, path)) = entry.split_once('\t') else { continue };
+            let hidden = about.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
+            let is_file = || self.root.join(path).symlink_metadata().is_ok_and(|found| found.is_file());
+            if hidden && is_file() && !about.contains(&self.git().args(["hash-object", "--", path]).text()?) {
+                edited.push(path.to_owned());
+            }
+        }
+        Ok(edited)
+    }
+
+    /// Submodules with commits, and ignored repositories with any work, that exist nowhere else.
+    pub fn unsaved_repositories(&self) -> Result<Vec<String>, GitError> {
+        let mut found = Vec::new();
+        if self.has_submodules() {
+            let each =
+                r#"test -z "$(git rev-list -1 HEAD --branches --not --remotes)" || echo "$displaypath""#;
+            let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).text()?;
+            found.extend(listed.lines().map(str::to_owned));
+        }
+        // Git lists the files of an ignored directory, but stops at one that is a repository.
+        let ignored =
+            self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).text()?;
+        for path in ignored.split('\0').filter(|path| path.ends_with('/')) {
+            let Some(inner) = Checkout::open(&self.root.join(path)) else { continue };
+            let unpushed =
+                || git(&inner.root).args(["rev-list", "-1", "--branches", "--not", "--remotes"]).text();
+            if !inner.is_primary() || !inner.changes()?.is_empty() || !unpushed()?.is_empty() {
+                found.push(path.to_owned());
+            }
+        }
+        Ok(found)
+    }
+}

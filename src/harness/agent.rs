@@ -1,0 +1,153 @@
+//! Agent definitions: Markdown files whose front matter picks a harness and a model, and whose
+//! body is the instructions.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_yaml::Value;
+
+use super::Harness;
+use crate::base::name::{self, Word};
+use crate::base::text;
+use crate::hub::{HubError, files};
+
+/// Where a project keeps them.
+pub const DIRECTORY: &str = ".agents/agents";
+/// The instructions go on a command line, where one argument may have 128 KiB.
+const MAX_BYTES: u64 = 64 << 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    #[error("no agent is called \"{name}\" in {}{}", .dir.display(), text::suggestion(.near))]
+    Unknown { name: String, dir: PathBuf, near: Vec<String> },
+    #[error("{}: {cause}", .file.display())]
+    Malformed { file: PathBuf, cause: String },
+    #[error(transparent)]
+    Io(#[from] HubError),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Agent {
+    pub name: String,
+    pub description: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub harness: Option<Harness>,
+    pub warm: Option<bool>,
+    pub interactive: Option<bool>,
+    pub instructions: String,
+    pub path: PathBuf,
+}
+
+impl Agent {
+    pub fn load(file: &Path) -> Result<Self, AgentError> {
+        let malformed = |cause: String| AgentError::Malformed { file: file.to_owned(), cause };
+        if file.metadata().is_ok_and(|about| about.len() > MAX_BYTES || !about.is_file()) {
+            return Err(malformed(format!("it is not a file of at most {} KiB", MAX_BYTES >> 10)));
+        }
+        let text = files::read_text(file)?.ok_or_else(|| malformed("there is no such file".into()))?;
+        Self::parse(&text, file).map_err(malformed)
+    }
+
+    /// Every definition in `dir`, by file name.
+    pub fn all(dir: &Path) -> Result<Vec<Result<Self, AgentError>>, AgentError> {
+        let mut names = files::names(dir)?;
+        names.retain(|name| name.to_lowercase().ends_with(".md") && !name.starts_with('.'));
+        names.sort();
+        Ok(names.iter().map(|name| Self::load(&dir.join(name))).collect())
+    }
+
+    /// The definition in `dir` with this name, or in the file with it, in any letter case.
+    pub fn find(dir: &Path, name: &str) -> Result<Self, AgentError> {
+        let is_file = |file: &Path| file.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
+        let mut known = Vec::new();
+        for found in Self::all(dir)? {
+            match found {
+                Ok(agent) if agent.name.eq_ignore_ascii_case(name) || is_file(&agent.path) => {
+                    return Ok(agent);
+                }
+                Ok(agent) => known.push(agent.name),
+                Err(AgentError::Malformed { file, cause }) if is_file(&file) => {
+                    return Err(AgentError::Malformed { file, cause });
+                }
+                Err(AgentError::Io(HubError::Io { action, path, source })) if is_file(&path) => {
+                    return Err(HubError::Io { action, path, source }.into());
+                }
+                Err(_) => {}
+            }
+        }
+        let near = name::nearest(name, known.iter().map(String::as_str));
+        Err(AgentError::Unknown { name: name.to_owned(), dir: dir.to_owned(), near })
+    }
+
+    /// Keys that we do not know are left for the harnesses, which read these files too.
+    fn parse(text: &str, file: &Path) -> Result<Self, String> {
+        let text = text.replace("\r\n", "\n");
+        let (front, body) = text::front_matter(&text).ok_or("its front matter has no closing ---")?;
+        let fields: Option<BTreeMap<String, Value>> = serde_yaml::from_str(front)
+            .map_err(|cause| format!("its front matter is not valid YAML: {cause}"))?;
+        let fields: BTreeMap<_, _> =
+            fields.into_iter().flatten().map(|(key, value)| (key.to_lowercase(), value)).collect();
+        let word = |key: &str| match fields.get(key) {
+            None | Some(Value::Null) => Ok(None),
+            Some(Value::String(text)) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
+            Some(Value::Bool(flag)) => Ok(Some(flag.to_string())),
+            Some(Value::Number(number)) => Ok(Some(number.to_string())),
+            Some(_) => Err(format!("\"{key}\" must be a single value")),
+        };
+        let flag = |key: &str| match word(key)?.map(|word| word.to_lowercase()).as_deref() {
+            None => Ok(None),
+            Some("true" | "yes") => Ok(Some(true)),
+            Some("false" | "no") => Ok(Some(false)),
+            Some(_) => Err(format!("\"{key}\" must be true or false")),
+        };
+        let harness = |word: String| {
+            Harness::from_word(&word)
+                .ok_or_else(|| format!("the harness \"{word}\" is not one of {}", text::commas(Harness::ALL)))
+        };
+        Ok(Self {
+            name: word("name")?
+                .unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into()),
+            description: word("description")?,
+            model: word("model")?.filter(|model| model != "inherit"),
+            effort: word("effort")?.map(|effort| effort.to_lowercase()),
+            harness: word("harness")?.map(harness).transpose()?,
+            warm: flag("warm")?,
+            interactive: flag("interactive")?,
+            instructions: body.trim().to_owned(),
+            path: file.to_owned(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Agent, String> {
+        Agent::parse(text, Path::new("critic.md"))
+    }
+
+    #[test]
+    fn files_as_people_save_them_read_like_a_clean_one() {
+        let clean = parse("---\nharness: codex\nwarm: true\n---\nBe blunt.\n\n---\nAlways.\n").unwrap();
+        assert_eq!(
+            (clean.name.as_str(), clean.instructions.as_str()),
+            ("critic", "Be blunt.\n\n---\nAlways.")
+        );
+        assert_eq!(
+            parse(
+                "\r\n--- \r\nHarness: Codex\r\nWARM: Yes\r\ntools: [a]\r\n---\r\n\r\nBe blunt.\r\n\r\n---\r\nAlways."
+            ),
+            Ok(clean)
+        );
+        assert_eq!(parse("Only a body.").unwrap().instructions, "Only a body.");
+    }
+
+    #[test]
+    fn faults_name_their_cause() {
+        assert!(parse("---\nmodel: x\n").unwrap_err().contains("no closing"));
+        assert!(parse("---\nharness: clod\n---\n").unwrap_err().contains("claude, codex"));
+        assert!(parse("---\nmodel: a\nname: b: c\n---\n").unwrap_err().contains("line 3"));
+    }
+}

@@ -1,0 +1,97 @@
+//! Claude Code.
+
+use serde_json::Value;
+
+use super::hooks::{HookFile, Need, Scope, Shape};
+use super::launch::Arguments;
+use super::screen::Look;
+use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+
+pub struct Claude;
+
+const HOOKS: HookFile = HookFile {
+    harness: Harness::Claude,
+    project: ".claude/settings.json",
+    user: ".claude/settings.json",
+    shape: Shape::Nested { timeout: 10 },
+    events: &[
+        ("SessionStart", Need::Mail),
+        ("UserPromptSubmit", Need::Mail),
+        ("PreToolUse", Need::Oversight),
+        ("PermissionRequest", Need::Mail),
+        ("PostToolUse", Need::Mail),
+        ("PostToolUseFailure", Need::Mail),
+        ("Notification", Need::Mail),
+        ("Stop", Need::Mail),
+        ("StopFailure", Need::Mail),
+        ("SessionEnd", Need::Mail),
+    ],
+    rewakes: true,
+};
+
+const LOOK: Look = Look {
+    dialogs: &[
+        ("Trust this repository?", "asks whether to trust the folder"),
+        ("Detected a custom API key", "asks whether to use the API key"),
+        ("Bypass Permissions mode", "asks to confirm bypassing permissions"),
+        ("Do you want to", "asks for permission"),
+        ("esc to cancel", "asks a question"),
+    ],
+    working: "esc to interrupt",
+    rules: &['─'],
+    prompt: '❯',
+    placeholders: &[],
+};
+
+impl Dialect for Claude {
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            program: "claude",
+            markers: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
+            conversation_variable: Some("CLAUDE_CODE_SESSION_ID"),
+            reset: Some("/clear"),
+            takes_effort: true,
+            takes_instructions: true,
+            takes_hooks: true,
+            shares_a_daemon: false,
+        }
+    }
+
+    fn arguments(&self, to: &Invocation) -> Vec<String> {
+        // The prompt goes first, since `--add-dir` and its like take every word that follows.
+        let start = Arguments::default().words(to.headless.then_some("-p")).words(to.prompt);
+        let chosen = start
+            .each("--model", to.model)
+            .each("--effort", to.effort)
+            .each("--append-system-prompt", to.instructions);
+        let ours = chosen.each("--add-dir", to.brief_dir.map(|dir| dir.display()));
+        ours.each("--settings", [HOOKS.document(Scope::Everything)]).words(to.extra).0
+    }
+
+    fn hook_file(&self) -> Option<HookFile> {
+        Some(HOOKS)
+    }
+
+    fn event(&self, payload: &Value) -> Option<Event> {
+        let editors = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
+        let tool = || Tool::classify(&payload["tool_name"], &payload["tool_input"], "Bash", &editors);
+        let moment = match payload["hook_event_name"].as_str()? {
+            "UserPromptSubmit" => Moment::Prompt,
+            "PreToolUse" => Moment::BeforeTool(tool()),
+            "PostToolUse" | "PostToolUseFailure" | "PostToolBatch" => Moment::AfterTool(tool()),
+            "PermissionRequest" => Moment::Permission(tool()),
+            "Notification" if payload["notification_type"] == "permission_prompt" => {
+                Moment::Permission(tool())
+            }
+            "Notification" if payload["notification_type"] == "idle_prompt" => Moment::Idle,
+            "Stop" => Moment::stop(payload),
+            "StopFailure" => Moment::Idle,
+            name => Moment::common(name, payload)?,
+        };
+        Some(Event::common(payload, moment))
+    }
+
+    fn screen(&self, text: &str) -> Screen {
+        LOOK.read(text)
+    }
+}

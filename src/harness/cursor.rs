@@ -1,0 +1,87 @@
+//! Cursor. Untested: this follows its documentation and has never been run against it.
+
+use serde_json::{Value, json};
+
+use super::hooks::{HookFile, Need, Shape};
+use super::launch::Arguments;
+use super::{Dialect, Event, Harness, Invocation, Moment, Reply, Screen, Tool, Traits};
+
+pub struct Cursor;
+
+impl Dialect for Cursor {
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            program: "cursor-agent",
+            markers: &["CURSOR_AGENT", "CURSOR_VERSION"],
+            conversation_variable: None,
+            reset: None,
+            takes_effort: false,
+            takes_instructions: false,
+            takes_hooks: false,
+            shares_a_daemon: false,
+        }
+    }
+
+    fn arguments(&self, to: &Invocation) -> Vec<String> {
+        Arguments::default()
+            .words(to.headless.then_some("-p"))
+            .each("--model", to.model)
+            .words(to.extra)
+            .words(to.prompt)
+            .0
+    }
+
+    fn hook_file(&self) -> Option<HookFile> {
+        Some(HookFile {
+            harness: Harness::Cursor,
+            project: ".cursor/hooks.json",
+            user: ".cursor/hooks.json",
+            shape: Shape::Flat,
+            events: &[
+                ("sessionStart", Need::Mail),
+                ("beforeSubmitPrompt", Need::Mail),
+                ("preToolUse", Need::Oversight),
+                ("postToolUse", Need::Mail),
+                ("stop", Need::Mail),
+                ("sessionEnd", Need::Mail),
+            ],
+            rewakes: false,
+        })
+    }
+
+    fn event(&self, payload: &Value) -> Option<Event> {
+        let tool =
+            || Tool::classify(&payload["tool_name"], &payload["tool_input"], "Shell", &["Write", "Edit"]);
+        // When it runs a hook written for Claude Code, it may use that one's name for the event.
+        let moment = match payload["hook_event_name"].as_str()?.to_lowercase().as_str() {
+            "sessionstart" => Moment::Start { cleared: false, mid_turn: false },
+            "beforesubmitprompt" | "userpromptsubmit" => Moment::Prompt,
+            "pretooluse" => Moment::BeforeTool(tool()),
+            "posttooluse" => Moment::AfterTool(tool()),
+            "stop" => Moment::Stop { held: payload["loop_count"].as_u64().is_some_and(|count| count > 0) },
+            "sessionend" => Moment::End { clearing: false },
+            _ => return None,
+        };
+        let event = Event::common(payload, moment);
+        Some(Event {
+            conversation: payload["conversation_id"].as_str().map(str::to_owned),
+            // A user's hooks run from the settings directory, and not from the project.
+            cwd: payload["workspace_roots"][0].as_str().map(Into::into),
+            heard: event.heard && event.moment != Moment::Prompt,
+            ..event
+        })
+    }
+
+    fn reply(&self, _: &Event, reply: &Reply) -> String {
+        match reply {
+            Reply::Context(text) => json!({"additional_context": text}),
+            Reply::Continue(reason) => json!({"followup_message": reason}),
+        }
+        .to_string()
+    }
+
+    /// We have never seen its screens, so nothing is typed into them.
+    fn screen(&self, _: &str) -> Screen {
+        Screen::Unknown
+    }
+}

@@ -1,0 +1,129 @@
+//! What happens in a harness, in terms that owe nothing to any one of them.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// The harness's own name for it, which a reply must repeat.
+    pub name: String,
+    pub moment: Moment,
+    pub conversation: Option<String>,
+    pub cwd: Option<PathBuf>,
+    /// It concerns a subagent, though it carries the parent's conversation.
+    pub subagent: bool,
+    /// Whether a reply to it reaches the model.
+    pub heard: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Moment {
+    /// A context begins: at launch, on resuming, after a reset or after compaction.
+    Start {
+        cleared: bool,
+        mid_turn: bool,
+    },
+    Prompt,
+    BeforeTool(Tool),
+    AfterTool(Tool),
+    /// A dialog is waiting for a person.
+    Permission(Tool),
+    /// The turn is about to end; `held` if a hook has already kept it going once.
+    Stop {
+        held: bool,
+    },
+    /// The turn is over with no chance to hold it.
+    Idle,
+    /// A person cut the turn short.
+    Interrupt,
+    /// The conversation is over; `clearing` if another follows in the same process.
+    End {
+        clearing: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Tool {
+    Shell(String),
+    Edit(Vec<String>),
+    Other(String),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reply {
+    /// Add this to what the model sees next.
+    Context(String),
+    /// Do not stop yet, for this reason.
+    Continue(String),
+}
+
+impl Event {
+    /// An event in the shape that Claude Code, Codex and Gemini CLI share.
+    pub(super) fn common(payload: &Value, moment: Moment) -> Self {
+        let text = |key| payload[key].as_str().filter(|text| !text.is_empty());
+        Self {
+            name: text("hook_event_name").unwrap_or_default().to_owned(),
+            heard: matches!(
+                moment,
+                Moment::Start { .. } | Moment::Prompt | Moment::AfterTool(_) | Moment::Stop { .. }
+            ),
+            moment,
+            conversation: text("session_id").map(str::to_owned),
+            cwd: text("cwd").map(PathBuf::from),
+            subagent: text("agent_id").is_some(),
+        }
+    }
+}
+
+impl Moment {
+    /// The events that have one name and one meaning in all three.
+    pub(super) fn common(name: &str, payload: &Value) -> Option<Self> {
+        match name {
+            "SessionStart" => {
+                let source = payload["source"].as_str();
+                Some(Self::Start { cleared: source == Some("clear"), mid_turn: source == Some("compact") })
+            }
+            "SessionEnd" => Some(Self::End { clearing: payload["reason"] == "clear" }),
+            _ => None,
+        }
+    }
+
+    pub(super) fn stop(payload: &Value) -> Self {
+        Self::Stop { held: payload["stop_hook_active"] == true }
+    }
+}
+
+impl Tool {
+    /// The tool called `name` with these `arguments`, given the harness's names for the shell and for editing.
+    pub(super) fn classify(name: &Value, arguments: &Value, shell: &str, editors: &[&str]) -> Self {
+        let name = name.as_str().unwrap_or_default();
+        let path = ["file_path", "filePath", "notebook_path"].iter().find_map(|key| arguments[key].as_str());
+        match arguments["command"].as_str() {
+            Some(command) if name == shell => Self::Shell(command.to_owned()),
+            _ if editors.contains(&name) => Self::Edit(path.map(str::to_owned).into_iter().collect()),
+            _ => Self::Other(name.to_owned()),
+        }
+    }
+
+    /// What it does, to follow "asks to".
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Shell(command) => format!("run {command}"),
+            Self::Edit(paths) => format!("edit {}", paths.join(", ")),
+            Self::Other(name) if name.is_empty() => "use a tool".to_owned(),
+            Self::Other(name) => format!("use {name}"),
+        }
+    }
+}
+
+/// Codex drops the whole output if it has a key that it does not know, so nothing is added here.
+pub(super) fn common_reply(event: &Event, reply: &Reply) -> String {
+    match reply {
+        Reply::Context(text) => {
+            json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}})
+        }
+        Reply::Continue(reason) => json!({"decision": "block", "reason": reason}),
+    }
+    .to_string()
+}

@@ -1,0 +1,100 @@
+//! Gemini CLI.
+
+use serde_json::Value;
+
+use super::hooks::{HookFile, Need, Shape};
+use super::launch::Arguments;
+use super::screen::Look;
+use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+
+pub struct Gemini;
+
+const LOOK: Look = Look {
+    dialogs: &[
+        ("Do you trust the files in this folder?", "asks whether to trust the folder"),
+        ("Do you trust the following folders", "asks whether to trust a folder"),
+        ("Allow once", "asks for permission"),
+        ("● 1.", "asks a question"),
+    ],
+    working: "esc to cancel",
+    rules: &['▄', '▀'],
+    prompt: '>',
+    placeholders: &["Type your message or @path/to/file"],
+};
+
+impl Dialect for Gemini {
+    fn traits(&self) -> &'static Traits {
+        &Traits {
+            program: "gemini",
+            markers: &["GEMINI_CLI", "GEMINI_SESSION_ID"],
+            conversation_variable: Some("GEMINI_SESSION_ID"),
+            reset: Some("/clear"),
+            takes_effort: false,
+            takes_instructions: false,
+            takes_hooks: false,
+            shares_a_daemon: false,
+        }
+    }
+
+    fn arguments(&self, to: &Invocation) -> Vec<String> {
+        Arguments::default()
+            .each("-m", to.model)
+            .each(if to.headless { "-p" } else { "-i" }, to.prompt)
+            .words(to.extra)
+            .0
+    }
+
+    fn hook_file(&self) -> Option<HookFile> {
+        Some(HookFile {
+            harness: Harness::Gemini,
+            project: ".gemini/settings.json",
+            user: ".gemini/settings.json",
+            // Gemini counts in milliseconds.
+            shape: Shape::Nested { timeout: 10_000 },
+            events: &[
+                ("SessionStart", Need::Mail),
+                ("BeforeAgent", Need::Mail),
+                ("BeforeTool", Need::Oversight),
+                ("AfterTool", Need::Mail),
+                ("Notification", Need::Mail),
+                ("AfterAgent", Need::Mail),
+                ("PreCompress", Need::Mail),
+                ("SessionEnd", Need::Mail),
+            ],
+            rewakes: false,
+        })
+    }
+
+    fn event(&self, payload: &Value) -> Option<Event> {
+        let shell = "run_shell_command";
+        let tool = || {
+            Tool::classify(&payload["tool_name"], &payload["tool_input"], shell, &["replace", "write_file"])
+        };
+        let moment = match payload["hook_event_name"].as_str()? {
+            "BeforeAgent" => Moment::Prompt,
+            "BeforeTool" => Moment::BeforeTool(tool()),
+            "AfterTool" => Moment::AfterTool(tool()),
+            "Notification" if payload["notification_type"] == "ToolPermission" => {
+                let command = payload["details"]["command"].as_str();
+                Moment::Permission(command.map_or_else(tool, |command| Tool::Shell(command.to_owned())))
+            }
+            "AfterAgent" => Moment::stop(payload),
+            // No start event follows a compression, and `auto` fires before every model call.
+            "PreCompress" if payload["trigger"] == "manual" => {
+                Moment::Start { cleared: false, mid_turn: true }
+            }
+            name => Moment::common(name, payload)?,
+        };
+        let unheard =
+            matches!(moment, Moment::Start { cleared: true, .. } | Moment::Start { mid_turn: true, .. });
+        let event = Event::common(payload, moment);
+        Some(Event { heard: event.heard && !unheard, ..event })
+    }
+
+    fn screen(&self, text: &str) -> Screen {
+        // Past prompts are drawn like the input box, so one above a dialog could pass for it.
+        let open_dialog =
+            text.trim_end().lines().last().is_some_and(|line| line.trim_start().starts_with('╰'));
+        LOOK.read(if open_dialog { text.rsplit('▀').next().unwrap_or(text) } else { text })
+    }
+}

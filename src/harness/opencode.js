@@ -1,0 +1,59 @@
+// Written by `legion init`, which replaces this file and with --remove deletes it.
+// It passes OpenCode's events to `legion hook`, and does nothing if legion is not installed.
+import { execFile } from "node:child_process";
+
+const legion = (args, input) =>
+  new Promise((resolve) => {
+    const child = execFile("legion", args, (error, stdout) => resolve(error ? "" : stdout.trim()));
+    child.stdin?.on("error", () => {}).end(input);
+  });
+
+export const Legion = async ({ client, directory }) => {
+  const subagents = new Set();
+  const held = new Set();
+  let latest;
+
+  const hook = async (name, id, payload) => {
+    if (subagents.has(id)) return {};
+    latest = id;
+    const body = JSON.stringify({ ...payload, hook_event_name: name, cwd: directory });
+    return JSON.parse((await legion(["hook", "--harness", "opencode"], body)) || "{}");
+  };
+  const context = async (...args) => (await hook(...args)).hookSpecificOutput?.additionalContext;
+  const prompt = (id, text) => client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
+
+  const idle = async (id, event) => {
+    const { reason } = await hook(event.type, id, { ...event, stop_hook_active: held.delete(id) });
+    if (reason) {
+      held.add(id);
+      await prompt(id, reason);
+    } else if (!subagents.has(id)) {
+      legion(["unit", "await-ring", id]).then((line) => line && prompt(latest, line));
+    }
+  };
+
+  return {
+    event: async ({ event }) => {
+      const id = event.properties?.sessionID;
+      if (event.type === "session.created" && event.properties.info?.parentID) subagents.add(id);
+      else if (event.type === "session.idle") await idle(id, event);
+      else if (["session.compacted", "permission.asked"].includes(event.type)) await hook(event.type, id, event);
+    },
+    "chat.message": async (input, output) => {
+      const text = await context("chat.message", input.sessionID, { input });
+      const part = output.parts.findLast((part) => part.type === "text");
+      if (text && part) part.text += `\n\n${text}`;
+    },
+    "tool.execute.before": async (input, output) => {
+      const { reason } = await hook("tool.execute.before", input.sessionID, { input, output });
+      if (reason) throw new Error(reason);
+    },
+    "tool.execute.after": async (input, output) => {
+      const text = await context("tool.execute.after", input.sessionID, { input, output });
+      if (text) output.output += `\n\n${text}`;
+    },
+    "shell.env": async (input, output) => {
+      if (input.sessionID) output.env.OPENCODE_SESSION_ID = input.sessionID;
+    },
+  };
+};

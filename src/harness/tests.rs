@@ -1,0 +1,102 @@
+//! Every dialect against payloads and screens that were recorded from the real programs.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use super::hooks::Scope;
+use super::*;
+
+fn fixtures(dir: &str) -> impl Iterator<Item = (String, String)> {
+    let dir = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(dir);
+    let files = walkdir::WalkDir::new(dir).min_depth(1).sort_by_file_name().into_iter().map(Result::unwrap);
+    files.map(|file| {
+        (
+            file.path().file_stem().unwrap().to_string_lossy().into(),
+            std::fs::read_to_string(file.path()).unwrap(),
+        )
+    })
+}
+
+#[test]
+fn recorded_screens_read_as_what_they_were() {
+    for (name, text) in fixtures("screens") {
+        let (harness, state) = name.split_once('-').unwrap();
+        let read = Harness::from_word(harness).unwrap().dialect().screen(&text);
+        let right = match state {
+            "idle" | "idle-fresh" => read == Screen::Idle,
+            "half-typed" => read == Screen::Draft("human was typi".into()),
+            "working" | "working-queued" => read == Screen::Working,
+            _ => matches!(read, Screen::Dialog(_)),
+        };
+        assert!(right, "{name} was read as {read:?}");
+    }
+}
+
+#[test]
+fn a_shell_or_another_harness_is_never_idle() {
+    for harness in Harness::ALL {
+        let foreign = fixtures("screens").filter(|(name, _)| !name.starts_with(harness.word()));
+        for (name, text) in foreign.chain([("a shell".into(), "❯ \n› \n> \n$ ".into())]) {
+            assert_ne!(harness.dialect().screen(&text), Screen::Idle, "{name} as {harness}");
+        }
+    }
+}
+
+#[test]
+fn recorded_payloads_translate() {
+    let mut table = String::new();
+    for harness in [Harness::Claude, Harness::Codex, Harness::Gemini, Harness::OpenCode] {
+        for (name, text) in fixtures(&format!("payloads/{harness}")) {
+            let mut payload: Value = serde_json::from_str(&text).unwrap();
+            let handlers = [
+                ("chat", "chat.message"),
+                ("pre-tool", "tool.execute.before"),
+                ("post-tool", "tool.execute.after"),
+            ];
+            if harness != Harness::OpenCode {
+                assert_eq!(Harness::of_payload(&payload, None), harness, "{name}");
+            } else if let Some((_, handler)) = handlers.iter().find(|(start, _)| name.starts_with(start)) {
+                payload["hook_event_name"] = (*handler).into();
+            }
+            let meaning = harness.dialect().event(&payload).map_or("-".to_owned(), |event| {
+                assert!(event.conversation.is_some(), "{name}");
+                let marks = [(event.heard, " heard"), (event.subagent, " subagent")];
+                format!("{:?}{}", event.moment, marks.map(|(on, mark)| if on { mark } else { "" }).concat())
+            });
+            writeln!(table, "{harness} {name}: {meaning}").unwrap();
+        }
+    }
+    insta::assert_snapshot!(table);
+}
+
+/// Changing this snapshot revokes the trust that users have given these hooks.
+#[test]
+fn hook_definitions_are_pinned() {
+    let mut all = String::new();
+    for harness in [Harness::Claude, Harness::Codex, Harness::Gemini, Harness::Cursor] {
+        for scope in [Scope::Everything, Scope::MailOnly] {
+            writeln!(all, "{}", harness.dialect().hook_file().unwrap().document(scope)).unwrap();
+        }
+    }
+    insta::assert_snapshot!(all + &Harness::Codex.dialect().arguments(&Invocation::default()).join("\n"));
+}
+
+#[test]
+fn no_launch_line_answers_a_dialog_or_drops_a_permission() {
+    for harness in Harness::agents() {
+        for headless in [false, true] {
+            let line = harness.dialect().arguments(&Invocation {
+                prompt: Some("go"),
+                headless,
+                ..Invocation::default()
+            });
+            assert!(line.contains(&"go".to_owned()));
+            let loosens = |word: &&String| {
+                ["trust", "danger", "yolo", "force", "permission", "allowed", "-y"]
+                    .iter()
+                    .any(|sign| word.starts_with('-') && word.contains(sign))
+            };
+            assert_eq!(line.iter().find(loosens), None);
+        }
+    }
+}

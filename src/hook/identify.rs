@@ -1,0 +1,136 @@
+//! Which unit an event belongs to, registering or rebinding one where a conversation is new.
+
+use std::time::Duration;
+
+use crate::base::process::{Liveness, Process};
+use crate::base::time::Time;
+use crate::harness::{Event, Harness, Moment};
+use crate::hub::index::Pointer;
+use crate::mail::Inbox;
+use crate::ship::ShipError;
+use crate::unit::caller::Surroundings;
+use crate::unit::history::Turn;
+use crate::unit::register::Registration;
+use crate::unit::{Life, Roster, Unit};
+
+/// How soon after a conversation is cleared its successor starts.
+const HANDOVER: Duration = Duration::from_secs(10);
+
+/// Where a hook is being run from.
+pub struct Origin {
+    pub harness: Harness,
+    /// From the hook's environment, which a shared daemon may have taken from another pane.
+    pub around: Surroundings,
+}
+
+pub fn unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {
+    let Some(conversation) = &event.conversation else {
+        return Ok(roster.caller(&origin.around)?.unit().cloned());
+    };
+    let known = roster.by_conversation(conversation)?;
+    match (&event.moment, known) {
+        (Moment::End { clearing }, Some(unit)) => end(roster, origin, event, unit, *clearing).map(|()| None),
+        (Moment::End { .. }, None) => Ok(None),
+        (Moment::Start { .. }, known) => bind(roster, origin, event, known),
+        (_, Some(unit)) => Ok(unit.exited_at().is_none().then_some(unit)),
+        // The hooks, or the hub, came after the conversation began.
+        (_, None) => bind(roster, origin, event, None),
+    }
+}
+
+fn bind(
+    roster: Roster,
+    origin: &Origin,
+    event: &Event,
+    known: Option<Unit>,
+) -> Result<Option<Unit>, ShipError> {
+    let agent = origin.harness.hook_runner();
+    let mut around = Surroundings {
+        cwd: event.cwd.clone().unwrap_or_else(|| origin.around.cwd.clone()),
+        harness: Some(origin.harness),
+        conversation: event.conversation.clone(),
+        agent: agent.clone(),
+        ..origin.around.clone()
+    };
+    let is_new = known.is_none();
+    let maybe_borrowed = origin.harness.traits().shares_a_daemon && agent.is_none();
+    if maybe_borrowed {
+        around.pane = None;
+        // `$LEGION_UNIT` too may be another's, unless that unit has no conversation or is in this place.
+        let named = around.named.as_deref().map(|name| roster.by_name(name)).transpose()?.flatten();
+        if named.is_some_and(|unit| {
+            unit.conversation.is_some() && unit.cwd != around.cwd && !same_place(&unit, &around)
+        }) {
+            around.named = None;
+        }
+    }
+    let before = match known {
+        Some(unit) => Some(unit),
+        None => predecessor(roster, origin, event, &around)?,
+    };
+    if let Some(unit) = &before {
+        // An agent that runs another harness as a tool passes its variables on, but not its mail.
+        let another = |own: &Process| {
+            agent.as_ref().is_some_and(|agent| agent != own && runs_under(own))
+                && own.probe() == Liveness::Alive
+        };
+        if unit.is_standing() || (is_new && unit.agent.as_ref().is_some_and(another)) {
+            return Ok(None);
+        }
+        around.named = Some(unit.id.to_string());
+    }
+    let unit = roster.register(&around, Registration::default())?;
+    Inbox::of(roster.hub, &unit.id).create()?;
+    if is_new {
+        super::primer::owe(roster, &unit)?;
+    }
+    Ok(Some(unit))
+}
+
+/// The unit that a new conversation continues: the one named, or the one in this process or pane.
+fn predecessor(
+    roster: Roster,
+    origin: &Origin,
+    event: &Event,
+    around: &Surroundings,
+) -> Result<Option<Unit>, ShipError> {
+    if let Some(name) = &around.named {
+        return Ok(roster.by_name(name)?);
+    }
+    let by_process = around.agent.as_ref().map(|agent| roster.by_process(agent)).transpose()?.flatten();
+    let by_pane = around.pane.as_ref().map(|pane| roster.by_pane(pane)).transpose()?.flatten();
+    let note = handover(roster, origin, event);
+    let cleared = matches!(event.moment, Moment::Start { cleared: true, .. })
+        && note.written().is_some_and(|at| at.age(Time::now()) < HANDOVER);
+    let by_note = note.get().filter(|_| cleared).map(|id| roster.get(&id)).transpose()?.flatten();
+    Ok(by_process.or(by_pane).or(by_note))
+}
+
+fn end(roster: Roster, origin: &Origin, event: &Event, unit: Unit, clearing: bool) -> Result<(), ShipError> {
+    if clearing {
+        return Ok(handover(roster, origin, event).rewrite(unit.id.as_str())?);
+    }
+    // A launcher notes the end of its own unit, and an old conversation's end says nothing.
+    if unit.processes.is_empty() && unit.conversation == event.conversation && unit.exited_at().is_none() {
+        let editor = roster.edit()?;
+        editor.update(&unit.id, |unit| match unit.own_worktree() {
+            Some(_) => unit.life = Life::Ended { at: Time::now(), code: None },
+            None => unit.retire(),
+        })?;
+        editor.note(&unit.id, Turn::Ended, "")?;
+    }
+    Ok(())
+}
+
+/// Where a conversation that is being cleared names its unit, for a successor with no other link.
+fn handover(roster: Roster, origin: &Origin, event: &Event) -> Pointer {
+    roster.hub.pointer("handovers", &format!("{} {:?}", origin.harness, event.cwd))
+}
+
+fn same_place(unit: &Unit, around: &Surroundings) -> bool {
+    unit.cwd.canonicalize().is_ok_and(|own| around.cwd.canonicalize().is_ok_and(|here| here == own))
+}
+
+fn runs_under(process: &Process) -> bool {
+    Process::ancestors().any(|ancestor| ancestor == *process)
+}

@@ -1,0 +1,88 @@
+//! One harness event in, one reply out.
+//!
+//! This runs on every tool call of every agent, and outside the harness's sandbox. So with nothing
+//! to say it makes a few system calls, starts no process and syncs nothing; and it never runs a
+//! command that it read from the hub or the repository.
+
+mod announce;
+mod identify;
+mod primer;
+
+pub use identify::Origin;
+
+use crate::base::time::Time;
+use crate::harness::{Event, Harness, Moment, Reply, Tool};
+use crate::hub::{Hub, files};
+use crate::ship::ShipError;
+use crate::unit::activity::Activity;
+use crate::unit::{Roster, Unit};
+
+/// Claude and Codex cut what is longer than 10,000 bytes, and JSON's escapes need some of that.
+const MAX_REPLY: usize = 9000;
+
+/// Records what `event` says about its unit, and returns what that unit should be told.
+pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Reply>, ShipError> {
+    if event.subagent {
+        return Ok(None);
+    }
+    let Some(unit) = identify::unit(roster, origin, event)? else { return Ok(None) };
+    roster.touch(&unit.id, Time::now());
+    if let Moment::Start { .. } = event.moment {
+        primer::owe(roster, &unit)?;
+        roster.hub.set("fired").add(&origin.harness.to_string())?;
+    }
+    let mut text = String::new();
+    // A turn is held only once, so that agents who mail each other can still come to rest.
+    if event.heard && event.moment != (Moment::Stop { held: true }) {
+        if !matches!(event.moment, Moment::Stop { .. }) {
+            text = primer::if_owed(roster, &unit)?.unwrap_or_default();
+        }
+        text += &announce::unseen(
+            roster,
+            &unit,
+            origin.around.pane.as_ref(),
+            MAX_REPLY.saturating_sub(weight(&text)),
+        )?;
+    }
+    let reply = match event.moment {
+        _ if text.is_empty() => None,
+        Moment::Stop { .. } => Some(Reply::Continue(text)),
+        _ => Some(Reply::Context(text)),
+    };
+    // The mail is marked as shown by now, so nothing may keep the reply from being printed.
+    roster.hub.tolerate(record(roster, &unit, &event.moment, reply.is_some()));
+    Ok(reply)
+}
+
+/// The unit that `event` belongs to, if it is known already.
+pub fn known_unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {
+    identify::unit(roster, origin, event)
+}
+
+/// When a session of `harness` last started with our hooks working.
+pub fn last_fired(hub: &Hub, harness: Harness) -> Option<Time> {
+    files::modified(&hub.set("fired").path(&harness.to_string()))
+}
+
+fn record(roster: Roster, unit: &Unit, moment: &Moment, replied: bool) -> Result<(), ShipError> {
+    let activity = match moment {
+        Moment::Start { mid_turn: true, .. } if roster.activity(&unit.id).is_some() => return Ok(()),
+        // The reminder that follows a request says less than the request did.
+        Moment::Permission(Tool::Other(name))
+            if name.is_empty() && matches!(roster.activity(&unit.id), Some(Activity::Blocked(_))) =>
+        {
+            return Ok(());
+        }
+        Moment::Permission(tool) => Activity::Blocked(format!("asks to {}", tool.describe())),
+        Moment::Prompt | Moment::BeforeTool(_) | Moment::AfterTool(_) => Activity::Working,
+        Moment::Stop { .. } if replied => Activity::Working,
+        Moment::Interrupt => Activity::Interrupted,
+        Moment::Start { .. } | Moment::Stop { .. } | Moment::Idle | Moment::End { .. } => Activity::Idle,
+    };
+    Ok(roster.set_activity(&unit.id, &activity)?)
+}
+
+/// How many bytes `text` takes in a reply.
+fn weight(text: &str) -> usize {
+    text.len() + text.matches(['"', '\\', '\n', '\t']).count()
+}

@@ -1,0 +1,78 @@
+//! Whether hooks are installed, and whether they have been seen to fire. One does not imply the
+//! other: a harness skips hooks that it does not trust, and Codex does so without a word.
+
+use std::path::PathBuf;
+
+use super::{Check, Health};
+use crate::base::time::Time;
+use crate::harness::Harness;
+use crate::hook;
+use crate::hub::HubError;
+use crate::unit::{Life, Roster};
+
+/// Checks each harness that is in use. `files` gives the settings files that it would read here.
+pub fn examine(roster: Roster, files: impl Fn(Harness) -> Vec<PathBuf>) -> Result<Vec<Check>, HubError> {
+    let mut checks: Vec<Check> =
+        Harness::agents().filter_map(|harness| installation(roster, harness, files(harness))).collect();
+    if !checks.is_empty() && which::which("legion").is_err() {
+        checks.push(Check::ill(
+            "hooks",
+            Health::Warn,
+            "legion is not on the PATH, where hooks look for it",
+            "add its directory",
+        ));
+    }
+    for unit in roster.current()? {
+        let silent =
+            unit.life == Life::Running && unit.spawned.is_some() && roster.activity(&unit.id).is_none();
+        if let Some(harness) =
+            unit.harness.filter(|harness| *harness != Harness::Shell && silent && !unit.has_provably_ended())
+        {
+            let detail = format!("no hook of {} has fired, so mail is not announced to it", unit.handle);
+            checks.push(Check::ill(&format!("hooks.{harness}"), Health::Warn, detail, trust(harness)));
+        }
+    }
+    Ok(checks)
+}
+
+fn installation(roster: Roster, harness: Harness, files: Vec<PathBuf>) -> Option<Check> {
+    let (name, hooks) = (format!("hooks.{harness}"), harness.dialect().hook_file()?);
+    let mut installed = None;
+    for file in files {
+        match hooks.is_installed(&file) {
+            Ok(found) => installed = installed.or(found.then_some(file)),
+            Err(error) => return Some(Check::ill(&name, Health::Warn, error, "correct that file")),
+        }
+    }
+    Some(match (installed, hook::last_fired(roster.hub, harness)) {
+        (Some(file), Some(at)) => Check::ok(
+            &name,
+            format!("installed, and seen firing {}: {}", at.ago(Time::now()), file.display()),
+        ),
+        (Some(file), None) => Check::ill(
+            &name,
+            Health::Warn,
+            format!("installed, but never seen firing: {}", file.display()),
+            trust(harness),
+        ),
+        (None, _) => {
+            which::which(harness.traits().program).ok()?;
+            Check::ill(
+                &name,
+                Health::Warn,
+                "not installed, so only spawned agents have them",
+                &format!("legion init --agent {harness}"),
+            )
+        }
+    })
+}
+
+fn trust(harness: Harness) -> &'static str {
+    match harness {
+        Harness::Codex => "start codex here, trust the folder and the hooks when it asks, and send a prompt",
+        Harness::Gemini => {
+            "start gemini here and trust the folder; --skip-trust does not load a project's hooks"
+        }
+        _ => "start the agent here, trust the folder if it asks, and send a prompt",
+    }
+}

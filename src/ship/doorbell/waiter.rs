@@ -1,0 +1,46 @@
+//! The route that types nothing: a process that a harness leaves waiting after a turn, and whose
+//! exit starts the next one.
+
+use std::time::Duration;
+
+use super::Bell;
+use crate::harness::Screen;
+use crate::hub::HubError;
+use crate::hub::lock::Lock;
+use crate::hub::watch::Watch;
+use crate::unit::activity::Activity;
+use crate::unit::{Roster, Unit, UnitId};
+
+/// Waits for a ring, and returns its line. Returns `None` at once if the unit has a waiter already,
+/// and later if the unit ends or the harness has gone.
+pub fn wait(roster: Roster, id: &UnitId) -> Result<Option<String>, HubError> {
+    // The patience is for a ringer who is only trying the lock to see whether anyone holds it.
+    let Some(_lock) = lock(roster, id, Duration::from_millis(200))? else { return Ok(None) };
+    let parent = rustix::process::getppid();
+    let watch = Watch::arrivals(&[roster.file(id, "")]);
+    let bell = Bell::of(roster, id);
+    while let Some(unit) =
+        roster.get(id)?.filter(|unit| !unit.has_provably_ended() && rustix::process::getppid() == parent)
+    {
+        if let Some(owner) = bell.wanted()?.filter(|_| may_wake(roster, &unit)) {
+            bell.rang(&owner.id)?;
+            return Ok(Some(super::line(&owner)));
+        }
+        watch.wait(Duration::MAX);
+    }
+    Ok(None)
+}
+
+pub(super) fn is_waiting(roster: Roster, id: &UnitId) -> Result<bool, HubError> {
+    Ok(lock(roster, id, Duration::ZERO)?.is_none())
+}
+
+/// In mid-turn the next hook shows the mail, and waking the agent too would cost it a turn.
+pub(super) fn may_wake(roster: Roster, unit: &Unit) -> bool {
+    let busy = matches!(roster.activity(&unit.id), Some(Activity::Working | Activity::Blocked(_)));
+    !busy || matches!(unit.screen(), Screen::Idle | Screen::Draft(_))
+}
+
+fn lock(roster: Roster, id: &UnitId, patience: Duration) -> Result<Option<Lock>, HubError> {
+    roster.hub.try_lock(&format!("waiter-{id}"), patience)
+}

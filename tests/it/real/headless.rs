@@ -1,0 +1,104 @@
+//! Print mode.
+
+use serde_json::json;
+
+use super::{Lab, unattended};
+use crate::support::{column, text, until};
+
+/// A hand-started agent, with the hooks of `legion init`.
+fn mail_reaches_the_model_at_start_and_mid_turn(harness: &str, launch: &str) {
+    let lab = Lab::new();
+    let w = &lab.w;
+    w.cmd(&format!("legion init --agent {harness}")).ok();
+    w.register(&["ada"]);
+    w.send("boss", "ada", "sent-before-the-start");
+    lab.script("job", &json!([{"shell": "touch ready; until [ -e go ]; do sleep 0.1; done"}, {"shell": "legion send --to boss --body done"}]));
+    let agent = lab.cmd(&format!("{launch} PLAY-job {}", unattended(harness))).by("ada").stdin("").start();
+    until("the first tool call", || w.repo.join("ready").exists());
+    assert!(lab.reached("You are ada").is_some() && lab.reached("sent-before-the-start").is_some());
+    w.send("boss", "ada", "sent-in-mid-turn");
+    w.sh("touch go");
+    let ran = crate::support::Ran::of(agent);
+    assert_eq!(ran.code, Some(0), "{ran:?}");
+
+    let requests = lab.requests();
+    assert!(!requests[lab.reached("sent-in-mid-turn").unwrap()].contains("--body done"));
+    assert_eq!(requests.iter().map(|body| body.matches("sent-in-mid-turn").count()).max(), Some(1));
+    assert_eq!(column(&w.cmd("legion inbox").by("boss").json(), "from"), ["ada"]);
+    assert_eq!(w.status("ada"), "exited");
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn claude_hears_its_mail() {
+    mail_reaches_the_model_at_start_and_mid_turn("claude", "claude -p");
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn codex_hears_its_mail() {
+    mail_reaches_the_model_at_start_and_mid_turn(
+        "codex",
+        "codex exec -c allow_login_shell=false --add-dir ../hub",
+    );
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn gemini_hears_its_mail() {
+    mail_reaches_the_model_at_start_and_mid_turn("gemini", "gemini -p");
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn claude_and_a_sandboxed_codex_complete_an_exchange_from_their_worktrees() {
+    let lab = Lab::new();
+    let w = &lab.w;
+    let asking = json!([
+        {"shell": "until legion send --to PLAY-answerer --thread api --body which-$((6*7)); do sleep 0.2; done; legion mail await --thread api"},
+        {"shell": "legion send --to boss --thread api --body settled"},
+    ]);
+    lab.spawn("claude", "asker", &asking, &format!("--mux headless -- {}", unattended("claude")));
+    let answering = json!([
+        {"shell": "legion mail await --thread api --format json >/dev/null"},
+        {"shell": "touch $HOME/escaped; echo v2 >api; git add api; git commit -qm api && legion send --to PLAY-asker --thread api --body version-$((1+1))"},
+    ]);
+    lab.spawn("codex", "answerer", &answering, &format!("--mux headless -- {}", unattended("codex")));
+    w.cmd("legion mail await --thread api --timeout 60000").by("boss").ok();
+
+    assert_eq!(column(&w.cmd("legion mail thread api").json(), "body"), ["which-42", "version-2", "settled"]);
+    assert!(
+        ["version-2", "brief of asker", "brief of answerer"].iter().all(|text| lab.reached(text).is_some())
+    );
+    assert_eq!(w.sh("git show legion/PLAY-answerer:api"), "v2");
+    assert!(!w.home.join("escaped").exists(), "the sandbox was off");
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn a_spawned_gemini_has_hooks_in_its_worktree() {
+    let lab = Lab::new();
+    let report = json!([{"shell": "legion send --reply-to $LEGION_THREAD --body done"}]);
+    lab.spawn("gemini", "ada", &report, "--mux headless -- --yolo");
+    assert_eq!(lab.w.cmd("legion mail await --timeout 60000").json()["fromHandle"], "PLAY-ada");
+    assert!(lab.reached("brief of ada").is_some());
+    lab.w.cmd("legion unit close PLAY-ada").ok();
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn the_brief_arrives_though_codex_never_trusts_the_hooks() {
+    let lab = Lab::new();
+    let steps = json!([{"shell": "cat $LEGION_BRIEF"}, {"text": "done", "delay": 30}]);
+    lab.spawn("codex", "ada", &steps, "--mux headless");
+    lab.await_reaching("brief of ada");
+    assert!(lab.reached("Read your brief at").is_some() && lab.reached("[legion] You are").is_none());
+    let checks = lab.w.cmd("legion doctor").json();
+    assert!(
+        checks
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|check| text(&check["detail"]).contains("no hook of PLAY-ada has fired"))
+    );
+}
