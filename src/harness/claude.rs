@@ -1,6 +1,6 @@
 //! Claude Code.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
@@ -36,6 +36,7 @@ const LOOK: Look = Look {
         ("Bypass Permissions mode", "asks to confirm bypassing permissions"),
         ("Do you want to", "asks for permission"),
         ("esc to cancel", "asks a question"),
+        ("enter to confirm", "asks a question"),
     ],
     working: "esc to interrupt",
     rules: &['─'],
@@ -58,14 +59,18 @@ impl Dialect for Claude {
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
-        // The prompt goes first, since `--add-dir` and its like take every word that follows.
+        // The prompt goes first, since `--allowedTools` and its like take every word that follows.
         let start = Arguments::default().words(to.headless.then_some("-p")).words(to.prompt);
         let chosen = start
             .each("--model", to.model)
             .each("--effort", to.effort)
             .each("--append-system-prompt", to.instructions);
-        let ours = chosen.each("--add-dir", to.brief_dir.map(|dir| dir.display()));
-        ours.each("--settings", [HOOKS.document(Scope::Everything)]).words(to.extra).0
+        let mut settings = HOOKS.document(Scope::Everything);
+        // `--add-dir` would do, but it raises a trust dialog for every unit.
+        if let Some(brief) = to.brief {
+            settings["permissions"] = json!({"allow": [format!("Read(/{})", brief.display())]});
+        }
+        chosen.each("--settings", [settings]).words(to.extra).0
     }
 
     fn hook_file(&self) -> Option<HookFile> {

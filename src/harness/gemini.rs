@@ -95,6 +95,23 @@ impl Dialect for Gemini {
         // Past prompts are drawn like the input box, so one above a dialog could pass for it.
         let open_dialog =
             text.trim_end().lines().last().is_some_and(|line| line.trim_start().starts_with('╰'));
-        LOOK.read(if open_dialog { text.rsplit('▀').next().unwrap_or(text) } else { text })
+        if open_dialog {
+            return LOOK.read(text.rsplit('▀').next().unwrap_or(text));
+        }
+        LOOK.read(ruled(text).as_deref().unwrap_or(text))
     }
+}
+
+/// Without true colour the input box has blank lines for edges. This draws them in, for a box that
+/// follows the rule under the conversation.
+fn ruled(text: &str) -> Option<String> {
+    let mut lines: Vec<&str> = text.lines().map(str::trim).collect();
+    let rule = lines.iter().rposition(|line| line.starts_with("──────────"))?;
+    let top = rule
+        + lines[rule..].windows(2).position(|pair| pair[0].is_empty() && pair[1].starts_with(LOOK.prompt))?;
+    // A draft may have blank lines of its own, so the edge is the last one above the footer.
+    let footer = lines.iter().rposition(|line| !line.is_empty())?;
+    let bottom = lines[..footer].iter().rposition(|line| line.is_empty()).filter(|bottom| *bottom > top)?;
+    (lines[top], lines[bottom]) = ("▄▄▄▄▄▄▄▄▄▄", "▀▀▀▀▀▀▀▀▀▀");
+    Some(lines.join("\n"))
 }

@@ -13,8 +13,8 @@ pub struct Invocation<'a> {
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub instructions: Option<&'a str>,
-    /// The directory that holds the brief, which the agent must be able to read.
-    pub brief_dir: Option<&'a Path>,
+    /// The brief's file, which the agent must be able to read.
+    pub brief: Option<&'a Path>,
     /// What a sandboxed agent must be able to write in order to send mail and commit.
     pub writable: Vec<&'a Path>,
     pub extra: &'a [String],

@@ -75,8 +75,9 @@ pub trait Dialect: Sync {
 
     fn screen(&self, text: &str) -> Screen;
 
-    /// Arguments with which its own program starts a turn in an idle conversation.
-    fn wake_arguments(&self, _conversation: &str, _line: &str) -> Option<Vec<String>> {
+    /// Arguments with which its own program starts a turn in an idle conversation, given
+    /// what is on its screen if that can be seen.
+    fn wake_arguments(&self, _conversation: &str, _line: &str, _screen: Option<&str>) -> Option<Vec<String>> {
         None
     }
 }

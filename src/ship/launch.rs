@@ -96,9 +96,8 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
     let lost = || pane.backend().probe(&pane) == Liveness::Dead;
     time::poll(STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
     time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
-    let is_agent = unit.harness.is_some_and(|harness| {
-        launch.argv.first().is_some_and(|program| program == harness.traits().program)
-    });
+    let is_agent = Harness::agents()
+        .any(|harness| launch.argv.first().is_some_and(|program| program == harness.traits().program));
     if is_agent {
         await_agent(roster, &unit.id, launch.mux);
     }

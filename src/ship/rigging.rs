@@ -77,7 +77,7 @@ impl Rig {
             model: self.model.as_deref(),
             effort: self.effort.as_deref(),
             instructions: self.instructions.as_deref(),
-            brief_dir: brief.parent(),
+            brief: Some(&brief),
             writable: [roster.hub.root()].into_iter().chain(git.iter().map(AsRef::as_ref)).collect(),
             extra: &self.extra,
         };

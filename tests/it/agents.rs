@@ -76,7 +76,7 @@ fn claude_gets_its_hooks_and_first_turn_on_the_command_line() {
             && after(&arguments, "--settings")[0].contains("legion hook --harness claude")
     );
     assert_eq!(after(&arguments, "--effort"), ["high"]);
-    assert_eq!(launch(&w, "claude", "--harness claude --task work --no-wake")[0], "--add-dir");
+    assert_eq!(launch(&w, "claude", "--harness claude --task work --no-wake")[0], "--settings");
 }
 
 #[test]

@@ -153,7 +153,9 @@ fn make(roster: Roster, unit: &Unit, line: &str) -> Result<Ring, ShipError> {
 fn wake_by_command(unit: &Unit, line: &str) -> bool {
     let wake = || {
         let harness = unit.harness?;
-        let arguments = harness.dialect().wake_arguments(unit.conversation.as_ref()?, line)?;
+        let glance = unit.screen_pane().map(|pane| pane.backend().glance(pane)).transpose().ok()?;
+        let screen = glance.as_ref().map(|glance| glance.text.as_str());
+        let arguments = harness.dialect().wake_arguments(unit.conversation.as_ref()?, line, screen)?;
         let exec = Exec::new(harness.traits().program).args(arguments).without(super::withheld());
         exec.within(Duration::from_secs(15)).run().ok()
     };
