@@ -5,10 +5,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import hook, mail
+from bench import hook, mail, tasks
 from bench.rig import Figure, Rig
 
-SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {"mail": mail.measure, "hook": hook.measure}
+SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
+    "mail": mail.measure,
+    "hook": hook.measure,
+    "tasks": tasks.measure,
+}
 
 
 def main(target: Path, names: list[str]) -> int:

@@ -1,6 +1,7 @@
 """The hook, which runs on every tool call of every agent."""
 
 import json
+import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,7 +27,8 @@ def joined(rig: Rig, hub: Path) -> str:
 def measure(rig: Rig) -> Iterator[Figure]:
     hubs = [seed(rig, SMALL), seed(rig, LARGE), seed(rig, SMALL, FLOOD)]
     lines = [joined(rig, hub) for hub, _ in hubs]
-    empty, few, many, flooded = rig.medians_with_input(["/bin/true", *lines], PAYLOAD)
+    rounds = [[rig.once(line, stdin=PAYLOAD) for line in ["/bin/true", *lines]] for _ in range(500)]
+    empty, few, many, flooded = (statistics.median(times) for times in zip(*rounds, strict=True))
     for acked, took in ((SMALL, few), (LARGE, many)):
         measured = f"{took:.2f} ms, {took / empty:.2f}× `/bin/true`"
         yield Figure(f"A hook with nothing to say, {acked:,} acked", measured, "2.2×", took / empty <= 2.2)

@@ -70,20 +70,21 @@ class Rig:
         turns = (results[index :: len(lines)] for index in range(len(lines)))
         return [1000 * statistics.median(t for turn in each for t in turn["times"]) for each in turns]
 
-    def medians_with_input(self, lines: list[str], stdin: Path) -> list[float]:
-        """As `medians`, for commands that read a file. Debian's hyperfine cannot give them one."""
-        env = self.env()
+    def once(self, line: str, unit: str = "", stdin: Path = Path(os.devnull)) -> float:
+        """One run, in ms: for what cannot be repeated, or needs input, which Debian's hyperfine cannot give."""
+        argv, env = self.argv(line), self.env(unit)
+        with stdin.open("rb") as source, open(os.devnull, "wb") as sink:
+            files = [(os.POSIX_SPAWN_DUP2, file.fileno(), to) for to, file in enumerate((source, sink, sink))]
+            start = time.perf_counter()
+            _, status = os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=files), 0)
+            elapsed = time.perf_counter() - start
+        assert status == 0, line
+        return 1000 * elapsed
 
-        def once(argv: list[str]) -> float:
-            with stdin.open("rb") as file:
-                redirect = [(os.POSIX_SPAWN_DUP2, file.fileno(), 0)]
-                start = time.perf_counter()
-                os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=redirect), 0)
-                return 1000 * (time.perf_counter() - start)
-
-        commands = [self.argv(line) for line in lines]
-        rounds = [[once(argv) for argv in commands] for _ in range(500)]
-        return [statistics.median(times) for times in zip(*rounds, strict=True)]
+    def megabytes(self, line: str, unit: str = "", stdin: str = "") -> float:
+        report = self.scratch / "report"
+        self.run(["/usr/bin/time", "-f", "%M", "-o", str(report), *self.argv(line)], unit, stdin)
+        return int(report.read_text()) * 1024 / 1e6
 
     def cost(self, line: str, unit: str = "", stdin: str = "") -> Cost:
         report = self.scratch / "report"
@@ -91,6 +92,5 @@ class Rig:
         self.run(["strace", "-f", "-o", str(report), "-e", f"trace={traced}", *self.argv(line)], unit, stdin)
         entries = [entry for entry in report.read_text().splitlines() if "CLONE_THREAD" not in entry]
         calls = [entry.split(None, 1)[1].split("(")[0] for entry in entries]
-        self.run(["/usr/bin/time", "-f", "%M", "-o", str(report), *self.argv(line)], unit, stdin)
-        megabytes = int(report.read_text()) * 1024 / 1e6
+        megabytes = self.megabytes(line, unit, stdin)
         return Cost(sum(map(calls.count, SYNCS)), sum(map(calls.count, FORKS)), megabytes)

@@ -8,7 +8,8 @@
 //! | `ops` | What spans several layers below, such as a send: resolve, store, ring |
 //! | `fleet` | The Council's view |
 //! | `hook` | One harness event in, one reply out |
-//! | `ship` | Spawning, waking and closing units |
+//! | `team` | Task lists, reviews, the gate and the envelope |
+//! | `ship`, `evidence` | Spawning, waking and closing units; receipts |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
 //! | `hub` | Durable files, indexes, journals, locks, watching, settings |
@@ -19,6 +20,7 @@
 
 mod base;
 mod cli;
+mod evidence;
 mod fleet;
 mod git;
 mod harness;
@@ -28,6 +30,7 @@ mod mail;
 mod mux;
 mod ops;
 mod ship;
+mod team;
 mod unit;
 
 pub use cli::{run_fleet, run_legion};

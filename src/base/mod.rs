@@ -6,6 +6,7 @@ pub mod name;
 pub mod process;
 pub mod text;
 pub mod time;
+pub mod yaml;
 
 /// The limit on a message body or a brief, in bytes.
 pub const MAX_BODY: usize = 1 << 20;

@@ -71,6 +71,30 @@ pub fn commas<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The first `most` of `items`, and a count of the rest.
+pub fn some<T: ToString>(items: &[T], most: usize) -> String {
+    let shown = commas(items.iter().take(most).map(|item| clip(&item.to_string(), 200)));
+    if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
+}
+
+pub fn yes_or_no(word: &str) -> Option<bool> {
+    match word.to_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
+}
+
+/// JSON that means the same and is safe to print. It may hold DEL, the C1 controls and direction
+/// overrides unescaped.
+pub fn inert_json(json: String) -> String {
+    let raw = |c: char| c > '~' && (is_active(c) || matches!(c, '\u{feff}' | '\u{fffe}' | '\u{ffff}'));
+    if !json.contains(raw) {
+        return json;
+    }
+    json.chars().map(|c| if raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+}
+
 /// `word` as a shell would have to be given it.
 pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()

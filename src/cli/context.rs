@@ -10,6 +10,8 @@ use crate::hub::Hub;
 use crate::hub::settings::Settings;
 use crate::ops::mailbox::Mailbox;
 use crate::ops::recovery;
+use crate::team::Team;
+use crate::team::store::Teams;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Roster, Unit, authority};
 
@@ -43,7 +45,13 @@ impl Context {
         action: &'static str,
     ) -> Result<(Caller, Unit), Problem> {
         let (caller, unit) = (roster.accountable_caller(&self.around)?, roster.resolve(name)?);
-        authority::may_control(&caller, &unit, action)?;
+        let leads = |team: &Team| {
+            team.seat_of(&unit.id).is_some()
+                && caller.unit().is_some_and(|own| own.id == team.charter.lead.id)
+        };
+        if !Teams::of(roster).unfinished(&[&unit.id])?.iter().any(leads) {
+            authority::may_control(&caller, &unit, action)?;
+        }
         Ok((caller, unit))
     }
 

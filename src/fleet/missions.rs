@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::git::{Checkout, GitError};
 use crate::hub::HubError;
 use crate::mail::Inbox;
+use crate::team::store::Teams;
+use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
 use crate::unit::{Life, Roster, Unit};
 
@@ -14,8 +16,16 @@ pub struct Mission {
     pub status: Status,
     pub unread: usize,
     pub git: Progress,
+    /// Its team, and the task that it has in hand there.
+    pub team: Option<TeamId>,
+    pub task: Option<Assignment>,
     /// Why the Council is needed, if it is.
     pub needs: Vec<String>,
+}
+
+pub struct Assignment {
+    pub task: Task,
+    pub unverified: bool,
 }
 
 /// Where a worktree stands against its base, as far as that is known.
@@ -41,13 +51,14 @@ pub fn missions(roster: Roster, repository: Option<&Path>) -> Result<Vec<Mission
     units.retain(|unit| {
         !unit.is_standing() && repository.is_none_or(|wanted| unit.repository() == Some(wanted))
     });
+    let teams = Teams::of(roster).unfinished(&[])?;
     let mut missions: Vec<Mission> =
-        in_parallel(&units, |unit| survey(roster, unit)).into_iter().flatten().collect();
+        in_parallel(&units, |unit| survey(roster, &teams, unit)).into_iter().flatten().collect();
     missions.sort_by_key(|mission| (mission.needs.is_empty(), mission.unit.created_at));
     Ok(missions)
 }
 
-fn survey(roster: Roster, unit: &Unit) -> Option<Mission> {
+fn survey(roster: Roster, teams: &[Team], unit: &Unit) -> Option<Mission> {
     let (status, asking) = roster.condition(unit);
     if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return None;
@@ -69,7 +80,22 @@ fn survey(roster: Roster, unit: &Unit) -> Option<Mission> {
         }
     }
     let unread = roster.hub.tolerate(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
-    Some(Mission { unit: unit.clone(), status, unread, git, needs })
+    let team = teams.iter().find(|team| team.seat_of(&unit.id).is_some());
+    let task = team.and_then(|team| {
+        team.task_of(&unit.id)
+            .map(|task| Assignment { task: task.clone(), unverified: team.is_unverified(task) })
+    });
+    let locked = task.as_ref().filter(|own| own.task.status == team::Status::Locked);
+    needs.extend(locked.map(|own| format!("{} is locked", own.task.id())));
+    Some(Mission {
+        unit: unit.clone(),
+        status,
+        unread,
+        git,
+        team: team.map(|team| team.id().clone()),
+        task,
+        needs,
+    })
 }
 
 fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {

@@ -4,7 +4,7 @@
 //! and hooks, so it is never asked about a working tree and never writes.
 
 mod refs;
-mod rescue;
+mod snapshot;
 mod status;
 mod unsaved;
 mod worktree;
@@ -37,6 +37,12 @@ name!(
     Commit, "commit id", "it must be 40 or 64 hex digits",
     |text| matches!(text.len(), 40 | 64) && text.chars().all(|c| c.is_ascii_hexdigit())
 );
+
+impl Commit {
+    pub fn short(&self) -> &str {
+        &self.0[..12]
+    }
+}
 
 /// One working tree: the primary checkout of a repository, or a linked one.
 pub struct Checkout {
@@ -106,4 +112,5 @@ pub fn git(dir: &Path) -> Exec {
     Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(dir)
 }
 
+pub use snapshot::{Content, Snapshots};
 pub use worktree::Repository;

@@ -1,4 +1,4 @@
-//! Reading refs and history.
+//! Refs and history.
 
 use super::{Checkout, Commit, GitError};
 
@@ -31,6 +31,23 @@ impl Checkout {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    /// The text of the file at `path` in `commit`.
+    pub fn file_at(&self, commit: &Commit, path: &str) -> Option<String> {
+        let spec = format!("{commit}:{path}");
+        let quick = |library: &git2::Repository| {
+            Ok(Some(
+                String::from_utf8_lossy(library.revparse_single(&spec)?.peel_to_blob()?.content())
+                    .into_owned(),
+            ))
+        };
+        self.read(&["cat-file", "blob", &spec], quick).ok()?
+    }
+
+    /// Points `reference` at `commit`, so that it is never collected.
+    pub fn pin(&self, reference: &str, commit: &Commit) -> Result<(), GitError> {
+        Ok(self.git().args(["update-ref", reference, commit.as_str()]).run()?)
+    }
+
     /// Whether `HEAD` is detached at a commit that no ref keeps.
     pub fn has_stray_head(&self) -> Result<bool, GitError> {
         let keepers = || self.git().args(["for-each-ref", "--count=1", "--contains=HEAD"]).text();
@@ -53,7 +70,7 @@ impl Checkout {
     }
 
     /// Answers through libgit2 where it can, and otherwise asks `git` the same thing with `args`.
-    fn read(
+    pub(super) fn read(
         &self,
         args: &[&str],
         quick: impl FnOnce(&git2::Repository) -> Result<Option<String>, git2::Error>,

@@ -1,14 +1,11 @@
 //! Agent definitions: Markdown files whose front matter picks a harness and a model, and whose
 //! body is the instructions.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_yaml::Value;
-
 use super::Harness;
-use crate::base::name::{self, Word};
-use crate::base::text;
+use crate::base::yaml::{self, Fields};
+use crate::base::{name, text};
 use crate::hub::{HubError, files};
 
 /// Where a project keeps them.
@@ -84,36 +81,20 @@ impl Agent {
     fn parse(text: &str, file: &Path) -> Result<Self, String> {
         let text = text.replace("\r\n", "\n");
         let (front, body) = text::front_matter(&text).ok_or("its front matter has no closing ---")?;
-        let fields: Option<BTreeMap<String, Value>> = serde_yaml::from_str(front)
-            .map_err(|cause| format!("its front matter is not valid YAML: {cause}"))?;
-        let fields: BTreeMap<_, _> =
-            fields.into_iter().flatten().map(|(key, value)| (key.to_lowercase(), value)).collect();
-        let word = |key: &str| match fields.get(key) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
-            Some(Value::Bool(flag)) => Ok(Some(flag.to_string())),
-            Some(Value::Number(number)) => Ok(Some(number.to_string())),
-            Some(_) => Err(format!("\"{key}\" must be a single value")),
-        };
-        let flag = |key: &str| match word(key)?.map(|word| word.to_lowercase()).as_deref() {
-            None => Ok(None),
-            Some("true" | "yes") => Ok(Some(true)),
-            Some("false" | "no") => Ok(Some(false)),
-            Some(_) => Err(format!("\"{key}\" must be true or false")),
-        };
-        let harness = |word: String| {
-            Harness::from_word(&word)
-                .ok_or_else(|| format!("the harness \"{word}\" is not one of {}", text::commas(Harness::ALL)))
-        };
+        let mut fields = Fields::among(
+            yaml::parse(front)?,
+            &["name", "description", "model", "effort", "harness", "warm", "interactive"],
+        )?;
         Ok(Self {
-            name: word("name")?
+            name: fields
+                .text("name")?
                 .unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into()),
-            description: word("description")?,
-            model: word("model")?.filter(|model| model != "inherit"),
-            effort: word("effort")?.map(|effort| effort.to_lowercase()),
-            harness: word("harness")?.map(harness).transpose()?,
-            warm: flag("warm")?,
-            interactive: flag("interactive")?,
+            description: fields.text("description")?,
+            model: fields.text("model")?.filter(|model| model != "inherit"),
+            effort: fields.text("effort")?.map(|effort| effort.to_lowercase()),
+            harness: fields.word("harness")?,
+            warm: fields.flag("warm")?,
+            interactive: fields.flag("interactive")?,
             instructions: body.trim().to_owned(),
             path: file.to_owned(),
         })

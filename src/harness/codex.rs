@@ -99,12 +99,11 @@ impl Dialect for Codex {
         LOOK.read(text)
     }
 
-    fn wake_arguments(&self, conversation: &str, line: &str, screen: Option<&str>) -> Option<Vec<String>> {
-        // No hook reports `/clear` before the next prompt, and the old conversation would take the
-        // turn where nobody can see it. A screen with no reply on it gives that away.
-        let replied =
-            |text: &str| text.contains("Worked for") || text.lines().any(|line| line.starts_with('•'));
-        screen.is_none_or(replied).then_some(())?;
+    fn looks_cleared(&self, text: &str) -> bool {
+        !text.contains("Worked for") && !text.lines().any(|line| line.starts_with('•'))
+    }
+
+    fn wake_arguments(&self, conversation: &str, line: &str) -> Option<Vec<String>> {
         // The id was read from the hub, so it must not be able to pass for an option.
         let plain = crate::base::name::is_plain(conversation, 128);
         plain.then(|| Arguments::default().words(["queue", "--thread", conversation, "--message", line]).0)

@@ -75,9 +75,14 @@ pub trait Dialect: Sync {
 
     fn screen(&self, text: &str) -> Screen;
 
-    /// Arguments with which its own program starts a turn in an idle conversation, given
-    /// what is on its screen if that can be seen.
-    fn wake_arguments(&self, _conversation: &str, _line: &str, _screen: Option<&str>) -> Option<Vec<String>> {
+    /// Whether the screen shows that the conversation has been reset. Some harnesses report that
+    /// only with the next prompt, and waking the old one would run a turn that nobody can see.
+    fn looks_cleared(&self, _text: &str) -> bool {
+        false
+    }
+
+    /// Arguments with which its own program starts a turn in an idle conversation.
+    fn wake_arguments(&self, _conversation: &str, _line: &str) -> Option<Vec<String>> {
         None
     }
 }

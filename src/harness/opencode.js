@@ -22,13 +22,23 @@ export const Legion = async ({ client, directory }) => {
   const context = async (...args) => (await hook(...args)).hookSpecificOutput?.additionalContext;
   const prompt = (id, text) => client.session.promptAsync({ path: { id }, body: { parts: [{ type: "text", text }] } });
 
+  // `/new` raises no event, so the session that was latest may no longer be on the screen.
+  const wake = async ({ line, cleared }) => {
+    if (!line) return;
+    if (cleared) {
+      latest = (await client.session.create({ body: {} })).data.id;
+      await client.tui.publish({ body: { type: "tui.session.select", properties: { sessionID: latest } } });
+    }
+    await prompt(latest, line);
+  };
+
   const idle = async (id, event) => {
     const { reason } = await hook(event.type, id, { ...event, stop_hook_active: held.delete(id) });
     if (reason) {
       held.add(id);
       await prompt(id, reason);
     } else if (!subagents.has(id)) {
-      legion(["unit", "await-ring", id]).then((line) => line && prompt(latest, line));
+      legion(["unit", "await-ring", id]).then((ring) => wake(JSON.parse(ring || "{}")));
     }
   };
 

@@ -63,8 +63,19 @@ impl Dialect for OpenCode {
         })
     }
 
+    fn looks_cleared(&self, text: &str) -> bool {
+        !text.contains('▣')
+    }
+
     fn screen(&self, text: &str) -> Screen {
-        let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        // In a wide window a sidebar shares the rows of the input box, beyond the end of its edge.
+        let edge = text
+            .lines()
+            .rfind(|line| line.contains("╹▀"))
+            .and_then(|line| Some(line[..line.rfind('▀')?].chars().count() + 1));
+        let main: Vec<String> =
+            text.lines().map(|line| line.chars().take(edge.unwrap_or(usize::MAX)).collect()).collect();
+        let lines: Vec<&str> = main.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
         let Some(bottom) = lines.iter().rposition(|line| line.starts_with("╹▀")) else {
             return if text.contains("Permission required") {
                 Screen::Dialog("asks for permission")
@@ -76,10 +87,12 @@ impl Dialect for OpenCode {
             return Screen::Working;
         }
         // The box is the run of barred lines above its edge, the last of which names the model.
+        // A menu above it is barred on both sides.
         let inside =
             lines[..bottom].iter().rev().map_while(|line| line.strip_prefix('┃')).skip(1).map(str::trim);
-        let mut typed: Vec<&str> =
-            inside.filter(|line| !line.is_empty() && !line.starts_with("Ask anything")).collect();
+        let mut typed: Vec<&str> = inside
+            .filter(|line| !line.is_empty() && !line.starts_with("Ask anything") && !line.ends_with('┃'))
+            .collect();
         typed.reverse();
         if typed.is_empty() { Screen::Idle } else { Screen::Draft(typed.join(" ")) }
     }

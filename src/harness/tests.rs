@@ -23,7 +23,7 @@ fn recorded_screens_read_as_what_they_were() {
         let (harness, state) = name.split_once('-').unwrap();
         let read = Harness::from_word(harness).unwrap().dialect().screen(&text);
         let right = match state {
-            "idle" | "idle-fresh" | "idle-256-colours" => read == Screen::Idle,
+            "idle" | "idle-fresh" | "idle-256-colours" | "idle-sidebar" => read == Screen::Idle,
             "half-typed" => read == Screen::Draft("human was typi".into()),
             "working" | "working-queued" => read == Screen::Working,
             _ => matches!(read, Screen::Dialog(_)),

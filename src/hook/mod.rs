@@ -13,7 +13,9 @@ pub use identify::Origin;
 use crate::base::time::Time;
 use crate::harness::{Event, Harness, Moment, Reply, Tool};
 use crate::hub::{Hub, files};
+use crate::mail::{Draft, Label, Message, outbox};
 use crate::ship::ShipError;
+use crate::team::store::Teams;
 use crate::unit::activity::Activity;
 use crate::unit::{Roster, Unit};
 
@@ -30,6 +32,9 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
     if let Moment::Start { .. } = event.moment {
         primer::owe(roster, &unit)?;
         roster.hub.set("fired").add(&origin.harness.to_string())?;
+    }
+    if let Moment::Start { mid_turn: true, .. } = event.moment {
+        roster.hub.tolerate(report_compaction(roster, &unit));
     }
     let mut text = String::new();
     // A turn is held only once, so that agents who mail each other can still come to rest.
@@ -80,6 +85,35 @@ fn record(roster: Roster, unit: &Unit, moment: &Moment, replied: bool) -> Result
         Moment::Start { .. } | Moment::Stop { .. } | Moment::Idle | Moment::End { .. } => Activity::Idle,
     };
     Ok(roster.set_activity(&unit.id, &activity)?)
+}
+
+/// A member that has been compacted may have lost track of its task, which its lead should know.
+fn report_compaction(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
+    for team in
+        Teams::of(roster).unfinished(&[&unit.id])?.iter().filter(|team| team.seat_of(&unit.id).is_some())
+    {
+        let charter = &team.charter;
+        let task =
+            team.task_of(&unit.id).map(|task| format!(" while it had {}", task.id())).unwrap_or_default();
+        let draft = Draft {
+            subject: Some(format!("{} was compacted", unit.handle)),
+            body: format!(
+                "The context of {} was compacted{task}. It gets its roster card again.",
+                unit.handle
+            ),
+            thread: Label::like(charter.id.as_str()),
+            kind: Label::like("member_compacted"),
+            // Hooks that are installed twice report it once.
+            key: Label::like(&format!("compacted-{}", Time::now().millis() / 60_000)),
+            ..Draft::default()
+        };
+        let to = if charter.lead.id == unit.id { &charter.orchestrator } else { &charter.lead };
+        outbox::store(
+            roster.hub,
+            &Message { team: Some(charter.id.to_string()), ..draft.seal(unit.party(), vec![to.clone()])? },
+        )?;
+    }
+    Ok(())
 }
 
 /// How many bytes `text` takes in a reply.

@@ -6,6 +6,8 @@ use crate::base::text;
 use crate::hub::{HubError, IoContext, files};
 use crate::mail::{Inbox, State, fence};
 use crate::ship::spawn::brief_file;
+use crate::team::card;
+use crate::team::store::Teams;
 use crate::unit::{Roster, Unit};
 
 /// How much of a brief is quoted. The rest is in its file.
@@ -53,6 +55,9 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
         }
         // It has been delivered, and must not be taken for an answer by the first `mail await`.
         thread.parse().map_or(Ok(false), |id| inbox.ack(&id))?;
+    }
+    for team in Teams::of(roster).unfinished(&[&unit.id])?.iter().take(2) {
+        primer += &card::card(team, &unit.party());
     }
     let earlier = inbox.ids(State::Shown)?.len();
     if earlier > 0 {

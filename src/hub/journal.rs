@@ -20,13 +20,16 @@ pub struct Journal<T> {
     entry: PhantomData<T>,
 }
 
-impl<T: Serialize + DeserializeOwned> Journal<T> {
+impl<T> Journal<T> {
     pub fn at(path: PathBuf) -> Self {
         Self { path, entry: PhantomData }
     }
 
     /// Every whole line, in order. A damaged one is an error that gives its number.
-    pub fn read(&self) -> Result<Vec<Result<T, HubError>>, HubError> {
+    pub fn read(&self) -> Result<Vec<Result<T, HubError>>, HubError>
+    where
+        T: DeserializeOwned,
+    {
         let bytes = fs::read(&self.path).if_present("read", &self.path)?.unwrap_or_default();
         let lines = bytes.split_inclusive(|byte| *byte == b'\n').zip(1..);
         let whole = lines.filter(|(line, _)| line.ends_with(b"\n") && !line.trim_ascii().is_empty());
@@ -40,7 +43,10 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
     }
 
     /// Adds `entry` durably. Writers of one journal hold one lock between them.
-    pub fn append(&self, entry: &T, _writers: &Lock) -> Result<(), HubError> {
+    pub fn append(&self, entry: &T, _writers: &Lock) -> Result<(), HubError>
+    where
+        T: Serialize,
+    {
         let line = durable::to_json(entry)?;
         let dir = durable::parent(&self.path);
         durable::create_dirs(dir)?;

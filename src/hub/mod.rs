@@ -24,7 +24,8 @@ pub use error::{HubError, IoContext};
 /// The version of the layout that this release reads and writes.
 pub const FORMAT: u32 = 1;
 
-const DIRECTORIES: [&str; 7] = ["tmp", "locks", "index", "units", "mail", "outbox", "keys"];
+const DIRECTORIES: [&str; 9] =
+    ["tmp", "locks", "index", "units", "mail", "outbox", "keys", "teams", "receipts"];
 
 #[derive(Debug)]
 pub struct Hub {

@@ -73,6 +73,9 @@ pub struct Message {
     /// The same sender stores one message for each key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Label>,
+    /// The team within which it was sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team: Option<String>,
     pub sent_at: Time,
     pub body: String,
 }
@@ -116,6 +119,7 @@ impl Draft {
             kind,
             requires_action,
             key,
+            team: None,
             sent_at,
             body,
         })

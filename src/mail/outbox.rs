@@ -36,6 +36,13 @@ pub fn store(hub: &Hub, message: &Message) -> Result<Stored, HubError> {
     attempt().inspect_err(|_| withdraw(hub, message))
 }
 
+/// Stores a message that may be stored already, for those who do not have it.
+pub fn store_again(hub: &Hub, message: &Message) -> Result<(), HubError> {
+    let staged = hub.stage(&durable::to_json(message)?)?;
+    staged.publish(&pending(hub, &message.id))?;
+    complete(hub, message).map(drop)
+}
+
 /// The message that `sender` stored under `key`, once it is wholly delivered.
 pub fn earlier(hub: &Hub, sender: &UnitId, key: &Label) -> Result<Option<Message>, HubError> {
     let path = key_path(hub, sender, key);

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::evidence::EvidenceError;
 use crate::git::GitError;
 use crate::hub::HubError;
 use crate::mail::MailError;
 use crate::ship::ShipError;
+use crate::team::TeamId;
+use crate::team::store::TeamError;
 use crate::unit::UnitError;
 
 #[derive(Debug, thiserror::Error)]
@@ -18,8 +21,16 @@ pub enum OpError {
     UnknownGroup(String),
     #[error("nobody else is in {0}")]
     EmptyGroup(String),
-    #[error("this caller is in no team")]
+    #[error("there is no unfinished team here for this caller")]
     NoTeam,
+    #[error("this could mean any of the teams {}", crate::base::text::commas(.0))]
+    SeveralTeams(Vec<TeamId>),
+    #[error("today's team ids are used up")]
+    NoTeamIds,
+    #[error(transparent)]
+    Team(#[from] TeamError),
+    #[error(transparent)]
+    Evidence(#[from] EvidenceError),
     #[error("there is no thread \"{0}\"")]
     UnknownThread(crate::mail::Label),
     #[error("{} is neither a legion hub nor a cyberlegion one", .0.display())]

@@ -1,10 +1,11 @@
-//! Discarding what is old and done with. Unread mail and worktrees are never touched.
+//! Discarding what is old and done with. Unread mail, that of unfinished teams, and worktrees are never touched.
 
 use std::time::Duration;
 
 use super::OpError;
 use crate::base::time::Time;
 use crate::mail::{Catalog, Inbox, State, outbox};
+use crate::team::store::Teams;
 use crate::unit::{Roster, Unit};
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ pub fn collect(roster: Roster, age: Duration, dry_run: bool) -> Result<Collected
     let now = Time::now();
     let mut collected = Collected::default();
     let mut catalog = Catalog::of(hub);
+    let unfinished = Teams::of(roster).unfinished_ids(None)?;
     let mut has_mail = Vec::new();
     for inbox in Inbox::all(hub)? {
         let all = inbox.everything()?;
@@ -28,6 +30,9 @@ pub fn collect(roster: Roster, age: Duration, dry_run: bool) -> Result<Collected
         for (message, _) in acked.filter_map(|(id, state)| inbox.load_or_warn(id, *state)) {
             if message.sent_at.age(now) < age {
                 break;
+            }
+            if unfinished.iter().any(|team| message.team.as_deref() == Some(team.as_str())) {
+                continue;
             }
             removed += 1;
             if !dry_run {

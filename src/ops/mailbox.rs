@@ -5,6 +5,8 @@ use crate::hub::HubError;
 use crate::hub::lock::{self, Lock};
 use crate::mail::listing::Sender;
 use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
+use crate::team::Rule;
+use crate::team::store::TeamError;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
 
@@ -55,10 +57,16 @@ impl<'h> Mailbox<'h> {
     }
 
     /// Removes this inbox's copy, even a damaged one. Other recipients keep theirs.
-    pub fn delete(&self, id: &MessageId) -> Result<(), MailError> {
+    pub fn delete(&self, id: &MessageId) -> Result<(), OpError> {
         let message = self.inbox.load(id, State::Stored).ok().flatten();
+        if let Some(team) = message.as_ref().and_then(|(message, _)| message.team.as_ref()) {
+            return Err(TeamError::from(
+                Rule::TeamMailKept.because(format!("message {id} is part of the record of {team}")),
+            )
+            .into());
+        }
         if !self.inbox.remove(id)? {
-            return Err(self.absent(id));
+            return Err(self.absent(id).into());
         }
         message.map(|(message, _)| Catalog::of(self.roster.hub).forget_if_unheld(message)).transpose()?;
         Ok(())

@@ -7,5 +7,6 @@ pub mod mailbox;
 pub mod migrate;
 pub mod recovery;
 pub mod send;
+pub mod team;
 
 pub use error::OpError;

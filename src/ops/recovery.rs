@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::hub::index::Freshness;
 use crate::hub::{Hub, HubError};
 use crate::mail::{Catalog, outbox};
+use crate::team::store::Teams;
 use crate::unit::Roster;
 
 /// How far back unsynced writes are presumed lost after a reboot. Kernels flush within a minute.
@@ -22,17 +23,19 @@ pub fn open(hub: &Hub) -> Result<(), HubError> {
         hub.tolerate(reconcile(hub));
     }
     hub.tolerate(outbox::recover(hub));
+    hub.tolerate(Teams::of(Roster::of(hub)).recover());
     hub.tolerate(hub.sweep());
     Ok(())
 }
 
 /// The part of [`open`] that a hook can afford: finding units again after a reboot, and finishing
-/// interrupted sends. The mail indexes, which a hook does not use, wait for the next command.
+/// interrupted changes. The mail indexes, which a hook does not use, wait for the next command.
 pub fn catch_up(hub: &Hub) {
     if hub.index_freshness() != Freshness::Current {
         hub.tolerate(Roster::of(hub).edit().and_then(|editor| editor.reindex()));
     }
     hub.tolerate(outbox::recover(hub));
+    hub.tolerate(Teams::of(Roster::of(hub)).recover());
 }
 
 /// Writes every index entry again.
@@ -54,6 +57,7 @@ fn reconcile(hub: &Hub) -> Result<(), HubError> {
 fn reindex(hub: &Hub, window: Option<Duration>) -> Result<(), HubError> {
     Roster::of(hub).edit()?.reindex()?;
     Catalog::of(hub).reindex(window)?;
+    Teams::of(Roster::of(hub)).reindex()?;
     // The next reboot looks back only a little way, so these entries must be on disk by then.
     hub.sync_everything()?;
     hub.mark_indexes_current()

@@ -1,10 +1,14 @@
 //! Sending mail: work out who from and who to, store it, then ring.
 
 use super::OpError;
+use super::team::Desk;
 use crate::git::Checkout;
 use crate::mail::outbox::{self, Stored};
 use crate::mail::{Catalog, Draft, Message};
 use crate::ship::doorbell::{self, Ring};
+use crate::team::rules::boundary;
+use crate::team::store::{TeamError, Teams};
+use crate::team::{Command, Post, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId};
 
@@ -44,14 +48,20 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
             to.push(parent.from.id.to_string());
         }
     }
-    let recipients = recipients(roster, &caller, around, &sender, &to)?;
-    let message = Message { claimed, ..draft.seal(sender, recipients.iter().map(Unit::party).collect())? };
-    if let Stored::Earlier(earlier) = outbox::store(hub, &message)? {
+    let senders: Vec<&Party> = [&sender].into_iter().chain(actual.as_ref().filter(|_| claimed)).collect();
+    let (recipients, teams) = recipients(roster, &caller, around, &senders, &to)?;
+    let team = recipients.iter().find_map(|unit| boundary::shared(&teams, &sender, &unit.party()));
+    let sealed = draft.seal(sender, recipients.iter().map(Unit::party).collect())?;
+    let message = Message { claimed, team: team.map(|team| team.id().to_string()), ..sealed };
+    if !team.map_or(Ok(false), |team| post(Teams::of(roster), team, &message))?
+        && let Stored::Earlier(earlier) = outbox::store(hub, &message)?
+    {
         return repeat(*earlier);
     }
     // Borrowing a name buys no more rings.
     let ringer = actual.filter(|actual| !actual.id.is_council()).unwrap_or_else(|| message.from.clone());
-    let rung = recipients.iter().filter(|unit| ring && unit.id != message.from.id);
+    let rung =
+        recipients.iter().filter(|unit| ring && unit.id != message.from.id && !unit.has_provably_ended());
     let rings = rung.map(|unit| (unit.handle.clone(), doorbell::ring(roster, unit, &ringer))).collect();
     Ok(Sent { message, duplicate: false, rings })
 }
@@ -80,47 +90,99 @@ fn sender(
     })
 }
 
+/// Stores `message` through its team's journal, if it opens or answers an action. Returns whether it did.
+fn post(teams: Teams, team: &Team, message: &Message) -> Result<bool, TeamError> {
+    if !message.requires_action && team.actions.is_empty() {
+        return Ok(false);
+    }
+    let Message { id, to, thread, reply_to, requires_action, .. } = message.clone();
+    let command = Command::Post(Post { message: id, to, thread, reply_to, requires_action });
+    Ok(!teams.change_with(team.id(), &message.from, Some(message), |_| Ok(command))?.events.is_empty())
+}
+
+/// The units that `names` stand for, and the teams that they or the senders are in. `senders` has
+/// the name that the mail goes under and, if that is only claimed, the caller's own.
 fn recipients(
     roster: Roster,
     caller: &Caller,
     around: &Surroundings,
-    sender: &Party,
+    senders: &[&Party],
     names: &[String],
-) -> Result<Vec<Unit>, OpError> {
-    let mut units: Vec<Unit> = Vec::new();
+) -> Result<(Vec<Unit>, Vec<Team>), OpError> {
+    let mut found: Vec<(Unit, Option<&str>)> = Vec::new();
     for name in names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
-        let found = if name.starts_with('@') {
-            let mut members = group(roster, caller, around, name)?;
-            members.retain(|unit| unit.id != sender.id && !unit.is_standing() && !unit.has_provably_ended());
-            if members.is_empty() {
-                return Err(OpError::EmptyGroup(name.to_owned()));
+        if !name.starts_with('@') {
+            found.push((roster.resolve(name)?, None));
+            continue;
+        }
+        let mut members = group(roster, caller, around, name)?;
+        members.retain(|unit| {
+            senders.first().is_none_or(|sender| unit.id != sender.id) && !unit.has_provably_ended()
+        });
+        if members.is_empty() {
+            return Err(OpError::EmptyGroup(name.to_owned()));
+        }
+        found.extend(members.into_iter().map(|unit| (unit, Some(name))));
+    }
+    let everyone: Vec<&UnitId> = senders
+        .iter()
+        .map(|party| &party.id)
+        .chain(found.iter().map(|(unit, _)| &unit.id))
+        .filter(|id| !id.is_council())
+        .collect();
+    let teams = if everyone.is_empty() { Vec::new() } else { Teams::of(roster).unfinished(&everyone)? };
+
+    let (mut units, mut barred): (Vec<Unit>, _) = (Vec::new(), None);
+    for (unit, group) in found {
+        let party = unit.party();
+        let allowed = senders
+            .iter()
+            .filter(|_| !unit.is_standing())
+            .try_for_each(|sender| boundary::may_mail(&teams, sender, &party));
+        match (allowed, group) {
+            (Err(refusal), None) => return Err(TeamError::from(refusal).into()),
+            (Err(refusal), Some(group)) => {
+                roster.hub.warn(format!("{group} leaves out {}: {refusal}", unit.handle));
+                barred = Some(refusal);
             }
-            members
-        } else {
-            let unit = roster.resolve(name)?;
-            roster.require_live(&unit)?;
-            vec![unit]
-        };
-        for unit in found {
-            if units.iter().all(|listed| listed.id != unit.id) {
+            (Ok(()), _) if units.iter().any(|listed| listed.id == unit.id) => {}
+            (Ok(()), _) => {
+                // Team mail belongs to the seat, so it waits there for the next holder.
+                let seated = senders
+                    .iter()
+                    .filter_map(|sender| boundary::shared(&teams, sender, &party))
+                    .any(|team| team.seat_of(&unit.id).is_some());
+                if seated {
+                    roster.hub.tolerate(roster.require_live(&unit));
+                } else {
+                    roster.require_live(&unit)?;
+                }
                 units.push(unit);
             }
         }
     }
-    if units.is_empty() { Err(OpError::NoRecipient) } else { Ok(units) }
+    match barred {
+        _ if !units.is_empty() => Ok((units, teams)),
+        Some(refusal) => Err(TeamError::from(refusal).into()),
+        None => Err(OpError::NoRecipient),
+    }
 }
 
 fn group(roster: Roster, caller: &Caller, around: &Surroundings, name: &str) -> Result<Vec<Unit>, OpError> {
+    let sessions = || roster.current().map(|units| units.into_iter().filter(|unit| !unit.is_standing()));
     match name.to_lowercase().as_str() {
-        "@all" => Ok(roster.current()?),
+        "@all" => Ok(sessions()?.collect()),
         "@repo" => {
             let repository = match caller.unit().and_then(Unit::repository) {
                 Some(own) => own.to_owned(),
                 None => Checkout::require(&around.cwd)?.repository().to_owned(),
             };
-            Ok(roster.current()?.into_iter().filter(|unit| unit.repository() == Some(&repository)).collect())
+            Ok(sessions()?.filter(|unit| unit.repository() == Some(&repository)).collect())
         }
-        "@team" => Err(OpError::NoTeam),
+        "@team" => {
+            let team = Desk::open(roster, around, None)?.read()?;
+            Ok(team.insiders().filter_map(|party| roster.get(&party.id).ok()?).collect())
+        }
         _ => Err(OpError::UnknownGroup(name.to_owned())),
     }
 }

@@ -91,7 +91,7 @@ impl Rig {
     fn first_turn(&self, roster: Roster, unit: &Unit) -> Option<String> {
         let thread = unit.spawned.as_ref()?.thread.as_ref().filter(|_| self.wake)?;
         let turn = format!(
-            "You are {}, one of a fleet of coding agents. Read your brief at {} and carry it out. \
+            "You are {}, one of a fleet of coding agents. Read your brief at {}, unless it is quoted to you, and carry it out. \
              Then report with: legion mail send --reply-to {thread} --body \"what you did\"",
             unit.handle,
             brief_file(roster, &unit.id).display(),

@@ -5,7 +5,7 @@ use super::{Handle, Unit};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("only its spawner or the Council may {action} {target}")]
+    #[error("only its spawner, its lead or the Council may {action} {target}")]
     NotSpawner { action: &'static str, target: Handle },
     #[error("this unit was not given the {0} inbox")]
     NotGranted(Handle),

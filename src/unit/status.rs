@@ -47,6 +47,12 @@ impl Unit {
         read().unwrap_or(Screen::Unknown)
     }
 
+    /// See [`crate::harness::Dialect::looks_cleared`]. `None` if its pane cannot be reached.
+    pub fn looks_cleared(&self) -> Option<bool> {
+        let Some((harness, pane)) = self.harness.zip(self.screen_pane()) else { return Some(false) };
+        Some(harness.dialect().looks_cleared(&pane.backend().glance(pane).ok()?.text))
+    }
+
     fn liveness_without_asking(&self) -> Option<Liveness> {
         if self.exited_at().is_some() {
             Some(Liveness::Dead)

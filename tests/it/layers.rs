@@ -1,12 +1,13 @@
 //! Imports point down the layers, and only the command line prints or reads the environment.
 
-const LAYERS: [&[&str]; 9] = [
+const LAYERS: [&[&str]; 10] = [
     &["base"],
     &["hub"],
     &["git", "mux", "harness"],
     &["unit"],
     &["mail"],
-    &["ship"],
+    &["ship", "evidence"],
+    &["team"],
     &["hook"],
     &["fleet"],
     &["ops"],

@@ -20,5 +20,7 @@ mod missions;
 mod output;
 mod panes;
 mod real;
+mod receipts;
 mod spawning;
+mod teams;
 mod waiting;

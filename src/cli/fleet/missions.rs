@@ -14,12 +14,13 @@ pub struct Missions {
     repo: bool,
 }
 
-const COLUMNS: [Column; 9] = [
+const COLUMNS: [Column; 10] = [
     Column::new("handle"),
     Column::new("repo").expendable(5),
     Column::new("branch").expendable(4).elastic(),
     Column::new("status"),
-    Column::new("ahead").expendable(1),
+    Column::new("task").expendable(1),
+    Column::new("ahead").expendable(2),
     Column::new("behind").expendable(6),
     Column::new("dirty").expendable(2),
     Column::new("unread").expendable(3),
@@ -37,7 +38,7 @@ impl Missions {
             rows: missions.iter().map(row).collect(),
             summary,
         };
-        cx.show(View::list(list).with_json(missions.iter().map(to_json).collect()))?;
+        cx.show(View::rows(list, missions.iter().map(to_json).collect()))?;
         match missions.first() {
             None => cx.out.hint("legion unit spawn --help, or see it all work: fleet demo"),
             Some(first) if first.status == Status::Blocked => {
@@ -59,6 +60,14 @@ fn row(mission: &Mission) -> Vec<Cell> {
         Cell::of(repository.map(|name| name.to_string_lossy())),
         Cell::of(mission.branch()),
         views::unit::status(mission.status),
+        Cell::of(mission.task.as_ref().map(|own| {
+            format!(
+                "{} {}{}",
+                own.task.id(),
+                own.task.status,
+                if own.unverified { " (unverified)" } else { "" }
+            )
+        })),
         Cell::tally(mission.git.ahead, Tone::Good),
         Cell::tally(mission.git.behind, Tone::Plain),
         Cell::tally(mission.git.uncommitted, Tone::Notice),
@@ -78,6 +87,8 @@ fn to_json(mission: &Mission) -> Value {
         "branch": mission.branch(),
         "status": mission.status,
         "cr": mission.branch(),
+        "team": mission.team,
+        "task": mission.task.as_ref().map(|own| json!({"id": own.task.id(), "title": own.task.spec.title, "status": own.task.status, "unverified": own.unverified})),
         "unread": mission.unread,
         "ahead": mission.git.ahead,
         "behind": mission.git.behind,

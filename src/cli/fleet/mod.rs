@@ -28,7 +28,7 @@ enum Command {
     Missions(missions::Missions),
     /// Go to a ship's pane; if it has none, print its worktree for `cd`
     Jump(jump::Jump),
-    /// Watch three scripted workers do a job in a scratch repository
+    /// Watch scripted workers do a job, and a false "done" be refused, in a scratch repository
     Demo(demo::Demo),
     #[command(flatten)]
     Manual(Manual),

@@ -28,7 +28,7 @@ pub enum Command {
 pub fn help() -> String {
     keys::ALL
         .iter()
-        .fold("Settings:".to_owned(), |help, key| format!("{help}\n  {:18} {}", key.name, key.about))
+        .fold("Settings:".to_owned(), |help, key| format!("{help}\n  {:22} {}", key.name, key.about))
 }
 
 impl Command {

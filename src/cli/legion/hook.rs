@@ -5,11 +5,13 @@
 
 use std::io::{BufReader, IsTerminal, Read, Write};
 use std::process::ExitCode;
-use std::time::Duration;
+use std::sync::Arc;
 
+use nix::unistd::alarm;
 use rustix::event::{PollFd, PollFlags, Timespec};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use signal_hook::consts::SIGALRM;
 
 use crate::base::exec::Exec;
 use crate::base::name::Word;
@@ -23,7 +25,7 @@ use crate::unit::Roster;
 use crate::unit::activity::Activity;
 
 /// Well within the 10 s that a harness allows.
-const DEADLINE: Duration = Duration::from_secs(3);
+const DEADLINE_SECONDS: u32 = 3;
 const MAX_PAYLOAD: u64 = 16 << 20;
 /// How long a hook that may have no payload waits to see whether it has.
 const GRACE: Timespec = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
@@ -101,13 +103,9 @@ impl Hook {
         if (waiting && !environment::is_attended_claude()) || !hub.exists().ok()? {
             return None;
         }
-        let (armed, deadline) = std::sync::mpsc::channel::<()>();
-        let watchdog = move || {
-            if deadline.recv_timeout(DEADLINE) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
-                std::process::exit(0);
-            }
-        };
-        std::thread::Builder::new().stack_size(64 << 10).spawn(watchdog).ok()?;
+        // Unlike a thread that keeps watch, an alarm costs nothing until it rings.
+        signal_hook::flag::register_conditional_shutdown(SIGALRM, 0, Arc::new(true.into())).ok()?;
+        alarm::set(DEADLINE_SECONDS);
 
         let around = environment::hook_surroundings();
         let declared = self.harness.as_deref().and_then(Harness::from_word);
@@ -134,7 +132,7 @@ impl Hook {
                 .ok()?
                 .filter(|_| harness == Harness::Claude && !event.subagent)?;
             roster.set_activity(&unit.id, &Activity::Idle).ok()?;
-            drop(armed);
+            alarm::cancel();
             let line = waiter::wait(roster, &unit.id).ok()??;
             return Some(writeln!(std::io::stderr(), "{line}").is_ok());
         }

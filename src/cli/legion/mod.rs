@@ -10,7 +10,10 @@ mod init;
 mod mail;
 mod mux;
 mod status;
+mod task;
+mod team;
 mod unit;
+mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -39,6 +42,20 @@ enum Command {
     /// Send, read and wait for mail
     #[command(subcommand)]
     Mail(mail::Command),
+    /// Form, run and end a team
+    Team(team::Group),
+    /// Add, claim, submit and review a team's tasks
+    Task(task::Group),
+    /// Run a command, or the registered checks, and store a receipt
+    Verify(verify::Verify),
+    /// Show what was run, on which content, with what result
+    #[command(subcommand)]
+    Receipt(verify::Command),
+    /// Show or add to a team's record of what went wrong
+    Trail(team::trail::Group),
+    /// Show or check what a team left for whoever comes next
+    #[command(subcommand)]
+    Envelope(team::envelope::Command),
     /// Short for `unit spawn`
     Spawn(Box<unit::spawn::Spawn>),
     /// Short for `unit who`
@@ -81,6 +98,12 @@ impl Program for Legion {
             None => status::run(cx),
             Some(Command::Unit(command)) => command.run(cx),
             Some(Command::Mail(command)) => command.run(cx),
+            Some(Command::Team(command)) => command.run(cx),
+            Some(Command::Task(command)) => command.run(cx),
+            Some(Command::Verify(command)) => command.run(cx),
+            Some(Command::Receipt(command)) => command.run(cx),
+            Some(Command::Trail(command)) => command.run(cx),
+            Some(Command::Envelope(command)) => command.run(cx),
             Some(Command::Spawn(command)) => command.run(cx),
             Some(Command::Who(command)) => command.run(cx),
             Some(Command::Send(command)) => command.run(cx),

@@ -5,13 +5,7 @@ use serde_json::Value;
 use crate::base::text;
 
 pub fn render(value: &Value, one_line: bool) -> String {
-    let json = if one_line { format!("{value}\n") } else { format!("{value:#}\n") };
-    // JSON lets DEL, the C1 controls and direction overrides stand in a string unescaped.
-    let raw = |c: char| c > '~' && text::is_active(c);
-    if !json.contains(raw) {
-        return json;
-    }
-    json.chars().map(|c| if raw(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() }).collect()
+    text::inert_json(if one_line { format!("{value}\n") } else { format!("{value:#}\n") })
 }
 
 #[cfg(test)]

@@ -20,6 +20,7 @@ pub use view::{Column, Fields, List, View, object};
 use super::{Outcome, Problem, environment};
 use crate::base::name::words;
 use crate::base::text;
+use crate::evidence::Stream;
 
 words! {
     /// How results are printed.
@@ -59,6 +60,14 @@ impl Out {
         stdout.write_all(bytes).and_then(|()| stdout.flush()).map_err(Problem::output)
     }
 
+    /// Passes on what a check printed, byte for byte. A reader that has gone must not stop the check.
+    pub fn relay(&self, stream: Stream, bytes: &[u8]) {
+        match stream {
+            Stream::Out => drop(self.write(bytes)),
+            Stream::Err => drop(std::io::stderr().write_all(bytes)),
+        }
+    }
+
     /// A line that introduces what follows.
     pub fn heading(&self, line: &str) -> Outcome {
         self.write(
@@ -79,12 +88,15 @@ impl Out {
         match &problem.report {
             None => {}
             Some(report) if self.format == Format::Json => {
-                let object = json!({"error": report.message, "code": report.code, "hint": report.hint});
+                let mut object = json!({"error": report.message, "code": report.code, "hint": report.hint});
+                if !report.next.is_empty() {
+                    object["next"] = report.next.clone().into();
+                }
                 let _ = std::io::stderr().write_all(json::render(&object, true).as_bytes());
             }
             Some(report) => {
                 aside(AnsiColor::Red, "error:", &report.message);
-                report.hint.iter().for_each(|hint| self.hint(hint));
+                report.hint.iter().chain(&report.next).for_each(|hint| self.hint(hint));
             }
         }
         ExitCode::from(problem.exit)

@@ -71,6 +71,30 @@ impl View {
         Self::of(list.rows.iter().map(named).collect(), Part::List(list))
     }
 
+    /// Rows whose JSON is given apart, being fuller than they are.
+    pub fn rows(list: List, json: Value) -> Self {
+        Self::of(json, Part::List(list))
+    }
+
+    /// Leaves out of the formats that are read the fields that have nothing in them.
+    pub fn without_empty(mut self) -> Self {
+        for part in &mut self.parts {
+            if let Part::Fields(fields) = part {
+                fields.retain(|(_, cell)| {
+                    !cell.value.is_null() && cell.value.as_array().is_none_or(|items| !items.is_empty())
+                });
+            }
+        }
+        self
+    }
+
+    /// Adds `next` to the JSON if that is an object, and says whether it did.
+    pub fn with_next(mut self, next: &[String]) -> (Self, bool) {
+        let added =
+            self.json.as_object_mut().map(|object| object.insert("next".into(), next.into())).is_some();
+        (self, added)
+    }
+
     pub fn text(json: Value, text: String) -> Self {
         Self::of(json, Part::Text(text))
     }

@@ -38,7 +38,13 @@ impl From<OpError> for Problem {
             OpError::NoRecipient => Self::usage(&message).hint("pass --to HANDLE"),
             OpError::UnknownGroup(_) => failed("unknown-group").hint("the groups are @all, @repo and @team"),
             OpError::EmptyGroup(_) => failed("empty-group").hint("`legion unit who` lists the units"),
-            OpError::NoTeam => failed("no-team").hint("send to @repo, or name the units"),
+            OpError::NoTeam => {
+                failed("no-team").hint("`legion team list` shows the teams, and --team ID names one")
+            }
+            OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
+            OpError::NoTeamIds => failed("no-team-id").hint("use another hub"),
+            OpError::Team(error) => error.into(),
+            OpError::Evidence(error) => error.into(),
             OpError::UnknownThread(_) => {
                 failed("unknown-thread").hint("`legion mail inbox` shows each message's thread")
             }

@@ -4,6 +4,7 @@
 mod hub;
 mod mail;
 mod ship;
+mod team;
 mod unit;
 
 use std::fmt::Display;
@@ -22,12 +23,22 @@ pub struct Report {
     pub code: &'static str,
     pub message: String,
     pub hint: Option<String>,
+    /// The commands that are open to the caller.
+    pub next: Vec<String>,
 }
 
 impl Problem {
     /// Exit 1: it could not be done.
     pub fn failed(code: &'static str, message: impl Display) -> Self {
-        Self { exit: 1, report: Some(Box::new(Report { code, message: message.to_string(), hint: None })) }
+        Self {
+            exit: 1,
+            report: Some(Box::new(Report {
+                code,
+                message: message.to_string(),
+                hint: None,
+                next: Vec::new(),
+            })),
+        }
     }
 
     /// Exit 2: the command line is wrong.
@@ -52,6 +63,13 @@ impl Problem {
             ErrorKind::BrokenPipe => Self::quiet(0),
             _ => Self::failed("output", format!("cannot print the result: {error}")),
         }
+    }
+
+    fn next(mut self, next: Vec<String>) -> Self {
+        if let Some(report) = &mut self.report {
+            report.next = next;
+        }
+        self
     }
 
     pub fn hint(mut self, hint: impl Display) -> Self {

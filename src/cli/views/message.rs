@@ -23,6 +23,7 @@ pub fn json(message: &Message, reader: Option<&UnitId>) -> Value {
         "replyTo": message.reply_to,
         "kind": message.kind,
         "requiresAction": message.requires_action,
+        "team": message.team,
         "ts": message.sent_at.millis(),
         "sentAt": message.sent_at,
     })
@@ -95,7 +96,7 @@ pub fn list(messages: &[(&Message, bool)], reader: Option<&UnitId>) -> View {
         rows: messages.iter().map(row).collect(),
         summary: summary(messages),
     };
-    View::list(list).with_json(listing_json(messages, reader))
+    View::rows(list, listing_json(messages, reader))
 }
 
 pub fn listing_json(messages: &[(&Message, bool)], reader: Option<&UnitId>) -> Value {

@@ -72,7 +72,7 @@ pub fn list(roster: Roster, units: &[(Unit, Status)]) -> View {
     ];
     let summary = format!("{} units", units.len());
     let list = List { name: "units", columns, rows: units.iter().map(row).collect(), summary };
-    View::list(list).with_json(units.iter().map(|(unit, now)| json(roster, unit, *now)).collect())
+    View::rows(list, units.iter().map(|(unit, now)| json(roster, unit, *now)).collect())
 }
 
 pub fn with_status(roster: Roster, units: Vec<Unit>) -> Vec<(Unit, Status)> {

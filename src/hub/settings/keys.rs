@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::base::text;
+
 pub struct Key {
     pub name: &'static str,
     pub shape: Shape,
@@ -62,9 +64,54 @@ pub const DOORBELL_BUDGET: Key = Key {
     per_repository: false,
 };
 
+pub const CHECK_TIMEOUT: Key = Key {
+    name: "checkTimeout",
+    shape: Shape::Duration,
+    default: "30m",
+    about: "How long one check may run",
+    per_repository: true,
+};
+
+pub const THRESHOLD: Key = Key {
+    name: "team.threshold",
+    shape: Shape::Number,
+    default: "90",
+    about: "The score that a task needs",
+    per_repository: true,
+};
+
+pub const STRICT_THRESHOLD: Key = Key {
+    name: "team.strictThreshold",
+    shape: Shape::Number,
+    default: "95",
+    about: "The same, for a task assigned to a reviewer or tester",
+    per_repository: true,
+};
+
+pub const LOOPS: Key = Key {
+    name: "team.loops",
+    shape: Shape::Number,
+    default: "3",
+    about: "How often a task may be sent back before it is locked",
+    per_repository: true,
+};
+
+pub const CORRECTIONS: Key = Key {
+    name: "team.corrections",
+    shape: Shape::Number,
+    default: "2",
+    about: "Correction cycles before a team ends degraded",
+    per_repository: true,
+};
+
 pub const ALL: &[Key] = &[
     SETUP,
     CHECKS,
+    CHECK_TIMEOUT,
+    THRESHOLD,
+    STRICT_THRESHOLD,
+    LOOPS,
+    CORRECTIONS,
     Key {
         name: "protected",
         shape: Shape::List,
@@ -116,11 +163,9 @@ impl Shape {
             Self::Number => {
                 word.and_then(|word| word.parse::<u64>().ok()).map(Value::from).ok_or("a whole number".into())
             }
-            Self::Flag => match word.as_deref() {
-                Some("true" | "yes" | "on") => Ok(true.into()),
-                Some("false" | "no" | "off") => Ok(false.into()),
-                _ => Err("true or false".into()),
-            },
+            Self::Flag => {
+                word.as_deref().and_then(text::yes_or_no).map(Value::from).ok_or("true or false".into())
+            }
             Self::Duration => word
                 .filter(|word| duration(word).is_some())
                 .map(Value::from)

@@ -157,6 +157,7 @@ impl Source for Cyberlegion<'_> {
             kind: None,
             requires_action: false,
             key: None,
+            team: None,
             sent_at: sent_at.ok_or_else(|| HubError::damaged(&path, "it has neither `sentAt` nor `ts`"))?,
             body: mail.body,
             id: mail.id,

@@ -9,6 +9,7 @@ use super::{OpError, recovery};
 use crate::base::time::Time;
 use crate::hub::{Hub, HubError, IoContext};
 use crate::mail::{Inbox, Message, MessageId, State, outbox};
+use crate::team::store::Teams;
 use crate::unit::{Roster, Unit, UnitId};
 
 /// Messages share their syncs in batches of this many.
@@ -70,6 +71,9 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
             None => merged.skipped += 1,
         }
     }
+    for name in ["receipts", "teams"] {
+        copy_missing(&from.join(name), target, name)?;
+    }
     let total = inboxes.iter().map(|(_, ids)| ids.len()).sum();
     let mut done = 0;
     for (owner, ids) in &inboxes {
@@ -84,7 +88,20 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
             progress(done, total);
         }
     }
+    Teams::of(Roster::of(target)).reindex()?;
     Ok(merged)
+}
+
+/// Copies the files under `from` that the target's directory `name` lacks.
+fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<(), HubError> {
+    for file in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+    {
+        let to = target.path(name).join(file.path().strip_prefix(from).unwrap_or(file.path()));
+        if !to.exists() {
+            target.replace(&to, &std::fs::read(file.path()).at("read", file.path())?)?;
+        }
+    }
+    Ok(())
 }
 
 fn merge_unit(roster: Roster, arrival: Arrival, merged: &mut Merged) -> Result<(), OpError> {

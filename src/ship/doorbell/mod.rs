@@ -15,11 +15,15 @@ pub use bell::Bell;
 
 use super::ShipError;
 use crate::base::exec::Exec;
+use crate::base::time;
 use crate::harness::Screen;
 use crate::hub::lock;
 use crate::mux::MuxError;
 use crate::unit::activity::Activity;
 use crate::unit::{Party, Roster, Unit, UnitId, main_pane};
+
+/// How long a harness may take to draw itself idle.
+const REDRAW: Duration = Duration::from_secs(3);
 
 #[derive(Debug, PartialEq)]
 pub enum Ring {
@@ -44,8 +48,10 @@ pub fn ring(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
         if !budget::spend(roster, sender, reader)? {
             return Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle)));
         }
+        // A waiter may take the ring, and be gone, before the attempt is made.
+        let awaited = waiter::is_waiting(roster, &reader.id)? && waiter::may_wake(roster, reader);
         bell.want(&owner.id)?;
-        attempt(roster, reader)
+        attempt(roster, reader).map(|ring| if awaited && ring == Ring::Unneeded { Ring::Rung } else { ring })
     }))
 }
 
@@ -135,7 +141,14 @@ fn is_out_of_reach(outcome: &Result<Ring, ShipError>) -> bool {
 
 fn make(roster: Roster, unit: &Unit, line: &str) -> Result<Ring, ShipError> {
     let activity = roster.activity(&unit.id);
-    let screen = unit.screen();
+    // Just after a turn or a reset the screen is still being drawn, and no later hook is coming.
+    let drawing = |screen: &Screen| {
+        activity == Some(Activity::Idle)
+            && unit.screen_pane().is_some()
+            && matches!(screen, Screen::Working | Screen::Unknown)
+    };
+    let screen = time::poll(REDRAW, || Some(unit.screen()).filter(|screen| !drawing(screen)))
+        .unwrap_or_else(|| unit.screen());
     // Hooks go stale when a person presses Escape, so the screen has the last word.
     if screen == Screen::Working
         || (screen == Screen::Unknown && activity == Some(Activity::Working) && unit.screen_pane().is_none())
@@ -153,9 +166,8 @@ fn make(roster: Roster, unit: &Unit, line: &str) -> Result<Ring, ShipError> {
 fn wake_by_command(unit: &Unit, line: &str) -> bool {
     let wake = || {
         let harness = unit.harness?;
-        let glance = unit.screen_pane().map(|pane| pane.backend().glance(pane)).transpose().ok()?;
-        let screen = glance.as_ref().map(|glance| glance.text.as_str());
-        let arguments = harness.dialect().wake_arguments(unit.conversation.as_ref()?, line, screen)?;
+        let arguments = harness.dialect().wake_arguments(unit.conversation.as_ref()?, line)?;
+        (unit.looks_cleared() == Some(false)).then_some(())?;
         let exec = Exec::new(harness.traits().program).args(arguments).without(super::withheld());
         exec.within(Duration::from_secs(15)).run().ok()
     };

@@ -1,6 +1,7 @@
 //! `fleet demo`: the main job, through the real commands, in a place that is thrown away.
 
 mod stage;
+mod team;
 
 use serde_json::{Value, json};
 
@@ -60,9 +61,10 @@ impl Demo {
                 format!("{commits} of {} commits survived", WORKERS.len()),
             ));
         }
+        team::play(&stage, mux)?;
         drop(stage);
         let summary = format!(
-            "\n{commits} commits and {} replies kept. The scratch repository and hub are removed.",
+            "\n{commits} commits and {} replies kept, and one false \"done\" refused. The scratch repository and hub are removed.",
             replies.len()
         );
         cx.show(View::text(json!({"mux": mux, "commits": commits, "replies": replies.len()}), summary))

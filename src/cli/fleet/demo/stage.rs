@@ -80,6 +80,15 @@ impl Stage {
         }
     }
 
+    /// Runs a command unseen and prints what it says, which is returned too.
+    pub fn quote(&self, argv: &[&str]) -> Result<String, Problem> {
+        let said = self.quietly(argv)?;
+        if !self.is_silent() {
+            self.out.write(format!("{}\n", crate::base::text::inert(&said)).as_bytes())?;
+        }
+        Ok(said)
+    }
+
     pub fn quietly(&self, argv: &[&str]) -> Result<String, Problem> {
         self.require_uninterrupted()?;
         self.exec(argv).text().map_err(failed)

@@ -29,9 +29,11 @@ impl Internal {
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),
             Self::AwaitRing { conversation } => {
-                let unit = roster.by_conversation(&conversation)?;
-                let line = unit.map(|unit| waiter::wait(roster, &unit.id)).transpose()?.flatten();
-                cx.out.write(line.unwrap_or_default().as_bytes())
+                let Some(unit) = roster.by_conversation(&conversation)? else { return Ok(()) };
+                let line = waiter::wait(roster, &unit.id)?;
+                cx.out.write(
+                    serde_json::json!({"line": line, "cleared": unit.looks_cleared()}).to_string().as_bytes(),
+                )
             }
         }
     }

@@ -1,0 +1,129 @@
+//! `legion task add`, `import` and `amend`.
+
+use std::path::Path;
+
+use crate::cli::legion::team::read_plan;
+use crate::cli::output::{Cell, View};
+use crate::cli::{Context, Outcome, views};
+use crate::ops::team::Desk;
+use crate::team::{Amendment, Command, Event, TaskId, TaskSpec, plan};
+
+#[derive(clap::Args)]
+struct Details {
+    /// More about it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    description: Option<String>,
+    /// A task that must be complete first
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    after: Option<Vec<TaskId>>,
+    /// Something that the reviewer must find true
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    criterion: Option<Vec<String>>,
+    /// A command that must pass, besides the team's
+    #[arg(long, value_name = "CMD")]
+    check: Option<Vec<String>>,
+    /// Files that it will change; tasks that share any take turns
+    #[arg(long, value_name = "GLOB")]
+    touches: Option<Vec<String>>,
+}
+
+#[derive(clap::Args)]
+pub struct Add {
+    /// What is to be done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: String,
+    /// Its id [default: T1, T2 and so on]
+    #[arg(long)]
+    id: Option<TaskId>,
+    /// Who may claim it [default: nobody, until the lead assigns it]
+    #[arg(long, value_name = "HANDLE|ROLE")]
+    assign: Option<String>,
+    #[command(flatten)]
+    details: Details,
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A list that is given replaces the whole of the old one. An empty value, as in --check '', clears it."
+)]
+pub struct Amend {
+    /// The task
+    pub id: TaskId,
+    /// Its new title
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    title: Option<String>,
+    #[command(flatten)]
+    details: Details,
+    /// Why; accepted for symmetry with the other commands
+    #[arg(long, hide = true)]
+    reason: Option<String>,
+}
+
+impl Add {
+    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+        let Details { description, after, criterion, check, touches } = self.details;
+        let mut id = TaskId::last();
+        let changed = desk.run_with(|team| {
+            id = self.id.unwrap_or_else(|| team.free_id());
+            let spec = TaskSpec {
+                description,
+                assigned_to: self.assign.map(|name| plan::require_assignee(team, &name)).transpose()?,
+                depends_on: after.unwrap_or_default(),
+                touches: touches.unwrap_or_default(),
+                criteria: criterion.unwrap_or_default(),
+                checks: check.unwrap_or_default(),
+                ..TaskSpec::new(id.clone(), self.title)
+            };
+            Ok(Command::Add { tasks: vec![spec], adopt: false })
+        })?;
+        super::show(cx, desk, &changed.team, &id)
+    }
+}
+
+impl Amend {
+    pub fn command(self) -> Command {
+        let Details { description, after, criterion, check, touches } = self.details;
+        let filled = |list: Option<Vec<String>>| {
+            list.map(|list| list.into_iter().filter(|item| !item.trim().is_empty()).collect())
+        };
+        let change = Amendment {
+            title: self.title,
+            description,
+            criteria: filled(criterion),
+            checks: filled(check),
+            touches: filled(touches),
+            after,
+        };
+        Command::Amend { task: self.id, change }
+    }
+}
+
+pub fn import(cx: &Context, desk: &Desk, file: &Path) -> Outcome {
+    let plan = read_plan(file)?;
+    let adopt = plan.team.as_deref() == Some(desk.id.as_str());
+    let changed = desk.run_with(|team| {
+        let mut tasks = plan.specs(team)?;
+        // The plan's own checks hold for its tasks, whichever team takes them.
+        let extra: Vec<&String> =
+            plan.checks.iter().filter(|check| !team.charter.checks.contains(check)).collect();
+        for task in &mut tasks {
+            let missing: Vec<String> = extra
+                .iter()
+                .filter(|check| !task.checks.contains(check))
+                .map(|check| (*check).clone())
+                .collect();
+            task.checks.extend(missing);
+        }
+        Ok(Command::Add { tasks, adopt })
+    })?;
+    if adopt {
+        cx.out.warn("definitions were adopted; a status, an owner, a score or a removal cannot be");
+    }
+    let tally =
+        |wanted: fn(&Event) -> bool| Cell::of(changed.events.iter().filter(|event| wanted(event)).count());
+    let view = View::record(vec![
+        ("added", tally(|event| matches!(event, Event::Added(spec) if !spec.id.is_final()))),
+        ("amended", tally(|event| matches!(event, Event::Amended(_)))),
+    ]);
+    views::team::show(cx, &changed.team, &desk.by, view)
+}

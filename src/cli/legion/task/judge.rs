@@ -1,0 +1,106 @@
+//! `legion task submit` and `review`.
+
+use std::path::PathBuf;
+
+use crate::cli::{Context, Outcome, Problem, args, views};
+use crate::evidence::{Receipts, Stream};
+use crate::ops::team::{Desk, submit};
+use crate::team::plan::MAX_FILE;
+use crate::team::{Rule, Status, TaskId, Verdict, findings};
+
+const FINDINGS: &str = "\
+A findings file:
+  - finding: Login returns 500 for an empty password
+    severity: error             # error | warning | suggestion | attestation
+    origin: code                # code | spec | intent | defer
+    evidence: {at: \"src/login.rs:10-14\"}   # or {receipt: ID}, or {file: shot.png}
+    avoid: Unwrapping the form field
+
+An error or a warning whose evidence cannot be found is downgraded to a suggestion.";
+
+#[derive(clap::Args)]
+pub struct Submit {
+    /// The task
+    id: TaskId,
+    /// What you did, for the reviewer and whoever comes next
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "handoff")]
+    summary: Option<String>,
+    /// The same from a file, or - for standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "summary")]
+    handoff: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = FINDINGS)]
+pub struct Review {
+    /// The task
+    id: TaskId,
+    /// block sends it back; the others pass it if its score is high enough
+    #[arg(long, ignore_case = true, value_parser = args::word::<Verdict>())]
+    verdict: Verdict,
+    /// A file of findings, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    findings: Option<PathBuf>,
+    /// The number of a criterion that is not met. Each needs an error finding
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    unmet: Vec<usize>,
+}
+
+impl Submit {
+    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+        let handoff = match &self.handoff {
+            Some(file) => {
+                crate::base::text::without_bom(&args::read_text(file, "handoff", crate::base::MAX_BODY)?)
+                    .to_owned()
+            }
+            None => self.summary.unwrap_or_default(),
+        };
+        let mut receipts = Vec::new();
+        let mut ends_a_line = true;
+        let submitted = submit::submit(desk, &self.id, handoff, &mut receipts, &mut |_, bytes| {
+            cx.out.relay(Stream::Err, bytes);
+            ends_a_line = bytes.ends_with(b"\n");
+        });
+        cx.out.relay(Stream::Err, if ends_a_line { b"" } else { b"\n" });
+        if submitted.is_err() && !receipts.is_empty() {
+            cx.show(views::receipt::list(Receipts::of(&cx.hub), &receipts, |_| None))?;
+        }
+        let team = submitted?.team;
+        match team.task(&self.id).filter(|task| task.status == Status::Locked) {
+            Some(task) => {
+                let echo = Rule::Echo.because(format!(
+                    "{} is locked: {}",
+                    task.id(),
+                    task.reason.as_deref().unwrap_or_default()
+                ));
+                views::team::refused(cx, desk.ask(&team), views::team::task(&team, task, true), echo)
+            }
+            None => super::show(cx, desk, &team, &self.id),
+        }
+    }
+}
+
+impl Review {
+    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+        let read = |file: &PathBuf| {
+            let bad = |cause| {
+                Problem::failed("bad-findings", format!("{}: {cause}", file.display()))
+                    .hint("`legion task review --help` shows the format")
+            };
+            findings::parse(&args::read_text(file, "findings", MAX_FILE)?).map_err(bad)
+        };
+        let findings = self.findings.as_ref().map(read).transpose()?.unwrap_or_default();
+        let team = desk.review(self.id.clone(), self.verdict, findings, self.unmet)?.team;
+        let findings = team
+            .task(&self.id)
+            .into_iter()
+            .flat_map(|task| &task.review)
+            .flat_map(|review| review.findings.iter().zip(1..));
+        for (why, number) in
+            findings.filter_map(|(finding, number)| Some((finding.downgraded.as_ref()?, number)))
+        {
+            cx.out.warn(format!("finding {number} was downgraded to a suggestion, as {why}"));
+        }
+        super::show(cx, desk, &team, &self.id)
+    }
+}

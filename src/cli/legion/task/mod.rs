@@ -1,0 +1,161 @@
+//! `legion task`.
+
+mod define;
+mod judge;
+mod read;
+
+use std::path::PathBuf;
+
+use super::team::Which;
+use crate::cli::{Context, Outcome, views};
+use crate::ops::team::Desk;
+use crate::team::{self, Event, TaskId, Team, plan};
+
+#[derive(clap::Args)]
+pub struct Group {
+    #[command(flatten)]
+    which: Which,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+struct Id {
+    /// The task
+    id: TaskId,
+}
+
+#[derive(clap::Args)]
+struct Reasoned {
+    /// The task
+    id: TaskId,
+    /// Why
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "no reason was given")]
+    reason: String,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Add a task
+    Add(Box<define::Add>),
+    /// Add the tasks of a plan, or adopt an edited tasks.yaml
+    Import {
+        /// The file, or - for standard input
+        file: PathBuf,
+    },
+    /// Change a task's text, criteria or checks
+    Amend(Box<define::Amend>),
+    /// Assign a task to a member or a role
+    Assign {
+        /// The task
+        id: TaskId,
+        /// The member or the role
+        #[arg(value_name = "HANDLE|ROLE", required_unless_present = "to")]
+        who: Option<String>,
+        /// The same
+        #[arg(long, value_name = "HANDLE|ROLE", conflicts_with = "who")]
+        to: Option<String>,
+    },
+    /// Ask the orchestrator for a new task
+    Request {
+        /// What is needed
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        title: String,
+    },
+    /// List the tasks
+    List {
+        /// Only those that can be claimed now
+        #[arg(long)]
+        ready: bool,
+    },
+    /// Show all that is asked of a task, and all that was done
+    Show(Id),
+    /// Print the dependencies as a Mermaid graph
+    Graph,
+    /// List the deferred findings, and the requests that are not yet tasks
+    Backlog,
+    /// Take a task. Of racing claims, one wins
+    Claim {
+        /// The task
+        #[arg(required_unless_present = "next")]
+        id: Option<TaskId>,
+        /// The first task that is ready for you
+        #[arg(long, conflicts_with = "id")]
+        next: bool,
+    },
+    /// Give a task back
+    Release(Reasoned),
+    /// Run the checks that lack a fresh receipt, and hand your commit in for review
+    Submit(judge::Submit),
+    /// Judge another member's task
+    Review(judge::Review),
+    /// Complete a task that has passed review
+    Accept(Id),
+    /// Say that a task cannot go on
+    Block(Reasoned),
+    /// Let a blocked task go on
+    Unblock(Reasoned),
+    /// Block your task until the lead has looked at its review
+    Dispute(Reasoned),
+    /// Put a task up for claiming afresh
+    Retry(Reasoned),
+    /// Leave a task, and those that depend on it, for another time. The Council only
+    Defer(Reasoned),
+    /// Unlock a task with the Council's words
+    Resolve {
+        /// The task
+        id: TaskId,
+        /// What the Council said
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        ruling: String,
+    },
+}
+
+impl Group {
+    pub fn run(self, cx: &Context) -> Outcome {
+        use team::Command as Do;
+        let desk = &self.which.desk(cx)?;
+        let on = |id: &TaskId, command: Do| show(cx, desk, &desk.run(command)?.team, id);
+        match self.command {
+            Command::Add(add) => add.run(cx, desk),
+            Command::Import { file } => define::import(cx, desk, &file),
+            Command::Amend(amend) => on(&amend.id.clone(), amend.command()),
+            Command::Assign { id, who, to } => {
+                let name = who.or(to).unwrap_or_default();
+                let changed = desk.run_with(|team| {
+                    Ok(Do::Assign { task: id.clone(), to: plan::require_assignee(team, &name)? })
+                })?;
+                show(cx, desk, &changed.team, &id)
+            }
+            Command::Request { title } => read::backlog(cx, desk, &desk.run(Do::Request { title })?.team),
+            Command::List { ready } => read::list(cx, desk, ready),
+            Command::Show(Id { id }) => show(cx, desk, &desk.read()?, &id),
+            Command::Graph => read::graph(cx, desk),
+            Command::Backlog => read::backlog(cx, desk, &desk.read()?),
+            Command::Claim { id, next: _ } => {
+                let changed = desk.run(Do::Claim { task: id.clone() })?;
+                let claimed = changed.events.iter().find_map(|event| {
+                    if let Event::Claimed { task, .. } = event { Some(task) } else { None }
+                });
+                claimed.or(id.as_ref()).map_or(Ok(()), |id| show(cx, desk, &changed.team, id))
+            }
+            Command::Submit(submit) => submit.run(cx, desk),
+            Command::Review(review) => review.run(cx, desk),
+            Command::Accept(Id { id }) => on(&id, Do::Accept { task: id.clone() }),
+            Command::Release(Reasoned { id, .. }) => on(&id, Do::Release { task: id.clone() }),
+            Command::Block(Reasoned { id, reason }) => on(&id, Do::Block { task: id.clone(), reason }),
+            Command::Unblock(Reasoned { id, .. }) => on(&id, Do::Unblock { task: id.clone() }),
+            Command::Dispute(Reasoned { id, reason }) => on(&id, Do::Dispute { task: id.clone(), reason }),
+            Command::Retry(Reasoned { id, .. }) => on(&id, Do::Retry { task: id.clone() }),
+            Command::Defer(Reasoned { id, reason }) => on(&id, Do::Defer { task: id.clone(), reason }),
+            Command::Resolve { id, ruling } => on(&id, Do::Resolve { task: id.clone(), ruling }),
+        }
+    }
+}
+
+fn show(cx: &Context, desk: &Desk, team: &Team, id: &TaskId) -> Outcome {
+    let ask = desk.ask(team);
+    let task = ask.task(id).map_err(|refusal| ask.refuse(refusal))?;
+    views::team::show(cx, team, &desk.by, views::team::task(team, task, ask.sees_work(task)))
+}

@@ -1,0 +1,46 @@
+//! `legion team log` and `audit`.
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem, views};
+use crate::ops::team::Desk;
+use crate::team::store::{Entry, TeamError, audit};
+
+pub fn log(cx: &Context, desk: &Desk) -> Outcome {
+    let team = desk.read()?;
+    let entries: Vec<Entry> = desk.teams.entries(&desk.id)?;
+    let rows = |entry: &Entry| -> Vec<Vec<Cell>> {
+        entry
+            .events
+            .iter()
+            .map(|event| vec![Cell::time(entry.at), Cell::of(&entry.by.handle), Cell::of(event.describe())])
+            .collect()
+    };
+    let rows: Vec<_> = entries.iter().flat_map(rows).collect();
+    let columns = vec![Column::new("at").expendable(1), Column::new("by"), Column::new("event").elastic()];
+    views::team::show(
+        cx,
+        &team,
+        &desk.by,
+        View::list(List { name: "events", columns, summary: format!("{} events", rows.len()), rows }),
+    )
+}
+
+pub fn audit(cx: &Context, desk: &Desk) -> Outcome {
+    // It is only loaded: opening it would put right what the audit is there to find.
+    let team = desk.teams.load(&desk.id)?.ok_or_else(|| TeamError::Unknown(desk.id.clone()))?;
+    desk.ask(&team).insider()?;
+    let found = audit::audit(desk.teams, &desk.id)?;
+    let sound = found.faults.is_empty();
+    let view = View::record(vec![
+        ("team", Cell::of(&desk.id)),
+        ("entries", Cell::of(found.entries)),
+        ("ok", Cell::of(sound).tone(if sound { Tone::Good } else { Tone::Bad })),
+        ("faults", Cell::of(&found.faults)),
+    ]);
+    views::team::show(cx, &team, &desk.by, view)?;
+    let failed = || {
+        Problem::failed("audit-failed", found.faults.join("\n"))
+            .hint("the hub was changed by something other than legion")
+    };
+    if sound { Ok(()) } else { Err(failed()) }
+}

@@ -1,0 +1,152 @@
+//! `legion verify` and `legion receipt`.
+
+use std::time::Duration;
+
+use super::team::Which;
+use crate::base::text::{quoted, tail};
+use crate::cli::output::{Cell, Format, View};
+use crate::cli::views::{self, message::with};
+use crate::cli::{Context, Outcome, Problem, args};
+use crate::evidence::{Receipt, Receipts, Stream, Verifier};
+use crate::git::Checkout;
+use crate::hub::settings::keys;
+use crate::ops::OpError;
+use crate::ops::team::Desk;
+
+#[derive(clap::Args)]
+pub struct Verify {
+    /// End a command after this long, such as 90s [default: the `checkTimeout` setting]
+    #[arg(long, value_name = "TIME", value_parser = args::duration)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    which: Which,
+    /// The command; one word is given to `sh -c` as it is [default: your task's checks]
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// List the newest receipts, oldest first
+    List {
+        /// How many; 0 is all
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show a receipt and the end of its log
+    Show {
+        /// The receipt's id
+        id: String,
+        /// How many lines of the log; 0 is all
+        #[arg(long, value_name = "N", default_value_t = 40)]
+        lines: usize,
+    },
+}
+
+impl Verify {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        let checkout = Checkout::require(&cx.around.cwd)?;
+        let (checks, timeout) = self.checks(cx)?;
+        let unit = roster.accountable_caller(&cx.around)?.require_party().ok();
+        let verifier = Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?;
+        // With JSON, standard output is for the receipt alone.
+        let json = cx.out.format == Format::Json;
+        let mut receipts = Vec::new();
+        for check in &checks {
+            let receipt = verifier.run(check, &mut |stream, bytes| {
+                cx.out.relay(if json { Stream::Err } else { stream }, bytes)
+            })?;
+            cx.out.hint(format!("receipt {}: `{}` {}", receipt.id, receipt.command, receipt.outcome()));
+            let interrupted = matches!(receipt.ending, crate::evidence::Ending::Killed(_));
+            receipts.push(receipt);
+            if interrupted {
+                break;
+            }
+        }
+        if json {
+            let mut each =
+                receipts.iter().map(|receipt| views::receipt::json(Receipts::of(&cx.hub), receipt));
+            cx.show(View::text(
+                if self.command.is_empty() { each.collect() } else { each.next().unwrap_or_default() },
+                String::new(),
+            ))?;
+        }
+        match receipts.iter().map(|receipt| receipt.ending.code()).find(|code| *code != 0) {
+            Some(code) => Err(Problem::quiet(u8::try_from(code).unwrap_or(1))),
+            None => Ok(()),
+        }
+    }
+
+    /// The command given; else the checks of the caller's task, or of its team, or of the settings.
+    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Duration), Problem> {
+        let settings = cx.settings()?;
+        let timeout = settings.duration(&keys::CHECK_TIMEOUT);
+        let checks = match &self.command[..] {
+            [] => match Desk::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
+                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => {
+                    settings.list(&keys::CHECKS)
+                }
+                desk => {
+                    let (desk, team) =
+                        desk.map_err(Problem::from).and_then(|desk| Ok((desk.by.clone(), desk.read()?)))?;
+                    team.task_of(&desk.id).map_or_else(
+                        || team.charter.checks.clone(),
+                        |task| team.checks(task).cloned().collect(),
+                    )
+                }
+            },
+            [line] => vec![line.clone()],
+            words => vec![words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")],
+        };
+        if checks.iter().all(|check| check.trim().is_empty()) {
+            return Err(Problem::failed("no-checks", "no check is registered here")
+                .hint("give one: legion verify -- CMD"));
+        }
+        Ok((checks, timeout))
+    }
+}
+
+impl Command {
+    pub fn run(self, cx: &Context) -> Outcome {
+        cx.open()?;
+        let store = Receipts::of(&cx.hub);
+        let checkout = Checkout::find(&cx.around.cwd);
+        let content = checkout
+            .as_ref()
+            .and_then(|checkout| Verifier::new(&cx.hub, checkout, None, Duration::ZERO).ok()?.content().ok());
+        let here =
+            |receipt: &Receipt| checkout.as_ref().is_some_and(|checkout| checkout.root == receipt.worktree);
+        let fresh = |receipt: &Receipt| {
+            content.as_ref().filter(|_| here(receipt)).map(|content| *content == receipt.content)
+        };
+        match self {
+            Self::List { limit } => {
+                let mut receipts: Vec<Receipt> = store.newest()?.take(args::limit(limit)).collect();
+                receipts.reverse();
+                cx.show(views::receipt::list(store, &receipts, fresh))
+            }
+            Self::Show { id, lines } => {
+                let receipt = store.require(&id.parse()?)?;
+                let log = tail(&store.log(&receipt)?, args::limit(lines));
+                let json = with(
+                    with(views::receipt::json(store, &receipt), "fresh", fresh(&receipt)),
+                    "output",
+                    log.as_str(),
+                );
+                let head = vec![
+                    ("id", Cell::of(&receipt.id)),
+                    ("command", Cell::of(&receipt.command)),
+                    ("outcome", Cell::of(receipt.outcome())),
+                    ("fresh", Cell::of(fresh(&receipt))),
+                    ("unit", Cell::of(receipt.unit.as_ref().map(|unit| &unit.handle))),
+                    ("commit", Cell::of(&receipt.commit)),
+                    ("at", Cell::time(receipt.at)),
+                    ("log", Cell::path(Some(&store.log_file(&receipt.id)))),
+                ];
+                cx.show(View::letters(json, vec![(head, log)]))
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Receipts.
+
+use serde_json::{Value, json};
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::evidence::{Receipt, Receipts};
+
+pub fn json(store: Receipts, receipt: &Receipt) -> Value {
+    json!({
+        "id": receipt.id,
+        "command": receipt.command,
+        "exit": receipt.ending.code(),
+        "passed": receipt.passed(),
+        "outcome": receipt.outcome(),
+        "durationMs": receipt.duration_ms,
+        "unit": receipt.unit.as_ref().map(|unit| &unit.id),
+        "worktree": receipt.worktree.to_string_lossy(),
+        "commit": receipt.commit,
+        "content": receipt.content,
+        "changed": receipt.changed,
+        "log": store.log_file(&receipt.id).to_string_lossy(),
+        "logHash": receipt.log_hash,
+        "at": receipt.at,
+    })
+}
+
+/// `fresh` says whether the worktree still has a receipt's content, where that is known.
+pub fn list(store: Receipts, receipts: &[Receipt], fresh: impl Fn(&Receipt) -> Option<bool>) -> View {
+    let row = |receipt: &Receipt| {
+        vec![
+            Cell::of(&receipt.id),
+            Cell::of(receipt.unit.as_ref().map(|unit| &unit.handle)),
+            Cell::time(receipt.at),
+            Cell::of(fresh(receipt)),
+            Cell::of(receipt.outcome()).tone(if receipt.passed() { Tone::Good } else { Tone::Bad }),
+            Cell::of(&receipt.command),
+        ]
+    };
+    let columns = vec![
+        Column::new("id"),
+        Column::new("unit").expendable(3),
+        Column::new("at").expendable(2),
+        Column::new("fresh").expendable(1),
+        Column::new("outcome").elastic(),
+        Column::new("command").elastic(),
+    ];
+    let list = List {
+        name: "receipts",
+        columns,
+        rows: receipts.iter().map(row).collect(),
+        summary: format!("{} receipts", receipts.len()),
+    };
+    View::rows(
+        list,
+        receipts
+            .iter()
+            .map(|receipt| super::message::with(json(store, receipt), "fresh", fresh(receipt)))
+            .collect(),
+    )
+}

@@ -1,0 +1,168 @@
+//! Teams and tasks. Every result ends with the commands that are open to the caller.
+
+use serde_json::{Value, json};
+
+use super::message::with;
+use crate::cli::output::{Cell, Column, Fields, List, Tone, View, object};
+use crate::cli::{Context, Outcome};
+use crate::team::Refusal;
+use crate::team::rules::Ask;
+use crate::team::store::Teams;
+use crate::team::{Review, Seat, Status, Task, Team, card, gate, next};
+use crate::unit::Party;
+
+/// Prints `view`, then the legal next commands: in a JSON object as `next`, and otherwise as hints.
+pub fn show(cx: &Context, team: &Team, by: &Party, view: View) -> Outcome {
+    let next = next::commands(team, by);
+    let (view, carried) = view.with_next(&next);
+    cx.show(view)?;
+    if !(carried && cx.out.format == crate::cli::output::Format::Json) {
+        next.iter().for_each(|command| cx.out.hint(command));
+    }
+    Ok(())
+}
+
+pub fn team(teams: Teams, team: &Team) -> View {
+    let charter = &team.charter;
+    let members = team
+        .seats
+        .iter()
+        .map(|seat| format!("{}={}", seat.unit.as_ref().map_or("(vacant)", |_| seat.label()), seat.role));
+    let complete = team.tasks.iter().filter(|task| task.status == Status::Complete).count();
+    let fields: Fields = vec![
+        ("id", Cell::of(team.id()).tone(Tone::Strong)),
+        ("mission", Cell::of(&charter.mission)),
+        ("status", Cell::of(team.status())),
+        ("pausedFor", Cell::of(&team.paused)),
+        ("orchestrator", Cell::of(&charter.orchestrator.handle)),
+        ("lead", Cell::of(&charter.lead.handle)),
+        ("members", Cell::of(members.collect::<Vec<_>>())),
+        ("preset", Cell::of(charter.preset)),
+        ("parent", Cell::of(&charter.parent)),
+        ("checks", Cell::of(&charter.checks)),
+        (
+            "tasks",
+            Cell::of(team.tasks.len()).shown_as(format!("{complete} of {} complete", team.tasks.len())),
+        ),
+        ("score", Cell::of(gate::mean(team))),
+        ("trail", Cell::of(team.trail.len())),
+        ("echoes", Cell::of(team.echoes)),
+        ("corrections", Cell::of(team.corrections)),
+        ("tasksFile", Cell::path(Some(&teams.file(team.id(), "tasks.yaml")))),
+    ];
+    let seat = |seat: &Seat| {
+        let unit = seat.unit.as_ref();
+        json!({"seat": seat.name, "role": seat.role, "id": unit.map(|unit| &unit.id), "handle": unit.map(|unit| &unit.handle), "manager": seat.manager})
+    };
+    let json = with(object(&fields), "members", team.seats.iter().map(seat).collect::<Value>());
+    View::record(fields).without_empty().with_json(json)
+}
+
+pub fn task_json(team: &Team, task: &Task) -> Value {
+    let spec = &task.spec;
+    json!({
+        "id": spec.id,
+        "title": spec.title,
+        "status": task.status,
+        "assignedTo": team.assigned_label(task),
+        "owner": team.owner(task).map(Seat::label),
+        "dependsOn": spec.depends_on,
+        "score": task.score,
+        "loops": task.loops,
+        "unverified": team.is_unverified(task),
+        "reason": task.reason,
+    })
+}
+
+/// One task. With `work`, also what was submitted for it and how that was reviewed.
+pub fn task(team: &Team, task: &Task, work: bool) -> View {
+    let (spec, submission, review) =
+        (&task.spec, task.submission.as_ref().filter(|_| work), task.review.as_deref().filter(|_| work));
+    let more = json!({
+        "team": team.id(),
+        "description": spec.description,
+        "criteria": spec.criteria,
+        "checks": team.checks(task).collect::<Vec<_>>(),
+        "touches": spec.touches,
+        "threshold": team.threshold(task),
+        "commit": submission.map(|work| &work.commit),
+        "branch": submission.and_then(|work| work.branch.as_ref()),
+        "handoff": submission.map(|work| &work.handoff),
+        "receipts": submission.iter().flat_map(|work| &work.proofs).map(|proof| &proof.receipt).collect::<Vec<_>>(),
+        "verdict": review.map(|review| review.verdict),
+        "findings": review.map_or(&[][..], |review| &review.findings),
+        "compliance": review.map(|review: &Review| card::compliance(review).into_iter().collect::<Value>()),
+        "trail": team.open_trail(Some(task.id())),
+    });
+    let json = more
+        .as_object()
+        .into_iter()
+        .flatten()
+        .fold(task_json(team, task), |json, (key, value)| with(json, key, value.clone()));
+    let fields = vec![
+        ("id", Cell::of(&spec.id).tone(Tone::Strong)),
+        ("status", status(task)),
+        ("assignedTo", Cell::of(team.assigned_label(task))),
+        ("owner", Cell::of(team.owner(task).map(Seat::label))),
+        ("dependsOn", Cell::of(&spec.depends_on)),
+        ("score", Cell::of(task.score)),
+        ("loops", Cell::of(task.loops)),
+    ];
+    let prose = [
+        Some(card::brief(team, task)),
+        work.then(|| card::work(team, task)),
+        review.map(|review| card::report(team, task, review)),
+    ];
+    prose.into_iter().flatten().fold(View::record(fields).without_empty(), View::with_summary).with_json(json)
+}
+
+pub fn tasks(team: &Team, tasks: &[&Task]) -> View {
+    let row = |task: &&Task| {
+        vec![
+            Cell::of(task.id()).tone(Tone::Strong),
+            status(task),
+            Cell::of(team.assigned_label(task)),
+            Cell::of(team.owner(task).map(Seat::label)),
+            Cell::of(&task.spec.depends_on),
+            Cell::of(task.score),
+            Cell::tally(Some(task.loops as usize), Tone::Notice),
+            Cell::of(format!(
+                "{}{}",
+                if team.is_unverified(task) { "(unverified) " } else { "" },
+                task.spec.title
+            )),
+        ]
+    };
+    let columns = vec![
+        Column::new("id"),
+        Column::new("status"),
+        Column::new("assignedTo").expendable(4),
+        Column::new("owner").expendable(1),
+        Column::new("dependsOn").expendable(5).elastic(),
+        Column::new("score").expendable(2),
+        Column::new("loops").expendable(3),
+        Column::new("title").elastic(),
+    ];
+    let list = List {
+        name: "tasks",
+        columns,
+        rows: tasks.iter().map(row).collect(),
+        summary: format!("{} tasks", tasks.len()),
+    };
+    View::rows(list, tasks.iter().map(|task| task_json(team, task)).collect())
+}
+
+fn status(task: &Task) -> Cell {
+    Cell::of(task.status).tone(match task.status {
+        Status::Pending | Status::Deferred => Tone::Quiet,
+        Status::InProgress | Status::InReview => Tone::Notice,
+        Status::Passed | Status::Complete => Tone::Good,
+        Status::Blocked | Status::Locked => Tone::Bad,
+    })
+}
+
+/// Prints what a refused request left on record, and then the refusal.
+pub fn refused(cx: &Context, ask: Ask, view: View, refusal: Refusal) -> Outcome {
+    cx.show(view.with_next(&next::commands(ask.team, ask.by)).0)?;
+    Err(ask.refuse(refusal).into())
+}

@@ -1,0 +1,175 @@
+//! What a receipt is, and where receipts are kept.
+//!
+//! ```text
+//! receipts/<id>.json, receipts/<id>.log
+//! index/receipts/<hash of worktree, content and command> -> <id>
+//! ```
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::EvidenceError;
+use crate::base::name::{digest, is_plain, name, random};
+use crate::base::time::Time;
+use crate::git::{Commit, Content};
+use crate::hub::index::Pointer;
+use crate::hub::{Hub, HubError, IoContext, durable, files};
+use crate::unit::Party;
+
+name!(
+    /// `R-`, the time and a random suffix. Ids sort by time.
+    ReceiptId, "receipt id", "it looks like R-19b56c0e3a1-4f09c4",
+    |text| is_plain(text, 40)
+);
+
+impl ReceiptId {
+    pub(super) fn at(time: Time) -> Self {
+        Self(format!("R-{:011x}-{:06x}", time.millis(), random() >> 40))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    pub id: ReceiptId,
+    pub command: String,
+    pub ending: Ending,
+    pub duration_ms: u64,
+    pub unit: Option<Party>,
+    pub worktree: PathBuf,
+    pub commit: Option<Commit>,
+    /// What the worktree held when the command started.
+    pub content: Content,
+    /// The files that were different when it ended.
+    pub changed: Vec<String>,
+    pub log_hash: String,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Ending {
+    Exited(i32),
+    Killed(i32),
+    TimedOut,
+    NotStarted,
+}
+
+impl Ending {
+    /// The exit code, as a shell or `timeout` would give it.
+    pub fn code(self) -> i32 {
+        match self {
+            Self::Exited(code) => code,
+            Self::Killed(signal) => 128 + signal,
+            Self::TimedOut => 124,
+            Self::NotStarted => 127,
+        }
+    }
+}
+
+impl Receipt {
+    /// A command that changed files proves nothing about either their old content or their new.
+    pub fn passed(&self) -> bool {
+        self.ending == Ending::Exited(0) && self.changed.is_empty()
+    }
+
+    /// How it went, to follow the command.
+    pub fn outcome(&self) -> String {
+        match self.ending {
+            Ending::Exited(0) if self.changed.is_empty() => "passed".to_owned(),
+            Ending::Exited(0) => format!("changed files: {}", crate::base::text::some(&self.changed, 10)),
+            Ending::Exited(code) => format!("failed with exit code {code}"),
+            Ending::Killed(signal) => format!("was killed by signal {signal}"),
+            Ending::TimedOut => "timed out".to_owned(),
+            Ending::NotStarted => "could not start".to_owned(),
+        }
+    }
+}
+
+/// Whether two commands have the same words. Quoting counts wherever it could change the meaning.
+pub fn same_check(a: &str, b: &str) -> bool {
+    words(a) == words(b)
+}
+
+fn words(command: &str) -> Vec<String> {
+    let plain =
+        !command.contains(|c| "|&;<>()$`\\*?[]#~{}\n".contains(c)) && !command.trim_start().starts_with('!');
+    shlex::split(command).filter(|_| plain).unwrap_or_else(|| vec![String::new(), command.trim().to_owned()])
+}
+
+#[derive(Clone, Copy)]
+pub struct Receipts<'h>(&'h Hub);
+
+impl<'h> Receipts<'h> {
+    pub fn of(hub: &'h Hub) -> Self {
+        Self(hub)
+    }
+
+    pub fn log_file(&self, id: &ReceiptId) -> PathBuf {
+        self.0.path("receipts").join(format!("{id}.log"))
+    }
+
+    pub fn get(&self, id: &ReceiptId) -> Result<Option<Receipt>, HubError> {
+        files::read_json(&self.log_file(id).with_extension("json"))
+    }
+
+    pub fn require(&self, id: &ReceiptId) -> Result<Receipt, EvidenceError> {
+        self.get(id)?.ok_or_else(|| EvidenceError::Unknown(id.clone()))
+    }
+
+    /// The receipt's log, if it is still the one that was hashed.
+    pub fn log(&self, receipt: &Receipt) -> Result<String, HubError> {
+        let path = self.log_file(&receipt.id);
+        let bytes = std::fs::read(&path).at("read", &path)?;
+        if digest(&bytes) != receipt.log_hash {
+            return Err(HubError::damaged(&path, "it does not match its receipt's hash"));
+        }
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// Every receipt, the newest first, read as it is asked for.
+    pub fn newest(&self) -> Result<impl Iterator<Item = Receipt>, HubError> {
+        let names = files::names(&self.0.path("receipts"))?;
+        let mut ids: Vec<ReceiptId> =
+            names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect();
+        ids.sort();
+        Ok(ids.into_iter().rev().filter_map(|id| self.0.tolerate(self.get(&id))?))
+    }
+
+    pub(super) fn latest(
+        &self,
+        worktree: &Path,
+        check: &str,
+        content: &Content,
+    ) -> Result<Option<Receipt>, HubError> {
+        let found =
+            self.pointer(worktree, check, content).get().map(|id| self.get(&id)).transpose()?.flatten();
+        Ok(found.filter(|receipt| receipt.content == *content && same_check(&receipt.command, check)))
+    }
+
+    pub(super) fn store(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
+        self.0.create()?;
+        let file = self.log_file(&receipt.id);
+        self.pointer(&receipt.worktree, &receipt.command, &receipt.content).put(receipt.id.as_str())?;
+        self.0.stage(log)?.publish(&file)?;
+        self.0.stage(&durable::to_json(receipt)?)?.publish(&file.with_extension("json")).map(drop)
+    }
+
+    fn pointer(&self, worktree: &Path, check: &str, content: &Content) -> Pointer {
+        self.0.pointer("receipts", &format!("{worktree:?} {content} {:?}", words(check)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same_check;
+
+    #[test]
+    fn spacing_and_harmless_quotes_do_not_matter_but_meaning_does() {
+        assert!(same_check("cargo  test 'a b' --x=1", " cargo test \"a b\" '--x=1'"));
+        assert!(!same_check("true && false", "true '&&' false"));
+        assert!(!same_check("cargo test", "cargo test || true"));
+        assert!(!same_check("cargo test", "'cargo test'"));
+    }
+}

@@ -1,0 +1,127 @@
+//! Looking up the evidence that a finding cites. The excerpt is ours, never the reviewer's.
+
+use std::io::Read;
+
+use super::Desk;
+use crate::base::name::digest;
+use crate::base::text::{clip, inert, tail};
+use crate::evidence::Receipts;
+use crate::git::{Checkout, Commit};
+use crate::team::findings::{Citation, Evidence, Finding};
+use crate::team::{Status, Task, Team, plan};
+
+const LINES: usize = 5;
+const LINE_CHARS: usize = 300;
+
+/// Gives each finding its evidence, or the reason why it has none.
+pub fn attach(desk: &Desk, team: &Team, task: &Task, findings: &mut [Finding]) {
+    if findings.iter().all(|finding| finding.citation.is_none()) {
+        return;
+    }
+    let repository = team
+        .charter
+        .repository
+        .as_deref()
+        .and_then(Checkout::open_repository)
+        .or_else(|| Checkout::find(&desk.around.cwd));
+    let commits =
+        repository.as_ref().map(|repository| under_review(team, task, repository)).unwrap_or_default();
+    for finding in findings {
+        let found = match (&finding.citation, &repository) {
+            (None, _) => continue,
+            (Some(Citation::File(path)), _) => from_file(desk, path),
+            (Some(_), None) => Err("the team's repository cannot be opened".to_owned()),
+            (Some(Citation::Receipt(id)), Some(repository)) => from_receipt(desk, id, repository, &commits),
+            (Some(Citation::At(place)), Some(repository)) => from_commit(place, repository, &commits),
+        };
+        match found {
+            Ok(evidence) => finding.evidence = Some(evidence),
+            Err(why) => finding.downgraded = finding.is_fault().then_some(why),
+        }
+    }
+}
+
+/// The pinned commit. For the final review: every task's, and the head where they were merged.
+fn under_review(team: &Team, task: &Task, repository: &Checkout) -> Vec<Commit> {
+    let pinned = |task: &Task| task.submission.as_ref().map(|work| work.commit.clone());
+    if !task.id().is_final() {
+        return Vec::from_iter(pinned(task));
+    }
+    let mut commits: Vec<Commit> =
+        team.work().filter(|task| task.status == Status::Complete).filter_map(pinned).collect();
+    let holds_all = |head: &Commit| {
+        commits.iter().all(|commit| repository.ahead_behind(commit, head).is_ok_and(|(ahead, _)| ahead == 0))
+    };
+    let merged = repository.resolve("HEAD").ok().flatten().filter(holds_all);
+    commits.extend(merged);
+    commits.reverse();
+    commits
+}
+
+fn from_receipt(
+    desk: &Desk,
+    id: &str,
+    repository: &Checkout,
+    commits: &[Commit],
+) -> Result<Evidence, String> {
+    let receipts = Receipts::of(desk.teams.roster.hub);
+    let receipt = id
+        .parse()
+        .ok()
+        .and_then(|id| receipts.get(&id).ok()?)
+        .ok_or_else(|| format!("there is no receipt {}", clip(id, 40)))?;
+    if !commits
+        .iter()
+        .any(|commit| repository.content_of(commit).is_ok_and(|content| content == receipt.content))
+    {
+        return Err(format!("receipt {} is not for the submitted content", receipt.id));
+    }
+    Ok(excerpt(tail(&receipts.log(&receipt).map_err(|error| error.to_string())?, LINES).lines()))
+}
+
+fn from_commit(place: &str, repository: &Checkout, commits: &[Commit]) -> Result<Evidence, String> {
+    let range = |lines: &str| {
+        let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
+        first.trim().parse::<usize>().ok().zip(last.trim().parse::<usize>().ok())
+    };
+    let numbered = place.rsplit_once(':').and_then(|(path, lines)| Some((path, range(lines)?)));
+    let (path, (first, last)) = numbered.unwrap_or((place, (1, LINES)));
+    let quote = |commit: &Commit| {
+        let text = repository.file_at(commit, path.trim_start_matches("./"))?;
+        let wanted = last.checked_sub(first)?.min(LINES - 1) + 1;
+        let lines: Vec<&str> = text.lines().skip(first.checked_sub(1)?).take(wanted).collect();
+        (!lines.is_empty()).then(|| excerpt(lines.into_iter()))
+    };
+    commits
+        .iter()
+        .find_map(quote)
+        .ok_or_else(|| format!("the submitted commit has nothing at {}", clip(place, 200)))
+}
+
+/// A file, such as a screenshot, is kept with the team, since the reviewer's copy may go.
+fn from_file(desk: &Desk, path: &str) -> Result<Evidence, String> {
+    let file = desk.around.cwd.join(path);
+    let mut bytes = Vec::new();
+    let read = file
+        .is_file()
+        .then(|| std::fs::File::open(&file)?.take(plan::MAX_FILE as u64 + 1).read_to_end(&mut bytes));
+    if !matches!(read, Some(Ok(1..=plan::MAX_FILE))) {
+        return Err(format!(
+            "{} is not a readable file of 1 byte to {} MiB",
+            clip(path, 200),
+            plan::MAX_FILE >> 20
+        ));
+    }
+    let hash = digest(&bytes);
+    let kept = desk.teams.file(&desk.id, &format!("evidence/{hash}"));
+    desk.teams.roster.hub.replace(&kept, &bytes).map_err(|error| error.to_string())?;
+    Ok(Evidence { excerpt: format!("{} bytes, kept as {}", bytes.len(), kept.display()), hash })
+}
+
+fn excerpt<'l>(lines: impl Iterator<Item = &'l str>) -> Evidence {
+    let excerpt = lines
+        .map(|line| inert(&line.chars().take(LINE_CHARS).collect::<String>()))
+        .collect::<Vec<_>>()
+        .join("\n");
+    Evidence { hash: digest(&excerpt), excerpt }
+}

@@ -1,0 +1,142 @@
+//! Forming a team and enrolling in one. A unit has one seat at most, across all teams.
+
+use super::{Desk, open_children};
+use crate::base::time::Time;
+use crate::git::Checkout;
+use crate::hub::lock;
+use crate::hub::settings::{Settings, keys};
+use crate::ops::OpError;
+use crate::team::plan::Plan;
+use crate::team::rules::{self, Ask, roster};
+use crate::team::store::{Changed, TeamError, Teams};
+use crate::team::{Charter, Command, Limits, Preset, Role, Rule, Team, TeamId};
+use crate::unit::caller::Surroundings;
+use crate::unit::{Party, Roster, UnitError};
+
+pub struct Formation {
+    /// With the mission and the checks that were given as flags already in it.
+    pub plan: Plan,
+    pub members: Vec<(String, Role)>,
+    pub managers: Vec<String>,
+    pub lead: Option<String>,
+    pub preset: Option<Preset>,
+    pub parent: Option<TeamId>,
+}
+
+pub fn form(
+    roster: Roster,
+    around: &Surroundings,
+    settings: &Settings,
+    wish: Formation,
+) -> Result<Changed, OpError> {
+    let (teams, by) = (Teams::of(roster), roster.accountable_caller(around)?.require_party()?);
+    let mut members = Vec::new();
+    for (name, role) in &wish.members {
+        members.push((live(roster, name)?, *role, false));
+    }
+    for name in &wish.managers {
+        let manager = live(roster, name)?;
+        let member = members.iter_mut().find(|(member, ..)| member.id == manager.id);
+        member
+            .ok_or_else(|| {
+                TeamError::from(Rule::BadRoster.because(format!("the manager {name} is not a member")))
+            })?
+            .2 = true;
+    }
+    let ids = std::iter::repeat_with(|| TeamId::new(Time::now()));
+    let number = |key| u32::try_from(settings.number(key)).unwrap_or(u32::MAX);
+    let mut checks = settings.list(&keys::CHECKS);
+    checks.retain(|check| !wish.plan.checks.contains(check));
+    let charter = Charter {
+        id: ids.take(10_000).find(|id| !teams.file(id, "").exists()).ok_or(OpError::NoTeamIds)?,
+        mission: wish.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
+        lead: wish.lead.as_deref().map_or(Ok(by.clone()), |name| live(roster, name))?,
+        orchestrator: by.clone(),
+        preset: wish.preset,
+        parent: wish.parent.clone(),
+        repository: Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned()),
+        checks: checks.into_iter().chain(wish.plan.checks.iter().cloned()).collect(),
+        contracts: wish.plan.contracts.clone(),
+        limits: Limits {
+            threshold: number(&keys::THRESHOLD),
+            strict_threshold: number(&keys::STRICT_THRESHOLD),
+            loops: number(&keys::LOOPS),
+            corrections: number(&keys::CORRECTIONS),
+            check_seconds: settings.duration(&keys::CHECK_TIMEOUT).as_secs().max(1),
+        },
+        formed_at: Time::now(),
+    };
+    let seats = roster::seating(members, &wish.plan.roles);
+    let mut draft = Team::new(charter);
+    draft.seats = seats.clone();
+    let tasks = wish.plan.specs(&draft).map_err(TeamError::from)?;
+
+    let _held = roster.hub.exists()?.then(|| roster.hub.lock("seating", lock::BRIEF)).transpose()?;
+    let home = teams.unfinished(&[&by.id])?.into_iter().find(|team| team.seat_of(&by.id).is_some());
+    let parent = match wish.parent {
+        Some(id) => Some(teams.open(&id)?),
+        None => home.clone(),
+    };
+    let mut charter = draft.charter;
+    if let Some(parent) = &parent {
+        // A sub-team works under the same rules, so its manager cannot shed a check by forming one.
+        let own = std::mem::replace(&mut charter.checks, parent.charter.checks.clone());
+        charter.checks.extend(own.into_iter().filter(|check| !parent.charter.checks.contains(check)));
+        (charter.parent, charter.limits) = (Some(parent.id().clone()), parent.charter.limits);
+        let ask = Ask { team: parent, by: &by, at: Time::now() };
+        rules::decide(
+            ask,
+            &Command::Delegate { child: charter.id.clone(), open: open_children(teams, parent) },
+        )
+        .map_err(|refusal| ask.refuse(refusal))?;
+    }
+    let team = Team::new(charter.clone());
+    let holders: Vec<Party> = seats.iter().flat_map(|seat| seat.unit.clone()).collect();
+    let command = Command::Form { charter: Box::new(charter), seats, tasks };
+    rules::decide(Ask { team: &team, by: &by, at: Time::now() }, &command).map_err(TeamError::from)?;
+    holders.iter().try_for_each(|holder| require_unseated(teams, holder, None))?;
+
+    roster.hub.create()?;
+    if let Some(parent) = &parent {
+        // The parent learns first: a child that then fails to form counts as one that has ended.
+        teams.change(parent.id(), &by, |parent| {
+            Ok(Command::Delegate { child: team.id().clone(), open: open_children(teams, parent) })
+        })?;
+    }
+    warn_if_many(roster, holders.len());
+    Ok(teams.create(team, &by, &command)?)
+}
+
+pub fn enroll(desk: &Desk, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {
+    let (teams, roster) = (desk.teams, desk.teams.roster);
+    let unit = live(roster, name)?;
+    desk.read()?;
+    let _held = roster.hub.lock("seating", lock::BRIEF)?;
+    require_unseated(teams, &unit, Some(&desk.id))?;
+    let changed = desk
+        .run_with(|team| Ok(Command::Enroll { unit, role, manager, gone: teams.gone(team.seats.iter()) }))?;
+    warn_if_many(roster, changed.team.seats.len());
+    Ok(changed)
+}
+
+fn live(roster: Roster, name: &str) -> Result<Party, UnitError> {
+    let unit = roster.resolve(name)?;
+    roster.require_live(&unit)?;
+    if unit.is_standing() { Err(UnitError::Standing(unit.handle)) } else { Ok(unit.party()) }
+}
+
+fn require_unseated(teams: Teams, unit: &Party, except: Option<&TeamId>) -> Result<(), TeamError> {
+    let other = teams.unfinished(&[&unit.id])?.into_iter().find(|team| Some(team.id()) != except);
+    other.map_or(Ok(()), |team| {
+        Err(Rule::AlreadyInTeam.because(format!("{} is already in {}", unit.handle, team.id())).into())
+    })
+}
+
+fn warn_if_many(roster: Roster, members: usize) {
+    if members > roster::MANY {
+        roster.hub.warn(format!(
+            "this team has {members} members; more than {} are hard to lead by hand",
+            roster::MANY
+        ));
+    }
+}

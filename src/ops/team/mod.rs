@@ -1,0 +1,127 @@
+//! Team commands that have to look at something first: the roster, a worktree, a receipt.
+
+mod evidence;
+pub mod form;
+pub mod submit;
+
+use super::OpError;
+use crate::base::time::Time;
+use crate::git::Checkout;
+use crate::team::findings::Finding;
+use crate::team::rules::{Ask, review};
+use crate::team::store::{Changed, TeamError, Teams};
+use crate::team::{Command, Refusal, Rule, TaskId, Team, TeamId, Verdict};
+use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::{Party, Roster};
+
+/// A caller, and the team that it means.
+pub struct Desk<'h> {
+    pub teams: Teams<'h>,
+    pub around: &'h Surroundings,
+    pub caller: Caller,
+    pub by: Party,
+    pub id: TeamId,
+}
+
+impl<'h> Desk<'h> {
+    /// The team `named`; else the caller's; else, for the Council, this repository's one unfinished team.
+    pub fn open(roster: Roster<'h>, around: &'h Surroundings, named: Option<&str>) -> Result<Self, OpError> {
+        let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
+        let by = caller.require_party()?;
+        let id = match named {
+            Some(name) => canonical(name)?,
+            None => default_team(teams, around, &by)?,
+        };
+        Ok(Self { teams, around, caller, by, id })
+    }
+
+    pub fn ask<'a>(&'a self, team: &'a Team) -> Ask<'a> {
+        Ask { team, by: &self.by, at: Time::now() }
+    }
+
+    /// The team, for one of its own to read.
+    pub fn read(&self) -> Result<Team, TeamError> {
+        let team = self.teams.open(&self.id)?;
+        self.ask(&team).insider().map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        Ok(team)
+    }
+
+    pub fn run(&self, command: Command) -> Result<Changed, TeamError> {
+        self.run_with(|_| Ok(command))
+    }
+
+    /// Runs a command that depends on the team as it stands.
+    pub fn run_with(
+        &self,
+        make: impl FnOnce(&Team) -> Result<Command, Refusal>,
+    ) -> Result<Changed, TeamError> {
+        // Were it let in, its claim would only be released again by the next command.
+        let exited = self.caller.unit().is_some_and(|unit| unit.has_provably_ended());
+        self.teams.change(&self.id, &self.by, |team| match make(team)? {
+            Command::Claim { .. } if exited => {
+                Err(Rule::NotMember.because(format!("{} has exited", self.by.handle)))
+            }
+            command => Ok(command),
+        })
+    }
+
+    /// Looks up each finding's evidence, then has the review decided.
+    pub fn review(
+        &self,
+        id: TaskId,
+        verdict: Verdict,
+        mut findings: Vec<Finding>,
+        unmet: Vec<usize>,
+    ) -> Result<Changed, TeamError> {
+        self.run_with(|team| {
+            let task = self.ask(team).task(&id)?;
+            review::may_review(self.ask(team), task)?;
+            evidence::attach(self, team, task, &mut findings);
+            let pinned = task.submission.as_ref().map(|work| work.commit.clone());
+            Ok(Command::Review { task: id.clone(), verdict, findings, unmet, pinned })
+        })
+    }
+
+    pub fn dissolve(&self, forced: Option<String>) -> Result<Changed, TeamError> {
+        self.run_with(|team| Ok(Command::Dissolve { forced, open: open_children(self.teams, team) }))
+    }
+}
+
+/// A team's id, in any letter case.
+pub fn canonical(name: &str) -> Result<TeamId, OpError> {
+    let id = name.to_lowercase().replacen("tm-", "TM-", 1).parse();
+    Ok(id.map_err(crate::unit::UnitError::from)?)
+}
+
+fn default_team(teams: Teams, around: &Surroundings, by: &Party) -> Result<TeamId, OpError> {
+    let is_council = by.id.is_council();
+    if let (false, [only]) = (is_council, &teams.unfinished_ids(Some(&by.id))?[..]) {
+        return Ok(only.clone());
+    }
+    let mut found = teams.unfinished((!is_council).then_some(&by.id).as_slice())?;
+    let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
+    let is_here = |team: &Team| team.charter.repository == here;
+    if is_council && here.is_some() || found.iter().any(is_here) {
+        found.retain(is_here);
+    }
+    // A manager means its sub-team while that lasts, and the Council the team above it.
+    let ids: Vec<TeamId> = found.iter().map(|team| team.id().clone()).collect();
+    let parents: Vec<TeamId> = found.iter().filter_map(|team| team.charter.parent.clone()).collect();
+    found.retain(|team| {
+        if is_council {
+            team.charter.parent.as_ref().is_none_or(|parent| !ids.contains(parent))
+        } else {
+            !parents.contains(team.id())
+        }
+    });
+    match &found[..] {
+        [] => Err(OpError::NoTeam),
+        [only] => Ok(only.id().clone()),
+        _ => Err(OpError::SeveralTeams(ids)),
+    }
+}
+
+fn open_children(teams: Teams, team: &Team) -> Vec<TeamId> {
+    let is_open = |child: &&TeamId| !matches!(teams.load(child), Ok(found) if found.as_ref().is_none_or(|child| child.ended.is_some()));
+    team.children.iter().map(|(_, child)| child).filter(is_open).cloned().collect()
+}

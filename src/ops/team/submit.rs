@@ -1,0 +1,76 @@
+//! Submitting a task: look at the worktree, run what checks are missing, and let the rules decide.
+
+use std::time::Duration;
+
+use super::Desk;
+use crate::evidence::{Receipt, Stream, Verifier};
+use crate::git::Checkout;
+use crate::ops::OpError;
+use crate::team::rules::work;
+use crate::team::store::Changed;
+use crate::team::{Command, Proof, Rule, Submission, TaskId};
+
+/// `receipts` gets each receipt that is used, so that a refusal can still show them.
+pub fn submit(
+    desk: &Desk,
+    id: &TaskId,
+    handoff: String,
+    receipts: &mut Vec<Receipt>,
+    show: &mut dyn FnMut(Stream, &[u8]),
+) -> Result<Changed, OpError> {
+    let team = desk.read()?;
+    let ask = desk.ask(&team);
+    let task = ask
+        .task(id)
+        .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
+        .map_err(|refusal| ask.refuse(refusal))?;
+
+    // A spawned unit's work is in its own worktree, wherever it has wandered since.
+    let own = desk.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
+    let checkout = own.map_or_else(|| Checkout::require(&desk.around.cwd), Ok)?;
+    if let Some(repository) =
+        team.charter.repository.as_ref().filter(|repository| *repository != checkout.repository())
+    {
+        let why = format!("{} is not a worktree of {}", checkout.root.display(), repository.display());
+        return Err(ask.refuse(Rule::WrongRepository.because(why)).into());
+    }
+    let timeout = Duration::from_secs(team.charter.limits.check_seconds);
+    let verifier = Verifier::new(desk.teams.roster.hub, &checkout, Some(desk.by.clone()), timeout)?;
+    let commit = checkout.require_commit("HEAD")?;
+    let content = checkout.content_of(&commit)?;
+    let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
+    if uncommitted.is_empty() {
+        for check in team.checks(task) {
+            let receipt = verifier.fresh(check, &content)?.map_or_else(|| verifier.run(check, show), Ok)?;
+            receipts.push(receipt);
+            if !receipts.iter().all(Receipt::passed) {
+                break;
+            }
+        }
+        uncommitted = verifier.changed(&content, &verifier.content()?)?;
+    }
+    let proof = |receipt: &Receipt| Proof {
+        receipt: receipt.id.clone(),
+        command: receipt.command.clone(),
+        content: receipt.content.clone(),
+        passed: receipt.passed(),
+        outcome: receipt.outcome(),
+    };
+    let proofs = receipts.iter().map(proof).collect();
+    let submission = Submission {
+        by: desk.by.clone(),
+        commit: commit.clone(),
+        branch: checkout.branch()?,
+        content,
+        handoff,
+        proofs,
+    };
+    let changed =
+        desk.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?;
+    // The ref keeps the commit through an amend, a rebase or the deletion of its branch.
+    desk.teams
+        .roster
+        .hub
+        .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", desk.id, commit.short()), &commit));
+    Ok(changed)
+}

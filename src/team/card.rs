@@ -1,0 +1,155 @@
+//! A team, a task or a review in plain words, for an agent that has nothing else to go on.
+
+use super::findings::{Citation, Finding};
+use super::{Review, Task, Team, next};
+use crate::base::text::{clip, commas};
+use crate::mail::fence::fenced;
+use crate::unit::Party;
+
+/// About 500 tokens, at the three bytes a token that ids and punctuation come to.
+const CARD_BYTES: usize = 1400;
+
+/// The roster card: the team at a glance, with the reader's own tasks first.
+pub fn card(team: &Team, reader: &Party) -> String {
+    let (charter, seat) = (&team.charter, team.seat_of(&reader.id));
+    let cut = |text: String, bytes: usize| text[..text.floor_char_boundary(bytes)].to_owned();
+    let roles = commas(team.seats.iter().map(|seat| format!("{} {}", seat.label(), seat.role)));
+    let mut card = format!(
+        "Team {} ({}): {}\nYou are {}. Orchestrator {}, lead {}. Members: {}\nTrail entries: {}. Echoes: {}.\n",
+        charter.id,
+        team.status(),
+        cut(clip(&charter.mission, 160), 200),
+        seat.map_or("not in a seat", |seat| seat.name.as_str()),
+        cut(charter.orchestrator.handle.to_string(), 64),
+        cut(charter.lead.handle.to_string(), 64),
+        cut(clip(&roles, 240), 260),
+        team.trail.len(),
+        team.echoes,
+    );
+    let footer = cut(
+        format!("Next: {}", next::commands(team, reader).into_iter().take(2).collect::<Vec<_>>().join(" | ")),
+        200,
+    ) + "\n";
+    let mut tasks: Vec<&Task> = team.tasks.iter().collect();
+    tasks.sort_by_key(|task| {
+        (task.status.is_done(), seat.is_none_or(|seat| task.owner.as_ref() != Some(&seat.name)))
+    });
+    for (shown, task) in tasks.iter().enumerate() {
+        let score = task.score.map(|score| format!(", score {score}")).unwrap_or_default();
+        let line = format!(
+            "{} {}, {}{score}\n",
+            task.id(),
+            team.owner(task).map_or("unowned", |seat| seat.label()),
+            team.standing(task)
+        );
+        if card.len() + line.len() + footer.len() + 40 > CARD_BYTES {
+            card += &format!("And {} more: legion task list\n", tasks.len() - shown);
+            break;
+        }
+        card += &line;
+    }
+    card + &footer
+}
+
+/// All that is asked of a task, and what has gone wrong with it so far.
+pub fn brief(team: &Team, task: &Task) -> String {
+    let spec = &task.spec;
+    let mut lines = vec![format!("{}: {} ({})", spec.id, clip(&spec.title, 300), team.standing(task))];
+    lines.extend(task.reason.as_ref().map(|reason| format!("Why: {}", clip(reason, 600))));
+    lines.extend(spec.description.as_ref().map(|text| fenced(text).trim_end().to_owned()));
+    lines.extend(
+        team.obstacle(task)
+            .filter(|_| task.owner.is_none())
+            .map(|obstacle| format!("Not ready: {obstacle}.")),
+    );
+    lines.extend(
+        spec.criteria
+            .iter()
+            .zip(1..)
+            .map(|(criterion, number)| format!("Criterion {number}: {}", clip(criterion, 1000))),
+    );
+    lines.extend(team.checks(task).map(|check| format!("Check: {}", clip(check, 1000))));
+    lines.extend(team.charter.contracts.iter().map(|contract| format!("Contract: {}", clip(contract, 1000))));
+    lines.extend(
+        (!spec.touches.is_empty()).then(|| format!("Touches: {}", clip(&commas(&spec.touches), 1000))),
+    );
+    lines.extend(team.open_trail(Some(task.id())).iter().map(|entry| format!("Open: {}", entry.line())));
+    lines.join("\n")
+}
+
+/// What was submitted for a task; for the final review, for all of them.
+pub fn work(team: &Team, task: &Task) -> String {
+    let pinned = |task: &Task| {
+        let work = task.submission.as_ref()?;
+        Some(format!(
+            "{} is commit {}{}, by {}",
+            task.id(),
+            work.commit,
+            work.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default(),
+            work.by.handle
+        ))
+    };
+    match &task.submission {
+        _ if task.id().is_final() => team.work().filter_map(pinned).take(200).collect::<Vec<_>>().join("\n"),
+        None => String::new(),
+        Some(work) => {
+            let receipts = work.proofs.iter().map(|proof| {
+                format!("Receipt {}: `{}` {}\n", proof.receipt, clip(&proof.command, 200), proof.outcome)
+            });
+            format!(
+                "{}\n{}Handoff:\n{}",
+                pinned(task).unwrap_or_default(),
+                receipts.collect::<String>(),
+                fenced(&work.handoff).trim_end()
+            )
+        }
+    }
+}
+
+/// A review with its findings and its compliance block.
+pub fn report(team: &Team, task: &Task, review: &Review) -> String {
+    let mut lines = vec![format!(
+        "Review by {}: {}, score {} against {}. Loop {} of {}.",
+        review.by.handle,
+        review.verdict,
+        review.score,
+        team.threshold(task),
+        task.loops,
+        team.charter.limits.loops
+    )];
+    lines.extend(review.unmet.iter().filter_map(|number| {
+        Some(format!("Unmet {number}: {}", clip(task.spec.criteria.get(number - 1)?, 300)))
+    }));
+    lines.extend(review.findings.iter().map(finding));
+    lines.push(format!(
+        "Compliance: {}",
+        commas(compliance(review).iter().map(|(name, value)| format!("{name} {value}")))
+    ));
+    lines.join("\n")
+}
+
+/// Computed from the review, and never taken from the reviewer.
+pub fn compliance(review: &Review) -> [(&'static str, serde_json::Value); 6] {
+    let faults = || review.findings.iter().filter(|finding| finding.is_fault());
+    [
+        ("originsStated", faults().all(|finding| finding.origin.is_some()).into()),
+        ("routed", faults().count().into()),
+        ("evidenceAttached", review.findings.iter().all(|finding| finding.downgraded.is_none()).into()),
+        ("trailUpdated", (review.trail_entries > 0).into()),
+        ("echoCheckRun", review.echo_checked.into()),
+        ("echoCount", review.echoes.into()),
+    ]
+}
+
+fn finding(finding: &Finding) -> String {
+    let origin = finding.origin.map(|origin| format!(", {origin}")).unwrap_or_default();
+    let mut text = format!("- {}{origin}: {}", finding.severity, clip(&finding.finding, 1000));
+    text.extend(finding.downgraded.as_ref().map(|why| format!("\n  Downgraded to a suggestion, as {why}.")));
+    text.extend(finding.avoid.as_ref().map(|avoid| format!("\n  Avoid: {}", clip(avoid, 1000))));
+    if let (Some(Citation::Receipt(place) | Citation::At(place) | Citation::File(place)), Some(evidence)) =
+        (&finding.citation, &finding.evidence)
+    {
+        text += &format!("\n  Evidence, {}:\n{}", clip(place, 200), fenced(&evidence.excerpt).trim_end());
+    }
+    text
+}

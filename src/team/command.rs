@@ -1,0 +1,136 @@
+//! What can be asked of a team. A command carries every fact that its rule needs from outside, so
+//! that deciding it is pure and can be done again in an audit.
+
+use serde::{Deserialize, Serialize};
+
+use super::findings::{Finding, Origin};
+use super::{Assignee, Charter, Role, Seat, SeatName, Submission, TaskId, TaskSpec, TeamId, Verdict};
+use crate::mail::{Label, MessageId};
+use crate::unit::Party;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Command {
+    Form {
+        charter: Box<Charter>,
+        seats: Vec<Seat>,
+        tasks: Vec<TaskSpec>,
+    },
+    /// `gone` are the seats whose holders have exited.
+    Enroll {
+        unit: Party,
+        role: Role,
+        manager: bool,
+        gone: Vec<SeatName>,
+    },
+    /// `open` are this team's sub-teams that have not dissolved.
+    Delegate {
+        child: TeamId,
+        open: Vec<TeamId>,
+    },
+    Pause {
+        reason: String,
+    },
+    Resume,
+    /// With `adopt`, a task that exists takes on the definition given.
+    Add {
+        tasks: Vec<TaskSpec>,
+        adopt: bool,
+    },
+    Assign {
+        task: TaskId,
+        to: Assignee,
+    },
+    Amend {
+        task: TaskId,
+        change: Amendment,
+    },
+    Request {
+        title: String,
+    },
+    /// With no task, the first that is ready for the caller.
+    Claim {
+        task: Option<TaskId>,
+    },
+    Release {
+        task: TaskId,
+    },
+    /// Releases the claims of these seats, whose holders have exited.
+    Reap {
+        gone: Vec<SeatName>,
+    },
+    Block {
+        task: TaskId,
+        reason: String,
+    },
+    Unblock {
+        task: TaskId,
+    },
+    Dispute {
+        task: TaskId,
+        reason: String,
+    },
+    Retry {
+        task: TaskId,
+    },
+    Defer {
+        task: TaskId,
+        reason: String,
+    },
+    /// `uncommitted` are the files in which the worktree differs from the commit.
+    Submit {
+        task: TaskId,
+        submission: Box<Submission>,
+        uncommitted: Vec<String>,
+    },
+    /// `pinned` is the commit in which the evidence was looked up.
+    Review {
+        task: TaskId,
+        verdict: Verdict,
+        findings: Vec<Finding>,
+        unmet: Vec<usize>,
+        pinned: Option<crate::git::Commit>,
+    },
+    Accept {
+        task: TaskId,
+    },
+    Resolve {
+        task: TaskId,
+        ruling: String,
+    },
+    Note {
+        task: Option<TaskId>,
+        wrong: String,
+        avoid: Option<String>,
+        origin: Option<Origin>,
+        resolves: Option<String>,
+    },
+    Post(Post),
+    /// `forced` is the reason for forcing it.
+    Dissolve {
+        forced: Option<String>,
+        open: Vec<TeamId>,
+    },
+}
+
+/// What to change about a task. What is `None` stays.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub title: Option<String>,
+    pub description: Option<String>,
+    pub criteria: Option<Vec<String>>,
+    pub checks: Option<Vec<String>>,
+    pub touches: Option<Vec<String>>,
+    pub after: Option<Vec<TaskId>>,
+}
+
+/// A message between insiders, as far as the rules care.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Post {
+    pub message: MessageId,
+    pub to: Vec<Party>,
+    pub thread: Label,
+    pub reply_to: Option<MessageId>,
+    pub requires_action: bool,
+}

@@ -1,0 +1,249 @@
+//! The envelope: all that the next agent needs to carry on from a team, in two layers.
+//!
+//! Whatever a member wrote is put on one line or behind `> `, so it cannot pass for a heading.
+
+pub mod check;
+
+use std::path::Path;
+
+use super::plan::line;
+use super::{Status, Task, Team, gate};
+use crate::base::text::{clip, commas, inert, some};
+
+const LAYER_ONE: &str = "# Layer 1: summary";
+const LAYER_TWO: &str = "# Layer 2: detail";
+/// The front matter counts as part of the first.
+const LIMITS: [usize; 2] = [150, 500];
+const SECTIONS: [&str; 6] =
+    ["## Roster", "## Gate", "## What landed", "## Open questions", "## Decision trail", "## Tasks"];
+
+/// `unfinished` is where the plan of what is left was written, if anything is.
+pub fn render(team: &Team, unfinished: Option<&Path>) -> String {
+    let lines = [front_matter(team), summary(team, unfinished), detail(team)].concat();
+    lines.join("\n") + "\n"
+}
+
+fn front_matter(team: &Team) -> Vec<String> {
+    let deferred: Vec<_> =
+        team.tasks.iter().filter(|task| task.status == Status::Deferred).map(Task::id).collect();
+    let mut out = String::new();
+    line(&mut out, "", "team", team.id());
+    line(&mut out, "", "mission", &clip(&team.charter.mission, 500));
+    line(&mut out, "", "outcome", &team.status());
+    out += &format!("score: {}\n", gate::mean(team).map_or("null".to_owned(), |mean| mean.to_string()));
+    line(&mut out, "", "correction_cycles", &team.corrections);
+    line(&mut out, "", "echo_count", &team.echoes);
+    line(&mut out, "", "gate", &if gate::failures(team).is_empty() { "passed" } else { "failed" });
+    line(&mut out, "", "trail_count", &team.trail.len());
+    line(&mut out, "", "deferred", &deferred);
+    line(&mut out, "", "parent", &team.charter.parent);
+    line(&mut out, "", "repository", &team.charter.repository.as_ref().map(|path| path.to_string_lossy()));
+    ["---"].into_iter().chain(out.lines()).chain(["---", ""]).map(str::to_owned).collect()
+}
+
+fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
+    let (charter, id) = (&team.charter, team.id());
+    let tally = |status| team.work().filter(|task| task.status == status).count();
+    let reason = team
+        .ended
+        .as_ref()
+        .and_then(|(_, reason)| reason.as_ref())
+        .map(|reason| format!(" Reason: {}", clip(reason, 500)));
+    let mut lines = vec![
+        LAYER_ONE.to_owned(),
+        String::new(),
+        format!("Mission: {}", clip(&charter.mission, 500)),
+        String::new(),
+        format!(
+            "Outcome: {}, with {} of {} tasks complete and {} deferred.{}",
+            team.status(),
+            tally(Status::Complete),
+            team.work().count(),
+            tally(Status::Deferred),
+            reason.unwrap_or_default()
+        ),
+    ];
+    if let Some(plan) = unfinished {
+        let path = inert(&plan.to_string_lossy()).replace('\n', " ");
+        lines.extend([
+            String::new(),
+            format!(
+                "To carry on: `legion team form --plan {} --member HANDLE=ROLE …`",
+                crate::base::text::quoted(&path)
+            ),
+        ]);
+    }
+    let roles = [format!("- Orchestrator: {}. Lead: {}.", charter.orchestrator.handle, charter.lead.handle)];
+    let seats = team.seats.iter().map(|seat| {
+        format!("- {}: {}", seat.name, seat.unit.as_ref().map_or("vacant", |unit| unit.handle.as_str()))
+    });
+    let children =
+        team.children.iter().map(|(_, child)| format!("- Sub-team: `legion envelope show {child}`"));
+    section(
+        &mut lines,
+        SECTIONS[0],
+        roles.into_iter().chain(seats).chain(children),
+        16,
+        &format!("legion team show --team {id}"),
+    );
+
+    let checks = format!(
+        "- Checks for every task: {}",
+        if charter.checks.is_empty() {
+            "none".into()
+        } else {
+            clip(&commas(charter.checks.iter().map(|check| format!("`{check}`"))), 500)
+        }
+    );
+    let failures = gate::failures(team);
+    let verdict = failures
+        .iter()
+        .map(|failure| format!("- Failed: {failure}"))
+        .chain(failures.is_empty().then(|| "- Passed.".to_owned()));
+    section(&mut lines, SECTIONS[1], verdict.chain([checks]), 8, "");
+
+    let landed = team
+        .work()
+        .filter(|task| task.status == Status::Complete)
+        .map(|task| format!("- {}", headline(team, task)));
+    let caveat = (tally(Status::Complete) > 0)
+        .then(|| "These were accepted at the commits given. Accepting merges nothing.".to_owned());
+    section(
+        &mut lines,
+        SECTIONS[2],
+        caveat.into_iter().chain(landed),
+        40,
+        &format!("legion task list --team {id}"),
+    );
+
+    let why = |task: &Task| {
+        task.reason.as_ref().map(|reason| format!(" Why: {}", clip(reason, 300))).unwrap_or_default()
+    };
+    let left = team
+        .tasks
+        .iter()
+        .filter(|task| task.status != Status::Complete)
+        .map(|task| format!("- {}{}", headline(team, task), why(task)));
+    let asked = team
+        .actions
+        .iter()
+        .map(|action| format!("- Unanswered: message {} from {}", action.message, action.from.handle));
+    let backlog = team
+        .backlog
+        .iter()
+        .map(|note| format!("- Backlog, from {}: {}", note.by.handle, clip(&note.text, 300)));
+    section(
+        &mut lines,
+        SECTIONS[3],
+        left.chain(asked).chain(backlog),
+        40,
+        &format!("legion task list --team {id}` and `legion task backlog --team {id}"),
+    );
+    lines.push(String::new());
+    lines
+}
+
+fn detail(team: &Team) -> Vec<String> {
+    let id = team.id();
+    let mut lines = vec![LAYER_TWO.to_owned()];
+    let open = team.open_trail(None);
+    let is_open = |entry: &super::trail::TrailEntry| open.iter().any(|each| each.id == entry.id);
+    let closed = team.trail.iter().filter(|entry| !is_open(entry)).map(|entry| format!("- {}", entry.line()));
+    section(
+        &mut lines,
+        SECTIONS[4],
+        open.iter().map(|entry| format!("- Open: {}", entry.line())).chain(closed),
+        150,
+        &format!("legion trail list --team {id}"),
+    );
+    lines.extend([String::new(), SECTIONS[5].to_owned()]);
+    // What is unfinished matters most to whoever comes next.
+    let mut tasks: Vec<&Task> = team.tasks.iter().collect();
+    tasks.sort_by_key(|task| task.status == Status::Complete);
+    for (shown, task) in tasks.iter().enumerate() {
+        let block = task_block(team, task);
+        if lines.len() + block.len() + 2 > LIMITS[1] {
+            let rest: Vec<_> = tasks[shown..].iter().map(|task| task.id()).collect();
+            lines.extend([
+                String::new(),
+                format!("Not shown: {}. See `legion task show ID --team {id}`.", some(&rest, 20)),
+            ]);
+            break;
+        }
+        lines.extend(block);
+    }
+    lines
+}
+
+fn headline(team: &Team, task: &Task) -> String {
+    let score = task
+        .score
+        .filter(|_| task.status != Status::Deferred)
+        .map(|score| format!(", score {score}"))
+        .unwrap_or_default();
+    let work = task.submission.as_ref().map(|work| {
+        format!(
+            " Commit {}{}.",
+            work.commit.short(),
+            work.branch.as_ref().map(|branch| format!(" on `{branch}`")).unwrap_or_default()
+        )
+    });
+    format!(
+        "{}: {} ({}{score}).{}",
+        task.id(),
+        clip(&task.spec.title, 200),
+        team.standing(task),
+        work.unwrap_or_default()
+    )
+}
+
+fn task_block(team: &Team, task: &Task) -> Vec<String> {
+    const HANDOFF_LINES: usize = 15;
+    let mut lines = vec![String::new(), format!("### {}", headline(team, task)), String::new()];
+    lines.extend(task.spec.description.as_ref().map(|text| format!("- Asked: {}", clip(text, 500))));
+    lines.extend(
+        (!task.spec.criteria.is_empty())
+            .then(|| format!("- Criteria: {}", clip(&task.spec.criteria.join("; "), 500))),
+    );
+    lines.extend(task.review.as_ref().map(|review| {
+        format!(
+            "- Reviewed by {}: {}, after {}.",
+            review.by.handle,
+            review.verdict,
+            crate::base::text::count(task.loops as usize, "loop")
+        )
+    }));
+    if let Some(work) = &task.submission {
+        lines.extend(work.proofs.iter().take(10).map(|proof| {
+            format!("- Receipt {}: `{}` {}", proof.receipt, clip(&proof.command, 200), proof.outcome)
+        }));
+        lines.extend([format!("- Handoff from {}:", work.by.handle), String::new()]);
+        let handoff = inert(&work.handoff);
+        lines.extend(handoff.lines().take(HANDOFF_LINES).map(|line| format!("> {}", clip(line, 1000))));
+        lines.extend(
+            handoff
+                .lines()
+                .nth(HANDOFF_LINES)
+                .map(|_| format!("> … the rest: `legion task show {} --team {}`", task.id(), team.id())),
+        );
+    }
+    lines
+}
+
+/// A heading and at most `room` lines, with a pointer to any that did not fit.
+fn section(
+    lines: &mut Vec<String>,
+    heading: &str,
+    mut items: impl Iterator<Item = String>,
+    room: usize,
+    rest: &str,
+) {
+    lines.extend([String::new(), heading.to_owned(), String::new()]);
+    let before = lines.len();
+    lines.extend(items.by_ref().take(room));
+    match items.count() {
+        0 if lines.len() == before => lines.push("None.".to_owned()),
+        0 => {}
+        more => lines.push(format!("- And {more} more: `{rest}`")),
+    }
+}

@@ -1,0 +1,186 @@
+//! What can happen to a team, and what each happening does to its state.
+
+use serde::{Deserialize, Serialize};
+
+use super::trail::TrailEntry;
+use super::{
+    Action, Assignee, Charter, Note, Outcome, Review, Seat, SeatName, Status, Submission, Task, TaskId,
+    TaskSpec, Team, TeamId,
+};
+use crate::base::text::clip;
+use crate::mail::MessageId;
+use crate::unit::{Party, UnitId};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    Formed(Box<Charter>),
+    Seated {
+        seat: Seat,
+        after: Option<Party>,
+    },
+    Delegated {
+        seat: SeatName,
+        child: TeamId,
+    },
+    Paused {
+        reason: String,
+    },
+    Resumed,
+    Added(Box<TaskSpec>),
+    Amended(Box<TaskSpec>),
+    Assigned {
+        task: TaskId,
+        to: Assignee,
+    },
+    Claimed {
+        task: TaskId,
+        seat: SeatName,
+        unit: UnitId,
+    },
+    /// The only event that changes a status. A task that becomes pending has no owner.
+    Moved {
+        task: TaskId,
+        to: Status,
+        reason: Option<String>,
+    },
+    Submitted {
+        task: TaskId,
+        submission: Box<Submission>,
+    },
+    Reviewed {
+        task: TaskId,
+        review: Box<Review>,
+    },
+    Echoed {
+        task: TaskId,
+    },
+    Ruled {
+        task: TaskId,
+        ruling: String,
+    },
+    Trailed(Box<TrailEntry>),
+    Noted(Note),
+    Revealed,
+    ActionOpened(Action),
+    ActionClosed(MessageId),
+    CorrectionOpened {
+        failures: Vec<String>,
+    },
+    Dissolved {
+        outcome: Outcome,
+        reason: Option<String>,
+    },
+}
+
+impl Event {
+    pub(super) fn moved(task: &Task, to: Status, reason: impl Into<Option<String>>) -> Self {
+        Self::Moved { task: task.id().clone(), to, reason: reason.into() }
+    }
+
+    /// One line, for the log.
+    pub fn describe(&self) -> String {
+        let because = |reason: &Option<String>| {
+            reason.as_ref().map(|reason| format!(": {}", clip(reason, 200))).unwrap_or_default()
+        };
+        match self {
+            Self::Formed(charter) => format!("formed: {}", clip(&charter.mission, 200)),
+            Self::Seated { seat, .. } => {
+                format!("seat {}: {}", seat.name, if seat.unit.is_some() { seat.label() } else { "vacant" })
+            }
+            Self::Delegated { seat, child } => format!("{seat} formed the sub-team {child}"),
+            Self::Paused { reason } => format!("paused: {}", clip(reason, 200)),
+            Self::Resumed => "resumed".to_owned(),
+            Self::Added(spec) => format!("{} added: {}", spec.id, clip(&spec.title, 200)),
+            Self::Amended(spec) => format!("{} amended", spec.id),
+            Self::Assigned { task, to: Assignee::Role(role) } => format!("{task} assigned to {role}"),
+            Self::Assigned { task, to: Assignee::Seat(seat) } => format!("{task} assigned to {seat}"),
+            Self::Claimed { task, seat, .. } => format!("{task} claimed by {seat}"),
+            Self::Moved { task, to, reason } => format!("{task} is {to}{}", because(reason)),
+            Self::Submitted { task, submission } => {
+                format!("{task} submitted at {}", submission.commit.short())
+            }
+            Self::Reviewed { task, review } => {
+                format!("{task} reviewed: {}, score {}", review.verdict, review.score)
+            }
+            Self::Echoed { task } => format!("{task} echoed an earlier loop"),
+            Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
+            Self::Trailed(entry) => entry.line(),
+            Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
+            Self::Revealed => "all have submitted, so their work is shown".to_owned(),
+            Self::ActionOpened(action) => format!("message {} needs an answer", action.message),
+            Self::ActionClosed(message) => format!("message {message} is settled"),
+            Self::CorrectionOpened { failures } => {
+                format!("correction cycle: {}", clip(&failures.join("; "), 200))
+            }
+            Self::Dissolved { outcome, reason } => format!("{outcome}{}", because(reason)),
+        }
+    }
+}
+
+impl Team {
+    pub fn apply(&mut self, event: Event) {
+        self.worked |= matches!(
+            event,
+            Event::Claimed { .. }
+                | Event::Submitted { .. }
+                | Event::Reviewed { .. }
+                | Event::Moved { to: Status::Complete, .. }
+        );
+        match event {
+            Event::Formed(charter) => self.charter = *charter,
+            Event::Seated { seat, .. } => match self.seats.iter_mut().find(|known| known.name == seat.name) {
+                Some(known) => *known = seat,
+                None => self.seats.push(seat),
+            },
+            Event::Delegated { seat, child } => self.children.push((seat, child)),
+            Event::Paused { reason } => self.paused = Some(reason),
+            Event::Resumed => self.paused = None,
+            Event::Added(spec) => {
+                self.backlog
+                    .retain(|note| note.task.is_some() || !note.text.eq_ignore_ascii_case(&spec.title));
+                self.by_id.insert(spec.id.key(), self.tasks.len());
+                self.tasks.push(Task::new(*spec));
+            }
+            Event::Amended(spec) => self.change(&spec.id.clone(), |task| task.spec = *spec),
+            Event::Assigned { task, to } => self.change(&task, |task| task.spec.assigned_to = Some(to)),
+            Event::Claimed { task, seat, unit } => self.change(&task, |task| {
+                task.owner = Some(seat);
+                task.authors.retain(|author| *author != unit);
+                task.authors.push(unit);
+            }),
+            Event::Moved { task, to, reason } => {
+                self.actions.retain(|action| action.task.as_ref() != Some(&task));
+                self.change(&task, |task| {
+                    (task.status, task.reason) = (to, reason);
+                    task.owner.take_if(|_| to == Status::Pending);
+                });
+            }
+            Event::Submitted { task, submission } => self.change(&task, |task| {
+                // Whoever has taken over a seat is an author from its first submission.
+                task.authors
+                    .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
+                (task.submission, task.review) = (Some(submission), None);
+            }),
+            Event::Reviewed { task, review } => self.change(&task, |task| {
+                task.loops += u32::from(review.rejected);
+                (task.score, task.review) = (Some(review.score), Some(review));
+            }),
+            Event::Echoed { .. } => self.echoes += 1,
+            Event::Ruled { task, .. } => self.change(&task, |task| task.loops = 0),
+            Event::Trailed(entry) => self.trail.push(*entry),
+            Event::Noted(note) => self.backlog.push(note),
+            Event::Revealed => self.revealed = true,
+            Event::ActionOpened(action) => self.actions.push(action),
+            Event::ActionClosed(message) => self.actions.retain(|action| action.message != message),
+            Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
+            Event::Dissolved { outcome, reason } => self.ended = Some((outcome, reason)),
+        }
+    }
+
+    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
+        if let Some(task) = self.by_id.get(&id.key()).and_then(|index| self.tasks.get_mut(*index)) {
+            change(task);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The mail that a decision causes.
+
+use super::findings::Origin;
+use super::rules::{review, work};
+use super::{Event, Review, Seat, Status, Task, TaskId, Team, card};
+use crate::base::text::clip;
+use crate::mail::{Draft, Label};
+use crate::unit::Party;
+
+/// Each letter and its recipients, given the team as `events` have left it. Nobody is told what
+/// they did themselves.
+pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)> {
+    let reviewed = events.iter().any(|event| matches!(event, Event::Reviewed { .. }));
+    let mut post = Post { team, by, letters: Vec::new() };
+    let (orchestrator, lead) = (&team.charter.orchestrator, &team.charter.lead);
+    for event in events {
+        match event {
+            Event::Seated { seat, .. } => post.general(
+                &seat.unit,
+                "team_enrolled",
+                format!("You are {} in {}", seat.name, team.id()),
+                seat.unit.as_ref().map(|unit| card::card(team, unit)).unwrap_or_default(),
+            ),
+            Event::Paused { reason } => post.general(
+                team.insiders(),
+                "team_paused",
+                format!("{} is paused", team.id()),
+                reason.clone(),
+            ),
+            Event::Resumed => post.general(
+                team.insiders(),
+                "team_resumed",
+                format!("{} has resumed", team.id()),
+                "Go on: legion task list".into(),
+            ),
+            Event::Noted(note) if note.task.is_none() => post.general(
+                [orchestrator],
+                "task_requested",
+                format!("{} requests a task", by.handle),
+                note.text.clone(),
+            ),
+            Event::CorrectionOpened { failures } => post.general(
+                team.insiders(),
+                "team_correction",
+                format!("{} failed its gate", team.id()),
+                failures.join("\n"),
+            ),
+            Event::Dissolved { outcome, .. } => post.general(
+                team.insiders(),
+                "team_dissolved",
+                format!("{} is {outcome}", team.id()),
+                format!("legion envelope show {}", team.id()),
+            ),
+            Event::Revealed => team
+                .tasks
+                .iter()
+                .filter(|task| task.status == Status::InReview && !was_moved(events, task.id()))
+                .for_each(|task| post.ask_review(task)),
+            Event::Assigned { task, .. } => team.task(task).into_iter().for_each(|task| {
+                post.about(
+                    task,
+                    post.assignees(task),
+                    "task_assigned",
+                    "is assigned to you",
+                    card::brief(team, task),
+                )
+            }),
+            Event::Amended(spec) => team.task(&spec.id).into_iter().for_each(|task| {
+                post.about(task, post.owner(task), "task_amended", "was amended", card::brief(team, task))
+            }),
+            Event::Reviewed { task, review } => {
+                team.task(task).into_iter().for_each(|task| post.findings(task, review))
+            }
+            Event::Moved { task, to, reason } => {
+                let Some(task) = team.task(task) else { continue };
+                let reason = reason.clone().unwrap_or_else(|| clip(&task.spec.title, 200));
+                match to {
+                    Status::InReview if !team.is_sealed() => post.ask_review(task),
+                    Status::Passed => post.about(
+                        task,
+                        vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
+                        "task_passed",
+                        "passed review",
+                        format!("legion task accept {}", task.id()),
+                    ),
+                    Status::Locked => post.about(
+                        task,
+                        vec![orchestrator, lead],
+                        "task_locked",
+                        "is locked",
+                        format!(
+                            "{reason}\nAsk the Council, then: legion task resolve {} --ruling WORDS",
+                            task.id()
+                        ),
+                    ),
+                    Status::Blocked if !reviewed => post.about(
+                        task,
+                        [vec![lead], post.owner(task)].concat(),
+                        "task_blocked",
+                        "is blocked",
+                        reason,
+                    ),
+                    Status::InProgress if !reviewed => post.about(
+                        task,
+                        post.owner(task),
+                        "task_reopened",
+                        "is yours again",
+                        card::brief(team, task),
+                    ),
+                    Status::Pending if by.id == Party::legion().id => {
+                        post.about(task, vec![lead], "task_released", "has lost its owner", reason)
+                    }
+                    Status::Deferred => {
+                        post.about(task, post.owner(task), "task_deferred", "is deferred", reason)
+                    }
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+    post.announce_ready(events);
+    post.letters
+}
+
+fn was_moved(events: &[Event], id: &TaskId) -> bool {
+    events.iter().any(|event| matches!(event, Event::Moved { task, .. } if task == id))
+}
+
+struct Post<'t> {
+    team: &'t Team,
+    by: &'t Party,
+    letters: Vec<(Vec<Party>, Draft)>,
+}
+
+impl<'t> Post<'t> {
+    fn owner(&self, task: &Task) -> Vec<&'t Party> {
+        self.team.owner(task).into_iter().flat_map(|seat| &seat.unit).collect()
+    }
+
+    fn assignees(&self, task: &Task) -> Vec<&'t Party> {
+        self.team.seats.iter().filter(|seat| work::is_for(task, seat)).flat_map(|seat| &seat.unit).collect()
+    }
+
+    fn ask_review(&mut self, task: &Task) {
+        let asked = review::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
+        let body = format!(
+            "{}\n{}\nThen: legion task review {} --verdict pass|warn|block [--findings FILE] [--unmet N]",
+            card::brief(self.team, task),
+            card::work(self.team, task),
+            task.id()
+        );
+        self.about(
+            task,
+            vec![asked.unwrap_or(&self.team.charter.lead)],
+            "task_ready_for_review",
+            "is ready for review",
+            body,
+        );
+    }
+
+    /// The owner gets the whole report, and so does anyone to whom a finding is routed.
+    fn findings(&mut self, task: &Task, report: &Review) {
+        let origins =
+            report.findings.iter().filter(|finding| finding.counts()).filter_map(|finding| finding.origin);
+        let to = origins
+            .chain([Origin::Code])
+            .filter_map(|origin| review::route(self.team, task, origin))
+            .collect();
+        self.about(
+            task,
+            to,
+            "task_review_findings",
+            &format!("was reviewed, and is {}", task.status),
+            card::report(self.team, task, report),
+        );
+    }
+
+    /// Tells each member who has nothing in hand that something has become ready for it.
+    fn announce_ready(&mut self, events: &[Event]) {
+        let frees = |event: &Event| {
+            matches!(
+                event,
+                Event::Added(_)
+                    | Event::Moved { to: Status::Complete | Status::Pending | Status::Deferred, .. }
+            )
+        };
+        if !events.iter().any(frees) || matches!(events.first(), Some(Event::Formed(_))) {
+            return;
+        }
+        let ready: Vec<&Task> = self.team.ready().collect();
+        let busy = |seat: &Seat| {
+            self.team
+                .tasks
+                .iter()
+                .any(|task| task.status == Status::InProgress && task.owner.as_ref() == Some(&seat.name))
+        };
+        let changed: std::collections::HashSet<&TaskId> = events
+            .iter()
+            .filter_map(|event| match event {
+                Event::Added(spec) => Some(&spec.id),
+                Event::Moved { task, .. } => Some(task),
+                _ => None,
+            })
+            .collect();
+        let is_new = |task: &Task| {
+            changed.contains(task.id())
+                || task.spec.depends_on.iter().any(|id| changed.contains(id))
+                || !task.spec.touches.is_empty()
+        };
+        for seat in self.team.seats.iter().filter(|seat| !busy(seat)) {
+            if let Some(task) = ready.iter().find(|task| work::is_for(task, seat) && is_new(task)) {
+                self.about(
+                    task,
+                    seat.unit.iter().collect(),
+                    "task_ready",
+                    "is ready",
+                    "legion task claim --next".into(),
+                );
+            }
+        }
+    }
+
+    fn about(&mut self, task: &Task, to: Vec<&Party>, kind: &str, what: &str, body: String) {
+        let mark = if self.team.is_unverified(task) { " (unverified)" } else { "" };
+        self.write(to, kind, format!("{}{mark} {what}", task.id()), body, self.team.thread(task.id()));
+    }
+
+    fn general<'p>(
+        &mut self,
+        to: impl IntoIterator<Item = &'p Party>,
+        kind: &str,
+        subject: String,
+        body: String,
+    ) {
+        self.write(to.into_iter().collect(), kind, subject, body, Label::like(self.team.id().as_str()));
+    }
+
+    fn write(
+        &mut self,
+        mut to: Vec<&Party>,
+        kind: &str,
+        subject: String,
+        mut body: String,
+        thread: Option<Label>,
+    ) {
+        to.retain(|party| party.id != self.by.id);
+        to.sort_by_key(|party| &party.id);
+        to.dedup_by_key(|party| &party.id);
+        body.truncate(body.floor_char_boundary(crate::base::MAX_BODY));
+        let body = if body.trim().is_empty() { subject.clone() } else { body };
+        if !to.is_empty() {
+            let draft =
+                Draft { subject: Some(subject), body, thread, kind: Label::like(kind), ..Draft::default() };
+            self.letters.push((to.into_iter().cloned().collect(), draft));
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Teams: a task list whose rules are enforced.
+//!
+//! A [`Team`] is a fold over [`Event`]s. [`rules::decide`] is the only source of events: it takes a
+//! [`Command`], which carries whatever had to be observed, and gives events or a [`Refusal`]. All of
+//! that is pure, and so are the [`letters`] that events cause, the [`gate`] and the [`envelope`].
+//! Only the [`store`] touches files.
+
+pub mod card;
+mod command;
+pub mod envelope;
+mod event;
+pub mod findings;
+pub mod gate;
+mod letters;
+pub mod next;
+pub mod plan;
+mod refusal;
+pub mod rules;
+mod state;
+pub mod store;
+mod task;
+mod touches;
+pub mod trail;
+
+pub use command::{Amendment, Command, Post};
+pub use event::Event;
+pub use refusal::{Refusal, Rule};
+pub use state::{Action, Charter, Limits, Note, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
+pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict};
+
+#[cfg(test)]
+mod tests;

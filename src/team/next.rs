@@ -1,0 +1,72 @@
+//! The commands that a caller may run now, so that an agent that has lost its context can go on.
+
+use super::rules::{Ask, review, work};
+use super::{Status, Task, Team, gate};
+use crate::base::time::Time;
+use crate::unit::Party;
+
+const MOST: usize = 5;
+
+/// The most pressing first. There is always at least one.
+pub fn commands(team: &Team, by: &Party) -> Vec<String> {
+    let ask = Ask { team, by, at: Time::default() };
+    if team.ended.is_some() {
+        return vec![format!("legion envelope show {}", team.id())];
+    }
+    if ask.insider().is_err() {
+        return vec![format!("legion mail send --to {} --body TEXT", team.charter.orchestrator.handle)];
+    }
+    let running = team.paused.is_none();
+    let on_task = |task: &Task| {
+        let id = task.id();
+        Some(match task.status {
+            Status::InProgress if running && ask.owns(task) => {
+                format!("legion task submit {id} --summary TEXT")
+            }
+            Status::InReview if review::may_review(ask, task).is_ok() => {
+                format!("legion task review {id} --verdict pass|warn|block")
+            }
+            Status::Passed if running && ask.is_lead() && !task.authors.contains(&by.id) => {
+                format!("legion task accept {id}")
+            }
+            Status::Locked if ask.is_orchestrator() => format!("legion task resolve {id} --ruling WORDS"),
+            Status::Blocked
+                if super::rules::decide(ask, &super::Command::Unblock { task: id.clone() }).is_ok() =>
+            {
+                format!("legion task unblock {id}")
+            }
+            Status::Pending if ask.is_lead() && task.spec.assigned_to.is_none() && !id.is_final() => {
+                format!("legion task assign {id} HANDLE|ROLE")
+            }
+            _ => return None,
+        })
+    };
+    let asked = team.actions.iter().filter(|action| action.to.iter().any(|party| party.id == by.id));
+    let answers = asked.map(|action| format!("legion mail send --reply-to {} --body TEXT", action.message));
+    let mut next: Vec<String> = team.tasks.iter().filter_map(on_task).chain(answers).take(MOST).collect();
+    let mine = team
+        .seat_of(&by.id)
+        .filter(|_| running)
+        .and_then(|seat| team.ready().find(|task| work::is_for(task, seat)));
+    next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
+    next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned()));
+    if ask.is_orchestrator() {
+        next.extend(
+            team.seats
+                .iter()
+                .find(|seat| seat.unit.is_none())
+                .map(|seat| format!("legion team enroll HANDLE={}", seat.role)),
+        );
+        if team.tasks.is_empty() {
+            next.push("legion task add --title TEXT --assign developer".to_owned());
+        } else if team.tasks.iter().all(|task| task.status.is_done())
+            && (team.worked || gate::failures(team).is_empty())
+        {
+            next.push("legion team dissolve".to_owned());
+        }
+    }
+    if next.is_empty() {
+        next.push("legion mail await".to_owned());
+    }
+    next
+}

@@ -1,0 +1,227 @@
+//! The plan file: reading it as people and models write it, and writing tasks back in that form.
+
+use serde::Serialize;
+use serde_yaml::Value;
+
+use super::{Assignee, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
+use crate::base::name::Word;
+use crate::base::text::clip;
+use crate::base::yaml::{self, Fields};
+use crate::harness::Harness;
+
+/// The limit on a plan or a findings file, in bytes.
+pub const MAX_FILE: usize = 8 << 20;
+
+/// `tasks.yaml` has these too. They are read, so that it can be imported, and never obeyed.
+const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"];
+const TASK_KEYS: [&str; 9] =
+    ["id", "title", "description", "assigned_to", "depends_on", "touches", "criteria", "checks", "phase"];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Plan {
+    /// Set in a copy of a team's own `tasks.yaml`.
+    pub team: Option<String>,
+    pub mission: Option<String>,
+    pub checks: Vec<String>,
+    pub contracts: Vec<String>,
+    /// How many seats each role has.
+    pub roles: Vec<(Role, usize)>,
+    /// Each task, and the name of whoever it is assigned to.
+    pub tasks: Vec<(TaskSpec, Option<String>)>,
+}
+
+impl Plan {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let document = yaml::parse(text)?;
+        if document.is_sequence() {
+            return Ok(Self { tasks: tasks(document, false)?, ..Self::default() });
+        }
+        let mut fields = Fields::of(
+            document,
+            &["mission", "checks", "roles", "deadline", "contracts", "governed", "tasks", "team"],
+        )?;
+        if fields.flag("governed")? == Some(true) {
+            return Err("it says `governed: true`, and this release cannot run a governed plan".into());
+        }
+        if fields
+            .text("deadline")?
+            .is_some_and(|deadline| humantime::parse_duration(&deadline.to_lowercase()).is_err())
+        {
+            return Err("\"deadline\" must be a length of time, such as 45m".into());
+        }
+        let team = fields.text("team")?;
+        Ok(Self {
+            mission: fields.text("mission")?,
+            checks: fields.list("checks")?,
+            contracts: fields.list("contracts")?,
+            roles: roles(fields.take("roles")).map_err(|cause| format!("roles: {cause}"))?,
+            tasks: tasks(fields.take("tasks"), team.is_some())?,
+            team,
+        })
+    }
+
+    /// Its tasks, assigned within `team`.
+    pub fn specs(&self, team: &Team) -> Result<Vec<TaskSpec>, Refusal> {
+        let assign = |(spec, name): &(TaskSpec, Option<String>)| {
+            let assigned_to = name
+                .as_ref()
+                .map(|name| require_assignee(team, name).map_err(|refusal| refusal.about(&spec.id)))
+                .transpose()?;
+            Ok(TaskSpec { assigned_to, ..spec.clone() })
+        };
+        self.tasks.iter().map(assign).collect()
+    }
+}
+
+pub fn require_assignee(team: &Team, name: &str) -> Result<Assignee, Refusal> {
+    let unknown = || {
+        Rule::UnknownAssignee.because(format!(
+            "\"{}\" is neither a role nor a member of {}",
+            clip(name, 80),
+            team.id()
+        ))
+    };
+    team.assignee(name).ok_or_else(unknown)
+}
+
+fn roles(value: Value) -> Result<Vec<(Role, usize)>, String> {
+    if value.is_null() {
+        return Ok(Vec::new());
+    }
+    let mut fields = Fields::of(value, &Role::ALL.iter().map(|role| role.word()).collect::<Vec<_>>())?;
+    let mut roles = Vec::new();
+    for role in Role::ALL {
+        let count = |value| {
+            let mut about =
+                Fields::of(value, &["harness", "count", "model", "args", "agent", "command", "effort"])?;
+            about.word::<Harness>("harness")?;
+            Ok::<_, String>(about.number("count")?.unwrap_or(1))
+        };
+        match fields.take(role.word()) {
+            Value::Null => {}
+            value => roles.push((*role, count(value).map_err(|cause| format!("{role}: {cause}"))?)),
+        }
+    }
+    Ok(roles)
+}
+
+fn tasks(value: Value, has_state: bool) -> Result<Vec<(TaskSpec, Option<String>)>, String> {
+    let known = [&TASK_KEYS[..], if has_state { &STATE_KEYS } else { &[] }].concat();
+    let mut tasks = Vec::new();
+    for (item, number) in yaml::items(value).into_iter().zip(1..) {
+        let id = item.as_mapping().and_then(|entries| {
+            entries.iter().find(|(key, _)| key.as_str().is_some_and(|key| key.eq_ignore_ascii_case("id")))
+        });
+        let name = id
+            .and_then(|(_, id)| yaml::scalar(id))
+            .map_or_else(|| format!("number {number}"), |id| clip(&id, 64));
+        let (spec, assignee) =
+            Fields::of(item, &known).and_then(task).map_err(|cause| format!("task {name}: {cause}"))?;
+        // A plan's default is the developers, but in a team's own list no name means nobody.
+        if !(has_state && spec.id.is_final()) {
+            tasks.push((spec, assignee.or((!has_state).then(|| Role::Developer.to_string()))));
+        }
+    }
+    Ok(tasks)
+}
+
+fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
+    let id = |text: String| TaskId::try_from(text).map_err(|bad| bad.to_string());
+    let spec = TaskSpec {
+        id: id(fields.text("id")?.ok_or("\"id\" is missing")?)?,
+        title: fields.text("title")?.ok_or("\"title\" is missing")?,
+        description: fields.text("description")?,
+        assigned_to: None,
+        depends_on: fields
+            .list("depends_on")?
+            .iter()
+            .flat_map(|ids| ids.split(','))
+            .map(|each| id(each.trim().to_owned()))
+            .collect::<Result<_, _>>()?,
+        touches: fields.list("touches")?,
+        criteria: fields.list("criteria")?,
+        checks: fields.list("checks")?,
+        phase: fields.number("phase")?,
+    };
+    Ok((spec, fields.text("assigned_to")?))
+}
+
+/// The whole list with its state, for `tasks.yaml`.
+pub fn task_list(team: &Team) -> String {
+    let mut out = String::from(
+        "# Rewritten from the team's journal after each change. An edit is set aside, for `legion task import`.\n",
+    );
+    line(&mut out, "", "team", team.id());
+    heading(&mut out, team);
+    for task in &team.tasks {
+        definition(&mut out, &task.spec, team.assigned_label(task));
+        line(&mut out, "    ", "status", &task.status);
+        line(&mut out, "    ", "owner", &team.owner(task).map(|seat| seat.label()));
+        line(&mut out, "    ", "score", &task.score);
+        line(&mut out, "    ", "loops", &task.loops);
+        line(&mut out, "    ", "unverified", &team.is_unverified(task).then_some(true));
+    }
+    out
+}
+
+/// The tasks that are not complete, as a plan that another team can run. `None` if there are none.
+pub fn unfinished(team: &Team) -> Option<String> {
+    let is_left = |task: &&Task| task.status != super::Status::Complete;
+    team.work().find(is_left)?;
+    let mut out = format!("# What {} left unfinished.\n", team.id());
+    heading(&mut out, team);
+    for task in team.work().filter(is_left) {
+        let mut spec = task.spec.clone();
+        spec.depends_on.retain(|id| team.task(id).filter(is_left).is_some());
+        // The next team needs to know where the work so far is, and what went wrong with it.
+        let earlier =
+            task.submission.as_ref().map(|work| format!("Earlier work is at commit {}.", work.commit));
+        let lessons = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
+        spec.description =
+            Some(spec.description.into_iter().chain(earlier).chain(lessons).collect::<Vec<_>>().join("\n"))
+                .filter(|text| !text.is_empty());
+        let role = match &spec.assigned_to {
+            Some(Assignee::Seat(name)) => team.seat(name).map(|seat| seat.role.word()),
+            _ => team.assigned_label(task),
+        };
+        definition(&mut out, &spec, role);
+    }
+    Some(out)
+}
+
+fn heading(out: &mut String, team: &Team) {
+    line(out, "", "mission", &team.charter.mission);
+    line(out, "", "checks", &team.charter.checks);
+    line(out, "", "contracts", &team.charter.contracts);
+    out.push_str("tasks:\n");
+}
+
+fn definition(out: &mut String, spec: &TaskSpec, assignee: Option<&str>) {
+    line(out, "  - ", "id", &spec.id);
+    line(out, "    ", "title", &spec.title);
+    line(out, "    ", "description", &spec.description);
+    line(out, "    ", "assigned_to", &assignee);
+    line(out, "    ", "depends_on", &spec.depends_on);
+    line(out, "    ", "touches", &spec.touches);
+    line(out, "    ", "criteria", &spec.criteria);
+    line(out, "    ", "checks", &spec.checks);
+    line(out, "    ", "phase", &spec.phase);
+}
+
+/// Writes a value as JSON, which is YAML too and takes one line. What is empty is left out.
+pub(super) fn line(out: &mut String, indent: &str, key: &str, value: &impl Serialize) {
+    let json = crate::base::text::inert_json(serde_json::to_string(value).unwrap_or_default());
+    // A plain word reads better bare, unless YAML would then take it for something else.
+    let is_word = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !text.ends_with(' ')
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./".contains(&byte))
+            && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(text))
+    };
+    if json != "null" && json != "[]" {
+        let bare = json.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(is_word);
+        out.extend([indent, key, ": ", bare.unwrap_or(&json), "\n"]);
+    }
+}

@@ -1,0 +1,57 @@
+//! Mail and teams: who may write to whom, and which messages wait for an answer.
+
+use super::Ask;
+use crate::team::{Action, Event, Post, Refusal, Rule, Team};
+use crate::unit::Party;
+
+/// Whether `from` may mail `to`, given every unfinished team that either is in. Standing units are
+/// always reachable, so this is asked only of the others.
+pub fn may_mail(teams: &[Team], from: &Party, to: &Party) -> Result<(), Refusal> {
+    if from.id.is_council() || shared(teams, from, to).is_some() {
+        return Ok(());
+    }
+    let mut seated = [(from, to), (to, from)].into_iter().filter_map(|(member, other)| {
+        Some((teams.iter().find(|team| team.seat_of(&member.id).is_some())?, member, other))
+    });
+    seated.next().map_or(Ok(()), |(team, member, other)| {
+        let (id, orchestrator) = (team.id(), &team.charter.orchestrator.handle);
+        Err(Rule::TeamBoundary.because(format!(
+            "{} is a member of {id} and {} is not; its orchestrator is {orchestrator}",
+            member.handle, other.handle
+        )))
+    })
+}
+
+/// The team that has both.
+pub fn shared<'t>(teams: &'t [Team], a: &Party, b: &Party) -> Option<&'t Team> {
+    teams.iter().find(|team| {
+        [a, b].iter().all(|party| team.includes(&party.id) || party.id.is_council())
+            && [a, b].iter().any(|party| team.includes(&party.id))
+    })
+}
+
+/// Opens an action if the message asks for one, and closes those that it answers.
+pub(super) fn post(ask: Ask, post: &Post) -> Vec<Event> {
+    let answers = |action: &&Action| {
+        let asked = action.to.iter().any(|party| party.id == ask.by.id);
+        let replies = post.reply_to.as_ref() == Some(&action.message);
+        // The lead may answer for a member who has gone.
+        (replies && (asked || (ask.is_lead() && ask.by.id != action.from.id) || ask.is_orchestrator()))
+            || (asked
+                && action.thread == post.thread
+                && post.to.iter().any(|party| party.id == action.from.id))
+    };
+    let closed =
+        ask.team.actions.iter().filter(answers).map(|action| Event::ActionClosed(action.message.clone()));
+    let name =
+        post.thread.as_str().strip_prefix(&format!("{}/", ask.team.id())).unwrap_or(post.thread.as_str());
+    let task = name.parse().ok().and_then(|id| ask.team.task(&id)).map(|task| task.id().clone());
+    let action = Action {
+        message: post.message.clone(),
+        from: ask.by.clone(),
+        to: post.to.clone(),
+        thread: post.thread.clone(),
+        task,
+    };
+    closed.chain(post.requires_action.then_some(Event::ActionOpened(action))).collect()
+}

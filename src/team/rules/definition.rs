@@ -1,0 +1,145 @@
+//! What the tasks are: adding, amending, assigning and requesting them.
+
+use std::collections::HashMap;
+
+use super::{Ask, Decision, expect, require_text};
+use crate::base::text::suggestion;
+use crate::team::{Amendment, Assignee, Event, Note, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team};
+
+const MAX_TASKS: usize = 10_000;
+
+/// Takes all of `specs`, or none.
+pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
+    let mut graph: HashMap<String, &TaskSpec> = HashMap::with_capacity(team.tasks.len() + specs.len());
+    for spec in specs {
+        let clash = graph.insert(spec.id.key(), spec).is_some() || (!adopt && team.task(&spec.id).is_some());
+        Rule::DuplicateTask.unless(!clash, || format!("the task id {} is a duplicate", spec.id))?;
+        Rule::BadInput
+            .unless(!spec.id.is_final(), || "the task id FINAL is reserved for the final review".into())?;
+        let mut texts = [(&spec.title, "title")]
+            .into_iter()
+            .chain(spec.criteria.iter().map(|text| (text, "criterion")))
+            .chain(spec.checks.iter().map(|text| (text, "check")));
+        texts
+            .try_for_each(|(text, what)| require_text(text, what))
+            .map_err(|refusal| refusal.about(&spec.id))?;
+    }
+    for task in team.work() {
+        graph.entry(task.id().key()).or_insert(&task.spec);
+    }
+    Rule::BadInput.unless(graph.len() <= MAX_TASKS, || {
+        format!("that makes {} tasks, and the limit is {MAX_TASKS}", graph.len())
+    })?;
+
+    let mut events = Vec::with_capacity(specs.len());
+    for spec in specs {
+        let known = |id: &TaskId| {
+            graph.get(&id.key()).map(|known| known.id.clone()).ok_or_else(|| {
+                let near =
+                    crate::base::name::nearest(id.as_str(), graph.values().map(|known| known.id.as_str()));
+                Rule::UnknownDependency.because(format!(
+                    "task {} depends on {id}, which is not a task{}",
+                    spec.id,
+                    suggestion(&near)
+                ))
+            })
+        };
+        let spec = TaskSpec {
+            depends_on: spec.depends_on.iter().map(known).collect::<Result<_, _>>()?,
+            ..spec.clone()
+        };
+        match team.task(&spec.id) {
+            None => events.push(Event::Added(Box::new(spec))),
+            Some(task) => events.extend(redefine(task, TaskSpec { id: task.id().clone(), ..spec })?),
+        }
+    }
+    refuse_cycle(specs, &graph).map(|()| events)
+}
+
+pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
+    // Dropping a criterion or a check lowers the bar, which a lead may not do.
+    ask.orchestrator("amend a task")?;
+    let (mut spec, change) = (task.spec.clone(), change.clone());
+    spec.title = change.title.unwrap_or(spec.title);
+    spec.description = change.description.or(spec.description);
+    spec.criteria = change.criteria.unwrap_or(spec.criteria);
+    spec.checks = change.checks.unwrap_or(spec.checks);
+    spec.touches = change.touches.unwrap_or(spec.touches);
+    spec.depends_on = change.after.unwrap_or(spec.depends_on);
+    add(ask.team, &[spec], true)
+}
+
+pub(super) fn assign(ask: Ask, task: &Task, to: &Assignee) -> Decision {
+    ask.lead("assign")?;
+    expect(task, &[Status::Pending, Status::InProgress, Status::Blocked], "assigned")?;
+    Rule::WrongStatus.unless(!task.id().is_final(), || "the final review goes to the reviewers".into())?;
+    let mut after = task.clone();
+    after.spec.assigned_to = Some(to.clone());
+    if ask.team.threshold(&after) < ask.team.threshold(task) {
+        ask.orchestrator("make an assignment that lowers a task's threshold")?;
+    }
+    let taken = ask.team.owner(task).is_some_and(|owner| !super::work::is_for(&after, owner))
+        && task.status == Status::InProgress;
+    let release = taken.then(|| Event::moved(task, Status::Pending, "it was reassigned".to_owned()));
+    Ok([Event::Assigned { task: task.id().clone(), to: to.clone() }].into_iter().chain(release).collect())
+}
+
+pub(super) fn request(ask: Ask, title: &str) -> Decision {
+    ask.insider()?;
+    require_text(title, "title")?;
+    Ok(vec![Event::Noted(Note { text: title.to_owned(), by: ask.by.clone(), task: None })])
+}
+
+/// Work that was submitted against other criteria or checks has to be submitted again.
+fn redefine(task: &Task, spec: TaskSpec) -> Decision {
+    if spec == task.spec {
+        return Ok(Vec::new());
+    }
+    Rule::WrongStatus.unless(task.status != Status::Complete, || {
+        format!("{} cannot be amended: it is complete", task.id())
+    })?;
+    let bar_moved = (&spec.criteria, &spec.checks, &spec.assigned_to)
+        != (&task.spec.criteria, &task.spec.checks, &task.spec.assigned_to);
+    let reopen = bar_moved && matches!(task.status, Status::InReview | Status::Passed);
+    let reopened = reopen
+        .then(|| Event::moved(task, Status::InProgress, "it was amended after it was submitted".to_owned()));
+    Ok([Event::Amended(Box::new(spec))].into_iter().chain(reopened).collect())
+}
+
+/// A depth-first walk with a stack of its own, since a chain may be 10,000 long.
+fn refuse_cycle(from: &[TaskSpec], graph: &HashMap<String, &TaskSpec>) -> Result<(), Refusal> {
+    // False while a task is on the current path, and true once all below it is cleared.
+    let mut cleared: HashMap<&TaskId, bool> = HashMap::new();
+    for root in from {
+        let mut path: Vec<(&TaskSpec, usize)> = vec![(root, 0)];
+        cleared.entry(&root.id).or_insert(false);
+        while let Some((spec, visited)) = path.last_mut() {
+            let Some(next) = spec.depends_on.get(*visited).and_then(|id| graph.get(&id.key())) else {
+                cleared.insert(&spec.id, true);
+                path.pop();
+                continue;
+            };
+            *visited += 1;
+            match cleared.get(&next.id) {
+                Some(true) => {}
+                Some(false) => {
+                    let ring = path
+                        .iter()
+                        .map(|(spec, _)| &spec.id)
+                        .skip_while(|id| **id != next.id)
+                        .take(20)
+                        .chain([&next.id]);
+                    return Err(Rule::DependencyCycle.because(format!(
+                        "these tasks form a cycle: {}",
+                        ring.map(TaskId::as_str).collect::<Vec<_>>().join(" → ")
+                    )));
+                }
+                None => {
+                    cleared.insert(&next.id, false);
+                    path.push((next, 0));
+                }
+            }
+        }
+    }
+    Ok(())
+}

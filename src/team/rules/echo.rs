@@ -1,0 +1,76 @@
+//! Echoes: the signs that a task is going round in circles.
+
+use super::Ask;
+use crate::team::findings::{Citation, Finding};
+use crate::team::trail::{TrailEntry, Trigger};
+use crate::team::{Event, Status, Submission, Task, Team};
+
+const FINDING_LIKENESS: f64 = 0.85;
+const HANDOFF_LIKENESS: f64 = 0.92;
+/// How every pause that an echo caused begins.
+pub(super) const PAUSE: &str = "an echo in ";
+
+/// The earlier entry of this task that `finding` repeats.
+pub(super) fn earlier<'t>(team: &'t Team, task: &Task, finding: &Finding) -> Option<&'t str> {
+    let hash = finding.evidence.as_ref().filter(|_| is_tool_output(finding)).map(|evidence| &evidence.hash);
+    let repeats = |entry: &&TrailEntry| {
+        (entry.from_tool && hash.is_some() && entry.evidence_hash.as_ref() == hash)
+            || alike(&entry.wrong, &finding.finding, 300, FINDING_LIKENESS)
+    };
+    let of_task = team
+        .trail
+        .iter()
+        .filter(|entry| entry.trigger == Trigger::Review && entry.task.as_ref() == Some(task.id()));
+    of_task.into_iter().find(repeats).map(|entry| entry.id.as_str())
+}
+
+/// Silence is the same whatever the fault, so an empty excerpt says nothing.
+pub(super) fn is_tool_output(finding: &Finding) -> bool {
+    matches!(finding.citation, Some(Citation::Receipt(_)))
+        && finding.evidence.as_ref().is_some_and(|evidence| !evidence.excerpt.trim().is_empty())
+}
+
+pub(super) fn is_resubmission(task: &Task, new: &Submission) -> bool {
+    let rejected = task
+        .submission
+        .as_ref()
+        .filter(|_| task.loops > 0 && task.review.as_ref().is_some_and(|review| review.rejected));
+    rejected.is_some_and(|old| {
+        old.content == new.content && alike(&old.handoff, &new.handoff, 4000, HANDOFF_LIKENESS)
+    })
+}
+
+/// Locks the task and pauses the team. `added` entries precede this one in the same decision.
+pub(super) fn lock(ask: Ask, task: &Task, why: &str, added: usize) -> Vec<Event> {
+    let entry = TrailEntry {
+        routed_to: Some(ask.team.charter.orchestrator.handle.to_string()),
+        round: task.loops + 1,
+        ..TrailEntry::new(
+            ask.team.trail.len() + added,
+            Some(task.id()),
+            Trigger::Echo,
+            format!("Echo: {why}."),
+            ask.at,
+        )
+    };
+    vec![
+        Event::Echoed { task: task.id().clone() },
+        Event::Trailed(Box::new(entry)),
+        Event::moved(task, Status::Locked, format!("echo: {why}")),
+        Event::Paused { reason: format!("{PAUSE}{}", task.id()) },
+    ]
+}
+
+/// Compares the first `chars` of two texts, lower-cased and with their spaces collapsed.
+fn alike(a: &str, b: &str, chars: usize, likeness: f64) -> bool {
+    let plain = |text: &str| {
+        text.split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ")
+            .to_lowercase()
+            .chars()
+            .take(chars)
+            .collect::<String>()
+    };
+    strsim::normalized_levenshtein(&plain(a), &plain(b)) >= likeness
+}

@@ -1,0 +1,42 @@
+//! Dissolving a team: cleanly, after corrections, degraded or by force.
+
+use super::{Ask, Decision, require_text, resumed};
+use crate::base::text::commas;
+use crate::team::trail::{TrailEntry, Trigger};
+use crate::team::{Event, Outcome, Rule, TeamId, gate};
+
+/// No events means that the correction cycle which is open still stands.
+pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> Decision {
+    let team = ask.team;
+    ask.orchestrator("dissolve the team")?;
+    Rule::SubTeamOpen
+        .unless(open.is_empty(), || format!("the sub-team {} must dissolve first", commas(open)))?;
+    let end = |outcome, reason| Ok(vec![Event::Dissolved { outcome, reason }]);
+    if let Some(reason) = forced {
+        require_text(reason, "reason")?;
+        return end(Outcome::Forced, Some(reason.clone()));
+    }
+    let failures = gate::failures(team);
+    if failures.is_empty() {
+        return end(Outcome::Clean, None);
+    }
+    if team.corrections > 0 && !team.worked {
+        return Ok(Vec::new());
+    }
+    if team.corrections >= team.charter.limits.corrections {
+        return end(Outcome::Degraded, Some(failures.join("; ")));
+    }
+    let mut events = Vec::new();
+    for (task, before) in gate::at_fault(team).into_iter().zip(team.trail.len()..) {
+        let why = format!("Its score of {} keeps the team's gate shut.", task.score.unwrap_or(0));
+        let routed_to = team.owner(task).map(|seat| seat.label().to_owned());
+        let entry = TrailEntry {
+            routed_to,
+            round: task.loops,
+            ..TrailEntry::new(before, Some(task.id()), Trigger::Gate, why.clone(), ask.at)
+        };
+        events.extend([Event::Trailed(Box::new(entry)), Event::moved(task, resumed(task), why)]);
+    }
+    events.push(Event::CorrectionOpened { failures });
+    Ok(events)
+}

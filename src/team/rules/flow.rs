@@ -1,0 +1,161 @@
+//! Setting a task aside and bringing it back, so that no state is a dead end.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{Ask, Decision, echo, expect, require_text, resumed};
+use crate::team::findings::Origin;
+use crate::team::trail::{TrailEntry, Trigger};
+use crate::team::{Event, Rule, Status, Task, TaskId, Team};
+
+pub(super) fn block(ask: Ask, task: &Task, reason: &str) -> Decision {
+    ask.owner_or_lead(task, "block")?;
+    require_text(reason, "reason")?;
+    expect(task, &[Status::Pending, Status::InProgress], "blocked")?;
+    Ok(vec![Event::moved(task, Status::Blocked, reason.to_owned())])
+}
+
+pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
+    expect(task, &[Status::Blocked], "unblocked")?;
+    // What a review routed to somebody is for them to let go, and not for the owner.
+    let routed = |origin| {
+        ask.team
+            .open_trail(Some(task.id()))
+            .iter()
+            .any(|entry| entry.origin == Some(origin) && entry.trigger == Trigger::Review)
+    };
+    match (routed(Origin::Intent), routed(Origin::Spec)) {
+        (true, _) => ask.orchestrator("unblock a task with a question of intent"),
+        (_, true) => ask.lead("unblock a task with a fault of the spec"),
+        _ => ask.owner_or_lead(task, "unblock"),
+    }?;
+    Ok(vec![Event::moved(task, resumed(task), None)])
+}
+
+pub(super) fn dispute(ask: Ask, task: &Task, reason: &str) -> Decision {
+    ask.owner(task, "dispute the review of")?;
+    Rule::WrongStatus.unless(task.review.as_ref().is_some_and(|review| review.rejected), || {
+        format!("{} has no rejection to dispute", task.id())
+    })?;
+    require_text(reason, "reason")?;
+    block(ask, task, &format!("its review is disputed: {reason}"))
+}
+
+/// Puts a task up for claiming afresh. Its loops stand.
+pub(super) fn retry(ask: Ask, task: &Task) -> Decision {
+    ask.lead("retry a task")?;
+    expect(task, &[Status::Blocked, Status::InProgress, Status::Deferred], "retried")?;
+    if task.status == Status::Blocked {
+        unblock(ask, task)?;
+    }
+    let undeferred = task.status == Status::Deferred;
+    Rule::NotCouncil.unless(!undeferred || ask.by.id.is_council(), || {
+        "only the Council brings back a task that it deferred".into()
+    })?;
+    let ruled = (undeferred && task.loops > 0)
+        .then(|| Event::Ruled { task: task.id().clone(), ruling: "Try it again.".into() });
+    Ok(ruled.into_iter().chain([Event::moved(task, Status::Pending, None)]).collect())
+}
+
+pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
+    Rule::NotCouncil.unless(ask.by.id.is_council(), || "only the Council defers a task".into())?;
+    Rule::WrongStatus.unless(!task.status.is_done(), || {
+        format!("{} cannot be deferred: it is {}", task.id(), task.status)
+    })?;
+    let going = with_dependents(ask.team, task);
+    let why = |each: &Task| {
+        if each.id() == task.id() { reason.to_owned() } else { format!("it depends on {}", task.id()) }
+    };
+    let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
+    let freed =
+        ask.team.paused.as_ref().is_some_and(|reason| {
+            going.iter().any(|each| *reason == format!("{}{}", echo::PAUSE, each.id()))
+        });
+    Ok(moves.chain(freed.then_some(Event::Resumed)).collect())
+}
+
+/// A ruling resets the task's loops and resumes the team.
+pub(super) fn resolve(ask: Ask, task: &Task, ruling: &str) -> Decision {
+    ask.orchestrator("record a ruling")?;
+    require_text(ruling, "ruling")?;
+    expect(task, &[Status::Locked, Status::Blocked], "ruled on")?;
+    let mut events = vec![Event::Ruled { task: task.id().clone(), ruling: ruling.to_owned() }];
+    let words = format!("The Council ruled: {ruling}");
+    let bare = || {
+        Event::Trailed(Box::new(TrailEntry::new(
+            ask.team.trail.len(),
+            Some(task.id()),
+            Trigger::Resolution,
+            words.clone(),
+            ask.at,
+        )))
+    };
+    events.push(resolution(ask, task, &words, 0).unwrap_or_else(bare));
+    events.push(Event::moved(task, resumed(task), words.clone()));
+    events.extend(ask.team.paused.as_ref().map(|_| Event::Resumed));
+    Ok(events)
+}
+
+pub(super) fn note(
+    ask: Ask,
+    task: Option<&Task>,
+    wrong: &str,
+    avoid: Option<&String>,
+    origin: Option<Origin>,
+    resolves: Option<&String>,
+) -> Decision {
+    ask.insider()?;
+    require_text(wrong, "entry")?;
+    let mut entry = TrailEntry {
+        avoid: avoid.cloned(),
+        origin,
+        ..TrailEntry::new(ask.team.trail.len(), task.map(Task::id), Trigger::Note, wrong.to_owned(), ask.at)
+    };
+    if let Some(id) = resolves {
+        let open = ask.team.open_trail(None).into_iter().find(|open| open.id.eq_ignore_ascii_case(id));
+        let open =
+            open.ok_or_else(|| Rule::BadInput.because(format!("{id} is not an open entry of the trail")))?;
+        if open.origin == Some(Origin::Intent) {
+            ask.orchestrator("resolve a question of intent")
+        } else {
+            ask.lead("resolve an entry")
+        }?;
+        entry = TrailEntry {
+            trigger: Trigger::Resolution,
+            task: open.task.clone(),
+            resolves: vec![open.id.clone()],
+            ..entry
+        };
+    }
+    Ok(vec![Event::Trailed(Box::new(entry))])
+}
+
+/// The entry that closes the open ones of `task`, if it has any.
+pub(super) fn resolution(ask: Ask, task: &Task, words: &str, added: usize) -> Option<Event> {
+    let resolves: Vec<String> =
+        ask.team.open_trail(Some(task.id())).iter().map(|entry| entry.id.clone()).collect();
+    let entry = TrailEntry::new(
+        ask.team.trail.len() + added,
+        Some(task.id()),
+        Trigger::Resolution,
+        words.to_owned(),
+        ask.at,
+    );
+    (!resolves.is_empty())
+        .then(|| Event::Trailed(Box::new(TrailEntry { resolves, round: task.loops, ..entry })))
+}
+
+/// `task`, and all that are not done and depend on it, however indirectly.
+fn with_dependents<'t>(team: &'t Team, task: &'t Task) -> Vec<&'t Task> {
+    let mut dependents: HashMap<&TaskId, Vec<&Task>> = HashMap::new();
+    for other in team.tasks.iter().filter(|other| !other.status.is_done()) {
+        other.spec.depends_on.iter().for_each(|id| dependents.entry(id).or_default().push(other));
+    }
+    let (mut found, mut seen, mut visited) = (vec![task], HashSet::from([task.id()]), 0);
+    while let Some(next) = found.get(visited).copied() {
+        found.extend(
+            dependents.remove(next.id()).into_iter().flatten().filter(|other| seen.insert(other.id())),
+        );
+        visited += 1;
+    }
+    found
+}

@@ -1,0 +1,173 @@
+//! The rules: `decide(state, command) -> events`, with no files, processes or clock.
+
+pub mod boundary;
+mod definition;
+mod echo;
+mod ending;
+mod flow;
+pub mod powers;
+pub mod review;
+pub mod roster;
+pub mod work;
+
+use super::{Command, Event, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team};
+use crate::base::text::suggestion;
+use crate::base::time::Time;
+use crate::unit::Party;
+
+type Decision = Result<Vec<Event>, Refusal>;
+
+/// Who is asking which team, and when.
+#[derive(Clone, Copy)]
+pub struct Ask<'a> {
+    pub team: &'a Team,
+    pub by: &'a Party,
+    pub at: Time,
+}
+
+/// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
+pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
+    let mut events = decide(Ask { team, by, at }, command)?;
+    events.iter().try_for_each(|event| require_legal(team, event))?;
+    events.iter().for_each(|event| team.apply(event.clone()));
+    let more = if events.is_empty() || team.ended.is_some() { Vec::new() } else { consequences(team) };
+    more.iter().for_each(|event| team.apply(event.clone()));
+    events.extend(more);
+    Ok(events)
+}
+
+pub fn decide(ask: Ask, command: &Command) -> Decision {
+    ask.unfinished()?;
+    match command {
+        Command::Form { charter, seats, tasks } => roster::form(ask, charter, seats, tasks),
+        Command::Enroll { unit, role, manager, gone } => roster::enroll(ask, unit, *role, *manager, gone),
+        Command::Delegate { child, open } => roster::delegate(ask, child, open),
+        Command::Pause { reason } => {
+            ask.lead("pause the team").map(|()| vec![Event::Paused { reason: reason.clone() }])
+        }
+        Command::Resume => ask
+            .lead("resume the team")
+            .map(|()| Vec::from_iter(ask.team.paused.as_ref().map(|_| Event::Resumed))),
+        Command::Add { tasks, adopt } => {
+            ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
+        }
+        Command::Assign { task, to } => definition::assign(ask, ask.task(task)?, to),
+        Command::Amend { task, change } => definition::amend(ask, ask.task(task)?, change),
+        Command::Request { title } => definition::request(ask, title),
+        Command::Claim { task } => work::claim(ask, task.as_ref()),
+        Command::Release { task } => work::release(ask, ask.task(task)?),
+        Command::Reap { gone } => Ok(work::reap(ask.team, gone)),
+        Command::Submit { task, submission, uncommitted } => {
+            work::submit(ask, ask.task(task)?, submission, uncommitted)
+        }
+        Command::Accept { task } => work::accept(ask, ask.task(task)?),
+        Command::Review { task, verdict, findings, unmet, pinned } => {
+            review::review(ask, ask.task(task)?, *verdict, findings, unmet, pinned.as_ref())
+        }
+        Command::Block { task, reason } => flow::block(ask, ask.task(task)?, reason),
+        Command::Unblock { task } => flow::unblock(ask, ask.task(task)?),
+        Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),
+        Command::Retry { task } => flow::retry(ask, ask.task(task)?),
+        Command::Defer { task, reason } => flow::defer(ask, ask.task(task)?, reason),
+        Command::Resolve { task, ruling } => flow::resolve(ask, ask.task(task)?, ruling),
+        Command::Note { task, wrong, avoid, origin, resolves } => flow::note(
+            ask,
+            task.as_ref().map(|task| ask.task(task)).transpose()?,
+            wrong,
+            avoid.as_ref(),
+            *origin,
+            resolves.as_ref(),
+        ),
+        Command::Post(post) => Ok(boundary::post(ask, post)),
+        Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
+    }
+}
+
+/// Whatever a rule decides, the state machine has the last word. The final review has no work of
+/// its own, so it passes straight between waiting and review.
+fn require_legal(team: &Team, event: &Event) -> Result<(), Refusal> {
+    let Event::Moved { task, to, .. } = event else { return Ok(()) };
+    let from = team.task(task).filter(|_| !task.is_final()).map(|task| task.status);
+    from.map_or(Ok(()), |from| {
+        Rule::WrongStatus.unless(from.may_become(*to), || format!("{task} cannot go from {from} to {to}"))
+    })
+}
+
+/// What follows from a state, whichever command led to it.
+fn consequences(team: &Team) -> Vec<Event> {
+    let mut events = Vec::new();
+    let owed = |task: &Task| task.submission.is_none() && task.status == Status::InProgress;
+    if team.is_sealed()
+        && team.work().any(|task| task.submission.is_some())
+        && !team.work().any(owed)
+        && team.ready().all(|task| task.submission.is_some())
+    {
+        events.push(Event::Revealed);
+    }
+    let all_done = team.work().all(|task| task.status.is_done());
+    let open = |task| Event::Moved { task, to: Status::InReview, reason: None };
+    match team.task(&TaskId::last()) {
+        None if all_done && team.work().filter(|task| task.status == Status::Complete).count() >= 2 => {
+            let description =
+                "One adversarial review of the whole change, across files. Each error becomes a new task.";
+            let spec = TaskSpec {
+                description: Some(description.into()),
+                ..TaskSpec::new(TaskId::last(), "Final review".into())
+            };
+            events.extend([Event::Added(Box::new(spec)), open(TaskId::last())]);
+        }
+        Some(last) if all_done && last.status == Status::Pending => events.push(open(TaskId::last())),
+        Some(last)
+            if !all_done && matches!(last.status, Status::InReview | Status::Passed | Status::Complete) =>
+        {
+            events.push(Event::moved(last, Status::Pending, "there is more work to review".to_owned()));
+        }
+        _ => {}
+    }
+    events
+}
+
+impl<'a> Ask<'a> {
+    pub fn task(self, id: &TaskId) -> Result<&'a Task, Refusal> {
+        self.team.task(id).ok_or_else(|| {
+            let near = crate::base::name::nearest(
+                id.as_str(),
+                self.team.tasks.iter().map(|task| task.id().as_str()),
+            );
+            Rule::UnknownTask.because(format!("{} has no task {id}{}", self.team.id(), suggestion(&near)))
+        })
+    }
+
+    pub fn unfinished(self) -> Result<(), Refusal> {
+        Rule::TeamDissolved
+            .unless(self.team.ended.is_none(), || format!("{} is {}", self.team.id(), self.team.status()))
+    }
+
+    fn running(self) -> Result<(), Refusal> {
+        self.unfinished()?;
+        self.team.paused.as_ref().map_or(Ok(()), |reason| {
+            Err(Rule::TeamPaused.because(format!("{} is paused: {reason}", self.team.id())))
+        })
+    }
+}
+
+/// Refuses unless `task` is in one of `allowed`.
+fn expect(task: &Task, allowed: &[Status], action: &str) -> Result<(), Refusal> {
+    let rule = if task.status == Status::Locked { Rule::TaskLocked } else { Rule::WrongStatus };
+    let because = task.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
+    rule.unless(allowed.contains(&task.status), || {
+        format!("{} cannot be {action}: it is {}{because}", task.id(), task.status)
+    })
+}
+
+/// Refuses text that says nothing, or more than a line of the journal should.
+fn require_text(text: &str, what: &str) -> Result<(), Refusal> {
+    const MAX: usize = 64 << 10;
+    Rule::BadInput.unless(!text.trim().is_empty(), || format!("the {what} is empty"))?;
+    Rule::BadInput.unless(text.len() <= MAX, || format!("the {what} is over the limit of {} KiB", MAX >> 10))
+}
+
+/// Where a task goes on from when it is let go: with its owner, or waiting for one.
+fn resumed(task: &Task) -> Status {
+    if task.owner.is_some() { Status::InProgress } else { Status::Pending }
+}

@@ -1,0 +1,70 @@
+//! Who may do what. The Council has every orchestrator's powers, and the orchestrator the lead's.
+
+use super::Ask;
+use crate::team::{Refusal, Rule, Seat, Task};
+
+impl<'a> Ask<'a> {
+    pub fn is_orchestrator(self) -> bool {
+        self.by.id.is_council() || self.by.id == self.team.charter.orchestrator.id
+    }
+
+    pub fn is_lead(self) -> bool {
+        self.is_orchestrator() || self.by.id == self.team.charter.lead.id
+    }
+
+    pub fn owns(self, task: &Task) -> bool {
+        self.team.owner(task).is_some_and(|seat| seat.is_held_by(&self.by.id))
+    }
+
+    /// Whether the caller may see what was submitted for `task`.
+    pub fn sees_work(self, task: &Task) -> bool {
+        !self.team.is_sealed()
+            || self.team.seat_of(&self.by.id).is_none()
+            || task.authors.contains(&self.by.id)
+    }
+
+    /// Reading the team's tasks and handoffs.
+    pub fn insider(self) -> Result<(), Refusal> {
+        let charter = &self.team.charter;
+        Rule::NotInTeam.unless(self.by.id.is_council() || self.team.includes(&self.by.id), || {
+            format!(
+                "{} is not in {}, whose orchestrator is {}",
+                self.by.handle, charter.id, charter.orchestrator.handle
+            )
+        })
+    }
+
+    pub(super) fn orchestrator(self, action: &str) -> Result<(), Refusal> {
+        Rule::NotOrchestrator.unless(self.is_orchestrator(), || {
+            format!("only the orchestrator, {}, may {action}", self.team.charter.orchestrator.handle)
+        })
+    }
+
+    pub(super) fn lead(self, action: &str) -> Result<(), Refusal> {
+        Rule::NotLead.unless(self.is_lead(), || {
+            format!("only the lead, {}, may {action}", self.team.charter.lead.handle)
+        })
+    }
+
+    pub(super) fn member(self, action: &str) -> Result<&'a Seat, Refusal> {
+        let outsider = || {
+            Rule::NotMember.because(format!(
+                "{} has no seat in {}, so may not {action}",
+                self.by.handle,
+                self.team.id()
+            ))
+        };
+        self.team.seat_of(&self.by.id).ok_or_else(outsider)
+    }
+
+    pub(super) fn owner(self, task: &Task, action: &str) -> Result<(), Refusal> {
+        let whose = self.team.owner(task).map_or("nobody", Seat::label);
+        Rule::NotTaskOwner.unless(self.owns(task), || {
+            format!("{} belongs to {whose}, so {} may not {action} it", task.id(), self.by.handle)
+        })
+    }
+
+    pub(super) fn owner_or_lead(self, task: &Task, action: &str) -> Result<(), Refusal> {
+        if self.is_lead() { Ok(()) } else { self.owner(task, action) }
+    }
+}

@@ -1,0 +1,112 @@
+//! Forming a team, and who sits in it.
+
+use super::{Ask, Decision, definition, require_text};
+use crate::team::{Charter, Event, Preset, Role, Rule, Seat, SeatName, TaskSpec, Team, TeamId};
+use crate::unit::Party;
+
+const MIN_SEATS: usize = 2;
+const MAX_SEATS: usize = 64;
+/// More members than this are hard to lead by hand.
+pub const MANY: usize = 4;
+
+/// Seats for `members`, and vacant ones up to the counts in `roles`.
+pub fn seating(members: Vec<(Party, Role, bool)>, roles: &[(Role, usize)]) -> Vec<Seat> {
+    let mut seats = Vec::new();
+    for (unit, role, manager) in members {
+        seats.push(Seat { unit: Some(unit), manager, ..vacant(&seats, role) });
+    }
+    // A plan that names developers and no reviewer still has its work reviewed.
+    let reviewer = (!roles.is_empty()).then_some((Role::Reviewer, 1));
+    for (role, count) in roles.iter().copied().chain(reviewer) {
+        while seats.iter().filter(|seat| seat.role == role).count() < count && seats.len() <= MAX_SEATS {
+            seats.push(vacant(&seats, role));
+        }
+    }
+    seats
+}
+
+fn vacant(seats: &[Seat], role: Role) -> Seat {
+    Seat {
+        name: SeatName::new(role, seats.iter().filter(|seat| seat.role == role).count() + 1),
+        role,
+        unit: None,
+        manager: false,
+    }
+}
+
+pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpec]) -> Decision {
+    Rule::BadRoster.unless(ask.team.seats.is_empty() && charter.orchestrator == *ask.by, || {
+        "the team is formed already".into()
+    })?;
+    require_text(&charter.mission, "mission")?;
+    Rule::TeamSize.unless((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || {
+        format!(
+            "besides its orchestrator a team has {MIN_SEATS} to {MAX_SEATS} seats, and this has {}",
+            if seats.len() > MAX_SEATS { "more".into() } else { seats.len().to_string() }
+        )
+    })?;
+    let mut team = Team::new(charter.clone());
+    for seat in seats {
+        seat.unit.as_ref().map_or(Ok(()), |unit| may_sit(&team, unit, seat.role))?;
+        team.seats.push(seat.clone());
+    }
+    let has = |role| seats.iter().any(|seat| seat.role == role);
+    Rule::BadRoster.unless(
+        charter.preset != Some(Preset::Build) || (has(Role::Developer) && has(Role::Reviewer)),
+        || "the build preset needs a developer and a reviewer".into(),
+    )?;
+    let seated = seats.iter().map(|seat| Event::Seated { seat: seat.clone(), after: None });
+    Ok([Event::Formed(Box::new(charter.clone()))]
+        .into_iter()
+        .chain(seated)
+        .chain(definition::add(&team, tasks, false)?)
+        .collect())
+}
+
+/// Puts `unit` in a seat of that role which is vacant or whose holder has exited, or else a new one.
+pub(super) fn enroll(ask: Ask, unit: &Party, role: Role, manager: bool, gone: &[SeatName]) -> Decision {
+    let team = ask.team;
+    ask.orchestrator("enroll")?;
+    if let Some(own) = team.seat_of(&unit.id).filter(|own| own.role == role && manager && !own.manager) {
+        return Ok(vec![Event::Seated { seat: Seat { manager, ..own.clone() }, after: None }]);
+    }
+    may_sit(team, unit, role)?;
+    let free = team
+        .seats
+        .iter()
+        .find(|seat| seat.role == role && (seat.unit.is_none() || gone.contains(&seat.name)));
+    Rule::TeamSize.unless(free.is_some() || team.seats.len() < MAX_SEATS, || {
+        format!("a team has at most {MAX_SEATS} seats")
+    })?;
+    let before = free.cloned().unwrap_or_else(|| vacant(&team.seats, role));
+    Ok(vec![Event::Seated {
+        seat: Seat { unit: Some(unit.clone()), manager, ..before.clone() },
+        after: before.unit,
+    }])
+}
+
+pub(super) fn delegate(ask: Ask, child: &TeamId, open: &[TeamId]) -> Decision {
+    let seat = ask.member("form a sub-team")?;
+    Rule::MemberFormsTeam.unless(seat.manager, || {
+        format!("{} is a member of {}, and not a manager", ask.by.handle, ask.team.id())
+    })?;
+    match ask.team.children.iter().find(|(manager, earlier)| *manager == seat.name && open.contains(earlier))
+    {
+        Some((_, earlier)) => {
+            Err(Rule::SubTeamOpen.because(format!("{} already has the sub-team {earlier}", ask.by.handle)))
+        }
+        None => Ok(vec![Event::Delegated { seat: seat.name.clone(), child: child.clone() }]),
+    }
+}
+
+fn may_sit(team: &Team, unit: &Party, role: Role) -> Result<(), crate::team::Refusal> {
+    let (charter, handle) = (&team.charter, &unit.handle);
+    Rule::BadRoster.unless(unit.id != charter.orchestrator.id, || {
+        format!("{handle} is the orchestrator, who neither submits nor reviews")
+    })?;
+    Rule::BadRoster.unless(team.seat_of(&unit.id).is_none(), || format!("{handle} already has a seat"))?;
+    let judges = matches!(role, Role::Reviewer | Role::Tester);
+    Rule::BadRoster.unless(!judges || unit.id != charter.lead.id, || {
+        format!("{handle} is the lead, who is never a {role}")
+    })
+}

@@ -1,0 +1,120 @@
+//! Doing a task: claim, submit, accept.
+
+use super::{Ask, Decision, echo, expect, require_text};
+use crate::base::text::some;
+use crate::evidence::same_check;
+use crate::team::{Assignee, Event, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team};
+
+/// Whether `task` is assigned to `seat` or to its role.
+pub fn is_for(task: &Task, seat: &Seat) -> bool {
+    match &task.spec.assigned_to {
+        Some(Assignee::Role(role)) => *role == seat.role,
+        Some(Assignee::Seat(name)) => *name == seat.name,
+        None => false,
+    }
+}
+
+pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
+    let (team, seat) = (ask.team, ask.member("claim a task")?);
+    ask.running()?;
+    let task = match id {
+        Some(id) => ask.task(id)?,
+        None => {
+            let next = team.ready().find(|task| is_for(task, seat));
+            next.ok_or_else(|| Rule::NothingReady.because(format!("no task is ready for {}", seat.label())))?
+        }
+    };
+    if let Some(owner) = team.owner(task).filter(|_| task.status == Status::InProgress) {
+        let again = owner.name == seat.name;
+        return Rule::AlreadyClaimed
+            .unless(again, || format!("{} is already claimed by {}", task.id(), owner.label()))
+            .map(|()| Vec::new());
+    }
+    Rule::NotAssigned.unless(is_for(task, seat), || {
+        format!("{} is assigned to {}", task.id(), team.assigned_label(task).unwrap_or("nobody"))
+    })?;
+    expect(task, &[Status::Pending], "claimed")?;
+    if let Some(obstacle) = team.obstacle(task) {
+        return Err(Rule::NotReady.because(format!("{} is not ready: {obstacle}", task.id())));
+    }
+    let claimed =
+        Event::Claimed { task: task.id().clone(), seat: seat.name.clone(), unit: ask.by.id.clone() };
+    Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
+}
+
+pub(super) fn release(ask: Ask, task: &Task) -> Decision {
+    ask.owner_or_lead(task, "release")?;
+    expect(task, &[Status::InProgress], "released")?;
+    Ok(vec![Event::moved(task, Status::Pending, format!("released by {}", ask.by.handle))])
+}
+
+pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
+    let orphaned = |task: &Task| {
+        let owner = team
+            .owner(task)
+            .filter(|owner| task.status == Status::InProgress && gone.contains(&owner.name))?;
+        Some(Event::moved(task, Status::Pending, format!("its owner, {}, has exited", owner.label())))
+    };
+    team.tasks.iter().filter_map(orphaned).collect()
+}
+
+/// What can be told before any check is run.
+pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
+    ask.member("submit work")?;
+    ask.owner(task, "submit")?;
+    expect(task, &[Status::InProgress], "submitted")?;
+    ask.running()?;
+    require_text(handoff, "handoff")
+}
+
+pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted: &[String]) -> Decision {
+    may_submit(ask, task, &submission.handoff)?;
+    let proof_of = |check: &str| {
+        submission
+            .proofs
+            .iter()
+            .find(|proof| same_check(&proof.command, check) && proof.content == submission.content)
+    };
+    // A check that changed files is the cause of those being uncommitted, so it is named first.
+    for proof in ask.team.checks(task).filter_map(|check| proof_of(check)) {
+        Rule::CheckFailed.unless(proof.passed, || {
+            format!("the check `{}` {} (receipt {})", proof.command, proof.outcome, proof.receipt)
+        })?;
+    }
+    Rule::DirtyWorktree.unless(uncommitted.is_empty(), || {
+        format!("the worktree has uncommitted changes: {}", some(uncommitted, 10))
+    })?;
+    for check in ask.team.checks(task) {
+        Rule::CheckFailed.unless(proof_of(check).is_some(), || {
+            format!("the check `{check}` has no receipt for this content")
+        })?;
+    }
+    if echo::is_resubmission(task, submission) {
+        return Ok(echo::lock(
+            ask,
+            task,
+            "the rejected content was submitted again, with much the same handoff",
+            0,
+        ));
+    }
+    let submission = Box::new(Submission { by: ask.by.clone(), ..submission.clone() });
+    Ok(vec![
+        Event::Submitted { task: task.id().clone(), submission },
+        Event::moved(task, Status::InReview, None),
+    ])
+}
+
+pub(super) fn accept(ask: Ask, task: &Task) -> Decision {
+    ask.lead("accept a task")?;
+    expect(task, &[Status::Passed], "accepted")?;
+    ask.running()?;
+    Rule::SelfReview.unless(!task.authors.contains(&ask.by.id), || {
+        format!(
+            "{} worked on {}, so the orchestrator, {}, accepts it",
+            ask.by.handle,
+            task.id(),
+            ask.team.charter.orchestrator.handle
+        )
+    })?;
+    Ok(vec![Event::moved(task, Status::Complete, None)])
+}

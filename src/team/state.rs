@@ -1,0 +1,316 @@
+//! A team as its events have left it, and the questions that can be asked of that.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::trail::TrailEntry;
+use super::{Assignee, Status, Task, TaskId, touches};
+use crate::base::name::{Word, is_plain, name, random, words};
+use crate::base::time::Time;
+use crate::mail::{Label, MessageId};
+use crate::unit::{Party, UnitId};
+
+name!(
+    /// `TM-`, the date and three random characters.
+    TeamId, "team id", "it looks like TM-20260131-4f0",
+    |text| is_plain(text, 40)
+);
+
+name!(
+    /// A role and a number, such as `developer-1`.
+    SeatName, "seat", "it looks like developer-1",
+    |text| is_plain(text, 40)
+);
+
+words! {
+    /// What a seat is for.
+    Role { Developer = "developer", Reviewer = "reviewer", Tester = "tester", Inspector = "inspector" }
+}
+
+words! {
+    /// Who reviews whom.
+    Preset { Build = "build", Planning = "planning" }
+}
+
+words! {
+    /// How a team ended.
+    Outcome { Clean = "dissolved", Degraded = "degraded", Forced = "forced" }
+}
+
+/// What is settled when a team forms, and never changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Charter {
+    pub id: TeamId,
+    pub mission: String,
+    pub orchestrator: Party,
+    pub lead: Party,
+    pub preset: Option<Preset>,
+    pub parent: Option<TeamId>,
+    pub repository: Option<PathBuf>,
+    /// These must pass for every task.
+    pub checks: Vec<String>,
+    pub contracts: Vec<String>,
+    pub limits: Limits,
+    pub formed_at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    pub threshold: u32,
+    /// For tasks assigned to a reviewer or a tester.
+    pub strict_threshold: u32,
+    pub loops: u32,
+    pub corrections: u32,
+    pub check_seconds: u64,
+}
+
+/// Tasks and team mail belong to the seat. Units come and go in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seat {
+    pub name: SeatName,
+    pub role: Role,
+    pub unit: Option<Party>,
+    /// Whether it may form a sub-team.
+    pub manager: bool,
+}
+
+/// A message that is waiting for an answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub message: MessageId,
+    pub from: Party,
+    pub to: Vec<Party>,
+    pub thread: Label,
+    pub task: Option<TaskId>,
+}
+
+/// Work that was noticed or asked for, and that nobody is held to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    pub by: Party,
+    /// The task under review, for a deferred finding; none for a request.
+    pub task: Option<TaskId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Team {
+    pub charter: Charter,
+    pub seats: Vec<Seat>,
+    pub tasks: Vec<Task>,
+    pub(super) by_id: HashMap<String, usize>,
+    pub trail: Vec<TrailEntry>,
+    pub backlog: Vec<Note>,
+    pub actions: Vec<Action>,
+    /// Each sub-team, and the seat of its manager.
+    pub children: Vec<(SeatName, TeamId)>,
+    /// Why it is paused.
+    pub paused: Option<String>,
+    /// In a planning team, whether members may see each other's work yet.
+    pub revealed: bool,
+    pub echoes: usize,
+    pub corrections: u32,
+    /// Whether anything has been claimed, submitted, reviewed or accepted since the last correction cycle opened.
+    pub(super) worked: bool,
+    pub ended: Option<(Outcome, Option<String>)>,
+}
+
+impl TeamId {
+    pub fn new(now: Time) -> Self {
+        let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
+        Self(format!("TM-{date}-{:03x}", random() >> 52))
+    }
+}
+
+impl SeatName {
+    pub(super) fn new(role: Role, number: usize) -> Self {
+        Self(format!("{role}-{number}"))
+    }
+}
+
+impl Seat {
+    pub fn is_held_by(&self, unit: &UnitId) -> bool {
+        self.unit.as_ref().is_some_and(|holder| holder.id == *unit)
+    }
+
+    /// Its holder's handle, or its own name while it is vacant.
+    pub fn label(&self) -> &str {
+        self.unit.as_ref().map_or(self.name.as_str(), |holder| holder.handle.as_str())
+    }
+}
+
+impl Team {
+    /// A team with no seats or tasks yet.
+    pub fn new(charter: Charter) -> Self {
+        let (seats, tasks, by_id, trail, backlog, actions, children) = Default::default();
+        let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
+        Self {
+            charter,
+            seats,
+            tasks,
+            by_id,
+            trail,
+            backlog,
+            actions,
+            children,
+            paused,
+            revealed,
+            echoes,
+            corrections,
+            worked,
+            ended,
+        }
+    }
+
+    pub fn id(&self) -> &TeamId {
+        &self.charter.id
+    }
+
+    pub fn status(&self) -> &'static str {
+        match (&self.ended, &self.paused) {
+            (Some((outcome, _)), _) => outcome.word(),
+            (None, Some(_)) => "paused",
+            (None, None) => "active",
+        }
+    }
+
+    pub fn task(&self, id: &TaskId) -> Option<&Task> {
+        self.tasks.get(*self.by_id.get(&id.key())?)
+    }
+
+    /// Every task but the final review.
+    pub fn work(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().filter(|task| !task.id().is_final())
+    }
+
+    /// The first of `T1`, `T2` and so on that is free, counting from the number of tasks.
+    pub fn free_id(&self) -> TaskId {
+        let mut ids = (self.work().count() + 1..).map(|number| TaskId::numbered('T', number));
+        ids.find(|id| self.task(id).is_none()).unwrap_or_else(TaskId::last)
+    }
+
+    pub fn seat(&self, name: &SeatName) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.name == *name)
+    }
+
+    pub fn seat_of(&self, unit: &UnitId) -> Option<&Seat> {
+        self.seats.iter().find(|seat| seat.is_held_by(unit))
+    }
+
+    pub fn owner(&self, task: &Task) -> Option<&Seat> {
+        self.seat(task.owner.as_ref()?)
+    }
+
+    /// The orchestrator, the lead and the members.
+    pub fn insiders(&self) -> impl Iterator<Item = &Party> {
+        [&self.charter.orchestrator, &self.charter.lead]
+            .into_iter()
+            .chain(self.seats.iter().flat_map(|seat| &seat.unit))
+    }
+
+    pub fn includes(&self, unit: &UnitId) -> bool {
+        self.insiders().any(|party| party.id == *unit)
+    }
+
+    /// The task that `unit` has in hand, or else its latest that is not done.
+    pub fn task_of(&self, unit: &UnitId) -> Option<&Task> {
+        let seat = self.seat_of(unit)?;
+        let own =
+            self.tasks.iter().filter(|task| task.is_started() && task.owner.as_ref() == Some(&seat.name));
+        own.max_by_key(|task| task.status == Status::InProgress)
+    }
+
+    /// A role, a seat or a member, by name.
+    pub fn assignee(&self, name: &str) -> Option<Assignee> {
+        let answers = |seat: &&Seat| {
+            seat.name.as_str().eq_ignore_ascii_case(name)
+                || seat
+                    .unit
+                    .as_ref()
+                    .is_some_and(|unit| unit.handle.matches(name) || unit.id.as_str() == name)
+        };
+        Role::from_word(name)
+            .map(Assignee::Role)
+            .or_else(|| Some(Assignee::Seat(self.seats.iter().find(answers)?.name.clone())))
+    }
+
+    /// The role or the handle to which `task` is assigned.
+    pub fn assigned_label<'t>(&'t self, task: &'t Task) -> Option<&'t str> {
+        match task.spec.assigned_to.as_ref()? {
+            Assignee::Role(role) => Some(role.word()),
+            Assignee::Seat(name) => Some(self.seat(name).map_or(name.as_str(), Seat::label)),
+        }
+    }
+
+    pub fn checks<'t>(&'t self, task: &'t Task) -> impl Iterator<Item = &'t String> {
+        self.charter
+            .checks
+            .iter()
+            .chain(task.spec.checks.iter().filter(|check| !self.charter.checks.contains(check)))
+    }
+
+    pub fn is_unverified(&self, task: &Task) -> bool {
+        !task.id().is_final() && self.checks(task).next().is_none()
+    }
+
+    /// The status, marked if no check stands behind it.
+    pub fn standing(&self, task: &Task) -> String {
+        format!("{}{}", task.status, if self.is_unverified(task) { ", unverified" } else { "" })
+    }
+
+    pub fn threshold(&self, task: &Task) -> u32 {
+        let role = match &task.spec.assigned_to {
+            Some(Assignee::Role(role)) => Some(*role),
+            Some(Assignee::Seat(name)) => self.seat(name).map(|seat| seat.role),
+            None => None,
+        };
+        let limits = self.charter.limits;
+        if matches!(role, Some(Role::Reviewer | Role::Tester)) {
+            limits.strict_threshold
+        } else {
+            limits.threshold
+        }
+    }
+
+    /// The tasks that could be claimed now, in order.
+    pub fn ready(&self) -> impl Iterator<Item = &Task> {
+        let started = self.started();
+        self.work().filter(move |task| {
+            task.status == Status::Pending && self.obstacle_among(task, &started).is_none()
+        })
+    }
+
+    /// Why `task` must wait: a dependency that is not complete, or a started task in the same files.
+    pub fn obstacle(&self, task: &Task) -> Option<String> {
+        self.obstacle_among(task, &self.started())
+    }
+
+    /// Whether a planning team is still keeping its members' work from each other.
+    pub fn is_sealed(&self) -> bool {
+        self.charter.preset == Some(Preset::Planning) && !self.revealed && self.ended.is_none()
+    }
+
+    /// The thread on which the mail about a task goes.
+    pub fn thread(&self, task: &TaskId) -> Option<Label> {
+        Label::like(&format!("{}/{task}", self.id()))
+    }
+
+    fn started(&self) -> Vec<&Task> {
+        self.work().filter(|task| task.is_started() && !task.spec.touches.is_empty()).collect()
+    }
+
+    fn obstacle_among(&self, task: &Task, started: &[&Task]) -> Option<String> {
+        let mut dependencies = task.spec.depends_on.iter().filter_map(|id| self.task(id));
+        if let Some(first) = dependencies.find(|other| other.status != Status::Complete) {
+            return Some(format!("it depends on {}, which is {}", first.id(), first.status));
+        }
+        let clash = started.iter().find(|other| {
+            other.id() != task.id() && touches::overlap(&task.spec.touches, &other.spec.touches)
+        })?;
+        Some(format!("it touches the same files as {}, which is {}", clash.id(), clash.status))
+    }
+}

@@ -1,0 +1,114 @@
+//! What must follow a line of the journal. Each step can be repeated, so recovery is doing them again.
+
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+
+use super::{Entry, Teams, task_file};
+use crate::hub::HubError;
+use crate::mail::{Inbox, Message, State, outbox};
+use crate::ship::doorbell;
+use crate::team::{Event, Team, TeamId, envelope, plan};
+use crate::unit::{Party, UnitId};
+
+impl Teams<'_> {
+    /// Finishes the changes of processes that died.
+    pub fn recover(&self) -> Result<(), HubError> {
+        for id in self.roster.hub.set("unsettled").members::<TeamId>()? {
+            if let Some(_held) = self.roster.hub.try_lock(id.as_str(), Duration::ZERO)? {
+                self.roster.hub.tolerate(resume(*self, &id));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the index entries of every team that may need them again, and has each settled anew.
+    pub fn reindex(&self) -> Result<(), HubError> {
+        for id in self.ids()?.iter().filter(|id| !self.file(id, "envelope.md").exists()) {
+            if let Some(team) = self.roster.hub.tolerate(self.load(id)).flatten() {
+                list(*self, &team)?;
+                self.roster.hub.set("unsettled").add(id.as_str())?;
+            }
+        }
+        self.recover()
+    }
+}
+
+/// What comes before the line: the indexes, and the note that there will be more to do.
+pub(super) fn prepare(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
+    if events.iter().any(|event| matches!(event, Event::Seated { .. })) {
+        list(teams, team)?;
+    }
+    teams.roster.hub.set("unsettled").add(team.id().as_str())
+}
+
+/// Settles the last line, if that was cut short. The caller holds the team's lock.
+pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
+    let unsettled = teams.roster.hub.set("unsettled");
+    if !unsettled.path(id.as_str()).exists() {
+        return Ok(());
+    }
+    let last: Option<Entry<IgnoredAny, Vec<Message>>> = teams.entries(id)?.pop();
+    match teams.load(id)?.zip(last) {
+        Some((team, last)) => settle(teams, &team, &last.events, &last.mail.iter().collect::<Vec<_>>(), true),
+        None => unsettled.remove(id.as_str()),
+    }
+}
+
+/// `again` if some of it may have been done already.
+pub(super) fn settle(
+    teams: Teams,
+    team: &Team,
+    events: &[Event],
+    mail: &[&Message],
+    again: bool,
+) -> Result<(), HubError> {
+    let hub = teams.roster.hub;
+    task_file::write(teams, team)?;
+    if team.ended.is_some() {
+        let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
+        left.iter().try_for_each(|(file, plan)| hub.replace(file, plan.as_bytes()))?;
+        let envelope = envelope::render(team, left.as_ref().map(|(file, _)| file.as_path()));
+        hub.replace(&teams.file(team.id(), "envelope.md"), envelope.as_bytes())?;
+        team.insiders().try_for_each(|party| teams.memberships(&party.id).remove(team.id().as_str()))?;
+        hub.set("teams").remove(team.id().as_str())?;
+    }
+    for message in mail {
+        if again { outbox::store_again(hub, message) } else { outbox::store(hub, message).map(drop) }?;
+    }
+    for event in events {
+        if let Event::Seated { seat, after: Some(former) } = event {
+            seat.unit.iter().try_for_each(|holder| hand_over(teams, team, &former.id, &holder.id))?;
+            teams.memberships(&former.id).remove(team.id().as_str())?;
+        }
+    }
+    hub.set("unsettled").remove(team.id().as_str())
+}
+
+/// The rules bound how much of this mail there can be, so it does not count against a ring budget.
+pub(super) fn ring(teams: Teams, mail: &[Message]) {
+    for party in mail.iter().flat_map(|message| &message.to) {
+        if let Some(unit) =
+            teams.roster.get(&party.id).ok().flatten().filter(|unit| !unit.has_provably_ended())
+        {
+            doorbell::ring(teams.roster, &unit, &Party::council());
+        }
+    }
+}
+
+fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
+    teams.roster.hub.set("teams").add(team.id().as_str())?;
+    team.insiders().try_for_each(|party| teams.memberships(&party.id).add(team.id().as_str()))
+}
+
+/// Team mail belongs to the seat, so what its last holder left unread goes to the next.
+fn hand_over(teams: Teams, team: &Team, former: &UnitId, holder: &UnitId) -> Result<(), HubError> {
+    let hub = teams.roster.hub;
+    let unread = Inbox::of(hub, former).page(&Default::default(), true, usize::MAX)?.messages.into_iter();
+    let ours = unread.filter(|(message, _)| message.team.as_deref() == Some(team.id().as_str()));
+    outbox::import(
+        &Inbox::of(hub, holder),
+        &ours.map(|(message, _)| (message, State::Stored)).collect::<Vec<_>>(),
+    )
+    .map(drop)
+}

@@ -1,0 +1,271 @@
+//! Where teams are kept.
+//!
+//! ```text
+//! teams/<id>/journal.jsonl     the truth: one line for each command that changed something
+//! teams/<id>/tasks.yaml        rewritten from it
+//! teams/<id>/envelope.md, unfinished.yaml
+//! index/teams/<id>             teams that are not dissolved
+//! index/members/<unit>/<id>    the same, by each unit that is in them
+//! index/unsettled/<id>         the effects of the journal's last line may not all have happened
+//! ```
+//!
+//! A line holds a decision's events and the mail that they cause, so both are committed at once.
+//! The mail has its ids already, so delivering it again after a crash delivers it once.
+
+pub mod audit;
+mod effects;
+mod task_file;
+
+use std::path::PathBuf;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use super::rules::{self, Ask};
+use super::{Command, Event, Refusal, SeatName, Status, Team, TeamId, letters};
+use crate::base::process::Liveness;
+use crate::base::time::Time;
+use crate::hub::journal::Journal;
+use crate::hub::lock::{self, Lock};
+use crate::hub::{HubError, files};
+use crate::mail::{MailError, Message};
+use crate::unit::{Party, Roster, UnitId};
+
+#[derive(Debug, thiserror::Error)]
+pub enum TeamError {
+    #[error("there is no team {0}")]
+    Unknown(TeamId),
+    /// A refusal, and what the caller may do in that team.
+    #[error("{refusal}")]
+    Refused { refusal: Refusal, next: Vec<String> },
+    #[error(transparent)]
+    Mail(#[from] MailError),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+impl From<Refusal> for TeamError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused { refusal, next: Vec::new() }
+    }
+}
+
+impl Ask<'_> {
+    /// Adds to a refusal the commands that are open to this caller.
+    pub fn refuse(self, refusal: Refusal) -> TeamError {
+        TeamError::Refused { refusal, next: super::next::commands(self.team, self.by) }
+    }
+}
+
+/// One line of a journal. Most readers skip the command and the mail.
+#[derive(Serialize, Deserialize)]
+pub struct Entry<C = IgnoredAny, M = IgnoredAny> {
+    pub at: Time,
+    pub by: Party,
+    pub events: Vec<Event>,
+    command: C,
+    mail: M,
+}
+
+/// A team after a command, and what the command did.
+pub struct Changed {
+    pub team: Team,
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Teams<'h> {
+    pub roster: Roster<'h>,
+}
+
+impl<'h> Teams<'h> {
+    pub fn of(roster: Roster<'h>) -> Self {
+        Self { roster }
+    }
+
+    pub fn file(&self, id: &TeamId, name: &str) -> PathBuf {
+        self.roster.hub.path("teams").join(id.as_str()).join(name)
+    }
+
+    /// The journal, whole. A damaged line is an error, since all that follows depends on it.
+    pub fn entries<C: DeserializeOwned, M: DeserializeOwned>(
+        &self,
+        id: &TeamId,
+    ) -> Result<Vec<Entry<C, M>>, HubError> {
+        self.journal(id).read()?.into_iter().collect()
+    }
+
+    /// The team as its journal has it, changing nothing.
+    pub fn load(&self, id: &TeamId) -> Result<Option<Team>, HubError> {
+        let entries: Vec<Entry> = self.entries(id)?;
+        let mut events = entries.into_iter().flat_map(|entry| entry.events);
+        let mut team = match events.next() {
+            None => return Ok(None),
+            Some(Event::Formed(charter)) => Team::new(*charter),
+            Some(_) => {
+                return Err(HubError::damaged(
+                    &self.file(id, "journal.jsonl"),
+                    "line 1: it does not form a team",
+                ));
+            }
+        };
+        events.for_each(|event| team.apply(event));
+        Ok(Some(team))
+    }
+
+    /// The team for a team command that only reads. Like any, it first frees the claims of the dead
+    /// and sets aside a hand edit.
+    pub fn open(&self, id: &TeamId) -> Result<Team, TeamError> {
+        let team = self.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        let untidy = !self.orphaned(&team).is_empty() || !task_file::is_ours(*self, id);
+        if untidy && self.roster.hub.is_writable() {
+            return Ok(self.change(id, &Party::legion(), |_| Ok(Command::Reap { gone: Vec::new() }))?.team);
+        }
+        Ok(team)
+    }
+
+    pub fn ids(&self) -> Result<Vec<TeamId>, HubError> {
+        let mut ids: Vec<TeamId> = files::names(&self.roster.hub.path("teams"))?
+            .iter()
+            .filter_map(|name| name.parse().ok())
+            .collect();
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// The teams that the index lists as not dissolved, of everyone or of one unit.
+    pub fn unfinished_ids(&self, unit: Option<&UnitId>) -> Result<Vec<TeamId>, HubError> {
+        let mut ids: Vec<TeamId> =
+            unit.map_or_else(|| self.roster.hub.set("teams"), |unit| self.memberships(unit)).members()?;
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// The teams that are not dissolved and have any of `units` in them; with none given, all.
+    pub fn unfinished(&self, units: &[&UnitId]) -> Result<Vec<Team>, HubError> {
+        let mut ids = if units.is_empty() { self.unfinished_ids(None)? } else { Vec::new() };
+        for unit in units {
+            ids.extend(self.unfinished_ids(Some(unit))?);
+        }
+        ids.sort();
+        ids.dedup();
+        let loaded = ids.iter().filter_map(|id| self.roster.hub.tolerate(self.load(id))?);
+        Ok(loaded
+            .filter(|team| {
+                team.ended.is_none() && (units.is_empty() || units.iter().any(|unit| team.includes(unit)))
+            })
+            .collect())
+    }
+
+    /// Starts the journal of `team`, which has only its charter, with `command`.
+    pub fn create(&self, mut team: Team, by: &Party, command: &Command) -> Result<Changed, TeamError> {
+        let held = self.lock(team.id())?;
+        let (events, mail) = self.commit(&mut team, by, command, None, &held)?;
+        drop(held);
+        effects::ring(*self, &mail);
+        Ok(Changed { team, events })
+    }
+
+    /// Decides the command that `make` gives for the team as it stands under the lock.
+    pub fn change(
+        &self,
+        id: &TeamId,
+        by: &Party,
+        make: impl FnOnce(&Team) -> Result<Command, Refusal>,
+    ) -> Result<Changed, TeamError> {
+        self.change_with(id, by, None, make)
+    }
+
+    /// As [`Teams::change`], with a message that is stored if and only if the command changes something.
+    pub fn change_with(
+        &self,
+        id: &TeamId,
+        by: &Party,
+        with: Option<&Message>,
+        make: impl FnOnce(&Team) -> Result<Command, Refusal>,
+    ) -> Result<Changed, TeamError> {
+        if !self.file(id, "").exists() {
+            return Err(TeamError::Unknown(id.clone()));
+        }
+        let held = self.lock(id)?;
+        effects::resume(*self, id)?;
+        let mut team = self.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        task_file::restore(*self, &team)?;
+        let (gone, mut mail) = (self.orphaned(&team), Vec::new());
+        if !gone.is_empty() {
+            mail = self.commit(&mut team, &Party::legion(), &Command::Reap { gone }, None, &held)?.1;
+        }
+        let done = match make(&team) {
+            Ok(Command::Reap { .. }) => Ok(Default::default()),
+            Ok(command) => self.commit(&mut team, by, &command, with, &held),
+            Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
+        };
+        drop(held);
+        effects::ring(*self, &mail);
+        let (events, mail) = done?;
+        effects::ring(*self, &mail);
+        Ok(Changed { team, events })
+    }
+
+    /// The seats whose holders are provably gone.
+    pub fn gone<'t>(&self, seats: impl Iterator<Item = &'t super::Seat>) -> Vec<SeatName> {
+        let is_dead = |holder: &Party| matches!(self.roster.get(&holder.id), Ok(unit) if unit.as_ref().is_none_or(|unit| unit.liveness() == Liveness::Dead));
+        seats.filter(|seat| seat.unit.as_ref().is_some_and(is_dead)).map(|seat| seat.name.clone()).collect()
+    }
+
+    fn orphaned(&self, team: &Team) -> Vec<SeatName> {
+        let working: Vec<&SeatName> = team
+            .tasks
+            .iter()
+            .filter(|task| task.status == Status::InProgress && team.ended.is_none())
+            .flat_map(|task| &task.owner)
+            .collect();
+        self.gone(team.seats.iter().filter(|seat| working.contains(&&seat.name)))
+    }
+
+    /// Returns the events, and the letters for which nobody has been rung yet.
+    fn commit(
+        &self,
+        team: &mut Team,
+        by: &Party,
+        command: &Command,
+        with: Option<&Message>,
+        held: &Lock,
+    ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
+        let at = Time::now();
+        let events =
+            rules::step(team, by, at, command).map_err(|refusal| Ask { team, by, at }.refuse(refusal))?;
+        if events.is_empty() {
+            return Ok(Default::default());
+        }
+        let seal = |(to, draft): (_, crate::mail::Draft)| {
+            Ok(Message { team: Some(team.id().to_string()), ..draft.seal(by.clone(), to)? })
+        };
+        let letters: Vec<Message> =
+            letters::of(team, by, &events).into_iter().map(seal).collect::<Result<_, MailError>>()?;
+        let entry = Entry {
+            at,
+            by: by.clone(),
+            events,
+            command,
+            mail: letters.iter().chain(with).collect::<Vec<_>>(),
+        };
+        effects::prepare(*self, team, &entry.events)?;
+        self.journal(team.id()).append(&entry, held)?;
+        // The change is made. Whatever of the rest fails now is done by the next command.
+        self.roster.hub.tolerate(effects::settle(*self, team, &entry.events, &entry.mail, false));
+        Ok((entry.events, letters))
+    }
+
+    fn lock(&self, id: &TeamId) -> Result<Lock, HubError> {
+        self.roster.hub.lock(id.as_str(), lock::BRIEF)
+    }
+
+    fn journal<T>(&self, id: &TeamId) -> Journal<T> {
+        Journal::at(self.file(id, "journal.jsonl"))
+    }
+
+    fn memberships(&self, unit: &UnitId) -> crate::hub::index::Set {
+        self.roster.hub.set(format!("members/{unit}"))
+    }
+}

@@ -1,0 +1,183 @@
+//! A task, and the one state machine that every task follows.
+
+use serde::{Deserialize, Serialize};
+
+use super::findings::Finding;
+use super::{Role, SeatName};
+use crate::base::name::{is_plain, name, words};
+use crate::evidence::ReceiptId;
+use crate::git::{Commit, Content};
+use crate::unit::{Party, UnitId};
+
+name!(
+    /// A task's name within its team. Letter case does not matter.
+    TaskId, "task id", "use up to 64 letters, digits, '.', '_' or '-', starting with a letter or digit",
+    |text| is_plain(text, 64)
+);
+
+impl TaskId {
+    /// The review of the whole change.
+    pub fn last() -> Self {
+        Self("FINAL".to_owned())
+    }
+
+    pub(super) fn numbered(prefix: char, number: usize) -> Self {
+        Self(format!("{prefix}{number}"))
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.0.eq_ignore_ascii_case("FINAL")
+    }
+
+    pub(super) fn key(&self) -> String {
+        self.0.to_lowercase()
+    }
+}
+
+words! {
+    /// Where a task stands.
+    Status {
+        Pending = "pending",
+        InProgress = "in_progress",
+        InReview = "in_review",
+        Passed = "passed",
+        Complete = "complete",
+        Blocked = "blocked",
+        Deferred = "deferred",
+        Locked = "locked",
+    }
+}
+
+impl Status {
+    /// Every move that an ordinary task can make. A further stage is a status and its lines here.
+    pub fn may_become(self, next: Self) -> bool {
+        use Status::*;
+        match self {
+            Pending => matches!(next, InProgress | Blocked | Deferred),
+            InProgress => matches!(next, Pending | InReview | Blocked | Deferred | Locked),
+            InReview => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
+            Passed => matches!(next, InProgress | Complete | Deferred),
+            Complete => next == InProgress,
+            Blocked | Locked => matches!(next, Pending | InProgress | Deferred),
+            Deferred => next == Pending,
+        }
+    }
+
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Complete | Self::Deferred)
+    }
+}
+
+words! {
+    /// What a reviewer concludes.
+    Verdict { Pass = "pass", Warn = "warn", Block = "block" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Assignee {
+    Role(Role),
+    Seat(SeatName),
+}
+
+/// What is asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskSpec {
+    pub id: TaskId,
+    pub title: String,
+    pub description: Option<String>,
+    pub assigned_to: Option<Assignee>,
+    pub depends_on: Vec<TaskId>,
+    pub touches: Vec<String>,
+    pub criteria: Vec<String>,
+    pub checks: Vec<String>,
+    pub phase: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Task {
+    pub spec: TaskSpec,
+    pub status: Status,
+    /// Why it is in that status, where there is more to say.
+    pub reason: Option<String>,
+    pub owner: Option<SeatName>,
+    /// Everyone who has ever claimed it, none of whom may judge it.
+    pub authors: Vec<UnitId>,
+    pub submission: Option<Box<Submission>>,
+    /// The review of that submission.
+    pub review: Option<Box<Review>>,
+    pub score: Option<u32>,
+    /// How often it has been sent back since the last ruling.
+    pub loops: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Submission {
+    pub by: Party,
+    pub commit: Commit,
+    pub branch: Option<String>,
+    pub content: Content,
+    pub handoff: String,
+    pub proofs: Vec<Proof>,
+}
+
+/// What the rules need to know of a receipt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub receipt: ReceiptId,
+    pub command: String,
+    pub content: Content,
+    pub passed: bool,
+    pub outcome: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub by: Party,
+    pub verdict: Verdict,
+    pub score: u32,
+    pub unmet: Vec<usize>,
+    pub findings: Vec<Finding>,
+    /// Whether it counts as a loop.
+    pub rejected: bool,
+    /// Whether there were earlier loops to compare it with.
+    pub echo_checked: bool,
+    pub echoes: usize,
+    pub trail_entries: usize,
+}
+
+impl TaskSpec {
+    pub fn new(id: TaskId, title: String) -> Self {
+        let (depends_on, touches, criteria, checks) = Default::default();
+        Self {
+            id,
+            title,
+            description: None,
+            assigned_to: None,
+            depends_on,
+            touches,
+            criteria,
+            checks,
+            phase: None,
+        }
+    }
+}
+
+impl Task {
+    pub(super) fn new(spec: TaskSpec) -> Self {
+        let (reason, owner, authors, submission, review, score, loops) = Default::default();
+        Self { spec, status: Status::Pending, reason, owner, authors, submission, review, score, loops }
+    }
+
+    pub fn id(&self) -> &TaskId {
+        &self.spec.id
+    }
+
+    /// Whether work on it exists and is not complete, so that its files are spoken for.
+    pub fn is_started(&self) -> bool {
+        self.owner.is_some() && !self.status.is_done()
+    }
+}
