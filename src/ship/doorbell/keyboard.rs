@@ -35,7 +35,16 @@ pub fn say(roster: Roster, unit: &Unit, sender: &Handle, message: &str) -> Resul
 /// Types the harness's own command for resetting its context.
 pub fn clear(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
     let reset = unit.harness.and_then(|harness| harness.traits().reset);
-    submit(roster, unit, reset.ok_or_else(|| ShipError::NoReset(unit.handle.clone()))?)
+    submit(roster, unit, reset.ok_or_else(|| ShipError::NoReset(unit.handle.clone()))?)?;
+    // The reset ends by emptying the input box, and would take with it a ring typed meanwhile.
+    let is_fresh = || {
+        unit.conversation.is_none()
+            || unit.looks_cleared() == Some(true)
+            || roster.get(&unit.id).ok().flatten().is_some_and(|now| now.conversation != unit.conversation)
+    };
+    time::poll(2 * CONFIRM, || is_fresh().then_some(()));
+    std::thread::sleep(PAUSE);
+    Ok(())
 }
 
 pub(super) fn submit(roster: Roster, unit: &Unit, line: &str) -> Result<(), ShipError> {

@@ -44,7 +44,8 @@ fn an_idle_agent_is_woken(harness: &str, types_nothing: bool) {
     rest();
     lab.cmd(&format!("legion unit clear {ADA}")).ok();
     rest();
-    send("after-the-clear");
+    let sent = send("after-the-clear");
+    assert_eq!(sent.json()["rung"], true, "{sent:?}");
     lab.await_reaching("after-the-clear");
     let fresh = &lab.requests()[lab.reached("after-the-clear").unwrap()];
     assert!(fresh.contains("[legion] You are PLAY-ada") && !fresh.contains("wake-up-call"));
