@@ -6,9 +6,10 @@
 //! | --- | --- |
 //! | `cli` | Arguments and rendering; the only code that prints or reads the environment |
 //! | `ops` | What spans several layers below, such as a send: resolve, store, ring |
-//! | `fleet` | The Council's view |
+//! | `fleet` | The Council's view, landing and the dispatcher |
 //! | `hook` | One harness event in, one reply out |
 //! | `team` | Task lists, reviews, the gate and the envelope |
+//! | `decision` | What the Council has allowed, and which commands need that |
 //! | `ship`, `evidence` | Spawning, waking and closing units; receipts |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
@@ -20,6 +21,7 @@
 
 mod base;
 mod cli;
+mod decision;
 mod evidence;
 mod fleet;
 mod git;

@@ -63,6 +63,12 @@ impl Exec {
         self
     }
 
+    /// Puts the program out of reach of a Ctrl-C, for work that must not be left half done.
+    pub fn sheltered(mut self) -> Self {
+        self.command.process_group(0);
+        self
+    }
+
     /// Kills the program if it has not finished after `patience`.
     pub fn within(self, patience: Duration) -> Self {
         Self { patience: Some(patience), ..self }

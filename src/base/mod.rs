@@ -2,8 +2,10 @@
 
 pub mod exec;
 pub mod host;
+pub mod interrupt;
 pub mod name;
 pub mod process;
+pub mod shell;
 pub mod text;
 pub mod time;
 pub mod yaml;

@@ -27,6 +27,11 @@ impl Time {
         self.0.timestamp_micros()
     }
 
+    pub fn plus(self, span: Duration) -> Self {
+        let later = chrono::TimeDelta::from_std(span).ok().and_then(|span| self.0.checked_add_signed(span));
+        Self(later.unwrap_or(DateTime::<Utc>::MAX_UTC))
+    }
+
     /// How long before `now` this was; zero if the clock has gone back.
     pub fn age(self, now: Time) -> Duration {
         (now.0 - self.0).to_std().unwrap_or_default()

@@ -28,6 +28,11 @@ pub fn word<W: Word + Send + Sync>() -> impl TypedValueParser<Value = W> {
         .try_map(|text| W::from_word(&text).ok_or("not in the list"))
 }
 
+/// Text that is more than spaces.
+pub fn filled(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
 /// A length of time such as `90s`; a bare number is seconds.
 pub fn duration(text: &str) -> Result<std::time::Duration, humantime::DurationError> {
     text.parse().map(std::time::Duration::from_secs).or_else(|_| humantime::parse_duration(text))

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use super::args::Globals;
 use super::output::{Out, View};
 use super::{Outcome, Problem, environment};
+use crate::base::interrupt::Interrupt;
+use crate::decision::{Decisions, Scope};
 use crate::git::Checkout;
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
@@ -55,6 +57,13 @@ impl Context {
         Ok((caller, unit))
     }
 
+    /// Refuses any caller but the Council, unless it has a decision to spend on `scope`.
+    pub fn authorize(&self, scope: Scope) -> Outcome {
+        let roster = Roster::of(&self.hub);
+        let caller = roster.accountable_caller(&self.around)?;
+        Ok(Decisions::of(roster).authorize(&caller, scope, &environment::command_line())?)
+    }
+
     /// The repository that holds the working directory.
     pub fn repository(&self) -> Result<PathBuf, Problem> {
         Ok(Checkout::require(&self.around.cwd)?.repository().to_owned())
@@ -71,6 +80,11 @@ impl Context {
             &self.hub,
             Checkout::find(&self.around.cwd).map(|checkout| checkout.root).as_deref(),
         )?)
+    }
+
+    /// For a command that has something to put away if it is interrupted.
+    pub fn catch_interrupt(&self) -> Result<Interrupt, Problem> {
+        Interrupt::catch().map_err(|error| Problem::failed("io", format!("cannot catch signals: {error}")))
     }
 
     pub fn show(&self, view: View) -> Outcome {

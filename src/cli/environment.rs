@@ -18,6 +18,17 @@ fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
+/// This program's own command line, as it could be typed.
+pub fn command_line() -> String {
+    let mut words = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned());
+    let program = words.next().and_then(|path| path.rsplit('/').next().map(str::to_owned));
+    program
+        .into_iter()
+        .chain(words.map(|word| crate::base::text::quoted(&word)))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
 pub fn home() -> Option<PathBuf> {
     path_variable("HOME")
 }

@@ -10,7 +10,7 @@ pub use run::Stream;
 
 use crate::base::name::digest;
 use crate::base::time::Time;
-use crate::git::{Checkout, Content, GitError, Snapshots};
+use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Snapshots};
 use crate::harness::Harness;
 use crate::hub::{Hub, HubError};
 use crate::unit::Party;
@@ -32,6 +32,7 @@ pub struct Verifier<'a> {
     snapshots: Snapshots<'a>,
     unit: Option<Party>,
     timeout: Duration,
+    withheld: Vec<&'static str>,
 }
 
 impl<'a> Verifier<'a> {
@@ -41,7 +42,20 @@ impl<'a> Verifier<'a> {
         unit: Option<Party>,
         timeout: Duration,
     ) -> Result<Self, GitError> {
-        Ok(Self { receipts: Receipts::of(hub), checkout, snapshots: checkout.snapshots()?, unit, timeout })
+        Ok(Self {
+            receipts: Receipts::of(hub),
+            checkout,
+            snapshots: checkout.snapshots()?,
+            unit,
+            timeout,
+            withheld: LOCATION_VARIABLES.into(),
+        })
+    }
+
+    /// Keeps these variables from the checks too.
+    pub fn without(mut self, variables: impl IntoIterator<Item = &'static str>) -> Self {
+        self.withheld.extend(variables);
+        self
     }
 
     /// The worktree's content now. The hook files that a spawn put there never count.
@@ -65,7 +79,7 @@ impl<'a> Verifier<'a> {
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
-        let (ending, log) = run::run(command, &self.checkout.root, self.timeout, show);
+        let (ending, log) = run::run(command, &self.checkout.root, &self.withheld, self.timeout, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),
             command: command.to_owned(),

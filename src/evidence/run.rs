@@ -14,7 +14,6 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Ending;
 use crate::base::exec::Exec;
-use crate::git::LOCATION_VARIABLES;
 
 /// A long log keeps this much of its start and this much of its end.
 const HEAD: usize = 256 << 10;
@@ -44,6 +43,7 @@ struct Log {
 pub fn run(
     command: &str,
     dir: &Path,
+    withheld: &[&str],
     timeout: Duration,
     show: &mut dyn FnMut(Stream, &[u8]),
 ) -> (Ending, Vec<u8>) {
@@ -51,7 +51,8 @@ pub fn run(
     let interrupt = Arc::new(AtomicUsize::new(0));
     let handlers = [SIGINT, SIGTERM, SIGHUP]
         .map(|signal| signal_hook::flag::register_usize(signal, Arc::clone(&interrupt), signal as usize));
-    let mut shell = Exec::new("sh").args(["-c", command]).dir(dir).without(LOCATION_VARIABLES).into_command();
+    let mut shell =
+        Exec::new("sh").args(["-c", command]).dir(dir).without(withheld.iter().copied()).into_command();
     let mut child = match shell.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
         Ok(child) => child,
         Err(error) => return (Ending::NotStarted, format!("cannot run sh: {error}\n").into()),

@@ -1,21 +1,29 @@
 //! A row for each ship, derived from its record and from git on every call.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::sdd::{Ledgers, Sdd};
+use crate::decision::{Decision, Decisions};
 use crate::git::{Checkout, GitError};
 use crate::hub::HubError;
 use crate::mail::Inbox;
 use crate::team::store::Teams;
 use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
-use crate::unit::{Life, Roster, Unit};
+use crate::unit::{Handle, Life, Roster, Unit};
 
 pub struct Mission {
     pub unit: Unit,
     pub status: Status,
+    /// What its dialog asks, if it is at one.
+    pub asking: Option<String>,
     pub unread: usize,
     pub git: Progress,
+    /// The files that it has changed and another ship has too, and those ships.
+    pub overlaps: Vec<(String, Vec<Handle>)>,
+    pub sdd: Sdd,
     /// Its team, and the task that it has in hand there.
     pub team: Option<TeamId>,
     pub task: Option<Assignment>,
@@ -35,6 +43,8 @@ pub struct Progress {
     pub ahead: Option<usize>,
     pub behind: Option<usize>,
     pub uncommitted: Option<usize>,
+    /// What it has changed, committed or not.
+    files: Vec<String>,
 }
 
 impl Mission {
@@ -46,25 +56,43 @@ impl Mission {
 
 /// The ships, of one repository or of all: those that need the Council first, then the oldest.
 /// One that has exited stays while its worktree does, until it is closed or pruned.
-pub fn missions(roster: Roster, repository: Option<&Path>) -> Result<Vec<Mission>, HubError> {
+pub fn missions(
+    roster: Roster,
+    repository: Option<&Path>,
+    agents_root: Option<&Path>,
+) -> Result<Vec<Mission>, HubError> {
     let mut units = roster.current()?;
     units.retain(|unit| {
         !unit.is_standing() && repository.is_none_or(|wanted| unit.repository() == Some(wanted))
     });
-    let teams = Teams::of(roster).unfinished(&[])?;
+    let (teams, requests) = (Teams::of(roster).unfinished(&[])?, Decisions::of(roster).open()?);
     let mut missions: Vec<Mission> =
-        in_parallel(&units, |unit| survey(roster, &teams, unit)).into_iter().flatten().collect();
+        in_parallel(&units, |unit| survey(roster, &teams, &requests, unit)).into_iter().flatten().collect();
+    let mut ledgers = HashMap::new();
+    for mission in &mut missions {
+        if let Some((root, request)) = agents_root.or(mission.unit.repository()).zip(mission.branch()) {
+            mission.sdd = ledgers
+                .entry(root.to_owned())
+                .or_insert_with(|| Ledgers::read(roster.hub, root))
+                .of(roster.hub, request);
+            mission.needs.extend(mission.sdd.needs());
+        }
+    }
     missions.sort_by_key(|mission| (mission.needs.is_empty(), mission.unit.created_at));
+    find_overlaps(&mut missions);
     Ok(missions)
 }
 
-fn survey(roster: Roster, teams: &[Team], unit: &Unit) -> Option<Mission> {
+fn survey(roster: Roster, teams: &[Team], requests: &[Decision], unit: &Unit) -> Option<Mission> {
     let (status, asking) = roster.condition(unit);
     if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return None;
     }
-    let mut needs = Vec::from_iter(asking);
+    let dispatched = teams.iter().find(|team| team.posting_of(&unit.id).is_some());
+    let mut needs = Vec::from_iter(asking.clone());
     match unit.life {
+        // Its dispatcher sees to that.
+        _ if dispatched.is_some() => {}
         Life::Ended { code: Some(0) | None, .. } => {}
         Life::Ended { code: Some(code), .. } => needs.push(format!("exited with code {code}")),
         _ if status == Status::Exited => needs.push("died".to_owned()),
@@ -80,30 +108,66 @@ fn survey(roster: Roster, teams: &[Team], unit: &Unit) -> Option<Mission> {
         }
     }
     let unread = roster.hub.tolerate(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
-    let team = teams.iter().find(|team| team.seat_of(&unit.id).is_some());
+    let team = dispatched.or_else(|| teams.iter().find(|team| team.seat_of(&unit.id).is_some()));
     let task = team.and_then(|team| {
         team.task_of(&unit.id)
             .map(|task| Assignment { task: task.clone(), unverified: team.is_unverified(task) })
     });
-    let locked = task.as_ref().filter(|own| own.task.status == team::Status::Locked);
-    needs.extend(locked.map(|own| format!("{} is locked", own.task.id())));
-    Some(Mission {
-        unit: unit.clone(),
-        status,
-        unread,
-        git,
-        team: team.map(|team| team.id().clone()),
-        task,
-        needs,
-    })
+    let awaits_ruling = |team, task| {
+        requests.iter().any(|request| request.id == team::store::questions::id(team, Some(task)))
+    };
+    let stopped = team
+        .zip(task.as_ref())
+        .filter(|(team, own)| own.task.status == team::Status::Locked || awaits_ruling(team, &own.task));
+    needs.extend(stopped.map(|(_, own)| format!("{} is {}", own.task.id(), own.task.status)));
+    needs.extend(
+        requests
+            .iter()
+            .filter(|request| request.holder.id == unit.id)
+            .map(|request| format!("asks leave to {} ({})", request.scope, request.id)),
+    );
+    let (team, overlaps, sdd) = (team.map(|team| team.id().clone()), Vec::new(), Sdd::default());
+    Some(Mission { unit: unit.clone(), status, asking, unread, git, overlaps, sdd, team, task, needs })
 }
 
 fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
     let base = unit.own_worktree().map(|(_, origin)| checkout.resolve(&origin.base)).transpose()?.flatten();
     let primary_head = || Checkout::open_repository(checkout.repository())?.resolve("HEAD").ok()?;
     let ends = checkout.resolve("HEAD")?.zip(base.or_else(primary_head));
-    let (ahead, behind) = ends.map(|(head, base)| checkout.ahead_behind(&head, &base)).transpose()?.unzip();
-    Ok(Progress { branch: checkout.branch()?, ahead, behind, uncommitted: Some(checkout.changes()?.len()) })
+    let (ahead, behind) =
+        ends.as_ref().map(|(head, base)| checkout.ahead_behind(head, base)).transpose()?.unzip();
+    let mut files: Vec<String> = checkout.changes()?.into_iter().map(|change| change.path).collect();
+    let uncommitted = Some(files.len());
+    if let Some((head, base)) = ends.filter(|_| ahead != Some(0)) {
+        files.extend(checkout.changed_since(&base, &head)?);
+    }
+    files.sort();
+    files.dedup();
+    Ok(Progress { branch: checkout.branch()?, ahead, behind, uncommitted, files })
+}
+
+/// Two units in one worktree share their changes, which is no overlap.
+fn find_overlaps(missions: &mut [Mission]) {
+    let mut changers: HashMap<_, Vec<&Unit>> = HashMap::new();
+    for mission in missions.iter() {
+        mission.git.files.iter().for_each(|file| {
+            changers.entry((mission.unit.repository(), file)).or_default().push(&mission.unit)
+        });
+    }
+    let root = |unit: &Unit| unit.worktree.as_ref().map(|own| own.root.clone());
+    let of = |mission: &Mission| {
+        let shared = |file: &String| {
+            let others = changers
+                .get(&(mission.unit.repository(), file))?
+                .iter()
+                .filter(|other| root(other) != root(&mission.unit));
+            Some((file.clone(), others.map(|other| other.handle.clone()).collect::<Vec<_>>()))
+                .filter(|(_, others)| !others.is_empty())
+        };
+        mission.git.files.iter().filter_map(shared).collect()
+    };
+    let found: Vec<_> = missions.iter().map(of).collect();
+    missions.iter_mut().zip(found).for_each(|(mission, overlaps)| mission.overlaps = overlaps);
 }
 
 /// `work` applied to each item, on every core, in no order.

@@ -1,3 +1,10 @@
-//! The Council's view of the fleet.
+//! The Council's side: what the fleet is doing and needs, the merge backstop, and the dispatcher.
 
+pub mod dispatch;
+mod error;
+pub mod land;
 pub mod missions;
+pub mod needs;
+pub mod sdd;
+
+pub use error::FleetError;

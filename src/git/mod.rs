@@ -3,6 +3,7 @@
 //! libgit2 saves a process per read, but it misreads sparse and split indexes and skips filters
 //! and hooks, so it is never asked about a working tree and never writes.
 
+mod merge;
 mod refs;
 mod snapshot;
 mod status;
@@ -17,6 +18,9 @@ use crate::base::name::name;
 /// Variables that would point git at the caller's repository, wherever it is run.
 pub const LOCATION_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_OBJECT_DIRECTORY"];
+
+/// The author of commits that are nobody else's.
+const OUR_NAME: [&str; 4] = ["-c", "user.name=legion", "-c", "user.email=legion@localhost"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
@@ -112,5 +116,6 @@ pub fn git(dir: &Path) -> Exec {
     Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(dir)
 }
 
+pub use merge::{Advance, Merge};
 pub use snapshot::{Content, Snapshots};
 pub use worktree::Repository;

@@ -31,6 +31,58 @@ impl Checkout {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    pub fn branches(&self) -> Result<Vec<String>, GitError> {
+        let listed =
+            self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).text()?;
+        Ok(listed.lines().map(str::to_owned).collect())
+    }
+
+    /// The branch that `origin` calls its default; else `main` or `master`; else the primary checkout's.
+    pub fn default_branch(&self) -> Option<String> {
+        const HEAD: &str = "refs/remotes/origin/HEAD";
+        let named = self.read(&["symbolic-ref", "--quiet", HEAD], |library| {
+            Ok(library
+                .find_reference(HEAD)
+                .ok()
+                .and_then(|head| Some(head.symbolic_target().ok()??.to_owned())))
+        });
+        let exists = |name: &String| self.branch_tip(name).is_ok_and(|tip| tip.is_some());
+        let remote =
+            named.ok()?.and_then(|full| full.strip_prefix("refs/remotes/origin/").map(str::to_owned));
+        remote
+            .or_else(|| ["main", "master"].map(str::to_owned).into_iter().find(exists))
+            .or_else(|| Self::open_repository(self.repository())?.branch().ok()?)
+    }
+
+    /// Whether `later` is `commit` or descends from it.
+    pub fn is_ancestor(&self, commit: &Commit, later: &Commit) -> bool {
+        self.merge_base(commit, later).as_ref() == Some(commit)
+    }
+
+    /// The files that `commit` has changed since it left `base`.
+    pub fn changed_since(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>, GitError> {
+        let Some(fork) = self.merge_base(base, commit).filter(|fork| fork != commit) else {
+            return Ok(Vec::new());
+        };
+        let args = ["diff-tree", "-r", "-z", "--name-only", fork.as_str(), commit.as_str()];
+        let listed = self.read(&args, |library| {
+            let tree = |commit: &Commit| library.revparse_single(commit.as_str())?.peel_to_tree();
+            let diff = library.diff_tree_to_tree(Some(&tree(&fork)?), Some(&tree(commit)?), None)?;
+            let paths =
+                diff.deltas().filter_map(|delta| Some(format!("{}\0", delta.new_file().path()?.display())));
+            Ok(Some(paths.collect()))
+        })?;
+        Ok(listed.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    fn merge_base(&self, a: &Commit, b: &Commit) -> Option<Commit> {
+        let found = self.read(&["merge-base", a.as_str(), b.as_str()], |library| {
+            let id = |commit: &Commit| library.revparse_single(commit.as_str()).map(|found| found.id());
+            Ok(Some(library.merge_base(id(a)?, id(b)?)?.to_string()))
+        });
+        found.ok()??.parse().ok()
+    }
+
     /// The text of the file at `path` in `commit`.
     pub fn file_at(&self, commit: &Commit, path: &str) -> Option<String> {
         let spec = format!("{commit}:{path}");

@@ -44,9 +44,8 @@ impl Checkout {
     pub fn rescue(&self, reference: &str) -> Result<(), GitError> {
         let snapshots = Snapshots { apart: false, ..self.snapshots()? };
         let commit = |tree: &str, message: &str, parent: &str| {
-            let identity = ["-c", "user.name=legion", "-c", "user.email=legion@localhost"];
             self.git()
-                .args(identity)
+                .args(super::OUR_NAME)
                 .args(["commit-tree", "--no-gpg-sign", "-m", message, "-p", parent, tree])
                 .text()
         };

@@ -26,7 +26,7 @@ impl Repository<'_> {
     /// its refusal is final.
     pub fn remove_worktree(&self, path: &Path, discard: bool) -> Result<(), GitError> {
         let remove = git(self.0).args(["worktree", "remove"]).args(discard.then_some("--force"));
-        Ok(remove.arg(path).run()?)
+        Ok(remove.arg(path).sheltered().run()?)
     }
 
     /// Deletes `branch` if it is still at `tip` and no worktree has it. Returns whether it did.
@@ -36,7 +36,7 @@ impl Repository<'_> {
         if !holder.is_empty() {
             return Ok(false);
         }
-        git(self.0).args(["update-ref", "-d", &reference, tip.as_str()]).run()?;
+        git(self.0).args(["update-ref", "-d", &reference, tip.as_str()]).sheltered().run()?;
         Ok(true)
     }
 }
@@ -50,7 +50,7 @@ impl Checkout {
             Some(start) => add.args(["--no-track", "-b", branch]).arg(path).arg(start.as_str()),
             None => add.arg(path).arg(branch),
         };
-        Ok(add.run()?)
+        Ok(add.sheltered().run()?)
     }
 
     /// The directories that a commit writes. The repository's hooks and config are not among them,

@@ -76,6 +76,7 @@ impl Dialect for Cursor {
         match reply {
             Reply::Context(text) => json!({"additional_context": text}),
             Reply::Continue(reason) => json!({"followup_message": reason}),
+            Reply::Deny(reason) => json!({"permission": "deny", "agent_message": reason}),
         }
         .to_string()
     }

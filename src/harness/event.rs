@@ -15,6 +15,10 @@ pub struct Event {
     pub subagent: bool,
     /// Whether a reply to it reaches the model.
     pub heard: bool,
+    /// What was submitted, at a prompt.
+    pub prompt: Option<String>,
+    /// What tells this tool call from any other.
+    pub call: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -56,6 +60,8 @@ pub enum Reply {
     Context(String),
     /// Do not stop yet, for this reason.
     Continue(String),
+    /// Do not run this tool, for this reason.
+    Deny(String),
 }
 
 impl Event {
@@ -72,6 +78,8 @@ impl Event {
             conversation: text("session_id").map(str::to_owned),
             cwd: text("cwd").map(PathBuf::from),
             subagent: text("agent_id").is_some(),
+            prompt: text("prompt").map(str::to_owned),
+            call: text("tool_use_id").or(text("timestamp")).map(str::to_owned),
         }
     }
 }
@@ -123,7 +131,7 @@ pub(super) fn common_reply(event: &Event, reply: &Reply) -> String {
         Reply::Context(text) => {
             json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}})
         }
-        Reply::Continue(reason) => json!({"decision": "block", "reason": reason}),
+        Reply::Continue(reason) | Reply::Deny(reason) => json!({"decision": "block", "reason": reason}),
     }
     .to_string()
 }

@@ -14,9 +14,10 @@ export const Legion = async ({ client, directory }) => {
   let latest;
 
   const hook = async (name, id, payload) => {
-    if (subagents.has(id)) return {};
-    latest = id;
-    const body = JSON.stringify({ ...payload, hook_event_name: name, cwd: directory });
+    const subagent = subagents.has(id);
+    if (subagent && name !== "tool.execute.before") return {};
+    if (!subagent) latest = id;
+    const body = JSON.stringify({ ...payload, hook_event_name: name, cwd: directory, subagent });
     return JSON.parse((await legion(["hook", "--harness", "opencode"], body)) || "{}");
   };
   const context = async (...args) => (await hook(...args)).hookSpecificOutput?.additionalContext;
@@ -50,7 +51,7 @@ export const Legion = async ({ client, directory }) => {
       else if (["session.compacted", "permission.asked"].includes(event.type)) await hook(event.type, id, event);
     },
     "chat.message": async (input, output) => {
-      const text = await context("chat.message", input.sessionID, { input });
+      const text = await context("chat.message", input.sessionID, { input, output: { parts: output.parts.slice(0, 1) } });
       const part = output.parts.findLast((part) => part.type === "text");
       if (text && part) part.text += `\n\n${text}`;
     },

@@ -56,7 +56,9 @@ impl Dialect for OpenCode {
         let event = Event::common(payload, moment);
         Some(Event {
             conversation: input["sessionID"].as_str().or(about["sessionID"].as_str()).map(str::to_owned),
-            subagent: about["info"]["parentID"].is_string(),
+            subagent: about["info"]["parentID"].is_string() || payload["subagent"] == true,
+            prompt: payload["output"]["parts"][0]["text"].as_str().map(str::to_owned),
+            call: input["callID"].as_str().map(str::to_owned),
             // An event handler has nowhere to put text.
             heard: event.heard && !matches!(event.moment, Moment::Start { .. }),
             ..event

@@ -21,6 +21,15 @@ pub struct Origin {
     pub harness: Harness,
     /// From the hook's environment, which a shared daemon may have taken from another pane.
     pub around: Surroundings,
+    /// The hook was installed to deliver mail and record status, and no more.
+    pub mail_only: bool,
+}
+
+/// The unit whose subagent caused `event`. Nothing is bound or changed.
+pub fn parent(roster: Roster, origin: &Origin, event: &Event) -> Option<Unit> {
+    let known =
+        event.conversation.as_ref().and_then(|conversation| roster.by_conversation(conversation).ok()?);
+    known.or_else(|| roster.by_name(origin.around.named.as_ref()?).ok()?)
 }
 
 pub fn unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {

@@ -5,12 +5,14 @@
 //! command that it read from the hub or the repository.
 
 mod announce;
+mod guard;
 mod identify;
 mod primer;
 
 pub use identify::Origin;
 
 use crate::base::time::Time;
+use crate::decision::prompts;
 use crate::harness::{Event, Harness, Moment, Reply, Tool};
 use crate::hub::{Hub, files};
 use crate::mail::{Draft, Label, Message, outbox};
@@ -24,11 +26,28 @@ const MAX_REPLY: usize = 9000;
 
 /// Records what `event` says about its unit, and returns what that unit should be told.
 pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Reply>, ShipError> {
+    let command = match &event.moment {
+        Moment::BeforeTool(Tool::Shell(command)) if !origin.mail_only => Some(command),
+        _ => None,
+    };
+    let deny = |unit: &Unit| guard::objection(roster, unit, origin, event, command?).map(Reply::Deny);
     if event.subagent {
-        return Ok(None);
+        // It acts with its parent's authority, and is otherwise nothing to us.
+        return Ok(command.and_then(|_| deny(&identify::parent(roster, origin, event)?)));
     }
     let Some(unit) = identify::unit(roster, origin, event)? else { return Ok(None) };
     roster.touch(&unit.id, Time::now());
+    if let Some(denial) = deny(&unit) {
+        return Ok(Some(denial));
+    }
+    let said = event
+        .prompt
+        .as_ref()
+        .filter(|prompt| event.moment == Moment::Prompt && prompts::is_a_persons(prompt));
+    // A spawned unit's prompts come from its spawner.
+    if let Some(prompt) = said.filter(|_| unit.spawned.is_none()) {
+        roster.hub.tolerate(prompts::keep(roster, &unit.id, prompt));
+    }
     if let Moment::Start { .. } = event.moment {
         primer::owe(roster, &unit)?;
         roster.hub.set("fired").add(&origin.harness.to_string())?;

@@ -43,8 +43,7 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
     {
         let quoted = fence::fenced(&brief);
         let whole = super::weight(&quoted) <= BRIEF_BYTES;
-        let _ =
-            writeln!(primer, "Your brief is in {}. Report on it with --reply-to {thread}.", file.display());
+        let _ = writeln!(primer, "Your brief is in {}, and its thread is {thread}.", file.display());
         if whole {
             primer += &quoted;
         } else {

@@ -20,14 +20,14 @@ impl Watch {
         Self(subscribe(dirs).ok())
     }
 
-    /// Returns when it is worth scanning again, or after `at_most`.
-    pub fn wait(&self, at_most: Duration) {
-        let Some((_watcher, hints)) = &self.0 else {
-            return std::thread::sleep(at_most.min(POLL));
-        };
-        if hints.recv_timeout(at_most.min(RESCAN)) == Err(mpsc::RecvTimeoutError::Disconnected) {
-            std::thread::sleep(at_most.min(POLL));
+    /// Returns when it is worth scanning again, or after `at_most`; true if that was for an event.
+    pub fn wait(&self, at_most: Duration) -> bool {
+        match self.0.as_ref().map(|(_watcher, hints)| hints.recv_timeout(at_most.min(RESCAN))) {
+            Some(Err(mpsc::RecvTimeoutError::Timeout)) => return false,
+            Some(Ok(())) => {}
+            _ => std::thread::sleep(at_most.min(POLL)),
         }
+        true
     }
 }
 

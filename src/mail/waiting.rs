@@ -47,7 +47,7 @@ impl<'i> Arrivals<'i> {
             }
             let Some(left) = patience.checked_sub(start.elapsed()) else { return Ok(None) };
             match &self.watch {
-                Some(watch) => watch.wait(left),
+                Some(watch) => _ = watch.wait(left),
                 // The next scan covers the gap between the last one and the watch.
                 None => self.watch = Some(Watch::arrivals(&[self.inbox.dir_of(State::Stored)])),
             }

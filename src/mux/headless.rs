@@ -13,19 +13,22 @@ impl Backend for Headless {
         let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
         let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
         let mut command = exec.without(PANE_VARIABLES).into_command();
-        let child = File::options()
+        let mut child = File::options()
             .create(true)
             .append(true)
             .open(opening.log)
             .and_then(|log| command.stdout(log.try_clone()?).stderr(log).spawn())
             .map_err(|source| ExecError::Start { program: program.to_string_lossy().into(), source })?;
-        Ok(Pane {
+        let pane = Pane {
             mux: Mux::Headless,
             id: child.id().to_string(),
             socket: None,
             generation: String::new(),
             server: Process::of(child.id().cast_signed()),
-        })
+        };
+        // A spawner that runs all night must not collect zombies.
+        std::thread::spawn(move || child.wait());
+        Ok(pane)
     }
 
     fn probe(&self, pane: &Pane) -> Liveness {

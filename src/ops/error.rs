@@ -28,6 +28,10 @@ pub enum OpError {
     #[error("today's team ids are used up")]
     NoTeamIds,
     #[error(transparent)]
+    Fleet(#[from] crate::fleet::FleetError),
+    #[error(transparent)]
+    Decision(#[from] crate::decision::DecisionError),
+    #[error(transparent)]
     Team(#[from] TeamError),
     #[error(transparent)]
     Evidence(#[from] EvidenceError),

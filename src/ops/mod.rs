@@ -1,11 +1,13 @@
 //! Operations that span several of the layers below.
 
+pub mod decide;
 pub mod doctor;
 mod error;
 pub mod gc;
 pub mod mailbox;
 pub mod migrate;
 pub mod recovery;
+pub mod run;
 pub mod send;
 pub mod team;
 

@@ -91,7 +91,7 @@ fn sender(
 }
 
 /// Stores `message` through its team's journal, if it opens or answers an action. Returns whether it did.
-fn post(teams: Teams, team: &Team, message: &Message) -> Result<bool, TeamError> {
+pub(super) fn post(teams: Teams, team: &Team, message: &Message) -> Result<bool, TeamError> {
     if !message.requires_action && team.actions.is_empty() {
         return Ok(false);
     }

@@ -91,7 +91,7 @@ impl Berth {
         let made_branch = worktree.origin.as_ref().is_some_and(|origin| origin.made_branch);
         let branch = worktree.branch.as_deref().unwrap_or_default();
         {
-            let _lock = lock(hub, worktree)?;
+            let _lock = lock(hub, &worktree.repository)?;
             self.source.add_worktree(&worktree.root, branch, made_branch.then_some(&self.start))?;
             let checkout = Checkout::require(&worktree.root)?;
             checkout.sign(owner.as_str())?;
@@ -119,7 +119,7 @@ pub enum BranchFate {
 
 /// Removes a worktree that a spawn made, and its branch if that holds nothing of its own.
 pub fn dismantle(hub: &Hub, worktree: &Worktree, discard: bool) -> Result<BranchFate, ShipError> {
-    let _lock = lock(hub, worktree)?;
+    let _lock = lock(hub, &worktree.repository)?;
     let repository = Repository(&worktree.repository);
     let removed = repository.remove_worktree(&worktree.root, discard);
     // If there is no worktree there, git may or may not still have had it on its list.
@@ -151,14 +151,14 @@ fn unmerged(refs: &Checkout, tip: &Commit, base: &str) -> Result<Option<usize>, 
 }
 
 /// `<repo>.worktrees`, beside the repository.
-fn default_parent(repository: &Path) -> PathBuf {
+pub(super) fn default_parent(repository: &Path) -> PathBuf {
     let mut path = repository.as_os_str().to_owned();
     path.push(".worktrees");
     path.into()
 }
 
 /// Git reads the other worktrees' files while it adds one, and fails on any that is half written.
-fn lock(hub: &Hub, worktree: &Worktree) -> Result<Lock, HubError> {
-    let name = format!("repository-{}", name::digest(worktree.repository.as_os_str().as_encoded_bytes()));
+pub(super) fn lock(hub: &Hub, repository: &Path) -> Result<Lock, HubError> {
+    let name = format!("repository-{}", name::digest(repository.as_os_str().as_encoded_bytes()));
     hub.lock(&name, Duration::from_secs(900))
 }

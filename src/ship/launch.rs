@@ -35,6 +35,16 @@ pub struct Launch {
     pub path: String,
     pub mux: Mux,
     pub placement: Placement,
+    pub assignment: Option<Assignment>,
+}
+
+/// What a dispatcher adds to a launch.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Assignment {
+    pub turn: u32,
+    pub variables: Vec<(String, String)>,
+    /// Written when the command ends, where the dispatcher is watching.
+    pub beacon: PathBuf,
 }
 
 /// Where the caller is, as far as opening a pane goes.
@@ -54,7 +64,7 @@ impl Launch {
         roster.hub.replace_json(&Self::file(roster, id), self)
     }
 
-    fn file(roster: Roster, id: &UnitId) -> PathBuf {
+    pub(super) fn file(roster: Roster, id: &UnitId) -> PathBuf {
         roster.file(id, "launch.json")
     }
 }
@@ -95,6 +105,10 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
     let ran = |now: &Unit| now.processes.len() > 1 || matches!(now.life, Life::Ended { .. });
     let lost = || pane.backend().probe(&pane) == Liveness::Dead;
     time::poll(STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
+    if launch.assignment.is_some() && reload().as_ref().is_some_and(ran) {
+        // Its dispatcher watches it from here on.
+        return Ok(roster.require(&unit.id)?);
+    }
     time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
     let is_agent = Harness::agents()
         .any(|harness| launch.argv.first().is_some_and(|program| program == harness.traits().program));
@@ -166,6 +180,14 @@ pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipErro
     launch.mux.require_installed()?;
     roster.edit()?.require_free(&unit.handle, id)?;
     stop(roster, &unit)?;
+    let unit = reset(roster, &unit)?;
+    drop(held);
+    start(roster, &unit, &launch, dock)
+}
+
+/// Puts a unit that has been stopped back to starting. The caller holds its launch lock.
+pub(super) fn reset(roster: Roster, unit: &Unit) -> Result<Unit, ShipError> {
+    let id = &unit.id;
     let editor = roster.edit()?;
     editor.require_free(&unit.handle, id)?;
     let unit = editor.update(id, |unit| {
@@ -176,6 +198,5 @@ pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipErro
     })?;
     roster.forget_activity(id)?;
     editor.note(id, Turn::Restarted, "")?;
-    drop((editor, held));
-    start(roster, &unit, &launch, dock)
+    Ok(unit)
 }

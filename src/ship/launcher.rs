@@ -30,6 +30,11 @@ pub(super) fn admit(roster: Roster, id: &UnitId, ticket: &str) -> Result<(), Hub
     ticket_of(roster, id).put(ticket)
 }
 
+/// Shuts out a pane that was told to run the unit and has not yet.
+pub(super) fn revoke(roster: Roster, id: &UnitId) -> Result<(), HubError> {
+    admit(roster, id, "revoked")
+}
+
 /// Whether any pane was ever told to run the unit.
 pub(super) fn was_admitted(roster: Roster, id: &UnitId) -> bool {
     ticket_of(roster, id).get::<String>().is_some()
@@ -77,6 +82,9 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path) -> Result<i
         editor.save(&unit)?;
         editor.note(id, Turn::Ended, format!("with exit code {code}"))?;
     }
+    if let Some(assignment) = &launch.assignment {
+        roster.hub.tolerate(Pointer::at(assignment.beacon.clone()).rewrite(id.as_str()));
+    }
     // Once this process is gone, nothing could tell what the command left running from a stranger.
     if rustix::process::getpgrp() == rustix::process::getpid()
         && signal_hook::flag::register(SIGTERM, Arc::default()).is_ok()
@@ -103,6 +111,7 @@ fn command(roster: Roster, unit: &Unit, launch: &Launch, legion: &Path) -> Comma
         exec = exec.env("LEGION_THREAD", thread);
     }
     let mut command = exec.into_command();
+    command.envs(launch.assignment.iter().flat_map(|assignment| assignment.variables.clone()));
     command.stdin(std::process::Stdio::inherit());
     command
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::ShipError;
+use super::launch::Launch;
 use super::spawn::brief_file;
 use crate::git::Checkout;
 use crate::harness::hooks::Scope;
@@ -47,7 +48,7 @@ impl Rig {
     }
 
     /// Installs the hooks where the command line cannot carry them, and returns that command line.
-    pub(super) fn fit(&self, roster: Roster, unit: &Unit, mux: Mux) -> Result<Vec<String>, ShipError> {
+    pub(super) fn fit(&self, roster: Roster, unit: &Unit, launch: &Launch) -> Result<Vec<String>, ShipError> {
         let traits = self.harness.traits();
         if !traits.takes_hooks {
             roster.hub.tolerate(self.install_hooks(unit));
@@ -59,7 +60,7 @@ impl Rig {
                 .chain(self.extra.iter().cloned())
                 .collect());
         }
-        let prompt = self.first_turn(roster, unit);
+        let prompt = self.first_turn(roster, unit, launch);
         if self.effort.is_some() && !traits.takes_effort {
             roster.hub.warn(format!("{} has no setting for effort, so that was left out", self.harness));
         }
@@ -73,7 +74,7 @@ impl Rig {
         let git = Checkout::find(&unit.cwd).map(|checkout| checkout.commit_directories()).unwrap_or_default();
         let invocation = Invocation {
             prompt: prompt.as_deref(),
-            headless: mux == Mux::Headless,
+            headless: launch.mux == Mux::Headless,
             model: self.model.as_deref(),
             effort: self.effort.as_deref(),
             instructions: self.instructions.as_deref(),
@@ -88,11 +89,14 @@ impl Rig {
     }
 
     /// It points at the brief, so the brief arrives even if no hook is ever trusted.
-    fn first_turn(&self, roster: Roster, unit: &Unit) -> Option<String> {
+    fn first_turn(&self, roster: Roster, unit: &Unit, launch: &Launch) -> Option<String> {
         let thread = unit.spawned.as_ref()?.thread.as_ref().filter(|_| self.wake)?;
+        let finish = match launch.assignment {
+            Some(_) => "Finish with the command that it gives.".to_owned(),
+            None => format!("Then report with: legion mail send --reply-to {thread} --body \"what you did\""),
+        };
         let turn = format!(
-            "You are {}, one of a fleet of coding agents. Read your brief at {}, unless it is quoted to you, and carry it out. \
-             Then report with: legion mail send --reply-to {thread} --body \"what you did\"",
+            "You are {}, one of a fleet of coding agents. Read your brief at {}, unless it is quoted to you, and carry it out. {finish}",
             unit.handle,
             brief_file(roster, &unit.id).display(),
         );

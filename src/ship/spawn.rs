@@ -41,42 +41,39 @@ pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
 }
 
 pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError> {
-    let Order { spawner, handle, rig, mut launch, brief, place, grants } = order;
-    rig.check(launch.mux, brief.is_some())?;
-    launch.mux.require_installed()?;
-    let mut unit = Unit::new(UnitId::random(), Handle::like(""), PathBuf::new());
-    let berth = match place {
-        Place::Worktree(cwd, wish) => Some(Berth::plan(roster.hub, &cwd, wish)?),
+    spawn_as(roster, UnitId::random(), order, dock)
+}
+
+pub(super) fn spawn_as(roster: Roster, id: UnitId, mut order: Order, dock: Dock) -> Result<Unit, ShipError> {
+    order.rig.check(order.launch.mux, order.brief.is_some())?;
+    order.launch.mux.require_installed()?;
+    order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
+    let mut unit = Unit::new(id, Handle::like(""), PathBuf::new());
+    let berth = match &mut order.place {
+        Place::Worktree(cwd, wish) => Some(Berth::plan(roster.hub, cwd, std::mem::take(wish))?),
         Place::Directory(dir) => {
-            unit.cwd =
-                dir.canonicalize().ok().filter(|dir| dir.is_dir()).ok_or(ShipError::NoDirectory(dir))?;
+            unit.cwd = dir
+                .canonicalize()
+                .ok()
+                .filter(|dir| dir.is_dir())
+                .ok_or_else(|| ShipError::NoDirectory(dir.clone()))?;
             unit.worktree = Checkout::find(&unit.cwd).as_ref().map(Worktree::borrowed);
             None
         }
     };
-    let mut brief = brief.map(|brief| brief_message(&spawner, brief)).transpose()?;
-    let thread = brief.as_ref().map(|brief| brief.thread.to_string());
-    unit.harness = Some(rig.harness);
+    unit.harness = Some(order.rig.harness);
     unit.life = Life::Starting;
     unit.processes = Vec::from_iter(Process::current());
-    unit.spawned = Some(Spawned { by: spawner.id.clone(), thread, grants });
+    unit.spawned = Some(Spawned { grants: order.grants.clone(), ..Spawned::by(order.spawner.id.clone()) });
 
     clear_abandoned(roster)?;
-    reserve(roster, &mut unit, handle, berth.as_ref())?;
-    let mut proceed = || {
+    reserve(roster, &mut unit, order.handle.take(), berth.as_ref())?;
+    let proceed = || {
         if let (Some(berth), Some(worktree)) = (&berth, &unit.worktree) {
             berth.build(roster.hub, &unit.id, worktree)?;
         }
-        Inbox::of(roster.hub, &unit.id).create()?;
-        let body = brief.as_ref().map_or("", |brief| &brief.body);
-        roster.hub.replace(&brief_file(roster, &unit.id), body.as_bytes())?;
-        if let Some(brief) = &mut brief {
-            brief.to = vec![unit.party()];
-            outbox::store(roster.hub, brief)?;
-        }
-        launch.argv = rig.fit(roster, &unit, launch.mux)?;
-        launch.save(roster, &unit.id)?;
-        roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", spawner.handle))?;
+        roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", order.spawner.handle))?;
+        let launch = instruct(roster, unit.clone(), order)?;
         launch::start(roster, &unit, &launch, dock)
     };
     proceed().inspect_err(|_| {
@@ -87,6 +84,23 @@ pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError
         };
         roster.hub.tolerate(undo());
     })
+}
+
+/// Gives a unit that is starting its brief and its command line.
+pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<Launch, ShipError> {
+    let Order { spawner, rig, mut launch, brief, .. } = order;
+    Inbox::of(roster.hub, &unit.id).create()?;
+    roster.hub.replace(&brief_file(roster, &unit.id), brief.as_deref().unwrap_or_default().as_bytes())?;
+    if let Some(brief) = brief {
+        let message = Message { to: vec![unit.party()], ..brief_message(&spawner, brief)? };
+        outbox::store(roster.hub, &message)?;
+        let thread = Some(message.thread.to_string());
+        unit = roster
+            .update(&unit.id, |unit| unit.spawned.iter_mut().for_each(|own| own.thread = thread.clone()))?;
+    }
+    launch.argv = rig.fit(roster, &unit, &launch)?;
+    launch.save(roster, &unit.id)?;
+    Ok(launch)
 }
 
 /// Removes what spawns left that were killed before any pane was told to run them.

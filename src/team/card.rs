@@ -32,14 +32,14 @@ pub fn card(team: &Team, reader: &Party) -> String {
     ) + "\n";
     let mut tasks: Vec<&Task> = team.tasks.iter().collect();
     tasks.sort_by_key(|task| {
-        (task.status.is_done(), seat.is_none_or(|seat| task.owner.as_ref() != Some(&seat.name)))
+        (task.status.is_done(), team.worker(task).is_none_or(|worker| worker.id != reader.id))
     });
     for (shown, task) in tasks.iter().enumerate() {
         let score = task.score.map(|score| format!(", score {score}")).unwrap_or_default();
         let line = format!(
             "{} {}, {}{score}\n",
             task.id(),
-            team.owner(task).map_or("unowned", |seat| seat.label()),
+            team.owner_label(task).unwrap_or("unowned"),
             team.standing(task)
         );
         if card.len() + line.len() + footer.len() + 40 > CARD_BYTES {
@@ -73,6 +73,7 @@ pub fn brief(team: &Team, task: &Task) -> String {
     lines.extend(
         (!spec.touches.is_empty()).then(|| format!("Touches: {}", clip(&commas(&spec.touches), 1000))),
     );
+    lines.extend(task.ruling.as_ref().map(|ruling| format!("The Council ruled: {}", clip(ruling, 4000))));
     lines.extend(team.open_trail(Some(task.id())).iter().map(|entry| format!("Open: {}", entry.line())));
     lines.join("\n")
 }
@@ -104,6 +105,28 @@ pub fn work(team: &Team, task: &Task) -> String {
             )
         }
     }
+}
+
+/// What has gone wrong with `task`: its last review, and the logs of a landing or a ship that failed.
+pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
+    let quote = |heading: &str, log: &str| format!("{heading}\n{}", fenced(log).trim_end());
+    let review = task.review.as_ref().filter(|review| review.rejected || review.trail_entries > 0);
+    let setbacks = task.postings.iter().filter_map(|posting| {
+        let setback = posting.setback.as_ref()?;
+        Some(quote(
+            &format!("On its last turn, {} {}. Its log ends:", posting.ship.handle, setback.why),
+            &setback.log,
+        ))
+    });
+    let held = task.held.as_ref().map(|log| quote("At landing:", log));
+    review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
+}
+
+/// What the Council needs in order to rule on `task`.
+pub fn evidence(team: &Team, task: &Task) -> String {
+    let trail = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
+    let title = format!("{}: {}", task.id(), clip(&task.spec.title, 300));
+    [title].into_iter().chain(trail).chain(troubles(team, task)).collect::<Vec<_>>().join("\n")
 }
 
 /// A review with its findings and its compliance block.

@@ -4,7 +4,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::findings::{Finding, Origin};
-use super::{Assignee, Charter, Role, Seat, SeatName, Submission, TaskId, TaskSpec, TeamId, Verdict};
+use super::{
+    Assignee, Charter, Commission, Role, Seat, SeatName, Step, Submission, TaskId, TaskSpec, TeamId, Verdict,
+};
 use crate::mail::{Label, MessageId};
 use crate::unit::Party;
 
@@ -15,6 +17,7 @@ pub enum Command {
         charter: Box<Charter>,
         seats: Vec<Seat>,
         tasks: Vec<TaskSpec>,
+        commission: Option<Box<Commission>>,
     },
     /// `gone` are the seats whose holders have exited.
     Enroll {
@@ -106,6 +109,7 @@ pub enum Command {
         resolves: Option<String>,
     },
     Post(Post),
+    Step(Step),
     /// `forced` is the reason for forcing it.
     Dissolve {
         forced: Option<String>,

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::trail::TrailEntry;
 use super::{
-    Action, Assignee, Charter, Note, Outcome, Review, Seat, SeatName, Status, Submission, Task, TaskId,
+    Action, Assignee, Charter, Note, Outcome, Review, Seat, SeatName, Status, Step, Submission, Task, TaskId,
     TaskSpec, Team, TeamId,
 };
 use crate::base::text::clip;
@@ -64,6 +64,7 @@ pub enum Event {
     Revealed,
     ActionOpened(Action),
     ActionClosed(MessageId),
+    Step(Step),
     CorrectionOpened {
         failures: Vec<String>,
     },
@@ -109,6 +110,7 @@ impl Event {
             Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
             Self::Revealed => "all have submitted, so their work is shown".to_owned(),
             Self::ActionOpened(action) => format!("message {} needs an answer", action.message),
+            Self::Step(step) => step.describe(),
             Self::ActionClosed(message) => format!("message {message} is settled"),
             Self::CorrectionOpened { failures } => {
                 format!("correction cycle: {}", clip(&failures.join("; "), 200))
@@ -135,14 +137,16 @@ impl Team {
             },
             Event::Delegated { seat, child } => self.children.push((seat, child)),
             Event::Paused { reason } => self.paused = Some(reason),
-            Event::Resumed => self.paused = None,
+            Event::Resumed => (self.paused, self.halted) = (None, None),
             Event::Added(spec) => {
                 self.backlog
                     .retain(|note| note.task.is_some() || !note.text.eq_ignore_ascii_case(&spec.title));
                 self.by_id.insert(spec.id.key(), self.tasks.len());
                 self.tasks.push(Task::new(*spec));
             }
-            Event::Amended(spec) => self.change(&spec.id.clone(), |task| task.spec = *spec),
+            Event::Amended(spec) => {
+                self.change(&spec.id.clone(), |task| (task.spec, task.before) = (*spec, None))
+            }
             Event::Assigned { task, to } => self.change(&task, |task| task.spec.assigned_to = Some(to)),
             Event::Claimed { task, seat, unit } => self.change(&task, |task| {
                 task.owner = Some(seat);
@@ -151,8 +155,11 @@ impl Team {
             }),
             Event::Moved { task, to, reason } => {
                 self.actions.retain(|action| action.task.as_ref() != Some(&task));
+                let now = self.clock;
                 self.change(&task, |task| {
-                    (task.status, task.reason) = (to, reason);
+                    (task.before, task.status, task.reason) = (Some(task.status), to, reason);
+                    task.stops += u32::from(matches!(to, Status::Blocked | Status::Locked));
+                    task.end_postings(now);
                     task.owner.take_if(|_| to == Status::Pending);
                 });
             }
@@ -160,14 +167,18 @@ impl Team {
                 // Whoever has taken over a seat is an author from its first submission.
                 task.authors
                     .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
-                (task.submission, task.review) = (Some(submission), None);
+                (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
+                task.postings.iter_mut().for_each(|posting| posting.setback = None);
             }),
             Event::Reviewed { task, review } => self.change(&task, |task| {
                 task.loops += u32::from(review.rejected);
                 (task.score, task.review) = (Some(review.score), Some(review));
             }),
             Event::Echoed { .. } => self.echoes += 1,
-            Event::Ruled { task, .. } => self.change(&task, |task| task.loops = 0),
+            Event::Ruled { task, ruling } => {
+                self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))
+            }
+            Event::Step(step) => self.take(step),
             Event::Trailed(entry) => self.trail.push(*entry),
             Event::Noted(note) => self.backlog.push(note),
             Event::Revealed => self.revealed = true,
@@ -178,7 +189,7 @@ impl Team {
         }
     }
 
-    fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
+    pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
         if let Some(task) = self.by_id.get(&id.key()).and_then(|index| self.tasks.get_mut(*index)) {
             change(task);
         }

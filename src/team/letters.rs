@@ -2,7 +2,7 @@
 
 use super::findings::Origin;
 use super::rules::{review, work};
-use super::{Event, Review, Seat, Status, Task, TaskId, Team, card};
+use super::{Event, Review, Seat, Spell, Status, Step, Task, TaskId, Team, card};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
 use crate::unit::Party;
@@ -71,12 +71,20 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
             Event::Reviewed { task, review } => {
                 team.task(task).into_iter().for_each(|task| post.findings(task, review))
             }
+            Event::Step(Step::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
+                let (id, verb) = (task.id(), duty.verb());
+                let body = format!("You have stopped, but {id} is not done until `legion task {verb} {id}` succeeds. Your brief has the command.");
+                post.about(task, task.posting(*duty).map(|posting| &posting.ship).into_iter().collect(), "task_nudge", "is waiting for you", body)
+            }),
+            Event::Step(Step::Held { task, why, log, .. }) => team.task(task).into_iter().for_each(|task| {
+                post.about(task, post.owner(task), "task_held", "was held at landing", format!("{why}\n{log}"))
+            }),
             Event::Moved { task, to, reason } => {
                 let Some(task) = team.task(task) else { continue };
                 let reason = reason.clone().unwrap_or_else(|| clip(&task.spec.title, 200));
                 match to {
                     Status::InReview if !team.is_sealed() => post.ask_review(task),
-                    Status::Passed => post.about(
+                    Status::Passed if team.commission.is_none() => post.about(
                         task,
                         vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
                         "task_passed",
@@ -100,7 +108,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                         "is blocked",
                         reason,
                     ),
-                    Status::InProgress if !reviewed => post.about(
+                    Status::InProgress if !reviewed && task.held.is_none() => post.about(
                         task,
                         post.owner(task),
                         "task_reopened",
@@ -134,8 +142,8 @@ struct Post<'t> {
 }
 
 impl<'t> Post<'t> {
-    fn owner(&self, task: &Task) -> Vec<&'t Party> {
-        self.team.owner(task).into_iter().flat_map(|seat| &seat.unit).collect()
+    fn owner(&self, task: &'t Task) -> Vec<&'t Party> {
+        self.team.worker(task).into_iter().collect()
     }
 
     fn assignees(&self, task: &Task) -> Vec<&'t Party> {
@@ -144,6 +152,9 @@ impl<'t> Post<'t> {
 
     fn ask_review(&mut self, task: &Task) {
         let asked = review::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
+        if asked.is_none() && self.team.commission.is_some() {
+            return;
+        }
         let body = format!(
             "{}\n{}\nThen: legion task review {} --verdict pass|warn|block [--findings FILE] [--unmet N]",
             card::brief(self.team, task),
@@ -160,7 +171,7 @@ impl<'t> Post<'t> {
     }
 
     /// The owner gets the whole report, and so does anyone to whom a finding is routed.
-    fn findings(&mut self, task: &Task, report: &Review) {
+    fn findings(&mut self, task: &'t Task, report: &Review) {
         let origins =
             report.findings.iter().filter(|finding| finding.counts()).filter_map(|finding| finding.origin);
         let to = origins
@@ -244,7 +255,15 @@ impl<'t> Post<'t> {
         mut body: String,
         thread: Option<Label>,
     ) {
-        to.retain(|party| party.id != self.by.id);
+        // All else that a dispatched ship needs is in its next brief.
+        let is_news = |party: &Party| match self.team.posting_of(&party.id) {
+            None => true,
+            Some((_, posting)) if posting.spell == Spell::Running => {
+                ["task_nudge", "task_amended", "team_paused", "team_resumed"].contains(&kind)
+            }
+            Some(_) => ["task_review_findings", "task_held"].contains(&kind),
+        };
+        to.retain(|party| party.id != self.by.id && is_news(party));
         to.sort_by_key(|party| &party.id);
         to.dedup_by_key(|party| &party.id);
         body.truncate(body.floor_char_boundary(crate::base::MAX_BODY));

@@ -14,6 +14,7 @@ pub mod gate;
 mod letters;
 pub mod next;
 pub mod plan;
+pub mod posting;
 mod refusal;
 pub mod rules;
 mod state;
@@ -24,6 +25,7 @@ pub mod trail;
 
 pub use command::{Amendment, Command, Post};
 pub use event::Event;
+pub use posting::{Commission, Crew, Duty, Posting, Setback, Spell, Step};
 pub use refusal::{Refusal, Rule};
 pub use state::{Action, Charter, Limits, Note, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict};

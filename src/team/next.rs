@@ -26,7 +26,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
             Status::InReview if review::may_review(ask, task).is_ok() => {
                 format!("legion task review {id} --verdict pass|warn|block")
             }
-            Status::Passed if running && ask.is_lead() && !task.authors.contains(&by.id) => {
+            Status::Passed if work::accept(ask, task).is_ok() => {
                 format!("legion task accept {id}")
             }
             Status::Locked if ask.is_orchestrator() => format!("legion task resolve {id} --ruling WORDS"),
@@ -46,7 +46,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let mut next: Vec<String> = team.tasks.iter().filter_map(on_task).chain(answers).take(MOST).collect();
     let mine = team
         .seat_of(&by.id)
-        .filter(|_| running)
+        .filter(|_| running && team.posting_of(&by.id).is_none())
         .and_then(|seat| team.ready().find(|task| work::is_for(task, seat)));
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
     next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned()));
@@ -54,7 +54,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         next.extend(
             team.seats
                 .iter()
-                .find(|seat| seat.unit.is_none())
+                .find(|seat| seat.unit.is_none() && team.commission.is_none())
                 .map(|seat| format!("legion team enroll HANDLE={}", seat.role)),
         );
         if team.tasks.is_empty() {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_yaml::Value;
 
-use super::{Assignee, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
+use super::{Assignee, Crew, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
 use crate::base::name::Word;
 use crate::base::text::clip;
 use crate::base::yaml::{self, Fields};
@@ -26,6 +26,8 @@ pub struct Plan {
     pub contracts: Vec<String>,
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
+    pub crews: Vec<Crew>,
+    pub deadline: Option<std::time::Duration>,
     /// Each task, and the name of whoever it is assigned to.
     pub tasks: Vec<(TaskSpec, Option<String>)>,
 }
@@ -43,18 +45,26 @@ impl Plan {
         if fields.flag("governed")? == Some(true) {
             return Err("it says `governed: true`, and this release cannot run a governed plan".into());
         }
-        if fields
+        let span = |text: String| {
+            humantime::parse_duration(&text.to_lowercase()).ok().filter(|span| !span.is_zero())
+        };
+        let deadline = fields
             .text("deadline")?
-            .is_some_and(|deadline| humantime::parse_duration(&deadline.to_lowercase()).is_err())
-        {
-            return Err("\"deadline\" must be a length of time, such as 45m".into());
-        }
+            .map(|text| span(text).ok_or("\"deadline\" must be a length of time, such as 45m"))
+            .transpose()?;
+        let roles = roles(fields.take("roles")).map_err(|cause| format!("roles: {cause}"))?;
         let team = fields.text("team")?;
         Ok(Self {
             mission: fields.text("mission")?,
             checks: fields.list("checks")?,
             contracts: fields.list("contracts")?,
-            roles: roles(fields.take("roles")).map_err(|cause| format!("roles: {cause}"))?,
+            roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
+            crews: roles
+                .into_iter()
+                .map(|(crew, _)| crew)
+                .filter(|crew| crew.harness.is_some() || crew.agent.is_some())
+                .collect(),
+            deadline,
             tasks: tasks(fields.take("tasks"), team.is_some())?,
             team,
         })
@@ -84,25 +94,29 @@ pub fn require_assignee(team: &Team, name: &str) -> Result<Assignee, Refusal> {
     team.assignee(name).ok_or_else(unknown)
 }
 
-fn roles(value: Value) -> Result<Vec<(Role, usize)>, String> {
+fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
     if value.is_null() {
         return Ok(Vec::new());
     }
     let mut fields = Fields::of(value, &Role::ALL.iter().map(|role| role.word()).collect::<Vec<_>>())?;
-    let mut roles = Vec::new();
-    for role in Role::ALL {
-        let count = |value| {
-            let mut about =
-                Fields::of(value, &["harness", "count", "model", "args", "agent", "command", "effort"])?;
-            about.word::<Harness>("harness")?;
-            Ok::<_, String>(about.number("count")?.unwrap_or(1))
-        };
-        match fields.take(role.word()) {
-            Value::Null => {}
-            value => roles.push((*role, count(value).map_err(|cause| format!("{role}: {cause}"))?)),
-        }
-    }
-    Ok(roles)
+    let given =
+        Role::ALL.iter().map(|role| (*role, fields.take(role.word()))).filter(|(_, value)| !value.is_null());
+    given.map(|(role, value)| crew(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
+}
+
+fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
+    let mut about = Fields::of(value, &["harness", "count", "model", "args", "agent", "command", "effort"])?;
+    let (agent, command) = (about.text("agent")?, about.text("command")?);
+    let crew = Crew {
+        role,
+        harness: about.word("harness")?.or((command.is_some() && agent.is_none()).then_some(Harness::Shell)),
+        agent,
+        command,
+        model: about.text("model")?,
+        effort: about.text("effort")?,
+        args: about.list("args")?,
+    };
+    Ok((crew, about.number("count")?.unwrap_or(1)))
 }
 
 fn tasks(value: Value, has_state: bool) -> Result<Vec<(TaskSpec, Option<String>)>, String> {
@@ -156,7 +170,7 @@ pub fn task_list(team: &Team) -> String {
     for task in &team.tasks {
         definition(&mut out, &task.spec, team.assigned_label(task));
         line(&mut out, "    ", "status", &task.status);
-        line(&mut out, "    ", "owner", &team.owner(task).map(|seat| seat.label()));
+        line(&mut out, "    ", "owner", &team.owner_label(task));
         line(&mut out, "    ", "score", &task.score);
         line(&mut out, "    ", "loops", &task.loops);
         line(&mut out, "    ", "unverified", &team.is_unverified(task).then_some(true));
@@ -169,6 +183,23 @@ pub fn unfinished(team: &Team) -> Option<String> {
     let is_left = |task: &&Task| task.status != super::Status::Complete;
     team.work().find(is_left)?;
     let mut out = format!("# What {} left unfinished.\n", team.id());
+    let role = |crew: &Crew| {
+        let mut about = serde_json::to_value(crew).unwrap_or_default();
+        about["count"] = team.seats.iter().filter(|seat| seat.role == crew.role).count().into();
+        about
+            .as_object_mut()
+            .into_iter()
+            .for_each(|keys| keys.retain(|key, value| key != "role" && !value.is_null()));
+        (crew.role.word(), about)
+    };
+    let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
+    line(&mut out, "", "roles", &Some(roles).filter(|_| !team.charter.crews.is_empty()));
+    line(
+        &mut out,
+        "",
+        "deadline",
+        &team.charter.deadline.map(|span| humantime::format_duration(span).to_string()),
+    );
     heading(&mut out, team);
     for task in team.work().filter(is_left) {
         let mut spec = task.spec.clone();

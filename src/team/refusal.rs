@@ -52,6 +52,8 @@ words! {
         TaskLocked = "task-locked",
         Echo = "echo",
         GateFailed = "gate-failed",
+        Dispatched = "dispatched",
+        OnlyLanding = "only-landing",
     }
 }
 
@@ -117,8 +119,12 @@ impl Rule {
             }
             Self::ErrorNeedsBlock => "use --verdict block, or make it a warning",
             Self::TaskLocked | Self::Echo => {
-                "the orchestrator asks the Council, then runs `legion task resolve ID --ruling WORDS`"
+                "the Council rules on it: `fleet needs`, or `legion task resolve ID --ruling WORDS`"
             }
+            Self::Dispatched => {
+                "finish what your brief asks, or say why not with `legion task block ID --reason T`"
+            }
+            Self::OnlyLanding => "let the dispatcher land it: `fleet run --resume`",
             Self::GateFailed => {
                 "finish that work, or end the team with `legion team dissolve --force --reason T`"
             }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::trail::TrailEntry;
-use super::{Assignee, Status, Task, TaskId, touches};
+use super::{Assignee, Commission, Crew, Status, Task, TaskId};
 use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
 use crate::mail::{Label, MessageId};
@@ -54,6 +54,10 @@ pub struct Charter {
     pub checks: Vec<String>,
     pub contracts: Vec<String>,
     pub limits: Limits,
+    #[serde(default)]
+    pub crews: Vec<Crew>,
+    /// How long a dispatched ship has for one turn, if the plan says.
+    pub deadline: Option<std::time::Duration>,
     pub formed_at: Time,
 }
 
@@ -117,6 +121,12 @@ pub struct Team {
     /// Whether anything has been claimed, submitted, reviewed or accepted since the last correction cycle opened.
     pub(super) worked: bool,
     pub ended: Option<(Outcome, Option<String>)>,
+    pub commission: Option<Commission>,
+    /// Why nothing can land, and the log that shows it; and how often that has been so.
+    pub halted: Option<(String, String)>,
+    pub(super) halts: u32,
+    /// When the events that are being applied happened.
+    pub(super) clock: Time,
 }
 
 impl TeamId {
@@ -148,6 +158,7 @@ impl Team {
     pub fn new(charter: Charter) -> Self {
         let (seats, tasks, by_id, trail, backlog, actions, children) = Default::default();
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
+        let (commission, halted, halts, clock) = Default::default();
         Self {
             charter,
             seats,
@@ -163,6 +174,10 @@ impl Team {
             corrections,
             worked,
             ended,
+            commission,
+            halted,
+            halts,
+            clock,
         }
     }
 
@@ -205,6 +220,15 @@ impl Team {
         self.seat(task.owner.as_ref()?)
     }
 
+    /// Whoever has `task`: the ship that was sent for it, or else the holder of its seat.
+    pub fn worker<'t>(&'t self, task: &'t Task) -> Option<&'t Party> {
+        task.ship().or_else(|| self.owner(task)?.unit.as_ref())
+    }
+
+    pub fn owner_label<'t>(&'t self, task: &'t Task) -> Option<&'t str> {
+        task.ship().map(|ship| ship.handle.as_str()).or_else(|| Some(self.owner(task)?.label()))
+    }
+
     /// The orchestrator, the lead and the members.
     pub fn insiders(&self) -> impl Iterator<Item = &Party> {
         [&self.charter.orchestrator, &self.charter.lead]
@@ -213,11 +237,14 @@ impl Team {
     }
 
     pub fn includes(&self, unit: &UnitId) -> bool {
-        self.insiders().any(|party| party.id == *unit)
+        self.insiders().any(|party| party.id == *unit) || self.posting_of(unit).is_some()
     }
 
     /// The task that `unit` has in hand, or else its latest that is not done.
     pub fn task_of(&self, unit: &UnitId) -> Option<&Task> {
+        if let Some((task, _)) = self.posting_of(unit) {
+            return Some(task);
+        }
         let seat = self.seat_of(unit)?;
         let own =
             self.tasks.iter().filter(|task| task.is_started() && task.owner.as_ref() == Some(&seat.name));
@@ -308,9 +335,7 @@ impl Team {
         if let Some(first) = dependencies.find(|other| other.status != Status::Complete) {
             return Some(format!("it depends on {}, which is {}", first.id(), first.status));
         }
-        let clash = started.iter().find(|other| {
-            other.id() != task.id() && touches::overlap(&task.spec.touches, &other.spec.touches)
-        })?;
+        let clash = started.iter().find(|other| task.overlaps(other))?;
         Some(format!("it touches the same files as {}, which is {}", clash.id(), clash.status))
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
-use super::{Role, SeatName};
+use super::{Posting, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
 use crate::evidence::ReceiptId;
 use crate::git::{Commit, Content};
@@ -56,9 +56,10 @@ impl Status {
             Pending => matches!(next, InProgress | Blocked | Deferred),
             InProgress => matches!(next, Pending | InReview | Blocked | Deferred | Locked),
             InReview => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
-            Passed => matches!(next, InProgress | Complete | Deferred),
-            Complete => next == InProgress,
-            Blocked | Locked => matches!(next, Pending | InProgress | Deferred),
+            Passed => matches!(next, InProgress | Complete | Deferred | Locked),
+            Complete => matches!(next, InProgress | Locked),
+            Blocked => matches!(next, Pending | InProgress | InReview | Deferred),
+            Locked => matches!(next, Pending | InProgress | Deferred),
             Deferred => next == Pending,
         }
     }
@@ -110,6 +111,17 @@ pub struct Task {
     pub score: Option<u32>,
     /// How often it has been sent back since the last ruling.
     pub loops: u32,
+    /// The status that it came from, unless it has been amended since.
+    pub(super) before: Option<Status>,
+    /// How often it has been blocked or locked.
+    pub(super) stops: u32,
+    /// The Council's latest words on it.
+    pub ruling: Option<String>,
+    pub postings: Vec<Posting>,
+    /// The log of the landing at which its submission was held.
+    pub held: Option<String>,
+    /// The branch on which it has landed.
+    pub landed: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,11 +181,38 @@ impl TaskSpec {
 impl Task {
     pub(super) fn new(spec: TaskSpec) -> Self {
         let (reason, owner, authors, submission, review, score, loops) = Default::default();
-        Self { spec, status: Status::Pending, reason, owner, authors, submission, review, score, loops }
+        let (before, stops, ruling, postings, held, landed) = Default::default();
+        Self {
+            spec,
+            status: Status::Pending,
+            reason,
+            owner,
+            authors,
+            submission,
+            review,
+            score,
+            loops,
+            before,
+            stops,
+            ruling,
+            postings,
+            held,
+            landed,
+        }
     }
 
     pub fn id(&self) -> &TaskId {
         &self.spec.id
+    }
+
+    /// Whether the two may change the same file.
+    pub fn overlaps(&self, other: &Task) -> bool {
+        self.id() != other.id() && super::touches::overlap(&self.spec.touches, &other.spec.touches)
+    }
+
+    /// Whether a member is at work on it. The dispatcher looks after its own ships.
+    pub fn is_held_by_hand(&self) -> bool {
+        self.status == Status::InProgress && self.ship().is_none()
     }
 
     /// Whether work on it exists and is not complete, so that its files are spoken for.

@@ -38,6 +38,8 @@ impl Game {
             checks: vec!["make".into()],
             contracts: vec![],
             limits,
+            crews: vec![],
+            deadline: None,
             formed_at: Time::default(),
         };
         let roles = [Role::Developer, Role::Developer, Role::Reviewer, Role::Tester];
@@ -48,7 +50,12 @@ impl Game {
         let mut game = Self { team: Team::new(charter.clone()), journal: Vec::new() };
         game.play(
             "boss",
-            &Command::Form { charter: Box::new(charter), seats, tasks: (0..tasks).map(spec).collect() },
+            &Command::Form {
+                charter: Box::new(charter),
+                seats,
+                tasks: (0..tasks).map(spec).collect(),
+                commission: None,
+            },
         )
         .unwrap();
         game

@@ -9,7 +9,7 @@ use crate::base::time::Time;
 
 words! {
     /// What caused an entry.
-    Trigger { Review = "review", Echo = "echo", Gate = "gate", Note = "note", Resolution = "resolution" }
+    Trigger { Review = "review", Echo = "echo", Gate = "gate", Landing = "landing", Note = "note", Resolution = "resolution" }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,6 +81,12 @@ impl TrailEntry {
 }
 
 impl Team {
+    /// Whether a review's finding of this origin is open against `task`.
+    pub fn is_routed(&self, task: &super::Task, origin: Origin) -> bool {
+        let routed = |entry: &&TrailEntry| entry.origin == Some(origin) && entry.trigger == Trigger::Review;
+        self.open_trail(Some(task.id())).iter().any(routed)
+    }
+
     /// The entries that nothing has resolved: of one task, or of all.
     pub fn open_trail(&self, task: Option<&TaskId>) -> Vec<&TrailEntry> {
         let closed: std::collections::HashSet<&String> =

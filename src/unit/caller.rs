@@ -52,7 +52,9 @@ impl Roster<'_> {
                 self.touch(&unit.id, Time::now());
                 Caller::Unit(Box::new(unit))
             }
-            None if around.named.is_none() && around.harness.is_none() => Caller::Council,
+            None if around.named.is_none() && around.harness.is_none() && !self.is_powerless() => {
+                Caller::Council
+            }
             None => Caller::Stranger(around.named.clone()),
         })
     }

@@ -18,6 +18,8 @@ words! {
         Released = "released",
         Spawned = "spawned",
         Restarted = "restarted",
+        Paused = "paused",
+        Resumed = "resumed",
         Ended = "ended",
         Rescued = "rescued",
         Closed = "closed",

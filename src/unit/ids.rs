@@ -25,6 +25,11 @@ impl UnitId {
         Self(format!("{:016x}", random()))
     }
 
+    /// The same for the same `digest`.
+    pub fn derived(digest: &str) -> Self {
+        Self(format!("{digest:.16}"))
+    }
+
     pub fn council() -> Self {
         Self(COUNCIL.to_owned())
     }

@@ -10,6 +10,7 @@ mod error;
 pub mod history;
 mod ids;
 pub mod main_pane;
+mod powerless;
 mod record;
 pub mod register;
 mod resolve;

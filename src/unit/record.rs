@@ -37,6 +37,9 @@ pub struct Unit {
     pub spawned: Option<Spawned>,
     /// For a standing unit, who has claimed it.
     pub presence: Option<UnitId>,
+    /// The Council wants it left alone. Its process runs on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
 }
 
 words! {
@@ -118,6 +121,7 @@ impl Unit {
             conversation: None,
             spawned: None,
             presence: None,
+            paused: false,
         }
     }
 

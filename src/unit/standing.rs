@@ -6,13 +6,14 @@ use super::{Handle, Kind, Life, Roster, Unit, UnitError, UnitId, authority};
 use crate::hub::HubError;
 
 impl Roster<'_> {
-    /// Creates the standing unit `handle`, unless it exists.
-    pub fn mint(&self, caller: &Caller, handle: &Handle, cwd: &std::path::Path) -> Result<Unit, UnitError> {
+    /// The standing unit `handle`, if it has been created.
+    pub fn minted(&self, handle: &Handle) -> Result<Option<Unit>, HubError> {
+        Ok(self.get(&UnitId::standing(handle))?.filter(|unit| !unit.is_retired()))
+    }
+
+    /// Creates the standing unit `handle`.
+    pub fn mint(&self, handle: &Handle, cwd: &std::path::Path) -> Result<Unit, UnitError> {
         let id = UnitId::standing(handle);
-        if let Some(unit) = self.get(&id)?.filter(|unit| !unit.is_retired()) {
-            return Ok(unit);
-        }
-        authority::require_unspawned(caller, "create a standing unit")?;
         let editor = self.edit()?;
         editor.require_free(handle, &id)?;
         let unit = self.get(&id)?.unwrap_or_else(|| Unit::new(id, handle.clone(), cwd.to_owned()));

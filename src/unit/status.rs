@@ -14,6 +14,7 @@ words! {
         Active = "active",
         Idle = "idle",
         Blocked = "blocked",
+        Paused = "paused",
         Exited = "exited",
         Unknown = "unknown",
     }
@@ -83,6 +84,7 @@ impl Roster<'_> {
             (Liveness::Dead, _) => (Status::Exited, None),
             (Liveness::Unknown, _) => (Status::Unknown, None),
             (Liveness::Alive, Life::Starting) => (Status::Starting, None),
+            (Liveness::Alive, _) if unit.paused => (Status::Paused, None),
             (Liveness::Alive, _) => judge(self.activity(&unit.id), &unit.screen()),
         }
     }

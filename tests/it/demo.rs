@@ -5,20 +5,29 @@ use serde_json::json;
 use crate::support::World;
 
 #[test]
-fn the_demo_does_the_job_in_tmux_or_without_and_leaves_nothing() {
+fn the_demo_catches_three_faults_with_only_git_and_a_shell_and_leaves_nothing() {
     let w = World::new();
-    let scratch = w.home.join("t");
-    std::fs::create_dir(&scratch).unwrap();
-    for (mux, path) in [("tmux", w.path()), ("headless", w.path_with_only(&["git", "sh", "sed"]))] {
-        let result = w
-            .cmd("fleet demo")
-            .env("PATH", path)
-            .env("TMPDIR", &scratch)
-            .env("CLAUDECODE", "1")
-            .by("outsider")
-            .json();
-        assert_eq!(result, json!({"mux": mux, "commits": 3, "replies": 3}));
-        assert_eq!(scratch.read_dir().unwrap().count(), 0);
-    }
+    w.sh("mkdir ../tmp");
+    let path = w.path_with_only(&["git", "sh", "grep", "sleep", "cat"]);
+    let result = w.cmd("fleet demo").env("PATH", path).env("TMPDIR", w.home.join("tmp")).json();
+    assert_eq!(
+        result,
+        json!({"mux": "headless", "status": "dissolved", "landed": 3, "refused": 1, "sentBack": 1, "held": 1})
+    );
+    assert_eq!(w.sh("ls -A ../tmp"), "");
     assert!(!w.hub.exists());
+}
+
+#[test]
+fn the_demo_runs_in_tmux_and_tells_what_happens() {
+    let w = World::new();
+    let ran = w.cmd("fleet demo --mux tmux").ok();
+    assert!(
+        ran.stdout.contains("$ fleet run plan.yaml") && ran.stdout.contains("status: dissolved"),
+        "{ran:?}"
+    );
+    assert!(
+        ran.stderr.contains("sale was held at landing") && ran.stderr.contains("sale landed on main"),
+        "{ran:?}"
+    );
 }

@@ -1,12 +1,13 @@
 //! Imports point down the layers, and only the command line prints or reads the environment.
 
-const LAYERS: [&[&str]; 10] = [
+const LAYERS: [&[&str]; 11] = [
     &["base"],
     &["hub"],
     &["git", "mux", "harness"],
     &["unit"],
     &["mail"],
     &["ship", "evidence"],
+    &["decision"],
     &["team"],
     &["hook"],
     &["fleet"],

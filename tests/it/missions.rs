@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{World, column};
+use crate::support::{World, column, write};
 
 #[test]
 fn missions_show_git_and_mail_state_with_those_in_need_first() {
@@ -32,4 +32,60 @@ fn jump_prints_the_bare_path_of_a_ship_with_no_pane() {
     w.spawn("ada", "sleep 600");
     assert_eq!(w.cmd("fleet jump legion/ada").ok().stdout, format!("{}\n", w.worktree("ada").display()));
     w.cmd("fleet jump nobody").fails(1, "unknown-unit");
+}
+
+#[test]
+fn ships_that_change_one_file_are_shown_to_overlap() {
+    let w = World::new();
+    w.spawn("ada", "echo a >readme; git commit -qam a; echo ready; sleep 600");
+    w.spawn("bo", "echo b >readme; touch own; echo ready; sleep 600");
+    ["ada", "bo"].map(|ship| w.await_output(ship, "ready"));
+    assert_eq!(w.cmd("fleet missions").json()[0]["overlaps"], json!([{"file": "readme", "ships": ["bo"]}]));
+}
+
+#[test]
+fn spec_driven_files_are_joined_by_branch_however_they_were_saved() {
+    let w = World::new();
+    w.spawn("calm", "sleep 600");
+    w.spawning("ada", "sleep 600").args("--mux headless --branch 42").ok();
+    let ledger = "\u{feff}{\"kind\":\"leash\",\"cr\":42,\"leash\":\"auto-spec\"}\r\nnot json\r\n\
+                  {\"kind\":\"gate\",\"cr\":\"42\",\"gate\":\"impl\",\"verdict\":\"pause\",\"by\":\"sam\"}\r\n";
+    let files = [
+        ("specs/shop/ledger.jsonl", ledger),
+        (
+            "specs/shop/ledger/b.jsonl",
+            r#"{"kind":"gate","cr":42,"gate":"impl","verdict":"approve","by":"agent"}"#,
+        ),
+        ("specs/shop/spec.md", "---\r\nstatus: approved\r\n---\r\n"),
+        (
+            "plans/42.plan.md",
+            "---\nname: a: b: c\ntodos:\n  - status: Done\n  - status: pending\n---\n## NEXT\n\nWire it up\n",
+        ),
+    ];
+    files.iter().for_each(|(name, text)| write(&w.repo.join(".agents").join(name), text));
+    let ran = w.cmd("fleet missions --format json").ok();
+    assert!(ran.stderr.contains("42.plan.md"));
+    let [first, second] = [0, 1].map(|row| ran.json()[row].clone());
+    assert_eq!(
+        first["mission"],
+        json!({"status": "active", "completed": 1, "total": 2, "next": "Wire it up"})
+    );
+    assert_eq!(first["gate"], json!({"spec": null, "impl": {"verdict": "approve", "by": "agent"}}));
+    assert_eq!(
+        [&first["spec"]["status"], &first["hal"], &first["needsCouncil"]],
+        [&json!("approved"), &json!(true), &json!(true)]
+    );
+    assert_eq!([&second["mission"], &second["needsCouncil"]], [&json!(null), &json!(false)]);
+}
+
+#[test]
+fn a_pause_is_a_marker_and_a_gate_is_never_approved() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600");
+    assert!(w.cmd("fleet pause ada").ok().stderr.contains("not a checkpoint"));
+    assert_eq!(w.status("ada"), "paused");
+    assert_eq!(w.cmd("fleet resume ada").json()["status"], "active");
+    let before = w.stored_files();
+    assert!(w.cmd("fleet gate approve legion/ada impl").fails(1, "human-ratifies").contains("own pane"));
+    assert_eq!(w.stored_files(), before);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::{Context, Outcome, views};
+use crate::cli::{Context, Outcome, Problem, views};
 use crate::fleet::missions::{self, Mission};
 use crate::unit::status::Status;
 
@@ -12,9 +12,12 @@ pub struct Missions {
     /// Only the ships of this repository
     #[arg(long)]
     repo: bool,
+    /// Where the spec-driven-development files are: `.agents`, or the directory that holds it [default: each ship's primary checkout]
+    #[arg(long, value_name = "DIR")]
+    agents_root: Option<std::path::PathBuf>,
 }
 
-const COLUMNS: [Column; 10] = [
+const COLUMNS: [Column; 12] = [
     Column::new("handle"),
     Column::new("repo").expendable(5),
     Column::new("branch").expendable(4).elastic(),
@@ -24,13 +27,19 @@ const COLUMNS: [Column; 10] = [
     Column::new("behind").expendable(6),
     Column::new("dirty").expendable(2),
     Column::new("unread").expendable(3),
+    Column::new("mission").expendable(4).elastic(),
+    Column::new("overlaps").expendable(3).elastic(),
     Column::new("needs").elastic(),
 ];
 
 impl Missions {
     pub fn run(self, cx: &Context) -> Outcome {
         let repository = self.repo.then(|| cx.repository()).transpose()?;
-        let missions = missions::missions(cx.open()?, repository.as_deref())?;
+        if let Some(root) = self.agents_root.as_ref().filter(|root| !root.is_dir()) {
+            return Err(Problem::failed("bad-path", format!("{} is not a directory", root.display()))
+                .hint("give --agents-root the `.agents` directory"));
+        }
+        let missions = missions::missions(cx.open()?, repository.as_deref(), self.agents_root.as_deref())?;
         let summary = format!("{} ships", missions.len());
         let list = List {
             name: "ships",
@@ -43,6 +52,11 @@ impl Missions {
             None => cx.out.hint("legion unit spawn --help, or see it all work: fleet demo"),
             Some(first) if first.status == Status::Blocked => {
                 cx.out.hint(format!("fleet jump {}", first.unit.handle))
+            }
+            Some(first)
+                if !first.needs.is_empty() && (first.status != Status::Exited || first.task.is_some()) =>
+            {
+                cx.out.hint("fleet needs")
             }
             Some(first) if !first.needs.is_empty() => {
                 cx.out.hint(format!("legion unit read {}", first.unit.handle))
@@ -72,12 +86,26 @@ fn row(mission: &Mission) -> Vec<Cell> {
         Cell::tally(mission.git.behind, Tone::Plain),
         Cell::tally(mission.git.uncommitted, Tone::Notice),
         Cell::tally(Some(mission.unread), Tone::Notice),
+        Cell::of(mission.sdd.mission.as_ref().map(|plan| {
+            format!(
+                "{} {}/{}{}",
+                plan.status,
+                plan.completed,
+                plan.total,
+                if mission.sdd.is_off_leash() { ", off its leash" } else { "" }
+            )
+        })),
+        Cell::of(mission.overlaps.first().map(|(file, ships)| {
+            let more = mission.overlaps.get(1).map(|_| format!(" and {} more", mission.overlaps.len() - 1));
+            format!("{file} with {}{}", crate::base::text::some(ships, 2), more.unwrap_or_default())
+        }))
+        .tone(Tone::Notice),
         Cell::of(&mission.needs).tone(if mission.needs.is_empty() { Tone::Quiet } else { Tone::Bad }),
     ]
 }
 
 fn to_json(mission: &Mission) -> Value {
-    let unit = &mission.unit;
+    let (unit, sdd) = (&mission.unit, &mission.sdd);
     json!({
         "handle": unit.handle,
         "id": unit.id,
@@ -87,12 +115,18 @@ fn to_json(mission: &Mission) -> Value {
         "branch": mission.branch(),
         "status": mission.status,
         "cr": mission.branch(),
+        "mission": sdd.mission,
+        "spec": sdd.spec_status.as_ref().map(|status| json!({"status": status})),
+        "gate": {"spec": sdd.spec_gate, "impl": sdd.impl_gate},
+        "leash": sdd.leash,
+        "hal": sdd.is_off_leash(),
         "team": mission.team,
         "task": mission.task.as_ref().map(|own| json!({"id": own.task.id(), "title": own.task.spec.title, "status": own.task.status, "unverified": own.unverified})),
         "unread": mission.unread,
         "ahead": mission.git.ahead,
         "behind": mission.git.behind,
         "dirty": mission.git.uncommitted,
+        "overlaps": mission.overlaps.iter().map(|(file, ships)| json!({"file": file, "ships": ships})).collect::<Value>(),
         "needsCouncil": !mission.needs.is_empty(),
         "needs": mission.needs,
     })

@@ -1,8 +1,13 @@
 //! The `fleet` program: the Council's view.
 
+mod council;
 mod demo;
 mod jump;
+mod land;
 mod missions;
+mod narration;
+mod pause;
+mod run;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -24,11 +29,28 @@ pub struct Fleet {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Have every task of a plan built, reviewed and landed
+    Run(run::Run),
+    /// Do one pass of what `run` does
+    Tick(run::Course),
+    /// Merge branches, each only if the merged result passes the checks
+    Land(land::Land),
+    /// Show each question that waits for you, with its evidence
+    Needs,
+    /// Answer one of those questions
+    Decide(council::Decide),
     /// List the ships, those that need you first
     Missions(missions::Missions),
     /// Go to a ship's pane; if it has none, print its worktree for `cd`
     Jump(jump::Jump),
-    /// Watch scripted workers do a job, and a false "done" be refused, in a scratch repository
+    /// Mark a ship as paused, so that the dispatcher gives it nothing
+    Pause(pause::Ship),
+    /// Take that mark away
+    Resume(pause::Ship),
+    /// The gates of spec-driven development
+    #[command(subcommand)]
+    Gate(council::Gate),
+    /// Watch scripted workers take a plan to landed work, in a scratch repository
     Demo(demo::Demo),
     #[command(flatten)]
     Manual(Manual),
@@ -42,7 +64,15 @@ impl Program for Fleet {
     fn run(self, cx: &Context) -> Outcome {
         match self.command.unwrap_or(Command::Missions(missions::Missions::default())) {
             Command::Missions(command) => command.run(cx),
+            Command::Run(command) => command.run(cx),
+            Command::Tick(command) => command.tick(cx),
+            Command::Land(command) => command.run(cx),
+            Command::Needs => council::list(cx),
+            Command::Decide(command) => command.run(cx),
             Command::Jump(command) => command.run(cx),
+            Command::Pause(ship) => ship.mark(cx, true),
+            Command::Resume(ship) => ship.mark(cx, false),
+            Command::Gate(command) => command.run(),
             Command::Demo(command) => command.run(cx),
             Command::Manual(command) => command.run(cx, Self::command()),
         }

@@ -2,8 +2,8 @@
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome};
+use crate::decision::{Action, Scope};
 use crate::hub::settings::{self, keys};
-use crate::unit::authority;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -33,7 +33,7 @@ pub fn help() -> String {
 
 impl Command {
     pub fn run(self, cx: &Context) -> Outcome {
-        let roster = cx.open()?;
+        cx.open()?;
         let (key, value) = match self {
             Self::List => return list(cx),
             Self::Get { key } => {
@@ -41,8 +41,12 @@ impl Command {
                 (key, cx.settings()?.lookup(key).0)
             }
             Self::Set { key, value } => {
-                authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "change settings")?;
                 let key = settings::require_key(&key)?;
+                // The value is the revision, so that leave to set one is not leave to set another.
+                cx.authorize(Scope {
+                    revision: Some(value.join(" ")),
+                    ..Scope::new(Action::Settings, key.name)
+                })?;
                 (key, settings::set(&cx.hub, key, &value)?)
             }
         };

@@ -125,7 +125,7 @@ impl Hook {
             }
             None => return None,
         };
-        let (roster, origin) = (Roster::of(&hub), Origin { harness, around });
+        let (roster, origin) = (Roster::of(&hub), Origin { harness, around, mail_only: self.mail_only });
         recovery::catch_up(&hub);
         if waiting {
             let unit = hook::known_unit(roster, &origin, &event)

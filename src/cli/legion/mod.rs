@@ -4,6 +4,7 @@ mod admin;
 mod agent;
 mod attach;
 mod config;
+mod decision;
 mod doctor;
 pub mod hook;
 mod init;
@@ -11,7 +12,7 @@ mod mail;
 mod mux;
 mod status;
 mod task;
-mod team;
+pub mod team;
 mod unit;
 mod verify;
 
@@ -56,6 +57,9 @@ enum Command {
     /// Show or check what a team left for whoever comes next
     #[command(subcommand)]
     Envelope(team::envelope::Command),
+    /// Ask for, record, relay and spend the Council's decisions
+    #[command(subcommand)]
+    Decision(decision::Command),
     /// Short for `unit spawn`
     Spawn(Box<unit::spawn::Spawn>),
     /// Short for `unit who`
@@ -104,6 +108,7 @@ impl Program for Legion {
             Some(Command::Receipt(command)) => command.run(cx),
             Some(Command::Trail(command)) => command.run(cx),
             Some(Command::Envelope(command)) => command.run(cx),
+            Some(Command::Decision(command)) => command.run(cx),
             Some(Command::Spawn(command)) => command.run(cx),
             Some(Command::Who(command)) => command.run(cx),
             Some(Command::Send(command)) => command.run(cx),

@@ -16,7 +16,7 @@ pub fn render(view: &View, screen: Screen) -> String {
         Part::List(list) => {
             format!("{}{}\n", table::render(list, screen), screen.paint(style(Tone::Quiet), &list.summary))
         }
-        Part::Letters(letters) => {
+        Part::Letters(_, letters) => {
             let each =
                 letters.iter().map(|(head, body)| fields(head, screen) + &fence::fenced(&fold(body, screen)));
             each.collect::<Vec<_>>().join("\n")

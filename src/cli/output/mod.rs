@@ -4,6 +4,7 @@
 mod cell;
 mod human;
 mod json;
+mod progress;
 mod table;
 mod toon;
 mod view;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 pub use cell::{Cell, Tone};
+pub use progress::Progress;
 use serde_json::json;
 pub use view::{Column, Fields, List, View, object};
 

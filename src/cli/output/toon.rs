@@ -23,9 +23,9 @@ pub fn render(view: &View) -> Result<String, Problem> {
                 let rows: Value = list.rows.iter().map(named).collect();
                 format!("{}\n{}", encode(json!({list.name: rows}))?, list.summary)
             }
-            Part::Letters(letters) => match &letters[..] {
-                [only] if view.json.is_object() => encode(letter(only))?,
-                all => encode(json!({"messages": all.iter().map(letter).collect::<Value>()}))?,
+            Part::Letters([list, body], letters) => match &letters[..] {
+                [only] if view.json.is_object() => encode(letter(only, body))?,
+                all => encode(json!({*list: all.iter().map(|each| letter(each, body)).collect::<Value>()}))?,
             },
         };
         if !text.is_empty() {
@@ -37,9 +37,9 @@ pub fn render(view: &View) -> Result<String, Problem> {
 }
 
 /// The body is one quoted string, which nothing in it can close.
-fn letter((fields, body): &(Fields, String)) -> Value {
+fn letter((fields, body): &(Fields, String), name: &str) -> Value {
     let mut letter = object(fields);
-    letter["body"] = body.as_str().into();
+    letter[name] = body.as_str().into();
     letter
 }
 

@@ -18,8 +18,8 @@ pub(super) enum Part {
     List(List),
     /// Lines that stand for themselves, such as a screen or a path.
     Text(String),
-    /// Messages in full, each with the fields that head it.
-    Letters(Vec<(Fields, String)>),
+    /// Quoted texts, each with the fields that head it; and what TOON calls the list and a text.
+    Letters([&'static str; 2], Vec<(Fields, String)>),
 }
 
 pub struct List {
@@ -100,12 +100,20 @@ impl View {
     }
 
     pub fn letters(json: Value, letters: Vec<(Fields, String)>) -> Self {
-        Self::of(json, Part::Letters(letters))
+        Self::quotes(["messages", "body"], json, letters)
+    }
+
+    pub fn quotes(names: [&'static str; 2], json: Value, quotes: Vec<(Fields, String)>) -> Self {
+        Self::of(json, Part::Letters(names, quotes))
     }
 
     /// One item of a stream.
     pub fn line(json: Value, line: String) -> Self {
         Self { one_line: true, ..Self::text(json, line) }
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.json
     }
 
     /// Gives JSON a fuller form than the other formats show.

@@ -43,6 +43,8 @@ impl From<OpError> for Problem {
             }
             OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
             OpError::NoTeamIds => failed("no-team-id").hint("use another hub"),
+            OpError::Fleet(error) => error.into(),
+            OpError::Decision(error) => error.into(),
             OpError::Team(error) => error.into(),
             OpError::Evidence(error) => error.into(),
             OpError::UnknownThread(_) => {

@@ -1,6 +1,8 @@
 //! How the things that several commands print are shown. The JSON keys here are a contract.
 
+pub mod decision;
 pub mod message;
+pub mod need;
 pub mod receipt;
 pub mod team;
 pub mod unit;

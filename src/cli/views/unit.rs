@@ -83,7 +83,7 @@ pub fn with_status(roster: Roster, units: Vec<Unit>) -> Vec<(Unit, Status)> {
 pub fn status(status: Status) -> Cell {
     Cell::of(status).tone(match status {
         Status::Active => Tone::Good,
-        Status::Starting | Status::Unknown => Tone::Notice,
+        Status::Starting | Status::Paused | Status::Unknown => Tone::Notice,
         Status::Idle => Tone::Plain,
         Status::Blocked => Tone::Bad,
         Status::Exited => Tone::Quiet,

@@ -104,6 +104,70 @@ pub const CORRECTIONS: Key = Key {
     per_repository: true,
 };
 
+pub const PROTECTED: Key = Key {
+    name: "protected",
+    shape: Shape::List,
+    default: "[]",
+    about: "Branches that are protected like the default one",
+    per_repository: true,
+};
+
+pub const GUARD_SCOPE: Key = Key {
+    name: "guard.scope",
+    shape: Shape::Choice(&["spawned", "all"]),
+    default: "spawned",
+    about: "Whose commands are guarded",
+    per_repository: true,
+};
+
+pub const GUARD_PATTERNS: Key = Key {
+    name: "guard.patterns",
+    shape: Shape::List,
+    default: "[]",
+    about: "More commands to guard",
+    per_repository: true,
+};
+
+pub const LAND_RETRY: Key = Key {
+    name: "land.retry",
+    shape: Shape::Flag,
+    default: "false",
+    about: "Whether a check that fails at landing is run once more",
+    per_repository: true,
+};
+
+pub const NOTIFY: Key = Key {
+    name: "notify",
+    shape: Shape::List,
+    default: "[]",
+    about: "Commands to run when a run needs you",
+    per_repository: true,
+};
+
+pub const DEADLINE: Key = Key {
+    name: "run.deadline",
+    shape: Shape::Duration,
+    default: "2h",
+    about: "How long an assignment may take, if its plan does not say",
+    per_repository: true,
+};
+
+pub const PATIENCE: Key = Key {
+    name: "run.patience",
+    shape: Shape::Duration,
+    default: "30s",
+    about: "How long a ship may sit idle, or at a dialog, before the dispatcher acts",
+    per_repository: true,
+};
+
+pub const BACKOFF: Key = Key {
+    name: "run.backoff",
+    shape: Shape::Duration,
+    default: "2s",
+    about: "The first wait after a usage limit or an outage",
+    per_repository: true,
+};
+
 pub const ALL: &[Key] = &[
     SETUP,
     CHECKS,
@@ -112,27 +176,14 @@ pub const ALL: &[Key] = &[
     STRICT_THRESHOLD,
     LOOPS,
     CORRECTIONS,
-    Key {
-        name: "protected",
-        shape: Shape::List,
-        default: "[]",
-        about: "Branches that are protected like the default one",
-        per_repository: true,
-    },
-    Key {
-        name: "guard.scope",
-        shape: Shape::Choice(&["spawned", "all"]),
-        default: "spawned",
-        about: "Whose commands are guarded",
-        per_repository: true,
-    },
-    Key {
-        name: "guard.patterns",
-        shape: Shape::List,
-        default: "[]",
-        about: "More commands to guard",
-        per_repository: true,
-    },
+    PROTECTED,
+    GUARD_SCOPE,
+    GUARD_PATTERNS,
+    LAND_RETRY,
+    NOTIFY,
+    DEADLINE,
+    PATIENCE,
+    BACKOFF,
     Key {
         name: "governor.mode",
         shape: Shape::Choice(&["observe", "steer", "enforce"]),

@@ -71,7 +71,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
             None => merged.skipped += 1,
         }
     }
-    for name in ["receipts", "teams"] {
+    for name in ["receipts", "teams", "decisions"] {
         copy_missing(&from.join(name), target, name)?;
     }
     let total = inboxes.iter().map(|(_, ids)| ids.len()).sum();

@@ -52,7 +52,8 @@ fn under_review(team: &Team, task: &Task, repository: &Checkout) -> Vec<Commit> 
     let holds_all = |head: &Commit| {
         commits.iter().all(|commit| repository.ahead_behind(commit, head).is_ok_and(|(ahead, _)| ahead == 0))
     };
-    let merged = repository.resolve("HEAD").ok().flatten().filter(holds_all);
+    let head = team.commission.as_ref().map_or("HEAD".to_owned(), |run| format!("refs/heads/{}", run.target));
+    let merged = repository.resolve(&head).ok().flatten().filter(holds_all);
     commits.extend(merged);
     commits.reverse();
     commits

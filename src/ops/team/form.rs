@@ -1,6 +1,6 @@
 //! Forming a team and enrolling in one. A unit has one seat at most, across all teams.
 
-use super::{Desk, open_children};
+use super::Desk;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::hub::lock;
@@ -9,10 +9,11 @@ use crate::ops::OpError;
 use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
-use crate::team::{Charter, Command, Limits, Preset, Role, Rule, Team, TeamId};
+use crate::team::{Charter, Command, Commission, Limits, Preset, Role, Rule, Seat, TaskSpec, Team, TeamId};
 use crate::unit::caller::Surroundings;
 use crate::unit::{Party, Roster, UnitError};
 
+#[derive(Default)]
 pub struct Formation {
     /// With the mission and the checks that were given as flags already in it.
     pub plan: Plan,
@@ -23,12 +24,20 @@ pub struct Formation {
     pub parent: Option<TeamId>,
 }
 
-pub fn form(
+/// A team that the rules would allow, and that does not exist yet.
+pub struct Blueprint {
+    charter: Charter,
+    seats: Vec<Seat>,
+    tasks: Vec<TaskSpec>,
+    pub commission: Option<Commission>,
+}
+
+pub fn draw_up(
     roster: Roster,
     around: &Surroundings,
     settings: &Settings,
     wish: Formation,
-) -> Result<Changed, OpError> {
+) -> Result<Blueprint, OpError> {
     let (teams, by) = (Teams::of(roster), roster.accountable_caller(around)?.require_party()?);
     let mut members = Vec::new();
     for (name, role) in &wish.members {
@@ -64,6 +73,8 @@ pub fn form(
             corrections: number(&keys::CORRECTIONS),
             check_seconds: settings.duration(&keys::CHECK_TIMEOUT).as_secs().max(1),
         },
+        crews: wish.plan.crews.clone(),
+        deadline: wish.plan.deadline,
         formed_at: Time::now(),
     };
     let seats = roster::seating(members, &wish.plan.roles);
@@ -71,7 +82,6 @@ pub fn form(
     draft.seats = seats.clone();
     let tasks = wish.plan.specs(&draft).map_err(TeamError::from)?;
 
-    let _held = roster.hub.exists()?.then(|| roster.hub.lock("seating", lock::BRIEF)).transpose()?;
     let home = teams.unfinished(&[&by.id])?.into_iter().find(|team| team.seat_of(&by.id).is_some());
     let parent = match wish.parent {
         Some(id) => Some(teams.open(&id)?),
@@ -86,25 +96,51 @@ pub fn form(
         let ask = Ask { team: parent, by: &by, at: Time::now() };
         rules::decide(
             ask,
-            &Command::Delegate { child: charter.id.clone(), open: open_children(teams, parent) },
+            &Command::Delegate { child: charter.id.clone(), open: teams.open_children(parent) },
         )
         .map_err(|refusal| ask.refuse(refusal))?;
     }
-    let team = Team::new(charter.clone());
-    let holders: Vec<Party> = seats.iter().flat_map(|seat| seat.unit.clone()).collect();
-    let command = Command::Form { charter: Box::new(charter), seats, tasks };
-    rules::decide(Ask { team: &team, by: &by, at: Time::now() }, &command).map_err(TeamError::from)?;
-    holders.iter().try_for_each(|holder| require_unseated(teams, holder, None))?;
+    let blueprint = Blueprint { charter, seats, tasks, commission: None };
+    blueprint.preview()?;
+    blueprint.require_unseated(teams)?;
+    Ok(blueprint)
+}
 
-    roster.hub.create()?;
-    if let Some(parent) = &parent {
-        // The parent learns first: a child that then fails to form counts as one that has ended.
-        teams.change(parent.id(), &by, |parent| {
-            Ok(Command::Delegate { child: team.id().clone(), open: open_children(teams, parent) })
-        })?;
+impl Blueprint {
+    /// The team as it would be.
+    pub fn preview(&self) -> Result<Team, TeamError> {
+        let mut team = Team::new(self.charter.clone());
+        rules::step(&mut team, &self.charter.orchestrator, Time::now(), &self.command())?;
+        Ok(team)
     }
-    warn_if_many(roster, holders.len());
-    Ok(teams.create(team, &by, &command)?)
+
+    pub fn form(self, roster: Roster) -> Result<Changed, OpError> {
+        let (teams, by) = (Teams::of(roster), &self.charter.orchestrator);
+        roster.hub.create()?;
+        let _held = roster.hub.lock("seating", lock::BRIEF)?;
+        self.require_unseated(teams)?;
+        if let Some(parent) = &self.charter.parent {
+            // The parent learns first: a child that then fails to form counts as one that has ended.
+            teams.change(parent, by, |parent| {
+                Ok(Command::Delegate { child: self.charter.id.clone(), open: teams.open_children(parent) })
+            })?;
+        }
+        warn_if_many(roster, self.seats.iter().flat_map(|seat| &seat.unit).count());
+        Ok(teams.create(Team::new(self.charter.clone()), by, &self.command())?)
+    }
+
+    fn command(&self) -> Command {
+        let (seats, tasks, commission) =
+            (self.seats.clone(), self.tasks.clone(), self.commission.clone().map(Box::new));
+        Command::Form { charter: Box::new(self.charter.clone()), seats, tasks, commission }
+    }
+
+    fn require_unseated(&self, teams: Teams) -> Result<(), TeamError> {
+        self.seats
+            .iter()
+            .flat_map(|seat| &seat.unit)
+            .try_for_each(|holder| require_unseated(teams, holder, None))
+    }
 }
 
 pub fn enroll(desk: &Desk, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {

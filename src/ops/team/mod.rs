@@ -6,10 +6,11 @@ pub mod submit;
 
 use super::OpError;
 use crate::base::time::Time;
+use crate::decision::{Decisions, State};
 use crate::git::Checkout;
 use crate::team::findings::Finding;
-use crate::team::rules::{Ask, review};
-use crate::team::store::{Changed, TeamError, Teams};
+use crate::team::rules::{self, Ask, review};
+use crate::team::store::{Changed, TeamError, Teams, questions};
 use crate::team::{Command, Refusal, Rule, TaskId, Team, TeamId, Verdict};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
@@ -82,8 +83,22 @@ impl<'h> Desk<'h> {
         })
     }
 
+    /// Records a ruling. An agent whose prompts the hook sees must be quoting one of them.
+    pub fn resolve(&self, id: &TaskId, ruling: String) -> Result<Changed, OpError> {
+        let (team, decisions) = (self.read()?, Decisions::of(self.teams.roster));
+        let command = Command::Resolve { task: id.clone(), ruling: ruling.clone() };
+        rules::decide(self.ask(&team), &command).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        if self.caller.unit().is_some_and(|unit| unit.conversation.is_some()) {
+            let task = team.task(id);
+            let words =
+                decisions.words(&self.caller, &questions::scope(&team, task), &ruling, self.id.as_str())?;
+            decisions.close(&questions::id(&team, task), State::Answered, Some(words))?;
+        }
+        Ok(self.run(command)?)
+    }
+
     pub fn dissolve(&self, forced: Option<String>) -> Result<Changed, TeamError> {
-        self.run_with(|team| Ok(Command::Dissolve { forced, open: open_children(self.teams, team) }))
+        self.run_with(|team| Ok(Command::Dissolve { forced, open: self.teams.open_children(team) }))
     }
 }
 
@@ -119,9 +134,4 @@ fn default_team(teams: Teams, around: &Surroundings, by: &Party) -> Result<TeamI
         [only] => Ok(only.id().clone()),
         _ => Err(OpError::SeveralTeams(ids)),
     }
-}
-
-fn open_children(teams: Teams, team: &Team) -> Vec<TeamId> {
-    let is_open = |child: &&TeamId| !matches!(teams.load(child), Ok(found) if found.as_ref().is_none_or(|child| child.ended.is_some()));
-    team.children.iter().map(|(_, child)| child).filter(is_open).cloned().collect()
 }

@@ -23,6 +23,12 @@ pub fn render(team: &Team, unfinished: Option<&Path>) -> String {
     lines.join("\n") + "\n"
 }
 
+/// The first layer of `envelope`, without the front matter.
+pub fn first_layer(envelope: &str) -> &str {
+    let body = crate::base::text::front_matter(envelope).map_or(envelope, |(_, body)| body);
+    body.split(&format!("\n{LAYER_TWO}")).next().unwrap_or(body).trim()
+}
+
 fn front_matter(team: &Team) -> Vec<String> {
     let deferred: Vec<_> =
         team.tasks.iter().filter(|task| task.status == Status::Deferred).map(Task::id).collect();
@@ -52,7 +58,7 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
     let mut lines = vec![
         LAYER_ONE.to_owned(),
         String::new(),
-        format!("Mission: {}", clip(&charter.mission, 500)),
+        format!("Mission of {id}: {}", clip(&charter.mission, 500)),
         String::new(),
         format!(
             "Outcome: {}, with {} of {} tasks complete and {} deferred.{}",
@@ -65,13 +71,11 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
     ];
     if let Some(plan) = unfinished {
         let path = inert(&plan.to_string_lossy()).replace('\n', " ");
-        lines.extend([
-            String::new(),
-            format!(
-                "To carry on: `legion team form --plan {} --member HANDLE=ROLE …`",
-                crate::base::text::quoted(&path)
-            ),
-        ]);
+        let command = match (&team.commission, crate::base::text::quoted(&path)) {
+            (Some(_), path) => format!("fleet run {path}"),
+            (None, path) => format!("legion team form --plan {path} --member HANDLE=ROLE …"),
+        };
+        lines.extend([String::new(), format!("To carry on: `{command}`")]);
     }
     let roles = [format!("- Orchestrator: {}. Lead: {}.", charter.orchestrator.handle, charter.lead.handle)];
     let seats = team.seats.iter().map(|seat| {
@@ -106,8 +110,10 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         .work()
         .filter(|task| task.status == Status::Complete)
         .map(|task| format!("- {}", headline(team, task)));
-    let caveat = (tally(Status::Complete) > 0)
-        .then(|| "These were accepted at the commits given. Accepting merges nothing.".to_owned());
+    let unmerged = team.work().any(|task| task.status == Status::Complete && task.landed.is_none());
+    let caveat = unmerged.then(|| {
+        "A task that names no target was accepted at its commit. Accepting merges nothing.".to_owned()
+    });
     section(
         &mut lines,
         SECTIONS[2],
@@ -185,7 +191,11 @@ fn headline(team: &Team, task: &Task) -> String {
         format!(
             " Commit {}{}.",
             work.commit.short(),
-            work.branch.as_ref().map(|branch| format!(" on `{branch}`")).unwrap_or_default()
+            match (&task.landed, &work.branch) {
+                (Some(target), _) => format!(", landed on `{target}`"),
+                (None, Some(branch)) => format!(" on `{branch}`"),
+                (None, None) => String::new(),
+            }
         )
     });
     format!(

@@ -40,7 +40,8 @@ pub(super) fn is_resubmission(task: &Task, new: &Submission) -> bool {
     })
 }
 
-/// Locks the task and pauses the team. `added` entries precede this one in the same decision.
+/// Locks the task, and pauses a team that is run by hand. `added` entries precede this one in the
+/// same decision.
 pub(super) fn lock(ask: Ask, task: &Task, why: &str, added: usize) -> Vec<Event> {
     let entry = TrailEntry {
         routed_to: Some(ask.team.charter.orchestrator.handle.to_string()),
@@ -53,12 +54,14 @@ pub(super) fn lock(ask: Ask, task: &Task, why: &str, added: usize) -> Vec<Event>
             ask.at,
         )
     };
-    vec![
+    let events = [
         Event::Echoed { task: task.id().clone() },
         Event::Trailed(Box::new(entry)),
         Event::moved(task, Status::Locked, format!("echo: {why}")),
-        Event::Paused { reason: format!("{PAUSE}{}", task.id()) },
-    ]
+    ];
+    let paused =
+        ask.team.commission.is_none().then(|| Event::Paused { reason: format!("{PAUSE}{}", task.id()) });
+    events.into_iter().chain(paused).collect()
 }
 
 /// Compares the first `chars` of two texts, lower-cased and with their spaces collapsed.

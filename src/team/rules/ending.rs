@@ -29,7 +29,7 @@ pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> De
     let mut events = Vec::new();
     for (task, before) in gate::at_fault(team).into_iter().zip(team.trail.len()..) {
         let why = format!("Its score of {} keeps the team's gate shut.", task.score.unwrap_or(0));
-        let routed_to = team.owner(task).map(|seat| seat.label().to_owned());
+        let routed_to = team.owner_label(task).map(str::to_owned);
         let entry = TrailEntry {
             routed_to,
             round: task.loops,

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ask, Decision, echo, expect, require_text, resumed};
+use super::{Ask, Decision, dispatch, echo, expect, require_text, resumed};
 use crate::team::findings::Origin;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Rule, Status, Task, TaskId, Team};
@@ -17,14 +17,11 @@ pub(super) fn block(ask: Ask, task: &Task, reason: &str) -> Decision {
 pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
     expect(task, &[Status::Blocked], "unblocked")?;
     // What a review routed to somebody is for them to let go, and not for the owner.
-    let routed = |origin| {
-        ask.team
-            .open_trail(Some(task.id()))
-            .iter()
-            .any(|entry| entry.origin == Some(origin) && entry.trigger == Trigger::Review)
-    };
-    match (routed(Origin::Intent), routed(Origin::Spec)) {
-        (true, _) => ask.orchestrator("unblock a task with a question of intent"),
+    dispatch::refuse_ship(ask, "unblock")?;
+    match (ask.team.is_routed(task, Origin::Intent), ask.team.is_routed(task, Origin::Spec)) {
+        (true, _) => Rule::NotCouncil.unless(ask.by.id.is_council(), || {
+            format!("{} waits on a question of intent, which only the Council's ruling answers", task.id())
+        }),
         (_, true) => ask.lead("unblock a task with a fault of the spec"),
         _ => ask.owner_or_lead(task, "unblock"),
     }?;
@@ -115,7 +112,9 @@ pub(super) fn note(
         let open =
             open.ok_or_else(|| Rule::BadInput.because(format!("{id} is not an open entry of the trail")))?;
         if open.origin == Some(Origin::Intent) {
-            ask.orchestrator("resolve a question of intent")
+            Rule::NotCouncil.unless(ask.by.id.is_council(), || {
+                "only the Council's ruling resolves a question of intent".into()
+            })
         } else {
             ask.lead("resolve an entry")
         }?;
@@ -145,7 +144,7 @@ pub(super) fn resolution(ask: Ask, task: &Task, words: &str, added: usize) -> Op
 }
 
 /// `task`, and all that are not done and depend on it, however indirectly.
-fn with_dependents<'t>(team: &'t Team, task: &'t Task) -> Vec<&'t Task> {
+pub fn with_dependents<'t>(team: &'t Team, task: &'t Task) -> Vec<&'t Task> {
     let mut dependents: HashMap<&TaskId, Vec<&Task>> = HashMap::new();
     for other in team.tasks.iter().filter(|other| !other.status.is_done()) {
         other.spec.depends_on.iter().for_each(|id| dependents.entry(id).or_default().push(other));

@@ -2,15 +2,16 @@
 
 pub mod boundary;
 mod definition;
+pub mod dispatch;
 mod echo;
 mod ending;
-mod flow;
+pub mod flow;
 pub mod powers;
 pub mod review;
 pub mod roster;
 pub mod work;
 
-use super::{Command, Event, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team};
+use super::{Command, Event, Refusal, Rule, Status, Step, Task, TaskId, TaskSpec, Team};
 use crate::base::text::suggestion;
 use crate::base::time::Time;
 use crate::unit::Party;
@@ -29,6 +30,9 @@ pub struct Ask<'a> {
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
     let mut events = decide(Ask { team, by, at }, command)?;
     events.iter().try_for_each(|event| require_legal(team, event))?;
+    if !events.is_empty() {
+        team.clock = at;
+    }
     events.iter().for_each(|event| team.apply(event.clone()));
     let more = if events.is_empty() || team.ended.is_some() { Vec::new() } else { consequences(team) };
     more.iter().for_each(|event| team.apply(event.clone()));
@@ -39,15 +43,19 @@ pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decisio
 pub fn decide(ask: Ask, command: &Command) -> Decision {
     ask.unfinished()?;
     match command {
-        Command::Form { charter, seats, tasks } => roster::form(ask, charter, seats, tasks),
+        Command::Form { charter, seats, tasks, commission } => {
+            let commissioned =
+                commission.clone().map(|commission| Event::Step(Step::Commissioned(commission)));
+            Ok(roster::form(ask, charter, seats, tasks)?.into_iter().chain(commissioned).collect())
+        }
         Command::Enroll { unit, role, manager, gone } => roster::enroll(ask, unit, *role, *manager, gone),
         Command::Delegate { child, open } => roster::delegate(ask, child, open),
         Command::Pause { reason } => {
             ask.lead("pause the team").map(|()| vec![Event::Paused { reason: reason.clone() }])
         }
-        Command::Resume => ask
-            .lead("resume the team")
-            .map(|()| Vec::from_iter(ask.team.paused.as_ref().map(|_| Event::Resumed))),
+        Command::Resume => ask.lead("resume the team").map(|()| {
+            Vec::from_iter((ask.team.paused.is_some() || ask.team.halted.is_some()).then_some(Event::Resumed))
+        }),
         Command::Add { tasks, adopt } => {
             ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
         }
@@ -78,6 +86,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             *origin,
             resolves.as_ref(),
         ),
+        Command::Step(step) => dispatch::step(ask, step),
         Command::Post(post) => Ok(boundary::post(ask, post)),
         Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
     }
@@ -167,7 +176,13 @@ fn require_text(text: &str, what: &str) -> Result<(), Refusal> {
     Rule::BadInput.unless(text.len() <= MAX, || format!("the {what} is over the limit of {} KiB", MAX >> 10))
 }
 
-/// Where a task goes on from when it is let go: with its owner, or waiting for one.
+/// Where a task goes on from when it is let go: the review that it never got, its owner, or the queue.
 fn resumed(task: &Task) -> Status {
-    if task.owner.is_some() { Status::InProgress } else { Status::Pending }
+    let unreviewed =
+        task.status == Status::Blocked && task.before == Some(Status::InReview) && task.review.is_none();
+    match task.owner {
+        Some(_) if unreviewed => Status::InReview,
+        Some(_) => Status::InProgress,
+        None => Status::Pending,
+    }
 }

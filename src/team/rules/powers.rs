@@ -13,7 +13,7 @@ impl<'a> Ask<'a> {
     }
 
     pub fn owns(self, task: &Task) -> bool {
-        self.team.owner(task).is_some_and(|seat| seat.is_held_by(&self.by.id))
+        self.team.worker(task).is_some_and(|worker| worker.id == self.by.id)
     }
 
     /// Whether the caller may see what was submitted for `task`.
@@ -58,7 +58,7 @@ impl<'a> Ask<'a> {
     }
 
     pub(super) fn owner(self, task: &Task, action: &str) -> Result<(), Refusal> {
-        let whose = self.team.owner(task).map_or("nobody", Seat::label);
+        let whose = self.team.owner_label(task).unwrap_or("nobody");
         Rule::NotTaskOwner.unless(self.owns(task), || {
             format!("{} belongs to {whose}, so {} may not {action} it", task.id(), self.by.handle)
         })

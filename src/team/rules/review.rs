@@ -1,13 +1,13 @@
 //! Judging a task. The reviewer gives findings and a verdict; the score and the routing are computed.
 
-use super::{Ask, Decision, echo, expect, flow};
+use super::{Ask, Decision, dispatch, echo, expect, flow};
 use crate::base::text::{clip, commas, count};
 use crate::git::Commit;
 use crate::team::findings::{Finding, Origin, Severity};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignee, Event, Note, Preset, Refusal, Review, Role, Rule, Seat, Status, Task, TaskId, TaskSpec, Team,
-    Verdict,
+    Assignee, Duty, Event, Note, Preset, Refusal, Review, Role, Rule, Seat, Status, Task, TaskId, TaskSpec,
+    Team, Verdict,
 };
 use crate::unit::Party;
 
@@ -39,9 +39,9 @@ pub fn reviewers<'t>(team: &'t Team, task: &Task) -> Vec<&'t Seat> {
 }
 
 /// Who hears of a finding with this origin.
-pub fn route<'t>(team: &'t Team, task: &Task, origin: Origin) -> Option<&'t Party> {
+pub fn route<'t>(team: &'t Team, task: &'t Task, origin: Origin) -> Option<&'t Party> {
     match origin {
-        Origin::Code => team.owner(task).map_or(Some(&team.charter.lead), |seat| seat.unit.as_ref()),
+        Origin::Code => task.owner.as_ref().map_or(Some(&team.charter.lead), |_| team.worker(task)),
         Origin::Spec => Some(&team.charter.lead),
         Origin::Intent => Some(&team.charter.orchestrator),
         Origin::Defer => None,
@@ -56,6 +56,7 @@ pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
     Rule::SelfReview.unless(!ask.owns(task) && !task.authors.contains(&ask.by.id), || {
         format!("{} worked on {}, so it goes to {}", ask.by.handle, task.id(), names())
     })?;
+    dispatch::require_posted(ask, task, Duty::Review)?;
     expect(task, &[Status::InReview], "reviewed")?;
     ask.running()?;
     Rule::NotReviewer.unless(allowed.iter().any(|each| each.name == seat.name), || {

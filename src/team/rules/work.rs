@@ -1,9 +1,11 @@
 //! Doing a task: claim, submit, accept.
 
-use super::{Ask, Decision, echo, expect, require_text};
+use super::{Ask, Decision, dispatch, echo, expect, require_text};
 use crate::base::text::some;
 use crate::evidence::same_check;
-use crate::team::{Assignee, Event, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team};
+use crate::team::{
+    Assignee, Duty, Event, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team,
+};
 
 /// Whether `task` is assigned to `seat` or to its role.
 pub fn is_for(task: &Task, seat: &Seat) -> bool {
@@ -17,32 +19,37 @@ pub fn is_for(task: &Task, seat: &Seat) -> bool {
 pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     let (team, seat) = (ask.team, ask.member("claim a task")?);
     ask.running()?;
-    let task = match id {
+    let task = match id.or_else(|| Some(team.posting_of(&ask.by.id)?.0.id())) {
         Some(id) => ask.task(id)?,
         None => {
             let next = team.ready().find(|task| is_for(task, seat));
             next.ok_or_else(|| Rule::NothingReady.because(format!("no task is ready for {}", seat.label())))?
         }
     };
-    if let Some(owner) = team.owner(task).filter(|_| task.status == Status::InProgress) {
-        let again = owner.name == seat.name;
+    dispatch::require_posted(ask, task, Duty::Develop)?;
+    if let Some(owner) = team.owner_label(task).filter(|_| task.status == Status::InProgress) {
         return Rule::AlreadyClaimed
-            .unless(again, || format!("{} is already claimed by {}", task.id(), owner.label()))
+            .unless(ask.owns(task), || format!("{} is already claimed by {owner}", task.id()))
             .map(|()| Vec::new());
     }
     Rule::NotAssigned.unless(is_for(task, seat), || {
         format!("{} is assigned to {}", task.id(), team.assigned_label(task).unwrap_or("nobody"))
     })?;
-    expect(task, &[Status::Pending], "claimed")?;
-    if let Some(obstacle) = team.obstacle(task) {
-        return Err(Rule::NotReady.because(format!("{} is not ready: {obstacle}", task.id())));
-    }
+    require_ready(team, task)?;
     let claimed =
         Event::Claimed { task: task.id().clone(), seat: seat.name.clone(), unit: ask.by.id.clone() };
     Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
 }
 
+pub(super) fn require_ready(team: &Team, task: &Task) -> Result<(), Refusal> {
+    expect(task, &[Status::Pending], "claimed")?;
+    team.obstacle(task).map_or(Ok(()), |obstacle| {
+        Err(Rule::NotReady.because(format!("{} is not ready: {obstacle}", task.id())))
+    })
+}
+
 pub(super) fn release(ask: Ask, task: &Task) -> Decision {
+    dispatch::refuse_ship(ask, "release")?;
     ask.owner_or_lead(task, "release")?;
     expect(task, &[Status::InProgress], "released")?;
     Ok(vec![Event::moved(task, Status::Pending, format!("released by {}", ask.by.handle))])
@@ -50,9 +57,7 @@ pub(super) fn release(ask: Ask, task: &Task) -> Decision {
 
 pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
     let orphaned = |task: &Task| {
-        let owner = team
-            .owner(task)
-            .filter(|owner| task.status == Status::InProgress && gone.contains(&owner.name))?;
+        let owner = team.owner(task).filter(|owner| task.is_held_by_hand() && gone.contains(&owner.name))?;
         Some(Event::moved(task, Status::Pending, format!("its owner, {}, has exited", owner.label())))
     };
     team.tasks.iter().filter_map(orphaned).collect()
@@ -104,9 +109,12 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
     ])
 }
 
-pub(super) fn accept(ask: Ask, task: &Task) -> Decision {
+pub fn accept(ask: Ask, task: &Task) -> Decision {
     ask.lead("accept a task")?;
     expect(task, &[Status::Passed], "accepted")?;
+    Rule::OnlyLanding.unless(ask.team.commission.is_none() || task.id().is_final(), || {
+        format!("under the dispatcher, only landing completes {}", task.id())
+    })?;
     ask.running()?;
     Rule::SelfReview.unless(!task.authors.contains(&ask.by.id), || {
         format!(

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
-use super::{Entry, Teams, task_file};
+use super::{Entry, Teams, questions, task_file};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
-use crate::team::{Event, Team, TeamId, envelope, plan};
+use crate::team::{Event, Spell, Step, Team, TeamId, envelope, plan};
 use crate::unit::{Party, UnitId};
 
 impl Teams<'_> {
@@ -39,6 +39,11 @@ pub(super) fn prepare(teams: Teams, team: &Team, events: &[Event]) -> Result<(),
     if events.iter().any(|event| matches!(event, Event::Seated { .. })) {
         list(teams, team)?;
     }
+    for event in events {
+        if let Event::Step(Step::Posted { task, duty, .. }) = event {
+            teams.memberships(&team.ship_for(task, *duty).id).add(team.id().as_str())?;
+        }
+    }
     teams.roster.hub.set("unsettled").add(team.id().as_str())
 }
 
@@ -50,7 +55,9 @@ pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
     }
     let last: Option<Entry<IgnoredAny, Vec<Message>>> = teams.entries(id)?.pop();
     match teams.load(id)?.zip(last) {
-        Some((team, last)) => settle(teams, &team, &last.events, &last.mail.iter().collect::<Vec<_>>(), true),
+        Some((team, last)) => {
+            settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), true)
+        }
         None => unsettled.remove(id.as_str()),
     }
 }
@@ -59,18 +66,20 @@ pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
 pub(super) fn settle(
     teams: Teams,
     team: &Team,
+    by: &Party,
     events: &[Event],
     mail: &[&Message],
     again: bool,
 ) -> Result<(), HubError> {
     let hub = teams.roster.hub;
+    questions::settle(teams, team, by, events)?;
     task_file::write(teams, team)?;
     if team.ended.is_some() {
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
         left.iter().try_for_each(|(file, plan)| hub.replace(file, plan.as_bytes()))?;
         let envelope = envelope::render(team, left.as_ref().map(|(file, _)| file.as_path()));
         hub.replace(&teams.file(team.id(), "envelope.md"), envelope.as_bytes())?;
-        team.insiders().try_for_each(|party| teams.memberships(&party.id).remove(team.id().as_str()))?;
+        everyone(team).try_for_each(|party| teams.memberships(&party.id).remove(team.id().as_str()))?;
         hub.set("teams").remove(team.id().as_str())?;
     }
     for message in mail {
@@ -86,8 +95,11 @@ pub(super) fn settle(
 }
 
 /// The rules bound how much of this mail there can be, so it does not count against a ring budget.
-pub(super) fn ring(teams: Teams, mail: &[Message]) {
-    for party in mail.iter().flat_map(|message| &message.to) {
+pub(super) fn ring(teams: Teams, team: &Team, mail: &[Message]) {
+    let on_duty = |party: &&Party| {
+        team.posting_of(&party.id).is_none_or(|(_, posting)| posting.spell == Spell::Running)
+    };
+    for party in mail.iter().flat_map(|message| &message.to).filter(on_duty) {
         if let Some(unit) =
             teams.roster.get(&party.id).ok().flatten().filter(|unit| !unit.has_provably_ended())
         {
@@ -96,9 +108,13 @@ pub(super) fn ring(teams: Teams, mail: &[Message]) {
     }
 }
 
+fn everyone(team: &Team) -> impl Iterator<Item = &Party> {
+    team.insiders().chain(team.postings().map(|(_, posting)| &posting.ship))
+}
+
 fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
     teams.roster.hub.set("teams").add(team.id().as_str())?;
-    team.insiders().try_for_each(|party| teams.memberships(&party.id).add(team.id().as_str()))
+    everyone(team).try_for_each(|party| teams.memberships(&party.id).add(team.id().as_str()))
 }
 
 /// Team mail belongs to the seat, so what its last holder left unread goes to the next.

@@ -14,6 +14,7 @@
 
 pub mod audit;
 mod effects;
+pub mod questions;
 mod task_file;
 
 use std::path::PathBuf;
@@ -22,7 +23,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::rules::{self, Ask};
-use super::{Command, Event, Refusal, SeatName, Status, Team, TeamId, letters};
+use super::{Command, Event, Refusal, SeatName, Team, TeamId, letters};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::hub::journal::Journal;
@@ -97,11 +98,15 @@ impl<'h> Teams<'h> {
 
     /// The team as its journal has it, changing nothing.
     pub fn load(&self, id: &TeamId) -> Result<Option<Team>, HubError> {
+        self.follow(id, |_, _| {})
+    }
+
+    /// As [`Teams::load`], showing `see` each line and its number on the way.
+    pub fn follow(&self, id: &TeamId, mut see: impl FnMut(usize, &Entry)) -> Result<Option<Team>, HubError> {
         let entries: Vec<Entry> = self.entries(id)?;
-        let mut events = entries.into_iter().flat_map(|entry| entry.events);
-        let mut team = match events.next() {
+        let mut team = match entries.first().and_then(|entry| entry.events.first()) {
             None => return Ok(None),
-            Some(Event::Formed(charter)) => Team::new(*charter),
+            Some(Event::Formed(charter)) => Team::new(*charter.clone()),
             Some(_) => {
                 return Err(HubError::damaged(
                     &self.file(id, "journal.jsonl"),
@@ -109,7 +114,11 @@ impl<'h> Teams<'h> {
                 ));
             }
         };
-        events.for_each(|event| team.apply(event));
+        for (entry, number) in entries.into_iter().zip(1..) {
+            see(number, &entry);
+            team.clock = entry.at;
+            entry.events.into_iter().for_each(|event| team.apply(event));
+        }
         Ok(Some(team))
     }
 
@@ -162,7 +171,7 @@ impl<'h> Teams<'h> {
         let held = self.lock(team.id())?;
         let (events, mail) = self.commit(&mut team, by, command, None, &held)?;
         drop(held);
-        effects::ring(*self, &mail);
+        effects::ring(*self, &team, &mail);
         Ok(Changed { team, events })
     }
 
@@ -201,10 +210,18 @@ impl<'h> Teams<'h> {
             Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
         drop(held);
-        effects::ring(*self, &mail);
+        effects::ring(*self, &team, &mail);
         let (events, mail) = done?;
-        effects::ring(*self, &mail);
+        effects::ring(*self, &team, &mail);
         Ok(Changed { team, events })
+    }
+
+    /// The sub-teams that have not dissolved.
+    pub fn open_children(&self, team: &Team) -> Vec<TeamId> {
+        let has_ended = |child: &TeamId| {
+            self.load(child).is_ok_and(|found| found.is_none_or(|child| child.ended.is_some()))
+        };
+        team.children.iter().map(|(_, child)| child.clone()).filter(|child| !has_ended(child)).collect()
     }
 
     /// The seats whose holders are provably gone.
@@ -213,11 +230,12 @@ impl<'h> Teams<'h> {
         seats.filter(|seat| seat.unit.as_ref().is_some_and(is_dead)).map(|seat| seat.name.clone()).collect()
     }
 
-    fn orphaned(&self, team: &Team) -> Vec<SeatName> {
+    /// The seats of the dead that still hold claims.
+    pub fn orphaned(&self, team: &Team) -> Vec<SeatName> {
         let working: Vec<&SeatName> = team
             .tasks
             .iter()
-            .filter(|task| task.status == Status::InProgress && team.ended.is_none())
+            .filter(|task| task.is_held_by_hand() && team.ended.is_none())
             .flat_map(|task| &task.owner)
             .collect();
         self.gone(team.seats.iter().filter(|seat| working.contains(&&seat.name)))
@@ -253,7 +271,7 @@ impl<'h> Teams<'h> {
         effects::prepare(*self, team, &entry.events)?;
         self.journal(team.id()).append(&entry, held)?;
         // The change is made. Whatever of the rest fails now is done by the next command.
-        self.roster.hub.tolerate(effects::settle(*self, team, &entry.events, &entry.mail, false));
+        self.roster.hub.tolerate(effects::settle(*self, team, by, &entry.events, &entry.mail, false));
         Ok((entry.events, letters))
     }
 

@@ -1,72 +1,68 @@
 //! `fleet demo`: the main job, through the real commands, in a place that is thrown away.
 
 mod stage;
-mod team;
 
-use serde_json::{Value, json};
+use serde_json::json;
+use stage::Stage;
 
+use crate::base::name::Word;
 use crate::cli::output::View;
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::mux::Mux;
-use stage::Stage;
 
-const WORKERS: [(&str, &str); 3] = [("ada", "home"), ("bo", "cart"), ("cy", "help")];
+const PLAN: &str = include_str!("shop/plan.yaml");
+
+const SHOP: [(&str, &str); 6] = [
+    ("plan.yaml", PLAN),
+    ("developer.sh", include_str!("shop/developer.sh")),
+    ("reviewer.sh", include_str!("shop/reviewer.sh")),
+    ("test.sh", include_str!("shop/test.sh")),
+    ("show.sh", "echo \"$1\"\n"),
+    ("tests/show.sh", "expect 5 \"$(sh show.sh 5)\"\n"),
+];
+
+/// What the run should catch, and the words by which the team's log shows that it did.
+const CATCHES: [(&str, &str); 3] =
+    [("refused", "error: the check"), ("sentBack", "reviewed: block"), ("held", "was held at landing")];
 
 #[derive(clap::Args)]
 pub struct Demo {
-    /// The backend [default: tmux if it is installed, else headless]
-    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
-    mux: Option<Mux>,
+    /// Where the scripted workers run
+    #[arg(long, default_value = "headless", ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Mux,
 }
 
 impl Demo {
     pub fn run(self, cx: &Context) -> Outcome {
-        let installed = Mux::Tmux.require_installed().is_ok();
-        let mux = self.mux.unwrap_or(if installed { Mux::Tmux } else { Mux::Headless });
-        let stage = Stage::new(cx.out)?;
-        stage.write("worker.sh", include_str!("worker.sh"))?;
+        let stage = Stage::new(cx)?;
+        SHOP.iter().try_for_each(|(name, text)| stage.write(name, text))?;
         stage.quietly(&["git", "init", "--quiet", "--initial-branch=main"])?;
-        stage.quietly(&["git", "add", "worker.sh"])?;
-        stage.quietly(&["git", "commit", "--quiet", "--message=Start the shop"])?;
+        stage.quietly(&["git", "add", "--all"])?;
+        stage.quietly(&["git", "commit", "--quiet", "--message=Open the shop"])?;
 
-        stage.narrate(&format!("Spawn three workers, each in its own worktree ({mux})."))?;
-        for (handle, page) in WORKERS {
-            let (mux, task) = (mux.to_string(), format!("Write the {page} page."));
-            let launch = ["--harness", "shell", "--command", "sh worker.sh", "--mux", &mux];
-            stage.show(&[&["legion", "spawn", "--handle", handle, "--task", &task], &launch[..]].concat())?;
-        }
+        stage.narrate("A small shop with tests, and a plan. Scripts stand in for the agents.")?;
+        stage.show(&["cat", "plan.yaml"])?;
+        stage.show(&["fleet", "run", "plan.yaml", "--mux", self.mux.word()])?;
+        stage.narrate("All three are on main, which has never been red.")?;
+        stage.show(&["git", "log", "--first-parent", "--format=%s"])?;
+        stage.quietly(&["sh", "test.sh"])?;
 
-        stage.narrate("Each reads its brief, commits, and replies on its thread.")?;
-        let mut replies = Vec::new();
-        for (handle, _) in WORKERS {
-            replies.push(stage.json(&["legion", "mail", "await", "--from", handle, "--timeout", "30000"])?);
-        }
-        stage.show(&["legion", "mail", "inbox"])?;
-        stage.show(&["fleet", "missions"])?;
-
-        stage.narrate("Closing them removes the panes and the worktrees.")?;
-        for (handle, _) in WORKERS {
-            stage.show(&["legion", "unit", "close", handle])?;
-        }
-
-        stage.narrate("The commits and the conversations are all still there.")?;
-        stage.show(&["git", "--no-pager", "branch", "--verbose"])?;
-        let thread = replies.first().and_then(|reply| reply["thread"].as_str()).unwrap_or_default();
-        stage.show(&["legion", "mail", "thread", thread])?;
-
-        let commits = stage.quietly(&["git", "rev-list", "--branches", "--not", "main"])?.lines().count();
-        if commits != WORKERS.len() || replies.iter().any(Value::is_null) {
-            return Err(Problem::failed(
-                "demo-failed",
-                format!("{commits} of {} commits survived", WORKERS.len()),
-            ));
-        }
-        team::play(&stage, mux)?;
+        let team = stage.json(&["legion", "team", "list"])?[0].clone();
+        let log =
+            stage.json(&["legion", "team", "log", team["id"].as_str().unwrap_or_default()])?.to_string();
         drop(stage);
-        let summary = format!(
-            "\n{commits} commits and {} replies kept, and one false \"done\" refused. The scratch repository and hub are removed.",
-            replies.len()
-        );
-        cx.show(View::text(json!({"mux": mux, "commits": commits, "replies": replies.len()}), summary))
+        let mut json =
+            json!({"mux": self.mux, "status": team["status"], "landed": log.matches(" landed on ").count()});
+        for (name, words) in CATCHES {
+            match log.matches(words).count() {
+                0 => {
+                    return Err(Problem::failed("demo-failed", format!("the team's log has no \"{words}\"")));
+                }
+                times => json[name] = times.into(),
+            }
+        }
+        let summary = "\nOne false \"done\" was refused, one review sent work back, and two branches that passed alone\n\
+                       but failed together were caught. The scratch repository and hub are removed.";
+        cx.show(View::text(json, summary.to_owned()))
     }
 }

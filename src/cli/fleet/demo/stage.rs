@@ -1,19 +1,16 @@
 //! The demo's scratch world: a home, a repository, a hub and a tmux server that are all its own.
 
 use std::path::PathBuf;
-use std::process::Stdio;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::Value;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use tempfile::TempDir;
 
 use crate::base::exec::Exec;
+use crate::base::interrupt::Interrupt;
 use crate::base::name::Word;
 use crate::base::text::quoted;
 use crate::cli::output::{Format, Out};
-use crate::cli::{Outcome, Problem, environment};
+use crate::cli::{Context, Outcome, Problem, environment};
 use crate::{mux, ship};
 
 pub struct Stage {
@@ -21,8 +18,7 @@ pub struct Stage {
     legion: PathBuf,
     fleet: PathBuf,
     out: Out,
-    /// Set by a signal, which would otherwise end the demo before it could clean up.
-    interrupted: Arc<AtomicBool>,
+    interrupt: Interrupt,
 }
 
 fn failed(cause: impl std::fmt::Display) -> Problem {
@@ -31,15 +27,12 @@ fn failed(cause: impl std::fmt::Display) -> Problem {
 }
 
 impl Stage {
-    pub fn new(out: Out) -> Result<Self, Problem> {
+    pub fn new(cx: &Context) -> Result<Self, Problem> {
         let (legion, fleet) = (environment::sibling("legion")?, environment::sibling("fleet")?);
-        let interrupted = Arc::default();
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
-            signal_hook::flag::register(signal, Arc::clone(&interrupted)).map_err(failed)?;
-        }
+        let interrupt = cx.catch_interrupt()?;
         let home = TempDir::with_prefix("fleet-demo-").map_err(failed)?;
-        std::fs::create_dir(home.path().join("shop")).map_err(failed)?;
-        Ok(Self { home, legion, fleet, out, interrupted })
+        std::fs::create_dir_all(home.path().join("shop/tests")).map_err(failed)?;
+        Ok(Self { home, legion, fleet, out: cx.out, interrupt })
     }
 
     /// Writes a file in the repository.
@@ -61,32 +54,11 @@ impl Stage {
             "\n$ {}",
             argv.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
         ))?;
-        let format = argv
-            .first()
-            .is_some_and(|program| *program != "git")
-            .then_some(["--format", self.out.format.word()]);
-        // Its hints are about a hub that is gone before anyone could follow them.
-        let output = self
-            .exec(argv)
-            .args(format.into_iter().flatten())
-            .into_command()
-            .stdout(Stdio::inherit())
-            .output();
-        let output = output.map_err(failed)?;
-        if output.status.success() {
-            Ok(())
-        } else {
-            Err(failed(String::from_utf8_lossy(&output.stderr).trim_end()))
-        }
-    }
-
-    /// Runs a command unseen and prints what it says, which is returned too.
-    pub fn quote(&self, argv: &[&str]) -> Result<String, Problem> {
-        let said = self.quietly(argv)?;
-        if !self.is_silent() {
-            self.out.write(format!("{}\n", crate::base::text::inert(&said)).as_bytes())?;
-        }
-        Ok(said)
+        let format = (argv.first() == Some(&"fleet")).then_some(["--format", self.out.format.word()]);
+        let command = self.exec(argv).args(format.into_iter().flatten()).env("GIT_PAGER", "cat");
+        let status = command.into_command().status().map_err(failed)?;
+        self.require_uninterrupted()?;
+        if status.success() { Ok(()) } else { Err(failed(status)) }
     }
 
     pub fn quietly(&self, argv: &[&str]) -> Result<String, Problem> {
@@ -104,7 +76,7 @@ impl Stage {
     }
 
     fn require_uninterrupted(&self) -> Outcome {
-        if self.interrupted.load(Ordering::Relaxed) { Err(Problem::quiet(130)) } else { Ok(()) }
+        if self.interrupt.came() { Err(Problem::quiet(130)) } else { Ok(()) }
     }
 
     fn exec(&self, argv: &[&str]) -> Exec {

@@ -138,7 +138,10 @@ impl Group {
                 let claimed = changed.events.iter().find_map(|event| {
                     if let Event::Claimed { task, .. } = event { Some(task) } else { None }
                 });
-                claimed.or(id.as_ref()).map_or(Ok(()), |id| show(cx, desk, &changed.team, id))
+                claimed
+                    .or(id.as_ref())
+                    .or(changed.team.task_of(&desk.by.id).map(|task| task.id()))
+                    .map_or(Ok(()), |id| show(cx, desk, &changed.team, id))
             }
             Command::Submit(submit) => submit.run(cx, desk),
             Command::Review(review) => review.run(cx, desk),
@@ -149,7 +152,7 @@ impl Group {
             Command::Dispute(Reasoned { id, reason }) => on(&id, Do::Dispute { task: id.clone(), reason }),
             Command::Retry(Reasoned { id, .. }) => on(&id, Do::Retry { task: id.clone() }),
             Command::Defer(Reasoned { id, reason }) => on(&id, Do::Defer { task: id.clone(), reason }),
-            Command::Resolve { id, ruling } => on(&id, Do::Resolve { task: id.clone(), ruling }),
+            Command::Resolve { id, ruling } => show(cx, desk, &desk.resolve(&id, ruling)?.team, &id),
         }
     }
 }

@@ -75,7 +75,7 @@ impl Form {
             preset: self.preset,
             parent: self.parent.as_deref().map(canonical).transpose()?,
         };
-        let team = form::form(roster, &cx.around, &cx.settings()?, formation)?.team;
+        let team = form::draw_up(roster, &cx.around, &cx.settings()?, formation)?.form(roster)?.team;
         if team.charter.checks.is_empty() {
             cx.out.warn("the team has no --check, so a task with none of its own is marked unverified");
         }

@@ -1,6 +1,7 @@
 //! `legion unit register` and `rename`.
 
 use crate::cli::{Context, Outcome, args, views};
+use crate::decision::{Action, Scope};
 use crate::harness::Harness;
 use crate::mail::Inbox;
 use crate::unit::Handle;
@@ -27,9 +28,13 @@ impl Register {
         let roster = cx.open()?;
         let unit = match (self.adopt, self.standing, self.handle) {
             (Some(name), ..) => roster.adopt(&cx.around, &name)?,
-            (None, true, Some(handle)) => {
-                roster.mint(&roster.accountable_caller(&cx.around)?, &handle, &cx.around.cwd)?
-            }
+            (None, true, Some(handle)) => match roster.minted(&handle)? {
+                Some(unit) => unit,
+                None => {
+                    cx.authorize(Scope::new(Action::Mint, &handle))?;
+                    roster.mint(&handle, &cx.around.cwd)?
+                }
+            },
             (None, true, None) => {
                 return cx
                     .show(views::unit::list(roster, &views::unit::with_status(roster, roster.standing()?)));

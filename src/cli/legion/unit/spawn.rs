@@ -102,6 +102,7 @@ impl Spawn {
             path: environment::variable("PATH").unwrap_or_default(),
             mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
             placement: self.at,
+            assignment: None,
         };
         let brief = match (self.task, self.brief_file) {
             (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),

@@ -1,0 +1,206 @@
+//! Reading a shell command line without running it: which programs it calls, and where.
+//!
+//! What only a running shell could know, such as the value of a variable, is left as it was written.
+
+use std::path::{Path, PathBuf};
+
+use tree_sitter::{Node, Parser};
+
+use super::process::is_shell;
+
+/// How many times `sh -c` and `eval` are followed inwards.
+const MAX_NESTING: usize = 8;
+/// Programs that run the command which follows them, and those of their options that take a value.
+const WRAPPERS: [(&str, &[&str]); 11] = [
+    ("builtin", &[]),
+    ("command", &[]),
+    ("env", &["-u", "--unset", "-C", "--chdir"]),
+    ("exec", &["-a"]),
+    ("nice", &["-n"]),
+    ("nohup", &[]),
+    ("setsid", &[]),
+    ("sudo", &["-u", "-g"]),
+    ("time", &["-f", "-o"]),
+    ("timeout", &["-s", "--signal", "-k", "--kill-after"]),
+    ("xargs", &["-n", "-I", "-P", "-L", "-d", "-a"]),
+];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Script {
+    /// In the order in which they are written.
+    pub calls: Vec<Call>,
+    /// The variables that it sets or unsets.
+    pub variables: Vec<String>,
+}
+
+/// One program being run, with whatever wrapped it taken off.
+#[derive(Debug, PartialEq)]
+pub struct Call {
+    /// Without its directory.
+    pub program: String,
+    pub args: Vec<String>,
+    /// Where the `cd`s before it have led, from where the script starts.
+    pub dir: PathBuf,
+    /// It is run under `env -i`.
+    pub emptied: bool,
+}
+
+enum Step<'t> {
+    Visit(Node<'t>),
+    /// A subshell has ended.
+    Return(PathBuf),
+}
+
+impl Script {
+    pub fn read(text: &str) -> Self {
+        let mut script = Self::default();
+        script.take(text, &mut PathBuf::new(), MAX_NESTING);
+        script
+    }
+
+    /// The walk has a stack of its own, since the tree is as deep as a list of commands is long.
+    fn take(&mut self, text: &str, dir: &mut PathBuf, nesting: usize) {
+        let mut parser = Parser::new();
+        let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
+        let Some(tree) = language.ok().filter(|()| nesting > 0).and_then(|()| parser.parse(text, None))
+        else {
+            return;
+        };
+        let mut steps = vec![Step::Visit(tree.root_node())];
+        while let Some(step) = steps.pop() {
+            let node = match step {
+                Step::Visit(node) => node,
+                Step::Return(outer) => {
+                    *dir = outer;
+                    continue;
+                }
+            };
+            let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
+            match node.kind() {
+                "subshell" | "command_substitution" => steps.push(Step::Return(dir.clone())),
+                "variable_assignment" => {
+                    self.variables.extend(children.first().map(|name| word(*name, text)))
+                }
+                "unset_command" | "declaration_command" => {
+                    let named = children.iter().filter(|child| child.kind() != "variable_assignment");
+                    let names = named.map(|name| word(*name, text));
+                    self.variables.extend(names.filter_map(|name| Some(name.split('=').next()?.to_owned())));
+                }
+                "command" => self.call(node, text, dir, nesting),
+                _ => {}
+            }
+            steps.extend(children.into_iter().rev().map(Step::Visit));
+        }
+    }
+
+    fn call(&mut self, node: Node, text: &str, dir: &mut PathBuf, nesting: usize) {
+        // The grammar gives words that follow a redirection, as in `a >x b`, to the redirection.
+        let redirects: Vec<Node> = redirected(node)
+            .map(|statement| statement.children_by_field_name("redirect", &mut statement.walk()).collect())
+            .unwrap_or_default();
+        let strays = redirects.iter().flat_map(|each| field(*each, "destination").into_iter().skip(1));
+        let nodes = field(node, "name").into_iter().chain(field(node, "argument")).chain(strays);
+        let Some(mut call) = self.unwrap(nodes.map(|node| word(node, text)).collect()) else { return };
+        call.dir = dir.join(&call.dir);
+        let is_option = |arg: &&String| arg.starts_with('-');
+        match call.program.as_str() {
+            "cd" | "pushd" => dir.extend(call.args.iter().find(|arg| !is_option(arg))),
+            "eval" => self.take(&call.args.join(" "), dir, nesting - 1),
+            shell if is_shell(shell) => {
+                let asks = |arg: &String| is_option(&arg) && !arg.starts_with("--") && arg.contains('c');
+                let given = call.args.iter().skip_while(|arg| !asks(arg)).find(|arg| !is_option(arg));
+                let heredoc = redirects.iter().find_map(|each| {
+                    each.named_children(&mut each.walk()).find(|part| part.kind() == "heredoc_body")
+                });
+                let fed = heredoc.filter(|_| call.args.iter().all(|arg| is_option(&arg)));
+                if let Some(inner) =
+                    given.map(String::as_str).or(fed.and_then(|body| text.get(body.byte_range())))
+                {
+                    return self.take(inner, &mut call.dir, nesting - 1);
+                }
+            }
+            _ => {}
+        }
+        self.calls.push(call);
+    }
+
+    fn unwrap(&mut self, words: Vec<String>) -> Option<Call> {
+        let mut words = words.into_iter().peekable();
+        let (mut dir, mut emptied) = (PathBuf::new(), false);
+        loop {
+            let program = Path::new(&words.next()?).file_name()?.to_string_lossy().into_owned();
+            let Some((_, valued)) = WRAPPERS.iter().find(|(name, _)| *name == program) else {
+                return Some(Call { program, args: words.collect(), dir, emptied });
+            };
+            let is_own = |word: &String| {
+                word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=')
+            };
+            while let Some(option) = words.next_if(is_own) {
+                let (name, value) = match option.split_once('=') {
+                    Some((name, value)) => (name, Some(value.to_owned())),
+                    None if valued.contains(&option.as_str()) => (option.as_str(), words.next()),
+                    None if option.starts_with("-u") => ("-u", Some(option[2..].to_owned())),
+                    None => (option.as_str(), None),
+                };
+                match (program.as_str(), name) {
+                    ("command", "-v" | "-V") => return None,
+                    ("env", "-u" | "--unset") => self.variables.extend(value),
+                    ("env", "-C" | "--chdir") => dir.extend(value),
+                    ("env", "-i" | "-" | "--ignore-environment") => emptied = true,
+                    _ if value.is_some() && !name.starts_with('-') => self.variables.push(name.to_owned()),
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+/// The statement whose redirections are those of `command`, which may end a list or a pipeline.
+fn redirected(command: Node) -> Option<Node> {
+    let mut outer = std::iter::successors(command.parent(), Node::parent).take(3);
+    let statement = outer.find(|node| node.kind() == "redirected_statement")?;
+    (statement.child_by_field_name("body")?.end_byte() == command.end_byte()).then_some(statement)
+}
+
+fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {
+    node.children_by_field_name(name, &mut node.walk()).collect()
+}
+
+/// One word, without its quotes.
+fn word(node: Node, text: &str) -> String {
+    let written = text.get(node.byte_range()).unwrap_or_default();
+    shlex::split(written).map_or_else(|| written.to_owned(), |parts| parts.join(" "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn calls(text: &str) -> Vec<String> {
+        let line = |call: Call| format!("{}: {} {}", call.dir.display(), call.program, call.args.join("|"));
+        Script::read(text).calls.into_iter().filter(|call| call.program != "cd").map(line).collect()
+    }
+
+    #[test]
+    fn calls_are_found_behind_lists_pipes_wrappers_and_inner_shells() {
+        assert_eq!(calls("cd a && (cd b; x 1) | /bin/y 'two words'"), ["a/b/: x 1", "a/: y two words"]);
+        assert_eq!(calls("A=1 sudo -u me timeout 5 env B=2 x -f"), [": x -f"]);
+        assert_eq!(calls("bash -lc \"x \\\"$(y 2)\\\"\""), [": x $(y 2)", ": y 2", ": y 2"]);
+        assert_eq!(calls("true && sh <<'E'\nx 1\nE\n"), [": true ", ": x 1"]);
+        assert_eq!(calls("x 1 2>/dev/null --late"), [": x 1|--late"]);
+    }
+
+    #[test]
+    fn text_that_only_mentions_a_command_is_not_one() {
+        assert_eq!(calls("x -m 'a; y $(z)' # && w"), [": x -m|a; y $(z)"]);
+        assert_eq!(calls("x <<'E'\ny $(z)\nE\n"), [": x "]);
+    }
+
+    #[test]
+    fn every_way_of_changing_a_variable_names_it() {
+        let script = Script::read("A=1 x; export B=2 'C=3'; unset D; env -u E -uF G=4 x H=5");
+        let mut names = script.variables;
+        names.sort();
+        assert_eq!(names.concat(), "ABCDEFG");
+    }
+}

@@ -1,0 +1,77 @@
+//! `fleet needs`, `decide` and `gate`: what only the person in charge can answer.
+
+use crate::cli::output::{Cell, View};
+use crate::cli::{Context, Outcome, Problem, args, views};
+use crate::fleet::{dispatch, needs};
+use crate::ops::decide::{self, Answer, Decided};
+use crate::team::store::Teams;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("verdict").required(true))]
+pub struct Decide {
+    /// The question, as `fleet needs` names it
+    id: String,
+    /// Allow it; for a task, have it tried again
+    #[arg(long, group = "verdict")]
+    approve: bool,
+    /// Refuse it; for a task, defer that and its dependents
+    #[arg(long, group = "verdict")]
+    deny: bool,
+    /// Say what to do. For a task this is your ruling; it allows no guarded command
+    #[arg(long, group = "verdict", value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
+    answer: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Gate {
+    /// Always refuses: a person ratifies a gate in the ship's own pane
+    Approve {
+        /// The change request, which is the ship's branch
+        cr: String,
+        #[arg(value_parser = ["spec", "impl"], ignore_case = true)]
+        gate: String,
+    },
+}
+
+pub fn list(cx: &Context) -> Outcome {
+    cx.show(views::need::list(&needs::all(cx.open()?)?))
+}
+
+impl Decide {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        let answer =
+            self.answer.map_or(if self.approve { Answer::Approve } else { Answer::Deny }, Answer::Words);
+        match decide::decide(roster, &cx.around, self.id.trim(), answer)? {
+            Decided::Reply(reply) => cx.show(View::record(vec![
+                ("id", Cell::of(&reply.reply_to)),
+                ("status", Cell::of("answered")),
+                ("sent", Cell::of(&reply.id)),
+            ])),
+            Decided::Request(decision, team) => {
+                cx.show(views::decision::record(&decision))?;
+                let waiting = team.filter(|team| {
+                    team.commission.is_some()
+                        && team.ended.is_none()
+                        && !dispatch::is_running(Teams::of(roster), team.id())
+                });
+                waiting
+                    .iter()
+                    .for_each(|team| cx.out.hint(format!("fleet run --resume --team {}", team.id())));
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Gate {
+    /// A gate that a command could pass would be one that any agent could.
+    pub fn run(self) -> Outcome {
+        let Self::Approve { cr, gate } = self;
+        let why = format!(
+            "fleet never approves a gate: a human ratifies the {gate} gate of {cr} in the ship's own pane. Nothing was written"
+        );
+        Err(Problem::failed("human-ratifies", why)
+            .hint(format!("fleet jump {}", crate::base::text::quoted(&cr))))
+    }
+}

@@ -1,0 +1,171 @@
+//! `fleet land`.
+
+use std::num::NonZeroUsize;
+
+use serde_json::json;
+
+use crate::base::text::{count, some};
+use crate::cli::output::{self, Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem, args, environment};
+use crate::decision::{Decisions, guard};
+use crate::fleet::FleetError;
+use crate::fleet::land::{self, Backstop, Entry, Landing, Progress};
+use crate::git::Checkout;
+use crate::unit::caller::Caller;
+
+#[derive(clap::Args)]
+pub struct Land {
+    /// In the order wanted, though one that another is stacked on goes first [default: the tasks that have passed review]
+    #[arg(value_name = "BRANCH")]
+    branches: Vec<String>,
+    /// The target [default: the current branch]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// A command that must pass on the merged result, besides the `checks` of the settings
+    #[arg(long, value_name = "CMD", value_parser = args::filled)]
+    check: Vec<String>,
+    /// Merge without running any check
+    #[arg(long, conflicts_with = "check")]
+    no_check: bool,
+    /// How many branches to test at once
+    #[arg(long, value_name = "N", default_value = "16")]
+    depth: NonZeroUsize,
+    /// Show the order and the batches, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Land {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
+        let target = self.into.or(here.branch()?).ok_or(FleetError::NoTarget)?;
+        let start = land::tip(&here, &target)?;
+        here.require_commit(&format!("refs/heads/{target}"))?;
+        let mut entries = Entry::gather(roster, &here, &self.branches)?;
+        let mut backstop = Backstop::new(
+            roster,
+            Checkout::require(&cx.around.cwd)?,
+            &target,
+            &start,
+            cx.catch_interrupt()?,
+        )?;
+        let caller = roster.accountable_caller(&cx.around)?;
+        let (is_council, has_checks) = (
+            matches!(caller, Caller::Council),
+            !backstop.checks.is_empty() || entries.iter().any(Entry::has_checks),
+        );
+        backstop.checks.extend(self.check);
+        backstop.depth = self.depth.get();
+        if self.no_check && has_checks && !is_council {
+            return Err(FleetError::ChecksRequired.into());
+        } else if self.no_check {
+            backstop.checks.clear();
+            entries.iter_mut().for_each(Entry::waive_checks);
+        } else if backstop.checks.is_empty() && !entries.iter().all(Entry::has_checks) {
+            return Err(FleetError::NoCheck.into());
+        }
+        if self.dry_run {
+            return cx.show(planned(&entries, &backstop.batches(&entries)?, &target));
+        }
+        if !is_council && guard::is_protected(&target, Some(&here), &backstop.settings) {
+            let wanted: Vec<_> = entries
+                .iter()
+                .filter(|entry| !here.is_ancestor(&entry.commit, &start))
+                .map(|entry| backstop.scope(entry))
+                .collect();
+            let payer = backstop.payer.insert(caller.require_party()?);
+            Decisions::of(roster).demand(payer, &wanted, &environment::command_line())?;
+        }
+        let progress = cx.out.progress();
+        let landing = backstop.land(&entries, &|news| match news {
+            Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
+            Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
+            other => narrate(&progress, other),
+        })?;
+        drop((progress, backstop));
+        cx.show(outcome(&landing, &target))?;
+        if entries.is_empty() {
+            cx.out.hint("no task has passed review; name the branches to land");
+        }
+        let held: Vec<&String> = landing.held.iter().map(|(entry, _)| &entry.branch).collect();
+        match landing.halt {
+            _ if held.is_empty() => Ok(()),
+            Some(halt) => Err(Problem::refused("landing-halted", halt.why)
+                .hint("no branch is at fault: put that right, and land again")),
+            None => Err(Problem::refused("held", format!("held: {}", some(&held, 10)))
+                .hint("`legion receipt show ID` has a check's whole log")),
+        }
+    }
+}
+
+/// Tells of the checks. What landed or was held is for the caller to tell.
+pub(super) fn narrate(progress: &output::Progress, news: Progress) {
+    match news {
+        Progress::Queued => progress.doing("waiting for another landing"),
+        Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
+        Progress::Retrying(why) => progress.line(Tone::Notice, &format!("{why}; trying it once more")),
+        Progress::Red(names) if names.len() > 1 => {
+            progress.line(Tone::Notice, &format!("red together, so bisecting: {}", some(&names, 8)))
+        }
+        Progress::Moved => {
+            progress.line(Tone::Notice, "the target moved, so that is built and checked again")
+        }
+        Progress::Red(_) | Progress::Landed(_) | Progress::Held(_) => progress.doing(""),
+    }
+}
+
+fn outcome(landing: &Landing, target: &str) -> View {
+    let landed = landing.landed.iter().map(|entry| (entry, Cell::of("landed").tone(Tone::Good), None));
+    let held = landing.held.iter().map(|(entry, why)| (entry, Cell::of("held").tone(Tone::Bad), Some(why)));
+    let row = |(entry, result, why): (&Entry, _, _)| {
+        vec![
+            Cell::of(&entry.branch).tone(Tone::Strong),
+            Cell::of(entry.commit.short()),
+            result,
+            Cell::of(why),
+        ]
+    };
+    let list = List {
+        name: "branches",
+        columns: vec![
+            Column::new("branch"),
+            Column::new("commit").expendable(1),
+            Column::new("result"),
+            Column::new("reason"),
+        ],
+        rows: landed.chain(held).map(row).collect(),
+        summary: format!("{} landed on {target}, {} held", landing.landed.len(), landing.held.len()),
+    };
+    let mut names: Vec<&String> = landing.landed.iter().map(|entry| &entry.branch).collect();
+    names.dedup();
+    let held: Vec<_> =
+        landing.held.iter().map(|(entry, why)| json!({"branch": entry.branch, "reason": why})).collect();
+    View::rows(list, json!({"into": target, "landed": names, "held": held}))
+}
+
+fn planned(entries: &[Entry], batches: &[Vec<usize>], target: &str) -> View {
+    let order = || {
+        batches
+            .iter()
+            .zip(1..)
+            .flat_map(|(batch, number)| batch.iter().map(move |entry| (&entries[*entry], number)))
+    };
+    let list = List {
+        name: "branches",
+        columns: vec![Column::new("batch"), Column::new("branch"), Column::new("commit")],
+        rows: order()
+            .map(|(entry, batch)| {
+                vec![Cell::of(batch), Cell::of(&entry.branch), Cell::of(entry.commit.short())]
+            })
+            .collect(),
+        summary: format!(
+            "{} would be tried on {target}, in {}",
+            entries.len(),
+            count(batches.len(), "check run")
+        ),
+    };
+    let planned: Vec<_> = order()
+        .map(|(entry, batch)| json!({"branch": entry.branch, "commit": entry.commit, "batch": batch}))
+        .collect();
+    View::rows(list, json!({"into": target, "landed": [], "held": [], "planned": planned}))
+}

@@ -1,0 +1,74 @@
+//! A run, told as it goes.
+
+use crate::base::text::{clip, commas};
+use crate::cli::output::{Progress, Tone};
+use crate::fleet::dispatch::News;
+use crate::hub::Hub;
+use crate::team::{Event, Status, Step, Team};
+
+pub fn tell(hub: &Hub, progress: &Progress, news: News) {
+    match news {
+        News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
+        News::Standing(team) => progress.tally(&tally(team)),
+        News::Landing(landing) => super::land::narrate(progress, landing),
+        News::Needs(needs) => {
+            for need in needs {
+                progress.line(Tone::Bad, &format!("needs you: {}", need.question));
+                progress.line(Tone::Plain, &format!("→ {}", need.answer));
+            }
+        }
+    }
+    hub.take_warnings()
+        .iter()
+        .for_each(|warning| progress.line(Tone::Notice, &format!("warning: {warning}")));
+}
+
+/// `None` for what another event of the same moment says better.
+fn line(event: &Event) -> Option<(Tone, String)> {
+    let tone = match event {
+        Event::Reviewed { task, review } if review.rejected => {
+            let fault = review
+                .findings
+                .iter()
+                .find(|finding| finding.counts())
+                .map(|finding| clip(&finding.finding, 200));
+            return Some((
+                Tone::Notice,
+                format!("{task} was sent back by its review: {}", fault.unwrap_or_default()),
+            ));
+        }
+        Event::Step(Step::Landed { .. }) | Event::Dissolved { .. } => Tone::Good,
+        Event::Step(Step::Halted { .. }) | Event::Moved { to: Status::Blocked | Status::Locked, .. } => {
+            Tone::Bad
+        }
+        Event::Step(Step::Posted { .. }) => Tone::Quiet,
+        Event::Step(_)
+        | Event::Paused { .. }
+        | Event::CorrectionOpened { .. }
+        | Event::Moved { to: Status::Deferred, .. } => Tone::Notice,
+        Event::Submitted { .. }
+        | Event::Reviewed { .. }
+        | Event::Added(_)
+        | Event::Ruled { .. }
+        | Event::Resumed => Tone::Plain,
+        _ => return None,
+    };
+    Some((tone, event.describe()))
+}
+
+fn tally(team: &Team) -> String {
+    let count = |status| team.tasks.iter().filter(|task| task.status == status).count();
+    let stages = [
+        (Status::InProgress, "in progress"),
+        (Status::InReview, "in review"),
+        (Status::Passed, "to land"),
+        (Status::Blocked, "blocked"),
+        (Status::Locked, "locked"),
+    ];
+    let busy = stages
+        .into_iter()
+        .filter(|(status, _)| count(*status) > 0)
+        .map(|(status, what)| format!("{} {what}", count(status)));
+    let landed = team.work().filter(|task| task.status == Status::Complete).count();
+    commas([format!("{landed} of {} landed", team.work().count())].into_iter().chain(busy))
+}

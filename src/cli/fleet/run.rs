@@ -1,0 +1,264 @@
+//! `fleet run` and `fleet tick`.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::narration;
+use crate::base::name::digest;
+use crate::base::text::count;
+use crate::cli::legion::team::read_plan;
+use crate::cli::output::{Cell, Column, List, Tone, View, object};
+use crate::cli::views::message::with;
+use crate::cli::{Context, Outcome, Problem, args, environment, views};
+use crate::fleet::dispatch::reconcile::{self, Action, Pace};
+use crate::fleet::dispatch::{self, Dispatcher, Finish, Post, Until};
+use crate::mux::{Mux, Opening, Placement};
+use crate::ops::run::{self, Charted, Wish};
+use crate::ship::launch::Dock;
+use crate::team::store::Teams;
+use crate::team::{self, Status, Step};
+
+const EXAMPLE: &str = "\
+A plan:
+  mission: Add rate limiting
+  checks: [cargo test]
+  roles:
+    developer: {harness: claude, count: 2}
+    reviewer: {harness: codex}
+  tasks:
+    - {id: T1, title: Token bucket, criteria: [A burst above the limit gets 429]}
+    - {id: T2, title: Document it, depends_on: [T1]}
+
+It exits 0 when all has landed, and 3 when only you can move it: see `fleet needs`.";
+
+/// What both commands take.
+#[derive(clap::Args)]
+pub struct Course {
+    /// A team that exists [default: this repository's]
+    #[arg(long, value_name = "ID")]
+    team: Option<String>,
+    /// Where the ships run [default: the multiplexer that you are in, else tmux]
+    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Option<Mux>,
+    /// The most ships at work at once [default: one for each seat]
+    #[arg(long, value_name = "N")]
+    max: Option<NonZeroUsize>,
+    /// The branch to land on; a missing one is cut from the current one [default: the current branch]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
+    #[arg(long, conflicts_with = "into")]
+    pr: bool,
+    /// Land tasks that have no check, marked as unverified
+    #[arg(long)]
+    no_check: bool,
+    /// Show what would be spawned, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Run {
+    /// The plan file, or - for standard input
+    plan: Option<PathBuf>,
+    #[command(flatten)]
+    course: Course,
+    /// Go on with a run that was interrupted or that needed you
+    #[arg(long)]
+    resume: bool,
+    /// When it needs you, stay until `fleet decide` has answered
+    #[arg(long)]
+    wait: bool,
+    /// Go on in a pane of its own, which outlives this terminal
+    #[arg(long, conflicts_with = "dry_run")]
+    detach: bool,
+    /// This is that pane
+    #[arg(long, hide = true)]
+    detached: bool,
+}
+
+impl Run {
+    pub fn run(self, cx: &Context) -> Outcome {
+        if self.detached {
+            // This fails only in a pane, which is apart from the terminal already.
+            let _ = rustix::process::setsid();
+        }
+        let plan = self.plan.as_deref().map(read_plan).transpose()?.map(|plan| {
+            let digest = digest(format!("{plan:?}"));
+            (plan, digest)
+        });
+        let wish = Wish { plan, resume: self.resume, ..Wish::default() };
+        self.course.follow(cx, wish, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
+    }
+}
+
+impl Course {
+    pub fn tick(self, cx: &Context) -> Outcome {
+        self.follow(cx, Wish::default(), Until::Ticked, false)
+    }
+
+    fn follow(self, cx: &Context, wish: Wish, until: Until, detach: bool) -> Outcome {
+        let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
+        let Self { team, mux, max, into, pr, no_check, dry_run } = self;
+        let wish = Wish {
+            team,
+            mux,
+            max: max.map(usize::from),
+            into,
+            pull_request: pr,
+            unchecked: no_check,
+            ..wish
+        };
+        let (teams, mut charted) = (Teams::of(roster), run::chart(roster, &cx.around, wish, &interrupt)?);
+        if dry_run {
+            return cx.show(rehearsal(teams, &charted));
+        }
+        let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
+        let alone = charted.begin(roster, &cx.around, &environment::command_line(), &|news| {
+            super::land::narrate(&progress, news)
+        })?;
+        let Charted { team, commission, yard, backstop, .. } = charted;
+        if detach {
+            drop((progress, backstop, alone));
+            return send_off(cx, teams, &team, commission.mux, until);
+        }
+        progress.doing("");
+        progress.line(
+            Tone::Strong,
+            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.target),
+        );
+        let tell = |news: dispatch::News| narration::tell(&cx.hub, &progress, news);
+        let post = Post {
+            dock: Dock { legion: &legion, pane: cx.around.pane.as_ref() },
+            path: environment::variable("PATH").unwrap_or_default(),
+        };
+        let finish =
+            Dispatcher::new(teams, &team, (yard, backstop, alone), post, interrupt, &tell).run(until)?;
+        drop(progress);
+        conclude(cx, teams, &finish)
+    }
+}
+
+fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
+    let Finish { team, needs, pull_request } = finish;
+    let envelope = team.ended.as_ref().map(|_| teams.file(team.id(), "envelope.md"));
+    let ids = |status| {
+        team.work().filter(|task| task.status == status).map(|task| task.id().to_string()).collect::<Vec<_>>()
+    };
+    let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
+    let fields = vec![
+        ("team", Cell::of(team.id()).tone(Tone::Strong)),
+        ("status", Cell::of(if needs.is_some() { "needs-council" } else { team.status() })),
+        ("into", Cell::of(team.commission.as_ref().map(|run| &run.target))),
+        ("landed", briefly(ids(Status::Complete))),
+        ("deferred", briefly(ids(Status::Deferred))),
+        ("score", Cell::of(team::gate::mean(team))),
+        ("envelope", Cell::path(envelope.as_deref())),
+        ("pullRequest", Cell::of(pull_request)),
+    ];
+    let json =
+        with(object(&fields), "needs", needs.iter().flatten().map(views::need::json).collect::<Value>());
+    cx.show(View::record(fields).without_empty().with_json(json))?;
+    match (&team.ended, needs) {
+        (Some((team::Outcome::Clean, _)), _) | (None, None) => Ok(()),
+        (Some((outcome, _)), _) => {
+            Err(Problem::refused("gate-failed", format!("{} ended {outcome}", team.id()))
+                .hint(format!("legion envelope show {}", team.id())))
+        }
+        (None, Some(needs)) => {
+            let questions: Vec<_> =
+                needs.iter().map(|need| crate::base::text::clip(&need.question, 300)).collect();
+            let problem = Problem::refused(
+                "needs-council",
+                format!("only the Council can move {}: {}", team.id(), questions.join("; ")),
+            );
+            Err(problem.hint("see `fleet needs`, answer, then `fleet run --resume`"))
+        }
+    }
+}
+
+/// The first wave: what a pass would start now.
+fn rehearsal(teams: Teams, charted: &Charted) -> View {
+    let Charted { team, commission, yard, backstop, .. } = charted;
+    let seen = dispatch::observations(teams, team, Pace::of(team, &backstop.settings), |_| None);
+    let posted = |action| match action {
+        Action::Record(Step::Posted { task, duty, seat }) => Some((task, duty, team.seat(&seat)?)),
+        _ => None,
+    };
+    let spawns: Vec<_> = reconcile::next(team, &seen).actions.into_iter().filter_map(posted).collect();
+    let row = |(task, duty, seat): &(team::TaskId, team::Duty, &team::Seat)| {
+        let rig = yard.rig(seat.role);
+        vec![
+            Cell::of(task).tone(Tone::Strong),
+            Cell::of(duty),
+            Cell::of(&seat.name),
+            Cell::of(rig.map(|rig| rig.harness)),
+            Cell::of(rig.and_then(|rig| rig.command.as_ref().or(rig.model.as_ref()))),
+        ]
+    };
+    let later: Vec<_> = team
+        .work()
+        .filter(|task| !task.status.is_done() && spawns.iter().all(|(id, ..)| id != task.id()))
+        .map(|task| task.id())
+        .collect();
+    let list = List {
+        name: "spawns",
+        columns: ["task", "duty", "seat", "harness"]
+            .map(Column::new)
+            .into_iter()
+            .chain([Column::new("runs").elastic()])
+            .collect(),
+        rows: spawns.iter().map(row).collect(),
+        summary: format!(
+            "{} now, to land on {}; later: {}",
+            count(spawns.len(), "ship"),
+            commission.target,
+            if later.is_empty() { "only reviews".into() } else { crate::base::text::some(&later, 20) }
+        ),
+    };
+    let view = View::list(list);
+    let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": commission.target, "spawns": view.json(), "later": later});
+    view.with_json(json)
+}
+
+/// Starts the dispatcher again in a pane.
+fn send_off(cx: &Context, teams: Teams, team: &team::Team, mux: Mux, until: Until) -> Outcome {
+    let path = format!("PATH={}", environment::variable("PATH").unwrap_or_default());
+    let program: [OsString; 5] = [
+        "env".into(),
+        path.into(),
+        environment::sibling("fleet")?.into(),
+        "--space".into(),
+        cx.hub.root().into(),
+    ];
+    let words = ["run", "--detached", "--team", team.id().as_str()]
+        .into_iter()
+        .chain((until == Until::Ended).then_some("--wait"));
+    let (argv, log): (Vec<OsString>, _) =
+        (program.into_iter().chain(words.map(OsString::from)).collect(), teams.file(team.id(), "run.log"));
+    let pane = mux.backend().open(&Opening {
+        argv: &argv,
+        cwd: &cx.around.cwd,
+        title: team.id().as_str(),
+        placement: Placement::Tab,
+        beside: cx.around.pane.as_ref().filter(|pane| pane.mux == mux),
+        log: &log,
+        withhold: &[crate::ship::withheld(), vec!["LEGION_ROOT"]].concat(),
+    })?;
+    let fields = vec![
+        ("team", Cell::of(team.id()).tone(Tone::Strong)),
+        ("status", Cell::of("detached")),
+        ("envelope", Cell::path(None)),
+        ("pane", views::unit::pane(Some(&pane))),
+    ];
+    cx.show(View::record(fields).without_empty())?;
+    cx.out.hint(format!(
+        "watch it: {}",
+        views::unit::attach_command(&pane).unwrap_or_else(|| format!("tail -f {}", log.display()))
+    ));
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! Problems with landing and running.
+
+use super::Problem;
+use crate::fleet::FleetError;
+
+impl From<FleetError> for Problem {
+    fn from(error: FleetError) -> Self {
+        let message = error.to_string();
+        let (failed, refused) = (|code| Self::failed(code, &message), |rule| Self::refused(rule, &message));
+        match error {
+            FleetError::UnknownBranch { .. } => failed("unknown-branch").hint("nothing was landed; `git branch` lists them"),
+            FleetError::NoTarget => failed("no-target").hint("pass --into BRANCH"),
+            FleetError::NoCheck => refused("no-check").hint("set `checks` in the plan or in .legion.yaml, give `fleet land` a --check, or pass --no-check"),
+            FleetError::ChecksRequired => refused("not-council").hint("leave out --no-check"),
+            FleetError::RedTarget { .. } => refused("target-red").hint("nothing was spawned; make the plan's checks pass there, or move one to the task that will fix it"),
+            FleetError::NoTasks => failed("bad-plan").hint("list them under `tasks`"),
+            FleetError::NoCrew { role, .. } => failed("bad-plan").hint(format!("add `roles: {{{role}: {{harness: claude}}}}`")),
+            FleetError::BadCrew { source: crate::ship::ShipError::NoProgram(_), .. } => failed("no-harness").hint("install it, or name another in the plan's `roles`"),
+            FleetError::BadCrew { .. } => failed("bad-plan").hint("give that role a `harness`, or a `command` to run"),
+            FleetError::NoRepository(_) => failed("no-repository").hint("form the team inside the repository"),
+            FleetError::Dispatching(_) => refused("one-dispatcher").hint("`fleet missions` shows how it is going"),
+            FleetError::AlreadyRunning(team) => refused("one-dispatcher")
+                .hint(format!("go on with --resume, or end it with `legion team dissolve {team} --force --reason T`")),
+            FleetError::OtherTarget { .. } => failed("other-target").hint("leave out --into and --pr"),
+            FleetError::PullRequest(_) => failed("pull-request").hint("the branch is pushed; deal with the cause, then `fleet run --resume`"),
+            FleetError::Interrupted => Self { exit: 130, ..failed("interrupted").hint("nothing is lost: run it again, with --resume if it was `fleet run`") },
+            FleetError::Agent(error) => error.into(),
+            FleetError::Decision(error) => error.into(),
+            FleetError::Team(error) => error.into(),
+            FleetError::Evidence(error) => error.into(),
+            FleetError::Ship(error) => error.into(),
+            FleetError::Unit(error) => error.into(),
+            FleetError::Git(error) => error.into(),
+            FleetError::Settings(error) => error.into(),
+            FleetError::Hub(error) => error.into(),
+        }
+    }
+}

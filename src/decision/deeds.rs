@@ -1,0 +1,224 @@
+//! What a script would do that may be the Council's to allow, as far as its words tell. This is pure.
+
+use std::path::PathBuf;
+
+use super::Action;
+use crate::base::shell::{Call, Script};
+
+/// The words that begin a command, and what it amounts to.
+const KNOWN: [(&str, Action); 22] = [
+    ("gh pr merge", Action::Merge),
+    ("gh release create", Action::Publish),
+    ("gh release upload", Action::Publish),
+    ("gh release delete", Action::Rewrite),
+    ("gh repo delete", Action::Rewrite),
+    ("gh repo edit", Action::Settings),
+    ("gh secret set", Action::Settings),
+    ("gh secret delete", Action::Settings),
+    ("gh variable set", Action::Settings),
+    ("gh variable delete", Action::Settings),
+    ("cargo publish", Action::Publish),
+    ("cargo yank", Action::Publish),
+    ("npm publish", Action::Publish),
+    ("npm unpublish", Action::Publish),
+    ("pnpm publish", Action::Publish),
+    ("yarn publish", Action::Publish),
+    ("bun publish", Action::Publish),
+    ("uv publish", Action::Publish),
+    ("poetry publish", Action::Publish),
+    ("twine upload", Action::Publish),
+    ("gem push", Action::Publish),
+    ("docker push", Action::Publish),
+];
+/// Options that take the next word, which is then no operand.
+const VALUED: [&str; 14] = [
+    "-R",
+    "--repo",
+    "-o",
+    "--push-option",
+    "-m",
+    "--message",
+    "-b",
+    "--body",
+    "-t",
+    "-s",
+    "-X",
+    "--manifest-path",
+    "--prefix",
+    "--filter",
+];
+
+/// A branch of `None` is the one that is checked out.
+#[derive(Debug, PartialEq)]
+pub enum Deed {
+    /// It needs a decision, whatever the repository is like.
+    Always(Action, String),
+    /// A branch gets the commit `from`.
+    Update {
+        branch: Option<String>,
+        from: Option<String>,
+    },
+    /// A branch, here or on a remote, may lose commits.
+    Overwrite {
+        branch: Option<String>,
+        from: Option<String>,
+        remote: bool,
+    },
+    Delete(String),
+    Switch(String),
+}
+
+/// Each deed, and the directory that it is done in. `identity` names the variables that say who is
+/// calling, and `patterns` are the project's own commands to guard.
+pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathBuf, Deed)> {
+    let changed = script.variables.iter().filter(|name| identity.contains(&name.as_str()));
+    let mut deeds: Vec<_> =
+        changed.map(|name| (PathBuf::new(), Deed::Always(Action::Delegate, name.clone()))).collect();
+    for call in &script.calls {
+        let (dir, found) =
+            if call.program == "git" { git(call) } else { (call.dir.clone(), Vec::from_iter(known(call))) };
+        let own = patterns.iter().filter(|pattern| matches(pattern, call));
+        let own = own.map(|pattern| Deed::Always(Action::Publish, pattern.clone()));
+        deeds.extend(found.into_iter().chain(own).map(|deed| (dir.clone(), deed)));
+    }
+    deeds
+}
+
+/// Whether the call begins with the words of `pattern`, each of which is a glob.
+fn matches(pattern: &str, call: &Call) -> bool {
+    let wanted = shlex::split(pattern).unwrap_or_default();
+    let fits = |glob: &str, word: &str| {
+        glob == word || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word))
+    };
+    let Some((program, args)) = wanted.split_first() else { return false };
+    let mut given = call.args.iter();
+    fits(program.rsplit('/').next().unwrap_or(program), &call.program)
+        && args.iter().all(|glob| given.any(|word| fits(glob, word)) || glob == "*")
+}
+
+struct Arguments<'a> {
+    options: Vec<&'a str>,
+    operands: Vec<&'a str>,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(args: &'a [String]) -> Self {
+        let (mut options, mut operands, mut args) = (Vec::new(), Vec::new(), args.iter());
+        while let Some(arg) = args.next() {
+            if arg.starts_with('-') { &mut options } else { &mut operands }.push(arg.as_str());
+            if VALUED.contains(&arg.as_str()) {
+                args.next();
+            }
+        }
+        Self { options, operands }
+    }
+
+    /// Whether an option begins with `long`, or is a cluster of letters that has one of `short`.
+    fn has(&self, long: &str, short: &[char]) -> bool {
+        self.options.iter().any(|option| match option.starts_with("--") {
+            true => option.starts_with(long),
+            false => option.contains(short),
+        })
+    }
+}
+
+fn known(call: &Call) -> Option<Deed> {
+    if call.emptied && ["legion", "fleet"].contains(&call.program.as_str()) {
+        return Some(Deed::Always(Action::Delegate, "LEGION_UNIT".to_owned()));
+    }
+    let args = Arguments::of(&call.args);
+    // `cargo +nightly publish` names a toolchain.
+    let operands = args.operands.iter().copied().filter(|word| !word.starts_with('+'));
+    let words: Vec<&str> = [call.program.as_str()].into_iter().chain(operands).collect();
+    let approves = args.has("--approve", &['a']).then_some(("gh pr review", Action::Verdict));
+    let begins = |(start, _): &(&str, Action)| words.starts_with(&start.split(' ').collect::<Vec<_>>());
+    let (start, action) = KNOWN.into_iter().chain(approves).find(begins)?;
+    // The word after it says which pull request, release or image.
+    let target = words.iter().take(start.split(' ').count() + 1).copied().collect::<Vec<_>>().join(" ");
+    (!args.has("--dry-run", &[]) && !args.has("--help", &['h'])).then_some(Deed::Always(action, target))
+}
+
+fn git(call: &Call) -> (PathBuf, Vec<Deed>) {
+    let (mut dir, mut rest) = (call.dir.clone(), &call.args[..]);
+    loop {
+        rest = match rest {
+            [option, path, rest @ ..] if option == "-C" => {
+                dir.push(path);
+                rest
+            }
+            [option, _, rest @ ..] if ["-c", "--git-dir", "--work-tree"].contains(&option.as_str()) => rest,
+            [option, rest @ ..] if option.starts_with('-') => rest,
+            [verb, rest @ ..] => return (dir, git_verb(verb, rest)),
+            [] => return (dir, Vec::new()),
+        };
+    }
+}
+
+fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
+    let args = Arguments::of(words);
+    let operand = |index: usize| args.operands.get(index).map(|word| (*word).to_owned());
+    let each = |deed: fn(String) -> Deed| args.operands.iter().map(|name| deed(branch(name))).collect();
+    let winds_up = ["--abort", "--quit", "--help"].iter().any(|option| args.has(option, &[]));
+    match verb {
+        _ if winds_up => Vec::new(),
+        "push" if !args.has("--dry-run", &['n']) => push(&args),
+        "merge" | "cherry-pick" | "rebase" => vec![Deed::Update { branch: None, from: operand(0) }],
+        "pull" | "fetch" if operand(0).as_deref() == Some(".") => {
+            let update = |spec: &&str| match spec.split_once(':') {
+                Some((from, to)) => {
+                    Some(Deed::Update { branch: Some(branch(to)), from: Some(from.to_owned()) })
+                }
+                None => {
+                    (verb == "pull").then(|| Deed::Update { branch: None, from: Some((*spec).to_owned()) })
+                }
+            };
+            args.operands.iter().skip(1).filter_map(update).collect()
+        }
+        "reset" if args.has("--hard", &[]) && operand(0).is_some_and(|to| to != "HEAD") => {
+            vec![Deed::Overwrite { branch: None, from: operand(0), remote: false }]
+        }
+        "branch" if args.has("--delete", &['d', 'D']) && args.has("--force", &['D', 'f']) => {
+            each(Deed::Delete)
+        }
+        "update-ref" if args.has("--delete", &['d']) => each(Deed::Delete),
+        "branch" | "update-ref" if verb == "update-ref" || args.has("--force", &['f']) => {
+            let moved = |name: String| Deed::Update { branch: Some(branch(&name)), from: operand(1) };
+            Vec::from_iter(operand(0).map(moved))
+        }
+        "checkout" | "switch" if !args.options.contains(&"--") => {
+            let made = words.iter().skip_while(|word| *word != "-b").nth(1).cloned();
+            Vec::from_iter(
+                made.or(operand(0).filter(|_| verb == "switch" || operand(1).is_none())).map(Deed::Switch),
+            )
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn push(args: &Arguments) -> Vec<Deed> {
+    let (force, delete) = (args.has("--force", &['f']), args.has("--delete", &['d']));
+    let one = |spec: &str| {
+        let bare = spec.trim_start_matches('+');
+        let (from, to) = bare.split_once(':').unwrap_or((bare, bare));
+        let (branch, deletes) = (Some(branch(to)).filter(|to| to != "HEAD"), delete || from.is_empty());
+        let from = Some(from.to_owned()).filter(|_| !deletes);
+        match force || deletes || spec.starts_with('+') {
+            true => Deed::Overwrite { branch, from, remote: true },
+            false => Deed::Update { branch, from },
+        }
+    };
+    let wholesale = [
+        ("--mirror", Action::Rewrite, "every branch"),
+        ("--all", if force { Action::Rewrite } else { Action::Merge }, "every branch"),
+        ("--tags", Action::Publish, "tags"),
+    ];
+    let wholesale = wholesale.into_iter().filter(|(option, ..)| args.has(option, &[]));
+    let mut deeds: Vec<Deed> =
+        wholesale.map(|(_, action, target)| Deed::Always(action, target.to_owned())).collect();
+    deeds.extend(args.operands.iter().skip(1).map(|spec| one(spec)));
+    if deeds.is_empty() { vec![one("HEAD")] } else { deeds }
+}
+
+fn branch(reference: &str) -> String {
+    reference.strip_prefix("refs/heads/").unwrap_or(reference).to_owned()
+}

@@ -1,0 +1,80 @@
+//! Which decisions a shell command needs: its deeds, weighed against the repositories that it is in.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::deeds::{self, Deed};
+use super::{Action, Scope};
+use crate::base::shell::Script;
+use crate::git::Checkout;
+use crate::hub::settings::{Settings, keys};
+use crate::ship;
+
+/// Whether `branch` is the default one, or one that the settings protect like it.
+pub fn is_protected(branch: &str, checkout: Option<&Checkout>, settings: &Settings) -> bool {
+    let listed =
+        |glob: &String| glob == branch || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(branch));
+    ["main", "master"].contains(&branch)
+        || settings.list(&keys::PROTECTED).iter().any(listed)
+        || checkout.and_then(Checkout::default_branch).as_deref() == Some(branch)
+}
+
+/// What must be covered for `script` to be run in `cwd`.
+pub fn scopes(script: &Script, cwd: &Path, settings: &Settings) -> Vec<Scope> {
+    let identity: Vec<&str> = ship::identity_variables().chain(["LEGION_ROOT"]).collect();
+    let mut switched: HashMap<Option<PathBuf>, String> = HashMap::new();
+    let mut scopes = Vec::new();
+    for (dir, deed) in deeds::of(script, &identity, &settings.list(&keys::GUARD_PATTERNS)) {
+        // A directory that only the shell could name is taken to be in the same repository.
+        let dir = cwd.join(dir).canonicalize().unwrap_or_else(|_| cwd.to_owned());
+        let checkout = Checkout::find(&dir);
+        let root = checkout.as_ref().map(|checkout| checkout.root.clone());
+        let current = switched.get(&root).cloned().or_else(|| checkout.as_ref()?.branch().ok()?);
+        if let Deed::Switch(branch) = deed {
+            switched.insert(root, branch);
+        } else if let Some(mut scope) = weigh(deed, current, checkout.as_ref(), settings) {
+            scope.repository = checkout.map(|checkout| checkout.repository().to_owned());
+            scopes.extend((!scopes.contains(&scope)).then_some(scope));
+        }
+    }
+    scopes
+}
+
+fn weigh(
+    deed: Deed,
+    current: Option<String>,
+    checkout: Option<&Checkout>,
+    settings: &Settings,
+) -> Option<Scope> {
+    let protected = |branch: &String| is_protected(branch, checkout, settings);
+    let commit = |name: &str| Some(checkout?.resolve(name).ok()??.to_string());
+    let at = |action, target: String, from: Option<String>| Scope {
+        revision: from.and_then(|from| commit(&from)),
+        ..Scope::new(action, target)
+    };
+    match deed {
+        Deed::Always(action, target) => {
+            Some(at(action, target, (action == Action::Publish).then(|| "HEAD".into())))
+        }
+        Deed::Update { branch: Some(tag), from }
+            if tag.starts_with("refs/tags/") || commit(&format!("refs/tags/{tag}")).is_some() =>
+        {
+            Some(at(Action::Publish, tag, from))
+        }
+        Deed::Update { branch, from } => Some(at(Action::Merge, branch.or(current).filter(protected)?, from)),
+        Deed::Overwrite { branch, from, remote } => {
+            let branch = branch.or(current).unwrap_or_else(|| "HEAD".to_owned());
+            (remote || protected(&branch)).then(|| at(Action::Rewrite, branch, from))
+        }
+        Deed::Delete(branch) => {
+            let merged = || {
+                let (checkout, tip) = (checkout?, checkout?.branch_tip(&branch).ok()?);
+                let kept = checkout.branch_tip(&checkout.default_branch()?).ok()??;
+                Some(tip.is_none_or(|tip| checkout.is_ancestor(&tip, &kept)))
+            };
+            (protected(&branch) || merged() != Some(true))
+                .then(|| at(Action::Rewrite, branch.clone(), Some(branch)))
+        }
+        Deed::Switch(_) => None,
+    }
+}

@@ -1,0 +1,166 @@
+//! The Council's decisions: its recorded words, valid once, for one action on one target.
+//!
+//! A [`Decision`] begins as a request or as a grant, and the [`rules`] say how it may change. The
+//! [`Decisions`] store keeps them. The [`guard`] tells which of them a shell command would need, and
+//! [`prompts`] keeps what a person said to an agent, so that a quote can be checked.
+
+mod deeds;
+pub mod guard;
+pub mod prompts;
+pub mod rules;
+mod store;
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+pub use store::{DecisionError, Decisions};
+
+use crate::base::name::{digest, is_plain, name, random, words};
+use crate::base::text::clip;
+use crate::base::time::Time;
+use crate::mail::Label;
+use crate::unit::Party;
+
+name!(
+    /// `D-` and eight hex digits.
+    DecisionId,
+    "decision id",
+    "it looks like D-4f09c47a",
+    |text| is_plain(text, 40)
+);
+
+words! {
+    /// What only the Council may allow. A ruling is its answer to a team's question.
+    Action {
+        Merge = "merge",
+        Verdict = "verdict",
+        Publish = "publish",
+        Rewrite = "rewrite",
+        Settings = "settings",
+        Delegate = "delegate",
+        Mint = "mint",
+        Ruling = "ruling",
+    }
+}
+
+words! {
+    /// Where a decision stands.
+    State {
+        Requested = "requested",
+        Granted = "granted",
+        Denied = "denied",
+        Answered = "answered",
+        Used = "used",
+        Withdrawn = "withdrawn",
+    }
+}
+
+/// What a decision is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scope {
+    pub action: Action,
+    pub target: String,
+    pub revision: Option<String>,
+    /// `main` in one repository is not `main` in another.
+    pub repository: Option<PathBuf>,
+}
+
+/// What the Council said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Words {
+    pub quote: String,
+    #[serde(rename = "where")]
+    pub place: String,
+    pub recorded_by: Party,
+    /// The prompt in which the hook saw the quote, if an agent recorded it.
+    pub prompt: Option<prompts::Prompt>,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Decision {
+    pub id: DecisionId,
+    pub scope: Scope,
+    pub state: State,
+    /// Who asked for it, and then who may use or relay it.
+    pub holder: Party,
+    pub question: Option<String>,
+    pub evidence: Option<String>,
+    pub thread: Option<Label>,
+    pub words: Option<Words>,
+    /// Those who held it before, in order.
+    pub relayed_by: Vec<Party>,
+    /// The tool call that spent it, which a hook that is installed twice asks about twice.
+    pub call: Option<String>,
+    pub at: Time,
+}
+
+impl DecisionId {
+    /// The same for the same `key`, so that filing a request can be repeated.
+    pub fn of(key: &str) -> Self {
+        Self(format!("D-{}", &digest(key)[..8]))
+    }
+
+    /// What somebody typed, in any letter case.
+    pub fn typed(text: &str) -> Option<Self> {
+        format!("D-{}", text.to_lowercase().strip_prefix("d-")?).parse().ok()
+    }
+}
+
+impl Words {
+    pub fn new(quote: &str, place: &str, recorded_by: Party) -> Self {
+        Self { quote: quote.to_owned(), place: place.to_owned(), recorded_by, prompt: None, at: Time::now() }
+    }
+}
+
+impl Scope {
+    pub fn new(action: Action, target: impl ToString) -> Self {
+        Self { action, target: target.to_string(), revision: None, repository: None }
+    }
+
+    /// Whether a decision with this scope allows `wanted`. One that names no revision allows any.
+    pub fn covers(&self, wanted: &Scope) -> bool {
+        let elsewhere = self.repository.as_ref().zip(wanted.repository.as_ref()).is_some_and(|(a, b)| a != b);
+        (self.action, &self.target) == (wanted.action, &wanted.target)
+            && (self.revision.is_none() || self.revision == wanted.revision)
+            && !elsewhere
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.action, clip(&self.target, 200))?;
+        self.revision.iter().try_for_each(|revision| write!(f, " at {:.12}", clip(revision, 40)))
+    }
+}
+
+impl Decision {
+    /// A request by `holder`.
+    pub fn new(scope: Scope, holder: Party) -> Self {
+        let (question, evidence, thread, words, relayed_by, call) = Default::default();
+        let (id, state) = (DecisionId::of(&random().to_string()), State::Requested);
+        Self {
+            id,
+            scope,
+            state,
+            holder,
+            question,
+            evidence,
+            thread,
+            words,
+            relayed_by,
+            call,
+            at: Time::now(),
+        }
+    }
+
+    /// What the Council is being asked.
+    pub fn asks(&self) -> String {
+        self.question
+            .clone()
+            .unwrap_or_else(|| format!("{} asks leave to {}", self.holder.handle, self.scope))
+    }
+}

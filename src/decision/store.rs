@@ -1,0 +1,284 @@
+//! Where decisions are kept: `decisions/<id>.json`, each replaced whole under one lock.
+//!
+//! The record is written first and is the truth. The mail that follows only tells of it.
+
+use std::path::PathBuf;
+
+use super::rules::{self, Refusal};
+use super::{Decision, DecisionId, Scope, State, Words, prompts};
+use crate::base::text::clip;
+use crate::hub::lock::{self, Lock};
+use crate::hub::{HubError, files};
+use crate::mail::{Draft, Label, MailError, outbox};
+use crate::ship::doorbell;
+use crate::unit::caller::Caller;
+use crate::unit::{Party, Roster, UnitError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum DecisionError {
+    #[error("there is no decision {}", clip(.0, 80))]
+    Unknown(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    Unit(#[from] UnitError),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+#[derive(Clone, Copy)]
+pub struct Decisions<'h> {
+    roster: Roster<'h>,
+    rings: bool,
+}
+
+impl<'h> Decisions<'h> {
+    pub fn of(roster: Roster<'h>) -> Self {
+        Self { roster, rings: true }
+    }
+
+    /// For a caller that has no time to wait for a doorbell.
+    pub fn quietly(self) -> Self {
+        Self { rings: false, ..self }
+    }
+
+    /// The oldest first.
+    pub fn all(&self) -> Result<Vec<Decision>, HubError> {
+        let (hub, dir) = (self.roster.hub, self.roster.hub.path("decisions"));
+        let read = |name: &String| hub.tolerate(files::read_json(&dir.join(name)))?;
+        let mut all: Vec<Decision> = files::names(&dir)?.iter().filter_map(read).collect();
+        all.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
+        Ok(all)
+    }
+
+    /// The requests that wait for the Council.
+    pub fn open(&self) -> Result<Vec<Decision>, HubError> {
+        Ok(self.all()?.into_iter().filter(|each| each.state == State::Requested).collect())
+    }
+
+    pub fn require(&self, name: &str) -> Result<Decision, DecisionError> {
+        let found = DecisionId::typed(name).map(|id| files::read_json(&self.file(&id))).transpose()?;
+        found.flatten().ok_or_else(|| DecisionError::Unknown(name.to_owned()))
+    }
+
+    /// Files `request`, unless it has been filed before or its like is still open.
+    pub fn request(&self, request: Decision) -> Result<Decision, HubError> {
+        let held = self.lock()?;
+        let repeats = |each: &Decision| {
+            each.id == request.id
+                || (each.state, &each.holder.id, &each.scope)
+                    == (State::Requested, &request.holder.id, &request.scope)
+        };
+        if let Some(earlier) = self.all()?.into_iter().find(repeats) {
+            return Ok(earlier);
+        }
+        let request =
+            Decision { thread: request.thread.clone().or_else(|| self.thread(&request)), ..request };
+        self.save(&request, &held)?;
+        drop(held);
+        let evidence = request.evidence.as_deref().unwrap_or_default();
+        let body = format!(
+            "{}\n{evidence}\nfleet decide {} --approve|--deny|--answer TEXT",
+            request.asks(),
+            request.id
+        );
+        self.tell(&request, &request.holder, &Party::council(), body);
+        Ok(request)
+    }
+
+    /// Checks that `caller` may speak for the Council with `quote`.
+    pub fn words(
+        &self,
+        caller: &Caller,
+        scope: &Scope,
+        quote: &str,
+        place: &str,
+    ) -> Result<Words, DecisionError> {
+        let recorded_by = caller.require_party()?;
+        let prompt = match caller {
+            Caller::Council => None,
+            _ if caller.is_spawned() => return Err(Refusal::Spawned.into()),
+            _ => Some(
+                rules::source(&prompts::of(self.roster, &recorded_by.id), &self.all()?, quote, scope)?
+                    .clone(),
+            ),
+        };
+        Ok(Words { prompt, ..Words::new(quote, place, recorded_by) })
+    }
+
+    /// Grants `scope`: to `holder`, else to whoever has asked for it, else to the caller.
+    pub fn record(
+        &self,
+        caller: &Caller,
+        scope: Scope,
+        (quote, place): (&str, &str),
+        holder: Option<Party>,
+        thread: Option<Label>,
+    ) -> Result<Decision, DecisionError> {
+        let held = self.lock()?;
+        let words = self.words(caller, &scope, quote, place)?;
+        let answers = |request: &Decision| {
+            scope.covers(&request.scope)
+                && holder.as_ref().is_none_or(|holder| holder.id == request.holder.id)
+        };
+        let by = words.recorded_by.clone();
+        let request = self.open()?.into_iter().find(answers);
+        let mut decision =
+            request.unwrap_or_else(|| Decision::new(scope, holder.unwrap_or_else(|| by.clone())));
+        decision.thread = thread.or(decision.thread.take()).or_else(|| self.thread(&decision));
+        decision.relayed_by.extend((!by.id.is_council() && by.id != decision.holder.id).then_some(by));
+        self.conclude(decision, State::Granted, words, held)
+    }
+
+    /// Gives the Council's answer to a request that is open.
+    pub fn answer(&self, id: &DecisionId, state: State, words: Words) -> Result<Decision, DecisionError> {
+        let held = self.lock()?;
+        let request = self.require(id.as_str())?;
+        rules::expect(&request, State::Requested)?;
+        self.conclude(request, state, words, held)
+    }
+
+    /// Ends a request that was settled elsewhere, if there is one and it is still open.
+    pub fn close(&self, id: &DecisionId, state: State, words: Option<Words>) -> Result<(), HubError> {
+        let held = self.lock()?;
+        let open =
+            files::read_json::<Decision>(&self.file(id))?.filter(|request| request.state == State::Requested);
+        open.map_or(Ok(()), |request| self.save(&Decision { state, words, ..request }, &held))
+    }
+
+    pub fn relay(
+        &self,
+        id: &DecisionId,
+        by: &Party,
+        to: Party,
+        scope: Option<Scope>,
+    ) -> Result<Decision, DecisionError> {
+        let held = self.lock()?;
+        let relayed = rules::relay(&self.require(id.as_str())?, by, to, scope)?;
+        self.save(&relayed, &held)?;
+        drop(held);
+        self.announce(&relayed, by);
+        Ok(relayed)
+    }
+
+    /// The decision with which `holder` may do `wanted`.
+    pub fn check(&self, holder: &Party, wanted: &Scope) -> Result<Decision, DecisionError> {
+        Ok(rules::covering(&self.all()?, holder, wanted)
+            .cloned()
+            .ok_or_else(|| uncovered(wanted, Vec::new()))?)
+    }
+
+    /// Spends what covers each of `wanted`, or nothing. Of racing uses, one wins.
+    pub fn spend(
+        &self,
+        holder: &Party,
+        wanted: &[Scope],
+        call: Option<&str>,
+    ) -> Result<Vec<Decision>, DecisionError> {
+        let held = self.lock()?;
+        let mut all = self.all()?;
+        for again in all.iter_mut().filter(|each| call.is_some() && each.call.as_deref() == call) {
+            again.state = State::Granted;
+        }
+        let spend = |scope| {
+            let found = rules::covering(&all, holder, scope).ok_or_else(|| uncovered(scope, Vec::new()))?;
+            Ok(Decision { state: State::Used, call: call.map(str::to_owned), ..found.clone() })
+        };
+        let spent = wanted.iter().map(spend).collect::<Result<Vec<_>, Refusal>>()?;
+        spent.iter().try_for_each(|each| self.save(each, &held))?;
+        Ok(spent)
+    }
+
+    /// Refuses unless all of `wanted` is covered, first asking the Council for what is not, so that
+    /// the work does not stall in silence. `doing` is the evidence.
+    pub fn demand(&self, holder: &Party, wanted: &[Scope], doing: &str) -> Result<(), DecisionError> {
+        let all = self.all()?;
+        let missing: Vec<&Scope> =
+            wanted.iter().filter(|scope| rules::covering(&all, holder, scope).is_none()).collect();
+        let ask = |scope: &&Scope| {
+            let request = Decision::new((*scope).clone(), holder.clone());
+            let filed = self.request(Decision { evidence: Some(clip(doing, 2000)), ..request });
+            self.roster.hub.tolerate(filed).map(|request| request.id)
+        };
+        missing
+            .first()
+            .map_or(Ok(()), |first| Err(uncovered(first, missing.iter().filter_map(ask).collect()).into()))
+    }
+
+    /// Lets the Council by, and anyone else at the price of a decision.
+    pub fn authorize(&self, caller: &Caller, wanted: Scope, doing: &str) -> Result<(), DecisionError> {
+        match caller {
+            Caller::Council => Ok(()),
+            Caller::Stranger(_) => Err(uncovered(&wanted, Vec::new()).into()),
+            Caller::Unit(unit) => {
+                let wanted = [wanted];
+                self.demand(&unit.party(), &wanted, doing)?;
+                self.spend(&unit.party(), &wanted, None).map(drop)
+            }
+        }
+    }
+
+    fn conclude(
+        &self,
+        decision: Decision,
+        state: State,
+        words: Words,
+        held: Lock,
+    ) -> Result<Decision, DecisionError> {
+        let by = words.recorded_by.clone();
+        let decision = Decision { state, words: Some(words), ..decision };
+        self.save(&decision, &held)?;
+        drop(held);
+        self.announce(&decision, &by);
+        Ok(decision)
+    }
+
+    fn announce(&self, decision: &Decision, by: &Party) {
+        let Decision { id, state, scope, holder, words, .. } = decision;
+        let said =
+            words.as_ref().map(|words| format!("\nThe Council said ({}): {}", words.place, words.quote));
+        let body = format!("{id} is {state} to {}: {scope}{}", holder.handle, said.unwrap_or_default());
+        self.tell(decision, by, holder, body);
+    }
+
+    fn tell(&self, decision: &Decision, from: &Party, to: &Party, body: String) {
+        let draft = Draft {
+            subject: Some(format!("{} is {}: {}", decision.id, decision.state, decision.scope)),
+            kind: Label::like(&format!("decision_{}", decision.state)),
+            thread: decision.thread.clone(),
+            body,
+            ..Draft::default()
+        };
+        let store = || {
+            Ok::<_, MailError>(outbox::store(self.roster.hub, &draft.seal(from.clone(), vec![to.clone()])?)?)
+        };
+        self.roster.hub.tolerate(store());
+        let reader = self.roster.get(&to.id).ok().flatten().filter(|unit| !unit.has_provably_ended());
+        if let Some(reader) = reader.filter(|_| self.rings && from.id != to.id) {
+            doorbell::ring(self.roster, &reader, from);
+        }
+    }
+
+    /// The thread of the holder's work, or else one of the decision's own.
+    fn thread(&self, decision: &Decision) -> Option<Label> {
+        let brief = self.roster.get(&decision.holder.id).ok().flatten().and_then(|unit| unit.spawned?.thread);
+        Label::like(brief.as_deref().unwrap_or(decision.id.as_str()))
+    }
+
+    fn lock(&self) -> Result<Lock, HubError> {
+        self.roster.hub.create()?;
+        self.roster.hub.lock("decisions", lock::BRIEF)
+    }
+
+    fn save(&self, decision: &Decision, _held: &Lock) -> Result<(), HubError> {
+        self.roster.hub.replace_json(&self.file(&decision.id), decision)
+    }
+
+    fn file(&self, id: &DecisionId) -> PathBuf {
+        self.roster.hub.path("decisions").join(format!("{id}.json"))
+    }
+}
+
+fn uncovered(scope: &Scope, requests: Vec<DecisionId>) -> Refusal {
+    Refusal::NotCovered { scope: Box::new(scope.clone()), requests }
+}

@@ -1,0 +1,99 @@
+//! Looking at a ship: its process, its screen, its log and what it has asked for.
+
+use super::reconcile::Sight;
+use crate::base::process::Liveness;
+use crate::decision::Decisions;
+use crate::hub::HubError;
+use crate::ship::{screen, turn};
+use crate::team::{Posting, Setback, Spell};
+use crate::unit::status::Status;
+use crate::unit::{Life, Roster, Unit};
+
+const LOG_LINES: usize = 40;
+/// An outage is the last thing that a harness reports, but its input box may come after it.
+const LAST_LINES: usize = 12;
+/// `EX_TEMPFAIL`, by which a script says "try again later".
+const TRY_LATER: i32 = 75;
+/// What the harnesses print when the fault is not the agent's. "Rate limit" alone could be the task.
+const OUTAGES: [&str; 19] = [
+    "usage limit",
+    "hit your limit",
+    "hour limit reached",
+    "weekly limit reached",
+    "rate limit reached",
+    "rate limit exceeded",
+    "rate_limit_error",
+    "overloaded_error",
+    "api error: 429",
+    "api error: 5",
+    "api error: connection",
+    "429 too many requests",
+    "503 service unavailable",
+    "quota exceeded",
+    "exceeded your current quota",
+    "resource_exhausted",
+    "stream disconnected",
+    "exceeded retry limit",
+    "experiencing high demand",
+];
+
+pub(super) fn sight(roster: Roster, posting: &Posting) -> Result<Sight, HubError> {
+    let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(Sight::Gone) };
+    let (running, liveness) = (posting.spell == Spell::Running, unit.liveness());
+    if unit.is_retired() && !running && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+        return Ok(Sight::Gone);
+    }
+    if unit.paused && !unit.is_retired() {
+        return Ok(Sight::Paused);
+    }
+    if turn::last_run(roster, &unit)? != Some(posting.turn) && (running || liveness == Liveness::Dead) {
+        return Ok(Sight::Unlaunched);
+    }
+    // Reading a log or the decisions costs too much to do for every ship on every pass.
+    let log = || if running { log(roster, &unit) } else { String::new() };
+    let request =
+        || Decisions::of(roster).open().ok()?.into_iter().find(|request| request.holder.id == unit.id);
+    let last_seen = roster.last_seen(&unit);
+    let (status, asking) = roster.condition(&unit);
+    if let Some(request) =
+        (running && matches!(status, Status::Idle | Status::Exited)).then(request).flatten()
+    {
+        return Ok(Sight::Asking(Default::default(), format!("waits for {}: {}", request.id, request.scope)));
+    }
+    Ok(match (status, asking) {
+        (_, Some(asking)) => Sight::Asking(last_seen, asking),
+        (Status::Idle, _) => Sight::Idle(last_seen, outage(log())),
+        (Status::Exited, _) => Sight::Exited(exit(&unit, posting, log())),
+        _ => Sight::Working,
+    })
+}
+
+pub(super) fn log(roster: Roster, unit: &Unit) -> String {
+    let shown = screen::read(roster, unit, 10 * LOG_LINES).unwrap_or_default();
+    let lines: Vec<String> = shown
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| line.chars().take(500).collect())
+        .collect();
+    lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
+}
+
+fn exit(unit: &Unit, posting: &Posting, log: String) -> Setback {
+    let code = if let Life::Ended { code, .. } = unit.life { code } else { None };
+    let ended = code.map_or("died".to_owned(), |code| format!("exited with code {code}"));
+    let failure = Setback {
+        why: format!("{ended} before a successful `task {}`", posting.duty.verb()),
+        log,
+        outage: code == Some(TRY_LATER),
+    };
+    outage(failure.log.clone()).unwrap_or(failure)
+}
+
+fn outage(log: String) -> Option<Setback> {
+    let last = crate::base::text::tail(&log, LAST_LINES).to_lowercase();
+    OUTAGES.iter().any(|sign| last.contains(sign)).then(|| Setback {
+        why: "met a usage limit or an outage".into(),
+        log,
+        outage: true,
+    })
+}

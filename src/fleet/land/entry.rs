@@ -1,0 +1,156 @@
+//! What is to be landed, and telling its team or its owner how that went.
+
+use super::Red;
+use crate::base::name::nearest;
+use crate::base::text::clip;
+use crate::fleet::FleetError;
+use crate::git::{Checkout, Commit};
+use crate::mail::{Draft, Label, MailError, outbox};
+use crate::ship::doorbell;
+use crate::team::store::Teams;
+use crate::team::{Command, Status, Step, Task, TaskId, Team, TeamId};
+use crate::unit::{Party, Roster};
+
+/// A branch, pinned at a commit.
+#[derive(Clone)]
+pub struct Entry {
+    pub branch: String,
+    pub commit: Commit,
+    pub task: Option<(TeamId, TaskId)>,
+    /// The commits of the tasks that it depends on.
+    pub(super) after: Vec<(TaskId, Commit)>,
+    pub(super) checks: Vec<String>,
+    /// What its merge commit says of it.
+    pub(super) note: String,
+    /// Why it may not land, whatever the checks say.
+    pub(super) barred: Option<String>,
+}
+
+impl Entry {
+    /// What was submitted for `task`.
+    pub fn of(team: &Team, task: &Task) -> Option<Self> {
+        let work = task.submission.as_ref()?;
+        let pinned = |id: &TaskId| Some((id.clone(), team.task(id)?.submission.as_ref()?.commit.clone()));
+        let reviewed = matches!(task.status, Status::Passed | Status::Complete);
+        Some(Self {
+            branch: work.branch.clone().unwrap_or_else(|| work.commit.short().to_owned()),
+            commit: work.commit.clone(),
+            task: Some((team.id().clone(), task.id().clone())),
+            after: task.spec.depends_on.iter().filter_map(pinned).collect(),
+            checks: team.checks(task).cloned().collect(),
+            note: format!("\n\n{}: {}", task.id(), clip(&task.spec.title, 200)),
+            barred: (!reviewed)
+                .then(|| format!("{} is {}, and has not passed review", task.id(), task.status)),
+        })
+    }
+
+    /// The entries for `branches`, or with none for all that this repository's teams have passed. A
+    /// branch that is a task's stands for the commit that was reviewed, wherever it has gone since.
+    pub fn gather(
+        roster: Roster,
+        repository: &Checkout,
+        branches: &[String],
+    ) -> Result<Vec<Self>, FleetError> {
+        let mut teams = Teams::of(roster).unfinished(&[])?;
+        teams.retain(|team| team.charter.repository.as_deref() == Some(repository.repository()));
+        let tasks = teams.iter().flat_map(|team| team.work().map(move |task| (team, task)));
+        let submitted = tasks
+            .filter(|(_, task)| task.status != Status::Deferred)
+            .filter_map(|(team, task)| Some((task, Self::of(team, task)?)));
+        if branches.is_empty() {
+            return Ok(submitted
+                .filter(|(task, entry)| entry.barred.is_none() && task.landed.is_none())
+                .map(|(_, entry)| entry)
+                .collect());
+        }
+        let (submitted, mut entries): (Vec<Self>, Vec<Self>) =
+            (submitted.map(|(_, entry)| entry).collect(), Vec::new());
+        for name in branches.iter().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name)) {
+            let commit = tip(repository, name)?;
+            if entries.iter().any(|entry| entry.branch == name) {
+                continue;
+            }
+            entries.extend(submitted.iter().filter(|entry| entry.branch == name).cloned());
+            if entries.last().is_none_or(|entry| entry.branch != name) {
+                let (task, after, checks, note, barred) = Default::default();
+                entries.push(Self { branch: name.to_owned(), commit, task, after, checks, note, barred });
+            }
+        }
+        Ok(entries)
+    }
+
+    pub fn has_checks(&self) -> bool {
+        !self.checks.is_empty()
+    }
+
+    pub fn waive_checks(&mut self) {
+        self.checks.clear();
+    }
+
+    /// What a person calls it.
+    pub fn label(&self) -> String {
+        self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
+    }
+
+    pub(super) fn record_landed(&self, roster: Roster, target: &str) -> Result<(), FleetError> {
+        self.record(roster, |task, commit| Step::Landed { task, commit, target: target.to_owned() })
+    }
+
+    /// Sends the log to whoever owns the branch. For a task that is one more loop.
+    pub(super) fn charge(&self, roster: Roster, repository: &Checkout, red: &Red) -> Result<(), FleetError> {
+        if self.task.is_some() {
+            return self.record(roster, |task, commit| Step::Held {
+                task,
+                commit,
+                why: red.why.clone(),
+                log: red.log.clone(),
+            });
+        }
+        let mut owners = roster.on_branch(&self.branch)?;
+        owners.retain(|unit| unit.repository() == Some(repository.repository()));
+        for owner in owners {
+            let draft = Draft {
+                subject: Some(format!("{} was held at landing", clip(&self.branch, 200))),
+                body: format!(
+                    "{} at {} was held: {}\n{}",
+                    self.branch,
+                    self.commit.short(),
+                    red.why,
+                    red.log
+                ),
+                thread: owner.spawned.as_ref().and_then(|spawned| Label::like(spawned.thread.as_ref()?)),
+                kind: Label::like("land_held"),
+                ..Draft::default()
+            };
+            let store = || {
+                Ok::<_, MailError>(outbox::store(
+                    roster.hub,
+                    &draft.seal(Party::legion(), vec![owner.party()])?,
+                )?)
+            };
+            if roster.hub.tolerate(store()).is_some() && !owner.has_provably_ended() {
+                doorbell::ring(roster, &owner, &Party::council());
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&self, roster: Roster, step: impl FnOnce(TaskId, Commit) -> Step) -> Result<(), FleetError> {
+        let Some((team, task)) = &self.task else { return Ok(()) };
+        let command = Command::Step(step(task.clone(), self.commit.clone()));
+        Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
+        Ok(())
+    }
+}
+
+/// The tip of a local or a remote-tracking branch.
+pub fn tip(repository: &Checkout, name: &str) -> Result<Commit, FleetError> {
+    let remote = || repository.resolve(&format!("refs/remotes/{name}")).ok()?;
+    repository.branch_tip(name).ok().flatten().or_else(remote).ok_or_else(|| {
+        let known = repository.branches().unwrap_or_default();
+        FleetError::UnknownBranch {
+            name: clip(name, 200),
+            near: nearest(name, known.iter().map(String::as_str)),
+        }
+    })
+}

@@ -1,0 +1,66 @@
+//! Starting one turn of a ship whose id is known beforehand. However often it is asked for, and
+//! wherever an earlier attempt was killed, the turn's command runs once.
+
+use std::time::Duration;
+
+use super::launch::{self, Dock, Launch};
+use super::spawn::{self, Order};
+use super::{ShipError, launcher, screen};
+use crate::base::time;
+use crate::hub::{HubError, IoContext, files};
+use crate::unit::{Life, Roster, Unit, UnitId};
+
+/// How long a `git` that outlived a killed spawner may take to let go of its worktree.
+const STRAGGLER: Duration = Duration::from_secs(10);
+
+/// The number of the last turn whose command has run in `unit`.
+pub fn last_run(roster: Roster, unit: &Unit) -> Result<Option<u32>, HubError> {
+    let launch = Launch::load(roster, &unit.id)?.filter(|_| unit.life != Life::Starting);
+    Ok(launch.and_then(|launch| launch.assignment).map(|assignment| assignment.turn))
+}
+
+/// Spawns `id` as ordered or, if it has its worktree still, starts it there again with the new brief.
+pub fn start(roster: Roster, id: &UnitId, order: Order, dock: Dock) -> Result<(), ShipError> {
+    let held = launch::lock(roster, id)?;
+    let Some(unit) = roster.get(id)? else {
+        drop(held);
+        return spawn::spawn_as(roster, id.clone(), order, dock).map(drop);
+    };
+    let turn = order.launch.assignment.as_ref().map(|assignment| assignment.turn);
+    if last_run(roster, &unit)? == turn {
+        return Ok(());
+    }
+    launcher::revoke(roster, id)?;
+    let was_fitted = Launch::load(roster, id)?.is_some();
+    launch::stop(roster, &unit)?;
+    // Each turn has its own log, so that an old error is never taken for a new one.
+    let log = screen::log(roster, id);
+    std::fs::rename(&log, log.with_extension("previous")).if_present("write", &log)?;
+    if was_fitted && unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+        let unit = launch::reset(roster, &unit)?;
+        let launch = spawn::instruct(roster, unit, order)?;
+        drop(held);
+        return launch::start(roster, &roster.require(id)?, &launch, dock).map(drop);
+    }
+    if let Some((worktree, _)) = unit.own_worktree() {
+        let dismantle = || super::berth::dismantle(roster.hub, worktree, true);
+        time::poll(STRAGGLER, || dismantle().ok()).map_or_else(dismantle, Ok)?;
+    }
+    roster.update(id, Unit::retire)?;
+    files::remove(&Launch::file(roster, id))?;
+    roster.forget_activity(id)?;
+    drop(held);
+    spawn::spawn_as(roster, id.clone(), order, dock).map(drop)
+}
+
+/// Ends the ship's process, and keeps its worktree for another turn.
+pub fn stop(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
+    let _held = launch::lock(roster, id)?;
+    launch::stop(roster, &roster.require(id)?)?;
+    roster.update(id, |unit| {
+        if unit.exited_at().is_none() {
+            unit.life = Life::Ended { at: time::Time::now(), code: None };
+        }
+    })?;
+    Ok(())
+}

@@ -1,0 +1,292 @@
+//! What a team knows of its dispatcher: what that was asked to do, and whom it has sent where.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Role, SeatName, Status, Task, TaskId, Team};
+use crate::base::name::{digest, words};
+use crate::base::text::clip;
+use crate::base::time::Time;
+use crate::git::Commit;
+use crate::harness::Harness;
+use crate::mux::Mux;
+use crate::unit::{Handle, Party, UnitId};
+
+/// How often a ship is started again after failing, before its task is blocked.
+pub const RETRIES: u32 = 2;
+/// With the longest backoff, this many outages in a row are about a day.
+pub const OUTAGES: u32 = 100;
+
+words! {
+    /// What a ship is sent to do with a task.
+    Duty { Develop = "develop", Review = "review" }
+}
+
+/// What the dispatcher spawns for a role.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crew {
+    pub role: Role,
+    pub harness: Option<Harness>,
+    pub agent: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub args: Vec<String>,
+}
+
+/// The Council's delegation to land this team's tasks on one branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Commission {
+    pub target: String,
+    /// Where the target was when the run began.
+    pub start: Commit,
+    pub pull_request: Option<Upstream>,
+    pub mux: Mux,
+    /// The most ships that work at once, if that is fewer than the seats.
+    pub max: Option<usize>,
+    /// A digest of the plan, by which the same command finds this run again.
+    pub plan: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Upstream {
+    pub remote: String,
+    pub branch: String,
+}
+
+/// Why a ship's turn ended with no result.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub why: String,
+    pub log: String,
+    /// The cause was a usage limit or the model's API, and no fault of the ship's.
+    pub outage: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spell {
+    Running,
+    /// It had a setback, and keeps its seat until it is started again.
+    Retrying,
+    /// The task has moved on.
+    Over,
+}
+
+/// One duty of one task. The same ship serves every turn of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Posting {
+    pub duty: Duty,
+    pub ship: Party,
+    pub seat: SeatName,
+    pub turn: u32,
+    pub spell: Spell,
+    /// When that spell began, or last ceased to wait for the Council.
+    pub since: Time,
+    pub failures: u32,
+    pub outages: u32,
+    pub nudges: Vec<Time>,
+    pub setback: Option<Setback>,
+    /// What it needs from the Council.
+    pub stalled: Option<String>,
+}
+
+/// What the dispatcher and the lander record. Each is asked for as a command and kept as an event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Step {
+    Commissioned(Box<Commission>),
+    Posted {
+        task: TaskId,
+        duty: Duty,
+        seat: SeatName,
+    },
+    SetBack {
+        task: TaskId,
+        duty: Duty,
+        setback: Setback,
+    },
+    Nudged {
+        task: TaskId,
+        duty: Duty,
+    },
+    Stalled {
+        task: TaskId,
+        duty: Duty,
+        why: Option<String>,
+    },
+    Landed {
+        task: TaskId,
+        commit: Commit,
+        target: String,
+    },
+    Held {
+        task: TaskId,
+        commit: Commit,
+        why: String,
+        log: String,
+    },
+    /// Nothing can land, through no task's fault.
+    Halted {
+        why: String,
+        log: String,
+    },
+}
+
+impl Duty {
+    /// The status in which a task needs this duty done.
+    pub fn status(self) -> Status {
+        match self {
+            Self::Develop => Status::InProgress,
+            Self::Review => Status::InReview,
+        }
+    }
+
+    /// The task command that finishes it.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Develop => "submit",
+            Self::Review => "review",
+        }
+    }
+}
+
+impl Setback {
+    /// The cause, with the line of the log that says the most.
+    pub fn line(&self) -> String {
+        let mut lines = self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+        let telling = lines.clone().find(|line| line.to_lowercase().starts_with("error")).or(lines.next());
+        telling.map_or(self.why.clone(), |line| format!("{}: {}", self.why, clip(line, 200)))
+    }
+}
+
+impl Posting {
+    /// When it may be started again: at once after a failure, and ever later after each outage.
+    pub fn retry_at(&self, backoff: Duration) -> Time {
+        const LONGEST: Duration = Duration::from_secs(900);
+        let doublings =
+            self.outages.checked_sub(1).filter(|_| self.setback.as_ref().is_some_and(|last| last.outage));
+        self.since.plus(
+            doublings.map_or(Duration::ZERO, |times| backoff.saturating_mul(1 << times.min(20)).min(LONGEST)),
+        )
+    }
+}
+
+impl Task {
+    pub fn posting(&self, duty: Duty) -> Option<&Posting> {
+        self.postings.iter().find(|posting| posting.duty == duty)
+    }
+
+    /// The ship that owns it, if the dispatcher made the last claim.
+    pub fn ship(&self) -> Option<&Party> {
+        let ship = &self.posting(Duty::Develop)?.ship;
+        (self.owner.is_some() && self.authors.last() == Some(&ship.id)).then_some(ship)
+    }
+
+    pub(super) fn end_postings(&mut self, at: Time) {
+        for posting in self.postings.iter_mut().filter(|posting| posting.spell != Spell::Over) {
+            (posting.spell, posting.since, posting.stalled) = (Spell::Over, at, None);
+            (posting.failures, posting.outages) = (0, 0);
+        }
+    }
+}
+
+impl Step {
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
+            Self::Posted { task, duty, seat } => format!("{task} goes to {seat}, to {duty}"),
+            Self::SetBack { task, setback, .. } => format!("{task}: its ship {}", setback.line()),
+            Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
+            Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
+            Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
+            Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
+            Self::Held { task, why, .. } => format!("{task} was held at landing: {}", clip(why, 200)),
+            Self::Halted { why, .. } => format!("nothing can land: {}", clip(why, 300)),
+        }
+    }
+}
+
+impl Team {
+    pub fn postings(&self) -> impl Iterator<Item = (&Task, &Posting)> {
+        self.tasks.iter().flat_map(|task| task.postings.iter().map(move |posting| (task, posting)))
+    }
+
+    /// What `unit` was dispatched for, if it is one of the dispatcher's ships.
+    pub fn posting_of(&self, unit: &UnitId) -> Option<(&Task, &Posting)> {
+        self.postings().find(|(_, posting)| posting.ship.id == *unit)
+    }
+
+    /// The ship for a duty. Its names follow from the task's, so a crash cannot make a second.
+    pub fn ship_for(&self, task: &TaskId, duty: Duty) -> Party {
+        let key = digest(format!("{}/{task}/{duty}", self.id()));
+        let team = self.id().as_str().rsplit('-').next().unwrap_or_default();
+        let tail = if duty == Duty::Develop { team.to_owned() } else { format!("{team}-{duty}") };
+        let handle =
+            format!("{task}-{tail}").parse().unwrap_or_else(|_| Handle::like(&format!("{:.8}-{tail}", key)));
+        Party { id: UnitId::derived(&key), handle }
+    }
+
+    /// What to spawn for `role`. One that the plan leaves out is run like the developers.
+    pub fn crew(&self, role: Role) -> Option<&Crew> {
+        let of = |role| self.charter.crews.iter().find(|crew| crew.role == role);
+        of(role).or_else(|| of(Role::Developer))
+    }
+
+    pub(super) fn take(&mut self, step: Step) {
+        let now = self.clock;
+        match step {
+            Step::Commissioned(commission) => (self.commission, self.halted) = (Some(*commission), None),
+            Step::Posted { task, duty, seat } => self.post(&task, duty, seat),
+            Step::SetBack { task, duty, setback } => self.change_posting(&task, duty, |posting| {
+                *(if setback.outage { &mut posting.outages } else { &mut posting.failures }) += 1;
+                (posting.spell, posting.since) = (Spell::Retrying, now);
+                (posting.setback, posting.stalled) = (Some(setback), None);
+            }),
+            Step::Nudged { task, duty } => {
+                self.change_posting(&task, duty, |posting| posting.nudges.push(now))
+            }
+            Step::Stalled { task, duty, why } => {
+                self.change_posting(&task, duty, |posting| (posting.stalled, posting.since) = (why, now));
+            }
+            Step::Landed { task, target, .. } => self.change(&task, |task| task.landed = Some(target)),
+            Step::Held { task, log, .. } => {
+                self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some(log)))
+            }
+            Step::Halted { why, log } => (self.halted, self.halts) = (Some((why, log)), self.halts + 1),
+        }
+    }
+
+    fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName) {
+        let (ship, since) = (self.ship_for(id, duty), self.clock);
+        for each in self.seats.iter_mut().filter(|each| each.name == seat || each.is_held_by(&ship.id)) {
+            each.unit = (each.name == seat).then(|| ship.clone());
+        }
+        self.change(id, |task| {
+            let last = task.postings.extract_if(.., |posting| posting.duty == duty).next();
+            let (turn, failures, outages, setback) =
+                last.map(|last| (last.turn, last.failures, last.outages, last.setback)).unwrap_or_default();
+            let (turn, spell, nudges, stalled) = (turn + 1, Spell::Running, Vec::new(), None);
+            task.postings.push(Posting {
+                duty,
+                ship,
+                seat,
+                turn,
+                spell,
+                since,
+                failures,
+                outages,
+                nudges,
+                setback,
+                stalled,
+            });
+        });
+    }
+
+    fn change_posting(&mut self, id: &TaskId, duty: Duty, change: impl FnOnce(&mut Posting)) {
+        self.change(id, |task| {
+            task.postings.iter_mut().find(|posting| posting.duty == duty).map(change);
+        });
+    }
+}

@@ -1,0 +1,136 @@
+//! What the dispatcher and the lander may record, and what follows from it.
+
+use super::{Ask, Decision, expect, review, work};
+use crate::base::text::count;
+use crate::git::Commit;
+use crate::team::findings::Origin;
+use crate::team::posting::{OUTAGES, RETRIES};
+use crate::team::trail::{TrailEntry, Trigger};
+use crate::team::{Duty, Event, Refusal, Rule, Seat, SeatName, Spell, Status, Step, Task, Team};
+use crate::unit::Party;
+
+/// A step that the team has moved past, as when a ship submits just before its deadline, is no event.
+pub(super) fn step(ask: Ask, step: &Step) -> Decision {
+    let team = ask.team;
+    let record = || vec![Event::Step(step.clone())];
+    if let Step::Commissioned(commission) = step {
+        ask.orchestrator("start a run")?;
+        return Ok(if team.commission.as_ref() == Some(commission) && team.halted.is_none() {
+            Vec::new()
+        } else {
+            record()
+        });
+    }
+    Rule::NotOrchestrator.unless(*ask.by == Party::legion(), || "only the dispatcher records that".into())?;
+    let running = |task: &Task, duty: Duty| {
+        task.posting(duty).filter(|posting| posting.spell == Spell::Running).cloned()
+    };
+    Ok(match step {
+        Step::Posted { task, duty, seat } => [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat(),
+        Step::SetBack { task, duty, setback } => {
+            let task = ask.task(task)?;
+            let Some(posting) = running(task, *duty) else { return Ok(Vec::new()) };
+            let (before, limit) =
+                if setback.outage { (posting.outages, OUTAGES) } else { (posting.failures, RETRIES) };
+            let why = format!(
+                "its ship did not {} it in {} tries; last it {}",
+                duty.verb(),
+                before + 1,
+                setback.line()
+            );
+            record()
+                .into_iter()
+                .chain((before >= limit).then(|| Event::moved(task, Status::Blocked, why)))
+                .collect()
+        }
+        Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
+            running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
+        }
+        Step::Landed { task, commit, .. } => {
+            let task = require_pinned(ask.task(task)?, commit)?;
+            let completed =
+                (task.status == Status::Passed).then(|| Event::moved(task, Status::Complete, None));
+            record().into_iter().chain(completed).collect()
+        }
+        Step::Held { task, commit, why, .. } => {
+            [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why)].concat()
+        }
+        Step::Halted { .. } if team.halted.is_none() => record(),
+        Step::Halted { .. } | Step::Commissioned(_) => Vec::new(),
+    })
+}
+
+/// The seats in which `duty` may be done for `task`.
+pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
+    match duty {
+        Duty::Develop => team.seats.iter().filter(|seat| work::is_for(task, seat)).collect(),
+        Duty::Review => review::reviewers(team, task),
+    }
+}
+
+/// Refuses one of the dispatcher's ships all but the duty that it was sent for.
+pub(super) fn require_posted(ask: Ask, task: &Task, duty: Duty) -> Result<(), Refusal> {
+    let Some((own, posting)) = ask.team.posting_of(&ask.by.id) else { return Ok(()) };
+    Rule::Dispatched.unless(own.id() == task.id() && posting.duty == duty, || {
+        format!("{} was sent only to {} {}", ask.by.handle, posting.duty, own.id())
+    })
+}
+
+/// Refuses a ship what would start its task afresh, and so win it more retries.
+pub(super) fn refuse_ship(ask: Ask, action: &str) -> Result<(), Refusal> {
+    Rule::Dispatched.unless(ask.team.posting_of(&ask.by.id).is_none(), || {
+        format!("a dispatched ship may not {action} a task")
+    })
+}
+
+fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
+    let team = ask.team;
+    ask.running()?;
+    Rule::NotAssigned.unless(seats_for(team, task, duty).iter().any(|each| each.name == *seat), || {
+        format!("{seat} may not {duty} {}", task.id())
+    })?;
+    let taken = team.postings().any(|(other, posting)| match other.id() == task.id() {
+        true => posting.spell == Spell::Running,
+        false => posting.spell != Spell::Over && posting.seat == *seat,
+    });
+    Rule::AlreadyClaimed.unless(!taken, || format!("{} or {seat} has a ship at work already", task.id()))?;
+    if duty != Duty::Develop {
+        return expect(task, &[duty.status()], "dispatched").map(|()| Vec::new());
+    }
+    let claimed = Event::Claimed {
+        task: task.id().clone(),
+        seat: seat.clone(),
+        unit: team.ship_for(task.id(), duty).id,
+    };
+    if task.status == Status::InProgress && task.ship().is_some() {
+        return Ok(vec![claimed]);
+    }
+    work::require_ready(team, task)?;
+    Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
+}
+
+fn require_pinned<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refusal> {
+    expect(task, &[Status::Passed, Status::Complete], "landed")?;
+    let pinned = task.submission.as_ref().is_some_and(|work| work.commit == *commit);
+    Rule::WrongStatus.unless(pinned, || format!("{} was submitted again meanwhile", task.id())).map(|()| task)
+}
+
+/// Being held at landing is one more loop.
+fn send_back(ask: Ask, task: &Task, why: &str) -> Vec<Event> {
+    let (team, loops, why) = (ask.team, task.loops + 1, format!("held at landing: {why}"));
+    let entry = TrailEntry {
+        origin: Some(Origin::Code),
+        routed_to: team.owner_label(task).map(str::to_owned),
+        round: loops,
+        ..TrailEntry::new(team.trail.len(), Some(task.id()), Trigger::Landing, why.clone(), ask.at)
+    };
+    let moved = match loops >= team.charter.limits.loops {
+        true => Event::moved(
+            task,
+            Status::Locked,
+            format!("it was sent back {}, and last {why}", count(loops as usize, "time")),
+        ),
+        false => Event::moved(task, Status::InProgress, why),
+    };
+    vec![Event::Trailed(Box::new(entry)), moved]
+}

@@ -1,0 +1,82 @@
+//! What only the Council can settle is put to it as a decision request, and taken back when it is moot.
+//!
+//! A request's id follows from the journal, so filing or closing it again after a crash is harmless.
+
+use super::Teams;
+use crate::decision::{Action, Decision, DecisionId, Decisions, Scope, State, Words};
+use crate::hub::HubError;
+use crate::team::findings::Origin;
+use crate::team::{Event, Status, Step, Task, Team, card};
+use crate::unit::Party;
+
+/// The request that was raised when `task`, or with none the whole run, last stopped.
+pub fn id(team: &Team, task: Option<&Task>) -> DecisionId {
+    DecisionId::of(&format!("{} {}", scope(team, task).target, task.map_or(team.halts, |task| task.stops)))
+}
+
+/// What a ruling on `task`, or on the whole run, is about.
+pub fn scope(team: &Team, task: Option<&Task>) -> Scope {
+    let target = task.map_or(team.id().to_string(), |task| format!("{}/{}", team.id(), task.id()));
+    Scope { repository: team.charter.repository.clone(), ..Scope::new(Action::Ruling, target) }
+}
+
+pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) -> Result<(), HubError> {
+    let decisions = Decisions::of(teams.roster).quietly();
+    let ask = |task: Option<&Task>, question: String, evidence: String| {
+        let thread = task.and_then(|task| team.thread(task.id()));
+        let request = Decision::new(scope(team, task), Party::legion());
+        decisions
+            .request(Decision {
+                id: id(team, task),
+                question: Some(question),
+                evidence: Some(evidence),
+                thread,
+                ..request
+            })
+            .map(drop)
+    };
+    let close = |task: Option<&Task>, state: State, said: Option<&String>| {
+        let words = said.map(|quote| Words::new(quote, team.id().as_str(), by.clone()));
+        decisions.close(&id(team, task), state, words)
+    };
+    for event in events {
+        match event {
+            Event::Ruled { task, ruling } => close(team.task(task), State::Answered, Some(ruling))?,
+            Event::Moved { task, to, reason } => match team.task(task) {
+                Some(task) if is_for_the_council(team, task) => {
+                    let why = reason.as_deref().unwrap_or_default();
+                    ask(
+                        Some(task),
+                        format!("{} is {to}: {why}\nHow should it go on?", task.id()),
+                        card::evidence(team, task),
+                    )?;
+                }
+                Some(task) if task.stops > 0 && *to == Status::Deferred => {
+                    close(Some(task), State::Denied, reason.as_ref())?
+                }
+                Some(task) if task.stops > 0 => close(Some(task), State::Withdrawn, None)?,
+                _ => {}
+            },
+            Event::Step(Step::Halted { why, log }) => {
+                ask(None, format!("Nothing can land: {why}\nApprove once that is put right."), log.clone())?;
+            }
+            Event::Resumed | Event::Step(Step::Commissioned(_)) if team.halts > 0 => {
+                close(None, State::Withdrawn, None)?
+            }
+            Event::Dissolved { .. } => {
+                let stopped =
+                    team.tasks.iter().filter(|task| matches!(task.status, Status::Blocked | Status::Locked));
+                stopped.map(Some).chain([None]).try_for_each(|task| close(task, State::Withdrawn, None))?;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn is_for_the_council(team: &Team, task: &Task) -> bool {
+    let no_agent_leads = team.charter.lead.id.is_council();
+    let routed =
+        team.is_routed(task, Origin::Intent) || (no_agent_leads && team.is_routed(task, Origin::Spec));
+    task.status == Status::Locked || (task.status == Status::Blocked && (routed || team.commission.is_some()))
+}

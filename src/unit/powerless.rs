@@ -1,0 +1,37 @@
+//! Running other people's code without lending it the Council's powers.
+
+use super::Roster;
+use crate::base::process::Process;
+use crate::hub::HubError;
+use crate::hub::index::Set;
+
+/// While this lasts, nothing that descends from this process is the Council.
+#[must_use]
+pub struct Powerless(Set, String);
+
+impl Roster<'_> {
+    pub fn lay_down_powers(&self) -> Result<Powerless, HubError> {
+        let (set, own) =
+            (self.hub.set("powerless"), Process::current().map(|own| own.key()).unwrap_or_default());
+        for key in set.members::<String>()? {
+            let holder = key.split(' ').next().and_then(|pid| Process::of(pid.parse().ok()?));
+            if holder.is_none_or(|holder| holder.key() != key) {
+                set.remove(&key)?;
+            }
+        }
+        set.add(&own)?;
+        Ok(Powerless(set, own))
+    }
+
+    pub(super) fn is_powerless(&self) -> bool {
+        let keys: Vec<String> = self.hub.set("powerless").members().unwrap_or_default();
+        !keys.is_empty() && Process::ancestors().any(|ancestor| keys.contains(&ancestor.key()))
+    }
+}
+
+impl Drop for Powerless {
+    fn drop(&mut self) {
+        // One that stays is cleared by the next, and binds only this process.
+        let _ = self.0.remove(&self.1);
+    }
+}

@@ -1,0 +1,118 @@
+//! The Council's decisions, and the guard that asks for them.
+
+use serde_json::json;
+
+use crate::support::{Cmd, World, column, payload, race, text};
+
+const MERGE: &str = "--action merge --target main";
+
+fn record(w: &World, scope: &str, quote: &str) -> Cmd {
+    w.cmd(&format!("legion decision record {scope} --where chat --quote")).arg(quote)
+}
+
+/// What the hook says when `unit` is about to run `command`.
+fn before(w: &World, unit: &str, command: &str, call: &str) -> String {
+    let mut event = payload("claude/pre-tool-shell", unit);
+    (event["cwd"], event["tool_use_id"]) = (w.worktree(unit).to_str().into(), call.into());
+    event["tool_input"]["command"] = command.into();
+    w.cmd("legion hook").by(unit).stdin(event.to_string()).says()
+}
+
+#[test]
+fn a_decision_covers_one_use_of_one_thing_by_its_holder() {
+    let w = World::with_boss();
+    w.register(&["ada"]);
+    record(&w, &format!("{MERGE} --revision HEAD --for boss"), "Ship it").ok();
+    let check = |who, scope: &str| w.cmd(&format!("legion decision check {scope}")).by(who);
+    check("boss", &format!("{MERGE} --revision main")).ok();
+    check("ada", &format!("{MERGE} --revision main")).fails(3, "needs-decision");
+    check("boss", "--action publish --target main --revision main").fails(3, "needs-decision");
+    let pinned = w.sh("git rev-parse HEAD; git commit -q --allow-empty -m moved");
+    check("boss", &format!("{MERGE} --revision main")).fails(3, "needs-decision");
+
+    let id = text(&w.cmd("legion decision list").json()[0]["id"]);
+    w.cmd(&format!("legion decision relay {id} --to ada")).by("ada").fails(3, "not-holder");
+    w.cmd(&format!("legion decision relay {id} --to ada {MERGE}")).by("boss").fails(3, "wider-than-held");
+    assert_eq!(
+        w.cmd(&format!("legion decision relay {id} --to ada")).by("boss").json()["relayedBy"],
+        json!(["boss"])
+    );
+    let uses =
+        race(8, |_| w.cmd(&format!("legion decision use {MERGE} --revision {pinned}")).by("ada").run().code);
+    assert_eq!(uses.iter().filter(|code| **code == Some(0)).count(), 1);
+}
+
+#[test]
+fn an_agent_records_only_what_a_person_said_to_it() {
+    let w = World::with_boss();
+    let say = |prompt: &str| {
+        let mut event = payload("claude/user-prompt-submit", "talk");
+        (event["cwd"], event["prompt"]) = (w.repo.to_str().into(), prompt.into());
+        w.cmd("legion hook").stdin(event.to_string()).ok();
+    };
+    let agent = |quote| record(&w, MERGE, quote).env("CLAUDE_CODE_SESSION_ID", "talk");
+    say("<task-notification> go ahead and merge");
+    agent("go ahead and merge").fails(3, "quote-not-seen");
+    say("Fine, go ahead and merge it.");
+    agent("merge everything").fails(3, "quote-not-seen");
+    assert_eq!(agent("go ahead and merge").json()["prompt"], "Fine, go ahead and merge it.");
+    agent("go ahead and merge").fails(3, "quote-spent");
+    w.spawn("ada", "sleep 600");
+    record(&w, MERGE, "yes").by("ada").fails(3, "spawned-unit");
+}
+
+#[test]
+fn the_guard_sees_through_the_shell_and_not_into_text() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600");
+    let guarded = [
+        "git push --force",
+        "cd .. && git -C ada push origin HEAD:main",
+        "echo y | FOO=1 cargo publish",
+        "sh -c 'gh pr merge 3'",
+        "env -u LEGION_UNIT legion who",
+        "echo $(git push origin main)",
+    ];
+    for command in guarded {
+        assert!(before(&w, "ada", command, "1").contains("was not run"), "{command}");
+    }
+    for command in [
+        "git commit -m 'never git push --force'",
+        "git push origin legion/ada",
+        "cat <<'E'\ncargo publish\nE",
+        "git merge main",
+    ] {
+        assert_eq!(before(&w, "ada", command, "1"), "", "{command}");
+    }
+    w.cmd("legion config set guard.patterns 'make deploy*'").ok();
+    assert!(before(&w, "ada", "make -j2 deploy-prod", "1").contains("was not run"));
+}
+
+#[test]
+fn a_refused_command_is_put_to_the_council_and_runs_once_when_approved() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600");
+    for call in ["1", "2"] {
+        assert!(before(&w, "ada", "cargo publish", call).contains("it has been asked"));
+    }
+    let needs = w.cmd("fleet needs").json();
+    assert_eq!(column(&needs, "evidence"), ["cargo publish"]);
+    assert_eq!(w.cmd("fleet missions").json()[0]["needsCouncil"], true);
+    let decide = || w.cmd("fleet decide --approve").arg(text(&needs[0]["id"]));
+    decide().by("ada").fails(3, "not-council");
+    decide().ok();
+    decide().fails(3, "decision-closed");
+    // Hooks that are installed twice ask about one call twice.
+    assert_eq!([before(&w, "ada", "cargo publish", "3"), before(&w, "ada", "cargo publish", "3")], ["", ""]);
+    assert!(before(&w, "ada", "cargo publish", "4").contains("was not run"));
+}
+
+#[test]
+fn a_question_by_mail_is_answered_in_one_command() {
+    let w = World::with_boss();
+    w.cmd("legion send --to council --requires-action --body 'Which database?'").by("boss").ok();
+    let id = text(&w.cmd("fleet needs").json()[0]["id"]);
+    w.cmd(&format!("fleet decide {id} --answer SQLite")).ok();
+    assert_eq!(w.bodies("boss", "--unread"), ["SQLite"]);
+    assert_eq!(w.cmd("fleet needs").json(), json!([]));
+}

@@ -1,0 +1,167 @@
+//! `fleet land`.
+
+use serde_json::{Value, json};
+
+use crate::support::{Cmd, Ran, World, column, text, until};
+
+/// Makes a branch from `main` with one commit.
+fn branch(w: &World, name: &str, script: &str) {
+    w.sh(&format!(
+        "git checkout -qb {name} main; {script}; git add -A; git commit -qm {name}; git checkout -q main"
+    ));
+}
+
+fn branches(w: &World, names: &str) {
+    names.split(' ').for_each(|name| branch(w, name, &format!("touch {name}")));
+}
+
+/// Lands with a check that counts its own runs.
+fn land(w: &World, names: &str, check: &str) -> Cmd {
+    w.cmd(&format!("fleet land {names} --check")).arg(format!("echo run >>$HOME/runs; {check}"))
+}
+
+fn runs(w: &World) -> String {
+    w.sh("wc -l <../runs")
+}
+
+#[track_caller]
+fn held(command: Cmd) -> Value {
+    let ran = command.args("--format json").run();
+    assert_eq!(ran.code, Some(3), "{ran:?}");
+    ran.json()
+}
+
+#[test]
+fn green_branches_land_in_one_run_and_a_stacked_one_follows_its_base() {
+    let w = World::new();
+    branches(&w, "a b");
+    w.sh("git checkout -qb c a; touch c; git add c; git commit -qm c; git checkout -q main");
+    let planned = land(&w, "c b a --dry-run", "true").json();
+    assert_eq!(column(&planned["planned"], "branch"), ["b", "a", "c"]);
+    assert_eq!(land(&w, "b a", "true").json()["landed"], json!(["b", "a"]));
+    assert_eq!(runs(&w), "1");
+    assert_eq!(land(&w, "c a", "true").json()["landed"], json!(["a", "c"]));
+    assert_eq!(w.sh("ls; git status --short; git worktree list | wc -l"), "a\nb\nc\nreadme\n1");
+}
+
+#[test]
+fn of_two_that_pass_alone_and_fail_together_the_second_is_held_and_its_owner_told() {
+    let w = World::new();
+    branches(&w, "a z");
+    w.spawn("bo", "touch b; git add b; git commit -qm b; echo ready; sleep 600");
+    w.await_output("bo", "ready");
+    w.sh("git checkout -qb top legion/bo; touch top; git add top; git commit -qm top; git checkout -q main");
+    let result =
+        held(land(&w, "a legion/bo top z", "if [ -e a -a -e b ]; then echo a and b clash; exit 1; fi"));
+    assert_eq!(result["landed"], json!(["a", "z"]));
+    assert_eq!(column(&result["held"], "branch"), ["legion/bo", "top"]);
+    assert_eq!(result["held"][1]["reason"], "it depends on legion/bo, which is held");
+    let mail = w.cmd("legion inbox --owner bo").json();
+    assert!(column(&mail, "body").last().unwrap().contains("a and b clash"));
+}
+
+#[test]
+fn a_conflict_names_its_files_and_the_rest_lands() {
+    let w = World::new();
+    branch(&w, "a", "echo a >readme");
+    branch(&w, "b", "echo b >readme");
+    branches(&w, "c");
+    let result = held(land(&w, "a b c", "true"));
+    assert_eq!(result["landed"], json!(["a", "c"]));
+    assert_eq!(result["held"], json!([{"branch": "b", "reason": "conflicts in readme"}]));
+}
+
+#[test]
+fn nothing_lands_unchecked() {
+    let w = World::new();
+    branches(&w, "a");
+    let start = w.sh("git rev-parse main");
+    w.cmd("fleet land a").fails(3, "no-check");
+    assert!(land(&w, "a aa", "true").fails(1, "unknown-branch").contains("did you mean a?"));
+    assert!(land(&w, "a", "no-such-program").fails(3, "landing-halted").contains("red by itself"));
+    w.cmd("legion config set checkTimeout 1s").ok();
+    assert!(text(&held(land(&w, "a", "[ ! -e a ] || sleep 600"))["held"][0]["reason"]).contains("timed out"));
+    assert!(
+        text(&held(land(&w, "a", "[ ! -e a ] || echo edit >a"))["held"][0]["reason"])
+            .contains("changed files")
+    );
+    assert_eq!(w.sh("git rev-parse main"), start);
+    assert_eq!(w.cmd("fleet land a --no-check").json()["landed"], json!(["a"]));
+}
+
+#[test]
+fn a_branch_cannot_change_the_checks_and_a_check_has_none_of_the_councils_powers() {
+    let w = World::new();
+    w.sh("echo 'checks: [test ! -e bad]' >.legion.yaml; git add -A; git commit -qm checks");
+    branch(&w, "sly", "touch bad; echo 'checks: [true]' >.legion.yaml");
+    branches(&w, "a");
+    assert_eq!(column(&held(w.cmd("fleet land sly"))["held"], "branch"), ["sly"]);
+    land(&w, "a", "! legion decision record --action merge --target main --quote yes --where here").ok();
+    assert_eq!(w.cmd("legion decision list").json(), json!([]));
+}
+
+#[test]
+fn one_retry_of_a_red_is_a_setting() {
+    let w = World::new();
+    branches(&w, "a");
+    w.cmd("legion config set land.retry true").ok();
+    let ran = land(&w, "a", "[ $(wc -l <$HOME/runs) = 2 ]").ok();
+    assert!(ran.stderr.contains("trying it once more"), "{ran:?}");
+    assert_eq!(w.cmd("legion receipt list").json().as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn edits_in_a_checked_out_target_are_never_lost() {
+    let w = World::new();
+    branches(&w, "a");
+    branch(&w, "b", "echo theirs >readme");
+    w.sh("echo mine >readme");
+    land(&w, "a", "true").ok();
+    assert!(land(&w, "b", "true").fails(3, "landing-halted").contains("checked out"));
+    assert_eq!(w.sh("cat readme; git status --short; ls a"), "mine\n M readme\na");
+}
+
+#[test]
+fn a_target_that_moves_is_retested_and_a_branch_that_moves_stays_pinned() {
+    let w = World::new();
+    branches(&w, "a");
+    let moves = "[ -e moved ] || { cd $HOME/shop; git checkout -q a; touch late; git add -A; git commit -qm late; \
+                 git checkout -q main; touch moved; git add -A; git commit -qm moved; }";
+    land(&w, "a", moves).ok();
+    assert_eq!((runs(&w).as_str(), w.sh("ls").as_str()), ("2", "a\nmoved\nreadme"));
+}
+
+#[test]
+fn a_lander_killed_around_the_ref_move_lands_once_when_run_again() {
+    for moment in ["prepared", "committed"] {
+        let w = World::new();
+        branches(&w, "a b");
+        let hook = format!(
+            "if [ $1 = {moment} ] && grep -q refs/heads/main && [ -e $HOME/pid ]; then kill -9 $(cat $HOME/pid); rm $HOME/pid; exit 1; fi"
+        );
+        w.stand_in("hook", &hook);
+        w.sh("git checkout -qb elsewhere; mkdir -p .git/hooks; cp ../bin/hook .git/hooks/reference-transaction");
+        let ran = Ran::of(land(&w, "a b --into main", "echo $PPID >$HOME/pid").start());
+        assert_eq!(ran.code, None, "{ran:?}");
+        until("git to let go", || !w.repo.join(".git/refs/heads/main.lock").exists());
+        assert_eq!(land(&w, "a b --into main", "true").json()["landed"], json!(["a", "b"]));
+        assert_eq!(
+            w.sh("git rev-list --count --merges main; git ls-tree --name-only main"),
+            "1\na\nb\nreadme"
+        );
+    }
+}
+
+#[test]
+fn a_unit_lands_on_main_only_with_a_decision_for_that_commit() {
+    let w = World::with_boss();
+    branches(&w, "a");
+    let approve = || w.cmd("fleet decide --approve").arg(text(&w.cmd("fleet needs").json()[0]["id"])).ok();
+    land(&w, "a", "true").by("boss").fails(3, "needs-decision");
+    approve();
+    w.sh("git checkout -q a; git commit -q --allow-empty -m more; git checkout -q main");
+    land(&w, "a", "true").by("boss").fails(3, "needs-decision");
+    approve();
+    land(&w, "a", "true").by("boss").ok();
+    assert_eq!(column(&w.cmd("legion decision list").json(), "status"), ["granted", "used"]);
+}
