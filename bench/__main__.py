@@ -5,13 +5,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import hook, mail, tasks
+from bench import fleet, hook, mail, tasks
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "mail": mail.measure,
     "hook": hook.measure,
     "tasks": tasks.measure,
+    "fleet": fleet.measure,
 }
 
 

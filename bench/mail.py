@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.rig import Figure, Rig
+from bench.rig import Figure, Rig, idle_share
 
 SMALL, LARGE = 100, 100_000
 UNREAD, THREAD = 5, 10
@@ -72,7 +72,9 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
     latency = statistics.median(wake(rig, large, f"wake-{n}") for n in range(50))
     yield Figure("From starting a send until `await` has exited", f"{latency:.1f} ms", "10 ms", latency <= 10)
-    share = idle_share(rig, large)
+    with waiter(rig, large, "never") as process:
+        share = idle_share(process.pid)
+        process.kill()
     yield Figure("`await`, idle for 10 s", f"{share:.3%} of a core", "under 0.1%", share < 0.001)
 
 
@@ -93,15 +95,3 @@ def wake(rig: Rig, hub: Path, thread: str) -> float:
         elapsed = time.perf_counter() - start
     assert b"body: wake" in printed
     return 1000 * elapsed
-
-
-def idle_share(rig: Rig, hub: Path) -> float:
-    def nanoseconds(pid: int) -> int:
-        return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat"))
-
-    with waiter(rig, hub, "never") as process:
-        before = nanoseconds(process.pid)
-        time.sleep(10)
-        used = nanoseconds(process.pid) - before
-        process.kill()
-    return used / 10e9

@@ -36,7 +36,8 @@ class Rig:
 
     def env(self, unit: str = "") -> dict[str, str]:
         path = f"{self.programs}:{os.environ['PATH']}"
-        return {"PATH": path, "HOME": str(self.scratch), "LEGION_UNIT": unit}
+        identity = {f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+        return {"PATH": path, "HOME": str(self.scratch), "LEGION_UNIT": unit, **identity}
 
     def argv(self, line: str) -> list[str]:
         """Spells our programs out in full, so that no search of the PATH is timed."""
@@ -56,6 +57,17 @@ class Rig:
         if done.returncode != 0:
             raise RuntimeError(f"{shlex.join(argv)}: {done.stderr}")
         return done.stdout
+
+    def sh(self, script: str, place: Path, unit: str = "") -> str:
+        return self.run(["sh", "-ec", f"cd {shlex.quote(str(place))}; {script}"], unit)
+
+    def repository(self, name: str, files: int = 1) -> Path:
+        root = self.scratch / name
+        root.mkdir()
+        for n in range(files):
+            (root / f"file-{n}").write_text(f"{n}\n")
+        self.sh("git init -q -b main; git add -A; git commit -qm start", root)
+        return root
 
     def json(self, line: str, unit: str = "") -> Any:
         return json.loads(self.run([*self.argv(line), "--format", "json"], unit))
@@ -94,3 +106,14 @@ class Rig:
         calls = [entry.split(None, 1)[1].split("(")[0] for entry in entries]
         megabytes = self.megabytes(line, unit, stdin)
         return Cost(sum(map(calls.count, SYNCS)), sum(map(calls.count, FORKS)), megabytes)
+
+
+def idle_share(pid: int) -> float:
+    """The share of one core that a process uses over the next ten seconds."""
+
+    def nanoseconds() -> int:
+        return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+    before = nanoseconds()
+    time.sleep(10)
+    return (nanoseconds() - before) / 10e9

@@ -45,8 +45,7 @@ def play(rig: Rig, tasks: int, turns: int) -> dict[str, tuple[float, float]]:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    commit = "git -c user.name=b -c user.email=b commit -q --allow-empty -m start"
-    rig.run(["sh", "-c", f"git init -q repo && cd repo && {commit}"])
+    rig.repository("repo")
     usual, big, huge = play(rig, USUAL, USUAL - 1), play(rig, BIG, 11), play(rig, HUGE, 11)
     empty, _ = usual.pop("/bin/true")
     for name, (took, _) in usual.items():

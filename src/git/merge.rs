@@ -41,10 +41,11 @@ impl Checkout {
         Ok(self.git().args(["checkout", "--quiet", "--force", "--detach", commit.as_str()]).run()?)
     }
 
+    /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
     pub fn merge(&self, commit: &Commit, message: &str) -> Result<Merge, GitError> {
         let nameless = self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_err();
         let git = self.git().args(super::OUR_NAME.iter().filter(|_| nameless));
-        let merge = git.args(["merge", "--quiet", "--ff", "--no-edit", "--no-verify", "-m", message]);
+        let merge = git.args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-verify", "-m", message]);
         match merge.arg(commit.as_str()).run() {
             Ok(()) => Ok(Merge::Done(self.require_commit("HEAD")?)),
             Err(ExecError::Failed { said, code: Some(_), .. }) => {

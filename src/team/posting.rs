@@ -196,7 +196,7 @@ impl Step {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
-            Self::Posted { task, duty, seat } => format!("{task} goes to {seat}, to {duty}"),
+            Self::Posted { task, duty, seat } => format!("{seat} is sent to {duty} {task}"),
             Self::SetBack { task, setback, .. } => format!("{task}: its ship {}", setback.line()),
             Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),

@@ -147,7 +147,7 @@ fn a_lander_killed_around_the_ref_move_lands_once_when_run_again() {
         assert_eq!(land(&w, "a b --into main", "true").json()["landed"], json!(["a", "b"]));
         assert_eq!(
             w.sh("git rev-list --count --merges main; git ls-tree --name-only main"),
-            "1\na\nb\nreadme"
+            "2\na\nb\nreadme"
         );
     }
 }

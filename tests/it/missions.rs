@@ -39,7 +39,8 @@ fn ships_that_change_one_file_are_shown_to_overlap() {
     let w = World::new();
     w.spawn("ada", "echo a >readme; git commit -qam a; echo ready; sleep 600");
     w.spawn("bo", "echo b >readme; touch own; echo ready; sleep 600");
-    ["ada", "bo"].map(|ship| w.await_output(ship, "ready"));
+    w.await_output("ada", "ready");
+    w.await_output("bo", "ready");
     assert_eq!(w.cmd("fleet missions").json()[0]["overlaps"], json!([{"file": "readme", "ships": ["bo"]}]));
 }
 

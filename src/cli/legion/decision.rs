@@ -51,8 +51,6 @@ pub enum Command {
         thread: Option<Label>,
     },
     /// Hand on a decision that you hold, never wider than it is
-    #[command(mut_arg("action", |arg| arg.required(false).requires("target")))]
-    #[command(mut_arg("target", |arg| arg.required(false).requires("action")))]
     Relay {
         /// The decision [default: the one that covers --action and --target]
         #[arg(required_unless_present = "action")]
@@ -60,8 +58,15 @@ pub enum Command {
         /// Its next holder
         #[arg(long, visible_alias = "for", value_name = "HOLDER")]
         to: String,
-        #[command(flatten)]
-        wanted: Option<Wanted>,
+        /// What it is handed on for, with --target
+        #[arg(long, requires = "target", ignore_case = true, value_parser = args::word::<Action>())]
+        action: Option<Action>,
+        /// To what
+        #[arg(long, requires = "action", value_parser = args::filled)]
+        target: Option<String>,
+        /// Narrow it to this commit or version
+        #[arg(long, requires = "action", value_parser = args::filled)]
+        revision: Option<String>,
     },
     /// Say which of your decisions covers this. Exits 3 if none does
     Check(Wanted),
@@ -105,7 +110,8 @@ impl Command {
                 let holder = holder.as_deref().map(party).transpose()?;
                 decisions.record(&caller, wanted.scope(cx), (&quote, &place), holder, thread)?
             }
-            Self::Relay { id, to, wanted } => {
+            Self::Relay { id, to, action, target, revision } => {
+                let wanted = action.zip(target).map(|(action, target)| Wanted { action, target, revision });
                 let (by, scope) = (caller.require_party()?, wanted.map(|wanted| wanted.scope(cx)));
                 let held = match (&id, &scope) {
                     (None, Some(scope)) => decisions.check(&by, scope)?,

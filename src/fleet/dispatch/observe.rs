@@ -82,7 +82,7 @@ fn exit(unit: &Unit, posting: &Posting, log: String) -> Setback {
     let code = if let Life::Ended { code, .. } = unit.life { code } else { None };
     let ended = code.map_or("died".to_owned(), |code| format!("exited with code {code}"));
     let failure = Setback {
-        why: format!("{ended} before a successful `task {}`", posting.duty.verb()),
+        why: format!("{ended} and did not {}", posting.duty.verb()),
         log,
         outage: code == Some(TRY_LATER),
     };

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{Lab, unattended};
-use crate::support::{column, text, until};
+use crate::support::{column, text, until, write};
 
 /// A hand-started agent, with the hooks of `legion init`.
 fn mail_reaches_the_model_at_start_and_mid_turn(harness: &str, launch: &str) {
@@ -100,5 +100,29 @@ fn the_brief_arrives_though_codex_never_trusts_the_hooks() {
             .unwrap()
             .iter()
             .any(|check| text(&check["detail"]).contains("no hook of PLAY-ada has fired"))
+    );
+}
+
+#[test]
+#[ignore = "needs the real harnesses"]
+fn a_plan_runs_to_a_clean_envelope_with_claude_developing_and_codex_reviewing() {
+    let lab = Lab::new();
+    let job = "if [ $LEGION_ROLE = developer ]; then echo hello >greeting; git add -A; git commit -qm greet; \
+               legion task submit $LEGION_TASK --summary greeted; \
+               else grep hello greeting && legion task review $LEGION_TASK --verdict pass; fi";
+    lab.script("job", &json!([{"shell": job}]));
+    let role =
+        |harness| json!({"harness": harness, "args": unattended(harness).split(' ').collect::<Vec<_>>()});
+    let plan = json!({
+        "mission": "Greet", "roles": {"developer": role("claude"), "reviewer": role("codex")},
+        "tasks": [{"id": "PLAY-job", "title": "Say hello", "criteria": ["It is polite"], "checks": ["test -s greeting"]}],
+    });
+    write(&lab.w.home.join("plan.yaml"), plan.to_string());
+    let result = lab.cmd("fleet run ../plan.yaml --mux headless").json();
+    lab.w.cmd("legion unit close boss --keep-worktree").ok();
+    lab.w.assert_clean(&result);
+    assert_eq!(lab.w.sh("cat greeting"), "hello");
+    assert!(
+        ["# Do PLAY-job", "# Review PLAY-job", "It is polite"].iter().all(|text| lab.reached(text).is_some())
     );
 }

@@ -70,7 +70,7 @@ fn the_score_is_computed_and_the_excerpt_is_taken_from_the_pinned_commit() {
 
 #[test]
 fn faults_of_the_spec_and_the_intent_block_the_task_and_go_to_those_who_can_mend_them() {
-    for (origin, told, rule) in [("spec", "bo", "not-lead"), ("intent", "boss", "not-orchestrator")] {
+    for (origin, told, rule) in [("spec", "bo", "not-lead"), ("intent", "boss", "not-council")] {
         let crew = Crew::unformed();
         crew.forming(PLAN).args("--lead bo").ok();
         crew.submit("ada", "T1");
@@ -81,7 +81,14 @@ fn faults_of_the_spec_and_the_intent_block_the_task_and_go_to_those_who_can_mend
         );
         assert!(crew.kinds(told).contains(&"task_review_findings".to_owned()));
         crew.by("ada", "task unblock T1").fails(3, rule);
-        assert_eq!(crew.by(told, "task unblock T1").json()["status"], "in_progress");
+        let freed = match origin {
+            "spec" => crew.by(told, "task unblock T1"),
+            _ => crew
+                .cmd("fleet decide --answer Yes")
+                .arg(crate::support::text(&crew.cmd("fleet needs").json()[0]["id"])),
+        };
+        freed.ok();
+        assert_eq!(crew.state("T1"), "in_progress");
     }
 }
 
