@@ -9,7 +9,7 @@
 //! | `fleet` | The Council's view, landing and the dispatcher |
 //! | `hook` | One harness event in, one reply out |
 //! | `team` | Task lists, reviews, the gate and the envelope |
-//! | `decision` | What the Council has allowed, and which commands need that |
+//! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
 //! | `ship`, `evidence` | Spawning, waking and closing units; receipts |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
@@ -25,6 +25,7 @@ mod decision;
 mod evidence;
 mod fleet;
 mod git;
+mod governor;
 mod harness;
 mod hook;
 mod hub;

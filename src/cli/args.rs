@@ -43,26 +43,31 @@ pub fn limit(given: usize) -> usize {
     if given == 0 { usize::MAX } else { given }
 }
 
-/// The text of `file`, or of standard input for `-`, read no further than `max` bytes.
-pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem> {
-    let unreadable = |error| {
-        Problem::failed(
-            "unreadable-input",
-            format!("cannot read the {what} from {}: {error}", file.display()),
-        )
+pub fn unreadable(file: &Path, what: &str, error: &std::io::Error) -> Problem {
+    Problem::failed("unreadable-input", format!("cannot read the {what} from {}: {error}", file.display()))
         .hint("check the path, or give - for standard input")
-    };
-    let source: Box<dyn Read> = match file.to_str() {
+}
+
+/// `file`, or standard input for `-`.
+pub fn open(file: &Path, what: &str) -> Result<Box<dyn Read>, Problem> {
+    match file.to_str() {
         Some("-") if std::io::stdin().is_terminal() => {
             let problem =
                 Problem::usage(format!("the {what} is to come from standard input, which is a terminal"));
-            return Err(problem.hint("pipe it in, or end the command with <<'EOF'"));
+            Err(problem.hint("pipe it in, or end the command with <<'EOF'"))
         }
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(File::open(file).map_err(unreadable)?),
-    };
+        Some("-") => Ok(Box::new(std::io::stdin())),
+        _ => Ok(Box::new(File::open(file).map_err(|error| unreadable(file, what, &error))?)),
+    }
+}
+
+/// The text of `file`, read no further than `max` bytes.
+pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem> {
     let mut bytes = Vec::new();
-    source.take(max as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    open(file, what)?
+        .take(max as u64 + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| unreadable(file, what, &error))?;
     if bytes.len() > max {
         let problem =
             Problem::failed("too-large", format!("the {what} is over the limit of {} MiB", max >> 20));

@@ -57,6 +57,21 @@ impl Context {
         Ok((caller, unit))
     }
 
+    /// The unit called `name`, or else the caller. To `action` another takes control of it.
+    pub fn subject(
+        &self,
+        roster: Roster,
+        name: Option<&str>,
+        action: Option<&'static str>,
+    ) -> Result<Unit, Problem> {
+        let caller = roster.accountable_caller(&self.around)?;
+        let unit = name.map_or_else(|| caller.require_unit().cloned(), |name| roster.resolve(name))?;
+        match action.filter(|_| caller.unit().is_none_or(|own| own.id != unit.id)) {
+            Some(action) => Ok(self.controlled(roster, unit.id.as_str(), action)?.1),
+            None => Ok(unit),
+        }
+    }
+
     /// Refuses any caller but the Council, unless it has a decision to spend on `scope`.
     pub fn authorize(&self, scope: Scope) -> Outcome {
         let roster = Roster::of(&self.hub);
@@ -90,6 +105,16 @@ impl Context {
     pub fn show(&self, view: View) -> Outcome {
         self.flush_warnings();
         self.out.show(&view)
+    }
+
+    /// Prints `view`, then the commands that may follow: in a JSON object as `next`, and otherwise as hints.
+    pub fn show_with_next(&self, view: View, next: &[String]) -> Outcome {
+        let (view, carried) = view.with_next(next);
+        self.show(view)?;
+        if !(carried && self.out.format == super::output::Format::Json) {
+            next.iter().for_each(|command| self.out.hint(command));
+        }
+        Ok(())
     }
 
     pub fn flush_warnings(&self) {

@@ -6,6 +6,7 @@
 
 mod args;
 mod context;
+mod dispatching;
 mod environment;
 mod fleet;
 mod legion;

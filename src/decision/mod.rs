@@ -6,6 +6,8 @@
 
 mod deeds;
 pub mod guard;
+pub mod interview;
+pub mod posture;
 pub mod prompts;
 pub mod rules;
 mod store;

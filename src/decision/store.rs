@@ -146,6 +146,14 @@ impl<'h> Decisions<'h> {
         open.map_or(Ok(()), |request| self.save(&Decision { state, words, ..request }, &held))
     }
 
+    /// Marks answers as taken up, so that they serve once.
+    pub fn take_up(&self, answered: &[Decision]) -> Result<(), HubError> {
+        let held = self.lock()?;
+        answered
+            .iter()
+            .try_for_each(|each| self.save(&Decision { state: State::Used, ..each.clone() }, &held))
+    }
+
     pub fn relay(
         &self,
         id: &DecisionId,
@@ -197,7 +205,10 @@ impl<'h> Decisions<'h> {
             wanted.iter().filter(|scope| rules::covering(&all, holder, scope).is_none()).collect();
         let ask = |scope: &&Scope| {
             let request = Decision::new((*scope).clone(), holder.clone());
-            let filed = self.request(Decision { evidence: Some(clip(doing, 2000)), ..request });
+            let filed = self.request(Decision {
+                evidence: Some(doing[..doing.floor_char_boundary(8000)].to_owned()),
+                ..request
+            });
             self.roster.hub.tolerate(filed).map(|request| request.id)
         };
         missing

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::sdd::{Ledgers, Sdd};
 use crate::decision::{Decision, Decisions};
 use crate::git::{Checkout, GitError};
+use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::mail::Inbox;
 use crate::team::store::Teams;
@@ -98,6 +99,7 @@ fn survey(roster: Roster, teams: &[Team], requests: &[Decision], unit: &Unit) ->
         _ if status == Status::Exited => needs.push("died".to_owned()),
         _ => {}
     }
+    needs.extend(Governor::of(roster, &unit.id).peek().trouble().filter(|_| status != Status::Exited));
     let mut git = Progress::default();
     let settled = !matches!(status, Status::Starting | Status::Unknown);
     if let Some(worktree) = &unit.worktree {

@@ -10,7 +10,7 @@ use crate::mail::{Inbox, Message};
 use crate::ship::screen;
 use crate::team::rules::flow;
 use crate::team::store::{Teams, questions};
-use crate::team::{Spell, Status, Task, Team, TeamId, gate};
+use crate::team::{Spell, Status, Task, Team, TeamId, gate, next};
 use crate::unit::{Handle, Roster, UnitId};
 
 const SCREEN_LINES: usize = 15;
@@ -80,7 +80,7 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
         } else {
             format!("nobody is assigned {}", some(&unassigned, 10))
         };
-        needs.push(about_team(team, format!("cannot go on: {why}"), "task list"));
+        needs.push(about_team(team, format!("cannot go on: {why}"), "legion task list"));
     }
     Ok(needs)
 }
@@ -216,7 +216,12 @@ fn about_ship(roster: Roster, unit: &crate::unit::Unit, question: &str, verb: &s
 fn paused(team: &Team) -> Option<Need> {
     let reason =
         team.paused.as_ref().filter(|_| team.tasks.iter().all(|task| task.status != Status::Locked))?;
-    Some(about_team(team, format!("is paused: {}", clip(reason, 300)), "team resume"))
+    let command = team
+        .run
+        .as_ref()
+        .and_then(|run| next::governing(team, run))
+        .unwrap_or_else(|| "legion team resume".into());
+    Some(about_team(team, format!("is paused: {}", clip(reason, 300)), &command))
 }
 
 fn about_team(team: &Team, question: String, command: &str) -> Need {
@@ -233,7 +238,7 @@ fn about_team(team: &Team, question: String, command: &str) -> Need {
             .filter(|task| !task.status.is_done())
             .map(|task| task.id().to_string())
             .collect(),
-        answer: format!("legion {command} --team {}", team.id()),
+        answer: format!("{command} --team {}", team.id()),
         at: team.charter.formed_at,
     }
 }

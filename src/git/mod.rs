@@ -1,8 +1,9 @@
 //! Git: reads of refs and history through libgit2, everything else through the `git` program.
 //!
 //! libgit2 saves a process per read, but it misreads sparse and split indexes and skips filters
-//! and hooks, so it is never asked about a working tree and never writes.
+//! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
 
+mod fingerprint;
 mod merge;
 mod refs;
 mod snapshot;

@@ -13,6 +13,15 @@ pub const DIRECTORY: &str = ".agents/agents";
 /// The instructions go on a command line, where one argument may have 128 KiB.
 const MAX_BYTES: u64 = 64 << 10;
 
+const BUILT_IN: [&str; 6] = [
+    include_str!("../../agents/developer.md"),
+    include_str!("../../agents/headless-operator.md"),
+    include_str!("../../agents/inspector.md"),
+    include_str!("../../agents/orchestrator.md"),
+    include_str!("../../agents/reviewer.md"),
+    include_str!("../../agents/tester.md"),
+];
+
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error("no agent is called \"{name}\" in {}{}", .dir.display(), text::suggestion(.near))]
@@ -33,7 +42,8 @@ pub struct Agent {
     pub warm: Option<bool>,
     pub interactive: Option<bool>,
     pub instructions: String,
-    pub path: PathBuf,
+    /// `None` for one that is built in.
+    pub path: Option<PathBuf>,
 }
 
 impl Agent {
@@ -43,15 +53,23 @@ impl Agent {
             return Err(malformed(format!("it is not a file of at most {} KiB", MAX_BYTES >> 10)));
         }
         let text = files::read_text(file)?.ok_or_else(|| malformed("there is no such file".into()))?;
-        Self::parse(&text, file).map_err(malformed)
+        Self::parse(&text, Some(file)).map_err(malformed)
     }
 
-    /// Every definition in `dir`, by file name.
+    pub fn built_in() -> impl Iterator<Item = Self> {
+        BUILT_IN.iter().filter_map(|text| Self::parse(text, None).ok())
+    }
+
+    /// Every definition in `dir`, by file name, and then the built-in ones that none of those replaces.
     pub fn all(dir: &Path) -> Result<Vec<Result<Self, AgentError>>, AgentError> {
         let mut names = files::names(dir)?;
         names.retain(|name| name.to_lowercase().ends_with(".md") && !name.starts_with('.'));
         names.sort();
-        Ok(names.iter().map(|name| Self::load(&dir.join(name))).collect())
+        let own: Vec<_> = names.iter().map(|name| Self::load(&dir.join(name))).collect();
+        let is_replaced =
+            |agent: &Self| own.iter().flatten().any(|own| own.name.eq_ignore_ascii_case(&agent.name));
+        let built_in: Vec<_> = Self::built_in().filter(|agent| !is_replaced(agent)).map(Ok).collect();
+        Ok(own.into_iter().chain(built_in).collect())
     }
 
     /// The definition in `dir` with this name, or in the file with it, in any letter case.
@@ -60,7 +78,10 @@ impl Agent {
         let mut known = Vec::new();
         for found in Self::all(dir)? {
             match found {
-                Ok(agent) if agent.name.eq_ignore_ascii_case(name) || is_file(&agent.path) => {
+                Ok(agent)
+                    if agent.name.eq_ignore_ascii_case(name)
+                        || agent.path.as_deref().is_some_and(is_file) =>
+                {
                     return Ok(agent);
                 }
                 Ok(agent) => known.push(agent.name),
@@ -78,7 +99,7 @@ impl Agent {
     }
 
     /// Keys that we do not know are left for the harnesses, which read these files too.
-    fn parse(text: &str, file: &Path) -> Result<Self, String> {
+    pub fn parse(text: &str, file: Option<&Path>) -> Result<Self, String> {
         let text = text.replace("\r\n", "\n");
         let (front, body) = text::front_matter(&text).ok_or("its front matter has no closing ---")?;
         let mut fields = Fields::among(
@@ -86,9 +107,9 @@ impl Agent {
             &["name", "description", "model", "effort", "harness", "warm", "interactive"],
         )?;
         Ok(Self {
-            name: fields
-                .text("name")?
-                .unwrap_or_else(|| file.file_stem().unwrap_or_default().to_string_lossy().into()),
+            name: fields.text("name")?.unwrap_or_else(|| {
+                file.and_then(Path::file_stem).unwrap_or_default().to_string_lossy().into()
+            }),
             description: fields.text("description")?,
             model: fields.text("model")?.filter(|model| model != "inherit"),
             effort: fields.text("effort")?.map(|effort| effort.to_lowercase()),
@@ -96,7 +117,7 @@ impl Agent {
             warm: fields.flag("warm")?,
             interactive: fields.flag("interactive")?,
             instructions: body.trim().to_owned(),
-            path: file.to_owned(),
+            path: file.map(Path::to_owned),
         })
     }
 }
@@ -106,7 +127,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Result<Agent, String> {
-        Agent::parse(text, Path::new("critic.md"))
+        Agent::parse(text, Some(Path::new("critic.md")))
     }
 
     #[test]

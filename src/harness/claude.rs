@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+use super::transcript::Usage;
+use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, ToolUse, Traits};
 
 pub struct Claude;
 
@@ -55,6 +56,7 @@ impl Dialect for Claude {
             takes_instructions: true,
             takes_hooks: true,
             shares_a_daemon: false,
+            repeats_hooks: false,
         }
     }
 
@@ -93,10 +95,35 @@ impl Dialect for Claude {
             "StopFailure" => Moment::Idle,
             name => Moment::common(name, payload)?,
         };
-        Some(Event::common(payload, moment))
+        let mut event = Event::common(payload, moment);
+        event.used.iter_mut().for_each(|used| read_outcome(payload, used));
+        Some(event)
+    }
+
+    fn usage(&self, line: &Value) -> Option<Usage> {
+        let (reply, usage) = (&line["message"], &line["message"]["usage"]);
+        let kinds =
+            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+        let tokens = kinds.iter().filter_map(|kind| usage[kind].as_u64()).reduce(u64::saturating_add)?;
+        Some(Usage { key: reply["id"].as_str()?.to_owned(), tokens, window: None })
     }
 
     fn screen(&self, text: &str) -> Screen {
         LOOK.read(text)
+    }
+}
+
+/// A command that fails has an event of its own, with the code in its text.
+fn read_outcome(payload: &Value, used: &mut ToolUse) {
+    let response = &payload["tool_response"];
+    if let Some(error) = payload["error"].as_str() {
+        used.result = error.to_owned();
+        used.exit = error.lines().next().and_then(|line| line.strip_prefix("Exit code ")?.parse().ok());
+    } else if let Some(stdout) = response["stdout"].as_str() {
+        let unfinished = used.args["run_in_background"] == true
+            || response["interrupted"] == true
+            || response["backgroundTaskId"].is_string();
+        used.result = format!("{stdout}\n{}", response["stderr"].as_str().unwrap_or_default());
+        used.exit = (!unfinished).then_some(0);
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
+use super::transcript::{self, Usage};
 use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
 
 pub struct Codex;
@@ -53,6 +54,7 @@ impl Dialect for Codex {
             takes_instructions: true,
             takes_hooks: true,
             shares_a_daemon: true,
+            repeats_hooks: true,
         }
     }
 
@@ -93,6 +95,24 @@ impl Dialect for Codex {
             name => Moment::common(name, payload)?,
         };
         Some(Event::common(payload, moment))
+    }
+
+    /// The payload has none, but the transcript does by the time that the hook runs.
+    fn exit_code(&self, event: &Event) -> Option<i32> {
+        let call = event.call.as_deref()?;
+        transcript::latest(event.transcript.as_ref()?, call, |line| {
+            let item = &line["payload"]["item"];
+            item["exit_code"].as_i64().filter(|_| item["id"] == call)?.try_into().ok()
+        })
+    }
+
+    fn usage(&self, line: &Value) -> Option<Usage> {
+        let info = &line["payload"]["info"];
+        Some(Usage {
+            key: info["total_token_usage"]["total_tokens"].as_u64()?.to_string(),
+            tokens: info["last_token_usage"]["total_tokens"].as_u64()?,
+            window: info["model_context_window"].as_u64(),
+        })
     }
 
     fn screen(&self, text: &str) -> Screen {

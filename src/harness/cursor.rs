@@ -19,6 +19,7 @@ impl Dialect for Cursor {
             takes_instructions: false,
             takes_hooks: false,
             shares_a_daemon: false,
+            repeats_hooks: true,
         }
     }
 

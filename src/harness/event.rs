@@ -19,6 +19,11 @@ pub struct Event {
     pub prompt: Option<String>,
     /// What tells this tool call from any other.
     pub call: Option<String>,
+    /// The tool call that it is about, in full.
+    pub used: Option<ToolUse>,
+    pub transcript: Option<PathBuf>,
+    /// How many tokens the model's context holds, if the payload says.
+    pub window: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +59,27 @@ pub enum Tool {
     Other(String),
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolUse {
+    pub name: String,
+    pub args: Value,
+    /// Empty before it has run.
+    pub result: String,
+    /// Unknown for what runs on in the background, and where the payload does not say.
+    pub exit: Option<i32>,
+}
+
+impl ToolUse {
+    pub(super) fn new(name: &Value, args: &Value, result: &Value) -> Option<Self> {
+        let result = match result {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        };
+        Some(Self { name: name.as_str()?.to_owned(), args: args.clone(), result, exit: None })
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub enum Reply {
     /// Add this to what the model sees next.
@@ -80,6 +106,9 @@ impl Event {
             subagent: text("agent_id").is_some(),
             prompt: text("prompt").map(str::to_owned),
             call: text("tool_use_id").or(text("timestamp")).map(str::to_owned),
+            used: ToolUse::new(&payload["tool_name"], &payload["tool_input"], &payload["tool_response"]),
+            transcript: text("transcript_path").map(PathBuf::from),
+            window: payload["context_window"]["context_window_size"].as_u64(),
         }
     }
 }

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::hooks::{HookFile, Need, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+use super::transcript::Usage;
+use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, ToolUse, Traits};
 
 pub struct Gemini;
 
@@ -33,6 +34,7 @@ impl Dialect for Gemini {
             takes_instructions: false,
             takes_hooks: false,
             shares_a_daemon: false,
+            repeats_hooks: false,
         }
     }
 
@@ -87,8 +89,17 @@ impl Dialect for Gemini {
         };
         let unheard =
             matches!(moment, Moment::Start { cleared: true, .. } | Moment::Start { mid_turn: true, .. });
-        let event = Event::common(payload, moment);
+        let mut event = Event::common(payload, moment);
+        event.used.iter_mut().for_each(|used| read_outcome(&payload["tool_response"], used));
         Some(Event { heard: event.heard && !unheard, ..event })
+    }
+
+    fn usage(&self, line: &Value) -> Option<Usage> {
+        Some(Usage {
+            key: line["id"].as_str()?.to_owned(),
+            tokens: line["tokens"]["total"].as_u64()?,
+            window: Some(1 << 20),
+        })
     }
 
     fn screen(&self, text: &str) -> Screen {
@@ -100,6 +111,18 @@ impl Dialect for Gemini {
         }
         LOOK.read(ruled(text).as_deref().unwrap_or(text))
     }
+}
+
+/// A command's output is followed by lines of Gemini's own, with an exit code only if that is not 0.
+fn read_outcome(response: &Value, used: &mut ToolUse) {
+    let Some(text) = response["llmContent"].as_str() else { return };
+    used.result = text.to_owned();
+    let Some((before, _)) = text.rsplit_once("\nProcess Group PGID: ") else { return };
+    used.exit = match before.lines().next_back().and_then(|line| line.split_once(": ")) {
+        Some(("Exit Code", code)) => code.parse().ok(),
+        Some(("Signal" | "Background PIDs", _)) => None,
+        _ => (used.args["is_background"] != true).then_some(0),
+    };
 }
 
 /// Without true colour the input box has blank lines for edges. This draws them in, for a box that

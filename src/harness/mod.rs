@@ -14,10 +14,11 @@ mod launch;
 mod opencode;
 mod screen;
 mod shell;
+pub mod transcript;
 
 use std::path::Path;
 
-pub use event::{Event, Moment, Reply, Tool};
+pub use event::{Event, Moment, Reply, Tool, ToolUse};
 use hooks::HookFile;
 pub use launch::Invocation;
 pub use screen::Screen;
@@ -54,6 +55,8 @@ pub struct Traits {
     pub takes_hooks: bool,
     /// Whether it may run hooks and commands in a server that has another pane's variables.
     pub shares_a_daemon: bool,
+    /// Whether a hook that is defined at two levels of its settings is run twice.
+    pub repeats_hooks: bool,
 }
 
 pub trait Dialect: Sync {
@@ -71,6 +74,16 @@ pub trait Dialect: Sync {
     /// What the hook must print for `reply` to reach the model.
     fn reply(&self, event: &Event, reply: &Reply) -> String {
         event::common_reply(event, reply)
+    }
+
+    /// The exit code of the shell command that `event` reports. This may read the transcript.
+    fn exit_code(&self, event: &Event) -> Option<i32> {
+        event.used.as_ref()?.exit
+    }
+
+    /// What one line of its transcript says of a model's reply.
+    fn usage(&self, _line: &Value) -> Option<transcript::Usage> {
+        None
     }
 
     fn screen(&self, text: &str) -> Screen;

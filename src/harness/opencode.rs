@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::hooks::{HookFile, Shape};
 use super::launch::Arguments;
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, ToolUse, Traits};
 
 pub struct OpenCode;
 
@@ -20,6 +20,7 @@ impl Dialect for OpenCode {
             takes_instructions: false,
             takes_hooks: false,
             shares_a_daemon: false,
+            repeats_hooks: true,
         }
     }
 
@@ -41,13 +42,13 @@ impl Dialect for OpenCode {
     }
 
     fn event(&self, payload: &Value) -> Option<Event> {
-        let (input, about) = (&payload["input"], &payload["properties"]);
+        let (input, output, about) = (&payload["input"], &payload["output"], &payload["properties"]);
         let tool = |name, arguments| Tool::classify(name, arguments, "bash", &["edit", "write"]);
         let moment = match payload["hook_event_name"].as_str().or(payload["type"].as_str())? {
             "session.created" => Moment::Start { cleared: false, mid_turn: false },
             "session.compacted" => Moment::Start { cleared: false, mid_turn: true },
             "chat.message" => Moment::Prompt,
-            "tool.execute.before" => Moment::BeforeTool(tool(&input["tool"], &payload["output"]["args"])),
+            "tool.execute.before" => Moment::BeforeTool(tool(&input["tool"], &output["args"])),
             "tool.execute.after" => Moment::AfterTool(tool(&input["tool"], &input["args"])),
             "permission.asked" => Moment::Permission(tool(&about["permission"], &about["metadata"])),
             "session.idle" => Moment::stop(payload),
@@ -57,8 +58,17 @@ impl Dialect for OpenCode {
         Some(Event {
             conversation: input["sessionID"].as_str().or(about["sessionID"].as_str()).map(str::to_owned),
             subagent: about["info"]["parentID"].is_string() || payload["subagent"] == true,
-            prompt: payload["output"]["parts"][0]["text"].as_str().map(str::to_owned),
+            prompt: output["parts"][0]["text"].as_str().map(str::to_owned),
             call: input["callID"].as_str().map(str::to_owned),
+            used: ToolUse::new(
+                &input["tool"],
+                input.get("args").unwrap_or(&output["args"]),
+                &output["output"],
+            )
+            .map(|used| ToolUse {
+                exit: output["metadata"]["exit"].as_i64().and_then(|code| code.try_into().ok()),
+                ..used
+            }),
             // An event handler has nowhere to put text.
             heard: event.heard && !matches!(event.moment, Moment::Start { .. }),
             ..event

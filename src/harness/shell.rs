@@ -18,6 +18,7 @@ impl Dialect for Shell {
             takes_instructions: false,
             takes_hooks: false,
             shares_a_daemon: false,
+            repeats_hooks: false,
         }
     }
 

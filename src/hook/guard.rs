@@ -1,20 +1,58 @@
-//! Before a tool runs: refusing a command that the Council has not allowed.
+//! Before a tool runs: refusing what the unit's posture, its role or the Council does not allow.
+
+use std::cell::LazyCell;
 
 use super::Origin;
 use crate::base::shell::Script;
-use crate::decision::{DecisionError, Decisions, guard};
-use crate::harness::Event;
+use crate::decision::{DecisionError, Decisions, guard, posture};
+use crate::harness::{Event, Tool};
 use crate::hub::settings::{Settings, keys};
+use crate::team::Team;
 use crate::team::store::Teams;
 use crate::unit::{Roster, Unit};
 
-/// Why `command` must not run, if it must not. If decisions cover it, they are spent.
-pub fn objection(
+/// Why `tool` must not run, if it must not.
+pub fn objection(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, tool: &Tool) -> Option<String> {
+    let command = if let Tool::Shell(command) = tool { Some(command.as_str()) } else { None };
+    let script = LazyCell::new(|| command.map(Script::read));
+    let has_hands = !matches!(tool, Tool::Other(_)) && !unit.posture.is_build();
+    let why = has_hands
+        .then(|| posture::objection(unit.posture, script.as_ref()))
+        .flatten()
+        .or_else(|| prying(roster, unit, event));
+    why.map(|why| format!("[legion] This was not done: {why}."))
+        .or_else(|| undecided(roster, unit, origin, event, command?, || script.as_ref()))
+}
+
+/// What each role of a governed run may see would mean nothing if it could open the journal.
+fn prying(roster: Roster, unit: &Unit, event: &Event) -> Option<String> {
+    let args = &event.used.as_ref()?.args;
+    let mut places = ["command", "file_path", "filePath", "path", "dir_path", "pattern"]
+        .into_iter()
+        .filter_map(|key| args[key].as_str());
+    let hub = roster.hub.root().file_name()?.to_str()?;
+    let names_them = |text: &str| {
+        text.contains("teams")
+            && (text.contains("LEGION_ROOT")
+                || text.contains("teams/TM-")
+                || text.contains(&format!("{hub}/teams")))
+    };
+    places.any(names_them).then_some(())?;
+    let is_member = |team: &Team| {
+        team.run.is_some() && (team.seat_of(&unit.id).is_some() || team.posting_of(&unit.id).is_some())
+    };
+    let barred = Teams::of(roster).unfinished(&[&unit.id]).ok()?.iter().any(is_member);
+    barred.then(|| "a member of a governed run has no direct access to its team's files. Use `legion task show` and `legion gov status`".to_owned())
+}
+
+/// Refuses a command that needs a decision and has none. If decisions cover it, they are spent.
+fn undecided<'s>(
     roster: Roster,
     unit: &Unit,
     origin: &Origin,
     event: &Event,
     command: &str,
+    script: impl FnOnce() -> Option<&'s Script>,
 ) -> Option<String> {
     // The primary checkout's settings, which the agent's own edits do not reach.
     let settings = Settings::load(roster.hub, unit.repository()).unwrap_or_default();
@@ -28,7 +66,7 @@ pub fn objection(
         return None;
     }
     let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
-    let wanted = guard::scopes(&Script::read(command), cwd, &settings);
+    let wanted = guard::scopes(script()?, cwd, &settings);
     if wanted.is_empty() || !(unit.spawned.is_some() || everyone || is_member()) {
         return None;
     }

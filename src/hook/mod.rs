@@ -7,9 +7,11 @@
 mod announce;
 mod guard;
 mod identify;
+pub mod oversight;
 mod primer;
 
 pub use identify::Origin;
+use oversight::Oversight;
 
 use crate::base::time::Time;
 use crate::decision::prompts;
@@ -26,19 +28,23 @@ const MAX_REPLY: usize = 9000;
 
 /// Records what `event` says about its unit, and returns what that unit should be told.
 pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Reply>, ShipError> {
-    let command = match &event.moment {
-        Moment::BeforeTool(Tool::Shell(command)) if !origin.mail_only => Some(command),
+    let tool = match &event.moment {
+        Moment::BeforeTool(tool) if !origin.mail_only => Some(tool),
         _ => None,
     };
-    let deny = |unit: &Unit| guard::objection(roster, unit, origin, event, command?).map(Reply::Deny);
+    let guard = |unit: &Unit| guard::objection(roster, unit, origin, event, tool?);
     if event.subagent {
         // It acts with its parent's authority, and is otherwise nothing to us.
-        return Ok(command.and_then(|_| deny(&identify::parent(roster, origin, event)?)));
+        return Ok(tool.and_then(|_| guard(&identify::parent(roster, origin, event)?)).map(Reply::Deny));
     }
     let Some(unit) = identify::unit(roster, origin, event)? else { return Ok(None) };
     roster.touch(&unit.id, Time::now());
-    if let Some(denial) = deny(&unit) {
-        return Ok(Some(denial));
+    let oversight = Oversight::new(roster, &unit, origin, event);
+    let stuck =
+        || Some(format!("[legion] The governor denied this: {}.", oversight.as_ref()?.objection(tool?)?));
+    if let Some(why) = stuck().or_else(|| guard(&unit)) {
+        let more = oversight.and_then(|oversight| oversight.refused()).map(|more| format!("\n{more}"));
+        return Ok(Some(Reply::Deny(why + &more.unwrap_or_default())));
     }
     let said = event
         .prompt
@@ -52,14 +58,20 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
         primer::owe(roster, &unit)?;
         roster.hub.set("fired").add(&origin.harness.to_string())?;
     }
+    if let (Moment::Start { .. }, Some(file)) = (&event.moment, &event.transcript) {
+        roster.hub.tolerate(roster.note_transcript(&unit.id, file));
+    }
     if let Moment::Start { mid_turn: true, .. } = event.moment {
         roster.hub.tolerate(report_compaction(roster, &unit));
     }
-    let mut text = String::new();
-    // A turn is held only once, so that agents who mail each other can still come to rest.
+    let mut text =
+        oversight.as_ref().and_then(|oversight| oversight.advice(said.is_some())).unwrap_or_default();
+    // Mail holds a turn only once, so that agents who mail each other can still come to rest.
     if event.heard && event.moment != (Moment::Stop { held: true }) {
-        if !matches!(event.moment, Moment::Stop { .. }) {
-            text = primer::if_owed(roster, &unit)?.unwrap_or_default();
+        if !matches!(event.moment, Moment::Stop { .. })
+            && let Some(primer) = primer::if_owed(roster, &unit)?
+        {
+            text = primer + &oversight.and_then(|oversight| oversight.card()).unwrap_or_default() + &text;
         }
         text += &announce::unseen(
             roster,

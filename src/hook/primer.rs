@@ -58,6 +58,9 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
     for team in Teams::of(roster).unfinished(&[&unit.id])?.iter().take(2) {
         primer += &card::card(team, &unit.party());
     }
+    if !unit.posture.is_build() {
+        let _ = writeln!(primer, "Your posture is {}, so your edits are denied.", unit.posture);
+    }
     let earlier = inbox.ids(State::Shown)?.len();
     if earlier > 0 {
         let _ = writeln!(primer, "You have {} from earlier.", text::count(earlier, "unread message"));

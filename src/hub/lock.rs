@@ -14,6 +14,12 @@ pub const BRIEF: Duration = Duration::from_secs(20);
 #[must_use]
 pub struct Lock(File);
 
+impl Lock {
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+}
+
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child, between fork and exec, shares the descriptor.
@@ -44,7 +50,8 @@ pub fn existing(path: &Path, patience: Duration) -> Result<Option<Lock>, HubErro
     }
 }
 
-fn acquire(file: File, path: &Path, patience: Duration) -> Result<Option<Lock>, HubError> {
+/// Locks `file`, which was opened at `path`.
+pub fn acquire(file: File, path: &Path, patience: Duration) -> Result<Option<Lock>, HubError> {
     let attempt = || match fs2::FileExt::try_lock_exclusive(&file) {
         Err(error) if error.kind() == fs2::lock_contended_error().kind() => None,
         other => Some(other),

@@ -24,8 +24,8 @@ pub use error::{HubError, IoContext};
 /// The version of the layout that this release reads and writes.
 pub const FORMAT: u32 = 1;
 
-const DIRECTORIES: [&str; 10] =
-    ["tmp", "locks", "index", "units", "mail", "outbox", "keys", "teams", "receipts", "decisions"];
+const DIRECTORIES: [&str; 11] =
+    ["tmp", "locks", "index", "units", "mail", "outbox", "keys", "teams", "receipts", "decisions", "lessons"];
 
 #[derive(Debug)]
 pub struct Hub {

@@ -4,6 +4,7 @@ use super::OpError;
 use super::team::form::{self, Blueprint, Formation};
 use super::team::{Desk, canonical};
 use crate::base::interrupt::Interrupt;
+use crate::base::name::digest;
 use crate::base::time::Time;
 use crate::decision::{Action, Decisions, Scope};
 use crate::fleet::FleetError;
@@ -11,8 +12,10 @@ use crate::fleet::dispatch::{self, Yard};
 use crate::fleet::land::{self, Backstop, Watcher};
 use crate::git::{Checkout, Repository};
 use crate::hub::lock::Lock;
+use crate::hub::settings::keys;
 use crate::mux::Mux;
 use crate::ship::ShipError;
+use crate::team::gov::report;
 use crate::team::plan::Plan;
 use crate::team::posting::Upstream;
 use crate::team::rules::{self, Ask};
@@ -23,8 +26,7 @@ use crate::unit::caller::Surroundings;
 
 #[derive(Default)]
 pub struct Wish {
-    /// The plan, and a digest of it.
-    pub plan: Option<(Plan, String)>,
+    pub plan: Option<Plan>,
     pub team: Option<String>,
     pub resume: bool,
     pub mux: Option<Mux>,
@@ -32,6 +34,8 @@ pub struct Wish {
     pub into: Option<String>,
     pub pull_request: bool,
     pub unchecked: bool,
+    /// The Council is to confirm a governed run's charter, whatever the settings say.
+    pub confirm: bool,
 }
 
 /// A run that could start. Nothing of it has been stored.
@@ -41,9 +45,11 @@ pub struct Charted<'h> {
     pub commission: Commission,
     pub yard: Yard,
     pub backstop: Backstop<'h>,
+    pub interrupt: Interrupt,
     blueprint: Option<Blueprint>,
     /// Whether the Council has yet to delegate it.
     is_new: bool,
+    confirm: bool,
 }
 
 pub fn chart<'h>(
@@ -53,12 +59,12 @@ pub fn chart<'h>(
     interrupt: &Interrupt,
 ) -> Result<Charted<'h>, OpError> {
     let (teams, plan) = (Teams::of(roster), wish.plan.take());
-    let digest = plan.as_ref().map(|(_, digest)| digest.clone());
+    let digest = plan.as_ref().map(|plan| digest(format!("{plan:?}")));
     let (mut team, mut blueprint) = match (find(teams, around, &wish, digest.as_ref())?, plan) {
         (Some(team), _) => (team, None),
         (None, None) => return Err(OpError::NoTeam),
-        (None, Some((plan, _))) if plan.tasks.is_empty() => return Err(FleetError::NoTasks.into()),
-        (None, Some((plan, _))) => {
+        (None, Some(plan)) if plan.tasks.is_empty() => return Err(FleetError::NoTasks.into()),
+        (None, Some(plan)) => {
             let here = Checkout::require(&around.cwd)?;
             let start = wish
                 .into
@@ -98,7 +104,8 @@ pub fn chart<'h>(
     }
     blueprint.iter_mut().for_each(|blueprint| blueprint.commission = Some(commission.clone()));
     let backstop = dispatch::backstop(teams, &team, &commission, &yard, interrupt)?;
-    Ok(Charted { team, commission, yard, backstop, blueprint, is_new })
+    let confirm = wish.confirm || backstop.settings.flag(&keys::CONFIRM);
+    Ok(Charted { team, commission, yard, backstop, interrupt: interrupt.clone(), blueprint, is_new, confirm })
 }
 
 impl Charted<'_> {
@@ -112,27 +119,41 @@ impl Charted<'_> {
     ) -> Result<Lock, OpError> {
         let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.commission);
         let caller = roster.accountable_caller(around)?;
-        let scope = Scope {
-            repository: Some(self.yard.repository.clone()),
-            ..Scope::new(Action::Delegate, &run.target)
-        };
-        if self.is_new && caller.unit().is_some() {
-            decisions.demand(&caller.require_party()?, std::slice::from_ref(&scope), doing)?;
-        }
         let by = caller.require_party()?;
+        let charter = self
+            .team
+            .run
+            .as_ref()
+            .filter(|_| self.confirm)
+            .map(|governed| report::charter(&self.team, governed));
+        let scope = match &charter {
+            // Confirming one charter is no leave to run another.
+            Some(text) => Scope {
+                revision: Some(digest(format!("{text} {:?}", run.plan))),
+                ..Scope::new(Action::Delegate, "a governed run with this charter")
+            },
+            None => Scope::new(Action::Delegate, &run.target),
+        };
+        let scope = [Scope { repository: Some(self.yard.repository.clone()), ..scope }];
+        let pays = self.is_new && (charter.is_some() || !by.id.is_council());
+        if pays {
+            decisions.demand(&by, &scope, charter.as_deref().unwrap_or(doing))?;
+        }
         let ask = Ask { team: &self.team, by: &by, at: Time::now() };
         if self.team.ended.is_none() {
             rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
         }
         roster.hub.create()?;
         let alone = dispatch::claim(teams, self.team.id())?;
-        if self.is_new {
-            if let Some(red) = self.backstop.test_bare(&run.start, watcher)? {
-                return Err(
-                    FleetError::RedTarget { target: run.target.clone(), why: red.why, log: red.log }.into()
-                );
-            }
-            decisions.authorize(&caller, scope, doing)?;
+        if self.is_new
+            && let Some(red) = self.backstop.test_bare(&run.start, watcher)?
+        {
+            return Err(
+                FleetError::RedTarget { target: run.target.clone(), why: red.why, log: red.log }.into()
+            );
+        }
+        if pays {
+            decisions.spend(&by, &scope, None)?;
         }
         match self.blueprint.take() {
             _ if self.team.ended.is_some() => return Ok(alone),

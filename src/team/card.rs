@@ -30,12 +30,17 @@ pub fn card(team: &Team, reader: &Party) -> String {
         format!("Next: {}", next::commands(team, reader).into_iter().take(2).collect::<Vec<_>>().join(" | ")),
         200,
     ) + "\n";
+    let ask = super::rules::Ask { team, by: reader, at: team.clock };
     let mut tasks: Vec<&Task> = team.tasks.iter().collect();
     tasks.sort_by_key(|task| {
         (task.status.is_done(), team.worker(task).is_none_or(|worker| worker.id != reader.id))
     });
     for (shown, task) in tasks.iter().enumerate() {
-        let score = task.score.map(|score| format!(", score {score}")).unwrap_or_default();
+        let score = task
+            .score
+            .filter(|_| ask.sees_work(task))
+            .map(|score| format!(", score {score}"))
+            .unwrap_or_default();
         let line = format!(
             "{} {}, {}{score}\n",
             task.id(),
@@ -53,9 +58,16 @@ pub fn card(team: &Team, reader: &Party) -> String {
 
 /// All that is asked of a task, and what has gone wrong with it so far.
 pub fn brief(team: &Team, task: &Task) -> String {
+    let trail = team.open_trail(Some(task.id())).into_iter().map(|entry| format!("Open: {}", entry.line()));
+    let reason = task.reason.as_ref().map(|reason| format!("Why: {}", clip(reason, 600)));
+    [definition(team, task)].into_iter().chain(reason).chain(trail).collect::<Vec<_>>().join("\n")
+}
+
+/// What is asked of a task, with nothing that anyone has said of the work.
+pub fn definition(team: &Team, task: &Task) -> String {
     let spec = &task.spec;
     let mut lines = vec![format!("{}: {} ({})", spec.id, clip(&spec.title, 300), team.standing(task))];
-    lines.extend(task.reason.as_ref().map(|reason| format!("Why: {}", clip(reason, 600))));
+
     lines.extend(spec.description.as_ref().map(|text| fenced(text).trim_end().to_owned()));
     lines.extend(
         team.obstacle(task)
@@ -69,12 +81,18 @@ pub fn brief(team: &Team, task: &Task) -> String {
             .map(|(criterion, number)| format!("Criterion {number}: {}", clip(criterion, 1000))),
     );
     lines.extend(team.checks(task).map(|check| format!("Check: {}", clip(check, 1000))));
-    lines.extend(team.charter.contracts.iter().map(|contract| format!("Contract: {}", clip(contract, 1000))));
+    lines.extend(
+        team.charter
+            .contracts
+            .iter()
+            .zip(1..)
+            .map(|(contract, number)| format!("Contract {number}: {}", clip(contract, 1000))),
+    );
     lines.extend(
         (!spec.touches.is_empty()).then(|| format!("Touches: {}", clip(&commas(&spec.touches), 1000))),
     );
     lines.extend(task.ruling.as_ref().map(|ruling| format!("The Council ruled: {}", clip(ruling, 4000))));
-    lines.extend(team.open_trail(Some(task.id())).iter().map(|entry| format!("Open: {}", entry.line())));
+
     lines.join("\n")
 }
 
@@ -109,17 +127,34 @@ pub fn work(team: &Team, task: &Task) -> String {
 
 /// What has gone wrong with `task`: its last review, and the logs of a landing or a ship that failed.
 pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
-    let quote = |heading: &str, log: &str| format!("{heading}\n{}", fenced(log).trim_end());
     let review = task.review.as_ref().filter(|review| review.rejected || review.trail_entries > 0);
-    let setbacks = task.postings.iter().filter_map(|posting| {
-        let setback = posting.setback.as_ref()?;
-        Some(quote(
-            &format!("On its last turn, {} {}. Its log ends:", posting.ship.handle, setback.why),
-            &setback.log,
-        ))
-    });
+    let setbacks = task.postings.iter().filter_map(setback);
     let held = task.held.as_ref().map(|log| quote("At landing:", log));
     review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
+}
+
+pub fn setback(posting: &super::Posting) -> Option<String> {
+    let setback = posting.setback.as_ref()?;
+    Some(quote(
+        &format!("On its last turn, {} {}. Its log ends:", posting.ship.handle, setback.why),
+        &setback.log,
+    ))
+}
+
+fn quote(heading: &str, log: &str) -> String {
+    format!("{heading}\n{}", fenced(log).trim_end())
+}
+
+/// Why the last holder of `seat` was replaced, if one was.
+pub fn succession(team: &Team, seat: &super::SeatName) -> Option<String> {
+    let ledger = &team.run.as_ref()?.ledger;
+    let gone = ledger.eliminated.iter().rfind(|holder| holder.seat == *seat)?;
+    let losses = ledger.of(gone).filter(|each| each.amount < 0).map(|each| format!("\n- {}", each.line()));
+    Some(format!(
+        "You succeed {}, which was eliminated when its GT reached 0. Do not repeat what cost it:{}",
+        gone.label(),
+        losses.collect::<String>()
+    ))
 }
 
 /// What the Council needs in order to rule on `task`.
@@ -142,6 +177,14 @@ pub fn report(team: &Team, task: &Task, review: &Review) -> String {
     )];
     lines.extend(review.unmet.iter().filter_map(|number| {
         Some(format!("Unmet {number}: {}", clip(task.spec.criteria.get(number - 1)?, 300)))
+    }));
+    lines.extend(review.trace.iter().map(|(number, proof)| {
+        format!(
+            "Criterion {number}: `{}` {} (receipt {})",
+            clip(&proof.command, 200),
+            proof.outcome,
+            proof.receipt
+        )
     }));
     lines.extend(review.findings.iter().map(finding));
     lines.push(format!(

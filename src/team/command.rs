@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::{Finding, Origin};
 use super::{
-    Assignee, Charter, Commission, Role, Seat, SeatName, Step, Submission, TaskId, TaskSpec, TeamId, Verdict,
+    Assignee, Charter, Commission, Proof, Role, Seat, SeatName, Step, Submission, TaskId, TaskSpec, TeamId,
+    Verdict,
 };
 use crate::mail::{Label, MessageId};
 use crate::unit::Party;
@@ -86,14 +87,7 @@ pub enum Command {
         submission: Box<Submission>,
         uncommitted: Vec<String>,
     },
-    /// `pinned` is the commit in which the evidence was looked up.
-    Review {
-        task: TaskId,
-        verdict: Verdict,
-        findings: Vec<Finding>,
-        unmet: Vec<usize>,
-        pinned: Option<crate::git::Commit>,
-    },
+    Review(Box<Judgement>),
     Accept {
         task: TaskId,
     },
@@ -110,11 +104,26 @@ pub enum Command {
     },
     Post(Post),
     Step(Step),
+    Gov(super::gov::Order),
     /// `forced` is the reason for forcing it.
     Dissolve {
         forced: Option<String>,
         open: Vec<TeamId>,
     },
+}
+
+/// A reviewer's or a tester's word on a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub task: TaskId,
+    pub verdict: Verdict,
+    pub findings: Vec<Finding>,
+    pub unmet: Vec<usize>,
+    /// The commit in which the evidence was looked up.
+    pub pinned: Option<crate::git::Commit>,
+    /// A criterion's number, its receipt, and whether the caller ran that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<(usize, Proof, bool)>,
 }
 
 /// What to change about a task. What is `None` stays.

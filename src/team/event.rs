@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::gov::Happening;
 use super::trail::TrailEntry;
 use super::{
     Action, Assignee, Charter, Note, Outcome, Review, Seat, SeatName, Status, Step, Submission, Task, TaskId,
@@ -65,6 +66,7 @@ pub enum Event {
     ActionOpened(Action),
     ActionClosed(MessageId),
     Step(Step),
+    Gov(Happening),
     CorrectionOpened {
         failures: Vec<String>,
     },
@@ -102,7 +104,8 @@ impl Event {
                 format!("{task} submitted at {}", submission.commit.short())
             }
             Self::Reviewed { task, review } => {
-                format!("{task} reviewed: {}, score {}", review.verdict, review.score)
+                let how = if review.trace.is_empty() { "reviewed" } else { "tested" };
+                format!("{task} {how}: {}, score {}", review.verdict, review.score)
             }
             Self::Echoed { task } => format!("{task} echoed an earlier loop"),
             Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
@@ -111,6 +114,7 @@ impl Event {
             Self::Revealed => "all have submitted, so their work is shown".to_owned(),
             Self::ActionOpened(action) => format!("message {} needs an answer", action.message),
             Self::Step(step) => step.describe(),
+            Self::Gov(happening) => happening.describe(),
             Self::ActionClosed(message) => format!("message {message} is settled"),
             Self::CorrectionOpened { failures } => {
                 format!("correction cycle: {}", clip(&failures.join("; "), 200))
@@ -122,6 +126,12 @@ impl Event {
 
 impl Team {
     pub fn apply(&mut self, event: Event) {
+        if let Some(mut run) = self.run.take() {
+            run.ledger.enter(self, &event);
+            run.pausing.take_if(|_| matches!(event, Event::Paused { .. } | Event::Resumed));
+            run.fixes *= u32::from(!matches!(event, Event::Ruled { .. }));
+            self.run = Some(run);
+        }
         self.worked |= matches!(
             event,
             Event::Claimed { .. }
@@ -161,6 +171,8 @@ impl Team {
                     task.stops += u32::from(matches!(to, Status::Blocked | Status::Locked));
                     task.end_postings(now);
                     task.owner.take_if(|_| to == Status::Pending);
+                    let fixing = task.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);
+                    task.case.take_if(|_| !fixing && !matches!(to, Status::Blocked | Status::Locked));
                 });
             }
             Event::Submitted { task, submission } => self.change(&task, |task| {
@@ -168,17 +180,24 @@ impl Team {
                 task.authors
                     .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
                 (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
+                task.tested = false;
                 task.postings.iter_mut().for_each(|posting| posting.setback = None);
             }),
             Event::Reviewed { task, review } => self.change(&task, |task| {
                 task.loops += u32::from(review.rejected);
-                (task.score, task.review) = (Some(review.score), Some(review));
+                task.tested = task.status == Status::InTest;
+                let score = task
+                    .score
+                    .filter(|_| task.tested)
+                    .map_or(review.score, |reviewed| reviewed.min(review.score));
+                (task.score, task.trace, task.review) = (Some(score), review.trace.clone(), Some(review));
             }),
             Event::Echoed { .. } => self.echoes += 1,
             Event::Ruled { task, ruling } => {
                 self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))
             }
             Event::Step(step) => self.take(step),
+            Event::Gov(happening) => self.befall(happening),
             Event::Trailed(entry) => self.trail.push(*entry),
             Event::Noted(note) => self.backlog.push(note),
             Event::Revealed => self.revealed = true,

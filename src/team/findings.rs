@@ -44,6 +44,9 @@ pub struct Finding {
     pub severity: Severity,
     pub origin: Option<Origin>,
     pub avoid: Option<String>,
+    /// The number of the contract that it says is broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<usize>,
     pub citation: Option<Citation>,
     pub evidence: Option<Evidence>,
     /// Why there is no evidence, if it claimed to be an error or a warning.
@@ -79,7 +82,7 @@ pub fn parse(text: &str) -> Result<Vec<Finding>, String> {
 }
 
 fn one(value: Value) -> Result<Finding, String> {
-    let mut fields = Fields::of(value, &["finding", "severity", "origin", "evidence", "avoid"])?;
+    let mut fields = Fields::of(value, &["finding", "severity", "origin", "evidence", "avoid", "contract"])?;
     let (finding, avoid) = (fields.text("finding")?.ok_or("\"finding\" is missing")?, fields.text("avoid")?);
     if finding.chars().chain(avoid.iter().flat_map(|avoid| avoid.chars())).count() > MAX_CHARS {
         return Err(format!("it is over the limit of {MAX_CHARS} characters"));
@@ -88,6 +91,7 @@ fn one(value: Value) -> Result<Finding, String> {
         finding,
         severity: fields.word("severity")?.ok_or("\"severity\" is missing")?,
         origin: fields.word("origin")?,
+        contract: fields.number("contract")?,
         avoid,
         citation: yaml::items(fields.take("evidence"))
             .into_iter()

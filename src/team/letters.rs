@@ -1,7 +1,8 @@
 //! The mail that a decision causes.
 
 use super::findings::Origin;
-use super::rules::{review, work};
+use super::gov::Happening;
+use super::rules::{dispatch, review, work};
 use super::{Event, Review, Seat, Spell, Status, Step, Task, TaskId, Team, card};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
@@ -19,7 +20,11 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 &seat.unit,
                 "team_enrolled",
                 format!("You are {} in {}", seat.name, team.id()),
-                seat.unit.as_ref().map(|unit| card::card(team, unit)).unwrap_or_default(),
+                seat.unit
+                    .iter()
+                    .map(|unit| card::card(team, unit))
+                    .chain(card::succession(team, &seat.name))
+                    .collect(),
             ),
             Event::Paused { reason } => post.general(
                 team.insiders(),
@@ -71,20 +76,58 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
             Event::Reviewed { task, review } => {
                 team.task(task).into_iter().for_each(|task| post.findings(task, review))
             }
+            Event::Gov(Happening::Opened(wave)) => {
+                for (task, duty) in wave.tasks.iter().filter_map(|id| team.task(id).zip(wave.stage.duty())) {
+                    let members = dispatch::seats_for(team, task, duty)
+                        .into_iter()
+                        .flat_map(|seat| &seat.unit)
+                        .collect();
+                    post.about(
+                        task,
+                        members,
+                        "stage_opened",
+                        &format!("is ready for {}", wave.stage),
+                        format!("legion task show {}\nThen: {}", task.id(), duty.command(task.id())),
+                    );
+                }
+            }
+            Event::Gov(Happening::Closed) if !orchestrator.id.is_council() && by.id != Party::legion().id => {
+                post.general(
+                    [orchestrator],
+                    "stage_closed",
+                    format!("A wave of {} is over", team.id()),
+                    super::next::commands(team, orchestrator).join("\n"),
+                );
+            }
             Event::Step(Step::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
-                let (id, verb) = (task.id(), duty.verb());
-                let body = format!("You have stopped, but {id} is not done until `legion task {verb} {id}` succeeds. Your brief has the command.");
-                post.about(task, task.posting(*duty).map(|posting| &posting.ship).into_iter().collect(), "task_nudge", "is waiting for you", body)
+                let body = format!(
+                    "You have stopped, but {} is not done until this succeeds: {}",
+                    task.id(),
+                    duty.command(task.id())
+                );
+                post.about(
+                    task,
+                    task.posting(*duty).map(|posting| &posting.ship).into_iter().collect(),
+                    "task_nudge",
+                    "is waiting for you",
+                    body,
+                )
             }),
             Event::Step(Step::Held { task, why, log, .. }) => team.task(task).into_iter().for_each(|task| {
-                post.about(task, post.owner(task), "task_held", "was held at landing", format!("{why}\n{log}"))
+                post.about(
+                    task,
+                    post.owner(task),
+                    "task_held",
+                    "was held at landing",
+                    format!("{why}\n{log}"),
+                )
             }),
             Event::Moved { task, to, reason } => {
                 let Some(task) = team.task(task) else { continue };
                 let reason = reason.clone().unwrap_or_else(|| clip(&task.spec.title, 200));
                 match to {
-                    Status::InReview if !team.is_sealed() => post.ask_review(task),
-                    Status::Passed if team.commission.is_none() => post.about(
+                    Status::InReview if !team.is_sealed() && team.run.is_none() => post.ask_review(task),
+                    Status::Passed if team.commission.is_none() && team.run.is_none() => post.about(
                         task,
                         vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
                         "task_passed",
@@ -196,7 +239,10 @@ impl<'t> Post<'t> {
                     | Event::Moved { to: Status::Complete | Status::Pending | Status::Deferred, .. }
             )
         };
-        if !events.iter().any(frees) || matches!(events.first(), Some(Event::Formed(_))) {
+        if !events.iter().any(frees)
+            || self.team.run.is_some()
+            || matches!(events.first(), Some(Event::Formed(_)))
+        {
             return;
         }
         let ready: Vec<&Task> = self.team.ready().collect();

@@ -11,6 +11,7 @@ pub mod envelope;
 mod event;
 pub mod findings;
 pub mod gate;
+pub mod gov;
 mod letters;
 pub mod next;
 pub mod plan;
@@ -23,7 +24,7 @@ mod task;
 mod touches;
 pub mod trail;
 
-pub use command::{Amendment, Command, Post};
+pub use command::{Amendment, Command, Judgement, Post};
 pub use event::Event;
 pub use posting::{Commission, Crew, Duty, Posting, Setback, Spell, Step};
 pub use refusal::{Refusal, Rule};

@@ -1,7 +1,8 @@
 //! The commands that a caller may run now, so that an agent that has lost its context can go on.
 
-use super::rules::{Ask, review, work};
-use super::{Status, Task, Team, gate};
+use super::gov::{Run, stages};
+use super::rules::{Ask, inspection, review, work};
+use super::{Duty, Status, Task, Team, gate};
 use crate::base::time::Time;
 use crate::unit::Party;
 
@@ -20,11 +21,14 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let on_task = |task: &Task| {
         let id = task.id();
         Some(match task.status {
-            Status::InProgress if running && ask.owns(task) => {
-                format!("legion task submit {id} --summary TEXT")
+            Status::InProgress if running && ask.owns(task) && team.is_open_for(task, task.duty()) => {
+                Duty::Develop.command(id)
             }
-            Status::InReview if review::may_review(ask, task).is_ok() => {
-                format!("legion task review {id} --verdict pass|warn|block")
+            _ if review::may_review(ask, task).is_ok() || inspection::may_rule(ask, task).is_ok() => {
+                task.duty()?.command(id)
+            }
+            Status::Locked if ask.is_orchestrator() && team.run.is_some() => {
+                format!("legion gov resolve {id} --ruling WORDS")
             }
             Status::Passed if work::accept(ask, task).is_ok() => {
                 format!("legion task accept {id}")
@@ -44,12 +48,15 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let asked = team.actions.iter().filter(|action| action.to.iter().any(|party| party.id == by.id));
     let answers = asked.map(|action| format!("legion mail send --reply-to {} --body TEXT", action.message));
     let mut next: Vec<String> = team.tasks.iter().filter_map(on_task).chain(answers).take(MOST).collect();
-    let mine = team
-        .seat_of(&by.id)
-        .filter(|_| running && team.posting_of(&by.id).is_none())
-        .and_then(|seat| team.ready().find(|task| work::is_for(task, seat)));
+    let mine =
+        team.seat_of(&by.id).filter(|_| running && team.posting_of(&by.id).is_none()).and_then(|seat| {
+            team.ready().find(|task| work::is_for(task, seat) && team.is_open_for(task, task.duty()))
+        });
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
-    next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned()));
+    match &team.run {
+        Some(run) => next.extend(governing(team, run).filter(|_| ask.is_orchestrator())),
+        None => next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned())),
+    }
     if ask.is_orchestrator() {
         next.extend(
             team.seats
@@ -69,4 +76,20 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         next.push("legion mail await".to_owned());
     }
     next
+}
+
+/// What the orchestrator of a governed run does next, unless that is the Council's turn.
+pub fn governing(team: &Team, run: &Run) -> Option<String> {
+    let command = match stages::due(team) {
+        _ if run.open && team.paused.is_none() => "dispatch --wait".to_owned(),
+        _ if team.escalation().is_some() => return team.halted.as_ref().map(|_| "fleet needs".to_owned()),
+        _ if team.paused.is_some() && run.spent().is_some() => "budget --tokens N".to_owned(),
+        _ if team.paused.is_some() && run.dispatches >= run.terms.dispatches => {
+            "budget --dispatches N".to_owned()
+        }
+        _ if team.paused.is_some() => "resume".to_owned(),
+        Some(wave) => format!("dispatch {}", wave.stage),
+        None => "dispatch".to_owned(),
+    };
+    Some(format!("legion gov {command}"))
 }

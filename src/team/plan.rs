@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_yaml::Value;
 
+use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
 use crate::base::name::Word;
 use crate::base::text::clip;
@@ -28,6 +29,7 @@ pub struct Plan {
     pub roles: Vec<(Role, usize)>,
     pub crews: Vec<Crew>,
     pub deadline: Option<std::time::Duration>,
+    pub governed: Option<Wanted>,
     /// Each task, and the name of whoever it is assigned to.
     pub tasks: Vec<(TaskSpec, Option<String>)>,
 }
@@ -40,11 +42,20 @@ impl Plan {
         }
         let mut fields = Fields::of(
             document,
-            &["mission", "checks", "roles", "deadline", "contracts", "governed", "tasks", "team"],
+            &[
+                "mission",
+                "checks",
+                "roles",
+                "deadline",
+                "contracts",
+                "governed",
+                "profile",
+                "limits",
+                "tasks",
+                "team",
+            ],
         )?;
-        if fields.flag("governed")? == Some(true) {
-            return Err("it says `governed: true`, and this release cannot run a governed plan".into());
-        }
+        let governed = governed(&mut fields)?;
         let span = |text: String| {
             humantime::parse_duration(&text.to_lowercase()).ok().filter(|span| !span.is_zero())
         };
@@ -65,6 +76,7 @@ impl Plan {
                 .filter(|crew| crew.harness.is_some() || crew.agent.is_some())
                 .collect(),
             deadline,
+            governed,
             tasks: tasks(fields.take("tasks"), team.is_some())?,
             team,
         })
@@ -92,6 +104,21 @@ pub fn require_assignee(team: &Team, name: &str) -> Result<Assignee, Refusal> {
         ))
     };
     team.assignee(name).ok_or_else(unknown)
+}
+
+fn governed(plan: &mut Fields) -> Result<Option<Wanted>, String> {
+    let mut wanted = Wanted { profile: plan.word("profile")?, ..Wanted::default() };
+    for limits in yaml::items(plan.take("limits")) {
+        let mut limits = Fields::of(limits, &["reworks", "fix_cycles", "dispatches", "tokens"])
+            .map_err(|cause| format!("limits: {cause}"))?;
+        (wanted.reworks, wanted.fix_cycles) = (limits.number("reworks")?, limits.number("fix_cycles")?);
+        (wanted.dispatches, wanted.tokens) = (limits.number("dispatches")?, limits.number("tokens")?);
+    }
+    match plan.flag("governed")? {
+        Some(true) => Ok(Some(wanted)),
+        _ if wanted == Wanted::default() => Ok(None),
+        _ => Err("\"profile\" and \"limits\" need `governed: true`".into()),
+    }
 }
 
 fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
@@ -200,6 +227,8 @@ pub fn unfinished(team: &Team) -> Option<String> {
         "deadline",
         &team.charter.deadline.map(|span| humantime::format_duration(span).to_string()),
     );
+    line(&mut out, "", "governed", &team.run.as_ref().map(|_| true));
+    line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
     heading(&mut out, team);
     for task in team.work().filter(is_left) {
         let mut spec = task.spec.clone();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Role, SeatName, Status, Task, TaskId, Team};
+use super::{Role, SeatName, Task, TaskId, Team};
 use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
@@ -20,7 +20,7 @@ pub const OUTAGES: u32 = 100;
 
 words! {
     /// What a ship is sent to do with a task.
-    Duty { Develop = "develop", Review = "review" }
+    Duty { Develop = "develop", Review = "review", Test = "test", Inspect = "inspect" }
 }
 
 /// What the dispatcher spawns for a role.
@@ -135,20 +135,28 @@ pub enum Step {
 }
 
 impl Duty {
-    /// The status in which a task needs this duty done.
-    pub fn status(self) -> Status {
-        match self {
-            Self::Develop => Status::InProgress,
-            Self::Review => Status::InReview,
-        }
-    }
-
-    /// The task command that finishes it.
+    /// The last word of the command that finishes it.
     pub fn verb(self) -> &'static str {
         match self {
             Self::Develop => "submit",
-            Self::Review => "review",
+            Self::Review | Self::Test => "review",
+            Self::Inspect => "rule",
         }
+    }
+
+    /// That command, for `task`.
+    pub fn command(self, task: &TaskId) -> String {
+        let options = match self {
+            Self::Develop => "--summary TEXT",
+            Self::Review => "--verdict pass|warn|block",
+            Self::Test => "--verdict pass|warn|block --trace N=RECEIPT",
+            Self::Inspect => "--verdict accept|rework|escalate --evidence TEXT",
+        };
+        format!(
+            "legion {} {} {task} {options}",
+            if self == Self::Inspect { "gov" } else { "task" },
+            self.verb()
+        )
     }
 }
 
@@ -252,7 +260,11 @@ impl Team {
             }
             Step::Landed { task, target, .. } => self.change(&task, |task| task.landed = Some(target)),
             Step::Held { task, log, .. } => {
-                self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some(log)))
+                {
+                    // A governed run counts these by the phase, as fix cycles.
+                    let more = u32::from(self.run.is_none());
+                    self.change(&task, |task| (task.loops, task.held) = (task.loops + more, Some(log)))
+                }
             }
             Step::Halted { why, log } => (self.halted, self.halts) = (Some((why, log)), self.halts + 1),
         }

@@ -54,6 +54,18 @@ words! {
         GateFailed = "gate-failed",
         Dispatched = "dispatched",
         OnlyLanding = "only-landing",
+NotGoverned = "not-governed",
+MissingRole = "missing-role",
+OverLimit = "over-limit",
+PhaseOrder = "phase-order",
+IllegalOrder = "illegal-order",
+SeparatePowers = "separate-powers",
+NotForRole = "not-for-role",
+UntracedCriterion = "untraced-criterion",
+Escalated = "escalated",
+BudgetSpent = "budget-spent",
+InterviewFirst = "interview-first",
+DiagnoseFirst = "diagnose-first",
     }
 }
 
@@ -76,6 +88,7 @@ impl Rule {
                 | Self::UnknownDependency
                 | Self::DuplicateTask
                 | Self::BadInput
+                | Self::NotGoverned
         )
     }
 
@@ -125,6 +138,24 @@ impl Rule {
                 "finish what your brief asks, or say why not with `legion task block ID --reason T`"
             }
             Self::OnlyLanding => "let the dispatcher land it: `fleet run --resume`",
+            Self::NotGoverned => {
+                "`legion gov runs` lists the governed runs, and `legion gov start` begins one"
+            }
+            Self::MissingRole => "give the plan's `roles` a developer, a reviewer, a tester and an inspector",
+            Self::OverLimit => "stay within it; `legion config list` shows the `gov` limits",
+            Self::PhaseOrder => "move the task to a later phase, or leave `phase` out",
+            Self::IllegalOrder => "`legion gov status` shows the stage",
+            Self::SeparatePowers => "leave it to the role that it is for",
+            Self::NotForRole => "`legion task show ID` and `legion gov status` show what is yours to see",
+            Self::UntracedCriterion => {
+                "run `legion verify -- CMD` on the unchanged worktree for each criterion, and pass --trace N=RECEIPT"
+            }
+            Self::Escalated => "the Council rules on it: `legion gov resolve ID --ruling WORDS`",
+            Self::BudgetSpent => {
+                "the Council raises it with `legion gov budget`, or ends the run with `legion gov abort`"
+            }
+            Self::InterviewFirst => "ask with `legion gov ask QUESTION`, and have it answered",
+            Self::DiagnoseFirst => "legion governor diagnose --cause SENTENCE --approach TEXT",
             Self::GateFailed => {
                 "finish that work, or end the team with `legion team dissolve --force --reason T`"
             }

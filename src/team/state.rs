@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::gov::{Run, Terms};
 use super::trail::TrailEntry;
 use super::{Assignee, Commission, Crew, Status, Task, TaskId};
 use crate::base::name::{Word, is_plain, name, random, words};
@@ -58,6 +59,8 @@ pub struct Charter {
     pub crews: Vec<Crew>,
     /// How long a dispatched ship has for one turn, if the plan says.
     pub deadline: Option<std::time::Duration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub governed: Option<Terms>,
     pub formed_at: Time,
 }
 
@@ -122,6 +125,8 @@ pub struct Team {
     pub(super) worked: bool,
     pub ended: Option<(Outcome, Option<String>)>,
     pub commission: Option<Commission>,
+    /// Present if it is governed.
+    pub run: Option<Run>,
     /// Why nothing can land, and the log that shows it; and how often that has been so.
     pub halted: Option<(String, String)>,
     pub(super) halts: u32,
@@ -160,6 +165,7 @@ impl Team {
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
         let (commission, halted, halts, clock) = Default::default();
         Self {
+            run: charter.governed.clone().map(Run::new),
             charter,
             seats,
             tasks,
@@ -289,12 +295,15 @@ impl Team {
         format!("{}{}", task.status, if self.is_unverified(task) { ", unverified" } else { "" })
     }
 
+    pub fn role_of(&self, assignee: &Assignee) -> Option<Role> {
+        match assignee {
+            Assignee::Role(role) => Some(*role),
+            Assignee::Seat(name) => self.seat(name).map(|seat| seat.role),
+        }
+    }
+
     pub fn threshold(&self, task: &Task) -> u32 {
-        let role = match &task.spec.assigned_to {
-            Some(Assignee::Role(role)) => Some(*role),
-            Some(Assignee::Seat(name)) => self.seat(name).map(|seat| seat.role),
-            None => None,
-        };
+        let role = task.spec.assigned_to.as_ref().and_then(|assignee| self.role_of(assignee));
         let limits = self.charter.limits;
         if matches!(role, Some(Role::Reviewer | Role::Tester)) {
             limits.strict_threshold

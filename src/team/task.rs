@@ -3,9 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
-use super::{Posting, Role, SeatName};
+use super::gov::Case;
+use super::{Duty, Posting, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
-use crate::evidence::ReceiptId;
+use crate::evidence::{Receipt, ReceiptId};
 use crate::git::{Commit, Content};
 use crate::unit::{Party, UnitId};
 
@@ -40,6 +41,7 @@ words! {
         Pending = "pending",
         InProgress = "in_progress",
         InReview = "in_review",
+InTest = "in_test",
         Passed = "passed",
         Complete = "complete",
         Blocked = "blocked",
@@ -55,11 +57,12 @@ impl Status {
         match self {
             Pending => matches!(next, InProgress | Blocked | Deferred),
             InProgress => matches!(next, Pending | InReview | Blocked | Deferred | Locked),
-            InReview => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
+            InReview => matches!(next, InProgress | InTest | Passed | Blocked | Deferred | Locked),
+            InTest => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
             Passed => matches!(next, InProgress | Complete | Deferred | Locked),
             Complete => matches!(next, InProgress | Locked),
-            Blocked => matches!(next, Pending | InProgress | InReview | Deferred),
-            Locked => matches!(next, Pending | InProgress | Deferred),
+            Blocked => !matches!(next, Complete | Blocked),
+            Locked => matches!(next, Pending | InProgress | InTest | Passed | Deferred),
             Deferred => next == Pending,
         }
     }
@@ -106,8 +109,12 @@ pub struct Task {
     /// Everyone who has ever claimed it, none of whom may judge it.
     pub authors: Vec<UnitId>,
     pub submission: Option<Box<Submission>>,
-    /// The review of that submission.
+    /// The latest judgement of that submission, which is the tester's if it has been `tested`.
     pub review: Option<Box<Review>>,
+    pub tested: bool,
+    /// The receipt to which the tester last tied each criterion.
+    pub trace: Vec<(usize, Proof)>,
+    pub case: Option<Case>,
     pub score: Option<u32>,
     /// How often it has been sent back since the last ruling.
     pub loops: u32,
@@ -159,6 +166,20 @@ pub struct Review {
     pub echo_checked: bool,
     pub echoes: usize,
     pub trail_entries: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<(usize, Proof)>,
+}
+
+impl From<&Receipt> for Proof {
+    fn from(receipt: &Receipt) -> Self {
+        Self {
+            receipt: receipt.id.clone(),
+            command: receipt.command.clone(),
+            content: receipt.content.clone(),
+            passed: receipt.passed(),
+            outcome: receipt.outcome(),
+        }
+    }
 }
 
 impl TaskSpec {
@@ -181,7 +202,7 @@ impl TaskSpec {
 impl Task {
     pub(super) fn new(spec: TaskSpec) -> Self {
         let (reason, owner, authors, submission, review, score, loops) = Default::default();
-        let (before, stops, ruling, postings, held, landed) = Default::default();
+        let (before, stops, ruling, postings, held, landed, tested, trace, case) = Default::default();
         Self {
             spec,
             status: Status::Pending,
@@ -198,11 +219,25 @@ impl Task {
             postings,
             held,
             landed,
+            tested,
+            trace,
+            case,
         }
     }
 
     pub fn id(&self) -> &TaskId {
         &self.spec.id
+    }
+
+    /// What is to be done with it next, by a member.
+    pub fn duty(&self) -> Option<Duty> {
+        match self.status {
+            _ if self.is_before_the_inspector() => Some(Duty::Inspect),
+            Status::Pending | Status::InProgress => Some(Duty::Develop),
+            Status::InReview => Some(Duty::Review),
+            Status::InTest => Some(Duty::Test),
+            _ => None,
+        }
     }
 
     /// Whether the two may change the same file.

@@ -40,6 +40,7 @@ impl Game {
             limits,
             crews: vec![],
             deadline: None,
+            governed: None,
             formed_at: Time::default(),
         };
         let roles = [Role::Developer, Role::Developer, Role::Reviewer, Role::Tester];
@@ -111,13 +112,14 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
 }
 
 fn review(task: &Task, verdict: Verdict, findings: Vec<Finding>, unmet: Vec<usize>) -> Command {
-    Command::Review {
+    Command::Review(Box::new(Judgement {
         task: task.id().clone(),
         verdict,
         findings,
         unmet,
         pinned: task.submission.as_ref().map(|work| work.commit.clone()),
-    }
+        trace: vec![],
+    }))
 }
 
 fn finding(dice: usize) -> Finding {
@@ -128,6 +130,7 @@ fn finding(dice: usize) -> Finding {
             .get(dice / 15 % 7)
             .copied(),
         avoid: None,
+        contract: None,
         citation: Some(Citation::At("x:1".into())),
         evidence: (!dice.is_multiple_of(9)).then(|| Evidence { excerpt: "x".into(), hash: "h".into() }),
         downgraded: None,

@@ -9,7 +9,7 @@ use crate::base::time::Time;
 
 words! {
     /// What caused an entry.
-    Trigger { Review = "review", Echo = "echo", Gate = "gate", Landing = "landing", Note = "note", Resolution = "resolution" }
+    Trigger { Review = "review", Echo = "echo", Gate = "gate", Landing = "landing", Inspection = "inspection", Note = "note", Resolution = "resolution" }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

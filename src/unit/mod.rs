@@ -10,6 +10,7 @@ mod error;
 pub mod history;
 mod ids;
 pub mod main_pane;
+mod posture;
 mod powerless;
 mod record;
 pub mod register;
@@ -17,8 +18,10 @@ mod resolve;
 mod roster;
 pub mod standing;
 pub mod status;
+mod tokens;
 
 pub use error::UnitError;
 pub use ids::{Handle, UnitId};
+pub use posture::{Loosening, Posture};
 pub use record::{Kind, Life, Origin, Party, Spawned, Unit, Worktree};
 pub use roster::{Editor, Roster};

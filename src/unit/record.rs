@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Handle, UnitId};
+use super::{Handle, Loosening, Posture, UnitId};
 use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::Process;
@@ -40,6 +40,10 @@ pub struct Unit {
     /// The Council wants it left alone. Its process runs on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
+    #[serde(default, skip_serializing_if = "Posture::is_build")]
+    pub posture: Posture,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub loosening: Option<Loosening>,
 }
 
 words! {
@@ -122,6 +126,8 @@ impl Unit {
             spawned: None,
             presence: None,
             paused: false,
+            posture: Posture::Build,
+            loosening: None,
         }
     }
 

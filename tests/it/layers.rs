@@ -7,7 +7,7 @@ const LAYERS: [&[&str]; 11] = [
     &["unit"],
     &["mail"],
     &["ship", "evidence"],
-    &["decision"],
+    &["decision", "governor"],
     &["team"],
     &["hook"],
     &["fleet"],

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use serde_json::json;
 
 use crate::base::text::{count, some};
-use crate::cli::output::{self, Cell, Column, List, Tone, View};
+use crate::cli::dispatching::narration;
+use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::decision::{Decisions, guard};
 use crate::fleet::FleetError;
@@ -80,7 +81,7 @@ impl Land {
         let landing = backstop.land(&entries, &|news| match news {
             Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
             Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
-            other => narrate(&progress, other),
+            other => narration::landing(&progress, other),
         })?;
         drop((progress, backstop));
         cx.show(outcome(&landing, &target))?;
@@ -95,22 +96,6 @@ impl Land {
             None => Err(Problem::refused("held", format!("held: {}", some(&held, 10)))
                 .hint("`legion receipt show ID` has a check's whole log")),
         }
-    }
-}
-
-/// Tells of the checks. What landed or was held is for the caller to tell.
-pub(super) fn narrate(progress: &output::Progress, news: Progress) {
-    match news {
-        Progress::Queued => progress.doing("waiting for another landing"),
-        Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
-        Progress::Retrying(why) => progress.line(Tone::Notice, &format!("{why}; trying it once more")),
-        Progress::Red(names) if names.len() > 1 => {
-            progress.line(Tone::Notice, &format!("red together, so bisecting: {}", some(&names, 8)))
-        }
-        Progress::Moved => {
-            progress.line(Tone::Notice, "the target moved, so that is built and checked again")
-        }
-        Progress::Red(_) | Progress::Landed(_) | Progress::Held(_) => progress.doing(""),
     }
 }
 

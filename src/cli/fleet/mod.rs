@@ -5,7 +5,6 @@ mod demo;
 mod jump;
 mod land;
 mod missions;
-mod narration;
 mod pause;
 mod run;
 

@@ -1,23 +1,20 @@
 //! `fleet run` and `fleet tick`.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::narration;
-use crate::base::name::digest;
 use crate::base::text::count;
+use crate::cli::dispatching::{self, Setting};
 use crate::cli::legion::team::read_plan;
 use crate::cli::output::{Cell, Column, List, Tone, View, object};
 use crate::cli::views::message::with;
-use crate::cli::{Context, Outcome, Problem, args, environment, views};
+use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::fleet::dispatch::reconcile::{self, Action, Pace};
-use crate::fleet::dispatch::{self, Dispatcher, Finish, Post, Until};
+use crate::fleet::dispatch::{self, Finish, Until};
 use crate::mux::{Mux, Opening, Placement};
 use crate::ops::run::{self, Charted, Wish};
-use crate::ship::launch::Dock;
 use crate::team::store::Teams;
 use crate::team::{self, Status, Step};
 
@@ -40,21 +37,8 @@ pub struct Course {
     /// A team that exists [default: this repository's]
     #[arg(long, value_name = "ID")]
     team: Option<String>,
-    /// Where the ships run [default: the multiplexer that you are in, else tmux]
-    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
-    mux: Option<Mux>,
-    /// The most ships at work at once [default: one for each seat]
-    #[arg(long, value_name = "N")]
-    max: Option<NonZeroUsize>,
-    /// The branch to land on; a missing one is cut from the current one [default: the current branch]
-    #[arg(long, value_name = "BRANCH")]
-    into: Option<String>,
-    /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
-    #[arg(long, conflicts_with = "into")]
-    pr: bool,
-    /// Land tasks that have no check, marked as unverified
-    #[arg(long)]
-    no_check: bool,
+    #[command(flatten)]
+    setting: Setting,
     /// Show what would be spawned, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -87,10 +71,7 @@ impl Run {
             // This fails only in a pane, which is apart from the terminal already.
             let _ = rustix::process::setsid();
         }
-        let plan = self.plan.as_deref().map(read_plan).transpose()?.map(|plan| {
-            let digest = digest(format!("{plan:?}"));
-            (plan, digest)
-        });
+        let plan = self.plan.as_deref().map(read_plan).transpose()?;
         let wish = Wish { plan, resume: self.resume, ..Wish::default() };
         self.course.follow(cx, wish, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
     }
@@ -102,44 +83,23 @@ impl Course {
     }
 
     fn follow(self, cx: &Context, wish: Wish, until: Until, detach: bool) -> Outcome {
-        let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
-        let Self { team, mux, max, into, pr, no_check, dry_run } = self;
-        let wish = Wish {
-            team,
-            mux,
-            max: max.map(usize::from),
-            into,
-            pull_request: pr,
-            unchecked: no_check,
-            ..wish
-        };
-        let (teams, mut charted) = (Teams::of(roster), run::chart(roster, &cx.around, wish, &interrupt)?);
-        if dry_run {
+        let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
+        let mut charted = run::chart(
+            teams.roster,
+            &cx.around,
+            Wish { team: self.team, ..self.setting.wish(wish) },
+            &interrupt,
+        )?;
+        if self.dry_run {
             return cx.show(rehearsal(teams, &charted));
         }
-        let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
-        let alone = charted.begin(roster, &cx.around, &environment::command_line(), &|news| {
-            super::land::narrate(&progress, news)
-        })?;
-        let Charted { team, commission, yard, backstop, .. } = charted;
+        let alone = dispatching::begin(cx, &mut charted)?;
         if detach {
-            drop((progress, backstop, alone));
+            let Charted { team, commission, backstop, .. } = charted;
+            drop((backstop, alone));
             return send_off(cx, teams, &team, commission.mux, until);
         }
-        progress.doing("");
-        progress.line(
-            Tone::Strong,
-            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.target),
-        );
-        let tell = |news: dispatch::News| narration::tell(&cx.hub, &progress, news);
-        let post = Post {
-            dock: Dock { legion: &legion, pane: cx.around.pane.as_ref() },
-            path: environment::variable("PATH").unwrap_or_default(),
-        };
-        let finish =
-            Dispatcher::new(teams, &team, (yard, backstop, alone), post, interrupt, &tell).run(until)?;
-        drop(progress);
-        conclude(cx, teams, &finish)
+        conclude(cx, teams, &dispatching::drive(cx, charted, alone, until, false)?)
     }
 }
 

@@ -70,7 +70,12 @@ impl Command {
                 which.load(cx).map(|agent| View::record(fields(&agent, &agent.instructions)))?
             }
             Self::Path(which) => {
-                let path = which.load(cx)?.path.to_string_lossy().into_owned();
+                let agent = which.load(cx)?;
+                let built_in = || {
+                    Problem::failed("built-in", format!("{} is built in, and has no file", agent.name))
+                        .hint(format!("`fleet crew new NAME --from {}` makes a copy to change", agent.name))
+                };
+                let path = agent.path.as_ref().ok_or_else(built_in)?.to_string_lossy().into_owned();
                 View::text(json!({"path": path}), path)
             }
         })
@@ -97,7 +102,7 @@ fn fields(agent: &Agent, instructions: &str) -> Fields {
         ("effort", Cell::of(&agent.effort)),
         ("warm", Cell::of(agent.warm)),
         ("interactive", Cell::of(agent.interactive)),
-        ("path", Cell::path(Some(&agent.path))),
+        ("path", Cell::path(agent.path.as_deref())),
         ("instructions", Cell::of(instructions)),
     ]
 }

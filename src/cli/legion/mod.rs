@@ -6,6 +6,8 @@ mod attach;
 mod config;
 mod decision;
 mod doctor;
+mod gov;
+mod governor;
 pub mod hook;
 mod init;
 mod mail;
@@ -60,6 +62,11 @@ enum Command {
     /// Ask for, record, relay and spend the Council's decisions
     #[command(subcommand)]
     Decision(decision::Command),
+    /// Start, step through and read a governed run
+    Gov(gov::Group),
+    /// See what the governor has noticed of an agent, or answer it
+    #[command(subcommand)]
+    Governor(governor::Command),
     /// Short for `unit spawn`
     Spawn(Box<unit::spawn::Spawn>),
     /// Short for `unit who`
@@ -109,6 +116,8 @@ impl Program for Legion {
             Some(Command::Trail(command)) => command.run(cx),
             Some(Command::Envelope(command)) => command.run(cx),
             Some(Command::Decision(command)) => command.run(cx),
+            Some(Command::Gov(command)) => command.run(cx),
+            Some(Command::Governor(command)) => command.run(cx),
             Some(Command::Spawn(command)) => command.run(cx),
             Some(Command::Who(command)) => command.run(cx),
             Some(Command::Send(command)) => command.run(cx),

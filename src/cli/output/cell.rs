@@ -14,6 +14,8 @@ pub struct Cell {
     /// What a terminal shows, where that is not simply the value.
     friendly: Option<String>,
     pub(super) tone: Tone,
+    /// Whether a narrow terminal may break it between words.
+    pub(super) prose: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +31,16 @@ pub enum Tone {
 impl Cell {
     /// Anything that has a JSON form: a name, a number, a word, a list, or `None`.
     pub fn of(value: impl serde::Serialize) -> Self {
-        Self { value: serde_json::to_value(value).unwrap_or_default(), friendly: None, tone: Tone::Plain }
+        Self {
+            value: serde_json::to_value(value).unwrap_or_default(),
+            friendly: None,
+            tone: Tone::Plain,
+            prose: false,
+        }
+    }
+
+    pub fn prose(value: impl serde::Serialize) -> Self {
+        Self { prose: true, ..Self::of(value) }
     }
 
     /// A terminal shows how long ago it was.

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_width::UnicodeWidthChar;
 
 use super::view::{Fields, Part, View};
-use super::{Screen, Tone, table};
+use super::{Line, Screen, Tone, table};
 use crate::base::text;
 use crate::mail::fence;
 
@@ -13,6 +13,7 @@ pub fn render(view: &View, screen: Screen) -> String {
         Part::Fields(named) => fields(named, screen),
         Part::Text(text) if text.is_empty() => String::new(),
         Part::Text(text) => format!("{}\n", text::inert(text)),
+        Part::Drawing(lines) => lines.iter().map(|line| draw(line, screen)).collect(),
         Part::List(list) => {
             format!("{}{}\n", table::render(list, screen), screen.paint(style(Tone::Quiet), &list.summary))
         }
@@ -40,9 +41,34 @@ fn fields(fields: &Fields, screen: Screen) -> String {
     let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let line = |(name, cell): &(&str, super::Cell)| {
         let name = screen.paint(style(Tone::Quiet), &format!("{name:width$}"));
-        format!("{name}  {}\n", screen.paint(style(cell.tone), &cell.human()))
+        let (value, beside) = (
+            cell.human(),
+            Screen { width: screen.width.map(|all| all.saturating_sub(width as u16).max(20)), ..screen },
+        );
+        let value = if cell.prose {
+            fold(&value, beside).replace(" \n", "\n").replace('\n', &format!("\n{:width$}  ", ""))
+        } else {
+            value
+        };
+        format!("{name}  {}\n", screen.paint(style(cell.tone), &value))
     };
     fields.iter().map(line).collect()
+}
+
+fn draw(line: &Line, screen: Screen) -> String {
+    let mut room = screen.width.map_or(usize::MAX, usize::from);
+    let pieces = line.iter().map(|(tone, text)| {
+        let whole = text::inert(text).replace(['\n', '\t'], " ");
+        let mut piece: String = whole
+            .chars()
+            .map_while(|c| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).and(Some(c)))
+            .collect();
+        if piece.trim_end().len() < whole.trim_end().len() && piece.pop().is_some() {
+            piece.push('…');
+        }
+        screen.paint(style(*tone), &piece)
+    });
+    format!("{}\n", pieces.collect::<String>().trim_end())
 }
 
 /// Breaks long lines before the terminal does, which would put their ends outside the fence.

@@ -17,7 +17,7 @@ use anstyle::{AnsiColor, Style};
 pub use cell::{Cell, Tone};
 pub use progress::Progress;
 use serde_json::json;
-pub use view::{Column, Fields, List, View, object};
+pub use view::{Column, Fields, Line, List, View, object};
 
 use super::{Outcome, Problem, environment};
 use crate::base::name::words;

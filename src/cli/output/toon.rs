@@ -12,6 +12,12 @@ pub fn render(view: &View) -> Result<String, Problem> {
         let text = match part {
             Part::Fields(fields) => encode(object(fields))?,
             Part::Text(text) => text::inert(text),
+            Part::Drawing(lines) => {
+                let plain = lines.iter().map(|line| {
+                    line.iter().map(|(_, text)| text.as_str()).collect::<String>().trim_end().to_owned()
+                });
+                text::inert(&plain.collect::<Vec<_>>().join("\n"))
+            }
             Part::List(list) => {
                 let named = |row: &Vec<Cell>| {
                     list.columns

@@ -2,9 +2,12 @@
 
 use serde_json::Value;
 
-use super::Cell;
+use super::{Cell, Tone};
 
 pub type Fields = Vec<(&'static str, Cell)>;
+
+/// One line of a drawing, in pieces that each have a tone.
+pub type Line = Vec<(Tone, String)>;
 
 pub struct View {
     pub(super) json: Value,
@@ -18,6 +21,8 @@ pub(super) enum Part {
     List(List),
     /// Lines that stand for themselves, such as a screen or a path.
     Text(String),
+    /// Lines that a narrow terminal cuts short, and does not wrap.
+    Drawing(Vec<Line>),
     /// Quoted texts, each with the fields that head it; and what TOON calls the list and a text.
     Letters([&'static str; 2], Vec<(Fields, String)>),
 }
@@ -105,6 +110,10 @@ impl View {
 
     pub fn quotes(names: [&'static str; 2], json: Value, quotes: Vec<(Fields, String)>) -> Self {
         Self::of(json, Part::Letters(names, quotes))
+    }
+
+    pub fn drawing(json: Value, lines: Vec<Line>) -> Self {
+        Self::of(json, Part::Drawing(lines))
     }
 
     /// One item of a stream.

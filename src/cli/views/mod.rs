@@ -1,6 +1,7 @@
 //! How the things that several commands print are shown. The JSON keys here are a contract.
 
 pub mod decision;
+pub mod gov;
 pub mod message;
 pub mod need;
 pub mod receipt;

@@ -25,7 +25,7 @@ pub fn list(needs: &[Need]) -> View {
     let letter = |need: &Need| {
         let fields = vec![
             ("id", Cell::of(&need.id).tone(Tone::Strong)),
-            ("question", Cell::of(&need.question).tone(Tone::Notice)),
+            ("question", Cell::prose(&need.question).tone(Tone::Notice)),
             ("holds", Cell::of(some(&need.holds, 12))),
             ("since", Cell::time(need.at)),
             ("answer", Cell::of(&need.answer).tone(Tone::Good)),

@@ -11,15 +11,8 @@ use crate::team::store::Teams;
 use crate::team::{Review, Seat, Status, Task, Team, card, gate, next};
 use crate::unit::Party;
 
-/// Prints `view`, then the legal next commands: in a JSON object as `next`, and otherwise as hints.
 pub fn show(cx: &Context, team: &Team, by: &Party, view: View) -> Outcome {
-    let next = next::commands(team, by);
-    let (view, carried) = view.with_next(&next);
-    cx.show(view)?;
-    if !(carried && cx.out.format == crate::cli::output::Format::Json) {
-        next.iter().for_each(|command| cx.out.hint(command));
-    }
-    Ok(())
+    cx.show_with_next(view, &next::commands(team, by))
 }
 
 pub fn team(teams: Teams, team: &Team) -> View {
@@ -58,7 +51,8 @@ pub fn team(teams: Teams, team: &Team) -> View {
     View::record(fields).without_empty().with_json(json)
 }
 
-pub fn task_json(team: &Team, task: &Task) -> Value {
+/// Without `work`, nothing that anyone has said of it.
+pub fn task_json(team: &Team, task: &Task, work: bool) -> Value {
     let spec = &task.spec;
     json!({
         "id": spec.id,
@@ -67,10 +61,10 @@ pub fn task_json(team: &Team, task: &Task) -> Value {
         "assignedTo": team.assigned_label(task),
         "owner": team.owner_label(task),
         "dependsOn": spec.depends_on,
-        "score": task.score,
+        "score": task.score.filter(|_| work),
         "loops": task.loops,
         "unverified": team.is_unverified(task),
-        "reason": task.reason,
+        "reason": task.reason.as_ref().filter(|_| work),
     })
 }
 
@@ -85,38 +79,41 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         "checks": team.checks(task).collect::<Vec<_>>(),
         "touches": spec.touches,
         "threshold": team.threshold(task),
-        "commit": submission.map(|work| &work.commit),
+        "commit": task.submission.as_ref().filter(|_| work || !team.is_sealed()).map(|work| &work.commit),
         "branch": submission.and_then(|work| work.branch.as_ref()),
         "handoff": submission.map(|work| &work.handoff),
         "receipts": submission.iter().flat_map(|work| &work.proofs).map(|proof| &proof.receipt).collect::<Vec<_>>(),
         "verdict": review.map(|review| review.verdict),
         "findings": review.map_or(&[][..], |review| &review.findings),
         "compliance": review.map(|review: &Review| card::compliance(review).into_iter().collect::<Value>()),
-        "trail": team.open_trail(Some(task.id())),
+        "trail": if work { team.open_trail(Some(task.id())) } else { Vec::new() },
+    "phase": spec.phase,
+    "trace": review.iter().flat_map(|review| &review.trace).map(|(number, proof)| json!({"criterion": number, "receipt": proof.receipt})).collect::<Value>(),
     });
     let json = more
         .as_object()
         .into_iter()
         .flatten()
-        .fold(task_json(team, task), |json, (key, value)| with(json, key, value.clone()));
+        .fold(task_json(team, task, work), |json, (key, value)| with(json, key, value.clone()));
     let fields = vec![
         ("id", Cell::of(&spec.id).tone(Tone::Strong)),
         ("status", status(task)),
         ("assignedTo", Cell::of(team.assigned_label(task))),
         ("owner", Cell::of(team.owner_label(task))),
         ("dependsOn", Cell::of(&spec.depends_on)),
-        ("score", Cell::of(task.score)),
+        ("score", Cell::of(task.score.filter(|_| work))),
         ("loops", Cell::of(task.loops)),
     ];
     let prose = [
-        Some(card::brief(team, task)),
+        Some(if work { card::brief(team, task) } else { card::definition(team, task) }),
         work.then(|| card::work(team, task)),
         review.map(|review| card::report(team, task, review)),
     ];
     prose.into_iter().flatten().fold(View::record(fields).without_empty(), View::with_summary).with_json(json)
 }
 
-pub fn tasks(team: &Team, tasks: &[&Task]) -> View {
+pub fn tasks(ask: Ask, tasks: &[&Task]) -> View {
+    let team = ask.team;
     let row = |task: &&Task| {
         vec![
             Cell::of(task.id()).tone(Tone::Strong),
@@ -124,7 +121,7 @@ pub fn tasks(team: &Team, tasks: &[&Task]) -> View {
             Cell::of(team.assigned_label(task)),
             Cell::of(team.owner_label(task)),
             Cell::of(&task.spec.depends_on),
-            Cell::of(task.score),
+            Cell::of(task.score.filter(|_| ask.sees_work(task))),
             Cell::tally(Some(task.loops as usize), Tone::Notice),
             Cell::of(format!(
                 "{}{}",
@@ -149,16 +146,20 @@ pub fn tasks(team: &Team, tasks: &[&Task]) -> View {
         rows: tasks.iter().map(row).collect(),
         summary: format!("{} tasks", tasks.len()),
     };
-    View::rows(list, tasks.iter().map(|task| task_json(team, task)).collect())
+    View::rows(list, tasks.iter().map(|task| task_json(team, task, ask.sees_work(task))).collect())
 }
 
 fn status(task: &Task) -> Cell {
-    Cell::of(task.status).tone(match task.status {
+    Cell::of(task.status).tone(tone(task.status))
+}
+
+pub fn tone(status: Status) -> Tone {
+    match status {
         Status::Pending | Status::Deferred => Tone::Quiet,
-        Status::InProgress | Status::InReview => Tone::Notice,
+        Status::InProgress | Status::InReview | Status::InTest => Tone::Notice,
         Status::Passed | Status::Complete => Tone::Good,
         Status::Blocked | Status::Locked => Tone::Bad,
-    })
+    }
 }
 
 /// Prints what a refused request left on record, and then the refusal.

@@ -1,62 +1,136 @@
-//! The brief of one turn: all that a ship with no other context needs in order to finish.
+//! The brief of one turn: all that a ship with no other context needs in order to finish, and nothing
+//! that its role may not see.
 
+use crate::base::name::Word;
 use crate::base::text::{clip, quoted};
-use crate::team::{Commission, Duty, Posting, Task, Team, card};
+use crate::harness::agent::Agent;
+use crate::mail::fence::fenced;
+use crate::team::gov::Run;
+use crate::team::{Commission, Duty, Posting, Role, Task, Team, card};
 
 const FINDINGS: &str = r#"- finding: What is wrong, in a sentence
   severity: error             # error | warning | suggestion
-  origin: code                # code; spec if the task is at fault; intent if only the Council can say; defer
-  evidence: {at: "path/to/file:10-14"}   # or {receipt: ID}, from `legion verify -- CMD`
+  origin: code                # code | spec | intent | defer
+  evidence: {at: "path/to/file:10-14"}   # or {receipt: ID}
   avoid: What to do differently"#;
 
 pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Posting) -> String {
-    let (id, target) = (task.id(), quoted(&commission.target));
+    let (id, target, duty) = (task.id(), quoted(&commission.target), posting.duty);
+    let (verb, role) = match duty {
+        Duty::Develop => ("Do", Role::Developer),
+        Duty::Review => ("Review", Role::Reviewer),
+        Duty::Test => ("Test", Role::Tester),
+        Duty::Inspect => ("Inspect", Role::Inspector),
+    };
     let heading = format!(
-        "# {} {id}: {}\n\nYou are {} of team {}, on turn {} of this duty. The mission: {}",
-        if posting.duty == Duty::Develop { "Do" } else { "Review" },
+        "# {verb} {id}: {}\n\nYou are {} of team {}, on turn {} of this duty. The mission: {}",
         clip(&task.spec.title, 200),
         posting.seat,
         team.id(),
         posting.turn,
         clip(&team.charter.mission, 2000),
     );
-    let troubles = card::troubles(team, task);
-    let history = (!troubles.is_empty()).then(|| format!("## So far\n\n{}", troubles.join("\n\n")));
-    let finish = match posting.duty {
-        Duty::Develop => develop(task, &target),
-        Duty::Review if id.is_final() => {
-            review(team, task, &format!("git diff {}..HEAD", commission.start.short()))
-        }
-        Duty::Review => review(team, task, &format!("git diff {target}...HEAD")),
+    let range = if id.is_final() {
+        format!("{}..HEAD", commission.start.short())
+    } else {
+        format!("{target}...HEAD")
     };
-    let parts = [heading, format!("## The task\n\n{}", card::brief(team, task))]
+    let shown = format!("This worktree holds it, and `git diff {range}` shows it.");
+    let (asked, history, work) = match duty {
+        Duty::Develop => (card::brief(team, task), card::troubles(team, task), String::new()),
+        Duty::Test => (card::definition(team, task), Vec::from_iter(card::setback(posting)), shown),
+        Duty::Review | Duty::Inspect => (
+            card::brief(team, task),
+            card::troubles(team, task),
+            format!("{}\n{shown}", card::work(team, task)),
+        ),
+    };
+    let case = task
+        .case
+        .as_ref()
+        .filter(|_| duty == Duty::Inspect)
+        .map(|case| format!("A matter of {}:\n{}", case.matter, fenced(&case.claim)));
+    let sections = [
+        ("The task", asked),
+        ("The work", work),
+        ("So far", history.join("\n\n")),
+        ("To rule on", case.unwrap_or_default()),
+        (
+            "Your role",
+            Agent::built_in().find(|agent| agent.name == role.word()).unwrap_or_default().instructions,
+        ),
+        (
+            "This is a governed run",
+            team.run.as_ref().map(|run| governed(team, run, posting)).unwrap_or_default(),
+        ),
+        ("To finish", finish(team, task, duty, &target) + "\n\nOnce that succeeds you are done, so stop."),
+    ];
+    let sections = sections
         .into_iter()
-        .chain(history)
-        .chain([finish]);
-    let mut brief = parts.collect::<Vec<_>>().join("\n\n") + "\n";
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(name, text)| format!("## {name}\n\n{}", text.trim_end()));
+    let mut brief = [heading].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n") + "\n";
     brief.truncate(brief.floor_char_boundary(crate::base::MAX_BODY));
     brief
 }
 
-fn develop(task: &Task, target: &str) -> String {
-    let id = task.id();
-    let merge = task.held.as_ref().map(|_| format!("Your work was held when it was merged with {target}. Start with `git merge {target}`, and fix what then fails.\n\n"));
-    format!(
-        "## To finish\n\n{}Work only in this worktree, and on this task. Do not merge into {target} or push: the dispatcher lands what passes review.\n\n    \
-         git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"\n\n\
-         Submitting runs the checks, and is refused until they pass on a clean worktree. Once it succeeds you are done, so stop.\n\
-         If the task cannot be done, say why instead:\n\n    legion task block {id} --reason \"what stands in the way\"",
-        merge.unwrap_or_default()
-    )
+fn governed(team: &Team, run: &Run, posting: &Posting) -> String {
+    let balances = run
+        .ledger
+        .balances(team)
+        .into_iter()
+        .filter(|each| posting.duty == Duty::Inspect || each.holder.seat == posting.seat);
+    let mut lines: Vec<String> = balances
+        .map(|each| {
+            format!(
+                "{} has {} GT, and {} in escrow until its phase integrates.",
+                each.holder.label(),
+                each.confirmed,
+                each.escrow
+            )
+        })
+        .collect();
+    lines.extend(card::succession(team, &posting.seat));
+    lines.extend(run.terms.interview.iter().map(|(question, answer)| {
+        format!("The Council was asked: {}\nIt said: {}", clip(question, 1000), clip(answer, 2000))
+    }));
+    if matches!(posting.duty, Duty::Review | Duty::Test) {
+        lines.push(format!("The {} checklist, where it applies:", run.terms.profile));
+        lines.extend(run.terms.profile.checklist().iter().map(|item| format!("- {item}")));
+    }
+    lines.join("\n")
 }
 
-fn review(team: &Team, task: &Task, diff: &str) -> String {
+fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     let id = task.id();
-    format!(
-        "## The work\n\n{}\n\n## To finish\n\nThis worktree holds that work; `{diff}` shows it. Judge it against each criterion and contract, and change nothing.\n\
-         If it holds up:\n\n    legion task review {id} --verdict pass\n\nIf not, give an error for each criterion that is unmet, and its number with --unmet N:\n\n\
-         legion task review {id} --verdict block --findings - <<'EOF'\n{FINDINGS}\nEOF\n\n\
-         A finding whose evidence cannot be found counts for nothing. Once the command succeeds you are done, so stop.",
-        card::work(team, task),
-    )
+    let contract = if team.run.is_some() && !team.charter.contracts.is_empty() {
+        "\n  # contract: 1               # if it breaks that contract; the inspector rules on it"
+    } else {
+        ""
+    };
+    let judge = |first: &str, options: String| {
+        format!(
+            "If it holds up:\n\n{first}    legion task review {id} --verdict pass{options}\n\n\
+             If not, give an error for each criterion that is unmet, and add its number as --unmet N:\n\n\
+             legion task review {id} --verdict block --findings - <<'EOF'\n{FINDINGS}{contract}\nEOF"
+        )
+    };
+    match duty {
+        Duty::Develop => {
+            let merge = task.held.as_ref().map(|_| format!("Your work was held when it was merged with {target}. Start with `git merge {target}`, and fix what then fails.\n\n"));
+            format!(
+                "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
+                 git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"",
+                merge.unwrap_or_default()
+            )
+        }
+        Duty::Review => judge("", String::new()),
+        Duty::Test => judge(
+            "    legion verify -- CMD    # for each criterion\n",
+            (1..=task.spec.criteria.len()).map(|number| format!(" --trace {number}=RECEIPT")).collect(),
+        ),
+        Duty::Inspect => {
+            format!("    {}\n\nAdd `--adjust SEAT=N` to give or take up to 20 GT.", duty.command(id))
+        }
+    }
 }

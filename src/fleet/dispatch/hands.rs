@@ -40,7 +40,10 @@ impl<'h> Dispatcher<'h> {
         let roster = self.teams.roster;
         match action {
             Action::Record(step) => return self.record(step),
-            Action::Order(command) => return self.command(&team.charter.orchestrator, command),
+            Action::Order(command) => {
+                self.teams.meter(team)?;
+                return self.command(&team.charter.orchestrator, command);
+            }
             Action::Overdue(task, duty, why) => {
                 let log = roster.get(&team.ship_for(&task, duty).id)?.map(|unit| observe::log(roster, &unit));
                 return self.record(Step::SetBack {

@@ -62,6 +62,8 @@ pub struct Post<'a> {
     pub dock: Dock<'a>,
     /// The `PATH` that its ships get.
     pub path: String,
+    /// It is to see to the open wave of a governed run, and open no other.
+    pub stepwise: bool,
 }
 
 pub struct Finish {
@@ -154,7 +156,7 @@ pub fn observations(
     };
     let gone = teams.gone(members());
     let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
-    Observations { now: Time::now(), pace, ships, by_hand, landing: false }
+    Observations { now: Time::now(), pace, ships, by_hand, landing: false, stepwise: false }
 }
 
 impl<'h> Dispatcher<'h> {
@@ -202,10 +204,18 @@ impl<'h> Dispatcher<'h> {
         Ok(Finish { team: memory.team, needs, pull_request })
     }
 
+    /// Whether, with nothing to do, it has done all that it was asked.
+    fn is_through(&self, team: &Team) -> bool {
+        team.ended.is_some()
+            || (self.post.stepwise
+                && team.escalation().is_none()
+                && team.run.as_ref().is_some_and(|run| !run.open))
+    }
+
     fn tick(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
         for _ in 0..TICK_PASSES {
             match std::thread::scope(|threads| self.pass(memory, threads))? {
-                Pass::Stuck if memory.team.ended.is_none() => return self.announce(memory).map(Some),
+                Pass::Stuck if !self.is_through(&memory.team) => return self.announce(memory).map(Some),
                 Pass::Stuck | Pass::Waiting => break,
                 Pass::Changed | Pass::Started => {}
             }
@@ -223,7 +233,7 @@ impl<'h> Dispatcher<'h> {
         loop {
             match self.pass(memory, threads)? {
                 Pass::Changed => continue,
-                Pass::Stuck if memory.team.ended.is_some() => return Ok(None),
+                Pass::Stuck if self.is_through(&memory.team) => return Ok(None),
                 Pass::Stuck => {
                     let needs = self.announce(memory)?;
                     if until == Until::Stuck {
@@ -254,8 +264,11 @@ impl<'h> Dispatcher<'h> {
             ship if in_hand.abandoned.contains(ship) && posting.spell != Spell::Running => Some(Sight::Gone),
             ship => (closed.get(ship) == Some(&posting.turn)).then_some(Sight::Gone),
         };
-        let seen =
-            Observations { landing: in_hand.landing, ..observations(self.teams, team, self.pace, known) };
+        let seen = Observations {
+            landing: in_hand.landing,
+            stepwise: self.post.stepwise,
+            ..observations(self.teams, team, self.pace, known)
+        };
         let over = team.postings().filter(|(_, posting)| {
             posting.spell == Spell::Over && seen.ships.get(&posting.ship.id) == Some(&Sight::Gone)
         });

@@ -3,6 +3,7 @@
 use super::reconcile::Sight;
 use crate::base::process::Liveness;
 use crate::decision::Decisions;
+use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::ship::{screen, turn};
 use crate::team::{Posting, Setback, Spell};
@@ -59,6 +60,15 @@ pub(super) fn sight(roster: Roster, posting: &Posting) -> Result<Sight, HubError
         (running && matches!(status, Status::Idle | Status::Exited)).then(request).flatten()
     {
         return Ok(Sight::Asking(Default::default(), format!("waits for {}: {}", request.id, request.scope)));
+    }
+    let stopped =
+        Governor::of(roster, &unit.id).peek().stopped.filter(|(at, _)| running && *at >= posting.since);
+    if let Some((_, why)) = stopped {
+        return Ok(Sight::Stuck(Setback {
+            why: format!("was stopped by the governor, as {why}"),
+            log: log(),
+            outage: false,
+        }));
     }
     Ok(match (status, asking) {
         (_, Some(asking)) => Sight::Asking(last_seen, asking),

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use crate::base::time::Time;
+use crate::team::gov::Order;
 use crate::team::rules::{self, Ask, dispatch};
 use crate::team::{Command, Duty, Posting, Seat, SeatName, Setback, Spell, Status, Step, Task, TaskId, Team};
 use crate::unit::UnitId;
@@ -27,6 +28,8 @@ pub enum Sight {
     Idle(Time, Option<Setback>),
     /// It has needed this from the Council since this time.
     Asking(Time, String),
+    /// Its governor has given up on it, though it runs on.
+    Stuck(Setback),
     Exited(Setback),
 }
 
@@ -44,6 +47,8 @@ pub struct Observations {
     /// The seats of live members who were enrolled by hand, and look after themselves.
     pub by_hand: Vec<SeatName>,
     pub landing: bool,
+    /// Whether an orchestrator opens the waves of a governed run, and not the dispatcher.
+    pub stepwise: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -75,8 +80,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         return agenda;
     }
     staff(team, seen, &mut agenda);
-    let passed: Vec<TaskId> =
-        team.work().filter(|task| task.status == Status::Passed).map(|task| task.id().clone()).collect();
+    let passed: Vec<TaskId> = team
+        .work()
+        .filter(|task| task.status == Status::Passed && team.is_open_for(task, None))
+        .map(|task| task.id().clone())
+        .collect();
     if !passed.is_empty() && !seen.landing && team.halted.is_none() {
         agenda.actions.push(Action::Land(passed));
     }
@@ -85,6 +93,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         !agenda.moving && agenda.actions.is_empty() && team.tasks.iter().all(|task| task.status.is_done());
     let orders = [Command::Accept { task: TaskId::last() }]
         .into_iter()
+        .chain((!seen.stepwise).then_some(Command::Gov(Order::Dispatch(None))))
         .chain(at_rest.then(|| Command::Dissolve { forced: None, open: Vec::new() }));
     agenda.actions.extend(
         orders
@@ -108,11 +117,12 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
     match (spell, seen.of(&ship)) {
         (_, Sight::Paused) | (Spell::Over, Sight::Gone) => {}
         (_, Sight::InHand) => agenda.moving = true,
-        (Spell::Over, Sight::Working) if age < GRACE => agenda.moving = true,
+        (Spell::Over, Sight::Working) if age < GRACE && team.ended.is_none() => agenda.moving = true,
         (Spell::Over, _) if done => agenda.actions.push(Action::Close(ship)),
-        (Spell::Over | Spell::Retrying, Sight::Working | Sight::Idle(..) | Sight::Asking(..)) => {
-            agenda.actions.push(Action::Stop(ship))
-        }
+        (
+            Spell::Over | Spell::Retrying,
+            Sight::Working | Sight::Idle(..) | Sight::Asking(..) | Sight::Stuck(_),
+        ) => agenda.actions.push(Action::Stop(ship)),
         (Spell::Over, _) => {}
         _ if team.paused.is_some() => {}
         (Spell::Retrying, _) if seen.now < posting.retry_at(seen.pace.backoff) => agenda.moving = true,
@@ -134,7 +144,9 @@ fn watch(task: TaskId, posting: &Posting, sight: &Sight, seen: &Observations) ->
         |since: &Time| since.max(posting.nudges.last().unwrap_or(&posting.since)).age(seen.now) >= patience;
     Some(match sight {
         Sight::Gone | Sight::Unlaunched => Action::Launch(task, duty),
-        Sight::Exited(setback) => Action::Record(Step::SetBack { task, duty, setback: setback.clone() }),
+        Sight::Exited(setback) | Sight::Stuck(setback) => {
+            Action::Record(Step::SetBack { task, duty, setback: setback.clone() })
+        }
         Sight::Asking(since, why) if posting.stalled.is_none() && overdue(since) => {
             Action::Record(Step::Stalled { task, duty, why: Some(why.clone()) })
         }
@@ -166,10 +178,10 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
         .map(|(_, posting)| &posting.seat)
         .collect();
     let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
-    let in_status = |status| team.tasks.iter().filter(move |task| task.status == status);
-    let wanted = in_status(Status::InReview).map(|task| (task, Duty::Review));
-    let wanted =
-        wanted.chain(in_status(Status::InProgress).chain(team.ready()).map(|task| (task, Duty::Develop)));
+    let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop));
+    let reworked = team.tasks.iter().filter(|task| task.status == Status::InProgress);
+    let wanted = judged.chain(reworked).chain(team.ready()).filter_map(|task| Some((task, task.duty()?)));
+    let wanted = wanted.filter(|(task, duty)| team.is_open_for(task, Some(*duty)));
     let mut starting: Vec<&Task> = Vec::new();
     for (task, duty) in
         wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.spell == Spell::Over))

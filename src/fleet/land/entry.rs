@@ -39,8 +39,11 @@ impl Entry {
             after: task.spec.depends_on.iter().filter_map(pinned).collect(),
             checks: team.checks(task).cloned().collect(),
             note: format!("\n\n{}: {}", task.id(), clip(&task.spec.title, 200)),
-            barred: (!reviewed)
-                .then(|| format!("{} is {}, and has not passed review", task.id(), task.status)),
+            barred: match reviewed {
+                false => Some(format!("{} is {}, and has not passed review", task.id(), task.status)),
+                true => (!team.is_open_for(task, None))
+                    .then(|| format!("{} lands only when its phase integrates", task.id())),
+            },
         })
     }
 
@@ -77,6 +80,18 @@ impl Entry {
             }
         }
         Ok(entries)
+    }
+
+    /// Why it is no longer wanted, if its task or its team has moved on since it was gathered.
+    pub(super) fn withdrawn(&self, roster: Roster) -> Option<String> {
+        let (team, id) = self.task.as_ref()?;
+        let team = Teams::of(roster).load(team).ok()??;
+        let stands = |task: &Task| {
+            matches!(task.status, Status::Passed | Status::Complete)
+                && task.submission.as_ref().is_some_and(|work| work.commit == self.commit)
+        };
+        (team.ended.is_some() || !team.task(id).is_some_and(stands))
+            .then(|| format!("{id} was withdrawn during the checks"))
     }
 
     pub fn has_checks(&self) -> bool {

@@ -46,7 +46,7 @@ pub type Watcher<'w> = &'w dyn Fn(Progress);
 pub struct Landing {
     pub landed: Vec<Entry>,
     pub held: Vec<(Entry, String)>,
-    /// Whether any entry was found to be at fault.
+    /// Whether any entry was found to be at fault, or withdrawn.
     pub blamed: bool,
     /// Why nothing more could land, through no entry's fault.
     pub halt: Option<Red>,

@@ -93,6 +93,12 @@ impl Run<'_, '_> {
     }
 
     fn advance(&mut self, batch: &[&Entry], base: &Commit, head: &Commit) -> Result<Option<Red>, FleetError> {
+        let withdrawn = |entry: usize| Some((entry, self.entries[entry].withdrawn(self.backstop.roster)?));
+        if let Some((entry, why)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
+            self.hold(entry, why);
+            self.landing.blamed = true;
+            return Ok(None);
+        }
         let backstop = &*self.backstop;
         if let Some(payer) = &backstop.payer {
             let scopes: Vec<Scope> = batch.iter().map(|entry| backstop.scope(entry)).collect();

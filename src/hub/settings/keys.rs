@@ -21,6 +21,8 @@ pub enum Shape {
     Choice(&'static [&'static str]),
     Duration,
     Number,
+    /// A number with a ceiling. Yes stands for the ceiling, and no for zero.
+    UpTo(u64),
     Flag,
 }
 
@@ -168,6 +170,86 @@ pub const BACKOFF: Key = Key {
     per_repository: true,
 };
 
+pub const PHASE_TASKS: Key = Key {
+    name: "gov.phaseTasks",
+    shape: Shape::Number,
+    default: "8",
+    about: "The most tasks in one phase of a governed run",
+    per_repository: true,
+};
+
+pub const PHASES: Key = Key {
+    name: "gov.phases",
+    shape: Shape::Number,
+    default: "6",
+    about: "The most phases",
+    per_repository: true,
+};
+
+pub const REWORKS: Key = Key {
+    name: "gov.reworks",
+    shape: Shape::UpTo(5),
+    default: "3",
+    about: "How often a governed task may be reworked",
+    per_repository: true,
+};
+
+pub const FIX_CYCLES: Key = Key {
+    name: "gov.fixCycles",
+    shape: Shape::UpTo(5),
+    default: "2",
+    about: "How often a phase may be fixed after failing to integrate",
+    per_repository: true,
+};
+
+pub const DISPATCHES: Key = Key {
+    name: "gov.dispatches",
+    shape: Shape::Number,
+    default: "120",
+    about: "The most dispatches in a governed run",
+    per_repository: true,
+};
+
+pub const CONFIRM: Key = Key {
+    name: "gov.confirm",
+    shape: Shape::Flag,
+    default: "false",
+    about: "Whether the Council confirms each charter before its run starts",
+    per_repository: true,
+};
+
+pub const GOVERNOR_MODE: Key = Key {
+    name: "governor.mode",
+    shape: Shape::Choice(&["observe", "steer", "enforce"]),
+    default: "null",
+    about: "How firmly stuck agents are handled",
+    per_repository: true,
+};
+
+pub const MIN_ACTION: Key = Key {
+    name: "governor.minAction",
+    shape: Shape::Choice(&["remind", "warn", "escalate", "stop"]),
+    default: "remind",
+    about: "The least that the governor says aloud",
+    per_repository: true,
+};
+
+pub const HISTORY: Key = Key {
+    name: "governor.history",
+    shape: Shape::UpTo(5),
+    default: "0",
+    about: "How many earlier interventions it repeats with a new one",
+    per_repository: true,
+};
+
+pub const CHANNEL: Key = Key {
+    name: "governor.channel",
+    shape: Shape::Choice(&["message", "system"]),
+    default: "message",
+    about: "With system, its last word is also in the start card",
+    per_repository: true,
+};
+
 pub const ALL: &[Key] = &[
     SETUP,
     CHECKS,
@@ -184,13 +266,16 @@ pub const ALL: &[Key] = &[
     DEADLINE,
     PATIENCE,
     BACKOFF,
-    Key {
-        name: "governor.mode",
-        shape: Shape::Choice(&["observe", "steer", "enforce"]),
-        default: "null",
-        about: "How firmly stuck agents are handled",
-        per_repository: true,
-    },
+    PHASE_TASKS,
+    PHASES,
+    REWORKS,
+    FIX_CYCLES,
+    DISPATCHES,
+    CONFIRM,
+    GOVERNOR_MODE,
+    MIN_ACTION,
+    HISTORY,
+    CHANNEL,
     RETENTION,
     DOORBELL_TYPING,
     DOORBELL_BUDGET,
@@ -214,6 +299,13 @@ impl Shape {
             Self::Number => {
                 word.and_then(|word| word.parse::<u64>().ok()).map(Value::from).ok_or("a whole number".into())
             }
+            Self::UpTo(most) => word
+                .and_then(|word| {
+                    word.parse().ok().or_else(|| Some(u64::from(text::yes_or_no(&word)?) * most))
+                })
+                .filter(|number| number <= most)
+                .map(Value::from)
+                .ok_or_else(|| format!("a whole number of at most {most}")),
             Self::Flag => {
                 word.as_deref().and_then(text::yes_or_no).map(Value::from).ok_or("true or false".into())
             }

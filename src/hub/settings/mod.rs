@@ -95,6 +95,10 @@ impl Settings {
         self.lookup(key).0.as_u64().unwrap_or_default()
     }
 
+    pub fn word<W: name::Word>(&self, key: &Key) -> Option<W> {
+        W::from_word(self.lookup(key).0.as_str()?)
+    }
+
     pub fn duration(&self, key: &Key) -> Duration {
         self.lookup(key).0.as_str().and_then(keys::duration).unwrap_or_default()
     }

@@ -2,16 +2,19 @@
 
 use super::Desk;
 use crate::base::time::Time;
+use crate::decision::Decisions;
+use crate::decision::interview::ROUNDS;
 use crate::git::Checkout;
 use crate::hub::lock;
 use crate::hub::settings::{Settings, keys};
 use crate::ops::OpError;
+use crate::team::gov::Terms;
 use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{Charter, Command, Commission, Limits, Preset, Role, Rule, Seat, TaskSpec, Team, TeamId};
-use crate::unit::caller::Surroundings;
-use crate::unit::{Party, Roster, UnitError};
+use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::{Party, Posture, Roster, UnitError};
 
 #[derive(Default)]
 pub struct Formation {
@@ -36,9 +39,13 @@ pub fn draw_up(
     roster: Roster,
     around: &Surroundings,
     settings: &Settings,
-    wish: Formation,
+    mut wish: Formation,
 ) -> Result<Blueprint, OpError> {
-    let (teams, by) = (Teams::of(roster), roster.accountable_caller(around)?.require_party()?);
+    let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
+    let by = caller.require_party()?;
+    if let Some(wanted) = &mut wish.plan.governed {
+        wanted.interview = interview(roster, &caller)?;
+    }
     let mut members = Vec::new();
     for (name, role) in &wish.members {
         members.push((live(roster, name)?, *role, false));
@@ -56,6 +63,7 @@ pub fn draw_up(
     let number = |key| u32::try_from(settings.number(key)).unwrap_or(u32::MAX);
     let mut checks = settings.list(&keys::CHECKS);
     checks.retain(|check| !wish.plan.checks.contains(check));
+    let governed = wish.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
     let charter = Charter {
         id: ids.take(10_000).find(|id| !teams.file(id, "").exists()).ok_or(OpError::NoTeamIds)?,
         mission: wish.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
@@ -69,12 +77,13 @@ pub fn draw_up(
         limits: Limits {
             threshold: number(&keys::THRESHOLD),
             strict_threshold: number(&keys::STRICT_THRESHOLD),
-            loops: number(&keys::LOOPS),
+            loops: governed.as_ref().map_or(number(&keys::LOOPS), |terms| terms.reworks.saturating_add(1)),
             corrections: number(&keys::CORRECTIONS),
             check_seconds: settings.duration(&keys::CHECK_TIMEOUT).as_secs().max(1),
         },
         crews: wish.plan.crews.clone(),
         deadline: wish.plan.deadline,
+        governed,
         formed_at: Time::now(),
     };
     let seats = roster::seating(members, &wish.plan.roles);
@@ -126,7 +135,13 @@ impl Blueprint {
             })?;
         }
         warn_if_many(roster, self.seats.iter().flat_map(|seat| &seat.unit).count());
-        Ok(teams.create(Team::new(self.charter.clone()), by, &self.command())?)
+        let formed = teams.create(Team::new(self.charter.clone()), by, &self.command())?;
+        if self.charter.governed.is_some() {
+            let decisions = Decisions::of(roster);
+            decisions.take_up(&decisions.answered_rounds(by)?)?;
+            super::posture::hold_for_the_run(roster, by)?;
+        }
+        Ok(formed)
     }
 
     fn command(&self) -> Command {
@@ -153,6 +168,23 @@ pub fn enroll(desk: &Desk, name: &str, role: Role, manager: bool) -> Result<Chan
         .run_with(|team| Ok(Command::Enroll { unit, role, manager, gone: teams.gone(team.seats.iter()) }))?;
     warn_if_many(roster, changed.team.seats.len());
     Ok(changed)
+}
+
+/// The questions that the caller has put to the Council, with their answers.
+fn interview(roster: Roster, caller: &Caller) -> Result<Vec<(String, String)>, OpError> {
+    let rounds = Decisions::of(roster).answered_rounds(&caller.require_party()?)?;
+    let must = caller.unit().is_some_and(|unit| unit.posture == Posture::PlanGovern);
+    let too_few = || {
+        format!(
+            "in the plan-govern posture a run starts after {ROUNDS} answered rounds of questions, and there have been {}",
+            rounds.len()
+        )
+    };
+    Rule::InterviewFirst.unless(!must || rounds.len() >= ROUNDS, too_few).map_err(TeamError::from)?;
+    Ok(rounds
+        .into_iter()
+        .map(|round| (round.asks(), round.words.map(|words| words.quote).unwrap_or_default()))
+        .collect())
 }
 
 fn live(roster: Roster, name: &str) -> Result<Party, UnitError> {

@@ -2,16 +2,17 @@
 
 mod evidence;
 pub mod form;
+pub mod posture;
 pub mod submit;
 
 use super::OpError;
 use crate::base::time::Time;
 use crate::decision::{Decisions, State};
+use crate::evidence::{ReceiptId, Receipts};
 use crate::git::Checkout;
-use crate::team::findings::Finding;
 use crate::team::rules::{self, Ask, review};
 use crate::team::store::{Changed, TeamError, Teams, questions};
-use crate::team::{Command, Refusal, Rule, TaskId, Team, TeamId, Verdict};
+use crate::team::{Command, Judgement, Proof, Refusal, Rule, TaskId, Team, TeamId};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
 
@@ -67,31 +68,37 @@ impl<'h> Desk<'h> {
     }
 
     /// Looks up each finding's evidence, then has the review decided.
-    pub fn review(
-        &self,
-        id: TaskId,
-        verdict: Verdict,
-        mut findings: Vec<Finding>,
-        unmet: Vec<usize>,
-    ) -> Result<Changed, TeamError> {
-        self.run_with(|team| {
-            let task = self.ask(team).task(&id)?;
+    pub fn review(&self, mut judgement: Judgement, trace: &[(usize, ReceiptId)]) -> Result<Changed, OpError> {
+        for (number, id) in trace {
+            let receipt = Receipts::of(self.teams.roster.hub).require(id)?;
+            let own = receipt.unit.as_ref().is_some_and(|unit| unit.id == self.by.id);
+            judgement.trace.push((*number, Proof::from(&receipt), own));
+        }
+        Ok(self.run_with(|team| {
+            let task = self.ask(team).task(&judgement.task)?;
             review::may_review(self.ask(team), task)?;
-            evidence::attach(self, team, task, &mut findings);
-            let pinned = task.submission.as_ref().map(|work| work.commit.clone());
-            Ok(Command::Review { task: id.clone(), verdict, findings, unmet, pinned })
-        })
+            evidence::attach(self, team, task, &mut judgement.findings);
+            judgement.pinned = task.submission.as_ref().map(|work| work.commit.clone());
+            Ok(Command::Review(Box::new(judgement)))
+        })?)
     }
 
-    /// Records a ruling. An agent whose prompts the hook sees must be quoting one of them.
-    pub fn resolve(&self, id: &TaskId, ruling: String) -> Result<Changed, OpError> {
+    /// The team, for one who may see the whole of it.
+    pub fn oversee(&self, what: &str) -> Result<Team, TeamError> {
+        let team = self.read()?;
+        self.ask(&team).overseer(what).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        Ok(team)
+    }
+
+    /// Records a ruling with `command`. An agent whose prompts the hook sees must be quoting one of them.
+    pub fn resolve(&self, id: &TaskId, ruling: &str, command: Command) -> Result<Changed, OpError> {
         let (team, decisions) = (self.read()?, Decisions::of(self.teams.roster));
-        let command = Command::Resolve { task: id.clone(), ruling: ruling.clone() };
+
         rules::decide(self.ask(&team), &command).map_err(|refusal| self.ask(&team).refuse(refusal))?;
         if self.caller.unit().is_some_and(|unit| unit.conversation.is_some()) {
             let task = team.task(id);
             let words =
-                decisions.words(&self.caller, &questions::scope(&team, task), &ruling, self.id.as_str())?;
+                decisions.words(&self.caller, &questions::scope(&team, task), ruling, self.id.as_str())?;
             decisions.close(&questions::id(&team, task), State::Answered, Some(words))?;
         }
         Ok(self.run(command)?)

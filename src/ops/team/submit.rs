@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Desk;
 use crate::evidence::{Receipt, Stream, Verifier};
 use crate::git::Checkout;
+use crate::governor::Governor;
 use crate::ops::OpError;
 use crate::team::rules::work;
 use crate::team::store::Changed;
@@ -25,6 +26,12 @@ pub fn submit(
         .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
         .map_err(|refusal| ask.refuse(refusal))?;
 
+    if let Some(file) = Governor::of(desk.teams.roster, &desk.by.id).peek().owes {
+        let why = format!(
+            "{file} was edited three times while a check kept failing the same way, and no cause has been given"
+        );
+        return Err(ask.refuse(Rule::DiagnoseFirst.because(why)).into());
+    }
     // A spawned unit's work is in its own worktree, wherever it has wandered since.
     let own = desk.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
     let checkout = own.map_or_else(|| Checkout::require(&desk.around.cwd), Ok)?;
@@ -49,14 +56,7 @@ pub fn submit(
         }
         uncommitted = verifier.changed(&content, &verifier.content()?)?;
     }
-    let proof = |receipt: &Receipt| Proof {
-        receipt: receipt.id.clone(),
-        command: receipt.command.clone(),
-        content: receipt.content.clone(),
-        passed: receipt.passed(),
-        outcome: receipt.outcome(),
-    };
-    let proofs = receipts.iter().map(proof).collect();
+    let proofs = receipts.iter().map(Proof::from).collect();
     let submission = Submission {
         by: desk.by.clone(),
         commit: commit.clone(),

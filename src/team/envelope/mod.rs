@@ -181,7 +181,7 @@ fn detail(team: &Team) -> Vec<String> {
     lines
 }
 
-fn headline(team: &Team, task: &Task) -> String {
+pub(super) fn headline(team: &Team, task: &Task) -> String {
     let score = task
         .score
         .filter(|_| task.status != Status::Deferred)

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Ask, Decision, expect, require_text};
+use super::{Ask, Decision, expect, require_text, staging};
 use crate::base::text::suggestion;
 use crate::team::{Amendment, Assignee, Event, Note, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team};
 
@@ -31,7 +31,7 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
         format!("that makes {} tasks, and the limit is {MAX_TASKS}", graph.len())
     })?;
 
-    let mut events = Vec::with_capacity(specs.len());
+    let mut resolved = Vec::with_capacity(specs.len());
     for spec in specs {
         let known = |id: &TaskId| {
             graph.get(&id.key()).map(|known| known.id.clone()).ok_or_else(|| {
@@ -44,16 +44,20 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
                 ))
             })
         };
-        let spec = TaskSpec {
+        resolved.push(TaskSpec {
             depends_on: spec.depends_on.iter().map(known).collect::<Result<_, _>>()?,
             ..spec.clone()
-        };
+        });
+    }
+    refuse_cycle(specs, &graph)?;
+    let mut events = Vec::with_capacity(specs.len());
+    for spec in staging::place(team, resolved)? {
         match team.task(&spec.id) {
             None => events.push(Event::Added(Box::new(spec))),
             Some(task) => events.extend(redefine(task, TaskSpec { id: task.id().clone(), ..spec })?),
         }
     }
-    refuse_cycle(specs, &graph).map(|()| events)
+    Ok(events)
 }
 
 pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
@@ -73,6 +77,7 @@ pub(super) fn assign(ask: Ask, task: &Task, to: &Assignee) -> Decision {
     ask.lead("assign")?;
     expect(task, &[Status::Pending, Status::InProgress, Status::Blocked], "assigned")?;
     Rule::WrongStatus.unless(!task.id().is_final(), || "the final review goes to the reviewers".into())?;
+    staging::require_developer(ask.team, to)?;
     let mut after = task.clone();
     after.spec.assigned_to = Some(to.clone());
     if ask.team.threshold(&after) < ask.team.threshold(task) {
@@ -100,7 +105,7 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     })?;
     let bar_moved = (&spec.criteria, &spec.checks, &spec.assigned_to)
         != (&task.spec.criteria, &task.spec.checks, &task.spec.assigned_to);
-    let reopen = bar_moved && matches!(task.status, Status::InReview | Status::Passed);
+    let reopen = bar_moved && matches!(task.status, Status::InReview | Status::InTest | Status::Passed);
     let reopened = reopen
         .then(|| Event::moved(task, Status::InProgress, "it was amended after it was submitted".to_owned()));
     Ok([Event::Amended(Box::new(spec))].into_iter().chain(reopened).collect())

@@ -1,12 +1,13 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
-use super::{Ask, Decision, expect, review, work};
+use super::{Ask, Decision, expect, inspection, review, staging, work};
 use crate::base::text::count;
 use crate::git::Commit;
 use crate::team::findings::Origin;
+use crate::team::gov::{Case, Happening, Matter};
 use crate::team::posting::{OUTAGES, RETRIES};
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Duty, Event, Refusal, Rule, Seat, SeatName, Spell, Status, Step, Task, Team};
+use crate::team::{Duty, Event, Refusal, Role, Rule, Seat, SeatName, Spell, Status, Step, Task, Team};
 use crate::unit::Party;
 
 /// A step that the team has moved past, as when a ship submits just before its deadline, is no event.
@@ -32,16 +33,14 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             let Some(posting) = running(task, *duty) else { return Ok(Vec::new()) };
             let (before, limit) =
                 if setback.outage { (posting.outages, OUTAGES) } else { (posting.failures, RETRIES) };
+            let stopped = if *duty == Duty::Inspect { Status::Locked } else { Status::Blocked };
             let why = format!(
                 "its ship did not {} it in {} tries; last it {}",
                 duty.verb(),
                 before + 1,
                 setback.line()
             );
-            record()
-                .into_iter()
-                .chain((before >= limit).then(|| Event::moved(task, Status::Blocked, why)))
-                .collect()
+            record().into_iter().chain((before >= limit).then(|| Event::moved(task, stopped, why))).collect()
         }
         Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
             running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
@@ -52,8 +51,8 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
                 (task.status == Status::Passed).then(|| Event::moved(task, Status::Complete, None));
             record().into_iter().chain(completed).collect()
         }
-        Step::Held { task, commit, why, .. } => {
-            [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why)].concat()
+        Step::Held { task, commit, why, log } => {
+            [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why, log)].concat()
         }
         Step::Halted { .. } if team.halted.is_none() => record(),
         Step::Halted { .. } | Step::Commissioned(_) => Vec::new(),
@@ -62,9 +61,17 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
 
 /// The seats in which `duty` may be done for `task`.
 pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
+    let of_role = |role| team.seats.iter().filter(|seat| seat.role == role).collect();
     match duty {
-        Duty::Develop => team.seats.iter().filter(|seat| work::is_for(task, seat)).collect(),
+        // A scored seat answers for its own work, so the rework stays with it.
+        Duty::Develop => match team.owner(task).filter(|_| team.run.is_some()) {
+            Some(owner) => vec![owner],
+            None => team.seats.iter().filter(|seat| work::is_for(task, seat)).collect(),
+        },
+        Duty::Review if team.run.is_some() => of_role(Role::Reviewer),
         Duty::Review => review::reviewers(team, task),
+        Duty::Test => of_role(Role::Tester),
+        Duty::Inspect => of_role(Role::Inspector),
     }
 }
 
@@ -94,8 +101,11 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
         false => posting.spell != Spell::Over && posting.seat == *seat,
     });
     Rule::AlreadyClaimed.unless(!taken, || format!("{} or {seat} has a ship at work already", task.id()))?;
+    staging::require_open(team, task, duty)?;
     if duty != Duty::Develop {
-        return expect(task, &[duty.status()], "dispatched").map(|()| Vec::new());
+        return Rule::WrongStatus
+            .unless(task.duty() == Some(duty), || format!("{} is {}", task.id(), task.status))
+            .map(|()| Vec::new());
     }
     let claimed = Event::Claimed {
         task: task.id().clone(),
@@ -115,8 +125,8 @@ fn require_pinned<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refus
     Rule::WrongStatus.unless(pinned, || format!("{} was submitted again meanwhile", task.id())).map(|()| task)
 }
 
-/// Being held at landing is one more loop.
-fn send_back(ask: Ask, task: &Task, why: &str) -> Vec<Event> {
+/// Being held at landing is one more loop, or in a governed run a fix cycle.
+fn send_back(ask: Ask, task: &Task, why: &str, log: &str) -> Vec<Event> {
     let (team, loops, why) = (ask.team, task.loops + 1, format!("held at landing: {why}"));
     let entry = TrailEntry {
         origin: Some(Origin::Code),
@@ -124,6 +134,11 @@ fn send_back(ask: Ask, task: &Task, why: &str) -> Vec<Event> {
         round: loops,
         ..TrailEntry::new(team.trail.len(), Some(task.id()), Trigger::Landing, why.clone(), ask.at)
     };
+    if team.run.is_some() {
+        let case = Case { matter: Matter::Integration, claim: format!("{why}\n{log}") };
+        let raised = Event::Gov(Happening::Raised(task.id().clone(), case));
+        return vec![Event::Trailed(Box::new(entry)), raised, inspection::to_fix(ask, task, why)];
+    }
     let moved = match loops >= team.charter.limits.loops {
         true => Event::moved(
             task,

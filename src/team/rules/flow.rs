@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ask, Decision, dispatch, echo, expect, require_text, resumed};
+use super::{Ask, Decision, dispatch, echo, expect, inspection, require_text, resumed};
 use crate::team::findings::Origin;
+use crate::team::gov::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Rule, Status, Task, TaskId, Team};
 
@@ -18,6 +19,9 @@ pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
     expect(task, &[Status::Blocked], "unblocked")?;
     // What a review routed to somebody is for them to let go, and not for the owner.
     dispatch::refuse_ship(ask, "unblock")?;
+    Rule::SeparatePowers.unless(!task.is_before_the_inspector(), || {
+        format!("{} waits for the inspector's ruling", task.id())
+    })?;
     match (ask.team.is_routed(task, Origin::Intent), ask.team.is_routed(task, Origin::Spec)) {
         (true, _) => Rule::NotCouncil.unless(ask.by.id.is_council(), || {
             format!("{} waits on a question of intent, which only the Council's ruling answers", task.id())
@@ -34,7 +38,15 @@ pub(super) fn dispute(ask: Ask, task: &Task, reason: &str) -> Decision {
         format!("{} has no rejection to dispute", task.id())
     })?;
     require_text(reason, "reason")?;
-    block(ask, task, &format!("its review is disputed: {reason}"))
+    let blocked = block(ask, task, &format!("its review is disputed: {reason}"))?;
+    let ruled =
+        ask.team.open_trail(Some(task.id())).last().is_some_and(|entry| entry.trigger == Trigger::Inspection);
+    // The same rejection comes before the inspector once. After that it is the Council's.
+    Ok(if ask.team.run.is_none() || ruled {
+        blocked
+    } else {
+        inspection::raise(task, Matter::Dispute, reason)
+    })
 }
 
 /// Puts a task up for claiming afresh. Its loops stand.
@@ -88,7 +100,8 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &str) -> Decision {
     };
     events.push(resolution(ask, task, &words, 0).unwrap_or_else(bare));
     events.push(Event::moved(task, resumed(task), words.clone()));
-    events.extend(ask.team.paused.as_ref().map(|_| Event::Resumed));
+    // Nothing but a person or a budget pauses a governed run, and a ruling answers neither.
+    events.extend(ask.team.paused.as_ref().filter(|_| ask.team.run.is_none()).map(|_| Event::Resumed));
     Ok(events)
 }
 

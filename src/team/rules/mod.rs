@@ -6,9 +6,11 @@ pub mod dispatch;
 mod echo;
 mod ending;
 pub mod flow;
+pub mod inspection;
 pub mod powers;
 pub mod review;
 pub mod roster;
+mod staging;
 pub mod work;
 
 use super::{Command, Event, Refusal, Rule, Status, Step, Task, TaskId, TaskSpec, Team};
@@ -37,6 +39,10 @@ pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decisio
     let more = if events.is_empty() || team.ended.is_some() { Vec::new() } else { consequences(team) };
     more.iter().for_each(|event| team.apply(event.clone()));
     events.extend(more);
+    while let Some(event) = staging::consequence(team).filter(|_| !events.is_empty()) {
+        team.apply(event.clone());
+        events.push(event);
+    }
     Ok(events)
 }
 
@@ -53,9 +59,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         Command::Pause { reason } => {
             ask.lead("pause the team").map(|()| vec![Event::Paused { reason: reason.clone() }])
         }
-        Command::Resume => ask.lead("resume the team").map(|()| {
-            Vec::from_iter((ask.team.paused.is_some() || ask.team.halted.is_some()).then_some(Event::Resumed))
-        }),
+        Command::Resume => staging::resume(ask),
         Command::Add { tasks, adopt } => {
             ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
         }
@@ -69,9 +73,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             work::submit(ask, ask.task(task)?, submission, uncommitted)
         }
         Command::Accept { task } => work::accept(ask, ask.task(task)?),
-        Command::Review { task, verdict, findings, unmet, pinned } => {
-            review::review(ask, ask.task(task)?, *verdict, findings, unmet, pinned.as_ref())
-        }
+        Command::Review(judgement) => review::review(ask, ask.task(&judgement.task)?, judgement),
         Command::Block { task, reason } => flow::block(ask, ask.task(task)?, reason),
         Command::Unblock { task } => flow::unblock(ask, ask.task(task)?),
         Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),
@@ -87,6 +89,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             resolves.as_ref(),
         ),
         Command::Step(step) => dispatch::step(ask, step),
+        Command::Gov(order) => staging::order(ask, order),
         Command::Post(post) => Ok(boundary::post(ask, post)),
         Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
     }
@@ -147,6 +150,13 @@ impl<'a> Ask<'a> {
         })
     }
 
+    pub fn run(self) -> Result<&'a super::gov::Run, Refusal> {
+        self.team
+            .run
+            .as_ref()
+            .ok_or_else(|| Rule::NotGoverned.because(format!("{} is not a governed run", self.team.id())))
+    }
+
     pub fn unfinished(self) -> Result<(), Refusal> {
         Rule::TeamDissolved
             .unless(self.team.ended.is_none(), || format!("{} is {}", self.team.id(), self.team.status()))
@@ -176,13 +186,18 @@ fn require_text(text: &str, what: &str) -> Result<(), Refusal> {
     Rule::BadInput.unless(text.len() <= MAX, || format!("the {what} is over the limit of {} KiB", MAX >> 10))
 }
 
-/// Where a task goes on from when it is let go: the review that it never got, its owner, or the queue.
+/// Where a task goes on from when it is let go: the judgement that it never got, its owner, or the queue.
 fn resumed(task: &Task) -> Status {
-    let unreviewed =
-        task.status == Status::Blocked && task.before == Some(Status::InReview) && task.review.is_none();
+    let unjudged = |stage: &Status| match stage {
+        Status::InReview => task.review.is_none(),
+        stage => *stage == Status::InTest && !task.tested,
+    };
     match task.owner {
-        Some(_) if unreviewed => Status::InReview,
-        Some(_) => Status::InProgress,
+        Some(_) => task
+            .before
+            .filter(|stage| task.status == Status::Blocked && unjudged(stage))
+            .unwrap_or(Status::InProgress),
+
         None => Status::Pending,
     }
 }

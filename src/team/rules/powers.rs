@@ -1,7 +1,7 @@
 //! Who may do what. The Council has every orchestrator's powers, and the orchestrator the lead's.
 
 use super::Ask;
-use crate::team::{Refusal, Rule, Seat, Task};
+use crate::team::{Refusal, Role, Rule, Seat, Task};
 
 impl<'a> Ask<'a> {
     pub fn is_orchestrator(self) -> bool {
@@ -18,9 +18,36 @@ impl<'a> Ask<'a> {
 
     /// Whether the caller may see what was submitted for `task`.
     pub fn sees_work(self, task: &Task) -> bool {
-        !self.team.is_sealed()
-            || self.team.seat_of(&self.by.id).is_none()
+        let blind = self.team.is_sealed()
+            || (self.team.run.is_some() && matches!(self.role(), Some(Role::Developer | Role::Tester)));
+        // A tester may read its own verdict.
+        let judged = task.review.as_ref().is_some_and(|review| review.by.id == self.by.id);
+        !blind
+            || judged
+            || self.role().is_none()
             || task.authors.contains(&self.by.id)
+            || self.team.ended.is_some()
+    }
+
+    /// In a governed run the scored see their own work and their own score, and not the whole.
+    pub fn overseer(self, what: &str) -> Result<(), Refusal> {
+        self.insider()?;
+        let scored = self
+            .role()
+            .filter(|role| self.team.run.is_some() && self.team.ended.is_none() && *role != Role::Inspector);
+        scored.map_or(Ok(()), |role| {
+            Err(Rule::NotForRole.because(format!("in a governed run, {what} is not for a {role} to see")))
+        })
+    }
+
+    /// A ship keeps its role after its seat has gone to another.
+    pub fn seat(self) -> Option<&'a Seat> {
+        let posted = self.team.posting_of(&self.by.id).and_then(|(_, posting)| self.team.seat(&posting.seat));
+        posted.or_else(|| self.team.seat_of(&self.by.id))
+    }
+
+    fn role(self) -> Option<Role> {
+        self.seat().map(|seat| seat.role)
     }
 
     /// Reading the team's tasks and handoffs.

@@ -1,13 +1,13 @@
 //! Judging a task. The reviewer gives findings and a verdict; the score and the routing are computed.
 
-use super::{Ask, Decision, dispatch, echo, expect, flow};
+use super::{Ask, Decision, dispatch, echo, expect, flow, inspection, staging};
 use crate::base::text::{clip, commas, count};
-use crate::git::Commit;
 use crate::team::findings::{Finding, Origin, Severity};
+use crate::team::gov::{Matter, stages};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignee, Duty, Event, Note, Preset, Refusal, Review, Role, Rule, Seat, Status, Task, TaskId, TaskSpec,
-    Team, Verdict,
+    Assignee, Duty, Event, Judgement, Note, Preset, Refusal, Review, Role, Rule, Seat, Status, Task, TaskId,
+    TaskSpec, Team, Verdict,
 };
 use crate::unit::Party;
 
@@ -51,31 +51,28 @@ pub fn route<'t>(team: &'t Team, task: &'t Task, origin: Origin) -> Option<&'t P
 /// What can be told before any evidence is looked up.
 pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
     let seat = ask.member("review work")?;
-    let allowed = reviewers(ask.team, task);
+    let duty = if task.status == Status::InTest { Duty::Test } else { Duty::Review };
+    let allowed = dispatch::seats_for(ask.team, task, duty);
     let names = || commas(allowed.iter().map(|seat| seat.label()));
     Rule::SelfReview.unless(!ask.owns(task) && !task.authors.contains(&ask.by.id), || {
         format!("{} worked on {}, so it goes to {}", ask.by.handle, task.id(), names())
     })?;
-    dispatch::require_posted(ask, task, Duty::Review)?;
-    expect(task, &[Status::InReview], "reviewed")?;
+    dispatch::require_posted(ask, task, duty)?;
+    expect(task, &[Status::InReview, Status::InTest], "reviewed")?;
+    staging::require_open(ask.team, task, duty)?;
     ask.running()?;
     Rule::NotReviewer.unless(allowed.iter().any(|each| each.name == seat.name), || {
-        format!("{} is for {} to review", task.id(), names())
+        format!("{} is for {} to {duty}", task.id(), names())
     })?;
     Rule::WorkSealed
         .unless(!ask.team.is_sealed(), || "work is hidden until every member has submitted".into())
 }
 
-pub(super) fn review(
-    ask: Ask,
-    task: &Task,
-    verdict: Verdict,
-    findings: &[Finding],
-    unmet: &[usize],
-    pinned: Option<&Commit>,
-) -> Decision {
+pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
+    let Judgement { verdict, findings, unmet, pinned, trace, .. } = judgement;
+    let verdict = *verdict;
     may_review(ask, task)?;
-    Rule::WrongStatus.unless(task.submission.as_ref().map(|work| &work.commit) == pinned, || {
+    Rule::WrongStatus.unless(task.submission.as_ref().map(|work| &work.commit) == pinned.as_ref(), || {
         format!("{} was submitted again meanwhile", task.id())
     })?;
     let mut review = assess(ask, task, verdict, findings, unmet)?;
@@ -85,6 +82,11 @@ pub(super) fn review(
     let short = verdict == Verdict::Block
         || review.score < ask.team.threshold(task)
         || (task.id().is_final() && faults.iter().any(|fault| fault.severity == Severity::Error));
+    inspection::require_trace(task, unmet, trace, !short)?;
+    review.trace = trace.iter().map(|(number, proof, _)| (*number, proof.clone())).collect();
+    let breach = faults
+        .iter()
+        .find(|fault| fault.contract.is_some() && short && ask.team.run.is_some() && !task.id().is_final());
     // A fault of the spec or the intent alone is not the developer's loop.
     review.rejected =
         short && (elsewhere.is_none() || faults.iter().any(|finding| finding.origin == Some(Origin::Code)));
@@ -130,6 +132,13 @@ pub(super) fn review(
                 clip(&finding.finding, 200)
             ),
         ));
+    } else if let Some(breach) = breach {
+        let claim = format!(
+            "contract {} is said to be broken: {}",
+            breach.contract.unwrap_or_default(),
+            breach.finding
+        );
+        events.extend(inspection::raise(task, Matter::Contract, &claim));
     } else if short && task.id().is_final() {
         events.extend(follow_ups(ask.team, &faults));
         events.push(Event::moved(task, Status::Pending, "its findings became tasks".to_owned()));
@@ -144,8 +153,9 @@ pub(super) fn review(
             ),
         ));
     } else {
+        let untested = ask.team.run.is_some() && task.status == Status::InReview && !task.id().is_final();
         events.extend(flow::resolution(ask, task, "It passed review.", 0));
-        events.push(Event::moved(task, Status::Passed, None));
+        events.push(Event::moved(task, if untested { Status::InTest } else { Status::Passed }, None));
     }
     let deferred = review.findings.iter().filter(|finding| finding.origin == Some(Origin::Defer));
     events.extend(deferred.map(|finding| {
@@ -175,6 +185,11 @@ fn assess(
                 if finding.severity == Severity::Error { "n error" } else { " warning" }
             )
         })?;
+        let contracts = ask.team.charter.contracts.len();
+        Rule::BadInput
+            .unless(finding.contract.is_none_or(|named| (1..=contracts).contains(&named)), || {
+                format!("finding {number} names a contract, and the team has {contracts}, counted from 1")
+            })?;
         if finding.evidence.is_none() {
             finding.severity = Severity::Suggestion;
             finding.downgraded.get_or_insert_with(|| "it cites no evidence".into());
@@ -225,6 +240,7 @@ fn assess(
         echo_checked: false,
         echoes: 0,
         trail_entries: 0,
+        trace: Vec::new(),
     })
 }
 
@@ -260,6 +276,7 @@ fn follow_ups(team: &Team, faults: &[&Finding]) -> Vec<Event> {
                     .join("\n"),
             ),
             assigned_to: Some(Assignee::Role(Role::Developer)),
+            phase: team.run.as_ref().map(|_| stages::current_phase(team) + 1),
             criteria: vec![format!("This no longer holds: {}", clip(&finding.finding, 200))],
             ..TaskSpec::new(id, clip(&finding.finding, 100))
         }))

@@ -56,11 +56,10 @@ pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpe
         || "the build preset needs a developer and a reviewer".into(),
     )?;
     let seated = seats.iter().map(|seat| Event::Seated { seat: seat.clone(), after: None });
-    Ok([Event::Formed(Box::new(charter.clone()))]
-        .into_iter()
-        .chain(seated)
-        .chain(definition::add(&team, tasks, false)?)
-        .collect())
+    let added = definition::add(&team, tasks, false)?;
+    added.iter().filter(|_| charter.governed.is_some()).for_each(|event| team.apply(event.clone()));
+    let formed = [Event::Formed(Box::new(charter.clone()))].into_iter().chain(seated);
+    Ok(formed.chain(added).chain(super::staging::admit(&team)?).collect())
 }
 
 /// Puts `unit` in a seat of that role which is vacant or whose holder has exited, or else a new one.

@@ -1,6 +1,6 @@
 //! Doing a task: claim, submit, accept.
 
-use super::{Ask, Decision, dispatch, echo, expect, require_text};
+use super::{Ask, Decision, dispatch, echo, expect, require_text, staging};
 use crate::base::text::some;
 use crate::evidence::same_check;
 use crate::team::{
@@ -22,7 +22,8 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     let task = match id.or_else(|| Some(team.posting_of(&ask.by.id)?.0.id())) {
         Some(id) => ask.task(id)?,
         None => {
-            let next = team.ready().find(|task| is_for(task, seat));
+            let next =
+                team.ready().find(|task| is_for(task, seat) && team.is_open_for(task, Some(Duty::Develop)));
             next.ok_or_else(|| Rule::NothingReady.because(format!("no task is ready for {}", seat.label())))?
         }
     };
@@ -43,6 +44,7 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
 
 pub(super) fn require_ready(team: &Team, task: &Task) -> Result<(), Refusal> {
     expect(task, &[Status::Pending], "claimed")?;
+    staging::require_open(team, task, Duty::Develop)?;
     team.obstacle(task).map_or(Ok(()), |obstacle| {
         Err(Rule::NotReady.because(format!("{} is not ready: {obstacle}", task.id())))
     })
@@ -68,6 +70,7 @@ pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
     ask.member("submit work")?;
     ask.owner(task, "submit")?;
     expect(task, &[Status::InProgress], "submitted")?;
+    staging::require_open(ask.team, task, Duty::Develop)?;
     ask.running()?;
     require_text(handoff, "handoff")
 }
@@ -112,9 +115,10 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
 pub fn accept(ask: Ask, task: &Task) -> Decision {
     ask.lead("accept a task")?;
     expect(task, &[Status::Passed], "accepted")?;
-    Rule::OnlyLanding.unless(ask.team.commission.is_none() || task.id().is_final(), || {
-        format!("under the dispatcher, only landing completes {}", task.id())
-    })?;
+    Rule::OnlyLanding
+        .unless((ask.team.commission.is_none() && ask.team.run.is_none()) || task.id().is_final(), || {
+            format!("under the dispatcher, only landing completes {}", task.id())
+        })?;
     ask.running()?;
     Rule::SelfReview.unless(!task.authors.contains(&ask.by.id), || {
         format!(

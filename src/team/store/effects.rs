@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
-use super::{Entry, Teams, questions, task_file};
+use super::{Entry, Teams, questions, runs, task_file};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
@@ -24,10 +24,16 @@ impl Teams<'_> {
 
     /// Writes the index entries of every team that may need them again, and has each settled anew.
     pub fn reindex(&self) -> Result<(), HubError> {
-        for id in self.ids()?.iter().filter(|id| !self.file(id, "envelope.md").exists()) {
-            if let Some(team) = self.roster.hub.tolerate(self.load(id)).flatten() {
-                list(*self, &team)?;
-                self.roster.hub.set("unsettled").add(id.as_str())?;
+        for id in &self.ids()? {
+            let [ended, governed] =
+                ["envelope.md", runs::FINAL_REPORT].map(|name| self.file(id, name).exists());
+            match (!ended || governed).then(|| self.roster.hub.tolerate(self.load(id))?).flatten() {
+                Some(team) if ended => runs::list(*self, &team)?,
+                Some(team) => {
+                    list(*self, &team)?;
+                    self.roster.hub.set("unsettled").add(id.as_str())?;
+                }
+                None => {}
             }
         }
         self.recover()
@@ -73,6 +79,7 @@ pub(super) fn settle(
 ) -> Result<(), HubError> {
     let hub = teams.roster.hub;
     questions::settle(teams, team, by, events)?;
+    runs::settle(teams, team, events)?;
     task_file::write(teams, team)?;
     if team.ended.is_some() {
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
@@ -114,6 +121,7 @@ fn everyone(team: &Team) -> impl Iterator<Item = &Party> {
 
 fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
     teams.roster.hub.set("teams").add(team.id().as_str())?;
+    runs::list(teams, team)?;
     everyone(team).try_for_each(|party| teams.memberships(&party.id).add(team.id().as_str()))
 }
 

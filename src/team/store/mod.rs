@@ -15,6 +15,7 @@
 pub mod audit;
 mod effects;
 pub mod questions;
+mod runs;
 mod task_file;
 
 use std::path::PathBuf;

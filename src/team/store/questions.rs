@@ -78,5 +78,8 @@ fn is_for_the_council(team: &Team, task: &Task) -> bool {
     let no_agent_leads = team.charter.lead.id.is_council();
     let routed =
         team.is_routed(task, Origin::Intent) || (no_agent_leads && team.is_routed(task, Origin::Spec));
-    task.status == Status::Locked || (task.status == Status::Blocked && (routed || team.commission.is_some()))
+    task.status == Status::Locked
+        || (task.status == Status::Blocked
+            && !task.is_before_the_inspector()
+            && (routed || team.commission.is_some()))
 }

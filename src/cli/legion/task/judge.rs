@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::evidence::{Receipts, Stream};
+use crate::evidence::{ReceiptId, Receipts, Stream};
 use crate::ops::team::{Desk, submit};
 use crate::team::plan::MAX_FILE;
-use crate::team::{Rule, Status, TaskId, Verdict, findings};
+use crate::team::{Judgement, Rule, Status, TaskId, Verdict, findings};
 
 const FINDINGS: &str = "\
 A findings file:
@@ -44,6 +44,16 @@ pub struct Review {
     /// The number of a criterion that is not met. Each needs an error finding
     #[arg(long, value_name = "N", value_delimiter = ',')]
     unmet: Vec<usize>,
+    /// As the tester: the receipt that shows a criterion to be met
+    #[arg(long, value_name = "N=RECEIPT", value_parser = traced)]
+    trace: Vec<(usize, ReceiptId)>,
+}
+
+fn traced(text: &str) -> Result<(usize, ReceiptId), &'static str> {
+    let parse = |(number, id): (&str, &str)| number.trim().parse().ok().zip(id.trim().parse().ok());
+    text.split_once('=')
+        .and_then(parse)
+        .ok_or("give a criterion's number and a receipt's id, as in 1=R-19b56c0e3a1-4f09c4")
 }
 
 impl Submit {
@@ -90,7 +100,15 @@ impl Review {
             findings::parse(&args::read_text(file, "findings", MAX_FILE)?).map_err(bad)
         };
         let findings = self.findings.as_ref().map(read).transpose()?.unwrap_or_default();
-        let team = desk.review(self.id.clone(), self.verdict, findings, self.unmet)?.team;
+        let judgement = Judgement {
+            task: self.id.clone(),
+            verdict: self.verdict,
+            findings,
+            unmet: self.unmet,
+            pinned: None,
+            trace: Vec::new(),
+        };
+        let team = desk.review(judgement, &self.trace)?.team;
         let findings = team
             .task(&self.id)
             .into_iter()

@@ -152,7 +152,12 @@ impl Group {
             Command::Dispute(Reasoned { id, reason }) => on(&id, Do::Dispute { task: id.clone(), reason }),
             Command::Retry(Reasoned { id, .. }) => on(&id, Do::Retry { task: id.clone() }),
             Command::Defer(Reasoned { id, reason }) => on(&id, Do::Defer { task: id.clone(), reason }),
-            Command::Resolve { id, ruling } => show(cx, desk, &desk.resolve(&id, ruling)?.team, &id),
+            Command::Resolve { id, ruling } => show(
+                cx,
+                desk,
+                &desk.resolve(&id, &ruling, Do::Resolve { task: id.clone(), ruling: ruling.clone() })?.team,
+                &id,
+            ),
         }
     }
 }

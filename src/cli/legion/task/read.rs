@@ -11,7 +11,7 @@ use crate::team::{Note, Task, TaskId, Team};
 pub fn list(cx: &Context, desk: &Desk, ready: bool) -> Outcome {
     let team = desk.read()?;
     let tasks: Vec<&Task> = if ready { team.ready().collect() } else { team.tasks.iter().collect() };
-    views::team::show(cx, &team, &desk.by, views::team::tasks(&team, &tasks))
+    views::team::show(cx, &team, &desk.by, views::team::tasks(desk.ask(&team), &tasks))
 }
 
 pub fn backlog(cx: &Context, desk: &Desk, team: &Team) -> Outcome {

@@ -6,7 +6,7 @@ use crate::ops::team::Desk;
 use crate::team::store::{Entry, TeamError, audit};
 
 pub fn log(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.read()?;
+    let team = desk.oversee("the log")?;
     let entries: Vec<Entry> = desk.teams.entries(&desk.id)?;
     let rows = |entry: &Entry| -> Vec<Vec<Cell>> {
         entry

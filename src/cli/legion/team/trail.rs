@@ -57,7 +57,10 @@ impl Group {
                 let task =
                     task.map(|id| desk.ask(&team).task(&id).map(|task| task.id().clone())).transpose()?;
                 let mut entries = if open { team.open_trail(None) } else { team.trail.iter().collect() };
-                entries.retain(|entry| task.is_none() || entry.task == task);
+                let is_seen = |id: &TaskId| team.task(id).is_none_or(|task| desk.ask(&team).sees_work(task));
+                entries.retain(|entry| {
+                    (task.is_none() || entry.task == task) && entry.task.as_ref().is_none_or(is_seen)
+                });
                 views::team::show(cx, &team, &desk.by, list(&team, &entries))
             }
             Command::Add { wrong, avoid, task, origin, resolves } => {

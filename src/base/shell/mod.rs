@@ -2,6 +2,8 @@
 //!
 //! What only a running shell could know, such as the value of a variable, is left as it was written.
 
+mod effects;
+
 use std::path::{Path, PathBuf};
 
 use tree_sitter::{Node, Parser};
@@ -25,12 +27,44 @@ const WRAPPERS: [(&str, &[&str]); 11] = [
     ("xargs", &["-n", "-I", "-P", "-L", "-d", "-a"]),
 ];
 
+/// The syntax whose effects are all in the calls and the redirections that it holds.
+const PLAIN: [&str; 24] = [
+    "program",
+    "list",
+    "pipeline",
+    "subshell",
+    "negated_command",
+    "command",
+    "command_name",
+    "command_substitution",
+    "comment",
+    "word",
+    "number",
+    "string",
+    "string_content",
+    "raw_string",
+    "concatenation",
+    "simple_expansion",
+    "variable_name",
+    "redirected_statement",
+    "file_redirect",
+    "file_descriptor",
+    "heredoc_redirect",
+    "heredoc_start",
+    "heredoc_body",
+    "heredoc_end",
+];
+
 #[derive(Debug, Default, PartialEq)]
 pub struct Script {
     /// In the order in which they are written.
     pub calls: Vec<Call>,
     /// The variables that it sets or unsets.
     pub variables: Vec<String>,
+    /// It redirects output to a file.
+    pub redirects: bool,
+    /// It has syntax, a wrapper or a path with which it could do more than its calls say.
+    pub intricate: bool,
 }
 
 /// One program being run, with whatever wrapped it taken off.
@@ -43,6 +77,8 @@ pub struct Call {
     pub dir: PathBuf,
     /// It is run under `env -i`.
     pub emptied: bool,
+    /// If the whole script exits 0, this call has finished and succeeded.
+    pub decisive: bool,
 }
 
 enum Step<'t> {
@@ -64,8 +100,10 @@ impl Script {
         let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
         let Some(tree) = language.ok().filter(|()| nesting > 0).and_then(|()| parser.parse(text, None))
         else {
+            self.intricate = true;
             return;
         };
+        self.intricate |= tree.root_node().has_error();
         let mut steps = vec![Step::Visit(tree.root_node())];
         while let Some(step) = steps.pop() {
             let node = match step {
@@ -76,7 +114,10 @@ impl Script {
                 }
             };
             let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
+            self.intricate |= !PLAIN.contains(&node.kind());
             match node.kind() {
+                "file_redirect" => self.redirects |= writes_a_file(node, text),
+                "heredoc_redirect" => self.intricate |= expands(&children, text),
                 "subshell" | "command_substitution" => steps.push(Step::Return(dir.clone())),
                 "variable_assignment" => {
                     self.variables.extend(children.first().map(|name| word(*name, text)))
@@ -100,12 +141,21 @@ impl Script {
             .unwrap_or_default();
         let strays = redirects.iter().flat_map(|each| field(*each, "destination").into_iter().skip(1));
         let nodes = field(node, "name").into_iter().chain(field(node, "argument")).chain(strays);
-        let Some(mut call) = self.unwrap(nodes.map(|node| word(node, text)).collect()) else { return };
+        let Some(mut call) = self.unwrap(nodes.map(|node| word(node, text)).collect()) else {
+            self.intricate = true;
+            return;
+        };
         call.dir = dir.join(&call.dir);
+        call.decisive = is_decisive(node, self.calls.iter().any(Call::sets_pipefail));
+        self.intricate |= field(node, "name").first().is_none_or(|name| word(*name, text) != call.program);
+        let (outer, decisive) = (self.calls.len(), call.decisive);
         let is_option = |arg: &&String| arg.starts_with('-');
         match call.program.as_str() {
             "cd" | "pushd" => dir.extend(call.args.iter().find(|arg| !is_option(arg))),
-            "eval" => self.take(&call.args.join(" "), dir, nesting - 1),
+            "eval" => {
+                self.take(&call.args.join(" "), dir, nesting - 1);
+                self.calls[outer..].iter_mut().for_each(|inner| inner.decisive = false);
+            }
             shell if is_shell(shell) => {
                 let asks = |arg: &String| is_option(&arg) && !arg.starts_with("--") && arg.contains('c');
                 let given = call.args.iter().skip_while(|arg| !asks(arg)).find(|arg| !is_option(arg));
@@ -116,7 +166,8 @@ impl Script {
                 if let Some(inner) =
                     given.map(String::as_str).or(fed.and_then(|body| text.get(body.byte_range())))
                 {
-                    return self.take(inner, &mut call.dir, nesting - 1);
+                    self.take(inner, &mut call.dir, nesting - 1);
+                    return self.calls[outer..].iter_mut().for_each(|inner| inner.decisive &= decisive);
                 }
             }
             _ => {}
@@ -130,7 +181,7 @@ impl Script {
         loop {
             let program = Path::new(&words.next()?).file_name()?.to_string_lossy().into_owned();
             let Some((_, valued)) = WRAPPERS.iter().find(|(name, _)| *name == program) else {
-                return Some(Call { program, args: words.collect(), dir, emptied });
+                return Some(Call { program, args: words.collect(), dir, emptied, decisive: false });
             };
             let is_own = |word: &String| {
                 word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=')
@@ -153,6 +204,56 @@ impl Script {
             }
         }
     }
+}
+
+impl Call {
+    fn sets_pipefail(&self) -> bool {
+        self.program == "set"
+            && self.args.iter().any(|arg| arg == "pipefail")
+            && !self.args.iter().any(|arg| arg == "+o")
+    }
+}
+
+/// Whether nothing after `command` can hide its failure. A very long list is not followed to its top.
+fn is_decisive(command: Node, pipefail: bool) -> bool {
+    let mut node = command;
+    for _ in 0..32 {
+        let Some(parent) = node.parent() else { return true };
+        let mut later =
+            std::iter::successors(node.next_sibling(), Node::next_sibling).map(|each| each.kind());
+        let carries = match parent.kind() {
+            "list" => parent.child(1).is_some_and(|operator| operator.kind() == "&&"),
+            "pipeline" => pipefail || later.next().is_none(),
+            "redirected_statement" => true,
+            "program" | "subshell" | "compound_statement" => {
+                later.all(|kind| [";", ")", "}", "comment"].contains(&kind))
+            }
+            _ => false,
+        };
+        if !carries {
+            return false;
+        }
+        node = parent;
+    }
+    false
+}
+
+fn writes_a_file(redirect: Node, text: &str) -> bool {
+    let operator =
+        redirect.children(&mut redirect.walk()).find(|part| !part.is_named()).map_or("", |part| part.kind());
+    let is_stream = |to: String| to == "/dev/null" || (operator == ">&" && to.parse::<u8>().is_ok());
+    operator.contains('>')
+        && !field(redirect, "destination").first().is_none_or(|to| is_stream(word(*to, text)))
+}
+
+/// The grammar does not see backquotes in a here-document, which run unless its delimiter is quoted.
+fn expands(heredoc: &[Node], text: &str) -> bool {
+    let has = |kind: &str, signs: &[char]| {
+        heredoc.iter().any(|part| {
+            part.kind() == kind && text.get(part.byte_range()).is_some_and(|part| part.contains(signs))
+        })
+    };
+    !has("heredoc_start", &['\'', '"', '\\']) && has("heredoc_body", &['`', '$'])
 }
 
 /// The statement whose redirections are those of `command`, which may end a list or a pipeline.

@@ -1,16 +1,18 @@
-//! A run, told as it goes.
+//! A run or a landing, told as it goes.
 
-use crate::base::text::{clip, commas};
+use crate::base::text::{clip, commas, some};
 use crate::cli::output::{Progress, Tone};
 use crate::fleet::dispatch::News;
+use crate::fleet::land;
 use crate::hub::Hub;
+use crate::team::gov::Happening;
 use crate::team::{Event, Status, Step, Team};
 
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {
     match news {
         News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
         News::Standing(team) => progress.tally(&tally(team)),
-        News::Landing(landing) => super::land::narrate(progress, landing),
+        News::Landing(news) => landing(progress, news),
         News::Needs(needs) => {
             for need in needs {
                 progress.line(Tone::Bad, &format!("needs you: {}", need.question));
@@ -34,15 +36,20 @@ fn line(event: &Event) -> Option<(Tone, String)> {
                 .map(|finding| clip(&finding.finding, 200));
             return Some((
                 Tone::Notice,
-                format!("{task} was sent back by its review: {}", fault.unwrap_or_default()),
+                format!("{task} was sent back by {}: {}", review.by.handle, fault.unwrap_or_default()),
             ));
         }
-        Event::Step(Step::Landed { .. }) | Event::Dissolved { .. } => Tone::Good,
+        Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
+        Event::Gov(Happening::Opened(_)) => Tone::Strong,
+        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. }) | Event::Dissolved { .. } => {
+            Tone::Good
+        }
         Event::Step(Step::Halted { .. }) | Event::Moved { to: Status::Blocked | Status::Locked, .. } => {
             Tone::Bad
         }
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)
+        | Event::Gov(_)
         | Event::Paused { .. }
         | Event::CorrectionOpened { .. }
         | Event::Moved { to: Status::Deferred, .. } => Tone::Notice,
@@ -61,6 +68,7 @@ fn tally(team: &Team) -> String {
     let stages = [
         (Status::InProgress, "in progress"),
         (Status::InReview, "in review"),
+        (Status::InTest, "in test"),
         (Status::Passed, "to land"),
         (Status::Blocked, "blocked"),
         (Status::Locked, "locked"),
@@ -71,4 +79,20 @@ fn tally(team: &Team) -> String {
         .map(|(status, what)| format!("{} {what}", count(status)));
     let landed = team.work().filter(|task| task.status == Status::Complete).count();
     commas([format!("{landed} of {} landed", team.work().count())].into_iter().chain(busy))
+}
+
+/// Tells of the checks. What landed or was held is for the caller to tell.
+pub fn landing(progress: &Progress, news: land::Progress) {
+    match news {
+        land::Progress::Queued => progress.doing("waiting for another landing"),
+        land::Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
+        land::Progress::Retrying(why) => progress.line(Tone::Notice, &format!("{why}; trying it once more")),
+        land::Progress::Red(names) if names.len() > 1 => {
+            progress.line(Tone::Notice, &format!("red together, so bisecting: {}", some(&names, 8)))
+        }
+        land::Progress::Moved => {
+            progress.line(Tone::Notice, "the target moved, so that is built and checked again")
+        }
+        land::Progress::Red(_) | land::Progress::Landed(_) | land::Progress::Held(_) => progress.doing(""),
+    }
 }

@@ -1,0 +1,80 @@
+//! Starting and driving the dispatcher, as `fleet run` and `legion gov` both do.
+
+pub mod narration;
+
+use std::num::NonZeroUsize;
+
+use super::output::Tone;
+use super::{Context, Problem, args, environment};
+use crate::base::text::count;
+use crate::fleet::dispatch::{Dispatcher, Finish, News, Post, Until};
+use crate::hub::lock::Lock;
+use crate::mux::Mux;
+use crate::ops::run::{Charted, Wish};
+use crate::ship::launch::Dock;
+use crate::team::store::Teams;
+use crate::unit::Roster;
+
+#[derive(clap::Args)]
+pub struct Setting {
+    /// Where the ships run [default: the multiplexer that you are in, else tmux]
+    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Option<Mux>,
+    /// The most ships at work at once [default: one for each seat]
+    #[arg(long, value_name = "N")]
+    max: Option<NonZeroUsize>,
+    /// The branch to land on; a missing one is cut from the current one [default: the current branch]
+    #[arg(long, value_name = "BRANCH")]
+    into: Option<String>,
+    /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
+    #[arg(long, conflicts_with = "into")]
+    pr: bool,
+    /// Land tasks that have no check, marked as unverified
+    #[arg(long)]
+    no_check: bool,
+    /// Start a governed run only once the Council has confirmed its charter
+    #[arg(long)]
+    confirm: bool,
+}
+
+impl Setting {
+    pub fn wish(self, wish: Wish) -> Wish {
+        let Self { mux, max, into, pr, no_check, confirm } = self;
+        Wish { mux, max: max.map(usize::from), into, pull_request: pr, unchecked: no_check, confirm, ..wish }
+    }
+}
+
+/// Runs the preflight, and returns the right to dispatch.
+pub fn begin(cx: &Context, charted: &mut Charted) -> Result<Lock, Problem> {
+    let (progress, doing) = (cx.out.progress(), environment::command_line());
+    Ok(charted.begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)
+}
+
+pub fn drive(
+    cx: &Context,
+    charted: Charted,
+    alone: Lock,
+    until: Until,
+    stepwise: bool,
+) -> Result<Finish, Problem> {
+    let Charted { team, commission, yard, backstop, interrupt, .. } = charted;
+    let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
+    if !stepwise {
+        progress.line(
+            Tone::Strong,
+            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.target),
+        );
+    }
+    let tell = |news: News| narration::tell(&cx.hub, &progress, news);
+    let path = environment::variable("PATH").unwrap_or_default();
+    let post = Post { dock: Dock { legion: &legion, pane: cx.around.pane.as_ref() }, path, stepwise };
+    Ok(Dispatcher::new(
+        Teams::of(Roster::of(&cx.hub)),
+        &team,
+        (yard, backstop, alone),
+        post,
+        interrupt,
+        &tell,
+    )
+    .run(until)?)
+}

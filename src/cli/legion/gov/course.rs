@@ -1,0 +1,146 @@
+//! `legion gov start`, `dispatch`, `pause`, `resume`, `abort` and `budget`.
+
+use std::path::PathBuf;
+
+use super::read;
+use crate::cli::dispatching::{self, Setting};
+use crate::cli::legion::team::read_plan;
+use crate::cli::{Context, Outcome, Problem, args, views};
+use crate::decision::{Action, Scope};
+use crate::fleet::dispatch::{self, Until};
+use crate::ops::run::{self, Wish};
+use crate::ops::team::Desk;
+use crate::team::gov::{Order, Profile, Stage};
+use crate::team::store::Teams;
+use crate::team::{Command, Rule};
+
+const EXAMPLE: &str = "\
+A plan:
+
+  mission: Add rate limiting
+  governed: true
+  profile: api-security          # general | ml | product | api-security
+  limits: {reworks: 3, fix_cycles: 2, tokens: 5000000}
+  checks: [cargo test]
+  roles:
+    developer: {harness: claude, count: 2}
+    reviewer: {harness: codex}
+    tester: {harness: gemini}
+    inspector: {harness: claude}
+  tasks:
+    - {id: T1, title: Token bucket, touches: src/limit, criteria: [A burst gets 429]}
+    - {id: T2, title: Document it, depends_on: [T1]}
+
+`fleet run` takes the same plan, and dispatches every stage itself.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLE)]
+pub struct Start {
+    /// The plan file, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    plan: PathBuf,
+    /// The checklist for reviews and tests, in place of the plan's
+    #[arg(long, ignore_case = true, value_parser = args::word::<Profile>())]
+    profile: Option<Profile>,
+    /// A budget of model tokens, in place of the plan's
+    #[arg(long, visible_alias = "budget", value_name = "N")]
+    tokens: Option<usize>,
+    #[command(flatten)]
+    setting: Setting,
+}
+
+#[derive(clap::Args)]
+pub struct Budget {
+    /// The most model tokens
+    #[arg(long, value_name = "N")]
+    tokens: Option<u64>,
+    /// The most dispatches
+    #[arg(long, value_name = "N")]
+    dispatches: Option<u32>,
+}
+
+impl Start {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let (teams, mut plan) = (Teams::of(cx.open()?), read_plan(&self.plan)?);
+        let wanted = plan.governed.get_or_insert_default();
+        (wanted.profile, wanted.tokens) = (self.profile.or(wanted.profile), self.tokens.or(wanted.tokens));
+        let wish = self.setting.wish(Wish { plan: Some(plan), ..Wish::default() });
+        let mut charted = run::chart(teams.roster, &cx.around, wish, &cx.catch_interrupt()?)?;
+        drop(dispatching::begin(cx, &mut charted)?);
+        read::status(cx, &Desk::open(teams.roster, &cx.around, Some(charted.team.id().as_str()))?)
+    }
+}
+
+pub fn dispatch(cx: &Context, desk: &Desk, stage: Option<Stage>, wait: bool) -> Outcome {
+    let team = desk.read()?;
+    // A dispatcher that was killed after the end may have left ships to close.
+    if team.ended.is_none() || stage.is_some() {
+        desk.teams.meter(&team)?;
+        desk.run(Command::Gov(Order::Dispatch(stage)))?;
+    }
+    tend(cx, desk, if wait { Until::Stuck } else { Until::Ticked })?;
+    let team = desk.read()?;
+    let stopped = team
+        .escalation()
+        .filter(|_| team.run.as_ref().is_some_and(|run| !run.open))
+        .map(|why| Rule::Escalated.because(why));
+    let stopped = stopped.or_else(|| {
+        Some(Rule::TeamPaused.because(format!("{} is paused: {}", team.id(), team.paused.as_ref()?)))
+    });
+    match stopped.filter(|_| team.ended.is_none()) {
+        Some(refusal) => views::team::refused(cx, desk.ask(&team), read::summary(desk, &team)?, refusal),
+        None => read::status(cx, desk),
+    }
+}
+
+pub fn pause(cx: &Context, desk: &Desk, why: Option<String>) -> Outcome {
+    desk.run(Command::Gov(Order::Pause(why)))?;
+    read::status(cx, desk)
+}
+
+pub fn resume(cx: &Context, desk: &Desk, wait: bool) -> Outcome {
+    let team = desk.read()?;
+    desk.ask(&team).run()?;
+    if team.ended.is_none() && (team.escalation().is_none() || team.halted.is_some()) {
+        desk.run(Command::Resume)?;
+    }
+    dispatch(cx, desk, None, wait)
+}
+
+pub fn abort(cx: &Context, desk: &Desk, reason: String) -> Outcome {
+    let team = desk.read()?;
+    desk.ask(&team).run()?;
+    desk.teams.meter(&team)?;
+    desk.dissolve(Some(reason))?;
+    tend(cx, desk, Until::Stuck)?;
+    read::status(cx, desk)
+}
+
+impl Budget {
+    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+        let (Self { tokens, dispatches }, team) = (self, desk.read()?);
+        let terms = &desk.ask(&team).run()?.terms;
+        if terms.tokens.is_some_and(|most| tokens > Some(most)) || dispatches > Some(terms.dispatches) {
+            let revision = Some(format!("{}/{}", tokens.unwrap_or_default(), dispatches.unwrap_or_default()));
+            cx.authorize(Scope {
+                revision,
+                ..Scope::new(Action::Delegate, format!("a larger budget for {}", team.id()))
+            })?;
+        }
+        if tokens.is_some() || dispatches.is_some() {
+            desk.run(Command::Gov(Order::Budget { tokens, dispatches }))?;
+        }
+        read::status(cx, desk)
+    }
+}
+
+/// Sees to the ships of the open wave, unless a dispatcher is doing that already.
+fn tend(cx: &Context, desk: &Desk, until: Until) -> Result<(), Problem> {
+    if dispatch::is_running(desk.teams, &desk.id) {
+        return Ok(());
+    }
+    let wish = Wish { team: Some(desk.id.to_string()), ..Wish::default() };
+    let mut charted = run::chart(desk.teams.roster, &cx.around, wish, &cx.catch_interrupt()?)?;
+    let alone = dispatching::begin(cx, &mut charted)?;
+    dispatching::drive(cx, charted, alone, until, true).map(drop)
+}

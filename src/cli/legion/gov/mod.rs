@@ -1,0 +1,146 @@
+//! `legion gov`.
+
+mod course;
+mod interview;
+mod posture;
+mod read;
+mod ruling;
+
+use super::team::Which;
+use crate::cli::{Context, Outcome, Problem, args};
+use crate::ops::OpError;
+use crate::ops::team::Desk;
+use crate::team::Team;
+use crate::team::gov::Stage;
+use crate::team::store::Teams;
+
+#[derive(clap::Args)]
+pub struct Group {
+    #[command(flatten)]
+    which: Which,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+struct Named {
+    /// The run; the same as --team
+    #[arg(value_name = "RUN")]
+    name: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Form a governed run from a plan. Nothing is spawned until it is dispatched
+    Start(Box<course::Start>),
+    /// Open the wave that is due, or see to the one that is open
+    Dispatch {
+        /// The stage that you expect; any other is refused
+        #[arg(ignore_case = true, value_parser = args::word::<Stage>())]
+        stage: Option<Stage>,
+        /// Stay until the wave is over
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Show the stage, the dispatch plan, the tokens and the GT
+    Status(Named),
+    /// Draw the pipeline, the roster, the GT and its latest movements
+    Board(Named),
+    /// List the governed runs, the newest first
+    Runs {
+        /// How many; 0 is all
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: usize,
+    },
+    /// Print the final report, else the newest phase's, else the board
+    Report(Named),
+    /// Let the running stage finish, and then open no other
+    Pause {
+        #[command(flatten)]
+        named: Named,
+        /// Withdraw the pause
+        #[arg(long)]
+        cancel: bool,
+        /// Why
+        #[arg(long, value_name = "TEXT", default_value = "it was asked to pause")]
+        reason: String,
+    },
+    /// Go on after a pause or a crash, dispatching only what is missing
+    Resume {
+        #[command(flatten)]
+        named: Named,
+        /// Stay until the wave is over
+        #[arg(long)]
+        wait: bool,
+    },
+    /// Stop every ship at once, and end the run
+    Abort {
+        #[command(flatten)]
+        named: Named,
+        /// Why, for the report
+        #[arg(long, value_name = "TEXT", default_value = "it was aborted", value_parser = args::filled)]
+        reason: String,
+    },
+    /// Show the budget, or change it. Raising it is the Council's
+    Budget(course::Budget),
+    /// As the inspector: rule on a dispute, a contract or a fix
+    Rule(ruling::Rule),
+    /// Record the Council's ruling on what was escalated
+    Resolve(ruling::Resolve),
+    /// Put a round of questions to the Council, before a run
+    Ask(interview::Ask),
+    /// Answer the open round. An agent must quote what its user said
+    Answer(interview::Answer),
+    /// Show or change how much a unit may do with its own hands
+    Posture(posture::Change),
+}
+
+impl Group {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let desk = |name: Option<String>| open(cx, name.or(self.which.team.clone()));
+        match self.command {
+            Command::Start(start) => start.run(cx),
+            Command::Dispatch { stage, wait } => course::dispatch(cx, &desk(None)?, stage, wait),
+            Command::Status(named) => read::status(cx, &desk(named.name)?),
+            Command::Board(named) => read::board(cx, &desk(named.name)?),
+            Command::Runs { limit } => read::runs(cx, args::limit(limit)),
+            Command::Report(named) => read::report(cx, &desk(named.name)?),
+            Command::Pause { named, cancel, reason } => {
+                course::pause(cx, &desk(named.name)?, (!cancel).then_some(reason))
+            }
+            Command::Resume { named, wait } => course::resume(cx, &desk(named.name)?, wait),
+            Command::Abort { named, reason } => course::abort(cx, &desk(named.name)?, reason),
+            Command::Budget(budget) => budget.run(cx, &desk(None)?),
+            Command::Rule(rule) => rule.run(cx, &desk(None)?),
+            Command::Resolve(resolve) => resolve.run(cx, &desk(None)?),
+            Command::Ask(ask) => ask.run(cx),
+            Command::Answer(answer) => answer.run(cx),
+            Command::Posture(change) => change.run(cx),
+        }
+    }
+}
+
+/// The run that is meant. With none unfinished, that is the caller's latest here.
+fn open(cx: &Context, named: Option<String>) -> Result<Desk<'_>, Problem> {
+    let roster = cx.open()?;
+    let desk = Desk::open(roster, &cx.around, named.as_deref());
+    if let Err(OpError::NoTeam) = desk {
+        let (teams, here, by) = (
+            Teams::of(roster),
+            cx.repository().ok(),
+            roster.accountable_caller(&cx.around)?.require_party()?,
+        );
+        let is_meant = |team: &Team| {
+            if by.id.is_council() {
+                here.is_none() || team.charter.repository == here
+            } else {
+                team.includes(&by.id)
+            }
+        };
+        if let Some(latest) = teams.run_ids()?.filter_map(|id| teams.load(&id?).ok()?).find(is_meant) {
+            return Ok(Desk::open(roster, &cx.around, Some(latest.id().as_str()))?);
+        }
+    }
+    Ok(desk?)
+}

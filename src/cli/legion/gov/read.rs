@@ -1,0 +1,82 @@
+//! `legion gov status`, `board`, `runs` and `report`.
+
+use serde_json::json;
+
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem, views};
+use crate::hub::files;
+use crate::ops::team::Desk;
+use crate::team::Team;
+use crate::team::gov::stages;
+use crate::team::store::Teams;
+
+const REPORT_LINES: usize = 120;
+
+pub fn status(cx: &Context, desk: &Desk) -> Outcome {
+    let team = desk.read()?;
+    views::team::show(cx, &team, &desk.by, summary(desk, &team)?)
+}
+
+pub fn summary(desk: &Desk, team: &Team) -> Result<View, Problem> {
+    let ask = desk.ask(team);
+    let own = ask.overseer("the ledger").is_err().then(|| ask.seat()).flatten();
+    Ok(views::gov::status(desk.teams, team, ask.run()?, own.map(|seat| &seat.name)))
+}
+
+pub fn board(cx: &Context, desk: &Desk) -> Outcome {
+    let team = desk.oversee("the board")?;
+    let json = summary(desk, &team)?.json().clone();
+    let lines = views::gov::board(&team, desk.ask(&team).run()?, desk.teams.tokens(&team));
+    views::team::show(cx, &team, &desk.by, View::drawing(json, lines))
+}
+
+pub fn report(cx: &Context, desk: &Desk) -> Outcome {
+    let team = desk.oversee("the report")?;
+    let Some(file) = desk.teams.report(&team) else { return board(cx, desk) };
+    let (whole, path) = (files::read_text(&file)?.unwrap_or_default(), file.to_string_lossy());
+    let mut lines: Vec<String> = whole.lines().take(REPORT_LINES).map(str::to_owned).collect();
+    let cut = whole.lines().count() > REPORT_LINES;
+    if cut {
+        lines[REPORT_LINES - 1] = format!("… the rest is in {path}");
+    }
+    let text = lines.join("\n");
+    views::team::show(
+        cx,
+        &team,
+        &desk.by,
+        View::text(json!({"team": team.id(), "path": path, "cut": cut, "text": text}), text),
+    )
+}
+
+pub fn runs(cx: &Context, limit: usize) -> Outcome {
+    let teams = Teams::of(cx.open()?);
+    let ids = teams.run_ids()?;
+    let total = ids.len();
+    let row = |team: Team| {
+        let resumable = team.ended.is_none();
+        vec![
+            Cell::of(team.id()).tone(Tone::Strong),
+            views::gov::standing(&team),
+            Cell::of(resumable).tone(if resumable { Tone::Notice } else { Tone::Quiet }),
+            Cell::of(stages::current_phase(&team)),
+            Cell::of(team.run.as_ref().and_then(|run| run.stage())),
+            Cell::time(team.charter.formed_at),
+            Cell::of(&team.charter.mission),
+        ]
+    };
+    let rows: Vec<_> = ids.filter_map(|id| cx.hub.tolerate(teams.load(&id?))?).take(limit).map(row).collect();
+    let columns = [("id", 0), ("status", 0), ("resumable", 0), ("phase", 3), ("stage", 2), ("started", 4)]
+        .map(|(name, rank)| Column::new(name).expendable(rank));
+    let more = rows.len() == limit && total > limit;
+    let summary = format!("{} runs", rows.len());
+    cx.show(View::list(List {
+        name: "runs",
+        columns: columns.into_iter().chain([Column::new("mission").elastic()]).collect(),
+        rows,
+        summary,
+    }))?;
+    if more {
+        cx.out.hint(format!("there are {total}: legion gov runs --limit 0"));
+    }
+    Ok(())
+}

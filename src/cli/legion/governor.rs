@@ -1,0 +1,188 @@
+//! `legion governor`.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use crate::base::text::{clip, count, without_bom};
+use crate::cli::output::{Cell, Column, List, Tone, View, object};
+use crate::cli::views::message::with;
+use crate::cli::{Context, Outcome, args};
+use crate::governor::lessons::{Lesson, Lessons};
+use crate::governor::{Governor, Intervention, State, Step};
+use crate::hook::oversight;
+use crate::hub::settings::Settings;
+use crate::unit::{Roster, Unit, authority};
+
+/// As for a hook's payload.
+const MAX_LINE: u64 = 16 << 20;
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Show an agent's stall, score, checks and latest interventions
+    Status(Whose),
+    /// Forget all that. A spawned unit cannot reset itself
+    Reset(Whose),
+    /// List what has had to be escalated in this project
+    Lessons,
+    /// Give the cause of a failure that three edits did not move, and so be able to go on
+    Diagnose {
+        /// The root cause, in one sentence
+        #[arg(long, value_name = "SENTENCE", allow_hyphen_values = true, value_parser = args::filled)]
+        cause: String,
+        /// What you will do differently
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
+        approach: String,
+    },
+    /// Say what the governor would have done in a recorded run
+    #[command(
+        after_help = r#"Each line is a step: {"kind": "shell|edit|read|other", "tool": "Bash", "args": {"command": "ls"}, "path": null, "result": "…", "exit": 0}"#
+    )]
+    Replay {
+        /// JSON lines, or - for standard input
+        file: PathBuf,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Whose {
+    /// The unit [default: you]
+    #[arg(value_name = "REF")]
+    name: Option<String>,
+}
+
+impl Command {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        let unit = match self {
+            Self::Lessons => return lessons(cx),
+            Self::Replay { file } => return replay(cx, &file),
+            Self::Status(whose) => cx.subject(roster, whose.name.as_deref(), None)?,
+            Self::Reset(whose) => {
+                let (caller, unit) = (
+                    roster.accountable_caller(&cx.around)?,
+                    cx.subject(roster, whose.name.as_deref(), Some("reset the governor of"))?,
+                );
+                if caller.unit().is_some_and(|own| own.id == unit.id) {
+                    authority::require_unspawned(&caller, "reset its own governor")?;
+                }
+                let content = oversight::content(&unit);
+                Governor::of(roster, &unit.id).update(|state| {
+                    *state = State::default();
+                    state.begin(content);
+                })?;
+                unit
+            }
+            Self::Diagnose { cause, approach } => {
+                let (unit, diagnosis) = (
+                    cx.subject(roster, None, None)?,
+                    format!("Cause: {}\nApproach: {}", clip(&cause, 300), clip(&approach, 500)),
+                );
+                let (file, stall) =
+                    Governor::of(roster, &unit.id).update(|state| state.diagnose(&diagnosis))?;
+                if let Some(pattern) =
+                    file.as_deref().map(|file| oversight::subject(&unit, file)).or(stall.as_deref())
+                {
+                    Lessons::of(&cx.hub, oversight::project(&unit)).explain(pattern, &diagnosis)?;
+                }
+                unit
+            }
+        };
+        status(cx, roster, &unit)
+    }
+}
+
+fn status(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
+    let state = Governor::of(roster, &unit.id).peek();
+    let checks = state.verification(oversight::content(unit));
+    let fields = vec![
+        ("unit", Cell::of(&unit.handle).tone(Tone::Strong)),
+        ("mode", Cell::of(oversight::mode(roster, unit, &Settings::load(&cx.hub, unit.repository())?))),
+        ("steps", Cell::of(state.steps)),
+        ("stall", Cell::of(state.stall)),
+        ("score", Cell::of(state.score())),
+        ("continuations", Cell::of(state.continued)),
+        (
+            "checks",
+            Cell::of(checks.iter().map(|(name, standing)| format!("{name}: {standing}")).collect::<Vec<_>>()),
+        ),
+        ("owesDiagnosis", Cell::of(&state.owes).tone(Tone::Bad)),
+        ("diagnosis", Cell::prose(&state.diagnosis)),
+    ];
+    let json = with(
+        object(&fields),
+        "checks",
+        checks.iter().map(|(name, standing)| json!({"check": name, "status": standing})).collect::<Value>(),
+    );
+    let view = View::record(fields).without_empty().with_json(with(json, "interventions", json!(state.log)));
+    cx.show(state.log.iter().map(Intervention::line).fold(view, View::with_summary))
+}
+
+fn lessons(cx: &Context) -> Outcome {
+    let all = Lessons::of(&cx.hub, &cx.repository().unwrap_or_else(|_| cx.around.cwd.clone())).all();
+    let row = |each: &Lesson| {
+        vec![
+            Cell::time(each.at),
+            Cell::of(each.times),
+            Cell::of(each.rule),
+            Cell::of(&each.seen),
+            Cell::of(&each.diagnosis),
+        ]
+    };
+    let columns = vec![
+        Column::new("at").expendable(2),
+        Column::new("times"),
+        Column::new("rule").expendable(3),
+        Column::new("seen").elastic(),
+        Column::new("diagnosis").elastic().expendable(1),
+    ];
+    cx.show(View::rows(
+        List {
+            name: "lessons",
+            columns,
+            rows: all.iter().map(row).collect(),
+            summary: format!("{} lessons", all.len()),
+        },
+        json!(all),
+    ))
+}
+
+fn replay(cx: &Context, file: &Path) -> Outcome {
+    let (mut source, mut state, mut said) =
+        (BufReader::new(args::open(file, "log")?), State::default(), Vec::new());
+    for number in 1.. {
+        let mut line = Vec::new();
+        let mut read = || {
+            let length = source.by_ref().take(MAX_LINE).read_until(b'\n', &mut line)?;
+            if length as u64 == MAX_LINE { source.skip_until(b'\n').and(Ok(length)) } else { Ok(length) }
+        };
+        if read().map_err(|error| args::unreadable(file, "log", &error))? == 0 {
+            break;
+        }
+        let line = String::from_utf8_lossy(&line);
+        match serde_json::from_str::<Step>(without_bom(&line)) {
+            _ if without_bom(&line).trim().is_empty() => {}
+            Ok(step) => {
+                state.observe(&step.read(&[]), || None);
+                said.extend(state.judge());
+            }
+            Err(cause) => cx.out.warn(format!(
+                "{}: line {number} is no step: {}",
+                file.display(),
+                clip(&cause.to_string().replace("line 1 ", ""), 200)
+            )),
+        }
+    }
+    let row = |each: &Intervention| {
+        vec![Cell::of(each.step), Cell::of(each.action), Cell::of(each.rule), Cell::of(&each.seen)]
+    };
+    let columns =
+        vec![Column::new("step"), Column::new("action"), Column::new("rule"), Column::new("seen").elastic()];
+    let summary = format!("{} in {}", count(said.len(), "intervention"), count(state.steps as usize, "step"));
+    cx.show(View::rows(
+        List { name: "interventions", columns, rows: said.iter().map(row).collect(), summary },
+        json!({"steps": state.steps, "interventions": said}),
+    ))
+}

@@ -1,0 +1,143 @@
+//! Telling that a command is a test, a build, a lint or a type check.
+
+use std::path::Path;
+
+use crate::base::shell::{Call, Script};
+
+/// Words that run the command which follows them.
+const RUNNERS: [&[&str]; 9] = [
+    &["npx"],
+    &["bunx"],
+    &["uvx"],
+    &["uv", "run"],
+    &["poetry", "run"],
+    &["pipenv", "run"],
+    &["pnpm", "exec"],
+    &["bundle", "exec"],
+    &["coverage", "run"],
+];
+
+const CHECKERS: [&str; 19] = [
+    "pytest",
+    "py.test",
+    "unittest",
+    "tox",
+    "nox",
+    "mypy",
+    "pyright",
+    "flake8",
+    "pylint",
+    "runtests.py",
+    "jest",
+    "vitest",
+    "mocha",
+    "tsc",
+    "eslint",
+    "golangci-lint",
+    "staticcheck",
+    "ctest",
+    "rspec",
+];
+
+/// Programs that check when one of their arguments is one of these words, alone or with a suffix as in
+/// `test:unit`.
+const VERBS: [(&[&str], &[&str]); 9] = [
+    (&["cargo"], &["test", "nextest", "check", "clippy", "build"]),
+    (&["go"], &["test", "build", "vet"]),
+    (
+        &["npm", "pnpm", "yarn", "bun", "deno"],
+        &["test", "t", "lint", "build", "check", "typecheck", "type-check", "jest", "vitest", "tsc"],
+    ),
+    (&["mvn", "mvnw"], &["test", "verify", "package", "compile", "install"]),
+    (&["gradle", "gradlew", "sbt", "dotnet", "bazel"], &["test", "check", "build", "compile"]),
+    (&["make", "gmake", "just"], &["test", "tests", "check", "lint", "build", "all", "ci"]),
+    (&["ruff", "biome"], &["check"]),
+    (&["manage.py", "playwright"], &["test"]),
+    (&["node"], &["--test"]),
+];
+
+const NOT_A_RUN: [&str; 9] =
+    ["--help", "--version", "--collect-only", "--list", "--dry-run", "--watch", "add", "new", "uninstall"];
+
+/// A file at the top of a project, and the check that it suggests.
+const MANIFESTS: [(&str, &str); 10] = [
+    ("Cargo.toml", "cargo test"),
+    ("go.mod", "go test ./..."),
+    ("package.json", "npm test"),
+    ("pyproject.toml", "pytest"),
+    ("pytest.ini", "pytest"),
+    ("setup.py", "pytest"),
+    ("pom.xml", "mvn test"),
+    ("build.gradle", "gradle test"),
+    ("build.gradle.kts", "gradle test"),
+    ("Makefile", "make"),
+];
+
+/// What our own commands that run the registered checks are called.
+const REGISTERED: &str = "legion verify";
+
+/// The checks that `command` runs, and for each whether an exit code of 0 means that it passed.
+pub fn run_by(command: &str, script: &Script, registered: &[String]) -> Vec<(String, bool)> {
+    let named = |call: &Call| {
+        let own = registered.iter().find(|check| {
+            command.contains(check.trim()) && last_program(check) == Some(call.program.as_str())
+        });
+        let words: Vec<&str> = [&call.program].into_iter().chain(&call.args).map(String::as_str).collect();
+        let name = match call.of_ours().as_deref() {
+            Some(["verify", rest @ ..]) if rest.contains(&"--") => {
+                let inner = rest
+                    .iter()
+                    .skip_while(|word| **word != "--")
+                    .skip(1)
+                    .copied()
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                run_by(&inner, &Script::read(&inner), registered).pop().filter(|(_, decisive)| *decisive)?.0
+            }
+            Some(["verify", ..] | ["task", "submit", ..]) => REGISTERED.to_owned(),
+            _ => known(&words).or(own.cloned())?,
+        };
+        Some((name, call.decisive))
+    };
+    script.calls.iter().filter_map(named).collect()
+}
+
+/// Whether passing this check settles every other.
+pub fn is_whole(name: &str) -> bool {
+    name == REGISTERED
+}
+
+/// The check that the files at the top of `project` suggest.
+pub fn usual(project: &Path) -> Option<&'static str> {
+    MANIFESTS.iter().find(|(file, _)| project.join(file).exists()).map(|(_, check)| *check)
+}
+
+/// Its program and verb, so that a narrower or a wider run is the same check.
+fn known(words: &[&str]) -> Option<String> {
+    if let Some(rest) = RUNNERS.iter().find_map(|runner| words.strip_prefix(*runner)) {
+        return known(&rest[rest.iter().position(|word| !word.starts_with('-'))?..]);
+    }
+    let (program, args) =
+        words.split_first().filter(|_| !words.iter().any(|word| NOT_A_RUN.contains(word)))?;
+    let program = program.rsplit('/').next()?;
+    if program.starts_with("python") {
+        return known(args.strip_prefix(&["-m"]).unwrap_or(args));
+    }
+    let bare_make =
+        program == "make" && args.iter().all(|arg| arg.starts_with("-j") || arg.parse::<u32>().is_ok());
+    if CHECKERS.contains(&program) || bare_make {
+        return Some(program.to_owned());
+    }
+    let (_, verbs) = VERBS.iter().find(|(programs, _)| programs.contains(&program))?;
+    // For the JavaScript tools that is fetching packages, whatever they are called.
+    let args = args
+        .iter()
+        .take_while(|arg| **arg != "--" && (verbs.contains(arg) || !["install", "i"].contains(arg)));
+    let verb = args.flat_map(|arg| arg.split(':')).find(|part| verbs.contains(part))?;
+    Some(format!("{program} {verb}"))
+}
+
+fn last_program(check: &str) -> Option<&str> {
+    let mut words = check.rsplit(['&', ';']).next()?.split_whitespace();
+    words.find(|word| !word.contains('='))?.rsplit('/').next()
+}

@@ -1,0 +1,69 @@
+//! The governor: it stops agents that are stuck, and finishes that were never checked, with no model.
+//!
+//! A tool call, live or replayed, is a [`Step`]. That is reduced to a [`step::Reading`], which the pure
+//! [`State`] takes in and may answer with an [`Intervention`]. Only the [`Governor`] and the [`lessons`]
+//! touch files.
+
+pub mod checks;
+mod completion;
+mod engine;
+pub mod lessons;
+mod noise;
+mod step;
+mod store;
+mod strikes;
+
+pub use engine::State;
+use serde::{Deserialize, Serialize};
+pub use step::{Kind, Step};
+pub use store::Governor;
+
+use crate::base::name::words;
+
+words! {
+    /// How firmly an agent is answered. Below the first, it simply continues.
+    Action { Remind = "remind", Warn = "warn", Escalate = "escalate", Stop = "stop" }
+}
+
+words! {
+    /// What was seen.
+    Sign {
+        Repeat = "repeat",
+        Cycle = "cycle",
+        Score = "score",
+        ThreeStrikes = "three-strikes",
+        FiveStrikes = "five-strikes",
+        Context = "context",
+        Unverified = "unverified",
+        FailingCheck = "failing-check",
+        Unsubmitted = "unsubmitted",
+    }
+}
+
+words! {
+    /// Whether the governor only keeps its log, also speaks, or also denies.
+    Mode { Observe = "observe", Steer = "steer", Enforce = "enforce" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Intervention {
+    /// Counted from 1.
+    pub step: u64,
+    pub action: Action,
+    pub rule: Sign,
+    pub seen: String,
+    pub instead: String,
+}
+
+impl Intervention {
+    pub fn text(&self) -> String {
+        format!("[legion] Governor ({}): {}.\n{}\n", self.action, self.seen, self.instead)
+    }
+
+    pub fn line(&self) -> String {
+        format!("step {}, {}: {}", self.step, self.action, self.seen)
+    }
+}
+
+#[cfg(test)]
+mod tests;

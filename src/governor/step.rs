@@ -1,0 +1,103 @@
+//! One tool call, in the form that live events and replayed logs share, and what is read from it.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{checks, noise};
+use crate::base::name::words;
+use crate::base::shell::{Call, Script};
+use crate::base::text::clip;
+
+/// Arguments that say something about a call and do not change it.
+const REMARKS: [&str; 7] =
+    ["description", "explanation", "instruction", "justification", "thought", "timeout", "timeout_ms"];
+
+/// The tools with which an agent waits for something in the background.
+const POLLS: [&str; 5] = ["BashOutput", "TaskOutput", "Monitor", "wait", "read_background_output"];
+
+words! {
+    /// What sort of tool it is.
+    Kind { Shell = "shell", Edit = "edit", Read = "read", Other = "other" }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Step {
+    pub kind: Kind,
+    pub tool: String,
+    #[serde(default)]
+    pub args: Value,
+    pub path: Option<String>,
+    #[serde(default)]
+    pub result: Value,
+    pub exit: Option<i32>,
+}
+
+/// All that the engine needs of a step.
+pub struct Reading {
+    pub(super) call: u64,
+    pub(super) result: u64,
+    /// It is waiting for mail or for a job, which is neither progress nor a stall.
+    pub(super) waits: bool,
+    pub(super) edits: bool,
+    pub(super) file: Option<String>,
+    /// Each check that it runs, and whether an exit code of 0 would mean that that passed.
+    pub(super) checks: Vec<(String, bool)>,
+    pub(super) exit: Option<i32>,
+    /// How it failed, wherever in a file that was.
+    pub(super) failure: u64,
+    pub(super) label: String,
+}
+
+impl Step {
+    pub fn read(&self, registered: &[String]) -> Reading {
+        let command =
+            self.args["command"].as_str().or(self.args.as_str()).filter(|_| self.kind == Kind::Shell);
+        let script = command.map(Script::read).unwrap_or_default();
+        let checks = checks::run_by(command.unwrap_or_default(), &script, registered);
+        let other = (!self.result.is_string()).then(|| self.result.to_string());
+        let result = self.result.as_str().or(other.as_deref()).unwrap_or_default();
+        let mut args = self.args.clone();
+        args.as_object_mut()
+            .into_iter()
+            .for_each(|args| args.retain(|key, _| !REMARKS.contains(&key.as_str())));
+        args.sort_all_objects();
+        let only_waits = |call: &Call| is_a_wait(call) || call.only_reads();
+        Reading {
+            call: noise::of((&self.tool, args.to_string(), &self.path)),
+            result: noise::hash(result, false),
+            waits: POLLS.contains(&self.tool.as_str())
+                || (script.calls.iter().any(is_a_wait) && script.calls.iter().all(only_waits)),
+            edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
+            file: self.path.as_deref().filter(|_| self.kind == Kind::Edit).map(|path| clip(path, 300)),
+            failure: if checks.is_empty() { 0 } else { noise::hash(result, true) },
+            checks,
+            exit: self.exit,
+            label: match command {
+                Some(command) => format!("`{}`", clip(command, 80)),
+                None => clip(&format!("{} {}", self.tool, self.path.as_deref().unwrap_or_default()), 120),
+            },
+        }
+    }
+}
+
+impl Reading {
+    pub fn is_a_check(&self) -> bool {
+        !self.checks.is_empty()
+    }
+
+    /// For a harness that gives the exit code apart, and at a cost.
+    pub fn exited(self, exit: Option<i32>) -> Self {
+        Self { exit, ..self }
+    }
+}
+
+fn is_a_wait(call: &Call) -> bool {
+    let ours = call.of_ours().unwrap_or_default();
+    ["sleep", "wait"].contains(&call.program.as_str())
+        || matches!(
+            ours[..],
+            ["mail", "await" | "inbox" | "watch", ..]
+                | ["inbox" | "missions" | "needs", ..]
+                | ["gov", "dispatch" | "status", ..]
+        )
+}

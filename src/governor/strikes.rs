@@ -1,0 +1,67 @@
+//! How one check stands, and how many edits have failed to move it.
+
+use serde::{Deserialize, Serialize};
+
+/// How many files are followed for one check.
+const FILES: usize = 8;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    /// What the worktree held when it last ran, if that could be told.
+    pub(super) content: Option<u64>,
+    pub(super) failing: Option<Failing>,
+    /// The files edited since. Any number of edits between two runs are one attempt.
+    pub(super) edited: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Failing {
+    way: u64,
+    /// How often it has failed that way, each time after an edit but perhaps the first.
+    runs: u32,
+    attempts: Vec<(String, u32)>,
+    /// The strike that was last spoken of.
+    pub(super) told: u32,
+}
+
+impl Check {
+    pub(super) fn note_edit(&mut self, file: &str) {
+        if self.edited.iter().any(|known| known == file) || self.edited.len() >= FILES {
+            return;
+        }
+        self.edited.push(file.to_owned());
+        if let Some(Failing { attempts, .. }) = &mut self.failing {
+            match attempts.iter().position(|(known, _)| known == file) {
+                Some(at) => attempts[at].1 += 1,
+                None => attempts.extend((attempts.len() < FILES).then(|| (file.to_owned(), 1))),
+            }
+        }
+    }
+
+    /// `failure` is the way in which it failed, if it did.
+    pub(super) fn note_run(&mut self, failure: Option<u64>) {
+        let edited = std::mem::take(&mut self.edited);
+        match (&mut self.failing, failure) {
+            (Some(failing), Some(way)) if failing.way == way => failing.runs += u32::from(!edited.is_empty()),
+            (failing, way) => {
+                *failing = way.map(|way| Failing {
+                    way,
+                    runs: 1,
+                    attempts: edited.into_iter().map(|file| (file, 1)).collect(),
+                    told: 0,
+                });
+            }
+        }
+    }
+
+    /// The file with the most strikes. Each takes both an edit to it and the same failure.
+    pub(super) fn strikes(&self) -> Option<(&str, u32)> {
+        let failing = self.failing.as_ref()?;
+        failing
+            .attempts
+            .iter()
+            .map(|(file, edits)| (file.as_str(), failing.runs.min(*edits)))
+            .max_by_key(|(_, strikes)| *strikes)
+    }
+}

@@ -1,0 +1,275 @@
+//! The governor on live events: translating them into its steps, and acting on what it says.
+
+use std::path::Path;
+
+use super::Origin;
+use crate::base::time::Time;
+use crate::git::Checkout;
+use crate::governor::lessons::Lessons;
+use crate::governor::{Action, Governor, Intervention, Kind, Mode, Sign, State, Step, checks};
+use crate::harness::{Event, Moment, Tool, transcript};
+use crate::hub::settings::{Settings, keys};
+use crate::mail::{Draft, Label, MailError, outbox};
+use crate::team::store::Teams;
+use crate::team::{Spell, Status, Team};
+use crate::unit::{Party, Roster, Unit};
+
+/// The transcript and the team are looked at once in this many steps, so that the rest stay cheap.
+const SURVEY: u64 = 10;
+
+/// The context of a model whose harness does not say.
+const USUAL_WINDOW: u64 = 200_000;
+
+pub struct Oversight<'a> {
+    roster: Roster<'a>,
+    unit: &'a Unit,
+    origin: &'a Origin,
+    event: &'a Event,
+}
+
+/// Unless it is set: `steer` for spawned units and team members, and `observe` for the rest.
+pub fn mode(roster: Roster, unit: &Unit, settings: &Settings) -> Mode {
+    let is_member = || {
+        Teams::of(roster)
+            .unfinished(&[&unit.id])
+            .is_ok_and(|teams| teams.iter().any(|team| team.seat_of(&unit.id).is_some()))
+    };
+    settings
+        .word(&keys::GOVERNOR_MODE)
+        .unwrap_or_else(|| if unit.spawned.is_some() || is_member() { Mode::Steer } else { Mode::Observe })
+}
+
+/// The fingerprint of the files where `unit` works.
+pub fn content(unit: &Unit) -> Option<u64> {
+    Checkout::find(&unit.cwd)?.fingerprint()
+}
+
+/// The project whose lessons are `unit`'s.
+pub fn project(unit: &Unit) -> &Path {
+    unit.repository().unwrap_or(&unit.cwd)
+}
+
+impl<'a> Oversight<'a> {
+    pub fn new(roster: Roster<'a>, unit: &'a Unit, origin: &'a Origin, event: &'a Event) -> Option<Self> {
+        (!origin.mail_only).then_some(Self { roster, unit, origin, event })
+    }
+
+    /// Takes in the event, and returns what the agent should be told of it. A failure is silence.
+    pub fn advice(&self, from_a_person: bool) -> Option<String> {
+        match &self.event.moment {
+            Moment::Start { mid_turn: false, .. } => self.begin(),
+            // Not every harness has a start event that reaches us.
+            Moment::Prompt if self.governor().peek() == State::default() => self.begin(),
+            Moment::Prompt if from_a_person => self.governor().update(State::start_over).ok().and(None),
+            Moment::AfterTool(tool) => self.after(tool),
+            Moment::Stop { .. } => self.stop(),
+            _ => None,
+        }
+    }
+
+    /// Why the call that is about to be made is denied, in `enforce`.
+    pub fn objection(&self, tool: &Tool) -> Option<String> {
+        let state = Some(self.governor().peek()).filter(|state| state.stall > 1 || state.owes.is_some())?;
+        let why = state.objection(&self.step(tool)?.read(&state.registered))?;
+        (mode(self.roster, self.unit, &self.settings()) == Mode::Enforce).then_some(why)
+    }
+
+    /// Counts a denial, whoever made it, and returns anything more that should be said with it.
+    pub fn refused(&self) -> Option<String> {
+        let judge = |state: &mut State| {
+            state.note_refusal();
+            self.act(state.judge()?, state)
+        };
+        self.governor().update(judge).ok()?
+    }
+
+    /// What a fresh context is told, besides who it is.
+    pub fn card(&self) -> Option<String> {
+        let (state, settings) = (self.governor().peek(), self.settings());
+        (mode(self.roster, self.unit, &settings) != Mode::Observe).then_some(())?;
+        let standing = state
+            .log
+            .back()
+            .filter(|_| settings.lookup(&keys::CHANNEL).0 == "system")
+            .map(Intervention::text);
+        let content = if state.checks.is_empty() { None } else { content(self.unit) };
+        Some(state.snapshot(content).into_iter().chain(standing).collect())
+    }
+
+    fn begin(&self) -> Option<String> {
+        let (content, registered) = (content(self.unit), self.registered(&self.teams()));
+        let begin = |state: &mut State| {
+            state.begin(content);
+            state.registered = registered;
+        };
+        self.governor().update(begin).ok().and(None)
+    }
+
+    fn after(&self, tool: &Tool) -> Option<String> {
+        let (step, harness) = (self.step(tool)?, self.origin.harness);
+        let take = |state: &mut State| {
+            if harness.traits().repeats_hooks
+                && self.event.call.as_ref().is_some_and(|id| state.is_duplicate(id))
+            {
+                return None;
+            }
+            let mut reading = step.read(&state.registered);
+            if reading.is_a_check() {
+                reading = reading.exited(harness.dialect().exit_code(self.event));
+            }
+            state.observe(&reading, || content(self.unit));
+            state.recurs = state
+                .pattern
+                .as_ref()
+                .is_some_and(|pattern| state.stall > 1 && self.lessons().find(pattern).is_some());
+            let judged = state.judge();
+            let surveyed =
+                (judged.is_none() && state.steps % SURVEY == 1).then(|| self.survey(state)).flatten();
+            self.act(judged.or(surveyed)?, state)
+        };
+        self.governor().update(take).ok()?
+    }
+
+    fn stop(&self) -> Option<String> {
+        let (teams, content) = (self.teams(), content(self.unit));
+        let steers = mode(self.roster, self.unit, &self.settings()) != Mode::Observe;
+        let unsubmitted = teams.iter().filter(|team| team.paused.is_none()).find_map(|team| {
+            let task = team.task_of(&self.unit.id).filter(|task| team.is_open_for(task, task.duty()))?;
+            let owed = team
+                .posting_of(&self.unit.id)
+                .map_or(task.status == Status::InProgress, |(_, posting)| posting.spell == Spell::Running);
+            Some(task.duty().filter(|_| owed)?.command(task.id()))
+        });
+        let (registered, usual) = (
+            self.registered(&teams),
+            self.unit.worktree.as_ref().and_then(|worktree| checks::usual(&worktree.root)),
+        );
+        let judge = |state: &mut State| {
+            state.registered = registered;
+            state.on_stop(content, usual, unsubmitted.as_deref())
+        };
+        Some(self.governor().update(judge).ok()?.filter(|_| steers)?.text())
+    }
+
+    /// Looks at what is too dear to look at on every step.
+    fn survey(&self, state: &mut State) -> Option<Intervention> {
+        let percent = |used: u64, all: u64| {
+            u8::try_from(used.saturating_mul(100) / all.max(1)).unwrap_or(u8::MAX).min(100)
+        };
+        let (teams, dialect) = (self.teams(), self.origin.harness.dialect());
+        state.registered = self.registered(&teams);
+        let usage = self
+            .event
+            .transcript
+            .as_ref()
+            .and_then(|file| transcript::latest(file, "tokens", |line| dialect.usage(line)));
+        let context = usage
+            .map(|usage| percent(usage.tokens, self.event.window.or(usage.window).unwrap_or(USUAL_WINDOW)));
+        let budget = teams
+            .iter()
+            .find_map(|team| team.run.as_ref().and_then(|run| Some(percent(run.tokens?, run.terms.tokens?))));
+        state.note_pressure(context.unwrap_or(0), budget.unwrap_or(0))
+    }
+
+    /// Does what `intervention` calls for, and words it.
+    fn act(&self, intervention: Intervention, state: &mut State) -> Option<String> {
+        let settings = self.settings();
+        if mode(self.roster, self.unit, &settings) == Mode::Observe {
+            state.owes = None;
+            return None;
+        }
+        let struck = matches!(intervention.rule, Sign::ThreeStrikes | Sign::FiveStrikes);
+        let pattern = if struck {
+            state.owes.as_deref().map(|file| subject(self.unit, file))
+        } else {
+            state.pattern.as_deref()
+        };
+        let lesson = pattern.and_then(|pattern| self.lessons().find(pattern));
+        if intervention.action >= Action::Escalate {
+            self.roster.hub.tolerate(self.escalate(&intervention));
+            pattern
+                .filter(|_| intervention.action == Action::Escalate)
+                .map(|pattern| self.lessons().learn(pattern, &intervention));
+        }
+        if intervention.action == Action::Stop {
+            state.stopped = Some((Time::now(), intervention.seen.clone()));
+        }
+        let history = state.log.iter().rev().skip(1).take(settings.number(&keys::HISTORY) as usize);
+        let parts = [intervention.text()]
+            .into_iter()
+            .chain(lesson.map(|lesson| lesson.text()))
+            .chain(history.map(|each| format!("Earlier, {}\n", each.line())));
+        (Some(intervention.action) >= settings.word(&keys::MIN_ACTION)).then(|| parts.collect())
+    }
+
+    /// Mails the lead, else the spawner. A fifth strike is for the Council, and asks for an answer.
+    fn escalate(&self, intervention: &Intervention) -> Result<(), MailError> {
+        let lead =
+            self.teams().into_iter().map(|team| team.charter.lead).find(|lead| lead.id != self.unit.id);
+        let spawner = || Some(self.roster.get(&self.unit.spawned.as_ref()?.by).ok()??.party());
+        let asks = intervention.rule == Sign::FiveStrikes;
+        let to = lead.or_else(spawner).filter(|_| !asks).unwrap_or_else(Party::council);
+        let handle = &self.unit.handle;
+        let draft = Draft {
+            subject: Some(format!("{handle} is stuck: {}", crate::base::text::clip(&intervention.seen, 120))),
+            body: format!(
+                "The governor of {handle}, at {}\nSee: legion unit read {handle}; legion governor status {handle}",
+                intervention.line()
+            ),
+            kind: Label::like(&format!("governor_{}", intervention.action)),
+            requires_action: asks,
+            ..Draft::default()
+        };
+        outbox::store(self.roster.hub, &draft.seal(self.unit.party(), vec![to])?)?;
+        Ok(())
+    }
+
+    fn step(&self, tool: &Tool) -> Option<Step> {
+        let used = self.event.used.as_ref()?;
+        let (kind, path) = match tool {
+            Tool::Shell(_) => (Kind::Shell, None),
+            Tool::Edit(paths) => (Kind::Edit, paths.first().cloned()),
+            Tool::Other(_) => (Kind::Other, None),
+        };
+        Some(Step {
+            kind,
+            tool: used.name.clone(),
+            args: used.args.clone(),
+            path,
+            result: used.result.as_str().into(),
+            exit: used.exit,
+        })
+    }
+
+    fn registered(&self, teams: &[Team]) -> Vec<String> {
+        let of_team = |team: &Team| {
+            team.task_of(&self.unit.id)
+                .map_or(team.charter.checks.clone(), |task| team.checks(task).cloned().collect())
+        };
+        let checks = teams.first().map_or_else(|| self.settings().list(&keys::CHECKS), of_team);
+        checks.into_iter().filter(|check| check.len() <= 200).take(16).collect()
+    }
+
+    fn teams(&self) -> Vec<Team> {
+        Teams::of(self.roster).unfinished(&[&self.unit.id]).unwrap_or_default()
+    }
+
+    /// The primary checkout's, which the agent's own edits do not reach.
+    fn settings(&self) -> Settings {
+        Settings::load(self.roster.hub, self.unit.repository()).unwrap_or_default()
+    }
+
+    fn governor(&self) -> Governor {
+        Governor::of(self.roster, &self.unit.id)
+    }
+
+    fn lessons(&self) -> Lessons<'a> {
+        Lessons::of(self.roster.hub, project(self.unit))
+    }
+}
+
+/// A file as a lesson names it: the same from every worktree.
+pub fn subject<'f>(unit: &Unit, file: &'f str) -> &'f str {
+    let root = unit.worktree.as_ref().map_or(&unit.cwd, |worktree| &worktree.root);
+    Path::new(file).strip_prefix(root).ok().and_then(Path::to_str).unwrap_or(file)
+}

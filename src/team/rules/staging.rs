@@ -1,0 +1,212 @@
+//! The rules of a governed run's course: its limits, its phases, and opening and closing its waves.
+
+use std::collections::HashMap;
+
+use super::{Ask, Decision, inspection};
+use crate::base::name::Word;
+use crate::base::text::count;
+use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
+use crate::team::{Assignee, Duty, Event, Refusal, Role, Rule, Seat, Task, TaskSpec, Team};
+use crate::unit::Party;
+
+pub(super) fn order(ask: Ask, order: &Order) -> Decision {
+    let (team, run) = (ask.team, ask.run()?);
+    let happens = |happening| Ok(vec![Event::Gov(happening)]);
+    match order {
+        Order::Dispatch(stage) => dispatch(ask, run, *stage),
+        Order::Pause(why) => {
+            ask.lead("pause the run")?;
+            match (why, &team.paused) {
+                (None, Some(_)) => Ok(vec![Event::Resumed]),
+                (why, None) if why.is_some() != run.pausing.is_some() => {
+                    happens(Happening::Pausing(why.clone()))
+                }
+                _ => Ok(Vec::new()),
+            }
+        }
+        Order::Budget { tokens, dispatches } => {
+            ask.orchestrator("change the budget")?;
+            happens(Happening::Budgeted {
+                tokens: tokens.or(run.terms.tokens),
+                dispatches: dispatches.unwrap_or(run.terms.dispatches),
+            })
+        }
+        // A transcript that has been deleted gives nothing back.
+        Order::Meter(tokens) if run.tokens >= Some(*tokens) => Ok(Vec::new()),
+        Order::Meter(tokens) => {
+            Rule::NotOrchestrator
+                .unless(*ask.by == Party::legion(), || "only the dispatcher records that".into())?;
+            happens(Happening::Metered(*tokens))
+        }
+        Order::Rule(ruling) => inspection::rule(ask, ask.task(&ruling.task)?, ruling),
+        Order::Resolve(ruling) => inspection::resolve(ask, ask.task(&ruling.task)?, ruling),
+    }
+}
+
+/// No events means that the wave which is open is still at work, or that none is left.
+fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
+    let team = ask.team;
+    ask.orchestrator("dispatch a stage")?;
+    if let Some(why) = team.escalation().filter(|_| !run.open) {
+        return Err(Rule::Escalated.because(format!("{} waits for the Council: {why}", team.id())));
+    }
+    ask.running()?;
+    let wave = if run.open { run.wave.clone() } else { stages::due(team) };
+    let legal = wave.as_ref().map(|wave| wave.stage);
+    Rule::IllegalOrder.unless(asked.is_none() || asked == legal, || {
+        let now = legal.map_or("no stage is left".to_owned(), |stage| {
+            format!("{stage} {}", if run.open { "is still running" } else { "comes next" })
+        });
+        format!("{} cannot be dispatched: {now}", asked.map_or("", Stage::word))
+    })?;
+    let Some(wave) = wave.filter(|_| !run.open) else { return Ok(Vec::new()) };
+    Ok(vec![match exhausted(team, run) {
+        Some(reason) => Event::Paused { reason },
+        None => Event::Gov(Happening::Opened(wave)),
+    }])
+}
+
+/// The limit that the next wave would pass. Tokens are allowed to see the stage out.
+fn exhausted(team: &Team, run: &Run) -> Option<String> {
+    let wave = stages::due(team).filter(|_| !run.open)?;
+    let too_many = wave.stage.duty().is_some() && run.dispatches >= run.terms.dispatches;
+    let dispatches = too_many.then(|| format!("its limit of {} dispatches is reached", run.terms.dispatches));
+    dispatches.or_else(|| run.spent().filter(|_| run.stage() != Some(wave.stage)))
+}
+
+pub(super) fn resume(ask: Ask) -> Decision {
+    let team = ask.team;
+    ask.lead("resume the team")?;
+    if let Some(why) = team.run.as_ref().and_then(|run| exhausted(team, run)) {
+        return Err(Rule::BudgetSpent.because(format!("{} cannot go on: {why}", team.id())));
+    }
+    let stopped = team.paused.is_some()
+        || team.halted.is_some()
+        || team.run.as_ref().is_some_and(|run| run.pausing.is_some());
+    Ok(Vec::from_iter(stopped.then_some(Event::Resumed)))
+}
+
+/// Refuses `duty` for a task that the open wave does not hold.
+pub(super) fn require_open(team: &Team, task: &Task, duty: Duty) -> Result<(), Refusal> {
+    Rule::IllegalOrder.unless(team.is_open_for(task, Some(duty)), || {
+        let open = team.run.as_ref().filter(|run| run.open).and_then(|run| run.wave.clone());
+        let now = open.map_or("no stage is open".to_owned(), |wave| {
+            format!("the open wave is {}", Event::Gov(Happening::Opened(wave)).describe())
+        });
+        format!("it is not the time to {duty} {}: {now}", task.id())
+    })
+}
+
+/// What follows from a state, in a governed run. Each may follow from the one before.
+pub(super) fn consequence(team: &Team) -> Option<Event> {
+    let run = team.run.as_ref().filter(|_| team.ended.is_none())?;
+    let waits = |wave: &crate::team::gov::Wave| {
+        wave.tasks.iter().filter_map(|id| team.task(id)).any(|task| stages::wants(team, task, wave.stage))
+    };
+    let is_whole = |phase: &usize| {
+        !run.integrated.contains(phase) && stages::tasks_of(team, *phase).all(|task| task.status.is_done())
+    };
+    let broke = run.ledger.balances(team).into_iter().find(|balance| balance.confirmed <= 0);
+    let evicted = |seat: &&Seat| {
+        let unit = seat.unit.as_ref().filter(|unit| team.posting_of(&unit.id).is_none());
+        unit.is_some() && broke.as_ref().is_some_and(|balance| balance.holder.seat == seat.name)
+    };
+    Some(if let Some(seat) = team.seats.iter().find(evicted) {
+        Event::Seated { seat: Seat { unit: None, ..seat.clone() }, after: seat.unit.clone() }
+    } else if let Some(balance) = broke {
+        Event::Gov(Happening::Succeeded(balance.holder.seat))
+    } else if let Some(phase) = stages::phases(team).into_iter().find(is_whole) {
+        Event::Gov(Happening::Integrated(phase))
+    } else if run.open && !run.wave.as_ref().is_some_and(waits) {
+        Event::Gov(Happening::Closed)
+    } else {
+        Event::Paused { reason: run.pausing.clone().filter(|_| !stages::is_running(team))? }
+    })
+}
+
+/// What a run must have before it starts, besides what [`place`] asks. `team` has its tasks.
+pub(super) fn admit(team: &Team) -> Decision {
+    let Some(run) = &team.run else { return Ok(Vec::new()) };
+    for role in Role::ALL {
+        let staffed = |seat: &Seat| {
+            seat.role == *role
+                && (seat.unit.is_some() || team.charter.crews.iter().any(|crew| crew.role == *role))
+        };
+        Rule::MissingRole.unless(team.seats.iter().any(staffed), || {
+            format!("a governed run needs each of the four roles, and has no {role}")
+        })?;
+    }
+    for (given, what) in [(run.terms.reworks, "reworks"), (run.terms.fix_cycles, "fix cycles")] {
+        Rule::OverLimit.unless(given <= MOST_REPEATS, || {
+            format!("the plan asks for {given} {what}, and the limit is {MOST_REPEATS}")
+        })?;
+    }
+    let planned = stages::clean_count(team);
+    Rule::OverLimit.unless(planned <= run.terms.dispatches, || {
+        format!("a clean run takes {planned} dispatches, and the limit is {}", run.terms.dispatches)
+    })?;
+    Ok(vec![Event::Gov(Happening::Planned(planned))])
+}
+
+/// Gives each new or changed task its phase, and holds the whole to the limits. They have no cycle.
+pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpec>, Refusal> {
+    let Some(Run { terms, integrated, .. }) = &team.run else { return Ok(specs) };
+    let kept =
+        team.work().map(|task| &task.spec).filter(|old| specs.iter().all(|new| new.id.key() != old.id.key()));
+    let kept: Vec<&TaskSpec> = kept.collect();
+    let most = terms.phase_tasks as usize * terms.phases as usize;
+    Rule::OverLimit.unless(kept.len() + specs.len() <= most, || {
+        format!(
+            "that makes {} tasks, and the limit is {} in each of {} phases",
+            kept.len() + specs.len(),
+            terms.phase_tasks,
+            terms.phases
+        )
+    })?;
+    let first = integrated.iter().max().map_or(1, |last| last + 1);
+    let mut phases: HashMap<String, usize> =
+        kept.iter().copied().chain(&specs).filter_map(|spec| Some((spec.id.key(), spec.phase?))).collect();
+    for _ in 0..specs.len() {
+        for spec in specs.iter_mut().filter(|spec| spec.phase.is_none()) {
+            spec.phase = spec
+                .depends_on
+                .iter()
+                .try_fold(first, |least, id| Some(least.max(phases.get(&id.key())?.saturating_add(1))));
+            phases.extend(spec.phase.map(|phase| (spec.id.key(), phase)));
+        }
+    }
+    for spec in kept.iter().copied().chain(&specs) {
+        let (id, phase) = (&spec.id, spec.phase.unwrap_or_default());
+        if let Some(other) = spec
+            .depends_on
+            .iter()
+            .find(|other| phases.get(&other.key()).is_none_or(|theirs| *theirs >= phase))
+        {
+            return Err(Rule::PhaseOrder.because(format!(
+                "{id} is in phase {phase} and depends on {other}, which is not in an earlier one"
+            )));
+        }
+    }
+    for spec in &mut specs {
+        let (id, phase) = (&spec.id, spec.phase.unwrap_or_default());
+        Rule::PhaseOrder.unless(phase >= first || team.task(id).is_some(), || {
+            format!("{id} is in phase {phase}, and the first that is still open is {first}")
+        })?;
+        Rule::OverLimit.unless(phase <= terms.phases as usize || team.task(id).is_some(), || {
+            format!("{id} is in phase {phase}, and the limit is {}", count(terms.phases as usize, "phase"))
+        })?;
+        let size = phases.values().filter(|other| **other == phase).count();
+        Rule::OverLimit.unless(size <= terms.phase_tasks as usize, || {
+            format!("phase {phase} has {size} tasks, and the limit is {}", terms.phase_tasks)
+        })?;
+        require_developer(team, spec.assigned_to.get_or_insert(Assignee::Role(Role::Developer)))?;
+    }
+    Ok(specs)
+}
+
+pub(super) fn require_developer(team: &Team, assignee: &Assignee) -> Result<(), Refusal> {
+    let role = team.role_of(assignee);
+    Rule::SeparatePowers.unless(team.run.is_none() || role == Some(Role::Developer), || {
+        "in a governed run only developers are given tasks".into()
+    })
+}

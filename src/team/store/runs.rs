@@ -1,0 +1,95 @@
+//! What is kept of a governed run beside its journal.
+//!
+//! ```text
+//! teams/<id>/reports/phase-<n>.md, final.md
+//! index/runs/<time formed>-<id>
+//! ```
+
+use std::path::PathBuf;
+
+use super::{TeamError, Teams};
+use crate::hub::HubError;
+use crate::team::gov::{Happening, Order, report, stages};
+use crate::team::{Command, Event, Team, TeamId};
+use crate::unit::Party;
+
+pub(super) const FINAL_REPORT: &str = "reports/final.md";
+
+impl Teams<'_> {
+    /// Every governed run, the newest first, with no journal read.
+    pub fn run_ids(&self) -> Result<impl ExactSizeIterator<Item = Option<TeamId>>, HubError> {
+        let mut names: Vec<String> = self.roster.hub.set("runs").members()?;
+        names.sort_unstable();
+        Ok(names.into_iter().rev().map(|name| name.split_once('-')?.1.parse().ok()))
+    }
+
+    /// The final report, else that of the newest phase.
+    pub fn report(&self, team: &Team) -> Option<PathBuf> {
+        let phases =
+            team.run.iter().flat_map(|run| run.integrated.iter().rev().map(|phase| phase_report(*phase)));
+        [FINAL_REPORT.to_owned()]
+            .into_iter()
+            .chain(phases)
+            .map(|name| self.file(team.id(), &name))
+            .find(|file| file.exists())
+    }
+
+    /// The model tokens that its members and ships have used, if any transcript says.
+    pub fn tokens(&self, team: &Team) -> Option<u64> {
+        let run = team.run.as_ref()?;
+        let members = team.seats.iter().flat_map(|seat| &seat.unit);
+        let mut units: Vec<_> =
+            members.chain(team.postings().map(|(_, posting)| &posting.ship)).map(|party| &party.id).collect();
+        units.sort();
+        units.dedup();
+        let counted = units.into_iter().filter_map(|id| self.roster.tokens(id)).reduce(u64::saturating_add);
+        counted.max(run.tokens)
+    }
+
+    /// Brings the count in the journal, which is what the budget is held to, up to date.
+    pub fn meter(&self, team: &Team) -> Result<(), TeamError> {
+        match self.tokens(team).filter(|_| team.ended.is_none()) {
+            Some(tokens) => {
+                self.change(team.id(), &Party::legion(), |_| Ok(Command::Gov(Order::Meter(tokens)))).map(drop)
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+pub(super) fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
+    let name = format!("{:020}-{}", team.charter.formed_at.millis(), team.id());
+    team.run.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&name))
+}
+
+/// Writes the reports that are due, and loosens the postures that were waiting.
+pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
+    let Some(run) = &team.run else { return Ok(()) };
+    let write =
+        |name: &str, text: String| teams.roster.hub.replace(&teams.file(team.id(), name), text.as_bytes());
+    for event in events {
+        match event {
+            Event::Gov(Happening::Integrated(phase)) => {
+                write(&phase_report(*phase), report::phase(team, run, *phase))?
+            }
+            Event::Dissolved { .. } => write(FINAL_REPORT, report::last(team, run))?,
+            _ => {}
+        }
+    }
+    team.insiders().filter(|_| !stages::is_running(team)).for_each(|party| loosen(teams, team, party));
+    Ok(())
+}
+
+fn loosen(teams: Teams, team: &Team, party: &Party) {
+    let waiting = teams.roster.get(&party.id).ok().flatten().and_then(|unit| unit.loosening);
+    if let Some(due) = waiting.filter(|waiting| team.ended.is_some() || !waiting.whole_run) {
+        teams
+            .roster
+            .hub
+            .tolerate(teams.roster.update(&party.id, |unit| (unit.posture, unit.loosening) = (due.to, None)));
+    }
+}
+
+fn phase_report(phase: usize) -> String {
+    format!("reports/phase-{phase}.md")
+}
