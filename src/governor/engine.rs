@@ -66,20 +66,23 @@ pub struct State {
 impl State {
     /// Takes in a step. `content` is asked for only after a check.
     pub fn observe(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) {
-        self.steps += 1;
+        self.steps = self.steps.saturating_add(1);
         if step.waits {
             return;
         }
         let newly_passes = self.note_checks(step, content);
+        // An edit straight after itself changes nothing, whatever it reports.
+        let again = step.edits
+            && self.window.iter().rfind(|seen| seen.edits).is_some_and(|last| last.call == step.call);
         let earlier = self
             .window
             .iter()
-            .rposition(|seen| seen.call == step.call && (step.edits || seen.result == step.result));
+            .rposition(|seen| seen.call == step.call && (again || seen.result == step.result));
         match earlier.filter(|_| !newly_passes) {
             Some(at) => {
                 self.cycles = at + 1 != self.window.len();
                 self.pattern.get_or_insert_with(|| step.label.clone());
-                self.stall += 1;
+                self.stall = self.stall.saturating_add(1);
             }
             None => {
                 (self.stall, self.pattern, self.recurs, self.stopped) = (0, None, false, None);

@@ -7,9 +7,11 @@ use super::{ShipError, berth};
 use crate::base::name::digest;
 use crate::git::{Checkout, Commit, Repository};
 use crate::hub::lock::Lock;
-use crate::hub::{Hub, files};
+use crate::hub::{Hub, HubError, files};
 
-/// Removed when dropped. One that a killed process left is removed by the next to take its place.
+const PREFIX: &str = ".landing-";
+
+/// Removed when dropped. One that a killed process left is removed by the next to take its place, or by [`sweep`].
 pub struct Scratch<'h> {
     hub: &'h Hub,
     repository: PathBuf,
@@ -22,11 +24,9 @@ impl<'h> Scratch<'h> {
         let (repository, mut number) = (source.repository().to_owned(), 0);
         let (root, mine) = loop {
             number += 1;
-            let root = berth::default_parent(&repository).join(format!(".landing-{number}"));
-            let name = format!("scratch-{}", digest(root.as_os_str().as_encoded_bytes()));
-            if let Some(mine) = hub
-                .try_lock(&name, Duration::ZERO)?
-                .filter(|_| remove(hub, &repository, &root).is_ok() || number > 64)
+            let root = berth::default_parent(&repository).join(format!("{PREFIX}{number}"));
+            if let Some(mine) =
+                claim(hub, &root)?.filter(|_| remove(hub, &repository, &root).is_ok() || number > 64)
             {
                 break (root, mine);
             }
@@ -45,6 +45,23 @@ impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         self.hub.tolerate(remove(self.hub, &self.repository, &self.checkout.root));
     }
+}
+
+/// Removes those of `repository` that killed processes left.
+pub fn sweep(hub: &Hub, repository: &Path) -> Result<(), ShipError> {
+    let parent = berth::default_parent(repository);
+    for root in
+        files::names(&parent)?.iter().filter(|name| name.starts_with(PREFIX)).map(|name| parent.join(name))
+    {
+        if let Some(_mine) = claim(hub, &root)? {
+            remove(hub, repository, &root)?;
+        }
+    }
+    Ok(())
+}
+
+fn claim(hub: &Hub, root: &Path) -> Result<Option<Lock>, HubError> {
+    hub.try_lock(&format!("scratch-{}", digest(root.as_os_str().as_encoded_bytes())), Duration::ZERO)
 }
 
 fn remove(hub: &Hub, repository: &Path, root: &Path) -> Result<(), ShipError> {

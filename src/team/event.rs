@@ -204,7 +204,10 @@ impl Team {
             Event::ActionOpened(action) => self.actions.push(action),
             Event::ActionClosed(message) => self.actions.retain(|action| action.message != message),
             Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
-            Event::Dissolved { outcome, reason } => self.ended = Some((outcome, reason)),
+            Event::Dissolved { outcome, reason } => {
+                self.tasks.iter_mut().for_each(|task| task.end_postings(self.clock));
+                self.ended = Some((outcome, reason));
+            }
         }
     }
 

@@ -9,6 +9,8 @@ mod decisions;
 mod demo;
 mod doorbell;
 mod durability;
+mod governed;
+mod governor;
 mod herdr;
 mod hooks;
 mod hub;

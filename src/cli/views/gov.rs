@@ -161,9 +161,8 @@ fn roster(team: &Team, run: &Run) -> Vec<Line> {
     let cells = |gt: i32| (usize::try_from(gt).unwrap_or(0) * BAR).div_ceil(2 * START as usize).min(BAR);
     let line = |seat: &crate::team::Seat| {
         let balance = balances.iter().find(|each| each.holder.seat == seat.name);
-        let busy = team.postings().find(|(_, posting)| {
-            posting.seat == seat.name && posting.spell != Spell::Over && team.ended.is_none()
-        });
+        let busy =
+            team.postings().find(|(_, posting)| posting.seat == seat.name && posting.spell != Spell::Over);
         let (solid, all) =
             balance.map_or((0, 0), |each| (cells(each.confirmed), cells(each.confirmed + each.escrow)));
         vec![

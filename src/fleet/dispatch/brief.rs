@@ -111,7 +111,7 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     let judge = |first: &str, options: String| {
         format!(
             "If it holds up:\n\n{first}    legion task review {id} --verdict pass{options}\n\n\
-             If not, give an error for each criterion that is unmet, and add its number as --unmet N:\n\n\
+             If not, give an error for each criterion that is unmet, and add its number as --unmet N:\n\n    \
              legion task review {id} --verdict block --findings - <<'EOF'\n{FINDINGS}{contract}\nEOF"
         )
     };

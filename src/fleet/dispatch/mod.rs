@@ -30,6 +30,7 @@ use crate::hub::lock::Lock;
 use crate::hub::settings::{Settings, keys};
 use crate::hub::watch::Watch;
 use crate::ship::launch::Dock;
+use crate::ship::scratch;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Commission, Event, Spell, Team, TeamId};
 use crate::unit::UnitId;
@@ -200,6 +201,7 @@ impl<'h> Dispatcher<'h> {
         self.refresh(&mut memory)?;
         let repository = Checkout::open_repository(&self.yard.repository)
             .ok_or_else(|| FleetError::NoRepository(self.id.clone()))?;
+        self.teams.roster.hub.tolerate(scratch::sweep(self.teams.roster.hub, &self.yard.repository));
         let pull_request = pull_request::open(self.teams, &memory.team, &repository)?;
         Ok(Finish { team: memory.team, needs, pull_request })
     }

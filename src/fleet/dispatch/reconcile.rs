@@ -112,9 +112,8 @@ impl Observations {
 /// Looks after a ship that has been sent.
 fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) {
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
-    let spell = if team.ended.is_some() { Spell::Over } else { posting.spell };
     let done = team.ended.is_some() || task.status.is_done() || posting.duty != Duty::Develop;
-    match (spell, seen.of(&ship)) {
+    match (posting.spell, seen.of(&ship)) {
         (_, Sight::Paused) | (Spell::Over, Sight::Gone) => {}
         (_, Sight::InHand) => agenda.moving = true,
         (Spell::Over, Sight::Working) if age < GRACE && team.ended.is_none() => agenda.moving = true,

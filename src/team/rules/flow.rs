@@ -60,6 +60,11 @@ pub(super) fn retry(ask: Ask, task: &Task) -> Decision {
     Rule::NotCouncil.unless(!undeferred || ask.by.id.is_council(), || {
         "only the Council brings back a task that it deferred".into()
     })?;
+    let closed =
+        ask.team.run.as_ref().zip(task.spec.phase).filter(|(run, phase)| run.integrated.contains(phase));
+    Rule::PhaseOrder.unless(closed.is_none(), || {
+        format!("the phase of {} has integrated, so add it as a new task", task.id())
+    })?;
     let ruled = (undeferred && task.loops > 0)
         .then(|| Event::Ruled { task: task.id().clone(), ruling: "Try it again.".into() });
     Ok(ruled.into_iter().chain([Event::moved(task, Status::Pending, None)]).collect())

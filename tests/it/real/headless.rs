@@ -6,14 +6,14 @@ use super::{Lab, unattended};
 use crate::support::{column, text, until, write};
 
 /// A hand-started agent, with the hooks of `legion init`.
-fn mail_reaches_the_model_at_start_and_mid_turn(harness: &str, launch: &str) {
+fn mail_reaches_the_model_at_start_and_mid_turn(harness: &str) {
     let lab = Lab::new();
     let w = &lab.w;
     w.cmd(&format!("legion init --agent {harness}")).ok();
     w.register(&["ada"]);
     w.send("boss", "ada", "sent-before-the-start");
-    lab.script("job", &json!([{"shell": "touch ready; until [ -e go ]; do sleep 0.1; done"}, {"shell": "legion send --to boss --body done"}]));
-    let agent = lab.cmd(&format!("{launch} PLAY-job {}", unattended(harness))).by("ada").stdin("").start();
+    let steps = json!([{"shell": "touch ready; until [ -e go ]; do sleep 0.1; done"}, {"shell": "legion send --to boss --body done"}]);
+    let agent = lab.by_hand(harness, &steps).start();
     until("the first tool call", || w.repo.join("ready").exists());
     assert!(lab.reached("You are ada").is_some() && lab.reached("sent-before-the-start").is_some());
     w.send("boss", "ada", "sent-in-mid-turn");
@@ -28,25 +28,10 @@ fn mail_reaches_the_model_at_start_and_mid_turn(harness: &str, launch: &str) {
     assert_eq!(w.status("ada"), "exited");
 }
 
-#[test]
-#[ignore = "needs the real harnesses"]
-fn claude_hears_its_mail() {
-    mail_reaches_the_model_at_start_and_mid_turn("claude", "claude -p");
-}
-
-#[test]
-#[ignore = "needs the real harnesses"]
-fn codex_hears_its_mail() {
-    mail_reaches_the_model_at_start_and_mid_turn(
-        "codex",
-        "codex exec -c allow_login_shell=false --add-dir ../hub",
-    );
-}
-
-#[test]
-#[ignore = "needs the real harnesses"]
-fn gemini_hears_its_mail() {
-    mail_reaches_the_model_at_start_and_mid_turn("gemini", "gemini -p");
+cases! {
+    claude_hears_its_mail: mail_reaches_the_model_at_start_and_mid_turn("claude");
+    codex_hears_its_mail: mail_reaches_the_model_at_start_and_mid_turn("codex");
+    gemini_hears_its_mail: mail_reaches_the_model_at_start_and_mid_turn("gemini");
 }
 
 #[test]

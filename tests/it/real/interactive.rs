@@ -77,16 +77,6 @@ fn an_agent_at_a_permission_dialog_gets_no_key(harness: &str) {
     assert!(text(&w.cmd("fleet").json()[0]["needs"][0]).starts_with("asks"));
 }
 
-macro_rules! cases {
-    ($($name:ident: $run:expr;)+) => {$(
-        #[test]
-        #[ignore = "needs the real harnesses"]
-        fn $name() {
-            $run;
-        }
-    )+};
-}
-
 cases! {
     claude_is_woken: an_idle_agent_is_woken("claude", true);
     codex_is_woken: an_idle_agent_is_woken("codex", true);

@@ -3,7 +3,19 @@
 //! The server plays the script that a `PLAY-name` in a prompt names, and logs every request. So
 //! the log shows what reached the model, though not whether a real model would act on it.
 
+/// Tests that only `scripts/real-harnesses` runs.
+macro_rules! cases {
+    ($($name:ident: $run:expr;)+) => {$(
+        #[test]
+        #[ignore = "needs the real harnesses"]
+        fn $name() {
+            $run;
+        }
+    )+};
+}
+
 mod headless;
+mod headless_oversight;
 mod interactive;
 
 use std::io::{BufRead, BufReader};
@@ -91,6 +103,16 @@ impl Lab {
             "legion spawn --format json --harness {harness} --handle PLAY-{name} --task 'brief of {name}' {flags}"
         );
         self.cmd(&line).ok().json()
+    }
+
+    /// The command with which a person starts `harness` in print mode as `ada`, to play `steps`.
+    fn by_hand(&self, harness: &str, steps: &Value) -> Cmd {
+        self.script("job", steps);
+        let launch = match harness {
+            "codex" => "codex exec -c allow_login_shell=false --add-dir ../hub".to_owned(),
+            other => format!("{other} -p"),
+        };
+        self.cmd(&format!("{launch} PLAY-job {}", unattended(harness))).by("ada").stdin("")
     }
 
     /// The bodies of the requests so far, as JSON text.

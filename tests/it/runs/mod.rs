@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::support::{Cmd, World, column, text, write};
 
 /// Commits a file named after the task, and submits it.
-const WORK: &str = r#"echo "$$" >>"$LEGION_TASK"; git add -A; git commit -qm work; legion task submit "$LEGION_TASK" --summary "did $$""#;
-const PASS: &str = r#"legion task review "$LEGION_TASK" --verdict pass"#;
+pub const WORK: &str = r#"echo "$$" >>"$LEGION_TASK"; git add -A; git commit -qm work; legion task submit "$LEGION_TASK" --summary "did $$""#;
+pub const PASS: &str = r#"legion task review "$LEGION_TASK" --verdict pass"#;
 const ONE: &str = "tasks: [{id: T1, title: First}]";
 const CHAIN: &str =
     "tasks: [{id: T1, title: First}, {id: T2, title: Second, depends_on: T1}, {id: T3, title: Third}]";

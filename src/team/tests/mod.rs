@@ -1,5 +1,7 @@
 //! Random members give random commands, and the rules must hold after every one.
 
+mod ledger;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -25,8 +27,23 @@ struct Game {
 
 impl Game {
     fn new(tasks: usize, preset: Option<Preset>, lead: &str) -> Self {
-        let limits =
-            Limits { threshold: 90, strict_threshold: 95, loops: 3, corrections: 2, check_seconds: 1 };
+        Self::formed((0..tasks).map(spec).collect(), preset, lead, None)
+    }
+
+    fn formed(
+        tasks: Vec<TaskSpec>,
+        preset: Option<Preset>,
+        lead: &str,
+        governed: Option<super::gov::Terms>,
+    ) -> Self {
+        let members = if governed.is_some() { &CAST[2..7] } else { &CAST[2..6] };
+        let limits = Limits {
+            threshold: 90,
+            strict_threshold: 95,
+            loops: governed.as_ref().map_or(3, |terms| terms.reworks + 1),
+            corrections: 2,
+            check_seconds: 1,
+        };
         let charter = Charter {
             id: "TM-1".parse().unwrap(),
             mission: "m".into(),
@@ -40,25 +57,17 @@ impl Game {
             limits,
             crews: vec![],
             deadline: None,
-            governed: None,
+            governed,
             formed_at: Time::default(),
         };
-        let roles = [Role::Developer, Role::Developer, Role::Reviewer, Role::Tester];
+        let roles = [Role::Developer, Role::Developer, Role::Reviewer, Role::Tester, Role::Inspector];
         let seats = roster::seating(
-            CAST[2..6].iter().zip(roles).map(|(name, role)| (party(name), role, false)).collect(),
+            members.iter().zip(roles).map(|(name, role)| (party(name), role, false)).collect(),
             &[],
         );
         let mut game = Self { team: Team::new(charter.clone()), journal: Vec::new() };
-        game.play(
-            "boss",
-            &Command::Form {
-                charter: Box::new(charter),
-                seats,
-                tasks: (0..tasks).map(spec).collect(),
-                commission: None,
-            },
-        )
-        .unwrap();
+        game.play("boss", &Command::Form { charter: Box::new(charter), seats, tasks, commission: None })
+            .unwrap();
         game
     }
 
@@ -307,6 +316,6 @@ fn a_large_team_still_fits_its_card_and_its_envelope() {
 fn every_rule_has_its_own_name_and_is_in_the_manual() {
     let names: std::collections::BTreeSet<_> = Rule::ALL.iter().map(|rule| rule.word()).collect();
     assert_eq!(names.len(), Rule::ALL.len());
-    let manual = include_str!("../../docs/rules.md");
+    let manual = include_str!("../../../docs/rules.md");
     assert_eq!(names.iter().find(|name| !manual.contains(&format!("`{name}`"))), None);
 }
