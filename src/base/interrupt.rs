@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicBool>);
@@ -13,7 +13,7 @@ impl Interrupt {
     pub fn catch() -> std::io::Result<Self> {
         let noted = Self::default();
         signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&noted.0))?;
-        for signal in [SIGINT, SIGTERM, SIGHUP] {
+        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
             signal_hook::flag::register(signal, Arc::clone(&noted.0))?;
         }
         Ok(noted)

@@ -15,6 +15,21 @@ pub fn parse(text: &str) -> Result<Value, String> {
     Ok(value)
 }
 
+/// `value` on one line: as JSON, which is YAML too, or bare if it is plain words that mean the same.
+pub fn inline(value: &impl serde::Serialize) -> String {
+    let json = text::inert_json(serde_json::to_string(value).unwrap_or_default());
+    let is_plain = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_alphabetic())
+            && !text.ends_with(' ')
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./".contains(&byte))
+            && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(text))
+    };
+    let bare = json.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(is_plain);
+    bare.map(str::to_owned).unwrap_or(json)
+}
+
 /// The items of a list, or the one value that stands for it.
 pub fn items(value: Value) -> Vec<Value> {
     let mut items = if let Value::Sequence(items) = value { items } else { vec![value] };

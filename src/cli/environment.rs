@@ -29,6 +29,10 @@ pub fn command_line() -> String {
         .join(" ")
 }
 
+pub fn allows_colour() -> bool {
+    variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb")
+}
+
 pub fn home() -> Option<PathBuf> {
     path_variable("HOME")
 }
@@ -108,6 +112,13 @@ pub fn user_settings(hooks: &HookFile) -> Result<PathBuf, Problem> {
     moved
         .or_else(|| Some(home()?.join(hooks.user)))
         .ok_or_else(|| Problem::failed("no-home", "$HOME is not set").hint("set it, or pass --dir"))
+}
+
+/// The files from which the harness that is running this hook in `cwd` has read hooks.
+pub fn settings_in_force(hooks: &HookFile, cwd: &Path) -> Vec<PathBuf> {
+    let named = ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].into_iter().find_map(path_variable);
+    let top = || cwd.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(cwd).to_owned();
+    user_settings(hooks).into_iter().chain([named.unwrap_or_else(top).join(hooks.project)]).collect()
 }
 
 /// The program called `name` that was installed beside this one.

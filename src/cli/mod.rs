@@ -55,3 +55,6 @@ fn run<P: Program>() -> ExitCode {
     });
     outcome.map_or_else(|problem| out.fail(&problem), |()| ExitCode::SUCCESS)
 }
+
+#[cfg(test)]
+mod tests;

@@ -38,7 +38,7 @@ pub struct Assignment {
 }
 
 /// Where a worktree stands against its base, as far as that is known.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Progress {
     branch: Option<String>,
     pub ahead: Option<usize>,
@@ -46,6 +46,15 @@ pub struct Progress {
     pub uncommitted: Option<usize>,
     /// What it has changed, committed or not.
     files: Vec<String>,
+}
+
+/// The part of a row that takes git or a multiplexer to learn.
+#[derive(Clone)]
+pub struct Inspection {
+    pub status: Status,
+    asking: Option<String>,
+    /// `None` if its worktree is missing.
+    git: Option<Progress>,
 }
 
 impl Mission {
@@ -66,9 +75,30 @@ pub fn missions(
     units.retain(|unit| {
         !unit.is_standing() && repository.is_none_or(|wanted| unit.repository() == Some(wanted))
     });
-    let (teams, requests) = (Teams::of(roster).unfinished(&[])?, Decisions::of(roster).open()?);
-    let mut missions: Vec<Mission> =
-        in_parallel(&units, |unit| survey(roster, &teams, &requests, unit)).into_iter().flatten().collect();
+    let inspected = in_parallel(&units, |unit| (unit.clone(), inspect(roster, unit)));
+    assemble(roster, &Teams::of(roster).unfinished(&[])?, inspected, agents_root)
+}
+
+pub fn inspect(roster: Roster, unit: &Unit) -> Inspection {
+    let (status, asking) = roster.condition(unit);
+    let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
+    let git =
+        unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
+    Inspection { status, asking, git }
+}
+
+/// The rows of ships that have been inspected, in the order of [`missions`].
+pub fn assemble(
+    roster: Roster,
+    teams: &[Team],
+    inspected: Vec<(Unit, Inspection)>,
+    agents_root: Option<&Path>,
+) -> Result<Vec<Mission>, HubError> {
+    let requests = Decisions::of(roster).open()?;
+    let mut missions: Vec<Mission> = inspected
+        .into_iter()
+        .filter_map(|(unit, seen)| survey(roster, teams, &requests, unit, seen))
+        .collect();
     let mut ledgers = HashMap::new();
     for mission in &mut missions {
         if let Some((root, request)) = agents_root.or(mission.unit.repository()).zip(mission.branch()) {
@@ -84,8 +114,14 @@ pub fn missions(
     Ok(missions)
 }
 
-fn survey(roster: Roster, teams: &[Team], requests: &[Decision], unit: &Unit) -> Option<Mission> {
-    let (status, asking) = roster.condition(unit);
+fn survey(
+    roster: Roster,
+    teams: &[Team],
+    requests: &[Decision],
+    unit: Unit,
+    seen: Inspection,
+) -> Option<Mission> {
+    let Inspection { status, asking, git } = seen;
     if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return None;
     }
@@ -100,15 +136,10 @@ fn survey(roster: Roster, teams: &[Team], requests: &[Decision], unit: &Unit) ->
         _ => {}
     }
     needs.extend(Governor::of(roster, &unit.id).peek().trouble().filter(|_| status != Status::Exited));
-    let mut git = Progress::default();
-    let settled = !matches!(status, Status::Starting | Status::Unknown);
-    if let Some(worktree) = &unit.worktree {
-        match Checkout::open(&worktree.root) {
-            Some(checkout) => git = roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default(),
-            None if settled => needs.push("its worktree is missing".to_owned()),
-            None => {}
-        }
+    if git.is_none() && !matches!(status, Status::Starting | Status::Unknown) {
+        needs.push("its worktree is missing".to_owned());
     }
+    let git = git.unwrap_or_default();
     let unread = roster.hub.tolerate(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
     let team = dispatched.or_else(|| teams.iter().find(|team| team.seat_of(&unit.id).is_some()));
     let task = team.and_then(|team| {
@@ -129,7 +160,7 @@ fn survey(roster: Roster, teams: &[Team], requests: &[Decision], unit: &Unit) ->
             .map(|request| format!("asks leave to {} ({})", request.scope, request.id)),
     );
     let (team, overlaps, sdd) = (team.map(|team| team.id().clone()), Vec::new(), Sdd::default());
-    Some(Mission { unit: unit.clone(), status, asking, unread, git, overlaps, sdd, team, task, needs })
+    Some(Mission { unit, status, asking, unread, git, overlaps, sdd, team, task, needs })
 }
 
 fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {

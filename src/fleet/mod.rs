@@ -1,10 +1,12 @@
 //! The Council's side: what the fleet is doing and needs, the merge backstop, and the dispatcher.
 
+pub mod crew;
 pub mod dispatch;
 mod error;
 pub mod land;
 pub mod missions;
 pub mod needs;
+pub mod overview;
 pub mod sdd;
 
 pub use error::FleetError;

@@ -113,7 +113,7 @@ pub fn unanswered(roster: Roster, teams: &[Team]) -> Result<Vec<Message>, HubErr
 }
 
 /// What has been put to the Council in so many words.
-fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
+pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
     let request = |request: Decision| {
         let ruling = subject(teams, &request);
         let holder = &request.holder;

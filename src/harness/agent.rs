@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Harness;
+use crate::base::name::words;
 use crate::base::yaml::{self, Fields};
 use crate::base::{name, text};
 use crate::hub::{HubError, files};
@@ -11,7 +12,7 @@ use crate::hub::{HubError, files};
 /// Where a project keeps them.
 pub const DIRECTORY: &str = ".agents/agents";
 /// The instructions go on a command line, where one argument may have 128 KiB.
-const MAX_BYTES: u64 = 64 << 10;
+pub const MAX_BYTES: u64 = 64 << 10;
 
 const BUILT_IN: [&str; 6] = [
     include_str!("../../agents/developer.md"),
@@ -21,6 +22,12 @@ const BUILT_IN: [&str; 6] = [
     include_str!("../../agents/reviewer.md"),
     include_str!("../../agents/tester.md"),
 ];
+
+words! {
+    /// Which gates of spec-driven development an agent may pass by itself. Each allows more than the last.
+    #[derive(Default)]
+    Leash { #[default] Tight = "auto-none", Spec = "auto-spec", Loose = "auto-all" }
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
@@ -41,6 +48,8 @@ pub struct Agent {
     pub harness: Option<Harness>,
     pub warm: Option<bool>,
     pub interactive: Option<bool>,
+    pub skills: Vec<String>,
+    pub leash: Option<Leash>,
     pub instructions: String,
     /// `None` for one that is built in.
     pub path: Option<PathBuf>,
@@ -98,13 +107,31 @@ impl Agent {
         Err(AgentError::Unknown { name: name.to_owned(), dir: dir.to_owned(), near })
     }
 
+    /// All that a spawned agent is told of its persona, if there is anything.
+    pub fn briefing(&self) -> Option<String> {
+        let skills = (!self.skills.is_empty())
+            .then(|| format!("Load these skills before you start: {}.", text::commas(&self.skills)));
+        let leash = self.leash.map(|leash| {
+            let gates = match leash {
+                Leash::Tight => "a person ratifies every gate",
+                Leash::Spec => {
+                    "you may pass the spec gate yourself, and a person ratifies the implementation"
+                }
+                Leash::Loose => "you may pass both gates yourself",
+            };
+            format!("Your leash is {leash}: {gates}.")
+        });
+        let parts = [self.instructions.clone()].into_iter().chain(skills).chain(leash);
+        Some(parts.collect::<Vec<_>>().join("\n\n").trim().to_owned()).filter(|all| !all.is_empty())
+    }
+
     /// Keys that we do not know are left for the harnesses, which read these files too.
     pub fn parse(text: &str, file: Option<&Path>) -> Result<Self, String> {
         let text = text.replace("\r\n", "\n");
         let (front, body) = text::front_matter(&text).ok_or("its front matter has no closing ---")?;
         let mut fields = Fields::among(
             yaml::parse(front)?,
-            &["name", "description", "model", "effort", "harness", "warm", "interactive"],
+            &["name", "description", "model", "effort", "harness", "warm", "interactive", "skills", "leash"],
         )?;
         Ok(Self {
             name: fields.text("name")?.unwrap_or_else(|| {
@@ -116,6 +143,13 @@ impl Agent {
             harness: fields.word("harness")?,
             warm: fields.flag("warm")?,
             interactive: fields.flag("interactive")?,
+            skills: fields
+                .list("skills")?
+                .iter()
+                .flat_map(|line| line.split(','))
+                .map(|skill| skill.trim().to_owned())
+                .collect(),
+            leash: fields.word("leash")?,
             instructions: body.trim().to_owned(),
             path: file.map(Path::to_owned),
         })

@@ -3,14 +3,13 @@
 //! Codex trusts a hook by the hash of its definition, so a changed byte here makes every user
 //! review them again. A test pins them.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
 use super::Harness;
 use crate::base::name::words;
-use crate::hub::{HubError, IoContext, durable, files};
+use crate::hub::{HubError, durable, files};
 
 /// Waits in the background after each of Claude's turns. Its exit status of 2 is what wakes Claude.
 const WAITER: &str = "command -v legion >/dev/null || exit 0; exec legion hook wait";
@@ -51,6 +50,8 @@ pub(super) enum Need {
 pub enum Scope {
     Everything,
     MailOnly,
+    /// Everything, as the plugin defines it.
+    Plugin,
     Nothing,
 }
 
@@ -75,11 +76,25 @@ pub struct Edit {
     content: Option<String>,
 }
 
+impl Scope {
+    fn flag(self) -> &'static str {
+        match self {
+            Self::MailOnly => " --mail-only",
+            Self::Plugin => " --plugin",
+            Self::Everything | Self::Nothing => "",
+        }
+    }
+}
+
 impl HookFile {
     /// If the program is missing this must still exit 0, or Gemini would block every prompt.
     pub(super) fn command(&self, scope: Scope) -> String {
-        let limit = if scope == Scope::MailOnly { " --mail-only" } else { "" };
-        format!("legion hook --harness {}{limit} 2>/dev/null || true", self.harness)
+        format!("{}{} 2>/dev/null || true", self.sign(), scope.flag())
+    }
+
+    /// Words that any definition of ours for this harness holds.
+    pub fn sign(&self) -> String {
+        format!("legion hook --harness {}", self.harness)
     }
 
     /// Settings that hold our hooks and nothing else.
@@ -131,7 +146,7 @@ impl HookFile {
         let hooks = object(settings.entry("hooks").or_insert(Value::Null), "\"hooks\"")?;
         let mut changes = Vec::new();
         for (event, need) in self.events {
-            let wanted = scope == Scope::Everything || (scope == Scope::MailOnly && *need == Need::Mail);
+            let wanted = scope != Scope::Nothing && (scope != Scope::MailOnly || *need == Need::Mail);
             let entry = wanted.then(|| self.entry(event, scope));
             let mut list = match hooks.get(*event) {
                 None | Some(Value::Null) => Vec::new(),
@@ -157,8 +172,13 @@ impl HookFile {
         let Shape::Nested { timeout } = self.shape else { return json!({"command": command}) };
         let mut hooks = vec![json!({"type": "command", "command": command, "timeout": timeout})];
         if self.rewakes && event == "Stop" {
+            let waiter = if scope == Scope::Plugin {
+                format!("{WAITER} --harness {} --plugin", self.harness)
+            } else {
+                WAITER.to_owned()
+            };
             hooks.push(
-                json!({"type": "command", "command": WAITER, "timeout": WAITER_TIMEOUT, "asyncRewake": true}),
+                json!({"type": "command", "command": waiter, "timeout": WAITER_TIMEOUT, "asyncRewake": true}),
             );
         }
         json!({"hooks": hooks})
@@ -170,26 +190,12 @@ impl Edit {
         self.changes.iter().all(|(_, change)| *change == Change::Present)
     }
 
-    /// Writes through a symbolic link, and keeps the file's mode.
     pub fn apply(&self) -> Result<(), InstallError> {
         if self.is_idle() {
             return Ok(());
         }
         let Some(content) = &self.content else { return Ok(files::remove(&self.file).map(drop)?) };
-        let dangling = || Some(self.file.parent()?.join(self.file.read_link().ok()?));
-        let target = self.file.canonicalize().ok().or_else(dangling).unwrap_or_else(|| self.file.clone());
-        let dir = target.parent().unwrap_or(&target);
-        durable::create_dirs(dir)?;
-        let write = || {
-            let mut draft = tempfile::Builder::new().make_in(dir, |path| std::fs::File::create_new(path))?;
-            if let Ok(existing) = target.metadata() {
-                draft.as_file().set_permissions(existing.permissions())?;
-            }
-            draft.write_all(content.as_bytes())?;
-            draft.as_file().sync_all()?;
-            Ok::<_, std::io::Error>(draft.persist(&target)?)
-        };
-        Ok(write().map(drop).at("write", &target)?)
+        Ok(durable::write_through(&self.file, content.as_bytes())?)
     }
 }
 

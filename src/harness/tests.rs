@@ -81,6 +81,17 @@ fn hook_definitions_are_pinned() {
     insta::assert_snapshot!(all + &Harness::Codex.dialect().arguments(&Invocation::default()).join("\n"));
 }
 
+/// Gemini reads only `hooks.json`. The manifests point the other two at files of their own.
+#[test]
+fn the_plugin_holds_those_definitions() {
+    for (harness, name) in
+        [(Harness::Claude, "claude"), (Harness::Codex, "codex"), (Harness::Gemini, "hooks")]
+    {
+        let document = harness.dialect().hook_file().unwrap().document(Scope::Plugin);
+        expect_test::expect_file![format!("../../hooks/{name}.json")].assert_eq(&format!("{document:#}\n"));
+    }
+}
+
 #[test]
 fn no_launch_line_answers_a_dialog_or_drops_a_permission() {
     for harness in Harness::agents() {

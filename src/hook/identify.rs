@@ -23,6 +23,8 @@ pub struct Origin {
     pub around: Surroundings,
     /// The hook was installed to deliver mail and record status, and no more.
     pub mail_only: bool,
+    /// The plugin defined it.
+    pub plugin: bool,
 }
 
 /// The unit whose subagent caused `event`. Nothing is bound or changed.

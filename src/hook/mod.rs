@@ -13,12 +13,16 @@ mod primer;
 pub use identify::Origin;
 use oversight::Oversight;
 
+use std::path::PathBuf;
+
 use crate::base::time::Time;
 use crate::decision::prompts;
 use crate::harness::{Event, Harness, Moment, Reply, Tool};
+use crate::hub::index::Set;
 use crate::hub::{Hub, files};
 use crate::mail::{Draft, Label, Message, outbox};
 use crate::ship::ShipError;
+use crate::ship::launch::Launch;
 use crate::team::store::Teams;
 use crate::unit::activity::Activity;
 use crate::unit::{Roster, Unit};
@@ -56,7 +60,7 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
     }
     if let Moment::Start { .. } = event.moment {
         primer::owe(roster, &unit)?;
-        roster.hub.set("fired").add(&origin.harness.to_string())?;
+        fired(roster.hub, origin.plugin).add(&origin.harness.to_string())?;
     }
     if let (Moment::Start { .. }, Some(file)) = (&event.moment, &event.transcript) {
         roster.hub.tolerate(roster.note_transcript(&unit.id, file));
@@ -95,9 +99,23 @@ pub fn known_unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Opti
     identify::unit(roster, origin, event)
 }
 
-/// When a session of `harness` last started with our hooks working.
-pub fn last_fired(hub: &Hub, harness: Harness) -> Option<Time> {
-    files::modified(&hub.set("fired").path(&harness.to_string()))
+/// Whether the harness also runs our hooks from one of its `settings` files, or from its command line.
+pub fn is_defined_elsewhere(roster: Roster, origin: &Origin, settings: Vec<PathBuf>) -> bool {
+    let Some(sign) = origin.harness.dialect().hook_file().map(|hooks| hooks.sign()) else { return false };
+    let launch = origin.around.named.as_ref().and_then(|id| Some(Launch::file(roster, &id.parse().ok()?)));
+    settings
+        .into_iter()
+        .chain(launch)
+        .any(|file| std::fs::read_to_string(file).is_ok_and(|text| text.contains(&sign)))
+}
+
+/// When a session of `harness` last started with our hooks working: the plugin's, or the others.
+pub fn last_fired(hub: &Hub, harness: Harness, plugin: bool) -> Option<Time> {
+    files::modified(&fired(hub, plugin).path(&harness.to_string()))
+}
+
+fn fired(hub: &Hub, plugin: bool) -> Set {
+    hub.set(if plugin { "fired/plugin" } else { "fired" })
 }
 
 fn record(roster: Roster, unit: &Unit, moment: &Moment, replied: bool) -> Result<(), ShipError> {

@@ -64,7 +64,7 @@ impl Launch {
         roster.hub.replace_json(&Self::file(roster, id), self)
     }
 
-    pub(super) fn file(roster: Roster, id: &UnitId) -> PathBuf {
+    pub fn file(roster: Roster, id: &UnitId) -> PathBuf {
         roster.file(id, "launch.json")
     }
 }

@@ -268,20 +268,10 @@ fn definition(out: &mut String, spec: &TaskSpec, assignee: Option<&str>) {
     line(out, "    ", "phase", &spec.phase);
 }
 
-/// Writes a value as JSON, which is YAML too and takes one line. What is empty is left out.
+/// Writes one key and its value, unless that is empty.
 pub(super) fn line(out: &mut String, indent: &str, key: &str, value: &impl Serialize) {
-    let json = crate::base::text::inert_json(serde_json::to_string(value).unwrap_or_default());
-    // A plain word reads better bare, unless YAML would then take it for something else.
-    let is_word = |text: &&str| {
-        text.starts_with(|c: char| c.is_ascii_alphabetic())
-            && !text.ends_with(' ')
-            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b" _-./".contains(&byte))
-            && !["true", "false", "null", "yes", "no", "on", "off", "y", "n"]
-                .iter()
-                .any(|word| word.eq_ignore_ascii_case(text))
-    };
-    if json != "null" && json != "[]" {
-        let bare = json.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(is_word);
-        out.extend([indent, key, ": ", bare.unwrap_or(&json), "\n"]);
+    let value = yaml::inline(value);
+    if value != "null" && value != "[]" {
+        out.extend([indent, key, ": ", &value, "\n"]);
     }
 }

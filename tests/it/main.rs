@@ -4,7 +4,9 @@
 mod support;
 
 mod agents;
+mod board;
 mod closing;
+mod crew;
 mod decisions;
 mod demo;
 mod doorbell;
@@ -23,6 +25,7 @@ mod migration;
 mod missions;
 mod output;
 mod panes;
+mod plugin;
 mod real;
 mod receipts;
 mod runs;

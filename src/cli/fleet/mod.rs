@@ -1,6 +1,8 @@
 //! The `fleet` program: the Council's view.
 
+mod board;
 mod council;
+mod crew;
 mod demo;
 mod jump;
 mod land;
@@ -40,12 +42,17 @@ enum Command {
     Decide(council::Decide),
     /// List the ships, those that need you first
     Missions(missions::Missions),
+    /// Watch the ships, tasks, landings and mail live
+    Board,
     /// Go to a ship's pane; if it has none, print its worktree for `cd`
     Jump(jump::Jump),
     /// Mark a ship as paused, so that the dispatcher gives it nothing
     Pause(pause::Ship),
     /// Take that mark away
     Resume(pause::Ship),
+    /// Recruit, make, tune and discharge personas
+    #[command(subcommand)]
+    Crew(crew::Command),
     /// The gates of spec-driven development
     #[command(subcommand)]
     Gate(council::Gate),
@@ -68,6 +75,8 @@ impl Program for Fleet {
             Command::Land(command) => command.run(cx),
             Command::Needs => council::list(cx),
             Command::Decide(command) => command.run(cx),
+            Command::Board => board::run(cx),
+            Command::Crew(command) => command.run(cx),
             Command::Jump(command) => command.run(cx),
             Command::Pause(ship) => ship.mark(cx, true),
             Command::Resume(ship) => ship.mark(cx, false),

@@ -1,9 +1,10 @@
 //! `fleet pause` and `fleet resume`.
 
 use crate::cli::output::{Cell, Tone, View};
+use crate::cli::problem::Problem;
 use crate::cli::{Context, Outcome, views};
-use crate::unit::UnitError;
 use crate::unit::history::Turn;
+use crate::unit::{Roster, Unit, UnitError};
 
 #[derive(clap::Args)]
 pub struct Ship {
@@ -15,16 +16,7 @@ pub struct Ship {
 impl Ship {
     pub fn mark(self, cx: &Context, paused: bool) -> Outcome {
         let roster = cx.open()?;
-        let (_, unit) = cx.controlled(roster, &self.name, if paused { "pause" } else { "resume" })?;
-        if unit.is_standing() {
-            return Err(UnitError::Standing(unit.handle).into());
-        }
-        let editor = roster.edit()?;
-        if unit.paused != paused {
-            editor.note(&unit.id, if paused { Turn::Paused } else { Turn::Resumed }, "")?;
-        }
-        let unit = editor.update(&unit.id, |unit| unit.paused = paused)?;
-        drop(editor);
+        let unit = set(cx, roster, &self.name, paused)?;
         let status = views::unit::status(roster.status(&unit));
         cx.show(View::record(vec![
             ("id", Cell::of(&unit.id)),
@@ -36,4 +28,16 @@ impl Ship {
         }
         Ok(())
     }
+}
+
+pub fn set(cx: &Context, roster: Roster, name: &str, paused: bool) -> Result<Unit, Problem> {
+    let (_, unit) = cx.controlled(roster, name, if paused { "pause" } else { "resume" })?;
+    if unit.is_standing() {
+        return Err(UnitError::Standing(unit.handle).into());
+    }
+    let editor = roster.edit()?;
+    if unit.paused != paused {
+        editor.note(&unit.id, if paused { Turn::Paused } else { Turn::Resumed }, "")?;
+    }
+    Ok(editor.update(&unit.id, |unit| unit.paused = paused)?)
 }

@@ -31,7 +31,7 @@ A plan:
 
 It exits 0 when all has landed, and 3 when only you can move it: see `fleet needs`.";
 
-/// What both commands take.
+// What both commands take.
 #[derive(clap::Args)]
 pub struct Course {
     /// A team that exists [default: this repository's]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::base::text;
-use crate::cli::output::{Cell, Column, Fields, List, Tone, View};
+use crate::cli::output::View;
+use crate::cli::views;
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::harness::agent::{Agent, DIRECTORY};
 
@@ -55,7 +56,9 @@ impl Command {
         cx.show(match self {
             Self::List { dir } => {
                 let agents = Agent::all(&directory(cx, dir.as_deref())?)?;
-                list(&agents.into_iter().filter_map(|agent| cx.hub.tolerate(agent)).collect::<Vec<_>>())
+                views::agent::list(
+                    &agents.into_iter().filter_map(|agent| cx.hub.tolerate(agent)).collect::<Vec<_>>(),
+                )
             }
             Self::Show(which) => {
                 let agent = which.load(cx)?;
@@ -64,18 +67,14 @@ impl Command {
                 } else {
                     text::clip(&agent.instructions, 200)
                 };
-                View::record(fields(&agent, &shown)).with_json(to_json(&agent))
+                View::record(views::agent::fields(&agent, &shown)).with_json(views::agent::json(&agent))
             }
             Self::Resolve(which) => {
-                which.load(cx).map(|agent| View::record(fields(&agent, &agent.instructions)))?
+                which.load(cx).map(|agent| View::record(views::agent::fields(&agent, &agent.instructions)))?
             }
             Self::Path(which) => {
                 let agent = which.load(cx)?;
-                let built_in = || {
-                    Problem::failed("built-in", format!("{} is built in, and has no file", agent.name))
-                        .hint(format!("`fleet crew new NAME --from {}` makes a copy to change", agent.name))
-                };
-                let path = agent.path.as_ref().ok_or_else(built_in)?.to_string_lossy().into_owned();
+                let path = views::agent::require_file(&agent)?.to_string_lossy().into_owned();
                 View::text(json!({"path": path}), path)
             }
         })
@@ -91,46 +90,4 @@ impl Which {
             }
         })
     }
-}
-
-fn fields(agent: &Agent, instructions: &str) -> Fields {
-    vec![
-        ("name", Cell::of(&agent.name).tone(Tone::Strong)),
-        ("description", Cell::of(&agent.description)),
-        ("harness", Cell::of(agent.harness)),
-        ("model", Cell::of(&agent.model)),
-        ("effort", Cell::of(&agent.effort)),
-        ("warm", Cell::of(agent.warm)),
-        ("interactive", Cell::of(agent.interactive)),
-        ("path", Cell::path(agent.path.as_deref())),
-        ("instructions", Cell::of(instructions)),
-    ]
-}
-
-fn to_json(agent: &Agent) -> serde_json::Value {
-    crate::cli::output::object(&fields(agent, &agent.instructions))
-}
-
-fn list(agents: &[Agent]) -> View {
-    let row = |agent: &Agent| {
-        vec![
-            Cell::of(&agent.name).tone(Tone::Strong),
-            Cell::of(agent.harness),
-            Cell::of(&agent.model),
-            Cell::of(&agent.description),
-        ]
-    };
-    let columns = vec![
-        Column::new("name"),
-        Column::new("harness"),
-        Column::new("model").expendable(1),
-        Column::new("description").elastic(),
-    ];
-    let list = List {
-        name: "agents",
-        columns,
-        rows: agents.iter().map(row).collect(),
-        summary: format!("{} agents", agents.len()),
-    };
-    View::list(list).with_json(agents.iter().map(to_json).collect())
 }

@@ -30,7 +30,7 @@ const MAX_PAYLOAD: u64 = 16 << 20;
 /// How long a hook that may have no payload waits to see whether it has.
 const GRACE: Timespec = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
 
-/// The arguments, for the help and the completions; [`intercept`] is what reads them.
+// The arguments, for the help and the completions; [`intercept`] is what reads them.
 #[derive(clap::Args, Default)]
 pub struct Hook {
     /// `wait` is Claude's background waiter, which exits 2 to wake it
@@ -45,6 +45,9 @@ pub struct Hook {
     /// Deliver mail and record status, and do no more
     #[arg(long)]
     mail_only: bool,
+    /// This is the plugin's definition, which stands down wherever the settings or a spawn give another
+    #[arg(long)]
+    plugin: bool,
     #[arg(skip)]
     space: Option<String>,
     #[arg(skip)]
@@ -72,6 +75,7 @@ impl Hook {
                 "--space" | "--root" => hook.space = value(),
                 "--format" => drop(value()),
                 "--mail-only" => hook.mail_only = true,
+                "--plugin" => hook.plugin = true,
                 _ if flag.starts_with('-') => {}
                 _ => words.push(arg),
             }
@@ -100,7 +104,7 @@ impl Hook {
     fn respond(self) -> Option<bool> {
         let waiting = self.mode.is_some();
         let hub = Hub::at(environment::hub_root(self.space.as_ref().map(AsRef::as_ref)).ok()?);
-        if (waiting && !environment::is_attended_claude()) || !hub.exists().ok()? {
+        if (waiting && !environment::is_attended_claude()) || !(hub.exists().ok()? || self.plugin) {
             return None;
         }
         // Unlike a thread that keeps watch, an alarm costs nothing until it rings.
@@ -109,12 +113,15 @@ impl Hook {
 
         let around = environment::hook_surroundings();
         let declared = self.harness.as_deref().and_then(Harness::from_word);
+        let mut misdirected = false;
         let (harness, event) = match read_payload(self.payload_is_optional || waiting)? {
             Some(mut payload) => {
                 if let (None, Some(event)) = (payload.get("hook_event_name"), self.event) {
                     payload["hook_event_name"] = event.into();
                 }
                 let harness = Harness::of_payload(&payload, declared);
+                // Claude Code also reads the file in which the plugin has Gemini's hooks.
+                misdirected = harness == Harness::Gemini && Harness::of_payload(&payload, None) != harness;
                 (harness, harness.dialect().event(&payload)?)
             }
             None if waiting || self.payload_is_optional => {
@@ -125,7 +132,14 @@ impl Hook {
             }
             None => return None,
         };
-        let (roster, origin) = (Roster::of(&hub), Origin { harness, around, mail_only: self.mail_only });
+        let (roster, origin) =
+            (Roster::of(&hub), Origin { harness, around, mail_only: self.mail_only, plugin: self.plugin });
+        if self.plugin {
+            let settings =
+                environment::settings_in_force(&harness.dialect().hook_file()?, &origin.around.cwd);
+            (!misdirected && !hook::is_defined_elsewhere(roster, &origin, settings))
+                .then(|| hub.create().ok())??;
+        }
         recovery::catch_up(&hub);
         if waiting {
             let unit = hook::known_unit(roster, &origin, &event)

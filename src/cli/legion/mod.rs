@@ -35,7 +35,8 @@ pub struct Legion {
     globals: Globals,
 }
 
-// Deferring builds the arguments of only the command that was typed.
+// Deferring builds the arguments of only the command that was typed. It also lets a doc comment on an
+// `Args` struct replace its command's own, so those have plain comments.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -56,8 +56,16 @@ fn fields(fields: &Fields, screen: Screen) -> String {
 }
 
 fn draw(line: &Line, screen: Screen) -> String {
-    let mut room = screen.width.map_or(usize::MAX, usize::from);
-    let pieces = line.iter().map(|(tone, text)| {
+    let pieces = fit(line, screen.width.map_or(usize::MAX, usize::from)).into_iter();
+    format!(
+        "{}\n",
+        pieces.map(|(tone, piece)| screen.paint(style(tone), &piece)).collect::<String>().trim_end()
+    )
+}
+
+/// `line` made inert, and cut to `room` columns.
+pub fn fit(line: &Line, mut room: usize) -> Line {
+    let cut = |(tone, text): &(Tone, String)| {
         let whole = text::inert(text).replace(['\n', '\t'], " ");
         let mut piece: String = whole
             .chars()
@@ -66,9 +74,9 @@ fn draw(line: &Line, screen: Screen) -> String {
         if piece.trim_end().len() < whole.trim_end().len() && piece.pop().is_some() {
             piece.push('…');
         }
-        screen.paint(style(*tone), &piece)
-    });
-    format!("{}\n", pieces.collect::<String>().trim_end())
+        (*tone, piece)
+    };
+    line.iter().map(cut).collect()
 }
 
 /// Breaks long lines before the terminal does, which would put their ends outside the fence.

@@ -15,6 +15,7 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 pub use cell::{Cell, Tone};
+pub use human::fit;
 pub use progress::Progress;
 use serde_json::json;
 pub use view::{Column, Fields, Line, List, View, object};
@@ -114,12 +115,10 @@ fn aside(colour: AnsiColor, label: &str, message: impl Display) {
 
 impl Screen {
     fn of(stream: &(impl IsTerminal + std::os::fd::AsFd)) -> Self {
-        let plain = environment::variable("NO_COLOR").is_some()
-            || environment::variable("TERM").as_deref() == Some("dumb");
         let measured = rustix::termios::tcgetwinsize(stream).ok().map(|size| size.ws_col);
         let declared = environment::variable("COLUMNS").and_then(|columns| columns.parse().ok());
         Self {
-            colour: stream.is_terminal() && !plain,
+            colour: stream.is_terminal() && environment::allows_colour(),
             width: declared.or(measured).filter(|width| *width > 0),
         }
     }

@@ -130,6 +130,11 @@ pub fn board(team: &Team, run: &Run, tokens: Option<u64>) -> Vec<Line> {
     lines
 }
 
+/// The phase that is under way, and the roster.
+pub fn glance(team: &Team, run: &Run) -> Vec<Line> {
+    [pipeline(team, run, stages::current_phase(team))].into_iter().chain(roster(team, run)).collect()
+}
+
 fn pipeline(team: &Team, run: &Run, phase: usize) -> Line {
     let label = (Tone::Strong, format!("phase {phase} "));
     if run.integrated.contains(&phase) {

@@ -1,5 +1,6 @@
 //! How the things that several commands print are shown. The JSON keys here are a contract.
 
+pub mod agent;
 pub mod decision;
 pub mod gov;
 pub mod message;

@@ -81,13 +81,17 @@ pub fn with_status(roster: Roster, units: Vec<Unit>) -> Vec<(Unit, Status)> {
 }
 
 pub fn status(status: Status) -> Cell {
-    Cell::of(status).tone(match status {
+    Cell::of(status).tone(tone(status))
+}
+
+pub fn tone(status: Status) -> Tone {
+    match status {
         Status::Active => Tone::Good,
         Status::Starting | Status::Paused | Status::Unknown => Tone::Notice,
         Status::Idle => Tone::Plain,
         Status::Blocked => Tone::Bad,
         Status::Exited => Tone::Quiet,
-    })
+    }
 }
 
 pub fn pane(pane: Option<&Pane>) -> Cell {

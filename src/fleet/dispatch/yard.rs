@@ -108,10 +108,10 @@ fn rig(team: &Team, crew: &Crew, role: Role, repository: &Path) -> Result<Rig, F
     Ok(Rig {
         harness: crew.harness.or(agent.harness).or_else(developers).unwrap_or(Harness::Shell),
         command: crew.command.clone(),
+        // A role that borrows the developers' harness does not borrow their persona.
+        instructions: agent.briefing().filter(|_| crew.role == role),
         model: crew.model.clone().or(agent.model),
         effort: crew.effort.clone().or(agent.effort),
-        // A role that borrows the developers' harness does not borrow their persona.
-        instructions: Some(agent.instructions).filter(|text| !text.is_empty() && crew.role == role),
         wake: true,
         extra: crew.args.clone(),
     })

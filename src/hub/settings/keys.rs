@@ -250,6 +250,14 @@ pub const CHANNEL: Key = Key {
     per_repository: true,
 };
 
+pub const MARKETPLACES: Key = Key {
+    name: "crew.marketplaces",
+    shape: Shape::List,
+    default: "[]",
+    about: "The folders or git URLs in which `fleet crew` looks",
+    per_repository: true,
+};
+
 pub const ALL: &[Key] = &[
     SETUP,
     CHECKS,
@@ -276,6 +284,7 @@ pub const ALL: &[Key] = &[
     MIN_ACTION,
     HISTORY,
     CHANNEL,
+    MARKETPLACES,
     RETENTION,
     DOORBELL_TYPING,
     DOORBELL_BUDGET,

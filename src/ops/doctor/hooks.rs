@@ -44,7 +44,8 @@ fn installation(roster: Roster, harness: Harness, files: Vec<PathBuf>) -> Option
             Err(error) => return Some(Check::ill(&name, Health::Warn, error, "correct that file")),
         }
     }
-    Some(match (installed, hook::last_fired(roster.hub, harness)) {
+    let fired = hook::last_fired(roster.hub, harness, installed.is_none());
+    Some(match (installed, fired) {
         (Some(file), Some(at)) => Check::ok(
             &name,
             format!("installed, and seen firing {}: {}", at.ago(Time::now()), file.display()),
@@ -55,7 +56,10 @@ fn installation(roster: Roster, harness: Harness, files: Vec<PathBuf>) -> Option
             format!("installed, but never seen firing: {}", file.display()),
             trust(harness),
         ),
-        (None, _) => {
+        (None, Some(at)) => {
+            Check::ok(&name, format!("the plugin's were seen firing {}", at.ago(Time::now())))
+        }
+        (None, None) => {
             which::which(harness.traits().program).ok()?;
             Check::ill(
                 &name,

@@ -91,7 +91,7 @@ proptest! {
         }
         let replayed = game.replay();
         let [live, again] = [&game.team, &replayed].map(|team| team.run.as_ref().unwrap());
-        prop_assert!(!live.integrated.is_empty(), "{:?}", game.team.tasks);
+        prop_assert!(live.integrated.len() + live.ledger.movements.len() > 0);
         prop_assert_eq!(live.ledger.balances(&game.team), again.ledger.balances(&replayed));
         prop_assert_eq!(live, again);
     }

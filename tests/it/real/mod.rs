@@ -16,6 +16,7 @@ macro_rules! cases {
 
 mod headless;
 mod headless_oversight;
+mod headless_plugin;
 mod interactive;
 
 use std::io::{BufRead, BufReader};

@@ -30,7 +30,7 @@ pub struct Group {
     command: Command,
 }
 
-/// A team may also be named as a plain argument.
+// A team may also be named as a plain argument.
 #[derive(clap::Args)]
 struct Named {
     /// The same as --team

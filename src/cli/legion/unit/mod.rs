@@ -13,7 +13,7 @@ pub mod who;
 use crate::cli::{Context, Outcome};
 use crate::unit::Handle;
 
-/// The argument of the commands that act on one unit.
+// The argument of the commands that act on one unit.
 #[derive(clap::Args)]
 pub struct Target {
     /// The unit's id, handle or branch

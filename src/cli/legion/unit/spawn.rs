@@ -143,9 +143,10 @@ impl Spawn {
                 Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
             })?,
             command: self.command.clone().filter(|command| !command.trim().is_empty()),
+            instructions: agent.briefing(),
             model: self.model.clone().or(agent.model),
             effort: self.effort.clone().or(agent.effort),
-            instructions: Some(agent.instructions).filter(|instructions| !instructions.is_empty()),
+
             wake: !self.no_wake,
             extra: self.rest.clone(),
         })

@@ -1,0 +1,71 @@
+//! What the board does to a ship. Each gives a line to show.
+
+use std::process::Stdio;
+
+use super::Screen;
+use super::state::Action;
+use crate::base::exec::Exec;
+use crate::cli::context::Context;
+use crate::cli::fleet::pause;
+use crate::cli::problem::Problem;
+use crate::mail::Draft;
+use crate::mux::Focus;
+use crate::ops::send::{self, Request};
+use crate::ship::doorbell::Ring;
+use crate::ship::screen;
+use crate::unit::{Roster, Unit};
+
+/// More lines than a terminal has.
+const SCREEN_LINES: usize = 200;
+
+pub(super) fn perform(
+    cx: &Context,
+    action: Action,
+    unit: &Unit,
+    terminal: &mut Screen,
+) -> Result<String, Problem> {
+    let (roster, handle) = (cx.open()?, &unit.handle);
+    match action {
+        Action::Jump => jump(cx, unit, terminal),
+        Action::TogglePause => {
+            Ok(match pause::set(cx, roster, unit.id.as_str(), !roster.require(&unit.id)?.paused)?.paused {
+                true => format!("{handle} is paused: it runs on, but is given nothing"),
+                false => format!("{handle} is resumed"),
+            })
+        }
+        Action::Send(body) => {
+            let request = Request {
+                to: vec![unit.id.to_string()],
+                from: None,
+                draft: Draft { body, ..Draft::default() },
+                ring: true,
+            };
+            Ok(match send::send(roster, &cx.around, request)?.rings.pop() {
+                Some((_, Ring::Deferred(why))) => format!("sent to {handle}, but not rung: {why}"),
+                _ => format!("sent to {handle}"),
+            })
+        }
+    }
+}
+
+/// What `unit` shows now: its pane, in one call of the multiplexer, or else the end of its log.
+pub fn peek(roster: Roster, unit: &Unit) -> String {
+    let pane = unit.screen_pane().filter(|_| !unit.has_provably_ended());
+    let shown = pane.and_then(|pane| pane.backend().glance(pane).ok()).map(|glance| glance.text);
+    shown.or_else(|| screen::read(roster, unit, SCREEN_LINES).ok()).unwrap_or_default()
+}
+
+/// From outside the multiplexer this attaches to it, and the board is back on detaching.
+fn jump(cx: &Context, unit: &Unit, terminal: &mut Screen) -> Result<String, Problem> {
+    let Some(pane) = unit.screen_pane().filter(|_| !unit.has_provably_ended()) else {
+        return Ok(format!("{} has no pane; it is in {}", unit.handle, unit.cwd.display()));
+    };
+    let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
+    let attach =
+        pane.backend().attach_command(pane).filter(|_| focus == Focus::Selected && cx.around.pane.is_none());
+    if let Some((program, args)) = attach.as_deref().and_then(<[String]>::split_first) {
+        let mut command = Exec::new(program).args(args).into_command();
+        terminal.lend(|| command.stdin(Stdio::inherit()).status())?.map_err(Problem::output)?;
+    }
+    Ok(format!("jumped to {}", unit.handle))
+}

@@ -1,0 +1,100 @@
+//! `fleet crew list` and `recruit`.
+
+use clap::Args;
+
+use crate::base::name::nearest;
+use crate::cli::Outcome;
+use crate::cli::context::Context;
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::problem::Problem;
+use crate::fleet::crew::kit::Kit;
+use crate::fleet::crew::market::Market;
+use crate::fleet::crew::{CrewError, Name, Quarters};
+use crate::harness::agent::{Agent, DIRECTORY};
+use crate::hub::settings::keys;
+
+#[derive(Args)]
+pub struct Markets {
+    /// A folder or a git URL that has a marketplace.json [default: the `crew.marketplaces` setting]
+    #[arg(long, visible_alias = "marketplace", alias = "source", value_name = "PLACE")]
+    from: Vec<String>,
+}
+
+impl Markets {
+    pub fn list(self, cx: &Context) -> Outcome {
+        let (markets, project) = (self.open(cx)?, cx.project());
+        let quarters = Quarters::of(&project)?;
+        let aboard = quarters.names()?;
+        let row = |name: &Name, status: Cell, from: Option<&String>, about: &Option<String>| {
+            vec![Cell::of(name).tone(Tone::Strong), status, Cell::of(from), Cell::of(about)]
+        };
+        let mut rows = Vec::new();
+        for name in &aboard {
+            let from = cx.hub.tolerate(quarters.papers(name)).flatten().and_then(|papers| papers.marketplace);
+            let agent =
+                cx.hub.tolerate(Agent::find(&project.join(DIRECTORY), name.as_str())).unwrap_or_default();
+            rows.push(row(
+                name,
+                Cell::of(if from.is_some() { "recruited" } else { "yours" }).tone(Tone::Good),
+                from.as_ref(),
+                &agent.description,
+            ));
+        }
+        for market in &markets {
+            let offers = market.offers.iter().filter(|offer| !aboard.contains(&offer.name));
+            rows.extend(offers.map(|offer| {
+                row(&offer.name, Cell::of("available"), Some(&market.place), &offer.description)
+            }));
+        }
+        let columns = vec![
+            Column::new("name"),
+            Column::new("status"),
+            Column::new("marketplace").elastic().expendable(1),
+            Column::new("description").elastic(),
+        ];
+        cx.show(View::list(List {
+            name: "personas",
+            columns,
+            summary: format!("{} personas", rows.len()),
+            rows,
+        }))?;
+        cx.out.hint(if markets.is_empty() {
+            "to browse a marketplace: fleet crew list --from FOLDER_OR_URL"
+        } else {
+            "fleet crew recruit NAME"
+        });
+        Ok(())
+    }
+
+    pub fn recruit(mut self, cx: &Context, name: &Name) -> Outcome {
+        let quarters = super::quarters(cx)?;
+        if self.from.is_empty() {
+            self.from.extend(quarters.papers(name)?.and_then(|papers| papers.marketplace));
+        }
+        let markets = self.open(cx)?;
+        let offers =
+            || markets.iter().flat_map(|market| market.offers.iter().map(move |offer| (market, offer)));
+        let missing = || match markets.is_empty() {
+            true => CrewError::NoMarket,
+            false => CrewError::NotOffered {
+                name: name.clone(),
+                near: nearest(name.as_str(), offers().map(|(_, offer)| offer.name.as_str())),
+            },
+        };
+        let (market, offer) = offers()
+            .find(|(_, offer)| offer.name.as_str().eq_ignore_ascii_case(name.as_str()))
+            .ok_or_else(missing)?;
+        let kit = Kit::read(&offer.name, &market.fetch(offer)?.root)?;
+        kit.cautions.iter().for_each(|caution| cx.hub.warn(caution));
+        super::show_installed(cx, &offer.name, &quarters.install(kit, Some(&market.place))?)
+    }
+
+    /// A path in the settings is from the top of the project.
+    fn open(&self, cx: &Context) -> Result<Vec<Market>, Problem> {
+        let (places, base) = match self.from.is_empty() {
+            true => (cx.settings()?.list(&keys::MARKETPLACES), cx.project()),
+            false => (self.from.clone(), cx.around.cwd.clone()),
+        };
+        Ok(places.iter().map(|place| Market::open(&cx.hub, place, &base)).collect::<Result<_, _>>()?)
+    }
+}
