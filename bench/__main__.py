@@ -5,15 +5,21 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, hook, mail, tasks
+from bench import fleet, growth, hook, mail, peer, scale, soak, tasks
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
+    "peer": peer.measure,
     "mail": mail.measure,
     "hook": hook.measure,
     "tasks": tasks.measure,
     "fleet": fleet.measure,
+    "growth": growth.measure,
+    "scale": scale.measure,
+    "soak": soak.measure,
 }
+# These take minutes and gigabytes, so they run only when they are named.
+LONG = ("scale", "soak")
 
 
 def main(target: Path, names: list[str]) -> int:
@@ -24,7 +30,7 @@ def main(target: Path, names: list[str]) -> int:
     # Beside the build, since /tmp may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=target) as scratch:
         rig = Rig(target / "release", Path(scratch))
-        for name in names or SUITES:
+        for name in names or [name for name in SUITES if name not in LONG]:
             for figure in SUITES[name](rig):
                 verdict = "" if figure.met else " **missed**"
                 print(f"| {figure.work} | {figure.measured} | {figure.target}{verdict} |", flush=True)

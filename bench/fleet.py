@@ -1,4 +1,4 @@
-"""The merge backstop, the missions view and the dispatcher."""
+"""The merge backstop, the Council's views and the dispatcher."""
 
 import json
 import statistics
@@ -40,6 +40,46 @@ def missions(rig: Rig) -> Figure:
     return Figure(f"`missions`, {SHIPS} ships", measured, "no longer", ours <= theirs)
 
 
+def board(rig: Rig) -> Figure:
+    repo, hub = rig.repository("watched", files=200), f"--space {rig.scratch / 'board-hub'}"
+    rig.sh(
+        f"for n in $(seq {SHIPS}); do legion {hub} spawn --harness shell --command 'sleep 600'; done", repo
+    )
+    try:
+        pid = int(
+            rig.sh(
+                f"tmux new-session -d -s board -x 160 -y 50 -PF '#{{pane_pid}}' 'exec fleet {hub} board'",
+                repo,
+            )
+        )
+        time.sleep(10)
+        assert f"{SHIPS} ships" in rig.sh("tmux capture-pane -p -t board", repo)
+        share = idle_share(pid)
+    finally:
+        rig.sh("tmux kill-server", repo)
+    return Figure(f"`board`, idle, {SHIPS} ships in tmux", f"{share:.2%} of a core", "under 1%", share < 0.01)
+
+
+def runs(rig: Rig) -> Figure:
+    roles = {role: {"command": "true"} for role in ("developer", "reviewer", "tester", "inspector")}
+    plan = {
+        "governed": True,
+        "roles": roles,
+        "tasks": [{"id": f"T{n}", "title": "Trivial"} for n in range(8)],
+    }
+    (rig.scratch / "governed.yaml").write_text(json.dumps(plan))
+    lines = []
+    for count in (10, 1000):
+        hub = f"--space {rig.scratch / f'runs-{count}'}"
+        rig.sh(f"for n in $(seq {count}); do legion {hub} team form --plan governed.yaml; done", rig.scratch)
+        assert len(rig.json(f"legion {hub} gov runs --limit 0")) == count
+        lines.append(f"legion {hub} gov runs")
+    few, many = rig.medians(lines)
+    return Figure(
+        "`gov runs`, 1,000 runs against 10", f"{many:.2f} ms, {many / few:.2f}×", "2×", many / few <= 2
+    )
+
+
 def dispatcher(rig: Rig) -> Iterator[Figure]:
     repo = rig.repository("run")
     gate = rig.scratch / "gate"
@@ -64,7 +104,9 @@ def dispatcher(rig: Rig) -> Iterator[Figure]:
         start, peak = time.monotonic(), 0.0
         while process.poll() is None:
             status = Path(f"/proc/{process.pid}/status").read_text()
-            peak = max([peak, *(int(line.split()[1]) / 1e3 for line in status.splitlines() if "VmHWM" in line)])
+            peak = max(
+                [peak, *(int(line.split()[1]) / 1e3 for line in status.splitlines() if "VmHWM" in line)]
+            )
             time.sleep(0.05)
         assert len(json.loads(process.communicate()[0])["landed"]) == TASKS
     measured = f"{time.monotonic() - start:.0f} s, {peak:.0f} MB"
@@ -75,8 +117,10 @@ def dispatcher(rig: Rig) -> Iterator[Figure]:
 def measure(rig: Rig) -> Iterator[Figure]:
     green = check_runs(rig, None)
     yield Figure(f"Land {BRANCHES} green branches", f"{green} check run", "5", green <= 5)
-    runs = [check_runs(rig, culprit) for culprit in range(BRANCHES)]
-    measured = f"{statistics.median(runs):.0f} check runs, {max(runs)} at worst"
-    yield Figure("The same with one culprit, in each place", measured, "12", max(runs) <= 12)
+    red = [check_runs(rig, culprit) for culprit in range(BRANCHES)]
+    measured = f"{statistics.median(red):.0f} check runs, {max(red)} at worst"
+    yield Figure("The same with one culprit, in each place", measured, "12", max(red) <= 12)
     yield missions(rig)
+    yield board(rig)
+    yield runs(rig)
     yield from dispatcher(rig)

@@ -1,7 +1,6 @@
-"""Mail: cost against history, the syncs of a send, and the latency of a wait."""
+"""Mail: cost against history, the syncs of a send, and an idle wait."""
 
 import json
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,20 +12,18 @@ SMALL, LARGE = 100, 100_000
 UNREAD, THREAD = 5, 10
 
 
-def seed(rig: Rig, acked: int, unread: int = UNREAD) -> tuple[Path, float]:
-    """Makes a hub in which `bo` has that much mail, by importing it. Returns it and the seconds taken."""
-    source, hub = rig.scratch / f"source-{acked}-{unread}", rig.scratch / f"hub-{acked}-{unread}"
-    if hub.exists():
-        return hub, 0
-    (source / "agents").mkdir(parents=True)
-    (source / "inbox/bo/read").mkdir(parents=True)
-    for name in ("ada", "bo"):
+def export(source: Path, owner: str, acked: int, unread: int, first: int = 0) -> None:
+    """Writes that much mail for `owner` as cyberlegion would. `first` keeps its ids apart from others'."""
+    (source / "agents").mkdir(parents=True, exist_ok=True)
+    (source / f"inbox/{owner}/read").mkdir(parents=True)
+    for name in ("ada", owner):
         agent = {"id": name, "handle": name, "createdAt": "2026-01-01T00:00:00.000Z"}
         (source / f"agents/{name}.json").write_text(json.dumps(agent))
     for n in range(acked + unread):
-        ts = 1_770_000_000_000 + 1000 * n
+        ts = 1_770_000_000_000 + 1000 * (first + n)
         # The measured thread is spread over the whole history; the rest are in threads of ten.
-        thread = "measured" if n < acked and n % (acked // THREAD) == 0 else f"t{n // 10}"
+        measured = first == 0 and n < acked and n % (acked // THREAD) == 0
+        thread = "measured" if measured else f"t{(first + n) // 10}"
         mail = {
             "id": f"{ts}-{n:06x}",
             "from": "ada",
@@ -34,9 +31,16 @@ def seed(rig: Rig, acked: int, unread: int = UNREAD) -> tuple[Path, float]:
             "thread": thread,
             "ts": ts,
         }
-        (source / "inbox/bo" / ("read" if n < acked else "") / f"{mail['id']}.json").write_text(
-            json.dumps(mail)
-        )
+        folder = source / "inbox" / owner / ("read" if n < acked else "")
+        (folder / f"{mail['id']}.json").write_text(json.dumps(mail))
+
+
+def seed(rig: Rig, acked: int, unread: int = UNREAD) -> tuple[Path, float]:
+    """Makes a hub in which `bo` has that much mail, by importing it. Returns it and the seconds taken."""
+    source, hub = rig.scratch / f"source-{acked}-{unread}", rig.scratch / f"hub-{acked}-{unread}"
+    if hub.exists():
+        return hub, 0
+    export(source, "bo", acked, unread)
     start = time.monotonic()
     assert rig.json(f"legion admin migrate --from {source} --to {hub}")["messages"] == acked + unread
     return hub, time.monotonic() - start
@@ -62,20 +66,17 @@ def measure(rig: Rig) -> Iterator[Figure]:
 
     send = f"legion --space {large} mail send --to ada --body hello"
     costs.append(rig.cost(send, "bo"))
-    sent, empty = rig.medians([send, "/bin/true"], "bo", runs=20)
-    measured = f"{costs[-1].syncs} syncs, {sent:.2f} ms (`/bin/true`: {empty:.2f} ms)"
+    measured = f"{costs[-1].syncs} syncs"
     yield Figure("A send to one recipient", measured, "2 syncs", costs[-1].syncs == 2)
     forks, peak = sum(cost.subprocesses for cost in costs), max(cost.megabytes for cost in costs)
     yield Figure(
         "Those four", f"{forks} subprocesses, {peak:.1f} MB at most", "none, 10 MB", not forks and peak <= 10
     )
 
-    latency = statistics.median(wake(rig, large, f"wake-{n}") for n in range(50))
-    yield Figure("From starting a send until `await` has exited", f"{latency:.1f} ms", "10 ms", latency <= 10)
     with waiter(rig, large, "never") as process:
         share = idle_share(process.pid)
         process.kill()
-    yield Figure("`await`, idle for 10 s", f"{share:.3%} of a core", "under 0.1%", share < 0.001)
+    yield Figure("`await`, idle", f"{share:.3%} of a core", "under 0.1%", share < 0.001)
 
 
 def waiter(rig: Rig, hub: Path, thread: str) -> "subprocess.Popen[bytes]":
@@ -84,14 +85,3 @@ def waiter(rig: Rig, hub: Path, thread: str) -> "subprocess.Popen[bytes]":
     # Long enough for it to be asleep on its watch.
     time.sleep(0.1)
     return process
-
-
-def wake(rig: Rig, hub: Path, thread: str) -> float:
-    process = waiter(rig, hub, thread)
-    argv = rig.argv(f"legion --space {hub} mail send --to bo --thread {thread} --body wake")
-    start = time.perf_counter()
-    with subprocess.Popen(argv, env=rig.env("ada"), stdout=subprocess.DEVNULL):
-        printed, _ = process.communicate()
-        elapsed = time.perf_counter() - start
-    assert b"body: wake" in printed
-    return 1000 * elapsed

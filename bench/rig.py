@@ -12,6 +12,8 @@ from typing import Any
 
 SYNCS = ("fsync", "fdatasync", "syncfs", "sync")
 FORKS = ("clone", "clone3", "fork", "vfork")
+PAYLOADS = Path(__file__).parent.parent / "tests/fixtures/payloads/claude"
+CONVERSATION = "11111111-2222-3333-4444-555555555555"
 
 
 @dataclass
@@ -36,8 +38,16 @@ class Rig:
 
     def env(self, unit: str = "") -> dict[str, str]:
         path = f"{self.programs}:{os.environ['PATH']}"
-        identity = {f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-        return {"PATH": path, "HOME": str(self.scratch), "LEGION_UNIT": unit, **identity}
+        identity = {
+            f"GIT_{who}_{what}": "bench" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+        }
+        return {
+            "PATH": path,
+            "HOME": str(self.scratch),
+            "TMUX_TMPDIR": str(self.scratch),
+            "LEGION_UNIT": unit,
+            **identity,
+        }
 
     def argv(self, line: str) -> list[str]:
         """Spells our programs out in full, so that no search of the PATH is timed."""
@@ -84,14 +94,15 @@ class Rig:
 
     def once(self, line: str, unit: str = "", stdin: Path = Path(os.devnull)) -> float:
         """One run, in ms: for what cannot be repeated, or needs input, which Debian's hyperfine cannot give."""
-        argv, env = self.argv(line), self.env(unit)
-        with stdin.open("rb") as source, open(os.devnull, "wb") as sink:
-            files = [(os.POSIX_SPAWN_DUP2, file.fileno(), to) for to, file in enumerate((source, sink, sink))]
-            start = time.perf_counter()
-            _, status = os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=files), 0)
-            elapsed = time.perf_counter() - start
-        assert status == 0, line
-        return 1000 * elapsed
+        return timed(self.argv(line), self.env(unit), stdin)[0]
+
+    def event(self, recorded: str, command: str) -> Path:
+        """A file that holds a recorded payload of Claude Code's, with another command in it."""
+        payload = json.loads((PAYLOADS / f"{recorded}.json").read_text())
+        payload |= {"session_id": CONVERSATION, "tool_input": {"command": command}, "cwd": str(self.scratch)}
+        file = self.scratch / "event.json"
+        file.write_text(json.dumps(payload))
+        return file
 
     def megabytes(self, line: str, unit: str = "", stdin: str = "") -> float:
         report = self.scratch / "report"
@@ -108,12 +119,30 @@ class Rig:
         return Cost(sum(map(calls.count, SYNCS)), sum(map(calls.count, FORKS)), megabytes)
 
 
-def idle_share(pid: int) -> float:
-    """The share of one core that a process uses over the next ten seconds."""
+def timed(argv: list[str], env: dict[str, str], stdin: Path = Path(os.devnull)) -> tuple[float, str]:
+    """How many ms a command takes, and what it prints."""
+    with (
+        stdin.open("rb") as source,
+        open(os.memfd_create("output"), "w+") as output,
+        open(os.devnull, "wb") as sink,
+    ):
+        files = [(os.POSIX_SPAWN_DUP2, file.fileno(), to) for to, file in enumerate((source, output, sink))]
+        start = time.perf_counter()
+        _, status = os.waitpid(os.posix_spawn(argv[0], argv, env, file_actions=files), 0)
+        elapsed = time.perf_counter() - start
+        assert status == 0, argv
+        output.seek(0)
+        return 1000 * elapsed, output.read()
 
-    def nanoseconds() -> int:
-        return sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+
+def idle_share(pid: int) -> float:
+    """The share of one core that a process, with the children that it runs, uses over the next 20 seconds."""
+
+    def nanoseconds() -> float:
+        ticks = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[13:15]
+        own = sum(int(each.read_text().split()[0]) for each in Path(f"/proc/{pid}/task").glob("*/schedstat"))
+        return own + 1e9 * sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     before = nanoseconds()
-    time.sleep(10)
-    return (nanoseconds() - before) / 10e9
+    time.sleep(20)
+    return (nanoseconds() - before) / 20e9

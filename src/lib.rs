@@ -37,3 +37,6 @@ mod team;
 mod unit;
 
 pub use cli::{run_fleet, run_legion};
+
+#[cfg(test)]
+mod fuzz;

@@ -22,13 +22,14 @@ pub struct Exec {
     command: Command,
     input: Option<Vec<u8>>,
     patience: Option<Duration>,
+    sheltered: bool,
 }
 
 impl Exec {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Self { command, input: None, patience: None }
+        Self { command, input: None, patience: None, sheltered: false }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -66,7 +67,7 @@ impl Exec {
     /// Puts the program out of reach of a Ctrl-C, for work that must not be left half done.
     pub fn sheltered(mut self) -> Self {
         self.command.process_group(0);
-        self
+        Self { sheltered: true, ..self }
     }
 
     /// Kills the program if it has not finished after `patience`.
@@ -118,6 +119,9 @@ impl Exec {
     }
 
     fn output(&mut self) -> io::Result<Output> {
+        if self.sheltered {
+            super::fault::point("git")?;
+        }
         if let Some(input) = &self.input {
             // Unlike a pipe, a file cannot fill up while the child waits for us to read.
             let mut file = tempfile::tempfile()?;

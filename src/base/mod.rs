@@ -1,6 +1,7 @@
 //! What every layer needs and none owns: names, text, time, processes.
 
 pub mod exec;
+pub mod fault;
 pub mod host;
 pub mod interrupt;
 pub mod name;

@@ -4,6 +4,8 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::problem::Problem;
+use crate::base::fault;
+use crate::cli::output::Out;
 use crate::harness::Harness;
 use crate::harness::hooks::HookFile;
 use crate::mux::{herdr, tmux};
@@ -27,6 +29,10 @@ pub fn command_line() -> String {
         .chain(words.map(|word| crate::base::text::quoted(&word)))
         .collect::<Vec<_>>()
         .join(" ")
+}
+
+pub fn arm_fail_point() {
+    fault::arm(|| variable(fault::VARIABLE), |name| Out::new(None).warn(format!("fail point {name}")));
 }
 
 pub fn allows_colour() -> bool {

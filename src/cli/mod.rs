@@ -34,11 +34,13 @@ trait Program: Parser {
 
 /// Runs `legion` with this process's arguments and environment.
 pub fn run_legion() -> ExitCode {
+    environment::arm_fail_point();
     legion::hook::intercept().unwrap_or_else(run::<legion::Legion>)
 }
 
 /// Runs `fleet` with this process's arguments and environment.
 pub fn run_fleet() -> ExitCode {
+    environment::arm_fail_point();
     run::<fleet::Fleet>()
 }
 

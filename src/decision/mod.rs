@@ -7,6 +7,7 @@
 mod deeds;
 pub mod guard;
 pub mod interview;
+mod letter;
 pub mod posture;
 pub mod prompts;
 pub mod rules;

@@ -1,15 +1,19 @@
 //! Where decisions are kept: `decisions/<id>.json`, each replaced whole under one lock.
 //!
-//! The record is written first and is the truth. The mail that follows only tells of it.
+//! The record is written first and is the truth. The [`letter`](super::letter) that follows tells of it, and
+//! `index/untold/<id>` marks one that a crash may have kept from being sent.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use super::letter;
 use super::rules::{self, Refusal};
 use super::{Decision, DecisionId, Scope, State, Words, prompts};
 use crate::base::text::clip;
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
-use crate::mail::{Draft, Label, MailError, outbox};
+use crate::mail::Message;
+use crate::mail::{Label, outbox};
 use crate::ship::doorbell;
 use crate::unit::caller::Caller;
 use crate::unit::{Party, Roster, UnitError};
@@ -74,15 +78,7 @@ impl<'h> Decisions<'h> {
         }
         let request =
             Decision { thread: request.thread.clone().or_else(|| self.thread(&request)), ..request };
-        self.save(&request, &held)?;
-        drop(held);
-        let evidence = request.evidence.as_deref().unwrap_or_default();
-        let body = format!(
-            "{}\n{evidence}\nfleet decide {} --approve|--deny|--answer TEXT",
-            request.asks(),
-            request.id
-        );
-        self.tell(&request, &request.holder, &Party::council(), body);
+        self.save_and_tell(&request, held)?;
         Ok(request)
     }
 
@@ -163,9 +159,7 @@ impl<'h> Decisions<'h> {
     ) -> Result<Decision, DecisionError> {
         let held = self.lock()?;
         let relayed = rules::relay(&self.require(id.as_str())?, by, to, scope)?;
-        self.save(&relayed, &held)?;
-        drop(held);
-        self.announce(&relayed, by);
+        self.save_and_tell(&relayed, held)?;
         Ok(relayed)
     }
 
@@ -236,38 +230,44 @@ impl<'h> Decisions<'h> {
         words: Words,
         held: Lock,
     ) -> Result<Decision, DecisionError> {
-        let by = words.recorded_by.clone();
         let decision = Decision { state, words: Some(words), ..decision };
-        self.save(&decision, &held)?;
-        drop(held);
-        self.announce(&decision, &by);
+        self.save_and_tell(&decision, held)?;
         Ok(decision)
     }
 
-    fn announce(&self, decision: &Decision, by: &Party) {
-        let Decision { id, state, scope, holder, words, .. } = decision;
-        let said =
-            words.as_ref().map(|words| format!("\nThe Council said ({}): {}", words.place, words.quote));
-        let body = format!("{id} is {state} to {}: {scope}{}", holder.handle, said.unwrap_or_default());
-        self.tell(decision, by, holder, body);
+    /// Sends the letters of processes that died.
+    pub fn recover(&self) -> Result<(), HubError> {
+        let hub = self.roster.hub;
+        for id in hub.set("untold").members::<DecisionId>()? {
+            if let Some(_held) = hub.try_lock("decisions", Duration::ZERO)? {
+                self.tell(&id)?;
+            }
+        }
+        Ok(())
     }
 
-    fn tell(&self, decision: &Decision, from: &Party, to: &Party, body: String) {
-        let draft = Draft {
-            subject: Some(format!("{} is {}: {}", decision.id, decision.state, decision.scope)),
-            kind: Label::like(&format!("decision_{}", decision.state)),
-            thread: decision.thread.clone(),
-            body,
-            ..Draft::default()
-        };
-        let store = || {
-            Ok::<_, MailError>(outbox::store(self.roster.hub, &draft.seal(from.clone(), vec![to.clone()])?)?)
-        };
-        self.roster.hub.tolerate(store());
-        let reader = self.roster.get(&to.id).ok().flatten().filter(|unit| !unit.has_provably_ended());
-        if let Some(reader) = reader.filter(|_| self.rings && from.id != to.id) {
-            doorbell::ring(self.roster, &reader, from);
+    fn save_and_tell(&self, decision: &Decision, held: Lock) -> Result<(), HubError> {
+        self.roster.hub.set("untold").add(decision.id.as_str())?;
+        self.save(decision, &held)?;
+        let told = self.roster.hub.tolerate(self.tell(&decision.id)).flatten();
+        drop(held);
+        for letter in
+            told.iter().filter(|letter| self.rings && letter.to.iter().all(|to| to.id != letter.from.id))
+        {
+            let readers = letter.to.iter().filter_map(|to| self.roster.get(&to.id).ok()?);
+            readers
+                .filter(|unit| !unit.has_provably_ended())
+                .for_each(|unit| drop(doorbell::ring(self.roster, &unit, &letter.from)));
         }
+        Ok(())
+    }
+
+    /// Stores the letter for the decision as it stands, unless that has been. The caller holds the lock.
+    fn tell(&self, id: &DecisionId) -> Result<Option<Message>, HubError> {
+        let letter = files::read_json(&self.file(id))?.as_ref().and_then(letter::of);
+        letter.as_ref().map(|letter| outbox::store(self.roster.hub, letter)).transpose()?;
+        self.roster.hub.set("untold").remove(id.as_str())?;
+        Ok(letter)
     }
 
     /// The thread of the holder's work, or else one of the decision's own.

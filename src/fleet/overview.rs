@@ -11,7 +11,7 @@ use super::missions::{self, Inspection, Mission};
 use super::needs::{self, Need};
 use crate::base::time::Time;
 use crate::hub::HubError;
-use crate::mail::{Inbox, Message, State};
+use crate::mail::{Inbox, Label, Message, State};
 use crate::team::Team;
 use crate::team::store::Teams;
 use crate::unit::activity::Activity;
@@ -28,7 +28,7 @@ pub struct Overview {
     pub ships: Vec<Mission>,
     pub questions: Vec<Need>,
     pub teams: Vec<Team>,
-    /// The newest message of each recent thread, the newest first.
+    /// The newest message of each recent thread, the newest first. A brief alone is no thread.
     pub threads: Vec<Message>,
     /// Whether some ships are still to be inspected.
     pub partial: bool,
@@ -122,6 +122,8 @@ impl<'h> Lookout<'h> {
             .take(RECENT)
             .filter_map(|(id, state, inbox)| Some(inbox.load_or_warn(id, *state)?.0));
         let mut seen = HashSet::new();
-        Ok(messages.filter(|message| seen.insert(message.thread.clone())).collect())
+        Ok(messages
+            .filter(|message| message.kind != Label::like("brief") && seen.insert(message.thread.clone()))
+            .collect())
     }
 }

@@ -190,12 +190,9 @@ fn listed(dir: &Path) -> Vec<PathBuf> {
 }
 
 fn lines(hub: &Hub, file: &Path) -> Vec<Value> {
-    let bytes = file
-        .is_file()
-        .then(|| hub.tolerate(std::fs::read(file).map_err(|error| format!("{}: {error}", file.display()))))
-        .flatten();
-    let whole = String::from_utf8_lossy(bytes.as_deref().unwrap_or_default());
-    whole.lines().filter_map(|line| serde_json::from_str(text::without_bom(line)).ok()).collect()
+    let whole =
+        file.is_file().then(|| hub.tolerate(files::read_text(file))).flatten().flatten().unwrap_or_default();
+    whole.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 fn field(line: &Value, key: &str) -> Option<String> {

@@ -38,6 +38,8 @@ pub struct State {
     /// The call with which that stall began.
     pub pattern: Option<String>,
     cycles: bool,
+    /// Whether the last step was a sleep.
+    rested: bool,
     /// The highest action that has been taken since the score was last below it.
     spoken: Option<Action>,
     refusals: u32,
@@ -67,6 +69,7 @@ impl State {
     /// Takes in a step. `content` is asked for only after a check.
     pub fn observe(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) {
         self.steps = self.steps.saturating_add(1);
+        let rested = std::mem::replace(&mut self.rested, step.sleeps && step.waits);
         if step.waits {
             return;
         }
@@ -79,6 +82,7 @@ impl State {
             .iter()
             .rposition(|seen| seen.call == step.call && (again || seen.result == step.result));
         match earlier.filter(|_| !newly_passes) {
+Some(_) if rested && !step.edits && !step.is_a_check() => {}
             Some(at) => {
                 self.cycles = at + 1 != self.window.len();
                 self.pattern.get_or_insert_with(|| step.label.clone());
@@ -197,6 +201,9 @@ impl State {
     /// Returns whether one that was failing has passed. An exit code that is unknown, or another
     /// command's, proves nothing; and of several in one command it cannot be said which failed.
     fn note_checks(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) -> bool {
+        if let ([(name, false), ..], Some(_), false) = (&step.checks[..], step.exit, step.checks.iter().any(|(_, decisive)| *decisive)) {
+            self.note_piped(name, step);
+        }
         let decided: Vec<&String> =
             step.checks.iter().filter(|(_, decisive)| *decisive).map(|(name, _)| name).collect();
         let Some(passed) = step.exit.filter(|_| !decided.is_empty()).map(|exit| exit == 0) else {
@@ -204,20 +211,32 @@ impl State {
         };
         let (content, mut newly) = (content(), false);
         for name in decided.into_iter().take(if passed { CHECKS } else { 1 }) {
-            let known = self.checks.extract_if(.., |check| check.name == *name).next();
-            let mut check = known.unwrap_or_else(|| Check {
-                name: name.clone(),
-                edited: Vec::from_iter(self.last_edit.clone()),
-                ..Check::default()
-            });
-            newly |= passed && check.failing.is_some();
+            let mut check = self.take_check(name);
+newly |= passed && check.failing.is_some();
             check.note_run((!passed).then_some(step.failure));
             self.checks.retain(|other| !(passed && checks::is_whole(name) && other.failing.is_some()));
-            self.checks.insert(0, Check { content, ..check });
+            self.checks.insert(0, Check { content, inferred: false, ..check });
         }
         self.checks.truncate(CHECKS);
         self.unchecked &= !passed;
         newly
+    }
+
+    /// Output alone can show a failure, and never a pass.
+    fn note_piped(&mut self, name: &str, step: &Reading) {
+        if step.looks_failed {
+            let mut check = self.take_check(name);
+            check.note_run(Some(step.failure));
+            self.checks.insert(0, Check { inferred: true, ..check });
+            self.checks.truncate(CHECKS);
+        } else {
+            self.checks.retain(|check| check.name != name || !check.inferred);
+        }
+    }
+
+    fn take_check(&mut self, name: &str) -> Check {
+        let known = self.checks.extract_if(.., |check| check.name == name).next();
+        known.unwrap_or_else(|| Check { name: name.to_owned(), edited: Vec::from_iter(self.last_edit.clone()), ..Check::default() })
     }
 
     fn on_stall(&self, action: Action, by_score: bool) -> Intervention {

@@ -38,6 +38,8 @@ pub struct Reading {
     pub(super) result: u64,
     /// It is waiting for mail or for a job, which is neither progress nor a stall.
     pub(super) waits: bool,
+    /// It lets time pass, after which asking the same again is no stall.
+    pub(super) sleeps: bool,
     pub(super) edits: bool,
     pub(super) file: Option<String>,
     /// Each check that it runs, and whether an exit code of 0 would mean that that passed.
@@ -45,6 +47,8 @@ pub struct Reading {
     pub(super) exit: Option<i32>,
     /// How it failed, wherever in a file that was.
     pub(super) failure: u64,
+    /// Its output says that a check failed, which a pipe may keep its exit code from doing.
+    pub(super) looks_failed: bool,
     pub(super) label: String,
 }
 
@@ -62,12 +66,15 @@ impl Step {
             .for_each(|args| args.retain(|key, _| !REMARKS.contains(&key.as_str())));
         args.sort_all_objects();
         let only_waits = |call: &Call| is_a_wait(call) || call.only_reads();
+        let sleeps = script.calls.iter().any(|call| ["sleep", "wait"].contains(&call.program.as_str()));
+        let polls = script.calls.iter().any(is_a_wait) && script.calls.iter().all(only_waits);
         Reading {
+sleeps,
+looks_failed: !checks.is_empty() && checks::FAILURES.iter().any(|sign| result.contains(sign)),
             call: noise::of((&self.tool, args.to_string(), &self.path)),
             result: noise::hash(result, false),
-            waits: POLLS.contains(&self.tool.as_str())
-                || (script.calls.iter().any(is_a_wait) && script.calls.iter().all(only_waits)),
-            edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
+            waits: POLLS.contains(&self.tool.as_str()) || polls || (sleeps && checks.is_empty() && !script.edits()),
+edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
             file: self.path.as_deref().filter(|_| self.kind == Kind::Edit).map(|path| clip(path, 300)),
             failure: if checks.is_empty() { 0 } else { noise::hash(result, true) },
             checks,
@@ -93,8 +100,7 @@ impl Reading {
 
 fn is_a_wait(call: &Call) -> bool {
     let ours = call.of_ours().unwrap_or_default();
-    ["sleep", "wait"].contains(&call.program.as_str())
-        || matches!(
+    matches!(
             ours[..],
             ["mail", "await" | "inbox" | "watch", ..]
                 | ["inbox" | "missions" | "needs", ..]

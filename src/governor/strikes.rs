@@ -11,6 +11,9 @@ pub struct Check {
     /// What the worktree held when it last ran, if that could be told.
     pub(super) content: Option<u64>,
     pub(super) failing: Option<Failing>,
+    /// Whether that is known only from its output.
+    #[serde(default)]
+    pub(super) inferred: bool,
     /// The files edited since. Any number of edits between two runs are one attempt.
     pub(super) edited: Vec<String>,
 }

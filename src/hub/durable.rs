@@ -9,6 +9,7 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{Hub, HubError, IoContext, files, lock};
+use crate::base::fault;
 use crate::base::time::Time;
 
 /// A complete file in `tmp/` that no reader can see yet. Dropping it removes that name.
@@ -18,7 +19,7 @@ impl Hub {
     /// Writes and syncs `bytes`, ready to be given a name.
     pub fn stage(&self, bytes: &[u8]) -> Result<Staged, HubError> {
         let staged = self.stage_unsynced(bytes)?;
-        staged.0.as_file().sync_all().at("sync", staged.path())?;
+        fault::point("file-sync").and_then(|()| staged.0.as_file().sync_all()).at("sync", staged.path())?;
         Ok(staged)
     }
 
@@ -31,7 +32,9 @@ impl Hub {
             .at("write in", self.root())?;
         // The lock is on this writer's own file. It tells a cleaner that the writer still lives.
         fs2::FileExt::lock_exclusive(file.as_file()).at("lock", file.path())?;
-        file.as_file_mut().write_all(bytes).at("write in", self.root())?;
+        fault::point("write")
+            .and_then(|()| file.as_file_mut().write_all(bytes))
+            .at("write in", self.root())?;
         Ok(Staged(file))
     }
 
@@ -84,6 +87,7 @@ impl Staged {
 
     /// Moves the file over `to`, with no sync.
     pub fn rename_to(self, to: &Path) -> Result<(), HubError> {
+        fault::point("rename").at("write", to)?;
         self.0.persist(to).map(drop).at("write", to)
     }
 
@@ -96,7 +100,7 @@ impl Staged {
 /// Gives the synced file `from` the durable name `to`. Returns false if that name is taken: a
 /// link, unlike a rename, never overwrites.
 pub fn publish(from: &Path, to: &Path) -> Result<bool, HubError> {
-    let mut linked = fs::hard_link(from, to);
+    let mut linked = fault::point("link").and_then(|()| fs::hard_link(from, to));
     if linked.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
         create_dirs(parent(to))?;
         linked = fs::hard_link(from, to);
@@ -122,6 +126,7 @@ pub fn write_through(file: &Path, bytes: &[u8]) -> Result<(), HubError> {
         }
         draft.write_all(bytes)?;
         draft.as_file().sync_all()?;
+        fault::point("rename")?;
         Ok::<_, std::io::Error>(draft.persist(&target)?)
     };
     write().map(drop).at("write", &target)
@@ -143,7 +148,7 @@ pub fn create_dirs(dir: &Path) -> Result<(), HubError> {
 }
 
 pub fn sync_dir(dir: &Path) -> Result<(), HubError> {
-    File::open(dir).and_then(|dir| dir.sync_all()).at("sync", dir)
+    fault::point("directory-sync").and_then(|()| File::open(dir)?.sync_all()).at("sync", dir)
 }
 
 /// A record as it is stored: one line of JSON.

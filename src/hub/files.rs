@@ -1,14 +1,18 @@
 //! Plain reads and removals, for which a missing file is an answer.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
 use super::{HubError, IoContext};
+use crate::base::fault;
 use crate::base::text;
 use crate::base::time::Time;
+
+/// No record comes near this, even one whose every character needs an escape.
+const MAX_BYTES: u64 = 16 << 20;
 
 /// The names in `dir`, in no order.
 pub fn names(dir: &Path) -> Result<Vec<String>, HubError> {
@@ -20,8 +24,12 @@ pub fn names(dir: &Path) -> Result<Vec<String>, HubError> {
 
 /// The file's text, less any byte-order mark.
 pub fn read_text(path: &Path) -> Result<Option<String>, HubError> {
-    let found = fs::read_to_string(path).if_present("read", path)?;
-    Ok(found.map(|found| text::without_bom(&found).to_owned()))
+    let Some(file) = fs::File::open(path).if_present("read", path)? else { return Ok(None) };
+    let mut found = String::with_capacity(4 << 10);
+    if file.take(MAX_BYTES + 1).read_to_string(&mut found).at("read", path)? as u64 > MAX_BYTES {
+        return Err(HubError::damaged(path, format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(Some(text::without_bom(&found).to_owned()))
 }
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, HubError> {
@@ -35,7 +43,12 @@ pub fn modified(path: &Path) -> Option<Time> {
 
 /// Removes a file. Returns whether it was this call that did.
 pub fn remove(path: &Path) -> Result<bool, HubError> {
-    Ok(fs::remove_file(path).if_present("remove", path)?.is_some())
+    Ok(fault::point("remove").and_then(|()| fs::remove_file(path)).if_present("remove", path)?.is_some())
+}
+
+/// Moves a file, with no sync. Returns whether it was there to move.
+pub fn rename(from: &Path, to: &Path) -> Result<bool, HubError> {
+    Ok(fault::point("move").and_then(|()| fs::rename(from, to)).if_present("write", to)?.is_some())
 }
 
 pub fn remove_tree(dir: &Path) -> Result<(), HubError> {

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::{Hub, HubError, IoContext, files};
+use crate::base::fault;
 use crate::base::time::Time;
 use crate::base::{host, name};
 
@@ -79,6 +80,7 @@ impl Pointer {
     pub fn rewrite(&self, value: &str) -> Result<(), HubError> {
         let draft = self.0.with_extension(format!("{:x}", name::random()));
         files::with_parent(&draft, || std::os::unix::fs::symlink(value, &draft))
+            .and_then(|()| fault::point("index"))
             .and_then(|()| fs::rename(&draft, &self.0))
             .at("write", &self.0)
     }
@@ -91,13 +93,16 @@ impl Set {
 
     pub fn add(&self, member: &str) -> Result<(), HubError> {
         let path = self.path(member);
-        files::with_parent(&path, || File::create(&path)).map(drop).at("write", &path)
+        fault::point("index")
+            .and_then(|()| files::with_parent(&path, || File::create(&path)))
+            .map(drop)
+            .at("write", &path)
     }
 
     /// Adds a member that is a second name for `file`, and so costs no inode.
     pub fn link(&self, member: &str, file: &Path) -> Result<(), HubError> {
         let path = self.path(member);
-        match files::with_parent(&path, || fs::hard_link(file, &path)) {
+        match fault::point("index").and_then(|()| files::with_parent(&path, || fs::hard_link(file, &path))) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
             other => other.at("write", &path),
         }

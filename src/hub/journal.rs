@@ -3,6 +3,7 @@
 //! A line counts once its line feed is on disk. A last line without one is what a killed writer
 //! leaves: readers pass over it and the next writer cuts it off.
 
+use crate::base::fault;
 use std::fs::{self, File};
 use std::io::Write;
 use std::marker::PhantomData;
@@ -53,7 +54,13 @@ impl<T> Journal<T> {
         let open = File::options().create(true).read(true).append(true).open(&self.path);
         let mut file = open.at("write", &self.path)?;
         let length = self.cut_torn_line(&file).at("repair", &self.path)?;
-        if let Err(error) = file.write_all(&line).and_then(|()| file.sync_data()) {
+        let mut write = || {
+            fault::point("journal-write")?;
+            file.write_all(&line)?;
+            fault::point("journal-sync")?;
+            file.sync_data()
+        };
+        if let Err(error) = write() {
             // A line whose writer reports failure must not count.
             let _ = file.set_len(length);
             return Err(error).at("write", &self.path);

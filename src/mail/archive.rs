@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use super::MessageId;
 use super::inbox::ids_in;
 use crate::hub::index::Pointer;
-use crate::hub::{HubError, IoContext, durable, files};
+use crate::hub::{HubError, durable, files};
 
 const SHARD: usize = 1000;
 
@@ -60,7 +60,7 @@ impl Archive {
             }
             count += usize::from(shards.len() == 1 || shards.last().is_some_and(|last| last <= id));
             if let Some(place) = self.place(&shards, id) {
-                std::fs::rename(source.join(id.file_name()), &place).if_present("write", &place)?;
+                files::rename(&source.join(id.file_name()), &place)?;
             }
         }
         Ok(())

@@ -11,7 +11,6 @@
 //! needs no lock and misses nothing.
 
 use std::cell::RefCell;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -117,13 +116,24 @@ impl<'h> Inbox<'h> {
 
     /// Returns whether this call was the one to ack it.
     pub fn ack(&self, id: &MessageId) -> Result<bool, HubError> {
-        let acked =
-            self.advance(id, State::Stored, State::Acked)? || self.advance(id, State::Shown, State::Acked)?;
-        if acked {
+        Ok(self.ack_all(std::slice::from_ref(id))?.is_empty())
+    }
+
+    /// Acks each, with one sync for all. Returns those that another call had acked.
+    pub fn ack_all(&self, ids: &[MessageId]) -> Result<Vec<MessageId>, HubError> {
+        let mut late = Vec::new();
+        for id in ids {
+            if !(self.advance(id, State::Stored, State::Acked)?
+                || self.advance(id, State::Shown, State::Acked)?)
+            {
+                late.push(id.clone());
+            }
+        }
+        if late.len() < ids.len() {
             durable::sync_dir(&self.dir_of(State::Acked))?;
             self.hub.tolerate(self.roll());
         }
-        Ok(acked)
+        Ok(late)
     }
 
     /// Returns whether the message was there.
@@ -183,8 +193,7 @@ impl<'h> Inbox<'h> {
 
     fn advance(&self, id: &MessageId, from: State, to: State) -> Result<bool, HubError> {
         durable::create_dirs(&self.dir_of(to))?;
-        let target = self.path(to, id);
-        Ok(fs::rename(self.path(from, id), &target).if_present("write", &target)?.is_some())
+        files::rename(&self.path(from, id), &self.path(to, id))
     }
 
     /// Tries `visit` on each place where `id` could be, from `from` onward, until it answers.

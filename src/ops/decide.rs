@@ -4,6 +4,7 @@ use super::{OpError, send};
 use crate::decision::rules::{self, Refusal};
 use crate::decision::{Decision, DecisionError, Decisions, State, Words};
 use crate::fleet::needs;
+use crate::mail::Label;
 use crate::mail::{Draft, Inbox, Message, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
@@ -41,6 +42,8 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
             body: quote,
             reply_to: Some(asked.id.clone()),
             thread: Some(asked.thread.clone()),
+            // So that answering again, after a crash before the ack, answers once.
+            key: Label::like(&format!("answer to {}", asked.id)),
             ..Draft::default()
         };
         // It is stored even if whoever asked has gone, since the question is answered all the same.

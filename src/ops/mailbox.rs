@@ -41,13 +41,7 @@ impl<'h> Mailbox<'h> {
         for id in ids {
             self.inbox.state(id)?.ok_or_else(|| self.absent(id))?;
         }
-        let mut late = Vec::new();
-        for id in ids {
-            if !self.inbox.ack(id)? {
-                late.push(id.clone());
-            }
-        }
-        Ok(late)
+        Ok(self.inbox.ack_all(ids)?)
     }
 
     /// The right to hand over and ack the message `id`, unless another waiter has done so.

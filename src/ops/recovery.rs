@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::decision::Decisions;
 use crate::hub::index::Freshness;
 use crate::hub::{Hub, HubError};
 use crate::mail::{Catalog, outbox};
@@ -24,6 +25,7 @@ pub fn open(hub: &Hub) -> Result<(), HubError> {
     }
     hub.tolerate(outbox::recover(hub));
     hub.tolerate(Teams::of(Roster::of(hub)).recover());
+    hub.tolerate(Decisions::of(Roster::of(hub)).recover());
     hub.tolerate(hub.sweep());
     Ok(())
 }

@@ -137,7 +137,16 @@ impl Charted<'_> {
         let scope = [Scope { repository: Some(self.yard.repository.clone()), ..scope }];
         let pays = self.is_new && (charter.is_some() || !by.id.is_council());
         if pays {
-            decisions.demand(&by, &scope, charter.as_deref().unwrap_or(doing))?;
+            let tasks: Vec<String> =
+                self.team.work().map(|task| format!("{} ({})", task.id(), task.spec.title)).collect();
+            let plan = || {
+                format!(
+                    "{doing}\nMission: {}\nTasks: {}",
+                    self.team.charter.mission,
+                    crate::base::text::some(&tasks, 20)
+                )
+            };
+            decisions.demand(&by, &scope, &charter.clone().unwrap_or_else(plan))?;
         }
         let ask = Ask { team: &self.team, by: &by, at: Time::now() };
         if self.team.ended.is_none() {

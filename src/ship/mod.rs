@@ -31,5 +31,8 @@ pub fn identity_variables() -> impl Iterator<Item = &'static str> {
 
 /// Variables that nothing we start may inherit, since they describe the caller.
 pub fn withheld() -> Vec<&'static str> {
-    identity_variables().chain(git::LOCATION_VARIABLES).collect()
+    identity_variables()
+        .chain(git::LOCATION_VARIABLES)
+        .chain(cfg!(debug_assertions).then_some(crate::base::fault::VARIABLE))
+        .collect()
 }

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_yaml::Value;
 
+use super::gov::Terms;
 use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
 use crate::base::name::Word;
@@ -229,6 +230,10 @@ pub fn unfinished(team: &Team) -> Option<String> {
     );
     line(&mut out, "", "governed", &team.run.as_ref().map(|_| true));
     line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
+let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| {
+serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens})
+};
+line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
     heading(&mut out, team);
     for task in team.work().filter(is_left) {
         let mut spec = task.spec.clone();
@@ -236,7 +241,9 @@ pub fn unfinished(team: &Team) -> Option<String> {
         // The next team needs to know where the work so far is, and what went wrong with it.
         let earlier =
             task.submission.as_ref().map(|work| format!("Earlier work is at commit {}.", work.commit));
-        let lessons = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
+        let unmerged = task.spec.depends_on.iter().filter_map(|id| team.task(id)).filter(|other| !is_left(other) && other.landed.is_none());
+let earlier = unmerged.filter_map(|other| Some(format!("It builds on {}, which is commit {} and may not be merged.", other.id(), other.submission.as_ref()?.commit))).chain(earlier);
+let lessons = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
         spec.description =
             Some(spec.description.into_iter().chain(earlier).chain(lessons).collect::<Vec<_>>().join("\n"))
                 .filter(|text| !text.is_empty());

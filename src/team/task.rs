@@ -62,7 +62,7 @@ impl Status {
             Passed => matches!(next, InProgress | Complete | Deferred | Locked),
             Complete => matches!(next, InProgress | Locked),
             Blocked => !matches!(next, Complete | Blocked),
-            Locked => matches!(next, Pending | InProgress | InTest | Passed | Deferred),
+            Locked => !matches!(next, Complete | Locked),
             Deferred => next == Pending,
         }
     }

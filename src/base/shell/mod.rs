@@ -4,14 +4,18 @@
 
 mod effects;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use tree_sitter::{Node, Parser};
+use tree_sitter::{Node, ParseOptions, Parser};
 
 use super::process::is_shell;
 
 /// How many times `sh -c` and `eval` are followed inwards.
 const MAX_NESTING: usize = 8;
+/// A script that takes longer to read is called intricate, well before the hook's deadline would let it run.
+const PATIENCE: Duration = Duration::from_secs(1);
 /// Programs that run the command which follows them, and those of their options that take a value.
 const WRAPPERS: [(&str, &[&str]); 11] = [
     ("builtin", &[]),
@@ -65,6 +69,7 @@ pub struct Script {
     pub redirects: bool,
     /// It has syntax, a wrapper or a path with which it could do more than its calls say.
     pub intricate: bool,
+    pipefail: bool,
 }
 
 /// One program being run, with whatever wrapped it taken off.
@@ -81,6 +86,36 @@ pub struct Call {
     pub decisive: bool,
 }
 
+/// How much further reading may go.
+#[derive(Clone, Copy)]
+struct Allowance {
+    nesting: usize,
+    until: Instant,
+}
+
+impl Allowance {
+    fn is_spent(self) -> bool {
+        self.nesting == 0 || Instant::now() > self.until
+    }
+
+    fn inner(self) -> Self {
+        Self { nesting: self.nesting - 1, ..self }
+    }
+
+    fn parse(self, text: &str) -> Option<tree_sitter::Tree> {
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().filter(|()| !self.is_spent())?;
+        let mut progress =
+            |_: &_| if self.is_spent() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        parser.parse_with_options(
+            &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
+            None,
+            Some(options),
+        )
+    }
+}
+
 enum Step<'t> {
     Visit(Node<'t>),
     /// A subshell has ended.
@@ -90,16 +125,17 @@ enum Step<'t> {
 impl Script {
     pub fn read(text: &str) -> Self {
         let mut script = Self::default();
-        script.take(text, &mut PathBuf::new(), MAX_NESTING);
+        script.take(
+            text,
+            &mut PathBuf::new(),
+            Allowance { nesting: MAX_NESTING, until: Instant::now() + PATIENCE },
+        );
         script
     }
 
     /// The walk has a stack of its own, since the tree is as deep as a list of commands is long.
-    fn take(&mut self, text: &str, dir: &mut PathBuf, nesting: usize) {
-        let mut parser = Parser::new();
-        let language = parser.set_language(&tree_sitter_bash::LANGUAGE.into());
-        let Some(tree) = language.ok().filter(|()| nesting > 0).and_then(|()| parser.parse(text, None))
-        else {
+    fn take(&mut self, text: &str, dir: &mut PathBuf, left: Allowance) {
+        let Some(tree) = left.parse(text) else {
             self.intricate = true;
             return;
         };
@@ -127,14 +163,15 @@ impl Script {
                     let names = named.map(|name| word(*name, text));
                     self.variables.extend(names.filter_map(|name| Some(name.split('=').next()?.to_owned())));
                 }
-                "command" => self.call(node, text, dir, nesting),
+                "command" if left.is_spent() => return self.intricate = true,
+                "command" => self.call(node, text, dir, left),
                 _ => {}
             }
             steps.extend(children.into_iter().rev().map(Step::Visit));
         }
     }
 
-    fn call(&mut self, node: Node, text: &str, dir: &mut PathBuf, nesting: usize) {
+    fn call(&mut self, node: Node, text: &str, dir: &mut PathBuf, left: Allowance) {
         // The grammar gives words that follow a redirection, as in `a >x b`, to the redirection.
         let redirects: Vec<Node> = redirected(node)
             .map(|statement| statement.children_by_field_name("redirect", &mut statement.walk()).collect())
@@ -146,14 +183,15 @@ impl Script {
             return;
         };
         call.dir = dir.join(&call.dir);
-        call.decisive = is_decisive(node, self.calls.iter().any(Call::sets_pipefail));
+        self.pipefail |= call.sets_pipefail();
+        call.decisive = is_decisive(node, self.pipefail);
         self.intricate |= field(node, "name").first().is_none_or(|name| word(*name, text) != call.program);
         let (outer, decisive) = (self.calls.len(), call.decisive);
         let is_option = |arg: &&String| arg.starts_with('-');
         match call.program.as_str() {
             "cd" | "pushd" => dir.extend(call.args.iter().find(|arg| !is_option(arg))),
             "eval" => {
-                self.take(&call.args.join(" "), dir, nesting - 1);
+                self.take(&call.args.join(" "), dir, left.inner());
                 self.calls[outer..].iter_mut().for_each(|inner| inner.decisive = false);
             }
             shell if is_shell(shell) => {
@@ -166,7 +204,7 @@ impl Script {
                 if let Some(inner) =
                     given.map(String::as_str).or(fed.and_then(|body| text.get(body.byte_range())))
                 {
-                    self.take(inner, &mut call.dir, nesting - 1);
+                    self.take(inner, &mut call.dir, left.inner());
                     return self.calls[outer..].iter_mut().for_each(|inner| inner.decisive &= decisive);
                 }
             }

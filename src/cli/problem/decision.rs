@@ -29,9 +29,10 @@ impl From<Refusal> for Problem {
                 ("not-council", "the person in charge runs this in a terminal of their own")
             }
             Refusal::Spawned => ("spawned-unit", ASK),
-            Refusal::QuoteNotSeen => {
-                ("quote-not-seen", "quote your user exactly, or ask with `legion decision request`")
-            }
+            Refusal::QuoteNotSeen => (
+                "quote-not-seen",
+                "quote your user exactly, if `legion doctor` says that hooks fire; or ask with `legion decision request`",
+            ),
             Refusal::QuoteSpent(_) => ("quote-spent", "ask your user again"),
             Refusal::NotHolder { .. } => ("not-holder", "ask its holder to relay it"),
             Refusal::Wider { .. } => ("wider-than-held", ASK),

@@ -36,7 +36,7 @@ impl Kit {
     pub fn of_text(name: &Name, text: String) -> Result<Self, CrewError> {
         let mut kit = Self::empty(name);
         kit.add_skill(name, [(SKILL.into(), text.into_bytes())]);
-        kit.link_definition(name)
+        kit.link_definition(name, name)
     }
 
     /// The persona at `source`: a definition, a skill's folder, or a plugin with `agents` or `skills`.
@@ -81,10 +81,18 @@ impl Kit {
             (Some(file), _) => {
                 let bytes = kit.load(source, file)?;
                 kit.add_skill(name, [(SKILL.into(), bytes)]);
-                kit.link_definition(name)
+                kit.link_definition(name, name)
             }
-            (None, _) if has_own_skill => kit.link_definition(name),
-            (None, [(only, _)]) => kit.link_definition(only),
+            (None, _) if has_own_skill => kit.link_definition(name, name),
+            (None, _) if !definitions.is_empty() => definitions.iter().try_fold(kit, |mut kit, file| {
+                let (each, bytes) = (
+                    named(&file.with_extension("")).unwrap_or_else(|| name.clone()),
+                    kit.load(source, file)?,
+                );
+                kit.add_skill(&each, [(SKILL.into(), bytes)]);
+                kit.link_definition(&each, &each)
+            }),
+            (None, [(only, _)]) => kit.link_definition(name, only),
             (None, _) => Err(kit.bad(format!("it has no {SKILL}, skills/{name} or agents/{name}.md"))),
         }
     }
@@ -108,13 +116,13 @@ impl Kit {
             .insert(Path::new(CLAUDE_SKILLS).join(skill.as_str()), Piece::Link(Path::new("../..").join(dir)));
     }
 
-    fn link_definition(mut self, skill: &Name) -> Result<Self, CrewError> {
+    fn link_definition(mut self, name: &Name, skill: &Name) -> Result<Self, CrewError> {
         let file = Path::new(SKILLS).join(skill.as_str()).join(SKILL);
         match self.pieces.get(&file) {
             Some(Piece::File(bytes)) => self.require_definition(bytes)?,
             _ => return Err(self.bad(format!("its {SKILL} is a link"))),
         }
-        self.pieces.insert(definition(&self.name), Piece::Link(Path::new("../..").join(file)));
+        self.pieces.insert(definition(name), Piece::Link(Path::new("../..").join(file)));
         Ok(self)
     }
 
@@ -171,7 +179,7 @@ impl Kit {
     }
 }
 
-pub(super) fn definition(name: &Name) -> PathBuf {
+fn definition(name: &Name) -> PathBuf {
     Path::new(agent::DIRECTORY).join(format!("{name}.md"))
 }
 

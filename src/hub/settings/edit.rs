@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::keys::{Key, Shape};
 use super::{Fault, SettingsError, hub_file, normalise, parse};
+use crate::base::yaml;
 use crate::hub::{Hub, files, lock};
 
 /// Sets `key` to `words`: the items of a list, or else one value. Returns what was stored.
@@ -11,7 +12,7 @@ pub fn set(hub: &Hub, key: &'static Key, words: &[String]) -> Result<Value, Sett
     let given = match (words, &key.shape) {
         // `[a, b]` is a list, but `[ -f x ] && make` is a command.
         ([word], Shape::List) if word.starts_with('[') && !word.starts_with("[ ") => {
-            serde_yaml::from_str(word).map_err(Fault::from)?
+            serde_json::to_value(yaml::parse(word).map_err(Fault::Syntax)?).unwrap_or_default()
         }
         ([word], _) => Value::from(word.as_str()),
         _ => Value::from(words),

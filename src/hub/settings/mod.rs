@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Hub, HubError, files};
 use crate::base::name;
+use crate::base::yaml;
 pub use edit::set;
 use keys::Key;
 
@@ -29,8 +30,8 @@ pub enum SettingsError {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
-    #[error("not valid YAML: {0}")]
-    Syntax(#[from] serde_yaml::Error),
+    #[error("{0}")]
+    Syntax(String),
     #[error("expected lines of `key: value`")]
     NotAMapping,
     #[error("unknown setting \"{key}\"{}", .near.first().map(|near| format!("; the nearest is \"{near}\"")).unwrap_or_default())]
@@ -118,7 +119,7 @@ fn hub_file(hub: &Hub) -> PathBuf {
 
 fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
     // YAML's own value type refuses a repeated key, which JSON's would silently overwrite.
-    let document: serde_yaml::Value = serde_yaml::from_str(text)?;
+    let document = yaml::parse(text).map_err(Fault::Syntax)?;
     let mut values = Values::new();
     match serde_json::to_value(document) {
         Ok(Value::Null) => {}

@@ -62,10 +62,10 @@ pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
         Ok(_) => Check::ok("settings", "valid"),
         Err(error) => Check::ill("settings", Health::Fail, error, "correct that file"),
     });
-    checks.push(program("git", "--version", Health::Fail, "install git"));
-    checks.push(program("tmux", "-V", Health::Warn, "install tmux, or spawn with --mux headless"));
+    checks.push(program("git", "--version", (2, 34), Health::Fail, "install git"));
+    checks.push(program("tmux", "-V", (3, 0), Health::Warn, "install tmux, or spawn with --mux headless"));
     if which::which("herdr").is_ok() {
-        checks.push(program("herdr", "--version", Health::Warn, "reinstall herdr"));
+        checks.push(program("herdr", "--version", (0, 8), Health::Warn, "reinstall herdr"));
     }
     Ok(checks)
 }
@@ -136,8 +136,19 @@ fn damaged(name: &str, error: &HubError) -> Check {
     Check::ill(name, Health::Fail, error, "mend that file, or move it out of the hub")
 }
 
-fn program(name: &str, version_flag: &str, if_missing: Health, fix: &str) -> Check {
+fn program(name: &str, version_flag: &str, oldest: (u32, u32), if_missing: Health, fix: &str) -> Check {
+    let is_older = |version: &str| {
+        let mut numbers =
+            version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        numbers.next().zip(numbers.next()).is_some_and(|found| found < oldest)
+    };
     match Exec::new(name).arg(version_flag).text() {
+        Ok(version) if is_older(&version) => Check::ill(
+            name,
+            if_missing,
+            format!("{version} is older than {}.{}", oldest.0, oldest.1),
+            "upgrade it",
+        ),
         Ok(version) => Check::ok(name, version),
         Err(error) => Check::ill(name, if_missing, error, fix),
     }

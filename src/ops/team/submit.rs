@@ -45,6 +45,10 @@ pub fn submit(
     let verifier = Verifier::new(desk.teams.roster.hub, &checkout, Some(desk.by.clone()), timeout)?;
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
+    let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);
+    if target.is_some_and(|target| checkout.is_ancestor(&commit, &target)) {
+        desk.teams.roster.hub.warn("this commit is on the target already, so the task would land no change");
+    }
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
     if uncommitted.is_empty() {
         for check in team.checks(task) {
@@ -65,12 +69,12 @@ pub fn submit(
         handoff,
         proofs,
     };
-    let changed =
-        desk.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?;
     // The ref keeps the commit through an amend, a rebase or the deletion of its branch.
-    desk.teams
-        .roster
-        .hub
-        .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", desk.id, commit.short()), &commit));
-    Ok(changed)
+    if uncommitted.is_empty() && receipts.iter().all(Receipt::passed) {
+        desk.teams
+            .roster
+            .hub
+            .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", desk.id, commit.short()), &commit));
+    }
+    Ok(desk.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
 }

@@ -170,9 +170,12 @@ impl Happening {
 
 impl Task {
     pub fn is_before_the_inspector(&self) -> bool {
-        let waits_in =
-            |case: &Case| if case.matter == Matter::Integration { Status::InReview } else { Status::Blocked };
-        self.case.as_ref().map(waits_in) == Some(self.status)
+        self.inspected_in() == Some(self.status)
+    }
+
+    /// The status in which its case waits for a ruling.
+    pub(super) fn inspected_in(&self) -> Option<Status> {
+        self.case.as_ref().map(|case| if case.matter == Matter::Integration { Status::InReview } else { Status::Blocked })
     }
 
     /// Whether it failed to integrate, and no fix has been accepted since.
@@ -247,7 +250,8 @@ impl Team {
                 let bar = self.task(&task).map(|task| self.threshold(task));
                 self.change(&task, |task| task.score = task.score.max(bar));
             }
-            Happening::Judged(_) | Happening::Succeeded(_) => {}
+            Happening::Judged(Ruling { task, .. }) => self.change(&task, |task| task.postings.iter_mut().for_each(|posting| posting.setback = None)),
+Happening::Succeeded(_) => {}
         }
     }
 }

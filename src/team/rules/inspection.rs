@@ -109,10 +109,12 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
         Rule::WrongStatus.unless(judged && !task.id().is_final(), || {
             format!("{} has no contested work to accept", task.id())
         })?;
-        for event in &mut events {
-            if let Event::Moved { to, .. } = event {
-                *to = accepted(task);
-            }
+    }
+    for event in &mut events {
+        match event {
+            Event::Moved { to, .. } if ruling.verdict == Award::Accept => *to = accepted(task),
+            Event::Moved { to, .. } if task.case.is_some() => *to = Status::InProgress,
+            _ => {}
         }
     }
     events.insert(0, judged(ask, ruling)?);

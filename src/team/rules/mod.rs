@@ -192,7 +192,9 @@ fn resumed(task: &Task) -> Status {
         Status::InReview => task.review.is_none(),
         stage => *stage == Status::InTest && !task.tested,
     };
+    let unruled = task.posting(super::Duty::Inspect).is_some_and(|posting| posting.setback.is_some());
     match task.owner {
+        Some(_) if unruled && task.status == Status::Locked => task.inspected_in().unwrap_or(Status::InProgress),
         Some(_) => task
             .before
             .filter(|stage| task.status == Status::Blocked && unjudged(stage))

@@ -136,7 +136,6 @@ fn a_spent_token_budget_pauses_at_the_end_of_the_stage() {
     assert_eq!((w.turns("developer"), w.turns("reviewer")), (1, 0));
     w.gov("resume").fails(3, "budget-spent");
     w.gov("budget --tokens 500").ok();
-    w.gov("resume --wait").ok();
     w.assert_clean(&w.running("--resume").json());
     assert!(w.gov("report").ok().stdout.contains("Model tokens: 120 of 500. Cost: n/a"));
 }

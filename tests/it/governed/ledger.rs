@@ -38,6 +38,7 @@ fn a_failed_integration_claws_back_the_culprits_escrow_and_no_other() {
         status["dispatches"].as_u64(),
         status["dispatchPlan"]["clean"].as_u64().map(|clean| clean + 2)
     );
+    assert_eq!(w.gov("report").ok().stdout.matches("not run again").count(), 1);
     assert!(w.sh("cat ../brief").contains("git merge main"));
     assert!(w.sh("cat ../brief-inspector-T2").contains("A matter of integration"));
 }
@@ -88,4 +89,16 @@ fn a_claim_that_a_contract_is_broken_goes_to_the_inspector() {
     w.assert_clean(&w.running("").json());
     assert!(w.sh("cat ../brief").contains("contract 1 is said to be broken"));
     assert_eq!(w.turns("developer"), 1);
+}
+
+#[test]
+fn a_case_that_the_inspector_never_ruled_on_goes_back_to_it() {
+    let w = World::governed(&format!("{ONE}\ncontracts: [Names stay]"));
+    w.role("reviewer", &REJECT.replace("origin: code", "origin: code, contract: 1"));
+    w.role("inspector", &at_first("T1", 3, "exit 1", ACCEPT));
+    w.running("").fails(3, "needs-council");
+    w.cmd("fleet decide --approve").arg(text(&w.cmd("fleet needs").json()[0]["id"])).ok();
+    assert_eq!(w.cmd("fleet needs").json(), json!([]));
+    w.assert_clean(&w.running("--resume").json());
+    assert_eq!((w.turns("developer"), w.turns("inspector")), (1, 4));
 }

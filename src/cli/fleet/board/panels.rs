@@ -95,7 +95,7 @@ pub fn ships(state: &State, width: usize) -> Panel {
         line.push((Tone::Notice, padded(&tally('✉', Some(ship.unread)), 3)));
         line.push(match &ship.task {
             _ if !ship.needs.is_empty() => (Tone::Bad, format!("! {}", ship.needs.join("; "))),
-            Some(own) => (Tone::Plain, format!("{} {}", own.task.id(), own.task.spec.title)),
+            Some(own) => (Tone::Plain, format!("{}: {}", own.task.id(), own.task.spec.title)),
             None => (Tone::Quiet, ship.branch().unwrap_or_default().to_owned()),
         });
         line

@@ -31,8 +31,7 @@ impl Markets {
         let mut rows = Vec::new();
         for name in &aboard {
             let from = cx.hub.tolerate(quarters.papers(name)).flatten().and_then(|papers| papers.marketplace);
-            let agent =
-                cx.hub.tolerate(Agent::find(&project.join(DIRECTORY), name.as_str())).unwrap_or_default();
+            let agent = Agent::find(&project.join(DIRECTORY), name.as_str()).unwrap_or_default();
             rows.push(row(
                 name,
                 Cell::of(if from.is_some() { "recruited" } else { "yours" }).tone(Tone::Good),
@@ -61,7 +60,7 @@ impl Markets {
         cx.out.hint(if markets.is_empty() {
             "to browse a marketplace: fleet crew list --from FOLDER_OR_URL"
         } else {
-            "fleet crew recruit NAME"
+            "fleet crew recruit NAME --from MARKETPLACE"
         });
         Ok(())
     }

@@ -12,6 +12,7 @@ use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::problem::Problem;
 use crate::fleet::crew::{Fate, Name, Quarters};
+use crate::harness::agent::DIRECTORY;
 use crate::unit::authority;
 
 #[derive(Subcommand)]
@@ -73,7 +74,11 @@ fn files(name: &Name, fates: &[(PathBuf, Fate)]) -> View {
 
 fn show_installed(cx: &Context, name: &Name, fates: &[(PathBuf, Fate)]) -> Outcome {
     cx.show(files(name, fates))?;
-    cx.out.hint("commit these, so that new worktrees have them");
-    cx.out.hint(format!("legion spawn --agent {name} --harness HARNESS --task TEXT"));
+    cx.out.hint("commit .agents and .claude/skills, so that new worktrees have them");
+    for agent in
+        fates.iter().filter(|(path, _)| path.starts_with(DIRECTORY)).filter_map(|(path, _)| path.file_stem())
+    {
+        cx.out.hint(format!("legion spawn --agent {} --harness HARNESS --task TEXT", agent.display()));
+    }
     Ok(())
 }

@@ -16,6 +16,8 @@ use crate::fleet::crew::{CrewError, Name, tune};
 use crate::harness::Harness;
 use crate::harness::agent::{Agent, DIRECTORY, Leash};
 
+const EFFORTS: [&str; 6] = ["minimal", "low", "medium", "high", "xhigh", "max"];
+
 #[derive(Args)]
 #[group(id = "traits")]
 struct Traits {
@@ -133,6 +135,19 @@ impl Traits {
                 revision: Some(longer.to_string()),
                 ..Scope::new(Action::Delegate, format!("the leash of {name}"))
             })?;
+        }
+        for skill in self.drop_skill.iter().filter(|skill| !before.skills.contains(skill)) {
+            cx.hub.warn(format!("{name} has no skill called {skill}"));
+        }
+        if let Some(effort) = self
+            .effort
+            .as_ref()
+            .filter(|effort| !EFFORTS.iter().any(|usual| usual.eq_ignore_ascii_case(effort)))
+        {
+            cx.hub.warn(format!(
+                "a harness may not know the effort \"{effort}\"; the usual ones are {}",
+                EFFORTS.join(", ")
+            ));
         }
         let mut skills = before.skills.clone();
         skills.extend(self.skill.into_iter().filter(|skill| !before.skills.contains(skill)));

@@ -44,7 +44,7 @@ enum Command {
         /// The file, or - for standard input
         file: PathBuf,
     },
-    /// Change a task's text, criteria or checks
+    /// Change a task's text, criteria or checks. A list that is given replaces the old one
     Amend(Box<define::Amend>),
     /// Assign a task to a member or a role
     Assign {

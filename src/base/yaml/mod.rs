@@ -1,16 +1,20 @@
 //! Reading YAML as people and models really write it: keys in any letter case and with any word
 //! separator, numbers where text is meant, and one value where a list is.
 
+mod bounds;
+
 use serde_yaml::Value;
 
-use super::{name, text};
+use crate::base::{name, text};
 
 /// A mapping whose keys have all been recognised.
 pub struct Fields(Vec<(&'static str, Value)>);
 
 pub fn parse(text: &str) -> Result<Value, String> {
-    let mut value: Value = serde_yaml::from_str(text::without_bom(text))
-        .map_err(|cause| format!("it is not valid YAML: {cause}"))?;
+    let text = text::without_bom(text);
+    bounds::check(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
+    let mut value: Value =
+        serde_yaml::from_str(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
     value.apply_merge().map_err(|cause| format!("it is not valid YAML: {cause}"))?;
     Ok(value)
 }

@@ -1,0 +1,41 @@
+//! Fail points: the places where a test can have a command killed, or a write fail. A release build has none.
+//!
+//! `LEGION_FAIL=HOW:WHERE` arms one. HOW is `kill`, `full` or `io`. WHERE is a point's name, or a number
+//! for the point that is reached in that place.
+
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rustix::io::Errno;
+use rustix::process::{Signal, getpid, kill_process};
+
+pub const VARIABLE: &str = "LEGION_FAIL";
+
+/// What is to happen and where, and whom to tell first.
+struct Plan(String, fn(&str));
+
+static PLAN: OnceLock<Plan> = OnceLock::new();
+static REACHED: AtomicUsize = AtomicUsize::new(0);
+
+pub fn arm(plan: impl FnOnce() -> Option<String>, tell: fn(&str)) {
+    if let Some(plan) = cfg!(debug_assertions).then(plan).flatten() {
+        PLAN.get_or_init(|| Plan(plan, tell));
+    }
+}
+
+/// Comes just before the step called `name`, and fails in its place if that was asked for.
+#[inline]
+pub fn point(name: &str) -> io::Result<()> {
+    let Some(Plan(plan, tell)) = cfg!(debug_assertions).then(|| PLAN.get()).flatten() else { return Ok(()) };
+    let (how, place) = plan.split_once(':').unwrap_or_default();
+    if place.parse() != Ok(REACHED.fetch_add(1, Ordering::Relaxed) + 1) && place != name {
+        return Ok(());
+    }
+    tell(name);
+    match how {
+        "kill" => Ok(kill_process(getpid(), Signal::KILL)?),
+        "full" => Err(Errno::NOSPC.into()),
+        _ => Err(Errno::IO.into()),
+    }
+}
