@@ -160,7 +160,7 @@ proptest! {
     #[test]
     fn shell_commands(command in mutated(commands())) {
         let script = Script::read(&command);
-        let needed = guard::scopes(&script, Path::new("/nowhere"), &Settings::default());
+        let needed = guard::scopes(&script, &guard::Ground { cwd: Path::new("/nowhere"), home: None, settings: &Settings::default(), is_a_target: &|_, _| false });
         // What a governing agent may run never needs a decision, and is no edit.
         prop_assert!(posture::objection(Posture::Govern, Some(&script)).is_some() || (needed.is_empty() && !script.edits()));
         let step = Step { kind: Kind::Shell, tool: String::new(), args: json!({"command": command}), path: None, result: command.as_str().into(), exit: None };

@@ -17,7 +17,7 @@ pub enum ExecError {
     Failed { program: String, code: Option<i32>, said: String },
 }
 
-/// A program about to be run, with no shell in between and no terminal to prompt on.
+/// A program about to be run, with no shell in between and nothing on its standard input.
 pub struct Exec {
     command: Command,
     input: Option<Vec<u8>>,
@@ -129,10 +129,17 @@ impl Exec {
             file.rewind()?;
             self.command.stdin(file);
         }
-        let Some(patience) = self.patience else { return self.command.output() };
+        if self.patience.is_none() && !self.sheltered {
+            return self.command.output();
+        }
+        // A pipe would be held open by whatever the program, or a hook of git's, leaves running.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut child = self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-        let Some(status) = time::poll(patience, || child.try_wait().transpose()) else {
+        let ended = match self.patience {
+            Some(patience) => time::poll(patience, || child.try_wait().transpose()),
+            None => Some(child.wait()),
+        };
+        let Some(status) = ended else {
             child.kill().and_then(|()| child.wait())?;
             return Err(io::ErrorKind::TimedOut.into());
         };

@@ -23,6 +23,8 @@ pub fn boot() -> Option<&'static str> {
 }
 
 /// The space in which process ids have their meaning. A sandbox has one of its own.
-pub fn pid_space() -> Option<String> {
-    Some(fs::read_link("/proc/self/ns/pid").ok()?.to_string_lossy().into_owned())
+pub fn pid_space() -> Option<&'static str> {
+    static SPACE: LazyLock<Option<String>> =
+        LazyLock::new(|| Some(fs::read_link("/proc/self/ns/pid").ok()?.to_string_lossy().into_owned()));
+    SPACE.as_deref()
 }

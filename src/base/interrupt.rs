@@ -1,25 +1,37 @@
 //! Ctrl-C, for a command that has something to put away first.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::flag;
+
+/// A handler cannot be taken back, so a process has one set for good.
+static CAUGHT: OnceLock<Interrupt> = OnceLock::new();
 
 #[derive(Clone, Default)]
-pub struct Interrupt(Arc<AtomicBool>);
+pub struct Interrupt(Arc<AtomicUsize>);
 
 impl Interrupt {
     /// From now on the first signal is only noted, and a second Ctrl-C ends the program.
     pub fn catch() -> std::io::Result<Self> {
-        let noted = Self::default();
-        signal_hook::flag::register_conditional_default(SIGINT, Arc::clone(&noted.0))?;
-        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
-            signal_hook::flag::register(signal, Arc::clone(&noted.0))?;
+        if let Some(caught) = CAUGHT.get() {
+            return Ok(caught.clone());
         }
-        Ok(noted)
+        let (noted, once) = (Self::default(), Arc::new(AtomicBool::new(false)));
+        flag::register_conditional_default(SIGINT, Arc::clone(&once))?;
+        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT] {
+            flag::register(signal, Arc::clone(&once))?;
+            flag::register_usize(signal, Arc::clone(&noted.0), signal as usize)?;
+        }
+        Ok(CAUGHT.get_or_init(|| noted).clone())
+    }
+
+    pub fn signal(&self) -> Option<i32> {
+        i32::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|signal| *signal != 0)
     }
 
     pub fn came(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.signal().is_some()
     }
 }

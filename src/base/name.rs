@@ -116,7 +116,7 @@ pub fn is_plain(text: &str, max_chars: usize) -> bool {
 /// A fixed-length file name that stands for any bytes.
 pub fn digest(bytes: impl AsRef<[u8]>) -> String {
     let hash = Sha256::digest(bytes);
-    hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{:032x}", hash.first_chunk().map_or(0, |half| u128::from_be_bytes(*half)))
 }
 
 /// 64 bits seeded by the operating system.

@@ -1,5 +1,6 @@
 //! Processes, named so that a reused pid is never mistaken for the original.
 
+use std::io::Read;
 use std::time::Duration;
 
 use rustix::io::Errno;
@@ -41,13 +42,13 @@ struct Stat {
 impl Process {
     /// The process that has `pid` now, if it can be seen.
     pub fn of(pid: i32) -> Option<Self> {
-        Some(Self {
-            pid,
-            started: stat(pid)?.started,
-            host: host::name(),
-            boot: host::boot().map(str::to_owned),
-            pid_space: host::pid_space(),
-        })
+        Some(Self::with_parent(pid)?.0)
+    }
+
+    fn with_parent(pid: i32) -> Option<(Self, i32)> {
+        let Stat { started, parent, .. } = stat(pid)?;
+        let [boot, pid_space] = [host::boot(), host::pid_space()].map(|known| known.map(str::to_owned));
+        Some((Self { pid, started, host: host::name(), boot, pid_space }, parent))
     }
 
     pub fn current() -> Option<Self> {
@@ -56,8 +57,8 @@ impl Process {
 
     /// The parent of this program, then its parent, and so on.
     pub fn ancestors() -> impl Iterator<Item = Self> {
-        let parent = |child: &Self| Self::of(stat(child.pid)?.parent);
-        std::iter::successors(Self::current(), parent).skip(1)
+        let first = rustix::process::getppid().and_then(|parent| Self::with_parent(parent.as_raw_pid()));
+        std::iter::successors(first, |(_, parent)| Self::with_parent(*parent)).map(|(process, _)| process)
     }
 
     /// Its program and arguments, as far as they can be read.
@@ -84,7 +85,7 @@ impl Process {
         if self.boot.as_deref() != host::boot() {
             return Liveness::Dead;
         }
-        if self.pid_space != host::pid_space() {
+        if self.pid_space.as_deref() != host::pid_space() {
             return Liveness::Unknown;
         }
         match stat(self.pid) {
@@ -142,8 +143,10 @@ fn stat(pid: i32) -> Option<Stat> {
 }
 
 fn stat_from_proc(pid: i32) -> Option<Stat> {
-    let line = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let line = String::from_utf8_lossy(&line);
+    // The kernel makes the line whole for one read, and the fields that we want are near its start.
+    let mut line = [0; 1024];
+    let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
+    let line = String::from_utf8_lossy(&line[..length]);
     // The program's name comes first, in brackets, and may itself hold spaces and brackets.
     let fields: Vec<&str> = line.rsplit_once(')')?.1.split_whitespace().collect();
     Some(Stat {

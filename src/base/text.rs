@@ -100,6 +100,11 @@ pub fn quoted(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).unwrap_or_default().into_owned()
 }
 
+/// `words` as one line for a shell.
+pub fn command_line(words: &[impl AsRef<str>]) -> String {
+    shlex::try_join(words.iter().map(AsRef::as_ref)).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

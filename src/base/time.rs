@@ -87,3 +87,8 @@ pub fn poll<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Opti
         std::thread::sleep(pause.min(left));
     }
 }
+
+/// A length of time such as `90s` or `2 Hours`. A lone capital M is months, and every other unit has any case.
+pub fn span(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&text.to_lowercase()))
+}

@@ -35,7 +35,7 @@ pub fn filled(text: &str) -> Result<String, &'static str> {
 
 /// A length of time such as `90s`; a bare number is seconds.
 pub fn duration(text: &str) -> Result<std::time::Duration, humantime::DurationError> {
-    text.parse().map(std::time::Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+    text.parse().map(std::time::Duration::from_secs).or_else(|_| crate::base::time::span(text))
 }
 
 /// A `--limit` of 0 means no limit.
@@ -61,7 +61,7 @@ pub fn open(file: &Path, what: &str) -> Result<Box<dyn Read>, Problem> {
     }
 }
 
-/// The text of `file`, read no further than `max` bytes.
+/// The text of `file`, less any byte-order mark, read no further than `max` bytes.
 pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     open(file, what)?
@@ -73,7 +73,7 @@ pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem>
             Problem::failed("too-large", format!("the {what} is over the limit of {} MiB", max >> 20));
         return Err(problem.hint("leave the bulk in a file, and give its path"));
     }
-    String::from_utf8(bytes).map_err(|error| {
+    std::str::from_utf8(&bytes).map(|text| crate::base::text::without_bom(text).to_owned()).map_err(|error| {
         Problem::failed("not-utf8", format!("the {what} in {} is not UTF-8 text: {error}", file.display()))
             .hint("save it as UTF-8")
     })

@@ -66,9 +66,7 @@ pub fn absolute(path: &Path) -> Result<PathBuf, Problem> {
         return Ok(full);
     }
     // `..` would lead through the caller's directory, which may be a worktree that goes away.
-    let resolved =
-        full.ancestors().find_map(|head| Some(head.canonicalize().ok()?.join(full.strip_prefix(head).ok()?)));
-    Ok(resolved.map_or(full.clone(), |resolved| resolved.components().collect()))
+    Ok(crate::hub::files::resolved(&full))
 }
 
 pub fn surroundings() -> Surroundings {

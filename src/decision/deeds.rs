@@ -30,23 +30,17 @@ const KNOWN: [(&str, Action); 22] = [
     ("gem push", Action::Publish),
     ("docker push", Action::Publish),
 ];
-/// Options that take the next word, which is then no operand.
-const VALUED: [&str; 14] = [
-    "-R",
-    "--repo",
-    "-o",
-    "--push-option",
-    "-m",
-    "--message",
-    "-b",
-    "--body",
-    "-t",
-    "-s",
-    "-X",
-    "--manifest-path",
-    "--prefix",
-    "--filter",
-];
+/// The options of a program, or of one of git's verbs, that take the next word, which is then no operand.
+fn valued(command: &str) -> &'static [&'static str] {
+    match command {
+        "gh" => &["-R", "--repo", "-b", "--body", "-F", "--body-file", "-t", "--subject", "--title"],
+        "push" => &["-o", "--push-option", "--repo"],
+        "merge" => &["-m", "--message", "-F", "-s", "-X"],
+        "rebase" | "pull" => &["--onto", "-s", "-X", "-x"],
+        "cherry-pick" | "update-ref" => &["-m", "-X"],
+        _ => &["--manifest-path", "--prefix", "--filter"],
+    }
+}
 
 /// A branch of `None` is the one that is checked out.
 #[derive(Debug, PartialEq)]
@@ -65,7 +59,16 @@ pub enum Deed {
         remote: bool,
     },
     Delete(String),
-    Switch(String),
+    /// The branch that is checked out takes in one from a remote.
+    Pull {
+        remote: String,
+        branch: String,
+    },
+    /// Unless it is `sure`, the name may be a file's.
+    Switch {
+        name: String,
+        sure: bool,
+    },
 }
 
 /// Each deed, and the directory that it is done in. `identity` names the variables that say who is
@@ -102,11 +105,11 @@ struct Arguments<'a> {
 }
 
 impl<'a> Arguments<'a> {
-    fn of(args: &'a [String]) -> Self {
+    fn of(command: &str, args: &'a [String]) -> Self {
         let (mut options, mut operands, mut args) = (Vec::new(), Vec::new(), args.iter());
         while let Some(arg) = args.next() {
             if arg.starts_with('-') { &mut options } else { &mut operands }.push(arg.as_str());
-            if VALUED.contains(&arg.as_str()) {
+            if valued(command).contains(&arg.as_str()) {
                 args.next();
             }
         }
@@ -126,7 +129,7 @@ fn known(call: &Call) -> Option<Deed> {
     if call.emptied && ["legion", "fleet"].contains(&call.program.as_str()) {
         return Some(Deed::Always(Action::Delegate, "LEGION_UNIT".to_owned()));
     }
-    let args = Arguments::of(&call.args);
+    let args = Arguments::of(&call.program, &call.args);
     // `cargo +nightly publish` names a toolchain.
     let operands = args.operands.iter().copied().filter(|word| !word.starts_with('+'));
     let words: Vec<&str> = [call.program.as_str()].into_iter().chain(operands).collect();
@@ -155,14 +158,15 @@ fn git(call: &Call) -> (PathBuf, Vec<Deed>) {
 }
 
 fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
-    let args = Arguments::of(words);
+    let args = Arguments::of(verb, words);
     let operand = |index: usize| args.operands.get(index).map(|word| (*word).to_owned());
     let each = |deed: fn(String) -> Deed| args.operands.iter().map(|name| deed(branch(name))).collect();
     let winds_up = ["--abort", "--quit", "--help"].iter().any(|option| args.has(option, &[]));
     match verb {
         _ if winds_up => Vec::new(),
         "push" if !args.has("--dry-run", &['n']) => push(&args),
-        "merge" | "cherry-pick" | "rebase" => vec![Deed::Update { branch: None, from: operand(0) }],
+        "merge" | "cherry-pick" => vec![Deed::Update { branch: None, from: operand(0) }],
+        "rebase" => vec![Deed::Update { branch: operand(1), from: operand(0) }],
         "pull" | "fetch" if operand(0).as_deref() == Some(".") => {
             let update = |spec: &&str| match spec.split_once(':') {
                 Some((from, to)) => {
@@ -174,11 +178,23 @@ fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
             };
             args.operands.iter().skip(1).filter_map(update).collect()
         }
+        "pull" => {
+            let pull =
+                |name: &&str| Deed::Pull { remote: operand(0).unwrap_or_default(), branch: branch(name) };
+            args.operands.iter().skip(1).map(pull).collect()
+        }
         "reset" if args.has("--hard", &[]) && operand(0).is_some_and(|to| to != "HEAD") => {
             vec![Deed::Overwrite { branch: None, from: operand(0), remote: false }]
         }
         "branch" if args.has("--delete", &['d', 'D']) && args.has("--force", &['D', 'f']) => {
             each(Deed::Delete)
+        }
+        "branch" if args.has("--move", &['m', 'M']) || args.has("--copy", &['c', 'C']) => {
+            match args.operands[..] {
+                [to] => vec![Deed::Update { branch: Some(to.into()), from: Some("HEAD".into()) }],
+                [from, to] => vec![Deed::Update { branch: Some(to.into()), from: Some(from.into()) }],
+                _ => Vec::new(),
+            }
         }
         "update-ref" if args.has("--delete", &['d']) => each(Deed::Delete),
         "branch" | "update-ref" if verb == "update-ref" || args.has("--force", &['f']) => {
@@ -186,10 +202,13 @@ fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
             Vec::from_iter(operand(0).map(moved))
         }
         "checkout" | "switch" if !args.options.contains(&"--") => {
-            let made = words.iter().skip_while(|word| *word != "-b").nth(1).cloned();
-            Vec::from_iter(
-                made.or(operand(0).filter(|_| verb == "switch" || operand(1).is_none())).map(Deed::Switch),
-            )
+            let sure = verb == "switch" || args.has("--orphan", &['b', 'B']);
+            let Some(name) = operand(0).filter(|_| sure || operand(1).is_none()) else { return Vec::new() };
+            let from = operand(1).or(Some("HEAD".into()));
+            let reset = args
+                .has("--force-create", &['B', 'C'])
+                .then(|| Deed::Update { branch: Some(name.clone()), from });
+            reset.into_iter().chain([Deed::Switch { name, sure }]).collect()
         }
         _ => Vec::new(),
     }
@@ -200,7 +219,8 @@ fn push(args: &Arguments) -> Vec<Deed> {
     let one = |spec: &str| {
         let bare = spec.trim_start_matches('+');
         let (from, to) = bare.split_once(':').unwrap_or((bare, bare));
-        let (branch, deletes) = (Some(branch(to)).filter(|to| to != "HEAD"), delete || from.is_empty());
+        let (branch, deletes) =
+            (Some(branch(to)).filter(|to| to != "HEAD" && to != "@"), delete || from.is_empty());
         let from = Some(from.to_owned()).filter(|_| !deletes);
         match force || deletes || spec.starts_with('+') {
             true => Deed::Overwrite { branch, from, remote: true },
@@ -210,13 +230,16 @@ fn push(args: &Arguments) -> Vec<Deed> {
     let wholesale = [
         ("--mirror", Action::Rewrite, "every branch"),
         ("--all", if force { Action::Rewrite } else { Action::Merge }, "every branch"),
+        ("--branches", if force { Action::Rewrite } else { Action::Merge }, "every branch"),
         ("--tags", Action::Publish, "tags"),
     ];
     let wholesale = wholesale.into_iter().filter(|(option, ..)| args.has(option, &[]));
     let mut deeds: Vec<Deed> =
         wholesale.map(|(_, action, target)| Deed::Always(action, target.to_owned())).collect();
     deeds.extend(args.operands.iter().skip(1).map(|spec| one(spec)));
-    if deeds.is_empty() { vec![one("HEAD")] } else { deeds }
+    deeds.extend(deeds.is_empty().then(|| one("HEAD")));
+    deeds.extend(args.has("--follow-tags", &[]).then(|| Deed::Always(Action::Publish, "tags".to_owned())));
+    deeds
 }
 
 fn branch(reference: &str) -> String {

@@ -19,20 +19,43 @@ pub fn is_protected(branch: &str, checkout: Option<&Checkout>, settings: &Settin
         || checkout.and_then(Checkout::default_branch).as_deref() == Some(branch)
 }
 
-/// What must be covered for `script` to be run in `cwd`.
-pub fn scopes(script: &Script, cwd: &Path, settings: &Settings) -> Vec<Scope> {
+/// Where a script is to be run.
+pub struct Ground<'g> {
+    pub cwd: &'g Path,
+    pub home: Option<&'g Path>,
+    pub settings: &'g Settings,
+    /// Whether a run lands on this branch of this repository, which protects it meanwhile.
+    pub is_a_target: &'g dyn Fn(&Path, &str) -> bool,
+}
+
+impl Ground<'_> {
+    /// A directory that only the shell could name is taken to be in the same repository.
+    fn locate(&self, dir: &Path) -> PathBuf {
+        let mut full = self.cwd.to_owned();
+        for part in dir {
+            let is_home = ["~", "$HOME", "${HOME}"].iter().any(|name| part == *name);
+            full.push(self.home.filter(|_| is_home).map_or(part, Path::as_os_str));
+        }
+        full.canonicalize().unwrap_or_else(|_| self.cwd.to_owned())
+    }
+}
+
+/// What must be covered for `script` to be run.
+pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
     let identity: Vec<&str> = ship::identity_variables().chain(["LEGION_ROOT"]).collect();
     let mut switched: HashMap<Option<PathBuf>, String> = HashMap::new();
     let mut scopes = Vec::new();
-    for (dir, deed) in deeds::of(script, &identity, &settings.list(&keys::GUARD_PATTERNS)) {
-        // A directory that only the shell could name is taken to be in the same repository.
-        let dir = cwd.join(dir).canonicalize().unwrap_or_else(|_| cwd.to_owned());
-        let checkout = Checkout::find(&dir);
+    for (dir, deed) in deeds::of(script, &identity, &ground.settings.list(&keys::GUARD_PATTERNS)) {
+        let checkout = Checkout::find(&ground.locate(&dir));
         let root = checkout.as_ref().map(|checkout| checkout.root.clone());
         let current = switched.get(&root).cloned().or_else(|| checkout.as_ref()?.branch().ok()?);
-        if let Deed::Switch(branch) = deed {
-            switched.insert(root, branch);
-        } else if let Some(mut scope) = weigh(deed, current, checkout.as_ref(), settings) {
+        if let Deed::Switch { name, sure } = deed {
+            let is_commit =
+                checkout.as_ref().is_some_and(|checkout| matches!(checkout.resolve(&name), Ok(Some(_))));
+            if sure || is_commit || is_protected(&name, checkout.as_ref(), ground.settings) {
+                switched.insert(root, name);
+            }
+        } else if let Some(mut scope) = weigh(deed, current, checkout.as_ref(), ground) {
             scope.repository = checkout.map(|checkout| checkout.repository().to_owned());
             scopes.extend((!scopes.contains(&scope)).then_some(scope));
         }
@@ -40,13 +63,11 @@ pub fn scopes(script: &Script, cwd: &Path, settings: &Settings) -> Vec<Scope> {
     scopes
 }
 
-fn weigh(
-    deed: Deed,
-    current: Option<String>,
-    checkout: Option<&Checkout>,
-    settings: &Settings,
-) -> Option<Scope> {
-    let protected = |branch: &String| is_protected(branch, checkout, settings);
+fn weigh(deed: Deed, current: Option<String>, checkout: Option<&Checkout>, ground: &Ground) -> Option<Scope> {
+    let protected = |branch: &String| {
+        is_protected(branch, checkout, ground.settings)
+            || checkout.is_some_and(|checkout| (ground.is_a_target)(checkout.repository(), branch))
+    };
     let commit = |name: &str| Some(checkout?.resolve(name).ok()??.to_string());
     let at = |action, target: String, from: Option<String>| Scope {
         revision: from.and_then(|from| commit(&from)),
@@ -75,6 +96,10 @@ fn weigh(
             (protected(&branch) || merged() != Some(true))
                 .then(|| at(Action::Rewrite, branch.clone(), Some(branch)))
         }
-        Deed::Switch(_) => None,
+        Deed::Pull { remote, branch } => {
+            let into = current.filter(|current| *current != branch).filter(protected)?;
+            Some(at(Action::Merge, into, Some(format!("{remote}/{branch}"))))
+        }
+        Deed::Switch { .. } => None,
     }
 }

@@ -151,9 +151,19 @@ impl<'h> Receipts<'h> {
     pub(super) fn store(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
         self.0.create()?;
         let file = self.log_file(&receipt.id);
-        self.pointer(&receipt.worktree, &receipt.command, &receipt.content).put(receipt.id.as_str())?;
+        self.enter(receipt)?;
         self.0.stage(log)?.publish(&file)?;
         self.0.stage(&durable::to_json(receipt)?)?.publish(&file.with_extension("json")).map(drop)
+    }
+
+    /// Points each check at its newest receipt.
+    pub fn reindex(&self) -> Result<(), HubError> {
+        let all: Vec<Receipt> = self.newest()?.collect();
+        all.iter().rev().try_for_each(|receipt| self.enter(receipt))
+    }
+
+    fn enter(&self, receipt: &Receipt) -> Result<(), HubError> {
+        self.pointer(&receipt.worktree, &receipt.command, &receipt.content).put(receipt.id.as_str())
     }
 
     fn pointer(&self, worktree: &Path, check: &str, content: &Content) -> Pointer {

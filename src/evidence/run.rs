@@ -5,15 +5,14 @@ use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Ending;
 use crate::base::exec::Exec;
+use crate::base::interrupt::Interrupt;
 
 /// A long log keeps this much of its start and this much of its end.
 const HEAD: usize = 256 << 10;
@@ -48,9 +47,10 @@ pub fn run(
     show: &mut dyn FnMut(Stream, &[u8]),
 ) -> (Ending, Vec<u8>) {
     // The check is in another group, so a Ctrl-C meant for it arrives here.
-    let interrupt = Arc::new(AtomicUsize::new(0));
-    let handlers = [SIGINT, SIGTERM, SIGHUP]
-        .map(|signal| signal_hook::flag::register_usize(signal, Arc::clone(&interrupt), signal as usize));
+    let interrupt = Interrupt::catch().unwrap_or_default();
+    if let Some(signal) = interrupt.signal() {
+        return (Ending::Killed(signal), Vec::new());
+    }
     let mut shell =
         Exec::new("sh").args(["-c", command]).dir(dir).without(withheld.iter().copied()).into_command();
     let mut child = match shell.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
@@ -75,15 +75,15 @@ pub fn run(
         log.push(&bytes);
     };
     let ending = loop {
-        match (news.recv_timeout(Duration::from_millis(100)), interrupt.load(Ordering::Relaxed)) {
-            (Ok(News::Ended(ending)), _) => break ending,
-            (Ok(News::Output(stream, bytes)), _) => keep(stream, bytes),
-            (Err(_), _) => {}
+        match news.recv_timeout(Duration::from_millis(100)) {
+            Ok(News::Ended(ending)) => break ending,
+            Ok(News::Output(stream, bytes)) => keep(stream, bytes),
+            Err(_) => {}
         }
-        match interrupt.load(Ordering::Relaxed) {
-            0 if start.elapsed() < timeout => {}
-            0 => break Ending::TimedOut,
-            signal => break Ending::Killed(signal as i32),
+        match interrupt.signal() {
+            Some(signal) => break Ending::Killed(signal),
+            None if start.elapsed() >= timeout => break Ending::TimedOut,
+            None => {}
         }
     };
     // This ends what a check that finished left running, too.
@@ -93,9 +93,6 @@ pub fn run(
         if let News::Output(stream, bytes) = item {
             keep(stream, bytes);
         }
-    }
-    for handler in handlers.into_iter().flatten() {
-        signal_hook::low_level::unregister(handler);
     }
     (ending, log.finish())
 }

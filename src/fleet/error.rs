@@ -25,6 +25,8 @@ pub enum FleetError {
     ChecksRequired,
     #[error("{target} is red before any work is merged: {why}\n{log}")]
     RedTarget { target: String, why: String, log: String },
+    #[error("only a governed run has a charter to confirm")]
+    NoCharter,
     #[error("the plan has no tasks")]
     NoTasks,
     #[error("{task} needs a {role}, and the plan's `roles` do not say what to spawn for one")]

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
 
 use super::sdd::{Ledgers, Sdd};
 use crate::decision::{Decision, Decisions};
@@ -75,7 +76,7 @@ pub fn missions(
     units.retain(|unit| {
         !unit.is_standing() && repository.is_none_or(|wanted| unit.repository() == Some(wanted))
     });
-    let inspected = in_parallel(&units, |unit| (unit.clone(), inspect(roster, unit)));
+    let inspected = units.par_iter().map(|unit| (unit.clone(), inspect(roster, unit))).collect();
     assemble(roster, &Teams::of(roster).unfinished(&[])?, inspected, agents_root)
 }
 
@@ -201,19 +202,4 @@ fn find_overlaps(missions: &mut [Mission]) {
     };
     let found: Vec<_> = missions.iter().map(of).collect();
     missions.iter_mut().zip(found).for_each(|(mission, overlaps)| mission.overlaps = overlaps);
-}
-
-/// `work` applied to each item, on every core, in no order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let drain =
-        || Vec::from_iter(std::iter::from_fn(|| items.get(next.fetch_add(1, Ordering::Relaxed)).map(&work)));
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    std::thread::scope(|scope| {
-        let helpers: Vec<_> = (1..cores.min(items.len())).map(|_| scope.spawn(drain)).collect();
-        drain()
-            .into_iter()
-            .chain(helpers.into_iter().flat_map(|helper| helper.join().unwrap_or_default()))
-            .collect()
-    })
 }

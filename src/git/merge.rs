@@ -66,8 +66,10 @@ impl Checkout {
     /// follow and no edit there is lost.
     pub fn advance(&self, branch: &str, old: &Commit, new: &Commit) -> Result<Advance, GitError> {
         let reference = format!("refs/heads/{branch}");
-        let holder = self.git().args(["for-each-ref", "--format=%(worktreepath)", &reference]).text()?;
-        let holder = Some(PathBuf::from(holder)).filter(|root| root.is_dir());
+        let holder = self.holder(branch)?.filter(|root| root.is_dir());
+        if self.is_being_rebased(branch) {
+            return Ok(Advance::Refused(self.repository().to_owned(), "it is being rebased".into()));
+        }
         if self.branch_tip(branch)?.as_ref() != Some(old) {
             return Ok(Advance::Moved);
         }
@@ -103,27 +105,5 @@ impl Checkout {
                 .run()?;
         }
         Ok(())
-    }
-
-    /// The remote that `branch` follows and its name there; else `origin` and the same name.
-    pub fn upstream(&self, branch: &str) -> Result<(String, String), GitError> {
-        let setting =
-            |key: &str| self.git().args(["config", "--get", &format!("branch.{branch}.{key}")]).answer();
-        let name = setting("merge")?.and_then(|full| full.strip_prefix("refs/heads/").map(str::to_owned));
-        Ok((
-            setting("remote")?.unwrap_or_else(|| "origin".to_owned()),
-            name.unwrap_or_else(|| branch.to_owned()),
-        ))
-    }
-
-    /// Fetches one branch, and returns its tip.
-    pub fn fetch(&self, remote: &str, branch: &str) -> Result<Commit, GitError> {
-        self.git().args(["fetch", "--quiet", "--", remote, &format!("refs/heads/{branch}")]).run()?;
-        let fetched = self.git().args(["rev-parse", "--verify", "FETCH_HEAD"]).text()?;
-        self.require_commit(&fetched)
-    }
-
-    pub fn push(&self, remote: &str, branch: &str) -> Result<(), GitError> {
-        Ok(self.git().args(["push", "--quiet", "--", remote, &format!("refs/heads/{branch}")]).run()?)
     }
 }

@@ -6,6 +6,7 @@
 mod fingerprint;
 mod merge;
 mod refs;
+mod remote;
 mod snapshot;
 mod status;
 mod unsaved;
@@ -112,22 +113,12 @@ impl Checkout {
     }
 }
 
-/// Copies the newest commit of `url` to `dir`, running nothing that it holds and making none of its links.
-pub fn fetch_files(url: &str, reference: Option<&str>, dir: &Path) -> Result<(), GitError> {
-    let inert = ["core.symlinks=false", "core.hooksPath=/dev/null", "protocol.ext.allow=never"];
-    let clone = git(dir).args(inert.iter().flat_map(|setting| ["-c", setting])).args([
-        "clone",
-        "--quiet",
-        "--depth=1",
-    ]);
-    Ok(clone.args(reference.map(|name| format!("--branch={name}"))).args(["--", url, "."]).run()?)
-}
-
 /// The `git` program, about to run in `dir`.
 pub fn git(dir: &Path) -> Exec {
     Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(dir)
 }
 
 pub use merge::{Advance, Merge};
+pub use remote::fetch_files;
 pub use snapshot::{Content, Snapshots};
 pub use worktree::Repository;

@@ -69,13 +69,15 @@ impl Snapshots<'_> {
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
     pub fn take(&self, ours: &[&str]) -> Result<Content, GitError> {
         let tree = self.tree(ours)?;
-        if !self.checkout.has_submodules() {
-            return Ok(Content(tree));
+        // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
+        let (entries, mut inside) = (self.git().args(["ls-files", "-z", "--stage"]).text()?, String::new());
+        let nested = entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
+        for inner in nested.filter_map(|(_, path)| Checkout::open(&self.checkout.root.join(path))) {
+            let content = inner.snapshots()?.take(&[])?;
+            if content != inner.content_of(&inner.require_commit("HEAD")?)? {
+                inside += content.as_str();
+            }
         }
-        // A tree names only a submodule's commit, and says nothing of edits on top of that.
-        let each = "git diff HEAD; git ls-files --others --exclude-standard | git hash-object --stdin-paths";
-        let inside =
-            self.checkout.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).bytes()?;
         Ok(Content(if inside.is_empty() { tree } else { format!("{tree}+{}", digest(inside)) }))
     }
 

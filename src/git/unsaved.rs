@@ -21,8 +21,7 @@ impl Checkout {
     pub fn unsaved_repositories(&self) -> Result<Vec<String>, GitError> {
         let mut found = Vec::new();
         if self.has_submodules() {
-            let each =
-                r#"test -z "$(git rev-list -1 HEAD --branches --not --remotes)" || echo "$displaypath""#;
+            let each = r#"test -z "$(git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes)" || echo "$displaypath""#;
             let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).text()?;
             found.extend(listed.lines().map(str::to_owned));
         }
@@ -31,8 +30,8 @@ impl Checkout {
             self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).text()?;
         for path in ignored.split('\0').filter(|path| path.ends_with('/')) {
             let Some(inner) = Checkout::open(&self.root.join(path)) else { continue };
-            let unpushed =
-                || git(&inner.root).args(["rev-list", "-1", "--branches", "--not", "--remotes"]).text();
+            let own = ["rev-list", "-1", "--ignore-missing", "HEAD", "refs/stash", "--branches"];
+            let unpushed = || git(&inner.root).args(own).args(["--not", "--remotes"]).text();
             if !inner.is_primary() || !inner.changes()?.is_empty() || !unpushed()?.is_empty() {
                 found.push(path.to_owned());
             }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs;
+use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -28,20 +29,45 @@ impl Repository<'_> {
         let remove = git(self.0).args(["worktree", "remove"]).args(discard.then_some("--force"));
         Ok(remove.arg(path).sheltered().run()?)
     }
-
-    /// Deletes `branch` if it is still at `tip` and no worktree has it. Returns whether it did.
-    pub fn delete_branch(&self, branch: &str, tip: &Commit) -> Result<bool, GitError> {
-        let reference = format!("refs/heads/{branch}");
-        let holder = git(self.0).args(["for-each-ref", "--format=%(worktreepath)", &reference]).text()?;
-        if !holder.is_empty() {
-            return Ok(false);
-        }
-        git(self.0).args(["update-ref", "-d", &reference, tip.as_str()]).sheltered().run()?;
-        Ok(true)
-    }
 }
 
 impl Checkout {
+    /// The worktree that has `branch` checked out.
+    pub(super) fn holder(&self, branch: &str) -> Result<Option<PathBuf>, GitError> {
+        let ask = ["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")];
+        Ok(Some(self.git().args(ask).text()?).filter(|root| !root.is_empty()).map(PathBuf::from))
+    }
+
+    /// Such a branch is checked out nowhere, and yet ending the rebase will overwrite it.
+    pub(super) fn is_being_rebased(&self, branch: &str) -> bool {
+        let reference = format!("refs/heads/{branch}\n");
+        let mut notes = self
+            .linked_git_dirs()
+            .chain([self.common_dir.clone()])
+            .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|kind| dir.join(kind).join("head-name")));
+        notes.any(|note| fs::read_to_string(note).is_ok_and(|name| name == reference))
+    }
+
+    fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+        fs::read_dir(self.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+    }
+
+    /// Deletes `branch` if it is still at `tip` and no worktree has it. Returns whether it did.
+    pub fn delete_branch(&self, branch: &str, tip: &Commit) -> Result<bool, GitError> {
+        if self.holder(branch)?.is_some() || self.is_being_rebased(branch) {
+            return Ok(false);
+        }
+        self.git()
+            .args(["update-ref", "-d", &format!("refs/heads/{branch}"), tip.as_str()])
+            .sheltered()
+            .run()?;
+        Ok(true)
+    }
+
     /// Checks out `branch` at `path`, first cutting it from `start` if that is given.
     pub fn add_worktree(&self, path: &Path, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
         let add = self.git().args(["worktree", "add", "--quiet"]);
@@ -72,6 +98,20 @@ impl Checkout {
         Ok(tracked)
     }
 
+    /// Has git ignore the untracked `file`, here and at the same path in every other worktree.
+    pub fn exclude(&self, file: &Path) -> Result<(), GitError> {
+        let unignored =
+            self.git().args(["ls-files", "--others", "--exclude-standard", "--"]).arg(file).text()?;
+        if unignored.is_empty() {
+            return Ok(());
+        }
+        let path = self.common_dir.join("info/exclude");
+        let list = fs::create_dir_all(self.common_dir.join("info"))
+            .and_then(|()| fs::File::options().create(true).append(true).open(&path));
+        list.and_then(|mut list| writeln!(list, "\n/{unignored}"))
+            .map_err(|source| GitError::Copy { path, source })
+    }
+
     /// Marks this linked worktree as made for `owner`. Git removes the mark along with it.
     pub fn sign(&self, owner: &str) -> Result<(), GitError> {
         let path = self.git_dir.join(SIGNATURE);
@@ -80,10 +120,9 @@ impl Checkout {
 
     /// Where git believes the worktree that was signed for `owner` to be, and its git directory.
     pub fn signed_worktree(&self, owner: &str) -> Option<(PathBuf, PathBuf)> {
-        let mut known =
-            fs::read_dir(self.common_dir.join("worktrees")).ok()?.flatten().map(|entry| entry.path());
-        let git_dir =
-            known.find(|dir| fs::read_to_string(dir.join(SIGNATURE)).is_ok_and(|signed| signed == owner))?;
+        let git_dir = self
+            .linked_git_dirs()
+            .find(|dir| fs::read_to_string(dir.join(SIGNATURE)).is_ok_and(|signed| signed == owner))?;
         let link = git_dir.join(fs::read_to_string(git_dir.join("gitdir")).ok()?.trim_end_matches('\n'));
         Some((link.parent()?.to_owned(), git_dir))
     }

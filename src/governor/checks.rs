@@ -74,7 +74,8 @@ const MANIFESTS: [(&str, &str); 10] = [
 ];
 
 /// What the common tools print only when a check has failed.
-pub const FAILURES: [&str; 7] = ["FAILED", "--- FAIL", "FAIL ", "BUILD FAILURE", "error: could not compile", ": error TS", "make: ***"];
+pub const FAILURES: [&str; 7] =
+    ["FAILED", "--- FAIL", "FAIL ", "BUILD FAILURE", "error: could not compile", ": error TS", "make: ***"];
 /// What our own commands that run the registered checks are called.
 const REGISTERED: &str = "legion verify";
 

@@ -82,7 +82,7 @@ impl State {
             .iter()
             .rposition(|seen| seen.call == step.call && (again || seen.result == step.result));
         match earlier.filter(|_| !newly_passes) {
-Some(_) if rested && !step.edits && !step.is_a_check() => {}
+            Some(_) if rested && !step.edits && !step.is_a_check() => {}
             Some(at) => {
                 self.cycles = at + 1 != self.window.len();
                 self.pattern.get_or_insert_with(|| step.label.clone());
@@ -201,7 +201,9 @@ Some(_) if rested && !step.edits && !step.is_a_check() => {}
     /// Returns whether one that was failing has passed. An exit code that is unknown, or another
     /// command's, proves nothing; and of several in one command it cannot be said which failed.
     fn note_checks(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) -> bool {
-        if let ([(name, false), ..], Some(_), false) = (&step.checks[..], step.exit, step.checks.iter().any(|(_, decisive)| *decisive)) {
+        if let ([(name, false), ..], Some(_), false) =
+            (&step.checks[..], step.exit, step.checks.iter().any(|(_, decisive)| *decisive))
+        {
             self.note_piped(name, step);
         }
         let decided: Vec<&String> =
@@ -212,7 +214,7 @@ Some(_) if rested && !step.edits && !step.is_a_check() => {}
         let (content, mut newly) = (content(), false);
         for name in decided.into_iter().take(if passed { CHECKS } else { 1 }) {
             let mut check = self.take_check(name);
-newly |= passed && check.failing.is_some();
+            newly |= passed && check.failing.is_some();
             check.note_run((!passed).then_some(step.failure));
             self.checks.retain(|other| !(passed && checks::is_whole(name) && other.failing.is_some()));
             self.checks.insert(0, Check { content, inferred: false, ..check });
@@ -236,7 +238,11 @@ newly |= passed && check.failing.is_some();
 
     fn take_check(&mut self, name: &str) -> Check {
         let known = self.checks.extract_if(.., |check| check.name == name).next();
-        known.unwrap_or_else(|| Check { name: name.to_owned(), edited: Vec::from_iter(self.last_edit.clone()), ..Check::default() })
+        known.unwrap_or_else(|| Check {
+            name: name.to_owned(),
+            edited: Vec::from_iter(self.last_edit.clone()),
+            ..Check::default()
+        })
     }
 
     fn on_stall(&self, action: Action, by_score: bool) -> Intervention {

@@ -36,8 +36,10 @@ fn line(text: &str, anywhere: bool) -> u64 {
         .peekable();
     let (mut hasher, mut before) = (DefaultHasher::new(), "");
     while let Some(word) = words.next() {
-        let labelled =
-            LABELS.iter().any(|label| before.rsplit('-').next().is_some_and(|last| label.eq_ignore_ascii_case(last))) || (anywhere && before == "line");
+        let labelled = LABELS
+            .iter()
+            .any(|label| before.rsplit('-').next().is_some_and(|last| label.eq_ignore_ascii_case(last)))
+            || (anywhere && before == "line");
         let measured = words.peek().is_some_and(|next| UNITS.contains(next) || *next == "panicked");
         if !(is_volatile(word) || (is_number(word) && (labelled || measured)) || UNITS.contains(&word)) {
             let place =

@@ -69,12 +69,14 @@ impl Step {
         let sleeps = script.calls.iter().any(|call| ["sleep", "wait"].contains(&call.program.as_str()));
         let polls = script.calls.iter().any(is_a_wait) && script.calls.iter().all(only_waits);
         Reading {
-sleeps,
-looks_failed: !checks.is_empty() && checks::FAILURES.iter().any(|sign| result.contains(sign)),
+            sleeps,
+            looks_failed: !checks.is_empty() && checks::FAILURES.iter().any(|sign| result.contains(sign)),
             call: noise::of((&self.tool, args.to_string(), &self.path)),
             result: noise::hash(result, false),
-            waits: POLLS.contains(&self.tool.as_str()) || polls || (sleeps && checks.is_empty() && !script.edits()),
-edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
+            waits: POLLS.contains(&self.tool.as_str())
+                || polls
+                || (sleeps && checks.is_empty() && !script.edits()),
+            edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
             file: self.path.as_deref().filter(|_| self.kind == Kind::Edit).map(|path| clip(path, 300)),
             failure: if checks.is_empty() { 0 } else { noise::hash(result, true) },
             checks,
@@ -101,9 +103,9 @@ impl Reading {
 fn is_a_wait(call: &Call) -> bool {
     let ours = call.of_ours().unwrap_or_default();
     matches!(
-            ours[..],
-            ["mail", "await" | "inbox" | "watch", ..]
-                | ["inbox" | "missions" | "needs", ..]
-                | ["gov", "dispatch" | "status", ..]
-        )
+        ours[..],
+        ["mail", "await" | "inbox" | "watch", ..]
+            | ["inbox" | "missions" | "needs", ..]
+            | ["gov", "dispatch" | "status", ..]
+    )
 }

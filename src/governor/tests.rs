@@ -111,9 +111,16 @@ fn edits_that_do_not_move_a_failure_are_strikes() {
 
 #[test]
 fn polling_a_job_is_silent_and_a_pipe_hides_no_loop() {
-    let poll = |_| [shell("sleep 30; gh run view 1", "running", 0), shell("sleep 30", "", 0), shell("gh pr checks", "pending", 8)];
+    let poll = |_| {
+        [
+            shell("sleep 30; gh run view 1", "running", 0),
+            shell("sleep 30", "", 0),
+            shell("gh pr checks", "pending", 8),
+        ]
+    };
     assert_eq!(play((0..10).flat_map(poll)), []);
-    let attempt = |n| [edit("a.py", n), shell("pytest 2>&1 | tail", &format!("--randomly-seed={n}\nFAILED x"), 0)];
+    let attempt =
+        |n| [edit("a.py", n), shell("pytest 2>&1 | tail", &format!("--randomly-seed={n}\nFAILED x"), 0)];
     let mut state = State::default();
     assert_eq!(feed(&mut state, (0..4).flat_map(attempt)), [(6, Action::Warn, Sign::ThreeStrikes)]);
     feed(&mut state, [shell("pytest 2>&1 | tail", "1 passed", 0)]);

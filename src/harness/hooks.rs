@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::Harness;
 use crate::base::name::words;
-use crate::hub::{HubError, durable, files};
+use crate::hub::outside;
+use crate::hub::{HubError, files};
 
 /// Waits in the background after each of Claude's turns. Its exit status of 2 is what wakes Claude.
 const WAITER: &str = "command -v legion >/dev/null || exit 0; exec legion hook wait";
@@ -195,7 +196,7 @@ impl Edit {
             return Ok(());
         }
         let Some(content) = &self.content else { return Ok(files::remove(&self.file).map(drop)?) };
-        Ok(durable::write_through(&self.file, content.as_bytes())?)
+        Ok(outside::write_through(&self.file, content.as_bytes())?)
     }
 }
 

@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use serde_json::Value;
 
 use super::Harness;
+use crate::hub::files;
 
 /// How much of the end is read for what has just happened.
 const TAIL: u64 = 1 << 20;
@@ -32,10 +33,7 @@ pub fn total(harness: Harness, file: &Path) -> Option<u64> {
 
 /// What `read` makes of the last line that holds `sign` and of which it makes anything.
 pub fn latest<T>(file: &Path, sign: &str, read: impl Fn(&Value) -> Option<T>) -> Option<T> {
-    let (mut file, mut bytes) = (open(file)?, Vec::new());
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(TAIL))).ok()?;
-    file.take(2 * TAIL).read_to_end(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes);
+    let text = files::tail(open(file)?, TAIL).ok()?;
     text.lines()
         .rev()
         .filter(|line| line.contains(sign))

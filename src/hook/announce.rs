@@ -2,7 +2,7 @@
 
 use crate::base::text;
 use crate::base::time::Time;
-use crate::hub::HubError;
+use crate::hub::{Hub, HubError};
 use crate::mail::{Inbox, Message, State, fence};
 use crate::mux::Pane;
 use crate::ship::{ShipError, doorbell};
@@ -19,7 +19,7 @@ pub fn unseen(roster: Roster, unit: &Unit, pane: Option<&Pane>, room: usize) -> 
     for owner in owners(roster, unit, pane)? {
         // An inbox for which there is no room is left for the next hook.
         if let Some(left) = room.checked_sub(super::weight(&text) + FRAME) {
-            text += &one_inbox(&Inbox::of(roster.hub, &owner.id), &owner, left)?;
+            text.extend(roster.hub.tolerate(one_inbox(roster.hub, &owner, left)));
         }
     }
     if !text.is_empty() {
@@ -48,14 +48,11 @@ fn owners(roster: Roster, unit: &Unit, pane: Option<&Pane>) -> Result<Vec<Unit>,
     Ok(owners)
 }
 
-fn one_inbox(inbox: &Inbox, owner: &Unit, room: usize) -> Result<String, HubError> {
-    // Whichever hook moves a message is the one to announce it.
-    let mut ids = Vec::new();
-    for id in inbox.ids(State::Stored)? {
-        if inbox.mark_shown(&id)? {
-            ids.push(id);
-        }
-    }
+fn one_inbox(hub: &Hub, owner: &Unit, room: usize) -> Result<String, HubError> {
+    let inbox = Inbox::of(hub, &owner.id);
+    let mut ids = inbox.ids(State::Stored)?;
+    // Whichever hook moves a message is the one to announce it, so one that will not move stops no other.
+    ids.retain(|id| hub.tolerate(inbox.mark_shown(id)) == Some(true));
     if ids.is_empty() {
         return Ok(String::new());
     }

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use super::Origin;
 use crate::base::shell::Script;
+use crate::decision::guard::Ground;
 use crate::decision::{DecisionError, Decisions, guard, posture};
 use crate::harness::{Event, Tool};
 use crate::hub::settings::{Settings, keys};
@@ -55,19 +56,20 @@ fn undecided<'s>(
     script: impl FnOnce() -> Option<&'s Script>,
 ) -> Option<String> {
     // The primary checkout's settings, which the agent's own edits do not reach.
-    let settings = Settings::load(roster.hub, unit.repository()).unwrap_or_default();
-    let is_member = || {
-        let teams = Teams::of(roster).unfinished(&[&unit.id]).unwrap_or_default();
-        teams.iter().any(|team| team.seat_of(&unit.id).is_some())
-    };
+    let settings = Settings::salvage(roster.hub, unit.repository());
+    let teams = Teams::of(roster);
     let everyone = settings.lookup(&keys::GUARD_SCOPE).0 == "all";
-    let in_a_team = || Teams::of(roster).unfinished_ids(Some(&unit.id)).is_ok_and(|ids| !ids.is_empty());
+    let in_a_team = || teams.unfinished_ids(Some(&unit.id)).is_ok_and(|ids| !ids.is_empty());
     if unit.spawned.is_none() && !everyone && !in_a_team() {
         return None;
     }
     let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
-    let wanted = guard::scopes(script()?, cwd, &settings);
-    if wanted.is_empty() || !(unit.spawned.is_some() || everyone || is_member()) {
+    let is_a_target = &|repository: &_, branch: &_| teams.is_a_target(repository, branch);
+    let wanted = guard::scopes(
+        script()?,
+        &Ground { cwd, home: origin.home.as_deref(), settings: &settings, is_a_target },
+    );
+    if wanted.is_empty() || !(unit.spawned.is_some() || everyone || teams.is_seated(&unit.id)) {
         return None;
     }
     let (decisions, holder) = (Decisions::of(roster).quietly(), unit.party());

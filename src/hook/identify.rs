@@ -25,6 +25,7 @@ pub struct Origin {
     pub mail_only: bool,
     /// The plugin defined it.
     pub plugin: bool,
+    pub home: Option<std::path::PathBuf>,
 }
 
 /// The unit whose subagent caused `event`. Nothing is bound or changed.

@@ -10,7 +10,7 @@ mod identify;
 pub mod oversight;
 mod primer;
 
-pub use identify::Origin;
+pub use identify::{Origin, unit};
 use oversight::Oversight;
 
 use std::path::PathBuf;
@@ -77,12 +77,8 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
         {
             text = primer + &oversight.and_then(|oversight| oversight.card()).unwrap_or_default() + &text;
         }
-        text += &announce::unseen(
-            roster,
-            &unit,
-            origin.around.pane.as_ref(),
-            MAX_REPLY.saturating_sub(weight(&text)),
-        )?;
+        let room = MAX_REPLY.saturating_sub(weight(&text));
+        text.extend(roster.hub.tolerate(announce::unseen(roster, &unit, origin.around.pane.as_ref(), room)));
     }
     let reply = match event.moment {
         _ if text.is_empty() => None,
@@ -92,11 +88,6 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
     // The mail is marked as shown by now, so nothing may keep the reply from being printed.
     roster.hub.tolerate(record(roster, &unit, &event.moment, reply.is_some()));
     Ok(reply)
-}
-
-/// The unit that `event` belongs to, if it is known already.
-pub fn known_unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {
-    identify::unit(roster, origin, event)
 }
 
 /// Whether the harness also runs our hooks from one of its `settings` files, or from its command line.
@@ -138,9 +129,7 @@ fn record(roster: Roster, unit: &Unit, moment: &Moment, replied: bool) -> Result
 
 /// A member that has been compacted may have lost track of its task, which its lead should know.
 fn report_compaction(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
-    for team in
-        Teams::of(roster).unfinished(&[&unit.id])?.iter().filter(|team| team.seat_of(&unit.id).is_some())
-    {
+    for team in Teams::of(roster).seating(&unit.id)? {
         let charter = &team.charter;
         let task =
             team.task_of(&unit.id).map(|task| format!(" while it had {}", task.id())).unwrap_or_default();

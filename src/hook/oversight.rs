@@ -29,11 +29,7 @@ pub struct Oversight<'a> {
 
 /// Unless it is set: `steer` for spawned units and team members, and `observe` for the rest.
 pub fn mode(roster: Roster, unit: &Unit, settings: &Settings) -> Mode {
-    let is_member = || {
-        Teams::of(roster)
-            .unfinished(&[&unit.id])
-            .is_ok_and(|teams| teams.iter().any(|team| team.seat_of(&unit.id).is_some()))
-    };
+    let is_member = || Teams::of(roster).is_seated(&unit.id);
     settings
         .word(&keys::GOVERNOR_MODE)
         .unwrap_or_else(|| if unit.spawned.is_some() || is_member() { Mode::Steer } else { Mode::Observe })
@@ -242,10 +238,7 @@ impl<'a> Oversight<'a> {
     }
 
     fn registered(&self, teams: &[Team]) -> Vec<String> {
-        let of_team = |team: &Team| {
-            team.task_of(&self.unit.id)
-                .map_or(team.charter.checks.clone(), |task| team.checks(task).cloned().collect())
-        };
+        let of_team = |team: &Team| team.checks_of(&self.unit.id);
         let checks = teams.first().map_or_else(|| self.settings().list(&keys::CHECKS), of_team);
         checks.into_iter().filter(|check| check.len() <= 200).take(16).collect()
     }
@@ -256,7 +249,7 @@ impl<'a> Oversight<'a> {
 
     /// The primary checkout's, which the agent's own edits do not reach.
     fn settings(&self) -> Settings {
-        Settings::load(self.roster.hub, self.unit.repository()).unwrap_or_default()
+        Settings::salvage(self.roster.hub, self.unit.repository())
     }
 
     fn governor(&self) -> Governor {

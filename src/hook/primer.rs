@@ -32,6 +32,11 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
     if !files::remove(&roster.file(&unit.id, "unprimed"))? {
         return Ok(None);
     }
+    // Removing the mark is what keeps two hooks from both giving it, so a failure puts it back.
+    primer(roster, unit).map(Some).or_else(|error| owe(roster, unit).and(Err(error)))
+}
+
+fn primer(roster: Roster, unit: &Unit) -> Result<String, HubError> {
     let mut primer = format!(
         "[legion] You are {} (unit {}), one of a fleet of coding agents.\n{COMMANDS}",
         unit.handle, unit.id
@@ -65,5 +70,5 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
     if earlier > 0 {
         let _ = writeln!(primer, "You have {} from earlier.", text::count(earlier, "unread message"));
     }
-    Ok(Some(primer))
+    Ok(primer)
 }

@@ -5,12 +5,16 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{Hub, HubError, IoContext, files, lock};
 use crate::base::fault;
 use crate::base::time::Time;
+
+/// Nothing in `tmp/` is swept unless its name starts with this.
+const PREFIX: &str = ".tmp";
 
 /// A complete file in `tmp/` that no reader can see yet. Dropping it removes that name.
 pub struct Staged(NamedTempFile);
@@ -26,12 +30,12 @@ impl Hub {
     /// For state that may be lost in a power cut, or a batch that calls [`Hub::sync_everything`].
     pub fn stage_unsynced(&self, bytes: &[u8]) -> Result<Staged, HubError> {
         let dir = self.path("tmp");
-        let mut file = files::with_parent(&dir.join("file"), || NamedTempFile::new_in(&dir))
+        let mut file = files::with_parent(&dir.join("file"), || NamedTempFile::with_prefix_in(PREFIX, &dir))
             // The library's message repeats the path, with a random name that helps nobody.
             .map_err(|error| std::io::Error::from(error.kind()))
             .at("write in", self.root())?;
         // The lock is on this writer's own file. It tells a cleaner that the writer still lives.
-        fs2::FileExt::lock_exclusive(file.as_file()).at("lock", file.path())?;
+        file.as_file().lock().at("lock", file.path())?;
         fault::point("write")
             .and_then(|()| file.as_file_mut().write_all(bytes))
             .at("write in", self.root())?;
@@ -64,7 +68,7 @@ impl Hub {
         // A writer creates its file before it can lock it, and a batch closes its files early.
         const GRACE: Duration = Duration::from_secs(600);
         let mut swept = 0;
-        for name in files::names(&self.path("tmp"))? {
+        for name in files::names(&self.path("tmp"))?.iter().filter(|name| name.starts_with(PREFIX)) {
             let path = self.path("tmp").join(name);
             let old = files::modified(&path).is_some_and(|at| at.age(Time::now()) > GRACE);
             if old && lock::existing(&path, Duration::ZERO)?.is_some() && files::remove(&path)? {
@@ -91,6 +95,13 @@ impl Staged {
         self.0.persist(to).map(drop).at("write", to)
     }
 
+    /// As [`Staged::rename_to`], for a file that may be found empty after a power cut. ext4 starts
+    /// writing out a file that is renamed over another, but not one that changes places with it.
+    pub fn swap_with(self, to: &Path) -> Result<(), HubError> {
+        fault::point("swap").at("write", to)?;
+        renameat_with(CWD, self.path(), CWD, to, RenameFlags::EXCHANGE).or_else(|_| self.rename_to(to))
+    }
+
     /// Keeps the temporary name but frees the descriptor, of which a large batch would run out.
     pub fn close(self) -> tempfile::TempPath {
         self.0.into_temp_path()
@@ -100,36 +111,23 @@ impl Staged {
 /// Gives the synced file `from` the durable name `to`. Returns false if that name is taken: a
 /// link, unlike a rename, never overwrites.
 pub fn publish(from: &Path, to: &Path) -> Result<bool, HubError> {
-    let mut linked = fault::point("link").and_then(|()| fs::hard_link(from, to));
-    if linked.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-        create_dirs(parent(to))?;
-        linked = fs::hard_link(from, to);
-    }
-    let fresh = match linked {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => false,
-        other => other.map(|()| true).at("write", to)?,
-    };
+    let fresh = link(from, to)?;
     // Whoever took the name may have died before syncing it.
     sync_dir(parent(to))?;
     Ok(fresh)
 }
 
-/// Replaces a file of the user's, outside the hub: through a symbolic link, and keeping its mode.
-pub fn write_through(file: &Path, bytes: &[u8]) -> Result<(), HubError> {
-    let dangling = || Some(file.parent()?.join(file.read_link().ok()?));
-    let target = file.canonicalize().ok().or_else(dangling).unwrap_or_else(|| file.to_owned());
-    create_dirs(parent(&target))?;
-    let write = || {
-        let mut draft = tempfile::Builder::new().make_in(parent(&target), |path| File::create_new(path))?;
-        if let Ok(existing) = target.metadata() {
-            draft.as_file().set_permissions(existing.permissions())?;
-        }
-        draft.write_all(bytes)?;
-        draft.as_file().sync_all()?;
-        fault::point("rename")?;
-        Ok::<_, std::io::Error>(draft.persist(&target)?)
-    };
-    write().map(drop).at("write", &target)
+/// As [`publish`], with no sync.
+pub fn link(from: &Path, to: &Path) -> Result<bool, HubError> {
+    let mut linked = fault::point("link").and_then(|()| fs::hard_link(from, to));
+    if linked.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+        create_dirs(parent(to))?;
+        linked = fs::hard_link(from, to);
+    }
+    match linked {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
+        other => other.map(|()| true).at("write", to),
+    }
 }
 
 /// Creates `dir` and any missing parents, durably.
@@ -179,11 +177,13 @@ mod tests {
     }
 
     #[test]
-    fn the_sweep_spares_a_slow_writer() {
+    fn the_sweep_spares_a_slow_writer_and_what_is_not_ours() {
         let (_dir, hub) = Hub::scratch();
         let slow = hub.stage(b"x").unwrap();
         slow.0.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
-        File::create(hub.path("tmp/dead")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        for name in ["tmp/.tmpdead", "tmp/notes"] {
+            File::create(hub.path(name)).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
         assert_eq!(hub.sweep().unwrap(), 1);
         assert!(slow.path().exists());
     }

@@ -1,8 +1,8 @@
 //! Plain reads and removals, for which a missing file is an answer.
 
 use std::fs;
-use std::io::{ErrorKind, Read};
-use std::path::Path;
+use std::io::{ErrorKind, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 
@@ -35,6 +35,21 @@ pub fn read_text(path: &Path) -> Result<Option<String>, HubError> {
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, HubError> {
     let parse = |text: String| serde_json::from_str(&text).map_err(|cause| HubError::damaged(path, cause));
     read_text(path)?.map(parse).transpose()
+}
+
+/// The last `bytes` of `file`, as text.
+pub fn tail(mut file: fs::File, bytes: u64) -> std::io::Result<String> {
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
+    let mut found = Vec::new();
+    // It may be growing.
+    file.take(2 * bytes).read_to_end(&mut found)?;
+    Ok(String::from_utf8_lossy(&found).into_owned())
+}
+
+/// Where the absolute `path` is or would be, once links are followed.
+pub fn resolved(path: &Path) -> PathBuf {
+    let through = |head: &Path| Some(head.canonicalize().ok()?.join(path.strip_prefix(head).ok()?));
+    path.ancestors().find_map(through).map_or_else(|| path.to_owned(), |real| real.components().collect())
 }
 
 pub fn modified(path: &Path) -> Option<Time> {

@@ -1,6 +1,6 @@
 //! Kernel locks: released when the holder dies, and never waited on without a deadline.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child, between fork and exec, shares the descriptor.
-        let _ = fs2::FileExt::unlock(&self.0);
+        let _ = self.0.unlock();
     }
 }
 
@@ -52,9 +52,9 @@ pub fn existing(path: &Path, patience: Duration) -> Result<Option<Lock>, HubErro
 
 /// Locks `file`, which was opened at `path`.
 pub fn acquire(file: File, path: &Path, patience: Duration) -> Result<Option<Lock>, HubError> {
-    let attempt = || match fs2::FileExt::try_lock_exclusive(&file) {
-        Err(error) if error.kind() == fs2::lock_contended_error().kind() => None,
-        other => Some(other),
+    let attempt = || match file.try_lock() {
+        Err(TryLockError::WouldBlock) => None,
+        other => Some(other.map_err(std::io::Error::from)),
     };
     let taken = time::poll(patience, attempt).transpose().at("lock", path)?;
     Ok(taken.map(|()| Lock(file)))

@@ -10,6 +10,7 @@ pub mod files;
 pub mod index;
 pub mod journal;
 pub mod lock;
+pub mod outside;
 pub mod settings;
 pub mod watch;
 

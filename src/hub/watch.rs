@@ -20,7 +20,7 @@ impl Watch {
         Self(subscribe(dirs).ok())
     }
 
-    /// Returns when it is worth scanning again, or after `at_most`; true if that was for an event.
+    /// Returns when it is worth scanning again, or after `at_most`; false if nothing can have arrived.
     pub fn wait(&self, at_most: Duration) -> bool {
         match self.0.as_ref().map(|(_watcher, hints)| hints.recv_timeout(at_most.min(RESCAN))) {
             Some(Err(mpsc::RecvTimeoutError::Timeout)) => return false,

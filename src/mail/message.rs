@@ -95,7 +95,7 @@ pub struct Draft {
 impl Draft {
     /// Checks the draft against the limits, and gives it an id and a time.
     pub fn seal(self, from: Party, to: Vec<Party>) -> Result<Message, MailError> {
-        if text::without_bom(&self.body).trim().is_empty() {
+        if self.body.trim().is_empty() {
             return Err(MailError::EmptyBody);
         }
         if self.body.len() > MAX_BODY {

@@ -36,11 +36,32 @@ pub fn store(hub: &Hub, message: &Message) -> Result<Stored, HubError> {
     attempt().inspect_err(|_| withdraw(hub, message))
 }
 
-/// Stores a message that may be stored already, for those who do not have it.
+/// Delivers a message that is on disk elsewhere, with no sync. Whoever keeps it must call
+/// [`store_again`] after a crash.
+pub fn copy(hub: &Hub, message: &Message) -> Result<(), HubError> {
+    let staged = hub.stage_unsynced(&durable::to_json(message)?)?;
+    Catalog::of(hub).enter(message, staged.path())?;
+    let mut places =
+        message.to.iter().map(|party| Inbox::of(hub, &party.id).path(State::Stored, &message.id));
+    places.try_for_each(|place| durable::link(staged.path(), &place).map(drop))
+}
+
+/// Stores a message that may be stored already, for those who do not have it whole.
 pub fn store_again(hub: &Hub, message: &Message) -> Result<(), HubError> {
-    let staged = hub.stage(&durable::to_json(message)?)?;
-    staged.publish(&pending(hub, &message.id))?;
-    complete(hub, message).map(drop)
+    let mut lacking = false;
+    for inbox in message.to.iter().map(|party| Inbox::of(hub, &party.id)) {
+        lacking |= match inbox.load(&message.id, State::Stored) {
+            Err(HubError::Damaged { .. }) => inbox.remove(&message.id).map(|_| true)?,
+            held => held?.is_none(),
+        };
+    }
+    if lacking {
+        Catalog::of(hub).forget_if_unheld(message.clone())?;
+        let staged = hub.stage(&durable::to_json(message)?)?;
+        staged.publish(&pending(hub, &message.id))?;
+        complete(hub, message)?;
+    }
+    Ok(())
 }
 
 /// The message that `sender` stored under `key`, once it is wholly delivered.

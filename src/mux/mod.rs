@@ -144,8 +144,8 @@ pub trait Backend {
         Err(MuxError::NoTerminal)
     }
 
-    /// Shows a notice to whoever watches the pane, typing nothing.
-    fn notify(&self, _pane: &Pane, _notice: &str) -> Result<(), MuxError> {
+    /// Shows a notice to whoever watches the pane, typing nothing. Returns whether anybody does.
+    fn notify(&self, _pane: &Pane, _notice: &str) -> Result<bool, MuxError> {
         Err(MuxError::NoTerminal)
     }
 

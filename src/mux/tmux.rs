@@ -197,9 +197,15 @@ impl Backend for Tmux {
         paste(pane, "\r", &[])
     }
 
-    fn notify(&self, pane: &Pane, notice: &str) -> Result<(), MuxError> {
+    fn notify(&self, pane: &Pane, notice: &str) -> Result<bool, MuxError> {
         let notice = notice.replace(['#', '%', ';'], "");
-        Ok(verified(pane)?.args(["display-message", "-t", &pane.id, "--", &notice]).run()?)
+        // Left to itself, tmux picks the client that was used last, whichever session that shows.
+        let viewers =
+            verified(pane)?.args(["list-clients", "-t", &pane.id, "-F", "#{client_name}"]).text()?;
+        for viewer in viewers.lines() {
+            client(pane.socket.as_deref()).args(["display-message", "-c", viewer, "--", &notice]).run()?;
+        }
+        Ok(!viewers.is_empty())
     }
 
     fn close(&self, pane: &Pane) -> Result<(), MuxError> {

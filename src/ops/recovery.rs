@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::decision::Decisions;
+use crate::evidence::Receipts;
 use crate::hub::index::Freshness;
 use crate::hub::{Hub, HubError};
 use crate::mail::{Catalog, outbox};
@@ -60,6 +61,10 @@ fn reindex(hub: &Hub, window: Option<Duration>) -> Result<(), HubError> {
     Roster::of(hub).edit()?.reindex()?;
     Catalog::of(hub).reindex(window)?;
     Teams::of(Roster::of(hub)).reindex()?;
+    // After a reboot the worst that a lost entry can do is have a check run again.
+    if window.is_none() {
+        Receipts::of(hub).reindex()?;
+    }
     // The next reboot looks back only a little way, so these entries must be on disk by then.
     hub.sync_everything()?;
     hub.mark_indexes_current()

@@ -82,6 +82,9 @@ pub fn chart<'h>(
             (blueprint.preview()?, Some(blueprint))
         }
     };
+    if wish.confirm && team.run.is_none() {
+        return Err(FleetError::NoCharter.into());
+    }
     let is_new = team.commission.is_none();
     let commission = match team.commission.clone() {
         Some(run)
@@ -90,7 +93,12 @@ pub fn chart<'h>(
         {
             return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
-        Some(run) => Commission { mux: wish.mux.unwrap_or(run.mux), max: wish.max.or(run.max), ..run },
+        Some(run) => Commission {
+            mux: wish.mux.unwrap_or(run.mux),
+            max: wish.max.or(run.max),
+            unchecked: run.unchecked || wish.unchecked,
+            ..run
+        },
         None => Commission { plan: digest, ..commission(&team, around, &wish)? },
     };
     let yard = Yard::new(&team, commission.mux)?;
@@ -187,14 +195,20 @@ fn find(
     wish: &Wish,
     digest: Option<&String>,
 ) -> Result<Option<Team>, OpError> {
-    if let Some(name) = &wish.team {
-        return Ok(Some(teams.open(&canonical(name)?)?));
-    }
     let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
     let is_run_here = |team: &Team| team.charter.repository == here && team.commission.is_some();
     let is_this_plan = |team: &Team| {
         team.commission.as_ref().is_some_and(|run| digest.is_none() || run.plan.as_ref() == digest)
     };
+    let taken_up = |team: Team| {
+        if digest.is_some() && !is_this_plan(&team) {
+            teams.roster.hub.warn(format!("{} was started from another plan, or this one has changed since; it goes on with its own tasks", team.id()));
+        }
+        Ok(Some(team))
+    };
+    if let Some(name) = &wish.team {
+        return taken_up(teams.open(&canonical(name)?)?);
+    }
     let mut runs: Vec<Team> = teams.unfinished(&[])?.into_iter().filter(is_run_here).collect();
     if digest.is_some() && runs.iter().any(is_this_plan) {
         runs.retain(is_this_plan);
@@ -209,10 +223,7 @@ fn find(
         return Err(OpError::SeveralTeams(runs.iter().map(|run| run.id().clone()).collect()));
     }
     if let Some(run) = runs.pop() {
-        if !is_this_plan(&run) {
-            teams.roster.hub.warn(format!("{} was started from another plan, or this one has changed since; it goes on with its own tasks", run.id()));
-        }
-        return Ok(Some(run));
+        return taken_up(run);
     }
     match Desk::open(teams.roster, around, None) {
         Ok(desk) if digest.is_none() => return Ok(Some(desk.read()?)),
@@ -242,5 +253,5 @@ fn commission(team: &Team, around: &Surroundings, wish: &Wish) -> Result<Commiss
         (branch, start, None)
     };
     let mux = wish.mux.or(around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
-    Ok(Commission { target, start, pull_request, mux, max: wish.max, plan: None })
+    Ok(Commission { target, start, pull_request, mux, max: wish.max, plan: None, unchecked: wish.unchecked })
 }

@@ -28,6 +28,7 @@ pub struct Berth {
     start: Commit,
     base: String,
     setup: Vec<String>,
+    patience: Duration,
 }
 
 impl Berth {
@@ -45,8 +46,9 @@ impl Berth {
         if let Some(branch) = &wish.branch {
             Repository(source.repository()).check_branch_name(branch)?;
         }
-        let setup = Settings::load(hub, Some(&source.root))?.list(&keys::SETUP);
-        Ok(Self { source, wish, start, base, setup })
+        let settings = Settings::load(hub, Some(&source.root))?;
+        let (setup, patience) = (settings.list(&keys::SETUP), settings.duration(&keys::CHECK_TIMEOUT));
+        Ok(Self { source, wish, start, base, setup, patience })
     }
 
     pub fn repository(&self) -> &Path {
@@ -99,7 +101,7 @@ impl Berth {
         }
         self.source.copy_included(&worktree.root)?;
         for command in &self.setup {
-            let shell = Exec::new("sh").args(["-c", command]).dir(&worktree.root);
+            let shell = Exec::new("sh").args(["-c", command]).dir(&worktree.root).within(self.patience);
             let run = shell.without(super::withheld()).without(PANE_VARIABLES).run();
             run.map_err(|source| ShipError::Setup { command: command.clone(), source })?;
         }
@@ -135,16 +137,18 @@ pub fn dismantle(hub: &Hub, worktree: &Worktree, discard: bool) -> Result<Branch
     let Some(refs) = Checkout::open_repository(&worktree.repository) else { return Ok(BranchFate::Kept) };
     let Some(tip) = refs.branch_tip(branch)? else { return Ok(BranchFate::Deleted) };
     Ok(match unmerged(&refs, &tip, &origin.base)? {
-        Some(0) if origin.made_branch && repository.delete_branch(branch, &tip)? => BranchFate::Deleted,
+        Some(0) if origin.made_branch && refs.delete_branch(branch, &tip)? => BranchFate::Deleted,
         Some(0) | None => BranchFate::Kept,
         Some(commits) => BranchFate::Unmerged(commits),
     })
 }
 
-/// How many commits of `tip` have reached neither `base` nor the repository's own head.
+/// How many commits of `tip` have reached neither `base` nor the repository's own branch.
 fn unmerged(refs: &Checkout, tip: &Commit, base: &str) -> Result<Option<usize>, ShipError> {
     let mut counts = Vec::new();
-    for target in [refs.resolve(base)?, refs.resolve("HEAD")?].into_iter().flatten() {
+    // A detached head keeps nothing, and may be only a look at this very branch.
+    let head = refs.branch()?.map(|branch| refs.branch_tip(&branch)).transpose()?.flatten();
+    for target in [refs.resolve(base)?, head].into_iter().flatten() {
         counts.push(refs.ahead_behind(tip, &target)?.0);
     }
     Ok(counts.into_iter().min())

@@ -126,17 +126,20 @@ impl Rig {
         hooks.plan(&file, Scope::Everything)?.apply()?;
         match Checkout::find(&unit.cwd) {
             Some(checkout) if existed && checkout.overlook(&file)? => Ok(()),
-            _ => hide(&file),
+            checkout => hide(&file, checkout),
         }
     }
 }
 
-/// Hides `file` with an ignore file beside it, which hides itself too.
-fn hide(file: &Path) -> Result<(), ShipError> {
+/// Hides `file` with an ignore file beside it, which hides itself too. If the project has its own
+/// there, the repository's private list is used.
+fn hide(file: &Path, checkout: Option<Checkout>) -> Result<(), ShipError> {
     let ignore = file.with_file_name(".gitignore");
     if !ignore.exists() {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         std::fs::write(&ignore, format!("/{name}\n/.gitignore\n")).at("write", &ignore)?;
+    } else if let Some(checkout) = checkout {
+        checkout.exclude(file)?;
     }
     Ok(())
 }

@@ -1,12 +1,13 @@
 //! What a unit has printed: its pane while that lasts, and its log otherwise.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
 use super::ShipError;
 use crate::base::text;
 use crate::hub::IoContext;
+use crate::hub::files;
 use crate::unit::{Roster, Unit, UnitId};
 
 /// How much of the end of a log is read.
@@ -24,13 +25,8 @@ pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipErr
         return Ok(text::tail(&pane.backend().read(pane, lines)?, lines));
     }
     let path = log(roster, &unit.id);
-    let read_tail = |mut file: File| {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LOG_TAIL)))?;
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map(|_| bytes)
-    };
-    match File::open(&path).and_then(read_tail).if_present("read", &path)? {
-        Some(bytes) => Ok(text::tail(&String::from_utf8_lossy(&bytes), lines)),
+    match File::open(&path).and_then(|file| files::tail(file, LOG_TAIL)).if_present("read", &path)? {
+        Some(end) => Ok(text::tail(&end, lines)),
         None if unit.spawned.is_some() => Ok(String::new()),
         None => Err(ShipError::NoPane(unit.handle.clone())),
     }

@@ -163,10 +163,7 @@ fn reserve(
 }
 
 fn brief_message(spawner: &Party, body: String) -> Result<Message, ShipError> {
-    let title = text::without_bom(&body)
-        .lines()
-        .map(|line| line.trim_start_matches(['#', ' ']))
-        .find(|line| !line.is_empty());
+    let title = body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
     let draft = Draft {
         subject: title.map(|title| text::clip(title, 72)),
         kind: Label::like("brief"),

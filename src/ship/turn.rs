@@ -4,9 +4,10 @@
 use std::time::Duration;
 
 use super::launch::{self, Dock, Launch};
-use super::spawn::{self, Order};
+use super::spawn::{self, Order, Place};
 use super::{ShipError, launcher, screen};
 use crate::base::time;
+use crate::git::Commit;
 use crate::hub::{HubError, IoContext, files};
 use crate::unit::{Life, Roster, Unit, UnitId};
 
@@ -36,7 +37,15 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, dock: Dock) -> Result<()
     // Each turn has its own log, so that an old error is never taken for a new one.
     let log = screen::log(roster, id);
     std::fs::rename(&log, log.with_extension("previous")).if_present("write", &log)?;
-    if was_fitted && unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+    // A worktree that was made for judging one commit is no place to judge another.
+    let pinned = match &order.place {
+        Place::Worktree(_, wish) => wish.base.as_ref().filter(|base| base.parse::<Commit>().is_ok()),
+        _ => None,
+    };
+    let fits = unit
+        .own_worktree()
+        .is_some_and(|(own, origin)| own.root.exists() && pinned.is_none_or(|commit| *commit == origin.base));
+    if was_fitted && fits {
         let unit = launch::reset(roster, &unit)?;
         let launch = spawn::instruct(roster, unit, order)?;
         drop(held);

@@ -48,6 +48,7 @@ pub enum Command {
     Amend {
         task: TaskId,
         change: Amendment,
+        reason: Option<String>,
     },
     Request {
         title: String,
@@ -58,6 +59,7 @@ pub enum Command {
     },
     Release {
         task: TaskId,
+        reason: Option<String>,
     },
     /// Releases the claims of these seats, whose holders have exited.
     Reap {
@@ -69,6 +71,7 @@ pub enum Command {
     },
     Unblock {
         task: TaskId,
+        reason: Option<String>,
     },
     Dispute {
         task: TaskId,
@@ -76,6 +79,7 @@ pub enum Command {
     },
     Retry {
         task: TaskId,
+        reason: Option<String>,
     },
     Defer {
         task: TaskId,

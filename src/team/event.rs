@@ -168,7 +168,9 @@ impl Team {
                 let now = self.clock;
                 self.change(&task, |task| {
                     (task.before, task.status, task.reason) = (Some(task.status), to, reason);
-                    task.stops += u32::from(matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector());
+                    task.stops += u32::from(
+                        matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector(),
+                    );
                     task.end_postings(now);
                     task.owner.take_if(|_| to == Status::Pending);
                     let fixing = task.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);

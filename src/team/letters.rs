@@ -199,10 +199,14 @@ impl<'t> Post<'t> {
             return;
         }
         let body = format!(
-            "{}\n{}\nThen: legion task review {} --verdict pass|warn|block [--findings FILE] [--unmet N]",
+            "{}\n{}\nThen: legion task review {}{} --verdict pass|warn|block [--findings FILE] [--unmet N]",
             card::brief(self.team, task),
             card::work(self.team, task),
-            task.id()
+            task.id(),
+            task.submission
+                .as_ref()
+                .map(|work| format!(" --commit {}", work.commit.short()))
+                .unwrap_or_default()
         );
         self.about(
             task,

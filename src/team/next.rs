@@ -35,7 +35,8 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
             }
             Status::Locked if ask.is_orchestrator() => format!("legion task resolve {id} --ruling WORDS"),
             Status::Blocked
-                if super::rules::decide(ask, &super::Command::Unblock { task: id.clone() }).is_ok() =>
+                if super::rules::decide(ask, &super::Command::Unblock { task: id.clone(), reason: None })
+                    .is_ok() =>
             {
                 format!("legion task unblock {id}")
             }

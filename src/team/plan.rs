@@ -57,9 +57,7 @@ impl Plan {
             ],
         )?;
         let governed = governed(&mut fields)?;
-        let span = |text: String| {
-            humantime::parse_duration(&text.to_lowercase()).ok().filter(|span| !span.is_zero())
-        };
+        let span = |text: String| crate::base::time::span(&text).ok().filter(|span| !span.is_zero());
         let deadline = fields
             .text("deadline")?
             .map(|text| span(text).ok_or("\"deadline\" must be a length of time, such as 45m"))
@@ -74,7 +72,11 @@ impl Plan {
             crews: roles
                 .into_iter()
                 .map(|(crew, _)| crew)
-                .filter(|crew| crew.harness.is_some() || crew.agent.is_some())
+                .filter(|crew| {
+                    crew.harness.is_some()
+                        || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
+                        || !crew.args.is_empty()
+                })
                 .collect(),
             deadline,
             governed,
@@ -93,6 +95,16 @@ impl Plan {
             Ok(TaskSpec { assigned_to, ..spec.clone() })
         };
         self.tasks.iter().map(assign).collect()
+    }
+
+    /// The same for a team that was formed from another plan. This one's checks still hold for them.
+    pub fn imported(&self, team: &Team) -> Result<Vec<TaskSpec>, Refusal> {
+        let mut specs = self.specs(team)?;
+        for check in self.checks.iter().filter(|check| !team.charter.checks.contains(check)) {
+            let lacking = specs.iter_mut().filter(|spec| !spec.checks.contains(check));
+            lacking.for_each(|spec| spec.checks.push(check.clone()));
+        }
+        Ok(specs)
     }
 }
 
@@ -230,10 +242,8 @@ pub fn unfinished(team: &Team) -> Option<String> {
     );
     line(&mut out, "", "governed", &team.run.as_ref().map(|_| true));
     line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
-let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| {
-serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens})
-};
-line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
+    let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens});
+    line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
     heading(&mut out, team);
     for task in team.work().filter(is_left) {
         let mut spec = task.spec.clone();
@@ -241,9 +251,22 @@ line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
         // The next team needs to know where the work so far is, and what went wrong with it.
         let earlier =
             task.submission.as_ref().map(|work| format!("Earlier work is at commit {}.", work.commit));
-        let unmerged = task.spec.depends_on.iter().filter_map(|id| team.task(id)).filter(|other| !is_left(other) && other.landed.is_none());
-let earlier = unmerged.filter_map(|other| Some(format!("It builds on {}, which is commit {} and may not be merged.", other.id(), other.submission.as_ref()?.commit))).chain(earlier);
-let lessons = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
+        let unmerged = task
+            .spec
+            .depends_on
+            .iter()
+            .filter_map(|id| team.task(id))
+            .filter(|other| !is_left(other) && other.landed.is_none());
+        let earlier = unmerged
+            .filter_map(|other| {
+                Some(format!(
+                    "It builds on {}, which is commit {} and may not be merged.",
+                    other.id(),
+                    other.submission.as_ref()?.commit
+                ))
+            })
+            .chain(earlier);
+        let lessons = team.open_trail(Some(task.id())).into_iter().map(|entry| entry.line());
         spec.description =
             Some(spec.description.into_iter().chain(earlier).chain(lessons).collect::<Vec<_>>().join("\n"))
                 .filter(|text| !text.is_empty());

@@ -48,6 +48,9 @@ pub struct Commission {
     pub max: Option<usize>,
     /// A digest of the plan, by which the same command finds this run again.
     pub plan: Option<String>,
+    /// The Council has allowed tasks that have no check.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -286,6 +286,12 @@ impl Team {
             .chain(task.spec.checks.iter().filter(|check| !self.charter.checks.contains(check)))
     }
 
+    /// Those of the task that `unit` has, or else the team's.
+    pub fn checks_of(&self, unit: &UnitId) -> Vec<String> {
+        self.task_of(unit)
+            .map_or_else(|| self.charter.checks.clone(), |task| self.checks(task).cloned().collect())
+    }
+
     pub fn is_unverified(&self, task: &Task) -> bool {
         !task.id().is_final() && self.checks(task).next().is_none()
     }

@@ -67,6 +67,10 @@ impl Status {
         }
     }
 
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Passed | Self::Complete)
+    }
+
     pub fn is_done(self) -> bool {
         matches!(self, Self::Complete | Self::Deferred)
     }

@@ -7,6 +7,8 @@ use crate::base::name::{is_plain, name, random};
 use crate::harness::Harness;
 
 const COUNCIL: &str = "council";
+/// The sender of the mail that the programs themselves write.
+pub(super) const LEGION: &str = "legion";
 
 name!(
     /// A unit's permanent name, to which its mail and claims belong.
@@ -78,7 +80,11 @@ impl Handle {
     }
 
     pub(super) fn require_unreserved(&self) -> Result<(), UnitError> {
-        if self.matches(COUNCIL) { Err(UnitError::Reserved(self.to_string())) } else { Ok(()) }
+        if self.matches(COUNCIL) || self.matches(LEGION) {
+            Err(UnitError::Reserved(self.to_string()))
+        } else {
+            Ok(())
+        }
     }
 
     /// The form in which handles are compared.

@@ -200,7 +200,7 @@ impl Worktree {
 impl Party {
     /// The sender of the mail that the programs themselves write.
     pub fn legion() -> Self {
-        let handle = Handle::like("legion");
+        let handle = Handle::like(super::ids::LEGION);
         Self { id: UnitId::unregistered(&handle), handle }
     }
 

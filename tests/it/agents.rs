@@ -86,7 +86,11 @@ fn hooks_that_go_in_the_worktree_are_no_change_to_git() {
         ("a", "gemini", ".gemini/settings.json"),
         ("b", "opencode", ".opencode/plugins/legion.js"),
         ("c", "gemini", ".gemini/settings.json"),
+        ("d", "gemini", ".gemini/settings.json"),
     ] {
+        if handle == "d" {
+            w.sh("git mv .gemini/settings.json .gemini/.gitignore; git commit -qm ignore");
+        }
         if handle == "c" {
             w.sh("mkdir .gemini; echo '{\"theme\": 1}' >.gemini/settings.json; git add .; git commit -qm theirs");
         }

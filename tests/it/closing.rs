@@ -164,7 +164,12 @@ fn work_that_status_does_not_show_is_not_lost() {
         "echo vendor >.gitignore; git add .; git commit -qm ignore; git clone -q . vendor/lib; touch vendor/lib/patch",
     );
     assert!(w.cmd("legion unit close ada --force").fails(1, "nested-work").contains("vendor/lib"));
-    work(&w, "rm vendor/lib/patch; git update-index --assume-unchanged readme; echo hidden >readme");
+    work(&w, "git -C vendor/lib stash -uq");
+    w.cmd("legion unit close ada --force").fails(1, "nested-work");
+    work(
+        &w,
+        "git -C vendor/lib stash drop -q; git update-index --assume-unchanged readme; echo hidden >readme",
+    );
     assert!(w.cmd("legion unit close ada").fails(1, "uncommitted-work").contains("readme"));
     let saved = text(&w.cmd("legion unit close ada --force").json()["recoveryRef"]);
     assert_eq!(w.sh(&format!("git show {saved}:readme")), "hidden");
@@ -186,4 +191,12 @@ fn what_a_command_leaves_running_ends_with_it() {
     until("the child to end", || {
         matches!(w.cmd(&format!("ps -o state= -p {child}")).run().stdout.trim(), "" | "Z")
     });
+}
+
+#[test]
+fn a_branch_that_is_being_looked_at_is_not_taken_for_merged() {
+    let w = with_ada();
+    work(&w, "git commit -q --allow-empty -m mine");
+    w.sh("git checkout -q --detach legion/ada; legion unit close ada");
+    assert_eq!(w.sh("git log -1 --format=%s legion/ada"), "mine");
 }

@@ -42,7 +42,7 @@ fn a_recruit_is_where_each_harness_looks_and_can_be_spawned() {
         assert!(
             w.cmd("fleet crew recruit Critic").args(&from).ok().stderr.contains("its hooks was left out")
         );
-        assert_eq!(w.sh("cmp .claude/skills/critic/SKILL.md .agents/skills/critic/SKILL.md; ls -A .agents/skills/critic; find . -name run.sh -perm -u+x"), "SKILL.md\nrun.sh");
+        assert_eq!(w.sh("cmp .claude/skills/critic/SKILL.md .agents/skills/critic/SKILL.md; ls -A .agents/skills/critic; find . -name run.sh -perm -u+x"), "SKILL.md\nrun.sh\n./.agents/skills/critic/run.sh");
         w.stand_in("claude", "echo \"$@\"");
         w.cmd("legion spawn --agent critic --harness claude --handle ada --mux headless --task go").ok();
         assert!(w.await_output("ada", "Be blunt.").contains("--model small"));
@@ -108,4 +108,12 @@ fn a_persona_of_ones_own_is_tuned_in_place_and_a_longer_leash_is_the_councils() 
     );
     w.cmd("fleet crew discharge picky").ok();
     assert_eq!(w.sh("git status --short -uall"), "?? .agents/skills/picky/SKILL.md");
+}
+
+#[test]
+fn a_recruit_is_updated_from_any_directory() {
+    let w = port();
+    w.sh("mkdir -p a/b; cd a; fleet crew recruit scribe --from ../../market; echo Twice. >$HOME/market/scribe.md");
+    w.cmd("fleet crew recruit scribe").dir(w.repo.join("a/b")).ok();
+    assert_eq!(w.sh("cat .agents/agents/scribe.md"), "Twice.");
 }

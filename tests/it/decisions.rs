@@ -72,6 +72,13 @@ fn the_guard_sees_through_the_shell_and_not_into_text() {
         "sh -c 'gh pr merge 3'",
         "env -u LEGION_UNIT legion who",
         "echo $(git push origin main)",
+        "cd ~/shop && git merge legion/ada",
+        "cd $HOME/shop && git checkout . && git push origin @",
+        "git -C ~/shop pull origin topic",
+        "git checkout -B main",
+        "git branch -M main",
+        "git rebase legion/ada main",
+        "git push --follow-tags",
     ];
     for command in guarded {
         assert!(before(&w, "ada", command, "1").contains("was not run"), "{command}");
@@ -81,10 +88,14 @@ fn the_guard_sees_through_the_shell_and_not_into_text() {
         "git push origin legion/ada",
         "cat <<'E'\ncargo publish\nE",
         "git merge main",
+        "git pull origin main && git -C ~/shop pull origin main",
+        "cd ~/shop && git checkout -b topic && git push -u origin HEAD",
     ] {
         assert_eq!(before(&w, "ada", command, "1"), "", "{command}");
     }
     w.cmd("legion config set guard.patterns 'make deploy*'").ok();
+    w.sh("echo 'chekcs: [a typo]' >.legion.yaml");
+    assert!(before(&w, "ada", "gh pr merge -s 12", "1").contains("gh pr merge 12"));
     assert!(before(&w, "ada", "make -j2 deploy-prod", "1").contains("was not run"));
 }
 

@@ -127,7 +127,7 @@ fn identity_and_settings() {
     s.atomic("", "legion unit close di --keep-worktree");
     s.atomic("", "legion unit register --adopt di");
     s.atomic("", "legion config set checks make");
-    s.atomic("", "legion init --agent claude");
+    s.resumable("", "legion init --agent claude");
 }
 
 #[test]

@@ -19,9 +19,7 @@ fn assert_inert(w: &World, line: &str) {
         let ran = w.cmd(line).args("--format").arg(format).run();
         let active = |c: char| (c.is_control() && !"\n\t".contains(c)) || c == '\u{202e}';
         assert!(
-            matches!(ran.code, Some(0..=3))
-                && !ran.stdout.contains(active)
-                && !ran.stderr.contains(active),
+            matches!(ran.code, Some(0..=3)) && !ran.stdout.contains(active) && !ran.stderr.contains(active),
             "{line}: {ran:?}"
         );
     }

@@ -165,3 +165,11 @@ fn a_unit_lands_on_main_only_with_a_decision_for_that_commit() {
     land(&w, "a", "true").by("boss").ok();
     assert_eq!(column(&w.cmd("legion decision list").json(), "status"), ["granted", "used"]);
 }
+
+#[test]
+fn nothing_lands_on_a_branch_that_is_being_rebased() {
+    let w = World::new();
+    branches(&w, "a");
+    w.sh("git rebase -q --root --exec false 2>/dev/null || true");
+    assert!(land(&w, "a --into main", "true").fails(3, "landing-halted").contains("being rebased"));
+}

@@ -90,3 +90,10 @@ fn a_source_that_is_no_hub_or_is_the_target_is_refused() {
     assert!(w.cmd("legion who --space ../old").fails(1, "not-a-hub").contains("admin migrate"));
     assert!(!w.hub.exists());
 }
+
+#[test]
+fn a_spawned_unit_imports_nothing() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600");
+    w.cmd("legion admin migrate --from ../hub --to ../new").by("ada").fails(3, "spawned-unit");
+}

@@ -156,3 +156,18 @@ fn parallel_spawns_from_outside_share_one_new_session() {
     crate::support::race(6, |n| w.spawning(&format!("w{n}"), "cat").ok());
     assert_eq!(w.tmux("list-sessions -F '#{session_name} #{session_windows}'"), "legion 6");
 }
+
+#[test]
+fn the_councils_notice_goes_to_whoever_watches_its_pane() {
+    let w = World::new();
+    w.register(&["ada"]);
+    let (main, elsewhere) = (w.open_pane("default"), w.open_pane("default"));
+    w.cmd("legion attach").inside(&main).ok();
+    w.tmux("set -g display-time 600000");
+    for (name, pane, clients) in [("near", &main, 1), ("far", &elsewhere, 2)] {
+        w.tmux(&format!("-L outer new-session -d -s {name} 'TMUX= tmux attach -t {}'", pane.id));
+        until("a client", || w.tmux("list-clients").lines().count() == clients);
+    }
+    w.send("ada", "council", "look");
+    until("the notice", || w.tmux("-L outer capture-pane -p -t near").contains("new mail for council"));
+}

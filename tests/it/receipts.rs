@@ -80,3 +80,12 @@ fn a_long_log_keeps_its_ends_and_an_altered_one_is_noticed() {
     std::fs::write(text(&receipt["log"]), "all fine").unwrap();
     w.cmd("legion receipt show").arg(text(&receipt["id"])).fails(1, "damaged");
 }
+
+#[test]
+fn an_edit_in_a_repository_inside_the_worktree_counts() {
+    let w = World::new();
+    w.sh("git clone -q . inner; legion verify -- true");
+    assert_eq!(last(&w)["fresh"], true);
+    w.sh("echo edit >inner/readme");
+    assert_eq!(last(&w)["fresh"], false);
+}

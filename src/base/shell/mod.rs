@@ -3,6 +3,7 @@
 //! What only a running shell could know, such as the value of a variable, is left as it was written.
 
 mod effects;
+mod position;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 use tree_sitter::{Node, ParseOptions, Parser};
 
 use super::process::is_shell;
+use position::Position;
 
 /// How many times `sh -c` and `eval` are followed inwards.
 const MAX_NESTING: usize = 8;
@@ -117,7 +119,7 @@ impl Allowance {
 }
 
 enum Step<'t> {
-    Visit(Node<'t>),
+    Visit(Node<'t>, Position<'t>),
     /// A subshell has ended.
     Return(PathBuf),
 }
@@ -140,10 +142,10 @@ impl Script {
             return;
         };
         self.intricate |= tree.root_node().has_error();
-        let mut steps = vec![Step::Visit(tree.root_node())];
+        let mut steps = vec![Step::Visit(tree.root_node(), Position::TOP)];
         while let Some(step) = steps.pop() {
-            let node = match step {
-                Step::Visit(node) => node,
+            let (node, position) = match step {
+                Step::Visit(node, position) => (node, position),
                 Step::Return(outer) => {
                     *dir = outer;
                     continue;
@@ -164,16 +166,19 @@ impl Script {
                     self.variables.extend(names.filter_map(|name| Some(name.split('=').next()?.to_owned())));
                 }
                 "command" if left.is_spent() => return self.intricate = true,
-                "command" => self.call(node, text, dir, left),
+                "command" => self.call(node, position, text, dir, left),
                 _ => {}
             }
-            steps.extend(children.into_iter().rev().map(Step::Visit));
+            steps.extend(
+                position.within(node, &children).rev().map(|(child, position)| Step::Visit(child, position)),
+            );
         }
     }
 
-    fn call(&mut self, node: Node, text: &str, dir: &mut PathBuf, left: Allowance) {
+    fn call(&mut self, node: Node, position: Position, text: &str, dir: &mut PathBuf, left: Allowance) {
         // The grammar gives words that follow a redirection, as in `a >x b`, to the redirection.
-        let redirects: Vec<Node> = redirected(node)
+        let redirects: Vec<Node> = position
+            .redirected
             .map(|statement| statement.children_by_field_name("redirect", &mut statement.walk()).collect())
             .unwrap_or_default();
         let strays = redirects.iter().flat_map(|each| field(*each, "destination").into_iter().skip(1));
@@ -184,7 +189,7 @@ impl Script {
         };
         call.dir = dir.join(&call.dir);
         self.pipefail |= call.sets_pipefail();
-        call.decisive = is_decisive(node, self.pipefail);
+        call.decisive = position.is_decisive(self.pipefail);
         self.intricate |= field(node, "name").first().is_none_or(|name| word(*name, text) != call.program);
         let (outer, decisive) = (self.calls.len(), call.decisive);
         let is_option = |arg: &&String| arg.starts_with('-');
@@ -252,30 +257,6 @@ impl Call {
     }
 }
 
-/// Whether nothing after `command` can hide its failure. A very long list is not followed to its top.
-fn is_decisive(command: Node, pipefail: bool) -> bool {
-    let mut node = command;
-    for _ in 0..32 {
-        let Some(parent) = node.parent() else { return true };
-        let mut later =
-            std::iter::successors(node.next_sibling(), Node::next_sibling).map(|each| each.kind());
-        let carries = match parent.kind() {
-            "list" => parent.child(1).is_some_and(|operator| operator.kind() == "&&"),
-            "pipeline" => pipefail || later.next().is_none(),
-            "redirected_statement" => true,
-            "program" | "subshell" | "compound_statement" => {
-                later.all(|kind| [";", ")", "}", "comment"].contains(&kind))
-            }
-            _ => false,
-        };
-        if !carries {
-            return false;
-        }
-        node = parent;
-    }
-    false
-}
-
 fn writes_a_file(redirect: Node, text: &str) -> bool {
     let operator =
         redirect.children(&mut redirect.walk()).find(|part| !part.is_named()).map_or("", |part| part.kind());
@@ -292,13 +273,6 @@ fn expands(heredoc: &[Node], text: &str) -> bool {
         })
     };
     !has("heredoc_start", &['\'', '"', '\\']) && has("heredoc_body", &['`', '$'])
-}
-
-/// The statement whose redirections are those of `command`, which may end a list or a pipeline.
-fn redirected(command: Node) -> Option<Node> {
-    let mut outer = std::iter::successors(command.parent(), Node::parent).take(3);
-    let statement = outer.find(|node| node.kind() == "redirected_statement")?;
-    (statement.child_by_field_name("body")?.end_byte() == command.end_byte()).then_some(statement)
 }
 
 fn field<'t>(node: Node<'t>, name: &str) -> Vec<Node<'t>> {

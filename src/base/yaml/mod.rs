@@ -11,7 +11,6 @@ use crate::base::{name, text};
 pub struct Fields(Vec<(&'static str, Value)>);
 
 pub fn parse(text: &str) -> Result<Value, String> {
-    let text = text::without_bom(text);
     bounds::check(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
     let mut value: Value =
         serde_yaml::from_str(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;

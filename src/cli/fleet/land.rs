@@ -8,11 +8,9 @@ use crate::base::text::{count, some};
 use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
-use crate::decision::{Decisions, guard};
 use crate::fleet::FleetError;
 use crate::fleet::land::{self, Backstop, Entry, Landing, Progress};
 use crate::git::Checkout;
-use crate::unit::caller::Caller;
 
 #[derive(clap::Args)]
 pub struct Land {
@@ -28,9 +26,9 @@ pub struct Land {
     /// Merge without running any check
     #[arg(long, conflicts_with = "check")]
     no_check: bool,
-    /// How many branches to test at once
-    #[arg(long, value_name = "N", default_value = "16")]
-    depth: NonZeroUsize,
+    /// How many branches to test at once [default: 16]
+    #[arg(long, value_name = "N")]
+    depth: Option<NonZeroUsize>,
     /// Show the order and the batches, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -42,41 +40,15 @@ impl Land {
         let target = self.into.or(here.branch()?).ok_or(FleetError::NoTarget)?;
         let start = land::tip(&here, &target)?;
         here.require_commit(&format!("refs/heads/{target}"))?;
-        let mut entries = Entry::gather(roster, &here, &self.branches)?;
-        let mut backstop = Backstop::new(
-            roster,
-            Checkout::require(&cx.around.cwd)?,
-            &target,
-            &start,
-            cx.catch_interrupt()?,
-        )?;
-        let caller = roster.accountable_caller(&cx.around)?;
-        let (is_council, has_checks) = (
-            matches!(caller, Caller::Council),
-            !backstop.checks.is_empty() || entries.iter().any(Entry::has_checks),
-        );
-        backstop.checks.extend(self.check);
-        backstop.depth = self.depth.get();
-        if self.no_check && has_checks && !is_council {
-            return Err(FleetError::ChecksRequired.into());
-        } else if self.no_check {
-            backstop.checks.clear();
-            entries.iter_mut().for_each(Entry::waive_checks);
-        } else if backstop.checks.is_empty() && !entries.iter().all(Entry::has_checks) {
-            return Err(FleetError::NoCheck.into());
-        }
+        let mut backstop = Backstop::new(roster, here, &target, &start, cx.catch_interrupt()?)?;
+        let (caller, mut entries) =
+            (roster.accountable_caller(&cx.around)?, backstop.gather(&self.branches)?);
+        backstop.depth = self.depth.map_or(backstop.depth, NonZeroUsize::get);
+        backstop.set_checks(&caller, (!self.no_check).then_some(self.check), &mut entries)?;
         if self.dry_run {
             return cx.show(planned(&entries, &backstop.batches(&entries)?, &target));
         }
-        if !is_council && guard::is_protected(&target, Some(&here), &backstop.settings) {
-            let wanted: Vec<_> = entries
-                .iter()
-                .filter(|entry| !here.is_ancestor(&entry.commit, &start))
-                .map(|entry| backstop.scope(entry))
-                .collect();
-            let payer = backstop.payer.insert(caller.require_party()?);
-            Decisions::of(roster).demand(payer, &wanted, &environment::command_line())?;
-        }
+        backstop.charge(&caller, &entries, &environment::command_line())?;
         let progress = cx.out.progress();
         let landing = backstop.land(&entries, &|news| match news {
             Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
@@ -86,7 +58,7 @@ impl Land {
         drop((progress, backstop));
         cx.show(outcome(&landing, &target))?;
         if entries.is_empty() {
-            cx.out.hint("no task has passed review; name the branches to land");
+            cx.out.hint("no open team has a task that has passed review; name the branches to land");
         }
         let held: Vec<&String> = landing.held.iter().map(|(entry, _)| &entry.branch).collect();
         match landing.halt {

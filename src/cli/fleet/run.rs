@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::base::text::count;
+use crate::base::time::Time;
 use crate::cli::dispatching::{self, Setting};
 use crate::cli::legion::team::read_plan;
 use crate::cli::output::{Cell, Column, List, Tone, View, object};
@@ -144,6 +145,10 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
 /// The first wave: what a pass would start now.
 fn rehearsal(teams: Teams, charted: &Charted) -> View {
     let Charted { team, commission, yard, backstop, .. } = charted;
+    // A governed run starts nothing until its first wave is opened. Any other team refuses this.
+    let (team, by) = (&mut team.clone(), &team.charter.orchestrator);
+    let _ = team::rules::step(team, by, Time::now(), &team::Command::Gov(team::gov::Order::Dispatch(None)));
+    let team = &*team;
     let seen = dispatch::observations(teams, team, Pace::of(team, &backstop.settings), |_| None);
     let posted = |action| match action {
         Action::Record(Step::Posted { task, duty, seat }) => Some((task, duty, team.seat(&seat)?)),

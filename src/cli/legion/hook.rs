@@ -132,8 +132,16 @@ impl Hook {
             }
             None => return None,
         };
-        let (roster, origin) =
-            (Roster::of(&hub), Origin { harness, around, mail_only: self.mail_only, plugin: self.plugin });
+        let (roster, origin) = (
+            Roster::of(&hub),
+            Origin {
+                harness,
+                around,
+                mail_only: self.mail_only,
+                plugin: self.plugin,
+                home: environment::home(),
+            },
+        );
         if self.plugin {
             let settings =
                 environment::settings_in_force(&harness.dialect().hook_file()?, &origin.around.cwd);
@@ -142,7 +150,7 @@ impl Hook {
         }
         recovery::catch_up(&hub);
         if waiting {
-            let unit = hook::known_unit(roster, &origin, &event)
+            let unit = hook::unit(roster, &origin, &event)
                 .ok()?
                 .filter(|_| harness == Harness::Claude && !event.subagent)?;
             roster.set_activity(&unit.id, &Activity::Idle).ok()?;

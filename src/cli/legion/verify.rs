@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::team::Which;
-use crate::base::text::{quoted, tail};
+use crate::base::text::{command_line, tail};
 use crate::cli::output::{Cell, Format, View};
 use crate::cli::views::{self, message::with};
 use crate::cli::{Context, Outcome, Problem, args};
@@ -89,16 +89,12 @@ impl Verify {
                     settings.list(&keys::CHECKS)
                 }
                 desk => {
-                    let (desk, team) =
-                        desk.map_err(Problem::from).and_then(|desk| Ok((desk.by.clone(), desk.read()?)))?;
-                    team.task_of(&desk.id).map_or_else(
-                        || team.charter.checks.clone(),
-                        |task| team.checks(task).cloned().collect(),
-                    )
+                    let desk = desk?;
+                    desk.read()?.checks_of(&desk.by.id)
                 }
             },
             [line] => vec![line.clone()],
-            words => vec![words.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")],
+            words => vec![command_line(words)],
         };
         if checks.iter().all(|check| check.trim().is_empty()) {
             return Err(Problem::failed("no-checks", "no check is registered here")

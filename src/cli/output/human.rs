@@ -84,22 +84,7 @@ fn fold(body: &str, screen: Screen) -> String {
     let Some(room) = screen.width.map(|width| usize::from(width).saturating_sub(2).max(2)) else {
         return body.to_owned();
     };
-    let mut out = String::new();
-    let mut used = 0;
-    for word in text::inert(body).replace('\t', "    ").split_inclusive([' ', '\n']) {
-        let length: usize = word.trim_end().chars().filter_map(UnicodeWidthChar::width).sum();
-        for (index, c) in word.chars().enumerate() {
-            let width = c.width().unwrap_or(0);
-            let needed = if index == 0 && length <= room { length.max(width) } else { width };
-            if used + needed > room && c != '\n' {
-                out.push('\n');
-                used = 0;
-            }
-            out.push(c);
-            used = if c == '\n' { 0 } else { used + width };
-        }
-    }
-    out
+    textwrap::fill(&text::inert(body).replace('\t', "    "), room)
 }
 
 #[cfg(test)]
@@ -109,6 +94,6 @@ mod tests {
     #[test]
     fn bodies_fold_at_words_and_within_words_that_are_too_long() {
         let screen = Screen { colour: false, width: Some(10) };
-        assert_eq!(fold("one two three\n日本語日本語", screen), "one two \nthree\n日本語日\n本語");
+        assert_eq!(fold("one two three\n日本語日本語", screen), "one two\nthree\n日本語日\n本語");
     }
 }

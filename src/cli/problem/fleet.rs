@@ -13,6 +13,7 @@ impl From<FleetError> for Problem {
             FleetError::NoCheck => refused("no-check").hint("set `checks` in the plan or in .legion.yaml, give `fleet land` a --check, or pass --no-check"),
             FleetError::ChecksRequired => refused("not-council").hint("leave out --no-check"),
             FleetError::RedTarget { .. } => refused("target-red").hint("nothing was spawned; make the plan's checks pass there, or move one to the task that will fix it"),
+            FleetError::NoCharter => failed("bad-plan").hint("leave out --confirm, or look first with --dry-run"),
             FleetError::NoTasks => failed("bad-plan").hint("list them under `tasks`"),
             FleetError::NoCrew { role, .. } => failed("bad-plan").hint(format!("add `roles: {{{role}: {{harness: claude}}}}`")),
             FleetError::BadCrew { source: crate::ship::ShipError::NoProgram(_), .. } => failed("no-harness").hint("install it, or name another in the plan's `roles`"),

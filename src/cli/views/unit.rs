@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::base::text::quoted;
+use crate::base::text::command_line;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome};
 use crate::mux::{Focus, Pane};
@@ -101,7 +101,7 @@ pub fn pane(pane: Option<&Pane>) -> Cell {
 
 /// The shell command that brings a person outside the multiplexer to `pane`.
 pub fn attach_command(pane: &Pane) -> Option<String> {
-    Some(pane.backend().attach_command(pane)?.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" "))
+    Some(command_line(&pane.backend().attach_command(pane)?))
 }
 
 /// Moves the focus to `pane`, and says so, or how to attach where that is still to be done.

@@ -26,6 +26,8 @@ pub struct Kit {
     pub name: Name,
     /// By their paths in the project.
     pub(super) pieces: BTreeMap<PathBuf, Piece>,
+    /// Those of them that may be run.
+    pub(super) scripts: Vec<PathBuf>,
     /// What the user should know before trusting it.
     pub cautions: Vec<String>,
     bytes: usize,
@@ -57,6 +59,8 @@ impl Kit {
         };
         for (skill, dir) in &skills {
             let files = kit.load_all(source, dir)?;
+            let scripts = files.iter().filter(|(path, _)| is_executable(&dir.join(path)));
+            kit.scripts.extend(scripts.map(|(path, _)| Path::new(SKILLS).join(skill.as_str()).join(path)));
             kit.add_skill(skill, files);
         }
         let left_out =
@@ -98,7 +102,13 @@ impl Kit {
     }
 
     fn empty(name: &Name) -> Self {
-        Self { name: name.clone(), pieces: BTreeMap::new(), cautions: Vec::new(), bytes: 0 }
+        Self {
+            name: name.clone(),
+            pieces: BTreeMap::new(),
+            scripts: Vec::new(),
+            cautions: Vec::new(),
+            bytes: 0,
+        }
     }
 
     fn add_skill(&mut self, skill: &Name, files: impl IntoIterator<Item = (PathBuf, Vec<u8>)>) {
@@ -177,6 +187,10 @@ impl Kit {
     fn bad(&self, cause: String) -> CrewError {
         CrewError::BadPersona { name: self.name.clone(), cause }
     }
+}
+
+fn is_executable(file: &Path) -> bool {
+    rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
 fn definition(name: &Name) -> PathBuf {

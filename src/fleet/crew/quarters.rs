@@ -4,6 +4,7 @@
 //! files and removed after them, so whichever command was interrupted can be run again.
 
 use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use super::kit::{CLAUDE_SKILLS, Kit, Piece, SKILLS};
 use super::{CrewError, Name};
 use crate::base::name::{digest, words};
 use crate::harness::agent;
+use crate::hub::outside;
 use crate::hub::{IoContext, durable, files};
 
 const PAPERS: &str = ".agents/crew";
@@ -76,7 +78,7 @@ impl Quarters {
         let new: BTreeMap<_, _> = listed.map(|(path, piece)| (path.clone(), mark(piece))).collect();
         let save = |files| {
             let papers = Papers { marketplace: marketplace.map(str::to_owned), files };
-            durable::write_through(&self.0.join(papers_file(&kit.name)), &durable::to_json(&papers)?)
+            outside::write_through(&self.0.join(papers_file(&kit.name)), &durable::to_json(&papers)?)
         };
         save(new.clone().into_iter().chain(old.clone()).collect())?;
         let mut fates = self.remove(old.iter().filter(|(path, _)| !kit.pieces.contains_key(*path)))?;
@@ -86,6 +88,10 @@ impl Quarters {
                 Some(found) if Some(&found) != old.get(path) => Fate::Kept,
                 _ => self.put(path, piece).map(|()| Fate::Installed)?,
             };
+            if fate != Fate::Kept && kit.scripts.contains(path) {
+                let full = self.0.join(path);
+                std::fs::set_permissions(&full, PermissionsExt::from_mode(0o755)).at("write", &full)?;
+            }
             fates.push((path.clone(), fate));
         }
         save(new)?;
@@ -134,7 +140,7 @@ impl Quarters {
         let full = self.0.join(path);
         files::remove(&full)?;
         match piece {
-            Piece::File(bytes) => Ok(durable::write_through(&full, bytes)?),
+            Piece::File(bytes) => Ok(outside::write_through(&full, bytes)?),
             Piece::Link(target) => {
                 full.parent().map(durable::create_dirs).transpose()?;
                 Ok(std::os::unix::fs::symlink(target, &full).at("write", &full)?)
@@ -150,13 +156,8 @@ impl Quarters {
         if usual && plain && inside { Ok(()) } else { Err(CrewError::Outside(path.to_owned())) }
     }
 
-    /// Where `dir` is or would be, once links are followed.
     fn real(&self, dir: &Path) -> PathBuf {
-        let full = self.0.join(dir);
-        let resolved = full
-            .ancestors()
-            .find_map(|head| Some(head.canonicalize().ok()?.join(full.strip_prefix(head).ok()?)));
-        resolved.unwrap_or_else(|| full.clone())
+        files::resolved(&self.0.join(dir))
     }
 
     /// What is at `path` now.

@@ -7,13 +7,14 @@ use serde_json::Value;
 use super::CrewError;
 use crate::base::{text, yaml};
 use crate::harness::agent::Agent;
-use crate::hub::{IoContext, durable};
+use crate::hub::IoContext;
+use crate::hub::outside;
 
 /// Gives each key its value in `file`, or with null takes it out.
 pub fn apply(file: &Path, changes: &[(&str, Value)]) -> Result<(), CrewError> {
     let before = std::fs::read_to_string(file).at("read", file)?;
     let after = rewrite(&before, changes).ok_or_else(|| CrewError::Uneditable(file.to_owned()))?;
-    Ok(durable::write_through(file, after.as_bytes())?)
+    Ok(outside::write_through(file, after.as_bytes())?)
 }
 
 /// `None` if the result would not read as just those changes, as where the front matter is one `{…}`.

@@ -60,8 +60,10 @@ impl<'h> Dispatcher<'h> {
                 Ok(close::close(roster, ship, Disposal::Rescue).map(drop)?)
             }),
             Action::Land(tasks) => {
-                let entries: Vec<Entry> =
-                    tasks.iter().filter_map(|id| Entry::of(team, team.task(id)?)).collect();
+                let entries: Vec<Entry> = tasks
+                    .iter()
+                    .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
+                    .collect();
                 held(&self.in_hand).landing = true;
                 threads.spawn(move || {
                     self.land(&mut held(&self.backstop), &entries);

@@ -38,6 +38,9 @@ const OUTAGES: [&str; 19] = [
     "experiencing high demand",
 ];
 
+/// A line with one of these words is from a test, which may well be about such errors.
+const TESTING: [&str; 7] = ["assert", "assertion", "assertionerror", "expected", "fail", "test", "tests"];
+
 pub(super) fn sight(roster: Roster, posting: &Posting) -> Result<Sight, HubError> {
     let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(Sight::Gone) };
     let (running, liveness) = (posting.spell == Spell::Running, unit.liveness());
@@ -101,9 +104,22 @@ fn exit(unit: &Unit, posting: &Posting, log: String) -> Setback {
 
 fn outage(log: String) -> Option<Setback> {
     let last = crate::base::text::tail(&log, LAST_LINES).to_lowercase();
-    OUTAGES.iter().any(|sign| last.contains(sign)).then(|| Setback {
+    let mut own = last
+        .lines()
+        .filter(|line| !line.split(|c: char| !c.is_alphabetic()).any(|word| TESTING.contains(&word)));
+    own.any(|line| OUTAGES.iter().any(|sign| line.contains(sign))).then(|| Setback {
         why: "met a usage limit or an outage".into(),
         log,
         outage: true,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_failing_test_of_rate_limits_is_no_outage() {
+        let is_one = |log: &str| super::outage(log.into()).is_some();
+        assert!(is_one("3 tests ran\nERROR: unexpected status 503 Service Unavailable"));
+        assert!(!is_one("FAIL expected 429 Too Many Requests"));
+    }
 }

@@ -8,7 +8,7 @@ use crate::git::{Checkout, Commit};
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
-use crate::team::{Command, Status, Step, Task, TaskId, Team, TeamId};
+use crate::team::{Command, Step, Task, TaskId, Team, TeamId};
 use crate::unit::{Party, Roster};
 
 /// A branch, pinned at a commit.
@@ -19,7 +19,11 @@ pub struct Entry {
     pub task: Option<(TeamId, TaskId)>,
     /// The commits of the tasks that it depends on.
     pub(super) after: Vec<(TaskId, Commit)>,
+    /// The commits of the tasks that have not passed review, which it must not bring along.
+    pub(super) unreviewed: Vec<(TaskId, Commit)>,
     pub(super) checks: Vec<String>,
+    /// The checks of its team's tasks that are on the target already, which it must not break.
+    pub(super) kept: Vec<String>,
     /// What its merge commit says of it.
     pub(super) note: String,
     /// Why it may not land, whatever the checks say.
@@ -27,59 +31,37 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// What was submitted for `task`.
-    pub fn of(team: &Team, task: &Task) -> Option<Self> {
+    /// What was submitted for `task`, bound for `target`.
+    pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
-        let pinned = |id: &TaskId| Some((id.clone(), team.task(id)?.submission.as_ref()?.commit.clone()));
-        let reviewed = matches!(task.status, Status::Passed | Status::Complete);
+        let pinned = |task: &Task| Some((task.id().clone(), task.submission.as_ref()?.commit.clone()));
+        let landed = team.work().filter(|other| other.landed.as_deref() == Some(target));
+        let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
+        let barred = if !task.status.has_passed() {
+            Some(format!("{} is {}, and has not passed review", task.id(), task.status))
+        } else if team.ended.is_none() && !team.is_open_for(task, None) {
+            Some(format!("{} lands only when its phase integrates", task.id()))
+        } else {
+            elsewhere.map(|run| format!("{} is to land on {}", task.id(), run.target))
+        };
         Some(Self {
             branch: work.branch.clone().unwrap_or_else(|| work.commit.short().to_owned()),
             commit: work.commit.clone(),
-            task: Some((team.id().clone(), task.id().clone())),
-            after: task.spec.depends_on.iter().filter_map(pinned).collect(),
+            // A team that has ended records nothing more.
+            task: team.ended.is_none().then(|| (team.id().clone(), task.id().clone())),
+            after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
+            unreviewed: team.work().filter(|other| !other.status.has_passed()).filter_map(pinned).collect(),
             checks: team.checks(task).cloned().collect(),
+            kept: landed.flat_map(|other| other.spec.checks.clone()).collect(),
             note: format!("\n\n{}: {}", task.id(), clip(&task.spec.title, 200)),
-            barred: match reviewed {
-                false => Some(format!("{} is {}, and has not passed review", task.id(), task.status)),
-                true => (!team.is_open_for(task, None))
-                    .then(|| format!("{} lands only when its phase integrates", task.id())),
-            },
+            barred,
         })
     }
 
-    /// The entries for `branches`, or with none for all that this repository's teams have passed. A
-    /// branch that is a task's stands for the commit that was reviewed, wherever it has gone since.
-    pub fn gather(
-        roster: Roster,
-        repository: &Checkout,
-        branches: &[String],
-    ) -> Result<Vec<Self>, FleetError> {
-        let mut teams = Teams::of(roster).unfinished(&[])?;
-        teams.retain(|team| team.charter.repository.as_deref() == Some(repository.repository()));
-        let tasks = teams.iter().flat_map(|team| team.work().map(move |task| (team, task)));
-        let submitted = tasks
-            .filter(|(_, task)| task.status != Status::Deferred)
-            .filter_map(|(team, task)| Some((task, Self::of(team, task)?)));
-        if branches.is_empty() {
-            return Ok(submitted
-                .filter(|(task, entry)| entry.barred.is_none() && task.landed.is_none())
-                .map(|(_, entry)| entry)
-                .collect());
-        }
-        let (submitted, mut entries): (Vec<Self>, Vec<Self>) =
-            (submitted.map(|(_, entry)| entry).collect(), Vec::new());
-        for name in branches.iter().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name)) {
-            let commit = tip(repository, name)?;
-            if entries.iter().any(|entry| entry.branch == name) {
-                continue;
-            }
-            entries.extend(submitted.iter().filter(|entry| entry.branch == name).cloned());
-            if entries.last().is_none_or(|entry| entry.branch != name) {
-                let (task, after, checks, note, barred) = Default::default();
-                entries.push(Self { branch: name.to_owned(), commit, task, after, checks, note, barred });
-            }
-        }
-        Ok(entries)
+    /// A branch that is no task's.
+    pub(super) fn plain(branch: &str, commit: Commit) -> Self {
+        let (task, after, unreviewed, checks, kept, note, barred) = Default::default();
+        Self { branch: branch.to_owned(), commit, task, after, unreviewed, checks, kept, note, barred }
     }
 
     /// Why it is no longer wanted, if its task or its team has moved on since it was gathered.
@@ -87,19 +69,11 @@ impl Entry {
         let (team, id) = self.task.as_ref()?;
         let team = Teams::of(roster).load(team).ok()??;
         let stands = |task: &Task| {
-            matches!(task.status, Status::Passed | Status::Complete)
+            task.status.has_passed()
                 && task.submission.as_ref().is_some_and(|work| work.commit == self.commit)
         };
         (team.ended.is_some() || !team.task(id).is_some_and(stands))
             .then(|| format!("{id} was withdrawn during the checks"))
-    }
-
-    pub fn has_checks(&self) -> bool {
-        !self.checks.is_empty()
-    }
-
-    pub fn waive_checks(&mut self) {
-        self.checks.clear();
     }
 
     /// What a person calls it.

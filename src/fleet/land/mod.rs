@@ -6,6 +6,7 @@
 
 mod entry;
 mod queue;
+mod request;
 mod run;
 mod trial;
 
@@ -24,9 +25,10 @@ use crate::git::{Checkout, Commit};
 use crate::hub::Hub;
 use crate::hub::lock::Lock;
 use crate::hub::settings::{REPOSITORY_FILE, Settings, keys};
-use crate::ship::scratch::Scratch;
+use crate::ship::scratch::{self, Scratch};
 use crate::unit::{Party, Roster};
 
+/// How many entries are tested at once, unless told.
 const DEPTH: usize = 16;
 
 pub enum Progress {
@@ -62,7 +64,7 @@ pub struct Backstop<'h> {
     pub timeout: Duration,
     pub depth: usize,
     /// Whose decisions pay for each merge, if it is not the Council that lands.
-    pub payer: Option<Party>,
+    payer: Option<Party>,
     interrupt: Interrupt,
     scratch: Option<Scratch<'h>>,
 }
@@ -105,7 +107,7 @@ impl<'h> Backstop<'h> {
     }
 
     /// The decision that a unit needs in order to land `entry`.
-    pub fn scope(&self, entry: &Entry) -> Scope {
+    fn scope(&self, entry: &Entry) -> Scope {
         let repository = Some(self.repository.repository().to_owned());
         Scope {
             revision: Some(entry.commit.to_string()),
@@ -125,6 +127,7 @@ impl<'h> Backstop<'h> {
 
     pub fn land(&mut self, entries: &[Entry], watcher: Watcher) -> Result<Landing, FleetError> {
         let _turn = self.take_turn(watcher)?;
+        self.roster.hub.tolerate(scratch::sweep(self.roster.hub, self.repository.repository()));
         let queue = self.queue(entries, &self.tip()?)?;
         run::drain(self, entries, queue, watcher)
     }

@@ -136,12 +136,22 @@ impl Run<'_, '_> {
                 && self.entries.iter().all(|other| other.commit != *commit)
         };
         let needed = entry.after.iter().find(|(_, commit)| missing(commit));
-        entry.barred.clone().or(needed.map(|(task, _)| format!("it depends on {task}, which has not landed")))
+        let repository = &self.backstop.repository;
+        let carried = |(_, commit): &&(_, Commit)| {
+            repository.is_ancestor(commit, &entry.commit) && !repository.is_ancestor(commit, base)
+        };
+        let stowaway = || entry.unreviewed.iter().find(carried);
+        (entry.barred.clone())
+            .or(needed.map(|(task, _)| format!("it depends on {task}, which has not landed")))
+            .or_else(|| {
+                Some(format!("it holds the commit of {}, which has not passed review", stowaway()?.0))
+            })
     }
 
-    /// What has landed here keeps its checks, so that a later entry cannot break an earlier one.
+    /// What has landed keeps its checks, so that a later entry cannot break an earlier one.
     fn checks_for(&self, batch: &[&Entry]) -> Vec<String> {
-        let own = self.landing.landed.iter().chain(batch.iter().copied()).flat_map(|entry| &entry.checks);
+        let entries = self.landing.landed.iter().chain(batch.iter().copied());
+        let own = entries.flat_map(|entry| entry.checks.iter().chain(&entry.kept));
         let mut seen = std::collections::HashSet::new();
         self.backstop.checks.iter().chain(own).filter(|check| seen.insert(*check)).cloned().collect()
     }

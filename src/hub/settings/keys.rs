@@ -1,10 +1,9 @@
 //! Every setting: its name, what it holds, and its default.
 
-use std::time::Duration;
-
 use serde_json::Value;
 
 use crate::base::text;
+use crate::base::time;
 
 pub struct Key {
     pub name: &'static str,
@@ -318,16 +317,12 @@ impl Shape {
             Self::Flag => {
                 word.as_deref().and_then(text::yes_or_no).map(Value::from).ok_or("true or false".into())
             }
-            Self::Duration => word
-                .filter(|word| duration(word).is_some())
+            Self::Duration => scalar(value)
+                .filter(|text| time::span(text).is_ok())
                 .map(Value::from)
                 .ok_or("a length of time, such as 90s, 45m or 30d".into()),
         }
     }
-}
-
-pub(super) fn duration(text: &str) -> Option<Duration> {
-    humantime::parse_duration(text).ok()
 }
 
 /// YAML reads `true` and `1` as other types, though each is a fine command or branch name.

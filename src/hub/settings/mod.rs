@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Hub, HubError, files};
 use crate::base::name;
+use crate::base::time;
 use crate::base::yaml;
 pub use edit::set;
 use keys::Key;
@@ -56,14 +57,21 @@ impl Settings {
     /// The settings in force in the checkout at `repository`, if any.
     pub fn load(hub: &Hub, repository: Option<&Path>) -> Result<Self, SettingsError> {
         let mut settings = Self::default();
-        for file in
-            [Some(hub_file(hub)), repository.map(|root| root.join(REPOSITORY_FILE))].into_iter().flatten()
-        {
+        for file in sources(hub, repository) {
             if let Some(text) = files::read_text(&file)? {
                 settings.overlay(file, &text)?;
             }
         }
         Ok(settings)
+    }
+
+    /// All that can be read of them, for a hook, where one misspelt key must not turn the guard off.
+    pub fn salvage(hub: &Hub, repository: Option<&Path>) -> Self {
+        let read = |file: PathBuf| {
+            let (values, _) = survey(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
+            Some((file, values))
+        };
+        Self(sources(hub, repository).filter_map(read).collect())
     }
 
     /// Lays `text`, the content of `file`, over what is there.
@@ -101,7 +109,7 @@ impl Settings {
     }
 
     pub fn duration(&self, key: &Key) -> Duration {
-        self.lookup(key).0.as_str().and_then(keys::duration).unwrap_or_default()
+        self.lookup(key).0.as_str().and_then(|text| time::span(text).ok()).unwrap_or_default()
     }
 }
 
@@ -117,40 +125,51 @@ fn hub_file(hub: &Hub) -> PathBuf {
     hub.path("config.yaml")
 }
 
+fn sources(hub: &Hub, repository: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    [hub_file(hub)].into_iter().chain(repository.map(|root| root.join(REPOSITORY_FILE)))
+}
+
 fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
+    let (values, faults) = survey(text, in_repository);
+    faults.into_iter().next().map_or(Ok(values), Err)
+}
+
+/// What is right in `text`, and what is wrong.
+fn survey(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
+    let (mut values, mut faults) = (Values::new(), Vec::new());
     // YAML's own value type refuses a repeated key, which JSON's would silently overwrite.
-    let document = yaml::parse(text).map_err(Fault::Syntax)?;
-    let mut values = Values::new();
-    match serde_json::to_value(document) {
-        Ok(Value::Null) => {}
-        Ok(mapping @ Value::Object(_)) => collect("", &mapping, &mut values)?,
-        _ => return Err(Fault::NotAMapping),
+    match yaml::parse(text).map(serde_json::to_value) {
+        Err(cause) => faults.push(Fault::Syntax(cause)),
+        Ok(Ok(Value::Null)) => {}
+        Ok(Ok(mapping @ Value::Object(_))) => faults = collect("", &mapping, &mut values),
+        Ok(_) => faults.push(Fault::NotAMapping),
     }
-    let misplaced = |key: &&Key| in_repository && !key.per_repository && values.contains_key(key.name);
-    match keys::ALL.iter().find(misplaced) {
-        Some(key) => Err(Fault::HubOnly(key.name)),
-        None => Ok(values),
+    for key in keys::ALL.iter().filter(|key| in_repository && !key.per_repository) {
+        faults.extend(values.remove(key.name).map(|_| Fault::HubOnly(key.name)));
     }
+    (values, faults)
 }
 
 /// Flattens sections, so that `governor: {mode: x}` and `governor.mode: x` are the same.
-fn collect(path: &str, value: &Value, values: &mut Values) -> Result<(), Fault> {
+fn collect(path: &str, value: &Value, values: &mut Values) -> Vec<Fault> {
     let section = if path.is_empty() { String::new() } else { format!("{}.", path.to_lowercase()) };
     let is_section = keys::ALL.iter().any(|key| key.name.to_lowercase().starts_with(&section));
     match value {
-        Value::Object(entries) if is_section => {
-            entries.iter().try_for_each(|(name, value)| collect(&format!("{section}{name}"), value, values))
-        }
-        Value::Null if is_section => Ok(()),
-        Value::Null => require_key(path).map(drop),
-        _ => {
-            let key = require_key(path)?;
-            match values.insert(key.name, normalise(key, value)?) {
-                Some(_) => Err(Fault::Twice(key.name)),
-                None => Ok(()),
-            }
-        }
+        Value::Object(entries) if is_section => entries
+            .iter()
+            .flat_map(|(name, value)| collect(&format!("{section}{name}"), value, values))
+            .collect(),
+        Value::Null if is_section => Vec::new(),
+        _ => Vec::from_iter(enter(path, value, values).err()),
     }
+}
+
+fn enter(name: &str, value: &Value, values: &mut Values) -> Result<(), Fault> {
+    let key = require_key(name)?;
+    if !value.is_null() && values.insert(key.name, normalise(key, value)?).is_some() {
+        return Err(Fault::Twice(key.name));
+    }
+    Ok(())
 }
 
 fn normalise(key: &Key, value: &Value) -> Result<Value, Fault> {
@@ -186,6 +205,13 @@ mod tests {
         assert_eq!(fault("setup: a\nSETUP: b"), "\"setup\" is set twice");
         assert!(fault("setup: a\nsetup: b").contains("duplicate"));
         assert!(fault("retention: 1d").contains("only in the hub"));
+    }
+
+    #[test]
+    fn months_are_not_minutes() {
+        let retention =
+            |text| Settings(vec![(PathBuf::new(), parse(text, false).unwrap())]).duration(&keys::RETENTION);
+        assert!(retention("retention: 3M") > retention("retention: 90 Days"));
     }
 
     #[test]

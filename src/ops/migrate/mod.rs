@@ -3,6 +3,8 @@
 mod cyberlegion;
 mod legion;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::{OpError, recovery};
@@ -72,7 +74,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
         }
     }
     for name in ["receipts", "teams", "decisions"] {
-        copy_missing(&from.join(name), target, name)?;
+        merged.skipped += copy_missing(&from.join(name), target, name)?;
     }
     let total = inboxes.iter().map(|(_, ids)| ids.len()).sum();
     let mut done = 0;
@@ -92,16 +94,31 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
     Ok(merged)
 }
 
-/// Copies the files under `from` that the target's directory `name` lacks.
-fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<(), HubError> {
-    for file in walkdir::WalkDir::new(from).into_iter().flatten().filter(|entry| entry.file_type().is_file())
-    {
-        let to = target.path(name).join(file.path().strip_prefix(from).unwrap_or(file.path()));
-        if !to.exists() {
-            target.replace(&to, &std::fs::read(file.path()).at("read", file.path())?)?;
+/// Copies the files under `from` that the target's directory `name` lacks. Returns how many it had to leave.
+fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<usize, HubError> {
+    let twin = |path: &Path| target.path(name).join(path.strip_prefix(from).unwrap_or(path));
+    let (mut walk, mut skipped) = (walkdir::WalkDir::new(from).into_iter(), 0);
+    while let Some(entry) = walk.next().filter(|_| from.exists()) {
+        match target.tolerate(entry) {
+            None => skipped += 1,
+            Some(dir) if is_another_team(dir.path(), &twin(dir.path())) => {
+                target.warn(format!("{} is left out, as another team here has its id", dir.path().display()));
+                skipped += 1;
+                walk.skip_current_dir();
+            }
+            Some(file) if file.file_type().is_file() && !twin(file.path()).exists() => {
+                target.replace(&twin(file.path()), &std::fs::read(file.path()).at("read", file.path())?)?
+            }
+            Some(_) => {}
         }
     }
-    Ok(())
+    Ok(skipped)
+}
+
+/// Whether both directories hold a journal, and the two do not begin alike.
+fn is_another_team(dir: &Path, twin: &Path) -> bool {
+    let first = |dir: &Path| BufReader::new(File::open(dir.join("journal.jsonl")).ok()?).lines().next()?.ok();
+    first(dir).zip(first(twin)).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
 fn merge_unit(roster: Roster, arrival: Arrival, merged: &mut Merged) -> Result<(), OpError> {

@@ -91,7 +91,7 @@ pub fn draw_up(
     draft.seats = seats.clone();
     let tasks = wish.plan.specs(&draft).map_err(TeamError::from)?;
 
-    let home = teams.unfinished(&[&by.id])?.into_iter().find(|team| team.seat_of(&by.id).is_some());
+    let home = teams.seating(&by.id)?.into_iter().next();
     let parent = match wish.parent {
         Some(id) => Some(teams.open(&id)?),
         None => home.clone(),

@@ -67,8 +67,14 @@ impl<'h> Desk<'h> {
         })
     }
 
-    /// Looks up each finding's evidence, then has the review decided.
-    pub fn review(&self, mut judgement: Judgement, trace: &[(usize, ReceiptId)]) -> Result<Changed, OpError> {
+    /// Looks up each finding's evidence, then has the review decided. `read` begins the id of the
+    /// commit that the reviewer judged, if it says which.
+    pub fn review(
+        &self,
+        mut judgement: Judgement,
+        read: Option<&str>,
+        trace: &[(usize, ReceiptId)],
+    ) -> Result<Changed, OpError> {
         for (number, id) in trace {
             let receipt = Receipts::of(self.teams.roster.hub).require(id)?;
             let own = receipt.unit.as_ref().is_some_and(|unit| unit.id == self.by.id);
@@ -78,7 +84,9 @@ impl<'h> Desk<'h> {
             let task = self.ask(team).task(&judgement.task)?;
             review::may_review(self.ask(team), task)?;
             evidence::attach(self, team, task, &mut judgement.findings);
-            judgement.pinned = task.submission.as_ref().map(|work| work.commit.clone());
+            let submitted = task.submission.as_ref().map(|work| work.commit.clone());
+            judgement.pinned =
+                submitted.filter(|commit| commit.as_str().starts_with(read.unwrap_or_default()));
             Ok(Command::Review(Box::new(judgement)))
         })?)
     }

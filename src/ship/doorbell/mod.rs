@@ -107,8 +107,8 @@ fn wake_reader(
         return if has_bell { wake(&reader) } else { Ok(Ring::NoBell) };
     }
     let Some(pane) = main_pane::get(roster.hub)? else { return Ok(Ring::NoBell) };
-    pane.backend().notify(&pane, &format!("legion: new mail for {}", owner.handle))?;
-    Ok(Ring::Rung)
+    let seen = pane.backend().notify(&pane, &format!("legion: new mail for {}", owner.handle))?;
+    Ok(if seen { Ring::Rung } else { Ring::NoBell })
 }
 
 /// Makes the ring that is wanted of `unit`, or else puts it off.

@@ -12,7 +12,7 @@ const KEYS: [&str; 8] =
 
 /// All that is wrong with it.
 pub fn faults(envelope: &str) -> Vec<String> {
-    let envelope = text::without_bom(envelope).trim();
+    let envelope = envelope.trim();
     let mut faults = match text::front_matter(envelope).map(|(front, _)| yaml::parse(front)) {
         Some(Ok(front)) if front.is_mapping() => front_faults(&front),
         Some(Err(cause)) => vec![format!("its front matter is broken: {cause}")],

@@ -65,14 +65,16 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
             team.status(),
             tally(Status::Complete),
             team.work().count(),
-team.tasks.iter().filter(|task| task.status == Status::Deferred).count(),
+            team.tasks.iter().filter(|task| task.status == Status::Deferred).count(),
             reason.unwrap_or_default()
         ),
     ];
     if let Some(plan) = unfinished {
         let path = inert(&plan.to_string_lossy()).replace('\n', " ");
         let command = match (&team.commission, crate::base::text::quoted(&path)) {
-            (Some(run), path) => format!("fleet run {path} --into {}", crate::base::text::quoted(&run.target)),
+            (Some(run), path) => {
+                format!("fleet run {path} --into {}", crate::base::text::quoted(&run.target))
+            }
             (None, path) => format!("legion team form --plan {path} --member HANDLE=ROLE …"),
         };
         lines.extend([String::new(), format!("To carry on: `{command}`")]);
@@ -104,8 +106,11 @@ team.tasks.iter().filter(|task| task.status == Status::Deferred).count(),
         .iter()
         .map(|failure| format!("- Failed: {failure}"))
         .chain(failures.is_empty().then(|| "- Passed.".to_owned()));
-    let contracts = charter.contracts.first().map(|_| format!("- Contracts: {}", clip(&charter.contracts.join("; "), 500)));
-section(&mut lines, SECTIONS[1], verdict.chain([checks]).chain(contracts), 9, "");
+    let contracts = charter
+        .contracts
+        .first()
+        .map(|_| format!("- Contracts: {}", clip(&charter.contracts.join("; "), 500)));
+    section(&mut lines, SECTIONS[1], verdict.chain([checks]).chain(contracts), 9, "");
 
     let landed = team
         .work()
@@ -124,11 +129,15 @@ section(&mut lines, SECTIONS[1], verdict.chain([checks]).chain(contracts), 9, ""
     );
 
     let why = |task: &Task| {
-let reason = task.reason.iter().map(|reason| format!(" Why: {}", clip(reason, 300)));
-let faults = task.review.iter().flat_map(|review| &review.findings).filter(|finding| finding.counts());
-reason.chain(faults.take(3).map(|fault| format!(" Still open: {}", clip(&fault.finding, 200)))).collect::<Vec<_>>().join(".")
-};
-let left = team
+        let reason = task.reason.iter().map(|reason| format!(" Why: {}", clip(reason, 300)));
+        let faults =
+            task.review.iter().flat_map(|review| &review.findings).filter(|finding| finding.counts());
+        reason
+            .chain(faults.take(3).map(|fault| format!(" Still open: {}", clip(&fault.finding, 200))))
+            .collect::<Vec<_>>()
+            .join(".")
+    };
+    let left = team
         .tasks
         .iter()
         .filter(|task| task.status != Status::Complete)

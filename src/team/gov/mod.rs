@@ -169,13 +169,19 @@ impl Happening {
 }
 
 impl Task {
+    pub fn waits_for_the_council(&self) -> bool {
+        self.status == Status::Locked || (self.status == Status::Blocked && !self.is_before_the_inspector())
+    }
+
     pub fn is_before_the_inspector(&self) -> bool {
         self.inspected_in() == Some(self.status)
     }
 
     /// The status in which its case waits for a ruling.
     pub(super) fn inspected_in(&self) -> Option<Status> {
-        self.case.as_ref().map(|case| if case.matter == Matter::Integration { Status::InReview } else { Status::Blocked })
+        self.case
+            .as_ref()
+            .map(|case| if case.matter == Matter::Integration { Status::InReview } else { Status::Blocked })
     }
 
     /// Whether it failed to integrate, and no fix has been accepted since.
@@ -199,11 +205,7 @@ impl Team {
 
     /// What waits for the Council, and stops a governed run meanwhile.
     pub fn escalation(&self) -> Option<String> {
-        let stopped = |task: &&Task| {
-            task.status == Status::Locked
-                || (task.status == Status::Blocked && !task.is_before_the_inspector())
-        };
-        let task = self.tasks.iter().find(stopped);
+        let task = self.tasks.iter().find(|task| task.waits_for_the_council());
         let task = task.map(|task| {
             format!(
                 "{} is {}: {}",
@@ -250,8 +252,10 @@ impl Team {
                 let bar = self.task(&task).map(|task| self.threshold(task));
                 self.change(&task, |task| task.score = task.score.max(bar));
             }
-            Happening::Judged(Ruling { task, .. }) => self.change(&task, |task| task.postings.iter_mut().for_each(|posting| posting.setback = None)),
-Happening::Succeeded(_) => {}
+            Happening::Judged(Ruling { task, .. }) => {
+                self.change(&task, |task| task.postings.iter_mut().for_each(|posting| posting.setback = None))
+            }
+            Happening::Succeeded(_) => {}
         }
     }
 }

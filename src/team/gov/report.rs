@@ -101,8 +101,13 @@ fn task_lines(team: &Team, task: &Task) -> Vec<String> {
     let traced = task.trace.iter().filter_map(|(number, proof)| {
         let criterion = task.spec.criteria.get(number.checked_sub(1)?)?;
         let stale = task.submission.as_ref().is_some_and(|work| work.content != proof.content);
-let caveat = if stale { " (from before its last change, and not run again)" } else { "" };
-Some(format!("  - {}: `{}`, receipt {}{caveat}", clip(criterion, 200), clip(&proof.command, 120), proof.receipt))
+        let caveat = if stale { " (from before its last change, and not run again)" } else { "" };
+        Some(format!(
+            "  - {}: `{}`, receipt {}{caveat}",
+            clip(criterion, 200),
+            clip(&proof.command, 120),
+            proof.receipt
+        ))
     });
     [format!("- {}", crate::team::envelope::headline(team, task))].into_iter().chain(traced).collect()
 }

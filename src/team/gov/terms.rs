@@ -46,6 +46,10 @@ pub struct Terms {
 }
 
 impl Terms {
+    pub fn is_raised_by(&self, tokens: Option<u64>, dispatches: Option<u32>) -> bool {
+        self.tokens.is_some_and(|most| tokens > Some(most)) || dispatches > Some(self.dispatches)
+    }
+
     pub fn new(wanted: &Wanted, settings: &Settings) -> Self {
         let number = |given: Option<usize>, key| {
             u32::try_from(given.map_or_else(|| settings.number(key), |given| given as u64))

@@ -16,6 +16,11 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
         Rule::DuplicateTask.unless(!clash, || format!("the task id {} is a duplicate", spec.id))?;
         Rule::BadInput
             .unless(!spec.id.is_final(), || "the task id FINAL is reserved for the final review".into())?;
+        let needs_one =
+            team.charter.checks.is_empty() && team.commission.as_ref().is_some_and(|run| !run.unchecked);
+        Rule::BadInput.unless(!needs_one || !spec.checks.is_empty(), || {
+            format!("{} has no check, and this run lands only what is tested", spec.id)
+        })?;
         let mut texts = [(&spec.title, "title")]
             .into_iter()
             .chain(spec.criteria.iter().map(|text| (text, "criterion")))

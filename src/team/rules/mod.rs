@@ -64,10 +64,12 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
         }
         Command::Assign { task, to } => definition::assign(ask, ask.task(task)?, to),
-        Command::Amend { task, change } => definition::amend(ask, ask.task(task)?, change),
+        Command::Amend { task, change, reason } => {
+            explained(definition::amend(ask, ask.task(task)?, change)?, reason)
+        }
         Command::Request { title } => definition::request(ask, title),
         Command::Claim { task } => work::claim(ask, task.as_ref()),
-        Command::Release { task } => work::release(ask, ask.task(task)?),
+        Command::Release { task, reason } => explained(work::release(ask, ask.task(task)?)?, reason),
         Command::Reap { gone } => Ok(work::reap(ask.team, gone)),
         Command::Submit { task, submission, uncommitted } => {
             work::submit(ask, ask.task(task)?, submission, uncommitted)
@@ -75,9 +77,9 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         Command::Accept { task } => work::accept(ask, ask.task(task)?),
         Command::Review(judgement) => review::review(ask, ask.task(&judgement.task)?, judgement),
         Command::Block { task, reason } => flow::block(ask, ask.task(task)?, reason),
-        Command::Unblock { task } => flow::unblock(ask, ask.task(task)?),
+        Command::Unblock { task, reason } => explained(flow::unblock(ask, ask.task(task)?)?, reason),
         Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),
-        Command::Retry { task } => flow::retry(ask, ask.task(task)?),
+        Command::Retry { task, reason } => explained(flow::retry(ask, ask.task(task)?)?, reason),
         Command::Defer { task, reason } => flow::defer(ask, ask.task(task)?, reason),
         Command::Resolve { task, ruling } => flow::resolve(ask, ask.task(task)?, ruling),
         Command::Note { task, wrong, avoid, origin, resolves } => flow::note(
@@ -93,6 +95,18 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         Command::Post(post) => Ok(boundary::post(ask, post)),
         Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
     }
+}
+
+/// Adds the caller's reason, if it gave one, to each move.
+fn explained(mut events: Vec<Event>, given: &Option<String>) -> Decision {
+    let Some(given) = given else { return Ok(events) };
+    require_text(given, "reason")?;
+    for event in &mut events {
+        if let Event::Moved { reason, .. } = event {
+            *reason = Some(reason.as_ref().map_or(given.clone(), |own| format!("{own}: {given}")));
+        }
+    }
+    Ok(events)
 }
 
 /// Whatever a rule decides, the state machine has the last word. The final review has no work of
@@ -194,7 +208,9 @@ fn resumed(task: &Task) -> Status {
     };
     let unruled = task.posting(super::Duty::Inspect).is_some_and(|posting| posting.setback.is_some());
     match task.owner {
-        Some(_) if unruled && task.status == Status::Locked => task.inspected_in().unwrap_or(Status::InProgress),
+        Some(_) if unruled && task.status == Status::Locked => {
+            task.inspected_in().unwrap_or(Status::InProgress)
+        }
         Some(_) => task
             .before
             .filter(|stage| task.status == Status::Blocked && unjudged(stage))

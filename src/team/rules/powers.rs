@@ -61,7 +61,7 @@ impl<'a> Ask<'a> {
         })
     }
 
-    pub(super) fn orchestrator(self, action: &str) -> Result<(), Refusal> {
+    pub fn orchestrator(self, action: &str) -> Result<(), Refusal> {
         Rule::NotOrchestrator.unless(self.is_orchestrator(), || {
             format!("only the orchestrator, {}, may {action}", self.team.charter.orchestrator.handle)
         })

@@ -1,5 +1,7 @@
 //! Judging a task. The reviewer gives findings and a verdict; the score and the routing are computed.
 
+use std::collections::BTreeSet;
+
 use super::{Ask, Decision, dispatch, echo, expect, flow, inspection, staging};
 use crate::base::text::{clip, commas, count};
 use crate::team::findings::{Finding, Origin, Severity};
@@ -259,10 +261,13 @@ fn correction(ask: Ask, task: &Task, finding: &Finding, before: usize) -> Event 
     }))
 }
 
-/// The final review's errors as new tasks; or its warnings, if they alone sank the score.
+/// The final review's errors as new tasks; or its warnings, if they alone sank the score. Each
+/// could touch any of the work, so it has all of its checks.
 fn follow_ups(team: &Team, faults: &[&Finding]) -> Vec<Event> {
     let worst = faults.iter().map(|finding| finding.severity).min();
     let ids = (1..).map(|number| TaskId::numbered('F', number)).filter(|id| team.task(id).is_none());
+    let complete = team.work().filter(|task| task.status == Status::Complete);
+    let checks: BTreeSet<&String> = complete.flat_map(|task| &task.spec.checks).collect();
     let task = |(finding, id): (&&Finding, TaskId)| {
         let excerpt = finding.evidence.as_ref().map(|evidence| format!("Evidence:\n{}", evidence.excerpt));
         let avoid = finding.avoid.as_ref().map(|avoid| format!("Avoid: {avoid}"));
@@ -278,6 +283,7 @@ fn follow_ups(team: &Team, faults: &[&Finding]) -> Vec<Event> {
             assigned_to: Some(Assignee::Role(Role::Developer)),
             phase: team.run.as_ref().map(|_| stages::current_phase(team) + 1),
             criteria: vec![format!("This no longer holds: {}", clip(&finding.finding, 200))],
+            checks: checks.iter().copied().cloned().collect(),
             ..TaskSpec::new(id, clip(&finding.finding, 100))
         }))
     };

@@ -39,6 +39,7 @@ pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpe
         "the team is formed already".into()
     })?;
     require_text(&charter.mission, "mission")?;
+    charter.checks.iter().try_for_each(|check| require_text(check, "check"))?;
     Rule::TeamSize.unless((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || {
         format!(
             "besides its orchestrator a team has {MIN_SEATS} to {MAX_SEATS} seats, and this has {}",

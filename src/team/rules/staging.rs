@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Ask, Decision, inspection};
-use crate::team::gov::Terms;
 use crate::base::name::Word;
 use crate::base::text::count;
+use crate::team::gov::Terms;
 use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
 use crate::team::{Assignee, Duty, Event, Refusal, Role, Rule, Seat, Task, TaskSpec, Team};
 use crate::unit::Party;
@@ -27,10 +27,16 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
         }
         Order::Budget { tokens, dispatches } => {
             ask.orchestrator("change the budget")?;
-            let (tokens, dispatches) = (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
-let after = Run { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
-let frees = team.paused.is_some() && team.paused == exhausted(team, run) && exhausted(team, &after).is_none();
-Ok([Event::Gov(Happening::Budgeted { tokens, dispatches })].into_iter().chain(frees.then_some(Event::Resumed)).collect())
+            let (tokens, dispatches) =
+                (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
+            let after = Run { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
+            let frees = team.paused.is_some()
+                && team.paused == exhausted(team, run)
+                && exhausted(team, &after).is_none();
+            Ok([Event::Gov(Happening::Budgeted { tokens, dispatches })]
+                .into_iter()
+                .chain(frees.then_some(Event::Resumed))
+                .collect())
         }
         // A transcript that has been deleted gives nothing back.
         Order::Meter(tokens) if run.tokens >= Some(*tokens) => Ok(Vec::new()),

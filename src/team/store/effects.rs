@@ -31,12 +31,21 @@ impl Teams<'_> {
                 Some(team) if ended => runs::list(*self, &team)?,
                 Some(team) => {
                     list(*self, &team)?;
+                    self.roster.hub.tolerate(self.deliver_again(id));
                     self.roster.hub.set("unsettled").add(id.as_str())?;
                 }
                 None => {}
             }
         }
         self.recover()
+    }
+
+    /// Makes good the mail that a power cut took. None of it is ever deleted while the team lasts.
+    fn deliver_again(&self, id: &TeamId) -> Result<(), HubError> {
+        let _held = self.lock(id)?;
+        let entries: Vec<Entry<IgnoredAny, Vec<Message>>> = self.entries(id)?;
+        let mut mail = entries.iter().flat_map(|entry| &entry.mail).filter(|message| message.key.is_none());
+        mail.try_for_each(|message| outbox::store_again(self.roster.hub, message))
     }
 }
 
@@ -82,6 +91,7 @@ pub(super) fn settle(
     runs::settle(teams, team, events)?;
     task_file::write(teams, team)?;
     if team.ended.is_some() {
+        hub.sync_everything()?;
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
         left.iter().try_for_each(|(file, plan)| hub.replace(file, plan.as_bytes()))?;
         let envelope = envelope::render(team, left.as_ref().map(|(file, _)| file.as_path()));
@@ -90,7 +100,12 @@ pub(super) fn settle(
         hub.set("teams").remove(team.id().as_str())?;
     }
     for message in mail {
-        if again { outbox::store_again(hub, message) } else { outbox::store(hub, message).map(drop) }?;
+        // The journal has the mail on disk, and is looked to after a reboot for as long as the team lasts.
+        match (again, message.key.is_none() && team.ended.is_none()) {
+            (true, _) => outbox::store_again(hub, message)?,
+            (false, true) => outbox::copy(hub, message)?,
+            (false, false) => drop(outbox::store(hub, message)?),
+        }
     }
     for event in events {
         if let Event::Seated { seat, after: Some(former) } = event {

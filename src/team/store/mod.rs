@@ -18,7 +18,7 @@ pub mod questions;
 mod runs;
 mod task_file;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
@@ -165,6 +165,26 @@ impl<'h> Teams<'h> {
                 team.ended.is_none() && (units.is_empty() || units.iter().any(|unit| team.includes(unit)))
             })
             .collect())
+    }
+
+    /// Those in which `unit` has a seat.
+    pub fn seating(&self, unit: &UnitId) -> Result<Vec<Team>, HubError> {
+        let mut teams = self.unfinished(&[unit])?;
+        teams.retain(|team| team.seat_of(unit).is_some());
+        Ok(teams)
+    }
+
+    pub fn is_seated(&self, unit: &UnitId) -> bool {
+        self.seating(unit).is_ok_and(|teams| !teams.is_empty())
+    }
+
+    /// Whether a run that has not ended lands on `branch`.
+    pub fn is_a_target(&self, repository: &Path, branch: &str) -> bool {
+        let lands_there = |team: &Team| {
+            team.charter.repository.as_deref() == Some(repository)
+                && team.commission.as_ref().is_some_and(|run| run.target == branch)
+        };
+        self.unfinished(&[]).is_ok_and(|teams| teams.iter().any(lands_there))
     }
 
     /// Starts the journal of `team`, which has only its charter, with `command`.

@@ -12,8 +12,7 @@ const FILE: &str = "tasks.yaml";
 
 /// Whether the file is as we last wrote it.
 pub(super) fn is_ours(teams: Teams, id: &TeamId) -> bool {
-    current(teams, id)
-        .is_some_and(|hash| written(teams, id).get::<String>().is_some_and(|known| known.contains(&hash)))
+    current(teams, id).is_some_and(|hash| was_written(teams, id, &hash))
 }
 
 /// Puts the file back if it was edited or removed.
@@ -24,22 +23,31 @@ pub(super) fn restore(teams: Teams, team: &Team) -> Result<(), HubError> {
 /// It is not synced, since the journal can always give it again.
 pub(super) fn write(teams: Teams, team: &Team) -> Result<(), HubError> {
     let (hub, id, text) = (teams.roster.hub, team.id(), plan::task_list(team));
-    let (file, new) = (teams.file(id, FILE), digest(&text));
-    let old = current(teams, id);
-    if old.as_ref().is_some_and(|old| *old != new && *old != digest("") && !is_ours(teams, id)) {
+    let (file, new) = (teams.file(id, FILE), hash(&text));
+    let mut old = current(teams, id).unwrap_or_default();
+    if !["", &new, &hash("")].contains(&old.as_str()) && !was_written(teams, id, &old) {
+        old.clear();
         let aside = teams.file(id, &format!("tasks.edited-{}.yaml", Time::now().millis()));
         std::fs::rename(&file, &aside).at("write", &aside)?;
         let aside = aside.to_string_lossy();
         hub.warn(format!("{FILE} was edited by hand. The edit was not obeyed, and is set aside as {aside}. To adopt it: legion task import {}", quoted(&aside)));
     }
     // Both hashes are ours, as a crash may leave either file.
-    let kept = current(teams, id).unwrap_or_default();
-    written(teams, id).rewrite(&format!("{new} {kept}"))?;
-    hub.stage_unsynced(text.as_bytes())?.rename_to(&file)
+    written(teams, id).rewrite(&format!("{new} {old}"))?;
+    hub.stage_unsynced(text.as_bytes())?.swap_with(&file)
 }
 
 fn current(teams: Teams, id: &TeamId) -> Option<String> {
-    std::fs::read(teams.file(id, FILE)).ok().map(digest)
+    std::fs::read(teams.file(id, FILE)).ok().map(hash)
+}
+
+/// Two of these fit in a link that needs no block of its own, which is much quicker to replace.
+fn hash(bytes: impl AsRef<[u8]>) -> String {
+    digest(bytes)[..16].to_owned()
+}
+
+fn was_written(teams: Teams, id: &TeamId, hash: &str) -> bool {
+    written(teams, id).get::<String>().is_some_and(|known| known.contains(hash))
 }
 
 fn written(teams: Teams, id: &TeamId) -> Pointer {

@@ -189,3 +189,9 @@ fn the_board_fits_any_terminal_and_needs_no_colour() {
     assert!(w.at_terminal(80, "legion gov board").contains("\x1b[3"));
     assert_eq!(w.gov("report --format table").ok().stdout, board(160));
 }
+
+#[test]
+fn a_dry_run_shows_the_first_wave() {
+    let w = World::governed("tasks: [{id: T1, title: First}]");
+    assert_eq!(w.running("--dry-run").json()["spawns"][0]["task"], "T1");
+}

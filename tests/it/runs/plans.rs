@@ -132,3 +132,24 @@ fn a_pull_request_is_opened_once_from_the_fetched_upstream() {
     let body = w.sh("cat ../body");
     assert!(body.starts_with("# Layer 1") && !body.contains("Layer 2"), "{body}");
 }
+
+#[test]
+fn a_runs_target_is_protected_from_its_ships() {
+    let early = "touch broken; git add -A; git commit -qm early
+        fleet land $(git branch --show-current) --into next --check true; echo $? >$HOME/code; rm broken";
+    let w = World::planned(&format!("{early}\n{WORK}"), PASS, ONE);
+    w.running("--into next").ok();
+    assert_eq!(w.sh("cat ../code; git log --merges --oneline next | wc -l"), "3\n1");
+}
+
+#[test]
+fn a_task_that_is_added_to_a_run_needs_a_check() {
+    let w = World::planned("sleep 600", PASS, "");
+    let roles = "{developer: {command: developer}}";
+    w.sh(&format!("echo '{{roles: {roles}, tasks: [{{id: T1, title: A, checks: ls}}]}}' >../plan.yaml"));
+    w.running("--confirm").fails(1, "bad-plan");
+    w.cmd("legion team form --plan ../plan.yaml").ok();
+    w.cmd("fleet tick --mux headless").ok();
+    assert!(w.cmd("legion task add --title B").fails(1, "bad-input").contains("no check"));
+    w.cmd("legion task add --title B --check ls").ok();
+}

@@ -2,6 +2,7 @@
 
 mod ending;
 mod forming;
+mod landing;
 mod reviewing;
 mod working;
 

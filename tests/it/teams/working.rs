@@ -166,3 +166,14 @@ fn a_change_and_its_mail_both_happen_or_neither_wherever_it_is_killed() {
     }
     crew.by("boss", "team audit").ok();
 }
+
+#[test]
+fn letters_that_a_power_cut_lost_or_emptied_come_back_from_the_journal() {
+    let crew = Crew::new(PLAN);
+    crew.complete("ada", "T1");
+    let mail = || ["ada", "rev", "boss"].map(|who| crew.by(who, "inbox --limit 0").json());
+    let before = mail();
+    crew.sh("cd ../hub; rm mail/ada/new/*; truncate -s 0 mail/rev/new/*; ln -sfn an-earlier-boot index/boot");
+    assert_eq!(mail(), before);
+    crew.cmd("legion doctor").ok();
+}

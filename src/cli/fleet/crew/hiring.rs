@@ -65,12 +65,12 @@ impl Markets {
         Ok(())
     }
 
-    pub fn recruit(mut self, cx: &Context, name: &Name) -> Outcome {
+    pub fn recruit(self, cx: &Context, name: &Name) -> Outcome {
         let quarters = super::quarters(cx)?;
-        if self.from.is_empty() {
-            self.from.extend(quarters.papers(name)?.and_then(|papers| papers.marketplace));
-        }
-        let markets = self.open(cx)?;
+        let markets = match quarters.papers(name)?.and_then(|papers| papers.marketplace) {
+            Some(place) if self.from.is_empty() => vec![Market::open(&cx.hub, &place, &cx.project())?],
+            _ => self.open(cx)?,
+        };
         let offers =
             || markets.iter().flat_map(|market| market.offers.iter().map(move |offer| (market, offer)));
         let missing = || match markets.is_empty() {
@@ -88,12 +88,17 @@ impl Markets {
         super::show_installed(cx, &offer.name, &quarters.install(kit, Some(&market.place))?)
     }
 
-    /// A path in the settings is from the top of the project.
+    /// A path is kept, as in the settings, from the top of the project.
     fn open(&self, cx: &Context) -> Result<Vec<Market>, Problem> {
-        let (places, base) = match self.from.is_empty() {
-            true => (cx.settings()?.list(&keys::MARKETPLACES), cx.project()),
-            false => (self.from.clone(), cx.around.cwd.clone()),
+        let (project, cwd) = (cx.project(), &cx.around.cwd);
+        let from_the_top = |place: &String| match cwd.strip_prefix(&project) {
+            Ok(below) if cwd.join(place).exists() => below.join(place).to_string_lossy().into_owned(),
+            _ => place.clone(),
         };
-        Ok(places.iter().map(|place| Market::open(&cx.hub, place, &base)).collect::<Result<_, _>>()?)
+        let places = match self.from.is_empty() {
+            true => cx.settings()?.list(&keys::MARKETPLACES),
+            false => self.from.iter().map(from_the_top).collect(),
+        };
+        Ok(places.iter().map(|place| Market::open(&cx.hub, place, &project)).collect::<Result<_, _>>()?)
     }
 }

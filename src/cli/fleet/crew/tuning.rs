@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Value, json};
 
-use crate::base::text::without_bom;
 use crate::cli::context::Context;
 use crate::cli::output::View;
 use crate::cli::problem::Problem;
@@ -98,7 +97,7 @@ impl New {
             ("leash", json!(base.leash)),
         ];
         keys.extend(self.traits.changes(cx, name.as_str(), &base)?);
-        let text = tune::rewrite(&format!("---\n---\n\n{}\n", without_bom(&instructions).trim()), &keys);
+        let text = tune::rewrite(&format!("---\n---\n\n{}\n", instructions.trim()), &keys);
         let text = text.ok_or_else(|| CrewError::BadPersona {
             name: name.clone(),
             cause: "those values make no definition".into(),

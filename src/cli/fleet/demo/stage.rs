@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::Word;
-use crate::base::text::quoted;
+use crate::base::text::command_line;
 use crate::cli::output::{Format, Out};
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::{mux, ship};
@@ -50,10 +50,7 @@ impl Stage {
             return self.quietly(argv).map(drop);
         }
         self.require_uninterrupted()?;
-        self.out.heading(&format!(
-            "\n$ {}",
-            argv.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ")
-        ))?;
+        self.out.heading(&format!("\n$ {}", command_line(argv)))?;
         let format = (argv.first() == Some(&"fleet")).then_some(["--format", self.out.format.word()]);
         let command = self.exec(argv).args(format.into_iter().flatten()).env("GIT_PAGER", "cat");
         let status = command.into_command().status().map_err(failed)?;

@@ -8,6 +8,7 @@ use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, environment};
 use crate::hub::Hub;
 use crate::ops::migrate;
+use crate::unit::{Roster, authority};
 
 #[derive(clap::Args)]
 pub struct Migrate {
@@ -21,6 +22,8 @@ pub struct Migrate {
 
 impl Migrate {
     pub fn run(self, cx: &Context) -> Outcome {
+        let caller = Roster::of(&cx.hub).accountable_caller(&cx.around)?;
+        authority::require_unspawned(&caller, "bring in another hub's records")?;
         let target = Hub::at(environment::absolute(self.to.as_deref().unwrap_or(cx.hub.root()))?);
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} messages, {eta} left");
         let bar = ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));

@@ -1,6 +1,7 @@
 //! `legion gov start`, `dispatch`, `pause`, `resume`, `abort` and `budget`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::read;
 use crate::cli::dispatching::{self, Setting};
@@ -8,6 +9,7 @@ use crate::cli::legion::team::read_plan;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::decision::{Action, Scope};
 use crate::fleet::dispatch::{self, Until};
+use crate::hub::watch::Watch;
 use crate::ops::run::{self, Wish};
 use crate::ops::team::Desk;
 use crate::team::gov::{Order, Profile, Stage};
@@ -120,7 +122,11 @@ impl Budget {
     pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
         let (Self { tokens, dispatches }, team) = (self, desk.read()?);
         let terms = &desk.ask(&team).run()?.terms;
-        if terms.tokens.is_some_and(|most| tokens > Some(most)) || dispatches > Some(terms.dispatches) {
+        if terms.is_raised_by(tokens, dispatches) {
+            // A decision is not to be spent on an order that will be refused.
+            desk.ask(&team)
+                .orchestrator("change the budget")
+                .map_err(|refusal| desk.ask(&team).refuse(refusal))?;
             let revision = Some(format!("{}/{}", tokens.unwrap_or_default(), dispatches.unwrap_or_default()));
             cx.authorize(Scope {
                 revision,
@@ -134,10 +140,16 @@ impl Budget {
     }
 }
 
-/// Sees to the ships of the open wave, unless a dispatcher is doing that already.
+/// Sees to the ships of the open wave, or leaves that to a dispatcher that is doing it already.
 fn tend(cx: &Context, desk: &Desk, until: Until) -> Result<(), Problem> {
-    if dispatch::is_running(desk.teams, &desk.id) {
-        return Ok(());
+    let watch = Watch::arrivals(&[desk.teams.file(&desk.id, "")]);
+    while dispatch::is_running(desk.teams, &desk.id) {
+        let team = desk.read()?;
+        let is_moving = team.ended.is_none() && team.paused.is_none() && team.escalation().is_none();
+        if until == Until::Ticked || !is_moving || team.run.is_some_and(|run| !run.open) {
+            return Ok(());
+        }
+        watch.wait(Duration::from_secs(1));
     }
     let wish = Wish { team: Some(desk.id.to_string()), ..Wish::default() };
     let mut charted = run::chart(desk.teams.roster, &cx.around, wish, &cx.catch_interrupt()?)?;

@@ -4,7 +4,7 @@ use super::read;
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::ops::team::Desk;
 use crate::team::gov::{Award, Order, Ruling};
-use crate::team::{self, Command, SeatName, Status, TaskId};
+use crate::team::{self, Command, SeatName, TaskId};
 
 #[derive(clap::Args)]
 struct About {
@@ -84,10 +84,7 @@ impl Rule {
 
 impl Resolve {
     pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
-        let waits = |task: &team::Task| {
-            matches!(task.status, Status::Locked | Status::Blocked) && !task.is_before_the_inspector()
-        };
-        let ruling = self.about.ruling(desk, waits, self.verdict, self.ruling)?;
+        let ruling = self.about.ruling(desk, team::Task::waits_for_the_council, self.verdict, self.ruling)?;
         desk.resolve(&ruling.task, &ruling.evidence, Command::Gov(Order::Resolve(ruling.clone())))?;
         read::status(cx, desk)
     }

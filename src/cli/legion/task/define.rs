@@ -14,8 +14,8 @@ struct Details {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     description: Option<String>,
     /// A task that must be complete first
-    #[arg(long, value_name = "ID", value_delimiter = ',')]
-    after: Option<Vec<TaskId>>,
+    #[arg(long, value_name = "ID", value_delimiter = ',', value_parser = id_or_blank)]
+    after: Option<Vec<Option<TaskId>>>,
     /// Something that the reviewer must find true
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     criterion: Option<Vec<String>>,
@@ -54,9 +54,13 @@ pub struct Amend {
     title: Option<String>,
     #[command(flatten)]
     details: Details,
-    /// Why; accepted for symmetry with the other commands
-    #[arg(long, hide = true)]
+    /// Why, for the journal and for an owner who must submit again
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
+}
+
+fn id_or_blank(text: &str) -> Result<Option<TaskId>, <TaskId as std::str::FromStr>::Err> {
+    (!text.trim().is_empty()).then(|| text.parse()).transpose()
 }
 
 impl Add {
@@ -68,7 +72,7 @@ impl Add {
             let spec = TaskSpec {
                 description,
                 assigned_to: self.assign.map(|name| plan::require_assignee(team, &name)).transpose()?,
-                depends_on: after.unwrap_or_default(),
+                depends_on: after.into_iter().flatten().flatten().collect(),
                 touches: touches.unwrap_or_default(),
                 criteria: criterion.unwrap_or_default(),
                 checks: check.unwrap_or_default(),
@@ -92,30 +96,16 @@ impl Amend {
             criteria: filled(criterion),
             checks: filled(check),
             touches: filled(touches),
-            after,
+            after: after.map(|ids| ids.into_iter().flatten().collect()),
         };
-        Command::Amend { task: self.id, change }
+        Command::Amend { task: self.id, change, reason: self.reason }
     }
 }
 
 pub fn import(cx: &Context, desk: &Desk, file: &Path) -> Outcome {
     let plan = read_plan(file)?;
     let adopt = plan.team.as_deref() == Some(desk.id.as_str());
-    let changed = desk.run_with(|team| {
-        let mut tasks = plan.specs(team)?;
-        // The plan's own checks hold for its tasks, whichever team takes them.
-        let extra: Vec<&String> =
-            plan.checks.iter().filter(|check| !team.charter.checks.contains(check)).collect();
-        for task in &mut tasks {
-            let missing: Vec<String> = extra
-                .iter()
-                .filter(|check| !task.checks.contains(check))
-                .map(|check| (*check).clone())
-                .collect();
-            task.checks.extend(missing);
-        }
-        Ok(Command::Add { tasks, adopt })
-    })?;
+    let changed = desk.run_with(|team| Ok(Command::Add { tasks: plan.imported(team)?, adopt }))?;
     if adopt {
         cx.out.warn("definitions were adopted; a status, an owner, a score or a removal cannot be");
     }

@@ -38,6 +38,9 @@ pub struct Review {
     /// block sends it back; the others pass it if its score is high enough
     #[arg(long, ignore_case = true, value_parser = args::word::<Verdict>())]
     verdict: Verdict,
+    /// The commit that you read. If another has been submitted since, the review is refused
+    #[arg(long, value_name = "ID")]
+    commit: Option<String>,
     /// A file of findings, or - for standard input
     #[arg(long, value_name = "FILE")]
     findings: Option<PathBuf>,
@@ -59,10 +62,7 @@ fn traced(text: &str) -> Result<(usize, ReceiptId), &'static str> {
 impl Submit {
     pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
         let handoff = match &self.handoff {
-            Some(file) => {
-                crate::base::text::without_bom(&args::read_text(file, "handoff", crate::base::MAX_BODY)?)
-                    .to_owned()
-            }
+            Some(file) => args::read_text(file, "handoff", crate::base::MAX_BODY)?,
             None => self.summary.unwrap_or_default(),
         };
         let mut receipts = Vec::new();
@@ -108,7 +108,7 @@ impl Review {
             pinned: None,
             trace: Vec::new(),
         };
-        let team = desk.review(judgement, &self.trace)?.team;
+        let team = desk.review(judgement, self.commit.as_deref(), &self.trace)?.team;
         let findings = team
             .task(&self.id)
             .into_iter()

@@ -30,8 +30,8 @@ struct Reasoned {
     /// The task
     id: TaskId,
     /// Why
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, default_value = "no reason was given")]
-    reason: String,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
@@ -117,6 +117,7 @@ impl Group {
         use team::Command as Do;
         let desk = &self.which.desk(cx)?;
         let on = |id: &TaskId, command: Do| show(cx, desk, &desk.run(command)?.team, id);
+        let stated = |reason: Option<String>| reason.unwrap_or_else(|| "no reason was given".into());
         match self.command {
             Command::Add(add) => add.run(cx, desk),
             Command::Import { file } => define::import(cx, desk, &file),
@@ -146,12 +147,18 @@ impl Group {
             Command::Submit(submit) => submit.run(cx, desk),
             Command::Review(review) => review.run(cx, desk),
             Command::Accept(Id { id }) => on(&id, Do::Accept { task: id.clone() }),
-            Command::Release(Reasoned { id, .. }) => on(&id, Do::Release { task: id.clone() }),
-            Command::Block(Reasoned { id, reason }) => on(&id, Do::Block { task: id.clone(), reason }),
-            Command::Unblock(Reasoned { id, .. }) => on(&id, Do::Unblock { task: id.clone() }),
-            Command::Dispute(Reasoned { id, reason }) => on(&id, Do::Dispute { task: id.clone(), reason }),
-            Command::Retry(Reasoned { id, .. }) => on(&id, Do::Retry { task: id.clone() }),
-            Command::Defer(Reasoned { id, reason }) => on(&id, Do::Defer { task: id.clone(), reason }),
+            Command::Release(Reasoned { id, reason }) => on(&id, Do::Release { task: id.clone(), reason }),
+            Command::Block(Reasoned { id, reason }) => {
+                on(&id, Do::Block { task: id.clone(), reason: stated(reason) })
+            }
+            Command::Unblock(Reasoned { id, reason }) => on(&id, Do::Unblock { task: id.clone(), reason }),
+            Command::Dispute(Reasoned { id, reason }) => {
+                on(&id, Do::Dispute { task: id.clone(), reason: stated(reason) })
+            }
+            Command::Retry(Reasoned { id, reason }) => on(&id, Do::Retry { task: id.clone(), reason }),
+            Command::Defer(Reasoned { id, reason }) => {
+                on(&id, Do::Defer { task: id.clone(), reason: stated(reason) })
+            }
             Command::Resolve { id, ruling } => show(
                 cx,
                 desk,
