@@ -1,5 +1,6 @@
 """Prints each figure beside its target, as Markdown, and exits 1 if any is missed."""
 
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -29,7 +30,12 @@ def main(target: Path, names: list[str]) -> int:
     print("| Work | Measured | Target |\n| --- | --- | --- |")
     # Beside the build, since /tmp may be in memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(dir=target) as scratch:
-        rig = Rig(target / "release", Path(scratch))
+        rig = Rig(target / "installed", Path(scratch))
+        # A file that the linker has just written takes longer to map than a copy, which is what users run.
+        shutil.rmtree(rig.programs, ignore_errors=True)
+        rig.programs.mkdir()
+        for program in ("legion", "fleet"):
+            shutil.copy(target / "release" / program, rig.programs)
         for name in names or [name for name in SUITES if name not in LONG]:
             for figure in SUITES[name](rig):
                 verdict = "" if figure.met else " **missed**"

@@ -53,18 +53,24 @@ class Tool:
     def argv(self, line: str, **words: str) -> list[str]:
         return [self.program, *shlex.split(line.format(**words))]
 
-    def sends(self, to: str, body: str, thread: str = "t") -> float:
-        return timed(self.argv(self.send, to=to, body=body, thread=thread), self.outside("ada"))[0]
+    def sending(self, to: str, body: str, options: str = "", sender: str = "ada") -> list[str]:
+        return self.argv(self.send, to=to, body=body, options=options, sender=sender)
+
+    def sends(self, to: str, body: str) -> float:
+        return timed(self.sending(to, body), self.outside("ada"))[0]
 
     def hook(self, payload: Path) -> tuple[float, str]:
         return timed(self.argv(self.post), self.inside, payload)
 
     def flood(self) -> float:
-        """Messages a second. A send that fails is made again."""
-        send = shlex.join(self.argv(self.send, to=self.agent, body="flood", thread="flood"))
-        loop = f"for n in $(seq {STORED // SENDERS}); do until {send}; do :; done; done >/dev/null 2>&1"
+        """Messages a second. One thread is spread evenly among them, and a send that fails is made again."""
+        plain = shlex.join(self.sending(self.agent, "flood", sender="flooder"))
+        threaded = shlex.join(self.sending(self.agent, "flood-in-the-thread", "--thread long", "flooder"))
+        send = f"if [ $((n % {STORED // THREAD})) = 0 ]; then {threaded}; else {plain}; fi"
+        loop = f"for n in $(seq $1 {SENDERS} {STORED}); do until {send}; do :; done; done >/dev/null 2>&1"
+        shells = [["sh", "-c", loop, "sh", str(first + 1)] for first in range(SENDERS)]
         start = time.perf_counter()
-        for sender in [subprocess.Popen(["sh", "-c", loop], env=self.outside("ada")) for _ in range(SENDERS)]:
+        for sender in [subprocess.Popen(shell, env=self.outside("flooder")) for shell in shells]:
             sender.wait()
         return STORED / (time.perf_counter() - start)
 
@@ -72,7 +78,7 @@ class Tool:
         with subprocess.Popen(self.argv(self.wait), env=self.outside("cy"), stdout=subprocess.PIPE) as waiter:
             # Long enough for it to be asleep.
             time.sleep(0.2)
-            send = self.argv(self.send, to="cy", body=body, thread="wake")
+            send = self.sending("cy", body)
             start = time.perf_counter()
             sender = os.posix_spawn(send[0], send, self.outside("ada"))
             printed, _ = waiter.communicate()
@@ -86,13 +92,19 @@ class Tool:
         return took
 
 
+def enrol(rig: Rig, *names: str) -> None:
+    for name in names:
+        rig.json(f"legion unit register --handle {name}", name)
+        rig.run([str(HCOM), "start", "--as", name])
+
+
 def set_up(rig: Rig) -> list[Tool]:
     ours = Tool(
         str(rig.programs / "legion"),
         "bo",
         "hook --harness claude",
         "hook --harness claude",
-        "mail send --to {to} --thread {thread} --body {body}",
+        "mail send --to {to} {options} --body {body}",
         "mail await",
         "mail thread long",
         rig.env("bo"),
@@ -103,15 +115,13 @@ def set_up(rig: Rig) -> list[Tool]:
         os.environ["HCOM_INSTANCE_NAME"],
         "sessionstart",
         "post",
-        "send @{to} --name ada --thread {thread} -- {body}",
+        "send @{to} --name {sender} {options} -- {body}",
         "listen --name cy --timeout 20",
         f"events --thread long --last {THREAD}",
         dict(os.environ),
         rig.env,
     )
-    for name in ("ada", "bo", "cy", "di"):
-        rig.json(f"legion unit register --handle {name}", name)
-        rig.run([str(HCOM), "start", "--as", name])
+    enrol(rig, "flooder", "bo")
     rig.json("legion config set governor.mode steer")
     for tool in (ours, theirs):
         assert timed(tool.argv(tool.start), tool.inside, rig.event("session-start", ""))[1]
@@ -132,14 +142,12 @@ def compare(rig: Rig) -> list[list[float]]:
         return took
 
     def one_new(tool: Tool, n: int) -> float:
-        tool.sends(tool.agent, f"news-{n}", "news")
+        tool.sends(tool.agent, f"news-{n}")
         return hook(tool, n, f"news-{n}")
 
     rate = [tool.flood() for tool in tools]
-    assert (
-        rig.run([str(HCOM), "events", "--thread", "flood", "--last", "99999"]).count('"text":"flood"')
-        == STORED
-    )
+    events = rig.run([str(HCOM), "events", "--type", "message", "--last", "99999"])
+    assert events.count('"text":"flood') == STORED
     first = turns(1, lambda tool, _: hook(tool, -1, "flood"))
     flooded = turns(21, lambda tool, n: hook(tool, n, None))
     unread = [message["id"] for message in rig.json("legion mail inbox --unread --limit 0", "bo")]
@@ -148,9 +156,11 @@ def compare(rig: Rig) -> list[list[float]]:
     while tools[1].hook(rig.event(AFTER, "ls"))[1]:
         pass
 
+    # hcom has each name look through all that came since it joined, so these join late: its best case.
+    enrol(rig, "ada", "cy", "di")
     quiet, news = turns(300, lambda tool, n: hook(tool, n, "")), turns(100, one_new)
     assert rig.json("legion governor status bo")["steps"] > 400
-    send = turns(THREAD, lambda tool, _: tool.sends("di", "in-the-thread", "long"))
+    send = turns(100, lambda tool, _: tool.sends("di", "hello"))
     thread, wake = (
         turns(100, lambda tool, _: tool.reads_thread()),
         turns(31, lambda tool, n: tool.wake(f"wake-{n}")),

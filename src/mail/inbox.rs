@@ -203,23 +203,24 @@ impl<'h> Inbox<'h> {
         from: State,
         visit: impl Fn(&Path, State) -> Result<Option<T>, HubError>,
     ) -> Result<Option<T>, HubError> {
+        let (archive, mut shards) = (self.archive(), self.shards.borrow_mut());
+        let in_archive = |shards: &[MessageId]| {
+            archive.place(shards, id).map_or(Ok(None), |path| visit(&path, State::Acked))
+        };
+        // The shards are known once one message has been found there, and then the next is likely to be.
+        if let Some(found) = in_archive(&shards)? {
+            return Ok(Some(found));
+        }
         for state in State::ALL.iter().filter(|state| **state >= from) {
             if let Some(found) = visit(&self.path(*state, id), *state)? {
                 return Ok(Some(found));
             }
         }
-        let archive = self.archive();
-        let in_archive = |shards: &[MessageId]| {
-            archive.place(shards, id).map_or(Ok(None), |path| visit(&path, State::Acked))
-        };
-        let mut shards = self.shards.borrow_mut();
-        match in_archive(&shards)? {
-            None if archive.may_reach(id) => {
-                *shards = archive.shards()?;
-                in_archive(&shards)
-            }
-            found => Ok(found),
+        if !archive.may_reach(id) {
+            return Ok(None);
         }
+        *shards = archive.shards()?;
+        in_archive(&shards)
     }
 }
 

@@ -24,8 +24,11 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
             Status::InProgress if running && ask.owns(task) && team.is_open_for(task, task.duty()) => {
                 Duty::Develop.command(id)
             }
-            _ if review::may_review(ask, task).is_ok() || inspection::may_rule(ask, task).is_ok() => {
+            Status::InReview | Status::InTest if review::may_review(ask, task).is_ok() => {
                 task.duty()?.command(id)
+            }
+            _ if task.duty() == Some(Duty::Inspect) && inspection::may_rule(ask, task).is_ok() => {
+                Duty::Inspect.command(id)
             }
             Status::Locked if ask.is_orchestrator() && team.run.is_some() => {
                 format!("legion gov resolve {id} --ruling WORDS")

@@ -48,6 +48,11 @@ impl Out {
         Self { format: asked.unwrap_or_else(natural) }
     }
 
+    /// The JSON of a long listing, which is not worth making unless it will be printed.
+    pub fn if_json(&self, make: impl FnOnce() -> serde_json::Value) -> serde_json::Value {
+        if self.format == Format::Json { make() } else { serde_json::Value::Null }
+    }
+
     pub fn show(&self, view: &View) -> Outcome {
         let text = match self.format {
             Format::Json => json::render(&view.json, view.one_line),

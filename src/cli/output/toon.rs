@@ -1,6 +1,7 @@
 //! TOON, the compact form for agents: keys once, then a line for each row.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use toon_format::EncodeOptions;
 
 use super::view::{Fields, Part, View, object};
 use super::{Cell, Problem};
@@ -27,11 +28,11 @@ pub fn render(view: &View) -> Result<String, Problem> {
                         .collect::<Value>()
                 };
                 let rows: Value = list.rows.iter().map(named).collect();
-                format!("{}\n{}", encode(json!({list.name: rows}))?, list.summary)
+                format!("{}\n{}", encode(named_list(list.name, rows))?, list.summary)
             }
             Part::Letters([list, body], letters) => match &letters[..] {
                 [only] if view.json.is_object() => encode(letter(only, body))?,
-                all => encode(json!({*list: all.iter().map(|each| letter(each, body)).collect::<Value>()}))?,
+                all => encode(named_list(list, all.iter().map(|each| letter(each, body)).collect()))?,
             },
         };
         if !text.is_empty() {
@@ -40,6 +41,10 @@ pub fn render(view: &View) -> Result<String, Problem> {
         }
     }
     Ok(out)
+}
+
+fn named_list(name: &str, items: Value) -> Value {
+    Value::from_iter([(name, items)])
 }
 
 /// The body is one quoted string, which nothing in it can close.
@@ -59,7 +64,8 @@ fn flat(value: &Value) -> Value {
 
 fn encode(mut value: Value) -> Result<String, Problem> {
     defuse(&mut value);
-    let encoded = toon_format::encode_default(&value).map_err(|error| Problem::failed("output", error))?;
+    let encoded = toon_format::encode_object(value, &EncodeOptions::default())
+        .map_err(|error| Problem::failed("output", error))?;
     Ok(encoded.trim_end().to_owned())
 }
 

@@ -42,7 +42,7 @@ impl Thread {
             (head, message.body.clone())
         };
         let view = View::letters(
-            message::listing_json(&messages, reader.id.as_ref()),
+            cx.out.if_json(|| message::listing_json(&messages, reader.id.as_ref())),
             messages.iter().map(letter).collect(),
         );
         cx.show(view.with_summary(message::summary(&messages)))
