@@ -44,9 +44,11 @@ pub fn without_bom(text: &str) -> &str {
 pub fn front_matter(text: &str) -> Option<(&str, &str)> {
     let mut offset = 0;
     let mut opened = false;
-    for line in text.split_inclusive('\n') {
+    for line in text.split_inclusive(['\n', '\r']) {
         match (line.trim(), opened) {
-            ("---", true) => return Some((&text[..offset], &text[offset + line.len()..])),
+            ("---", true) => {
+                return Some((&text[..offset], text[offset + line.len()..].trim_start_matches(['\n', '\r'])));
+            }
             ("---", false) => opened = true,
             ("", _) | (_, true) => {}
             (_, false) => break,

@@ -133,7 +133,7 @@ fn mission(front: Front, body: &str) -> Mission {
             .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     };
     let next = body
-        .lines()
+        .split(['\n', '\r'])
         .map(str::trim)
         .skip_while(|line| !is_heading(line))
         .skip(1)

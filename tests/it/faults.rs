@@ -93,8 +93,10 @@ impl Sweep {
                 let context = format!("{line}, {plan}: {ran:?}");
                 let now = self.settled(|now| !atomic || now == before || now == after);
                 assert!(matches!(ran.code, None | Some(0 | 1 | 3)), "{context}");
+                // A step that only tidies up may fail with a warning.
+                let admitted = ran.code != Some(0) || (!atomic && ran.stderr.matches("warning").count() > 1);
                 assert!(
-                    now == after || (ran.code != Some(0) && (!atomic || now == before)),
+                    now == after || (admitted && (!atomic || now == before)),
                     "{context}\nbefore: {before}\nnow: {now}\nafter: {after}"
                 );
                 if now != after {

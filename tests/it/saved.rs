@@ -3,13 +3,14 @@
 use crate::support::{World, write};
 
 /// The same text with other line endings, a byte-order mark, blank lines, trailing spaces, or keys in capitals.
-fn variants(clean: &str) -> [String; 6] {
+fn variants(clean: &str) -> [String; 7] {
     let capitals = |line: &str| match line.split_once(':') {
         Some((key, rest)) if !key.contains('"') => format!("{}:{rest}\n", key.to_uppercase()),
         _ => format!("{line}\n"),
     };
     [
         clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
         format!("\u{feff}{}", clean.replace('\n', "\r\n")),
         format!("\n\n{}", clean.replace('\n', "\n\n")),
         clean.replace('\n', "  \n"),

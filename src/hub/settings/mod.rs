@@ -152,7 +152,7 @@ fn survey(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
 
 /// Flattens sections, so that `governor: {mode: x}` and `governor.mode: x` are the same.
 fn collect(path: &str, value: &Value, values: &mut Values) -> Vec<Fault> {
-    let section = if path.is_empty() { String::new() } else { format!("{}.", path.to_lowercase()) };
+    let section = if path.is_empty() { String::new() } else { format!("{}.", path.trim().to_lowercase()) };
     let is_section = keys::ALL.iter().any(|key| key.name.to_lowercase().starts_with(&section));
     match value {
         Value::Object(entries) if is_section => entries

@@ -63,7 +63,7 @@ pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
         Err(error) => Check::ill("settings", Health::Fail, error, "correct that file"),
     });
     checks.push(program("git", "--version", (2, 34), Health::Fail, "install git"));
-    checks.push(program("tmux", "-V", (3, 0), Health::Warn, "install tmux, or spawn with --mux headless"));
+    checks.push(program("tmux", "-V", (3, 1), Health::Warn, "install tmux, or spawn with --mux headless"));
     if which::which("herdr").is_ok() {
         checks.push(program("herdr", "--version", (0, 8), Health::Warn, "reinstall herdr"));
     }
