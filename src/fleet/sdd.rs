@@ -192,7 +192,7 @@ fn listed(dir: &Path) -> Vec<PathBuf> {
 fn lines(hub: &Hub, file: &Path) -> Vec<Value> {
     let whole =
         file.is_file().then(|| hub.tolerate(files::read_text(file))).flatten().flatten().unwrap_or_default();
-    whole.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    whole.split(['\n', '\r']).filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 fn field(line: &Value, key: &str) -> Option<String> {

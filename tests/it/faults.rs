@@ -8,12 +8,14 @@ use serde_json::Value;
 use crate::support::{World, text, until};
 
 /// The fields that a user relies on, and that do not differ from run to run.
-const FIELDS: [&str; 9] =
-    ["handle", "status", "kind", "read", "fromHandle", "title", "owner", "holder", "loops"];
+const FIELDS: [&str; 10] =
+    ["handle", "status", "kind", "read", "fromHandle", "title", "owner", "holder", "loops", "passed"];
 
 struct Sweep {
     w: World,
     readers: &'static [&'static str],
+    /// One more listing to compare.
+    also: Option<&'static str>,
     /// A command that finishes what was interrupted, where any command does not.
     tidy: Option<&'static str>,
 }
@@ -22,7 +24,7 @@ impl Sweep {
     fn new(readers: &'static [&'static str]) -> Self {
         let w = World::new();
         w.register(&["ada", "bo"]);
-        Self { w, readers, tidy: None }
+        Self { w, readers, also: None, tidy: None }
     }
 
     fn seen(&self) -> String {
@@ -32,6 +34,7 @@ impl Sweep {
             "legion team list".into(),
             "legion task list".into(),
         ];
+        lines.extend(self.also.map(String::from));
         lines.extend(self.readers.iter().map(|reader| format!("legion inbox --owner {reader}")));
         let describe = |line: &String| {
             let listed: Vec<Value> =
@@ -44,7 +47,7 @@ impl Sweep {
             rows.sort();
             format!("{line}: {rows:?}\n")
         };
-        let outside = "ls -A; git worktree list | wc -l; git status --short; cat ../hub/config.yaml .claude/settings.json 2>/dev/null || true";
+        let outside = "ls -A; git worktree list | wc -l; git status --short; cat ../hub/config.yaml .claude/settings.json .agents/agents/* .claude/skills/*/* 2>/dev/null || true";
         lines.iter().map(describe).collect::<String>() + &self.w.sh(outside)
     }
 
@@ -196,4 +199,31 @@ fn ships_and_landing() {
     s.w.sh("cd ../shop.worktrees/cy; touch new; git add -A; git commit -qm new; touch draft");
     s.resumable("", "legion unit close cy --force");
     s.resumable("", "fleet land legion/cy --check true");
+}
+
+#[test]
+fn receipts() {
+    Sweep { also: Some("legion receipt list"), ..Sweep::new(&[]) }.resumable("ada", "legion verify -- true");
+}
+
+#[test]
+fn a_governed_run() {
+    let s = Sweep::new(&["council"]);
+    let roles = ["developer", "reviewer", "tester", "inspector"]
+        .map(|role| format!("{role}: {{command: ls}}"))
+        .join(", ");
+    s.w.sh(&format!("echo '{{roles: {{{roles}}}, tasks: [{{id: T1, title: A}}]}}' >../plan.yaml"));
+    s.resumable("", "legion gov start --plan ../plan.yaml --mux headless --no-check");
+    s.atomic("", "legion gov pause");
+    s.resumable("", "legion gov abort --reason time");
+}
+
+#[test]
+fn the_crew() {
+    let s = Sweep::new(&[]);
+    s.w.sh(r#"mkdir ../port; cd ../port; echo Hi >a.md; echo '{"plugins": [{"name": "a", "source": "a.md"}]}' >marketplace.json"#);
+    s.resumable("", "fleet crew recruit a --from ../port");
+    s.resumable("", "fleet crew discharge a");
+    s.resumable("", "fleet crew new b --from reviewer");
+    s.atomic("", "fleet crew tune b --model M");
 }

@@ -65,9 +65,11 @@ impl Quarters {
         }
         let old = self.papers(&kit.name)?.unwrap_or_default().files;
         self.require_ours(&papers_file(&kit.name))?;
+        let was_cut_short = old.keys().any(|path| self.mark(path).is_none());
         for path in kit.pieces.keys().chain(old.keys()) {
             self.require_ours(path)?;
-            let is_new = marketplace.is_none() || !old.contains_key(path);
+            let is_done = was_cut_short && kit.pieces.get(path).map(mark) == self.mark(path);
+            let is_new = if marketplace.is_none() { !is_done } else { !old.contains_key(path) };
             if is_new && kit.pieces.contains_key(path) && self.mark(path).is_some() {
                 return Err(CrewError::InTheWay(path.clone()));
             }
