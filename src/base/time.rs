@@ -88,7 +88,12 @@ pub fn poll<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Opti
     }
 }
 
-/// A length of time such as `90s` or `2 Hours`. A lone capital M is months, and every other unit has any case.
+/// A length of time such as `90s` or `2 Hours`, in any letter case.
 pub fn span(text: &str) -> Result<Duration, humantime::DurationError> {
-    humantime::parse_duration(text).or_else(|_| humantime::parse_duration(&text.to_lowercase()))
+    humantime::parse_duration(&text.to_lowercase())
+}
+
+/// As [`span`], but a lone capital M is months: read as minutes, it would have nearly everything discarded.
+pub fn retention(text: &str) -> Result<Duration, humantime::DurationError> {
+    humantime::parse_duration(text).or_else(|_| span(text))
 }

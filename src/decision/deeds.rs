@@ -35,8 +35,10 @@ fn valued(command: &str) -> &'static [&'static str] {
     match command {
         "gh" => &["-R", "--repo", "-b", "--body", "-F", "--body-file", "-t", "--subject", "--title"],
         "push" => &["-o", "--push-option", "--repo"],
-        "merge" => &["-m", "--message", "-F", "-s", "-X"],
-        "rebase" | "pull" => &["--onto", "-s", "-X", "-x"],
+        "merge" => &["-m", "--message", "-F", "-s", "--strategy", "-X", "--strategy-option"],
+        "rebase" | "pull" => {
+            &["--onto", "-s", "--strategy", "-X", "--strategy-option", "-x", "--exec", "--depth"]
+        }
         "cherry-pick" | "update-ref" => &["-m", "-X"],
         _ => &["--manifest-path", "--prefix", "--filter"],
     }
@@ -77,7 +79,14 @@ pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathB
     let changed = script.variables.iter().filter(|name| identity.contains(&name.as_str()));
     let mut deeds: Vec<_> =
         changed.map(|name| (PathBuf::new(), Deed::Always(Action::Delegate, name.clone()))).collect();
+    let mut made: Vec<&PathBuf> = Vec::new();
     for call in &script.calls {
+        // What is done within a repository that the script has just made, somewhere else, is its own affair.
+        let verb = call.args.first().filter(|_| call.program == "git").map(String::as_str);
+        made.extend((verb == Some("init") && call.dir != PathBuf::new()).then_some(&call.dir));
+        if made.contains(&&call.dir) && matches!(verb, Some("branch" | "checkout" | "switch" | "merge")) {
+            continue;
+        }
         let (dir, found) =
             if call.program == "git" { git(call) } else { (call.dir.clone(), Vec::from_iter(known(call))) };
         let own = patterns.iter().filter(|pattern| matches(pattern, call));
@@ -108,7 +117,7 @@ impl<'a> Arguments<'a> {
     fn of(command: &str, args: &'a [String]) -> Self {
         let (mut options, mut operands, mut args) = (Vec::new(), Vec::new(), args.iter());
         while let Some(arg) = args.next() {
-            if arg.starts_with('-') { &mut options } else { &mut operands }.push(arg.as_str());
+            if arg.starts_with('-') && arg != "-" { &mut options } else { &mut operands }.push(arg.as_str());
             if valued(command).contains(&arg.as_str()) {
                 args.next();
             }
@@ -181,7 +190,7 @@ fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
         "pull" => {
             let pull =
                 |name: &&str| Deed::Pull { remote: operand(0).unwrap_or_default(), branch: branch(name) };
-            args.operands.iter().skip(1).map(pull).collect()
+            args.operands.iter().skip(1).filter(|name| **name != "HEAD").map(pull).collect()
         }
         "reset" if args.has("--hard", &[]) && operand(0).is_some_and(|to| to != "HEAD") => {
             vec![Deed::Overwrite { branch: None, from: operand(0), remote: false }]

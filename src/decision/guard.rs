@@ -43,17 +43,23 @@ impl Ground<'_> {
 /// What must be covered for `script` to be run.
 pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
     let identity: Vec<&str> = ship::identity_variables().chain(["LEGION_ROOT"]).collect();
-    let mut switched: HashMap<Option<PathBuf>, String> = HashMap::new();
+    // For each checkout, the branch that the script has left it on, and the one before.
+    let mut switched: HashMap<Option<PathBuf>, [Option<String>; 2]> = HashMap::new();
     let mut scopes = Vec::new();
     for (dir, deed) in deeds::of(script, &identity, &ground.settings.list(&keys::GUARD_PATTERNS)) {
-        let checkout = Checkout::find(&ground.locate(&dir));
+        let dir = ground.locate(&dir);
+        let checkout = Checkout::find(&dir);
         let root = checkout.as_ref().map(|checkout| checkout.root.clone());
-        let current = switched.get(&root).cloned().or_else(|| checkout.as_ref()?.branch().ok()?);
+        let unswitched = || [checkout.as_ref().and_then(|checkout| checkout.branch().ok()?), None];
+        let [current, previous] = switched.get(&root).cloned().unwrap_or_else(unswitched);
         if let Deed::Switch { name, sure } = deed {
-            let is_commit =
-                checkout.as_ref().is_some_and(|checkout| matches!(checkout.resolve(&name), Ok(Some(_))));
-            if sure || is_commit || is_protected(&name, checkout.as_ref(), ground.settings) {
-                switched.insert(root, name);
+            let is_branch = || {
+                checkout.as_ref().is_some_and(|checkout| matches!(checkout.branch_tip(&name), Ok(Some(_))))
+            };
+            if name == "-" {
+                switched.insert(root, [previous.or(current.clone()), current]);
+            } else if sure || is_branch() || !(name.contains('*') || dir.join(&name).exists()) {
+                switched.insert(root, [Some(name), current]);
             }
         } else if let Some(mut scope) = weigh(deed, current, checkout.as_ref(), ground) {
             scope.repository = checkout.map(|checkout| checkout.repository().to_owned());

@@ -21,8 +21,9 @@ impl Checkout {
     pub fn unsaved_repositories(&self) -> Result<Vec<String>, GitError> {
         let mut found = Vec::new();
         if self.has_submodules() {
-            let each = r#"test -z "$(git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes)" || echo "$displaypath""#;
-            let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", each]).text()?;
+            let own = "git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes";
+            let each = format!(r#"test -z "$({own})" || echo "$displaypath""#);
+            let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", &each]).text()?;
             found.extend(listed.lines().map(str::to_owned));
         }
         // Git lists the files of an ignored directory, but stops at one that is a repository.
@@ -30,8 +31,13 @@ impl Checkout {
             self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).text()?;
         for path in ignored.split('\0').filter(|path| path.ends_with('/')) {
             let Some(inner) = Checkout::open(&self.root.join(path)) else { continue };
-            let own = ["rev-list", "-1", "--ignore-missing", "HEAD", "refs/stash", "--branches"];
-            let unpushed = || git(&inner.root).args(own).args(["--not", "--remotes"]).text();
+            // A clone of one tag has a head that no remote branch reaches.
+            let last_move =
+                git(&inner.root).args(["reflog", "-1", "--format=%gs"]).text().unwrap_or_default();
+            let own =
+                git(&inner.root).args(["rev-list", "-1", "--ignore-missing", "refs/stash", "--branches"]);
+            let own = own.args((!last_move.starts_with("clone:")).then_some("HEAD"));
+            let unpushed = || own.args(["--not", "--remotes"]).text();
             if !inner.is_primary() || !inner.changes()?.is_empty() || !unpushed()?.is_empty() {
                 found.push(path.to_owned());
             }

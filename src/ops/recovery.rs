@@ -59,8 +59,8 @@ fn reconcile(hub: &Hub) -> Result<(), HubError> {
 
 fn reindex(hub: &Hub, window: Option<Duration>) -> Result<(), HubError> {
     Roster::of(hub).edit()?.reindex()?;
-    Catalog::of(hub).reindex(window)?;
     Teams::of(Roster::of(hub)).reindex()?;
+    Catalog::of(hub).reindex(window)?;
     // After a reboot the worst that a lost entry can do is have a check run again.
     if window.is_none() {
         Receipts::of(hub).reindex()?;

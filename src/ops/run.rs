@@ -163,7 +163,7 @@ impl Charted<'_> {
         roster.hub.create()?;
         let alone = dispatch::claim(teams, self.team.id())?;
         if self.is_new
-            && let Some(red) = self.backstop.test_bare(&run.start, watcher)?
+            && let Some(red) = self.backstop.test_bare(&run.start, &[], watcher)?
         {
             return Err(
                 FleetError::RedTarget { target: run.target.clone(), why: red.why, log: red.log }.into()

@@ -168,7 +168,7 @@ fn work_that_status_does_not_show_is_not_lost() {
     w.cmd("legion unit close ada --force").fails(1, "nested-work");
     work(
         &w,
-        "git -C vendor/lib stash drop -q; git update-index --assume-unchanged readme; echo hidden >readme",
+        "git -C vendor/lib stash drop -q; git tag v1; git clone -q --depth 1 --branch v1 file://$PWD vendor/tagged; git update-index --assume-unchanged readme; echo hidden >readme",
     );
     assert!(w.cmd("legion unit close ada").fails(1, "uncommitted-work").contains("readme"));
     let saved = text(&w.cmd("legion unit close ada --force").json()["recoveryRef"]);

@@ -88,6 +88,10 @@ fn the_guard_sees_through_the_shell_and_not_into_text() {
         "git push origin legion/ada",
         "cat <<'E'\ncargo publish\nE",
         "git merge main",
+        "git rebase --exec 'make test' main",
+        "cd ~/shop && git checkout only-on-origin && git push",
+        "git checkout main && git pull && git checkout - && git rebase main",
+        "cd $(mktemp -d) && git init && git branch -M main",
         "git pull origin main && git -C ~/shop pull origin main",
         "cd ~/shop && git checkout -b topic && git push -u origin HEAD",
     ] {

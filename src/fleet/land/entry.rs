@@ -1,5 +1,7 @@
 //! What is to be landed, and telling its team or its owner how that went.
 
+use std::collections::HashSet;
+
 use super::Red;
 use crate::base::name::nearest;
 use crate::base::text::clip;
@@ -22,7 +24,8 @@ pub struct Entry {
     /// The commits of the tasks that have not passed review, which it must not bring along.
     pub(super) unreviewed: Vec<(TaskId, Commit)>,
     pub(super) checks: Vec<String>,
-    /// The checks of its team's tasks that are on the target already, which it must not break.
+    /// The checks of its team's tasks that are on the target already, which it must not break. A task
+    /// that depends on another may be meant to change it, and so retires its checks.
     pub(super) kept: Vec<String>,
     /// What its merge commit says of it.
     pub(super) note: String,
@@ -35,7 +38,10 @@ impl Entry {
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
         let pinned = |task: &Task| Some((task.id().clone(), task.submission.as_ref()?.commit.clone()));
-        let landed = team.work().filter(|other| other.landed.as_deref() == Some(target));
+        let landed = || team.work().filter(|other| other.landed.as_deref() == Some(target));
+        let built_on: HashSet<&TaskId> =
+            landed().chain([task]).flat_map(|each| &each.spec.depends_on).collect();
+        let standing = landed().filter(|other| !built_on.contains(other.id()));
         let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
             Some(format!("{} is {}, and has not passed review", task.id(), task.status))
@@ -52,7 +58,7 @@ impl Entry {
             after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
             unreviewed: team.work().filter(|other| !other.status.has_passed()).filter_map(pinned).collect(),
             checks: team.checks(task).cloned().collect(),
-            kept: landed.flat_map(|other| other.spec.checks.clone()).collect(),
+            kept: standing.flat_map(|other| other.spec.checks.clone()).collect(),
             note: format!("\n\n{}: {}", task.id(), clip(&task.spec.title, 200)),
             barred,
         })

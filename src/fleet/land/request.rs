@@ -47,13 +47,21 @@ impl Backstop<'_> {
         let is_its = |(team, task): &(&Team, &Task)| {
             let work = task.submission.as_ref().filter(|work| work.branch.as_deref() == Some(name));
             work.is_some_and(|work| match (&team.ended, task.status) {
-                (None, Status::Deferred) | (Some(_), Status::Complete) => awaits(&work.commit),
-                (ended, _) => ended.is_none(),
+                (None, Status::Deferred) | (Some(_), _) => awaits(&work.commit),
+                (None, _) => true,
             })
         };
-        let entries: Vec<Entry> =
-            tasks.filter(is_its).filter_map(|(team, task)| self.entry(team, task)).collect();
+        let (forsaken, own): (Vec<_>, Vec<_>) =
+            tasks.filter(is_its).partition(|(team, task)| team.ended.is_some() && !task.status.has_passed());
+        let entries: Vec<Entry> = own.into_iter().filter_map(|(team, task)| self.entry(team, task)).collect();
         if entries.is_empty() {
+            for (team, task) in forsaken {
+                self.roster.hub.warn(format!(
+                    "{name} holds {}, which had not passed review when {} ended",
+                    task.id(),
+                    team.id()
+                ));
+            }
             return Ok(vec![Entry::plain(name, head)]);
         }
         if entries.iter().all(|entry| entry.commit != head) {

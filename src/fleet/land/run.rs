@@ -78,7 +78,7 @@ impl Run<'_, '_> {
         if batch.len() > 1 {
             return Ok(None);
         }
-        let bare = self.backstop.test_bare(&base, self.watcher)?;
+        let bare = self.backstop.test_bare(&base, &batch[0].kept, self.watcher)?;
         match bare {
             _ if self.backstop.tip()? != base => Ok(self.moved()),
             Some(bare) => Ok(Some(Red {
@@ -144,7 +144,10 @@ impl Run<'_, '_> {
         (entry.barred.clone())
             .or(needed.map(|(task, _)| format!("it depends on {task}, which has not landed")))
             .or_else(|| {
-                Some(format!("it holds the commit of {}, which has not passed review", stowaway()?.0))
+                Some(format!(
+                    "it holds the commit of {}, which has not passed review; wait for that, or rebase it out",
+                    stowaway()?.0
+                ))
             })
     }
 
@@ -183,7 +186,7 @@ impl Run<'_, '_> {
         for (dependent, needed) in self.queue.hold(entry) {
             self.note_held(
                 dependent,
-                format!("it depends on {}, which is held", self.entries[needed].branch),
+                format!("it depends on {}, which is held", self.entries[needed].label()),
             );
         }
     }

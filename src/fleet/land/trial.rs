@@ -28,14 +28,20 @@ pub(super) enum Built {
 }
 
 impl Backstop<'_> {
-    /// Runs the plan-wide checks on `commit` alone.
-    pub fn test_bare(&mut self, commit: &Commit, watcher: Watcher) -> Result<Option<Red>, FleetError> {
-        if self.checks.is_empty() {
+    /// Runs the plan-wide checks on `commit` alone, and those `kept` from tasks that are in it.
+    pub fn test_bare(
+        &mut self,
+        commit: &Commit,
+        kept: &[String],
+        watcher: Watcher,
+    ) -> Result<Option<Red>, FleetError> {
+        let checks = [&self.checks, kept].concat();
+        if checks.is_empty() {
             return Ok(None);
         }
         watcher(Progress::Testing(vec![self.target.clone()]));
         self.scratch_at(commit)?;
-        self.test(commit, &self.checks, watcher)
+        self.test(commit, &checks, watcher)
     }
 
     pub(super) fn build(&mut self, base: &Commit, batch: &[&Entry]) -> Result<Built, FleetError> {

@@ -109,7 +109,8 @@ impl Settings {
     }
 
     pub fn duration(&self, key: &Key) -> Duration {
-        self.lookup(key).0.as_str().and_then(|text| time::span(text).ok()).unwrap_or_default()
+        let read = if key.name == keys::RETENTION.name { time::retention } else { time::span };
+        self.lookup(key).0.as_str().and_then(|text| read(text).ok()).unwrap_or_default()
     }
 }
 

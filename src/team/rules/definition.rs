@@ -18,7 +18,8 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
             .unless(!spec.id.is_final(), || "the task id FINAL is reserved for the final review".into())?;
         let needs_one =
             team.charter.checks.is_empty() && team.commission.as_ref().is_some_and(|run| !run.unchecked);
-        Rule::BadInput.unless(!needs_one || !spec.checks.is_empty(), || {
+        let is_complete = || team.task(&spec.id).is_some_and(|task| task.status == Status::Complete);
+        Rule::BadInput.unless(!needs_one || !spec.checks.is_empty() || is_complete(), || {
             format!("{} has no check, and this run lands only what is tested", spec.id)
         })?;
         let mut texts = [(&spec.title, "title")]
@@ -105,8 +106,11 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     if spec == task.spec {
         return Ok(Vec::new());
     }
-    Rule::WrongStatus.unless(task.status != Status::Complete, || {
-        format!("{} cannot be amended: it is complete", task.id())
+    // A complete task's checks hold for what lands after it, so there must be a way to retire one.
+    let only_drops_checks = spec.checks.iter().all(|check| task.spec.checks.contains(check))
+        && task.spec == TaskSpec { checks: task.spec.checks.clone(), ..spec.clone() };
+    Rule::WrongStatus.unless(task.status != Status::Complete || only_drops_checks, || {
+        format!("{} cannot be amended, but to drop a check: it is complete", task.id())
     })?;
     let bar_moved = (&spec.criteria, &spec.checks, &spec.assigned_to)
         != (&task.spec.criteria, &task.spec.checks, &task.spec.assigned_to);

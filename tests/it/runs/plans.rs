@@ -153,3 +153,10 @@ fn a_task_that_is_added_to_a_run_needs_a_check() {
     assert!(w.cmd("legion task add --title B").fails(1, "bad-input").contains("no check"));
     w.cmd("legion task add --title B --check ls").ok();
 }
+
+#[test]
+fn a_task_may_change_what_the_check_of_its_dependency_looked_for() {
+    let tasks = "tasks: [{id: T1, title: A, checks: test -e T1}, {id: T2, title: B, depends_on: T1}]";
+    let w = World::planned(&format!("rm -f T1; {WORK}"), PASS, tasks);
+    w.assert_clean(&w.running("").json());
+}

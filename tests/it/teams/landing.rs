@@ -51,6 +51,15 @@ fn a_task_cannot_break_the_check_of_one_that_has_landed() {
     crew.review("T2", "--verdict pass", "").ok();
     crew.cmd("fleet land").fails(3, "held");
     assert_eq!(crew.state("T2"), "in_progress");
+
+    crew.sh("git rm -q work; git commit -qm gone");
+    crew.commit("bo", "touch more");
+    crew.by("bo", "task submit T2 --summary Again").ok();
+    crew.review("T2", "--verdict pass", "").ok();
+    crew.cmd("fleet land").fails(3, "landing-halted");
+    crew.by("boss", "task amend T1 --check true").fails(3, "wrong-status");
+    crew.by("boss", "task amend T1 --check ''").ok();
+    crew.cmd("fleet land").ok();
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::unit::authority;
 #[derive(clap::Args)]
 pub struct Gc {
     /// How old is old, such as 12h or 30d [default: the `retention` setting]
-    #[arg(long, value_name = "AGE", value_parser = crate::base::time::span)]
+    #[arg(long, value_name = "AGE", value_parser = crate::base::time::retention)]
     older_than: Option<Duration>,
     /// Only count what would go
     #[arg(long)]
