@@ -1,7 +1,7 @@
 //! Waiting for a directory to change. Events are only hints: a caller watches, then scans, and
 //! scans again whenever [`Watch::wait`] returns.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
@@ -18,6 +18,14 @@ impl Watch {
     /// Watches for files that arrive in `dirs`. Where that fails, the timer alone does the job.
     pub fn arrivals(dirs: &[PathBuf]) -> Self {
         Self(subscribe(dirs).ok())
+    }
+
+    /// Stops watching `dir`, for a caller that is about to exit. On Linux, closing a watch that was
+    /// live a moment ago often takes 10 ms.
+    pub fn release(&mut self, dir: &Path) {
+        if let Some((watcher, _)) = &mut self.0 {
+            let _ = watcher.unwatch(dir);
+        }
     }
 
     /// Returns when it is worth scanning again, or after `at_most`; false if nothing can have arrived.

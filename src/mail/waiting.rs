@@ -17,13 +17,15 @@ pub struct Arrivals<'i> {
     seen: HashSet<MessageId>,
     queue: VecDeque<(MessageId, State)>,
     watch: Option<Watch>,
+    /// A watch that has been released, and is best closed late.
+    spent: Option<Watch>,
 }
 
 impl<'i> Arrivals<'i> {
     /// Unread mail, starting with what is there already.
     pub fn unread(inbox: &'i Inbox<'i>, filter: Filter) -> Self {
         let states = &[State::Stored, State::Shown];
-        Self { inbox, filter, states, seen: HashSet::new(), queue: VecDeque::new(), watch: None }
+        Self { inbox, filter, states, seen: HashSet::new(), queue: VecDeque::new(), watch: None, spent: None }
     }
 
     /// Mail that arrives from now on, even if another reader acks it first.
@@ -52,6 +54,12 @@ impl<'i> Arrivals<'i> {
                 None => self.watch = Some(Watch::arrivals(&[self.inbox.dir_of(State::Stored)])),
             }
         }
+    }
+
+    /// Stops watching until [`Arrivals::next`] is called again, which makes exiting quicker.
+    pub fn rest(&mut self) {
+        self.spent = self.watch.take();
+        self.spent.iter_mut().for_each(|watch| watch.release(&self.inbox.dir_of(State::Stored)));
     }
 
     fn scan(&mut self) -> Result<(), HubError> {

@@ -320,9 +320,14 @@ impl Team {
 
     /// The tasks that could be claimed now, in order.
     pub fn ready(&self) -> impl Iterator<Item = &Task> {
+        self.ready_among(|_| true)
+    }
+
+    /// Those that are `wanted`, which is asked first, since comparing globs is slow.
+    pub fn ready_among(&self, wanted: impl Fn(&Task) -> bool) -> impl Iterator<Item = &Task> {
         let started = self.started();
         self.work().filter(move |task| {
-            task.status == Status::Pending && self.obstacle_among(task, &started).is_none()
+            task.status == Status::Pending && wanted(task) && self.obstacle_among(task, &started).is_none()
         })
     }
 

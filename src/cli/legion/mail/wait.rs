@@ -49,6 +49,7 @@ impl Await {
         let ack = !self.no_ack && !mailbox.owner.is_standing() && cx.hub.is_writable();
         let start = Instant::now();
         while let Some(found) = arrivals.next(timeout.min(self.max_wait).saturating_sub(start.elapsed()))? {
+            arrivals.rest();
             let letter = message::letter(&found, &mailbox.owner.id, ack);
             if !ack {
                 cx.show(letter)?;
