@@ -193,6 +193,35 @@ fn a_tasks_life() {
 }
 
 #[test]
+fn a_task_set_aside_and_brought_back() {
+    let s = formed();
+    s.w.cmd(FORM).ok();
+    s.w.cmd("legion task claim T1").by("ada").ok();
+    for line in ["block T1", "unblock T1", "release T1", "amend T1 --title Other", "defer T1", "retry T1"] {
+        s.atomic("", &format!("legion task {line}"));
+    }
+    s.w.sh("export LEGION_UNIT=ada; legion task claim T1; legion task submit T1 --summary Done");
+    s.w.cmd("legion task review T1 --verdict pass").by("bo").ok();
+    s.atomic("", "legion task accept T1");
+    s.atomic("", "legion team dissolve");
+}
+
+#[test]
+fn a_teams_other_orders() {
+    let s = Sweep { also: Some("legion team log"), ..formed() };
+    s.w.register(&["cy"]);
+    s.w.cmd(FORM).ok();
+    s.w.sh("echo '[{id: T9, title: More}]' >../more.yaml");
+    s.atomic("", "legion task assign T1 ada");
+    s.atomic("", "legion task import ../more.yaml");
+    s.atomic("ada", "legion task request --title Extra");
+    s.atomic("", "legion team enroll cy=tester");
+    s.atomic("ada", "legion send --to bo --requires-action --body why");
+    s.w.cmd("legion team pause").ok();
+    s.atomic("", "legion team resume");
+}
+
+#[test]
 fn ships_and_landing() {
     let s = Sweep { tidy: Some("legion unit prune"), ..Sweep::new(&[]) };
     s.atomic("", "legion spawn --harness shell --handle cy --mux headless --task go --command true");
