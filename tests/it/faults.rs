@@ -11,6 +11,9 @@ use crate::support::{World, text, until};
 const FIELDS: [&str; 10] =
     ["handle", "status", "kind", "read", "fromHandle", "title", "owner", "holder", "loops", "passed"];
 
+/// What no listing shows of a unit.
+const RECORDS: &str = r#"grep -hoE '"(presence|posture)":"[a-z-]*"' ../hub/units/*/unit.json || true"#;
+
 struct Sweep {
     w: World,
     readers: &'static [&'static str],
@@ -48,7 +51,7 @@ impl Sweep {
             format!("{line}: {rows:?}\n")
         };
         let outside = "ls -A; git worktree list | wc -l; git status --short; cat ../hub/config.yaml .claude/settings.json .agents/agents/* .claude/skills/*/* 2>/dev/null || true";
-        lines.iter().map(describe).collect::<String>() + &self.w.sh(outside)
+        lines.iter().map(describe).collect::<String>() + &self.w.sh(outside) + &self.w.sh(RECORDS)
     }
 
     fn settled(&self, wanted: impl Fn(&str) -> bool) -> String {
@@ -128,6 +131,8 @@ fn identity_and_settings() {
     s.atomic("cy", "legion unit register --handle cy");
     s.atomic("cy", "legion unit rename di");
     s.atomic("", "legion unit register --standing --handle operator");
+    s.atomic("ada", "legion unit claim operator");
+    s.atomic("", "legion gov posture govern --unit ada");
     s.atomic("", "fleet pause di");
     s.atomic("", "legion unit close di --keep-worktree");
     s.atomic("", "legion unit register --adopt di");
@@ -215,6 +220,7 @@ fn a_teams_other_orders() {
     s.atomic("", "legion task assign T1 ada");
     s.atomic("", "legion task import ../more.yaml");
     s.atomic("ada", "legion task request --title Extra");
+    s.atomic("ada", "legion trail add --wrong Haste");
     s.atomic("", "legion team enroll cy=tester");
     s.atomic("ada", "legion send --to bo --requires-action --body why");
     s.w.cmd("legion team pause").ok();
@@ -237,12 +243,13 @@ fn receipts() {
 
 #[test]
 fn a_governed_run() {
-    let s = Sweep::new(&["council"]);
+    let s = Sweep { also: Some("legion team log"), ..Sweep::new(&["council"]) };
     let roles = ["developer", "reviewer", "tester", "inspector"]
         .map(|role| format!("{role}: {{command: ls}}"))
         .join(", ");
     s.w.sh(&format!("echo '{{roles: {{{roles}}}, tasks: [{{id: T1, title: A}}]}}' >../plan.yaml"));
     s.resumable("", "legion gov start --plan ../plan.yaml --mux headless --no-check");
+    s.atomic("", "legion gov budget --tokens 1000");
     s.atomic("", "legion gov pause");
     s.resumable("", "legion gov abort --reason time");
 }
