@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::inbox::{ids_in, read};
 use super::{Catalog, Inbox, Label, Message, MessageId, State};
 use crate::base::name;
-use crate::hub::{Hub, HubError, IoContext, durable, files, lock};
+use crate::hub::{Hub, HubError, durable, files, lock};
 use crate::unit::UnitId;
 
 pub enum Stored {
@@ -105,11 +105,7 @@ pub fn import(inbox: &Inbox, batch: &[(Message, State)]) -> Result<usize, HubErr
         if let Some(key) = &message.key {
             durable::publish(file, &key_path(hub, &message.from.id, key))?;
         }
-        let target = inbox.path(*state, &message.id);
-        match std::fs::hard_link(file, &target) {
-            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
-            other => other.at("write", &target)?,
-        }
+        durable::link(file, &inbox.path(*state, &message.id))?;
     }
     inbox.roll()?;
     hub.sync_everything()?;

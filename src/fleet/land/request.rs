@@ -14,7 +14,7 @@ impl Backstop<'_> {
         let store = Teams::of(self.roster);
         let mut teams = match branches {
             [] => store.unfinished(&[])?,
-            _ => store.ids()?.iter().filter_map(|id| store.load(id).ok()?).collect(),
+            _ => store.ids()?.iter().filter_map(|id| self.roster.hub.tolerate(store.load(id))?).collect(),
         };
         teams.retain(|team| team.charter.repository.as_deref() == Some(self.repository.repository()));
         let tasks = || teams.iter().flat_map(|team| team.work().map(move |task| (team, task)));

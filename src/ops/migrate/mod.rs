@@ -96,9 +96,12 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
 
 /// Copies the files under `from` that the target's directory `name` lacks. Returns how many it had to leave.
 fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<usize, HubError> {
+    if !from.exists() {
+        return Ok(0);
+    }
     let twin = |path: &Path| target.path(name).join(path.strip_prefix(from).unwrap_or(path));
     let (mut walk, mut skipped) = (walkdir::WalkDir::new(from).into_iter(), 0);
-    while let Some(entry) = walk.next().filter(|_| from.exists()) {
+    while let Some(entry) = walk.next() {
         match target.tolerate(entry) {
             None => skipped += 1,
             Some(dir) if is_another_team(dir.path(), &twin(dir.path())) => {

@@ -22,8 +22,9 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     let task = match id.or_else(|| Some(team.posting_of(&ask.by.id)?.0.id())) {
         Some(id) => ask.task(id)?,
         None => {
-            let next =
-                team.ready().find(|task| is_for(task, seat) && team.is_open_for(task, Some(Duty::Develop)));
+            let next = team
+                .ready_among(|task| is_for(task, seat) && team.is_open_for(task, Some(Duty::Develop)))
+                .next();
             next.ok_or_else(|| Rule::NothingReady.because(format!("no task is ready for {}", seat.label())))?
         }
     };
