@@ -32,6 +32,11 @@ impl Exec {
         Self { command, input: None, patience: None, sheltered: false }
     }
 
+    /// `command`, as `sh -c` reads it.
+    pub fn shell(command: &str) -> Self {
+        Self::new("sh").args(["-c", command])
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }

@@ -8,7 +8,7 @@ use super::{Action, Scope};
 use crate::base::shell::Script;
 use crate::git::Checkout;
 use crate::hub::settings::{Settings, keys};
-use crate::ship;
+use crate::unit::variables;
 
 /// Whether `branch` is the default one, or one that the settings protect like it.
 pub fn is_protected(branch: &str, checkout: Option<&Checkout>, settings: &Settings) -> bool {
@@ -42,7 +42,7 @@ impl Ground<'_> {
 
 /// What must be covered for `script` to be run.
 pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
-    let identity: Vec<&str> = ship::identity_variables().chain(["LEGION_ROOT"]).collect();
+    let identity: Vec<&str> = variables::identity().chain(["LEGION_ROOT"]).collect();
     // For each checkout, the branch that the script has left it on, and the one before.
     let mut switched: HashMap<Option<PathBuf>, [Option<String>; 2]> = HashMap::new();
     let mut scopes = Vec::new();

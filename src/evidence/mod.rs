@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, same_check};
 pub use run::Stream;
 
+use crate::base::exec::Exec;
 use crate::base::name::digest;
 use crate::base::time::Time;
 use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Snapshots};
@@ -79,7 +80,8 @@ impl<'a> Verifier<'a> {
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
-        let (ending, log) = run::run(command, &self.checkout.root, &self.withheld, self.timeout, show);
+        let shell = Exec::shell(command).dir(&self.checkout.root).without(self.withheld.iter().copied());
+        let (ending, log) = run::run(shell, self.timeout, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),
             command: command.to_owned(),

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -38,21 +37,14 @@ struct Log {
     dropped: usize,
 }
 
-/// Runs `command` through `sh -c`, and returns how it ended and its log.
-pub fn run(
-    command: &str,
-    dir: &Path,
-    withheld: &[&str],
-    timeout: Duration,
-    show: &mut dyn FnMut(Stream, &[u8]),
-) -> (Ending, Vec<u8>) {
+/// Runs `shell` to its end, and returns how it ended and its log. Nothing that it started outlives it.
+pub fn run(shell: Exec, timeout: Duration, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
     // The check is in another group, so a Ctrl-C meant for it arrives here.
     let interrupt = Interrupt::catch().unwrap_or_default();
     if let Some(signal) = interrupt.signal() {
         return (Ending::Killed(signal), Vec::new());
     }
-    let mut shell =
-        Exec::new("sh").args(["-c", command]).dir(dir).without(withheld.iter().copied()).into_command();
+    let mut shell = shell.into_command();
     let mut child = match shell.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
         Ok(child) => child,
         Err(error) => return (Ending::NotStarted, format!("cannot run sh: {error}\n").into()),

@@ -11,6 +11,7 @@ use crate::hub::lock::Lock;
 use crate::hub::settings::{Settings, keys};
 use crate::hub::{Hub, HubError};
 use crate::mux::PANE_VARIABLES;
+use crate::unit::variables;
 use crate::unit::{Handle, Origin, UnitId, Worktree};
 
 /// What the spawner asked for; the rest follows from the handle.
@@ -102,7 +103,7 @@ impl Berth {
         self.source.copy_included(&worktree.root)?;
         for command in &self.setup {
             let shell = Exec::new("sh").args(["-c", command]).dir(&worktree.root).within(self.patience);
-            let run = shell.without(super::withheld()).without(PANE_VARIABLES).run();
+            let run = shell.without(variables::withheld()).without(PANE_VARIABLES).run();
             run.map_err(|source| ShipError::Setup { command: command.clone(), source })?;
         }
         Ok(())

@@ -14,6 +14,7 @@ use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
 use crate::mux::{Mux, Opening, Pane, Placement};
 use crate::unit::history::Turn;
+use crate::unit::variables;
 use crate::unit::{Life, Roster, Unit, UnitId};
 
 /// How long a pane may take to run its command.
@@ -36,6 +37,9 @@ pub struct Launch {
     pub mux: Mux,
     pub placement: Placement,
     pub assignment: Option<Assignment>,
+    /// What its worktree adds to the environment.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub variables: Vec<(String, String)>,
 }
 
 /// What a dispatcher adds to a launch.
@@ -95,7 +99,7 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
         beside: dock.pane.filter(|pane| pane.mux == launch.mux),
         log: &screen::log(roster, &unit.id),
         // The server's later windows belong to whoever opens them, on whichever hub they choose.
-        withhold: &[super::withheld(), vec!["LEGION_ROOT"]].concat(),
+        withhold: &[variables::withheld(), vec!["LEGION_ROOT"]].concat(),
     })?;
     roster.update(&unit.id, |unit| unit.pane = Some(pane.clone()))?;
     super::launcher::admit(roster, &unit.id, &ticket)?;

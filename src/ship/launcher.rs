@@ -20,6 +20,7 @@ use crate::hub::HubError;
 use crate::hub::index::Pointer;
 use crate::mux::Mux;
 use crate::unit::history::Turn;
+use crate::unit::variables;
 use crate::unit::{Life, Roster, Unit, UnitId};
 
 /// The exit code of a shell that cannot find a command.
@@ -101,7 +102,7 @@ fn command(roster: Roster, unit: &Unit, launch: &Launch, legion: &Path) -> Comma
     let mut argv = launch.argv.iter();
     let mut exec = Exec::new(argv.next().map_or("", String::as_str))
         .args(argv)
-        .without(super::withheld())
+        .without(variables::withheld())
         .env("PATH", path)
         .env("PWD", &unit.cwd)
         .env("LEGION_ROOT", roster.hub.root())
@@ -112,6 +113,7 @@ fn command(roster: Roster, unit: &Unit, launch: &Launch, legion: &Path) -> Comma
     }
     let mut command = exec.into_command();
     command.envs(launch.assignment.iter().flat_map(|assignment| assignment.variables.clone()));
+    command.envs(launch.variables.clone());
     command.stdin(std::process::Stdio::inherit());
     command
 }

@@ -19,6 +19,7 @@ mod roster;
 pub mod standing;
 pub mod status;
 mod tokens;
+pub mod variables;
 
 pub use error::UnitError;
 pub use ids::{Handle, UnitId};

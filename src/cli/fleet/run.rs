@@ -18,6 +18,7 @@ use crate::mux::{Mux, Opening, Placement};
 use crate::ops::run::{self, Charted, Wish};
 use crate::team::store::Teams;
 use crate::team::{self, Status, Step};
+use crate::unit::variables;
 
 const EXAMPLE: &str = "\
 A plan:
@@ -212,7 +213,7 @@ fn send_off(cx: &Context, teams: Teams, team: &team::Team, mux: Mux, until: Unti
         placement: Placement::Tab,
         beside: cx.around.pane.as_ref().filter(|pane| pane.mux == mux),
         log: &log,
-        withhold: &[crate::ship::withheld(), vec!["LEGION_ROOT"]].concat(),
+        withhold: &[variables::withheld(), vec!["LEGION_ROOT"]].concat(),
     })?;
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),

@@ -93,6 +93,7 @@ impl Yard {
                 mux: commission.mux,
                 placement: Placement::Tab,
                 assignment,
+                variables: Vec::new(),
             },
             brief: Some(brief::write(team, commission, task, posting)),
             place: Place::Worktree(self.repository.clone(), Wish { branch: Some(branch), base, path: None }),

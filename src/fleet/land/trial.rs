@@ -6,8 +6,9 @@ use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
 use crate::git::{Checkout, Commit, Merge};
 use crate::hub::settings::keys;
+use crate::mux;
 use crate::ship::scratch::Scratch;
-use crate::{mux, ship};
+use crate::unit::variables;
 
 const LOG_LINES: usize = 60;
 const LOG_BYTES: usize = 8000;
@@ -79,7 +80,7 @@ impl Backstop<'_> {
         }
         let _powerless = self.roster.lay_down_powers()?;
         let verifier = Verifier::new(hub, checkout, None, self.timeout)?
-            .without(ship::withheld())
+            .without(variables::withheld())
             .without(mux::PANE_VARIABLES);
         let run = |command: &str| match verifier.run(command, &mut |_, _| {})? {
             _ if self.interrupt.came() => Err(FleetError::Interrupted),

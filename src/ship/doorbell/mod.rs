@@ -20,6 +20,7 @@ use crate::harness::Screen;
 use crate::hub::lock;
 use crate::mux::MuxError;
 use crate::unit::activity::Activity;
+use crate::unit::variables;
 use crate::unit::{Party, Roster, Unit, UnitId, main_pane};
 
 /// How long a harness may take to draw itself idle.
@@ -168,7 +169,7 @@ fn wake_by_command(unit: &Unit, line: &str) -> bool {
         let harness = unit.harness?;
         let arguments = harness.dialect().wake_arguments(unit.conversation.as_ref()?, line)?;
         (unit.looks_cleared() == Some(false)).then_some(())?;
-        let exec = Exec::new(harness.traits().program).args(arguments).without(super::withheld());
+        let exec = Exec::new(harness.traits().program).args(arguments).without(variables::withheld());
         exec.within(Duration::from_secs(15)).run().ok()
     };
     wake().is_some()

@@ -11,7 +11,8 @@ use crate::base::name::Word;
 use crate::base::text::command_line;
 use crate::cli::output::{Format, Out};
 use crate::cli::{Context, Outcome, Problem, environment};
-use crate::{mux, ship};
+use crate::mux;
+use crate::unit::variables;
 
 pub struct Stage {
     home: TempDir,
@@ -84,8 +85,11 @@ impl Stage {
             "fleet" => Exec::new(&self.fleet),
             other => Exec::new(other),
         };
-        let exec =
-            exec.args(argv).dir(&home.join("shop")).without(ship::withheld()).without(mux::PANE_VARIABLES);
+        let exec = exec
+            .args(argv)
+            .dir(&home.join("shop"))
+            .without(variables::withheld())
+            .without(mux::PANE_VARIABLES);
         let exec =
             ["HOME", "XDG_CONFIG_HOME", "TMUX_TMPDIR"].iter().fold(exec, |exec, name| exec.env(name, home));
         let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];

@@ -103,6 +103,7 @@ impl Spawn {
             mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
             placement: self.at,
             assignment: None,
+            variables: Vec::new(),
         };
         let brief = match (self.task, self.brief_file) {
             (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),
