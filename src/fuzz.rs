@@ -17,7 +17,7 @@ use crate::governor::{Kind, State, Step};
 use crate::harness::Harness;
 use crate::harness::agent::Agent;
 use crate::hub::Hub;
-use crate::hub::settings::Settings;
+use crate::hub::settings::{Layers, Settings};
 use crate::team::store::{Teams, audit};
 use crate::team::{card, envelope, findings, gov, next, plan};
 use crate::unit::{Party, Posture, Roster};
@@ -182,7 +182,7 @@ proptest! {
         "- {finding: a, severity: error, origin: code, contract: 1, evidence: {at: 'x:1-2'}}\n- finding: b\n  severity: warning\n".into(),
         "checks: [a, b]\ngovernor:\n  mode: steer\n  history: yes\nrun.deadline: 4h\n".into(),
     ]].concat())) {
-        let said = [plan::Plan::parse(&text).err(), findings::parse(&text).err(), Settings::default().overlay("f".into(), &text).err().map(|error| error.to_string())];
+        let said = [plan::Plan::parse(&text).err(), findings::parse(&text).err(), Layers::default().overlay("f".into(), &text).err().map(|error| error.to_string())];
         prop_assert!(said.iter().flatten().all(|why| !why.is_empty()));
     }
 

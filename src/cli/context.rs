@@ -9,7 +9,7 @@ use crate::base::interrupt::Interrupt;
 use crate::decision::{Decisions, Scope};
 use crate::git::Checkout;
 use crate::hub::Hub;
-use crate::hub::settings::Settings;
+use crate::hub::settings::{Layers, Settings};
 use crate::ops::mailbox::Mailbox;
 use crate::ops::recovery;
 use crate::team::Team;
@@ -91,10 +91,13 @@ impl Context {
 
     /// The settings in force in the working directory.
     pub fn settings(&self) -> Result<Settings, Problem> {
-        Ok(Settings::load(
-            &self.hub,
-            Checkout::find(&self.around.cwd).map(|checkout| checkout.root).as_deref(),
-        )?)
+        Ok(Settings::from(&self.setting_files()?))
+    }
+
+    /// The files that the settings here come from.
+    pub fn setting_files(&self) -> Result<Layers, Problem> {
+        let cwd = &self.around.cwd;
+        Ok(Layers::load(&self.hub, Checkout::find(cwd).is_some().then_some(cwd))?)
     }
 
     /// For a command that has something to put away if it is interrupted.

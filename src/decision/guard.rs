@@ -7,7 +7,7 @@ use super::deeds::{self, Deed};
 use super::{Action, Scope};
 use crate::base::shell::Script;
 use crate::git::Checkout;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::unit::variables;
 
 /// Whether `branch` is the default one, or one that the settings protect like it.
@@ -15,7 +15,7 @@ pub fn is_protected(branch: &str, checkout: Option<&Checkout>, settings: &Settin
     let listed =
         |glob: &String| glob == branch || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(branch));
     ["main", "master"].contains(&branch)
-        || settings.list(&keys::PROTECTED).iter().any(listed)
+        || settings.protected.iter().any(listed)
         || checkout.and_then(Checkout::default_branch).as_deref() == Some(branch)
 }
 
@@ -46,7 +46,7 @@ pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
     // For each checkout, the branch that the script has left it on, and the one before.
     let mut switched: HashMap<Option<PathBuf>, [Option<String>; 2]> = HashMap::new();
     let mut scopes = Vec::new();
-    for (dir, deed) in deeds::of(script, &identity, &ground.settings.list(&keys::GUARD_PATTERNS)) {
+    for (dir, deed) in deeds::of(script, &identity, &ground.settings.guard_patterns) {
         let dir = ground.locate(&dir);
         let checkout = Checkout::find(&dir);
         let root = checkout.as_ref().map(|checkout| checkout.root.clone());

@@ -1,7 +1,7 @@
 //! The completion guard: whether a turn may end, given what has been checked. This is pure.
 
 use super::strikes::Check;
-use super::{Action, Intervention, Sign, State};
+use super::{Intervention, Severity, Sign, State};
 use crate::base::text::commas;
 
 /// How often a turn is continued before the agent is let stop, until a person speaks again.
@@ -58,7 +58,7 @@ impl State {
             _ => return None,
         };
         self.continued += 1;
-        Some(self.intervention(Action::Remind, rule, seen, &instead)).inspect(|each| self.record(each))
+        Some(self.intervention(Severity::Remind, rule, seen, &instead)).inspect(|each| self.record(each))
     }
 
     /// Each check that has been seen, and whether it is `pass`, `fail` or `stale` for `content`.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::step::Reading;
 use super::strikes::Check;
-use super::{Action, Intervention, Sign, checks};
+use super::{Intervention, Severity, Sign, checks};
 use crate::base::time::Time;
 
 const WINDOW: usize = 8;
@@ -14,10 +14,11 @@ const CHECKS: usize = 8;
 const LOG: usize = 20;
 
 /// Steps in a row with no progress, and what each such number draws.
-const LADDER: [(u32, Action); 3] = [(2, Action::Remind), (4, Action::Warn), (6, Action::Escalate)];
+const LADDER: [(u32, Severity); 3] = [(2, Severity::Remind), (4, Severity::Warn), (6, Severity::Escalate)];
 
 /// A stall alone meets the first two as the ladder does, and the third at ten steps.
-const THRESHOLDS: [(u32, Action); 3] = [(40, Action::Warn), (60, Action::Escalate), (100, Action::Stop)];
+const THRESHOLDS: [(u32, Severity); 3] =
+    [(40, Severity::Warn), (60, Severity::Escalate), (100, Severity::Stop)];
 
 /// How full a context or a budget is, in percent, when that begins to matter.
 const NEARLY_SPENT: u8 = 80;
@@ -41,7 +42,7 @@ pub struct State {
     /// Whether the last step was a sleep.
     rested: bool,
     /// The highest action that has been taken since the score was last below it.
-    spoken: Option<Action>,
+    spoken: Option<Severity>,
     refusals: u32,
     /// How much of its context or of its run's token budget is used, in percent.
     pressure: u8,
@@ -105,7 +106,7 @@ impl State {
 
     /// What the latest step calls for. Each level speaks once.
     pub fn judge(&mut self) -> Option<Intervention> {
-        let reached = |steps: &[(u32, Action)], value| {
+        let reached = |steps: &[(u32, Severity)], value| {
             steps.iter().rfind(|(least, _)| value >= *least).map(|(_, action)| *action)
         };
         let (rung, scored) = (reached(&LADDER, self.stall), reached(&THRESHOLDS, self.score()));
@@ -155,7 +156,7 @@ impl State {
         let advised = std::mem::replace(&mut self.advised, context >= NEARLY_SPENT);
         let instead = "Commit what you have. Then write a handoff in a commit message or a mail: what is done, what is left, what you tried.";
         let advice = self.intervention(
-            Action::Remind,
+            Severity::Remind,
             Sign::Context,
             format!("your context is {context}% full"),
             instead,
@@ -180,13 +181,13 @@ impl State {
 
     /// What the Council should be shown, if it is stuck now.
     pub fn trouble(&self) -> Option<String> {
-        let label = self.pattern.as_ref().filter(|_| self.spoken >= Some(Action::Warn))?;
+        let label = self.pattern.as_ref().filter(|_| self.spoken >= Some(Severity::Warn))?;
         Some(format!("stalled for {} steps on {label}", self.stall))
     }
 
     pub(super) fn intervention(
         &self,
-        action: Action,
+        action: Severity,
         rule: Sign,
         seen: String,
         instead: &str,
@@ -245,7 +246,7 @@ impl State {
         })
     }
 
-    fn on_stall(&self, action: Action, by_score: bool) -> Intervention {
+    fn on_stall(&self, action: Severity, by_score: bool) -> Intervention {
         let label = self.pattern.as_deref().unwrap_or_default();
         let (rule, seen) = match self.stall {
             0 | 1 => (Sign::Score, format!("{} of your calls were refused lately", self.refusals)),
@@ -258,14 +259,14 @@ impl State {
             steps => (Sign::Repeat, format!("{label} has been repeated {steps} times with nothing new")),
         };
         let instead = match action {
-            Action::Remind => "Use what it has already told you, and try something different.",
-            Action::Warn => {
+            Severity::Remind => "Use what it has already told you, and try something different.",
+            Severity::Warn => {
                 "Stop repeating it. Say what you expected and what you got, and test another explanation."
             }
-            Action::Escalate => {
+            Severity::Escalate => {
                 "Whoever leads you is being told. Change your approach, or say what blocks you with `legion mail send`."
             }
-            Action::Stop => {
+            Severity::Stop => {
                 "Stop now. Commit what is worth keeping, and end your turn by saying what blocks you."
             }
         };
@@ -282,13 +283,13 @@ impl State {
         self.owes = Some(file);
         Some(match strikes {
             3 => self.intervention(
-                Action::Warn,
+                Severity::Warn,
                 Sign::ThreeStrikes,
                 seen,
                 &format!("Find the cause before you edit it again or submit: {DIAGNOSE}"),
             ),
             _ => self.intervention(
-                Action::Escalate,
+                Severity::Escalate,
                 Sign::FiveStrikes,
                 seen,
                 "The Council is being told. Leave that file, and wait for its word with `legion mail await`.",

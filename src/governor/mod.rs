@@ -19,11 +19,7 @@ pub use step::{Kind, Step};
 pub use store::Governor;
 
 use crate::base::name::words;
-
-words! {
-    /// How firmly an agent is answered. Below the first, it simply continues.
-    Action { Remind = "remind", Warn = "warn", Escalate = "escalate", Stop = "stop" }
-}
+pub use crate::hub::settings::choices::{Mode, Severity};
 
 words! {
     /// What was seen.
@@ -40,16 +36,11 @@ words! {
     }
 }
 
-words! {
-    /// Whether the governor only keeps its log, also speaks, or also denies.
-    Mode { Observe = "observe", Steer = "steer", Enforce = "enforce" }
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intervention {
     /// Counted from 1.
     pub step: u64,
-    pub action: Action,
+    pub action: Severity,
     pub rule: Sign,
     pub seen: String,
     pub instead: String,

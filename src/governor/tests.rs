@@ -26,7 +26,7 @@ fn edit(file: &str, text: impl ToString) -> Step {
     }
 }
 
-fn feed(state: &mut State, steps: impl IntoIterator<Item = Step>) -> Vec<(u64, Action, Sign)> {
+fn feed(state: &mut State, steps: impl IntoIterator<Item = Step>) -> Vec<(u64, Severity, Sign)> {
     let said = steps.into_iter().filter_map(|step| {
         state.observe(&step.read(&[]), || None);
         state.judge()
@@ -34,7 +34,7 @@ fn feed(state: &mut State, steps: impl IntoIterator<Item = Step>) -> Vec<(u64, A
     said.map(|each| (each.step, each.action, each.rule)).collect()
 }
 
-fn play(steps: impl IntoIterator<Item = Step>) -> Vec<(u64, Action, Sign)> {
+fn play(steps: impl IntoIterator<Item = Step>) -> Vec<(u64, Severity, Sign)> {
     feed(&mut State::default(), steps)
 }
 
@@ -50,10 +50,10 @@ fn a_loop_climbs_the_ladder_once_whatever_its_timings() {
         )
     };
     let expected = [
-        (3, Action::Remind, Sign::Repeat),
-        (5, Action::Warn, Sign::Repeat),
-        (7, Action::Escalate, Sign::Repeat),
-        (11, Action::Stop, Sign::Score),
+        (3, Severity::Remind, Sign::Repeat),
+        (5, Severity::Warn, Sign::Repeat),
+        (7, Severity::Escalate, Sign::Repeat),
+        (11, Severity::Stop, Sign::Score),
     ];
     assert_eq!(play((0..30).map(run)), expected);
 }
@@ -61,9 +61,9 @@ fn a_loop_climbs_the_ladder_once_whatever_its_timings() {
 #[test]
 fn cycles_and_repeated_edits_are_no_progress() {
     let cycle = ["ls", "cat a", "cat b"].iter().cycle().take(5).map(|command| shell(command, "x", 0));
-    assert_eq!(play(cycle), [(5, Action::Remind, Sign::Cycle)]);
+    assert_eq!(play(cycle), [(5, Severity::Remind, Sign::Cycle)]);
     let again = (0..3).map(|n| Step { result: format!("try {n}").into(), ..edit("a", "same") });
-    assert_eq!(play(again), [(3, Action::Remind, Sign::Repeat)]);
+    assert_eq!(play(again), [(3, Severity::Remind, Sign::Repeat)]);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn edits_that_do_not_move_a_failure_are_strikes() {
     let mut state = State::default();
     assert_eq!(
         feed(&mut state, (0..6).flat_map(attempt)),
-        [(6, Action::Warn, Sign::ThreeStrikes), (10, Action::Escalate, Sign::FiveStrikes)]
+        [(6, Severity::Warn, Sign::ThreeStrikes), (10, Severity::Escalate, Sign::FiveStrikes)]
     );
     assert!(
         state.objection(&edit("a.py", 9).read(&[])).is_some()
@@ -122,7 +122,7 @@ fn polling_a_job_is_silent_and_a_pipe_hides_no_loop() {
     let attempt =
         |n| [edit("a.py", n), shell("pytest 2>&1 | tail", &format!("--randomly-seed={n}\nFAILED x"), 0)];
     let mut state = State::default();
-    assert_eq!(feed(&mut state, (0..4).flat_map(attempt)), [(6, Action::Warn, Sign::ThreeStrikes)]);
+    assert_eq!(feed(&mut state, (0..4).flat_map(attempt)), [(6, Severity::Warn, Sign::ThreeStrikes)]);
     feed(&mut state, [shell("pytest 2>&1 | tail", "1 passed", 0)]);
     assert_eq!(state.verification(None), []);
 }
@@ -134,14 +134,14 @@ fn refusals_budget_and_lessons_bring_the_answer_forward() {
     assert_eq!(state.note_pressure(90, 0), None);
     feed(&mut state, (0..3).map(|_| shell("ls", "", 0)));
     state.recurs = true;
-    assert_eq!(state.judge().map(|each| (each.action, each.rule)), Some((Action::Warn, Sign::Score)));
-    let climbed: Vec<Action> = (0..8)
+    assert_eq!(state.judge().map(|each| (each.action, each.rule)), Some((Severity::Warn, Sign::Score)));
+    let climbed: Vec<Severity> = (0..8)
         .filter_map(|_| {
             state.note_refusal();
             Some(state.judge()?.action)
         })
         .collect();
-    assert_eq!(climbed, [Action::Escalate, Action::Stop]);
+    assert_eq!(climbed, [Severity::Escalate, Severity::Stop]);
 }
 
 #[test]

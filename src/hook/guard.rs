@@ -7,7 +7,8 @@ use crate::base::shell::Script;
 use crate::decision::guard::Ground;
 use crate::decision::{DecisionError, Decisions, guard, posture};
 use crate::harness::{Event, Tool};
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
+use crate::hub::settings::choices::GuardScope;
 use crate::team::Team;
 use crate::team::store::Teams;
 use crate::unit::{Roster, Unit};
@@ -58,7 +59,7 @@ fn undecided<'s>(
     // The primary checkout's settings, which the agent's own edits do not reach.
     let settings = Settings::salvage(roster.hub, unit.repository());
     let teams = Teams::of(roster);
-    let everyone = settings.lookup(&keys::GUARD_SCOPE).0 == "all";
+    let everyone = settings.guard_scope == GuardScope::All;
     let in_a_team = || teams.unfinished_ids(Some(&unit.id)).is_ok_and(|ids| !ids.is_empty());
     if unit.spawned.is_none() && !everyone && !in_a_team() {
         return None;

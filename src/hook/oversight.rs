@@ -6,9 +6,10 @@ use super::Origin;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::governor::lessons::Lessons;
-use crate::governor::{Action, Governor, Intervention, Kind, Mode, Sign, State, Step, checks};
+use crate::governor::{Governor, Intervention, Kind, Mode, Severity, Sign, State, Step, checks};
 use crate::harness::{Event, Moment, Tool, transcript};
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
+use crate::hub::settings::choices::Channel;
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::team::store::Teams;
 use crate::team::{Spell, Status, Team};
@@ -31,7 +32,7 @@ pub struct Oversight<'a> {
 pub fn mode(roster: Roster, unit: &Unit, settings: &Settings) -> Mode {
     let is_member = || Teams::of(roster).is_seated(&unit.id);
     settings
-        .word(&keys::GOVERNOR_MODE)
+        .governor_mode
         .unwrap_or_else(|| if unit.spawned.is_some() || is_member() { Mode::Steer } else { Mode::Observe })
 }
 
@@ -83,11 +84,8 @@ impl<'a> Oversight<'a> {
     pub fn card(&self) -> Option<String> {
         let (state, settings) = (self.governor().peek(), self.settings());
         (mode(self.roster, self.unit, &settings) != Mode::Observe).then_some(())?;
-        let standing = state
-            .log
-            .back()
-            .filter(|_| settings.lookup(&keys::CHANNEL).0 == "system")
-            .map(Intervention::text);
+        let standing =
+            state.log.back().filter(|_| settings.governor_channel == Channel::System).map(Intervention::text);
         let content = if state.checks.is_empty() { None } else { content(self.unit) };
         Some(state.snapshot(content).into_iter().chain(standing).collect())
     }
@@ -181,21 +179,21 @@ impl<'a> Oversight<'a> {
             state.pattern.as_deref()
         };
         let lesson = pattern.and_then(|pattern| self.lessons().find(pattern));
-        if intervention.action >= Action::Escalate {
+        if intervention.action >= Severity::Escalate {
             self.roster.hub.tolerate(self.escalate(&intervention));
             pattern
-                .filter(|_| intervention.action == Action::Escalate)
+                .filter(|_| intervention.action == Severity::Escalate)
                 .map(|pattern| self.lessons().learn(pattern, &intervention));
         }
-        if intervention.action == Action::Stop {
+        if intervention.action == Severity::Stop {
             state.stopped = Some((Time::now(), intervention.seen.clone()));
         }
-        let history = state.log.iter().rev().skip(1).take(settings.number(&keys::HISTORY) as usize);
+        let history = state.log.iter().rev().skip(1).take(settings.governor_history.0 as usize);
         let parts = [intervention.text()]
             .into_iter()
             .chain(lesson.map(|lesson| lesson.text()))
             .chain(history.map(|each| format!("Earlier, {}\n", each.line())));
-        (Some(intervention.action) >= settings.word(&keys::MIN_ACTION)).then(|| parts.collect())
+        (intervention.action >= settings.governor_min_action).then(|| parts.collect())
     }
 
     /// Mails the lead, else the spawner. A fifth strike is for the Council, and asks for an answer.
@@ -239,7 +237,7 @@ impl<'a> Oversight<'a> {
 
     fn registered(&self, teams: &[Team]) -> Vec<String> {
         let of_team = |team: &Team| team.checks_of(&self.unit.id);
-        let checks = teams.first().map_or_else(|| self.settings().list(&keys::CHECKS), of_team);
+        let checks = teams.first().map_or_else(|| self.settings().checks, of_team);
         checks.into_iter().filter(|check| check.len() <= 200).take(16).collect()
     }
 

@@ -12,7 +12,6 @@ use crate::fleet::dispatch::{self, Yard};
 use crate::fleet::land::{self, Backstop, Watcher};
 use crate::git::{Checkout, Repository};
 use crate::hub::lock::Lock;
-use crate::hub::settings::keys;
 use crate::mux::Mux;
 use crate::ship::ShipError;
 use crate::team::gov::report;
@@ -112,7 +111,7 @@ pub fn chart<'h>(
     }
     blueprint.iter_mut().for_each(|blueprint| blueprint.commission = Some(commission.clone()));
     let backstop = dispatch::backstop(teams, &team, &commission, &yard, interrupt)?;
-    let confirm = wish.confirm || backstop.settings.flag(&keys::CONFIRM);
+    let confirm = wish.confirm || backstop.settings.gov_confirm;
     Ok(Charted { team, commission, yard, backstop, interrupt: interrupt.clone(), blueprint, is_new, confirm })
 }
 

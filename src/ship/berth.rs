@@ -8,7 +8,7 @@ use crate::base::exec::Exec;
 use crate::base::name;
 use crate::git::{Checkout, Commit, Repository};
 use crate::hub::lock::Lock;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::hub::{Hub, HubError};
 use crate::mux::PANE_VARIABLES;
 use crate::unit::variables;
@@ -48,7 +48,7 @@ impl Berth {
             Repository(source.repository()).check_branch_name(branch)?;
         }
         let settings = Settings::load(hub, Some(&source.root))?;
-        let (setup, patience) = (settings.list(&keys::SETUP), settings.duration(&keys::CHECK_TIMEOUT));
+        let (setup, patience) = (settings.setup.clone(), settings.check_timeout);
         Ok(Self { source, wish, start, base, setup, patience })
     }
 

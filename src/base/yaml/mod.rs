@@ -2,6 +2,7 @@
 //! separator, numbers where text is meant, and one value where a list is.
 
 mod bounds;
+mod spelling;
 
 use serde_yaml::Value;
 
@@ -10,11 +11,13 @@ use crate::base::{name, text};
 /// A mapping whose keys have all been recognised.
 pub struct Fields(Vec<(&'static str, Value)>);
 
+/// The document in `text`. A number or a flag that is not in its standard spelling stays text.
 pub fn parse(text: &str) -> Result<Value, String> {
-    bounds::check(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
-    let mut value: Value =
-        serde_yaml::from_str(text).map_err(|cause| format!("it is not valid YAML: {cause}"))?;
-    value.apply_merge().map_err(|cause| format!("it is not valid YAML: {cause}"))?;
+    let invalid = |cause: &dyn std::fmt::Display| format!("it is not valid YAML: {cause}");
+    bounds::check(text).map_err(|cause| invalid(&cause))?;
+    let read = serde_yaml::from_str(text).and_then(|first| spelling::restore(text, first));
+    let mut value = read.map_err(|cause| invalid(&cause))?;
+    value.apply_merge().map_err(|cause| invalid(&cause))?;
     Ok(value)
 }
 

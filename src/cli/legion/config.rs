@@ -28,7 +28,7 @@ pub enum Command {
 pub fn help() -> String {
     keys::ALL
         .iter()
-        .fold("Settings:".to_owned(), |help, key| format!("{help}\n  {:22} {}", key.name, key.about))
+        .fold("Settings:".to_owned(), |help, key| format!("{help}\n  {:22} {}", key.name, key.about()))
 }
 
 impl Command {
@@ -38,7 +38,7 @@ impl Command {
             Self::List => return list(cx),
             Self::Get { key } => {
                 let key = settings::require_key(&key)?;
-                (key, cx.settings()?.lookup(key).0)
+                (key, cx.setting_files()?.lookup(key).0)
             }
             Self::Set { key, value } => {
                 let key = settings::require_key(&key)?;
@@ -55,7 +55,7 @@ impl Command {
 }
 
 fn list(cx: &Context) -> Outcome {
-    let settings = cx.settings()?;
+    let settings = cx.setting_files()?;
     let row = |key: &keys::Key| {
         let (value, file) = settings.lookup(key);
         vec![Cell::of(key.name), Cell::of(value), Cell::path(file).tone(Tone::Quiet)]

@@ -9,7 +9,6 @@ use crate::cli::views::{self, message::with};
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
-use crate::hub::settings::keys;
 use crate::ops::OpError;
 use crate::ops::team::Desk;
 
@@ -82,11 +81,11 @@ impl Verify {
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
     fn checks(&self, cx: &Context) -> Result<(Vec<String>, Duration), Problem> {
         let settings = cx.settings()?;
-        let timeout = settings.duration(&keys::CHECK_TIMEOUT);
+        let timeout = settings.check_timeout;
         let checks = match &self.command[..] {
             [] => match Desk::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
                 Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => {
-                    settings.list(&keys::CHECKS)
+                    settings.checks.clone()
                 }
                 desk => {
                     let desk = desk?;

@@ -27,7 +27,7 @@ use crate::base::interrupt::Interrupt;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::hub::lock::Lock;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::hub::watch::Watch;
 use crate::ship::launch::Dock;
 use crate::ship::scratch;
@@ -111,12 +111,8 @@ pub fn is_running(teams: Teams, team: &TeamId) -> bool {
 
 impl Pace {
     pub fn of(team: &Team, settings: &Settings) -> Self {
-        let deadline = team.charter.deadline.unwrap_or_else(|| settings.duration(&keys::DEADLINE));
-        Self {
-            deadline,
-            patience: settings.duration(&keys::PATIENCE),
-            backoff: settings.duration(&keys::BACKOFF),
-        }
+        let deadline = team.charter.deadline.unwrap_or(settings.run_deadline);
+        Self { deadline, patience: settings.run_patience, backoff: settings.run_backoff }
     }
 }
 
@@ -169,7 +165,7 @@ impl<'h> Dispatcher<'h> {
         interrupt: Interrupt,
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
-        let (pace, notify) = (Pace::of(team, &backstop.settings), backstop.settings.list(&keys::NOTIFY));
+        let (pace, notify) = (Pace::of(team, &backstop.settings), backstop.settings.notify.clone());
         let (backstop, in_hand) = (Mutex::new(backstop), Mutex::default());
         Self {
             teams,

@@ -24,7 +24,7 @@ use crate::decision::{Action, Scope};
 use crate::git::{Checkout, Commit};
 use crate::hub::Hub;
 use crate::hub::lock::Lock;
-use crate::hub::settings::{REPOSITORY_FILE, Settings, keys};
+use crate::hub::settings::{Layers, REPOSITORY_FILE, Settings};
 use crate::ship::scratch::{self, Scratch};
 use crate::unit::{Party, Roster};
 
@@ -74,10 +74,10 @@ pub fn settings_at(hub: &Hub, repository: &Checkout, commit: &Commit) -> Result<
     let Some(text) = repository.file_at(commit, REPOSITORY_FILE) else {
         return Ok(Settings::load(hub, Some(repository.repository()))?);
     };
-    let mut settings = Settings::load(hub, None)?;
+    let mut settings = Layers::load(hub, None)?;
     settings
         .overlay(Path::new(commit.short()).join(REPOSITORY_FILE), crate::base::text::without_bom(&text))?;
-    Ok(settings)
+    Ok(Settings::from(&settings))
 }
 
 impl<'h> Backstop<'h> {
@@ -90,7 +90,7 @@ impl<'h> Backstop<'h> {
         interrupt: Interrupt,
     ) -> Result<Self, FleetError> {
         let settings = settings_at(roster.hub, &repository, start)?;
-        let (checks, timeout) = (settings.list(&keys::CHECKS), settings.duration(&keys::CHECK_TIMEOUT));
+        let (checks, timeout) = (settings.checks.clone(), settings.check_timeout);
         let target = target.to_owned();
         Ok(Self {
             roster,

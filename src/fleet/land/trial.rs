@@ -5,7 +5,6 @@ use crate::base::text::{clip, tail};
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
 use crate::git::{Checkout, Commit, Merge};
-use crate::hub::settings::keys;
 use crate::mux;
 use crate::ship::scratch::Scratch;
 use crate::unit::variables;
@@ -96,7 +95,7 @@ impl Backstop<'_> {
             );
             Red { why, log: log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned() }
         };
-        for command in self.settings.list(&keys::SETUP) {
+        for command in self.settings.setup.clone() {
             let receipt = run(&command)?;
             if receipt.ending != Ending::Exited(0) {
                 return Ok(Some(red("setup command", &receipt)));
@@ -109,7 +108,7 @@ impl Backstop<'_> {
         };
         for check in checks {
             let mut receipt = run(check)?;
-            if receipt.changed.is_empty() && !passed(&receipt) && self.settings.flag(&keys::LAND_RETRY) {
+            if receipt.changed.is_empty() && !passed(&receipt) && self.settings.land_retry {
                 watcher(Progress::Retrying(red("check", &receipt).why));
                 receipt = run(check)?;
             }

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::keys::{Key, Shape};
-use super::{Fault, SettingsError, hub_file, normalise, parse};
+use super::keys::Key;
+use super::{Fault, SettingsError, Shape, hub_file, normalise, parse};
 use crate::base::yaml;
 use crate::hub::{Hub, files, lock};
 
@@ -12,6 +12,9 @@ pub fn set(hub: &Hub, key: &'static Key, words: &[String]) -> Result<Value, Sett
     let given = match (words, &key.shape) {
         // `[a, b]` is a list, but `[ -f x ] && make` is a command.
         ([word], Shape::List) if word.starts_with('[') && !word.starts_with("[ ") => {
+            serde_json::to_value(yaml::parse(word).map_err(Fault::Syntax)?).unwrap_or_default()
+        }
+        ([word], Shape::Table) => {
             serde_json::to_value(yaml::parse(word).map_err(Fault::Syntax)?).unwrap_or_default()
         }
         ([word], _) => Value::from(word.as_str()),

@@ -1,335 +1,130 @@
-//! Every setting: its name, what it holds, and its default.
+//! Every setting: its field, its type, its name in a file, its default and where it may be set.
+
+use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::base::text;
-use crate::base::time;
+use super::choices::{Channel, GuardScope, LandMethod, Mode, Severity};
+use super::kinds::{self, Kind, Retention, Table, UpTo};
+use super::{Layers, Shape};
 
+/// What `legion config` and the reader of a file know of one setting.
 pub struct Key {
     pub name: &'static str,
-    pub shape: Shape,
     /// As it would be written in the file.
-    pub default: &'static str,
-    pub about: &'static str,
-    /// Whether a repository's `.legion.yaml` may set it.
-    pub per_repository: bool,
+    pub(super) default: Option<&'static str>,
+    about: &'static str,
+    pub(super) reach: Reach,
+    pub(super) shape: Shape,
+    /// A value in its one standard form, or what was expected in its place.
+    pub(super) normalise: fn(&Value) -> Result<Value, String>,
 }
 
-pub enum Shape {
-    List,
-    Choice(&'static [&'static str]),
-    Duration,
-    Number,
-    /// A number with a ceiling. Yes stands for the ceiling, and no for zero.
-    UpTo(u64),
-    Flag,
+impl Key {
+    /// What it is for, in one line.
+    pub fn about(&self) -> &'static str {
+        self.about.trim_start()
+    }
 }
 
-pub const SETUP: Key = Key {
-    name: "setup",
-    shape: Shape::List,
-    default: "[]",
-    about: "Commands that prepare each new worktree",
-    per_repository: true,
-};
+/// Whether a repository's `.legion.yaml` may set a key.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Reach {
+    Anywhere,
+    HubOnly,
+}
 
-pub const RETENTION: Key = Key {
-    name: "retention",
-    shape: Shape::Duration,
-    default: "30d",
-    about: "How long `admin gc` keeps acked mail and exited units",
-    per_repository: false,
-};
-
-pub const CHECKS: Key = Key {
-    name: "checks",
-    shape: Shape::List,
-    default: "[]",
-    about: "Commands that must pass for work to count as done",
-    per_repository: true,
-};
-
-pub const DOORBELL_TYPING: Key = Key {
-    name: "doorbell.typing",
-    shape: Shape::Flag,
-    default: "true",
-    about: "Whether anything may be typed into a unit's pane",
-    per_repository: false,
-};
-
-pub const DOORBELL_BUDGET: Key = Key {
-    name: "doorbell.budget",
-    shape: Shape::Number,
-    default: "10",
-    about: "How often one unit may wake another in ten minutes",
-    per_repository: false,
-};
-
-pub const CHECK_TIMEOUT: Key = Key {
-    name: "checkTimeout",
-    shape: Shape::Duration,
-    default: "30m",
-    about: "How long one check may run",
-    per_repository: true,
-};
-
-pub const THRESHOLD: Key = Key {
-    name: "team.threshold",
-    shape: Shape::Number,
-    default: "90",
-    about: "The score that a task needs",
-    per_repository: true,
-};
-
-pub const STRICT_THRESHOLD: Key = Key {
-    name: "team.strictThreshold",
-    shape: Shape::Number,
-    default: "95",
-    about: "The same, for a task assigned to a reviewer or tester",
-    per_repository: true,
-};
-
-pub const LOOPS: Key = Key {
-    name: "team.loops",
-    shape: Shape::Number,
-    default: "3",
-    about: "How often a task may be sent back before it is locked",
-    per_repository: true,
-};
-
-pub const CORRECTIONS: Key = Key {
-    name: "team.corrections",
-    shape: Shape::Number,
-    default: "2",
-    about: "Correction cycles before a team ends degraded",
-    per_repository: true,
-};
-
-pub const PROTECTED: Key = Key {
-    name: "protected",
-    shape: Shape::List,
-    default: "[]",
-    about: "Branches that are protected like the default one",
-    per_repository: true,
-};
-
-pub const GUARD_SCOPE: Key = Key {
-    name: "guard.scope",
-    shape: Shape::Choice(&["spawned", "all"]),
-    default: "spawned",
-    about: "Whose commands are guarded",
-    per_repository: true,
-};
-
-pub const GUARD_PATTERNS: Key = Key {
-    name: "guard.patterns",
-    shape: Shape::List,
-    default: "[]",
-    about: "More commands to guard",
-    per_repository: true,
-};
-
-pub const LAND_RETRY: Key = Key {
-    name: "land.retry",
-    shape: Shape::Flag,
-    default: "false",
-    about: "Whether a check that fails at landing is run once more",
-    per_repository: true,
-};
-
-pub const NOTIFY: Key = Key {
-    name: "notify",
-    shape: Shape::List,
-    default: "[]",
-    about: "Commands to run when a run needs you",
-    per_repository: true,
-};
-
-pub const DEADLINE: Key = Key {
-    name: "run.deadline",
-    shape: Shape::Duration,
-    default: "2h",
-    about: "How long an assignment may take, if its plan does not say",
-    per_repository: true,
-};
-
-pub const PATIENCE: Key = Key {
-    name: "run.patience",
-    shape: Shape::Duration,
-    default: "30s",
-    about: "How long a ship may sit idle, or at a dialog, before the dispatcher acts",
-    per_repository: true,
-};
-
-pub const BACKOFF: Key = Key {
-    name: "run.backoff",
-    shape: Shape::Duration,
-    default: "2s",
-    about: "The first wait after a usage limit or an outage",
-    per_repository: true,
-};
-
-pub const PHASE_TASKS: Key = Key {
-    name: "gov.phaseTasks",
-    shape: Shape::Number,
-    default: "8",
-    about: "The most tasks in one phase of a governed run",
-    per_repository: true,
-};
-
-pub const PHASES: Key = Key {
-    name: "gov.phases",
-    shape: Shape::Number,
-    default: "6",
-    about: "The most phases",
-    per_repository: true,
-};
-
-pub const REWORKS: Key = Key {
-    name: "gov.reworks",
-    shape: Shape::UpTo(5),
-    default: "3",
-    about: "How often a governed task may be reworked",
-    per_repository: true,
-};
-
-pub const FIX_CYCLES: Key = Key {
-    name: "gov.fixCycles",
-    shape: Shape::UpTo(5),
-    default: "2",
-    about: "How often a phase may be fixed after failing to integrate",
-    per_repository: true,
-};
-
-pub const DISPATCHES: Key = Key {
-    name: "gov.dispatches",
-    shape: Shape::Number,
-    default: "120",
-    about: "The most dispatches in a governed run",
-    per_repository: true,
-};
-
-pub const CONFIRM: Key = Key {
-    name: "gov.confirm",
-    shape: Shape::Flag,
-    default: "false",
-    about: "Whether the Council confirms each charter before its run starts",
-    per_repository: true,
-};
-
-pub const GOVERNOR_MODE: Key = Key {
-    name: "governor.mode",
-    shape: Shape::Choice(&["observe", "steer", "enforce"]),
-    default: "null",
-    about: "How firmly stuck agents are handled",
-    per_repository: true,
-};
-
-pub const MIN_ACTION: Key = Key {
-    name: "governor.minAction",
-    shape: Shape::Choice(&["remind", "warn", "escalate", "stop"]),
-    default: "remind",
-    about: "The least that the governor says aloud",
-    per_repository: true,
-};
-
-pub const HISTORY: Key = Key {
-    name: "governor.history",
-    shape: Shape::UpTo(5),
-    default: "0",
-    about: "How many earlier interventions it repeats with a new one",
-    per_repository: true,
-};
-
-pub const CHANNEL: Key = Key {
-    name: "governor.channel",
-    shape: Shape::Choice(&["message", "system"]),
-    default: "message",
-    about: "With system, its last word is also in the start card",
-    per_repository: true,
-};
-
-pub const MARKETPLACES: Key = Key {
-    name: "crew.marketplaces",
-    shape: Shape::List,
-    default: "[]",
-    about: "The folders or git URLs in which `fleet crew` looks",
-    per_repository: true,
-};
-
-pub const ALL: &[Key] = &[
-    SETUP,
-    CHECKS,
-    CHECK_TIMEOUT,
-    THRESHOLD,
-    STRICT_THRESHOLD,
-    LOOPS,
-    CORRECTIONS,
-    PROTECTED,
-    GUARD_SCOPE,
-    GUARD_PATTERNS,
-    LAND_RETRY,
-    NOTIFY,
-    DEADLINE,
-    PATIENCE,
-    BACKOFF,
-    PHASE_TASKS,
-    PHASES,
-    REWORKS,
-    FIX_CYCLES,
-    DISPATCHES,
-    CONFIRM,
-    GOVERNOR_MODE,
-    MIN_ACTION,
-    HISTORY,
-    CHANNEL,
-    MARKETPLACES,
-    RETENTION,
-    DOORBELL_TYPING,
-    DOORBELL_BUDGET,
-];
-
-impl Shape {
-    /// `value` in its one standard form, or what was expected in its place.
-    pub fn normalise(&self, value: &Value) -> Result<Value, String> {
-        let word = scalar(value).map(|text| text.to_lowercase());
-        match self {
-            Self::List => {
-                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-                let items = items.iter().filter(|item| !item.is_null());
-                let texts: Option<Vec<String>> = items.map(scalar).collect();
-                texts.map(Value::from).ok_or("a list of lines (quote one that holds \": \")".into())
-            }
-            Self::Choice(words) => word
-                .filter(|word| words.contains(&word.as_str()))
-                .map(Value::from)
-                .ok_or_else(|| format!("one of {}", words.join(", "))),
-            Self::Number => {
-                word.and_then(|word| word.parse::<u64>().ok()).map(Value::from).ok_or("a whole number".into())
-            }
-            Self::UpTo(most) => word
-                .and_then(|word| {
-                    word.parse().ok().or_else(|| Some(u64::from(text::yes_or_no(&word)?) * most))
-                })
-                .filter(|number| number <= most)
-                .map(Value::from)
-                .ok_or_else(|| format!("a whole number of at most {most}")),
-            Self::Flag => {
-                word.as_deref().and_then(text::yes_or_no).map(Value::from).ok_or("true or false".into())
-            }
-            Self::Duration => scalar(value)
-                .filter(|text| time::span(text).is_ok())
-                .map(Value::from)
-                .ok_or("a length of time, such as 90s, 45m or 30d".into()),
+macro_rules! settings {
+    ($(#[doc = $about:literal] $field:ident: $kind:ty = ($name:literal, $default:expr, $reach:ident);)+) => {
+        /// The settings in force.
+        #[derive(Clone, Debug)]
+        pub struct Settings {
+            $(#[doc = $about] pub $field: $kind,)+
         }
-    }
+
+        impl From<&Layers> for Settings {
+            fn from(layers: &Layers) -> Self {
+                Self { $($field: kinds::read_or(layers.given($name).map(|(value, _)| value), $default),)+ }
+            }
+        }
+
+        /// Every setting, in the order of the manual.
+        pub const ALL: &[Key] = &[$(Key {
+            name: $name,
+            default: $default,
+            about: $about,
+            reach: Reach::$reach,
+            shape: <$kind as Kind>::SHAPE,
+            normalise: kinds::normalise::<$kind>,
+        }),+];
+    };
 }
 
-/// YAML reads `true` and `1` as other types, though each is a fine command or branch name.
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
-        _ => None,
-    }
+settings! {
+    /// Commands that prepare each new worktree
+    setup: Vec<String> = ("setup", None, Anywhere);
+    /// Commands that must pass for work to count as done
+    checks: Vec<String> = ("checks", None, Anywhere);
+    /// How long one check may run
+    check_timeout: Duration = ("checkTimeout", Some("30m"), Anywhere);
+    /// Who develops, reviews and tests, where a plan does not say
+    roles: Table = ("roles", None, Anywhere);
+    /// Whether a run keeps its worktrees warm from one task to the next
+    worktrees_reuse: bool = ("worktrees.reuse", Some("true"), Anywhere);
+    /// The score that a task needs
+    team_threshold: u32 = ("team.threshold", Some("90"), Anywhere);
+    /// The same, for a task assigned to a reviewer or tester
+    team_strict_threshold: u32 = ("team.strictThreshold", Some("95"), Anywhere);
+    /// How often a task may be sent back before it is locked
+    team_loops: u32 = ("team.loops", Some("3"), Anywhere);
+    /// Correction cycles before a team ends degraded
+    team_corrections: u32 = ("team.corrections", Some("2"), Anywhere);
+    /// Branches that are protected like the default one
+    protected: Vec<String> = ("protected", None, Anywhere);
+    /// Whose commands are guarded
+    guard_scope: GuardScope = ("guard.scope", Some("spawned"), Anywhere);
+    /// More commands to guard
+    guard_patterns: Vec<String> = ("guard.patterns", None, Anywhere);
+    /// Whether a check that fails at landing is run once more
+    land_retry: bool = ("land.retry", Some("false"), Anywhere);
+    /// How work is put on its target
+    land_method: LandMethod = ("land.method", Some("merge"), Anywhere);
+    /// The message of a landed commit, with {title}, {id} and {team} filled in
+    land_message: Option<String> = ("land.message", None, Anywhere);
+    /// Commands to run when a run needs you
+    notify: Vec<String> = ("notify", None, Anywhere);
+    /// How long an assignment may take, if its plan does not say
+    run_deadline: Duration = ("run.deadline", Some("2h"), Anywhere);
+    /// How long a ship may sit idle, or at a dialog, before the dispatcher acts
+    run_patience: Duration = ("run.patience", Some("30s"), Anywhere);
+    /// The first wait after a usage limit or an outage
+    run_backoff: Duration = ("run.backoff", Some("2s"), Anywhere);
+    /// The most tasks in one phase of a governed run
+    gov_phase_tasks: u32 = ("gov.phaseTasks", Some("8"), Anywhere);
+    /// The most phases
+    gov_phases: u32 = ("gov.phases", Some("6"), Anywhere);
+    /// How often a governed task may be reworked
+    gov_reworks: UpTo<5> = ("gov.reworks", Some("3"), Anywhere);
+    /// How often a phase may be fixed after failing to integrate
+    gov_fix_cycles: UpTo<5> = ("gov.fixCycles", Some("2"), Anywhere);
+    /// The most dispatches in a governed run
+    gov_dispatches: u32 = ("gov.dispatches", Some("120"), Anywhere);
+    /// Whether the Council confirms each charter before its run starts
+    gov_confirm: bool = ("gov.confirm", Some("false"), Anywhere);
+    /// How firmly stuck agents are handled
+    governor_mode: Option<Mode> = ("governor.mode", None, Anywhere);
+    /// The least that the governor says aloud
+    governor_min_action: Severity = ("governor.minAction", Some("remind"), Anywhere);
+    /// How many earlier interventions it repeats with a new one
+    governor_history: UpTo<5> = ("governor.history", Some("0"), Anywhere);
+    /// With system, its last word is also in the start card
+    governor_channel: Channel = ("governor.channel", Some("message"), Anywhere);
+    /// The folders or git URLs in which `fleet crew` looks
+    crew_marketplaces: Vec<String> = ("crew.marketplaces", None, Anywhere);
+    /// How long `admin gc` keeps acked mail and exited units
+    retention: Retention = ("retention", Some("30d"), HubOnly);
+    /// Whether anything may be typed into a unit's pane
+    doorbell_typing: bool = ("doorbell.typing", Some("true"), HubOnly);
+    /// How often one unit may wake another in ten minutes
+    doorbell_budget: u32 = ("doorbell.budget", Some("10"), HubOnly);
 }

@@ -1,24 +1,30 @@
-//! Settings: the defaults, overridden by `<hub>/config.yaml`, overridden by `.legion.yaml`.
+//! Settings: the defaults, overridden by `<hub>/config.yaml`, overridden by each `.legion.yaml` from the
+//! root of a checkout down to the folder in use.
+//!
+//! [`Layers`] is the files as they were read, and [`Settings`] is what they come to, with a typed field
+//! for each key.
 
+pub mod choices;
 mod edit;
 pub mod keys;
+mod kinds;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Hub, HubError, files};
 use crate::base::name;
-use crate::base::time;
 use crate::base::yaml;
 pub use edit::set;
-use keys::Key;
+pub use keys::Settings;
+use keys::{Key, Reach};
 
-/// The name of a repository's own settings, at its root.
+/// The name of a repository's own settings, at its root or in a package's folder.
 pub const REPOSITORY_FILE: &str = ".legion.yaml";
 
+/// Why the settings could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum SettingsError {
     #[error("{}: {fault}", .file.display())]
@@ -29,6 +35,7 @@ pub enum SettingsError {
     Hub(#[from] HubError),
 }
 
+/// What is wrong with a key or its value.
 #[derive(Debug, thiserror::Error)]
 pub enum Fault {
     #[error("{0}")]
@@ -49,29 +56,50 @@ pub enum Fault {
 
 type Values = BTreeMap<&'static str, Value>;
 
-/// The files that were read, the weakest first.
-#[derive(Debug, Default)]
-pub struct Settings(Vec<(PathBuf, Values)>);
+/// How many values a key holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Shape {
+    Single,
+    List,
+    Table,
+}
 
 impl Settings {
-    /// The settings in force in the checkout at `repository`, if any.
-    pub fn load(hub: &Hub, repository: Option<&Path>) -> Result<Self, SettingsError> {
-        let mut settings = Self::default();
-        for file in sources(hub, repository) {
-            if let Some(text) = files::read_text(&file)? {
-                settings.overlay(file, &text)?;
-            }
-        }
-        Ok(settings)
+    /// The settings in force in `dir`, a folder of a checkout, or else the hub's alone.
+    pub fn load(hub: &Hub, dir: Option<&Path>) -> Result<Self, SettingsError> {
+        Ok(Self::from(&Layers::load(hub, dir)?))
     }
 
     /// All that can be read of them, for a hook, where one misspelt key must not turn the guard off.
-    pub fn salvage(hub: &Hub, repository: Option<&Path>) -> Self {
+    pub fn salvage(hub: &Hub, dir: Option<&Path>) -> Self {
         let read = |file: PathBuf| {
             let (values, _) = survey(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
             Some((file, values))
         };
-        Self(sources(hub, repository).filter_map(read).collect())
+        Self::from(&Layers(sources(hub, dir).filter_map(read).collect()))
+    }
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::from(&Layers::default())
+    }
+}
+
+/// The files that were read, the weakest first.
+#[derive(Debug, Default)]
+pub struct Layers(Vec<(PathBuf, Values)>);
+
+impl Layers {
+    /// The files that apply in `dir`, a folder of a checkout, or else the hub's alone.
+    pub fn load(hub: &Hub, dir: Option<&Path>) -> Result<Self, SettingsError> {
+        let mut layers = Self::default();
+        for file in sources(hub, dir) {
+            if let Some(text) = files::read_text(&file)? {
+                layers.overlay(file, &text)?;
+            }
+        }
+        Ok(layers)
     }
 
     /// Lays `text`, the content of `file`, over what is there.
@@ -85,32 +113,27 @@ impl Settings {
 
     /// The value in force, and the file that set it.
     pub fn lookup(&self, key: &Key) -> (Value, Option<&Path>) {
-        let set = self.0.iter().rev().find_map(|(file, values)| Some((values.get(key.name)?, file)));
-        match set {
-            Some((value, file)) => (value.clone(), Some(file)),
-            None => (serde_yaml::from_str(key.default).unwrap_or_default(), None),
+        if let Some((value, file)) = self.given(key.name) {
+            return (value, Some(file));
         }
+        let default = match (key.default, key.shape) {
+            (Some(text), _) => (key.normalise)(&text.into()).unwrap_or_default(),
+            (None, Shape::List) => Value::Array(Vec::new()),
+            (None, _) => Value::Null,
+        };
+        (default, None)
     }
 
-    pub fn list(&self, key: &Key) -> Vec<String> {
-        serde_json::from_value(self.lookup(key).0).unwrap_or_default()
-    }
-
-    pub fn flag(&self, key: &Key) -> bool {
-        self.lookup(key).0 == true
-    }
-
-    pub fn number(&self, key: &Key) -> u64 {
-        self.lookup(key).0.as_u64().unwrap_or_default()
-    }
-
-    pub fn word<W: name::Word>(&self, key: &Key) -> Option<W> {
-        W::from_word(self.lookup(key).0.as_str()?)
-    }
-
-    pub fn duration(&self, key: &Key) -> Duration {
-        let read = if key.name == keys::RETENTION.name { time::retention } else { time::span };
-        self.lookup(key).0.as_str().and_then(|text| read(text).ok()).unwrap_or_default()
+    /// What the files say of the key called `name`, and the strongest that does.
+    fn given(&self, name: &str) -> Option<(Value, &Path)> {
+        let set = || self.0.iter().filter_map(|(file, values)| Some((values.get(name)?, file.as_path())));
+        let (strongest, file) = set().next_back()?;
+        if !strongest.is_object() {
+            return Some((strongest.clone(), file));
+        }
+        let entries: Map<_, _> =
+            set().filter_map(|(table, _)| table.as_object().cloned()).flatten().collect();
+        Some((entries.into(), file))
     }
 }
 
@@ -126,8 +149,11 @@ fn hub_file(hub: &Hub) -> PathBuf {
     hub.path("config.yaml")
 }
 
-fn sources(hub: &Hub, repository: Option<&Path>) -> impl Iterator<Item = PathBuf> {
-    [hub_file(hub)].into_iter().chain(repository.map(|root| root.join(REPOSITORY_FILE)))
+fn sources(hub: &Hub, dir: Option<&Path>) -> impl Iterator<Item = PathBuf> {
+    let mut folders = Vec::from_iter(dir.into_iter().flat_map(Path::ancestors));
+    let root = folders.iter().position(|folder| folder.join(".git").exists());
+    folders.truncate(root.unwrap_or(0) + 1);
+    [hub_file(hub)].into_iter().chain(folders.into_iter().rev().map(|folder| folder.join(REPOSITORY_FILE)))
 }
 
 fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
@@ -145,7 +171,7 @@ fn survey(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
         Ok(Ok(mapping @ Value::Object(_))) => faults = collect("", &mapping, &mut values),
         Ok(_) => faults.push(Fault::NotAMapping),
     }
-    for key in keys::ALL.iter().filter(|key| in_repository && !key.per_repository) {
+    for key in keys::ALL.iter().filter(|key| in_repository && key.reach == Reach::HubOnly) {
         faults.extend(values.remove(key.name).map(|_| Fault::HubOnly(key.name)));
     }
     (values, faults)
@@ -174,7 +200,7 @@ fn enter(name: &str, value: &Value, values: &mut Values) -> Result<(), Fault> {
 }
 
 fn normalise(key: &Key, value: &Value) -> Result<Value, Fault> {
-    key.shape.normalise(value).map_err(|expected| Fault::Shape { key: key.name, expected })
+    (key.normalise)(value).map_err(|expected| Fault::Shape { key: key.name, expected })
 }
 
 #[cfg(test)]
@@ -211,7 +237,7 @@ mod tests {
     #[test]
     fn months_are_not_minutes() {
         let retention =
-            |text| Settings(vec![(PathBuf::new(), parse(text, false).unwrap())]).duration(&keys::RETENTION);
+            |text| Settings::from(&Layers(vec![(PathBuf::new(), parse(text, false).unwrap())])).retention.0;
         assert!(retention("retention: 3M") > retention("retention: 90 Days"));
     }
 
@@ -224,8 +250,8 @@ mod tests {
     #[test]
     fn every_default_has_the_shape_of_its_key() {
         for key in keys::ALL {
-            let (default, _) = Settings::default().lookup(key);
-            assert!(default.is_null() || normalise(key, &default).unwrap() == default, "{}", key.name);
+            let default = key.default.map(|text| normalise(key, &text.into()));
+            assert!(default.is_none_or(|default| default.is_ok()), "{}", key.name);
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::decision::Decisions;
 use crate::decision::interview::ROUNDS;
 use crate::git::Checkout;
 use crate::hub::lock;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::ops::OpError;
 use crate::team::gov::Terms;
 use crate::team::plan::Plan;
@@ -60,8 +60,7 @@ pub fn draw_up(
             .2 = true;
     }
     let ids = std::iter::repeat_with(|| TeamId::new(Time::now()));
-    let number = |key| u32::try_from(settings.number(key)).unwrap_or(u32::MAX);
-    let mut checks = settings.list(&keys::CHECKS);
+    let mut checks = settings.checks.clone();
     checks.retain(|check| !wish.plan.checks.contains(check));
     let governed = wish.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
     let charter = Charter {
@@ -75,11 +74,11 @@ pub fn draw_up(
         checks: checks.into_iter().chain(wish.plan.checks.iter().cloned()).collect(),
         contracts: wish.plan.contracts.clone(),
         limits: Limits {
-            threshold: number(&keys::THRESHOLD),
-            strict_threshold: number(&keys::STRICT_THRESHOLD),
-            loops: governed.as_ref().map_or(number(&keys::LOOPS), |terms| terms.reworks.saturating_add(1)),
-            corrections: number(&keys::CORRECTIONS),
-            check_seconds: settings.duration(&keys::CHECK_TIMEOUT).as_secs().max(1),
+            threshold: settings.team_threshold,
+            strict_threshold: settings.team_strict_threshold,
+            loops: governed.as_ref().map_or(settings.team_loops, |terms| terms.reworks.saturating_add(1)),
+            corrections: settings.team_corrections,
+            check_seconds: settings.check_timeout.as_secs().max(1),
         },
         crews: wish.plan.crews.clone(),
         deadline: wish.plan.deadline,

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::base::time::Time;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::hub::{files, lock};
 use crate::mail::{Draft, Label, outbox};
 use crate::ship::ShipError;
@@ -20,7 +20,7 @@ pub(super) fn spend(roster: Roster, sender: &Party, reader: &Unit) -> Result<boo
         return Ok(true);
     }
     let hub = roster.hub;
-    let allowed = Settings::load(hub, None)?.number(&keys::DOORBELL_BUDGET);
+    let allowed = Settings::load(hub, None)?.doorbell_budget;
     let _lock = hub.lock("ring-budget", lock::BRIEF)?;
     let tally = hub.pointer("budgets", &format!("{}/{}", sender.id, reader.id));
     let now = Time::now();
@@ -28,7 +28,7 @@ pub(super) fn spend(roster: Roster, sender: &Party, reader: &Unit) -> Result<boo
         text.split_once(' ')
             .and_then(|(since, used)| Some((Time::from_millis(since.parse().ok()?)?, used.parse().ok()?)))
     };
-    let (since, used): (Time, u64) =
+    let (since, used): (Time, u32) =
         tally.get().and_then(parse).filter(|(since, _)| since.age(now) < WINDOW).unwrap_or((now, 0));
     if used < allowed {
         tally.put(&format!("{} {}", since.millis(), used + 1))?;

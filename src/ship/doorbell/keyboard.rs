@@ -9,7 +9,7 @@ use crate::base::process::Process;
 use crate::base::{text, time};
 use crate::harness::{Harness, Screen};
 use crate::hub::lock;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::mux::Pane;
 use crate::ship::ShipError;
 use crate::unit::{Handle, Roster, Unit};
@@ -50,7 +50,7 @@ pub fn clear(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
 pub(super) fn submit(roster: Roster, unit: &Unit, line: &str) -> Result<(), ShipError> {
     let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     let refuse = |why: &str| Err(ShipError::NotTyped { handle: unit.handle.clone(), why: why.to_owned() });
-    if !Settings::load(roster.hub, None)?.flag(&keys::DOORBELL_TYPING) {
+    if !Settings::load(roster.hub, None)?.doorbell_typing {
         return refuse("the setting doorbell.typing is off");
     }
     let _lock = roster.hub.lock(&format!("keyboard-{}", unit.id), lock::BRIEF)?;

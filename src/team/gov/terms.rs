@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::base::name::words;
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 
 /// The ceiling on reworks and on fix cycles, whatever a plan or a setting says.
 pub const MOST_REPEATS: u32 = 5;
@@ -51,17 +51,15 @@ impl Terms {
     }
 
     pub fn new(wanted: &Wanted, settings: &Settings) -> Self {
-        let number = |given: Option<usize>, key| {
-            u32::try_from(given.map_or_else(|| settings.number(key), |given| given as u64))
-                .unwrap_or(u32::MAX)
-        };
+        let number =
+            |given: Option<usize>, set| given.map_or(set, |given| given.try_into().unwrap_or(u32::MAX));
         Self {
             profile: wanted.profile.unwrap_or_default(),
-            phase_tasks: number(None, &keys::PHASE_TASKS),
-            phases: number(None, &keys::PHASES),
-            reworks: number(wanted.reworks, &keys::REWORKS),
-            fix_cycles: number(wanted.fix_cycles, &keys::FIX_CYCLES),
-            dispatches: number(wanted.dispatches, &keys::DISPATCHES),
+            phase_tasks: settings.gov_phase_tasks,
+            phases: settings.gov_phases,
+            reworks: number(wanted.reworks, settings.gov_reworks.0),
+            fix_cycles: number(wanted.fix_cycles, settings.gov_fix_cycles.0),
+            dispatches: number(wanted.dispatches, settings.gov_dispatches),
             tokens: wanted.tokens.map(|tokens| tokens as u64),
             interview: wanted.interview.clone(),
         }

@@ -11,7 +11,6 @@ use crate::fleet::crew::kit::Kit;
 use crate::fleet::crew::market::Market;
 use crate::fleet::crew::{CrewError, Name, Quarters};
 use crate::harness::agent::{Agent, DIRECTORY};
-use crate::hub::settings::keys;
 
 #[derive(Args)]
 pub struct Markets {
@@ -96,7 +95,7 @@ impl Markets {
             _ => place.clone(),
         };
         let places = match self.from.is_empty() {
-            true => cx.settings()?.list(&keys::MARKETPLACES),
+            true => cx.settings()?.crew_marketplaces,
             false => self.from.iter().map(from_the_top).collect(),
         };
         Ok(places.iter().map(|place| Market::open(&cx.hub, place, &project)).collect::<Result<_, _>>()?)

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome};
-use crate::hub::settings::{Settings, keys};
+use crate::hub::settings::Settings;
 use crate::ops::gc;
 use crate::unit::authority;
 
@@ -24,7 +24,7 @@ impl Gc {
         authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "discard others' mail")?;
         let age = match self.older_than {
             Some(age) => age,
-            None => Settings::load(&cx.hub, None)?.duration(&keys::RETENTION),
+            None => Settings::load(&cx.hub, None)?.retention.0,
         };
         let collected = gc::collect(roster, age, self.dry_run)?;
         cx.show(View::record(vec![

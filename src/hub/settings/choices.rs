@@ -1,0 +1,28 @@
+//! The settings that are one of a few words.
+
+use crate::base::name::words;
+
+words! {
+    /// Whose commands the guard looks at.
+    GuardScope { Spawned = "spawned", All = "all" }
+}
+
+words! {
+    /// How work is put on its target.
+    LandMethod { Merge = "merge", Squash = "squash", Rebase = "rebase" }
+}
+
+words! {
+    /// Whether the governor only keeps its log, also speaks, or also denies.
+    Mode { Observe = "observe", Steer = "steer", Enforce = "enforce" }
+}
+
+words! {
+    /// How firmly the governor answers an agent. Below the first, the agent simply continues.
+    Severity { Remind = "remind", Warn = "warn", Escalate = "escalate", Stop = "stop" }
+}
+
+words! {
+    /// Whether the governor's last word is only a message, or is also in each start card.
+    Channel { Message = "message", System = "system" }
+}
