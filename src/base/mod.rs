@@ -9,6 +9,7 @@ pub mod process;
 pub mod shell;
 pub mod text;
 pub mod time;
+pub mod toolchain;
 pub mod yaml;
 
 /// The limit on a message body or a brief, in bytes.

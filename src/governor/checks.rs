@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use crate::base::shell::{Call, Script};
+use crate::base::toolchain;
 
 /// Words that run the command which follows them.
 const RUNNERS: [&[&str]; 9] = [
@@ -40,17 +41,11 @@ const CHECKERS: [&str; 19] = [
 ];
 
 /// Programs that check when one of their arguments is one of these words, alone or with a suffix as in
-/// `test:unit`.
-const VERBS: [(&[&str], &[&str]); 9] = [
-    (&["cargo"], &["test", "nextest", "check", "clippy", "build"]),
-    (&["go"], &["test", "build", "vet"]),
-    (
-        &["npm", "pnpm", "yarn", "bun", "deno"],
-        &["test", "t", "lint", "build", "check", "typecheck", "type-check", "jest", "vitest", "tsc"],
-    ),
-    (&["mvn", "mvnw"], &["test", "verify", "package", "compile", "install"]),
-    (&["gradle", "gradlew", "sbt", "dotnet", "bazel"], &["test", "check", "build", "compile"]),
-    (&["make", "gmake", "just"], &["test", "tests", "check", "lint", "build", "all", "ci"]),
+/// `test:unit`. These are besides the ones in [`toolchain::ALL`].
+const VERBS: [(&[&str], &[&str]); 6] = [
+    (&["bun", "deno"], toolchain::SCRIPT_VERBS),
+    (&["sbt", "dotnet", "bazel"], &["test", "check", "build", "compile"]),
+    (&["just"], &["test", "tests", "check", "lint", "build", "all", "ci"]),
     (&["ruff", "biome"], &["check"]),
     (&["manage.py", "playwright"], &["test"]),
     (&["node"], &["--test"]),
@@ -58,20 +53,6 @@ const VERBS: [(&[&str], &[&str]); 9] = [
 
 const NOT_A_RUN: [&str; 9] =
     ["--help", "--version", "--collect-only", "--list", "--dry-run", "--watch", "add", "new", "uninstall"];
-
-/// A file at the top of a project, and the check that it suggests.
-const MANIFESTS: [(&str, &str); 10] = [
-    ("Cargo.toml", "cargo test"),
-    ("go.mod", "go test ./..."),
-    ("package.json", "npm test"),
-    ("pyproject.toml", "pytest"),
-    ("pytest.ini", "pytest"),
-    ("setup.py", "pytest"),
-    ("pom.xml", "mvn test"),
-    ("build.gradle", "gradle test"),
-    ("build.gradle.kts", "gradle test"),
-    ("Makefile", "make"),
-];
 
 /// What the common tools print only when a check has failed.
 pub const FAILURES: [&str; 7] =
@@ -112,7 +93,7 @@ pub fn is_whole(name: &str) -> bool {
 
 /// The check that the files at the top of `project` suggest.
 pub fn usual(project: &Path) -> Option<&'static str> {
-    MANIFESTS.iter().find(|(file, _)| project.join(file).exists()).map(|(_, check)| *check)
+    toolchain::used_in(project).first().map(|row| row.check)
 }
 
 /// Its program and verb, so that a narrower or a wider run is the same check.
@@ -131,7 +112,8 @@ fn known(words: &[&str]) -> Option<String> {
     if CHECKERS.contains(&program) || bare_make {
         return Some(program.to_owned());
     }
-    let (_, verbs) = VERBS.iter().find(|(programs, _)| programs.contains(&program))?;
+    let mut tools = toolchain::ALL.iter().map(|row| (row.programs, row.verbs)).chain(VERBS);
+    let (_, verbs) = tools.find(|(programs, _)| programs.contains(&program))?;
     // For the JavaScript tools that is fetching packages, whatever they are called.
     let args = args
         .iter()

@@ -1,0 +1,316 @@
+//! The build tools that we know: how to recognise each, set a worktree up for it and run its tests.
+
+#![allow(dead_code)]
+
+use std::fmt;
+use std::path::Path;
+
+/// A build tool or a package manager.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tool {
+    Cargo,
+    Go,
+    Pnpm,
+    Yarn,
+    Npm,
+    Uv,
+    Poetry,
+    Pip,
+    Maven,
+    Gradle,
+    Make,
+}
+
+/// What the tools that are alternatives to one another have in common.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Ecosystem {
+    /// The extensions of its source files.
+    pub sources: &'static [&'static str],
+    /// The ignored folder that set-up fills, and without which no check can run.
+    pub provides: Option<&'static str>,
+    /// Globs of the names of the files that say what set-up installs.
+    manifests: &'static [&'static str],
+}
+
+/// One row of [`ALL`].
+#[derive(Debug, PartialEq, Eq)]
+pub struct Toolchain {
+    pub tool: Tool,
+    pub ecosystem: &'static Ecosystem,
+    /// The program, and then the wrapper that a project may carry in its place.
+    pub programs: &'static [&'static str],
+    /// Any of these files at the top of a project says that it uses the tool.
+    pub markers: &'static [&'static str],
+    /// The files that pin its dependencies.
+    pub locks: &'static [&'static str],
+    /// What prepares a new worktree of a project that has its lock file.
+    pub setup: Option<&'static str>,
+    /// What runs the tests of a project that follows the conventions.
+    pub check: &'static str,
+    /// The arguments that make a run of the program a test, a build or a lint.
+    pub verbs: &'static [&'static str],
+}
+
+const RUST: Ecosystem =
+    Ecosystem { sources: &["rs"], provides: None, manifests: &["Cargo.toml", "rust-toolchain*"] };
+
+const GO: Ecosystem = Ecosystem { sources: &["go"], provides: None, manifests: &["go.mod", "go.work"] };
+
+const NODE: Ecosystem = Ecosystem {
+    sources: &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte"],
+    provides: Some("node_modules"),
+    manifests: &[
+        "package.json",
+        "pnpm-workspace.yaml",
+        ".npmrc",
+        ".yarnrc*",
+        ".nvmrc",
+        ".node-version",
+        "bun.lock*",
+    ],
+};
+
+const PYTHON: Ecosystem = Ecosystem {
+    sources: &["py"],
+    provides: Some(".venv"),
+    manifests: &[
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "*requirements*.txt",
+        "*requirements*.in",
+        "constraints*.txt",
+        "pylock*.toml",
+        "Pipfile*",
+        "pdm.lock",
+        "uv.toml",
+        "poetry.toml",
+        ".python-version",
+    ],
+};
+
+const JVM: Ecosystem = Ecosystem {
+    sources: &["java", "kt", "scala", "groovy"],
+    provides: None,
+    manifests: &[
+        "pom.xml",
+        "*.gradle",
+        "*.gradle.kts",
+        "gradle.properties",
+        "*-wrapper.properties",
+        "*.versions.toml",
+    ],
+};
+
+const MAKE: Ecosystem = Ecosystem {
+    sources: &["c", "cc", "cpp", "cxx", "sh"],
+    provides: None,
+    manifests: &["GNUmakefile", "Makefile"],
+};
+
+/// What the programs that run the scripts of a `package.json` are told to do, when it is a check.
+pub const SCRIPT_VERBS: &[&str] =
+    &["test", "t", "lint", "build", "check", "typecheck", "type-check", "jest", "vitest", "tsc"];
+
+/// Every toolchain. Within an ecosystem, the one with the more telling markers comes first.
+pub static ALL: [Toolchain; 11] = [
+    Toolchain {
+        tool: Tool::Cargo,
+        ecosystem: &RUST,
+        programs: &["cargo"],
+        markers: &["Cargo.toml"],
+        locks: &["Cargo.lock"],
+        setup: Some("cargo fetch --locked"),
+        check: "cargo test",
+        verbs: &["test", "nextest", "check", "clippy", "build"],
+    },
+    Toolchain {
+        tool: Tool::Go,
+        ecosystem: &GO,
+        programs: &["go"],
+        markers: &["go.mod"],
+        locks: &["go.sum", "go.work.sum"],
+        setup: Some("go mod download"),
+        check: "go test ./...",
+        verbs: &["test", "build", "vet"],
+    },
+    Toolchain {
+        tool: Tool::Pnpm,
+        ecosystem: &NODE,
+        programs: &["pnpm"],
+        markers: &["pnpm-lock.yaml", "pnpm-workspace.yaml"],
+        locks: &["pnpm-lock.yaml"],
+        setup: Some("pnpm install --frozen-lockfile"),
+        check: "pnpm test",
+        verbs: SCRIPT_VERBS,
+    },
+    Toolchain {
+        tool: Tool::Yarn,
+        ecosystem: &NODE,
+        programs: &["yarn"],
+        markers: &["yarn.lock", ".yarnrc.yml"],
+        locks: &["yarn.lock"],
+        setup: Some("yarn install --frozen-lockfile"),
+        check: "yarn test",
+        verbs: SCRIPT_VERBS,
+    },
+    Toolchain {
+        tool: Tool::Npm,
+        ecosystem: &NODE,
+        programs: &["npm"],
+        markers: &["package.json"],
+        locks: &["package-lock.json", "npm-shrinkwrap.json"],
+        setup: Some("npm ci"),
+        check: "npm test",
+        verbs: SCRIPT_VERBS,
+    },
+    Toolchain {
+        tool: Tool::Uv,
+        ecosystem: &PYTHON,
+        programs: &["uv"],
+        markers: &["uv.lock"],
+        locks: &["uv.lock"],
+        setup: Some("uv sync --frozen"),
+        check: "uv run pytest",
+        verbs: &[],
+    },
+    Toolchain {
+        tool: Tool::Poetry,
+        ecosystem: &PYTHON,
+        programs: &["poetry"],
+        markers: &["poetry.lock"],
+        locks: &["poetry.lock"],
+        setup: Some("poetry install --no-interaction"),
+        check: "poetry run pytest",
+        verbs: &[],
+    },
+    Toolchain {
+        tool: Tool::Pip,
+        ecosystem: &PYTHON,
+        programs: &["python3"],
+        markers: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"],
+        locks: &[],
+        setup: Some("python3 -m venv .venv"),
+        check: "pytest",
+        verbs: &[],
+    },
+    Toolchain {
+        tool: Tool::Maven,
+        ecosystem: &JVM,
+        programs: &["mvn", "mvnw"],
+        markers: &["pom.xml"],
+        locks: &[],
+        setup: None,
+        check: "mvn test",
+        verbs: &["test", "verify", "package", "compile", "install"],
+    },
+    Toolchain {
+        tool: Tool::Gradle,
+        ecosystem: &JVM,
+        programs: &["gradle", "gradlew"],
+        markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
+        locks: &["gradle.lockfile"],
+        setup: None,
+        check: "gradle test",
+        verbs: &["test", "check", "build", "compile"],
+    },
+    Toolchain {
+        tool: Tool::Make,
+        ecosystem: &MAKE,
+        programs: &["make", "gmake"],
+        markers: &["GNUmakefile", "makefile", "Makefile"],
+        locks: &[],
+        setup: None,
+        check: "make",
+        verbs: &["test", "tests", "check", "lint", "build", "all", "ci"],
+    },
+];
+
+/// The toolchains of a project, one for each ecosystem. `has` says whether a file is at its top.
+pub fn recognise(has: impl Fn(&str) -> bool) -> Vec<&'static Toolchain> {
+    let mut found: Vec<_> = ALL.iter().filter(|row| row.markers.iter().any(|file| has(file))).collect();
+    found.dedup_by_key(|row| row.ecosystem);
+    found
+}
+
+/// The toolchains of the project in `dir`.
+pub fn used_in(dir: &Path) -> Vec<&'static Toolchain> {
+    recognise(|file| dir.join(file).exists())
+}
+
+/// Whether a change to this file may change what set-up installs: it is a manifest or a lock file.
+/// Given a path with its folders, this also knows the likes of `requirements/test.txt`.
+pub fn is_manifest(file_name: &str) -> bool {
+    let mut parts = file_name.rsplit('/');
+    let name = parts.next().unwrap_or(file_name);
+    let any_case = glob::MatchOptions { case_sensitive: false, ..Default::default() };
+    let matches = |glob: &&str| glob::Pattern::new(glob).is_ok_and(|glob| glob.matches_with(name, any_case));
+    parts.next() == Some("requirements")
+        || ALL.iter().flat_map(|row| row.ecosystem.manifests.iter().chain(row.locks)).any(matches)
+}
+
+/// A folder that a project's checks usually need, and that its worktree lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Missing {
+    /// Such as `node_modules`.
+    pub folder: &'static str,
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "a new worktree has no {}, which the check probably needs; `fleet init` finds the `setup` that \
+             provides it",
+            self.folder
+        )
+    }
+}
+
+/// Why a check may have failed in the new worktree whose project is in `dir`.
+pub fn probably_missing(dir: &Path) -> Option<Missing> {
+    // The packages of a monorepo may share one such folder, anywhere up to the worktree's root.
+    let depth = dir.ancestors().position(|dir| dir.join(".git").exists()).unwrap_or(0);
+    let exists = |folder: &str| dir.ancestors().take(depth + 1).any(|dir| dir.join(folder).exists());
+    let mut needed = used_in(dir).into_iter().filter_map(|row| row.ecosystem.provides);
+    needed.find(|folder| !exists(folder)).map(|folder| Missing { folder })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_file_chooses_among_the_tools_of_an_ecosystem() {
+        let tools = |files: &[&str]| -> Vec<Tool> {
+            recognise(|file| files.contains(&file)).iter().map(|row| row.tool).collect()
+        };
+        assert_eq!(tools(&["package.json"]), [Tool::Npm]);
+        assert_eq!(tools(&["package.json", "yarn.lock"]), [Tool::Yarn]);
+        assert_eq!(tools(&["pyproject.toml", "uv.lock", "Cargo.toml"]), [Tool::Cargo, Tool::Uv]);
+    }
+
+    #[test]
+    fn manifests_and_lock_files_are_known_by_name() {
+        for name in
+            ["Cargo.lock", "web/package.json", "dev-requirements.txt", "requirements/ci.txt", "makefile"]
+        {
+            assert!(is_manifest(name), "{name}");
+        }
+        for name in ["main.rs", "notes.txt", "docs/requirements.md", ""] {
+            assert!(!is_manifest(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn a_package_is_served_by_the_folder_at_its_worktrees_root() {
+        let root = tempfile::tempdir().unwrap();
+        let package = root.path().join("web");
+        std::fs::create_dir(&package).unwrap();
+        std::fs::write(root.path().join(".git"), "").unwrap();
+        std::fs::write(package.join("package.json"), "{}").unwrap();
+        assert_eq!(probably_missing(&package), Some(Missing { folder: "node_modules" }));
+        std::fs::create_dir(root.path().join("node_modules")).unwrap();
+        assert_eq!(probably_missing(&package), None);
+    }
+}
