@@ -2,33 +2,33 @@
 
 use std::path::PathBuf;
 
-use super::Action;
+use super::Privilege;
 use crate::base::shell::{Call, Script};
 
 /// The words that begin a command, and what it amounts to.
-const KNOWN: [(&str, Action); 22] = [
-    ("gh pr merge", Action::Merge),
-    ("gh release create", Action::Publish),
-    ("gh release upload", Action::Publish),
-    ("gh release delete", Action::Rewrite),
-    ("gh repo delete", Action::Rewrite),
-    ("gh repo edit", Action::Settings),
-    ("gh secret set", Action::Settings),
-    ("gh secret delete", Action::Settings),
-    ("gh variable set", Action::Settings),
-    ("gh variable delete", Action::Settings),
-    ("cargo publish", Action::Publish),
-    ("cargo yank", Action::Publish),
-    ("npm publish", Action::Publish),
-    ("npm unpublish", Action::Publish),
-    ("pnpm publish", Action::Publish),
-    ("yarn publish", Action::Publish),
-    ("bun publish", Action::Publish),
-    ("uv publish", Action::Publish),
-    ("poetry publish", Action::Publish),
-    ("twine upload", Action::Publish),
-    ("gem push", Action::Publish),
-    ("docker push", Action::Publish),
+const KNOWN: [(&str, Privilege); 22] = [
+    ("gh pr merge", Privilege::Merge),
+    ("gh release create", Privilege::Publish),
+    ("gh release upload", Privilege::Publish),
+    ("gh release delete", Privilege::Rewrite),
+    ("gh repo delete", Privilege::Rewrite),
+    ("gh repo edit", Privilege::Settings),
+    ("gh secret set", Privilege::Settings),
+    ("gh secret delete", Privilege::Settings),
+    ("gh variable set", Privilege::Settings),
+    ("gh variable delete", Privilege::Settings),
+    ("cargo publish", Privilege::Publish),
+    ("cargo yank", Privilege::Publish),
+    ("npm publish", Privilege::Publish),
+    ("npm unpublish", Privilege::Publish),
+    ("pnpm publish", Privilege::Publish),
+    ("yarn publish", Privilege::Publish),
+    ("bun publish", Privilege::Publish),
+    ("uv publish", Privilege::Publish),
+    ("poetry publish", Privilege::Publish),
+    ("twine upload", Privilege::Publish),
+    ("gem push", Privilege::Publish),
+    ("docker push", Privilege::Publish),
 ];
 /// The options of a program, or of one of git's verbs, that take the next word, which is then no operand.
 fn valued(command: &str) -> &'static [&'static str] {
@@ -48,7 +48,7 @@ fn valued(command: &str) -> &'static [&'static str] {
 #[derive(Debug, PartialEq)]
 pub enum Deed {
     /// It needs a decision, whatever the repository is like.
-    Always(Action, String),
+    Always(Privilege, String),
     /// A branch gets the commit `from`.
     Update {
         branch: Option<String>,
@@ -78,7 +78,7 @@ pub enum Deed {
 pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathBuf, Deed)> {
     let changed = script.variables.iter().filter(|name| identity.contains(&name.as_str()));
     let mut deeds: Vec<_> =
-        changed.map(|name| (PathBuf::new(), Deed::Always(Action::Delegate, name.clone()))).collect();
+        changed.map(|name| (PathBuf::new(), Deed::Always(Privilege::Delegate, name.clone()))).collect();
     let mut made: Vec<&PathBuf> = Vec::new();
     for call in &script.calls {
         // What is done within a repository that the script has just made, somewhere else, is its own affair.
@@ -90,7 +90,7 @@ pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathB
         let (dir, found) =
             if call.program == "git" { git(call) } else { (call.dir.clone(), Vec::from_iter(known(call))) };
         let own = patterns.iter().filter(|pattern| matches(pattern, call));
-        let own = own.map(|pattern| Deed::Always(Action::Publish, pattern.clone()));
+        let own = own.map(|pattern| Deed::Always(Privilege::Publish, pattern.clone()));
         deeds.extend(found.into_iter().chain(own).map(|deed| (dir.clone(), deed)));
     }
     deeds
@@ -136,14 +136,14 @@ impl<'a> Arguments<'a> {
 
 fn known(call: &Call) -> Option<Deed> {
     if call.emptied && ["legion", "fleet"].contains(&call.program.as_str()) {
-        return Some(Deed::Always(Action::Delegate, "LEGION_UNIT".to_owned()));
+        return Some(Deed::Always(Privilege::Delegate, "LEGION_UNIT".to_owned()));
     }
     let args = Arguments::of(&call.program, &call.args);
     // `cargo +nightly publish` names a toolchain.
     let operands = args.operands.iter().copied().filter(|word| !word.starts_with('+'));
     let words: Vec<&str> = [call.program.as_str()].into_iter().chain(operands).collect();
-    let approves = args.has("--approve", &['a']).then_some(("gh pr review", Action::Verdict));
-    let begins = |(start, _): &(&str, Action)| words.starts_with(&start.split(' ').collect::<Vec<_>>());
+    let approves = args.has("--approve", &['a']).then_some(("gh pr review", Privilege::Verdict));
+    let begins = |(start, _): &(&str, Privilege)| words.starts_with(&start.split(' ').collect::<Vec<_>>());
     let (start, action) = KNOWN.into_iter().chain(approves).find(begins)?;
     // The word after it says which pull request, release or image.
     let target = words.iter().take(start.split(' ').count() + 1).copied().collect::<Vec<_>>().join(" ");
@@ -237,17 +237,17 @@ fn push(args: &Arguments) -> Vec<Deed> {
         }
     };
     let wholesale = [
-        ("--mirror", Action::Rewrite, "every branch"),
-        ("--all", if force { Action::Rewrite } else { Action::Merge }, "every branch"),
-        ("--branches", if force { Action::Rewrite } else { Action::Merge }, "every branch"),
-        ("--tags", Action::Publish, "tags"),
+        ("--mirror", Privilege::Rewrite, "every branch"),
+        ("--all", if force { Privilege::Rewrite } else { Privilege::Merge }, "every branch"),
+        ("--branches", if force { Privilege::Rewrite } else { Privilege::Merge }, "every branch"),
+        ("--tags", Privilege::Publish, "tags"),
     ];
     let wholesale = wholesale.into_iter().filter(|(option, ..)| args.has(option, &[]));
     let mut deeds: Vec<Deed> =
         wholesale.map(|(_, action, target)| Deed::Always(action, target.to_owned())).collect();
     deeds.extend(args.operands.iter().skip(1).map(|spec| one(spec)));
     deeds.extend(deeds.is_empty().then(|| one("HEAD")));
-    deeds.extend(args.has("--follow-tags", &[]).then(|| Deed::Always(Action::Publish, "tags".to_owned())));
+    deeds.extend(args.has("--follow-tags", &[]).then(|| Deed::Always(Privilege::Publish, "tags".to_owned())));
     deeds
 }
 

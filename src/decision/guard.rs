@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::deeds::{self, Deed};
-use super::{Action, Scope};
+use super::{Privilege, Scope};
 use crate::base::shell::Script;
 use crate::git::Checkout;
 use crate::hub::settings::Settings;
@@ -81,17 +81,19 @@ fn weigh(deed: Deed, current: Option<String>, checkout: Option<&Checkout>, groun
     };
     match deed {
         Deed::Always(action, target) => {
-            Some(at(action, target, (action == Action::Publish).then(|| "HEAD".into())))
+            Some(at(action, target, (action == Privilege::Publish).then(|| "HEAD".into())))
         }
         Deed::Update { branch: Some(tag), from }
             if tag.starts_with("refs/tags/") || commit(&format!("refs/tags/{tag}")).is_some() =>
         {
-            Some(at(Action::Publish, tag, from))
+            Some(at(Privilege::Publish, tag, from))
         }
-        Deed::Update { branch, from } => Some(at(Action::Merge, branch.or(current).filter(protected)?, from)),
+        Deed::Update { branch, from } => {
+            Some(at(Privilege::Merge, branch.or(current).filter(protected)?, from))
+        }
         Deed::Overwrite { branch, from, remote } => {
             let branch = branch.or(current).unwrap_or_else(|| "HEAD".to_owned());
-            (remote || protected(&branch)).then(|| at(Action::Rewrite, branch, from))
+            (remote || protected(&branch)).then(|| at(Privilege::Rewrite, branch, from))
         }
         Deed::Delete(branch) => {
             let merged = || {
@@ -100,11 +102,11 @@ fn weigh(deed: Deed, current: Option<String>, checkout: Option<&Checkout>, groun
                 Some(tip.is_none_or(|tip| checkout.is_ancestor(&tip, &kept)))
             };
             (protected(&branch) || merged() != Some(true))
-                .then(|| at(Action::Rewrite, branch.clone(), Some(branch)))
+                .then(|| at(Privilege::Rewrite, branch.clone(), Some(branch)))
         }
         Deed::Pull { remote, branch } => {
             let into = current.filter(|current| *current != branch).filter(protected)?;
-            Some(at(Action::Merge, into, Some(format!("{remote}/{branch}"))))
+            Some(at(Privilege::Merge, into, Some(format!("{remote}/{branch}"))))
         }
         Deed::Switch { .. } => None,
     }

@@ -2,7 +2,7 @@
 //!
 //! A round is a request like any other, so `fleet needs` shows it and an agent cannot invent its answer.
 
-use super::{Action, Decision, DecisionError, Decisions, Scope, State};
+use super::{Decision, DecisionError, Decisions, Privilege, Scope, State};
 use crate::hub::HubError;
 use crate::unit::Party;
 use crate::unit::caller::Caller;
@@ -30,7 +30,7 @@ impl Decisions<'_> {
     pub fn ask(&self, asker: Party, questions: &[String]) -> Result<Decision, HubError> {
         self.request(Decision {
             question: Some(questions.join("\n")),
-            ..Decision::new(Scope::new(Action::Ruling, TARGET), asker)
+            ..Decision::new(Scope::new(Privilege::Ruling, TARGET), asker)
         })
     }
 
@@ -41,5 +41,5 @@ impl Decisions<'_> {
 }
 
 fn is_round(decision: &Decision) -> bool {
-    decision.scope.action == Action::Ruling && decision.scope.target == TARGET
+    decision.scope.action == Privilege::Ruling && decision.scope.target == TARGET
 }

@@ -35,7 +35,7 @@ name!(
 
 words! {
     /// What only the Council may allow. A ruling is its answer to a team's question.
-    Action {
+    Privilege {
         Merge = "merge",
         Verdict = "verdict",
         Publish = "publish",
@@ -62,7 +62,7 @@ words! {
 /// What a decision is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
-    pub action: Action,
+    pub action: Privilege,
     pub target: String,
     pub revision: Option<String>,
     /// `main` in one repository is not `main` in another.
@@ -120,7 +120,7 @@ impl Words {
 }
 
 impl Scope {
-    pub fn new(action: Action, target: impl ToString) -> Self {
+    pub fn new(action: Privilege, target: impl ToString) -> Self {
         Self { action, target: target.to_string(), revision: None, repository: None }
     }
 

@@ -91,7 +91,7 @@ pub fn expect(decision: &Decision, state: State) -> Result<(), Refusal> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Action;
+    use super::super::Privilege;
     use super::*;
 
     #[test]
@@ -104,13 +104,13 @@ mod tests {
 
     #[test]
     fn a_scope_covers_only_its_own_action_target_revision_and_repository() {
-        let open = Scope { repository: Some("/a".into()), ..Scope::new(Action::Merge, "main") };
+        let open = Scope { repository: Some("/a".into()), ..Scope::new(Privilege::Merge, "main") };
         let pinned = Scope { revision: Some("1".into()), ..open.clone() };
         assert!(open.covers(&pinned) && pinned.covers(&pinned));
         let others = [
             open,
             Scope { revision: Some("2".into()), ..pinned.clone() },
-            Scope { action: Action::Rewrite, ..pinned.clone() },
+            Scope { action: Privilege::Rewrite, ..pinned.clone() },
             Scope { target: "next".into(), ..pinned.clone() },
             Scope { repository: Some("/b".into()), ..pinned.clone() },
         ];

@@ -4,7 +4,7 @@ use super::missions::{self, Mission};
 use crate::base::name::words;
 use crate::base::text::{clip, some};
 use crate::base::time::Time;
-use crate::decision::{Action, Decision, Decisions};
+use crate::decision::{Decision, Decisions, Privilege};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message};
 use crate::ship::screen;
@@ -89,7 +89,7 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
 pub fn subject<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, Option<&'t Task>)> {
     let (team, task) = request.scope.target.split_once('/').unwrap_or((&request.scope.target, ""));
     let team =
-        teams.iter().find(|each| request.scope.action == Action::Ruling && each.id().as_str() == team)?;
+        teams.iter().find(|each| request.scope.action == Privilege::Ruling && each.id().as_str() == team)?;
     let task = task.parse().ok().and_then(|id| team.task(&id));
     (questions::id(team, task) == request.id).then_some((team, task))
 }

@@ -21,13 +21,13 @@ pub fn objection(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, to
     let why = has_hands
         .then(|| posture::objection(unit.posture, script.as_ref()))
         .flatten()
-        .or_else(|| prying(roster, unit, event));
+        .or_else(|| team_file_access(roster, unit, event));
     why.map(|why| format!("[legion] This was not done: {why}."))
         .or_else(|| undecided(roster, unit, origin, event, command?, || script.as_ref()))
 }
 
 /// What each role of a governed run may see would mean nothing if it could open the journal.
-fn prying(roster: Roster, unit: &Unit, event: &Event) -> Option<String> {
+fn team_file_access(roster: Roster, unit: &Unit, event: &Event) -> Option<String> {
     let args = &event.used.as_ref()?.args;
     let mut places = ["command", "file_path", "filePath", "path", "dir_path", "pattern"]
         .into_iter()

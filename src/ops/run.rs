@@ -6,7 +6,7 @@ use super::team::{Desk, canonical};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
 use crate::base::time::Time;
-use crate::decision::{Action, Decisions, Scope};
+use crate::decision::{Decisions, Privilege, Scope};
 use crate::fleet::FleetError;
 use crate::fleet::dispatch::{self, Yard};
 use crate::fleet::land::{self, Backstop, Watcher};
@@ -137,9 +137,9 @@ impl Charted<'_> {
             // Confirming one charter is no leave to run another.
             Some(text) => Scope {
                 revision: Some(digest(format!("{text} {:?}", run.plan))),
-                ..Scope::new(Action::Delegate, "a governed run with this charter")
+                ..Scope::new(Privilege::Delegate, "a governed run with this charter")
             },
-            None => Scope::new(Action::Delegate, &run.target),
+            None => Scope::new(Privilege::Delegate, &run.target),
         };
         let scope = [Scope { repository: Some(self.yard.repository.clone()), ..scope }];
         let pays = self.is_new && (charter.is_some() || !by.id.is_council());

@@ -53,7 +53,7 @@ pub struct Assignment {
 
 /// Where the caller is, as far as opening a pane goes.
 #[derive(Clone, Copy)]
-pub struct Dock<'a> {
+pub struct LaunchContext<'a> {
     /// The `legion` program.
     pub legion: &'a Path,
     pub pane: Option<&'a Pane>,
@@ -79,11 +79,16 @@ pub(super) fn lock(roster: Roster, id: &UnitId) -> Result<Lock, HubError> {
 }
 
 /// Opens the pane and waits until the unit's command runs in it.
-pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) -> Result<Unit, ShipError> {
+pub(super) fn start(
+    roster: Roster,
+    unit: &Unit,
+    launch: &Launch,
+    context: LaunchContext,
+) -> Result<Unit, ShipError> {
     let held = lock(roster, &unit.id)?;
     let ticket = format!("{:x}", crate::base::name::random());
     let argv: [OsString; 7] = [
-        dock.legion.into(),
+        context.legion.into(),
         "--space".into(),
         roster.hub.root().into(),
         "unit".into(),
@@ -96,7 +101,7 @@ pub(super) fn start(roster: Roster, unit: &Unit, launch: &Launch, dock: Dock) ->
         cwd: &unit.cwd,
         title: unit.handle.as_str(),
         placement: launch.placement,
-        beside: dock.pane.filter(|pane| pane.mux == launch.mux),
+        beside: context.pane.filter(|pane| pane.mux == launch.mux),
         log: &screen::log(roster, &unit.id),
         // The server's later windows belong to whoever opens them, on whichever hub they choose.
         withhold: &[variables::withheld(), vec!["LEGION_ROOT"]].concat(),
@@ -171,7 +176,7 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
 }
 
 /// Runs a spawned unit's command anew, with the same id, worktree, inbox and claims.
-pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipError> {
+pub fn restart(roster: Roster, id: &UnitId, context: LaunchContext) -> Result<Unit, ShipError> {
     let held = lock(roster, id)?;
     let unit = roster.require(id)?;
     let launch = Launch::load(roster, id)?.ok_or_else(|| ShipError::NotSpawned(unit.handle.clone()))?;
@@ -186,7 +191,7 @@ pub fn restart(roster: Roster, id: &UnitId, dock: Dock) -> Result<Unit, ShipErro
     stop(roster, &unit)?;
     let unit = reset(roster, &unit)?;
     drop(held);
-    start(roster, &unit, &launch, dock)
+    start(roster, &unit, &launch, context)
 }
 
 /// Puts a unit that has been stopped back to starting. The caller holds its launch lock.

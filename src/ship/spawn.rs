@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use super::berth::{self, Berth, Wish};
 use super::close::{self, Disposal};
-use super::launch::{self, Dock, Launch};
+use super::launch::{self, Launch, LaunchContext};
 use super::rigging::Rig;
 use super::{ShipError, launcher};
 use crate::base::process::Process;
@@ -40,11 +40,16 @@ pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
     roster.file(id, "brief.md")
 }
 
-pub fn spawn(roster: Roster, order: Order, dock: Dock) -> Result<Unit, ShipError> {
-    spawn_as(roster, UnitId::random(), order, dock)
+pub fn spawn(roster: Roster, order: Order, context: LaunchContext) -> Result<Unit, ShipError> {
+    spawn_as(roster, UnitId::random(), order, context)
 }
 
-pub(super) fn spawn_as(roster: Roster, id: UnitId, mut order: Order, dock: Dock) -> Result<Unit, ShipError> {
+pub(super) fn spawn_as(
+    roster: Roster,
+    id: UnitId,
+    mut order: Order,
+    context: LaunchContext,
+) -> Result<Unit, ShipError> {
     order.rig.check(order.launch.mux, order.brief.is_some())?;
     order.launch.mux.require_installed()?;
     order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
@@ -74,7 +79,7 @@ pub(super) fn spawn_as(roster: Roster, id: UnitId, mut order: Order, dock: Dock)
         }
         roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", order.spawner.handle))?;
         let launch = instruct(roster, unit.clone(), order)?;
-        launch::start(roster, &unit, &launch, dock)
+        launch::start(roster, &unit, &launch, context)
     };
     proceed().inspect_err(|_| {
         let undo = || {

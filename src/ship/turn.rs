@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::launch::{self, Dock, Launch};
+use super::launch::{self, Launch, LaunchContext};
 use super::spawn::{self, Order, Place};
 use super::{ShipError, launcher, screen};
 use crate::base::time;
@@ -21,11 +21,11 @@ pub fn last_run(roster: Roster, unit: &Unit) -> Result<Option<u32>, HubError> {
 }
 
 /// Spawns `id` as ordered or, if it has its worktree still, starts it there again with the new brief.
-pub fn start(roster: Roster, id: &UnitId, order: Order, dock: Dock) -> Result<(), ShipError> {
+pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) -> Result<(), ShipError> {
     let held = launch::lock(roster, id)?;
     let Some(unit) = roster.get(id)? else {
         drop(held);
-        return spawn::spawn_as(roster, id.clone(), order, dock).map(drop);
+        return spawn::spawn_as(roster, id.clone(), order, context).map(drop);
     };
     let turn = order.launch.assignment.as_ref().map(|assignment| assignment.turn);
     if last_run(roster, &unit)? == turn {
@@ -49,7 +49,7 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, dock: Dock) -> Result<()
         let unit = launch::reset(roster, &unit)?;
         let launch = spawn::instruct(roster, unit, order)?;
         drop(held);
-        return launch::start(roster, &roster.require(id)?, &launch, dock).map(drop);
+        return launch::start(roster, &roster.require(id)?, &launch, context).map(drop);
     }
     if let Some((worktree, _)) = unit.own_worktree() {
         let dismantle = || super::berth::dismantle(roster.hub, worktree, true);
@@ -59,7 +59,7 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, dock: Dock) -> Result<()
     files::remove(&Launch::file(roster, id))?;
     roster.forget_activity(id)?;
     drop(held);
-    spawn::spawn_as(roster, id.clone(), order, dock).map(drop)
+    spawn::spawn_as(roster, id.clone(), order, context).map(drop)
 }
 
 /// Ends the ship's process, and keeps its worktree for another turn.

@@ -2,7 +2,7 @@
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome};
-use crate::decision::{Action, Scope};
+use crate::decision::{Privilege, Scope};
 use crate::hub::settings::{self, keys};
 
 #[derive(clap::Subcommand)]
@@ -45,7 +45,7 @@ impl Command {
                 // The value is the revision, so that leave to set one is not leave to set another.
                 cx.authorize(Scope {
                     revision: Some(value.join(" ")),
-                    ..Scope::new(Action::Settings, key.name)
+                    ..Scope::new(Privilege::Settings, key.name)
                 })?;
                 (key, settings::set(&cx.hub, key, &value)?)
             }

@@ -1,7 +1,7 @@
 //! `legion decision`.
 
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::decision::{Action, Decision, Decisions, Scope, State};
+use crate::decision::{Decision, Decisions, Privilege, Scope, State};
 use crate::git::Checkout;
 use crate::mail::Label;
 use crate::unit::Party;
@@ -9,8 +9,8 @@ use crate::unit::Party;
 #[derive(clap::Args)]
 pub struct Wanted {
     /// What is to be done
-    #[arg(long, ignore_case = true, value_parser = args::word::<Action>())]
-    action: Action,
+    #[arg(long, ignore_case = true, value_parser = args::word::<Privilege>())]
+    action: Privilege,
     /// To what, such as the branch that is merged into
     #[arg(long, value_parser = args::filled)]
     target: String,
@@ -59,8 +59,8 @@ pub enum Command {
         #[arg(long, visible_alias = "for", value_name = "HOLDER")]
         to: String,
         /// What it is handed on for, with --target
-        #[arg(long, requires = "target", ignore_case = true, value_parser = args::word::<Action>())]
-        action: Option<Action>,
+        #[arg(long, requires = "target", ignore_case = true, value_parser = args::word::<Privilege>())]
+        action: Option<Privilege>,
         /// To what
         #[arg(long, requires = "action", value_parser = args::filled)]
         target: Option<String>,
@@ -86,7 +86,7 @@ impl Wanted {
         let checkout = Checkout::find(&cx.around.cwd);
         let pin = |name: String| {
             let commit = checkout.as_ref().and_then(|checkout| checkout.resolve(&name).ok()?);
-            commit.filter(|_| self.action != Action::Settings).map_or(name, |commit| commit.to_string())
+            commit.filter(|_| self.action != Privilege::Settings).map_or(name, |commit| commit.to_string())
         };
         Scope {
             revision: self.revision.map(pin),

@@ -80,7 +80,7 @@ impl<'h> Dispatcher<'h> {
             self.yard.order(team, task, task.posting(duty)?, &self.post.path, &self.beacon())
         });
         self.with_ship(team.ship_for(&id, duty).id, threads, move |ship| {
-            let started = order.map(|order| turn::start(self.teams.roster, ship, order, self.post.dock));
+            let started = order.map(|order| turn::start(self.teams.roster, ship, order, self.post.context));
             let log = match started {
                 Some(Ok(())) => return,
                 _ if self.interrupt.came() => return,

@@ -20,7 +20,7 @@ pub use trial::Red;
 use super::FleetError;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
-use crate::decision::{Action, Scope};
+use crate::decision::{Privilege, Scope};
 use crate::git::{Checkout, Commit};
 use crate::hub::Hub;
 use crate::hub::lock::Lock;
@@ -112,7 +112,7 @@ impl<'h> Backstop<'h> {
         Scope {
             revision: Some(entry.commit.to_string()),
             repository,
-            ..Scope::new(Action::Merge, &self.target)
+            ..Scope::new(Privilege::Merge, &self.target)
         }
     }
 

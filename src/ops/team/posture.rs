@@ -1,6 +1,6 @@
 //! Changing a unit's posture. Tightening is at once; loosening is the Council's, and waits for the stage.
 
-use crate::decision::{Action, Decisions, Scope};
+use crate::decision::{Decisions, Privilege, Scope};
 use crate::ops::OpError;
 use crate::team::gov::stages;
 use crate::team::store::Teams;
@@ -13,7 +13,7 @@ pub fn set(roster: Roster, caller: &Caller, unit: &Unit, to: Posture, doing: &st
     if loosens {
         let scope = Scope {
             revision: Some(to.to_string()),
-            ..Scope::new(Action::Delegate, format!("the posture of {}", unit.handle))
+            ..Scope::new(Privilege::Delegate, format!("the posture of {}", unit.handle))
         };
         Decisions::of(roster).authorize(caller, scope, doing)?;
     }

@@ -3,7 +3,7 @@
 //! A request's id follows from the journal, so filing or closing it again after a crash is harmless.
 
 use super::Teams;
-use crate::decision::{Action, Decision, DecisionId, Decisions, Scope, State, Words};
+use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
 use crate::team::findings::Origin;
 use crate::team::{Event, Status, Step, Task, Team, card};
@@ -17,7 +17,7 @@ pub fn id(team: &Team, task: Option<&Task>) -> DecisionId {
 /// What a ruling on `task`, or on the whole run, is about.
 pub fn scope(team: &Team, task: Option<&Task>) -> Scope {
     let target = task.map_or(team.id().to_string(), |task| format!("{}/{}", team.id(), task.id()));
-    Scope { repository: team.charter.repository.clone(), ..Scope::new(Action::Ruling, target) }
+    Scope { repository: team.charter.repository.clone(), ..Scope::new(Privilege::Ruling, target) }
 }
 
 pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) -> Result<(), HubError> {

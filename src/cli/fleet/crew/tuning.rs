@@ -9,7 +9,7 @@ use crate::cli::context::Context;
 use crate::cli::output::View;
 use crate::cli::problem::Problem;
 use crate::cli::{Outcome, args, views};
-use crate::decision::{Action, Scope};
+use crate::decision::{Privilege, Scope};
 use crate::fleet::crew::kit::Kit;
 use crate::fleet::crew::{CrewError, Name, tune};
 use crate::harness::Harness;
@@ -132,7 +132,7 @@ impl Traits {
         if let Some(longer) = self.leash.filter(|leash| *leash > before.leash.unwrap_or_default()) {
             cx.authorize(Scope {
                 revision: Some(longer.to_string()),
-                ..Scope::new(Action::Delegate, format!("the leash of {name}"))
+                ..Scope::new(Privilege::Delegate, format!("the leash of {name}"))
             })?;
         }
         for skill in self.drop_skill.iter().filter(|skill| !before.skills.contains(skill)) {

@@ -7,7 +7,7 @@ use super::read;
 use crate::cli::dispatching::{self, Setting};
 use crate::cli::legion::team::read_plan;
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::decision::{Action, Scope};
+use crate::decision::{Privilege, Scope};
 use crate::fleet::dispatch::{self, Until};
 use crate::hub::watch::Watch;
 use crate::ops::run::{self, Wish};
@@ -130,7 +130,7 @@ impl Budget {
             let revision = Some(format!("{}/{}", tokens.unwrap_or_default(), dispatches.unwrap_or_default()));
             cx.authorize(Scope {
                 revision,
-                ..Scope::new(Action::Delegate, format!("a larger budget for {}", team.id()))
+                ..Scope::new(Privilege::Delegate, format!("a larger budget for {}", team.id()))
             })?;
         }
         if tokens.is_some() || dispatches.is_some() {

@@ -1,7 +1,7 @@
 //! `legion unit register` and `rename`.
 
 use crate::cli::{Context, Outcome, args, views};
-use crate::decision::{Action, Scope};
+use crate::decision::{Privilege, Scope};
 use crate::harness::Harness;
 use crate::mail::Inbox;
 use crate::unit::Handle;
@@ -31,7 +31,7 @@ impl Register {
             (None, true, Some(handle)) => match roster.minted(&handle)? {
                 Some(unit) => unit,
                 None => {
-                    cx.authorize(Scope::new(Action::Mint, &handle))?;
+                    cx.authorize(Scope::new(Privilege::Mint, &handle))?;
                     roster.mint(&handle, &cx.around.cwd)?
                 }
             },

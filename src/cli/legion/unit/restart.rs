@@ -7,6 +7,6 @@ use crate::ship::launch;
 pub fn run(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "restart")?;
-    let unit = spawn::with_dock(cx, |dock| launch::restart(roster, &unit.id, dock))?;
+    let unit = spawn::with_launch_context(cx, |context| launch::restart(roster, &unit.id, context))?;
     spawn::report(cx, roster, &unit, false)
 }

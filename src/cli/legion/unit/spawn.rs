@@ -13,7 +13,7 @@ use crate::harness::agent::Agent;
 use crate::mux::{Mux, Placement};
 use crate::ship::ShipError;
 use crate::ship::berth::Wish;
-use crate::ship::launch::{Dock, Launch};
+use crate::ship::launch::{Launch, LaunchContext};
 use crate::ship::rigging::Rig;
 use crate::ship::spawn::{self, Order, Place};
 use crate::unit::{Handle, Life, Roster, Unit, authority};
@@ -127,7 +127,7 @@ impl Spawn {
             place,
             grants,
         };
-        let unit = with_dock(cx, |dock| spawn::spawn(roster, order, dock))?;
+        let unit = with_launch_context(cx, |context| spawn::spawn(roster, order, context))?;
         report(cx, roster, &unit, rung)
     }
 
@@ -154,11 +154,11 @@ impl Spawn {
     }
 }
 
-pub(super) fn with_dock(
+pub(super) fn with_launch_context(
     cx: &Context,
-    start: impl FnOnce(Dock) -> Result<Unit, ShipError>,
+    start: impl FnOnce(LaunchContext) -> Result<Unit, ShipError>,
 ) -> Result<Unit, Problem> {
-    Ok(start(Dock { legion: &environment::sibling("legion")?, pane: cx.around.pane.as_ref() })?)
+    Ok(start(LaunchContext { legion: &environment::sibling("legion")?, pane: cx.around.pane.as_ref() })?)
 }
 
 /// Prints a unit that has just been started, and how to get to it.
