@@ -39,6 +39,7 @@ fn valued(command: &str) -> &'static [&'static str] {
         "rebase" | "pull" => {
             &["--onto", "-s", "--strategy", "-X", "--strategy-option", "-x", "--exec", "--depth"]
         }
+        "stash" => &["-m", "--message"],
         "cherry-pick" | "update-ref" => &["-m", "-X"],
         _ => &["--manifest-path", "--prefix", "--filter"],
     }
@@ -82,13 +83,15 @@ pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathB
     let mut made: Vec<&PathBuf> = Vec::new();
     for call in &script.calls {
         // What is done within a repository that the script has just made, somewhere else, is its own affair.
-        let verb = call.args.first().filter(|_| call.program == "git").map(String::as_str);
+        let verb = if call.program == "git" { call.args.first().map(String::as_str) } else { None };
         made.extend((verb == Some("init") && call.dir != PathBuf::new()).then_some(&call.dir));
         if made.contains(&&call.dir) && matches!(verb, Some("branch" | "checkout" | "switch" | "merge")) {
             continue;
         }
-        let (dir, found) =
-            if call.program == "git" { git(call) } else { (call.dir.clone(), Vec::from_iter(known(call))) };
+        let (dir, found) = match GitCall::of(call) {
+            Some(git) => (git.dir, git_verb(git.verb, git.args)),
+            None => (call.dir.clone(), Vec::from_iter(known(call))),
+        };
         let own = patterns.iter().filter(|pattern| matches(pattern, call));
         let own = own.map(|pattern| Deed::Always(Privilege::Publish, pattern.clone()));
         deeds.extend(found.into_iter().chain(own).map(|deed| (dir.clone(), deed)));
@@ -108,13 +111,14 @@ fn matches(pattern: &str, call: &Call) -> bool {
         && args.iter().all(|glob| given.any(|word| fits(glob, word)) || glob == "*")
 }
 
-struct Arguments<'a> {
-    options: Vec<&'a str>,
-    operands: Vec<&'a str>,
+/// A command's words, told apart. The value of an option is neither kind.
+pub struct Arguments<'a> {
+    pub options: Vec<&'a str>,
+    pub operands: Vec<&'a str>,
 }
 
 impl<'a> Arguments<'a> {
-    fn of(command: &str, args: &'a [String]) -> Self {
+    pub fn of(command: &str, args: &'a [String]) -> Self {
         let (mut options, mut operands, mut args) = (Vec::new(), Vec::new(), args.iter());
         while let Some(arg) = args.next() {
             if arg.starts_with('-') && arg != "-" { &mut options } else { &mut operands }.push(arg.as_str());
@@ -126,7 +130,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// Whether an option begins with `long`, or is a cluster of letters that has one of `short`.
-    fn has(&self, long: &str, short: &[char]) -> bool {
+    pub fn has(&self, long: &str, short: &[char]) -> bool {
         self.options.iter().any(|option| match option.starts_with("--") {
             true => option.starts_with(long),
             false => option.contains(short),
@@ -150,19 +154,33 @@ fn known(call: &Call) -> Option<Deed> {
     (!args.has("--dry-run", &[]) && !args.has("--help", &['h'])).then_some(Deed::Always(action, target))
 }
 
-fn git(call: &Call) -> (PathBuf, Vec<Deed>) {
-    let (mut dir, mut rest) = (call.dir.clone(), &call.args[..]);
-    loop {
-        rest = match rest {
-            [option, path, rest @ ..] if option == "-C" => {
-                dir.push(path);
-                rest
-            }
-            [option, _, rest @ ..] if ["-c", "--git-dir", "--work-tree"].contains(&option.as_str()) => rest,
-            [option, rest @ ..] if option.starts_with('-') => rest,
-            [verb, rest @ ..] => return (dir, git_verb(verb, rest)),
-            [] => return (dir, Vec::new()),
-        };
+/// A call of git, past the options that come before its verb.
+pub struct GitCall<'a> {
+    pub dir: PathBuf,
+    pub verb: &'a str,
+    pub args: &'a [String],
+}
+
+impl<'a> GitCall<'a> {
+    pub fn of(call: &'a Call) -> Option<Self> {
+        if call.program != "git" {
+            return None;
+        }
+        let (mut dir, mut rest) = (call.dir.clone(), &call.args[..]);
+        loop {
+            rest = match rest {
+                [option, path, rest @ ..] if option == "-C" => {
+                    dir.push(path);
+                    rest
+                }
+                [option, _, rest @ ..] if ["-c", "--git-dir", "--work-tree"].contains(&option.as_str()) => {
+                    rest
+                }
+                [option, rest @ ..] if option.starts_with('-') => rest,
+                [verb, args @ ..] => return Some(Self { dir, verb, args }),
+                [] => return None,
+            };
+        }
     }
 }
 
@@ -212,7 +230,10 @@ fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
         }
         "checkout" | "switch" if !args.options.contains(&"--") => {
             let sure = verb == "switch" || args.has("--orphan", &['b', 'B']);
-            let Some(name) = operand(0).filter(|_| sure || operand(1).is_none()) else { return Vec::new() };
+            let name = match (operand(0), operand(1)) {
+                (Some(name), start) if sure || start.is_none() => name,
+                _ => return Vec::new(),
+            };
             let from = operand(1).or(Some("HEAD".into()));
             let reset = args
                 .has("--force-create", &['B', 'C'])
@@ -230,7 +251,7 @@ fn push(args: &Arguments) -> Vec<Deed> {
         let (from, to) = bare.split_once(':').unwrap_or((bare, bare));
         let (branch, deletes) =
             (Some(branch(to)).filter(|to| to != "HEAD" && to != "@"), delete || from.is_empty());
-        let from = Some(from.to_owned()).filter(|_| !deletes);
+        let from = (!deletes).then(|| from.to_owned());
         match force || deletes || spec.starts_with('+') {
             true => Deed::Overwrite { branch, from, remote: true },
             false => Deed::Update { branch, from },

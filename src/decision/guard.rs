@@ -28,16 +28,18 @@ pub struct Ground<'g> {
     pub is_a_target: &'g dyn Fn(&Path, &str) -> bool,
 }
 
-impl Ground<'_> {
-    /// A directory that only the shell could name is taken to be in the same repository.
-    fn locate(&self, dir: &Path) -> PathBuf {
-        let mut full = self.cwd.to_owned();
-        for part in dir {
-            let is_home = ["~", "$HOME", "${HOME}"].iter().any(|name| part == *name);
-            full.push(self.home.filter(|_| is_home).map_or(part, Path::as_os_str));
+/// Where `path` leads for a shell in `cwd`; `None` if only that shell could tell.
+pub fn locate(path: &Path, cwd: &Path, home: Option<&Path>) -> Option<PathBuf> {
+    let mut full = cwd.to_owned();
+    for part in path {
+        match part.to_string_lossy().as_ref() {
+            "~" | "$HOME" | "${HOME}" => full.push(home?),
+            "$PWD" | "${PWD}" => {}
+            computed if computed.contains(['$', '`']) => return None,
+            _ => full.push(part),
         }
-        full.canonicalize().unwrap_or_else(|_| self.cwd.to_owned())
     }
+    Some(full)
 }
 
 /// What must be covered for `script` to be run.
@@ -47,7 +49,9 @@ pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
     let mut switched: HashMap<Option<PathBuf>, [Option<String>; 2]> = HashMap::new();
     let mut scopes = Vec::new();
     for (dir, deed) in deeds::of(script, &identity, &ground.settings.guard_patterns) {
-        let dir = ground.locate(&dir);
+        // A directory that cannot be found is taken to be in the same repository.
+        let found = locate(&dir, ground.cwd, ground.home).and_then(|dir| dir.canonicalize().ok());
+        let dir = found.unwrap_or_else(|| ground.cwd.to_owned());
         let checkout = Checkout::find(&dir);
         let root = checkout.as_ref().map(|checkout| checkout.root.clone());
         let unswitched = || [checkout.as_ref().and_then(|checkout| checkout.branch().ok()?), None];

@@ -2,7 +2,8 @@
 //!
 //! A [`Decision`] begins as a request or as a grant, and the [`rules`] say how it may change. The
 //! [`Decisions`] store keeps them. The [`guard`] tells which of them a shell command would need, and
-//! [`prompts`] keeps what a person said to an agent, so that a quote can be checked.
+//! [`prompts`] keeps what a person said to an agent, so that a quote can be checked. A [`trespass`] is
+//! what no decision allows.
 
 mod deeds;
 pub mod guard;
@@ -12,6 +13,7 @@ pub mod posture;
 pub mod prompts;
 pub mod rules;
 mod store;
+pub mod trespass;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -82,6 +84,7 @@ pub struct Words {
     pub at: Time,
 }
 
+/// A request to the Council, and what became of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
@@ -114,12 +117,14 @@ impl DecisionId {
 }
 
 impl Words {
+    /// Words that are being recorded now.
     pub fn new(quote: &str, place: &str, recorded_by: Party) -> Self {
         Self { quote: quote.to_owned(), place: place.to_owned(), recorded_by, prompt: None, at: Time::now() }
     }
 }
 
 impl Scope {
+    /// A scope at any revision, in any repository.
     pub fn new(action: Privilege, target: impl ToString) -> Self {
         Self { action, target: target.to_string(), revision: None, repository: None }
     }

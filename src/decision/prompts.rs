@@ -12,6 +12,7 @@ const FILE: &str = "prompts.json";
 const KEPT: usize = 20;
 const MAX_BYTES: usize = 16 << 10;
 
+/// Something that a person said to an agent.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prompt {
     pub text: String,
@@ -32,6 +33,7 @@ pub fn of(roster: Roster, unit: &UnitId) -> Vec<Prompt> {
     roster.hub.tolerate(files::read_json(&roster.file(unit, FILE))).flatten().unwrap_or_default()
 }
 
+/// Adds `text` to the unit's last prompts.
 pub fn keep(roster: Roster, unit: &UnitId, text: &str) -> Result<(), HubError> {
     let (mut prompts, text) = (of(roster, unit), &text[..text.floor_char_boundary(MAX_BYTES)]);
     prompts.push(Prompt { text: text.to_owned(), at: Time::now() });

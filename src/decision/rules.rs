@@ -5,6 +5,7 @@ use super::{Decision, DecisionId, Scope, State};
 use crate::base::text::commas;
 use crate::unit::{Handle, Party};
 
+/// Why something may not be done with a decision, or without one.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("no decision of the Council lets this caller {scope}{}", filed(.requests))]
@@ -84,6 +85,7 @@ pub fn relay(decision: &Decision, by: &Party, to: Party, scope: Option<Scope>) -
     }
 }
 
+/// Refuses a decision that is not in `state`.
 pub fn expect(decision: &Decision, state: State) -> Result<(), Refusal> {
     let closed = || Refusal::Closed { id: decision.id.clone(), state: decision.state };
     (decision.state == state).then_some(()).ok_or_else(closed)

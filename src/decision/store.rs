@@ -18,6 +18,7 @@ use crate::ship::doorbell;
 use crate::unit::caller::Caller;
 use crate::unit::{Party, Roster, UnitError};
 
+/// What can go wrong with reading or changing a decision.
 #[derive(Debug, thiserror::Error)]
 pub enum DecisionError {
     #[error("there is no decision {}", clip(.0, 80))]
@@ -30,6 +31,7 @@ pub enum DecisionError {
     Hub(#[from] HubError),
 }
 
+/// The hub's decisions.
 #[derive(Clone, Copy)]
 pub struct Decisions<'h> {
     roster: Roster<'h>,
@@ -37,6 +39,7 @@ pub struct Decisions<'h> {
 }
 
 impl<'h> Decisions<'h> {
+    /// Those of the hub that `roster` is in.
     pub fn of(roster: Roster<'h>) -> Self {
         Self { roster, rings: true }
     }
@@ -60,6 +63,7 @@ impl<'h> Decisions<'h> {
         Ok(self.all()?.into_iter().filter(|each| each.state == State::Requested).collect())
     }
 
+    /// The decision whose id somebody typed as `name`.
     pub fn require(&self, name: &str) -> Result<Decision, DecisionError> {
         let found = DecisionId::typed(name).map(|id| files::read_json(&self.file(&id))).transpose()?;
         found.flatten().ok_or_else(|| DecisionError::Unknown(name.to_owned()))
@@ -150,6 +154,7 @@ impl<'h> Decisions<'h> {
             .try_for_each(|each| self.save(&Decision { state: State::Used, ..each.clone() }, &held))
     }
 
+    /// Passes a decision to another holder, for the same scope or a narrower one.
     pub fn relay(
         &self,
         id: &DecisionId,

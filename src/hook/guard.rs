@@ -1,10 +1,12 @@
 //! Before a tool runs: refusing what the unit's posture, its role or the Council does not allow.
 
 use std::cell::LazyCell;
+use std::path::Path;
 
 use super::Origin;
 use crate::base::shell::Script;
 use crate::decision::guard::Ground;
+use crate::decision::trespass::{self, Bounds, Change, Trespass};
 use crate::decision::{DecisionError, Decisions, guard, posture};
 use crate::harness::{Event, Tool};
 use crate::hub::settings::Settings;
@@ -21,9 +23,42 @@ pub fn objection(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, to
     let why = has_hands
         .then(|| posture::objection(unit.posture, script.as_ref()))
         .flatten()
-        .or_else(|| team_file_access(roster, unit, event));
-    why.map(|why| format!("[legion] This was not done: {why}."))
-        .or_else(|| undecided(roster, unit, origin, event, command?, || script.as_ref()))
+        .or_else(|| team_file_access(roster, unit, event))
+        .or_else(|| Some(out_of_bounds(roster, unit, origin, event, tool, || script.as_ref())?.to_string()));
+    why.map(not_done).or_else(|| unauthorized(roster, unit, origin, event, command?, || script.as_ref()))
+}
+
+fn not_done(why: impl std::fmt::Display) -> String {
+    format!("[legion] This was not done: {why}.")
+}
+
+/// Keeps a ship of a run out of the primary checkout, and off the branch that the run lands on.
+fn out_of_bounds<'s>(
+    roster: Roster,
+    unit: &Unit,
+    origin: &Origin,
+    event: &Event,
+    tool: &Tool,
+    script: impl FnOnce() -> Option<&'s Script>,
+) -> Option<Trespass> {
+    let (own, _) = unit.own_worktree()?;
+    let changes = match tool {
+        Tool::Shell(_) => trespass::changes(script()?),
+        Tool::Edit(files) => files.iter().map(|file| Change::File(file.into())).collect(),
+        Tool::Other(_) => return None,
+    };
+    let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
+    let locate = |path: &Path| guard::locate(path, cwd, origin.home.as_deref());
+    let located = changes.into_iter().filter_map(|change| change.located(locate));
+    let doubtful: Vec<Change> = located.filter(|change| !change.is_within(&own.root)).collect();
+    // Nearly every call ends here, before any journal is read.
+    if doubtful.is_empty() {
+        return None;
+    }
+    let teams = Teams::of(roster).unfinished(&[&unit.id]).ok()?;
+    let run = teams.iter().find(|team| team.posting_of(&unit.id).is_some())?.commission.as_ref()?;
+    let bounds = Bounds { own: &own.root, repository: &own.repository, target: &run.target };
+    doubtful.iter().find_map(|change| change.trespass(&bounds))
 }
 
 /// What each role of a governed run may see would mean nothing if it could open the journal.
@@ -47,8 +82,9 @@ fn team_file_access(roster: Roster, unit: &Unit, event: &Event) -> Option<String
     barred.then(|| "a member of a governed run has no direct access to its team's files. Use `legion task show` and `legion gov status`".to_owned())
 }
 
-/// Refuses a command that needs a decision and has none. If decisions cover it, they are spent.
-fn undecided<'s>(
+/// Refuses a command that uses the stash blindly, or needs a decision and has none. If decisions cover
+/// it, they are spent.
+fn unauthorized<'s>(
     roster: Roster,
     unit: &Unit,
     origin: &Origin,
@@ -66,12 +102,19 @@ fn undecided<'s>(
     }
     let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
     let is_a_target = &|repository: &_, branch: &_| teams.is_a_target(repository, branch);
+    let script = script()?;
+    let stash = trespass::of_stash(script);
     let wanted = guard::scopes(
-        script()?,
+        script,
         &Ground { cwd, home: origin.home.as_deref(), settings: &settings, is_a_target },
     );
-    if wanted.is_empty() || !(unit.spawned.is_some() || everyone || teams.is_seated(&unit.id)) {
+    if (wanted.is_empty() && stash.is_none())
+        || !(unit.spawned.is_some() || everyone || teams.is_seated(&unit.id))
+    {
         return None;
+    }
+    if let Some(trespass) = stash {
+        return Some(not_done(trespass));
     }
     let (decisions, holder) = (Decisions::of(roster).quietly(), unit.party());
     let refusal = match decisions.spend(&holder, &wanted, event.call.as_deref()).err()? {

@@ -35,6 +35,7 @@ pub fn parent(roster: Roster, origin: &Origin, event: &Event) -> Option<Unit> {
     known.or_else(|| roster.by_name(origin.around.named.as_ref()?).ok()?)
 }
 
+/// The unit that `event` belongs to. A conversation that is new is bound to one first.
 pub fn unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {
     let Some(conversation) = &event.conversation else {
         return Ok(roster.caller(&origin.around)?.unit().cloned());
@@ -114,7 +115,10 @@ fn predecessor(
     let note = handover(roster, origin, event);
     let cleared = matches!(event.moment, Moment::Start { cleared: true, .. })
         && note.written().is_some_and(|at| at.age(Time::now()) < HANDOVER);
-    let by_note = note.get().filter(|_| cleared).map(|id| roster.get(&id)).transpose()?.flatten();
+    let by_note = match note.get() {
+        Some(id) if cleared => roster.get(&id)?,
+        _ => None,
+    };
     Ok(by_process.or(by_pane).or(by_note))
 }
 

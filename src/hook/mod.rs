@@ -55,7 +55,9 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
         .as_ref()
         .filter(|prompt| event.moment == Moment::Prompt && prompts::is_a_persons(prompt));
     // A spawned unit's prompts come from its spawner.
-    if let Some(prompt) = said.filter(|_| unit.spawned.is_none()) {
+    if let Some(prompt) = said
+        && unit.spawned.is_none()
+    {
         roster.hub.tolerate(prompts::keep(roster, &unit.id, prompt));
     }
     if let Moment::Start { .. } = event.moment {

@@ -10,7 +10,8 @@ use crate::governor::{Governor, Intervention, Kind, Mode, Severity, Sign, State,
 use crate::harness::{Event, Moment, Tool, transcript};
 use crate::hub::settings::Settings;
 use crate::hub::settings::choices::Channel;
-use crate::mail::{Draft, Label, MailError, outbox};
+use crate::mail::{Draft, Label, outbox};
+use crate::ship::{ShipError, doorbell};
 use crate::team::store::Teams;
 use crate::team::{Spell, Status, Team};
 use crate::unit::{Party, Roster, Unit};
@@ -21,6 +22,7 @@ const SURVEY: u64 = 10;
 /// The context of a model whose harness does not say.
 const USUAL_WINDOW: u64 = 200_000;
 
+/// One unit's governor, for the length of one event.
 pub struct Oversight<'a> {
     roster: Roster<'a>,
     unit: &'a Unit,
@@ -47,6 +49,7 @@ pub fn project(unit: &Unit) -> &Path {
 }
 
 impl<'a> Oversight<'a> {
+    /// `None` for a hook that only delivers mail.
     pub fn new(roster: Roster<'a>, unit: &'a Unit, origin: &'a Origin, event: &'a Event) -> Option<Self> {
         (!origin.mail_only).then_some(Self { roster, unit, origin, event })
     }
@@ -84,8 +87,11 @@ impl<'a> Oversight<'a> {
     pub fn card(&self) -> Option<String> {
         let (state, settings) = (self.governor().peek(), self.settings());
         (mode(self.roster, self.unit, &settings) != Mode::Observe).then_some(())?;
-        let standing =
-            state.log.back().filter(|_| settings.governor_channel == Channel::System).map(Intervention::text);
+        let standing = if settings.governor_channel == Channel::System {
+            state.log.back().map(Intervention::text)
+        } else {
+            None
+        };
         let content = if state.checks.is_empty() { None } else { content(self.unit) };
         Some(state.snapshot(content).into_iter().chain(standing).collect())
     }
@@ -132,7 +138,7 @@ impl<'a> Oversight<'a> {
             let owed = team
                 .posting_of(&self.unit.id)
                 .map_or(task.status == Status::InProgress, |(_, posting)| posting.spell == Spell::Running);
-            Some(task.duty().filter(|_| owed)?.command(task.id()))
+            if owed { Some(task.duty()?.command(task.id())) } else { None }
         });
         let (registered, usual) = (
             self.registered(&teams),
@@ -142,7 +148,8 @@ impl<'a> Oversight<'a> {
             state.registered = registered;
             state.on_stop(content, usual, unsubmitted.as_deref())
         };
-        Some(self.governor().update(judge).ok()?.filter(|_| steers)?.text())
+        let intervention = self.governor().update(judge).ok()??;
+        steers.then(|| intervention.text())
     }
 
     /// Looks at what is too dear to look at on every step.
@@ -181,9 +188,11 @@ impl<'a> Oversight<'a> {
         let lesson = pattern.and_then(|pattern| self.lessons().find(pattern));
         if intervention.action >= Severity::Escalate {
             self.roster.hub.tolerate(self.escalate(&intervention));
-            pattern
-                .filter(|_| intervention.action == Severity::Escalate)
-                .map(|pattern| self.lessons().learn(pattern, &intervention));
+            if intervention.action == Severity::Escalate
+                && let Some(pattern) = pattern
+            {
+                self.roster.hub.tolerate(self.lessons().learn(pattern, &intervention));
+            }
         }
         if intervention.action == Severity::Stop {
             state.stopped = Some((Time::now(), intervention.seen.clone()));
@@ -196,13 +205,13 @@ impl<'a> Oversight<'a> {
         (intervention.action >= settings.governor_min_action).then(|| parts.collect())
     }
 
-    /// Mails the lead, else the spawner. A fifth strike is for the Council, and asks for an answer.
-    fn escalate(&self, intervention: &Intervention) -> Result<(), MailError> {
+    /// Mails and rings the lead, else the spawner. A fifth strike is for the Council, and asks for an answer.
+    fn escalate(&self, intervention: &Intervention) -> Result<(), ShipError> {
         let lead =
             self.teams().into_iter().map(|team| team.charter.lead).find(|lead| lead.id != self.unit.id);
         let spawner = || Some(self.roster.get(&self.unit.spawned.as_ref()?.by).ok()??.party());
         let asks = intervention.rule == Sign::FiveStrikes;
-        let to = lead.or_else(spawner).filter(|_| !asks).unwrap_or_else(Party::council);
+        let to = if asks { Party::council() } else { lead.or_else(spawner).unwrap_or_else(Party::council) };
         let handle = &self.unit.handle;
         let draft = Draft {
             subject: Some(format!("{handle} is stuck: {}", crate::base::text::clip(&intervention.seen, 120))),
@@ -214,8 +223,9 @@ impl<'a> Oversight<'a> {
             requires_action: asks,
             ..Draft::default()
         };
-        outbox::store(self.roster.hub, &draft.seal(self.unit.party(), vec![to])?)?;
-        Ok(())
+        outbox::store(self.roster.hub, &draft.seal(self.unit.party(), vec![to.clone()])?)?;
+        let Some(owner) = self.roster.get(&to.id)? else { return Ok(()) };
+        doorbell::ring_later(self.roster, &owner, &self.unit.party())
     }
 
     fn step(&self, tool: &Tool) -> Option<Step> {

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{Cmd, World, column, payload, race, text};
+use crate::runs::PASS;
+use crate::support::{Cmd, World, column, payload, race, text, until};
 
 const MERGE: &str = "--action merge --target main";
 
@@ -130,4 +131,93 @@ fn a_question_by_mail_is_answered_in_one_command() {
     w.cmd(&format!("fleet decide {id} --answer SQLite")).ok();
     assert_eq!(w.bodies("boss", "--unread"), ["SQLite"]);
     assert_eq!(w.cmd("fleet needs").json(), json!([]));
+}
+
+#[test]
+fn the_shared_stash_is_not_used_blindly() {
+    let w = World::new();
+    w.spawn("ada", "sleep 600");
+    for command in [
+        "git stash",
+        "git stash -u && make test; git stash pop",
+        "git -C . stash push src",
+        "git stash -- src",
+        "git stash pop --index",
+        "git stash apply",
+        "git stash drop",
+        "git stash clear",
+    ] {
+        assert!(before(&w, "ada", command, "1").contains("Commit your work"), "{command}");
+    }
+    for command in [
+        "git stash list",
+        "git stash show -p",
+        "git stash push -m 'pop the parser'",
+        "git stash apply 4f09c47a",
+        "git commit -m 'no more git stash'",
+    ] {
+        assert_eq!(before(&w, "ada", command, "1"), "", "{command}");
+    }
+    assert_eq!(w.cmd("fleet needs").json(), json!([]));
+}
+
+#[test]
+fn a_ship_of_a_run_keeps_out_of_the_primary_checkout_and_off_the_target() {
+    let wait = "echo $LEGION_UNIT >$HOME/new; mv $HOME/new $HOME/id; sleep 600";
+    let w = World::planned(wait, PASS, "tasks: [{id: T1, title: First}]");
+    let mut run = w.running("--into next").start();
+    until("the developer", || w.home.join("id").exists());
+    run.kill().and_then(|()| run.wait()).unwrap();
+    let ship = text(&w.cmd("legion unit show").arg(w.sh("cat ../id")).json()["handle"]);
+    let shell = |command: &str| before(&w, &ship, command, "1");
+    let edit = |file: std::path::PathBuf| {
+        let mut event = payload("claude/pre-tool-edit", &ship);
+        (event["cwd"], event["tool_input"]["file_path"]) = (json!(w.worktree(&ship)), json!(file));
+        w.cmd("legion hook").by(&ship).stdin(event.to_string()).says()
+    };
+
+    assert!(edit(w.repo.join("new/file")).contains("primary checkout"));
+    assert!(edit("../../shop/readme".into()).contains("primary checkout"));
+    assert_eq!([edit(w.worktree(&ship).join("readme")), edit(w.home.join("notes"))], ["", ""]);
+    for command in [
+        "cd ~/shop && git commit -am work",
+        "git -C ../../shop add .",
+        "cd ~/shop && git checkout -b mine",
+        "cd ~/shop && echo x >>readme",
+        "cat >$HOME/shop/new <<'E'\nx\nE",
+        "sed -i s/a/b/ ~/shop/readme",
+        "cp readme ~/shop",
+        "rm -r ~/shop/readme",
+    ] {
+        assert!(shell(command).contains("primary checkout"), "{command}");
+    }
+    for command in [
+        "git checkout next && git commit -am work",
+        "git switch next; git reset --soft HEAD~",
+        "git branch -m next old",
+        "git branch -d next",
+        "git fetch origin main:next",
+    ] {
+        assert!(shell(command).contains("the run lands on next"), "{command}");
+    }
+    for command in ["git branch -f next HEAD", "git update-ref refs/heads/next HEAD", "git push . HEAD:next"]
+    {
+        assert!(shell(command).contains("was not run"), "{command}");
+    }
+    for command in [
+        "git commit -am work && git rebase next",
+        "git checkout next -- readme && git commit -m back",
+        "cd ~/shop && git log && git stash list && grep -r x . >/tmp/found 2>&1",
+        "cp ~/shop/.env . && ln -s ~/shop/node_modules",
+        "cd $(mktemp -d) && git init && git commit --allow-empty -m try",
+    ] {
+        assert_eq!(shell(command), "", "{command}");
+    }
+
+    w.sh(&format!("git -C {:?} checkout -q next", w.worktree(&ship)));
+    assert!(shell("git commit -am work").contains("the run lands on next"));
+    assert_eq!(shell("git checkout -b mine && git commit -am work"), "");
+    // A unit that is in no run may be sent to change anything.
+    w.spawn("ada", "sleep 600");
+    assert_eq!(before(&w, "ada", "cd ~/shop && echo x >>readme", "1"), "");
 }

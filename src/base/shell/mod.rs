@@ -69,6 +69,8 @@ pub struct Script {
     pub variables: Vec<String>,
     /// It redirects output to a file.
     pub redirects: bool,
+    /// Those files, from where the script starts.
+    pub outputs: Vec<PathBuf>,
     /// It has syntax, a wrapper or a path with which it could do more than its calls say.
     pub intricate: bool,
     pipefail: bool,
@@ -154,7 +156,11 @@ impl Script {
             let children: Vec<Node> = node.named_children(&mut node.walk()).collect();
             self.intricate |= !PLAIN.contains(&node.kind());
             match node.kind() {
-                "file_redirect" => self.redirects |= writes_a_file(node, text),
+                "file_redirect" if writes_a_file(node, text) => {
+                    self.redirects = true;
+                    self.outputs
+                        .extend(field(node, "destination").first().map(|to| dir.join(word(*to, text))));
+                }
                 "heredoc_redirect" => self.intricate |= expands(&children, text),
                 "subshell" | "command_substitution" => steps.push(Step::Return(dir.clone())),
                 "variable_assignment" => {

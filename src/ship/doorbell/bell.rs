@@ -21,6 +21,7 @@ const RINGING: Duration = Duration::from_secs(60);
 /// A ring that has been put off for this long is given up.
 const PATIENCE: Duration = Duration::from_secs(6 * 3600);
 
+/// One unit's doorbell.
 pub struct Bell<'h> {
     roster: Roster<'h>,
     reader: UnitId,
@@ -35,6 +36,7 @@ pub(super) fn due(hub: &Hub) -> Result<Vec<UnitId>, HubError> {
 }
 
 impl<'h> Bell<'h> {
+    /// The bell of `reader`.
     pub fn of(roster: Roster<'h>, reader: &UnitId) -> Self {
         Self { roster, reader: reader.clone() }
     }
@@ -52,8 +54,10 @@ impl<'h> Bell<'h> {
 
     /// Whether the last ring is recent, and the mail that it was for is still unseen.
     pub(super) fn is_ringing(&self) -> Result<bool, HubError> {
-        let last = self.pointer("rung").get::<String>().filter(|_| self.age("rung") < RINGING);
-        let parsed = last.and_then(|last| {
+        if self.age("rung") >= RINGING {
+            return Ok(false);
+        }
+        let parsed = self.pointer("rung").get::<String>().and_then(|last| {
             last.split_once('/').and_then(|(owner, id)| owner.parse().ok().zip(id.parse().ok()))
         });
         let Some((owner, id)) = parsed else { return Ok(false) };

@@ -26,6 +26,7 @@ use crate::unit::{Party, Roster, Unit, UnitId, main_pane};
 /// How long a harness may take to draw itself idle.
 const REDRAW: Duration = Duration::from_secs(3);
 
+/// What came of ringing a unit.
 #[derive(Debug, PartialEq)]
 pub enum Ring {
     Rung,
@@ -54,6 +55,17 @@ pub fn ring(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
         bell.want(&owner.id)?;
         attempt(roster, reader).map(|ring| if awaited && ring == Ring::Unneeded { Ring::Rung } else { ring })
     }))
+}
+
+/// Leaves a ring for [`retry`] to make at once, for a sender that has no time to type, such as a hook.
+pub fn ring_later(roster: Roster, owner: &Unit, sender: &Party) -> Result<(), ShipError> {
+    let Some(reader) = reader_of(roster, owner)?.filter(has_bell) else { return Ok(()) };
+    let bell = Bell::of(roster, &reader.id);
+    if !bell.is_ringing()? && budget::spend(roster, sender, &reader)? {
+        bell.want(&owner.id)?;
+        bell.postpone(true)?;
+    }
+    Ok(())
 }
 
 /// Rings `owner` now, whether or not it has mail, and keeps nothing for later.
@@ -101,15 +113,20 @@ fn wake_reader(
     owner: &Unit,
     wake: impl FnOnce(&Unit) -> Result<Ring, ShipError>,
 ) -> Result<Ring, ShipError> {
-    let reader = if owner.is_standing() { roster.presence(owner)? } else { Some(owner.clone()) };
-    if let Some(reader) = reader {
-        let has_bell =
-            reader.screen_pane().is_some() || (reader.conversation.is_some() && !reader.is_headless());
-        return if has_bell { wake(&reader) } else { Ok(Ring::NoBell) };
+    if let Some(reader) = reader_of(roster, owner)? {
+        return if has_bell(&reader) { wake(&reader) } else { Ok(Ring::NoBell) };
     }
     let Some(pane) = main_pane::get(roster.hub)? else { return Ok(Ring::NoBell) };
     let seen = pane.backend().notify(&pane, &format!("legion: new mail for {}", owner.handle))?;
     Ok(if seen { Ring::Rung } else { Ring::NoBell })
+}
+
+fn reader_of(roster: Roster, owner: &Unit) -> Result<Option<Unit>, ShipError> {
+    Ok(if owner.is_standing() { roster.presence(owner)? } else { Some(owner.clone()) })
+}
+
+fn has_bell(reader: &Unit) -> bool {
+    reader.screen_pane().is_some() || (reader.conversation.is_some() && !reader.is_headless())
 }
 
 /// Makes the ring that is wanted of `unit`, or else puts it off.

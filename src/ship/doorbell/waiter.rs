@@ -22,7 +22,9 @@ pub fn wait(roster: Roster, id: &UnitId) -> Result<Option<String>, HubError> {
     while let Some(unit) =
         roster.get(id)?.filter(|unit| !unit.has_provably_ended() && rustix::process::getppid() == parent)
     {
-        if let Some(owner) = bell.wanted()?.filter(|_| may_wake(roster, &unit)) {
+        if let Some(owner) = bell.wanted()?
+            && may_wake(roster, &unit)
+        {
             bell.rang(&owner.id)?;
             return Ok(Some(super::line(&owner)));
         }
