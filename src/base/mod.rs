@@ -1,11 +1,16 @@
 //! What every layer needs and none owns: names, text, time, processes.
 
+pub mod capped_log;
 pub mod exec;
+pub mod family;
 pub mod fault;
+pub mod handover;
 pub mod host;
 pub mod interrupt;
+pub mod keeper;
 pub mod name;
 pub mod process;
+pub mod reaper;
 pub mod shell;
 pub mod text;
 pub mod time;

@@ -1,14 +1,14 @@
 //! Processes, named so that a reused pid is never mistaken for the original.
 
 use std::io::Read;
-use std::time::Duration;
 
+use chrono::NaiveDateTime;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
 use super::exec::Exec;
-use super::{host, time};
+use super::host;
 
 /// What a probe found. Only `Dead` permits deleting, reclaiming or replacing anything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,9 +29,18 @@ pub struct Process {
     pid_space: Option<String>,
 }
 
+/// A process's place among the others, at the moment when they were listed.
+pub struct Listed {
+    pub process: Process,
+    pub parent: i32,
+    pub group: i32,
+    pub is_tmux_server: bool,
+}
+
 /// What the system says of a pid at this moment.
 #[derive(Debug, PartialEq)]
 struct Stat {
+    name: String,
     zombie: bool,
     parent: i32,
     group: i32,
@@ -42,23 +51,38 @@ struct Stat {
 impl Process {
     /// The process that has `pid` now, if it can be seen.
     pub fn of(pid: i32) -> Option<Self> {
-        Some(Self::with_parent(pid)?.0)
+        Some(Listed::of(pid)?.process)
     }
 
-    fn with_parent(pid: i32) -> Option<(Self, i32)> {
-        let Stat { started, parent, .. } = stat(pid)?;
-        let [boot, pid_space] = [host::boot(), host::pid_space()].map(|known| known.map(str::to_owned));
-        Some((Self { pid, started, host: host::name(), boot, pid_space }, parent))
+    /// The process whose [`mark`](Self::mark) this is, if it is still there.
+    pub fn with_mark(mark: &str) -> Option<Self> {
+        Self::of(mark.split('-').next()?.parse().ok()?).filter(|found| found.mark() == mark)
     }
 
+    /// This program's own process, if it can be seen.
     pub fn current() -> Option<Self> {
         Self::of(rustix::process::getpid().as_raw_pid())
     }
 
     /// The parent of this program, then its parent, and so on.
+    ///
+    /// A tmux server is the last. It may have been adopted by the ship that started it, but its panes
+    /// belong to whoever opened them.
     pub fn ancestors() -> impl Iterator<Item = Self> {
-        let first = rustix::process::getppid().and_then(|parent| Self::with_parent(parent.as_raw_pid()));
-        std::iter::successors(first, |(_, parent)| Self::with_parent(*parent)).map(|(process, _)| process)
+        let first = rustix::process::getppid().and_then(|parent| Listed::of(parent.as_raw_pid()));
+        let parent = |child: &Listed| if child.is_tmux_server { None } else { Listed::of(child.parent) };
+        std::iter::successors(first, parent).map(|listed| listed.process)
+    }
+
+    /// The value that a variable had when its program started, if that can still be read.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let (entries, separator) = if cfg!(target_os = "linux") {
+            (std::fs::read(format!("/proc/{}/environ", self.pid)).ok()?, '\0')
+        } else {
+            (Exec::new("ps").args(["-Eww", "-o", "args=", "-p", &self.pid.to_string()]).bytes().ok()?, ' ')
+        };
+        let value = |entry: &str| Some(entry.strip_prefix(name)?.strip_prefix('=')?.trim_end().to_owned());
+        String::from_utf8_lossy(&entries).split(separator).find_map(value)
     }
 
     /// Its program and arguments, as far as they can be read.
@@ -73,11 +97,41 @@ impl Process {
             .collect()
     }
 
+    /// Names this process as the head of a [family](super::family), in one word.
+    pub fn mark(&self) -> String {
+        self.key().replace(' ', "-")
+    }
+
     /// Names this process among those of one machine.
     pub fn key(&self) -> String {
         format!("{} {}", self.pid, self.started)
     }
 
+    /// Whether it ran on this machine, since the last boot, where its pid means the same to us.
+    pub fn is_local(&self) -> bool {
+        self.host == host::name()
+            && self.boot.as_deref() == host::boot()
+            && self.pid_space.as_deref() == host::pid_space()
+    }
+
+    /// Whether it is known to have started before `other` did, on the same machine.
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        let tick = |process: &Self| {
+            let date = || NaiveDateTime::parse_from_str(&process.started, "%a %b %e %T %Y").ok();
+            process.started.parse().ok().or_else(|| Some(date()?.and_utc().timestamp()))
+        };
+        tick(self).zip(tick(other)).is_some_and(|(own, other): (i64, i64)| own < other)
+    }
+
+    /// Sends `signal`, but only if this very process is provably alive.
+    pub fn signal(&self, signal: Signal) {
+        if let (Liveness::Alive, Some(pid)) = (self.probe(), pid(self.pid)) {
+            // It may have ended just now, or be another user's. A later probe tells which.
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+    }
+
+    /// Whether it is still running. A zombie is not.
     pub fn probe(&self) -> Liveness {
         if self.host != host::name() || self.boot.is_some() != host::boot().is_some() {
             return Liveness::Unknown;
@@ -109,28 +163,35 @@ impl Process {
     }
 }
 
+impl Listed {
+    fn of(pid: i32) -> Option<Self> {
+        stat(pid).map(|stat| Self::new(pid, stat))
+    }
+
+    fn new(pid: i32, stat: Stat) -> Self {
+        let Stat { name, started, parent, group, .. } = stat;
+        let [boot, pid_space] = [host::boot(), host::pid_space()].map(|known| known.map(str::to_owned));
+        // Only on Linux does the server rename itself. Elsewhere, a client is the parent of nothing.
+        let is_tmux_server = name == if cfg!(target_os = "linux") { "tmux: server" } else { "tmux" };
+        let process = Process { pid, started, host: host::name(), boot, pid_space };
+        Self { process, parent, group, is_tmux_server }
+    }
+}
+
+/// Every process that can be seen.
+pub fn list() -> Vec<Listed> {
+    if cfg!(target_os = "linux") {
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        entries.filter_map(|entry| Listed::of(entry.file_name().to_str()?.parse().ok()?)).collect()
+    } else {
+        ps(&["-ax"]).into_iter().map(|(pid, stat)| Listed::new(pid, stat)).collect()
+    }
+}
+
 /// Whether `program` is the name of a shell.
 pub fn is_shell(program: &str) -> bool {
     ["sh", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh", "nu"]
         .contains(&program.trim_start_matches('-'))
-}
-
-/// Ends the process groups of those `processes` that are provably alive: politely, then by force.
-/// Returns whether all of them are now provably dead.
-pub fn terminate(processes: &[Process], grace: Duration) -> bool {
-    let groups: Vec<Pid> = processes.iter().filter_map(|each| pid(each.live_stat()?.group)).collect();
-    let all_dead = || processes.iter().all(|each| each.probe() == Liveness::Dead);
-    if !groups.is_empty() {
-        // The second signal also reaches whatever else in the group ignored the first.
-        for signal in [Signal::TERM, Signal::KILL] {
-            for group in &groups {
-                // A group that is already gone is the outcome wanted.
-                let _ = rustix::process::kill_process_group(*group, signal);
-            }
-            time::poll(grace, || all_dead().then_some(()));
-        }
-    }
-    all_dead()
 }
 
 /// Pids 0 and 1 mean "my group" and "everyone" to `kill`, so a damaged record must not yield them.
@@ -139,7 +200,7 @@ fn pid(raw: i32) -> Option<Pid> {
 }
 
 fn stat(pid: i32) -> Option<Stat> {
-    if cfg!(target_os = "linux") { stat_from_proc(pid) } else { stat_from_ps(pid) }
+    if cfg!(target_os = "linux") { stat_from_proc(pid) } else { Some(ps(&["-p", &pid.to_string()]).pop()?.1) }
 }
 
 fn stat_from_proc(pid: i32) -> Option<Stat> {
@@ -148,8 +209,10 @@ fn stat_from_proc(pid: i32) -> Option<Stat> {
     let length = std::fs::File::open(format!("/proc/{pid}/stat")).ok()?.read(&mut line).ok()?;
     let line = String::from_utf8_lossy(&line[..length]);
     // The program's name comes first, in brackets, and may itself hold spaces and brackets.
-    let fields: Vec<&str> = line.rsplit_once(')')?.1.split_whitespace().collect();
+    let (name, fields) = line.split_once('(')?.1.rsplit_once(')')?;
+    let fields: Vec<&str> = fields.split_whitespace().collect();
     Some(Stat {
+        name: name.to_owned(),
         zombie: matches!(*fields.first()?, "Z" | "X"),
         parent: fields.get(1)?.parse().ok()?,
         group: fields.get(2)?.parse().ok()?,
@@ -158,18 +221,25 @@ fn stat_from_proc(pid: i32) -> Option<Stat> {
     })
 }
 
-fn stat_from_ps(pid: i32) -> Option<Stat> {
-    let columns = ["state=", "ppid=", "pgid=", "tpgid=", "lstart="].map(|column| ["-o", column]);
-    let ps = Exec::new("ps").args(columns.concat()).args(["-p", &pid.to_string()]);
-    let line = ps.env("TZ", "UTC").env("LC_ALL", "C").text().ok()?;
-    let mut fields = line.split_whitespace();
-    Some(Stat {
-        zombie: fields.next()?.starts_with('Z'),
-        parent: fields.next()?.parse().ok()?,
-        group: fields.next()?.parse().ok()?,
-        foreground_group: fields.next()?.parse().ok()?,
-        started: fields.collect::<Vec<_>>().join(" "),
-    })
+/// What `ps` says of the processes in `selection`, by pid.
+fn ps(selection: &[&str]) -> Vec<(i32, Stat)> {
+    let columns =
+        ["pid=", "state=", "ppid=", "pgid=", "tpgid=", "lstart=", "ucomm="].map(|column| ["-o", column]);
+    let ps = Exec::new("ps").args(columns.concat()).args(selection).env("TZ", "UTC").env("LC_ALL", "C");
+    let parse = |line: &str| {
+        let mut fields = line.split_whitespace();
+        let pid = fields.next()?.parse().ok()?;
+        let stat = Stat {
+            zombie: fields.next()?.starts_with('Z'),
+            parent: fields.next()?.parse().ok()?,
+            group: fields.next()?.parse().ok()?,
+            foreground_group: fields.next()?.parse().ok()?,
+            started: fields.by_ref().take(5).collect::<Vec<_>>().join(" "),
+            name: fields.collect::<Vec<_>>().join(" "),
+        };
+        Some((pid, stat))
+    };
+    ps.text().unwrap_or_default().lines().filter_map(parse).collect()
 }
 
 #[cfg(test)]
@@ -191,6 +261,16 @@ mod tests {
         let sandboxed = Process { pid_space: Some("pid:[1]".into()), ..me };
         assert_eq!(remote.probe(), Liveness::Unknown);
         assert_eq!(sandboxed.probe(), Liveness::Unknown);
-        assert!(!terminate(&[remote, sandboxed], Duration::ZERO));
+        remote.signal(Signal::KILL);
+        sandboxed.signal(Signal::KILL);
+    }
+
+    #[test]
+    fn ps_gives_what_systems_without_proc_need() {
+        let me = Listed::of(Process::current().unwrap().pid).unwrap();
+        let (_, stat) = ps(&["-ax"]).into_iter().find(|(pid, _)| *pid == me.process.pid).unwrap();
+        assert_eq!((stat.parent, stat.group), (me.parent, me.group));
+        let at = |started: &str| Process { started: started.into(), ..me.process.clone() };
+        assert!(at("Sun Feb 2 03:04:05 2020").is_older_than(&at(&stat.started)));
     }
 }

@@ -5,10 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::problem::Problem;
 use crate::base::fault;
+use crate::base::handover::Environment;
 use crate::cli::output::Out;
 use crate::harness::Harness;
 use crate::harness::hooks::HookFile;
 use crate::mux::{herdr, tmux};
+use crate::ship::ShipError;
+use crate::ship::pane::LaunchContext;
 use crate::unit::caller::Surroundings;
 
 /// A variable's value. One that is empty counts as unset.
@@ -16,7 +19,25 @@ pub fn variable(name: &str) -> Option<String> {
     path_variable(name).map(|value| value.to_string_lossy().into_owned())
 }
 
-fn path_variable(name: &str) -> Option<PathBuf> {
+/// Every variable, for passing on.
+pub fn all() -> Environment {
+    std::env::vars_os().collect()
+}
+
+/// Calls `launch` with what opening a pane needs to know of this process.
+pub fn launching<T>(
+    around: &Surroundings,
+    launch: impl FnOnce(LaunchContext) -> Result<T, ShipError>,
+) -> Result<T, Problem> {
+    Ok(launch(LaunchContext {
+        legion: &sibling("legion")?,
+        pane: around.pane.as_ref(),
+        environment: &all(),
+    })?)
+}
+
+/// As [`variable`], for a value that need not be text.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -31,14 +52,17 @@ pub fn command_line() -> String {
         .join(" ")
 }
 
+/// In a debug build, sets up the fault that a test has asked for.
 pub fn arm_fail_point() {
     fault::arm(|| variable(fault::VARIABLE), |name| Out::new(None).warn(format!("fail point {name}")));
 }
 
+/// Whether the user and the terminal leave colour on.
 pub fn allows_colour() -> bool {
     variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb")
 }
 
+/// The user's home directory.
 pub fn home() -> Option<PathBuf> {
     path_variable("HOME")
 }
@@ -69,11 +93,13 @@ pub fn absolute(path: &Path) -> Result<PathBuf, Problem> {
     Ok(crate::hub::files::resolved(&full))
 }
 
+/// What the environment says about who is running a command, and where.
 pub fn surroundings() -> Surroundings {
     let around = hook_surroundings();
+    let shares_a_daemon = around.harness.is_some_and(|harness| harness.traits().shares_a_daemon);
     Surroundings {
         // A shared daemon runs commands with the variables of the first pane that started it.
-        pane: around.pane.filter(|_| !around.harness.is_some_and(|harness| harness.traits().shares_a_daemon)),
+        pane: if shares_a_daemon { None } else { around.pane },
         // Any one will do: a heredoc takes the input and a pager the output.
         at_terminal: std::io::stdin().is_terminal()
             || std::io::stdout().is_terminal()

@@ -14,6 +14,7 @@ mod manual;
 mod output;
 mod problem;
 mod views;
+mod wrapper;
 
 use std::process::ExitCode;
 
@@ -35,13 +36,13 @@ trait Program: Parser {
 /// Runs `legion` with this process's arguments and environment.
 pub fn run_legion() -> ExitCode {
     environment::arm_fail_point();
-    legion::hook::intercept().unwrap_or_else(run::<legion::Legion>)
+    wrapper::intercept().or_else(legion::hook::intercept).unwrap_or_else(run::<legion::Legion>)
 }
 
 /// Runs `fleet` with this process's arguments and environment.
 pub fn run_fleet() -> ExitCode {
     environment::arm_fail_point();
-    run::<fleet::Fleet>()
+    wrapper::intercept().unwrap_or_else(run::<fleet::Fleet>)
 }
 
 fn run<P: Program>() -> ExitCode {

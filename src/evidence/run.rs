@@ -1,24 +1,25 @@
-//! Running one check: in a process group of its own, against a clock, with a log of bounded size.
+//! Running one command: under a keeper, against a clock, with a log of bounded size.
 
 use std::collections::VecDeque;
 use std::io::Read;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::Stdio;
+use std::os::unix::process::ExitStatusExt;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
-
-use rustix::process::{Pid, Signal};
 
 use super::Ending;
 use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
+use crate::base::keeper::Keeper;
 
 /// A long log keeps this much of its start and this much of its end.
 const HEAD: usize = 256 << 10;
 const TAIL: usize = 768 << 10;
-/// How long output may go on coming after the command has ended, from a process that left its group.
+/// How long output may go on coming after the command has ended, from a process that was spared.
 const DRAIN: Duration = Duration::from_millis(500);
+/// How long a keeper may take to end a command. It needs a few seconds at most, unless it is stopped.
+const ENDING: Duration = Duration::from_secs(10);
 
+/// Which of a command's outputs some bytes came from.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stream {
     Out,
@@ -37,55 +38,56 @@ struct Log {
     dropped: usize,
 }
 
-/// Runs `shell` to its end, and returns how it ended and its log. Nothing that it started outlives it.
+/// Runs `shell` to its end, and returns how it ended and its log.
+///
+/// Nothing that it started outlives it or this program, apart from units that it spawned. Its standard
+/// input is empty. From the first call on, this program only notes an [`Interrupt`].
 pub fn run(shell: Exec, timeout: Duration, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
     // The check is in another group, so a Ctrl-C meant for it arrives here.
     let interrupt = Interrupt::catch().unwrap_or_default();
     if let Some(signal) = interrupt.signal() {
         return (Ending::Killed(signal), Vec::new());
     }
-    let mut shell = shell.into_command();
-    let mut child = match shell.process_group(0).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
-        Ok(child) => child,
-        Err(error) => return (Ending::NotStarted, format!("cannot run sh: {error}\n").into()),
+    let (mut keeper, lifeline) = match Keeper::start(shell) {
+        Ok(started) => started,
+        Err(error) => return (Ending::NotStarted, format!("cannot run the command: {error}\n").into()),
     };
-    let group = Pid::from_child(&child);
     let (sender, news) = mpsc::sync_channel(16);
-    forward(child.stdout.take(), Stream::Out, sender.clone());
-    forward(child.stderr.take(), Stream::Err, sender.clone());
+    forward(keeper.child.stdout.take(), Stream::Out, sender.clone());
+    forward(keeper.child.stderr.take(), Stream::Err, sender.clone());
     std::thread::spawn(move || {
-        let ending = child
-            .wait()
-            .ok()
+        let status = keeper.wait();
+        let ending = status
             .and_then(|status| status.code().map(Ending::Exited).or(status.signal().map(Ending::Killed)));
         sender.send(News::Ended(ending.unwrap_or(Ending::NotStarted)))
     });
 
     let (start, mut log) = (Instant::now(), Log::default());
-    let mut keep = |stream, bytes: Vec<u8>| {
-        show(stream, &bytes);
-        log.push(&bytes);
+    // Passes output on until the command has ended, for at most `patience`.
+    let mut follow = |patience: Duration| {
+        let since = Instant::now();
+        loop {
+            match news.recv_timeout(patience.checked_sub(since.elapsed())?).ok()? {
+                News::Ended(ending) => return Some(ending),
+                News::Output(stream, bytes) => {
+                    show(stream, &bytes);
+                    log.push(&bytes);
+                }
+            }
+        }
     };
     let ending = loop {
-        match news.recv_timeout(Duration::from_millis(100)) {
-            Ok(News::Ended(ending)) => break ending,
-            Ok(News::Output(stream, bytes)) => keep(stream, bytes),
-            Err(_) => {}
+        if let Some(ending) = follow(Duration::from_millis(100)) {
+            break ending;
         }
-        match interrupt.signal() {
-            Some(signal) => break Ending::Killed(signal),
-            None if start.elapsed() >= timeout => break Ending::TimedOut,
-            None => {}
+        let overdue = (start.elapsed() >= timeout).then_some(Ending::TimedOut);
+        if let Some(ending) = interrupt.signal().map(Ending::Killed).or(overdue) {
+            drop(lifeline);
+            follow(ENDING);
+            break ending;
         }
     };
-    // This ends what a check that finished left running, too.
-    let _ = rustix::process::kill_process_group(group, Signal::KILL);
-    let ended = Instant::now();
-    while let Some(Ok(item)) = DRAIN.checked_sub(ended.elapsed()).map(|left| news.recv_timeout(left)) {
-        if let News::Output(stream, bytes) = item {
-            keep(stream, bytes);
-        }
-    }
+    follow(DRAIN);
     (ending, log.finish())
 }
 

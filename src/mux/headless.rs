@@ -4,15 +4,17 @@ use std::fs::File;
 
 use super::{Backend, Mux, MuxError, Opening, PANE_VARIABLES, Pane};
 use crate::base::exec::{Exec, ExecError};
+use crate::base::family;
 use crate::base::process::{Liveness, Process};
 
-pub struct Headless;
+pub(super) struct Headless;
 
 impl Backend for Headless {
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
         let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
-        let mut command = exec.without(PANE_VARIABLES).into_command();
+        let mut command =
+            exec.without(PANE_VARIABLES).env(family::VARIABLE, family::INDEPENDENT).into_command();
         let mut child = File::options()
             .create(true)
             .append(true)

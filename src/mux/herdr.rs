@@ -9,7 +9,7 @@ use crate::base::exec::{Exec, ExecError};
 use crate::base::process::Liveness;
 use crate::base::text::quoted;
 
-pub struct Herdr;
+pub(super) struct Herdr;
 
 /// The pane that `$HERDR_PANE_ID` names. Which terminal is in it remains to be asked.
 pub fn pane_from_variables(id: String, socket: Option<String>) -> Option<Pane> {

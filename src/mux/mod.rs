@@ -7,7 +7,7 @@ mod headless;
 pub mod herdr;
 pub mod tmux;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,13 @@ pub const PANE_VARIABLES: [&str; 4] = ["TMUX", "TMUX_PANE", "HERDR_ENV", "HERDR_
 /// How long a multiplexer may take to answer. One that is stopped must not hang its callers.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
 
+/// Whether a variable describes a process's terminal or pane, and so is untrue of one in another.
+pub fn describes_terminal(name: &OsStr) -> bool {
+    const TERMINAL: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"];
+    const HERDR: [&str; 3] = ["HERDR_SOCKET_PATH", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"];
+    PANE_VARIABLES.iter().chain(&TERMINAL).chain(&HERDR).any(|each| name == *each)
+}
+
 words! {
     /// A kind of backend.
     Mux { Tmux = "tmux", Herdr = "herdr", Headless = "headless" }
@@ -31,12 +38,15 @@ words! {
     Placement { Right = "pane:right", Down = "pane:down", Tab = "tab", Workspace = "workspace" }
 }
 
+/// What can go wrong with a multiplexer or one of its panes.
 #[derive(Debug, thiserror::Error)]
 pub enum MuxError {
     #[error("{0} is not installed")]
     NotInstalled(Mux),
     #[error("pane {0} is gone")]
     Gone(String),
+    #[error("its pane never ran the command")]
+    NeverRan,
     #[error("a headless unit has no screen or keyboard")]
     NoTerminal,
     #[error("{mux} gave an answer that cannot be read: {answer}")]
@@ -45,6 +55,7 @@ pub enum MuxError {
     Exec(#[from] ExecError),
 }
 
+/// One pane of one server, or one headless process.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pane {
     pub mux: Mux,
@@ -75,10 +86,12 @@ impl Pane {
         self.backend().pin(self)
     }
 
+    /// Whether its server has provably ended. This asks no multiplexer.
     pub fn server_is_dead(&self) -> bool {
         self.server.as_ref().is_some_and(|server| server.probe() == Liveness::Dead)
     }
 
+    /// The backend that can reach this pane.
     pub fn backend(&self) -> &'static dyn Backend {
         self.mux.backend()
     }
@@ -110,10 +123,12 @@ pub struct Glance {
     pub blocked: bool,
 }
 
-/// The defaults are those of a backend that has no terminal.
+/// One way to run panes. The defaults are those of a backend that has no terminal.
 pub trait Backend {
+    /// Opens a pane, leaving the focus where it is.
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError>;
 
+    /// Whether the pane is still there, and its command running.
     fn probe(&self, pane: &Pane) -> Liveness;
 
     /// See [`Pane::pinned`].
@@ -126,6 +141,7 @@ pub trait Backend {
         Err(MuxError::NoTerminal)
     }
 
+    /// What the pane shows now.
     fn glance(&self, _pane: &Pane) -> Result<Glance, MuxError> {
         Err(MuxError::NoTerminal)
     }
@@ -140,6 +156,7 @@ pub trait Backend {
         Err(MuxError::NoTerminal)
     }
 
+    /// Presses Enter.
     fn enter(&self, _pane: &Pane) -> Result<(), MuxError> {
         Err(MuxError::NoTerminal)
     }
@@ -169,11 +186,13 @@ pub enum Focus {
 }
 
 impl Mux {
+    /// Fails unless its program is on the `PATH`.
     pub fn require_installed(self) -> Result<(), MuxError> {
         let present = self == Self::Headless || which::which(self.to_string()).is_ok();
         present.then_some(()).ok_or(MuxError::NotInstalled(self))
     }
 
+    /// The backend of this kind.
     pub fn backend(self) -> &'static dyn Backend {
         match self {
             Self::Tmux => &tmux::Tmux,

@@ -11,12 +11,14 @@ use std::time::Duration;
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, PANE_VARIABLES, Pane, Placement};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::{self, Liveness, Process};
-use crate::base::{name, time};
+use crate::base::{family, name, time};
 
 /// The session that holds the units of a spawner who is not in tmux.
 const SESSION: &str = "legion";
+/// How long to go on trying to open a pane while sessions and servers come and go.
+const RACING: Duration = Duration::from_secs(5);
 
-pub struct Tmux;
+pub(super) struct Tmux;
 
 /// The pane that the values of `$TMUX` and `$TMUX_PANE` describe.
 pub fn pane_from_variables(tmux: &str, pane: &str) -> Option<Pane> {
@@ -88,13 +90,19 @@ fn literal(arg: &OsStr) -> OsString {
     }
 }
 
-/// Runs one of the commands that make a pane, leaving the focus where it is.
-fn create(opening: &Opening, command: &[&str]) -> Result<Pane, MuxError> {
+/// Runs one of the commands that make a pane in `session`, leaving the focus where it is.
+fn create(opening: &Opening, session: &str, command: &[&str]) -> Result<Pane, MuxError> {
     let answer = client(opening.beside.and_then(|pane| pane.socket.as_deref()))
         .without(opening.withhold.iter().copied())
+        .env(family::VARIABLE, family::INDEPENDENT)
         .args(command)
         .args(["-d", "-P", "-F", "#{pane_id} #{pid} #{socket_path}", "--"])
         .args(opening.argv.iter().map(|arg| literal(arg)))
+        // Either option would end the pane once nobody is attached, which is as soon as this client leaves.
+        .args([";", "set-option", "-t", session, "destroy-unattached", "off"])
+        .args([";", "set-option", "-s", "exit-unattached", "off"])
+        // The mark is for the server's own process, and says nothing of the panes that others open.
+        .args([";", "set-environment", "-gu", family::VARIABLE])
         .text()?;
     let mut fields = answer.splitn(3, ' ');
     let mut parse = || pane_of(fields.next()?, fields.next()?, fields.next()?);
@@ -103,7 +111,11 @@ fn create(opening: &Opening, command: &[&str]) -> Result<Pane, MuxError> {
 
 fn new_session(opening: &Opening, name: &str) -> Result<Pane, MuxError> {
     // A detached session would otherwise be 80 by 24, too small to split or to read an agent in.
-    create(opening, &["new-session", "-s", name, "-n", opening.title, "-x", "160", "-y", "48"])
+    create(
+        opening,
+        &format!("={name}:"),
+        &["new-session", "-s", name, "-n", opening.title, "-x", "160", "-y", "48"],
+    )
 }
 
 fn open_once(opening: &Opening) -> Result<Pane, MuxError> {
@@ -129,22 +141,41 @@ fn open_once(opening: &Opening) -> Result<Pane, MuxError> {
         }
     };
     match opening.placement {
-        Placement::Right => create(opening, &["split-window", "-h", "-t", &pane]),
-        Placement::Down => create(opening, &["split-window", "-v", "-t", &pane]),
-        _ => create(opening, &["new-window", "-t", &session, "-n", opening.title]),
+        Placement::Right => create(opening, &session, &["split-window", "-h", "-t", &pane]),
+        Placement::Down => create(opening, &session, &["split-window", "-v", "-t", &pane]),
+        _ => create(opening, &session, &["new-window", "-t", &session, "-n", opening.title]),
     }
 }
 
-/// Whether another client made or ended the session between our two calls.
+/// Whether the session or the server was made or ended between our two calls, or during one.
 fn lost_a_race(error: &MuxError) -> bool {
-    let signs = ["duplicate session", "can't find", "no server running", "server exited", "lost server"];
-    matches!(error, MuxError::Exec(ExecError::Failed { said, .. }) if signs.iter().any(|sign| said.contains(sign)))
+    const SIGNS: [&str; 8] = [
+        "duplicate session",
+        "can't find",
+        "no such session",
+        "no current target",
+        "no server running",
+        "error connecting",
+        "server exited",
+        "lost server",
+    ];
+    match error {
+        MuxError::Exec(ExecError::Failed { said, .. }) => SIGNS.iter().any(|sign| said.contains(sign)),
+        // A server that is on its way out may let a client go without a word.
+        MuxError::Unreadable { answer, .. } => answer.is_empty(),
+        _ => false,
+    }
 }
 
 impl Backend for Tmux {
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
-        let settled = || Some(open_once(opening)).filter(|result| !result.as_ref().is_err_and(lost_a_race));
-        time::poll(Duration::from_secs(2), settled).unwrap_or_else(|| open_once(opening))
+        let attempt = || match open_once(opening) {
+            // The caller has outlived its own pane, and so is outside tmux now.
+            Err(MuxError::Gone(_)) => open_once(&Opening { beside: None, ..*opening }),
+            other => other,
+        };
+        let settled = || Some(attempt()).filter(|result| !result.as_ref().is_err_and(lost_a_race));
+        time::poll(RACING, settled).unwrap_or_else(attempt)
     }
 
     fn probe(&self, pane: &Pane) -> Liveness {

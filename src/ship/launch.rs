@@ -1,24 +1,22 @@
 //! Opening a pane for a unit and seeing its command start, for the first time or again.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ShipError, screen};
-use crate::base::process::{self, Liveness, Process};
-use crate::base::{host, time};
+use super::pane::{self, LaunchContext, Request, STARTUP};
+use super::{ShipError, screen, ticket};
+use crate::base::process::{Liveness, Process};
+use crate::base::{family, host, time};
 use crate::harness::{Harness, Screen};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
-use crate::mux::{Mux, Opening, Pane, Placement};
+use crate::mux::{Mux, MuxError, Placement};
 use crate::unit::history::Turn;
-use crate::unit::variables;
 use crate::unit::{Life, Roster, Unit, UnitId};
 
-/// How long a pane may take to run its command.
-const STARTUP: Duration = Duration::from_secs(30);
 /// How long to watch a command that has started, in case the shell cannot find or run it.
 const SETTLE: Duration = Duration::from_millis(150);
 /// How long a harness may take to show what state it is in.
@@ -26,18 +24,16 @@ const AGENT_STARTUP: Duration = Duration::from_secs(15);
 /// How long its input box must stay for it to count as ready.
 const STEADY: Duration = Duration::from_millis(1500);
 /// How long a process gets to end by itself.
-const GRACE: Duration = Duration::from_secs(3);
+pub(super) const GRACE: Duration = Duration::from_secs(3);
 
 /// How a unit is run. It is stored, so that the pane's command line carries none of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Launch {
     pub argv: Vec<String>,
-    /// The spawner's `PATH`: a multiplexer's own may be old, or another's.
-    pub path: String,
     pub mux: Mux,
     pub placement: Placement,
     pub assignment: Option<Assignment>,
-    /// What its worktree adds to the environment.
+    /// What is set on top of the spawner's environment. It is stored, so it must hold no secret.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<(String, String)>,
 }
@@ -51,23 +47,18 @@ pub struct Assignment {
     pub beacon: PathBuf,
 }
 
-/// Where the caller is, as far as opening a pane goes.
-#[derive(Clone, Copy)]
-pub struct LaunchContext<'a> {
-    /// The `legion` program.
-    pub legion: &'a Path,
-    pub pane: Option<&'a Pane>,
-}
-
 impl Launch {
+    /// How the unit was last run, if it was spawned.
     pub fn load(roster: Roster, id: &UnitId) -> Result<Option<Self>, HubError> {
         files::read_json(&Self::file(roster, id))
     }
 
+    /// Stores this for the launcher to read.
     pub fn save(&self, roster: Roster, id: &UnitId) -> Result<(), HubError> {
         roster.hub.replace_json(&Self::file(roster, id), self)
     }
 
+    /// Where it is stored.
     pub fn file(roster: Roster, id: &UnitId) -> PathBuf {
         roster.file(id, "launch.json")
     }
@@ -96,18 +87,20 @@ pub(super) fn start(
         unit.id.as_str().into(),
         ticket.as_str().into(),
     ];
-    let pane = launch.mux.backend().open(&Opening {
+    let request = Request {
+        mux: launch.mux,
+        placement: launch.placement,
         argv: &argv,
         cwd: &unit.cwd,
         title: unit.handle.as_str(),
-        placement: launch.placement,
-        beside: context.pane.filter(|pane| pane.mux == launch.mux),
         log: &screen::log(roster, &unit.id),
-        // The server's later windows belong to whoever opens them, on whichever hub they choose.
-        withhold: &[variables::withheld(), vec!["LEGION_ROOT"]].concat(),
+    };
+    let pane = pane::open(&request, context).map_err(|error| match error {
+        ShipError::Mux(MuxError::NeverRan) => did_not_start(roster, unit, &MuxError::NeverRan.to_string()),
+        other => other,
     })?;
     roster.update(&unit.id, |unit| unit.pane = Some(pane.clone()))?;
-    super::launcher::admit(roster, &unit.id, &ticket)?;
+    ticket::admit(roster, &unit.id, &ticket)?;
     drop(held);
 
     let reload = || roster.get(&unit.id).ok().flatten();
@@ -131,11 +124,15 @@ pub(super) fn start(
             format!("its command exited with {code}")
         }
         _ if ran(&now) => return Ok(now),
-        _ => "its pane never ran the command".to_owned(),
+        _ => MuxError::NeverRan.to_string(),
     };
-    let said = screen::read(roster, &now, 5).unwrap_or_default();
-    let why = if said.is_empty() { why } else { format!("{why}:\n{said}") };
-    Err(ShipError::DidNotStart { handle: now.handle, why })
+    Err(did_not_start(roster, &now, &why))
+}
+
+fn did_not_start(roster: Roster, unit: &Unit, why: &str) -> ShipError {
+    let said = screen::read(roster, unit, 5).unwrap_or_default();
+    let why = if said.is_empty() { why.to_owned() } else { format!("{why}:\n{said}") };
+    ShipError::DidNotStart { handle: unit.handle.clone(), why }
 }
 
 /// Waits, within reason, until a harness fires a hook, shows a dialog or an input box, or exits.
@@ -153,7 +150,7 @@ fn await_agent(roster: Roster, id: &UnitId, mux: Mux) {
     time::poll(if mux == Mux::Headless { AGENT_STARTUP / 3 } else { AGENT_STARTUP }, ready);
 }
 
-/// Ends the process of a spawned unit and closes its pane, keeping what was on the screen.
+/// Ends a spawned unit with all that it started, and closes its pane, keeping what was on the screen.
 pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
     // An adopted unit sits in a pane that is not ours, and one that never launched has only its spawner.
     let launched = unit.spawned.is_some() && !unit.processes.is_empty();
@@ -165,17 +162,18 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
         screen::keep(roster, unit);
     }
     let local = unit.host == host::name();
-    if !(local && process::terminate(processes, GRACE)) && unit.exited_at().is_none() {
+    if !(local && family::end(processes, GRACE)) && unit.exited_at().is_none() {
         return Err(ShipError::Unstoppable(unit.handle.clone()));
     }
-    if let Some(pane) = unit.pane.as_ref().filter(|_| local) {
+    if local && let Some(pane) = &unit.pane {
         // The process is gone, so a pane that stays is untidy and no more.
         roster.hub.tolerate(pane.backend().close(pane));
     }
     Ok(())
 }
 
-/// Runs a spawned unit's command anew, with the same id, worktree, inbox and claims.
+/// Runs a spawned unit's command anew, with the same id, worktree, inbox and claims. It gets the
+/// environment of this caller, since that of the first was never stored.
 pub fn restart(roster: Roster, id: &UnitId, context: LaunchContext) -> Result<Unit, ShipError> {
     let held = lock(roster, id)?;
     let unit = roster.require(id)?;

@@ -10,10 +10,12 @@ pub mod doorbell;
 mod error;
 pub mod launch;
 pub mod launcher;
+pub mod pane;
 pub mod rigging;
 pub mod scratch;
 pub mod screen;
 pub mod spawn;
+mod ticket;
 pub mod turn;
 
 pub use error::ShipError;

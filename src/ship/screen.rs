@@ -1,27 +1,65 @@
 //! What a unit has printed: its pane while that lasts, and its log otherwise.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use super::ShipError;
+use crate::base::capped_log::CappedLog;
 use crate::base::text;
 use crate::hub::IoContext;
 use crate::hub::files;
 use crate::unit::{Roster, Unit, UnitId};
 
+/// The most that a log holds, in bytes.
+const LOG_LIMIT: usize = 8 << 20;
 /// How much of the end of a log is read.
 const LOG_TAIL: u64 = 4 << 20;
 /// How many lines of a pane's history are kept when it closes.
 const KEPT_HISTORY: usize = 2000;
+/// How long output may go on coming after the command has ended, from a process that was spared.
+const DRAIN: Duration = Duration::from_secs(1);
 
+/// Where the unit's log is.
 pub fn log(roster: Roster, id: &UnitId) -> PathBuf {
     roster.file(id, "log")
 }
 
+/// Opens the unit's log, to add to it.
+pub fn open_log(roster: Roster, id: &UnitId) -> io::Result<CappedLog> {
+    CappedLog::open(log(roster, id), LOG_LIMIT)
+}
+
+/// A command's output being copied into its log, on a thread of its own.
+pub(super) struct Recording(mpsc::Receiver<()>);
+
+impl Recording {
+    pub fn start(mut output: impl Read + Send + 'static, mut log: CappedLog) -> Self {
+        let (done, finished) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(length @ 1..) = output.read(&mut buffer) {
+                // A full disk costs some of the log, and must not stop the command.
+                let _ = log.write_all(&buffer[..length]);
+            }
+            done.send(())
+        });
+        Self(finished)
+    }
+
+    /// Waits, within reason, for the last of the output.
+    pub fn finish(self) {
+        let _ = self.0.recv_timeout(DRAIN);
+    }
+}
+
 /// The last `lines` lines.
 pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipError> {
-    if let Some(pane) = unit.screen_pane().filter(|_| !unit.has_provably_ended()) {
+    if let Some(pane) = unit.screen_pane()
+        && !unit.has_provably_ended()
+    {
         return Ok(text::tail(&pane.backend().read(pane, lines)?, lines));
     }
     let path = log(roster, &unit.id);
@@ -36,7 +74,7 @@ pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipErr
 pub(super) fn keep(roster: Roster, unit: &Unit) {
     let screen = unit.screen_pane().and_then(|pane| pane.backend().read(pane, KEPT_HISTORY).ok());
     if let Some(screen) = screen.filter(|screen| !screen.trim().is_empty()) {
-        let log = File::options().create(true).append(true).open(log(roster, &unit.id));
+        let log = open_log(roster, &unit.id);
         roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "{}", screen.trim_end())));
     }
 }

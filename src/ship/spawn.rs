@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use super::berth::{self, Berth, Wish};
 use super::close::{self, Disposal};
-use super::launch::{self, Launch, LaunchContext};
+use super::launch::{self, Launch};
+use super::pane::LaunchContext;
 use super::rigging::Rig;
-use super::{ShipError, launcher};
+use super::{ShipError, ticket};
 use crate::base::process::Process;
 use crate::base::text;
 use crate::git::Checkout;
@@ -22,7 +23,7 @@ pub struct Order {
     pub spawner: Party,
     pub handle: Option<Handle>,
     pub rig: Rig,
-    /// Where and with which `PATH` it runs. The command line comes from the rig.
+    /// Where it runs. The command line comes from the rig.
     pub launch: Launch,
     pub brief: Option<String>,
     pub place: Place,
@@ -111,7 +112,7 @@ pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<L
 /// Removes what spawns left that were killed before any pane was told to run them.
 pub fn clear_abandoned(roster: Roster) -> Result<Vec<Handle>, ShipError> {
     let abandoned = |unit: &Unit| {
-        unit.life == Life::Starting && unit.has_provably_ended() && !launcher::was_admitted(roster, &unit.id)
+        unit.life == Life::Starting && unit.has_provably_ended() && !ticket::was_admitted(roster, &unit.id)
     };
     let mut cleared = Vec::new();
     for unit in roster.current()?.into_iter().filter(abandoned) {

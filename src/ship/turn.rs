@@ -3,9 +3,10 @@
 
 use std::time::Duration;
 
-use super::launch::{self, Launch, LaunchContext};
+use super::launch::{self, Launch};
+use super::pane::LaunchContext;
 use super::spawn::{self, Order, Place};
-use super::{ShipError, launcher, screen};
+use super::{ShipError, screen, ticket};
 use crate::base::time;
 use crate::git::Commit;
 use crate::hub::{HubError, IoContext, files};
@@ -31,7 +32,7 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) 
     if last_run(roster, &unit)? == turn {
         return Ok(());
     }
-    launcher::revoke(roster, id)?;
+    ticket::revoke(roster, id)?;
     let was_fitted = Launch::load(roster, id)?.is_some();
     launch::stop(roster, &unit)?;
     // Each turn has its own log, so that an old error is never taken for a new one.

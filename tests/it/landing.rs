@@ -141,7 +141,7 @@ fn a_lander_killed_around_the_ref_move_lands_once_when_run_again() {
         );
         w.stand_in("hook", &hook);
         w.sh("git checkout -qb elsewhere; mkdir -p .git/hooks; cp ../bin/hook .git/hooks/reference-transaction");
-        let ran = Ran::of(land(&w, "a b --into main", "echo $PPID >$HOME/pid").start());
+        let ran = Ran::of(land(&w, "a b --into main", "ps -o ppid= -p $PPID >$HOME/pid").start());
         assert_eq!(ran.code, None, "{ran:?}");
         until("git to let go", || !w.repo.join(".git/refs/heads/main.lock").exists());
         assert_eq!(land(&w, "a b --into main", "true").json()["landed"], json!(["a", "b"]));

@@ -30,6 +30,7 @@ mod missions;
 mod output;
 mod panes;
 mod plugin;
+mod processes;
 mod real;
 mod receipts;
 mod runs;

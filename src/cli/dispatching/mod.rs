@@ -11,7 +11,7 @@ use crate::fleet::dispatch::{Dispatcher, Finish, News, Post, Until};
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::ops::run::{Charted, Wish};
-use crate::ship::launch::LaunchContext;
+use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
 use crate::unit::Roster;
 
@@ -66,9 +66,11 @@ pub fn drive(
         );
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);
-    let path = environment::variable("PATH").unwrap_or_default();
-    let post =
-        Post { context: LaunchContext { legion: &legion, pane: cx.around.pane.as_ref() }, path, stepwise };
+    let environment = environment::all();
+    let post = Post {
+        context: LaunchContext { legion: &legion, pane: cx.around.pane.as_ref(), environment: &environment },
+        stepwise,
+    };
     Ok(Dispatcher::new(
         Teams::of(Roster::of(&cx.hub)),
         &team,

@@ -14,11 +14,11 @@ use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::fleet::dispatch::reconcile::{self, Action, Pace};
 use crate::fleet::dispatch::{self, Finish, Until};
-use crate::mux::{Mux, Opening, Placement};
+use crate::mux::{Mux, Placement};
 use crate::ops::run::{self, Charted, Wish};
+use crate::ship::pane::{self, Request};
 use crate::team::store::Teams;
 use crate::team::{self, Status, Step};
-use crate::unit::variables;
 
 const EXAMPLE: &str = "\
 A plan:
@@ -193,28 +193,16 @@ fn rehearsal(teams: Teams, charted: &Charted) -> View {
 
 /// Starts the dispatcher again in a pane.
 fn send_off(cx: &Context, teams: Teams, team: &team::Team, mux: Mux, until: Until) -> Outcome {
-    let path = format!("PATH={}", environment::variable("PATH").unwrap_or_default());
-    let program: [OsString; 5] = [
-        "env".into(),
-        path.into(),
-        environment::sibling("fleet")?.into(),
-        "--space".into(),
-        cx.hub.root().into(),
-    ];
+    let program: [OsString; 3] =
+        [environment::sibling("fleet")?.into(), "--space".into(), cx.hub.root().into()];
     let words = ["run", "--detached", "--team", team.id().as_str()]
         .into_iter()
         .chain((until == Until::Ended).then_some("--wait"));
     let (argv, log): (Vec<OsString>, _) =
         (program.into_iter().chain(words.map(OsString::from)).collect(), teams.file(team.id(), "run.log"));
-    let pane = mux.backend().open(&Opening {
-        argv: &argv,
-        cwd: &cx.around.cwd,
-        title: team.id().as_str(),
-        placement: Placement::Tab,
-        beside: cx.around.pane.as_ref().filter(|pane| pane.mux == mux),
-        log: &log,
-        withhold: &[variables::withheld(), vec!["LEGION_ROOT"]].concat(),
-    })?;
+    let (cwd, title) = (&cx.around.cwd, team.id().as_str());
+    let request = Request { mux, placement: Placement::Tab, argv: &argv, cwd, title, log: &log };
+    let pane = environment::launching(&cx.around, |context| pane::open(&request, context))?;
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
         ("status", Cell::of("detached")),

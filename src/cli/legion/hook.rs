@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use signal_hook::consts::SIGALRM;
 
 use crate::base::exec::Exec;
+use crate::base::family;
 use crate::base::name::Word;
 use crate::cli::environment;
 use crate::harness::Harness;
@@ -150,9 +151,10 @@ impl Hook {
         }
         recovery::catch_up(&hub);
         if waiting {
-            let unit = hook::unit(roster, &origin, &event)
-                .ok()?
-                .filter(|_| harness == Harness::Claude && !event.subagent)?;
+            let unit = hook::unit(roster, &origin, &event).ok()??;
+            if harness != Harness::Claude || event.subagent {
+                return None;
+            }
             roster.set_activity(&unit.id, &Activity::Idle).ok()?;
             alarm::cancel();
             let line = waiter::wait(roster, &unit.id).ok()??;
@@ -166,7 +168,8 @@ impl Hook {
             let retry = Exec::new(std::env::current_exe().ok()?)
                 .arg("--space")
                 .arg(hub.root())
-                .args(["unit", "retry-rings"]);
+                .args(["unit", "retry-rings"])
+                .env(family::VARIABLE, family::INDEPENDENT);
             retry.detach().ok()?;
         }
         Some(false)

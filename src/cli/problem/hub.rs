@@ -94,7 +94,7 @@ impl From<MuxError> for Problem {
             ),
             MuxError::Gone(_) => ("pane-gone", "`legion unit prune` marks units whose panes are gone"),
             MuxError::NoTerminal => ("no-pane", "`legion unit read` shows its log"),
-            MuxError::Unreadable { .. } | MuxError::Exec(_) => {
+            MuxError::NeverRan | MuxError::Unreadable { .. } | MuxError::Exec(_) => {
                 ("mux-failed", "`legion mux doctor` shows which multiplexer is in use")
             }
         };

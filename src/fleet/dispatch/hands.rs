@@ -76,9 +76,8 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn launch<'s>(&'s self, team: &Team, id: TaskId, duty: Duty, threads: &'s Scope<'s, '_>) {
-        let order = team.task(&id).and_then(|task| {
-            self.yard.order(team, task, task.posting(duty)?, &self.post.path, &self.beacon())
-        });
+        let order =
+            team.task(&id).and_then(|task| self.yard.order(team, task, task.posting(duty)?, &self.beacon()));
         self.with_ship(team.ship_for(&id, duty).id, threads, move |ship| {
             let started = order.map(|order| turn::start(self.teams.roster, ship, order, self.post.context));
             let log = match started {

@@ -29,7 +29,7 @@ use crate::git::Checkout;
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::hub::watch::Watch;
-use crate::ship::launch::LaunchContext;
+use crate::ship::pane::LaunchContext;
 use crate::ship::scratch;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Commission, Event, Spell, Team, TeamId};
@@ -61,8 +61,6 @@ pub enum News<'n> {
 /// Where the dispatcher is being run from.
 pub struct Post<'a> {
     pub context: LaunchContext<'a>,
-    /// The `PATH` that its ships get.
-    pub path: String,
     /// It is to see to the open wave of a governed run, and open no other.
     pub stepwise: bool,
 }

@@ -54,14 +54,7 @@ impl Yard {
     }
 
     /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
-    pub(super) fn order(
-        &self,
-        team: &Team,
-        task: &Task,
-        posting: &Posting,
-        path: &str,
-        beacon: &Path,
-    ) -> Option<Order> {
+    pub(super) fn order(&self, team: &Team, task: &Task, posting: &Posting, beacon: &Path) -> Option<Order> {
         let (commission, role): (&Commission, _) =
             (team.commission.as_ref()?, team.seat(&posting.seat)?.role);
         let pinned = task
@@ -89,7 +82,6 @@ impl Yard {
             rig: self.rig(role)?.clone(),
             launch: Launch {
                 argv: Vec::new(),
-                path: path.to_owned(),
                 mux: commission.mux,
                 placement: Placement::Tab,
                 assignment,

@@ -24,7 +24,9 @@ impl Internal {
         let roster = cx.open()?;
         match self {
             Self::Launch { id, ticket } => {
-                let code = launcher::run(roster, &id, &ticket, &environment::sibling("legion")?)?;
+                let path = environment::path_variable("PATH").unwrap_or_default();
+                let code =
+                    launcher::run(roster, &id, &ticket, &environment::sibling("legion")?, path.as_os_str())?;
                 Err(Problem::quiet(u8::try_from(code).unwrap_or(1)))
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),

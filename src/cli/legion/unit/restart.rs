@@ -1,12 +1,12 @@
 //! `legion unit restart`.
 
 use super::{Target, spawn};
-use crate::cli::{Context, Outcome};
+use crate::cli::{Context, Outcome, environment};
 use crate::ship::launch;
 
 pub fn run(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "restart")?;
-    let unit = spawn::with_launch_context(cx, |context| launch::restart(roster, &unit.id, context))?;
+    let unit = environment::launching(&cx.around, |context| launch::restart(roster, &unit.id, context))?;
     spawn::report(cx, roster, &unit, false)
 }

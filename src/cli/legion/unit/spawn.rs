@@ -11,9 +11,8 @@ use crate::cli::{Context, Outcome, Problem, args, environment, views};
 use crate::harness::Harness;
 use crate::harness::agent::Agent;
 use crate::mux::{Mux, Placement};
-use crate::ship::ShipError;
 use crate::ship::berth::Wish;
-use crate::ship::launch::{Launch, LaunchContext};
+use crate::ship::launch::Launch;
 use crate::ship::rigging::Rig;
 use crate::ship::spawn::{self, Order, Place};
 use crate::unit::{Handle, Life, Roster, Unit, authority};
@@ -24,7 +23,7 @@ Example:
   Make `POST /login` reject an empty password. Commit, then reply on this thread.
   EOF
 
-The process gets $LEGION_UNIT, $LEGION_ROOT, $LEGION_BRIEF (a file) and $LEGION_THREAD.";
+The process gets your environment, with its own $LEGION_UNIT, $LEGION_ROOT, $LEGION_BRIEF (a file) and $LEGION_THREAD.";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
@@ -99,7 +98,6 @@ impl Spawn {
         let rig = self.rig(cx)?;
         let launch = Launch {
             argv: Vec::new(),
-            path: environment::variable("PATH").unwrap_or_default(),
             mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
             placement: self.at,
             assignment: None,
@@ -127,7 +125,7 @@ impl Spawn {
             place,
             grants,
         };
-        let unit = with_launch_context(cx, |context| spawn::spawn(roster, order, context))?;
+        let unit = environment::launching(&cx.around, |context| spawn::spawn(roster, order, context))?;
         report(cx, roster, &unit, rung)
     }
 
@@ -152,13 +150,6 @@ impl Spawn {
             extra: self.rest.clone(),
         })
     }
-}
-
-pub(super) fn with_launch_context(
-    cx: &Context,
-    start: impl FnOnce(LaunchContext) -> Result<Unit, ShipError>,
-) -> Result<Unit, Problem> {
-    Ok(start(LaunchContext { legion: &environment::sibling("legion")?, pane: cx.around.pane.as_ref() })?)
 }
 
 /// Prints a unit that has just been started, and how to get to it.
@@ -186,7 +177,8 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
     if let Life::Ended { code: Some(code @ 1..), .. } = unit.life {
         cx.out.warn(format!("{} has already exited, with code {code}", unit.handle));
     }
-    match unit.screen_pane().filter(|_| unit.exited_at().is_none()) {
+    let live_pane = if unit.exited_at().is_none() { unit.screen_pane() } else { None };
+    match live_pane {
         Some(_) if cx.around.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
         Some(pane) => views::unit::attach_command(pane)
             .iter()
