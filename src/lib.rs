@@ -10,7 +10,9 @@
 //! | `hook` | One harness event in, one reply out |
 //! | `team` | Task lists, reviews, the gate and the envelope |
 //! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
-//! | `ship`, `evidence` | Spawning, waking and closing units; receipts |
+//! | `ship` | Spawning, waking and closing units |
+//! | `worktree` | Making worktrees ready to work in, and keeping them warm |
+//! | `evidence` | Running checks, and their receipts |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
 //! | `hub` | Durable files, indexes, journals, locks, watching, settings |
@@ -35,6 +37,7 @@ mod ops;
 mod ship;
 mod team;
 mod unit;
+mod worktree;
 
 pub use cli::{run_fleet, run_legion};
 

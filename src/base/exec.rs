@@ -4,17 +4,29 @@ use std::ffi::OsStr;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
-use std::time::Duration;
+use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::time::{Duration, Instant};
 
-use super::{text, time};
+use rustix::process::Pid;
 
+use super::interrupt::Interrupt;
+use super::process::Process;
+use super::{family, text, time};
+
+/// How long a program gets to finish after an interrupt, and to tidy up after being told to end.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long a passing failure is waited out.
+const PASSING: Duration = Duration::from_secs(10);
+
+/// Why a program gave no answer.
 #[derive(Debug, thiserror::Error)]
 pub enum ExecError {
     #[error("cannot run {program}: {source}")]
     Start { program: String, source: io::Error },
     #[error("{program} failed: {said}")]
     Failed { program: String, code: Option<i32>, said: String },
+    #[error("{program} was ended, as it had not finished after {}{}", humantime::format_duration(*.after), if .said.is_empty() { String::new() } else { format!(": {}", .said) })]
+    Hung { program: String, after: Duration, said: String },
 }
 
 /// A program about to be run, with no shell in between and nothing on its standard input.
@@ -23,13 +35,14 @@ pub struct Exec {
     input: Option<Vec<u8>>,
     patience: Option<Duration>,
     sheltered: bool,
+    is_passing: fn(&str) -> bool,
 }
 
 impl Exec {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Self { command, input: None, patience: None, sheltered: false }
+        Self { command, input: None, patience: None, sheltered: false, is_passing: |_| false }
     }
 
     /// `command`, as `sh -c` reads it.
@@ -75,7 +88,12 @@ impl Exec {
         Self { sheltered: true, ..self }
     }
 
-    /// Kills the program if it has not finished after `patience`.
+    /// Runs the program again, for a few seconds, while it fails in words that `is_passing` knows.
+    pub fn retrying(self, is_passing: fn(&str) -> bool) -> Self {
+        Self { is_passing, ..self }
+    }
+
+    /// Ends the program if it has not finished after `patience`, or soon after an interrupt.
     pub fn within(self, patience: Duration) -> Self {
         Self { patience: Some(patience), ..self }
     }
@@ -92,16 +110,16 @@ impl Exec {
 
     /// Standard output, if the program succeeds.
     pub fn bytes(mut self) -> Result<Vec<u8>, ExecError> {
-        let program = self.command.get_program().to_string_lossy().into_owned();
-        match self.output() {
-            Ok(output) if output.status.success() => Ok(output.stdout),
-            Ok(Output { status, stdout, stderr }) => {
-                let said = if stderr.is_empty() { stdout } else { stderr };
-                let said = text::tail(&String::from_utf8_lossy(&said), 10);
-                let said = if said.is_empty() { status.to_string() } else { said };
-                Err(ExecError::Failed { program, code: status.code(), said })
+        let start = Instant::now();
+        loop {
+            match self.attempt() {
+                Err(ExecError::Failed { said, .. })
+                    if (self.is_passing)(&said) && start.elapsed() < PASSING && !Interrupt::has_come() =>
+                {
+                    std::thread::sleep(Duration::from_millis(100));
+                }
+                outcome => return outcome,
             }
-            Err(source) => Err(ExecError::Start { program, source }),
         }
     }
 
@@ -123,7 +141,32 @@ impl Exec {
         }
     }
 
-    fn output(&mut self) -> io::Result<Output> {
+    fn attempt(&mut self) -> Result<Vec<u8>, ExecError> {
+        let (program, start) = (self.command.get_program().to_string_lossy().into_owned(), Instant::now());
+        let outcome = self.output();
+        log::debug!(
+            "ran {:?} in {:?}: {:?}",
+            Vec::from_iter([self.command.get_program()].into_iter().chain(self.command.get_args())),
+            start.elapsed(),
+            outcome.as_ref().map(|(output, _)| output.status.code()),
+        );
+        let (Output { status, stdout, stderr }, finished) = match outcome {
+            Ok((output, true)) if output.status.success() => return Ok(output.stdout),
+            Ok(outcome) => outcome,
+            Err(source) => return Err(ExecError::Start { program, source }),
+        };
+        let said =
+            text::tail(&String::from_utf8_lossy(if stderr.is_empty() { &stdout } else { &stderr }), 10);
+        if !finished {
+            let after = Duration::from_secs(start.elapsed().as_secs()).min(self.patience.unwrap_or_default());
+            return Err(ExecError::Hung { program, after, said });
+        }
+        let said = if said.is_empty() { status.to_string() } else { said };
+        Err(ExecError::Failed { program, code: status.code(), said })
+    }
+
+    /// What it said, and whether it finished by itself.
+    fn output(&mut self) -> io::Result<(Output, bool)> {
         if self.sheltered {
             super::fault::point("git")?;
         }
@@ -135,23 +178,37 @@ impl Exec {
             self.command.stdin(file);
         }
         if self.patience.is_none() && !self.sheltered {
-            return self.command.output();
+            return Ok((self.command.output()?, true));
         }
         // A pipe would be held open by whatever the program, or a hook of git's, leaves running.
         let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
         let mut child = self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let ended = match self.patience {
-            Some(patience) => time::poll(patience, || child.try_wait().transpose()),
-            None => Some(child.wait()),
+            Some(patience) => wait_within(&mut child, patience)?,
+            None => Some(child.wait()?),
         };
-        let Some(status) = ended else {
-            child.kill().and_then(|()| child.wait())?;
-            return Err(io::ErrorKind::TimedOut.into());
-        };
+        let status = ended.map_or_else(|| end(&mut child), Ok)?;
         let contents = |mut file: std::fs::File| {
             let mut bytes = Vec::new();
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
         };
-        Ok(Output { status: status?, stdout: contents(stdout)?, stderr: contents(stderr)? })
+        Ok((Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? }, ended.is_some()))
     }
+}
+
+/// Politely first, so that git takes its lock files away.
+fn end(child: &mut Child) -> io::Result<ExitStatus> {
+    family::end(Process::of(Pid::from_child(child).as_raw_pid()).as_slice(), GRACE);
+    child.kill().and_then(|()| child.wait())
+}
+
+fn wait_within(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
+    let mut interrupted = None;
+    let over = || {
+        if Interrupt::has_come() && interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE {
+            return Some(Ok(None));
+        }
+        child.try_wait().transpose().map(|status| status.map(Some))
+    };
+    time::poll(patience, over).unwrap_or(Ok(None))
 }

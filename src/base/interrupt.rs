@@ -27,6 +27,12 @@ impl Interrupt {
         Ok(CAUGHT.get_or_init(|| noted).clone())
     }
 
+    /// Whether a signal has come to a program that catches them.
+    pub fn has_come() -> bool {
+        CAUGHT.get().is_some_and(Self::came)
+    }
+
+    /// The signal that came, if one has.
     pub fn signal(&self) -> Option<i32> {
         i32::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|signal| *signal != 0)
     }

@@ -87,6 +87,12 @@ pub fn yes_or_no(word: &str) -> Option<bool> {
     }
 }
 
+/// `clause` with a capital and a full stop.
+pub fn sentence(clause: &str) -> String {
+    let mut rest = clause.chars();
+    rest.next().into_iter().flat_map(char::to_uppercase).chain(rest).chain(['.']).collect()
+}
+
 /// JSON that means the same and is safe to print. It may hold DEL, the C1 controls and direction
 /// overrides unescaped.
 pub fn inert_json(json: String) -> String {

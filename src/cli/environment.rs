@@ -57,6 +57,13 @@ pub fn arm_fail_point() {
     fault::arm(|| variable(fault::VARIABLE), |name| Out::new(None).warn(format!("fail point {name}")));
 }
 
+/// Sends the log to stderr if `LEGION_LOG` names a level, such as `debug`.
+pub fn start_log() {
+    if let Some(filter) = variable("LEGION_LOG") {
+        let _ = env_logger::Builder::new().parse_filters(&filter).try_init();
+    }
+}
+
 /// Whether the user and the terminal leave colour on.
 pub fn allows_colour() -> bool {
     variable("NO_COLOR").is_none() && variable("TERM").as_deref() != Some("dumb")

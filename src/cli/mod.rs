@@ -36,12 +36,14 @@ trait Program: Parser {
 /// Runs `legion` with this process's arguments and environment.
 pub fn run_legion() -> ExitCode {
     environment::arm_fail_point();
+    environment::start_log();
     wrapper::intercept().or_else(legion::hook::intercept).unwrap_or_else(run::<legion::Legion>)
 }
 
 /// Runs `fleet` with this process's arguments and environment.
 pub fn run_fleet() -> ExitCode {
     environment::arm_fail_point();
+    environment::start_log();
     wrapper::intercept().unwrap_or_else(run::<fleet::Fleet>)
 }
 

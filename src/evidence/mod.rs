@@ -3,19 +3,21 @@
 mod receipt;
 mod run;
 
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, same_check};
-pub use run::Stream;
+pub use run::{Stream, run};
 
 use crate::base::exec::Exec;
 use crate::base::name::digest;
 use crate::base::time::Time;
-use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Snapshots};
+use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Note, Snapshots};
 use crate::harness::Harness;
 use crate::hub::{Hub, HubError};
-use crate::unit::Party;
+use crate::unit::{Party, variables};
 
+/// Why a receipt could not be made or found.
 #[derive(Debug, thiserror::Error)]
 pub enum EvidenceError {
     #[error("there is no receipt {0}")]
@@ -30,6 +32,7 @@ pub enum EvidenceError {
 pub struct Verifier<'a> {
     receipts: Receipts<'a>,
     checkout: &'a Checkout,
+    folder: PathBuf,
     snapshots: Snapshots<'a>,
     unit: Option<Party>,
     timeout: Duration,
@@ -37,6 +40,7 @@ pub struct Verifier<'a> {
 }
 
 impl<'a> Verifier<'a> {
+    /// Checks start in the folder that the worktree was made for, or else at its top.
     pub fn new(
         hub: &'a Hub,
         checkout: &'a Checkout,
@@ -46,11 +50,17 @@ impl<'a> Verifier<'a> {
         Ok(Self {
             receipts: Receipts::of(hub),
             checkout,
+            folder: checkout.note(Note::Folder).unwrap_or_default().into(),
             snapshots: checkout.snapshots()?,
             unit,
             timeout,
             withheld: LOCATION_VARIABLES.into(),
         })
+    }
+
+    /// Has the checks start in `folder` of the worktree.
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Self { folder: folder.to_owned(), ..self }
     }
 
     /// Keeps these variables from the checks too.
@@ -61,8 +71,8 @@ impl<'a> Verifier<'a> {
 
     /// The worktree's content now. The hook files that a spawn put there never count.
     pub fn content(&self) -> Result<Content, GitError> {
-        let ours: Vec<&str> =
-            Harness::agents().filter_map(|harness| Some(harness.dialect().hook_file()?.project)).collect();
+        let hooks = Harness::agents().filter_map(|harness| harness.dialect().hook_file());
+        let ours = Vec::from_iter(hooks.map(|hooks| self.folder.join(hooks.project)));
         self.snapshots.take(&ours)
     }
 
@@ -73,15 +83,23 @@ impl<'a> Verifier<'a> {
 
     /// The latest receipt for `check` on `content` in this worktree, if that one passed.
     pub fn fresh(&self, check: &str, content: &Content) -> Result<Option<Receipt>, HubError> {
-        Ok(self.receipts.latest(&self.checkout.root, check, content)?.filter(Receipt::passed))
+        Ok(self.receipts.latest(&self.checkout.root, &self.folder, check, content)?.filter(Receipt::passed))
     }
 
-    /// Runs `command` at the top of the worktree, showing its output as it comes, and stores a receipt.
+    /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
-        let shell = Exec::shell(command).dir(&self.checkout.root).without(self.withheld.iter().copied());
-        let (ending, log) = run::run(shell, self.timeout, show);
+        let dir = self.checkout.root.join(&self.folder);
+        let mut shell = Exec::shell(command).dir(&dir).without(self.withheld.iter().copied());
+        if let Some(port) = self.checkout.note(Note::Port) {
+            shell = shell.env(variables::PORT, port);
+        }
+        // A ship's name for its commits must not reach those that the project's tests make.
+        if self.checkout.note(Note::Owner).is_some() {
+            shell = shell.without([variables::COMMITTER]);
+        }
+        let (ending, log) = run(shell, self.timeout, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),
             command: command.to_owned(),
@@ -89,6 +107,7 @@ impl<'a> Verifier<'a> {
             duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
             unit: self.unit.clone(),
             worktree: self.checkout.root.clone(),
+            folder: Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
             commit,
             changed: self.changed(&content, &self.content()?)?,
             content,

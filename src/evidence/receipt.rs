@@ -38,6 +38,9 @@ pub struct Receipt {
     pub duration_ms: u64,
     pub unit: Option<Party>,
     pub worktree: PathBuf,
+    /// Where in it the command started, if not at the top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
     pub commit: Option<Commit>,
     /// What the worktree held when the command started.
     pub content: Content,
@@ -57,6 +60,18 @@ pub enum Ending {
 }
 
 impl Ending {
+    /// How it went, to follow a command that `changed` these files.
+    pub fn outcome(self, changed: &[String]) -> String {
+        match self {
+            Self::Exited(0) if changed.is_empty() => "passed".to_owned(),
+            Self::Exited(0) => format!("changed files: {}", crate::base::text::some(changed, 10)),
+            Self::Exited(code) => format!("failed with exit code {code}"),
+            Self::Killed(signal) => format!("was killed by signal {signal}"),
+            Self::TimedOut => "timed out".to_owned(),
+            Self::NotStarted => "could not start".to_owned(),
+        }
+    }
+
     /// The exit code, as a shell or `timeout` would give it.
     pub fn code(self) -> i32 {
         match self {
@@ -76,14 +91,7 @@ impl Receipt {
 
     /// How it went, to follow the command.
     pub fn outcome(&self) -> String {
-        match self.ending {
-            Ending::Exited(0) if self.changed.is_empty() => "passed".to_owned(),
-            Ending::Exited(0) => format!("changed files: {}", crate::base::text::some(&self.changed, 10)),
-            Ending::Exited(code) => format!("failed with exit code {code}"),
-            Ending::Killed(signal) => format!("was killed by signal {signal}"),
-            Ending::TimedOut => "timed out".to_owned(),
-            Ending::NotStarted => "could not start".to_owned(),
-        }
+        self.ending.outcome(&self.changed)
     }
 }
 
@@ -140,11 +148,16 @@ impl<'h> Receipts<'h> {
     pub(super) fn latest(
         &self,
         worktree: &Path,
+        folder: &Path,
         check: &str,
         content: &Content,
     ) -> Result<Option<Receipt>, HubError> {
-        let found =
-            self.pointer(worktree, check, content).get().map(|id| self.get(&id)).transpose()?.flatten();
+        let found = self
+            .pointer(worktree, folder, check, content)
+            .get()
+            .map(|id| self.get(&id))
+            .transpose()?
+            .flatten();
         Ok(found.filter(|receipt| receipt.content == *content && same_check(&receipt.command, check)))
     }
 
@@ -163,11 +176,13 @@ impl<'h> Receipts<'h> {
     }
 
     fn enter(&self, receipt: &Receipt) -> Result<(), HubError> {
-        self.pointer(&receipt.worktree, &receipt.command, &receipt.content).put(receipt.id.as_str())
+        let folder = receipt.folder.clone().unwrap_or_default();
+        self.pointer(&receipt.worktree, &folder, &receipt.command, &receipt.content).put(receipt.id.as_str())
     }
 
-    fn pointer(&self, worktree: &Path, check: &str, content: &Content) -> Pointer {
-        self.0.pointer("receipts", &format!("{worktree:?} {content} {:?}", words(check)))
+    fn pointer(&self, worktree: &Path, folder: &Path, check: &str, content: &Content) -> Pointer {
+        let dir = PathBuf::from_iter(worktree.join(folder).components());
+        self.0.pointer("receipts", &format!("{dir:?} {content} {:?}", words(check)))
     }
 }
 

@@ -10,9 +10,11 @@ use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::ship::ShipError;
 use crate::team::store::TeamError;
-use crate::team::{Role, TaskId, TeamId};
+use crate::team::{Fault, Role, TaskId, TeamId};
 use crate::unit::UnitError;
+use crate::worktree::WorktreeError;
 
+/// Why a landing or a run could not start, or go on.
 #[derive(Debug, thiserror::Error)]
 pub enum FleetError {
     #[error("there is no branch {name}{}", suggestion(.near))]
@@ -24,17 +26,21 @@ pub enum FleetError {
     #[error("only the Council lands without the project's checks")]
     ChecksRequired,
     #[error("{target} is red before any work is merged: {why}\n{log}")]
-    RedTarget { target: String, why: String, log: String },
+    RedTarget { target: String, why: Fault, log: String },
     #[error("only a governed run has a charter to confirm")]
     NoCharter,
     #[error("the plan has no tasks")]
     NoTasks,
-    #[error("{task} needs a {role}, and the plan's `roles` do not say what to spawn for one")]
+    #[error("{task} needs a {role}, and no `roles`, in the plan or the settings, say what to spawn for one")]
     NoCrew { task: TaskId, role: Role },
     #[error("the plan's {role} cannot be spawned: {source}")]
     BadCrew { role: Role, source: ShipError },
-    #[error("{0} was not formed in a repository that is still there")]
+    #[error("{0} was not formed in a repository")]
     NoRepository(TeamId),
+    #[error("the repository of {team} has been moved or removed: it was at {}", .from.display())]
+    Moved { team: TeamId, from: std::path::PathBuf },
+    #[error("the `roles` of the settings: {0}")]
+    BadRoles(String),
     #[error("{0} already has a dispatcher")]
     Dispatching(TeamId),
     #[error("this plan is already being run, as {0}")]
@@ -57,6 +63,8 @@ pub enum FleetError {
     Ship(#[from] ShipError),
     #[error(transparent)]
     Unit(#[from] UnitError),
+    #[error(transparent)]
+    Worktree(#[from] WorktreeError),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]

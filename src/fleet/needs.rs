@@ -10,7 +10,7 @@ use crate::mail::{Inbox, Message};
 use crate::ship::screen;
 use crate::team::rules::flow;
 use crate::team::store::{Teams, questions};
-use crate::team::{Spell, Status, Task, Team, TeamId, gate, next};
+use crate::team::{PostingState, Status, Task, Team, TeamId, gate, next};
 use crate::unit::{Handle, Roster, UnitId};
 
 const SCREEN_LINES: usize = 15;
@@ -56,7 +56,8 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
         let (question, answer) = match &posting.stalled {
             _ if unit.paused => ("is paused", "resume"),
             Some(why)
-                if posting.spell == Spell::Running && needs.iter().all(|need| need.from != unit.handle) =>
+                if posting.state == PostingState::Running
+                    && needs.iter().all(|need| need.from != unit.handle) =>
             {
                 (why.as_str(), "jump")
             }
@@ -76,7 +77,7 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
             .map(Task::id)
             .collect();
         let why = if unassigned.is_empty() {
-            gate::failures(team).join("; ")
+            gate::list(&gate::failures(team))
         } else {
             format!("nobody is assigned {}", some(&unassigned, 10))
         };
@@ -221,7 +222,7 @@ fn paused(team: &Team) -> Option<Need> {
         .as_ref()
         .and_then(|run| next::governing(team, run))
         .unwrap_or_else(|| "legion team resume".into());
-    Some(about_team(team, format!("is paused: {}", clip(reason, 300)), &command))
+    Some(about_team(team, format!("is paused: {}", clip(&reason.to_string(), 300)), &command))
 }
 
 fn about_team(team: &Team, question: String, command: &str) -> Need {

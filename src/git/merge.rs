@@ -1,109 +1,116 @@
-//! Building a merged result, and moving a branch to it.
+//! Putting a change on top of `HEAD`: merged, squashed, or commit by commit.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{Checkout, Commit, GitError, git};
-use crate::base::exec::ExecError;
+use super::{Checkout, Commit, GitError};
+use crate::base::exec::{Exec, ExecError};
 
-/// How a merge ended.
-pub enum Merge {
-    Done(Commit),
-    /// It was undone. These files conflicted, or git refused in these words.
-    Failed(String),
+/// Those that run for a commit, and can refuse it or change its message.
+const COMMIT_HOOKS: [&str; 5] = ["pre-commit", MERGE_HOOK, "prepare-commit-msg", "commit-msg", "post-commit"];
+const MERGE_HOOK: &str = "pre-merge-commit";
+
+/// Whether a commit is made as the project makes them, with its hooks and its signature.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Hooks {
+    Honoured,
+    /// For a commit that is only to be tested.
+    Skipped,
 }
 
-/// How an attempt to move a branch ended.
-#[derive(Debug, PartialEq)]
-pub enum Advance {
-    Done,
-    /// The branch is not where it was expected.
-    Moved,
-    /// Git would not update the worktree that has it, in these words.
-    Refused(PathBuf, String),
+/// How an attempt ended. Unless it is done, the worktree is left to be reset.
+pub enum Merge {
+    Done(Commit),
+    /// These files conflicted.
+    Conflict(Vec<String>),
+    /// Git would not combine the two, as when their histories are unrelated.
+    Impossible(ExecError),
+    /// The commit could not be made: a hook or the signing program failed, or hung.
+    Uncommitted(ExecError),
 }
 
 impl Checkout {
-    /// Adds a worktree with no branch.
-    pub fn add_detached(&self, path: &Path, commit: &Commit) -> Result<(), GitError> {
-        Ok(self
-            .git()
-            .args(["worktree", "add", "--quiet", "--detach"])
-            .arg(path)
-            .arg(commit.as_str())
-            .sheltered()
-            .run()?)
-    }
-
-    /// Makes this worktree exactly `commit`, but for ignored files. It discards whatever is there.
-    pub fn reset_to(&self, commit: &Commit) -> Result<(), GitError> {
-        self.git().args(["reset", "--quiet", "--hard"]).run()?;
-        self.git().args(["clean", "--quiet", "-ffd"]).run()?;
-        Ok(self.git().args(["checkout", "--quiet", "--force", "--detach", commit.as_str()]).run()?)
+    /// Whether a commit made here is signed, or runs any hook.
+    pub fn has_commit_hooks(&self) -> Result<bool, GitError> {
+        let signs = self.git().args(["config", "--type=bool", "commit.gpgsign"]).answer()?;
+        Ok(signs.as_deref() == Some("true") || self.has_hook(&COMMIT_HOOKS)?)
     }
 
     /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
-    pub fn merge(&self, commit: &Commit, message: &str) -> Result<Merge, GitError> {
-        let nameless = self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_err();
-        let git = self.git().args(super::OUR_NAME.iter().filter(|_| nameless));
-        let merge = git.args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-verify", "-m", message]);
-        match merge.arg(commit.as_str()).run() {
+    pub fn merge(&self, commit: &Commit, message: &str, hooks: Hooks) -> Result<Merge, GitError> {
+        let merge = self.committing(hooks).args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-log"]);
+        // Git's own sample of the merge hook runs `pre-commit`, which is the one that projects have.
+        let at_once = hooks == Hooks::Skipped || self.has_hook(&[MERGE_HOOK])?;
+        let merge =
+            merge.args(if at_once { ["--commit", "--no-squash"] } else { ["--no-commit", "--no-squash"] });
+        match merge.args(["-m", message, commit.as_str()]).run() {
+            Ok(()) if at_once => Ok(Merge::Done(self.require_commit("HEAD")?)),
+            Ok(()) => self.commit(message, None, hooks),
+            Err(error) => self.failure(error, at_once && hooks == Hooks::Honoured),
+        }
+    }
+
+    /// Makes one commit of all that `commit` changed since `base`, by its author.
+    pub fn squash(
+        &self,
+        base: &Commit,
+        commit: &Commit,
+        message: &str,
+        hooks: Hooks,
+    ) -> Result<Merge, GitError> {
+        let whole = self.git().args(super::OUR_NAME).args(["commit-tree", "--no-gpg-sign", "-m", "squashed"]);
+        let whole = whole.args(["-p", base.as_str(), &format!("{commit}^{{tree}}")]).text()?;
+        match self.committing(Hooks::Skipped).args(["cherry-pick", "--no-commit", &whole]).run() {
+            Ok(()) => self.commit(message, Some(commit), hooks),
+            Err(error) => self.failure(error, false),
+        }
+    }
+
+    /// Commits what is staged, even if that is nothing.
+    pub fn commit(&self, message: &str, author: Option<&Commit>, hooks: Hooks) -> Result<Merge, GitError> {
+        let mut git = self.committing(hooks);
+        if let Some(author) = author {
+            let log = self.git().args(["log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI"]);
+            let about = log.arg(author.as_str()).text()?;
+            let variables =
+                ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(about.lines());
+            git = variables.fold(git, |git, (name, value)| git.env(name, value));
+        }
+        let commit = git.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]);
+        match commit.input(message).run() {
             Ok(()) => Ok(Merge::Done(self.require_commit("HEAD")?)),
-            Err(ExecError::Failed { said, code: Some(_), .. }) => {
-                let listed = self.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).text()?;
-                let files: Vec<&str> = listed.split_terminator('\0').collect();
-                self.git().args(["reset", "--quiet", "--hard"]).run()?;
-                Ok(Merge::Failed(if files.is_empty() {
-                    said
-                } else {
-                    format!("conflicts in {}", crate::base::text::some(&files, 20))
-                }))
-            }
-            Err(other) => Err(other.into()),
+            Err(error @ ExecError::Start { .. }) => Err(error.into()),
+            Err(error) => Ok(Merge::Uncommitted(error)),
         }
     }
 
-    /// Moves `branch` on from `old` to `new`: through its worktree if it has one, so that the files
-    /// follow and no edit there is lost.
-    pub fn advance(&self, branch: &str, old: &Commit, new: &Commit) -> Result<Advance, GitError> {
-        let reference = format!("refs/heads/{branch}");
-        let holder = self.holder(branch)?.filter(|root| root.is_dir());
-        if self.is_being_rebased(branch) {
-            return Ok(Advance::Refused(self.repository().to_owned(), "it is being rebased".into()));
+    fn committing(&self, hooks: Hooks) -> Exec {
+        let nameless = self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_err();
+        let mut git = self.hooked();
+        if nameless {
+            git = git.args(super::OUR_NAME);
         }
-        if self.branch_tip(branch)?.as_ref() != Some(old) {
-            return Ok(Advance::Moved);
+        if hooks == Hooks::Skipped {
+            git = git.args(["-c", "core.hooksPath=/dev/null", "-c", "commit.gpgsign=false"]);
         }
-        let attempt = match &holder {
-            Some(root) => git(root).args([
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                new.as_str(),
-            ]),
-            None => {
-                self.git().args(["update-ref", "-m", "fleet land", &reference, new.as_str(), old.as_str()])
-            }
-        };
-        match (attempt.sheltered().run(), self.branch_tip(branch)?, holder) {
-            (_, Some(tip), _) if self.is_ancestor(new, &tip) => Ok(Advance::Done),
-            (Err(ExecError::Failed { said, .. }), Some(tip), Some(root)) if tip == *old => {
-                Ok(Advance::Refused(root, said))
-            }
-            (Err(error), Some(tip), _) if tip == *old => Err(error.into()),
-            _ => Ok(Advance::Moved),
-        }
+        // Nobody is here to look over a resolution that git remembers.
+        git.args(["-c", "rerere.enabled=false"])
     }
 
-    /// Creates `branch` at `start`, unless it exists.
-    pub fn ensure_branch(&self, branch: &str, start: &Commit) -> Result<(), GitError> {
-        if self.branch_tip(branch)?.is_none() {
-            self.git()
-                .args(["update-ref", &format!("refs/heads/{branch}"), start.as_str(), ""])
-                .sheltered()
-                .run()?;
-        }
-        Ok(())
+    fn failure(&self, error: ExecError, was_committing: bool) -> Result<Merge, GitError> {
+        let listed = self.git().args(["diff", "-z", "--name-only", "--diff-filter=U"]).text()?;
+        Ok(match error {
+            _ if !listed.is_empty() => {
+                Merge::Conflict(listed.split_terminator('\0').map(str::to_owned).collect())
+            }
+            ExecError::Failed { code: Some(_), .. } if !was_committing => Merge::Impossible(error),
+            ExecError::Failed { code: Some(_), .. } | ExecError::Hung { .. } => Merge::Uncommitted(error),
+            _ => return Err(error.into()),
+        })
+    }
+
+    fn has_hook(&self, names: &[&str]) -> Result<bool, GitError> {
+        let folder = self.root.join(self.git().args(["rev-parse", "--git-path", "hooks"]).text()?);
+        let runs = |file: &Path| rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
+        Ok(names.iter().any(|name| runs(&folder.join(name))))
     }
 }

@@ -3,16 +3,24 @@
 //! libgit2 saves a process per read, but it misreads sparse and split indexes and skips filters
 //! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
 
+mod advance;
 mod fingerprint;
+mod history;
+mod included;
 mod merge;
+mod notes;
 mod refs;
 mod remote;
+mod reset;
+mod residue;
 mod snapshot;
 mod status;
+mod submodules;
 mod unsaved;
 mod worktree;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::base::exec::{Exec, ExecError};
 use crate::base::name::name;
@@ -24,6 +32,10 @@ pub const LOCATION_VARIABLES: [&str; 6] =
 /// The author of commits that are nobody else's.
 const OUR_NAME: [&str; 4] = ["-c", "user.name=legion", "-c", "user.email=legion@localhost"];
 
+/// How long a command that runs the project's hooks may take, until the settings have been read.
+const PATIENCE: Duration = Duration::from_secs(30 * 60);
+
+/// Why git could not answer or act.
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("{} is not in a git repository", .0.display())]
@@ -45,6 +57,7 @@ name!(
 );
 
 impl Commit {
+    /// Its first twelve digits.
     pub fn short(&self) -> &str {
         &self.0[..12]
     }
@@ -55,6 +68,8 @@ pub struct Checkout {
     pub root: PathBuf,
     git_dir: PathBuf,
     common_dir: PathBuf,
+    repository: PathBuf,
+    patience: Duration,
     /// Absent where libgit2 cannot open the repository, as with reftable.
     library: Option<git2::Repository>,
 }
@@ -66,6 +81,7 @@ impl Checkout {
         Self::open(root)
     }
 
+    /// As [`Checkout::find`], where there must be one.
     pub fn require(dir: &Path) -> Result<Self, GitError> {
         Self::find(dir).ok_or_else(|| GitError::NoRepository(dir.to_owned()))
     }
@@ -86,14 +102,22 @@ impl Checkout {
                 answer.split_once('\n').map(|(own, common)| (own.into(), common.into()))?
             }
         };
-        Some(Self {
-            root: root.canonicalize().ok()?,
-            git_dir: git_dir.canonicalize().ok()?,
-            common_dir: common_dir.canonicalize().ok()?,
-            library,
-        })
+        let (root, git_dir) = (root.canonicalize().ok()?, git_dir.canonicalize().ok()?);
+        let common_dir = common_dir.canonicalize().ok()?;
+        let repository = match common_dir.parent() {
+            _ if git_dir == common_dir => root.clone(),
+            Some(primary) if common_dir.ends_with(".git") => primary.to_owned(),
+            _ => notes::primary_of(&common_dir).unwrap_or_else(|| common_dir.clone()),
+        };
+        Some(Self { root, git_dir, common_dir, repository, patience: PATIENCE, library })
     }
 
+    /// Limits how long git may take over what runs the project's hooks, filters or signing program.
+    pub fn within(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Whether this is the repository's own working tree, and not a linked one.
     pub fn is_primary(&self) -> bool {
         self.git_dir == self.common_dir
     }
@@ -101,24 +125,35 @@ impl Checkout {
     /// What all working trees of this repository have in common: the primary checkout, or the git
     /// directory where there is none to be found, as in a bare repository.
     pub fn repository(&self) -> &Path {
-        match self.common_dir.parent() {
-            _ if self.is_primary() => &self.root,
-            Some(primary) if self.common_dir.ends_with(".git") => primary,
-            _ => &self.common_dir,
-        }
+        &self.repository
     }
 
     fn git(&self) -> Exec {
         git(&self.root)
     }
+
+    /// For a command that may run a program of the project's, and so may hang.
+    fn hooked(&self) -> Exec {
+        self.git().within(self.patience)
+    }
 }
 
-/// The `git` program, about to run in `dir`.
+/// The `git` program, about to run in `dir`. A lock that another git holds for a moment is waited out.
 pub fn git(dir: &Path) -> Exec {
-    Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0").arg("-C").arg(dir)
+    let git = Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0");
+    git.retrying(is_locked_out).arg("-C").arg(dir)
 }
 
-pub use merge::{Advance, Merge};
+/// Git's sentences are translated, and the names of its lock files are not.
+fn is_locked_out(said: &str) -> bool {
+    ["index.lock", "HEAD.lock", "packed-refs.lock", "config.lock"].iter().any(|file| said.contains(file))
+        || (said.contains("/refs/") && said.contains(".lock"))
+}
+
+pub use advance::Advance;
+pub use history::{Logged, committer_for};
+pub use merge::{Hooks, Merge};
+pub use notes::{Linked, Note};
 pub use remote::fetch_files;
 pub use snapshot::{Content, Snapshots};
 pub use worktree::Repository;

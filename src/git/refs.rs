@@ -23,14 +23,17 @@ impl Checkout {
         Ok(id.and_then(|id| id.parse().ok()))
     }
 
+    /// As [`Checkout::resolve`], where there must be one.
     pub fn require_commit(&self, revision: &str) -> Result<Commit, GitError> {
         self.resolve(revision)?.ok_or_else(|| GitError::NoCommit(revision.to_owned()))
     }
 
+    /// Where the local `branch` is, if it exists.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Commit>, GitError> {
         self.resolve(&format!("refs/heads/{branch}"))
     }
 
+    /// The names of the local branches.
     pub fn branches(&self) -> Result<Vec<String>, GitError> {
         let listed =
             self.git().args(["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).text()?;
@@ -75,7 +78,8 @@ impl Checkout {
         Ok(listed.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect())
     }
 
-    fn merge_base(&self, a: &Commit, b: &Commit) -> Option<Commit> {
+    /// The newest commit that both hold.
+    pub fn merge_base(&self, a: &Commit, b: &Commit) -> Option<Commit> {
         let found = self.read(&["merge-base", a.as_str(), b.as_str()], |library| {
             let id = |commit: &Commit| library.revparse_single(commit.as_str()).map(|found| found.id());
             Ok(Some(library.merge_base(id(a)?, id(b)?)?.to_string()))
@@ -95,9 +99,14 @@ impl Checkout {
         self.read(&["cat-file", "blob", &spec], quick).ok()?
     }
 
+    /// The tracked files, from the top of the worktree.
+    pub fn tracked(&self) -> Result<Vec<String>, GitError> {
+        Ok(self.git().args(["ls-files", "-z"]).text()?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
     /// Points `reference` at `commit`, so that it is never collected.
     pub fn pin(&self, reference: &str, commit: &Commit) -> Result<(), GitError> {
-        Ok(self.git().args(["update-ref", reference, commit.as_str()]).run()?)
+        Ok(self.hooked().args(["update-ref", reference, commit.as_str()]).run()?)
     }
 
     /// Whether `HEAD` is detached at a commit that no ref keeps.

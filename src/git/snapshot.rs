@@ -63,11 +63,20 @@ impl Checkout {
         )?;
         Ok(self.git().args(["update-ref", reference, &saved, ""]).run()?)
     }
+
+    /// Puts back, uncommitted, what [`Checkout::rescue`] saved, if `HEAD` is where it was then.
+    pub fn unrescue(&self, reference: &str) -> Result<(), GitError> {
+        if self.resolve(&format!("{reference}~2"))? == self.resolve("HEAD")? {
+            self.git().args(["read-tree", "-m", "-u", "HEAD", reference]).run()?;
+            self.git().args(["reset", "--quiet"]).run()?;
+        }
+        Ok(())
+    }
 }
 
 impl Snapshots<'_> {
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
-    pub fn take(&self, ours: &[&str]) -> Result<Content, GitError> {
+    pub fn take(&self, ours: &[PathBuf]) -> Result<Content, GitError> {
         let tree = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
         let (entries, mut inside) = (self.git().args(["ls-files", "-z", "--stage"]).text()?, String::new());
@@ -92,12 +101,14 @@ impl Snapshots<'_> {
         Ok(if files.is_empty() { vec!["files in a submodule".to_owned()] } else { files })
     }
 
-    fn tree(&self, ours: &[&str]) -> Result<String, GitError> {
+    fn tree(&self, ours: &[PathBuf]) -> Result<String, GitError> {
         self.copy_index()?;
         let mut hidden = self.checkout.hidden_edits()?;
-        hidden.retain(|path| !ours.contains(&path.as_str()));
-        for flag in ["--no-assume-unchanged", "--no-skip-worktree"].iter().filter(|_| !hidden.is_empty()) {
-            self.git().args(["update-index", flag, "-z", "--stdin"]).input(hidden.join("\0")).run()?;
+        hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));
+        if !hidden.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                self.git().args(["update-index", flag, "-z", "--stdin"]).input(hidden.join("\0")).run()?;
+            }
         }
         self.git().args(["add", "--all", "--sparse"]).run()?;
         Ok(self.git().arg("write-tree").text()?)

@@ -2,24 +2,30 @@
 
 use super::{Checkout, GitError};
 
+/// A path at which the working tree or the index differs from `HEAD`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
     pub path: String,
     /// The change is inside another repository, where a commit of this one cannot reach it.
     pub nested: bool,
+    pub untracked: bool,
 }
 
 impl Checkout {
+    /// The ignored files and folders that are directly in `folder`.
+    pub fn ignored_in(&self, folder: &std::path::Path) -> Result<Vec<String>, GitError> {
+        let list = super::git(&self.root.join(folder)).args(["ls-files", "-z", "--others", "--ignored"]);
+        let listed = list.args(["--exclude-standard", "--directory"]).text()?;
+        let names = listed.split_terminator('\0').map(|name| name.trim_end_matches('/'));
+        Ok(names.filter(|name| !name.contains('/')).map(str::to_owned).collect())
+    }
+
     /// Edited, staged and untracked files, whatever the user's status settings hide.
     pub fn changes(&self) -> Result<Vec<Change>, GitError> {
         // With no optional locks, looking never makes an agent's own `git add` fail.
         let status = self.git().args(["--no-optional-locks", "status", "--porcelain=v2", "-z"]);
         let status = status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"]);
         Ok(status.text()?.split('\0').filter_map(parse).collect())
-    }
-
-    pub fn has_submodules(&self) -> bool {
-        self.root.join(".gitmodules").exists()
     }
 }
 
@@ -34,5 +40,9 @@ fn parse(entry: &str) -> Option<Change> {
     let path = *fields.get(fields_before_path)?;
     // Git lists an untracked repository as a directory, and marks a dirty submodule `S.MU`.
     let dirty_submodule = fields.get(2).is_some_and(|sub| sub.starts_with('S') && !sub.ends_with(".."));
-    Some(Change { path: path.to_owned(), nested: path.ends_with('/') || dirty_submodule })
+    Some(Change {
+        path: path.to_owned(),
+        nested: path.ends_with('/') || dirty_submodule,
+        untracked: entry.starts_with('?'),
+    })
 }

@@ -13,7 +13,7 @@ use crate::hub::settings::choices::Channel;
 use crate::mail::{Draft, Label, outbox};
 use crate::ship::{ShipError, doorbell};
 use crate::team::store::Teams;
-use crate::team::{Spell, Status, Team};
+use crate::team::{PostingState, Status, Team};
 use crate::unit::{Party, Roster, Unit};
 
 /// The transcript and the team are looked at once in this many steps, so that the rest stay cheap.
@@ -135,9 +135,10 @@ impl<'a> Oversight<'a> {
         let steers = mode(self.roster, self.unit, &self.settings()) != Mode::Observe;
         let unsubmitted = teams.iter().filter(|team| team.paused.is_none()).find_map(|team| {
             let task = team.task_of(&self.unit.id).filter(|task| team.is_open_for(task, task.duty()))?;
-            let owed = team
-                .posting_of(&self.unit.id)
-                .map_or(task.status == Status::InProgress, |(_, posting)| posting.spell == Spell::Running);
+            let owed =
+                team.posting_of(&self.unit.id).map_or(task.status == Status::InProgress, |(_, posting)| {
+                    posting.state == PostingState::Running
+                });
             if owed { Some(task.duty()?.command(task.id())) } else { None }
         });
         let (registered, usual) = (

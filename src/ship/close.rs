@@ -1,10 +1,14 @@
 //! Ending a unit without losing its work.
 
-use super::berth::{self, BranchFate};
+use std::path::{Path, PathBuf};
+
+use super::workplace::{self, BranchFate};
 use super::{ShipError, launch};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
-use crate::git::Checkout;
+use crate::git::{Checkout, Linked, Note};
+use crate::hub::files;
+use crate::hub::index::Pointer;
 use crate::unit::history::Turn;
 use crate::unit::{Life, Roster, Unit, UnitError, UnitId, Worktree};
 
@@ -15,9 +19,12 @@ pub enum Disposal {
     IfClean,
     /// Save uncommitted work under a ref, then remove it.
     Rescue,
+    /// As `Rescue`, but one that a run reuses is left to it. The unit gets that work back if it starts again.
+    Release,
     Keep,
 }
 
+/// What closing a unit came to.
 pub struct Closed {
     pub unit: Unit,
     /// Present if the worktree was removed.
@@ -51,23 +58,58 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
         let reference = format!("refs/legion/recovery/{}/{}", unit.handle, Time::now().millis());
         checkout.rescue(&reference)?;
         roster.edit()?.note(id, Turn::Rescued, &reference)?;
+        if disposal == Disposal::Release {
+            Pointer::at(leftovers(roster, id)).put(&reference)?;
+        }
         recovery = Some(reference);
     }
     // Git will not remove a worktree with submodules unless forced, however clean they are.
-    let discard = recovery.is_some() || checkout.is_some_and(|checkout| checkout.has_submodules());
-    let branch = own.map(|own| berth::dismantle(roster.hub, &own, discard)).transpose()?;
+    let discard = recovery.is_some() || checkout.as_ref().is_some_and(Checkout::has_submodules);
+    let reused =
+        checkout.filter(|checkout| disposal == Disposal::Release && checkout.note(Note::Pool).is_some());
+    let put_away =
+        |own: Worktree| match reused.map(|checkout| workplace::release(roster.hub, &own, &checkout)) {
+            Some(Ok(fate)) => Ok(fate),
+            // One that cannot be made as good as new is no use to the run.
+            Some(Err(_)) => workplace::remove(roster.hub, &own, true),
+            None => workplace::remove(roster.hub, &own, discard),
+        };
+    let branch = own.map(put_away).transpose()?;
 
     let editor = roster.edit()?;
     let unit = editor.update(id, |unit| {
         unit.retire();
         // Whatever is at that path from now on is not this unit's to remove.
-        if let Some(worktree) = unit.worktree.as_mut().filter(|_| branch.is_some()) {
+        if let Some(worktree) = &mut unit.worktree
+            && (branch.is_some() || is_anothers(&worktree.root, id))
+        {
             worktree.origin = None;
         }
     })?;
     editor.note(id, Turn::Closed, "")?;
     let other_branch = current_branch.filter(|current| Some(current.as_str()) != unit.branch());
     Ok(Closed { unit, branch, other_branch, recovery })
+}
+
+/// Gives a unit that starts again what was uncommitted when its last worktree was released.
+pub(super) fn restore_leftovers(roster: Roster, id: &UnitId, checkout: &Checkout) -> Result<(), ShipError> {
+    if let Some(reference) = Pointer::at(leftovers(roster, id)).get::<String>() {
+        // If they no longer fit, the recovery ref still has them.
+        roster.hub.tolerate(checkout.unrescue(&reference));
+        files::remove(&leftovers(roster, id))?;
+    }
+    Ok(())
+}
+
+fn leftovers(roster: Roster, id: &UnitId) -> PathBuf {
+    roster.file(id, "leftovers")
+}
+
+/// Whether the worktree at `root` has been handed on, or is waiting to be.
+pub(super) fn is_anothers(root: &Path, id: &UnitId) -> bool {
+    Checkout::open(root).is_some_and(|found| {
+        found.note(Note::Spare).is_some() || found.note(Note::Owner).is_some_and(|owner| owner != id.as_str())
+    })
 }
 
 /// Takes the provably dead off the roster. Their worktrees and mail stay.
@@ -98,9 +140,12 @@ fn removable(roster: Roster, unit: &Unit) -> Result<Option<Worktree>, ShipError>
         return Err(ShipError::Primary(recorded.root.clone()));
     }
     // The signature follows a worktree that was moved, and is not on another that took its place.
-    let repository = Checkout::open_repository(&recorded.repository).filter(|_| !borrowed);
-    let Some((root, git_dir)) =
-        repository.and_then(|repository| repository.signed_worktree(unit.id.as_str()))
+    if borrowed {
+        return Ok(None);
+    }
+    let repository = Checkout::open_repository(&recorded.repository);
+    let Some(Linked { root, git_dir }) =
+        repository.and_then(|repository| repository.worktree_of(unit.id.as_str()))
     else {
         return Ok(None);
     };
@@ -135,10 +180,15 @@ pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal)
         paths.dedup();
         return Err(ShipError::Nested { handle, paths });
     }
-    let our_hooks = unit.harness.and_then(|harness| harness.dialect().hook_file()).map(|hooks| hooks.project);
-    let hidden = checkout.hidden_edits()?.into_iter().filter(|path| Some(path.as_str()) != our_hooks);
+    let folder = checkout.note(Note::Folder).unwrap_or_default();
+    let our_hooks = unit
+        .harness
+        .and_then(|harness| harness.dialect().hook_file())
+        .map(|hooks| Path::new(&folder).join(hooks.project));
+    let hidden =
+        checkout.hidden_edits()?.into_iter().filter(|path| Some(Path::new(path)) != our_hooks.as_deref());
     let files: Vec<String> = changes.into_iter().map(|change| change.path).chain(hidden).collect();
-    if !files.is_empty() && disposal != Disposal::Rescue {
+    if !files.is_empty() && !matches!(disposal, Disposal::Rescue | Disposal::Release) {
         return Err(ShipError::Dirty { handle, files });
     }
     Ok(!files.is_empty() || checkout.has_stray_head()?)

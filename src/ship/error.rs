@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use crate::base::exec::ExecError;
 use crate::git::GitError;
 use crate::harness::Harness;
 use crate::harness::hooks::InstallError;
@@ -11,6 +10,7 @@ use crate::hub::settings::SettingsError;
 use crate::mail::MailError;
 use crate::mux::MuxError;
 use crate::unit::{Handle, UnitError};
+use crate::worktree::WorktreeError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShipError {
@@ -36,8 +36,6 @@ pub enum ShipError {
     PathTaken(PathBuf),
     #[error("the branch {0} already exists")]
     BranchExists(String),
-    #[error("the setup command `{command}` did not succeed: {source}")]
-    Setup { command: String, source: ExecError },
     #[error("{handle} did not start: {why}")]
     DidNotStart { handle: Handle, why: String },
     #[error("{0} was not spawned, so there is no command to run again")]
@@ -60,6 +58,8 @@ pub enum ShipError {
     Locked(PathBuf),
     #[error("{user} also works in {}", .root.display())]
     Shared { root: PathBuf, user: Handle },
+    #[error(transparent)]
+    Worktree(#[from] WorktreeError),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]

@@ -1,21 +1,21 @@
 //! Units that we run: starting them in worktrees and panes, waking them, and ending them.
 //!
-//! [`spawn`] prepares a [`berth`] and opens a pane whose own command is the [`launcher`]. That
+//! [`spawn`] prepares a [`workplace`] and opens a pane whose own command is the [`launcher`]. That
 //! records its process, runs the unit's command and notes how it ended. [`close`] undoes it all
 //! without losing work.
 
-pub mod berth;
 pub mod close;
 pub mod doorbell;
 mod error;
 pub mod launch;
 pub mod launcher;
 pub mod pane;
+pub mod relocate;
 pub mod rigging;
-pub mod scratch;
 pub mod screen;
 pub mod spawn;
 mod ticket;
 pub mod turn;
+pub mod workplace;
 
 pub use error::ShipError;

@@ -5,20 +5,22 @@
 
 use std::path::PathBuf;
 
-use super::berth::{self, Berth, Wish};
 use super::close::{self, Disposal};
 use super::launch::{self, Launch};
 use super::pane::LaunchContext;
 use super::rigging::Rig;
+use super::workplace::{self, WorktreePlan, WorktreeRequest};
 use super::{ShipError, ticket};
 use crate::base::process::Process;
 use crate::base::text;
-use crate::git::Checkout;
+use crate::git::{self, Checkout, Note};
 use crate::harness::Harness;
 use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
 use crate::unit::history::Turn;
-use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree};
+use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree, variables};
 
+/// All that a spawn needs to know.
+#[derive(Clone)]
 pub struct Order {
     pub spawner: Party,
     pub handle: Option<Handle>,
@@ -30,17 +32,31 @@ pub struct Order {
     pub grants: Vec<UnitId>,
 }
 
+/// Where a unit is to work.
+#[derive(Clone)]
 pub enum Place {
     /// A new worktree of the repository that holds this directory.
-    Worktree(PathBuf, Wish),
+    Worktree(PathBuf, WorktreeRequest),
     /// A directory that exists, and that stays when the unit is closed.
     Directory(PathBuf),
 }
 
+impl Order {
+    /// The same, in a run's worktree that is left as git checks it out.
+    pub fn without_setup(mut self) -> Self {
+        if let Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) = &mut self.place {
+            run.setup.commands.clear();
+        }
+        self
+    }
+}
+
+/// Where the brief of a unit is kept.
 pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
     roster.file(id, "brief.md")
 }
 
+/// Spawns a unit with a new id.
 pub fn spawn(roster: Roster, order: Order, context: LaunchContext) -> Result<Unit, ShipError> {
     spawn_as(roster, UnitId::random(), order, context)
 }
@@ -55,8 +71,8 @@ pub(super) fn spawn_as(
     order.launch.mux.require_installed()?;
     order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
     let mut unit = Unit::new(id, Handle::like(""), PathBuf::new());
-    let berth = match &mut order.place {
-        Place::Worktree(cwd, wish) => Some(Berth::plan(roster.hub, cwd, std::mem::take(wish))?),
+    let plan = match &mut order.place {
+        Place::Worktree(cwd, request) => Some(WorktreePlan::new(roster.hub, cwd, std::mem::take(request))?),
         Place::Directory(dir) => {
             unit.cwd = dir
                 .canonicalize()
@@ -73,10 +89,11 @@ pub(super) fn spawn_as(
     unit.spawned = Some(Spawned { grants: order.grants.clone(), ..Spawned::by(order.spawner.id.clone()) });
 
     clear_abandoned(roster)?;
-    reserve(roster, &mut unit, order.handle.take(), berth.as_ref())?;
+    reserve(roster, &mut unit, order.handle.take(), plan.as_ref())?;
     let proceed = || {
-        if let (Some(berth), Some(worktree)) = (&berth, &unit.worktree) {
-            berth.build(roster.hub, &unit.id, worktree)?;
+        if let (Some(plan), Some(worktree)) = (&plan, &unit.worktree) {
+            let checkout = plan.build(roster.hub, &unit.id, worktree)?;
+            close::restore_leftovers(roster, &unit.id, &checkout)?;
         }
         roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", order.spawner.handle))?;
         let launch = instruct(roster, unit.clone(), order)?;
@@ -104,9 +121,26 @@ pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<L
         unit = roster
             .update(&unit.id, |unit| unit.spawned.iter_mut().for_each(|own| own.thread = thread.clone()))?;
     }
+    if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
+        launch.variables = variables_in(&checkout, &unit, launch.assignment.is_some());
+    }
     launch.argv = rig.fit(roster, &unit, &launch)?;
     launch.save(roster, &unit.id)?;
     Ok(launch)
+}
+
+/// What a worktree adds to its unit's environment. A run's ship commits under a name that says so, by
+/// which its commits are known wherever they turn up.
+fn variables_in(checkout: &Checkout, unit: &Unit, is_dispatched: bool) -> Vec<(String, String)> {
+    let mut added = Vec::from_iter(checkout.note(Note::Port).map(|port| (variables::PORT, port)));
+    if is_dispatched && let Some((name, address)) = checkout.committer() {
+        added.push((variables::COMMITTER, git::committer_for(&name, unit.handle.as_str())));
+        if checkout.signs_by_name() {
+            let key = format!("user.signingkey={name} <{address}>").replace('\'', r"'\''");
+            added.push((variables::GIT_SETTINGS, format!("'{key}'")));
+        }
+    }
+    added.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// Removes what spawns left that were killed before any pane was told to run them.
@@ -139,20 +173,22 @@ fn reserve(
     roster: Roster,
     unit: &mut Unit,
     handle: Option<Handle>,
-    berth: Option<&Berth>,
+    plan: Option<&WorktreePlan>,
 ) -> Result<(), ShipError> {
     let editor = roster.edit()?;
     unit.handle = match handle {
         Some(handle) => editor.require_free(&handle, &unit.id).map(|()| handle)?,
         None => {
-            let place = berth.map(Berth::repository).or(unit.repository()).unwrap_or(&unit.cwd);
+            let place = plan.map(WorktreePlan::repository).or(unit.repository()).unwrap_or(&unit.cwd);
             let wanted = Handle::for_place(place, unit.harness.unwrap_or(Harness::Shell));
-            editor.free_handle(&wanted, &unit.id, |handle| berth.is_none_or(|berth| berth.suits(handle)))?
+            editor.free_handle(&wanted, &unit.id, |handle| plan.is_none_or(|plan| plan.suits(handle)))?
         }
     };
-    if let Some(berth) = berth {
-        let worktree = berth.for_handle(&unit.handle)?;
+    if let Some(plan) = plan {
         let others = editor.current()?;
+        let taken =
+            Vec::from_iter(others.iter().filter_map(Unit::own_worktree).map(|(own, _)| own.root.as_path()));
+        let worktree = plan.for_handle(&unit.handle, &taken)?;
         for other in others.iter().filter(|other| other.life == Life::Starting).filter_map(Unit::own_worktree)
         {
             if other.0.root == worktree.root {
@@ -162,7 +198,7 @@ fn reserve(
                 return Err(ShipError::BranchExists(worktree.branch.unwrap_or_default()));
             }
         }
-        unit.cwd = worktree.root.clone();
+        unit.cwd = worktree.root.join(&plan.folder).components().collect();
         unit.worktree = Some(worktree);
     }
     Ok(editor.save(unit)?)
@@ -186,7 +222,7 @@ fn roll_back(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
     if let Some((worktree, _)) = unit.own_worktree() {
         // A command that was found and run may have done some work, and then git keeps the worktree.
         let ran = matches!(unit.life, Life::Ended { code, .. } if !matches!(code, Some(126 | 127)));
-        berth::dismantle(roster.hub, worktree, !ran)?;
+        workplace::remove(roster.hub, worktree, !ran)?;
     }
     let inbox = Inbox::of(roster.hub, id);
     let mail = inbox.page(&Default::default(), false, usize::MAX)?.messages;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::launch::{self, Launch};
 use super::pane::LaunchContext;
 use super::spawn::{self, Order, Place};
-use super::{ShipError, screen, ticket};
+use super::{ShipError, close, screen, ticket, workplace};
 use crate::base::time;
 use crate::git::Commit;
 use crate::hub::{HubError, IoContext, files};
@@ -40,11 +40,11 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) 
     std::fs::rename(&log, log.with_extension("previous")).if_present("write", &log)?;
     // A worktree that was made for judging one commit is no place to judge another.
     let pinned = match &order.place {
-        Place::Worktree(_, wish) => wish.base.as_ref().filter(|base| base.parse::<Commit>().is_ok()),
+        Place::Worktree(_, request) => request.base.as_ref().filter(|base| base.parse::<Commit>().is_ok()),
         _ => None,
     };
-    let fits = unit
-        .own_worktree()
+    let own = unit.own_worktree().filter(|(own, _)| !close::is_anothers(&own.root, id));
+    let fits = own
         .is_some_and(|(own, origin)| own.root.exists() && pinned.is_none_or(|commit| *commit == origin.base));
     if was_fitted && fits {
         let unit = launch::reset(roster, &unit)?;
@@ -52,9 +52,9 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) 
         drop(held);
         return launch::start(roster, &roster.require(id)?, &launch, context).map(drop);
     }
-    if let Some((worktree, _)) = unit.own_worktree() {
-        let dismantle = || super::berth::dismantle(roster.hub, worktree, true);
-        time::poll(STRAGGLER, || dismantle().ok()).map_or_else(dismantle, Ok)?;
+    if let Some((worktree, _)) = own {
+        let remove = || workplace::remove(roster.hub, worktree, true);
+        time::poll(STRAGGLER, || remove().ok()).map_or_else(remove, Ok)?;
     }
     roster.update(id, Unit::retire)?;
     files::remove(&Launch::file(roster, id))?;

@@ -59,7 +59,7 @@ pub fn card(team: &Team, reader: &Party) -> String {
 /// All that is asked of a task, and what has gone wrong with it so far.
 pub fn brief(team: &Team, task: &Task) -> String {
     let trail = team.open_trail(Some(task.id())).into_iter().map(|entry| format!("Open: {}", entry.line()));
-    let reason = task.reason.as_ref().map(|reason| format!("Why: {}", clip(reason, 600)));
+    let reason = task.reason.as_ref().map(|reason| format!("Why: {}", reason.clipped(600)));
     [definition(team, task)].into_iter().chain(reason).chain(trail).collect::<Vec<_>>().join("\n")
 }
 
@@ -129,7 +129,7 @@ pub fn work(team: &Team, task: &Task) -> String {
 pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
     let review = task.review.as_ref().filter(|review| review.rejected || review.trail_entries > 0);
     let setbacks = task.postings.iter().filter_map(setback);
-    let held = task.held.as_ref().map(|log| quote("At landing:", log));
+    let held = task.held.as_ref().map(|(fault, log)| quote(&format!("With your change, {fault}:"), log));
     review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
 }
 

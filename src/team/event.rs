@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::gov::Happening;
 use super::trail::TrailEntry;
 use super::{
-    Action, Assignee, Charter, Note, Outcome, Review, Seat, SeatName, Status, Step, Submission, Task, TaskId,
-    TaskSpec, Team, TeamId,
+    Action, Assignee, Charter, Note, Outcome, Pause, Reason, Review, Seat, SeatName, Status, Step,
+    Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate, legacy,
 };
 use crate::base::text::clip;
 use crate::mail::MessageId;
 use crate::unit::{Party, UnitId};
 
+/// One thing that happened. The journal is these, in order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
@@ -25,7 +26,7 @@ pub enum Event {
         child: TeamId,
     },
     Paused {
-        reason: String,
+        reason: Pause,
     },
     Resumed,
     Added(Box<TaskSpec>),
@@ -43,7 +44,7 @@ pub enum Event {
     Moved {
         task: TaskId,
         to: Status,
-        reason: Option<String>,
+        reason: Option<Reason>,
     },
     Submitted {
         task: TaskId,
@@ -68,23 +69,23 @@ pub enum Event {
     Step(Step),
     Gov(Happening),
     CorrectionOpened {
-        failures: Vec<String>,
+        failures: Vec<gate::Failure>,
     },
     Dissolved {
         outcome: Outcome,
-        reason: Option<String>,
+        reason: Option<Reason>,
     },
 }
 
 impl Event {
-    pub(super) fn moved(task: &Task, to: Status, reason: impl Into<Option<String>>) -> Self {
+    pub(super) fn moved(task: &Task, to: Status, reason: impl Into<Option<Reason>>) -> Self {
         Self::Moved { task: task.id().clone(), to, reason: reason.into() }
     }
 
     /// One line, for the log.
     pub fn describe(&self) -> String {
-        let because = |reason: &Option<String>| {
-            reason.as_ref().map(|reason| format!(": {}", clip(reason, 200))).unwrap_or_default()
+        let because = |reason: &Option<Reason>| {
+            reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default()
         };
         match self {
             Self::Formed(charter) => format!("formed: {}", clip(&charter.mission, 200)),
@@ -92,7 +93,7 @@ impl Event {
                 format!("seat {}: {}", seat.name, if seat.unit.is_some() { seat.label() } else { "vacant" })
             }
             Self::Delegated { seat, child } => format!("{seat} formed the sub-team {child}"),
-            Self::Paused { reason } => format!("paused: {}", clip(reason, 200)),
+            Self::Paused { reason } => format!("paused: {}", clip(&reason.to_string(), 200)),
             Self::Resumed => "resumed".to_owned(),
             Self::Added(spec) => format!("{} added: {}", spec.id, clip(&spec.title, 200)),
             Self::Amended(spec) => format!("{} amended", spec.id),
@@ -117,7 +118,7 @@ impl Event {
             Self::Gov(happening) => happening.describe(),
             Self::ActionClosed(message) => format!("message {message} is settled"),
             Self::CorrectionOpened { failures } => {
-                format!("correction cycle: {}", clip(&failures.join("; "), 200))
+                format!("correction cycle: {}", clip(&gate::list(failures), 200))
             }
             Self::Dissolved { outcome, reason } => format!("{outcome}{}", because(reason)),
         }
@@ -125,6 +126,7 @@ impl Event {
 }
 
 impl Team {
+    /// Takes in what has happened.
     pub fn apply(&mut self, event: Event) {
         if let Some(mut run) = self.run.take() {
             run.ledger.enter(self, &event);
@@ -139,6 +141,8 @@ impl Team {
                 | Event::Reviewed { .. }
                 | Event::Moved { to: Status::Complete, .. }
         );
+        self.submissions += usize::from(matches!(event, Event::Submitted { .. }));
+        let number = self.submissions;
         match event {
             Event::Formed(charter) => self.charter = *charter,
             Event::Seated { seat, .. } => match self.seats.iter_mut().find(|known| known.name == seat.name) {
@@ -146,8 +150,8 @@ impl Team {
                 None => self.seats.push(seat),
             },
             Event::Delegated { seat, child } => self.children.push((seat, child)),
-            Event::Paused { reason } => self.paused = Some(reason),
-            Event::Resumed => (self.paused, self.halted) = (None, None),
+            Event::Paused { reason } => self.paused = Some(legacy::pause(reason)),
+            Event::Resumed => self.resume(),
             Event::Added(spec) => {
                 self.backlog
                     .retain(|note| note.task.is_some() || !note.text.eq_ignore_ascii_case(&spec.title));
@@ -181,6 +185,8 @@ impl Team {
                 // Whoever has taken over a seat is an author from its first submission.
                 task.authors
                     .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
+                let (commit, base) = (submission.commit.clone(), submission.base.clone());
+                task.versions.push(Version { number, commit, base, landed_as: None });
                 (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
                 task.tested = false;
                 task.postings.iter_mut().for_each(|posting| posting.setback = None);
@@ -199,7 +205,7 @@ impl Team {
                 self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))
             }
             Event::Step(step) => self.take(step),
-            Event::Gov(happening) => self.befall(happening),
+            Event::Gov(happening) => self.apply_governed(happening),
             Event::Trailed(entry) => self.trail.push(*entry),
             Event::Noted(note) => self.backlog.push(note),
             Event::Revealed => self.revealed = true,

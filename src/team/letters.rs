@@ -3,7 +3,7 @@
 use super::findings::Origin;
 use super::gov::Happening;
 use super::rules::{dispatch, review, work};
-use super::{Event, Review, Seat, Spell, Status, Step, Task, TaskId, Team, card};
+use super::{Event, PostingState, Review, Seat, Status, Step, Task, TaskId, Team, card};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
 use crate::unit::Party;
@@ -30,7 +30,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 team.insiders(),
                 "team_paused",
                 format!("{} is paused", team.id()),
-                reason.clone(),
+                reason.to_string(),
             ),
             Event::Resumed => post.general(
                 team.insiders(),
@@ -48,7 +48,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 team.insiders(),
                 "team_correction",
                 format!("{} failed its gate", team.id()),
-                failures.join("\n"),
+                Vec::from_iter(failures.iter().map(ToString::to_string)).join("\n"),
             ),
             Event::Dissolved { outcome, .. } => post.general(
                 team.insiders(),
@@ -124,7 +124,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
             }),
             Event::Moved { task, to, reason } => {
                 let Some(task) = team.task(task) else { continue };
-                let reason = reason.clone().unwrap_or_else(|| clip(&task.spec.title, 200));
+                let reason = reason.as_ref().map_or_else(|| clip(&task.spec.title, 200), ToString::to_string);
                 match to {
                     Status::InReview if !team.is_sealed() && team.run.is_none() => post.ask_review(task),
                     Status::Passed if team.commission.is_none() && team.run.is_none() => post.about(
@@ -308,7 +308,7 @@ impl<'t> Post<'t> {
         // All else that a dispatched ship needs is in its next brief.
         let is_news = |party: &Party| match self.team.posting_of(&party.id) {
             None => true,
-            Some((_, posting)) if posting.spell == Spell::Running => {
+            Some((_, posting)) if posting.state == PostingState::Running => {
                 ["task_nudge", "task_amended", "team_paused", "team_resumed"].contains(&kind)
             }
             Some(_) => ["task_review_findings", "task_held"].contains(&kind),

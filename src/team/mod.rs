@@ -12,10 +12,13 @@ mod event;
 pub mod findings;
 pub mod gate;
 pub mod gov;
+mod identity;
+mod legacy;
 mod letters;
 pub mod next;
 pub mod plan;
 pub mod posting;
+mod reason;
 mod refusal;
 pub mod rules;
 mod state;
@@ -23,13 +26,16 @@ pub mod store;
 mod task;
 mod touches;
 pub mod trail;
+mod trouble;
 
 pub use command::{Amendment, Command, Judgement, Post};
 pub use event::Event;
-pub use posting::{Commission, Crew, Duty, Posting, Setback, Spell, Step};
+pub use posting::{Commission, Crew, Duty, Posting, PostingState, Step};
+pub use reason::{Pause, Reason};
 pub use refusal::{Refusal, Rule};
 pub use state::{Action, Charter, Limits, Note, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
-pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict};
+pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
+pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
 
 #[cfg(test)]
 mod tests;

@@ -19,11 +19,13 @@ const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"
 const TASK_KEYS: [&str; 9] =
     ["id", "title", "description", "assigned_to", "depends_on", "touches", "criteria", "checks", "phase"];
 
-#[derive(Debug, Default, PartialEq)]
+/// A plan, as its file has it.
+#[derive(Debug, Default, PartialEq, Serialize)]
 pub struct Plan {
     /// Set in a copy of a team's own `tasks.yaml`.
     pub team: Option<String>,
     pub mission: Option<String>,
+    pub setup: Vec<String>,
     pub checks: Vec<String>,
     pub contracts: Vec<String>,
     /// How many seats each role has.
@@ -36,6 +38,7 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Reads a plan, or says what is wrong with it.
     pub fn parse(text: &str) -> Result<Self, String> {
         let document = yaml::parse(text)?;
         if document.is_sequence() {
@@ -45,6 +48,7 @@ impl Plan {
             document,
             &[
                 "mission",
+                "setup",
                 "checks",
                 "roles",
                 "deadline",
@@ -66,23 +70,30 @@ impl Plan {
         let team = fields.text("team")?;
         Ok(Self {
             mission: fields.text("mission")?,
+            setup: fields.list("setup")?,
             checks: fields.list("checks")?,
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
-            crews: roles
-                .into_iter()
-                .map(|(crew, _)| crew)
-                .filter(|crew| {
-                    crew.harness.is_some()
-                        || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
-                        || !crew.args.is_empty()
-                })
-                .collect(),
+            crews: roles.into_iter().map(|(crew, _)| crew).filter(says_anything).collect(),
             deadline,
             governed,
             tasks: tasks(fields.take("tasks"), team.is_some())?,
             team,
         })
+    }
+
+    /// Takes each role for which it names nobody from `settings`, the `roles` setting.
+    pub fn inherit(&mut self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<(), String> {
+        for (crew, count) in roles(serde_yaml::to_value(settings).unwrap_or_default())? {
+            if self.roles.iter().all(|(role, _)| *role != crew.role) {
+                self.roles.push((crew.role, count));
+            }
+            if says_anything(&crew) && self.crews.iter().all(|own| own.role != crew.role) {
+                self.crews.push(crew);
+            }
+        }
+        self.roles.sort();
+        Ok(())
     }
 
     /// Its tasks, assigned within `team`.
@@ -142,6 +153,12 @@ fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
     let given =
         Role::ALL.iter().map(|role| (*role, fields.take(role.word()))).filter(|(_, value)| !value.is_null());
     given.map(|(role, value)| crew(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
+}
+
+fn says_anything(crew: &Crew) -> bool {
+    crew.harness.is_some()
+        || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
+        || !crew.args.is_empty()
 }
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
@@ -281,6 +298,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
 
 fn heading(out: &mut String, team: &Team) {
     line(out, "", "mission", &team.charter.mission);
+    line(out, "", "setup", &team.charter.setup);
     line(out, "", "checks", &team.charter.checks);
     line(out, "", "contracts", &team.charter.contracts);
     out.push_str("tasks:\n");

@@ -1,10 +1,11 @@
 //! What a team knows of its dispatcher: what that was asked to do, and whom it has sent where.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Role, SeatName, Task, TaskId, Team};
+use super::{Cause, Fault, Halt, Role, SeatName, Setback, Task, TaskId, Team};
 use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
@@ -17,6 +18,8 @@ use crate::unit::{Handle, Party, UnitId};
 pub const RETRIES: u32 = 2;
 /// With the longest backoff, this many outages in a row are about a day.
 pub const OUTAGES: u32 = 100;
+/// How often the machine or the project's set-up is tried, before the Council is asked.
+pub const TRIES: u32 = 5;
 
 words! {
     /// What a ship is sent to do with a task.
@@ -53,23 +56,16 @@ pub struct Commission {
     pub unchecked: bool,
 }
 
+/// The branch against which a pull request is opened.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Upstream {
     pub remote: String,
     pub branch: String,
 }
 
-/// Why a ship's turn ended with no result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
-    pub why: String,
-    pub log: String,
-    /// The cause was a usage limit or the model's API, and no fault of the ship's.
-    pub outage: bool,
-}
-
+/// Where a posting stands.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Spell {
+pub enum PostingState {
     Running,
     /// It had a setback, and keeps its seat until it is started again.
     Retrying,
@@ -84,11 +80,13 @@ pub struct Posting {
     pub ship: Party,
     pub seat: SeatName,
     pub turn: u32,
-    pub spell: Spell,
-    /// When that spell began, or last ceased to wait for the Council.
+    pub state: PostingState,
+    /// When that state began, or last ceased to wait for the Council.
     pub since: Time,
     pub failures: u32,
     pub outages: u32,
+    /// How many setbacks in a row were the machine's.
+    pub false_starts: u32,
     pub nudges: Vec<Time>,
     pub setback: Option<Setback>,
     /// What it needs from the Council.
@@ -123,16 +121,31 @@ pub enum Step {
         task: TaskId,
         commit: Commit,
         target: String,
+        /// The commit on the target that brought it there.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        result: Option<Commit>,
     },
     Held {
         task: TaskId,
         commit: Commit,
-        why: String,
+        why: Fault,
         log: String,
+    },
+    /// With this commit, and only with it, no worktree can be made ready for whoever is to judge it.
+    Unfit {
+        task: TaskId,
+        commit: Commit,
+        why: Fault,
+        log: String,
+    },
+    /// The repository was moved, and is here now.
+    Relocated {
+        repository: PathBuf,
+        checkout: PathBuf,
     },
     /// Nothing can land, through no task's fault.
     Halted {
-        why: String,
+        why: Halt,
         log: String,
     },
 }
@@ -163,28 +176,28 @@ impl Duty {
     }
 }
 
-impl Setback {
-    /// The cause, with the line of the log that says the most.
-    pub fn line(&self) -> String {
-        let mut lines = self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
-        let telling = lines.clone().find(|line| line.to_lowercase().starts_with("error")).or(lines.next());
-        telling.map_or(self.why.clone(), |line| format!("{}: {}", self.why, clip(line, 200)))
-    }
-}
-
 impl Posting {
     /// When it may be started again: at once after a failure, and ever later after each outage.
     pub fn retry_at(&self, backoff: Duration) -> Time {
-        const LONGEST: Duration = Duration::from_secs(900);
-        let doublings =
-            self.outages.checked_sub(1).filter(|_| self.setback.as_ref().is_some_and(|last| last.outage));
-        self.since.plus(
-            doublings.map_or(Duration::ZERO, |times| backoff.saturating_mul(1 << times.min(20)).min(LONGEST)),
-        )
+        let waits = match &self.setback {
+            Some(last) if last.why.is_the_machines() => self.false_starts,
+            Some(last) if last.outage => self.outages,
+            _ => 0,
+        };
+        self.since.plus(delay(backoff, waits))
     }
 }
 
+/// How long to wait after this many failures in a row that were nobody's fault.
+pub fn delay(backoff: Duration, failures: u32) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(900);
+    failures
+        .checked_sub(1)
+        .map_or(Duration::ZERO, |times| backoff.saturating_mul(1 << times.min(20)).min(LONGEST))
+}
+
 impl Task {
+    /// The latest posting for `duty`.
     pub fn posting(&self, duty: Duty) -> Option<&Posting> {
         self.postings.iter().find(|posting| posting.duty == duty)
     }
@@ -195,10 +208,15 @@ impl Task {
         (self.owner.is_some() && self.authors.last() == Some(&ship.id)).then_some(ship)
     }
 
+    fn unland(&mut self) {
+        self.landed = None;
+        self.versions.iter_mut().for_each(|version| version.landed_as = None);
+    }
+
     pub(super) fn end_postings(&mut self, at: Time) {
-        for posting in self.postings.iter_mut().filter(|posting| posting.spell != Spell::Over) {
-            (posting.spell, posting.since, posting.stalled) = (Spell::Over, at, None);
-            (posting.failures, posting.outages) = (0, 0);
+        for posting in self.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
+            (posting.state, posting.since, posting.stalled) = (PostingState::Over, at, None);
+            (posting.failures, posting.outages, posting.false_starts) = (0, 0, 0);
         }
     }
 }
@@ -213,13 +231,22 @@ impl Step {
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
             Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
-            Self::Held { task, why, .. } => format!("{task} was held at landing: {}", clip(why, 200)),
-            Self::Halted { why, .. } => format!("nothing can land: {}", clip(why, 300)),
+            Self::Held { task, why, .. } => {
+                format!("{task} was held at landing: {}", clip(&why.to_string(), 200))
+            }
+            Self::Unfit { task, why, .. } => {
+                format!("{task} cannot be reviewed: {}", clip(&why.to_string(), 200))
+            }
+            Self::Relocated { repository, .. } => {
+                format!("the repository has moved to {}", repository.display())
+            }
+            Self::Halted { why, .. } => format!("nothing can land: {}", clip(&why.to_string(), 300)),
         }
     }
 }
 
 impl Team {
+    /// Every posting that there has been, with its task.
     pub fn postings(&self) -> impl Iterator<Item = (&Task, &Posting)> {
         self.tasks.iter().flat_map(|task| task.postings.iter().map(move |posting| (task, posting)))
     }
@@ -248,11 +275,22 @@ impl Team {
     pub(super) fn take(&mut self, step: Step) {
         let now = self.clock;
         match step {
-            Step::Commissioned(commission) => (self.commission, self.halted) = (Some(*commission), None),
+            Step::Commissioned(commission) => {
+                self.commission = Some(*commission);
+                self.lift_halt();
+            }
             Step::Posted { task, duty, seat } => self.post(&task, duty, seat),
             Step::SetBack { task, duty, setback } => self.change_posting(&task, duty, |posting| {
-                *(if setback.outage { &mut posting.outages } else { &mut posting.failures }) += 1;
-                (posting.spell, posting.since) = (Spell::Retrying, now);
+                posting.false_starts = match setback.why {
+                    // Trying again would only take as long again.
+                    Cause::NotStarted { hung: true } => TRIES,
+                    _ if setback.why.is_the_machines() => posting.false_starts + 1,
+                    _ => {
+                        *(if setback.outage { &mut posting.outages } else { &mut posting.failures }) += 1;
+                        0
+                    }
+                };
+                (posting.state, posting.since) = (PostingState::Retrying, now);
                 (posting.setback, posting.stalled) = (Some(setback), None);
             }),
             Step::Nudged { task, duty } => {
@@ -261,16 +299,58 @@ impl Team {
             Step::Stalled { task, duty, why } => {
                 self.change_posting(&task, duty, |posting| (posting.stalled, posting.since) = (why, now));
             }
-            Step::Landed { task, target, .. } => self.change(&task, |task| task.landed = Some(target)),
-            Step::Held { task, log, .. } => {
-                {
-                    // A governed run counts these by the phase, as fix cycles.
-                    let more = u32::from(self.run.is_none());
-                    self.change(&task, |task| (task.loops, task.held) = (task.loops + more, Some(log)))
+            Step::Landed { task, commit, target, result } => self.change(&task, |task| {
+                task.landed = Some(target);
+                for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
+                    version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
+                }
+            }),
+            Step::Held { task, why, log, .. } => {
+                // A governed run counts these by the phase, as fix cycles.
+                let more = u32::from(self.run.is_none());
+                self.change(&task, |task| (task.loops, task.held) = (task.loops + more, Some((why, log))))
+            }
+            Step::Unfit { task, why, log, .. } => {
+                self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some((why, log))))
+            }
+            Step::Relocated { repository, checkout } => {
+                self.charter.repository = Some(repository);
+                self.charter.checkout = self.charter.checkout.take().and(Some(checkout));
+                // Whatever became of their turns, it was the move that did it.
+                for posting in self.postings_mut().filter(|posting| posting.state == PostingState::Running) {
+                    (posting.state, posting.since, posting.setback) = (PostingState::Retrying, now, None);
                 }
             }
-            Step::Halted { why, log } => (self.halted, self.halts) = (Some((why, log)), self.halts + 1),
+            Step::Halted { why, log } => {
+                if let Halt::Lost { tasks, .. } = &why {
+                    tasks.iter().for_each(|id| self.change(id, Task::unland));
+                }
+                (self.halted, self.halts) = (Some((why, log)), self.halts + 1)
+            }
         }
+    }
+
+    /// The Council has said to go on. That accepts what it was asked about, and no clock ran meanwhile.
+    pub(super) fn resume(&mut self) {
+        if let Some((Halt::Unreviewed { commits, .. }, _)) = &self.halted {
+            self.tolerated.extend(commits.iter().map(|each| each.commit.clone()));
+        }
+        self.lift_halt();
+        if self.paused.take().is_some() {
+            let now = self.clock;
+            let running = self.postings_mut().filter(|posting| posting.state == PostingState::Running);
+            running.for_each(|posting| posting.since = now);
+        }
+    }
+
+    fn lift_halt(&mut self) {
+        if self.halted.take().is_some() {
+            self.postings_mut().for_each(|posting| posting.false_starts = 0);
+        }
+    }
+
+    fn postings_mut(&mut self) -> impl Iterator<Item = &mut Posting> {
+        self.tasks.iter_mut().flat_map(|task| &mut task.postings)
     }
 
     fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName) {
@@ -280,18 +360,20 @@ impl Team {
         }
         self.change(id, |task| {
             let last = task.postings.extract_if(.., |posting| posting.duty == duty).next();
-            let (turn, failures, outages, setback) =
-                last.map(|last| (last.turn, last.failures, last.outages, last.setback)).unwrap_or_default();
-            let (turn, spell, nudges, stalled) = (turn + 1, Spell::Running, Vec::new(), None);
+            let kept =
+                |last: Posting| (last.turn, last.failures, last.outages, last.false_starts, last.setback);
+            let (turn, failures, outages, false_starts, setback) = last.map(kept).unwrap_or_default();
+            let (turn, state, nudges, stalled) = (turn + 1, PostingState::Running, Vec::new(), None);
             task.postings.push(Posting {
                 duty,
                 ship,
                 seat,
                 turn,
-                spell,
+                state,
                 since,
                 failures,
                 outages,
+                false_starts,
                 nudges,
                 setback,
                 stalled,

@@ -41,6 +41,7 @@ words! {
         NotTaskOwner = "not-task-owner",
         WrongRepository = "wrong-repository",
         DirtyWorktree = "dirty-worktree",
+        GitUnfinished = "git-unfinished",
         CheckFailed = "check-failed",
         SelfReview = "self-review",
         NotReviewer = "not-reviewer",
@@ -121,6 +122,7 @@ impl Rule {
             Self::NothingReady => "wait with `legion mail await`",
             Self::WrongRepository => "run this in your own worktree",
             Self::DirtyWorktree => "commit those files or remove them",
+            Self::GitUnfinished => "finish or abort it, and submit again",
             Self::CheckFailed => {
                 "fix the cause, commit, and submit again; `legion receipt show ID` has the log"
             }

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::gov::{Run, Terms};
 use super::trail::TrailEntry;
-use super::{Assignee, Commission, Crew, Status, Task, TaskId};
+use super::{Assignee, Commission, Crew, Halt, Pause, Reason, Status, Task, TaskId};
 use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
+use crate::git::Commit;
 use crate::mail::{Label, MessageId};
 use crate::unit::{Party, UnitId};
+use crate::worktree::Project;
 
 name!(
     /// `TM-`, the date and three random characters.
@@ -40,7 +42,7 @@ words! {
     Outcome { Clean = "dissolved", Degraded = "degraded", Forced = "forced" }
 }
 
-/// What is settled when a team forms, and never changes.
+/// What is settled when a team forms. Only its paths ever change, if the repository is moved.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Charter {
@@ -51,6 +53,15 @@ pub struct Charter {
     pub preset: Option<Preset>,
     pub parent: Option<TeamId>,
     pub repository: Option<PathBuf>,
+    /// The Council's checkout of it, if the Council formed the team.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checkout: Option<PathBuf>,
+    /// The folder of each worktree in which the work is, if not the top.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    /// What the plan adds to the `setup` of the settings.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<String>,
     /// These must pass for every task.
     pub checks: Vec<String>,
     pub contracts: Vec<String>,
@@ -116,20 +127,24 @@ pub struct Team {
     /// Each sub-team, and the seat of its manager.
     pub children: Vec<(SeatName, TeamId)>,
     /// Why it is paused.
-    pub paused: Option<String>,
+    pub paused: Option<Pause>,
     /// In a planning team, whether members may see each other's work yet.
     pub revealed: bool,
     pub echoes: usize,
     pub corrections: u32,
     /// Whether anything has been claimed, submitted, reviewed or accepted since the last correction cycle opened.
     pub(super) worked: bool,
-    pub ended: Option<(Outcome, Option<String>)>,
+    pub ended: Option<(Outcome, Option<Reason>)>,
     pub commission: Option<Commission>,
     /// Present if it is governed.
     pub run: Option<Run>,
     /// Why nothing can land, and the log that shows it; and how often that has been so.
-    pub halted: Option<(String, String)>,
+    pub halted: Option<(Halt, String)>,
     pub(super) halts: u32,
+    /// The unreviewed commits that the Council has let stay on the target.
+    pub tolerated: Vec<Commit>,
+    /// How many submissions there have been.
+    pub(super) submissions: usize,
     /// When the events that are being applied happened.
     pub(super) clock: Time,
 }
@@ -138,6 +153,23 @@ impl TeamId {
     pub fn new(now: Time) -> Self {
         let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
         Self(format!("TM-{date}-{:03x}", random() >> 52))
+    }
+}
+
+impl Charter {
+    /// What its worktrees are copies of, if it was formed in a repository.
+    pub fn project(&self) -> Option<Project> {
+        let councils = self.checkout.clone().filter(|checkout| checkout.exists());
+        Some(Project {
+            is_councils: councils.is_some(),
+            checkout: councils.or_else(|| self.repository.clone())?,
+            folder: self.folder.clone().unwrap_or_default(),
+        })
+    }
+
+    /// The commands that prepare its worktrees, given those of the settings.
+    pub fn setup_after(&self, settings: &[String]) -> Vec<String> {
+        settings.iter().chain(self.setup.iter().filter(|own| !settings.contains(own))).cloned().collect()
     }
 }
 
@@ -163,7 +195,7 @@ impl Team {
     pub fn new(charter: Charter) -> Self {
         let (seats, tasks, by_id, trail, backlog, actions, children) = Default::default();
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
-        let (commission, halted, halts, clock) = Default::default();
+        let (commission, halted, halts, tolerated, submissions, clock) = Default::default();
         Self {
             run: charter.governed.clone().map(Run::new),
             charter,
@@ -183,6 +215,8 @@ impl Team {
             commission,
             halted,
             halts,
+            tolerated,
+            submissions,
             clock,
         }
     }

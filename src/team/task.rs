@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use super::gov::Case;
-use super::{Duty, Posting, Role, SeatName};
+use super::{Duty, Fault, Posting, Reason, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
 use crate::evidence::{Receipt, ReceiptId};
 use crate::git::{Commit, Content};
@@ -60,7 +60,7 @@ impl Status {
             InReview => matches!(next, InProgress | InTest | Passed | Blocked | Deferred | Locked),
             InTest => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
             Passed => matches!(next, InProgress | Complete | Deferred | Locked),
-            Complete => matches!(next, InProgress | Locked),
+            Complete => matches!(next, InProgress | Passed | Locked),
             Blocked => !matches!(next, Complete | Blocked),
             Locked => !matches!(next, Complete | Locked),
             Deferred => next == Pending,
@@ -108,7 +108,7 @@ pub struct Task {
     pub spec: TaskSpec,
     pub status: Status,
     /// Why it is in that status, where there is more to say.
-    pub reason: Option<String>,
+    pub reason: Option<Reason>,
     pub owner: Option<SeatName>,
     /// Everyone who has ever claimed it, none of whom may judge it.
     pub authors: Vec<UnitId>,
@@ -129,17 +129,34 @@ pub struct Task {
     /// The Council's latest words on it.
     pub ruling: Option<String>,
     pub postings: Vec<Posting>,
-    /// The log of the landing at which its submission was held.
-    pub held: Option<String>,
+    /// Why its submission could not land or be judged, and the log that shows it.
+    pub held: Option<(Fault, String)>,
+    /// Every commit that was ever submitted for it, the latest last.
+    pub versions: Vec<Version>,
     /// The branch on which it has landed.
     pub landed: Option<String>,
 }
 
+/// One commit that was submitted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Version {
+    /// Its place among all the submissions of the team.
+    pub number: usize,
+    pub commit: Commit,
+    pub base: Option<Commit>,
+    /// The commit on the target that brought it there.
+    pub landed_as: Option<Commit>,
+}
+
+/// Work that is handed in, with the proof that its checks passed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Submission {
     pub by: Party,
     pub commit: Commit,
+    /// The newest commit that it shared with the run's target, so that the work is what came after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Commit>,
     pub branch: Option<String>,
     pub content: Content,
     pub handoff: String,
@@ -222,6 +239,7 @@ impl Task {
             ruling,
             postings,
             held,
+            versions: Vec::new(),
             landed,
             tested,
             trace,
@@ -233,6 +251,11 @@ impl Task {
         &self.spec.id
     }
 
+    /// Why it has its status, in words; nothing, if there is no more to say.
+    pub fn why(&self) -> String {
+        self.reason.as_ref().map(Reason::to_string).unwrap_or_default()
+    }
+
     /// What is to be done with it next, by a member.
     pub fn duty(&self) -> Option<Duty> {
         match self.status {
@@ -242,6 +265,12 @@ impl Task {
             Status::InTest => Some(Duty::Test),
             _ => None,
         }
+    }
+
+    /// The versions that review has let through: the latest if it has passed, and any that has landed.
+    pub fn reviewed_versions(&self) -> impl Iterator<Item = &Version> {
+        let passed = self.versions.last().filter(|last| self.status.has_passed() && last.landed_as.is_none());
+        self.versions.iter().filter(|version| version.landed_as.is_some()).chain(passed)
     }
 
     /// Whether the two may change the same file.

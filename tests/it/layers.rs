@@ -1,12 +1,14 @@
 //! Imports point down the layers, and only the command line prints or reads the environment.
 
-const LAYERS: [&[&str]; 11] = [
+const LAYERS: &[&[&str]] = &[
     &["base"],
     &["hub"],
     &["git", "mux", "harness"],
     &["unit"],
     &["mail"],
-    &["ship", "evidence"],
+    &["evidence"],
+    &["worktree"],
+    &["ship"],
     &["decision", "governor"],
     &["team"],
     &["hook"],

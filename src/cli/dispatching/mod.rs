@@ -7,16 +7,16 @@ use std::num::NonZeroUsize;
 use super::output::Tone;
 use super::{Context, Problem, args, environment};
 use crate::base::text::count;
-use crate::fleet::dispatch::{Dispatcher, Finish, News, Post, Until};
+use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
-use crate::ops::run::{Charted, Wish};
+use crate::ops::run::{Prepared, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
 use crate::unit::Roster;
 
 #[derive(clap::Args)]
-pub struct Setting {
+pub struct RunOptions {
     /// Where the ships run [default: the multiplexer that you are in, else tmux]
     #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
     mux: Option<Mux>,
@@ -37,27 +37,36 @@ pub struct Setting {
     confirm: bool,
 }
 
-impl Setting {
-    pub fn wish(self, wish: Wish) -> Wish {
+impl RunOptions {
+    pub fn request(self, request: RunRequest) -> RunRequest {
         let Self { mux, max, into, pr, no_check, confirm } = self;
-        Wish { mux, max: max.map(usize::from), into, pull_request: pr, unchecked: no_check, confirm, ..wish }
+        RunRequest {
+            mux,
+            max: max.map(usize::from),
+            into,
+            pull_request: pr,
+            unchecked: no_check,
+            confirm,
+            ..request
+        }
     }
 }
 
 /// Runs the preflight, and returns the right to dispatch.
-pub fn begin(cx: &Context, charted: &mut Charted) -> Result<Lock, Problem> {
+pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Lock, Problem> {
     let (progress, doing) = (cx.out.progress(), environment::command_line());
-    Ok(charted.begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)
+    Ok(prepared
+        .begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)
 }
 
 pub fn drive(
     cx: &Context,
-    charted: Charted,
+    prepared: Prepared,
     alone: Lock,
     until: Until,
     stepwise: bool,
 ) -> Result<Finish, Problem> {
-    let Charted { team, commission, yard, backstop, interrupt, .. } = charted;
+    let Prepared { team, commission, spawner, lander, interrupt, .. } = prepared;
     let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
     if !stepwise {
         progress.line(
@@ -67,15 +76,15 @@ pub fn drive(
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);
     let environment = environment::all();
-    let post = Post {
+    let place = Place {
         context: LaunchContext { legion: &legion, pane: cx.around.pane.as_ref(), environment: &environment },
         stepwise,
     };
     Ok(Dispatcher::new(
         Teams::of(Roster::of(&cx.hub)),
         &team,
-        (yard, backstop, alone),
-        post,
+        (spawner, lander, alone),
+        place,
         interrupt,
         &tell,
     )

@@ -13,6 +13,7 @@ pub fn tell(hub: &Hub, progress: &Progress, news: News) {
         News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
         News::Standing(team) => progress.tally(&tally(team)),
         News::Landing(news) => landing(progress, news),
+        News::DiskFull => progress.line(Tone::Notice, "a disk is full; waiting for room"),
         News::Needs(needs) => {
             for need in needs {
                 progress.line(Tone::Bad, &format!("needs you: {}", need.question));
@@ -86,7 +87,11 @@ pub fn landing(progress: &Progress, news: land::Progress) {
     match news {
         land::Progress::Queued => progress.doing("waiting for another landing"),
         land::Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
-        land::Progress::Retrying(why) => progress.line(Tone::Notice, &format!("{why}; trying it once more")),
+        land::Progress::Retrying(why, pause) if pause.is_zero() => {
+            progress.line(Tone::Notice, &format!("{why}; trying it once more"))
+        }
+        land::Progress::Retrying(why, pause) => progress
+            .line(Tone::Notice, &format!("{why}; trying again in {}", humantime::format_duration(pause))),
         land::Progress::Red(names) if names.len() > 1 => {
             progress.line(Tone::Notice, &format!("red together, so bisecting: {}", some(&names, 8)))
         }

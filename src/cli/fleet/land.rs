@@ -9,8 +9,10 @@ use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::fleet::FleetError;
-use crate::fleet::land::{self, Backstop, Entry, Landing, Progress};
+use crate::fleet::land::{self, Entry, Lander, Landing, Progress};
 use crate::git::Checkout;
+use crate::unit::caller::Caller;
+use crate::worktree::Project;
 
 #[derive(clap::Args)]
 pub struct Land {
@@ -40,22 +42,30 @@ impl Land {
         let target = self.into.or(here.branch()?).ok_or(FleetError::NoTarget)?;
         let start = land::tip(&here, &target)?;
         here.require_commit(&format!("refs/heads/{target}"))?;
-        let mut backstop = Backstop::new(roster, here, &target, &start, cx.catch_interrupt()?)?;
-        let (caller, mut entries) =
-            (roster.accountable_caller(&cx.around)?, backstop.gather(&self.branches)?);
-        backstop.depth = self.depth.map_or(backstop.depth, NonZeroUsize::get);
-        backstop.set_checks(&caller, (!self.no_check).then_some(self.check), &mut entries)?;
-        if self.dry_run {
-            return cx.show(planned(&entries, &backstop.batches(&entries)?, &target));
+        let caller = roster.accountable_caller(&cx.around)?;
+        let project = Project::around(&here, &cx.around.cwd, matches!(caller, Caller::Council));
+        let mut lander = Lander::new(roster, project, &target, &start, cx.catch_interrupt()?)?;
+        let mut entries = lander.gather(&self.branches)?;
+        if entries.is_empty() && !self.branches.is_empty() {
+            cx.show(outcome(&Landing::default(), &target))?;
+            cx.out.hint(format!(
+                "there is nothing to land: {target} is the target itself; name another branch, or pass --into"
+            ));
+            return Ok(());
         }
-        backstop.charge(&caller, &entries, &environment::command_line())?;
+        lander.depth = self.depth.map_or(lander.depth, NonZeroUsize::get);
+        lander.set_checks(&caller, (!self.no_check).then_some(self.check), &mut entries)?;
+        if self.dry_run {
+            return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
+        }
+        lander.charge(&caller, &entries, &environment::command_line())?;
         let progress = cx.out.progress();
-        let landing = backstop.land(&entries, &|news| match news {
+        let landing = lander.land(&entries, &|news| match news {
             Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
             Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
             other => narration::landing(&progress, other),
         })?;
-        drop((progress, backstop));
+        drop((progress, lander));
         cx.show(outcome(&landing, &target))?;
         if entries.is_empty() {
             cx.out.hint("no open team has a task that has passed review; name the branches to land");
@@ -63,7 +73,7 @@ impl Land {
         let held: Vec<&String> = landing.held.iter().map(|(entry, _)| &entry.branch).collect();
         match landing.halt {
             _ if held.is_empty() => Ok(()),
-            Some(halt) => Err(Problem::refused("landing-halted", halt.why)
+            Some((halt, log)) => Err(Problem::refused("landing-halted", format!("{halt}\n{log}").trim_end())
                 .hint("no branch is at fault: put that right, and land again")),
             None => Err(Problem::refused("held", format!("held: {}", some(&held, 10)))
                 .hint("`legion receipt show ID` has a check's whole log")),
@@ -73,7 +83,10 @@ impl Land {
 
 fn outcome(landing: &Landing, target: &str) -> View {
     let landed = landing.landed.iter().map(|entry| (entry, Cell::of("landed").tone(Tone::Good), None));
-    let held = landing.held.iter().map(|(entry, why)| (entry, Cell::of("held").tone(Tone::Bad), Some(why)));
+    let held = landing
+        .held
+        .iter()
+        .map(|(entry, why)| (entry, Cell::of("held").tone(Tone::Bad), Some(why.to_string())));
     let row = |(entry, result, why): (&Entry, _, _)| {
         vec![
             Cell::of(&entry.branch).tone(Tone::Strong),
@@ -95,8 +108,11 @@ fn outcome(landing: &Landing, target: &str) -> View {
     };
     let mut names: Vec<&String> = landing.landed.iter().map(|entry| &entry.branch).collect();
     names.dedup();
-    let held: Vec<_> =
-        landing.held.iter().map(|(entry, why)| json!({"branch": entry.branch, "reason": why})).collect();
+    let held: Vec<_> = landing
+        .held
+        .iter()
+        .map(|(entry, why)| json!({"branch": entry.branch, "reason": why.to_string()}))
+        .collect();
     View::rows(list, json!({"into": target, "landed": names, "held": held}))
 }
 

@@ -33,7 +33,7 @@ enum Command {
     /// Have every task of a plan built, reviewed and landed
     Run(run::Run),
     /// Do one pass of what `run` does
-    Tick(run::Course),
+    Tick(run::Shared),
     /// Merge branches, each only if the merged result passes the checks
     Land(land::Land),
     /// Show each question that waits for you, with its evidence

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::base::text::count;
 use crate::base::time::Time;
-use crate::cli::dispatching::{self, Setting};
+use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::legion::team::read_plan;
 use crate::cli::output::{Cell, Column, List, Tone, View, object};
 use crate::cli::views::message::with;
@@ -15,7 +15,7 @@ use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::fleet::dispatch::reconcile::{self, Action, Pace};
 use crate::fleet::dispatch::{self, Finish, Until};
 use crate::mux::{Mux, Placement};
-use crate::ops::run::{self, Charted, Wish};
+use crate::ops::run::{self, Prepared, RunRequest};
 use crate::ship::pane::{self, Request};
 use crate::team::store::Teams;
 use crate::team::{self, Status, Step};
@@ -35,12 +35,12 @@ It exits 0 when all has landed, and 3 when only you can move it: see `fleet need
 
 // What both commands take.
 #[derive(clap::Args)]
-pub struct Course {
+pub struct Shared {
     /// A team that exists [default: this repository's]
     #[arg(long, value_name = "ID")]
     team: Option<String>,
     #[command(flatten)]
-    setting: Setting,
+    options: RunOptions,
     /// Show what would be spawned, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -52,7 +52,7 @@ pub struct Run {
     /// The plan file, or - for standard input
     plan: Option<PathBuf>,
     #[command(flatten)]
-    course: Course,
+    shared: Shared,
     /// Go on with a run that was interrupted or that needed you
     #[arg(long)]
     resume: bool,
@@ -74,34 +74,35 @@ impl Run {
             let _ = rustix::process::setsid();
         }
         let plan = self.plan.as_deref().map(read_plan).transpose()?;
-        let wish = Wish { plan, resume: self.resume, ..Wish::default() };
-        self.course.follow(cx, wish, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
+        let request =
+            RunRequest { plan, plan_file: self.plan.clone(), resume: self.resume, ..RunRequest::default() };
+        self.shared.follow(cx, request, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
     }
 }
 
-impl Course {
+impl Shared {
     pub fn tick(self, cx: &Context) -> Outcome {
-        self.follow(cx, Wish::default(), Until::Ticked, false)
+        self.follow(cx, RunRequest::default(), Until::Ticked, false)
     }
 
-    fn follow(self, cx: &Context, wish: Wish, until: Until, detach: bool) -> Outcome {
+    fn follow(self, cx: &Context, request: RunRequest, until: Until, detach: bool) -> Outcome {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
-        let mut charted = run::chart(
+        let mut prepared = run::prepare(
             teams.roster,
             &cx.around,
-            Wish { team: self.team, ..self.setting.wish(wish) },
+            RunRequest { team: self.team, ..self.options.request(request) },
             &interrupt,
         )?;
         if self.dry_run {
-            return cx.show(rehearsal(teams, &charted));
+            return cx.show(dry_run(teams, &prepared));
         }
-        let alone = dispatching::begin(cx, &mut charted)?;
+        let alone = dispatching::begin(cx, &mut prepared)?;
         if detach {
-            let Charted { team, commission, backstop, .. } = charted;
-            drop((backstop, alone));
+            let Prepared { team, commission, lander, .. } = prepared;
+            drop((lander, alone));
             return send_off(cx, teams, &team, commission.mux, until);
         }
-        conclude(cx, teams, &dispatching::drive(cx, charted, alone, until, false)?)
+        conclude(cx, teams, &dispatching::drive(cx, prepared, alone, until, false)?)
     }
 }
 
@@ -144,20 +145,20 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
 }
 
 /// The first wave: what a pass would start now.
-fn rehearsal(teams: Teams, charted: &Charted) -> View {
-    let Charted { team, commission, yard, backstop, .. } = charted;
+fn dry_run(teams: Teams, prepared: &Prepared) -> View {
+    let Prepared { team, commission, spawner, lander, .. } = prepared;
     // A governed run starts nothing until its first wave is opened. Any other team refuses this.
     let (team, by) = (&mut team.clone(), &team.charter.orchestrator);
     let _ = team::rules::step(team, by, Time::now(), &team::Command::Gov(team::gov::Order::Dispatch(None)));
     let team = &*team;
-    let seen = dispatch::observations(teams, team, Pace::of(team, &backstop.settings), |_| None);
+    let seen = dispatch::observations(teams, team, Pace::of(team, &lander.settings), |_| None);
     let posted = |action| match action {
         Action::Record(Step::Posted { task, duty, seat }) => Some((task, duty, team.seat(&seat)?)),
         _ => None,
     };
     let spawns: Vec<_> = reconcile::next(team, &seen).actions.into_iter().filter_map(posted).collect();
     let row = |(task, duty, seat): &(team::TaskId, team::Duty, &team::Seat)| {
-        let rig = yard.rig(seat.role);
+        let rig = spawner.rig(seat.role);
         vec![
             Cell::of(task).tone(Tone::Strong),
             Cell::of(duty),

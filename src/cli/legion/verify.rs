@@ -1,5 +1,6 @@
 //! `legion verify` and `legion receipt`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::team::Which;
@@ -11,6 +12,7 @@ use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
 use crate::ops::OpError;
 use crate::ops::team::Desk;
+use crate::worktree::Project;
 
 #[derive(clap::Args)]
 pub struct Verify {
@@ -47,9 +49,12 @@ impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let checkout = Checkout::require(&cx.around.cwd)?;
-        let (checks, timeout) = self.checks(cx)?;
+        let (checks, folder) = self.checks(cx)?;
+        let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.around.cwd, false).folder);
+        let timeout = cx.settings()?.check_timeout;
         let unit = roster.accountable_caller(&cx.around)?.require_party().ok();
-        let verifier = Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?;
+        let verifier =
+            Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?.in_folder(&folder);
         // With JSON, standard output is for the receipt alone.
         let json = cx.out.format == Format::Json;
         let mut receipts = Vec::new();
@@ -79,17 +84,17 @@ impl Verify {
     }
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
-    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Duration), Problem> {
-        let settings = cx.settings()?;
-        let timeout = settings.check_timeout;
+    /// A team's come with the folder in which they start.
+    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Option<PathBuf>), Problem> {
+        let mut folder = None;
         let checks = match &self.command[..] {
             [] => match Desk::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
-                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => {
-                    settings.checks.clone()
-                }
+                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => cx.settings()?.checks,
                 desk => {
                     let desk = desk?;
-                    desk.read()?.checks_of(&desk.by.id)
+                    let team = desk.read()?;
+                    folder = Some(team.charter.folder.clone().unwrap_or_default());
+                    team.checks_of(&desk.by.id)
                 }
             },
             [line] => vec![line.clone()],
@@ -99,7 +104,7 @@ impl Verify {
             return Err(Problem::failed("no-checks", "no check is registered here")
                 .hint("give one: legion verify -- CMD"));
         }
-        Ok((checks, timeout))
+        Ok((checks, folder))
     }
 }
 

@@ -3,6 +3,7 @@
 use super::Problem;
 use crate::base::text::quoted;
 use crate::ship::ShipError;
+use crate::worktree::WorktreeError;
 
 const KEEP: &str = "pass --keep-worktree to end the unit and leave its files alone";
 
@@ -32,9 +33,7 @@ impl From<ShipError> for Problem {
                 "continue it with --branch {} and no --base, or choose another name",
                 quoted(&branch)
             )),
-            ShipError::Setup { .. } => {
-                failed("setup-failed").hint("correct `setup` in the settings; nothing was left behind")
-            }
+            ShipError::Worktree(error) => error.into(),
             ShipError::DidNotStart { .. } => {
                 failed("launch-failed").hint("check that the command runs by hand")
             }
@@ -67,6 +66,21 @@ impl From<ShipError> for Problem {
             ShipError::Unit(error) => error.into(),
             ShipError::Settings(error) => error.into(),
             ShipError::Hub(error) => error.into(),
+        }
+    }
+}
+
+impl From<WorktreeError> for Problem {
+    fn from(error: WorktreeError) -> Self {
+        let failed = |code| Self::failed(code, error.to_string().trim_end());
+        match error {
+            WorktreeError::Setup(_) => {
+                failed("setup-failed").hint("correct `setup` in the settings; nothing was left behind")
+            }
+            WorktreeError::DiskFull { .. } => failed("disk-full").hint("make room there, and try again"),
+            WorktreeError::NoPorts => failed("no-ports").hint("close some ships first"),
+            WorktreeError::Git(error) => error.into(),
+            WorktreeError::Hub(error) => error.into(),
         }
     }
 }

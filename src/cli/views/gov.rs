@@ -10,7 +10,7 @@ use crate::team::gov::ledger::{Balance, Fate, START};
 use crate::team::gov::stages::{self, PER_FIX_CYCLE, PER_REWORK};
 use crate::team::gov::{Run, Stage, report};
 use crate::team::store::Teams;
-use crate::team::{SeatName, Spell, Team};
+use crate::team::{PostingState, SeatName, Team};
 
 const MOVEMENTS: usize = 6;
 
@@ -29,7 +29,11 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
     let (tokens, phases) = (teams.tokens(team), stages::phases(team));
     let due = stages::due(team).filter(|_| !run.open && team.ended.is_none()).map(|wave| wave.stage);
     let wave = run.wave.as_ref().filter(|_| run.open && team.ended.is_none()).map(|wave| &wave.tasks);
-    let why = team.escalation().filter(|_| only.is_none()).or(team.paused.clone()).or(run.pausing.clone());
+    let why = team
+        .escalation()
+        .filter(|_| only.is_none())
+        .or(team.paused.as_ref().map(ToString::to_string))
+        .or(run.pausing.clone());
     let phase = stages::current_phase(team);
     let fields = vec![
         ("id", Cell::of(team.id()).tone(Tone::Strong)),
@@ -98,7 +102,9 @@ pub fn board(team: &Team, run: &Run, tokens: Option<u64>) -> Vec<Line> {
             report::tokens(tokens, run)
         )),
     ];
-    lines.extend(team.escalation().or(team.paused.clone()).map(|why| vec![(Tone::Bad, why)]));
+    lines.extend(
+        team.escalation().or(team.paused.as_ref().map(ToString::to_string)).map(|why| vec![(Tone::Bad, why)]),
+    );
     lines.push(Vec::new());
     for phase in stages::phases(team) {
         lines.push(pipeline(team, run, phase));
@@ -166,8 +172,9 @@ fn roster(team: &Team, run: &Run) -> Vec<Line> {
     let cells = |gt: i32| (usize::try_from(gt).unwrap_or(0) * BAR).div_ceil(2 * START as usize).min(BAR);
     let line = |seat: &crate::team::Seat| {
         let balance = balances.iter().find(|each| each.holder.seat == seat.name);
-        let busy =
-            team.postings().find(|(_, posting)| posting.seat == seat.name && posting.spell != Spell::Over);
+        let busy = team
+            .postings()
+            .find(|(_, posting)| posting.seat == seat.name && posting.state != PostingState::Over);
         let (solid, all) =
             balance.map_or((0, 0), |each| (cells(each.confirmed), cells(each.confirmed + each.escrow)));
         vec![

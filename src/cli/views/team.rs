@@ -26,7 +26,7 @@ pub fn team(teams: Teams, team: &Team) -> View {
         ("id", Cell::of(team.id()).tone(Tone::Strong)),
         ("mission", Cell::of(&charter.mission)),
         ("status", Cell::of(team.status())),
-        ("pausedFor", Cell::of(&team.paused)),
+        ("pausedFor", Cell::of(team.paused.as_ref().map(ToString::to_string))),
         ("orchestrator", Cell::of(&charter.orchestrator.handle)),
         ("lead", Cell::of(&charter.lead.handle)),
         ("members", Cell::of(members.collect::<Vec<_>>())),
@@ -64,7 +64,7 @@ pub fn task_json(team: &Team, task: &Task, work: bool) -> Value {
         "score": task.score.filter(|_| work),
         "loops": task.loops,
         "unverified": team.is_unverified(task),
-        "reason": task.reason.as_ref().filter(|_| work),
+        "reason": task.reason.as_ref().filter(|_| work).map(ToString::to_string),
     })
 }
 

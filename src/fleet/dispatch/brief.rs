@@ -6,7 +6,7 @@ use crate::base::text::{clip, quoted};
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::gov::Run;
-use crate::team::{Commission, Duty, Posting, Role, Task, Team, card};
+use crate::team::{Commission, Duty, Fault, Posting, Role, Task, Team, card};
 
 const FINDINGS: &str = r#"- finding: What is wrong, in a sentence
   severity: error             # error | warning | suggestion
@@ -117,7 +117,7 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     };
     match duty {
         Duty::Develop => {
-            let merge = task.held.as_ref().map(|_| format!("Your work was held when it was merged with {target}. Start with `git merge {target}`, and fix what then fails.\n\n"));
+            let merge = task.held.as_ref().map(|(fault, _)| remedy(fault, target) + "\n\n");
             format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
                  git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"",
@@ -132,5 +132,24 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
         Duty::Inspect => {
             format!("    {}\n\nAdd `--adjust SEAT=N` to give or take up to 20 GT.", duty.command(id))
         }
+    }
+}
+
+/// How to begin on work that was held.
+fn remedy(fault: &Fault, target: &str) -> String {
+    match fault {
+        Fault::Carries { task, commit } => format!(
+            "Your branch holds {}, which is work of {task} that did not pass review. Drop that commit and any like it: \
+             `git rebase --onto {target} {}` does so if it is the last of them.",
+            commit.short(),
+            commit.short()
+        ),
+        _ if fault.is_in_tooling() => {
+            "The project's set-up or a git hook fails with your change, and not without it. Mend that."
+                .to_owned()
+        }
+        _ => format!(
+            "Your work was held when it was merged with {target}. Start with `git merge {target}`, and fix what then fails."
+        ),
     }
 }

@@ -1,47 +1,52 @@
 //! The dispatcher: it has a team's tasks built, reviewed and landed, with no model of its own.
 //!
-//! A pass reads the journal, [`observe`]s the ships and asks [`reconcile::next`] what to do, which its
-//! [`hands`] then do. Whatever is started was journaled first and has a name that follows from that.
+//! A pass reads the journal, [`observe`]s the ships and asks [`reconcile::next`] what to do, and then
+//! [`execute`]s that. Whatever is started was journaled first and has a name that follows from that.
 //! So the dispatcher keeps no state of its own, and resuming after a crash is just another pass.
 
+mod blame;
 mod brief;
-mod hands;
+mod execute;
+mod notify;
 mod observe;
 mod pull_request;
 pub mod reconcile;
-mod yard;
+mod spawner;
+mod target;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use hands::{InHand, held};
-use reconcile::{Observations, Pace, Sight};
-pub use yard::Yard;
+use execute::{InHand, held};
+use reconcile::{Observations, Pace, ShipState};
+pub use spawner::Spawner;
 
 use super::FleetError;
-use super::land::{self, Backstop};
+use super::land::{self, Lander};
 use super::needs::{self, Need};
-use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
 use crate::base::time::Time;
-use crate::git::Checkout;
+use crate::git::{Checkout, Commit};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::hub::watch::Watch;
 use crate::ship::pane::LaunchContext;
-use crate::ship::scratch;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Commission, Event, Spell, Team, TeamId};
+use crate::team::{Duty, Event, PostingState, Status, Step, Team, TeamId};
 use crate::unit::UnitId;
+use crate::unit::history::Turn;
 
 /// How often to look though no file has changed, for deadlines, idle agents and the killed.
 const LOOK: Duration = Duration::from_secs(1);
 /// How soon an interrupt is noticed.
 const HEED: Duration = Duration::from_millis(250);
-/// Enough for a tick to record an exit, post the retry and launch it.
+/// Enough for a tick to record an exit, place the retry and launch it.
 const TICK_PASSES: usize = 4;
+/// How long a full disk is waited for, and how often it is tried meanwhile.
+const ROOM: (Duration, Duration) = (Duration::from_secs(600), Duration::from_millis(500));
 
+/// When the dispatcher is to return.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Until {
     /// It has done what can be done now.
@@ -51,20 +56,24 @@ pub enum Until {
     Ended,
 }
 
+/// What it tells whoever is watching.
 pub enum News<'n> {
     Happened(&'n Event),
     Standing(&'n Team),
     Landing(land::Progress),
     Needs(&'n [Need]),
+    /// It is waiting for room to write.
+    DiskFull,
 }
 
 /// Where the dispatcher is being run from.
-pub struct Post<'a> {
+pub struct Place<'a> {
     pub context: LaunchContext<'a>,
     /// It is to see to the open wave of a governed run, and open no other.
     pub stepwise: bool,
 }
 
+/// Where it left the team.
 pub struct Finish {
     pub team: Team,
     /// What it is waiting for, if only the Council can move it.
@@ -72,15 +81,18 @@ pub struct Finish {
     pub pull_request: Option<String>,
 }
 
+/// The one process that moves a team.
 pub struct Dispatcher<'h> {
     teams: Teams<'h>,
     id: TeamId,
-    yard: Yard,
-    post: Post<'h>,
+    spawner: Spawner,
+    place: Place<'h>,
     pace: Pace,
     notify: Vec<String>,
-    backstop: Mutex<Backstop<'h>>,
+    lander: Mutex<Lander<'h>>,
     in_hand: Mutex<InHand>,
+    /// When a write first and last failed for want of room.
+    full: Mutex<Option<(Instant, Instant)>>,
     interrupt: Interrupt,
     tell: &'h (dyn Fn(News) + Sync),
     _alone: Lock,
@@ -94,6 +106,8 @@ struct Memory {
     /// The ships that are closed, and their last turns.
     closed: HashMap<UnitId, u32>,
     announced: Option<Vec<String>>,
+    /// Where the target was when it was last found sound.
+    checked: Option<Commit>,
 }
 
 /// The right to dispatch `team`, which one process has at a time.
@@ -103,31 +117,17 @@ pub fn claim(teams: Teams, team: &TeamId) -> Result<Lock, FleetError> {
     alone.ok_or_else(|| FleetError::Dispatching(team.clone()))
 }
 
+/// Whether `team` has a dispatcher now.
 pub fn is_running(teams: Teams, team: &TeamId) -> bool {
     matches!(teams.roster.hub.try_lock(&format!("dispatch-{team}"), Duration::ZERO), Ok(None))
 }
 
 impl Pace {
+    /// As the plan of `team` has it, or else the settings.
     pub fn of(team: &Team, settings: &Settings) -> Self {
         let deadline = team.charter.deadline.unwrap_or(settings.run_deadline);
         Self { deadline, patience: settings.run_patience, backoff: settings.run_backoff }
     }
-}
-
-/// The backstop that lands the tasks of `team`.
-pub fn backstop<'h>(
-    teams: Teams<'h>,
-    team: &Team,
-    run: &Commission,
-    yard: &Yard,
-    interrupt: &Interrupt,
-) -> Result<Backstop<'h>, FleetError> {
-    let repository = Checkout::open_repository(&yard.repository)
-        .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
-    let mut backstop = Backstop::new(teams.roster, repository, &run.target, &run.start, interrupt.clone())?;
-    (backstop.checks, backstop.timeout) =
-        (team.charter.checks.clone(), Duration::from_secs(team.charter.limits.check_seconds));
-    Ok(backstop)
 }
 
 /// What a pass would see of `team` now. `known` gives the ships that need no looking at.
@@ -135,12 +135,12 @@ pub fn observations(
     teams: Teams,
     team: &Team,
     pace: Pace,
-    known: impl Fn(&crate::team::Posting) -> Option<Sight>,
+    known: impl Fn(&crate::team::Posting) -> Option<ShipState>,
 ) -> Observations {
     let look = |posting| {
         known(posting)
-            .or_else(|| teams.roster.hub.tolerate(observe::sight(teams.roster, posting)))
-            .unwrap_or(Sight::Working)
+            .or_else(|| teams.roster.hub.tolerate(observe::state(teams.roster, posting)))
+            .unwrap_or(ShipState::Working)
     };
     let ships = team
         .postings()
@@ -151,59 +151,147 @@ pub fn observations(
     };
     let gone = teams.gone(members());
     let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
-    Observations { now: Time::now(), pace, ships, by_hand, landing: false, stepwise: false }
+    let now = Time::now();
+    let late = team.postings().map(|(_, posting)| posting);
+    let late = late
+        .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
+    let clocks =
+        late.filter_map(|posting| Some((posting.ship.id.clone(), began(teams, &posting.ship.id)?))).collect();
+    let (landing, waiting, reuse, closing, stepwise) = Default::default();
+    Observations { now, pace, ships, by_hand, clocks, landing, waiting, reuse, closing, stepwise }
+}
+
+/// Set-up and a pause are no part of a ship's time.
+fn began(teams: Teams, ship: &UnitId) -> Option<Time> {
+    let history = teams.roster.history(ship).ok()?;
+    Some(history.iter().rfind(|entry| matches!(entry.event, Turn::Spawned | Turn::Resumed))?.at)
+}
+
+/// Whether `error` is a write that found no room.
+fn is_disk_full(error: &FleetError) -> bool {
+    use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+    let mut causes = std::iter::successors(Some(error as &dyn std::error::Error), |cause| cause.source());
+    causes.any(|cause| {
+        cause
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|io| matches!(io.kind(), StorageFull | QuotaExceeded))
+    })
 }
 
 impl<'h> Dispatcher<'h> {
+    /// `alone` is the right to dispatch, from [`claim`].
     pub fn new(
         teams: Teams<'h>,
         team: &Team,
-        (yard, backstop, alone): (Yard, Backstop<'h>, Lock),
-        post: Post<'h>,
+        (spawner, lander, alone): (Spawner, Lander<'h>, Lock),
+        place: Place<'h>,
         interrupt: Interrupt,
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
-        let (pace, notify) = (Pace::of(team, &backstop.settings), backstop.settings.notify.clone());
-        let (backstop, in_hand) = (Mutex::new(backstop), Mutex::default());
+        let (pace, notify) = (Pace::of(team, &lander.settings), lander.settings.notify.clone());
+        let (lander, in_hand) = (Mutex::new(lander), Mutex::default());
         Self {
             teams,
             id: team.id().clone(),
-            yard,
-            post,
+            spawner,
+            place,
             pace,
             notify,
-            backstop,
+            lander,
             in_hand,
+            full: Mutex::default(),
             interrupt,
             tell,
             _alone: alone,
         }
     }
 
+    /// Dispatches until `until`. If it has to give up, the Council is notified.
     pub fn run(&self, until: Until) -> Result<Finish, FleetError> {
+        self.dispatch(until).inspect_err(|error| {
+            if !self.interrupt.came() && until != Until::Ticked {
+                self.notify(&format!(
+                    "The dispatcher of {} has ended: {error}\n  fleet run --resume\n",
+                    self.id
+                ));
+            }
+        })
+    }
+
+    fn dispatch(&self, until: Until) -> Result<Finish, FleetError> {
         let watch = Watch::arrivals(&[self.teams.file(&self.id, "")]);
         let mut lines = 0;
         let team = self
             .teams
             .follow(&self.id, |number, _| lines = number)?
             .ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
-        let mut memory = Memory { team, journal_bytes: 0, lines, closed: HashMap::new(), announced: None };
+        // Another call is due soon after a tick or a wave, and will want the warm worktrees.
+        let is_brief = until == Until::Ticked || self.place.stepwise;
+        let first = team
+            .work()
+            .find(|task| !task.status.is_done())
+            .and_then(|task| blame::foreseen(&team, task.id()));
+        if let Some(entry) = first
+            && team.ended.is_none()
+            && (!is_brief || team.postings().next().is_none())
+        {
+            self.halt_unless_commits_work(&entry)?;
+        }
+        let mut memory =
+            Memory { team, journal_bytes: 0, lines, closed: HashMap::new(), announced: None, checked: None };
         let needs = match until {
             Until::Ticked => self.tick(&mut memory)?,
             _ => std::thread::scope(|threads| self.keep_on(&mut memory, until, &watch, threads))?,
         };
         self.refresh(&mut memory)?;
-        let repository = Checkout::open_repository(&self.yard.repository)
-            .ok_or_else(|| FleetError::NoRepository(self.id.clone()))?;
-        self.teams.roster.hub.tolerate(scratch::sweep(self.teams.roster.hub, &self.yard.repository));
+        let repository = self.repository()?;
+        if !is_brief || memory.team.ended.is_some() {
+            held(&self.lander).put_away();
+            self.teams.roster.hub.tolerate(drop_landed_branches(&repository, &memory.team));
+        }
         let pull_request = pull_request::open(self.teams, &memory.team, &repository)?;
         Ok(Finish { team: memory.team, needs, pull_request })
+    }
+
+    fn repository(&self) -> Result<Checkout, FleetError> {
+        let moved = |_| FleetError::Moved { team: self.id.clone(), from: self.spawner.repository.clone() };
+        self.spawner.project.open().map_err(moved)
+    }
+
+    /// Waits a moment for room on the disk. Returns false once that has been in vain for too long.
+    fn wait_for_room(&self) -> bool {
+        let (patience, pause) = ROOM;
+        let mut full = held(&self.full);
+        let recent = full.filter(|(_, last)| last.elapsed() < 20 * pause);
+        let (since, _) = *full.insert((recent.map_or_else(Instant::now, |(since, _)| since), Instant::now()));
+        drop(full);
+        if recent.is_none() {
+            (self.tell)(News::DiskFull);
+        }
+        std::thread::sleep(pause);
+        since.elapsed() < patience
+    }
+
+    /// Halts the run if its target has been tampered with. Returns whether it did.
+    fn inspect_target(&self, memory: &mut Memory) -> Result<bool, FleetError> {
+        let Memory { team, checked, .. } = memory;
+        let (Some(run), None, None) = (&team.commission, &team.ended, &team.halted) else { return Ok(false) };
+        let repository = self.repository()?;
+        let Some(tip) = repository.branch_tip(&run.target)?.filter(|tip| checked.as_ref() != Some(tip))
+        else {
+            return Ok(false);
+        };
+        match target::inspect(&repository, team, run, checked.as_ref(), &tip)? {
+            Some(why) => return self.record(Step::Halted { why, log: String::new() }),
+            None => *checked = Some(tip),
+        }
+        Ok(false)
     }
 
     /// Whether, with nothing to do, it has done all that it was asked.
     fn is_through(&self, team: &Team) -> bool {
         team.ended.is_some()
-            || (self.post.stepwise
+            || (self.place.stepwise
                 && team.escalation().is_none()
                 && team.run.as_ref().is_some_and(|run| !run.open))
     }
@@ -227,7 +315,11 @@ impl<'h> Dispatcher<'h> {
         threads: &'s std::thread::Scope<'s, '_>,
     ) -> Result<Option<Vec<Need>>, FleetError> {
         loop {
-            match self.pass(memory, threads)? {
+            let pass = match self.pass(memory, threads) {
+                Err(error) if is_disk_full(&error) && self.wait_for_room() => continue,
+                pass => pass?,
+            };
+            match pass {
                 Pass::Changed => continue,
                 Pass::Stuck if self.is_through(&memory.team) => return Ok(None),
                 Pass::Stuck => {
@@ -254,25 +346,37 @@ impl<'h> Dispatcher<'h> {
         // A thread writes the journal before it lets go, so this order never sees its work undone.
         let in_hand = held(&self.in_hand).clone();
         self.refresh(memory)?;
-        let Memory { team, closed, .. } = &mut *memory;
+        if self.inspect_target(memory)? {
+            return Ok(Pass::Changed);
+        }
+        let Memory { team, closed, lines, .. } = &mut *memory;
         let known = |posting: &crate::team::Posting| match &posting.ship.id {
-            ship if in_hand.ships.contains(ship) => Some(Sight::InHand),
-            ship if in_hand.abandoned.contains(ship) && posting.spell != Spell::Running => Some(Sight::Gone),
-            ship => (closed.get(ship) == Some(&posting.turn)).then_some(Sight::Gone),
+            ship if in_hand.ships.contains(ship) => Some(ShipState::InHand),
+            ship if in_hand.abandoned.contains(ship) && posting.state != PostingState::Running => {
+                Some(ShipState::Gone)
+            }
+            ship => (closed.get(ship) == Some(&posting.turn)).then_some(ShipState::Gone),
         };
         let seen = Observations {
             landing: in_hand.landing,
-            stepwise: self.post.stepwise,
+            waiting: if in_hand.waiting.0 == *lines { in_hand.waiting.1.clone() } else { Vec::new() },
+            reuse: self.spawner.pool.is_some(),
+            closing: !in_hand.closing.is_empty(),
+            stepwise: self.place.stepwise,
             ..observations(self.teams, team, self.pace, known)
         };
         let over = team.postings().filter(|(_, posting)| {
-            posting.spell == Spell::Over && seen.ships.get(&posting.ship.id) == Some(&Sight::Gone)
+            posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
         });
         closed.extend(over.map(|(_, posting)| (posting.ship.id.clone(), posting.turn)));
         let agenda = reconcile::next(team, &seen);
         let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
         for action in agenda.actions {
-            pass = pass.max(if self.act(team, action, threads)? { Pass::Changed } else { Pass::Started });
+            pass = pass.max(if self.act(team, *lines, action, threads)? {
+                Pass::Changed
+            } else {
+                Pass::Started
+            });
         }
         // A ship may have handed in its result between the reading and the look.
         Ok(if pass == Pass::Stuck && self.refresh(memory)? { Pass::Changed } else { pass })
@@ -284,17 +388,21 @@ impl<'h> Dispatcher<'h> {
             self.teams.open(&self.id)?;
         }
         let bytes = self.teams.file(&self.id, "journal.jsonl").metadata().map_or(0, |about| about.len());
-        if std::mem::replace(&mut memory.journal_bytes, bytes) == bytes {
+        if memory.journal_bytes == bytes {
             return Ok(false);
         }
         let tell_new = |number, entry: &crate::team::store::Entry| {
             if number > memory.lines {
                 memory.lines = number;
-                entry.events.iter().for_each(|event| (self.tell)(News::Happened(event)));
+                for event in &entry.events {
+                    log::debug!("{}: {}", self.id, event.describe());
+                    (self.tell)(News::Happened(event));
+                }
             }
         };
         memory.team =
             self.teams.follow(&self.id, tell_new)?.ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
+        memory.journal_bytes = bytes;
         (self.tell)(News::Standing(&memory.team));
         Ok(true)
     }
@@ -306,25 +414,28 @@ impl<'h> Dispatcher<'h> {
         if memory.announced.as_ref().is_none_or(|before| ids.iter().any(|id| !before.contains(id))) {
             (self.tell)(News::Needs(&needs));
             let lines = needs.iter().map(|need| format!("{}\n  {}\n", need.question, need.answer));
-            let text = format!("{} needs the Council.\n{}", self.id, lines.collect::<String>());
-            for command in &self.notify {
-                let shell = Exec::new("sh")
-                    .args(["-c", command])
-                    .dir(&self.yard.repository)
-                    .env("LEGION_TEAM", self.id.as_str());
-                let shell =
-                    shell.env("FLEET_NEEDS", crate::base::text::clip(&text, 2000)).input(text.as_str());
-                self.teams.roster.hub.tolerate(
-                    shell
-                        .within(Duration::from_secs(60))
-                        .run()
-                        .map_err(|error| format!("the notify command: {error}")),
-                );
-            }
+            self.notify(&format!("{} needs the Council.\n{}", self.id, lines.collect::<String>()));
         }
         memory.announced = Some(ids);
         Ok(needs)
     }
+
+    fn notify(&self, text: &str) {
+        notify::send(self.teams.roster.hub, &self.notify, &self.spawner.project.checkout, &self.id, text);
+    }
+}
+
+/// A branch that was squashed or rebased onto the target looks unmerged, so closing its ship has kept it.
+fn drop_landed_branches(repository: &Checkout, team: &Team) -> Result<(), FleetError> {
+    for task in team.work().filter(|task| task.status == Status::Complete && task.landed.is_some()) {
+        let branch = spawner::branch_of(&team.ship_for(task.id(), Duty::Develop).handle);
+        if let (Some(tip), Some(work)) = (repository.branch_tip(&branch)?, &task.submission)
+            && tip == work.commit
+        {
+            repository.delete_branch(&branch, &tip)?;
+        }
+    }
+    Ok(())
 }
 
 /// How a pass ended, the least promising first.

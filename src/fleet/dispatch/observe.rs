@@ -1,12 +1,12 @@
 //! Looking at a ship: its process, its screen, its log and what it has asked for.
 
-use super::reconcile::Sight;
+use super::reconcile::ShipState;
 use crate::base::process::Liveness;
 use crate::decision::Decisions;
 use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::ship::{screen, turn};
-use crate::team::{Posting, Setback, Spell};
+use crate::team::{Cause, Posting, PostingState, Setback};
 use crate::unit::status::Status;
 use crate::unit::{Life, Roster, Unit};
 
@@ -41,17 +41,17 @@ const OUTAGES: [&str; 19] = [
 /// A line with one of these words is from a test, which may well be about such errors.
 const TESTING: [&str; 7] = ["assert", "assertion", "assertionerror", "expected", "fail", "test", "tests"];
 
-pub(super) fn sight(roster: Roster, posting: &Posting) -> Result<Sight, HubError> {
-    let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(Sight::Gone) };
-    let (running, liveness) = (posting.spell == Spell::Running, unit.liveness());
+pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
+    let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
+    let (running, liveness) = (posting.state == PostingState::Running, unit.liveness());
     if unit.is_retired() && !running && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
-        return Ok(Sight::Gone);
+        return Ok(ShipState::Gone);
     }
     if unit.paused && !unit.is_retired() {
-        return Ok(Sight::Paused);
+        return Ok(ShipState::Paused);
     }
     if turn::last_run(roster, &unit)? != Some(posting.turn) && (running || liveness == Liveness::Dead) {
-        return Ok(Sight::Unlaunched);
+        return Ok(ShipState::Unlaunched);
     }
     // Reading a log or the decisions costs too much to do for every ship on every pass.
     let log = || if running { log(roster, &unit) } else { String::new() };
@@ -62,22 +62,21 @@ pub(super) fn sight(roster: Roster, posting: &Posting) -> Result<Sight, HubError
     if let Some(request) =
         (running && matches!(status, Status::Idle | Status::Exited)).then(request).flatten()
     {
-        return Ok(Sight::Asking(Default::default(), format!("waits for {}: {}", request.id, request.scope)));
+        return Ok(ShipState::Asking(
+            Default::default(),
+            format!("waits for {}: {}", request.id, request.scope),
+        ));
     }
     let stopped =
         Governor::of(roster, &unit.id).peek().stopped.filter(|(at, _)| running && *at >= posting.since);
     if let Some((_, why)) = stopped {
-        return Ok(Sight::Stuck(Setback {
-            why: format!("was stopped by the governor, as {why}"),
-            log: log(),
-            outage: false,
-        }));
+        return Ok(ShipState::Stuck(Setback::new(Cause::Governor { seen: why }, log())));
     }
     Ok(match (status, asking) {
-        (_, Some(asking)) => Sight::Asking(last_seen, asking),
-        (Status::Idle, _) => Sight::Idle(last_seen, outage(log())),
-        (Status::Exited, _) => Sight::Exited(exit(&unit, posting, log())),
-        _ => Sight::Working,
+        (_, Some(asking)) => ShipState::Asking(last_seen, asking),
+        (Status::Idle, _) => ShipState::Idle(last_seen, outage(log())),
+        (Status::Exited, _) => ShipState::Exited(exit(&unit, posting, log())),
+        _ => ShipState::Working,
     })
 }
 
@@ -93,12 +92,9 @@ pub(super) fn log(roster: Roster, unit: &Unit) -> String {
 
 fn exit(unit: &Unit, posting: &Posting, log: String) -> Setback {
     let code = if let Life::Ended { code, .. } = unit.life { code } else { None };
-    let ended = code.map_or("died".to_owned(), |code| format!("exited with code {code}"));
-    let failure = Setback {
-        why: format!("{ended} and did not {}", posting.duty.verb()),
-        log,
-        outage: code == Some(TRY_LATER),
-    };
+    let why =
+        if code == Some(TRY_LATER) { Cause::Outage } else { Cause::Exited { code, duty: posting.duty } };
+    let failure = Setback::new(why, log);
     outage(failure.log.clone()).unwrap_or(failure)
 }
 
@@ -107,11 +103,7 @@ fn outage(log: String) -> Option<Setback> {
     let mut own = last
         .lines()
         .filter(|line| !line.split(|c: char| !c.is_alphabetic()).any(|word| TESTING.contains(&word)));
-    own.any(|line| OUTAGES.iter().any(|sign| line.contains(sign))).then(|| Setback {
-        why: "met a usage limit or an outage".into(),
-        log,
-        outage: true,
-    })
+    own.any(|line| OUTAGES.iter().any(|sign| line.contains(sign))).then(|| Setback::new(Cause::Outage, log))
 }
 
 #[cfg(test)]

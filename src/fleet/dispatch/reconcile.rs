@@ -5,8 +5,12 @@ use std::time::Duration;
 
 use crate::base::time::Time;
 use crate::team::gov::Order;
+use crate::team::posting::TRIES;
 use crate::team::rules::{self, Ask, dispatch};
-use crate::team::{Command, Duty, Posting, Seat, SeatName, Setback, Spell, Status, Step, Task, TaskId, Team};
+use crate::team::{
+    Cause, Command, Duty, Halt, Posting, PostingState, Role, Seat, SeatName, Setback, Status, Step, Task,
+    TaskId, Team,
+};
 use crate::unit::UnitId;
 
 /// How long a ship that has handed in its result may go on, to say goodbye.
@@ -15,7 +19,7 @@ const NUDGES: usize = 3;
 
 /// What can be seen of a ship.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Sight {
+pub enum ShipState {
     /// It has no record, or has been closed.
     Gone,
     /// The dispatcher is starting, stopping or closing it.
@@ -33,6 +37,7 @@ pub enum Sight {
     Exited(Setback),
 }
 
+/// How long the dispatcher waits for each kind of thing.
 #[derive(Clone, Copy)]
 pub struct Pace {
     pub deadline: Duration,
@@ -40,22 +45,31 @@ pub struct Pace {
     pub backoff: Duration,
 }
 
+/// All that a pass knows, besides the team.
 pub struct Observations {
     pub now: Time,
     pub pace: Pace,
-    pub ships: HashMap<UnitId, Sight>,
+    pub ships: HashMap<UnitId, ShipState>,
     /// The seats of live members who were enrolled by hand, and look after themselves.
     pub by_hand: Vec<SeatName>,
+    /// When the command of a ship that seems overdue last began to run, or ceased to be paused.
+    pub clocks: HashMap<UnitId, Time>,
     pub landing: bool,
+    /// The tasks that have passed, and cannot land until something else has happened.
+    pub waiting: Vec<TaskId>,
+    /// Whether worktrees are reused, and whether one is about to come free.
+    pub reuse: bool,
+    pub closing: bool,
     /// Whether an orchestrator opens the waves of a governed run, and not the dispatcher.
     pub stepwise: bool,
 }
 
+/// One thing for the dispatcher to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
     Record(Step),
     /// A setback, to which the ship's log is still to be added.
-    Overdue(TaskId, Duty, String),
+    Overdue(TaskId, Duty, Cause),
     Launch(TaskId, Duty),
     Stop(UnitId),
     Close(UnitId),
@@ -64,6 +78,7 @@ pub enum Action {
     Order(Command),
 }
 
+/// What a pass is to do.
 #[derive(Debug, Default)]
 pub struct Agenda {
     pub actions: Vec<Action>,
@@ -71,18 +86,26 @@ pub struct Agenda {
     pub moving: bool,
 }
 
+/// What to do now.
 pub fn next(team: &Team, seen: &Observations) -> Agenda {
     let mut agenda = Agenda { moving: seen.landing, ..Agenda::default() };
     for (task, posting) in team.postings() {
         tend(team, task, posting, seen, &mut agenda);
     }
-    if team.ended.is_some() || team.paused.is_some() {
+    // A moment's wait for a warm worktree is quicker than setting up a new one.
+    if seen.reuse && (seen.closing || agenda.actions.iter().any(|action| matches!(action, Action::Close(_))))
+    {
+        agenda.actions.retain(|action| !matches!(action, Action::Launch(..)));
+    }
+    if team.ended.is_some() || team.paused.is_some() || stops_ships(team) {
         return agenda;
     }
     staff(team, seen, &mut agenda);
     let passed: Vec<TaskId> = team
         .work()
-        .filter(|task| task.status == Status::Passed && team.is_open_for(task, None))
+        .filter(|task| {
+            task.status == Status::Passed && team.is_open_for(task, None) && !seen.waiting.contains(task.id())
+        })
         .map(|task| task.id().clone())
         .collect();
     if !passed.is_empty() && !seen.landing && team.halted.is_none() {
@@ -104,66 +127,80 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
 }
 
 impl Observations {
-    fn of(&self, ship: &UnitId) -> &Sight {
-        self.ships.get(ship).unwrap_or(&Sight::Gone)
+    fn of(&self, ship: &UnitId) -> &ShipState {
+        self.ships.get(ship).unwrap_or(&ShipState::Gone)
     }
+}
+
+fn stops_ships(team: &Team) -> bool {
+    team.halted.as_ref().is_some_and(|(halt, _)| halt.stops_ships())
 }
 
 /// Looks after a ship that has been sent.
 fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) {
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
-    let done = team.ended.is_some() || task.status.is_done() || posting.duty != Duty::Develop;
-    match (posting.spell, seen.of(&ship)) {
-        (_, Sight::Paused) | (Spell::Over, Sight::Gone) => {}
-        (_, Sight::InHand) => agenda.moving = true,
-        (Spell::Over, Sight::Working) if age < GRACE && team.ended.is_none() => agenda.moving = true,
-        (Spell::Over, _) if done => agenda.actions.push(Action::Close(ship)),
+    let done = team.ended.is_some()
+        || task.status.is_done()
+        || posting.duty != Duty::Develop
+        || (seen.reuse && task.waits_for_the_council());
+    match (posting.state, seen.of(&ship)) {
+        (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
+        (_, ShipState::InHand) => agenda.moving = true,
+        (PostingState::Over, ShipState::Working) if age < GRACE && team.ended.is_none() => {
+            agenda.moving = true
+        }
+        (PostingState::Over, _) if done => agenda.actions.push(Action::Close(ship)),
         (
-            Spell::Over | Spell::Retrying,
-            Sight::Working | Sight::Idle(..) | Sight::Asking(..) | Sight::Stuck(_),
+            PostingState::Over | PostingState::Retrying,
+            ShipState::Working | ShipState::Idle(..) | ShipState::Asking(..) | ShipState::Stuck(_),
         ) => agenda.actions.push(Action::Stop(ship)),
-        (Spell::Over, _) => {}
+        (PostingState::Over, _) => {}
         _ if team.paused.is_some() => {}
-        (Spell::Retrying, _) if seen.now < posting.retry_at(seen.pace.backoff) => agenda.moving = true,
-        (Spell::Retrying, _) => {
+        (PostingState::Retrying, _) | (_, ShipState::Gone | ShipState::Unlaunched) if stops_ships(team) => {}
+        (PostingState::Retrying, _) if posting.false_starts >= TRIES => {
+            let halt = |last: &Setback| Step::Halted {
+                log: last.log.clone(),
+                why: Halt::Starts { task: task.id().clone(), last: last.clone() },
+            };
+            agenda.actions.extend(posting.setback.iter().map(halt).map(Action::Record));
+        }
+        (PostingState::Retrying, _) if seen.now < posting.retry_at(seen.pace.backoff) => agenda.moving = true,
+        (PostingState::Retrying, _) => {
             let (task, duty, seat) = (task.id().clone(), posting.duty, posting.seat.clone());
             agenda.actions.push(Action::Record(Step::Posted { task, duty, seat }));
         }
-        (Spell::Running, sight) => {
+        (PostingState::Running, state) => {
             agenda.moving |= posting.stalled.is_none();
-            agenda.actions.extend(watch(task.id().clone(), posting, sight, seen));
+            agenda.actions.extend(watch(task.id().clone(), posting, state, seen));
         }
     }
 }
 
 /// What to do about a ship that should be at work.
-fn watch(task: TaskId, posting: &Posting, sight: &Sight, seen: &Observations) -> Option<Action> {
+fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations) -> Option<Action> {
     let (duty, Pace { deadline, patience, .. }) = (posting.duty, seen.pace);
+    let began = posting.since.max(seen.clocks.get(&posting.ship.id).copied().unwrap_or_default());
     let overdue =
         |since: &Time| since.max(posting.nudges.last().unwrap_or(&posting.since)).age(seen.now) >= patience;
-    Some(match sight {
-        Sight::Gone | Sight::Unlaunched => Action::Launch(task, duty),
-        Sight::Exited(setback) | Sight::Stuck(setback) => {
+    Some(match state {
+        ShipState::Gone | ShipState::Unlaunched => Action::Launch(task, duty),
+        ShipState::Exited(setback) | ShipState::Stuck(setback) => {
             Action::Record(Step::SetBack { task, duty, setback: setback.clone() })
         }
-        Sight::Asking(since, why) if posting.stalled.is_none() && overdue(since) => {
+        ShipState::Asking(since, why) if posting.stalled.is_none() && overdue(since) => {
             Action::Record(Step::Stalled { task, duty, why: Some(why.clone()) })
         }
-        Sight::Asking(..) => return None,
+        ShipState::Asking(..) => return None,
         _ if posting.stalled.is_some() => Action::Record(Step::Stalled { task, duty, why: None }),
-        Sight::Idle(since, Some(outage)) if overdue(since) => {
+        ShipState::Idle(since, Some(outage)) if overdue(since) => {
             Action::Record(Step::SetBack { task, duty, setback: outage.clone() })
         }
-        _ if posting.since.age(seen.now) >= deadline => Action::Overdue(
-            task,
-            duty,
-            format!("passed its deadline of {}", humantime::format_duration(deadline)),
-        ),
-        Sight::Idle(since, _) if overdue(since) && posting.nudges.len() < NUDGES => {
+        _ if began.age(seen.now) >= deadline => Action::Overdue(task, duty, Cause::Overdue { deadline }),
+        ShipState::Idle(since, _) if overdue(since) && posting.nudges.len() < NUDGES => {
             Action::Record(Step::Nudged { task, duty })
         }
-        Sight::Idle(since, _) if overdue(since) => {
-            Action::Overdue(task, duty, format!("sat idle through {NUDGES} nudges"))
+        ShipState::Idle(since, _) if overdue(since) => {
+            Action::Overdue(task, duty, Cause::Idle { nudges: NUDGES })
         }
         _ => return None,
     })
@@ -173,17 +210,18 @@ fn watch(task: TaskId, posting: &Posting, sight: &Sight, seen: &Observations) ->
 fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
     let mut taken: HashSet<&SeatName> = team
         .postings()
-        .filter(|(_, posting)| posting.spell != Spell::Over)
+        .filter(|(_, posting)| posting.state != PostingState::Over)
         .map(|(_, posting)| &posting.seat)
         .collect();
     let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
+    let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
     let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop));
     let reworked = team.tasks.iter().filter(|task| task.status == Status::InProgress);
-    let wanted = judged.chain(reworked).chain(team.ready()).filter_map(|task| Some((task, task.duty()?)));
+    let wanted = judged.chain(reworked).chain(fresh).filter_map(|task| Some((task, task.duty()?)));
     let wanted = wanted.filter(|(task, duty)| team.is_open_for(task, Some(*duty)));
     let mut starting: Vec<&Task> = Vec::new();
     for (task, duty) in
-        wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.spell == Spell::Over))
+        wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.state == PostingState::Over))
     {
         let seats = dispatch::seats_for(team, task, duty);
         agenda.moving |= task.is_held_by_hand() || seats.iter().any(|seat| seen.by_hand.contains(&seat.name));
@@ -192,9 +230,9 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
                 && !seen.by_hand.contains(&seat.name)
                 && team.crew(seat.role).is_some()
         };
-        let at_rest = match task.posting(duty).map_or(&Sight::Gone, |last| seen.of(&last.ship.id)) {
-            Sight::Gone => true,
-            Sight::Exited(_) | Sight::Unlaunched => duty == Duty::Develop,
+        let at_rest = match task.posting(duty).map_or(&ShipState::Gone, |last| seen.of(&last.ship.id)) {
+            ShipState::Gone => true,
+            ShipState::Exited(_) | ShipState::Unlaunched => duty == Duty::Develop,
             _ => false,
         };
         let clashes = task.status == Status::Pending && starting.iter().any(|other| task.overlaps(other));
@@ -213,4 +251,15 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
             seat: seat.name.clone(),
         }));
     }
+}
+
+/// Whether a new task may start. Each that awaits review or landing keeps its worktree, and goes staler as
+/// others land. A governed run and a planning team finish a whole round first, by design.
+fn has_room(team: &Team, seen: &Observations) -> bool {
+    let is_queued = |task: &&Task| {
+        matches!(task.status, Status::InReview | Status::InTest | Status::Passed)
+            && !seen.waiting.contains(task.id())
+    };
+    let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
+    team.run.is_some() || team.is_sealed() || team.work().filter(is_queued).count() < developers.max(1)
 }

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::Red;
+use super::carried::{self, Unreviewed};
+use super::{Failure, Hold};
 use crate::base::name::nearest;
 use crate::base::text::clip;
 use crate::fleet::FleetError;
@@ -10,7 +11,7 @@ use crate::git::{Checkout, Commit};
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
-use crate::team::{Command, Step, Task, TaskId, Team, TeamId};
+use crate::team::{Command, Step, Task, TaskId, Team, TeamId, Version};
 use crate::unit::{Party, Roster};
 
 /// A branch, pinned at a commit.
@@ -19,36 +20,39 @@ pub struct Entry {
     pub branch: String,
     pub commit: Commit,
     pub task: Option<(TeamId, TaskId)>,
-    /// The commits of the tasks that it depends on.
-    pub(super) after: Vec<(TaskId, Commit)>,
-    /// The commits of the tasks that have not passed review, which it must not bring along.
-    pub(super) unreviewed: Vec<(TaskId, Commit)>,
+    /// Its task's id and title, which outlast the team.
+    pub(super) id: Option<TaskId>,
+    pub(super) title: Option<String>,
+    /// Where its own work begins, if its task recorded that.
+    pub(super) base: Option<Commit>,
+    /// The work of the tasks that it depends on.
+    pub(super) after: Vec<(TaskId, Version)>,
+    /// The work of other tasks that has not passed review, which it must not bring along.
+    pub(super) unreviewed: Vec<Unreviewed>,
     pub(super) checks: Vec<String>,
     /// The checks of its team's tasks that are on the target already, which it must not break. A task
     /// that depends on another may be meant to change it, and so retires its checks.
     pub(super) kept: Vec<String>,
-    /// What its merge commit says of it.
-    pub(super) note: String,
     /// Why it may not land, whatever the checks say.
-    pub(super) barred: Option<String>,
+    pub(super) barred: Option<Hold>,
 }
 
 impl Entry {
     /// What was submitted for `task`, bound for `target`.
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
-        let pinned = |task: &Task| Some((task.id().clone(), task.submission.as_ref()?.commit.clone()));
+        let pinned = |task: &Task| Some((task.id().clone(), task.versions.last()?.clone()));
         let landed = || team.work().filter(|other| other.landed.as_deref() == Some(target));
         let built_on: HashSet<&TaskId> =
             landed().chain([task]).flat_map(|each| &each.spec.depends_on).collect();
         let standing = landed().filter(|other| !built_on.contains(other.id()));
         let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
-            Some(format!("{} is {}, and has not passed review", task.id(), task.status))
+            Some(Hold::NotPassed(task.id().clone(), task.status))
         } else if team.ended.is_none() && !team.is_open_for(task, None) {
-            Some(format!("{} lands only when its phase integrates", task.id()))
+            Some(Hold::PhaseOpen(task.id().clone()))
         } else {
-            elsewhere.map(|run| format!("{} is to land on {}", task.id(), run.target))
+            elsewhere.map(|run| Hold::OtherTarget(task.id().clone(), run.target.clone()))
         };
         Some(Self {
             branch: work.branch.clone().unwrap_or_else(|| work.commit.short().to_owned()),
@@ -56,30 +60,49 @@ impl Entry {
             // A team that has ended records nothing more.
             task: team.ended.is_none().then(|| (team.id().clone(), task.id().clone())),
             after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
-            unreviewed: team.work().filter(|other| !other.status.has_passed()).filter_map(pinned).collect(),
+            unreviewed: carried::of_others(team, task),
             checks: team.checks(task).cloned().collect(),
             kept: standing.flat_map(|other| other.spec.checks.clone()).collect(),
-            note: format!("\n\n{}: {}", task.id(), clip(&task.spec.title, 200)),
+            id: Some(task.id().clone()),
+            title: Some(task.spec.title.clone()),
+            base: work.base.clone(),
             barred,
         })
     }
 
     /// A branch that is no task's.
     pub(super) fn plain(branch: &str, commit: Commit) -> Self {
-        let (task, after, unreviewed, checks, kept, note, barred) = Default::default();
-        Self { branch: branch.to_owned(), commit, task, after, unreviewed, checks, kept, note, barred }
+        let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
+        Self {
+            branch: branch.to_owned(),
+            commit,
+            task,
+            id,
+            title,
+            base,
+            after,
+            unreviewed,
+            checks,
+            kept,
+            barred,
+        }
+    }
+
+    /// A stand-in for what `task` will submit from `branch`, good only for its commit message.
+    pub fn foreseen(team: &Team, task: &Task, branch: &str, commit: Commit) -> Self {
+        let (id, title) = (Some(task.id().clone()), Some(task.spec.title.clone()));
+        Self { task: Some((team.id().clone(), task.id().clone())), id, title, ..Self::plain(branch, commit) }
     }
 
     /// Why it is no longer wanted, if its task or its team has moved on since it was gathered.
-    pub(super) fn withdrawn(&self, roster: Roster) -> Option<String> {
+    pub(super) fn withdrawn(&self, roster: Roster) -> Option<Hold> {
         let (team, id) = self.task.as_ref()?;
         let team = Teams::of(roster).load(team).ok()??;
         let stands = |task: &Task| {
             task.status.has_passed()
                 && task.submission.as_ref().is_some_and(|work| work.commit == self.commit)
         };
-        (team.ended.is_some() || !team.task(id).is_some_and(stands))
-            .then(|| format!("{id} was withdrawn during the checks"))
+        (team.ended.is_some() || !team.task(id).is_some_and(stands)).then(|| Hold::Withdrawn(id.clone()))
     }
 
     /// What a person calls it.
@@ -87,32 +110,36 @@ impl Entry {
         self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
     }
 
-    pub(super) fn record_landed(&self, roster: Roster, target: &str) -> Result<(), FleetError> {
-        self.record(roster, |task, commit| Step::Landed { task, commit, target: target.to_owned() })
+    pub(super) fn record_landed(
+        &self,
+        roster: Roster,
+        target: &str,
+        result: &Commit,
+    ) -> Result<(), FleetError> {
+        self.record(roster, |task, commit| Step::Landed {
+            task,
+            commit,
+            target: target.to_owned(),
+            result: Some(result.clone()),
+        })
     }
 
     /// Sends the log to whoever owns the branch. For a task that is one more loop.
-    pub(super) fn charge(&self, roster: Roster, repository: &Checkout, red: &Red) -> Result<(), FleetError> {
+    pub(super) fn charge(
+        &self,
+        roster: Roster,
+        repository: &Checkout,
+        Failure { fault, log }: Failure,
+    ) -> Result<(), FleetError> {
         if self.task.is_some() {
-            return self.record(roster, |task, commit| Step::Held {
-                task,
-                commit,
-                why: red.why.clone(),
-                log: red.log.clone(),
-            });
+            return self.record(roster, |task, commit| Step::Held { task, commit, why: fault, log });
         }
         let mut owners = roster.on_branch(&self.branch)?;
         owners.retain(|unit| unit.repository() == Some(repository.repository()));
         for owner in owners {
             let draft = Draft {
                 subject: Some(format!("{} was held at landing", clip(&self.branch, 200))),
-                body: format!(
-                    "{} at {} was held: {}\n{}",
-                    self.branch,
-                    self.commit.short(),
-                    red.why,
-                    red.log
-                ),
+                body: format!("{} at {} was held: {}\n{}", self.branch, self.commit.short(), fault, log),
                 thread: owner.spawned.as_ref().and_then(|spawned| Label::like(spawned.thread.as_ref()?)),
                 kind: Label::like("land_held"),
                 ..Draft::default()

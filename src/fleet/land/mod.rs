@@ -1,109 +1,138 @@
-//! The merge backstop: only a commit that has passed the checks, exactly as it is, reaches the target.
+//! Landing: only content that has passed the checks, exactly as it is, reaches the target.
 //!
 //! The [`queue`] picks a batch, a [`trial`] builds and checks it, and one fast-forward lands it. Nothing
-//! is stored meanwhile. After a crash git itself says what has landed: an [`Entry`] whose commit the
-//! target holds.
+//! is stored meanwhile. After a crash git itself says what has landed: see [`presence`].
 
+mod build;
+mod carried;
 mod entry;
+mod hold;
+pub mod presence;
 mod queue;
 mod request;
+mod retry;
 mod run;
 mod trial;
 
-use std::path::Path;
 use std::time::Duration;
 
 pub use entry::{Entry, tip};
+pub use hold::Hold;
 use queue::{Queue, Shape};
-pub use trial::Red;
+pub use trial::Failure;
 
 use super::FleetError;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
 use crate::decision::{Privilege, Scope};
 use crate::git::{Checkout, Commit};
-use crate::hub::Hub;
 use crate::hub::lock::Lock;
-use crate::hub::settings::{Layers, REPOSITORY_FILE, Settings};
-use crate::ship::scratch::{self, Scratch};
+use crate::hub::settings::Settings;
+use crate::team::store::Teams;
+use crate::team::{Charter, Fault, Halt};
 use crate::unit::{Party, Roster};
+use crate::worktree::{Project, Scratch, pool, scratch};
 
 /// How many entries are tested at once, unless told.
 const DEPTH: usize = 16;
 
+/// What a landing is doing, for whoever watches.
 pub enum Progress {
     /// Another landing has the target.
     Queued,
     Testing(Vec<String>),
-    Retrying(String),
+    /// This is tried again, after so long.
+    Retrying(Fault, Duration),
     Red(Vec<String>),
     Moved,
     Landed(String),
     Held(String),
 }
 
+/// Is told of each step.
 pub type Watcher<'w> = &'w dyn Fn(Progress);
 
+/// What a landing came to.
 #[derive(Default)]
 pub struct Landing {
     pub landed: Vec<Entry>,
-    pub held: Vec<(Entry, String)>,
-    /// Whether any entry was found to be at fault, or withdrawn.
-    pub blamed: bool,
-    /// Why nothing more could land, through no entry's fault.
-    pub halt: Option<Red>,
+    pub held: Vec<(Entry, Hold)>,
+    /// Why nothing more could land, through no entry's fault, and the log that shows it.
+    pub halt: Option<(Halt, String)>,
 }
 
-pub struct Backstop<'h> {
+/// Lands on one branch of one project.
+pub struct Lander<'h> {
     roster: Roster<'h>,
+    project: Project,
     repository: Checkout,
     target: String,
     pub settings: Settings,
     /// These must pass on every merged result, and on the bare target.
     pub checks: Vec<String>,
-    pub timeout: Duration,
     pub depth: usize,
+    timeout: Duration,
     /// Whose decisions pay for each merge, if it is not the Council that lands.
     payer: Option<Party>,
+    /// The run for which it lands. Nobody watches one, so what may pass is tried again.
+    run: Option<Charter>,
     interrupt: Interrupt,
     scratch: Option<Scratch<'h>>,
 }
 
-/// The settings as `commit` has them, which no branch that is waiting to land can change.
-pub fn settings_at(hub: &Hub, repository: &Checkout, commit: &Commit) -> Result<Settings, FleetError> {
-    let Some(text) = repository.file_at(commit, REPOSITORY_FILE) else {
-        return Ok(Settings::load(hub, Some(repository.repository()))?);
-    };
-    let mut settings = Layers::load(hub, None)?;
-    settings
-        .overlay(Path::new(commit.short()).join(REPOSITORY_FILE), crate::base::text::without_bom(&text))?;
-    Ok(Settings::from(&settings))
-}
-
-impl<'h> Backstop<'h> {
+impl<'h> Lander<'h> {
     /// `start` is where the target is, or will be cut from.
     pub fn new(
         roster: Roster<'h>,
-        repository: Checkout,
+        project: Project,
         target: &str,
         start: &Commit,
         interrupt: Interrupt,
     ) -> Result<Self, FleetError> {
-        let settings = settings_at(roster.hub, &repository, start)?;
-        let (checks, timeout) = (settings.checks.clone(), settings.check_timeout);
-        let target = target.to_owned();
+        let repository = project.open()?;
+        let settings = project.settings_at(roster.hub, &repository, start)?;
         Ok(Self {
             roster,
-            repository,
-            target,
+            project,
+            repository: repository.within(settings.check_timeout),
+            target: target.to_owned(),
+            checks: settings.checks.clone(),
+            timeout: settings.check_timeout,
             settings,
-            checks,
-            timeout,
             depth: DEPTH,
             payer: None,
+            run: None,
             interrupt,
             scratch: None,
         })
+    }
+
+    /// Has it land by the terms of a run.
+    pub fn for_run(self, charter: &Charter) -> Self {
+        let timeout = Duration::from_secs(charter.limits.check_seconds);
+        let repository = self.repository.within(timeout);
+        Self { checks: charter.checks.clone(), timeout, repository, run: Some(charter.clone()), ..self }
+    }
+
+    /// The name under which its run keeps worktrees warm, if it does.
+    pub fn pool(&self) -> Option<String> {
+        let run = self.run.as_ref()?;
+        self.settings.worktrees_reuse.then(|| run.id.to_string())
+    }
+
+    /// Removes the worktrees that its run keeps warm, and any that ended runs have left.
+    pub fn put_away(&mut self) {
+        self.scratch.take().into_iter().for_each(Scratch::discard);
+        let (hub, own) = (self.roster.hub, self.run.as_ref().map(|run| run.id.as_str()));
+        let in_use = |pool: &str| Some(pool) != own && self.is_unfinished(pool);
+        hub.tolerate(scratch::sweep(hub, self.repository.repository(), &in_use));
+        hub.tolerate(pool::drain(hub, &self.repository, &in_use));
+    }
+
+    fn is_unfinished(&self, team: &str) -> bool {
+        Teams::of(self.roster)
+            .unfinished_ids(None)
+            .map_or(true, |ids| ids.iter().any(|id| id.as_str() == team))
     }
 
     /// The decision that a unit needs in order to land `entry`.
@@ -125,14 +154,18 @@ impl<'h> Backstop<'h> {
         Ok(std::iter::from_fn(next).collect())
     }
 
+    /// Lands as many of `entries` as pass.
     pub fn land(&mut self, entries: &[Entry], watcher: Watcher) -> Result<Landing, FleetError> {
         let _turn = self.take_turn(watcher)?;
-        self.roster.hub.tolerate(scratch::sweep(self.roster.hub, self.repository.repository()));
+        self.roster.hub.tolerate(scratch::sweep(self.roster.hub, self.repository.repository(), &|pool| {
+            self.is_unfinished(pool)
+        }));
         let queue = self.queue(entries, &self.tip()?)?;
         run::drain(self, entries, queue, watcher)
     }
 
-    fn tip(&self) -> Result<Commit, FleetError> {
+    /// Where the target is now.
+    pub fn tip(&self) -> Result<Commit, FleetError> {
         tip(&self.repository, &self.target)
     }
 
@@ -141,7 +174,7 @@ impl<'h> Backstop<'h> {
         let shape = |entry: &Entry| {
             let needs = |other: &Entry| {
                 other.commit != entry.commit
-                    && (entry.after.iter().any(|(_, commit)| *commit == other.commit)
+                    && (entry.after.iter().any(|(_, version)| version.commit == other.commit)
                         || self.repository.is_ancestor(&other.commit, &entry.commit))
             };
             let after = entries

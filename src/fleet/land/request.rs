@@ -1,6 +1,6 @@
 //! A landing that is asked for by hand: what it stands for, and what its caller may waive or must pay.
 
-use super::{Backstop, Entry, tip};
+use super::{Entry, Hold, Lander, tip};
 use crate::decision::{Decisions, guard};
 use crate::fleet::FleetError;
 use crate::git::Commit;
@@ -8,7 +8,7 @@ use crate::team::store::Teams;
 use crate::team::{Status, Task, Team};
 use crate::unit::caller::Caller;
 
-impl Backstop<'_> {
+impl Lander<'_> {
     /// The entries for `branches`, or with none for all that this repository's open teams have passed.
     pub fn gather(&self, branches: &[String]) -> Result<Vec<Entry>, FleetError> {
         let store = Teams::of(self.roster);
@@ -62,7 +62,7 @@ impl Backstop<'_> {
                     team.id()
                 ));
             }
-            return Ok(vec![Entry::plain(name, head)]);
+            return Ok(Vec::from_iter((name != self.target).then(|| Entry::plain(name, head))));
         }
         if entries.iter().all(|entry| entry.commit != head) {
             self.roster
@@ -75,7 +75,7 @@ impl Backstop<'_> {
     fn entry(&self, team: &Team, task: &Task) -> Option<Entry> {
         let mut entry = Entry::of(team, task, &self.target)?;
         if entry.branch == self.target && !self.is_protected() {
-            entry.barred.get_or_insert_with(|| "it cannot land on its own branch, so pass --into".into());
+            entry.barred.get_or_insert(Hold::OwnBranch);
         }
         Some(entry)
     }

@@ -1,27 +1,45 @@
 //! One landing, from its first batch to its last.
 
 use super::queue::Queue;
-use super::trial::Built;
-use super::{Backstop, Entry, Landing, Progress, Red, Watcher};
+use super::retry::Retries;
+use super::trial::Trial;
+use super::{Entry, Failure, Hold, Lander, Landing, Progress, Watcher, carried, presence};
 use crate::base::name::random;
 use crate::decision::{Decisions, Scope};
 use crate::fleet::FleetError;
 use crate::git::{Advance, Commit};
+use crate::team::{Fault, Halt};
 
 /// How often in a row the target may move under a batch before the landing gives up.
 const REBUILDS: usize = 10;
 
+/// Why no more steps can be taken, if that is so, and the log that shows it.
+type Step = Result<Option<(Halt, String)>, FleetError>;
+
 pub(super) fn drain(
-    backstop: &mut Backstop,
+    lander: &mut Lander,
     entries: &[Entry],
     queue: Queue,
     watcher: Watcher,
 ) -> Result<Landing, FleetError> {
     let (call, landing) = (format!("land-{:x}", random()), Landing::default());
-    let mut run = Run { backstop, entries, queue, watcher, landing, call, rebuilds: 0 };
+    let mut run = Run {
+        lander,
+        entries,
+        queue,
+        watcher,
+        landing,
+        call,
+        rebuilds: 0,
+        retries: Retries::new(),
+        suspect: None,
+    };
     while let batch @ [_, ..] = &run.queue.batch()[..] {
-        if let Some(halt) = run.attempt(batch)? {
-            run.queue.waiting().into_iter().for_each(|entry| run.note_held(entry, halt.why.clone()));
+        if let Some(halt) = run.step(batch)? {
+            run.queue
+                .waiting()
+                .into_iter()
+                .for_each(|entry| run.note_held(entry, Hold::Halted(halt.0.clone())));
             run.landing.halt = Some(halt);
             break;
         }
@@ -30,7 +48,7 @@ pub(super) fn drain(
 }
 
 struct Run<'r, 'h> {
-    backstop: &'r mut Backstop<'h>,
+    lander: &'r mut Lander<'h>,
     entries: &'r [Entry],
     queue: Queue,
     watcher: Watcher<'r>,
@@ -38,161 +56,158 @@ struct Run<'r, 'h> {
     /// A decision that names no revision pays for the whole of one landing.
     call: String,
     rebuilds: usize,
+    retries: Retries,
+    /// The entry with which set-up or a hook has failed once, while it did not without.
+    suspect: Option<usize>,
 }
 
 impl Run<'_, '_> {
-    /// Takes one step with the front of the queue. Returns why no more can be taken, if that is so.
-    fn attempt(&mut self, batch: &[usize]) -> Result<Option<Red>, FleetError> {
-        if self.backstop.interrupt.came() {
+    /// Takes one step with the front of the queue.
+    fn step(&mut self, numbers: &[usize]) -> Step {
+        if self.lander.interrupt.came() {
             return Err(FleetError::Interrupted);
         }
-        let (base, entries) = (self.backstop.tip()?, self.entries);
-        if let Some((entry, why)) =
-            batch.iter().find_map(|entry| Some((*entry, self.bar(&entries[*entry], &base)?)))
-        {
-            self.hold(entry, why);
-            return Ok(None);
-        }
-        let mut batch: Vec<&Entry> = batch.iter().map(|entry| &entries[*entry]).collect();
-        if self.backstop.repository.is_ancestor(&batch[0].commit, &base) {
-            self.landed(&batch[..1]);
-            return Ok(None);
-        }
-        let head = match self.backstop.build(&base, &batch)? {
-            Built::Conflict(why) => {
-                self.blame(Red { log: why.clone(), why });
+        let (base, entries) = (self.lander.tip()?, self.entries);
+        let mut batch: Vec<&Entry> = Vec::new();
+        for number in numbers {
+            let entry = &entries[*number];
+            if let Some(hold) = self.bar(entry, &base)? {
+                self.hold(*number, hold, String::new());
                 return Ok(None);
             }
-            Built::Upto(merged, head) => {
-                batch.truncate(merged);
-                head
+            match presence::arrival(&self.lander.repository, &entry.commit, &base)? {
+                None => batch.push(entry),
+                Some(_) if !batch.is_empty() => break,
+                Some(result) => {
+                    self.landed(&[entry], &[result]);
+                    return Ok(None);
+                }
             }
-        };
-        let labels = || batch.iter().map(|entry| entry.label()).collect();
-        (self.watcher)(Progress::Testing(labels()));
-        let Some(red) = self.backstop.test(&head, &self.checks_for(&batch), self.watcher)? else {
-            return self.advance(&batch, &base, &head);
-        };
-        (self.watcher)(Progress::Red(labels()));
-        self.queue.red(batch.len());
-        if batch.len() > 1 {
-            return Ok(None);
         }
-        let bare = self.backstop.test_bare(&base, &batch[0].kept, self.watcher)?;
-        match bare {
-            _ if self.backstop.tip()? != base => Ok(self.moved()),
-            Some(bare) => Ok(Some(Red {
-                why: format!("the target {} is red by itself: {}", self.backstop.target, bare.why),
-                ..bare
-            })),
-            None => {
-                self.blame(red);
-                Ok(None)
+        let (checks, landed) = (self.lander.checks.clone(), &self.landing.landed);
+        let checks_for = |batch: &[&Entry]| checks_for(&checks, landed.iter().chain(batch.iter().copied()));
+        let Trial { tried, outcome } = self.lander.try_batch(&base, &batch, &checks_for, self.watcher)?;
+        batch.truncate(tried);
+        match outcome {
+            Ok(results) => self.advance(&batch, &base, &results),
+            Err(failure) if failure.fault.is_a_hang() => Ok(Some(self.lander.halt_for(failure))),
+            Err(failure) => {
+                (self.watcher)(Progress::Red(batch.iter().map(|entry| entry.label()).collect()));
+                if !matches!(failure.fault, Fault::Conflict { .. } | Fault::Unmergeable { .. }) {
+                    self.queue.red(tried);
+                }
+                if tried > 1 { Ok(None) } else { self.judge(numbers[0], &base, failure) }
             }
         }
     }
 
-    fn advance(&mut self, batch: &[&Entry], base: &Commit, head: &Commit) -> Result<Option<Red>, FleetError> {
-        let withdrawn = |entry: usize| Some((entry, self.entries[entry].withdrawn(self.backstop.roster)?));
-        if let Some((entry, why)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
-            self.hold(entry, why);
-            self.landing.blamed = true;
+    /// Finds whether `failure`, which came with one entry alone, is that entry's or the run's.
+    fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Step {
+        let entry = &self.entries[number];
+        let bare = match failure.fault {
+            Fault::Check { .. } => self.lander.test_bare(base, &entry.kept, self.watcher)?,
+            Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(entry))?,
+            Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
+            _ => None,
+        };
+        match bare {
+            _ if self.lander.tip()? != *base => return Ok(self.moved()),
+            Some(bare) if self.retries.wait(self.lander, &bare.fault, self.watcher)? => self.suspect = None,
+            Some(bare) => return Ok(Some(self.lander.halt_for(bare))),
+            // Whatever was down may have come back between the two.
+            None if failure.fault.is_in_tooling() && self.suspect.replace(number) != Some(number) => {
+                (self.watcher)(Progress::Retrying(failure.fault, Default::default()))
+            }
+            None => self.hold(number, Hold::Fault(failure.fault), failure.log),
+        }
+        Ok(None)
+    }
+
+    fn advance(&mut self, batch: &[&Entry], base: &Commit, results: &[Commit]) -> Step {
+        let withdrawn = |entry: usize| Some((entry, self.entries[entry].withdrawn(self.lander.roster)?));
+        if let Some((entry, hold)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
+            self.hold(entry, hold, String::new());
             return Ok(None);
         }
-        let backstop = &*self.backstop;
-        if let Some(payer) = &backstop.payer {
-            let scopes: Vec<Scope> = batch.iter().map(|entry| backstop.scope(entry)).collect();
-            Decisions::of(backstop.roster).spend(payer, &scopes, Some(&self.call))?;
+        let lander = &*self.lander;
+        if let Some(payer) = &lander.payer {
+            let scopes: Vec<Scope> = batch.iter().map(|entry| lander.scope(entry)).collect();
+            Decisions::of(lander.roster).spend(payer, &scopes, Some(&self.call))?;
         }
-        match backstop.repository.advance(&backstop.target, base, head)? {
+        match lander.repository.advance(&lander.target, base, results.last().unwrap_or(base))? {
             Advance::Done => {
-                self.landed(batch);
+                self.landed(batch, results);
                 Ok(None)
             }
             Advance::Moved => Ok(self.moved()),
-            Advance::Refused(root, log) => {
-                let why = format!(
-                    "{} is checked out at {}, and git would not update it: {}",
-                    backstop.target,
-                    root.display(),
-                    crate::base::text::clip(&log, 400)
-                );
-                Ok(Some(Red { why, log }))
+            Advance::Refused(root, said) => {
+                Ok(Some((Halt::CheckedOut { target: lander.target.clone(), root, said: said.clone() }, said)))
             }
         }
     }
 
-    fn moved(&mut self) -> Option<Red> {
+    fn moved(&mut self) -> Option<(Halt, String)> {
         (self.watcher)(Progress::Moved);
         self.rebuilds += 1;
-        let why = format!("{} moved during the checks {REBUILDS} times in a row", self.backstop.target);
-        (self.rebuilds >= REBUILDS).then(|| Red { why, log: String::new() })
+        let halt = Halt::Restless { target: self.lander.target.clone(), times: REBUILDS };
+        (self.rebuilds >= REBUILDS).then_some((halt, String::new()))
     }
 
     /// Why `entry` is not even to be tried.
-    fn bar(&self, entry: &Entry, base: &Commit) -> Option<String> {
-        let missing = |commit: &Commit| {
-            !self.backstop.repository.is_ancestor(commit, base)
-                && self.entries.iter().all(|other| other.commit != *commit)
-        };
-        let needed = entry.after.iter().find(|(_, commit)| missing(commit));
-        let repository = &self.backstop.repository;
-        let carried = |(_, commit): &&(_, Commit)| {
-            repository.is_ancestor(commit, &entry.commit) && !repository.is_ancestor(commit, base)
-        };
-        let stowaway = || entry.unreviewed.iter().find(carried);
-        (entry.barred.clone())
-            .or(needed.map(|(task, _)| format!("it depends on {task}, which has not landed")))
-            .or_else(|| {
-                Some(format!(
-                    "it holds the commit of {}, which has not passed review; wait for that, or rebase it out",
-                    stowaway()?.0
-                ))
-            })
+    fn bar(&self, entry: &Entry, base: &Commit) -> Result<Option<Hold>, FleetError> {
+        if entry.barred.is_some() {
+            return Ok(entry.barred.clone());
+        }
+        let repository = &self.lander.repository;
+        for (task, version) in &entry.after {
+            if self.entries.iter().all(|other| other.commit != version.commit)
+                && !presence::holds(repository, base, version)?
+            {
+                return Ok(Some(Hold::Needs(task.clone())));
+            }
+        }
+        Ok(carried::find(repository, &entry.commit, base, &entry.unreviewed)?)
     }
 
-    /// What has landed keeps its checks, so that a later entry cannot break an earlier one.
-    fn checks_for(&self, batch: &[&Entry]) -> Vec<String> {
-        let entries = self.landing.landed.iter().chain(batch.iter().copied());
-        let own = entries.flat_map(|entry| entry.checks.iter().chain(&entry.kept));
-        let mut seen = std::collections::HashSet::new();
-        self.backstop.checks.iter().chain(own).filter(|check| seen.insert(*check)).cloned().collect()
-    }
-
-    fn landed(&mut self, batch: &[&Entry]) {
+    fn landed(&mut self, batch: &[&Entry], results: &[Commit]) {
         self.queue.green(batch.len());
-        self.rebuilds = 0;
-        for entry in batch {
-            self.backstop
-                .roster
-                .hub
-                .tolerate(entry.record_landed(self.backstop.roster, &self.backstop.target));
+        (self.rebuilds, self.retries) = (0, Retries::new());
+        let Lander { roster, target, .. } = &*self.lander;
+        for (entry, result) in batch.iter().zip(results) {
+            roster.hub.tolerate(entry.record_landed(*roster, target, result));
             (self.watcher)(Progress::Landed(entry.label()));
             self.landing.landed.push((*entry).clone());
         }
     }
 
-    /// Holds the first entry as the culprit.
-    fn blame(&mut self, red: Red) {
-        let Some(&first) = self.queue.waiting().first() else { return };
-        let Backstop { roster, repository, .. } = &*self.backstop;
-        roster.hub.tolerate(self.entries[first].charge(*roster, repository, &red));
-        self.landing.blamed = true;
-        self.hold(first, red.why);
-    }
-
-    fn hold(&mut self, entry: usize, why: String) {
-        self.note_held(entry, why);
-        for (dependent, needed) in self.queue.hold(entry) {
-            self.note_held(
-                dependent,
-                format!("it depends on {}, which is held", self.entries[needed].label()),
-            );
+    /// Takes `number` out of the queue, with all that depends on it. A fault goes back to its owner.
+    fn hold(&mut self, number: usize, hold: Hold, log: String) {
+        let Lander { roster, repository, run, .. } = &*self.lander;
+        // By hand, what it carries may yet be put right by whoever is landing it.
+        if let Hold::Fault(fault) = &hold
+            && (run.is_some() || !matches!(fault, Fault::Carries { .. }))
+        {
+            roster.hub.tolerate(self.entries[number].charge(
+                *roster,
+                repository,
+                Failure { fault: fault.clone(), log },
+            ));
+        }
+        self.note_held(number, hold);
+        for (dependent, needed) in self.queue.hold(number) {
+            self.note_held(dependent, Hold::Behind(self.entries[needed].label()));
         }
     }
 
-    fn note_held(&mut self, entry: usize, why: String) {
-        (self.watcher)(Progress::Held(self.entries[entry].label()));
-        self.landing.held.push((self.entries[entry].clone(), why));
+    fn note_held(&mut self, number: usize, hold: Hold) {
+        (self.watcher)(Progress::Held(self.entries[number].label()));
+        self.landing.held.push((self.entries[number].clone(), hold));
     }
+}
+
+/// What has landed keeps its checks, so that a later entry cannot break an earlier one.
+fn checks_for<'e>(shared: &'e [String], entries: impl Iterator<Item = &'e Entry>) -> Vec<String> {
+    let own = entries.flat_map(|entry| entry.checks.iter().chain(&entry.kept));
+    let mut seen = std::collections::HashSet::new();
+    shared.iter().chain(own).filter(|check| seen.insert(*check)).cloned().collect()
 }

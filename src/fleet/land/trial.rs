@@ -1,128 +1,286 @@
-//! Building one merged result in the scratch worktree, and running the checks on it.
+//! Building one result in the scratch worktree, and running the checks on it.
+//!
+//! It is built twice where the project signs its commits or has hooks for them. The first commits are only
+//! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
 
-use super::{Backstop, Entry, Progress, Watcher};
-use crate::base::text::{clip, tail};
+use super::{Entry, Lander, Progress, Watcher};
+use crate::base::exec::ExecError;
+use crate::base::text::tail;
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
-use crate::git::{Checkout, Commit, Merge};
+use crate::git::{Checkout, Commit, Hooks, Merge, Note};
 use crate::mux;
-use crate::ship::scratch::Scratch;
+use crate::team::Fault;
 use crate::unit::variables;
+use crate::worktree::{self, Missing, Scratch, Setup, WorktreeError};
 
 const LOG_LINES: usize = 60;
 const LOG_BYTES: usize = 8000;
 
-/// A check that did not pass, or a merge that could not be made.
+/// A fault, and the output that shows it.
 #[derive(Clone)]
-pub struct Red {
-    pub why: String,
+pub struct Failure {
+    pub fault: Fault,
     pub log: String,
 }
 
-/// How far a batch could be merged.
-pub(super) enum Built {
-    /// This many of its entries make this commit.
-    Upto(usize, Commit),
-    /// Not even the first.
-    Conflict(String),
+/// What came of a trial of the first `tried` entries of a batch.
+pub(super) struct Trial {
+    pub tried: usize,
+    /// The commit that each of them made.
+    pub outcome: Result<Vec<Commit>, Failure>,
 }
 
-impl Backstop<'_> {
+/// Why a trial ends early: it has found a fault, or could not be made.
+enum Stop {
+    Failed(Failure),
+    Error(FleetError),
+}
+
+impl Lander<'_> {
     /// Runs the plan-wide checks on `commit` alone, and those `kept` from tasks that are in it.
-    pub fn test_bare(
+    pub(super) fn test_bare(
         &mut self,
         commit: &Commit,
         kept: &[String],
         watcher: Watcher,
-    ) -> Result<Option<Red>, FleetError> {
+    ) -> Result<Option<Failure>, FleetError> {
         let checks = [&self.checks, kept].concat();
         if checks.is_empty() {
             return Ok(None);
         }
         watcher(Progress::Testing(vec![self.target.clone()]));
-        self.scratch_at(commit)?;
-        self.test(commit, &checks, watcher)
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, commit)?;
+            lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
+        })?;
+        Ok(outcome.err())
     }
 
-    pub(super) fn build(&mut self, base: &Commit, batch: &[&Entry]) -> Result<Built, FleetError> {
-        let (target, mut head) = (self.target.clone(), base.clone());
-        let scratch = self.scratch_at(base)?;
-        for (merged, entry) in batch.iter().enumerate() {
-            match scratch
-                .merge(&entry.commit, &format!("Merge {} into {target}{}", entry.branch, entry.note))?
-            {
-                Merge::Done(commit) => head = commit,
-                Merge::Failed(why) if merged == 0 => return Ok(Built::Conflict(why)),
-                // What it conflicts with may yet be held, so it is judged once it is first.
-                Merge::Failed(_) => return Ok(Built::Upto(merged, head)),
+    /// Whether `commit` can be set up as the target at `base` says, from the start; and with `entry`,
+    /// whether an empty commit with its message can be made there.
+    pub fn test_tooling(
+        &mut self,
+        base: &Commit,
+        commit: &Commit,
+        entry: Option<&Entry>,
+    ) -> Result<Option<Failure>, FleetError> {
+        let outcome = self.attempt(commit, |lander, scratch| {
+            if entry.is_none() {
+                scratch.clear_note(Note::Setup)?;
             }
-        }
-        Ok(Built::Upto(batch.len(), head))
+            lander.set_up(scratch, base)?;
+            let message = entry.map(|entry| lander.message(entry));
+            message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
+        })?;
+        Ok(outcome.err())
     }
 
-    /// Sets up and checks `commit`, which the scratch worktree holds.
-    pub(super) fn test(
+    /// Whether commits are signed here or run hooks, and so can fail to be made.
+    pub fn has_commit_hooks(&self) -> bool {
+        self.repository.has_commit_hooks().unwrap_or_default()
+    }
+
+    /// Builds as much of `batch` on `base` as goes together, and tests that.
+    pub(super) fn try_batch(
+        &mut self,
+        base: &Commit,
+        batch: &[&Entry],
+        checks_for: &dyn Fn(&[&Entry]) -> Vec<String>,
+        watcher: Watcher,
+    ) -> Result<Trial, FleetError> {
+        let mut tried = 1;
+        let outcome = self.attempt(base, |lander, scratch| {
+            let mut heads: Vec<Commit> = Vec::new();
+            for entry in batch {
+                match (
+                    made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
+                    heads.last(),
+                ) {
+                    (Ok(head), _) => heads.push(head),
+                    (Err(stop), None) => return Err(stop),
+                    // What it conflicts with may yet be held, so it is judged once it is first.
+                    (Err(_), Some(head)) => {
+                        scratch.rewind(head)?;
+                        break;
+                    }
+                }
+            }
+            tried = heads.len();
+            let (batch, head) = (&batch[..tried], heads.last().unwrap_or(base));
+            watcher(Progress::Testing(batch.iter().map(|entry| entry.label()).collect()));
+            let checks = checks_for(batch);
+            if !checks.is_empty() || lander.has_commit_hooks() {
+                lander.set_up(scratch, base)?;
+            }
+            lander.check(scratch, head, &checks, watcher)?;
+            if scratch.has_commit_hooks()? { lander.rebuild(scratch, base, batch, &heads) } else { Ok(heads) }
+        })?;
+        Ok(Trial { tried, outcome })
+    }
+
+    /// Makes the `tested` commits again, as the project makes them.
+    fn rebuild(
         &self,
+        scratch: &Checkout,
+        base: &Commit,
+        batch: &[&Entry],
+        tested: &[Commit],
+    ) -> Result<Vec<Commit>, Stop> {
+        worktree::scrub(scratch)?;
+        let mut heads: Vec<Commit> = Vec::new();
+        for (entry, tested) in batch.iter().zip(tested) {
+            let parent = heads.last().unwrap_or(base);
+            scratch.rewind(parent)?;
+            let head = made(self.add(scratch, parent, entry, Hooks::Honoured)?)?;
+            let files =
+                scratch.snapshots()?.changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
+            if !files.is_empty() {
+                return Err(Stop::Failed(Failure { fault: Fault::HookEdits { files }, log: String::new() }));
+            }
+            heads.push(head);
+        }
+        Ok(heads)
+    }
+
+    /// Does `work` in the scratch worktree, which holds `commit`. The project's programs have none of the
+    /// Council's powers meanwhile.
+    fn attempt<T>(
+        &mut self,
+        commit: &Commit,
+        work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
+    ) -> Result<Result<T, Failure>, FleetError> {
+        let _powerless = self.roster.lay_down_powers()?;
+        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
+            let outcome = work(self, &scratch.checkout);
+            // Only a run that has turned reuse off pays for a cold worktree each time.
+            if self.run.is_none() || self.pool().is_some() {
+                self.scratch = Some(scratch);
+            }
+            outcome
+        });
+        match outcome {
+            _ if self.interrupt.came() => Err(FleetError::Interrupted),
+            Ok(done) => Ok(Ok(done)),
+            Err(Stop::Failed(failure)) => Ok(Err(failure)),
+            Err(Stop::Error(error)) => Err(error),
+        }
+    }
+
+    /// As the target at `base` says, which the work that is being tried cannot change.
+    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
+        let commands = self.project.settings_at(self.roster.hub, &self.repository, base)?.setup;
+        let commands = self.run.as_ref().map_or_else(|| commands.clone(), |run| run.setup_after(&commands));
+        Ok(Setup { commands, timeout: self.timeout }.ensure(self.roster.hub, scratch).map(drop)?)
+    }
+
+    fn check(
+        &self,
+        scratch: &Checkout,
         commit: &Commit,
         checks: &[String],
         watcher: Watcher,
-    ) -> Result<Option<Red>, FleetError> {
-        let Some(Scratch { checkout, .. }) = self.scratch.as_ref().filter(|_| !checks.is_empty()) else {
-            return Ok(None);
-        };
+    ) -> Result<(), Stop> {
         let hub = self.roster.hub;
-        if let Err(error) = checkout.init_submodules() {
-            return Ok(Some(Red {
-                why: "its submodules could not be set up".into(),
-                log: error.to_string(),
-            }));
-        }
-        let _powerless = self.roster.lay_down_powers()?;
-        let verifier = Verifier::new(hub, checkout, None, self.timeout)?
+        let verifier = Verifier::new(hub, scratch, None, self.timeout)?
             .without(variables::withheld())
             .without(mux::PANE_VARIABLES);
-        let run = |command: &str| match verifier.run(command, &mut |_, _| {})? {
-            _ if self.interrupt.came() => Err(FleetError::Interrupted),
-            receipt => Ok(receipt),
-        };
-        let red = |what: &str, receipt: &Receipt| {
-            let log = tail(&Receipts::of(hub).log(receipt).unwrap_or_default(), LOG_LINES);
-            let why = format!(
-                "the {what} `{}` {} (receipt {})",
-                clip(&receipt.command, 200),
-                receipt.outcome(),
-                receipt.id
-            );
-            Red { why, log: log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned() }
-        };
-        for command in self.settings.setup.clone() {
-            let receipt = run(&command)?;
-            if receipt.ending != Ending::Exited(0) {
-                return Ok(Some(red("setup command", &receipt)));
-            }
-        }
         // Litter is harmless here, but a check that edits the commit's own files has tested something else.
         let passed = |receipt: &Receipt| {
             receipt.ending == Ending::Exited(0)
-                && receipt.changed.iter().all(|file| checkout.file_at(commit, file).is_none())
+                && receipt.changed.iter().all(|file| scratch.file_at(commit, file).is_none())
+        };
+        let fault = |receipt: &Receipt| Fault::Check {
+            command: receipt.command.clone(),
+            ending: receipt.ending,
+            changed: receipt.changed.iter().take(100).cloned().collect(),
+            receipt: receipt.id.clone(),
         };
         for check in checks {
-            let mut receipt = run(check)?;
-            if receipt.changed.is_empty() && !passed(&receipt) && self.settings.land_retry {
-                watcher(Progress::Retrying(red("check", &receipt).why));
-                receipt = run(check)?;
+            let mut receipt = verifier.run(check, &mut |_, _| {})?;
+            if receipt.changed.is_empty()
+                && !passed(&receipt)
+                && self.settings.land_retry
+                && !self.interrupt.came()
+            {
+                watcher(Progress::Retrying(fault(&receipt), Default::default()));
+                receipt = verifier.run(check, &mut |_, _| {})?;
             }
             if !passed(&receipt) {
-                return Ok(Some(red("check", &receipt)));
+                return Err(Stop::Failed(Failure::new(
+                    fault(&receipt),
+                    &Receipts::of(hub).log(&receipt).unwrap_or_default(),
+                )));
             }
         }
-        Ok(None)
+        Ok(())
     }
 
+    /// A check that fails on the bare target mostly lacks something that the person's checkout has.
+    fn with_advice(&self, mut stop: Stop, scratch: &Checkout) -> Stop {
+        if let Stop::Failed(failure) = &mut stop
+            && let Some(missing) = Missing::find(&self.repository, scratch, &self.project.folder)
+        {
+            failure.log = format!("{}\nnote: {missing}", failure.log).trim_start().to_owned();
+        }
+        stop
+    }
+}
+
+impl<'h> Lander<'h> {
     /// The worktree is kept from trial to trial, so that builds in it are incremental.
-    fn scratch_at(&mut self, commit: &Commit) -> Result<&Checkout, FleetError> {
-        let kept = self.scratch.take().filter(|scratch| scratch.checkout.reset_to(commit).is_ok());
-        let scratch = kept.map_or_else(|| Scratch::new(self.roster.hub, &self.repository, commit), Ok)?;
-        Ok(&self.scratch.insert(scratch).checkout)
+    fn take_scratch(&mut self, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
+        let (hub, source, folder, pool) =
+            (self.roster.hub, &self.repository, &self.project.folder, self.pool());
+        let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, self.timeout);
+        if let Some(mut scratch) = self.scratch.take().or_else(kept) {
+            match scratch.reset(source, folder, commit) {
+                Ok(()) => return Ok(scratch),
+                Err(error) if error.is_a_hang() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        let mut scratch = Scratch::new(hub, source, folder, commit, self.timeout)?;
+        pool.map(|pool| scratch.keep_for(&pool)).transpose()?;
+        Ok(scratch)
+    }
+}
+
+impl Failure {
+    fn new(fault: Fault, log: &str) -> Self {
+        let log = tail(log, LOG_LINES);
+        Self { fault, log: log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned() }
+    }
+}
+
+fn made(outcome: Merge) -> Result<Commit, Stop> {
+    let fault = match outcome {
+        Merge::Done(commit) => return Ok(commit),
+        Merge::Conflict(files) => Fault::Conflict { files },
+        Merge::Impossible(error) => Fault::Unmergeable { said: error.to_string() },
+        Merge::Uncommitted(error) => {
+            Fault::Commit { said: error.to_string(), hung: matches!(error, ExecError::Hung { .. }) }
+        }
+    };
+    let log = if let Fault::Commit { said, .. } = &fault { said.clone() } else { String::new() };
+    Err(Stop::Failed(Failure::new(fault, &log)))
+}
+
+impl<E: Into<FleetError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        match error.into() {
+            FleetError::Worktree(WorktreeError::Setup(failure)) => Self::Failed(Failure::new(
+                Fault::Setup { command: failure.command, ending: failure.ending },
+                &failure.log,
+            )),
+            FleetError::Worktree(error @ (WorktreeError::Git(_) | WorktreeError::DiskFull { .. })) => {
+                let said = error.to_string();
+                Self::Failed(Failure::new(
+                    Fault::Checkout { said: said.clone(), hung: error.is_a_hang() },
+                    &said,
+                ))
+            }
+            other => Self::Error(other),
+        }
     }
 }

@@ -4,6 +4,7 @@ use super::Desk;
 use crate::base::time::Time;
 use crate::decision::Decisions;
 use crate::decision::interview::ROUNDS;
+use crate::fleet::FleetError;
 use crate::git::Checkout;
 use crate::hub::lock;
 use crate::hub::settings::Settings;
@@ -15,6 +16,7 @@ use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{Charter, Command, Commission, Limits, Preset, Role, Rule, Seat, TaskSpec, Team, TeamId};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
+use crate::worktree::Project;
 
 #[derive(Default)]
 pub struct Formation {
@@ -25,6 +27,8 @@ pub struct Formation {
     pub lead: Option<String>,
     pub preset: Option<Preset>,
     pub parent: Option<TeamId>,
+    /// Its project, if that is not simply the one around the caller.
+    pub project: Option<Project>,
 }
 
 /// A team that the rules would allow, and that does not exist yet.
@@ -39,18 +43,24 @@ pub fn draw_up(
     roster: Roster,
     around: &Surroundings,
     settings: &Settings,
-    mut wish: Formation,
+    mut request: Formation,
 ) -> Result<Blueprint, OpError> {
     let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
     let by = caller.require_party()?;
-    if let Some(wanted) = &mut wish.plan.governed {
+    if let Some(wanted) = &mut request.plan.governed {
         wanted.interview = interview(roster, &caller)?;
     }
+    if request.members.is_empty() && !request.plan.tasks.is_empty() {
+        request.plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
+    }
+    let here = Checkout::find(&around.cwd);
+    let project =
+        request.project.or_else(|| Some(Project::around(here.as_ref()?, &around.cwd, by.id.is_council())));
     let mut members = Vec::new();
-    for (name, role) in &wish.members {
+    for (name, role) in &request.members {
         members.push((live(roster, name)?, *role, false));
     }
-    for name in &wish.managers {
+    for name in &request.managers {
         let manager = live(roster, name)?;
         let member = members.iter_mut().find(|(member, ..)| member.id == manager.id);
         member
@@ -61,18 +71,21 @@ pub fn draw_up(
     }
     let ids = std::iter::repeat_with(|| TeamId::new(Time::now()));
     let mut checks = settings.checks.clone();
-    checks.retain(|check| !wish.plan.checks.contains(check));
-    let governed = wish.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
+    checks.retain(|check| !request.plan.checks.contains(check));
+    let governed = request.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
     let charter = Charter {
         id: ids.take(10_000).find(|id| !teams.file(id, "").exists()).ok_or(OpError::NoTeamIds)?,
-        mission: wish.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
-        lead: wish.lead.as_deref().map_or(Ok(by.clone()), |name| live(roster, name))?,
+        mission: request.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
+        lead: request.lead.as_deref().map_or(Ok(by.clone()), |name| live(roster, name))?,
         orchestrator: by.clone(),
-        preset: wish.preset,
-        parent: wish.parent.clone(),
-        repository: Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned()),
-        checks: checks.into_iter().chain(wish.plan.checks.iter().cloned()).collect(),
-        contracts: wish.plan.contracts.clone(),
+        preset: request.preset,
+        parent: request.parent.clone(),
+        repository: here.map(|checkout| checkout.repository().to_owned()),
+        checkout: project.clone().filter(|project| project.is_councils).map(|project| project.checkout),
+        folder: project.map(|project| project.folder).filter(|folder| !folder.as_os_str().is_empty()),
+        setup: request.plan.setup.clone(),
+        checks: checks.into_iter().chain(request.plan.checks.iter().cloned()).collect(),
+        contracts: request.plan.contracts.clone(),
         limits: Limits {
             threshold: settings.team_threshold,
             strict_threshold: settings.team_strict_threshold,
@@ -80,18 +93,18 @@ pub fn draw_up(
             corrections: settings.team_corrections,
             check_seconds: settings.check_timeout.as_secs().max(1),
         },
-        crews: wish.plan.crews.clone(),
-        deadline: wish.plan.deadline,
+        crews: request.plan.crews.clone(),
+        deadline: request.plan.deadline,
         governed,
         formed_at: Time::now(),
     };
-    let seats = roster::seating(members, &wish.plan.roles);
+    let seats = roster::seating(members, &request.plan.roles);
     let mut draft = Team::new(charter);
     draft.seats = seats.clone();
-    let tasks = wish.plan.specs(&draft).map_err(TeamError::from)?;
+    let tasks = request.plan.specs(&draft).map_err(TeamError::from)?;
 
     let home = teams.seating(&by.id)?.into_iter().next();
-    let parent = match wish.parent {
+    let parent = match request.parent {
         Some(id) => Some(teams.open(&id)?),
         None => home.clone(),
     };

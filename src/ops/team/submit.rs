@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::Desk;
+use crate::base::toolchain;
 use crate::evidence::{Receipt, Stream, Verifier};
 use crate::git::Checkout;
 use crate::governor::Governor;
@@ -41,12 +42,21 @@ pub fn submit(
         let why = format!("{} is not a worktree of {}", checkout.root.display(), repository.display());
         return Err(ask.refuse(Rule::WrongRepository.because(why)).into());
     }
+    if let Some(operation) = checkout.unfinished() {
+        let why = format!(
+            "a {operation} is in progress: resolve and `git add` the files, then `git {operation} --continue`; or undo it with `git {operation} --abort`"
+        );
+        return Err(ask.refuse(Rule::GitUnfinished.because(why)).into());
+    }
+    let folder = team.charter.folder.clone().unwrap_or_default();
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
-    let verifier = Verifier::new(desk.teams.roster.hub, &checkout, Some(desk.by.clone()), timeout)?;
+    let verifier =
+        Verifier::new(desk.teams.roster.hub, &checkout, Some(desk.by.clone()), timeout)?.in_folder(&folder);
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);
-    if target.is_some_and(|target| checkout.is_ancestor(&commit, &target)) {
+    let base = target.and_then(|target| checkout.merge_base(&commit, &target));
+    if base.as_ref() == Some(&commit) {
         desk.teams.roster.hub.warn("this commit is on the target already, so the task would land no change");
     }
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
@@ -55,6 +65,9 @@ pub fn submit(
             let receipt = verifier.fresh(check, &content)?.map_or_else(|| verifier.run(check, show), Ok)?;
             receipts.push(receipt);
             if !receipts.iter().all(Receipt::passed) {
+                toolchain::probably_missing(&checkout.root.join(&folder))
+                    .into_iter()
+                    .for_each(|missing| desk.teams.roster.hub.warn(missing));
                 break;
             }
         }
@@ -64,6 +77,7 @@ pub fn submit(
     let submission = Submission {
         by: desk.by.clone(),
         commit: commit.clone(),
+        base,
         branch: checkout.branch()?,
         content,
         handoff,

@@ -54,7 +54,7 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         .ended
         .as_ref()
         .and_then(|(_, reason)| reason.as_ref())
-        .map(|reason| format!(" Reason: {}", clip(reason, 500)));
+        .map(|reason| format!(" Reason: {}", reason.clipped(500)));
     let mut lines = vec![
         LAYER_ONE.to_owned(),
         String::new(),
@@ -129,7 +129,7 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
     );
 
     let why = |task: &Task| {
-        let reason = task.reason.iter().map(|reason| format!(" Why: {}", clip(reason, 300)));
+        let reason = task.reason.iter().map(|reason| format!(" Why: {}", reason.clipped(300)));
         let faults =
             task.review.iter().flat_map(|review| &review.findings).filter(|finding| finding.counts());
         reason

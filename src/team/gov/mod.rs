@@ -12,7 +12,7 @@ use ledger::Ledger;
 use serde::{Deserialize, Serialize};
 pub use terms::{MOST_REPEATS, Profile, Terms, Wanted};
 
-use super::{Duty, SeatName, Status, Task, TaskId, Team};
+use super::{Duty, Pause, SeatName, Status, Task, TaskId, Team};
 use crate::base::name::words;
 use crate::base::text::{clip, some};
 
@@ -134,9 +134,9 @@ impl Run {
     }
 
     /// Which budget has run out, if one has.
-    pub fn spent(&self) -> Option<String> {
+    pub fn spent(&self) -> Option<Pause> {
         let tokens = self.tokens.zip(self.terms.tokens).filter(|(used, most)| used >= most);
-        tokens.map(|(used, most)| format!("its budget of {most} model tokens is spent: {used} were used"))
+        tokens.map(|(used, most)| Pause::Tokens { most, used })
     }
 }
 
@@ -206,15 +206,9 @@ impl Team {
     /// What waits for the Council, and stops a governed run meanwhile.
     pub fn escalation(&self) -> Option<String> {
         let task = self.tasks.iter().find(|task| task.waits_for_the_council());
-        let task = task.map(|task| {
-            format!(
-                "{} is {}: {}",
-                task.id(),
-                task.status,
-                clip(task.reason.as_deref().unwrap_or_default(), 300)
-            )
-        });
-        task.or_else(|| Some(clip(&self.halted.as_ref()?.0, 300))).filter(|_| self.ended.is_none())
+        let task = task.map(|task| format!("{} is {}: {}", task.id(), task.status, clip(&task.why(), 300)));
+        task.or_else(|| Some(clip(&self.halted.as_ref()?.0.to_string(), 300)))
+            .filter(|_| self.ended.is_none())
     }
 
     /// The status of a governed run.
@@ -227,7 +221,7 @@ impl Team {
         }
     }
 
-    pub(super) fn befall(&mut self, happening: Happening) {
+    pub(super) fn apply_governed(&mut self, happening: Happening) {
         let Some(run) = &mut self.run else { return };
         match happening {
             Happening::Planned(count) => run.planned = count,

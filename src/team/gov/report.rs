@@ -60,7 +60,7 @@ pub fn last(team: &Team, run: &Run) -> String {
         .ended
         .as_ref()
         .and_then(|(_, why)| why.as_ref())
-        .map(|why| format!("\n\nWhy: {}", clip(why, 500)));
+        .map(|why| format!("\n\nWhy: {}", why.clipped(500)));
     let heading =
         format!("# Final report of {}: {}{}", team.id(), team.run_status(), why.unwrap_or_default());
     body(team, run, heading, team.tasks.iter().collect(), run.ledger.movements.iter().collect())

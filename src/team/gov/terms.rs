@@ -21,7 +21,7 @@ words! {
 }
 
 /// What a plan asks for. The settings give the rest.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Wanted {
     pub profile: Option<Profile>,
     pub reworks: Option<usize>,

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use super::{Ask, Decision, expect, require_text, staging};
 use crate::base::text::suggestion;
-use crate::team::{Amendment, Assignee, Event, Note, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team};
+use crate::team::{
+    Amendment, Assignee, Event, Note, Reason, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team,
+};
 
 const MAX_TASKS: usize = 10_000;
 
@@ -91,7 +93,7 @@ pub(super) fn assign(ask: Ask, task: &Task, to: &Assignee) -> Decision {
     }
     let taken = ask.team.owner(task).is_some_and(|owner| !super::work::is_for(&after, owner))
         && task.status == Status::InProgress;
-    let release = taken.then(|| Event::moved(task, Status::Pending, "it was reassigned".to_owned()));
+    let release = taken.then(|| Event::moved(task, Status::Pending, Reason::Reassigned));
     Ok([Event::Assigned { task: task.id().clone(), to: to.clone() }].into_iter().chain(release).collect())
 }
 
@@ -115,8 +117,7 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     let bar_moved = (&spec.criteria, &spec.checks, &spec.assigned_to)
         != (&task.spec.criteria, &task.spec.checks, &task.spec.assigned_to);
     let reopen = bar_moved && matches!(task.status, Status::InReview | Status::InTest | Status::Passed);
-    let reopened = reopen
-        .then(|| Event::moved(task, Status::InProgress, "it was amended after it was submitted".to_owned()));
+    let reopened = reopen.then(|| Event::moved(task, Status::InProgress, Reason::Amended));
     Ok([Event::Amended(Box::new(spec))].into_iter().chain(reopened).collect())
 }
 

@@ -1,13 +1,15 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
 use super::{Ask, Decision, expect, inspection, review, staging, work};
-use crate::base::text::count;
 use crate::git::Commit;
 use crate::team::findings::Origin;
 use crate::team::gov::{Case, Happening, Matter};
 use crate::team::posting::{OUTAGES, RETRIES};
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Duty, Event, Refusal, Role, Rule, Seat, SeatName, Spell, Status, Step, Task, Team};
+use crate::team::{
+    Duty, Event, Fault, Halt, PostingState, Reason, Refusal, Role, Rule, Seat, SeatName, Setback, Status,
+    Step, Task, Team,
+};
 use crate::unit::Party;
 
 /// A step that the team has moved past, as when a ship submits just before its deadline, is no event.
@@ -22,9 +24,12 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             record()
         });
     }
+    if let Step::Relocated { .. } = step {
+        return ask.orchestrator("say where the repository is").map(|()| record());
+    }
     Rule::NotOrchestrator.unless(*ask.by == Party::legion(), || "only the dispatcher records that".into())?;
     let running = |task: &Task, duty: Duty| {
-        task.posting(duty).filter(|posting| posting.spell == Spell::Running).cloned()
+        task.posting(duty).filter(|posting| posting.state == PostingState::Running).cloned()
     };
     Ok(match step {
         Step::Posted { task, duty, seat } => [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat(),
@@ -34,13 +39,11 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             let (before, limit) =
                 if setback.outage { (posting.outages, OUTAGES) } else { (posting.failures, RETRIES) };
             let stopped = if *duty == Duty::Inspect { Status::Locked } else { Status::Blocked };
-            let why = format!(
-                "its ship did not {} it in {} tries; last it {}",
-                duty.verb(),
-                before + 1,
-                setback.line()
-            );
-            record().into_iter().chain((before >= limit).then(|| Event::moved(task, stopped, why))).collect()
+            let last =
+                Setback { log: setback.telling_line().unwrap_or_default().to_owned(), ..setback.clone() };
+            let why = Reason::NoResult { duty: *duty, tries: before + 1, last };
+            let gives_up = before >= limit && !setback.why.is_the_machines();
+            record().into_iter().chain(gives_up.then(|| Event::moved(task, stopped, why))).collect()
         }
         Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
             running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
@@ -54,8 +57,30 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         Step::Held { task, commit, why, log } => {
             [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why, log)].concat()
         }
-        Step::Halted { .. } if team.halted.is_none() => record(),
-        Step::Halted { .. } | Step::Commissioned(_) => Vec::new(),
+        Step::Unfit { task, commit, why, .. } => {
+            let task = ask.task(task)?;
+            expect(task, &[Status::InReview, Status::InTest], "sent back")?;
+            let why = Reason::Unfit { fault: why.clone() };
+            [
+                record(),
+                vec![trailed(ask, require_current(task, commit)?, &why), one_more_loop(team, task, why)],
+            ]
+            .concat()
+        }
+        Step::Halted { why: Halt::Lost { target, tasks }, .. } if team.halted.is_none() => {
+            let lost =
+                tasks.iter().filter_map(|id| team.task(id)).filter(|task| task.status == Status::Complete);
+            let moves =
+                lost.map(|task| Event::moved(task, Status::Passed, Reason::Lost { target: target.clone() }));
+            record().into_iter().chain(moves).collect()
+        }
+        // One that lets ships work on gives way to one that does not.
+        Step::Halted { why, .. }
+            if team.halted.as_ref().is_none_or(|(halt, _)| why.stops_ships() && !halt.stops_ships()) =>
+        {
+            record()
+        }
+        Step::Halted { .. } | Step::Commissioned(_) | Step::Relocated { .. } => Vec::new(),
     })
 }
 
@@ -97,8 +122,8 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
         format!("{seat} may not {duty} {}", task.id())
     })?;
     let taken = team.postings().any(|(other, posting)| match other.id() == task.id() {
-        true => posting.spell == Spell::Running,
-        false => posting.spell != Spell::Over && posting.seat == *seat,
+        true => posting.state == PostingState::Running,
+        false => posting.state != PostingState::Over && posting.seat == *seat,
     });
     Rule::AlreadyClaimed.unless(!taken, || format!("{} or {seat} has a ship at work already", task.id()))?;
     staging::require_open(team, task, duty)?;
@@ -121,31 +146,39 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
 
 fn require_pinned<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refusal> {
     expect(task, &[Status::Passed, Status::Complete], "landed")?;
+    require_current(task, commit)
+}
+
+fn require_current<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refusal> {
     let pinned = task.submission.as_ref().is_some_and(|work| work.commit == *commit);
     Rule::WrongStatus.unless(pinned, || format!("{} was submitted again meanwhile", task.id())).map(|()| task)
 }
 
 /// Being held at landing is one more loop, or in a governed run a fix cycle.
-fn send_back(ask: Ask, task: &Task, why: &str, log: &str) -> Vec<Event> {
-    let (team, loops, why) = (ask.team, task.loops + 1, format!("held at landing: {why}"));
-    let entry = TrailEntry {
-        origin: Some(Origin::Code),
-        routed_to: team.owner_label(task).map(str::to_owned),
-        round: loops,
-        ..TrailEntry::new(team.trail.len(), Some(task.id()), Trigger::Landing, why.clone(), ask.at)
-    };
-    if team.run.is_some() {
+fn send_back(ask: Ask, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
+    let why = Reason::Held { fault: fault.clone() };
+    if ask.team.run.is_some() {
         let case = Case { matter: Matter::Integration, claim: format!("{why}\n{log}") };
         let raised = Event::Gov(Happening::Raised(task.id().clone(), case));
-        return vec![Event::Trailed(Box::new(entry)), raised, inspection::to_fix(ask, task, why)];
+        return vec![trailed(ask, task, &why), raised, inspection::to_fix(ask, task, why)];
     }
-    let moved = match loops >= team.charter.limits.loops {
-        true => Event::moved(
-            task,
-            Status::Locked,
-            format!("it was sent back {}, and last {why}", count(loops as usize, "time")),
-        ),
-        false => Event::moved(task, Status::InProgress, why),
-    };
-    vec![Event::Trailed(Box::new(entry)), moved]
+    vec![trailed(ask, task, &why), one_more_loop(ask.team, task, why)]
+}
+
+fn trailed(ask: Ask, task: &Task, why: &Reason) -> Event {
+    Event::Trailed(Box::new(TrailEntry {
+        origin: Some(Origin::Code),
+        routed_to: ask.team.owner_label(task).map(str::to_owned),
+        round: task.loops + 1,
+        ..TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Landing, why.to_string(), ask.at)
+    }))
+}
+
+fn one_more_loop(team: &Team, task: &Task, why: Reason) -> Event {
+    match task.loops + 1 {
+        loops if loops >= team.charter.limits.loops => {
+            Event::moved(task, Status::Locked, Reason::TooManyLoops { loops, last: Some(Box::new(why)) })
+        }
+        _ => Event::moved(task, Status::InProgress, why),
+    }
 }

@@ -3,12 +3,10 @@
 use super::Ask;
 use crate::team::findings::{Citation, Finding};
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Status, Submission, Task, Team};
+use crate::team::{Event, Pause, Reason, Status, Submission, Task, Team};
 
 const FINDING_LIKENESS: f64 = 0.85;
 const HANDOFF_LIKENESS: f64 = 0.92;
-/// How every pause that an echo caused begins.
-pub(super) const PAUSE: &str = "an echo in ";
 
 /// The earlier entry of this task that `finding` repeats.
 pub(super) fn earlier<'t>(team: &'t Team, task: &Task, finding: &Finding) -> Option<&'t str> {
@@ -42,7 +40,7 @@ pub(super) fn is_resubmission(task: &Task, new: &Submission) -> bool {
 
 /// Locks the task, and pauses a team that is run by hand. `added` entries precede this one in the
 /// same decision.
-pub(super) fn lock(ask: Ask, task: &Task, why: &str, added: usize) -> Vec<Event> {
+pub(super) fn lock(ask: Ask, task: &Task, why: Reason, added: usize) -> Vec<Event> {
     let entry = TrailEntry {
         routed_to: Some(ask.team.charter.orchestrator.handle.to_string()),
         round: task.loops + 1,
@@ -50,17 +48,20 @@ pub(super) fn lock(ask: Ask, task: &Task, why: &str, added: usize) -> Vec<Event>
             ask.team.trail.len() + added,
             Some(task.id()),
             Trigger::Echo,
-            format!("Echo: {why}."),
+            crate::base::text::sentence(&why.to_string()),
             ask.at,
         )
     };
     let events = [
         Event::Echoed { task: task.id().clone() },
         Event::Trailed(Box::new(entry)),
-        Event::moved(task, Status::Locked, format!("echo: {why}")),
+        Event::moved(task, Status::Locked, why),
     ];
-    let paused =
-        ask.team.commission.is_none().then(|| Event::Paused { reason: format!("{PAUSE}{}", task.id()) });
+    let paused = ask
+        .team
+        .commission
+        .is_none()
+        .then(|| Event::Paused { reason: Pause::Echo { task: task.id().clone() } });
     events.into_iter().chain(paused).collect()
 }
 

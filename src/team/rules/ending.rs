@@ -3,7 +3,7 @@
 use super::{Ask, Decision, require_text, resumed};
 use crate::base::text::commas;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Outcome, Rule, TeamId, gate};
+use crate::team::{Event, Outcome, Reason, Rule, TeamId, gate};
 
 /// No events means that the correction cycle which is open still stands.
 pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> Decision {
@@ -14,7 +14,7 @@ pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> De
     let end = |outcome, reason| Ok(vec![Event::Dissolved { outcome, reason }]);
     if let Some(reason) = forced {
         require_text(reason, "reason")?;
-        return end(Outcome::Forced, Some(reason.clone()));
+        return end(Outcome::Forced, Some(Reason::Words(reason.clone())));
     }
     let failures = gate::failures(team);
     if failures.is_empty() {
@@ -24,16 +24,16 @@ pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> De
         return Ok(Vec::new());
     }
     if team.corrections >= team.charter.limits.corrections {
-        return end(Outcome::Degraded, Some(failures.join("; ")));
+        return end(Outcome::Degraded, Some(Reason::GateFailed { failures }));
     }
     let mut events = Vec::new();
     for (task, before) in gate::at_fault(team).into_iter().zip(team.trail.len()..) {
-        let why = format!("Its score of {} keeps the team's gate shut.", task.score.unwrap_or(0));
+        let why = Reason::LowScore { score: task.score.unwrap_or(0) };
         let routed_to = team.owner_label(task).map(str::to_owned);
         let entry = TrailEntry {
             routed_to,
             round: task.loops,
-            ..TrailEntry::new(before, Some(task.id()), Trigger::Gate, why.clone(), ask.at)
+            ..TrailEntry::new(before, Some(task.id()), Trigger::Gate, why.to_string(), ask.at)
         };
         events.extend([Event::Trailed(Box::new(entry)), Event::moved(task, resumed(task), why)]);
     }

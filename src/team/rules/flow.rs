@@ -2,17 +2,21 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ask, Decision, dispatch, echo, expect, inspection, require_text, resumed};
+use super::{Ask, Decision, dispatch, expect, inspection, require_text, resumed};
 use crate::team::findings::Origin;
 use crate::team::gov::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Rule, Status, Task, TaskId, Team};
+use crate::team::{Event, Pause, Reason, Rule, Status, Task, TaskId, Team};
 
-pub(super) fn block(ask: Ask, task: &Task, reason: &str) -> Decision {
+pub(super) fn block(ask: Ask, task: &Task, words: &str) -> Decision {
+    stop(ask, task, words, Reason::Words(words.to_owned()))
+}
+
+fn stop(ask: Ask, task: &Task, words: &str, reason: Reason) -> Decision {
     ask.owner_or_lead(task, "block")?;
-    require_text(reason, "reason")?;
+    require_text(words, "reason")?;
     expect(task, &[Status::Pending, Status::InProgress], "blocked")?;
-    Ok(vec![Event::moved(task, Status::Blocked, reason.to_owned())])
+    Ok(vec![Event::moved(task, Status::Blocked, reason)])
 }
 
 pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
@@ -37,8 +41,7 @@ pub(super) fn dispute(ask: Ask, task: &Task, reason: &str) -> Decision {
     Rule::WrongStatus.unless(task.review.as_ref().is_some_and(|review| review.rejected), || {
         format!("{} has no rejection to dispute", task.id())
     })?;
-    require_text(reason, "reason")?;
-    let blocked = block(ask, task, &format!("its review is disputed: {reason}"))?;
+    let blocked = stop(ask, task, reason, Reason::Disputed { words: reason.to_owned() })?;
     let ruled =
         ask.team.open_trail(Some(task.id())).last().is_some_and(|entry| entry.trigger == Trigger::Inspection);
     // The same rejection comes before the inspector once. After that it is the Council's.
@@ -77,13 +80,15 @@ pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
     })?;
     let going = with_dependents(ask.team, task);
     let why = |each: &Task| {
-        if each.id() == task.id() { reason.to_owned() } else { format!("it depends on {}", task.id()) }
+        if each.id() == task.id() {
+            Reason::Words(reason.to_owned())
+        } else {
+            Reason::DependsOn { task: task.id().clone() }
+        }
     };
     let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
     let freed =
-        ask.team.paused.as_ref().is_some_and(|reason| {
-            going.iter().any(|each| *reason == format!("{}{}", echo::PAUSE, each.id()))
-        });
+        matches!(&ask.team.paused, Some(Pause::Echo { task }) if going.iter().any(|each| each.id() == task));
     Ok(moves.chain(freed.then_some(Event::Resumed)).collect())
 }
 
@@ -93,7 +98,8 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &str) -> Decision {
     require_text(ruling, "ruling")?;
     expect(task, &[Status::Locked, Status::Blocked], "ruled on")?;
     let mut events = vec![Event::Ruled { task: task.id().clone(), ruling: ruling.to_owned() }];
-    let words = format!("The Council ruled: {ruling}");
+    let reason = Reason::CouncilRuled { words: ruling.to_owned() };
+    let words = reason.to_string();
     let bare = || {
         Event::Trailed(Box::new(TrailEntry::new(
             ask.team.trail.len(),
@@ -104,9 +110,11 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &str) -> Decision {
         )))
     };
     events.push(resolution(ask, task, &words, 0).unwrap_or_else(bare));
-    events.push(Event::moved(task, resumed(task), words.clone()));
+    events.push(Event::moved(task, resumed(task), reason));
     // Nothing but a person or a budget pauses a governed run, and a ruling answers neither.
-    events.extend(ask.team.paused.as_ref().filter(|_| ask.team.run.is_none()).map(|_| Event::Resumed));
+    if ask.team.paused.is_some() && ask.team.run.is_none() {
+        events.push(Event::Resumed);
+    }
     Ok(events)
 }
 

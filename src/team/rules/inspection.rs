@@ -1,11 +1,10 @@
 //! What a governed run adds to judging: the tester's trace, and rulings on what is contested.
 
 use super::{Ask, Decision, dispatch, flow, require_text, staging};
-use crate::base::text::{clip, count};
 use crate::team::gov::ledger::MOST_BY_RULING;
 use crate::team::gov::{Award, Case, Happening, Matter, Ruling};
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Duty, Event, Proof, Refusal, Role, Rule, Status, Task};
+use crate::team::{Duty, Event, Proof, Reason, Refusal, Role, Rule, Status, Task};
 
 /// A tester that passes a task ties each criterion that it holds met to a passing run of its own, on
 /// the submitted content. `trace` has each receipt, and whether this tester ran it.
@@ -44,17 +43,18 @@ pub(super) fn require_trace(
 /// Puts `task` before the inspector.
 pub(super) fn raise(task: &Task, matter: Matter, claim: &str) -> Vec<Event> {
     let case = Case { matter, claim: claim.to_owned() };
-    let why = format!("the inspector is to rule on a {matter}: {}", clip(claim, 200));
+    let why =
+        Reason::BeforeTheInspector { case: Case { matter, claim: crate::base::text::clip(claim, 200) } };
     vec![Event::Gov(Happening::Raised(task.id().clone(), case)), Event::moved(task, Status::Blocked, why)]
 }
 
 /// Where a task goes that needs a fix: to its developer, while the phase has fix cycles left.
-pub(super) fn to_fix(ask: Ask, task: &Task, why: String) -> Event {
+pub(super) fn to_fix(ask: Ask, task: &Task, why: Reason) -> Event {
     match ask.team.run.as_ref().filter(|run| run.fixes >= run.terms.fix_cycles) {
         Some(run) => Event::moved(
             task,
             Status::Locked,
-            format!("its phase has had {}, and then it was {why}", count(run.fixes as usize, "fix cycle")),
+            Reason::TooManyFixes { cycles: run.fixes, last: Box::new(why) },
         ),
         None => Event::moved(task, Status::InProgress, why),
     }
@@ -73,26 +73,23 @@ pub fn may_rule(ask: Ask, task: &Task) -> Result<(), Refusal> {
 
 pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
     may_rule(ask, task)?;
-    let words = format!("The inspector ruled, {}: {}", ruling.verdict, ruling.evidence);
+    let (verdict, evidence) = (ruling.verdict, || ruling.evidence.clone());
+    let ruled = |sent_back| Reason::InspectorRuled { verdict, evidence: evidence(), sent_back };
+    let words = ruled(false).to_string();
     let entry =
         TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Inspection, words.clone(), ask.at);
     let (resolution, moved) = match ruling.verdict {
         Award::Accept => (flow::resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
-        Award::Rework if task.is_being_fixed() => (None, to_fix(ask, task, format!("sent back. {words}"))),
-        Award::Rework => (None, Event::moved(task, Status::InProgress, words)),
+        Award::Rework if task.is_being_fixed() => (None, to_fix(ask, task, ruled(true))),
+        Award::Rework => (None, Event::moved(task, Status::InProgress, ruled(false))),
         Award::Escalate => {
-            let claim = task
+            let case = task
                 .case
-                .as_ref()
-                .map(|case| format!("{} ({})", case.matter, clip(&case.claim, 300)))
-                .unwrap_or_default();
+                .clone()
+                .map(|case| Case { claim: crate::base::text::clip(&case.claim, 300), ..case });
             (
                 None,
-                Event::moved(
-                    task,
-                    Status::Locked,
-                    format!("the inspector cannot settle a {claim}: {}", ruling.evidence),
-                ),
+                Event::moved(task, Status::Locked, Reason::InspectorEscalated { case, evidence: evidence() }),
             )
         }
     };

@@ -13,7 +13,7 @@ pub mod roster;
 mod staging;
 pub mod work;
 
-use super::{Command, Event, Refusal, Rule, Status, Step, Task, TaskId, TaskSpec, Team};
+use super::{Command, Event, Pause, Reason, Refusal, Rule, Status, Step, Task, TaskId, TaskSpec, Team};
 use crate::base::text::suggestion;
 use crate::base::time::Time;
 use crate::unit::Party;
@@ -56,9 +56,9 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         }
         Command::Enroll { unit, role, manager, gone } => roster::enroll(ask, unit, *role, *manager, gone),
         Command::Delegate { child, open } => roster::delegate(ask, child, open),
-        Command::Pause { reason } => {
-            ask.lead("pause the team").map(|()| vec![Event::Paused { reason: reason.clone() }])
-        }
+        Command::Pause { reason } => ask
+            .lead("pause the team")
+            .map(|()| vec![Event::Paused { reason: Pause::Asked { words: reason.clone() } }]),
         Command::Resume => staging::resume(ask),
         Command::Add { tasks, adopt } => {
             ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
@@ -103,7 +103,10 @@ fn explained(mut events: Vec<Event>, given: &Option<String>) -> Decision {
     require_text(given, "reason")?;
     for event in &mut events {
         if let Event::Moved { reason, .. } = event {
-            *reason = Some(reason.as_ref().map_or(given.clone(), |own| format!("{own}: {given}")));
+            *reason = Some(match reason.take() {
+                Some(own) => Reason::Explained { reason: Box::new(own), words: given.clone() },
+                None => Reason::Words(given.clone()),
+            });
         }
     }
     Ok(events)
@@ -146,7 +149,7 @@ fn consequences(team: &Team) -> Vec<Event> {
         Some(last)
             if !all_done && matches!(last.status, Status::InReview | Status::Passed | Status::Complete) =>
         {
-            events.push(Event::moved(last, Status::Pending, "there is more work to review".to_owned()));
+            events.push(Event::moved(last, Status::Pending, Reason::MoreToReview));
         }
         _ => {}
     }

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{Ask, Decision, dispatch, echo, expect, flow, inspection, staging};
-use crate::base::text::{clip, commas, count};
+use crate::base::text::{clip, commas};
 use crate::team::findings::{Finding, Origin, Severity};
 use crate::team::gov::{Matter, stages};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignee, Duty, Event, Judgement, Note, Preset, Refusal, Review, Role, Rule, Seat, Status, Task, TaskId,
-    TaskSpec, Team, Verdict,
+    Assignee, Duty, Event, Judgement, Note, Preset, Reason, Refusal, Review, Role, Rule, Seat, Status, Task,
+    TaskId, TaskSpec, Team, Verdict,
 };
 use crate::unit::Party;
 
@@ -115,24 +115,19 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         events.extend(echo::lock(
             ask,
             task,
-            &format!("a finding repeats {}", commas(&echoes)),
+            Reason::RepeatedFinding { entries: echoes.iter().map(ToString::to_string).collect() },
             review.trail_entries,
         ));
     } else if review.rejected && loops >= ask.team.charter.limits.loops {
-        events.push(Event::moved(
-            task,
-            Status::Locked,
-            format!("it was sent back {}", count(loops as usize, "time")),
-        ));
+        events.push(Event::moved(task, Status::Locked, Reason::TooManyLoops { loops, last: None }));
     } else if let Some(finding) = elsewhere {
         events.push(Event::moved(
             task,
             Status::Blocked,
-            format!(
-                "a fault of the {}: {}",
-                finding.origin.unwrap_or(Origin::Spec),
-                clip(&finding.finding, 200)
-            ),
+            Reason::Routed {
+                origin: finding.origin.unwrap_or(Origin::Spec),
+                finding: finding.finding.clone(),
+            },
         ));
     } else if let Some(breach) = breach {
         let claim = format!(
@@ -143,16 +138,12 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         events.extend(inspection::raise(task, Matter::Contract, &claim));
     } else if short && task.id().is_final() {
         events.extend(follow_ups(ask.team, &faults));
-        events.push(Event::moved(task, Status::Pending, "its findings became tasks".to_owned()));
+        events.push(Event::moved(task, Status::Pending, Reason::FindingsBecameTasks));
     } else if short {
         events.push(Event::moved(
             task,
             Status::InProgress,
-            format!(
-                "sent back: {verdict}, with a score of {} against {}",
-                review.score,
-                ask.team.threshold(task)
-            ),
+            Reason::Rejected { verdict, score: review.score, threshold: ask.team.threshold(task) },
         ));
     } else {
         let untested = ask.team.run.is_some() && task.status == Status::InReview && !task.id().is_final();

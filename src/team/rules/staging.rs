@@ -7,7 +7,7 @@ use crate::base::name::Word;
 use crate::base::text::count;
 use crate::team::gov::Terms;
 use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
-use crate::team::{Assignee, Duty, Event, Refusal, Role, Rule, Seat, Task, TaskSpec, Team};
+use crate::team::{Assignee, Duty, Event, Pause, Refusal, Role, Rule, Seat, Task, TaskSpec, Team};
 use crate::unit::Party;
 
 pub(super) fn order(ask: Ask, order: &Order) -> Decision {
@@ -30,9 +30,8 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
             let (tokens, dispatches) =
                 (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
             let after = Run { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
-            let frees = team.paused.is_some()
-                && team.paused == exhausted(team, run)
-                && exhausted(team, &after).is_none();
+            let frees =
+                team.paused.as_ref().is_some_and(Pause::is_budget) && exhausted(team, &after).is_none();
             Ok([Event::Gov(Happening::Budgeted { tokens, dispatches })]
                 .into_iter()
                 .chain(frees.then_some(Event::Resumed))
@@ -74,11 +73,14 @@ fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
 }
 
 /// The limit that the next wave would pass. Tokens are allowed to see the stage out.
-fn exhausted(team: &Team, run: &Run) -> Option<String> {
+fn exhausted(team: &Team, run: &Run) -> Option<Pause> {
     let wave = stages::due(team).filter(|_| !run.open)?;
     let too_many = wave.stage.duty().is_some() && run.dispatches >= run.terms.dispatches;
-    let dispatches = too_many.then(|| format!("its limit of {} dispatches is reached", run.terms.dispatches));
-    dispatches.or_else(|| run.spent().filter(|_| run.stage() != Some(wave.stage)))
+    match too_many {
+        true => Some(Pause::Dispatches { most: run.terms.dispatches }),
+        false if run.stage() == Some(wave.stage) => None,
+        false => run.spent(),
+    }
 }
 
 pub(super) fn resume(ask: Ask) -> Decision {
@@ -126,8 +128,10 @@ pub(super) fn consequence(team: &Team) -> Option<Event> {
         Event::Gov(Happening::Integrated(phase))
     } else if run.open && !run.wave.as_ref().is_some_and(waits) {
         Event::Gov(Happening::Closed)
+    } else if stages::is_running(team) {
+        return None;
     } else {
-        Event::Paused { reason: run.pausing.clone().filter(|_| !stages::is_running(team))? }
+        Event::Paused { reason: Pause::Asked { words: run.pausing.clone()? } }
     })
 }
 

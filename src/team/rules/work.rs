@@ -4,7 +4,7 @@ use super::{Ask, Decision, dispatch, echo, expect, require_text, staging};
 use crate::base::text::some;
 use crate::evidence::same_check;
 use crate::team::{
-    Assignee, Duty, Event, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team,
+    Assignee, Duty, Event, Reason, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team,
 };
 
 /// Whether `task` is assigned to `seat` or to its role.
@@ -55,13 +55,13 @@ pub(super) fn release(ask: Ask, task: &Task) -> Decision {
     dispatch::refuse_ship(ask, "release")?;
     ask.owner_or_lead(task, "release")?;
     expect(task, &[Status::InProgress], "released")?;
-    Ok(vec![Event::moved(task, Status::Pending, format!("released by {}", ask.by.handle))])
+    Ok(vec![Event::moved(task, Status::Pending, Reason::Released { by: ask.by.handle.to_string() })])
 }
 
 pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
     let orphaned = |task: &Task| {
         let owner = team.owner(task).filter(|owner| task.is_held_by_hand() && gone.contains(&owner.name))?;
-        Some(Event::moved(task, Status::Pending, format!("its owner, {}, has exited", owner.label())))
+        Some(Event::moved(task, Status::Pending, Reason::OwnerExited { owner: owner.label().to_owned() }))
     };
     team.tasks.iter().filter_map(orphaned).collect()
 }
@@ -99,12 +99,7 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
         })?;
     }
     if echo::is_resubmission(task, submission) {
-        return Ok(echo::lock(
-            ask,
-            task,
-            "the rejected content was submitted again, with much the same handoff",
-            0,
-        ));
+        return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
     }
     let submission = Box::new(Submission { by: ask.by.clone(), ..submission.clone() });
     Ok(vec![

@@ -4,7 +4,7 @@ use super::{Entry, TeamError, Teams};
 use crate::evidence::{Receipts, same_check};
 use crate::git::Checkout;
 use crate::mail::{Inbox, Message};
-use crate::team::{Command, Event, Submission, Team, TeamId, envelope, plan, rules};
+use crate::team::{Command, Event, Submission, Team, TeamId, envelope, legacy, plan, rules};
 
 pub struct Audit {
     pub entries: usize,
@@ -17,14 +17,19 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
         return Err(TeamError::Unknown(id.clone()));
     };
     let mut team = Team::new(*charter.clone());
-    let checkout = charter.repository.as_deref().and_then(Checkout::open_repository);
+    let stored = teams.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+    let checkout = stored.charter.repository.as_deref().and_then(Checkout::open_repository);
     let (mut faults, mut derailed) = (Vec::new(), false);
     for (entry, line) in entries.iter().zip(1..) {
         let mut fault = |what: String| faults.push(format!("line {line}: {what}"));
         // After the first line that the rules would not have written, the rest prove nothing.
         if !derailed {
             let replayed = rules::step(&mut team, &entry.by, entry.at, &entry.command);
-            derailed = replayed.as_ref() != Ok(&entry.events);
+            let agree = |given: &Vec<Event>| {
+                given.len() == entry.events.len()
+                    && entry.events.iter().zip(given).all(|(stored, given)| legacy::agrees(stored, given))
+            };
+            derailed = !replayed.as_ref().is_ok_and(agree);
             match replayed {
                 Err(refusal) => fault(format!("the rule {} forbids it: {refusal}", refusal.rule)),
                 Ok(_) if derailed => fault("its events are not the ones that the rules give".to_owned()),
@@ -45,7 +50,6 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
             }
         }
     }
-    let stored = teams.load(id)?.unwrap_or(team);
     let read = |name| std::fs::read_to_string(teams.file(id, name)).unwrap_or_default();
     if read("tasks.yaml") != plan::task_list(&stored) {
         faults.push("tasks.yaml is not what the journal gives".to_owned());

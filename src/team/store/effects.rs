@@ -8,7 +8,7 @@ use super::{Entry, Teams, questions, runs, task_file};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
-use crate::team::{Event, Spell, Step, Team, TeamId, envelope, plan};
+use crate::team::{Event, PostingState, Step, Team, TeamId, envelope, plan};
 use crate::unit::{Party, UnitId};
 
 impl Teams<'_> {
@@ -119,7 +119,7 @@ pub(super) fn settle(
 /// The rules bound how much of this mail there can be, so it does not count against a ring budget.
 pub(super) fn ring(teams: Teams, team: &Team, mail: &[Message]) {
     let on_duty = |party: &&Party| {
-        team.posting_of(&party.id).is_none_or(|(_, posting)| posting.spell == Spell::Running)
+        team.posting_of(&party.id).is_none_or(|(_, posting)| posting.state == PostingState::Running)
     };
     for party in mail.iter().flat_map(|message| &message.to).filter(on_duty) {
         if let Some(unit) =

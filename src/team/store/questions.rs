@@ -11,7 +11,11 @@ use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.
 pub fn id(team: &Team, task: Option<&Task>) -> DecisionId {
-    DecisionId::of(&format!("{} {}", scope(team, task).target, task.map_or(team.halts, |task| task.stops)))
+    numbered(team, task, task.map_or(team.halts, |task| task.stops))
+}
+
+fn numbered(team: &Team, task: Option<&Task>, number: u32) -> DecisionId {
+    DecisionId::of(&format!("{} {number}", scope(team, task).target))
 }
 
 /// What a ruling on `task`, or on the whole run, is about.
@@ -35,16 +39,16 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
             })
             .map(drop)
     };
-    let close = |task: Option<&Task>, state: State, said: Option<&String>| {
-        let words = said.map(|quote| Words::new(quote, team.id().as_str(), by.clone()));
+    let close = |task: Option<&Task>, state: State, said: Option<String>| {
+        let words = said.map(|quote| Words::new(&quote, team.id().as_str(), by.clone()));
         decisions.close(&id(team, task), state, words)
     };
     for event in events {
         match event {
-            Event::Ruled { task, ruling } => close(team.task(task), State::Answered, Some(ruling))?,
+            Event::Ruled { task, ruling } => close(team.task(task), State::Answered, Some(ruling.clone()))?,
             Event::Moved { task, to, reason } => match team.task(task) {
                 Some(task) if is_for_the_council(team, task) => {
-                    let why = reason.as_deref().unwrap_or_default();
+                    let why = reason.as_ref().map(ToString::to_string).unwrap_or_default();
                     ask(
                         Some(task),
                         format!("{} is {to}: {why}\nHow should it go on?", task.id()),
@@ -52,13 +56,18 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                     )?;
                 }
                 Some(task) if task.stops > 0 && *to == Status::Deferred => {
-                    close(Some(task), State::Denied, reason.as_ref())?
+                    close(Some(task), State::Denied, reason.as_ref().map(ToString::to_string))?
                 }
                 Some(task) if task.stops > 0 => close(Some(task), State::Withdrawn, None)?,
                 _ => {}
             },
             Event::Step(Step::Halted { why, log }) => {
-                ask(None, format!("Nothing can land: {why}\nApprove once that is put right."), log.clone())?;
+                decisions.close(
+                    &numbered(team, None, team.halts.saturating_sub(1)),
+                    State::Withdrawn,
+                    None,
+                )?;
+                ask(None, why.question(), log.clone())?;
             }
             Event::Resumed | Event::Step(Step::Commissioned(_)) if team.halts > 0 => {
                 close(None, State::Withdrawn, None)?

@@ -44,8 +44,13 @@ fn likely(team: &Team, dice: usize) -> Command {
         Stage::Settle | Stage::Integrate => {
             let commit = task.submission.as_ref().unwrap().commit.clone();
             Command::Step(match fails {
-                true => Step::Held { task: id, commit, why: "red".into(), log: String::new() },
-                false => Step::Landed { task: id, commit, target: "main".into() },
+                true => Step::Held {
+                    task: id,
+                    commit,
+                    why: crate::team::Fault::Conflict { files: Vec::new() },
+                    log: String::new(),
+                },
+                false => Step::Landed { task: id, commit, target: "main".into(), result: None },
             })
         }
     }

@@ -45,6 +45,9 @@ impl Game {
             check_seconds: 1,
         };
         let charter = Charter {
+            checkout: None,
+            folder: None,
+            setup: Vec::new(),
             id: "TM-1".parse().unwrap(),
             mission: "m".into(),
             orchestrator: party("boss"),
@@ -109,6 +112,7 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
     let handoff =
         if honest { format!("handoff {:x}", dice.wrapping_mul(2_654_435_761)) } else { "done".into() };
     let submission = Submission {
+        base: None,
         by: party("forged"),
         commit: "0".repeat(40).parse().unwrap(),
         branch: None,

@@ -148,15 +148,17 @@ pub fn tasks(fleet: &Overview) -> Panel {
 
 pub fn landing(fleet: &Overview) -> Panel {
     let of_team = |team: &Team| {
-        let halt =
-            team.halted.as_ref().map(|(why, _)| vec![(Tone::Bad, format!("halted: {}", clip(why, 200)))]);
+        let halt = team
+            .halted
+            .as_ref()
+            .map(|(why, _)| vec![(Tone::Bad, format!("halted: {}", clip(&why.to_string(), 200)))]);
         let target = team.commission.as_ref().map(|run| format!(" for {}", run.target)).unwrap_or_default();
         let entries = team.work().filter_map(|task| {
             let (tone, standing) = match task.status {
                 Status::Passed if team.is_open_for(task, None) => (Tone::Good, format!("queued{target}")),
                 Status::Passed => (Tone::Plain, "waits for its phase".to_owned()),
                 status if task.held.is_some() && !status.is_done() => {
-                    (Tone::Bad, clip(task.reason.as_deref().unwrap_or("held"), 200))
+                    (Tone::Bad, task.reason.as_ref().map_or("held".into(), |reason| reason.clipped(200)))
                 }
                 _ => return None,
             };

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::read;
-use crate::cli::dispatching::{self, Setting};
+use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::legion::team::read_plan;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::decision::{Privilege, Scope};
 use crate::fleet::dispatch::{self, Until};
 use crate::hub::watch::Watch;
-use crate::ops::run::{self, Wish};
+use crate::ops::run::{self, RunRequest};
 use crate::ops::team::Desk;
 use crate::team::gov::{Order, Profile, Stage};
 use crate::team::store::Teams;
@@ -48,7 +48,7 @@ pub struct Start {
     #[arg(long, visible_alias = "budget", value_name = "N")]
     tokens: Option<usize>,
     #[command(flatten)]
-    setting: Setting,
+    options: RunOptions,
 }
 
 #[derive(clap::Args)]
@@ -66,10 +66,14 @@ impl Start {
         let (teams, mut plan) = (Teams::of(cx.open()?), read_plan(&self.plan)?);
         let wanted = plan.governed.get_or_insert_default();
         (wanted.profile, wanted.tokens) = (self.profile.or(wanted.profile), self.tokens.or(wanted.tokens));
-        let wish = self.setting.wish(Wish { plan: Some(plan), ..Wish::default() });
-        let mut charted = run::chart(teams.roster, &cx.around, wish, &cx.catch_interrupt()?)?;
-        drop(dispatching::begin(cx, &mut charted)?);
-        read::status(cx, &Desk::open(teams.roster, &cx.around, Some(charted.team.id().as_str()))?)
+        let request = self.options.request(RunRequest {
+            plan: Some(plan),
+            plan_file: Some(self.plan),
+            ..RunRequest::default()
+        });
+        let mut prepared = run::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+        drop(dispatching::begin(cx, &mut prepared)?);
+        read::status(cx, &Desk::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
     }
 }
 
@@ -151,8 +155,8 @@ fn tend(cx: &Context, desk: &Desk, until: Until) -> Result<(), Problem> {
         }
         watch.wait(Duration::from_secs(1));
     }
-    let wish = Wish { team: Some(desk.id.to_string()), ..Wish::default() };
-    let mut charted = run::chart(desk.teams.roster, &cx.around, wish, &cx.catch_interrupt()?)?;
-    let alone = dispatching::begin(cx, &mut charted)?;
-    dispatching::drive(cx, charted, alone, until, true).map(drop)
+    let request = RunRequest { team: Some(desk.id.to_string()), ..RunRequest::default() };
+    let mut prepared = run::prepare(desk.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+    let alone = dispatching::begin(cx, &mut prepared)?;
+    dispatching::drive(cx, prepared, alone, until, true).map(drop)
 }

@@ -78,11 +78,7 @@ impl Submit {
         let team = submitted?.team;
         match team.task(&self.id).filter(|task| task.status == Status::Locked) {
             Some(task) => {
-                let echo = Rule::Echo.because(format!(
-                    "{} is locked: {}",
-                    task.id(),
-                    task.reason.as_deref().unwrap_or_default()
-                ));
+                let echo = Rule::Echo.because(format!("{} is locked: {}", task.id(), task.why()));
                 views::team::refused(cx, desk.ask(&team), views::team::task(&team, task, true), echo)
             }
             None => super::show(cx, desk, &team, &self.id),

@@ -45,7 +45,9 @@ pub fn gate(cx: &Context, desk: &Desk) -> Outcome {
     };
     let failed: Vec<_> = conditions
         .iter()
-        .filter_map(|each| Some(json!({"condition": each.name, "detail": each.failure.as_ref()?})))
+        .filter_map(|each| {
+            Some(json!({"condition": each.name, "detail": each.failure.as_ref()?.to_string()}))
+        })
         .collect();
     let json =
         json!({"team": team.id(), "passed": failed.is_empty(), "score": gate::mean(&team), "failed": failed});
@@ -99,7 +101,7 @@ impl Dissolve {
 }
 
 /// Prints the result, and exits 3 if there are failures.
-fn conclude(cx: &Context, desk: &Desk, team: &Team, view: View, failures: Vec<String>) -> Outcome {
+fn conclude(cx: &Context, desk: &Desk, team: &Team, view: View, failures: Vec<gate::Failure>) -> Outcome {
     if failures.is_empty() {
         return views::team::show(cx, team, &desk.by, view);
     }
@@ -107,6 +109,6 @@ fn conclude(cx: &Context, desk: &Desk, team: &Team, view: View, failures: Vec<St
         cx,
         desk.ask(team),
         view,
-        Rule::GateFailed.because(format!("the gate of {} is shut: {}", team.id(), failures.join("; "))),
+        Rule::GateFailed.because(format!("the gate of {} is shut: {}", team.id(), gate::list(&failures))),
     )
 }

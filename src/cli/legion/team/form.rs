@@ -74,6 +74,7 @@ impl Form {
             lead: self.lead.clone(),
             preset: self.preset,
             parent: self.parent.as_deref().map(canonical).transpose()?,
+            project: None,
         };
         let team = form::draw_up(roster, &cx.around, &cx.settings()?, formation)?.form(roster)?.team;
         if team.charter.checks.is_empty() {

@@ -4,8 +4,8 @@ use super::Target;
 use crate::base::text::count;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ship::berth::BranchFate;
 use crate::ship::close::{self, Closed, Disposal};
+use crate::ship::workplace::BranchFate;
 
 #[derive(clap::Args)]
 pub struct Close {

@@ -11,10 +11,10 @@ use crate::cli::{Context, Outcome, Problem, args, environment, views};
 use crate::harness::Harness;
 use crate::harness::agent::Agent;
 use crate::mux::{Mux, Placement};
-use crate::ship::berth::Wish;
 use crate::ship::launch::Launch;
 use crate::ship::rigging::Rig;
 use crate::ship::spawn::{self, Order, Place};
+use crate::ship::workplace::WorktreeRequest;
 use crate::unit::{Handle, Life, Roster, Unit, authority};
 
 const EXAMPLE: &str = "\
@@ -111,9 +111,10 @@ impl Spawn {
         let path = self.worktree_path.as_deref().map(environment::absolute).transpose()?;
         let place = match self.cwd {
             Some(dir) => Place::Directory(dir),
-            None => {
-                Place::Worktree(cx.around.cwd.clone(), Wish { branch: self.branch, base: self.base, path })
-            }
+            None => Place::Worktree(
+                cx.around.cwd.clone(),
+                WorktreeRequest { branch: self.branch, base: self.base, path, run: None },
+            ),
         };
         let rung = rig.starts_a_turn(brief.is_some());
         let order = Order {

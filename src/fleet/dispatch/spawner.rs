@@ -5,40 +5,49 @@ use std::path::{Path, PathBuf};
 
 use super::brief;
 use crate::fleet::FleetError;
-use crate::git::Checkout;
 use crate::harness::Harness;
 use crate::harness::agent::{self, Agent};
+use crate::hub::Hub;
 use crate::mux::{Mux, Placement};
-use crate::ship::berth::Wish;
 use crate::ship::launch::{Assignment, Launch};
 use crate::ship::rigging::Rig;
 use crate::ship::spawn::{Order, Place};
+use crate::ship::workplace::{ForRun, WorktreeRequest};
 use crate::team::rules::dispatch;
 use crate::team::{Commission, Crew, Duty, Posting, Role, Task, Team};
+use crate::unit::Handle;
+use crate::worktree::{Project, Setup};
 
 /// What is spawned for each role, and from where.
-pub struct Yard {
+pub struct Spawner {
     pub repository: PathBuf,
+    pub project: Project,
+    /// The name under which the run keeps worktrees warm, if it does.
+    pub pool: Option<String>,
     rigs: HashMap<Role, Rig>,
 }
 
-impl Yard {
+impl Spawner {
     /// Fails if any work that is left has nobody to do it, or a harness is missing.
     pub fn new(team: &Team, mux: Mux) -> Result<Self, FleetError> {
-        let repository = team.charter.repository.clone().filter(|path| path.exists());
-        let repository = repository.ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let (Some(repository), Some(project)) = (team.charter.repository.clone(), team.charter.project())
+        else {
+            return Err(FleetError::NoRepository(team.id().clone()));
+        };
+        if project.open().is_err() {
+            return Err(FleetError::Moved { team: team.id().clone(), from: repository });
+        }
         let mut rigs = HashMap::new();
-        for (role, crew) in team
-            .seats
-            .iter()
-            .filter_map(|seat| Some((seat.role, team.crew(seat.role)?)))
-            .filter(|_| team.ended.is_none())
-        {
-            let rig = rig(team, crew, role, &repository)?;
+        if team.ended.is_some() {
+            return Ok(Self { repository, project, pool: None, rigs });
+        }
+        let crews = team.seats.iter().filter_map(|seat| Some((seat.role, team.crew(seat.role)?)));
+        for (role, crew) in crews {
+            let rig = rig(team, crew, role, &project.checkout)?;
             rig.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
             rigs.insert(role, rig);
         }
-        for task in team.work().filter(|task| !task.status.is_done() && team.ended.is_none()) {
+        for task in team.work().filter(|task| !task.status.is_done()) {
             let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || rigs.contains_key(&seat.role);
             if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
                 && !dispatch::seats_for(team, task, Duty::Develop).iter().any(staffed)
@@ -46,29 +55,39 @@ impl Yard {
                 return Err(FleetError::NoCrew { task: task.id().clone(), role });
             }
         }
-        Ok(Self { repository, rigs })
+        Ok(Self { repository, project, pool: None, rigs })
     }
 
+    /// What is run for `role`.
     pub fn rig(&self, role: Role) -> Option<&Rig> {
         self.rigs.get(&role)
     }
 
     /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
-    pub(super) fn order(&self, team: &Team, task: &Task, posting: &Posting, beacon: &Path) -> Option<Order> {
-        let (commission, role): (&Commission, _) =
-            (team.commission.as_ref()?, team.seat(&posting.seat)?.role);
-        let pinned = task
-            .submission
-            .as_ref()
-            .filter(|_| posting.duty != Duty::Develop)
-            .map(|work| work.commit.to_string());
-        let mut branch = format!("legion/{}", posting.ship.handle);
-        branch.extend(
-            (posting.duty != Duty::Develop && posting.turn > 1).then(|| format!("-{}", posting.turn)),
-        );
-        let exists =
-            Checkout::open_repository(&self.repository)?.branch_tip(&branch).is_ok_and(|tip| tip.is_some());
-        let base = (!exists).then(|| pinned.unwrap_or_else(|| commission.target.clone()));
+    pub(super) fn order(
+        &self,
+        hub: &Hub,
+        team: &Team,
+        task: &Task,
+        posting: &Posting,
+        beacon: &Path,
+    ) -> Result<Order, FleetError> {
+        let role = team.seat(&posting.seat).map_or(Role::Developer, |seat| seat.role);
+        let (Some(commission), Some(rig)) = (&team.commission, self.rig(role)) else {
+            return Err(FleetError::NoCrew { task: task.id().clone(), role });
+        };
+        let mut request = WorktreeRequest {
+            branch: Some(branch_of(&posting.ship.handle)),
+            base: Some(commission.target.clone()),
+            path: None,
+            run: Some(self.for_run(hub, team, commission)?),
+        };
+        if posting.duty != Duty::Develop {
+            request.base = task.submission.as_ref().map(|work| work.commit.to_string()).or(request.base);
+            if posting.turn > 1 {
+                request.branch = request.branch.map(|branch| format!("{branch}-{}", posting.turn));
+            }
+        }
         let variables = [
             ("LEGION_TEAM", team.id().to_string()),
             ("LEGION_TASK", task.id().to_string()),
@@ -76,10 +95,10 @@ impl Yard {
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
         let assignment = Some(Assignment { turn: posting.turn, variables, beacon: beacon.to_owned() });
-        Some(Order {
+        Ok(Order {
             spawner: team.charter.orchestrator.clone(),
             handle: Some(posting.ship.handle.clone()),
-            rig: self.rig(role)?.clone(),
+            rig: rig.clone(),
             launch: Launch {
                 argv: Vec::new(),
                 mux: commission.mux,
@@ -88,10 +107,25 @@ impl Yard {
                 variables: Vec::new(),
             },
             brief: Some(brief::write(team, commission, task, posting)),
-            place: Place::Worktree(self.repository.clone(), Wish { branch: Some(branch), base, path: None }),
+            place: Place::Worktree(self.repository.clone(), request),
             grants: Vec::new(),
         })
     }
+
+    /// Set-up is as the target has it now, so that a task which has landed can add to it.
+    fn for_run(&self, hub: &Hub, team: &Team, commission: &Commission) -> Result<ForRun, FleetError> {
+        let source = self.project.open()?;
+        let settings =
+            self.project.settings_at(hub, &source, &crate::fleet::land::tip(&source, &commission.target)?)?;
+        let timeout = std::time::Duration::from_secs(team.charter.limits.check_seconds);
+        let setup = Setup { commands: team.charter.setup_after(&settings.setup), timeout };
+        Ok(ForRun { project: self.project.clone(), setup, pool: self.pool.clone() })
+    }
+}
+
+/// The branch that a ship is given.
+pub(super) fn branch_of(ship: &Handle) -> String {
+    format!("legion/{ship}")
 }
 
 fn rig(team: &Team, crew: &Crew, role: Role, repository: &Path) -> Result<Rig, FleetError> {

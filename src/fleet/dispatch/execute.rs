@@ -6,23 +6,27 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
 use super::reconcile::Action;
-use super::{Dispatcher, News, observe};
+use super::{Dispatcher, News, is_disk_full, observe};
 use crate::fleet::FleetError;
-use crate::fleet::land::{Backstop, Entry};
+use crate::fleet::land::{Entry, Hold};
 use crate::hub::index::Pointer;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
 use crate::team::store::TeamError;
-use crate::team::{Command, Duty, Setback, Step, TaskId, Team};
+use crate::team::{Command, Halt, Setback, Step, TaskId, Team};
 use crate::unit::{Party, UnitId};
 
 /// What the threads have in hand.
 #[derive(Clone, Default)]
 pub(super) struct InHand {
     pub ships: HashSet<UnitId>,
+    /// Those of them that are being closed.
+    pub closing: HashSet<UnitId>,
     /// Those that could not be stopped or closed, and are left to the Council.
     pub abandoned: HashSet<UnitId>,
     pub landing: bool,
+    /// The tasks that could not land yet, when the journal had this many lines.
+    pub waiting: (usize, Vec<TaskId>),
 }
 
 pub(super) fn held<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -30,15 +34,21 @@ pub(super) fn held<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl<'h> Dispatcher<'h> {
-    /// Returns whether it changed the journal, so that another pass is due at once.
+    /// `team` is as the first `lines` of the journal leave it. Returns whether the journal has changed, so
+    /// that another pass is due at once.
     pub(super) fn act<'s>(
         &'s self,
         team: &Team,
+        lines: usize,
         action: Action,
         threads: &'s Scope<'s, '_>,
     ) -> Result<bool, FleetError> {
+        log::debug!("{}: {action:?}", self.id);
         let roster = self.teams.roster;
         match action {
+            Action::Record(Step::SetBack { task, duty, setback }) => {
+                return self.set_back(team, task, duty, setback, threads);
+            }
             Action::Record(step) => return self.record(step),
             Action::Order(command) => {
                 self.teams.meter(team)?;
@@ -46,19 +56,16 @@ impl<'h> Dispatcher<'h> {
             }
             Action::Overdue(task, duty, why) => {
                 let log = roster.get(&team.ship_for(&task, duty).id)?.map(|unit| observe::log(roster, &unit));
-                return self.record(Step::SetBack {
-                    task,
-                    duty,
-                    setback: Setback { why, log: log.unwrap_or_default(), outage: false },
-                });
+                return self.set_back(team, task, duty, Setback::new(why, log.unwrap_or_default()), threads);
             }
-            Action::Launch(task, duty) => self.launch(team, task, duty, threads),
-            Action::Stop(ship) => {
-                self.put_away(ship, threads, move |ship| turn::stop(roster, ship).map_err(Into::into))
+            Action::Launch(task, duty) => self.launch(team, task, duty, threads)?,
+            Action::Stop(ship) => self.put_away(ship, threads, move |ship| Ok(turn::stop(roster, ship)?)),
+            Action::Close(ship) => {
+                held(&self.in_hand).closing.insert(ship.clone());
+                self.put_away(ship, threads, move |ship| {
+                    Ok(close::close(roster, ship, Disposal::Release).map(drop)?)
+                })
             }
-            Action::Close(ship) => self.put_away(ship, threads, move |ship| {
-                Ok(close::close(roster, ship, Disposal::Rescue).map(drop)?)
-            }),
             Action::Land(tasks) => {
                 let entries: Vec<Entry> = tasks
                     .iter()
@@ -66,7 +73,7 @@ impl<'h> Dispatcher<'h> {
                     .collect();
                 held(&self.in_hand).landing = true;
                 threads.spawn(move || {
-                    self.land(&mut held(&self.backstop), &entries);
+                    self.land(&entries, lines);
                     held(&self.in_hand).landing = false;
                     self.wake();
                 });
@@ -75,33 +82,26 @@ impl<'h> Dispatcher<'h> {
         Ok(false)
     }
 
-    fn launch<'s>(&'s self, team: &Team, id: TaskId, duty: Duty, threads: &'s Scope<'s, '_>) {
-        let order =
-            team.task(&id).and_then(|task| self.yard.order(team, task, task.posting(duty)?, &self.beacon()));
-        self.with_ship(team.ship_for(&id, duty).id, threads, move |ship| {
-            let started = order.map(|order| turn::start(self.teams.roster, ship, order, self.post.context));
-            let log = match started {
-                Some(Ok(())) => return,
-                _ if self.interrupt.came() => return,
-                Some(Err(error)) => error.to_string(),
-                None => "the plan does not say what to spawn for its seat".to_owned(),
-            };
-            let setback = Setback { why: "could not be started".into(), log, outage: false };
-            self.teams.roster.hub.tolerate(self.record(Step::SetBack { task: id, duty, setback }));
-        });
-    }
-
-    fn land(&self, backstop: &mut Backstop, entries: &[Entry]) {
-        let (why, log) = match backstop.land(entries, &|progress| (self.tell)(News::Landing(progress))) {
+    fn land(&self, entries: &[Entry], lines: usize) {
+        let landing = held(&self.lander).land(entries, &|progress| (self.tell)(News::Landing(progress)));
+        let (why, log) = match landing {
             Err(_) if self.interrupt.came() => return,
-            Err(error) => (error.to_string(), String::new()),
-            Ok(landing) => match (landing.halt, &landing.held[..]) {
-                (Some(halt), _) => (halt.why, halt.log),
-                // Held with no fault found, it would only be held again on the next pass.
-                (None, [(entry, why), ..]) if landing.landed.is_empty() && !landing.blamed => {
-                    (format!("{}: {why}", entry.label()), String::new())
+            Err(error) if is_disk_full(&error) && self.wait_for_room() => return,
+            Err(error) => (Halt::Words(error.to_string()), String::new()),
+            Ok(landing) => match landing.halt {
+                Some(halt) => halt,
+                None => {
+                    // Until something happens, these would only be held again.
+                    let waiting = landing.held.iter().filter(|(_, hold)| !matches!(hold, Hold::Fault(_)));
+                    let waiting = waiting.filter_map(|(entry, _)| Some(entry.task.as_ref()?.1.clone()));
+                    let (known, tasks) = &mut held(&self.in_hand).waiting;
+                    if *known != lines {
+                        tasks.clear();
+                    }
+                    tasks.extend(waiting);
+                    *known = lines;
+                    return;
                 }
-                (None, _) => return,
             },
         };
         self.teams.roster.hub.tolerate(self.record(Step::Halted { why, log }));
@@ -113,14 +113,17 @@ impl<'h> Dispatcher<'h> {
         threads: &'s Scope<'s, '_>,
         how: impl FnOnce(&UnitId) -> Result<(), FleetError> + Send + 's,
     ) {
-        self.with_ship(ship, threads, move |ship| {
-            if self.teams.roster.hub.tolerate(how(ship)).is_none() {
+        self.with_ship(ship, threads, move |ship| match how(ship) {
+            Ok(()) => {}
+            Err(error) if is_disk_full(&error) && self.wait_for_room() => {}
+            Err(error) => {
+                self.teams.roster.hub.warn(error);
                 held(&self.in_hand).abandoned.insert(ship.clone());
             }
         });
     }
 
-    fn with_ship<'s>(
+    pub(super) fn with_ship<'s>(
         &'s self,
         ship: UnitId,
         threads: &'s Scope<'s, '_>,
@@ -129,12 +132,15 @@ impl<'h> Dispatcher<'h> {
         held(&self.in_hand).ships.insert(ship.clone());
         threads.spawn(move || {
             work(&ship);
-            held(&self.in_hand).ships.remove(&ship);
+            let mut in_hand = held(&self.in_hand);
+            in_hand.ships.remove(&ship);
+            in_hand.closing.remove(&ship);
+            drop(in_hand);
             self.wake();
         });
     }
 
-    fn record(&self, step: Step) -> Result<bool, FleetError> {
+    pub(super) fn record(&self, step: Step) -> Result<bool, FleetError> {
         self.command(&Party::legion(), Command::Step(step))
     }
 
@@ -154,7 +160,7 @@ impl<'h> Dispatcher<'h> {
         }
     }
 
-    fn beacon(&self) -> PathBuf {
+    pub(super) fn beacon(&self) -> PathBuf {
         self.teams.file(&self.id, "beacon")
     }
 

@@ -1,0 +1,100 @@
+//! Finding another task's unreviewed commits under an entry, whether it was built on them or picked them.
+
+use super::Hold;
+use crate::git::{Checkout, Commit, GitError, Logged};
+use crate::team::{Duty, Fault, Status, Task, TaskId, Team, Version};
+use crate::unit::Handle;
+
+/// A version of a task that review has not let through.
+#[derive(Clone)]
+pub(super) struct Unreviewed {
+    task: TaskId,
+    ship: Handle,
+    version: Version,
+    /// Whether it may yet pass, or be followed onto the target by a version that has.
+    may_land: bool,
+    /// The task's versions that have passed, and what they landed as.
+    successors: Vec<Commit>,
+    /// What other tasks had submitted by then. A commit that no ship made belongs to the first that did.
+    earlier: Vec<Commit>,
+}
+
+/// Those of every task of `team` but `task`.
+pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
+    let mut found = Vec::new();
+    for other in team.work().filter(|other| other.id() != task.id()) {
+        let reviewed =
+            other.reviewed_versions().flat_map(|each| [Some(&each.commit), each.landed_as.as_ref()]);
+        let successors = Vec::from_iter(reviewed.flatten().cloned());
+        for version in other.versions.iter().filter(|each| !successors.contains(&each.commit)) {
+            let is_open = other.versions.last() == Some(version)
+                && matches!(other.status, Status::InReview | Status::InTest);
+            let theirs =
+                team.work().filter(|third| third.id() != other.id()).flat_map(|third| &third.versions);
+            found.push(Unreviewed {
+                task: other.id().clone(),
+                ship: team.ship_for(other.id(), Duty::Develop).handle,
+                version: version.clone(),
+                may_land: is_open || other.status == Status::Passed,
+                successors: successors.clone(),
+                earlier: theirs
+                    .filter(|each| each.number < version.number)
+                    .map(|each| each.commit.clone())
+                    .collect(),
+            });
+        }
+    }
+    found
+}
+
+/// Why `commit` must not land on `tip`, if it would bring any of `others` along.
+pub(super) fn find(
+    repository: &Checkout,
+    commit: &Commit,
+    tip: &Commit,
+    others: &[Unreviewed],
+) -> Result<Option<Hold>, GitError> {
+    let mut waits = None;
+    for other in others {
+        let settled = other.successors.iter().filter(|passed| repository.is_ancestor(passed, commit));
+        let ours = repository.log(commit, &Vec::from_iter(settled.chain([tip])))?;
+        let mut theirs =
+            repository.log(&other.version.commit, &Vec::from_iter(other.version.base.iter().chain([tip])))?;
+        theirs
+            .retain(|each| ours.iter().any(|own| own.author == each.author) && other.owns(repository, each));
+        match shared(repository, &ours, &theirs)? {
+            Some(_) if other.may_land => waits = Some(Hold::Awaits(other.task.clone())),
+            Some(commit) => {
+                return Ok(Some(Hold::Fault(Fault::Carries { task: other.task.clone(), commit })));
+            }
+            None => {}
+        }
+    }
+    Ok(waits)
+}
+
+impl Unreviewed {
+    fn owns(&self, repository: &Checkout, logged: &Logged) -> bool {
+        match logged.ship() {
+            Some(ship) => ship == self.ship.as_str(),
+            None => !self.earlier.iter().any(|first| repository.is_ancestor(&logged.commit, first)),
+        }
+    }
+}
+
+/// One of `ours` that is one of `theirs`, or a copy of it. Two tasks may well make the same small
+/// change, so a copy also has its original's author and time.
+fn shared(repository: &Checkout, ours: &[Logged], theirs: &[Logged]) -> Result<Option<Commit>, GitError> {
+    if theirs.is_empty() {
+        return Ok(None);
+    }
+    let ids = repository.patch_ids(ours.iter().chain(theirs).map(|each| (&each.commit, None)))?;
+    let is_copy = |own: &Logged, other: &Logged| {
+        own.author == other.author
+            && own.message.starts_with(&other.message)
+            && ids.get(&own.commit).is_some_and(|id| ids.get(&other.commit) == Some(id))
+    };
+    let found =
+        ours.iter().find(|own| theirs.iter().any(|other| own.commit == other.commit || is_copy(own, other)));
+    Ok(found.map(|own| own.commit.clone()))
+}

@@ -1,0 +1,144 @@
+//! Telling who made a commit, and recognising a change after it was rebased or picked.
+
+use std::collections::HashMap;
+
+use super::{Checkout, Commit, GitError};
+
+/// One commit of a log.
+pub struct Logged {
+    pub commit: Commit,
+    pub parents: Vec<Commit>,
+    /// The name and the time, which a rebase or a pick leaves as they were.
+    pub author: String,
+    pub committer: String,
+    pub message: String,
+}
+
+/// A hash of the lines that a commit adds and removes, which is the same wherever it is applied.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PatchId(String);
+
+impl Logged {
+    /// The handle in the committer's name, if [`committer_for`] made that.
+    pub fn ship(&self) -> Option<&str> {
+        Some(self.committer.strip_suffix(']')?.rsplit_once(" [")?.1)
+    }
+
+    /// The first line of its message.
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+}
+
+/// The committer's name for what the ship `handle` commits on behalf of `person`.
+pub fn committer_for(person: &str, handle: &str) -> String {
+    format!("{person} [{handle}]")
+}
+
+impl Checkout {
+    /// The commits that `tip` has and none of `others` does, the oldest first.
+    pub fn log(&self, tip: &Commit, others: &[&Commit]) -> Result<Vec<Logged>, GitError> {
+        if let Some(Ok(logged)) = self.library.as_ref().map(|library| walk(library, tip, others)) {
+            return Ok(logged);
+        }
+        let list = self.git().args(["rev-list", "--reverse", "--topo-order", "--ignore-missing", "--stdin"]);
+        let listed = list.arg("--format=%P%n%an %at%n%cn%n%B%x00").input(range(tip, others)).text()?;
+        let read = |entry: &str| {
+            let mut lines = entry.trim_start().splitn(5, '\n');
+            Some(Logged {
+                commit: lines.next()?.strip_prefix("commit ")?.parse().ok()?,
+                parents: lines.next()?.split(' ').filter_map(|parent| parent.parse().ok()).collect(),
+                author: lines.next()?.to_owned(),
+                committer: lines.next()?.to_owned(),
+                message: lines.next()?.trim_end().to_owned(),
+            })
+        };
+        Ok(listed.split('\0').filter_map(read).collect())
+    }
+
+    /// The patch id of each of `commits` that changes anything and is no merge. One that comes with a
+    /// base stands for all that it changed since then.
+    pub fn patch_ids<'c>(
+        &self,
+        commits: impl IntoIterator<Item = (&'c Commit, Option<&'c Commit>)>,
+    ) -> Result<HashMap<Commit, PatchId>, GitError> {
+        let line = |(commit, base)| match base {
+            Some(base) => format!("{commit} {base}\n"),
+            None => format!("{commit}\n"),
+        };
+        let commits = String::from_iter(commits.into_iter().map(line));
+        if commits.is_empty() {
+            return Ok(HashMap::new());
+        }
+        // With no context, a change is recognised though the lines around it have changed.
+        let diff = self.git().args(["diff-tree", "--stdin", "--root", "-r", "-U0", "--full-index"]);
+        let ids = self.git().args(["patch-id", "--stable"]).input(diff.input(commits).bytes()?).text()?;
+        let read = |line: &str| {
+            let (id, commit) = line.split_once(' ')?;
+            Some((commit.parse().ok()?, PatchId(id.to_owned())))
+        };
+        Ok(ids.lines().filter_map(read).collect())
+    }
+
+    /// Whether `tip` has all that `commit` changed since `base`, so that making the change again would do nothing.
+    pub fn holds_change(&self, tip: &Commit, base: &Commit, commit: &Commit) -> Result<bool, GitError> {
+        let diff = self
+            .git()
+            .args(["diff-tree", "-r", "-U0", "--binary", base.as_str(), commit.as_str()])
+            .bytes()?;
+        if diff.is_empty() {
+            return Ok(true);
+        }
+        let folder =
+            tempfile::tempdir().map_err(|source| GitError::Copy { path: "an index".into(), source })?;
+        let git = || self.git().env("GIT_INDEX_FILE", folder.path().join("index"));
+        git().args(["read-tree", tip.as_str()]).run()?;
+        let undo = git().args([
+            "apply",
+            "--cached",
+            "--check",
+            "--reverse",
+            "--unidiff-zero",
+            "--whitespace=nowarn",
+        ]);
+        Ok(undo.input(diff).answer()?.is_some())
+    }
+
+    /// The name under which the person commits here, and their address.
+    pub fn committer(&self) -> Option<(String, String)> {
+        let identity = self.git().args(["var", "GIT_COMMITTER_IDENT"]).text().ok()?;
+        let (name, rest) = identity.split_once(" <")?;
+        Some((name.to_owned(), rest.split_once('>')?.0.to_owned()))
+    }
+
+    /// Whether git finds the signing key by the committer's name, which a ship's is not.
+    pub fn signs_by_name(&self) -> bool {
+        let get = |key: &str| self.git().args(["config", "--get", key]).answer().ok().flatten();
+        get("user.signingkey").is_none() && get("gpg.format").is_none_or(|format| format != "ssh")
+    }
+}
+
+fn range(tip: &Commit, others: &[&Commit]) -> String {
+    others.iter().map(|other| format!("^{other}\n")).chain([format!("{tip}\n")]).collect()
+}
+
+fn walk(library: &git2::Repository, tip: &Commit, others: &[&Commit]) -> Result<Vec<Logged>, git2::Error> {
+    let id = |commit: &Commit| library.revparse_single(commit.as_str()).map(|found| found.id());
+    let named = |id: git2::Oid| id.to_string().parse().map_err(|_| git2::Error::from_str("not a commit id"));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    let mut walk = library.revwalk()?;
+    walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
+    walk.push(id(tip)?)?;
+    others.iter().try_for_each(|other| walk.hide(id(other)?))?;
+    let read = |id: Result<git2::Oid, git2::Error>| {
+        let commit = library.find_commit(id?)?;
+        Ok(Logged {
+            commit: named(commit.id())?,
+            parents: commit.parent_ids().map(named).collect::<Result<_, _>>()?,
+            author: format!("{} {}", text(commit.author().name_bytes()), commit.author().when().seconds()),
+            committer: text(commit.committer().name_bytes()),
+            message: text(commit.message_bytes()),
+        })
+    };
+    walk.map(read).collect()
+}

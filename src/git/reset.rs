@@ -1,0 +1,96 @@
+//! Making a used worktree as good as new, but for its ignored files.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{Checkout, Commit, GitError, worktree};
+use crate::base::name::words;
+
+/// For what only tidies, and is no checkout that the project's hooks should hear of.
+const UNHOOKED: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
+
+words! {
+    /// A git command that was begun and has not been finished.
+    Operation { Rebase = "rebase", Am = "am", Merge = "merge", CherryPick = "cherry-pick", Revert = "revert" }
+}
+
+impl Checkout {
+    /// The command that this worktree is in the middle of.
+    pub fn unfinished(&self) -> Option<Operation> {
+        let signs = [
+            ("rebase-apply/applying", Operation::Am),
+            ("rebase-apply", Operation::Rebase),
+            ("rebase-merge", Operation::Rebase),
+            ("MERGE_HEAD", Operation::Merge),
+            ("REVERT_HEAD", Operation::Revert),
+            ("CHERRY_PICK_HEAD", Operation::CherryPick),
+            ("sequencer", Operation::CherryPick),
+        ];
+        signs.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, operation)| operation)
+    }
+
+    /// Discards all that is not committed or ignored, and lets go of the branch.
+    pub fn scrub(&self) -> Result<(), GitError> {
+        if let Some(operation) = self.unfinished() {
+            self.git().args([&operation.to_string(), "--quit"]).run()?;
+        }
+        if self.git_dir.join("BISECT_START").exists() {
+            self.git().args(UNHOOKED).args(["bisect", "reset", "HEAD"]).run()?;
+        }
+        let entries = self.git().args(["ls-files", "-z", "-v"]).text()?;
+        let entries = || entries.split('\0').filter_map(|entry| entry.split_once(' '));
+        // In a sparse checkout, a file that is skipped and absent is meant to be.
+        let is_marked = |tag: &str, path: &str| {
+            tag.starts_with(char::is_lowercase)
+                || (tag == "S" && self.root.join(path).symlink_metadata().is_ok())
+        };
+        let marked =
+            Vec::from_iter(entries().filter(|(tag, path)| is_marked(tag, path)).map(|(_, path)| path));
+        if !marked.is_empty() {
+            for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
+                self.git().args(["update-index", flag, "-z", "--stdin"]).input(marked.join("\0")).run()?;
+            }
+        }
+        // Python trusts bytecode whose source has the same size, and was written in the same second.
+        let sources = entries().filter(|(_, path)| path.ends_with(".py"));
+        for folder in BTreeSet::from_iter(sources.filter_map(|(_, path)| Path::new(path).parent())) {
+            let _ = std::fs::remove_dir_all(self.root.join(folder).join("__pycache__"));
+        }
+        let discard = || {
+            self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]).run()?;
+            self.clean()
+        };
+        discard().or_else(|_| {
+            worktree::open_up(&self.root);
+            discard()
+        })
+    }
+
+    /// Checks out `commit` with no branch, over whatever is there.
+    pub fn switch_to(&self, commit: &Commit) -> Result<(), GitError> {
+        self.switch(&["--detach", commit.as_str()])
+    }
+
+    /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.
+    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
+        match start {
+            Some(start) => self.switch(&["--no-track", "-b", branch, start.as_str()]),
+            None => self.switch(&[branch, "--"]),
+        }
+    }
+
+    /// Moves back to `commit` in the middle of a build, which is no checkout for the hooks to hear of.
+    pub fn rewind(&self, commit: &Commit) -> Result<(), GitError> {
+        Ok(self.hooked().args(["reset", "--quiet", "--hard", commit.as_str()]).run()?)
+    }
+
+    fn switch(&self, args: &[&str]) -> Result<(), GitError> {
+        self.hooked().args(["checkout", "--quiet", "--force"]).args(args).sheltered().run()?;
+        // What only the last commit ignored is litter now.
+        self.clean()
+    }
+
+    fn clean(&self) -> Result<(), GitError> {
+        Ok(self.git().args(["clean", "--quiet", "-ffd"]).run()?)
+    }
+}

@@ -1,0 +1,291 @@
+//! Starting or resuming a run. All that can be refused is refused before a team or a ship exists.
+
+mod find;
+
+use std::path::PathBuf;
+
+use super::OpError;
+use super::team::form::{self, Blueprint, Formation};
+use crate::base::interrupt::Interrupt;
+use crate::base::name::digest;
+use crate::base::time::Time;
+use crate::decision::{Decisions, Privilege, Scope};
+use crate::fleet::FleetError;
+use crate::fleet::dispatch::{self, Spawner};
+use crate::fleet::land::{Lander, Watcher};
+use crate::git::{Checkout, Repository};
+use crate::hub::lock::Lock;
+use crate::mux::Mux;
+use crate::ship::close::{self, Disposal};
+use crate::ship::{ShipError, relocate};
+use crate::team::gov::report;
+use crate::team::plan::Plan;
+use crate::team::posting::Upstream;
+use crate::team::rules::{self, Ask};
+use crate::team::store::{TeamError, Teams};
+use crate::team::{Command, Commission, Event, Role, Step, Team};
+use crate::unit::Roster;
+use crate::unit::caller::{Caller, Surroundings};
+use crate::worktree::Project;
+
+/// What was asked for on the command line.
+#[derive(Default)]
+pub struct RunRequest {
+    pub plan: Option<Plan>,
+    /// Where that was read from.
+    pub plan_file: Option<PathBuf>,
+    pub team: Option<String>,
+    pub resume: bool,
+    pub mux: Option<Mux>,
+    pub max: Option<usize>,
+    pub into: Option<String>,
+    pub pull_request: bool,
+    pub unchecked: bool,
+    /// The Council is to confirm a governed run's charter, whatever the settings say.
+    pub confirm: bool,
+}
+
+/// A run that could start. Nothing of it has been stored.
+pub struct Prepared<'h> {
+    /// The team as it will be once it is commissioned.
+    pub team: Team,
+    pub commission: Commission,
+    pub spawner: Spawner,
+    pub lander: Lander<'h>,
+    pub interrupt: Interrupt,
+    blueprint: Option<Blueprint>,
+    /// Whether the Council has yet to delegate it.
+    is_new: bool,
+    /// Where its repository was, if that has been moved here since.
+    moved_from: Option<PathBuf>,
+    confirm: bool,
+}
+
+/// Finds or draws up the run that is meant.
+pub fn prepare<'h>(
+    roster: Roster<'h>,
+    around: &Surroundings,
+    mut request: RunRequest,
+    interrupt: &Interrupt,
+) -> Result<Prepared<'h>, OpError> {
+    let (teams, plan) = (Teams::of(roster), request.plan.take());
+    let identity = plan.as_ref().map(Plan::identity);
+    let (mut team, mut blueprint) = match (find::team(teams, around, &request, plan.as_ref())?, plan) {
+        (Some(team), _) => (team, None),
+        (None, None) => return Err(OpError::NoTeam),
+        (None, Some(plan)) => {
+            let blueprint = draw_up(roster, around, &request, plan)?;
+            (blueprint.preview()?, Some(blueprint))
+        }
+    };
+    let mut moved_from = None;
+    if let Some(here) = Checkout::find(&around.cwd).filter(|here| find::has_moved_to(&team, here)) {
+        moved_from = team.charter.repository.clone();
+        team.apply(Event::Step(relocation(&here)));
+    }
+    if request.confirm && team.run.is_none() {
+        return Err(FleetError::NoCharter.into());
+    }
+    let is_new = team.commission.is_none();
+    let commission = match team.commission.clone() {
+        Some(run)
+            if request.into.as_ref().is_some_and(|into| *into != run.target)
+                || (request.pull_request && run.pull_request.is_none()) =>
+        {
+            return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
+        }
+        Some(run) => Commission {
+            mux: request.mux.unwrap_or(run.mux),
+            max: request.max.or(run.max),
+            unchecked: run.unchecked || request.unchecked,
+            ..run
+        },
+        None => Commission { plan: identity, ..commission(&team, around, &request)? },
+    };
+    let mut spawner = Spawner::new(&team, commission.mux)?;
+    if team.ended.is_none() {
+        commission.mux.require_installed().map_err(ShipError::from)?;
+        let orchestrator = team.charter.orchestrator.clone();
+        rules::step(&mut team, &orchestrator, Time::now(), &order(&commission)).map_err(TeamError::from)?;
+    }
+    if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
+        return Err(FleetError::NoCheck.into());
+    }
+    blueprint.iter_mut().for_each(|blueprint| blueprint.commission = Some(commission.clone()));
+    let project = spawner.project.clone();
+    let start = project.open()?.branch_tip(&commission.target)?.unwrap_or_else(|| commission.start.clone());
+    let lander =
+        Lander::new(roster, project, &commission.target, &start, interrupt.clone())?.for_run(&team.charter);
+    spawner.pool = lander.pool();
+    let confirm = request.confirm || lander.settings.gov_confirm;
+    Ok(Prepared {
+        team,
+        commission,
+        spawner,
+        lander,
+        interrupt: interrupt.clone(),
+        blueprint,
+        is_new,
+        moved_from,
+        confirm,
+    })
+}
+
+fn draw_up(
+    roster: Roster,
+    around: &Surroundings,
+    request: &RunRequest,
+    plan: Plan,
+) -> Result<Blueprint, OpError> {
+    let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
+        return Err(FleetError::NoTasks.into());
+    };
+    let here = Checkout::require(&around.cwd)?;
+    let mut project =
+        Project::around(&here, &around.cwd, matches!(roster.accountable_caller(around)?, Caller::Council));
+    if project.folder.as_os_str().is_empty() {
+        let folder =
+            request.plan_file.as_ref().and_then(|file| find::folder_of_plan(&here, &around.cwd, file, &plan));
+        project.folder = folder.unwrap_or_default();
+    }
+    let start = request.into.as_ref().and_then(|into| here.branch_tip(into).ok()?);
+    let settings = project
+        .settings_at(roster.hub, &here, &start.map_or_else(|| here.require_commit("HEAD"), Ok)?)
+        .map_err(FleetError::from)?;
+    if plan.crews.is_empty() && settings.roles.0.is_empty() {
+        return Err(FleetError::NoCrew { task: first, role: Role::Developer }.into());
+    }
+    form::draw_up(
+        roster,
+        around,
+        &settings,
+        Formation { plan, project: Some(project), ..Formation::default() },
+    )
+}
+
+fn relocation(here: &Checkout) -> Step {
+    Step::Relocated { repository: here.repository().to_owned(), checkout: here.root.clone() }
+}
+
+impl Prepared<'_> {
+    /// Runs the preflight and records the delegation. Returns the right to dispatch the team.
+    pub fn begin(
+        &mut self,
+        roster: Roster,
+        around: &Surroundings,
+        doing: &str,
+        watcher: Watcher,
+    ) -> Result<Lock, OpError> {
+        let begun = self.delegate(roster, around, doing, watcher);
+        if begun.is_err() && self.is_new && roster.hub.exists()? {
+            self.lander.put_away();
+        }
+        begun
+    }
+
+    fn delegate(
+        &mut self,
+        roster: Roster,
+        around: &Surroundings,
+        doing: &str,
+        watcher: Watcher,
+    ) -> Result<Lock, OpError> {
+        let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.commission);
+        let caller = roster.accountable_caller(around)?;
+        let by = caller.require_party()?;
+        let governed = if self.confirm { self.team.run.as_ref() } else { None };
+        let charter = governed.map(|governed| report::charter(&self.team, governed));
+        let scope = match &charter {
+            // Confirming one charter is no leave to run another.
+            Some(text) => Scope {
+                revision: Some(digest(format!("{text} {:?}", run.plan))),
+                ..Scope::new(Privilege::Delegate, "a governed run with this charter")
+            },
+            None => Scope::new(Privilege::Delegate, &run.target),
+        };
+        let scope = [Scope { repository: Some(self.spawner.repository.clone()), ..scope }];
+        let pays = self.is_new && (charter.is_some() || !by.id.is_council());
+        if pays {
+            let tasks: Vec<String> =
+                self.team.work().map(|task| format!("{} ({})", task.id(), task.spec.title)).collect();
+            let plan = || {
+                format!(
+                    "{doing}\nMission: {}\nTasks: {}",
+                    self.team.charter.mission,
+                    crate::base::text::some(&tasks, 20)
+                )
+            };
+            decisions.demand(&by, &scope, &charter.clone().unwrap_or_else(plan))?;
+        }
+        let ask = Ask { team: &self.team, by: &by, at: Time::now() };
+        if self.team.ended.is_none() {
+            rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
+        }
+        roster.hub.create()?;
+        let alone = dispatch::claim(teams, self.team.id())?;
+        if let Some(from) = &self.moved_from {
+            let here = Checkout::require(&around.cwd)?;
+            // What set-up installed may name the old path, so worktrees that have moved are made anew.
+            for ship in relocate::follow(roster, from, &here)?
+                .iter()
+                .filter(|ship| self.team.posting_of(ship).is_some())
+            {
+                roster.hub.tolerate(close::close(roster, ship, Disposal::Release));
+            }
+            self.lander.put_away();
+            teams.change(self.team.id(), &by, |_| Ok(Command::Step(relocation(&here))))?;
+        }
+        if self.is_new
+            && let Some(red) = self.lander.preflight(&run.start, watcher)?
+        {
+            return Err(
+                FleetError::RedTarget { target: run.target.clone(), why: red.fault, log: red.log }.into()
+            );
+        }
+        if pays {
+            decisions.spend(&by, &scope, None)?;
+        }
+        match self.blueprint.take() {
+            _ if self.team.ended.is_some() => return Ok(alone),
+            Some(blueprint) => blueprint.form(roster)?,
+            None => teams.change(self.team.id(), &by, |_| Ok(order(run)))?,
+        };
+        Checkout::open_repository(&self.spawner.repository)
+            .iter()
+            .try_for_each(|repository| repository.ensure_branch(&run.target, &run.start))?;
+        Ok(alone)
+    }
+}
+
+fn order(commission: &Commission) -> Command {
+    Command::Step(Step::Commissioned(Box::new(commission.clone())))
+}
+
+fn commission(team: &Team, around: &Surroundings, request: &RunRequest) -> Result<Commission, OpError> {
+    let repository =
+        team.charter.repository.as_deref().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+    let here = Checkout::find(&around.cwd)
+        .filter(|checkout| checkout.repository() == repository)
+        .or_else(|| Checkout::open_repository(repository));
+    let here = here.ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+    let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
+    Repository(repository).check_branch_name(&branch)?;
+    let (target, start, pull_request) = if request.pull_request {
+        which::which("gh").map_err(|_| ShipError::NoProgram("gh"))?;
+        let (remote, branch) = here.upstream(&branch)?;
+        (format!("fleet/{}", team.id()), here.fetch(&remote, &branch)?, Some(Upstream { remote, branch }))
+    } else {
+        let start = here.branch_tip(&branch)?.map_or_else(|| here.require_commit("HEAD"), Ok)?;
+        (branch, start, None)
+    };
+    let mux = request.mux.or(around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+    Ok(Commission {
+        target,
+        start,
+        pull_request,
+        mux,
+        max: request.max,
+        plan: None,
+        unchecked: request.unchecked,
+    })
+}
