@@ -1,6 +1,7 @@
 //! The one way to run another program and collect what it says.
 
 use std::ffi::OsStr;
+use std::fmt;
 use std::io::{self, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -145,8 +146,7 @@ impl Exec {
         let (program, start) = (self.command.get_program().to_string_lossy().into_owned(), Instant::now());
         let outcome = self.output();
         log::debug!(
-            "ran {:?} in {:?}: {:?}",
-            Vec::from_iter([self.command.get_program()].into_iter().chain(self.command.get_args())),
+            "ran {self} in {:?}: {:?}",
             start.elapsed(),
             outcome.as_ref().map(|(output, _)| output.status.code()),
         );
@@ -193,6 +193,13 @@ impl Exec {
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
         };
         Ok((Output { status, stdout: contents(stdout)?, stderr: contents(stderr)? }, ended.is_some()))
+    }
+}
+
+/// Its words, without its environment, which may hold keys.
+impl fmt::Display for Exec {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.debug_list().entry(&self.command.get_program()).entries(self.command.get_args()).finish()
     }
 }
 

@@ -1,7 +1,7 @@
 //! Fail points: the places where a test can have a command killed, or a write fail. A release build has none.
 //!
-//! `LEGION_FAIL=HOW:WHERE` arms one. HOW is `kill`, `full` or `io`. WHERE is a point's name, or a number
-//! for the point that is reached in that place.
+//! `LEGION_FAIL=HOW:WHERE` arms one. HOW is `kill`, `full` or `io`. WHERE is a point's name, a number
+//! for the point that is reached in that place, or a path for every point while that file exists.
 
 use std::io;
 use std::sync::OnceLock;
@@ -29,7 +29,8 @@ pub fn arm(plan: impl FnOnce() -> Option<String>, tell: fn(&str)) {
 pub fn point(name: &str) -> io::Result<()> {
     let Some(Plan(plan, tell)) = cfg!(debug_assertions).then(|| PLAN.get()).flatten() else { return Ok(()) };
     let (how, place) = plan.split_once(':').unwrap_or_default();
-    if place.parse() != Ok(REACHED.fetch_add(1, Ordering::Relaxed) + 1) && place != name {
+    let lasts = place.starts_with('/') && std::path::Path::new(place).exists();
+    if place.parse() != Ok(REACHED.fetch_add(1, Ordering::Relaxed) + 1) && place != name && !lasts {
         return Ok(());
     }
     tell(name);

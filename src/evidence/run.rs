@@ -48,6 +48,7 @@ pub fn run(shell: Exec, timeout: Duration, show: &mut dyn FnMut(Stream, &[u8])) 
     if let Some(signal) = interrupt.signal() {
         return (Ending::Killed(signal), Vec::new());
     }
+    log::debug!("running {shell}");
     let (mut keeper, lifeline) = match Keeper::start(shell) {
         Ok(started) => started,
         Err(error) => return (Ending::NotStarted, format!("cannot run the command: {error}\n").into()),

@@ -63,6 +63,6 @@ mod tests {
         );
         assert_ne!(identity("checks: [make]\ntasks: [{id: T1, title: B}]"), plain);
         // Stored runs hold these, so a change here loses them.
-        expect_test::expect![[""]].assert_eq(&plain);
+        expect_test::expect!["plan-8564cd5c465960deed7d44ade208f841"].assert_eq(&plain);
     }
 }

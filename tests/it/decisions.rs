@@ -13,8 +13,12 @@ fn record(w: &World, scope: &str, quote: &str) -> Cmd {
 
 /// What the hook says when `unit` is about to run `command`.
 fn before(w: &World, unit: &str, command: &str, call: &str) -> String {
+    before_in(w, unit, &w.worktree(unit), command, call)
+}
+
+fn before_in(w: &World, unit: &str, cwd: &std::path::Path, command: &str, call: &str) -> String {
     let mut event = payload("claude/pre-tool-shell", unit);
-    (event["cwd"], event["tool_use_id"]) = (w.worktree(unit).to_str().into(), call.into());
+    (event["cwd"], event["tool_use_id"]) = (cwd.to_str().into(), call.into());
     event["tool_input"]["command"] = command.into();
     w.cmd("legion hook").by(unit).stdin(event.to_string()).says()
 }
@@ -168,17 +172,18 @@ fn a_ship_of_a_run_keeps_out_of_the_primary_checkout_and_off_the_target() {
     let mut run = w.running("--into next").start();
     until("the developer", || w.home.join("id").exists());
     run.kill().and_then(|()| run.wait()).unwrap();
-    let ship = text(&w.cmd("legion unit show").arg(w.sh("cat ../id")).json()["handle"]);
-    let shell = |command: &str| before(&w, &ship, command, "1");
+    let unit = w.cmd("legion unit show").arg(w.sh("cat ../id")).json();
+    let (ship, worktree) = (text(&unit["handle"]), std::path::PathBuf::from(text(&unit["worktree"]["root"])));
+    let shell = |command: &str| before_in(&w, &ship, &worktree, command, "1");
     let edit = |file: std::path::PathBuf| {
         let mut event = payload("claude/pre-tool-edit", &ship);
-        (event["cwd"], event["tool_input"]["file_path"]) = (json!(w.worktree(&ship)), json!(file));
+        (event["cwd"], event["tool_input"]["file_path"]) = (json!(worktree), json!(file));
         w.cmd("legion hook").by(&ship).stdin(event.to_string()).says()
     };
 
     assert!(edit(w.repo.join("new/file")).contains("primary checkout"));
     assert!(edit("../../shop/readme".into()).contains("primary checkout"));
-    assert_eq!([edit(w.worktree(&ship).join("readme")), edit(w.home.join("notes"))], ["", ""]);
+    assert_eq!([edit(worktree.join("readme")), edit(w.home.join("notes"))], ["", ""]);
     for command in [
         "cd ~/shop && git commit -am work",
         "git -C ../../shop add .",

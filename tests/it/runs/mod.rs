@@ -1,7 +1,13 @@
 //! `fleet run`, with scripts for agents.
 
+mod layouts;
+mod machine;
+mod methods;
 mod night;
 mod plans;
+mod target;
+mod tooling;
+mod warm;
 
 use serde_json::Value;
 
@@ -10,9 +16,22 @@ use crate::support::{Cmd, World, column, text, write};
 /// Commits a file named after the task, and submits it.
 pub const WORK: &str = r#"echo "$$" >>"$LEGION_TASK"; git add -A; git commit -qm work; legion task submit "$LEGION_TASK" --summary "did $$""#;
 pub const PASS: &str = r#"legion task review "$LEGION_TASK" --verdict pass"#;
+/// Sends a task back.
+const BLOCK: &str = "echo '{finding: Not so, severity: error, origin: code, evidence: {at: readme}}' |
+    legion task review $LEGION_TASK --verdict block --findings -";
 const ONE: &str = "tasks: [{id: T1, title: First}]";
 const CHAIN: &str =
     "tasks: [{id: T1, title: First}, {id: T2, title: Second, depends_on: T1}, {id: T3, title: Third}]";
+
+/// Tasks T1, T2 and so on, with no dependencies.
+fn tasks(count: usize) -> String {
+    format!("tasks: [{}]", String::from_iter((1..=count).map(|n| format!("{{id: T{n}, title: Task {n}}}, "))))
+}
+
+/// A script that waits until `condition` holds.
+fn wait_until(condition: &str) -> String {
+    format!("until {condition}; do sleep 0.05; done")
+}
 
 impl World {
     /// A world with a plan, whose roles run these scripts. Each turn is noted in `../turns`.
@@ -34,6 +53,34 @@ impl World {
 
     pub fn running(&self, flags: &str) -> Cmd {
         self.cmd(&format!("fleet run ../plan.yaml --mux headless {flags}"))
+    }
+
+    /// Writes the repository's settings, and leaves them uncommitted and out of `git status`.
+    pub fn configure(&self, settings: &str) {
+        write(&self.repo.join(".legion.yaml"), format!("run.backoff: 10ms\n{settings}\n"));
+        self.sh("echo .legion.yaml >>$(git rev-parse --git-path info/exclude)");
+    }
+
+    /// Installs one of git's hooks.
+    pub fn git_hook(&self, name: &str, script: &str) {
+        self.stand_in(name, script);
+        self.sh(&format!("mv $HOME/bin/{name} .git/hooks"));
+    }
+
+    /// Answers the only question that there is.
+    #[track_caller]
+    pub fn answer(&self, flags: &str) {
+        let needs = self.cmd("fleet needs").json();
+        assert_eq!(needs.as_array().unwrap().len(), 1, "{needs}");
+        self.cmd(&format!("fleet decide {flags}")).arg(text(&needs[0]["id"])).ok();
+    }
+
+    /// Asserts that no task has been sent back or stopped.
+    #[track_caller]
+    pub fn assert_uncharged(&self) {
+        let tasks = self.cmd("legion task list --team").arg(self.only_team()).json();
+        let is_charged = |task: &Value| task["loops"] != 0 || ["blocked", "locked"].contains(&&*text(&task["status"]));
+        assert!(!tasks.as_array().unwrap().iter().any(is_charged), "{}", self.team_log());
     }
 
     /// How many turns began with these words.

@@ -34,7 +34,7 @@ pub fn gate(cx: &Context, desk: &Desk) -> Outcome {
         vec![
             Cell::of(condition.name),
             Cell::of(met).tone(if met { Tone::Good } else { Tone::Bad }),
-            Cell::of(&condition.failure),
+            Cell::of(condition.failure.as_ref().map(ToString::to_string)),
         ]
     };
     let list = List {
@@ -85,7 +85,7 @@ impl Dissolve {
             ),
             ("score", Cell::of(gate::mean(&team))),
             ("corrections", Cell::of(team.corrections)),
-            ("failed", Cell::of(&failures)),
+            ("failed", Cell::of(Vec::from_iter(failures.iter().map(ToString::to_string)))),
             ("deferred", Cell::of(deferred)),
             ("envelope", Cell::path(envelope.as_deref())),
             ("unfinished", Cell::path(existing("unfinished.yaml").as_deref())),
