@@ -117,13 +117,13 @@ impl Ledgers {
 }
 
 #[derive(Default)]
-struct Front {
+struct FrontMatter {
     status: Option<String>,
     /// The status of each.
     todos: Vec<String>,
 }
 
-fn mission(front: Front, body: &str) -> Mission {
+fn mission(front: FrontMatter, body: &str) -> Mission {
     let is_done = |status: &&String| {
         ["completed", "complete", "done"].iter().any(|done| status.eq_ignore_ascii_case(done))
     };
@@ -147,7 +147,7 @@ fn mission(front: Front, body: &str) -> Mission {
 }
 
 /// A Markdown file's front matter and body.
-fn document(hub: &Hub, file: &Path) -> Option<(Front, String)> {
+fn document(hub: &Hub, file: &Path) -> Option<(FrontMatter, String)> {
     let whole = hub.tolerate(files::read_text(file))??;
     let (front, body) = text::front_matter(&whole).unwrap_or((&whole, ""));
     let front = parse(front).unwrap_or_else(|cause| {
@@ -157,10 +157,10 @@ fn document(hub: &Hub, file: &Path) -> Option<(Front, String)> {
     Some((front, body.to_owned()))
 }
 
-fn parse(front: &str) -> Result<Front, String> {
+fn parse(front: &str) -> Result<FrontMatter, String> {
     let mut fields = Fields::among(yaml::parse(front)?, &["status", "todos"])?;
     let status = |todo| Fields::among(todo, &["status"]).ok()?.text("status").ok()?;
-    Ok(Front {
+    Ok(FrontMatter {
         status: fields.text("status")?,
         todos: yaml::items(fields.take("todos"))
             .into_iter()
@@ -170,8 +170,8 @@ fn parse(front: &str) -> Result<Front, String> {
 }
 
 /// What breaks the YAML is nearly always free text, so the statuses can still be told by their indent.
-fn skim(front: &str) -> Front {
-    let mut found = Front::default();
+fn skim(front: &str) -> FrontMatter {
+    let mut found = FrontMatter::default();
     for (key, value) in front.lines().filter_map(|line| line.split_once(':')) {
         let value = value.trim().trim_matches(['"', '\'']).to_owned();
         if key.eq_ignore_ascii_case("status") {

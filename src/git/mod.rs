@@ -155,5 +155,6 @@ pub use history::{Logged, committer_for};
 pub use merge::{Hooks, Merge};
 pub use notes::{Linked, Note};
 pub use remote::fetch_files;
+pub use reset::Operation;
 pub use snapshot::{Content, Snapshots};
 pub use worktree::Repository;

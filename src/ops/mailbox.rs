@@ -5,7 +5,7 @@ use crate::hub::HubError;
 use crate::hub::lock::{self, Lock};
 use crate::mail::listing::Sender;
 use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
-use crate::team::Rule;
+use crate::team::Refusal;
 use crate::team::store::TeamError;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
@@ -54,10 +54,9 @@ impl<'h> Mailbox<'h> {
     pub fn delete(&self, id: &MessageId) -> Result<(), OpError> {
         let message = self.inbox.load(id, State::Stored).ok().flatten();
         if let Some(team) = message.as_ref().and_then(|(message, _)| message.team.as_ref()) {
-            return Err(TeamError::from(
-                Rule::TeamMailKept.because(format!("message {id} is part of the record of {team}")),
-            )
-            .into());
+            return Err(
+                TeamError::from(Refusal::MailKept { message: id.clone(), team: team.to_string() }).into()
+            );
         }
         if !self.inbox.remove(id)? {
             return Err(self.absent(id).into());

@@ -1,14 +1,14 @@
 //! Sending mail: work out who from and who to, store it, then ring.
 
 use super::OpError;
-use super::team::Desk;
+use super::team::TeamSession;
 use crate::git::Checkout;
 use crate::mail::outbox::{self, Stored};
 use crate::mail::{Catalog, Draft, Message};
 use crate::ship::doorbell::{self, Ring};
 use crate::team::rules::boundary;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Command, Post, Team};
+use crate::team::{Command, MailFacts, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId};
 
@@ -96,7 +96,7 @@ pub(super) fn post(teams: Teams, team: &Team, message: &Message) -> Result<bool,
         return Ok(false);
     }
     let Message { id, to, thread, reply_to, requires_action, .. } = message.clone();
-    let command = Command::Post(Post { message: id, to, thread, reply_to, requires_action });
+    let command = Command::Post(MailFacts { message: id, to, thread, reply_to, requires_action });
     Ok(!teams.change_with(team.id(), &message.from, Some(message), |_| Ok(command))?.events.is_empty())
 }
 
@@ -180,7 +180,7 @@ fn group(roster: Roster, caller: &Caller, around: &Surroundings, name: &str) -> 
             Ok(sessions()?.filter(|unit| unit.repository() == Some(&repository)).collect())
         }
         "@team" => {
-            let team = Desk::open(roster, around, None)?.read()?;
+            let team = TeamSession::open(roster, around, None)?.read()?;
             Ok(team.insiders().filter_map(|party| roster.get(&party.id).ok()?).collect())
         }
         _ => Err(OpError::UnknownGroup(name.to_owned())),

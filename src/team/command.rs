@@ -106,7 +106,7 @@ pub enum Command {
         origin: Option<Origin>,
         resolves: Option<String>,
     },
-    Post(Post),
+    Post(MailFacts),
     Step(Step),
     Gov(super::gov::Order),
     /// `forced` is the reason for forcing it.
@@ -144,7 +144,7 @@ pub struct Amendment {
 /// A message between insiders, as far as the rules care.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Post {
+pub struct MailFacts {
     pub message: MessageId,
     pub to: Vec<Party>,
     pub thread: Label,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::gov::Happening;
 use super::trail::TrailEntry;
 use super::{
-    Action, Assignee, Charter, Note, Outcome, Pause, Reason, Review, Seat, SeatName, Status, Step,
+    Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, Seat, SeatName, Status, Step,
     Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate, legacy,
 };
 use crate::base::text::clip;
@@ -64,7 +64,7 @@ pub enum Event {
     Trailed(Box<TrailEntry>),
     Noted(Note),
     Revealed,
-    ActionOpened(Action),
+    ActionOpened(OpenAction),
     ActionClosed(MessageId),
     Step(Step),
     Gov(Happening),

@@ -2,7 +2,7 @@
 
 use super::findings::Origin;
 use super::gov::Happening;
-use super::rules::{dispatch, review, work};
+use super::rules::seats;
 use super::{Event, PostingState, Review, Seat, Status, Step, Task, TaskId, Team, card};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
@@ -12,11 +12,11 @@ use crate::unit::Party;
 /// they did themselves.
 pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)> {
     let reviewed = events.iter().any(|event| matches!(event, Event::Reviewed { .. }));
-    let mut post = Post { team, by, letters: Vec::new() };
+    let mut outgoing = Letters { team, by, letters: Vec::new() };
     let (orchestrator, lead) = (&team.charter.orchestrator, &team.charter.lead);
     for event in events {
         match event {
-            Event::Seated { seat, .. } => post.general(
+            Event::Seated { seat, .. } => outgoing.general(
                 &seat.unit,
                 "team_enrolled",
                 format!("You are {} in {}", seat.name, team.id()),
@@ -26,31 +26,31 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     .chain(card::succession(team, &seat.name))
                     .collect(),
             ),
-            Event::Paused { reason } => post.general(
+            Event::Paused { reason } => outgoing.general(
                 team.insiders(),
                 "team_paused",
                 format!("{} is paused", team.id()),
                 reason.to_string(),
             ),
-            Event::Resumed => post.general(
+            Event::Resumed => outgoing.general(
                 team.insiders(),
                 "team_resumed",
                 format!("{} has resumed", team.id()),
                 "Go on: legion task list".into(),
             ),
-            Event::Noted(note) if note.task.is_none() => post.general(
+            Event::Noted(note) if note.task.is_none() => outgoing.general(
                 [orchestrator],
                 "task_requested",
                 format!("{} requests a task", by.handle),
                 note.text.clone(),
             ),
-            Event::CorrectionOpened { failures } => post.general(
+            Event::CorrectionOpened { failures } => outgoing.general(
                 team.insiders(),
                 "team_correction",
                 format!("{} failed its gate", team.id()),
                 Vec::from_iter(failures.iter().map(ToString::to_string)).join("\n"),
             ),
-            Event::Dissolved { outcome, .. } => post.general(
+            Event::Dissolved { outcome, .. } => outgoing.general(
                 team.insiders(),
                 "team_dissolved",
                 format!("{} is {outcome}", team.id()),
@@ -60,29 +60,33 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 .tasks
                 .iter()
                 .filter(|task| task.status == Status::InReview && !was_moved(events, task.id()))
-                .for_each(|task| post.ask_review(task)),
+                .for_each(|task| outgoing.ask_review(task)),
             Event::Assigned { task, .. } => team.task(task).into_iter().for_each(|task| {
-                post.about(
+                outgoing.about(
                     task,
-                    post.assignees(task),
+                    outgoing.assignees(task),
                     "task_assigned",
                     "is assigned to you",
                     card::brief(team, task),
                 )
             }),
             Event::Amended(spec) => team.task(&spec.id).into_iter().for_each(|task| {
-                post.about(task, post.owner(task), "task_amended", "was amended", card::brief(team, task))
+                outgoing.about(
+                    task,
+                    outgoing.owner(task),
+                    "task_amended",
+                    "was amended",
+                    card::brief(team, task),
+                )
             }),
             Event::Reviewed { task, review } => {
-                team.task(task).into_iter().for_each(|task| post.findings(task, review))
+                team.task(task).into_iter().for_each(|task| outgoing.findings(task, review))
             }
             Event::Gov(Happening::Opened(wave)) => {
                 for (task, duty) in wave.tasks.iter().filter_map(|id| team.task(id).zip(wave.stage.duty())) {
-                    let members = dispatch::seats_for(team, task, duty)
-                        .into_iter()
-                        .flat_map(|seat| &seat.unit)
-                        .collect();
-                    post.about(
+                    let members =
+                        seats::seats_for(team, task, duty).into_iter().flat_map(|seat| &seat.unit).collect();
+                    outgoing.about(
                         task,
                         members,
                         "stage_opened",
@@ -92,7 +96,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 }
             }
             Event::Gov(Happening::Closed) if !orchestrator.id.is_council() && by.id != Party::legion().id => {
-                post.general(
+                outgoing.general(
                     [orchestrator],
                     "stage_closed",
                     format!("A wave of {} is over", team.id()),
@@ -105,7 +109,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     task.id(),
                     duty.command(task.id())
                 );
-                post.about(
+                outgoing.about(
                     task,
                     task.posting(*duty).map(|posting| &posting.ship).into_iter().collect(),
                     "task_nudge",
@@ -114,9 +118,9 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 )
             }),
             Event::Step(Step::Held { task, why, log, .. }) => team.task(task).into_iter().for_each(|task| {
-                post.about(
+                outgoing.about(
                     task,
-                    post.owner(task),
+                    outgoing.owner(task),
                     "task_held",
                     "was held at landing",
                     format!("{why}\n{log}"),
@@ -126,15 +130,15 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 let Some(task) = team.task(task) else { continue };
                 let reason = reason.as_ref().map_or_else(|| clip(&task.spec.title, 200), ToString::to_string);
                 match to {
-                    Status::InReview if !team.is_sealed() && team.run.is_none() => post.ask_review(task),
-                    Status::Passed if team.commission.is_none() && team.run.is_none() => post.about(
+                    Status::InReview if !team.is_sealed() && team.run.is_none() => outgoing.ask_review(task),
+                    Status::Passed if team.commission.is_none() && team.run.is_none() => outgoing.about(
                         task,
                         vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
                         "task_passed",
                         "passed review",
                         format!("legion task accept {}", task.id()),
                     ),
-                    Status::Locked => post.about(
+                    Status::Locked => outgoing.about(
                         task,
                         vec![orchestrator, lead],
                         "task_locked",
@@ -144,25 +148,25 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                             task.id()
                         ),
                     ),
-                    Status::Blocked if !reviewed => post.about(
+                    Status::Blocked if !reviewed => outgoing.about(
                         task,
-                        [vec![lead], post.owner(task)].concat(),
+                        [vec![lead], outgoing.owner(task)].concat(),
                         "task_blocked",
                         "is blocked",
                         reason,
                     ),
-                    Status::InProgress if !reviewed && task.held.is_none() => post.about(
+                    Status::InProgress if !reviewed && task.held.is_none() => outgoing.about(
                         task,
-                        post.owner(task),
+                        outgoing.owner(task),
                         "task_reopened",
                         "is yours again",
                         card::brief(team, task),
                     ),
                     Status::Pending if by.id == Party::legion().id => {
-                        post.about(task, vec![lead], "task_released", "has lost its owner", reason)
+                        outgoing.about(task, vec![lead], "task_released", "has lost its owner", reason)
                     }
                     Status::Deferred => {
-                        post.about(task, post.owner(task), "task_deferred", "is deferred", reason)
+                        outgoing.about(task, outgoing.owner(task), "task_deferred", "is deferred", reason)
                     }
                     _ => {}
                 }
@@ -170,31 +174,31 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
             _ => {}
         }
     }
-    post.announce_ready(events);
-    post.letters
+    outgoing.announce_ready(events);
+    outgoing.letters
 }
 
 fn was_moved(events: &[Event], id: &TaskId) -> bool {
     events.iter().any(|event| matches!(event, Event::Moved { task, .. } if task == id))
 }
 
-struct Post<'t> {
+struct Letters<'t> {
     team: &'t Team,
     by: &'t Party,
     letters: Vec<(Vec<Party>, Draft)>,
 }
 
-impl<'t> Post<'t> {
+impl<'t> Letters<'t> {
     fn owner(&self, task: &'t Task) -> Vec<&'t Party> {
         self.team.worker(task).into_iter().collect()
     }
 
     fn assignees(&self, task: &Task) -> Vec<&'t Party> {
-        self.team.seats.iter().filter(|seat| work::is_for(task, seat)).flat_map(|seat| &seat.unit).collect()
+        self.team.seats.iter().filter(|seat| seats::is_for(task, seat)).flat_map(|seat| &seat.unit).collect()
     }
 
     fn ask_review(&mut self, task: &Task) {
-        let asked = review::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
+        let asked = seats::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
         if asked.is_none() && self.team.commission.is_some() {
             return;
         }
@@ -223,7 +227,7 @@ impl<'t> Post<'t> {
             report.findings.iter().filter(|finding| finding.counts()).filter_map(|finding| finding.origin);
         let to = origins
             .chain([Origin::Code])
-            .filter_map(|origin| review::route(self.team, task, origin))
+            .filter_map(|origin| seats::route(self.team, task, origin))
             .collect();
         self.about(
             task,
@@ -270,7 +274,7 @@ impl<'t> Post<'t> {
                 || !task.spec.touches.is_empty()
         };
         for seat in self.team.seats.iter().filter(|seat| !busy(seat)) {
-            if let Some(task) = ready.iter().find(|task| work::is_for(task, seat) && is_new(task)) {
+            if let Some(task) = ready.iter().find(|task| seats::is_for(task, seat) && is_new(task)) {
                 self.about(
                     task,
                     seat.unit.iter().collect(),

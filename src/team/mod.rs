@@ -20,6 +20,7 @@ pub mod plan;
 pub mod posting;
 mod reason;
 mod refusal;
+mod rule;
 pub mod rules;
 mod state;
 pub mod store;
@@ -28,12 +29,13 @@ mod touches;
 pub mod trail;
 mod trouble;
 
-pub use command::{Amendment, Command, Judgement, Post};
+pub use command::{Amendment, Command, Judgement, MailFacts};
 pub use event::Event;
 pub use posting::{Commission, Crew, Duty, Posting, PostingState, Step};
-pub use reason::{Pause, Reason};
-pub use refusal::{Refusal, Rule};
-pub use state::{Action, Charter, Limits, Note, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
+pub use reason::{Obstacle, Pause, Reason};
+pub use refusal::{Refusal, require};
+pub use rule::Rule;
+pub use state::{Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
 

@@ -1,7 +1,7 @@
 //! The commands that a caller may run now, so that an agent that has lost its context can go on.
 
 use super::gov::{Run, stages};
-use super::rules::{Ask, inspection, review, work};
+use super::rules::{Ask, inspection, review, seats, work};
 use super::{Duty, Status, Task, Team, gate};
 use crate::base::time::Time;
 use crate::unit::Party;
@@ -54,7 +54,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let mut next: Vec<String> = team.tasks.iter().filter_map(on_task).chain(answers).take(MOST).collect();
     let mine =
         team.seat_of(&by.id).filter(|_| running && team.posting_of(&by.id).is_none()).and_then(|seat| {
-            team.ready_among(|task| work::is_for(task, seat) && team.is_open_for(task, task.duty())).next()
+            team.ready_among(|task| seats::is_for(task, seat) && team.is_open_for(task, task.duty())).next()
         });
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
     match &team.run {

@@ -5,7 +5,7 @@ use serde_yaml::Value;
 
 use super::gov::Terms;
 use super::gov::Wanted;
-use super::{Assignee, Crew, Refusal, Role, Rule, Task, TaskId, TaskSpec, Team};
+use super::{Assignee, Crew, Refusal, Role, Task, TaskId, TaskSpec, Team};
 use crate::base::name::Word;
 use crate::base::text::clip;
 use crate::base::yaml::{self, Fields};
@@ -120,13 +120,7 @@ impl Plan {
 }
 
 pub fn require_assignee(team: &Team, name: &str) -> Result<Assignee, Refusal> {
-    let unknown = || {
-        Rule::UnknownAssignee.because(format!(
-            "\"{}\" is neither a role nor a member of {}",
-            clip(name, 80),
-            team.id()
-        ))
-    };
+    let unknown = || Refusal::UnknownAssignee { name: name.to_owned(), team: team.id().clone() };
     team.assignee(name).ok_or_else(unknown)
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Origin;
 use super::gov::{Award, Case};
-use super::{Duty, Fault, Setback, TaskId, Verdict};
+use super::{Duty, Fault, Setback, Status, TaskId, Verdict};
 use crate::base::text::{clip, commas, count};
 
 /// Why a task has its status, or a team ended.
@@ -118,6 +118,15 @@ pub enum Pause {
     /// As [`super::legacy`] finds it in an older journal.
     #[serde(untagged)]
     Words(String),
+}
+
+/// Another task that keeps one from starting, and where that stands.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Obstacle {
+    #[error("it depends on {0}, which is {1}")]
+    Dependency(TaskId, Status),
+    #[error("it touches the same files as {0}, which is {1}")]
+    Overlap(TaskId, Status),
 }
 
 impl Reason {

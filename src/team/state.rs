@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gov::{Run, Terms};
 use super::trail::TrailEntry;
-use super::{Assignee, Commission, Crew, Halt, Pause, Reason, Status, Task, TaskId};
+use super::{Assignee, Commission, Crew, Halt, Obstacle, Pause, Reason, Status, Task, TaskId};
 use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
 use crate::git::Commit;
@@ -98,7 +98,7 @@ pub struct Seat {
 
 /// A message that is waiting for an answer.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Action {
+pub struct OpenAction {
     pub message: MessageId,
     pub from: Party,
     pub to: Vec<Party>,
@@ -123,7 +123,7 @@ pub struct Team {
     pub(super) by_id: HashMap<String, usize>,
     pub trail: Vec<TrailEntry>,
     pub backlog: Vec<Note>,
-    pub actions: Vec<Action>,
+    pub actions: Vec<OpenAction>,
     /// Each sub-team, and the seat of its manager.
     pub children: Vec<(SeatName, TeamId)>,
     /// Why it is paused.
@@ -366,7 +366,7 @@ impl Team {
     }
 
     /// Why `task` must wait: a dependency that is not complete, or a started task in the same files.
-    pub fn obstacle(&self, task: &Task) -> Option<String> {
+    pub fn obstacle(&self, task: &Task) -> Option<Obstacle> {
         self.obstacle_among(task, &self.started())
     }
 
@@ -384,12 +384,12 @@ impl Team {
         self.work().filter(|task| task.is_started() && !task.spec.touches.is_empty()).collect()
     }
 
-    fn obstacle_among(&self, task: &Task, started: &[&Task]) -> Option<String> {
+    fn obstacle_among(&self, task: &Task, started: &[&Task]) -> Option<Obstacle> {
         let mut dependencies = task.spec.depends_on.iter().filter_map(|id| self.task(id));
         if let Some(first) = dependencies.find(|other| other.status != Status::Complete) {
-            return Some(format!("it depends on {}, which is {}", first.id(), first.status));
+            return Some(Obstacle::Dependency(first.id().clone(), first.status));
         }
         let clash = started.iter().find(|other| task.overlaps(other))?;
-        Some(format!("it touches the same files as {}, which is {}", clash.id(), clash.status))
+        Some(Obstacle::Overlap(clash.id().clone(), clash.status))
     }
 }

@@ -1,5 +1,7 @@
 //! Imports point down the layers, and only the command line prints or reads the environment.
 
+use std::collections::BTreeMap;
+
 const LAYERS: &[&[&str]] = &[
     &["base"],
     &["hub"],
@@ -31,5 +33,38 @@ fn no_layer_reaches_up_or_out() {
             let found = forbidden.iter().find(|word| code.contains(*word));
             assert_eq!(found, None, "in {}", file.path().display());
         }
+    }
+}
+
+/// The files of `folder`, each with those beside it that it names.
+fn imports(folder: &str) -> BTreeMap<String, Vec<String>> {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(folder);
+    let read = |file: std::path::PathBuf| {
+        let name = file.file_stem()?.to_str().filter(|name| *name != "mod")?.to_owned();
+        Some((name, std::fs::read_to_string(&file).ok()?))
+    };
+    let files =
+        BTreeMap::from_iter(folder.read_dir().unwrap().filter_map(|entry| read(entry.unwrap().path())));
+    let siblings = |code: &String| {
+        let paths = code.split("super::").skip(1).map(|rest| match rest.strip_prefix('{') {
+            Some(list) => list.split('}').next().unwrap(),
+            None => rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap(),
+        });
+        let names = paths.flat_map(|path| path.split([',', ':'])).map(str::trim);
+        names.filter(|name| files.contains_key(*name)).map(String::from).collect()
+    };
+    files.iter().map(|(name, code)| (name.clone(), siblings(code))).collect()
+}
+
+#[test]
+fn the_rules_and_the_ships_have_no_import_cycle() {
+    for folder in ["team/rules", "ship"] {
+        let mut left = imports(folder);
+        while let Some(leaf) =
+            left.keys().find(|file| left[*file].iter().all(|used| !left.contains_key(used)))
+        {
+            left.remove(&leaf.clone());
+        }
+        assert!(left.is_empty(), "in {folder}: {left:?}");
     }
 }

@@ -22,9 +22,9 @@ const MAX_LINE: u64 = 16 << 20;
 #[command(defer = true)]
 pub enum Command {
     /// Show an agent's stall, score, checks and latest interventions
-    Status(Whose),
+    Status(UnitFlag),
     /// Forget all that. A spawned unit cannot reset itself
-    Reset(Whose),
+    Reset(UnitFlag),
     /// List what has had to be escalated in this project
     Lessons,
     /// Give the cause of a failure that three edits did not move, and so be able to go on
@@ -47,7 +47,7 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct Whose {
+pub struct UnitFlag {
     /// The unit [default: you]
     #[arg(value_name = "REF")]
     name: Option<String>,

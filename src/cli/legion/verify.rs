@@ -11,7 +11,7 @@ use crate::cli::{Context, Outcome, Problem, args};
 use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
 use crate::ops::OpError;
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::worktree::Project;
 
 #[derive(clap::Args)]
@@ -88,13 +88,13 @@ impl Verify {
     fn checks(&self, cx: &Context) -> Result<(Vec<String>, Option<PathBuf>), Problem> {
         let mut folder = None;
         let checks = match &self.command[..] {
-            [] => match Desk::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
+            [] => match TeamSession::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
                 Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => cx.settings()?.checks,
-                desk => {
-                    let desk = desk?;
-                    let team = desk.read()?;
+                session => {
+                    let session = session?;
+                    let team = session.read()?;
                     folder = Some(team.charter.folder.clone().unwrap_or_default());
-                    team.checks_of(&desk.by.id)
+                    team.checks_of(&session.by.id)
                 }
             },
             [line] => vec![line.clone()],

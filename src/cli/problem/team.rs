@@ -20,7 +20,7 @@ impl From<TeamError> for Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        let (rule, name) = (refusal.rule, crate::base::name::Word::word(refusal.rule));
+        let (rule, name) = (refusal.rule(), crate::base::name::Word::word(refusal.rule()));
         if rule.is_bad_input() { Self::failed(name, refusal) } else { Self::refused(name, refusal) }
             .hint(rule.instead())
     }

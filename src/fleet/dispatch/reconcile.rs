@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::base::time::Time;
 use crate::team::gov::Order;
 use crate::team::posting::TRIES;
-use crate::team::rules::{self, Ask, dispatch};
+use crate::team::rules::{self, Ask, seats};
 use crate::team::{
     Cause, Command, Duty, Halt, Posting, PostingState, Role, Seat, SeatName, Setback, Status, Step, Task,
     TaskId, Team,
@@ -223,7 +223,7 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
     for (task, duty) in
         wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.state == PostingState::Over))
     {
-        let seats = dispatch::seats_for(team, task, duty);
+        let seats = seats::seats_for(team, task, duty);
         agenda.moving |= task.is_held_by_hand() || seats.iter().any(|seat| seen.by_hand.contains(&seat.name));
         let is_free = |seat: &&Seat| {
             !taken.contains(&seat.name)
@@ -263,3 +263,6 @@ fn has_room(team: &Team, seen: &Observations) -> bool {
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
     team.run.is_some() || team.is_sealed() || team.work().filter(is_queued).count() < developers.max(1)
 }
+
+#[cfg(test)]
+mod tests;

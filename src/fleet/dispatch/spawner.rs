@@ -13,7 +13,7 @@ use crate::ship::launch::{Assignment, Launch};
 use crate::ship::rigging::Rig;
 use crate::ship::spawn::{Order, Place};
 use crate::ship::workplace::{ForRun, WorktreeRequest};
-use crate::team::rules::dispatch;
+use crate::team::rules::seats;
 use crate::team::{Commission, Crew, Duty, Posting, Role, Task, Team};
 use crate::unit::Handle;
 use crate::worktree::{Project, Setup};
@@ -50,7 +50,7 @@ impl Spawner {
         for task in team.work().filter(|task| !task.status.is_done()) {
             let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || rigs.contains_key(&seat.role);
             if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
-                && !dispatch::seats_for(team, task, Duty::Develop).iter().any(staffed)
+                && !seats::seats_for(team, task, Duty::Develop).iter().any(staffed)
             {
                 return Err(FleetError::NoCrew { task: task.id().clone(), role });
             }

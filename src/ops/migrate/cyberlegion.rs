@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::{Arrival, Contents, Source};
+use super::{Contents, Source, SourceUnit};
 use crate::base::name::Word;
 use crate::base::time::Time;
 use crate::git::Checkout;
@@ -68,7 +68,7 @@ impl<'a> Cyberlegion<'a> {
         source
     }
 
-    fn arrival(&self, agent: Agent) -> Arrival {
+    fn arrival(&self, agent: Agent) -> SourceUnit {
         let last_seen = agent.last_seen.unwrap_or(agent.created_at);
         let brief = self.root.join("data").join(agent.id.as_str()).join("brief.md");
         let worktree = agent.worktree.map(|AgentWorktree { root, branch }| {
@@ -90,7 +90,7 @@ impl<'a> Cyberlegion<'a> {
             spawned: agent.spawned_by.and_then(|by| Some(Spawned::by(by.parse().ok()?))),
             ..Unit::new(agent.id, handle(&agent.handle), agent.cwd.unwrap_or_default())
         };
-        Arrival { unit, last_seen, files: vec![("brief.md".to_owned(), brief)] }
+        SourceUnit { unit, last_seen, files: vec![("brief.md".to_owned(), brief)] }
     }
 
     fn dir(&self, owner: &UnitId, state: State) -> PathBuf {
@@ -108,7 +108,7 @@ impl<'a> Cyberlegion<'a> {
 }
 
 impl Source for Cyberlegion<'_> {
-    fn units(&self) -> Result<Vec<Result<Arrival, HubError>>, HubError> {
+    fn units(&self) -> Result<Vec<Result<SourceUnit, HubError>>, HubError> {
         let dir = self.root.join("agents");
         let mut names = files::names(&dir)?;
         names.retain(|name| name.ends_with(".json"));

@@ -1,6 +1,6 @@
 //! Another hub of ours, as a source.
 
-use super::{Arrival, Contents, Source};
+use super::{Contents, Source, SourceUnit};
 use crate::hub::{Hub, HubError, files};
 use crate::mail::{Inbox, Message, MessageId, State, outbox};
 use crate::unit::{Roster, UnitId};
@@ -15,12 +15,12 @@ impl Legion {
 }
 
 impl Source for Legion {
-    fn units(&self) -> Result<Vec<Result<Arrival, HubError>>, HubError> {
+    fn units(&self) -> Result<Vec<Result<SourceUnit, HubError>>, HubError> {
         let roster = Roster::of(&self.0);
         let arrive = |id: UnitId| {
             let kept = ["brief.md", "history.jsonl", "launch.json", "log"];
             let files = kept.map(|name| (name.to_owned(), roster.file(&id, name))).into();
-            Ok(roster.get(&id)?.map(|unit| Arrival { last_seen: roster.last_seen(&unit), unit, files }))
+            Ok(roster.get(&id)?.map(|unit| SourceUnit { last_seen: roster.last_seen(&unit), unit, files }))
         };
         let names = files::names(&self.0.path("units"))?;
         Ok(names.iter().filter_map(|name| arrive(name.parse().ok()?).transpose()).collect())

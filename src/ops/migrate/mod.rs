@@ -28,7 +28,7 @@ pub struct Merged {
 }
 
 /// A unit in the source, and the files that go with it under their names here.
-struct Arrival {
+struct SourceUnit {
     unit: Unit,
     last_seen: Time,
     files: Vec<(String, PathBuf)>,
@@ -38,7 +38,7 @@ struct Arrival {
 type Contents = (UnitId, Vec<(MessageId, State)>);
 
 trait Source {
-    fn units(&self) -> Result<Vec<Result<Arrival, HubError>>, HubError>;
+    fn units(&self) -> Result<Vec<Result<SourceUnit, HubError>>, HubError>;
     fn inboxes(&self) -> Result<Vec<Contents>, HubError>;
     fn load(
         &self,
@@ -124,8 +124,8 @@ fn is_another_team(dir: &Path, twin: &Path) -> bool {
     first(dir).zip(first(twin)).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
-fn merge_unit(roster: Roster, arrival: Arrival, merged: &mut Merged) -> Result<(), OpError> {
-    let Arrival { mut unit, last_seen, files } = arrival;
+fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Result<(), OpError> {
+    let SourceUnit { mut unit, last_seen, files } = arrival;
     for (name, from) in files {
         let to = roster.file(&unit.id, &name);
         if let (false, Some(bytes)) = (to.exists(), std::fs::read(&from).if_present("read", &from)?) {

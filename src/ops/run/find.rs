@@ -7,7 +7,7 @@ use crate::fleet::FleetError;
 use crate::git::Checkout;
 use crate::hub::files;
 use crate::ops::OpError;
-use crate::ops::team::{Desk, canonical};
+use crate::ops::team::{TeamSession, canonical};
 use crate::team::Team;
 use crate::team::plan::Plan;
 use crate::team::store::Teams;
@@ -52,8 +52,8 @@ pub(super) fn team(
     if let Some(run) = runs.pop() {
         return taken_up(run);
     }
-    match Desk::open(teams.roster, around, None) {
-        Ok(desk) if plan.is_none() => return Ok(Some(desk.read()?)),
+    match TeamSession::open(teams.roster, around, None) {
+        Ok(session) if plan.is_none() => return Ok(Some(session.read()?)),
         Ok(_) | Err(OpError::NoTeam) => {}
         Err(other) => return Err(other),
     }

@@ -5,7 +5,7 @@ mod find;
 use std::path::PathBuf;
 
 use super::OpError;
-use super::team::form::{self, Blueprint, Formation};
+use super::team::form::{self, Formation, NewTeam};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
 use crate::base::time::Time;
@@ -53,7 +53,7 @@ pub struct Prepared<'h> {
     pub spawner: Spawner,
     pub lander: Lander<'h>,
     pub interrupt: Interrupt,
-    blueprint: Option<Blueprint>,
+    new_team: Option<NewTeam>,
     /// Whether the Council has yet to delegate it.
     is_new: bool,
     /// Where its repository was, if that has been moved here since.
@@ -70,12 +70,12 @@ pub fn prepare<'h>(
 ) -> Result<Prepared<'h>, OpError> {
     let (teams, plan) = (Teams::of(roster), request.plan.take());
     let identity = plan.as_ref().map(Plan::identity);
-    let (mut team, mut blueprint) = match (find::team(teams, around, &request, plan.as_ref())?, plan) {
+    let (mut team, mut new_team) = match (find::team(teams, around, &request, plan.as_ref())?, plan) {
         (Some(team), _) => (team, None),
         (None, None) => return Err(OpError::NoTeam),
         (None, Some(plan)) => {
-            let blueprint = draw_up(roster, around, &request, plan)?;
-            (blueprint.preview()?, Some(blueprint))
+            let new_team = draw_up(roster, around, &request, plan)?;
+            (new_team.preview()?, Some(new_team))
         }
     };
     let mut moved_from = None;
@@ -111,7 +111,7 @@ pub fn prepare<'h>(
     if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
         return Err(FleetError::NoCheck.into());
     }
-    blueprint.iter_mut().for_each(|blueprint| blueprint.commission = Some(commission.clone()));
+    new_team.iter_mut().for_each(|new_team| new_team.commission = Some(commission.clone()));
     let project = spawner.project.clone();
     let start = project.open()?.branch_tip(&commission.target)?.unwrap_or_else(|| commission.start.clone());
     let lander =
@@ -124,7 +124,7 @@ pub fn prepare<'h>(
         spawner,
         lander,
         interrupt: interrupt.clone(),
-        blueprint,
+        new_team,
         is_new,
         moved_from,
         confirm,
@@ -136,7 +136,7 @@ fn draw_up(
     around: &Surroundings,
     request: &RunRequest,
     plan: Plan,
-) -> Result<Blueprint, OpError> {
+) -> Result<NewTeam, OpError> {
     let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
         return Err(FleetError::NoTasks.into());
     };
@@ -245,9 +245,9 @@ impl Prepared<'_> {
         if pays {
             decisions.spend(&by, &scope, None)?;
         }
-        match self.blueprint.take() {
+        match self.new_team.take() {
             _ if self.team.ended.is_some() => return Ok(alone),
-            Some(blueprint) => blueprint.form(roster)?,
+            Some(new_team) => new_team.form(roster)?,
             None => teams.change(self.team.id(), &by, |_| Ok(order(run)))?,
         };
         Checkout::open_repository(&self.spawner.repository)

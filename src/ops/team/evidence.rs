@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::Desk;
+use super::TeamSession;
 use crate::base::name::digest;
 use crate::base::text::{clip, inert, tail};
 use crate::evidence::Receipts;
@@ -14,7 +14,7 @@ const LINES: usize = 5;
 const LINE_CHARS: usize = 300;
 
 /// Gives each finding its evidence, or the reason why it has none.
-pub fn attach(desk: &Desk, team: &Team, task: &Task, findings: &mut [Finding]) {
+pub fn attach(session: &TeamSession, team: &Team, task: &Task, findings: &mut [Finding]) {
     if findings.iter().all(|finding| finding.citation.is_none()) {
         return;
     }
@@ -23,15 +23,17 @@ pub fn attach(desk: &Desk, team: &Team, task: &Task, findings: &mut [Finding]) {
         .repository
         .as_deref()
         .and_then(Checkout::open_repository)
-        .or_else(|| Checkout::find(&desk.around.cwd));
+        .or_else(|| Checkout::find(&session.around.cwd));
     let commits =
         repository.as_ref().map(|repository| under_review(team, task, repository)).unwrap_or_default();
     for finding in findings {
         let found = match (&finding.citation, &repository) {
             (None, _) => continue,
-            (Some(Citation::File(path)), _) => from_file(desk, path),
+            (Some(Citation::File(path)), _) => from_file(session, path),
             (Some(_), None) => Err("the team's repository cannot be opened".to_owned()),
-            (Some(Citation::Receipt(id)), Some(repository)) => from_receipt(desk, id, repository, &commits),
+            (Some(Citation::Receipt(id)), Some(repository)) => {
+                from_receipt(session, id, repository, &commits)
+            }
             (Some(Citation::At(place)), Some(repository)) => from_commit(place, repository, &commits),
         };
         match found {
@@ -60,12 +62,12 @@ fn under_review(team: &Team, task: &Task, repository: &Checkout) -> Vec<Commit> 
 }
 
 fn from_receipt(
-    desk: &Desk,
+    session: &TeamSession,
     id: &str,
     repository: &Checkout,
     commits: &[Commit],
 ) -> Result<Evidence, String> {
-    let receipts = Receipts::of(desk.teams.roster.hub);
+    let receipts = Receipts::of(session.teams.roster.hub);
     let receipt = id
         .parse()
         .ok()
@@ -100,8 +102,8 @@ fn from_commit(place: &str, repository: &Checkout, commits: &[Commit]) -> Result
 }
 
 /// A file, such as a screenshot, is kept with the team, since the reviewer's copy may go.
-fn from_file(desk: &Desk, path: &str) -> Result<Evidence, String> {
-    let file = desk.around.cwd.join(path);
+fn from_file(session: &TeamSession, path: &str) -> Result<Evidence, String> {
+    let file = session.around.cwd.join(path);
     let mut bytes = Vec::new();
     let read = file
         .is_file()
@@ -114,8 +116,8 @@ fn from_file(desk: &Desk, path: &str) -> Result<Evidence, String> {
         ));
     }
     let hash = digest(&bytes);
-    let kept = desk.teams.file(&desk.id, &format!("evidence/{hash}"));
-    desk.teams.roster.hub.replace(&kept, &bytes).map_err(|error| error.to_string())?;
+    let kept = session.teams.file(&session.id, &format!("evidence/{hash}"));
+    session.teams.roster.hub.replace(&kept, &bytes).map_err(|error| error.to_string())?;
     Ok(Evidence { excerpt: format!("{} bytes, kept as {}", bytes.len(), kept.display()), hash })
 }
 

@@ -1,6 +1,6 @@
 //! Forming a team and enrolling in one. A unit has one seat at most, across all teams.
 
-use super::Desk;
+use super::TeamSession;
 use crate::base::time::Time;
 use crate::decision::Decisions;
 use crate::decision::interview::ROUNDS;
@@ -13,7 +13,9 @@ use crate::team::gov::Terms;
 use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
-use crate::team::{Charter, Command, Commission, Limits, Preset, Role, Rule, Seat, TaskSpec, Team, TeamId};
+use crate::team::{
+    Charter, Command, Commission, Limits, Preset, Refusal, Role, Seat, TaskSpec, Team, TeamId,
+};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
 use crate::worktree::Project;
@@ -32,7 +34,7 @@ pub struct Formation {
 }
 
 /// A team that the rules would allow, and that does not exist yet.
-pub struct Blueprint {
+pub struct NewTeam {
     charter: Charter,
     seats: Vec<Seat>,
     tasks: Vec<TaskSpec>,
@@ -44,7 +46,7 @@ pub fn draw_up(
     around: &Surroundings,
     settings: &Settings,
     mut request: Formation,
-) -> Result<Blueprint, OpError> {
+) -> Result<NewTeam, OpError> {
     let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
     let by = caller.require_party()?;
     if let Some(wanted) = &mut request.plan.governed {
@@ -63,11 +65,7 @@ pub fn draw_up(
     for name in &request.managers {
         let manager = live(roster, name)?;
         let member = members.iter_mut().find(|(member, ..)| member.id == manager.id);
-        member
-            .ok_or_else(|| {
-                TeamError::from(Rule::BadRoster.because(format!("the manager {name} is not a member")))
-            })?
-            .2 = true;
+        member.ok_or_else(|| TeamError::from(Refusal::ManagerUnseated { name: name.clone() }))?.2 = true;
     }
     let ids = std::iter::repeat_with(|| TeamId::new(Time::now()));
     let mut checks = settings.checks.clone();
@@ -121,13 +119,13 @@ pub fn draw_up(
         )
         .map_err(|refusal| ask.refuse(refusal))?;
     }
-    let blueprint = Blueprint { charter, seats, tasks, commission: None };
-    blueprint.preview()?;
-    blueprint.require_unseated(teams)?;
-    Ok(blueprint)
+    let new_team = NewTeam { charter, seats, tasks, commission: None };
+    new_team.preview()?;
+    new_team.require_unseated(teams)?;
+    Ok(new_team)
 }
 
-impl Blueprint {
+impl NewTeam {
     /// The team as it would be.
     pub fn preview(&self) -> Result<Team, TeamError> {
         let mut team = Team::new(self.charter.clone());
@@ -170,13 +168,13 @@ impl Blueprint {
     }
 }
 
-pub fn enroll(desk: &Desk, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {
-    let (teams, roster) = (desk.teams, desk.teams.roster);
+pub fn enroll(session: &TeamSession, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {
+    let (teams, roster) = (session.teams, session.teams.roster);
     let unit = live(roster, name)?;
-    desk.read()?;
+    session.read()?;
     let _held = roster.hub.lock("seating", lock::BRIEF)?;
-    require_unseated(teams, &unit, Some(&desk.id))?;
-    let changed = desk
+    require_unseated(teams, &unit, Some(&session.id))?;
+    let changed = session
         .run_with(|team| Ok(Command::Enroll { unit, role, manager, gone: teams.gone(team.seats.iter()) }))?;
     warn_if_many(roster, changed.team.seats.len());
     Ok(changed)
@@ -186,13 +184,11 @@ pub fn enroll(desk: &Desk, name: &str, role: Role, manager: bool) -> Result<Chan
 fn interview(roster: Roster, caller: &Caller) -> Result<Vec<(String, String)>, OpError> {
     let rounds = Decisions::of(roster).answered_rounds(&caller.require_party()?)?;
     let must = caller.unit().is_some_and(|unit| unit.posture == Posture::PlanGovern);
-    let too_few = || {
-        format!(
-            "in the plan-govern posture a run starts after {ROUNDS} answered rounds of questions, and there have been {}",
-            rounds.len()
-        )
-    };
-    Rule::InterviewFirst.unless(!must || rounds.len() >= ROUNDS, too_few).map_err(TeamError::from)?;
+    crate::team::require(!must || rounds.len() >= ROUNDS, || Refusal::InterviewFirst {
+        needed: ROUNDS,
+        answered: rounds.len(),
+    })
+    .map_err(TeamError::from)?;
     Ok(rounds
         .into_iter()
         .map(|round| (round.asks(), round.words.map(|words| words.quote).unwrap_or_default()))
@@ -208,7 +204,7 @@ fn live(roster: Roster, name: &str) -> Result<Party, UnitError> {
 fn require_unseated(teams: Teams, unit: &Party, except: Option<&TeamId>) -> Result<(), TeamError> {
     let other = teams.unfinished(&[&unit.id])?.into_iter().find(|team| Some(team.id()) != except);
     other.map_or(Ok(()), |team| {
-        Err(Rule::AlreadyInTeam.because(format!("{} is already in {}", unit.handle, team.id())).into())
+        Err(Refusal::AlreadyInTeam { unit: unit.handle.clone(), team: team.id().clone() }.into())
     })
 }
 

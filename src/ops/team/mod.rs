@@ -12,12 +12,12 @@ use crate::evidence::{ReceiptId, Receipts};
 use crate::git::Checkout;
 use crate::team::rules::{self, Ask, review};
 use crate::team::store::{Changed, TeamError, Teams, questions};
-use crate::team::{Command, Judgement, Proof, Refusal, Rule, TaskId, Team, TeamId};
+use crate::team::{Command, Judgement, Proof, Refusal, TaskId, Team, TeamId};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
 
 /// A caller, and the team that it means.
-pub struct Desk<'h> {
+pub struct TeamSession<'h> {
     pub teams: Teams<'h>,
     pub around: &'h Surroundings,
     pub caller: Caller,
@@ -25,7 +25,7 @@ pub struct Desk<'h> {
     pub id: TeamId,
 }
 
-impl<'h> Desk<'h> {
+impl<'h> TeamSession<'h> {
     /// The team `named`; else the caller's; else, for the Council, this repository's one unfinished team.
     pub fn open(roster: Roster<'h>, around: &'h Surroundings, named: Option<&str>) -> Result<Self, OpError> {
         let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
@@ -60,9 +60,7 @@ impl<'h> Desk<'h> {
         // Were it let in, its claim would only be released again by the next command.
         let exited = self.caller.unit().is_some_and(|unit| unit.has_provably_ended());
         self.teams.change(&self.id, &self.by, |team| match make(team)? {
-            Command::Claim { .. } if exited => {
-                Err(Rule::NotMember.because(format!("{} has exited", self.by.handle)))
-            }
+            Command::Claim { .. } if exited => Err(Refusal::Exited { unit: self.by.handle.clone() }),
             command => Ok(command),
         })
     }
@@ -92,7 +90,7 @@ impl<'h> Desk<'h> {
     }
 
     /// The team, for one who may see the whole of it.
-    pub fn oversee(&self, what: &str) -> Result<Team, TeamError> {
+    pub fn oversee(&self, what: &'static str) -> Result<Team, TeamError> {
         let team = self.read()?;
         self.ask(&team).overseer(what).map_err(|refusal| self.ask(&team).refuse(refusal))?;
         Ok(team)

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Desk;
+use super::TeamSession;
 use crate::base::toolchain;
 use crate::evidence::{Receipt, Stream, Verifier};
 use crate::git::Checkout;
@@ -10,54 +10,56 @@ use crate::governor::Governor;
 use crate::ops::OpError;
 use crate::team::rules::work;
 use crate::team::store::Changed;
-use crate::team::{Command, Proof, Rule, Submission, TaskId};
+use crate::team::{Command, Proof, Refusal, Submission, TaskId};
 
 /// `receipts` gets each receipt that is used, so that a refusal can still show them.
 pub fn submit(
-    desk: &Desk,
+    session: &TeamSession,
     id: &TaskId,
     handoff: String,
     receipts: &mut Vec<Receipt>,
     show: &mut dyn FnMut(Stream, &[u8]),
 ) -> Result<Changed, OpError> {
-    let team = desk.read()?;
-    let ask = desk.ask(&team);
+    let team = session.read()?;
+    let ask = session.ask(&team);
     let task = ask
         .task(id)
         .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
         .map_err(|refusal| ask.refuse(refusal))?;
 
-    if let Some(file) = Governor::of(desk.teams.roster, &desk.by.id).peek().owes {
-        let why = format!(
-            "{file} was edited three times while a check kept failing the same way, and no cause has been given"
-        );
-        return Err(ask.refuse(Rule::DiagnoseFirst.because(why)).into());
+    if let Some(file) = Governor::of(session.teams.roster, &session.by.id).peek().owes {
+        return Err(ask.refuse(Refusal::DiagnoseFirst { file }).into());
     }
     // A spawned unit's work is in its own worktree, wherever it has wandered since.
-    let own = desk.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
-    let checkout = own.map_or_else(|| Checkout::require(&desk.around.cwd), Ok)?;
+    let own = session.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
+    let checkout = own.map_or_else(|| Checkout::require(&session.around.cwd), Ok)?;
     if let Some(repository) =
         team.charter.repository.as_ref().filter(|repository| *repository != checkout.repository())
     {
-        let why = format!("{} is not a worktree of {}", checkout.root.display(), repository.display());
-        return Err(ask.refuse(Rule::WrongRepository.because(why)).into());
+        return Err(ask
+            .refuse(Refusal::WrongRepository {
+                worktree: checkout.root.clone(),
+                repository: repository.clone(),
+            })
+            .into());
     }
     if let Some(operation) = checkout.unfinished() {
-        let why = format!(
-            "a {operation} is in progress: resolve and `git add` the files, then `git {operation} --continue`; or undo it with `git {operation} --abort`"
-        );
-        return Err(ask.refuse(Rule::GitUnfinished.because(why)).into());
+        return Err(ask.refuse(Refusal::GitUnfinished { operation }).into());
     }
     let folder = team.charter.folder.clone().unwrap_or_default();
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
-    let verifier =
-        Verifier::new(desk.teams.roster.hub, &checkout, Some(desk.by.clone()), timeout)?.in_folder(&folder);
+    let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
+        .in_folder(&folder);
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
     if base.as_ref() == Some(&commit) {
-        desk.teams.roster.hub.warn("this commit is on the target already, so the task would land no change");
+        session
+            .teams
+            .roster
+            .hub
+            .warn("this commit is on the target already, so the task would land no change");
     }
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
     if uncommitted.is_empty() {
@@ -67,7 +69,7 @@ pub fn submit(
             if !receipts.iter().all(Receipt::passed) {
                 toolchain::probably_missing(&checkout.root.join(&folder))
                     .into_iter()
-                    .for_each(|missing| desk.teams.roster.hub.warn(missing));
+                    .for_each(|missing| session.teams.roster.hub.warn(missing));
                 break;
             }
         }
@@ -75,7 +77,7 @@ pub fn submit(
     }
     let proofs = receipts.iter().map(Proof::from).collect();
     let submission = Submission {
-        by: desk.by.clone(),
+        by: session.by.clone(),
         commit: commit.clone(),
         base,
         branch: checkout.branch()?,
@@ -85,10 +87,11 @@ pub fn submit(
     };
     // The ref keeps the commit through an amend, a rebase or the deletion of its branch.
     if uncommitted.is_empty() && receipts.iter().all(Receipt::passed) {
-        desk.teams
+        session
+            .teams
             .roster
             .hub
-            .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", desk.id, commit.short()), &commit));
+            .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", session.id, commit.short()), &commit));
     }
-    Ok(desk.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
+    Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
 }

@@ -1,7 +1,7 @@
 //! Which wave is due. The order of the stages is stated here, and nowhere else.
 
 use super::{Stage, Wave};
-use crate::team::rules::dispatch::seats_for;
+use crate::team::rules::seats::seats_for;
 use crate::team::{Duty, SeatName, Status, Task, Team};
 
 /// The most dispatches that one rework adds (dev, review, test), and one fix cycle (fix, inspect).

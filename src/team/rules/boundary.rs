@@ -1,7 +1,7 @@
 //! Mail and teams: who may write to whom, and which messages wait for an answer.
 
-use super::Ask;
-use crate::team::{Action, Event, Post, Refusal, Rule, Team};
+use super::ask::Ask;
+use crate::team::{Event, MailFacts, OpenAction, Refusal, Team};
 use crate::unit::Party;
 
 /// Whether `from` may mail `to`, given every unfinished team that either is in. Standing units are
@@ -14,11 +14,12 @@ pub fn may_mail(teams: &[Team], from: &Party, to: &Party) -> Result<(), Refusal>
         Some((teams.iter().find(|team| team.seat_of(&member.id).is_some())?, member, other))
     });
     seated.next().map_or(Ok(()), |(team, member, other)| {
-        let (id, orchestrator) = (team.id(), &team.charter.orchestrator.handle);
-        Err(Rule::TeamBoundary.because(format!(
-            "{} is a member of {id} and {} is not; its orchestrator is {orchestrator}",
-            member.handle, other.handle
-        )))
+        Err(Refusal::AcrossTeams {
+            member: member.handle.clone(),
+            team: team.id().clone(),
+            other: other.handle.clone(),
+            orchestrator: team.charter.orchestrator.handle.clone(),
+        })
     })
 }
 
@@ -31,8 +32,8 @@ pub fn shared<'t>(teams: &'t [Team], a: &Party, b: &Party) -> Option<&'t Team> {
 }
 
 /// Opens an action if the message asks for one, and closes those that it answers.
-pub(super) fn post(ask: Ask, post: &Post) -> Vec<Event> {
-    let answers = |action: &&Action| {
+pub(super) fn post(ask: Ask, post: &MailFacts) -> Vec<Event> {
+    let answers = |action: &&OpenAction| {
         let asked = action.to.iter().any(|party| party.id == ask.by.id);
         let replies = post.reply_to.as_ref() == Some(&action.message);
         // The lead may answer for a member who has gone.
@@ -46,7 +47,7 @@ pub(super) fn post(ask: Ask, post: &Post) -> Vec<Event> {
     let name =
         post.thread.as_str().strip_prefix(&format!("{}/", ask.team.id())).unwrap_or(post.thread.as_str());
     let task = name.parse().ok().and_then(|id| ask.team.task(&id)).map(|task| task.id().clone());
-    let action = Action {
+    let action = OpenAction {
         message: post.message.clone(),
         from: ask.by.clone(),
         to: post.to.clone(),

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Ask, Decision, expect, require_text, staging};
-use crate::base::text::suggestion;
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_text};
+use super::seats::is_for;
+use super::staging;
 use crate::team::{
-    Amendment, Assignee, Event, Note, Reason, Refusal, Rule, Status, Task, TaskId, TaskSpec, Team,
+    Amendment, Assignee, Event, Note, Reason, Refusal, Status, Task, TaskId, TaskSpec, Team, require,
 };
 
 const MAX_TASKS: usize = 10_000;
@@ -15,14 +17,13 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
     let mut graph: HashMap<String, &TaskSpec> = HashMap::with_capacity(team.tasks.len() + specs.len());
     for spec in specs {
         let clash = graph.insert(spec.id.key(), spec).is_some() || (!adopt && team.task(&spec.id).is_some());
-        Rule::DuplicateTask.unless(!clash, || format!("the task id {} is a duplicate", spec.id))?;
-        Rule::BadInput
-            .unless(!spec.id.is_final(), || "the task id FINAL is reserved for the final review".into())?;
+        require(!clash, || Refusal::DuplicateTask { task: spec.id.clone() })?;
+        require(!spec.id.is_final(), || Refusal::ReservedId)?;
         let needs_one =
             team.charter.checks.is_empty() && team.commission.as_ref().is_some_and(|run| !run.unchecked);
         let is_complete = || team.task(&spec.id).is_some_and(|task| task.status == Status::Complete);
-        Rule::BadInput.unless(!needs_one || !spec.checks.is_empty() || is_complete(), || {
-            format!("{} has no check, and this run lands only what is tested", spec.id)
+        require(!needs_one || !spec.checks.is_empty() || is_complete(), || Refusal::Unchecked {
+            task: spec.id.clone(),
         })?;
         let mut texts = [(&spec.title, "title")]
             .into_iter()
@@ -35,9 +36,7 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
     for task in team.work() {
         graph.entry(task.id().key()).or_insert(&task.spec);
     }
-    Rule::BadInput.unless(graph.len() <= MAX_TASKS, || {
-        format!("that makes {} tasks, and the limit is {MAX_TASKS}", graph.len())
-    })?;
+    require(graph.len() <= MAX_TASKS, || Refusal::TooManyTasks { tasks: graph.len(), most: MAX_TASKS })?;
 
     let mut resolved = Vec::with_capacity(specs.len());
     for spec in specs {
@@ -45,11 +44,7 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
             graph.get(&id.key()).map(|known| known.id.clone()).ok_or_else(|| {
                 let near =
                     crate::base::name::nearest(id.as_str(), graph.values().map(|known| known.id.as_str()));
-                Rule::UnknownDependency.because(format!(
-                    "task {} depends on {id}, which is not a task{}",
-                    spec.id,
-                    suggestion(&near)
-                ))
+                Refusal::UnknownDependency { task: spec.id.clone(), on: id.clone(), near }
             })
         };
         resolved.push(TaskSpec {
@@ -84,15 +79,15 @@ pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
 pub(super) fn assign(ask: Ask, task: &Task, to: &Assignee) -> Decision {
     ask.lead("assign")?;
     expect(task, &[Status::Pending, Status::InProgress, Status::Blocked], "assigned")?;
-    Rule::WrongStatus.unless(!task.id().is_final(), || "the final review goes to the reviewers".into())?;
+    require(!task.id().is_final(), || Refusal::FinalAssigned)?;
     staging::require_developer(ask.team, to)?;
     let mut after = task.clone();
     after.spec.assigned_to = Some(to.clone());
     if ask.team.threshold(&after) < ask.team.threshold(task) {
         ask.orchestrator("make an assignment that lowers a task's threshold")?;
     }
-    let taken = ask.team.owner(task).is_some_and(|owner| !super::work::is_for(&after, owner))
-        && task.status == Status::InProgress;
+    let taken =
+        ask.team.owner(task).is_some_and(|owner| !is_for(&after, owner)) && task.status == Status::InProgress;
     let release = taken.then(|| Event::moved(task, Status::Pending, Reason::Reassigned));
     Ok([Event::Assigned { task: task.id().clone(), to: to.clone() }].into_iter().chain(release).collect())
 }
@@ -111,8 +106,8 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     // A complete task's checks hold for what lands after it, so there must be a way to retire one.
     let only_drops_checks = spec.checks.iter().all(|check| task.spec.checks.contains(check))
         && task.spec == TaskSpec { checks: task.spec.checks.clone(), ..spec.clone() };
-    Rule::WrongStatus.unless(task.status != Status::Complete || only_drops_checks, || {
-        format!("{} cannot be amended, but to drop a check: it is complete", task.id())
+    require(task.status != Status::Complete || only_drops_checks, || Refusal::CompleteAmended {
+        task: task.id().clone(),
     })?;
     let bar_moved = (&spec.criteria, &spec.checks, &spec.assigned_to)
         != (&task.spec.criteria, &task.spec.checks, &task.spec.assigned_to);
@@ -144,10 +139,7 @@ fn refuse_cycle(from: &[TaskSpec], graph: &HashMap<String, &TaskSpec>) -> Result
                         .skip_while(|id| **id != next.id)
                         .take(20)
                         .chain([&next.id]);
-                    return Err(Rule::DependencyCycle.because(format!(
-                        "these tasks form a cycle: {}",
-                        ring.map(TaskId::as_str).collect::<Vec<_>>().join(" → ")
-                    )));
+                    return Err(Refusal::Cycle { ring: ring.cloned().collect() });
                 }
                 None => {
                     cleared.insert(&next.id, false);

@@ -1,14 +1,17 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
-use super::{Ask, Decision, expect, inspection, review, staging, work};
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_open, require_ready};
+use super::moves::to_fix;
+use super::seats::seats_for;
 use crate::git::Commit;
 use crate::team::findings::Origin;
 use crate::team::gov::{Case, Happening, Matter};
 use crate::team::posting::{OUTAGES, RETRIES};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Duty, Event, Fault, Halt, PostingState, Reason, Refusal, Role, Rule, Seat, SeatName, Setback, Status,
-    Step, Task, Team,
+    Duty, Event, Fault, Halt, PostingState, Reason, Refusal, SeatName, Setback, Status, Step, Task, Team,
+    require,
 };
 use crate::unit::Party;
 
@@ -27,7 +30,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
     if let Step::Relocated { .. } = step {
         return ask.orchestrator("say where the repository is").map(|()| record());
     }
-    Rule::NotOrchestrator.unless(*ask.by == Party::legion(), || "only the dispatcher records that".into())?;
+    require(*ask.by == Party::legion(), || Refusal::NotDispatcher)?;
     let running = |task: &Task, duty: Duty| {
         task.posting(duty).filter(|posting| posting.state == PostingState::Running).cloned()
     };
@@ -84,53 +87,26 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
     })
 }
 
-/// The seats in which `duty` may be done for `task`.
-pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
-    let of_role = |role| team.seats.iter().filter(|seat| seat.role == role).collect();
-    match duty {
-        // A scored seat answers for its own work, so the rework stays with it.
-        Duty::Develop => match team.owner(task).filter(|_| team.run.is_some()) {
-            Some(owner) => vec![owner],
-            None => team.seats.iter().filter(|seat| work::is_for(task, seat)).collect(),
-        },
-        Duty::Review if team.run.is_some() => of_role(Role::Reviewer),
-        Duty::Review => review::reviewers(team, task),
-        Duty::Test => of_role(Role::Tester),
-        Duty::Inspect => of_role(Role::Inspector),
-    }
-}
-
-/// Refuses one of the dispatcher's ships all but the duty that it was sent for.
-pub(super) fn require_posted(ask: Ask, task: &Task, duty: Duty) -> Result<(), Refusal> {
-    let Some((own, posting)) = ask.team.posting_of(&ask.by.id) else { return Ok(()) };
-    Rule::Dispatched.unless(own.id() == task.id() && posting.duty == duty, || {
-        format!("{} was sent only to {} {}", ask.by.handle, posting.duty, own.id())
-    })
-}
-
-/// Refuses a ship what would start its task afresh, and so win it more retries.
-pub(super) fn refuse_ship(ask: Ask, action: &str) -> Result<(), Refusal> {
-    Rule::Dispatched.unless(ask.team.posting_of(&ask.by.id).is_none(), || {
-        format!("a dispatched ship may not {action} a task")
-    })
-}
-
 fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
     let team = ask.team;
     ask.running()?;
-    Rule::NotAssigned.unless(seats_for(team, task, duty).iter().any(|each| each.name == *seat), || {
-        format!("{seat} may not {duty} {}", task.id())
+    require(seats_for(team, task, duty).iter().any(|each| each.name == *seat), || Refusal::WrongSeat {
+        seat: seat.clone(),
+        duty,
+        task: task.id().clone(),
     })?;
     let taken = team.postings().any(|(other, posting)| match other.id() == task.id() {
         true => posting.state == PostingState::Running,
         false => posting.state != PostingState::Over && posting.seat == *seat,
     });
-    Rule::AlreadyClaimed.unless(!taken, || format!("{} or {seat} has a ship at work already", task.id()))?;
-    staging::require_open(team, task, duty)?;
+    require(!taken, || Refusal::PostedAlready { task: task.id().clone(), seat: seat.clone() })?;
+    require_open(team, task, duty)?;
     if duty != Duty::Develop {
-        return Rule::WrongStatus
-            .unless(task.duty() == Some(duty), || format!("{} is {}", task.id(), task.status))
-            .map(|()| Vec::new());
+        return require(task.duty() == Some(duty), || Refusal::NoSuchDuty {
+            task: task.id().clone(),
+            status: task.status,
+        })
+        .map(|()| Vec::new());
     }
     let claimed = Event::Claimed {
         task: task.id().clone(),
@@ -140,7 +116,7 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
     if task.status == Status::InProgress && task.ship().is_some() {
         return Ok(vec![claimed]);
     }
-    work::require_ready(team, task)?;
+    require_ready(team, task)?;
     Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
 }
 
@@ -151,7 +127,7 @@ fn require_pinned<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refus
 
 fn require_current<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refusal> {
     let pinned = task.submission.as_ref().is_some_and(|work| work.commit == *commit);
-    Rule::WrongStatus.unless(pinned, || format!("{} was submitted again meanwhile", task.id())).map(|()| task)
+    require(pinned, || Refusal::Resubmitted { task: task.id().clone() }).map(|()| task)
 }
 
 /// Being held at landing is one more loop, or in a governed run a fix cycle.
@@ -160,7 +136,7 @@ fn send_back(ask: Ask, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
     if ask.team.run.is_some() {
         let case = Case { matter: Matter::Integration, claim: format!("{why}\n{log}") };
         let raised = Event::Gov(Happening::Raised(task.id().clone(), case));
-        return vec![trailed(ask, task, &why), raised, inspection::to_fix(ask, task, why)];
+        return vec![trailed(ask, task, &why), raised, to_fix(ask, task, why)];
     }
     vec![trailed(ask, task, &why), one_more_loop(ask.team, task, why)]
 }

@@ -1,16 +1,16 @@
 //! Dissolving a team: cleanly, after corrections, degraded or by force.
 
-use super::{Ask, Decision, require_text, resumed};
-use crate::base::text::commas;
+use super::ask::{Ask, Decision};
+use super::conditions::require_text;
+use super::moves::resumed;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Outcome, Reason, Rule, TeamId, gate};
+use crate::team::{Event, Outcome, Reason, Refusal, TeamId, gate, require};
 
 /// No events means that the correction cycle which is open still stands.
 pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> Decision {
     let team = ask.team;
     ask.orchestrator("dissolve the team")?;
-    Rule::SubTeamOpen
-        .unless(open.is_empty(), || format!("the sub-team {} must dissolve first", commas(open)))?;
+    require(open.is_empty(), || Refusal::SubTeamsOpen { teams: open.to_vec() })?;
     let end = |outcome, reason| Ok(vec![Event::Dissolved { outcome, reason }]);
     if let Some(reason) = forced {
         require_text(reason, "reason")?;

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Ask, Decision, dispatch, expect, inspection, require_text, resumed};
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_text};
+use super::moves::{raise, resolution, resumed};
 use crate::team::findings::Origin;
 use crate::team::gov::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Pause, Reason, Rule, Status, Task, TaskId, Team};
+use crate::team::{Event, Pause, Reason, Refusal, Status, Task, TaskId, Team, require};
 
 pub(super) fn block(ask: Ask, task: &Task, words: &str) -> Decision {
     stop(ask, task, words, Reason::Words(words.to_owned()))
@@ -22,14 +24,10 @@ fn stop(ask: Ask, task: &Task, words: &str, reason: Reason) -> Decision {
 pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
     expect(task, &[Status::Blocked], "unblocked")?;
     // What a review routed to somebody is for them to let go, and not for the owner.
-    dispatch::refuse_ship(ask, "unblock")?;
-    Rule::SeparatePowers.unless(!task.is_before_the_inspector(), || {
-        format!("{} waits for the inspector's ruling", task.id())
-    })?;
+    ask.no_ship("unblock")?;
+    require(!task.is_before_the_inspector(), || Refusal::AwaitsInspector { task: task.id().clone() })?;
     match (ask.team.is_routed(task, Origin::Intent), ask.team.is_routed(task, Origin::Spec)) {
-        (true, _) => Rule::NotCouncil.unless(ask.by.id.is_council(), || {
-            format!("{} waits on a question of intent, which only the Council's ruling answers", task.id())
-        }),
+        (true, _) => require(ask.by.id.is_council(), || Refusal::AwaitsRuling { task: task.id().clone() }),
         (_, true) => ask.lead("unblock a task with a fault of the spec"),
         _ => ask.owner_or_lead(task, "unblock"),
     }?;
@@ -38,18 +36,14 @@ pub(super) fn unblock(ask: Ask, task: &Task) -> Decision {
 
 pub(super) fn dispute(ask: Ask, task: &Task, reason: &str) -> Decision {
     ask.owner(task, "dispute the review of")?;
-    Rule::WrongStatus.unless(task.review.as_ref().is_some_and(|review| review.rejected), || {
-        format!("{} has no rejection to dispute", task.id())
+    require(task.review.as_ref().is_some_and(|review| review.rejected), || Refusal::NothingToDispute {
+        task: task.id().clone(),
     })?;
     let blocked = stop(ask, task, reason, Reason::Disputed { words: reason.to_owned() })?;
     let ruled =
         ask.team.open_trail(Some(task.id())).last().is_some_and(|entry| entry.trigger == Trigger::Inspection);
     // The same rejection comes before the inspector once. After that it is the Council's.
-    Ok(if ask.team.run.is_none() || ruled {
-        blocked
-    } else {
-        inspection::raise(task, Matter::Dispute, reason)
-    })
+    Ok(if ask.team.run.is_none() || ruled { blocked } else { raise(task, Matter::Dispute, reason) })
 }
 
 /// Puts a task up for claiming afresh. Its loops stand.
@@ -60,23 +54,22 @@ pub(super) fn retry(ask: Ask, task: &Task) -> Decision {
         unblock(ask, task)?;
     }
     let undeferred = task.status == Status::Deferred;
-    Rule::NotCouncil.unless(!undeferred || ask.by.id.is_council(), || {
-        "only the Council brings back a task that it deferred".into()
-    })?;
+    require(!undeferred || ask.by.id.is_council(), || Refusal::CouncilUndefers)?;
     let closed =
         ask.team.run.as_ref().zip(task.spec.phase).filter(|(run, phase)| run.integrated.contains(phase));
-    Rule::PhaseOrder.unless(closed.is_none(), || {
-        format!("the phase of {} has integrated, so add it as a new task", task.id())
-    })?;
+    require(closed.is_none(), || Refusal::PhaseIntegrated { task: task.id().clone() })?;
     let ruled = (undeferred && task.loops > 0)
         .then(|| Event::Ruled { task: task.id().clone(), ruling: "Try it again.".into() });
     Ok(ruled.into_iter().chain([Event::moved(task, Status::Pending, None)]).collect())
 }
 
 pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
-    Rule::NotCouncil.unless(ask.by.id.is_council(), || "only the Council defers a task".into())?;
-    Rule::WrongStatus.unless(!task.status.is_done(), || {
-        format!("{} cannot be deferred: it is {}", task.id(), task.status)
+    require(ask.by.id.is_council(), || Refusal::CouncilDefers)?;
+    require(!task.status.is_done(), || Refusal::WrongStatus {
+        task: task.id().clone(),
+        action: "deferred",
+        status: task.status,
+        why: None,
     })?;
     let going = with_dependents(ask.team, task);
     let why = |each: &Task| {
@@ -135,12 +128,9 @@ pub(super) fn note(
     };
     if let Some(id) = resolves {
         let open = ask.team.open_trail(None).into_iter().find(|open| open.id.eq_ignore_ascii_case(id));
-        let open =
-            open.ok_or_else(|| Rule::BadInput.because(format!("{id} is not an open entry of the trail")))?;
+        let open = open.ok_or_else(|| Refusal::UnknownEntry { entry: id.clone() })?;
         if open.origin == Some(Origin::Intent) {
-            Rule::NotCouncil.unless(ask.by.id.is_council(), || {
-                "only the Council's ruling resolves a question of intent".into()
-            })
+            require(ask.by.id.is_council(), || Refusal::CouncilResolves)
         } else {
             ask.lead("resolve an entry")
         }?;
@@ -152,21 +142,6 @@ pub(super) fn note(
         };
     }
     Ok(vec![Event::Trailed(Box::new(entry))])
-}
-
-/// The entry that closes the open ones of `task`, if it has any.
-pub(super) fn resolution(ask: Ask, task: &Task, words: &str, added: usize) -> Option<Event> {
-    let resolves: Vec<String> =
-        ask.team.open_trail(Some(task.id())).iter().map(|entry| entry.id.clone()).collect();
-    let entry = TrailEntry::new(
-        ask.team.trail.len() + added,
-        Some(task.id()),
-        Trigger::Resolution,
-        words.to_owned(),
-        ask.at,
-    );
-    (!resolves.is_empty())
-        .then(|| Event::Trailed(Box::new(TrailEntry { resolves, round: task.loops, ..entry })))
 }
 
 /// `task`, and all that are not done and depend on it, however indirectly.

@@ -1,10 +1,13 @@
 //! What a governed run adds to judging: the tester's trace, and rulings on what is contested.
 
-use super::{Ask, Decision, dispatch, flow, require_text, staging};
+use super::ask::{Ask, Decision};
+use super::conditions::{require_open, require_text};
+use super::flow;
+use super::moves::{resolution, to_fix};
 use crate::team::gov::ledger::MOST_BY_RULING;
-use crate::team::gov::{Award, Case, Happening, Matter, Ruling};
+use crate::team::gov::{Award, Case, Happening, Ruling};
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Duty, Event, Proof, Reason, Refusal, Role, Rule, Status, Task};
+use crate::team::{Duty, Event, Proof, Reason, Refusal, Role, Status, Task, require};
 
 /// A tester that passes a task ties each criterion that it holds met to a passing run of its own, on
 /// the submitted content. `trace` has each receipt, and whether this tester ran it.
@@ -15,59 +18,43 @@ pub(super) fn require_trace(
     passes: bool,
 ) -> Result<(), Refusal> {
     let criteria = task.spec.criteria.len();
-    Rule::BadInput.unless(trace.is_empty() || task.status == Status::InTest, || {
-        "--trace is for the tester, in the test stage".into()
-    })?;
+    require(trace.is_empty() || task.status == Status::InTest, || Refusal::TraceOutOfStage)?;
     for (number, proof, own) in trace {
-        Rule::BadInput.unless((1..=criteria).contains(number), || {
-            format!("--trace counts from 1, and {} has {criteria} criteria", task.id())
+        require((1..=criteria).contains(number), || Refusal::UnknownCriterion {
+            flag: "--trace",
+            task: task.id().clone(),
+            criteria,
         })?;
-        let fault = match task.submission.as_ref() {
-            _ if !own => "was not run by this tester",
-            Some(work) if work.content != proof.content => "is not for the submitted content",
-            _ if !proof.passed && !unmet.contains(number) && passes => &proof.outcome,
+        let (receipt, criterion) = (proof.receipt.clone(), *number);
+        return Err(match task.submission.as_ref() {
+            _ if !own => Refusal::AnothersReceipt { receipt, criterion },
+            Some(work) if work.content != proof.content => Refusal::StaleReceipt { receipt, criterion },
+            _ if !proof.passed && !unmet.contains(number) && passes => {
+                Refusal::FailedReceipt { proof: Box::new(proof.clone()), criterion }
+            }
             _ => continue,
-        };
-        return Err(Rule::UntracedCriterion
-            .because(format!("receipt {}, for criterion {number}, {fault}", proof.receipt)));
+        });
     }
     let untraced = (1..=criteria)
         .find(|number| !unmet.contains(number) && trace.iter().all(|(traced, ..)| traced != number));
-    match untraced.filter(|_| passes && task.status == Status::InTest) {
-        Some(number) => Err(Rule::UntracedCriterion
-            .because(format!("criterion {number} of {} is tied to no receipt", task.id()))),
-        None => Ok(()),
+    match untraced {
+        Some(criterion) if passes && task.status == Status::InTest => {
+            Err(Refusal::Untraced { criterion, task: task.id().clone() })
+        }
+        _ => Ok(()),
     }
 }
 
-/// Puts `task` before the inspector.
-pub(super) fn raise(task: &Task, matter: Matter, claim: &str) -> Vec<Event> {
-    let case = Case { matter, claim: claim.to_owned() };
-    let why =
-        Reason::BeforeTheInspector { case: Case { matter, claim: crate::base::text::clip(claim, 200) } };
-    vec![Event::Gov(Happening::Raised(task.id().clone(), case)), Event::moved(task, Status::Blocked, why)]
-}
-
-/// Where a task goes that needs a fix: to its developer, while the phase has fix cycles left.
-pub(super) fn to_fix(ask: Ask, task: &Task, why: Reason) -> Event {
-    match ask.team.run.as_ref().filter(|run| run.fixes >= run.terms.fix_cycles) {
-        Some(run) => Event::moved(
-            task,
-            Status::Locked,
-            Reason::TooManyFixes { cycles: run.fixes, last: Box::new(why) },
-        ),
-        None => Event::moved(task, Status::InProgress, why),
-    }
-}
-
+/// What can be told before a ruling is made.
 pub fn may_rule(ask: Ask, task: &Task) -> Result<(), Refusal> {
     let is_inspector = ask.team.seat_of(&ask.by.id).is_some_and(|seat| seat.role == Role::Inspector);
-    Rule::SeparatePowers.unless(is_inspector, || "only the inspector rules".into())?;
-    dispatch::require_posted(ask, task, Duty::Inspect)?;
-    Rule::WrongStatus.unless(task.is_before_the_inspector(), || {
-        format!("{} is {}, and not before the inspector", task.id(), task.status)
+    require(is_inspector, || Refusal::NotInspector)?;
+    ask.posted(task, Duty::Inspect)?;
+    require(task.is_before_the_inspector(), || Refusal::NoCase {
+        task: task.id().clone(),
+        status: task.status,
     })?;
-    staging::require_open(ask.team, task, Duty::Inspect)?;
+    require_open(ask.team, task, Duty::Inspect)?;
     ask.running()
 }
 
@@ -79,7 +66,7 @@ pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
     let entry =
         TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Inspection, words.clone(), ask.at);
     let (resolution, moved) = match ruling.verdict {
-        Award::Accept => (flow::resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
+        Award::Accept => (resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
         Award::Rework if task.is_being_fixed() => (None, to_fix(ask, task, ruled(true))),
         Award::Rework => (None, Event::moved(task, Status::InProgress, ruled(false))),
         Award::Escalate => {
@@ -99,13 +86,10 @@ pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
 /// The Council's ruling. Unlike `task resolve`, it can side with the developer and move GT.
 pub(super) fn resolve(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
     let mut events = flow::resolve(ask, task, &ruling.evidence)?;
-    Rule::BadInput
-        .unless(ruling.verdict != Award::Escalate, || "the Council has nobody to escalate to".into())?;
+    require(ruling.verdict != Award::Escalate, || Refusal::CouncilEscalates)?;
     if ruling.verdict == Award::Accept {
         let judged = task.review.is_some() || (task.is_being_fixed() && task.held.is_none());
-        Rule::WrongStatus.unless(judged && !task.id().is_final(), || {
-            format!("{} has no contested work to accept", task.id())
-        })?;
+        require(judged && !task.id().is_final(), || Refusal::Uncontested { task: task.id().clone() })?;
     }
     for event in &mut events {
         match event {
@@ -127,16 +111,14 @@ fn judged(ask: Ask, ruling: &Ruling) -> Result<Event, Refusal> {
     require_text(&ruling.evidence, "evidence")?;
     for (name, _) in &ruling.adjust {
         let scored = ask.team.seat(name).is_some_and(|seat| seat.role != Role::Inspector);
-        Rule::BadInput.unless(scored, || format!("{name} is not a scored seat"))?;
+        require(scored, || Refusal::Unscored { seat: name.clone() })?;
         let total: u64 = ruling
             .adjust
             .iter()
             .filter(|(seat, _)| seat == name)
             .map(|(_, amount)| u64::from(amount.unsigned_abs()))
             .sum();
-        Rule::OverLimit.unless(total <= MOST_BY_RULING as u64, || {
-            format!("a ruling moves a seat by at most {MOST_BY_RULING} GT")
-        })?;
+        require(total <= MOST_BY_RULING as u64, || Refusal::RulingTooBig)?;
     }
     Ok(Event::Gov(Happening::Judged(ruling.clone())))
 }

@@ -1,32 +1,29 @@
 //! The rules: `decide(state, command) -> events`, with no files, processes or clock.
 
+mod ask;
 pub mod boundary;
+mod conditions;
 mod definition;
-pub mod dispatch;
+mod dispatch;
 mod echo;
 mod ending;
 pub mod flow;
 pub mod inspection;
-pub mod powers;
+mod moves;
+mod powers;
 pub mod review;
 pub mod roster;
+pub mod seats;
 mod staging;
 pub mod work;
 
-use super::{Command, Event, Pause, Reason, Refusal, Rule, Status, Step, Task, TaskId, TaskSpec, Team};
-use crate::base::text::suggestion;
+pub use ask::Ask;
+use ask::Decision;
+use conditions::require_text;
+
+use super::{Command, Event, Pause, Reason, Refusal, Status, Step, Task, TaskId, TaskSpec, Team, require};
 use crate::base::time::Time;
 use crate::unit::Party;
-
-type Decision = Result<Vec<Event>, Refusal>;
-
-/// Who is asking which team, and when.
-#[derive(Clone, Copy)]
-pub struct Ask<'a> {
-    pub team: &'a Team,
-    pub by: &'a Party,
-    pub at: Time,
-}
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
@@ -39,13 +36,16 @@ pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decisio
     let more = if events.is_empty() || team.ended.is_some() { Vec::new() } else { consequences(team) };
     more.iter().for_each(|event| team.apply(event.clone()));
     events.extend(more);
-    while let Some(event) = staging::consequence(team).filter(|_| !events.is_empty()) {
+    while !events.is_empty()
+        && let Some(event) = staging::consequence(team)
+    {
         team.apply(event.clone());
         events.push(event);
     }
     Ok(events)
 }
 
+/// The events that `command` gives, with nothing applied.
 pub fn decide(ask: Ask, command: &Command) -> Decision {
     ask.unfinished()?;
     match command {
@@ -116,10 +116,12 @@ fn explained(mut events: Vec<Event>, given: &Option<String>) -> Decision {
 /// its own, so it passes straight between waiting and review.
 fn require_legal(team: &Team, event: &Event) -> Result<(), Refusal> {
     let Event::Moved { task, to, .. } = event else { return Ok(()) };
-    let from = team.task(task).filter(|_| !task.is_final()).map(|task| task.status);
-    from.map_or(Ok(()), |from| {
-        Rule::WrongStatus.unless(from.may_become(*to), || format!("{task} cannot go from {from} to {to}"))
-    })
+    match team.task(task).map(|task| task.status) {
+        Some(from) if !task.is_final() => {
+            require(from.may_become(*to), || Refusal::IllegalMove { task: task.clone(), from, to: *to })
+        }
+        _ => Ok(()),
+    }
 }
 
 /// What follows from a state, whichever command led to it.
@@ -154,71 +156,4 @@ fn consequences(team: &Team) -> Vec<Event> {
         _ => {}
     }
     events
-}
-
-impl<'a> Ask<'a> {
-    pub fn task(self, id: &TaskId) -> Result<&'a Task, Refusal> {
-        self.team.task(id).ok_or_else(|| {
-            let near = crate::base::name::nearest(
-                id.as_str(),
-                self.team.tasks.iter().map(|task| task.id().as_str()),
-            );
-            Rule::UnknownTask.because(format!("{} has no task {id}{}", self.team.id(), suggestion(&near)))
-        })
-    }
-
-    pub fn run(self) -> Result<&'a super::gov::Run, Refusal> {
-        self.team
-            .run
-            .as_ref()
-            .ok_or_else(|| Rule::NotGoverned.because(format!("{} is not a governed run", self.team.id())))
-    }
-
-    pub fn unfinished(self) -> Result<(), Refusal> {
-        Rule::TeamDissolved
-            .unless(self.team.ended.is_none(), || format!("{} is {}", self.team.id(), self.team.status()))
-    }
-
-    fn running(self) -> Result<(), Refusal> {
-        self.unfinished()?;
-        self.team.paused.as_ref().map_or(Ok(()), |reason| {
-            Err(Rule::TeamPaused.because(format!("{} is paused: {reason}", self.team.id())))
-        })
-    }
-}
-
-/// Refuses unless `task` is in one of `allowed`.
-fn expect(task: &Task, allowed: &[Status], action: &str) -> Result<(), Refusal> {
-    let rule = if task.status == Status::Locked { Rule::TaskLocked } else { Rule::WrongStatus };
-    let because = task.reason.as_ref().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    rule.unless(allowed.contains(&task.status), || {
-        format!("{} cannot be {action}: it is {}{because}", task.id(), task.status)
-    })
-}
-
-/// Refuses text that says nothing, or more than a line of the journal should.
-fn require_text(text: &str, what: &str) -> Result<(), Refusal> {
-    const MAX: usize = 64 << 10;
-    Rule::BadInput.unless(!text.trim().is_empty(), || format!("the {what} is empty"))?;
-    Rule::BadInput.unless(text.len() <= MAX, || format!("the {what} is over the limit of {} KiB", MAX >> 10))
-}
-
-/// Where a task goes on from when it is let go: the judgement that it never got, its owner, or the queue.
-fn resumed(task: &Task) -> Status {
-    let unjudged = |stage: &Status| match stage {
-        Status::InReview => task.review.is_none(),
-        stage => *stage == Status::InTest && !task.tested,
-    };
-    let unruled = task.posting(super::Duty::Inspect).is_some_and(|posting| posting.setback.is_some());
-    match task.owner {
-        Some(_) if unruled && task.status == Status::Locked => {
-            task.inspected_in().unwrap_or(Status::InProgress)
-        }
-        Some(_) => task
-            .before
-            .filter(|stage| task.status == Status::Blocked && unjudged(stage))
-            .unwrap_or(Status::InProgress),
-
-        None => Status::Pending,
-    }
 }

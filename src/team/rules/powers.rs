@@ -1,17 +1,20 @@
 //! Who may do what. The Council has every orchestrator's powers, and the orchestrator the lead's.
 
-use super::Ask;
-use crate::team::{Refusal, Role, Rule, Seat, Task};
+use super::ask::Ask;
+use crate::team::{Duty, Refusal, Role, Seat, Task, require};
 
 impl<'a> Ask<'a> {
+    /// Whether the caller has the orchestrator's powers.
     pub fn is_orchestrator(self) -> bool {
         self.by.id.is_council() || self.by.id == self.team.charter.orchestrator.id
     }
 
+    /// Whether the caller has the lead's powers.
     pub fn is_lead(self) -> bool {
         self.is_orchestrator() || self.by.id == self.team.charter.lead.id
     }
 
+    /// Whether the caller is the one at work on `task`.
     pub fn owns(self, task: &Task) -> bool {
         self.team.worker(task).is_some_and(|worker| worker.id == self.by.id)
     }
@@ -30,14 +33,12 @@ impl<'a> Ask<'a> {
     }
 
     /// In a governed run the scored see their own work and their own score, and not the whole.
-    pub fn overseer(self, what: &str) -> Result<(), Refusal> {
+    pub fn overseer(self, what: &'static str) -> Result<(), Refusal> {
         self.insider()?;
         let scored = self
             .role()
             .filter(|role| self.team.run.is_some() && self.team.ended.is_none() && *role != Role::Inspector);
-        scored.map_or(Ok(()), |role| {
-            Err(Rule::NotForRole.because(format!("in a governed run, {what} is not for a {role} to see")))
-        })
+        scored.map_or(Ok(()), |role| Err(Refusal::NotForRole { what, role }))
     }
 
     /// A ship keeps its role after its seat has gone to another.
@@ -53,45 +54,56 @@ impl<'a> Ask<'a> {
     /// Reading the team's tasks and handoffs.
     pub fn insider(self) -> Result<(), Refusal> {
         let charter = &self.team.charter;
-        Rule::NotInTeam.unless(self.by.id.is_council() || self.team.includes(&self.by.id), || {
-            format!(
-                "{} is not in {}, whose orchestrator is {}",
-                self.by.handle, charter.id, charter.orchestrator.handle
-            )
+        require(self.by.id.is_council() || self.team.includes(&self.by.id), || Refusal::Outsider {
+            unit: self.by.handle.clone(),
+            team: charter.id.clone(),
+            orchestrator: charter.orchestrator.handle.clone(),
         })
     }
 
-    pub fn orchestrator(self, action: &str) -> Result<(), Refusal> {
-        Rule::NotOrchestrator.unless(self.is_orchestrator(), || {
-            format!("only the orchestrator, {}, may {action}", self.team.charter.orchestrator.handle)
+    /// Refuses `action` to all but the orchestrator.
+    pub fn orchestrator(self, action: &'static str) -> Result<(), Refusal> {
+        require(self.is_orchestrator(), || Refusal::NotOrchestrator {
+            orchestrator: self.team.charter.orchestrator.handle.clone(),
+            action,
         })
     }
 
-    pub(super) fn lead(self, action: &str) -> Result<(), Refusal> {
-        Rule::NotLead.unless(self.is_lead(), || {
-            format!("only the lead, {}, may {action}", self.team.charter.lead.handle)
-        })
+    pub(super) fn lead(self, action: &'static str) -> Result<(), Refusal> {
+        require(self.is_lead(), || Refusal::NotLead { lead: self.team.charter.lead.handle.clone(), action })
     }
 
-    pub(super) fn member(self, action: &str) -> Result<&'a Seat, Refusal> {
-        let outsider = || {
-            Rule::NotMember.because(format!(
-                "{} has no seat in {}, so may not {action}",
-                self.by.handle,
-                self.team.id()
-            ))
-        };
+    pub(super) fn member(self, action: &'static str) -> Result<&'a Seat, Refusal> {
+        let outsider =
+            || Refusal::NoSeat { unit: self.by.handle.clone(), team: self.team.id().clone(), action };
         self.team.seat_of(&self.by.id).ok_or_else(outsider)
     }
 
-    pub(super) fn owner(self, task: &Task, action: &str) -> Result<(), Refusal> {
-        let whose = self.team.owner_label(task).unwrap_or("nobody");
-        Rule::NotTaskOwner.unless(self.owns(task), || {
-            format!("{} belongs to {whose}, so {} may not {action} it", task.id(), self.by.handle)
+    pub(super) fn owner(self, task: &Task, action: &'static str) -> Result<(), Refusal> {
+        require(self.owns(task), || Refusal::NotOwner {
+            task: task.id().clone(),
+            owner: self.team.owner_label(task).map(str::to_owned),
+            unit: self.by.handle.clone(),
+            action,
         })
     }
 
-    pub(super) fn owner_or_lead(self, task: &Task, action: &str) -> Result<(), Refusal> {
+    pub(super) fn owner_or_lead(self, task: &Task, action: &'static str) -> Result<(), Refusal> {
         if self.is_lead() { Ok(()) } else { self.owner(task, action) }
+    }
+
+    /// Refuses one of the dispatcher's ships all but the duty that it was sent for.
+    pub(super) fn posted(self, task: &Task, duty: Duty) -> Result<(), Refusal> {
+        let Some((own, posting)) = self.team.posting_of(&self.by.id) else { return Ok(()) };
+        require(own.id() == task.id() && posting.duty == duty, || Refusal::OtherDuty {
+            unit: self.by.handle.clone(),
+            duty: posting.duty,
+            task: own.id().clone(),
+        })
+    }
+
+    /// Refuses a ship what would start its task afresh, and so win it more retries.
+    pub(super) fn no_ship(self, action: &'static str) -> Result<(), Refusal> {
+        require(self.team.posting_of(&self.by.id).is_none(), || Refusal::NotForShips { action })
     }
 }

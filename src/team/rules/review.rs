@@ -2,85 +2,56 @@
 
 use std::collections::BTreeSet;
 
-use super::{Ask, Decision, dispatch, echo, expect, flow, inspection, staging};
-use crate::base::text::{clip, commas};
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_open};
+use super::moves::{raise, resolution};
+use super::seats::{route, seats_for};
+use super::{echo, inspection};
+use crate::base::text::clip;
 use crate::team::findings::{Finding, Origin, Severity};
 use crate::team::gov::{Matter, stages};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignee, Duty, Event, Judgement, Note, Preset, Reason, Refusal, Review, Role, Rule, Seat, Status, Task,
-    TaskId, TaskSpec, Team, Verdict,
+    Assignee, Duty, Event, Judgement, Note, Reason, Refusal, Review, Role, Status, Task, TaskId, TaskSpec,
+    Team, Verdict, require,
 };
-use crate::unit::Party;
 
 const WARNING_COST: usize = 3;
-
-/// The seats that may review `task`; the first is the one that is asked to.
-pub fn reviewers<'t>(team: &'t Team, task: &Task) -> Vec<&'t Seat> {
-    let wrote = |seat: &Seat, task: &Task| {
-        task.owner.as_ref() == Some(&seat.name) || task.authors.iter().any(|author| seat.is_held_by(author))
-    };
-    let owner = team.seats.iter().position(|seat| task.owner.as_ref() == Some(&seat.name));
-    // Starting after the owner makes a ring of a planning team.
-    let ring = team.seats.iter().cycle().skip(owner.map_or(0, |at| at + 1)).take(team.seats.len());
-    let mut others: Vec<&Seat> = ring.filter(|seat| !wrote(seat, task)).collect();
-    if task.id().is_final() && others.iter().any(|seat| !team.work().any(|other| wrote(seat, other))) {
-        others.retain(|seat| !team.work().any(|other| wrote(seat, other)));
-    }
-    if team.charter.preset == Some(Preset::Planning) {
-        return if task.id().is_final() { others } else { others.into_iter().take(1).collect() };
-    }
-    // Only where no reviewer can take it does it fall to the others.
-    let rank = |seat: &Seat| (seat.role != Role::Reviewer, seat.role == Role::Developer);
-    let best = others.iter().map(|seat| rank(seat)).min();
-    others.retain(|seat| Some(rank(seat)) == best);
-    // Each developer is paired with one of them.
-    let pair = owner.and_then(|at| at.checked_rem(others.len())).unwrap_or(0);
-    others.rotate_left(pair);
-    others
-}
-
-/// Who hears of a finding with this origin.
-pub fn route<'t>(team: &'t Team, task: &'t Task, origin: Origin) -> Option<&'t Party> {
-    match origin {
-        Origin::Code => task.owner.as_ref().map_or(Some(&team.charter.lead), |_| team.worker(task)),
-        Origin::Spec => Some(&team.charter.lead),
-        Origin::Intent => Some(&team.charter.orchestrator),
-        Origin::Defer => None,
-    }
-}
 
 /// What can be told before any evidence is looked up.
 pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
     let seat = ask.member("review work")?;
     let duty = if task.status == Status::InTest { Duty::Test } else { Duty::Review };
-    let allowed = dispatch::seats_for(ask.team, task, duty);
-    let names = || commas(allowed.iter().map(|seat| seat.label()));
-    Rule::SelfReview.unless(!ask.owns(task) && !task.authors.contains(&ask.by.id), || {
-        format!("{} worked on {}, so it goes to {}", ask.by.handle, task.id(), names())
+    let allowed = seats_for(ask.team, task, duty);
+    let others = || allowed.iter().map(|seat| seat.label().to_owned()).collect();
+    require(!ask.owns(task) && !task.authors.contains(&ask.by.id), || Refusal::ReviewsOwnWork {
+        unit: ask.by.handle.clone(),
+        task: task.id().clone(),
+        others: others(),
     })?;
-    dispatch::require_posted(ask, task, duty)?;
+    ask.posted(task, duty)?;
     expect(task, &[Status::InReview, Status::InTest], "reviewed")?;
-    staging::require_open(ask.team, task, duty)?;
+    require_open(ask.team, task, duty)?;
     ask.running()?;
-    Rule::NotReviewer.unless(allowed.iter().any(|each| each.name == seat.name), || {
-        format!("{} is for {} to {duty}", task.id(), names())
+    require(allowed.iter().any(|each| each.name == seat.name), || Refusal::NotReviewer {
+        task: task.id().clone(),
+        duty,
+        others: others(),
     })?;
-    Rule::WorkSealed
-        .unless(!ask.team.is_sealed(), || "work is hidden until every member has submitted".into())
+    require(!ask.team.is_sealed(), || Refusal::Sealed)
 }
 
 pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
     let Judgement { verdict, findings, unmet, pinned, trace, .. } = judgement;
     let verdict = *verdict;
     may_review(ask, task)?;
-    Rule::WrongStatus.unless(task.submission.as_ref().map(|work| &work.commit) == pinned.as_ref(), || {
-        format!("{} was submitted again meanwhile", task.id())
+    require(task.submission.as_ref().map(|work| &work.commit) == pinned.as_ref(), || Refusal::Resubmitted {
+        task: task.id().clone(),
     })?;
     let mut review = assess(ask, task, verdict, findings, unmet)?;
     let faults: Vec<&Finding> = review.findings.iter().filter(|finding| finding.counts()).collect();
     let elsewhere =
-        faults.iter().find(|finding| finding.origin != Some(Origin::Code)).filter(|_| !task.id().is_final());
+        faults.iter().find(|finding| !task.id().is_final() && finding.origin != Some(Origin::Code));
     let short = verdict == Verdict::Block
         || review.score < ask.team.threshold(task)
         || (task.id().is_final() && faults.iter().any(|fault| fault.severity == Severity::Error));
@@ -93,11 +64,9 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
     review.rejected =
         short && (elsewhere.is_none() || faults.iter().any(|finding| finding.origin == Some(Origin::Code)));
     review.echo_checked = task.loops > 0;
-    let echoes: Vec<&str> = faults
-        .iter()
-        .filter(|_| review.echo_checked)
-        .filter_map(|finding| echo::earlier(ask.team, task, finding))
-        .collect();
+    let checked = if review.echo_checked { &faults[..] } else { &[] };
+    let echoes: Vec<&str> =
+        checked.iter().filter_map(|finding| echo::earlier(ask.team, task, finding)).collect();
     review.echoes = echoes.len();
 
     let mut events = Vec::new();
@@ -135,7 +104,7 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
             breach.contract.unwrap_or_default(),
             breach.finding
         );
-        events.extend(inspection::raise(task, Matter::Contract, &claim));
+        events.extend(raise(task, Matter::Contract, &claim));
     } else if short && task.id().is_final() {
         events.extend(follow_ups(ask.team, &faults));
         events.push(Event::moved(task, Status::Pending, Reason::FindingsBecameTasks));
@@ -147,7 +116,7 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         ));
     } else {
         let untested = ask.team.run.is_some() && task.status == Status::InReview && !task.id().is_final();
-        events.extend(flow::resolution(ask, task, "It passed review.", 0));
+        events.extend(resolution(ask, task, "It passed review.", 0));
         events.push(Event::moved(task, if untested { Status::InTest } else { Status::Passed }, None));
     }
     let deferred = review.findings.iter().filter(|finding| finding.origin == Some(Origin::Defer));
@@ -172,17 +141,14 @@ fn assess(
 ) -> Result<Review, Refusal> {
     let mut findings = findings.to_vec();
     for (finding, number) in findings.iter_mut().zip(1..).filter(|(finding, _)| finding.is_fault()) {
-        Rule::OriginRequired.unless(finding.origin.is_some(), || {
-            format!(
-                "finding {number} is a{} with no origin",
-                if finding.severity == Severity::Error { "n error" } else { " warning" }
-            )
+        require(finding.origin.is_some(), || Refusal::NoOrigin {
+            finding: number,
+            is_error: finding.severity == Severity::Error,
         })?;
         let contracts = ask.team.charter.contracts.len();
-        Rule::BadInput
-            .unless(finding.contract.is_none_or(|named| (1..=contracts).contains(&named)), || {
-                format!("finding {number} names a contract, and the team has {contracts}, counted from 1")
-            })?;
+        require(finding.contract.is_none_or(|named| (1..=contracts).contains(&named)), || {
+            Refusal::UnknownContract { finding: number, contracts }
+        })?;
         if finding.evidence.is_none() {
             finding.severity = Severity::Suggestion;
             finding.downgraded.get_or_insert_with(|| "it cites no evidence".into());
@@ -191,35 +157,31 @@ fn assess(
     let (criteria, mut unmet) = (task.spec.criteria.len(), unmet.to_vec());
     unmet.sort_unstable();
     unmet.dedup();
-    Rule::BadInput.unless(unmet.iter().all(|number| (1..=criteria).contains(number)), || {
-        format!("--unmet counts from 1, and {} has {criteria} criteria", task.id())
+    require(unmet.iter().all(|number| (1..=criteria).contains(number)), || Refusal::UnknownCriterion {
+        flag: "--unmet",
+        task: task.id().clone(),
+        criteria,
     })?;
 
     let tally =
         |severity| findings.iter().filter(|finding| finding.counts() && finding.severity == severity).count();
-    let lost = findings
-        .iter()
-        .find_map(|finding| finding.downgraded.as_ref())
-        .map(|why| format!("; one was downgraded, as {why}"))
-        .unwrap_or_default();
+    let downgraded = || findings.iter().find_map(|finding| finding.downgraded.clone());
     let errors = tally(Severity::Error);
-    Rule::BlockNeedsError.unless(verdict != Verdict::Block || errors > 0, || {
-        format!("a block needs an error with evidence, and there is none{lost}")
+    require(verdict != Verdict::Block || errors > 0, || Refusal::BlockNeedsError {
+        downgraded: downgraded(),
     })?;
-    Rule::UnmetNeedsError.unless(unmet.len() <= errors, || {
-        format!(
-            "each unmet criterion needs an error with evidence: {} unmet, {errors} found{lost}",
-            unmet.len()
-        )
+    require(unmet.len() <= errors, || Refusal::UnmetNeedsError {
+        unmet: unmet.len(),
+        errors,
+        downgraded: downgraded(),
     })?;
     let unexplained = findings
         .iter()
         .any(|finding| finding.severity == Severity::Error && finding.origin == Some(Origin::Code))
         && unmet.is_empty();
-    Rule::ErrorNeedsBlock
-        .unless(verdict == Verdict::Block || !unexplained || task.id().is_final(), || {
-            format!("the verdict is {verdict}, but an error in the code stands")
-        })?;
+    require(verdict == Verdict::Block || !unexplained || task.id().is_final(), || {
+        Refusal::ErrorNeedsBlock { verdict }
+    })?;
 
     let met = (100 * (criteria - unmet.len())).checked_div(criteria).unwrap_or(100);
     let score = met.saturating_sub(WARNING_COST * tally(Severity::Warning)) as u32;

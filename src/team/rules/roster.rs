@@ -1,7 +1,9 @@
 //! Forming a team, and who sits in it.
 
-use super::{Ask, Decision, definition, require_text};
-use crate::team::{Charter, Event, Preset, Role, Rule, Seat, SeatName, TaskSpec, Team, TeamId};
+use super::ask::{Ask, Decision};
+use super::conditions::require_text;
+use super::{definition, staging};
+use crate::team::{Charter, Event, Preset, Refusal, Role, Seat, SeatName, TaskSpec, Team, TeamId, require};
 use crate::unit::Party;
 
 const MIN_SEATS: usize = 2;
@@ -35,16 +37,13 @@ fn vacant(seats: &[Seat], role: Role) -> Seat {
 }
 
 pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpec]) -> Decision {
-    Rule::BadRoster.unless(ask.team.seats.is_empty() && charter.orchestrator == *ask.by, || {
-        "the team is formed already".into()
-    })?;
+    require(ask.team.seats.is_empty() && charter.orchestrator == *ask.by, || Refusal::FormedAlready)?;
     require_text(&charter.mission, "mission")?;
     charter.checks.iter().try_for_each(|check| require_text(check, "check"))?;
-    Rule::TeamSize.unless((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || {
-        format!(
-            "besides its orchestrator a team has {MIN_SEATS} to {MAX_SEATS} seats, and this has {}",
-            if seats.len() > MAX_SEATS { "more".into() } else { seats.len().to_string() }
-        )
+    require((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || Refusal::SeatCount {
+        seats: seats.len(),
+        least: MIN_SEATS,
+        most: MAX_SEATS,
     })?;
     let mut team = Team::new(charter.clone());
     for seat in seats {
@@ -52,15 +51,16 @@ pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpe
         team.seats.push(seat.clone());
     }
     let has = |role| seats.iter().any(|seat| seat.role == role);
-    Rule::BadRoster.unless(
-        charter.preset != Some(Preset::Build) || (has(Role::Developer) && has(Role::Reviewer)),
-        || "the build preset needs a developer and a reviewer".into(),
-    )?;
+    require(charter.preset != Some(Preset::Build) || (has(Role::Developer) && has(Role::Reviewer)), || {
+        Refusal::PresetUnstaffed
+    })?;
     let seated = seats.iter().map(|seat| Event::Seated { seat: seat.clone(), after: None });
     let added = definition::add(&team, tasks, false)?;
-    added.iter().filter(|_| charter.governed.is_some()).for_each(|event| team.apply(event.clone()));
+    if charter.governed.is_some() {
+        added.iter().for_each(|event| team.apply(event.clone()));
+    }
     let formed = [Event::Formed(Box::new(charter.clone()))].into_iter().chain(seated);
-    Ok(formed.chain(added).chain(super::staging::admit(&team)?).collect())
+    Ok(formed.chain(added).chain(staging::admit(&team)?).collect())
 }
 
 /// Puts `unit` in a seat of that role which is vacant or whose holder has exited, or else a new one.
@@ -75,9 +75,7 @@ pub(super) fn enroll(ask: Ask, unit: &Party, role: Role, manager: bool, gone: &[
         .seats
         .iter()
         .find(|seat| seat.role == role && (seat.unit.is_none() || gone.contains(&seat.name)));
-    Rule::TeamSize.unless(free.is_some() || team.seats.len() < MAX_SEATS, || {
-        format!("a team has at most {MAX_SEATS} seats")
-    })?;
+    require(free.is_some() || team.seats.len() < MAX_SEATS, || Refusal::NoFreeSeat { most: MAX_SEATS })?;
     let before = free.cloned().unwrap_or_else(|| vacant(&team.seats, role));
     Ok(vec![Event::Seated {
         seat: Seat { unit: Some(unit.clone()), manager, ..before.clone() },
@@ -87,26 +85,23 @@ pub(super) fn enroll(ask: Ask, unit: &Party, role: Role, manager: bool, gone: &[
 
 pub(super) fn delegate(ask: Ask, child: &TeamId, open: &[TeamId]) -> Decision {
     let seat = ask.member("form a sub-team")?;
-    Rule::MemberFormsTeam.unless(seat.manager, || {
-        format!("{} is a member of {}, and not a manager", ask.by.handle, ask.team.id())
+    require(seat.manager, || Refusal::NotManager {
+        unit: ask.by.handle.clone(),
+        team: ask.team.id().clone(),
     })?;
     match ask.team.children.iter().find(|(manager, earlier)| *manager == seat.name && open.contains(earlier))
     {
         Some((_, earlier)) => {
-            Err(Rule::SubTeamOpen.because(format!("{} already has the sub-team {earlier}", ask.by.handle)))
+            Err(Refusal::SecondSubTeam { unit: ask.by.handle.clone(), first: earlier.clone() })
         }
         None => Ok(vec![Event::Delegated { seat: seat.name.clone(), child: child.clone() }]),
     }
 }
 
-fn may_sit(team: &Team, unit: &Party, role: Role) -> Result<(), crate::team::Refusal> {
+fn may_sit(team: &Team, unit: &Party, role: Role) -> Result<(), Refusal> {
     let (charter, handle) = (&team.charter, &unit.handle);
-    Rule::BadRoster.unless(unit.id != charter.orchestrator.id, || {
-        format!("{handle} is the orchestrator, who neither submits nor reviews")
-    })?;
-    Rule::BadRoster.unless(team.seat_of(&unit.id).is_none(), || format!("{handle} already has a seat"))?;
+    require(unit.id != charter.orchestrator.id, || Refusal::OrchestratorSeated { unit: handle.clone() })?;
+    require(team.seat_of(&unit.id).is_none(), || Refusal::SeatedTwice { unit: handle.clone() })?;
     let judges = matches!(role, Role::Reviewer | Role::Tester);
-    Rule::BadRoster.unless(!judges || unit.id != charter.lead.id, || {
-        format!("{handle} is the lead, who is never a {role}")
-    })
+    require(!judges || unit.id != charter.lead.id, || Refusal::LeadJudges { unit: handle.clone(), role })
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Ask, Decision, inspection};
+use super::ask::{Ask, Decision};
+use super::inspection;
 use crate::base::name::Word;
-use crate::base::text::count;
 use crate::team::gov::Terms;
 use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
-use crate::team::{Assignee, Duty, Event, Pause, Refusal, Role, Rule, Seat, Task, TaskSpec, Team};
+use crate::team::{Assignee, Event, Pause, Refusal, Role, Seat, TaskSpec, Team, require};
 use crate::unit::Party;
 
 pub(super) fn order(ask: Ask, order: &Order) -> Decision {
@@ -40,8 +40,7 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
         // A transcript that has been deleted gives nothing back.
         Order::Meter(tokens) if run.tokens >= Some(*tokens) => Ok(Vec::new()),
         Order::Meter(tokens) => {
-            Rule::NotOrchestrator
-                .unless(*ask.by == Party::legion(), || "only the dispatcher records that".into())?;
+            require(*ask.by == Party::legion(), || Refusal::NotDispatcher)?;
             happens(Happening::Metered(*tokens))
         }
         Order::Rule(ruling) => inspection::rule(ask, ask.task(&ruling.task)?, ruling),
@@ -54,17 +53,17 @@ fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
     let team = ask.team;
     ask.orchestrator("dispatch a stage")?;
     if let Some(why) = team.escalation().filter(|_| !run.open) {
-        return Err(Rule::Escalated.because(format!("{} waits for the Council: {why}", team.id())));
+        return Err(Refusal::Escalated { team: team.id().clone(), matter: why });
     }
     ask.running()?;
     let wave = if run.open { run.wave.clone() } else { stages::due(team) };
-    let legal = wave.as_ref().map(|wave| wave.stage);
-    Rule::IllegalOrder.unless(asked.is_none() || asked == legal, || {
-        let now = legal.map_or("no stage is left".to_owned(), |stage| {
-            format!("{stage} {}", if run.open { "is still running" } else { "comes next" })
-        });
-        format!("{} cannot be dispatched: {now}", asked.map_or("", Stage::word))
-    })?;
+    match (asked, wave.as_ref().map(|wave| wave.stage)) {
+        (Some(asked), None) => return Err(Refusal::NoStageLeft { asked }),
+        (Some(asked), Some(due)) if asked != due => {
+            return Err(Refusal::OutOfOrder { asked, due, is_open: run.open });
+        }
+        _ => {}
+    }
     let Some(wave) = wave.filter(|_| !run.open) else { return Ok(Vec::new()) };
     Ok(vec![match exhausted(team, run) {
         Some(reason) => Event::Paused { reason },
@@ -87,23 +86,12 @@ pub(super) fn resume(ask: Ask) -> Decision {
     let team = ask.team;
     ask.lead("resume the team")?;
     if let Some(why) = team.run.as_ref().and_then(|run| exhausted(team, run)) {
-        return Err(Rule::BudgetSpent.because(format!("{} cannot go on: {why}", team.id())));
+        return Err(Refusal::BudgetSpent { team: team.id().clone(), why });
     }
     let stopped = team.paused.is_some()
         || team.halted.is_some()
         || team.run.as_ref().is_some_and(|run| run.pausing.is_some());
     Ok(Vec::from_iter(stopped.then_some(Event::Resumed)))
-}
-
-/// Refuses `duty` for a task that the open wave does not hold.
-pub(super) fn require_open(team: &Team, task: &Task, duty: Duty) -> Result<(), Refusal> {
-    Rule::IllegalOrder.unless(team.is_open_for(task, Some(duty)), || {
-        let open = team.run.as_ref().filter(|run| run.open).and_then(|run| run.wave.clone());
-        let now = open.map_or("no stage is open".to_owned(), |wave| {
-            format!("the open wave is {}", Event::Gov(Happening::Opened(wave)).describe())
-        });
-        format!("it is not the time to {duty} {}: {now}", task.id())
-    })
 }
 
 /// What follows from a state, in a governed run. Each may follow from the one before.
@@ -143,18 +131,15 @@ pub(super) fn admit(team: &Team) -> Decision {
             seat.role == *role
                 && (seat.unit.is_some() || team.charter.crews.iter().any(|crew| crew.role == *role))
         };
-        Rule::MissingRole.unless(team.seats.iter().any(staffed), || {
-            format!("a governed run needs each of the four roles, and has no {role}")
-        })?;
+        require(team.seats.iter().any(staffed), || Refusal::MissingRole { role: *role })?;
     }
     for (given, what) in [(run.terms.reworks, "reworks"), (run.terms.fix_cycles, "fix cycles")] {
-        Rule::OverLimit.unless(given <= MOST_REPEATS, || {
-            format!("the plan asks for {given} {what}, and the limit is {MOST_REPEATS}")
-        })?;
+        require(given <= MOST_REPEATS, || Refusal::TooManyRepeats { given, what })?;
     }
     let planned = stages::clean_count(team);
-    Rule::OverLimit.unless(planned <= run.terms.dispatches, || {
-        format!("a clean run takes {planned} dispatches, and the limit is {}", run.terms.dispatches)
+    require(planned <= run.terms.dispatches, || Refusal::TooManyDispatches {
+        planned,
+        most: run.terms.dispatches,
     })?;
     Ok(vec![Event::Gov(Happening::Planned(planned))])
 }
@@ -166,13 +151,10 @@ pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpe
         team.work().map(|task| &task.spec).filter(|old| specs.iter().all(|new| new.id.key() != old.id.key()));
     let kept: Vec<&TaskSpec> = kept.collect();
     let most = terms.phase_tasks as usize * terms.phases as usize;
-    Rule::OverLimit.unless(kept.len() + specs.len() <= most, || {
-        format!(
-            "that makes {} tasks, and the limit is {} in each of {} phases",
-            kept.len() + specs.len(),
-            terms.phase_tasks,
-            terms.phases
-        )
+    require(kept.len() + specs.len() <= most, || Refusal::TooManyForPhases {
+        tasks: kept.len() + specs.len(),
+        each: terms.phase_tasks,
+        phases: terms.phases,
     })?;
     let first = integrated.iter().max().map_or(1, |last| last + 1);
     let mut phases: HashMap<String, usize> =
@@ -193,22 +175,26 @@ pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpe
             .iter()
             .find(|other| phases.get(&other.key()).is_none_or(|theirs| *theirs >= phase))
         {
-            return Err(Rule::PhaseOrder.because(format!(
-                "{id} is in phase {phase} and depends on {other}, which is not in an earlier one"
-            )));
+            return Err(Refusal::DependsOnLater { task: id.clone(), phase, on: other.clone() });
         }
     }
     for spec in &mut specs {
         let (id, phase) = (&spec.id, spec.phase.unwrap_or_default());
-        Rule::PhaseOrder.unless(phase >= first || team.task(id).is_some(), || {
-            format!("{id} is in phase {phase}, and the first that is still open is {first}")
+        require(phase >= first || team.task(id).is_some(), || Refusal::PhaseClosed {
+            task: id.clone(),
+            phase,
+            first,
         })?;
-        Rule::OverLimit.unless(phase <= terms.phases as usize || team.task(id).is_some(), || {
-            format!("{id} is in phase {phase}, and the limit is {}", count(terms.phases as usize, "phase"))
+        require(phase <= terms.phases as usize || team.task(id).is_some(), || Refusal::PastLastPhase {
+            task: id.clone(),
+            phase,
+            phases: terms.phases,
         })?;
         let size = phases.values().filter(|other| **other == phase).count();
-        Rule::OverLimit.unless(size <= terms.phase_tasks as usize, || {
-            format!("phase {phase} has {size} tasks, and the limit is {}", terms.phase_tasks)
+        require(size <= terms.phase_tasks as usize, || Refusal::PhaseTooBig {
+            phase,
+            tasks: size,
+            most: terms.phase_tasks,
         })?;
         require_developer(team, spec.assigned_to.get_or_insert(Assignee::Role(Role::Developer)))?;
     }
@@ -217,7 +203,5 @@ pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpe
 
 pub(super) fn require_developer(team: &Team, assignee: &Assignee) -> Result<(), Refusal> {
     let role = team.role_of(assignee);
-    Rule::SeparatePowers.unless(team.run.is_none() || role == Some(Role::Developer), || {
-        "in a governed run only developers are given tasks".into()
-    })
+    require(team.run.is_none() || role == Some(Role::Developer), || Refusal::NotDeveloper)
 }

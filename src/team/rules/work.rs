@@ -1,20 +1,11 @@
 //! Doing a task: claim, submit, accept.
 
-use super::{Ask, Decision, dispatch, echo, expect, require_text, staging};
-use crate::base::text::some;
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_open, require_ready, require_text};
+use super::echo;
+use super::seats::is_for;
 use crate::evidence::same_check;
-use crate::team::{
-    Assignee, Duty, Event, Reason, Refusal, Rule, Seat, SeatName, Status, Submission, Task, TaskId, Team,
-};
-
-/// Whether `task` is assigned to `seat` or to its role.
-pub fn is_for(task: &Task, seat: &Seat) -> bool {
-    match &task.spec.assigned_to {
-        Some(Assignee::Role(role)) => *role == seat.role,
-        Some(Assignee::Seat(name)) => *name == seat.name,
-        None => false,
-    }
-}
+use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
 
 pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     let (team, seat) = (ask.team, ask.member("claim a task")?);
@@ -25,17 +16,20 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
             let next = team
                 .ready_among(|task| is_for(task, seat) && team.is_open_for(task, Some(Duty::Develop)))
                 .next();
-            next.ok_or_else(|| Rule::NothingReady.because(format!("no task is ready for {}", seat.label())))?
+            next.ok_or_else(|| Refusal::NothingReady { member: seat.label().to_owned() })?
         }
     };
-    dispatch::require_posted(ask, task, Duty::Develop)?;
+    ask.posted(task, Duty::Develop)?;
     if let Some(owner) = team.owner_label(task).filter(|_| task.status == Status::InProgress) {
-        return Rule::AlreadyClaimed
-            .unless(ask.owns(task), || format!("{} is already claimed by {owner}", task.id()))
-            .map(|()| Vec::new());
+        return require(ask.owns(task), || Refusal::Claimed {
+            task: task.id().clone(),
+            owner: owner.to_owned(),
+        })
+        .map(|()| Vec::new());
     }
-    Rule::NotAssigned.unless(is_for(task, seat), || {
-        format!("{} is assigned to {}", task.id(), team.assigned_label(task).unwrap_or("nobody"))
+    require(is_for(task, seat), || Refusal::NotAssigned {
+        task: task.id().clone(),
+        assignee: team.assigned_label(task).map(str::to_owned),
     })?;
     require_ready(team, task)?;
     let claimed =
@@ -43,16 +37,8 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
 }
 
-pub(super) fn require_ready(team: &Team, task: &Task) -> Result<(), Refusal> {
-    expect(task, &[Status::Pending], "claimed")?;
-    staging::require_open(team, task, Duty::Develop)?;
-    team.obstacle(task).map_or(Ok(()), |obstacle| {
-        Err(Rule::NotReady.because(format!("{} is not ready: {obstacle}", task.id())))
-    })
-}
-
 pub(super) fn release(ask: Ask, task: &Task) -> Decision {
-    dispatch::refuse_ship(ask, "release")?;
+    ask.no_ship("release")?;
     ask.owner_or_lead(task, "release")?;
     expect(task, &[Status::InProgress], "released")?;
     Ok(vec![Event::moved(task, Status::Pending, Reason::Released { by: ask.by.handle.to_string() })])
@@ -71,7 +57,7 @@ pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
     ask.member("submit work")?;
     ask.owner(task, "submit")?;
     expect(task, &[Status::InProgress], "submitted")?;
-    staging::require_open(ask.team, task, Duty::Develop)?;
+    require_open(ask.team, task, Duty::Develop)?;
     ask.running()?;
     require_text(handoff, "handoff")
 }
@@ -86,17 +72,11 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
     };
     // A check that changed files is the cause of those being uncommitted, so it is named first.
     for proof in ask.team.checks(task).filter_map(|check| proof_of(check)) {
-        Rule::CheckFailed.unless(proof.passed, || {
-            format!("the check `{}` {} (receipt {})", proof.command, proof.outcome, proof.receipt)
-        })?;
+        require(proof.passed, || Refusal::CheckFailed { proof: Box::new(proof.clone()) })?;
     }
-    Rule::DirtyWorktree.unless(uncommitted.is_empty(), || {
-        format!("the worktree has uncommitted changes: {}", some(uncommitted, 10))
-    })?;
+    require(uncommitted.is_empty(), || Refusal::Uncommitted { files: uncommitted.to_vec() })?;
     for check in ask.team.checks(task) {
-        Rule::CheckFailed.unless(proof_of(check).is_some(), || {
-            format!("the check `{check}` has no receipt for this content")
-        })?;
+        require(proof_of(check).is_some(), || Refusal::NoReceipt { check: check.clone() })?;
     }
     if echo::is_resubmission(task, submission) {
         return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
@@ -108,21 +88,18 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
     ])
 }
 
+/// Completes a task that has passed, in a team that is run by hand.
 pub fn accept(ask: Ask, task: &Task) -> Decision {
     ask.lead("accept a task")?;
     expect(task, &[Status::Passed], "accepted")?;
-    Rule::OnlyLanding
-        .unless((ask.team.commission.is_none() && ask.team.run.is_none()) || task.id().is_final(), || {
-            format!("under the dispatcher, only landing completes {}", task.id())
-        })?;
+    require((ask.team.commission.is_none() && ask.team.run.is_none()) || task.id().is_final(), || {
+        Refusal::OnlyLanding { task: task.id().clone() }
+    })?;
     ask.running()?;
-    Rule::SelfReview.unless(!task.authors.contains(&ask.by.id), || {
-        format!(
-            "{} worked on {}, so the orchestrator, {}, accepts it",
-            ask.by.handle,
-            task.id(),
-            ask.team.charter.orchestrator.handle
-        )
+    require(!task.authors.contains(&ask.by.id), || Refusal::AcceptsOwnWork {
+        unit: ask.by.handle.clone(),
+        task: task.id().clone(),
+        orchestrator: ask.team.charter.orchestrator.handle.clone(),
     })?;
     Ok(vec![Event::moved(task, Status::Complete, None)])
 }

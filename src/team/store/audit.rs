@@ -31,7 +31,7 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
             };
             derailed = !replayed.as_ref().is_ok_and(agree);
             match replayed {
-                Err(refusal) => fault(format!("the rule {} forbids it: {refusal}", refusal.rule)),
+                Err(refusal) => fault(format!("the rule {} forbids it: {refusal}", refusal.rule())),
                 Ok(_) if derailed => fault("its events are not the ones that the rules give".to_owned()),
                 Ok(_) => {}
             }

@@ -18,6 +18,37 @@ fn party(name: &str) -> Party {
     Party { id: name.parse().unwrap(), handle: name.parse().unwrap() }
 }
 
+impl Charter {
+    /// A plain one, with one check.
+    pub fn example(orchestrator: Party) -> Self {
+        Self {
+            id: "TM-1".parse().unwrap(),
+            mission: "m".into(),
+            lead: orchestrator.clone(),
+            orchestrator,
+            preset: None,
+            parent: None,
+            repository: None,
+            checkout: None,
+            folder: None,
+            setup: Vec::new(),
+            checks: vec!["make".into()],
+            contracts: Vec::new(),
+            limits: Limits {
+                threshold: 90,
+                strict_threshold: 95,
+                loops: 3,
+                corrections: 2,
+                check_seconds: 1,
+            },
+            crews: Vec::new(),
+            deadline: None,
+            governed: None,
+            formed_at: Time::default(),
+        }
+    }
+}
+
 /// A team, and its journal as it would be stored.
 #[derive(Clone)]
 struct Game {
@@ -37,32 +68,9 @@ impl Game {
         governed: Option<super::gov::Terms>,
     ) -> Self {
         let members = if governed.is_some() { &CAST[2..7] } else { &CAST[2..6] };
-        let limits = Limits {
-            threshold: 90,
-            strict_threshold: 95,
-            loops: governed.as_ref().map_or(3, |terms| terms.reworks + 1),
-            corrections: 2,
-            check_seconds: 1,
-        };
-        let charter = Charter {
-            checkout: None,
-            folder: None,
-            setup: Vec::new(),
-            id: "TM-1".parse().unwrap(),
-            mission: "m".into(),
-            orchestrator: party("boss"),
-            lead: party(lead),
-            preset,
-            parent: None,
-            repository: None,
-            checks: vec!["make".into()],
-            contracts: vec![],
-            limits,
-            crews: vec![],
-            deadline: None,
-            governed,
-            formed_at: Time::default(),
-        };
+        let mut charter = Charter { lead: party(lead), preset, ..Charter::example(party("boss")) };
+        charter.limits.loops = governed.as_ref().map_or(3, |terms| terms.reworks + 1);
+        charter.governed = governed;
         let roles = [Role::Developer, Role::Developer, Role::Reviewer, Role::Tester, Role::Inspector];
         let seats = roster::seating(
             members.iter().zip(roles).map(|(name, role)| (party(name), role, false)).collect(),

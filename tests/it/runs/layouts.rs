@@ -12,7 +12,10 @@ fn everything_works_in(mut w: World, folder: &str, beside: &str) {
     w.cmd("fleet land legion/ada --check true").ok();
     w.cmd("legion unit close ada").ok();
     let result = w.cmd("fleet run --mux headless").arg(w.home.join("plan.yaml")).json();
-    assert_eq!((&result["status"], w.sh("ls | xargs; git status --short").as_str()), (&"dissolved".into(), "T1 ada readme"));
+    assert_eq!(
+        (&result["status"], w.sh("ls | xargs; git status --short").as_str()),
+        (&"dissolved".into(), "T1 ada readme")
+    );
     assert!(!w.home.join(beside).exists());
 }
 

@@ -9,7 +9,8 @@ use crate::support::{World, text, until};
 fn a_lock_on_an_index_is_waited_out() {
     let hold = "lock=$(git rev-parse --git-path index.lock); touch $lock; legion spawn --cwd $PWD --mux headless \
                 --harness shell --command \"sleep 1; rm $lock\" >/dev/null";
-    let w = World::planned(WORK, &format!("[ $LEGION_TASK = FINAL ] || (cd $HOME/shop; {hold}); {PASS}"), ONE);
+    let w =
+        World::planned(WORK, &format!("[ $LEGION_TASK = FINAL ] || (cd $HOME/shop; {hold}); {PASS}"), ONE);
     assert_eq!(w.running("").json()["landed"][0], "T1");
     w.assert_uncharged();
 
@@ -55,7 +56,11 @@ fn escape_codes_do_not_reach_notify() {
 
 #[test]
 fn a_pause_longer_than_the_deadline_leaves_nothing_overdue() {
-    let w = World::planned(&format!("{}; {WORK}", wait_until("[ -e $HOME/go ]")), PASS, &format!("{ONE}\ndeadline: 6s"));
+    let w = World::planned(
+        &format!("{}; {WORK}", wait_until("[ -e $HOME/go ]")),
+        PASS,
+        &format!("{ONE}\ndeadline: 6s"),
+    );
     let team = text(&w.cmd("legion team form --plan ../plan.yaml").json()["id"]);
     w.cmd("fleet tick --mux headless").ok();
     let started = std::time::Instant::now();

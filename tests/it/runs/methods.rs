@@ -10,7 +10,10 @@ fn squash_gives_each_task_one_commit_with_its_title() {
     let w = World::planned(&format!("{TWO_COMMITS}; {WORK}"), PASS, CHAIN);
     w.configure("land.method: squash");
     w.assert_clean(&w.running("").json());
-    assert_eq!(w.sh("git log --format=%s | sort | xargs; git log --merges; git branch"), "First Second Third start\n* main");
+    assert_eq!(
+        w.sh("git log --format=%s | sort | xargs; git log --merges; git branch"),
+        "First Second Third start\n* main"
+    );
     assert_eq!(w.sh("ls | xargs"), "T1 T1.a T2 T2.a T3 T3.a readme");
 }
 
@@ -20,7 +23,10 @@ fn rebase_keeps_the_commits_in_a_line_and_follows_the_message() {
     w.configure("land: {method: rebase, message: 'feat({id}): {title}'}");
     w.assert_clean(&w.running("").json());
     assert_eq!(w.sh("git log --merges; git log --format=%s | grep -c 'first half'"), "3");
-    assert_eq!(w.sh("git log --format=%s | grep feat | sort"), "feat(T1): First\nfeat(T2): Second\nfeat(T3): Third");
+    assert_eq!(
+        w.sh("git log --format=%s | grep feat | sort"),
+        "feat(T1): First\nfeat(T2): Second\nfeat(T3): Third"
+    );
 }
 
 #[test]
@@ -44,7 +50,10 @@ fn what_lands_is_signed_and_has_been_through_the_hooks() {
         w.git_hook("commit-msg", "echo \"Hooked: $(basename $PWD)\" >>$1");
         w.assert_clean(&w.running("").json());
         let commit = w.sh("git cat-file commit main");
-        assert!(commit.contains("gpgsig signature") && commit.contains("Hooked: .landing"), "{method}: {commit}");
+        assert!(
+            commit.contains("gpgsig signature") && commit.contains("Hooked: .landing"),
+            "{method}: {commit}"
+        );
     }
 }
 

@@ -79,7 +79,8 @@ impl World {
     #[track_caller]
     pub fn assert_uncharged(&self) {
         let tasks = self.cmd("legion task list --team").arg(self.only_team()).json();
-        let is_charged = |task: &Value| task["loops"] != 0 || ["blocked", "locked"].contains(&&*text(&task["status"]));
+        let is_charged =
+            |task: &Value| task["loops"] != 0 || ["blocked", "locked"].contains(&&*text(&task["status"]));
         assert!(!tasks.as_array().unwrap().iter().any(is_charged), "{}", self.team_log());
     }
 

@@ -32,7 +32,11 @@ fn a_ships_commit_on_the_target_stops_the_run() {
 fn unreviewed_work_that_the_person_merges_stops_the_run_and_their_own_does_not() {
     for merge in ["merge --no-ff -m mine", "cherry-pick"] {
         let asks = "[ -e $HOME/go ] || exec legion task block T1 --reason why";
-        let w = World::planned(&format!("touch half; git add -A; git commit -qm half; {asks}\n{WORK}"), PASS, ONE);
+        let w = World::planned(
+            &format!("touch half; git add -A; git commit -qm half; {asks}\n{WORK}"),
+            PASS,
+            ONE,
+        );
         w.running("").fails(3, "needs-council");
         w.answer("--approve");
         w.sh("touch ../go mine; git add -A; git commit -qm mine; git tag own");
@@ -108,7 +112,9 @@ fn a_repository_that_was_moved_is_named_and_resumes_from_its_new_place() {
         let mut w = stopped_midway("");
         let team = w.only_team();
         w.sh(&format!("cd ..; mkdir away; mv {moved} away; mkdir shop"));
-        assert!(w.cmd(&format!("fleet run --resume --team {team}")).fails(1, "no-repository").contains("moved"));
+        assert!(
+            w.cmd(&format!("fleet run --resume --team {team}")).fails(1, "no-repository").contains("moved")
+        );
         w.repo = w.home.join("away/shop");
         w.assert_clean(&w.cmd("fleet run --resume").json());
         assert_eq!((w.sh("ls | xargs").as_str(), w.turns("developer T2")), ("T1 T2 T3 readme", 2));

@@ -10,7 +10,10 @@ fn what_set_up_and_a_checkout_hook_leave_is_nobodys_change() {
     w.configure("setup: echo 2 >package-lock.json; touch generated");
     w.git_hook("post-checkout", "date >stamp");
     w.assert_clean(&w.running("").json());
-    assert_eq!(w.sh("git ls-files | xargs; git show main:package-lock.json"), "T1 T2 T3 package-lock.json readme\n1");
+    assert_eq!(
+        w.sh("git ls-files | xargs; git show main:package-lock.json"),
+        "T1 T2 T3 package-lock.json readme\n1"
+    );
     assert_eq!(w.turns("developer"), 3);
     assert!(!w.sh("cat .git/info/exclude").contains("generated"));
 

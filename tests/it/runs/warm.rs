@@ -14,7 +14,11 @@ fn lines(w: &World, file: &str) -> Vec<String> {
 
 #[test]
 fn each_worktree_is_set_up_once_and_none_is_left() {
-    let w = World::planned(&format!("pwd >>$HOME/ships; {WORK}"), &format!("pwd >>$HOME/ships; {PASS}"), &tasks(10));
+    let w = World::planned(
+        &format!("pwd >>$HOME/ships; {WORK}"),
+        &format!("pwd >>$HOME/ships; {PASS}"),
+        &tasks(10),
+    );
     w.configure(NOTE_SETUP);
     w.assert_clean(&w.running("").json());
     let setups = lines(&w, "setups");
@@ -46,12 +50,16 @@ fn only_ignored_files_carry_over_and_leftovers_are_saved() {
     write(&w.repo.join(".env"), "fresh\n");
     w.assert_clean(&w.running("").json());
     assert_eq!(w.sh("xargs <../seen-FINAL"), "warm fresh shop T1 T2 built readme H readme");
-    assert_eq!(w.sh("git show $(git for-each-ref --count 1 --format '%(refname)' refs/legion):notes"), "draft");
+    assert_eq!(
+        w.sh("git show $(git for-each-ref --count 1 --format '%(refname)' refs/legion):notes"),
+        "draft"
+    );
 }
 
 #[test]
 fn set_up_runs_again_once_a_lock_file_has_changed() {
-    let bump = "cmp installed package-lock.json || exit 1; [ $LEGION_TASK != T1 ] || echo 2 >package-lock.json";
+    let bump =
+        "cmp installed package-lock.json || exit 1; [ $LEGION_TASK != T1 ] || echo 2 >package-lock.json";
     let w = World::planned(
         &format!("{bump}\n{WORK}"),
         &format!("cmp installed package-lock.json && {PASS}"),
@@ -84,7 +92,8 @@ fn a_worktree_has_the_same_ports_in_set_up_agents_and_checks() {
     w.configure(&format!("setup: {note}\nchecks: {note}"));
     w.assert_clean(&w.running("").json());
     let pairs: HashSet<String> = lines(&w, "ports").into_iter().collect();
-    let (ports, places): (HashSet<_>, HashSet<_>) = pairs.iter().map(|pair| pair.split_once(' ').unwrap()).unzip();
+    let (ports, places): (HashSet<_>, HashSet<_>) =
+        pairs.iter().map(|pair| pair.split_once(' ').unwrap()).unzip();
     assert!(pairs.len() >= 3 && ports.len() == pairs.len() && places.len() == pairs.len(), "{pairs:?}");
     assert!(ports.iter().all(|port| port.parse::<u16>().unwrap() % 10 == 0), "{ports:?}");
 }
@@ -108,7 +117,8 @@ fn a_check_that_fails_in_a_new_worktree_says_what_is_missing() {
 
 #[test]
 fn a_read_only_folder_is_removed_all_the_same() {
-    let w = World::planned(&format!("mkdir -p cache/a; touch cache/a/b; chmod -R a-w cache; {WORK}"), PASS, ONE);
+    let w =
+        World::planned(&format!("mkdir -p cache/a; touch cache/a/b; chmod -R a-w cache; {WORK}"), PASS, ONE);
     w.sh("echo cache >.gitignore; git add -A; git commit -qm ignore");
     w.assert_clean(&w.running("").json());
     assert!(!w.home.join("shop.worktrees").exists());

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::Screen;
-use super::state::Action;
+use super::state::ShipCommand;
 use crate::base::exec::Exec;
 use crate::cli::context::Context;
 use crate::cli::fleet::pause;
@@ -20,20 +20,20 @@ const SCREEN_LINES: usize = 200;
 
 pub(super) fn perform(
     cx: &Context,
-    action: Action,
+    action: ShipCommand,
     unit: &Unit,
     terminal: &mut Screen,
 ) -> Result<String, Problem> {
     let (roster, handle) = (cx.open()?, &unit.handle);
     match action {
-        Action::Jump => jump(cx, unit, terminal),
-        Action::TogglePause => {
+        ShipCommand::Jump => jump(cx, unit, terminal),
+        ShipCommand::TogglePause => {
             Ok(match pause::set(cx, roster, unit.id.as_str(), !roster.require(&unit.id)?.paused)?.paused {
                 true => format!("{handle} is paused: it runs on, but is given nothing"),
                 false => format!("{handle} is resumed"),
             })
         }
-        Action::Send(body) => {
+        ShipCommand::Send(body) => {
             let request = Request {
                 to: vec![unit.id.to_string()],
                 from: None,

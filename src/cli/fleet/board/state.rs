@@ -32,10 +32,10 @@ pub enum Mode {
 
 pub enum Request {
     Quit,
-    Act(Action, Box<Unit>),
+    Act(ShipCommand, Box<Unit>),
 }
 
-pub enum Action {
+pub enum ShipCommand {
     Jump,
     Send(String),
     TogglePause,
@@ -63,7 +63,9 @@ impl State {
         match (std::mem::take(&mut self.mode), key.code) {
             (Mode::Writing(..), KeyCode::Esc) => {}
             (Mode::Writing(..), KeyCode::Char('c')) if control => {}
-            (Mode::Writing(to, body), KeyCode::Enter) => return Some(Request::Act(Action::Send(body), to)),
+            (Mode::Writing(to, body), KeyCode::Enter) => {
+                return Some(Request::Act(ShipCommand::Send(body), to));
+            }
             (Mode::Writing(to, mut body), code) => {
                 match code {
                     KeyCode::Char('u') if control => body.clear(),
@@ -82,8 +84,8 @@ impl State {
             (mode, code) => {
                 self.mode = mode;
                 match code {
-                    KeyCode::Enter => return Some(Request::Act(Action::Jump, unit?)),
-                    KeyCode::Char('p') => return Some(Request::Act(Action::TogglePause, unit?)),
+                    KeyCode::Enter => return Some(Request::Act(ShipCommand::Jump, unit?)),
+                    KeyCode::Char('p') => return Some(Request::Act(ShipCommand::TogglePause, unit?)),
                     KeyCode::Down | KeyCode::Char('j') => self.select(row + 1),
                     KeyCode::Up | KeyCode::Char('k') => self.select(row.saturating_sub(1)),
                     KeyCode::PageDown => self.select(row + PAGE),

@@ -11,10 +11,10 @@ use crate::decision::{Privilege, Scope};
 use crate::fleet::dispatch::{self, Until};
 use crate::hub::watch::Watch;
 use crate::ops::run::{self, RunRequest};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::gov::{Order, Profile, Stage};
 use crate::team::store::Teams;
-use crate::team::{Command, Rule};
+use crate::team::{Command, Refusal};
 
 const EXAMPLE: &str = "\
 A plan:
@@ -73,64 +73,67 @@ impl Start {
         });
         let mut prepared = run::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
         drop(dispatching::begin(cx, &mut prepared)?);
-        read::status(cx, &Desk::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
+        read::status(cx, &TeamSession::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
     }
 }
 
-pub fn dispatch(cx: &Context, desk: &Desk, stage: Option<Stage>, wait: bool) -> Outcome {
-    let team = desk.read()?;
+pub fn dispatch(cx: &Context, session: &TeamSession, stage: Option<Stage>, wait: bool) -> Outcome {
+    let team = session.read()?;
     // A dispatcher that was killed after the end may have left ships to close.
     if team.ended.is_none() || stage.is_some() {
-        desk.teams.meter(&team)?;
-        desk.run(Command::Gov(Order::Dispatch(stage)))?;
+        session.teams.meter(&team)?;
+        session.run(Command::Gov(Order::Dispatch(stage)))?;
     }
-    tend(cx, desk, if wait { Until::Stuck } else { Until::Ticked })?;
-    let team = desk.read()?;
-    let stopped = team
-        .escalation()
-        .filter(|_| team.run.as_ref().is_some_and(|run| !run.open))
-        .map(|why| Rule::Escalated.because(why));
-    let stopped = stopped.or_else(|| {
-        Some(Rule::TeamPaused.because(format!("{} is paused: {}", team.id(), team.paused.as_ref()?)))
-    });
-    match stopped.filter(|_| team.ended.is_none()) {
-        Some(refusal) => views::team::refused(cx, desk.ask(&team), read::summary(desk, &team)?, refusal),
-        None => read::status(cx, desk),
+    tend(cx, session, if wait { Until::Stuck } else { Until::Ticked })?;
+    let team = session.read()?;
+    let stopped = match team.escalation() {
+        _ if team.ended.is_some() => None,
+        Some(matter) if team.run.as_ref().is_some_and(|run| !run.open) => {
+            Some(Refusal::Escalated { team: team.id().clone(), matter })
+        }
+        _ => session.ask(&team).running().err(),
+    };
+    match stopped {
+        Some(refusal) => {
+            views::team::refused(cx, session.ask(&team), read::summary(session, &team)?, refusal)
+        }
+        None => read::status(cx, session),
     }
 }
 
-pub fn pause(cx: &Context, desk: &Desk, why: Option<String>) -> Outcome {
-    desk.run(Command::Gov(Order::Pause(why)))?;
-    read::status(cx, desk)
+pub fn pause(cx: &Context, session: &TeamSession, why: Option<String>) -> Outcome {
+    session.run(Command::Gov(Order::Pause(why)))?;
+    read::status(cx, session)
 }
 
-pub fn resume(cx: &Context, desk: &Desk, wait: bool) -> Outcome {
-    let team = desk.read()?;
-    desk.ask(&team).run()?;
+pub fn resume(cx: &Context, session: &TeamSession, wait: bool) -> Outcome {
+    let team = session.read()?;
+    session.ask(&team).run()?;
     if team.ended.is_none() && (team.escalation().is_none() || team.halted.is_some()) {
-        desk.run(Command::Resume)?;
+        session.run(Command::Resume)?;
     }
-    dispatch(cx, desk, None, wait)
+    dispatch(cx, session, None, wait)
 }
 
-pub fn abort(cx: &Context, desk: &Desk, reason: String) -> Outcome {
-    let team = desk.read()?;
-    desk.ask(&team).run()?;
-    desk.teams.meter(&team)?;
-    desk.dissolve(Some(reason))?;
-    tend(cx, desk, Until::Stuck)?;
-    read::status(cx, desk)
+pub fn abort(cx: &Context, session: &TeamSession, reason: String) -> Outcome {
+    let team = session.read()?;
+    session.ask(&team).run()?;
+    session.teams.meter(&team)?;
+    session.dissolve(Some(reason))?;
+    tend(cx, session, Until::Stuck)?;
+    read::status(cx, session)
 }
 
 impl Budget {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
-        let (Self { tokens, dispatches }, team) = (self, desk.read()?);
-        let terms = &desk.ask(&team).run()?.terms;
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
+        let (Self { tokens, dispatches }, team) = (self, session.read()?);
+        let terms = &session.ask(&team).run()?.terms;
         if terms.is_raised_by(tokens, dispatches) {
             // A decision is not to be spent on an order that will be refused.
-            desk.ask(&team)
+            session
+                .ask(&team)
                 .orchestrator("change the budget")
-                .map_err(|refusal| desk.ask(&team).refuse(refusal))?;
+                .map_err(|refusal| session.ask(&team).refuse(refusal))?;
             let revision = Some(format!("{}/{}", tokens.unwrap_or_default(), dispatches.unwrap_or_default()));
             cx.authorize(Scope {
                 revision,
@@ -138,25 +141,25 @@ impl Budget {
             })?;
         }
         if tokens.is_some() || dispatches.is_some() {
-            desk.run(Command::Gov(Order::Budget { tokens, dispatches }))?;
+            session.run(Command::Gov(Order::Budget { tokens, dispatches }))?;
         }
-        read::status(cx, desk)
+        read::status(cx, session)
     }
 }
 
 /// Sees to the ships of the open wave, or leaves that to a dispatcher that is doing it already.
-fn tend(cx: &Context, desk: &Desk, until: Until) -> Result<(), Problem> {
-    let watch = Watch::arrivals(&[desk.teams.file(&desk.id, "")]);
-    while dispatch::is_running(desk.teams, &desk.id) {
-        let team = desk.read()?;
+fn tend(cx: &Context, session: &TeamSession, until: Until) -> Result<(), Problem> {
+    let watch = Watch::arrivals(&[session.teams.file(&session.id, "")]);
+    while dispatch::is_running(session.teams, &session.id) {
+        let team = session.read()?;
         let is_moving = team.ended.is_none() && team.paused.is_none() && team.escalation().is_none();
         if until == Until::Ticked || !is_moving || team.run.is_some_and(|run| !run.open) {
             return Ok(());
         }
         watch.wait(Duration::from_secs(1));
     }
-    let request = RunRequest { team: Some(desk.id.to_string()), ..RunRequest::default() };
-    let mut prepared = run::prepare(desk.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+    let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
+    let mut prepared = run::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
     let alone = dispatching::begin(cx, &mut prepared)?;
     dispatching::drive(cx, prepared, alone, until, true).map(drop)
 }

@@ -9,7 +9,7 @@ mod ruling;
 use super::team::Which;
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::ops::OpError;
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::Team;
 use crate::team::gov::Stage;
 use crate::team::store::Teams;
@@ -98,22 +98,22 @@ enum Command {
 
 impl Group {
     pub fn run(self, cx: &Context) -> Outcome {
-        let desk = |name: Option<String>| open(cx, name.or(self.which.team.clone()));
+        let session = |name: Option<String>| open(cx, name.or(self.which.team.clone()));
         match self.command {
             Command::Start(start) => start.run(cx),
-            Command::Dispatch { stage, wait } => course::dispatch(cx, &desk(None)?, stage, wait),
-            Command::Status(named) => read::status(cx, &desk(named.name)?),
-            Command::Board(named) => read::board(cx, &desk(named.name)?),
+            Command::Dispatch { stage, wait } => course::dispatch(cx, &session(None)?, stage, wait),
+            Command::Status(named) => read::status(cx, &session(named.name)?),
+            Command::Board(named) => read::board(cx, &session(named.name)?),
             Command::Runs { limit } => read::runs(cx, args::limit(limit)),
-            Command::Report(named) => read::report(cx, &desk(named.name)?),
+            Command::Report(named) => read::report(cx, &session(named.name)?),
             Command::Pause { named, cancel, reason } => {
-                course::pause(cx, &desk(named.name)?, (!cancel).then_some(reason))
+                course::pause(cx, &session(named.name)?, (!cancel).then_some(reason))
             }
-            Command::Resume { named, wait } => course::resume(cx, &desk(named.name)?, wait),
-            Command::Abort { named, reason } => course::abort(cx, &desk(named.name)?, reason),
-            Command::Budget(budget) => budget.run(cx, &desk(None)?),
-            Command::Rule(rule) => rule.run(cx, &desk(None)?),
-            Command::Resolve(resolve) => resolve.run(cx, &desk(None)?),
+            Command::Resume { named, wait } => course::resume(cx, &session(named.name)?, wait),
+            Command::Abort { named, reason } => course::abort(cx, &session(named.name)?, reason),
+            Command::Budget(budget) => budget.run(cx, &session(None)?),
+            Command::Rule(rule) => rule.run(cx, &session(None)?),
+            Command::Resolve(resolve) => resolve.run(cx, &session(None)?),
             Command::Ask(ask) => ask.run(cx),
             Command::Answer(answer) => answer.run(cx),
             Command::Posture(change) => change.run(cx),
@@ -122,10 +122,10 @@ impl Group {
 }
 
 /// The run that is meant. With none unfinished, that is the caller's latest here.
-fn open(cx: &Context, named: Option<String>) -> Result<Desk<'_>, Problem> {
+fn open(cx: &Context, named: Option<String>) -> Result<TeamSession<'_>, Problem> {
     let roster = cx.open()?;
-    let desk = Desk::open(roster, &cx.around, named.as_deref());
-    if let Err(OpError::NoTeam) = desk {
+    let session = TeamSession::open(roster, &cx.around, named.as_deref());
+    if let Err(OpError::NoTeam) = session {
         let (teams, here, by) = (
             Teams::of(roster),
             cx.repository().ok(),
@@ -139,8 +139,8 @@ fn open(cx: &Context, named: Option<String>) -> Result<Desk<'_>, Problem> {
             }
         };
         if let Some(latest) = teams.run_ids()?.filter_map(|id| teams.load(&id?).ok()?).find(is_meant) {
-            return Ok(Desk::open(roster, &cx.around, Some(latest.id().as_str()))?);
+            return Ok(TeamSession::open(roster, &cx.around, Some(latest.id().as_str()))?);
         }
     }
-    Ok(desk?)
+    Ok(session?)
 }

@@ -5,34 +5,34 @@ use serde_json::json;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
 use crate::hub::files;
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::Team;
 use crate::team::gov::stages;
 use crate::team::store::Teams;
 
 const REPORT_LINES: usize = 120;
 
-pub fn status(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.read()?;
-    views::team::show(cx, &team, &desk.by, summary(desk, &team)?)
+pub fn status(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.read()?;
+    views::team::show(cx, &team, &session.by, summary(session, &team)?)
 }
 
-pub fn summary(desk: &Desk, team: &Team) -> Result<View, Problem> {
-    let ask = desk.ask(team);
+pub fn summary(session: &TeamSession, team: &Team) -> Result<View, Problem> {
+    let ask = session.ask(team);
     let own = ask.overseer("the ledger").is_err().then(|| ask.seat()).flatten();
-    Ok(views::gov::status(desk.teams, team, ask.run()?, own.map(|seat| &seat.name)))
+    Ok(views::gov::status(session.teams, team, ask.run()?, own.map(|seat| &seat.name)))
 }
 
-pub fn board(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.oversee("the board")?;
-    let json = summary(desk, &team)?.json().clone();
-    let lines = views::gov::board(&team, desk.ask(&team).run()?, desk.teams.tokens(&team));
-    views::team::show(cx, &team, &desk.by, View::drawing(json, lines))
+pub fn board(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.oversee("the board")?;
+    let json = summary(session, &team)?.json().clone();
+    let lines = views::gov::board(&team, session.ask(&team).run()?, session.teams.tokens(&team));
+    views::team::show(cx, &team, &session.by, View::drawing(json, lines))
 }
 
-pub fn report(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.oversee("the report")?;
-    let Some(file) = desk.teams.report(&team) else { return board(cx, desk) };
+pub fn report(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.oversee("the report")?;
+    let Some(file) = session.teams.report(&team) else { return board(cx, session) };
     let (whole, path) = (files::read_text(&file)?.unwrap_or_default(), file.to_string_lossy());
     let mut lines: Vec<String> = whole.lines().take(REPORT_LINES).map(str::to_owned).collect();
     let cut = whole.lines().count() > REPORT_LINES;
@@ -43,7 +43,7 @@ pub fn report(cx: &Context, desk: &Desk) -> Outcome {
     views::team::show(
         cx,
         &team,
-        &desk.by,
+        &session.by,
         View::text(json!({"team": team.id(), "path": path, "cut": cut, "text": text}), text),
     )
 }

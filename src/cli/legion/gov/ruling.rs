@@ -2,7 +2,7 @@
 
 use super::read;
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::gov::{Award, Order, Ruling};
 use crate::team::{self, Command, SeatName, TaskId};
 
@@ -49,24 +49,22 @@ fn adjustment(text: &str) -> Result<(SeatName, i32), &'static str> {
 impl About {
     fn ruling(
         self,
-        desk: &Desk,
+        session: &TeamSession,
         waits: fn(&team::Task) -> bool,
         verdict: Award,
         evidence: String,
     ) -> Result<Ruling, Problem> {
-        let team = desk.read()?;
-        let own = team.posting_of(&desk.by.id).map(|(task, _)| task);
+        let team = session.read()?;
+        let own = team.posting_of(&session.by.id).map(|(task, _)| task);
         let waiting: Vec<&TaskId> = own.map_or_else(
             || team.tasks.iter().filter(|task| waits(task)).map(team::Task::id).collect(),
             |task| vec![task.id()],
         );
         let task = match (self.id, &waiting[..]) {
-            (Some(id), _) => desk.ask(&team).task(&id)?.id().clone(),
+            (Some(id), _) => session.ask(&team).task(&id)?.id().clone(),
             (None, [only]) => (*only).clone(),
             (None, _) => {
-                return Err(team::Rule::BadInput
-                    .because(format!("{} tasks wait for that, so name one", waiting.len()))
-                    .into());
+                return Err(team::Refusal::WhichTask { waiting: waiting.len() }.into());
             }
         };
         Ok(Ruling { task, verdict, evidence, adjust: self.adjust })
@@ -74,18 +72,19 @@ impl About {
 }
 
 impl Rule {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let ruling =
-            self.about.ruling(desk, team::Task::is_before_the_inspector, self.verdict, self.evidence)?;
-        desk.run(Command::Gov(Order::Rule(ruling)))?;
-        read::status(cx, desk)
+            self.about.ruling(session, team::Task::is_before_the_inspector, self.verdict, self.evidence)?;
+        session.run(Command::Gov(Order::Rule(ruling)))?;
+        read::status(cx, session)
     }
 }
 
 impl Resolve {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
-        let ruling = self.about.ruling(desk, team::Task::waits_for_the_council, self.verdict, self.ruling)?;
-        desk.resolve(&ruling.task, &ruling.evidence, Command::Gov(Order::Resolve(ruling.clone())))?;
-        read::status(cx, desk)
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
+        let ruling =
+            self.about.ruling(session, team::Task::waits_for_the_council, self.verdict, self.ruling)?;
+        session.resolve(&ruling.task, &ruling.evidence, Command::Gov(Order::Resolve(ruling.clone())))?;
+        read::status(cx, session)
     }
 }

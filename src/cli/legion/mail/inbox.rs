@@ -1,6 +1,6 @@
 //! `legion mail inbox`.
 
-use super::{Narrowing, Owner};
+use super::{FilterFlags, Owner};
 use crate::cli::{Context, Outcome, args, views};
 use crate::mail::State;
 
@@ -10,7 +10,7 @@ pub struct Inbox {
     #[arg(long)]
     unread: bool,
     #[command(flatten)]
-    narrowing: Narrowing,
+    narrowing: FilterFlags,
     #[command(flatten)]
     owner: Owner,
     /// How many of the newest; 0 is all

@@ -47,7 +47,7 @@ struct Owner {
 }
 
 #[derive(clap::Args)]
-struct Narrowing {
+struct FilterFlags {
     /// Only mail in this thread
     #[arg(long)]
     thread: Option<Label>,
@@ -85,7 +85,7 @@ impl Owner {
     }
 }
 
-impl Narrowing {
+impl FilterFlags {
     fn filter(self, cx: &Context) -> Result<Filter, Problem> {
         let from = self.from.map(|name| mailbox::sender(Roster::of(&cx.hub), &name)).transpose()?;
         Ok(Filter { from, thread: self.thread })

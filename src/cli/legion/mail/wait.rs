@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Narrowing, Owner};
+use super::{FilterFlags, Owner};
 use crate::cli::output::View;
 use crate::cli::views::message;
 use crate::cli::{Context, Outcome, Problem};
@@ -11,7 +11,7 @@ use crate::mail::waiting::Arrivals;
 #[derive(clap::Args)]
 pub struct Await {
     #[command(flatten)]
-    narrowing: Narrowing,
+    narrowing: FilterFlags,
     #[command(flatten)]
     owner: Owner,
     /// Leave it unread. Mail in a standing inbox always is
@@ -28,7 +28,7 @@ pub struct Await {
 #[derive(clap::Args)]
 pub struct Watch {
     #[command(flatten)]
-    narrowing: Narrowing,
+    narrowing: FilterFlags,
     #[command(flatten)]
     owner: Owner,
 }

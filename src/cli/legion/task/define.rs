@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::cli::legion::team::read_plan;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::{Amendment, Command, Event, TaskId, TaskSpec, plan};
 
 #[derive(clap::Args)]
@@ -64,10 +64,10 @@ fn id_or_blank(text: &str) -> Result<Option<TaskId>, <TaskId as std::str::FromSt
 }
 
 impl Add {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let Details { description, after, criterion, check, touches } = self.details;
         let mut id = TaskId::last();
-        let changed = desk.run_with(|team| {
+        let changed = session.run_with(|team| {
             id = self.id.unwrap_or_else(|| team.free_id());
             let spec = TaskSpec {
                 description,
@@ -80,7 +80,7 @@ impl Add {
             };
             Ok(Command::Add { tasks: vec![spec], adopt: false })
         })?;
-        super::show(cx, desk, &changed.team, &id)
+        super::show(cx, session, &changed.team, &id)
     }
 }
 
@@ -102,10 +102,10 @@ impl Amend {
     }
 }
 
-pub fn import(cx: &Context, desk: &Desk, file: &Path) -> Outcome {
+pub fn import(cx: &Context, session: &TeamSession, file: &Path) -> Outcome {
     let plan = read_plan(file)?;
-    let adopt = plan.team.as_deref() == Some(desk.id.as_str());
-    let changed = desk.run_with(|team| Ok(Command::Add { tasks: plan.imported(team)?, adopt }))?;
+    let adopt = plan.team.as_deref() == Some(session.id.as_str());
+    let changed = session.run_with(|team| Ok(Command::Add { tasks: plan.imported(team)?, adopt }))?;
     if adopt {
         cx.out.warn("definitions were adopted; a status, an owner, a score or a removal cannot be");
     }
@@ -115,5 +115,5 @@ pub fn import(cx: &Context, desk: &Desk, file: &Path) -> Outcome {
         ("added", tally(|event| matches!(event, Event::Added(spec) if !spec.id.is_final()))),
         ("amended", tally(|event| matches!(event, Event::Amended(_)))),
     ]);
-    views::team::show(cx, &changed.team, &desk.by, view)
+    views::team::show(cx, &changed.team, &session.by, view)
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::evidence::{ReceiptId, Receipts, Stream};
-use crate::ops::team::{Desk, submit};
+use crate::ops::team::{TeamSession, submit};
 use crate::team::plan::MAX_FILE;
-use crate::team::{Judgement, Rule, Status, TaskId, Verdict, findings};
+use crate::team::{Judgement, Refusal, Status, TaskId, Verdict, findings};
 
 const FINDINGS: &str = "\
 A findings file:
@@ -60,14 +60,14 @@ fn traced(text: &str) -> Result<(usize, ReceiptId), &'static str> {
 }
 
 impl Submit {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let handoff = match &self.handoff {
             Some(file) => args::read_text(file, "handoff", crate::base::MAX_BODY)?,
             None => self.summary.unwrap_or_default(),
         };
         let mut receipts = Vec::new();
         let mut ends_a_line = true;
-        let submitted = submit::submit(desk, &self.id, handoff, &mut receipts, &mut |_, bytes| {
+        let submitted = submit::submit(session, &self.id, handoff, &mut receipts, &mut |_, bytes| {
             cx.out.relay(Stream::Err, bytes);
             ends_a_line = bytes.ends_with(b"\n");
         });
@@ -78,16 +78,16 @@ impl Submit {
         let team = submitted?.team;
         match team.task(&self.id).filter(|task| task.status == Status::Locked) {
             Some(task) => {
-                let echo = Rule::Echo.because(format!("{} is locked: {}", task.id(), task.why()));
-                views::team::refused(cx, desk.ask(&team), views::team::task(&team, task, true), echo)
+                let echo = Refusal::Echo { task: task.id().clone() };
+                views::team::refused(cx, session.ask(&team), views::team::task(&team, task, true), echo)
             }
-            None => super::show(cx, desk, &team, &self.id),
+            None => super::show(cx, session, &team, &self.id),
         }
     }
 }
 
 impl Review {
-    pub fn run(self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let read = |file: &PathBuf| {
             let bad = |cause| {
                 Problem::failed("bad-findings", format!("{}: {cause}", file.display()))
@@ -104,7 +104,7 @@ impl Review {
             pinned: None,
             trace: Vec::new(),
         };
-        let team = desk.review(judgement, self.commit.as_deref(), &self.trace)?.team;
+        let team = session.review(judgement, self.commit.as_deref(), &self.trace)?.team;
         let findings = team
             .task(&self.id)
             .into_iter()
@@ -115,6 +115,6 @@ impl Review {
         {
             cx.out.warn(format!("finding {number} was downgraded to a suggestion, as {why}"));
         }
-        super::show(cx, desk, &team, &self.id)
+        super::show(cx, session, &team, &self.id)
     }
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use super::team::Which;
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::{self, Event, TaskId, Team, plan};
 
 #[derive(clap::Args)]
@@ -115,37 +115,39 @@ enum Command {
 impl Group {
     pub fn run(self, cx: &Context) -> Outcome {
         use team::Command as Do;
-        let desk = &self.which.desk(cx)?;
-        let on = |id: &TaskId, command: Do| show(cx, desk, &desk.run(command)?.team, id);
+        let session = &self.which.session(cx)?;
+        let on = |id: &TaskId, command: Do| show(cx, session, &session.run(command)?.team, id);
         let stated = |reason: Option<String>| reason.unwrap_or_else(|| "no reason was given".into());
         match self.command {
-            Command::Add(add) => add.run(cx, desk),
-            Command::Import { file } => define::import(cx, desk, &file),
+            Command::Add(add) => add.run(cx, session),
+            Command::Import { file } => define::import(cx, session, &file),
             Command::Amend(amend) => on(&amend.id.clone(), amend.command()),
             Command::Assign { id, who, to } => {
                 let name = who.or(to).unwrap_or_default();
-                let changed = desk.run_with(|team| {
+                let changed = session.run_with(|team| {
                     Ok(Do::Assign { task: id.clone(), to: plan::require_assignee(team, &name)? })
                 })?;
-                show(cx, desk, &changed.team, &id)
+                show(cx, session, &changed.team, &id)
             }
-            Command::Request { title } => read::backlog(cx, desk, &desk.run(Do::Request { title })?.team),
-            Command::List { ready } => read::list(cx, desk, ready),
-            Command::Show(Id { id }) => show(cx, desk, &desk.read()?, &id),
-            Command::Graph => read::graph(cx, desk),
-            Command::Backlog => read::backlog(cx, desk, &desk.read()?),
+            Command::Request { title } => {
+                read::backlog(cx, session, &session.run(Do::Request { title })?.team)
+            }
+            Command::List { ready } => read::list(cx, session, ready),
+            Command::Show(Id { id }) => show(cx, session, &session.read()?, &id),
+            Command::Graph => read::graph(cx, session),
+            Command::Backlog => read::backlog(cx, session, &session.read()?),
             Command::Claim { id, next: _ } => {
-                let changed = desk.run(Do::Claim { task: id.clone() })?;
+                let changed = session.run(Do::Claim { task: id.clone() })?;
                 let claimed = changed.events.iter().find_map(|event| {
                     if let Event::Claimed { task, .. } = event { Some(task) } else { None }
                 });
                 claimed
                     .or(id.as_ref())
-                    .or(changed.team.task_of(&desk.by.id).map(|task| task.id()))
-                    .map_or(Ok(()), |id| show(cx, desk, &changed.team, id))
+                    .or(changed.team.task_of(&session.by.id).map(|task| task.id()))
+                    .map_or(Ok(()), |id| show(cx, session, &changed.team, id))
             }
-            Command::Submit(submit) => submit.run(cx, desk),
-            Command::Review(review) => review.run(cx, desk),
+            Command::Submit(submit) => submit.run(cx, session),
+            Command::Review(review) => review.run(cx, session),
             Command::Accept(Id { id }) => on(&id, Do::Accept { task: id.clone() }),
             Command::Release(Reasoned { id, reason }) => on(&id, Do::Release { task: id.clone(), reason }),
             Command::Block(Reasoned { id, reason }) => {
@@ -161,16 +163,18 @@ impl Group {
             }
             Command::Resolve { id, ruling } => show(
                 cx,
-                desk,
-                &desk.resolve(&id, &ruling, Do::Resolve { task: id.clone(), ruling: ruling.clone() })?.team,
+                session,
+                &session
+                    .resolve(&id, &ruling, Do::Resolve { task: id.clone(), ruling: ruling.clone() })?
+                    .team,
                 &id,
             ),
         }
     }
 }
 
-fn show(cx: &Context, desk: &Desk, team: &Team, id: &TaskId) -> Outcome {
-    let ask = desk.ask(team);
+fn show(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
+    let ask = session.ask(team);
     let task = ask.task(id).map_err(|refusal| ask.refuse(refusal))?;
-    views::team::show(cx, team, &desk.by, views::team::task(team, task, ask.sees_work(task)))
+    views::team::show(cx, team, &session.by, views::team::task(team, task, ask.sees_work(task)))
 }

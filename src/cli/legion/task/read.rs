@@ -5,16 +5,16 @@ use std::collections::HashMap;
 use crate::base::text::clip;
 use crate::cli::output::{Cell, Column, List, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::{Note, Task, TaskId, Team};
 
-pub fn list(cx: &Context, desk: &Desk, ready: bool) -> Outcome {
-    let team = desk.read()?;
+pub fn list(cx: &Context, session: &TeamSession, ready: bool) -> Outcome {
+    let team = session.read()?;
     let tasks: Vec<&Task> = if ready { team.ready().collect() } else { team.tasks.iter().collect() };
-    views::team::show(cx, &team, &desk.by, views::team::tasks(desk.ask(&team), &tasks))
+    views::team::show(cx, &team, &session.by, views::team::tasks(session.ask(&team), &tasks))
 }
 
-pub fn backlog(cx: &Context, desk: &Desk, team: &Team) -> Outcome {
+pub fn backlog(cx: &Context, session: &TeamSession, team: &Team) -> Outcome {
     let row = |note: &Note| vec![Cell::of(&note.by.handle), Cell::of(&note.task), Cell::of(&note.text)];
     let columns = vec![Column::new("by"), Column::new("task"), Column::new("text").elastic()];
     let list = List {
@@ -23,11 +23,11 @@ pub fn backlog(cx: &Context, desk: &Desk, team: &Team) -> Outcome {
         rows: team.backlog.iter().map(row).collect(),
         summary: format!("{} items", team.backlog.len()),
     };
-    views::team::show(cx, team, &desk.by, View::list(list))
+    views::team::show(cx, team, &session.by, View::list(list))
 }
 
-pub fn graph(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.read()?;
+pub fn graph(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.read()?;
     // An id is its own node's name unless Mermaid would read something into it.
     let node = |(number, task): (usize, &Task)| {
         let id = task.id().as_str();
@@ -57,5 +57,5 @@ pub fn graph(cx: &Context, desk: &Desk) -> Outcome {
         );
     }
     let text = lines.join("\n");
-    views::team::show(cx, &team, &desk.by, View::text(serde_json::json!({"mermaid": text}), text))
+    views::team::show(cx, &team, &session.by, View::text(serde_json::json!({"mermaid": text}), text))
 }

@@ -7,9 +7,9 @@ use serde_json::json;
 use super::Named;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::gate::{self, Condition};
-use crate::team::{Rule, Status, Team};
+use crate::team::{Refusal, Status, Team};
 
 #[derive(clap::Args)]
 pub struct Dissolve {
@@ -26,8 +26,8 @@ pub struct Dissolve {
     out: Option<PathBuf>,
 }
 
-pub fn gate(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.read()?;
+pub fn gate(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.read()?;
     let (conditions, failures) = (gate::conditions(&team), gate::failures(&team));
     let row = |condition: &Condition| {
         let met = condition.failure.is_none();
@@ -51,11 +51,11 @@ pub fn gate(cx: &Context, desk: &Desk) -> Outcome {
         .collect();
     let json =
         json!({"team": team.id(), "passed": failed.is_empty(), "score": gate::mean(&team), "failed": failed});
-    conclude(cx, desk, &team, View::rows(list, json), failures)
+    conclude(cx, session, &team, View::rows(list, json), failures)
 }
 
 impl Dissolve {
-    pub fn run(&self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(&self, cx: &Context, session: &TeamSession) -> Outcome {
         let out = self.out.as_deref().map(environment::absolute).transpose()?;
         let unwritable = |cause: String| {
             Problem::failed("io", format!("cannot write the envelope to --out: {cause}"))
@@ -65,8 +65,8 @@ impl Dissolve {
             return Err(unwritable("that is not a file in a directory that exists".into())
                 .hint("nothing was changed"));
         }
-        let team = desk.dissolve(self.reason.clone())?.team;
-        let existing = |name| Some(desk.teams.file(&desk.id, name)).filter(|file| file.exists());
+        let team = session.dissolve(self.reason.clone())?.team;
+        let existing = |name| Some(session.teams.file(&session.id, name)).filter(|file| file.exists());
         let mut envelope = existing("envelope.md");
         if let (Some(kept), Some(out)) = (&envelope, out) {
             std::fs::read(kept)
@@ -92,7 +92,7 @@ impl Dissolve {
         ]);
         conclude(
             cx,
-            desk,
+            session,
             &team,
             view.without_empty(),
             if team.ended.is_some() { Vec::new() } else { failures },
@@ -101,14 +101,15 @@ impl Dissolve {
 }
 
 /// Prints the result, and exits 3 if there are failures.
-fn conclude(cx: &Context, desk: &Desk, team: &Team, view: View, failures: Vec<gate::Failure>) -> Outcome {
+fn conclude(
+    cx: &Context,
+    session: &TeamSession,
+    team: &Team,
+    view: View,
+    failures: Vec<gate::Failure>,
+) -> Outcome {
     if failures.is_empty() {
-        return views::team::show(cx, team, &desk.by, view);
+        return views::team::show(cx, team, &session.by, view);
     }
-    views::team::refused(
-        cx,
-        desk.ask(team),
-        view,
-        Rule::GateFailed.because(format!("the gate of {} is shut: {}", team.id(), gate::list(&failures))),
-    )
+    views::team::refused(cx, session.ask(team), view, Refusal::GateShut { team: team.id().clone(), failures })
 }

@@ -6,7 +6,7 @@ use crate::base::name::Word;
 use crate::base::text::commas;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::ops::team::form::{self, Formation};
-use crate::ops::team::{Desk, canonical};
+use crate::ops::team::{TeamSession, canonical};
 use crate::team::store::Teams;
 use crate::team::{Preset, Role};
 
@@ -85,13 +85,13 @@ impl Form {
 }
 
 impl Enroll {
-    pub fn run(&self, cx: &Context, desk: &Desk) -> Outcome {
+    pub fn run(&self, cx: &Context, session: &TeamSession) -> Outcome {
         let given = self.who.as_ref().or(self.member.as_ref()).cloned().unwrap_or_default();
         let (name, role) = match self.role {
             Some(role) => (given, role),
             None => member(&given)
                 .map_err(|cause| Problem::usage(cause).hint("legion team enroll ada=developer"))?,
         };
-        super::changed(cx, desk, &form::enroll(desk, &name, role, self.manager)?)
+        super::changed(cx, session, &form::enroll(session, &name, role, self.manager)?)
     }
 }

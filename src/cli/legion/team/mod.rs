@@ -10,7 +10,7 @@ use std::path::Path;
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::{Changed, Teams};
 use crate::team::{self, Status, Team};
@@ -70,29 +70,31 @@ enum Command {
 }
 
 impl Which {
-    pub fn desk<'c>(&self, cx: &'c Context) -> Result<Desk<'c>, Problem> {
-        Ok(Desk::open(cx.open()?, &cx.around, self.team.as_deref())?)
+    pub fn session<'c>(&self, cx: &'c Context) -> Result<TeamSession<'c>, Problem> {
+        Ok(TeamSession::open(cx.open()?, &cx.around, self.team.as_deref())?)
     }
 }
 
 impl Group {
     pub fn run(self, cx: &Context) -> Outcome {
-        let desk = |named: &Named| Which { team: named.name.clone().or(self.which.team.clone()) }.desk(cx);
-        let run = |named, command| desk(named).and_then(|desk| changed(cx, &desk, &desk.run(command)?));
+        let session =
+            |named: &Named| Which { team: named.name.clone().or(self.which.team.clone()) }.session(cx);
+        let run =
+            |named, command| session(named).and_then(|session| changed(cx, &session, &session.run(command)?));
         match &self.command {
             Command::Form(form) => form.run(cx),
             Command::List => list(cx),
-            Command::Show(named) => desk(named).and_then(|desk| {
-                let team = desk.read()?;
-                views::team::show(cx, &team, &desk.by, views::team::team(desk.teams, &team))
+            Command::Show(named) => session(named).and_then(|session| {
+                let team = session.read()?;
+                views::team::show(cx, &team, &session.by, views::team::team(session.teams, &team))
             }),
-            Command::Enroll(enroll) => enroll.run(cx, &self.which.desk(cx)?),
+            Command::Enroll(enroll) => enroll.run(cx, &self.which.session(cx)?),
             Command::Pause { named, reason } => run(named, team::Command::Pause { reason: reason.clone() }),
             Command::Resume(named) => run(named, team::Command::Resume),
-            Command::Log(named) => record::log(cx, &desk(named)?),
-            Command::Audit(named) => record::audit(cx, &desk(named)?),
-            Command::Gate(named) => ending::gate(cx, &desk(named)?),
-            Command::Dissolve(dissolve) => dissolve.run(cx, &desk(&dissolve.named)?),
+            Command::Log(named) => record::log(cx, &session(named)?),
+            Command::Audit(named) => record::audit(cx, &session(named)?),
+            Command::Gate(named) => ending::gate(cx, &session(named)?),
+            Command::Dissolve(dissolve) => dissolve.run(cx, &session(&dissolve.named)?),
         }
     }
 }
@@ -105,8 +107,8 @@ pub fn read_plan(file: &Path) -> Result<Plan, Problem> {
     Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(bad)
 }
 
-fn changed(cx: &Context, desk: &Desk, changed: &Changed) -> Outcome {
-    views::team::show(cx, &changed.team, &desk.by, views::team::team(desk.teams, &changed.team))
+fn changed(cx: &Context, session: &TeamSession, changed: &Changed) -> Outcome {
+    views::team::show(cx, &changed.team, &session.by, views::team::team(session.teams, &changed.team))
 }
 
 fn list(cx: &Context) -> Outcome {

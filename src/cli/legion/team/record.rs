@@ -2,12 +2,12 @@
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
-use crate::ops::team::Desk;
+use crate::ops::team::TeamSession;
 use crate::team::store::{Entry, TeamError, audit};
 
-pub fn log(cx: &Context, desk: &Desk) -> Outcome {
-    let team = desk.oversee("the log")?;
-    let entries: Vec<Entry> = desk.teams.entries(&desk.id)?;
+pub fn log(cx: &Context, session: &TeamSession) -> Outcome {
+    let team = session.oversee("the log")?;
+    let entries: Vec<Entry> = session.teams.entries(&session.id)?;
     let rows = |entry: &Entry| -> Vec<Vec<Cell>> {
         entry
             .events
@@ -20,24 +20,24 @@ pub fn log(cx: &Context, desk: &Desk) -> Outcome {
     views::team::show(
         cx,
         &team,
-        &desk.by,
+        &session.by,
         View::list(List { name: "events", columns, summary: format!("{} events", rows.len()), rows }),
     )
 }
 
-pub fn audit(cx: &Context, desk: &Desk) -> Outcome {
+pub fn audit(cx: &Context, session: &TeamSession) -> Outcome {
     // It is only loaded: opening it would put right what the audit is there to find.
-    let team = desk.teams.load(&desk.id)?.ok_or_else(|| TeamError::Unknown(desk.id.clone()))?;
-    desk.ask(&team).insider()?;
-    let found = audit::audit(desk.teams, &desk.id)?;
+    let team = session.teams.load(&session.id)?.ok_or_else(|| TeamError::Unknown(session.id.clone()))?;
+    session.ask(&team).insider()?;
+    let found = audit::audit(session.teams, &session.id)?;
     let sound = found.faults.is_empty();
     let view = View::record(vec![
-        ("team", Cell::of(&desk.id)),
+        ("team", Cell::of(&session.id)),
         ("entries", Cell::of(found.entries)),
         ("ok", Cell::of(sound).tone(if sound { Tone::Good } else { Tone::Bad })),
         ("faults", Cell::of(&found.faults)),
     ]);
-    views::team::show(cx, &team, &desk.by, view)?;
+    views::team::show(cx, &team, &session.by, view)?;
     let failed = || {
         Problem::failed("audit-failed", found.faults.join("\n"))
             .hint("the hub was changed by something other than legion")

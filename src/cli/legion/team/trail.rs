@@ -50,26 +50,27 @@ enum Command {
 
 impl Group {
     pub fn run(self, cx: &Context) -> Outcome {
-        let desk = self.which.desk(cx)?;
+        let session = self.which.session(cx)?;
         match self.command {
             Command::List { task, open } => {
-                let team = desk.read()?;
+                let team = session.read()?;
                 let task =
-                    task.map(|id| desk.ask(&team).task(&id).map(|task| task.id().clone())).transpose()?;
+                    task.map(|id| session.ask(&team).task(&id).map(|task| task.id().clone())).transpose()?;
                 let mut entries = if open { team.open_trail(None) } else { team.trail.iter().collect() };
-                let is_seen = |id: &TaskId| team.task(id).is_none_or(|task| desk.ask(&team).sees_work(task));
+                let is_seen =
+                    |id: &TaskId| team.task(id).is_none_or(|task| session.ask(&team).sees_work(task));
                 entries.retain(|entry| {
                     (task.is_none() || entry.task == task) && entry.task.as_ref().is_none_or(is_seen)
                 });
-                views::team::show(cx, &team, &desk.by, list(&team, &entries))
+                views::team::show(cx, &team, &session.by, list(&team, &entries))
             }
             Command::Add { wrong, avoid, task, origin, resolves } => {
-                let team = desk.run(team::Command::Note { task, wrong, avoid, origin, resolves })?.team;
+                let team = session.run(team::Command::Note { task, wrong, avoid, origin, resolves })?.team;
                 let added = team.trail.last();
                 views::team::show(
                     cx,
                     &team,
-                    &desk.by,
+                    &session.by,
                     View::text(serde_json::json!(added), added.map(TrailEntry::line).unwrap_or_default()),
                 )
             }

@@ -1,0 +1,245 @@
+//! The reconciler's tables: a team that has come so far, what is seen of its ships, and what must be done.
+
+use super::*;
+use crate::team::plan::Plan;
+use crate::team::rules::roster;
+use crate::team::{Charter, Judgement, Submission, Verdict};
+use crate::unit::Party;
+
+const PACE: Pace = Pace {
+    deadline: Duration::from_secs(3600),
+    patience: Duration::from_secs(30),
+    backoff: Duration::from_secs(10),
+};
+const COMMIT: &str = "0000000000000000000000000000000000000001";
+
+/// `seconds` after the time at which everything in a [`Run`] happens.
+fn at(seconds: u32) -> Time {
+    let text = format!("2026-01-01T{:02}:{:02}:{:02}Z", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    serde_json::from_value(text.into()).unwrap()
+}
+
+fn id(task: &str) -> TaskId {
+    task.parse().unwrap()
+}
+
+fn setback(why: Cause) -> Setback {
+    Setback::new(why, String::new())
+}
+
+fn exited() -> ShipState {
+    ShipState::Exited(setback(Cause::Exited { code: Some(1), duty: Duty::Develop }))
+}
+
+/// A commissioned team of two developers and a reviewer.
+struct Run(Team);
+
+impl Run {
+    fn of(tasks: &str) -> Self {
+        let roles = "roles: {developer: {command: x}, reviewer: {command: x}}";
+        let plan = Plan::parse(&format!("{roles}\ntasks: [{tasks}]")).unwrap();
+        let charter =
+            Charter { crews: plan.crews.clone(), checks: Vec::new(), ..Charter::example(Party::council()) };
+        let run = Self(Team::new(charter.clone()));
+        let commission =
+            serde_json::json!({"target": "main", "start": COMMIT, "mux": "headless", "unchecked": true});
+        let form = Command::Form {
+            charter: Box::new(charter),
+            seats: roster::seating(Vec::new(), &[(Role::Developer, 2)]),
+            tasks: plan.specs(&run.0).unwrap(),
+            commission: serde_json::from_value(commission).unwrap(),
+        };
+        run.by(Party::council(), form)
+    }
+
+    fn one() -> Self {
+        Self::of("{id: A, title: a}").sent("A", Duty::Develop, "developer-1")
+    }
+
+    fn by(mut self, by: Party, command: Command) -> Self {
+        rules::step(&mut self.0, &by, at(0), &command).unwrap();
+        self
+    }
+
+    fn step(self, step: Step) -> Self {
+        self.by(Party::legion(), Command::Step(step))
+    }
+
+    fn sent(self, task: &str, duty: Duty, seat: &str) -> Self {
+        self.step(Step::Posted { task: id(task), duty, seat: seat.parse().unwrap() })
+    }
+
+    fn set_back(self, why: Cause) -> Self {
+        self.step(Step::SetBack { task: id("A"), duty: Duty::Develop, setback: setback(why) })
+    }
+
+    fn submitted(self, task: &str) -> Self {
+        let ship = self.0.ship_for(&id(task), Duty::Develop);
+        let work = serde_json::json!({"by": ship, "commit": COMMIT, "content": COMMIT, "handoff": "done", "proofs": []});
+        let submission: Box<Submission> = serde_json::from_value(work).unwrap();
+        self.by(ship, Command::Submit { task: id(task), submission, uncommitted: Vec::new() })
+    }
+
+    fn passed(self) -> Self {
+        let (ship, pinned) = (self.0.ship_for(&id("A"), Duty::Review), COMMIT.parse().ok());
+        let (findings, unmet, trace) = Default::default();
+        let judgement = Judgement { task: id("A"), verdict: Verdict::Pass, findings, unmet, pinned, trace };
+        self.submitted("A")
+            .sent("A", Duty::Review, "reviewer-1")
+            .by(ship, Command::Review(Box::new(judgement)))
+    }
+
+    /// What is seen after `seconds`, with A's developer in `state` and every other ship gone.
+    fn seen(&self, seconds: u32, state: ShipState) -> Observations {
+        let ships = HashMap::from([(self.0.ship_for(&id("A"), Duty::Develop).id, state)]);
+        let (by_hand, clocks, landing, waiting, reuse, closing, stepwise) = Default::default();
+        Observations {
+            now: at(seconds),
+            pace: PACE,
+            ships,
+            by_hand,
+            clocks,
+            landing,
+            waiting,
+            reuse,
+            closing,
+            stepwise,
+        }
+    }
+
+    /// The agenda in a few words. With no action, it says whether anything will still move.
+    fn agenda(&self, seen: &Observations) -> String {
+        let Agenda { actions, moving } = next(&self.0, seen);
+        let words = |action: &Action| match action {
+            Action::Record(Step::Posted { task, duty, .. }) => format!("{duty} {task}"),
+            Action::Record(Step::SetBack { setback, .. }) if setback.outage => "set back, uncharged".into(),
+            Action::Record(Step::SetBack { .. }) => "set back".into(),
+            Action::Record(Step::Nudged { .. }) => "nudge".into(),
+            Action::Record(Step::Stalled { why: Some(_), .. }) => "stall".into(),
+            Action::Record(Step::Stalled { why: None, .. }) => "unstall".into(),
+            Action::Record(Step::Halted { .. }) => "halt".into(),
+            Action::Overdue(..) => "overdue".into(),
+            Action::Launch(task, _) => format!("launch {task}"),
+            Action::Stop(_) => "stop".into(),
+            Action::Close(_) => "close".into(),
+            Action::Land(tasks) => format!("land {}", crate::base::text::commas(tasks)),
+            Action::Order(Command::Dissolve { .. }) => "dissolve".into(),
+            other => format!("{other:?}"),
+        };
+        match &actions[..] {
+            [] => if moving { "wait" } else { "stuck" }.into(),
+            actions => Vec::from_iter(actions.iter().map(words)).join("; "),
+        }
+    }
+}
+
+#[track_caller]
+fn check<const ROWS: usize>(table: [(Run, u32, ShipState, &str); ROWS]) {
+    for (row, (run, seconds, state, expected)) in table.into_iter().enumerate() {
+        assert_eq!(run.agenda(&run.seen(seconds, state)), expected, "row {row}");
+    }
+}
+
+#[test]
+fn a_ship_that_should_be_at_work() {
+    let nudge = |run: Run| run.step(Step::Nudged { task: id("A"), duty: Duty::Develop });
+    let stalled =
+        || Run::one().step(Step::Stalled { task: id("A"), duty: Duty::Develop, why: Some("?".into()) });
+    let (idle, asking) = (|| ShipState::Idle(at(0), None), || ShipState::Asking(at(0), "?".into()));
+    check([
+        (Run::one(), 0, ShipState::Gone, "launch A"),
+        (Run::one(), 0, ShipState::Unlaunched, "launch A"),
+        (Run::one(), 4000, ShipState::InHand, "wait"),
+        (Run::one(), 3599, ShipState::Working, "wait"),
+        (Run::one(), 3600, ShipState::Working, "overdue"),
+        (Run::one(), 4000, ShipState::Paused, "stuck"),
+        (Run::one(), 0, exited(), "set back"),
+        (Run::one(), 29, idle(), "wait"),
+        (Run::one(), 30, idle(), "nudge"),
+        (nudge(nudge(nudge(Run::one()))), 30, idle(), "overdue"),
+        (Run::one(), 30, ShipState::Idle(at(0), Some(setback(Cause::Outage))), "set back, uncharged"),
+        (Run::one(), 29, asking(), "wait"),
+        (Run::one(), 30, asking(), "stall"),
+        (stalled(), 4000, asking(), "stuck"),
+        (stalled(), 4000, ShipState::Working, "unstall"),
+    ]);
+}
+
+#[test]
+fn a_ship_that_has_had_a_setback() {
+    let again = |run: Run, why: Cause| run.set_back(why).sent("A", Duty::Develop, "developer-1");
+    let times =
+        |count, why: Cause| (1..count).fold(Run::one(), |run, _| again(run, why.clone())).set_back(why);
+    let not_started = || Cause::NotStarted { hung: false };
+    check([
+        (times(1, Cause::Idle { nudges: 3 }), 0, ShipState::Working, "stop"),
+        (times(2, Cause::Idle { nudges: 3 }), 0, exited(), "develop A"),
+        (times(3, Cause::Idle { nudges: 3 }), 0, exited(), "stuck"),
+        (times(1, Cause::Outage), 9, exited(), "wait"),
+        (times(1, Cause::Outage), 10, exited(), "develop A"),
+        (times(4, Cause::Outage), 79, exited(), "wait"),
+        (times(4, not_started()), 80, ShipState::Gone, "develop A"),
+        (times(5, not_started()), 0, ShipState::Gone, "halt"),
+        (times(1, Cause::NotStarted { hung: true }), 0, ShipState::Gone, "halt"),
+    ]);
+}
+
+#[test]
+fn work_that_has_been_handed_in() {
+    let landed = || {
+        let commit = COMMIT.parse().unwrap();
+        Run::one().passed().step(Step::Landed { task: id("A"), commit, target: "main".into(), result: None })
+    };
+    check([
+        (Run::one().submitted("A"), 4, ShipState::Working, "review A"),
+        (Run::one().submitted("A"), 5, ShipState::Working, "stop; review A"),
+        (Run::one().passed(), 0, exited(), "land A"),
+        (landed(), 0, exited(), "close"),
+        (landed(), 0, ShipState::Gone, "dissolve"),
+    ]);
+}
+
+#[test]
+fn seats_are_filled_in_order_and_only_with_what_may_start() {
+    let three = || Run::of("{id: A, title: a}, {id: B, title: b}, {id: C, title: c}");
+    let done = |run: Run, task| run.sent(task, Duty::Develop, "developer-1").submitted(task);
+    let halted = |why| three().step(Step::Halted { why, log: String::new() });
+    check([
+        (three(), 0, ShipState::Gone, "develop A; develop B"),
+        (Run::of("{id: A, title: a}, {id: B, title: b, depends_on: A}"), 0, ShipState::Gone, "develop A"),
+        (
+            Run::of("{id: A, title: a, touches: x}, {id: B, title: b, touches: x}"),
+            0,
+            ShipState::Gone,
+            "develop A",
+        ),
+        (done(three(), "A"), 0, exited(), "review A; develop B; develop C"),
+        (done(done(three(), "A"), "B"), 0, exited(), "review A"),
+        (
+            three().by(Party::council(), Command::Pause { reason: "lunch".into() }),
+            0,
+            ShipState::Gone,
+            "stuck",
+        ),
+        (
+            halted(Halt::Restless { target: "main".into(), times: 9 }),
+            0,
+            ShipState::Gone,
+            "develop A; develop B",
+        ),
+        (halted(Halt::Lost { target: "main".into(), tasks: Vec::new() }), 0, ShipState::Gone, "stuck"),
+    ]);
+}
+
+#[test]
+fn what_the_dispatcher_has_in_hand_is_waited_for() {
+    let (passed, sent) = (Run::one().passed(), Run::one());
+    assert_eq!(passed.agenda(&Observations { landing: true, ..passed.seen(0, exited()) }), "wait");
+    assert_eq!(passed.agenda(&Observations { waiting: vec![id("A")], ..passed.seen(0, exited()) }), "stuck");
+    assert_eq!(
+        sent.agenda(&Observations { reuse: true, closing: true, ..sent.seen(0, ShipState::Gone) }),
+        "wait"
+    );
+    let clocks = HashMap::from([(sent.0.ship_for(&id("A"), Duty::Develop).id, at(600))]);
+    assert_eq!(sent.agenda(&Observations { clocks, ..sent.seen(4000, ShipState::Working) }), "wait");
+}
