@@ -277,7 +277,9 @@ impl Team {
         match step {
             Step::Commissioned(commission) => {
                 self.commission = Some(*commission);
-                self.lift_halt();
+                if self.is_halted_until_resumed() {
+                    self.lift_halt();
+                }
             }
             Step::Posted { task, duty, seat } => self.post(&task, duty, seat),
             Step::SetBack { task, duty, setback } => self.change_posting(&task, duty, |posting| {
@@ -328,6 +330,12 @@ impl Team {
                 (self.halted, self.halts) = (Some((why, log)), self.halts + 1)
             }
         }
+    }
+
+    /// Whether it is halted for something that starting the dispatcher again will look at afresh. Work that the
+    /// target has lost may have been dropped on purpose, so only an answer lands that again.
+    pub(super) fn is_halted_until_resumed(&self) -> bool {
+        self.halted.as_ref().is_some_and(|(halt, _)| !matches!(halt, Halt::Lost { .. }))
     }
 
     /// The Council has said to go on. That accepts what it was asked about, and no clock ran meanwhile.

@@ -219,7 +219,7 @@ fn a_ship_of_a_run_keeps_out_of_the_primary_checkout_and_off_the_target() {
         assert_eq!(shell(command), "", "{command}");
     }
 
-    w.sh(&format!("git -C {:?} checkout -q next", w.worktree(&ship)));
+    w.sh(&format!("git -C {worktree:?} checkout -q next"));
     assert!(shell("git commit -am work").contains("the run lands on next"));
     assert_eq!(shell("git checkout -b mine && git commit -am work"), "");
     // A unit that is in no run may be sent to change anything.

@@ -129,7 +129,7 @@ fn bad_input_is_refused_before_anything_is_made() {
 #[test]
 fn what_a_killed_spawn_left_is_cleared_by_the_next() {
     let w = World::new();
-    w.cmd("legion config set setup 'kill -9 $PPID'").ok();
+    w.cmd("legion config set setup 'kill -9 $(ps -o ppid= -p $PPID)'").ok();
     assert_eq!(w.spawning("ada", "cat").run().code, None);
     assert!(w.worktree("ada").exists());
     w.cmd("legion config set setup []").ok();

@@ -21,7 +21,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
     let record = || vec![Event::Step(step.clone())];
     if let Step::Commissioned(commission) = step {
         ask.orchestrator("start a run")?;
-        return Ok(if team.commission.as_ref() == Some(commission) && team.halted.is_none() {
+        return Ok(if team.commission.as_ref() == Some(commission) && !team.is_halted_until_resumed() {
             Vec::new()
         } else {
             record()

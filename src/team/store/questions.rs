@@ -69,7 +69,9 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                 )?;
                 ask(None, why.question(), log.clone())?;
             }
-            Event::Resumed | Event::Step(Step::Commissioned(_)) if team.halts > 0 => {
+            Event::Resumed | Event::Step(Step::Commissioned(_))
+                if team.halts > 0 && team.halted.is_none() =>
+            {
                 close(None, State::Withdrawn, None)?
             }
             Event::Dissolved { .. } => {

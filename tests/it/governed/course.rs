@@ -91,8 +91,13 @@ fn a_dispatcher_killed_in_every_stage_resumes_with_only_what_is_missing() {
             (None, stage)
         );
         assert_eq!(w.gov("runs").json()[0]["resumable"], true);
+        // Were the turn let go first, this would find its wave over, and open the next.
+        let mut resumed = w.gov("resume --wait").start();
+        let lock = w.hub.join(format!("locks/dispatch-{}", w.only_team()));
+        let is_dispatching = || std::fs::File::open(&lock).unwrap().try_lock().is_err();
+        until("a dispatcher", || is_dispatching() || resumed.try_wait().unwrap().is_some());
         std::fs::remove_file(w.home.join("held")).unwrap();
-        w.gov("resume --wait").ok();
+        assert_eq!(Ran::of(resumed).code, Some(0));
     }
     w.assert_clean(&w.cmd("fleet run --resume").json());
     assert_eq!(["developer", "reviewer", "tester", "inspector"].map(|role| w.turns(role)), [2, 1, 1, 1]);

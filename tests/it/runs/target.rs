@@ -1,7 +1,7 @@
 //! "Landed" means that the reviewed content is on the target, and nothing else is.
 
 use super::{BLOCK, CHAIN, ONE, PASS, WORK, tasks, wait_until};
-use crate::support::World;
+use crate::support::{World, text, until};
 
 /// A run in which T1 and T3 have landed, and T2 waits for an answer.
 fn stopped_midway(settings: &str) -> World {
@@ -109,14 +109,15 @@ fn a_target_that_was_reset_is_noticed_and_landed_on_again() {
 #[test]
 fn a_repository_that_was_moved_is_named_and_resumes_from_its_new_place() {
     for moved in ["shop", "shop shop.worktrees"] {
-        let mut w = stopped_midway("");
-        let team = w.only_team();
-        w.sh(&format!("cd ..; mkdir away; mv {moved} away; mkdir shop"));
-        assert!(
-            w.cmd(&format!("fleet run --resume --team {team}")).fails(1, "no-repository").contains("moved")
-        );
-        w.repo = w.home.join("away/shop");
-        w.assert_clean(&w.cmd("fleet run --resume").json());
-        assert_eq!((w.sh("ls | xargs").as_str(), w.turns("developer T2")), ("T1 T2 T3 readme", 2));
+        let w = World::planned(WORK, &format!("[ -e $HOME/go ] && {PASS} || sleep 600"), ONE);
+        let team = text(&w.cmd("legion team form --plan ../plan.yaml").json()["id"]);
+        until("the review", || {
+            w.cmd("fleet tick --mux headless").ok().code == Some(0) && w.turns("reviewer") == 1
+        });
+        w.sh(&format!("cd ..; touch go; mkdir away; mv {moved} away; mkdir shop"));
+        assert!(w.cmd("fleet run --resume --team").arg(&team).fails(1, "no-repository").contains("moved"));
+        let result = w.cmd("fleet run --resume").dir(w.home.join("away/shop")).json();
+        assert_eq!((&result["landed"][0], w.turns("developer")), (&"T1".into(), 1));
+        assert_eq!(w.sh("cd ../away/shop; ls | xargs; git worktree list | wc -l"), "T1 readme\n1");
     }
 }

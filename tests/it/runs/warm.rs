@@ -73,7 +73,7 @@ fn set_up_runs_again_once_a_lock_file_has_changed() {
 #[test]
 fn no_task_starts_while_as_many_await_review_as_there_are_developers() {
     let w = World::planned(WORK, &format!("{}; {PASS}", wait_until("[ -e $HOME/go ]")), &tasks(6));
-    let waiting = || w.cmd("legion task list --status in_review").json().as_array().unwrap().len();
+    let waiting = || w.team_log().matches("is in_review").count();
     w.cmd("legion team form --plan ../plan.yaml").ok();
     until("the queue to fill", || {
         w.cmd("fleet tick --mux headless").ok();
