@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, growth, hook, mail, peer, scale, soak, tasks
+from bench import fleet, growth, hook, mail, peer, scale, soak, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -18,9 +18,10 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "growth": growth.measure,
     "scale": scale.measure,
     "soak": soak.measure,
+    "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("scale", "soak")
+LONG = ("scale", "soak", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:

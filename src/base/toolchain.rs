@@ -112,7 +112,7 @@ const MAKE: Ecosystem = Ecosystem {
 pub const SCRIPT_VERBS: &[&str] =
     &["test", "t", "lint", "build", "check", "typecheck", "type-check", "jest", "vitest", "tsc"];
 
-/// Every toolchain. Within an ecosystem, the one with the more telling markers comes first.
+/// Every toolchain, in the order of [`Tool`]. Within an ecosystem, the one with the more telling markers comes first.
 pub static ALL: [Toolchain; 11] = [
     Toolchain {
         tool: Tool::Cargo,
@@ -226,6 +226,20 @@ pub static ALL: [Toolchain; 11] = [
     },
 ];
 
+impl Tool {
+    /// Its row of [`ALL`].
+    pub fn toolchain(self) -> &'static Toolchain {
+        &ALL[self as usize]
+    }
+}
+
+impl Toolchain {
+    /// The name of its program.
+    pub fn program(&self) -> &'static str {
+        self.programs[0]
+    }
+}
+
 /// The toolchains of a project, one for each ecosystem. `has` says whether a file is at its top.
 pub fn recognise(has: impl Fn(&str) -> bool) -> Vec<&'static Toolchain> {
     let mut found: Vec<_> = ALL.iter().filter(|row| row.markers.iter().any(|file| has(file))).collect();
@@ -279,6 +293,11 @@ pub fn probably_missing(dir: &Path) -> Option<Missing> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn each_tool_finds_its_own_row() {
+        assert!(ALL.iter().all(|row| row.tool.toolchain() == row && !row.program().is_empty()));
+    }
 
     #[test]
     fn a_lock_file_chooses_among_the_tools_of_an_ecosystem() {

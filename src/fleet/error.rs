@@ -13,6 +13,7 @@ use crate::team::store::TeamError;
 use crate::team::{Fault, Role, TaskId, TeamId};
 use crate::unit::UnitError;
 use crate::worktree::WorktreeError;
+use crate::worktree::leaks::Leak;
 
 /// Why a landing or a run could not start, or go on.
 #[derive(Debug, thiserror::Error)]
@@ -51,6 +52,8 @@ pub enum FleetError {
     PullRequest(ExecError),
     #[error("interrupted")]
     Interrupted,
+    #[error(transparent)]
+    Leak(#[from] Leak),
     #[error(transparent)]
     Agent(#[from] AgentError),
     #[error(transparent)]

@@ -3,6 +3,7 @@
 pub mod crew;
 pub mod dispatch;
 mod error;
+pub mod init;
 pub mod land;
 pub mod missions;
 pub mod needs;

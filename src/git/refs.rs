@@ -1,5 +1,8 @@
 //! Refs and history.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use super::{Checkout, Commit, GitError};
 
 impl Checkout {
@@ -102,6 +105,12 @@ impl Checkout {
     /// The tracked files, from the top of the worktree.
     pub fn tracked(&self) -> Result<Vec<String>, GitError> {
         Ok(self.git().args(["ls-files", "-z"]).text()?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Every file of `commit`, from the root. A submodule is one file.
+    pub fn files_at(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, GitError> {
+        let listed = self.git().args(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).text()?;
+        Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
     }
 
     /// Points `reference` at `commit`, so that it is never collected.

@@ -18,27 +18,22 @@ const RUNNERS: [&[&str]; 9] = [
     &["coverage", "run"],
 ];
 
-const CHECKERS: [&str; 19] = [
+const TEST_RUNNERS: [&str; 11] = [
     "pytest",
     "py.test",
     "unittest",
     "tox",
     "nox",
-    "mypy",
-    "pyright",
-    "flake8",
-    "pylint",
     "runtests.py",
     "jest",
     "vitest",
     "mocha",
-    "tsc",
-    "eslint",
-    "golangci-lint",
-    "staticcheck",
     "ctest",
     "rspec",
 ];
+
+const ANALYSERS: [&str; 8] =
+    ["mypy", "pyright", "flake8", "pylint", "tsc", "eslint", "golangci-lint", "staticcheck"];
 
 /// Programs that check when one of their arguments is one of these words, alone or with a suffix as in
 /// `test:unit`. These are besides the ones in [`toolchain::ALL`].
@@ -86,6 +81,27 @@ pub fn run_by(command: &str, script: &Script, registered: &[String]) -> Vec<(Str
     script.calls.iter().filter_map(named).collect()
 }
 
+/// What a check is for, as far as its words tell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Tests,
+    Build,
+    /// A lint or a type check.
+    Analysis,
+}
+
+/// What each check in `command` is for, and whether an exit code of 0 means that it passed.
+pub fn purposes(command: &str) -> Vec<(Purpose, bool)> {
+    let purpose = |name: &str| match name.rsplit(' ').next().unwrap_or(name) {
+        word if TEST_RUNNERS.contains(&word) => Purpose::Tests,
+        "test" | "tests" | "t" | "nextest" | "verify" | "--test" => Purpose::Tests,
+        "build" | "compile" | "tsc" | "make" | "all" => Purpose::Build,
+        _ => Purpose::Analysis,
+    };
+    let found = run_by(command, &Script::read(command), &[]);
+    found.into_iter().map(|(name, decisive)| (purpose(&name), decisive)).collect()
+}
+
 /// Whether passing this check settles every other.
 pub fn is_whole(name: &str) -> bool {
     name == REGISTERED
@@ -109,7 +125,7 @@ fn known(words: &[&str]) -> Option<String> {
     }
     let bare_make =
         program == "make" && args.iter().all(|arg| arg.starts_with("-j") || arg.parse::<u32>().is_ok());
-    if CHECKERS.contains(&program) || bare_make {
+    if TEST_RUNNERS.contains(&program) || ANALYSERS.contains(&program) || bare_make {
         return Some(program.to_owned());
     }
     let mut tools = toolchain::ALL.iter().map(|row| (row.programs, row.verbs)).chain(VERBS);

@@ -15,6 +15,7 @@ mod opencode;
 mod screen;
 mod shell;
 pub mod transcript;
+mod unattended;
 
 use std::path::Path;
 

@@ -3,6 +3,7 @@
 //! A [`Project`] says which checkout and folder they are copies of. [`furnish`] and [`Setup`] make one
 //! ready. A run keeps those of its ships in a [`pool`], and a [`Scratch`] is one that no agent is given.
 
+pub mod leaks;
 mod missing;
 mod place;
 pub mod pool;

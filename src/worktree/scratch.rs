@@ -110,6 +110,14 @@ pub fn sweep(hub: &Hub, repository: &Path, in_use: &dyn Fn(&str) -> bool) -> Res
     Ok(())
 }
 
+/// Removes those of `checkout` that were left behind in `parent` when it was moved.
+pub fn remove_left(hub: &Hub, checkout: &Checkout, parent: &Path) -> Result<(), WorktreeError> {
+    let is_left =
+        |root: &Path| root.strip_prefix(parent).is_ok_and(|name| name.to_string_lossy().starts_with(PREFIX));
+    let mut left = checkout.linked().into_iter().filter(|each| is_left(&each.root));
+    left.try_for_each(|each| remove(hub, checkout.repository(), &each.root))
+}
+
 fn roots(repository: &Path) -> Result<impl Iterator<Item = std::path::PathBuf>, HubError> {
     let parent = place::parent(repository);
     Ok(files::names(&parent)?

@@ -12,6 +12,7 @@ mod demo;
 mod doorbell;
 mod durability;
 mod faults;
+mod first_run;
 mod format;
 mod governed;
 mod governor;

@@ -4,6 +4,7 @@ mod board;
 mod council;
 mod crew;
 mod demo;
+mod init;
 mod jump;
 mod land;
 mod missions;
@@ -30,6 +31,8 @@ pub struct Fleet {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Find this project's set-up and checks, write them down, and prove them
+    Init(init::Init),
     /// Have every task of a plan built, reviewed and landed
     Run(run::Run),
     /// Do one pass of what `run` does
@@ -70,6 +73,7 @@ impl Program for Fleet {
     fn run(self, cx: &Context) -> Outcome {
         match self.command.unwrap_or(Command::Missions(missions::Missions::default())) {
             Command::Missions(command) => command.run(cx),
+            Command::Init(command) => command.run(cx),
             Command::Run(command) => command.run(cx),
             Command::Tick(command) => command.tick(cx),
             Command::Land(command) => command.run(cx),

@@ -27,6 +27,7 @@ impl From<FleetError> for Problem {
             FleetError::OtherTarget { .. } => failed("other-target").hint("leave out --into and --pr"),
             FleetError::PullRequest(_) => failed("pull-request").hint("the branch is pushed; deal with the cause, then `fleet run --resume`"),
             FleetError::Interrupted => Self { exit: 130, ..failed("interrupted").hint("nothing is lost: run it again, with --resume if it was `fleet run`") },
+            FleetError::Leak(leak) => leak.into(),
             FleetError::Agent(error) => error.into(),
             FleetError::Decision(error) => error.into(),
             FleetError::Team(error) => error.into(),

@@ -5,6 +5,7 @@ mod crew;
 mod decision;
 mod fleet;
 mod hub;
+mod init;
 mod mail;
 mod ship;
 mod team;

@@ -31,7 +31,7 @@ use crate::hub::settings::Settings;
 use crate::team::store::Teams;
 use crate::team::{Charter, Fault, Halt};
 use crate::unit::{Party, Roster};
-use crate::worktree::{Project, Scratch, pool, scratch};
+use crate::worktree::{Project, Scratch, leaks, pool, scratch};
 
 /// How many entries are tested at once, unless told.
 const DEPTH: usize = 16;
@@ -156,12 +156,18 @@ impl<'h> Lander<'h> {
 
     /// Lands as many of `entries` as pass.
     pub fn land(&mut self, entries: &[Entry], watcher: Watcher) -> Result<Landing, FleetError> {
+        self.refuse_leaks()?;
         let _turn = self.take_turn(watcher)?;
         self.roster.hub.tolerate(scratch::sweep(self.roster.hub, self.repository.repository(), &|pool| {
             self.is_unfinished(pool)
         }));
         let queue = self.queue(entries, &self.tip()?)?;
         run::drain(self, entries, queue, watcher)
+    }
+
+    /// Refuses if what is copied into worktrees would have their checks test the person's checkout.
+    pub fn refuse_leaks(&self) -> Result<(), FleetError> {
+        leaks::find(&self.repository)?.map_or(Ok(()), |leak| Err(leak.into()))
     }
 
     /// Where the target is now.

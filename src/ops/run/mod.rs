@@ -116,6 +116,9 @@ pub fn prepare<'h>(
     let start = project.open()?.branch_tip(&commission.target)?.unwrap_or_else(|| commission.start.clone());
     let lander =
         Lander::new(roster, project, &commission.target, &start, interrupt.clone())?.for_run(&team.charter);
+    if team.ended.is_none() {
+        lander.refuse_leaks()?;
+    }
     spawner.pool = lander.pool();
     let confirm = request.confirm || lander.settings.gov_confirm;
     Ok(Prepared {

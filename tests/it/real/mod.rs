@@ -15,6 +15,7 @@ macro_rules! cases {
 }
 
 mod headless;
+mod headless_init;
 mod headless_oversight;
 mod headless_plugin;
 mod interactive;

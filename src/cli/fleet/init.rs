@@ -1,0 +1,110 @@
+//! `fleet init`.
+
+use serde_json::Value;
+
+use crate::base::text::{commas, count};
+use crate::cli::output::{Cell, Column, List, Tone, View};
+use crate::cli::{Context, Outcome, args};
+use crate::fleet::init::{self, Draft, InitRequest, Remark, Stage, Tree};
+use crate::git::Checkout;
+use crate::harness::Harness;
+
+const ABOUT: &str = "\
+It writes .legion.yaml, and never overwrites a key that you set. Then, in a scratch worktree, the
+set-up and the checks must pass and leave no change, and the checks must fail once the source is broken.
+
+It exits 3 if they do not. The file is written all the same, for you to put right.";
+
+#[derive(clap::Args)]
+#[command(after_help = ABOUT)]
+pub struct Init {
+    /// A command that must pass for every task, in place of those that it would find
+    #[arg(long, value_name = "CMD", value_parser = args::filled)]
+    check: Vec<String>,
+    /// A command that prepares each new worktree, in place of those that it would find
+    #[arg(long, value_name = "CMD", value_parser = args::filled)]
+    setup: Vec<String>,
+    /// Show what it finds, and write and run nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Init {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let here = Checkout::require(&cx.around.cwd)?;
+        let tree = Tree::head(&here)?;
+        let installed =
+            Harness::agents().filter(|each| which::which(each.traits().program).is_ok()).collect();
+        let request = InitRequest { setup: self.setup, checks: self.check, installed };
+        let draft = Draft::new(&cx.hub, &tree, &cx.around.cwd, request)?;
+        draft.remarks.iter().for_each(|remark| cx.out.warn(sentence(remark)));
+        if self.dry_run {
+            return cx.show(view(cx, &draft, None));
+        }
+        let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
+        draft.write()?;
+        let progress = cx.out.progress();
+        let flaw = init::prove(roster, &tree, &draft, &interrupt, &|stage| match stage {
+            Stage::Running(command) => progress.doing(&format!("running `{command}`")),
+            Stage::Passed(command) => progress.line(Tone::Good, &format!("`{command}` passes")),
+            Stage::Broken(files) => progress
+                .line(Tone::Plain, &format!("broke {} in the scratch worktree", count(files, "source file"))),
+            Stage::Noticed(command) => progress.line(Tone::Good, &format!("`{command}` fails, as it should")),
+        })?;
+        drop(progress);
+        cx.show(view(cx, &draft, Some(flaw.is_none())))?;
+        if let Some(flaw) = flaw {
+            return Err(flaw.into());
+        }
+        cx.out.hint("list your `tasks` in a plan, then: fleet run plan.yaml");
+        Ok(())
+    }
+}
+
+fn sentence(remark: &Remark) -> String {
+    match remark {
+        Remark::Kept { key, file } => {
+            format!(
+                "the {key} that you gave went unused, since {} has its own; change it there",
+                file.display()
+            )
+        }
+        Remark::NoHarness => format!(
+            "no `roles` were written, since none of {} is installed; install one and run this again",
+            commas(Harness::agents().map(|harness| harness.traits().program))
+        ),
+    }
+}
+
+/// `proved` is absent if no proof was tried.
+fn view(cx: &Context, draft: &Draft, proved: Option<bool>) -> View {
+    let (settings, roles) = (&draft.settings, &draft.settings.roles.0);
+    let row = |key: &str, value: &str| vec![Cell::of(key).tone(Tone::Strong), Cell::of(value)];
+    let setup = settings.setup.iter().map(|command| row("setup", command));
+    let checks = settings.checks.iter().map(|command| row("check", command));
+    let who = |crew: &Value| {
+        ["harness", "agent", "command"].iter().find_map(|key| crew[key].as_str().map(String::from))
+    };
+    let crews = roles.iter().map(|(role, crew)| row(role, &who(crew).unwrap_or_else(|| crew.to_string())));
+    let file = draft.file.strip_prefix(&cx.around.cwd).unwrap_or(&draft.file).display();
+    let done = match (draft.changes(), proved) {
+        (true, None) => format!("would write {file}"),
+        (true, Some(_)) => format!("wrote {file}"),
+        (false, _) if draft.file.exists() => format!("{file} needs no change"),
+        (false, _) => "nothing to write".to_owned(),
+    };
+    let list = List {
+        name: "settings",
+        columns: vec![Column::new("setting"), Column::new("value")],
+        rows: setup.chain(checks).chain(crews).collect(),
+        summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
+    };
+    let json = serde_json::json!({
+        "file": draft.file.to_string_lossy(),
+        "setup": settings.setup,
+        "checks": settings.checks,
+        "roles": roles,
+        "proved": proved == Some(true),
+    });
+    View::rows(list, json)
+}

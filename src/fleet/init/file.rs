@@ -1,0 +1,139 @@
+//! Adding to a `.legion.yaml`, and leaving every line of the person's as it is.
+//!
+//! A list that we write is headed by a comment with a hash of it. While the two still agree the list is
+//! ours, and a flag may replace it.
+
+use std::ops::Range;
+
+use super::roles::RoleChoice;
+use crate::base::name::digest;
+use crate::base::text::{commas, without_bom};
+use crate::base::yaml::inline;
+
+/// The text of one file, with whichever byte-order mark and line ends it came with.
+pub struct SettingsFile {
+    has_bom: bool,
+    line_end: &'static str,
+    lines: Vec<String>,
+}
+
+impl SettingsFile {
+    /// `text` is empty if there is no file yet.
+    pub fn new(text: &str) -> Self {
+        Self {
+            has_bom: without_bom(text) != text,
+            line_end: if text.contains("\r\n") { "\r\n" } else { "\n" },
+            lines: without_bom(text).split_inclusive('\n').map(String::from).collect(),
+        }
+    }
+
+    /// What is to be stored.
+    pub fn text(&self) -> String {
+        format!("{}{}", if self.has_bom { "\u{feff}" } else { "" }, self.lines.concat())
+    }
+
+    /// Whether the list of `key` is still exactly as we wrote it.
+    pub fn is_ours(&self, key: &str) -> bool {
+        self.own_lines(key).is_some()
+    }
+
+    /// Writes a list of commands, in place of our earlier one if that is there.
+    pub fn set_list(&mut self, key: &str, about: &str, commands: &[String]) {
+        let mut body = vec![format!("{key}:{}", if commands.is_empty() { " []" } else { "" })];
+        body.extend(commands.iter().map(|command| format!("  - {}", scalar(command))));
+        let block = [vec![format!("# {about} {}", seal(&body))], body].concat();
+        match self.own_lines(key) {
+            Some(old) => drop(self.lines.splice(old, self.ended(block))),
+            None => self.append(key, block),
+        }
+    }
+
+    /// Writes the `roles` table.
+    pub fn set_roles(&mut self, about: &str, roles: &[RoleChoice]) {
+        let mut block = vec![format!("# {about}"), "roles:".into()];
+        for RoleChoice { role, harness, count, args } in roles {
+            block.extend([format!("  {role}:"), format!("    harness: {harness}")]);
+            block.extend((*count > 1).then(|| format!("    count: {count}")));
+            block.extend(
+                (!args.is_empty()).then(|| format!("    args: [{}]", commas(args.iter().map(inline)))),
+            );
+        }
+        self.append("roles", block);
+    }
+
+    /// The comment, the key and the items.
+    fn own_lines(&self, key: &str) -> Option<Range<usize>> {
+        let start = self.position(key)?;
+        let is_inside =
+            |line: &&String| line.starts_with([' ', '-']) || line.trim().is_empty() || line.starts_with('#');
+        let following: Vec<_> = self.lines.iter().skip(start + 1).take_while(is_inside).collect();
+        let last_item = following.iter().rposition(|line| !line.trim().is_empty() && !line.starts_with('#'));
+        let end = start + 1 + last_item.map_or(0, |last| last + 1);
+        let comment = start.checked_sub(1)?;
+        self.lines[comment].trim_end().ends_with(&seal(&self.lines[start..end])).then_some(comment..end)
+    }
+
+    fn position(&self, key: &str) -> Option<usize> {
+        let names_it = |line: &String| {
+            line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
+        };
+        self.lines.iter().position(names_it)
+    }
+
+    /// A key that is there with no value gives way, all but its comment.
+    fn append(&mut self, key: &str, block: Vec<String>) {
+        if let Some(empty) = self.position(key) {
+            let line = self.lines.remove(empty);
+            self.lines.splice(empty..empty, line.find('#').map(|at| line[at..].to_owned()));
+        }
+        if let Some(last) = self.lines.last_mut().filter(|last| !last.ends_with('\n')) {
+            last.push_str(self.line_end);
+        }
+        let gap = self.lines.last().is_some_and(|last| !last.trim().is_empty()).then(String::new);
+        self.lines.extend(self.ended(gap.into_iter().chain(block).collect()));
+    }
+
+    fn ended(&self, lines: Vec<String>) -> Vec<String> {
+        lines.into_iter().map(|line| line + self.line_end).collect()
+    }
+}
+
+fn seal(lines: &[String]) -> String {
+    let text: Vec<&str> = lines.iter().map(|line| line.trim_end()).collect();
+    format!("[init {:.6}]", digest(text.join("\n")))
+}
+
+/// A command with no more quotes than YAML needs.
+fn scalar(command: &str) -> String {
+    let plain = serde_yaml::to_string(command).unwrap_or_default();
+    if plain.trim_end() == command && !command.contains('\n') { command.to_owned() } else { inline(&command) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_checks(text: &str, check: &str) -> String {
+        let mut file = SettingsFile::new(text);
+        file.set_list("checks", "Why.", &[check.into()]);
+        file.text()
+    }
+
+    #[test]
+    fn a_file_keeps_its_mark_its_line_ends_and_its_comments() {
+        let text = with_checks("\u{feff}Checks: # later\r\n\r\nsetup: make # mine", "true");
+        let (before, after) = text.split_once("[init ").unwrap();
+        assert_eq!(before, "\u{feff}# later\r\n\r\nsetup: make # mine\r\n\r\n# Why. ");
+        assert_eq!(&after[6..], "]\r\nchecks:\r\n  - \"true\"\r\n");
+    }
+
+    #[test]
+    fn a_list_is_ours_until_it_is_edited() {
+        let text = with_checks("", "make a") + "\n# Mine.\nsetup: x\n";
+        assert_eq!(with_checks(&with_checks(&text, "make b"), "make a"), text);
+        assert!(SettingsFile::new(&text.replace('\n', "\r\n")).is_ours("checks"));
+        for edited in ["make c", "make a # why", "make a\n\n# And:\n  - make c"] {
+            assert!(!SettingsFile::new(&text.replace("make a", edited)).is_ours("checks"), "{edited}");
+        }
+    }
+}

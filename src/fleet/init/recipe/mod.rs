@@ -1,0 +1,130 @@
+//! Working out a project's set-up and checks from its files.
+//!
+//! Set-up fetches all that the checks need, since an agent's sandbox may have no network. It builds
+//! nothing: a warm worktree skips it, and would then test an old build.
+
+mod node;
+mod python;
+
+use super::project::Project;
+use super::sources;
+use crate::base::text::quoted;
+use crate::base::toolchain::{Tool, Toolchain};
+
+/// The commands that prepare a worktree, and those that judge it.
+#[derive(Debug, Default, PartialEq)]
+pub struct Recipe {
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+}
+
+impl Recipe {
+    /// What suits `project`. If its top has nothing to test, as with a `backend` beside a `frontend`,
+    /// this looks one folder down.
+    pub fn of(project: &Project) -> Self {
+        let top = at_top(project);
+        if !top.checks.is_empty() {
+            return top;
+        }
+        let parts = project.folders().into_iter().filter(|(name, _)| sources::may_hold_product(name));
+        let parts = parts.map(|(name, part)| at_top(&part).inside(name));
+        let below: Self = parts.filter(|part| !part.checks.is_empty()).collect();
+        if below.checks.is_empty() { top } else { below }
+    }
+
+    /// As the table has it.
+    fn usual(toolchain: &Toolchain) -> Self {
+        Self {
+            setup: Vec::from_iter(toolchain.setup.map(String::from)),
+            checks: vec![toolchain.check.into()],
+        }
+    }
+
+    fn inside(self, folder: &str) -> Self {
+        let there = |all: Vec<String>| all.iter().map(|command| run_in(folder, command)).collect();
+        Self { setup: there(self.setup), checks: there(self.checks) }
+    }
+}
+
+impl FromIterator<Self> for Recipe {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut whole = Self::default();
+        for part in parts {
+            whole.setup.extend(part.setup);
+            whole.checks.extend(part.checks);
+        }
+        whole
+    }
+}
+
+fn run_in(folder: &str, command: &str) -> String {
+    format!("cd {} && {command}", quoted(folder))
+}
+
+/// A toolchain with nothing to check, such as a `package.json` that is there for a formatter, is set up
+/// only if no other has any. A Makefile beside another toolchain mostly repeats it.
+fn at_top(project: &Project) -> Recipe {
+    let mut parts: Vec<(Tool, Recipe)> =
+        project.toolchains().into_iter().map(|row| (row.tool, suited(row, project))).collect();
+    let leads = |(tool, part): &(Tool, Recipe)| *tool != Tool::Make && !part.checks.is_empty();
+    if parts.iter().any(leads) {
+        parts.retain(leads);
+    }
+    parts.into_iter().map(|(_, part)| part).collect()
+}
+
+fn suited(toolchain: &'static Toolchain, project: &Project) -> Recipe {
+    match toolchain.tool {
+        Tool::Cargo => cargo(toolchain, project),
+        Tool::Go => Recipe::usual(toolchain),
+        Tool::Npm | Tool::Pnpm | Tool::Yarn => node::recipe(project),
+        Tool::Uv | Tool::Poetry | Tool::Pip => python::recipe(toolchain, project),
+        Tool::Maven => wrapped(toolchain, project, "--batch-mode test"),
+        // A daemon would outlive the check, and its worktree.
+        Tool::Gradle => wrapped(toolchain, project, "--no-daemon test"),
+        Tool::Make => make(toolchain, project),
+    }
+}
+
+fn cargo(toolchain: &Toolchain, project: &Project) -> Recipe {
+    let mut recipe = Recipe::usual(toolchain);
+    if !project.outwards().any(|outer| outer.is_locked_by(toolchain)) {
+        recipe.setup = vec!["cargo fetch".into()];
+    }
+    if read_toml(project, "Cargo.toml").contains_key("workspace") {
+        recipe.checks = vec![format!("{} --workspace", toolchain.check)];
+    }
+    recipe
+}
+
+/// Runs the project's own wrapper, if it carries one here or above.
+fn wrapped(toolchain: &Toolchain, project: &Project, arguments: &str) -> Recipe {
+    let wrapper = toolchain.programs.get(1).and_then(|name| {
+        let up = project.outwards().position(|outer| outer.has(name))?;
+        Some(if up == 0 { format!("./{name}") } else { format!("{}{name}", "../".repeat(up)) })
+    });
+    let program = wrapper.as_deref().unwrap_or(toolchain.program());
+    Recipe { setup: Vec::new(), checks: vec![format!("{program} {arguments}")] }
+}
+
+/// The target that tests, or else the default one if there is something for it to compile.
+fn make(toolchain: &Toolchain, project: &Project) -> Recipe {
+    let file = toolchain.markers.iter().find(|file| project.has(file));
+    let text = file.map(|file| project.read(file)).unwrap_or_default();
+    let rules =
+        text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
+    let targets: Vec<&str> = rules
+        .filter(|(names, rest)| !names.contains('=') && !rest.trim_start_matches(':').starts_with('='))
+        .flat_map(|(names, _)| names.split_whitespace())
+        .collect();
+    let target = ["test", "tests", "check"].into_iter().find(|name| targets.contains(name));
+    let compiles = || project.files().any(|file| sources::has_extension(file, toolchain.ecosystem.sources));
+    let check =
+        target.map(|name| format!("make {name}")).or_else(|| compiles().then(|| toolchain.check.into()));
+    Recipe { setup: Vec::new(), checks: Vec::from_iter(check) }
+}
+
+/// One that cannot be parsed counts as empty. Its own tool will say what is wrong, during the proof.
+fn read_toml(project: &Project, file: &str) -> toml::Table {
+    toml::from_str(&project.read(file)).unwrap_or_default()
+}

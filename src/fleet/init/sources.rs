@@ -1,0 +1,102 @@
+//! Telling a project's own code from its tests and from what runs them.
+//!
+//! The proof breaks only the first. Were it to break a test or a runner's configuration, the checks would
+//! go red even if they imported the code from somewhere else.
+
+use std::path::Path;
+
+use crate::base::toolchain;
+
+/// Languages whose toolchains we do not know, but whose checks a person may give us.
+const OTHER_SOURCES: [&str; 15] =
+    ["rb", "php", "cs", "fs", "swift", "m", "ex", "erl", "hs", "ml", "clj", "dart", "lua", "pm", "zig"];
+const TEST_WORDS: [&str; 9] =
+    ["test", "tests", "testing", "testdata", "spec", "specs", "e2e", "fixtures", "conftest"];
+/// Folders that are about the product, and not part of it.
+const AUXILIARY: [&str; 13] = [
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "bench",
+    "benches",
+    "benchmarks",
+    "script",
+    "scripts",
+    "tools",
+    "vendor",
+    "buildSrc",
+    "node_modules",
+];
+/// The stems of files that a build or a test runner reads before any test.
+const RUNNER_FILES: [&str; 7] = ["build", "manage", "noxfile", "gulpfile", "Gruntfile", "Rakefile", "mix"];
+
+/// Whether the name of `file` ends in one of `extensions`.
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|own| extensions.iter().any(|each| own.eq_ignore_ascii_case(each)))
+}
+
+/// Whether a word of its path says that `file` is a test, or is there for one.
+pub fn is_test(file: &Path) -> bool {
+    let path = file.to_string_lossy();
+    let is_test_word = |word: &str| TEST_WORDS.iter().any(|each| each.eq_ignore_ascii_case(word));
+    path.split(['/', '.', '_', '-'])
+        .any(|word| is_test_word(word) || word.ends_with("Test") || word.ends_with("Tests"))
+}
+
+/// Whether a folder of this name may hold a part of the product.
+pub fn may_hold_product(folder: &str) -> bool {
+    !folder.starts_with('.') && !AUXILIARY.contains(&folder) && !is_test(Path::new(folder))
+}
+
+/// Which of `files` are the product's code. One that `checks` name is a check's own script. Where there
+/// is no code, the product is the other files, such as pages or data.
+pub fn product<'a>(files: impl Iterator<Item = &'a Path>, checks: &[String]) -> Vec<&'a Path> {
+    let words: Vec<String> = checks.iter().filter_map(|check| shlex::split(check)).flatten().collect();
+    let is_named = |file: &Path| words.iter().any(|word| Path::new(word.trim_start_matches("./")) == file);
+    let others: Vec<&Path> = files.filter(|file| !is_test(file) && !is_machinery(file)).collect();
+    let is_main_code = |file: &Path| {
+        let top = file.iter().next().unwrap_or_default().to_string_lossy();
+        is_code(file) && may_hold_product(&top) && !is_named(file)
+    };
+    let code: Vec<&Path> = others.iter().copied().filter(|file| is_main_code(file)).collect();
+    if code.is_empty() { others } else { code }
+}
+
+fn is_code(file: &Path) -> bool {
+    toolchain::ALL.iter().any(|row| has_extension(file, row.ecosystem.sources))
+        || has_extension(file, &OTHER_SOURCES)
+}
+
+/// Hidden files, manifests, and the likes of `jest.config.js`.
+fn is_machinery(file: &Path) -> bool {
+    let path = file.to_string_lossy();
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let stem = name.split('.').next().unwrap_or_default();
+    path.split('/').any(|part| part.starts_with('.'))
+        || toolchain::is_manifest(&path)
+        || RUNNER_FILES.contains(&stem)
+        || [".config.", ".conf.", ".setup."].iter().any(|mark| name.contains(mark))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn product_of(files: &'static str, check: &str) -> Vec<&'static str> {
+        let found = product(files.split(' ').map(Path::new), &[check.into()]);
+        found.iter().filter_map(|file| file.to_str()).collect()
+    }
+
+    #[test]
+    fn tests_and_what_runs_them_are_not_the_product() {
+        let files = "src/a/latest.py tests/helper.py conftest.py setup.py docs/conf.py jest.config.js lib/b.js \
+                     lib/b.test.js lib/__tests__/c.js c_test.go src/main/Cart.java CartTest.java .x/y.js ci.sh readme";
+        assert_eq!(product_of(files, "./ci.sh fast"), ["src/a/latest.py", "lib/b.js", "src/main/Cart.java"]);
+    }
+
+    #[test]
+    fn with_no_code_the_product_is_the_rest() {
+        assert_eq!(product_of("index.html .gitignore test.sh", "sh test.sh"), ["index.html"]);
+    }
+}

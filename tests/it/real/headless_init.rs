@@ -1,0 +1,33 @@
+//! The arguments that `fleet init` gives each harness.
+
+use serde_json::json;
+
+use super::Lab;
+use crate::support::write;
+
+fn it_does_a_task_with_the_leave_that_init_gave_it(harness: &str) {
+    let lab = Lab::new();
+    let w = &lab.w;
+    write(&w.repo.join("test.sh"), "grep -q shop readme && echo checked-$((6*7))\n");
+    w.sh("git add -A; git commit -qm test");
+    let path = w.path_with_only(&["git", "sh", "grep"]);
+    w.sh(&format!("ln -s ../bin/{harness} ../only"));
+    let found = w.cmd("fleet init --check 'sh test.sh'").env("PATH", path).json();
+
+    let commands =
+        ["sh test.sh", "git add -A", "git commit -m greet", "legion task submit PLAY-job --summary greeted"];
+    let edit = json!({"write": "greeting", "content": "hello\n"});
+    lab.script("job", &[edit].into_iter().chain(commands.map(|command| json!({"shell": command}))).collect());
+    let roles = json!({"developer": found["roles"]["developer"], "reviewer": {"command": crate::runs::PASS}});
+    let plan = json!({"roles": roles, "tasks": [{"id": "PLAY-job", "title": "Say hello"}]});
+    write(&w.home.join("plan.yaml"), plan.to_string());
+    lab.cmd("fleet run ../plan.yaml --mux headless").ok();
+    assert_eq!(w.sh("git show main:greeting"), "hello");
+    assert!(lab.reached("checked-42").is_some());
+}
+
+cases! {
+    claude_works_as_init_set_it_up: it_does_a_task_with_the_leave_that_init_gave_it("claude");
+    codex_works_as_init_set_it_up: it_does_a_task_with_the_leave_that_init_gave_it("codex");
+    gemini_works_as_init_set_it_up: it_does_a_task_with_the_leave_that_init_gave_it("gemini");
+}
