@@ -5,11 +5,14 @@
 //! ```
 //!
 //! The keeper is this same program, run again as the head of a [`family`]. It ends that family when
-//! the command exits, or when the socket closes, which the owner's death does too. The owner could not
+//! the command exits, or when the owner writes to the socket or closes it, as by dying. The owner could not
 //! do this itself: it may be killed, and it could not tell one command's orphans from another's.
+//!
+//! The socket is used only as a file. An agent's sandbox that shuts out the network may refuse `send`,
+//! `shutdown` and `setsockopt` on any socket, and checks are run from inside such sandboxes.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
-use std::net::Shutdown;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
@@ -17,6 +20,8 @@ use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -31,18 +36,18 @@ pub const FLAG: &str = "--internal-keeper";
 /// Time for git to remove its lock files, or for a database to shut down.
 const GRACE: Duration = Duration::from_secs(1);
 /// How often a keeper looks whether the ship that it runs in is still there.
-const WATCH: Duration = Duration::from_millis(250);
+const WATCH: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
 
 /// The owner's side of a keeper.
 pub struct Keeper {
     /// Its standard output and error are pipes, and are the command's.
     pub child: Child,
     process: Option<Process>,
-    socket: UnixStream,
+    socket: File,
 }
 
 /// Ends a keeper's command when it is dropped.
-pub struct Lifeline(UnixStream);
+pub struct Lifeline(File);
 
 impl Keeper {
     /// Starts `exec` under a keeper, with nothing on its standard input and out of reach of a Ctrl-C.
@@ -60,6 +65,7 @@ impl Keeper {
             keeper.current_dir(dir);
         }
         let (socket, theirs) = UnixStream::pair()?;
+        let socket = File::from(OwnedFd::from(socket));
         let lifeline = Lifeline(socket.try_clone()?);
         keeper.stdin(OwnedFd::from(theirs)).stdout(Stdio::piped()).stderr(Stdio::piped());
         let child = keeper.process_group(0).spawn()?;
@@ -83,23 +89,22 @@ impl Keeper {
 impl Drop for Lifeline {
     fn drop(&mut self) {
         // This fails only if the keeper has gone already.
-        let _ = self.0.shutdown(Shutdown::Write);
+        let _ = self.0.write_all(&[0]);
     }
 }
 
 /// The keeper's side: runs `exec`, ends its family, and reports on `socket`.
 ///
 /// `outer` is the head of the family that the keeper is in itself. If that is killed, so is the command.
-pub fn serve(exec: Exec, mut socket: UnixStream, outer: Option<Process>) -> io::Result<()> {
+pub fn serve(exec: Exec, mut socket: File, outer: Option<Process>) -> io::Result<()> {
     let mut reaper = Reaper::new(&[SIGTERM, SIGHUP, SIGINT, SIGQUIT])?;
     let head = Process::current();
     let watched = socket.try_clone()?;
-    watched.set_read_timeout(Some(WATCH))?;
     let mark = head.as_ref().map(Process::mark).unwrap_or_default();
     // In a group of its own, the command's `kill 0` does not reach us.
     let child = exec.env(family::VARIABLE, mark).into_command().process_group(0).spawn()?;
     std::thread::spawn(move || {
-        await_abandonment(watched, outer);
+        await_abandonment(&watched, outer);
         signal_hook::low_level::raise(SIGTERM)
     });
     let waited = reaper.wait(&child);
@@ -115,13 +120,14 @@ pub fn serve(exec: Exec, mut socket: UnixStream, outer: Option<Process>) -> io::
     Ok(())
 }
 
-fn await_abandonment(mut socket: UnixStream, outer: Option<Process>) {
-    use io::ErrorKind::{Interrupted, TimedOut, WouldBlock};
-    while socket
-        .read(&mut [0])
-        .is_err_and(|error| matches!(error.kind(), WouldBlock | TimedOut | Interrupted))
-        && outer.as_ref().is_none_or(|outer| outer.probe() != Liveness::Dead)
-    {}
+fn await_abandonment(socket: &File, outer: Option<Process>) {
+    let is_quiet = || {
+        matches!(
+            rustix::event::poll(&mut [PollFd::new(socket, PollFlags::IN)], Some(&WATCH)),
+            Ok(0) | Err(Errno::INTR)
+        )
+    };
+    while is_quiet() && outer.as_ref().is_none_or(|outer| outer.probe() != Liveness::Dead) {}
 }
 
 /// An upgrade may have replaced this program's file, and a sandbox may hide `/proc`.

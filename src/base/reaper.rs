@@ -1,7 +1,6 @@
 //! Waiting for a child, as the parent of every orphan that it leaves.
 
-use std::io::{self, Read};
-use std::os::unix::net::UnixStream;
+use std::io::{self, PipeReader, Read};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
 use std::sync::Arc;
@@ -12,7 +11,7 @@ use signal_hook::consts::SIGCHLD;
 
 /// This process, once it adopts orphans. Only Linux allows that; elsewhere they go to `init` as ever.
 pub struct Reaper {
-    wake: UnixStream,
+    wake: PipeReader,
     caught: Arc<AtomicUsize>,
     ended: Option<ExitStatus>,
 }
@@ -31,7 +30,7 @@ impl Reaper {
         // Where a sandbox forbids this, we are no worse off than on another system.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-        let (wake, waker) = UnixStream::pair()?;
+        let (wake, waker) = io::pipe()?;
         let caught = Arc::default();
         for &signal in stop_for {
             signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
@@ -46,23 +45,27 @@ impl Reaper {
     /// may be waiting for one. After an interruption, it may be called again.
     pub fn wait(&mut self, child: &Child) -> io::Result<Waited> {
         loop {
-            let collected =
-                if self.ended.is_none() { rustix::process::wait(WaitOptions::NOHANG)? } else { None };
-            if let Some((pid, status)) = collected
-                && pid == Pid::from_child(child)
-            {
-                self.ended = Some(ExitStatus::from_raw(status.as_raw()));
-            }
-            // The signal comes first, since a child that was sent it too may well exit with 0.
-            if let Ok(signal @ 1..) = i32::try_from(self.caught.swap(0, Ordering::SeqCst)) {
-                return Ok(Waited::Interrupted(signal));
-            }
-            match self.ended {
-                Some(status) => return Ok(Waited::Ended(status)),
-                None if collected.is_none() => self.wake.read_exact(&mut [0])?,
-                None => {}
+            match self.check(child)? {
+                Some(waited) => return Ok(waited),
+                None => self.wake.read_exact(&mut [0])?,
             }
         }
+    }
+
+    /// As [`Reaper::wait`], but gives `None` where that would block.
+    pub fn check(&mut self, child: &Child) -> io::Result<Option<Waited>> {
+        while self.ended.is_none()
+            && let Some((pid, status)) = rustix::process::wait(WaitOptions::NOHANG)?
+        {
+            if pid == Pid::from_child(child) {
+                self.ended = Some(ExitStatus::from_raw(status.as_raw()));
+            }
+        }
+        // The signal comes first, since a child that was sent it too may well exit with 0.
+        if let Ok(signal @ 1..) = i32::try_from(self.caught.swap(0, Ordering::SeqCst)) {
+            return Ok(Some(Waited::Interrupted(signal)));
+        }
+        Ok(self.ended.map(Waited::Ended))
     }
 }
 
