@@ -200,7 +200,7 @@ proptest! {
                 prop_assert!(card::card(team, &Party::council()).len() <= 1400 && !next::commands(team, &Party::council()).is_empty());
                 drop((envelope::render(team, None), plan::task_list(team), plan::unfinished(team), gov::stages::due(team)));
                 team.tasks.iter().for_each(|task| drop(card::evidence(team, task)));
-                team.run.iter().for_each(|run| drop(gov::report::last(team, run)));
+                team.run.iter().for_each(|run| drop(gov::report::last(team, run, &Default::default())));
             },
         }
     }

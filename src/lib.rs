@@ -13,6 +13,7 @@
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and keeping them warm |
 //! | `evidence` | Running checks, and their receipts |
+//! | `driver` | Turning what a harness does into a unit's events: in a terminal, from a stream or over ACP |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
 //! | `harness`, `mux`, `git` | The programs that we drive |
 //! | `hub` | Durable files, indexes, journals, locks, watching, settings |
@@ -24,6 +25,7 @@
 mod base;
 mod cli;
 mod decision;
+mod driver;
 mod evidence;
 mod fleet;
 mod git;

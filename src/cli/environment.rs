@@ -9,7 +9,7 @@ use crate::base::handover::Environment;
 use crate::cli::output::Out;
 use crate::harness::Harness;
 use crate::harness::hooks::HookFile;
-use crate::mux::{herdr, tmux};
+use crate::mux;
 use crate::ship::ShipError;
 use crate::ship::pane::LaunchContext;
 use crate::unit::caller::Surroundings;
@@ -119,31 +119,19 @@ pub fn surroundings() -> Surroundings {
 pub fn hook_surroundings() -> Surroundings {
     let harness = Harness::agents()
         .find(|harness| harness.traits().markers.iter().any(|name| variable(name).is_some()));
-    let in_tmux = || tmux::pane_from_variables(&variable("TMUX")?, &variable("TMUX_PANE")?);
-    let in_herdr = || herdr::pane_from_variables(variable("HERDR_PANE_ID")?, variable("HERDR_SOCKET_PATH"));
     Surroundings {
         cwd: std::env::current_dir().unwrap_or_default(),
         harness,
         conversation: harness.and_then(|harness| harness.traits().conversation_variable).and_then(variable),
         named: variable("LEGION_UNIT"),
-        pane: in_tmux().or_else(in_herdr),
+        pane: mux::pane_from(&variable),
         ..Surroundings::default()
     }
 }
 
-/// Anywhere else a background hook is waited for, and would hold up the harness until its timeout.
-pub fn is_attended_claude() -> bool {
-    let attended = match variable("CLAUDE_CODE_SESSION_ATTENDED") {
-        Some(attended) => attended == "1",
-        None => Harness::Claude.traits().markers.iter().any(|name| variable(name).is_some()),
-    };
-    attended && !variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"))
-}
-
 /// The user's own settings file of a harness, wherever its variables have moved that to.
 pub fn user_settings(hooks: &HookFile) -> Result<PathBuf, Problem> {
-    let moves = [(".claude", "CLAUDE_CONFIG_DIR"), (".codex", "CODEX_HOME"), (".config", "XDG_CONFIG_HOME")];
-    let moved = moves.iter().find_map(|(usual, name)| {
+    let moved = hooks.harness.traits().settings_home.and_then(|(usual, name)| {
         Some(path_variable(name)?.join(Path::new(hooks.user).strip_prefix(usual).ok()?))
     });
     moved
@@ -153,7 +141,7 @@ pub fn user_settings(hooks: &HookFile) -> Result<PathBuf, Problem> {
 
 /// The files from which the harness that is running this hook in `cwd` has read hooks.
 pub fn settings_in_force(hooks: &HookFile, cwd: &Path) -> Vec<PathBuf> {
-    let named = ["GEMINI_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].into_iter().find_map(path_variable);
+    let named = hooks.harness.traits().project_variable.and_then(path_variable);
     let top = || cwd.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(cwd).to_owned();
     user_settings(hooks).into_iter().chain([named.unwrap_or_else(top).join(hooks.project)]).collect()
 }

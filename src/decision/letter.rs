@@ -1,6 +1,6 @@
 //! The mail that tells of a decision. It follows from the record alone, so it can be sent after a crash.
 
-use super::{Decision, State};
+use super::{Decision, Privilege, State};
 use crate::mail::{Draft, Label, Message};
 use crate::unit::Party;
 
@@ -16,6 +16,8 @@ pub(super) fn of(decision: &Decision) -> Option<Message> {
                 format!("{}\n{evidence}\nfleet decide {id} --approve|--deny|--answer TEXT", decision.asks()),
             )
         }
+        // Its driver gives an agent the answer, in place of the tool's result or with its next prompt.
+        _ if scope.action == Privilege::Tool => return None,
         (State::Granted | State::Denied | State::Answered, Some(words)) => (
             relayed_by.last().unwrap_or(&words.recorded_by),
             holder.clone(),

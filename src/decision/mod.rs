@@ -36,7 +36,8 @@ name!(
 );
 
 words! {
-    /// What only the Council may allow. A ruling is its answer to a team's question.
+    /// What only the Council may allow. A ruling is its answer to a team's question, and `tool` is one call
+    /// of an ACP agent's.
     Privilege {
         Merge = "merge",
         Verdict = "verdict",
@@ -46,6 +47,7 @@ words! {
         Delegate = "delegate",
         Mint = "mint",
         Ruling = "ruling",
+        Tool = "tool",
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::letter;
 use super::rules::{self, Refusal};
-use super::{Decision, DecisionId, Scope, State, Words, prompts};
+use super::{Decision, DecisionId, Privilege, Scope, State, Words, prompts};
 use crate::base::text::clip;
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
@@ -60,7 +60,13 @@ impl<'h> Decisions<'h> {
 
     /// The requests that wait for the Council.
     pub fn open(&self) -> Result<Vec<Decision>, HubError> {
-        Ok(self.all()?.into_iter().filter(|each| each.state == State::Requested).collect())
+        // A tool call cannot go on once its agent has gone, and one that was killed took nothing back.
+        let has_ended = |holder: &Party| {
+            self.roster.get(&holder.id).is_ok_and(|unit| unit.is_none_or(|unit| unit.has_provably_ended()))
+        };
+        let is_moot =
+            |request: &Decision| request.scope.action == Privilege::Tool && has_ended(&request.holder);
+        Ok(self.all()?.into_iter().filter(|each| each.state == State::Requested && !is_moot(each)).collect())
     }
 
     /// The decision whose id somebody typed as `name`.

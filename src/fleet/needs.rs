@@ -20,6 +20,7 @@ words! {
     Kind { Decision = "decision", Ruling = "ruling", Message = "message", Ship = "ship", Team = "team" }
 }
 
+/// One thing that waits for the Council.
 #[derive(Clone)]
 pub struct Need {
     /// What `fleet decide` takes; for a ship or a team, its name.
@@ -42,7 +43,7 @@ pub fn all(roster: Roster) -> Result<Vec<Need>, HubError> {
     let mut needs = asked(roster, &teams)?;
     let ships = missions::missions(roster, None, None)?;
     needs.extend(ships.iter().filter_map(|mission| ship(roster, &teams, mission)));
-    needs.extend(teams.iter().filter_map(|team| paused(team).filter(|_| team.charter.lead.id.is_council())));
+    needs.extend(teams.iter().filter(|team| team.charter.lead.id.is_council()).filter_map(paused));
     needs.sort_by_key(|need| need.at);
     Ok(needs)
 }
@@ -188,7 +189,9 @@ fn held_up(team: &Team, task: &Task) -> Vec<String> {
 
 /// What only a visit to the ship can settle.
 fn ship(roster: Roster, teams: &[Team], mission: &Mission) -> Option<Need> {
-    let reasons: Vec<String> = mission.asking.iter().cloned().chain(mission.sdd.needs()).collect();
+    // What an ACP agent asks is a decision, and is listed as one.
+    let dialog = if mission.unit.is_prompted() { None } else { mission.asking.clone() };
+    let reasons: Vec<String> = dialog.into_iter().chain(mission.sdd.needs()).collect();
     let (team, task) = work_of(teams, &mission.unit.id);
     let need =
         (!reasons.is_empty()).then(|| about_ship(roster, &mission.unit, &reasons.join("; "), "jump"))?;

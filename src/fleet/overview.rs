@@ -14,8 +14,8 @@ use crate::hub::HubError;
 use crate::mail::{Inbox, Label, Message, State};
 use crate::team::Team;
 use crate::team::store::Teams;
-use crate::unit::activity::Activity;
 use crate::unit::status::Status;
+use crate::unit::usage::Spent;
 use crate::unit::{Roster, Unit, UnitId};
 
 /// How many of the newest messages are looked at for threads.
@@ -23,6 +23,7 @@ const RECENT: usize = 40;
 /// How long one gathering spends on inspections, so that a large fleet is still shown at once.
 const EFFORT: Duration = Duration::from_millis(300);
 
+/// What the board shows.
 #[derive(Default)]
 pub struct Overview {
     pub ships: Vec<Mission>,
@@ -30,13 +31,17 @@ pub struct Overview {
     pub teams: Vec<Team>,
     /// The newest message of each recent thread, the newest first. A brief alone is no thread.
     pub threads: Vec<Message>,
+    /// What each unit on the roster, and each closed ship of those teams, has used.
+    pub usage: HashMap<UnitId, Spent>,
     /// Whether some ships are still to be inspected.
     pub partial: bool,
 }
 
+/// Gathers overviews, and remembers from one to the next what has not changed.
 pub struct Lookout<'h> {
     roster: Roster<'h>,
     known: HashMap<UnitId, (Signs, Instant, Inspection)>,
+    usage: HashMap<UnitId, Spent>,
     /// The units whose inboxes were read.
     readers: Vec<UnitId>,
     threads: Vec<Message>,
@@ -44,11 +49,18 @@ pub struct Lookout<'h> {
 
 /// What is cheap to learn of a ship, and changes when it does anything.
 #[derive(PartialEq)]
-struct Signs(Unit, Option<Activity>, Time, bool);
+struct Signs(Unit, Option<Time>, Time, bool);
 
 impl<'h> Lookout<'h> {
+    /// One that has seen nothing yet.
     pub fn new(roster: Roster<'h>) -> Self {
-        Self { roster, known: HashMap::new(), readers: Vec::new(), threads: Vec::new() }
+        Self {
+            roster,
+            known: HashMap::new(),
+            usage: HashMap::new(),
+            readers: Vec::new(),
+            threads: Vec::new(),
+        }
     }
 
     /// `stirred` if a file has arrived since the last time, without which there is no new mail.
@@ -57,14 +69,15 @@ impl<'h> Lookout<'h> {
         let (teams, mut units) = (Teams::of(roster).unfinished(&[])?, roster.current()?);
         self.readers = units.iter().map(|unit| unit.id.clone()).chain([UnitId::council()]).collect();
         units.retain(|unit| !unit.is_standing());
-        self.known.retain(|id, _| self.readers.contains(id));
+        let departed: Vec<UnitId> =
+            self.known.extract_if(|id, _| !self.readers.contains(id)).map(|(id, _)| id).collect();
         let stalest = self.known.iter().min_by_key(|(_, (_, at, _))| *at).map(|(id, _)| id.clone());
         units.sort_by_key(|unit| self.known.get(&unit.id).map(|(_, at, _)| *at));
         let (mut inspected, mut partial) = (Vec::new(), false);
         for unit in units {
             let signs = Signs(
                 unit.clone(),
-                roster.activity(&unit.id),
+                roster.last_event_at(&unit.id),
                 roster.last_seen(&unit),
                 unit.has_provably_ended(),
             );
@@ -76,17 +89,39 @@ impl<'h> Lookout<'h> {
                 || (!stirred && stalest.as_ref() == Some(&unit.id));
             if is_due && start.elapsed() < EFFORT {
                 self.known.insert(unit.id.clone(), (signs, Instant::now(), missions::inspect(roster, &unit)));
+                self.usage.insert(unit.id.clone(), roster.usage(&unit));
             } else {
                 partial |= !self.known.contains_key(&unit.id);
             }
             inspected.extend(self.known.get(&unit.id).map(|(_, _, seen)| (unit.clone(), seen.clone())));
+        }
+        // A ship that has just been closed may have reported more since it was last inspected.
+        self.usage.retain(|id, _| !departed.contains(id));
+        let closed: HashSet<&UnitId> = teams
+            .iter()
+            .flat_map(Team::postings)
+            .map(|(_, posting)| &posting.ship.id)
+            .filter(|id| !self.readers.contains(id))
+            .collect();
+        self.usage.retain(|id, _| self.known.contains_key(id) || closed.contains(id));
+        for id in closed {
+            if !self.usage.contains_key(id) && start.elapsed() < 2 * EFFORT {
+                self.usage.insert(id.clone(), roster.usage_of([id]));
+            }
         }
         if stirred {
             self.threads = self.recent_threads()?;
         }
         let (ships, questions) =
             (missions::assemble(roster, &teams, inspected, None)?, needs::asked(roster, &teams)?);
-        Ok(Overview { ships, questions, teams, threads: self.threads.clone(), partial })
+        Ok(Overview {
+            ships,
+            questions,
+            teams,
+            threads: self.threads.clone(),
+            usage: self.usage.clone(),
+            partial,
+        })
     }
 
     /// The directories in which a new file means that the last overview is out of date.

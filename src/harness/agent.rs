@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Harness;
+use super::HarnessName;
 use crate::base::name::words;
 use crate::base::yaml::{self, Fields};
 use crate::base::{name, text};
@@ -29,6 +29,7 @@ words! {
     Leash { #[default] Tight = "auto-none", Spec = "auto-spec", Loose = "auto-all" }
 }
 
+/// Why a definition could not be had.
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error("no agent is called \"{name}\" in {}{}", .dir.display(), text::suggestion(.near))]
@@ -39,13 +40,14 @@ pub enum AgentError {
     Io(#[from] HubError),
 }
 
+/// One definition.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Agent {
     pub name: String,
     pub description: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
-    pub harness: Option<Harness>,
+    pub harness: Option<HarnessName>,
     pub warm: Option<bool>,
     pub interactive: Option<bool>,
     pub skills: Vec<String>,
@@ -56,6 +58,7 @@ pub struct Agent {
 }
 
 impl Agent {
+    /// The definition in `file`.
     pub fn load(file: &Path) -> Result<Self, AgentError> {
         let malformed = |cause: String| AgentError::Malformed { file: file.to_owned(), cause };
         if file.metadata().is_ok_and(|about| about.len() > MAX_BYTES || !about.is_file()) {
@@ -65,6 +68,7 @@ impl Agent {
         Self::parse(&text, Some(file)).map_err(malformed)
     }
 
+    /// The definitions that ship with the programs.
     pub fn built_in() -> impl Iterator<Item = Self> {
         BUILT_IN.iter().filter_map(|text| Self::parse(text, None).ok())
     }
@@ -140,7 +144,7 @@ impl Agent {
             description: fields.text("description")?,
             model: fields.text("model")?.filter(|model| model != "inherit"),
             effort: fields.text("effort")?.map(|effort| effort.to_lowercase()),
-            harness: fields.word("harness")?,
+            harness: HarnessName::among(&mut fields)?,
             warm: fields.flag("warm")?,
             interactive: fields.flag("interactive")?,
             skills: fields
@@ -183,7 +187,7 @@ mod tests {
     #[test]
     fn faults_name_their_cause() {
         assert!(parse("---\nmodel: x\n").unwrap_err().contains("no closing"));
-        assert!(parse("---\nharness: clod\n---\n").unwrap_err().contains("claude, codex"));
+        assert!(parse("---\nharness: a/b\n---\n").unwrap_err().contains("one plain word"));
         assert!(parse("---\nmodel: a\nname: b: c\n---\n").unwrap_err().contains("line 3"));
     }
 }

@@ -1,12 +1,18 @@
 //! Claude Code.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
+use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
-use super::transcript::Usage;
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, ToolUse, Traits};
+use super::transcript::{self, ModelReply};
+use super::{
+    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Output, Screen, Signature, Tool, ToolUse,
+    Traits, Usage,
+};
 
 pub struct Claude;
 
@@ -45,25 +51,53 @@ const LOOK: Look = Look {
     placeholders: &[],
 };
 
+const TRAITS: Traits = Traits {
+    program: "claude",
+    markers: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
+    identifies: &["CLAUDE_PID", "CLAUDE_PROJECT_DIR", "CLAUDE_ENV_FILE", ENTRYPOINT, ATTENDED],
+    conversation_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    project_variable: Some("CLAUDE_PROJECT_DIR"),
+    settings_home: Some((".claude", "CLAUDE_CONFIG_DIR")),
+    reset: Some("/clear"),
+    json_output: &["--output-format", "stream-json", "--verbose"],
+    acp: Some(Adapter {
+        // Otherwise each turn is followed by a request that nobody reads, and that it does not report.
+        variables: &[("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false")],
+        asking_mode: Some(("auto", "default")),
+        ..Adapter::new("claude-agent-acp", "@agentclientprotocol/claude-agent-acp")
+    }),
+    takes_effort: true,
+    takes_instructions: true,
+    takes_hooks: true,
+    ..Traits::NONE
+};
+const ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
+const ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
+
+/// How its own errors begin.
+const ERRORS: &[(&str, LimitKind)] = &[
+    ("Claude usage limit reached", LimitKind::Usage),
+    ("Claude AI usage limit reached", LimitKind::Usage),
+    ("Credit balance is too low", Credit),
+    ("Invalid API key ·", SignIn),
+    ("Not logged in ·", SignIn),
+    ("API Error: Request rejected (429)", Rate),
+    ("API Error: Rate limit reached", Rate),
+    ("API Error: Repeated 529", Overload),
+    ("API Error: Connection", Connection),
+    ("API Error: Unable to connect", Connection),
+];
+
 impl Dialect for Claude {
     fn traits(&self) -> &'static Traits {
-        &Traits {
-            program: "claude",
-            markers: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
-            conversation_variable: Some("CLAUDE_CODE_SESSION_ID"),
-            reset: Some("/clear"),
-            takes_effort: true,
-            takes_instructions: true,
-            takes_hooks: true,
-            shares_a_daemon: false,
-            repeats_hooks: false,
-        }
+        &TRAITS
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
         // The prompt goes first, since `--allowedTools` and its like take every word that follows.
         let start = Arguments::default().words(to.headless.then_some("-p")).words(to.prompt);
         let chosen = start
+            .words(to.json_output(&TRAITS))
             .each("--model", to.model)
             .each("--effort", to.effort)
             .each("--append-system-prompt", to.instructions);
@@ -75,13 +109,21 @@ impl Dialect for Claude {
         chosen.each("--settings", [settings]).words(to.extra).0
     }
 
+    fn unattended(&self, programs: &[String]) -> Vec<String> {
+        let start = Arguments::default().words(["--permission-mode", "acceptEdits", "--allowedTools"]);
+        start.words(programs.iter().map(|program| format!("Bash({program} *)"))).0
+    }
+
     fn hook_file(&self) -> Option<HookFile> {
         Some(HOOKS)
     }
 
+    fn signature(&self, _: &Value) -> Signature {
+        Signature::Usual
+    }
+
     fn event(&self, payload: &Value) -> Option<Event> {
-        let editors = ["Edit", "Write", "MultiEdit", "NotebookEdit"];
-        let tool = || Tool::classify(&payload["tool_name"], &payload["tool_input"], "Bash", &editors);
+        let tool = || tool(&payload["tool_name"], &payload["tool_input"]);
         let moment = match payload["hook_event_name"].as_str()? {
             "UserPromptSubmit" => Moment::Prompt,
             "PreToolUse" => Moment::BeforeTool(tool()),
@@ -97,20 +139,141 @@ impl Dialect for Claude {
         };
         let mut event = Event::common(payload, moment);
         event.used.iter_mut().for_each(|used| read_outcome(payload, used));
+        if event.name == "StopFailure" {
+            event.limit = failure(&payload["error"], &payload["last_assistant_message"]).map(Limit::from);
+        }
+        event.background = payload["background_tasks"].as_array().is_some_and(|tasks| !tasks.is_empty());
         Some(event)
     }
 
-    fn usage(&self, line: &Value) -> Option<Usage> {
-        let (reply, usage) = (&line["message"], &line["message"]["usage"]);
-        let kinds =
-            ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
-        let tokens = kinds.iter().filter_map(|kind| usage[kind].as_u64()).reduce(u64::saturating_add)?;
-        Some(Usage { key: reply["id"].as_str()?.to_owned(), tokens, window: None })
+    /// Anywhere but in an attended session, a background hook holds it up until its timeout.
+    fn keeps_a_waiter(&self, variable: &dyn Fn(&str) -> Option<String>) -> bool {
+        let attended = match variable(ATTENDED) {
+            Some(attended) => attended == "1",
+            None => TRAITS.markers.iter().any(|name| variable(name).is_some()),
+        };
+        attended && !variable(ENTRYPOINT).is_some_and(|entry| entry.starts_with("sdk"))
+    }
+
+    fn output(&self, line: &Value) -> Vec<Output> {
+        let content = &line["message"]["content"];
+        let block = |block: &Value| match block["type"].as_str()? {
+            "text" => Output::message(&block["text"]),
+            "tool_use" => Some(Output::Call(tool(&block["name"], &block["input"]))),
+            "tool_result" => {
+                Output::result(&block["content"]).or_else(|| Output::result(&block["content"][0]["text"]))
+            }
+            _ => None,
+        };
+        match line["type"].as_str().unwrap_or_default() {
+            // A subagent's failure is only a tool's result to the agent.
+            "assistant" if line["error"].is_string() && line["parent_tool_use_id"].is_null() => {
+                Output::notice(&content[0]["text"])
+                    .into_iter()
+                    .chain(limit(line).map(Output::Limit))
+                    .collect()
+            }
+            "assistant" | "user" => content.as_array().into_iter().flatten().filter_map(block).collect(),
+            "system" if line["subtype"] == "api_retry" => {
+                vec![Output::Notice(format!(
+                    "trying again after {}",
+                    line["error"].as_str().unwrap_or("an error")
+                ))]
+            }
+            "result" => vec![Output::Usage(whole_run(line))],
+            _ => Vec::new(),
+        }
+    }
+
+    fn model_reply(&self, line: &Value) -> Option<ModelReply> {
+        let (reply, usage) = (&line["message"], tokens(&line["message"]["usage"]));
+        // An error is written down as a reply with no tokens.
+        (usage.tokens()? > 0).then_some(())?;
+        let usage = Usage { model: reply["model"].as_str().map(str::to_owned), ..usage };
+        Some(ModelReply { key: reply["id"].as_str()?.to_owned(), usage, window: None })
+    }
+
+    fn recorded_limit(&self, file: &Path) -> Option<Limit> {
+        let is_said = |line: &Value| line["type"] == "assistant" || line["type"] == "user";
+        transcript::latest(file, "\"message\"", |line| is_said(line).then(|| limit(line)))?
+    }
+
+    fn printed_limit(&self, line: &str) -> Option<LimitKind> {
+        if line.starts_with("You've hit your ") && line.contains("limit · resets") {
+            return Some(LimitKind::Usage);
+        }
+        let by_status = || LimitKind::of_status(line.strip_prefix("API Error: ")?.get(..3)?.parse().ok()?);
+        LimitKind::by_opening(line, ERRORS).or_else(by_status)
+    }
+
+    fn shown_limit(&self, row: &str) -> Option<LimitKind> {
+        self.printed_limit(row.strip_prefix(['⎿', '●'])?.trim_start())
+    }
+
+    fn acp_limit(&self, message: &str, data: &Value, meta: &Value) -> Option<Limit> {
+        let (message, window) = (message.trim_start_matches("Internal error: "), &meta["_claude/rateLimit"]);
+        match failure(&data["errorKind"], &message.into())? {
+            LimitKind::Usage | Rate if window["status"] == "rejected" => {
+                Some(LimitKind::Usage.until(&window["resetsAt"]))
+            }
+            kind => Some(kind.into()),
+        }
+    }
+
+    /// A command that exits with any other code is said to have failed.
+    fn acp_exit_code(&self, arguments: &Value, _: &Value) -> Option<i64> {
+        (arguments["run_in_background"] != true).then_some(0)
     }
 
     fn screen(&self, text: &str) -> Screen {
         LOOK.read(text)
     }
+}
+
+fn tool(name: &Value, input: &Value) -> Tool {
+    Tool::classify(name, input, "Bash", &["Edit", "Write", "MultiEdit", "NotebookEdit"])
+}
+
+/// Its word for an error does not tell a used-up quota from a rate limit, but its message does.
+fn failure(error: &Value, message: &Value) -> Option<LimitKind> {
+    let word = error.as_str()?;
+    message.as_str().and_then(|message| Claude.printed_limit(message)).or(match word {
+        "rate_limit" => Some(Rate),
+        "server_error" | "overloaded" => Some(Overload),
+        "billing_error" => Some(Credit),
+        "authentication_failed" => Some(SignIn),
+        _ => None,
+    })
+}
+
+/// The limit in a message, as its output or its transcript spells one.
+fn limit(line: &Value) -> Option<Limit> {
+    let kind = failure(&line["error"], &line["message"]["content"][0]["text"])?;
+    let window = line.get("quotaLimits").unwrap_or(&line["api_error_params"]["rate_limit_info"]);
+    Some(if window["status"] == "rejected" {
+        LimitKind::Usage.until(&window["resetsAt"])
+    } else {
+        kind.into()
+    })
+}
+
+fn tokens(usage: &Value) -> Usage {
+    let cached = &usage["cache_read_input_tokens"];
+    let input = [&usage["input_tokens"], &usage["cache_creation_input_tokens"], cached];
+    Usage::counted(&input, cached, &[&usage["output_tokens"]])
+}
+
+/// The counts by model include its subagents'. With several results in one run, each adds only its own part.
+fn whole_run(result: &Value) -> Usage {
+    let of_model = |(model, used): (&String, &Value)| {
+        let cached = &used["cacheReadInputTokens"];
+        let input = [&used["inputTokens"], &used["cacheCreationInputTokens"], cached];
+        let counted = Usage::counted(&input, cached, &[&used["outputTokens"]]);
+        Usage { cost_usd: used["costUSD"].as_f64(), model: Some(model.clone()), ..counted }
+    };
+    let models = result.get("model_usage_since_last_result").unwrap_or(&result["modelUsage"]);
+    let plain = || Usage { cost_usd: result["total_cost_usd"].as_f64(), ..tokens(&result["usage"]) };
+    models.as_object().into_iter().flatten().map(of_model).reduce(Usage::plus).unwrap_or_else(plain)
 }
 
 /// A command that fails has an event of its own, with the code in its text.

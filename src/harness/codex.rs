@@ -1,12 +1,19 @@
 //! Codex.
 
+use std::path::Path;
+
 use serde_json::Value;
 
+use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
-use super::transcript::{self, Usage};
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, Traits};
+use super::transcript::{self, ModelReply};
+use super::{
+    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Output, Screen, Signature, Tool, Traits,
+    Usage,
+};
+use crate::base::text::quoted;
 
 pub struct Codex;
 
@@ -43,19 +50,43 @@ const LOOK: Look = Look {
     placeholders: &["Ask Codex to do anything"],
 };
 
+const TRAITS: Traits = Traits {
+    program: "codex",
+    markers: &["CODEX_THREAD_ID", "CODEX_SESSION_ID"],
+    conversation_variable: Some("CODEX_THREAD_ID"),
+    settings_home: Some((".codex", "CODEX_HOME")),
+    reset: Some("/clear"),
+    trust: "start codex here, trust the folder and the hooks when it asks, and send a prompt",
+    grants_directory: Some("--add-dir"),
+    json_output: &["--json"],
+    acp: Some(Adapter {
+        variables: &[("CODEX_CONFIG", r#"{"allow_login_shell": false}"#)],
+        asking_mode: Some(("agent", "workspace-write")),
+        ..Adapter::new("codex-acp", "@agentclientprotocol/codex-acp")
+    }),
+    takes_effort: true,
+    takes_instructions: true,
+    takes_hooks: true,
+    shares_a_daemon: true,
+    repeats_hooks: true,
+    ..Traits::NONE
+};
+
+/// How its own errors begin. Its JSON output has only these words, and no code.
+const ERRORS: &[(&str, LimitKind)] = &[
+    ("You’ve hit your usage limit", LimitKind::Usage),
+    ("You've hit your usage limit", LimitKind::Usage),
+    ("Quota exceeded. Check your plan", Credit),
+    ("Selected model is at capacity", Overload),
+    ("We're currently experiencing high demand", Overload),
+    ("stream disconnected before completion", Connection),
+    ("Connection failed:", Connection),
+    ("Your access token could not be refreshed", SignIn),
+];
+
 impl Dialect for Codex {
     fn traits(&self) -> &'static Traits {
-        &Traits {
-            program: "codex",
-            markers: &["CODEX_THREAD_ID", "CODEX_SESSION_ID"],
-            conversation_variable: Some("CODEX_THREAD_ID"),
-            reset: Some("/clear"),
-            takes_effort: true,
-            takes_instructions: true,
-            takes_hooks: true,
-            shares_a_daemon: true,
-            repeats_hooks: true,
-        }
+        &TRAITS
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
@@ -68,6 +99,7 @@ impl Dialect for Codex {
         Arguments::default()
             .words(["--no-daemon"])
             .words(to.headless.then_some("exec"))
+            .words(to.json_output(&TRAITS))
             .each("-m", to.model)
             .each("-c", set("model_reasoning_effort", to.effort))
             .each("-c", set("developer_instructions", to.instructions))
@@ -80,8 +112,26 @@ impl Dialect for Codex {
             .0
     }
 
+    fn unattended(&self, _: &[String]) -> Vec<String> {
+        Arguments::default().words(["--sandbox", "workspace-write", "-c", "approval_policy=never"]).0
+    }
+
     fn hook_file(&self) -> Option<HookFile> {
         Some(HOOKS)
+    }
+
+    fn advice(&self, hub: &str) -> Option<String> {
+        Some(format!(
+            "Codex will ask you to review the hooks. Its sandbox must be able to write the hub, so start it with\n    \
+             codex --no-daemon --add-dir {}\n  or add to ~/.codex/config.toml\n    [sandbox_workspace_write]\n    writable_roots = [{}]",
+            quoted(hub),
+            Value::from(hub),
+        ))
+    }
+
+    fn signature(&self, payload: &Value) -> Signature {
+        let rollout = payload["transcript_path"].as_str().is_some_and(|path| path.contains("/rollout-"));
+        if rollout || payload.get("turn_id").is_some() { Signature::Plain } else { Signature::Absent }
     }
 
     fn event(&self, payload: &Value) -> Option<Event> {
@@ -102,17 +152,81 @@ impl Dialect for Codex {
         let call = event.call.as_deref()?;
         transcript::latest(event.transcript.as_ref()?, call, |line| {
             let item = &line["payload"]["item"];
-            item["exit_code"].as_i64().filter(|_| item["id"] == call)?.try_into().ok()
+            if item["id"] == call { item["exit_code"].as_i64()?.try_into().ok() } else { None }
         })
     }
 
-    fn usage(&self, line: &Value) -> Option<Usage> {
+    fn output(&self, line: &Value) -> Vec<Output> {
+        let item = &line["item"];
+        let paths =
+            || item["changes"].as_array().into_iter().flatten().filter_map(|change| change["path"].as_str());
+        Vec::from_iter(
+            match (line["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+                ("item.completed", "agent_message") => Output::message(&item["text"]),
+                ("item.started", "command_execution") => {
+                    item["command"].as_str().map(|line| Output::Call(Tool::Shell(line.into())))
+                }
+                ("item.completed", "command_execution") => Output::result(&item["aggregated_output"]),
+                ("item.completed", "file_change") => {
+                    Some(Output::Call(Tool::Edit(paths().map(str::to_owned).collect())))
+                }
+                ("item.completed", "error") => Output::notice(&item["message"]),
+                ("item.started", kind @ ("mcp_tool_call" | "web_search")) => {
+                    Some(Output::Call(Tool::Other(item["tool"].as_str().unwrap_or(kind).into())))
+                }
+                ("error", _) => Output::notice(&line["message"]),
+                ("turn.failed", _) => {
+                    line["error"]["message"].as_str().and_then(failure).map(|kind| Output::Limit(kind.into()))
+                }
+                ("turn.completed", _) => Some(Output::Usage(tokens(&line["usage"]))),
+                _ => None,
+            },
+        )
+    }
+
+    fn model_reply(&self, line: &Value) -> Option<ModelReply> {
         let info = &line["payload"]["info"];
-        Some(Usage {
+        Some(ModelReply {
             key: info["total_token_usage"]["total_tokens"].as_u64()?.to_string(),
-            tokens: info["last_token_usage"]["total_tokens"].as_u64()?,
+            usage: tokens(&info["last_token_usage"]),
             window: info["model_context_window"].as_u64(),
         })
+    }
+
+    fn model_named(&self, line: &Value) -> Option<String> {
+        if line["type"] == "turn_context" {
+            line["payload"]["model"].as_str().map(str::to_owned)
+        } else {
+            None
+        }
+    }
+
+    fn recorded_limit(&self, file: &Path) -> Option<Limit> {
+        let error = transcript::latest(file, "\"task_", |line| {
+            let is_edge = matches!(line["payload"]["type"].as_str()?, "task_started" | "task_complete");
+            is_edge.then(|| line["payload"]["error"].clone())
+        })?;
+        let kind = failure(error["message"].as_str()?).or_else(|| coded(&error["codex_error_info"]))?;
+        let full_until = |line: &Value| {
+            let windows = line["payload"]["rate_limits"].as_object()?.values();
+            let full = windows.filter(|window| window["used_percent"].as_f64() >= Some(100.0));
+            Some(full.filter_map(|window| window["resets_at"].as_i64()).max())
+        };
+        let resets =
+            if kind == LimitKind::Usage { transcript::latest(file, "rate_limits", full_until) } else { None };
+        Some(kind.until(&resets.flatten().into()))
+    }
+
+    fn printed_limit(&self, line: &str) -> Option<LimitKind> {
+        failure(line.strip_prefix("ERROR: ")?)
+    }
+
+    fn shown_limit(&self, row: &str) -> Option<LimitKind> {
+        failure(row.strip_prefix("■ ")?)
+    }
+
+    fn acp_limit(&self, _: &str, data: &Value, _: &Value) -> Option<Limit> {
+        data["message"].as_str().and_then(failure).or_else(|| coded(&data["codexErrorInfo"])).map(Limit::from)
     }
 
     fn screen(&self, text: &str) -> Screen {
@@ -128,6 +242,32 @@ impl Dialect for Codex {
         let plain = crate::base::name::is_plain(conversation, 128);
         plain.then(|| Arguments::default().words(["queue", "--thread", conversation, "--message", line]).0)
     }
+}
+
+fn failure(message: &str) -> Option<LimitKind> {
+    let by_status =
+        |opening: &str| LimitKind::of_status(message.strip_prefix(opening)?.get(..3)?.parse().ok()?);
+    let statuses = ["exceeded retry limit, last status: ", "unexpected status "];
+    LimitKind::by_opening(message, ERRORS).or_else(|| statuses.into_iter().find_map(by_status))
+}
+
+/// Its code is a word, or an object with one key, in snake or camel case.
+fn coded(info: &Value) -> Option<LimitKind> {
+    let codes = [
+        ("usagelimitexceeded", LimitKind::Usage),
+        ("ratelimitexceeded", Rate),
+        ("serveroverloaded", Overload),
+        ("internalservererror", Overload),
+        ("connectionfailed", Connection),
+        ("streamdisconnected", Connection),
+        ("unauthorized", SignIn),
+    ];
+    let code = info.to_string().to_lowercase().replace('_', "");
+    LimitKind::by_status_after(&code, "httpstatuscode\":").or_else(|| LimitKind::by_phrase(&code, &codes))
+}
+
+fn tokens(usage: &Value) -> Usage {
+    Usage::counted(&[&usage["input_tokens"]], &usage["cached_input_tokens"], &[&usage["output_tokens"]])
 }
 
 /// An edit is a patch, which names its files in header lines.

@@ -4,23 +4,22 @@ use serde_json::{Value, json};
 
 use super::hooks::{HookFile, Need, Shape};
 use super::launch::Arguments;
-use super::{Dialect, Event, Harness, Invocation, Moment, Reply, Screen, Tool, Traits};
+use super::{Adapter, Dialect, Event, Harness, Invocation, Moment, Reply, Signature, Tool, Traits};
 
 pub struct Cursor;
 
+const TRAITS: Traits = Traits {
+    program: "cursor-agent",
+    markers: &["CURSOR_AGENT", "CURSOR_VERSION"],
+    acp: Some(Adapter::new("cursor-agent acp", "cursor")),
+    repeats_hooks: true,
+    ..Traits::NONE
+};
+
+/// We have never seen its screens, so nothing is typed into them.
 impl Dialect for Cursor {
     fn traits(&self) -> &'static Traits {
-        &Traits {
-            program: "cursor-agent",
-            markers: &["CURSOR_AGENT", "CURSOR_VERSION"],
-            conversation_variable: None,
-            reset: None,
-            takes_effort: false,
-            takes_instructions: false,
-            takes_hooks: false,
-            shares_a_daemon: false,
-            repeats_hooks: true,
-        }
+        &TRAITS
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
@@ -48,6 +47,15 @@ impl Dialect for Cursor {
             ],
             rewakes: false,
         })
+    }
+
+    fn advice(&self, _: &str) -> Option<String> {
+        Some("Cursor's hooks follow its documentation, and are untested".to_owned())
+    }
+
+    /// It also runs the hooks that were written for Claude Code.
+    fn signature(&self, payload: &Value) -> Signature {
+        if payload.get("conversation_id").is_some() { Signature::Overriding } else { Signature::Absent }
     }
 
     fn event(&self, payload: &Value) -> Option<Event> {
@@ -80,10 +88,5 @@ impl Dialect for Cursor {
             Reply::Deny(reason) => json!({"permission": "deny", "agent_message": reason}),
         }
         .to_string()
-    }
-
-    /// We have never seen its screens, so nothing is typed into them.
-    fn screen(&self, _: &str) -> Screen {
-        Screen::Unknown
     }
 }

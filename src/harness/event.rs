@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::{Limit, Usage};
+
+/// One moment in a conversation, as a hook or a driver reports it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
     /// The harness's own name for it, which a reply must repeat.
@@ -24,8 +27,13 @@ pub struct Event {
     pub transcript: Option<PathBuf>,
     /// How many tokens the model's context holds, if the payload says.
     pub window: Option<u64>,
+    /// What has stopped the turn.
+    pub limit: Option<Limit>,
+    /// Whether work goes on in the background, though the turn is ending.
+    pub background: bool,
 }
 
+/// What an [`Event`] marks.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Moment {
     /// A context begins: at launch, on resuming, after a reset or after compaction.
@@ -46,12 +54,15 @@ pub enum Moment {
     Idle,
     /// A person cut the turn short.
     Interrupt,
+    /// The model has replied, at this cost. The event's `call` names the reply.
+    Used(Usage),
     /// The conversation is over; `clearing` if another follows in the same process.
     End {
         clearing: bool,
     },
 }
 
+/// What a tool call does, as far as our rules care.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Tool {
     Shell(String),
@@ -59,6 +70,7 @@ pub enum Tool {
     Other(String),
 }
 
+/// A tool call in the harness's own terms.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ToolUse {
     pub name: String,
@@ -80,6 +92,7 @@ impl ToolUse {
     }
 }
 
+/// Our answer to an [`Event`].
 #[derive(Debug, PartialEq)]
 pub enum Reply {
     /// Add this to what the model sees next.
@@ -91,6 +104,11 @@ pub enum Reply {
 }
 
 impl Event {
+    /// An event of which only the moment is known.
+    pub fn at(moment: Moment) -> Self {
+        Self::common(&Value::Null, moment)
+    }
+
     /// An event in the shape that Claude Code, Codex and Gemini CLI share.
     pub(super) fn common(payload: &Value, moment: Moment) -> Self {
         let text = |key| payload[key].as_str().filter(|text| !text.is_empty());
@@ -109,6 +127,8 @@ impl Event {
             used: ToolUse::new(&payload["tool_name"], &payload["tool_input"], &payload["tool_response"]),
             transcript: text("transcript_path").map(PathBuf::from),
             window: payload["context_window"]["context_window_size"].as_u64(),
+            limit: None,
+            background: false,
         }
     }
 }

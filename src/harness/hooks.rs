@@ -17,9 +17,10 @@ const WAITER: &str = "command -v legion >/dev/null || exit 0; exec legion hook w
 const WAITER_TIMEOUT: u32 = 86_400;
 const PLUGIN_SIGN: &str = "// Written by `legion init`";
 
+/// Where a harness keeps hooks, in what shape, and which of its events we ask for.
 #[derive(Clone, Copy)]
 pub struct HookFile {
-    pub(super) harness: Harness,
+    pub harness: Harness,
     /// Relative to a project.
     pub project: &'static str,
     /// Relative to the home directory.
@@ -61,6 +62,7 @@ words! {
     Change { Registered = "registered", Present = "already present", Removed = "removed" }
 }
 
+/// Why a settings file could not be given our hooks.
 #[derive(Debug, thiserror::Error)]
 pub enum InstallError {
     #[error("{} was left untouched: {cause}", .file.display())]
@@ -187,10 +189,12 @@ impl HookFile {
 }
 
 impl Edit {
+    /// Whether the file is right as it is.
     pub fn is_idle(&self) -> bool {
         self.changes.iter().all(|(_, change)| *change == Change::Present)
     }
 
+    /// Makes the change.
     pub fn apply(&self) -> Result<(), InstallError> {
         if self.is_idle() {
             return Ok(());

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use super::Traits;
+
 /// Each harness turns this into its own arguments. None of them answers a dialog or turns off a
 /// permission check: only the user's own `extra` arguments can.
 #[derive(Default)]
@@ -18,6 +20,15 @@ pub struct Invocation<'a> {
     /// What a sandboxed agent must be able to write in order to send mail and commit.
     pub writable: Vec<&'a Path>,
     pub extra: &'a [String],
+}
+
+impl Invocation<'_> {
+    /// What makes a headless run write JSON lines, unless the user has chosen a format.
+    pub(super) fn json_output(&self, traits: &Traits) -> &'static [&'static str] {
+        let chosen =
+            self.extra.iter().any(|word| word.split('=').next() == traits.json_output.first().copied());
+        if self.headless && !chosen { traits.json_output } else { &[] }
+    }
 }
 
 /// A command line being put together.

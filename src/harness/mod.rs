@@ -1,76 +1,88 @@
 //! The programs that host agents.
 //!
-//! All that differs between them is in one [`Dialect`] each: how to launch it, what its hook
-//! payloads mean as an [`Event`], how to word a [`Reply`], and what its [`Screen`] shows.
+//! All that differs between them is in one [`Dialect`] each: how to launch it, what its hook payloads
+//! mean as an [`Event`] and its JSON lines as [`Output`], how to word a [`Reply`], what its [`Screen`]
+//! shows, and which of its errors are a [`Limit`]. No other layer knows a vendor's words.
 
 pub mod agent;
-mod claude;
-mod codex;
-mod cursor;
 mod event;
-mod gemini;
 pub mod hooks;
 mod launch;
-mod opencode;
+mod limit;
+mod named;
+mod output;
 mod screen;
-mod shell;
+mod traits;
 pub mod transcript;
-mod unattended;
+mod usage;
 
 use std::path::Path;
 
+pub use acp::Adapter;
 pub use event::{Event, Moment, Reply, Tool, ToolUse};
 use hooks::HookFile;
 pub use launch::Invocation;
+pub use limit::{Limit, LimitKind};
+pub use named::{HarnessName, Named, UnknownHarness};
+pub use output::Output;
 pub use screen::Screen;
 use serde_json::Value;
+pub use traits::Traits;
+pub use usage::Usage;
 
-use crate::base::name::{Word, words};
+use crate::base::name::{Word, implementations};
 use crate::base::process::Process;
 
-words! {
-    /// A program that hosts an agent. `shell` is any other command.
-    Harness {
-        Claude = "claude",
-        Codex = "codex",
-        Gemini = "gemini",
-        OpenCode = "opencode",
-        Cursor = "cursor",
-        Shell = "shell",
+implementations! {
+    /// A program that hosts an agent. `acp` is any that speaks that protocol, and `shell` any other command.
+    Harness,
+    /// All that is particular to it.
+    fn dialect() -> dyn Dialect {
+        Claude = "claude" in claude,
+        Codex = "codex" in codex,
+        Gemini = "gemini" in gemini,
+        OpenCode = "opencode" in opencode,
+        Cursor = "cursor" in cursor,
+        Acp = "acp" in acp,
+        Shell = "shell" in shell,
     }
 }
 
-/// The facts about a harness that need no code.
-pub struct Traits {
-    pub program: &'static str,
-    /// Variables whose presence shows that a command was run by this harness.
-    pub markers: &'static [&'static str],
-    /// The variable that holds its own id for the conversation.
-    pub conversation_variable: Option<&'static str>,
-    /// The slash command that resets its context.
-    pub reset: Option<&'static str>,
-    pub takes_effort: bool,
-    /// Whether an agent's instructions can be given apart from its first prompt.
-    pub takes_instructions: bool,
-    /// Whether hooks can be given on its command line; if not, they go in a file in the worktree.
-    pub takes_hooks: bool,
-    /// Whether it may run hooks and commands in a server that has another pane's variables.
-    pub shares_a_daemon: bool,
-    /// Whether a hook that is defined at two levels of its settings is run twice.
-    pub repeats_hooks: bool,
-}
-
+/// One harness's ways. The defaults are those of a program of which we know nothing.
 pub trait Dialect: Sync {
+    /// The facts that need no code.
     fn traits(&self) -> &'static Traits;
 
     /// The arguments that follow the program's name.
-    fn arguments(&self, invocation: &Invocation) -> Vec<String>;
+    fn arguments(&self, invocation: &Invocation) -> Vec<String> {
+        invocation.extra.to_vec()
+    }
+
+    /// The arguments that let it edit its worktree and run `programs` with nobody at its dialogs, and as
+    /// little else as it allows us to say. A spawn never adds these: they are for the person's own settings.
+    fn unattended(&self, _programs: &[String]) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Where its hooks are configured, and which events we ask for.
-    fn hook_file(&self) -> Option<HookFile>;
+    fn hook_file(&self) -> Option<HookFile> {
+        None
+    }
+
+    /// What somebody who has just installed those hooks should know, for the hub at this path.
+    fn advice(&self, _hub: &str) -> Option<String> {
+        None
+    }
+
+    /// How plainly a hook's payload shows that this harness sent it.
+    fn signature(&self, _payload: &Value) -> Signature {
+        Signature::Absent
+    }
 
     /// What a hook's payload means; `None` for an event that is nothing to us.
-    fn event(&self, payload: &Value) -> Option<Event>;
+    fn event(&self, _payload: &Value) -> Option<Event> {
+        None
+    }
 
     /// What the hook must print for `reply` to reach the model.
     fn reply(&self, event: &Event, reply: &Reply) -> String {
@@ -82,12 +94,55 @@ pub trait Dialect: Sync {
         event.used.as_ref()?.exit
     }
 
+    /// Whether, by the hook's variables, it would let a hook wait in the background to wake it.
+    fn keeps_a_waiter(&self, _variable: &dyn Fn(&str) -> Option<String>) -> bool {
+        false
+    }
+
+    /// What one line of its JSON output in print mode says.
+    fn output(&self, _line: &Value) -> Vec<Output> {
+        Vec::new()
+    }
+
     /// What one line of its transcript says of a model's reply.
-    fn usage(&self, _line: &Value) -> Option<transcript::Usage> {
+    fn model_reply(&self, _line: &Value) -> Option<transcript::ModelReply> {
         None
     }
 
-    fn screen(&self, text: &str) -> Screen;
+    /// The model that one line of its transcript names, for the replies after it.
+    fn model_named(&self, _line: &Value) -> Option<String> {
+        None
+    }
+
+    /// The limit at which, by its transcript, its last turn ended.
+    fn recorded_limit(&self, _transcript: &Path) -> Option<Limit> {
+        None
+    }
+
+    /// What a line of its plain output reports, if that is its own error from the first character on.
+    fn printed_limit(&self, _line: &str) -> Option<LimitKind> {
+        None
+    }
+
+    /// The same, for a row of its screen.
+    fn shown_limit(&self, _row: &str) -> Option<LimitKind> {
+        None
+    }
+
+    /// The limit behind an ACP error, given the `_meta` of its last usage update.
+    fn acp_limit(&self, _message: &str, _data: &Value, _meta: &Value) -> Option<Limit> {
+        None
+    }
+
+    /// The exit code of a command that, over ACP, is said to have completed with this raw output.
+    fn acp_exit_code(&self, _arguments: &Value, _output: &Value) -> Option<i64> {
+        None
+    }
+
+    /// What state its screen shows.
+    fn screen(&self, _text: &str) -> Screen {
+        Screen::Unknown
+    }
 
     /// Whether the screen shows that the conversation has been reset. Some harnesses report that
     /// only with the next prompt, and waking the old one would run a turn that nobody can see.
@@ -101,38 +156,40 @@ pub trait Dialect: Sync {
     }
 }
 
-impl Harness {
-    pub fn dialect(self) -> &'static dyn Dialect {
-        match self {
-            Self::Claude => &claude::Claude,
-            Self::Codex => &codex::Codex,
-            Self::Gemini => &gemini::Gemini,
-            Self::OpenCode => &opencode::OpenCode,
-            Self::Cursor => &cursor::Cursor,
-            Self::Shell => &shell::Shell,
-        }
-    }
+/// How plainly a payload shows who sent it, the weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Signature {
+    Absent,
+    /// It has the shape that this harness made and others copied.
+    Usual,
+    Likely,
+    Plain,
+    /// It outweighs what the hook's definition says, since this harness also runs others' hooks.
+    Overriding,
+}
 
+impl Harness {
+    /// See [`Dialect::traits`].
     pub fn traits(self) -> &'static Traits {
         self.dialect().traits()
     }
 
-    /// Every harness that hosts a model.
-    pub fn agents() -> impl Iterator<Item = Self> {
-        Self::ALL.iter().copied().filter(|harness| *harness != Self::Shell)
+    /// Whether it is one particular program, whose hooks and screen we may know.
+    pub fn is_known_program(self) -> bool {
+        !self.traits().program.is_empty()
     }
 
-    /// Who sent a hook's payload. Cursor also runs the hooks that were written for Claude Code, so
-    /// its own signs outweigh what the hook's definition `declared`.
+    /// Every harness that is a known program.
+    pub fn agents() -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(|harness| harness.is_known_program())
+    }
+
+    /// Who sent a hook's payload, given what the hook's definition `declared`.
     pub fn of_payload(payload: &Value, declared: Option<Self>) -> Self {
-        let has = |key| payload.get(key).is_some();
-        let transcript = payload["transcript_path"].as_str().unwrap_or_default();
-        match declared {
-            _ if has("conversation_id") => Self::Cursor,
-            Some(declared) => declared,
-            None if has("turn_id") || transcript.contains("/rollout-") => Self::Codex,
-            None if has("timestamp") || transcript.contains("/.gemini/") => Self::Gemini,
-            None => Self::Claude,
+        let signed = Self::agents().map(|harness| (harness.dialect().signature(payload), harness)).max();
+        match signed {
+            Some((Signature::Overriding, sender)) => sender,
+            _ => declared.or(signed.map(|(_, sender)| sender)).unwrap_or(Self::Shell),
         }
     }
 
@@ -158,14 +215,9 @@ impl Harness {
 
 /// Every variable by which a process would pass for the agent that started it.
 pub fn identity_variables() -> impl Iterator<Item = &'static str> {
-    let more = [
-        "CLAUDE_PID",
-        "CLAUDE_PROJECT_DIR",
-        "CLAUDE_ENV_FILE",
-        "CLAUDE_CODE_ENTRYPOINT",
-        "CLAUDE_CODE_SESSION_ATTENDED",
-    ];
-    Harness::ALL.iter().flat_map(|harness| harness.traits().markers).copied().chain(more)
+    Harness::agents()
+        .flat_map(|harness| harness.traits().markers.iter().chain(harness.traits().identifies))
+        .copied()
 }
 
 #[cfg(test)]

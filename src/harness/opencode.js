@@ -8,14 +8,21 @@ const legion = (args, input) =>
     child.stdin?.on("error", () => {}).end(input);
   });
 
+// A retry within a minute is left to OpenCode.
+const isNews = ({ type, properties }) =>
+  ["session.compacted", "session.error", "permission.asked"].includes(type) ||
+  (type === "session.status" && properties.status?.next > Date.now() + 60_000) ||
+  (type === "message.part.updated" && properties.part?.type === "step-finish");
+
 export const Legion = async ({ client, directory }) => {
   const subagents = new Set();
   const held = new Set();
   let latest;
+  let model;
 
   const hook = async (name, id, payload) => {
     const subagent = subagents.has(id);
-    if (subagent && name !== "tool.execute.before") return {};
+    if (subagent && !["tool.execute.before", "message.part.updated"].includes(name)) return {};
     if (!subagent) latest = id;
     const body = JSON.stringify({ ...payload, hook_event_name: name, cwd: directory, subagent });
     return JSON.parse((await legion(["hook", "--harness", "opencode"], body)) || "{}");
@@ -48,7 +55,8 @@ export const Legion = async ({ client, directory }) => {
       const id = event.properties?.sessionID;
       if (event.type === "session.created" && event.properties.info?.parentID) subagents.add(id);
       else if (event.type === "session.idle") await idle(id, event);
-      else if (["session.compacted", "permission.asked"].includes(event.type)) await hook(event.type, id, event);
+      else if (event.type === "message.updated") model = event.properties.info?.modelID ?? model;
+      else if (isNews(event)) await hook(event.type, id ?? event.properties.part?.sessionID, { ...event, model });
     },
     "chat.message": async (input, output) => {
       const text = await context("chat.message", input.sessionID, { input, output: { parts: output.parts.slice(0, 1) } });

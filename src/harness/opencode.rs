@@ -5,29 +5,45 @@ use serde_json::Value;
 
 use super::hooks::{HookFile, Shape};
 use super::launch::Arguments;
-use super::{Dialect, Event, Harness, Invocation, Moment, Screen, Tool, ToolUse, Traits};
+use super::{
+    Adapter, Dialect, Event, Harness, Invocation, Limit, LimitKind, Moment, Output, Screen, Tool, ToolUse,
+    Traits, Usage,
+};
+use crate::base::time::Time;
 
 pub struct OpenCode;
 
+const TRAITS: Traits = Traits {
+    program: "opencode",
+    markers: &["OPENCODE", "OPENCODE_SESSION_ID"],
+    conversation_variable: Some("OPENCODE_SESSION_ID"),
+    settings_home: Some((".config", "XDG_CONFIG_HOME")),
+    reset: Some("/new"),
+    json_output: &["--format", "json"],
+    acp: Some(Adapter::new("opencode acp", "OpenCode")),
+    repeats_hooks: true,
+    ..Traits::NONE
+};
+
+/// It passes on each provider's own message. These say more than their status, or come without one.
+const ERRORS: &[(&str, LimitKind)] = &[
+    ("Your credit balance is too low", LimitKind::Credit),
+    ("You exceeded your current quota", LimitKind::Credit),
+    ("This request would exceed your account's rate limit", LimitKind::Usage),
+    ("Number of requests has exceeded your", LimitKind::Rate),
+    ("Overloaded", LimitKind::Overload),
+    ("Cannot connect to API", LimitKind::Connection),
+];
+
 impl Dialect for OpenCode {
     fn traits(&self) -> &'static Traits {
-        &Traits {
-            program: "opencode",
-            markers: &["OPENCODE", "OPENCODE_SESSION_ID"],
-            conversation_variable: Some("OPENCODE_SESSION_ID"),
-            reset: Some("/new"),
-            takes_effort: false,
-            takes_instructions: false,
-            takes_hooks: false,
-            shares_a_daemon: false,
-            repeats_hooks: true,
-        }
+        &TRAITS
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
         let start = Arguments::default().words(to.headless.then_some("run"));
         let prompted = if to.headless { start.words(to.prompt) } else { start.each("--prompt", to.prompt) };
-        prompted.each("-m", to.model).words(to.extra).0
+        prompted.words(to.json_output(&TRAITS)).each("-m", to.model).words(to.extra).0
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -43,7 +59,6 @@ impl Dialect for OpenCode {
 
     fn event(&self, payload: &Value) -> Option<Event> {
         let (input, output, about) = (&payload["input"], &payload["output"], &payload["properties"]);
-        let tool = |name, arguments| Tool::classify(name, arguments, "bash", &["edit", "write"]);
         let moment = match payload["hook_event_name"].as_str().or(payload["type"].as_str())? {
             "session.created" => Moment::Start { cleared: false, mid_turn: false },
             "session.compacted" => Moment::Start { cleared: false, mid_turn: true },
@@ -52,14 +67,25 @@ impl Dialect for OpenCode {
             "tool.execute.after" => Moment::AfterTool(tool(&input["tool"], &input["args"])),
             "permission.asked" => Moment::Permission(tool(&about["permission"], &about["metadata"])),
             "session.idle" => Moment::stop(payload),
+            "session.error" => Moment::Idle,
+            // The plugin sends this only for a long wait, which OpenCode itself would sit out in silence.
+            "session.status" if about["status"]["type"] == "retry" => Moment::Idle,
+            "message.part.updated" => Moment::Used(Usage {
+                model: payload["model"].as_str().map(str::to_owned),
+                ..step(&about["part"])
+            }),
             _ => return None,
         };
         let event = Event::common(payload, moment);
         Some(Event {
-            conversation: input["sessionID"].as_str().or(about["sessionID"].as_str()).map(str::to_owned),
+            conversation: [input, about, &about["part"]]
+                .iter()
+                .find_map(|each| each["sessionID"].as_str())
+                .map(str::to_owned),
             subagent: about["info"]["parentID"].is_string() || payload["subagent"] == true,
             prompt: output["parts"][0]["text"].as_str().map(str::to_owned),
-            call: input["callID"].as_str().map(str::to_owned),
+            call: input["callID"].as_str().or(about["part"]["id"].as_str()).map(str::to_owned),
+            limit: awaited(&about["status"]).or_else(|| failure(&about["error"])),
             used: ToolUse::new(
                 &input["tool"],
                 input.get("args").unwrap_or(&output["args"]),
@@ -73,6 +99,38 @@ impl Dialect for OpenCode {
             heard: event.heard && !matches!(event.moment, Moment::Start { .. }),
             ..event
         })
+    }
+
+    fn output(&self, line: &Value) -> Vec<Output> {
+        let (part, state, error) = (&line["part"], &line["part"]["state"], &line["error"]);
+        let outputs = match line["type"].as_str().unwrap_or_default() {
+            "text" => [Output::message(&part["text"]), None],
+            "tool_use" => [
+                Some(Output::Call(tool(&part["tool"], &state["input"]))),
+                Output::result(&state["output"]).or_else(|| Output::result(&state["error"])),
+            ],
+            "step_finish" => [Some(Output::Usage(step(part))), None],
+            "error" => [
+                Output::notice(&error["data"]["message"]).or_else(|| Output::notice(&error["name"])),
+                failure(error).map(Output::Limit),
+            ],
+            _ => [None, None],
+        };
+        outputs.into_iter().flatten().collect()
+    }
+
+    fn printed_limit(&self, line: &str) -> Option<LimitKind> {
+        // It colours the word even where there is no terminal, which tells it from any other program's.
+        let message = line.strip_prefix("\x1b[91m\x1b[1mError: \x1b[0m")?;
+        LimitKind::by_opening(message, ERRORS)
+    }
+
+    fn acp_limit(&self, message: &str, _: &Value, _: &Value) -> Option<Limit> {
+        LimitKind::by_phrase(message, ERRORS).map(Limit::from)
+    }
+
+    fn acp_exit_code(&self, _: &Value, output: &Value) -> Option<i64> {
+        output["metadata"]["exit"].as_i64()
     }
 
     fn looks_cleared(&self, text: &str) -> bool {
@@ -108,4 +166,32 @@ impl Dialect for OpenCode {
         typed.reverse();
         if typed.is_empty() { Screen::Idle } else { Screen::Draft(typed.join(" ")) }
     }
+}
+
+fn tool(name: &Value, arguments: &Value) -> Tool {
+    Tool::classify(name, arguments, "bash", &["edit", "write"])
+}
+
+/// One reply of the model. A model that it has no price for is said to cost nothing.
+fn step(part: &Value) -> Usage {
+    let (tokens, cache) = (&part["tokens"], &part["tokens"]["cache"]);
+    let input = [&tokens["input"], &cache["read"], &cache["write"]];
+    let counted = Usage::counted(&input, &cache["read"], &[&tokens["output"], &tokens["reasoning"]]);
+    Usage { cost_usd: part["cost"].as_f64().filter(|cost| *cost > 0.0), ..counted }
+}
+
+fn failure(error: &Value) -> Option<Limit> {
+    let worded = error["data"]["message"].as_str().and_then(|message| LimitKind::by_opening(message, ERRORS));
+    let signed_out = (error["name"] == "ProviderAuthError").then_some(LimitKind::SignIn);
+    worded
+        .or(signed_out)
+        .or_else(|| LimitKind::of_status(error["data"]["statusCode"].as_i64()?))
+        .map(Limit::from)
+}
+
+/// The limit that it has decided to wait out.
+fn awaited(status: &Value) -> Option<Limit> {
+    let resets_at = Some(Time::from_millis(status["next"].as_i64()?)?);
+    let worded = status["message"].as_str().and_then(|message| LimitKind::by_opening(message, ERRORS));
+    Some(Limit { kind: worded.unwrap_or(LimitKind::Usage), resets_at })
 }

@@ -1,6 +1,7 @@
 //! Reading a harness's state off its screen. Whatever is not recognised is `Unknown`, and nothing
 //! is ever typed into that.
 
+/// What a screen shows the agent to be doing.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Screen {
     /// Waiting, with an empty input box.

@@ -111,3 +111,46 @@ fn no_launch_line_answers_a_dialog_or_drops_a_permission() {
         }
     }
 }
+
+/// The recordings are named for what the model server did, which a harness cannot always tell.
+#[test]
+fn every_recorded_limit_is_classed_from_each_place_that_reports_it() {
+    let mut table = String::new();
+    for (name, text) in fixtures("limits") {
+        let dialect = Harness::from_word(name.split('-').next().unwrap()).unwrap().dialect();
+        for section in text.split("\n## ").skip(1).filter(|section| !section.starts_with("stderr")) {
+            let lines = || section.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+            let place = section.split([' ', ',']).next().unwrap();
+            let limit = match place {
+                _ if lines().next().is_none() => continue,
+                "stdout" => lines().flat_map(|line| dialect.output(&line)).find_map(Output::limit),
+                "hooks" | "plugin" => lines().find_map(|payload| dialect.event(&payload)?.limit),
+                _ => {
+                    let file = tempfile::NamedTempFile::new().unwrap();
+                    std::fs::write(&file, section).unwrap();
+                    dialect.recorded_limit(file.path())
+                }
+            };
+            writeln!(table, "{name} {place}: {}", limit.map_or("-".into(), |limit| limit.to_string()))
+                .unwrap();
+        }
+    }
+    insta::assert_snapshot!(table);
+}
+
+#[test]
+fn a_harnesss_error_is_a_limit_only_where_the_output_ends_in_it() {
+    for (name, text) in fixtures("printed") {
+        assert_eq!(
+            Limit::ending(&text).map(|limit| limit.kind.word()),
+            name.split_once('-').map(|(_, kind)| kind)
+        );
+        assert_eq!(Limit::ending(&format!("{text}\ntried again\nand it worked\nall done\n")), None, "{name}");
+        let quoted: String = text.lines().map(|line| format!("expected: {line}\n")).collect();
+        assert_eq!(Limit::ending(&quoted), None, "{name}");
+    }
+    for (name, text) in fixtures("screens") {
+        let harness = Harness::from_word(name.split('-').next().unwrap()).unwrap();
+        assert_eq!(Limit::on_screen(harness, &text).is_some(), name.ends_with("limit"), "{name}");
+    }
+}

@@ -10,16 +10,19 @@ use crate::unit::{Roster, Unit, main_pane};
 
 const PREVIEWS: usize = 10;
 const PREVIEW_CHARS: usize = 240;
+/// A prompt has room for the whole of a message, up to this many bytes.
+const WHOLE_BODY: usize = 16 << 10;
 /// Room kept for the lines around the previews of one inbox.
 const FRAME: usize = 500;
 
 /// Announces, in at most `room` bytes, the mail that `unit` should hear of and has not.
 pub fn unseen(roster: Roster, unit: &Unit, pane: Option<&Pane>, room: usize) -> Result<String, ShipError> {
     let mut text = String::new();
+    let whole_up_to = if unit.is_prompted() { WHOLE_BODY } else { 0 };
     for owner in owners(roster, unit, pane)? {
         // An inbox for which there is no room is left for the next hook.
         if let Some(left) = room.checked_sub(super::weight(&text) + FRAME) {
-            text.extend(roster.hub.tolerate(one_inbox(roster.hub, &owner, left)));
+            text.extend(roster.hub.tolerate(one_inbox(roster.hub, &owner, left, whole_up_to)));
         }
     }
     if !text.is_empty() {
@@ -48,7 +51,7 @@ fn owners(roster: Roster, unit: &Unit, pane: Option<&Pane>) -> Result<Vec<Unit>,
     Ok(owners)
 }
 
-fn one_inbox(hub: &Hub, owner: &Unit, room: usize) -> Result<String, HubError> {
+fn one_inbox(hub: &Hub, owner: &Unit, room: usize, whole_up_to: usize) -> Result<String, HubError> {
     let inbox = Inbox::of(hub, &owner.id);
     let mut ids = inbox.ids(State::Stored)?;
     // Whichever hook moves a message is the one to announce it, so one that will not move stops no other.
@@ -59,7 +62,7 @@ fn one_inbox(hub: &Hub, owner: &Unit, room: usize) -> Result<String, HubError> {
     ids.sort();
     let (mut previews, mut shown) = (String::new(), 0);
     for (message, _) in ids.iter().take(PREVIEWS).filter_map(|id| inbox.load_or_warn(id, State::Shown)) {
-        let preview = preview(&message);
+        let preview = preview(&message, whole_up_to);
         if super::weight(&previews) + super::weight(&preview) > room {
             break;
         }
@@ -82,9 +85,11 @@ fn one_inbox(hub: &Hub, owner: &Unit, room: usize) -> Result<String, HubError> {
 }
 
 /// All that the sender chose, the subject too, is inside the fence.
-fn preview(message: &Message) -> String {
+fn preview(message: &Message, whole_up_to: usize) -> String {
     let subject = message.subject.as_ref().map(|subject| format!("Subject: {}\n", text::clip(subject, 100)));
-    let quoted = fence::fenced(&(subject.unwrap_or_default() + &text::clip(&message.body, PREVIEW_CHARS)));
+    let is_whole = message.body.len() <= whole_up_to;
+    let body = if is_whole { message.body.clone() } else { text::clip(&message.body, PREVIEW_CHARS) };
+    let quoted = fence::fenced(&(subject.unwrap_or_default() + &body));
     let action = if message.requires_action { ", needs an answer" } else { "" };
     format!(
         "{} from {}, {}{action}:\n{quoted}",

@@ -44,6 +44,7 @@ pub fn unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Uni
     match (&event.moment, known) {
         (Moment::End { clearing }, Some(unit)) => end(roster, origin, event, unit, *clearing).map(|()| None),
         (Moment::End { .. }, None) => Ok(None),
+        (_, Some(unit)) if is_driven(&unit) => Ok(Some(unit)),
         (Moment::Start { .. }, known) => bind(roster, origin, event, known),
         (_, Some(unit)) => Ok(unit.exited_at().is_none().then_some(unit)),
         // The hooks, or the hub, came after the conversation began.
@@ -81,6 +82,9 @@ fn bind(
         Some(unit) => Some(unit),
         None => predecessor(roster, origin, event, &around)?,
     };
+    if before.as_ref().is_some_and(is_driven) {
+        return Ok(before);
+    }
     if let Some(unit) = &before {
         // An agent that runs another harness as a tool passes its variables on, but not its mail.
         let another = |own: &Process| {
@@ -98,6 +102,11 @@ fn bind(
         super::primer::owe(roster, &unit)?;
     }
     Ok(Some(unit))
+}
+
+/// Whether its launcher has bound it to a session, which no hook of the harness behind that may change.
+fn is_driven(unit: &Unit) -> bool {
+    unit.is_prompted() && !unit.has_provably_ended()
 }
 
 /// The unit that a new conversation continues: the one named, or the one in this process or pane.

@@ -9,14 +9,17 @@ mod guard;
 mod identify;
 pub mod oversight;
 mod primer;
+mod prompted;
 
 pub use identify::{Origin, unit};
 use oversight::Oversight;
+pub use prompted::Supervisor;
 
 use std::path::PathBuf;
 
 use crate::base::time::Time;
 use crate::decision::prompts;
+use crate::driver;
 use crate::harness::{Event, Harness, Moment, Reply, Tool};
 use crate::hub::index::Set;
 use crate::hub::{Hub, files};
@@ -24,32 +27,63 @@ use crate::mail::{Draft, Label, Message, outbox};
 use crate::ship::ShipError;
 use crate::ship::launch::Launch;
 use crate::team::store::Teams;
-use crate::unit::activity::Activity;
 use crate::unit::{Roster, Unit};
 
-/// Claude and Codex cut what is longer than 10,000 bytes, and JSON's escapes need some of that.
+/// Some harnesses cut what is longer than 10,000 bytes, and JSON's escapes need some of that.
 const MAX_REPLY: usize = 9000;
+/// A prompt has no such limit, but the model's context has.
+const MAX_PROMPT: usize = 128 << 10;
 
 /// Records what `event` says about its unit, and returns what that unit should be told.
 pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Reply>, ShipError> {
-    let tool = match &event.moment {
-        Moment::BeforeTool(tool) if !origin.mail_only => Some(tool),
-        _ => None,
-    };
-    let guard = |unit: &Unit| guard::objection(roster, unit, origin, event, tool?);
     if event.subagent {
-        // It acts with its parent's authority, and is otherwise nothing to us.
-        return Ok(tool.and_then(|_| guard(&identify::parent(roster, origin, event)?)).map(Reply::Deny));
+        return Ok(handle_subagent(roster, origin, event));
     }
     let Some(unit) = identify::unit(roster, origin, event)? else { return Ok(None) };
-    roster.touch(&unit.id, Time::now());
-    let oversight = Oversight::new(roster, &unit, origin, event);
-    let stuck =
-        || Some(format!("[legion] The governor denied this: {}.", oversight.as_ref()?.objection(tool?)?));
-    if let Some(why) = stuck().or_else(|| guard(&unit)) {
-        let more = oversight.and_then(|oversight| oversight.refused()).map(|more| format!("\n{more}"));
-        return Ok(Some(Reply::Deny(why + &more.unwrap_or_default())));
+    if unit.is_prompted() {
+        return Ok(prompted::from_hook(roster, &unit, origin, event));
     }
+    roster.touch(&unit.id, Time::now());
+    if let Moment::BeforeTool(tool) = &event.moment
+        && let Some(denial) = judge(roster, &unit, origin, event, tool)
+    {
+        return Ok(Some(denial));
+    }
+    if let Moment::Start { .. } = event.moment {
+        fired(roster.hub, origin.plugin).add(&origin.harness.to_string())?;
+    }
+    let reply = advise(roster, &unit, origin, event)?;
+    // The mail is marked as shown by now, so nothing may keep the reply from being printed.
+    roster.hub.tolerate(driver::record_hook(roster, &unit, event, reply.is_some()));
+    Ok(reply)
+}
+
+/// A subagent acts with its parent's authority and at its cost, and is otherwise nothing to us.
+fn handle_subagent(roster: Roster, origin: &Origin, event: &Event) -> Option<Reply> {
+    let parent = || identify::parent(roster, origin, event);
+    match &event.moment {
+        Moment::BeforeTool(tool) if !origin.mail_only => {
+            guard::objection(roster, &parent()?, origin, event, tool).map(Reply::Deny)
+        }
+        Moment::Used(_) => {
+            roster.hub.tolerate(driver::record_hook(roster, &parent()?, event, false)).and(None)
+        }
+        _ => None,
+    }
+}
+
+/// The denial of a call that is about to be made, if the governor or the guard objects to it.
+fn judge(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, tool: &Tool) -> Option<Reply> {
+    let oversight = Oversight::new(roster, unit, origin, event)?;
+    let stuck = oversight.objection(tool).map(|why| format!("[legion] The governor denied this: {why}."));
+    let why = stuck.or_else(|| guard::objection(roster, unit, origin, event, tool))?;
+    let more = oversight.refused().map(|more| format!("\n{more}"));
+    Some(Reply::Deny(why + &more.unwrap_or_default()))
+}
+
+/// What the unit should be told at this moment: its primer, the governor's advice and its new mail.
+fn advise(roster: Roster, unit: &Unit, origin: &Origin, event: &Event) -> Result<Option<Reply>, ShipError> {
+    let oversight = Oversight::new(roster, unit, origin, event);
     let said = event
         .prompt
         .as_ref()
@@ -61,35 +95,31 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
         roster.hub.tolerate(prompts::keep(roster, &unit.id, prompt));
     }
     if let Moment::Start { .. } = event.moment {
-        primer::owe(roster, &unit)?;
-        fired(roster.hub, origin.plugin).add(&origin.harness.to_string())?;
+        primer::owe(roster, unit)?;
     }
     if let (Moment::Start { .. }, Some(file)) = (&event.moment, &event.transcript) {
         roster.hub.tolerate(roster.note_transcript(&unit.id, file));
     }
     if let Moment::Start { mid_turn: true, .. } = event.moment {
-        roster.hub.tolerate(report_compaction(roster, &unit));
+        roster.hub.tolerate(report_compaction(roster, unit));
     }
     let mut text =
         oversight.as_ref().and_then(|oversight| oversight.advice(said.is_some())).unwrap_or_default();
     // Mail holds a turn only once, so that agents who mail each other can still come to rest.
     if event.heard && event.moment != (Moment::Stop { held: true }) {
         if !matches!(event.moment, Moment::Stop { .. })
-            && let Some(primer) = primer::if_owed(roster, &unit)?
+            && let Some(primer) = primer::if_owed(roster, unit)?
         {
             text = primer + &oversight.and_then(|oversight| oversight.card()).unwrap_or_default() + &text;
         }
-        let room = MAX_REPLY.saturating_sub(weight(&text));
-        text.extend(roster.hub.tolerate(announce::unseen(roster, &unit, origin.around.pane.as_ref(), room)));
+        let room = if unit.is_prompted() { MAX_PROMPT } else { MAX_REPLY }.saturating_sub(weight(&text));
+        text.extend(roster.hub.tolerate(announce::unseen(roster, unit, origin.around.pane.as_ref(), room)));
     }
-    let reply = match event.moment {
+    Ok(match event.moment {
         _ if text.is_empty() => None,
         Moment::Stop { .. } => Some(Reply::Continue(text)),
         _ => Some(Reply::Context(text)),
-    };
-    // The mail is marked as shown by now, so nothing may keep the reply from being printed.
-    roster.hub.tolerate(record(roster, &unit, &event.moment, reply.is_some()));
-    Ok(reply)
+    })
 }
 
 /// Whether the harness also runs our hooks from one of its `settings` files, or from its command line.
@@ -109,24 +139,6 @@ pub fn last_fired(hub: &Hub, harness: Harness, plugin: bool) -> Option<Time> {
 
 fn fired(hub: &Hub, plugin: bool) -> Set {
     hub.set(if plugin { "fired/plugin" } else { "fired" })
-}
-
-fn record(roster: Roster, unit: &Unit, moment: &Moment, replied: bool) -> Result<(), ShipError> {
-    let activity = match moment {
-        Moment::Start { mid_turn: true, .. } if roster.activity(&unit.id).is_some() => return Ok(()),
-        // The reminder that follows a request says less than the request did.
-        Moment::Permission(Tool::Other(name))
-            if name.is_empty() && matches!(roster.activity(&unit.id), Some(Activity::Blocked(_))) =>
-        {
-            return Ok(());
-        }
-        Moment::Permission(tool) => Activity::Blocked(format!("asks to {}", tool.describe())),
-        Moment::Prompt | Moment::BeforeTool(_) | Moment::AfterTool(_) => Activity::Working,
-        Moment::Stop { .. } if replied => Activity::Working,
-        Moment::Interrupt => Activity::Interrupted,
-        Moment::Start { .. } | Moment::Stop { .. } | Moment::Idle | Moment::End { .. } => Activity::Idle,
-    };
-    Ok(roster.set_activity(&unit.id, &activity)?)
 }
 
 /// A member that has been compacted may have lost track of its task, which its lead should know.

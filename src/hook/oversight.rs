@@ -160,13 +160,10 @@ impl<'a> Oversight<'a> {
         };
         let (teams, dialect) = (self.teams(), self.origin.harness.dialect());
         state.registered = self.registered(&teams);
-        let usage = self
-            .event
-            .transcript
-            .as_ref()
-            .and_then(|file| transcript::latest(file, "tokens", |line| dialect.usage(line)));
-        let context = usage
-            .map(|usage| percent(usage.tokens, self.event.window.or(usage.window).unwrap_or(USUAL_WINDOW)));
+        let latest = |file| transcript::latest(file, "tokens", |line| dialect.model_reply(line));
+        let context = self.event.transcript.as_deref().and_then(latest).and_then(|reply| {
+            Some(percent(reply.usage.tokens()?, self.event.window.or(reply.window).unwrap_or(USUAL_WINDOW)))
+        });
         let budget = teams
             .iter()
             .find_map(|team| team.run.as_ref().and_then(|run| Some(percent(run.tokens?, run.terms.tokens?))));

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use super::{Backend, Mux, MuxError, Opening, PANE_VARIABLES, Pane};
+use super::{Backend, Mux, MuxError, Opening, Pane};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::family;
 use crate::base::process::{Liveness, Process};
@@ -14,7 +14,7 @@ impl Backend for Headless {
         let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
         let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
         let mut command =
-            exec.without(PANE_VARIABLES).env(family::VARIABLE, family::INDEPENDENT).into_command();
+            exec.without(super::pane_variables()).env(family::VARIABLE, family::INDEPENDENT).into_command();
         let mut child = File::options()
             .create(true)
             .append(true)

@@ -4,19 +4,20 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement};
+use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::Liveness;
 use crate::base::text::quoted;
 
 pub(super) struct Herdr;
 
-/// The pane that `$HERDR_PANE_ID` names. Which terminal is in it remains to be asked.
-pub fn pane_from_variables(id: String, socket: Option<String>) -> Option<Pane> {
-    let pane =
-        Pane { mux: Mux::Herdr, id, socket: socket.map(Into::into), generation: String::new(), server: None };
-    pane.id.starts_with(char::is_alphanumeric).then_some(pane)
-}
+const PROGRAM: Program = Program {
+    version_flag: "--version",
+    oldest: (0, 8),
+    pane_variables: &["HERDR_ENV", "HERDR_PANE_ID"],
+    other_variables: &["HERDR_SOCKET_PATH", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"],
+    tells_generation: false,
+};
 
 fn client(socket: Option<&Path>) -> Exec {
     socket.into_iter().fold(Exec::new("herdr").within(super::PATIENCE), |herdr, socket| {
@@ -66,6 +67,17 @@ fn visible(herdr: Exec, pane: &Pane) -> Result<String, MuxError> {
 }
 
 impl Backend for Herdr {
+    fn program(&self) -> Option<&'static Program> {
+        Some(&PROGRAM)
+    }
+
+    /// Which terminal is in it remains to be asked.
+    fn pane_from(&self, variable: &dyn Fn(&str) -> Option<String>) -> Option<Pane> {
+        let id = variable("HERDR_PANE_ID").filter(|id| id.starts_with(char::is_alphanumeric))?;
+        let socket = variable("HERDR_SOCKET_PATH").map(Into::into);
+        Some(Pane { mux: Mux::Herdr, id, socket, generation: String::new(), server: None })
+    }
+
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let socket = opening.beside.and_then(|pane| pane.socket.clone());
         let herdr = || client(socket.as_deref());

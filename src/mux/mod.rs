@@ -3,34 +3,63 @@
 //! A [`Pane`] names its server as well as its id, because servers hand out the same ids. Every
 //! [`Backend`] checks that before it reads, types or closes.
 
-mod headless;
-pub mod herdr;
-pub mod tmux;
-
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::exec::ExecError;
-use crate::base::name::words;
+use crate::base::name::{Word, implementations, words};
 use crate::base::process::{Liveness, Process};
 
-/// Variables by which a process knows its pane.
-pub const PANE_VARIABLES: [&str; 4] = ["TMUX", "TMUX_PANE", "HERDR_ENV", "HERDR_PANE_ID"];
 /// How long a multiplexer may take to answer. One that is stopped must not hang its callers.
 const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+
+implementations! {
+    /// A kind of backend. A process that is in panes of several takes the first for its own.
+    Mux,
+    /// The backend of this kind.
+    fn backend() -> dyn Backend {
+        Tmux = "tmux" in tmux,
+        Herdr = "herdr" in herdr,
+        Headless = "headless" in headless,
+    }
+}
+
+/// The variables by which a process knows its pane, in any multiplexer.
+pub fn pane_variables() -> impl Iterator<Item = &'static str> {
+    Mux::ALL
+        .iter()
+        .flat_map(|mux| mux.backend().program())
+        .flat_map(|program| program.pane_variables)
+        .copied()
+}
 
 /// Whether a variable describes a process's terminal or pane, and so is untrue of one in another.
 pub fn describes_terminal(name: &OsStr) -> bool {
     const TERMINAL: [&str; 5] = ["TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLUMNS", "LINES"];
-    const HERDR: [&str; 3] = ["HERDR_SOCKET_PATH", "HERDR_TAB_ID", "HERDR_WORKSPACE_ID"];
-    PANE_VARIABLES.iter().chain(&TERMINAL).chain(&HERDR).any(|each| name == *each)
+    let others =
+        Mux::ALL.iter().flat_map(|mux| mux.backend().program()).flat_map(|program| program.other_variables);
+    pane_variables().chain(TERMINAL).chain(others.copied()).any(|each| name == each)
 }
 
-words! {
-    /// A kind of backend.
-    Mux { Tmux = "tmux", Herdr = "herdr", Headless = "headless" }
+/// The pane that a process with these variables is in.
+pub fn pane_from(variable: &dyn Fn(&str) -> Option<String>) -> Option<Pane> {
+    Mux::ALL.iter().find_map(|mux| mux.backend().pane_from(variable))
+}
+
+/// The facts about a multiplexer's program, whose name is its [`Mux`]'s word.
+pub struct Program {
+    /// The option with which it prints its version.
+    pub version_flag: &'static str,
+    /// The oldest version that will do, as its major and minor number.
+    pub oldest: (u32, u32),
+    /// What it sets to tell a process its pane.
+    pane_variables: &'static [&'static str],
+    /// What else it sets in each pane.
+    other_variables: &'static [&'static str],
+    /// Whether those give a pane's generation.
+    tells_generation: bool,
 }
 
 words! {
@@ -68,9 +97,10 @@ pub struct Pane {
 }
 
 impl Pane {
-    /// The pane as its own variables name it. Those of herdr do not give the generation.
+    /// The pane as its own variables name it. They may not give the generation.
     pub fn key(&self) -> String {
-        let generation = if self.mux == Mux::Herdr { "" } else { &self.generation };
+        let is_told = self.backend().program().is_none_or(|program| program.tells_generation);
+        let generation = if is_told { &self.generation } else { "" };
         format!("{} {:?} {generation} {}", self.mux, self.socket, self.id)
     }
 
@@ -125,6 +155,16 @@ pub struct Glance {
 
 /// One way to run panes. The defaults are those of a backend that has no terminal.
 pub trait Backend {
+    /// The multiplexer behind it, if there is one.
+    fn program(&self) -> Option<&'static Program> {
+        None
+    }
+
+    /// Its pane that a process with these variables is in.
+    fn pane_from(&self, _variable: &dyn Fn(&str) -> Option<String>) -> Option<Pane> {
+        None
+    }
+
     /// Opens a pane, leaving the focus where it is.
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError>;
 
@@ -188,16 +228,7 @@ pub enum Focus {
 impl Mux {
     /// Fails unless its program is on the `PATH`.
     pub fn require_installed(self) -> Result<(), MuxError> {
-        let present = self == Self::Headless || which::which(self.to_string()).is_ok();
+        let present = self.backend().program().is_none() || which::which(self.to_string()).is_ok();
         present.then_some(()).ok_or(MuxError::NotInstalled(self))
-    }
-
-    /// The backend of this kind.
-    pub fn backend(self) -> &'static dyn Backend {
-        match self {
-            Self::Tmux => &tmux::Tmux,
-            Self::Herdr => &herdr::Herdr,
-            Self::Headless => &headless::Headless,
-        }
     }
 }

@@ -8,7 +8,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Backend, Focus, Glance, Mux, MuxError, Opening, PANE_VARIABLES, Pane, Placement};
+use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::{self, Liveness, Process};
 use crate::base::{family, name, time};
@@ -20,12 +20,13 @@ const RACING: Duration = Duration::from_secs(5);
 
 pub(super) struct Tmux;
 
-/// The pane that the values of `$TMUX` and `$TMUX_PANE` describe.
-pub fn pane_from_variables(tmux: &str, pane: &str) -> Option<Pane> {
-    let mut fields = tmux.rsplitn(3, ',').skip(1);
-    let (pid, socket) = (fields.next()?, fields.next()?);
-    pane_of(pane, pid, socket)
-}
+const PROGRAM: Program = Program {
+    version_flag: "-V",
+    oldest: (3, 1),
+    pane_variables: &["TMUX", "TMUX_PANE"],
+    other_variables: &[],
+    tells_generation: true,
+};
 
 fn pane_of(id: &str, server_pid: &str, socket: &str) -> Option<Pane> {
     id.strip_prefix('%')?.parse::<u32>().ok()?;
@@ -44,7 +45,7 @@ fn client(socket: Option<&Path>) -> Exec {
     let tmux = Exec::new("tmux").arg("-u").within(super::PATIENCE);
     match socket {
         Some(socket) => tmux.arg("-S").arg(socket),
-        None => tmux.without(PANE_VARIABLES),
+        None => tmux.without(super::pane_variables()),
     }
 }
 
@@ -168,6 +169,17 @@ fn lost_a_race(error: &MuxError) -> bool {
 }
 
 impl Backend for Tmux {
+    fn program(&self) -> Option<&'static Program> {
+        Some(&PROGRAM)
+    }
+
+    fn pane_from(&self, variable: &dyn Fn(&str) -> Option<String>) -> Option<Pane> {
+        let server = variable("TMUX")?;
+        let mut fields = server.rsplitn(3, ',').skip(1);
+        let (pid, socket) = (fields.next()?, fields.next()?);
+        pane_of(&variable("TMUX_PANE")?, pid, socket)
+    }
+
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let attempt = || match open_once(opening) {
             // The caller has outlived its own pane, and so is outside tmux now.
@@ -255,6 +267,10 @@ impl Backend for Tmux {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn pane_from_variables(server: &str, pane: &str) -> Option<Pane> {
+        Tmux.pane_from(&|name| Some(if name == "TMUX" { server } else { pane }.to_owned()))
+    }
 
     #[test]
     fn a_socket_path_may_hold_commas() {

@@ -12,18 +12,21 @@ use crate::team::{Command, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
 
+/// What the Council says.
 pub enum Answer {
     Approve,
     Deny,
     Words(String),
 }
 
+/// What the answer settled.
 pub enum Decided {
     /// With the team that it was about, as that now stands.
     Request(Box<Decision>, Option<Box<Team>>),
     Reply(Box<Message>),
 }
 
+/// Answers the request or the message that `id` names. Only the Council may.
 pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -> Result<Decided, OpError> {
     if !matches!(roster.accountable_caller(around)?, Caller::Council) {
         return Err(DecisionError::from(Refusal::NotCouncil).into());

@@ -112,23 +112,6 @@ pub(super) fn is_anothers(root: &Path, id: &UnitId) -> bool {
     })
 }
 
-/// Takes the provably dead off the roster. Their worktrees and mail stay.
-pub fn prune(roster: Roster) -> Result<Vec<Unit>, ShipError> {
-    super::spawn::clear_abandoned(roster)?;
-    let mut pruned = Vec::new();
-    for mut unit in roster.current()?.into_iter().filter(|unit| unit.liveness() == Liveness::Dead) {
-        let editor = roster.edit()?;
-        // The probe spoke of the record as it was, and a restart may have come since.
-        if editor.get(&unit.id)?.as_ref() == Some(&unit) {
-            unit.retire();
-            editor.save(&unit)?;
-            editor.note(&unit.id, Turn::Pruned, "")?;
-            pruned.push(unit);
-        }
-    }
-    Ok(pruned)
-}
-
 /// The worktree that closing `unit` would remove, or the reason why it must not.
 fn removable(roster: Roster, unit: &Unit) -> Result<Option<Worktree>, ShipError> {
     let Some(recorded) = &unit.worktree else { return Ok(None) };

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::git::GitError;
-use crate::harness::Harness;
 use crate::harness::hooks::InstallError;
+use crate::harness::{Harness, UnknownHarness};
 use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::mail::MailError;
@@ -12,6 +12,7 @@ use crate::mux::MuxError;
 use crate::unit::{Handle, UnitError};
 use crate::worktree::WorktreeError;
 
+/// Why a unit could not be started, reached or ended.
 #[derive(Debug, thiserror::Error)]
 pub enum ShipError {
     #[error("the {0} harness needs a command to run")]
@@ -19,15 +20,19 @@ pub enum ShipError {
     #[error("a headless {0} runs one turn and exits, so it needs a brief and may not be left asleep")]
     NeedsBrief(Harness),
     #[error("{0} is not on the PATH")]
-    NoProgram(&'static str),
+    NoProgram(String),
+    #[error("`allow` is only for an ACP agent, and {0} is not driven as one")]
+    AllowNeedsAcp(Harness),
     #[error("{} is not a spawn's to change, so {harness} has no hooks there: run `legion init --agent {harness}`", .file.display())]
     HooksNotInstalled { harness: Harness, file: PathBuf },
     #[error("{0} has no context that can be reset")]
     NoReset(Handle),
-    #[error("a typed message must have 1 to {} characters", super::doorbell::keyboard::MAX_MESSAGE)]
-    MessageLength,
+    #[error("a typed message must have 1 to {most} characters")]
+    MessageLength { most: usize },
     #[error("the line was typed into {0}, but was not seen to be submitted")]
     Unconfirmed(Handle),
+    #[error(transparent)]
+    UnknownHarness(#[from] UnknownHarness),
     #[error(transparent)]
     Install(#[from] InstallError),
     #[error("{} is not a directory", .0.display())]

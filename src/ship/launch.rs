@@ -10,6 +10,7 @@ use super::pane::{self, LaunchContext, Request, STARTUP};
 use super::{ShipError, screen, ticket};
 use crate::base::process::{Liveness, Process};
 use crate::base::{family, host, time};
+use crate::driver::{self, DriverConfig};
 use crate::harness::{Harness, Screen};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
@@ -25,6 +26,10 @@ const AGENT_STARTUP: Duration = Duration::from_secs(15);
 const STEADY: Duration = Duration::from_millis(1500);
 /// How long a process gets to end by itself.
 pub(super) const GRACE: Duration = Duration::from_secs(3);
+/// How long a driver gets to end its agent's turn, and then the agent.
+const WIND_DOWN: Duration = Duration::from_secs(4);
+/// How many lines of a command's last output may hold the error that ended it.
+const LAST_OUTPUT: usize = 200;
 
 /// How a unit is run. It is stored, so that the pane's command line carries none of it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +41,8 @@ pub struct Launch {
     /// What is set on top of the spawner's environment. It is stored, so it must hold no secret.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<(String, String)>,
+    #[serde(default)]
+    pub driver: DriverConfig,
 }
 
 /// What a dispatcher adds to a launch.
@@ -48,6 +55,12 @@ pub struct Assignment {
 }
 
 impl Launch {
+    /// One that says where to run. A spawn fills in what to run.
+    pub fn new(mux: Mux, placement: Placement, assignment: Option<Assignment>) -> Self {
+        let (argv, variables, driver) = Default::default();
+        Self { argv, mux, placement, assignment, variables, driver }
+    }
+
     /// How the unit was last run, if it was spawned.
     pub fn load(roster: Roster, id: &UnitId) -> Result<Option<Self>, HubError> {
         files::read_json(&Self::file(roster, id))
@@ -64,9 +77,18 @@ impl Launch {
     }
 }
 
+/// Where the brief of a unit is kept.
+pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
+    roster.file(id, "brief.md")
+}
+
 /// Held while a unit's process is being started, stopped or given up on.
 pub(super) fn lock(roster: Roster, id: &UnitId) -> Result<Lock, HubError> {
-    roster.hub.lock(&format!("launch-{id}"), lock::BRIEF)
+    roster.hub.lock(&lock_name(id), lock::BRIEF)
+}
+
+fn lock_name(id: &UnitId) -> String {
+    format!("launch-{id}")
 }
 
 /// Opens the pane and waits until the unit's command runs in it.
@@ -112,13 +134,14 @@ pub(super) fn start(
         return Ok(roster.require(&unit.id)?);
     }
     time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
-    let is_agent = Harness::agents()
-        .any(|harness| launch.argv.first().is_some_and(|program| program == harness.traits().program));
+    let is_agent = unit.is_prompted()
+        || Harness::agents()
+            .any(|harness| launch.argv.first().is_some_and(|program| program == harness.traits().program));
     if is_agent {
         await_agent(roster, &unit.id, launch.mux);
     }
     let now = roster.require(&unit.id)?;
-    let never_ready = is_agent && roster.activity(&unit.id).is_none();
+    let never_ready = is_agent && roster.progress(&unit.id).activity.is_none();
     let why = match now.life {
         Life::Ended { code: Some(code @ 1..), .. } if never_ready || matches!(code, 126 | 127) => {
             format!("its command exited with {code}")
@@ -135,7 +158,7 @@ fn did_not_start(roster: Roster, unit: &Unit, why: &str) -> ShipError {
     ShipError::DidNotStart { handle: unit.handle.clone(), why }
 }
 
-/// Waits, within reason, until a harness fires a hook, shows a dialog or an input box, or exits.
+/// Waits, within reason, until a harness is heard from, shows a dialog or an input box, or exits.
 fn await_agent(roster: Roster, id: &UnitId, mux: Mux) {
     let mut drawn = None;
     let ready = || {
@@ -144,8 +167,9 @@ fn await_agent(roster: Roster, id: &UnitId, mux: Mux) {
         // A harness may draw its input box just before it puts up a dialog.
         drawn = (screen != Screen::Unknown).then(|| drawn.unwrap_or_else(Instant::now));
         let steady = drawn.is_some_and(|since| since.elapsed() > STEADY);
-        let hooked = roster.activity(id).is_some() && (mux == Mux::Headless || drawn.is_some());
-        (unit.exited_at().is_some() || hooked || steady || matches!(screen, Screen::Dialog(_))).then_some(())
+        let has_screen = mux != Mux::Headless && !unit.is_prompted();
+        let heard = roster.progress(id).activity.is_some() && (!has_screen || drawn.is_some());
+        (unit.exited_at().is_some() || heard || steady || matches!(screen, Screen::Dialog(_))).then_some(())
     };
     time::poll(if mux == Mux::Headless { AGENT_STARTUP / 3 } else { AGENT_STARTUP }, ready);
 }
@@ -158,10 +182,10 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
         return Ok(());
     }
     let processes = if unit.life == Life::Starting { &[][..] } else { &unit.processes[..] };
-    if unit.exited_at().is_none() {
+    let local = unit.host == host::name();
+    if unit.exited_at().is_none() && !(local && wind_down(roster, unit)) {
         screen::keep(roster, unit);
     }
-    let local = unit.host == host::name();
     if !(local && family::end(processes, GRACE)) && unit.exited_at().is_none() {
         return Err(ShipError::Unstoppable(unit.handle.clone()));
     }
@@ -169,7 +193,50 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
         // The process is gone, so a pane that stays is untidy and no more.
         roster.hub.tolerate(pane.backend().close(pane));
     }
+    if !processes.is_empty() {
+        roster.hub.tolerate(driver::conclude(roster, unit, None, String::new));
+    }
     Ok(())
+}
+
+/// Asks the unit's driver, if that is one which listens, to end it. Returns whether it has.
+fn wind_down(roster: Roster, unit: &Unit) -> bool {
+    let listens = || Some(Launch::load(roster, &unit.id).ok()??.driver.kind.behaviour().listens());
+    // The launcher would end the caller too, in the middle of its work.
+    let is_inside = || Process::ancestors().any(|ancestor| unit.processes.contains(&ancestor));
+    if unit.life != Life::Running || listens() != Some(true) || is_inside() {
+        return false;
+    }
+    let ended = || unit.processes.first().is_none_or(|launcher| launcher.probe() == Liveness::Dead);
+    driver::ask_to_stop(roster, &unit.id).is_ok() && time::poll(WIND_DOWN, || ended().then_some(())).is_some()
+}
+
+/// Brings a unit's events up to date with what nobody was there to report: a change that only its screen
+/// shows, or the end of a launcher that was killed.
+pub fn catch_up(roster: Roster, unit: &Unit, liveness: Liveness) -> Result<(), ShipError> {
+    match (liveness, unit.life) {
+        (Liveness::Unknown, _) | (_, Life::Starting) => Ok(()),
+        (Liveness::Alive, _) => Ok(driver::catch_up(roster, unit)?),
+        (Liveness::Dead, _) if roster.progress(&unit.id).exited => Ok(()),
+        (Liveness::Dead, _) => {
+            // A restart may have come since the probe.
+            let held = roster.hub.try_lock(&lock_name(&unit.id), Duration::ZERO)?;
+            if held.is_none() || roster.get(&unit.id)?.as_ref() != Some(unit) {
+                return Ok(());
+            }
+            conclude(roster, &unit.id, unit.exit_code())
+        }
+    }
+}
+
+/// Ends the events of a launch whose output is all in the log.
+pub(super) fn conclude(roster: Roster, id: &UnitId, code: Option<i32>) -> Result<(), ShipError> {
+    let unit = roster.require(id)?;
+    // What the other drivers show is the agent's own words, which prove nothing.
+    let is_raw =
+        Launch::load(roster, id)?.is_none_or(|launch| launch.driver.kind.behaviour().passes_output());
+    let output = || if is_raw { screen::read_log(roster, id, LAST_OUTPUT).ok().flatten() } else { None };
+    Ok(driver::conclude(roster, &unit, code, || output().unwrap_or_default())?)
 }
 
 /// Runs a spawned unit's command anew, with the same id, worktree, inbox and claims. It gets the

@@ -4,14 +4,12 @@
 //! [`family`] that the command starts, and the time and code of the exit.
 
 use std::ffi::OsStr;
-use std::io::{self, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::io::{self, PipeWriter, Write};
 use std::path::Path;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use rustix::process::Signal;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::launch::{self, GRACE, Launch};
 use super::screen::{self, Recording};
@@ -19,8 +17,8 @@ use super::{ShipError, ticket};
 use crate::base::exec::Exec;
 use crate::base::family;
 use crate::base::process::Process;
-use crate::base::reaper::{Reaper, Waited};
 use crate::base::time::Time;
+use crate::driver::{self, Child, DriverConfig, Overseer, Run};
 use crate::hub::index::Pointer;
 use crate::mux::Mux;
 use crate::unit::history::Turn;
@@ -29,10 +27,20 @@ use crate::unit::{Life, Roster, Unit, UnitId};
 /// The exit code of a shell that cannot find a command.
 const NOT_FOUND: i32 = 127;
 
+/// What a launcher is given by the program that it runs in.
+pub struct Host<'a> {
+    /// The `legion` program, whose directory goes before `path` in the command's `PATH`.
+    pub legion: &'a Path,
+    pub path: &'a OsStr,
+    /// The pane, for a driver that shows what its agent does.
+    pub terminal: &'a mut dyn Write,
+    pub overseer: &'a mut dyn Overseer,
+}
+
 /// Runs the unit's command to its end, ends what that left running, and returns its exit code.
 ///
-/// The command inherits this process's environment, with the directory of `legion` put before `path`.
-pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path, path: &OsStr) -> Result<i32, ShipError> {
+/// The command inherits this process's environment.
+pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32, ShipError> {
     let held = launch::lock(roster, id)?;
     let unit = roster.require(id)?;
     let admitted = ticket::is_valid(roster, id, ticket);
@@ -47,16 +55,19 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path, path: &OsSt
     for signal in [SIGINT, SIGQUIT] {
         roster.hub.tolerate(signal_hook::flag::register(signal, Arc::default()));
     }
+    // Whoever sees it running must not find the events of an earlier launch to be the latest.
+    roster.hub.tolerate(driver::begin(roster, &unit, &launch.driver));
     let me = Vec::from_iter(Process::current());
     roster.update(id, |unit| (unit.life, unit.processes) = (Life::Running, me.clone()))?;
 
-    let mut command = command(roster, &unit, &launch, legion, path);
+    let mut command = command(roster, &unit, &launch, host.legion, host.path);
     command.env(family::VARIABLE, me.first().map(Process::mark).unwrap_or_default());
-    let running = Running::start(roster, &unit, launch.mux, command);
-    let started = running.as_ref().ok().and_then(|running| Process::of(running.child.id().cast_signed()));
+    let running = Running::start(roster, &unit, &launch, command);
+    let started = running.as_ref().ok().and_then(|running| running.child.process.clone());
     roster.hub.tolerate(roster.update(id, |unit| unit.processes.extend(started)));
     drop(held);
-    let code = running.and_then(|running| running.finish(&me)).unwrap_or_else(|error| {
+    let finish = |running: Running| running.finish(roster, &unit, &launch.driver, host, &me);
+    let code = running.and_then(finish).unwrap_or_else(|error| {
         let program = launch.argv.first().map_or("", String::as_str);
         let log = screen::open_log(roster, id);
         roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "cannot run {program}: {error}")));
@@ -64,6 +75,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path, path: &OsSt
     });
 
     screen::keep(roster, &unit);
+    roster.hub.tolerate(launch::conclude(roster, id, Some(code)));
     let editor = roster.edit()?;
     let mut unit = editor.require(id)?;
     if unit.life == Life::Running && unit.processes.starts_with(&me) {
@@ -80,48 +92,44 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, legion: &Path, path: &OsSt
 /// The unit's command, from its start until nothing is left of it.
 struct Running {
     child: Child,
-    reaper: Reaper,
-    recording: Option<Recording>,
+    /// With no pane, the way into its log.
+    log: Option<(PipeWriter, Recording)>,
 }
 
 impl Running {
-    fn start(roster: Roster, unit: &Unit, mux: Mux, mut command: Command) -> io::Result<Self> {
+    fn start(roster: Roster, unit: &Unit, launch: &Launch, mut command: Command) -> io::Result<Self> {
         std::env::set_current_dir(&unit.cwd)?;
-        let reaper = Reaper::new(&[SIGHUP])?;
-        let mut recording = None;
-        if mux == Mux::Headless {
+        let mut log = None;
+        if launch.mux == Mux::Headless {
             let (output, input) = io::pipe()?;
-            command.stdout(input.try_clone()?).stderr(input);
-            recording = Some(Recording::start(output, screen::open_log(roster, &unit.id)?));
+            command.stdout(input.try_clone()?).stderr(input.try_clone()?);
+            log = Some((input, Recording::start(output, screen::open_log(roster, &unit.id)?)));
         }
-        Ok(Self { child: command.spawn()?, reaper, recording })
+        launch.driver.kind.behaviour().connect(&mut command);
+        Ok(Self { child: Child::spawn(command)?, log })
     }
 
-    /// Waits for the command, and ends the rest of the family that `head` founded.
-    fn finish(mut self, head: &[Process]) -> io::Result<i32> {
-        let status = self.wait();
+    /// Has its driver see the command to its end, and ends the rest of the family that `head` founded.
+    fn finish(
+        mut self,
+        roster: Roster,
+        unit: &Unit,
+        config: &DriverConfig,
+        host: Host,
+        head: &[Process],
+    ) -> io::Result<i32> {
+        let out: &mut dyn Write = match &mut self.log {
+            Some((input, _)) => input,
+            None => host.terminal,
+        };
+        let run = Run { roster, unit, config, out, overseer: host.overseer };
+        let code = config.kind.behaviour().run(&mut self.child, run);
         family::end(head, GRACE);
-        if let Some(recording) = self.recording {
+        if let Some((input, recording)) = self.log {
+            drop(input);
             recording.finish();
         }
-        status.map(|status| status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1))
-    }
-
-    /// When a pane is closed, only its first process is told. That passes it on, as a shell would.
-    fn wait(&mut self) -> io::Result<ExitStatus> {
-        let mut hung_up = false;
-        loop {
-            match self.reaper.wait(&self.child)? {
-                Waited::Ended(status) => return Ok(status),
-                // We are in that group too, and hear our own signal.
-                Waited::Interrupted(_) if hung_up => {}
-                Waited::Interrupted(_) => {
-                    hung_up = true;
-                    // This fails where we lead no group, and then whoever does has told it.
-                    let _ = rustix::process::kill_process_group(rustix::process::getpid(), Signal::HUP);
-                }
-            }
-        }
+        code
     }
 }
 
@@ -134,7 +142,7 @@ fn command(roster: Roster, unit: &Unit, launch: &Launch, legion: &Path, path: &O
         .env("PWD", &unit.cwd)
         .env("LEGION_ROOT", roster.hub.root())
         .env("LEGION_UNIT", unit.id.as_str())
-        .env("LEGION_BRIEF", super::spawn::brief_file(roster, &unit.id));
+        .env("LEGION_BRIEF", launch::brief_file(roster, &unit.id));
     if let Some(thread) = unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()) {
         exec = exec.env("LEGION_THREAD", thread);
     }

@@ -9,8 +9,7 @@ use std::time::Duration;
 use super::ShipError;
 use crate::base::capped_log::CappedLog;
 use crate::base::text;
-use crate::hub::IoContext;
-use crate::hub::files;
+use crate::hub::{HubError, IoContext, files};
 use crate::unit::{Roster, Unit, UnitId};
 
 /// The most that a log holds, in bytes.
@@ -62,12 +61,18 @@ pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, ShipErr
     {
         return Ok(text::tail(&pane.backend().read(pane, lines)?, lines));
     }
-    let path = log(roster, &unit.id);
-    match File::open(&path).and_then(|file| files::tail(file, LOG_TAIL)).if_present("read", &path)? {
-        Some(end) => Ok(text::tail(&end, lines)),
+    match read_log(roster, &unit.id, lines)? {
+        Some(end) => Ok(end),
         None if unit.spawned.is_some() => Ok(String::new()),
         None => Err(ShipError::NoPane(unit.handle.clone())),
     }
+}
+
+/// The last `lines` lines of its log, if it has one.
+pub(super) fn read_log(roster: Roster, id: &UnitId, lines: usize) -> Result<Option<String>, HubError> {
+    let path = log(roster, id);
+    let end = File::open(&path).and_then(|file| files::tail(file, LOG_TAIL)).if_present("read", &path)?;
+    Ok(end.map(|end| text::tail(&end, lines)))
 }
 
 /// Copies the pane into the log, if it can still be read, before it goes.

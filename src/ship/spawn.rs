@@ -8,13 +8,12 @@ use std::path::PathBuf;
 use super::close::{self, Disposal};
 use super::launch::{self, Launch};
 use super::pane::LaunchContext;
-use super::rigging::Rig;
+use super::run_spec::RunSpec;
 use super::workplace::{self, WorktreePlan, WorktreeRequest};
 use super::{ShipError, ticket};
 use crate::base::process::Process;
 use crate::base::text;
 use crate::git::{self, Checkout, Note};
-use crate::harness::Harness;
 use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
 use crate::unit::history::Turn;
 use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree, variables};
@@ -24,8 +23,8 @@ use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree, 
 pub struct Order {
     pub spawner: Party,
     pub handle: Option<Handle>,
-    pub rig: Rig,
-    /// Where it runs. The command line comes from the rig.
+    pub spec: RunSpec,
+    /// Where it runs. The command line comes from the `spec`.
     pub launch: Launch,
     pub brief: Option<String>,
     pub place: Place,
@@ -51,11 +50,6 @@ impl Order {
     }
 }
 
-/// Where the brief of a unit is kept.
-pub fn brief_file(roster: Roster, id: &UnitId) -> PathBuf {
-    roster.file(id, "brief.md")
-}
-
 /// Spawns a unit with a new id.
 pub fn spawn(roster: Roster, order: Order, context: LaunchContext) -> Result<Unit, ShipError> {
     spawn_as(roster, UnitId::random(), order, context)
@@ -67,7 +61,7 @@ pub(super) fn spawn_as(
     mut order: Order,
     context: LaunchContext,
 ) -> Result<Unit, ShipError> {
-    order.rig.check(order.launch.mux, order.brief.is_some())?;
+    order.spec.check(order.launch.mux, order.brief.is_some())?;
     order.launch.mux.require_installed()?;
     order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
     let mut unit = Unit::new(id, Handle::like(""), PathBuf::new());
@@ -83,7 +77,7 @@ pub(super) fn spawn_as(
             None
         }
     };
-    unit.harness = Some(order.rig.harness);
+    (unit.harness, unit.alias) = (Some(order.spec.harness), order.spec.alias.clone());
     unit.life = Life::Starting;
     unit.processes = Vec::from_iter(Process::current());
     unit.spawned = Some(Spawned { grants: order.grants.clone(), ..Spawned::by(order.spawner.id.clone()) });
@@ -111,9 +105,11 @@ pub(super) fn spawn_as(
 
 /// Gives a unit that is starting its brief and its command line.
 pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<Launch, ShipError> {
-    let Order { spawner, rig, mut launch, brief, .. } = order;
+    let Order { spawner, spec, mut launch, brief, .. } = order;
     Inbox::of(roster.hub, &unit.id).create()?;
-    roster.hub.replace(&brief_file(roster, &unit.id), brief.as_deref().unwrap_or_default().as_bytes())?;
+    roster
+        .hub
+        .replace(&launch::brief_file(roster, &unit.id), brief.as_deref().unwrap_or_default().as_bytes())?;
     if let Some(brief) = brief {
         let message = Message { to: vec![unit.party()], ..brief_message(&spawner, brief)? };
         outbox::store(roster.hub, &message)?;
@@ -124,7 +120,7 @@ pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<L
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
         launch.variables = variables_in(&checkout, &unit, launch.assignment.is_some());
     }
-    launch.argv = rig.fit(roster, &unit, &launch)?;
+    spec.prepare(roster, &unit, &mut launch);
     launch.save(roster, &unit.id)?;
     Ok(launch)
 }
@@ -180,7 +176,7 @@ fn reserve(
         Some(handle) => editor.require_free(&handle, &unit.id).map(|()| handle)?,
         None => {
             let place = plan.map(WorktreePlan::repository).or(unit.repository()).unwrap_or(&unit.cwd);
-            let wanted = Handle::for_place(place, unit.harness.unwrap_or(Harness::Shell));
+            let wanted = Handle::for_place(place, unit.harness_name());
             editor.free_handle(&wanted, &unit.id, |handle| plan.is_none_or(|plan| plan.suits(handle)))?
         }
     };

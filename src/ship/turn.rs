@@ -17,7 +17,10 @@ const STRAGGLER: Duration = Duration::from_secs(10);
 
 /// The number of the last turn whose command has run in `unit`.
 pub fn last_run(roster: Roster, unit: &Unit) -> Result<Option<u32>, HubError> {
-    let launch = Launch::load(roster, &unit.id)?.filter(|_| unit.life != Life::Starting);
+    if unit.life == Life::Starting {
+        return Ok(None);
+    }
+    let launch = Launch::load(roster, &unit.id)?;
     Ok(launch.and_then(|launch| launch.assignment).map(|assignment| assignment.turn))
 }
 

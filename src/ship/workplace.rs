@@ -64,6 +64,7 @@ impl WorktreePlan {
         Ok(Self { source: source.within(setup.timeout), request, start, base, folder, setup })
     }
 
+    /// The repository in which the worktree is to be made.
     pub fn repository(&self) -> &Path {
         self.source.repository()
     }

@@ -7,9 +7,10 @@ use super::gov::Terms;
 use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, Task, TaskId, TaskSpec, Team};
 use crate::base::name::Word;
-use crate::base::text::clip;
+use crate::base::text::{clip, commas};
 use crate::base::yaml::{self, Fields};
-use crate::harness::Harness;
+use crate::driver::ToolKind;
+use crate::harness::{Harness, HarnessName};
 
 /// The limit on a plan or a findings file, in bytes.
 pub const MAX_FILE: usize = 8 << 20;
@@ -153,21 +154,45 @@ fn says_anything(crew: &Crew) -> bool {
     crew.harness.is_some()
         || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
         || !crew.args.is_empty()
+        || crew.allow.is_some()
 }
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
-    let mut about = Fields::of(value, &["harness", "count", "model", "args", "agent", "command", "effort"])?;
-    let (agent, command) = (about.text("agent")?, about.text("command")?);
+    let keys = ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow"];
+    let mut about = Fields::of(value, &keys)?;
+    let agent = about.text("agent")?;
+    let (harness, command) =
+        match (HarnessName::among(&mut about)?, about.text("command")?, about.text("acp")?) {
+            (None, None, Some(line)) => (Some(Harness::Acp.into()), Some(line)),
+            (.., Some(_)) => return Err("\"acp\" takes the place of \"harness\" and \"command\"".into()),
+            (None, Some(line), None) if agent.is_none() => (Some(Harness::Shell.into()), Some(line)),
+            (harness, command, None) => (harness, command),
+        };
     let crew = Crew {
         role,
-        harness: about.word("harness")?.or((command.is_some() && agent.is_none()).then_some(Harness::Shell)),
+        harness,
         agent,
         command,
         model: about.text("model")?,
         effort: about.text("effort")?,
         args: about.list("args")?,
+        allow: allowed(about.take("allow"))?,
     };
     Ok((crew, about.number("count")?.unwrap_or(1)))
+}
+
+/// An empty list allows nothing, which is not the same as giving none.
+fn allowed(value: Value) -> Result<Option<Vec<ToolKind>>, String> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    let lines = Vec::from_iter(yaml::items(value).iter().map(|item| yaml::scalar(item).unwrap_or_default()));
+    let kind = |word: &str| {
+        let unknown =
+            || format!("\"allow\" has \"{}\", and the kinds are {}", clip(word, 40), commas(ToolKind::ALL));
+        ToolKind::from_word(word).ok_or_else(unknown)
+    };
+    lines.iter().flat_map(|line| line.split(',')).map(str::trim).map(kind).collect::<Result<_, _>>().map(Some)
 }
 
 fn tasks(value: Value, has_state: bool) -> Result<Vec<(TaskSpec, Option<String>)>, String> {

@@ -9,8 +9,9 @@ use super::{Cause, Fault, Halt, Role, SeatName, Setback, Task, TaskId, Team};
 use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
+use crate::driver::ToolKind;
 use crate::git::Commit;
-use crate::harness::Harness;
+use crate::harness::HarnessName;
 use crate::mux::Mux;
 use crate::unit::{Handle, Party, UnitId};
 
@@ -30,12 +31,15 @@ words! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Crew {
     pub role: Role,
-    pub harness: Option<Harness>,
+    pub harness: Option<HarnessName>,
     pub agent: Option<String>,
     pub command: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
     pub args: Vec<String>,
+    /// What an ACP agent may do without the Council, if not the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allow: Option<Vec<ToolKind>>,
 }
 
 /// The Council's delegation to land this team's tasks on one branch.

@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Duty, TaskId};
 use crate::base::text::{clip, some};
+use crate::driver::NOTE_PREFIX;
 use crate::evidence::{Ending, ReceiptId};
 use crate::git::Commit;
+use crate::harness::Limit;
+use crate::unit::events::ProtocolFault;
 
 /// A turn that ended with no result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,7 +31,14 @@ pub enum Cause {
         code: Option<i32>,
         duty: Duty,
     },
-    Outage,
+    /// Its model could not be reached.
+    Limit {
+        limit: Limit,
+    },
+    /// Its agent broke the protocol by which it is driven.
+    Protocol {
+        fault: ProtocolFault,
+    },
     Governor {
         seen: String,
     },
@@ -144,7 +154,7 @@ pub struct Intruder {
 impl Setback {
     /// Whether it is charged to the task follows from its cause.
     pub fn new(why: Cause, log: String) -> Self {
-        Self { outage: why == Cause::Outage || why.is_the_machines(), why, log }
+        Self { outage: matches!(why, Cause::Limit { .. }) || why.is_the_machines(), why, log }
     }
 
     /// The cause, with the line of the log that says the most.
@@ -153,7 +163,9 @@ impl Setback {
     }
 
     pub(super) fn telling_line(&self) -> Option<&str> {
-        let mut lines = self.log.lines().rev().map(str::trim).filter(|line| !line.is_empty());
+        // What its driver has added there only repeats the cause.
+        let is_its_own = |line: &&str| !line.is_empty() && !line.starts_with(NOTE_PREFIX);
+        let mut lines = self.log.lines().rev().map(str::trim).filter(is_its_own);
         lines.clone().find(|line| line.to_lowercase().starts_with("error")).or(lines.next())
     }
 }
@@ -214,7 +226,8 @@ impl fmt::Display for Cause {
                 write!(f, "exited with code {code} and did not {}", duty.verb())
             }
             Self::Exited { code: None, duty } => write!(f, "died and did not {}", duty.verb()),
-            Self::Outage => f.write_str("met a usage limit or an outage"),
+            Self::Limit { limit } => write!(f, "met {limit}"),
+            Self::Protocol { fault } => fault.fmt(f),
             Self::Governor { seen } => write!(f, "was stopped by the governor, as {seen}"),
             Self::Overdue { deadline } => {
                 write!(f, "passed its deadline of {}", humantime::format_duration(*deadline))

@@ -3,6 +3,7 @@
 use super::caller::Caller;
 use super::{Handle, Unit};
 
+/// Why a caller may not do this to a unit.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("only its spawner, its lead or the Council may {action} {target}")]

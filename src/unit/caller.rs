@@ -23,6 +23,7 @@ pub struct Surroundings {
     pub at_terminal: bool,
 }
 
+/// Who is running a command.
 #[derive(Clone, Debug)]
 pub enum Caller {
     Unit(Box<Unit>),
@@ -42,7 +43,7 @@ impl Roster<'_> {
             (None, None, Some(pane)) => self.by_pane(pane)?,
             (None, None, None) => None,
         };
-        // Gemini gives its commands no conversation id, but its hook has bound the process above them.
+        // One harness gives its commands no conversation id, but its hook has bound the process above them.
         let by_descent = bound.is_none()
             && around.named.is_none()
             && around.harness.is_some()
@@ -80,6 +81,7 @@ impl Roster<'_> {
 }
 
 impl Caller {
+    /// The unit that is calling, if it is one.
     pub fn unit(&self) -> Option<&Unit> {
         match self {
             Self::Unit(unit) => Some(unit),
@@ -87,6 +89,7 @@ impl Caller {
         }
     }
 
+    /// As [`Caller::unit`], with the reason why it is none.
     pub fn require_unit(&self) -> Result<&Unit, UnitError> {
         match self {
             Self::Unit(unit) => Ok(unit),
@@ -103,6 +106,7 @@ impl Caller {
         }
     }
 
+    /// Whether it is a unit that a spawn made, and so not one that a person is talking to.
     pub fn is_spawned(&self) -> bool {
         self.unit().is_some_and(|unit| unit.spawned.is_some())
     }

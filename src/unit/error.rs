@@ -6,6 +6,7 @@ use crate::base::text::{clip, commas, suggestion};
 use crate::base::time::Time;
 use crate::hub::HubError;
 
+/// Why a unit could not be found, registered or acted as.
 #[derive(Debug, thiserror::Error)]
 pub enum UnitError {
     #[error("no unit is called \"{}\"{}", clip(.name, 80), suggestion(.near))]

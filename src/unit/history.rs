@@ -27,6 +27,7 @@ words! {
     }
 }
 
+/// One line of a unit's history.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Time,
@@ -35,6 +36,7 @@ pub struct Entry {
 }
 
 impl Roster<'_> {
+    /// The unit's turning points, oldest first. A damaged line is warned of and left out.
     pub fn history(&self, id: &UnitId) -> Result<Vec<Entry>, HubError> {
         let lines = self.journal(id).read()?;
         Ok(lines.into_iter().filter_map(|line| self.hub.tolerate(line)).collect())

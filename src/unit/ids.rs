@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::UnitError;
 use crate::base::name::{is_plain, name, random};
-use crate::harness::Harness;
+use crate::harness::{Harness, HarnessName};
 
 const COUNCIL: &str = "council";
 /// The sender of the mail that the programs themselves write.
@@ -23,6 +23,7 @@ name!(
 );
 
 impl UnitId {
+    /// A new id, of 64 random bits.
     pub fn random() -> Self {
         Self(format!("{:016x}", random()))
     }
@@ -32,6 +33,7 @@ impl UnitId {
         Self(format!("{digest:.16}"))
     }
 
+    /// The Council's id.
     pub fn council() -> Self {
         Self(COUNCIL.to_owned())
     }
@@ -46,6 +48,7 @@ impl UnitId {
         Self(handle.0.clone())
     }
 
+    /// Whether this is the Council's.
     pub fn is_council(&self) -> bool {
         self.0 == COUNCIL
     }
@@ -56,6 +59,7 @@ impl UnitId {
 }
 
 impl Handle {
+    /// The Council's handle, which no unit may take.
     pub fn council() -> Self {
         Self(COUNCIL.to_owned())
     }
@@ -67,8 +71,9 @@ impl Handle {
         short.trim_end_matches('-').parse().unwrap_or_else(|_| Self("unit".to_owned()))
     }
 
-    /// `shop-claude`, for Claude Code in a directory called `shop`.
-    pub fn for_place(dir: &Path, harness: Harness) -> Self {
+    /// `shop-claude`, for that harness in a directory called `shop`.
+    pub fn for_place(dir: &Path, harness: Option<HarnessName>) -> Self {
+        let harness = harness.unwrap_or(Harness::Shell.into());
         let name: String = dir.file_name().unwrap_or_default().to_string_lossy().chars().take(32).collect();
         Self::like(&format!("{name}-{harness}"))
     }
@@ -92,6 +97,7 @@ impl Handle {
         self.0.to_lowercase()
     }
 
+    /// Whether `name` is this handle, in any letter case.
     pub fn matches(&self, name: &str) -> bool {
         self.key() == name.to_lowercase()
     }

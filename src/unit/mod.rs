@@ -7,6 +7,7 @@ pub mod activity;
 pub mod authority;
 pub mod caller;
 mod error;
+pub mod events;
 pub mod history;
 mod ids;
 pub mod main_pane;
@@ -18,7 +19,7 @@ mod resolve;
 mod roster;
 pub mod standing;
 pub mod status;
-mod tokens;
+pub mod usage;
 pub mod variables;
 
 pub use error::UnitError;

@@ -26,6 +26,7 @@ pub struct Loosening {
 }
 
 impl Posture {
+    /// Whether this is the default, which forbids nothing.
     pub fn is_build(&self) -> bool {
         *self == Self::Build
     }

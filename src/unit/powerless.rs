@@ -10,6 +10,7 @@ use crate::hub::index::Set;
 pub struct Powerless(Set, String);
 
 impl Roster<'_> {
+    /// Keeps what this process starts from passing for the Council, until the result is dropped.
     pub fn lay_down_powers(&self) -> Result<Powerless, HubError> {
         let (set, own) =
             (self.hub.set("powerless"), Process::current().map(|own| own.key()).unwrap_or_default());

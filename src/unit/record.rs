@@ -10,9 +10,10 @@ use crate::base::name::words;
 use crate::base::process::Process;
 use crate::base::time::Time;
 use crate::git::Checkout;
-use crate::harness::Harness;
+use crate::harness::{Harness, HarnessName};
 use crate::mux::{Mux, Pane};
 
+/// An agent, a command or a standing inbox, as its record has it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Unit {
@@ -20,6 +21,9 @@ pub struct Unit {
     pub handle: Handle,
     pub kind: Kind,
     pub harness: Option<Harness>,
+    /// The name by which an ACP agent was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alias: Option<HarnessName>,
     pub host: String,
     pub life: Life,
     pub created_at: Time,
@@ -51,6 +55,7 @@ words! {
     Kind { Session = "session", Standing = "standing" }
 }
 
+/// How far along a unit is, by its record. Only a probe can tell whether a running one is alive.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "camelCase")]
 pub enum Life {
@@ -68,6 +73,7 @@ pub enum Life {
     },
 }
 
+/// The working tree that a unit is in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
@@ -79,6 +85,7 @@ pub struct Worktree {
     pub origin: Option<Origin>,
 }
 
+/// How a spawn made a worktree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Origin {
@@ -88,6 +95,7 @@ pub struct Origin {
     pub made_branch: bool,
 }
 
+/// What a unit has from its spawn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Spawned {
@@ -114,6 +122,7 @@ impl Unit {
             handle,
             kind: Kind::Session,
             harness: None,
+            alias: None,
             host: host::name(),
             life: Life::Running,
             created_at: Time::now(),
@@ -137,27 +146,47 @@ impl Unit {
         Self { kind: Kind::Standing, created_at: Time::default(), ..unit }
     }
 
+    /// How a message or a record names it.
     pub fn party(&self) -> Party {
         Party { id: self.id.clone(), handle: self.handle.clone() }
     }
 
+    /// Its harness, as people know it.
+    pub fn harness_name(&self) -> Option<HarnessName> {
+        self.alias.clone().or(self.harness.map(HarnessName::from))
+    }
+
+    /// Whether its launcher talks with its agent, so that nothing is typed and hooks are not needed.
+    pub fn is_prompted(&self) -> bool {
+        self.harness == Some(Harness::Acp)
+    }
+
+    /// The code that its command exited with, if that has ended and was seen to.
+    pub fn exit_code(&self) -> Option<i32> {
+        if let Life::Ended { code, .. } = self.life { code } else { None }
+    }
+
+    /// Whether it is an inbox with no process.
     pub fn is_standing(&self) -> bool {
         self.kind == Kind::Standing
     }
 
+    /// Whether it was spawned with a log in place of a pane.
     pub fn is_headless(&self) -> bool {
         self.pane.as_ref().is_some_and(|pane| pane.mux == Mux::Headless)
     }
 
     /// The unit's pane, if it has a screen that can be reached from this host.
     pub fn screen_pane(&self) -> Option<&Pane> {
-        self.pane.as_ref().filter(|_| !self.is_headless() && self.host == host::name())
+        if self.is_headless() || self.host != host::name() { None } else { self.pane.as_ref() }
     }
 
+    /// Whether it is off the roster.
     pub fn is_retired(&self) -> bool {
         matches!(self.life, Life::Retired { .. })
     }
 
+    /// When it ended, if that has been recorded.
     pub fn exited_at(&self) -> Option<Time> {
         match self.life {
             Life::Ended { at, .. } | Life::Retired { at } => Some(at),
@@ -170,10 +199,12 @@ impl Unit {
         self.life = Life::Retired { at: self.exited_at().unwrap_or_else(Time::now) };
     }
 
+    /// The branch that was recorded for it, which it may have left since.
     pub fn branch(&self) -> Option<&str> {
         self.worktree.as_ref()?.branch.as_deref()
     }
 
+    /// The repository of its worktree.
     pub fn repository(&self) -> Option<&std::path::Path> {
         Some(&self.worktree.as_ref()?.repository)
     }
@@ -204,12 +235,14 @@ impl Party {
         Self { id: UnitId::unregistered(&handle), handle }
     }
 
+    /// The person who runs the fleet.
     pub fn council() -> Self {
         Self { id: UnitId::council(), handle: Handle::council() }
     }
 }
 
 impl Spawned {
+    /// With no brief and no grants.
     pub fn by(spawner: UnitId) -> Self {
         Self { by: spawner, thread: None, grants: Vec::new() }
     }

@@ -32,7 +32,11 @@ impl Roster<'_> {
             None => Unit::new(new_id(around)?, Handle::like(""), around.cwd.clone()),
         };
         bind(&mut unit, around);
-        unit.harness = wish.harness.or(around.harness).or(unit.harness).or(Some(Harness::Shell));
+        // An ACP agent's commands carry the marks of whatever harness is behind it.
+        if !unit.is_prompted() || unit.processes.is_empty() {
+            unit.harness = wish.harness.or(around.harness).or(unit.harness).or(Some(Harness::Shell));
+            unit.alias = None;
+        }
         let kept = before.as_ref().map(|before| before.handle.clone());
         unit.handle = match (wish.handle, kept) {
             (Some(handle), _) => editor.require_free(&handle, &unit.id).map(|()| handle)?,
@@ -64,7 +68,7 @@ impl Roster<'_> {
         editor.require_free(&unit.handle, &unit.id)?;
         unit.retire();
         bind(&mut unit, around);
-        unit.harness = around.harness.or(Some(Harness::Shell));
+        (unit.harness, unit.alias) = (around.harness.or(Some(Harness::Shell)), None);
         editor.save(&unit)?;
         editor.note(&unit.id, Turn::Adopted, "")?;
         // One conversation or pane is one unit, so the one that it was until now is over.
@@ -74,6 +78,7 @@ impl Roster<'_> {
         Ok(unit)
     }
 
+    /// Gives the calling unit another handle, if that is free.
     pub fn rename(&self, caller: &Caller, handle: &Handle) -> Result<Unit, UnitError> {
         let unit = caller.require_unit()?;
         if unit.is_standing() {
@@ -109,14 +114,18 @@ fn bind(unit: &mut Unit, around: &Surroundings) {
     }
     // A command, unlike a hook, may be unable to see the pane and the process that it is in.
     let blind = around.conversation.is_some() && around.conversation == unit.conversation;
-    unit.agent =
-        around.agent.clone().or(unit.agent.take().filter(|_| blind || around.conversation.is_none()));
+    if around.agent.is_some() || (around.conversation.is_some() && !blind) {
+        unit.agent.clone_from(&around.agent);
+    }
     unit.conversation = around.conversation.clone().or(unit.conversation.take());
     if unit.spawned.is_some() && !ended {
         return;
     }
     unit.host = host::name();
-    unit.pane = around.pane.as_ref().and_then(Pane::pinned).or(unit.pane.take().filter(|_| blind));
+    let pane = around.pane.as_ref().and_then(Pane::pinned);
+    if pane.is_some() || !blind {
+        unit.pane = pane;
+    }
     // A worktree that a spawn made stays the unit's own, or nothing would ever remove it.
     if !unit.own_worktree().is_some_and(|(worktree, _)| worktree.root.exists()) {
         unit.cwd = around.cwd.clone();
@@ -125,7 +134,7 @@ fn bind(unit: &mut Unit, around: &Surroundings) {
 }
 
 fn default_handle(unit: &Unit) -> Handle {
-    Handle::for_place(unit.repository().unwrap_or(&unit.cwd), unit.harness.unwrap_or(Harness::Shell))
+    Handle::for_place(unit.repository().unwrap_or(&unit.cwd), unit.harness_name())
 }
 
 fn note_arrival(editor: &Editor, before: Option<&Unit>, unit: &Unit) -> Result<(), UnitError> {

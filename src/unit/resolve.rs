@@ -19,7 +19,11 @@ impl Roster<'_> {
         // Only a miss, or a unit that has exited, pays for reading every record.
         let all = self.all()?;
         let switched_to = |unit: &Unit| {
-            Checkout::open(&unit.own_worktree().filter(|_| !unit.is_retired())?.0.root)?.branch().ok()?
+            if unit.is_retired() {
+                None
+            } else {
+                Checkout::open(&unit.own_worktree()?.0.root)?.branch().ok()?
+            }
         };
         let answers = |unit: &Unit| {
             unit.handle.matches(name)

@@ -21,6 +21,7 @@ use crate::hub::lock::{self, Lock};
 use crate::hub::{Hub, HubError, files};
 use crate::mux::Pane;
 
+/// A hub's units. Reading takes no lock.
 #[derive(Clone, Copy)]
 pub struct Roster<'h> {
     pub hub: &'h Hub,
@@ -33,6 +34,7 @@ pub struct Editor<'h> {
 }
 
 impl<'h> Roster<'h> {
+    /// The units of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
         Self { hub }
     }
@@ -42,6 +44,7 @@ impl<'h> Roster<'h> {
         self.hub.path("units").join(id.as_str()).join(name)
     }
 
+    /// The record of `id`, retired or not.
     pub fn get(&self, id: &UnitId) -> Result<Option<Unit>, HubError> {
         if id.is_council() {
             return Ok(Some(Unit::council()));
@@ -49,6 +52,7 @@ impl<'h> Roster<'h> {
         files::read_json(&self.file(id, "unit.json"))
     }
 
+    /// As [`Roster::get`], where having none is an error.
     pub fn require(&self, id: &UnitId) -> Result<Unit, UnitError> {
         self.get(id)?.ok_or_else(|| UnitError::Unknown { name: id.to_string(), near: Vec::new() })
     }
@@ -58,10 +62,12 @@ impl<'h> Roster<'h> {
         self.members(&self.hub.set("roster"))
     }
 
+    /// The standing units that are not retired.
     pub fn standing(&self) -> Result<Vec<Unit>, HubError> {
         self.members(&self.hub.set("standing"))
     }
 
+    /// The units that are not retired and have `branch`, in any repository.
     pub fn on_branch(&self, branch: &str) -> Result<Vec<Unit>, HubError> {
         let mut units = self.members(&self.branch_set(branch))?;
         units.retain(|unit| unit.branch() == Some(branch));
@@ -79,11 +85,13 @@ impl<'h> Roster<'h> {
         self.follow("handles", &handle.to_lowercase(), |unit| unit.handle.matches(handle))
     }
 
+    /// The unit that is, or once was, bound to a harness's conversation.
     pub fn by_conversation(&self, conversation: &str) -> Result<Option<Unit>, HubError> {
         // An earlier conversation of the same unit still leads to it, so the entry is not checked.
         self.follow("conversations", conversation, |_| true)
     }
 
+    /// The unit in `pane`, unless it has provably ended.
     pub fn by_pane(&self, pane: &Pane) -> Result<Option<Unit>, HubError> {
         let is_there = |unit: &Unit| unit.pane.as_ref().is_some_and(|own| own.is(pane));
         self.follow("panes", &pane.key(), |unit| !unit.has_provably_ended() && is_there(unit))
@@ -97,6 +105,7 @@ impl<'h> Roster<'h> {
         self.follow("processes", &process.key(), runs_it)
     }
 
+    /// Waits for the right to change records.
     pub fn edit(&self) -> Result<Editor<'h>, HubError> {
         self.hub.create()?;
         Ok(Editor { roster: *self, lock: self.hub.lock("roster", lock::BRIEF)? })
@@ -152,6 +161,7 @@ impl<'h> Deref for Editor<'h> {
 }
 
 impl Editor<'_> {
+    /// Stores `unit`, and the index entries that lead to it.
     pub fn save(&self, unit: &Unit) -> Result<(), HubError> {
         if unit.exited_at().is_none() {
             self.point_at(unit)?;
@@ -163,6 +173,7 @@ impl Editor<'_> {
         if unit.is_retired() { self.unlist(unit) } else { Ok(()) }
     }
 
+    /// Changes one record, and stores it if it differs.
     pub fn update(&self, id: &UnitId, change: impl FnOnce(&mut Unit)) -> Result<Unit, UnitError> {
         let before = self.require(id)?;
         let mut unit = before.clone();
@@ -233,17 +244,12 @@ impl Editor<'_> {
 
     fn point_at(&self, unit: &Unit) -> Result<(), HubError> {
         let spawned = unit.spawned.is_some() && unit.life == Life::Running;
+        let launched = if spawned { &unit.processes[..] } else { &[] };
         let keys = [("handles", unit.handle.key())]
             .into_iter()
             .chain(unit.pane.iter().map(|pane| ("panes", pane.key())))
             .chain(unit.conversation.iter().map(|id| ("conversations", id.clone())))
-            .chain(
-                unit.processes
-                    .iter()
-                    .filter(|_| spawned)
-                    .chain(&unit.agent)
-                    .map(|each| ("processes", each.key())),
-            );
+            .chain(launched.iter().chain(&unit.agent).map(|each| ("processes", each.key())));
         keys.into_iter().try_for_each(|(index, key)| self.hub.pointer(index, &key).put(unit.id.as_str()))
     }
 

@@ -43,6 +43,7 @@ impl Roster<'_> {
         self.set_presence(caller, owner, Some(claimant))
     }
 
+    /// Gives up the claim on a standing unit.
     pub fn release(&self, caller: &Caller, owner: &Unit) -> Result<Unit, UnitError> {
         self.set_presence(caller, owner, None)
     }

@@ -6,6 +6,7 @@ use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::{Liveness, Process};
 use crate::harness::{Harness, Screen};
+use crate::mux::Glance;
 
 words! {
     /// A unit's state as people are shown it. It is derived on each call.
@@ -35,17 +36,17 @@ impl Unit {
 
     /// What its harness shows now. With no agent, no pane or no answer, that is unknown.
     pub fn screen(&self) -> Screen {
-        let read = || {
-            let (harness, pane) =
-                (self.harness.filter(|harness| *harness != Harness::Shell)?, self.screen_pane()?);
-            let glance = pane.backend().glance(pane).ok()?;
-            Some(match harness.dialect().screen(&glance.text) {
-                Screen::Dialog(asking) => Screen::Dialog(asking),
-                _ if glance.blocked => Screen::Dialog("waits for an answer"),
-                other => other,
-            })
-        };
-        read().unwrap_or(Screen::Unknown)
+        match self.glance() {
+            Some((harness, glance)) => read(harness, &glance),
+            None => Screen::Unknown,
+        }
+    }
+
+    /// What its pane shows, if that is drawn by a harness whose screens we know.
+    pub fn glance(&self) -> Option<(Harness, Glance)> {
+        let (harness, pane) =
+            (self.harness.filter(|harness| harness.is_known_program())?, self.screen_pane()?);
+        Some((harness, pane.backend().glance(pane).ok()?))
     }
 
     /// See [`crate::harness::Dialect::looks_cleared`]. `None` if its pane cannot be reached.
@@ -74,6 +75,7 @@ impl Unit {
 }
 
 impl Roster<'_> {
+    /// The unit's status at this moment.
     pub fn status(&self, unit: &Unit) -> Status {
         self.condition(unit).0
     }
@@ -85,7 +87,20 @@ impl Roster<'_> {
             (Liveness::Unknown, _) => (Status::Unknown, None),
             (Liveness::Alive, Life::Starting) => (Status::Starting, None),
             (Liveness::Alive, _) if unit.paused => (Status::Paused, None),
-            (Liveness::Alive, _) => judge(self.activity(&unit.id), &unit.screen()),
+            (Liveness::Alive, _) => match self.doing(unit, &unit.screen()) {
+                Some(Activity::Blocked(asking)) => (Status::Blocked, Some(asking)),
+                Some(Activity::Idle | Activity::Interrupted) => (Status::Idle, None),
+                Some(Activity::Working | Activity::Background) | None => (Status::Active, None),
+            },
+        }
+    }
+
+    /// What a live unit is doing: by its events, unless a `screen` that can be read says otherwise.
+    pub fn doing(&self, unit: &Unit, screen: &Screen) -> Option<Activity> {
+        match unit.screen_pane() {
+            // Its events may hold what an earlier look at the screen concluded, which has no more weight now.
+            Some(_) if !unit.is_prompted() => judge(self.activity(&unit.id), screen),
+            _ => self.progress(&unit.id).activity,
         }
     }
 
@@ -101,14 +116,23 @@ impl Roster<'_> {
 
 /// No hook fires when a dialog is answered or a turn is cut short, so a screen that can be read
 /// outweighs what the hooks last said.
-fn judge(activity: Option<Activity>, screen: &Screen) -> (Status, Option<String>) {
-    match (screen, activity) {
-        (Screen::Dialog(_) | Screen::Unknown, Some(Activity::Blocked(asking))) => {
-            (Status::Blocked, Some(asking))
-        }
-        (Screen::Dialog(asking), _) => (Status::Blocked, Some((*asking).to_owned())),
-        (Screen::Idle | Screen::Draft(_), _)
-        | (Screen::Unknown, Some(Activity::Idle | Activity::Interrupted)) => (Status::Idle, None),
-        (Screen::Working | Screen::Unknown, _) => (Status::Active, None),
+fn judge(hooked: Option<Activity>, screen: &Screen) -> Option<Activity> {
+    use Activity::{Background, Blocked, Idle, Interrupted, Working};
+    match (screen, hooked) {
+        (Screen::Unknown, hooked)
+        | (Screen::Dialog(_), hooked @ Some(Blocked(_)))
+        | (Screen::Idle | Screen::Draft(_), hooked @ Some(Interrupted | Background)) => hooked,
+        (Screen::Dialog(asking), _) => Some(Blocked((*asking).to_owned())),
+        (Screen::Idle | Screen::Draft(_), _) => Some(Idle),
+        (Screen::Working, _) => Some(Working),
+    }
+}
+
+/// What `harness` is doing, by one look at its pane.
+pub fn read(harness: Harness, glance: &Glance) -> Screen {
+    match harness.dialect().screen(&glance.text) {
+        Screen::Dialog(asking) => Screen::Dialog(asking),
+        _ if glance.blocked => Screen::Dialog("waits for an answer"),
+        other => other,
     }
 }

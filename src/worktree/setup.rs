@@ -16,7 +16,7 @@ use crate::evidence::{self, Ending};
 use crate::git::{Checkout, Note};
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, files};
-use crate::mux::PANE_VARIABLES;
+use crate::mux;
 use crate::unit::variables;
 
 const LOG_LINES: usize = 40;
@@ -101,7 +101,8 @@ impl Setup {
     }
 
     fn run(&self, command: &str, checkout: &Checkout, dir: &Path) -> Result<(), Box<SetupFailure>> {
-        let shell = Exec::shell(command).dir(dir).without(variables::withheld()).without(PANE_VARIABLES);
+        let shell =
+            Exec::shell(command).dir(dir).without(variables::withheld()).without(mux::pane_variables());
         let shell = shell.env(variables::PORT, checkout.note(Note::Port).unwrap_or_default());
         match evidence::run(shell, self.timeout, &mut |_, _| {}) {
             (Ending::Exited(0), _) => Ok(()),

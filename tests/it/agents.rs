@@ -51,7 +51,7 @@ fn codex_runs_apart_from_the_daemon_and_can_write_the_hub_and_commits_but_not_gi
         "codex",
         "--agent critic --model small --task work --mux headless --handle ada -- --trust",
     );
-    assert_eq!(arguments[..4], ["--no-daemon", "exec", "-m", "small"]);
+    assert_eq!(arguments[..5], ["--no-daemon", "exec", "--json", "-m", "small"]);
     assert_eq!(
         after(&arguments, "-c")[..2],
         ["model_reasoning_effort=\"high\"", r#"developer_instructions="Say \"no\" $(often).""#]

@@ -7,7 +7,7 @@ const LAYERS: &[&[&str]] = &[
     &["hub"],
     &["git", "mux", "harness"],
     &["unit"],
-    &["mail"],
+    &["mail", "driver"],
     &["evidence"],
     &["worktree"],
     &["ship"],
@@ -66,5 +66,19 @@ fn the_rules_and_the_ships_have_no_import_cycle() {
             left.remove(&leaf.clone());
         }
         assert!(left.is_empty(), "in {folder}: {left:?}");
+    }
+}
+
+#[test]
+fn only_the_harness_layer_tells_one_vendor_from_another() {
+    let src = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let names = ["Claude", "Codex", "Gemini", "OpenCode", "Cursor"].map(|name| format!("Harness::{name}"));
+    let variables = ["\"CLAUDE_", "\"CODEX_", "\"GEMINI_", "\"OPENCODE_", "\"CURSOR_"].map(String::from);
+    let files = walkdir::WalkDir::new(&src).into_iter().map(Result::unwrap);
+    for file in files.filter(|file| !file.path().starts_with(src.join("harness"))) {
+        let text = std::fs::read_to_string(file.path()).unwrap_or_default();
+        let code = text.split("#[cfg(test)]").next().unwrap();
+        let found = names.iter().chain(&variables).find(|word| code.contains(*word));
+        assert_eq!(found, None, "in {}", file.path().display());
     }
 }

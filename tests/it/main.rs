@@ -10,6 +10,7 @@ mod crew;
 mod decisions;
 mod demo;
 mod doorbell;
+mod drivers;
 mod durability;
 mod faults;
 mod first_run;

@@ -109,7 +109,7 @@ fn to_json(mission: &Mission) -> Value {
     json!({
         "handle": unit.handle,
         "id": unit.id,
-        "harness": unit.harness,
+        "harness": unit.harness_name(),
         "repo": unit.repository().map(|path| path.to_string_lossy()),
         "worktreeRoot": unit.worktree.as_ref().map(|worktree| worktree.root.to_string_lossy()),
         "branch": mission.branch(),

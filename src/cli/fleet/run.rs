@@ -158,13 +158,13 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
     };
     let spawns: Vec<_> = reconcile::next(team, &seen).actions.into_iter().filter_map(posted).collect();
     let row = |(task, duty, seat): &(team::TaskId, team::Duty, &team::Seat)| {
-        let rig = spawner.rig(seat.role);
+        let spec = spawner.spec(seat.role);
         vec![
             Cell::of(task).tone(Tone::Strong),
             Cell::of(duty),
             Cell::of(&seat.name),
-            Cell::of(rig.map(|rig| rig.harness)),
-            Cell::of(rig.and_then(|rig| rig.command.as_ref().or(rig.model.as_ref()))),
+            Cell::of(spec.map(|spec| spec.harness_name())),
+            Cell::of(spec.and_then(|spec| spec.command.as_ref().or(spec.model.as_ref()))),
         ]
     };
     let later: Vec<_> = team

@@ -3,7 +3,7 @@
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome};
 use crate::decision::{Privilege, Scope};
-use crate::hub::settings::{self, keys};
+use crate::hub::settings::{self, Address, keys};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -37,20 +37,20 @@ impl Command {
         let (key, value) = match self {
             Self::List => return list(cx),
             Self::Get { key } => {
-                let key = settings::require_key(&key)?;
-                (key, cx.setting_files()?.lookup(key).0)
+                let key = Address::require(&key)?;
+                (key.to_string(), key.pick(cx.setting_files()?.lookup(key.key).0))
             }
             Self::Set { key, value } => {
-                let key = settings::require_key(&key)?;
+                let key = Address::require(&key)?;
                 // The value is the revision, so that leave to set one is not leave to set another.
                 cx.authorize(Scope {
                     revision: Some(value.join(" ")),
-                    ..Scope::new(Privilege::Settings, key.name)
+                    ..Scope::new(Privilege::Settings, &key)
                 })?;
-                (key, settings::set(&cx.hub, key, &value)?)
+                (key.to_string(), settings::set(&cx.hub, &key, &value)?)
             }
         };
-        cx.show(View::record(vec![("key", Cell::of(key.name)), ("value", Cell::of(value))]))
+        cx.show(View::record(vec![("key", Cell::of(key)), ("value", Cell::of(value))]))
     }
 }
 

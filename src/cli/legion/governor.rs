@@ -104,7 +104,7 @@ fn status(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
         ("stall", Cell::of(state.stall)),
         ("score", Cell::of(state.score())),
         ("continuations", Cell::of(state.continued)),
-        ("tokens", Cell::of(roster.tokens(&unit.id))),
+        ("tokens", Cell::of(roster.usage(unit).tokens())),
         (
             "checks",
             Cell::of(checks.iter().map(|(name, standing)| format!("{name}: {standing}")).collect::<Vec<_>>()),

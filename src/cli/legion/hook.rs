@@ -1,6 +1,6 @@
 //! `legion hook`, `legion mail hook` and `legion hook wait`.
 //!
-//! A harness takes exit 2, and Gemini any exit above 1, as an order to block. So these are parsed
+//! A harness takes exit 2, and one of them any exit above 1, as an order to block. So these are parsed
 //! by hand, ahead of the argument tree: that is quicker, and no mistake in them is a usage error.
 
 use std::io::{BufReader, IsTerminal, Read, Write};
@@ -34,7 +34,7 @@ const GRACE: Timespec = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
 // The arguments, for the help and the completions; [`intercept`] is what reads them.
 #[derive(clap::Args, Default)]
 pub struct Hook {
-    /// `wait` is Claude's background waiter, which exits 2 to wake it
+    /// `wait` is a harness's background waiter, which exits 2 to wake it
     #[arg(value_parser = ["wait"])]
     mode: Option<String>,
     /// The harness that is calling [default: told from the payload]
@@ -101,11 +101,12 @@ impl Hook {
         ExitCode::from(if woken { 2 } else { 0 })
     }
 
-    /// Returns whether Claude is to be woken. Every failure is silence, so that the agent goes on.
+    /// Returns whether the agent is to be woken. Every failure is silence, so that the agent goes on.
     fn respond(self) -> Option<bool> {
         let waiting = self.mode.is_some();
         let hub = Hub::at(environment::hub_root(self.space.as_ref().map(AsRef::as_ref)).ok()?);
-        if (waiting && !environment::is_attended_claude()) || !(hub.exists().ok()? || self.plugin) {
+        let keeps_a_waiter = |harness: Harness| harness.dialect().keeps_a_waiter(&environment::variable);
+        if (waiting && !Harness::agents().any(keeps_a_waiter)) || !(hub.exists().ok()? || self.plugin) {
             return None;
         }
         // Unlike a thread that keeps watch, an alarm costs nothing until it rings.
@@ -121,8 +122,8 @@ impl Hook {
                     payload["hook_event_name"] = event.into();
                 }
                 let harness = Harness::of_payload(&payload, declared);
-                // Claude Code also reads the file in which the plugin has Gemini's hooks.
-                misdirected = harness == Harness::Gemini && Harness::of_payload(&payload, None) != harness;
+                misdirected =
+                    harness.traits().shares_plugin_hooks && Harness::of_payload(&payload, None) != harness;
                 (harness, harness.dialect().event(&payload)?)
             }
             None if waiting || self.payload_is_optional => {
@@ -152,10 +153,11 @@ impl Hook {
         recovery::catch_up(&hub);
         if waiting {
             let unit = hook::unit(roster, &origin, &event).ok()??;
-            if harness != Harness::Claude || event.subagent {
+            if !keeps_a_waiter(harness) || event.subagent || unit.is_prompted() {
                 return None;
             }
-            roster.set_activity(&unit.id, &Activity::Idle).ok()?;
+            let activity = if event.background { Activity::Background } else { Activity::Idle };
+            roster.set_activity(&unit.id, &activity).ok()?;
             alarm::cancel();
             let line = waiter::wait(roster, &unit.id).ok()??;
             return Some(writeln!(std::io::stderr(), "{line}").is_ok());

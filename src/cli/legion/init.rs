@@ -112,16 +112,9 @@ fn advise(cx: &Context, harnesses: &[Harness]) {
             quoted(&hub)
         ));
     }
-    if harnesses.contains(&Harness::Codex) {
-        cx.out.hint(format!(
-            "Codex will ask you to review the hooks. Its sandbox must be able to write the hub, so start it with\n    \
-             codex --no-daemon --add-dir {}\n  or add to ~/.codex/config.toml\n    [sandbox_workspace_write]\n    writable_roots = [{}]",
-            quoted(&hub),
-            serde_json::Value::from(&*hub),
-        ));
-    }
-    if harnesses.contains(&Harness::Cursor) {
-        cx.out.warn("Cursor's hooks follow its documentation, and are untested");
-    }
+    harnesses
+        .iter()
+        .filter_map(|harness| harness.dialect().advice(&hub))
+        .for_each(|advice| cx.out.hint(advice));
     cx.out.hint("start an agent, then see whether its hooks fired: legion doctor");
 }

@@ -13,7 +13,12 @@ pub fn run(cx: &Context) -> Outcome {
     });
     let _ = cx.show(View::record(vec![
         ("self", Cell::of(caller.require_party().ok().map(|party| party.handle)).tone(Tone::Strong)),
-        ("harness", Cell::of(caller.unit().and_then(|unit| unit.harness).or(cx.around.harness))),
+        (
+            "harness",
+            Cell::of(
+                caller.unit().and_then(|unit| unit.harness_name()).or(cx.around.harness.map(Into::into)),
+            ),
+        ),
         ("unread", Cell::of(unread).tone(if unread > 0 { Tone::Notice } else { Tone::Plain })),
         ("units", Cell::of(units)),
     ]));

@@ -5,7 +5,9 @@ use std::io::ErrorKind;
 use super::Problem;
 use crate::base::exec::ExecError;
 use crate::base::name::BadName;
+use crate::base::text::commas;
 use crate::git::GitError;
+use crate::harness::Harness;
 use crate::harness::agent::AgentError;
 use crate::harness::hooks::InstallError;
 use crate::hub::HubError;
@@ -14,12 +16,14 @@ use crate::mux::MuxError;
 
 impl From<HubError> for Problem {
     fn from(error: HubError) -> Self {
+        let way = |harness: Harness| Some(format!("`{harness} {} HUB`", harness.traits().grants_directory?));
+        let ways = commas(Harness::agents().filter_map(way));
+        let grant = format!("in a sandbox, grant the hub's directory when starting the harness: {ways}");
         let (code, hint) = match &error {
             HubError::Io { source, .. } => match source.kind() {
-                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (
-                    "hub-read-only",
-                    "in a sandbox, grant the hub's directory when starting the harness: `codex --add-dir HUB`",
-                ),
+                ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+                    ("hub-read-only", grant.as_str())
+                }
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
                     ("disk-full", "free some space and try again; `legion admin gc` removes old mail")
                 }

@@ -14,12 +14,17 @@ impl From<ShipError> for Problem {
         match error {
             ShipError::NeedsCommand(_) => Self::usage(&message).hint("pass --command CMD"),
             ShipError::NeedsBrief(_) => Self::usage(&message).hint("pass --task or --brief-file"),
+            ShipError::AllowNeedsAcp(_) => {
+                Self::usage(&message).hint("give that harness its own permission flags, after --")
+            }
+            ShipError::UnknownHarness(_) => Self::usage(&message)
+                .hint("name an ACP agent with `legion config set harnesses.NAME.acp CMD`"),
             ShipError::NoProgram(_) => {
                 failed("no-harness").hint("install it, or give your own launch line with --command")
             }
             ShipError::HooksNotInstalled { .. } => failed("no-hooks").hint("legion init"),
             ShipError::NoReset(handle) => failed("no-context").hint(format!("legion unit restart {handle}")),
-            ShipError::MessageLength => failed("bad-message").hint("send anything longer as mail"),
+            ShipError::MessageLength { .. } => failed("bad-message").hint("send anything longer as mail"),
             ShipError::Unconfirmed(handle) => {
                 failed("unconfirmed").hint(format!("look before trying again: legion unit read {handle}"))
             }

@@ -10,7 +10,7 @@ pub fn fields(agent: &Agent, instructions: &str) -> Fields {
     vec![
         ("name", Cell::of(&agent.name).tone(Tone::Strong)),
         ("description", Cell::of(&agent.description)),
-        ("harness", Cell::of(agent.harness)),
+        ("harness", Cell::of(&agent.harness)),
         ("model", Cell::of(&agent.model)),
         ("effort", Cell::of(&agent.effort)),
         ("warm", Cell::of(agent.warm)),
@@ -30,7 +30,7 @@ pub fn list(agents: &[Agent]) -> View {
     let row = |agent: &Agent| {
         vec![
             Cell::of(&agent.name).tone(Tone::Strong),
-            Cell::of(agent.harness),
+            Cell::of(&agent.harness),
             Cell::of(&agent.model),
             Cell::of(&agent.description),
         ]

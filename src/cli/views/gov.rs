@@ -1,6 +1,6 @@
 //! Governed runs.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::message::with;
 use crate::base::name::Word;
@@ -11,6 +11,7 @@ use crate::team::gov::stages::{self, PER_FIX_CYCLE, PER_REWORK};
 use crate::team::gov::{Run, Stage, report};
 use crate::team::store::Teams;
 use crate::team::{PostingState, SeatName, Team};
+use crate::unit::usage::Spent;
 
 const MOVEMENTS: usize = 6;
 
@@ -26,7 +27,8 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
     let shown = |seat: &SeatName| only.is_none_or(|own| own == seat);
     let balances: Vec<Balance> =
         run.ledger.balances(team).into_iter().filter(|each| shown(&each.holder.seat)).collect();
-    let (tokens, phases) = (teams.tokens(team), stages::phases(team));
+    let (spent, phases) = (teams.usage(team), stages::phases(team));
+    let tokens = spent.tokens().max(run.tokens);
     let due = stages::due(team).filter(|_| !run.open && team.ended.is_none()).map(|wave| wave.stage);
     let wave = run.wave.as_ref().filter(|_| run.open && team.ended.is_none()).map(|wave| &wave.tasks);
     let why = team
@@ -50,7 +52,7 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
         ),
         ("dispatchPlan", Cell::prose(report::dispatch_plan(run))),
         ("tokens", Cell::of(report::tokens(tokens, run))),
-        ("cost", Cell::of("n/a")),
+        ("cost", Cell::of(spent.dollars().unwrap_or("n/a".into()))),
         (
             "gt",
             Cell::prose(commas(
@@ -70,7 +72,8 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
         ),
         ("tokens", json!(tokens)),
         ("tokenBudget", json!(run.terms.tokens)),
-        ("cost", Value::Null),
+        ("cost", json!(spent.cost_usd)),
+        ("usage", json!(spent)),
         ("gt", json!(balances)),
         (
             "movements",
@@ -87,7 +90,7 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
 }
 
 /// Every mark has a shape of its own, so that none depends on colour, and what matters fits in 60 columns.
-pub fn board(team: &Team, run: &Run, tokens: Option<u64>) -> Vec<Line> {
+pub fn board(team: &Team, run: &Run, spent: &Spent) -> Vec<Line> {
     let plain = |text: String| vec![(Tone::Plain, text)];
     let mut lines = vec![
         vec![
@@ -96,10 +99,11 @@ pub fn board(team: &Team, run: &Run, tokens: Option<u64>) -> Vec<Line> {
             (Tone::Plain, clip(&team.charter.mission, 200)),
         ],
         plain(format!(
-            "dispatches {} ({} if clean)  tokens {}",
+            "dispatches {} ({} if clean)  tokens {}{}",
             run.dispatches,
             run.planned,
-            report::tokens(tokens, run)
+            report::tokens(spent.tokens().max(run.tokens), run),
+            spent.dollars().map(|cost| format!("  {cost}")).unwrap_or_default(),
         )),
     ];
     lines.extend(

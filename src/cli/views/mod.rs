@@ -8,3 +8,4 @@ pub mod need;
 pub mod receipt;
 pub mod team;
 pub mod unit;
+pub mod usage;

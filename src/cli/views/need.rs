@@ -6,6 +6,7 @@ use crate::base::text::some;
 use crate::cli::output::{Cell, Tone, View};
 use crate::fleet::needs::Need;
 
+/// The keys that scripts rely on.
 pub fn json(need: &Need) -> Value {
     json!({
         "id": need.id,

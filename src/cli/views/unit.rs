@@ -7,14 +7,16 @@ use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome};
 use crate::mux::{Focus, Pane};
 use crate::unit::status::Status;
+use crate::unit::usage::Spent;
 use crate::unit::{Life, Roster, Unit};
 
+/// The keys that scripts rely on.
 pub fn json(roster: Roster, unit: &Unit, status: Status) -> Value {
     let spawned = unit.spawned.as_ref();
     json!({
         "id": unit.id,
         "handle": unit.handle,
-        "harness": unit.harness,
+        "harness": unit.harness_name(),
         "kind": unit.kind,
         "status": status,
         "cwd": unit.cwd.to_string_lossy(),
@@ -30,6 +32,7 @@ pub fn json(roster: Roster, unit: &Unit, status: Status) -> Value {
     })
 }
 
+/// One unit in full, with what it has used.
 pub fn record(roster: Roster, unit: &Unit) -> View {
     let now = roster.status(unit);
     let spawner = unit.spawned.as_ref().map(|spawned| &spawned.by);
@@ -37,7 +40,7 @@ pub fn record(roster: Roster, unit: &Unit) -> View {
     let mut fields = vec![
         ("id", Cell::of(&unit.id)),
         ("handle", Cell::of(&unit.handle).tone(Tone::Strong)),
-        ("harness", Cell::of(unit.harness)),
+        ("harness", Cell::of(unit.harness_name())),
         ("kind", Cell::of(unit.kind)),
         ("status", status(now)),
         ("cwd", Cell::path(Some(&unit.cwd))),
@@ -46,15 +49,24 @@ pub fn record(roster: Roster, unit: &Unit) -> View {
         ("lastSeen", Cell::time(roster.last_seen(unit))),
     ];
     fields.extend(spawner.map(|id| ("spawnedBy", spawner_handle.map_or(Cell::of(id), Cell::of))));
-    View::record(fields).with_json(json(roster, unit, now))
+    let spent = roster.usage(unit);
+    if spent != Spent::default() {
+        fields.extend([
+            ("inputTokens", Cell::of(spent.input_tokens)),
+            ("outputTokens", Cell::of(spent.output_tokens)),
+            ("costUsd", super::usage::cost(&spent)),
+        ]);
+    }
+    View::record(fields).with_json(super::message::with(json(roster, unit, now), "usage", json!(spent)))
 }
 
+/// A row for each.
 pub fn list(roster: Roster, units: &[(Unit, Status)]) -> View {
     let row = |(unit, now): &(Unit, Status)| {
         vec![
             Cell::of(&unit.id).tone(Tone::Quiet),
             Cell::of(&unit.handle).tone(Tone::Strong),
-            if unit.is_standing() { Cell::of(unit.kind) } else { Cell::of(unit.harness) },
+            if unit.is_standing() { Cell::of(unit.kind) } else { Cell::of(unit.harness_name()) },
             status(*now),
             Cell::of(unit.branch()),
             pane(unit.pane.as_ref()),
@@ -75,15 +87,18 @@ pub fn list(roster: Roster, units: &[(Unit, Status)]) -> View {
     View::rows(list, units.iter().map(|(unit, now)| json(roster, unit, *now)).collect())
 }
 
+/// Each unit, with its status at this moment.
 pub fn with_status(roster: Roster, units: Vec<Unit>) -> Vec<(Unit, Status)> {
     let statuses: Vec<Status> = units.iter().map(|unit| roster.status(unit)).collect();
     units.into_iter().zip(statuses).collect()
 }
 
+/// A status in its colour.
 pub fn status(status: Status) -> Cell {
     Cell::of(status).tone(tone(status))
 }
 
+/// The colour of a status.
 pub fn tone(status: Status) -> Tone {
     match status {
         Status::Active => Tone::Good,
@@ -94,6 +109,7 @@ pub fn tone(status: Status) -> Tone {
     }
 }
 
+/// A pane's id, and for a person its multiplexer too.
 pub fn pane(pane: Option<&Pane>) -> Cell {
     let cell = Cell::of(pane.map(|pane| &pane.id));
     pane.map_or(cell.clone(), |pane| cell.shown_as(format!("{} {}", pane.mux, pane.id)))

@@ -1,45 +1,17 @@
-//! Looking at a ship: its process, its screen, its log and what it has asked for.
+//! Looking at a ship: its process, its events and what it has asked for.
 
 use super::reconcile::ShipState;
 use crate::base::process::Liveness;
 use crate::decision::Decisions;
 use crate::governor::Governor;
 use crate::hub::HubError;
-use crate::ship::{screen, turn};
+use crate::ship::{launch, screen, turn};
 use crate::team::{Cause, Posting, PostingState, Setback};
-use crate::unit::status::Status;
+use crate::unit::activity::Activity;
+use crate::unit::events::Progress;
 use crate::unit::{Life, Roster, Unit};
 
 const LOG_LINES: usize = 40;
-/// An outage is the last thing that a harness reports, but its input box may come after it.
-const LAST_LINES: usize = 12;
-/// `EX_TEMPFAIL`, by which a script says "try again later".
-const TRY_LATER: i32 = 75;
-/// What the harnesses print when the fault is not the agent's. "Rate limit" alone could be the task.
-const OUTAGES: [&str; 19] = [
-    "usage limit",
-    "hit your limit",
-    "hour limit reached",
-    "weekly limit reached",
-    "rate limit reached",
-    "rate limit exceeded",
-    "rate_limit_error",
-    "overloaded_error",
-    "api error: 429",
-    "api error: 5",
-    "api error: connection",
-    "429 too many requests",
-    "503 service unavailable",
-    "quota exceeded",
-    "exceeded your current quota",
-    "resource_exhausted",
-    "stream disconnected",
-    "exceeded retry limit",
-    "experiencing high demand",
-];
-
-/// A line with one of these words is from a test, which may well be about such errors.
-const TESTING: [&str; 7] = ["assert", "assertion", "assertionerror", "expected", "fail", "test", "tests"];
 
 pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
@@ -53,33 +25,46 @@ pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubE
     if turn::last_run(roster, &unit)? != Some(posting.turn) && (running || liveness == Liveness::Dead) {
         return Ok(ShipState::Unlaunched);
     }
+    roster.hub.tolerate(launch::catch_up(roster, &unit, liveness));
+    let progress = match (liveness, unit.life) {
+        (Liveness::Unknown, _) | (_, Life::Starting) => Progress::default(),
+        _ => roster.progress(&unit.id),
+    };
+    let has_exited = liveness == Liveness::Dead;
+    let is_idle = matches!(progress.activity, Some(Activity::Idle | Activity::Interrupted));
+
     // Reading a log or the decisions costs too much to do for every ship on every pass.
-    let log = || if running { log(roster, &unit) } else { String::new() };
+    let setback = |why| Setback::new(why, if running { log(roster, &unit) } else { String::new() });
     let request =
         || Decisions::of(roster).open().ok()?.into_iter().find(|request| request.holder.id == unit.id);
-    let last_seen = roster.last_seen(&unit);
-    let (status, asking) = roster.condition(&unit);
-    if let Some(request) =
-        (running && matches!(status, Status::Idle | Status::Exited)).then(request).flatten()
+    if running
+        && (is_idle || has_exited)
+        && let Some(request) = request()
     {
         return Ok(ShipState::Asking(
             Default::default(),
             format!("waits for {}: {}", request.id, request.scope),
         ));
     }
-    let stopped =
-        Governor::of(roster, &unit.id).peek().stopped.filter(|(at, _)| running && *at >= posting.since);
-    if let Some((_, why)) = stopped {
-        return Ok(ShipState::Stuck(Setback::new(Cause::Governor { seen: why }, log())));
+    if let Some((at, seen)) = Governor::of(roster, &unit.id).peek().stopped
+        && running
+        && at >= posting.since
+    {
+        return Ok(ShipState::Stuck(setback(Cause::Governor { seen })));
     }
-    Ok(match (status, asking) {
-        (_, Some(asking)) => ShipState::Asking(last_seen, asking),
-        (Status::Idle, _) => ShipState::Idle(last_seen, outage(log())),
-        (Status::Exited, _) => ShipState::Exited(exit(&unit, posting, log())),
+    if has_exited {
+        return Ok(ShipState::Exited(setback(cause_of_exit(&unit, posting, progress))));
+    }
+    let last_seen = roster.last_seen(&unit);
+    Ok(match (progress.activity, progress.limit) {
+        (Some(_), Some(limit)) => ShipState::Idle(last_seen, Some(setback(Cause::Limit { limit }))),
+        (Some(Activity::Blocked(asking)), None) => ShipState::Asking(last_seen, asking),
+        _ if is_idle => ShipState::Idle(last_seen, None),
         _ => ShipState::Working,
     })
 }
 
+/// The end of what it has shown, for people and the next attempt to read.
 pub(super) fn log(roster: Roster, unit: &Unit) -> String {
     let shown = screen::read(roster, unit, 10 * LOG_LINES).unwrap_or_default();
     let lines: Vec<String> = shown
@@ -90,28 +75,10 @@ pub(super) fn log(roster: Roster, unit: &Unit) -> String {
     lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
 }
 
-fn exit(unit: &Unit, posting: &Posting, log: String) -> Setback {
-    let code = if let Life::Ended { code, .. } = unit.life { code } else { None };
-    let why =
-        if code == Some(TRY_LATER) { Cause::Outage } else { Cause::Exited { code, duty: posting.duty } };
-    let failure = Setback::new(why, log);
-    outage(failure.log.clone()).unwrap_or(failure)
-}
-
-fn outage(log: String) -> Option<Setback> {
-    let last = crate::base::text::tail(&log, LAST_LINES).to_lowercase();
-    let mut own = last
-        .lines()
-        .filter(|line| !line.split(|c: char| !c.is_alphabetic()).any(|word| TESTING.contains(&word)));
-    own.any(|line| OUTAGES.iter().any(|sign| line.contains(sign))).then(|| Setback::new(Cause::Outage, log))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_failing_test_of_rate_limits_is_no_outage() {
-        let is_one = |log: &str| super::outage(log.into()).is_some();
-        assert!(is_one("3 tests ran\nERROR: unexpected status 503 Service Unavailable"));
-        assert!(!is_one("FAIL expected 429 Too Many Requests"));
+fn cause_of_exit(unit: &Unit, posting: &Posting, progress: Progress) -> Cause {
+    match (progress.limit, progress.fault) {
+        (Some(limit), _) => Cause::Limit { limit },
+        (None, Some(fault)) => Cause::Protocol { fault },
+        (None, None) => Cause::Exited { code: unit.exit_code(), duty: posting.duty },
     }
 }

@@ -8,9 +8,10 @@ use crate::fleet::FleetError;
 use crate::harness::Harness;
 use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
+use crate::hub::settings::Settings;
 use crate::mux::{Mux, Placement};
 use crate::ship::launch::{Assignment, Launch};
-use crate::ship::rigging::Rig;
+use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
 use crate::ship::workplace::{ForRun, WorktreeRequest};
 use crate::team::rules::seats;
@@ -24,12 +25,12 @@ pub struct Spawner {
     pub project: Project,
     /// The name under which the run keeps worktrees warm, if it does.
     pub pool: Option<String>,
-    rigs: HashMap<Role, Rig>,
+    specs: HashMap<Role, RunSpec>,
 }
 
 impl Spawner {
     /// Fails if any work that is left has nobody to do it, or a harness is missing.
-    pub fn new(team: &Team, mux: Mux) -> Result<Self, FleetError> {
+    pub fn new(hub: &Hub, team: &Team, mux: Mux) -> Result<Self, FleetError> {
         let (Some(repository), Some(project)) = (team.charter.repository.clone(), team.charter.project())
         else {
             return Err(FleetError::NoRepository(team.id().clone()));
@@ -37,30 +38,31 @@ impl Spawner {
         if project.open().is_err() {
             return Err(FleetError::Moved { team: team.id().clone(), from: repository });
         }
-        let mut rigs = HashMap::new();
+        let mut specs = HashMap::new();
         if team.ended.is_some() {
-            return Ok(Self { repository, project, pool: None, rigs });
+            return Ok(Self { repository, project, pool: None, specs });
         }
+        let settings = Settings::load(hub, Some(&project.checkout))?;
         let crews = team.seats.iter().filter_map(|seat| Some((seat.role, team.crew(seat.role)?)));
         for (role, crew) in crews {
-            let rig = rig(team, crew, role, &project.checkout)?;
-            rig.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
-            rigs.insert(role, rig);
+            let spec = run_spec(team, crew, role, &project.checkout, &settings)?;
+            spec.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
+            specs.insert(role, spec);
         }
         for task in team.work().filter(|task| !task.status.is_done()) {
-            let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || rigs.contains_key(&seat.role);
+            let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || specs.contains_key(&seat.role);
             if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
                 && !seats::seats_for(team, task, Duty::Develop).iter().any(staffed)
             {
                 return Err(FleetError::NoCrew { task: task.id().clone(), role });
             }
         }
-        Ok(Self { repository, project, pool: None, rigs })
+        Ok(Self { repository, project, pool: None, specs })
     }
 
     /// What is run for `role`.
-    pub fn rig(&self, role: Role) -> Option<&Rig> {
-        self.rigs.get(&role)
+    pub fn spec(&self, role: Role) -> Option<&RunSpec> {
+        self.specs.get(&role)
     }
 
     /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
@@ -73,7 +75,7 @@ impl Spawner {
         beacon: &Path,
     ) -> Result<Order, FleetError> {
         let role = team.seat(&posting.seat).map_or(Role::Developer, |seat| seat.role);
-        let (Some(commission), Some(rig)) = (&team.commission, self.rig(role)) else {
+        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role)) else {
             return Err(FleetError::NoCrew { task: task.id().clone(), role });
         };
         let mut request = WorktreeRequest {
@@ -98,14 +100,8 @@ impl Spawner {
         Ok(Order {
             spawner: team.charter.orchestrator.clone(),
             handle: Some(posting.ship.handle.clone()),
-            rig: rig.clone(),
-            launch: Launch {
-                argv: Vec::new(),
-                mux: commission.mux,
-                placement: Placement::Tab,
-                assignment,
-                variables: Vec::new(),
-            },
+            spec: spec.clone(),
+            launch: Launch::new(commission.mux, Placement::Tab, assignment),
             brief: Some(brief::write(team, commission, task, posting)),
             place: Place::Worktree(self.repository.clone(), request),
             grants: Vec::new(),
@@ -128,18 +124,33 @@ pub(super) fn branch_of(ship: &Handle) -> String {
     format!("legion/{ship}")
 }
 
-fn rig(team: &Team, crew: &Crew, role: Role, repository: &Path) -> Result<Rig, FleetError> {
-    let find = |name: &String| Agent::find(&repository.join(agent::DIRECTORY), name);
+fn run_spec(
+    team: &Team,
+    crew: &Crew,
+    role: Role,
+    checkout: &Path,
+    settings: &Settings,
+) -> Result<RunSpec, FleetError> {
+    let find = |name: &String| Agent::find(&checkout.join(agent::DIRECTORY), name);
     let agent = crew.agent.as_ref().map(find).transpose()?.unwrap_or_default();
-    let developers = || team.crew(Role::Developer)?.harness;
-    Ok(Rig {
-        harness: crew.harness.or(agent.harness).or_else(developers).unwrap_or(Harness::Shell),
-        command: crew.command.clone(),
-        // A role that borrows the developers' harness does not borrow their persona.
-        instructions: agent.briefing().filter(|_| crew.role == role),
+    // A role that borrows the developers' harness does not borrow their persona.
+    let instructions = if crew.role == role { agent.briefing() } else { None };
+    let (mut harness, mut command) = (crew.harness.clone().or(agent.harness), crew.command.clone());
+    if let (None, Some(developers)) = (&harness, team.crew(Role::Developer)) {
+        harness.clone_from(&developers.harness);
+        // An ACP agent that has no name is known only by its launch line.
+        if harness == Some(Harness::Acp.into()) {
+            command = command.or(developers.command.clone());
+        }
+    }
+    let usual = RunSpec::named(&harness.unwrap_or(Harness::Shell.into()), command, settings)
+        .map_err(|unknown| FleetError::BadCrew { role, source: unknown.into() })?;
+    Ok(RunSpec {
+        instructions,
         model: crew.model.clone().or(agent.model),
         effort: crew.effort.clone().or(agent.effort),
-        wake: true,
+        allow: crew.allow.clone(),
         extra: crew.args.clone(),
+        ..usual
     })
 }

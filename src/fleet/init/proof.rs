@@ -52,7 +52,7 @@ pub fn prove(
     scratch.checkout.update_submodules()?;
     let verifier = Verifier::new(hub, &scratch.checkout, None, draft.settings.check_timeout)?
         .without(variables::withheld())
-        .without(mux::PANE_VARIABLES);
+        .without(mux::pane_variables());
     let dir = scratch.checkout.root.join(&draft.folder);
     let proof = Proof { hub, tree, draft, dir, verifier, interrupt, watcher };
     match proof.as_committed()? {

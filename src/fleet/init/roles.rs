@@ -28,7 +28,7 @@ pub fn choose(installed: &[Harness], checks: &[String]) -> Vec<RoleChoice> {
         role,
         harness: *harness,
         count,
-        args: harness.unattended(&programs),
+        args: harness.dialect().unattended(&programs),
     };
     vec![
         choice("developer", developer, DEVELOPERS),

@@ -184,7 +184,7 @@ impl Lander<'_> {
         let hub = self.roster.hub;
         let verifier = Verifier::new(hub, scratch, None, self.timeout)?
             .without(variables::withheld())
-            .without(mux::PANE_VARIABLES);
+            .without(mux::pane_variables());
         // Litter is harmless here, but a check that edits the commit's own files has tested something else.
         let passed = |receipt: &Receipt| {
             receipt.ending == Ending::Exited(0)

@@ -3,33 +3,35 @@
 use serde_json::Value;
 
 use super::keys::Key;
-use super::{Fault, SettingsError, Shape, hub_file, normalise, parse};
+use super::{Address, Fault, SettingsError, Shape, hub_file, normalise, parse};
 use crate::base::yaml;
 use crate::hub::{Hub, files, lock};
 
-/// Sets `key` to `words`: the items of a list, or else one value. Returns what was stored.
-pub fn set(hub: &Hub, key: &'static Key, words: &[String]) -> Result<Value, SettingsError> {
+/// Sets `address` to `words`: the items of a list, or else one value. Returns what was stored.
+pub fn set(hub: &Hub, address: &Address, words: &[String]) -> Result<Value, SettingsError> {
+    let key = address.key;
     let given = match (words, &key.shape) {
         // `[a, b]` is a list, but `[ -f x ] && make` is a command.
         ([word], Shape::List) if word.starts_with('[') && !word.starts_with("[ ") => {
             serde_json::to_value(yaml::parse(word).map_err(Fault::Syntax)?).unwrap_or_default()
         }
-        ([word], Shape::Table) => {
+        ([word], Shape::Table) if address.is_whole() || word.starts_with('{') => {
             serde_json::to_value(yaml::parse(word).map_err(Fault::Syntax)?).unwrap_or_default()
         }
         ([word], _) => Value::from(word.as_str()),
         _ => Value::from(words),
     };
-    let value = normalise(key, &given)?;
+    // Taking the lock creates the hub, which a value that is refused must not.
+    normalise(key, &address.put(None, given.clone()))?;
     hub.create()?;
     let _lock = hub.lock("settings", lock::BRIEF)?;
     let file = hub_file(hub);
     let before = files::read_text(&file)?.unwrap_or_default();
-    match rewrite(&before, key, &value) {
-        Ok(after) => hub.replace(&file.canonicalize().unwrap_or(file), after.as_bytes())?,
-        Err(fault) => return Err(SettingsError::InFile { file, fault }),
-    }
-    Ok(value)
+    let in_file = |fault| SettingsError::InFile { file: file.clone(), fault };
+    let value = normalise(key, &address.put(parse(&before, false).map_err(in_file)?.get(key.name), given))?;
+    let after = rewrite(&before, key, &value).map_err(in_file)?;
+    hub.replace(&file.canonicalize().unwrap_or(file), after.as_bytes())?;
+    Ok(address.pick(value))
 }
 
 /// Takes out the top-level blocks of `key`'s section, and writes that section anew at the end.

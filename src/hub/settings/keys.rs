@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::choices::{Channel, GuardScope, LandMethod, Mode, Severity};
 use super::kinds::{self, Kind, Retention, Table, UpTo};
+use super::tables::{Entries, HarnessEntry, Price};
 use super::{Layers, Shape};
 
 /// What `legion config` and the reader of a file know of one setting.
@@ -69,6 +70,10 @@ settings! {
     check_timeout: Duration = ("checkTimeout", Some("30m"), Anywhere);
     /// Who develops, reviews and tests, where a plan does not say
     roles: Table = ("roles", None, Anywhere);
+    /// ACP agents by name, each as `NAME: {acp: COMMAND}`
+    harnesses: Entries<HarnessEntry> = ("harnesses", None, Anywhere);
+    /// Dollars for a million tokens, by model or harness, where a harness gives no cost
+    prices: Entries<Price> = ("prices", None, Anywhere);
     /// Whether a run keeps its worktrees warm from one task to the next
     worktrees_reuse: bool = ("worktrees.reuse", Some("true"), Anywhere);
     /// The score that a task needs
@@ -97,6 +102,8 @@ settings! {
     run_deadline: Duration = ("run.deadline", Some("2h"), Anywhere);
     /// How long a ship may sit idle, or at a dialog, before the dispatcher acts
     run_patience: Duration = ("run.patience", Some("30s"), Anywhere);
+    /// How long an ACP agent may say nothing, outside a tool call, before it counts as hung
+    run_silence: Duration = ("run.silence", Some("10m"), Anywhere);
     /// The first wait after a usage limit or an outage
     run_backoff: Duration = ("run.backoff", Some("2s"), Anywhere);
     /// The most tasks in one phase of a governed run

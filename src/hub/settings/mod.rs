@@ -8,6 +8,7 @@ pub mod choices;
 mod edit;
 pub mod keys;
 mod kinds;
+mod tables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use crate::base::yaml;
 pub use edit::set;
 pub use keys::Settings;
 use keys::{Key, Reach};
+pub use tables::{Address, Price};
 
 /// The name of a repository's own settings, at its root or in a package's folder.
 pub const REPOSITORY_FILE: &str = ".legion.yaml";
@@ -192,10 +194,16 @@ fn collect(path: &str, value: &Value, values: &mut Values) -> Vec<Fault> {
 }
 
 fn enter(name: &str, value: &Value, values: &mut Values) -> Result<(), Fault> {
-    let key = require_key(name)?;
-    if !value.is_null() && values.insert(key.name, normalise(key, value)?).is_some() {
+    let address = Address::require(name)?;
+    let key = address.key;
+    if value.is_null() {
+        return Ok(());
+    }
+    let before = values.get(key.name);
+    if before.is_some_and(|whole| !address.pick(whole.clone()).is_null()) {
         return Err(Fault::Twice(key.name));
     }
+    values.insert(key.name, normalise(key, &address.put(before, value.clone()))?);
     Ok(())
 }
 
@@ -232,6 +240,15 @@ mod tests {
         assert_eq!(fault("setup: a\nSETUP: b"), "\"setup\" is set twice");
         assert!(fault("setup: a\nsetup: b").contains("duplicate"));
         assert!(fault("retention: 1d").contains("only in the hub"));
+    }
+
+    #[test]
+    fn a_table_can_be_written_with_dots_though_its_names_have_them_too() {
+        let nested = parse("prices: {GPT-5.2: {input: 2.50, output: 10}}", true).unwrap();
+        assert_eq!(parse("prices.gpt-5.2.input: 2.5\nprices.gpt-5.2.output: 10", true).unwrap(), nested);
+        assert_eq!(parse("prices.gpt-5.2: {input: 2.5, output: 10}", true).unwrap(), nested);
+        assert!(fault("prices: {m: {input: -1}}").contains("not an amount"));
+        assert!(fault("harnesses.mine.apc: x").contains("unknown field `apc`"));
     }
 
     #[test]

@@ -1,5 +1,5 @@
 //! Whether hooks are installed, and whether they have been seen to fire. One does not imply the
-//! other: a harness skips hooks that it does not trust, and Codex does so without a word.
+//! other: a harness skips hooks that it does not trust, and one may do so without a word.
 
 use std::path::PathBuf;
 
@@ -26,10 +26,15 @@ pub fn examine(roster: Roster, files: impl Fn(Harness) -> Vec<PathBuf>) -> Resul
         let silent =
             unit.life == Life::Running && unit.spawned.is_some() && roster.activity(&unit.id).is_none();
         if let Some(harness) =
-            unit.harness.filter(|harness| *harness != Harness::Shell && silent && !unit.has_provably_ended())
+            unit.harness.filter(|harness| harness.is_known_program() && silent && !unit.has_provably_ended())
         {
             let detail = format!("no hook of {} has fired, so mail is not announced to it", unit.handle);
-            checks.push(Check::ill(&format!("hooks.{harness}"), Health::Warn, detail, trust(harness)));
+            checks.push(Check::ill(
+                &format!("hooks.{harness}"),
+                Health::Warn,
+                detail,
+                harness.traits().trust,
+            ));
         }
     }
     Ok(checks)
@@ -54,7 +59,7 @@ fn installation(roster: Roster, harness: Harness, files: Vec<PathBuf>) -> Option
             &name,
             Health::Warn,
             format!("installed, but never seen firing: {}", file.display()),
-            trust(harness),
+            harness.traits().trust,
         ),
         (None, Some(at)) => {
             Check::ok(&name, format!("the plugin's were seen firing {}", at.ago(Time::now())))
@@ -69,14 +74,4 @@ fn installation(roster: Roster, harness: Harness, files: Vec<PathBuf>) -> Option
             )
         }
     })
-}
-
-fn trust(harness: Harness) -> &'static str {
-    match harness {
-        Harness::Codex => "start codex here, trust the folder and the hooks when it asks, and send a prompt",
-        Harness::Gemini => {
-            "start gemini here and trust the folder; --skip-trust does not load a project's hooks"
-        }
-        _ => "start the agent here, trust the folder if it asks, and send a prompt",
-    }
 }

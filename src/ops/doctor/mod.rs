@@ -6,12 +6,14 @@ use std::path::Path;
 
 use super::{OpError, recovery};
 use crate::base::exec::Exec;
+use crate::base::name::Word;
 use crate::base::name::words;
 use crate::base::text::count;
 use crate::git::Checkout;
 use crate::hub::settings::Settings;
 use crate::hub::{FORMAT, Hub, HubError, files};
 use crate::mail::{Catalog, Inbox};
+use crate::mux::Mux;
 use crate::ship::spawn;
 use crate::unit::{Roster, Unit};
 
@@ -63,9 +65,12 @@ pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
         Err(error) => Check::ill("settings", Health::Fail, error, "correct that file"),
     });
     checks.push(program("git", "--version", (2, 34), Health::Fail, "install git"));
-    checks.push(program("tmux", "-V", (3, 1), Health::Warn, "install tmux, or spawn with --mux headless"));
-    if which::which("herdr").is_ok() {
-        checks.push(program("herdr", "--version", (0, 8), Health::Warn, "reinstall herdr"));
+    // Only the default is missed if it is not there.
+    for mux in Mux::ALL.iter().filter(|mux| **mux == Mux::Tmux || mux.require_installed().is_ok()) {
+        if let Some(about) = mux.backend().program() {
+            let fix = format!("install {mux}, or spawn with --mux headless");
+            checks.push(program(mux.word(), about.version_flag, about.oldest, Health::Warn, &fix));
+        }
     }
     Ok(checks)
 }

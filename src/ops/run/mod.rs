@@ -102,7 +102,7 @@ pub fn prepare<'h>(
         },
         None => Commission { plan: identity, ..commission(&team, around, &request)? },
     };
-    let mut spawner = Spawner::new(&team, commission.mux)?;
+    let mut spawner = Spawner::new(roster.hub, &team, commission.mux)?;
     if team.ended.is_none() {
         commission.mux.require_installed().map_err(ShipError::from)?;
         let orchestrator = team.charter.orchestrator.clone();
@@ -274,7 +274,7 @@ fn commission(team: &Team, around: &Surroundings, request: &RunRequest) -> Resul
     let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
     Repository(repository).check_branch_name(&branch)?;
     let (target, start, pull_request) = if request.pull_request {
-        which::which("gh").map_err(|_| ShipError::NoProgram("gh"))?;
+        which::which("gh").map_err(|_| ShipError::NoProgram("gh".into()))?;
         let (remote, branch) = here.upstream(&branch)?;
         (format!("fleet/{}", team.id()), here.fetch(&remote, &branch)?, Some(Upstream { remote, branch }))
     } else {

@@ -35,6 +35,12 @@ pub(super) fn due(hub: &Hub) -> Result<Vec<UnitId>, HubError> {
     Ok(ids)
 }
 
+/// The one line that a ring says.
+pub(super) fn line(owner: &Unit) -> String {
+    let inbox = if owner.is_standing() { format!(" --owner {}", owner.handle) } else { String::new() };
+    format!("[legion] You have new mail. Run: legion mail inbox --unread{inbox}")
+}
+
 impl<'h> Bell<'h> {
     /// The bell of `reader`.
     pub fn of(roster: Roster<'h>, reader: &UnitId) -> Self {

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crate::base::process::Process;
 use crate::base::{text, time};
+use crate::driver;
 use crate::harness::{Harness, Screen};
 use crate::hub::lock;
 use crate::hub::settings::Settings;
@@ -18,13 +19,13 @@ use crate::unit::{Handle, Roster, Unit};
 const PAUSE: Duration = Duration::from_millis(300);
 /// How long a submitted line may take to leave the input box.
 const CONFIRM: Duration = Duration::from_secs(3);
-/// The longest message that may be typed, in characters. Claude treats more as a pasted document.
-pub const MAX_MESSAGE: usize = 600;
+/// The longest message that may be typed, in characters. A harness may take more for a pasted document.
+const MAX_MESSAGE: usize = 600;
 
 /// Types `message`. The sender's name goes first, so that it cannot act as a `!` or `/` command.
 pub fn say(roster: Roster, unit: &Unit, sender: &Handle, message: &str) -> Result<(), ShipError> {
     if message.trim().is_empty() || message.chars().count() > MAX_MESSAGE {
-        return Err(ShipError::MessageLength);
+        return Err(ShipError::MessageLength { most: MAX_MESSAGE });
     }
     let message = text::clip(message, usize::MAX);
     // A last word like `@file` would open a completion menu, which takes the Enter.
@@ -47,9 +48,14 @@ pub fn clear(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
     Ok(())
 }
 
+/// Types `line` and Enter. An ACP agent has no keyboard, and is given it as a prompt.
 pub(super) fn submit(roster: Roster, unit: &Unit, line: &str) -> Result<(), ShipError> {
-    let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     let refuse = |why: &str| Err(ShipError::NotTyped { handle: unit.handle.clone(), why: why.to_owned() });
+    if unit.is_prompted() {
+        let is_queued = driver::say(roster, &unit.id, line)?;
+        return if is_queued { Ok(()) } else { refuse("it has yet to take the last line") };
+    }
+    let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     if !Settings::load(roster.hub, None)?.doorbell_typing {
         return refuse("the setting doorbell.typing is off");
     }

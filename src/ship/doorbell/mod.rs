@@ -51,7 +51,7 @@ pub fn ring(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
             return Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle)));
         }
         // A waiter may take the ring, and be gone, before the attempt is made.
-        let awaited = waiter::is_waiting(roster, &reader.id)? && waiter::may_wake(roster, reader);
+        let awaited = waiter::is_waiting(roster, reader)? && waiter::may_wake(roster, reader);
         bell.want(&owner.id)?;
         attempt(roster, reader).map(|ring| if awaited && ring == Ring::Unneeded { Ring::Rung } else { ring })
     }))
@@ -71,7 +71,7 @@ pub fn ring_later(roster: Roster, owner: &Unit, sender: &Party) -> Result<(), Sh
 /// Rings `owner` now, whether or not it has mail, and keeps nothing for later.
 pub fn nudge(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
     settle(wake_reader(roster, owner, |reader| match budget::spend(roster, sender, reader)? {
-        true => make(roster, reader, &line(owner)),
+        true => make(roster, reader, &bell::line(owner)),
         false => Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle))),
     }))
 }
@@ -90,12 +90,6 @@ pub fn retry(roster: Roster) -> Result<(), ShipError> {
 /// Whether [`retry`] has anything to do.
 pub fn retry_is_due(roster: Roster) -> bool {
     bell::due(roster.hub).is_ok_and(|ids| !ids.is_empty())
-}
-
-/// The one line that a ring says.
-fn line(owner: &Unit) -> String {
-    let inbox = if owner.is_standing() { format!(" --owner {}", owner.handle) } else { String::new() };
-    format!("[legion] You have new mail. Run: legion mail inbox --unread{inbox}")
 }
 
 fn settle(outcome: Result<Ring, ShipError>) -> Ring {
@@ -126,7 +120,9 @@ fn reader_of(roster: Roster, owner: &Unit) -> Result<Option<Unit>, ShipError> {
 }
 
 fn has_bell(reader: &Unit) -> bool {
-    reader.screen_pane().is_some() || (reader.conversation.is_some() && !reader.is_headless())
+    reader.is_prompted()
+        || reader.screen_pane().is_some()
+        || (reader.conversation.is_some() && !reader.is_headless())
 }
 
 /// Makes the ring that is wanted of `unit`, or else puts it off.
@@ -137,12 +133,12 @@ fn attempt(roster: Roster, unit: &Unit) -> Result<Ring, ShipError> {
     let Some(owner) = bell.wanted()? else {
         return bell.silence().map(|()| Ring::Unneeded).map_err(Into::into);
     };
-    if waiter::is_waiting(roster, &unit.id)? {
+    if waiter::is_waiting(roster, unit)? {
         // The waiter takes it from here, once the unit is idle.
         bell.hand_over()?;
         return Ok(if waiter::may_wake(roster, unit) { Ring::Rung } else { Ring::Unneeded });
     }
-    let outcome = make(roster, unit, &line(&owner));
+    let outcome = make(roster, unit, &bell::line(&owner));
     match &outcome {
         Ok(Ring::Rung) | Err(ShipError::Unconfirmed(_)) => bell.rang(&owner.id)?,
         // A waiter may be about to start.
@@ -158,6 +154,14 @@ fn is_out_of_reach(outcome: &Result<Ring, ShipError>) -> bool {
 }
 
 fn make(roster: Roster, unit: &Unit, line: &str) -> Result<Ring, ShipError> {
+    if unit.is_prompted() {
+        let is_idle = waiter::may_wake(roster, unit);
+        return if is_idle {
+            keyboard::submit(roster, unit, line).map(|()| Ring::Rung)
+        } else {
+            Ok(Ring::Unneeded)
+        };
+    }
     let activity = roster.activity(&unit.id);
     // Just after a turn or a reset the screen is still being drawn, and no later hook is coming.
     let drawing = |screen: &Screen| {

@@ -1,9 +1,9 @@
 //! The route that types nothing: a process that a harness leaves waiting after a turn, and whose
-//! exit starts the next one.
+//! exit starts the next one. The launcher of an ACP agent is its waiter for life.
 
 use std::time::Duration;
 
-use super::Bell;
+use super::bell::{self, Bell};
 use crate::harness::Screen;
 use crate::hub::HubError;
 use crate::hub::lock::Lock;
@@ -18,23 +18,31 @@ pub fn wait(roster: Roster, id: &UnitId) -> Result<Option<String>, HubError> {
     let Some(_lock) = lock(roster, id, Duration::from_millis(200))? else { return Ok(None) };
     let parent = rustix::process::getppid();
     let watch = Watch::arrivals(&[roster.file(id, "")]);
-    let bell = Bell::of(roster, id);
-    while let Some(unit) =
-        roster.get(id)?.filter(|unit| !unit.has_provably_ended() && rustix::process::getppid() == parent)
-    {
-        if let Some(owner) = bell.wanted()?
+    let is_wanted = |unit: &Unit| {
+        !unit.is_prompted() && !unit.has_provably_ended() && rustix::process::getppid() == parent
+    };
+    while let Some(unit) = roster.get(id)?.filter(is_wanted) {
+        if Bell::of(roster, id).wanted()?.is_some()
             && may_wake(roster, &unit)
+            && let Some(line) = take_ring(roster, id)?
         {
-            bell.rang(&owner.id)?;
-            return Ok(Some(super::line(&owner)));
+            return Ok(Some(line));
         }
         watch.wait(Duration::MAX);
     }
     Ok(None)
 }
 
-pub(super) fn is_waiting(roster: Roster, id: &UnitId) -> Result<bool, HubError> {
-    Ok(lock(roster, id, Duration::ZERO)?.is_none())
+/// Takes the ring that is wanted of a unit, if there is one, and returns its line.
+pub fn take_ring(roster: Roster, id: &UnitId) -> Result<Option<String>, HubError> {
+    let bell = Bell::of(roster, id);
+    let Some(owner) = bell.wanted()? else { return Ok(None) };
+    bell.rang(&owner.id)?;
+    Ok(Some(bell::line(&owner)))
+}
+
+pub(super) fn is_waiting(roster: Roster, unit: &Unit) -> Result<bool, HubError> {
+    Ok(unit.is_prompted() || lock(roster, &unit.id, Duration::ZERO)?.is_none())
 }
 
 /// In mid-turn the next hook shows the mail, and waking the agent too would cost it a turn.

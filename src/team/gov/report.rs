@@ -5,6 +5,7 @@ use super::ledger::Movement;
 use super::stages::{self, PER_FIX_CYCLE, PER_REWORK};
 use crate::base::text::{clip, commas, count};
 use crate::team::{Task, Team, gate};
+use crate::unit::usage::Spent;
 
 /// All that the Council would be agreeing to.
 pub fn charter(team: &Team, run: &Run) -> String {
@@ -16,7 +17,12 @@ pub fn charter(team: &Team, run: &Run) -> String {
         lines.push(format!("Phase {phase}: {}", commas(tasks)));
     }
     let runs = |crew: &crate::team::Crew| {
-        crew.command.clone().or(crew.agent.clone()).or(crew.harness.map(|harness| harness.to_string()))
+        let name =
+            crew.command.clone().or(crew.agent.clone()).or(crew.harness.as_ref().map(ToString::to_string))?;
+        Some(match &crew.allow {
+            Some(kinds) => format!("{name}, allowed [{}]", commas(kinds)),
+            None => name,
+        })
     };
     lines.push(format!(
         "Roles: {}",
@@ -49,13 +55,15 @@ pub fn tokens(used: Option<u64>, run: &Run) -> String {
     format!("{}{budget}", used.map_or("n/a".to_owned(), |used| used.to_string()))
 }
 
-pub fn phase(team: &Team, run: &Run, phase: usize) -> String {
+/// The report on one phase. `spent` is what the whole run has used so far.
+pub fn phase(team: &Team, run: &Run, spent: &Spent, phase: usize) -> String {
     let heading = format!("# Phase {phase} of {}: integrated", team.id());
     let movements = run.ledger.movements.iter().filter(|each| each.phase == phase);
-    body(team, run, heading, stages::tasks_of(team, phase).collect(), movements.collect())
+    body(team, run, spent, heading, stages::tasks_of(team, phase).collect(), movements.collect())
 }
 
-pub fn last(team: &Team, run: &Run) -> String {
+/// The report on the whole run.
+pub fn last(team: &Team, run: &Run, spent: &Spent) -> String {
     let why = team
         .ended
         .as_ref()
@@ -63,10 +71,17 @@ pub fn last(team: &Team, run: &Run) -> String {
         .map(|why| format!("\n\nWhy: {}", why.clipped(500)));
     let heading =
         format!("# Final report of {}: {}{}", team.id(), team.run_status(), why.unwrap_or_default());
-    body(team, run, heading, team.tasks.iter().collect(), run.ledger.movements.iter().collect())
+    body(team, run, spent, heading, team.tasks.iter().collect(), run.ledger.movements.iter().collect())
 }
 
-fn body(team: &Team, run: &Run, heading: String, tasks: Vec<&Task>, movements: Vec<&Movement>) -> String {
+fn body(
+    team: &Team,
+    run: &Run,
+    spent: &Spent,
+    heading: String,
+    tasks: Vec<&Task>,
+    movements: Vec<&Movement>,
+) -> String {
     let summary = [
         format!("- Mission: {}", clip(&team.charter.mission, 500)),
         format!("- Mean score: {}", gate::mean(team).map_or("n/a".into(), |mean| mean.to_string())),
@@ -74,7 +89,11 @@ fn body(team: &Team, run: &Run, heading: String, tasks: Vec<&Task>, movements: V
             "- Dispatches: {} ({} if clean, {} at most)",
             run.dispatches, run.planned, run.terms.dispatches
         ),
-        format!("- Model tokens: {}. Cost: n/a", tokens(run.tokens, run)),
+        format!(
+            "- Model tokens: {}. Cost: {}",
+            tokens(spent.tokens().max(run.tokens), run),
+            spent.dollars().unwrap_or("n/a".into())
+        ),
     ];
     let balances =
         run.ledger.balances(team).into_iter().map(|each| {

@@ -12,6 +12,7 @@ use crate::hub::HubError;
 use crate::team::gov::{Happening, Order, report, stages};
 use crate::team::{Command, Event, Team, TeamId};
 use crate::unit::Party;
+use crate::unit::usage::Spent;
 
 pub(super) const FINAL_REPORT: &str = "reports/final.md";
 
@@ -34,21 +35,25 @@ impl Teams<'_> {
             .find(|file| file.exists())
     }
 
-    /// The model tokens that its members and ships have used, if any transcript says.
-    pub fn tokens(&self, team: &Team) -> Option<u64> {
-        let run = team.run.as_ref()?;
+    /// What its members and ships have used.
+    pub fn usage(&self, team: &Team) -> Spent {
         let members = team.seats.iter().flat_map(|seat| &seat.unit);
         let mut units: Vec<_> =
             members.chain(team.postings().map(|(_, posting)| &posting.ship)).map(|party| &party.id).collect();
         units.sort();
         units.dedup();
-        let counted = units.into_iter().filter_map(|id| self.roster.tokens(id)).reduce(u64::saturating_add);
-        counted.max(run.tokens)
+        self.roster.usage_of(units)
+    }
+
+    /// The model tokens that a governed run has used, if any harness says.
+    fn tokens(&self, team: &Team) -> Option<u64> {
+        let counted = team.run.as_ref()?.tokens;
+        self.usage(team).tokens().max(counted)
     }
 
     /// Brings the count in the journal, which is what the budget is held to, up to date.
     pub fn meter(&self, team: &Team) -> Result<(), TeamError> {
-        match self.tokens(team).filter(|_| team.ended.is_none()) {
+        match if team.ended.is_none() { self.tokens(team) } else { None } {
             Some(tokens) => {
                 self.change(team.id(), &Party::legion(), |_| Ok(Command::Gov(Order::Meter(tokens)))).map(drop)
             }
@@ -70,9 +75,9 @@ pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), 
     for event in events {
         match event {
             Event::Gov(Happening::Integrated(phase)) => {
-                write(&phase_report(*phase), report::phase(team, run, *phase))?
+                write(&phase_report(*phase), report::phase(team, run, &teams.usage(team), *phase))?
             }
-            Event::Dissolved { .. } => write(FINAL_REPORT, report::last(team, run))?,
+            Event::Dissolved { .. } => write(FINAL_REPORT, report::last(team, run, &teams.usage(team)))?,
             _ => {}
         }
     }

@@ -49,6 +49,7 @@ pub fn header(fleet: &Overview) -> Line {
     start
         .into_iter()
         .chain(alarms.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| (Tone::Bad, words)))
+        .chain([(Tone::Quiet, format!("  {}", views::usage::brief(&fleet.usage.values().copied().sum())))])
         .collect()
 }
 
@@ -74,6 +75,9 @@ pub fn help() -> Panel {
 pub fn ships(state: &State, width: usize) -> Panel {
     let (ships, selected) = (&state.fleet.ships, state.row());
     let widest = ships.iter().map(|ship| ship.unit.handle.as_str().width()).max().unwrap_or(0).min(width / 3);
+    let spent =
+        |ship: &Mission| state.fleet.usage.get(&ship.unit.id).map(views::usage::brief).unwrap_or_default();
+    let usage_width = ships.iter().map(|ship| spent(ship).len()).max().unwrap_or(0);
     let row = |(index, ship): (usize, &Mission)| {
         let tally = |sign, number: Option<usize>| {
             number.filter(|number| *number > 0).map(|number| format!("{sign}{number}")).unwrap_or_default()
@@ -91,6 +95,9 @@ pub fn ships(state: &State, width: usize) -> Panel {
                 (Tone::Good, padded(&tally('↑', ship.git.ahead), 3)),
                 (Tone::Notice, padded(&tally('~', ship.git.uncommitted), 3)),
             ]);
+        }
+        if usage_width > 0 && width >= ROOMY + usage_width {
+            line.push((Tone::Quiet, padded(&spent(ship), usage_width)));
         }
         line.push((Tone::Notice, padded(&tally('✉', Some(ship.unread)), 3)));
         line.push(match &ship.task {

@@ -12,7 +12,7 @@ use crate::cli::{Outcome, args, views};
 use crate::decision::{Privilege, Scope};
 use crate::fleet::crew::kit::Kit;
 use crate::fleet::crew::{CrewError, Name, tune};
-use crate::harness::Harness;
+use crate::harness::HarnessName;
 use crate::harness::agent::{Agent, DIRECTORY, Leash};
 
 const EFFORTS: [&str; 6] = ["minimal", "low", "medium", "high", "xhigh", "max"];
@@ -24,8 +24,8 @@ struct Traits {
     #[arg(long, value_name = "TEXT", value_parser = args::filled)]
     description: Option<String>,
     /// The program that hosts it
-    #[arg(long, ignore_case = true, value_parser = args::word::<Harness>())]
-    harness: Option<Harness>,
+    #[arg(long, value_name = "NAME", value_parser = HarnessName::typed)]
+    harness: Option<HarnessName>,
     /// The model, by the harness's own name for it; `inherit` for the harness's default
     #[arg(long, value_parser = args::filled)]
     model: Option<String>,
@@ -137,6 +137,9 @@ impl Traits {
         }
         for skill in self.drop_skill.iter().filter(|skill| !before.skills.contains(skill)) {
             cx.hub.warn(format!("{name} has no skill called {skill}"));
+        }
+        if let Some(harness) = &self.harness {
+            harness.resolve(&cx.settings()?).map_err(crate::ship::ShipError::from)?;
         }
         if let Some(effort) = self
             .effort

@@ -89,7 +89,7 @@ impl Stage {
             .args(argv)
             .dir(&home.join("shop"))
             .without(variables::withheld())
-            .without(mux::PANE_VARIABLES);
+            .without(mux::pane_variables());
         let exec =
             ["HOME", "XDG_CONFIG_HOME", "TMUX_TMPDIR"].iter().fold(exec, |exec, name| exec.env(name, home));
         let identity = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"];

@@ -26,7 +26,7 @@ pub fn summary(session: &TeamSession, team: &Team) -> Result<View, Problem> {
 pub fn board(cx: &Context, session: &TeamSession) -> Outcome {
     let team = session.oversee("the board")?;
     let json = summary(session, &team)?.json().clone();
-    let lines = views::gov::board(&team, session.ask(&team).run()?, session.teams.tokens(&team));
+    let lines = views::gov::board(&team, session.ask(&team).run()?, &session.teams.usage(&team));
     views::team::show(cx, &team, &session.by, View::drawing(json, lines))
 }
 
@@ -53,7 +53,7 @@ pub fn runs(cx: &Context, limit: usize) -> Outcome {
     let ids = teams.run_ids()?;
     let total = ids.len();
     let row = |team: Team| {
-        let resumable = team.ended.is_none();
+        let (resumable, spent) = (team.ended.is_none(), teams.usage(&team));
         vec![
             Cell::of(team.id()).tone(Tone::Strong),
             views::gov::standing(&team),
@@ -61,12 +61,23 @@ pub fn runs(cx: &Context, limit: usize) -> Outcome {
             Cell::of(stages::current_phase(&team)),
             Cell::of(team.run.as_ref().and_then(|run| run.stage())),
             Cell::time(team.charter.formed_at),
+            Cell::of(spent.tokens().max(team.run.as_ref().and_then(|run| run.tokens))),
+            views::usage::cost(&spent),
             Cell::of(&team.charter.mission),
         ]
     };
     let rows: Vec<_> = ids.filter_map(|id| cx.hub.tolerate(teams.load(&id?))?).take(limit).map(row).collect();
-    let columns = [("id", 0), ("status", 0), ("resumable", 0), ("phase", 3), ("stage", 2), ("started", 4)]
-        .map(|(name, rank)| Column::new(name).expendable(rank));
+    let columns = [
+        ("id", 0),
+        ("status", 0),
+        ("resumable", 0),
+        ("phase", 3),
+        ("stage", 2),
+        ("started", 4),
+        ("tokens", 1),
+        ("costUsd", 1),
+    ]
+    .map(|(name, rank)| Column::new(name).expendable(rank));
     let more = rows.len() == limit && total > limit;
     let summary = format!("{} runs", rows.len());
     cx.show(View::list(List {

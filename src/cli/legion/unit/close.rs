@@ -4,6 +4,7 @@ use super::Target;
 use crate::base::text::count;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, views};
+use crate::ship;
 use crate::ship::close::{self, Closed, Disposal};
 use crate::ship::workplace::BranchFate;
 
@@ -54,5 +55,5 @@ impl Close {
 
 pub fn prune(cx: &Context) -> Outcome {
     let roster = cx.open()?;
-    cx.show(views::unit::list(roster, &views::unit::with_status(roster, close::prune(roster)?)))
+    cx.show(views::unit::list(roster, &views::unit::with_status(roster, ship::prune::prune(roster)?)))
 }

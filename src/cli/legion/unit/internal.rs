@@ -1,8 +1,9 @@
 //! The commands that our own processes run. Nobody types them, and they may change.
 
 use crate::cli::{Context, Outcome, Problem, environment};
+use crate::hook::Supervisor;
 use crate::ship::doorbell::{self, waiter};
-use crate::ship::launcher;
+use crate::ship::launcher::{self, Host};
 use crate::unit::UnitId;
 
 #[derive(clap::Subcommand)]
@@ -14,7 +15,7 @@ pub enum Internal {
     /// What a hook starts when a ring that was put off is due
     #[command(hide = true)]
     RetryRings,
-    /// What OpenCode's plugin leaves waiting after a turn
+    /// What a harness's plugin leaves waiting after a turn
     #[command(hide = true)]
     AwaitRing { conversation: String },
 }
@@ -25,8 +26,13 @@ impl Internal {
         match self {
             Self::Launch { id, ticket } => {
                 let path = environment::path_variable("PATH").unwrap_or_default();
-                let code =
-                    launcher::run(roster, &id, &ticket, &environment::sibling("legion")?, path.as_os_str())?;
+                let host = Host {
+                    legion: &environment::sibling("legion")?,
+                    path: path.as_os_str(),
+                    terminal: &mut std::io::stdout(),
+                    overseer: &mut Supervisor::new(roster, &id, environment::home()),
+                };
+                let code = launcher::run(roster, &id, &ticket, host)?;
                 Err(Problem::quiet(u8::try_from(code).unwrap_or(1)))
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),

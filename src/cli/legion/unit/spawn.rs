@@ -8,11 +8,13 @@ use crate::base::MAX_BODY;
 use crate::cli::legion::agent;
 use crate::cli::output::{Cell, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment, views};
-use crate::harness::Harness;
+use crate::driver::ToolKind;
 use crate::harness::agent::Agent;
+use crate::harness::{Harness, HarnessName};
 use crate::mux::{Mux, Placement};
+use crate::ship::ShipError;
 use crate::ship::launch::Launch;
-use crate::ship::rigging::Rig;
+use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{self, Order, Place};
 use crate::ship::workplace::WorktreeRequest;
 use crate::unit::{Handle, Life, Roster, Unit, authority};
@@ -28,9 +30,15 @@ The process gets your environment, with its own $LEGION_UNIT, $LEGION_ROOT, $LEG
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Spawn {
-    /// The program that hosts the agent
-    #[arg(long, ignore_case = true, value_parser = args::word::<Harness>(), required_unless_present_any = ["agent", "agent_file"])]
-    harness: Option<Harness>,
+    /// The program that hosts the agent: one of ours, a well-known ACP agent, or a name from the settings
+    #[arg(long, value_name = "NAME", value_parser = HarnessName::typed, required_unless_present_any = ["acp", "agent", "agent_file"])]
+    harness: Option<HarnessName>,
+    /// Run this through `sh -c`, and drive it over the Agent Client Protocol
+    #[arg(long, value_name = "CMD", value_parser = args::filled, conflicts_with_all = ["harness", "command"])]
+    acp: Option<String>,
+    /// The kinds of tool that an ACP agent may use without the Council [default: read,search,think]
+    #[arg(long, value_name = "KINDS", value_delimiter = ',', ignore_case = true, value_parser = args::word::<ToolKind>())]
+    allow: Option<Vec<ToolKind>>,
     /// Take the harness, model, effort and instructions from this definition
     #[arg(long, value_name = "NAME", conflicts_with = "agent_file")]
     agent: Option<String>,
@@ -95,14 +103,9 @@ impl Spawn {
             authority::may_read(&caller, &owner)?;
             grants.push(owner.id);
         }
-        let rig = self.rig(cx)?;
-        let launch = Launch {
-            argv: Vec::new(),
-            mux: self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux),
-            placement: self.at,
-            assignment: None,
-            variables: Vec::new(),
-        };
+        let spec = self.spec(cx)?;
+        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let launch = Launch::new(mux, self.at, None);
         let brief = match (self.task, self.brief_file) {
             (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),
             (None, Some(file)) => Some(args::read_text(&file, "brief", MAX_BODY)?),
@@ -116,11 +119,11 @@ impl Spawn {
                 WorktreeRequest { branch: self.branch, base: self.base, path, run: None },
             ),
         };
-        let rung = rig.starts_a_turn(brief.is_some());
+        let rung = spec.starts_a_turn(brief.is_some());
         let order = Order {
             spawner: caller.require_party()?,
             handle: self.handle,
-            rig,
+            spec,
             launch,
             brief,
             place,
@@ -131,24 +134,27 @@ impl Spawn {
     }
 
     /// The flags, over the agent's definition if there is one.
-    fn rig(&self, cx: &Context) -> Result<Rig, Problem> {
+    fn spec(&self, cx: &Context) -> Result<RunSpec, Problem> {
         let agent = match (&self.agent, &self.agent_file) {
             (Some(name), _) => Agent::find(&agent::directory(cx, None)?, name)?,
             (None, Some(file)) => Agent::load(file)?,
             (None, None) => Agent::default(),
         };
-        let harness = self.harness.or(agent.harness).or(cx.around.harness);
-        Ok(Rig {
-            harness: harness.ok_or_else(|| {
+        let given = if self.acp.is_some() { Some(Harness::Acp.into()) } else { self.harness.clone() };
+        let harness =
+            given.or(agent.harness.clone()).or(cx.around.harness.map(Into::into)).ok_or_else(|| {
                 Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
-            })?,
-            command: self.command.clone().filter(|command| !command.trim().is_empty()),
+            })?;
+        let command = self.acp.clone().or(self.command.clone()).filter(|command| !command.trim().is_empty());
+        let usual = RunSpec::named(&harness, command, &cx.settings()?).map_err(ShipError::from)?;
+        Ok(RunSpec {
             instructions: agent.briefing(),
             model: self.model.clone().or(agent.model),
             effort: self.effort.clone().or(agent.effort),
-
+            allow: self.allow.clone(),
             wake: !self.no_wake,
             extra: self.rest.clone(),
+            ..usual
         })
     }
 }
@@ -170,10 +176,9 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
         json!({"agent": views::unit::json(roster, unit, state), "pane": pane, "rung": rung, "state": state}),
     ))?;
     if let Some(asking) = asking {
-        cx.out.warn(format!(
-            "{0} is blocked: it {asking}. Only a person answers that: fleet jump {0}",
-            unit.handle
-        ));
+        let how =
+            if unit.is_prompted() { "fleet needs".to_owned() } else { format!("fleet jump {}", unit.handle) };
+        cx.out.warn(format!("{} is blocked: it {asking}. Only a person answers that: {how}", unit.handle));
     }
     if let Life::Ended { code: Some(code @ 1..), .. } = unit.life {
         cx.out.warn(format!("{} has already exited, with code {code}", unit.handle));

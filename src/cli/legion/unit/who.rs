@@ -1,7 +1,7 @@
 //! `legion unit who`.
 
 use crate::cli::{Context, Outcome, views};
-use crate::ship::close;
+use crate::ship::prune::prune;
 use crate::unit::status::Status;
 
 #[derive(clap::Args)]
@@ -22,7 +22,7 @@ impl Who {
         let roster = cx.open()?;
         let repository = self.repo.then(|| cx.repository()).transpose()?;
         if self.reconcile {
-            close::prune(roster)?;
+            prune(roster)?;
         }
         let mut units = if self.all { roster.all()? } else { roster.current()? };
         units.retain(|unit| repository.is_none() || unit.repository() == repository.as_deref());

@@ -1,10 +1,13 @@
 //! The reconciler's tables: a team that has come so far, what is seen of its ships, and what must be done.
 
 use super::*;
+use crate::harness::{Limit, LimitKind};
 use crate::team::plan::Plan;
 use crate::team::rules::roster;
 use crate::team::{Charter, Judgement, Submission, Verdict};
 use crate::unit::Party;
+
+const LIMIT: Cause = Cause::Limit { limit: Limit { kind: LimitKind::Rate, resets_at: None } };
 
 const PACE: Pace = Pace {
     deadline: Duration::from_secs(3600),
@@ -157,7 +160,7 @@ fn a_ship_that_should_be_at_work() {
         (Run::one(), 29, idle(), "wait"),
         (Run::one(), 30, idle(), "nudge"),
         (nudge(nudge(nudge(Run::one()))), 30, idle(), "overdue"),
-        (Run::one(), 30, ShipState::Idle(at(0), Some(setback(Cause::Outage))), "set back, uncharged"),
+        (Run::one(), 30, ShipState::Idle(at(0), Some(setback(LIMIT))), "set back, uncharged"),
         (Run::one(), 29, asking(), "wait"),
         (Run::one(), 30, asking(), "stall"),
         (stalled(), 4000, asking(), "stuck"),
@@ -175,9 +178,9 @@ fn a_ship_that_has_had_a_setback() {
         (times(1, Cause::Idle { nudges: 3 }), 0, ShipState::Working, "stop"),
         (times(2, Cause::Idle { nudges: 3 }), 0, exited(), "develop A"),
         (times(3, Cause::Idle { nudges: 3 }), 0, exited(), "stuck"),
-        (times(1, Cause::Outage), 9, exited(), "wait"),
-        (times(1, Cause::Outage), 10, exited(), "develop A"),
-        (times(4, Cause::Outage), 79, exited(), "wait"),
+        (times(1, LIMIT), 9, exited(), "wait"),
+        (times(1, LIMIT), 10, exited(), "develop A"),
+        (times(4, LIMIT), 79, exited(), "wait"),
         (times(4, not_started()), 80, ShipState::Gone, "develop A"),
         (times(5, not_started()), 0, ShipState::Gone, "halt"),
         (times(1, Cause::NotStarted { hung: true }), 0, ShipState::Gone, "halt"),

@@ -1,0 +1,121 @@
+//! Print mode: one turn, of which the harness tells in JSON lines. Its hooks fire as they do in a pane.
+
+use std::io;
+use std::process::{Command, Stdio};
+
+use rustix::process::Signal;
+
+use super::display::Display;
+use super::pipes::{Input, Pipes};
+use super::{Child, Drive, Run, control};
+use crate::harness::{Harness, Limit, Output};
+use crate::unit::activity::Activity;
+use crate::unit::events::{Event, Report, Source};
+use crate::unit::{Roster, UnitId};
+
+/// How many lines that are not JSON are kept, for the error that may end them.
+const KEPT: usize = 8;
+
+pub struct Stream;
+
+impl Drive for Stream {
+    fn suits(&self, harness: Harness, printing: bool) -> bool {
+        printing && !harness.traits().json_output.is_empty()
+    }
+
+    fn connect(&self, command: &mut Command) {
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    }
+
+    fn listens(&self) -> bool {
+        true
+    }
+
+    fn run(&self, child: &mut Child, Run { roster, unit, out, .. }: Run) -> io::Result<i32> {
+        let harness = unit.harness.unwrap_or(Harness::Shell);
+        let mut reader =
+            Reader { roster, id: &unit.id, display: Display::new(out), working: false, plain: Vec::new() };
+        let (mut pipes, mut interrupted) = (Pipes::of(child), false);
+        let code = loop {
+            match pipes.next() {
+                Input::Line(line) => reader.read(harness, line),
+                Input::Aside(line) => reader.pass(line),
+                Input::Tick if !interrupted && control::must_stop(roster, &unit.id) => {
+                    interrupted = true;
+                    // Some report what the turn has used when they are interrupted, and none when it is killed.
+                    pipes.child.signal(Signal::INT);
+                }
+                Input::Tick | Input::Overlong | Input::Closed => {}
+                Input::Exited(code) => break code?,
+            }
+        };
+        reader.finish(code, interrupted);
+        Ok(code)
+    }
+}
+
+struct Reader<'a> {
+    roster: Roster<'a>,
+    id: &'a UnitId,
+    display: Display<'a>,
+    working: bool,
+    /// The last lines that were not JSON: all there is, if the user chose another format.
+    plain: Vec<String>,
+}
+
+impl Reader<'_> {
+    fn read(&mut self, harness: Harness, line: String) {
+        match serde_json::from_str(&line) {
+            Ok(object @ serde_json::Value::Object(_)) => {
+                harness.dialect().output(&object).into_iter().for_each(|output| self.take(output));
+            }
+            _ => self.pass(line),
+        }
+    }
+
+    fn pass(&mut self, line: String) {
+        self.display.line(&line);
+        self.plain.drain(..self.plain.len().saturating_sub(KEPT));
+        self.plain.push(line);
+    }
+
+    fn take(&mut self, output: Output) {
+        if !self.working && matches!(output, Output::Words(_) | Output::Call(_)) {
+            self.working = true;
+            self.step(&Activity::Working);
+        }
+        match output {
+            Output::Words(piece) => self.display.words(&piece),
+            Output::Call(tool) => self.display.call(&tool),
+            Output::Result(text) => self.display.result(&text),
+            Output::Notice(text) => self.display.line(&text),
+            Output::Usage(usage) => {
+                self.emit(Event::Usage(Report { source: Source::Output, key: None, cursor: None, usage }))
+            }
+            Output::Limit(limit) => {
+                self.working = false;
+                self.display.note(format_args!("it met {limit}"));
+                self.step(&Activity::Idle);
+                self.emit(Event::Limit(limit));
+            }
+        }
+    }
+
+    fn finish(&mut self, code: i32, interrupted: bool) {
+        let unexplained = code != 0 && self.roster.progress(self.id).limit.is_none();
+        if unexplained && let Some(limit) = Limit::ending(&self.plain.join("\n")) {
+            self.take(Output::Limit(limit));
+        }
+        if self.working {
+            self.step(&if interrupted { Activity::Interrupted } else { Activity::Idle });
+        }
+    }
+
+    fn step(&self, activity: &Activity) {
+        self.roster.hub.tolerate(self.roster.emit_step(self.id, activity));
+    }
+
+    fn emit(&self, event: Event) {
+        self.roster.hub.tolerate(self.roster.emit(self.id, event));
+    }
+}
