@@ -14,6 +14,7 @@ macro_rules! cases {
     )+};
 }
 
+mod driven;
 mod headless;
 mod headless_init;
 mod headless_oversight;
@@ -46,7 +47,7 @@ impl Lab {
         // Codex's sandbox leaves /tmp writable, which would prove nothing.
         let w = World::under("/var/tmp", "shop", "");
         let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join(".harnesses/node_modules/.bin");
-        w.sh(&format!("mkdir ../bin ../scripts; for h in claude codex gemini; do test -x {0}/$h; ln -s {0}/$h ../bin; done", installed.display()));
+        w.sh(&format!("mkdir ../bin ../scripts; for h in claude codex gemini opencode claude-agent-acp codex-acp; do test -x {0}/$h; ln -s {0}/$h ../bin; done", installed.display()));
         let serve = w
             .cmd("python3")
             .arg(fixture("mock_model.py"))
@@ -81,13 +82,27 @@ impl Lab {
             &home.join(".gemini/trustedFolders.json"),
             json!({home.to_str().unwrap(): "TRUST_FOLDER"}).to_string(),
         );
+        let anthropic = json!({"options": {"baseURL": format!("{}/v1", self.url), "apiKey": KEY}});
+        let opencode = json!({"autoupdate": false, "share": "disabled", "model": "anthropic/claude-sonnet-4-5",
+            "provider": {"anthropic": anthropic}});
+        write(&home.join(".config/opencode/opencode.json"), opencode.to_string());
+        // Before it loads any plugin, OpenCode tries for a minute to install a package for it.
+        write(&home.join(".npmrc"), "offline=true\nfetch-retries=0\n");
     }
 
     fn cmd(&self, line: &str) -> Cmd {
         let keys = ["ANTHROPIC_API_KEY", "MOCK_API_KEY", "GEMINI_API_KEY"].map(|name| (name, KEY));
         let urls = ["ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"].map(|name| (name, self.url.as_str()));
-        let quiet = ["DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"]
-            .map(|name| (name, "1"));
+        let quiet = [
+            "DISABLE_TELEMETRY",
+            "DISABLE_AUTOUPDATER",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+            "OPENCODE_DISABLE_AUTOUPDATE",
+            "OPENCODE_DISABLE_MODELS_FETCH",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD",
+        ]
+        .map(|name| (name, "1"));
         keys.into_iter()
             .chain(urls)
             .chain(quiet)
@@ -117,12 +132,19 @@ impl Lab {
         self.cmd(&format!("{launch} PLAY-job {}", unattended(harness))).by("ada").stdin("")
     }
 
+    fn log(&self) -> Vec<Value> {
+        let log = std::fs::read_to_string(self.w.home.join("requests.jsonl")).unwrap_or_default();
+        log.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
+
     /// The bodies of the requests so far, as JSON text.
     fn requests(&self) -> Vec<String> {
-        let log = std::fs::read_to_string(self.w.home.join("requests.jsonl")).unwrap_or_default();
-        log.lines()
-            .filter_map(|line| Some(serde_json::from_str::<Value>(line).ok()?["body"].to_string()))
-            .collect()
+        self.log().iter().map(|request| request["body"].to_string()).collect()
+    }
+
+    /// How often the model has replied to an agent. A harness's own requests, as for a title, do not count.
+    fn replies(&self) -> usize {
+        self.log().iter().filter(|request| request["tools"] == true).count()
     }
 
     /// The number of the first request that holds `text`.
@@ -156,6 +178,7 @@ fn unattended(harness: &str) -> &'static str {
     match harness {
         "claude" => "--permission-mode acceptEdits --allowedTools Bash",
         "codex" => "--dangerously-bypass-hook-trust",
-        _ => "--yolo",
+        "gemini" => "--yolo",
+        _ => "",
     }
 }
