@@ -6,6 +6,7 @@ mod support;
 mod agents;
 mod board;
 mod closing;
+mod compat;
 mod crew;
 mod decisions;
 mod demo;

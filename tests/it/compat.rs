@@ -1,0 +1,90 @@
+//! Runs that the last release left unfinished: this build reads them, audits them and finishes them.
+
+use serde_json::Value;
+
+use crate::support::{World, column, fixture, text};
+
+/// A world with the release's plans and workers.
+fn world() -> World {
+    let w = World::new();
+    w.sh(&format!("cp {0}/*.yaml {0}/*.sh ..", fixture("released").display()));
+    w
+}
+
+/// What each command that reads the hub prints, with the programs on `path`.
+fn readings(w: &World, path: &str) -> Vec<(String, Value)> {
+    let read = |line: &str| w.cmd("env").args(line).env("PATH", path).json();
+    let lists =
+        ["who --all", "team list", "decision list", "receipt list", "gov runs", "inbox", "mail thread login"];
+    let mut lines = Vec::from_iter(lists.map(|list| format!("legion {list}")));
+    lines.push("fleet needs".into());
+    for unit in column(&read("legion who --all"), "id") {
+        lines.extend(["unit history", "inbox --limit 0 --owner"].map(|line| format!("legion {line} {unit}")));
+    }
+    for team in column(&read("legion team list"), "id") {
+        let tasks = column(&read(&format!("legion task list --team {team}")), "id");
+        let own = ["team show", "team log", "team audit", "trail list"].map(String::from);
+        let all = own.into_iter().chain(tasks.iter().map(|task| format!("task show {task}")));
+        lines.extend(all.map(|line| format!("legion {line} --team {team}")));
+    }
+    lines.push(format!("legion gov status {}", text(&read("legion gov runs")[0]["id"])));
+    lines.into_iter().map(|line| (line.clone(), read(&line))).collect()
+}
+
+/// Whether `new` has all that `old` has. It may have more keys.
+fn covers(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => {
+            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| covers(new, old)))
+        }
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| covers(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+fn finish_the_runs(w: &World) {
+    w.sh("touch ../mended");
+    let governed = text(&w.cmd("legion gov runs").json()[0]["id"]);
+    let plain =
+        column(&w.cmd("legion team list").json(), "id").into_iter().find(|id| *id != governed).unwrap();
+    for need in column(&w.cmd("fleet needs").json(), "id").iter().filter(|id| id.starts_with("D-")) {
+        w.cmd("fleet decide --approve").arg(need).ok();
+    }
+    w.cmd("legion team resume").arg(&plain).ok();
+    w.cmd("legion gov budget --dispatches 20 --team").arg(&governed).ok();
+    for (name, team) in [("plain", plain), ("governed", governed)] {
+        let result = w.cmd(&format!("fleet run ../{name}.yaml --resume")).json();
+        assert_eq!((text(&result["team"]), text(&result["status"])), (team.clone(), "dissolved".into()));
+        w.cmd("legion team audit").arg(team).ok();
+    }
+    let landed = w.sh("git ls-tree --name-only plain | xargs; git ls-tree --name-only governed | xargs");
+    assert_eq!(landed, "P1 P2 readme\nG1 readme");
+    w.cmd("legion doctor").ok();
+}
+
+#[test]
+fn the_runs_in_a_stored_hub_are_finished() {
+    let w = world();
+    let released = fixture("released");
+    w.sh(&format!("cp -RP {} ../hub; chmod 700 ../hub", released.join("hub").display()));
+    w.sh(&format!(
+        "git fetch -qu {} '+refs/*:refs/*'; git reset -q --hard",
+        released.join("shop.bundle").display()
+    ));
+    readings(&w, &w.path());
+    finish_the_runs(&w);
+}
+
+#[test]
+#[ignore = "needs a build of the release: run scripts/check-compat"]
+fn a_hub_that_the_release_makes_reads_the_same_and_its_runs_are_finished() {
+    let w = world();
+    let old_path = format!("{}:{}", std::env::var("RELEASED_PROGRAMS").unwrap(), w.path());
+    w.cmd("sh ../make-hub.sh").env("PATH", &old_path).ok();
+    for ((line, old), (_, new)) in readings(&w, &old_path).into_iter().zip(readings(&w, &w.path())) {
+        assert!(covers(&new, &old), "{line}\nwas {old}\nis  {new}");
+    }
+    finish_the_runs(&w);
+}
