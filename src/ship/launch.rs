@@ -50,6 +50,9 @@ pub struct Launch {
 pub struct Assignment {
     pub turn: u32,
     pub variables: Vec<(String, String)>,
+    /// Its last turn was cut short by no fault of its own, and the same harness and model are to go on with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resume: bool,
     /// Written when the command ends, where the dispatcher is watching.
     pub beacon: PathBuf,
 }

@@ -96,7 +96,8 @@ impl Spawner {
             ("LEGION_ROLE", role.to_string()),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
-        let assignment = Some(Assignment { turn: posting.turn, variables, beacon: beacon.to_owned() });
+        let assignment =
+            Some(Assignment { turn: posting.turn, variables, resume: false, beacon: beacon.to_owned() });
         Ok(Order {
             spawner: team.charter.orchestrator.clone(),
             handle: Some(posting.ship.handle.clone()),
