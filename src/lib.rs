@@ -12,6 +12,7 @@
 //! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and keeping them warm |
+//! | `flags` | What a change does to its tests and checks, and what it should not hold |
 //! | `evidence` | Running checks, and their receipts |
 //! | `driver` | Turning what a harness does into a unit's events: in a terminal, from a stream or over ACP |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
@@ -27,6 +28,7 @@ mod cli;
 mod decision;
 mod driver;
 mod evidence;
+mod flags;
 mod fleet;
 mod git;
 mod governor;

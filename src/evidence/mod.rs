@@ -6,7 +6,7 @@ mod run;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use receipt::{Ending, Receipt, ReceiptId, Receipts, same_check};
+pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, same_check};
 pub use run::{Stream, run};
 
 use crate::base::exec::Exec;
@@ -90,16 +90,8 @@ impl<'a> Verifier<'a> {
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
-        let dir = self.checkout.root.join(&self.folder);
-        let mut shell = Exec::shell(command).dir(&dir).without(self.withheld.iter().copied());
-        if let Some(port) = self.checkout.note(Note::Port) {
-            shell = shell.env(variables::PORT, port);
-        }
-        // A ship's name for its commits must not reach those that the project's tests make.
-        if self.checkout.note(Note::Owner).is_some() {
-            shell = shell.without([variables::COMMITTER]);
-        }
-        let (ending, log) = run(shell, self.timeout, show);
+        let fingerprint = self.checkout.fingerprint();
+        let (ending, log) = run(self.shell(command), self.timeout, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),
             command: command.to_owned(),
@@ -111,10 +103,30 @@ impl<'a> Verifier<'a> {
             commit,
             changed: self.changed(&content, &self.content()?)?,
             content,
+            fingerprint,
             log_hash: digest(&log),
             at,
         };
         self.receipts.store(&receipt, &log)?;
         Ok(receipt)
+    }
+
+    /// Runs `command` and stores nothing. Returns how it ended, and its output.
+    pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
+        let (ending, log) = run(self.shell(command), self.timeout, &mut |_, _| {});
+        (ending, String::from_utf8_lossy(&log).into_owned())
+    }
+
+    fn shell(&self, command: &str) -> Exec {
+        let dir = self.checkout.root.join(&self.folder);
+        let mut shell = Exec::shell(command).dir(&dir).without(self.withheld.iter().copied());
+        if let Some(port) = self.checkout.note(Note::Port) {
+            shell = shell.env(variables::PORT, port);
+        }
+        // A ship's name for its commits must not reach those that the project's tests make.
+        if self.checkout.note(Note::Owner).is_some() {
+            shell = shell.without([variables::COMMITTER]);
+        }
+        shell
     }
 }

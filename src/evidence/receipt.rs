@@ -3,6 +3,7 @@
 //! ```text
 //! receipts/<id>.json, receipts/<id>.log
 //! index/receipts/<hash of worktree, content and command> -> <id>
+//! index/receipts/<hash of worktree, and perhaps command> -> <id of the newest>
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::EvidenceError;
 use crate::base::name::{digest, is_plain, name, random};
+use crate::base::shell::{Call, Script};
 use crate::base::time::Time;
 use crate::git::{Commit, Content};
 use crate::hub::index::Pointer;
@@ -46,6 +48,9 @@ pub struct Receipt {
     pub content: Content,
     /// The files that were different when it ended.
     pub changed: Vec<String>,
+    /// The same as `content`, in the form that a hook can compute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<u64>,
     pub log_hash: String,
     pub at: Time,
 }
@@ -98,6 +103,29 @@ impl Receipt {
 /// Whether two commands have the same words. Quoting counts wherever it could change the meaning.
 pub fn same_check(a: &str, b: &str) -> bool {
     words(a) == words(b)
+}
+
+/// Whether `command` plainly exits 0 whatever the worktree holds, as `true` and `make || true` do.
+pub fn cannot_fail(command: &str) -> bool {
+    let is_idle = |text: &str| {
+        let Script { calls, intricate, .. } = Script::read(text);
+        let does_nothing = |call: &Call| match call.program.as_str() {
+            "exit" => call.args == ["0"],
+            program => ["true", ":", "echo", "printf", "pwd", "sleep", "date"].contains(&program),
+        };
+        // A path, or a wrapper such as `sh -c`, is all that makes one plain call intricate.
+        let is_plain =
+            !intricate || (calls.len() == 1 && !text.contains(['[', '(', '$', '!', '&', '<', '>']));
+        is_plain && !calls.is_empty() && calls.iter().all(does_nothing)
+    };
+    let command = command.trim().trim_end_matches(';');
+    let last_part = |separator: &str| {
+        let (before, last) = command.rsplit_once(separator)?;
+        let may_end_early =
+            Script::read(before).calls.iter().any(|call| ["exit", "set"].contains(&call.program.as_str()));
+        (!may_end_early && shlex::split(before).is_some()).then_some(last)
+    };
+    is_idle(command) || ["||", ";"].into_iter().filter_map(last_part).any(is_idle)
 }
 
 fn words(command: &str) -> Vec<String> {
@@ -161,6 +189,12 @@ impl<'h> Receipts<'h> {
         Ok(found.filter(|receipt| receipt.content == *content && same_check(&receipt.command, check)))
     }
 
+    /// The newest receipt from `worktree` for each of `checks`, and then its newest of all.
+    pub fn recent(&self, worktree: &Path, checks: &[String]) -> Vec<Receipt> {
+        let pointers = checks.iter().map(|check| Some(check.as_str())).chain([None]);
+        pointers.filter_map(|check| self.get(&self.newest_in(worktree, check).get()?).ok()?).collect()
+    }
+
     pub(super) fn store(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
         self.0.create()?;
         let file = self.log_file(&receipt.id);
@@ -177,7 +211,14 @@ impl<'h> Receipts<'h> {
 
     fn enter(&self, receipt: &Receipt) -> Result<(), HubError> {
         let folder = receipt.folder.clone().unwrap_or_default();
+        for check in [Some(receipt.command.as_str()), None] {
+            self.newest_in(&receipt.worktree, check).put(receipt.id.as_str())?;
+        }
         self.pointer(&receipt.worktree, &folder, &receipt.command, &receipt.content).put(receipt.id.as_str())
+    }
+
+    fn newest_in(&self, worktree: &Path, check: Option<&str>) -> Pointer {
+        self.0.pointer("receipts", &format!("{worktree:?} {:?}", check.map(words)))
     }
 
     fn pointer(&self, worktree: &Path, folder: &Path, check: &str, content: &Content) -> Pointer {
@@ -188,7 +229,28 @@ impl<'h> Receipts<'h> {
 
 #[cfg(test)]
 mod tests {
-    use super::same_check;
+    use super::{cannot_fail, same_check};
+
+    #[test]
+    fn a_command_that_cannot_fail_is_known_by_its_words() {
+        for idle in
+            ["true", "/bin/true", ":", "sh -c true", "echo ok && exit 0", "make || true", "make; echo done;"]
+        {
+            assert!(cannot_fail(idle), "{idle}");
+        }
+        for check in [
+            "make",
+            "make && echo ok",
+            "[ -e x ] && echo ok",
+            "echo 1 | grep 2",
+            "exit 1",
+            "set -e; make; echo ok",
+            "make || exit 1; true",
+            "python3 -c 'f(); true'",
+        ] {
+            assert!(!cannot_fail(check), "{check}");
+        }
+    }
 
     #[test]
     fn spacing_and_harmless_quotes_do_not_matter_but_meaning_does() {

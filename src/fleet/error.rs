@@ -10,7 +10,7 @@ use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::ship::ShipError;
 use crate::team::store::TeamError;
-use crate::team::{Fault, Role, TaskId, TeamId};
+use crate::team::{Fault, Halt, Role, TaskId, TeamId};
 use crate::unit::UnitError;
 use crate::worktree::WorktreeError;
 use crate::worktree::leaks::Leak;
@@ -27,7 +27,9 @@ pub enum FleetError {
     #[error("only the Council lands without the project's checks")]
     ChecksRequired,
     #[error("{target} is red before any work is merged: {why}\n{log}")]
-    RedTarget { target: String, why: Fault, log: String },
+    RedTarget { target: String, why: Box<Fault>, log: String },
+    #[error("{0}")]
+    Halted(Box<Halt>),
     #[error("only a governed run has a charter to confirm")]
     NoCharter,
     #[error("the plan has no tasks")]

@@ -140,6 +140,10 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
                 _ => vec![holder.handle.to_string()],
             },
             answer: match ruling {
+                Some((_, Some(task))) if task.awaits_acceptance() => format!(
+                    "fleet decide {} --approve (accept the flags) | --answer TEXT (send it back) | --deny (defer it)",
+                    request.id
+                ),
                 Some((_, Some(_))) => format!(
                     "fleet decide {} --answer TEXT | --approve (try again) | --deny (defer it)",
                     request.id

@@ -4,6 +4,7 @@
 //! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
 
 mod advance;
+mod diff;
 mod fingerprint;
 mod history;
 mod included;
@@ -144,6 +145,14 @@ pub fn git(dir: &Path) -> Exec {
     git.retrying(is_locked_out).arg("-C").arg(dir)
 }
 
+/// Whether `file` is in the index of the repository that it is in.
+pub fn is_tracked(file: &Path) -> bool {
+    let ask = |(dir, name)| {
+        git(dir).args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"]).arg(name).run()
+    };
+    file.parent().zip(file.file_name()).is_some_and(|place| ask(place).is_ok())
+}
+
 /// Git's sentences are translated, and the names of its lock files are not.
 fn is_locked_out(said: &str) -> bool {
     ["index.lock", "HEAD.lock", "packed-refs.lock", "config.lock"].iter().any(|file| said.contains(file))
@@ -151,6 +160,7 @@ fn is_locked_out(said: &str) -> bool {
 }
 
 pub use advance::Advance;
+pub use diff::{BlobId, Edit, Entry};
 pub use history::{Logged, committer_for};
 pub use merge::{Hooks, Merge};
 pub use notes::{Linked, Note};

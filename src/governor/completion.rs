@@ -1,28 +1,73 @@
 //! The completion guard: whether a turn may end, given what has been checked. This is pure.
 
+use super::engine::CHECKS;
 use super::strikes::Check;
-use super::{Intervention, Severity, Sign, State};
-use crate::base::text::commas;
+use super::{Intervention, Severity, Sign, State, checks, noise};
+use crate::base::shell::Script;
+use crate::base::text::{clip, commas};
+use crate::evidence::{Receipt, cannot_fail, same_check};
 
 /// How often a turn is continued before the agent is let stop, until a person speaks again.
 const CONTINUATIONS: u32 = 3;
 
+/// A task that an agent has yet to hand in.
+pub struct Owed {
+    pub task: String,
+    /// What would hand it in.
+    pub command: String,
+    /// Whether the agent may block it instead.
+    pub may_block: bool,
+}
+
 impl State {
+    /// Takes in what `legion` itself has run on `content`, which no pipe or missing exit code can hide.
+    pub fn note_receipts(&mut self, receipts: &[Receipt], content: Option<u64>) {
+        let is_fresh = |receipt: &&Receipt| content.is_some() && receipt.fingerprint == content;
+        let fresh =
+            Vec::from_iter(receipts.iter().filter(is_fresh).filter(|each| !cannot_fail(&each.command)));
+        let has_passed =
+            |check: &String| fresh.iter().any(|each| each.passed() && same_check(&each.command, check));
+        if !self.registered.is_empty() && self.registered.iter().all(has_passed) {
+            self.checks.retain(|check| check.failing.is_none() || check.content == content);
+        }
+        for receipt in fresh {
+            let script = Script::read(&receipt.command);
+            let known = checks::run_by(&receipt.command, &script, &self.registered).pop();
+            let name = known.map_or_else(|| clip(&receipt.command, 200), |(name, _)| name);
+            // The receipt says which check it was that `legion verify` ran.
+            self.checks.retain(|check| !checks::is_whole(&check.name));
+            // What the agent has seen for itself on this content may have come later.
+            if !self
+                .checks
+                .iter()
+                .any(|check| check.name == name && check.content == content && !check.from_receipt)
+            {
+                let mut check = self.take_check(&name);
+                check.note_run((!receipt.passed()).then(|| noise::of(&receipt.log_hash)));
+                self.checks.insert(0, Check { content, inferred: false, from_receipt: true, ..check });
+            }
+        }
+        self.checks.truncate(CHECKS);
+    }
+
     /// A conversation begins, with the worktree holding `content`.
     pub fn begin(&mut self, content: Option<u64>) {
         self.start_over();
         (self.baseline, self.unchecked) = (content, false);
     }
 
-    /// Why the turn should go on. `usual` is the project's likely check, and `unsubmitted` the command
-    /// that would hand in a claimed task.
+    /// Why the turn should go on. `usual` is the project's likely check. An agent that `waits` for
+    /// the Council was told to, and is rung when the answer comes.
     pub fn on_stop(
         &mut self,
         content: Option<u64>,
         usual: Option<&str>,
-        unsubmitted: Option<&str>,
+        unsubmitted: Option<&Owed>,
+        waits: impl FnOnce() -> bool,
     ) -> Option<Intervention> {
-        if self.continued >= CONTINUATIONS || self.stopped.is_some() {
+        let was_called_off =
+            self.owes.is_some() && self.log.back().is_some_and(|last| last.rule == Sign::FiveStrikes);
+        if self.continued >= CONTINUATIONS || self.stopped.is_some() || was_called_off {
             return None;
         }
         let changed = content.zip(self.baseline).map_or(self.unchecked, |(now, before)| now != before);
@@ -50,13 +95,21 @@ impl State {
                     "Run `{check}` before you finish: in the foreground, and with no pipe to hide its exit code."
                 ),
             ),
-            (.., Some(command)) => (
+            (.., Some(Owed { task, command, may_block })) => (
                 Sign::Unsubmitted,
                 "your task has not been handed in".to_owned(),
-                format!("Finish with `{command}`, or say what blocks it."),
+                match may_block {
+                    true => format!(
+                        "Finish with `{command}`. If you cannot: `legion task block {task} --reason TEXT`."
+                    ),
+                    false => format!("Finish with `{command}`, or say what blocks it."),
+                },
             ),
             _ => return None,
         };
+        if waits() {
+            return None;
+        }
         self.continued += 1;
         Some(self.intervention(Severity::Remind, rule, seen, &instead)).inspect(|each| self.record(each))
     }

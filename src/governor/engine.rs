@@ -10,7 +10,7 @@ use super::{Intervention, Severity, Sign, checks};
 use crate::base::time::Time;
 
 const WINDOW: usize = 8;
-const CHECKS: usize = 8;
+pub(super) const CHECKS: usize = 8;
 const LOG: usize = 20;
 
 /// Steps in a row with no progress, and what each such number draws.
@@ -218,7 +218,7 @@ impl State {
             newly |= passed && check.failing.is_some();
             check.note_run((!passed).then_some(step.failure));
             self.checks.retain(|other| !(passed && checks::is_whole(name) && other.failing.is_some()));
-            self.checks.insert(0, Check { content, inferred: false, ..check });
+            self.checks.insert(0, Check { content, inferred: false, from_receipt: false, ..check });
         }
         self.checks.truncate(CHECKS);
         self.unchecked &= !passed;
@@ -237,7 +237,7 @@ impl State {
         }
     }
 
-    fn take_check(&mut self, name: &str) -> Check {
+    pub(super) fn take_check(&mut self, name: &str) -> Check {
         let known = self.checks.extract_if(.., |check| check.name == name).next();
         known.unwrap_or_else(|| Check {
             name: name.to_owned(),

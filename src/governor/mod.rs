@@ -13,6 +13,7 @@ mod step;
 mod store;
 mod strikes;
 
+pub use completion::Owed;
 pub use engine::State;
 use serde::{Deserialize, Serialize};
 pub use step::{Kind, Step};

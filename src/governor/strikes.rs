@@ -14,6 +14,9 @@ pub struct Check {
     /// Whether that is known only from its output.
     #[serde(default)]
     pub(super) inferred: bool,
+    /// Whether it is known from a receipt, and not from a call that was seen.
+    #[serde(default)]
+    pub(super) from_receipt: bool,
     /// The files edited since. Any number of edits between two runs are one attempt.
     pub(super) edited: Vec<String>,
 }

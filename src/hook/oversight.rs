@@ -4,16 +4,18 @@ use std::path::Path;
 
 use super::Origin;
 use crate::base::time::Time;
+use crate::decision::Decisions;
+use crate::evidence::Receipts;
 use crate::git::Checkout;
 use crate::governor::lessons::Lessons;
-use crate::governor::{Governor, Intervention, Kind, Mode, Severity, Sign, State, Step, checks};
+use crate::governor::{Governor, Intervention, Kind, Mode, Owed, Severity, Sign, State, Step, checks};
 use crate::harness::{Event, Moment, Tool, transcript};
 use crate::hub::settings::Settings;
 use crate::hub::settings::choices::Channel;
 use crate::mail::{Draft, Label, outbox};
 use crate::ship::{ShipError, doorbell};
 use crate::team::store::Teams;
-use crate::team::{PostingState, Status, Team};
+use crate::team::{Duty, PostingState, Status, Team};
 use crate::unit::{Party, Roster, Unit};
 
 /// The transcript and the team are looked at once in this many steps, so that the rest stay cheap.
@@ -132,6 +134,10 @@ impl<'a> Oversight<'a> {
 
     fn stop(&self) -> Option<String> {
         let (teams, content) = (self.teams(), content(self.unit));
+        // Its brief, and the command that ended its turn, have told it to stop.
+        if teams.iter().any(|team| team.has_dismissed(&self.unit.id)) {
+            return None;
+        }
         let steers = mode(self.roster, self.unit, &self.settings()) != Mode::Observe;
         let unsubmitted = teams.iter().filter(|team| team.paused.is_none()).find_map(|team| {
             let task = team.task_of(&self.unit.id).filter(|task| team.is_open_for(task, task.duty()))?;
@@ -139,18 +145,35 @@ impl<'a> Oversight<'a> {
                 team.posting_of(&self.unit.id).map_or(task.status == Status::InProgress, |(_, posting)| {
                     posting.state == PostingState::Running
                 });
-            if owed { Some(task.duty()?.command(task.id())) } else { None }
+            if owed {
+                Some(Owed {
+                    task: task.id().to_string(),
+                    command: task.duty()?.command(task.id()),
+                    may_block: task.duty()? == Duty::Develop,
+                })
+            } else {
+                None
+            }
         });
         let (registered, usual) = (
             self.registered(&teams),
             self.unit.worktree.as_ref().and_then(|worktree| checks::usual(&worktree.root)),
         );
+        let receipts = Checkout::find(&self.unit.cwd)
+            .map(|checkout| Receipts::of(self.roster.hub).recent(&checkout.root, &registered))
+            .unwrap_or_default();
         let judge = |state: &mut State| {
             state.registered = registered;
-            state.on_stop(content, usual, unsubmitted.as_deref())
+            state.note_receipts(&receipts, content);
+            state.on_stop(content, usual, unsubmitted.as_ref(), || self.awaits_the_council())
         };
         let intervention = self.governor().update(judge).ok()??;
         steers.then(|| intervention.text())
+    }
+
+    fn awaits_the_council(&self) -> bool {
+        let open = Decisions::of(self.roster).open().unwrap_or_default();
+        open.iter().any(|request| request.holder.id == self.unit.id)
     }
 
     /// Looks at what is too dear to look at on every step.

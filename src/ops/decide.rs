@@ -8,7 +8,7 @@ use crate::mail::Label;
 use crate::mail::{Draft, Inbox, Message, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
-use crate::team::{Command, Team};
+use crate::team::{Command, Task, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
 
@@ -68,9 +68,12 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
     let Some((team, task)) = needs::subject(&teams, &request) else {
         return Ok(Decided::Request(Box::new(decisions.answer(&request.id, state, words)?), None));
     };
+    let open = task.into_iter().filter(|task| task.awaits_acceptance()).flat_map(Task::open_flags);
+    let accepts = Vec::from_iter(open.map(|raised| (raised.number, quote.clone())));
     // The team's journal is the truth of a ruling, and closes the request as one of its effects.
     let command = match (task.map(|task| task.id().clone()), state) {
         (Some(task), State::Denied) => Command::Defer { task, reason: "the Council said no".into() },
+        (Some(task), State::Granted) if !accepts.is_empty() => Command::AcceptFlags { task, accepts },
         (Some(task), State::Granted) => Command::Resolve { task, ruling: "Go on, and try again.".into() },
         (Some(task), _) => Command::Resolve { task, ruling: quote },
         (None, State::Denied) => Command::Dissolve {

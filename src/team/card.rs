@@ -1,7 +1,7 @@
 //! A team, a task or a review in plain words, for an agent that has nothing else to go on.
 
-use super::findings::{Citation, Finding};
-use super::{Review, Task, Team, next};
+use super::findings::Finding;
+use super::{Review, Status, Task, Team, next, submitted};
 use crate::base::text::{clip, commas};
 use crate::mail::fence::fenced;
 use crate::unit::Party;
@@ -27,7 +27,10 @@ pub fn card(team: &Team, reader: &Party) -> String {
         team.echoes,
     );
     let footer = cut(
-        format!("Next: {}", next::commands(team, reader).into_iter().take(2).collect::<Vec<_>>().join(" | ")),
+        match &next::commands(team, reader)[..] {
+            [] => next::DISMISSED.to_owned(),
+            next => format!("Next: {}", next[..next.len().min(2)].join(" | ")),
+        },
         200,
     ) + "\n";
     let ask = super::rules::Ask { team, by: reader, at: team.clock };
@@ -60,7 +63,15 @@ pub fn card(team: &Team, reader: &Party) -> String {
 pub fn brief(team: &Team, task: &Task) -> String {
     let trail = team.open_trail(Some(task.id())).into_iter().map(|entry| format!("Open: {}", entry.line()));
     let reason = task.reason.as_ref().map(|reason| format!("Why: {}", reason.clipped(600)));
-    [definition(team, task)].into_iter().chain(reason).chain(trail).collect::<Vec<_>>().join("\n")
+    let is_to_do = matches!(task.status, Status::Pending | Status::InProgress);
+    let foundations = if is_to_do { submitted::foundations(team, task) } else { Vec::new() };
+    [definition(team, task)]
+        .into_iter()
+        .chain(foundations)
+        .chain(reason)
+        .chain(trail)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// What is asked of a task, with nothing that anyone has said of the work.
@@ -94,35 +105,6 @@ pub fn definition(team: &Team, task: &Task) -> String {
     lines.extend(task.ruling.as_ref().map(|ruling| format!("The Council ruled: {}", clip(ruling, 4000))));
 
     lines.join("\n")
-}
-
-/// What was submitted for a task; for the final review, for all of them.
-pub fn work(team: &Team, task: &Task) -> String {
-    let pinned = |task: &Task| {
-        let work = task.submission.as_ref()?;
-        Some(format!(
-            "{} is commit {}{}, by {}",
-            task.id(),
-            work.commit,
-            work.branch.as_ref().map(|branch| format!(" on {branch}")).unwrap_or_default(),
-            work.by.handle
-        ))
-    };
-    match &task.submission {
-        _ if task.id().is_final() => team.work().filter_map(pinned).take(200).collect::<Vec<_>>().join("\n"),
-        None => String::new(),
-        Some(work) => {
-            let receipts = work.proofs.iter().map(|proof| {
-                format!("Receipt {}: `{}` {}\n", proof.receipt, clip(&proof.command, 200), proof.outcome)
-            });
-            format!(
-                "{}\n{}Handoff:\n{}",
-                pinned(task).unwrap_or_default(),
-                receipts.collect::<String>(),
-                fenced(&work.handoff).trim_end()
-            )
-        }
-    }
 }
 
 /// What has gone wrong with `task`: its last review, and the logs of a landing or a ship that failed.
@@ -212,10 +194,12 @@ fn finding(finding: &Finding) -> String {
     let mut text = format!("- {}{origin}: {}", finding.severity, clip(&finding.finding, 1000));
     text.extend(finding.downgraded.as_ref().map(|why| format!("\n  Downgraded to a suggestion, as {why}.")));
     text.extend(finding.avoid.as_ref().map(|avoid| format!("\n  Avoid: {}", clip(avoid, 1000))));
-    if let (Some(Citation::Receipt(place) | Citation::At(place) | Citation::File(place)), Some(evidence)) =
-        (&finding.citation, &finding.evidence)
-    {
-        text += &format!("\n  Evidence, {}:\n{}", clip(place, 200), fenced(&evidence.excerpt).trim_end());
+    if let (Some(place), Some(evidence)) = (&finding.citation, &finding.evidence) {
+        text += &format!(
+            "\n  Evidence, {}:\n{}",
+            clip(&place.to_string(), 200),
+            fenced(&evidence.excerpt).trim_end()
+        );
     }
     text
 }

@@ -92,6 +92,11 @@ pub enum Command {
         uncommitted: Vec<String>,
     },
     Review(Box<Judgement>),
+    /// Each flag's number, and the reason.
+    AcceptFlags {
+        task: TaskId,
+        accepts: Vec<(usize, String)>,
+    },
     Accept {
         task: TaskId,
     },
@@ -128,6 +133,9 @@ pub struct Judgement {
     /// A criterion's number, its receipt, and whether the caller ran that.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trace: Vec<(usize, Proof, bool)>,
+    /// The number of each flag that it accepts, and the reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accepts: Vec<(usize, String)>,
 }
 
 /// What to change about a task. What is `None` stays.
@@ -137,6 +145,8 @@ pub struct Amendment {
     pub description: Option<String>,
     pub criteria: Option<Vec<String>>,
     pub checks: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden_checks: Option<Vec<String>>,
     pub touches: Option<Vec<String>>,
     pub after: Option<Vec<TaskId>>,
 }

@@ -5,10 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::gov::Happening;
 use super::trail::TrailEntry;
 use super::{
-    Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, Seat, SeatName, Status, Step,
-    Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate, legacy,
+    Acceptance, Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, Seat, SeatName, Status,
+    Step, Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate, legacy,
 };
 use crate::base::text::clip;
+use crate::flags;
 use crate::mail::MessageId;
 use crate::unit::{Party, UnitId};
 
@@ -53,6 +54,10 @@ pub enum Event {
     Reviewed {
         task: TaskId,
         review: Box<Review>,
+    },
+    FlagAccepted {
+        task: TaskId,
+        acceptance: Acceptance,
     },
     Echoed {
         task: TaskId,
@@ -102,11 +107,15 @@ impl Event {
             Self::Claimed { task, seat, .. } => format!("{task} claimed by {seat}"),
             Self::Moved { task, to, reason } => format!("{task} is {to}{}", because(reason)),
             Self::Submitted { task, submission } => {
-                format!("{task} submitted at {}", submission.commit.short())
+                let flags = submission.survey.iter().flat_map(|survey| &survey.flags);
+                format!("{task} submitted at {}{}", submission.commit.short(), flags::mention(flags))
             }
             Self::Reviewed { task, review } => {
                 let how = if review.trace.is_empty() { "reviewed" } else { "tested" };
                 format!("{task} {how}: {}, score {}", review.verdict, review.score)
+            }
+            Self::FlagAccepted { task, acceptance } => {
+                format!("{task}: {} accepted: {}", acceptance.kind, clip(&acceptance.reason, 200))
             }
             Self::Echoed { task } => format!("{task} echoed an earlier loop"),
             Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
@@ -186,7 +195,8 @@ impl Team {
                 task.authors
                     .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
                 let (commit, base) = (submission.commit.clone(), submission.base.clone());
-                task.versions.push(Version { number, commit, base, landed_as: None });
+                let (by, handoff) = (submission.by.clone(), submission.handoff.clone());
+                task.versions.push(Version { number, commit, base, by, handoff, landed_as: None });
                 (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
                 task.tested = false;
                 task.postings.iter_mut().for_each(|posting| posting.setback = None);
@@ -200,6 +210,9 @@ impl Team {
                     .map_or(review.score, |reviewed| reviewed.min(review.score));
                 (task.score, task.trace, task.review) = (Some(score), review.trace.clone(), Some(review));
             }),
+            Event::FlagAccepted { task, acceptance } => {
+                self.change(&task, |task| task.acceptances.push(acceptance))
+            }
             Event::Echoed { .. } => self.echoes += 1,
             Event::Ruled { task, ruling } => {
                 self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))

@@ -27,6 +27,10 @@ pub enum Citation {
     Receipt(String),
     /// `path:10-14`, in the pinned commit.
     At(String),
+    /// The same, in the commit that the change was built on.
+    Deleted(String),
+    /// The number of one of the submission's flags.
+    Flag(String),
     File(String),
 }
 
@@ -53,6 +57,16 @@ pub struct Finding {
     pub downgraded: Option<String>,
 }
 
+impl std::fmt::Display for Citation {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Receipt(place) | Self::At(place) | Self::File(place) => f.write_str(place),
+            Self::Deleted(place) => write!(f, "deleted from {place}"),
+            Self::Flag(number) => write!(f, "flag {number}"),
+        }
+    }
+}
+
 impl Finding {
     pub fn is_fault(&self) -> bool {
         matches!(self.severity, Severity::Error | Severity::Warning)
@@ -71,22 +85,27 @@ pub fn parse(text: &str) -> Result<Vec<Finding>, String> {
         document = wrapped.take("findings");
     }
     let items = yaml::items(document);
-    if items.len() > MAX_FINDINGS {
-        return Err(format!("it has {} findings, and the limit is {MAX_FINDINGS}", items.len()));
+    let read = |(item, number)| one(item).map_err(|cause| format!("finding {number}: {cause}"));
+    let findings = items.into_iter().zip(1..).map(read).collect::<Result<Vec<_>, _>>()?;
+    within_limits(findings.iter()).map(|()| findings)
+}
+
+/// Says which limit `findings` are over, if any.
+pub fn within_limits<'f>(findings: impl ExactSizeIterator<Item = &'f Finding>) -> Result<(), String> {
+    if findings.len() > MAX_FINDINGS {
+        return Err(format!("it has {} findings, and the limit is {MAX_FINDINGS}", findings.len()));
     }
-    items
-        .into_iter()
-        .zip(1..)
-        .map(|(item, number)| one(item).map_err(|cause| format!("finding {number}: {cause}")))
-        .collect()
+    let length =
+        |each: &Finding| each.avoid.iter().chain([&each.finding]).flat_map(|text| text.chars()).count();
+    match findings.zip(1..).find(|(finding, _)| length(finding) > MAX_CHARS) {
+        Some((_, number)) => Err(format!("finding {number}: it is over the limit of {MAX_CHARS} characters")),
+        None => Ok(()),
+    }
 }
 
 fn one(value: Value) -> Result<Finding, String> {
     let mut fields = Fields::of(value, &["finding", "severity", "origin", "evidence", "avoid", "contract"])?;
     let (finding, avoid) = (fields.text("finding")?.ok_or("\"finding\" is missing")?, fields.text("avoid")?);
-    if finding.chars().chain(avoid.iter().flat_map(|avoid| avoid.chars())).count() > MAX_CHARS {
-        return Err(format!("it is over the limit of {MAX_CHARS} characters"));
-    }
     Ok(Finding {
         finding,
         severity: fields.word("severity")?.ok_or("\"severity\" is missing")?,
@@ -109,11 +128,13 @@ fn citation(value: Value) -> Result<Option<Citation>, String> {
     if !value.is_mapping() {
         return Ok(None);
     }
-    let mut fields =
-        Fields::of(value, &["receipt", "at", "file"]).map_err(|cause| format!("evidence: {cause}"))?;
+    let mut fields = Fields::of(value, &["receipt", "at", "deleted", "flag", "file"])
+        .map_err(|cause| format!("evidence: {cause}"))?;
     Ok(fields
         .text("receipt")?
         .map(Citation::Receipt)
         .or(fields.text("at")?.map(Citation::At))
+        .or(fields.text("deleted")?.map(Citation::Deleted))
+        .or(fields.text("flag")?.map(Citation::Flag))
         .or(fields.text("file")?.map(Citation::File)))
 }

@@ -3,7 +3,7 @@
 use super::findings::Origin;
 use super::gov::Happening;
 use super::rules::seats;
-use super::{Event, PostingState, Review, Seat, Status, Step, Task, TaskId, Team, card};
+use super::{Event, PostingState, Review, Seat, Status, Step, Task, TaskId, Team, card, submitted};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
 use crate::unit::Party;
@@ -117,6 +117,14 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     body,
                 )
             }),
+            Event::Step(Step::Tried { task, flags, .. }) => {
+                let Some(task) = team.task(task) else { continue };
+                let owner = if flags.is_empty() { Vec::new() } else { outgoing.owner(task) };
+                outgoing.about(task, owner, "task_flagged", "was flagged", submitted::flags(task).join("\n"));
+                if !team.is_sealed() && team.run.is_none() {
+                    outgoing.ask_review(task);
+                }
+            }
             Event::Step(Step::Held { task, why, log, .. }) => team.task(task).into_iter().for_each(|task| {
                 outgoing.about(
                     task,
@@ -199,13 +207,14 @@ impl<'t> Letters<'t> {
 
     fn ask_review(&mut self, task: &Task) {
         let asked = seats::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
-        if asked.is_none() && self.team.commission.is_some() {
+        if task.is_untried() || (asked.is_none() && self.team.commission.is_some()) {
             return;
         }
         let body = format!(
-            "{}\n{}\nThen: legion task review {}{} --verdict pass|warn|block [--findings FILE] [--unmet N]",
+            "{}\n{}\n{}\nThen: legion task review {}{} --verdict pass|warn|block [--accept N=REASON] [--finding TEXT --at FILE:LINE] [--unmet N]",
             card::brief(self.team, task),
-            card::work(self.team, task),
+            submitted::work(self.team, task),
+            submitted::PASSES,
             task.id(),
             task.submission
                 .as_ref()
@@ -315,7 +324,7 @@ impl<'t> Letters<'t> {
             Some((_, posting)) if posting.state == PostingState::Running => {
                 ["task_nudge", "task_amended", "team_paused", "team_resumed"].contains(&kind)
             }
-            Some(_) => ["task_review_findings", "task_held"].contains(&kind),
+            Some(_) => ["task_review_findings", "task_held", "task_flagged"].contains(&kind),
         };
         to.retain(|party| party.id != self.by.id && is_news(party));
         to.sort_by_key(|party| &party.id);

@@ -10,6 +10,7 @@ mod command;
 pub mod envelope;
 mod event;
 pub mod findings;
+mod flagged;
 pub mod gate;
 pub mod gov;
 mod identity;
@@ -24,6 +25,7 @@ mod rule;
 pub mod rules;
 mod state;
 pub mod store;
+pub mod submitted;
 mod task;
 mod touches;
 pub mod trail;
@@ -31,11 +33,14 @@ mod trouble;
 
 pub use command::{Amendment, Command, Judgement, MailFacts};
 pub use event::Event;
+pub use flagged::{Acceptance, Raised};
 pub use posting::{Commission, Crew, Duty, Posting, PostingState, Step};
 pub use reason::{Obstacle, Pause, Reason};
 pub use refusal::{Refusal, require};
 pub use rule::Rule;
-pub use state::{Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Team, TeamId};
+pub use state::{
+    Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team, TeamId,
+};
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
 

@@ -8,7 +8,10 @@ use crate::unit::Party;
 
 const MOST: usize = 5;
 
-/// The most pressing first. There is always at least one.
+/// What is said where there is no command to give.
+pub const DISMISSED: &str = "Your turn is over, so stop. You are started again if there is more to do.";
+
+/// The most pressing first. There is at least one, but for a ship whose turn is over, which is to stop.
 pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let ask = Ask { team, by, at: Time::default() };
     if team.ended.is_some() {
@@ -76,7 +79,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
             next.push("legion team dissolve".to_owned());
         }
     }
-    if next.is_empty() {
+    if next.is_empty() && !team.has_dismissed(&by.id) {
         next.push("legion mail await".to_owned());
     }
     next

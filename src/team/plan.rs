@@ -17,8 +17,18 @@ pub const MAX_FILE: usize = 8 << 20;
 
 /// `tasks.yaml` has these too. They are read, so that it can be imported, and never obeyed.
 const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"];
-const TASK_KEYS: [&str; 9] =
-    ["id", "title", "description", "assigned_to", "depends_on", "touches", "criteria", "checks", "phase"];
+const TASK_KEYS: [&str; 10] = [
+    "id",
+    "title",
+    "description",
+    "assigned_to",
+    "depends_on",
+    "touches",
+    "criteria",
+    "checks",
+    "hidden_checks",
+    "phase",
+];
 
 /// A plan, as its file has it.
 #[derive(Debug, Default, PartialEq, Serialize)]
@@ -28,6 +38,7 @@ pub struct Plan {
     pub mission: Option<String>,
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    pub hidden_checks: Vec<String>,
     pub contracts: Vec<String>,
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
@@ -51,6 +62,7 @@ impl Plan {
                 "mission",
                 "setup",
                 "checks",
+                "hidden_checks",
                 "roles",
                 "deadline",
                 "contracts",
@@ -73,6 +85,7 @@ impl Plan {
             mission: fields.text("mission")?,
             setup: fields.list("setup")?,
             checks: fields.list("checks")?,
+            hidden_checks: fields.list("hidden_checks")?,
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
             crews: roles.into_iter().map(|(crew, _)| crew).filter(says_anything).collect(),
@@ -116,7 +129,20 @@ impl Plan {
             let lacking = specs.iter_mut().filter(|spec| !spec.checks.contains(check));
             lacking.for_each(|spec| spec.checks.push(check.clone()));
         }
+        for spec in &mut specs {
+            // `tasks.yaml` leaves them out, so adopting it must not take them away.
+            let kept = team.task(&spec.id).filter(|_| spec.hidden_checks.is_empty());
+            let shared =
+                self.hidden_checks.iter().filter(|check| !team.charter.hidden_checks.contains(check));
+            spec.hidden_checks
+                .extend(kept.iter().flat_map(|task| &task.spec.hidden_checks).chain(shared).cloned());
+        }
         Ok(specs)
+    }
+
+    /// Whether it has a hidden check, for all of its tasks or for one.
+    pub fn hides_checks(&self) -> bool {
+        !self.hidden_checks.is_empty() || self.tasks.iter().any(|(spec, _)| !spec.hidden_checks.is_empty())
     }
 }
 
@@ -231,6 +257,7 @@ fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
         touches: fields.list("touches")?,
         criteria: fields.list("criteria")?,
         checks: fields.list("checks")?,
+        hidden_checks: fields.list("hidden_checks")?,
         phase: fields.number("phase")?,
     };
     Ok((spec, fields.text("assigned_to")?))
@@ -280,6 +307,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
     line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
     let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens});
     line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
+    line(&mut out, "", "hidden_checks", &team.charter.hidden_checks);
     heading(&mut out, team);
     for task in team.work().filter(is_left) {
         let mut spec = task.spec.clone();
@@ -292,7 +320,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
             .depends_on
             .iter()
             .filter_map(|id| team.task(id))
-            .filter(|other| !is_left(other) && other.landed.is_none());
+            .filter(|other| !is_left(other) && other.landed.is_none() && !other.is_unchanged());
         let earlier = unmerged
             .filter_map(|other| {
                 Some(format!(
@@ -311,6 +339,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
             _ => team.assigned_label(task),
         };
         definition(&mut out, &spec, role);
+        line(&mut out, "    ", "hidden_checks", &spec.hidden_checks);
     }
     Some(out)
 }

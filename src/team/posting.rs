@@ -10,6 +10,7 @@ use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
 use crate::driver::ToolKind;
+use crate::flags::{self, Flag};
 use crate::git::Commit;
 use crate::harness::HarnessName;
 use crate::mux::Mux;
@@ -120,6 +121,17 @@ pub enum Step {
         task: TaskId,
         duty: Duty,
         why: Option<String>,
+    },
+    /// The extra check runs for this commit have been made, and raised these flags.
+    Tried {
+        task: TaskId,
+        commit: Commit,
+        flags: Vec<Flag>,
+    },
+    /// This commit changes nothing, so its task is done without landing.
+    Unchanged {
+        task: TaskId,
+        commit: Commit,
     },
     Landed {
         task: TaskId,
@@ -234,6 +246,10 @@ impl Step {
             Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
             Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
+            Self::Tried { task, flags, .. } => {
+                format!("{task} had its extra check runs{}", flags::mention(flags.iter()))
+            }
+            Self::Unchanged { task, .. } => format!("{task} is done with no change"),
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
             Self::Held { task, why, .. } => {
                 format!("{task} was held at landing: {}", clip(&why.to_string(), 200))
@@ -258,6 +274,11 @@ impl Team {
     /// What `unit` was dispatched for, if it is one of the dispatcher's ships.
     pub fn posting_of(&self, unit: &UnitId) -> Option<(&Task, &Posting)> {
         self.postings().find(|(_, posting)| posting.ship.id == *unit)
+    }
+
+    /// Whether `unit` is a ship whose turn is over. The dispatcher starts it again if there is more to do.
+    pub fn has_dismissed(&self, unit: &UnitId) -> bool {
+        self.posting_of(unit).is_some_and(|(_, posting)| posting.state == PostingState::Over)
     }
 
     /// The ship for a duty. Its names follow from the task's, so a crash cannot make a second.
@@ -305,6 +326,12 @@ impl Team {
             Step::Stalled { task, duty, why } => {
                 self.change_posting(&task, duty, |posting| (posting.stalled, posting.since) = (why, now));
             }
+            Step::Tried { task, flags, .. } => self.change(&task, |task| {
+                if let Some(survey) = task.submission.as_mut().and_then(|work| work.survey.as_mut()) {
+                    survey.conclude(flags);
+                }
+            }),
+            Step::Unchanged { .. } => {}
             Step::Landed { task, commit, target, result } => self.change(&task, |task| {
                 task.landed = Some(target);
                 for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
@@ -313,8 +340,12 @@ impl Team {
             }),
             Step::Held { task, why, log, .. } => {
                 // A governed run counts these by the phase, as fix cycles.
-                let more = u32::from(self.run.is_none());
-                self.change(&task, |task| (task.loops, task.held) = (task.loops + more, Some((why, log))))
+                let counts = self.run.is_none();
+                self.change(&task, |task| {
+                    task.loops += u32::from(counts && task.is_charged_for(&why));
+                    task.has_conflicted |= matches!(why, Fault::Conflict { .. });
+                    task.held = Some((why, log));
+                })
             }
             Step::Unfit { task, why, log, .. } => {
                 self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some((why, log))))

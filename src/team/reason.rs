@@ -8,6 +8,7 @@ use super::findings::Origin;
 use super::gov::{Award, Case};
 use super::{Duty, Fault, Setback, Status, TaskId, Verdict};
 use crate::base::text::{clip, commas, count};
+use crate::flags::Kind;
 
 /// Why a task has its status, or a team ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +71,12 @@ pub enum Reason {
         tries: u32,
         last: Setback,
     },
+    /// Nobody has accepted these flags. Once the Council has, it goes on to `then`.
+    OpenFlags {
+        kinds: Vec<Kind>,
+        then: Status,
+    },
+    NoChange,
     BeforeTheInspector {
         case: Case,
     },
@@ -180,6 +187,10 @@ impl fmt::Display for Reason {
             Self::NoResult { duty, tries, last } => {
                 write!(f, "its ship did not {} it in {tries} tries; last it {}", duty.verb(), last.line())
             }
+            Self::OpenFlags { kinds, .. } => {
+                write!(f, "it is flagged {}, and nobody has accepted that", commas(kinds))
+            }
+            Self::NoChange => f.write_str("it was done with no change"),
             Self::BeforeTheInspector { case } => {
                 write!(f, "the inspector is to rule on a {}: {}", case.matter, clip(&case.claim, 200))
             }

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::base::text::{clip, commas, count, some, suggestion};
 use crate::evidence::ReceiptId;
+use crate::flags::Flag;
 use crate::git::Operation;
 use crate::mail::MessageId;
 use crate::unit::Handle;
@@ -108,6 +109,8 @@ refusals! {
     NotCouncil {
         AwaitsRuling { task: TaskId } =>
             ("{task} waits on a question of intent, which only the Council's ruling answers"),
+        CouncilAccepts => ("in this team only the Council accepts a flag"),
+        CouncilAcceptsAlone => ("only the Council accepts a flag with no --verdict"),
         CouncilDefers => ("only the Council defers a task"),
         CouncilUndefers => ("only the Council brings back a task that it deferred"),
         CouncilResolves => ("only the Council's ruling resolves a question of intent"),
@@ -154,6 +157,8 @@ refusals! {
             ("finding {finding} names a contract, and the team has {contracts}, counted from 1"),
         UnknownCriterion { flag: &'static str, task: TaskId, criteria: usize } =>
             ("{flag} counts from 1, and {task} has {criteria} criteria"),
+        UnknownFlag { task: TaskId, flags: usize } => ("--accept counts from 1, and {task} has {}", count(*flags, "flag")),
+        HasChanged { files: usize } => ("--no-change was given, but the commit changes {}", count(*files, "file")),
         TraceOutOfStage => ("--trace is for the tester, in the test stage"),
         CouncilEscalates => ("the Council has nobody to escalate to"),
         Unscored { seat: SeatName } => ("{seat} is not a scored seat"),
@@ -207,6 +212,24 @@ refusals! {
         CheckFailed { proof: Box<Proof> } =>
             ("the check `{}` {} (receipt {})", proof.command, proof.outcome, proof.receipt),
         NoReceipt { check: String } => ("the check `{check}` has no receipt for this content"),
+    }
+    Empty {
+        NoChange { task: TaskId } => ("nothing has been changed for {task}"),
+    }
+    FlagsPending {
+        Untried { task: TaskId } => ("the dispatcher has yet to make the extra check runs for {task}"),
+    }
+    FlagsOpen {
+        FlagsOpen { task: TaskId, flags: Vec<(usize, Flag)> } => (
+            "{task} cannot pass while a flag is open{}",
+            String::from_iter(flags.iter().map(|(number, flag)| format!("\nFlag {number}, {flag}")))
+        ),
+    }
+    FlagsReferred {
+        FlagsReferred { task: TaskId } => ("{task} has open flags, which only the Council accepts, so it has been asked"),
+    }
+    ErrorNeedsEvidence {
+        NoEvidence { finding: usize, why: String } => ("finding {finding} is an error with no evidence, as {why}"),
     }
     SelfReview {
         ReviewsOwnWork { unit: Handle, task: TaskId, others: Vec<String> } =>
@@ -305,6 +328,11 @@ refusals! {
             ("receipt {receipt}, for criterion {criterion}, was not run by this tester"),
         StaleReceipt { receipt: ReceiptId, criterion: usize } =>
             ("receipt {receipt}, for criterion {criterion}, is not for the submitted content"),
+        EmptyReceipt { proof: Box<Proof>, criterion: usize } => (
+            "receipt {}, for criterion {criterion}, is of `{}`, which cannot fail",
+            proof.receipt,
+            clip(&proof.command, 200)
+        ),
         FailedReceipt { proof: Box<Proof>, criterion: usize } =>
             ("receipt {}, for criterion {criterion}, {}", proof.receipt, proof.outcome),
     }

@@ -35,6 +35,11 @@ words! {
         DirtyWorktree = "dirty-worktree",
         GitUnfinished = "git-unfinished",
         CheckFailed = "check-failed",
+        Empty = "empty",
+        FlagsPending = "flags-pending",
+        FlagsOpen = "flags-open",
+        FlagsReferred = "flags-referred",
+        ErrorNeedsEvidence = "error-needs-evidence",
         SelfReview = "self-review",
         NotReviewer = "not-reviewer",
         WorkSealed = "work-sealed",
@@ -109,11 +114,17 @@ impl Rule {
             Self::CheckFailed => {
                 "fix the cause, commit, and submit again; `legion receipt show ID` has the log"
             }
+            Self::Empty => "commit your work; if the task needs none, say why with --no-change REASON",
+            Self::FlagsPending => "wait for its mail; if no dispatcher is running, `fleet tick` makes them",
+            Self::FlagsOpen => {
+                "accept each with --accept N=REASON, or send the work back with --verdict block --finding TEXT --flag N"
+            }
+            Self::FlagsReferred => "leave it there: it comes back for review if the Council accepts them",
             Self::SelfReview | Self::NotReviewer => "leave it to the member named",
             Self::WorkSealed => "submit your own task, and wait for the others",
             Self::OriginRequired => "give each error and warning an origin: code, spec, intent or defer",
-            Self::BlockNeedsError | Self::UnmetNeedsError => {
-                "pass --findings with an error whose evidence is {at: \"FILE:LINE\"} or {receipt: ID}"
+            Self::BlockNeedsError | Self::UnmetNeedsError | Self::ErrorNeedsEvidence => {
+                "give each error as --finding TEXT with --at FILE:LINE, --deleted FILE:LINE, --receipt ID or --flag N"
             }
             Self::ErrorNeedsBlock => "use --verdict block, or make it a warning",
             Self::TaskLocked | Self::Echo => {

@@ -10,6 +10,7 @@ use super::trail::TrailEntry;
 use super::{Assignee, Commission, Crew, Halt, Obstacle, Pause, Reason, Status, Task, TaskId};
 use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
+use crate::flags::TestPolicy;
 use crate::git::Commit;
 use crate::mail::{Label, MessageId};
 use crate::unit::{Party, UnitId};
@@ -64,6 +65,14 @@ pub struct Charter {
     pub setup: Vec<String>,
     /// These must pass for every task.
     pub checks: Vec<String>,
+    /// These must pass on every merged result, and no member is shown them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_checks: Vec<String>,
+    #[serde(default)]
+    pub tests: TestPolicy,
+    /// What the orchestrator had checked out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
     pub contracts: Vec<String>,
     pub limits: Limits,
     #[serde(default)]
@@ -84,6 +93,13 @@ pub struct Limits {
     pub loops: u32,
     pub corrections: u32,
     pub check_seconds: u64,
+}
+
+/// Where a repository stood when a team was formed in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    pub branch: Option<String>,
+    pub commit: Commit,
 }
 
 /// Tasks and team mail belong to the seat. Units come and go in it.

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use super::gov::Case;
-use super::{Duty, Fault, Posting, Reason, Role, SeatName};
+use super::{Acceptance, Duty, Fault, Posting, Reason, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
 use crate::evidence::{Receipt, ReceiptId};
+use crate::flags::Survey;
 use crate::git::{Commit, Content};
 use crate::unit::{Party, UnitId};
 
@@ -100,6 +101,9 @@ pub struct TaskSpec {
     pub touches: Vec<String>,
     pub criteria: Vec<String>,
     pub checks: Vec<String>,
+    /// These run when it lands, and no member is shown them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_checks: Vec<String>,
     pub phase: Option<usize>,
 }
 
@@ -133,6 +137,10 @@ pub struct Task {
     pub held: Option<(Fault, String)>,
     /// Every commit that was ever submitted for it, the latest last.
     pub versions: Vec<Version>,
+    /// Every flag that has been accepted, on this submission or an earlier one.
+    pub acceptances: Vec<Acceptance>,
+    /// Whether it has been held for a conflict with the target.
+    pub(super) has_conflicted: bool,
     /// The branch on which it has landed.
     pub landed: Option<String>,
 }
@@ -144,6 +152,8 @@ pub struct Version {
     pub number: usize,
     pub commit: Commit,
     pub base: Option<Commit>,
+    pub by: Party,
+    pub handoff: String,
     /// The commit on the target that brought it there.
     pub landed_as: Option<Commit>,
 }
@@ -161,6 +171,9 @@ pub struct Submission {
     pub content: Content,
     pub handoff: String,
     pub proofs: Vec<Proof>,
+    /// Absent where there was nothing to compare it with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub survey: Option<Survey>,
 }
 
 /// What the rules need to know of a receipt.
@@ -215,6 +228,7 @@ impl TaskSpec {
             touches,
             criteria,
             checks,
+            hidden_checks: Vec::new(),
             phase: None,
         }
     }
@@ -240,6 +254,8 @@ impl Task {
             postings,
             held,
             versions: Vec::new(),
+            acceptances: Vec::new(),
+            has_conflicted: false,
             landed,
             tested,
             trace,
@@ -271,6 +287,11 @@ impl Task {
     pub fn reviewed_versions(&self) -> impl Iterator<Item = &Version> {
         let passed = self.versions.last().filter(|last| self.status.has_passed() && last.landed_as.is_none());
         self.versions.iter().filter(|version| version.landed_as.is_some()).chain(passed)
+    }
+
+    /// Whether being held for `fault` counts as a loop. The first conflict comes of what others landed.
+    pub(super) fn is_charged_for(&self, fault: &Fault) -> bool {
+        self.has_conflicted || !matches!(fault, Fault::Conflict { .. })
     }
 
     /// Whether the two may change the same file.

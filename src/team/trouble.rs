@@ -71,6 +71,12 @@ pub enum Fault {
         changed: Vec<String>,
         receipt: ReceiptId,
     },
+    /// A hidden check of `task`, or else of the plan, known only by its number.
+    Hidden {
+        number: usize,
+        task: Option<TaskId>,
+        ending: Ending,
+    },
     Setup {
         command: String,
         ending: Ending,
@@ -251,6 +257,10 @@ impl fmt::Display for Fault {
                     clip(command, 200),
                     ending.outcome(changed)
                 )
+            }
+            Self::Hidden { number, task, ending } => {
+                let whose = task.as_ref().map_or("the plan", TaskId::as_str);
+                write!(f, "hidden check {number} of {whose} {}", ending.outcome(&[]))
             }
             Self::Setup { command, ending } => {
                 write!(f, "the setup command `{}` {}", clip(command, 200), ending.outcome(&[]))

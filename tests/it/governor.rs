@@ -160,6 +160,46 @@ fn a_stop_is_continued_only_for_unchecked_changes_and_at_most_three_times() {
 }
 
 #[test]
+fn a_stop_reads_receipts_whatever_hid_the_exit_code() {
+    let ada = Agent::new("governor.mode: steer\nchecks: [test -e done, test -e readme]");
+    let piped = |line: &str| {
+        ada.0.cmd("sh -c").arg(line).by("ada").ok();
+        ada.hears(&shell(line, "", 0));
+        ada.prompt("Go on");
+        ada.stop()
+    };
+    assert!(piped("touch work; legion verify -- true | tail").contains("Run `test -e done`"));
+    assert!(piped("legion verify | tail").contains("`test -e done` failed"));
+    assert_eq!(piped("touch done; legion verify 2>&1 | tail"), "");
+    assert!(piped("touch more").contains("files have changed"));
+    assert_eq!(piped("legion verify -- sh -c 'ls more' | tail"), "");
+
+    ada.0.register(&["rev"]);
+    let form = "legion team form --member ada=developer --member rev=reviewer --plan -";
+    ada.0.cmd(form).stdin("[{id: T1, title: t}]").ok();
+    assert!(piped("legion task claim T1").contains("legion task block T1"));
+    assert_eq!(
+        piped("touch last; git add -A; git commit -qm work; legion task submit T1 --summary x | tail"),
+        ""
+    );
+}
+
+#[test]
+fn a_ship_whose_turn_is_over_is_told_only_to_stop() {
+    let stops = format!(
+        "hook() {{ echo \"{{\\\"hook_event_name\\\": \\\"$1\\\"}}\" | legion hook; }}
+         hook SessionStart; touch broken; hook Stop >$HOME/before
+         rm broken; {{ {WORK}; }} 2>$HOME/hints | tail; hook Stop >$HOME/after; touch $HOME/stopped"
+    );
+    let waits = format!("until [ -e $HOME/stopped ]; do sleep 0.05; done; {PASS}");
+    let w = World::planned(&stops, &waits, "tasks: [{id: T1, title: First}]");
+    w.assert_clean(&w.running("").json());
+    let [before, hints, after] = ["before", "hints", "after"].map(|file| w.sh(&format!("cat ../{file}")));
+    assert!(before.contains("Governor") && !after.contains("Governor"), "{before}\n{after}");
+    assert!(hints.contains("so stop") && !hints.contains("mail await"), "{hints}");
+}
+
+#[test]
 fn exit_codes_are_read_as_each_harness_gives_them() {
     let w = World::with_boss();
     for (harness, name, standing) in [

@@ -9,6 +9,7 @@ const LAYERS: &[&[&str]] = &[
     &["unit"],
     &["mail", "driver"],
     &["evidence"],
+    &["flags"],
     &["worktree"],
     &["ship"],
     &["decision", "governor"],

@@ -15,6 +15,7 @@ mod drivers;
 mod durability;
 mod faults;
 mod first_run;
+mod flags;
 mod format;
 mod governed;
 mod governor;

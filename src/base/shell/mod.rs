@@ -81,6 +81,8 @@ pub struct Script {
 pub struct Call {
     /// Without its directory.
     pub program: String,
+    /// The same, as it was written.
+    pub path: String,
     pub args: Vec<String>,
     /// Where the `cd`s before it have led, from where the script starts.
     pub dir: PathBuf,
@@ -88,6 +90,8 @@ pub struct Call {
     pub emptied: bool,
     /// If the whole script exits 0, this call has finished and succeeded.
     pub decisive: bool,
+    /// Its output goes into a pipe or a substitution.
+    pub captured: bool,
 }
 
 /// How much further reading may go.
@@ -196,6 +200,7 @@ impl Script {
         call.dir = dir.join(&call.dir);
         self.pipefail |= call.sets_pipefail();
         call.decisive = position.is_decisive(self.pipefail);
+        call.captured = position.is_captured();
         self.intricate |= field(node, "name").first().is_none_or(|name| word(*name, text) != call.program);
         let (outer, decisive) = (self.calls.len(), call.decisive);
         let is_option = |arg: &&String| arg.starts_with('-');
@@ -228,9 +233,18 @@ impl Script {
         let mut words = words.into_iter().peekable();
         let (mut dir, mut emptied) = (PathBuf::new(), false);
         loop {
-            let program = Path::new(&words.next()?).file_name()?.to_string_lossy().into_owned();
+            let path = words.next()?;
+            let program = Path::new(&path).file_name()?.to_string_lossy().into_owned();
             let Some((_, valued)) = WRAPPERS.iter().find(|(name, _)| *name == program) else {
-                return Some(Call { program, args: words.collect(), dir, emptied, decisive: false });
+                return Some(Call {
+                    program,
+                    path,
+                    args: words.collect(),
+                    dir,
+                    emptied,
+                    decisive: false,
+                    captured: false,
+                });
             };
             let is_own = |word: &String| {
                 word.starts_with(|c: char| c == '-' || c.is_ascii_digit()) || word.contains('=')

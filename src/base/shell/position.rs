@@ -9,15 +9,20 @@ pub(super) struct Position<'t> {
     masked: bool,
     /// A later stage of a pipeline can, unless `pipefail` is set.
     piped: bool,
+    substituted: bool,
     /// The statement whose redirections are its own, as it ends a list or a pipeline that has them.
     pub redirected: Option<Node<'t>>,
 }
 
 impl<'t> Position<'t> {
-    pub const TOP: Self = Self { masked: false, piped: false, redirected: None };
+    pub const TOP: Self = Self { masked: false, piped: false, substituted: false, redirected: None };
 
     pub fn is_decisive(self, pipefail: bool) -> bool {
         !self.masked && (pipefail || !self.piped)
+    }
+
+    pub fn is_captured(self) -> bool {
+        self.piped || self.substituted
     }
 
     /// The positions of `children`, where this is that of their `parent`.
@@ -43,7 +48,8 @@ impl<'t> Position<'t> {
                 _ => self.redirected.filter(|_| child.end_byte() == parent.end_byte()),
             };
             let piped = self.piped || (kind == "pipeline" && !is_last);
-            (child, Self { masked: self.masked || !carries, piped, redirected })
+            let substituted = self.substituted || kind.ends_with("_substitution");
+            (child, Self { masked: self.masked || !carries, piped, substituted, redirected })
         })
     }
 }

@@ -42,15 +42,17 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         }
         Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
         Event::Gov(Happening::Opened(_)) => Tone::Strong,
-        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. }) | Event::Dissolved { .. } => {
-            Tone::Good
-        }
+        Event::Gov(Happening::Integrated(_))
+        | Event::Step(Step::Landed { .. } | Step::Unchanged { .. })
+        | Event::Dissolved { .. } => Tone::Good,
         Event::Step(Step::Halted { .. }) | Event::Moved { to: Status::Blocked | Status::Locked, .. } => {
             Tone::Bad
         }
+        Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)
         | Event::Gov(_)
+        | Event::FlagAccepted { .. }
         | Event::Paused { .. }
         | Event::CorrectionOpened { .. }
         | Event::Moved { to: Status::Deferred, .. } => Tone::Notice,
@@ -78,8 +80,15 @@ fn tally(team: &Team) -> String {
         .into_iter()
         .filter(|(status, _)| count(*status) > 0)
         .map(|(status, what)| format!("{} {what}", count(status)));
-    let landed = team.work().filter(|task| task.status == Status::Complete).count();
-    commas([format!("{landed} of {} landed", team.work().count())].into_iter().chain(busy))
+    let (unchanged, landed): (Vec<_>, Vec<_>) =
+        team.work().filter(|task| task.status == Status::Complete).partition(|task| task.is_unchanged());
+    let unchanged = unchanged.first().map(|_| format!("{} done with no change", unchanged.len()));
+    commas(
+        [format!("{} of {} landed", landed.len(), team.work().count())]
+            .into_iter()
+            .chain(unchanged)
+            .chain(busy),
+    )
 }
 
 /// Tells of the checks. What landed or was held is for the caller to tell.
@@ -87,6 +96,7 @@ pub fn landing(progress: &Progress, news: land::Progress) {
     match news {
         land::Progress::Queued => progress.doing("waiting for another landing"),
         land::Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
+        land::Progress::Trying(name) => progress.doing(&format!("making the extra check runs for {name}")),
         land::Progress::Retrying(why, pause) if pause.is_zero() => {
             progress.line(Tone::Notice, &format!("{why}; trying it once more"))
         }

@@ -56,9 +56,11 @@ impl Land {
         lander.depth = self.depth.map_or(lander.depth, NonZeroUsize::get);
         lander.set_checks(&caller, (!self.no_check).then_some(self.check), &mut entries)?;
         if self.dry_run {
+            warn_of_flags(cx, &mut lander, &entries, false);
             return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
         }
         lander.charge(&caller, &entries, &environment::command_line())?;
+        warn_of_flags(cx, &mut lander, &entries, true);
         let progress = cx.out.progress();
         let landing = lander.land(&entries, &|news| match news {
             Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
@@ -81,12 +83,24 @@ impl Land {
     }
 }
 
+/// A plain branch has had no reviewer to show them to.
+fn warn_of_flags(cx: &Context, lander: &mut Lander, entries: &[Entry], trying: bool) {
+    for entry in entries {
+        let progress = cx.out.progress();
+        let flags =
+            cx.hub.tolerate(lander.flags_of(entry, trying, &|news| narration::landing(&progress, news)));
+        drop(progress);
+        flags.into_iter().flatten().for_each(|flag| cx.out.warn(format!("{}: {flag}", entry.branch)));
+    }
+}
+
 fn outcome(landing: &Landing, target: &str) -> View {
     let landed = landing.landed.iter().map(|entry| (entry, Cell::of("landed").tone(Tone::Good), None));
     let held = landing
         .held
         .iter()
         .map(|(entry, why)| (entry, Cell::of("held").tone(Tone::Bad), Some(why.to_string())));
+    let unchanged = landing.unchanged.iter().map(|entry| (entry, Cell::of("no change"), None));
     let row = |(entry, result, why): (&Entry, _, _)| {
         vec![
             Cell::of(&entry.branch).tone(Tone::Strong),
@@ -103,7 +117,7 @@ fn outcome(landing: &Landing, target: &str) -> View {
             Column::new("result"),
             Column::new("reason"),
         ],
-        rows: landed.chain(held).map(row).collect(),
+        rows: landed.chain(unchanged).chain(held).map(row).collect(),
         summary: format!("{} landed on {target}, {} held", landing.landed.len(), landing.held.len()),
     };
     let mut names: Vec<&String> = landing.landed.iter().map(|entry| &entry.branch).collect();

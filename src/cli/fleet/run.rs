@@ -18,7 +18,7 @@ use crate::mux::{Mux, Placement};
 use crate::ops::run::{self, Prepared, RunRequest};
 use crate::ship::pane::{self, Request};
 use crate::team::store::Teams;
-use crate::team::{self, Status, Step};
+use crate::team::{self, Status, Step, Task};
 
 const EXAMPLE: &str = "\
 A plan:
@@ -73,7 +73,7 @@ impl Run {
             // This fails only in a pane, which is apart from the terminal already.
             let _ = rustix::process::setsid();
         }
-        let plan = self.plan.as_deref().map(read_plan).transpose()?;
+        let plan = self.plan.as_deref().map(|file| read_plan(cx, file)).transpose()?;
         let request =
             RunRequest { plan, plan_file: self.plan.clone(), resume: self.resume, ..RunRequest::default() };
         self.shared.follow(cx, request, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
@@ -109,16 +109,17 @@ impl Shared {
 fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     let Finish { team, needs, pull_request } = finish;
     let envelope = team.ended.as_ref().map(|_| teams.file(team.id(), "envelope.md"));
-    let ids = |status| {
-        team.work().filter(|task| task.status == status).map(|task| task.id().to_string()).collect::<Vec<_>>()
+    let ids = |wanted: fn(&Task) -> bool| {
+        Vec::from_iter(team.work().filter(|task| wanted(task)).map(|task| task.id().to_string()))
     };
     let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
         ("status", Cell::of(if needs.is_some() { "needs-council" } else { team.status() })),
         ("into", Cell::of(team.commission.as_ref().map(|run| &run.target))),
-        ("landed", briefly(ids(Status::Complete))),
-        ("deferred", briefly(ids(Status::Deferred))),
+        ("landed", briefly(ids(|task| task.status == Status::Complete && !task.is_unchanged()))),
+        ("noChange", briefly(ids(|task| task.status == Status::Complete && task.is_unchanged()))),
+        ("deferred", briefly(ids(|task| task.status == Status::Deferred))),
         ("score", Cell::of(team::gate::mean(team))),
         ("envelope", Cell::path(envelope.as_deref())),
         ("pullRequest", Cell::of(pull_request)),

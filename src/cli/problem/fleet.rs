@@ -13,6 +13,7 @@ impl From<FleetError> for Problem {
             FleetError::NoCheck => refused("no-check").hint("run `fleet init`, set `checks` in the plan, give `fleet land` a --check, or pass --no-check"),
             FleetError::ChecksRequired => refused("not-council").hint("leave out --no-check"),
             FleetError::RedTarget { .. } => refused("target-red").hint("nothing was spawned. If it passes in your checkout, a new worktree probably lacks its `setup`, which `fleet init` finds and proves; else mend it, or move the check to the task that will"),
+            FleetError::Halted(_) => refused("landing-halted").hint("no branch is at fault: put that right, and try again"),
             FleetError::NoCharter => failed("bad-plan").hint("leave out --confirm, or look first with --dry-run"),
             FleetError::NoTasks => failed("bad-plan").hint("list them under `tasks`"),
             FleetError::NoCrew { role, .. } => failed("bad-plan").hint(format!("run `fleet init`, or add `roles: {{{role}: {{harness: claude}}}}`")),

@@ -3,16 +3,21 @@
 use serde_json::{Value, json};
 
 use super::message::with;
-use crate::cli::output::{Cell, Column, Fields, List, Tone, View, object};
+use crate::cli::output::{Cell, Column, Fields, Format, List, Tone, View, object};
 use crate::cli::{Context, Outcome};
 use crate::team::Refusal;
 use crate::team::rules::Ask;
 use crate::team::store::Teams;
-use crate::team::{Review, Seat, Status, Task, Team, card, gate, next};
+use crate::team::{Raised, Review, Seat, Status, Task, Team, card, gate, next, submitted};
 use crate::unit::Party;
 
 pub fn show(cx: &Context, team: &Team, by: &Party, view: View) -> Outcome {
-    cx.show_with_next(view, &next::commands(team, by))
+    let next = next::commands(team, by);
+    cx.show_with_next(view, &next)?;
+    if next.is_empty() && cx.out.format != Format::Json {
+        cx.out.hint(next::DISMISSED);
+    }
+    Ok(())
 }
 
 pub fn team(teams: Teams, team: &Team) -> View {
@@ -83,12 +88,14 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         "branch": submission.and_then(|work| work.branch.as_ref()),
         "handoff": submission.map(|work| &work.handoff),
         "receipts": submission.iter().flat_map(|work| &work.proofs).map(|proof| &proof.receipt).collect::<Vec<_>>(),
+        "flags": task.flags().filter(|_| work).map(flag_json).collect::<Value>(),
+        "handoffs": task.versions.iter().filter(|_| work).map(|version| &version.handoff).collect::<Vec<_>>(),
         "verdict": review.map(|review| review.verdict),
         "findings": review.map_or(&[][..], |review| &review.findings),
         "compliance": review.map(|review: &Review| card::compliance(review).into_iter().collect::<Value>()),
         "trail": if work { team.open_trail(Some(task.id())) } else { Vec::new() },
     "phase": spec.phase,
-    "trace": review.iter().flat_map(|review| &review.trace).map(|(number, proof)| json!({"criterion": number, "receipt": proof.receipt})).collect::<Value>(),
+    "trace": review.iter().flat_map(|review| &review.trace).map(|(number, proof)| json!({"criterion": number, "receipt": proof.receipt, "command": proof.command})).collect::<Value>(),
     });
     let json = more
         .as_object()
@@ -106,10 +113,21 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
     ];
     let prose = [
         Some(if work { card::brief(team, task) } else { card::definition(team, task) }),
-        work.then(|| card::work(team, task)),
+        work.then(|| submitted::work(team, task)),
         review.map(|review| card::report(team, task, review)),
     ];
     prose.into_iter().flatten().fold(View::record(fields).without_empty(), View::with_summary).with_json(json)
+}
+
+fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
+    json!({
+        "n": number,
+        "kind": flag.kind(),
+        "paths": flag.paths,
+        "detail": flag.detail.to_string(),
+        "mustAccept": flag.kind().must_be_accepted(),
+        "accepted": accepted.map(|word| json!({"by": word.by.handle, "reason": word.reason})),
+    })
 }
 
 pub fn tasks(ask: Ask, tasks: &[&Task]) -> View {

@@ -6,13 +6,11 @@ use crate::base::text::{clip, quoted};
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::gov::Run;
-use crate::team::{Commission, Duty, Fault, Posting, Role, Task, Team, card};
+use crate::team::{Commission, Duty, Fault, Posting, Role, Task, Team, card, submitted};
 
-const FINDINGS: &str = r#"- finding: What is wrong, in a sentence
-  severity: error             # error | warning | suggestion
-  origin: code                # code | spec | intent | defer
-  evidence: {at: "path/to/file:10-14"}   # or {receipt: ID}
-  avoid: What to do differently"#;
+const FINDINGS: &str = "\
+Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
+or --flag N. It may also have --severity warning|suggestion, --origin spec|intent|defer and --avoid TEXT.";
 
 pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Posting) -> String {
     let (id, target, duty) = (task.id(), quoted(&commission.target), posting.duty);
@@ -37,12 +35,20 @@ pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Postin
     };
     let shown = format!("This worktree holds it, and `git diff {range}` shows it.");
     let (asked, history, work) = match duty {
-        Duty::Develop => (card::brief(team, task), card::troubles(team, task), String::new()),
+        Duty::Develop => (
+            card::brief(team, task),
+            [card::troubles(team, task), submitted::flags(task)].concat(),
+            String::new(),
+        ),
         Duty::Test => (card::definition(team, task), Vec::from_iter(card::setback(posting)), shown),
         Duty::Review | Duty::Inspect => (
             card::brief(team, task),
             card::troubles(team, task),
-            format!("{}\n{shown}", card::work(team, task)),
+            format!(
+                "{}\n{}",
+                submitted::work(team, task),
+                if task.survey().is_some() { "This worktree holds it." } else { &shown }
+            ),
         ),
     };
     let case = task
@@ -54,6 +60,7 @@ pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Postin
         ("The task", asked),
         ("The work", work),
         ("So far", history.join("\n\n")),
+        ("How to review", if duty == Duty::Review { submitted::PASSES.to_owned() } else { String::new() }),
         ("To rule on", case.unwrap_or_default()),
         (
             "Your role",
@@ -104,15 +111,28 @@ fn governed(team: &Team, run: &Run, posting: &Posting) -> String {
 fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     let id = task.id();
     let contract = if team.run.is_some() && !team.charter.contracts.is_empty() {
-        "\n  # contract: 1               # if it breaks that contract; the inspector rules on it"
+        " Add --contract N if it breaks that contract, and the inspector rules on it."
     } else {
         ""
     };
+    let open = Vec::from_iter(
+        task.open_flags().map(|raised| format!(" --accept {}='why it is right'", raised.number)),
+    );
+    let (accepts, proviso) = match team.charter.tests.council {
+        _ if open.is_empty() => (String::new(), ""),
+        true => (
+            String::new(),
+            " (only the Council accepts its flags, so this exits 3 and puts them to the Council)",
+        ),
+        false => {
+            (open.concat(), ", and the task calls for what each flag shows (the Council reads your reasons)")
+        }
+    };
     let judge = |first: &str, options: String| {
         format!(
-            "If it holds up:\n\n{first}    legion task review {id} --verdict pass{options}\n\n\
+            "If it holds up{proviso}:\n\n{first}    legion task review {id} --verdict pass{options}{accepts}\n\n\
              If not, give an error for each criterion that is unmet, and add its number as --unmet N:\n\n    \
-             legion task review {id} --verdict block --findings - <<'EOF'\n{FINDINGS}{contract}\nEOF"
+             legion task review {id} --verdict block --finding 'what is wrong' --at path/to/file:10-14\n\n{FINDINGS}{contract}"
         )
     };
     match duty {
@@ -120,7 +140,8 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
             let merge = task.held.as_ref().map(|(fault, _)| remedy(fault, target) + "\n\n");
             format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
-                 git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"",
+                 git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"\n\n\
+                 If you find that nothing needs changing, submit with --no-change REASON.",
                 merge.unwrap_or_default()
             )
         }

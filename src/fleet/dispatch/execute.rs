@@ -6,6 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
 use super::reconcile::Action;
+use super::trials::Untried;
 use super::{Dispatcher, News, is_disk_full, observe};
 use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold};
@@ -71,15 +72,24 @@ impl<'h> Dispatcher<'h> {
                     .iter()
                     .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
                     .collect();
-                held(&self.in_hand).landing = true;
-                threads.spawn(move || {
-                    self.land(&entries, lines);
-                    held(&self.in_hand).landing = false;
-                    self.wake();
-                });
+                self.with_lander(threads, move || self.land(&entries, lines));
+            }
+            Action::Try(task) => {
+                if let Some(untried) = team.task(&task).and_then(|task| Untried::of(team, task)) {
+                    self.with_lander(threads, move || self.try_out(untried));
+                }
             }
         }
         Ok(false)
+    }
+
+    fn with_lander<'s>(&'s self, threads: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
+        held(&self.in_hand).landing = true;
+        threads.spawn(move || {
+            work();
+            held(&self.in_hand).landing = false;
+            self.wake();
+        });
     }
 
     fn land(&self, entries: &[Entry], lines: usize) {

@@ -13,6 +13,7 @@ mod pull_request;
 pub mod reconcile;
 mod spawner;
 mod target;
+mod trials;
 
 use std::collections::HashMap;
 use std::sync::Mutex;
@@ -427,7 +428,10 @@ impl<'h> Dispatcher<'h> {
 
 /// A branch that was squashed or rebased onto the target looks unmerged, so closing its ship has kept it.
 fn drop_landed_branches(repository: &Checkout, team: &Team) -> Result<(), FleetError> {
-    for task in team.work().filter(|task| task.status == Status::Complete && task.landed.is_some()) {
+    for task in team
+        .work()
+        .filter(|task| task.status == Status::Complete && (task.landed.is_some() || task.is_unchanged()))
+    {
         let branch = spawner::branch_of(&team.ship_for(task.id(), Duty::Develop).handle);
         if let (Some(tip), Some(work)) = (repository.branch_tip(&branch)?, &task.submission)
             && tip == work.commit

@@ -74,6 +74,8 @@ pub enum Action {
     Stop(UnitId),
     Close(UnitId),
     Land(Vec<TaskId>),
+    /// Make the extra check runs of its submission.
+    Try(TaskId),
     /// Something that the orchestrator would do by hand.
     Order(Command),
 }
@@ -108,8 +110,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         })
         .map(|task| task.id().clone())
         .collect();
-    if !passed.is_empty() && !seen.landing && team.halted.is_none() {
-        agenda.actions.push(Action::Land(passed));
+    // Both take the one scratch worktree.
+    if !seen.landing && team.halted.is_none() {
+        let untried =
+            || team.work().find(|task| task.is_untried()).map(|task| Action::Try(task.id().clone()));
+        agenda.actions.extend(if passed.is_empty() { untried() } else { Some(Action::Land(passed)) });
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
     let at_rest =
@@ -215,7 +220,7 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
         .collect();
     let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
     let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
-    let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop));
+    let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
     let reworked = team.tasks.iter().filter(|task| task.status == Status::InProgress);
     let wanted = judged.chain(reworked).chain(fresh).filter_map(|task| Some((task, task.duty()?)));
     let wanted = wanted.filter(|(task, duty)| team.is_open_for(task, Some(*duty)));

@@ -48,6 +48,11 @@ impl SettingsFile {
         }
     }
 
+    /// Turns a setting on.
+    pub fn set_switch(&mut self, key: &str, about: &str) {
+        self.append(key, vec![format!("# {about}"), format!("{key}: true")]);
+    }
+
     /// Writes the `roles` table.
     pub fn set_roles(&mut self, about: &str, roles: &[RoleChoice]) {
         let mut block = vec![format!("# {about}"), "roles:".into()];

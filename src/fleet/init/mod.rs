@@ -31,6 +31,9 @@ const ABOUT_SETUP: &str = "Prepares each new worktree.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
 const ABOUT_ROLES: &str =
     "Who does the work, unless a plan says. `args` are what each may do without asking.";
+const PROVE: &str = "tests.prove";
+const ABOUT_PROVE: &str =
+    "Also runs each task's new tests on the target's source, and flags those that pass there.";
 
 /// What the person asked for, and has installed.
 pub struct InitRequest {
@@ -99,6 +102,9 @@ impl Draft {
         if setter(&layers, "roles").is_none() {
             draft.choose_roles(hub, &request.installed)?;
         }
+        if setter(&layers, PROVE).is_none() {
+            draft.prove_tests(hub);
+        }
         Ok(draft)
     }
 
@@ -142,6 +148,15 @@ impl Draft {
         }
         self.after.set_roles(ABOUT_ROLES, &roles::choose(installed, &self.settings.checks));
         self.reread(hub, "roles")
+    }
+
+    /// A run can do without this, so a file that cannot take the line is left without it.
+    fn prove_tests(&mut self, hub: &Hub) {
+        let without = self.after.text();
+        self.after.set_switch(PROVE, ABOUT_PROVE);
+        if self.reread(hub, PROVE).is_err() {
+            self.after = SettingsFile::new(&without);
+        }
     }
 
     /// Lines cannot be added to every YAML document, such as one that is all in braces.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::carried::{self, Unreviewed};
-use super::{Failure, Hold};
+use super::{Failure, Hidden, Hold};
 use crate::base::name::nearest;
 use crate::base::text::clip;
 use crate::fleet::FleetError;
@@ -33,6 +33,10 @@ pub struct Entry {
     /// The checks of its team's tasks that are on the target already, which it must not break. A task
     /// that depends on another may be meant to change it, and so retires its checks.
     pub(super) kept: Vec<String>,
+    /// Its task's hidden checks; and the plan's, with those that are kept in the same way.
+    pub(super) hidden: Vec<Hidden>,
+    pub(super) kept_hidden: Vec<Hidden>,
+    pub(super) is_unchanged: bool,
     /// Why it may not land, whatever the checks say.
     pub(super) barred: Option<Hold>,
 }
@@ -45,7 +49,7 @@ impl Entry {
         let landed = || team.work().filter(|other| other.landed.as_deref() == Some(target));
         let built_on: HashSet<&TaskId> =
             landed().chain([task]).flat_map(|each| &each.spec.depends_on).collect();
-        let standing = landed().filter(|other| !built_on.contains(other.id()));
+        let standing = || landed().filter(|other| !built_on.contains(other.id()));
         let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
             Some(Hold::NotPassed(task.id().clone(), task.status))
@@ -62,7 +66,13 @@ impl Entry {
             after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
             unreviewed: carried::of_others(team, task),
             checks: team.checks(task).cloned().collect(),
-            kept: standing.flat_map(|other| other.spec.checks.clone()).collect(),
+            kept: standing().flat_map(|other| other.spec.checks.clone()).collect(),
+            hidden: Hidden::of_task(task),
+            kept_hidden: Hidden::of_plan(&team.charter)
+                .into_iter()
+                .chain(standing().flat_map(Hidden::of_task))
+                .collect(),
+            is_unchanged: task.is_unchanged(),
             id: Some(task.id().clone()),
             title: Some(task.spec.title.clone()),
             base: work.base.clone(),
@@ -73,6 +83,7 @@ impl Entry {
     /// A branch that is no task's.
     pub(super) fn plain(branch: &str, commit: Commit) -> Self {
         let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
+        let (hidden, kept_hidden, is_unchanged) = Default::default();
         Self {
             branch: branch.to_owned(),
             commit,
@@ -84,6 +95,9 @@ impl Entry {
             unreviewed,
             checks,
             kept,
+            hidden,
+            kept_hidden,
+            is_unchanged,
             barred,
         }
     }
@@ -105,6 +119,10 @@ impl Entry {
         (team.ended.is_some() || !team.task(id).is_some_and(stands)).then(|| Hold::Withdrawn(id.clone()))
     }
 
+    pub(super) fn has_checks(&self) -> bool {
+        !(self.checks.is_empty() && self.hidden.is_empty() && self.kept_hidden.is_empty())
+    }
+
     /// What a person calls it.
     pub fn label(&self) -> String {
         self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
@@ -122,6 +140,10 @@ impl Entry {
             target: target.to_owned(),
             result: Some(result.clone()),
         })
+    }
+
+    pub(super) fn record_unchanged(&self, roster: Roster) -> Result<(), FleetError> {
+        self.record(roster, |task, commit| Step::Unchanged { task, commit })
     }
 
     /// Sends the log to whoever owns the branch. For a task that is one more loop.

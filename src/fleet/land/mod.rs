@@ -6,6 +6,8 @@
 mod build;
 mod carried;
 mod entry;
+mod flagging;
+mod hidden;
 mod hold;
 pub mod presence;
 mod queue;
@@ -17,6 +19,8 @@ mod trial;
 use std::time::Duration;
 
 pub use entry::{Entry, tip};
+pub use flagging::Unfinished;
+use hidden::Hidden;
 pub use hold::Hold;
 use queue::{Queue, Shape};
 pub use trial::Failure;
@@ -41,6 +45,8 @@ pub enum Progress {
     /// Another landing has the target.
     Queued,
     Testing(Vec<String>),
+    /// The extra check runs of this change are being made.
+    Trying(String),
     /// This is tried again, after so long.
     Retrying(Fault, Duration),
     Red(Vec<String>),
@@ -56,9 +62,18 @@ pub type Watcher<'w> = &'w dyn Fn(Progress);
 #[derive(Default)]
 pub struct Landing {
     pub landed: Vec<Entry>,
+    /// Those whose tasks are done with no change.
+    pub unchanged: Vec<Entry>,
     pub held: Vec<(Entry, Hold)>,
     /// Why nothing more could land, through no entry's fault, and the log that shows it.
     pub halt: Option<(Halt, String)>,
+}
+
+/// What must pass on one commit.
+#[derive(Default)]
+struct Checks {
+    open: Vec<String>,
+    hidden: Vec<Hidden>,
 }
 
 /// Lands on one branch of one project.
@@ -74,6 +89,8 @@ pub struct Lander<'h> {
     timeout: Duration,
     /// Whose decisions pay for each merge, if it is not the Council that lands.
     payer: Option<Party>,
+    /// The team by whose terms worktrees are set up.
+    team: Option<Charter>,
     /// The run for which it lands. Nobody watches one, so what may pass is tried again.
     run: Option<Charter>,
     interrupt: Interrupt,
@@ -101,6 +118,7 @@ impl<'h> Lander<'h> {
             settings,
             depth: DEPTH,
             payer: None,
+            team: None,
             run: None,
             interrupt,
             scratch: None,
@@ -109,9 +127,14 @@ impl<'h> Lander<'h> {
 
     /// Has it land by the terms of a run.
     pub fn for_run(self, charter: &Charter) -> Self {
+        Self { run: Some(charter.clone()), ..self.for_team(charter) }
+    }
+
+    /// Has it set up and check by the terms of a team.
+    pub fn for_team(self, charter: &Charter) -> Self {
         let timeout = Duration::from_secs(charter.limits.check_seconds);
         let repository = self.repository.within(timeout);
-        Self { checks: charter.checks.clone(), timeout, repository, run: Some(charter.clone()), ..self }
+        Self { checks: charter.checks.clone(), timeout, repository, team: Some(charter.clone()), ..self }
     }
 
     /// The name under which its run keeps worktrees warm, if it does.

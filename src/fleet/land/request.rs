@@ -20,7 +20,9 @@ impl Lander<'_> {
         let tasks = || teams.iter().flat_map(|team| team.work().map(move |task| (team, task)));
         if branches.is_empty() {
             let is_due = |(team, task): &(&Team, &Task)| {
-                task.status.has_passed() && task.landed.is_none() && team.is_open_for(task, None)
+                let is_settled =
+                    task.landed.is_some() || (task.is_unchanged() && task.status == Status::Complete);
+                task.status.has_passed() && !is_settled && team.is_open_for(task, None)
             };
             return Ok(tasks().filter(is_due).filter_map(|(team, task)| self.entry(team, task)).collect());
         }
@@ -88,12 +90,14 @@ impl Lander<'_> {
         entries: &mut [Entry],
     ) -> Result<(), FleetError> {
         let Some(given) = given else {
-            let has_checks = !self.checks.is_empty() || entries.iter().any(|entry| !entry.checks.is_empty());
+            let has_checks = !self.checks.is_empty() || entries.iter().any(Entry::has_checks);
             if has_checks && !matches!(caller, Caller::Council) {
                 return Err(FleetError::ChecksRequired);
             }
             self.checks.clear();
-            entries.iter_mut().for_each(|entry| (entry.checks, entry.kept) = Default::default());
+            entries.iter_mut().for_each(|entry| {
+                (entry.checks, entry.kept, entry.hidden, entry.kept_hidden) = Default::default()
+            });
             return Ok(());
         };
         self.checks.extend(given);

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Entry, Failure, Lander, Progress, Watcher};
+use super::{Checks, Entry, Failure, Lander, Progress, Watcher};
 use crate::base::time;
 use crate::evidence::Ending;
 use crate::fleet::FleetError;
@@ -49,7 +49,7 @@ impl Retries {
 impl Lander<'_> {
     /// What is wrong with `commit`, where a run is to start, before any work is on it.
     pub fn preflight(&mut self, commit: &Commit, watcher: Watcher) -> Result<Option<Failure>, FleetError> {
-        self.persist(watcher, |lander| lander.test_bare(commit, &[], watcher))
+        self.persist(watcher, |lander| lander.test_bare(commit, Checks::default(), watcher))
     }
 
     /// Why `entry` could not be committed on the target even if it changed nothing.
@@ -78,7 +78,8 @@ impl Lander<'_> {
         )
     }
 
-    fn persist(
+    /// Runs `test` again for as long as its failure may pass.
+    pub(super) fn persist(
         &mut self,
         watcher: Watcher,
         mut test: impl FnMut(&mut Self) -> Result<Option<Failure>, FleetError>,

@@ -3,7 +3,7 @@
 use super::queue::Queue;
 use super::retry::Retries;
 use super::trial::Trial;
-use super::{Entry, Failure, Hold, Lander, Landing, Progress, Watcher, carried, presence};
+use super::{Checks, Entry, Failure, Hold, Lander, Landing, Progress, Watcher, carried, presence};
 use crate::base::name::random;
 use crate::decision::{Decisions, Scope};
 use crate::fleet::FleetError;
@@ -75,6 +75,12 @@ impl Run<'_, '_> {
                 self.hold(*number, hold, String::new());
                 return Ok(None);
             }
+            if entry.is_unchanged {
+                if batch.is_empty() {
+                    return self.settle_unchanged(*number, &base);
+                }
+                break;
+            }
             match presence::arrival(&self.lander.repository, &entry.commit, &base)? {
                 None => batch.push(entry),
                 Some(_) if !batch.is_empty() => break,
@@ -101,11 +107,29 @@ impl Run<'_, '_> {
         }
     }
 
+    /// A task that needed no change has nothing to merge, but its hidden checks must bear that out.
+    fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Step {
+        let entry = &self.entries[number];
+        let checks = Checks { open: Vec::new(), hidden: entry.hidden.clone() };
+        if !checks.hidden.is_empty()
+            && let Some(failure) = self.lander.test_commit(base, base, &checks, self.watcher)?
+        {
+            return self.judge(number, base, failure);
+        }
+        self.queue.green(1);
+        self.lander.roster.hub.tolerate(entry.record_unchanged(self.lander.roster));
+        self.landing.unchanged.push(entry.clone());
+        Ok(None)
+    }
+
     /// Finds whether `failure`, which came with one entry alone, is that entry's or the run's.
     fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Step {
         let entry = &self.entries[number];
         let bare = match failure.fault {
-            Fault::Check { .. } => self.lander.test_bare(base, &entry.kept, self.watcher)?,
+            Fault::Check { .. } | Fault::Hidden { .. } => {
+                let kept = Checks { open: entry.kept.clone(), hidden: entry.kept_hidden.clone() };
+                self.lander.test_bare(base, kept, self.watcher)?
+            }
             Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(entry))?,
             Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
             _ => None,
@@ -206,8 +230,13 @@ impl Run<'_, '_> {
 }
 
 /// What has landed keeps its checks, so that a later entry cannot break an earlier one.
-fn checks_for<'e>(shared: &'e [String], entries: impl Iterator<Item = &'e Entry>) -> Vec<String> {
-    let own = entries.flat_map(|entry| entry.checks.iter().chain(&entry.kept));
+fn checks_for<'e>(shared: &'e [String], entries: impl Iterator<Item = &'e Entry> + Clone) -> Checks {
+    let own = entries.clone().flat_map(|entry| entry.checks.iter().chain(&entry.kept));
+    let hidden = entries.flat_map(|entry| entry.kept_hidden.iter().chain(&entry.hidden));
+    Checks { open: distinct(shared.iter().chain(own)), hidden: distinct(hidden) }
+}
+
+fn distinct<'i, T: Clone + Eq + std::hash::Hash + 'i>(items: impl Iterator<Item = &'i T>) -> Vec<T> {
     let mut seen = std::collections::HashSet::new();
-    shared.iter().chain(own).filter(|check| seen.insert(*check)).cloned().collect()
+    items.filter(|item| seen.insert(*item)).cloned().collect()
 }

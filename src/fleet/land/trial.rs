@@ -3,7 +3,7 @@
 //! It is built twice where the project signs its commits or has hooks for them. The first commits are only
 //! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
 
-use super::{Entry, Lander, Progress, Watcher};
+use super::{Checks, Entry, Hidden, Lander, Progress, Watcher};
 use crate::base::exec::ExecError;
 use crate::base::text::tail;
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
@@ -42,10 +42,15 @@ impl Lander<'_> {
     pub(super) fn test_bare(
         &mut self,
         commit: &Commit,
-        kept: &[String],
+        kept: Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, FleetError> {
-        let checks = [&self.checks, kept].concat();
+        let mut hidden = Vec::from_iter(self.run.iter().flat_map(Hidden::of_plan));
+        hidden.retain(|check| !kept.hidden.contains(check));
+        let checks = Checks {
+            open: [self.checks.clone(), kept.open].concat(),
+            hidden: [hidden, kept.hidden].concat(),
+        };
         if checks.is_empty() {
             return Ok(None);
         }
@@ -53,6 +58,21 @@ impl Lander<'_> {
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, commit)?;
             lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
+        })?;
+        Ok(outcome.err())
+    }
+
+    /// Runs `checks` on `commit`, which is set up as the target at `base` says.
+    pub(super) fn test_commit(
+        &mut self,
+        base: &Commit,
+        commit: &Commit,
+        checks: &Checks,
+        watcher: Watcher,
+    ) -> Result<Option<Failure>, FleetError> {
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
+            lander.check(scratch, commit, checks, watcher)
         })?;
         Ok(outcome.err())
     }
@@ -86,7 +106,7 @@ impl Lander<'_> {
         &mut self,
         base: &Commit,
         batch: &[&Entry],
-        checks_for: &dyn Fn(&[&Entry]) -> Vec<String>,
+        checks_for: &dyn Fn(&[&Entry]) -> Checks,
         watcher: Watcher,
     ) -> Result<Trial, FleetError> {
         let mut tried = 1;
@@ -170,7 +190,8 @@ impl Lander<'_> {
     /// As the target at `base` says, which the work that is being tried cannot change.
     fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
         let commands = self.project.settings_at(self.roster.hub, &self.repository, base)?.setup;
-        let commands = self.run.as_ref().map_or_else(|| commands.clone(), |run| run.setup_after(&commands));
+        let commands =
+            self.team.as_ref().map_or_else(|| commands.clone(), |team| team.setup_after(&commands));
         Ok(Setup { commands, timeout: self.timeout }.ensure(self.roster.hub, scratch).map(drop)?)
     }
 
@@ -178,7 +199,7 @@ impl Lander<'_> {
         &self,
         scratch: &Checkout,
         commit: &Commit,
-        checks: &[String],
+        checks: &Checks,
         watcher: Watcher,
     ) -> Result<(), Stop> {
         let hub = self.roster.hub;
@@ -196,7 +217,7 @@ impl Lander<'_> {
             changed: receipt.changed.iter().take(100).cloned().collect(),
             receipt: receipt.id.clone(),
         };
-        for check in checks {
+        for check in &checks.open {
             let mut receipt = verifier.run(check, &mut |_, _| {})?;
             if receipt.changed.is_empty()
                 && !passed(&receipt)
@@ -211,6 +232,13 @@ impl Lander<'_> {
                     fault(&receipt),
                     &Receipts::of(hub).log(&receipt).unwrap_or_default(),
                 )));
+            }
+        }
+        for check in &checks.hidden {
+            let retried =
+                |failure| if self.settings.land_retry { check.run(&verifier) } else { Some(failure) };
+            if let Some(failure) = check.run(&verifier).and_then(retried) {
+                return Err(Stop::Failed(failure));
             }
         }
         Ok(())
@@ -246,8 +274,14 @@ impl<'h> Lander<'h> {
     }
 }
 
+impl Checks {
+    fn is_empty(&self) -> bool {
+        self.open.is_empty() && self.hidden.is_empty()
+    }
+}
+
 impl Failure {
-    fn new(fault: Fault, log: &str) -> Self {
+    pub(super) fn new(fault: Fault, log: &str) -> Self {
         let log = tail(log, LOG_LINES);
         Self { fault, log: log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned() }
     }

@@ -8,6 +8,11 @@ words! {
 }
 
 words! {
+    /// Who may accept a flag, besides the Council.
+    Acceptor { Reviewer = "reviewer", Council = "council" }
+}
+
+words! {
     /// How work is put on its target.
     LandMethod { Merge = "merge", Squash = "squash", Rebase = "rebase" }
 }

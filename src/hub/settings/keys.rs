@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::choices::{Channel, GuardScope, LandMethod, Mode, Severity};
+use super::choices::{Acceptor, Channel, GuardScope, LandMethod, Mode, Severity};
 use super::kinds::{self, Kind, Retention, Table, UpTo};
 use super::tables::{Entries, HarnessEntry, Price};
 use super::{Layers, Shape};
@@ -84,6 +84,12 @@ settings! {
     team_loops: u32 = ("team.loops", Some("3"), Anywhere);
     /// Correction cycles before a team ends degraded
     team_corrections: u32 = ("team.corrections", Some("2"), Anywhere);
+    /// Globs of the files that are tests, besides those that follow a convention
+    tests_paths: Vec<String> = ("tests.paths", None, Anywhere);
+    /// Whether a task's new tests are also run on the target's source
+    tests_prove: bool = ("tests.prove", Some("false"), Anywhere);
+    /// Who may accept a flag
+    tests_accept: Acceptor = ("tests.accept", Some("reviewer"), Anywhere);
     /// Branches that are protected like the default one
     protected: Vec<String> = ("protected", None, Anywhere);
     /// Whose commands are guarded

@@ -241,9 +241,12 @@ impl Prepared<'_> {
         if self.is_new
             && let Some(red) = self.lander.preflight(&run.start, watcher)?
         {
-            return Err(
-                FleetError::RedTarget { target: run.target.clone(), why: red.fault, log: red.log }.into()
-            );
+            return Err(FleetError::RedTarget {
+                target: run.target.clone(),
+                why: red.fault.into(),
+                log: red.log,
+            }
+            .into());
         }
         if pays {
             decisions.spend(&by, &scope, None)?;

@@ -30,11 +30,16 @@ pub fn attach(session: &TeamSession, team: &Team, task: &Task, findings: &mut [F
         let found = match (&finding.citation, &repository) {
             (None, _) => continue,
             (Some(Citation::File(path)), _) => from_file(session, path),
+            (Some(Citation::Flag(number)), _) => from_flag(task, number),
             (Some(_), None) => Err("the team's repository cannot be opened".to_owned()),
             (Some(Citation::Receipt(id)), Some(repository)) => {
                 from_receipt(session, id, repository, &commits)
             }
-            (Some(Citation::At(place)), Some(repository)) => from_commit(place, repository, &commits),
+            (Some(Citation::At(place)), Some(repository)) => from_commit(place, repository, &commits)
+                .or_else(|why| from_base(place, repository, team, task, &commits).map_err(|_| why)),
+            (Some(Citation::Deleted(place)), Some(repository)) => {
+                from_base(place, repository, team, task, &commits)
+            }
         };
         match found {
             Ok(evidence) => finding.evidence = Some(evidence),
@@ -82,18 +87,56 @@ fn from_receipt(
     Ok(excerpt(tail(&receipts.log(&receipt).map_err(|error| error.to_string())?, LINES).lines()))
 }
 
-fn from_commit(place: &str, repository: &Checkout, commits: &[Commit]) -> Result<Evidence, String> {
+fn from_flag(task: &Task, number: &str) -> Result<Evidence, String> {
+    let raised = task.flags().find(|raised| number.trim().parse() == Ok(raised.number));
+    let raised = raised.ok_or_else(|| format!("{} has no flag {}", task.id(), clip(number, 20)))?;
+    Ok(excerpt([raised.flag.to_string().as_str()].into_iter()))
+}
+
+/// Lines of the commit that the work was built on, one of which at least the work has taken away.
+fn from_base(
+    place: &str,
+    repository: &Checkout,
+    team: &Team,
+    task: &Task,
+    commits: &[Commit],
+) -> Result<Evidence, String> {
+    let run = team.commission.as_ref().map(|run| &run.start);
+    let began = run.or(team.charter.start.as_ref().map(|start| &start.commit));
+    let base = task.survey().map(|survey| &survey.base).or(began);
+    let (path, _) = lines_at(place);
+    let found = base.and_then(|base| {
+        let old = repository.file_at(base, path)?;
+        let new = commits.first().and_then(|commit| repository.file_at(commit, path)).unwrap_or_default();
+        let times = |text: &str, line: &str| text.lines().filter(|each| *each == line).count();
+        let is_gone = |line: &&str| times(&new, line) < times(&old, line);
+        quoted(&old, place).filter(|lines| lines.iter().any(is_gone)).map(|lines| excerpt(lines.into_iter()))
+    });
+    found.ok_or_else(|| format!("the change deleted nothing at {}", clip(place, 200)))
+}
+
+/// The path in `place`, and its first and last line.
+fn lines_at(place: &str) -> (&str, (usize, usize)) {
     let range = |lines: &str| {
         let (first, last) = lines.split_once('-').unwrap_or((lines, lines));
         first.trim().parse::<usize>().ok().zip(last.trim().parse::<usize>().ok())
     };
     let numbered = place.rsplit_once(':').and_then(|(path, lines)| Some((path, range(lines)?)));
-    let (path, (first, last)) = numbered.unwrap_or((place, (1, LINES)));
+    let (path, lines) = numbered.unwrap_or((place, (1, LINES)));
+    (path.trim_start_matches("./"), lines)
+}
+
+/// The lines of `text` that `place` names, if there are any.
+fn quoted<'t>(text: &'t str, place: &str) -> Option<Vec<&'t str>> {
+    let (_, (first, last)) = lines_at(place);
+    let wanted = last.checked_sub(first)?.min(LINES - 1) + 1;
+    Some(Vec::from_iter(text.lines().skip(first.checked_sub(1)?).take(wanted)))
+        .filter(|lines| !lines.is_empty())
+}
+
+fn from_commit(place: &str, repository: &Checkout, commits: &[Commit]) -> Result<Evidence, String> {
     let quote = |commit: &Commit| {
-        let text = repository.file_at(commit, path.trim_start_matches("./"))?;
-        let wanted = last.checked_sub(first)?.min(LINES - 1) + 1;
-        let lines: Vec<&str> = text.lines().skip(first.checked_sub(1)?).take(wanted).collect();
-        (!lines.is_empty()).then(|| excerpt(lines.into_iter()))
+        Some(excerpt(quoted(&repository.file_at(commit, lines_at(place).0)?, place)?.into_iter()))
     };
     commits
         .iter()

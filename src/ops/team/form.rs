@@ -14,7 +14,7 @@ use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{
-    Charter, Command, Commission, Limits, Preset, Refusal, Role, Seat, TaskSpec, Team, TeamId,
+    Charter, Command, Commission, Limits, Preset, Refusal, Role, Seat, Start, TaskSpec, Team, TeamId,
 };
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
@@ -58,6 +58,9 @@ pub fn draw_up(
     let here = Checkout::find(&around.cwd);
     let project =
         request.project.or_else(|| Some(Project::around(here.as_ref()?, &around.cwd, by.id.is_council())));
+    let start = here
+        .as_ref()
+        .and_then(|here| Some(Start { commit: here.resolve("HEAD").ok()??, branch: here.branch().ok()? }));
     let mut members = Vec::new();
     for (name, role) in &request.members {
         members.push((live(roster, name)?, *role, false));
@@ -83,6 +86,9 @@ pub fn draw_up(
         folder: project.map(|project| project.folder).filter(|folder| !folder.as_os_str().is_empty()),
         setup: request.plan.setup.clone(),
         checks: checks.into_iter().chain(request.plan.checks.iter().cloned()).collect(),
+        hidden_checks: request.plan.hidden_checks.clone(),
+        tests: settings.into(),
+        start,
         contracts: request.plan.contracts.clone(),
         limits: Limits {
             threshold: settings.team_threshold,
@@ -111,6 +117,8 @@ pub fn draw_up(
         // A sub-team works under the same rules, so its manager cannot shed a check by forming one.
         let own = std::mem::replace(&mut charter.checks, parent.charter.checks.clone());
         charter.checks.extend(own.into_iter().filter(|check| !parent.charter.checks.contains(check)));
+        charter.hidden_checks.extend(parent.charter.hidden_checks.iter().cloned());
+        charter.tests = parent.charter.tests.clone();
         (charter.parent, charter.limits) = (Some(parent.id().clone()), parent.charter.limits);
         let ask = Ask { team: parent, by: &by, at: Time::now() };
         rules::decide(

@@ -4,6 +4,7 @@ mod evidence;
 pub mod form;
 pub mod posture;
 pub mod submit;
+mod survey;
 
 use super::OpError;
 use crate::base::time::Time;
@@ -85,7 +86,11 @@ impl<'h> TeamSession<'h> {
             let submitted = task.submission.as_ref().map(|work| work.commit.clone());
             judgement.pinned =
                 submitted.filter(|commit| commit.as_str().starts_with(read.unwrap_or_default()));
-            Ok(Command::Review(Box::new(judgement)))
+            let grounds = review::require_grounds(&judgement);
+            let command = Command::Review(Box::new(judgement));
+            // Whatever else is wrong with it is said first, as it always was.
+            grounds.or_else(|refusal| rules::decide(self.ask(team), &command).and(Err(refusal)))?;
+            Ok(command)
         })?)
     }
 

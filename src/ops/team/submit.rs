@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use super::TeamSession;
+use super::{TeamSession, survey};
 use crate::base::toolchain;
 use crate::evidence::{Receipt, Stream, Verifier};
+use crate::flags::Flag;
 use crate::git::Checkout;
 use crate::governor::Governor;
 use crate::ops::OpError;
@@ -12,11 +13,12 @@ use crate::team::rules::work;
 use crate::team::store::Changed;
 use crate::team::{Command, Proof, Refusal, Submission, TaskId};
 
-/// `receipts` gets each receipt that is used, so that a refusal can still show them.
+/// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
 pub fn submit(
     session: &TeamSession,
     id: &TaskId,
     handoff: String,
+    no_change: Option<String>,
     receipts: &mut Vec<Receipt>,
     show: &mut dyn FnMut(Stream, &[u8]),
 ) -> Result<Changed, OpError> {
@@ -54,14 +56,14 @@ pub fn submit(
     let content = checkout.content_of(&commit)?;
     let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
-    if base.as_ref() == Some(&commit) {
-        session
-            .teams
-            .roster
-            .hub
-            .warn("this commit is on the target already, so the task would land no change");
-    }
+    let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
+    if let Some((survey, _)) = &mut surveyed {
+        survey.flags.extend(no_change.map(Flag::empty));
+        if uncommitted.is_empty() {
+            work::require_change(&team, task, survey).map_err(|refusal| ask.refuse(refusal))?;
+        }
+    }
     if uncommitted.is_empty() {
         for check in team.checks(task) {
             let receipt = verifier.fresh(check, &content)?.map_or_else(|| verifier.run(check, show), Ok)?;
@@ -75,6 +77,9 @@ pub fn submit(
         }
         uncommitted = verifier.changed(&content, &verifier.content()?)?;
     }
+    let is_sound = uncommitted.is_empty() && receipts.iter().all(Receipt::passed);
+    let conclude = |surveyed| survey::conclude(session, &team, task, &checkout, surveyed);
+    let survey = surveyed.filter(|_| is_sound).map(conclude).transpose()?;
     let proofs = receipts.iter().map(Proof::from).collect();
     let submission = Submission {
         by: session.by.clone(),
@@ -84,9 +89,10 @@ pub fn submit(
         content,
         handoff,
         proofs,
+        survey,
     };
     // The ref keeps the commit through an amend, a rebase or the deletion of its branch.
-    if uncommitted.is_empty() && receipts.iter().all(Receipt::passed) {
+    if is_sound {
         session
             .teams
             .roster

@@ -7,8 +7,9 @@ pub mod check;
 use std::path::Path;
 
 use super::plan::line;
-use super::{Status, Task, Team, gate};
-use crate::base::text::{clip, commas, inert, some};
+use super::{Status, Task, Team, Version, gate};
+use crate::base::text::{clip, commas, inert};
+use crate::flags::Kind;
 
 const LAYER_ONE: &str = "# Layer 1: summary";
 const LAYER_TWO: &str = "# Layer 2: detail";
@@ -16,6 +17,9 @@ const LAYER_TWO: &str = "# Layer 2: detail";
 const LIMITS: [usize; 2] = [150, 500];
 const SECTIONS: [&str; 6] =
     ["## Roster", "## Gate", "## What landed", "## Open questions", "## Decision trail", "## Tasks"];
+
+/// This one is there only if it has anything to say.
+const FLAGS: &str = "## Flags";
 
 /// `unfinished` is where the plan of what is left was written, if anything is.
 pub fn render(team: &Team, unfinished: Option<&Path>) -> String {
@@ -112,11 +116,18 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         .map(|_| format!("- Contracts: {}", clip(&charter.contracts.join("; "), 500)));
     section(&mut lines, SECTIONS[1], verdict.chain([checks]).chain(contracts), 9, "");
 
+    // What was let through matters most to the Council.
+    let mut flags =
+        Vec::from_iter(team.work().flat_map(|task| task.flags().map(move |raised| (task, raised))));
+    flags.sort_by_key(|(_, raised)| (raised.accepted.is_none(), !raised.is_open()));
+    let room = if flags.is_empty() { 40 } else { 28 };
     let landed = team
         .work()
-        .filter(|task| task.status == Status::Complete)
+        .filter(|task| task.status == Status::Complete && !task.is_unchanged())
         .map(|task| format!("- {}", headline(team, task)));
-    let unmerged = team.work().any(|task| task.status == Status::Complete && task.landed.is_none());
+    let unmerged = team
+        .work()
+        .any(|task| task.status == Status::Complete && task.landed.is_none() && !task.is_unchanged());
     let caveat = unmerged.then(|| {
         "A task that names no target was accepted at its commit. Accepting merges nothing.".to_owned()
     });
@@ -124,9 +135,17 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         &mut lines,
         SECTIONS[2],
         caveat.into_iter().chain(landed),
-        40,
+        room,
         &format!("legion task list --team {id}"),
     );
+
+    if !flags.is_empty() {
+        let each = flags.iter().map(|(task, raised)| match raised.flag.kind() {
+            Kind::Empty if task.status == Status::Complete => format!("- {} {raised}", headline(team, task)),
+            _ => format!("- {}: {raised}", task.id()),
+        });
+        section(&mut lines, FLAGS, each, 20, &format!("legion task show ID --team {id}"));
+    }
 
     let why = |task: &Task| {
         let reason = task.reason.iter().map(|reason| format!(" Why: {}", reason.clipped(300)));
@@ -154,7 +173,7 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         &mut lines,
         SECTIONS[3],
         left.chain(asked).chain(backlog),
-        40,
+        room,
         &format!("legion task list --team {id}` and `legion task backlog --team {id}"),
     );
     lines.push(String::new());
@@ -179,16 +198,19 @@ fn detail(team: &Team) -> Vec<String> {
     let mut tasks: Vec<&Task> = team.tasks.iter().collect();
     tasks.sort_by_key(|task| task.status == Status::Complete);
     for (shown, task) in tasks.iter().enumerate() {
-        let block = task_block(team, task);
-        if lines.len() + block.len() + 2 > LIMITS[1] {
-            let rest: Vec<_> = tasks[shown..].iter().map(|task| task.id()).collect();
-            lines.extend([
-                String::new(),
-                format!("Not shown: {}. See `legion task show ID --team {id}`.", some(&rest, 20)),
-            ]);
-            break;
+        // Each of the rest needs a line at least, since every handoff is kept.
+        let (block, left) = (task_block(team, task), tasks.len() - shown - 1);
+        if lines.len() + block.len() + left + 2 <= LIMITS[1] {
+            lines.extend(block);
+            continue;
         }
-        lines.extend(block);
+        lines.push(String::new());
+        let room = LIMITS[1].saturating_sub(lines.len()).max(1);
+        let to_a_line = tasks[shown..].chunks((left + 1).div_ceil(room));
+        lines.extend(to_a_line.map(|tasks| {
+            format!("- {}", Vec::from_iter(tasks.iter().map(|task| task_line(team, task))).join(" "))
+        }));
+        break;
     }
     lines
 }
@@ -200,6 +222,10 @@ pub(super) fn headline(team: &Team, task: &Task) -> String {
         .map(|score| format!(", score {score}"))
         .unwrap_or_default();
     let work = task.submission.as_ref().map(|work| {
+        if task.is_unchanged() {
+            return if task.status == Status::Complete { " Done with no change." } else { " No change." }
+                .to_owned();
+        }
         format!(
             " Commit {}{}.",
             work.commit.short(),
@@ -239,17 +265,39 @@ fn task_block(team: &Team, task: &Task) -> Vec<String> {
         lines.extend(work.proofs.iter().take(10).map(|proof| {
             format!("- Receipt {}: `{}` {}", proof.receipt, clip(&proof.command, 200), proof.outcome)
         }));
-        lines.extend([format!("- Handoff from {}:", work.by.handle), String::new()]);
-        let handoff = inert(&work.handoff);
-        lines.extend(handoff.lines().take(HANDOFF_LINES).map(|line| format!("> {}", clip(line, 1000))));
-        lines.extend(
-            handoff
-                .lines()
-                .nth(HANDOFF_LINES)
-                .map(|_| format!("> … the rest: `legion task show {} --team {}`", task.id(), team.id())),
-        );
+        lines.extend(task.flags().map(|raised| format!("- {raised}")));
+    }
+    lines.extend(task.trace.iter().map(|(number, proof)| {
+        format!(
+            "- Criterion {number}: `{}` {} (receipt {})",
+            clip(&proof.command, 200),
+            proof.outcome,
+            proof.receipt
+        )
+    }));
+    for Version { by, handoff, .. } in &task.versions {
+        lines.extend([format!("- Handoff from {}:", by.handle), String::new()]);
+        let handoff = inert(handoff);
+        let mut said = handoff.lines();
+        lines.extend(said.by_ref().take(HANDOFF_LINES).map(|line| format!("> {}", one_line(line))));
+        let rest = one_line(&Vec::from_iter(said).join(" "));
+        lines.extend((!rest.is_empty()).then(|| format!("> {rest}")));
     }
     lines
+}
+
+/// A task for which there is no room in full.
+fn task_line(team: &Team, task: &Task) -> String {
+    let flags = task.flags().map(|raised| format!(" {raised}"));
+    let handoffs = task
+        .versions
+        .iter()
+        .map(|each| format!(" Handoff from {}: \"{}\"", each.by.handle, one_line(&each.handoff)));
+    headline(team, task) + &String::from_iter(flags.chain(handoffs))
+}
+
+fn one_line(text: &str) -> String {
+    clip(text, usize::MAX)
 }
 
 /// A heading and at most `room` lines, with a pointer to any that did not fit.

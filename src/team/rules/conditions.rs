@@ -37,3 +37,8 @@ pub(super) fn require_ready(team: &Team, task: &Task) -> Result<(), Refusal> {
     team.obstacle(task)
         .map_or(Ok(()), |obstacle| Err(Refusal::NotReady { task: task.id().clone(), obstacle }))
 }
+
+/// Refuses to judge a submission whose flags are not all known yet.
+pub(super) fn require_tried(task: &Task) -> Result<(), Refusal> {
+    require(!task.is_untried(), || Refusal::Untried { task: task.id().clone() })
+}

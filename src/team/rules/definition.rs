@@ -28,7 +28,7 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
         let mut texts = [(&spec.title, "title")]
             .into_iter()
             .chain(spec.criteria.iter().map(|text| (text, "criterion")))
-            .chain(spec.checks.iter().map(|text| (text, "check")));
+            .chain(spec.checks.iter().chain(&spec.hidden_checks).map(|text| (text, "check")));
         texts
             .try_for_each(|(text, what)| require_text(text, what))
             .map_err(|refusal| refusal.about(&spec.id))?;
@@ -71,6 +71,7 @@ pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
     spec.description = change.description.or(spec.description);
     spec.criteria = change.criteria.unwrap_or(spec.criteria);
     spec.checks = change.checks.unwrap_or(spec.checks);
+    spec.hidden_checks = change.hidden_checks.unwrap_or(spec.hidden_checks);
     spec.touches = change.touches.unwrap_or(spec.touches);
     spec.depends_on = change.after.unwrap_or(spec.depends_on);
     add(ask.team, &[spec], true)
@@ -105,7 +106,13 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     }
     // A complete task's checks hold for what lands after it, so there must be a way to retire one.
     let only_drops_checks = spec.checks.iter().all(|check| task.spec.checks.contains(check))
-        && task.spec == TaskSpec { checks: task.spec.checks.clone(), ..spec.clone() };
+        && spec.hidden_checks.iter().all(|check| task.spec.hidden_checks.contains(check))
+        && task.spec
+            == TaskSpec {
+                checks: task.spec.checks.clone(),
+                hidden_checks: task.spec.hidden_checks.clone(),
+                ..spec.clone()
+            };
     require(task.status != Status::Complete || only_drops_checks, || Refusal::CompleteAmended {
         task: task.id().clone(),
     })?;

@@ -1,7 +1,7 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
 use super::ask::{Ask, Decision};
-use super::conditions::{expect, require_open, require_ready};
+use super::conditions::{expect, require_open, require_ready, require_tried};
 use super::moves::to_fix;
 use super::seats::seats_for;
 use crate::git::Commit;
@@ -44,13 +44,28 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             let stopped = if *duty == Duty::Inspect { Status::Locked } else { Status::Blocked };
             let last =
                 Setback { log: setback.telling_line().unwrap_or_default().to_owned(), ..setback.clone() };
-            let why = Reason::NoResult { duty: *duty, tries: before + 1, last };
+            let unanswered =
+                task.stopped_by_flags(task.status).filter(|_| *duty == Duty::Review && !setback.outage);
+            let why = unanswered.unwrap_or(Reason::NoResult { duty: *duty, tries: before + 1, last });
             let gives_up = before >= limit && !setback.why.is_the_machines();
             record().into_iter().chain(gives_up.then(|| Event::moved(task, stopped, why))).collect()
         }
         Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
             running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
         }
+        Step::Tried { task, commit, .. } => {
+            if require_current(ask.task(task)?, commit)?.is_untried() {
+                record()
+            } else {
+                Vec::new()
+            }
+        }
+        Step::Unchanged { task, commit } => match require_pinned(ask.task(task)?, commit)? {
+            task if task.status == Status::Passed => {
+                [record(), vec![Event::moved(task, Status::Complete, Reason::NoChange)]].concat()
+            }
+            _ => Vec::new(),
+        },
         Step::Landed { task, commit, .. } => {
             let task = require_pinned(ask.task(task)?, commit)?;
             let completed =
@@ -101,6 +116,7 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
     });
     require(!taken, || Refusal::PostedAlready { task: task.id().clone(), seat: seat.clone() })?;
     require_open(team, task, duty)?;
+    require_tried(task)?;
     if duty != Duty::Develop {
         return require(task.duty() == Some(duty), || Refusal::NoSuchDuty {
             task: task.id().clone(),
@@ -138,7 +154,11 @@ fn send_back(ask: Ask, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
         let raised = Event::Gov(Happening::Raised(task.id().clone(), case));
         return vec![trailed(ask, task, &why), raised, to_fix(ask, task, why)];
     }
-    vec![trailed(ask, task, &why), one_more_loop(ask.team, task, why)]
+    let entry = trailed(ask, task, &why);
+    match task.is_charged_for(fault) {
+        true => vec![entry, one_more_loop(ask.team, task, why)],
+        false => vec![entry, Event::moved(task, Status::InProgress, why)],
+    }
 }
 
 fn trailed(ask: Ask, task: &Task, why: &Reason) -> Event {

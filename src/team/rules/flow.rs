@@ -103,7 +103,9 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &str) -> Decision {
         )))
     };
     events.push(resolution(ask, task, &words, 0).unwrap_or_else(bare));
-    events.push(Event::moved(task, resumed(task), reason));
+    // A ruling on flags accepts none of them, so the work goes back with it.
+    let to = if task.awaits_acceptance() { Status::InProgress } else { resumed(task) };
+    events.push(Event::moved(task, to, reason));
     // Nothing but a person or a budget pauses a governed run, and a ruling answers neither.
     if ask.team.paused.is_some() && ask.team.run.is_none() {
         events.push(Event::Resumed);

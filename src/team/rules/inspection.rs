@@ -1,7 +1,8 @@
 //! What a governed run adds to judging: the tester's trace, and rulings on what is contested.
 
+use super::acceptance;
 use super::ask::{Ask, Decision};
-use super::conditions::{require_open, require_text};
+use super::conditions::{require_open, require_text, require_tried};
 use super::flow;
 use super::moves::{resolution, to_fix};
 use crate::team::gov::ledger::MOST_BY_RULING;
@@ -55,6 +56,7 @@ pub fn may_rule(ask: Ask, task: &Task) -> Result<(), Refusal> {
         status: task.status,
     })?;
     require_open(ask.team, task, Duty::Inspect)?;
+    require_tried(task)?;
     ask.running()
 }
 
@@ -66,7 +68,11 @@ pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
     let entry =
         TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Inspection, words.clone(), ask.at);
     let (resolution, moved) = match ruling.verdict {
-        Award::Accept => (resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
+        // The inspector rules on what is contested, which answers no flag.
+        Award::Accept => match task.stopped_by_flags(accepted(task)) {
+            Some(why) => (resolution(ask, task, &words, 0), Event::moved(task, Status::Locked, why)),
+            None => (resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
+        },
         Award::Rework if task.is_being_fixed() => (None, to_fix(ask, task, ruled(true))),
         Award::Rework => (None, Event::moved(task, Status::InProgress, ruled(false))),
         Award::Escalate => {
@@ -90,6 +96,7 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
     if ruling.verdict == Award::Accept {
         let judged = task.review.is_some() || (task.is_being_fixed() && task.held.is_none());
         require(judged && !task.id().is_final(), || Refusal::Uncontested { task: task.id().clone() })?;
+        events.splice(..0, acceptance::of_all(ask, task, &ruling.evidence)?);
     }
     for event in &mut events {
         match event {

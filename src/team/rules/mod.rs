@@ -1,5 +1,6 @@
 //! The rules: `decide(state, command) -> events`, with no files, processes or clock.
 
+mod acceptance;
 mod ask;
 pub mod boundary;
 mod conditions;
@@ -76,6 +77,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         }
         Command::Accept { task } => work::accept(ask, ask.task(task)?),
         Command::Review(judgement) => review::review(ask, ask.task(&judgement.task)?, judgement),
+        Command::AcceptFlags { task, accepts } => acceptance::accept(ask, ask.task(task)?, accepts),
         Command::Block { task, reason } => flow::block(ask, ask.task(task)?, reason),
         Command::Unblock { task, reason } => explained(flow::unblock(ask, ask.task(task)?)?, reason),
         Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),

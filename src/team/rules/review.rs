@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::acceptance;
 use super::ask::{Ask, Decision};
-use super::conditions::{expect, require_open};
+use super::conditions::{expect, require_open, require_tried};
 use super::moves::{raise, resolution};
 use super::seats::{route, seats_for};
 use super::{echo, inspection};
 use crate::base::text::clip;
+use crate::evidence::cannot_fail;
 use crate::team::findings::{Finding, Origin, Severity};
 use crate::team::gov::{Matter, stages};
 use crate::team::trail::{TrailEntry, Trigger};
@@ -17,6 +19,7 @@ use crate::team::{
 };
 
 const WARNING_COST: usize = 3;
+const UNCITED: &str = "it cites no evidence";
 
 /// What can be told before any evidence is looked up.
 pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
@@ -38,11 +41,30 @@ pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
         duty,
         others: others(),
     })?;
-    require(!ask.team.is_sealed(), || Refusal::Sealed)
+    require(!ask.team.is_sealed(), || Refusal::Sealed)?;
+    require_tried(task)
+}
+
+/// Refuses an error that would count for nothing, and a trace that shows nothing. Journals hold both, so
+/// this is asked only of a new review, and is no part of deciding one.
+pub fn require_grounds(judgement: &Judgement) -> Result<(), Refusal> {
+    for (finding, number) in judgement.findings.iter().zip(1..) {
+        let is_owed = finding.severity == Severity::Error && (finding.counts() || finding.citation.is_some());
+        require(!is_owed || finding.evidence.is_some(), || Refusal::NoEvidence {
+            finding: number,
+            why: finding.downgraded.clone().unwrap_or_else(|| UNCITED.into()),
+        })?;
+    }
+    judgement.trace.iter().try_for_each(|(criterion, proof, _)| {
+        require(!cannot_fail(&proof.command), || Refusal::EmptyReceipt {
+            proof: Box::new(proof.clone()),
+            criterion: *criterion,
+        })
+    })
 }
 
 pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
-    let Judgement { verdict, findings, unmet, pinned, trace, .. } = judgement;
+    let Judgement { verdict, findings, unmet, pinned, trace, accepts, .. } = judgement;
     let verdict = *verdict;
     may_review(ask, task)?;
     require(task.submission.as_ref().map(|work| &work.commit) == pinned.as_ref(), || Refusal::Resubmitted {
@@ -56,6 +78,11 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         || review.score < ask.team.threshold(task)
         || (task.id().is_final() && faults.iter().any(|fault| fault.severity == Severity::Error));
     inspection::require_trace(task, unmet, trace, !short)?;
+    let passes = !short && elsewhere.is_none();
+    if let Some(referral) = acceptance::referral(ask, task).filter(|_| passes) {
+        return Ok(vec![referral]);
+    }
+    let accepted = acceptance::in_review(ask, task, accepts, passes)?;
     review.trace = trace.iter().map(|(number, proof, _)| (*number, proof.clone())).collect();
     let breach = faults
         .iter()
@@ -128,7 +155,7 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         })
     }));
     events.insert(0, Event::Reviewed { task: task.id().clone(), review: Box::new(review) });
-    Ok(events)
+    Ok([accepted, events].concat())
 }
 
 /// Downgrades what has no evidence, checks the verdict against what is left, and scores it.
@@ -151,7 +178,7 @@ fn assess(
         })?;
         if finding.evidence.is_none() {
             finding.severity = Severity::Suggestion;
-            finding.downgraded.get_or_insert_with(|| "it cites no evidence".into());
+            finding.downgraded.get_or_insert_with(|| UNCITED.into());
         }
     }
     let (criteria, mut unmet) = (task.spec.criteria.len(), unmet.to_vec());

@@ -5,6 +5,7 @@ use super::conditions::{expect, require_open, require_ready, require_text};
 use super::echo;
 use super::seats::is_for;
 use crate::evidence::same_check;
+use crate::flags::{Kind, Survey};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
 
 pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
@@ -62,6 +63,15 @@ pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
     require_text(handoff, "handoff")
 }
 
+/// Under the dispatcher, a developer who has changed nothing says why; and only such a one may.
+pub fn require_change(team: &Team, task: &Task, survey: &Survey) -> Result<(), Refusal> {
+    let says_why = survey.flags.iter().any(|flag| flag.kind() == Kind::Empty);
+    require(survey.files > 0 || says_why || team.commission.is_none(), || Refusal::NoChange {
+        task: task.id().clone(),
+    })?;
+    require(survey.files == 0 || !says_why, || Refusal::HasChanged { files: survey.files })
+}
+
 pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted: &[String]) -> Decision {
     may_submit(ask, task, &submission.handoff)?;
     let proof_of = |check: &str| {
@@ -78,6 +88,7 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
     for check in ask.team.checks(task) {
         require(proof_of(check).is_some(), || Refusal::NoReceipt { check: check.clone() })?;
     }
+    submission.survey.iter().try_for_each(|survey| require_change(ask.team, task, survey))?;
     if echo::is_resubmission(task, submission) {
         return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
     }

@@ -6,7 +6,7 @@ use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
 use crate::team::findings::Origin;
-use crate::team::{Event, Status, Step, Task, Team, card};
+use crate::team::{Event, Status, Step, Task, Team, card, submitted};
 use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.
@@ -46,7 +46,16 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
     for event in events {
         match event {
             Event::Ruled { task, ruling } => close(team.task(task), State::Answered, Some(ruling.clone()))?,
+            Event::FlagAccepted { task, acceptance }
+                if team.task(task).is_some_and(|task| !task.waits_for_the_council()) =>
+            {
+                close(team.task(task), State::Granted, Some(acceptance.reason.clone()))?
+            }
             Event::Moved { task, to, reason } => match team.task(task) {
+                Some(task) if task.awaits_acceptance() => {
+                    let question = format!("{} is {to}: {}\nMay it go on as it is?", task.id(), task.why());
+                    ask(Some(task), question, submitted::for_acceptance(team, task))?;
+                }
                 Some(task) if is_for_the_council(team, task) => {
                     let why = reason.as_ref().map(ToString::to_string).unwrap_or_default();
                     ask(

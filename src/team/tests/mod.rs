@@ -34,6 +34,9 @@ impl Charter {
             setup: Vec::new(),
             checks: vec!["make".into()],
             contracts: Vec::new(),
+            hidden_checks: Vec::new(),
+            tests: Default::default(),
+            start: None,
             limits: Limits {
                 threshold: 90,
                 strict_threshold: 95,
@@ -127,6 +130,7 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
         content: content(dice % 3),
         handoff,
         proofs: vec![proof],
+        survey: None,
     };
     let uncommitted = Vec::from_iter((!honest && dice.is_multiple_of(13)).then(|| "x".to_owned()));
     Command::Submit { task: task.id().clone(), submission: Box::new(submission), uncommitted }
@@ -140,6 +144,7 @@ fn review(task: &Task, verdict: Verdict, findings: Vec<Finding>, unmet: Vec<usiz
         unmet,
         pinned: task.submission.as_ref().map(|work| work.commit.clone()),
         trace: vec![],
+        accepts: vec![],
     }))
 }
 
@@ -321,7 +326,8 @@ fn a_large_team_still_fits_its_card_and_its_envelope() {
     game.play("boss", &Command::Dissolve { forced: Some("time".into()), open: vec![] }).unwrap();
     let text = envelope::render(&game.team, None);
     assert_eq!(envelope::check::faults(&text), Vec::<String>::new());
-    assert!(text.contains("Not shown: ") && text.contains("more: `legion trail list"));
+    assert_eq!(text.matches("Handoff from dev1").count(), 200);
+    assert!(text.contains("more: `legion trail list"));
     assert_eq!(plan::Plan::parse(&plan::unfinished(&game.team).unwrap()).unwrap().tasks.len(), 100);
 }
 

@@ -77,7 +77,7 @@ fn no_task_starts_while_as_many_await_review_as_there_are_developers() {
     w.cmd("legion team form --plan ../plan.yaml").ok();
     until("the queue to fill", || {
         w.cmd("fleet tick --mux headless").ok();
-        waiting() >= 2 && waiting() == w.turns("developer")
+        waiting() >= 2 && waiting() == w.turns("developer") && w.turns("reviewer") == 1
     });
     assert_eq!(w.cmd("fleet tick --dry-run").json()["spawns"], serde_json::json!([]));
     assert!(w.turns("developer") <= 3);

@@ -63,7 +63,7 @@ pub struct Budget {
 
 impl Start {
     pub fn run(self, cx: &Context) -> Outcome {
-        let (teams, mut plan) = (Teams::of(cx.open()?), read_plan(&self.plan)?);
+        let (teams, mut plan) = (Teams::of(cx.open()?), read_plan(cx, &self.plan)?);
         let wanted = plan.governed.get_or_insert_default();
         (wanted.profile, wanted.tokens) = (self.profile.or(wanted.profile), self.tokens.or(wanted.tokens));
         let request = self.options.request(RunRequest {

@@ -22,6 +22,9 @@ struct Details {
     /// A command that must pass, besides the team's
     #[arg(long, value_name = "CMD")]
     check: Option<Vec<String>>,
+    /// A command that must pass when it lands, and that no member is shown
+    #[arg(long, value_name = "CMD")]
+    hidden_check: Option<Vec<String>>,
     /// Files that it will change; tasks that share any take turns
     #[arg(long, value_name = "GLOB")]
     touches: Option<Vec<String>>,
@@ -65,7 +68,7 @@ fn id_or_blank(text: &str) -> Result<Option<TaskId>, <TaskId as std::str::FromSt
 
 impl Add {
     pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
-        let Details { description, after, criterion, check, touches } = self.details;
+        let Details { description, after, criterion, check, hidden_check, touches } = self.details;
         let mut id = TaskId::last();
         let changed = session.run_with(|team| {
             id = self.id.unwrap_or_else(|| team.free_id());
@@ -76,6 +79,7 @@ impl Add {
                 touches: touches.unwrap_or_default(),
                 criteria: criterion.unwrap_or_default(),
                 checks: check.unwrap_or_default(),
+                hidden_checks: hidden_check.unwrap_or_default(),
                 ..TaskSpec::new(id.clone(), self.title)
             };
             Ok(Command::Add { tasks: vec![spec], adopt: false })
@@ -86,7 +90,7 @@ impl Add {
 
 impl Amend {
     pub fn command(self) -> Command {
-        let Details { description, after, criterion, check, touches } = self.details;
+        let Details { description, after, criterion, check, hidden_check, touches } = self.details;
         let filled = |list: Option<Vec<String>>| {
             list.map(|list| list.into_iter().filter(|item| !item.trim().is_empty()).collect())
         };
@@ -95,6 +99,7 @@ impl Amend {
             description,
             criteria: filled(criterion),
             checks: filled(check),
+            hidden_checks: filled(hidden_check),
             touches: filled(touches),
             after: after.map(|ids| ids.into_iter().flatten().collect()),
         };
@@ -103,7 +108,7 @@ impl Amend {
 }
 
 pub fn import(cx: &Context, session: &TeamSession, file: &Path) -> Outcome {
-    let plan = read_plan(file)?;
+    let plan = read_plan(cx, file)?;
     let adopt = plan.team.as_deref() == Some(session.id.as_str());
     let changed = session.run_with(|team| Ok(Command::Add { tasks: plan.imported(team)?, adopt }))?;
     if adopt {

@@ -1,6 +1,7 @@
 //! `legion task`.
 
 mod define;
+mod finding;
 mod judge;
 mod read;
 
@@ -89,7 +90,7 @@ enum Command {
     /// Run the checks that lack a fresh receipt, and hand your commit in for review
     Submit(judge::Submit),
     /// Judge another member's task
-    Review(judge::Review),
+    Review(Box<judge::Review>),
     /// Complete a task that has passed review
     Accept(Id),
     /// Say that a task cannot go on

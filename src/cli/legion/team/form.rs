@@ -64,7 +64,8 @@ fn member(text: &str) -> Result<(String, Role), String> {
 impl Form {
     pub fn run(&self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let mut plan = self.plan.as_deref().map(super::read_plan).transpose()?.unwrap_or_default();
+        let mut plan =
+            self.plan.as_deref().map(|file| super::read_plan(cx, file)).transpose()?.unwrap_or_default();
         plan.mission = self.mission.clone().or(plan.mission);
         plan.checks.extend(self.check.iter().cloned());
         let formation = Formation {

@@ -99,12 +99,19 @@ impl Group {
     }
 }
 
-pub fn read_plan(file: &Path) -> Result<Plan, Problem> {
+pub fn read_plan(cx: &Context, file: &Path) -> Result<Plan, Problem> {
     let bad = |cause| {
         Problem::failed("bad-plan", format!("{}: {cause}", file.display()))
             .hint("nothing was changed; correct the file and try again")
     };
-    Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(bad)
+    let plan = Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(bad)?;
+    if plan.hides_checks() && crate::git::is_tracked(&cx.around.cwd.join(file)) {
+        let file = file.display();
+        cx.out.warn(format!(
+            "{file} is tracked by git, so its hidden checks are in every worktree; keep it outside"
+        ));
+    }
+    Ok(plan)
 }
 
 fn changed(cx: &Context, session: &TeamSession, changed: &Changed) -> Outcome {

@@ -86,7 +86,15 @@ impl Run {
     fn passed(self) -> Self {
         let (ship, pinned) = (self.0.ship_for(&id("A"), Duty::Review), COMMIT.parse().ok());
         let (findings, unmet, trace) = Default::default();
-        let judgement = Judgement { task: id("A"), verdict: Verdict::Pass, findings, unmet, pinned, trace };
+        let judgement = Judgement {
+            task: id("A"),
+            verdict: Verdict::Pass,
+            findings,
+            unmet,
+            pinned,
+            trace,
+            accepts: Vec::new(),
+        };
         self.submitted("A")
             .sent("A", Duty::Review, "reviewer-1")
             .by(ship, Command::Review(Box::new(judgement)))

@@ -1,0 +1,170 @@
+//! A change, read from git once. Everything else about flags is a pure function of this.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::Terms;
+use super::definition::scripts;
+use crate::base::name::digest;
+use crate::base::text::without_bom;
+use crate::git::{BlobId, Checkout, Commit, Edit, Entry, GitError};
+
+/// The largest file whose text is read, and the most that is read of one change, smallest files first.
+const MOST_BYTES: (usize, usize) = (4 << 20, 256 << 20);
+
+/// All that a commit has changed since its base.
+pub struct Change {
+    pub(super) base: Commit,
+    pub(super) commit: Commit,
+    pub(super) files: Vec<File>,
+    /// What its commits wrote on the way that it no longer holds, each with the commit that did.
+    pub(super) earlier: Vec<(Commit, Side)>,
+    /// The files of the base that the checks run.
+    pub(super) scripts: BTreeSet<String>,
+}
+
+/// One file of a change. It has at least one side.
+pub(super) struct File {
+    pub before: Option<Side>,
+    pub after: Option<Side>,
+    pub lines: Option<(usize, usize)>,
+}
+
+/// A file as one commit has it.
+pub(super) struct Side {
+    pub entry: Entry,
+    pub size: usize,
+    /// With line feeds alone, and no byte-order mark. Empty if it is binary, or too large to read.
+    pub text: Arc<str>,
+}
+
+impl Change {
+    /// What `commit` has changed since `base`, which is one of its ancestors.
+    pub fn read(
+        repository: &Checkout,
+        base: &Commit,
+        commit: &Commit,
+        terms: &Terms,
+    ) -> Result<Self, GitError> {
+        let deltas = repository.deltas(base, commit)?;
+        let sides = || deltas.iter().flat_map(|delta| delta.before.iter().chain(&delta.after));
+        let kept: HashSet<&Entry> = sides().collect();
+        let mut history =
+            Vec::from_iter(repository.log(commit, &[base])?.into_iter().map(|each| each.commit));
+        history.retain(|each| each != commit);
+        let mut earlier = repository.written_by(&history)?;
+        earlier.retain(|(_, entry)| !kept.contains(entry));
+
+        let blobs =
+            Vec::from_iter(sides().chain(earlier.iter().map(|(_, entry)| entry)).map(|entry| &entry.blob));
+        let sizes = repository.blob_sizes(&blobs)?;
+        let contents = repository.blob_contents(&readable(&sizes))?;
+        let texts: HashMap<_, _> =
+            contents.into_iter().map(|(blob, bytes)| (blob, text_of(&bytes))).collect();
+        let side = |entry: Entry| Side {
+            size: sizes.get(&entry.blob).copied().unwrap_or_default(),
+            text: texts.get(&entry.blob).cloned().unwrap_or_default(),
+            entry,
+        };
+        // Listing a large tree takes a while, and no script can matter to a change that only adds files.
+        let only_adds = deltas.iter().all(|delta| delta.before.is_none());
+        let tracked = BTreeSet::from_iter(if only_adds { Vec::new() } else { repository.paths_at(base)? });
+        let read = |path: &str| Some(text_of(repository.file_at(base, path)?.as_bytes()).to_string());
+        Ok(Self {
+            base: base.clone(),
+            commit: commit.clone(),
+            files: deltas
+                .into_iter()
+                .map(|delta| File {
+                    before: delta.before.map(side),
+                    after: delta.after.map(side),
+                    lines: delta.lines,
+                })
+                .collect(),
+            earlier: earlier.into_iter().map(|(commit, entry)| (commit, side(entry))).collect(),
+            scripts: scripts::run_by(&terms.checks, &terms.folder, &tracked, &read),
+        })
+    }
+
+    /// Each version of a file that it wrote: with no commit if it still holds that one.
+    pub(super) fn written(&self) -> impl Iterator<Item = (Option<&Commit>, &Side)> {
+        let held = self.files.iter().flat_map(|file| &file.after).map(|side| (None, side));
+        held.chain(self.earlier.iter().map(|(commit, side)| (Some(commit), side)))
+    }
+
+    /// The base's version of each file that it changed.
+    pub(super) fn replaced(&self) -> impl Iterator<Item = &Side> {
+        self.files.iter().flat_map(|file| &file.before)
+    }
+}
+
+impl File {
+    /// Its path now, or the one that it had if it was deleted.
+    pub fn path(&self) -> &str {
+        self.after.as_ref().or(self.before.as_ref()).map_or("", Side::path)
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &Side> {
+        self.before.iter().chain(&self.after)
+    }
+
+    /// Its text before and after; empty where there was or is no such file.
+    pub fn texts(&self) -> (&str, &str) {
+        [&self.before, &self.after].map(|side| side.as_ref().map_or("", |side| &*side.text)).into()
+    }
+
+    /// The edits that undo the change to it.
+    pub fn reverted(&self) -> Vec<Edit> {
+        replacing(&self.after, &self.before)
+    }
+
+    /// The edits that make the change to it.
+    pub fn applied(&self) -> Vec<Edit> {
+        replacing(&self.before, &self.after)
+    }
+
+    /// Its path, and a mark that stays the same for as long as the file is left alone.
+    pub fn version(&self) -> (String, String) {
+        self.after.as_ref().map_or_else(|| (self.path().to_owned(), mark(self.path(), "")), Side::version)
+    }
+}
+
+impl Side {
+    pub fn path(&self) -> &str {
+        &self.entry.path
+    }
+
+    /// As [`File::version`].
+    pub fn version(&self) -> (String, String) {
+        (self.path().to_owned(), mark(self.path(), self.entry.blob.as_str()))
+    }
+}
+
+fn replacing(old: &Option<Side>, new: &Option<Side>) -> Vec<Edit> {
+    let removed = old.iter().map(|side| Edit::Remove(side.path().to_owned()));
+    removed.chain(new.iter().map(|side| Edit::Put(side.entry.clone()))).collect()
+}
+
+fn mark(path: &str, blob: &str) -> String {
+    digest(format!("{blob} {path}"))[..16].to_owned()
+}
+
+fn readable(sizes: &HashMap<BlobId, usize>) -> Vec<&BlobId> {
+    let (each, mut left) = MOST_BYTES;
+    let smallest_first = BTreeSet::from_iter(sizes.iter().map(|(blob, size)| (*size, blob)));
+    let fits = |(size, blob)| {
+        left = left.checked_sub(size).filter(|_| size <= each)?;
+        Some(blob)
+    };
+    smallest_first.into_iter().map_while(fits).collect()
+}
+
+/// As git does, this takes a file for binary only if there is a NUL near its start.
+fn text_of(bytes: &[u8]) -> Arc<str> {
+    let is_binary = bytes.iter().take(8000).any(|byte| *byte == 0);
+    if is_binary {
+        Arc::default()
+    } else {
+        without_bom(&String::from_utf8_lossy(bytes)).replace("\r\n", "\n").into()
+    }
+}

@@ -1,0 +1,202 @@
+//! One fact about a change that whoever judges it should know, and its wording.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::secrets::Leak;
+use super::trial::Red;
+use crate::base::name::words;
+use crate::base::text::{clip, commas, count, some};
+
+/// How many paths a flag keeps.
+const MOST_PATHS: usize = 200;
+
+words! {
+    /// What a flag is about.
+    Kind {
+        Empty = "empty",
+        ConflictMarkers = "conflict-markers",
+        Secret = "secret",
+        OldTestsFail = "old-tests-fail",
+        TestsDropped = "tests-dropped",
+        TestsProveNothing = "tests-prove-nothing",
+        OutsideTouches = "outside-touches",
+        LargeFile = "large-file",
+        Dependencies = "dependencies",
+    }
+}
+
+/// A fact, and the files that it is about.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flag {
+    pub detail: Detail,
+    pub paths: Vec<String>,
+    /// If it must be accepted, a mark for each of those files as it is, by which an acceptance is remembered.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub versions: BTreeSet<String>,
+}
+
+/// What was found. Its lists name only the first few.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Detail {
+    /// With the developer's reason.
+    Empty {
+        reason: String,
+    },
+    /// Each file, and the line of its first marker.
+    ConflictMarkers {
+        places: Vec<(String, usize)>,
+    },
+    Secret {
+        leaks: Vec<Leak>,
+    },
+    OldTestsFail {
+        red: Red,
+    },
+    /// The old tests could not be tried, since this fails in a new worktree even without them.
+    Untried {
+        red: Red,
+    },
+    /// `checks` were taken out of a CI definition or of the settings.
+    TestsDropped {
+        removed: usize,
+        added: usize,
+        tests: Vec<String>,
+        skips: Vec<String>,
+        checks: Vec<String>,
+    },
+    ProvesNothing {
+        tests: usize,
+    },
+    OutsideTouches,
+    /// The size of the largest.
+    LargeFile {
+        bytes: usize,
+    },
+    Dependencies,
+}
+
+impl Kind {
+    /// Whether work may not pass until somebody has accepted it. The others are only shown.
+    pub fn must_be_accepted(self) -> bool {
+        matches!(self, Self::ConflictMarkers | Self::Secret | Self::OldTestsFail | Self::TestsDropped)
+    }
+}
+
+impl Flag {
+    /// That a developer changed nothing, for `reason`.
+    pub fn empty(reason: String) -> Self {
+        Self { detail: Detail::Empty { reason }, paths: Vec::new(), versions: BTreeSet::new() }
+    }
+
+    /// A flag on `files`, each a path and its mark, if there are any.
+    pub(super) fn on(files: impl IntoIterator<Item = (String, String)>, detail: Detail) -> Option<Self> {
+        let (paths, versions): (BTreeSet<_>, _) = files.into_iter().unzip();
+        let mut flag = Self { detail, paths: paths.into_iter().take(MOST_PATHS).collect(), versions };
+        if !flag.kind().must_be_accepted() {
+            flag.versions.clear();
+        }
+        (!flag.paths.is_empty()).then_some(flag)
+    }
+
+    /// What it is about.
+    pub fn kind(&self) -> Kind {
+        match self.detail {
+            Detail::Empty { .. } => Kind::Empty,
+            Detail::ConflictMarkers { .. } => Kind::ConflictMarkers,
+            Detail::Secret { .. } => Kind::Secret,
+            Detail::OldTestsFail { .. } | Detail::Untried { .. } => Kind::OldTestsFail,
+            Detail::TestsDropped { .. } => Kind::TestsDropped,
+            Detail::ProvesNothing { .. } => Kind::TestsProveNothing,
+            Detail::OutsideTouches => Kind::OutsideTouches,
+            Detail::LargeFile { .. } => Kind::LargeFile,
+            Detail::Dependencies => Kind::Dependencies,
+        }
+    }
+}
+
+/// `, flagged a, b`, if there are any.
+pub fn mention<'f>(flags: impl Iterator<Item = &'f Flag>) -> String {
+    let kinds = commas(flags.map(Flag::kind));
+    if kinds.is_empty() { kinds } else { format!(", flagged {kinds}") }
+}
+
+/// On one inert line: its kind, what was found, and where.
+impl fmt::Display for Flag {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}: {}", self.kind(), self.detail)?;
+        match self.detail {
+            Detail::Empty { .. } | Detail::ConflictMarkers { .. } | Detail::Secret { .. } => Ok(()),
+            _ => write!(f, " ({})", some(&self.paths, 8)),
+        }
+    }
+}
+
+impl fmt::Display for Detail {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let quoted = |items: &[String]| commas(items.iter().map(|item| format!("`{item}`")));
+        match self {
+            Self::Empty { reason } => write!(f, "nothing was changed: {}", clip(reason, 1000)),
+            Self::ConflictMarkers { places } => {
+                let each = places.iter().map(|(path, line)| format!("{}:{line}", clip(path, 200)));
+                write!(f, "it adds conflict markers at {}", commas(each))
+            }
+            Self::Secret { leaks } => write!(f, "it adds what looks like a secret: {}", commas(leaks)),
+            Self::OldTestsFail { red } => {
+                write!(f, "with the target's versions of these files put back, {red}")
+            }
+            Self::Untried { red } => write!(
+                f,
+                "the target's versions of these files could not be tried, since in a new worktree of the commit itself {red}"
+            ),
+            Self::TestsDropped { removed, added, tests, skips, checks } => {
+                let parts = [
+                    (tests, format!("removes {} and adds {added}: ", count(*removed, "test"))),
+                    (skips, "adds the markers ".to_owned()),
+                    (checks, "drops or loosens the checks ".to_owned()),
+                ];
+                let parts = parts.iter().filter(|(items, _)| !items.is_empty());
+                write!(
+                    f,
+                    "it {}",
+                    Vec::from_iter(parts.map(|(items, what)| format!("{what}{}", quoted(items))))
+                        .join("; it ")
+                )
+            }
+            Self::ProvesNothing { tests: 1 } => {
+                f.write_str("its new test also passes on the target's source")
+            }
+            Self::ProvesNothing { tests } => {
+                write!(f, "its {tests} new tests also pass on the target's source")
+            }
+            Self::OutsideTouches => f.write_str("it changes files that the task's `touches` do not cover"),
+            Self::LargeFile { bytes } => {
+                write!(f, "it adds a file of {:.1} MiB", *bytes as f64 / f64::from(1 << 20))
+            }
+            Self::Dependencies => f.write_str("it changes what the project depends on"),
+        }
+    }
+}
+
+impl fmt::Display for Leak {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&clip(&self.path, 200))?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        match &self.commit {
+            Some(commit) => write!(f, " ({}, still in the history at {})", self.shape, commit.short()),
+            None => write!(f, " ({})", self.shape),
+        }
+    }
+}
+
+impl fmt::Display for Red {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let outcome =
+            if self.ending.code() == 0 { "changed files".to_owned() } else { self.ending.outcome(&[]) };
+        write!(f, "`{}` {outcome}", clip(&self.command, 200))?;
+        self.receipt.iter().try_for_each(|receipt| write!(f, ", as receipt {receipt} shows"))
+    }
+}

@@ -1,0 +1,166 @@
+//! What differs between two commits, file by file, and making a commit that differs as one wishes.
+//!
+//! All of it goes by blobs, so no attribute or diff driver of the repository's can hide a change.
+
+use std::collections::HashMap;
+
+use super::{Checkout, Commit, GitError};
+use crate::base::name::name;
+
+name!(
+    /// The id of a file's content.
+    BlobId, "blob id", "it must be hex digits, and not all zeros",
+    |text| text.chars().all(|c| c.is_ascii_hexdigit()) && text.chars().any(|c| c != '0')
+);
+
+/// One file of a commit.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub path: String,
+    pub blob: BlobId,
+    mode: String,
+}
+
+/// One file that was added, changed, renamed or deleted.
+#[derive(Debug)]
+pub struct Delta {
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+    /// How many lines were added and removed, unless git takes it for binary.
+    pub lines: Option<(usize, usize)>,
+}
+
+/// One step of [`Checkout::commit_with`].
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    Put(Entry),
+    /// The entry's path and mode, with this text.
+    Write(Entry, String),
+    Remove(String),
+}
+
+impl Entry {
+    /// Whether it has the path and the mode of `other`.
+    pub fn is_in_place_of(&self, other: &Entry) -> bool {
+        (&self.path, &self.mode) == (&other.path, &other.mode)
+    }
+}
+
+impl Checkout {
+    /// The files in which `commit` differs from `base`.
+    pub fn deltas(&self, base: &Commit, commit: &Commit) -> Result<Vec<Delta>, GitError> {
+        let diff = self.git().args(["diff-tree", "-r", "-z", "-M", "--raw", "--numstat"]);
+        let listed = diff.args([base.as_str(), commit.as_str()]).text()?;
+        let (mut fields, mut deltas) = (listed.split('\0').peekable(), Vec::new());
+        while let Some(head) = fields.next_if(|field| field.starts_with(':')) {
+            let [old_mode, mode, old_blob, blob, status] = head[1..].split(' ').collect::<Vec<_>>()[..]
+            else {
+                break;
+            };
+            let old_path = fields.next().unwrap_or_default();
+            let path = if status.starts_with('R') { fields.next().unwrap_or_default() } else { old_path };
+            let (before, after) = (entry(old_path, old_mode, old_blob), entry(path, mode, blob));
+            deltas.push(Delta { before, after, lines: None });
+        }
+        // The counts follow in the same order. A rename's has its two paths in fields of their own.
+        for delta in &mut deltas {
+            let mut counts = fields.next().unwrap_or_default().splitn(3, '\t');
+            let mut number = || counts.next()?.parse().ok();
+            delta.lines = number().zip(number());
+            if counts.next() == Some("") {
+                fields.nth(1);
+            }
+        }
+        Ok(deltas)
+    }
+
+    /// Each file that any of `commits` wrote, with that commit. A merge wrote what none of its parents has.
+    pub fn written_by(&self, commits: &[Commit]) -> Result<Vec<(Commit, Entry)>, GitError> {
+        if commits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let diff = self.git().args(["diff-tree", "--stdin", "--root", "-r", "-z", "-c", "--raw"]);
+        let listed = diff.input(lines(commits)).text()?;
+        let (mut fields, mut written, mut current) = (listed.split('\0'), Vec::new(), None);
+        while let Some(head) = fields.next() {
+            if !head.starts_with(':') {
+                current = head.parse::<Commit>().ok();
+                continue;
+            }
+            // A colon for each parent; then the modes and the blobs, the commit's own last of each.
+            let parents = head.len() - head.trim_start_matches(':').len();
+            let word = |at: usize| head.split(' ').nth(at).unwrap_or_default();
+            let file = entry(fields.next().unwrap_or_default(), word(parents), word(2 * parents + 1));
+            written.extend(current.clone().zip(file));
+        }
+        Ok(written)
+    }
+
+    /// The path of each file of `commit`.
+    pub fn paths_at(&self, commit: &Commit) -> Result<Vec<String>, GitError> {
+        let listed = self.git().args(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).text()?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// How many bytes each of `blobs` has. A submodule's commit, which is not here, is left out.
+    pub fn blob_sizes(&self, blobs: &[&BlobId]) -> Result<HashMap<BlobId, usize>, GitError> {
+        let listed = self.git().args(["cat-file", "--batch-check"]).input(lines(blobs)).text()?;
+        Ok(listed.lines().filter_map(header).collect())
+    }
+
+    /// The content of each of `blobs`, which must all be here.
+    pub fn blob_contents(&self, blobs: &[&BlobId]) -> Result<HashMap<BlobId, Vec<u8>>, GitError> {
+        let listed = self.git().args(["cat-file", "--batch"]).input(lines(blobs)).bytes()?;
+        let mut rest = &listed[..];
+        let next = || {
+            let (line, after) = rest.split_at(rest.iter().position(|byte| *byte == b'\n')? + 1);
+            let (blob, size) = header(str::from_utf8(line).ok()?)?;
+            rest = after.get(size + 1..)?;
+            Some((blob, after[..size].to_vec()))
+        };
+        Ok(std::iter::from_fn(next).collect())
+    }
+
+    /// A commit on top of `parent`, with `edits`. No ref keeps it, and no working tree is touched.
+    pub fn commit_with(&self, parent: &Commit, edits: &[Edit]) -> Result<Commit, GitError> {
+        let (mut removed, mut put) = (String::new(), String::new());
+        for edit in edits {
+            match edit {
+                Edit::Remove(path) => {
+                    removed += &format!("0 {}\t{path}\0", "0".repeat(parent.as_str().len()))
+                }
+                Edit::Put(Entry { path, blob, mode }) => put += &format!("{mode} {blob}\t{path}\0"),
+                Edit::Write(Entry { path, mode, .. }, text) => {
+                    let blob =
+                        self.git().args(["hash-object", "-w", "--stdin"]).input(text.as_str()).text()?;
+                    put += &format!("{mode} {blob}\t{path}\0");
+                }
+            }
+        }
+        let folder =
+            tempfile::tempdir().map_err(|source| GitError::Copy { path: "an index".into(), source })?;
+        let git = || {
+            self.git()
+                .args(["-c", "core.splitIndex=false"])
+                .env("GIT_INDEX_FILE", folder.path().join("index"))
+        };
+        git().args(["read-tree", parent.as_str()]).run()?;
+        git().args(["update-index", "-z", "--index-info"]).input(removed + &put).run()?;
+        let tree = git().arg("write-tree").text()?;
+        let commit = self.git().args(super::OUR_NAME).args(["commit-tree", "--no-gpg-sign", "-m", "A trial"]);
+        self.require_commit(&commit.args(["-p", parent.as_str(), &tree]).text()?)
+    }
+}
+
+fn entry(path: &str, mode: &str, blob: &str) -> Option<Entry> {
+    Some(Entry { path: path.to_owned(), blob: blob.parse().ok()?, mode: mode.to_owned() })
+}
+
+fn lines(ids: &[impl std::fmt::Display]) -> String {
+    ids.iter().map(|id| format!("{id}\n")).collect()
+}
+
+fn header(line: &str) -> Option<(BlobId, usize)> {
+    let (blob, size) = line.trim_end().split_once(" blob ")?;
+    Some((blob.parse().ok()?, size.parse().ok()?))
+}

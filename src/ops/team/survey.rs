@@ -1,0 +1,68 @@
+//! Comparing a submission with what it was built on.
+
+use super::TeamSession;
+use crate::base::interrupt::Interrupt;
+use crate::flags::{Change, Survey, Trials};
+use crate::fleet::FleetError;
+use crate::fleet::dispatch;
+use crate::fleet::land::Lander;
+use crate::git::{Checkout, Commit, GitError};
+use crate::team::{Task, Team};
+use crate::worktree::Project;
+
+/// What can be told of `commit` without running anything, if there is something to compare it with.
+pub(super) fn of(
+    team: &Team,
+    task: &Task,
+    checkout: &Checkout,
+    commit: &Commit,
+) -> Result<Option<(Survey, Trials)>, GitError> {
+    let Some(base) = base(team, task, checkout, commit) else { return Ok(None) };
+    let terms = team.terms(task);
+    Ok(Some(Survey::of(&Change::read(checkout, &base, commit, &terms)?, &terms)))
+}
+
+/// Runs `trials` now, unless that is left to the dispatcher.
+pub(super) fn conclude(
+    session: &TeamSession,
+    team: &Team,
+    task: &Task,
+    checkout: &Checkout,
+    (mut survey, trials): (Survey, Trials),
+) -> Result<Survey, FleetError> {
+    let is_dispatched = || {
+        team.posting_of(&session.by.id).is_some()
+            || (team.commission.is_some() && dispatch::is_running(session.teams, team.id()))
+    };
+    if survey.untried && !is_dispatched() {
+        let project =
+            team.charter.project().unwrap_or_else(|| Project::around(checkout, &checkout.root, false));
+        let (base, interrupt) = (survey.base.clone(), Interrupt::catch().unwrap_or_default());
+        let mut lander = Lander::new(session.teams.roster, project, base.short(), &base, interrupt)?
+            .for_team(&team.charter);
+        survey.conclude(lander.run_trials(task.id().as_str(), &base, trials, &team.terms(task), &|_| {})?);
+    }
+    Ok(survey)
+}
+
+/// The nearest commit that is not this task's work: on the run's target, or on the branch where the team
+/// was formed, or what another task has got through review.
+fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
+    let start = team.charter.start.as_ref();
+    let trunk = match &team.commission {
+        Some(run) => Some(run.target.clone()),
+        // Work that is done on that very branch is told apart only by where the team began.
+        None => start
+            .map_or_else(|| checkout.default_branch(), |start| start.branch.clone())
+            .filter(|trunk| checkout.branch().ok().flatten().as_ref() != Some(trunk)),
+    };
+    let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
+    let began = start.map(|start| start.commit.clone()).filter(|_| team.commission.is_none());
+    let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
+    let others = team.work().filter(|other| other.id() != task.id()).flat_map(Task::reviewed_versions);
+    let unlanded = others.filter(|version| version.landed_as.is_none()).map(|version| version.commit.clone());
+    let passed = unlanded.filter(|other| checkout.is_ancestor(other, commit));
+    forks
+        .chain(passed)
+        .min_by_key(|base| checkout.ahead_behind(commit, base).map_or(usize::MAX, |(ahead, _)| ahead))
+}

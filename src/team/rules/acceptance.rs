@@ -1,0 +1,61 @@
+//! Flags that must be accepted: who may, and what happens to work while one is open.
+
+use super::ask::{Ask, Decision};
+use super::conditions::{expect, require_text};
+use crate::team::{Acceptance, Event, Raised, Reason, Refusal, Status, Task, require};
+
+/// The Council accepts flags with no review. A task that was stopped for them then goes on.
+pub(super) fn accept(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decision {
+    require(ask.by.id.is_council(), || Refusal::CouncilAcceptsAlone)?;
+    expect(
+        task,
+        &[Status::InProgress, Status::InReview, Status::Blocked, Status::Locked],
+        "accepted as it is",
+    )?;
+    let mut events = accepting(ask, task, given)?;
+    if let Some(Reason::OpenFlags { then, .. }) = task.reason
+        && left_open(task, given).is_empty()
+    {
+        events.push(Event::moved(task, then, None));
+    }
+    Ok(events)
+}
+
+/// The events by which a review accepts what is `given`. If it `passes` the task, no flag may stay open.
+pub(super) fn in_review(ask: Ask, task: &Task, given: &[(usize, String)], passes: bool) -> Decision {
+    let open = left_open(task, given);
+    require(given.is_empty() || !ask.team.charter.tests.council, || Refusal::CouncilAccepts)?;
+    let events = accepting(ask, task, given)?;
+    require(!passes || open.is_empty(), || Refusal::FlagsOpen {
+        task: task.id().clone(),
+        flags: open.iter().map(|raised| (raised.number, raised.flag.clone())).collect(),
+    })?;
+    Ok(events)
+}
+
+/// Where only the Council accepts, a reviewer that would pass the task puts its flags to the Council.
+pub(super) fn referral(ask: Ask, task: &Task) -> Option<Event> {
+    let why = task.stopped_by_flags(task.status).filter(|_| ask.team.charter.tests.council)?;
+    Some(Event::moved(task, Status::Blocked, why))
+}
+
+/// The events by which the caller accepts every open flag, for one reason.
+pub(super) fn of_all(ask: Ask, task: &Task, reason: &str) -> Decision {
+    accepting(ask, task, &Vec::from_iter(task.open_flags().map(|raised| (raised.number, reason.to_owned()))))
+}
+
+fn accepting(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decision {
+    let accept = |(number, reason): &(usize, String)| {
+        let unknown = || Refusal::UnknownFlag { task: task.id().clone(), flags: task.flags().count() };
+        let flag = task.flags().find(|raised| raised.number == *number).ok_or_else(unknown)?.flag;
+        require_text(reason, "reason")?;
+        let (kind, versions) = (flag.kind(), flag.versions.clone());
+        let acceptance = Acceptance { kind, versions, by: ask.by.clone(), reason: reason.clone() };
+        Ok(Event::FlagAccepted { task: task.id().clone(), acceptance })
+    };
+    given.iter().map(accept).collect()
+}
+
+fn left_open<'t>(task: &'t Task, given: &[(usize, String)]) -> Vec<Raised<'t>> {
+    task.open_flags().filter(|raised| given.iter().all(|(number, _)| *number != raised.number)).collect()
+}
