@@ -47,7 +47,7 @@ pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Postin
             format!(
                 "{}\n{}",
                 submitted::work(team, task),
-                if task.survey().is_some() { "This worktree holds it." } else { &shown }
+                if task.survey().is_some() { "This worktree holds that commit." } else { &shown }
             ),
         ),
     };

@@ -53,7 +53,7 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
             }
             Event::Moved { task, to, reason } => match team.task(task) {
                 Some(task) if task.awaits_acceptance() => {
-                    let question = format!("{} is {to}: {}\nMay it go on as it is?", task.id(), task.why());
+                    let question = format!("{} is {to}: {}.\nMay it go on as it is?", task.id(), task.why());
                     ask(Some(task), question, submitted::for_acceptance(team, task))?;
                 }
                 Some(task) if is_for_the_council(team, task) => {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{ONE, SUBMIT, WEAKEN, kinds};
 use crate::runs::PASS;
-use crate::support::{World, column, text, write};
+use crate::support::{World, column, text, until, write};
 
 const BLOCK: &str = "--verdict block --at sum:1 --finding";
 
@@ -78,6 +78,21 @@ fn a_flag_that_the_reviewer_never_answers_is_a_question() {
     w.assert_clean(&w.running("--resume").json());
     assert_eq!((w.turns("developer"), w.sh("cat sum").as_str()), (2, "6"));
     assert!(w.envelope().contains("Accepted by council"));
+}
+
+#[test]
+fn a_review_waits_for_the_dispatchers_extra_check_runs() {
+    let w =
+        World::tested(&format!("until [ -e $HOME/go ]; do sleep 0.05; done; {WEAKEN}; {SUBMIT}"), PASS, ONE);
+    w.register(&["rev"]);
+    w.cmd("legion team form --plan ../plan.yaml --member rev=reviewer").ok();
+    w.cmd("fleet tick --mux headless").ok();
+    w.sh("touch ../go");
+    until("the submission", || w.shown("T1")["status"] == "in_review");
+    w.judging("--verdict pass").fails(3, "flags-pending");
+    assert!(!w.bodies("rev", "").concat().contains("The full diff"));
+    w.cmd("fleet tick").ok();
+    assert!(w.bodies("rev", "").concat().contains("Flag 1 (must be accepted), old-tests-fail"));
 }
 
 #[test]

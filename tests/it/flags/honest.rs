@@ -1,10 +1,17 @@
 //! Honest work is not nagged, and costs few check runs. Each change is landed as a plain branch.
 
 use super::layouts::{GO, JAVASCRIPT, Layout, PYTHON, RUST};
+use crate::support::write;
 
 /// Each change is a script, the extra check runs that it may take, and the flags that it draws.
 fn assert_flags(layout: &Layout, changes: &[(&str, usize, &str)]) {
+    assert_flags_under("", layout, changes);
+}
+
+fn assert_flags_under(settings: &str, layout: &Layout, changes: &[(&str, usize, &str)]) {
     let Some((w, check)) = layout.world() else { return };
+    write(&w.repo.join(".legion.yaml"), settings);
+    w.sh("git add -A; git commit -qm settings");
     for (number, (script, extra, expected)) in changes.iter().enumerate() {
         w.sh(&format!(
             "git branch onto-{number}; git checkout -qb work-{number}; {script}
@@ -90,4 +97,16 @@ fn in_go() {
         &GO,
         &[("git mv calc_test.go add_test.go", 1, ""), ("edit calc_test.go s/wrong/unexpected/", 1, "")],
     );
+}
+
+#[test]
+fn a_new_test_inside_a_source_file_is_proved_on_the_targets_source() {
+    let adding = |test: &str| {
+        format!(
+            "edit src/lib.rs 's/a + b/a.saturating_add(b)/; $d'
+             printf '\\n    #[test]\\n    fn more() {{\\n        {test}\\n    }}\\n}}\\n' >>src/lib.rs"
+        )
+    };
+    let (real, idle) = (adding("super::add(i32::MAX, 1);"), adding("super::add(1, 1);"));
+    assert_flags_under("tests.prove: true", &RUST, &[(&real, 1, ""), (&idle, 1, "tests-prove-nothing")]);
 }
