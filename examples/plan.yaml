@@ -3,9 +3,7 @@
 #   fleet run plan.yaml --dry-run
 #   fleet run plan.yaml --into rate-limiting
 #
-# Each harness must be installed, signed in and trusted in the repository. The arguments below let the
-# agents edit files and run the named commands without asking; anything else stops at a dialog, which
-# `fleet needs` shows. Codex asks once to review our hooks.
+# The dry run lists whatever you must do first, such as signing in or trusting the repository.
 
 mission: Add rate limiting to the API
 checks: [cargo test]
@@ -15,9 +13,10 @@ roles:
   developer:
     harness: claude
     count: 2
-    args: [--permission-mode, acceptEdits, --allowedTools, "Bash(legion *)", "Bash(git *)", "Bash(cargo *)"]
+    unattended: true
   reviewer:
     harness: codex
+    unattended: true
 
 contracts:
   - A request under the limit gets the same response as before

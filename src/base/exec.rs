@@ -2,10 +2,11 @@
 
 use std::ffi::OsStr;
 use std::fmt;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Output, Stdio};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::process::Pid;
@@ -140,6 +141,38 @@ impl Exec {
             Err(ExecError::Failed { code: Some(1), .. }) => Ok(None),
             other => other.map(Some),
         }
+    }
+
+    /// Standard output, whether or not the program succeeds; `None` if it did not run to its end.
+    pub fn said(mut self) -> Option<String> {
+        let (output, finished) = self.output().ok()?;
+        finished.then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// For a server that would quit at the end of its input: writes it a short `request`, and returns the
+    /// first `count` lines of which `read` makes anything, or as many as come within `patience`.
+    pub fn consult<T>(
+        mut self,
+        request: &str,
+        count: usize,
+        patience: Duration,
+        read: impl Fn(&str) -> Option<T>,
+    ) -> io::Result<Vec<T>> {
+        log::debug!("consulting {self}");
+        let mut child =
+            self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let ((sender, lines), output) = (mpsc::sync_channel(16), child.stdout.take());
+        std::thread::spawn(move || {
+            BufReader::new(output?).lines().try_for_each(|line| sender.send(line.ok()?).ok())
+        });
+        // One that has gone already will answer nothing.
+        let _ = child.stdin.as_mut().map(|input| input.write_all(request.as_bytes()));
+        let start = Instant::now();
+        let heard = std::iter::from_fn(|| lines.recv_timeout(patience.checked_sub(start.elapsed())?).ok());
+        let answers = heard.filter_map(|line| read(&line)).take(count).collect();
+        drop(child.stdin.take());
+        wait_within(&mut child, GRACE)?.map_or_else(|| end(&mut child), Ok)?;
+        Ok(answers)
     }
 
     fn attempt(&mut self) -> Result<Vec<u8>, ExecError> {

@@ -133,7 +133,11 @@ impl Process {
 
     /// Whether it is still running. A zombie is not.
     pub fn probe(&self) -> Liveness {
-        if self.host != host::name() || self.boot.is_some() != host::boot().is_some() {
+        let boots_compare = match (self.boot.as_deref(), host::boot()) {
+            (Some(then), Some(_)) => host::is_boot_id(then),
+            (then, now) => then == now,
+        };
+        if self.host != host::name() || !boots_compare {
             return Liveness::Unknown;
         }
         if self.boot.as_deref() != host::boot() {
@@ -251,6 +255,7 @@ mod tests {
         let me = Process::current().unwrap();
         assert_eq!(me.probe(), Liveness::Alive);
         assert_eq!(Process { started: "0".into(), ..me.clone() }.probe(), Liveness::Dead);
+        assert_eq!(Process { boot: Some("1798217484301".into()), ..me.clone() }.probe(), Liveness::Unknown);
         assert_eq!(Process { boot: Some("earlier".into()), ..me }.probe(), Liveness::Dead);
     }
 

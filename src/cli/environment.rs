@@ -131,11 +131,10 @@ pub fn hook_surroundings() -> Surroundings {
 
 /// The user's own settings file of a harness, wherever its variables have moved that to.
 pub fn user_settings(hooks: &HookFile) -> Result<PathBuf, Problem> {
-    let moved = hooks.harness.traits().settings_home.and_then(|(usual, name)| {
-        Some(path_variable(name)?.join(Path::new(hooks.user).strip_prefix(usual).ok()?))
-    });
-    moved
-        .or_else(|| Some(home()?.join(hooks.user)))
+    hooks
+        .harness
+        .traits()
+        .user_file(hooks.user, &path_variable)
         .ok_or_else(|| Problem::failed("no-home", "$HOME is not set").hint("set it, or pass --dir"))
 }
 

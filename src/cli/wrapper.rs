@@ -1,6 +1,6 @@
-//! The two ways in which our programs run themselves around another command.
+//! The ways in which our programs run themselves around another command.
 //!
-//! Neither needs a hub, and the command's arguments are not ours to parse, so both come before the
+//! None needs a hub, and the command's arguments are not ours to parse, so all come before the
 //! argument tree. Nobody types them, and they may change.
 
 use std::ffi::OsString;
@@ -13,8 +13,11 @@ use super::environment;
 use super::output::Out;
 use crate::base::exec::Exec;
 use crate::base::process::Process;
-use crate::base::{family, keeper};
+use crate::base::{family, keeper, sandbox};
 use crate::ship::pane;
+
+/// What a shell exits with for a command that it has found and cannot run.
+const CANNOT_EXECUTE: u8 = 126;
 
 /// Acts as a wrapper, if that is what the command line asks for.
 pub fn intercept() -> Option<ExitCode> {
@@ -25,6 +28,11 @@ pub fn intercept() -> Option<ExitCode> {
             let mut command = Command::new(program);
             command.args(args);
             (program, Err(pane::enter(Path::new(pipe), command, environment::all())))
+        }
+        [flag, words @ ..] if flag == sandbox::FLAG => {
+            let error = sandbox::enter(words, environment::home().as_deref());
+            Out::new(None).warn(format!("cannot run the command in a sandbox: {error}"));
+            return Some(ExitCode::from(CANNOT_EXECUTE));
         }
         _ => return None,
     };

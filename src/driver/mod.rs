@@ -6,6 +6,7 @@
 
 mod child;
 mod control;
+mod conversation;
 mod display;
 mod overseer;
 mod pipes;
@@ -16,6 +17,7 @@ use std::process::Command;
 
 pub use child::Child;
 pub use control::{ask_to_stop, say};
+pub use conversation::resumable;
 pub use display::NOTE_PREFIX;
 pub use overseer::{Overseer, Question, Verdict};
 use serde::{Deserialize, Serialize};
@@ -84,6 +86,9 @@ pub trait Drive: Sync {
 pub struct DriverConfig {
     pub kind: Driver,
     pub model: Option<String>,
+    /// The conversation that it goes on with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumes: Option<String>,
     /// This and the rest are for an agent that is told them in a session, and not on its command line.
     pub effort: Option<String>,
     /// Its first turn.
@@ -125,6 +130,7 @@ impl ToolKind {
 /// Marks the start of a launch, after which nothing that was seen of an earlier one holds.
 pub fn begin(roster: Roster, unit: &Unit, config: &DriverConfig) -> Result<(), HubError> {
     control::forget(roster, &unit.id)?;
+    conversation::begin(roster, &unit.id, config.resumes.is_some())?;
     roster.emit(&unit.id, Event::Launched { model: config.model.clone() })
 }
 
@@ -146,5 +152,6 @@ pub fn conclude(
     if let Some(limit) = limit.filter(|limit| Some(*limit) != progress.limit) {
         roster.emit(&unit.id, Event::Limit(limit))?;
     }
+    roster.hub.tolerate(conversation::settle(roster, unit, code, limit.or(progress.limit).is_some()));
     roster.emit(&unit.id, Event::Exited { code })
 }

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 
 use super::display::Display;
 use super::pipes::{Input, Pipes};
-use super::{Child, Drive, Run, control};
+use super::{Child, Drive, Run, control, conversation};
 use crate::harness::{Harness, Limit, Output};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Event, Report, Source};
@@ -33,8 +33,14 @@ impl Drive for Stream {
 
     fn run(&self, child: &mut Child, Run { roster, unit, out, .. }: Run) -> io::Result<i32> {
         let harness = unit.harness.unwrap_or(Harness::Shell);
-        let mut reader =
-            Reader { roster, id: &unit.id, display: Display::new(out), working: false, plain: Vec::new() };
+        let mut reader = Reader {
+            roster,
+            id: &unit.id,
+            display: Display::new(out),
+            working: false,
+            conversation: None,
+            plain: Vec::new(),
+        };
         let (mut pipes, mut interrupted) = (Pipes::of(child), false);
         let code = loop {
             match pipes.next() {
@@ -59,6 +65,7 @@ struct Reader<'a> {
     id: &'a UnitId,
     display: Display<'a>,
     working: bool,
+    conversation: Option<String>,
     /// The last lines that were not JSON: all there is, if the user chose another format.
     plain: Vec<String>,
 }
@@ -67,6 +74,8 @@ impl Reader<'_> {
     fn read(&mut self, harness: Harness, line: String) {
         match serde_json::from_str(&line) {
             Ok(object @ serde_json::Value::Object(_)) => {
+                self.conversation =
+                    self.conversation.take().or(harness.dialect().conversation(&object).map(str::to_owned));
                 harness.dialect().output(&object).into_iter().for_each(|output| self.take(output));
             }
             _ => self.pass(line),
@@ -83,6 +92,9 @@ impl Reader<'_> {
         if !self.working && matches!(output, Output::Words(_) | Output::Call(_)) {
             self.working = true;
             self.step(&Activity::Working);
+            if let Some(id) = &self.conversation {
+                self.roster.hub.tolerate(conversation::answered(self.roster, self.id, id, 0.0));
+            }
         }
         match output {
             Output::Words(piece) => self.display.words(&piece),
@@ -91,6 +103,11 @@ impl Reader<'_> {
             Output::Notice(text) => self.display.line(&text),
             Output::Usage(usage) => {
                 self.emit(Event::Usage(Report { source: Source::Output, key: None, cursor: None, usage }))
+            }
+            // Under one key, this takes the place of what the conversation's earlier launches reported.
+            Output::Total(usage) => {
+                let key = self.conversation.clone();
+                self.emit(Event::Usage(Report { source: Source::Output, key, cursor: None, usage }))
             }
             Output::Limit(limit) => {
                 self.working = false;

@@ -11,6 +11,7 @@ pub use run::{Stream, run};
 
 use crate::base::exec::Exec;
 use crate::base::name::digest;
+use crate::base::sandbox;
 use crate::base::time::Time;
 use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Note, Snapshots};
 use crate::harness::Harness;
@@ -37,6 +38,8 @@ pub struct Verifier<'a> {
     unit: Option<Party>,
     timeout: Duration,
     withheld: Vec<&'static str>,
+    /// If the checks are confined, all that they may write.
+    writable: Option<Vec<PathBuf>>,
 }
 
 impl<'a> Verifier<'a> {
@@ -47,20 +50,29 @@ impl<'a> Verifier<'a> {
         unit: Option<Party>,
         timeout: Duration,
     ) -> Result<Self, GitError> {
+        let folder = PathBuf::from(checkout.note(Note::Folder).unwrap_or_default());
         Ok(Self {
             receipts: Receipts::of(hub),
             checkout,
-            folder: checkout.note(Note::Folder).unwrap_or_default().into(),
-            snapshots: checkout.snapshots()?,
+            snapshots: checkout.snapshots()?.without_placeholders(placeholders(&folder)),
+            folder,
             unit,
             timeout,
             withheld: LOCATION_VARIABLES.into(),
+            writable: None,
         })
     }
 
     /// Has the checks start in `folder` of the worktree.
     pub fn in_folder(self, folder: &Path) -> Self {
-        Self { folder: folder.to_owned(), ..self }
+        let snapshots = self.snapshots.without_placeholders(placeholders(folder));
+        Self { folder: folder.to_owned(), snapshots, ..self }
+    }
+
+    /// Given a list, lets the checks write only there, in the worktree, and what a commit needs.
+    pub fn confined(self, listed: Option<&[PathBuf]>) -> Self {
+        let own = || [vec![self.checkout.root.clone()], self.checkout.commit_directories()].concat();
+        Self { writable: listed.map(|listed| [&own(), listed].concat()), ..self }
     }
 
     /// Keeps these variables from the checks too.
@@ -91,7 +103,7 @@ impl<'a> Verifier<'a> {
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.checkout.fingerprint();
-        let (ending, log) = run(self.shell(command), self.timeout, show);
+        let (ending, log) = self.execute(command, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),
             command: command.to_owned(),
@@ -113,13 +125,26 @@ impl<'a> Verifier<'a> {
 
     /// Runs `command` and stores nothing. Returns how it ended, and its output.
     pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
-        let (ending, log) = run(self.shell(command), self.timeout, &mut |_, _| {});
+        let (ending, log) = self.execute(command, &mut |_, _| {});
         (ending, String::from_utf8_lossy(&log).into_owned())
     }
 
-    fn shell(&self, command: &str) -> Exec {
+    fn execute(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
+        let Some(writable) = &self.writable else {
+            return run(self.placed(Exec::shell(command)), self.timeout, show);
+        };
+        let scratch = match sandbox::scratch() {
+            Ok(scratch) => scratch,
+            Err(error) => return (Ending::NotStarted, format!("cannot make its TMPDIR: {error}\n").into()),
+        };
+        let mut wrapper = sandbox::wrapper(scratch.path(), writable).into_iter();
+        let shell = Exec::new(wrapper.next().unwrap_or_default()).args(wrapper).args(["sh", "-c", command]);
+        run(self.placed(shell), self.timeout, show)
+    }
+
+    fn placed(&self, shell: Exec) -> Exec {
         let dir = self.checkout.root.join(&self.folder);
-        let mut shell = Exec::shell(command).dir(&dir).without(self.withheld.iter().copied());
+        let mut shell = shell.dir(&dir).without(self.withheld.iter().copied());
         if let Some(port) = self.checkout.note(Note::Port) {
             shell = shell.env(variables::PORT, port);
         }
@@ -129,4 +154,9 @@ impl<'a> Verifier<'a> {
         }
         shell
     }
+}
+
+/// Where, for work in `folder`, any harness's sandbox may put placeholders.
+fn placeholders(folder: &Path) -> Vec<PathBuf> {
+    Harness::agents().flat_map(|harness| harness.traits().placeholders_around(folder)).collect()
 }

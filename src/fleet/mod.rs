@@ -8,6 +8,7 @@ pub mod land;
 pub mod missions;
 pub mod needs;
 pub mod overview;
+pub mod readiness;
 pub mod sdd;
 
 pub use error::FleetError;

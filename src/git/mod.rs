@@ -10,6 +10,7 @@ mod history;
 mod included;
 mod merge;
 mod notes;
+mod placeholders;
 mod refs;
 mod remote;
 mod reset;
@@ -127,6 +128,11 @@ impl Checkout {
     /// directory where there is none to be found, as in a bare repository.
     pub fn repository(&self) -> &Path {
         &self.repository
+    }
+
+    /// Git's own directory, which the working trees share.
+    pub fn store(&self) -> &Path {
+        &self.common_dir
     }
 
     fn git(&self) -> Exec {

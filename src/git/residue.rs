@@ -105,7 +105,7 @@ fn split(text: &str) -> (String, &str) {
 }
 
 /// A line that matches `path` and nothing else.
-fn pattern(path: &str) -> String {
+pub(super) fn pattern(path: &str) -> String {
     let escaped = path.chars().map(|c| match c {
         '\\' | '*' | '?' | '[' | ' ' => format!("\\{c}"),
         '\n' | '\r' => "?".to_owned(),

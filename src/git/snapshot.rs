@@ -21,6 +21,8 @@ pub struct Snapshots<'c> {
     scratch: TempDir,
     /// Whether new objects go in the scratch directory, and not in the repository.
     apart: bool,
+    /// Where a sandbox may have put [placeholders](super::placeholders).
+    hollow: Vec<PathBuf>,
 }
 
 impl Checkout {
@@ -28,7 +30,7 @@ impl Checkout {
     pub fn snapshots(&self) -> Result<Snapshots<'_>, GitError> {
         let scratch = TempDir::new()
             .map_err(|source| GitError::Copy { path: PathBuf::from("a temporary directory"), source })?;
-        Ok(Snapshots { checkout: self, scratch, apart: true })
+        Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new() })
     }
 
     /// The content of a working tree that has exactly `commit` checked out.
@@ -75,6 +77,11 @@ impl Checkout {
 }
 
 impl Snapshots<'_> {
+    /// Leaves out what a sandbox has put at `places` to keep them from being written.
+    pub fn without_placeholders(self, places: Vec<PathBuf>) -> Self {
+        Self { hollow: places, ..self }
+    }
+
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
     pub fn take(&self, ours: &[PathBuf]) -> Result<Content, GitError> {
         let tree = self.tree(ours)?;
@@ -110,7 +117,12 @@ impl Snapshots<'_> {
                 self.git().args(["update-index", flag, "-z", "--stdin"]).input(hidden.join("\0")).run()?;
             }
         }
-        self.git().args(["add", "--all", "--sparse"]).run()?;
+        let left_out = self
+            .checkout
+            .placeholders(&self.hollow)?
+            .into_iter()
+            .map(|path| format!(":(exclude,literal){path}"));
+        self.git().args(["add", "--all", "--sparse", "--"]).args(left_out).run()?;
         Ok(self.git().arg("write-tree").text()?)
     }
 

@@ -30,15 +30,13 @@ pub struct Adapter {
     pub command: &'static str,
     /// The name that it gives in the handshake.
     pub agent: &'static str,
-    /// Variables that it needs, unless the user has set them.
-    pub variables: &'static [(&'static str, &'static str)],
     /// A mode in which another model answers its permission requests, and the one to use in its place.
     pub asking_mode: Option<(&'static str, &'static str)>,
 }
 
 impl Adapter {
     pub(super) const fn new(command: &'static str, agent: &'static str) -> Self {
-        Self { command, agent, variables: &[], asking_mode: None }
+        Self { command, agent, asking_mode: None }
     }
 }
 

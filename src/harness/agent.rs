@@ -134,7 +134,7 @@ impl Agent {
         let text = text.replace("\r\n", "\n");
         let (front, body) = text::front_matter(&text).ok_or("its front matter has no closing ---")?;
         let mut fields = Fields::among(
-            yaml::parse(front)?,
+            yaml::parse(front).or_else(|cause| yaml::parse(&with_prose_quoted(front)).or(Err(cause)))?,
             &["name", "description", "model", "effort", "harness", "warm", "interactive", "skills", "leash"],
         )?;
         Ok(Self {
@@ -158,6 +158,29 @@ impl Agent {
             path: file.map(Path::to_owned),
         })
     }
+}
+
+/// People write a description as prose, with colons and all, and Claude Code reads it so.
+fn with_prose_quoted(front: &str) -> String {
+    let mut entries: Vec<String> = Vec::new();
+    for line in front.lines() {
+        match entries.last_mut() {
+            Some(entry) if line.starts_with([' ', '\t', '-']) || line.is_empty() => {
+                entry.extend(["\n", line])
+            }
+            _ => entries.push(line.to_owned()),
+        }
+    }
+    let mended = |entry: String| match entry.split_once(": ") {
+        Some((key, prose))
+            if key.eq_ignore_ascii_case("description") || !prose.trim_start().starts_with(['[', '{']) =>
+        {
+            let prose = prose.lines().map(str::trim).collect::<Vec<_>>().join(" ");
+            if yaml::parse(&entry).is_ok() { entry } else { format!("{key}: {}", yaml::inline(&prose)) }
+        }
+        _ => entry,
+    };
+    entries.into_iter().map(mended).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]
@@ -188,6 +211,6 @@ mod tests {
     fn faults_name_their_cause() {
         assert!(parse("---\nmodel: x\n").unwrap_err().contains("no closing"));
         assert!(parse("---\nharness: a/b\n---\n").unwrap_err().contains("one plain word"));
-        assert!(parse("---\nmodel: a\nname: b: c\n---\n").unwrap_err().contains("line 3"));
+        assert!(parse("---\nmodel: a\nname: [b: c\n---\n").unwrap_err().contains("line 3"));
     }
 }

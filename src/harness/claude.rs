@@ -1,6 +1,7 @@
 //! Claude Code.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -8,11 +9,15 @@ use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
+use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Output, Screen, Signature, Tool, ToolUse,
-    Traits, Usage,
+    Adapter, CombinedSettings, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind,
+    Output, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
 };
+use crate::base::exec::Exec;
+use crate::base::jsonc::Document;
+use crate::base::text::quoted;
 
 pub struct Claude;
 
@@ -46,6 +51,17 @@ const LOOK: Look = Look {
         ("enter to confirm", "asks a question"),
     ],
     working: "esc to interrupt",
+    // As in `✻ Whirring…`. Once the turn is over, that row has no dots.
+    is_progress: |row| {
+        let words = row.strip_prefix(['·', '✢', '✳', '✶', '✻', '✽', '*']).unwrap_or_default();
+        words.contains('…')
+            && !words
+                .split('…')
+                .next()
+                .is_some_and(|verb| verb.contains(" for ") && verb.contains(char::is_numeric))
+    },
+    // Its list of things to do comes between.
+    reach: 20,
     rules: &['─'],
     prompt: '❯',
     placeholders: &[],
@@ -61,16 +77,31 @@ const TRAITS: Traits = Traits {
     reset: Some("/clear"),
     json_output: &["--output-format", "stream-json", "--verbose"],
     acp: Some(Adapter {
-        // Otherwise each turn is followed by a request that nobody reads, and that it does not report.
-        variables: &[("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false")],
         asking_mode: Some(("auto", "default")),
         ..Adapter::new("claude-agent-acp", "@agentclientprotocol/claude-agent-acp")
     }),
+    placeholders: &[
+        ".bash_profile",
+        ".bashrc",
+        ".claude",
+        ".gitconfig",
+        ".gitmodules",
+        ".idea",
+        ".mcp.json",
+        ".profile",
+        ".ripgreprc",
+        ".vscode",
+        ".zprofile",
+        ".zshrc",
+    ],
+    resumes_printing: true,
+    resumes_on_screen: true,
     takes_effort: true,
     takes_instructions: true,
     takes_hooks: true,
     ..Traits::NONE
 };
+const SETTINGS: &str = "--settings";
 const ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
 const ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 
@@ -96,26 +127,76 @@ impl Dialect for Claude {
     fn arguments(&self, to: &Invocation) -> Vec<String> {
         // The prompt goes first, since `--allowedTools` and its like take every word that follows.
         let start = Arguments::default().words(to.headless.then_some("-p")).words(to.prompt);
-        let chosen = start
+        start
             .words(to.json_output(&TRAITS))
+            .each("--resume", to.resume)
             .each("--model", to.model)
             .each("--effort", to.effort)
-            .each("--append-system-prompt", to.instructions);
-        let mut settings = HOOKS.document(Scope::Everything);
-        // `--add-dir` would do, but it raises a trust dialog for every unit.
-        if let Some(brief) = to.brief {
-            settings["permissions"] = json!({"allow": [format!("Read(/{})", brief.display())]});
-        }
-        chosen.each("--settings", [settings]).words(to.extra).0
+            .each("--append-system-prompt", to.instructions)
+            // In this mode, what no rule allows is refused.
+            .each("--permission-mode", to.unattended.and(Some("dontAsk")))
+            .each(SETTINGS, [settings(to)])
+            .words(to.extra)
+            .0
     }
 
-    fn unattended(&self, programs: &[String]) -> Vec<String> {
-        let start = Arguments::default().words(["--permission-mode", "acceptEdits", "--allowedTools"]);
-        start.words(programs.iter().map(|program| format!("Bash({program} *)"))).0
+    /// Otherwise each turn is followed by a request that nobody reads, and that it does not report.
+    fn adapter_variables(&self, _: &[(String, String)]) -> Vec<(&'static str, String)> {
+        vec![("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".into())]
+    }
+
+    /// It reads only the last `--settings`. One that cannot be read is left for it to complain of.
+    fn combined_settings(&self, argv: &[String], folders: &[&Path]) -> Option<CombinedSettings> {
+        let (mut given, mut rest, mut words) = (Vec::new(), Vec::new(), argv.iter());
+        while let Some(word) = words.next() {
+            let value = match word.split_once('=') {
+                Some((SETTINGS, value)) => value,
+                _ if word == SETTINGS => words.next()?,
+                _ => {
+                    rest.push(Some(word.clone()));
+                    continue;
+                }
+            };
+            // Each stays in its place, where it may end the list of the option before it.
+            rest.extend([Some(SETTINGS.to_owned()), None]);
+            given.push(value);
+        }
+        (given.len() > 1).then_some(())?;
+        let read = |value: &str| match value.trim_start().starts_with('{') {
+            true => Some(Document::parse(value).ok()?.value()),
+            false => site::settings(&folders.iter().map(|dir| dir.join(value)).find(|path| path.is_file())?),
+        };
+        let all = given.into_iter().try_fold(Value::Null, |all, value| Some(overlaid(all, read(value)?)))?;
+        Some(CombinedSettings { text: all.to_string(), argv: rest })
+    }
+
+    fn restraint(&self) -> Option<Restraint> {
+        Some(if *HAS_SANDBOX { Restraint::Sandbox } else { Restraint::Rules })
+    }
+
+    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
+        let ask = |claude: Exec| serde_json::from_str::<Value>(&claude.args(["auth", "status"]).said()?).ok();
+        // A program that answers in another way may keep its files in another way too.
+        let Some(signed_in) = site::probe(&TRAITS, ask).and_then(|status| status["loggedIn"].as_bool())
+        else {
+            return Vec::new();
+        };
+        let signed_out = !signed_in && !to.is_given(&[SETTINGS]) && !project_may_sign_in(&to.site);
+        let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("claude auth login"));
+        let dialogs = if to.headless { None } else { dialogs(&to.site) };
+        let cure = format!("cd {} && claude, and answer it", quoted(&to.site.repository.to_string_lossy()));
+        sign_in.into_iter().chain(dialogs.into_iter().flatten().map(|kind| kind.cured_by(&cure))).collect()
     }
 
     fn hook_file(&self) -> Option<HookFile> {
         Some(HOOKS)
+    }
+
+    fn advice(&self, hub: &str) -> Option<String> {
+        let setting = json!({"sandbox": {"filesystem": {"allowWrite": [hub]}}});
+        Some(format!(
+            "if you turn Claude Code's sandbox on, let it write the hub, with {setting} in its settings"
+        ))
     }
 
     fn signature(&self, _: &Value) -> Signature {
@@ -185,6 +266,10 @@ impl Dialect for Claude {
         }
     }
 
+    fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {
+        line["session_id"].as_str()
+    }
+
     fn model_reply(&self, line: &Value) -> Option<ModelReply> {
         let (reply, usage) = (&line["message"], tokens(&line["message"]["usage"]));
         // An error is written down as a reply with no tokens.
@@ -230,8 +315,86 @@ impl Dialect for Claude {
     }
 }
 
+/// On Linux its sandbox needs two programs, and leave to make namespaces, which some systems withhold.
+static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
+    let trial = Exec::new("bwrap").args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]);
+    cfg!(target_os = "macos") || (which::which("socat").is_ok() && trial.within(site::PATIENCE).run().is_ok())
+});
+
+/// Our hooks, and what the agent may do. The sandbox's list counts only where the sandbox is on.
+fn settings(to: &Invocation) -> Value {
+    let mut settings = HOOKS.document(Scope::Everything);
+    // `--add-dir` would do, but it raises a trust dialog for every unit.
+    let mut rules = Vec::from_iter(to.brief.map(|brief| format!("Read(/{})", brief.display())));
+    let writable = Vec::from_iter(to.writable.iter().map(|path| path.to_string_lossy()));
+    settings["sandbox"] = json!({"filesystem": {"allowWrite": writable}});
+    if let Some(programs) = to.unattended {
+        let directory = &to.site.directory;
+        let top = directory.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(directory);
+        rules.extend(["Read", "Edit"].map(|tool| format!("{tool}(/{}/**)", top.display())));
+        rules.extend(programs.iter().map(|program| format!("Bash({program} *)")));
+    }
+    if to.unattended.is_some() && *HAS_SANDBOX {
+        let on =
+            json!({"enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false});
+        settings["sandbox"] = overlaid(settings["sandbox"].take(), on);
+    }
+    settings["permissions"] = json!({"allow": rules});
+    settings
+}
+
+/// Two levels of its settings as it combines them: lists are joined, and otherwise the `upper` holds.
+fn overlaid(lower: Value, upper: Value) -> Value {
+    match (lower, upper) {
+        (Value::Object(mut lower), Value::Object(upper)) => {
+            for (key, value) in upper {
+                let entry = lower.entry(key).or_insert(Value::Null);
+                *entry = overlaid(entry.take(), value);
+            }
+            lower.into()
+        }
+        (Value::Array(lower), Value::Array(upper)) => [lower, upper].concat().into(),
+        (lower, Value::Null) => lower,
+        (_, upper) => upper,
+    }
+}
+
+/// Whether the project's own settings may hold a key, which a question asked elsewhere does not see.
+fn project_may_sign_in(site: &Site) -> bool {
+    let has_key = |settings: Value| settings.get("env").or(settings.get("apiKeyHelper")).is_some();
+    let files =
+        ["settings.json", "settings.local.json"].map(|name| site.repository.join(".claude").join(name));
+    files.iter().any(|file| site::settings(file).is_none_or(has_key))
+}
+
+/// Those that it would start with, by its record of the ones that have been answered.
+fn dialogs(site: &Site) -> Option<Vec<ObstacleKind>> {
+    let home = site.variable("CLAUDE_CONFIG_DIR").or_else(|| site.variable("HOME"))?;
+    let state = site::settings(&home.join(".claude.json"))?;
+    let is_answered = |key: &Path| {
+        let answers =
+            ["approved", "rejected"].map(|answer| state["customApiKeyResponses"][answer].as_array());
+        // It keeps the end of each key.
+        let mut ends = answers.into_iter().flatten().flatten().filter_map(Value::as_str);
+        ends.any(|end| key.to_string_lossy().trim().ends_with(end))
+    };
+    let is_trusted =
+        |dir: &Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
+    let open = [
+        (ObstacleKind::FirstRun, state["hasCompletedOnboarding"] != true),
+        (ObstacleKind::ApiKey, site.variable("ANTHROPIC_API_KEY").is_some_and(|key| !is_answered(&key))),
+        (ObstacleKind::Trust, !site.repository.ancestors().chain(site.directory.ancestors()).any(is_trusted)),
+    ];
+    Some(open.into_iter().filter_map(|(kind, is_open)| is_open.then_some(kind)).collect())
+}
+
 fn tool(name: &Value, input: &Value) -> Tool {
-    Tool::classify(name, input, "Bash", &["Edit", "Write", "MultiEdit", "NotebookEdit"])
+    Tool::classify(
+        name,
+        input,
+        &["Bash", "Monitor", "PowerShell"],
+        &["Edit", "Write", "MultiEdit", "NotebookEdit"],
+    )
 }
 
 /// Its word for an error does not tell a used-up quota from a rate limit, but its message does.

@@ -2,22 +2,29 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
+use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Output, Screen, Signature, Tool, Traits,
-    Usage,
+    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output, Restraint,
+    Screen, Signature, Site, Tool, Traits, Usage,
 };
+use crate::base::exec::Exec;
 use crate::base::text::quoted;
+use crate::hub::files;
 
 pub struct Codex;
 
 const TIMEOUT: u32 = 10;
+const WORKSPACE: &str = "workspace-write";
+/// What in git's store no agent may change: what git would run or obey, and the other checkouts' own state.
+const GUARDED: [&str; 8] =
+    ["hooks", "config", "config.worktree", "info", "modules", "worktrees", "HEAD", "index"];
 
 const HOOKS: HookFile = HookFile {
     harness: Harness::Codex,
@@ -45,6 +52,11 @@ const LOOK: Look = Look {
         ("enter to confirm", "asks a question"),
     ],
     working: "esc to interrupt",
+    // As in `• Working (3s • esc to interrupt)`, under a heading of the model's that may fill the row.
+    is_progress: |row| {
+        row.starts_with(['•', '◦']) && (row.trim_end().ends_with('…') || row.contains("s • esc"))
+    },
+    reach: 4,
     rules: &['─'],
     prompt: '›',
     placeholders: &["Ask Codex to do anything"],
@@ -60,10 +72,11 @@ const TRAITS: Traits = Traits {
     grants_directory: Some("--add-dir"),
     json_output: &["--json"],
     acp: Some(Adapter {
-        variables: &[("CODEX_CONFIG", r#"{"allow_login_shell": false}"#)],
         asking_mode: Some(("agent", "workspace-write")),
         ..Adapter::new("codex-acp", "@agentclientprotocol/codex-acp")
     }),
+    resumes_printing: true,
+    resumes_on_screen: true,
     takes_effort: true,
     takes_instructions: true,
     takes_hooks: true,
@@ -90,12 +103,8 @@ impl Dialect for Codex {
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
-        // `-c` takes TOML, in which a JSON string is a string too.
         let set = |key: &str, text: Option<&str>| text.map(|text| format!("{key}={}", Value::from(text)));
-        let hook = format!(
-            "{{type=\"command\",command={},timeout={TIMEOUT}}}",
-            Value::from(HOOKS.command(Scope::Everything))
-        );
+        let (sandbox, extra) = sandbox(to);
         Arguments::default()
             .words(["--no-daemon"])
             .words(to.headless.then_some("exec"))
@@ -103,17 +112,53 @@ impl Dialect for Codex {
             .each("-m", to.model)
             .each("-c", set("model_reasoning_effort", to.effort))
             .each("-c", set("developer_instructions", to.instructions))
-            // A login shell would reset `PATH`, and with it the way to `legion`.
-            .each("-c", ["allow_login_shell=false"])
-            .each("-c", HOOKS.events.iter().map(|(event, _)| format!("hooks.{event}=[{{hooks=[{hook}]}}]")))
+            .each("-c", shell_settings(to.identity).iter().map(|(key, value)| format!("{key}={value}")))
+            .each("-c", hook_settings())
+            .each("-c", to.unattended.and(Some("approval_policy=never")))
+            .words(sandbox)
             .each("--add-dir", to.writable.iter().map(|dir| dir.display()))
-            .words(to.extra)
+            .words(extra)
+            .each("resume", to.resume)
             .words(to.prompt)
             .0
     }
 
-    fn unattended(&self, _: &[String]) -> Vec<String> {
-        Arguments::default().words(["--sandbox", "workspace-write", "-c", "approval_policy=never"]).0
+    fn adapter_variables(&self, identity: &[(String, String)]) -> Vec<(&'static str, String)> {
+        vec![("CODEX_CONFIG", Value::from(shell_settings(identity)).to_string())]
+    }
+
+    fn restraint(&self) -> Option<Restraint> {
+        Some(Restraint::Sandbox)
+    }
+
+    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
+        // These choose settings that its server cannot be given.
+        let unaskable = ["-p", "--profile", "--oss", "--remote", "--cloud", "--ignore-user-config"];
+        let asked = if to.is_given(&unaskable) { None } else { site::probe(&TRAITS, |codex| ask(codex, to)) };
+        let Some([account, hooks]) = asked else { return Vec::new() };
+        let signed_out = account["requiresOpenaiAuth"] == true
+            && account["account"].is_null()
+            && !to.site.has_any(&["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"]);
+        let is_unreviewed = |hook: &&Value| {
+            hook["enabled"] == true
+                && (hook["trustStatus"] == "untrusted" || hook["trustStatus"] == "modified")
+        };
+        let mut unreviewed = hooks["data"][0]["hooks"].as_array().into_iter().flatten().filter(is_unreviewed);
+        let review = match to.headless {
+            _ if to.is_given(&["--dangerously-bypass-hook-trust"]) => None,
+            true => {
+                unreviewed.any(|hook| hook["source"] == "sessionFlags").then_some(ObstacleKind::HooksSkipped)
+            }
+            false => unreviewed.next().and(Some(ObstacleKind::HookReview)),
+        };
+        // Our hooks are on its command line, so only a Codex that we start can be asked about them.
+        let cure = format!(
+            "legion spawn --harness codex --handle first-run --cwd {}; fleet jump first-run, answer it, and quit",
+            quoted(&to.site.repository.to_string_lossy())
+        );
+        let dialogs = lacks_trust(to).then_some(ObstacleKind::Trust).into_iter().chain(review);
+        let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("codex login"));
+        sign_in.into_iter().chain(dialogs.map(|kind| kind.cured_by(&cure))).collect()
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -178,10 +223,14 @@ impl Dialect for Codex {
                 ("turn.failed", _) => {
                     line["error"]["message"].as_str().and_then(failure).map(|kind| Output::Limit(kind.into()))
                 }
-                ("turn.completed", _) => Some(Output::Usage(tokens(&line["usage"]))),
+                ("turn.completed", _) => Some(Output::Total(tokens(&line["usage"]))),
                 _ => None,
             },
         )
+    }
+
+    fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {
+        line["thread_id"].as_str()
     }
 
     fn model_reply(&self, line: &Value) -> Option<ModelReply> {
@@ -270,17 +319,135 @@ fn tokens(usage: &Value) -> Usage {
     Usage::counted(&[&usage["input_tokens"]], &usage["cached_input_tokens"], &[&usage["output_tokens"]])
 }
 
-/// An edit is a patch, which names its files in header lines.
 fn tool(payload: &Value) -> Tool {
-    if payload["tool_name"] != "apply_patch" {
-        return Tool::classify(&payload["tool_name"], &payload["tool_input"], "Bash", &[]);
+    match (&payload["tool_name"], &payload["tool_input"]) {
+        (name, input) if name == "apply_patch" => Tool::patch(&input["command"]),
+        (name, input) => Tool::classify(name, input, &["Bash"], &[]),
     }
-    let headers = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    let lines = payload["tool_input"]["command"].as_str().unwrap_or_default().lines();
-    Tool::Edit(
-        lines
-            .filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header)))
-            .map(str::to_owned)
-            .collect(),
-    )
+}
+
+/// For `-c`, which takes TOML, in which a JSON string is a string too.
+fn hook_settings() -> impl Iterator<Item = String> {
+    let command = Value::from(HOOKS.command(Scope::Everything));
+    let hook = format!("{{type=\"command\",command={command},timeout={TIMEOUT}}}");
+    HOOKS.events.iter().map(move |(event, _)| format!("hooks.{event}=[{{hooks=[{hook}]}}]"))
+}
+
+/// A login shell would reset `PATH`, and with it the way to `legion`. The user's policy may have commands
+/// inherit next to nothing, but what it is told to set gets through.
+fn shell_settings(identity: &[(String, String)]) -> Map<String, Value> {
+    let set = identity
+        .iter()
+        .map(|(name, value)| (format!("shell_environment_policy.set.{name}"), value.as_str().into()));
+    [("allow_login_shell".to_owned(), false.into())].into_iter().chain(set).collect()
+}
+
+/// The user's settings and the project's. One that is missing or cannot be read is null.
+struct Config([Value; 2]);
+
+impl Config {
+    fn at(site: &Site) -> Self {
+        let read = |file: &Path| toml::from_str(&files::read_text(file).ok()??).ok();
+        let files =
+            [site.user_file(&TRAITS, ".codex/config.toml"), Some(site.repository.join(".codex/config.toml"))];
+        Self(files.map(|file| file.as_deref().and_then(read).unwrap_or_default()))
+    }
+
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().rev().find_map(|layer| layer.get(key))
+    }
+
+    /// Whether the person has said that they trust `dir`, or that they do not.
+    fn trusts(&self, dir: &Path) -> Option<bool> {
+        Some(self.0[0]["projects"][&*dir.to_string_lossy()]["trust_level"].as_str()? == "trusted")
+    }
+
+    fn chooses_a_sandbox(&self) -> bool {
+        self.get("sandbox_mode").or(self.get("default_permissions")).is_some()
+    }
+
+    /// Whether its sandbox may write if no argument says so. On a screen, it asks for trust before it starts.
+    fn lets_it_write(&self, to: &Invocation) -> bool {
+        match self.get("sandbox_mode") {
+            _ if self.get("default_permissions").is_some() => false,
+            Some(mode) => mode == WORKSPACE,
+            None => self.trusts(&to.site.repository).unwrap_or(!to.headless),
+        }
+    }
+}
+
+fn is_about_the_sandbox(word: &str) -> bool {
+    ["-s", "-p", "--profile", "--approve-for-me", "--yolo"].contains(&word)
+        || word.contains("sandbox")
+        || word.contains("permissions")
+}
+
+/// The arguments that choose its sandbox, and what is left of the user's.
+///
+/// Every commit locks `packed-refs`, which takes leave to write git's store itself. Only a profile can give that
+/// and still withhold what is [`GUARDED`]. So one stands in for `workspace-write`, unless the user has tuned that.
+fn sandbox(to: &Invocation) -> (Vec<String>, Vec<String>) {
+    let (config, mut rest) = (Config::at(&to.site), to.extra.to_vec());
+    let named =
+        rest.windows(2).position(|pair| matches!(&*pair[0], "-s" | "--sandbox") && pair[1] == WORKSPACE);
+    if let Some(at) = named {
+        rest.drain(at..at + 2);
+    }
+    let writes = named.is_some() || to.unattended.is_some() || config.lets_it_write(to);
+    if !writes || to.writable.is_empty() || rest.iter().any(|word| is_about_the_sandbox(word)) {
+        let only_tunes =
+            |word: &String| !is_about_the_sandbox(word) || word.starts_with("sandbox_workspace_write");
+        let is_ours_to_choose = to.unattended.is_some() && to.extra.iter().all(only_tunes);
+        return (
+            Arguments::default().each("--sandbox", is_ours_to_choose.then_some(WORKSPACE)).0,
+            to.extra.to_vec(),
+        );
+    }
+    let chosen = match (to.git_store, config.get("sandbox_workspace_write")) {
+        (Some(store), None) => {
+            Arguments::default().each("-c", [profile(store), "default_permissions=legion".into()])
+        }
+        _ => Arguments::default().words(["--sandbox", WORKSPACE]),
+    };
+    (chosen.0, rest)
+}
+
+/// To guard a path that is missing, it would put an empty file there, which git would then read.
+fn profile(store: &Path) -> String {
+    let rule = |path: &Path, access| format!("{}=\"{access}\"", Value::from(path.to_string_lossy()));
+    let guarded =
+        GUARDED.iter().map(|name| store.join(name)).filter(|path| path.exists() || path.ends_with("hooks"));
+    let rules =
+        Vec::from_iter([rule(store, "write")].into_iter().chain(guarded.map(|path| rule(&path, "read"))));
+    format!("permissions.legion={{extends=\":workspace\",filesystem={{{}}}}}", rules.join(","))
+}
+
+/// On a screen it would ask. In print mode it would run, and could write nothing.
+fn lacks_trust(to: &Invocation) -> bool {
+    let config = Config::at(&to.site);
+    let answer = to.site.repository.ancestors().find_map(|dir| config.trusts(dir));
+    let is_waived = to.extra.iter().any(|word| word == "--trust" || word.starts_with("projects"));
+    let writes_anyway = to.unattended.is_some()
+        || config.chooses_a_sandbox()
+        || to.extra.iter().any(|word| is_about_the_sandbox(word));
+    !is_waived && answer != Some(true) && (!writes_anyway || (!to.headless && answer.is_none()))
+}
+
+/// What its app server says of the account, and of the hooks that this launch would have.
+fn ask(codex: Exec, to: &Invocation) -> Option<[Value; 2]> {
+    let requests = [
+        json!({"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "legion", "version": env!("CARGO_PKG_VERSION")}}}),
+        json!({"method": "initialized"}),
+        json!({"id": 1, "method": "account/read", "params": {}}),
+        json!({"id": 2, "method": "hooks/list", "params": {"cwds": [to.site.repository.to_string_lossy()]}}),
+    ];
+    let own =
+        to.extra.windows(2).filter(|pair| matches!(&*pair[0], "-c" | "--config")).map(|pair| pair[1].clone());
+    let server = codex.args(Arguments::default().each("-c", hook_settings().chain(own)).0).arg("app-server");
+    let answer =
+        |line: &str| serde_json::from_str::<Value>(line).ok().filter(|said| said["id"].as_u64() > Some(0));
+    let lines = requests.map(|request| format!("{request}\n")).concat();
+    let answers = server.consult(&lines, 2, site::PATIENCE, answer).ok()?;
+    let result = |id: u64| Some(answers.iter().find(|answer| answer["id"] == id)?["result"].clone());
+    Some([result(1)?, result(2)?])
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::hooks::{HookFile, Need, Shape};
 use super::launch::Arguments;
-use super::{Adapter, Dialect, Event, Harness, Invocation, Moment, Reply, Signature, Tool, Traits};
+use super::{Adapter, Dialect, Event, Harness, Invocation, Moment, Reply, Signature, Tool, ToolUse, Traits};
 
 pub struct Cursor;
 
@@ -42,6 +42,7 @@ impl Dialect for Cursor {
                 ("beforeSubmitPrompt", Need::Mail),
                 ("preToolUse", Need::Oversight),
                 ("postToolUse", Need::Mail),
+                ("postToolUseFailure", Need::Mail),
                 ("stop", Need::Mail),
                 ("sessionEnd", Need::Mail),
             ],
@@ -59,24 +60,33 @@ impl Dialect for Cursor {
     }
 
     fn event(&self, payload: &Value) -> Option<Event> {
-        let tool =
-            || Tool::classify(&payload["tool_name"], &payload["tool_input"], "Shell", &["Write", "Edit"]);
+        let tool = || {
+            Tool::classify(
+                &payload["tool_name"],
+                &payload["tool_input"],
+                &["Shell"],
+                &["Write", "Edit", "Delete"],
+            )
+        };
         // When it runs a hook written for Claude Code, it may use that one's name for the event.
         let moment = match payload["hook_event_name"].as_str()?.to_lowercase().as_str() {
             "sessionstart" => Moment::Start { cleared: false, mid_turn: false },
             "beforesubmitprompt" | "userpromptsubmit" => Moment::Prompt,
             "pretooluse" => Moment::BeforeTool(tool()),
-            "posttooluse" => Moment::AfterTool(tool()),
+            "posttooluse" | "posttoolusefailure" => Moment::AfterTool(tool()),
             "stop" => Moment::Stop { held: payload["loop_count"].as_u64().is_some_and(|count| count > 0) },
             "sessionend" => Moment::End { clearing: false },
             _ => return None,
         };
-        let event = Event::common(payload, moment);
+        let mut event = Event::common(payload, moment);
+        event.used.iter_mut().for_each(|used| read_outcome(payload, used));
         Some(Event {
             conversation: payload["conversation_id"].as_str().map(str::to_owned),
             // A user's hooks run from the settings directory, and not from the project.
             cwd: payload["workspace_roots"][0].as_str().map(Into::into),
-            heard: event.heard && event.moment != Moment::Prompt,
+            workdir: event.workdir.clone().or(event.cwd.clone()),
+            // Not every version passes on what is said after a failure.
+            heard: event.heard && event.moment != Moment::Prompt && payload.get("failure_type").is_none(),
             ..event
         })
     }
@@ -88,5 +98,19 @@ impl Dialect for Cursor {
             Reply::Deny(reason) => json!({"permission": "deny", "agent_message": reason}),
         }
         .to_string()
+    }
+}
+
+/// Its output is text, or a result written out as JSON. A failure has a message, and no exit code.
+fn read_outcome(payload: &Value, used: &mut ToolUse) {
+    if let Some(error) = payload["error_message"].as_str() {
+        used.result = error.to_owned();
+        used.exit = (payload["failure_type"] == "error" && payload["is_interrupt"] != true).then_some(1);
+    } else if let Some(output) = payload["tool_output"].as_str() {
+        let result: Value = serde_json::from_str(output).unwrap_or_default();
+        let printed =
+            Vec::from_iter(["stdout", "stderr", "output"].iter().filter_map(|key| result[key].as_str()));
+        used.result = if printed.is_empty() { output.to_owned() } else { printed.join("\n") };
+        used.exit = result["exitCode"].as_i64().unwrap_or(0).try_into().ok();
     }
 }

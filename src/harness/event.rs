@@ -14,6 +14,8 @@ pub struct Event {
     pub moment: Moment,
     pub conversation: Option<String>,
     pub cwd: Option<PathBuf>,
+    /// Where the tool call starts, if the agent chose that. It may be a path from `cwd`.
+    pub workdir: Option<PathBuf>,
     /// It concerns a subagent, though it carries the parent's conversation.
     pub subagent: bool,
     /// Whether a reply to it reaches the model.
@@ -121,6 +123,7 @@ impl Event {
             moment,
             conversation: text("session_id").map(str::to_owned),
             cwd: text("cwd").map(PathBuf::from),
+            workdir: workdir(&payload["tool_input"]),
             subagent: text("agent_id").is_some(),
             prompt: text("prompt").map(str::to_owned),
             call: text("tool_use_id").or(text("timestamp")).map(str::to_owned),
@@ -152,15 +155,24 @@ impl Moment {
 }
 
 impl Tool {
-    /// The tool called `name` with these `arguments`, given the harness's names for the shell and for editing.
-    pub(super) fn classify(name: &Value, arguments: &Value, shell: &str, editors: &[&str]) -> Self {
+    /// The tool called `name` with these `arguments`, given the harness's names for what runs a command and what edits.
+    pub(super) fn classify(name: &Value, arguments: &Value, shells: &[&str], editors: &[&str]) -> Self {
         let name = name.as_str().unwrap_or_default();
-        let path = ["file_path", "filePath", "notebook_path"].iter().find_map(|key| arguments[key].as_str());
+        let path =
+            ["file_path", "filePath", "notebook_path", "path"].iter().find_map(|key| arguments[key].as_str());
         match arguments["command"].as_str() {
-            Some(command) if name == shell => Self::Shell(command.to_owned()),
+            Some(command) if shells.contains(&name) => Self::Shell(command.to_owned()),
             _ if editors.contains(&name) => Self::Edit(path.map(str::to_owned).into_iter().collect()),
             _ => Self::Other(name.to_owned()),
         }
+    }
+
+    /// A patch in the form that OpenAI's models write, which names its files in header lines.
+    pub(super) fn patch(text: &Value) -> Self {
+        let headers = ["*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:"];
+        let lines = text.as_str().unwrap_or_default().lines().map(str::trim);
+        let paths = lines.filter_map(|line| headers.iter().find_map(|header| line.strip_prefix(header)));
+        Self::Edit(paths.map(|path| path.trim().to_owned()).collect())
     }
 
     /// What it does, to follow "asks to".
@@ -172,6 +184,12 @@ impl Tool {
             Self::Other(name) => format!("use {name}"),
         }
     }
+}
+
+/// The directory that a command's `arguments` ask for, by any harness's word for it.
+pub fn workdir(arguments: &Value) -> Option<PathBuf> {
+    let keys = ["workdir", "dir_path", "working_directory", "cwd"];
+    keys.iter().find_map(|key| arguments[key].as_str()).map(PathBuf::from)
 }
 
 /// Codex drops the whole output if it has a key that it does not know, so nothing is added here.

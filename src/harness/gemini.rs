@@ -1,18 +1,26 @@
 //! Gemini CLI.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::Value;
 
 use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
+use super::site;
 use super::transcript::ModelReply;
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Output, Screen, Signature, Tool, ToolUse,
-    Traits, Usage,
+    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output, Provision,
+    Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
 };
+use crate::base::text::quoted;
+use crate::hub::files;
 
 pub struct Gemini;
+
+const SETTINGS: &str = ".gemini/settings.json";
+const POLICY: &str = "policy.toml";
 
 const LOOK: Look = Look {
     dialogs: &[
@@ -22,6 +30,9 @@ const LOOK: Look = Look {
         ("● 1.", "asks a question"),
     ],
     working: "esc to cancel",
+    // Its spinner is drawn in braille.
+    is_progress: |row| row.trim_start().starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c)),
+    reach: 8,
     rules: &['▄', '▀'],
     prompt: '>',
     placeholders: &["Type your message or @path/to/file"],
@@ -32,10 +43,13 @@ const TRAITS: Traits = Traits {
     markers: &["GEMINI_CLI", "GEMINI_SESSION_ID"],
     conversation_variable: Some("GEMINI_SESSION_ID"),
     project_variable: Some("GEMINI_PROJECT_DIR"),
+    settings_home: Some(("", "GEMINI_CLI_HOME")),
     reset: Some("/clear"),
     trust: "start gemini here and trust the folder; --skip-trust does not load a project's hooks",
     json_output: &["--output-format", "stream-json"],
     acp: Some(Adapter::new("gemini --acp", "gemini-cli")),
+    resumes_printing: true,
+    resumes_on_screen: true,
     shares_plugin_hooks: true,
     ..Traits::NONE
 };
@@ -59,24 +73,57 @@ impl Dialect for Gemini {
     }
 
     fn arguments(&self, to: &Invocation) -> Vec<String> {
+        let chooses_a_mode = to.is_given(&["--approval-mode", "--yolo", "-y"]);
+        // Naming any policy turns the user's own off, unless that is named too.
+        let policies = to.unattended.and(to.folder).map(|folder| {
+            [folder.join(POLICY)].into_iter().chain(to.site.user_file(&TRAITS, ".gemini/policies"))
+        });
         Arguments::default()
             .each("-m", to.model)
             .words(if to.extra.iter().any(|word| word == "-o") { &[] } else { to.json_output(&TRAITS) })
+            .each("--resume", to.resume)
+            .each("--approval-mode", (to.unattended.is_some() && !chooses_a_mode).then_some("auto_edit"))
+            .each("--policy", policies.into_iter().flatten().map(|path| path.display().to_string()))
             .each(if to.headless { "-p" } else { "-i" }, to.prompt)
             .words(to.extra)
             .0
     }
 
-    fn unattended(&self, programs: &[String]) -> Vec<String> {
-        let tools = programs.iter().map(|program| format!("run_shell_command({program})"));
-        Arguments::default().words(["--approval-mode", "auto_edit"]).each("--allowed-tools", tools).0
+    /// The priorities are the lowest, so any rule of the user's outweighs these.
+    fn provisions(&self, to: &Invocation) -> Vec<Provision> {
+        let policy = |programs: Vec<&str>| {
+            format!(
+                "[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {}\nallowRedirection = true\n\
+                 decision = \"allow\"\npriority = 1\n\n\
+                 [[rule]]\ntoolName = [\"run_shell_command\", \"web_fetch\", \"ask_user\", \"enter_plan_mode\"]\n\
+                 decision = \"deny\"\npriority = 0\ndenyMessage = {}\n",
+                Value::from(programs.clone()),
+                Value::from(format!("Nobody is here to ask. You may run only {}.", programs.join(", "))),
+            )
+        };
+        Vec::from_iter(to.allowed_programs().map(|programs| Provision::File(POLICY, policy(programs))))
+    }
+
+    /// Its own sandbox is a container, in which there is no hub.
+    fn restraint(&self) -> Option<Restraint> {
+        Some(Restraint::Rules)
+    }
+
+    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
+        let found = obstacles(to).unwrap_or_default();
+        // It is slow to start, so it is asked only now whether it is the program that those files are for.
+        let is_itself = || {
+            let version = site::probe(&TRAITS, |gemini| gemini.arg("--version").text().ok());
+            version.is_some_and(|text| text.starts_with(char::is_numeric) && text.contains('.'))
+        };
+        if !found.is_empty() && is_itself() { found } else { Vec::new() }
     }
 
     fn hook_file(&self) -> Option<HookFile> {
         Some(HookFile {
             harness: Harness::Gemini,
-            project: ".gemini/settings.json",
-            user: ".gemini/settings.json",
+            project: SETTINGS,
+            user: SETTINGS,
             // Gemini counts in milliseconds.
             shape: Shape::Nested { timeout: 10_000 },
             events: &[
@@ -141,6 +188,10 @@ impl Dialect for Gemini {
         }
     }
 
+    fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {
+        line["session_id"].as_str()
+    }
+
     fn model_reply(&self, line: &Value) -> Option<ModelReply> {
         let tokens = line.get("tokens").filter(|tokens| tokens.is_object())?;
         let (input, output) = ([&tokens["input"], &tokens["tool"]], [&tokens["output"], &tokens["thoughts"]]);
@@ -177,8 +228,75 @@ impl Dialect for Gemini {
     }
 }
 
+/// `None` where its settings cannot be told, as when an administrator's or an editor's may overrule them.
+fn obstacles(to: &Invocation) -> Option<Vec<Obstacle>> {
+    let site = &to.site;
+    let overruling =
+        ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH", "GEMINI_CLI_IDE_SERVER_PORT"];
+    let is_managed = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"]
+        .iter()
+        .any(|dir| Path::new(dir).exists());
+    (!is_managed && !site.has_any(&overruling)).then_some(())?;
+    let (own, project) = (
+        site::settings(&site.user_file(&TRAITS, SETTINGS)?)?,
+        site::settings(&site.repository.join(SETTINGS))?,
+    );
+    let has_method =
+        [&own, &project].iter().any(|settings| settings["security"]["auth"]["selectedType"].is_string());
+    let sign_in = match (has_method, may_have_a_key(site)) {
+        (false, false) => Some(ObstacleKind::SignIn),
+        (false, true) if !to.headless => Some(ObstacleKind::FirstRun),
+        _ => None,
+    };
+    let is_waived = own["security"]["folderTrust"]["enabled"] == false
+        || to.is_given(&["--skip-trust"])
+        || site.variable("GEMINI_CLI_TRUST_WORKSPACE").is_some_and(|value| value == Path::new("true"));
+    // Its trust goes by folder, so it is the folder of all the worktrees that needs it.
+    let parent = quoted(&site.directory.parent()?.to_string_lossy());
+    let trust = (!is_waived && trusts(site) == Some(false)).then(|| {
+        ObstacleKind::Trust
+            .cured_by(format!("mkdir -p {parent} && cd {parent} && gemini, and trust that folder"))
+    });
+    Some(
+        sign_in
+            .map(|kind| kind.cured_by("gemini, and choose how to sign in"))
+            .into_iter()
+            .chain(trust)
+            .collect(),
+    )
+}
+
+fn may_have_a_key(site: &Site) -> bool {
+    let variables = [
+        "GEMINI_API_KEY",
+        "GOOGLE_GENAI_USE_GCA",
+        "GOOGLE_GENAI_USE_VERTEXAI",
+        "GOOGLE_GEMINI_BASE_URL",
+        "CLOUD_SHELL",
+        "GEMINI_CLI_USE_COMPUTE_ADC",
+    ];
+    let folders = site.repository.ancestors().map(Path::to_owned).chain(site.user_file(&TRAITS, ""));
+    site.has_any(&variables)
+        || folders.flat_map(|dir| [dir.join(".env"), dir.join(".gemini/.env")]).any(|file| file.exists())
+}
+
+/// The longest rule that covers the directory decides.
+fn trusts(site: &Site) -> Option<bool> {
+    let usual = || site.user_file(&TRAITS, ".gemini/trustedFolders.json");
+    let rules = site::settings(&site.variable("GEMINI_CLI_TRUSTED_FOLDERS_PATH").or_else(usual)?)?;
+    let covers = |(path, level): &(&String, &Value)| {
+        let mut folder = PathBuf::from(path);
+        if *level == "TRUST_PARENT" {
+            folder.pop();
+        }
+        site.directory.starts_with(files::resolved(&folder))
+    };
+    let rule = rules.as_object().into_iter().flatten().filter(covers).max_by_key(|(path, _)| path.len());
+    Some(rule.is_some_and(|(_, level)| level != "DO_NOT_TRUST"))
+}
+
 fn tool(name: &Value, input: &Value) -> Tool {
-    Tool::classify(name, input, "run_shell_command", &["replace", "write_file"])
+    Tool::classify(name, input, &["run_shell_command"], &["replace", "write_file"])
 }
 
 fn failure(message: &str) -> Option<LimitKind> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::Harness;
+use crate::base::jsonc::Document;
 use crate::base::name::words;
 use crate::hub::outside;
 use crate::hub::{HubError, files};
@@ -127,11 +128,9 @@ impl HookFile {
                 (scope != Scope::Nothing).then(|| plugin.to_owned()),
             )
         } else {
-            let parsed = before.as_deref().map(serde_json::from_str).transpose();
-            let mut settings = parsed
-                .map_err(|cause| malformed(format!("it is not valid JSON: {cause}")))?
-                .unwrap_or_default();
-            (self.merge(&mut settings, scope).map_err(malformed)?, Some(format!("{settings:#}\n")))
+            let document = Document::parse(before.as_deref().unwrap_or("{}\n")).map_err(malformed)?;
+            let mut settings = document.value();
+            (self.merge(&mut settings, scope).map_err(malformed)?, Some(document.rewritten(&settings)))
         };
         Ok(Edit { file: file.to_owned(), changes, content })
     }

@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use super::Traits;
+use super::{Site, Traits};
+
+/// Programs that only look. Where commands are allowed by name, an agent would be lost without them.
+const LOOKING: [&str; 8] = ["cat", "cd", "echo", "grep", "head", "ls", "pwd", "tail"];
 
 /// Each harness turns this into its own arguments. None of them answers a dialog or turns off a
 /// permission check: only the user's own `extra` arguments can.
@@ -19,10 +22,65 @@ pub struct Invocation<'a> {
     pub brief: Option<&'a Path>,
     /// What a sandboxed agent must be able to write in order to send mail and commit.
     pub writable: Vec<&'a Path>,
+    /// The directory that a linked worktree shares with the rest of its repository.
+    pub git_store: Option<&'a Path>,
+    /// The variables by which its commands know who they are.
+    pub identity: &'a [(String, String)],
+    /// The conversation to go on with, by the harness's own id.
+    pub resume: Option<&'a str>,
+    /// Nobody will be at its dialogs. It must be able to edit its worktree and run these programs, and is to
+    /// be refused, not asked about, whatever it may not do.
+    pub unattended: Option<&'a [String]>,
+    /// A folder of the unit's own, for its [`Provision::File`]s.
+    pub folder: Option<&'a Path>,
+    pub site: Site<'a>,
     pub extra: &'a [String],
 }
 
+/// What a launch needs besides its arguments.
+pub enum Provision {
+    Variable(&'static str, String),
+    /// The name and the text of a file.
+    File(&'static str, String),
+}
+
+/// One settings file, and the command line that goes with it.
+pub struct CombinedSettings {
+    pub text: String,
+    /// `None` stands for the file's path.
+    pub argv: Vec<Option<String>>,
+}
+
+/// How a harness is kept in bounds when nobody is there to ask.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Restraint {
+    /// Any command runs, inside the harness's own sandbox.
+    Sandbox,
+    /// Only the programs that are named run.
+    Rules,
+}
+
+impl Restraint {
+    /// What it may do, given the `programs` that it must be able to run.
+    pub fn describe(self, programs: &[String]) -> String {
+        match self {
+            Self::Sandbox => "may run anything inside its own sandbox, which can write the worktree, the hub and git's store".into(),
+            Self::Rules => format!("may edit its worktree, and run {} and plain readers such as cat", programs.join(", ")),
+        }
+    }
+}
+
 impl Invocation<'_> {
+    /// If it is unattended, every program that its rules must name.
+    pub(super) fn allowed_programs(&self) -> Option<Vec<&str>> {
+        Some(self.unattended?.iter().map(String::as_str).chain(LOOKING).collect())
+    }
+
+    /// Whether the user's own arguments have any of these `options`.
+    pub(super) fn is_given(&self, options: &[&str]) -> bool {
+        self.extra.iter().any(|word| word.split('=').next().is_some_and(|option| options.contains(&option)))
+    }
+
     /// What makes a headless run write JSON lines, unless the user has chosen a format.
     pub(super) fn json_output(&self, traits: &Traits) -> &'static [&'static str] {
         let chosen =

@@ -10,8 +10,10 @@ pub mod hooks;
 mod launch;
 mod limit;
 mod named;
+mod obstacle;
 mod output;
 mod screen;
+mod site;
 mod traits;
 pub mod transcript;
 mod usage;
@@ -19,14 +21,16 @@ mod usage;
 use std::path::Path;
 
 pub use acp::Adapter;
-pub use event::{Event, Moment, Reply, Tool, ToolUse};
+pub use event::{Event, Moment, Reply, Tool, ToolUse, workdir};
 use hooks::HookFile;
-pub use launch::Invocation;
+pub use launch::{CombinedSettings, Invocation, Provision, Restraint};
 pub use limit::{Limit, LimitKind};
 pub use named::{HarnessName, Named, UnknownHarness};
+pub use obstacle::{Obstacle, ObstacleKind};
 pub use output::Output;
 pub use screen::Screen;
 use serde_json::Value;
+pub use site::Site;
 pub use traits::Traits;
 pub use usage::Usage;
 
@@ -58,9 +62,29 @@ pub trait Dialect: Sync {
         invocation.extra.to_vec()
     }
 
-    /// The arguments that let it edit its worktree and run `programs` with nobody at its dialogs, and as
-    /// little else as it allows us to say. A spawn never adds these: they are for the person's own settings.
-    fn unattended(&self, _programs: &[String]) -> Vec<String> {
+    /// What else that launch needs.
+    fn provisions(&self, _invocation: &Invocation) -> Vec<Provision> {
+        Vec::new()
+    }
+
+    /// The variables that its ACP adapter needs, unless the user has set them, for a unit with this `identity`.
+    fn adapter_variables(&self, _identity: &[(String, String)]) -> Vec<(&'static str, String)> {
+        Vec::new()
+    }
+
+    /// The user's settings and ours as one, if they compete on the command line `argv`. The user's files are
+    /// looked for in each of `folders`.
+    fn combined_settings(&self, _argv: &[String], _folders: &[&Path]) -> Option<CombinedSettings> {
+        None
+    }
+
+    /// How it is kept in bounds on this machine when it is unattended, if we know of a way.
+    fn restraint(&self) -> Option<Restraint> {
+        None
+    }
+
+    /// What is known to keep that launch from working with nobody there. This asks no model and answers no dialog.
+    fn obstacles(&self, _invocation: &Invocation) -> Vec<Obstacle> {
         Vec::new()
     }
 
@@ -102,6 +126,11 @@ pub trait Dialect: Sync {
     /// What one line of its JSON output in print mode says.
     fn output(&self, _line: &Value) -> Vec<Output> {
         Vec::new()
+    }
+
+    /// The conversation that such a line names.
+    fn conversation<'l>(&self, _line: &'l Value) -> Option<&'l str> {
+        None
     }
 
     /// What one line of its transcript says of a model's reply.

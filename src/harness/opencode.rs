@@ -1,17 +1,19 @@
 //! OpenCode. It has no hook commands, so [a plugin](opencode.js) calls ours: it sends each
 //! handler's arguments, or the event, with the handler's name added as `hook_event_name`.
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
 use super::hooks::{HookFile, Shape};
 use super::launch::Arguments;
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, LimitKind, Moment, Output, Screen, Tool, ToolUse,
-    Traits, Usage,
+    Adapter, Dialect, Event, Harness, Invocation, Limit, LimitKind, Moment, Output, Provision, Restraint,
+    Screen, Tool, ToolUse, Traits, Usage,
 };
 use crate::base::time::Time;
 
 pub struct OpenCode;
+
+const PERMISSIONS: &str = "OPENCODE_PERMISSION";
 
 const TRAITS: Traits = Traits {
     program: "opencode",
@@ -21,6 +23,8 @@ const TRAITS: Traits = Traits {
     reset: Some("/new"),
     json_output: &["--format", "json"],
     acp: Some(Adapter::new("opencode acp", "OpenCode")),
+    // On a screen it opens the conversation, and drops the prompt.
+    resumes_printing: true,
     repeats_hooks: true,
     ..Traits::NONE
 };
@@ -43,7 +47,37 @@ impl Dialect for OpenCode {
     fn arguments(&self, to: &Invocation) -> Vec<String> {
         let start = Arguments::default().words(to.headless.then_some("run"));
         let prompted = if to.headless { start.words(to.prompt) } else { start.each("--prompt", to.prompt) };
-        prompted.words(to.json_output(&TRAITS)).each("-m", to.model).words(to.extra).0
+        prompted
+            .words(to.json_output(&TRAITS))
+            .each("--session", to.resume)
+            .each("-m", to.model)
+            .words(to.extra)
+            .0
+    }
+
+    /// Of its rules, the last that matches holds. These leave nothing that it would ask about.
+    fn provisions(&self, to: &Invocation) -> Vec<Provision> {
+        let only = |allowed: Vec<String>| {
+            let allowed = allowed.into_iter().map(|pattern| (pattern, json!("allow")));
+            Map::from_iter([("*".to_owned(), json!("deny"))].into_iter().chain(allowed))
+        };
+        let rules = |programs: Vec<&str>| {
+            json!({
+                "edit": "allow",
+                "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
+                "bash": only(programs.iter().map(|program| format!("{program} *")).collect()),
+                "external_directory": only(Vec::from_iter(to.folder.map(|own| format!("{}/*", own.display())))),
+                "question": "deny",
+                "doom_loop": "deny",
+            })
+        };
+        // The user's own variable is their choice, as their arguments are.
+        let programs = if to.site.has_any(&[PERMISSIONS]) { None } else { to.allowed_programs() };
+        Vec::from_iter(programs.map(|programs| Provision::Variable(PERMISSIONS, rules(programs).to_string())))
+    }
+
+    fn restraint(&self) -> Option<Restraint> {
+        Some(Restraint::Rules)
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -82,6 +116,7 @@ impl Dialect for OpenCode {
                 .iter()
                 .find_map(|each| each["sessionID"].as_str())
                 .map(str::to_owned),
+            workdir: super::workdir(input.get("args").unwrap_or(&output["args"])),
             subagent: about["info"]["parentID"].is_string() || payload["subagent"] == true,
             prompt: output["parts"][0]["text"].as_str().map(str::to_owned),
             call: input["callID"].as_str().or(about["part"]["id"].as_str()).map(str::to_owned),
@@ -119,6 +154,10 @@ impl Dialect for OpenCode {
         outputs.into_iter().flatten().collect()
     }
 
+    fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {
+        line["sessionID"].as_str()
+    }
+
     fn printed_limit(&self, line: &str) -> Option<LimitKind> {
         // It colours the word even where there is no terminal, which tells it from any other program's.
         let message = line.strip_prefix("\x1b[91m\x1b[1mError: \x1b[0m")?;
@@ -153,7 +192,9 @@ impl Dialect for OpenCode {
                 Screen::Unknown
             };
         };
-        if lines[bottom..].iter().any(|line| line.contains("esc interrupt")) {
+        // A narrow pane breaks the words up, but not the bar that comes before them.
+        if lines[bottom..].iter().any(|line| line.contains("esc interrupt") || line.starts_with(['⬝', '■']))
+        {
             return Screen::Working;
         }
         // The box is the run of barred lines above its edge, the last of which names the model.
@@ -169,7 +210,10 @@ impl Dialect for OpenCode {
 }
 
 fn tool(name: &Value, arguments: &Value) -> Tool {
-    Tool::classify(name, arguments, "bash", &["edit", "write"])
+    match name.as_str() {
+        Some("apply_patch" | "patch") => Tool::patch(&arguments["patchText"]),
+        _ => Tool::classify(name, arguments, &["bash"], &["edit", "multiedit", "write"]),
+    }
 }
 
 /// One reply of the model. A model that it has no price for is said to cost nothing.

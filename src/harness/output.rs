@@ -17,6 +17,8 @@ pub enum Output {
     Notice(String),
     /// Used since the last report.
     Usage(Usage),
+    /// Used in the whole conversation, its earlier launches included.
+    Total(Usage),
     Limit(Limit),
 }
 

@@ -19,6 +19,11 @@ pub(super) struct Look {
     /// Text that shows a dialog, and what the dialog is about.
     pub dialogs: &'static [(&'static str, &'static str)],
     pub working: &'static str,
+    /// Whether a row is the one that shows a turn's progress. That is how it begins, since a narrow pane cuts
+    /// off the rest, and a status line may take the footer's place.
+    pub is_progress: fn(&str) -> bool,
+    /// How far above the input box that row can be.
+    pub reach: usize,
     /// The characters of the lines above and below the input box.
     pub rules: &'static [char],
     pub prompt: char,
@@ -46,7 +51,10 @@ impl Look {
         if let Some(dialog) = dialog_in(&lines[bottom..]) {
             return dialog;
         }
-        if lines[top.saturating_sub(NEARBY)..].iter().any(|line| line.contains(self.working)) {
+        let rows = Vec::from_iter(text.lines().filter(|row| !row.trim().is_empty()));
+        if lines[top.saturating_sub(NEARBY)..].iter().any(|line| line.contains(self.working))
+            || rows[top.saturating_sub(self.reach)..top].iter().any(|row| (self.is_progress)(row))
+        {
             return Screen::Working;
         }
         let typed = lines[top + 1..bottom].join(" ");

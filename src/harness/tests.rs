@@ -25,7 +25,7 @@ fn recorded_screens_read_as_what_they_were() {
         let right = match state {
             "idle" | "idle-fresh" | "idle-256-colours" | "idle-sidebar" => read == Screen::Idle,
             "half-typed" => read == Screen::Draft("human was typi".into()),
-            "working" | "working-queued" => read == Screen::Working,
+            "working" | "working-queued" | "working-narrow" => read == Screen::Working,
             _ => matches!(read, Screen::Dialog(_)),
         };
         assert!(right, "{name} was read as {read:?}");
@@ -109,6 +109,32 @@ fn no_launch_line_answers_a_dialog_or_drops_a_permission() {
             };
             assert_eq!(line.iter().find(loosens), None);
         }
+    }
+}
+
+#[test]
+fn unattended_is_never_a_bypass() {
+    let (programs, folder) = (["git".to_owned()], Path::new("/hub"));
+    for harness in Harness::agents() {
+        let to = Invocation {
+            unattended: Some(&programs),
+            folder: Some(folder),
+            writable: vec![folder],
+            ..Invocation::default()
+        };
+        let line = harness.dialect().arguments(&to).join(" ").to_lowercase();
+        let bypasses = ["bypass", "danger", "yolo", "--force", "trust", " -y"];
+        assert_eq!(bypasses.iter().find(|sign| line.contains(*sign)), None, "{line}");
+    }
+}
+
+#[test]
+fn a_turn_is_seen_with_its_hint_cut_off() {
+    for (name, text) in fixtures("screens").filter(|(name, _)| name.contains("working")) {
+        let cut =
+            text.replace("esc to interrupt)", "es…").replace("esc to", "es…").replace("esc interrupt", "esc");
+        let harness = Harness::from_word(name.split('-').next().unwrap()).unwrap();
+        assert_eq!(harness.dialect().screen(&cut), Screen::Working, "{name}");
     }
 }
 

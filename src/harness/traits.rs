@@ -1,5 +1,7 @@
 //! The facts about a harness that need no code.
 
+use std::path::{Path, PathBuf};
+
 use super::Adapter;
 
 /// A dialect names what is true of it, and takes the rest from [`Traits::NONE`].
@@ -26,6 +28,12 @@ pub struct Traits {
     pub json_output: &'static [&'static str],
     /// How it is run over ACP.
     pub acp: Option<Adapter>,
+    /// The names at which its sandbox puts placeholders, in the folder that it works in.
+    pub placeholders: &'static [&'static str],
+    /// Whether print mode can be started on a conversation, by its id and with a prompt.
+    pub resumes_printing: bool,
+    /// The same, with a screen.
+    pub resumes_on_screen: bool,
     pub takes_effort: bool,
     /// Whether an agent's instructions can be given apart from its first prompt.
     pub takes_instructions: bool,
@@ -52,6 +60,9 @@ impl Traits {
         grants_directory: None,
         json_output: &[],
         acp: None,
+        placeholders: &[],
+        resumes_printing: false,
+        resumes_on_screen: false,
         takes_effort: false,
         takes_instructions: false,
         takes_hooks: false,
@@ -59,4 +70,15 @@ impl Traits {
         repeats_hooks: false,
         shares_plugin_hooks: false,
     };
+
+    /// The file that is `usual`ly at this path from the home directory, wherever its variables have moved that to.
+    pub fn user_file(&self, usual: &str, variable: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+        let moved = |(folder, name)| Some(variable(name)?.join(Path::new(usual).strip_prefix(folder).ok()?));
+        self.settings_home.and_then(moved).or_else(|| Some(variable("HOME")?.join(usual)))
+    }
+
+    /// The paths of its placeholders from the top of a worktree, when it works in `folder` of that.
+    pub fn placeholders_around(&self, folder: &Path) -> Vec<PathBuf> {
+        folder.ancestors().flat_map(|dir| self.placeholders.iter().map(|name| dir.join(name))).collect()
+    }
 }

@@ -1,7 +1,7 @@
 //! Before a tool runs: refusing what the unit's posture, its role or the Council does not allow.
 
 use std::cell::LazyCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Origin;
 use crate::base::shell::Script;
@@ -28,6 +28,12 @@ pub fn objection(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, to
     why.map(not_done).or_else(|| unauthorized(roster, unit, origin, event, command?, || script.as_ref()))
 }
 
+/// Where the call's relative paths start from.
+fn start_of(origin: &Origin, event: &Event) -> PathBuf {
+    let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
+    event.workdir.as_ref().map_or_else(|| cwd.clone(), |chosen| cwd.join(chosen))
+}
+
 fn not_done(why: impl std::fmt::Display) -> String {
     format!("[legion] This was not done: {why}.")
 }
@@ -47,7 +53,7 @@ fn out_of_bounds<'s>(
         Tool::Edit(files) => files.iter().map(|file| Change::File(file.into())).collect(),
         Tool::Other(_) => return None,
     };
-    let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
+    let cwd = &start_of(origin, event);
     let locate = |path: &Path| guard::locate(path, cwd, origin.home.as_deref());
     let located = changes.into_iter().filter_map(|change| change.located(locate));
     let doubtful: Vec<Change> = located.filter(|change| !change.is_within(&own.root)).collect();
@@ -64,7 +70,7 @@ fn out_of_bounds<'s>(
 /// What each role of a governed run may see would mean nothing if it could open the journal.
 fn team_file_access(roster: Roster, unit: &Unit, event: &Event) -> Option<String> {
     let args = &event.used.as_ref()?.args;
-    let mut places = ["command", "file_path", "filePath", "path", "dir_path", "pattern"]
+    let mut places = ["command", "file_path", "filePath", "path", "dir_path", "workdir", "pattern"]
         .into_iter()
         .filter_map(|key| args[key].as_str());
     let hub = roster.hub.root().file_name()?.to_str()?;
@@ -100,7 +106,7 @@ fn unauthorized<'s>(
     if unit.spawned.is_none() && !everyone && !in_a_team() {
         return None;
     }
-    let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
+    let cwd = &start_of(origin, event);
     let is_a_target = &|repository: &_, branch: &_| teams.is_a_target(repository, branch);
     let script = script()?;
     let stash = trespass::of_stash(script);

@@ -135,6 +135,7 @@ impl Backend for Herdr {
         let prompting = text.trim_end().ends_with(['$', '#', '%', '>', '❯', '?', ':', ']']);
         Ok(Glance {
             text,
+            ungreyed: None,
             prompting,
             at_shell: about["agent"].is_null(),
             blocked: about["agent_status"] == "blocked",

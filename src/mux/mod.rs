@@ -3,6 +3,8 @@
 //! A [`Pane`] names its server as well as its id, because servers hand out the same ids. Every
 //! [`Backend`] checks that before it reads, types or closes.
 
+mod greyed;
+
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
@@ -145,6 +147,8 @@ pub struct Opening<'a> {
 /// What a pane shows at this moment.
 pub struct Glance {
     pub text: String,
+    /// The same without its greyed words, where the multiplexer gives colours.
+    pub ungreyed: Option<String>,
     /// The multiplexer takes the program in front for a shell.
     pub at_shell: bool,
     /// The cursor follows some text on its line, as it does after a prompt.

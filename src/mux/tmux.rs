@@ -219,13 +219,17 @@ impl Backend for Tmux {
         // One call, as this is made for every agent in a listing. The capture fails if the pane is missing.
         let about =
             ["display-message", "-p", "-t", &pane.id, "#{pid} #{cursor_x} #{pane_current_command}", ";"];
-        let answer =
-            client(pane.socket.as_deref()).args(about).args(["capture-pane", "-p", "-t", &pane.id]).text()?;
-        let (about, text) = answer.split_once('\n').unwrap_or((&answer, ""));
+        let captures =
+            ["capture-pane", "-p", "-t", &pane.id, ";", "capture-pane", "-e", "-p", "-t", &pane.id];
+        let answer = client(pane.socket.as_deref()).args(about).args(captures).text()?;
+        let (about, both) = answer.split_once('\n').unwrap_or((&answer, ""));
+        let rows = Vec::from_iter(both.split('\n'));
+        let (plain, coloured) = rows.split_at(rows.len() / 2);
         let about = about.strip_prefix(&format!("{} ", pane.generation));
         let (column, program) = about.and_then(|about| about.split_once(' ')).ok_or_else(gone)?;
         Ok(Glance {
-            text: text.to_owned(),
+            text: plain.join("\n"),
+            ungreyed: Some(super::greyed::blank(&coloured.join("\n"))),
             at_shell: process::is_shell(program),
             prompting: column != "0",
             blocked: false,

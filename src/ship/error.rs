@@ -23,6 +23,8 @@ pub enum ShipError {
     NoProgram(String),
     #[error("`allow` is only for an ACP agent, and {0} is not driven as one")]
     AllowNeedsAcp(Harness),
+    #[error("`sandbox` is for a command or an ACP agent, and {0} is run as neither")]
+    SandboxNeedsCommand(Harness),
     #[error("{} is not a spawn's to change, so {harness} has no hooks there: run `legion init --agent {harness}`", .file.display())]
     HooksNotInstalled { harness: Harness, file: PathBuf },
     #[error("{0} has no context that can be reset")]

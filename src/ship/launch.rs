@@ -43,6 +43,9 @@ pub struct Launch {
     pub variables: Vec<(String, String)>,
     #[serde(default)]
     pub driver: DriverConfig,
+    /// If its writes are confined, all that it may write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub confined_to: Option<Vec<PathBuf>>,
 }
 
 /// What a dispatcher adds to a launch.
@@ -60,8 +63,22 @@ pub struct Assignment {
 impl Launch {
     /// One that says where to run. A spawn fills in what to run.
     pub fn new(mux: Mux, placement: Placement, assignment: Option<Assignment>) -> Self {
-        let (argv, variables, driver) = Default::default();
-        Self { argv, mux, placement, assignment, variables, driver }
+        let (argv, variables, driver, confined_to) = Default::default();
+        Self { argv, mux, placement, assignment, variables, driver, confined_to }
+    }
+
+    /// The variables that tell its commands who they are, and those that were added to them.
+    pub(super) fn identity(&self, roster: Roster, unit: &Unit) -> Vec<(String, String)> {
+        let path = |path: &std::path::Path| Some(path.to_string_lossy().into_owned());
+        let own = [
+            ("LEGION_ROOT", path(roster.hub.root())),
+            ("LEGION_UNIT", Some(unit.id.to_string())),
+            ("LEGION_BRIEF", path(&brief_file(roster, &unit.id))),
+            ("LEGION_THREAD", unit.spawned.as_ref().and_then(|spawned| spawned.thread.clone())),
+        ];
+        let assigned = self.assignment.iter().flat_map(|assignment| &assignment.variables);
+        let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
+        own.chain(assigned.chain(&self.variables).cloned()).collect()
     }
 
     /// How the unit was last run, if it was spawned.

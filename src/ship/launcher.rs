@@ -13,7 +13,7 @@ use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::launch::{self, GRACE, Launch};
 use super::screen::{self, Recording};
-use super::{ShipError, ticket};
+use super::{ShipError, outfit, ticket};
 use crate::base::exec::Exec;
 use crate::base::family;
 use crate::base::process::Process;
@@ -44,9 +44,10 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     let held = launch::lock(roster, id)?;
     let unit = roster.require(id)?;
     let admitted = ticket::is_valid(roster, id, ticket);
-    let (Some(launch), Life::Starting, true) = (Launch::load(roster, id)?, unit.life, admitted) else {
+    let (Some(mut launch), Life::Starting, true) = (Launch::load(roster, id)?, unit.life, admitted) else {
         return Err(ShipError::DidNotStart { handle: unit.handle, why: "its spawn was given up".into() });
     };
+    let _scratch = outfit::complete(&unit, &mut launch)?;
     if launch.mux == Mux::Headless {
         // This fails only for a group leader, which is then apart from the spawner already.
         let _ = rustix::process::setsid();

@@ -7,8 +7,10 @@
 pub mod close;
 pub mod doorbell;
 mod error;
+pub mod latitude;
 pub mod launch;
 pub mod launcher;
+mod outfit;
 pub mod pane;
 pub mod prune;
 pub mod relocate;

@@ -1,18 +1,21 @@
 //! What is to run in a unit, and what follows from that: the command line, the driver, the first turn and the hooks.
 
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::ShipError;
+use super::latitude::Latitude;
 use super::launch::{self, Launch};
+use crate::base::sandbox;
 use crate::base::text::command_line;
 use crate::driver::{Driver, DriverConfig, ToolKind};
 use crate::git::Checkout;
 use crate::harness::hooks::Scope;
-use crate::harness::{Harness, HarnessName, Invocation, Named, UnknownHarness};
+use crate::harness::{Harness, HarnessName, Invocation, Named, Provision, Restraint, Site, UnknownHarness};
 use crate::hub::IoContext;
 use crate::hub::settings::Settings;
 use crate::mux::Mux;
-use crate::unit::{Roster, Unit};
+use crate::unit::{Roster, Unit, variables};
 
 /// What is to run in a unit.
 #[derive(Clone)]
@@ -27,6 +30,9 @@ pub struct RunSpec {
     pub instructions: Option<String>,
     /// What an ACP agent may do without the Council, if not the default.
     pub allow: Option<Vec<ToolKind>>,
+    pub latitude: Latitude,
+    /// The programs that it must be able to run, if it is unattended.
+    pub programs: Vec<String>,
     /// Whether to start a first turn.
     pub wake: bool,
     pub extra: Vec<String>,
@@ -43,8 +49,20 @@ impl RunSpec {
             Named::Dialect(harness) => (harness, None, command),
             Named::Acp(line) => (Harness::Acp, Some(name.clone()), command.or(Some(line))),
         };
-        let (model, effort, instructions, allow, extra) = Default::default();
-        Ok(Self { harness, alias, command, model, effort, instructions, allow, wake: true, extra })
+        let (model, effort, instructions, allow, latitude, programs, extra) = Default::default();
+        Ok(Self {
+            harness,
+            alias,
+            command,
+            model,
+            effort,
+            instructions,
+            allow,
+            latitude,
+            programs,
+            wake: true,
+            extra,
+        })
     }
 
     /// Its harness, as people know it.
@@ -56,6 +74,9 @@ impl RunSpec {
     pub fn check(&self, mux: Mux, has_brief: bool) -> Result<(), ShipError> {
         if self.allow.is_some() && self.harness != Harness::Acp {
             return Err(ShipError::AllowNeedsAcp(self.harness));
+        }
+        if self.latitude.sandbox && self.command.is_none() && self.harness.is_known_program() {
+            return Err(ShipError::SandboxNeedsCommand(self.harness));
         }
         let program = match &self.command {
             Some(line) if self.harness == Harness::Acp => program_of(line),
@@ -77,74 +98,150 @@ impl RunSpec {
         (self.command.is_none() || self.harness == Harness::Acp) && self.wake && has_brief
     }
 
-    /// Completes `launch` with a command line and a driver, and installs the hooks where that line cannot carry them.
-    pub(super) fn prepare(&self, roster: Roster, unit: &Unit, launch: &mut Launch) {
-        let brief = &launch::brief_file(roster, &unit.id);
-        let headless = launch.mux == Mux::Headless;
-        let driver = Driver::choose(self.harness, headless && self.command.is_none());
-        launch.driver = DriverConfig { kind: driver, model: self.model.clone(), ..DriverConfig::default() };
-        let behind = match &self.command {
+    /// The harness that does the work, which for an ACP agent may be one that we know.
+    pub fn behind(&self) -> Harness {
+        match &self.command {
             Some(line) if self.harness == Harness::Acp => {
                 Harness::of_acp_command(line).unwrap_or(Harness::Acp)
             }
             _ => self.harness,
-        };
-        let traits = behind.traits();
-        if !traits.takes_hooks {
-            roster.hub.tolerate(install_hooks(behind, unit));
         }
-        let first_turn = if self.wake { first_turn(unit, brief, launch) } else { None };
-        let writable = || {
-            let git =
-                Checkout::find(&unit.cwd).map(|checkout| checkout.commit_directories()).unwrap_or_default();
-            [roster.hub.root().to_owned()].into_iter().chain(git).collect::<Vec<_>>()
+    }
+
+    /// Whether it is worth starting on an earlier conversation. An ACP agent says for itself once it has started.
+    pub(super) fn can_resume(&self, mux: Mux) -> bool {
+        match (&self.command, self.harness.traits()) {
+            (Some(_), _) => self.harness == Harness::Acp,
+            (None, traits) if mux == Mux::Headless => traits.resumes_printing,
+            (None, traits) => traits.resumes_on_screen,
+        }
+    }
+
+    /// As much of what its harness would be asked as is known before there is a unit.
+    pub fn invocation<'a>(&'a self, mux: Mux, site: Site<'a>) -> Invocation<'a> {
+        Invocation {
+            headless: mux == Mux::Headless,
+            model: self.model.as_deref(),
+            effort: self.effort.as_deref(),
+            instructions: self.instructions.as_deref(),
+            unattended: self.latitude.unattended.then_some(&self.programs),
+            site,
+            extra: &self.extra,
+            ..Invocation::default()
+        }
+    }
+
+    /// Completes `launch` with a command line and a driver, and installs the hooks where that line cannot carry them.
+    pub(super) fn prepare(
+        &self,
+        roster: Roster,
+        unit: &Unit,
+        launch: &mut Launch,
+        environment: &[(OsString, OsString)],
+    ) -> Result<(), ShipError> {
+        let kind = Driver::choose(self.harness, launch.mux == Mux::Headless && self.command.is_none());
+        let resumes = launch.driver.resumes.take();
+        launch.driver = DriverConfig { kind, model: self.model.clone(), resumes, ..DriverConfig::default() };
+        if !self.behind().traits().takes_hooks {
+            roster.hub.tolerate(install_hooks(self.behind(), unit));
+        }
+        let site = Site {
+            environment,
+            repository: unit.repository().unwrap_or(&unit.cwd).to_owned(),
+            directory: unit.cwd.clone(),
         };
-        let shell = |line: &str| ["sh", "-c", line, "sh"].map(str::to_owned).to_vec();
-        launch.argv = match &self.command {
+        let writable = self.writable(roster, unit, &site);
+        launch.confined_to =
+            self.latitude.sandbox.then(|| [vec![unit.cwd.clone()], writable.clone()].concat());
+        let first_turn =
+            if self.wake { first_turn(unit, &launch::brief_file(roster, &unit.id), launch) } else { None };
+        match &self.command {
             Some(line) if self.harness == Harness::Acp => {
+                launch.argv = shell(&self.acp_line(line, &launch.identity(roster, unit)));
                 launch.driver = DriverConfig {
                     effort: self.effort.clone(),
                     prompt: first_turn,
                     instructions: self.instructions.clone(),
-                    allow: self.allow.clone().unwrap_or(ToolKind::HARMLESS.into()),
-                    writable: writable(),
+                    allow: self.allowed_kinds(),
+                    writable,
                     ..launch.driver.clone()
                 };
-                let wanted = traits.acp.iter().flat_map(|adapter| adapter.variables);
-                let defaults = wanted.map(|(name, value)| {
-                    format!("[ -n \"${name}\" ] || export {name}={}; ", command_line(&[value]))
-                });
-                shell(
-                    format!(
-                        "{}{} {}",
-                        defaults.collect::<String>(),
-                        line.trim_end(),
-                        command_line(&self.extra)
-                    )
-                    .trim_end(),
-                )
             }
-            Some(line) => [shell(line), self.extra.clone()].concat(),
-            None => {
-                let (prompt, writable) = (self.with_instructions(roster, first_turn), writable());
-                if self.effort.is_some() && !traits.takes_effort {
-                    roster
-                        .hub
-                        .warn(format!("{} has no setting for effort, so that was left out", self.harness));
-                }
-                let invocation = Invocation {
-                    prompt: prompt.as_deref(),
-                    headless,
-                    model: self.model.as_deref(),
-                    effort: self.effort.as_deref(),
-                    instructions: self.instructions.as_deref(),
-                    brief: Some(brief),
-                    writable: writable.iter().map(AsRef::as_ref).collect(),
-                    extra: &self.extra,
-                };
-                [vec![traits.program.to_owned()], self.harness.dialect().arguments(&invocation)].concat()
-            }
+            Some(line) => launch.argv = [shell(line), self.extra.clone()].concat(),
+            None => self.invoke(roster, unit, launch, site, self.with_instructions(roster, first_turn))?,
+        }
+        Ok(())
+    }
+
+    /// What it must be able to write besides its directory: to send mail, to commit, and as its role lists.
+    fn writable(&self, roster: Roster, unit: &Unit, site: &Site) -> Vec<PathBuf> {
+        let git = Checkout::find(&unit.cwd).map(|checkout| checkout.commit_directories()).unwrap_or_default();
+        let top = unit.own_worktree().map(|(own, _)| own.root.clone()).filter(|top| *top != unit.cwd);
+        let home = site.variable("HOME");
+        let listed =
+            self.latitude.writable.iter().map(|path| unit.cwd.join(sandbox::expanded(path, home.as_deref())));
+        [roster.hub.root().to_owned()].into_iter().chain(git).chain(top).chain(listed).collect()
+    }
+
+    fn allowed_kinds(&self) -> Vec<ToolKind> {
+        let working = self.latitude.unattended.then_some([ToolKind::Edit, ToolKind::Execute]);
+        self.allow
+            .clone()
+            .unwrap_or(ToolKind::HARMLESS.into())
+            .into_iter()
+            .chain(working.into_iter().flatten())
+            .collect()
+    }
+
+    fn acp_line(&self, line: &str, identity: &[(String, String)]) -> String {
+        let wanted = self.behind().dialect().adapter_variables(identity).into_iter();
+        let defaults = wanted
+            .map(|(name, value)| format!("[ -n \"${name}\" ] || export {name}={}; ", command_line(&[value])));
+        format!("{}{} {}", defaults.collect::<String>(), line.trim_end(), command_line(&self.extra))
+            .trim_end()
+            .to_owned()
+    }
+
+    /// Has `launch` start the harness by its own command line.
+    fn invoke(
+        &self,
+        roster: Roster,
+        unit: &Unit,
+        launch: &mut Launch,
+        site: Site,
+        prompt: Option<String>,
+    ) -> Result<(), ShipError> {
+        let (dialect, checkout) =
+            (self.harness.dialect(), Checkout::find(&unit.cwd).filter(|checkout| !checkout.is_primary()));
+        if self.effort.is_some() && !dialect.traits().takes_effort {
+            roster.hub.warn(format!("{} has no setting for effort, so that was left out", self.harness));
+        }
+        if let Some(checkout) = &checkout
+            && self.latitude.unattended
+            && dialect.restraint() == Some(Restraint::Sandbox)
+        {
+            ignore_placeholders(self.harness, checkout, &site, launch)?;
+        }
+        let (brief, folder) = (launch::brief_file(roster, &unit.id), roster.file(&unit.id, ""));
+        let (writable, identity) = (self.writable(roster, unit, &site), launch.identity(roster, unit));
+        let invocation = Invocation {
+            prompt: prompt.as_deref(),
+            brief: Some(&brief),
+            writable: writable.iter().map(AsRef::as_ref).collect(),
+            git_store: checkout.as_ref().map(Checkout::store),
+            identity: &identity,
+            resume: launch.driver.resumes.as_deref(),
+            folder: Some(folder.components().as_path()),
+            ..self.invocation(launch.mux, site)
         };
+        launch.argv = [vec![dialect.traits().program.to_owned()], dialect.arguments(&invocation)].concat();
+        for provision in dialect.provisions(&invocation) {
+            match provision {
+                Provision::Variable(name, value) => launch.variables.push((name.to_owned(), value)),
+                Provision::File(name, text) => roster.hub.replace(&folder.join(name), text.as_bytes())?,
+            }
+        }
+        Ok(())
     }
 
     /// The first turn, with the instructions if the harness takes them in no other way.
@@ -166,6 +263,30 @@ impl RunSpec {
     }
 }
 
+fn shell(line: &str) -> Vec<String> {
+    ["sh", "-c", line, "sh"].map(str::to_owned).to_vec()
+}
+
+/// Without this, the agent's own `git add -A` would fail on the placeholders of a sandbox that we turned on.
+fn ignore_placeholders(
+    harness: Harness,
+    checkout: &Checkout,
+    site: &Site,
+    launch: &mut Launch,
+) -> Result<(), ShipError> {
+    let places = harness
+        .traits()
+        .placeholders_around(site.directory.strip_prefix(&checkout.root).unwrap_or(Path::new("")));
+    if !places.is_empty() {
+        let config =
+            site.variable("XDG_CONFIG_HOME").or_else(|| Some(site.variable("HOME")?.join(".config")));
+        let (key, value) = checkout.setting_to_ignore(&places, config.map(|dir| dir.join("git/ignore")))?;
+        let inherited = |name: &str| Some(site.variable(name)?.to_string_lossy().into_owned());
+        launch.variables.extend(variables::git_setting(key, value, inherited));
+    }
+    Ok(())
+}
+
 /// The program on the `PATH` that `line` starts, if the line is simple enough to tell.
 fn program_of(line: &str) -> Option<&str> {
     let is_simple = !line.contains([';', '&', '|', '(', '\n']);
@@ -176,6 +297,14 @@ fn program_of(line: &str) -> Option<&str> {
 /// It points at the brief, so the brief arrives even if no hook is ever trusted.
 fn first_turn(unit: &Unit, brief: &Path, launch: &Launch) -> Option<String> {
     let thread = unit.spawned.as_ref()?.thread.as_ref()?;
+    if launch.driver.resumes.is_some() {
+        return Some(format!(
+            "You are still {}. Your last turn was cut short by no fault of yours, and your worktree is as you left it. \
+             Go on from where you were. Your brief at {} has been brought up to date: finish with the command that it gives.",
+            unit.handle,
+            brief.display(),
+        ));
+    }
     let finish = match launch.assignment {
         Some(_) => "Finish with the command that it gives.".to_owned(),
         None => format!("Then report with: legion mail send --reply-to {thread} --body \"what you did\""),

@@ -90,7 +90,7 @@ pub(super) fn spawn_as(
             close::restore_leftovers(roster, &unit.id, &checkout)?;
         }
         roster.edit()?.note(&unit.id, Turn::Spawned, format!("by {}", order.spawner.handle))?;
-        let launch = instruct(roster, unit.clone(), order)?;
+        let launch = instruct(roster, unit.clone(), order, context)?;
         launch::start(roster, &unit, &launch, context)
     };
     proceed().inspect_err(|_| {
@@ -104,7 +104,12 @@ pub(super) fn spawn_as(
 }
 
 /// Gives a unit that is starting its brief and its command line.
-pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<Launch, ShipError> {
+pub(super) fn instruct(
+    roster: Roster,
+    mut unit: Unit,
+    order: Order,
+    context: LaunchContext,
+) -> Result<Launch, ShipError> {
     let Order { spawner, spec, mut launch, brief, .. } = order;
     Inbox::of(roster.hub, &unit.id).create()?;
     roster
@@ -120,7 +125,7 @@ pub(super) fn instruct(roster: Roster, mut unit: Unit, order: Order) -> Result<L
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
         launch.variables = variables_in(&checkout, &unit, launch.assignment.is_some());
     }
-    spec.prepare(roster, &unit, &mut launch);
+    spec.prepare(roster, &unit, &mut launch, context.environment)?;
     launch.save(roster, &unit.id)?;
     Ok(launch)
 }

@@ -8,6 +8,7 @@ use super::pane::LaunchContext;
 use super::spawn::{self, Order, Place};
 use super::{ShipError, close, screen, ticket, workplace};
 use crate::base::time;
+use crate::driver;
 use crate::git::Commit;
 use crate::hub::{HubError, IoContext, files};
 use crate::unit::{Life, Roster, Unit, UnitId};
@@ -20,12 +21,16 @@ pub fn last_run(roster: Roster, unit: &Unit) -> Result<Option<u32>, HubError> {
     if unit.life == Life::Starting {
         return Ok(None);
     }
-    let launch = Launch::load(roster, &unit.id)?;
+    // One that could not resume its conversation has not begun, and is still to be started afresh.
+    let has_begun =
+        |launch: &Launch| launch.driver.resumes.is_none() || driver::resumable(roster, &unit.id).is_some();
+    let launch = Launch::load(roster, &unit.id)?.filter(has_begun);
     Ok(launch.and_then(|launch| launch.assignment).map(|assignment| assignment.turn))
 }
 
-/// Spawns `id` as ordered or, if it has its worktree still, starts it there again with the new brief.
-pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) -> Result<(), ShipError> {
+/// Spawns `id` as ordered or, if it has its worktree still, starts it there again with the new brief:
+/// on the conversation that it had, if the assignment asks for that and the harness can.
+pub fn start(roster: Roster, id: &UnitId, mut order: Order, context: LaunchContext) -> Result<(), ShipError> {
     let held = launch::lock(roster, id)?;
     let Some(unit) = roster.get(id)? else {
         drop(held);
@@ -50,8 +55,15 @@ pub fn start(roster: Roster, id: &UnitId, order: Order, context: LaunchContext) 
     let fits = own
         .is_some_and(|(own, origin)| own.root.exists() && pinned.is_none_or(|commit| *commit == origin.base));
     if was_fitted && fits {
+        let is_asked = order.launch.assignment.as_ref().is_some_and(|assignment| assignment.resume);
+        if is_asked
+            && unit.harness_name() == Some(order.spec.harness_name())
+            && order.spec.can_resume(order.launch.mux)
+        {
+            order.launch.driver.resumes = driver::resumable(roster, id);
+        }
         let unit = launch::reset(roster, &unit)?;
-        let launch = spawn::instruct(roster, unit, order)?;
+        let launch = spawn::instruct(roster, unit, order, context)?;
         drop(held);
         return launch::start(roster, &roster.require(id)?, &launch, context).map(drop);
     }

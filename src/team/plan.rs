@@ -11,6 +11,7 @@ use crate::base::text::{clip, commas};
 use crate::base::yaml::{self, Fields};
 use crate::driver::ToolKind;
 use crate::harness::{Harness, HarnessName};
+use crate::ship::latitude::Latitude;
 
 /// The limit on a plan or a findings file, in bytes.
 pub const MAX_FILE: usize = 8 << 20;
@@ -39,6 +40,8 @@ pub struct Plan {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
     pub hidden_checks: Vec<String>,
+    pub sandbox: bool,
+    pub writable: Vec<std::path::PathBuf>,
     pub contracts: Vec<String>,
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
@@ -63,6 +66,8 @@ impl Plan {
                 "setup",
                 "checks",
                 "hidden_checks",
+                "sandbox",
+                "writable",
                 "roles",
                 "deadline",
                 "contracts",
@@ -86,6 +91,8 @@ impl Plan {
             setup: fields.list("setup")?,
             checks: fields.list("checks")?,
             hidden_checks: fields.list("hidden_checks")?,
+            sandbox: fields.flag("sandbox")?.unwrap_or_default(),
+            writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
             crews: roles.into_iter().map(|(crew, _)| crew).filter(says_anything).collect(),
@@ -179,13 +186,14 @@ fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
 fn says_anything(crew: &Crew) -> bool {
     crew.harness.is_some()
         || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
+        || crew.latitude != Latitude::default()
         || !crew.args.is_empty()
         || crew.allow.is_some()
 }
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
     let keys = ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow"];
-    let mut about = Fields::of(value, &keys)?;
+    let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
     let agent = about.text("agent")?;
     let (harness, command) =
         match (HarnessName::among(&mut about)?, about.text("command")?, about.text("acp")?) {
@@ -201,6 +209,7 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
         command,
         model: about.text("model")?,
         effort: about.text("effort")?,
+        latitude: Latitude::among(&mut about)?,
         args: about.list("args")?,
         allow: allowed(about.take("allow"))?,
     };
@@ -348,6 +357,8 @@ fn heading(out: &mut String, team: &Team) {
     line(out, "", "mission", &team.charter.mission);
     line(out, "", "setup", &team.charter.setup);
     line(out, "", "checks", &team.charter.checks);
+    line(out, "", "sandbox", &team.charter.sandbox.then_some(true));
+    line(out, "", "writable", &team.charter.writable);
     line(out, "", "contracts", &team.charter.contracts);
     out.push_str("tasks:\n");
 }

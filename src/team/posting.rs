@@ -14,6 +14,7 @@ use crate::flags::{self, Flag};
 use crate::git::Commit;
 use crate::harness::HarnessName;
 use crate::mux::Mux;
+use crate::ship::latitude::Latitude;
 use crate::unit::{Handle, Party, UnitId};
 
 /// How often a ship is started again after failing, before its task is blocked.
@@ -41,6 +42,8 @@ pub struct Crew {
     /// What an ACP agent may do without the Council, if not the default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allow: Option<Vec<ToolKind>>,
+    #[serde(flatten)]
+    pub latitude: Latitude,
 }
 
 /// The Council's delegation to land this team's tasks on one branch.

@@ -73,6 +73,12 @@ pub struct Charter {
     /// What the orchestrator had checked out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<Start>,
+    /// Whether the checks' writes are confined.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sandbox: bool,
+    /// What else may be written from any sandbox, the checks' or a role's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub writable: Vec<PathBuf>,
     pub contracts: Vec<String>,
     pub limits: Limits,
     #[serde(default)]
@@ -173,6 +179,11 @@ impl TeamId {
 }
 
 impl Charter {
+    /// If its checks are confined, what they may write besides their worktree.
+    pub fn confinement(&self) -> Option<&[PathBuf]> {
+        self.sandbox.then_some(&self.writable)
+    }
+
     /// What its worktrees are copies of, if it was formed in a repository.
     pub fn project(&self) -> Option<Project> {
         let councils = self.checkout.clone().filter(|checkout| checkout.exists());

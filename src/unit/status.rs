@@ -130,9 +130,12 @@ fn judge(hooked: Option<Activity>, screen: &Screen) -> Option<Activity> {
 
 /// What `harness` is doing, by one look at its pane.
 pub fn read(harness: Harness, glance: &Glance) -> Screen {
-    match harness.dialect().screen(&glance.text) {
+    let screen = |text: &str| harness.dialect().screen(text);
+    match screen(&glance.text) {
         Screen::Dialog(asking) => Screen::Dialog(asking),
         _ if glance.blocked => Screen::Dialog("waits for an answer"),
+        // Greyed words in the box are the harness's suggestion, which typing replaces.
+        Screen::Draft(_) if glance.ungreyed.as_deref().map(screen) == Some(Screen::Idle) => Screen::Idle,
         other => other,
     }
 }

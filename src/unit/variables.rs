@@ -15,6 +15,22 @@ pub const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 const OURS: [&str; 6] =
     ["LEGION_UNIT", "LEGION_BRIEF", "LEGION_THREAD", "LEGION_TEAM", "LEGION_TASK", "LEGION_ROLE"];
 
+/// The variables that give git one more setting, after those that `variable` says it has. A harness's sandbox
+/// may overwrite [`GIT_SETTINGS`], but adds to these.
+pub fn git_setting(
+    key: String,
+    value: String,
+    variable: impl Fn(&str) -> Option<String>,
+) -> [(String, String); 3] {
+    const COUNT: &str = "GIT_CONFIG_COUNT";
+    let place = variable(COUNT).and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
+    [
+        (format!("GIT_CONFIG_KEY_{place}"), key),
+        (format!("GIT_CONFIG_VALUE_{place}"), value),
+        (COUNT.to_owned(), (place + 1).to_string()),
+    ]
+}
+
 /// The variables from which it is told who is calling.
 pub fn identity() -> impl Iterator<Item = &'static str> {
     harness::identity_variables().chain(OURS)

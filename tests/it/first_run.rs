@@ -74,10 +74,9 @@ fn with_no_harness_it_warns_and_with_no_check_it_refuses() {
     assert!(p.init("").fails(3, "no-check").contains("--check"));
     assert!(p.init(CHECK).ok().stderr.contains("no `roles` were written"));
     p.w.stand_in("claude", "exit 1");
-    let args = &p.init("").json()["roles"]["reviewer"]["args"];
-    assert!(
-        ["Bash(legion *)", "Bash(git *)", "Bash(sh *)"].iter().all(|rule| args.to_string().contains(rule))
-    );
+    let ran = p.init("--format json").ok();
+    assert_eq!(ran.json()["roles"]["reviewer"], json!({"harness": "claude", "unattended": true}));
+    assert!(p.init("").ok().stderr.contains("and run legion, git, sh and"));
 }
 
 #[test]

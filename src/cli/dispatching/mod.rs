@@ -8,6 +8,7 @@ use super::output::Tone;
 use super::{Context, Problem, args, environment};
 use crate::base::text::count;
 use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
+use crate::fleet::readiness::Prerequisite;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::ops::run::{Prepared, RunRequest};
@@ -50,6 +51,18 @@ impl RunOptions {
             ..request
         }
     }
+}
+
+/// Warns of what the person should know, and refuses with all that they must do first.
+pub fn require_ready(cx: &Context, prerequisites: &[Prerequisite]) -> Result<(), Problem> {
+    let (blocking, others): (Vec<_>, Vec<_>) = prerequisites.iter().partition(|each| each.blocks());
+    others.iter().for_each(|other| cx.out.warn(other.to_string()));
+    if blocking.is_empty() {
+        return Ok(());
+    }
+    let list = String::from_iter(blocking.iter().map(|each| format!("\n  {each}")));
+    Err(Problem::refused("not-ready", format!("before agents can work here alone:{list}"))
+        .hint("nothing was spent; see to each, and run this again"))
 }
 
 /// Runs the preflight, and returns the right to dispatch.

@@ -4,16 +4,21 @@ use serde_json::Value;
 
 use crate::base::text::{commas, count};
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::{Context, Outcome, args};
+use crate::cli::{Context, Outcome, args, dispatching, environment};
 use crate::fleet::init::{self, Draft, InitRequest, Remark, Stage, Tree};
+use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::harness::Harness;
+use crate::mux::Mux;
+use crate::ship::run_spec::RunSpec;
+use crate::team::Role;
 
 const ABOUT: &str = "\
 It writes .legion.yaml, and never overwrites a key that you set. Then, in a scratch worktree, the
 set-up and the checks must pass and leave no change, and the checks must fail once the source is broken.
+Each role must be able to start with nobody at its dialogs.
 
-It exits 3 if they do not. The file is written all the same, for you to put right.";
+It exits 3 if not. The file is written all the same, for you to put right.";
 
 #[derive(clap::Args)]
 #[command(after_help = ABOUT)]
@@ -24,6 +29,9 @@ pub struct Init {
     /// A command that prepares each new worktree, in place of those that it would find
     #[arg(long, value_name = "CMD", value_parser = args::filled)]
     setup: Vec<String>,
+    /// Where the ships will run, which decides what dialogs they meet [default: the multiplexer that you are in, else tmux]
+    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Option<Mux>,
     /// Show what it finds, and write and run nothing
     #[arg(long)]
     dry_run: bool,
@@ -38,8 +46,10 @@ impl Init {
         let request = InitRequest { setup: self.setup, checks: self.check, installed };
         let draft = Draft::new(&cx.hub, &tree, &cx.around.cwd, request)?;
         draft.remarks.iter().for_each(|remark| cx.out.warn(sentence(remark)));
+        let crews = cx.hub.tolerate(draft.crews(&here.root)).unwrap_or_default();
+        crews.iter().filter_map(restraint).for_each(|stated| cx.out.hint(stated));
         if self.dry_run {
-            return cx.show(view(cx, &draft, None));
+            return cx.show(view(cx, &draft, None, None));
         }
         let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
         draft.write()?;
@@ -52,10 +62,16 @@ impl Init {
             Stage::Noticed(command) => progress.line(Tone::Good, &format!("`{command}` fails, as it should")),
         })?;
         drop(progress);
-        cx.show(view(cx, &draft, Some(flaw.is_none())))?;
+        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
+        let needs =
+            readiness::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
+        cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&needs)))?;
         if let Some(flaw) = flaw {
+            needs.iter().for_each(|need| cx.out.warn(need.to_string()));
             return Err(flaw.into());
         }
+        dispatching::require_ready(cx, &needs)?;
         cx.out.hint("list your `tasks` in a plan, then: fleet run plan.yaml");
         Ok(())
     }
@@ -76,8 +92,18 @@ fn sentence(remark: &Remark) -> String {
     }
 }
 
-/// `proved` is absent if no proof was tried.
-fn view(cx: &Context, draft: &Draft, proved: Option<bool>) -> View {
+/// What a role may do without asking, if it is unattended.
+fn restraint((role, spec): &(Role, RunSpec)) -> Option<String> {
+    let restraint = spec.latitude.unattended.then(|| spec.harness.dialect().restraint()).flatten()?;
+    Some(format!(
+        "the {role}, {}, {}; anything else is refused",
+        spec.harness,
+        restraint.describe(&spec.programs)
+    ))
+}
+
+/// `proved` and `needs` are absent if nothing was tried.
+fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prerequisite]>) -> View {
     let (settings, roles) = (&draft.settings, &draft.settings.roles.0);
     let row = |key: &str, value: &str| vec![Cell::of(key).tone(Tone::Strong), Cell::of(value)];
     let setup = settings.setup.iter().map(|command| row("setup", command));
@@ -99,12 +125,14 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>) -> View {
         rows: setup.chain(checks).chain(crews).collect(),
         summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
     };
+    let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.cure});
     let json = serde_json::json!({
         "file": draft.file.to_string_lossy(),
         "setup": settings.setup,
         "checks": settings.checks,
         "roles": roles,
         "proved": proved == Some(true),
+        "needs": needs.map(|needs| Vec::from_iter(needs.iter().map(need))),
     });
     View::rows(list, json)
 }

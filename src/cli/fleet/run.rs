@@ -93,6 +93,10 @@ impl Shared {
             RunRequest { team: self.team, ..self.options.request(request) },
             &interrupt,
         )?;
+        // A tick may come every minute.
+        if until != Until::Ticked || prepared.is_new() {
+            dispatching::require_ready(cx, &prepared.prerequisites(&environment::all()))?;
+        }
         if self.dry_run {
             return cx.show(dry_run(teams, &prepared));
         }

@@ -1,6 +1,5 @@
 //! `legion verify` and `legion receipt`.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use super::team::Which;
@@ -12,6 +11,7 @@ use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
 use crate::ops::OpError;
 use crate::ops::team::TeamSession;
+use crate::team::Charter;
 use crate::worktree::Project;
 
 #[derive(clap::Args)]
@@ -49,12 +49,14 @@ impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let checkout = Checkout::require(&cx.around.cwd)?;
-        let (checks, folder) = self.checks(cx)?;
+        let (checks, charter) = self.checks(cx)?;
+        let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.around.cwd, false).folder);
         let timeout = cx.settings()?.check_timeout;
         let unit = roster.accountable_caller(&cx.around)?.require_party().ok();
-        let verifier =
-            Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?.in_folder(&folder);
+        let verifier = Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?
+            .in_folder(&folder)
+            .confined(charter.as_ref().and_then(Charter::confinement));
         // With JSON, standard output is for the receipt alone.
         let json = cx.out.format == Format::Json;
         let mut receipts = Vec::new();
@@ -84,16 +86,16 @@ impl Verify {
     }
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
-    /// A team's come with the folder in which they start.
-    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Option<PathBuf>), Problem> {
-        let mut folder = None;
+    /// A team's come with its charter, which says where and how they run.
+    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Option<Charter>), Problem> {
+        let mut charter = None;
         let checks = match &self.command[..] {
             [] => match TeamSession::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
                 Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => cx.settings()?.checks,
                 session => {
                     let session = session?;
                     let team = session.read()?;
-                    folder = Some(team.charter.folder.clone().unwrap_or_default());
+                    charter = Some(team.charter.clone());
                     team.checks_of(&session.by.id)
                 }
             },
@@ -104,7 +106,7 @@ impl Verify {
             return Err(Problem::failed("no-checks", "no check is registered here")
                 .hint("give one: legion verify -- CMD"));
         }
-        Ok((checks, folder))
+        Ok((checks, charter))
     }
 }
 

@@ -19,6 +19,7 @@ impl From<FleetError> for Problem {
             FleetError::NoCrew { role, .. } => failed("bad-plan").hint(format!("run `fleet init`, or add `roles: {{{role}: {{harness: claude}}}}`")),
             FleetError::BadCrew { source: crate::ship::ShipError::NoProgram(_), .. } => failed("no-harness").hint("install it, or name another in the plan's `roles`"),
             FleetError::BadCrew { source: crate::ship::ShipError::AllowNeedsAcp(_), .. } => failed("bad-plan").hint("give that harness its own permission flags in `args`"),
+            FleetError::BadCrew { source: crate::ship::ShipError::SandboxNeedsCommand(_), .. } => failed("bad-plan").hint("give that role `unattended: true`, which uses the harness's own sandbox where it has one"),
             FleetError::BadCrew { .. } => failed("bad-plan").hint("give that role a `harness`, an `acp` agent, or a `command` to run"),
             FleetError::NoRepository(_) => failed("no-repository").hint("form the team inside the repository"),
             FleetError::Moved { .. } => failed("no-repository").hint("run `fleet run --resume` from its new place; no task was charged"),

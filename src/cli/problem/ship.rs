@@ -14,6 +14,7 @@ impl From<ShipError> for Problem {
         match error {
             ShipError::NeedsCommand(_) => Self::usage(&message).hint("pass --command CMD"),
             ShipError::NeedsBrief(_) => Self::usage(&message).hint("pass --task or --brief-file"),
+            ShipError::SandboxNeedsCommand(_) => Self::usage(&error),
             ShipError::AllowNeedsAcp(_) => {
                 Self::usage(&message).hint("give that harness its own permission flags, after --")
             }

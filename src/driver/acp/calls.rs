@@ -1,7 +1,6 @@
 //! An agent's tool calls, pieced together from its updates and put in the terms that hooks use.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 
 use agent_client_protocol_schema::v1::{
     self as acp, ContentBlock, ToolCall, ToolCallContent, ToolCallId, ToolCallStatus, ToolCallUpdate,
@@ -186,11 +185,7 @@ impl Call {
             // Nothing can be said to the agent in mid-turn, so no mail may be marked as shown.
             heard: false,
             call: Some(self.told.tool_call_id.to_string()),
-            cwd: ["workdir", "cwd"]
-                .iter()
-                .find_map(|key| args[key].as_str())
-                .map(PathBuf::from)
-                .filter(|dir| dir.is_absolute()),
+            workdir: crate::harness::workdir(&args),
             used: Some(ToolUse { name, args, result, exit }),
             ..Event::at(moment)
         }

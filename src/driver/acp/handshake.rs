@@ -1,15 +1,15 @@
-//! Opening a session: the version, the directories, the mode, the model and the effort.
+//! Opening a session, new or earlier: the version, the directories, the mode, the model and the effort.
 
 use agent_client_protocol_schema::ProtocolVersion;
 use agent_client_protocol_schema::v1::SessionConfigOptionCategory::{self, Model, ThoughtLevel};
 use agent_client_protocol_schema::v1::{
-    AGENT_METHOD_NAMES, Implementation, InitializeRequest, InitializeResponse, NewSessionRequest,
-    NewSessionResponse, SessionConfigKind, SessionConfigOption, SessionConfigValueId,
-    SetSessionConfigOptionRequest, SetSessionModeRequest,
+    AGENT_METHOD_NAMES, AgentCapabilities, Implementation, InitializeRequest, InitializeResponse,
+    LoadSessionRequest, NewSessionRequest, NewSessionResponse, ResumeSessionRequest, SessionConfigKind,
+    SessionConfigOption, SessionConfigValueId, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::End;
 use super::session::Session;
@@ -31,11 +31,7 @@ impl Session<'_> {
         self.harness =
             agent.agent_info.and_then(|info| Harness::of_acp_agent(&info.name)).unwrap_or(Harness::Acp);
 
-        let mut wish = NewSessionRequest::new(&self.unit.cwd);
-        if agent.agent_capabilities.session_capabilities.additional_directories.is_some() {
-            wish.additional_directories = self.config.writable.clone();
-        }
-        let answer: Value = self.require(AGENT_METHOD_NAMES.session_new, wish)?;
+        let answer = self.enter(&agent.agent_capabilities)?;
         let session: NewSessionResponse = read(AGENT_METHOD_NAMES.session_new, answer.clone())?;
         self.id = session.session_id.clone();
         let conversation = Some(clip(&self.id.to_string(), 200));
@@ -50,6 +46,30 @@ impl Session<'_> {
             .tell(&Event { heard: false, ..Event::at(Moment::Start { cleared: false, mid_turn: false }) });
         self.show_activity();
         Ok(())
+    }
+
+    /// Returns what the agent says of the session, with its id.
+    fn enter(&mut self, can: &AgentCapabilities) -> Result<Value, End> {
+        let (cwd, takes_more) = (&self.unit.cwd, can.session_capabilities.additional_directories.is_some());
+        let more = if takes_more { self.config.writable.clone() } else { Vec::new() };
+        let Some(id) = self.config.resumes.clone() else {
+            return self.require(
+                AGENT_METHOD_NAMES.session_new,
+                NewSessionRequest::new(cwd).additional_directories(more),
+            );
+        };
+        self.replaying = true;
+        let answer: Option<Map<String, Value>> = if can.session_capabilities.resume.is_some() {
+            let wish = ResumeSessionRequest::new(id.clone(), cwd).additional_directories(more);
+            self.require(AGENT_METHOD_NAMES.session_resume, wish)?
+        } else if can.load_session {
+            let wish = LoadSessionRequest::new(id.clone(), cwd).additional_directories(more);
+            self.require(AGENT_METHOD_NAMES.session_load, wish)?
+        } else {
+            return Err(End::CannotResume);
+        };
+        self.skip_replay()?;
+        Ok(answer.into_iter().flatten().chain([("sessionId".to_owned(), id.into())]).collect())
     }
 
     /// Takes an agent out of a mode in which another model would answer its requests in our place.

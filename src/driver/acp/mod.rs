@@ -33,6 +33,8 @@ enum End {
     Stopped,
     /// The agent exited between turns.
     Left,
+    /// It has no way to go on with an earlier session.
+    CannotResume,
     /// It could not even open a session.
     Limit(Limit),
     ProtocolFault(ProtocolFault),
@@ -69,6 +71,7 @@ impl Drive for Acp {
         let (why, event) = match end {
             End::Stopped => return Ok(0),
             End::Left => return Ok(code),
+            End::CannotResume => return Ok(1),
             End::Limit(limit) => (format!("met {limit}"), Event::Limit(limit)),
             End::ProtocolFault(fault) => (fault.to_string(), Event::Failed(fault)),
         };

@@ -14,7 +14,7 @@ use super::calls::{Call, Calls, Stage};
 use super::link::{Answer, Incoming, Link};
 use super::permission::Pending;
 use crate::driver::display::Display;
-use crate::driver::{DriverConfig, Overseer, Run, control};
+use crate::driver::{DriverConfig, Overseer, Run, control, conversation};
 use crate::harness::{Harness, Limit, LimitKind, Reply, Usage};
 use crate::hub::settings::Settings;
 use crate::unit::activity::Activity;
@@ -25,6 +25,8 @@ use crate::unit::{Roster, Unit};
 const STARTUP: Duration = Duration::from_secs(180);
 /// How long it gets to end a turn that we have cancelled in order to stop it.
 const CANCELLING: Duration = Duration::from_secs(2);
+/// How long it must be quiet for its replay of an earlier session to be over.
+const REPLAY: Duration = Duration::from_millis(500);
 /// How many things are kept to be said with the next prompt.
 const NOTES: usize = 8;
 
@@ -42,6 +44,10 @@ pub struct Session<'a> {
     /// The model that it says it uses.
     pub model: Option<String>,
     pub in_turn: bool,
+    /// Whether what it says is the history of the session, which has been dealt with once.
+    pub replaying: bool,
+    /// Whether the model has been heard from in this launch.
+    answered: bool,
     pub calls: Calls,
     pub pending: Vec<Pending>,
     /// What is to be said with the next prompt, since nothing can be in mid-turn.
@@ -69,13 +75,15 @@ impl<'a> Session<'a> {
             id: SessionId::new(""),
             model: None,
             in_turn: false,
+            replaying: false,
+            answered: false,
             calls: Calls::default(),
             pending: Vec::new(),
             notes: Vec::new(),
             stopping: None,
             heard: Instant::now(),
             silence: Settings::salvage(roster.hub, unit.repository()).run_silence,
-            cost: (None, 0.0),
+            cost: (None, conversation::kept(roster, &unit.id).map_or(0.0, |kept| kept.cost_usd)),
             usage_meta: Value::Null,
         }
     }
@@ -121,7 +129,9 @@ impl<'a> Session<'a> {
             Incoming::Request { id, .. } => self.link.respond::<()>(id, Err(Error::method_not_found())),
             Incoming::Notification { method, params } if method == CLIENT_METHOD_NAMES.session_update => {
                 // An update that we cannot read is from a later version, and may be passed over.
-                if let Ok(SessionNotification { update, .. }) = serde_json::from_value(params) {
+                if !self.replaying
+                    && let Ok(SessionNotification { update, .. }) = serde_json::from_value(params)
+                {
                     self.follow(update);
                 }
             }
@@ -131,6 +141,16 @@ impl<'a> Session<'a> {
             Incoming::Nothing => self.look_around()?,
         }
         Ok(None)
+    }
+
+    /// Waits out the history of a session that was loaded, which some agents send after their answer.
+    pub fn skip_replay(&mut self) -> Result<(), End> {
+        let start = Instant::now();
+        while self.heard.elapsed() < REPLAY && start.elapsed() < STARTUP {
+            self.listen()?;
+        }
+        self.replaying = false;
+        Ok(())
     }
 
     /// Asks the agent to end its turn, if it is in one.
@@ -166,9 +186,14 @@ impl<'a> Session<'a> {
             return;
         }
         self.cost.1 = total.map_or(emitted, |total| total.max(emitted));
+        let was_answered = self.cost.1 > emitted || turn.as_ref().is_some_and(|turn| turn.output_tokens > 0);
         let cost_usd = total.map(|_| self.cost.1 - emitted);
         let usage = Usage { cost_usd, model: self.model.clone(), ..turn.map(tokens).unwrap_or_default() };
         self.emit(Event::Usage(Report { source: Source::Output, key: None, cursor: None, usage }));
+        self.answered |= was_answered;
+        if self.answered {
+            self.keep_conversation();
+        }
     }
 
     /// Keeps `note` for the next prompt.
@@ -206,7 +231,18 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
+    fn keep_conversation(&self) {
+        self.roster.hub.tolerate(conversation::answered(self.roster, &self.unit.id, &self.id.0, self.cost.1));
+    }
+
     fn follow(&mut self, update: SessionUpdate) {
+        // Words alone prove nothing, since an adapter may pass an error on as the agent's own.
+        if self.in_turn
+            && matches!(update, SessionUpdate::ToolCall(_))
+            && !std::mem::replace(&mut self.answered, true)
+        {
+            self.keep_conversation();
+        }
         match update {
             SessionUpdate::AgentMessageChunk(acp::ContentChunk {
                 content: ContentBlock::Text(block),
@@ -222,6 +258,10 @@ impl<'a> Session<'a> {
             SessionUpdate::UsageUpdate(update) => {
                 // An agent that has no price for its model says 0.
                 let dollars = update.cost.filter(|cost| cost.currency == "USD" && cost.amount > 0.0);
+                // Some count a resumed session's cost from nothing again.
+                if self.cost.0.is_none() && dollars.as_ref().is_some_and(|cost| cost.amount < self.cost.1) {
+                    self.cost.1 = 0.0;
+                }
                 self.cost.0 = dollars.map(|cost| cost.amount).or(self.cost.0);
                 self.usage_meta = update.meta.map(Value::from).unwrap_or_default();
             }

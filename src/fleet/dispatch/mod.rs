@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
 use reconcile::{Observations, Pace, ShipState};
-pub use spawner::Spawner;
+pub use spawner::{Spawner, crew_spec};
 
 use super::FleetError;
 use super::land::{self, Lander};

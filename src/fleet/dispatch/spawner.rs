@@ -10,6 +10,7 @@ use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
 use crate::mux::{Mux, Placement};
+use crate::ship::latitude;
 use crate::ship::launch::{Assignment, Launch};
 use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
@@ -60,6 +61,11 @@ impl Spawner {
         Ok(Self { repository, project, pool: None, specs })
     }
 
+    /// All that may be run, with the role that each is for.
+    pub fn specs(&self) -> Vec<(Role, &RunSpec)> {
+        self.specs.iter().map(|(role, spec)| (*role, spec)).collect()
+    }
+
     /// What is run for `role`.
     pub fn spec(&self, role: Role) -> Option<&RunSpec> {
         self.specs.get(&role)
@@ -96,8 +102,15 @@ impl Spawner {
             ("LEGION_ROLE", role.to_string()),
         ];
         let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
-        let assignment =
-            Some(Assignment { turn: posting.turn, variables, resume: false, beacon: beacon.to_owned() });
+        let assignment = Some(Assignment {
+            turn: posting.turn,
+            variables,
+            resume: posting
+                .setback
+                .as_ref()
+                .is_some_and(|last| matches!(last.why, crate::team::Cause::Limit { .. })),
+            beacon: beacon.to_owned(),
+        });
         Ok(Order {
             spawner: team.charter.orchestrator.clone(),
             handle: Some(posting.ship.handle.clone()),
@@ -132,12 +145,27 @@ fn run_spec(
     checkout: &Path,
     settings: &Settings,
 ) -> Result<RunSpec, FleetError> {
+    let mut spec = crew_spec(crew, role, team.crew(Role::Developer), checkout, settings)?;
+    spec.programs =
+        latitude::programs(team.charter.checks.iter().chain(team.work().flat_map(|task| team.checks(task))));
+    spec.latitude.writable.extend(team.charter.writable.iter().cloned());
+    Ok(spec)
+}
+
+/// What `crew` runs in `role`, whatever the team. One that names no harness has that of the `developers`.
+pub fn crew_spec(
+    crew: &Crew,
+    role: Role,
+    developers: Option<&Crew>,
+    checkout: &Path,
+    settings: &Settings,
+) -> Result<RunSpec, FleetError> {
     let find = |name: &String| Agent::find(&checkout.join(agent::DIRECTORY), name);
     let agent = crew.agent.as_ref().map(find).transpose()?.unwrap_or_default();
     // A role that borrows the developers' harness does not borrow their persona.
     let instructions = if crew.role == role { agent.briefing() } else { None };
     let (mut harness, mut command) = (crew.harness.clone().or(agent.harness), crew.command.clone());
-    if let (None, Some(developers)) = (&harness, team.crew(Role::Developer)) {
+    if let (None, Some(developers)) = (&harness, developers) {
         harness.clone_from(&developers.harness);
         // An ACP agent that has no name is known only by its launch line.
         if harness == Some(Harness::Acp.into()) {
@@ -151,6 +179,7 @@ fn run_spec(
         model: crew.model.clone().or(agent.model),
         effort: crew.effort.clone().or(agent.effort),
         allow: crew.allow.clone(),
+        latitude: crew.latitude.clone(),
         extra: crew.args.clone(),
         ..usual
     })

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::roles::RoleChoice;
 use crate::base::name::digest;
-use crate::base::text::{commas, without_bom};
+use crate::base::text::without_bom;
 use crate::base::yaml::inline;
 
 /// The text of one file, with whichever byte-order mark and line ends it came with.
@@ -56,12 +56,10 @@ impl SettingsFile {
     /// Writes the `roles` table.
     pub fn set_roles(&mut self, about: &str, roles: &[RoleChoice]) {
         let mut block = vec![format!("# {about}"), "roles:".into()];
-        for RoleChoice { role, harness, count, args } in roles {
+        for RoleChoice { role, harness, count, unattended } in roles {
             block.extend([format!("  {role}:"), format!("    harness: {harness}")]);
             block.extend((*count > 1).then(|| format!("    count: {count}")));
-            block.extend(
-                (!args.is_empty()).then(|| format!("    args: [{}]", commas(args.iter().map(inline)))),
-            );
+            block.extend(unattended.then(|| "    unattended: true".to_owned()));
         }
         self.append("roles", block);
     }

@@ -23,14 +23,19 @@ pub use proof::{Stage, prove};
 use recipe::Recipe;
 
 use super::FleetError;
+use super::dispatch::crew_spec;
 use crate::harness::Harness;
 use crate::hub::settings::{self, Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
 use crate::hub::{Hub, IoContext, outside};
+use crate::ship::latitude;
+use crate::ship::run_spec::RunSpec;
+use crate::team::plan::Plan;
+use crate::team::{Crew, Role};
 
 const ABOUT_SETUP: &str = "Prepares each new worktree.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
 const ABOUT_ROLES: &str =
-    "Who does the work, unless a plan says. `args` are what each may do without asking.";
+    "Who does the work, unless a plan says. One that is `unattended` never stops to ask.";
 const PROVE: &str = "tests.prove";
 const ABOUT_PROVE: &str =
     "Also runs each task's new tests on the target's source, and flags those that pass there.";
@@ -113,6 +118,18 @@ impl Draft {
         self.after.text() != self.before
     }
 
+    /// What a plan that names no roles would run.
+    pub fn crews(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, FleetError> {
+        let mut plan = Plan::default();
+        plan.inherit(&self.settings.roles.0).map_err(FleetError::BadRoles)?;
+        let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
+        let spec = |crew: &Crew| {
+            let spec = crew_spec(crew, crew.role, developers, checkout, &self.settings)?;
+            Ok((crew.role, RunSpec { programs: latitude::programs(&self.settings.checks), ..spec }))
+        };
+        plan.crews.iter().map(spec).collect()
+    }
+
     /// Stores the file, if it differs.
     pub fn write(&self) -> Result<(), FleetError> {
         if self.changes() {
@@ -146,7 +163,7 @@ impl Draft {
             self.remarks.push(Remark::NoHarness);
             return Ok(());
         }
-        self.after.set_roles(ABOUT_ROLES, &roles::choose(installed, &self.settings.checks));
+        self.after.set_roles(ABOUT_ROLES, &roles::choose(installed));
         self.reread(hub, "roles")
     }
 

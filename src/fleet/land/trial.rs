@@ -204,6 +204,7 @@ impl Lander<'_> {
     ) -> Result<(), Stop> {
         let hub = self.roster.hub;
         let verifier = Verifier::new(hub, scratch, None, self.timeout)?
+            .confined(self.run.as_ref().and_then(|run| run.confinement()))
             .without(variables::withheld())
             .without(mux::pane_variables());
         // Litter is harmless here, but a check that edits the commit's own files has tested something else.

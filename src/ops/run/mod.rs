@@ -2,6 +2,7 @@
 
 mod find;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::OpError;
@@ -13,6 +14,7 @@ use crate::decision::{Decisions, Privilege, Scope};
 use crate::fleet::FleetError;
 use crate::fleet::dispatch::{self, Spawner};
 use crate::fleet::land::{Lander, Watcher};
+use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::{Checkout, Repository};
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
@@ -171,6 +173,21 @@ fn relocation(here: &Checkout) -> Step {
 }
 
 impl Prepared<'_> {
+    /// Whether nothing has been spent on it yet.
+    pub fn is_new(&self) -> bool {
+        self.is_new
+    }
+
+    /// What the person must do before its ships, which inherit `environment`, can work alone.
+    pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Vec<Prerequisite> {
+        let venue = Venue { mux: self.commission.mux, repository: &self.spawner.repository, environment };
+        let mut all = readiness::examine(&self.spawner.specs(), venue);
+        if self.team.charter.sandbox && self.team.ended.is_none() {
+            all.extend(readiness::of_confined_checks());
+        }
+        all
+    }
+
     /// Runs the preflight and records the delegation. Returns the right to dispatch the team.
     pub fn begin(
         &mut self,

@@ -89,6 +89,8 @@ pub fn draw_up(
         hidden_checks: request.plan.hidden_checks.clone(),
         tests: settings.into(),
         start,
+        sandbox: request.plan.sandbox,
+        writable: request.plan.writable.clone(),
         contracts: request.plan.contracts.clone(),
         limits: Limits {
             threshold: settings.team_threshold,
@@ -119,6 +121,9 @@ pub fn draw_up(
         charter.checks.extend(own.into_iter().filter(|check| !parent.charter.checks.contains(check)));
         charter.hidden_checks.extend(parent.charter.hidden_checks.iter().cloned());
         charter.tests = parent.charter.tests.clone();
+        if parent.charter.sandbox {
+            (charter.sandbox, charter.writable) = (true, parent.charter.writable.clone());
+        }
         (charter.parent, charter.limits) = (Some(parent.id().clone()), parent.charter.limits);
         let ask = Ask { team: parent, by: &by, at: Time::now() };
         rules::decide(

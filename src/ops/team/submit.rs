@@ -51,7 +51,8 @@ pub fn submit(
     let folder = team.charter.folder.clone().unwrap_or_default();
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
     let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
-        .in_folder(&folder);
+        .in_folder(&folder)
+        .confined(team.charter.confinement());
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);

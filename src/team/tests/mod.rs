@@ -33,6 +33,8 @@ impl Charter {
             folder: None,
             setup: Vec::new(),
             checks: vec!["make".into()],
+            sandbox: false,
+            writable: Vec::new(),
             contracts: Vec::new(),
             hidden_checks: Vec::new(),
             tests: Default::default(),

@@ -3,6 +3,7 @@
 mod faults;
 mod permissions;
 mod prompts;
+mod resuming;
 mod stream;
 mod terminal;
 
@@ -13,7 +14,7 @@ use crate::support::{Cmd, World, fixture, text, until, write};
 
 impl World {
     /// The launch line of an ACP agent that plays `turns`.
-    fn acp_agent(&self, name: &str, turns: &Value) -> String {
+    pub fn acp_agent(&self, name: &str, turns: &Value) -> String {
         let script = self.home.join(format!("{name}.json"));
         write(&script, turns.to_string());
         format!("python3 {} {}", fixture("acp_agent.py").display(), script.display())
@@ -26,7 +27,7 @@ impl World {
     }
 
     /// A plan of one task, with this developer and a script for its reviewer.
-    fn plan_for(&self, developer: &Value) {
+    pub fn plan_for(&self, developer: &Value) {
         let roles = json!({"developer": developer, "reviewer": {"command": PASS}});
         let plan = json!({"checks": "true", "roles": roles, "tasks": [{"id": "T1", "title": "First"}]});
         write(&self.home.join("plan.yaml"), plan.to_string());

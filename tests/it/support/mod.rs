@@ -78,12 +78,16 @@ impl World {
         self.cmd("sh -ec").arg(script).ok().stdout.trim_end().to_owned()
     }
 
-    /// Puts a shell script first on the `PATH`.
+    /// Puts a shell script first on the `PATH`. If it is for a harness, the questions that a run first asks
+    /// of that go to the stand-in `NAME.probe`, or else unanswered.
     pub fn stand_in(&self, name: &str, script: &str) {
         // Written by a child, so that no other test's fork holds it open when it is run.
         let path = self.home.join("bin").join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        self.cmd("tee").arg(&path).stdin(format!("#!/bin/sh\n{script}\n")).ok();
+        let probed =
+            r#"case "$*" in 'auth status' | --version | *' app-server') exec "$0.probe" "$@" ;; esac"#;
+        let head = if ["claude", "codex", "gemini"].contains(&name) { probed } else { "" };
+        self.cmd("tee").arg(&path).stdin(format!("#!/bin/sh\n{head}\n{script}\n")).ok();
         fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
     }
 
@@ -157,10 +161,16 @@ impl Drop for World {
 
 /// Waits for a condition, generously.
 #[track_caller]
-pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn until(what: &str, holds: impl FnMut() -> bool) {
+    within(Duration::from_secs(60), what, holds);
+}
+
+/// The same, for what is known to take longer.
+#[track_caller]
+pub fn within(patience: Duration, what: &str, mut holds: impl FnMut() -> bool) {
     let start = Instant::now();
     while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(60), "gave up waiting for {what}");
+        assert!(start.elapsed() < patience, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(15));
     }
 }

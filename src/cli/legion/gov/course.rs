@@ -72,6 +72,7 @@ impl Start {
             ..RunRequest::default()
         });
         let mut prepared = run::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+        dispatching::require_ready(cx, &prepared.prerequisites(&crate::cli::environment::all()))?;
         drop(dispatching::begin(cx, &mut prepared)?);
         read::status(cx, &TeamSession::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
     }

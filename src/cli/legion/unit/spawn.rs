@@ -30,8 +30,8 @@ The process gets your environment, with its own $LEGION_UNIT, $LEGION_ROOT, $LEG
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Spawn {
-    /// The program that hosts the agent: one of ours, a well-known ACP agent, or a name from the settings
-    #[arg(long, value_name = "NAME", value_parser = HarnessName::typed, required_unless_present_any = ["acp", "agent", "agent_file"])]
+    /// The program that hosts the agent: one of ours, a well-known ACP agent, or a name from the settings [default: shell, with --command]
+    #[arg(long, value_name = "NAME", value_parser = HarnessName::typed, required_unless_present_any = ["acp", "agent", "agent_file", "command"])]
     harness: Option<HarnessName>,
     /// Run this through `sh -c`, and drive it over the Agent Client Protocol
     #[arg(long, value_name = "CMD", value_parser = args::filled, conflicts_with_all = ["harness", "command"])]
@@ -141,10 +141,10 @@ impl Spawn {
             (None, None) => Agent::default(),
         };
         let given = if self.acp.is_some() { Some(Harness::Acp.into()) } else { self.harness.clone() };
-        let harness =
-            given.or(agent.harness.clone()).or(cx.around.harness.map(Into::into)).ok_or_else(|| {
-                Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
-            })?;
+        let implied = if self.command.is_some() { Some(Harness::Shell) } else { cx.around.harness };
+        let harness = given.or(agent.harness.clone()).or(implied.map(Into::into)).ok_or_else(|| {
+            Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
+        })?;
         let command = self.acp.clone().or(self.command.clone()).filter(|command| !command.trim().is_empty());
         let usual = RunSpec::named(&harness, command, &cx.settings()?).map_err(ShipError::from)?;
         Ok(RunSpec {

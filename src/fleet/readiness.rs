@@ -1,0 +1,107 @@
+//! Finding out, before anything is spent, whether each role can start here with nobody at its dialogs.
+//!
+//! Only what is known counts. A harness that cannot be asked, or whose settings cannot be read, is taken to be ready.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::base::sandbox;
+use crate::base::text::commas;
+use crate::harness::{Harness, HarnessName, Invocation, Obstacle, ObstacleKind, Site};
+use crate::mux::Mux;
+use crate::ship::run_spec::RunSpec;
+use crate::team::Role;
+use crate::worktree;
+
+/// Something that the person must do first, or should know of.
+#[derive(Debug, PartialEq)]
+pub struct Prerequisite {
+    /// Whom it holds up. With none, it is the plan's checks.
+    pub roles: Vec<Role>,
+    pub harness: Option<HarnessName>,
+    pub obstacle: Obstacle,
+}
+
+/// Where a run's ships would be started.
+#[derive(Clone, Copy)]
+pub struct Venue<'a> {
+    pub mux: Mux,
+    pub repository: &'a Path,
+    pub environment: &'a [(OsString, OsString)],
+}
+
+/// All that stands in the way of `crews`, each thing once.
+pub fn examine(crews: &[(Role, &RunSpec)], venue: Venue) -> Vec<Prerequisite> {
+    let mut found: Vec<_> =
+        crews.par_iter().map(|(role, spec)| (*role, spec.harness_name(), obstacles(spec, venue))).collect();
+    found.sort_by_key(|(role, ..)| *role);
+    let mut all: Vec<Prerequisite> = Vec::new();
+    for (role, harness, obstacles) in found {
+        for obstacle in obstacles {
+            match all
+                .iter_mut()
+                .find(|known| known.harness.as_ref() == Some(&harness) && known.obstacle == obstacle)
+            {
+                Some(known) if known.roles.contains(&role) => {}
+                Some(known) => known.roles.push(role),
+                None => {
+                    all.push(Prerequisite { roles: vec![role], harness: Some(harness.clone()), obstacle })
+                }
+            }
+        }
+    }
+    all
+}
+
+/// What stands in the way of checks that are to be confined.
+pub fn of_confined_checks() -> Option<Prerequisite> {
+    no_landlock().map(|obstacle| Prerequisite { roles: Vec::new(), harness: None, obstacle })
+}
+
+fn obstacles(spec: &RunSpec, Venue { mux, repository, environment }: Venue) -> Vec<Obstacle> {
+    let site = Site {
+        environment,
+        repository: repository.to_owned(),
+        directory: worktree::parent(repository).join("ship"),
+    };
+    let (dialect, invocation) = (spec.behind().dialect(), spec.invocation(mux, site));
+    let mut found = match &spec.command {
+        None => dialect.obstacles(&invocation),
+        // An adapter shows no dialogs, but it shares its harness's account.
+        Some(_) if spec.harness == Harness::Acp => {
+            let behind = dialect.obstacles(&Invocation { headless: true, extra: &[], ..invocation });
+            behind.into_iter().filter(|obstacle| obstacle.kind == ObstacleKind::SignIn).collect()
+        }
+        Some(_) => Vec::new(),
+    };
+    if spec.latitude.unattended && spec.command.is_none() && dialect.restraint().is_none() {
+        found.push(ObstacleKind::NoUnattended.cured_by("give the role its own `args`"));
+    }
+    found.extend(spec.latitude.sandbox.then(no_landlock).flatten());
+    found
+}
+
+fn no_landlock() -> Option<Obstacle> {
+    let cure = "run on Linux 5.19 or later with Landlock turned on, or leave out `sandbox`";
+    (!sandbox::is_available()).then(|| ObstacleKind::NoLandlock.cured_by(cure))
+}
+
+impl Prerequisite {
+    /// Whether nothing should be started until it has been seen to.
+    pub fn blocks(&self) -> bool {
+        self.obstacle.kind.blocks()
+    }
+}
+
+impl fmt::Display for Prerequisite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.harness {
+            Some(harness) => write!(f, "{harness} ({})", commas(&self.roles))?,
+            None => f.write_str("a check")?,
+        }
+        write!(f, " {}. Cure: {}", self.obstacle.kind.describe(), self.obstacle.cure)
+    }
+}

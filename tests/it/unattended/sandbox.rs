@@ -1,0 +1,90 @@
+//! `sandbox: true`, for a role and for a plan's checks.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+
+use crate::runs::{PASS, WORK};
+use crate::support::{World, fixture, write};
+
+/// Notes in `~/listed` which of these places it could write.
+const TRY: &str = r#"for place in own $TMPDIR/x $HOME/outside $HOME/shop/readme $HOME/shop/.git/hooks/x $HOME/shop/.git/config; do
+    (: >>$place) 2>/dev/null && printf '%s ' ${place##*/}; done >>$HOME/listed/log; rm own; echo $TMPDIR >>$HOME/listed/log"#;
+
+fn planned(developer: Value, mut plan: Value) -> Option<World> {
+    let w = World::new();
+    plan["roles"] = json!({"developer": developer, "reviewer": {"command": PASS}});
+    plan["tasks"] = json!([{"id": "T1", "title": "First"}]);
+    write(&w.home.join("plan.yaml"), plan.to_string());
+    w.stand_in("try", TRY);
+    if w.running("--dry-run").run().stderr.contains("no Landlock") {
+        // Unlike `eprintln`, this is not captured.
+        std::io::stderr()
+            .write_all(b"NOT RUN: this kernel has no Landlock, so confinement is untested\n")
+            .unwrap();
+        return None;
+    }
+    Some(w)
+}
+
+/// Asserts that each of at least `tries` could write only its worktree, and a `TMPDIR` that has gone since.
+fn assert_confined(w: &World, tries: usize) {
+    let log = w.sh("cat ../listed/log");
+    assert!(log.lines().count() >= tries, "{log}");
+    for line in log.lines() {
+        let scratch = line.strip_prefix("own x /").unwrap_or_else(|| panic!("{log}"));
+        assert!(!scratch.contains(' ') && !std::path::Path::new("/").join(scratch).exists(), "{log}");
+    }
+}
+
+#[test]
+fn a_confined_command_commits_and_submits_and_writes_nowhere_else() {
+    let role = json!({"command": format!("try; {WORK}"), "sandbox": true, "writable": "~/listed"});
+    let Some(w) = planned(role, json!({"checks": "true"})) else { return };
+    w.sh("git pack-refs --all");
+    w.assert_clean(&w.running("").json());
+    assert_confined(&w, 1);
+}
+
+#[test]
+fn so_does_a_confined_acp_agent() {
+    let line = format!("python3 {} $HOME/ada.json", fixture("acp_agent.py").display());
+    let role =
+        json!({"acp": line, "unattended": true, "sandbox": true, "writable": ["~/listed", "~/heard.jsonl"]});
+    let Some(w) = planned(role, json!({"checks": "true"})) else { return };
+    w.acp_agent("ada", &json!([[{"run": "try", "kind": "edit"}, {"run": WORK}]]));
+    w.sh("touch ../heard.jsonl");
+    w.assert_clean(&w.running("").json());
+    assert_confined(&w, 1);
+}
+
+#[test]
+fn a_plan_confines_its_checks_on_the_target_at_verify_at_submit_and_at_landing() {
+    let plan = json!({"checks": "try", "sandbox": true, "writable": ["~/listed"]});
+    let Some(w) = planned(json!({"command": format!("legion verify; touch $HOME/free; {WORK}")}), plan)
+    else {
+        return;
+    };
+    w.assert_clean(&w.running("").json());
+    assert_confined(&w, 4);
+    assert!(w.home.join("free").exists());
+}
+
+#[test]
+fn without_landlock_the_run_is_refused() {
+    let w = World::new();
+    let roles = json!({"developer": {"command": "touch $HOME/ran", "sandbox": true}});
+    let plan =
+        json!({"checks": "true", "sandbox": true, "roles": roles, "tasks": [{"id": "T1", "title": "First"}]});
+    write(&w.home.join("plan.yaml"), plan.to_string());
+    let without = |line: &str| w.cmd("python3").arg(fixture("without_landlock.py")).args(line);
+    let said = without("fleet run ../plan.yaml --mux headless").fails(3, "not-ready");
+    for who in ["shell (developer, reviewer)", "a check"] {
+        assert!(
+            said.contains(&format!("{who} cannot be confined, since this system has no Landlock")),
+            "{said}"
+        );
+    }
+    assert_eq!(without("legion --internal-sandbox . 0 touch ../ran").run().code, Some(126));
+    assert!(!w.home.join("ran").exists());
+}
