@@ -37,9 +37,17 @@ pub fn wrapper(scratch: &Path, writable: &[PathBuf]) -> Vec<OsString> {
     head.into_iter().chain(writable.iter().map(OsString::from)).collect()
 }
 
-/// A path as a plan lists it, where `~` is the home directory.
-pub fn expanded(path: &Path, home: Option<&Path>) -> PathBuf {
-    path.strip_prefix("~").ok().zip(home).map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
+/// A path as a plan lists it, where `~` is the home directory and others start from `dir`. Only what exists can
+/// be granted, so one that is missing is made as a folder.
+pub fn provide(listed: &Path, dir: &Path, home: Option<&Path>) -> PathBuf {
+    let path = listed
+        .strip_prefix("~")
+        .ok()
+        .zip(home)
+        .map_or_else(|| dir.join(listed), |(rest, home)| home.join(rest));
+    // This fails for a file. If it fails otherwise, the command's own write will say why.
+    let _ = std::fs::create_dir_all(&path);
+    path
 }
 
 /// The wrapper's side, given the words after [`FLAG`]. It returns only if the command was not run.
@@ -52,12 +60,8 @@ pub fn enter(words: &[OsString], home: Option<&Path>) -> io::Error {
     let Some((scratch, writable, (program, args))) = parts() else {
         return io::ErrorKind::InvalidInput.into();
     };
-    let listed = Vec::from_iter(writable.iter().map(|path| expanded(Path::new(path), home)));
-    for missing in listed.iter().filter(|path| !path.exists()) {
-        // Only what exists can be granted. If it cannot be made, the command's own write will say why.
-        let _ = std::fs::create_dir_all(missing);
-    }
-    let granted = listed.into_iter().chain([scratch.into()]).chain(DEVICES.map(PathBuf::from));
+    let listed = writable.iter().map(|path| provide(Path::new(path), Path::new("."), home));
+    let granted = listed.chain([scratch.into()]).chain(DEVICES.map(PathBuf::from));
     match kernel::confine(granted) {
         Ok(()) => Command::new(program).args(args).env("TMPDIR", scratch).exec(),
         Err(error) => error,

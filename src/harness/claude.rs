@@ -51,17 +51,7 @@ const LOOK: Look = Look {
         ("enter to confirm", "asks a question"),
     ],
     working: "esc to interrupt",
-    // As in `✻ Whirring…`. Once the turn is over, that row has no dots.
-    is_progress: |row| {
-        let words = row.strip_prefix(['·', '✢', '✳', '✶', '✻', '✽', '*']).unwrap_or_default();
-        words.contains('…')
-            && !words
-                .split('…')
-                .next()
-                .is_some_and(|verb| verb.contains(" for ") && verb.contains(char::is_numeric))
-    },
-    // Its list of things to do comes between.
-    reach: 20,
+    shows_progress,
     rules: &['─'],
     prompt: '❯',
     placeholders: &[],
@@ -161,7 +151,9 @@ impl Dialect for Claude {
             rest.extend([Some(SETTINGS.to_owned()), None]);
             given.push(value);
         }
-        (given.len() > 1).then_some(())?;
+        if given.len() < 2 {
+            return None;
+        }
         let read = |value: &str| match value.trim_start().starts_with('{') {
             true => Some(Document::parse(value).ok()?.value()),
             false => site::settings(&folders.iter().map(|dir| dir.join(value)).find(|path| path.is_file())?),
@@ -386,6 +378,13 @@ fn dialogs(site: &Site) -> Option<Vec<ObstacleKind>> {
         (ObstacleKind::Trust, !site.repository.ancestors().chain(site.directory.ancestors()).any(is_trusted)),
     ];
     Some(open.into_iter().filter_map(|(kind, is_open)| is_open.then_some(kind)).collect())
+}
+
+/// Its last row with a spinner is like `✻ Whirring…` in a turn, and like `✻ Churned for 4s · done` after one.
+fn shows_progress(above: &[&str]) -> bool {
+    let latest = above.iter().find_map(|row| row.strip_prefix(['·', '✢', '✳', '✶', '✻', '✽', '*']));
+    let is_past = |words: &str| words.split(" for ").skip(1).any(|span| span.starts_with(char::is_numeric));
+    latest.and_then(|row| row.split_once('…')).is_some_and(|(words, _)| !is_past(words))
 }
 
 fn tool(name: &Value, input: &Value) -> Tool {

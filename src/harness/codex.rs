@@ -52,11 +52,7 @@ const LOOK: Look = Look {
         ("enter to confirm", "asks a question"),
     ],
     working: "esc to interrupt",
-    // As in `• Working (3s • esc to interrupt)`, under a heading of the model's that may fill the row.
-    is_progress: |row| {
-        row.starts_with(['•', '◦']) && (row.trim_end().ends_with('…') || row.contains("s • esc"))
-    },
-    reach: 4,
+    shows_progress,
     rules: &['─'],
     prompt: '›',
     placeholders: &["Ask Codex to do anything"],
@@ -317,6 +313,14 @@ fn coded(info: &Value) -> Option<LimitKind> {
 
 fn tokens(usage: &Value) -> Usage {
     Usage::counted(&[&usage["input_tokens"]], &usage["cached_input_tokens"], &[&usage["output_tokens"]])
+}
+
+/// As in `• Working (3s • esc to interrupt)`, where a heading of the model's may fill the row.
+fn shows_progress(above: &[&str]) -> bool {
+    let is_status =
+        |row: &str| row.starts_with(['•', '◦']) && (row.trim_end().ends_with('…') || row.contains("s • esc"));
+    // The agent's own words begin in the same way, but then the time that it worked follows them.
+    above.iter().take(4).take_while(|row| !row.contains("Worked for")).any(|row| is_status(row))
 }
 
 fn tool(payload: &Value) -> Tool {

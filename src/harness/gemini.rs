@@ -31,8 +31,9 @@ const LOOK: Look = Look {
     ],
     working: "esc to cancel",
     // Its spinner is drawn in braille.
-    is_progress: |row| row.trim_start().starts_with(|c| ('\u{2801}'..='\u{28ff}').contains(&c)),
-    reach: 8,
+    shows_progress: |above| {
+        above.iter().take(8).any(|row| row.trim_start().starts_with(|c| ('⠁'..='⣿').contains(&c)))
+    },
     rules: &['▄', '▀'],
     prompt: '>',
     placeholders: &["Type your message or @path/to/file"],
@@ -48,8 +49,8 @@ const TRAITS: Traits = Traits {
     trust: "start gemini here and trust the folder; --skip-trust does not load a project's hooks",
     json_output: &["--output-format", "stream-json"],
     acp: Some(Adapter::new("gemini --acp", "gemini-cli")),
+    // On a screen it may send the prompt before it has loaded the conversation.
     resumes_printing: true,
-    resumes_on_screen: true,
     shares_plugin_hooks: true,
     ..Traits::NONE
 };
@@ -236,7 +237,9 @@ fn obstacles(to: &Invocation) -> Option<Vec<Obstacle>> {
     let is_managed = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"]
         .iter()
         .any(|dir| Path::new(dir).exists());
-    (!is_managed && !site.has_any(&overruling)).then_some(())?;
+    if is_managed || site.has_any(&overruling) {
+        return None;
+    }
     let (own, project) = (
         site::settings(&site.user_file(&TRAITS, SETTINGS)?)?,
         site::settings(&site.repository.join(SETTINGS))?,

@@ -19,11 +19,9 @@ pub(super) struct Look {
     /// Text that shows a dialog, and what the dialog is about.
     pub dialogs: &'static [(&'static str, &'static str)],
     pub working: &'static str,
-    /// Whether a row is the one that shows a turn's progress. That is how it begins, since a narrow pane cuts
-    /// off the rest, and a status line may take the footer's place.
-    pub is_progress: fn(&str) -> bool,
-    /// How far above the input box that row can be.
-    pub reach: usize,
+    /// Whether the rows above the input box, the nearest first, show a turn's progress. That is told by how a
+    /// row begins, since a narrow pane cuts off the rest, and a status line may take the footer's place.
+    pub shows_progress: fn(&[&str]) -> bool,
     /// The characters of the lines above and below the input box.
     pub rules: &'static [char],
     pub prompt: char,
@@ -51,9 +49,10 @@ impl Look {
         if let Some(dialog) = dialog_in(&lines[bottom..]) {
             return dialog;
         }
-        let rows = Vec::from_iter(text.lines().filter(|row| !row.trim().is_empty()));
+        let mut above = Vec::from_iter(text.lines().filter(|row| !row.trim().is_empty()).take(top));
+        above.reverse();
         if lines[top.saturating_sub(NEARBY)..].iter().any(|line| line.contains(self.working))
-            || rows[top.saturating_sub(self.reach)..top].iter().any(|row| (self.is_progress)(row))
+            || (self.shows_progress)(&above)
         {
             return Screen::Working;
         }

@@ -179,7 +179,7 @@ impl RunSpec {
         let top = unit.own_worktree().map(|(own, _)| own.root.clone()).filter(|top| *top != unit.cwd);
         let home = site.variable("HOME");
         let listed =
-            self.latitude.writable.iter().map(|path| unit.cwd.join(sandbox::expanded(path, home.as_deref())));
+            self.latitude.writable.iter().map(|path| sandbox::provide(path, &unit.cwd, home.as_deref()));
         [roster.hub.root().to_owned()].into_iter().chain(git).chain(top).chain(listed).collect()
     }
 

@@ -55,6 +55,19 @@ fn codex_is_ready_after_its_cure() {
     lab.cmd("fleet run ../plan.yaml --dry-run").ok();
 }
 
+/// Its sandbox is turned on by the user's own `--settings`, so nothing hides the placeholders from git.
+fn claude_submits_from_a_sandbox_of_the_users() {
+    let lab = Lab::new();
+    write(&lab.w.home.join("mine.json"), json!({"sandbox": {"enabled": true}}).to_string());
+    lab.plan(&json!({"harness": "claude", "args": ["--allowedTools", "Bash", "--permission-mode", "dontAsk", "--settings", lab.w.home.join("mine.json")]}));
+    let job = "git status -s; echo hello >greeting; git add greeting; git commit -qm greet; legion task submit PLAY-job --summary s";
+    lab.script("job", &json!([{"shell": job}]));
+    lab.w.sh("touch ../over");
+    lab.cmd("fleet run ../plan.yaml --mux headless").ok();
+    assert_eq!(lab.w.sh("git ls-files"), "greeting\nreadme");
+    assert!(lab.reached("?? .bashrc").is_some() && lab.reached("[legion] You are").is_some());
+}
+
 /// The server says that each reply read 100 tokens.
 fn it_goes_on_after_a_limit(harness: &str, mux: &str) {
     let lab = Lab::new();
@@ -117,6 +130,7 @@ cases! {
     claude_is_refused_on_a_new_machine: a_new_machine_is_refused("claude", &["signed in", "first-run", "trust"]);
     codex_is_refused_on_a_new_machine: a_new_machine_is_refused("codex", &["signed in", "trust", "hooks reviewed"]);
     gemini_is_refused_on_a_new_machine: a_new_machine_is_refused("gemini", &["signed in", "trust"]);
+    claude_is_sandboxed_by_the_user: claude_submits_from_a_sandbox_of_the_users();
     codex_is_cured: codex_is_ready_after_its_cure();
     claude_resumes_its_stream: it_goes_on_after_a_limit("claude", "headless");
     codex_resumes_its_stream: it_goes_on_after_a_limit("codex", "headless");
@@ -124,7 +138,6 @@ cases! {
     opencode_resumes_its_stream: it_goes_on_after_a_limit("opencode", "headless");
     claude_resumes_in_a_pane: it_goes_on_after_a_limit("claude", "tmux");
     codex_resumes_in_a_pane: it_goes_on_after_a_limit("codex", "tmux");
-    gemini_resumes_in_a_pane: it_goes_on_after_a_limit("gemini", "tmux");
     claude_resumes_over_acp: it_goes_on_after_a_limit("claude-acp", "headless");
     codex_resumes_over_acp: it_goes_on_after_a_limit("codex-acp", "headless");
     gemini_resumes_over_acp: it_goes_on_after_a_limit("gemini-acp", "headless");
