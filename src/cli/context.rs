@@ -72,6 +72,12 @@ impl Context {
         }
     }
 
+    /// How long the caller may be kept waiting, if it is an agent.
+    pub fn agents_patience(&self) -> Option<std::time::Duration> {
+        let caller = Roster::of(&self.hub).accountable_caller(&self.around).ok()?;
+        caller.unit()?.is_an_agent().then(|| Settings::salvage(&self.hub, Some(&self.around.cwd)).run_wait)
+    }
+
     /// Refuses any caller but the Council, unless it has a decision to spend on `scope`.
     pub fn authorize(&self, scope: Scope) -> Outcome {
         let roster = Roster::of(&self.hub);

@@ -21,7 +21,7 @@ pub fn say(roster: Roster, id: &UnitId, line: &str) -> Result<bool, HubError> {
     roster.hub.replace(&roster.file(id, SAY), line.as_bytes()).map(|()| true)
 }
 
-pub(super) fn must_stop(roster: Roster, id: &UnitId) -> bool {
+pub fn must_stop(roster: Roster, id: &UnitId) -> bool {
     Pointer::at(roster.file(id, STOP)).get::<String>().is_some()
 }
 

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub use child::Child;
-pub use control::{ask_to_stop, say};
+pub use control::{ask_to_stop, must_stop, say};
 pub use conversation::resumable;
 pub use display::NOTE_PREFIX;
 pub use overseer::{Overseer, Question, Verdict};
@@ -131,7 +131,7 @@ impl ToolKind {
 pub fn begin(roster: Roster, unit: &Unit, config: &DriverConfig) -> Result<(), HubError> {
     control::forget(roster, &unit.id)?;
     conversation::begin(roster, &unit.id, config.resumes.is_some())?;
-    roster.emit(&unit.id, Event::Launched { model: config.model.clone() })
+    roster.emit(&unit.id, Event::Launched { model: config.model.clone(), harness: unit.harness_name() })
 }
 
 /// Marks the end of a launch, unless that has been done. `output` gives the end of what it printed, which

@@ -95,6 +95,7 @@ impl Reader<'_> {
             if let Some(id) = &self.conversation {
                 self.roster.hub.tolerate(conversation::answered(self.roster, self.id, id, 0.0));
             }
+            self.emit(Event::Answered);
         }
         match output {
             Output::Words(piece) => self.display.words(&piece),

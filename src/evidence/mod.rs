@@ -2,6 +2,7 @@
 
 mod receipt;
 mod run;
+mod slots;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -15,6 +16,8 @@ use crate::base::sandbox;
 use crate::base::time::Time;
 use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Note, Snapshots};
 use crate::harness::Harness;
+use crate::hub::lock::Lock;
+use crate::hub::settings::Settings;
 use crate::hub::{Hub, HubError};
 use crate::unit::{Party, variables};
 
@@ -31,6 +34,7 @@ pub enum EvidenceError {
 
 /// Runs checks in one worktree for one unit.
 pub struct Verifier<'a> {
+    hub: &'a Hub,
     receipts: Receipts<'a>,
     checkout: &'a Checkout,
     folder: PathBuf,
@@ -52,6 +56,7 @@ impl<'a> Verifier<'a> {
     ) -> Result<Self, GitError> {
         let folder = PathBuf::from(checkout.note(Note::Folder).unwrap_or_default());
         Ok(Self {
+            hub,
             receipts: Receipts::of(hub),
             checkout,
             snapshots: checkout.snapshots()?.without_placeholders(placeholders(&folder)),
@@ -98,8 +103,14 @@ impl<'a> Verifier<'a> {
         Ok(self.receipts.latest(&self.checkout.root, &self.folder, check, content)?.filter(Receipt::passed))
     }
 
+    fn take_slot(&self) -> Option<Lock> {
+        let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
+        self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))?
+    }
+
     /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
+        let _slot = self.take_slot();
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.checkout.fingerprint();
@@ -125,6 +136,7 @@ impl<'a> Verifier<'a> {
 
     /// Runs `command` and stores nothing. Returns how it ended, and its output.
     pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
+        let _slot = self.take_slot();
         let (ending, log) = self.execute(command, &mut |_, _| {});
         (ending, String::from_utf8_lossy(&log).into_owned())
     }
@@ -144,7 +156,7 @@ impl<'a> Verifier<'a> {
 
     fn placed(&self, shell: Exec) -> Exec {
         let dir = self.checkout.root.join(&self.folder);
-        let mut shell = shell.dir(&dir).without(self.withheld.iter().copied());
+        let mut shell = shell.dir(&dir).without(self.withheld.iter().copied()).env(slots::HELD, "1");
         if let Some(port) = self.checkout.note(Note::Port) {
             shell = shell.env(variables::PORT, port);
         }

@@ -38,6 +38,8 @@ pub enum FleetError {
     NoCrew { task: TaskId, role: Role },
     #[error("the plan's {role} cannot be spawned: {source}")]
     BadCrew { role: Role, source: ShipError },
+    #[error("{0} reports tokens but no cost, and has no `prices`, so a budget in money could not count it")]
+    NoPrice(crate::harness::Harness),
     #[error("{0} was not formed in a repository")]
     NoRepository(TeamId),
     #[error("the repository of {team} has been moved or removed: it was at {}", .from.display())]

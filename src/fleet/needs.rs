@@ -10,7 +10,7 @@ use crate::mail::{Inbox, Message};
 use crate::ship::screen;
 use crate::team::rules::flow;
 use crate::team::store::{Teams, questions};
-use crate::team::{PostingState, Status, Task, Team, TeamId, gate, next};
+use crate::team::{Pause, PostingState, Question, Status, Task, Team, TeamId, gate, next};
 use crate::unit::{Handle, Roster, UnitId};
 
 const SCREEN_LINES: usize = 15;
@@ -96,6 +96,31 @@ pub fn subject<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, O
     (questions::id(team, task) == request.id).then_some((team, task))
 }
 
+/// The team, and the number of its dispatcher's question, for which `request` stands.
+pub fn question<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, u32, &'t Question)> {
+    let mut open = teams
+        .iter()
+        .flat_map(|team| team.questions.iter().map(move |(number, question)| (team, *number, question)));
+    open.find(|(team, number, _)| questions::asked_id(team, *number) == request.id)
+}
+
+fn about_question(request: Decision, team: &Team, question: &Question) -> Need {
+    let task = question.task().and_then(|id| team.task(id));
+    let denial = if task.is_some() { "defer it" } else { "end the run" };
+    let whole = about_team(team, String::new(), "");
+    Need {
+        id: request.id.to_string(),
+        kind: Kind::Ruling,
+        from: request.holder.handle.clone(),
+        question: request.asks(),
+        holds: task.map_or(whole.holds.clone(), |task| held_up(team, task)),
+        answer: format!("fleet decide {} --approve | --deny ({denial})", request.id),
+        at: request.at,
+        evidence: request.evidence.unwrap_or_default(),
+        ..whole
+    }
+}
+
 /// The messages that ask the Council for an answer, and have had none.
 pub fn unanswered(roster: Roster, teams: &[Team]) -> Result<Vec<Message>, HubError> {
     let (council, inbox) = (UnitId::council(), Inbox::of(roster.hub, &UnitId::council()));
@@ -117,6 +142,9 @@ pub fn unanswered(roster: Roster, teams: &[Team]) -> Result<Vec<Message>, HubErr
 /// What has been put to the Council in so many words.
 pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
     let request = |request: Decision| {
+        if let Some((team, _, question)) = question(teams, &request) {
+            return about_question(request, team, question);
+        }
         let ruling = subject(teams, &request);
         let holder = &request.holder;
         let (team, task) =
@@ -220,10 +248,14 @@ fn about_ship(roster: Roster, unit: &crate::unit::Unit, question: &str, verb: &s
     }
 }
 
-/// A pause that a locked task caused is lifted by the ruling on that.
+/// A pause that a locked task or a spent budget caused is lifted by the answer on that.
 fn paused(team: &Team) -> Option<Need> {
-    let reason =
-        team.paused.as_ref().filter(|_| team.tasks.iter().all(|task| task.status != Status::Locked))?;
+    let reason = team.paused.as_ref()?;
+    let is_asked = matches!(reason, Pause::Tokens { .. })
+        && team.questions.values().any(|open| open.is_about_budget_of(None));
+    if is_asked || team.tasks.iter().any(|task| task.status == Status::Locked) {
+        return None;
+    }
     let command = team
         .run
         .as_ref()

@@ -86,6 +86,7 @@ const TRAITS: Traits = Traits {
     ],
     resumes_printing: true,
     resumes_on_screen: true,
+    gives_cost: true,
     takes_effort: true,
     takes_instructions: true,
     takes_hooks: true,

@@ -39,6 +39,11 @@ pub struct Limit {
 }
 
 impl LimitKind {
+    /// Whether no waiting will end it.
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Self::Credit | Self::SignIn)
+    }
+
     /// What an HTTP status from a model's API means. Other failures are the request's own fault.
     pub fn of_status(status: i64) -> Option<Self> {
         match status {

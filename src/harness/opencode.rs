@@ -25,6 +25,7 @@ const TRAITS: Traits = Traits {
     acp: Some(Adapter::new("opencode acp", "OpenCode")),
     // On a screen it opens the conversation, and drops the prompt.
     resumes_printing: true,
+    gives_cost: true,
     repeats_hooks: true,
     ..Traits::NONE
 };

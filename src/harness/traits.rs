@@ -34,6 +34,8 @@ pub struct Traits {
     pub resumes_printing: bool,
     /// The same, with a screen.
     pub resumes_on_screen: bool,
+    /// Whether it reports money, and not only tokens.
+    pub gives_cost: bool,
     pub takes_effort: bool,
     /// Whether an agent's instructions can be given apart from its first prompt.
     pub takes_instructions: bool,
@@ -63,6 +65,7 @@ impl Traits {
         placeholders: &[],
         resumes_printing: false,
         resumes_on_screen: false,
+        gives_cost: false,
         takes_effort: false,
         takes_instructions: false,
         takes_hooks: false,

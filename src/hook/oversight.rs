@@ -133,6 +133,10 @@ impl<'a> Oversight<'a> {
     }
 
     fn stop(&self) -> Option<String> {
+        // Their result will wake it.
+        if crate::ship::checks::are_running(self.roster, &self.unit.id) {
+            return None;
+        }
         let (teams, content) = (self.teams(), content(self.unit));
         // Its brief, and the command that ended its turn, have told it to stop.
         if teams.iter().any(|team| team.has_dismissed(&self.unit.id)) {

@@ -8,7 +8,7 @@ use crate::mail::Label;
 use crate::mail::{Draft, Inbox, Message, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
-use crate::team::{Command, Task, Team};
+use crate::team::{Command, Step, Task, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
 
@@ -65,7 +65,17 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
     let request = decisions.require(id)?;
     rules::expect(&request, State::Requested).map_err(DecisionError::from)?;
     let words = Words::new(&quote, "fleet decide", council.clone());
-    let Some((team, task)) = needs::subject(&teams, &request) else {
+    let question = needs::question(&teams, &request);
+    if let (Some((team, number, _)), State::Granted) = (question, state) {
+        let approve = Command::Step(Step::Settled { number, approved: true });
+        let changed = Teams::of(roster).change(team.id(), &council, |_| Ok(approve))?;
+        return Ok(Decided::Request(Box::new(decisions.require(id)?), Some(Box::new(changed.team))));
+    }
+    if let (Some(_), State::Answered) = (question, state) {
+        return Err(OpError::YesOrNo(request.id));
+    }
+    let denied = question.map(|(team, _, question)| (team, question.task().and_then(|id| team.task(id))));
+    let Some((team, task)) = denied.or_else(|| needs::subject(&teams, &request)) else {
         return Ok(Decided::Request(Box::new(decisions.answer(&request.id, state, words)?), None));
     };
     let open = task.into_iter().filter(|task| task.awaits_acceptance()).flat_map(Task::open_flags);

@@ -27,6 +27,8 @@ pub enum OpError {
     SeveralTeams(Vec<TeamId>),
     #[error("today's team ids are used up")]
     NoTeamIds,
+    #[error("{0} is a question of yes or no")]
+    YesOrNo(crate::decision::DecisionId),
     #[error(transparent)]
     Fleet(#[from] crate::fleet::FleetError),
     #[error(transparent)]

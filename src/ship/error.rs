@@ -33,6 +33,8 @@ pub enum ShipError {
     MessageLength { most: usize },
     #[error("the line was typed into {0}, but was not seen to be submitted")]
     Unconfirmed(Handle),
+    #[error("the checks were ended before they had finished")]
+    ChecksLost,
     #[error(transparent)]
     UnknownHarness(#[from] UnknownHarness),
     #[error(transparent)]

@@ -3,22 +3,25 @@
 //! Standing between the two gives every backend the same facts: a process to probe, a head for the
 //! [`family`] that the command starts, and the time and code of the exit.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, PipeWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
+use super::checks::{self, Listener};
 use super::launch::{self, GRACE, Launch};
 use super::screen::{self, Recording};
 use super::{ShipError, outfit, ticket};
 use crate::base::exec::Exec;
 use crate::base::family;
+use crate::base::name::Word;
 use crate::base::process::Process;
 use crate::base::time::Time;
 use crate::driver::{self, Child, DriverConfig, Overseer, Run};
+use crate::hub::Hub;
 use crate::hub::index::Pointer;
 use crate::mux::Mux;
 use crate::unit::history::Turn;
@@ -61,8 +64,23 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     let me = Vec::from_iter(Process::current());
     roster.update(id, |unit| (unit.life, unit.processes) = (Life::Running, me.clone()))?;
 
-    let mut command = command(roster, &unit, &launch, host.legion, host.path);
-    command.env(family::VARIABLE, me.first().map(Process::mark).unwrap_or_default());
+    let mark = me.first().map(Process::mark).unwrap_or_default();
+    let commands = Commands {
+        root: roster.hub.root().to_owned(),
+        unit: unit.clone(),
+        launch: launch.clone(),
+        brief: launch::brief_file(roster, id),
+        legion: host.legion.to_owned(),
+        path: host.path.to_owned(),
+        mark,
+    };
+    let mut command = commands.of(&launch.argv);
+    command.stdin(Stdio::inherit());
+    if unit.is_an_agent()
+        && let Some(listener) = roster.hub.tolerate(Listener::open(roster, id))
+    {
+        std::thread::spawn(move || commands.serve(listener));
+    }
     let running = Running::start(roster, &unit, &launch, command);
     let started = running.as_ref().ok().and_then(|running| running.child.process.clone());
     roster.hub.tolerate(roster.update(id, |unit| unit.processes.extend(started)));
@@ -123,8 +141,11 @@ impl Running {
             Some((input, _)) => input,
             None => host.terminal,
         };
-        let run = Run { roster, unit, config, out, overseer: host.overseer };
+        let run = Run { roster, unit, config, out: &mut *out, overseer: host.overseer };
         let code = config.kind.behaviour().run(&mut self.child, run);
+        if !driver::must_stop(roster, &unit.id) {
+            checks::outlast(roster, &unit.id, out);
+        }
         family::end(head, GRACE);
         if let Some((input, recording)) = self.log {
             drop(input);
@@ -134,22 +155,47 @@ impl Running {
     }
 }
 
-fn command(roster: Roster, unit: &Unit, launch: &Launch, legion: &Path, path: &OsStr) -> Command {
-    let path = [legion.parent().unwrap_or(legion).as_os_str(), path].join(OsStr::new(":"));
-    let mut argv = launch.argv.iter();
-    let mut exec = Exec::new(argv.next().map_or("", String::as_str))
-        .args(argv)
-        .env("PATH", path)
-        .env("PWD", &unit.cwd)
-        .env("LEGION_ROOT", roster.hub.root())
-        .env("LEGION_UNIT", unit.id.as_str())
-        .env("LEGION_BRIEF", launch::brief_file(roster, &unit.id));
-    if let Some(thread) = unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()) {
-        exec = exec.env("LEGION_THREAD", thread);
+/// Makes the commands that run as the unit.
+struct Commands {
+    /// The hub's.
+    root: PathBuf,
+    unit: Unit,
+    launch: Launch,
+    brief: PathBuf,
+    legion: PathBuf,
+    path: OsString,
+    /// That of the head of their family.
+    mark: String,
+}
+
+impl Commands {
+    fn of(&self, argv: &[impl AsRef<OsStr>]) -> Command {
+        let Self { root, unit, launch, brief, legion, path, mark } = self;
+        let path = [legion.parent().unwrap_or(legion).as_os_str(), path].join(OsStr::new(":"));
+        let mut argv = argv.iter().map(AsRef::as_ref);
+        let mut exec = Exec::new(argv.next().unwrap_or_default())
+            .args(argv)
+            .env("PATH", path)
+            .env("PWD", &unit.cwd)
+            .env("LEGION_ROOT", root)
+            .env("LEGION_UNIT", unit.id.as_str())
+            .env("LEGION_BRIEF", brief)
+            .env(family::VARIABLE, mark)
+            .without([checks::INSIDE]);
+        if let Some(thread) = unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()) {
+            exec = exec.env("LEGION_THREAD", thread);
+        }
+        let mut command = exec.into_command();
+        command.envs(launch.assignment.iter().flat_map(|assignment| assignment.variables.clone()));
+        command.envs(launch.variables.clone());
+        command
     }
-    let mut command = exec.into_command();
-    command.envs(launch.assignment.iter().flat_map(|assignment| assignment.variables.clone()));
-    command.envs(launch.variables.clone());
-    command.stdin(Stdio::inherit());
-    command
+
+    fn serve(self, listener: Listener) {
+        let hub = Hub::at(self.root.clone());
+        let runner = |kind: checks::Kind| {
+            self.of(&[self.legion.as_os_str(), "unit".as_ref(), "check".as_ref(), kind.word().as_ref()])
+        };
+        listener.serve(Roster::of(&hub), &self.unit.id, runner);
+    }
 }

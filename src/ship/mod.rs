@@ -4,6 +4,7 @@
 //! records its process, runs the unit's command and notes how it ended. [`close`] undoes it all
 //! without losing work.
 
+pub mod checks;
 pub mod close;
 pub mod doorbell;
 mod error;

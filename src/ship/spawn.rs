@@ -112,6 +112,11 @@ pub(super) fn instruct(
 ) -> Result<Launch, ShipError> {
     let Order { spawner, spec, mut launch, brief, .. } = order;
     Inbox::of(roster.hub, &unit.id).create()?;
+    // A fallback takes over the ship of another harness.
+    if (unit.harness, &unit.alias) != (Some(spec.harness), &spec.alias) {
+        unit = roster
+            .update(&unit.id, |unit| (unit.harness, unit.alias) = (Some(spec.harness), spec.alias.clone()))?;
+    }
     roster
         .hub
         .replace(&launch::brief_file(roster, &unit.id), brief.as_deref().unwrap_or_default().as_bytes())?;

@@ -117,10 +117,8 @@ pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
 
 pub fn setback(posting: &super::Posting) -> Option<String> {
     let setback = posting.setback.as_ref()?;
-    Some(quote(
-        &format!("On its last turn, {} {}. Its log ends:", posting.ship.handle, setback.why),
-        &setback.log,
-    ))
+    let what = format!("On its last turn, {} {}.", posting.ship.handle, setback.why);
+    Some(if setback.log.is_empty() { what } else { quote(&format!("{what} Its log ends:"), &setback.log) })
 }
 
 fn quote(heading: &str, log: &str) -> String {

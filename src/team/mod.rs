@@ -5,6 +5,7 @@
 //! that is pure, and so are the [`letters`] that events cause, the [`gate`] and the [`envelope`].
 //! Only the [`store`] touches files.
 
+pub mod budget;
 pub mod card;
 mod command;
 pub mod envelope;
@@ -19,10 +20,12 @@ mod letters;
 pub mod next;
 pub mod plan;
 pub mod posting;
+mod question;
 mod reason;
 mod refusal;
 mod rule;
 pub mod rules;
+mod runner;
 mod state;
 pub mod store;
 pub mod submitted;
@@ -35,9 +38,11 @@ pub use command::{Amendment, Command, Judgement, MailFacts};
 pub use event::Event;
 pub use flagged::{Acceptance, Raised};
 pub use posting::{Commission, Crew, Duty, Posting, PostingState, Step};
+pub use question::Question;
 pub use reason::{Obstacle, Pause, Reason};
 pub use refusal::{Refusal, require};
 pub use rule::Rule;
+pub use runner::{Choice, Outage, Runner};
 pub use state::{
     Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team, TeamId,
 };

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_yaml::Value;
 
+use super::budget::Budget;
 use super::gov::Terms;
 use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, Task, TaskId, TaskSpec, Team};
@@ -18,7 +19,7 @@ pub const MAX_FILE: usize = 8 << 20;
 
 /// `tasks.yaml` has these too. They are read, so that it can be imported, and never obeyed.
 const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"];
-const TASK_KEYS: [&str; 10] = [
+const TASK_KEYS: [&str; 11] = [
     "id",
     "title",
     "description",
@@ -29,6 +30,7 @@ const TASK_KEYS: [&str; 10] = [
     "checks",
     "hidden_checks",
     "phase",
+    "budget",
 ];
 
 /// A plan, as its file has it.
@@ -47,6 +49,7 @@ pub struct Plan {
     pub roles: Vec<(Role, usize)>,
     pub crews: Vec<Crew>,
     pub deadline: Option<std::time::Duration>,
+    pub budget: Option<Budget>,
     pub governed: Option<Wanted>,
     /// Each task, and the name of whoever it is assigned to.
     pub tasks: Vec<(TaskSpec, Option<String>)>,
@@ -70,6 +73,7 @@ impl Plan {
                 "writable",
                 "roles",
                 "deadline",
+                "budget",
                 "contracts",
                 "governed",
                 "profile",
@@ -78,7 +82,11 @@ impl Plan {
                 "team",
             ],
         )?;
-        let governed = governed(&mut fields)?;
+        let (mut governed, budget) = (governed(&mut fields)?, Budget::parse(fields.take("budget"))?);
+        if let Some(wanted) = &mut governed {
+            let tokens = budget.and_then(|budget| budget.tokens?.try_into().ok());
+            wanted.tokens = wanted.tokens.into_iter().chain(tokens).min();
+        }
         let span = |text: String| crate::base::time::span(&text).ok().filter(|span| !span.is_zero());
         let deadline = fields
             .text("deadline")?
@@ -97,6 +105,7 @@ impl Plan {
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
             crews: roles.into_iter().map(|(crew, _)| crew).filter(says_anything).collect(),
             deadline,
+            budget,
             governed,
             tasks: tasks(fields.take("tasks"), team.is_some())?,
             team,
@@ -189,10 +198,12 @@ fn says_anything(crew: &Crew) -> bool {
         || crew.latitude != Latitude::default()
         || !crew.args.is_empty()
         || crew.allow.is_some()
+        || !crew.fallback.is_empty()
 }
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
-    let keys = ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow"];
+    let keys =
+        ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback"];
     let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
     let agent = about.text("agent")?;
     let (harness, command) =
@@ -212,8 +223,29 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
         latitude: Latitude::among(&mut about)?,
         args: about.list("args")?,
         allow: allowed(about.take("allow"))?,
+        fallback: fallback(role, about.take("fallback")).map_err(|cause| format!("fallback: {cause}"))?,
     };
     Ok((crew, about.number("count")?.unwrap_or(1)))
+}
+
+fn fallback(role: Role, value: Value) -> Result<Vec<Crew>, String> {
+    let one = |value| match crew(role, value)? {
+        (crew, 1) if crew.fallback.is_empty() && says_anything(&crew) => Ok(crew),
+        _ => Err("each says what to run, and has no \"count\" or \"fallback\" of its own".to_owned()),
+    };
+    yaml::items(value).into_iter().map(one).collect()
+}
+
+/// `crew` as a plan writes it.
+fn written(crew: &Crew) -> serde_json::Value {
+    let mut about = serde_json::to_value(crew).unwrap_or_default();
+    about["fallback"] =
+        (!crew.fallback.is_empty()).then(|| Vec::from_iter(crew.fallback.iter().map(written))).into();
+    about
+        .as_object_mut()
+        .into_iter()
+        .for_each(|keys| keys.retain(|key, value| key != "role" && !value.is_null()));
+    about
 }
 
 /// An empty list allows nothing, which is not the same as giving none.
@@ -268,6 +300,7 @@ fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
         checks: fields.list("checks")?,
         hidden_checks: fields.list("hidden_checks")?,
         phase: fields.number("phase")?,
+        budget: Budget::parse(fields.take("budget"))?,
     };
     Ok((spec, fields.text("assigned_to")?))
 }
@@ -296,12 +329,8 @@ pub fn unfinished(team: &Team) -> Option<String> {
     team.work().find(is_left)?;
     let mut out = format!("# What {} left unfinished.\n", team.id());
     let role = |crew: &Crew| {
-        let mut about = serde_json::to_value(crew).unwrap_or_default();
+        let mut about = written(crew);
         about["count"] = team.seats.iter().filter(|seat| seat.role == crew.role).count().into();
-        about
-            .as_object_mut()
-            .into_iter()
-            .for_each(|keys| keys.retain(|key, value| key != "role" && !value.is_null()));
         (crew.role.word(), about)
     };
     let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
@@ -312,6 +341,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
         "deadline",
         &team.charter.deadline.map(|span| humantime::format_duration(span).to_string()),
     );
+    line(&mut out, "", "budget", &team.charter.budget.as_ref().map(Budget::written));
     line(&mut out, "", "governed", &team.run.as_ref().map(|_| true));
     line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
     let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens});
@@ -373,6 +403,7 @@ fn definition(out: &mut String, spec: &TaskSpec, assignee: Option<&str>) {
     line(out, "    ", "criteria", &spec.criteria);
     line(out, "    ", "checks", &spec.checks);
     line(out, "    ", "phase", &spec.phase);
+    line(out, "    ", "budget", &spec.budget.as_ref().map(Budget::written));
 }
 
 /// Writes one key and its value, unless that is empty.

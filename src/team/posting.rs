@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Fault, Halt, Role, SeatName, Setback, Task, TaskId, Team};
+use super::{Cause, Choice, Fault, Halt, Question, Role, Runner, SeatName, Setback, Task, TaskId, Team};
 use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
@@ -44,6 +44,9 @@ pub struct Crew {
     pub allow: Option<Vec<ToolKind>>,
     #[serde(flatten)]
     pub latitude: Latitude,
+    /// What takes over, in order, when this is at a limit or has used up its attempts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<Crew>,
 }
 
 /// The Council's delegation to land this team's tasks on one branch.
@@ -62,6 +65,9 @@ pub struct Commission {
     /// The Council has allowed tasks that have no check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unchecked: bool,
+    /// The Council's cap in dollars, in place of the plan's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget_usd: Option<f64>,
 }
 
 /// The branch against which a pull request is opened.
@@ -95,6 +101,18 @@ pub struct Posting {
     pub outages: u32,
     /// How many setbacks in a row were the machine's.
     pub false_starts: u32,
+    /// How often it has left before its checks had finished, and had to come back.
+    pub early_exits: u32,
+    /// What this turn runs on. A journal from before fallbacks does not say.
+    pub choice: Option<Choice>,
+    /// What the turn before ran on, if that was something else.
+    pub took_over_from: Option<Runner>,
+    /// The ranks of the runners that have used up their attempts.
+    pub exhausted: Vec<usize>,
+    /// Whether this turn tests whether its runner's limit is over.
+    pub probes: bool,
+    /// How much of this turn the machine was asleep.
+    pub slept: Duration,
     pub nudges: Vec<Time>,
     pub setback: Option<Setback>,
     /// What it needs from the Council.
@@ -110,6 +128,27 @@ pub enum Step {
         task: TaskId,
         duty: Duty,
         seat: SeatName,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        choice: Option<Choice>,
+    },
+    /// Its runner has used up its attempts, and the next of the role's list takes over.
+    Exhausted {
+        task: TaskId,
+        duty: Duty,
+    },
+    /// A probe has got through to the runner of this name.
+    Reached {
+        runner: String,
+    },
+    Asked(Question),
+    /// The question of this number was approved, or else is moot.
+    Settled {
+        number: u32,
+        approved: bool,
+    },
+    /// The dispatcher did not run for so long, as when the machine sleeps.
+    Slept {
+        span: Duration,
     },
     SetBack {
         task: TaskId,
@@ -196,14 +235,44 @@ impl Duty {
 }
 
 impl Posting {
-    /// When it may be started again: at once after a failure, and ever later after each outage.
+    /// When it may be started again: at once after a failure, and ever later after each fault of the machine.
+    /// A limit is waited out by its runner, where that is known.
     pub fn retry_at(&self, backoff: Duration) -> Time {
         let waits = match &self.setback {
             Some(last) if last.why.is_the_machines() => self.false_starts,
-            Some(last) if last.outage => self.outages,
+            Some(last) if last.outage && self.choice.is_none() => self.outages,
             _ => 0,
         };
         self.since.plus(delay(backoff, waits))
+    }
+
+    /// What this turn runs on, if that is known.
+    pub fn runner(&self) -> Option<&Runner> {
+        self.choice.as_ref().map(|choice| &choice.runner)
+    }
+
+    /// Whether this turn takes up the conversation of the last, which was cut short through no fault of its own.
+    pub fn resumes(&self) -> bool {
+        self.took_over_from.is_none()
+            && self.setback.as_ref().is_some_and(|last| last.why.leaves_a_conversation())
+    }
+
+    fn set_back(&mut self, setback: Setback, now: Time) {
+        self.false_starts = match setback.why {
+            // Trying again would only take as long again.
+            Cause::NotStarted { hung: true } => TRIES,
+            _ if setback.why.is_the_machines() => self.false_starts + 1,
+            _ => 0,
+        };
+        match setback.why {
+            Cause::Budget => {}
+            Cause::LeftChecks if setback.outage => self.early_exits += 1,
+            _ if setback.why.is_the_machines() => {}
+            _ if setback.outage => self.outages += 1,
+            _ => self.failures += 1,
+        }
+        (self.state, self.since, self.probes) = (PostingState::Retrying, now, false);
+        (self.setback, self.stalled) = (Some(setback), None);
     }
 }
 
@@ -235,7 +304,7 @@ impl Task {
     pub(super) fn end_postings(&mut self, at: Time) {
         for posting in self.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
             (posting.state, posting.since, posting.stalled) = (PostingState::Over, at, None);
-            (posting.failures, posting.outages, posting.false_starts) = (0, 0, 0);
+            (posting.failures, posting.outages, posting.false_starts, posting.early_exits) = (0, 0, 0, 0);
         }
     }
 }
@@ -244,7 +313,23 @@ impl Step {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
-            Self::Posted { task, duty, seat } => format!("{seat} is sent to {duty} {task}"),
+            Self::Posted { task, duty, seat, choice: Some(Choice { rank: 1.., runner }) } => {
+                format!("{seat} is sent to {duty} {task}, on its fallback `{}`", clip(&runner.name, 80))
+            }
+            Self::Posted { task, duty, seat, .. } => format!("{seat} is sent to {duty} {task}"),
+            Self::Exhausted { task, .. } => {
+                format!("{task}: its ship has used up its attempts, and a fallback takes over")
+            }
+            Self::Reached { runner } => format!("`{}` is past its limit", clip(runner, 80)),
+            Self::Asked(question) => question.to_string(),
+            Self::Settled { approved: true, .. } => "the Council has approved".to_owned(),
+            Self::Settled { .. } => "a question is taken back".to_owned(),
+            Self::Slept { span } => {
+                format!(
+                    "the dispatcher did not run for {}, which counts against no deadline",
+                    humantime::format_duration(*span)
+                )
+            }
             Self::SetBack { task, setback, .. } => format!("{task}: its ship {}", setback.line()),
             Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
@@ -309,20 +394,31 @@ impl Team {
                     self.lift_halt();
                 }
             }
-            Step::Posted { task, duty, seat } => self.post(&task, duty, seat),
-            Step::SetBack { task, duty, setback } => self.change_posting(&task, duty, |posting| {
-                posting.false_starts = match setback.why {
-                    // Trying again would only take as long again.
-                    Cause::NotStarted { hung: true } => TRIES,
-                    _ if setback.why.is_the_machines() => posting.false_starts + 1,
-                    _ => {
-                        *(if setback.outage { &mut posting.outages } else { &mut posting.failures }) += 1;
-                        0
-                    }
-                };
-                (posting.state, posting.since) = (PostingState::Retrying, now);
-                (posting.setback, posting.stalled) = (Some(setback), None);
-            }),
+            Step::Posted { task, duty, seat, choice } => self.post(&task, duty, seat, choice),
+            Step::SetBack { task, duty, setback } => {
+                let posting = self.task(&task).and_then(|task| task.posting(duty));
+                let ran_on = posting.and_then(|posting| Some((posting.runner()?.clone(), posting.probes)));
+                if let (Cause::Limit { limit }, Some((runner, is_probe))) = (&setback.why, ran_on) {
+                    self.meet_limit(&runner, *limit, is_probe);
+                }
+                self.change_posting(&task, duty, |posting| posting.set_back(setback, now))
+            }
+            Step::Exhausted { task, duty } => {
+                self.change_posting(&task, duty, |posting| {
+                    posting.exhausted.extend(posting.choice.as_ref().map(|choice| choice.rank));
+                    (posting.failures, posting.outages, posting.early_exits) = (0, 0, 0);
+                });
+                if duty == Duty::Develop && self.run.is_none() {
+                    self.change(&task, |task| task.loops = 0);
+                }
+            }
+            Step::Reached { runner } => self.clear_outage(&runner),
+            Step::Asked(question) => self.ask(question),
+            Step::Settled { number, approved } => self.settle(number, approved),
+            Step::Slept { span } => self
+                .postings_mut()
+                .filter(|posting| posting.state == PostingState::Running)
+                .for_each(|posting| posting.slept += span),
             Step::Nudged { task, duty } => {
                 self.change_posting(&task, duty, |posting| posting.nudges.push(now))
             }
@@ -399,27 +495,57 @@ impl Team {
         self.tasks.iter_mut().flat_map(|task| &mut task.postings)
     }
 
-    fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName) {
+    pub(super) fn clear_outage(&mut self, runner: &str) {
+        self.outages.remove(runner);
+        let on_it =
+            self.postings_mut().filter(|posting| posting.runner().is_some_and(|own| own.name == runner));
+        on_it.for_each(|posting| posting.probes = false);
+    }
+
+    fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName, choice: Option<Choice>) {
         let (ship, since) = (self.ship_for(id, duty), self.clock);
         for each in self.seats.iter_mut().filter(|each| each.name == seat || each.is_held_by(&ship.id)) {
             each.unit = (each.name == seat).then(|| ship.clone());
         }
+        let runner = choice.as_ref().map(|choice| choice.runner.clone());
+        let probes = runner.as_ref().is_some_and(|runner| self.outages.contains_key(&runner.name));
         self.change(id, |task| {
             let last = task.postings.extract_if(.., |posting| posting.duty == duty).next();
-            let kept =
-                |last: Posting| (last.turn, last.failures, last.outages, last.false_starts, last.setback);
-            let (turn, failures, outages, false_starts, setback) = last.map(kept).unwrap_or_default();
-            let (turn, state, nudges, stalled) = (turn + 1, PostingState::Running, Vec::new(), None);
+            let took_over_from = last
+                .as_ref()
+                .and_then(Posting::runner)
+                .filter(|last| Some(*last) != runner.as_ref())
+                .cloned();
+            let kept = |last: Posting| {
+                (
+                    last.turn,
+                    last.failures,
+                    last.outages,
+                    last.false_starts,
+                    last.early_exits,
+                    last.exhausted,
+                    last.setback,
+                )
+            };
+            let (turn, failures, outages, false_starts, early_exits, exhausted, setback) =
+                last.map(kept).unwrap_or_default();
+            let (slept, nudges, stalled) = Default::default();
             task.postings.push(Posting {
                 duty,
                 ship,
                 seat,
-                turn,
-                state,
+                turn: turn + 1,
+                state: PostingState::Running,
                 since,
                 failures,
                 outages,
                 false_starts,
+                early_exits,
+                choice,
+                took_over_from,
+                exhausted,
+                probes,
+                slept,
                 nudges,
                 setback,
                 stalled,

@@ -111,6 +111,7 @@ refusals! {
             ("{task} waits on a question of intent, which only the Council's ruling answers"),
         CouncilAccepts => ("in this team only the Council accepts a flag"),
         CouncilAcceptsAlone => ("only the Council accepts a flag with no --verdict"),
+        CouncilAnswers => ("only the Council answers the dispatcher's questions"),
         CouncilDefers => ("only the Council defers a task"),
         CouncilUndefers => ("only the Council brings back a task that it deferred"),
         CouncilResolves => ("only the Council's ruling resolves a question of intent"),

@@ -1,13 +1,16 @@
 //! A team as its events have left it, and the questions that can be asked of that.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::budget::{Budget, Used};
 use super::gov::{Run, Terms};
 use super::trail::TrailEntry;
-use super::{Assignee, Commission, Crew, Halt, Obstacle, Pause, Reason, Status, Task, TaskId};
+use super::{
+    Assignee, Commission, Crew, Halt, Obstacle, Outage, Pause, Question, Reason, Status, Task, TaskId,
+};
 use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
 use crate::flags::TestPolicy;
@@ -85,6 +88,8 @@ pub struct Charter {
     pub crews: Vec<Crew>,
     /// How long a dispatched ship has for one turn, if the plan says.
     pub deadline: Option<std::time::Duration>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub governed: Option<Terms>,
     pub formed_at: Time,
@@ -165,6 +170,15 @@ pub struct Team {
     pub(super) halts: u32,
     /// The unreviewed commits that the Council has let stay on the target.
     pub tolerated: Vec<Commit>,
+    /// The limits that hold, by the name of their runner.
+    pub outages: BTreeMap<String, Outage>,
+    /// The dispatcher's open questions by number, and how many it has asked.
+    pub questions: BTreeMap<u32, Question>,
+    pub(super) asked: u32,
+    /// What each task, or the run, had used when its budget was last granted again.
+    pub(super) granted: HashMap<Option<TaskId>, Used>,
+    /// The runners that the Council lets work under a budget, though they report no cost.
+    pub uncounted: Vec<String>,
     /// How many submissions there have been.
     pub(super) submissions: usize,
     /// When the events that are being applied happened.
@@ -223,7 +237,13 @@ impl Team {
         let (seats, tasks, by_id, trail, backlog, actions, children) = Default::default();
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
         let (commission, halted, halts, tolerated, submissions, clock) = Default::default();
+        let (outages, questions, asked, granted, uncounted) = Default::default();
         Self {
+            outages,
+            questions,
+            asked,
+            granted,
+            uncounted,
             run: charter.governed.clone().map(Run::new),
             charter,
             seats,

@@ -105,6 +105,8 @@ pub struct TaskSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_checks: Vec<String>,
     pub phase: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<super::budget::Budget>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -230,6 +232,7 @@ impl TaskSpec {
             checks,
             hidden_checks: Vec::new(),
             phase: None,
+            budget: None,
         }
     }
 }

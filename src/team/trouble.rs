@@ -52,6 +52,10 @@ pub enum Cause {
     NotStarted {
         hung: bool,
     },
+    /// It was stopped at a budget's cap.
+    Budget,
+    /// It exited while its launcher was running its checks, and they did not finish its task.
+    LeftChecks,
     DiskFull,
     /// No commit can be made in the repository, by anyone.
     CannotCommit,
@@ -160,7 +164,7 @@ pub struct Intruder {
 impl Setback {
     /// Whether it is charged to the task follows from its cause.
     pub fn new(why: Cause, log: String) -> Self {
-        Self { outage: matches!(why, Cause::Limit { .. }) || why.is_the_machines(), why, log }
+        Self { outage: why.leaves_a_conversation() || why.is_the_machines(), why, log }
     }
 
     /// The cause, with the line of the log that says the most.
@@ -177,6 +181,11 @@ impl Setback {
 }
 
 impl Cause {
+    /// Whether it cut short an agent that had done nothing wrong, and that can go on where it was.
+    pub fn leaves_a_conversation(&self) -> bool {
+        matches!(self, Self::Limit { .. } | Self::Budget | Self::LeftChecks)
+    }
+
     /// Whether the machine or the repository is at fault, so that any other ship would fare the same.
     pub fn is_the_machines(&self) -> bool {
         matches!(self, Self::NotStarted { .. } | Self::DiskFull | Self::CannotCommit)
@@ -240,6 +249,8 @@ impl fmt::Display for Cause {
             }
             Self::Idle { nudges } => write!(f, "sat idle through {nudges} nudges"),
             Self::NotStarted { .. } => f.write_str("could not be started"),
+            Self::Budget => f.write_str("was stopped, as the budget was spent"),
+            Self::LeftChecks => f.write_str("left while its checks ran"),
             Self::DiskFull => f.write_str("met a full disk"),
             Self::CannotCommit => f.write_str("could not commit"),
             Self::Words(words) => f.write_str(words),

@@ -8,6 +8,7 @@ use std::fmt;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,7 @@ use super::{Roster, UnitId};
 use crate::base::text::clip;
 use crate::base::time::Time;
 use crate::harness::transcript::Cursor;
-use crate::harness::{Limit, Usage};
+use crate::harness::{HarnessName, Limit, Usage};
 use crate::hub::{HubError, IoContext, files};
 
 const FILE: &str = "events.jsonl";
@@ -38,10 +39,14 @@ pub enum Event {
     /// Its command is started, for the first time or again, and asked for this model.
     Launched {
         model: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        harness: Option<HarnessName>,
     },
     /// It can take a prompt, and has had none.
     Ready,
     TurnStarted,
+    /// Its model has said or done something, so no limit is in the way.
+    Answered,
     Waiting(Wait),
     /// The wait is over, and the same turn goes on.
     Resumed,
@@ -50,6 +55,12 @@ pub enum Event {
     },
     Usage(Report),
     Limit(Limit),
+    /// Its launcher has run its checks, which took so long.
+    Checked {
+        span: Duration,
+    },
+    /// Its command exited while they ran.
+    LeftChecks,
     /// Its driver has given up on it.
     Failed(ProtocolFault),
     /// With no code if it was killed before its launcher could tell.
@@ -127,6 +138,7 @@ pub struct Progress {
     /// What it has met since its last turn started.
     pub limit: Option<Limit>,
     pub fault: Option<ProtocolFault>,
+    pub left_checks: bool,
     pub exited: bool,
     /// Whether the fold reached back to the start of a launch or a turn.
     anchored: bool,
@@ -149,7 +161,8 @@ impl Progress {
             Event::Limit(limit) => self.limit = Some(limit),
             Event::Failed(fault) => self.fault = Some(fault),
             Event::Exited { .. } => self.exited = true,
-            Event::Usage(_) => {}
+            Event::LeftChecks => self.left_checks = true,
+            Event::Usage(_) | Event::Answered | Event::Checked { .. } => {}
         }
         self
     }
@@ -196,9 +209,14 @@ impl Roster<'_> {
 
     /// All of the unit's events, oldest first.
     pub fn events(&self, id: &UnitId) -> impl Iterator<Item = Event> + use<> {
+        self.entries(id).map(|entry| entry.event)
+    }
+
+    /// The same, each with its time.
+    pub fn entries(&self, id: &UnitId) -> impl Iterator<Item = Entry> + use<> {
         let lines =
             File::open(self.file(id, FILE)).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
-        lines.map_while(Result::ok).filter_map(|line| parse(&line))
+        lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
     }
 
     /// When the last event was written.
@@ -234,7 +252,7 @@ impl fmt::Display for ProtocolFault {
         match self {
             Self::Crashed => f.write_str("crashed: it exited without answering"),
             Self::Silent { seconds } => {
-                let span = humantime::format_duration(std::time::Duration::from_secs(*seconds));
+                let span = humantime::format_duration(Duration::from_secs(*seconds));
                 write!(f, "hung: it said nothing for {span}")
             }
             Self::Flooded => f.write_str("flooded its output"),

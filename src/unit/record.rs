@@ -151,6 +151,11 @@ impl Unit {
         Party { id: self.id.clone(), handle: self.handle.clone() }
     }
 
+    /// Whether a model drives it, through a harness that ends a tool call which takes too long.
+    pub fn is_an_agent(&self) -> bool {
+        self.harness.is_some_and(|harness| harness != Harness::Shell)
+    }
+
     /// Its harness, as people know it.
     pub fn harness_name(&self) -> Option<HarnessName> {
         self.alias.clone().or(self.harness.map(HarnessName::from))

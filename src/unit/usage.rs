@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::events::{Event, Report, Source};
 use super::{Roster, Unit, UnitId};
 use crate::base::name::digest;
-use crate::harness::{Harness, Usage, transcript};
+use crate::harness::{Harness, HarnessName, Usage, transcript};
 use crate::hub::index::Pointer;
 use crate::hub::settings::{Price, Settings};
 use crate::hub::{HubError, files};
@@ -96,6 +96,8 @@ impl std::iter::Sum for Spent {
 struct Reports {
     keyed: BTreeMap<String, Report>,
     single: Vec<Report>,
+    /// The harness that ran each model, since a fallback may have brought another since.
+    harnesses: BTreeMap<Option<String>, HarnessName>,
 }
 
 impl Roster<'_> {
@@ -128,8 +130,8 @@ impl Roster<'_> {
         }
         let prices = Settings::salvage(self.hub, unit.repository()).prices.0;
         let price = |usage: &Usage| {
-            let names =
-                usage.model.clone().into_iter().chain(unit.harness_name().map(|name| name.to_string()));
+            let harness = reports.harnesses.get(&usage.model).cloned().or_else(|| unit.harness_name());
+            let names = usage.model.clone().into_iter().chain(harness.map(|name| name.to_string()));
             names.into_iter().find_map(|name| prices.get(&name.to_lowercase()))
         };
         let count = |source: Source| -> Spent {
@@ -145,12 +147,15 @@ impl Roster<'_> {
     }
 
     fn reports(&self, id: &UnitId) -> Reports {
-        let (mut reports, mut asked_for) = (Reports::default(), None);
+        let (mut reports, mut asked_for, mut launched) = (Reports::default(), None, None);
         for event in self.events(id) {
             match event {
-                Event::Launched { model } => asked_for = model,
+                Event::Launched { model, harness } => (asked_for, launched) = (model, harness),
                 Event::Usage(mut report) => {
                     report.usage.model = report.usage.model.or(asked_for.clone());
+                    reports
+                        .harnesses
+                        .extend(launched.clone().map(|harness| (report.usage.model.clone(), harness)));
                     reports.add(report);
                 }
                 _ => {}

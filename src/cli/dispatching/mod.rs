@@ -33,6 +33,9 @@ pub struct RunOptions {
     /// Land tasks that have no check, marked as unverified
     #[arg(long)]
     no_check: bool,
+    /// Stop and ask once the run's models have cost this many dollars [default: the plan's `budget`]
+    #[arg(long, value_name = "N", value_parser = crate::team::budget::dollars)]
+    budget_usd: Option<f64>,
     /// Start a governed run only once the Council has confirmed its charter
     #[arg(long)]
     confirm: bool,
@@ -40,13 +43,14 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn request(self, request: RunRequest) -> RunRequest {
-        let Self { mux, max, into, pr, no_check, confirm } = self;
+        let Self { mux, max, into, pr, no_check, budget_usd, confirm } = self;
         RunRequest {
             mux,
             max: max.map(usize::from),
             into,
             pull_request: pr,
             unchecked: no_check,
+            budget_usd,
             confirm,
             ..request
         }

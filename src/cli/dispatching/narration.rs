@@ -45,9 +45,8 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         Event::Gov(Happening::Integrated(_))
         | Event::Step(Step::Landed { .. } | Step::Unchanged { .. })
         | Event::Dissolved { .. } => Tone::Good,
-        Event::Step(Step::Halted { .. }) | Event::Moved { to: Status::Blocked | Status::Locked, .. } => {
-            Tone::Bad
-        }
+        Event::Step(Step::Halted { .. } | Step::Asked(_))
+        | Event::Moved { to: Status::Blocked | Status::Locked, .. } => Tone::Bad,
         Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)

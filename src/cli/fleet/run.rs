@@ -156,14 +156,17 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
     let (team, by) = (&mut team.clone(), &team.charter.orchestrator);
     let _ = team::rules::step(team, by, Time::now(), &team::Command::Gov(team::gov::Order::Dispatch(None)));
     let team = &*team;
-    let seen = dispatch::observations(teams, team, Pace::of(team, &lander.settings), |_| None);
+    let pace = Pace::of(team, &lander.settings);
+    let seen = dispatch::observations(teams, team, (spawner, pace), |_| None, &mut Default::default());
     let posted = |action| match action {
-        Action::Record(Step::Posted { task, duty, seat }) => Some((task, duty, team.seat(&seat)?)),
+        Action::Record(Step::Posted { task, duty, seat, choice }) => {
+            Some((task, duty, team.seat(&seat)?, choice))
+        }
         _ => None,
     };
     let spawns: Vec<_> = reconcile::next(team, &seen).actions.into_iter().filter_map(posted).collect();
-    let row = |(task, duty, seat): &(team::TaskId, team::Duty, &team::Seat)| {
-        let spec = spawner.spec(seat.role);
+    let row = |(task, duty, seat, choice): &(team::TaskId, team::Duty, &team::Seat, Option<team::Choice>)| {
+        let spec = spawner.spec(seat.role, choice.as_ref());
         vec![
             Cell::of(task).tone(Tone::Strong),
             Cell::of(duty),

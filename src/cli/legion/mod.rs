@@ -3,6 +3,7 @@
 mod admin;
 mod agent;
 mod attach;
+mod checks;
 mod config;
 mod decision;
 mod doctor;

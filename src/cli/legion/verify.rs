@@ -49,6 +49,9 @@ impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let checkout = Checkout::require(&cx.around.cwd)?;
+        if let Some(outcome) = self.through_launcher(cx, &checkout) {
+            return outcome;
+        }
         let (checks, charter) = self.checks(cx)?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.around.cwd, false).folder);
@@ -83,6 +86,14 @@ impl Verify {
             Some(code) => Err(Problem::quiet(u8::try_from(code).unwrap_or(1))),
             None => Ok(()),
         }
+    }
+
+    /// Only a team's own checks, in the caller's own worktree, go that way.
+    fn through_launcher(&self, cx: &Context, checkout: &Checkout) -> Option<Outcome> {
+        self.command.is_empty().then_some(())?;
+        let session = TeamSession::open(cx.open().ok()?, &cx.around, self.which.team.as_deref()).ok()?;
+        let is_home = Checkout::find(&session.caller.unit()?.cwd)?.root == checkout.root;
+        is_home.then(|| super::checks::hand_over(cx, &session, None, self.timeout))?
     }
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.

@@ -21,6 +21,7 @@ impl From<FleetError> for Problem {
             FleetError::BadCrew { source: crate::ship::ShipError::AllowNeedsAcp(_), .. } => failed("bad-plan").hint("give that harness its own permission flags in `args`"),
             FleetError::BadCrew { source: crate::ship::ShipError::SandboxNeedsCommand(_), .. } => failed("bad-plan").hint("give that role `unattended: true`, which uses the harness's own sandbox where it has one"),
             FleetError::BadCrew { .. } => failed("bad-plan").hint("give that role a `harness`, an `acp` agent, or a `command` to run"),
+            FleetError::NoPrice(harness) => refused("no-price").hint(format!("set dollars for a million tokens, as in `prices: {{{harness}: {{input: 2, output: 10}}}}`, or cap `tokens` instead")),
             FleetError::NoRepository(_) => failed("no-repository").hint("form the team inside the repository"),
             FleetError::Moved { .. } => failed("no-repository").hint("run `fleet run --resume` from its new place; no task was charged"),
             FleetError::BadRoles(_) => failed("bad-settings").hint("correct them in .legion.yaml; `legion config list` shows the file"),

@@ -42,6 +42,7 @@ impl From<OpError> for Problem {
                 failed("no-team").hint("`legion team list` shows the teams, and --team ID names one")
             }
             OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
+            OpError::YesOrNo(_) => Self::usage(&message).hint("give --approve or --deny"),
             OpError::NoTeamIds => failed("no-team-id").hint("use another hub"),
             OpError::Fleet(error) => error.into(),
             OpError::Decision(error) => error.into(),

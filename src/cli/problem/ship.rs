@@ -47,6 +47,7 @@ impl From<ShipError> for Problem {
             ShipError::StillStarting(_) => {
                 failed("still-starting").hint("wait for the spawn, or interrupt it")
             }
+            ShipError::ChecksLost => failed("checks-lost").hint("run this again"),
             ShipError::Unstoppable(_) => {
                 failed("liveness-unknown").hint("run this on the unit's own host, outside any sandbox")
             }

@@ -242,6 +242,7 @@ impl<'a> Session<'a> {
             && !std::mem::replace(&mut self.answered, true)
         {
             self.keep_conversation();
+            self.emit(Event::Answered);
         }
         match update {
             SessionUpdate::AgentMessageChunk(acp::ContentChunk {

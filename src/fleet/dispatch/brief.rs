@@ -2,7 +2,7 @@
 //! that its role may not see.
 
 use crate::base::name::Word;
-use crate::base::text::{clip, quoted};
+use crate::base::text::{clip, quoted, some};
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::gov::Run;
@@ -12,7 +12,21 @@ const FINDINGS: &str = "\
 Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
 or --flag N. It may also have --severity warning|suggestion, --origin spec|intent|defer and --avoid TEXT.";
 
-pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Posting) -> String {
+/// What one runner leaves to the next, in the same worktree.
+pub struct Inheritance {
+    pub from: String,
+    /// The subjects of its commits.
+    pub commits: Vec<String>,
+    pub uncommitted: Vec<String>,
+}
+
+pub fn write(
+    team: &Team,
+    commission: &Commission,
+    task: &Task,
+    posting: &Posting,
+    inherited: &Option<Inheritance>,
+) -> String {
     let (id, target, duty) = (task.id(), quoted(&commission.target), posting.duty);
     let (verb, role) = match duty {
         Duty::Develop => ("Do", Role::Developer),
@@ -59,6 +73,7 @@ pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Postin
     let sections = [
         ("The task", asked),
         ("The work", work),
+        ("You take over", inherited.as_ref().map(|left| taking_over(left, &target)).unwrap_or_default()),
         ("So far", history.join("\n\n")),
         ("How to review", if duty == Duty::Review { submitted::PASSES.to_owned() } else { String::new() }),
         ("To rule on", case.unwrap_or_default()),
@@ -79,6 +94,18 @@ pub fn write(team: &Team, commission: &Commission, task: &Task, posting: &Postin
     let mut brief = [heading].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n") + "\n";
     brief.truncate(brief.floor_char_boundary(crate::base::MAX_BODY));
     brief
+}
+
+fn taking_over(Inheritance { from, commits, uncommitted }: &Inheritance, target: &str) -> String {
+    let list =
+        |items: &[String]| if items.is_empty() { "none".to_owned() } else { clip(&some(items, 20), 2000) };
+    format!(
+        "Another agent, `{}`, began this task in this worktree. Read what it left, and keep what is sound.\n\n\
+         - Its commits, which `git diff {target}...HEAD` shows: {}\n- Uncommitted, which `git status` shows: {}",
+        clip(from, 200),
+        list(commits),
+        list(uncommitted),
+    )
 }
 
 fn governed(team: &Team, run: &Run, posting: &Posting) -> String {

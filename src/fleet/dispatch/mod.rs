@@ -20,7 +20,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
-use reconcile::{Observations, Pace, ShipState};
+use reconcile::{Observations, Pace, ShipState, ShipUsage};
 pub use spawner::{Spawner, crew_spec};
 
 use super::FleetError;
@@ -36,10 +36,11 @@ use crate::ship::pane::LaunchContext;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Duty, Event, PostingState, Status, Step, Team, TeamId};
 use crate::unit::UnitId;
-use crate::unit::history::Turn;
 
 /// How often to look though no file has changed, for deadlines, idle agents and the killed.
 const LOOK: Duration = Duration::from_secs(1);
+/// A longer gap between two passes means that the machine, and so the ships, stood still.
+const ASLEEP: Duration = Duration::from_secs(5);
 /// How soon an interrupt is noticed.
 const HEED: Duration = Duration::from_millis(250);
 /// Enough for a tick to record an exit, place the retry and launch it.
@@ -106,7 +107,10 @@ struct Memory {
     lines: usize,
     /// The ships that are closed, and their last turns.
     closed: HashMap<UnitId, u32>,
+    settled: HashMap<(UnitId, u32), ShipUsage>,
     announced: Option<Vec<String>>,
+    /// The number of the last of the dispatcher's own questions that was announced.
+    told: Option<u32>,
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
 }
@@ -127,16 +131,23 @@ impl Pace {
     /// As the plan of `team` has it, or else the settings.
     pub fn of(team: &Team, settings: &Settings) -> Self {
         let deadline = team.charter.deadline.unwrap_or(settings.run_deadline);
-        Self { deadline, patience: settings.run_patience, backoff: settings.run_backoff }
+        Self {
+            deadline,
+            patience: settings.run_patience,
+            backoff: settings.run_backoff,
+            fallback_after: settings.run_fallback_after,
+        }
     }
 }
 
-/// What a pass would see of `team` now. `known` gives the ships that need no looking at.
+/// What a pass would see of `team` now. `known` gives the ships that need no looking at, and
+/// `settled` keeps what those that are gone had used by their last turn.
 pub fn observations(
     teams: Teams,
     team: &Team,
-    pace: Pace,
+    (spawner, pace): (&Spawner, Pace),
     known: impl Fn(&crate::team::Posting) -> Option<ShipState>,
+    settled: &mut HashMap<(UnitId, u32), ShipUsage>,
 ) -> Observations {
     let look = |posting| {
         known(posting)
@@ -156,16 +167,32 @@ pub fn observations(
     let late = team.postings().map(|(_, posting)| posting);
     let late = late
         .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
-    let clocks =
-        late.filter_map(|posting| Some((posting.ship.id.clone(), began(teams, &posting.ship.id)?))).collect();
-    let (landing, waiting, reuse, closing, stepwise) = Default::default();
-    Observations { now, pace, ships, by_hand, clocks, landing, waiting, reuse, closing, stepwise }
-}
-
-/// Set-up and a pause are no part of a ship's time.
-fn began(teams: Teams, ship: &UnitId) -> Option<Time> {
-    let history = teams.roster.history(ship).ok()?;
-    Some(history.iter().rfind(|entry| matches!(entry.event, Turn::Spawned | Turn::Resumed))?.at)
+    let (roster, ship) = (teams.roster, |posting: &crate::team::Posting| posting.ship.id.clone());
+    let clocks = late.filter_map(|posting| Some((ship(posting), observe::began(roster, posting)?))).collect();
+    let probes = team.postings().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
+    let answered = probes.filter(|ship| observe::has_answered(roster, ship)).collect();
+    let mut usage = HashMap::new();
+    for (_, posting) in team.budgets().next().into_iter().flat_map(|_| team.postings()) {
+        let key = (ship(posting), posting.turn);
+        let Some(used) = settled.get(&key).cloned().or_else(|| observe::usage(roster, &key.0, now)) else {
+            continue;
+        };
+        if posting.state == PostingState::Over && ships.get(&key.0) == Some(&ShipState::Gone) {
+            settled.insert(key.clone(), used.clone());
+        }
+        usage.insert(key.0, used);
+    }
+    Observations {
+        now,
+        pace,
+        ships,
+        by_hand,
+        clocks,
+        runners: spawner.runners(),
+        answered,
+        usage,
+        ..Observations::default()
+    }
 }
 
 /// Whether `error` is a write that found no room.
@@ -238,8 +265,16 @@ impl<'h> Dispatcher<'h> {
         {
             self.halt_unless_commits_work(&entry)?;
         }
-        let mut memory =
-            Memory { team, journal_bytes: 0, lines, closed: HashMap::new(), announced: None, checked: None };
+        let mut memory = Memory {
+            team,
+            journal_bytes: 0,
+            lines,
+            closed: HashMap::new(),
+            settled: HashMap::new(),
+            announced: None,
+            told: None,
+            checked: None,
+        };
         let needs = match until {
             Until::Ticked => self.tick(&mut memory)?,
             _ => std::thread::scope(|threads| self.keep_on(&mut memory, until, &watch, threads))?,
@@ -315,7 +350,13 @@ impl<'h> Dispatcher<'h> {
         watch: &Watch,
         threads: &'s std::thread::Scope<'s, '_>,
     ) -> Result<Option<Vec<Need>>, FleetError> {
+        let mut last_pass = Time::now();
         loop {
+            let gap = std::mem::replace(&mut last_pass, Time::now()).age(Time::now());
+            if gap > ASLEEP {
+                let span = Duration::from_secs(gap.as_secs());
+                self.teams.roster.hub.tolerate(self.record(Step::Slept { span }));
+            }
             let pass = match self.pass(memory, threads) {
                 Err(error) if is_disk_full(&error) && self.wait_for_room() => continue,
                 pass => pass?,
@@ -328,6 +369,12 @@ impl<'h> Dispatcher<'h> {
                     if until == Until::Stuck {
                         return Ok(Some(needs));
                     }
+                }
+                // A question that holds up only some of the work is not kept until the rest is done.
+                Pass::Started | Pass::Waiting
+                    if memory.team.questions.keys().next_back() > memory.told.as_ref() =>
+                {
+                    self.announce(memory)?;
                 }
                 Pass::Started | Pass::Waiting => {}
             }
@@ -350,7 +397,7 @@ impl<'h> Dispatcher<'h> {
         if self.inspect_target(memory)? {
             return Ok(Pass::Changed);
         }
-        let Memory { team, closed, lines, .. } = &mut *memory;
+        let Memory { team, closed, settled, lines, .. } = &mut *memory;
         let known = |posting: &crate::team::Posting| match &posting.ship.id {
             ship if in_hand.ships.contains(ship) => Some(ShipState::InHand),
             ship if in_hand.abandoned.contains(ship) && posting.state != PostingState::Running => {
@@ -364,7 +411,7 @@ impl<'h> Dispatcher<'h> {
             reuse: self.spawner.pool.is_some(),
             closing: !in_hand.closing.is_empty(),
             stepwise: self.place.stepwise,
-            ..observations(self.teams, team, self.pace, known)
+            ..observations(self.teams, team, (&self.spawner, self.pace), known, settled)
         };
         let over = team.postings().filter(|(_, posting)| {
             posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
@@ -418,6 +465,7 @@ impl<'h> Dispatcher<'h> {
             self.notify(&format!("{} needs the Council.\n{}", self.id, lines.collect::<String>()));
         }
         memory.announced = Some(ids);
+        memory.told = memory.told.max(memory.team.questions.keys().next_back().copied());
         Ok(needs)
     }
 

@@ -1,15 +1,18 @@
 //! Looking at a ship: its process, its events and what it has asked for.
 
-use super::reconcile::ShipState;
+use super::reconcile::{ShipState, ShipUsage};
 use crate::base::process::Liveness;
+use crate::base::time::Time;
 use crate::decision::Decisions;
 use crate::governor::Governor;
 use crate::hub::HubError;
-use crate::ship::{launch, screen, turn};
+use crate::ship::{checks, launch, screen, turn};
+use crate::team::posting::TRIES;
 use crate::team::{Cause, Posting, PostingState, Setback};
 use crate::unit::activity::Activity;
-use crate::unit::events::Progress;
-use crate::unit::{Life, Roster, Unit};
+use crate::unit::events::{Entry, Event, Progress};
+use crate::unit::history::Turn;
+use crate::unit::{Life, Roster, Unit, UnitId};
 
 const LOG_LINES: usize = 40;
 
@@ -52,8 +55,14 @@ pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubE
     {
         return Ok(ShipState::Stuck(setback(Cause::Governor { seen })));
     }
+    if !has_exited && checks::are_running(roster, &unit.id) {
+        return Ok(ShipState::Checking);
+    }
     if has_exited {
-        return Ok(ShipState::Exited(setback(cause_of_exit(&unit, posting, progress))));
+        let mut setback = setback(cause_of_exit(&unit, posting, progress));
+        // Leaving checks that go on failing must not go on for ever.
+        setback.outage &= setback.why != Cause::LeftChecks || posting.early_exits < TRIES;
+        return Ok(ShipState::Exited(setback));
     }
     let last_seen = roster.last_seen(&unit);
     Ok(match (progress.activity, progress.limit) {
@@ -78,7 +87,53 @@ pub(super) fn log(roster: Roster, unit: &Unit) -> String {
 fn cause_of_exit(unit: &Unit, posting: &Posting, progress: Progress) -> Cause {
     match (progress.limit, progress.fault) {
         (Some(limit), _) => Cause::Limit { limit },
+        _ if progress.left_checks => Cause::LeftChecks,
         (None, Some(fault)) => Cause::Protocol { fault },
         (None, None) => Cause::Exited { code: unit.exit_code(), duty: posting.duty },
     }
+}
+
+/// Whether its model has answered since it was last launched.
+pub(super) fn has_answered(roster: Roster, ship: &UnitId) -> bool {
+    // What a transcript gained before this launch was metered when the last one ended.
+    roster.get(ship).ok().flatten().iter().for_each(|unit| drop(roster.meter(unit)));
+    roster.events(ship).fold(false, |answered, event| match event {
+        Event::Launched { .. } | Event::Limit(_) | Event::Exited { .. } => false,
+        Event::Answered => true,
+        Event::Usage(report) => answered || report.usage.tokens() > Some(0),
+        _ => answered,
+    })
+}
+
+/// What it has used. `None` if it has never been launched.
+pub(super) fn usage(roster: Roster, ship: &UnitId, now: Time) -> Option<ShipUsage> {
+    let (mut spans, mut open) = (Vec::new(), None);
+    for Entry { at, event } in roster.entries(ship) {
+        match event {
+            Event::Launched { .. } => open = Some(at),
+            Event::Exited { .. } => spans.extend(open.take().map(|start| (start, at))),
+            _ => {}
+        }
+    }
+    spans.extend(open.map(|start| (start, now)));
+    let unit = roster.get(ship).ok()??;
+    (!spans.is_empty()).then(|| ShipUsage { spent: roster.usage(&unit), spans })
+}
+
+/// When its time began. Set-up, a pause and the checks that its launcher ran are no part of it.
+pub(super) fn began(roster: Roster, posting: &Posting) -> Option<Time> {
+    let history = roster.history(&posting.ship.id).ok()?;
+    let start = history
+        .iter()
+        .rfind(|entry| matches!(entry.event, Turn::Spawned | Turn::Resumed))?
+        .at
+        .max(posting.since);
+    let later = roster.entries(&posting.ship.id).filter(|entry| entry.at > start);
+    Some(
+        start.plus(
+            later
+                .filter_map(|entry| if let Event::Checked { span } = entry.event { Some(span) } else { None })
+                .sum(),
+        ),
+    )
 }

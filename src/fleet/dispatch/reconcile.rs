@@ -1,15 +1,22 @@
 //! What the dispatcher should do next, given the team and what can be seen of its ships. This is pure.
 
+mod budget;
+mod runners;
+
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
+
+pub use budget::ShipUsage;
+use budget::Spending;
+use runners::{Pick, Starts};
 
 use crate::base::time::Time;
 use crate::team::gov::Order;
 use crate::team::posting::TRIES;
 use crate::team::rules::{self, Ask, seats};
 use crate::team::{
-    Cause, Command, Duty, Halt, Posting, PostingState, Role, Seat, SeatName, Setback, Status, Step, Task,
-    TaskId, Team,
+    Cause, Command, Duty, Halt, Posting, PostingState, Role, Runner, Seat, SeatName, Setback, Status, Step,
+    Task, TaskId, Team,
 };
 use crate::unit::UnitId;
 
@@ -28,6 +35,8 @@ pub enum ShipState {
     Unlaunched,
     Paused,
     Working,
+    /// Its launcher is running its checks.
+    Checking,
     /// Its agent ended a turn at this time; with a setback, because its model could not be reached.
     Idle(Time, Option<Setback>),
     /// It has needed this from the Council since this time.
@@ -38,21 +47,29 @@ pub enum ShipState {
 }
 
 /// How long the dispatcher waits for each kind of thing.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Pace {
     pub deadline: Duration,
     pub patience: Duration,
     pub backoff: Duration,
+    pub fallback_after: Duration,
 }
 
 /// All that a pass knows, besides the team.
+#[derive(Default)]
 pub struct Observations {
     pub now: Time,
     pub pace: Pace,
     pub ships: HashMap<UnitId, ShipState>,
     /// The seats of live members who were enrolled by hand, and look after themselves.
     pub by_hand: Vec<SeatName>,
-    /// When the command of a ship that seems overdue last began to run, or ceased to be paused.
+    /// What each role runs on, the first choice first.
+    pub runners: HashMap<Role, Vec<Runner>>,
+    /// The probes whose model has answered.
+    pub answered: HashSet<UnitId>,
+    /// What each ship has used, if there is a budget.
+    pub usage: HashMap<UnitId, ShipUsage>,
+    /// For a ship that seems overdue, when its time began: after set-up and any pause, and less its checks.
     pub clocks: HashMap<UnitId, Time>,
     pub landing: bool,
     /// The tasks that have passed, and cannot land until something else has happened.
@@ -91,8 +108,21 @@ pub struct Agenda {
 /// What to do now.
 pub fn next(team: &Team, seen: &Observations) -> Agenda {
     let mut agenda = Agenda { moving: seen.landing, ..Agenda::default() };
+    let spending = Spending::of(team, seen);
+    if team.ended.is_none() {
+        agenda
+            .actions
+            .extend(spending.steps().into_iter().chain(runners::steps(team, seen)).map(Action::Record));
+        // Whatever else is to be done depends on these.
+        if !agenda.actions.is_empty() {
+            return agenda;
+        }
+    }
+    let mut retries = Vec::new();
     for (task, posting) in team.postings() {
-        tend(team, task, posting, seen, &mut agenda);
+        if tend(team, task, posting, seen, &mut agenda) {
+            retries.push((task, posting));
+        }
     }
     // A moment's wait for a warm worktree is quicker than setting up a new one.
     if seen.reuse && (seen.closing || agenda.actions.iter().any(|action| matches!(action, Action::Close(_))))
@@ -102,7 +132,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     if team.ended.is_some() || team.paused.is_some() || stops_ships(team) {
         return agenda;
     }
-    staff(team, seen, &mut agenda);
+    let mut starts = Starts::new(team, seen, &spending);
+    for (task, posting) in retries {
+        post(&mut starts, team.seat(&posting.seat), task, posting.duty, &mut agenda);
+    }
+    staff(team, seen, &mut starts, &mut agenda);
     let passed: Vec<TaskId> = team
         .work()
         .filter(|task| {
@@ -141,8 +175,23 @@ fn stops_ships(team: &Team) -> bool {
     team.halted.as_ref().is_some_and(|(halt, _)| halt.stops_ships())
 }
 
-/// Looks after a ship that has been sent.
-fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) {
+/// Sends a ship from `seat`, if a runner is free and the budget allows. Returns whether it did.
+fn post(starts: &mut Starts, seat: Option<&Seat>, task: &Task, duty: Duty, agenda: &mut Agenda) -> bool {
+    let Some(seat) = seat else { return false };
+    match starts.pick(task, duty, seat.role) {
+        Pick::Start(choice) => {
+            let (task, seat, choice) = (task.id().clone(), seat.name.clone(), Some(choice));
+            agenda.actions.push(Action::Record(Step::Posted { task, duty, seat, choice }));
+            return true;
+        }
+        Pick::Later => agenda.moving = true,
+        Pick::AwaitsCouncil => {}
+    }
+    false
+}
+
+/// Looks after a ship that has been sent. Returns whether it is due another turn.
+fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) -> bool {
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
     let done = team.ended.is_some()
         || task.status.is_done()
@@ -151,13 +200,19 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
     match (posting.state, seen.of(&ship)) {
         (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
         (_, ShipState::InHand) => agenda.moving = true,
-        (PostingState::Over, ShipState::Working) if age < GRACE && team.ended.is_none() => {
+        (PostingState::Over, ShipState::Working | ShipState::Checking)
+            if age < GRACE && team.ended.is_none() =>
+        {
             agenda.moving = true
         }
         (PostingState::Over, _) if done => agenda.actions.push(Action::Close(ship)),
         (
             PostingState::Over | PostingState::Retrying,
-            ShipState::Working | ShipState::Idle(..) | ShipState::Asking(..) | ShipState::Stuck(_),
+            ShipState::Working
+            | ShipState::Checking
+            | ShipState::Idle(..)
+            | ShipState::Asking(..)
+            | ShipState::Stuck(_),
         ) => agenda.actions.push(Action::Stop(ship)),
         (PostingState::Over, _) => {}
         _ if team.paused.is_some() => {}
@@ -170,15 +225,20 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
             agenda.actions.extend(posting.setback.iter().map(halt).map(Action::Record));
         }
         (PostingState::Retrying, _) if seen.now < posting.retry_at(seen.pace.backoff) => agenda.moving = true,
-        (PostingState::Retrying, _) => {
-            let (task, duty, seat) = (task.id().clone(), posting.duty, posting.seat.clone());
-            agenda.actions.push(Action::Record(Step::Posted { task, duty, seat }));
-        }
+        (PostingState::Retrying, _) => return true,
         (PostingState::Running, state) => {
             agenda.moving |= posting.stalled.is_none();
-            agenda.actions.extend(watch(task.id().clone(), posting, state, seen));
+            let is_limited = !posting.probes
+                && posting.runner().is_some_and(|runner| team.outages.contains_key(&runner.name));
+            // A nudge would send its model another request.
+            let action = watch(task.id().clone(), posting, state, seen);
+            agenda.actions.extend(
+                action
+                    .filter(|action| !(is_limited && matches!(action, Action::Record(Step::Nudged { .. })))),
+            );
         }
     }
+    false
 }
 
 /// What to do about a ship that should be at work.
@@ -197,10 +257,10 @@ fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations
         }
         ShipState::Asking(..) => return None,
         _ if posting.stalled.is_some() => Action::Record(Step::Stalled { task, duty, why: None }),
-        ShipState::Idle(since, Some(outage)) if overdue(since) => {
-            Action::Record(Step::SetBack { task, duty, setback: outage.clone() })
+        ShipState::Checking => return None,
+        _ if began.plus(posting.slept).age(seen.now) >= deadline => {
+            Action::Overdue(task, duty, Cause::Overdue { deadline })
         }
-        _ if began.age(seen.now) >= deadline => Action::Overdue(task, duty, Cause::Overdue { deadline }),
         ShipState::Idle(since, _) if overdue(since) && posting.nudges.len() < NUDGES => {
             Action::Record(Step::Nudged { task, duty })
         }
@@ -212,7 +272,7 @@ fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations
 }
 
 /// Fills the free seats: reviews first, since they let work land, then rework, then new tasks.
-fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
+fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Agenda) {
     let mut taken: HashSet<&SeatName> = team
         .postings()
         .filter(|(_, posting)| posting.state != PostingState::Over)
@@ -241,20 +301,12 @@ fn staff(team: &Team, seen: &Observations, agenda: &mut Agenda) {
             _ => false,
         };
         let clashes = task.status == Status::Pending && starting.iter().any(|other| task.overlaps(other));
-        let Some(seat) = seats
-            .into_iter()
-            .find(is_free)
-            .filter(|_| at_rest && !clashes && !task.is_held_by_hand() && taken.len() < most)
-        else {
-            continue;
-        };
-        taken.insert(&seat.name);
-        starting.push(task);
-        agenda.actions.push(Action::Record(Step::Posted {
-            task: task.id().clone(),
-            duty,
-            seat: seat.name.clone(),
-        }));
+        let may_start = at_rest && !clashes && !task.is_held_by_hand() && taken.len() < most;
+        let seat = seats.into_iter().find(is_free);
+        if may_start && post(starts, seat, task, duty, agenda) {
+            taken.extend(seat.map(|seat| &seat.name));
+            starting.push(task);
+        }
     }
 }
 

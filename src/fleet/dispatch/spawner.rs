@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::brief;
+use super::brief::{self, Inheritance};
+use crate::base::text::command_line;
 use crate::fleet::FleetError;
+use crate::git::Checkout;
 use crate::harness::Harness;
 use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
@@ -16,8 +18,8 @@ use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
 use crate::ship::workplace::{ForRun, WorktreeRequest};
 use crate::team::rules::seats;
-use crate::team::{Commission, Crew, Duty, Posting, Role, Task, Team};
-use crate::unit::Handle;
+use crate::team::{Choice, Commission, Crew, Duty, Posting, Role, Runner, Task, Team};
+use crate::unit::{Handle, Roster};
 use crate::worktree::{Project, Setup};
 
 /// What is spawned for each role, and from where.
@@ -26,7 +28,8 @@ pub struct Spawner {
     pub project: Project,
     /// The name under which the run keeps worktrees warm, if it does.
     pub pool: Option<String>,
-    specs: HashMap<Role, RunSpec>,
+    /// Each role's own, and then its fallbacks.
+    specs: HashMap<Role, Vec<RunSpec>>,
 }
 
 impl Spawner {
@@ -46,9 +49,14 @@ impl Spawner {
         let settings = Settings::load(hub, Some(&project.checkout))?;
         let crews = team.seats.iter().filter_map(|seat| Some((seat.role, team.crew(seat.role)?)));
         for (role, crew) in crews {
-            let spec = run_spec(team, crew, role, &project.checkout, &settings)?;
-            spec.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
-            specs.insert(role, spec);
+            let list = [crew].into_iter().chain(&crew.fallback);
+            let list = list
+                .map(|crew| run_spec(team, crew, role, &project.checkout, &settings))
+                .collect::<Result<Vec<_>, _>>()?;
+            for spec in &list {
+                spec.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
+            }
+            specs.insert(role, list);
         }
         for task in team.work().filter(|task| !task.status.is_done()) {
             let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || specs.contains_key(&seat.role);
@@ -63,12 +71,37 @@ impl Spawner {
 
     /// All that may be run, with the role that each is for.
     pub fn specs(&self) -> Vec<(Role, &RunSpec)> {
-        self.specs.iter().map(|(role, spec)| (*role, spec)).collect()
+        self.specs.iter().flat_map(|(role, specs)| specs.iter().map(|spec| (*role, spec))).collect()
     }
 
-    /// What is run for `role`.
-    pub fn spec(&self, role: Role) -> Option<&RunSpec> {
-        self.specs.get(&role)
+    /// What is run for `role`, at the rank that was chosen.
+    pub fn spec(&self, role: Role, choice: Option<&Choice>) -> Option<&RunSpec> {
+        self.specs.get(&role)?.get(choice.map_or(0, |choice| choice.rank))
+    }
+
+    pub(super) fn runners(&self) -> HashMap<Role, Vec<Runner>> {
+        self.specs.iter().map(|(role, specs)| (*role, specs.iter().map(runner).collect())).collect()
+    }
+
+    /// Refuses a budget in money if a harness reports only tokens, and the settings give those no price.
+    pub fn require_prices(&self, team: &Team, settings: &Settings) -> Result<(), FleetError> {
+        let is_priced = |spec: &RunSpec| {
+            let mut names = spec.model.clone().into_iter().chain([spec.harness_name().to_string()]);
+            let has_price = |name: String| {
+                settings
+                    .prices
+                    .0
+                    .get(&name.to_lowercase())
+                    .is_some_and(|price| price.input.and(price.output).is_some())
+            };
+            !spec.harness.is_known_program() || spec.harness.traits().gives_cost || names.any(has_price)
+        };
+        match self.specs.values().flatten().find(|spec| !is_priced(spec)) {
+            Some(spec) if team.budgets().any(|(_, budget)| budget.usd.is_some()) => {
+                Err(FleetError::NoPrice(spec.harness))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
@@ -81,7 +114,8 @@ impl Spawner {
         beacon: &Path,
     ) -> Result<Order, FleetError> {
         let role = team.seat(&posting.seat).map_or(Role::Developer, |seat| seat.role);
-        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role)) else {
+        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
+        else {
             return Err(FleetError::NoCrew { task: task.id().clone(), role });
         };
         let mut request = WorktreeRequest {
@@ -105,10 +139,7 @@ impl Spawner {
         let assignment = Some(Assignment {
             turn: posting.turn,
             variables,
-            resume: posting
-                .setback
-                .as_ref()
-                .is_some_and(|last| matches!(last.why, crate::team::Cause::Limit { .. })),
+            resume: posting.resumes(),
             beacon: beacon.to_owned(),
         });
         Ok(Order {
@@ -116,10 +147,29 @@ impl Spawner {
             handle: Some(posting.ship.handle.clone()),
             spec: spec.clone(),
             launch: Launch::new(commission.mux, Placement::Tab, assignment),
-            brief: Some(brief::write(team, commission, task, posting)),
+            brief: Some(brief::write(
+                team,
+                commission,
+                task,
+                posting,
+                &self.inheritance(hub, commission, posting),
+            )),
             place: Place::Worktree(self.repository.clone(), request),
             grants: Vec::new(),
         })
+    }
+
+    /// What another runner has left in the worktree that this turn takes over.
+    fn inheritance(&self, hub: &Hub, commission: &Commission, posting: &Posting) -> Option<Inheritance> {
+        let from = posting.took_over_from.clone()?;
+        let unit = Roster::of(hub).get(&posting.ship.id).ok()??;
+        let checkout = Checkout::open(&unit.own_worktree()?.0.root)?;
+        let (head, target) =
+            (checkout.resolve("HEAD").ok()??, checkout.branch_tip(&commission.target).ok()??);
+        let commits =
+            checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
+        let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path).collect();
+        (posting.duty == Duty::Develop).then_some(Inheritance { from: from.vendor, commits, uncommitted })
     }
 
     /// Set-up is as the target has it now, so that a task which has landed can add to it.
@@ -131,6 +181,19 @@ impl Spawner {
         let setup = Setup { commands: team.charter.setup_after(&settings.setup), timeout };
         Ok(ForRun { project: self.project.clone(), setup, pool: self.pool.clone() })
     }
+}
+
+fn runner(spec: &RunSpec) -> Runner {
+    let line = spec
+        .command
+        .as_ref()
+        .map(|line| format!("{line} {}", command_line(&spec.extra)).trim_end().to_owned());
+    let behind = spec.command.as_deref().and_then(Harness::of_acp_command).unwrap_or(spec.harness);
+    let with_model =
+        || format!("{} {}", spec.harness, spec.model.as_deref().unwrap_or_default()).trim_end().to_owned();
+    let name = line.unwrap_or_else(with_model);
+    let vendor = if behind.is_known_program() { behind.to_string() } else { name.clone() };
+    Runner { name, vendor, free: spec.harness == Harness::Shell }
 }
 
 /// The branch that a ship is given.

@@ -112,6 +112,12 @@ settings! {
     run_silence: Duration = ("run.silence", Some("10m"), Anywhere);
     /// The first wait after a usage limit or an outage
     run_backoff: Duration = ("run.backoff", Some("2s"), Anywhere);
+    /// How long a limit must be going to last for a role's fallback to take over
+    run_fallback_after: Duration = ("run.fallbackAfter", Some("5m"), Anywhere);
+    /// How many checks may run at once on this machine; by default one for each processor, and at least 4
+    run_checks: Option<u32> = ("run.checks", None, Anywhere);
+    /// How long a command keeps an agent waiting, before it leaves the rest to mail
+    run_wait: Duration = ("run.wait", Some("90s"), Anywhere);
     /// The most tasks in one phase of a governed run
     gov_phase_tasks: u32 = ("gov.phaseTasks", Some("8"), Anywhere);
     /// The most phases

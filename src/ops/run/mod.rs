@@ -43,6 +43,7 @@ pub struct RunRequest {
     pub into: Option<String>,
     pub pull_request: bool,
     pub unchecked: bool,
+    pub budget_usd: Option<f64>,
     /// The Council is to confirm a governed run's charter, whatever the settings say.
     pub confirm: bool,
 }
@@ -61,6 +62,8 @@ pub struct Prepared<'h> {
     /// Where its repository was, if that has been moved here since.
     moved_from: Option<PathBuf>,
     confirm: bool,
+    /// Whether it is given more money than it had.
+    raises_budget: bool,
 }
 
 /// Finds or draws up the run that is meant.
@@ -89,6 +92,7 @@ pub fn prepare<'h>(
         return Err(FleetError::NoCharter.into());
     }
     let is_new = team.commission.is_none();
+    let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
     let commission = match team.commission.clone() {
         Some(run)
             if request.into.as_ref().is_some_and(|into| *into != run.target)
@@ -100,6 +104,7 @@ pub fn prepare<'h>(
             mux: request.mux.unwrap_or(run.mux),
             max: request.max.or(run.max),
             unchecked: run.unchecked || request.unchecked,
+            budget_usd: request.budget_usd.or(run.budget_usd),
             ..run
         },
         None => Commission { plan: identity, ..commission(&team, around, &request)? },
@@ -120,6 +125,7 @@ pub fn prepare<'h>(
         Lander::new(roster, project, &commission.target, &start, interrupt.clone())?.for_run(&team.charter);
     if team.ended.is_none() {
         lander.refuse_leaks()?;
+        spawner.require_prices(&team, &lander.settings)?;
     }
     spawner.pool = lander.pool();
     let confirm = request.confirm || lander.settings.gov_confirm;
@@ -133,6 +139,7 @@ pub fn prepare<'h>(
         is_new,
         moved_from,
         confirm,
+        raises_budget,
     })
 }
 
@@ -224,7 +231,7 @@ impl Prepared<'_> {
             None => Scope::new(Privilege::Delegate, &run.target),
         };
         let scope = [Scope { repository: Some(self.spawner.repository.clone()), ..scope }];
-        let pays = self.is_new && (charter.is_some() || !by.id.is_council());
+        let pays = (self.is_new || self.raises_budget) && (charter.is_some() || !by.id.is_council());
         if pays {
             let tasks: Vec<String> =
                 self.team.work().map(|task| format!("{} ({})", task.id(), task.spec.title)).collect();
@@ -310,5 +317,6 @@ fn commission(team: &Team, around: &Surroundings, request: &RunRequest) -> Resul
         max: request.max,
         plan: None,
         unchecked: request.unchecked,
+        budget_usd: request.budget_usd,
     })
 }

@@ -101,6 +101,7 @@ pub fn draw_up(
         },
         crews: request.plan.crews.clone(),
         deadline: request.plan.deadline,
+        budget: request.plan.budget,
         governed,
         formed_at: Time::now(),
     };

@@ -1,5 +1,6 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
+use super::answers;
 use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_tried};
 use super::moves::to_fix;
@@ -10,8 +11,8 @@ use crate::team::gov::{Case, Happening, Matter};
 use crate::team::posting::{OUTAGES, RETRIES};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Duty, Event, Fault, Halt, PostingState, Reason, Refusal, SeatName, Setback, Status, Step, Task, Team,
-    require,
+    Cause, Duty, Event, Fault, Halt, PostingState, Question, Reason, Refusal, SeatName, Setback, Status,
+    Step, Task, Team, require,
 };
 use crate::unit::Party;
 
@@ -21,11 +22,13 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
     let record = || vec![Event::Step(step.clone())];
     if let Step::Commissioned(commission) = step {
         ask.orchestrator("start a run")?;
-        return Ok(if team.commission.as_ref() == Some(commission) && !team.is_halted_until_resumed() {
-            Vec::new()
-        } else {
-            record()
-        });
+        let is_news = team.commission.as_ref() != Some(commission) || team.is_halted_until_resumed();
+        // Whoever starts the dispatcher again may well have signed in first.
+        let retried = answers::withdraw(team, |question| matches!(question, Question::Account { .. }));
+        return Ok(is_news.then(record).into_iter().flatten().chain(retried).collect());
+    }
+    if let Step::Settled { number, approved: true } = step {
+        return answers::settle(ask, *number, true);
     }
     if let Step::Relocated { .. } = step {
         return ask.orchestrator("say where the repository is").map(|()| record());
@@ -35,7 +38,9 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         task.posting(duty).filter(|posting| posting.state == PostingState::Running).cloned()
     };
     Ok(match step {
-        Step::Posted { task, duty, seat } => [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat(),
+        Step::Posted { task, duty, seat, .. } => {
+            [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat()
+        }
         Step::SetBack { task, duty, setback } => {
             let task = ask.task(task)?;
             let Some(posting) = running(task, *duty) else { return Ok(Vec::new()) };
@@ -44,12 +49,26 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             let stopped = if *duty == Duty::Inspect { Status::Locked } else { Status::Blocked };
             let last =
                 Setback { log: setback.telling_line().unwrap_or_default().to_owned(), ..setback.clone() };
-            let unanswered =
-                task.stopped_by_flags(task.status).filter(|_| *duty == Duty::Review && !setback.outage);
+            let unanswered = if *duty == Duty::Review && !setback.outage {
+                task.stopped_by_flags(task.status)
+            } else {
+                None
+            };
             let why = unanswered.unwrap_or(Reason::NoResult { duty: *duty, tries: before + 1, last });
-            let gives_up = before >= limit && !setback.why.is_the_machines();
-            record().into_iter().chain(gives_up.then(|| Event::moved(task, stopped, why))).collect()
+            let gives_up = before >= limit && !setback.why.is_the_machines() && setback.why != Cause::Budget;
+            let next = match !setback.outage && team.has_another_runner(task, *duty) {
+                true => Event::Step(Step::Exhausted { task: task.id().clone(), duty: *duty }),
+                false => Event::moved(task, stopped, why),
+            };
+            record().into_iter().chain(gives_up.then_some(next)).collect()
         }
+        Step::Reached { runner } if team.outages.contains_key(runner) => record(),
+        Step::Asked(question) if team.questions.values().all(|open| open != question) => record(),
+        Step::Settled { number, .. } => answers::settle(ask, *number, false)?,
+        Step::Slept { .. } if team.postings().any(|(_, posting)| posting.state == PostingState::Running) => {
+            record()
+        }
+        Step::Reached { .. } | Step::Asked(_) | Step::Slept { .. } | Step::Exhausted { .. } => Vec::new(),
         Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
             running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
         }
@@ -176,5 +195,22 @@ fn one_more_loop(team: &Team, task: &Task, why: Reason) -> Event {
             Event::moved(task, Status::Locked, Reason::TooManyLoops { loops, last: Some(Box::new(why)) })
         }
         _ => Event::moved(task, Status::InProgress, why),
+    }
+}
+
+/// Where a task that review keeps sending back would be locked, its developer's fallback has a go first.
+pub(super) fn hand_on(team: &Team, event: Event) -> Vec<Event> {
+    match event {
+        Event::Moved {
+            task,
+            to: Status::Locked,
+            reason: reason @ Some(Reason::TooManyLoops { .. } | Reason::RepeatedFinding { .. }),
+        } if team.run.is_none()
+            && team.task(&task).is_some_and(|task| team.has_another_runner(task, Duty::Develop)) =>
+        {
+            let exhausted = Event::Step(Step::Exhausted { task: task.clone(), duty: Duty::Develop });
+            vec![exhausted, Event::Moved { task, to: Status::InProgress, reason }]
+        }
+        other => vec![other],
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::answers;
 use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_text};
 use super::moves::{raise, resolution, resumed};
 use crate::team::findings::Origin;
 use crate::team::gov::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Pause, Reason, Refusal, Status, Task, TaskId, Team, require};
+use crate::team::{Event, Pause, Question, Reason, Refusal, Status, Task, TaskId, Team, require};
 
 pub(super) fn block(ask: Ask, task: &Task, words: &str) -> Decision {
     stop(ask, task, words, Reason::Words(words.to_owned()))
@@ -82,7 +83,8 @@ pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
     let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
     let freed =
         matches!(&ask.team.paused, Some(Pause::Echo { task }) if going.iter().any(|each| each.id() == task));
-    Ok(moves.chain(freed.then_some(Event::Resumed)).collect())
+    let is_going = |question: &Question| going.iter().any(|each| Some(each.id()) == question.task());
+    Ok(moves.chain(answers::withdraw(ask.team, is_going)).chain(freed.then_some(Event::Resumed)).collect())
 }
 
 /// A ruling resets the task's loops and resumes the team.

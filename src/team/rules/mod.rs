@@ -1,6 +1,7 @@
 //! The rules: `decide(state, command) -> events`, with no files, processes or clock.
 
 mod acceptance;
+mod answers;
 mod ask;
 pub mod boundary;
 mod conditions;
@@ -28,7 +29,8 @@ use crate::unit::Party;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
-    let mut events = decide(Ask { team, by, at }, command)?;
+    let decided = decide(Ask { team, by, at }, command)?;
+    let mut events = Vec::from_iter(decided.into_iter().flat_map(|event| dispatch::hand_on(team, event)));
     events.iter().try_for_each(|event| require_legal(team, event))?;
     if !events.is_empty() {
         team.clock = at;

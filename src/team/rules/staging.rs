@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use super::ask::{Ask, Decision};
-use super::inspection;
+use super::{answers, inspection};
 use crate::base::name::Word;
+use crate::team::budget::Overrun;
 use crate::team::gov::Terms;
 use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
-use crate::team::{Assignee, Event, Pause, Refusal, Role, Seat, TaskSpec, Team, require};
+use crate::team::{Assignee, Event, Pause, Question, Refusal, Role, Seat, TaskSpec, Team, require};
 use crate::unit::Party;
 
 pub(super) fn order(ask: Ask, order: &Order) -> Decision {
@@ -34,6 +35,9 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
                 team.paused.as_ref().is_some_and(Pause::is_budget) && exhausted(team, &after).is_none();
             Ok([Event::Gov(Happening::Budgeted { tokens, dispatches })]
                 .into_iter()
+                .chain(answers::withdraw(team, |question| {
+                    tokens_spent(question).is_some_and(|(_, used)| tokens > Some(used))
+                }))
                 .chain(frees.then_some(Event::Resumed))
                 .collect())
         }
@@ -82,10 +86,20 @@ fn exhausted(team: &Team, run: &Run) -> Option<Pause> {
     }
 }
 
+/// The run's cap on tokens and how many were used, if `question` is about that.
+fn tokens_spent(question: &Question) -> Option<(u64, u64)> {
+    match question {
+        Question::Budget { task: None, overrun: Overrun::Tokens { most, used }, .. } => Some((*most, *used)),
+        _ => None,
+    }
+}
+
 pub(super) fn resume(ask: Ask) -> Decision {
     let team = ask.team;
     ask.lead("resume the team")?;
-    if let Some(why) = team.run.as_ref().and_then(|run| exhausted(team, run)) {
+    let asked =
+        || team.questions.values().find_map(tokens_spent).map(|(most, used)| Pause::Tokens { most, used });
+    if let Some(why) = team.run.as_ref().and_then(|run| exhausted(team, run).or_else(asked)) {
         return Err(Refusal::BudgetSpent { team: team.id().clone(), why });
     }
     let stopped = team.paused.is_some()

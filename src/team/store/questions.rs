@@ -6,7 +6,7 @@ use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
 use crate::team::findings::Origin;
-use crate::team::{Event, Status, Step, Task, Team, card, submitted};
+use crate::team::{Event, Question, Status, Step, Task, Team, card, submitted};
 use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.
@@ -16,6 +16,15 @@ pub fn id(team: &Team, task: Option<&Task>) -> DecisionId {
 
 fn numbered(team: &Team, task: Option<&Task>, number: u32) -> DecisionId {
     DecisionId::of(&format!("{} {number}", scope(team, task).target))
+}
+
+/// The request for the dispatcher's question of this number.
+pub fn asked_id(team: &Team, number: u32) -> DecisionId {
+    DecisionId::of(&asked_scope(team, number).target)
+}
+
+fn asked_scope(team: &Team, number: u32) -> Scope {
+    Scope { target: format!("{}/#{number}", team.id()), ..scope(team, None) }
 }
 
 /// What a ruling on `task`, or on the whole run, is about.
@@ -83,7 +92,27 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
             {
                 close(None, State::Withdrawn, None)?
             }
+            Event::Step(Step::Asked(question)) => {
+                for (number, _) in team.questions.iter().filter(|(_, open)| *open == question) {
+                    let (id, evidence) = (asked_id(team, *number), evidence(team, question));
+                    let question = Some(format!("{question}.\n{}", question.remedy()));
+                    decisions.request(Decision {
+                        id,
+                        question,
+                        evidence,
+                        ..Decision::new(asked_scope(team, *number), Party::legion())
+                    })?;
+                }
+            }
+            Event::Step(Step::Settled { number, approved }) => decisions.close(
+                &asked_id(team, *number),
+                if *approved { State::Granted } else { State::Withdrawn },
+                None,
+            )?,
             Event::Dissolved { .. } => {
+                team.questions.keys().try_for_each(|number| {
+                    decisions.close(&asked_id(team, *number), State::Withdrawn, None)
+                })?;
                 let stopped =
                     team.tasks.iter().filter(|task| matches!(task.status, Status::Blocked | Status::Locked));
                 stopped.map(Some).chain([None]).try_for_each(|task| close(task, State::Withdrawn, None))?;
@@ -92,6 +121,14 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
         }
     }
     Ok(())
+}
+
+/// The log of the ship that met what is asked about.
+fn evidence(team: &Team, question: &Question) -> Option<String> {
+    let on_it = team
+        .postings()
+        .filter(|(_, posting)| posting.runner().map(|runner| runner.name.as_str()) == question.runner());
+    Some(on_it.max_by_key(|(_, posting)| posting.since)?.1.setback.as_ref()?.log.clone())
 }
 
 fn is_for_the_council(team: &Team, task: &Task) -> bool {

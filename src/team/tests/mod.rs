@@ -48,6 +48,7 @@ impl Charter {
             },
             crews: Vec::new(),
             deadline: None,
+            budget: None,
             governed: None,
             formed_at: Time::default(),
         }

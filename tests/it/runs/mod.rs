@@ -1,6 +1,9 @@
 //! `fleet run`, with scripts for agents.
 
+mod budgets;
+mod fallback;
 mod layouts;
+mod long_checks;
 mod machine;
 mod methods;
 mod night;
@@ -59,6 +62,12 @@ impl World {
     pub fn configure(&self, settings: &str) {
         write(&self.repo.join(".legion.yaml"), format!("run.backoff: 10ms\n{settings}\n"));
         self.sh("echo .legion.yaml >>$(git rev-parse --git-path info/exclude)");
+    }
+
+    /// Has the plan's `role` run as `crew` says.
+    pub fn cast(&self, role: &str, crew: &str) {
+        let file = self.home.join("plan.yaml");
+        write(&file, std::fs::read_to_string(&file).unwrap().replace(&format!("command: {role}"), crew));
     }
 
     /// Installs one of git's hooks.

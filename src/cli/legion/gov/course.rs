@@ -1,10 +1,14 @@
 //! `legion gov start`, `dispatch`, `pause`, `resume`, `abort` and `budget`.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use super::read;
+use crate::base::exec::Exec;
+use crate::base::time;
 use crate::cli::dispatching::{self, RunOptions};
+use crate::cli::environment;
 use crate::cli::legion::team::read_plan;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::decision::{Privilege, Scope};
@@ -148,8 +152,31 @@ impl Budget {
     }
 }
 
-/// Sees to the ships of the open wave, or leaves that to a dispatcher that is doing it already.
-fn tend(cx: &Context, session: &TeamSession, until: Until) -> Result<(), Problem> {
+/// Sees to the ships of the open wave. An agent's harness would end a long call, and the landing with it, so
+/// another process does that for an agent, which waits only for a while.
+fn tend(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
+    let (Until::Stuck, Some(patience)) = (until, cx.agents_patience()) else {
+        return see_wave_out(cx, session, until);
+    };
+    let start = Instant::now();
+    prepare(cx, session)?;
+    let tender = Exec::new(environment::sibling("legion")?).arg("--space").arg(cx.hub.root());
+    let mut tender =
+        tender.args(["gov", "dispatch", "--tend", "--team", session.id.as_str()]).sheltered().into_command();
+    let mut tender = tender
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .map_err(|error| Problem::failed("io", error))?;
+    match time::poll(patience.saturating_sub(start.elapsed()), || tender.try_wait().ok()?) {
+        // What stopped it will stop this too, and be told.
+        Some(status) if !status.success() => see_wave_out(cx, session, Until::Ticked),
+        _ => Ok(()),
+    }
+}
+
+/// Dispatches the open wave, or leaves that to a dispatcher that is doing it already.
+pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
     let watch = Watch::arrivals(&[session.teams.file(&session.id, "")]);
     while dispatch::is_running(session.teams, &session.id) {
         let team = session.read()?;
@@ -159,8 +186,12 @@ fn tend(cx: &Context, session: &TeamSession, until: Until) -> Result<(), Problem
         }
         watch.wait(Duration::from_secs(1));
     }
-    let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
-    let mut prepared = run::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+    let mut prepared = prepare(cx, session)?;
     let alone = dispatching::begin(cx, &mut prepared)?;
     dispatching::drive(cx, prepared, alone, until, true).map(drop)
+}
+
+fn prepare<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<run::Prepared<'h>, Problem> {
+    let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
+    Ok(run::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?)
 }

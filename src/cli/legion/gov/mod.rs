@@ -8,6 +8,7 @@ mod ruling;
 
 use super::team::Which;
 use crate::cli::{Context, Outcome, Problem, args};
+use crate::fleet::dispatch::Until;
 use crate::ops::OpError;
 use crate::ops::team::TeamSession;
 use crate::team::Team;
@@ -42,6 +43,9 @@ enum Command {
         /// Stay until the wave is over
         #[arg(long)]
         wait: bool,
+        /// Only see the open wave out, for an agent that cannot wait so long
+        #[arg(long, hide = true)]
+        tend: bool,
     },
     /// Show the stage, the dispatch plan, the tokens and the GT
     Status(Named),
@@ -101,7 +105,8 @@ impl Group {
         let session = |name: Option<String>| open(cx, name.or(self.which.team.clone()));
         match self.command {
             Command::Start(start) => start.run(cx),
-            Command::Dispatch { stage, wait } => course::dispatch(cx, &session(None)?, stage, wait),
+            Command::Dispatch { tend: true, .. } => course::see_wave_out(cx, &session(None)?, Until::Stuck),
+            Command::Dispatch { stage, wait, .. } => course::dispatch(cx, &session(None)?, stage, wait),
             Command::Status(named) => read::status(cx, &session(named.name)?),
             Command::Board(named) => read::board(cx, &session(named.name)?),
             Command::Runs { limit } => read::runs(cx, args::limit(limit)),

@@ -20,9 +20,9 @@ pub struct Await {
     /// Give up after this many milliseconds, and exit 1; 0 is never
     #[arg(long, value_name = "MS", default_value_t = 600_000)]
     timeout: u64,
-    /// Exit 0 with no output after this many seconds, before a harness kills the call
-    #[arg(long, value_name = "SECONDS", default_value = "240", value_parser = seconds)]
-    max_wait: Duration,
+    /// Exit 0 with no output after this many seconds, before a harness kills the call [default: 240; for an agent, the `run.wait` setting]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    max_wait: Option<Duration>,
 }
 
 #[derive(clap::Args)]
@@ -43,12 +43,13 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Await {
     pub fn run(self, cx: &Context) -> Outcome {
         let mailbox = self.owner.open(cx)?;
+        let max_wait = self.max_wait.or_else(|| cx.agents_patience()).unwrap_or(Duration::from_secs(240));
         let timeout = if self.timeout == 0 { Duration::MAX } else { Duration::from_millis(self.timeout) };
         let mut arrivals = Arrivals::unread(&mailbox.inbox, self.narrowing.filter(cx)?);
         cx.flush_warnings();
         let ack = !self.no_ack && !mailbox.owner.is_standing() && cx.hub.is_writable();
         let start = Instant::now();
-        while let Some(found) = arrivals.next(timeout.min(self.max_wait).saturating_sub(start.elapsed()))? {
+        while let Some(found) = arrivals.next(timeout.min(max_wait).saturating_sub(start.elapsed()))? {
             arrivals.rest();
             let letter = message::letter(&found, &mailbox.owner.id, ack);
             if !ack {
@@ -66,7 +67,7 @@ impl Await {
                 return Ok(mailbox.inbox.ack(&found.id).map(drop)?);
             }
         }
-        if timeout <= self.max_wait {
+        if timeout <= max_wait {
             let problem =
                 Problem::failed("timeout", format!("no matching mail came within {} ms", self.timeout));
             return Err(problem.hint("`legion mail status ID` shows whether yours was seen"));

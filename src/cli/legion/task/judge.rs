@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::finding::Findings;
+use crate::cli::legion::checks;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::evidence::{ReceiptId, Receipts, Stream};
 use crate::ops::team::{TeamSession, submit};
@@ -83,6 +84,10 @@ impl Submit {
             Some(file) => args::read_text(file, "handoff", crate::base::MAX_BODY)?,
             None => self.summary.or_else(|| self.no_change.clone()).unwrap_or_default(),
         };
+        let work = (self.id.to_string(), handoff.clone(), self.no_change.clone());
+        if let Some(outcome) = checks::hand_over(cx, session, Some(work), None) {
+            return outcome;
+        }
         let mut receipts = Vec::new();
         let mut ends_a_line = true;
         let submitted =

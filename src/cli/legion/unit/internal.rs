@@ -1,7 +1,8 @@
 //! The commands that our own processes run. Nobody types them, and they may change.
 
-use crate::cli::{Context, Outcome, Problem, environment};
+use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::hook::Supervisor;
+use crate::ship::checks::{Job, Kind};
 use crate::ship::doorbell::{self, waiter};
 use crate::ship::launcher::{self, Host};
 use crate::unit::UnitId;
@@ -12,6 +13,12 @@ pub enum Internal {
     /// What a spawn makes a pane run
     #[command(hide = true)]
     Launch { id: UnitId, ticket: String },
+    /// What a launcher starts when its agent asks for checks
+    #[command(hide = true)]
+    Check {
+        #[arg(value_parser = args::word::<Kind>())]
+        kind: Kind,
+    },
     /// What a hook starts when a ring that was put off is due
     #[command(hide = true)]
     RetryRings,
@@ -34,6 +41,10 @@ impl Internal {
                 };
                 let code = launcher::run(roster, &id, &ticket, host)?;
                 Err(Problem::quiet(u8::try_from(code).unwrap_or(1)))
+            }
+            Self::Check { kind } => {
+                let unit = cx.subject(roster, None, None)?;
+                Ok(Job { roster, unit: &unit.id, kind }.run(&environment::sibling("legion")?, &unit)?)
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),
             Self::AwaitRing { conversation } => {

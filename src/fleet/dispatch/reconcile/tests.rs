@@ -4,7 +4,7 @@ use super::*;
 use crate::harness::{Limit, LimitKind};
 use crate::team::plan::Plan;
 use crate::team::rules::roster;
-use crate::team::{Charter, Judgement, Submission, Verdict};
+use crate::team::{Charter, Choice, Judgement, Submission, Verdict};
 use crate::unit::Party;
 
 const LIMIT: Cause = Cause::Limit { limit: Limit { kind: LimitKind::Rate, resets_at: None } };
@@ -13,6 +13,7 @@ const PACE: Pace = Pace {
     deadline: Duration::from_secs(3600),
     patience: Duration::from_secs(30),
     backoff: Duration::from_secs(10),
+    fallback_after: Duration::from_secs(300),
 };
 const COMMIT: &str = "0000000000000000000000000000000000000001";
 
@@ -28,6 +29,15 @@ fn id(task: &str) -> TaskId {
 
 fn setback(why: Cause) -> Setback {
     Setback::new(why, String::new())
+}
+
+fn runner(rank: usize) -> Runner {
+    let name = ["first", "second"][rank].to_owned();
+    Runner { vendor: name.clone(), name, free: false }
+}
+
+fn limit(kind: LimitKind, resets_at: Option<u32>) -> Cause {
+    Cause::Limit { limit: Limit { kind, resets_at: resets_at.map(at) } }
 }
 
 fn exited() -> ShipState {
@@ -69,7 +79,18 @@ impl Run {
     }
 
     fn sent(self, task: &str, duty: Duty, seat: &str) -> Self {
-        self.step(Step::Posted { task: id(task), duty, seat: seat.parse().unwrap() })
+        self.sent_on(task, duty, seat, 0)
+    }
+
+    fn sent_on(self, task: &str, duty: Duty, seat: &str, rank: usize) -> Self {
+        let choice = Some(Choice { rank, runner: runner(rank) });
+        self.step(Step::Posted { task: id(task), duty, seat: seat.parse().unwrap(), choice })
+    }
+
+    /// Gives every role a second runner.
+    fn with_fallback(mut self) -> Self {
+        self.0.charter.crews.iter_mut().for_each(|crew| crew.fallback = vec![crew.clone()]);
+        self
     }
 
     fn set_back(self, why: Cause) -> Self {
@@ -103,25 +124,25 @@ impl Run {
     /// What is seen after `seconds`, with A's developer in `state` and every other ship gone.
     fn seen(&self, seconds: u32, state: ShipState) -> Observations {
         let ships = HashMap::from([(self.0.ship_for(&id("A"), Duty::Develop).id, state)]);
-        let (by_hand, clocks, landing, waiting, reuse, closing, stepwise) = Default::default();
-        Observations {
-            now: at(seconds),
-            pace: PACE,
-            ships,
-            by_hand,
-            clocks,
-            landing,
-            waiting,
-            reuse,
-            closing,
-            stepwise,
-        }
+        let runners = self
+            .0
+            .charter
+            .crews
+            .iter()
+            .map(|crew| (crew.role, (0..=crew.fallback.len()).map(runner).collect()))
+            .collect();
+        Observations { now: at(seconds), pace: PACE, ships, runners, ..Observations::default() }
     }
 
     /// The agenda in a few words. With no action, it says whether anything will still move.
     fn agenda(&self, seen: &Observations) -> String {
         let Agenda { actions, moving } = next(&self.0, seen);
         let words = |action: &Action| match action {
+            Action::Record(Step::Posted { task, duty, choice: Some(Choice { rank: 1, .. }), .. }) => {
+                format!("{duty} {task} on second")
+            }
+            Action::Record(Step::Reached { .. }) => "reached".into(),
+            Action::Record(Step::Asked(_)) => "ask".into(),
             Action::Record(Step::Posted { task, duty, .. }) => format!("{duty} {task}"),
             Action::Record(Step::SetBack { setback, .. }) if setback.outage => "set back, uncharged".into(),
             Action::Record(Step::SetBack { .. }) => "set back".into(),
@@ -168,7 +189,9 @@ fn a_ship_that_should_be_at_work() {
         (Run::one(), 29, idle(), "wait"),
         (Run::one(), 30, idle(), "nudge"),
         (nudge(nudge(nudge(Run::one()))), 30, idle(), "overdue"),
-        (Run::one(), 30, ShipState::Idle(at(0), Some(setback(LIMIT))), "set back, uncharged"),
+        (Run::one(), 4000, ShipState::Checking, "wait"),
+        (Run::one().step(Step::Slept { span: Duration::from_secs(600) }), 4000, ShipState::Working, "wait"),
+        (Run::one(), 0, ShipState::Idle(at(0), Some(setback(LIMIT))), "set back, uncharged"),
         (Run::one(), 29, asking(), "wait"),
         (Run::one(), 30, asking(), "stall"),
         (stalled(), 4000, asking(), "stuck"),
@@ -253,4 +276,51 @@ fn what_the_dispatcher_has_in_hand_is_waited_for() {
     );
     let clocks = HashMap::from([(sent.0.ship_for(&id("A"), Duty::Develop).id, at(600))]);
     assert_eq!(sent.agenda(&Observations { clocks, ..sent.seen(4000, ShipState::Working) }), "wait");
+}
+
+#[test]
+fn a_limit_holds_for_every_seat_and_one_turn_probes_it() {
+    let met = |kind, resets_at| {
+        Run::of("{id: A, title: a}, {id: B, title: b}")
+            .sent("A", Duty::Develop, "developer-1")
+            .set_back(limit(kind, resets_at))
+    };
+    let usage = |resets_at| met(LimitKind::Usage, Some(resets_at));
+    let probing = || usage(60).sent("A", Duty::Develop, "developer-1");
+    let twice = || met(LimitKind::Rate, None).sent("A", Duty::Develop, "developer-1").set_back(LIMIT);
+    check([
+        (usage(3000), 2999, exited(), "wait"),
+        (usage(3000), 3000, exited(), "develop A"),
+        (probing(), 299, ShipState::Working, "wait"),
+        (probing(), 300, ShipState::Working, "reached"),
+        (probing().step(Step::Reached { runner: "first".into() }), 60, ShipState::Working, "develop B"),
+        (usage(300).with_fallback(), 0, exited(), "wait"),
+        (usage(301).with_fallback(), 0, exited(), "develop A on second; develop B on second"),
+        (usage(301).with_fallback(), 301, exited(), "develop A"),
+        (met(LimitKind::Rate, None).with_fallback(), 0, exited(), "wait"),
+        (twice().with_fallback(), 0, exited(), "develop A on second; develop B on second"),
+        (twice().with_fallback(), 20, exited(), "develop A on second; develop B"),
+        (met(LimitKind::SignIn, None), 0, exited(), "ask"),
+    ]);
+    let run = probing();
+    let answered = HashSet::from([run.0.ship_for(&id("A"), Duty::Develop).id]);
+    assert_eq!(run.agenda(&Observations { answered, ..run.seen(61, ShipState::Working) }), "reached");
+}
+
+#[test]
+fn a_fallback_takes_over_from_spent_attempts_and_review_avoids_the_authors_vendor() {
+    let fail = |run: Run, rank| {
+        run.sent_on("A", Duty::Develop, "developer-1", rank).set_back(Cause::Idle { nudges: 3 })
+    };
+    let after =
+        |ranks: &[usize]| ranks.iter().copied().fold(Run::of("{id: A, title: a}").with_fallback(), fail);
+    let written_on = |rank| after(&[]).sent_on("A", Duty::Develop, "developer-1", rank).submitted("A");
+    check([
+        (after(&[0, 0]), 0, exited(), "develop A"),
+        (after(&[0, 0, 0]), 0, exited(), "develop A on second"),
+        (after(&[0, 0, 0, 1, 1]), 0, exited(), "develop A on second"),
+        (after(&[0, 0, 0, 1, 1, 1]), 0, exited(), "stuck"),
+        (written_on(0), 0, exited(), "review A on second"),
+        (written_on(1), 0, exited(), "review A"),
+    ]);
 }

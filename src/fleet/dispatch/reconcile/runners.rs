@@ -1,0 +1,139 @@
+//! Which of a role's runners takes a turn, given the limits that they have met.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use super::budget::Spending;
+use super::{Observations, ShipState};
+use crate::team::{
+    Cause, Choice, Duty, Posting, PostingState, Question, Role, Runner, Setback, Step, Task, Team,
+};
+
+/// An agent whose model has neither answered nor failed for this long is one that we cannot hear.
+const UNHEARD: Duration = Duration::from_secs(300);
+
+/// Whether a turn can start.
+pub(super) enum Pick {
+    Start(Choice),
+    Later,
+    AwaitsCouncil,
+}
+
+/// Picks the runners for the turns that one pass starts.
+pub(super) struct Starts<'a> {
+    team: &'a Team,
+    seen: &'a Observations,
+    spending: &'a Spending<'a>,
+    /// The runners whose limit a turn is testing.
+    probed: HashSet<&'a str>,
+}
+
+/// What is to be recorded of limits: that one is met, is over, or needs the Council.
+pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (task, posting) in team.postings() {
+        let outage = posting.runner().and_then(|runner| team.outages.get(&runner.name));
+        let met = match (seen.of(&posting.ship.id), outage) {
+            _ if posting.state != PostingState::Running || team.paused.is_some() => None,
+            (ShipState::Exited(setback) | ShipState::Idle(_, Some(setback)), _) => {
+                Some(setback.clone()).filter(|setback| matches!(setback.why, Cause::Limit { .. }))
+            }
+            // It was sent just before another met the limit.
+            (ShipState::Gone | ShipState::Unlaunched, Some(outage)) if !posting.probes => {
+                Some(Setback::new(Cause::Limit { limit: outage.limit }, String::new()))
+            }
+            _ => None,
+        };
+        match (met, posting.runner()) {
+            (Some(setback), _) => {
+                steps.push(Step::SetBack { task: task.id().clone(), duty: posting.duty, setback })
+            }
+            (None, Some(runner)) if outage.is_some() && got_through(posting, runner, seen) => {
+                steps.push(Step::Reached { runner: runner.name.clone() })
+            }
+            _ => {}
+        }
+    }
+    let unasked = team.outages.iter().filter(|(runner, outage)| {
+        outage.limit.kind.needs_a_person() && team.question_about(runner).is_none()
+    });
+    steps.extend(unasked.map(|(runner, outage)| {
+        Step::Asked(Question::Account { runner: runner.clone(), limit: outage.limit })
+    }));
+    steps
+}
+
+/// A plain command tells nothing until it ends, so one that is still running has got through.
+fn got_through(posting: &Posting, runner: &Runner, seen: &Observations) -> bool {
+    let patience = if runner.free { seen.pace.patience } else { UNHEARD };
+    let is_at_work =
+        *seen.of(&posting.ship.id) == ShipState::Working && posting.since.age(seen.now) >= patience;
+    posting.probes
+        && (posting.state == PostingState::Over || seen.answered.contains(&posting.ship.id) || is_at_work)
+}
+
+impl<'a> Starts<'a> {
+    pub fn new(team: &'a Team, seen: &'a Observations, spending: &'a Spending<'a>) -> Self {
+        let probes = team.postings().filter(|(_, posting)| posting.probes);
+        let probed = probes.filter_map(|(_, posting)| Some(posting.runner()?.name.as_str())).collect();
+        Self { team, seen, spending, probed }
+    }
+
+    /// The first runner that is not at a limit. A limit that will soon be over is waited for.
+    pub fn pick(&mut self, task: &Task, duty: Duty, role: Role) -> Pick {
+        let (team, Observations { now, pace, .. }) = (self.team, self.seen);
+        let (mut last_resort, mut otherwise) = (None, Pick::AwaitsCouncil);
+        for (rank, runner) in self.in_order(task, duty, role) {
+            if team.question_about(&runner.name).is_some() {
+                continue;
+            }
+            let Some(outage) = team.outages.get(&runner.name) else {
+                return self.start(task, duty, rank, runner);
+            };
+            let is_lasting = outage.is_lasting(*now, pace.fallback_after);
+            if *now >= outage.probe_at(pace.backoff) && !self.probed.contains(runner.name.as_str()) {
+                // The turn that found it to be lasting moves on, and leaves the probing to new work.
+                if !(is_lasting && task.posting(duty).is_some_and(|last| has_just_met_limit(last, runner))) {
+                    return self.start(task, duty, rank, runner);
+                }
+                last_resort = last_resort.or(Some((rank, runner)));
+            }
+            otherwise = Pick::Later;
+            if !is_lasting {
+                break;
+            }
+        }
+        last_resort.map_or(otherwise, |(rank, runner)| self.start(task, duty, rank, runner))
+    }
+
+    /// The role's runners that have attempts left. For judging, those of the author's vendor come last.
+    fn in_order(&self, task: &Task, duty: Duty, role: Role) -> Vec<(usize, &'a Runner)> {
+        let mut runners = Vec::from_iter(self.seen.runners.get(&role).into_iter().flatten().enumerate());
+        runners.retain(|(rank, _)| task.posting(duty).is_none_or(|last| !last.exhausted.contains(rank)));
+        if let Some(author) = task.posting(Duty::Develop).and_then(Posting::runner)
+            && duty != Duty::Develop
+        {
+            runners.sort_by_key(|(_, runner)| runner.vendor == author.vendor);
+        }
+        runners
+    }
+
+    fn start(&mut self, task: &Task, duty: Duty, rank: usize, runner: &'a Runner) -> Pick {
+        if self.spending.forbids(task, duty, runner) {
+            return Pick::AwaitsCouncil;
+        }
+        if self.spending.is_unsettled() && !runner.free {
+            return Pick::Later;
+        }
+        if self.team.outages.contains_key(&runner.name) {
+            self.probed.insert(&runner.name);
+        }
+        Pick::Start(Choice { rank, runner: runner.clone() })
+    }
+}
+
+fn has_just_met_limit(last: &Posting, runner: &Runner) -> bool {
+    last.state == PostingState::Retrying
+        && last.runner() == Some(runner)
+        && last.setback.as_ref().is_some_and(|setback| matches!(setback.why, Cause::Limit { .. }))
+}
