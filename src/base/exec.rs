@@ -41,6 +41,7 @@ pub struct Exec {
 }
 
 impl Exec {
+    /// A program that is looked for on the `PATH`, unless it is a path.
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
@@ -52,20 +53,24 @@ impl Exec {
         Self::new("sh").args(["-c", command])
     }
 
+    /// Adds one argument.
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
 
+    /// Adds arguments.
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
     }
 
+    /// Sets the directory in which it starts.
     pub fn dir(mut self, dir: &Path) -> Self {
         self.command.current_dir(dir);
         self
     }
 
+    /// Sets a variable, on top of ours.
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
@@ -79,6 +84,7 @@ impl Exec {
         self
     }
 
+    /// Gives it `bytes` on its standard input.
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
         self
@@ -131,6 +137,7 @@ impl Exec {
         Ok(String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into_owned())
     }
 
+    /// For a program of which only the success matters.
     pub fn run(self) -> Result<(), ExecError> {
         self.bytes().map(drop)
     }

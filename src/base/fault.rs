@@ -18,6 +18,7 @@ struct Plan(String, fn(&str));
 static PLAN: OnceLock<Plan> = OnceLock::new();
 static REACHED: AtomicUsize = AtomicUsize::new(0);
 
+/// In a debug build, arms the fail point that `plan` names. `tell` hears when it is reached.
 pub fn arm(plan: impl FnOnce() -> Option<String>, tell: fn(&str)) {
     if let Some(plan) = cfg!(debug_assertions).then(plan).flatten() {
         PLAN.get_or_init(|| Plan(plan, tell));

@@ -9,6 +9,7 @@ use signal_hook::flag;
 /// A handler cannot be taken back, so a process has one set for good.
 static CAUGHT: OnceLock<Interrupt> = OnceLock::new();
 
+/// Notes a signal to stop, so that work can end at a clean point.
 #[derive(Clone, Default)]
 pub struct Interrupt(Arc<AtomicUsize>);
 
@@ -37,6 +38,7 @@ impl Interrupt {
         i32::try_from(self.0.load(Ordering::Relaxed)).ok().filter(|signal| *signal != 0)
     }
 
+    /// Whether such a signal has arrived.
     pub fn came(&self) -> bool {
         self.signal().is_some()
     }

@@ -26,6 +26,7 @@ macro_rules! name {
         pub struct $name(String);
 
         impl $name {
+            /// The name as it is spelled.
             pub fn as_str(&self) -> &str {
                 &self.0
             }

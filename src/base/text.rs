@@ -79,6 +79,7 @@ pub fn some<T: ToString>(items: &[T], most: usize) -> String {
     if items.len() > most { format!("{shown} and {} more", items.len() - most) } else { shown }
 }
 
+/// The truth value that `word` spells, in any letter case.
 pub fn yes_or_no(word: &str) -> Option<bool> {
     match word.to_lowercase().as_str() {
         "true" | "yes" | "on" => Some(true),

@@ -11,22 +11,27 @@ use serde::{Deserialize, Serialize, Serializer};
 pub struct Time(DateTime<Utc>);
 
 impl Time {
+    /// By the wall clock.
     pub fn now() -> Self {
         Self(Utc::now())
     }
 
+    /// From milliseconds since the Unix epoch, if that is in range.
     pub fn from_millis(millis: i64) -> Option<Self> {
         DateTime::from_timestamp_millis(millis).map(Self)
     }
 
+    /// Milliseconds since the Unix epoch.
     pub fn millis(self) -> i64 {
         self.0.timestamp_millis()
     }
 
+    /// Microseconds since the Unix epoch.
     pub fn micros(self) -> i64 {
         self.0.timestamp_micros()
     }
 
+    /// So much later, or the end of time.
     pub fn plus(self, span: Duration) -> Self {
         let later = chrono::TimeDelta::from_std(span).ok().and_then(|span| self.0.checked_add_signed(span));
         Self(later.unwrap_or(DateTime::<Utc>::MAX_UTC))

@@ -66,9 +66,11 @@ impl Context {
     ) -> Result<Unit, Problem> {
         let caller = roster.accountable_caller(&self.around)?;
         let unit = name.map_or_else(|| caller.require_unit().cloned(), |name| roster.resolve(name))?;
-        match action.filter(|_| caller.unit().is_none_or(|own| own.id != unit.id)) {
-            Some(action) => Ok(self.controlled(roster, unit.id.as_str(), action)?.1),
-            None => Ok(unit),
+        match action {
+            Some(action) if caller.unit().is_none_or(|own| own.id != unit.id) => {
+                Ok(self.controlled(roster, unit.id.as_str(), action)?.1)
+            }
+            _ => Ok(unit),
         }
     }
 

@@ -21,6 +21,7 @@ pub fn say(roster: Roster, id: &UnitId, line: &str) -> Result<bool, HubError> {
     roster.hub.replace(&roster.file(id, SAY), line.as_bytes()).map(|()| true)
 }
 
+/// Whether the unit's driver has been asked to end it.
 pub fn must_stop(roster: Roster, id: &UnitId) -> bool {
     Pointer::at(roster.file(id, STOP)).get::<String>().is_some()
 }

@@ -31,6 +31,7 @@ impl ReceiptId {
     }
 }
 
+/// The record of one run of one command, on one content.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
@@ -55,6 +56,7 @@ pub struct Receipt {
     pub at: Time,
 }
 
+/// How a command came to an end.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Ending {
@@ -131,25 +133,33 @@ pub fn cannot_fail(command: &str) -> bool {
 fn words(command: &str) -> Vec<String> {
     let plain =
         !command.contains(|c| "|&;<>()$`\\*?[]#~{}\n".contains(c)) && !command.trim_start().starts_with('!');
-    shlex::split(command).filter(|_| plain).unwrap_or_else(|| vec![String::new(), command.trim().to_owned()])
+    match shlex::split(command) {
+        Some(words) if plain => words,
+        _ => vec![String::new(), command.trim().to_owned()],
+    }
 }
 
+/// The receipts of a hub, each with its log.
 #[derive(Clone, Copy)]
 pub struct Receipts<'h>(&'h Hub);
 
 impl<'h> Receipts<'h> {
+    /// Those of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
         Self(hub)
     }
 
+    /// Where the output of that run is.
     pub fn log_file(&self, id: &ReceiptId) -> PathBuf {
         self.0.path("receipts").join(format!("{id}.log"))
     }
 
+    /// The receipt, if there is one of that id.
     pub fn get(&self, id: &ReceiptId) -> Result<Option<Receipt>, HubError> {
         files::read_json(&self.log_file(id).with_extension("json"))
     }
 
+    /// The same, for an id that somebody gave.
     pub fn require(&self, id: &ReceiptId) -> Result<Receipt, EvidenceError> {
         self.get(id)?.ok_or_else(|| EvidenceError::Unknown(id.clone()))
     }

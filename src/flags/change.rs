@@ -104,6 +104,7 @@ impl File {
         self.after.as_ref().or(self.before.as_ref()).map_or("", Side::path)
     }
 
+    /// The file before and after, where it exists.
     pub fn sides(&self) -> impl Iterator<Item = &Side> {
         self.before.iter().chain(&self.after)
     }
@@ -130,6 +131,7 @@ impl File {
 }
 
 impl Side {
+    /// From the top of the repository.
     pub fn path(&self) -> &str {
         &self.entry.path
     }
@@ -153,7 +155,10 @@ fn readable(sizes: &HashMap<BlobId, usize>) -> Vec<&BlobId> {
     let (each, mut left) = MOST_BYTES;
     let smallest_first = BTreeSet::from_iter(sizes.iter().map(|(blob, size)| (*size, blob)));
     let fits = |(size, blob)| {
-        left = left.checked_sub(size).filter(|_| size <= each)?;
+        if size > each {
+            return None;
+        }
+        left = left.checked_sub(size)?;
         Some(blob)
     };
     smallest_first.into_iter().map_while(fits).collect()

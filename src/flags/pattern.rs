@@ -67,6 +67,7 @@ impl Globs {
         Self(set.build().unwrap_or_default())
     }
 
+    /// Whether any of them matches `path`.
     pub fn cover(&self, path: &str) -> bool {
         self.0.is_match(path)
     }

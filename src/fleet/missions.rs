@@ -16,6 +16,7 @@ use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
 use crate::unit::{Handle, Life, Roster, Unit};
 
+/// One ship's row in the Council's view.
 pub struct Mission {
     pub unit: Unit,
     pub status: Status,
@@ -33,6 +34,7 @@ pub struct Mission {
     pub needs: Vec<String>,
 }
 
+/// The task that a ship has in hand.
 pub struct Assignment {
     pub task: Task,
     pub unverified: bool,
@@ -80,6 +82,7 @@ pub fn missions(
     assemble(roster, &Teams::of(roster).unfinished(&[])?, inspected, agents_root)
 }
 
+/// Asks git and the multiplexer about one ship.
 pub fn inspect(roster: Roster, unit: &Unit) -> Inspection {
     let (status, asking) = roster.condition(unit);
     let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
@@ -136,7 +139,9 @@ fn survey(
         _ if status == Status::Exited => needs.push("died".to_owned()),
         _ => {}
     }
-    needs.extend(Governor::of(roster, &unit.id).peek().trouble().filter(|_| status != Status::Exited));
+    if status != Status::Exited {
+        needs.extend(Governor::of(roster, &unit.id).peek().trouble());
+    }
     if git.is_none() && !matches!(status, Status::Starting | Status::Unknown) {
         needs.push("its worktree is missing".to_owned());
     }
@@ -172,7 +177,9 @@ fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
         ends.as_ref().map(|(head, base)| checkout.ahead_behind(head, base)).transpose()?.unzip();
     let mut files: Vec<String> = checkout.changes()?.into_iter().map(|change| change.path).collect();
     let uncommitted = Some(files.len());
-    if let Some((head, base)) = ends.filter(|_| ahead != Some(0)) {
+    if let Some((head, base)) = ends
+        && ahead != Some(0)
+    {
         files.extend(checkout.changed_since(&base, &head)?);
     }
     files.sort();

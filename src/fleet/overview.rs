@@ -38,7 +38,7 @@ pub struct Overview {
 }
 
 /// Gathers overviews, and remembers from one to the next what has not changed.
-pub struct Lookout<'h> {
+pub struct Overviewer<'h> {
     roster: Roster<'h>,
     known: HashMap<UnitId, (Signs, Instant, Inspection)>,
     usage: HashMap<UnitId, Spent>,
@@ -51,7 +51,7 @@ pub struct Lookout<'h> {
 #[derive(PartialEq)]
 struct Signs(Unit, Option<Time>, Time, bool);
 
-impl<'h> Lookout<'h> {
+impl<'h> Overviewer<'h> {
     /// One that has seen nothing yet.
     pub fn new(roster: Roster<'h>) -> Self {
         Self {

@@ -24,6 +24,7 @@ pub struct Sdd {
     project: Option<PathBuf>,
 }
 
+/// How far a spec-driven plan has got.
 #[derive(Clone, Serialize)]
 pub struct Mission {
     pub status: String,
@@ -32,6 +33,7 @@ pub struct Mission {
     pub next: Option<String>,
 }
 
+/// What a ledger says of one gate.
 #[derive(Clone, Serialize)]
 pub struct Gate {
     pub verdict: Option<String>,
@@ -102,6 +104,7 @@ impl Ledgers {
         Self { agents, by_request }
     }
 
+    /// What the files say of one change request.
     pub fn of(&self, hub: &Hub, request: &str) -> Sdd {
         let mut sdd = self.by_request.get(request).cloned().unwrap_or_default();
         let plans = self.agents.join("plans");

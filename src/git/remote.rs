@@ -24,6 +24,7 @@ impl Checkout {
         self.require_commit(&ours)
     }
 
+    /// Pushes `branch` to the one of the same name on `remote`, and never by force.
     pub fn push(&self, remote: &str, branch: &str) -> Result<(), GitError> {
         Ok(self.git().args(["push", "--quiet", "--", remote, &format!("refs/heads/{branch}")]).run()?)
     }

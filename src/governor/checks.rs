@@ -117,8 +117,10 @@ fn known(words: &[&str]) -> Option<String> {
     if let Some(rest) = RUNNERS.iter().find_map(|runner| words.strip_prefix(*runner)) {
         return known(&rest[rest.iter().position(|word| !word.starts_with('-'))?..]);
     }
-    let (program, args) =
-        words.split_first().filter(|_| !words.iter().any(|word| NOT_A_RUN.contains(word)))?;
+    if words.iter().any(|word| NOT_A_RUN.contains(word)) {
+        return None;
+    }
+    let (program, args) = words.split_first()?;
     let program = program.rsplit('/').next()?;
     if program.starts_with("python") {
         return known(args.strip_prefix(&["-m"]).unwrap_or(args));

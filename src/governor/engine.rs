@@ -30,6 +30,7 @@ struct Seen {
     edits: bool,
 }
 
+/// All that the governor remembers of one unit. It stays small, however long the unit works.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
@@ -112,7 +113,8 @@ impl State {
         let (rung, scored) = (reached(&LADDER, self.stall), reached(&THRESHOLDS, self.score()));
         let level = rung.max(scored);
         let said = std::mem::replace(&mut self.spoken, level);
-        let stalled = level.filter(|_| level > said).map(|action| self.on_stall(action, rung < scored));
+        let stalled =
+            if level > said { level.map(|action| self.on_stall(action, rung < scored)) } else { None };
         let chosen = stalled.into_iter().chain(self.on_strikes()).max_by_key(|each| each.action);
         chosen.inspect(|each| self.record(each))
     }
@@ -146,6 +148,7 @@ impl State {
         (self.owes.take(), self.pattern.clone())
     }
 
+    /// Counts a call that the guard has refused.
     pub fn note_refusal(&mut self) {
         self.refusals = self.refusals.saturating_add(1);
     }
@@ -181,7 +184,10 @@ impl State {
 
     /// What the Council should be shown, if it is stuck now.
     pub fn trouble(&self) -> Option<String> {
-        let label = self.pattern.as_ref().filter(|_| self.spoken >= Some(Severity::Warn))?;
+        if self.spoken < Some(Severity::Warn) {
+            return None;
+        }
+        let label = self.pattern.as_ref()?;
         Some(format!("stalled for {} steps on {label}", self.stall))
     }
 
@@ -209,7 +215,7 @@ impl State {
         }
         let decided: Vec<&String> =
             step.checks.iter().filter(|(_, decisive)| *decisive).map(|(name, _)| name).collect();
-        let Some(passed) = step.exit.filter(|_| !decided.is_empty()).map(|exit| exit == 0) else {
+        let (Some(passed), false) = (step.exit.map(|exit| exit == 0), decided.is_empty()) else {
             return false;
         };
         let (content, mut newly) = (content(), false);

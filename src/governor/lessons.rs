@@ -12,6 +12,7 @@ use crate::hub::{Hub, HubError, files, lock};
 
 const KEPT: usize = 50;
 
+/// An escalation that later agents in the same project are told of.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lesson {
     /// The call or the file that it is about, as that is shown.
@@ -24,12 +25,14 @@ pub struct Lesson {
     pub at: Time,
 }
 
+/// The lessons of one project.
 pub struct Lessons<'h> {
     hub: &'h Hub,
     file: PathBuf,
 }
 
 impl<'h> Lessons<'h> {
+    /// Those of the repository at `project`.
     pub fn of(hub: &'h Hub, project: &Path) -> Self {
         Self {
             hub,
@@ -44,10 +47,12 @@ impl<'h> Lessons<'h> {
         self.hub.tolerate(files::read_json(&self.file)).flatten().unwrap_or_default()
     }
 
+    /// The lesson about that call or file, if there is one.
     pub fn find(&self, pattern: &str) -> Option<Lesson> {
         self.all().into_iter().find(|lesson| lesson.pattern == pattern)
     }
 
+    /// Records an escalation, in place of any earlier one about `pattern`.
     pub fn learn(&self, pattern: &str, from: &Intervention) -> Result<(), HubError> {
         self.change(|lessons| {
             let earlier = lessons.extract_if(.., |lesson| lesson.pattern == pattern).next();
@@ -84,6 +89,7 @@ impl<'h> Lessons<'h> {
 }
 
 impl Lesson {
+    /// As an agent is told it.
     pub fn text(&self) -> String {
         let diagnosis = self
             .diagnosis

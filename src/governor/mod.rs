@@ -37,6 +37,7 @@ words! {
     }
 }
 
+/// One thing that the governor has said or done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Intervention {
     /// Counted from 1.
@@ -48,10 +49,12 @@ pub struct Intervention {
 }
 
 impl Intervention {
+    /// As the agent is told it.
     pub fn text(&self) -> String {
         format!("[legion] Governor ({}): {}.\n{}\n", self.action, self.seen, self.instead)
     }
 
+    /// On one line, for a list.
     pub fn line(&self) -> String {
         format!("step {}, {}: {}", self.step, self.action, self.seen)
     }

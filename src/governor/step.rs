@@ -20,6 +20,7 @@ words! {
     Kind { Shell = "shell", Edit = "edit", Read = "read", Other = "other" }
 }
 
+/// One tool call and its result, in no harness's terms.
 #[derive(Clone, Debug, Deserialize)]
 pub struct Step {
     pub kind: Kind,
@@ -53,9 +54,13 @@ pub struct Reading {
 }
 
 impl Step {
+    /// What the rules need of it. `registered` are the checks of the unit's team.
     pub fn read(&self, registered: &[String]) -> Reading {
-        let command =
-            self.args["command"].as_str().or(self.args.as_str()).filter(|_| self.kind == Kind::Shell);
+        let command = if self.kind == Kind::Shell {
+            self.args["command"].as_str().or(self.args.as_str())
+        } else {
+            None
+        };
         let script = command.map(Script::read).unwrap_or_default();
         let checks = checks::run_by(command.unwrap_or_default(), &script, registered);
         let other = (!self.result.is_string()).then(|| self.result.to_string());
@@ -77,7 +82,11 @@ impl Step {
                 || polls
                 || (sleeps && checks.is_empty() && !script.edits()),
             edits: self.kind == Kind::Edit || (checks.is_empty() && script.edits()),
-            file: self.path.as_deref().filter(|_| self.kind == Kind::Edit).map(|path| clip(path, 300)),
+            file: if self.kind == Kind::Edit {
+                self.path.as_deref().map(|path| clip(path, 300))
+            } else {
+                None
+            },
             failure: if checks.is_empty() { 0 } else { noise::hash(result, true) },
             checks,
             exit: self.exit,
@@ -90,6 +99,7 @@ impl Step {
 }
 
 impl Reading {
+    /// Whether it ran tests, a build or a linter.
     pub fn is_a_check(&self) -> bool {
         !self.checks.is_empty()
     }

@@ -19,9 +19,11 @@ const PATIENCE: Duration = Duration::from_secs(2);
 /// A state is a few KB, so a larger file is not one.
 const MOST_BYTES: u64 = 1 << 20;
 
+/// The file in which one unit's [`State`] is kept.
 pub struct Governor(PathBuf);
 
 impl Governor {
+    /// That of `unit`.
     pub fn of(roster: Roster, unit: &UnitId) -> Self {
         Self(roster.file(unit, "governor.json"))
     }
@@ -32,6 +34,7 @@ impl Governor {
         held.map(|held| read(held.file()).0).unwrap_or_default()
     }
 
+    /// Changes the state under a lock. Nothing is synced.
     pub fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, HubError> {
         let file = File::options()
             .read(true)

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 /// How many files are followed for one check.
 const FILES: usize = 8;
 
+/// How one check has gone so far.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,

@@ -16,6 +16,7 @@ const KNOWN: [(&str, &str); 8] = [
     ("vibe", "vibe-acp"),
 ];
 
+/// The dialect of an agent of which we know only that it speaks the protocol.
 pub struct Acp;
 
 impl Dialect for Acp {

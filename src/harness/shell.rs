@@ -2,6 +2,7 @@
 
 use super::{Dialect, Traits};
 
+/// The dialect of a plain command, which has none of a harness's ways.
 pub struct Shell;
 
 impl Dialect for Shell {

@@ -50,6 +50,7 @@ impl Hub {
         sync_dir(parent(path))
     }
 
+    /// The same, for a record.
     pub fn replace_json(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
         self.replace(path, &to_json(value)?)
     }
@@ -80,6 +81,7 @@ impl Hub {
 }
 
 impl Staged {
+    /// Its name in `tmp/`.
     pub fn path(&self) -> &Path {
         self.0.path()
     }
@@ -145,6 +147,7 @@ pub fn create_dirs(dir: &Path) -> Result<(), HubError> {
     sync_dir(parent(dir))
 }
 
+/// Makes the names in `dir` durable.
 pub fn sync_dir(dir: &Path) -> Result<(), HubError> {
     fault::point("directory-sync").and_then(|()| File::open(dir)?.sync_all()).at("sync", dir)
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+/// Why the hub could not be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum HubError {
     #[error("cannot {action} {}: {source}", .path.display())]
@@ -20,6 +21,7 @@ pub enum HubError {
 }
 
 impl HubError {
+    /// For a file that is there, and cannot be understood.
     pub fn damaged(path: &Path, cause: impl ToString) -> Self {
         Self::Damaged { path: path.to_owned(), cause: cause.to_string() }
     }

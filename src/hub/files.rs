@@ -32,6 +32,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>, HubError> {
     Ok(Some(text::without_bom(&found).to_owned()))
 }
 
+/// The record at `path`, or `None` if there is no file.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, HubError> {
     let parse = |text: String| serde_json::from_str(&text).map_err(|cause| HubError::damaged(path, cause));
     read_text(path)?.map(parse).transpose()
@@ -52,6 +53,7 @@ pub fn resolved(path: &Path) -> PathBuf {
     path.ancestors().find_map(through).map_or_else(|| path.to_owned(), |real| real.components().collect())
 }
 
+/// When the file or link was last written.
 pub fn modified(path: &Path) -> Option<Time> {
     Some(fs::symlink_metadata(path).ok()?.modified().ok()?.into())
 }
@@ -66,6 +68,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<bool, HubError> {
     Ok(fault::point("move").and_then(|()| fs::rename(from, to)).if_present("write", to)?.is_some())
 }
 
+/// Removes `dir` and all in it, if it is there.
 pub fn remove_tree(dir: &Path) -> Result<(), HubError> {
     fs::remove_dir_all(dir).if_present("remove", dir).map(drop)
 }

@@ -39,6 +39,7 @@ impl Hub {
         Set(self.path("index").join(relative))
     }
 
+    /// Whether the indexes can be relied on, since they are not synced.
     pub fn index_freshness(&self) -> Freshness {
         match (self.boot_pointer().get::<String>(), host::boot()) {
             (None, _) => Freshness::Missing,
@@ -47,6 +48,7 @@ impl Hub {
         }
     }
 
+    /// Records that they are whole, as of this boot.
     pub fn mark_indexes_current(&self) -> Result<(), HubError> {
         self.boot_pointer().put(host::boot().unwrap_or("unknown"))
     }
@@ -57,18 +59,22 @@ impl Hub {
 }
 
 impl Pointer {
+    /// The pointer at `path`, which need not exist.
     pub fn at(path: PathBuf) -> Self {
         Self(path)
     }
 
+    /// Its value, if it has one of that type.
     pub fn get<T: FromStr>(&self) -> Option<T> {
         fs::read_link(&self.0).ok()?.to_str()?.parse().ok()
     }
 
+    /// When it was last set.
     pub fn written(&self) -> Option<Time> {
         files::modified(&self.0)
     }
 
+    /// Sets it, unless it has that value already.
     pub fn put(&self, value: &str) -> Result<(), HubError> {
         if self.get::<String>().as_deref() == Some(value) {
             return Ok(());
@@ -87,10 +93,12 @@ impl Pointer {
 }
 
 impl Set {
+    /// The file that stands for `member`.
     pub fn path(&self, member: &str) -> PathBuf {
         self.0.join(member)
     }
 
+    /// Adds `member`, unless it is there.
     pub fn add(&self, member: &str) -> Result<(), HubError> {
         let path = self.path(member);
         fault::point("index")
@@ -108,14 +116,17 @@ impl Set {
         }
     }
 
+    /// Removes `member`, if it is there.
     pub fn remove(&self, member: &str) -> Result<(), HubError> {
         files::remove(&self.path(member)).map(drop)
     }
 
+    /// Takes the set's folder away, once it has no members.
     pub fn remove_if_empty(&self) {
         let _ = fs::remove_dir(&self.0);
     }
 
+    /// Those that are of that type, in no order.
     pub fn members<T: FromStr>(&self) -> Result<Vec<T>, HubError> {
         Ok(files::names(&self.0)?.iter().filter_map(|name| name.parse().ok()).collect())
     }

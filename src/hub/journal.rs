@@ -16,12 +16,14 @@ use serde::de::DeserializeOwned;
 use super::lock::Lock;
 use super::{HubError, IoContext, durable};
 
+/// An append-only file, with one entry of JSON on each line.
 pub struct Journal<T> {
     path: PathBuf,
     entry: PhantomData<T>,
 }
 
 impl<T> Journal<T> {
+    /// The journal at `path`, which need not exist.
     pub fn at(path: PathBuf) -> Self {
         Self { path, entry: PhantomData }
     }

@@ -15,6 +15,7 @@ pub const BRIEF: Duration = Duration::from_secs(20);
 pub struct Lock(File);
 
 impl Lock {
+    /// The open file that holds it.
     pub fn file(&self) -> &File {
         &self.0
     }

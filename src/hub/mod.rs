@@ -28,6 +28,7 @@ pub const FORMAT: u32 = 1;
 const DIRECTORIES: [&str; 11] =
     ["tmp", "locks", "index", "units", "mail", "outbox", "keys", "teams", "receipts", "decisions", "lessons"];
 
+/// The folder in which all state is, and the warnings that this process has about it.
 #[derive(Debug)]
 pub struct Hub {
     root: PathBuf,
@@ -40,10 +41,12 @@ impl Hub {
         Self { root, warnings: Mutex::default() }
     }
 
+    /// Its absolute path.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
+    /// A path inside it.
     pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
         self.root.join(relative)
     }
@@ -94,11 +97,13 @@ impl Hub {
         rustix::fs::access(&self.root, rustix::fs::Access::WRITE_OK).is_ok()
     }
 
+    /// Whether no other user can enter it.
     pub fn is_private(&self) -> Result<bool, HubError> {
         let mode = fs::metadata(&self.root).at("inspect", &self.root)?.permissions().mode();
         Ok(mode & 0o077 == 0)
     }
 
+    /// Shuts other users out.
     pub fn make_private(&self) -> Result<(), HubError> {
         fs::set_permissions(&self.root, Permissions::from_mode(0o700)).at("protect", &self.root)
     }
@@ -117,6 +122,7 @@ impl Hub {
         result.map_err(|error| self.warn(error)).ok()
     }
 
+    /// The warnings so far, each of which is given once.
     pub fn take_warnings(&self) -> Vec<String> {
         std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }

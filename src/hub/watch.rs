@@ -12,6 +12,7 @@ const RESCAN: Duration = Duration::from_secs(2);
 /// How often to look when the system gives no events at all.
 const POLL: Duration = Duration::from_millis(100);
 
+/// Hints that files have arrived. It can miss some, so its user looks for itself.
 pub struct Watch(Option<(RecommendedWatcher, Receiver<()>)>);
 
 impl Watch {

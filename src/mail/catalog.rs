@@ -20,6 +20,7 @@ use crate::hub::index::Set;
 use crate::hub::{Hub, HubError, files};
 use crate::unit::{Party, UnitId};
 
+/// Finds messages by id or thread, in whichever inboxes they are.
 pub struct Catalog<'h> {
     hub: &'h Hub,
     inboxes: BTreeMap<UnitId, Inbox<'h>>,
@@ -32,6 +33,7 @@ pub struct Delivery {
 }
 
 impl<'h> Catalog<'h> {
+    /// That of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
         Self { hub, inboxes: BTreeMap::new() }
     }
@@ -50,12 +52,14 @@ impl<'h> Catalog<'h> {
         self.sets(&message).try_for_each(|set| set.remove(message.id.as_str()))
     }
 
+    /// The message and its state for each recipient, if it is stored.
     pub fn get(&mut self, id: &MessageId) -> Result<Option<Delivery>, HubError> {
         let Some(message) = read(&self.id_set(id).path(id.as_str()), id)? else { return Ok(None) };
         // An entry alone may be all that an interrupted send left.
         Ok(Some(self.delivery(message)?).filter(|delivery| !delivery.states.is_empty()))
     }
 
+    /// The same, for an id that somebody gave.
     pub fn require(&mut self, id: &MessageId) -> Result<Delivery, MailError> {
         self.get(id)?.ok_or_else(|| MailError::Unknown(id.clone()))
     }

@@ -6,6 +6,7 @@ use crate::base::text::commas;
 use crate::hub::HubError;
 use crate::unit::Handle;
 
+/// Why mail could not be sent or read.
 #[derive(Debug, thiserror::Error)]
 pub enum MailError {
     #[error("the body is empty")]

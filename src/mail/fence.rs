@@ -6,6 +6,7 @@ use crate::base::text;
 
 const EDGE: &str = "│ ";
 
+/// `body` made inert, with each line marked as quoted.
 pub fn fenced(body: &str) -> String {
     text::inert(body).lines().map(|line| format!("{EDGE}{line}\n")).collect()
 }

@@ -28,6 +28,7 @@ words! {
     State { Stored = "stored", Shown = "shown", Acked = "acked" }
 }
 
+/// One unit's mail. The folder that holds a message is its state.
 pub struct Inbox<'h> {
     pub(super) hub: &'h Hub,
     pub owner: UnitId,
@@ -37,6 +38,7 @@ pub struct Inbox<'h> {
 }
 
 impl<'h> Inbox<'h> {
+    /// That of `owner`, which need not exist.
     pub fn of(hub: &'h Hub, owner: &UnitId) -> Self {
         let dir = hub.path("mail").join(owner.as_str());
         Self { hub, owner: owner.clone(), dir, shards: RefCell::default() }
@@ -53,10 +55,12 @@ impl<'h> Inbox<'h> {
         State::ALL.iter().try_for_each(|state| durable::create_dirs(&self.dir_of(*state)))
     }
 
+    /// Removes it, with all its mail.
     pub fn erase(&self) -> Result<(), HubError> {
         files::remove_tree(&self.dir)
     }
 
+    /// The folder of the messages in that state.
     pub fn dir_of(&self, state: State) -> PathBuf {
         self.dir.join(match state {
             State::Stored => "new",
@@ -65,6 +69,7 @@ impl<'h> Inbox<'h> {
         })
     }
 
+    /// Where a message is while it is in that state.
     pub fn path(&self, state: State, id: &MessageId) -> PathBuf {
         self.dir_of(state).join(id.file_name())
     }
@@ -98,6 +103,7 @@ impl<'h> Inbox<'h> {
         self.sorted_ids(&[State::Stored, State::Shown])
     }
 
+    /// Where the message stands, if this inbox has it.
     pub fn state(&self, id: &MessageId) -> Result<Option<State>, HubError> {
         self.find(id, State::Stored, |path, state| {
             Ok(path.symlink_metadata().if_present("read", path)?.map(|_| state))

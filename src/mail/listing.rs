@@ -6,6 +6,7 @@ use crate::base::name::Word;
 use crate::hub::HubError;
 use crate::unit::UnitId;
 
+/// What a message must have in order to be listed.
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub from: Option<Sender>,

@@ -55,6 +55,7 @@ impl Label {
     }
 }
 
+/// One letter. It never changes once it is stored.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
@@ -127,6 +128,7 @@ impl Draft {
 }
 
 impl Message {
+    /// Whether `unit` sent it or was sent it.
     pub fn involves(&self, unit: &UnitId) -> bool {
         self.from.id == *unit || self.to.iter().any(|party| party.id == *unit)
     }

@@ -13,6 +13,7 @@ use crate::base::name;
 use crate::hub::{Hub, HubError, durable, files, lock};
 use crate::unit::UnitId;
 
+/// What came of storing a message.
 pub enum Stored {
     New,
     /// The sender has used this key before, for this message.

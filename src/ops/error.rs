@@ -11,6 +11,7 @@ use crate::team::TeamId;
 use crate::team::store::TeamError;
 use crate::unit::UnitError;
 
+/// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 pub enum OpError {
     #[error("mail needs a sender, and this caller is not a unit")]

@@ -32,6 +32,7 @@ impl<'h> Mailbox<'h> {
         Ok(Self { roster, inbox: Inbox::of(roster.hub, &named.id), owner: named })
     }
 
+    /// The message, if it is in this inbox.
     pub fn require(&self, id: &MessageId) -> Result<(Message, State), MailError> {
         self.inbox.load(id, State::Stored)?.ok_or_else(|| self.absent(id))
     }
@@ -79,6 +80,7 @@ pub struct Reader<'h> {
 }
 
 impl<'h> Reader<'h> {
+    /// What the caller may read.
     pub fn of(roster: Roster<'h>, around: &Surroundings) -> Result<Self, UnitError> {
         let caller = roster.accountable_caller(around)?;
         let limits =
@@ -90,6 +92,7 @@ impl<'h> Reader<'h> {
         })
     }
 
+    /// The message, if it is the caller's to see.
     pub fn message(&self, id: &MessageId) -> Result<Delivery, MailError> {
         let delivery = Catalog::of(self.roster.hub).require(id)?;
         if self.sees(&delivery.message) { Ok(delivery) } else { Err(MailError::Unknown(id.clone())) }

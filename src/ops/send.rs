@@ -12,6 +12,7 @@ use crate::team::{Command, MailFacts, Team};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId};
 
+/// A message as it was asked for, with names in place of units.
 pub struct Request {
     /// Units and groups. If there are none, a reply goes to whoever is being answered.
     pub to: Vec<String>,
@@ -20,6 +21,7 @@ pub struct Request {
     pub ring: bool,
 }
 
+/// What a send came to.
 pub struct Sent {
     pub message: Message,
     /// The key had been used, so this is the earlier message and nobody was rung.
@@ -27,6 +29,7 @@ pub struct Sent {
     pub rings: Vec<(Handle, Ring)>,
 }
 
+/// Stores a message for all its recipients or none, and then rings them.
 pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<Sent, OpError> {
     let Request { mut to, from, mut draft, ring } = request;
     let hub = roster.hub;
@@ -135,10 +138,11 @@ fn recipients(
     let (mut units, mut barred): (Vec<Unit>, _) = (Vec::new(), None);
     for (unit, group) in found {
         let party = unit.party();
-        let allowed = senders
-            .iter()
-            .filter(|_| !unit.is_standing())
-            .try_for_each(|sender| boundary::may_mail(&teams, sender, &party));
+        let allowed = if unit.is_standing() {
+            Ok(())
+        } else {
+            senders.iter().try_for_each(|sender| boundary::may_mail(&teams, sender, &party))
+        };
         match (allowed, group) {
             (Err(refusal), None) => return Err(TeamError::from(refusal).into()),
             (Err(refusal), Some(group)) => {

@@ -39,11 +39,10 @@ pub fn card(team: &Team, reader: &Party) -> String {
         (task.status.is_done(), team.worker(task).is_none_or(|worker| worker.id != reader.id))
     });
     for (shown, task) in tasks.iter().enumerate() {
-        let score = task
-            .score
-            .filter(|_| ask.sees_work(task))
-            .map(|score| format!(", score {score}"))
-            .unwrap_or_default();
+        let score = match task.score {
+            Some(score) if ask.sees_work(task) => format!(", score {score}"),
+            _ => String::new(),
+        };
         let line = format!(
             "{} {}, {}{score}\n",
             task.id(),
@@ -115,6 +114,7 @@ pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
     review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
 }
 
+/// How the last turn of `posting` ended, if that was with no result.
 pub fn setback(posting: &super::Posting) -> Option<String> {
     let setback = posting.setback.as_ref()?;
     let what = format!("On its last turn, {} {}.", posting.ship.handle, setback.why);

@@ -11,6 +11,7 @@ use super::{
 use crate::mail::{Label, MessageId};
 use crate::unit::Party;
 
+/// What can be asked of a team. Each carries all that had to be observed, so it can be decided again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Command {

@@ -204,10 +204,10 @@ impl Team {
             Event::Reviewed { task, review } => self.change(&task, |task| {
                 task.loops += u32::from(review.rejected);
                 task.tested = task.status == Status::InTest;
-                let score = task
-                    .score
-                    .filter(|_| task.tested)
-                    .map_or(review.score, |reviewed| reviewed.min(review.score));
+                let score = match task.score {
+                    Some(reviewed) if task.tested => reviewed.min(review.score),
+                    _ => review.score,
+                };
                 (task.score, task.trace, task.review) = (Some(score), review.trace.clone(), Some(review));
             }),
             Event::FlagAccepted { task, acceptance } => {

@@ -41,6 +41,7 @@ pub struct Evidence {
     pub hash: String,
 }
 
+/// One thing that a reviewer or a tester has found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
@@ -68,6 +69,7 @@ impl std::fmt::Display for Citation {
 }
 
 impl Finding {
+    /// Whether it is an error or a warning.
     pub fn is_fault(&self) -> bool {
         matches!(self.severity, Severity::Error | Severity::Warning)
     }

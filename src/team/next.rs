@@ -61,7 +61,8 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         });
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
     match &team.run {
-        Some(run) => next.extend(governing(team, run).filter(|_| ask.is_orchestrator())),
+        Some(run) if ask.is_orchestrator() => next.extend(governing(team, run)),
+        Some(_) => {}
         None => next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned())),
     }
     if ask.is_orchestrator() {

@@ -147,7 +147,7 @@ impl Plan {
         }
         for spec in &mut specs {
             // `tasks.yaml` leaves them out, so adopting it must not take them away.
-            let kept = team.task(&spec.id).filter(|_| spec.hidden_checks.is_empty());
+            let kept = if spec.hidden_checks.is_empty() { team.task(&spec.id) } else { None };
             let shared =
                 self.hidden_checks.iter().filter(|check| !team.charter.hidden_checks.contains(check));
             spec.hidden_checks
@@ -162,6 +162,7 @@ impl Plan {
     }
 }
 
+/// The role, seat or member that `name` stands for.
 pub fn require_assignee(team: &Team, name: &str) -> Result<Assignee, Refusal> {
     let unknown = || Refusal::UnknownAssignee { name: name.to_owned(), team: team.id().clone() };
     team.assignee(name).ok_or_else(unknown)
@@ -334,7 +335,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
         (crew.role.word(), about)
     };
     let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
-    line(&mut out, "", "roles", &Some(roles).filter(|_| !team.charter.crews.is_empty()));
+    line(&mut out, "", "roles", &(!team.charter.crews.is_empty()).then_some(roles));
     line(
         &mut out,
         "",

@@ -95,6 +95,7 @@ pub struct Charter {
     pub formed_at: Time,
 }
 
+/// The team's thresholds and counts, as they were fixed when it was formed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Limits {
@@ -142,6 +143,7 @@ pub struct Note {
     pub task: Option<TaskId>,
 }
 
+/// All that a team's journal says, as of its last line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Team {
     pub charter: Charter,
@@ -186,6 +188,7 @@ pub struct Team {
 }
 
 impl TeamId {
+    /// The date, and a few random digits.
     pub fn new(now: Time) -> Self {
         let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
         Self(format!("TM-{date}-{:03x}", random() >> 52))
@@ -268,10 +271,12 @@ impl Team {
         }
     }
 
+    /// As its charter has it.
     pub fn id(&self) -> &TeamId {
         &self.charter.id
     }
 
+    /// In one word.
     pub fn status(&self) -> &'static str {
         match (&self.ended, &self.paused) {
             (Some((outcome, _)), _) => outcome.word(),
@@ -280,6 +285,7 @@ impl Team {
         }
     }
 
+    /// The task of that id, in any letter case.
     pub fn task(&self, id: &TaskId) -> Option<&Task> {
         self.tasks.get(*self.by_id.get(&id.key())?)
     }
@@ -295,14 +301,17 @@ impl Team {
         ids.find(|id| self.task(id).is_none()).unwrap_or_else(TaskId::last)
     }
 
+    /// The seat of that name.
     pub fn seat(&self, name: &SeatName) -> Option<&Seat> {
         self.seats.iter().find(|seat| seat.name == *name)
     }
 
+    /// The seat that `unit` holds.
     pub fn seat_of(&self, unit: &UnitId) -> Option<&Seat> {
         self.seats.iter().find(|seat| seat.is_held_by(unit))
     }
 
+    /// The seat that has claimed `task`.
     pub fn owner(&self, task: &Task) -> Option<&Seat> {
         self.seat(task.owner.as_ref()?)
     }
@@ -312,6 +321,7 @@ impl Team {
         task.ship().or_else(|| self.owner(task)?.unit.as_ref())
     }
 
+    /// What to call whoever has `task`.
     pub fn owner_label<'t>(&'t self, task: &'t Task) -> Option<&'t str> {
         task.ship().map(|ship| ship.handle.as_str()).or_else(|| Some(self.owner(task)?.label()))
     }
@@ -323,6 +333,7 @@ impl Team {
             .chain(self.seats.iter().flat_map(|seat| &seat.unit))
     }
 
+    /// Whether `unit` is an insider, or a ship that was ever sent for it.
     pub fn includes(&self, unit: &UnitId) -> bool {
         self.insiders().any(|party| party.id == *unit) || self.posting_of(unit).is_some()
     }
@@ -360,6 +371,7 @@ impl Team {
         }
     }
 
+    /// The team's checks, and then the task's own.
     pub fn checks<'t>(&'t self, task: &'t Task) -> impl Iterator<Item = &'t String> {
         self.charter
             .checks
@@ -373,6 +385,7 @@ impl Team {
             .map_or_else(|| self.charter.checks.clone(), |task| self.checks(task).cloned().collect())
     }
 
+    /// Whether no check stands behind `task`.
     pub fn is_unverified(&self, task: &Task) -> bool {
         !task.id().is_final() && self.checks(task).next().is_none()
     }
@@ -389,6 +402,7 @@ impl Team {
         }
     }
 
+    /// The score that `task` needs.
     pub fn threshold(&self, task: &Task) -> u32 {
         let role = task.spec.assigned_to.as_ref().and_then(|assignee| self.role_of(assignee));
         let limits = self.charter.limits;

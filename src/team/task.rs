@@ -27,6 +27,7 @@ impl TaskId {
         Self(format!("{prefix}{number}"))
     }
 
+    /// Whether it is the review of the whole change, which has no work of its own.
     pub fn is_final(&self) -> bool {
         self.0.eq_ignore_ascii_case("FINAL")
     }
@@ -68,10 +69,12 @@ impl Status {
         }
     }
 
+    /// Whether review has let it through.
     pub fn has_passed(self) -> bool {
         matches!(self, Self::Passed | Self::Complete)
     }
 
+    /// Whether nothing more is to be done about it.
     pub fn is_done(self) -> bool {
         matches!(self, Self::Complete | Self::Deferred)
     }
@@ -82,6 +85,7 @@ words! {
     Verdict { Pass = "pass", Warn = "warn", Block = "block" }
 }
 
+/// Who may claim a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Assignee {
@@ -109,6 +113,7 @@ pub struct TaskSpec {
     pub budget: Option<super::budget::Budget>,
 }
 
+/// A task, and all that has happened to it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Task {
     pub spec: TaskSpec,
@@ -188,6 +193,7 @@ pub struct Proof {
     pub outcome: String,
 }
 
+/// One judgement of one submission.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Review {
@@ -219,6 +225,7 @@ impl From<&Receipt> for Proof {
 }
 
 impl TaskSpec {
+    /// One with nothing but a title.
     pub fn new(id: TaskId, title: String) -> Self {
         let (depends_on, touches, criteria, checks) = Default::default();
         Self {
@@ -266,6 +273,7 @@ impl Task {
         }
     }
 
+    /// As its spec has it.
     pub fn id(&self) -> &TaskId {
         &self.spec.id
     }

@@ -3,6 +3,7 @@
 
 const SPECIAL: [char; 6] = ['*', '?', '[', ']', '{', '}'];
 
+/// Whether some path could match a glob of each list.
 pub fn overlap(ours: &[String], theirs: &[String]) -> bool {
     ours.iter().any(|a| theirs.iter().any(|b| may_meet(&segments(a), &segments(b))))
 }

@@ -12,6 +12,7 @@ words! {
     Trigger { Review = "review", Echo = "echo", Gate = "gate", Landing = "landing", Inspection = "inspection", Note = "note", Resolution = "resolution" }
 }
 
+/// One thing that went wrong, or was put right.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TrailEntry {

@@ -62,6 +62,7 @@ impl Call {
         ["legion", "fleet"].contains(&self.program.as_str()).then(|| args.collect())
     }
 
+    /// Whether it is known to change nothing.
     pub fn only_reads(&self) -> bool {
         let args: Vec<&str> = self.args.iter().map(String::as_str).collect();
         let lacks =

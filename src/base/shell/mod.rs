@@ -61,6 +61,7 @@ const PLAIN: [&str; 24] = [
     "heredoc_end",
 ];
 
+/// What a shell script would run, as far as can be told without running it.
 #[derive(Debug, Default, PartialEq)]
 pub struct Script {
     /// In the order in which they are written.
@@ -131,6 +132,7 @@ enum Step<'t> {
 }
 
 impl Script {
+    /// Parses `text`, within bounds on depth and time.
     pub fn read(text: &str) -> Self {
         let mut script = Self::default();
         script.take(
@@ -216,7 +218,7 @@ impl Script {
                 let heredoc = redirects.iter().find_map(|each| {
                     each.named_children(&mut each.walk()).find(|part| part.kind() == "heredoc_body")
                 });
-                let fed = heredoc.filter(|_| call.args.iter().all(|arg| is_option(&arg)));
+                let fed = if call.args.iter().all(|arg| is_option(&arg)) { heredoc } else { None };
                 if let Some(inner) =
                     given.map(String::as_str).or(fed.and_then(|body| text.get(body.byte_range())))
                 {

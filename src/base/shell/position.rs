@@ -45,7 +45,8 @@ impl<'t> Position<'t> {
                 "redirected_statement" => {
                     (parent.child_by_field_name("body") == Some(child)).then_some(parent)
                 }
-                _ => self.redirected.filter(|_| child.end_byte() == parent.end_byte()),
+                _ if child.end_byte() == parent.end_byte() => self.redirected,
+                _ => None,
             };
             let piped = self.piped || (kind == "pipeline" && !is_last);
             let substituted = self.substituted || kind.ends_with("_substitution");

@@ -15,6 +15,7 @@ const MOST_REPEATED: usize = 32 << 20;
 /// About what one value takes in memory, besides its text.
 const NODE: usize = 32;
 
+/// Refuses a document that is nested too deeply, or whose aliases expand too far.
 pub fn check(text: &str) -> Result<(), String> {
     let deeper = |open: usize, byte| match byte {
         b'[' | b'{' => (open < MOST_OPEN).then_some(open + 1),

@@ -110,6 +110,7 @@ impl Fields {
             .unwrap_or_default()
     }
 
+    /// Takes a key that holds one value.
     pub fn text(&mut self, key: &str) -> Result<Option<String>, String> {
         match self.take(key) {
             Value::Null => Ok(None),
@@ -118,6 +119,7 @@ impl Fields {
         }
     }
 
+    /// Takes a list, for which one value may stand.
     pub fn list(&mut self, key: &str) -> Result<Vec<String>, String> {
         let texts: Option<Vec<String>> = items(self.take(key)).iter().map(scalar).collect();
         let mut texts = texts.ok_or_else(|| format!("\"{key}\" must be a list of lines"))?;
@@ -125,12 +127,14 @@ impl Fields {
         Ok(texts)
     }
 
+    /// Takes a whole number.
     pub fn number(&mut self, key: &str) -> Result<Option<usize>, String> {
         self.text(key)?
             .map(|text| text.parse().map_err(|_| format!("\"{key}\" must be a whole number")))
             .transpose()
     }
 
+    /// Takes a yes or a no.
     pub fn flag(&mut self, key: &str) -> Result<Option<bool>, String> {
         self.text(key)?
             .map(|word| text::yes_or_no(&word).ok_or_else(|| format!("\"{key}\" must be true or false")))

@@ -17,7 +17,9 @@ pub struct Jump {
 impl Jump {
     pub fn run(self, cx: &Context) -> Outcome {
         let unit = cx.open()?.resolve(&self.name)?;
-        if let Some(pane) = unit.screen_pane().filter(|_| unit.liveness() != Liveness::Dead) {
+        if let Some(pane) = unit.screen_pane()
+            && unit.liveness() != Liveness::Dead
+        {
             return views::unit::focus(cx, &unit, pane);
         }
         let root = unit.worktree.as_ref().map_or(&unit.cwd, |worktree| &worktree.root);

@@ -86,7 +86,10 @@ impl Wanted {
         let checkout = Checkout::find(&cx.around.cwd);
         let pin = |name: String| {
             let commit = checkout.as_ref().and_then(|checkout| checkout.resolve(&name).ok()?);
-            commit.filter(|_| self.action != Privilege::Settings).map_or(name, |commit| commit.to_string())
+            match commit {
+                Some(commit) if self.action != Privilege::Settings => commit.to_string(),
+                _ => name,
+            }
         };
         Scope {
             revision: self.revision.map(pin),

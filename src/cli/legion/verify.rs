@@ -131,9 +131,7 @@ impl Command {
             .and_then(|checkout| Verifier::new(&cx.hub, checkout, None, Duration::ZERO).ok()?.content().ok());
         let here =
             |receipt: &Receipt| checkout.as_ref().is_some_and(|checkout| checkout.root == receipt.worktree);
-        let fresh = |receipt: &Receipt| {
-            content.as_ref().filter(|_| here(receipt)).map(|content| *content == receipt.content)
-        };
+        let fresh = |receipt: &Receipt| here(receipt).then_some(*content.as_ref()? == receipt.content);
         match self {
             Self::List { limit } => {
                 let mut receipts: Vec<Receipt> = store.newest()?.take(args::limit(limit)).collect();

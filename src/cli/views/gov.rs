@@ -29,13 +29,14 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
         run.ledger.balances(team).into_iter().filter(|each| shown(&each.holder.seat)).collect();
     let (spent, phases) = (teams.usage(team), stages::phases(team));
     let tokens = spent.tokens().max(run.tokens);
-    let due = stages::due(team).filter(|_| !run.open && team.ended.is_none()).map(|wave| wave.stage);
-    let wave = run.wave.as_ref().filter(|_| run.open && team.ended.is_none()).map(|wave| &wave.tasks);
-    let why = team
-        .escalation()
-        .filter(|_| only.is_none())
-        .or(team.paused.as_ref().map(ToString::to_string))
-        .or(run.pausing.clone());
+    let (due, wave) = match (&team.ended, run.open) {
+        (Some(_), _) => (None, None),
+        (None, true) => (None, run.wave.as_ref().map(|wave| &wave.tasks)),
+        (None, false) => (stages::due(team).map(|wave| wave.stage), None),
+    };
+    let (escalation, report) =
+        if only.is_none() { (team.escalation(), teams.report(team)) } else { (None, None) };
+    let why = escalation.or(team.paused.as_ref().map(ToString::to_string)).or(run.pausing.clone());
     let phase = stages::current_phase(team);
     let fields = vec![
         ("id", Cell::of(team.id()).tone(Tone::Strong)),
@@ -59,7 +60,7 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
                 balances.iter().map(|each| format!("{} {}", each.holder.label(), amounts(each))),
             )),
         ),
-        ("report", Cell::path(teams.report(team).filter(|_| only.is_none()).as_deref())),
+        ("report", Cell::path(report.as_deref())),
     ];
     let exact = [
         ("team", json!(team.id())),

@@ -66,17 +66,18 @@ pub fn task_json(team: &Team, task: &Task, work: bool) -> Value {
         "assignedTo": team.assigned_label(task),
         "owner": team.owner_label(task),
         "dependsOn": spec.depends_on,
-        "score": task.score.filter(|_| work),
+        "score": if work { task.score } else { None },
         "loops": task.loops,
         "unverified": team.is_unverified(task),
-        "reason": task.reason.as_ref().filter(|_| work).map(ToString::to_string),
+        "reason": if work { task.reason.as_ref().map(ToString::to_string) } else { None },
     })
 }
 
 /// One task. With `work`, also what was submitted for it and how that was reviewed.
 pub fn task(team: &Team, task: &Task, work: bool) -> View {
-    let (spec, submission, review) =
-        (&task.spec, task.submission.as_ref().filter(|_| work), task.review.as_deref().filter(|_| work));
+    let spec = &task.spec;
+    let (submission, review) =
+        if work { (task.submission.as_ref(), task.review.as_deref()) } else { (None, None) };
     let more = json!({
         "team": team.id(),
         "description": spec.description,
@@ -108,7 +109,7 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         ("assignedTo", Cell::of(team.assigned_label(task))),
         ("owner", Cell::of(team.owner_label(task))),
         ("dependsOn", Cell::of(&spec.depends_on)),
-        ("score", Cell::of(task.score.filter(|_| work))),
+        ("score", Cell::of(if work { task.score } else { None })),
         ("loops", Cell::of(task.loops)),
     ];
     let prose = [
@@ -139,7 +140,7 @@ pub fn tasks(ask: Ask, tasks: &[&Task]) -> View {
             Cell::of(team.assigned_label(task)),
             Cell::of(team.owner_label(task)),
             Cell::of(&task.spec.depends_on),
-            Cell::of(task.score.filter(|_| ask.sees_work(task))),
+            Cell::of(if ask.sees_work(task) { task.score } else { None }),
             Cell::tally(Some(task.loops as usize), Tone::Notice),
             Cell::of(format!(
                 "{}{}",

@@ -124,6 +124,10 @@ pub fn attach_command(pane: &Pane) -> Option<String> {
 pub fn focus(cx: &Context, unit: &Unit, pane: &Pane) -> Outcome {
     let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
     cx.show(View::record(vec![("focused", Cell::of(&unit.handle)), ("pane", self::pane(Some(pane)))]))?;
-    attach_command(pane).filter(|_| focus == Focus::Selected).iter().for_each(|command| cx.out.hint(command));
+    if focus == Focus::Selected
+        && let Some(command) = attach_command(pane)
+    {
+        cx.out.hint(command);
+    }
     Ok(())
 }

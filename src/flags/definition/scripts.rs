@@ -157,7 +157,8 @@ fn scripts_named(program: &str, args: &[&str]) -> Vec<String> {
 fn value_of<'a>(args: &[&'a str], options: &[&str]) -> Option<&'a str> {
     args.iter().enumerate().find_map(|(at, arg)| match arg.split_once('=') {
         Some((option, value)) => options.contains(&option).then_some(value),
-        None => args.get(at + 1).copied().filter(|_| options.contains(arg)),
+        None if options.contains(arg) => args.get(at + 1).copied(),
+        None => None,
     })
 }
 

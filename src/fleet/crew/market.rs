@@ -13,6 +13,7 @@ use crate::hub::{Hub, IoContext, files};
 const PLACES: [&str; 3] =
     ["marketplace.json", ".claude-plugin/marketplace.json", ".agents/plugins/marketplace.json"];
 
+/// A folder or repository that offers crew members.
 pub struct Market {
     /// As it was given.
     pub place: String,

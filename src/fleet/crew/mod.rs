@@ -2,16 +2,16 @@
 //!
 //! A persona is one folder, `.agents/skills/<name>`, where Codex and Gemini look. One link makes it a
 //! skill of Claude Code's and another an agent definition of ours, so there is a single file to tune.
-//! A [`market`] entry becomes a [`kit`] of files, which the [`Quarters`] install and keep a list of.
+//! A [`market`] entry becomes a [`bundle`] of files, which the [`InstalledCrew`] installs and keeps a list of.
 
-pub mod kit;
+pub mod bundle;
+mod installed;
 pub mod market;
-mod quarters;
 pub mod tune;
 
 use std::path::PathBuf;
 
-pub use quarters::{Fate, Quarters};
+pub use installed::{Fate, InstalledCrew};
 
 use crate::base::name::{is_plain, name};
 use crate::base::text::suggestion;
@@ -27,6 +27,7 @@ name!(
     |text| is_plain(text, 64)
 );
 
+/// Why a crew member could not be found, installed or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum CrewError {
     #[error("no marketplace is given")]

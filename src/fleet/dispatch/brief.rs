@@ -20,6 +20,7 @@ pub struct Inheritance {
     pub uncommitted: Vec<String>,
 }
 
+/// The brief for this turn of `posting`, in Markdown.
 pub fn write(
     team: &Team,
     commission: &Commission,
@@ -65,18 +66,17 @@ pub fn write(
             ),
         ),
     };
-    let case = task
-        .case
-        .as_ref()
-        .filter(|_| duty == Duty::Inspect)
-        .map(|case| format!("A matter of {}:\n{}", case.matter, fenced(&case.claim)));
+    let case = match (duty, &task.case) {
+        (Duty::Inspect, Some(case)) => format!("A matter of {}:\n{}", case.matter, fenced(&case.claim)),
+        _ => String::new(),
+    };
     let sections = [
         ("The task", asked),
         ("The work", work),
         ("You take over", inherited.as_ref().map(|left| taking_over(left, &target)).unwrap_or_default()),
         ("So far", history.join("\n\n")),
         ("How to review", if duty == Duty::Review { submitted::PASSES.to_owned() } else { String::new() }),
-        ("To rule on", case.unwrap_or_default()),
+        ("To rule on", case),
         (
             "Your role",
             Agent::built_in().find(|agent| agent.name == role.word()).unwrap_or_default().instructions,

@@ -24,6 +24,7 @@ words! {
     Health { Ok = "ok", Warn = "warn", Fail = "fail" }
 }
 
+/// One thing that `doctor` has looked at.
 pub struct Check {
     pub name: String,
     pub health: Health,
@@ -32,6 +33,7 @@ pub struct Check {
 }
 
 impl Check {
+    /// One that found nothing wrong.
     pub fn ok(name: &str, detail: impl ToString) -> Self {
         Self { name: name.to_owned(), health: Health::Ok, detail: detail.to_string(), fix: None }
     }
@@ -55,6 +57,7 @@ pub fn repair(roster: Roster) -> Result<(), OpError> {
     Ok(())
 }
 
+/// Looks at the hub, the machine and the project, and changes nothing.
 pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
     let hub = roster.hub;
     let mut checks = vec![hub_itself(hub)?];

@@ -18,6 +18,7 @@ use crate::hub::{Hub, HubError, files};
 use crate::mail::{Label, Message, MessageId, State};
 use crate::unit::{Handle, Kind, Life, Party, Spawned, Unit, UnitId, Worktree};
 
+/// A cyberlegion hub, as a source.
 pub struct Cyberlegion<'a> {
     root: &'a Path,
     /// Takes the warnings.

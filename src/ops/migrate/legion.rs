@@ -5,6 +5,7 @@ use crate::hub::{Hub, HubError, files};
 use crate::mail::{Inbox, Message, MessageId, State, outbox};
 use crate::unit::{Roster, UnitId};
 
+/// Another hub of ours, as a source.
 pub struct Legion(Hub);
 
 impl Legion {

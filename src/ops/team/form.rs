@@ -20,6 +20,7 @@ use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
 use crate::worktree::Project;
 
+/// What was asked for in forming a team.
 #[derive(Default)]
 pub struct Formation {
     /// With the mission and the checks that were given as flags already in it.
@@ -41,6 +42,7 @@ pub struct NewTeam {
     pub commission: Option<Commission>,
 }
 
+/// Works out the team, and refuses what the rules would. Nothing is stored.
 pub fn draw_up(
     roster: Roster,
     around: &Surroundings,
@@ -147,6 +149,7 @@ impl NewTeam {
         Ok(team)
     }
 
+    /// Stores it.
     pub fn form(self, roster: Roster) -> Result<Changed, OpError> {
         let (teams, by) = (Teams::of(roster), &self.charter.orchestrator);
         roster.hub.create()?;
@@ -182,6 +185,7 @@ impl NewTeam {
     }
 }
 
+/// Gives the unit called `name` a seat.
 pub fn enroll(session: &TeamSession, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {
     let (teams, roster) = (session.teams, session.teams.roster);
     let unit = live(roster, name)?;

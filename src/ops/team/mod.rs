@@ -38,6 +38,7 @@ impl<'h> TeamSession<'h> {
         Ok(Self { teams, around, caller, by, id })
     }
 
+    /// The caller's question to `team`, as of now.
     pub fn ask<'a>(&'a self, team: &'a Team) -> Ask<'a> {
         Ask { team, by: &self.by, at: Time::now() }
     }
@@ -49,6 +50,7 @@ impl<'h> TeamSession<'h> {
         Ok(team)
     }
 
+    /// Has the rules decide `command`, and stores what they give.
     pub fn run(&self, command: Command) -> Result<Changed, TeamError> {
         self.run_with(|_| Ok(command))
     }
@@ -115,6 +117,7 @@ impl<'h> TeamSession<'h> {
         Ok(self.run(command)?)
     }
 
+    /// Ends the team, by force if there is a reason for that.
     pub fn dissolve(&self, forced: Option<String>) -> Result<Changed, TeamError> {
         self.run_with(|team| Ok(Command::Dissolve { forced, open: self.teams.open_children(team) }))
     }

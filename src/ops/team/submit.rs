@@ -80,7 +80,7 @@ pub fn submit(
     }
     let is_sound = uncommitted.is_empty() && receipts.iter().all(Receipt::passed);
     let conclude = |surveyed| survey::conclude(session, &team, task, &checkout, surveyed);
-    let survey = surveyed.filter(|_| is_sound).map(conclude).transpose()?;
+    let survey = if is_sound { surveyed.map(conclude).transpose()? } else { None };
     let proofs = receipts.iter().map(Proof::from).collect();
     let submission = Submission {
         by: session.by.clone(),

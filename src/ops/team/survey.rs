@@ -57,7 +57,7 @@ fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Optio
             .filter(|trunk| checkout.branch().ok().flatten().as_ref() != Some(trunk)),
     };
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
-    let began = start.map(|start| start.commit.clone()).filter(|_| team.commission.is_none());
+    let began = if team.commission.is_none() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
     let others = team.work().filter(|other| other.id() != task.id()).flat_map(Task::reviewed_versions);
     let unlanded = others.filter(|version| version.landed_as.is_none()).map(|version| version.commit.clone());

@@ -216,11 +216,10 @@ fn detail(team: &Team) -> Vec<String> {
 }
 
 pub(super) fn headline(team: &Team, task: &Task) -> String {
-    let score = task
-        .score
-        .filter(|_| task.status != Status::Deferred)
-        .map(|score| format!(", score {score}"))
-        .unwrap_or_default();
+    let score = match task.score {
+        Some(score) if task.status != Status::Deferred => format!(", score {score}"),
+        _ => String::new(),
+    };
     let work = task.submission.as_ref().map(|work| {
         if task.is_unchanged() {
             return if task.status == Status::Complete { " Done with no change." } else { " No change." }

@@ -44,6 +44,7 @@ pub struct Movement {
     pub at: Time,
 }
 
+/// One holder's GT.
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Balance {
     #[serde(flatten)]
@@ -72,6 +73,7 @@ struct Claim {
 }
 
 impl Ledger {
+    /// Whoever has `seat` now.
     pub fn holder(&self, seat: &SeatName) -> Holder {
         Holder {
             seat: seat.clone(),
@@ -79,6 +81,7 @@ impl Ledger {
         }
     }
 
+    /// What `holder` has, confirmed and in escrow.
     pub fn balance(&self, holder: Holder) -> Balance {
         let sum = |fates: &[Fate]| {
             self.of(&holder).filter(|each| fates.contains(&each.fate)).map(|each| each.amount).sum::<i32>()
@@ -96,13 +99,14 @@ impl Ledger {
         scored.map(|seat| self.balance(self.holder(&seat.name))).collect()
     }
 
+    /// The movements of one holder.
     pub fn of<'l>(&'l self, holder: &'l Holder) -> impl Iterator<Item = &'l Movement> {
         self.movements.iter().filter(move |each| each.holder == *holder)
     }
 
     /// Takes in `event`, which has not yet been applied to `team`.
     pub(in crate::team) fn enter(&mut self, team: &Team, event: &Event) {
-        let scored = |id: &TaskId| team.task(id).filter(|_| !id.is_final());
+        let scored = |id: &TaskId| if id.is_final() { None } else { team.task(id) };
         match event {
             Event::Reviewed { task, review } => {
                 scored(task).into_iter().for_each(|task| self.judged(team, task, review))
@@ -232,6 +236,7 @@ impl Holder {
 }
 
 impl Movement {
+    /// On one line, for a list.
     pub fn line(&self) -> String {
         format!("{:+} {} for {}: {} ({})", self.amount, self.holder.label(), self.task, self.why, self.fate)
     }

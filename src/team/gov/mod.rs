@@ -37,6 +37,7 @@ pub struct Case {
     pub claim: String,
 }
 
+/// What the inspector or the Council has decided about a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ruling {
     pub task: TaskId,
@@ -92,6 +93,7 @@ pub enum Happening {
     Succeeded(SeatName),
 }
 
+/// What a governed run adds to its team's state.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
     pub terms: Terms,
@@ -111,6 +113,7 @@ pub struct Run {
 }
 
 impl Stage {
+    /// What ships are sent to do in it. `None` for a stage that code does.
     pub fn duty(self) -> Option<Duty> {
         match self {
             Self::Dev | Self::Fix => Some(Duty::Develop),
@@ -129,6 +132,7 @@ impl Run {
         Self { terms, planned, dispatches, wave, open, fixes, integrated, pausing, tokens, ledger }
     }
 
+    /// That of the latest wave.
     pub fn stage(&self) -> Option<Stage> {
         Some(self.wave.as_ref()?.stage)
     }
@@ -169,10 +173,12 @@ impl Happening {
 }
 
 impl Task {
+    /// Whether only the Council can move it.
     pub fn waits_for_the_council(&self) -> bool {
         self.status == Status::Locked || (self.status == Status::Blocked && !self.is_before_the_inspector())
     }
 
+    /// Whether it waits for the inspector's ruling.
     pub fn is_before_the_inspector(&self) -> bool {
         self.inspected_in() == Some(self.status)
     }
@@ -205,10 +211,12 @@ impl Team {
 
     /// What waits for the Council, and stops a governed run meanwhile.
     pub fn escalation(&self) -> Option<String> {
+        if self.ended.is_some() {
+            return None;
+        }
         let task = self.tasks.iter().find(|task| task.waits_for_the_council());
         let task = task.map(|task| format!("{} is {}: {}", task.id(), task.status, clip(&task.why(), 300)));
         task.or_else(|| Some(clip(&self.halted.as_ref()?.0.to_string(), 300)))
-            .filter(|_| self.ended.is_none())
     }
 
     /// The status of a governed run.

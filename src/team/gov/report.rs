@@ -50,6 +50,7 @@ pub fn dispatch_plan(run: &Run) -> String {
     format!("{} if clean; a rework adds up to {PER_REWORK}, a fix cycle up to {PER_FIX_CYCLE}", run.planned)
 }
 
+/// The tokens used, against the budget if there is one.
 pub fn tokens(used: Option<u64>, run: &Run) -> String {
     let budget = run.terms.tokens.map(|most| format!(" of {most}")).unwrap_or_default();
     format!("{}{budget}", used.map_or("n/a".to_owned(), |used| used.to_string()))

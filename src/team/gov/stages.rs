@@ -14,6 +14,7 @@ pub fn phases(team: &Team) -> Vec<usize> {
     phases.into_iter().collect()
 }
 
+/// The tasks of one phase.
 pub fn tasks_of(team: &Team, phase: usize) -> impl Iterator<Item = &Task> {
     team.work().filter(move |task| task.spec.phase == Some(phase))
 }
@@ -102,7 +103,7 @@ fn seated(team: &Team, phase: usize, stage: Stage) -> Vec<crate::team::TaskId> {
                 && task.status == Status::Pending
                 && wave.iter().any(|other| task.overlaps(other));
             let free = seats_for(team, task, duty).into_iter().find(|seat| !taken.contains(&&seat.name));
-            let Some(seat) = free.filter(|_| !clashes) else { continue };
+            let (Some(seat), false) = (free, clashes) else { continue };
             taken.push(&seat.name);
         }
         wave.push(task);

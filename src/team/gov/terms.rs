@@ -31,6 +31,7 @@ pub struct Wanted {
     pub interview: Vec<(String, String)>,
 }
 
+/// The limits of one run, as they were fixed when it started.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
@@ -46,10 +47,12 @@ pub struct Terms {
 }
 
 impl Terms {
+    /// Whether these figures would allow more than it does.
     pub fn is_raised_by(&self, tokens: Option<u64>, dispatches: Option<u32>) -> bool {
         self.tokens.is_some_and(|most| tokens > Some(most)) || dispatches > Some(self.dispatches)
     }
 
+    /// What the plan asks for, with the rest from the settings.
     pub fn new(wanted: &Wanted, settings: &Settings) -> Self {
         let number =
             |given: Option<usize>, set| given.map_or(set, |given| given.try_into().unwrap_or(u32::MAX));
@@ -67,6 +70,7 @@ impl Terms {
 }
 
 impl Profile {
+    /// What reviewers and testers are to look for.
     pub fn checklist(self) -> &'static [&'static str] {
         match self {
             Self::General => &[

@@ -35,7 +35,10 @@ pub(super) fn in_review(ask: Ask, task: &Task, given: &[(usize, String)], passes
 
 /// Where only the Council accepts, a reviewer that would pass the task puts its flags to the Council.
 pub(super) fn referral(ask: Ask, task: &Task) -> Option<Event> {
-    let why = task.stopped_by_flags(task.status).filter(|_| ask.team.charter.tests.council)?;
+    if !ask.team.charter.tests.council {
+        return None;
+    }
+    let why = task.stopped_by_flags(task.status)?;
     Some(Event::moved(task, Status::Blocked, why))
 }
 

@@ -10,7 +10,8 @@ const HANDOFF_LIKENESS: f64 = 0.92;
 
 /// The earlier entry of this task that `finding` repeats.
 pub(super) fn earlier<'t>(team: &'t Team, task: &Task, finding: &Finding) -> Option<&'t str> {
-    let hash = finding.evidence.as_ref().filter(|_| is_tool_output(finding)).map(|evidence| &evidence.hash);
+    let hash =
+        if is_tool_output(finding) { finding.evidence.as_ref().map(|evidence| &evidence.hash) } else { None };
     let repeats = |entry: &&TrailEntry| {
         (entry.from_tool && hash.is_some() && entry.evidence_hash.as_ref() == hash)
             || alike(&entry.wrong, &finding.finding, 300, FINDING_LIKENESS)
@@ -29,13 +30,11 @@ pub(super) fn is_tool_output(finding: &Finding) -> bool {
 }
 
 pub(super) fn is_resubmission(task: &Task, new: &Submission) -> bool {
-    let rejected = task
-        .submission
-        .as_ref()
-        .filter(|_| task.loops > 0 && task.review.as_ref().is_some_and(|review| review.rejected));
-    rejected.is_some_and(|old| {
-        old.content == new.content && alike(&old.handoff, &new.handoff, 4000, HANDOFF_LIKENESS)
-    })
+    let was_rejected = task.loops > 0 && task.review.as_ref().is_some_and(|review| review.rejected);
+    was_rejected
+        && task.submission.as_ref().is_some_and(|old| {
+            old.content == new.content && alike(&old.handoff, &new.handoff, 4000, HANDOFF_LIKENESS)
+        })
 }
 
 /// Locks the task, and pauses a team that is run by hand. `added` entries precede this one in the

@@ -79,7 +79,7 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         || (task.id().is_final() && faults.iter().any(|fault| fault.severity == Severity::Error));
     inspection::require_trace(task, unmet, trace, !short)?;
     let passes = !short && elsewhere.is_none();
-    if let Some(referral) = acceptance::referral(ask, task).filter(|_| passes) {
+    if passes && let Some(referral) = acceptance::referral(ask, task) {
         return Ok(vec![referral]);
     }
     let accepted = acceptance::in_review(ask, task, accepts, passes)?;

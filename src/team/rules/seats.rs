@@ -9,9 +9,9 @@ pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
     let of_role = |role| team.seats.iter().filter(|seat| seat.role == role).collect();
     match duty {
         // A scored seat answers for its own work, so the rework stays with it.
-        Duty::Develop => match team.owner(task).filter(|_| team.run.is_some()) {
-            Some(owner) => vec![owner],
-            None => team.seats.iter().filter(|seat| is_for(task, seat)).collect(),
+        Duty::Develop => match team.owner(task) {
+            Some(owner) if team.run.is_some() => vec![owner],
+            _ => team.seats.iter().filter(|seat| is_for(task, seat)).collect(),
         },
         Duty::Review if team.run.is_some() => of_role(Role::Reviewer),
         Duty::Review => reviewers(team, task),

@@ -56,7 +56,9 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
 fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
     let team = ask.team;
     ask.orchestrator("dispatch a stage")?;
-    if let Some(why) = team.escalation().filter(|_| !run.open) {
+    if !run.open
+        && let Some(why) = team.escalation()
+    {
         return Err(Refusal::Escalated { team: team.id().clone(), matter: why });
     }
     ask.running()?;
@@ -68,7 +70,7 @@ fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
         }
         _ => {}
     }
-    let Some(wave) = wave.filter(|_| !run.open) else { return Ok(Vec::new()) };
+    let (Some(wave), false) = (wave, run.open) else { return Ok(Vec::new()) };
     Ok(vec![match exhausted(team, run) {
         Some(reason) => Event::Paused { reason },
         None => Event::Gov(Happening::Opened(wave)),
@@ -77,7 +79,10 @@ fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
 
 /// The limit that the next wave would pass. Tokens are allowed to see the stage out.
 fn exhausted(team: &Team, run: &Run) -> Option<Pause> {
-    let wave = stages::due(team).filter(|_| !run.open)?;
+    if run.open {
+        return None;
+    }
+    let wave = stages::due(team)?;
     let too_many = wave.stage.duty().is_some() && run.dispatches >= run.terms.dispatches;
     match too_many {
         true => Some(Pause::Dispatches { most: run.terms.dispatches }),
@@ -110,7 +115,7 @@ pub(super) fn resume(ask: Ask) -> Decision {
 
 /// What follows from a state, in a governed run. Each may follow from the one before.
 pub(super) fn consequence(team: &Team) -> Option<Event> {
-    let run = team.run.as_ref().filter(|_| team.ended.is_none())?;
+    let (Some(run), None) = (&team.run, &team.ended) else { return None };
     let waits = |wave: &crate::team::gov::Wave| {
         wave.tasks.iter().filter_map(|id| team.task(id)).any(|task| stages::wants(team, task, wave.stage))
     };

@@ -21,7 +21,9 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
         }
     };
     ask.posted(task, Duty::Develop)?;
-    if let Some(owner) = team.owner_label(task).filter(|_| task.status == Status::InProgress) {
+    if task.status == Status::InProgress
+        && let Some(owner) = team.owner_label(task)
+    {
         return require(ask.owns(task), || Refusal::Claimed {
             task: task.id().clone(),
             owner: owner.to_owned(),

@@ -6,11 +6,13 @@ use crate::git::Checkout;
 use crate::mail::{Inbox, Message};
 use crate::team::{Command, Event, Submission, Team, TeamId, envelope, legacy, plan, rules};
 
+/// How many lines were decided again, and where the journal departs from the rules.
 pub struct Audit {
     pub entries: usize,
     pub faults: Vec<String>,
 }
 
+/// Decides each command of the journal again, and compares what was stored.
 pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
     let entries: Vec<Entry<Command, Vec<Message>>> = teams.entries(id)?;
     let Some(Event::Formed(charter)) = entries.first().and_then(|entry| entry.events.first()) else {

@@ -33,6 +33,7 @@ use crate::hub::{HubError, files};
 use crate::mail::{MailError, Message};
 use crate::unit::{Party, Roster, UnitId};
 
+/// Why a team could not be read or changed.
 #[derive(Debug, thiserror::Error)]
 pub enum TeamError {
     #[error("there is no team {0}")]
@@ -75,16 +76,19 @@ pub struct Changed {
     pub events: Vec<Event>,
 }
 
+/// The teams of a hub. Each is changed only under its own lock.
 #[derive(Clone, Copy)]
 pub struct Teams<'h> {
     pub roster: Roster<'h>,
 }
 
 impl<'h> Teams<'h> {
+    /// Those of the roster's hub.
     pub fn of(roster: Roster<'h>) -> Self {
         Self { roster }
     }
 
+    /// One of a team's files.
     pub fn file(&self, id: &TeamId, name: &str) -> PathBuf {
         self.roster.hub.path("teams").join(id.as_str()).join(name)
     }
@@ -134,6 +138,7 @@ impl<'h> Teams<'h> {
         Ok(team)
     }
 
+    /// Every team that there has been.
     pub fn ids(&self) -> Result<Vec<TeamId>, HubError> {
         let mut ids: Vec<TeamId> = files::names(&self.roster.hub.path("teams"))?
             .iter()
@@ -174,6 +179,7 @@ impl<'h> Teams<'h> {
         Ok(teams)
     }
 
+    /// Whether `unit` has a seat in a team that has not ended.
     pub fn is_seated(&self, unit: &UnitId) -> bool {
         self.seating(unit).is_ok_and(|teams| !teams.is_empty())
     }

@@ -81,7 +81,9 @@ pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), 
             _ => {}
         }
     }
-    team.insiders().filter(|_| !stages::is_running(team)).for_each(|party| loosen(teams, team, party));
+    if !stages::is_running(team) {
+        team.insiders().for_each(|party| loosen(teams, team, party));
+    }
     Ok(())
 }
 

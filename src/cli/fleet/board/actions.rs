@@ -50,22 +50,29 @@ pub(super) fn perform(
 
 /// What `unit` shows now: its pane, in one call of the multiplexer, or else the end of its log.
 pub fn peek(roster: Roster, unit: &Unit) -> String {
-    let pane = unit.screen_pane().filter(|_| !unit.has_provably_ended());
+    let pane = live_pane(unit);
     let shown = pane.and_then(|pane| pane.backend().glance(pane).ok()).map(|glance| glance.text);
     shown.or_else(|| screen::read(roster, unit, SCREEN_LINES).ok()).unwrap_or_default()
 }
 
 /// From outside the multiplexer this attaches to it, and the board is back on detaching.
 fn jump(cx: &Context, unit: &Unit, terminal: &mut Screen) -> Result<String, Problem> {
-    let Some(pane) = unit.screen_pane().filter(|_| !unit.has_provably_ended()) else {
+    let Some(pane) = live_pane(unit) else {
         return Ok(format!("{} has no pane; it is in {}", unit.handle, unit.cwd.display()));
     };
     let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
-    let attach =
-        pane.backend().attach_command(pane).filter(|_| focus == Focus::Selected && cx.around.pane.is_none());
+    let attach = if focus == Focus::Selected && cx.around.pane.is_none() {
+        pane.backend().attach_command(pane)
+    } else {
+        None
+    };
     if let Some((program, args)) = attach.as_deref().and_then(<[String]>::split_first) {
         let mut command = Exec::new(program).args(args).into_command();
         terminal.lend(|| command.stdin(Stdio::inherit()).status())?.map_err(Problem::output)?;
     }
     Ok(format!("jumped to {}", unit.handle))
+}
+
+fn live_pane(unit: &Unit) -> Option<&crate::mux::Pane> {
+    if unit.has_provably_ended() { None } else { unit.screen_pane() }
 }

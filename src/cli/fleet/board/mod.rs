@@ -20,7 +20,7 @@ use crate::base::interrupt::Interrupt;
 use crate::cli::context::Context;
 use crate::cli::problem::Problem;
 use crate::cli::{Outcome, environment};
-use crate::fleet::overview::{Lookout, Overview};
+use crate::fleet::overview::{Overview, Overviewer};
 use crate::hub::Hub;
 use crate::hub::watch::Watch;
 use crate::unit::{Roster, authority};
@@ -97,13 +97,13 @@ fn show(cx: &Context, mut screen: Screen, news: &Receiver<News>, interrupt: &Int
 }
 
 fn keep_watch(hub: &Hub, post: &SyncSender<News>) -> Option<()> {
-    let (mut lookout, mut watched, mut watch) =
-        (Lookout::new(Roster::of(hub)), Vec::new(), Watch::arrivals(&[]));
+    let (mut overviewer, mut watched, mut watch) =
+        (Overviewer::new(Roster::of(hub)), Vec::new(), Watch::arrivals(&[]));
     let mut stirred = true;
     loop {
         let start = Instant::now();
-        let overview = hub.tolerate(lookout.gather(stirred)).unwrap_or_default();
-        let (directories, took) = (lookout.directories(&overview), start.elapsed());
+        let overview = hub.tolerate(overviewer.gather(stirred)).unwrap_or_default();
+        let (directories, took) = (overviewer.directories(&overview), start.elapsed());
         // What arrived before its directory was watched is found by gathering once more.
         stirred = overview.partial || directories != watched;
         if directories != watched {

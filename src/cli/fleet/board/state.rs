@@ -51,7 +51,7 @@ impl State {
     }
 
     pub fn update(&mut self, fleet: Overview) {
-        let before = self.row().filter(|_| !self.fleet.partial);
+        let before = if self.fleet.partial { None } else { self.row() };
         self.fleet = fleet;
         self.select(before.and(self.row()).or(before).unwrap_or(0));
     }

@@ -7,9 +7,9 @@ use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::problem::Problem;
-use crate::fleet::crew::kit::Kit;
+use crate::fleet::crew::bundle::Bundle;
 use crate::fleet::crew::market::Market;
-use crate::fleet::crew::{CrewError, Name, Quarters};
+use crate::fleet::crew::{CrewError, InstalledCrew, Name};
 use crate::harness::agent::{Agent, DIRECTORY};
 
 #[derive(Args)]
@@ -22,14 +22,14 @@ pub struct Markets {
 impl Markets {
     pub fn list(self, cx: &Context) -> Outcome {
         let (markets, project) = (self.open(cx)?, cx.project());
-        let quarters = Quarters::of(&project)?;
-        let aboard = quarters.names()?;
+        let crew = InstalledCrew::of(&project)?;
+        let aboard = crew.names()?;
         let row = |name: &Name, status: Cell, from: Option<&String>, about: &Option<String>| {
             vec![Cell::of(name).tone(Tone::Strong), status, Cell::of(from), Cell::of(about)]
         };
         let mut rows = Vec::new();
         for name in &aboard {
-            let from = cx.hub.tolerate(quarters.papers(name)).flatten().and_then(|papers| papers.marketplace);
+            let from = cx.hub.tolerate(crew.record(name)).flatten().and_then(|record| record.marketplace);
             let agent = Agent::find(&project.join(DIRECTORY), name.as_str()).unwrap_or_default();
             rows.push(row(
                 name,
@@ -65,8 +65,8 @@ impl Markets {
     }
 
     pub fn recruit(self, cx: &Context, name: &Name) -> Outcome {
-        let quarters = super::quarters(cx)?;
-        let markets = match quarters.papers(name)?.and_then(|papers| papers.marketplace) {
+        let crew = super::crew(cx)?;
+        let markets = match crew.record(name)?.and_then(|record| record.marketplace) {
             Some(place) if self.from.is_empty() => vec![Market::open(&cx.hub, &place, &cx.project())?],
             _ => self.open(cx)?,
         };
@@ -82,9 +82,9 @@ impl Markets {
         let (market, offer) = offers()
             .find(|(_, offer)| offer.name.as_str().eq_ignore_ascii_case(name.as_str()))
             .ok_or_else(missing)?;
-        let kit = Kit::read(&offer.name, &market.fetch(offer)?.root)?;
-        kit.cautions.iter().for_each(|caution| cx.hub.warn(caution));
-        super::show_installed(cx, &offer.name, &quarters.install(kit, Some(&market.place))?)
+        let bundle = Bundle::read(&offer.name, &market.fetch(offer)?.root)?;
+        bundle.cautions.iter().for_each(|caution| cx.hub.warn(caution));
+        super::show_installed(cx, &offer.name, &crew.install(bundle, Some(&market.place))?)
     }
 
     /// A path is kept, as in the settings, from the top of the project.

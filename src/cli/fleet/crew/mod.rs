@@ -11,7 +11,7 @@ use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::problem::Problem;
-use crate::fleet::crew::{Fate, Name, Quarters};
+use crate::fleet::crew::{Fate, InstalledCrew, Name};
 use crate::harness::agent::DIRECTORY;
 use crate::unit::authority;
 
@@ -43,7 +43,7 @@ impl Command {
         match self {
             Self::List(markets) => markets.list(cx),
             Self::Recruit { name, markets } => markets.recruit(cx, &name),
-            Self::Discharge { name } => cx.show(files(&name, &quarters(cx)?.discharge(&name)?)),
+            Self::Discharge { name } => cx.show(files(&name, &crew(cx)?.discharge(&name)?)),
             Self::New(command) => command.run(cx),
             Self::Tune(command) => command.run(cx),
         }
@@ -51,9 +51,9 @@ impl Command {
 }
 
 /// The project, for a caller that may change its crew.
-fn quarters(cx: &Context) -> Result<Quarters, Problem> {
+fn crew(cx: &Context) -> Result<InstalledCrew, Problem> {
     authority::require_unspawned(&cx.open()?.accountable_caller(&cx.around)?, "change the crew")?;
-    Ok(Quarters::of(&cx.project())?)
+    Ok(InstalledCrew::of(&cx.project())?)
 }
 
 fn files(name: &Name, fates: &[(PathBuf, Fate)]) -> View {

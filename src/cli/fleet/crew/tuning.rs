@@ -10,7 +10,7 @@ use crate::cli::output::View;
 use crate::cli::problem::Problem;
 use crate::cli::{Outcome, args, views};
 use crate::decision::{Privilege, Scope};
-use crate::fleet::crew::kit::Kit;
+use crate::fleet::crew::bundle::Bundle;
 use crate::fleet::crew::{CrewError, Name, tune};
 use crate::harness::HarnessName;
 use crate::harness::agent::{Agent, DIRECTORY, Leash};
@@ -68,7 +68,7 @@ pub struct Tune {
 
 impl New {
     pub fn run(self, cx: &Context) -> Outcome {
-        let (quarters, name) = (super::quarters(cx)?, &self.name);
+        let (crew, name) = (super::crew(cx)?, &self.name);
         let base = self
             .from
             .map(|from| Agent::find(&cx.project().join(DIRECTORY), &from))
@@ -102,13 +102,13 @@ impl New {
             name: name.clone(),
             cause: "those values make no definition".into(),
         })?;
-        super::show_installed(cx, name, &quarters.install(Kit::of_text(name, text)?, None)?)
+        super::show_installed(cx, name, &crew.install(Bundle::of_text(name, text)?, None)?)
     }
 }
 
 impl Tune {
     pub fn run(self, cx: &Context) -> Outcome {
-        super::quarters(cx)?;
+        super::crew(cx)?;
         let before = Agent::find(&cx.project().join(DIRECTORY), &self.name)?;
         let file = views::agent::require_file(&before)?;
         tune::apply(file, &self.traits.changes(cx, &before.name, &before)?)?;

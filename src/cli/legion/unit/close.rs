@@ -40,7 +40,9 @@ impl Close {
             ("unmerged", Cell::of(unmerged)),
             ("recoveryRef", Cell::of(&recovery)),
         ]))?;
-        if let Some(branch) = unit.branch().filter(|_| unmerged > 0) {
+        if unmerged > 0
+            && let Some(branch) = unit.branch()
+        {
             cx.out.hint(format!("kept {branch}, which holds {}", count(unmerged, "unmerged commit")));
         }
         other_branch

@@ -1,4 +1,4 @@
-//! Putting a kit's files in a project and taking them out again.
+//! Putting a bundle's files in a project and taking them out again.
 //!
 //! `.agents/crew/<name>.json` lists what was installed, with a hash of each. It is written before the
 //! files and removed after them, so whichever command was interrupted can be run again.
@@ -9,14 +9,14 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::kit::{CLAUDE_SKILLS, Kit, Piece, SKILLS};
+use super::bundle::{Bundle, CLAUDE_SKILLS, Piece, SKILLS};
 use super::{CrewError, Name};
 use crate::base::name::{digest, words};
 use crate::harness::agent;
 use crate::hub::outside;
 use crate::hub::{IoContext, durable, files};
 
-const PAPERS: &str = ".agents/crew";
+const RECORDS: &str = ".agents/crew";
 
 words! {
     /// What became of one file.
@@ -24,22 +24,24 @@ words! {
 }
 
 /// A project, by its real path.
-pub struct Quarters(PathBuf);
+pub struct InstalledCrew(PathBuf);
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Papers {
+pub struct InstallRecord {
     /// `None` for one that was made here.
     pub marketplace: Option<String>,
     files: BTreeMap<PathBuf, String>,
 }
 
-impl Quarters {
+impl InstalledCrew {
+    /// The crew of the project in that folder.
     pub fn of(project: &Path) -> Result<Self, CrewError> {
         Ok(Self(project.canonicalize().at("open", project)?))
     }
 
+    /// Those that are installed, in order.
     pub fn names(&self) -> Result<Vec<Name>, CrewError> {
-        let mut names: Vec<Name> = files::names(&self.0.join(PAPERS))?
+        let mut names: Vec<Name> = files::names(&self.0.join(RECORDS))?
             .iter()
             .filter_map(|file| file.strip_suffix(".json")?.parse().ok())
             .collect();
@@ -47,50 +49,53 @@ impl Quarters {
         Ok(names)
     }
 
-    pub fn papers(&self, name: &Name) -> Result<Option<Papers>, CrewError> {
-        Ok(files::read_json(&self.0.join(papers_file(name)))?)
+    /// What was recorded when `name` was installed.
+    pub fn record(&self, name: &Name) -> Result<Option<InstallRecord>, CrewError> {
+        Ok(files::read_json(&self.0.join(record_file(name)))?)
     }
 
-    /// Installs `kit`, or brings it up to date. Nothing is written if anything is in its way.
+    /// Installs `bundle`, or brings it up to date. Nothing is written if anything is in its way.
     pub fn install(
         &self,
-        mut kit: Kit,
+        mut bundle: Bundle,
         marketplace: Option<&str>,
     ) -> Result<Vec<(PathBuf, Fate)>, CrewError> {
         // Some projects have made one folder of the two.
         if self.0.join(CLAUDE_SKILLS).is_symlink()
             && self.real(Path::new(CLAUDE_SKILLS)) == self.real(Path::new(SKILLS))
         {
-            kit.pieces.retain(|path, _| !path.starts_with(CLAUDE_SKILLS));
+            bundle.pieces.retain(|path, _| !path.starts_with(CLAUDE_SKILLS));
         }
-        let old = self.papers(&kit.name)?.unwrap_or_default().files;
-        self.require_ours(&papers_file(&kit.name))?;
+        let old = self.record(&bundle.name)?.unwrap_or_default().files;
+        self.require_ours(&record_file(&bundle.name))?;
         let was_cut_short = old.keys().any(|path| self.mark(path).is_none());
-        for path in kit.pieces.keys().chain(old.keys()) {
+        for path in bundle.pieces.keys().chain(old.keys()) {
             self.require_ours(path)?;
-            let is_done = was_cut_short && kit.pieces.get(path).map(mark) == self.mark(path);
+            let is_done = was_cut_short && bundle.pieces.get(path).map(mark) == self.mark(path);
             let is_new = if marketplace.is_none() { !is_done } else { !old.contains_key(path) };
-            if is_new && kit.pieces.contains_key(path) && self.mark(path).is_some() {
+            if is_new && bundle.pieces.contains_key(path) && self.mark(path).is_some() {
                 return Err(CrewError::InTheWay(path.clone()));
             }
         }
         // What the user writes is theirs from the start, so only its links are listed.
-        let listed =
-            kit.pieces.iter().filter(|(_, piece)| marketplace.is_some() || matches!(piece, Piece::Link(_)));
+        let listed = bundle
+            .pieces
+            .iter()
+            .filter(|(_, piece)| marketplace.is_some() || matches!(piece, Piece::Link(_)));
         let new: BTreeMap<_, _> = listed.map(|(path, piece)| (path.clone(), mark(piece))).collect();
         let save = |files| {
-            let papers = Papers { marketplace: marketplace.map(str::to_owned), files };
-            outside::write_through(&self.0.join(papers_file(&kit.name)), &durable::to_json(&papers)?)
+            let record = InstallRecord { marketplace: marketplace.map(str::to_owned), files };
+            outside::write_through(&self.0.join(record_file(&bundle.name)), &durable::to_json(&record)?)
         };
         save(new.clone().into_iter().chain(old.clone()).collect())?;
-        let mut fates = self.remove(old.iter().filter(|(path, _)| !kit.pieces.contains_key(*path)))?;
-        for (path, piece) in &kit.pieces {
+        let mut fates = self.remove(old.iter().filter(|(path, _)| !bundle.pieces.contains_key(*path)))?;
+        for (path, piece) in &bundle.pieces {
             let fate = match self.mark(path) {
                 Some(found) if found == mark(piece) => Fate::Present,
                 Some(found) if Some(&found) != old.get(path) => Fate::Kept,
                 _ => self.put(path, piece).map(|()| Fate::Installed)?,
             };
-            if fate != Fate::Kept && kit.scripts.contains(path) {
+            if fate != Fate::Kept && bundle.scripts.contains(path) {
                 let full = self.0.join(path);
                 std::fs::set_permissions(&full, PermissionsExt::from_mode(0o755)).at("write", &full)?;
             }
@@ -102,14 +107,14 @@ impl Quarters {
 
     /// Removes what was installed for `name` and has not been changed since.
     pub fn discharge(&self, name: &Name) -> Result<Vec<(PathBuf, Fate)>, CrewError> {
-        let papers = self.papers(name)?.ok_or_else(|| CrewError::NotRecruited(name.clone()))?;
-        papers.files.keys().chain([&papers_file(name)]).try_for_each(|path| self.require_ours(path))?;
-        let mut fates = self.remove(papers.files.iter())?;
+        let record = self.record(name)?.ok_or_else(|| CrewError::NotRecruited(name.clone()))?;
+        record.files.keys().chain([&record_file(name)]).try_for_each(|path| self.require_ours(path))?;
+        let mut fates = self.remove(record.files.iter())?;
         let own = Path::new(SKILLS).join(name.as_str());
         fates.extend(
-            (papers.marketplace.is_none() && self.0.join(&own).exists()).then_some((own, Fate::Kept)),
+            (record.marketplace.is_none() && self.0.join(&own).exists()).then_some((own, Fate::Kept)),
         );
-        self.delete(&papers_file(name))?;
+        self.delete(&record_file(name))?;
         Ok(fates)
     }
 
@@ -152,7 +157,8 @@ impl Quarters {
 
     /// The list is a file of the repository's, so what it names is checked like anything else.
     fn require_ours(&self, path: &Path) -> Result<(), CrewError> {
-        let usual = [SKILLS, CLAUDE_SKILLS, agent::DIRECTORY, PAPERS].iter().any(|dir| path.starts_with(dir));
+        let usual =
+            [SKILLS, CLAUDE_SKILLS, agent::DIRECTORY, RECORDS].iter().any(|dir| path.starts_with(dir));
         let plain = path.components().all(|part| matches!(part, Component::Normal(_)));
         let inside = path.parent().is_some_and(|dir| self.real(dir).starts_with(&self.0));
         if usual && plain && inside { Ok(()) } else { Err(CrewError::Outside(path.to_owned())) }
@@ -179,6 +185,6 @@ fn mark(piece: &Piece) -> String {
     }
 }
 
-fn papers_file(name: &Name) -> PathBuf {
-    Path::new(PAPERS).join(format!("{name}.json"))
+fn record_file(name: &Name) -> PathBuf {
+    Path::new(RECORDS).join(format!("{name}.json"))
 }

@@ -22,7 +22,8 @@ pub enum Piece {
     Link(PathBuf),
 }
 
-pub struct Kit {
+/// The files of one crew member, as they would be installed.
+pub struct Bundle {
     pub name: Name,
     /// By their paths in the project.
     pub(super) pieces: BTreeMap<PathBuf, Piece>,
@@ -33,17 +34,17 @@ pub struct Kit {
     bytes: usize,
 }
 
-impl Kit {
+impl Bundle {
     /// A persona whose one file holds `text`.
     pub fn of_text(name: &Name, text: String) -> Result<Self, CrewError> {
-        let mut kit = Self::empty(name);
-        kit.add_skill(name, [(SKILL.into(), text.into_bytes())]);
-        kit.link_definition(name, name)
+        let mut bundle = Self::empty(name);
+        bundle.add_skill(name, [(SKILL.into(), text.into_bytes())]);
+        bundle.link_definition(name, name)
     }
 
     /// The persona at `source`: a definition, a skill's folder, or a plugin with `agents` or `skills`.
     pub fn read(name: &Name, source: &Path) -> Result<Self, CrewError> {
-        let mut kit = Self::empty(name);
+        let mut bundle = Self::empty(name);
         let within = |dir: &str| -> Vec<PathBuf> {
             let names = files::names(&source.join(dir)).unwrap_or_default();
             names.iter().map(|each| source.join(dir).join(each)).collect()
@@ -58,14 +59,15 @@ impl Kit {
                 .collect(),
         };
         for (skill, dir) in &skills {
-            let files = kit.load_all(source, dir)?;
+            let files = bundle.load_all(source, dir)?;
             let scripts = files.iter().filter(|(path, _)| is_executable(&dir.join(path)));
-            kit.scripts.extend(scripts.map(|(path, _)| Path::new(SKILLS).join(skill.as_str()).join(path)));
-            kit.add_skill(skill, files);
+            bundle.scripts.extend(scripts.map(|(path, _)| Path::new(SKILLS).join(skill.as_str()).join(path)));
+            bundle.add_skill(skill, files);
         }
         let left_out =
             ACTIVE.iter().filter(|part| source.join(part).exists() && !source.join(SKILL).is_file());
-        kit.cautions
+        bundle
+            .cautions
             .extend(left_out.map(|part| format!("its {part} was left out, since a harness would run it")));
 
         let mut definitions = if source.is_file() { vec![source.to_owned()] } else { within("agents") };
@@ -74,30 +76,32 @@ impl Kit {
         let own =
             |file: &&PathBuf| file.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name.as_str()));
         let has_own_skill = skills.iter().any(|(skill, _)| skill == name);
-        let only = definitions.first().filter(|_| definitions.len() == 1 && !has_own_skill);
+        let only = if definitions.len() == 1 && !has_own_skill { definitions.first() } else { None };
         match (definitions.iter().find(own).or(only), &skills[..]) {
             (Some(file), _) if has_own_skill => {
-                let bytes = kit.load(source, file)?;
-                kit.require_definition(&bytes)?;
-                kit.pieces.insert(definition(name), Piece::File(bytes));
-                Ok(kit)
+                let bytes = bundle.load(source, file)?;
+                bundle.require_definition(&bytes)?;
+                bundle.pieces.insert(definition(name), Piece::File(bytes));
+                Ok(bundle)
             }
             (Some(file), _) => {
-                let bytes = kit.load(source, file)?;
-                kit.add_skill(name, [(SKILL.into(), bytes)]);
-                kit.link_definition(name, name)
+                let bytes = bundle.load(source, file)?;
+                bundle.add_skill(name, [(SKILL.into(), bytes)]);
+                bundle.link_definition(name, name)
             }
-            (None, _) if has_own_skill => kit.link_definition(name, name),
-            (None, _) if !definitions.is_empty() => definitions.iter().try_fold(kit, |mut kit, file| {
-                let (each, bytes) = (
-                    named(&file.with_extension("")).unwrap_or_else(|| name.clone()),
-                    kit.load(source, file)?,
-                );
-                kit.add_skill(&each, [(SKILL.into(), bytes)]);
-                kit.link_definition(&each, &each)
-            }),
-            (None, [(only, _)]) => kit.link_definition(name, only),
-            (None, _) => Err(kit.bad(format!("it has no {SKILL}, skills/{name} or agents/{name}.md"))),
+            (None, _) if has_own_skill => bundle.link_definition(name, name),
+            (None, _) if !definitions.is_empty() => {
+                definitions.iter().try_fold(bundle, |mut bundle, file| {
+                    let (each, bytes) = (
+                        named(&file.with_extension("")).unwrap_or_else(|| name.clone()),
+                        bundle.load(source, file)?,
+                    );
+                    bundle.add_skill(&each, [(SKILL.into(), bytes)]);
+                    bundle.link_definition(&each, &each)
+                })
+            }
+            (None, [(only, _)]) => bundle.link_definition(name, only),
+            (None, _) => Err(bundle.bad(format!("it has no {SKILL}, skills/{name} or agents/{name}.md"))),
         }
     }
 
