@@ -102,3 +102,24 @@ pub fn span(text: &str) -> Result<Duration, humantime::DurationError> {
 pub fn retention(text: &str) -> Result<Duration, humantime::DurationError> {
     humantime::parse_duration(text).or_else(|_| span(text))
 }
+
+/// How much time `spans` cover, counting once what several do.
+pub fn covered(spans: impl Iterator<Item = (Time, Time)>) -> Duration {
+    let mut spans = Vec::from_iter(spans);
+    spans.sort();
+    let (mut total, mut counted_to) = (Duration::ZERO, Time::default());
+    for (start, end) in spans {
+        total += counted_to.max(start).age(end);
+        counted_to = counted_to.max(end);
+    }
+    total
+}
+
+/// `3h 5m`, `12m` or `40s`.
+pub fn roughly(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ 0..120 => format!("{seconds}s"),
+        seconds @ 120..3600 => format!("{}m", seconds / 60),
+        seconds => format!("{}h {}m", seconds / 3600, seconds / 60 % 60),
+    }
+}

@@ -9,6 +9,7 @@ pub mod missions;
 pub mod needs;
 pub mod overview;
 pub mod readiness;
+pub mod report;
 pub mod sdd;
 
 pub use error::FleetError;

@@ -1,5 +1,6 @@
 //! All that waits for the Council, gathered afresh on each call.
 
+use super::dispatch;
 use super::missions::{self, Mission};
 use crate::base::name::words;
 use crate::base::text::{clip, some};
@@ -44,12 +45,29 @@ pub fn all(roster: Roster) -> Result<Vec<Need>, HubError> {
     let ships = missions::missions(roster, None, None)?;
     needs.extend(ships.iter().filter_map(|mission| ship(roster, &teams, mission)));
     needs.extend(teams.iter().filter(|team| team.charter.lead.id.is_council()).filter_map(paused));
+    needs.extend(teams.iter().flat_map(|team| unattended(roster, team)));
     needs.sort_by_key(|need| need.at);
     Ok(needs)
 }
 
-/// Why `team` cannot go on. There is always at least one reason.
-pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
+/// What only starting the dispatcher again will move: a run whose dispatcher has died, and what was stopped.
+pub fn unattended(roster: Roster, team: &Team) -> Option<Need> {
+    let stopped =
+        Vec::from_iter(team.tasks.iter().filter(|task| task.stopped && !task.status.is_done()).map(Task::id));
+    let question = if dispatch::has_died(Teams::of(roster), team) {
+        "has no dispatcher: it was killed or interrupted, so nothing more is started or landed".to_owned()
+    } else if team.stopped {
+        "was stopped".to_owned()
+    } else if !stopped.is_empty() {
+        format!("goes on without {}, which you stopped", some(&stopped, 10))
+    } else {
+        return None;
+    };
+    team.ended.is_none().then(|| about_team(team, question, "fleet run --resume"))
+}
+
+/// What in `team` waits for the Council.
+pub fn waiting(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
     let mut needs = asked(roster, std::slice::from_ref(team))?;
     needs.retain(|need| need.team.as_ref() == Some(team.id()));
     for (task, posting) in team.postings().filter(|(task, _)| !task.status.is_done()) {
@@ -70,7 +88,13 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
             ..about_ship(roster, &unit, question, answer)
         });
     }
-    needs.extend(paused(team));
+    needs.extend(paused(team).into_iter().chain(unattended(roster, team)));
+    Ok(needs)
+}
+
+/// Why `team` cannot go on. There is always at least one reason.
+pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
+    let mut needs = waiting(roster, team)?;
     if needs.is_empty() {
         let unassigned: Vec<_> = team
             .work()

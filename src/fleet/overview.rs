@@ -112,8 +112,9 @@ impl<'h> Overviewer<'h> {
         if stirred {
             self.threads = self.recent_threads()?;
         }
-        let (ships, questions) =
-            (missions::assemble(roster, &teams, inspected, None)?, needs::asked(roster, &teams)?);
+        let ships = missions::assemble(roster, &teams, inspected, None)?;
+        let mut questions = needs::asked(roster, &teams)?;
+        questions.extend(teams.iter().filter_map(|team| needs::unattended(roster, team)));
         Ok(Overview {
             ships,
             questions,

@@ -111,6 +111,43 @@ impl Checkout {
         Some((name.to_owned(), rest.split_once('>')?.0.to_owned()))
     }
 
+    /// The key and value of each trailer with one of `keys`, from `tip` back to `since`, the newest first.
+    pub fn trailers(
+        &self,
+        tip: &Commit,
+        since: Option<&Commit>,
+        keys: &[&str],
+    ) -> Result<Vec<(String, String)>, GitError> {
+        let format = format!(
+            "--format=%(trailers:unfold{})",
+            String::from_iter(keys.iter().map(|key| format!(",key={key}")))
+        );
+        let log = self.git().args(["log", "--topo-order", "--no-show-signature", &format, tip.as_str()]);
+        let log = log
+            .args(keys.iter().map(|key| format!("--grep=^{key}: ")))
+            .args(since.map(|since| format!("^{since}")))
+            .arg("--");
+        Ok(log
+            .text()?
+            .lines()
+            .filter_map(|line| line.split_once(": "))
+            .map(|(key, value)| (key.to_owned(), value.to_owned()))
+            .collect())
+    }
+
+    /// Makes a commit on top of `commit` that takes back all that it changed since `base`.
+    pub fn inverse(&self, base: &Commit, commit: &Commit, message: &str) -> Result<Commit, GitError> {
+        let name = if self.committer().is_none() { &super::OUR_NAME[..] } else { &[] };
+        let made = self.git().args(name).args([
+            "commit-tree",
+            "--no-gpg-sign",
+            "-p",
+            commit.as_str(),
+            &format!("{base}^{{tree}}"),
+        ]);
+        self.require_commit(&made.input(message).text()?)
+    }
+
     /// Whether git finds the signing key by the committer's name, which a ship's is not.
     pub fn signs_by_name(&self) -> bool {
         let get = |key: &str| self.git().args(["config", "--get", key]).answer().ok().flatten();

@@ -15,6 +15,7 @@ mod refs;
 mod remote;
 mod reset;
 mod residue;
+mod show;
 mod snapshot;
 mod status;
 mod submodules;

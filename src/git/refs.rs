@@ -113,6 +113,18 @@ impl Checkout {
         Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
     }
 
+    /// The refs whose full names begin with `prefix`, with their commits.
+    pub fn refs_under(&self, prefix: &str) -> Result<Vec<(String, Commit)>, GitError> {
+        let listed = self.git().args(["for-each-ref", "--format=%(refname) %(objectname)", prefix]).text()?;
+        let entries = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(entries.filter_map(|(name, commit)| Some((name.to_owned(), commit.parse().ok()?))).collect())
+    }
+
+    /// Removes `reference`, if it still points at `commit`.
+    pub fn unpin(&self, reference: &str, commit: &Commit) -> Result<(), GitError> {
+        Ok(self.hooked().args(["update-ref", "-d", reference, commit.as_str()]).run()?)
+    }
+
     /// Points `reference` at `commit`, so that it is never collected.
     pub fn pin(&self, reference: &str, commit: &Commit) -> Result<(), GitError> {
         Ok(self.hooked().args(["update-ref", reference, commit.as_str()]).run()?)

@@ -190,6 +190,11 @@ pub trait Backend {
         Err(MuxError::NoTerminal)
     }
 
+    /// When a person who is looking at the pane last pressed a key.
+    fn typed_at(&self, _pane: &Pane) -> Option<crate::base::time::Time> {
+        None
+    }
+
     /// Selects the pane, and brings the person at `from` to it.
     fn focus(&self, _pane: &Pane, _from: Option<&Pane>) -> Result<Focus, MuxError> {
         Err(MuxError::NoTerminal)

@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::{self, Liveness, Process};
+use crate::base::time::Time;
 use crate::base::{family, name, time};
 
 /// The session that holds the units of a spawner who is not in tmux.
@@ -234,6 +235,14 @@ impl Backend for Tmux {
             prompting: column != "0",
             blocked: false,
         })
+    }
+
+    fn typed_at(&self, pane: &Pane) -> Option<Time> {
+        let format = "#{pane_id} #{client_activity}";
+        let clients = client(pane.socket.as_deref()).args(["list-clients", "-F", format]).text().ok()?;
+        let times = clients.lines().filter_map(|line| line.strip_prefix(&pane.id)?.strip_prefix(' '));
+        let seconds = times.filter_map(|activity| activity.parse::<i64>().ok()).max()?;
+        Time::from_millis(seconds.checked_mul(1000)?)
     }
 
     fn paste(&self, pane: &Pane, text: &str) -> Result<(), MuxError> {

@@ -30,6 +30,8 @@ pub enum OpError {
     NoTeamIds,
     #[error("{0} is a question of yes or no")]
     YesOrNo(crate::decision::DecisionId),
+    #[error("every task of the plan has landed already")]
+    AllLanded(Vec<crate::team::TaskId>),
     #[error(transparent)]
     Fleet(#[from] crate::fleet::FleetError),
     #[error(transparent)]

@@ -1,5 +1,6 @@
 //! Operations that span several of the layers below.
 
+pub mod control;
 pub mod decide;
 pub mod doctor;
 mod error;

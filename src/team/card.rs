@@ -90,6 +90,11 @@ pub fn definition(team: &Team, task: &Task) -> String {
             .zip(1..)
             .map(|(criterion, number)| format!("Criterion {number}: {}", clip(criterion, 1000))),
     );
+    lines.extend(
+        task.orders
+            .iter()
+            .map(|words| quote("An order from the Council, your user, which outranks the rest:", words)),
+    );
     lines.extend(team.checks(task).map(|check| format!("Check: {}", clip(check, 1000))));
     lines.extend(
         team.charter

@@ -112,6 +112,11 @@ pub enum Command {
         origin: Option<Origin>,
         resolves: Option<String>,
     },
+    /// The Council's order to whoever works on the task, now or later.
+    Tell {
+        task: TaskId,
+        words: String,
+    },
     Post(MailFacts),
     Step(Step),
     Gov(super::gov::Order),

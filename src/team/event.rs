@@ -72,6 +72,10 @@ pub enum Event {
     ActionOpened(OpenAction),
     ActionClosed(MessageId),
     Step(Step),
+    Told {
+        task: TaskId,
+        words: String,
+    },
     Gov(Happening),
     CorrectionOpened {
         failures: Vec<gate::Failure>,
@@ -119,6 +123,7 @@ impl Event {
             }
             Self::Echoed { task } => format!("{task} echoed an earlier loop"),
             Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
+            Self::Told { task, words } => format!("{task} has an order: {}", clip(words, 200)),
             Self::Trailed(entry) => entry.line(),
             Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
             Self::Revealed => "all have submitted, so their work is shown".to_owned(),
@@ -217,6 +222,7 @@ impl Team {
             Event::Ruled { task, ruling } => {
                 self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))
             }
+            Event::Told { task, words } => self.change(&task, |task| task.orders.push(words)),
             Event::Step(step) => self.take(step),
             Event::Gov(happening) => self.apply_governed(happening),
             Event::Trailed(entry) => self.trail.push(*entry),

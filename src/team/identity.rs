@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Team;
 use super::plan::Plan;
+use super::{TaskSpec, Team};
 use crate::base::name::digest;
 
 /// Sets an identity apart from the digests of earlier releases, which cannot be made again.
@@ -22,14 +22,23 @@ impl Plan {
         match team.commission.as_ref().and_then(|run| run.plan.as_ref()) {
             Some(identity) if identity.starts_with(PREFIX) => *identity == self.identity(),
             Some(_) => {
-                let is_there = |spec: &super::TaskSpec| {
-                    team.task(&spec.id).is_some_and(|task| task.spec.title == spec.title)
-                };
+                let is_there =
+                    |spec: &TaskSpec| team.task(&spec.id).is_some_and(|task| task.spec.title == spec.title);
                 self.mission.as_ref().is_none_or(|mission| *mission == team.charter.mission)
                     && self.tasks.iter().all(|(spec, _)| is_there(spec))
             }
             None => false,
         }
+    }
+}
+
+impl TaskSpec {
+    /// Its id and a digest of what it asks for, by which a landed commit tells that it has been done. Who does
+    /// it, and after what, makes no difference.
+    pub fn stamp(&self) -> String {
+        let Self { title, description, touches, criteria, checks, hidden_checks, .. } = self;
+        let asked = serde_json::json!([title, description, touches, criteria, checks, hidden_checks]);
+        format!("{} {:.12}", self.id, digest(asked.to_string()))
     }
 }
 

@@ -103,6 +103,12 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     super::next::commands(team, orchestrator).join("\n"),
                 );
             }
+            Event::Told { task, words } => team.task(task).into_iter().for_each(|task| {
+                let at_work = task.postings.iter().filter(|posting| posting.state == PostingState::Running);
+                let by_hand = if task.is_held_by_hand() { outgoing.owner(task) } else { Vec::new() };
+                let to = at_work.map(|posting| &posting.ship).chain(by_hand).collect();
+                outgoing.about(task, to, super::ORDER_KIND, "has an order from the Council", words.clone())
+            }),
             Event::Step(Step::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
                 let body = format!(
                     "You have stopped, but {} is not done until this succeeds: {}",

@@ -23,6 +23,7 @@ pub mod posting;
 mod question;
 mod reason;
 mod refusal;
+mod revision;
 mod rule;
 pub mod rules;
 mod runner;
@@ -41,6 +42,7 @@ pub use posting::{Commission, Crew, Duty, Posting, PostingState, Step};
 pub use question::Question;
 pub use reason::{Obstacle, Pause, Reason};
 pub use refusal::{Refusal, require};
+pub use revision::Revision;
 pub use rule::Rule;
 pub use runner::{Choice, Outage, Runner};
 pub use state::{
@@ -48,6 +50,9 @@ pub use state::{
 };
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
+
+/// The kind of the letter that carries an order of the Council's.
+pub const ORDER_KIND: &str = "council_order";
 
 #[cfg(test)]
 mod tests;

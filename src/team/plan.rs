@@ -214,7 +214,7 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
             (None, Some(line), None) if agent.is_none() => (Some(Harness::Shell.into()), Some(line)),
             (harness, command, None) => (harness, command),
         };
-    let crew = Crew {
+    let mut crew = Crew {
         role,
         harness,
         agent,
@@ -226,6 +226,10 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
         allow: allowed(about.take("allow"))?,
         fallback: fallback(role, about.take("fallback")).map_err(|cause| format!("fallback: {cause}"))?,
     };
+    // What takes over must neither wait at a dialog nor escape a sandbox for want of saying so again.
+    for next in crew.fallback.iter_mut().filter(|next| next.latitude == Latitude::default()) {
+        next.latitude.clone_from(&crew.latitude);
+    }
     Ok((crew, about.number("count")?.unwrap_or(1)))
 }
 

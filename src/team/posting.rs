@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Choice, Fault, Halt, Question, Role, Runner, SeatName, Setback, Task, TaskId, Team};
+use super::{
+    Cause, Choice, Fault, Halt, Question, Revision, Role, Runner, SeatName, Setback, Task, TaskId, Team,
+};
 use crate::base::name::{digest, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
@@ -68,6 +70,11 @@ pub struct Commission {
     /// The Council's cap in dollars, in place of the plan's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget_usd: Option<f64>,
+    /// The file that the plan was read from, and the tasks that came from there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan_file: Option<PathBuf>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planned: Vec<TaskId>,
 }
 
 /// The branch against which a pull request is opened.
@@ -140,6 +147,15 @@ pub enum Step {
     Reached {
         runner: String,
     },
+    /// The Council has stopped one task, or with none the whole run.
+    Stopped {
+        task: Option<TaskId>,
+    },
+    /// The Council has had a landed task reverted.
+    Undone {
+        task: TaskId,
+    },
+    Revised(Box<Revision>),
     Asked(Question),
     /// The question of this number was approved, or else is moot.
     Settled {
@@ -265,7 +281,7 @@ impl Posting {
             _ => 0,
         };
         match setback.why {
-            Cause::Budget => {}
+            Cause::Budget | Cause::Stopped => {}
             Cause::LeftChecks if setback.outage => self.early_exits += 1,
             _ if setback.why.is_the_machines() => {}
             _ if setback.outage => self.outages += 1,
@@ -321,6 +337,10 @@ impl Step {
                 format!("{task}: its ship has used up its attempts, and a fallback takes over")
             }
             Self::Reached { runner } => format!("`{}` is past its limit", clip(runner, 80)),
+            Self::Stopped { task: Some(task) } => format!("{task} was stopped"),
+            Self::Stopped { task: None } => "the run was stopped".to_owned(),
+            Self::Undone { task } => format!("{task} was reverted"),
+            Self::Revised(_) => "the plan was changed".to_owned(),
             Self::Asked(question) => question.to_string(),
             Self::Settled { approved: true, .. } => "the Council has approved".to_owned(),
             Self::Settled { .. } => "a question is taken back".to_owned(),
@@ -390,6 +410,8 @@ impl Team {
         match step {
             Step::Commissioned(commission) => {
                 self.commission = Some(*commission);
+                self.stopped = false;
+                self.tasks.iter_mut().for_each(|task| task.stopped = false);
                 if self.is_halted_until_resumed() {
                     self.lift_halt();
                 }
@@ -413,6 +435,9 @@ impl Team {
                 }
             }
             Step::Reached { runner } => self.clear_outage(&runner),
+            Step::Stopped { task } => self.stop(task.as_ref()),
+            Step::Undone { task } => self.change(&task, |task| task.landed = None),
+            Step::Revised(revision) => self.revise(*revision),
             Step::Asked(question) => self.ask(question),
             Step::Settled { number, approved } => self.settle(number, approved),
             Step::Slept { span } => self
@@ -482,6 +507,25 @@ impl Team {
             let now = self.clock;
             let running = self.postings_mut().filter(|posting| posting.state == PostingState::Running);
             running.for_each(|posting| posting.since = now);
+        }
+    }
+
+    /// Whether the Council has stopped it, or any task that is not done.
+    pub fn has_stops(&self) -> bool {
+        self.stopped || self.tasks.iter().any(|task| task.stopped && !task.status.is_done())
+    }
+
+    /// The turns that are under way are over, and their seats are free, but their counts stand.
+    fn stop(&mut self, only: Option<&TaskId>) {
+        self.stopped |= only.is_none();
+        for task in self.tasks.iter_mut().filter(|task| only.is_none_or(|id| id == task.id())) {
+            task.stopped |= only.is_some();
+            for posting in task.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
+                if posting.state == PostingState::Running {
+                    posting.set_back(Setback::new(Cause::Stopped, String::new()), self.clock);
+                }
+                posting.state = PostingState::Over;
+            }
         }
     }
 

@@ -31,6 +31,7 @@ pub enum Reason {
     CouncilRuled {
         words: String,
     },
+    Undone,
     MoreToReview,
     FindingsBecameTasks,
     Rejected {
@@ -160,6 +161,7 @@ impl fmt::Display for Reason {
             Self::Disputed { words } => write!(f, "its review is disputed: {words}"),
             Self::DependsOn { task } => write!(f, "it depends on {task}"),
             Self::CouncilRuled { words } => write!(f, "The Council ruled: {words}"),
+            Self::Undone => f.write_str("it had landed, and was reverted"),
             Self::MoreToReview => f.write_str("there is more work to review"),
             Self::FindingsBecameTasks => f.write_str("its findings became tasks"),
             Self::Rejected { verdict, score, threshold } => {

@@ -112,6 +112,7 @@ refusals! {
         CouncilAccepts => ("in this team only the Council accepts a flag"),
         CouncilAcceptsAlone => ("only the Council accepts a flag with no --verdict"),
         CouncilAnswers => ("only the Council answers the dispatcher's questions"),
+        CouncilOnly { action: &'static str } => ("only the Council may {action}"),
         CouncilDefers => ("only the Council defers a task"),
         CouncilUndefers => ("only the Council brings back a task that it deferred"),
         CouncilResolves => ("only the Council's ruling resolves a question of intent"),
@@ -170,6 +171,7 @@ refusals! {
             ("{task} cannot be {action}: it is {status}{}", aside(why)),
         IllegalMove { task: TaskId, from: Status, to: Status } => ("{task} cannot go from {from} to {to}"),
         NoSuchDuty { task: TaskId, status: Status } => ("{task} is {status}"),
+        NotLanded { task: TaskId } => ("{task} has not landed, so there is nothing to undo"),
         Resubmitted { task: TaskId } => ("{task} was submitted again meanwhile"),
         NothingToDispute { task: TaskId } => ("{task} has no rejection to dispute"),
         NoCase { task: TaskId, status: Status } => ("{task} is {status}, and not before the inspector"),
@@ -275,6 +277,9 @@ refusals! {
     Dispatched {
         OtherDuty { unit: Handle, duty: Duty, task: TaskId } => ("{unit} was sent only to {duty} {task}"),
         NotForShips { action: &'static str } => ("a dispatched ship may not {action} a task"),
+    }
+    BuiltOn {
+        BuiltOn { task: TaskId, by: Vec<TaskId> } => ("{task} cannot be undone, as landed work depends on it: {}", commas(by)),
     }
     OnlyLanding {
         OnlyLanding { task: TaskId } => ("under the dispatcher, only landing completes {task}"),

@@ -52,6 +52,7 @@ words! {
         GateFailed = "gate-failed",
         Dispatched = "dispatched",
         OnlyLanding = "only-landing",
+        BuiltOn = "built-on",
         NotGoverned = "not-governed",
         MissingRole = "missing-role",
         OverLimit = "over-limit",
@@ -133,6 +134,7 @@ impl Rule {
             Self::Dispatched => {
                 "finish what your brief asks, or say why not with `legion task block ID --reason T`"
             }
+            Self::BuiltOn => "undo those first, the last one first",
             Self::OnlyLanding => "let the dispatcher land it: `fleet run --resume`",
             Self::NotGoverned => {
                 "`legion gov runs` lists the governed runs, and `legion gov start` begins one"

@@ -170,6 +170,8 @@ pub struct Team {
     /// Why nothing can land, and the log that shows it; and how often that has been so.
     pub halted: Option<(Halt, String)>,
     pub(super) halts: u32,
+    /// The Council has stopped the run, until it is next resumed.
+    pub stopped: bool,
     /// The unreviewed commits that the Council has let stay on the target.
     pub tolerated: Vec<Commit>,
     /// The limits that hold, by the name of their runner.
@@ -265,6 +267,7 @@ impl Team {
             commission,
             halted,
             halts,
+            stopped: false,
             tolerated,
             submissions,
             clock,

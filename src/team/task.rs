@@ -32,7 +32,7 @@ impl TaskId {
         self.0.eq_ignore_ascii_case("FINAL")
     }
 
-    pub(super) fn key(&self) -> String {
+    pub fn key(&self) -> String {
         self.0.to_lowercase()
     }
 }
@@ -43,7 +43,7 @@ words! {
         Pending = "pending",
         InProgress = "in_progress",
         InReview = "in_review",
-InTest = "in_test",
+        InTest = "in_test",
         Passed = "passed",
         Complete = "complete",
         Blocked = "blocked",
@@ -62,7 +62,7 @@ impl Status {
             InReview => matches!(next, InProgress | InTest | Passed | Blocked | Deferred | Locked),
             InTest => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
             Passed => matches!(next, InProgress | Complete | Deferred | Locked),
-            Complete => matches!(next, InProgress | Passed | Locked),
+            Complete => matches!(next, InProgress | Passed | Locked | Deferred),
             Blocked => !matches!(next, Complete | Blocked),
             Locked => !matches!(next, Complete | Locked),
             Deferred => next == Pending,
@@ -148,6 +148,10 @@ pub struct Task {
     pub acceptances: Vec<Acceptance>,
     /// Whether it has been held for a conflict with the target.
     pub(super) has_conflicted: bool,
+    /// What the Council has told whoever works on it, the oldest first.
+    pub orders: Vec<String>,
+    /// The Council has stopped it, until the run is next resumed.
+    pub stopped: bool,
     /// The branch on which it has landed.
     pub landed: Option<String>,
 }
@@ -266,6 +270,8 @@ impl Task {
             versions: Vec::new(),
             acceptances: Vec::new(),
             has_conflicted: false,
+            orders: Vec::new(),
+            stopped: false,
             landed,
             tested,
             trace,
@@ -292,6 +298,18 @@ impl Task {
             Status::InTest => Some(Duty::Test),
             _ => None,
         }
+    }
+
+    /// Where its latest submission began, and that commit.
+    pub fn change(&self) -> Option<(&Commit, &Commit)> {
+        let work = self.submission.as_ref()?;
+        Some((work.base.as_ref().or(self.survey().map(|survey| &survey.base))?, &work.commit))
+    }
+
+    /// The ship that is at work on it, or else the last that was sent to develop it.
+    pub fn current_ship(&self) -> Option<&Party> {
+        let at_work = self.postings.iter().find(|posting| posting.state != super::PostingState::Over);
+        at_work.or_else(|| self.posting(Duty::Develop)).map(|posting| &posting.ship)
     }
 
     /// The versions that review has let through: the latest if it has passed, and any that has landed.

@@ -54,6 +54,8 @@ pub enum Cause {
     },
     /// It was stopped at a budget's cap.
     Budget,
+    /// The Council stopped it.
+    Stopped,
     /// It exited while its launcher was running its checks, and they did not finish its task.
     LeftChecks,
     DiskFull,
@@ -183,7 +185,7 @@ impl Setback {
 impl Cause {
     /// Whether it cut short an agent that had done nothing wrong, and that can go on where it was.
     pub fn leaves_a_conversation(&self) -> bool {
-        matches!(self, Self::Limit { .. } | Self::Budget | Self::LeftChecks)
+        matches!(self, Self::Limit { .. } | Self::Budget | Self::Stopped | Self::LeftChecks)
     }
 
     /// Whether the machine or the repository is at fault, so that any other ship would fare the same.
@@ -250,6 +252,7 @@ impl fmt::Display for Cause {
             Self::Idle { nudges } => write!(f, "sat idle through {nudges} nudges"),
             Self::NotStarted { .. } => f.write_str("could not be started"),
             Self::Budget => f.write_str("was stopped, as the budget was spent"),
+            Self::Stopped => f.write_str("was stopped by the Council"),
             Self::LeftChecks => f.write_str("left while its checks ran"),
             Self::DiskFull => f.write_str("met a full disk"),
             Self::CannotCommit => f.write_str("could not commit"),

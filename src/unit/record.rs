@@ -44,6 +44,9 @@ pub struct Unit {
     /// The Council wants it left alone. Its process runs on.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub paused: bool,
+    /// A person is working in it, so the dispatcher waits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub taken: bool,
     #[serde(default, skip_serializing_if = "Posture::is_build")]
     pub posture: Posture,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -135,6 +138,7 @@ impl Unit {
             spawned: None,
             presence: None,
             paused: false,
+            taken: false,
             posture: Posture::Build,
             loosening: None,
         }

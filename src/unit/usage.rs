@@ -42,6 +42,16 @@ impl Spent {
         Some(format!("${cost:.digits$}{}", if self.partly_priced { "+" } else { "" }))
     }
 
+    /// `1.2M tokens, $3.40`, with only what is known; empty if nothing is.
+    pub fn brief(&self) -> String {
+        let rounded = |tokens: u64| match tokens {
+            0..10_000 => format!("{tokens} tokens"),
+            10_000..1_000_000 => format!("{}k tokens", tokens / 1000),
+            _ => format!("{:.1}M tokens", tokens as f64 / 1e6),
+        };
+        Vec::from_iter(self.tokens().map(rounded).into_iter().chain(self.dollars())).join(", ")
+    }
+
     /// The harness's own figure for `usage`, or else what `price` makes of its tokens.
     fn priced(usage: &Usage, price: Option<&Price>) -> Self {
         let by_price = || {

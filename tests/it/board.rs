@@ -77,3 +77,35 @@ fn the_terminal_is_put_back_however_it_ends() {
     }
     World::new().cmd("fleet board").fails(1, "no-terminal");
 }
+
+#[test]
+fn its_keys_steer_a_run() {
+    use crate::runs::{PASS, WORK};
+    let developer = format!(
+        "echo draft >draft-$LEGION_TASK; touch $HOME/at; [ $LEGION_TASK != T2 ] || exit 1
+        until [ -e $HOME/go ]; do sleep 0.05; done; {WORK}"
+    );
+    let w = World::planned(&developer, PASS, "tasks: [{id: T1, title: First}]");
+    w.configure("");
+    let mut dispatcher = w.running_in_tmux("");
+    w.await_file("at");
+    let board = Board::open(&w, 100);
+    board.shows("1 ship");
+    board.press("d");
+    board.shows("+draft");
+    board.press("q r");
+    board.shows("0 of 1 task landed");
+    board.press("q t 'Be brief' Enter");
+    until("the order", || w.team_log().contains("Be brief"));
+    board.press("a Second Enter");
+    board.shows("did not submit");
+    until("the question", || w.cmd("fleet needs").json()[0]["kind"] == "ruling");
+    board.shows("blocked");
+    board.press("n n Enter");
+    board.shows("deferred");
+    dispatcher.kill().unwrap();
+    dispatcher.wait().unwrap();
+    board.shows("fleet run --resume");
+    board.press("s C-u all Enter");
+    until("the stop", || w.cmd("fleet report").json()["tasks"][0]["outcome"] == "stopped");
+}

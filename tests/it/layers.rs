@@ -59,7 +59,7 @@ fn imports(folder: &str) -> BTreeMap<String, Vec<String>> {
 
 #[test]
 fn the_rules_and_the_ships_have_no_import_cycle() {
-    for folder in ["team/rules"] {
+    for folder in ["ship", "team/rules"] {
         let mut left = imports(folder);
         while let Some(leaf) =
             left.keys().find(|file| left[*file].iter().all(|used| !left.contains_key(used)))

@@ -7,6 +7,7 @@ use std::num::NonZeroUsize;
 use super::output::Tone;
 use super::{Context, Problem, args, environment};
 use crate::base::text::count;
+use crate::fleet::FleetError;
 use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
 use crate::fleet::readiness::Prerequisite;
 use crate::hub::lock::Lock;
@@ -14,6 +15,7 @@ use crate::mux::Mux;
 use crate::ops::run::{Prepared, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
+use crate::team::{PostingState, Team};
 use crate::unit::Roster;
 
 #[derive(clap::Args)]
@@ -69,8 +71,8 @@ pub fn require_ready(cx: &Context, prerequisites: &[Prerequisite]) -> Result<(),
         .hint("nothing was spent; see to each, and run this again"))
 }
 
-/// Runs the preflight, and returns the right to dispatch.
-pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Lock, Problem> {
+/// Runs the preflight, and returns the right to dispatch, unless another process keeps it.
+pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Option<Lock>, Problem> {
     let (progress, doing) = (cx.out.progress(), environment::command_line());
     Ok(prepared
         .begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)
@@ -97,13 +99,23 @@ pub fn drive(
         context: LaunchContext { legion: &legion, pane: cx.around.pane.as_ref(), environment: &environment },
         stepwise,
     };
-    Ok(Dispatcher::new(
-        Teams::of(Roster::of(&cx.hub)),
-        &team,
-        (spawner, lander, alone),
-        place,
-        interrupt,
-        &tell,
-    )
-    .run(until)?)
+    let teams = Teams::of(Roster::of(&cx.hub));
+    let finish = Dispatcher::new(teams, &team, (spawner, lander, alone), place, interrupt, &tell).run(until);
+    finish.map_err(|error| match (error, teams.load(team.id())) {
+        (error @ FleetError::Interrupted, Ok(Some(team))) => {
+            Problem::from(error).hint(after_interrupt(&team))
+        }
+        (error, _) => error.into(),
+    })
+}
+
+fn after_interrupt(team: &Team) -> String {
+    let working = team.postings().filter(|(_, posting)| posting.state == PostingState::Running).count();
+    match working {
+        0 => "nothing is lost: `fleet run --resume` goes on".into(),
+        _ => format!(
+            "{} still working: `fleet stop` ends that, and `fleet run --resume` goes on",
+            if working == 1 { "1 ship is".into() } else { format!("{working} ships are") }
+        ),
+    }
 }

@@ -6,7 +6,7 @@ use crate::fleet::dispatch::News;
 use crate::fleet::land;
 use crate::hub::Hub;
 use crate::team::gov::Happening;
-use crate::team::{Event, Status, Step, Team};
+use crate::team::{Event, Outcome, Status, Step, Team};
 
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {
     match news {
@@ -40,23 +40,53 @@ fn line(event: &Event) -> Option<(Tone, String)> {
                 format!("{task} was sent back by {}: {}", review.by.handle, fault.unwrap_or_default()),
             ));
         }
+        Event::Reviewed { task, .. } if task.is_final() => {
+            return Some((Tone::Plain, "the whole change was reviewed".into()));
+        }
+        Event::Reviewed { task, review } => {
+            return Some((
+                Tone::Plain,
+                format!(
+                    "{task} was {} by {}",
+                    if review.trace.is_empty() { "reviewed" } else { "tested" },
+                    review.by.handle
+                ),
+            ));
+        }
+        Event::Dissolved { outcome: Outcome::Clean, .. } => {
+            return Some((Tone::Good, "the run has finished".into()));
+        }
+        Event::Dissolved { reason, .. } => {
+            let why = reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default();
+            return Some((Tone::Bad, format!("the run has ended early{why}")));
+        }
+        Event::Moved { task, to: to @ (Status::Blocked | Status::Locked | Status::Deferred), reason } => {
+            let why = reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default();
+            return Some(if *to == Status::Deferred {
+                (Tone::Notice, format!("{task} is dropped{why}"))
+            } else {
+                (Tone::Bad, format!("{task} cannot go on{why}"))
+            });
+        }
+        Event::Added(spec) if spec.id.is_final() => return None,
+        Event::Step(Step::Posted { task, seat, .. }) if task.is_final() => {
+            return Some((Tone::Quiet, format!("{seat} is sent to review the whole change")));
+        }
         Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
         Event::Gov(Happening::Opened(_)) => Tone::Strong,
-        Event::Gov(Happening::Integrated(_))
-        | Event::Step(Step::Landed { .. } | Step::Unchanged { .. })
-        | Event::Dissolved { .. } => Tone::Good,
-        Event::Step(Step::Halted { .. } | Step::Asked(_))
-        | Event::Moved { to: Status::Blocked | Status::Locked, .. } => Tone::Bad,
+        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. } | Step::Unchanged { .. }) => {
+            Tone::Good
+        }
+        Event::Step(Step::Halted { .. } | Step::Asked(_)) => Tone::Bad,
         Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)
         | Event::Gov(_)
         | Event::FlagAccepted { .. }
         | Event::Paused { .. }
-        | Event::CorrectionOpened { .. }
-        | Event::Moved { to: Status::Deferred, .. } => Tone::Notice,
+        | Event::CorrectionOpened { .. } => Tone::Notice,
         Event::Submitted { .. }
-        | Event::Reviewed { .. }
+        | Event::Told { .. }
         | Event::Added(_)
         | Event::Ruled { .. }
         | Event::Resumed => Tone::Plain,

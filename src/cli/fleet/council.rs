@@ -42,7 +42,17 @@ impl Decide {
         let roster = cx.open()?;
         let answer =
             self.answer.map_or(if self.approve { Answer::Approve } else { Answer::Deny }, Answer::Words);
-        match decide::decide(roster, &cx.around, self.id.trim(), answer)? {
+        let of_task = |team: &crate::team::Team, task: &crate::team::Task| {
+            let mut open = needs::waiting(roster, team).ok()?.into_iter();
+            open.find(|need| {
+                need.kind != needs::Kind::Team
+                    && need.holds.first().is_some_and(|first| first == task.id().as_str())
+            })
+            .map(|need| need.id)
+        };
+        let id =
+            super::steer::as_task(cx, self.id.trim(), of_task).unwrap_or_else(|| self.id.trim().to_owned());
+        match decide::decide(roster, &cx.around, &id, answer)? {
             Decided::Reply(reply) => cx.show(View::record(vec![
                 ("id", Cell::of(&reply.reply_to)),
                 ("status", Cell::of("answered")),
@@ -50,6 +60,9 @@ impl Decide {
             ])),
             Decided::Request(decision, team) => {
                 cx.show(views::decision::record(&decision))?;
+                if let Some(ended) = team.as_ref().filter(|team| team.ended.is_some()) {
+                    crate::ops::control::stop_ships(roster, ended, None)?;
+                }
                 let waiting = team.filter(|team| {
                     team.commission.is_some()
                         && team.ended.is_none()

@@ -45,7 +45,13 @@ impl Land {
         let caller = roster.accountable_caller(&cx.around)?;
         let project = Project::around(&here, &cx.around.cwd, matches!(caller, Caller::Council));
         let mut lander = Lander::new(roster, project, &target, &start, cx.catch_interrupt()?)?;
-        let mut entries = lander.gather(&self.branches)?;
+        let of_task = |name: &String| match here.branch_tip(name) {
+            Ok(Some(_)) => None,
+            _ => super::steer::as_task(cx, name, |_, task| task.submission.as_ref()?.branch.clone()),
+        };
+        let branches =
+            Vec::from_iter(self.branches.iter().map(|name| of_task(name).unwrap_or_else(|| name.clone())));
+        let mut entries = lander.gather(&branches)?;
         if entries.is_empty() && !self.branches.is_empty() {
             cx.show(outcome(&Landing::default(), &target))?;
             cx.out.hint(format!(

@@ -48,7 +48,16 @@ impl Missions {
             summary,
         };
         cx.show(View::rows(list, missions.iter().map(to_json).collect()))?;
+        let roster = cx.open()?;
+        let teams = crate::team::store::Teams::of(roster).unfinished(&[])?;
+        let unattended =
+            Vec::from_iter(teams.iter().filter_map(|team| crate::fleet::needs::unattended(roster, team)));
+        for need in &unattended {
+            cx.out.warn(&need.question);
+            cx.out.hint(&need.answer);
+        }
         match missions.first() {
+            _ if !unattended.is_empty() => {}
             None => cx.out.hint("legion unit spawn --help, or see it all work: fleet demo"),
             Some(first) if first.status == Status::Blocked => {
                 cx.out.hint(format!("fleet jump {}", first.unit.handle))

@@ -9,7 +9,10 @@ mod jump;
 mod land;
 mod missions;
 mod pause;
+mod report;
 mod run;
+mod steer;
+mod work;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -20,7 +23,7 @@ use super::{Context, Globals, Outcome, Program};
 ///
 /// With no command, lists the missions.
 #[derive(Parser)]
-#[command(name = "fleet", version)]
+#[command(name = "fleet", version, help_template = help_template())]
 pub struct Fleet {
     #[command(subcommand)]
     command: Option<Command>,
@@ -35,6 +38,26 @@ enum Command {
     Init(init::Init),
     /// Have every task of a plan built, reviewed and landed
     Run(run::Run),
+    /// Show what changed, what it cost and what deserves a look
+    Report(report::Show),
+    /// Stop a run, or one task, and keep its work
+    Stop(steer::Stop),
+    /// Give an order to whoever works on a task
+    Tell(steer::Tell),
+    /// Take a task's ship over, and go to it
+    Take(steer::OfTask),
+    /// Hand that ship back
+    Give(steer::OfTask),
+    /// Add a task to a run
+    Add(steer::Add),
+    /// Drop a task from a run, with those that depend on it
+    Cancel(steer::OfTask),
+    /// Show a task's change, in work, submitted or landed
+    Diff(work::Diff),
+    /// Revert a landed task, if the checks pass without it
+    Undo(steer::OfTask),
+    /// Remove the worktrees and merged branches of runs that have ended
+    Clean(work::Clean),
     /// Do one pass of what `run` does
     Tick(run::Shared),
     /// Merge branches, each only if the merged result passes the checks
@@ -65,6 +88,30 @@ enum Command {
     Manual(Manual),
 }
 
+/// The headings of the help, and the commands under each.
+const GROUPS: [(&str, &[&str]); 5] = [
+    ("A first run", &["init", "run", "report"]),
+    ("While it goes", &["board", "needs", "decide", "tell", "add", "cancel", "take", "give", "stop"]),
+    ("Afterwards", &["diff", "undo", "clean"]),
+    ("Ships that you start yourself", &["missions", "jump", "pause", "resume", "land"]),
+    ("More", &["demo", "tick", "crew", "gate", "completions", "man"]),
+];
+
+/// The parser lists all commands under one heading, so this lists them instead.
+fn help_template() -> String {
+    let all = Command::augment_subcommands(clap::Command::new("fleet"));
+    let (heading, name) = (*all.get_styles().get_header(), *all.get_styles().get_literal());
+    let line =
+        |word: &&str| Some(format!("  {name}{word:13}{name:#}{}\n", all.find_subcommand(word)?.get_about()?));
+    let groups = GROUPS.map(|(title, words)| {
+        format!("{heading}{title}:{heading:#}\n{}\n", String::from_iter(words.iter().filter_map(line)))
+    });
+    format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{heading}Options:{heading:#}\n{{options}}",
+        groups.concat()
+    )
+}
+
 impl Program for Fleet {
     fn globals(&self) -> &Globals {
         &self.globals
@@ -75,6 +122,16 @@ impl Program for Fleet {
             Command::Missions(command) => command.run(cx),
             Command::Init(command) => command.run(cx),
             Command::Run(command) => command.run(cx),
+            Command::Report(command) => command.run(cx),
+            Command::Stop(command) => command.run(cx),
+            Command::Tell(command) => command.run(cx),
+            Command::Take(task) => task.hand_over(cx, true),
+            Command::Give(task) => task.hand_over(cx, false),
+            Command::Add(command) => command.run(cx),
+            Command::Cancel(task) => task.cancel(cx),
+            Command::Diff(command) => command.run(cx),
+            Command::Undo(task) => work::undo(cx, task),
+            Command::Clean(command) => command.run(cx),
             Command::Tick(command) => command.tick(cx),
             Command::Land(command) => command.run(cx),
             Command::Needs => council::list(cx),
@@ -98,5 +155,14 @@ mod tests {
     #[test]
     fn the_argument_tree_is_consistent() {
         Fleet::command().debug_assert();
+    }
+
+    #[test]
+    fn the_help_lists_every_command() {
+        let is_listed = |name: &&str| GROUPS.iter().any(|(_, words)| words.contains(name));
+        assert_eq!(
+            Fleet::command().get_subcommands().map(|each| each.get_name()).find(|name| !is_listed(name)),
+            None
+        );
     }
 }

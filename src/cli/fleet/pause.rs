@@ -8,7 +8,7 @@ use crate::unit::{Roster, Unit, UnitError};
 
 #[derive(clap::Args)]
 pub struct Ship {
-    /// The ship's id, handle or branch
+    /// The ship's id, handle or branch, or its task
     #[arg(value_name = "REF")]
     name: String,
 }
@@ -16,7 +16,7 @@ pub struct Ship {
 impl Ship {
     pub fn mark(self, cx: &Context, paused: bool) -> Outcome {
         let roster = cx.open()?;
-        let unit = set(cx, roster, &self.name, paused)?;
+        let unit = set(cx, roster, &super::steer::ship_name(cx, &self.name)?, paused)?;
         let status = views::unit::status(roster.status(&unit));
         cx.show(View::record(vec![
             ("id", Cell::of(&unit.id)),
@@ -24,7 +24,7 @@ impl Ship {
             ("status", status),
         ]))?;
         if paused {
-            cx.out.warn("this is a marker and not a checkpoint: its process runs on, but the dispatcher gives it nothing");
+            cx.out.warn("this is a marker and not a checkpoint: its process runs on, but the dispatcher gives it nothing; `fleet stop` ends it");
         }
         Ok(())
     }

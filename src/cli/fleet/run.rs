@@ -9,12 +9,14 @@ use crate::base::text::count;
 use crate::base::time::Time;
 use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::legion::team::read_plan;
-use crate::cli::output::{Cell, Column, List, Tone, View, object};
+use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::fleet::dispatch::reconcile::{self, Action, Pace};
 use crate::fleet::dispatch::{self, Finish, Until};
+use crate::fleet::report::Report;
 use crate::mux::{Mux, Placement};
+use crate::ops::OpError;
 use crate::ops::run::{self, Prepared, RunRequest};
 use crate::ship::pane::{self, Request};
 use crate::team::store::Teams;
@@ -56,6 +58,9 @@ pub struct Run {
     /// Go on with a run that was interrupted or that needed you
     #[arg(long)]
     resume: bool,
+    /// Also do the tasks that are on the target already
+    #[arg(long, conflicts_with = "resume")]
+    again: bool,
     /// When it needs you, stay until `fleet decide` has answered
     #[arg(long)]
     wait: bool,
@@ -74,8 +79,13 @@ impl Run {
             let _ = rustix::process::setsid();
         }
         let plan = self.plan.as_deref().map(|file| read_plan(cx, file)).transpose()?;
-        let request =
-            RunRequest { plan, plan_file: self.plan.clone(), resume: self.resume, ..RunRequest::default() };
+        let request = RunRequest {
+            plan,
+            plan_file: self.plan.clone(),
+            resume: self.resume,
+            again: self.again,
+            ..RunRequest::default()
+        };
         self.shared.follow(cx, request, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
     }
 }
@@ -87,20 +97,28 @@ impl Shared {
 
     fn follow(self, cx: &Context, request: RunRequest, until: Until, detach: bool) -> Outcome {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
-        let mut prepared = run::prepare(
-            teams.roster,
-            &cx.around,
-            RunRequest { team: self.team, ..self.options.request(request) },
-            &interrupt,
-        )?;
+        let request = RunRequest { team: self.team, ..self.options.request(request) };
+        let mut prepared = match run::prepare(teams.roster, &cx.around, request, &interrupt) {
+            Err(OpError::AllLanded(tasks)) => return nothing_to_do(cx, &tasks),
+            prepared => prepared?,
+        };
         // A tick may come every minute.
         if until != Until::Ticked || prepared.is_new() {
             dispatching::require_ready(cx, &prepared.prerequisites(&environment::all()))?;
         }
+        prepared.changes.iter().for_each(|change| cx.out.warn(change));
         if self.dry_run {
             return cx.show(dry_run(teams, &prepared));
         }
-        let alone = dispatching::begin(cx, &mut prepared)?;
+        let Some(alone) = dispatching::begin(cx, &mut prepared)? else {
+            let fields = vec![
+                ("team", Cell::of(prepared.team.id())),
+                ("status", Cell::of("updated")),
+                ("envelope", Cell::path(None)),
+            ];
+            cx.out.hint("the dispatcher that is running goes on with that");
+            return cx.show(View::record(fields).without_empty());
+        };
         if detach {
             let Prepared { team, commission, lander, .. } = prepared;
             drop((lander, alone));
@@ -108,6 +126,16 @@ impl Shared {
         }
         conclude(cx, teams, &dispatching::drive(cx, prepared, alone, until, false)?)
     }
+}
+
+fn nothing_to_do(cx: &Context, skipped: &[team::TaskId]) -> Outcome {
+    let json = serde_json::json!({"team": null, "status": "landed-already", "landed": [], "deferred": [], "skipped": skipped, "envelope": null, "needs": []});
+    cx.show(
+        View::record(vec![("status", Cell::of("landed-already")), ("skipped", Cell::of(skipped))])
+            .with_json(json),
+    )?;
+    cx.out.hint("every task is on the target already; --again does them again");
+    Ok(())
 }
 
 fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
@@ -130,7 +158,17 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     ];
     let json =
         with(object(&fields), "needs", needs.iter().flatten().map(views::need::json).collect::<Value>());
-    cx.show(View::record(fields).without_empty().with_json(json))?;
+    if cx.out.format == Format::Table && (team.ended.is_some() || needs.is_some()) {
+        super::report::show(cx, &Report::of(teams, team.id())?)?;
+        cx.show(
+            View::record(
+                fields.into_iter().filter(|(name, _)| ["envelope", "pullRequest"].contains(name)).collect(),
+            )
+            .without_empty(),
+        )?;
+    } else {
+        cx.show(View::record(fields).without_empty().with_json(json))?;
+    }
     match (&team.ended, needs) {
         (Some((team::Outcome::Clean, _)), _) | (None, None) => Ok(()),
         (Some((outcome, _)), _) => {

@@ -120,7 +120,7 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
     prose.into_iter().flatten().fold(View::record(fields).without_empty(), View::with_summary).with_json(json)
 }
 
-fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
+pub fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
     json!({
         "n": number,
         "kind": flag.kind(),

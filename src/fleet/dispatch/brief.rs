@@ -168,7 +168,8 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
             format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
                  git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"\n\n\
-                 If you find that nothing needs changing, submit with --no-change REASON.",
+                 If you find that nothing needs changing, submit with --no-change REASON. Put each doubt that the Council \
+                 should know of on a line of the summary that begins with \"Doubt:\".",
                 merge.unwrap_or_default()
             )
         }

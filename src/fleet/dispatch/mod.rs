@@ -9,6 +9,7 @@ mod brief;
 mod execute;
 mod notify;
 mod observe;
+mod presence;
 mod pull_request;
 pub mod reconcile;
 mod spawner;
@@ -20,8 +21,9 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
+pub use presence::{claim, evict, has_died, is_running};
 use reconcile::{Observations, Pace, ShipState, ShipUsage};
-pub use spawner::{Spawner, crew_spec};
+pub use spawner::{Spawner, branch_of, crew_spec};
 
 use super::FleetError;
 use super::land::{self, Lander};
@@ -113,18 +115,6 @@ struct Memory {
     told: Option<u32>,
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
-}
-
-/// The right to dispatch `team`, which one process has at a time.
-pub fn claim(teams: Teams, team: &TeamId) -> Result<Lock, FleetError> {
-    // A dispatcher that has just been killed may take a moment to die.
-    let alone = teams.roster.hub.try_lock(&format!("dispatch-{team}"), Duration::from_millis(500))?;
-    alone.ok_or_else(|| FleetError::Dispatching(team.clone()))
-}
-
-/// Whether `team` has a dispatcher now.
-pub fn is_running(teams: Teams, team: &TeamId) -> bool {
-    matches!(teams.roster.hub.try_lock(&format!("dispatch-{team}"), Duration::ZERO), Ok(None))
 }
 
 impl Pace {
@@ -236,8 +226,10 @@ impl<'h> Dispatcher<'h> {
 
     /// Dispatches until `until`. If it has to give up, the Council is notified.
     pub fn run(&self, until: Until) -> Result<Finish, FleetError> {
-        self.dispatch(until).inspect_err(|error| {
-            if !self.interrupt.came() && until != Until::Ticked {
+        let (hub, id) = (self.teams.roster.hub, &self.id);
+        hub.tolerate(presence::arrive(self.teams, id));
+        self.dispatch(until).inspect(|_| drop(presence::leave(self.teams, id))).inspect_err(|error| {
+            if !self.interrupt.came() && !matches!(error, FleetError::Interrupted) && until != Until::Ticked {
                 self.notify(&format!(
                     "The dispatcher of {} has ended: {error}\n  fleet run --resume\n",
                     self.id
@@ -394,6 +386,9 @@ impl<'h> Dispatcher<'h> {
         // A thread writes the journal before it lets go, so this order never sees its work undone.
         let in_hand = held(&self.in_hand).clone();
         self.refresh(memory)?;
+        if memory.team.stopped {
+            return Err(FleetError::Interrupted);
+        }
         if self.inspect_target(memory)? {
             return Ok(Pass::Changed);
         }
@@ -405,19 +400,30 @@ impl<'h> Dispatcher<'h> {
             }
             ship => (closed.get(ship) == Some(&posting.turn)).then_some(ShipState::Gone),
         };
-        let seen = Observations {
+        let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
+        let mut seen = Observations {
             landing: in_hand.landing,
             waiting: if in_hand.waiting.0 == *lines { in_hand.waiting.1.clone() } else { Vec::new() },
             reuse: self.spawner.pool.is_some(),
             closing: !in_hand.closing.is_empty(),
             stepwise: self.place.stepwise,
-            ..observations(self.teams, team, (&self.spawner, self.pace), known, settled)
+            ..observations(self.teams, team, (&self.spawner, pace), known, settled)
         };
         let over = team.postings().filter(|(_, posting)| {
             posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
         });
         closed.extend(over.map(|(_, posting)| (posting.ship.id.clone(), posting.turn)));
-        let agenda = reconcile::next(team, &seen);
+        let mut agenda = reconcile::next(team, &seen);
+        // Only a ship that is about to be disturbed is worth asking the multiplexer about.
+        let attended = |agenda: &reconcile::Agenda| {
+            let disturbed = agenda.actions.iter().filter_map(|action| action.disturbs(team));
+            Vec::from_iter(disturbed.filter(|ship| observe::is_attended(self.teams.roster, ship)))
+        };
+        while let ships @ [_, ..] = &attended(&agenda)[..] {
+            seen.ships
+                .extend(ships.iter().map(|ship| (ship.clone(), ShipState::Attended { is_taken: false })));
+            agenda = reconcile::next(team, &seen);
+        }
         let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
         for action in agenda.actions {
             pass = pass.max(if self.act(team, *lines, action, threads)? {

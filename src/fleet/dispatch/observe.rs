@@ -3,7 +3,7 @@
 use super::reconcile::{ShipState, ShipUsage};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
-use crate::decision::Decisions;
+use crate::decision::{Decisions, prompts};
 use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::ship::{checks, launch, screen, turn};
@@ -15,12 +15,17 @@ use crate::unit::history::Turn;
 use crate::unit::{Life, Roster, Unit, UnitId};
 
 const LOG_LINES: usize = 40;
+/// For how long after a person's last key a ship is left to them.
+const LATELY: std::time::Duration = std::time::Duration::from_secs(120);
 
 pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
     let (running, liveness) = (posting.state == PostingState::Running, unit.liveness());
     if unit.is_retired() && !running && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return Ok(ShipState::Gone);
+    }
+    if unit.taken && !unit.is_retired() {
+        return Ok(ShipState::Attended { is_taken: true });
     }
     if unit.paused && !unit.is_retired() {
         return Ok(ShipState::Paused);
@@ -136,4 +141,19 @@ pub(super) fn began(roster: Roster, posting: &Posting) -> Option<Time> {
                 .sum(),
         ),
     )
+}
+
+/// Whether a person has lately typed in its pane. This asks the multiplexer.
+pub(super) fn is_attended(roster: Roster, ship: &UnitId) -> bool {
+    let Some(unit) = roster.get(ship).ok().flatten().filter(|unit| !unit.has_provably_ended()) else {
+        return false;
+    };
+    let Some(pane) = unit.screen_pane() else { return false };
+    // The prompt that a launch gives names the brief.
+    let brief = launch::brief_file(roster, ship).to_string_lossy().into_owned();
+    let prompted = prompts::of(roster, ship)
+        .into_iter()
+        .rfind(|prompt| !prompt.text.contains(&brief))
+        .map(|prompt| prompt.at);
+    prompted.max(pane.backend().typed_at(pane)).is_some_and(|at| at.age(Time::now()) < LATELY)
 }

@@ -3,10 +3,11 @@
 use crate::base::exec::Exec;
 use crate::base::text::clip;
 use crate::fleet::FleetError;
+use crate::fleet::report::{self, Report};
 use crate::git::Checkout;
 use crate::hub::files;
 use crate::team::store::Teams;
-use crate::team::{Outcome, Team, envelope};
+use crate::team::{Outcome, Team};
 
 /// Pushes the run's branch and opens its pull request, once. Returns what `gh` said: its address.
 pub(super) fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<Option<String>, FleetError> {
@@ -24,8 +25,7 @@ pub(super) fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<O
         return Ok(earlier);
     }
     repository.push(&upstream.remote, &run.target)?;
-    let envelope = files::read_text(&file("envelope.md"))?.unwrap_or_default();
-    hub.replace(&file("pull-request.md"), format!("{}\n", envelope::first_layer(&envelope)).as_bytes())?;
+    hub.replace(&file("pull-request.md"), report::markdown(&Report::of(teams, team.id())?).as_bytes())?;
     let gh = Exec::new("gh").dir(&repository.root).env("GH_PROMPT_DISABLED", "1").args(["pr", "create"]);
     let gh = gh.args([
         "--base",

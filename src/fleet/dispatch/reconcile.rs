@@ -34,6 +34,10 @@ pub enum ShipState {
     /// It exists, but this turn's command has not been run.
     Unlaunched,
     Paused,
+    /// A person has taken it, or has lately typed in its pane.
+    Attended {
+        is_taken: bool,
+    },
     Working,
     /// Its launcher is running its checks.
     Checking,
@@ -97,6 +101,20 @@ pub enum Action {
     Order(Command),
 }
 
+impl Action {
+    /// The ship that this would nudge, stop or close.
+    pub fn disturbs(&self, team: &Team) -> Option<UnitId> {
+        match self {
+            Self::Stop(ship) | Self::Close(ship) => Some(ship.clone()),
+            Self::Overdue(task, duty, _)
+            | Self::Record(Step::Nudged { task, duty } | Step::SetBack { task, duty, .. }) => {
+                Some(team.ship_for(task, *duty).id)
+            }
+            _ => None,
+        }
+    }
+}
+
 /// What a pass is to do.
 #[derive(Debug, Default)]
 pub struct Agenda {
@@ -140,14 +158,20 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     let passed: Vec<TaskId> = team
         .work()
         .filter(|task| {
-            task.status == Status::Passed && team.is_open_for(task, None) && !seen.waiting.contains(task.id())
+            task.status == Status::Passed
+                && !task.stopped
+                && team.is_open_for(task, None)
+                && !seen.waiting.contains(task.id())
         })
         .map(|task| task.id().clone())
         .collect();
     // Both take the one scratch worktree.
     if !seen.landing && team.halted.is_none() {
-        let untried =
-            || team.work().find(|task| task.is_untried()).map(|task| Action::Try(task.id().clone()));
+        let untried = || {
+            team.work()
+                .find(|task| task.is_untried() && !task.stopped)
+                .map(|task| Action::Try(task.id().clone()))
+        };
         agenda.actions.extend(if passed.is_empty() { untried() } else { Some(Action::Land(passed)) });
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
@@ -172,7 +196,7 @@ impl Observations {
 }
 
 fn stops_ships(team: &Team) -> bool {
-    team.halted.as_ref().is_some_and(|(halt, _)| halt.stops_ships())
+    team.stopped || team.halted.as_ref().is_some_and(|(halt, _)| halt.stops_ships())
 }
 
 /// Sends a ship from `seat`, if a runner is free and the budget allows. Returns whether it did.
@@ -199,6 +223,9 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
         || (seen.reuse && task.waits_for_the_council());
     match (posting.state, seen.of(&ship)) {
         (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
+        (_, ShipState::Attended { is_taken }) => {
+            agenda.moving |= !(*is_taken && (task.status.is_done() || team.ended.is_some()))
+        }
         (_, ShipState::InHand) => agenda.moving = true,
         (PostingState::Over, ShipState::Working | ShipState::Checking)
             if age < GRACE && team.ended.is_none() =>
@@ -283,7 +310,7 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
     let reworked = team.tasks.iter().filter(|task| task.status == Status::InProgress);
     let wanted = judged.chain(reworked).chain(fresh).filter_map(|task| Some((task, task.duty()?)));
-    let wanted = wanted.filter(|(task, duty)| team.is_open_for(task, Some(*duty)));
+    let wanted = wanted.filter(|(task, duty)| !task.stopped && team.is_open_for(task, Some(*duty)));
     let mut starting: Vec<&Task> = Vec::new();
     for (task, duty) in
         wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.state == PostingState::Over))

@@ -197,7 +197,7 @@ fn runner(spec: &RunSpec) -> Runner {
 }
 
 /// The branch that a ship is given.
-pub(super) fn branch_of(ship: &Handle) -> String {
+pub fn branch_of(ship: &Handle) -> String {
     format!("legion/{ship}")
 }
 

@@ -15,6 +15,9 @@ impl Lander<'_> {
         entry: &Entry,
         hooks: Hooks,
     ) -> Result<Merge, GitError> {
+        if let (true, Some(work), Some(title)) = (entry.is_a_revert, &entry.base, &entry.title) {
+            return scratch.squash(work, &entry.commit, &(title.clone() + &trailer(entry, "\n\n")), hooks);
+        }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &entry.commit));
@@ -38,17 +41,22 @@ impl Lander<'_> {
         let title = entry.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&entry.branch);
         let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
         let message = rewritten(&self.subject(entry, title), body, &entry.commit);
-        scratch.squash(&base, &entry.commit, &message, hooks)
+        scratch.squash(&base, &entry.commit, &(message + &trailer(entry, "")), hooks)
     }
 
     /// The message that `entry` would land with, as far as can be told without its commits.
     pub(super) fn message(&self, entry: &Entry) -> String {
         let title = entry.title.as_deref().unwrap_or(&entry.branch);
         if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
-            return self.subject(entry, title);
+            return self.subject(entry, title) + &trailer(entry, "\n\n");
         }
         let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(title, 200)));
-        format!("Merge {} into {}{}", entry.branch, self.target, task.unwrap_or_default())
+        format!(
+            "Merge {} into {}{}",
+            entry.branch,
+            self.target,
+            task.unwrap_or_default() + &trailer(entry, "\n\n")
+        )
     }
 
     /// Picks each commit, and gives the last the task's title.
@@ -63,7 +71,7 @@ impl Lander<'_> {
         for each in commits {
             let message = if each.commit == entry.commit {
                 let subject = self.subject(entry, entry.title.as_deref().unwrap_or(each.subject()));
-                rewritten(&subject, [each.message.as_str()], &each.commit)
+                rewritten(&subject, [each.message.as_str()], &each.commit) + &trailer(entry, "")
             } else {
                 rewritten(&each.message, [], &each.commit)
             };
@@ -122,6 +130,10 @@ fn rewritten<'m>(subject: &'m str, messages: impl IntoIterator<Item = &'m str>, 
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
     let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
     format!("{}\n\n{TRAILER}{source}\n", Vec::from_iter(paragraphs).join("\n\n"))
+}
+
+fn trailer(entry: &Entry, gap: &str) -> String {
+    entry.trailer.as_ref().map(|line| format!("{gap}{line}\n")).unwrap_or_default()
 }
 
 /// In one pass, so that braces in a title stay as they are.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::carried::{self, Unreviewed};
+use super::presence::{DONE, UNDONE};
 use super::{Failure, Hidden, Hold};
 use crate::base::name::nearest;
 use crate::base::text::clip;
@@ -23,6 +24,9 @@ pub struct Entry {
     /// Its task's id and title, which outlast the team.
     pub(super) id: Option<TaskId>,
     pub(super) title: Option<String>,
+    pub(super) is_a_revert: bool,
+    /// The trailer that says which task it does or undoes.
+    pub(super) trailer: Option<String>,
     /// Where its own work begins, if its task recorded that.
     pub(super) base: Option<Commit>,
     /// The work of the tasks that it depends on.
@@ -75,6 +79,8 @@ impl Entry {
             is_unchanged: task.is_unchanged(),
             id: Some(task.id().clone()),
             title: Some(task.spec.title.clone()),
+            is_a_revert: false,
+            trailer: Some(format!("{DONE}: {}", task.spec.stamp())),
             base: work.base.clone(),
             barred,
         })
@@ -85,6 +91,8 @@ impl Entry {
         let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
         let (hidden, kept_hidden, is_unchanged) = Default::default();
         Self {
+            trailer: None,
+            is_a_revert: false,
             branch: branch.to_owned(),
             commit,
             task,
@@ -102,6 +110,36 @@ impl Entry {
         }
     }
 
+    /// A new commit that reverts `task`, whose `work` began at `base`.
+    pub fn undoing(
+        repository: &Checkout,
+        team: &Team,
+        task: &Task,
+        (base, work): (&Commit, &Commit),
+    ) -> Result<Self, FleetError> {
+        let (title, trailer) = (
+            format!("Revert \"{}\"", clip(&task.spec.title, 180)),
+            format!("{UNDONE}: {}", task.spec.stamp()),
+        );
+        let commit = repository.inverse(base, work, &format!("{title}\n"))?;
+        let (id, base) = (Some(task.id().clone()), Some(work.clone()));
+        let entry = Self::plain(&format!("the revert of {}", task.id()), commit);
+        Ok(Self {
+            id,
+            title: Some(title),
+            trailer: Some(trailer),
+            base,
+            is_a_revert: true,
+            checks: team.charter.checks.clone(),
+            ..entry
+        })
+    }
+
+    /// Has the checks of `tasks` run with it too.
+    pub fn keeping<'t>(self, tasks: impl Iterator<Item = &'t Task>) -> Self {
+        Self { kept: tasks.flat_map(|task| task.spec.checks.clone()).collect(), ..self }
+    }
+
     /// A stand-in for what `task` will submit from `branch`, good only for its commit message.
     pub fn foreseen(team: &Team, task: &Task, branch: &str, commit: Commit) -> Self {
         let (id, title) = (Some(task.id().clone()), Some(task.spec.title.clone()));
@@ -114,6 +152,7 @@ impl Entry {
         let team = Teams::of(roster).load(team).ok()??;
         let stands = |task: &Task| {
             task.status.has_passed()
+                && !task.stopped
                 && task.submission.as_ref().is_some_and(|work| work.commit == self.commit)
         };
         (team.ended.is_some() || !team.task(id).is_some_and(stands)).then(|| Hold::Withdrawn(id.clone()))

@@ -137,6 +137,12 @@ impl<'h> Lander<'h> {
         Self { checks: charter.checks.clone(), timeout, repository, team: Some(charter.clone()), ..self }
     }
 
+    /// Has it leave its run's warm worktrees to the dispatcher.
+    pub fn aside(mut self) -> Self {
+        self.settings.worktrees_reuse = false;
+        self
+    }
+
     /// The name under which its run keeps worktrees warm, if it does.
     pub fn pool(&self) -> Option<String> {
         let run = self.run.as_ref()?;

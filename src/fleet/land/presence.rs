@@ -1,12 +1,29 @@
 //! Whether a branch holds a change, though it was squashed, or rebased since it landed.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::team::Version;
 
 /// Ends the message of each commit that a landing rewrote, and names the one that it stands for.
 pub(super) const TRAILER: &str = "Legion-Commit: ";
+
+/// Says which task a landed commit did, or undid, by its [stamp](crate::team::TaskSpec::stamp).
+pub(super) const DONE: &str = "Legion-Task";
+pub(super) const UNDONE: &str = "Legion-Undone";
+
+/// For the stamp of each task that has landed on the way to `tip`, whether it still stands.
+pub fn stamps(
+    repository: &Checkout,
+    tip: &Commit,
+    since: Option<&Commit>,
+) -> Result<HashMap<String, bool>, GitError> {
+    let mut stands = HashMap::new();
+    for (key, stamp) in repository.trailers(tip, since, &[DONE, UNDONE])? {
+        stands.entry(stamp).or_insert(key == DONE);
+    }
+    Ok(stands)
+}
 
 /// The submitted commit that `logged` stands for, if a landing rewrote it.
 pub fn source(logged: &Logged) -> Option<Commit> {

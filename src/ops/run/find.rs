@@ -28,7 +28,7 @@ pub(super) fn team(
     };
     let is_this_plan = |team: &Team| team.commission.is_some() && plan.is_none_or(|plan| plan.started(team));
     let taken_up = |team: Team| {
-        if plan.is_some() && !is_this_plan(&team) {
+        if plan.is_some() && !is_this_plan(&team) && !request.is_file_of(&team) {
             teams.roster.hub.warn(format!("{} was started from another plan, or this one has changed since; it goes on with its own tasks", team.id()));
         }
         Ok(Some(team))
@@ -42,6 +42,9 @@ pub(super) fn team(
         if let (false, Some(run)) = (request.resume, runs.first()) {
             return Err(FleetError::AlreadyRunning(run.id().clone()).into());
         }
+    }
+    if let Some(edited) = runs.iter().position(|run| request.is_file_of(run)) {
+        return Ok(Some(runs.swap_remove(edited)));
     }
     if plan.is_some() && !request.resume {
         return Ok(None);

@@ -1,14 +1,18 @@
 //! Starting or resuming a run. All that can be refused is refused before a team or a ship exists.
 
 mod find;
+mod update;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+
+use update::{Extent, Update};
 
 use super::OpError;
 use super::team::form::{self, Formation, NewTeam};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
+use crate::base::text::some;
 use crate::base::time::Time;
 use crate::decision::{Decisions, Privilege, Scope};
 use crate::fleet::FleetError;
@@ -16,6 +20,7 @@ use crate::fleet::dispatch::{self, Spawner};
 use crate::fleet::land::{Lander, Watcher};
 use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::{Checkout, Repository};
+use crate::hub::files;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::ship::close::{self, Disposal};
@@ -25,7 +30,7 @@ use crate::team::plan::Plan;
 use crate::team::posting::Upstream;
 use crate::team::rules::{self, Ask};
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Command, Commission, Event, Role, Step, Team};
+use crate::team::{Command, Commission, Event, Role, Step, TaskId, Team};
 use crate::unit::Roster;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::worktree::Project;
@@ -46,6 +51,24 @@ pub struct RunRequest {
     pub budget_usd: Option<f64>,
     /// The Council is to confirm a governed run's charter, whatever the settings say.
     pub confirm: bool,
+    /// Tasks that are on the target already are to be done again.
+    pub again: bool,
+}
+
+impl RunRequest {
+    /// Whether its plan comes from the file that started `team`, and is for the same target.
+    fn is_file_of(&self, team: &Team) -> bool {
+        team.commission.as_ref().is_some_and(|run| {
+            run.plan_file.is_some()
+                && run.plan_file == self.source()
+                && self.into.as_ref().is_none_or(|into| *into == run.target)
+        })
+    }
+
+    /// `None` for a plan that was piped in.
+    fn source(&self) -> Option<PathBuf> {
+        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file())
+    }
 }
 
 /// A run that could start. Nothing of it has been stored.
@@ -64,6 +87,11 @@ pub struct Prepared<'h> {
     confirm: bool,
     /// Whether it is given more money than it had.
     raises_budget: bool,
+    update: Vec<Command>,
+    /// Whether that, or lifting a stop, is worth doing though another process is the dispatcher.
+    has_news: bool,
+    /// What the person should hear of how the plan was taken.
+    pub changes: Vec<String>,
 }
 
 /// Finds or draws up the run that is meant.
@@ -75,14 +103,25 @@ pub fn prepare<'h>(
 ) -> Result<Prepared<'h>, OpError> {
     let (teams, plan) = (Teams::of(roster), request.plan.take());
     let identity = plan.as_ref().map(Plan::identity);
-    let (mut team, mut new_team) = match (find::team(teams, around, &request, plan.as_ref())?, plan) {
-        (Some(team), _) => (team, None),
+    let found = find::team(teams, around, &request, plan.as_ref())?;
+    let (mut team, mut new_team, mut update, plan) = match (found, plan) {
+        (Some(team), plan) => (team, None, Update::default(), plan),
         (None, None) => return Err(OpError::NoTeam),
         (None, Some(plan)) => {
-            let new_team = draw_up(roster, around, &request, plan)?;
-            (new_team.preview()?, Some(new_team))
+            let (new_team, skipped) = draw_up(roster, around, &request, plan, None)?;
+            let changes = Vec::from_iter(
+                (!skipped.is_empty()).then(|| format!("landed already, and skipped: {}", some(&skipped, 20))),
+            );
+            (new_team.preview()?, Some(new_team), Update { changes, ..Update::default() }, None)
         }
     };
+    let has_stops = team.has_stops();
+    let mut planned = None;
+    if let Some((fresh, whole)) = replan(roster, around, &request, plan, &team)? {
+        let extent = Extent { whole, roles: !dispatch::is_running(teams, team.id()) };
+        update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
+        planned = whole.then(|| Vec::from_iter(fresh.work().map(|task| task.id().clone())));
+    }
     let mut moved_from = None;
     if let Some(here) = Checkout::find(&around.cwd).filter(|here| find::has_moved_to(&team, here)) {
         moved_from = team.charter.repository.clone();
@@ -105,8 +144,19 @@ pub fn prepare<'h>(
             max: request.max.or(run.max),
             unchecked: run.unchecked || request.unchecked,
             budget_usd: request.budget_usd.or(run.budget_usd),
+            plan: if planned.is_some() { identity } else { run.plan.clone() },
+            planned: planned.unwrap_or_else(|| run.planned.clone()),
             ..run
         },
+        None if new_team.is_some() => {
+            let planned = team.work().map(|task| task.id().clone()).collect();
+            Commission {
+                plan: identity,
+                plan_file: request.source(),
+                planned,
+                ..commission(&team, around, &request)?
+            }
+        }
         None => Commission { plan: identity, ..commission(&team, around, &request)? },
     };
     let mut spawner = Spawner::new(roster.hub, &team, commission.mux)?;
@@ -140,15 +190,51 @@ pub fn prepare<'h>(
         moved_from,
         confirm,
         raises_budget,
+        has_news: has_stops || !update.commands.is_empty(),
+        update: update.commands,
+        changes: update.changes,
     })
 }
 
+/// The team that the plan of `team` would form now, if the Council is taking that run up again; and whether the
+/// plan was given, and not only read again for its pace.
+fn replan(
+    roster: Roster,
+    around: &Surroundings,
+    request: &RunRequest,
+    given: Option<Plan>,
+    team: &Team,
+) -> Result<Option<(Team, bool)>, OpError> {
+    let Some(file) = team.commission.as_ref().and_then(|run| run.plan_file.as_ref()) else { return Ok(None) };
+    let is_here = Checkout::find(&around.cwd)
+        .is_some_and(|here| team.charter.repository.as_deref() == Some(here.repository()));
+    if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(around)?, Caller::Council) {
+        return Ok(None);
+    }
+    let fresh = |plan| Ok::<_, OpError>(draw_up(roster, around, request, plan, Some(team))?.0.preview()?);
+    match given {
+        Some(plan) if request.is_file_of(team) => {
+            let whole = !plan.started(team);
+            Ok(Some((fresh(plan)?, whole)))
+        }
+        None if request.resume => {
+            let Some(text) = roster.hub.tolerate(files::read_text(file)).flatten() else { return Ok(None) };
+            let unread = |cause: String| format!("{} was not read again: {cause}", file.display());
+            let read = Plan::parse(&text).and_then(|plan| fresh(plan).map_err(|error| error.to_string()));
+            Ok(roster.hub.tolerate(read.map_err(unread)).map(|fresh| (fresh, false)))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The team for `plan`, and the tasks that are left out as having landed. Those of `running` never are.
 fn draw_up(
     roster: Roster,
     around: &Surroundings,
     request: &RunRequest,
-    plan: Plan,
-) -> Result<NewTeam, OpError> {
+    mut plan: Plan,
+    running: Option<&Team>,
+) -> Result<(NewTeam, Vec<TaskId>), OpError> {
     let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
         return Err(FleetError::NoTasks.into());
     };
@@ -160,19 +246,22 @@ fn draw_up(
             request.plan_file.as_ref().and_then(|file| find::folder_of_plan(&here, &around.cwd, file, &plan));
         project.folder = folder.unwrap_or_default();
     }
-    let start = request.into.as_ref().and_then(|into| here.branch_tip(into).ok()?);
-    let settings = project
-        .settings_at(roster.hub, &here, &start.map_or_else(|| here.require_commit("HEAD"), Ok)?)
-        .map_err(FleetError::from)?;
+    let project = running.and_then(|team| team.charter.project()).unwrap_or(project);
+    let target = running.and_then(|team| Some(&team.commission.as_ref()?.target)).or(request.into.as_ref());
+    let start = target
+        .and_then(|target| here.branch_tip(target).ok()?)
+        .map_or_else(|| here.require_commit("HEAD"), Ok)?;
+    let settings = project.settings_at(roster.hub, &here, &start).map_err(FleetError::from)?;
+    let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
+    let skipped = update::skip_landed(&mut plan, &here, &start, is_kept)?;
+    if plan.tasks.is_empty() {
+        return Err(OpError::AllLanded(skipped));
+    }
     if plan.crews.is_empty() && settings.roles.0.is_empty() {
         return Err(FleetError::NoCrew { task: first, role: Role::Developer }.into());
     }
-    form::draw_up(
-        roster,
-        around,
-        &settings,
-        Formation { plan, project: Some(project), ..Formation::default() },
-    )
+    let formation = Formation { plan, project: Some(project), ..Formation::default() };
+    Ok((form::draw_up(roster, around, &settings, formation)?, skipped))
 }
 
 fn relocation(here: &Checkout) -> Step {
@@ -195,14 +284,15 @@ impl Prepared<'_> {
         all
     }
 
-    /// Runs the preflight and records the delegation. Returns the right to dispatch the team.
+    /// Runs the preflight and records the delegation. Returns the right to dispatch the team, or
+    /// `None` if it had only news for the dispatcher that the team has.
     pub fn begin(
         &mut self,
         roster: Roster,
         around: &Surroundings,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Lock, OpError> {
+    ) -> Result<Option<Lock>, OpError> {
         let begun = self.delegate(roster, around, doing, watcher);
         if begun.is_err() && self.is_new && roster.hub.exists()? {
             self.lander.put_away();
@@ -216,7 +306,7 @@ impl Prepared<'_> {
         around: &Surroundings,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Lock, OpError> {
+    ) -> Result<Option<Lock>, OpError> {
         let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.commission);
         let caller = roster.accountable_caller(around)?;
         let by = caller.require_party()?;
@@ -249,7 +339,13 @@ impl Prepared<'_> {
             rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
         }
         roster.hub.create()?;
-        let alone = dispatch::claim(teams, self.team.id())?;
+        let alone = match dispatch::claim(teams, self.team.id()) {
+            Err(FleetError::Dispatching(_)) if self.has_news => None,
+            claimed => Some(claimed?),
+        };
+        for command in std::mem::take(&mut self.update) {
+            teams.change(self.team.id(), &by, |_| Ok(command))?;
+        }
         if let Some(from) = &self.moved_from {
             let here = Checkout::require(&around.cwd)?;
             // What set-up installed may name the old path, so worktrees that have moved are made anew.
@@ -318,5 +414,7 @@ fn commission(team: &Team, around: &Surroundings, request: &RunRequest) -> Resul
         plan: None,
         unchecked: request.unchecked,
         budget_usd: request.budget_usd,
+        plan_file: None,
+        planned: Vec::new(),
     })
 }

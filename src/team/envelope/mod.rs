@@ -27,12 +27,6 @@ pub fn render(team: &Team, unfinished: Option<&Path>) -> String {
     lines.join("\n") + "\n"
 }
 
-/// The first layer of `envelope`, without the front matter.
-pub fn first_layer(envelope: &str) -> &str {
-    let body = crate::base::text::front_matter(envelope).map_or(envelope, |(_, body)| body);
-    body.split(&format!("\n{LAYER_TWO}")).next().unwrap_or(body).trim()
-}
-
 fn front_matter(team: &Team) -> Vec<String> {
     let deferred: Vec<_> =
         team.tasks.iter().filter(|task| task.status == Status::Deferred).map(Task::id).collect();

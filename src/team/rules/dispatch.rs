@@ -22,7 +22,9 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
     let record = || vec![Event::Step(step.clone())];
     if let Step::Commissioned(commission) = step {
         ask.orchestrator("start a run")?;
-        let is_news = team.commission.as_ref() != Some(commission) || team.is_halted_until_resumed();
+        let is_news = team.commission.as_ref() != Some(commission)
+            || team.is_halted_until_resumed()
+            || team.has_stops();
         // Whoever starts the dispatcher again may well have signed in first.
         let retried = answers::withdraw(team, |question| matches!(question, Question::Account { .. }));
         return Ok(is_news.then(record).into_iter().flatten().chain(retried).collect());
@@ -38,6 +40,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         task.posting(duty).filter(|posting| posting.state == PostingState::Running).cloned()
     };
     Ok(match step {
+        Step::Posted { task, .. } if team.stopped || ask.task(task)?.stopped => Vec::new(),
         Step::Posted { task, duty, seat, .. } => {
             [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat()
         }
@@ -117,7 +120,12 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         {
             record()
         }
-        Step::Halted { .. } | Step::Commissioned(_) | Step::Relocated { .. } => Vec::new(),
+        Step::Halted { .. }
+        | Step::Commissioned(_)
+        | Step::Relocated { .. }
+        | Step::Stopped { .. }
+        | Step::Undone { .. }
+        | Step::Revised(_) => Vec::new(),
     })
 }
 

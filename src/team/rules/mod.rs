@@ -17,6 +17,7 @@ pub mod review;
 pub mod roster;
 pub mod seats;
 mod staging;
+mod steering;
 pub mod work;
 
 pub use ask::Ask;
@@ -94,6 +95,10 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             *origin,
             resolves.as_ref(),
         ),
+        Command::Tell { task, words } => steering::tell(ask, ask.task(task)?, words),
+        Command::Step(Step::Stopped { task }) => steering::stop(ask, task.as_ref()),
+        Command::Step(Step::Undone { task }) => steering::undone(ask, ask.task(task)?),
+        Command::Step(Step::Revised(revision)) => steering::revise(ask, revision),
         Command::Step(step) => dispatch::step(ask, step),
         Command::Gov(order) => staging::order(ask, order),
         Command::Post(post) => Ok(boundary::post(ask, post)),

@@ -27,6 +27,17 @@ pub fn seating(members: Vec<(Party, Role, bool)>, roles: &[(Role, usize)]) -> Ve
     seats
 }
 
+/// The vacant seats that bring each role of `seats` up to the count that is `wanted`.
+pub fn more_seats(seats: &[Seat], wanted: impl Fn(&Role) -> usize) -> Vec<Seat> {
+    let mut all = seats.to_vec();
+    for role in <Role as crate::base::name::Word>::ALL {
+        while all.iter().filter(|seat| seat.role == *role).count() < wanted(role) && all.len() < MAX_SEATS {
+            all.push(vacant(&all, *role));
+        }
+    }
+    all.split_off(seats.len())
+}
+
 fn vacant(seats: &[Seat], role: Role) -> Seat {
     Seat {
         name: SeatName::new(role, seats.iter().filter(|seat| seat.role == role).count() + 1),

@@ -130,7 +130,7 @@ fn a_pull_request_is_opened_once_from_the_fetched_upstream() {
         format!("pr create --base main --head {branch} --title Ship it --body-file\n10")
     );
     let body = w.sh("cat ../body");
-    assert!(body.starts_with("# Layer 1") && !body.contains("Layer 2"), "{body}");
+    assert!(body.starts_with("1 of 1 task landed on fleet/") && body.contains("    T1: First"), "{body}");
 }
 
 #[test]

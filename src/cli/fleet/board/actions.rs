@@ -1,15 +1,12 @@
 //! What the board does to a ship. Each gives a line to show.
 
-use std::process::Stdio;
-
 use super::Screen;
 use super::state::ShipCommand;
-use crate::base::exec::Exec;
+use crate::base::exec::{Exec, ExecError};
 use crate::cli::context::Context;
 use crate::cli::fleet::pause;
 use crate::cli::problem::Problem;
 use crate::mail::Draft;
-use crate::mux::Focus;
 use crate::ops::send::{self, Request};
 use crate::ship::doorbell::Ring;
 use crate::ship::screen;
@@ -33,6 +30,15 @@ pub(super) fn perform(
                 false => format!("{handle} is resumed"),
             })
         }
+        ShipCommand::ToggleTaken => {
+            let taken = !roster.require(&unit.id)?.taken;
+            let unit = crate::cli::fleet::steer::set_taken(cx, roster, &unit.id, taken)?;
+            if taken {
+                jump(cx, &unit, terminal).map(|_| format!("{handle} is yours; h gives it back"))
+            } else {
+                Ok(format!("{handle} is given back"))
+            }
+        }
         ShipCommand::Send(body) => {
             let request = Request {
                 to: vec![unit.id.to_string()],
@@ -48,6 +54,17 @@ pub(super) fn perform(
     }
 }
 
+/// Runs one of our own commands. Returns what it printed, or the first line of its error.
+pub(super) fn fleet(cx: &Context, words: &[String]) -> Result<String, String> {
+    let program = crate::cli::environment::sibling("fleet").map_err(|_| "cannot find the fleet program")?;
+    Exec::new(program).arg("--space").arg(cx.hub.root()).args(words).text().map_err(|error| match error {
+        ExecError::Failed { said, .. } => {
+            said.lines().find(|line| line.starts_with("error")).unwrap_or(&said).to_owned()
+        }
+        other => other.to_string(),
+    })
+}
+
 /// What `unit` shows now: its pane, in one call of the multiplexer, or else the end of its log.
 pub fn peek(roster: Roster, unit: &Unit) -> String {
     let pane = live_pane(unit);
@@ -60,15 +77,8 @@ fn jump(cx: &Context, unit: &Unit, terminal: &mut Screen) -> Result<String, Prob
     let Some(pane) = live_pane(unit) else {
         return Ok(format!("{} has no pane; it is in {}", unit.handle, unit.cwd.display()));
     };
-    let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
-    let attach = if focus == Focus::Selected && cx.around.pane.is_none() {
-        pane.backend().attach_command(pane)
-    } else {
-        None
-    };
-    if let Some((program, args)) = attach.as_deref().and_then(<[String]>::split_first) {
-        let mut command = Exec::new(program).args(args).into_command();
-        terminal.lend(|| command.stdin(Stdio::inherit()).status())?.map_err(Problem::output)?;
+    if let Some(mut attach) = crate::cli::fleet::jump::enter(cx, pane)? {
+        terminal.lend(|| attach.status())?.map_err(Problem::output)?;
     }
     Ok(format!("jumped to {}", unit.handle))
 }

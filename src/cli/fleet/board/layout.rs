@@ -31,7 +31,8 @@ pub fn draw(frame: &mut Frame, state: &State, colour: bool) {
         first.into_iter().chain(panels::runs(fleet))
     };
     let talk = [panels::threads(fleet), panels::screen(state)];
-    match state.mode {
+    match &state.mode {
+        Mode::Reading { title, text, line } => canvas.column(middle, [panels::reading(title, text, *line)]),
         Mode::Help => canvas.column(middle, [panels::help()]),
         Mode::Zoomed => canvas.column(middle, [panels::screen(state)]),
         _ if whole.width >= WIDE => {

@@ -78,6 +78,11 @@ fn show(cx: &Context, mut screen: Screen, news: &Receiver<News>, interrupt: &Int
                             problem.report.map(|report| report.message).unwrap_or_default()
                         });
                     }
+                    Some(Request::Fleet(words, title)) => match (actions::fleet(cx, &words), title) {
+                        (Ok(text), Some(title)) => state.mode = state::Mode::Reading { title, text, line: 0 },
+                        (Ok(said), None) => state.notice = crate::base::text::commas(said.lines()),
+                        (Err(said), _) => state.notice = said,
+                    },
                     None => {}
                 }
             }

@@ -8,16 +8,25 @@ use crate::base::time::Time;
 use crate::cli::output::{Line, Tone};
 use crate::cli::views;
 use crate::fleet::missions::Mission;
+use crate::fleet::needs::Kind;
 use crate::fleet::overview::Overview;
 use crate::team::{Status, Team};
+use crate::unit::usage::Spent;
 
 /// Below this many columns, a ship's row leaves out its commits and files.
 const ROOMY: usize = 72;
-const KEYS: [(&str, &str); 8] = [
+const KEYS: [(&str, &str); 15] = [
     ("↑ ↓ j k", "choose a ship; also PgUp, PgDn, g and G"),
     ("enter", "jump to its pane"),
     ("m", "write it mail"),
     ("p", "pause or resume it"),
+    ("t", "give its task an order"),
+    ("h", "take it over, or hand it back"),
+    ("d r", "show its task's diff; show the report"),
+    ("n", "answer a question"),
+    ("a x", "add a task; cancel one"),
+    ("s", "stop a task, or all"),
+    ("u", "undo a landed task"),
     ("z", "give its screen all the room"),
     ("?", "show this"),
     ("q", "quit"),
@@ -49,20 +58,32 @@ pub fn header(fleet: &Overview) -> Line {
     start
         .into_iter()
         .chain(alarms.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| (Tone::Bad, words)))
-        .chain([(Tone::Quiet, format!("  {}", views::usage::brief(&fleet.usage.values().copied().sum())))])
+        .chain([(Tone::Quiet, format!("  {}", fleet.usage.values().copied().sum::<Spent>().brief()))])
         .collect()
 }
 
 pub fn footer(state: &State, width: usize) -> Line {
+    let typing = |label: String, body: &str| {
+        let hidden = body.chars().count().saturating_sub(width.saturating_sub(label.width() + 1));
+        vec![(Tone::Strong, label), (Tone::Plain, body.chars().skip(hidden).chain(['▏']).collect())]
+    };
     match &state.mode {
-        Mode::Writing(to, body) => {
-            let label = format!(" to {}: ", clip(to.handle.as_str(), 20));
-            let hidden = body.chars().count().saturating_sub(width.saturating_sub(label.width() + 1));
-            vec![(Tone::Strong, label), (Tone::Plain, body.chars().skip(hidden).chain(['▏']).collect())]
-        }
+        Mode::Writing(to, body) => typing(format!(" to {}: ", clip(to.handle.as_str(), 20)), body),
+        Mode::Asking(prompt, text) => typing(format!(" {}: ", prompt.label), text),
+        Mode::Reading { .. } => vec![(Tone::Quiet, " ↑↓ scroll  any other key goes back".to_owned())],
         _ if !state.notice.is_empty() => vec![(Tone::Notice, format!(" {}", state.notice))],
-        _ => vec![(Tone::Quiet, " ↑↓ choose  enter jump  m mail  p pause  ? help  q quit".to_owned())],
+        _ => vec![(Tone::Quiet, " ↑↓ choose  enter jump  t tell  d diff  ? help  q quit".to_owned())],
     }
+}
+
+/// A diff or the report, from `line` on.
+pub fn reading(title: &str, text: &str, line: usize) -> Panel {
+    let tone = |line: &str| match line.as_bytes() {
+        [b'+', ..] => Tone::Good,
+        [b'-', ..] => Tone::Bad,
+        _ => Tone::Plain,
+    };
+    panel(title, text.lines().skip(line).take(200).map(|line| vec![(tone(line), line.replace('\t', "    "))]))
 }
 
 pub fn help() -> Panel {
@@ -75,8 +96,7 @@ pub fn help() -> Panel {
 pub fn ships(state: &State, width: usize) -> Panel {
     let (ships, selected) = (&state.fleet.ships, state.row());
     let widest = ships.iter().map(|ship| ship.unit.handle.as_str().width()).max().unwrap_or(0).min(width / 3);
-    let spent =
-        |ship: &Mission| state.fleet.usage.get(&ship.unit.id).map(views::usage::brief).unwrap_or_default();
+    let spent = |ship: &Mission| state.fleet.usage.get(&ship.unit.id).map(Spent::brief).unwrap_or_default();
     let usage_width = ships.iter().map(|ship| spent(ship).len()).max().unwrap_or(0);
     let row = |(index, ship): (usize, &Mission)| {
         let tally = |sign, number: Option<usize>| {
@@ -116,7 +136,13 @@ pub fn ships(state: &State, width: usize) -> Panel {
 
 pub fn questions(fleet: &Overview) -> Panel {
     let line = |need: &crate::fleet::needs::Need| {
-        vec![(Tone::Strong, format!("{} ", need.id)), (Tone::Bad, clip(&need.question, 200))]
+        // What is wrong with a run has no answer but a command, which must not be cut off.
+        let head =
+            if need.kind == Kind::Team { format!("{}: it ", need.answer) } else { format!("{} ", need.id) };
+        vec![
+            (Tone::Strong, head),
+            (Tone::Bad, clip(need.question.trim_start_matches(&need.id).trim_start(), 200)),
+        ]
     };
     panel("For you: fleet needs", fleet.questions.iter().map(line))
 }

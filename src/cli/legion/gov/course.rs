@@ -187,7 +187,7 @@ pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcom
         watch.wait(Duration::from_secs(1));
     }
     let mut prepared = prepare(cx, session)?;
-    let alone = dispatching::begin(cx, &mut prepared)?;
+    let Some(alone) = dispatching::begin(cx, &mut prepared)? else { return Ok(()) };
     dispatching::drive(cx, prepared, alone, until, true).map(drop)
 }
 

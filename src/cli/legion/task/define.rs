@@ -74,7 +74,12 @@ impl Add {
             id = self.id.unwrap_or_else(|| team.free_id());
             let spec = TaskSpec {
                 description,
-                assigned_to: self.assign.map(|name| plan::require_assignee(team, &name)).transpose()?,
+                // A dispatcher would never start a task that is nobody's.
+                assigned_to: self
+                    .assign
+                    .or_else(|| team.commission.as_ref().map(|_| crate::team::Role::Developer.to_string()))
+                    .map(|name| plan::require_assignee(team, &name))
+                    .transpose()?,
                 depends_on: after.into_iter().flatten().flatten().collect(),
                 touches: touches.unwrap_or_default(),
                 criteria: criterion.unwrap_or_default(),

@@ -66,6 +66,9 @@ impl Dissolve {
                 .hint("nothing was changed"));
         }
         let team = session.dissolve(self.reason.clone())?.team;
+        if team.ended.is_some() {
+            cx.hub.tolerate(crate::ops::control::stop_ships(session.teams.roster, &team, None));
+        }
         let existing = |name| Some(session.teams.file(&session.id, name)).filter(|file| file.exists());
         let mut envelope = existing("envelope.md");
         if let (Some(kept), Some(out)) = (&envelope, out) {

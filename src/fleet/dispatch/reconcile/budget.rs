@@ -1,9 +1,7 @@
 //! Holding a run and its tasks to their budgets.
 
-use std::time::Duration;
-
 use super::{Observations, ShipState};
-use crate::base::time::Time;
+use crate::base::time::{self, Time};
 use crate::team::budget::{Overrun, Used};
 use crate::team::{Cause, Duty, Posting, PostingState, Question, Runner, Setback, Step, Task, TaskId, Team};
 use crate::unit::usage::Spent;
@@ -104,7 +102,7 @@ impl<'a> Spending<'a> {
         // One whose checks are running spends nothing on a model, and may be about to finish.
         let is_at_work = !matches!(
             self.seen.of(&posting.ship.id),
-            ShipState::Exited(_) | ShipState::InHand | ShipState::Checking
+            ShipState::Exited(_) | ShipState::InHand | ShipState::Checking | ShipState::Attended { .. }
         );
         spends && posting.state == PostingState::Running && is_at_work
     }
@@ -133,7 +131,7 @@ impl<'a> Spending<'a> {
         }
         let is_unpriced = |(task, posting): &(&Task, &Posting)| {
             let has_worked = match posting.state {
-                PostingState::Over => true,
+                PostingState::Over => posting.setback.as_ref().is_none_or(|last| last.why != Cause::Stopped),
                 PostingState::Retrying => posting
                     .setback
                     .as_ref()
@@ -155,7 +153,11 @@ impl<'a> Spending<'a> {
     fn has_exited(&self, posting: &Posting) -> bool {
         matches!(
             self.seen.of(&posting.ship.id),
-            ShipState::Exited(_) | ShipState::Gone | ShipState::Unlaunched | ShipState::Paused
+            ShipState::Exited(_)
+                | ShipState::Gone
+                | ShipState::Unlaunched
+                | ShipState::Paused
+                | ShipState::Attended { .. }
         )
     }
 
@@ -164,13 +166,7 @@ impl<'a> Spending<'a> {
         let own = self.team.postings().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
         let ships = Vec::from_iter(own.filter_map(|(_, posting)| self.seen.usage.get(&posting.ship.id)));
         let spent: Spent = ships.iter().map(|ship| ship.spent).sum();
-        let mut spans = Vec::from_iter(ships.iter().flat_map(|ship| &ship.spans));
-        spans.sort();
-        let (mut time, mut counted_to) = (Duration::ZERO, Time::default());
-        for (start, end) in spans {
-            time += counted_to.max(*start).age(*end);
-            counted_to = counted_to.max(*end);
-        }
+        let time = time::covered(ships.iter().flat_map(|ship| ship.spans.iter().copied()));
         // A governed run's count takes in its members who were enrolled by hand.
         let metered = if task.is_none() { self.team.run.as_ref().and_then(|run| run.tokens) } else { None };
         Used {

@@ -1,0 +1,122 @@
+//! `fleet report`.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::steer::Which;
+use crate::base::text::clip;
+use crate::base::time::roughly;
+use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
+use crate::cli::{Context, Outcome, environment, views};
+use crate::fleet::report::{self, Fate, Report, Row};
+use crate::hub::outside;
+use crate::team::Task;
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// Also write it as one web page, with a timeline and each task's diff and review
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    #[command(flatten)]
+    which: Which,
+}
+
+impl Show {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let session = self.which.overseen(cx, None)?;
+        let report = Report::of(session.teams, &session.id)?;
+        if let Some(file) = &self.html {
+            outside::write_through(&environment::absolute(file)?, report::html(&report).as_bytes())?;
+        }
+        show(cx, &report)?;
+        self.html.iter().for_each(|file| cx.out.hint(format!("open {} in a browser", file.display())));
+        Ok(())
+    }
+}
+
+/// What needs the person, a row for each task, what deserves a look, and the totals.
+pub fn show(cx: &Context, report: &Report) -> Outcome {
+    if cx.out.format == Format::Json {
+        return cx.show(View::text(json(report), String::new()));
+    }
+    let plain = |tone, text: String| vec![(tone, text)];
+    let needs = report.needs.iter().flat_map(|need| {
+        let question = need.question.lines().next().unwrap_or_default();
+        [plain(Tone::Bad, clip(question, 400)), plain(Tone::Plain, format!("  → {}", need.answer))]
+    });
+    cx.show(View::drawing(
+        Value::Null,
+        [plain(Tone::Strong, report.headline())].into_iter().chain(needs).collect(),
+    ))?;
+    let tasks = report.by_urgency();
+    let columns = vec![
+        Column::new("task"),
+        Column::new("title").elastic(),
+        Column::new("outcome"),
+        Column::new("change").expendable(1),
+        Column::new("built / reviewed").expendable(3).elastic(),
+        Column::new("tries").expendable(2),
+        Column::new("time").expendable(2),
+        Column::new("tokens").expendable(4),
+        Column::new("cost"),
+    ];
+    let rows = tasks.iter().map(|(task, row)| cells(task, row)).collect();
+    cx.show(View::list(List { name: "tasks", columns, rows, summary: report.totals().join("\n") }))?;
+    let remark = |task: &Task, remark: &String| {
+        vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Notice, remark.clone())]
+    };
+    let remarks: Vec<Line> =
+        tasks.iter().flat_map(|(task, row)| row.remarks.iter().map(|each| remark(task, each))).collect();
+    cx.show(View::drawing(Value::Null, remarks))
+}
+
+fn cells(task: &Task, row: &Row) -> Vec<Cell> {
+    let tone = match row.fate {
+        Fate::Landed | Fate::Unchanged => Tone::Good,
+        Fate::NeedsYou | Fate::Unfinished => Tone::Bad,
+        _ => Tone::Notice,
+    };
+    vec![
+        Cell::of(task.id()).tone(Tone::Strong),
+        Cell::of(clip(&task.spec.title, 60)),
+        Cell::of(row.fate).tone(tone),
+        Cell::of(row.change()),
+        Cell::of(row.who()),
+        Cell::of(row.turns.attempts),
+        Cell::of(roughly(row.turns.time)),
+        Cell::of(row.usage.tokens()),
+        views::usage::cost(&row.usage),
+    ]
+}
+
+fn json(report: &Report) -> Value {
+    let task = |(task, row): (&Task, &Row)| {
+        json!({
+            "id": task.id(),
+            "title": task.spec.title,
+            "status": if row.fate == Fate::Undone { json!(row.fate) } else { json!(task.status) },
+            "outcome": row.fate,
+            "commit": row.commit,
+            "files": row.stat.map(|stat| stat.0),
+            "insertions": row.stat.map(|stat| stat.1),
+            "deletions": row.stat.map(|stat| stat.2),
+            "builtBy": row.turns.builders,
+            "reviewedBy": row.turns.reviewers,
+            "attempts": row.turns.attempts,
+            "seconds": row.turns.time.as_secs(),
+            "usage": row.usage,
+            "flags": task.flags().map(views::team::flag_json).collect::<Value>(),
+            "remarks": row.remarks,
+        })
+    };
+    json!({
+        "team": report.team.id(),
+        "status": report.team.status(),
+        "needs": report.needs.iter().map(views::need::json).collect::<Value>(),
+        "tasks": report.tasks().map(task).collect::<Value>(),
+        "usage": report.usage,
+        "seconds": report.length.as_secs(),
+        "secondsLost": report.lost.as_secs(),
+    })
+}

@@ -1,0 +1,134 @@
+//! `fleet diff`, `undo` and `clean`.
+
+use serde_json::json;
+
+use super::steer::OfTask;
+use crate::base::text::count;
+use crate::cli::dispatching::narration;
+use crate::cli::output::{Cell, Column, Format, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem};
+use crate::fleet::FleetError;
+use crate::fleet::dispatch::branch_of;
+use crate::git::{Checkout, GitError};
+use crate::ops::control::{self, clean};
+use crate::team::Status;
+use crate::unit::authority;
+
+#[derive(clap::Args)]
+pub struct Diff {
+    #[command(flatten)]
+    of: OfTask,
+    /// Only the files, and how many lines changed in each
+    #[arg(long)]
+    stat: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Clean {
+    /// Show what would go, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Diff {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let session = self.of.which.overseen(cx, Some(&self.of.task))?;
+        let team = session.teams.open(&session.id)?;
+        let task = session.ask(&team).task(&self.of.task)?;
+        let repository =
+            team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?.open()?;
+        let is_json = cx.out.format == Format::Json;
+        let options =
+            Vec::from_iter(self.stat.then_some("--stat").into_iter().chain(is_json.then_some("--no-color")));
+        let tip = team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target).ok()?);
+        let fork = |head| repository.merge_base(head, tip.as_ref()?);
+        let is_in_work = matches!(task.status, Status::InProgress | Status::Blocked | Status::Locked)
+            || task.submission.is_none();
+        let ship = task.posting(crate::team::Duty::Develop).map(|posting| &posting.ship);
+        let ship = if is_in_work { ship } else { None };
+        let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
+        let worktree = unit.as_ref().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
+        let head = match &worktree {
+            Some(worktree) => worktree.resolve("HEAD")?,
+            None => ship.and_then(|ship| repository.branch_tip(&branch_of(&ship.handle)).ok()?),
+        };
+        let (diff, _index) =
+            match (worktree, head.as_ref().and_then(|head| Some((fork(head)?, head))), task.change()) {
+                (Some(worktree), Some((base, _)), _) => {
+                    worktree.diff_of_work(&base, &options).map(|(diff, index)| (diff, Some(index)))?
+                }
+                (None, Some((base, head)), _) => (repository.diff(&base, head, &options), None),
+                (.., Some((base, commit))) => (repository.diff(base, commit, &options), None),
+                _ => {
+                    cx.out.hint(format!("{} has changed nothing yet", task.id()));
+                    return cx.show(View::text(
+                        json!({"id": task.id(), "status": task.status, "diff": ""}),
+                        String::new(),
+                    ));
+                }
+            };
+        if is_json {
+            let diff = diff.text().map_err(GitError::from)?;
+            return cx.show(View::text(
+                json!({"id": task.id(), "status": task.status, "diff": diff}),
+                String::new(),
+            ));
+        }
+        match diff.into_command().status().map_err(Problem::output)?.code() {
+            // With no code, the reader left before the end.
+            Some(0) | None => Ok(()),
+            Some(_) => Err(Problem::quiet(1)),
+        }
+    }
+}
+
+pub fn undo(cx: &Context, of: OfTask) -> Outcome {
+    let (session, progress) = (of.which.open(cx, Some(&of.task))?, cx.out.progress());
+    let landing = control::undo(&session, &of.task, cx.catch_interrupt()?, &|news| {
+        narration::landing(&progress, news)
+    })?;
+    drop(progress);
+    if let Some((_, why)) = landing.held.first() {
+        return Err(Problem::refused("held", format!("{} was not undone: {why}", of.task))
+            .hint("`legion receipt show ID` has a check's whole log"));
+    }
+    cx.show(View::record(vec![
+        ("team", Cell::of(&session.id)),
+        ("id", Cell::of(&of.task).tone(Tone::Strong)),
+        ("status", Cell::of("undone")),
+    ]))
+}
+
+impl Clean {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let roster = cx.open()?;
+        authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "clean up after runs")?;
+        let found = clean::clean(roster, &Checkout::require(&cx.around.cwd)?, self.dry_run)?;
+        let gone = if self.dry_run { "would go" } else { "removed" };
+        let row = |each: &clean::Leftover| {
+            let result = if each.kept.is_some() {
+                Cell::of("kept").tone(Tone::Notice)
+            } else {
+                Cell::of(gone).tone(Tone::Good)
+            };
+            vec![
+                Cell::of(each.kind),
+                Cell::of(&each.name),
+                result,
+                Cell::of(each.kept.as_ref().map(ToString::to_string)),
+            ]
+        };
+        let kept = found.iter().filter(|each| each.kept.is_some()).count();
+        cx.show(View::list(List {
+            name: "leftovers",
+            columns: vec![
+                Column::new("kind"),
+                Column::new("name"),
+                Column::new("result"),
+                Column::new("why").elastic(),
+            ],
+            rows: found.iter().map(row).collect(),
+            summary: format!("{} {gone}, {kept} kept", count(found.len() - kept, "thing")),
+        }))
+    }
+}

@@ -1,0 +1,257 @@
+//! The morning's page: what changed, what it cost, and what deserves a look.
+//!
+//! A [`Report`] is gathered from the journal, the units' usage and git. It is in a person's words.
+
+mod html;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+pub use html::html;
+use timeline::{Timeline, Turns};
+
+use super::FleetError;
+use super::land::presence;
+use super::needs::{self, Need};
+use crate::base::name::words;
+use crate::base::text::{clip, commas, count};
+use crate::base::time::{Time, roughly};
+use crate::evidence::Receipts;
+use crate::git::{Checkout, Commit};
+use crate::team::findings::Severity;
+use crate::team::store::{TeamError, Teams};
+use crate::team::{Outcome, Status, Task, Team, TeamId};
+use crate::unit::usage::Spent;
+
+/// How a line of a handoff shows that its writer is unsure.
+const DOUBTS: [&str; 5] = ["doubt", "unsure", "not sure", "untested", "not tested"];
+
+words! {
+    /// What has become of a task, with what most needs the person first.
+    Fate {
+        NeedsYou = "needs you",
+        Stopped = "stopped",
+        Undone = "undone",
+        Dropped = "dropped",
+        Unfinished = "unfinished",
+        Building = "building",
+        InReview = "in review",
+        Landing = "landing",
+        Waiting = "waiting",
+        Landed = "landed",
+        Unchanged = "no change",
+    }
+}
+
+/// One task's part.
+pub struct Row {
+    /// Its place among the team's tasks.
+    index: usize,
+    pub fate: Fate,
+    /// On the target if it has landed, and otherwise what was submitted.
+    pub commit: Option<Commit>,
+    /// Files, insertions and deletions.
+    pub stat: Option<(usize, usize, usize)>,
+    pub turns: Turns,
+    pub usage: Spent,
+    /// What deserves a look.
+    pub remarks: Vec<String>,
+}
+
+/// One run, as it stands or as it ended.
+pub struct Report {
+    pub team: Team,
+    pub needs: Vec<Need>,
+    rows: Vec<Row>,
+    pub usage: Spent,
+    /// From its start to its end, or to now.
+    pub length: Duration,
+    pub lost: Duration,
+    timeline: Timeline,
+}
+
+impl Report {
+    /// Reads the journal once.
+    pub fn of(teams: Teams, id: &TeamId) -> Result<Self, FleetError> {
+        let (roster, mut timeline, mut last) = (teams.roster, Timeline::default(), Time::default());
+        let team = teams.follow(id, |_, entry| {
+            last = entry.at;
+            entry.events.iter().for_each(|event| timeline.take(entry.at, event, Receipts::of(roster.hub)));
+        })?;
+        let team = team.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        let end = if team.ended.is_some() { last } else { Time::now() };
+        timeline.close_all(end);
+        let stamps = || {
+            let (run, repository) = (team.commission.as_ref()?, repository(&team)?);
+            presence::stamps(&repository, &repository.branch_tip(&run.target).ok()??, Some(&run.start)).ok()
+        };
+        let stamps = stamps().unwrap_or_default();
+        let mut rows = Vec::new();
+        // The review of the whole change is no task of the person's, unless it is what waits.
+        for (index, task) in team
+            .tasks
+            .iter()
+            .enumerate()
+            .filter(|(_, task)| !task.id().is_final() || task.waits_for_the_council())
+        {
+            let landed_as = task.versions.iter().rev().find_map(|version| version.landed_as.clone());
+            let fate =
+                fate(&team, task, landed_as.is_some() && stamps.get(&task.spec.stamp()) == Some(&false));
+            rows.push(Row {
+                index,
+                fate,
+                commit: landed_as.or_else(|| Some(task.submission.as_ref()?.commit.clone())),
+                stat: task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1)),
+                turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
+                usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
+                remarks: remarks(&team, task, fate),
+            });
+        }
+        let needs = if team.ended.is_none() { needs::waiting(roster, &team)? } else { Vec::new() };
+        let (usage, length, lost) = (teams.usage(&team), team.charter.formed_at.age(end), timeline.lost());
+        Ok(Self { team, needs, rows, usage, length, lost, timeline })
+    }
+
+    /// Each task with its row, in the plan's order.
+    pub fn tasks(&self) -> impl Iterator<Item = (&Task, &Row)> {
+        self.rows.iter().filter_map(|row| Some((self.team.tasks.get(row.index)?, row)))
+    }
+
+    /// The same, with those that need the person, and then those that deserve a look, first.
+    pub fn by_urgency(&self) -> Vec<(&Task, &Row)> {
+        let mut tasks = Vec::from_iter(self.tasks());
+        tasks.sort_by_key(|(_, row)| (row.fate, row.remarks.is_empty()));
+        tasks
+    }
+
+    /// Such as `8 of 10 tasks landed on main. It needs you.`
+    pub fn headline(&self) -> String {
+        let tally = |fate| self.rows.iter().filter(|row| row.fate == fate).count();
+        let target =
+            self.team.commission.as_ref().map(|run| format!(" on {}", run.target)).unwrap_or_default();
+        let standing = match &self.team.ended {
+            Some((Outcome::Clean, _)) => "The run has finished.",
+            Some((Outcome::Forced, _)) => "The run was ended early.",
+            Some(_) => "The run has ended, short of its standard.",
+            None if !self.needs.is_empty() => "The run needs you.",
+            None => "The run is not over.",
+        };
+        format!(
+            "{} of {} landed{target}. {standing}",
+            tally(Fate::Landed),
+            count(self.team.work().count(), "task")
+        )
+    }
+
+    /// The totals, the cost of a landed task for each harness that built some, and the time lost to limits.
+    pub fn totals(&self) -> Vec<String> {
+        let landed = || self.rows.iter().filter(|row| row.fate == Fate::Landed);
+        let sum =
+            |(files, added, removed), (more, plus, minus)| (files + more, added + plus, removed + minus);
+        let (_, added, removed) = landed().filter_map(|row| row.stat).fold((0, 0, 0), sum);
+        let parts = [format!("+{added} -{removed} landed in {}", roughly(self.length)), self.usage.brief()];
+        let lost = (!self.lost.is_zero()).then(|| format!("{} lost to limits", roughly(self.lost)));
+        let mut by_builder: BTreeMap<&str, Vec<Spent>> = BTreeMap::new();
+        for (builder, row) in landed().filter_map(|row| Some((row.turns.builders.last()?, row))) {
+            by_builder.entry(builder).or_default().push(row.usage);
+        }
+        let each = |(builder, tasks): (&str, Vec<Spent>)| {
+            let all: Spent = tasks.iter().copied().sum();
+            let mean = Spent { cost_usd: all.cost_usd.map(|cost| cost / tasks.len() as f64), ..all };
+            Some(format!("{} by {builder}", mean.dollars()?))
+        };
+        let costs = commas(by_builder.into_iter().filter_map(each));
+        let total = commas(parts.into_iter().filter(|part| !part.is_empty()).chain(lost));
+        [format!("In all: {total}.")]
+            .into_iter()
+            .chain((!costs.is_empty()).then(|| format!("Each landed task: {costs}.")))
+            .collect()
+    }
+}
+
+impl Row {
+    /// Such as `3 files +40 -2`.
+    pub fn change(&self) -> String {
+        self.stat
+            .map(|(files, added, removed)| format!("{} +{added} -{removed}", count(files, "file")))
+            .unwrap_or_default()
+    }
+
+    /// Such as `claude, codex / gemini`: who built it, and who reviewed it.
+    pub fn who(&self) -> String {
+        let parts = [commas(&self.turns.builders), commas(&self.turns.reviewers)];
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" / ")
+    }
+}
+
+/// The report as the body of a pull request. A code block keeps the agents' words from being read as Markdown.
+pub fn markdown(report: &Report) -> String {
+    let task = |(task, row): (&Task, &Row)| {
+        let facts = [
+            row.fate.to_string(),
+            row.change(),
+            row.who(),
+            count(row.turns.attempts as usize, "attempt"),
+            row.usage.brief(),
+        ];
+        let head = format!("{}: {}", task.id(), clip(&task.spec.title, 200));
+        let rest = [commas(facts.into_iter().filter(|fact| !fact.is_empty()))]
+            .into_iter()
+            .chain(row.remarks.clone());
+        format!("    {head}\n{}", String::from_iter(rest.map(|line| format!("      {line}\n"))))
+    };
+    let tasks = Vec::from_iter(report.by_urgency().into_iter().map(task)).join("\n");
+    // The forge takes 65,536 characters.
+    let tasks = &tasks[..tasks.floor_char_boundary(60_000)];
+    format!("{}\n\n{tasks}\n{}\n", report.headline(), report.totals().join("\n"))
+}
+
+fn repository(team: &Team) -> Option<Checkout> {
+    Checkout::open_repository(team.charter.repository.as_ref()?)
+}
+
+fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
+    match task.status {
+        _ if is_undone => Fate::Undone,
+        Status::Complete if task.is_unchanged() => Fate::Unchanged,
+        Status::Complete => Fate::Landed,
+        Status::Deferred => Fate::Dropped,
+        _ if team.ended.is_some() => Fate::Unfinished,
+        _ if task.waits_for_the_council() => Fate::NeedsYou,
+        _ if team.questions.values().any(|question| question.task() == Some(task.id())) => Fate::NeedsYou,
+        Status::Pending if !task.stopped => Fate::Waiting,
+        _ if task.stopped || team.stopped => Fate::Stopped,
+        Status::InProgress => Fate::Building,
+        Status::Passed => Fate::Landing,
+        _ => Fate::InReview,
+    }
+}
+
+fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
+    let why = match (fate, &task.reason) {
+        (Fate::Dropped, Some(reason)) => Some(reason.to_string()),
+        (Fate::Unfinished, Some(reason)) if task.waits_for_the_council() => Some(reason.to_string()),
+        _ => None,
+    };
+    let unchecked =
+        (fate == Fate::Landed && team.is_unverified(task)).then(|| "No check stands behind it".to_owned());
+    let flags = task.flags().map(|raised| match raised.accepted {
+        Some(word) => format!("{}. Accepted: {}", raised.flag, word.reason),
+        None => raised.flag.to_string(),
+    });
+    let findings = task.review.iter().flat_map(|review| &review.findings);
+    let warnings = findings
+        .filter(|each| each.severity == Severity::Warning)
+        .map(|each| format!("The reviewer warns: {}", each.finding));
+    let is_a_doubt = |line: &&str| DOUBTS.iter().any(|sign| line.to_lowercase().contains(sign));
+    let doubts = task.submission.iter().flat_map(|work| work.handoff.lines()).filter(is_a_doubt).take(3);
+    let doubts = doubts.map(|line| format!("The developer says: {}", line.trim()));
+    why.into_iter()
+        .chain(unchecked)
+        .chain(flags)
+        .chain(warnings)
+        .chain(doubts)
+        .map(|remark| clip(&remark, 400))
+        .collect()
+}

@@ -1,0 +1,27 @@
+//! `git diff`, for a person to read.
+
+use super::{Checkout, Commit, GitError};
+use crate::base::exec::Exec;
+
+impl Checkout {
+    /// The command that shows what `commit` changed since `base`.
+    pub fn diff(&self, base: &Commit, commit: &Commit, options: &[&str]) -> Exec {
+        self.git().arg("diff").args(options).args([base.as_str(), commit.as_str(), "--"])
+    }
+
+    /// The same for this worktree as it stands, with its new files. It lasts as long as the index that comes
+    /// with it, which is a copy, so that whoever works there notices nothing.
+    pub fn diff_of_work(
+        &self,
+        base: &Commit,
+        options: &[&str],
+    ) -> Result<(Exec, tempfile::TempDir), GitError> {
+        let path = self.git_dir.join("index");
+        let copy =
+            tempfile::tempdir().and_then(|dir| std::fs::copy(&path, dir.path().join("index")).map(|_| dir));
+        let dir = copy.map_err(|source| GitError::Copy { path, source })?;
+        let git = || self.git().env("GIT_INDEX_FILE", dir.path().join("index"));
+        git().args(["add", "--all", "--intent-to-add"]).run()?;
+        Ok((git().arg("diff").args(options).args([base.as_str(), "--"]), dir))
+    }
+}

@@ -1,0 +1,115 @@
+//! Running a plan again: what has landed is left out, and an edited file changes the run that it started.
+
+use std::collections::HashSet;
+
+use crate::base::text::some;
+use crate::base::time::Time;
+use crate::fleet::land::presence;
+use crate::git::{Checkout, Commit, GitError};
+use crate::team::plan::Plan;
+use crate::team::rules::{self, roster};
+use crate::team::{Command, Event, Refusal, Revision, Role, Status, Step, TaskId, TaskSpec, Team};
+
+/// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`.
+pub(super) fn skip_landed(
+    plan: &mut Plan,
+    repository: &Checkout,
+    tip: &Commit,
+    kept: impl Fn(&TaskId) -> bool,
+) -> Result<Vec<TaskId>, GitError> {
+    let stamps = presence::stamps(repository, tip, None)?;
+    let has_landed =
+        |(spec, _): &mut (TaskSpec, _)| !kept(&spec.id) && stamps.get(&spec.stamp()) == Some(&true);
+    let skipped = Vec::from_iter(plan.tasks.extract_if(.., has_landed).map(|(spec, _)| spec.id));
+    let keys = HashSet::<_>::from_iter(skipped.iter().map(TaskId::key));
+    plan.tasks.iter_mut().for_each(|(spec, _)| spec.depends_on.retain(|id| !keys.contains(&id.key())));
+    Ok(skipped)
+}
+
+/// The commands that bring a run up to date with its plan, and what they change, in words.
+#[derive(Default)]
+pub(super) struct Update {
+    pub commands: Vec<Command>,
+    pub changes: Vec<String>,
+}
+
+/// How much of a plan is taken up.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    /// Its tasks and checks, and not only what paces it.
+    pub whole: bool,
+    /// Its roles, which a dispatcher that is running could not change.
+    pub roles: bool,
+}
+
+impl Update {
+    /// Applies it to `team` as well. `fresh` is the team that the plan would form now.
+    pub fn of(team: &mut Team, fresh: &Team, extent: Extent) -> Result<Self, Refusal> {
+        let mut update = Self::default();
+        let mut revision = Revision::of(if extent.whole { &fresh.charter } else { &team.charter });
+        (revision.deadline, revision.budget) = (fresh.charter.deadline, fresh.charter.budget);
+        revision.crews.clone_from(if extent.roles { &fresh.charter.crews } else { &team.charter.crews });
+        if extent.roles {
+            let wanted = |role: &Role| fresh.seats.iter().filter(|seat| seat.role == *role).count();
+            revision.seats = roster::more_seats(&team.seats, wanted);
+        } else if fresh.charter.crews != team.charter.crews {
+            update.changes.push("its roles will change once it has been stopped and resumed".into());
+        }
+        let keys = revision.differences(&team.charter);
+        update.changes.extend((!keys.is_empty()).then(|| format!("changed: {keys}")));
+        update.apply(team, Command::Step(Step::Revised(Box::new(revision))))?;
+
+        let mut tasks = Vec::new();
+        for spec in fresh.work().map(|task| &task.spec) {
+            match team.task(&spec.id) {
+                Some(known)
+                    if known.status == Status::Complete
+                        && known.spec.stamp() != spec.stamp()
+                        && extent.whole =>
+                {
+                    update.changes.push(format!(
+                        "{} has landed already, so its edit is left out; give it a new id",
+                        spec.id
+                    ))
+                }
+                Some(known) if known.status.is_done() => {}
+                Some(known) if !extent.whole => {
+                    tasks.push(TaskSpec { budget: spec.budget, ..known.spec.clone() })
+                }
+                Some(known) => tasks.push(TaskSpec { phase: known.spec.phase, ..spec.clone() }),
+                None if extent.whole => tasks.push(TaskSpec { phase: None, ..spec.clone() }),
+                None => {}
+            }
+        }
+        tasks.retain(|spec| team.task(&spec.id).is_none_or(|known| known.spec != *spec));
+        if !tasks.is_empty() {
+            update.apply(team, Command::Add { tasks, adopt: true })?;
+        }
+        let planned = team.commission.iter().flat_map(|run| run.planned.clone());
+        for task in Vec::from_iter(planned.filter(|id| extent.whole && fresh.task(id).is_none())) {
+            if team.task(&task).is_some_and(|known| !known.status.is_done()) {
+                update.apply(team, Command::Defer { task, reason: "it was taken out of the plan".into() })?;
+            }
+        }
+        Ok(update)
+    }
+
+    fn apply(&mut self, team: &mut Team, command: Command) -> Result<(), Refusal> {
+        let events = rules::step(team, &crate::unit::Party::council(), Time::now(), &command)?;
+        let (mut added, mut amended, mut dropped) = (Vec::new(), Vec::new(), Vec::new());
+        for event in &events {
+            match event {
+                Event::Added(spec) if !spec.id.is_final() => added.push(&spec.id),
+                Event::Amended(spec) => amended.push(&spec.id),
+                Event::Moved { task, to: Status::Deferred, .. } => dropped.push(task),
+                _ => {}
+            }
+        }
+        let lists = [("added", added), ("changed", amended), ("dropped", dropped)]
+            .into_iter()
+            .filter(|(_, ids)| !ids.is_empty());
+        self.changes.extend(lists.map(|(how, ids)| format!("{how}: {}", some(&ids, 20))));
+        self.commands.extend((!events.is_empty()).then_some(command));
+        Ok(())
+    }
+}

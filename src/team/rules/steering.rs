@@ -1,0 +1,55 @@
+//! What the Council does to a run while it goes: orders, stops, undoing and a changed plan.
+
+use super::ask::{Ask, Decision};
+use super::conditions::require_text;
+use super::flow;
+use crate::team::{Event, Reason, Refusal, Revision, Status, Step, Task, TaskId, require};
+
+impl Ask<'_> {
+    /// Refuses `action` to all but the Council.
+    pub fn council(self, action: &'static str) -> Result<(), Refusal> {
+        require(self.by.id.is_council(), || Refusal::CouncilOnly { action })
+    }
+}
+
+pub(super) fn tell(ask: Ask, task: &Task, words: &str) -> Decision {
+    ask.council("give an order")?;
+    require_text(words, "order")?;
+    require_open(task, "given an order")?;
+    Ok(vec![Event::Told { task: task.id().clone(), words: words.to_owned() }])
+}
+
+pub(super) fn stop(ask: Ask, task: Option<&TaskId>) -> Decision {
+    ask.orchestrator("stop work")?;
+    let task = task.map(|id| ask.task(id)).transpose()?;
+    task.map_or(Ok(()), |task| require_open(task, "stopped"))?;
+    Ok(vec![Event::Step(Step::Stopped { task: task.map(|task| task.id().clone()) })])
+}
+
+/// What was to build on it is set aside with it.
+pub(super) fn undone(ask: Ask, task: &Task) -> Decision {
+    ask.council("undo a task")?;
+    require(task.status == Status::Complete, || Refusal::NotLanded { task: task.id().clone() })?;
+    let why = |each: &Task| {
+        if each.id() == task.id() { Reason::Undone } else { Reason::DependsOn { task: task.id().clone() } }
+    };
+    let moves = flow::with_dependents(ask.team, task)
+        .into_iter()
+        .map(|each| Event::moved(each, Status::Deferred, why(each)));
+    Ok([Event::Step(Step::Undone { task: task.id().clone() })].into_iter().chain(moves).collect())
+}
+
+pub(super) fn revise(ask: Ask, revision: &Revision) -> Decision {
+    ask.orchestrator("change the plan")?;
+    let is_news = *revision != Revision::of(&ask.team.charter);
+    Ok(Vec::from_iter(is_news.then(|| Event::Step(Step::Revised(Box::new(revision.clone()))))))
+}
+
+fn require_open(task: &Task, action: &'static str) -> Result<(), Refusal> {
+    require(!task.status.is_done(), || Refusal::WrongStatus {
+        task: task.id().clone(),
+        action,
+        status: task.status,
+        why: None,
+    })
+}
