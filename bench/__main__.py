@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, growth, hook, mail, peer, scale, soak, tasks, worktrees
+from bench import fleet, growth, hook, mail, peer, report, scale, soak, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -16,12 +16,13 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "tasks": tasks.measure,
     "fleet": fleet.measure,
     "growth": growth.measure,
+    "report": report.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("scale", "soak", "worktrees")
+LONG = ("report", "scale", "soak", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:

@@ -328,7 +328,8 @@ impl<'t> Letters<'t> {
         let is_news = |party: &Party| match self.team.posting_of(&party.id) {
             None => true,
             Some((_, posting)) if posting.state == PostingState::Running => {
-                ["task_nudge", "task_amended", "team_paused", "team_resumed"].contains(&kind)
+                [super::ORDER_KIND, "task_nudge", "task_amended", "team_paused", "team_resumed"]
+                    .contains(&kind)
             }
             Some(_) => ["task_review_findings", "task_held", "task_flagged"].contains(&kind),
         };

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::base::exec::{Exec, ExecError};
+use crate::base::exec::Exec;
 use crate::base::process::Liveness;
 use crate::cli::output::View;
 use crate::cli::{Context, Outcome, Problem, views};

@@ -20,6 +20,7 @@ mod headless_init;
 mod headless_oversight;
 mod headless_plugin;
 mod interactive;
+mod night;
 mod unattended;
 
 use std::io::{BufRead, BufReader};

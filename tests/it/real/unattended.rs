@@ -21,7 +21,7 @@ impl Lab {
     }
 
     /// Does what the cure says, as a person would.
-    fn review_codexs_hooks(&self) {
+    pub(super) fn review_codexs_hooks(&self) {
         let pane = text(&self.cmd("legion spawn --harness codex --handle first-run --cwd .").json()["pane"]);
         let screen = || self.w.tmux(&format!("capture-pane -p -t {pane}"));
         until("the hooks to be trusted", || {

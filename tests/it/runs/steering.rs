@@ -152,10 +152,12 @@ fn a_taken_ship_outlives_its_deadline_and_a_stop() {
     until("the other to pass its deadline twice", || w.turns("developer T2") > 2);
     assert!(w.cmd("fleet stop").ok().stderr.contains("since you have taken it"));
     Ran::of(dispatcher);
+    let ships = w.cmd("fleet missions").json();
+    let running = ships.as_array().unwrap().iter().filter(|ship| ship["status"] != "exited");
+    assert_eq!((running.count(), w.turns("developer T1")), (1, 1), "{ships}");
     w.cmd("fleet give T1").ok();
     w.sh("touch ../go");
     w.assert_clean(&result(w.running_in_tmux("--resume")));
-    assert_eq!(w.turns("developer T1"), 1);
 }
 
 #[test]
@@ -187,7 +189,7 @@ fn an_interrupted_dispatcher_names_stop_and_a_dead_one_is_a_need() {
         text(&need["question"]).contains("has no dispatcher")
             && text(&need["answer"]).starts_with("fleet run --resume")
     );
-    assert!(w.cmd("fleet").ok().stdout.contains("fleet run --resume"));
+    assert!(w.cmd("fleet").ok().stderr.contains("fleet run --resume"));
     w.sh("touch ../go");
     w.assert_clean(&result(w.running_in_tmux("--resume")));
 }

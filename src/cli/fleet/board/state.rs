@@ -160,7 +160,10 @@ impl State {
         let own = task.clone().unwrap_or_default();
         let (label, words, text) = match key {
             'd' => {
-                return Some(Request::Fleet(command(&["diff", &task?]), Some(format!("The change of {own}"))));
+                return Some(Request::Fleet(
+                    command(&["diff", &task?]),
+                    Some(format!("The change of {own}")),
+                ));
             }
             'r' => {
                 return Some(Request::Fleet(
