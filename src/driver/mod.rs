@@ -109,6 +109,8 @@ pub struct Run<'a> {
     /// The unit's pane, or its log.
     pub out: &'a mut dyn Write,
     pub overseer: &'a mut dyn Overseer,
+    /// Reads a path from the harness's environment.
+    pub variable: &'a dyn Fn(&str) -> Option<PathBuf>,
 }
 
 impl Driver {

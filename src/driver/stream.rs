@@ -1,6 +1,7 @@
 //! Print mode: one turn, of which the harness tells in JSON lines. Its hooks fire as they do in a pane.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
@@ -31,7 +32,7 @@ impl Drive for Stream {
         true
     }
 
-    fn run(&self, child: &mut Child, Run { roster, unit, out, .. }: Run) -> io::Result<i32> {
+    fn run(&self, child: &mut Child, Run { roster, unit, out, variable, .. }: Run) -> io::Result<i32> {
         let harness = unit.harness.unwrap_or(Harness::Shell);
         let mut reader = Reader {
             roster,
@@ -56,6 +57,7 @@ impl Drive for Stream {
             }
         };
         reader.finish(code, interrupted);
+        reader.find_reset(harness, variable);
         Ok(code)
     }
 }
@@ -126,6 +128,22 @@ impl Reader<'_> {
         }
         if self.working {
             self.step(&if interrupted { Activity::Interrupted } else { Activity::Idle });
+        }
+    }
+
+    /// The output may give a reset time only in words, and with its hooks skipped nothing has named the transcript.
+    fn find_reset(&self, harness: Harness, variable: &dyn Fn(&str) -> Option<PathBuf>) {
+        let (Some(Limit { resets_at: None, .. }), Some(id)) =
+            (self.roster.progress(self.id).limit, &self.conversation)
+        else {
+            return;
+        };
+        let recorded = harness
+            .dialect()
+            .find_transcript(id, variable)
+            .and_then(|file| harness.dialect().recorded_limit(&file));
+        if let Some(limit @ Limit { resets_at: Some(_), .. }) = recorded {
+            self.emit(Event::Limit(limit));
         }
     }
 

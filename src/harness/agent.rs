@@ -173,7 +173,8 @@ fn with_prose_quoted(front: &str) -> String {
     }
     let mended = |entry: String| match entry.split_once(": ") {
         Some((key, prose))
-            if key.eq_ignore_ascii_case("description") || !prose.trim_start().starts_with(['[', '{']) =>
+            if key.eq_ignore_ascii_case("description")
+                || !prose.trim_start().starts_with(['[', '{', '&']) =>
         {
             let prose = prose.lines().map(str::trim).collect::<Vec<_>>().join(" ");
             if yaml::parse(&entry).is_ok() { entry } else { format!("{key}: {}", yaml::inline(&prose)) }

@@ -1,6 +1,6 @@
 //! Codex.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
@@ -244,6 +244,18 @@ impl Dialect for Codex {
         } else {
             None
         }
+    }
+
+    fn find_transcript(&self, id: &str, variable: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
+        // Folders are named by date, so the newest come first.
+        let sessions = walkdir::WalkDir::new(TRAITS.user_file(".codex/sessions", variable)?)
+            .sort_by(|a, b| b.file_name().cmp(a.file_name()));
+        let ending = format!("-{id}.jsonl");
+        sessions
+            .into_iter()
+            .flatten()
+            .find(|entry| entry.file_name().to_string_lossy().ends_with(&ending))
+            .map(walkdir::DirEntry::into_path)
     }
 
     fn recorded_limit(&self, file: &Path) -> Option<Limit> {

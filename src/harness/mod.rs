@@ -18,7 +18,7 @@ mod traits;
 pub mod transcript;
 mod usage;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use acp::Adapter;
 pub use event::{Event, Moment, Reply, Tool, ToolUse, workdir};
@@ -140,6 +140,11 @@ pub trait Dialect: Sync {
 
     /// The model that one line of its transcript names, for the replies after it.
     fn model_named(&self, _line: &Value) -> Option<String> {
+        None
+    }
+
+    /// The transcript of the conversation with this id, if it can be found without a hook.
+    fn find_transcript(&self, _id: &str, _variable: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
         None
     }
 

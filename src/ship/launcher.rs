@@ -35,6 +35,8 @@ pub struct Host<'a> {
     /// The `legion` program, whose directory goes before `path` in the command's `PATH`.
     pub legion: &'a Path,
     pub path: &'a OsStr,
+    /// Reads a path from the environment that the command inherits.
+    pub variable: &'a dyn Fn(&str) -> Option<PathBuf>,
     /// The pane, for a driver that shows what its agent does.
     pub terminal: &'a mut dyn Write,
     pub overseer: &'a mut dyn Overseer,
@@ -141,7 +143,8 @@ impl Running {
             Some((input, _)) => input,
             None => host.terminal,
         };
-        let run = Run { roster, unit, config, out: &mut *out, overseer: host.overseer };
+        let run =
+            Run { roster, unit, config, out: &mut *out, overseer: host.overseer, variable: host.variable };
         let code = config.kind.behaviour().run(&mut self.child, run);
         if !driver::must_stop(roster, &unit.id) {
             checks::outlast(roster, &unit.id, out);

@@ -60,8 +60,9 @@ impl Drive for Acp {
     }
 
     fn run(&self, child: &mut Child, run: Run) -> io::Result<i32> {
-        let Run { roster, unit, config, out, overseer } = run;
-        let mut session = Session::new(Link::to(child), Run { roster, unit, config, out, overseer });
+        let Run { roster, unit, config, out, overseer, variable } = run;
+        let mut session =
+            Session::new(Link::to(child), Run { roster, unit, config, out, overseer, variable });
         // A launcher that was killed could not take its questions back.
         session.overseer.withdraw();
         let Err(end) = session.open().and_then(|()| session.converse());

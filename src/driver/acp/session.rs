@@ -63,7 +63,7 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(link: Link<'a>, Run { roster, unit, config, out, overseer }: Run<'a>) -> Self {
+    pub fn new(link: Link<'a>, Run { roster, unit, config, out, overseer, .. }: Run<'a>) -> Self {
         Self {
             link,
             roster,

@@ -60,7 +60,9 @@ impl World {
     }
 
     fn event_names(&self, unit: &str) -> String {
-        self.events(unit).iter().map(|event| text(&event["event"])).collect::<Vec<_>>().join(" ")
+        // Where in a turn the model is first heard from depends on the agent.
+        let names = self.events(unit).into_iter().map(|event| text(&event["event"]));
+        Vec::from_iter(names.filter(|name| name != "answered")).join(" ")
     }
 
     fn usage(&self, unit: &str) -> Value {

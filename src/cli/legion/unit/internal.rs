@@ -36,6 +36,7 @@ impl Internal {
                 let host = Host {
                     legion: &environment::sibling("legion")?,
                     path: path.as_os_str(),
+                    variable: &environment::path_variable,
                     terminal: &mut std::io::stdout(),
                     overseer: &mut Supervisor::new(roster, &id, environment::home()),
                 };
