@@ -14,7 +14,19 @@ from typing import Any
 
 HARNESSES = ("claude", "codex", "gemini", "opencode", "cursor-agent")
 # What the package managers need in order to find their toolchains and registries.
-KEPT = ("HOME", "PYENV_", "PIP_", "NPM_", "NODE_", "CARGO_HOME", "RUSTUP_", "SSL_", "REQUESTS_", "HTTP", "NO_PROXY")
+KEPT = (
+    "HOME",
+    "PYENV_",
+    "PIP_",
+    "NPM_",
+    "NODE_",
+    "CARGO_HOME",
+    "RUSTUP_",
+    "SSL_",
+    "REQUESTS_",
+    "HTTP",
+    "NO_PROXY",
+)
 SUBMIT = 'git add -A; git commit -qm "$LEGION_TASK"; legion task submit "$LEGION_TASK" --summary Done'
 PASS = 'legion task review "$LEGION_TASK" --verdict pass'
 
@@ -67,7 +79,9 @@ class Package:
     mistake: tuple[str, str, str]
 
     def extended(self, task: str) -> dict[str, str]:
-        return {file.replace("NAME", task): text.replace("NAME", task) for file, text in self.addition.items()}
+        return {
+            file.replace("NAME", task): text.replace("NAME", task) for file, text in self.addition.items()
+        }
 
     def spoiled(self, repo: Path) -> dict[str, str]:
         file, right, wrong = self.mistake
@@ -112,7 +126,9 @@ def from_npm(package: Package, shop: Workshop, downloads: Path) -> Path:
 
 def from_crates(package: Package, shop: Workshop, downloads: Path) -> Path:
     manifest = '[workspace]\n[package]\nname = "fetch"\nedition = "2021"\n[lib]\npath = "none.rs"\n'
-    (downloads / "Cargo.toml").write_text(f'{manifest}[dependencies]\n{package.name} = "={package.version}"\n')
+    (downloads / "Cargo.toml").write_text(
+        f'{manifest}[dependencies]\n{package.name} = "={package.version}"\n'
+    )
     shop.sh("cargo vendor --quiet --respect-source-config", downloads)
     folder = shutil.move(downloads / "vendor" / package.name, shop.root / "crate")
     shop.sh("rm .cargo-checksum.json; cargo fetch --quiet", Path(folder))

@@ -101,7 +101,9 @@ def scripted_model(shop: Workshop, scripts: dict[str, list[dict[str, str]]]) -> 
 
 def turn(task: str, files: dict[str, str], check: str) -> list[dict[str, str]]:
     """Claude Code's own tools write the files. It will not overwrite one that it has not read."""
-    edits = [step for file, text in files.items() for step in ({"read": file}, {"write": file, "content": text})]
+    edits = [
+        step for file, text in files.items() for step in ({"read": file}, {"write": file, "content": text})
+    ]
     commands = [check, "git add -A", f"git commit -m {task}", f"legion task submit {task} --summary Done"]
     return [*edits, *({"shell": command} for command in commands)]
 
@@ -114,7 +116,12 @@ def with_claude(shop: Workshop) -> None:
     assert found["roles"]["developer"]["harness"] == "claude", found
     scripts = {task: turn(task, files, found["checks"][0]) for task, files in changes(RUST, repo).items()}
     with scripted_model(shop, scripts):
-        run(shop, repo, {"roles": found["roles"] | {"reviewer": {"command": PASS}}, "tasks": TASKS}, found["checks"])
+        run(
+            shop,
+            repo,
+            {"roles": found["roles"] | {"reviewer": {"command": PASS}}, "tasks": TASKS},
+            found["checks"],
+        )
     assert "test result: ok" in (shop.root / "requests").read_text(), "it was not allowed to run the check"
 
 

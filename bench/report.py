@@ -16,7 +16,11 @@ def report(rig: Rig, tasks: int) -> str:
         "developer": {"command": f'touch "$LEGION_TASK" && {SUBMIT}', "count": 4},
         "reviewer": {"command": PASS, "count": 2},
     }
-    plan = {"checks": ["true"], "roles": roles, "tasks": [{"id": f"T{n}", "title": "Trivial"} for n in range(tasks)]}
+    plan = {
+        "checks": ["true"],
+        "roles": roles,
+        "tasks": [{"id": f"T{n}", "title": "Trivial"} for n in range(tasks)],
+    }
     (rig.scratch / "report.yaml").write_text(json.dumps(plan))
     result = json.loads(rig.sh(f"fleet {hub} run ../report.yaml --mux headless --format json", repo))
     assert len(result["landed"]) == tasks
