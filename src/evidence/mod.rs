@@ -11,6 +11,7 @@ pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, same_check}
 pub use run::{Stream, run};
 
 use crate::base::exec::Exec;
+use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
 use crate::base::sandbox;
 use crate::base::time::Time;
@@ -42,6 +43,7 @@ pub struct Verifier<'a> {
     unit: Option<Party>,
     timeout: Duration,
     withheld: Vec<&'static str>,
+    interrupt: Option<Interrupt>,
     /// If the checks are confined, all that they may write.
     writable: Option<Vec<PathBuf>>,
 }
@@ -64,6 +66,7 @@ impl<'a> Verifier<'a> {
             unit,
             timeout,
             withheld: LOCATION_VARIABLES.into(),
+            interrupt: None,
             writable: None,
         })
     }
@@ -134,6 +137,11 @@ impl<'a> Verifier<'a> {
         Ok(receipt)
     }
 
+    /// Has its checks end at `interrupt`.
+    pub fn until(self, interrupt: &Interrupt) -> Self {
+        Self { interrupt: Some(interrupt.clone()), ..self }
+    }
+
     /// Runs `command` and stores nothing. Returns how it ended, and its output.
     pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
         let _slot = self.take_slot();
@@ -143,7 +151,12 @@ impl<'a> Verifier<'a> {
 
     fn execute(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
         let Some(writable) = &self.writable else {
-            return run(self.placed(Exec::shell(command)), self.timeout, show);
+            return run::run_until(
+                self.interrupt.as_ref(),
+                self.placed(Exec::shell(command)),
+                self.timeout,
+                show,
+            );
         };
         let scratch = match sandbox::scratch() {
             Ok(scratch) => scratch,
@@ -151,7 +164,7 @@ impl<'a> Verifier<'a> {
         };
         let mut wrapper = sandbox::wrapper(scratch.path(), writable).into_iter();
         let shell = Exec::new(wrapper.next().unwrap_or_default()).args(wrapper).args(["sh", "-c", command]);
-        run(self.placed(shell), self.timeout, show)
+        run::run_until(self.interrupt.as_ref(), self.placed(shell), self.timeout, show)
     }
 
     fn placed(&self, shell: Exec) -> Exec {

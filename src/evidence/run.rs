@@ -43,8 +43,19 @@ struct Log {
 /// Nothing that it started outlives it or this program, apart from units that it spawned. Its standard
 /// input is empty. From the first call on, this program only notes an [`Interrupt`].
 pub fn run(shell: Exec, timeout: Duration, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
+    run_until(None, shell, timeout, show)
+}
+
+/// The same, ending at `interrupt` if one is given.
+pub(super) fn run_until(
+    interrupt: Option<&Interrupt>,
+    shell: Exec,
+    timeout: Duration,
+    show: &mut dyn FnMut(Stream, &[u8]),
+) -> (Ending, Vec<u8>) {
     // The check is in another group, so a Ctrl-C meant for it arrives here.
-    let interrupt = Interrupt::catch().unwrap_or_default();
+    let caught = Interrupt::catch().unwrap_or_default();
+    let interrupt = interrupt.unwrap_or(&caught);
     if let Some(signal) = interrupt.signal() {
         return (Ending::Killed(signal), Vec::new());
     }

@@ -14,7 +14,7 @@ use crate::hub::index::Pointer;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
 use crate::team::store::TeamError;
-use crate::team::{Command, Halt, Setback, Step, TaskId, Team};
+use crate::team::{Command, Halt, Setback, Status, Step, TaskId, Team};
 use crate::unit::{Party, UnitId};
 
 /// What the threads have in hand.
@@ -25,7 +25,8 @@ pub(super) struct InHand {
     pub closing: HashSet<UnitId>,
     /// Those that could not be stopped or closed, and are left to the Council.
     pub abandoned: HashSet<UnitId>,
-    pub landing: bool,
+    /// The tasks that the lander is busy with, if it is.
+    pub landing: Option<Vec<TaskId>>,
     /// The tasks that could not land yet, when the journal had this many lines.
     pub waiting: (usize, Vec<TaskId>),
 }
@@ -72,30 +73,48 @@ impl<'h> Dispatcher<'h> {
                     .iter()
                     .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
                     .collect();
-                self.with_lander(threads, move || self.land(&entries, lines));
+                self.with_lander(tasks, threads, move || self.land(&entries, lines));
             }
             Action::Try(task) => {
                 if let Some(untried) = team.task(&task).and_then(|task| Untried::of(team, task)) {
-                    self.with_lander(threads, move || self.try_out(untried));
+                    self.with_lander(vec![task], threads, move || self.try_out(untried));
                 }
             }
         }
         Ok(false)
     }
 
-    fn with_lander<'s>(&'s self, threads: &'s Scope<'s, '_>, work: impl FnOnce() + Send + 's) {
-        held(&self.in_hand).landing = true;
+    fn with_lander<'s>(
+        &'s self,
+        tasks: Vec<TaskId>,
+        threads: &'s Scope<'s, '_>,
+        work: impl FnOnce() + Send + 's,
+    ) {
+        held(&self.in_hand).landing = Some(tasks);
         threads.spawn(move || {
             work();
-            held(&self.in_hand).landing = false;
+            let mut in_hand = held(&self.in_hand);
+            in_hand.landing = None;
+            self.landing_interrupt.set_called_off(false);
+            drop(in_hand);
             self.wake();
         });
+    }
+
+    /// The others of its batch are landed by a later pass.
+    pub(super) fn call_off_unwanted_landing(&self, team: &Team) {
+        let is_unwanted =
+            |id| team.task(id).is_some_and(|task| task.stopped || task.status == Status::Deferred);
+        let in_hand = held(&self.in_hand);
+        if in_hand.landing.iter().flatten().any(is_unwanted) {
+            self.landing_interrupt.set_called_off(true);
+        }
     }
 
     fn land(&self, entries: &[Entry], lines: usize) {
         let landing = held(&self.lander).land(entries, &|progress| (self.tell)(News::Landing(progress)));
         let (why, log) = match landing {
-            Err(_) if self.interrupt.came() => return,
+            Err(_) if self.landing_interrupt.came() => return,
             Err(error) if is_disk_full(&error) && self.wait_for_room() => return,
             Err(error) => (Halt::Words(error.to_string()), String::new()),
             Ok(landing) => match landing.halt {

@@ -98,6 +98,8 @@ pub struct Dispatcher<'h> {
     /// When a write first and last failed for want of room.
     full: Mutex<Option<(Instant, Instant)>>,
     interrupt: Interrupt,
+    /// The lander's, which also comes when a task that it has in hand is stopped or dropped.
+    landing_interrupt: Interrupt,
     tell: &'h (dyn Fn(News) + Sync),
     _alone: Lock,
 }
@@ -207,7 +209,7 @@ impl<'h> Dispatcher<'h> {
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
         let (pace, notify) = (Pace::of(team, &lander.settings), lander.settings.notify.clone());
-        let (lander, in_hand) = (Mutex::new(lander), Mutex::default());
+        let (landing_interrupt, lander, in_hand) = (lander.interrupt(), Mutex::new(lander), Mutex::default());
         Self {
             teams,
             id: team.id().clone(),
@@ -219,6 +221,7 @@ impl<'h> Dispatcher<'h> {
             in_hand,
             full: Mutex::default(),
             interrupt,
+            landing_interrupt,
             tell,
             _alone: alone,
         }
@@ -389,6 +392,7 @@ impl<'h> Dispatcher<'h> {
         if memory.team.stopped {
             return Err(FleetError::Interrupted);
         }
+        self.call_off_unwanted_landing(&memory.team);
         if self.inspect_target(memory)? {
             return Ok(Pass::Changed);
         }
@@ -402,7 +406,7 @@ impl<'h> Dispatcher<'h> {
         };
         let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
         let mut seen = Observations {
-            landing: in_hand.landing,
+            landing: in_hand.landing.is_some(),
             waiting: if in_hand.waiting.0 == *lines { in_hand.waiting.1.clone() } else { Vec::new() },
             reuse: self.spawner.pool.is_some(),
             closing: !in_hand.closing.is_empty(),

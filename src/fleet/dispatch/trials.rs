@@ -27,7 +27,7 @@ impl Dispatcher<'_> {
     pub(super) fn try_out(&self, untried: Untried) {
         let step = match self.flags_from(&untried) {
             Ok(flags) => Step::Tried { task: untried.task, commit: untried.commit, flags },
-            Err(_) if self.interrupt.came() => return,
+            Err(_) if self.landing_interrupt.came() => return,
             Err(Unfinished::Error(error)) if is_disk_full(&error) && self.wait_for_room() => return,
             Err(Unfinished::Error(error)) => {
                 Step::Halted { why: Halt::Words(error.to_string()), log: String::new() }

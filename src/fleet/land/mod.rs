@@ -120,9 +120,14 @@ impl<'h> Lander<'h> {
             payer: None,
             team: None,
             run: None,
-            interrupt,
+            interrupt: interrupt.for_one_job(),
             scratch: None,
         })
+    }
+
+    /// Calling this off ends what it has in hand, and nothing else.
+    pub fn interrupt(&self) -> Interrupt {
+        self.interrupt.clone()
     }
 
     /// Has it land by the terms of a run.

@@ -204,6 +204,7 @@ impl Lander<'_> {
     ) -> Result<(), Stop> {
         let hub = self.roster.hub;
         let verifier = Verifier::new(hub, scratch, None, self.timeout)?
+            .until(&self.interrupt)
             .confined(self.run.as_ref().and_then(|run| run.confinement()))
             .without(variables::withheld())
             .without(mux::pane_variables());

@@ -103,6 +103,24 @@ fn stopping_one_task_leaves_the_others_to_land() {
 }
 
 #[test]
+fn stopping_one_task_ends_its_landing() {
+    let w = World::planned(
+        WORK,
+        PASS,
+        "tasks: [{id: T1, title: A, hidden_checks: 'test ! -e T1 || hang'}, {id: T2, title: B}]",
+    );
+    w.stand_in("hang", HANG);
+    let dispatcher = w.running_in_tmux("");
+    w.await_file("hanging");
+    w.cmd("fleet stop T1").ok();
+    assert_eq!(Ran::of(dispatcher).code, Some(3));
+    w.assert_nothing_hangs();
+    assert_eq!(w.outcomes(), ["stopped", "landed"]);
+    w.assert_uncharged();
+    w.assert_clean(&result(w.running_in_tmux("--resume")));
+}
+
+#[test]
 fn an_order_reaches_the_agent_in_its_turn_and_stays_in_later_briefs() {
     let hook = r#"echo '{"hook_event_name":"PostToolUse","session_id":"s","tool_name":"Read"}' | legion hook --harness claude"#;
     let developer = format!(
