@@ -64,7 +64,7 @@ impl Restraint {
     /// What it may do, given the `programs` that it must be able to run.
     pub fn describe(self, programs: &[String]) -> String {
         match self {
-            Self::Sandbox => "may run anything inside its own sandbox, which can write the worktree, the hub and git's store".into(),
+            Self::Sandbox => "may run commands inside its own sandbox, which can write the worktree, the hub and git's store".into(),
             Self::Rules => format!("may edit its worktree, and run {} and plain readers such as cat", programs.join(", ")),
         }
     }
