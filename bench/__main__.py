@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, growth, hook, mail, peer, report, scale, soak, tasks, worktrees
+from bench import fleet, growth, hook, mail, peer, report, scale, soak, sources, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -16,6 +16,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "tasks": tasks.measure,
     "fleet": fleet.measure,
     "growth": growth.measure,
+    "sources": sources.measure,
     "report": report.measure,
     "scale": scale.measure,
     "soak": soak.measure,

@@ -13,6 +13,8 @@
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and keeping them warm |
 //! | `flags` | What a change does to its tests and checks, and what it should not hold |
+//! | `source` | Reading the task lists that people already have |
+//! | `forge` | Issues and pull requests, through `gh` |
 //! | `evidence` | Running checks, and their receipts |
 //! | `driver` | Turning what a harness does into a unit's events: in a terminal, from a stream or over ACP |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
@@ -30,6 +32,7 @@ mod driver;
 mod evidence;
 mod flags;
 mod fleet;
+mod forge;
 mod git;
 mod governor;
 mod harness;
@@ -39,6 +42,7 @@ mod mail;
 mod mux;
 mod ops;
 mod ship;
+mod source;
 mod team;
 mod unit;
 mod worktree;

@@ -69,14 +69,16 @@ pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem>
         .read_to_end(&mut bytes)
         .map_err(|error| unreadable(file, what, &error))?;
     if bytes.len() > max {
-        let problem =
-            Problem::failed("too-large", format!("the {what} is over the limit of {} MiB", max >> 20));
-        return Err(problem.hint("leave the bulk in a file, and give its path"));
+        return Err(too_large(what, max));
     }
     std::str::from_utf8(&bytes).map(|text| crate::base::text::without_bom(text).to_owned()).map_err(|error| {
         Problem::failed("not-utf8", format!("the {what} in {} is not UTF-8 text: {error}", file.display()))
             .hint("save it as UTF-8")
     })
+}
+
+pub fn too_large(what: &str, max: usize) -> Problem {
+    Problem::failed("too-large", format!("the {what} is over the limit of {} MiB", max >> 20)).hint("leave the bulk in a file, and give its path")
 }
 
 /// Prints the help that was asked for, or the usage error in the format that was.

@@ -1,7 +1,9 @@
 //! What can go wrong with a landing or a run.
 
-use crate::base::exec::ExecError;
-use crate::base::text::suggestion;
+use crate::base::text::{commas, some, suggestion};
+use crate::forge::ForgeError;
+use crate::forge::pulls::Address;
+use crate::team::plan::faults::PlanFault;
 use crate::decision::DecisionError;
 use crate::evidence::EvidenceError;
 use crate::git::GitError;
@@ -53,7 +55,23 @@ pub enum FleetError {
     #[error("{team} lands on {target}, which cannot be changed now")]
     OtherTarget { team: TeamId, target: String },
     #[error("the pull request was not opened: {0}")]
-    PullRequest(ExecError),
+    PullRequest(ForgeError),
+    #[error("it builds on {}, whose pull requests conflict with each other or with the upstream; get them merged first", commas(.0))]
+    Foundations(Vec<TaskId>),
+    #[error("its work went to {0}, and only a person merges or reverts there")]
+    NotOurs(Address),
+    #[error("a governed run integrates phase by phase, so its tasks cannot each have a pull request")]
+    GovernedPulls,
+    #[error("only a source that is committed, on the target too, can be written back to: {}", .0.display())]
+    NoWriteBack(std::path::PathBuf),
+    #[error("no `roles` in the settings say what to spawn for a planner")]
+    NoPlanner,
+    #[error("the planner met {0}")]
+    PlannerLimit(crate::harness::Limit),
+    #[error("the planner gave no sound plan in {tries} tries: {}", some(.faults, 10))]
+    Unplanned { tries: u32, faults: Vec<PlanFault>, planner: crate::unit::UnitId },
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]

@@ -8,6 +8,7 @@ pub mod land;
 pub mod missions;
 pub mod needs;
 pub mod overview;
+pub mod planner;
 pub mod readiness;
 pub mod report;
 pub mod sdd;

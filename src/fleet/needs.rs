@@ -92,10 +92,10 @@ pub fn waiting(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
     Ok(needs)
 }
 
-/// Why `team` cannot go on. There is always at least one reason.
+/// Why `team` cannot go on. There is always a reason, unless it waits for pull requests to be merged.
 pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
     let mut needs = waiting(roster, team)?;
-    if needs.is_empty() {
+    if needs.is_empty() && team.open_pulls().next().is_none() {
         let unassigned: Vec<_> = team
             .work()
             .filter(|task| task.status == Status::Pending && task.spec.assigned_to.is_none())

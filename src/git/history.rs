@@ -112,17 +112,14 @@ impl Checkout {
     }
 
     /// The key and value of each trailer with one of `keys`, from `tip` back to `since`, the newest first.
+    /// It may stand anywhere in a message, since a forge that squashes joins messages together.
     pub fn trailers(
         &self,
         tip: &Commit,
         since: Option<&Commit>,
         keys: &[&str],
     ) -> Result<Vec<(String, String)>, GitError> {
-        let format = format!(
-            "--format=%(trailers:unfold{})",
-            String::from_iter(keys.iter().map(|key| format!(",key={key}")))
-        );
-        let log = self.git().args(["log", "--topo-order", "--no-show-signature", &format, tip.as_str()]);
+        let log = self.git().args(["log", "--topo-order", "--no-show-signature", "--format=%B", tip.as_str()]);
         let log = log
             .args(keys.iter().map(|key| format!("--grep=^{key}: ")))
             .args(since.map(|since| format!("^{since}")))
@@ -131,6 +128,7 @@ impl Checkout {
             .text()?
             .lines()
             .filter_map(|line| line.split_once(": "))
+            .filter(|(key, _)| keys.contains(key))
             .map(|(key, value)| (key.to_owned(), value.to_owned()))
             .collect())
     }

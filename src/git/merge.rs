@@ -1,6 +1,6 @@
 //! Putting a change on top of `HEAD`: merged, squashed, or commit by commit.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::{Exec, ExecError};
@@ -16,6 +16,9 @@ pub enum Hooks {
     /// For a commit that is only to be tested.
     Skipped,
 }
+
+/// Gives one more file for a commit, and its text, once the rest of the change is in the worktree.
+pub type Addition<'a> = Option<&'a dyn Fn() -> Option<(PathBuf, String)>>;
 
 /// How an attempt ended. Unless it is done, the worktree is left to be reset.
 pub enum Merge {
@@ -36,15 +39,15 @@ impl Checkout {
     }
 
     /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
-    pub fn merge(&self, commit: &Commit, message: &str, hooks: Hooks) -> Result<Merge, GitError> {
+    pub fn merge(&self, commit: &Commit, message: &str, hooks: Hooks, addition: Addition) -> Result<Merge, GitError> {
         let merge = self.committing(hooks).args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-log"]);
         // Git's own sample of the merge hook runs `pre-commit`, which is the one that projects have.
-        let at_once = hooks == Hooks::Skipped || self.has_hook(&[MERGE_HOOK])?;
+        let at_once = addition.is_none() && (hooks == Hooks::Skipped || self.has_hook(&[MERGE_HOOK])?);
         let merge =
             merge.args(if at_once { ["--commit", "--no-squash"] } else { ["--no-commit", "--no-squash"] });
         match merge.args(["-m", message, commit.as_str()]).run() {
             Ok(()) if at_once => Ok(Merge::Done(self.require_commit("HEAD")?)),
-            Ok(()) => self.commit(message, None, hooks),
+            Ok(()) => self.stage(addition).and_then(|()| self.commit(message, None, hooks)),
             Err(error) => self.failure(error, at_once && hooks == Hooks::Honoured),
         }
     }
@@ -56,11 +59,12 @@ impl Checkout {
         commit: &Commit,
         message: &str,
         hooks: Hooks,
+        addition: Addition,
     ) -> Result<Merge, GitError> {
         let whole = self.git().args(super::OUR_NAME).args(["commit-tree", "--no-gpg-sign", "-m", "squashed"]);
         let whole = whole.args(["-p", base.as_str(), &format!("{commit}^{{tree}}")]).text()?;
         match self.committing(Hooks::Skipped).args(["cherry-pick", "--no-commit", &whole]).run() {
-            Ok(()) => self.commit(message, Some(commit), hooks),
+            Ok(()) => self.stage(addition).and_then(|()| self.commit(message, Some(commit), hooks)),
             Err(error) => self.failure(error, false),
         }
     }
@@ -81,6 +85,13 @@ impl Checkout {
             Err(error @ ExecError::Start { .. }) => Err(error.into()),
             Err(error) => Ok(Merge::Uncommitted(error)),
         }
+    }
+
+    fn stage(&self, addition: Addition) -> Result<(), GitError> {
+        let Some((file, text)) = addition.and_then(|make| make()) else { return Ok(()) };
+        let path = self.root.join(&file);
+        std::fs::write(&path, text).map_err(|source| GitError::Copy { path, source })?;
+        Ok(self.hooked().args(["--literal-pathspecs", "add", "--update", "--"]).arg(file).run()?)
     }
 
     fn committing(&self, hooks: Hooks) -> Exec {

@@ -169,7 +169,7 @@ fn is_locked_out(said: &str) -> bool {
 pub use advance::Advance;
 pub use diff::{BlobId, Edit, Entry};
 pub use history::{Logged, committer_for};
-pub use merge::{Hooks, Merge};
+pub use merge::{Addition, Hooks, Merge};
 pub use notes::{Linked, Note};
 pub use remote::fetch_files;
 pub use reset::Operation;

@@ -16,7 +16,7 @@ use crate::base::text;
 use crate::git::{self, Checkout, Note};
 use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
 use crate::unit::history::Turn;
-use crate::unit::{Handle, Life, Party, Roster, Spawned, Unit, UnitId, Worktree, variables};
+use crate::unit::{Handle, Life, Party, Posture, Roster, Spawned, Unit, UnitId, Worktree, variables};
 
 /// All that a spawn needs to know.
 #[derive(Clone)]
@@ -29,6 +29,7 @@ pub struct Order {
     pub brief: Option<String>,
     pub place: Place,
     pub grants: Vec<UnitId>,
+    pub posture: Posture,
 }
 
 /// Where a unit is to work.
@@ -78,7 +79,7 @@ pub(super) fn spawn_as(
         }
     };
     (unit.harness, unit.alias) = (Some(order.spec.harness), order.spec.alias.clone());
-    unit.life = Life::Starting;
+    (unit.life, unit.posture) = (Life::Starting, order.posture);
     unit.processes = Vec::from_iter(Process::current());
     unit.spawned = Some(Spawned { grants: order.grants.clone(), ..Spawned::by(order.spawner.id.clone()) });
 

@@ -78,6 +78,10 @@ pub enum Reason {
         then: Status,
     },
     NoChange,
+    Merged {
+        is_whole: bool,
+    },
+    Closed,
     BeforeTheInspector {
         case: Case,
     },
@@ -183,6 +187,10 @@ impl fmt::Display for Reason {
                     count(*cycles as usize, "fix cycle")
                 )
             }
+            Self::Merged { is_whole: true } => f.write_str("its pull request was merged"),
+            Self::Merged { .. } => f.write_str("its pull request was merged without its latest fix"),
+            Self::Closed => f.write_str("its pull request was closed, and its work is not upstream"),
+            Self::Held { fault: fault @ Fault::Feedback { .. } } => write!(f, "sent back: {fault}"),
             Self::Held { fault } => write!(f, "held at landing: {fault}"),
             Self::Unfit { fault } => write!(f, "sent back unreviewed, since with its change {fault}"),
             Self::Lost { target } => write!(f, "it had landed, and {target} no longer holds it"),

@@ -111,6 +111,9 @@ pub struct TaskSpec {
     pub phase: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget: Option<super::budget::Budget>,
+    /// The issue that it closes. Its words are then a third party's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<u64>,
 }
 
 /// A task, and all that has happened to it.
@@ -154,6 +157,7 @@ pub struct Task {
     pub stopped: bool,
     /// The branch on which it has landed.
     pub landed: Option<String>,
+    pub pull: Option<super::PullRequest>,
 }
 
 /// One commit that was submitted.
@@ -244,6 +248,7 @@ impl TaskSpec {
             hidden_checks: Vec::new(),
             phase: None,
             budget: None,
+            issue: None,
         }
     }
 }
@@ -272,6 +277,7 @@ impl Task {
             has_conflicted: false,
             orders: Vec::new(),
             stopped: false,
+            pull: None,
             landed,
             tested,
             trace,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Duty, TaskId};
+use super::{Duty, Feedback, TaskId};
 use crate::base::text::{clip, some};
 use crate::driver::NOTE_PREFIX;
 use crate::evidence::{Ending, ReceiptId};
@@ -110,6 +110,11 @@ pub enum Fault {
     Carries {
         task: TaskId,
         commit: Commit,
+    },
+    /// What has come of its pull request, to which somebody else may also have pushed.
+    Feedback {
+        feedback: Vec<Feedback>,
+        has_moved: bool,
     },
     /// A sentence in a journal from before faults had kinds.
     #[serde(untagged)]
@@ -290,6 +295,11 @@ impl fmt::Display for Fault {
                 "it holds {}, a commit of {task} that has not passed review; rebase it out",
                 commit.short()
             ),
+            Self::Feedback { feedback, .. } => {
+                let mut each = Vec::from_iter(feedback.iter().map(Feedback::to_string));
+                each.dedup();
+                write!(f, "on its pull request, {}", some(&each, 5))
+            }
             Self::Unmergeable { said: words } | Self::Words(words) => f.write_str(words),
         }
     }

@@ -12,7 +12,7 @@ use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
 use crate::fleet::readiness::Prerequisite;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
-use crate::ops::run::{Prepared, RunRequest};
+use crate::ops::run::{Prepared, PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
 use crate::team::{PostingState, Team};
@@ -32,6 +32,9 @@ pub struct RunOptions {
     /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
     #[arg(long, conflicts_with = "into")]
     pr: bool,
+    /// Open a pull request for each task, stacked where they depend on each other; --wait follows them
+    #[arg(long, conflicts_with_all = ["into", "pr"])]
+    pr_each: bool,
     /// Land tasks that have no check, marked as unverified
     #[arg(long)]
     no_check: bool,
@@ -45,12 +48,12 @@ pub struct RunOptions {
 
 impl RunOptions {
     pub fn request(self, request: RunRequest) -> RunRequest {
-        let Self { mux, max, into, pr, no_check, budget_usd, confirm } = self;
+        let Self { mux, max, into, pr, pr_each, no_check, budget_usd, confirm } = self;
         RunRequest {
             mux,
             max: max.map(usize::from),
             into,
-            pull_request: pr,
+            pull_requests: pr.then_some(PullRequests::One).or(pr_each.then_some(PullRequests::Each)),
             unchecked: no_check,
             budget_usd,
             confirm,
@@ -90,7 +93,7 @@ pub fn drive(
     if !stepwise {
         progress.line(
             Tone::Strong,
-            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.target),
+            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.goal()),
         );
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);

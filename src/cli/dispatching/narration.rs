@@ -74,10 +74,11 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         }
         Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
         Event::Gov(Happening::Opened(_)) => Tone::Strong,
-        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. } | Step::Unchanged { .. }) => {
+        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. } | Step::Unchanged { .. } | Step::Proposed { .. } | Step::Merged { .. }) => {
             Tone::Good
         }
         Event::Step(Step::Halted { .. } | Step::Asked(_)) => Tone::Bad,
+        Event::Step(Step::Closed { .. }) => return None,
         Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)
@@ -96,7 +97,8 @@ fn line(event: &Event) -> Option<(Tone, String)> {
 }
 
 fn tally(team: &Team) -> String {
-    let count = |status| team.tasks.iter().filter(|task| task.status == status).count();
+    let count = |status| team.tasks.iter().filter(|task| task.status == status && !task.is_proposed()).count();
+    let proposed = team.work().filter(|task| task.is_proposed()).count();
     let stages = [
         (Status::InProgress, "in progress"),
         (Status::InReview, "in review"),
@@ -116,6 +118,7 @@ fn tally(team: &Team) -> String {
         [format!("{} of {} landed", landed.len(), team.work().count())]
             .into_iter()
             .chain(unchanged)
+            .chain((proposed > 0).then(|| format!("{proposed} to be merged")))
             .chain(busy),
     )
 }

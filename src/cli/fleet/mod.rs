@@ -9,8 +9,10 @@ mod jump;
 mod land;
 mod missions;
 mod pause;
+mod plan;
 mod report;
 mod run;
+mod source;
 mod steer;
 mod work;
 
@@ -36,7 +38,9 @@ pub struct Fleet {
 enum Command {
     /// Find this project's set-up and checks, write them down, and prove them
     Init(init::Init),
-    /// Have every task of a plan built, reviewed and landed
+    /// Show the plan for a task list, or have one made from an idea
+    Plan(plan::Show),
+    /// Have every task of a list or a plan built, reviewed and landed
     Run(run::Run),
     /// Show what changed, what it cost and what deserves a look
     Report(report::Show),
@@ -90,7 +94,7 @@ enum Command {
 
 /// The headings of the help, and the commands under each.
 const GROUPS: [(&str, &[&str]); 5] = [
-    ("A first run", &["init", "run", "report"]),
+    ("A first run", &["init", "run", "report", "plan"]),
     ("While it goes", &["board", "needs", "decide", "tell", "add", "cancel", "take", "give", "stop"]),
     ("Afterwards", &["diff", "undo", "clean"]),
     ("Ships that you start yourself", &["missions", "jump", "pause", "resume", "land"]),
@@ -121,6 +125,7 @@ impl Program for Fleet {
         match self.command.unwrap_or(Command::Missions(missions::Missions::default())) {
             Command::Missions(command) => command.run(cx),
             Command::Init(command) => command.run(cx),
+            Command::Plan(command) => command.run(cx),
             Command::Run(command) => command.run(cx),
             Command::Report(command) => command.run(cx),
             Command::Stop(command) => command.run(cx),

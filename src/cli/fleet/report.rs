@@ -66,17 +66,14 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     let remark = |task: &Task, remark: &String| {
         vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Notice, remark.clone())]
     };
+    let pull = |task: &Task| Some(vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Plain, task.open_pull()?.address.to_string())]);
     let remarks: Vec<Line> =
-        tasks.iter().flat_map(|(task, row)| row.remarks.iter().map(|each| remark(task, each))).collect();
+        tasks.iter().flat_map(|(task, row)| pull(task).into_iter().chain(row.remarks.iter().map(|each| remark(task, each)))).collect();
     cx.show(View::drawing(Value::Null, remarks))
 }
 
 fn cells(task: &Task, row: &Row) -> Vec<Cell> {
-    let tone = match row.fate {
-        Fate::Landed | Fate::Unchanged => Tone::Good,
-        Fate::NeedsYou | Fate::Unfinished => Tone::Bad,
-        _ => Tone::Notice,
-    };
+    let tone = row.fate.is_good().map_or(Tone::Notice, |is_good| if is_good { Tone::Good } else { Tone::Bad });
     vec![
         Cell::of(task.id()).tone(Tone::Strong),
         Cell::of(clip(&task.spec.title, 60)),
@@ -98,6 +95,7 @@ fn json(report: &Report) -> Value {
             "status": if row.fate == Fate::Undone { json!(row.fate) } else { json!(task.status) },
             "outcome": row.fate,
             "commit": row.commit,
+            "pullRequest": task.pull.as_ref().map(|pull| &pull.address),
             "files": row.stat.map(|stat| stat.0),
             "insertions": row.stat.map(|stat| stat.1),
             "deletions": row.stat.map(|stat| stat.2),

@@ -1,14 +1,13 @@
 //! `fleet run` and `fleet tick`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
 use serde_json::Value;
 
 use crate::base::text::count;
 use crate::base::time::Time;
 use crate::cli::dispatching::{self, RunOptions};
-use crate::cli::legion::team::read_plan;
+use super::source::Source;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
@@ -23,7 +22,7 @@ use crate::team::store::Teams;
 use crate::team::{self, Status, Step, Task};
 
 const EXAMPLE: &str = "\
-A plan:
+A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
   mission: Add rate limiting
   checks: [cargo test]
   roles:
@@ -51,8 +50,11 @@ pub struct Shared {
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLE)]
 pub struct Run {
-    /// The plan file, or - for standard input
-    plan: Option<PathBuf>,
+    #[command(flatten)]
+    source: Source,
+    /// Mark each task as done in its source, in the commit that lands it
+    #[arg(long)]
+    write_back: bool,
     #[command(flatten)]
     shared: Shared,
     /// Go on with a run that was interrupted or that needed you
@@ -61,7 +63,7 @@ pub struct Run {
     /// Also do the tasks that are on the target already
     #[arg(long, conflicts_with = "resume")]
     again: bool,
-    /// When it needs you, stay until `fleet decide` has answered
+    /// When it needs you, stay until `fleet decide` has answered; with --pr-each, until all is merged
     #[arg(long)]
     wait: bool,
     /// Go on in a pane of its own, which outlives this terminal
@@ -78,14 +80,25 @@ impl Run {
             // This fails only in a pane, which is apart from the terminal already.
             let _ = rustix::process::setsid();
         }
-        let plan = self.plan.as_deref().map(|file| read_plan(cx, file)).transpose()?;
-        let request = RunRequest {
-            plan,
-            plan_file: self.plan.clone(),
-            resume: self.resume,
-            again: self.again,
-            ..RunRequest::default()
-        };
+        let mut request = RunRequest { resume: self.resume, again: self.again, ..RunRequest::default() };
+        match self.source.read(cx)? {
+            Some(read) if self.write_back && read.origin.is_none() => {
+                return Err(Problem::usage("a plan has no place to mark a task as done").hint("leave out --write-back: running it again skips what has landed"));
+            }
+            Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() => {
+                if !self.resume {
+                    return nothing_to_do(cx, "nothing-open", &[], "no item is open and ready");
+                }
+            }
+            Some(read) => {
+                (request.plan, request.plan_file, request.origin) = (Some(read.plan), self.source.path, read.origin);
+                request.write_back = self.write_back.then(|| Vec::from_iter(read.files));
+            }
+            None if self.write_back || !self.source.check.is_empty() => {
+                return Err(Problem::usage("--check and --write-back need a SOURCE, or --issues"));
+            }
+            None => {}
+        }
         self.shared.follow(cx, request, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
     }
 }
@@ -99,7 +112,7 @@ impl Shared {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
         let mut prepared = match run::prepare(teams.roster, &cx.around, request, &interrupt) {
-            Err(OpError::AllLanded(tasks)) => return nothing_to_do(cx, &tasks),
+            Err(OpError::AllLanded(tasks)) => return nothing_to_do(cx, "landed-already", &tasks, "every task is on the target already; --again does them again"),
             prepared => prepared?,
         };
         // A tick may come every minute.
@@ -128,13 +141,13 @@ impl Shared {
     }
 }
 
-fn nothing_to_do(cx: &Context, skipped: &[team::TaskId]) -> Outcome {
-    let json = serde_json::json!({"team": null, "status": "landed-already", "landed": [], "deferred": [], "skipped": skipped, "envelope": null, "needs": []});
+fn nothing_to_do(cx: &Context, status: &str, skipped: &[team::TaskId], why: &str) -> Outcome {
+    let json = serde_json::json!({"team": null, "status": status, "landed": [], "deferred": [], "skipped": skipped, "envelope": null, "needs": []});
     cx.show(
-        View::record(vec![("status", Cell::of("landed-already")), ("skipped", Cell::of(skipped))])
+        View::record(vec![("status", Cell::of(status)), ("skipped", Cell::of(skipped))])
             .with_json(json),
     )?;
-    cx.out.hint("every task is on the target already; --again does them again");
+    cx.out.hint(why);
     Ok(())
 }
 
@@ -145,20 +158,23 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
         Vec::from_iter(team.work().filter(|task| wanted(task)).map(|task| task.id().to_string()))
     };
     let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
+    let pulls = Vec::from_iter(team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)));
+    let is_with_people = team.open_pulls().next().is_some() && team.postings().all(|(_, posting)| posting.state == team::PostingState::Over);
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
-        ("status", Cell::of(if needs.is_some() { "needs-council" } else { team.status() })),
-        ("into", Cell::of(team.commission.as_ref().map(|run| &run.target))),
+        ("status", Cell::of(if needs.is_some() { "needs-council" } else if is_with_people { "proposed" } else { team.status() })),
+        ("into", Cell::of(team.commission.as_ref().map(team::Commission::goal))),
         ("landed", briefly(ids(|task| task.status == Status::Complete && !task.is_unchanged()))),
         ("noChange", briefly(ids(|task| task.status == Status::Complete && task.is_unchanged()))),
         ("deferred", briefly(ids(|task| task.status == Status::Deferred))),
         ("score", Cell::of(team::gate::mean(team))),
         ("envelope", Cell::path(envelope.as_deref())),
         ("pullRequest", Cell::of(pull_request)),
+        ("pullRequests", Cell::of(pulls)),
     ];
     let json =
         with(object(&fields), "needs", needs.iter().flatten().map(views::need::json).collect::<Value>());
-    if cx.out.format == Format::Table && (team.ended.is_some() || needs.is_some()) {
+    if cx.out.format == Format::Table && (team.ended.is_some() || needs.is_some() || is_with_people) {
         super::report::show(cx, &Report::of(teams, team.id())?)?;
         cx.show(
             View::record(
@@ -168,6 +184,9 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
         )?;
     } else {
         cx.show(View::record(fields).without_empty().with_json(json))?;
+    }
+    if is_with_people {
+        cx.out.hint("to follow them until they are merged: fleet run --resume --wait");
     }
     match (&team.ended, needs) {
         (Some((team::Outcome::Clean, _)), _) | (None, None) => Ok(()),
@@ -229,12 +248,12 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
         summary: format!(
             "{} now, to land on {}; later: {}",
             count(spawns.len(), "ship"),
-            commission.target,
+            commission.goal(),
             if later.is_empty() { "only reviews".into() } else { crate::base::text::some(&later, 20) }
         ),
     };
     let view = View::list(list);
-    let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": commission.target, "spawns": view.json(), "later": later});
+    let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": commission.goal(), "spawns": view.json(), "later": later});
     view.with_json(json)
 }
 

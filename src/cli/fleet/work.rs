@@ -40,7 +40,7 @@ impl Diff {
         let is_json = cx.out.format == Format::Json;
         let options =
             Vec::from_iter(self.stat.then_some("--stat").into_iter().chain(is_json.then_some("--no-color")));
-        let tip = team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target).ok()?);
+        let tip = team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
         let fork = |head| repository.merge_base(head, tip.as_ref()?);
         let is_in_work = matches!(task.status, Status::InProgress | Status::Blocked | Status::Locked)
             || task.submission.is_none();

@@ -2,6 +2,7 @@
 
 use super::Problem;
 use crate::fleet::FleetError;
+use crate::forge::ForgeError;
 
 impl From<FleetError> for Problem {
     fn from(error: FleetError) -> Self {
@@ -28,8 +29,16 @@ impl From<FleetError> for Problem {
             FleetError::Dispatching(_) => refused("one-dispatcher").hint("`fleet missions` shows how it is going"),
             FleetError::AlreadyRunning(team) => refused("one-dispatcher")
                 .hint(format!("go on with --resume, or end it with `legion team dissolve {team} --force --reason T`")),
-            FleetError::OtherTarget { .. } => failed("other-target").hint("leave out --into and --pr"),
+            FleetError::OtherTarget { .. } => failed("other-target").hint("leave out --into, --pr and --pr-each"),
             FleetError::PullRequest(_) => failed("pull-request").hint("the branch is pushed; deal with the cause, then `fleet run --resume`"),
+            FleetError::Foundations(_) => failed("pull-request").hint("merge one of them, and try again"),
+            FleetError::NotOurs(_) => refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet"),
+            FleetError::GovernedPulls => failed("bad-plan").hint("use --pr"),
+            FleetError::NoWriteBack(_) => refused("write-back").hint("nothing was spawned; commit it, or leave out --write-back"),
+            FleetError::NoPlanner => failed("bad-settings").hint("run `fleet init`, or add `roles: {planner: {harness: claude}}` to .legion.yaml"),
+            FleetError::PlannerLimit(_) => failed("no-plan").hint("try again later, or name another harness in `roles.planner`"),
+            FleetError::Unplanned { planner, .. } => failed("no-plan").hint(format!("`legion unit read {planner}` shows what it last did")),
+            FleetError::Forge(error) => error.into(),
             FleetError::Interrupted => Self { exit: 130, ..failed("interrupted").hint("nothing is lost: run it again, with --resume if it was `fleet run`") },
             FleetError::Leak(leak) => leak.into(),
             FleetError::Agent(error) => error.into(),
@@ -43,5 +52,16 @@ impl From<FleetError> for Problem {
             FleetError::Settings(error) => error.into(),
             FleetError::Hub(error) => error.into(),
         }
+    }
+}
+
+impl From<ForgeError> for Problem {
+    fn from(error: ForgeError) -> Self {
+        let hint = match error {
+            ForgeError::SignIn(_) => "run `gh auth login`",
+            ForgeError::RateLimit(_) => "`gh api rate_limit` shows when it ends",
+            _ => "GitHub is reached through its own program, `gh`: check that `gh repo view` works here",
+        };
+        Self::failed("forge", error).hint(hint)
     }
 }

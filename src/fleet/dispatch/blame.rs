@@ -11,7 +11,7 @@ use crate::fleet::land::{Entry, Failure};
 use crate::git::Commit;
 use crate::ship::spawn::Order;
 use crate::ship::{ShipError, turn};
-use crate::team::{Cause, Duty, Setback, Step, TaskId, Team};
+use crate::team::{Cause, Command, Duty, Setback, Step, TaskId, Team};
 use crate::worktree::WorktreeError;
 
 impl Dispatcher<'_> {
@@ -30,9 +30,10 @@ impl Dispatcher<'_> {
             Duty::Develop => self.repository()?.branch_tip(&branch_of(&posting.ship.handle))?,
             _ => task.submission.as_ref().map(|work| work.commit.clone()),
         };
+        let stacked = (team.pulls_each() && duty == Duty::Develop).then(|| team.clone());
         self.with_ship(posting.ship.id.clone(), threads, move |ship| {
             let start = |order: Order| Ok(turn::start(self.teams.roster, ship, order, self.place.context)?);
-            let (mut outcome, order) = match order {
+            let (mut outcome, order) = match stacked.iter().try_for_each(|team| self.cut_base(team, &id)).and(order) {
                 Ok(order) => (start(order.clone()), Some(order)),
                 Err(error) => (Err(error), None),
             };
@@ -55,6 +56,15 @@ impl Dispatcher<'_> {
             }
         });
         Ok(())
+    }
+
+    /// Work that it depends on and that does not go together is nothing that `task` could mend.
+    fn cut_base(&self, team: &Team, task: &TaskId) -> Result<(), FleetError> {
+        let cut = self.pulls(team)?.zip(team.task(task)).map_or(Ok(()), |(pulls, task)| pulls.ensure_base(task));
+        if let Err(error @ FleetError::Foundations(_)) = &cut {
+            self.command(&team.charter.orchestrator, Command::Block { task: task.clone(), reason: error.to_string() })?;
+        }
+        cut
     }
 
     /// What keeps a worktree of `commit` from being made ready, if it does not keep one of the target.

@@ -6,7 +6,7 @@ use crate::base::text::{clip, quoted, some};
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::gov::Run;
-use crate::team::{Commission, Duty, Fault, Posting, Role, Task, Team, card, submitted};
+use crate::team::{Commission, Duty, Fault, Feedback, Posting, Role, Task, Team, card, submitted};
 
 const FINDINGS: &str = "\
 Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
@@ -28,7 +28,7 @@ pub fn write(
     posting: &Posting,
     inherited: &Option<Inheritance>,
 ) -> String {
-    let (id, target, duty) = (task.id(), quoted(&commission.target), posting.duty);
+    let (id, target, duty) = (task.id(), quoted(&commission.target_of(task.id())), posting.duty);
     let (verb, role) = match duty {
         Duty::Develop => ("Do", Role::Developer),
         Duty::Review => ("Review", Role::Reviewer),
@@ -164,7 +164,7 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     };
     match duty {
         Duty::Develop => {
-            let merge = task.held.as_ref().map(|(fault, _)| remedy(fault, target) + "\n\n");
+            let merge = task.held.as_ref().map(|(fault, _)| remedy(team, fault, target) + "\n\n");
             format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
                  git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"\n\n\
@@ -185,8 +185,15 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
 }
 
 /// How to begin on work that was held.
-fn remedy(fault: &Fault, target: &str) -> String {
+fn remedy(team: &Team, fault: &Fault, target: &str) -> String {
     match fault {
+        Fault::Feedback { feedback, has_moved } => {
+            let conflicts = feedback.iter().any(|each| matches!(each, Feedback::Conflict { .. }));
+            let upstream = team.commission.as_ref().filter(|_| conflicts).map(|run| quoted(&run.target));
+            let merges = has_moved.then(|| target.to_owned()).into_iter().chain(upstream);
+            let first = String::from_iter(merges.map(|branch| format!(" Start with `git merge {branch}`.")));
+            format!("Your work is in a pull request, which has come back.{first} Mend it with new commits, and do not push.")
+        }
         Fault::Carries { task, commit } => format!(
             "Your branch holds {}, which is work of {task} that did not pass review. Drop that commit and any like it: \
              `git rebase --onto {target} {}` does so if it is the last of them.",

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
+use super::pulls::Schedule;
 use super::reconcile::Action;
 use super::trials::Untried;
 use super::{Dispatcher, News, is_disk_full, observe};
 use crate::fleet::FleetError;
-use crate::fleet::land::{Entry, Hold};
+use crate::fleet::land::{Entry, Hold, Landing};
+use crate::base::time::Time;
+use crate::forge::ForgeError;
 use crate::hub::index::Pointer;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
@@ -29,6 +32,7 @@ pub(super) struct InHand {
     pub landing: Option<Vec<TaskId>>,
     /// The tasks that could not land yet, when the journal had this many lines.
     pub waiting: (usize, Vec<TaskId>),
+    pub forge: Schedule,
 }
 
 pub(super) fn held<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -73,7 +77,19 @@ impl<'h> Dispatcher<'h> {
                     .iter()
                     .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
                     .collect();
-                self.with_lander(tasks, threads, move || self.land(&entries, lines));
+                self.with_lander(tasks, threads, move || {
+                    let landing = held(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
+                    self.after_landing(landing, lines)
+                });
+            }
+            Action::Propose(task) => {
+                let team = team.clone();
+                self.with_lander(vec![task.clone()], threads, move || self.propose(&team, &task, lines));
+            }
+            Action::Follow => {
+                held(&self.in_hand).forge.is_looking = true;
+                let team = team.clone();
+                threads.spawn(move || self.follow(&team));
             }
             Action::Try(task) => {
                 if let Some(untried) = team.task(&task).and_then(|task| Untried::of(team, task)) {
@@ -111,8 +127,39 @@ impl<'h> Dispatcher<'h> {
         }
     }
 
-    fn land(&self, entries: &[Entry], lines: usize) {
-        let landing = held(&self.lander).land(entries, &|progress| (self.tell)(News::Landing(progress)));
+    fn propose(&self, team: &Team, task: &TaskId, lines: usize) {
+        let attempt = || self.pulls(team)?.zip(team.task(task)).map_or(Ok(Landing::default()), |(pulls, task)| pulls.propose(task));
+        match attempt() {
+            Err(error) if !self.landing_interrupt.came() && self.waits_out(&error) => {}
+            landing => {
+                if landing.is_ok() {
+                    held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count() + 1, true);
+                }
+                self.after_landing(landing, lines)
+            }
+        }
+    }
+
+    fn follow(&self, team: &Team) {
+        match self.pulls(team).and_then(|pulls| pulls.map_or(Ok(false), |pulls| pulls.follow(&mut held(&self.writers)))) {
+            Ok(had_news) => held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count(), had_news),
+            Err(_) if self.interrupt.came() => {}
+            // A night without a network holds up nothing but the looking.
+            Err(error) if self.waits_out(&error) || !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) => {}
+            Err(error) => drop(self.record(Step::Halted { why: Halt::Words(error.to_string()), log: String::new() })),
+        }
+        held(&self.in_hand).forge.is_looking = false;
+        self.wake();
+    }
+
+    /// Has the forge left alone for a while. Returns whether `error` may pass by itself.
+    fn waits_out(&self, error: &FleetError) -> bool {
+        self.teams.roster.hub.warn(error);
+        let is_limited = matches!(error, FleetError::Forge(ForgeError::RateLimit(_)));
+        !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) && held(&self.in_hand).forge.failed(Time::now(), is_limited, self.pace.backoff)
+    }
+
+    fn after_landing(&self, landing: Result<Landing, FleetError>, lines: usize) {
         let (why, log) = match landing {
             Err(_) if self.landing_interrupt.came() => return,
             Err(error) if is_disk_full(&error) && self.wait_for_room() => return,
@@ -174,7 +221,7 @@ impl<'h> Dispatcher<'h> {
     }
 
     /// A refusal means that the team has moved since it was read, and the next pass sees how.
-    fn command(&self, by: &Party, command: Command) -> Result<bool, FleetError> {
+    pub(super) fn command(&self, by: &Party, command: Command) -> Result<bool, FleetError> {
         let open = |team: &Team| self.teams.open_children(team);
         let make = |team: &Team| {
             Ok(if let Command::Dissolve { forced, .. } = command {

@@ -11,6 +11,7 @@ mod notify;
 mod observe;
 mod presence;
 mod pull_request;
+mod pulls;
 pub mod reconcile;
 mod spawner;
 mod target;
@@ -22,7 +23,9 @@ use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
 pub use presence::{claim, evict, has_died, is_running};
-use reconcile::{Observations, Pace, ShipState, ShipUsage};
+pub use observe::observations;
+use pulls::{Schedule, Writers};
+use reconcile::{ForgeState, Observations, Pace, ShipState, ShipUsage};
 pub use spawner::{Spawner, branch_of, crew_spec};
 
 use super::FleetError;
@@ -95,6 +98,9 @@ pub struct Dispatcher<'h> {
     notify: Vec<String>,
     lander: Mutex<Lander<'h>>,
     in_hand: Mutex<InHand>,
+    /// Two fetches into one ref would trip each other up.
+    fetching: Mutex<()>,
+    writers: Mutex<Writers>,
     /// When a write first and last failed for want of room.
     full: Mutex<Option<(Instant, Instant)>>,
     interrupt: Interrupt,
@@ -132,61 +138,6 @@ impl Pace {
     }
 }
 
-/// What a pass would see of `team` now. `known` gives the ships that need no looking at, and
-/// `settled` keeps what those that are gone had used by their last turn.
-pub fn observations(
-    teams: Teams,
-    team: &Team,
-    (spawner, pace): (&Spawner, Pace),
-    known: impl Fn(&crate::team::Posting) -> Option<ShipState>,
-    settled: &mut HashMap<(UnitId, u32), ShipUsage>,
-) -> Observations {
-    let look = |posting| {
-        known(posting)
-            .or_else(|| teams.roster.hub.tolerate(observe::state(teams.roster, posting)))
-            .unwrap_or(ShipState::Working)
-    };
-    let ships = team
-        .postings()
-        .map(|(_, posting)| (posting.ship.id.clone(), look(posting)))
-        .collect::<HashMap<_, _>>();
-    let members = || {
-        team.seats.iter().filter(|seat| seat.unit.as_ref().is_some_and(|unit| !ships.contains_key(&unit.id)))
-    };
-    let gone = teams.gone(members());
-    let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
-    let now = Time::now();
-    let late = team.postings().map(|(_, posting)| posting);
-    let late = late
-        .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
-    let (roster, ship) = (teams.roster, |posting: &crate::team::Posting| posting.ship.id.clone());
-    let clocks = late.filter_map(|posting| Some((ship(posting), observe::began(roster, posting)?))).collect();
-    let probes = team.postings().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
-    let answered = probes.filter(|ship| observe::has_answered(roster, ship)).collect();
-    let mut usage = HashMap::new();
-    for (_, posting) in team.budgets().next().into_iter().flat_map(|_| team.postings()) {
-        let key = (ship(posting), posting.turn);
-        let Some(used) = settled.get(&key).cloned().or_else(|| observe::usage(roster, &key.0, now)) else {
-            continue;
-        };
-        if posting.state == PostingState::Over && ships.get(&key.0) == Some(&ShipState::Gone) {
-            settled.insert(key.clone(), used.clone());
-        }
-        usage.insert(key.0, used);
-    }
-    Observations {
-        now,
-        pace,
-        ships,
-        by_hand,
-        clocks,
-        runners: spawner.runners(),
-        answered,
-        usage,
-        ..Observations::default()
-    }
-}
-
 /// Whether `error` is a write that found no room.
 fn is_disk_full(error: &FleetError) -> bool {
     use std::io::ErrorKind::{QuotaExceeded, StorageFull};
@@ -219,6 +170,8 @@ impl<'h> Dispatcher<'h> {
             notify,
             lander,
             in_hand,
+            fetching: Mutex::default(),
+            writers: Mutex::default(),
             full: Mutex::default(),
             interrupt,
             landing_interrupt,
@@ -260,6 +213,7 @@ impl<'h> Dispatcher<'h> {
         {
             self.halt_unless_commits_work(&entry)?;
         }
+        held(&self.in_hand).forge = Schedule::new(until == Until::Ended, team.open_pulls().next().is_some());
         let mut memory = Memory {
             team,
             journal_bytes: 0,
@@ -307,6 +261,10 @@ impl<'h> Dispatcher<'h> {
     fn inspect_target(&self, memory: &mut Memory) -> Result<bool, FleetError> {
         let Memory { team, checked, .. } = memory;
         let (Some(run), None, None) = (&team.commission, &team.ended, &team.halted) else { return Ok(false) };
+        // Nothing lands on one that follows the upstream, and it is fetched anew before each use.
+        if run.pull_each {
+            return Ok(false);
+        }
         let repository = self.repository()?;
         let Some(tip) = repository.branch_tip(&run.target)?.filter(|tip| checked.as_ref() != Some(tip))
         else {
@@ -330,7 +288,7 @@ impl<'h> Dispatcher<'h> {
     fn tick(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
         for _ in 0..TICK_PASSES {
             match std::thread::scope(|threads| self.pass(memory, threads))? {
-                Pass::Stuck if !self.is_through(&memory.team) => return self.announce(memory).map(Some),
+                Pass::Stuck if !self.is_through(&memory.team) => return self.announce(memory),
                 Pass::Stuck | Pass::Waiting => break,
                 Pass::Changed | Pass::Started => {}
             }
@@ -362,7 +320,7 @@ impl<'h> Dispatcher<'h> {
                 Pass::Stuck => {
                     let needs = self.announce(memory)?;
                     if until == Until::Stuck {
-                        return Ok(Some(needs));
+                        return Ok(needs);
                     }
                 }
                 // A question that holds up only some of the work is not kept until the rest is done.
@@ -408,6 +366,12 @@ impl<'h> Dispatcher<'h> {
         let mut seen = Observations {
             landing: in_hand.landing.is_some(),
             waiting: if in_hand.waiting.0 == *lines { in_hand.waiting.1.clone() } else { Vec::new() },
+            forge: match Time::now() {
+                _ if in_hand.forge.is_looking => ForgeState::Looking,
+                now if in_hand.forge.is_resting(now) => ForgeState::Resting,
+                now if in_hand.forge.is_due(now) => ForgeState::Due,
+                _ => ForgeState::Idle,
+            },
             reuse: self.spawner.pool.is_some(),
             closing: !in_hand.closing.is_empty(),
             stepwise: self.place.stepwise,
@@ -466,8 +430,11 @@ impl<'h> Dispatcher<'h> {
     }
 
     /// Says what the Council is needed for, and runs the notify commands if that is news.
-    fn announce(&self, memory: &mut Memory) -> Result<Vec<Need>, FleetError> {
+    fn announce(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
         let needs = needs::of_team(self.teams.roster, &memory.team)?;
+        if needs.is_empty() {
+            return Ok(None);
+        }
         let ids: Vec<String> = needs.iter().map(|need| need.id.clone()).collect();
         if memory.announced.as_ref().is_none_or(|before| ids.iter().any(|id| !before.contains(id))) {
             (self.tell)(News::Needs(&needs));
@@ -476,7 +443,7 @@ impl<'h> Dispatcher<'h> {
         }
         memory.announced = Some(ids);
         memory.told = memory.told.max(memory.team.questions.keys().next_back().copied());
-        Ok(needs)
+        Ok(Some(needs))
     }
 
     fn notify(&self, text: &str) {
@@ -495,6 +462,11 @@ fn drop_landed_branches(repository: &Checkout, team: &Team) -> Result<(), FleetE
             && tip == work.commit
         {
             repository.delete_branch(&branch, &tip)?;
+        }
+        if let Some(own) = team.commission.as_ref().filter(|run| run.pull_each).map(|run| run.target_of(task.id()))
+            && let Some(tip) = repository.branch_tip(&own)?
+        {
+            repository.delete_branch(&own, &tip)?;
         }
     }
     Ok(())

@@ -1,6 +1,9 @@
 //! Looking at a ship: its process, its events and what it has asked for.
 
-use super::reconcile::{ShipState, ShipUsage};
+use std::collections::HashMap;
+
+use super::Spawner;
+use super::reconcile::{Observations, Pace, ShipState, ShipUsage};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
@@ -8,7 +11,8 @@ use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::ship::{checks, launch, screen, turn};
 use crate::team::posting::TRIES;
-use crate::team::{Cause, Posting, PostingState, Setback};
+use crate::team::store::Teams;
+use crate::team::{Cause, Posting, PostingState, Setback, Team};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Entry, Event, Progress};
 use crate::unit::history::Turn;
@@ -72,6 +76,8 @@ pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubE
     let last_seen = roster.last_seen(&unit);
     Ok(match (progress.activity, progress.limit) {
         (Some(_), Some(limit)) => ShipState::Idle(last_seen, Some(setback(Cause::Limit { limit }))),
+        // It has had its answer, and its launcher has yet to pass that on.
+        (Some(Activity::Blocked(_)), None) if unit.is_prompted() && request().is_none() => ShipState::Working,
         (Some(Activity::Blocked(asking)), None) => ShipState::Asking(last_seen, asking),
         _ if is_idle => ShipState::Idle(last_seen, None),
         _ => ShipState::Working,
@@ -156,4 +162,59 @@ pub(super) fn is_attended(roster: Roster, ship: &UnitId) -> bool {
         .rfind(|prompt| !prompt.text.contains(&brief))
         .map(|prompt| prompt.at);
     prompted.max(pane.backend().typed_at(pane)).is_some_and(|at| at.age(Time::now()) < LATELY)
+}
+
+/// What a pass would see of `team` now. `known` gives the ships that need no looking at, and
+/// `settled` keeps what those that are gone had used by their last turn.
+pub fn observations(
+    teams: Teams,
+    team: &Team,
+    (spawner, pace): (&Spawner, Pace),
+    known: impl Fn(&Posting) -> Option<ShipState>,
+    settled: &mut HashMap<(UnitId, u32), ShipUsage>,
+) -> Observations {
+    let look = |posting| {
+        known(posting)
+            .or_else(|| teams.roster.hub.tolerate(state(teams.roster, posting)))
+            .unwrap_or(ShipState::Working)
+    };
+    let ships = team
+        .postings()
+        .map(|(_, posting)| (posting.ship.id.clone(), look(posting)))
+        .collect::<HashMap<_, _>>();
+    let members = || {
+        team.seats.iter().filter(|seat| seat.unit.as_ref().is_some_and(|unit| !ships.contains_key(&unit.id)))
+    };
+    let gone = teams.gone(members());
+    let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
+    let now = Time::now();
+    let late = team.postings().map(|(_, posting)| posting);
+    let late = late
+        .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
+    let (roster, ship) = (teams.roster, |posting: &Posting| posting.ship.id.clone());
+    let clocks = late.filter_map(|posting| Some((ship(posting), began(roster, posting)?))).collect();
+    let probes = team.postings().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
+    let answered = probes.filter(|ship| has_answered(roster, ship)).collect();
+    let mut used_by = HashMap::new();
+    for (_, posting) in team.budgets().next().into_iter().flat_map(|_| team.postings()) {
+        let key = (ship(posting), posting.turn);
+        let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, &key.0, now)) else {
+            continue;
+        };
+        if posting.state == PostingState::Over && ships.get(&key.0) == Some(&ShipState::Gone) {
+            settled.insert(key.clone(), used.clone());
+        }
+        used_by.insert(key.0, used);
+    }
+    Observations {
+        now,
+        pace,
+        ships,
+        by_hand,
+        clocks,
+        runners: spawner.runners(),
+        answered,
+        usage: used_by,
+        ..Observations::default()
+    }
 }

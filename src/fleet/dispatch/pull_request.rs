@@ -1,9 +1,11 @@
 //! Handing a finished run's branch to the forge.
 
-use crate::base::exec::Exec;
 use crate::base::text::clip;
 use crate::fleet::FleetError;
 use crate::fleet::report::{self, Report};
+use crate::fleet::land::tip;
+use crate::forge::Forge;
+use crate::forge::pulls::Draft;
 use crate::git::Checkout;
 use crate::hub::files;
 use crate::team::store::Teams;
@@ -19,28 +21,18 @@ pub(super) fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<O
     let (hub, file) = (teams.roster.hub, |name| teams.file(team.id(), name));
     let earlier = files::read_text(&file("pull-request"))?;
     if earlier.is_some()
+        || run.pull_each
         || !matches!(team.ended, Some((Outcome::Clean, _)))
         || repository.branch_tip(&run.target)?.as_ref() == Some(&run.start)
     {
         return Ok(earlier);
     }
-    repository.push(&upstream.remote, &run.target)?;
-    hub.replace(&file("pull-request.md"), report::markdown(&Report::of(teams, team.id())?).as_bytes())?;
-    let gh = Exec::new("gh").dir(&repository.root).env("GH_PROMPT_DISABLED", "1").args(["pr", "create"]);
-    let gh = gh.args([
-        "--base",
-        &upstream.branch,
-        "--head",
-        &run.target,
-        "--title",
-        &clip(&team.charter.mission, 200),
-    ]);
-    let said = match gh.arg("--body-file").arg(file("pull-request.md")).text() {
-        // An earlier dispatcher was killed between opening it and noting that.
-        Err(error) if error.to_string().contains("already exists") => error.to_string(),
-        other => other.map_err(FleetError::PullRequest)?,
-    };
-    let address = said.split_whitespace().last().unwrap_or_default().to_owned();
+    repository.push(upstream.push_remote(), &tip(repository, &run.target)?, &run.target)?;
+    let body = file("pull-request.md");
+    hub.replace(&body, report::markdown(&Report::of(teams, team.id())?).as_bytes())?;
+    let title = clip(&team.charter.mission, 200);
+    let draft = Draft { branch: &run.target, base: &upstream.branch, title: &title, body: &body };
+    let address = Forge::at(&repository.root).open_pull(upstream, &draft).map_err(FleetError::PullRequest)?.to_string();
     hub.replace(&file("pull-request"), address.as_bytes())?;
     Ok(Some(address))
 }

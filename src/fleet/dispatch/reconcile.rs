@@ -50,6 +50,18 @@ pub enum ShipState {
     Exited(Setback),
 }
 
+/// Whether the forge may be asked.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum ForgeState {
+    #[default]
+    Idle,
+    /// It is time for a look at the open pull requests.
+    Due,
+    Looking,
+    /// It has failed, and is left alone for now.
+    Resting,
+}
+
 /// How long the dispatcher waits for each kind of thing.
 #[derive(Clone, Copy, Default)]
 pub struct Pace {
@@ -76,6 +88,7 @@ pub struct Observations {
     /// For a ship that seems overdue, when its time began: after set-up and any pause, and less its checks.
     pub clocks: HashMap<UnitId, Time>,
     pub landing: bool,
+    pub forge: ForgeState,
     /// The tasks that have passed, and cannot land until something else has happened.
     pub waiting: Vec<TaskId>,
     /// Whether worktrees are reused, and whether one is about to come free.
@@ -95,6 +108,10 @@ pub enum Action {
     Stop(UnitId),
     Close(UnitId),
     Land(Vec<TaskId>),
+    /// Land it on a branch of its own, and push that to its pull request.
+    Propose(TaskId),
+    /// See what has become of the open pull requests.
+    Follow,
     /// Make the extra check runs of its submission.
     Try(TaskId),
     /// Something that the orchestrator would do by hand.
@@ -147,6 +164,10 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     {
         agenda.actions.retain(|action| !matches!(action, Action::Launch(..)));
     }
+    if team.open_pulls().next().is_some() && team.halted.is_none() {
+        agenda.moving |= matches!(seen.forge, ForgeState::Looking | ForgeState::Resting);
+        agenda.actions.extend((seen.forge == ForgeState::Due).then_some(Action::Follow));
+    }
     if team.ended.is_some() || team.paused.is_some() || stops_ships(team) {
         return agenda;
     }
@@ -159,6 +180,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         .work()
         .filter(|task| {
             task.status == Status::Passed
+                && !task.is_proposed()
                 && !task.stopped
                 && team.is_open_for(task, None)
                 && !seen.waiting.contains(task.id())
@@ -172,7 +194,12 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
                 .find(|task| task.is_untried() && !task.stopped)
                 .map(|task| Action::Try(task.id().clone()))
         };
-        agenda.actions.extend(if passed.is_empty() { untried() } else { Some(Action::Land(passed)) });
+        match passed.first() {
+            None => agenda.actions.extend(untried()),
+            Some(_) if !team.pulls_each() => agenda.actions.push(Action::Land(passed)),
+            Some(_) if seen.forge == ForgeState::Resting => agenda.moving = true,
+            Some(first) => agenda.actions.push(Action::Propose(first.clone())),
+        }
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
     let at_rest =
@@ -219,6 +246,7 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
     let done = team.ended.is_some()
         || task.status.is_done()
+        || task.is_proposed()
         || posting.duty != Duty::Develop
         || (seen.reuse && task.waits_for_the_council());
     match (posting.state, seen.of(&ship)) {
@@ -342,6 +370,7 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
 fn has_room(team: &Team, seen: &Observations) -> bool {
     let is_queued = |task: &&Task| {
         matches!(task.status, Status::InReview | Status::InTest | Status::Passed)
+            && !task.is_proposed()
             && !seen.waiting.contains(task.id())
     };
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();

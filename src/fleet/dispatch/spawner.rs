@@ -120,7 +120,7 @@ impl Spawner {
         };
         let mut request = WorktreeRequest {
             branch: Some(branch_of(&posting.ship.handle)),
-            base: Some(commission.target.clone()),
+            base: Some(commission.target_of(task.id())),
             path: None,
             run: Some(self.for_run(hub, team, commission)?),
         };
@@ -152,20 +152,21 @@ impl Spawner {
                 commission,
                 task,
                 posting,
-                &self.inheritance(hub, commission, posting),
+                &self.inheritance(hub, &commission.target_of(task.id()), posting),
             )),
             place: Place::Worktree(self.repository.clone(), request),
             grants: Vec::new(),
+            posture: Default::default(),
         })
     }
 
     /// What another runner has left in the worktree that this turn takes over.
-    fn inheritance(&self, hub: &Hub, commission: &Commission, posting: &Posting) -> Option<Inheritance> {
+    fn inheritance(&self, hub: &Hub, target: &str, posting: &Posting) -> Option<Inheritance> {
         let from = posting.took_over_from.clone()?;
         let unit = Roster::of(hub).get(&posting.ship.id).ok()??;
         let checkout = Checkout::open(&unit.own_worktree()?.0.root)?;
         let (head, target) =
-            (checkout.resolve("HEAD").ok()??, checkout.branch_tip(&commission.target).ok()??);
+            (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
         let commits =
             checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
         let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path).collect();

@@ -1,10 +1,14 @@
 //! Putting one entry on top of the scratch worktree's `HEAD`, by the project's method and in its words.
 
+use std::path::PathBuf;
+
+use super::entry::revert_of;
 use super::presence::{self, TRAILER};
 use super::{Entry, Lander};
 use crate::base::text::clip;
-use crate::git::{Checkout, Commit, GitError, Hooks, Logged, Merge};
+use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
 use crate::hub::settings::choices::LandMethod;
+use crate::source::Rewrite;
 
 impl Lander<'_> {
     /// Adds `entry` to `head`, which `scratch` has checked out.
@@ -15,24 +19,26 @@ impl Lander<'_> {
         entry: &Entry,
         hooks: Hooks,
     ) -> Result<Merge, GitError> {
+        let marked = || self.marked(scratch, entry);
+        let mark: Addition = entry.write_back.as_ref().and(Some(&marked));
         if let (true, Some(work), Some(title)) = (entry.is_a_revert, &entry.base, &entry.title) {
-            return scratch.squash(work, &entry.commit, &(title.clone() + &trailer(entry, "\n\n")), hooks);
+            return scratch.squash(work, &entry.commit, &(revert_of(title) + &trailer(entry, "\n\n")), hooks, mark);
         }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &entry.commit));
         let (method, Some(fork)) = (self.settings.land_method, fork) else {
-            return scratch.merge(&entry.commit, &self.message(entry), hooks);
+            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
         };
         if method == LandMethod::Merge && uprooted.is_none() {
-            return scratch.merge(&entry.commit, &self.message(entry), hooks);
+            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
         }
         let (base, commits) = own_commits(scratch, head, fork, &entry.commit)?;
         if method != LandMethod::Squash
             && !commits.is_empty()
             && commits.iter().all(|each| each.parents.len() == 1)
         {
-            match self.replay(scratch, entry, &commits, hooks)? {
+            match self.replay(scratch, entry, &commits, hooks, mark)? {
                 // A later commit may undo what an earlier one conflicts over.
                 Merge::Conflict(_) if commits.len() > 1 => scratch.rewind(head)?,
                 other => return Ok(other),
@@ -40,22 +46,33 @@ impl Lander<'_> {
         }
         let title = entry.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&entry.branch);
         let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
-        let message = rewritten(&self.subject(entry, title), body, &entry.commit);
-        scratch.squash(&base, &entry.commit, &(message + &trailer(entry, "")), hooks)
+        let message = rewritten(&self.subject(entry, title), body, &entry.commit, entry.issue);
+        scratch.squash(&base, &entry.commit, &(message + &trailer(entry, "")), hooks, mark)
+    }
+
+    /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
+    fn marked(&self, scratch: &Checkout, entry: &Entry) -> Option<(PathBuf, String)> {
+        let ((source, before), id, title) = (entry.write_back.as_ref()?, entry.id.as_ref()?.as_str(), entry.title.as_ref()?);
+        let rewrite = match before {
+            None => source.done(&scratch.root, id, title),
+            Some(before) => source.undone(&scratch.root, (id, title), |file| scratch.file_at(before, file.to_str()?)),
+        };
+        let unmarked = |error| format!("{} is left as it is: {error}", source.path.display());
+        self.roster.hub.tolerate(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
     }
 
     /// The message that `entry` would land with, as far as can be told without its commits.
     pub(super) fn message(&self, entry: &Entry) -> String {
         let title = entry.title.as_deref().unwrap_or(&entry.branch);
         if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
-            return self.subject(entry, title) + &trailer(entry, "\n\n");
+            return self.subject(entry, title) + &closing(entry.issue) + &trailer(entry, "\n\n");
         }
         let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(title, 200)));
         format!(
             "Merge {} into {}{}",
             entry.branch,
             self.target,
-            task.unwrap_or_default() + &trailer(entry, "\n\n")
+            task.unwrap_or_default() + &closing(entry.issue) + &trailer(entry, "\n\n")
         )
     }
 
@@ -66,20 +83,22 @@ impl Lander<'_> {
         entry: &Entry,
         commits: &[Logged],
         hooks: Hooks,
+        mark: Addition,
     ) -> Result<Merge, GitError> {
         let mut outcome = Merge::Conflict(Vec::new());
         for each in commits {
             let message = if each.commit == entry.commit {
                 let subject = self.subject(entry, entry.title.as_deref().unwrap_or(each.subject()));
-                rewritten(&subject, [each.message.as_str()], &each.commit) + &trailer(entry, "")
+                rewritten(&subject, [each.message.as_str()], &each.commit, entry.issue) + &trailer(entry, "")
             } else {
-                rewritten(&each.message, [], &each.commit)
+                rewritten(&each.message, [], &each.commit, None)
             };
             outcome = scratch.squash(
                 each.parents.first().unwrap_or(&each.commit),
                 &each.commit,
                 &message,
                 hooks,
+                mark.filter(|_| each.commit == entry.commit),
             )?;
             if !matches!(outcome, Merge::Done(_)) {
                 break;
@@ -124,12 +143,16 @@ fn own_commits(
 }
 
 /// `subject`, what the commits said besides, and the trailer that names `source`.
-fn rewritten<'m>(subject: &'m str, messages: impl IntoIterator<Item = &'m str>, source: &Commit) -> String {
+fn rewritten<'m>(subject: &'m str, messages: impl IntoIterator<Item = &'m str>, source: &Commit, issue: Option<u64>) -> String {
     let rest = messages
         .into_iter()
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
     let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
-    format!("{}\n\n{TRAILER}{source}\n", Vec::from_iter(paragraphs).join("\n\n"))
+    format!("{}{}\n\n{TRAILER}{source}\n", Vec::from_iter(paragraphs).join("\n\n"), closing(issue))
+}
+
+fn closing(issue: Option<u64>) -> String {
+    issue.map(|number| format!("\n\nCloses #{number}")).unwrap_or_default()
 }
 
 fn trailer(entry: &Entry, gap: &str) -> String {

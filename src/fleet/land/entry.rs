@@ -11,6 +11,7 @@ use crate::fleet::FleetError;
 use crate::git::{Checkout, Commit};
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell;
+use crate::source::WriteBack;
 use crate::team::store::Teams;
 use crate::team::{Command, Step, Task, TaskId, Team, TeamId, Version};
 use crate::unit::{Party, Roster};
@@ -41,6 +42,12 @@ pub struct Entry {
     pub(super) hidden: Vec<Hidden>,
     pub(super) kept_hidden: Vec<Hidden>,
     pub(super) is_unchanged: bool,
+    /// The issue that it closes.
+    pub(super) issue: Option<u64>,
+    /// The source in which it is marked done; for a revert, with the commit from before that was.
+    pub(super) write_back: Option<(WriteBack, Option<Commit>)>,
+    /// It is bound for a pull request, so landing does not complete its task.
+    pub(super) is_proposal: bool,
     /// Why it may not land, whatever the checks say.
     pub(super) barred: Option<Hold>,
 }
@@ -77,6 +84,9 @@ impl Entry {
                 .chain(standing().flat_map(Hidden::of_task))
                 .collect(),
             is_unchanged: task.is_unchanged(),
+            issue: task.spec.issue,
+            write_back: source_of(team, task).map(|source| (source, None)),
+            is_proposal: false,
             id: Some(task.id().clone()),
             title: Some(task.spec.title.clone()),
             is_a_revert: false,
@@ -86,12 +96,22 @@ impl Entry {
         })
     }
 
+    /// What was submitted for `task`, bound for a branch that holds all that it builds on, and no other task.
+    pub fn proposed(team: &Team, task: &Task) -> Option<Self> {
+        let entry = Self::of(team, task, &team.commission.as_ref()?.target)?;
+        let (after, kept, kept_hidden) = (Vec::new(), Vec::new(), Hidden::of_plan(&team.charter));
+        Some(Self { after, kept, kept_hidden, is_proposal: true, ..entry })
+    }
+
     /// A branch that is no task's.
     pub(super) fn plain(branch: &str, commit: Commit) -> Self {
         let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
         let (hidden, kept_hidden, is_unchanged) = Default::default();
         Self {
             trailer: None,
+            issue: None,
+            write_back: None,
+            is_proposal: false,
             is_a_revert: false,
             branch: branch.to_owned(),
             commit,
@@ -117,16 +137,16 @@ impl Entry {
         task: &Task,
         (base, work): (&Commit, &Commit),
     ) -> Result<Self, FleetError> {
-        let (title, trailer) = (
-            format!("Revert \"{}\"", clip(&task.spec.title, 180)),
-            format!("{UNDONE}: {}", task.spec.stamp()),
-        );
-        let commit = repository.inverse(base, work, &format!("{title}\n"))?;
+        let trailer = format!("{UNDONE}: {}", task.spec.stamp());
+        let commit = repository.inverse(base, work, &(revert_of(&task.spec.title) + "\n"))?;
+        let landed_as = task.versions.iter().find_map(|version| version.landed_as.as_ref());
+        let before = landed_as.and_then(|landed| repository.resolve(&format!("{landed}^")).ok()?);
         let (id, base) = (Some(task.id().clone()), Some(work.clone()));
         let entry = Self::plain(&format!("the revert of {}", task.id()), commit);
         Ok(Self {
             id,
-            title: Some(title),
+            title: Some(task.spec.title.clone()),
+            write_back: source_of(team, task).zip(before.map(Some)),
             trailer: Some(trailer),
             base,
             is_a_revert: true,
@@ -173,6 +193,9 @@ impl Entry {
         target: &str,
         result: &Commit,
     ) -> Result<(), FleetError> {
+        if self.is_proposal {
+            return Ok(());
+        }
         self.record(roster, |task, commit| Step::Landed {
             task,
             commit,
@@ -224,6 +247,15 @@ impl Entry {
         Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
         Ok(())
     }
+}
+
+/// The source that `task` came from, if that is to be written back to.
+fn source_of(team: &Team, task: &Task) -> Option<WriteBack> {
+    team.commission.as_ref().filter(|run| run.planned.contains(task.id()))?.write_back.clone()
+}
+
+pub(super) fn revert_of(title: &str) -> String {
+    format!("Revert \"{}\"", clip(title, 180))
 }
 
 /// The tip of a local or a remote-tracking branch.

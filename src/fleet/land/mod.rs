@@ -10,6 +10,7 @@ mod flagging;
 mod hidden;
 mod hold;
 pub mod presence;
+mod proposal;
 mod queue;
 mod request;
 mod retry;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::timeline::{Span, Work};
-use super::{Fate, Report, Row};
+use super::{Report, Row};
 use crate::base::name::Word;
 use crate::base::text::{clip, commas, count, inert};
 use crate::base::time::{Time, roughly};
@@ -75,11 +75,7 @@ fn timeline(report: &Report) -> String {
 }
 
 fn task(task: &Task, row: &Row, repository: Option<&Checkout>) -> String {
-    let tone = match row.fate {
-        Fate::Landed | Fate::Unchanged => "good",
-        Fate::NeedsYou | Fate::Unfinished => "bad",
-        _ => "notice",
-    };
+    let tone = row.fate.is_good().map_or("notice", |is_good| if is_good { "good" } else { "bad" });
     let worked = (row.turns.attempts > 0)
         .then(|| [count(row.turns.attempts as usize, "attempt"), roughly(row.turns.time)]);
     let facts =

@@ -3,12 +3,14 @@
 //! A [`Report`] is gathered from the journal, the units' usage and git. It is in a person's words.
 
 mod html;
+mod markdown;
 mod timeline;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use html::html;
+pub use markdown::{markdown, markdown_of, remarks_on};
 use timeline::{Timeline, Turns};
 
 use super::FleetError;
@@ -21,7 +23,7 @@ use crate::evidence::Receipts;
 use crate::git::{Checkout, Commit};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Outcome, Status, Task, Team, TeamId};
+use crate::team::{Outcome, Reason, Status, Task, Team, TeamId};
 use crate::unit::usage::Spent;
 
 /// How a line of a handoff shows that its writer is unsure.
@@ -38,9 +40,21 @@ words! {
         Building = "building",
         InReview = "in review",
         Landing = "landing",
+        Proposed = "pull request",
         Waiting = "waiting",
         Landed = "landed",
         Unchanged = "no change",
+    }
+}
+
+impl Fate {
+    /// Whether that is good or bad; `None` if it is neither yet.
+    pub fn is_good(self) -> Option<bool> {
+        match self {
+            Self::Landed | Self::Unchanged | Self::Proposed => Some(true),
+            Self::NeedsYou | Self::Unfinished => Some(false),
+            _ => None,
+        }
     }
 }
 
@@ -101,8 +115,8 @@ impl Report {
             rows.push(Row {
                 index,
                 fate,
-                commit: landed_as.or_else(|| Some(task.submission.as_ref()?.commit.clone())),
-                stat: task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1)),
+                commit: task.pull.as_ref().and_then(|pull| pull.merged_as.clone()).or(landed_as).or_else(|| Some(task.submission.as_ref()?.commit.clone())),
+                stat: task.pull.as_ref().map(|pull| pull.stat).or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
                 turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
                 usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
                 remarks: remarks(&team, task, fate),
@@ -129,12 +143,14 @@ impl Report {
     pub fn headline(&self) -> String {
         let tally = |fate| self.rows.iter().filter(|row| row.fate == fate).count();
         let target =
-            self.team.commission.as_ref().map(|run| format!(" on {}", run.target)).unwrap_or_default();
+            self.team.commission.as_ref().map(|run| format!(" on {}", run.goal())).unwrap_or_default();
+        let to_merge = format!("You have {} to merge.", count(tally(Fate::Proposed), "pull request"));
         let standing = match &self.team.ended {
             Some((Outcome::Clean, _)) => "The run has finished.",
             Some((Outcome::Forced, _)) => "The run was ended early.",
             Some(_) => "The run has ended, short of its standard.",
             None if !self.needs.is_empty() => "The run needs you.",
+            None if tally(Fate::Proposed) > 0 => &to_merge,
             None => "The run is not over.",
         };
         format!(
@@ -185,28 +201,6 @@ impl Row {
     }
 }
 
-/// The report as the body of a pull request. A code block keeps the agents' words from being read as Markdown.
-pub fn markdown(report: &Report) -> String {
-    let task = |(task, row): (&Task, &Row)| {
-        let facts = [
-            row.fate.to_string(),
-            row.change(),
-            row.who(),
-            count(row.turns.attempts as usize, "attempt"),
-            row.usage.brief(),
-        ];
-        let head = format!("{}: {}", task.id(), clip(&task.spec.title, 200));
-        let rest = [commas(facts.into_iter().filter(|fact| !fact.is_empty()))]
-            .into_iter()
-            .chain(row.remarks.clone());
-        format!("    {head}\n{}", String::from_iter(rest.map(|line| format!("      {line}\n"))))
-    };
-    let tasks = Vec::from_iter(report.by_urgency().into_iter().map(task)).join("\n");
-    // The forge takes 65,536 characters.
-    let tasks = &tasks[..tasks.floor_char_boundary(60_000)];
-    format!("{}\n\n{tasks}\n{}\n", report.headline(), report.totals().join("\n"))
-}
-
 fn repository(team: &Team) -> Option<Checkout> {
     Checkout::open_repository(team.charter.repository.as_ref()?)
 }
@@ -220,6 +214,7 @@ fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
         _ if team.ended.is_some() => Fate::Unfinished,
         _ if task.waits_for_the_council() => Fate::NeedsYou,
         _ if team.questions.values().any(|question| question.task() == Some(task.id())) => Fate::NeedsYou,
+        _ if task.is_proposed() => Fate::Proposed,
         Status::Pending if !task.stopped => Fate::Waiting,
         _ if task.stopped || team.stopped => Fate::Stopped,
         Status::InProgress => Fate::Building,
@@ -230,12 +225,12 @@ fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
 
 fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     let why = match (fate, &task.reason) {
-        (Fate::Dropped, Some(reason)) => Some(reason.to_string()),
+        (Fate::Dropped, Some(reason)) | (_, Some(reason @ Reason::Merged { is_whole: false })) => Some(reason.to_string()),
         (Fate::Unfinished, Some(reason)) if task.waits_for_the_council() => Some(reason.to_string()),
         _ => None,
     };
     let unchecked =
-        (fate == Fate::Landed && team.is_unverified(task)).then(|| "No check stands behind it".to_owned());
+        (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task)).then(|| "No check stands behind it".to_owned());
     let flags = task.flags().map(|raised| match raised.accepted {
         Some(word) => format!("{}. Accepted: {}", raised.flag, word.reason),
         None => raised.flag.to_string(),

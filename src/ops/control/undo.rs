@@ -20,6 +20,9 @@ pub fn undo(
     let ask = session.ask(&team);
     let task =
         ask.council("undo a task").and_then(|()| ask.task(id)).map_err(|refusal| ask.refuse(refusal))?;
+    if let Some(pull) = &task.pull {
+        return Err(FleetError::NotOurs(pull.address.clone()).into());
+    }
     let not_landed = || ask.refuse(Refusal::NotLanded { task: task.id().clone() });
     let (Some(target), Some(change)) = (&task.landed, task.change()) else { return Err(not_landed().into()) };
     let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;

@@ -1,5 +1,6 @@
 //! Starting or resuming a run. All that can be refused is refused before a team or a ship exists.
 
+mod commission;
 mod find;
 mod update;
 
@@ -19,7 +20,7 @@ use crate::fleet::FleetError;
 use crate::fleet::dispatch::{self, Spawner};
 use crate::fleet::land::{Lander, Watcher};
 use crate::fleet::readiness::{self, Prerequisite, Venue};
-use crate::git::{Checkout, Repository};
+use crate::git::Checkout;
 use crate::hub::files;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
@@ -27,7 +28,7 @@ use crate::ship::close::{self, Disposal};
 use crate::ship::{ShipError, relocate};
 use crate::team::gov::report;
 use crate::team::plan::Plan;
-use crate::team::posting::Upstream;
+use crate::source::Origin;
 use crate::team::rules::{self, Ask};
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Command, Commission, Event, Role, Step, TaskId, Team};
@@ -35,18 +36,29 @@ use crate::unit::Roster;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::worktree::Project;
 
+/// How a run hands its work to the forge.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PullRequests {
+    One,
+    Each,
+}
+
 /// What was asked for on the command line.
 #[derive(Default)]
 pub struct RunRequest {
     pub plan: Option<Plan>,
     /// Where that was read from.
     pub plan_file: Option<PathBuf>,
+    /// What it was made from, if not from a plan of ours.
+    pub origin: Option<Origin>,
+    /// The files that its tasks stand in, if they are to be marked done there.
+    pub write_back: Option<Vec<PathBuf>>,
     pub team: Option<String>,
     pub resume: bool,
     pub mux: Option<Mux>,
     pub max: Option<usize>,
     pub into: Option<String>,
-    pub pull_request: bool,
+    pub pull_requests: Option<PullRequests>,
     pub unchecked: bool,
     pub budget_usd: Option<f64>,
     /// The Council is to confirm a governed run's charter, whatever the settings say.
@@ -59,15 +71,15 @@ impl RunRequest {
     /// Whether its plan comes from the file that started `team`, and is for the same target.
     fn is_file_of(&self, team: &Team) -> bool {
         team.commission.as_ref().is_some_and(|run| {
-            run.plan_file.is_some()
-                && run.plan_file == self.source()
+            (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
+                && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
                 && self.into.as_ref().is_none_or(|into| *into == run.target)
         })
     }
 
     /// `None` for a plan that was piped in.
     fn source(&self) -> Option<PathBuf> {
-        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file())
+        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file() || file.is_dir())
     }
 }
 
@@ -135,7 +147,7 @@ pub fn prepare<'h>(
     let commission = match team.commission.clone() {
         Some(run)
             if request.into.as_ref().is_some_and(|into| *into != run.target)
-                || (request.pull_request && run.pull_request.is_none()) =>
+                || request.pull_requests.is_some_and(|wanted| run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)) =>
         {
             return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
@@ -146,6 +158,7 @@ pub fn prepare<'h>(
             budget_usd: request.budget_usd.or(run.budget_usd),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
             planned: planned.unwrap_or_else(|| run.planned.clone()),
+            write_back: commission::write_back(&team, around, &request, &run.start)?.or(run.write_back.clone()),
             ..run
         },
         None if new_team.is_some() => {
@@ -154,10 +167,10 @@ pub fn prepare<'h>(
                 plan: identity,
                 plan_file: request.source(),
                 planned,
-                ..commission(&team, around, &request)?
+                ..commission::of(&team, around, &request)?
             }
         }
-        None => Commission { plan: identity, ..commission(&team, around, &request)? },
+        None => Commission { plan: identity, ..commission::of(&team, around, &request)? },
     };
     let mut spawner = Spawner::new(roster.hub, &team, commission.mux)?;
     if team.ended.is_none() {
@@ -205,7 +218,7 @@ fn replan(
     given: Option<Plan>,
     team: &Team,
 ) -> Result<Option<(Team, bool)>, OpError> {
-    let Some(file) = team.commission.as_ref().and_then(|run| run.plan_file.as_ref()) else { return Ok(None) };
+    let Some(run) = &team.commission else { return Ok(None) };
     let is_here = Checkout::find(&around.cwd)
         .is_some_and(|here| team.charter.repository.as_deref() == Some(here.repository()));
     if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(around)?, Caller::Council) {
@@ -217,7 +230,14 @@ fn replan(
             let whole = !plan.started(team);
             Ok(Some((fresh(plan)?, whole)))
         }
+        // A source says nothing of pace, which all comes from the settings.
+        None if request.resume && run.origin.is_some() => {
+            let tasks = team.work().map(|task| (task.spec.clone(), None)).collect();
+            let fresh = fresh(Plan { tasks, checks: team.charter.checks.clone(), ..Plan::default() });
+            Ok(roster.hub.tolerate(fresh).map(|fresh| (fresh, false)))
+        }
         None if request.resume => {
+            let Some(file) = &run.plan_file else { return Ok(None) };
             let Some(text) = roster.hub.tolerate(files::read_text(file)).flatten() else { return Ok(None) };
             let unread = |cause: String| format!("{} was not read again: {cause}", file.display());
             let read = Plan::parse(&text).and_then(|plan| fresh(plan).map_err(|error| error.to_string()));
@@ -248,9 +268,11 @@ fn draw_up(
     }
     let project = running.and_then(|team| team.charter.project()).unwrap_or(project);
     let target = running.and_then(|team| Some(&team.commission.as_ref()?.target)).or(request.into.as_ref());
-    let start = target
-        .and_then(|target| here.branch_tip(target).ok()?)
-        .map_or_else(|| here.require_commit("HEAD"), Ok)?;
+    let start = match target.and_then(|target| here.branch_tip(target).ok()?) {
+        Some(tip) => tip,
+        None if request.pull_requests.is_some() => commission::upstream(&here)?.1,
+        None => here.require_commit("HEAD")?,
+    };
     let settings = project.settings_at(roster.hub, &here, &start).map_err(FleetError::from)?;
     let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
     let skipped = update::skip_landed(&mut plan, &here, &start, is_kept)?;
@@ -387,34 +409,3 @@ fn order(commission: &Commission) -> Command {
     Command::Step(Step::Commissioned(Box::new(commission.clone())))
 }
 
-fn commission(team: &Team, around: &Surroundings, request: &RunRequest) -> Result<Commission, OpError> {
-    let repository =
-        team.charter.repository.as_deref().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
-    let here = Checkout::find(&around.cwd)
-        .filter(|checkout| checkout.repository() == repository)
-        .or_else(|| Checkout::open_repository(repository));
-    let here = here.ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
-    let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
-    Repository(repository).check_branch_name(&branch)?;
-    let (target, start, pull_request) = if request.pull_request {
-        which::which("gh").map_err(|_| ShipError::NoProgram("gh".into()))?;
-        let (remote, branch) = here.upstream(&branch)?;
-        (format!("fleet/{}", team.id()), here.fetch(&remote, &branch)?, Some(Upstream { remote, branch }))
-    } else {
-        let start = here.branch_tip(&branch)?.map_or_else(|| here.require_commit("HEAD"), Ok)?;
-        (branch, start, None)
-    };
-    let mux = request.mux.or(around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
-    Ok(Commission {
-        target,
-        start,
-        pull_request,
-        mux,
-        max: request.max,
-        plan: None,
-        unchecked: request.unchecked,
-        budget_usd: request.budget_usd,
-        plan_file: None,
-        planned: Vec::new(),
-    })
-}

@@ -55,7 +55,7 @@ pub fn submit(
         .confined(team.charter.confinement());
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
-    let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target).ok()?);
+    let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
     let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;

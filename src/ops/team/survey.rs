@@ -50,7 +50,7 @@ pub(super) fn conclude(
 fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
     let start = team.charter.start.as_ref();
     let trunk = match &team.commission {
-        Some(run) => Some(run.target.clone()),
+        Some(run) => Some(run.target_of(task.id())),
         // Work that is done on that very branch is told apart only by where the team began.
         None => start
             .map_or_else(|| checkout.default_branch(), |start| start.branch.clone())

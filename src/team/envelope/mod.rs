@@ -71,7 +71,8 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         let path = inert(&plan.to_string_lossy()).replace('\n', " ");
         let command = match (&team.commission, crate::base::text::quoted(&path)) {
             (Some(run), path) => {
-                format!("fleet run {path} --into {}", crate::base::text::quoted(&run.target))
+                let into = format!("--into {}", crate::base::text::quoted(&run.target));
+                format!("fleet run {path} {}", if run.pull_each { "--pr-each" } else { &into })
             }
             (None, path) => format!("legion team form --plan {path} --member HANDLE=ROLE …"),
         };

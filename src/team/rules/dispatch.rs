@@ -1,6 +1,6 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
-use super::answers;
+use super::{answers, flow};
 use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_tried};
 use super::moves::to_fix;
@@ -94,6 +94,14 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
                 (task.status == Status::Passed).then(|| Event::moved(task, Status::Complete, None));
             record().into_iter().chain(completed).collect()
         }
+        Step::Proposed { task, commit, .. } => require_pinned(ask.task(task)?, commit).map(|_| record())?,
+        Step::Merged { task, .. } | Step::Closed { task } if ask.task(task)?.open_pull().is_none() => Vec::new(),
+        Step::Merged { task, is_whole, .. } => {
+            let task = ask.task(task)?;
+            let completed = Event::moved(task, Status::Complete, Reason::Merged { is_whole: *is_whole && task.is_proposed() });
+            [record(), vec![completed], answers::withdraw(team, |question| question.task() == Some(task.id())).into_iter().collect()].concat()
+        }
+        Step::Closed { task } => [record(), flow::set_aside(ask, ask.task(task)?, Reason::Closed)].concat(),
         Step::Held { task, commit, why, log } => {
             [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why, log)].concat()
         }

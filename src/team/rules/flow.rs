@@ -72,19 +72,18 @@ pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
         status: task.status,
         why: None,
     })?;
+    Ok(set_aside(ask, task, Reason::Words(reason.to_owned())))
+}
+
+/// Defers `task`, and all that depend on it.
+pub(super) fn set_aside(ask: Ask, task: &Task, reason: Reason) -> Vec<Event> {
     let going = with_dependents(ask.team, task);
-    let why = |each: &Task| {
-        if each.id() == task.id() {
-            Reason::Words(reason.to_owned())
-        } else {
-            Reason::DependsOn { task: task.id().clone() }
-        }
-    };
+    let why = |each: &Task| if each.id() == task.id() { reason.clone() } else { Reason::DependsOn { task: task.id().clone() } };
     let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
     let freed =
         matches!(&ask.team.paused, Some(Pause::Echo { task }) if going.iter().any(|each| each.id() == task));
     let is_going = |question: &Question| going.iter().any(|each| Some(each.id()) == question.task());
-    Ok(moves.chain(answers::withdraw(ask.team, is_going)).chain(freed.then_some(Event::Resumed)).collect())
+    moves.chain(answers::withdraw(ask.team, is_going)).chain(freed.then_some(Event::Resumed)).collect()
 }
 
 /// A ruling resets the task's loops and resumes the team.

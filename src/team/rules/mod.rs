@@ -122,11 +122,11 @@ fn explained(mut events: Vec<Event>, given: &Option<String>) -> Decision {
 }
 
 /// Whatever a rule decides, the state machine has the last word. The final review has no work of
-/// its own, so it passes straight between waiting and review.
+/// its own, so it passes straight between waiting and review, and a person may merge a pull request at any time.
 fn require_legal(team: &Team, event: &Event) -> Result<(), Refusal> {
-    let Event::Moved { task, to, .. } = event else { return Ok(()) };
+    let Event::Moved { task, to, reason } = event else { return Ok(()) };
     match team.task(task).map(|task| task.status) {
-        Some(from) if !task.is_final() => {
+        Some(from) if !task.is_final() && !matches!(reason, Some(Reason::Merged { .. })) => {
             require(from.may_become(*to), || Refusal::IllegalMove { task: task.clone(), from, to: *to })
         }
         _ => Ok(()),
@@ -147,6 +147,8 @@ fn consequences(team: &Team) -> Vec<Event> {
     let all_done = team.work().all(|task| task.status.is_done());
     let open = |task| Event::Moved { task, to: Status::InReview, reason: None };
     match team.task(&TaskId::last()) {
+        // Each was merged by a person, among the work of others.
+        None if team.pulls_each() => {}
         None if all_done && team.work().filter(|task| task.status == Status::Complete).count() >= 2 => {
             let description =
                 "One adversarial review of the whole change, across files. Each error becomes a new task.";

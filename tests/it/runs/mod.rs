@@ -2,14 +2,18 @@
 
 mod budgets;
 mod fallback;
+mod github;
+mod ideas;
 mod layouts;
 mod long_checks;
 mod machine;
 mod methods;
 mod night;
 mod plans;
+mod pulls;
 mod reports;
 mod reruns;
+mod sources;
 mod steering;
 mod target;
 mod tooling;

@@ -100,11 +100,15 @@ impl Group {
 }
 
 pub fn read_plan(cx: &Context, file: &Path) -> Result<Plan, Problem> {
-    let bad = |cause| {
-        Problem::failed("bad-plan", format!("{}: {cause}", file.display()))
-            .hint("nothing was changed; correct the file and try again")
-    };
-    let plan = Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(bad)?;
+    parse_plan(cx, file, &args::read_text(file, "plan", MAX_FILE)?).map_err(|cause| bad_plan(file, &cause))
+}
+
+/// The plan that `file` holds as `text`.
+pub fn parse_plan(cx: &Context, file: &Path, text: &str) -> Result<Plan, String> {
+    if text.len() > MAX_FILE {
+        return Err(format!("it is over the limit of {} MiB", MAX_FILE >> 20));
+    }
+    let plan = Plan::parse(text)?;
     if plan.hides_checks() && crate::git::is_tracked(&cx.around.cwd.join(file)) {
         let file = file.display();
         cx.out.warn(format!(
@@ -112,6 +116,10 @@ pub fn read_plan(cx: &Context, file: &Path) -> Result<Plan, Problem> {
         ));
     }
     Ok(plan)
+}
+
+pub fn bad_plan(file: &Path, cause: &str) -> Problem {
+    Problem::failed("bad-plan", format!("{}: {cause}", file.display())).hint("nothing was changed; correct the file and try again")
 }
 
 fn changed(cx: &Context, session: &TeamSession, changed: &Changed) -> Outcome {

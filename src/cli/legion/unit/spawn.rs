@@ -128,6 +128,7 @@ impl Spawn {
             brief,
             place,
             grants,
+            posture: Default::default(),
         };
         let unit = environment::launching(&cx.around, |context| spawn::spawn(roster, order, context))?;
         report(cx, roster, &unit, rung)

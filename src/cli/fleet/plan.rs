@@ -1,0 +1,98 @@
+//! `fleet plan`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::source::{Read, Source};
+use crate::base::MAX_BODY;
+use crate::base::text::{clip, count, inert, quoted, some};
+use crate::cli::output::{Cell, Column, Format, List, Tone, View};
+use crate::cli::{Context, Outcome, Problem, args, dispatching, environment};
+use crate::fleet::planner::{News, Planner};
+use crate::fleet::readiness::{self, Venue};
+use crate::git::Checkout;
+use crate::hub::{files, outside};
+use crate::mux::Mux;
+use crate::team::Role;
+use crate::team::plan::Plan;
+use crate::worktree::Project;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true).args(["path", "issues", "idea", "idea_file"]))]
+pub struct Show {
+    #[command(flatten)]
+    source: Source,
+    /// Have the `planner` role make a plan of this
+    #[arg(long, value_name = "TEXT", value_parser = args::filled)]
+    idea: Option<String>,
+    /// The same, from a file, or - for standard input
+    #[arg(long, value_name = "FILE")]
+    idea_file: Option<PathBuf>,
+    /// Where the planner runs [default: the multiplexer that you are in, else tmux]
+    #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
+    mux: Option<Mux>,
+    /// Write the plan here, and show its waves [default: print it; for an idea, a new plan.yaml]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+impl Show {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let full = |file: &Path| files::resolved(&cx.around.cwd.join(file));
+        let out = self.out.as_deref().map(full);
+        if out.is_some() && [&self.source.path, &self.idea_file].iter().any(|given| given.as_deref().map(full) == out) {
+            return Err(Problem::usage("--out is the very file that is read").hint("name another"));
+        }
+        let (read, out) = match self.source.read(cx)? {
+            Some(read) => (read, self.out),
+            None => {
+                let plan = Plan { checks: self.source.check.clone(), ..self.ask_planner(cx)? };
+                let names = (1..).map(|number| PathBuf::from(if number == 1 { "plan.yaml".into() } else { format!("plan-{number}.yaml") }));
+                let out = self.out.into_iter().chain(names.filter(|name| !full(name).exists())).next();
+                (Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }, out)
+            }
+        };
+        let waves = read.plan.waves().map_err(|refusal| Problem::failed("bad-plan", refusal).hint("correct that in the source"))?;
+        let comments = String::from_iter(read.account.iter().map(|line| format!("# {}\n", clip(line, 400))));
+        let yaml = || comments.clone() + &inert(&read.plan.yaml());
+        let Some(out) = out else {
+            return match cx.out.format {
+                Format::Json => cx.show(View::text(read.plan.document(), String::new())),
+                _ => cx.out.write(yaml().as_bytes()),
+            };
+        };
+        let is_json = out.extension().is_some_and(|ending| ending == "json");
+        let text = if is_json { format!("{:#}\n", read.plan.document()) } else { yaml() };
+        outside::write_through(&full(&out), text.as_bytes())?;
+        let list = List {
+            name: "waves",
+            columns: vec![Column::new("wave"), Column::new("tasks").elastic()],
+            rows: waves.iter().zip(1..).map(|(ids, number)| vec![Cell::of(number), Cell::of(some(ids, 20))]).collect(),
+            summary: format!("{} in {}, written to {}", count(read.plan.tasks.len(), "task"), count(waves.len(), "wave"), out.display()),
+        };
+        cx.show(View::rows(list, serde_json::json!({"file": out, "tasks": read.plan.tasks.len(), "waves": waves})))?;
+        cx.out.hint(format!("read it, then: fleet run {}", quoted(&out.to_string_lossy())));
+        Ok(())
+    }
+
+    fn ask_planner(&self, cx: &Context) -> Result<Plan, Problem> {
+        let idea = match &self.idea_file {
+            Some(file) => args::read_text(file, "idea", MAX_BODY / 4)?,
+            None => self.idea.clone().unwrap_or_default(),
+        };
+        args::filled(&idea).map_err(|_| Problem::usage("the idea is empty"))?;
+        let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
+        let by = roster.accountable_caller(&cx.around)?.require_party()?;
+        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let planner = Planner::new(roster, Project::around(&here, &cx.around.cwd, by.id.is_council()), cx.settings()?, by, mux)?;
+        let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
+        dispatching::require_ready(cx, &readiness::examine(&[(Role::Developer, &planner.spec)], venue))?;
+        let (interrupt, progress) = (cx.catch_interrupt()?, cx.out.progress());
+        let tell = |news: News| match news {
+            News::Started(planner) => progress.line(Tone::Plain, &format!("{planner} is reading the repository")),
+            News::Faults(faults) => progress.line(Tone::Notice, &format!("sent back: {}", some(faults, 5))),
+            News::Asking(planner, what) => progress.line(Tone::Bad, &format!("needs you: {planner} {what}; see `fleet needs`")),
+        };
+        Ok(environment::launching(&cx.around, |context| Ok(planner.plan(&idea, context, &interrupt, &tell)))??)
+    }
+}

@@ -1,0 +1,140 @@
+//! The arguments by which `fleet plan` and `fleet run` name their tasks, and telling how those were read.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use crate::base::text::{clip, count, some};
+use crate::cli::legion::team::{bad_plan, parse_plan};
+use crate::cli::{Context, Problem, args};
+use crate::forge::Forge;
+use crate::forge::issues::Filter;
+use crate::git::Checkout;
+use crate::hub::files;
+use crate::source::{self, Aside, Document, Format, Grouping, Input, Listing, Note, Origin, Selection, SourceError};
+use crate::team::plan::{MAX_FILE, Plan};
+
+/// A tracker's export holds years of closed issues.
+const MAX_SOURCE: usize = 64 << 20;
+
+#[derive(clap::Args)]
+pub struct Source {
+    /// A plan, a checklist, a spec's tasks or folder, a tracker's export, or - for standard input
+    #[arg(value_name = "SOURCE")]
+    pub path: Option<PathBuf>,
+    /// What kind of list that is [default: as its name and content show]
+    #[arg(long, value_name = "KIND", requires = "path", ignore_case = true, value_parser = args::word::<Format>())]
+    from: Option<Format>,
+    /// What one task of a checklist is [default: item]
+    #[arg(long, requires = "path", ignore_case = true, value_parser = args::word::<Grouping>())]
+    by: Option<Grouping>,
+    /// Which of Taskmaster's lists [default: the current one]
+    #[arg(long, requires = "path")]
+    tag: Option<String>,
+    /// Take this repository's open issues, through `gh`
+    #[arg(long, conflicts_with = "path")]
+    issues: bool,
+    /// Only those with this label; repeat it for those with all of several
+    #[arg(long, value_name = "L", requires = "issues", conflicts_with = "path")]
+    label: Vec<String>,
+    /// Only those of this milestone
+    #[arg(long, value_name = "M", requires = "issues", conflicts_with = "path")]
+    milestone: Option<String>,
+    /// A command that must pass for every task, besides the `checks` of the settings; repeatable
+    #[arg(long, value_name = "CMD", value_parser = args::filled)]
+    pub check: Vec<String>,
+}
+
+/// A plan, and what it was made from.
+pub struct Read {
+    pub plan: Plan,
+    pub origin: Option<Origin>,
+    /// Those that its tasks stand in.
+    pub files: BTreeSet<PathBuf>,
+    /// What was left out and why, and what else the person should know.
+    pub account: Vec<String>,
+}
+
+impl Source {
+    /// `None` if none is named. Whatever is a valid plan is one.
+    pub fn read(&self, cx: &Context) -> Result<Option<Read>, Problem> {
+        let mut read = match &self.path {
+            Some(path) => self.read_path(cx, path)?,
+            None if self.issues => {
+                let filter = Filter { labels: self.label.clone(), milestone: self.milestone.clone() };
+                Read::of(cx, "the open issues", source::of_issues(&Forge::at(&cx.around.cwd), filter)?)?
+            }
+            None => return Ok(None),
+        };
+        read.plan.checks.extend(self.check.iter().cloned());
+        read.account.iter().for_each(|line| cx.out.warn(line));
+        Ok(Some(read))
+    }
+
+    fn read_path(&self, cx: &Context, path: &Path) -> Result<Read, Problem> {
+        let (full, name) = (files::resolved(&cx.around.cwd.join(path)), path.display().to_string());
+        let refused = |error: SourceError| {
+            let hint = match error {
+                SourceError::Unknown | SourceError::Ambiguous(_) => "say which it is with --from",
+                SourceError::Inapplicable { .. } => "leave that out, or say what it is with --from",
+                _ => "nothing was changed",
+            };
+            Problem::failed("bad-source", format!("{name}: {error}")).hint(hint)
+        };
+        let (mut as_a_plan, is_large) = (None, full.metadata().is_ok_and(|about| about.len() > MAX_FILE as u64));
+        let input = if full.is_dir() {
+            Input::Folder(full)
+        } else if name.starts_with("refs/") && !full.exists() {
+            Input::of_ref(&Checkout::require(&cx.around.cwd)?, &name).map_err(refused)?
+        } else {
+            let text = args::read_text(path, "plan", MAX_SOURCE)?;
+            match (self.from.is_none() && self.by.is_none() && self.tag.is_none()).then(|| parse_plan(cx, path, &text)) {
+                Some(Ok(plan)) => return Ok(Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }),
+                other => as_a_plan = other.and_then(Result::err),
+            }
+            Input::Document(Document { path: if full.is_file() { full } else { path.to_owned().file_name().unwrap_or_default().into() }, text })
+        };
+        let selection = Selection { by: self.by.unwrap_or_default(), tag: self.tag.clone() };
+        match (input.read(self.from, selection, &cx.project()), as_a_plan) {
+            (Ok(listed), _) => Read::of(cx, &name, listed),
+            (Err(SourceError::Unknown), Some(_)) if is_large => Err(args::too_large("plan", MAX_FILE)),
+            (Err(SourceError::Unknown), Some(cause)) => Err(bad_plan(path, &cause)
+                .hint(format!("nothing was changed. It was read as a plan, since {}; --from says otherwise", SourceError::Unknown))),
+            (Err(error), _) => Err(refused(error)),
+        }
+    }
+}
+
+impl Read {
+    fn of(cx: &Context, name: &str, (mut listing, origin): (Listing, Origin)) -> Result<Self, Problem> {
+        let mut plan = Plan::of(&listing).map_err(|bad| bad_plan(Path::new(name), &bad.to_string()))?;
+        let files = BTreeSet::from_iter(listing.tasks.iter().filter_map(|task| task.file.clone()));
+        let root = cx.project();
+        let full = files::resolved(&cx.around.cwd.join(name));
+        plan.mission.get_or_insert_with(|| format!("Work through {}", full.strip_prefix(&root).ok().filter(|_| full.exists()).unwrap_or(Path::new(name)).display()));
+        listing.notes.extend(uncommitted(&root, &listing));
+        let kind = match &origin {
+            Origin::Files(format, Selection { tag: Some(tag), .. }) => format!(" ({format}, tag {tag})"),
+            Origin::Files(format, _) => format!(" ({format})"),
+            Origin::Issues(_) => String::new(),
+        };
+        let (finished, others): (Vec<_>, Vec<_>) = listing.left_out.iter().partition(|item| item.aside == Some(Aside::Finished));
+        let left_out = if finished.is_empty() { String::new() } else { format!("; {} left out as finished", finished.len()) };
+        cx.out.hint(format!("{name}{kind}: {}{left_out}", count(plan.tasks.len(), "task")));
+        // An archive may be long, and is no news.
+        let (archived, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|item| item.aside == Some(Aside::Archived));
+        let archived = Vec::from_iter(archived.iter().map(|item| &item.id));
+        let why = |item: &source::Item| Some(format!("left out: {} ({}), as {}", item.id, clip(&item.title, 80), item.aside.as_ref()?));
+        let account = others.into_iter().filter_map(why).chain((!archived.is_empty()).then(|| format!("left out, as archived: {}", some(&archived, 20))));
+        Ok(Self { plan, origin: Some(origin), files, account: account.chain(listing.notes.iter().map(Note::to_string)).collect() })
+    }
+}
+
+/// The spec files that the briefs point at, and that git does not have.
+fn uncommitted(root: &Path, listing: &Listing) -> Option<Note> {
+    let specs = BTreeSet::from_iter(listing.tasks.iter().flat_map(|task| &task.specs).map(|file| file.strip_prefix(root).unwrap_or(file)));
+    specs.first()?;
+    let tracked = Checkout::open(root)?.tracked().ok()?;
+    let tracked = HashSet::<_>::from_iter(tracked.iter().flat_map(|file| Path::new(file).ancestors()));
+    let missing = Vec::from_iter(specs.into_iter().filter(|file| !tracked.contains(file)).map(|file| file.display().to_string()));
+    (!missing.is_empty()).then_some(Note::Uncommitted(missing))
+}

@@ -1,0 +1,51 @@
+//! The report as the body of a pull request. A code block keeps the agents' words from being read as Markdown.
+
+use super::{Fate, Report, Row};
+use crate::base::text::{clip, commas, count};
+use crate::team::{Task, TaskId};
+
+/// The forge takes 65,536 characters.
+const MOST: usize = 55_000;
+
+/// For the whole run.
+pub fn markdown(report: &Report) -> String {
+    let task = |(task, row): (&Task, &Row)| {
+        let head = format!("    {}: {}\n", task.id(), clip(&task.spec.title, 200));
+        let lines = [commas([row.fate.to_string(), facts(row)].iter().filter(|part| !part.is_empty()))].into_iter().chain(row.remarks.clone());
+        head + &String::from_iter(lines.map(|line| format!("      {line}\n")))
+    };
+    let tasks = Vec::from_iter(report.by_urgency().into_iter().map(task)).join("\n");
+    let landed = report.tasks().filter(|(_, row)| row.fate == Fate::Landed);
+    let closes = String::from_iter(landed.map(|(task, _)| closing(task)));
+    format!("{}\n\n{}\n{}\n{closes}", report.headline(), &tasks[..tasks.floor_char_boundary(MOST)], report.totals().join("\n"))
+}
+
+/// For one task.
+pub fn markdown_of(report: &Report, id: &TaskId) -> String {
+    let Some((task, row)) = report.tasks().find(|(task, _)| task.id() == id) else { return String::new() };
+    let checks = report.team.checks(task).map(|check| format!("Passed: {}", clip(check, 200)));
+    let criteria = task.spec.criteria.iter().map(|criterion| format!("Criterion: {}", clip(criterion, 300)));
+    let handoff = task.submission.iter().flat_map(|work| work.handoff.lines()).map(|line| clip(line, 2000));
+    let head = [format!("{id}: {}", clip(&task.spec.title, 200)), facts(row)].into_iter().chain(row.remarks.clone()).chain(checks);
+    let text = block(head.chain([String::new()]).chain(handoff).chain([String::new()]).chain(criteria));
+    format!("{}\n{}", text[..text.floor_char_boundary(MOST)].trim_end(), closing(task))
+}
+
+/// What deserves a look in one task, if anything does.
+pub fn remarks_on(report: &Report, id: &TaskId) -> Option<String> {
+    let (_, row) = report.tasks().find(|(task, row)| task.id() == id && !row.remarks.is_empty())?;
+    Some(block(row.remarks.iter().cloned()))
+}
+
+fn facts(row: &Row) -> String {
+    let facts = [row.change(), row.who(), count(row.turns.attempts as usize, "attempt"), row.usage.brief()];
+    commas(facts.into_iter().filter(|fact| !fact.is_empty()))
+}
+
+fn block(lines: impl Iterator<Item = String>) -> String {
+    lines.map(|line| format!("    {line}\n")).collect()
+}
+
+fn closing(task: &Task) -> String {
+    task.spec.issue.map(|number| format!("\nCloses #{number}\n")).unwrap_or_default()
+}

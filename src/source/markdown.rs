@@ -1,0 +1,217 @@
+//! The headings and checkboxes of a Markdown file, with their places in it.
+//!
+//! The parser says what is a list item and what is code. Its own task lists are not used, since they know
+//! neither Kiro's `[ ]*` nor a started `[-]`.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+
+use super::item::{Aside, Item, Mark};
+use crate::base::text::clip;
+
+/// What people put in a box to say that it is done, and that it is started.
+const TICKS: [&str; 4] = ["x", "X", "✓", "✔"];
+const STARTS: [&str; 8] = ["", "-", "~", "/", ">", ".", "!", "?"];
+
+pub struct Outline<'t> {
+    text: &'t str,
+    pub headings: Vec<Heading>,
+    pub boxes: Vec<Checkbox>,
+}
+
+pub struct Heading {
+    pub title: String,
+    pub level: usize,
+    pub parent: Option<usize>,
+    span: Range<usize>,
+}
+
+pub struct Checkbox {
+    /// Its first paragraph, on one line.
+    pub title: String,
+    pub is_done: bool,
+    pub is_optional: bool,
+    /// Whether another box holds it.
+    pub is_nested: bool,
+    pub heading: Option<usize>,
+    /// The whole list item, and what is between its brackets.
+    pub span: Range<usize>,
+    inside: Range<usize>,
+}
+
+impl<'t> Outline<'t> {
+    pub fn of(text: &'t str) -> Self {
+        let mut outline = Self { text, headings: Vec::new(), boxes: Vec::new() };
+        // For each open list item, whether it or one around it is a box; and the box whose title is being read.
+        let (mut open, mut titled) = (Vec::<bool>::new(), None::<usize>);
+        for (event, span) in Parser::new_ext(text, Options::empty()).into_offset_iter() {
+            if let Some(start) = titled.take_if(|start| ends_a_title(&event, &span, *start))
+                && let Some(last) = outline.boxes.last_mut()
+            {
+                let end = if matches!(event, Event::End(_)) { span.end } else { span.start };
+                last.title = one_line(text.get(start..end).unwrap_or_default());
+            }
+            match event {
+                Event::Start(Tag::Heading { level, .. }) if open.is_empty() => outline.add_heading(level as usize, span),
+                Event::Start(Tag::Item) => {
+                    let is_nested = open.last() == Some(&true);
+                    titled = outline.add_box(span, is_nested);
+                    open.push(is_nested || titled.is_some());
+                }
+                Event::End(TagEnd::Item) => drop(open.pop()),
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    fn add_heading(&mut self, level: usize, span: Range<usize>) {
+        let line = self.text[span.clone()].lines().next().unwrap_or_default();
+        let parent = self.above(self.headings.len().checked_sub(1)).find(|each| self.headings[*each].level < level);
+        self.headings.push(Heading { title: one_line(line.trim().trim_matches('#')), level, parent, span });
+    }
+
+    /// Returns where its title starts, if the list item is a box.
+    fn add_box(&mut self, span: Range<usize>, is_nested: bool) -> Option<usize> {
+        let item = &self.text[span.clone()];
+        let (_, content) = item.trim_start().split_once([' ', '\t'])?;
+        let opened = content.trim_start_matches([' ', '\t']).strip_prefix('[')?;
+        let (inside, rest) = opened.split_once(']')?;
+        let is_done = TICKS.contains(&inside.trim());
+        if !(is_done || STARTS.contains(&inside.trim())) || rest.starts_with(['(', ':']) {
+            return None;
+        }
+        let is_optional = ["* ", "\\* "].iter().any(|star| rest.starts_with(star));
+        let title = if is_optional { rest.trim_start_matches(['\\', '*']) } else { rest };
+        let start = span.end - opened.len();
+        let title_start = span.end - title.len();
+        self.boxes.push(Checkbox {
+            title: String::new(),
+            is_done,
+            is_optional,
+            is_nested,
+            heading: self.headings.len().checked_sub(1),
+            span,
+            inside: start..start + inside.len(),
+        });
+        Some(title_start)
+    }
+
+    /// `heading`, and those that it is under.
+    pub fn above(&self, heading: Option<usize>) -> impl Iterator<Item = usize> {
+        std::iter::successors(heading, |each| self.headings[*each].parent)
+    }
+
+    /// What the file calls itself.
+    pub fn title(&self) -> Option<String> {
+        self.headings.first().filter(|first| first.level == 1).map(|first| first.title.clone())
+    }
+
+    /// Whether `heading`, or one above it, says that its part may be skipped.
+    pub fn is_optional(&self, heading: Option<usize>) -> bool {
+        self.above(heading).any(|each| self.headings[each].title.to_lowercase().contains("optional"))
+    }
+
+    /// What is under `heading`, as far as the next heading of at most `level`.
+    pub fn section(&self, heading: Option<usize>, level: usize) -> &'t str {
+        let mut later = self.headings[heading.map_or(0, |each| each + 1)..].iter();
+        let end = later.find(|next| next.level <= level).map_or(self.text.len(), |next| next.span.start);
+        &self.text[heading.map_or(0, |each| self.headings[each].span.end)..end]
+    }
+
+    /// The text from the first of `boxes` to the end of the last.
+    pub fn covered(&self, boxes: &[Checkbox]) -> &'t str {
+        let end = boxes.iter().map(|each| each.span.end).max();
+        boxes.first().zip(end).map_or("", |(first, end)| &self.text[first.span.start..end])
+    }
+
+    /// The lines that a person would take for open boxes, and that are none.
+    pub fn strays(&self) -> impl Iterator<Item = Item> {
+        let (known, mut end) = (HashSet::<_>::from_iter(self.boxes.iter().map(|each| each.inside.start)), 0);
+        self.text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
+            end += line.len();
+            let rest = line.trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || "-*+•.)>#|".contains(c));
+            let title = rest.strip_prefix("[ ]").or(rest.strip_prefix('☐'))?;
+            let stray = || Item { aside: Some(Aside::NoListItem), ..Item::new(format!("line-{number}"), title) };
+            (!known.contains(&(end - rest.len() + 1))).then(stray)
+        })
+    }
+}
+
+impl Checkbox {
+    /// Whether its work is still wanted.
+    pub fn is_open(&self) -> bool {
+        !self.is_done && !self.is_struck_out()
+    }
+
+    fn is_struck_out(&self) -> bool {
+        self.title.strip_prefix("~~").is_some_and(|rest| rest.ends_with("~~"))
+    }
+}
+
+/// One item for all of `boxes`, which `text` holds. It is open while any of them is.
+pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
+    let open = || boxes.iter().filter(|each| each.is_open());
+    let mark = |each: &Checkbox| Mark { span: each.inside.clone(), done: each.is_open().then(|| "x".to_owned()) };
+    item.marks = boxes.iter().map(mark).collect();
+    item.is_optional |= open().any(|each| each.is_optional);
+    item.aside = match open().next() {
+        Some(_) if boxes.iter().all(|each| each.title.is_empty()) => Some(Aside::Blank),
+        Some(_) => None,
+        None if boxes.iter().all(|each| each.is_done) => Some(Aside::Finished),
+        None => Some(Aside::Cancelled),
+    };
+    if !text.is_empty() {
+        item.text.clear();
+        item.say("", Some(Vec::from_iter(text.lines().map(str::trim_end)).join("\n")));
+        item.say("", boxes.iter().any(|each| each.is_done).then(|| "What is ticked is done already.".to_owned()));
+    }
+    item
+}
+
+/// The titles of those of `boxes` that are open.
+pub fn criteria(boxes: &[Checkbox]) -> Vec<String> {
+    let open = boxes.iter().filter(|each| each.is_open() && !each.title.is_empty());
+    open.map(|each| clip(&each.title, 1000)).collect()
+}
+
+/// The files and folders of the repository that the open `boxes` name.
+pub fn paths(boxes: &[Checkbox]) -> Vec<String> {
+    let is_path = |word: &&str| {
+        let ending = word.rsplit_once('.').map_or("", |(_, ending)| ending);
+        let is_file = (1..=5).contains(&ending.len()) && ending.bytes().all(|byte| byte.is_ascii_lowercase());
+        word.contains('/')
+            && (is_file || word.ends_with('/'))
+            && !word.starts_with('/')
+            && !["./", "../"].iter().any(|start| word.starts_with(start))
+            && word.chars().all(|c| c.is_alphanumeric() || "/._-*".contains(c))
+    };
+    let open = boxes.iter().filter(|each| each.is_open());
+    let words = open.flat_map(|each| each.title.split([' ', '`', '(', ')', ',', '"']));
+    let mut seen = HashSet::new();
+    let found = words.map(|word| word.trim_end_matches(['.', ':', ';'])).filter(is_path);
+    found.filter(|path| seen.insert(*path)).map(str::to_owned).collect()
+}
+
+/// The number with which `title` begins, such as `2.1`, and the rest of it.
+pub fn numbered(title: &str) -> Option<(&str, &str)> {
+    let (number, rest) = title.trim_start_matches('*').split_once(' ')?;
+    let number = number.trim_end_matches('.');
+    let is_number = number.split('.').all(|part| part.parse::<u32>().is_ok());
+    is_number.then_some((number, rest))
+}
+
+fn ends_a_title(event: &Event, span: &Range<usize>, start: usize) -> bool {
+    match event {
+        Event::End(TagEnd::Paragraph | TagEnd::Item) => true,
+        Event::Start(Tag::Emphasis | Tag::Strong | Tag::Link { .. } | Tag::Image { .. }) => false,
+        Event::Start(_) | Event::Rule => span.start >= start,
+        _ => false,
+    }
+}
+
+fn one_line(text: &str) -> String {
+    Vec::from_iter(text.split_whitespace()).join(" ")
+}

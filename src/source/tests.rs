@@ -1,0 +1,330 @@
+use expect_test::{Expect, expect};
+
+use super::*;
+
+/// A folder with these files.
+fn project(files: &[(&str, &str)]) -> (tempfile::TempDir, PathBuf) {
+    let dir = tempfile::tempdir().unwrap();
+    let root = dir.path().canonicalize().unwrap();
+    for (name, text) in files {
+        std::fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        std::fs::write(root.join(name), text).unwrap();
+    }
+    (dir, root)
+}
+
+fn read(root: &Path, path: &str, selection: Selection) -> (Listing, Format) {
+    let path = root.join(path);
+    let input = if path.is_dir() { Input::Folder(path) } else { Input::Document(Document::load(&path).unwrap()) };
+    match input.read(None, selection, root).unwrap() {
+        (listing, Origin::Files(format, _)) => (listing, format),
+        _ => unreachable!(),
+    }
+}
+
+fn summary((listing, format): &(Listing, Format)) -> String {
+    let list = |name: &str, items: &[String]| if items.is_empty() { String::new() } else { format!(" {name}={}", items.join("|")) };
+    let line = |item: &Item| match &item.aside {
+        Some(aside) => format!("- {}: {aside}\n", item.id),
+        None => {
+            let specs = Vec::from_iter(item.specs.iter().map(|file| file.file_name().unwrap().display().to_string()));
+            let lists = [list("after", &item.after), list("criteria", &item.criteria), list("touches", &item.touches), list("specs", &specs)];
+            format!("+ {}: {}{}\n", item.id, item.title, lists.concat())
+        }
+    };
+    let notes = listing.notes.iter().map(|note| format!("! {note}\n"));
+    format!("{format}\n{}", String::from_iter(listing.tasks.iter().chain(&listing.left_out).map(line).chain(notes)))
+}
+
+/// Reads `path`, also as Windows would have saved it. Marking the first task done must then finish it alone,
+/// and change no more than the lines that are shown.
+#[track_caller]
+fn check(files: &[(&str, &str)], path: &str, expected: Expect) {
+    let outcome = |files: &[(&str, &str)]| {
+        let (_dir, root) = project(files);
+        let found = read(&root, path, Selection::default());
+        let (first, source) = (&found.0.tasks[0], WriteBack { path: path.into(), format: found.1, selection: Selection::default() });
+        let Rewrite { file, text } = source.done(&root, &first.id, &first.title).unwrap();
+        let old = std::fs::read_to_string(root.join(&file)).unwrap();
+        std::fs::write(root.join(&file), &text).unwrap();
+        let ids = |tasks: &[Item]| Vec::from_iter(tasks.iter().map(|task| task.id.clone()));
+        assert_eq!(ids(&read(&root, path, Selection::default()).0.tasks), ids(&found.0.tasks[1..]));
+        if found.1 != Format::Sdd {
+            assert_eq!(source.undone(&root, (&first.id, &first.title), |_| Some(old.clone())).unwrap().text, old);
+        }
+        let changed = text.lines().filter(|line| !old.lines().any(|before| before == *line));
+        summary(&found) + &String::from_iter(changed.map(|line| format!("> {}\n", line.trim_start_matches('\u{feff}').trim())))
+    };
+    let plain = outcome(files);
+    expected.assert_eq(&plain);
+    let saved = Vec::from_iter(files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))));
+    assert_eq!(outcome(&Vec::from_iter(files.iter().zip(&saved).map(|((name, _), text)| (*name, &**text)))), plain);
+}
+
+const TODO: &str = "\
+# Shop
+## Step 1
+- [X] Cart
+  - [ ] Empty it
+  - [x] Fill it
+- Paying
+  1. [-] Take *cards*
+     from anywhere
+- [ ] ~~Cheques~~
+- [ ] Tests
+- [a link](x)
+- [ ]
+```
+- [ ] An example
+```
+## Step 2 (optional)
+* [] Tests
+* [ ] FINAL
+
+-[ ] No space
+";
+
+#[test]
+fn a_checklist() {
+    check(&[("TODO.md", TODO)], "TODO.md", expect![[r#"
+        checklist
+        + cart: Cart criteria=Empty it
+        + take-cards-from-anywhere: Take *cards* from anywhere
+        + tests: Tests
+        + tests-step-2-optional: Tests
+        + final-2443: FINAL
+        - cheques: it is cancelled
+        - task-e3b0: it has no text
+        - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+        - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+        ! marked optional, in whole or in part, and planned all the same: tests-step-2-optional, final-2443
+        > - [x] Empty it
+    "#]]);
+}
+
+#[test]
+fn a_checklist_by_heading() {
+    let (_dir, root) = project(&[("TODO.md", TODO)]);
+    expect![[r#"
+        checklist
+        + step-1: Step 1 criteria=Empty it|Take *cards* from anywhere|Tests
+        + step-2-optional: Step 2 (optional) after=step-1 criteria=Tests|FINAL
+        - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+        - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+        ! marked optional, in whole or in part, and planned all the same: step-2-optional
+    "#]].assert_eq(&summary(&read(&root, "TODO.md", Selection { by: Grouping::Heading, tag: None })));
+}
+
+#[test]
+fn an_edit_elsewhere_changes_neither_an_id_nor_what_a_task_says() {
+    let long = "- [ ] Detach the sorting function from the writer, so that users can supply their own\n";
+    let last = |text: &str| {
+        let (_dir, root) = project(&[("TODO.md", text)]);
+        read(&root, "TODO.md", Selection::default()).0.tasks.pop().map(|task| (task.id, task.text))
+    };
+    assert_eq!(last(long), last(&format!("# List\n\n{}- [x] Old\n{long}", long.replace("own", "order"))));
+}
+
+#[test]
+fn spec_kit() {
+    let tasks = "\
+# Tasks: Carts
+- **[P]**: Can run in parallel
+## Phase 1: Setup (Shared)
+- [x] T001 Make src/
+- [ ] T002 [P] Add `src/db.py` and GET /api/cart.json
+## Phase 2: User Story 1 - Fill (Priority: P1)
+**Independent Test**: A cart holds two things
+### Tests
+- [ ] T003 [US1] Test it in tests/test_cart.py.
+```
+## Not a phase
+```
+## Phase 3: User Story 2 - Empty
+- [ ] T004 [US2] Empty it
+## Phase 4: User Story 3 - Share
+- [ ] T005 [US3] Share it [depends on T004]
+## Phase 5: User Story 4 - Save
+- [ ] T006 [US4] Save it
+## Phase 6: Polish
+- [ ] T007 Tidy up
+## Dependencies
+- **User Story 4 (P3)**: Depends on US1 - can run in parallel with US2
+";
+    check(&[("specs/001-carts/tasks.md", tasks), ("specs/001-carts/spec.md", "")], "specs/001-carts", expect![[r#"
+        spec-kit
+        + setup: Phase 1: Setup (Shared) criteria=T002 [P] Add `src/db.py` and GET /api/cart.json touches=src/db.py specs=spec.md
+        + US1: Phase 2: User Story 1 - Fill (Priority: P1) after=setup criteria=T003 [US1] Test it in tests/test_cart.py.|A cart holds two things touches=tests/test_cart.py specs=spec.md
+        + US2: Phase 3: User Story 2 - Empty after=setup criteria=T004 [US2] Empty it specs=spec.md
+        + US3: Phase 4: User Story 3 - Share after=setup|US2 criteria=T005 [US3] Share it [depends on T004] specs=spec.md
+        + US4: Phase 5: User Story 4 - Save after=setup|US1 criteria=T006 [US4] Save it specs=spec.md
+        + polish: Phase 6: Polish after=US1|US2|US3|US4 criteria=T007 Tidy up specs=spec.md
+        > - [x] T002 [P] Add `src/db.py` and GET /api/cart.json
+    "#]]);
+}
+
+#[test]
+fn kiro() {
+    let tasks = "\
+# Implementation Plan
+- [x] 1. Storage
+- [x] 1.1 Write
+  - _Requirements: 2.1_
+- [ ]* 1.2 Test
+- [x] 2. Finished
+- [ ] 3. (P) Cart
+  - [-] 3.1 Fill
+- [ ] 4. (P) Till
+- [ ] 5. Ship
+";
+    check(&[("tasks.md", tasks), ("design.md", "")], "tasks.md", expect![[r#"
+        kiro
+        + 1: Storage criteria=1.2 Test specs=design.md
+        + 3: Cart after=1 criteria=3.1 Fill specs=design.md
+        + 4: Till after=1 specs=design.md
+        + 5: Ship after=3|4 specs=design.md
+        - 2: it is finished
+        ! marked optional, in whole or in part, and planned all the same: 1
+        > - [x]* 1.2 Test
+    "#]]);
+}
+
+#[test]
+fn openspec() {
+    let files = [
+        ("openspec/changes/add-cart/tasks.md", "## 1. Build\n- [x] 1.1 Model\n- [ ] 1.2 View in `src/cart.ts`\n"),
+        ("openspec/changes/add-cart/proposal.md", ""),
+        ("openspec/changes/add-till/proposal.md", "- [ ] Not a task"),
+        ("openspec/changes/archive/2025-01-01-old/tasks.md", "- [ ] Try it by hand\n"),
+    ];
+    check(&files, "openspec", expect![[r#"
+        openspec
+        + add-cart: Add cart criteria=1.2 View in `src/cart.ts` touches=src/cart.ts specs=proposal.md
+        - add-till: it has no checkboxes in a tasks.md yet
+        - 2025-01-01-old: it is archived
+        > - [x] 1.2 View in `src/cart.ts`
+    "#]]);
+}
+
+#[test]
+fn taskmaster() {
+    let tasks = r#"{"master": {"tasks": [{"id": 1, "title": "Elsewhere", "status": "pending"}]}, "night": {"tasks": [
+        {"id": 1, "title": "Cart", "status": "in-progress", "dependencies": [2], "testStrategy": "Fill one", "subtasks": [
+            {"id": 1, "title": "Model", "status": "completed"},
+            {"id": 2, "title": "View", "status": "pending", "dependencies": [1]}]},
+        {"id": 2, "title": "Store", "status": "done", "dependencies": [3]},
+        {"id": 3, "title": "Till", "Status": "Pending", "dependencies": ["1.2", 6, 9]},
+        {"id": 4, "title": "Later", "status": "deferred"},
+        {"id": 5, "title": "After that", "status": "pending", "dependencies": [4]},
+        {"id": 6, "title": "Never", "status": "cancelled"}]}}"#;
+    let (_dir, root) = project(&[("tasks/tasks.json", tasks)]);
+    assert_eq!(read(&root, "tasks", Selection::default()).0.tasks[0].title, "Elsewhere");
+    check(&[(".taskmaster/tasks/tasks.json", tasks), (".taskmaster/state.json", r#"{"currentTag": "night"}"#)], ".taskmaster", expect![[r#"
+        taskmaster
+        + 1: Cart criteria=View|Fill one
+        + 3: Till after=1
+        - 2: it is finished
+        - 4: it is deferred
+        - 5: it waits for 4, which is open and not in this plan
+        - 6: it is cancelled
+        ! the tag master has 1 open task, which --tag would plan
+        ! 3 depends on 6, which is cancelled, and goes ahead without it
+        ! 3 depends on 9, which is not there, and is taken as finished
+        > {"id": 1, "title": "Cart", "status": "done", "dependencies": [2], "testStrategy": "Fill one", "subtasks": [
+        > {"id": 2, "title": "View", "status": "done", "dependencies": [1]}]},
+    "#]]);
+}
+
+#[test]
+fn ralph() {
+    let stories = r#"{"project": "Shop", "userStories": [
+        {"id": "US-3", "title": "Third", "priority": 10, "passes": false},
+        {"id": "US-2", "title": "Second", "priority": 2, "passes": true},
+        {"id": "US-1", "title": "First", "priority": 1, "passes": false, "acceptanceCriteria": ["It works"]}]}"#;
+    check(&[("prd.json", stories)], "prd.json", expect![[r#"
+        ralph
+        + US-1: First criteria=It works
+        + US-3: Third after=US-1
+        - US-2: it is finished
+        > {"id": "US-1", "title": "First", "priority": 1, "passes": true, "acceptanceCriteria": ["It works"]}]}
+    "#]]);
+    let stated = stories.replace(r#""priority": 1,"#, r#""priority": 1, "dependsOn": ["us-3"],"#);
+    check(&[("prd.json", &stated)], "prd.json", expect![[r#"
+        ralph
+        + US-1: First after=US-3 criteria=It works
+        + US-3: Third
+        - US-2: it is finished
+        > {"id": "US-1", "title": "First", "priority": 1, "dependsOn": ["us-3"], "passes": true, "acceptanceCriteria": ["It works"]}]}
+    "#]]);
+}
+
+#[test]
+fn backlog() {
+    let task = |id: &str, status: &str, rest: &str| format!("---\nid: {id}\ntitle: Do {id}\nstatus: {status}\nassignee: @me\n{rest}\n---\n");
+    let files = [
+        ("backlog/config.yml", "statuses: [Open, Doing, Shipped]".to_owned()),
+        ("backlog/tasks/readme.md", "About".to_owned()),
+        ("backlog/tasks/shop-10 - Ten.md", task("SHOP-10", "Open", "dependencies: [task-2, task-01]")),
+        ("backlog/tasks/shop-2 - Two.md", task("SHOP-2", "'Doing' # soon", "") + "## Acceptance Criteria\n- [ ] #1 It works\n- [x] #2 Met\n"),
+        ("backlog/tasks/shop-3 - Three.md", task("SHOP-3", "Shipped", "")),
+        ("backlog/tasks/shop-4 - Four.md", "---\nid: SHOP-4\n".to_owned()),
+        ("backlog/tasks/shop-5 - Five.md", task("SHOP-5", "Open", "dependencies: [SHOP-4]")),
+        ("backlog/completed/task-1 - One.md", task("task-1", "Open", "")),
+    ];
+    check(&Vec::from_iter(files.iter().map(|(name, text)| (*name, &**text))), "backlog", expect![[r#"
+        backlog
+        + SHOP-2: Do SHOP-2 criteria=It works
+        + SHOP-10: Do SHOP-10 after=SHOP-2
+        - SHOP-3: it is finished
+        - shop-4: its front matter is not closed
+        - SHOP-5: it waits for shop-4, which is open and not in this plan
+        - task-1: it is finished
+        > status: Shipped # soon
+    "#]]);
+}
+
+#[test]
+fn beads() {
+    let issues = r#"{"id":"s-1","title":"First epic","status":"open","issue_type":"epic","dependencies":[{"type":"blocks","depends_on_id":"s-1.1"},{"type":"blocks","depends_on_id":"s-0"}]}
+{"id":"s-1.1","title":"Part","status":"in_progress","priority":1,"dependencies":[{"type":"parent-child","depends_on_id":"s-1"}]}
+{"id":"s-1.2","title":"Other part","status":"open","priority":1,"dependencies":[{"type":"parent-child","depends_on_id":"s-1"},{"type":"related","depends_on_id":"s-2"}]}
+
+{"id":"s-2","title":"After the epic","status":"blocked","priority":2,"dependencies":[{"type":"blocks","depends_on_id":"s-1"}]}
+{"id":"s-0","title":"Urgent","status":"open","priority":0,"acceptance_criteria":"- [ ] One\n- Two"}
+{"id":"s-3","title":"Gone","status":"tombstone"}
+{"id":"s-4","title":"Stuck","status":"blocked"}
+"#;
+    check(&[(".beads/issues.jsonl", issues)], ".beads", expect![[r#"
+        beads
+        + s-0: Urgent criteria=One|Two
+        + s-1.1: Part after=s-0
+        + s-1.2: Other part after=s-0
+        + s-2: After the epic after=s-1.1|s-1.2
+        - s-1: it only groups others
+        - s-3: it is cancelled
+        - s-4: it is marked as blocked, by nothing that this plan does
+        > {"id":"s-0","title":"Urgent","status":"closed","priority":0,"acceptance_criteria":"- [ ] One\n- Two"}
+    "#]]);
+}
+
+#[test]
+fn sdd() {
+    let events = r#"{"v":1,"type":"node","id":"op","kind":"operation"}
+{"v":1,"type":"node","id":"a","kind":"mission","status":"open","touchSet":["old"]}
+{"v":1,"type":"node","id":"b","kind":"mission","status":"open","hitlOrAfk":"hitl"}
+{"v":1,"type":"node","id":"c","kind":"mission","status":"open"}
+{"v":1,"type":"edge","kind":"RAW","from":"a","to":"b"}
+{"v":1,"type":"edge","kind":"RAW","from":"b","to":"a"}
+{"v":1,"type":"edge","kind":"RAW","from":"c","to":"b"}
+{"v":1,"type":"tombstone","target":"edge","kind":"RAW","from":"b","to":"a"}
+{"v":1,"type":"tombstone","target":"node","id":"c"}
+{"v":1,"type":"node","id":"a","status":"claimed","touchSet":["cart"]}"#;
+    check(&[("events.jsonl", events)], "events.jsonl", expect![[r#"
+        sdd
+        + a: Mission a: cart touches=cart
+        + b: Mission b after=a
+        - op: it only groups others
+        ! meant to have a person in the loop, and planned all the same: b
+        > {"v":1,"type":"node","id":"a","status":"retired"}
+    "#]]);
+}

@@ -1,0 +1,98 @@
+//! The `roles` of a plan or of the settings.
+
+use serde_yaml::Value;
+
+use crate::base::name::Word;
+use crate::base::text::{clip, commas};
+use crate::base::yaml::{self, Fields};
+use crate::driver::ToolKind;
+use crate::harness::{Harness, HarnessName};
+use crate::ship::latitude::Latitude;
+use crate::team::{Crew, Role};
+
+/// It writes plans, and so has no seat in a team.
+const PLANNER: &str = "planner";
+
+pub(super) fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
+    if value.is_null() {
+        return Ok(Vec::new());
+    }
+    let mut fields = fields(value)?;
+    let given =
+        Role::ALL.iter().map(|role| (*role, fields.take(role.word()))).filter(|(_, value)| !value.is_null());
+    given.map(|(role, value)| crew(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
+}
+
+pub(super) fn says_anything(crew: &Crew) -> bool {
+    crew.harness.is_some()
+        || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
+        || crew.latitude != Latitude::default()
+        || !crew.args.is_empty()
+        || crew.allow.is_some()
+        || !crew.fallback.is_empty()
+}
+
+fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
+    let keys =
+        ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback"];
+    let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
+    let agent = about.text("agent")?;
+    let (harness, command) =
+        match (HarnessName::among(&mut about)?, about.text("command")?, about.text("acp")?) {
+            (None, None, Some(line)) => (Some(Harness::Acp.into()), Some(line)),
+            (.., Some(_)) => return Err("\"acp\" takes the place of \"harness\" and \"command\"".into()),
+            (None, Some(line), None) if agent.is_none() => (Some(Harness::Shell.into()), Some(line)),
+            (harness, command, None) => (harness, command),
+        };
+    let mut crew = Crew {
+        role,
+        harness,
+        agent,
+        command,
+        model: about.text("model")?,
+        effort: about.text("effort")?,
+        latitude: Latitude::among(&mut about)?,
+        args: about.list("args")?,
+        allow: allowed(about.take("allow"))?,
+        fallback: fallback(role, about.take("fallback")).map_err(|cause| format!("fallback: {cause}"))?,
+    };
+    // What takes over must neither wait at a dialog nor escape a sandbox for want of saying so again.
+    for next in crew.fallback.iter_mut().filter(|next| next.latitude == Latitude::default()) {
+        next.latitude.clone_from(&crew.latitude);
+    }
+    Ok((crew, about.number("count")?.unwrap_or(1)))
+}
+
+fn fallback(role: Role, value: Value) -> Result<Vec<Crew>, String> {
+    let one = |value| match crew(role, value)? {
+        (crew, 1) if crew.fallback.is_empty() && says_anything(&crew) => Ok(crew),
+        _ => Err("each says what to run, and has no \"count\" or \"fallback\" of its own".to_owned()),
+    };
+    yaml::items(value).into_iter().map(one).collect()
+}
+
+/// An empty list allows nothing, which is not the same as giving none.
+fn allowed(value: Value) -> Result<Option<Vec<ToolKind>>, String> {
+    if value.is_null() {
+        return Ok(None);
+    }
+    let lines = Vec::from_iter(yaml::items(value).iter().map(|item| yaml::scalar(item).unwrap_or_default()));
+    let kind = |word: &str| {
+        let unknown =
+            || format!("\"allow\" has \"{}\", and the kinds are {}", clip(word, 40), commas(ToolKind::ALL));
+        ToolKind::from_word(word).ok_or_else(unknown)
+    };
+    lines.iter().flat_map(|line| line.split(',')).map(str::trim).map(kind).collect::<Result<_, _>>().map(Some)
+}
+
+
+/// The planner of the `roles` setting, if that names one.
+pub fn planner(settings: &serde_json::Map<String, serde_json::Value>) -> Result<Option<Crew>, String> {
+    let given = fields(serde_yaml::to_value(settings).unwrap_or_default())?.take(PLANNER);
+    let read = (!given.is_null()).then(|| crew(Role::Developer, given).map_err(|cause| format!("{PLANNER}: {cause}")));
+    Ok(read.transpose()?.map(|(crew, _)| crew))
+}
+
+fn fields(value: Value) -> Result<Fields, String> {
+    Fields::of(value, &Vec::from_iter(Role::ALL.iter().map(|role| role.word()).chain([PLANNER])))
+}

@@ -1,0 +1,109 @@
+//! A task's own pull request. The task stays `passed` while that is open, and is complete once it is merged.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Status, Task, Team};
+use crate::base::text::{clip, some};
+use crate::forge::pulls::Address;
+use crate::git::Commit;
+
+/// What a task knows of its pull request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PullRequest {
+    pub address: Address,
+    /// The submission that was last pushed, and the commit that it became.
+    pub holds: Commit,
+    pub head: Commit,
+    /// What has gone back to the task already.
+    pub heard: Vec<Feedback>,
+    pub is_closed: bool,
+    pub merged_as: Option<Commit>,
+    /// Files, insertions and deletions, over all that was pushed.
+    pub stat: (usize, usize, usize),
+    score: Option<u32>,
+}
+
+/// One reason why a pull request goes back to its task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Feedback {
+    Failed { head: String, checks: Vec<String> },
+    Conflict { head: String },
+    Remark { id: String, by: String },
+}
+
+impl PullRequest {
+    /// A commit goes back once for its checks, however many more of them fail.
+    pub fn has_heard(&self, feedback: &Feedback) -> bool {
+        self.heard.iter().any(|earlier| match (earlier, feedback) {
+            (Feedback::Failed { head: before, .. }, Feedback::Failed { head, .. }) => before == head,
+            _ => earlier == feedback,
+        })
+    }
+}
+
+impl Task {
+    /// Its pull request, while that is to be followed.
+    pub fn open_pull(&self) -> Option<&PullRequest> {
+        self.pull.as_ref().filter(|pull| !pull.is_closed && !self.status.is_done())
+    }
+
+    /// Whether all its work is in a pull request, and waits only for a person to merge that.
+    pub fn is_proposed(&self) -> bool {
+        let is_current = |pull: &PullRequest| self.submission.as_ref().is_some_and(|work| work.commit == pull.holds);
+        self.status == Status::Passed && self.open_pull().is_some_and(is_current)
+    }
+
+    pub(super) fn propose(&mut self, holds: Commit, address: Address, head: Commit) {
+        let earlier = self.pull.take().filter(|pull| pull.address == address);
+        let (heard, (files, added, removed)) = earlier.map(|pull| (pull.heard, pull.stat)).unwrap_or_default();
+        let (more, (plus, minus)) = self.survey().map(|survey| (survey.files, survey.lines)).unwrap_or_default();
+        self.versions.iter_mut().filter(|each| each.commit == holds).for_each(|each| each.landed_as = Some(head.clone()));
+        let (stat, score) = ((files.max(more), added + plus, removed + minus), self.score);
+        self.pull = Some(PullRequest { address, holds, head, heard, is_closed: false, merged_as: None, stat, score });
+    }
+
+    /// What was merged is what had passed, whatever has been said of a later fix.
+    pub(super) fn settle_merge(&mut self, target: Option<String>, result: Option<Commit>) {
+        let Some(pull) = &mut self.pull else { return };
+        (self.landed, self.score, self.loops, pull.merged_as) = (target, pull.score, 0, result);
+    }
+}
+
+impl Team {
+    /// Whether each of its tasks gets a pull request.
+    pub fn pulls_each(&self) -> bool {
+        self.commission.as_ref().is_some_and(|run| run.pull_each)
+    }
+
+    /// The tasks whose pull requests are to be followed.
+    pub fn open_pulls(&self) -> impl Iterator<Item = (&Task, &PullRequest)> {
+        self.work().filter(|_| self.ended.is_none()).filter_map(|task| Some((task, task.open_pull()?)))
+    }
+
+    /// The nearest pull requests that `task` builds on, past any task that changed nothing.
+    pub fn foundations<'t>(&'t self, task: &'t Task) -> Vec<(&'t Task, &'t PullRequest)> {
+        let (mut found, mut seen, mut left) = (Vec::new(), HashSet::new(), Vec::from_iter(task.spec.depends_on.iter().rev()));
+        while let Some(other) = left.pop().and_then(|id| self.task(id)) {
+            match &other.pull {
+                _ if !seen.insert(other.id()) => {}
+                Some(pull) => found.push((other, pull)),
+                None => left.extend(&other.spec.depends_on),
+            }
+        }
+        found
+    }
+}
+
+impl fmt::Display for Feedback {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Failed { checks, .. } => write!(f, "CI failed ({})", some(checks, 5)),
+            Self::Conflict { .. } => f.write_str("it conflicts with its base"),
+            Self::Remark { by, .. } => write!(f, "{} commented", clip(by, 40)),
+        }
+    }
+}
