@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, growth, hook, mail, peer, report, scale, soak, sources, tasks, worktrees
+from bench import fleet, growth, hook, host_soak, hosts, mail, peer, report, scale, soak, sources, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -20,10 +20,12 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "report": report.measure,
     "scale": scale.measure,
     "soak": soak.measure,
+    "host-soak": host_soak.measure,
+    "hosts": hosts.measure,
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("report", "scale", "soak", "worktrees")
+LONG = ("report", "scale", "soak", "host-soak", "hosts", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:

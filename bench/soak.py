@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bench import witness
+from bench import host_soak, witness
 from bench.rig import Figure, Rig
 from bench.witness import Record
 
@@ -139,3 +139,4 @@ def measure(outer: Rig) -> Iterator[Figure]:
         f"Soak of {len(workers)} processes", measured, f"{OPERATIONS:,} commands", len(records) >= OPERATIONS
     )
     yield Figure("Lost, doubled or illegal", "; ".join([str(len(faults)), *faults[:20]]), "0", not faults)
+    yield from host_soak.measure(outer)

@@ -18,7 +18,7 @@
 //! | `evidence` | Running checks, and their receipts |
 //! | `driver` | Turning what a harness does into a unit's events: in a terminal, from a stream or over ACP |
 //! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
-//! | `harness`, `mux`, `git` | The programs that we drive |
+//! | `harness`, `mux`, `git`, `host` | The programs that we drive, and the machines that we reach |
 //! | `hub` | Durable files, indexes, journals, locks, watching, settings |
 //! | `base` | Names, text, time, processes |
 //!
@@ -37,6 +37,7 @@ mod git;
 mod governor;
 mod harness;
 mod hook;
+mod host;
 mod hub;
 mod mail;
 mod mux;

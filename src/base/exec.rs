@@ -90,6 +90,12 @@ impl Exec {
         self
     }
 
+    /// Has it read `file`, which may be too large for memory.
+    pub fn reading(mut self, file: std::fs::File) -> Self {
+        self.command.stdin(file);
+        self
+    }
+
     /// Puts the program out of reach of a Ctrl-C, for work that must not be left half done.
     pub fn sheltered(mut self) -> Self {
         self.command.process_group(0);

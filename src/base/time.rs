@@ -37,6 +37,11 @@ impl Time {
         Self(later.unwrap_or(DateTime::<Utc>::MAX_UTC))
     }
 
+    /// The same moment by another clock, which read `ours` when this one read `theirs`.
+    pub fn converted(self, theirs: Time, ours: Time) -> Self {
+        Self::from_millis(ours.millis().saturating_sub(theirs.millis().saturating_sub(self.millis()))).unwrap_or(ours)
+    }
+
     /// How long before `now` this was; zero if the clock has gone back.
     pub fn age(self, now: Time) -> Duration {
         (now.0 - self.0).to_std().unwrap_or_default()

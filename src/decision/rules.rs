@@ -91,10 +91,50 @@ pub fn expect(decision: &Decision, state: State) -> Result<(), Refusal> {
     (decision.state == state).then_some(()).ok_or_else(closed)
 }
 
+/// Which of two machines a copy of a decision comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Council,
+    Holder,
+}
+
+/// What `ours` becomes on hearing of `theirs`, if it changes. The holder's machine can ask, take back and spend, and
+/// can never grant; and nothing that is over comes back.
+pub fn merged(ours: Option<Decision>, theirs: Decision, from: Side) -> Option<Decision> {
+    use State::{Answered, Granted, Requested, Used, Withdrawn};
+    match (from, ours) {
+        (Side::Holder, None) => {
+            (theirs.state == Requested).then(|| Decision { words: None, relayed_by: Vec::new(), ..theirs })
+        }
+        (Side::Holder, Some(ours)) => {
+            let may = matches!((ours.state, theirs.state), (Requested, Withdrawn) | (Granted | Answered, Used));
+            (may && ours.holder.id == theirs.holder.id).then_some(Decision { state: theirs.state, call: theirs.call, ..ours })
+        }
+        (Side::Council, None) => Some(theirs),
+        (Side::Council, Some(ours)) => {
+            (theirs.state != Requested && theirs.state != ours.state && !matches!(ours.state, Used | Withdrawn)).then_some(theirs)
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::Privilege;
     use super::*;
+
+    #[test]
+    fn a_holders_machine_grants_nothing_and_a_spent_decision_stays_spent() {
+        let request = Decision::new(Scope::new(Privilege::Publish, "main"), Party::legion());
+        let at = |state| Decision { state, ..request.clone() };
+        let after = |ours: Option<State>, theirs, from| merged(ours.map(at), at(theirs), from).map(|each| each.state);
+        assert_eq!(after(None, State::Requested, Side::Holder), Some(State::Requested));
+        assert_eq!(after(None, State::Granted, Side::Holder), None);
+        assert_eq!(after(Some(State::Requested), State::Granted, Side::Holder), None);
+        assert_eq!(after(Some(State::Denied), State::Used, Side::Holder), None);
+        assert_eq!(after(Some(State::Granted), State::Used, Side::Holder), Some(State::Used));
+        assert_eq!(after(Some(State::Requested), State::Granted, Side::Council), Some(State::Granted));
+        assert_eq!(after(Some(State::Used), State::Granted, Side::Council), None);
+    }
 
     #[test]
     fn a_quote_is_whole_words_however_they_were_wrapped() {

@@ -152,6 +152,17 @@ impl<'h> Decisions<'h> {
         open.map_or(Ok(()), |request| self.save(&Decision { state, words, ..request }, &held))
     }
 
+    /// Takes in what the copy of a decision on another machine has come to, as far as [`rules::merged`] allows.
+    pub fn merge(&self, theirs: Decision, from: rules::Side) -> Result<(), HubError> {
+        let held = self.lock()?;
+        match rules::merged(files::read_json(&self.file(&theirs.id))?, theirs, from) {
+            // The letter with an answer is sent where the Council gave that.
+            Some(decision) if decision.state == State::Requested && from == rules::Side::Holder => self.save_and_tell(&decision, held),
+            Some(decision) => self.save(&decision, &held),
+            None => Ok(()),
+        }
+    }
+
     /// Marks answers as taken up, so that they serve once.
     pub fn take_up(&self, answered: &[Decision]) -> Result<(), HubError> {
         let held = self.lock()?;

@@ -207,8 +207,13 @@ impl<'h> Receipts<'h> {
 
     pub(super) fn store(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
         self.0.create()?;
-        let file = self.log_file(&receipt.id);
         self.enter(receipt)?;
+        self.import(receipt, log)
+    }
+
+    /// Keeps one that was made on another machine. It can be read here, and stands for no worktree of ours.
+    pub fn import(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
+        let file = self.log_file(&receipt.id);
         self.0.stage(log)?.publish(&file)?;
         self.0.stage(&durable::to_json(receipt)?)?.publish(&file.with_extension("json")).map(drop)
     }

@@ -8,6 +8,7 @@ use crate::decision::DecisionError;
 use crate::evidence::EvidenceError;
 use crate::git::GitError;
 use crate::harness::agent::AgentError;
+use crate::host::{HostError, HostName};
 use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::ship::ShipError;
@@ -72,6 +73,10 @@ pub enum FleetError {
     Unplanned { tries: u32, faults: Vec<PlanFault>, planner: crate::unit::UnitId },
     #[error(transparent)]
     Forge(#[from] ForgeError),
+    #[error("hosts: {0}")]
+    BadHosts(String),
+    #[error("{0} {1}")]
+    Host(HostName, HostError),
     #[error("interrupted")]
     Interrupted,
     #[error(transparent)]

@@ -4,17 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::sdd::{Ledgers, Sdd};
 use crate::decision::{Decision, Decisions};
 use crate::git::{Checkout, GitError};
 use crate::governor::Governor;
-use crate::hub::HubError;
+use crate::hub::{HubError, durable, files};
 use crate::mail::Inbox;
 use crate::team::store::Teams;
 use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
-use crate::unit::{Handle, Life, Roster, Unit};
+use crate::unit::{Handle, Life, Roster, Unit, UnitId};
 
 /// One ship's row in the Council's view.
 pub struct Mission {
@@ -41,7 +42,7 @@ pub struct Assignment {
 }
 
 /// Where a worktree stands against its base, as far as that is known.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     branch: Option<String>,
     pub ahead: Option<usize>,
@@ -56,8 +57,36 @@ pub struct Progress {
 pub struct Inspection {
     pub status: Status,
     asking: Option<String>,
+    glimpse: Glimpse,
+}
+
+/// The part of that which only a ship's own machine can learn.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Glimpse {
     /// `None` if its worktree is missing.
     git: Option<Progress>,
+    /// What its governor has noticed.
+    trouble: Option<String>,
+}
+
+impl Glimpse {
+    const FILE: &str = "glimpse.json";
+
+    /// A look at `unit`, or the last that its host has sent.
+    pub fn of(roster: Roster, unit: &Unit) -> Self {
+        if unit.remote.is_some() {
+            let sent = roster.hub.tolerate(files::read_json(&roster.file(&unit.id, Self::FILE))).flatten();
+            return sent.unwrap_or(Self { git: Some(Progress::default()), trouble: None });
+        }
+        let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
+        let git = unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
+        Self { git, trouble: Governor::of(roster, &unit.id).peek().trouble() }
+    }
+
+    /// Keeps one that a host has sent.
+    pub fn save(&self, roster: Roster, ship: &UnitId) -> Result<(), HubError> {
+        roster.hub.stage_unsynced(&durable::to_json(self)?)?.rename_to(&roster.file(ship, Self::FILE))
+    }
 }
 
 impl Mission {
@@ -85,10 +114,7 @@ pub fn missions(
 /// Asks git and the multiplexer about one ship.
 pub fn inspect(roster: Roster, unit: &Unit) -> Inspection {
     let (status, asking) = roster.condition(unit);
-    let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
-    let git =
-        unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
-    Inspection { status, asking, git }
+    Inspection { status, asking, glimpse: Glimpse::of(roster, unit) }
 }
 
 /// The rows of ships that have been inspected, in the order of [`missions`].
@@ -125,8 +151,8 @@ fn survey(
     unit: Unit,
     seen: Inspection,
 ) -> Option<Mission> {
-    let Inspection { status, asking, git } = seen;
-    if status == Status::Exited && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+    let Inspection { status, asking, glimpse: Glimpse { git, trouble } } = seen;
+    if status == Status::Exited && unit.remote.is_none() && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return None;
     }
     let dispatched = teams.iter().find(|team| team.posting_of(&unit.id).is_some());
@@ -140,7 +166,7 @@ fn survey(
         _ => {}
     }
     if status != Status::Exited {
-        needs.extend(Governor::of(roster, &unit.id).peek().trouble());
+        needs.extend(trouble);
     }
     if git.is_none() && !matches!(status, Status::Starting | Status::Unknown) {
         needs.push("its worktree is missing".to_owned());

@@ -19,6 +19,7 @@ mod show;
 mod snapshot;
 mod status;
 mod submodules;
+mod transfer;
 mod unsaved;
 mod worktree;
 
@@ -174,4 +175,5 @@ pub use notes::{Linked, Note};
 pub use remote::fetch_files;
 pub use reset::Operation;
 pub use snapshot::{Content, Snapshots};
+pub use transfer::{Lineage, RepositoryId};
 pub use worktree::Repository;

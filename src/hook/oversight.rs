@@ -149,7 +149,7 @@ impl<'a> Oversight<'a> {
                 team.posting_of(&self.unit.id).map_or(task.status == Status::InProgress, |(_, posting)| {
                     posting.state == PostingState::Running
                 });
-            if owed {
+            if owed && !Teams::of(self.roster).has_result_under_way(&self.unit.id) {
                 Some(Owed {
                     task: task.id().to_string(),
                     command: task.duty()?.command(task.id()),

@@ -5,16 +5,30 @@
 
 use crate::base::fault;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::lock::Lock;
 use super::{HubError, IoContext, durable};
+
+/// How many of the bytes before a [`Position`] are looked at again, to see that it still holds.
+const WITNESS: usize = 4 << 10;
+
+/// How far a journal has been read. The default is its start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub bytes: u64,
+    pub entries: usize,
+    /// The entries, and the blank lines.
+    lines: usize,
+    witness: Option<u64>,
+}
 
 /// An append-only file, with one entry of JSON on each line.
 pub struct Journal<T> {
@@ -28,21 +42,57 @@ impl<T> Journal<T> {
         Self { path, entry: PhantomData }
     }
 
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Its size in bytes.
+    pub fn length(&self) -> u64 {
+        self.path.metadata().map_or(0, |about| about.len())
+    }
+
     /// Every whole line, in order. A damaged one is an error that gives its number.
     pub fn read(&self) -> Result<Vec<Result<T, HubError>>, HubError>
     where
         T: DeserializeOwned,
     {
-        let bytes = fs::read(&self.path).if_present("read", &self.path)?.unwrap_or_default();
-        let lines = bytes.split_inclusive(|byte| *byte == b'\n').zip(1..);
-        let whole = lines.filter(|(line, _)| line.ends_with(b"\n") && !line.trim_ascii().is_empty());
-        let parse = |(line, number): (&[u8], usize)| {
-            serde_json::from_slice(line).map_err(|cause| {
-                let cause = cause.to_string().replace("line 1 ", "");
-                HubError::damaged(&self.path, format!("line {number}: {cause}"))
-            })
-        };
-        Ok(whole.map(parse).collect())
+        Ok(self.read_on(&mut Position::default())?.unwrap_or_default())
+    }
+
+    /// The whole lines after `position`, which is moved past them. `None` if what comes just before it
+    /// is no longer what was read, as when the file has been cut short or replaced.
+    pub fn read_on(&self, position: &mut Position) -> Result<Option<Vec<Result<T, HubError>>>, HubError>
+    where
+        T: DeserializeOwned,
+    {
+        let (known, mut bytes) = (position.bytes.min(WITNESS as u64), Vec::new());
+        if let Some(mut file) = File::open(&self.path).if_present("read", &self.path)? {
+            let sought = file.seek(SeekFrom::Start(position.bytes - known));
+            sought.and_then(|_| file.read_to_end(&mut bytes)).at("read", &self.path)?;
+        }
+        let halves = bytes.split_at_checked(known as usize);
+        let Some((old, new)) = halves.filter(|(old, _)| witness(old) == position.witness) else { return Ok(None) };
+        let (mut entries, mut start) = (Vec::new(), 0);
+        for end in memchr::memchr_iter(b'\n', new) {
+            position.lines += 1;
+            let line = &new[std::mem::replace(&mut start, end + 1)..=end];
+            entries.extend((!line.trim_ascii().is_empty()).then(|| self.parse(line, position.lines)));
+        }
+        position.entries += entries.len();
+        position.bytes += start as u64;
+        position.witness = witness(&bytes[..old.len() + start]);
+        Ok(Some(entries))
+    }
+
+    fn parse(&self, line: &[u8], number: usize) -> Result<T, HubError>
+    where
+        T: DeserializeOwned,
+    {
+        serde_json::from_slice(line).map_err(|cause| {
+            let cause = cause.to_string().replace("line 1 ", "");
+            HubError::damaged(&self.path, format!("line {number}: {cause}"))
+        })
     }
 
     /// Adds `entry` durably. Writers of one journal hold one lock between them.
@@ -87,6 +137,11 @@ impl<T> Journal<T> {
     }
 }
 
+/// The checksum of the end of `read`.
+fn witness(read: &[u8]) -> Option<u64> {
+    (!read.is_empty()).then(|| xxh3_64(&read[read.len().saturating_sub(WITNESS)..]))
+}
+
 #[cfg(test)]
 mod tests {
     use super::super::{Hub, lock};
@@ -104,6 +159,22 @@ mod tests {
         assert_eq!(entries(&journal), [1]);
         journal.append(&3, &hub.lock("j", lock::BRIEF).unwrap()).unwrap();
         assert_eq!(entries(&journal), [1, 3]);
+    }
+
+    #[test]
+    fn reading_on_gives_only_new_lines_and_notices_another_past() {
+        let (_dir, hub) = Hub::scratch();
+        let (journal, mut position) = (Journal::<u32>::at(hub.path("j")), Position::default());
+        let mut after = |text: &str| {
+            fs::write(hub.path("j"), text).unwrap();
+            let new = journal.read_on(&mut position).unwrap()?;
+            Some(Vec::from_iter(new.into_iter().map(Result::unwrap)))
+        };
+        assert_eq!(after("1\n\n2"), Some(vec![1]));
+        assert_eq!(after("1\n\n23\n4\n"), Some(vec![23, 4]));
+        assert_eq!(after("1\n\n23\n4\n"), Some(vec![]));
+        assert_eq!(after("1\n\n23\n"), None);
+        assert_eq!(after("1\n\n23\n5\n6\n"), None);
     }
 
     #[test]

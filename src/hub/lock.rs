@@ -41,6 +41,11 @@ impl Hub {
         let open = || File::options().create(true).append(true).open(&path);
         acquire(files::with_parent(&path, open).at("write", &path)?, &path, patience)
     }
+
+    /// Whether anyone holds the lock called `name` at this moment.
+    pub fn is_locked(&self, name: &str) -> bool {
+        matches!(self.try_lock(name, Duration::ZERO), Ok(None))
+    }
 }
 
 /// Locks the file at `path` itself. `None` if it is gone or stays locked.

@@ -11,6 +11,7 @@ pub mod index;
 pub mod journal;
 pub mod lock;
 pub mod outside;
+pub mod queue;
 pub mod settings;
 pub mod watch;
 

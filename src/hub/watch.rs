@@ -7,6 +7,9 @@ use std::time::Duration;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
+use super::files;
+use crate::base::time::Time;
+
 /// How often to look though no event came, in case one was dropped.
 const RESCAN: Duration = Duration::from_secs(2);
 /// How often to look when the system gives no events at all.
@@ -37,6 +40,20 @@ impl Watch {
             _ => std::thread::sleep(at_most.min(POLL)),
         }
         true
+    }
+}
+
+/// Tells whether the files of a folder are worth reading again.
+#[derive(Default)]
+pub struct Changes(Option<Time>);
+
+impl Changes {
+    /// Whether a file may have come into `dir` since this was last asked.
+    pub fn any_in(&mut self, dir: &Path) -> bool {
+        let changed = files::modified(dir);
+        // A file's time is coarse, so a recent one may stand for a change that is still to come.
+        let settled = changed.filter(|at| at.age(Time::now()) > RESCAN);
+        changed != std::mem::replace(&mut self.0, settled)
     }
 }
 

@@ -40,10 +40,15 @@ pub fn store(hub: &Hub, message: &Message) -> Result<Stored, HubError> {
 /// Delivers a message that is on disk elsewhere, with no sync. Whoever keeps it must call
 /// [`store_again`] after a crash.
 pub fn copy(hub: &Hub, message: &Message) -> Result<(), HubError> {
+    copy_to(hub, message, message.to.iter().map(|party| &party.id))
+}
+
+/// The same, into the inboxes of `owners`.
+pub fn copy_to<'u>(hub: &Hub, message: &Message, owners: impl IntoIterator<Item = &'u UnitId>) -> Result<(), HubError> {
     let staged = hub.stage_unsynced(&durable::to_json(message)?)?;
     Catalog::of(hub).enter(message, staged.path())?;
     let mut places =
-        message.to.iter().map(|party| Inbox::of(hub, &party.id).path(State::Stored, &message.id));
+        owners.into_iter().map(|owner| Inbox::of(hub, owner).path(State::Stored, &message.id));
     places.try_for_each(|place| durable::link(staged.path(), &place).map(drop))
 }
 

@@ -1,6 +1,6 @@
 //! The Council's answer to something that was put to it.
 
-use super::{OpError, send};
+use super::OpError;
 use crate::decision::rules::{self, Refusal};
 use crate::decision::{Decision, DecisionError, Decisions, State, Words};
 use crate::fleet::needs;
@@ -53,7 +53,7 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
         let team = teams.iter().find(|team| asked.team.as_deref() == Some(team.id().as_str()));
         let reply =
             Message { team: asked.team.clone(), ..draft.seal(council.clone(), vec![asked.from.clone()])? };
-        if !team.map_or(Ok(false), |team| send::post(Teams::of(roster), team, &reply))? {
+        if !team.map_or(Ok(false), |team| Teams::of(roster).post(team, &reply))? {
             outbox::store(roster.hub, &reply)?;
         }
         if let Some(reader) = roster.get(&asked.from.id)?.filter(|unit| !unit.has_provably_ended()) {

@@ -26,8 +26,6 @@ pub enum OpError {
     NoTeam,
     #[error("this could mean any of the teams {}", crate::base::text::commas(.0))]
     SeveralTeams(Vec<TeamId>),
-    #[error("today's team ids are used up")]
-    NoTeamIds,
     #[error("{0} is a question of yes or no")]
     YesOrNo(crate::decision::DecisionId),
     #[error("every task of the plan has landed already")]

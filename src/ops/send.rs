@@ -7,10 +7,11 @@ use crate::mail::outbox::{self, Stored};
 use crate::mail::{Catalog, Draft, Message};
 use crate::ship::doorbell::{self, Ring};
 use crate::team::rules::boundary;
+use crate::team::store::home::Home;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Command, MailFacts, Team};
+use crate::team::Team;
 use crate::unit::caller::{Caller, Surroundings};
-use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId};
+use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId, authority};
 
 /// A message as it was asked for, with names in place of units.
 pub struct Request {
@@ -52,11 +53,19 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
         }
     }
     let senders: Vec<&Party> = [&sender].into_iter().chain(actual.as_ref().filter(|_| claimed)).collect();
-    let (recipients, teams) = recipients(roster, &caller, around, &senders, &to)?;
+    let home = Home::of(hub)?;
+    if home.is_some() && claimed {
+        return Err(UnitError::from(authority::Refusal::Spawned("send under another name from a host")).into());
+    }
+    let afar = home.as_ref().map(|home| home.units(Teams::of(roster))).transpose()?.unwrap_or_default();
+    let (recipients, teams) = recipients(roster, &caller, around, &senders, (&to, &afar))?;
     let team = recipients.iter().find_map(|unit| boundary::shared(&teams, &sender, &unit.party()));
     let sealed = draft.seal(sender, recipients.iter().map(Unit::party).collect())?;
     let message = Message { claimed, team: team.map(|team| team.id().to_string()), ..sealed };
-    if !team.map_or(Ok(false), |team| post(Teams::of(roster), team, &message))?
+    home.as_ref().map(|home| home.forward(hub, &message)).transpose()?;
+    // On a host, the team's journal hears of it when it gets home.
+    let journaled = team.filter(|_| home.is_none());
+    if !journaled.map_or(Ok(false), |team| Teams::of(roster).post(team, &message))?
         && let Stored::Earlier(earlier) = outbox::store(hub, &message)?
     {
         return repeat(*earlier);
@@ -93,32 +102,25 @@ fn sender(
     })
 }
 
-/// Stores `message` through its team's journal, if it opens or answers an action. Returns whether it did.
-pub(super) fn post(teams: Teams, team: &Team, message: &Message) -> Result<bool, TeamError> {
-    if !message.requires_action && team.actions.is_empty() {
-        return Ok(false);
-    }
-    let Message { id, to, thread, reply_to, requires_action, .. } = message.clone();
-    let command = Command::Post(MailFacts { message: id, to, thread, reply_to, requires_action });
-    Ok(!teams.change_with(team.id(), &message.from, Some(message), |_| Ok(command))?.events.is_empty())
-}
-
 /// The units that `names` stand for, and the teams that they or the senders are in. `senders` has
-/// the name that the mail goes under and, if that is only claimed, the caller's own.
+/// the name that the mail goes under and, if that is only claimed, the caller's own. On a host, `afar`
+/// are the units that are known and have no record there.
 fn recipients(
     roster: Roster,
     caller: &Caller,
     around: &Surroundings,
     senders: &[&Party],
-    names: &[String],
+    (names, afar): (&[String], &[Unit]),
 ) -> Result<(Vec<Unit>, Vec<Team>), OpError> {
     let mut found: Vec<(Unit, Option<&str>)> = Vec::new();
     for name in names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
         if !name.starts_with('@') {
-            found.push((roster.resolve(name)?, None));
+            let known = afar.iter().find(|unit| unit.id.as_str() == name || unit.handle.matches(name));
+            found.push((known.cloned().map_or_else(|| roster.resolve(name), Ok)?, None));
             continue;
         }
         let mut members = group(roster, caller, around, name)?;
+        members.extend(afar.iter().filter(|unit| !unit.is_standing()).cloned());
         members.retain(|unit| {
             senders.first().is_none_or(|sender| unit.id != sender.id) && !unit.has_provably_ended()
         });

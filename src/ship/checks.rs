@@ -64,17 +64,13 @@ fn folder(roster: Roster, unit: &UnitId) -> PathBuf {
     roster.file(unit, "checks")
 }
 
-fn is_held(roster: Roster, lock: &str) -> bool {
-    matches!(roster.hub.try_lock(lock, Duration::ZERO), Ok(None))
-}
-
 fn jobs<'a>(roster: Roster<'a>, unit: &'a UnitId) -> impl Iterator<Item = Job<'a>> {
     Kind::ALL.iter().map(move |kind| Job { roster, unit, kind: *kind })
 }
 
 /// Whether the unit has a launcher that takes requests. A script's does not, and neither does an older one.
 pub fn are_taken(roster: Roster, unit: &UnitId) -> bool {
-    folder(roster, unit).exists() && is_held(roster, &format!("checks-{unit}"))
+    folder(roster, unit).exists() && roster.hub.is_locked(&format!("checks-{unit}"))
 }
 
 /// Whether the unit's launcher is running checks for it.
@@ -242,7 +238,7 @@ impl Job<'_> {
     }
 
     fn is_running(self) -> bool {
-        self.file("running").exists() && is_held(self.roster, &self.lock("runner"))
+        self.file("running").exists() && self.roster.hub.is_locked(&self.lock("runner"))
     }
 
     fn file(self, ending: &str) -> PathBuf {

@@ -18,7 +18,7 @@ use crate::mux::Mux;
 use crate::unit::{Roster, Unit, variables};
 
 /// What is to run in a unit.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct RunSpec {
     pub harness: Harness,
     /// The name by which an ACP agent was asked for.
@@ -72,13 +72,21 @@ impl RunSpec {
 
     /// Fails if this cannot work, before anything has been made.
     pub fn check(&self, mux: Mux, has_brief: bool) -> Result<(), ShipError> {
+        match self.program(mux, has_brief)? {
+            Some(program) if which::which(program).is_err() => Err(ShipError::NoProgram(program.to_owned())),
+            _ => Ok(()),
+        }
+    }
+
+    /// The program that it needs, if that can be told. Fails if it could work on no machine.
+    pub fn program(&self, mux: Mux, has_brief: bool) -> Result<Option<&str>, ShipError> {
         if self.allow.is_some() && self.harness != Harness::Acp {
             return Err(ShipError::AllowNeedsAcp(self.harness));
         }
         if self.latitude.sandbox && self.command.is_none() && self.harness.is_known_program() {
             return Err(ShipError::SandboxNeedsCommand(self.harness));
         }
-        let program = match &self.command {
+        Ok(match &self.command {
             Some(line) if self.harness == Harness::Acp => program_of(line),
             Some(_) => None,
             None if !self.harness.is_known_program() => return Err(ShipError::NeedsCommand(self.harness)),
@@ -86,11 +94,7 @@ impl RunSpec {
                 return Err(ShipError::NeedsBrief(self.harness));
             }
             None => Some(self.harness.traits().program),
-        };
-        match program {
-            Some(program) if which::which(program).is_err() => Err(ShipError::NoProgram(program.to_owned())),
-            _ => Ok(()),
-        }
+        })
     }
 
     /// Whether the launch itself starts the agent on its brief.

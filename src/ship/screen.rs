@@ -31,6 +31,11 @@ pub fn open_log(roster: Roster, id: &UnitId) -> io::Result<CappedLog> {
     CappedLog::open(log(roster, id), LOG_LIMIT)
 }
 
+/// For a unit on another machine: makes `text` all that its log here holds.
+pub fn replace_log(roster: Roster, id: &UnitId, text: &str) -> Result<(), HubError> {
+    roster.hub.stage_unsynced(text.as_bytes())?.rename_to(&log(roster, id))
+}
+
 /// A command's output being copied into its log, on a thread of its own.
 pub(super) struct Recording(mpsc::Receiver<()>);
 

@@ -8,6 +8,8 @@ use super::{
     Assignee, Charter, Commission, Proof, Role, Seat, SeatName, Step, Submission, TaskId, TaskSpec, TeamId,
     Verdict,
 };
+use crate::host::HostName;
+use crate::hub::queue::Key;
 use crate::mail::{Label, MessageId};
 use crate::unit::Party;
 
@@ -118,6 +120,7 @@ pub enum Command {
         words: String,
     },
     Post(MailFacts),
+    Relayed(Box<Relayed>),
     Step(Step),
     Gov(super::gov::Order),
     /// `forced` is the reason for forcing it.
@@ -125,6 +128,17 @@ pub enum Command {
         forced: Option<String>,
         open: Vec<TeamId>,
     },
+}
+
+/// A command that a ship gave on another machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relayed {
+    pub host: HostName,
+    /// However often it comes, it is decided once.
+    pub key: Key,
+    /// The turn that the ship was on.
+    pub turn: u32,
+    pub command: Command,
 }
 
 /// A reviewer's or a tester's word on a task.

@@ -19,6 +19,7 @@ mod identity;
 mod legacy;
 mod letters;
 pub mod next;
+mod placement;
 pub mod plan;
 pub mod posting;
 mod progress;
@@ -39,7 +40,7 @@ mod touches;
 pub mod trail;
 mod trouble;
 
-pub use command::{Amendment, Command, Judgement, MailFacts};
+pub use command::{Amendment, Command, Judgement, MailFacts, Relayed};
 pub use event::Event;
 pub use flagged::{Acceptance, Raised};
 pub use commission::Commission;

@@ -9,6 +9,8 @@ use crate::base::name::{digest, words};
 use crate::base::time::Time;
 use crate::driver::ToolKind;
 use crate::harness::HarnessName;
+use crate::host::HostName;
+use crate::hub::queue::Key;
 use crate::ship::latitude::Latitude;
 use crate::unit::{Handle, Party, UnitId};
 
@@ -42,6 +44,9 @@ pub struct Crew {
     /// What takes over, in order, when this is at a limit or has used up its attempts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fallback: Vec<Crew>,
+    /// Where it may run. With none, that is this machine.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostName>,
 }
 
 /// Where a posting stands.
@@ -74,6 +79,9 @@ pub struct Posting {
     pub choice: Option<Choice>,
     /// What the turn before ran on, if that was something else.
     pub took_over_from: Option<Runner>,
+    /// Every other machine that a turn of it has been sent to, and the keys of the commands that came from there.
+    pub hosts: Vec<HostName>,
+    pub relayed: Vec<Key>,
     /// The ranks of the runners that have used up their attempts.
     pub exhausted: Vec<usize>,
     /// Whether this turn tests whether its runner's limit is over.
@@ -129,6 +137,11 @@ impl Posting {
         self.choice.as_ref().map(|choice| &choice.runner)
     }
 
+    /// Where this turn runs, if that is another machine.
+    pub fn host(&self) -> Option<&HostName> {
+        self.choice.as_ref()?.host.as_ref()
+    }
+
     /// Whether this turn takes up the conversation of the last, which was cut short through no fault of its own.
     pub fn resumes(&self) -> bool {
         self.took_over_from.is_none()
@@ -143,7 +156,7 @@ impl Posting {
             _ => 0,
         };
         match setback.why {
-            Cause::Budget | Cause::Stopped => {}
+            Cause::Budget | Cause::Stopped | Cause::HostLost { .. } => {}
             Cause::LeftChecks if setback.outage => self.early_exits += 1,
             _ if setback.why.is_the_machines() => {}
             _ if setback.outage => self.outages += 1,
@@ -201,7 +214,7 @@ impl Team {
     /// The ship for a duty. Its names follow from the task's, so a crash cannot make a second.
     pub fn ship_for(&self, task: &TaskId, duty: Duty) -> Party {
         let key = digest(format!("{}/{task}/{duty}", self.id()));
-        let team = self.id().as_str().rsplit('-').next().unwrap_or_default();
+        let team = self.id().tail();
         let tail = if duty == Duty::Develop { team.to_owned() } else { format!("{team}-{duty}") };
         let handle =
             format!("{task}-{tail}").parse().unwrap_or_else(|_| Handle::like(&format!("{:.8}-{tail}", key)));

@@ -61,6 +61,7 @@ impl Team {
                 }
             }),
             Step::Unchanged { .. } => {}
+            Step::Relayed { task, duty, key } => self.change_posting(&task, duty, |posting| posting.relayed.push(key)),
             Step::Landed { task, commit, target, result } => self.change(&task, |task| {
                 task.landed = Some(target);
                 for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
@@ -174,6 +175,8 @@ impl Team {
                 .and_then(Posting::runner)
                 .filter(|last| Some(*last) != runner.as_ref())
                 .cloned();
+            let (mut hosts, relayed) = last.as_ref().map(|last| (last.hosts.clone(), last.relayed.clone())).unwrap_or_default();
+            hosts.extend(choice.as_ref().and_then(|choice| choice.host.clone()).filter(|host| !hosts.contains(host)));
             let kept = |last: Posting| {
                 (
                     last.turn,
@@ -201,6 +204,8 @@ impl Team {
                 early_exits,
                 choice,
                 took_over_from,
+                hosts,
+                relayed,
                 exhausted,
                 probes,
                 slept,

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Overrun, Used};
-use super::{TaskId, Team};
+use super::{Role, TaskId, Team};
 use crate::base::text::clip;
 use crate::harness::Limit;
 
@@ -19,6 +19,8 @@ pub enum Question {
     Budget { task: Option<TaskId>, overrun: Overrun, used: Used },
     /// Under a budget in money, a runner has finished a turn and reported no cost.
     Unpriced { runner: String },
+    /// Every host of this role has been out of reach for too long.
+    NoHost { role: Role },
 }
 
 impl Question {
@@ -26,7 +28,7 @@ impl Question {
     pub fn runner(&self) -> Option<&str> {
         match self {
             Self::Account { runner, .. } | Self::Unpriced { runner } => Some(runner),
-            Self::Budget { .. } => None,
+            Self::Budget { .. } | Self::NoHost { .. } => None,
         }
     }
 
@@ -45,6 +47,7 @@ impl Question {
         match self {
             Self::Account { .. } => "Approve once that is put right.",
             Self::Budget { .. } => "Approve to grant the same again.",
+            Self::NoHost { .. } => "`fleet hosts` says why. The run goes on once one is back, or when it is resumed with others.",
             Self::Unpriced { .. } => {
                 "Give it `prices` if it counts tokens. Approve to go on, with or without them."
             }
@@ -79,6 +82,7 @@ impl fmt::Display for Question {
             Self::Account { runner, limit } => write!(f, "`{}` has met {limit}", clip(runner, 200)),
             Self::Budget { task: Some(task), overrun, .. } => write!(f, "{task}'s {overrun}"),
             Self::Budget { overrun, .. } => write!(f, "The run's {overrun}"),
+            Self::NoHost { role } => write!(f, "No host of the {role} role can be reached"),
             Self::Unpriced { runner } => {
                 write!(f, "`{}` reports no cost, so the budget cannot count it", clip(runner, 200))
             }

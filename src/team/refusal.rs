@@ -103,6 +103,9 @@ refusals! {
             ("only the orchestrator, {orchestrator}, may {action}"),
         NotDispatcher => ("only the dispatcher records that"),
     }
+    Superseded {
+        Superseded { ship: Handle, turn: u32 } => ("turn {turn} of {ship} is not the one that its team has on this host"),
+    }
     NotLead {
         NotLead { lead: Handle, action: &'static str } => ("only the lead, {lead}, may {action}"),
     }

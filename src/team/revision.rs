@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::budget::Budget;
 use super::{Charter, Crew, Seat, Team};
 use crate::base::text::commas;
+use crate::host::Host;
 
 /// What those parts are from now on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub struct Revision {
     pub deadline: Option<Duration>,
     pub budget: Option<Budget>,
     pub crews: Vec<Crew>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
     /// The seats that are added.
     pub seats: Vec<Seat>,
     pub setup: Vec<String>,
@@ -26,9 +29,9 @@ pub struct Revision {
 impl Revision {
     /// One that would leave `charter` as it is.
     pub fn of(charter: &Charter) -> Self {
-        let Charter { deadline, budget, crews, setup, checks, hidden_checks, contracts, .. } =
+        let Charter { deadline, budget, crews, hosts, setup, checks, hidden_checks, contracts, .. } =
             charter.clone();
-        Self { deadline, budget, crews, seats: Vec::new(), setup, checks, hidden_checks, contracts }
+        Self { deadline, budget, crews, hosts, seats: Vec::new(), setup, checks, hidden_checks, contracts }
     }
 
     /// The keys of a plan in which this differs from `charter`.
@@ -37,6 +40,7 @@ impl Revision {
             ("deadline", self.deadline != charter.deadline),
             ("budget", self.budget != charter.budget),
             ("roles", self.crews != charter.crews || !self.seats.is_empty()),
+            ("hosts", self.hosts != charter.hosts),
             ("setup", self.setup != charter.setup),
             ("checks", self.checks != charter.checks),
             ("hidden_checks", self.hidden_checks != charter.hidden_checks),
@@ -48,7 +52,7 @@ impl Revision {
 
 impl Team {
     pub(super) fn revise(&mut self, revision: Revision) {
-        let Revision { deadline, budget, crews, seats, setup, checks, hidden_checks, contracts } = revision;
+        let Revision { deadline, budget, crews, hosts, seats, setup, checks, hidden_checks, contracts } = revision;
         if crews != self.charter.crews {
             // Its ranks were those of another list.
             self.tasks
@@ -60,6 +64,7 @@ impl Team {
             deadline,
             budget,
             crews,
+            hosts,
             setup,
             checks,
             hidden_checks,

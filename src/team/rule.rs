@@ -14,6 +14,7 @@ words! {
         TeamPaused = "team-paused",
         NotInTeam = "not-in-team",
         NotOrchestrator = "not-orchestrator",
+        Superseded = "superseded",
         NotLead = "not-lead",
         NotCouncil = "not-council",
         NotMember = "not-member",
@@ -95,6 +96,7 @@ impl Rule {
             Self::NotOrchestrator => {
                 "ask the orchestrator by mail; for a new task, use `legion task request --title T`"
             }
+            Self::Superseded => "stop: the task has gone on without this attempt, and its commits are kept",
             Self::NotLead => "ask the lead by mail",
             Self::NotCouncil => "ask with `legion mail send --to council`",
             Self::NotMember => "leave the work, and its review, to the members",

@@ -8,6 +8,7 @@ use super::posting::delay;
 use super::{Duty, Task, Team};
 use crate::base::time::Time;
 use crate::harness::Limit;
+use crate::host::HostName;
 
 /// A harness with a model, or a command line. A limit that one ship meets holds for all on the same one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct Runner {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Choice {
     pub rank: usize,
+    /// Where it runs, if that is another machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<HostName>,
     #[serde(flatten)]
     pub runner: Runner,
 }

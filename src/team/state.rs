@@ -15,13 +15,14 @@ use crate::base::name::{Word, is_plain, name, random, words};
 use crate::base::time::Time;
 use crate::flags::TestPolicy;
 use crate::git::Commit;
+use crate::host::Host;
 use crate::mail::{Label, MessageId};
 use crate::unit::{Party, UnitId};
 use crate::worktree::Project;
 
 name!(
-    /// `TM-`, the date and three random characters.
-    TeamId, "team id", "it looks like TM-20260131-4f0",
+    /// `TM-`, the date and a random suffix.
+    TeamId, "team id", "it looks like TM-20260131-9c47a1b24f0",
     |text| is_plain(text, 40)
 );
 
@@ -86,6 +87,9 @@ pub struct Charter {
     pub limits: Limits,
     #[serde(default)]
     pub crews: Vec<Crew>,
+    /// The other machines that those name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<Host>,
     /// How long a dispatched ship has for one turn, if the plan says.
     pub deadline: Option<std::time::Duration>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -190,10 +194,26 @@ pub struct Team {
 }
 
 impl TeamId {
-    /// The date, and a few random digits.
+    /// The date and 44 random bits, so that teams of different machines do not meet.
     pub fn new(now: Time) -> Self {
         let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
-        Self(format!("TM-{date}-{:03x}", random() >> 52))
+        Self(format!("TM-{date}-{:011x}", random() >> 20))
+    }
+
+    /// What the names of its refs begin with.
+    pub fn refs(&self) -> String {
+        format!("refs/legion/teams/{self}/")
+    }
+
+    /// The ref that keeps a submitted `commit` through an amend, a rebase or the deletion of its branch.
+    pub fn pin(&self, commit: &Commit) -> String {
+        self.refs() + commit.short()
+    }
+
+    /// Its last three characters, which the names of its ships and worktrees carry.
+    pub fn tail(&self) -> &str {
+        let suffix = self.0.rsplit('-').next().unwrap_or_default();
+        suffix.get(suffix.len().saturating_sub(3)..).unwrap_or(suffix)
     }
 }
 

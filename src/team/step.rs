@@ -10,6 +10,7 @@ use crate::base::text::clip;
 use crate::flags::{self, Flag};
 use crate::forge::pulls::Address;
 use crate::git::Commit;
+use crate::hub::queue::Key;
 
 /// What the dispatcher and the lander record. Each is asked for as a command and kept as an event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,6 +115,12 @@ pub enum Step {
         why: Fault,
         log: String,
     },
+    /// The events before this one came of the command with this key, which that ship gave on another machine.
+    Relayed {
+        task: TaskId,
+        duty: Duty,
+        key: Key,
+    },
     /// The repository was moved, and is here now.
     Relocated {
         repository: PathBuf,
@@ -130,10 +137,13 @@ impl Step {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
-            Self::Posted { task, duty, seat, choice: Some(Choice { rank: 1.., runner }) } => {
-                format!("{seat} is sent to {duty} {task}, on its fallback `{}`", clip(&runner.name, 80))
+            Self::Posted { task, duty, seat, choice } => {
+                let host = choice.iter().flat_map(|choice| &choice.host).map(|host| format!(" on {host}"));
+                let fallback = choice.iter().filter(|choice| choice.rank > 0);
+                let fallback = fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
+                format!("{seat} is sent to {duty} {task}{}", String::from_iter(host.chain(fallback)))
             }
-            Self::Posted { task, duty, seat, .. } => format!("{seat} is sent to {duty} {task}"),
+            Self::Relayed { task, .. } => format!("{task}: that came through its host's relay"),
             Self::Exhausted { task, .. } => {
                 format!("{task}: its ship has used up its attempts, and a fallback takes over")
             }

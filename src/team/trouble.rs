@@ -12,6 +12,7 @@ use crate::driver::NOTE_PREFIX;
 use crate::evidence::{Ending, ReceiptId};
 use crate::git::Commit;
 use crate::harness::Limit;
+use crate::host::HostName;
 use crate::unit::events::ProtocolFault;
 
 /// A turn that ended with no result.
@@ -59,6 +60,10 @@ pub enum Cause {
     /// It exited while its launcher was running its checks, and they did not finish its task.
     LeftChecks,
     DiskFull,
+    /// Its host was out of reach for too long, or its job there was ended.
+    HostLost {
+        host: HostName,
+    },
     /// No commit can be made in the repository, by anyone.
     CannotCommit,
     /// A sentence in a journal from before causes had kinds.
@@ -190,7 +195,7 @@ impl Setback {
 impl Cause {
     /// Whether it cut short an agent that had done nothing wrong, and that can go on where it was.
     pub fn leaves_a_conversation(&self) -> bool {
-        matches!(self, Self::Limit { .. } | Self::Budget | Self::Stopped | Self::LeftChecks)
+        matches!(self, Self::Limit { .. } | Self::Budget | Self::Stopped | Self::LeftChecks | Self::HostLost { .. })
     }
 
     /// Whether the machine or the repository is at fault, so that any other ship would fare the same.
@@ -259,6 +264,7 @@ impl fmt::Display for Cause {
             Self::Budget => f.write_str("was stopped, as the budget was spent"),
             Self::Stopped => f.write_str("was stopped by the Council"),
             Self::LeftChecks => f.write_str("left while its checks ran"),
+            Self::HostLost { host } => write!(f, "was lost with {host}"),
             Self::DiskFull => f.write_str("met a full disk"),
             Self::CannotCommit => f.write_str("could not commit"),
             Self::Words(words) => f.write_str(words),

@@ -28,6 +28,9 @@ const TAIL: u64 = 16 << 10;
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub at: Time,
+    /// For a copy: the hub that it comes from, and how many of that hub's events there have been with this one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copied: Option<(u64, usize)>,
     #[serde(flatten)]
     pub event: Event,
 }
@@ -185,7 +188,12 @@ impl Progress {
 impl Roster<'_> {
     /// Adds to the unit's events.
     pub fn emit(&self, id: &UnitId, event: Event) -> Result<(), HubError> {
-        log::debug!("{id}: {event:?}");
+        self.record(id, &Entry { at: Time::now(), copied: None, event })
+    }
+
+    /// The same, for one that has its time already.
+    pub fn record(&self, id: &UnitId, entry: &Entry) -> Result<(), HubError> {
+        log::debug!("{id}: {:?}", entry.event);
         let path = self.file(id, FILE);
         let append = || {
             let mut file = File::options().create(true).read(true).append(true).open(&path)?;
@@ -195,7 +203,7 @@ impl Roster<'_> {
             }
             // What a full disk or a crash left unfinished must not take this line with it.
             let mut line = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
-            serde_json::to_writer(&mut line, &Entry { at: Time::now(), event })?;
+            serde_json::to_writer(&mut line, entry)?;
             line.push(b'\n');
             file.write_all(&line)
         };
@@ -217,6 +225,11 @@ impl Roster<'_> {
         let lines =
             File::open(self.file(id, FILE)).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));
         lines.map_while(Result::ok).filter_map(|line| serde_json::from_slice(&line).ok())
+    }
+
+    /// How many bytes its events take, which tells cheaply whether there are new ones.
+    pub fn events_size(&self, id: &UnitId) -> u64 {
+        self.file(id, FILE).metadata().map_or(0, |about| about.len())
     }
 
     /// When the last event was written.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Handle, Loosening, Posture, UnitId};
+use super::{Handle, Loosening, Posture, Remote, UnitId};
 use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::Process;
@@ -51,6 +51,9 @@ pub struct Unit {
     pub posture: Posture,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loosening: Option<Loosening>,
+    /// Present if a run has placed it on another machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Box<Remote>>,
 }
 
 words! {
@@ -141,6 +144,7 @@ impl Unit {
             taken: false,
             posture: Posture::Build,
             loosening: None,
+            remote: None,
         }
     }
 
@@ -187,7 +191,17 @@ impl Unit {
 
     /// The unit's pane, if it has a screen that can be reached from this host.
     pub fn screen_pane(&self) -> Option<&Pane> {
-        if self.is_headless() || self.host != host::name() { None } else { self.pane.as_ref() }
+        if self.is_headless() || !self.is_here() { None } else { self.pane.as_ref() }
+    }
+
+    /// Whether its processes and its files are on this machine.
+    pub fn is_here(&self) -> bool {
+        self.remote.is_none() && self.host == host::name()
+    }
+
+    /// The host that a run has placed it on, as a plan names that.
+    pub fn place(&self) -> &str {
+        self.remote.as_ref().map_or("local", |remote| remote.host.as_str())
     }
 
     /// Whether it is off the roster.

@@ -2,7 +2,6 @@
 
 use super::activity::Activity;
 use super::{Life, Roster, Unit, UnitError};
-use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::{Liveness, Process};
 use crate::harness::{Harness, Screen};
@@ -60,7 +59,7 @@ impl Unit {
             Some(Liveness::Dead)
         } else if self.is_standing() {
             Some(Liveness::Alive)
-        } else if self.host != host::name() {
+        } else if !self.is_here() {
             Some(Liveness::Unknown)
         } else {
             let by_server = || self.pane.as_ref()?.server_is_dead().then_some(Liveness::Dead);
@@ -82,7 +81,11 @@ impl Roster<'_> {
 
     /// The unit's status and, if it is blocked, what it is asking.
     pub fn condition(&self, unit: &Unit) -> (Status, Option<String>) {
-        match (unit.liveness(), unit.life) {
+        let liveness = match (unit.liveness(), &unit.remote) {
+            (Liveness::Unknown, Some(remote)) if remote.is_in_touch(self.hub) => Liveness::Alive,
+            (liveness, _) => liveness,
+        };
+        match (liveness, unit.life) {
             (Liveness::Dead, _) => (Status::Exited, None),
             (Liveness::Unknown, _) => (Status::Unknown, None),
             (Liveness::Alive, Life::Starting) => (Status::Starting, None),

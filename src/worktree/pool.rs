@@ -16,7 +16,7 @@ pub fn choose(source: &Checkout, pool: &str, taken: &[&Path]) -> PathBuf {
             && each.root.join(".git").exists()
             && !taken.contains(&each.root.as_path())
     });
-    let name = pool.rsplit('-').next().unwrap_or(pool);
+    let name = pool.get(pool.len().saturating_sub(3)..).unwrap_or(pool);
     let is_free = |root: &PathBuf| {
         root.symlink_metadata().is_err()
             && !taken.contains(&root.as_path())

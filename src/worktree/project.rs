@@ -46,6 +46,11 @@ impl Project {
         source: &Checkout,
         commit: &Commit,
     ) -> Result<Settings, SettingsError> {
+        Ok(Settings::from(&self.layers_at(hub, source, commit)?))
+    }
+
+    /// The files that those come from.
+    pub fn layers_at(&self, hub: &Hub, source: &Checkout, commit: &Commit) -> Result<Layers, SettingsError> {
         let mut layers = Layers::load(hub, None)?;
         let head = source.resolve("HEAD").ok().flatten();
         let top = if self.is_councils { &self.checkout } else { source.repository() };
@@ -66,6 +71,6 @@ impl Project {
                 (None, None) => {}
             }
         }
-        Ok(Settings::from(&layers))
+        Ok(layers)
     }
 }

@@ -22,7 +22,7 @@ use crate::unit::variables;
 const LOG_LINES: usize = 40;
 
 /// The commands that prepare a worktree, and how long each may take.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Setup {
     pub commands: Vec<String>,
     pub timeout: Duration,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 const LAYERS: &[&[&str]] = &[
     &["base"],
     &["hub"],
-    &["git", "mux", "harness"],
+    &["git", "mux", "harness", "host"],
     &["unit", "forge"],
     &["mail", "driver"],
     &["evidence"],

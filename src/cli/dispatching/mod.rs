@@ -12,6 +12,7 @@ use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
 use crate::fleet::readiness::Prerequisite;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
+use crate::ops::hosts::Checked;
 use crate::ops::run::{Prepared, PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
@@ -74,8 +75,22 @@ pub fn require_ready(cx: &Context, prerequisites: &[Prerequisite]) -> Result<(),
         .hint("nothing was spent; see to each, and run this again"))
 }
 
+/// The same for hosts.
+pub fn require_fit(cx: &Context, checked: &[Checked], hint: &str) -> Result<(), Problem> {
+    let named = |each: &Checked, lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("{}: {line}", each.host.name)));
+    checked.iter().flat_map(|each| named(each, each.remarks())).for_each(|remark| cx.out.warn(remark));
+    match &Vec::from_iter(checked.iter().flat_map(|each| named(each, each.obstacles())))[..] {
+        [] => Ok(()),
+        obstacles => Err(Problem::refused("host-not-ready", format!("before agents can work on these hosts:\n  {}", obstacles.join("\n  "))).hint(hint)),
+    }
+}
+
 /// Runs the preflight, and returns the right to dispatch, unless another process keeps it.
 pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Option<Lock>, Problem> {
+    // A run that is resumed goes on with the hosts that it can reach.
+    if prepared.is_new() {
+        require_fit(cx, &prepared.check_hosts()?, "nothing was spent; see to each, and run this again")?;
+    }
     let (progress, doing) = (cx.out.progress(), environment::command_line());
     Ok(prepared
         .begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)

@@ -13,6 +13,8 @@ pub fn tell(hub: &Hub, progress: &Progress, news: News) {
         News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
         News::Standing(team) => progress.tally(&tally(team)),
         News::Landing(news) => landing(progress, news),
+        News::Host(name, Some(error)) => progress.line(Tone::Notice, &format!("{name} {error}")),
+        News::Host(name, None) => progress.line(Tone::Plain, &format!("{name} is back")),
         News::DiskFull => progress.line(Tone::Notice, "a disk is full; waiting for room"),
         News::Needs(needs) => {
             for need in needs {
@@ -78,7 +80,7 @@ fn line(event: &Event) -> Option<(Tone, String)> {
             Tone::Good
         }
         Event::Step(Step::Halted { .. } | Step::Asked(_)) => Tone::Bad,
-        Event::Step(Step::Closed { .. }) => return None,
+        Event::Step(Step::Closed { .. } | Step::Relayed { .. }) => return None,
         Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
         Event::Step(Step::Posted { .. }) => Tone::Quiet,
         Event::Step(_)

@@ -25,6 +25,9 @@ impl Jump {
 }
 
 pub fn to(cx: &Context, unit: &crate::unit::Unit) -> Outcome {
+    if let Some(remote) = &unit.remote {
+        return super::remote_pane::open(cx, unit, remote);
+    }
     if let Some(pane) = unit.screen_pane()
         && unit.liveness() != Liveness::Dead
     {

@@ -17,7 +17,7 @@ pub struct Missions {
     agents_root: Option<std::path::PathBuf>,
 }
 
-const COLUMNS: [Column; 12] = [
+const COLUMNS: [Column; 13] = [
     Column::new("handle"),
     Column::new("repo").expendable(5),
     Column::new("branch").expendable(4).elastic(),
@@ -30,6 +30,7 @@ const COLUMNS: [Column; 12] = [
     Column::new("mission").expendable(4).elastic(),
     Column::new("overlaps").expendable(3).elastic(),
     Column::new("needs").elastic(),
+    Column::new("host"),
 ];
 
 impl Missions {
@@ -41,10 +42,11 @@ impl Missions {
         }
         let missions = missions::missions(cx.open()?, repository.as_deref(), self.agents_root.as_deref())?;
         let summary = format!("{} ships", missions.len());
+        let width = COLUMNS.len() - usize::from(missions.iter().all(|mission| mission.unit.remote.is_none()));
         let list = List {
             name: "ships",
-            columns: COLUMNS.into(),
-            rows: missions.iter().map(row).collect(),
+            columns: COLUMNS.into_iter().take(width).collect(),
+            rows: missions.iter().map(|mission| row(mission).into_iter().take(width).collect()).collect(),
             summary,
         };
         cx.show(View::rows(list, missions.iter().map(to_json).collect()))?;
@@ -110,6 +112,7 @@ fn row(mission: &Mission) -> Vec<Cell> {
         }))
         .tone(Tone::Notice),
         Cell::of(&mission.needs).tone(if mission.needs.is_empty() { Tone::Quiet } else { Tone::Bad }),
+        Cell::of(mission.unit.place()),
     ]
 }
 
@@ -119,6 +122,7 @@ fn to_json(mission: &Mission) -> Value {
         "handle": unit.handle,
         "id": unit.id,
         "harness": unit.harness_name(),
+        "host": unit.place(),
         "repo": unit.repository().map(|path| path.to_string_lossy()),
         "worktreeRoot": unit.worktree.as_ref().map(|worktree| worktree.root.to_string_lossy()),
         "branch": mission.branch(),

@@ -4,12 +4,14 @@ mod board;
 mod council;
 mod crew;
 mod demo;
+mod hosts;
 mod init;
 mod jump;
 mod land;
 mod missions;
 mod pause;
 mod plan;
+mod remote_pane;
 mod report;
 mod run;
 mod source;
@@ -62,6 +64,8 @@ enum Command {
     Undo(steer::OfTask),
     /// Remove the worktrees and merged branches of runs that have ended
     Clean(work::Clean),
+    /// Check the other machines that ships may run on
+    Hosts(hosts::Hosts),
     /// Do one pass of what `run` does
     Tick(run::Shared),
     /// Merge branches, each only if the merged result passes the checks
@@ -98,7 +102,7 @@ const GROUPS: [(&str, &[&str]); 5] = [
     ("While it goes", &["board", "needs", "decide", "tell", "add", "cancel", "take", "give", "stop"]),
     ("Afterwards", &["diff", "undo", "clean"]),
     ("Ships that you start yourself", &["missions", "jump", "pause", "resume", "land"]),
-    ("More", &["demo", "tick", "crew", "gate", "completions", "man"]),
+    ("More", &["hosts", "demo", "tick", "crew", "gate", "completions", "man"]),
 ];
 
 /// The parser lists all commands under one heading, so this lists them instead.
@@ -137,6 +141,7 @@ impl Program for Fleet {
             Command::Diff(command) => command.run(cx),
             Command::Undo(task) => work::undo(cx, task),
             Command::Clean(command) => command.run(cx),
+            Command::Hosts(command) => command.run(cx),
             Command::Tick(command) => command.tick(cx),
             Command::Land(command) => command.run(cx),
             Command::Needs => council::list(cx),

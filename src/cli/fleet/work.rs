@@ -47,6 +47,9 @@ impl Diff {
         let ship = task.posting(crate::team::Duty::Develop).map(|posting| &posting.ship);
         let ship = if is_in_work { ship } else { None };
         let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
+        if let Some(diff) = unit.as_ref().and_then(|unit| control::remote::diff(session.teams.roster, unit, self.stat)) {
+            return cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff));
+        }
         let worktree = unit.as_ref().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
         let head = match &worktree {
             Some(worktree) => worktree.resolve("HEAD")?,

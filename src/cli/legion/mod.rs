@@ -13,6 +13,7 @@ pub mod hook;
 mod init;
 mod mail;
 mod mux;
+mod relay;
 mod status;
 mod task;
 pub mod team;
@@ -84,6 +85,8 @@ enum Command {
     Init(init::Init),
     /// Handle one harness event from standard input. Always exits 0
     Hook(hook::Hook),
+    /// Serve a dispatcher on another machine, over standard input and output
+    Relay,
     /// Make this pane the Council's own, where standing mail is announced
     Attach(attach::Attach),
     /// Show which multiplexer and pane this is
@@ -127,6 +130,7 @@ impl Program for Legion {
             Some(Command::Agent(command)) => command.run(cx),
             Some(Command::Init(command)) => command.run(cx),
             Some(Command::Hook(command)) => command.run_quietly(),
+            Some(Command::Relay) => relay::run(cx),
             Some(Command::Attach(command)) => command.run(cx),
             Some(Command::Mux(command)) => command.run(cx),
             Some(Command::Doctor(command)) => command.run(cx),

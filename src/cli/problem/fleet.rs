@@ -3,6 +3,7 @@
 use super::Problem;
 use crate::fleet::FleetError;
 use crate::forge::ForgeError;
+use crate::host::HostError;
 
 impl From<FleetError> for Problem {
     fn from(error: FleetError) -> Self {
@@ -26,6 +27,9 @@ impl From<FleetError> for Problem {
             FleetError::NoRepository(_) => failed("no-repository").hint("form the team inside the repository"),
             FleetError::Moved { .. } => failed("no-repository").hint("run `fleet run --resume` from its new place; no task was charged"),
             FleetError::BadRoles(_) => failed("bad-settings").hint("correct them in .legion.yaml; `legion config list` shows the file"),
+            FleetError::BadHosts(_) => failed("bad-plan").hint("a plan or the hub's settings list them, as in `hosts: {big: {ssh: me@build-1, seats: 6}}`"),
+            FleetError::Host(_, HostError::Platform { .. }) => failed("other-platform").hint("install this release there as you did here"),
+            FleetError::Host(..) => failed("host").hint("`fleet hosts` checks each"),
             FleetError::Dispatching(_) => refused("one-dispatcher").hint("`fleet missions` shows how it is going"),
             FleetError::AlreadyRunning(team) => refused("one-dispatcher")
                 .hint(format!("go on with --resume, or end it with `legion team dissolve {team} --force --reason T`")),

@@ -44,7 +44,6 @@ impl From<OpError> for Problem {
             OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
             OpError::YesOrNo(_) => Self::usage(&message).hint("give --approve or --deny"),
             OpError::AllLanded(_) => failed("landed-already").hint("--again does them again"),
-            OpError::NoTeamIds => failed("no-team-id").hint("use another hub"),
             OpError::Fleet(error) => error.into(),
             OpError::Decision(error) => error.into(),
             OpError::Team(error) => error.into(),

@@ -48,6 +48,7 @@ pub fn record(roster: Roster, unit: &Unit) -> View {
         ("pane", pane(unit.pane.as_ref())),
         ("lastSeen", Cell::time(roster.last_seen(unit))),
     ];
+    fields.extend(unit.remote.as_ref().map(|remote| ("host", Cell::of(&remote.host))));
     fields.extend(spawner.map(|id| ("spawnedBy", spawner_handle.map_or(Cell::of(id), Cell::of))));
     let spent = roster.usage(unit);
     if spent != Spent::default() {

@@ -4,15 +4,37 @@
 use std::thread::Scope;
 
 use super::execute::held;
+use super::hosts::protocol::{Call, Launching};
 use super::spawner::branch_of;
 use super::{Dispatcher, News};
 use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Failure};
 use crate::git::Commit;
+use crate::host::{HostError, HostName};
 use crate::ship::spawn::Order;
 use crate::ship::{ShipError, turn};
 use crate::team::{Cause, Command, Duty, Setback, Step, TaskId, Team};
+use crate::unit::UnitId;
 use crate::worktree::WorktreeError;
+
+/// A turn that is ready to start.
+#[derive(Clone)]
+enum Start {
+    Here(Box<Order>),
+    There(HostName, Box<Launching>),
+}
+
+impl Start {
+    fn without_setup(self) -> Self {
+        match self {
+            Self::Here(order) => Self::Here(Box::new(order.without_setup())),
+            Self::There(host, mut launching) => {
+                launching.setup.commands.clear();
+                Self::There(host, launching)
+            }
+        }
+    }
+}
 
 impl Dispatcher<'_> {
     pub(super) fn launch<'s>(
@@ -25,37 +47,58 @@ impl Dispatcher<'_> {
         let Some((task, posting)) = team.task(&id).and_then(|task| Some((task, task.posting(duty)?))) else {
             return Ok(());
         };
-        let order = self.spawner.order(self.teams.roster.hub, team, task, posting, &self.beacon());
-        let work = match duty {
-            Duty::Develop => self.repository()?.branch_tip(&branch_of(&posting.ship.handle))?,
-            _ => task.submission.as_ref().map(|work| work.commit.clone()),
+        let (hub, branch) = (self.teams.roster.hub, branch_of(&posting.ship.handle));
+        let start = self.spawner.means(hub, team, task, posting).and_then(|means| match posting.host() {
+            Some(host) => Ok(Start::There(host.clone(), Box::new(means.launching(posting)))),
+            None => Ok(Start::Here(Box::new(means.order(hub, team, task, posting, &self.beacon())?))),
+        });
+        let submitted = task.submission.as_ref().map(|work| work.commit.clone());
+        let work = match (duty, posting.host()) {
+            (Duty::Develop, None) => {
+                let repository = self.repository()?;
+                // Its work so far may have been done on another machine.
+                submitted.iter().filter(|_| !posting.hosts.is_empty()).try_for_each(|commit| repository.ensure_branch(&branch, commit))?;
+                repository.branch_tip(&branch)?
+            }
+            _ => submitted,
         };
         let stacked = (team.pulls_each() && duty == Duty::Develop).then(|| team.clone());
         self.with_ship(posting.ship.id.clone(), threads, move |ship| {
-            let start = |order: Order| Ok(turn::start(self.teams.roster, ship, order, self.place.context)?);
-            let (mut outcome, order) = match stacked.iter().try_for_each(|team| self.cut_base(team, &id)).and(order) {
-                Ok(order) => (start(order.clone()), Some(order)),
+            let (mut outcome, start) = match stacked.iter().try_for_each(|team| self.cut_base(team, &id)).and(start) {
+                Ok(start) => (self.start(ship, start.clone()), Some(start)),
                 Err(error) => (Err(error), None),
             };
-            if let (Err(error), Some(commit), Some(order)) = (&outcome, work, order)
+            if let (Err(error), Some(commit), Some(start)) = (&outcome, work, start)
                 && let Some(Failure { fault, log }) = self.fault_of(&commit, error)
             {
                 // Only the developer can mend it, so the developer does without.
                 if duty == Duty::Develop {
-                    outcome = start(order.without_setup());
+                    outcome = self.start(ship, start.without_setup());
                 } else if let Ok(true) =
                     self.record(Step::Unfit { task: id.clone(), commit, why: fault, log })
                 {
                     return;
                 }
             }
-            if let (Err(error), false) = (outcome, self.interrupt.came()) {
-                let hung = worktree_error(&error).is_some_and(WorktreeError::is_a_hang);
-                let setback = Setback::new(Cause::NotStarted { hung }, error.to_string());
-                self.teams.roster.hub.tolerate(self.record(Step::SetBack { task: id, duty, setback }));
+            match outcome {
+                // It may have started, which will be seen when its host is back.
+                Ok(()) | Err(FleetError::Host(_, HostError::NotConnected)) => {}
+                Err(_) if self.interrupt.came() => {}
+                Err(error) => {
+                    let hung = tooling_failure(&error) == Some(true);
+                    let setback = Setback::new(Cause::NotStarted { hung }, error.to_string());
+                    hub.tolerate(self.record(Step::SetBack { task: id, duty, setback }));
+                }
             }
         });
         Ok(())
+    }
+
+    fn start(&self, ship: &UnitId, start: Start) -> Result<(), FleetError> {
+        match start {
+            Start::Here(order) => Ok(turn::start(self.teams.roster, ship, *order, self.place.context)?),
+            Start::There(host, launching) => self.hosts.call(&host, Call::Launch(launching)).map(drop),
+        }
     }
 
     /// Work that it depends on and that does not go together is nothing that `task` could mend.
@@ -69,8 +112,7 @@ impl Dispatcher<'_> {
 
     /// What keeps a worktree of `commit` from being made ready, if it does not keep one of the target.
     fn fault_of(&self, commit: &Commit, error: &FleetError) -> Option<Failure> {
-        worktree_error(error)
-            .filter(|error| !error.is_a_hang() && !matches!(error, WorktreeError::DiskFull { .. }))?;
+        tooling_failure(error).filter(|hung| !hung)?;
         let mut lander = held(&self.lander);
         let tip = lander.tip().ok()?;
         if lander.test_tooling(&tip, &tip, None).ok()?.is_some() {
@@ -121,6 +163,12 @@ pub(super) fn foreseen(team: &Team, task: &TaskId) -> Option<Entry> {
     Some(Entry::foreseen(team, team.task(task)?, &branch, team.commission.as_ref()?.start.clone()))
 }
 
-fn worktree_error(error: &FleetError) -> Option<&WorktreeError> {
-    if let FleetError::Ship(ShipError::Worktree(error)) = error { Some(error) } else { None }
+/// If no worktree could be made ready, for another reason than a full disk: whether something had to be ended.
+fn tooling_failure(error: &FleetError) -> Option<bool> {
+    match error {
+        FleetError::Ship(ShipError::Worktree(WorktreeError::DiskFull { .. })) => None,
+        FleetError::Ship(ShipError::Worktree(error)) => Some(error.is_a_hang()),
+        FleetError::Host(_, HostError::Worktree { hung, .. }) => Some(*hung),
+        _ => None,
+    }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
+use super::hosts::protocol::Call;
 use super::pulls::Schedule;
 use super::reconcile::Action;
 use super::trials::Untried;
@@ -13,6 +14,7 @@ use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold, Landing};
 use crate::base::time::Time;
 use crate::forge::ForgeError;
+use crate::host::HostError;
 use crate::hub::index::Pointer;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
@@ -65,11 +67,19 @@ impl<'h> Dispatcher<'h> {
                 return self.set_back(team, task, duty, Setback::new(why, log.unwrap_or_default()), threads);
             }
             Action::Launch(task, duty) => self.launch(team, task, duty, threads)?,
-            Action::Stop(ship) => self.put_away(ship, threads, move |ship| Ok(turn::stop(roster, ship)?)),
+            Action::Stop(ship) => {
+                let host = team.posting_of(&ship).and_then(|(_, posting)| posting.host().cloned());
+                self.put_away(ship, threads, move |ship| match host {
+                    Some(host) => self.hosts.call(&host, Call::Stop(vec![ship.clone()])).map(drop),
+                    None => Ok(turn::stop(roster, ship)?),
+                })
+            }
             Action::Close(ship) => {
+                let host = team.posting_of(&ship).and_then(|(_, posting)| posting.host().cloned());
                 held(&self.in_hand).closing.insert(ship.clone());
-                self.put_away(ship, threads, move |ship| {
-                    Ok(close::close(roster, ship, Disposal::Release).map(drop)?)
+                self.put_away(ship, threads, move |ship| match host {
+                    Some(host) => self.hosts.call(&host, Call::Close(ship.clone())).map(drop),
+                    None => Ok(close::close(roster, ship, Disposal::Release).map(drop)?),
                 })
             }
             Action::Land(tasks) => {
@@ -190,7 +200,7 @@ impl<'h> Dispatcher<'h> {
         how: impl FnOnce(&UnitId) -> Result<(), FleetError> + Send + 's,
     ) {
         self.with_ship(ship, threads, move |ship| match how(ship) {
-            Ok(()) => {}
+            Ok(()) | Err(FleetError::Host(_, HostError::NotConnected)) => {}
             Err(error) if is_disk_full(&error) && self.wait_for_room() => {}
             Err(error) => {
                 self.teams.roster.hub.warn(error);
@@ -237,7 +247,7 @@ impl<'h> Dispatcher<'h> {
     }
 
     pub(super) fn beacon(&self) -> PathBuf {
-        self.teams.file(&self.id, "beacon")
+        self.teams.beacon(&self.id)
     }
 
     fn wake(&self) {

@@ -7,8 +7,10 @@
 mod blame;
 mod brief;
 mod execute;
+pub mod hosts;
 mod notify;
-mod observe;
+pub mod observe;
+mod order;
 mod presence;
 mod pull_request;
 mod pulls;
@@ -22,8 +24,10 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
-pub use presence::{claim, evict, has_died, is_running};
+use hosts::Hosts;
+pub use presence::{arrive, claim, evict, has_died, is_running};
 pub use observe::observations;
+pub use order::Means;
 use pulls::{Schedule, Writers};
 use reconcile::{ForgeState, Observations, Pace, ShipState, ShipUsage};
 pub use spawner::{Spawner, branch_of, crew_spec};
@@ -34,6 +38,7 @@ use super::needs::{self, Need};
 use crate::base::interrupt::Interrupt;
 use crate::base::time::Time;
 use crate::git::{Checkout, Commit};
+use crate::host::{HostError, HostName};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::hub::watch::Watch;
@@ -69,6 +74,8 @@ pub enum News<'n> {
     Standing(&'n Team),
     Landing(land::Progress),
     Needs(&'n [Need]),
+    /// A host is out of touch for this reason, or with none is back.
+    Host(&'n HostName, Option<&'n HostError>),
     /// It is waiting for room to write.
     DiskFull,
 }
@@ -93,6 +100,7 @@ pub struct Dispatcher<'h> {
     teams: Teams<'h>,
     id: TeamId,
     spawner: Spawner,
+    hosts: Hosts,
     place: Place<'h>,
     pace: Pace,
     notify: Vec<String>,
@@ -160,11 +168,13 @@ impl<'h> Dispatcher<'h> {
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
         let (pace, notify) = (Pace::of(team, &lander.settings), lander.settings.notify.clone());
+        let hosts = Hosts::of(team, lander.settings.run_host_timeout);
         let (landing_interrupt, lander, in_hand) = (lander.interrupt(), Mutex::new(lander), Mutex::default());
         Self {
             teams,
             id: team.id().clone(),
             spawner,
+            hosts,
             place,
             pace,
             notify,
@@ -184,7 +194,13 @@ impl<'h> Dispatcher<'h> {
     pub fn run(&self, until: Until) -> Result<Finish, FleetError> {
         let (hub, id) = (self.teams.roster.hub, &self.id);
         hub.tolerate(presence::arrive(self.teams, id));
-        self.dispatch(until).inspect(|_| drop(presence::leave(self.teams, id))).inspect_err(|error| {
+        let finish = std::thread::scope(|threads| {
+            self.hosts.dial(threads, (self.teams, id), self.pace.backoff, self.tell);
+            let finish = self.dispatch(until);
+            self.hosts.hang_up();
+            finish
+        });
+        finish.inspect(|_| drop(presence::leave(self.teams, id))).inspect_err(|error| {
             if !self.interrupt.came() && !matches!(error, FleetError::Interrupted) && until != Until::Ticked {
                 self.notify(&format!(
                     "The dispatcher of {} has ended: {error}\n  fleet run --resume\n",
@@ -224,11 +240,17 @@ impl<'h> Dispatcher<'h> {
             told: None,
             checked: None,
         };
+        if is_brief {
+            self.hosts.await_contact();
+        }
         let needs = match until {
             Until::Ticked => self.tick(&mut memory)?,
             _ => std::thread::scope(|threads| self.keep_on(&mut memory, until, &watch, threads))?,
         };
         self.refresh(&mut memory)?;
+        if memory.team.ended.is_some() {
+            self.hosts.finish(self.teams.roster, &memory.team);
+        }
         let repository = self.repository()?;
         if !is_brief || memory.team.ended.is_some() {
             held(&self.lander).put_away();
@@ -309,6 +331,8 @@ impl<'h> Dispatcher<'h> {
             if gap > ASLEEP {
                 let span = Duration::from_secs(gap.as_secs());
                 self.teams.roster.hub.tolerate(self.record(Step::Slept { span }));
+            } else {
+                self.hosts.count(gap);
             }
             let pass = match self.pass(memory, threads) {
                 Err(error) if is_disk_full(&error) && self.wait_for_room() => continue,
@@ -350,6 +374,7 @@ impl<'h> Dispatcher<'h> {
         if memory.team.stopped {
             return Err(FleetError::Interrupted);
         }
+        self.hosts.wake();
         self.call_off_unwanted_landing(&memory.team);
         if self.inspect_target(memory)? {
             return Ok(Pass::Changed);
@@ -360,7 +385,8 @@ impl<'h> Dispatcher<'h> {
             ship if in_hand.abandoned.contains(ship) && posting.state != PostingState::Running => {
                 Some(ShipState::Gone)
             }
-            ship => (closed.get(ship) == Some(&posting.turn)).then_some(ShipState::Gone),
+            ship if closed.get(ship) == Some(&posting.turn) => Some(ShipState::Gone),
+            _ => self.hosts.ship(self.teams.roster, team, posting),
         };
         let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
         let mut seen = Observations {
@@ -373,7 +399,8 @@ impl<'h> Dispatcher<'h> {
                 _ => ForgeState::Idle,
             },
             reuse: self.spawner.pool.is_some(),
-            closing: !in_hand.closing.is_empty(),
+            closing: in_hand.closing.iter().cloned().collect(),
+            hosts: self.hosts.states(),
             stepwise: self.place.stepwise,
             ..observations(self.teams, team, (&self.spawner, pace), known, settled)
         };

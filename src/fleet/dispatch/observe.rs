@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Spawner;
-use super::reconcile::{Observations, Pace, ShipState, ShipUsage};
+use super::reconcile::{HostState, Observations, Pace, ShipState, ShipUsage};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
@@ -22,7 +22,8 @@ const LOG_LINES: usize = 40;
 /// For how long after a person's last key a ship is left to them.
 const LATELY: std::time::Duration = std::time::Duration::from_secs(120);
 
-pub(super) fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
+/// What can be seen of the ship of `posting`, which is on this machine.
+pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
     let (running, liveness) = (posting.state == PostingState::Running, unit.liveness());
     if unit.is_retired() && !running && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
@@ -119,7 +120,7 @@ pub(super) fn has_answered(roster: Roster, ship: &UnitId) -> bool {
 /// What it has used. `None` if it has never been launched.
 pub(super) fn usage(roster: Roster, ship: &UnitId, now: Time) -> Option<ShipUsage> {
     let (mut spans, mut open) = (Vec::new(), None);
-    for Entry { at, event } in roster.entries(ship) {
+    for Entry { at, event, .. } in roster.entries(ship) {
         match event {
             Event::Launched { .. } => open = Some(at),
             Event::Exited { .. } => spans.extend(open.take().map(|start| (start, at))),
@@ -150,7 +151,7 @@ pub(super) fn began(roster: Roster, posting: &Posting) -> Option<Time> {
 }
 
 /// Whether a person has lately typed in its pane. This asks the multiplexer.
-pub(super) fn is_attended(roster: Roster, ship: &UnitId) -> bool {
+pub fn is_attended(roster: Roster, ship: &UnitId) -> bool {
     let Some(unit) = roster.get(ship).ok().flatten().filter(|unit| !unit.has_provably_ended()) else {
         return false;
     };
@@ -210,6 +211,7 @@ pub fn observations(
         now,
         pace,
         ships,
+        hosts: team.hosts().map(|host| (host.name, HostState::Up)).collect(),
         by_hand,
         clocks,
         runners: spawner.runners(),

@@ -40,7 +40,7 @@ pub fn has_died(teams: Teams, team: &Team) -> bool {
 }
 
 /// Notes that this process dispatches `team`, until it [`leave`]s.
-pub(super) fn arrive(teams: Teams, team: &TeamId) -> Result<(), HubError> {
+pub fn arrive(teams: Teams, team: &TeamId) -> Result<(), HubError> {
     Pointer::at(teams.file(team, MARK))
         .put(&Process::current().as_ref().map_or("unknown".into(), Process::mark))
 }

@@ -1,6 +1,7 @@
 //! What the dispatcher should do next, given the team and what can be seen of its ships. This is pure.
 
 mod budget;
+mod places;
 mod runners;
 
 use std::collections::{HashMap, HashSet};
@@ -10,7 +11,10 @@ pub use budget::ShipUsage;
 use budget::Spending;
 use runners::{Pick, Starts};
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::time::Time;
+use crate::host::HostName;
 use crate::team::gov::Order;
 use crate::team::posting::TRIES;
 use crate::team::rules::{self, Ask, seats};
@@ -25,8 +29,10 @@ const GRACE: Duration = Duration::from_secs(5);
 const NUDGES: usize = 3;
 
 /// What can be seen of a ship.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ShipState {
+    /// Its host is out of touch, so nothing is known of it.
+    Unreachable,
     /// It has no record, or has been closed.
     Gone,
     /// The dispatcher is starting, stopping or closing it.
@@ -48,6 +54,25 @@ pub enum ShipState {
     /// Its governor has given up on it, though it runs on.
     Stuck(Setback),
     Exited(Setback),
+}
+
+impl ShipState {
+    /// Takes its times from a clock that read `theirs` to one that read `ours`.
+    pub fn convert(&mut self, theirs: Time, ours: Time) {
+        match self {
+            Self::Idle(since, _) | Self::Asking(since, _) if *since != Time::default() => *since = since.converted(theirs, ours),
+            _ => {}
+        }
+    }
+}
+
+/// Whether ships can be sent to a host.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HostState {
+    Up,
+    Down,
+    /// It has been down for too long to wait for.
+    GivenUp,
 }
 
 /// Whether the forge may be asked.
@@ -77,6 +102,7 @@ pub struct Observations {
     pub now: Time,
     pub pace: Pace,
     pub ships: HashMap<UnitId, ShipState>,
+    pub hosts: HashMap<HostName, HostState>,
     /// The seats of live members who were enrolled by hand, and look after themselves.
     pub by_hand: Vec<SeatName>,
     /// What each role runs on, the first choice first.
@@ -91,9 +117,9 @@ pub struct Observations {
     pub forge: ForgeState,
     /// The tasks that have passed, and cannot land until something else has happened.
     pub waiting: Vec<TaskId>,
-    /// Whether worktrees are reused, and whether one is about to come free.
+    /// Whether worktrees are reused, and the ships whose worktrees are about to come free.
     pub reuse: bool,
-    pub closing: bool,
+    pub closing: Vec<UnitId>,
     /// Whether an orchestrator opens the waves of a governed run, and not the dispatcher.
     pub stepwise: bool,
 }
@@ -147,7 +173,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     if team.ended.is_none() {
         agenda
             .actions
-            .extend(spending.steps().into_iter().chain(runners::steps(team, seen)).map(Action::Record));
+            .extend(spending.steps().into_iter().chain(runners::steps(team, seen)).chain(places::steps(team, seen)).map(Action::Record));
         // Whatever else is to be done depends on these.
         if !agenda.actions.is_empty() {
             return agenda;
@@ -160,9 +186,13 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         }
     }
     // A moment's wait for a warm worktree is quicker than setting up a new one.
-    if seen.reuse && (seen.closing || agenda.actions.iter().any(|action| matches!(action, Action::Close(_))))
-    {
-        agenda.actions.retain(|action| !matches!(action, Action::Launch(..)));
+    if seen.reuse {
+        let closed = agenda.actions.iter().filter_map(|action| if let Action::Close(ship) = action { Some(ship) } else { None });
+        let places = Vec::from_iter(closed.chain(&seen.closing).map(|ship| team.posting_of(ship).and_then(|(_, posting)| posting.host())));
+        agenda.actions.retain(|action| match action {
+            Action::Launch(task, duty) => !places.contains(&team.task(task).and_then(|task| task.posting(*duty)?.host())),
+            _ => true,
+        });
     }
     if team.open_pulls().next().is_some() && team.halted.is_none() {
         agenda.moving |= matches!(seen.forge, ForgeState::Looking | ForgeState::Resting);
@@ -244,17 +274,13 @@ fn post(starts: &mut Starts, seat: Option<&Seat>, task: &Task, duty: Duty, agend
 /// Looks after a ship that has been sent. Returns whether it is due another turn.
 fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) -> bool {
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
-    let done = team.ended.is_some()
-        || task.status.is_done()
-        || task.is_proposed()
-        || posting.duty != Duty::Develop
-        || (seen.reuse && task.waits_for_the_council());
+    let done = team.is_through_with(task, posting) || (seen.reuse && task.waits_for_the_council());
     match (posting.state, seen.of(&ship)) {
         (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
         (_, ShipState::Attended { is_taken }) => {
             agenda.moving |= !(*is_taken && (task.status.is_done() || team.ended.is_some()))
         }
-        (_, ShipState::InHand) => agenda.moving = true,
+        (_, ShipState::InHand | ShipState::Unreachable) => agenda.moving = true,
         (PostingState::Over, ShipState::Working | ShipState::Checking)
             if age < GRACE && team.ended.is_none() =>
         {

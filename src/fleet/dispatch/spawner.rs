@@ -1,25 +1,22 @@
-//! Turning a posting into a running ship.
+//! What is run for each role.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::brief::{self, Inheritance};
+use super::Means;
 use crate::base::text::command_line;
 use crate::fleet::FleetError;
-use crate::git::Checkout;
 use crate::harness::Harness;
 use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
-use crate::mux::{Mux, Placement};
+use crate::mux::Mux;
 use crate::ship::latitude;
-use crate::ship::launch::{Assignment, Launch};
 use crate::ship::run_spec::RunSpec;
-use crate::ship::spawn::{Order, Place};
-use crate::ship::workplace::{ForRun, WorktreeRequest};
+use crate::ship::workplace::ForRun;
 use crate::team::rules::seats;
 use crate::team::{Choice, Commission, Crew, Duty, Posting, Role, Runner, Task, Team};
-use crate::unit::{Handle, Roster};
+use crate::unit::Handle;
 use crate::worktree::{Project, Setup};
 
 /// What is spawned for each role, and from where.
@@ -47,14 +44,16 @@ impl Spawner {
             return Ok(Self { repository, project, pool: None, specs });
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
-        let crews = team.seats.iter().filter_map(|seat| Some((seat.role, team.crew(seat.role)?)));
+        let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
+        let crews = roles.into_iter().filter_map(|role| Some((role, team.crew(role)?)));
         for (role, crew) in crews {
             let list = [crew].into_iter().chain(&crew.fallback);
             let list = list
                 .map(|crew| run_spec(team, crew, role, &project.checkout, &settings))
                 .collect::<Result<Vec<_>, _>>()?;
             for spec in &list {
-                spec.check(mux, true).map_err(|source| FleetError::BadCrew { role, source })?;
+                let checked = if team.works_here(role) { spec.check(mux, true) } else { spec.program(mux, true).map(drop) };
+                checked.map_err(|source| FleetError::BadCrew { role, source })?;
             }
             specs.insert(role, list);
         }
@@ -104,73 +103,13 @@ impl Spawner {
         }
     }
 
-    /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
-    pub(super) fn order(
-        &self,
-        hub: &Hub,
-        team: &Team,
-        task: &Task,
-        posting: &Posting,
-        beacon: &Path,
-    ) -> Result<Order, FleetError> {
-        let role = team.seat(&posting.seat).map_or(Role::Developer, |seat| seat.role);
-        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
-        else {
+    /// What this turn runs, and how its worktree is made ready.
+    pub(super) fn means(&self, hub: &Hub, team: &Team, task: &Task, posting: &Posting) -> Result<Means, FleetError> {
+        let role = team.role_at(posting);
+        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref())) else {
             return Err(FleetError::NoCrew { task: task.id().clone(), role });
         };
-        let mut request = WorktreeRequest {
-            branch: Some(branch_of(&posting.ship.handle)),
-            base: Some(commission.target_of(task.id())),
-            path: None,
-            run: Some(self.for_run(hub, team, commission)?),
-        };
-        if posting.duty != Duty::Develop {
-            request.base = task.submission.as_ref().map(|work| work.commit.to_string()).or(request.base);
-            if posting.turn > 1 {
-                request.branch = request.branch.map(|branch| format!("{branch}-{}", posting.turn));
-            }
-        }
-        let variables = [
-            ("LEGION_TEAM", team.id().to_string()),
-            ("LEGION_TASK", task.id().to_string()),
-            ("LEGION_ROLE", role.to_string()),
-        ];
-        let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
-        let assignment = Some(Assignment {
-            turn: posting.turn,
-            variables,
-            resume: posting.resumes(),
-            beacon: beacon.to_owned(),
-        });
-        Ok(Order {
-            spawner: team.charter.orchestrator.clone(),
-            handle: Some(posting.ship.handle.clone()),
-            spec: spec.clone(),
-            launch: Launch::new(commission.mux, Placement::Tab, assignment),
-            brief: Some(brief::write(
-                team,
-                commission,
-                task,
-                posting,
-                &self.inheritance(hub, &commission.target_of(task.id()), posting),
-            )),
-            place: Place::Worktree(self.repository.clone(), request),
-            grants: Vec::new(),
-            posture: Default::default(),
-        })
-    }
-
-    /// What another runner has left in the worktree that this turn takes over.
-    fn inheritance(&self, hub: &Hub, target: &str, posting: &Posting) -> Option<Inheritance> {
-        let from = posting.took_over_from.clone()?;
-        let unit = Roster::of(hub).get(&posting.ship.id).ok()??;
-        let checkout = Checkout::open(&unit.own_worktree()?.0.root)?;
-        let (head, target) =
-            (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
-        let commits =
-            checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
-        let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path).collect();
-        (posting.duty == Duty::Develop).then_some(Inheritance { from: from.vendor, commits, uncommitted })
+        Ok(Means { spec: spec.clone(), run: self.for_run(hub, team, commission)?, mux: commission.mux })
     }
 
     /// Set-up is as the target has it now, so that a task which has landed can add to it.

@@ -118,6 +118,8 @@ settings! {
     run_checks: Option<u32> = ("run.checks", None, Anywhere);
     /// How long a command keeps an agent waiting, before it leaves the rest to mail
     run_wait: Duration = ("run.wait", Some("90s"), Anywhere);
+    /// How long a host may be out of reach before its assignments start elsewhere
+    run_host_timeout: Duration = ("run.hostTimeout", Some("15m"), Anywhere);
     /// The most tasks in one phase of a governed run
     gov_phase_tasks: u32 = ("gov.phaseTasks", Some("8"), Anywhere);
     /// The most phases
@@ -142,6 +144,8 @@ settings! {
     crew_marketplaces: Vec<String> = ("crew.marketplaces", None, Anywhere);
     /// How long `admin gc` keeps acked mail and exited units
     retention: Retention = ("retention", Some("30d"), HubOnly);
+    /// The other machines that roles may name, as `NAME: {ssh: DESTINATION, seats: N}`
+    hosts: Table = ("hosts", None, HubOnly);
     /// Whether anything may be typed into a unit's pane
     doorbell_typing: bool = ("doorbell.typing", Some("true"), HubOnly);
     /// How often one unit may wake another in ten minutes

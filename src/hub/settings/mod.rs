@@ -126,6 +126,14 @@ impl Layers {
         (default, None)
     }
 
+    /// What they all say, as the text of one file, for a hub on another machine.
+    pub fn for_another_machine(&self) -> String {
+        const OURS: [&str; 4] = ["hosts", "notify", "roles", "run.checks"];
+        let shared = keys::ALL.iter().filter(|key| !OURS.contains(&key.name));
+        let given = shared.filter_map(|key| Some((key.name.to_owned(), self.given(key.name)?.0)));
+        serde_yaml::to_string(&Map::from_iter(given)).unwrap_or_default()
+    }
+
     /// What the files say of the key called `name`, and the strongest that does.
     fn given(&self, name: &str) -> Option<(Value, &Path)> {
         let set = || self.0.iter().filter_map(|(file, values)| Some((values.get(name)?, file.as_path())));
@@ -147,7 +155,8 @@ pub fn require_key(name: &str) -> Result<&'static Key, Fault> {
     })
 }
 
-fn hub_file(hub: &Hub) -> PathBuf {
+/// Where the settings of `hub` are.
+pub fn hub_file(hub: &Hub) -> PathBuf {
     hub.path("config.yaml")
 }
 

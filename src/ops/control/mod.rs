@@ -1,6 +1,7 @@
 //! The Council's controls over a run: finding the one that is meant, stopping it, undoing and cleaning up.
 
 pub mod clean;
+pub mod remote;
 mod undo;
 
 pub use undo::undo;
@@ -81,29 +82,40 @@ pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, OpE
     let (root, id) = (teams.roster.hub, team.id());
     let (alone, mut stopped) = std::thread::scope(|threads| {
         let evicting = threads.spawn(move || dispatch::evict(Teams::of(Roster::of(root)), id));
-        let stopped = stop_ships(teams.roster, &team, None);
+        let stopped = stop_those(teams.roster, &team, None, Unit::is_here);
         (evicting.join().unwrap_or(Ok(None)), stopped)
     });
-    let _alone = alone?.ok_or_else(|| FleetError::Dispatching(id.clone()))?;
+    let alone = alone?.ok_or_else(|| FleetError::Dispatching(id.clone()))?;
     // It may have started one more as it went.
-    let late = stop_ships(teams.roster, &team, None)?;
-    stopped.iter_mut().for_each(|stopped| stopped.ships.extend(late.ships.clone()));
+    let late = stop_those(teams.roster, &team, None, Unit::is_here)?;
+    // A host is dialled only while its team has no dispatcher.
+    drop(alone);
+    let afar = stop_those(teams.roster, &team, None, |unit| !unit.is_here())?;
+    if let Ok(stopped) = &mut stopped {
+        stopped.ships.extend(late.ships.into_iter().chain(afar.ships));
+        stopped.taken.extend(afar.taken);
+    }
     stopped
 }
 
 /// Ends the processes of `task`'s ships, or with none of all that nobody has taken, side by side.
 pub fn stop_ships(roster: Roster, team: &Team, task: Option<&TaskId>) -> Result<Stopped, OpError> {
+    stop_those(roster, team, task, |_| true)
+}
+
+fn stop_those(roster: Roster, team: &Team, task: Option<&TaskId>, is_meant: fn(&Unit) -> bool) -> Result<Stopped, OpError> {
     let only = task.and_then(|id| team.task(id)).map(|task| task.id());
     let postings = team.postings().filter(|(each, _)| only.is_none_or(|id| id == each.id()));
     let live = postings
         .filter_map(|(_, posting)| roster.get(&posting.ship.id).ok()?)
-        .filter(|unit| unit.exited_at().is_none());
+        .filter(|unit| unit.exited_at().is_none() && is_meant(unit));
     let (taken, ships): (Vec<Unit>, Vec<Unit>) = live.partition(|unit| unit.taken && task.is_none());
+    let (afar, ships): (Vec<Unit>, Vec<Unit>) = ships.into_iter().partition(|unit| unit.remote.is_some());
     std::thread::scope(|threads| {
         let stops =
             Vec::from_iter(ships.iter().map(|unit| threads.spawn(move || turn::stop(roster, &unit.id))));
         stops.into_iter().filter_map(|stop| stop.join().ok()).collect::<Result<Vec<()>, _>>()
     })?;
-    let handles = |units: Vec<Unit>| units.into_iter().map(|unit| unit.handle).collect();
-    Ok(Stopped { ships: handles(ships), taken: handles(taken) })
+    let handles = |units: Vec<Unit>| units.into_iter().map(|unit| unit.handle).collect::<Vec<_>>();
+    Ok(Stopped { ships: [handles(ships), remote::stop(roster, afar)].concat(), taken: handles(taken) })
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use update::{Extent, Update};
 
-use super::OpError;
+use super::{OpError, hosts};
 use super::team::form::{self, Formation, NewTeam};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
@@ -21,6 +21,7 @@ use crate::fleet::dispatch::{self, Spawner};
 use crate::fleet::land::{Lander, Watcher};
 use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::Checkout;
+use crate::host::Host;
 use crate::hub::files;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
@@ -299,11 +300,28 @@ impl Prepared<'_> {
     /// What the person must do before its ships, which inherit `environment`, can work alone.
     pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Vec<Prerequisite> {
         let venue = Venue { mux: self.commission.mux, repository: &self.spawner.repository, environment };
-        let mut all = readiness::examine(&self.spawner.specs(), venue);
+        let mut specs = self.spawner.specs();
+        specs.retain(|(role, _)| self.team.works_here(*role));
+        let mut all = readiness::examine(&specs, venue);
         if self.team.charter.sandbox && self.team.ended.is_none() {
             all.extend(readiness::of_confined_checks());
         }
         all
+    }
+
+    /// Dials the other machines that it would use, and has each check itself.
+    pub fn check_hosts(&self) -> Result<Vec<hosts::Checked>, OpError> {
+        let specs = |host: &Host| {
+            let is_there = |role: Role| self.team.crew(role).is_some_and(|crew| crew.hosts.contains(&host.name));
+            let there = self.spawner.specs().into_iter().filter(|(role, _)| is_there(*role));
+            there.map(|(role, spec)| (role, spec.clone())).collect()
+        };
+        if self.team.ended.is_some() || self.team.charter.hosts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (repository, confines_checks) = (self.spawner.project.open()?, self.team.charter.sandbox);
+        let demands = hosts::Demands { repository: Some(&repository), mux: self.commission.mux, confines_checks, specs: &specs };
+        Ok(hosts::check(&self.team.charter.hosts, &demands)?)
     }
 
     /// Runs the preflight and records the delegation. Returns the right to dispatch the team, or

@@ -48,11 +48,12 @@ impl Update {
         let mut update = Self::default();
         let mut revision = Revision::of(if extent.whole { &fresh.charter } else { &team.charter });
         (revision.deadline, revision.budget) = (fresh.charter.deadline, fresh.charter.budget);
-        revision.crews.clone_from(if extent.roles { &fresh.charter.crews } else { &team.charter.crews });
+        let staffed = if extent.roles { &fresh.charter } else { &team.charter };
+        (revision.crews, revision.hosts) = (staffed.crews.clone(), staffed.hosts.clone());
         if extent.roles {
             let wanted = |role: &Role| fresh.seats.iter().filter(|seat| seat.role == *role).count();
             revision.seats = roster::more_seats(&team.seats, wanted);
-        } else if fresh.charter.crews != team.charter.crews {
+        } else if (&fresh.charter.crews, &fresh.charter.hosts) != (&team.charter.crews, &team.charter.hosts) {
             update.changes.push("its roles will change once it has been stopped and resumed".into());
         }
         let keys = revision.differences(&team.charter);

@@ -159,7 +159,7 @@ fn from_file(session: &TeamSession, path: &str) -> Result<Evidence, String> {
         ));
     }
     let hash = digest(&bytes);
-    let kept = session.teams.file(&session.id, &format!("evidence/{hash}"));
+    let kept = session.teams.evidence(&session.id, &hash);
     session.teams.roster.hub.replace(&kept, &bytes).map_err(|error| error.to_string())?;
     Ok(Evidence { excerpt: format!("{} bytes, kept as {}", bytes.len(), kept.display()), hash })
 }

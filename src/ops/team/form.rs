@@ -72,12 +72,12 @@ pub fn draw_up(
         let member = members.iter_mut().find(|(member, ..)| member.id == manager.id);
         member.ok_or_else(|| TeamError::from(Refusal::ManagerUnseated { name: name.clone() }))?.2 = true;
     }
-    let ids = std::iter::repeat_with(|| TeamId::new(Time::now()));
+    let hosts = request.plan.hosts_in_use(&settings.hosts.0).map_err(FleetError::BadHosts)?;
     let mut checks = settings.checks.clone();
     checks.retain(|check| !request.plan.checks.contains(check));
     let governed = request.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
     let charter = Charter {
-        id: ids.take(10_000).find(|id| !teams.file(id, "").exists()).ok_or(OpError::NoTeamIds)?,
+        id: new_id(&teams.ids()?),
         mission: request.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
         lead: request.lead.as_deref().map_or(Ok(by.clone()), |name| live(roster, name))?,
         orchestrator: by.clone(),
@@ -102,6 +102,7 @@ pub fn draw_up(
             check_seconds: settings.check_timeout.as_secs().max(1),
         },
         crews: request.plan.crews.clone(),
+        hosts,
         deadline: request.plan.deadline,
         budget: request.plan.budget,
         governed,
@@ -139,6 +140,17 @@ pub fn draw_up(
     new_team.preview()?;
     new_team.require_unseated(teams)?;
     Ok(new_team)
+}
+
+/// One whose tail, and so the names of its ships, none of the latest teams has.
+fn new_id(earlier: &[TeamId]) -> TeamId {
+    let latest = &earlier[earlier.len().saturating_sub(2048)..];
+    loop {
+        let id = TeamId::new(Time::now());
+        if latest.iter().all(|other| other.tail() != id.tail()) {
+            return id;
+        }
+    }
 }
 
 impl NewTeam {

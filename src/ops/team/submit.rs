@@ -92,13 +92,12 @@ pub fn submit(
         proofs,
         survey,
     };
-    // The ref keeps the commit through an amend, a rebase or the deletion of its branch.
     if is_sound {
         session
             .teams
             .roster
             .hub
-            .tolerate(checkout.pin(&format!("refs/legion/teams/{}/{}", session.id, commit.short()), &commit));
+            .tolerate(checkout.pin(&session.id.pin(&commit), &commit));
     }
     Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
 }

@@ -42,6 +42,12 @@ pub enum Ring {
 
 /// Tells `owner` that `sender` has mailed it. For a standing unit that is its presence, or else the Council.
 pub fn ring(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
+    if let Some(remote) = &owner.remote {
+        // Its own host rings it when the mail arrives there.
+        remote.wake_dispatcher();
+        let later = || Ring::Deferred(format!("{} is not connected", remote.host));
+        return if remote.is_in_touch(roster.hub) { Ring::Unneeded } else { later() };
+    }
     settle(wake_reader(roster, owner, |reader| {
         let bell = Bell::of(roster, &reader.id);
         if bell.is_ringing()? {
@@ -120,7 +126,7 @@ fn reader_of(roster: Roster, owner: &Unit) -> Result<Option<Unit>, ShipError> {
 }
 
 fn has_bell(reader: &Unit) -> bool {
-    reader.is_prompted()
+    (reader.is_prompted() && reader.remote.is_none())
         || reader.screen_pane().is_some()
         || (reader.conversation.is_some() && !reader.is_headless())
 }

@@ -16,9 +16,10 @@ pub use writing::{task_list, unfinished};
 use super::budget::Budget;
 use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, TaskId, TaskSpec, Team};
-use crate::base::name::BadName;
-use crate::base::text::{clip, inert};
+use crate::base::name::{BadName, nearest};
+use crate::base::text::{clip, inert, suggestion};
 use crate::base::yaml::{self, Fields};
+use crate::host::Host;
 use crate::source::{Item, Listing};
 
 /// The limit on a plan or a findings file, in bytes.
@@ -56,6 +57,7 @@ pub struct Plan {
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
     pub crews: Vec<Crew>,
+    pub hosts: Vec<Host>,
     pub deadline: Option<std::time::Duration>,
     pub budget: Option<Budget>,
     pub governed: Option<Wanted>,
@@ -80,6 +82,7 @@ impl Plan {
                 "sandbox",
                 "writable",
                 "roles",
+                "hosts",
                 "deadline",
                 "budget",
                 "contracts",
@@ -111,7 +114,8 @@ impl Plan {
             writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
-            crews: roles.into_iter().map(|(crew, _)| crew).filter(says_anything).collect(),
+            crews: roles.into_iter().map(|(crew, _)| crew).filter(|crew| says_anything(crew) || !crew.hosts.is_empty()).collect(),
+            hosts: Host::parse_all(fields.take("hosts")).map_err(|cause| format!("hosts: {cause}"))?,
             deadline,
             budget,
             governed,
@@ -143,12 +147,36 @@ impl Plan {
             if self.roles.iter().all(|(role, _)| *role != crew.role) {
                 self.roles.push((crew.role, count));
             }
-            if says_anything(&crew) && self.crews.iter().all(|own| own.role != crew.role) {
-                self.crews.push(crew);
+            match self.crews.iter_mut().find(|own| own.role == crew.role) {
+                Some(own) if !says_anything(own) => *own = Crew { hosts: own.hosts.clone(), ..crew },
+                None if says_anything(&crew) || !crew.hosts.is_empty() => self.crews.push(crew),
+                _ => {}
             }
         }
         self.roles.sort();
         Ok(())
+    }
+
+    /// Its own hosts, and then those of `settings`, the `hosts` setting, that have other names.
+    pub fn known_hosts(&self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Host>, String> {
+        let shared = Host::parse_all(serde_yaml::to_value(settings).unwrap_or_default())?;
+        let others = shared.into_iter().filter(|host| self.hosts.iter().all(|own| own.name != host.name));
+        Ok(self.hosts.iter().cloned().chain(others).collect())
+    }
+
+    /// Those of them that its roles name.
+    pub fn hosts_in_use(&self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Host>, String> {
+        let named = Vec::from_iter(self.crews.iter().flat_map(|crew| &crew.hosts).filter(|name| !name.is_local()));
+        if named.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut known = self.known_hosts(settings)?;
+        if let Some(name) = named.iter().find(|name| known.iter().all(|host| host.name != ***name)) {
+            let near = nearest(name.as_str(), known.iter().map(|host| host.name.as_str()));
+            return Err(format!("a role names \"{name}\", which is not among them{}", suggestion(&near)));
+        }
+        known.retain(|host| named.contains(&&host.name));
+        Ok(known)
     }
 
     /// Its tasks, assigned within `team`.

@@ -7,6 +7,7 @@ use crate::base::text::{clip, commas};
 use crate::base::yaml::{self, Fields};
 use crate::driver::ToolKind;
 use crate::harness::{Harness, HarnessName};
+use crate::host::HostName;
 use crate::ship::latitude::Latitude;
 use crate::team::{Crew, Role};
 
@@ -23,6 +24,7 @@ pub(super) fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
     given.map(|(role, value)| crew(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
 }
 
+/// Whether it says what is to run, and not only where.
 pub(super) fn says_anything(crew: &Crew) -> bool {
     crew.harness.is_some()
         || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
@@ -34,7 +36,7 @@ pub(super) fn says_anything(crew: &Crew) -> bool {
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
     let keys =
-        ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback"];
+        ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback", "hosts"];
     let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
     let agent = about.text("agent")?;
     let (harness, command) =
@@ -55,6 +57,7 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
         args: about.list("args")?,
         allow: allowed(about.take("allow"))?,
         fallback: fallback(role, about.take("fallback")).map_err(|cause| format!("fallback: {cause}"))?,
+        hosts: hosts(about.list("hosts")?)?,
     };
     // What takes over must neither wait at a dialog nor escape a sandbox for want of saying so again.
     for next in crew.fallback.iter_mut().filter(|next| next.latitude == Latitude::default()) {
@@ -65,10 +68,19 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
 
 fn fallback(role: Role, value: Value) -> Result<Vec<Crew>, String> {
     let one = |value| match crew(role, value)? {
-        (crew, 1) if crew.fallback.is_empty() && says_anything(&crew) => Ok(crew),
-        _ => Err("each says what to run, and has no \"count\" or \"fallback\" of its own".to_owned()),
+        (crew, 1) if crew.fallback.is_empty() && crew.hosts.is_empty() && says_anything(&crew) => Ok(crew),
+        _ => Err("each says what to run, and has no \"count\", \"hosts\" or \"fallback\" of its own".to_owned()),
     };
     yaml::items(value).into_iter().map(one).collect()
+}
+
+fn hosts(lines: Vec<String>) -> Result<Vec<HostName>, String> {
+    let mut names = Vec::new();
+    for name in lines.iter().flat_map(|line| line.split(',')).map(HostName::typed) {
+        let name = name.map_err(|bad| bad.to_string())?;
+        names.extend((!names.contains(&name)).then_some(name));
+    }
+    Ok(names)
 }
 
 /// An empty list allows nothing, which is not the same as giving none.

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::Plan;
 use crate::base::name::Word;
 use crate::base::yaml;
+use crate::host::Host;
 use crate::team::budget::Budget;
 use crate::team::gov::Terms;
 use crate::team::{Assignee, Crew, Role, Status, Task, TaskSpec, Team};
@@ -44,6 +45,7 @@ impl Plan {
             "sandbox": self.sandbox,
             "writable": self.writable,
             "contracts": self.contracts,
+            "hosts": Host::written(&self.hosts),
             "roles": self.roles.iter().map(role).collect::<Value>(),
             "deadline": self.deadline.map(|span| humantime::format_duration(span).to_string()),
             "budget": self.budget.as_ref().map(Budget::written),
@@ -111,6 +113,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
         (crew.role.word(), about)
     };
     let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
+    line(&mut out, "", "hosts", &(!team.charter.hosts.is_empty()).then(|| Host::written(&team.charter.hosts)));
     line(&mut out, "", "roles", &(!team.charter.crews.is_empty()).then_some(roles));
     line(
         &mut out,

@@ -58,7 +58,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
                 None
             };
             let why = unanswered.unwrap_or(Reason::NoResult { duty: *duty, tries: before + 1, last });
-            let gives_up = before >= limit && !setback.why.is_the_machines() && setback.why != Cause::Budget;
+            let gives_up = before >= limit && !setback.why.is_the_machines() && !matches!(setback.why, Cause::Budget | Cause::HostLost { .. });
             let next = match !setback.outage && team.has_another_runner(task, *duty) {
                 true => Event::Step(Step::Exhausted { task: task.id().clone(), duty: *duty }),
                 false => Event::moved(task, stopped, why),
@@ -131,6 +131,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         Step::Halted { .. }
         | Step::Commissioned(_)
         | Step::Relocated { .. }
+        | Step::Relayed { .. }
         | Step::Stopped { .. }
         | Step::Undone { .. }
         | Step::Revised(_) => Vec::new(),

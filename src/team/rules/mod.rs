@@ -13,6 +13,7 @@ pub mod flow;
 pub mod inspection;
 mod moves;
 mod powers;
+mod relayed;
 pub mod review;
 pub mod roster;
 pub mod seats;
@@ -101,6 +102,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         Command::Step(Step::Revised(revision)) => steering::revise(ask, revision),
         Command::Step(step) => dispatch::step(ask, step),
         Command::Gov(order) => staging::order(ask, order),
+        Command::Relayed(relayed) => relayed::relayed(ask, relayed),
         Command::Post(post) => Ok(boundary::post(ask, post)),
         Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
     }

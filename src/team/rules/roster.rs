@@ -7,7 +7,7 @@ use crate::team::{Charter, Event, Preset, Refusal, Role, Seat, SeatName, TaskSpe
 use crate::unit::Party;
 
 const MIN_SEATS: usize = 2;
-const MAX_SEATS: usize = 64;
+const MAX_SEATS: usize = 512;
 /// More members than this are hard to lead by hand.
 pub const MANY: usize = 4;
 

@@ -51,6 +51,12 @@ impl Teams<'_> {
 
 /// What comes before the line: the indexes, and the note that there will be more to do.
 pub(super) fn prepare(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
+    index(teams, team, events)?;
+    teams.roster.hub.set("unsettled").add(team.id().as_str())
+}
+
+/// Enters whoever `events` bring into the team.
+pub(super) fn index(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
     if events.iter().any(|event| matches!(event, Event::Seated { .. })) {
         list(teams, team)?;
     }
@@ -59,7 +65,7 @@ pub(super) fn prepare(teams: Teams, team: &Team, events: &[Event]) -> Result<(),
             teams.memberships(&team.ship_for(task, *duty).id).add(team.id().as_str())?;
         }
     }
-    teams.roster.hub.set("unsettled").add(team.id().as_str())
+    Ok(())
 }
 
 /// Settles the last line, if that was cut short. The caller holds the team's lock.

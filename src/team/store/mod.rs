@@ -13,7 +13,9 @@
 //! The mail has its ids already, so delivering it again after a crash delivers it once.
 
 pub mod audit;
+pub mod copy;
 mod effects;
+pub mod home;
 pub mod questions;
 mod runs;
 mod task_file;
@@ -91,6 +93,16 @@ impl<'h> Teams<'h> {
     /// One of a team's files.
     pub fn file(&self, id: &TeamId, name: &str) -> PathBuf {
         self.roster.hub.path("teams").join(id.as_str()).join(name)
+    }
+
+    /// Writing this wakes the team's dispatcher.
+    pub fn beacon(&self, id: &TeamId) -> PathBuf {
+        self.file(id, "beacon")
+    }
+
+    /// Where a file that a finding cites is kept.
+    pub fn evidence(&self, id: &TeamId, hash: &str) -> PathBuf {
+        self.file(id, "evidence").join(hash)
     }
 
     /// The journal, whole. A damaged line is an error, since all that follows depends on it.
@@ -223,6 +235,9 @@ impl<'h> Teams<'h> {
         if !self.file(id, "").exists() {
             return Err(TeamError::Unknown(id.clone()));
         }
+        if let Some(home) = home::Home::of(self.roster.hub)? {
+            return home.ask(*self, by, make);
+        }
         let held = self.lock(id)?;
         effects::resume(*self, id)?;
         let mut team = self.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
@@ -241,6 +256,16 @@ impl<'h> Teams<'h> {
         let (events, mail) = done?;
         effects::ring(*self, &team, &mail);
         Ok(Changed { team, events })
+    }
+
+    /// Stores `message` through the journal of `team`, if it opens or answers an action. Returns whether it did.
+    pub fn post(&self, team: &Team, message: &Message) -> Result<bool, TeamError> {
+        if !message.requires_action && team.actions.is_empty() {
+            return Ok(false);
+        }
+        let Message { id, to, thread, reply_to, requires_action, .. } = message.clone();
+        let command = Command::Post(super::MailFacts { message: id, to, thread, reply_to, requires_action });
+        Ok(!self.change_with(team.id(), &message.from, Some(message), |_| Ok(command))?.events.is_empty())
     }
 
     /// The sub-teams that have not dissolved.

@@ -46,6 +46,7 @@ impl Charter {
                 corrections: 2,
                 check_seconds: 1,
             },
+            hosts: Vec::new(),
             crews: Vec::new(),
             deadline: None,
             budget: None,

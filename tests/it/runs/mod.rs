@@ -3,6 +3,7 @@
 mod budgets;
 mod fallback;
 mod github;
+mod hosts;
 mod ideas;
 mod layouts;
 mod long_checks;

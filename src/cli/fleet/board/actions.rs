@@ -74,6 +74,11 @@ pub fn peek(roster: Roster, unit: &Unit) -> String {
 
 /// From outside the multiplexer this attaches to it, and the board is back on detaching.
 fn jump(cx: &Context, unit: &Unit, terminal: &mut Screen) -> Result<String, Problem> {
+    if let Some(remote) = &unit.remote {
+        let mut attach = crate::cli::fleet::remote_pane::command(unit, remote)?;
+        terminal.lend(|| attach.status())?.map_err(Problem::output)?;
+        return Ok(format!("back from {} on {}", unit.handle, remote.host));
+    }
     let Some(pane) = live_pane(unit) else {
         return Ok(format!("{} has no pane; it is in {}", unit.handle, unit.cwd.display()));
     };

@@ -98,6 +98,8 @@ pub fn ships(state: &State, width: usize) -> Panel {
     let widest = ships.iter().map(|ship| ship.unit.handle.as_str().width()).max().unwrap_or(0).min(width / 3);
     let spent = |ship: &Mission| state.fleet.usage.get(&ship.unit.id).map(Spent::brief).unwrap_or_default();
     let usage_width = ships.iter().map(|ship| spent(ship).len()).max().unwrap_or(0);
+    let hosts = ships.iter().filter(|ship| ship.unit.remote.is_some());
+    let host_width = hosts.map(|ship| ship.unit.place().width().clamp("local".len(), 12)).max();
     let row = |(index, ship): (usize, &Mission)| {
         let tally = |sign, number: Option<usize>| {
             number.filter(|number| *number > 0).map(|number| format!("{sign}{number}")).unwrap_or_default()
@@ -110,6 +112,7 @@ pub fn ships(state: &State, width: usize) -> Panel {
             ),
             (views::unit::tone(ship.status), padded(&ship.status.to_string(), 8)),
         ];
+        line.extend(host_width.map(|width| (Tone::Quiet, padded(&clip(ship.unit.place(), width), width))));
         if width >= ROOMY {
             line.extend([
                 (Tone::Good, padded(&tally('↑', ship.git.ahead), 3)),

@@ -6,7 +6,7 @@ use super::Target;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, args, views};
 use crate::ship::doorbell::{self, Ring, keyboard};
-use crate::ship::{ShipError, screen};
+use crate::ship::ShipError;
 
 #[derive(clap::Args)]
 pub struct Read {
@@ -30,7 +30,7 @@ impl Read {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let unit = roster.resolve(&self.target.name)?;
-        let text = screen::read(roster, &unit, args::limit(self.lines))?;
+        let text = crate::ops::control::remote::read(roster, &unit, args::limit(self.lines))?;
         cx.show(View::text(json!({"id": unit.id, "handle": unit.handle, "text": text}), text))
     }
 }

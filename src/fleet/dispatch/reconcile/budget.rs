@@ -102,7 +102,7 @@ impl<'a> Spending<'a> {
         // One whose checks are running spends nothing on a model, and may be about to finish.
         let is_at_work = !matches!(
             self.seen.of(&posting.ship.id),
-            ShipState::Exited(_) | ShipState::InHand | ShipState::Checking | ShipState::Attended { .. }
+            ShipState::Exited(_) | ShipState::InHand | ShipState::Unreachable | ShipState::Checking | ShipState::Attended { .. }
         );
         spends && posting.state == PostingState::Running && is_at_work
     }

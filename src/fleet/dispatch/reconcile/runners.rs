@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use super::budget::Spending;
+use super::places::Places;
 use super::{Observations, ShipState};
 use crate::team::{
     Cause, Choice, Duty, Posting, PostingState, Question, Role, Runner, Setback, Step, Task, Team,
@@ -26,6 +27,7 @@ pub(super) struct Starts<'a> {
     spending: &'a Spending<'a>,
     /// The runners whose limit a turn is testing.
     probed: HashSet<&'a str>,
+    places: Places<'a>,
 }
 
 /// What is to be recorded of limits: that one is met, is over, or needs the Council.
@@ -76,7 +78,7 @@ impl<'a> Starts<'a> {
     pub fn new(team: &'a Team, seen: &'a Observations, spending: &'a Spending<'a>) -> Self {
         let probes = team.postings().filter(|(_, posting)| posting.probes);
         let probed = probes.filter_map(|(_, posting)| Some(posting.runner()?.name.as_str())).collect();
-        Self { team, seen, spending, probed }
+        Self { team, seen, spending, probed, places: Places::new(team, seen) }
     }
 
     /// The first runner that is not at a limit. A limit that will soon be over is waited for.
@@ -88,13 +90,13 @@ impl<'a> Starts<'a> {
                 continue;
             }
             let Some(outage) = team.outages.get(&runner.name) else {
-                return self.start(task, duty, rank, runner);
+                return self.start(task, (duty, role), rank, runner);
             };
             let is_lasting = outage.is_lasting(*now, pace.fallback_after);
             if *now >= outage.probe_at(pace.backoff) && !self.probed.contains(runner.name.as_str()) {
                 // The turn that found it to be lasting moves on, and leaves the probing to new work.
                 if !(is_lasting && task.posting(duty).is_some_and(|last| has_just_met_limit(last, runner))) {
-                    return self.start(task, duty, rank, runner);
+                    return self.start(task, (duty, role), rank, runner);
                 }
                 last_resort = last_resort.or(Some((rank, runner)));
             }
@@ -103,7 +105,7 @@ impl<'a> Starts<'a> {
                 break;
             }
         }
-        last_resort.map_or(otherwise, |(rank, runner)| self.start(task, duty, rank, runner))
+        last_resort.map_or(otherwise, |(rank, runner)| self.start(task, (duty, role), rank, runner))
     }
 
     /// The role's runners that have attempts left. For judging, those of the author's vendor come last.
@@ -118,17 +120,22 @@ impl<'a> Starts<'a> {
         runners
     }
 
-    fn start(&mut self, task: &Task, duty: Duty, rank: usize, runner: &'a Runner) -> Pick {
+    fn start(&mut self, task: &Task, (duty, role): (Duty, Role), rank: usize, runner: &'a Runner) -> Pick {
         if self.spending.forbids(task, duty, runner) {
             return Pick::AwaitsCouncil;
         }
         if self.spending.is_unsettled() && !runner.free {
             return Pick::Later;
         }
+        let host = match self.places.take(task, duty, role) {
+            Some(host) => host,
+            None if super::places::has_none(self.team, self.seen, role) => return Pick::AwaitsCouncil,
+            None => return Pick::Later,
+        };
         if self.team.outages.contains_key(&runner.name) {
             self.probed.insert(&runner.name);
         }
-        Pick::Start(Choice { rank, runner: runner.clone() })
+        Pick::Start(Choice { rank, host, runner: runner.clone() })
     }
 }
 

@@ -83,7 +83,7 @@ impl Run {
     }
 
     fn sent_on(self, task: &str, duty: Duty, seat: &str, rank: usize) -> Self {
-        let choice = Some(Choice { rank, runner: runner(rank) });
+        let choice = Some(Choice { host: None, rank, runner: runner(rank) });
         self.step(Step::Posted { task: id(task), duty, seat: seat.parse().unwrap(), choice })
     }
 
@@ -271,7 +271,7 @@ fn what_the_dispatcher_has_in_hand_is_waited_for() {
     assert_eq!(passed.agenda(&Observations { landing: true, ..passed.seen(0, exited()) }), "wait");
     assert_eq!(passed.agenda(&Observations { waiting: vec![id("A")], ..passed.seen(0, exited()) }), "stuck");
     assert_eq!(
-        sent.agenda(&Observations { reuse: true, closing: true, ..sent.seen(0, ShipState::Gone) }),
+        sent.agenda(&Observations { reuse: true, closing: vec![crate::unit::UnitId::random()], ..sent.seen(0, ShipState::Gone) }),
         "wait"
     );
     let clocks = HashMap::from([(sent.0.ship_for(&id("A"), Duty::Develop).id, at(600))]);

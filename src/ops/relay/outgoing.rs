@@ -1,0 +1,82 @@
+//! What the ships on a host have left for home: decisions, mail and commands. Each stays on disk until home has it.
+
+use std::collections::{HashMap, HashSet};
+
+use super::site::Site;
+use crate::base::time::Time;
+use crate::decision::{DecisionId, Decisions};
+use crate::fleet::dispatch::hosts::protocol::{Attachment, Up};
+use crate::host::HostError;
+use crate::host::pipe::Outlet;
+use crate::hub::queue::Key;
+use crate::hub::watch::Changes;
+use crate::mail::{Inbox, MessageId, State};
+use crate::team::findings::{Citation, Finding};
+use crate::team::store::home::{self, Home, Request};
+use crate::team::{Command, Team};
+
+/// What has been sent on this connection.
+#[derive(Default)]
+pub(super) struct Sent {
+    requests: HashSet<Key>,
+    mail: HashSet<MessageId>,
+    decided: HashMap<DecisionId, crate::decision::State>,
+    decisions: Changes,
+}
+
+impl Sent {
+    /// Sends all that is new. A command is listed first and sent last, so nothing that came before it arrives after it.
+    pub fn send(&mut self, site: &Site, team: &Team, outlet: &Outlet) -> Result<(), HostError> {
+        let (roster, queue) = (site.teams.roster, home::requests(site.teams.roster.hub));
+        let keys = queue.open()?;
+        if self.decisions.any_in(&roster.hub.path("decisions")) {
+            let all = Decisions::of(roster).all()?.into_iter();
+            let changed = all.filter(|each| self.decided.insert(each.id.clone(), each.state) != Some(each.state));
+            changed.for_each(|decision| outlet.send(&Up::Decision(Box::new(decision))));
+        }
+        for inbox in Home::outboxes(team).map(|owner| Inbox::of(roster.hub, &owner)) {
+            for (id, state) in inbox.sorted_ids(&[State::Stored])?.into_iter().filter(|(id, _)| self.mail.insert(id.clone())) {
+                // What the programs themselves write here is about this hub, and stays in it.
+                let letter = inbox.load_or_warn(&id, state).filter(|(message, _)| team.posting_of(&message.from.id).is_some());
+                letter.into_iter().for_each(|(message, _)| outlet.send(&Up::Mail(Box::new(message))));
+            }
+        }
+        for key in keys.into_iter().filter(|key| self.requests.insert(key.clone())) {
+            if let Some(request) = roster.hub.tolerate(queue.question(&key)).flatten() {
+                send_request(site, team, key, request, outlet)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Notes that the letter `id` is home.
+pub(super) fn confirm(site: &Site, team: &Team, id: &MessageId) -> Result<(), HostError> {
+    let inboxes = Home::outboxes(team).map(|owner| Inbox::of(site.teams.roster.hub, &owner));
+    Ok(inboxes.iter().try_for_each(|inbox| inbox.ack(id).map(drop))?)
+}
+
+fn send_request(site: &Site, team: &Team, key: Key, request: Request, outlet: &Outlet) -> Result<(), HostError> {
+    let receipt = |id| Attachment::receipt(site.teams.roster.hub, id);
+    let attached = match &request.command {
+        Command::Submit { task, submission, .. } => {
+            let repository = site.repository()?;
+            let target = team.commission.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
+            let known = Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
+            outlet.send_file(repository.pack(std::slice::from_ref(&submission.commit), &known)?, Up::Objects);
+            submission.proofs.iter().filter_map(|proof| receipt(&proof.receipt)).collect()
+        }
+        Command::Review(judgement) => {
+            let cited = |finding: &Finding| match finding.citation.as_ref()? {
+                Citation::Receipt(id) => Attachment::receipt(site.teams.roster.hub, &id.parse().ok()?),
+                Citation::File(_) => Attachment::evidence(site.teams, team.id(), &finding.evidence.as_ref()?.hash),
+                _ => None,
+            };
+            let traced = judgement.trace.iter().filter_map(|(_, proof, _)| receipt(&proof.receipt));
+            traced.chain(judgement.findings.iter().filter_map(cited)).collect()
+        }
+        _ => Vec::new(),
+    };
+    outlet.send(&Up::Request { key, request: Box::new(request), attached, now: Time::now() });
+    Ok(())
+}
