@@ -55,7 +55,11 @@ class Server:
 
     def cut(self) -> None:
         """Kills the processes that serve its connections, which are its children and theirs."""
-        sessions = [pid for child in children(self.process.pid) for pid in (*children(child), child)] if self.process else []
+        sessions = (
+            [pid for child in children(self.process.pid) for pid in (*children(child), child)]
+            if self.process
+            else []
+        )
         for pid in sessions:
             try:
                 if Path(f"/proc/{pid}/comm").read_text().startswith("sshd"):
@@ -89,7 +93,9 @@ def faults(rig: Rig, repo: Path, team: str, gone: str) -> Iterator[str]:
     for body in (rig.scratch / "sent").read_text().splitlines():
         if arrived[body] > 1 or (arrived[body] == 0 and gone not in body):
             yield f"the letter `{body}` arrived {arrived[body]} times"
-    yield from (f"charged: {event}" for event in events if "did not submit" in event or "did not review" in event)
+    yield from (
+        f"charged: {event}" for event in events if "did not submit" in event or "did not review" in event
+    )
     rig.json(f"legion team audit {team}")
 
 
@@ -105,7 +111,9 @@ def measure(outer: Rig) -> Iterator[Figure]:
     rig.sh("ssh-keygen -q -t ed25519 -N '' -f key; touch cuts; [ $(id -u) != 0 ] || mkdir -p /run/sshd", top)
     repo, servers = rig.repository("repo"), {name: Server(top / name) for name in NAMES}
     (repo / ".legion.yaml").write_text("run.hostTimeout: 20s\nrun.backoff: 100ms\n")
-    content = hosts.plan(TASKS, 7, {name: {"ssh": name, "seats": 2} for name in NAMES}, DEVELOPER.format(top=top) + hosts.WORK)
+    content = hosts.plan(
+        TASKS, 7, {name: {"ssh": name, "seats": 2} for name in NAMES}, DEVELOPER.format(top=top) + hosts.WORK
+    )
     content["roles"]["developer"]["hosts"] = [*NAMES, "local"]
     for server in servers.values():
         server.prepare(rig)
@@ -131,7 +139,9 @@ def measure(outer: Rig) -> Iterator[Figure]:
                 elif roll < 0.006 and dispatcher.poll() is None:
                     dispatcher.kill()
                     dispatcher.communicate()
-                    dispatcher = hosts.start(rig, repo, content, f"--team {rig.json('legion team list')[0]['id']}")
+                    dispatcher = hosts.start(
+                        rig, repo, content, f"--team {rig.json('legion team list')[0]['id']}"
+                    )
                     done["dispatchers killed"] += 1
                 elif roll < 0.04:
                     server.start()

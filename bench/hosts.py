@@ -9,7 +9,9 @@ from typing import Any
 
 from bench.rig import Figure, Rig, idle_share
 
-WORK = 'echo $$ >$LEGION_TASK; git add -A; git commit -qm work; legion task submit $LEGION_TASK --summary done'
+WORK = (
+    "echo $$ >$LEGION_TASK; git add -A; git commit -qm work; legion task submit $LEGION_TASK --summary done"
+)
 PASS = "legion task review $LEGION_TASK --verdict pass"
 CHAIN, DELAY = 10, 0.05
 SLEEP, ROUNDS, SEATS, HOSTS = 20, 4, 8, 8
@@ -71,8 +73,12 @@ def width(rig: Rig) -> Figure:
         rates.append(60 * tasks / took)
         busy = (busy_seconds() - before) / took
     ratio = rates[1] / rates[0]
-    measured = f"{rates[1]:.0f} tasks a minute against {rates[0]:.0f}: {ratio:.1f}×, with {busy:.1f} cores busy"
-    return Figure(f"{SEATS * HOSTS} seats on {HOSTS} hosts, against {SEATS} on one", measured, "6×", ratio >= 6)
+    measured = (
+        f"{rates[1]:.0f} tasks a minute against {rates[0]:.0f}: {ratio:.1f}×, with {busy:.1f} cores busy"
+    )
+    return Figure(
+        f"{SEATS * HOSTS} seats on {HOSTS} hosts, against {SEATS} on one", measured, "6×", ratio >= 6
+    )
 
 
 def idle(rig: Rig) -> Figure:

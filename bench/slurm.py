@@ -75,7 +75,11 @@ def main(programs: Path) -> None:
         rig.sh("chmod 755 .; mkdir state spool; umask 077; head -c 128 /dev/urandom >munge.key", top)
         files = " ".join(f"--{kind}-file={top}/munge.{kind}" for kind in ("key", "pid", "seed", "log"))
         log = daemons.enter_context((top / "daemons.log").open("w"))
-        for line in (f"munged -F -f --socket={top}/munge.socket {files}", f"{slurm} slurmctld -D", f"{slurm} slurmd -D"):
+        for line in (
+            f"munged -F -f --socket={top}/munge.socket {files}",
+            f"{slurm} slurmctld -D",
+            f"{slurm} slurmd -D",
+        ):
             daemon = daemons.enter_context(subprocess.Popen(line.split(), stdout=log, stderr=log))
             daemons.callback(daemon.terminate)
             wait_until("munge", (top / "munge.socket").exists)

@@ -39,7 +39,8 @@ impl Time {
 
     /// The same moment by another clock, which read `ours` when this one read `theirs`.
     pub fn converted(self, theirs: Time, ours: Time) -> Self {
-        Self::from_millis(ours.millis().saturating_sub(theirs.millis().saturating_sub(self.millis()))).unwrap_or(ours)
+        Self::from_millis(ours.millis().saturating_sub(theirs.millis().saturating_sub(self.millis())))
+            .unwrap_or(ours)
     }
 
     /// How long before `now` this was; zero if the clock has gone back.

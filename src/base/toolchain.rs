@@ -1,6 +1,5 @@
 //! The build tools that we know: how to recognise each, set a worktree up for it and run its tests.
 
-
 use std::fmt;
 use std::path::Path;
 

@@ -76,13 +76,17 @@ pub fn home() -> Option<PathBuf> {
 
 /// Where the user's programs keep their state.
 pub fn state_directory() -> Option<PathBuf> {
-    path_variable("XDG_STATE_HOME").filter(|dir| dir.is_absolute()).or(home().map(|home| home.join(".local/state")))
+    path_variable("XDG_STATE_HOME")
+        .filter(|dir| dir.is_absolute())
+        .or(home().map(|home| home.join(".local/state")))
 }
 
 /// `--space`, else `$LEGION_ROOT`, else the user's state directory.
 pub fn hub_root(space: Option<&Path>) -> Result<PathBuf, Problem> {
-    let root =
-        space.map(Path::to_owned).or(path_variable("LEGION_ROOT")).or_else(|| Some(state_directory()?.join("legion")));
+    let root = space
+        .map(Path::to_owned)
+        .or(path_variable("LEGION_ROOT"))
+        .or_else(|| Some(state_directory()?.join("legion")));
     absolute(&root.ok_or_else(|| {
         Problem::failed("no-hub", "$HOME is not set, so there is no default hub").hint("pass --space PATH")
     })?)

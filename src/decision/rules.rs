@@ -107,13 +107,19 @@ pub fn merged(ours: Option<Decision>, theirs: Decision, from: Side) -> Option<De
             (theirs.state == Requested).then(|| Decision { words: None, relayed_by: Vec::new(), ..theirs })
         }
         (Side::Holder, Some(ours)) => {
-            let may = matches!((ours.state, theirs.state), (Requested, Withdrawn) | (Granted | Answered, Used));
-            (may && ours.holder.id == theirs.holder.id).then_some(Decision { state: theirs.state, call: theirs.call, ..ours })
+            let may =
+                matches!((ours.state, theirs.state), (Requested, Withdrawn) | (Granted | Answered, Used));
+            (may && ours.holder.id == theirs.holder.id).then_some(Decision {
+                state: theirs.state,
+                call: theirs.call,
+                ..ours
+            })
         }
         (Side::Council, None) => Some(theirs),
-        (Side::Council, Some(ours)) => {
-            (theirs.state != Requested && theirs.state != ours.state && !matches!(ours.state, Used | Withdrawn)).then_some(theirs)
-        }
+        (Side::Council, Some(ours)) => (theirs.state != Requested
+            && theirs.state != ours.state
+            && !matches!(ours.state, Used | Withdrawn))
+        .then_some(theirs),
     }
 }
 
@@ -126,7 +132,8 @@ mod tests {
     fn a_holders_machine_grants_nothing_and_a_spent_decision_stays_spent() {
         let request = Decision::new(Scope::new(Privilege::Publish, "main"), Party::legion());
         let at = |state| Decision { state, ..request.clone() };
-        let after = |ours: Option<State>, theirs, from| merged(ours.map(at), at(theirs), from).map(|each| each.state);
+        let after =
+            |ours: Option<State>, theirs, from| merged(ours.map(at), at(theirs), from).map(|each| each.state);
         assert_eq!(after(None, State::Requested, Side::Holder), Some(State::Requested));
         assert_eq!(after(None, State::Granted, Side::Holder), None);
         assert_eq!(after(Some(State::Requested), State::Granted, Side::Holder), None);

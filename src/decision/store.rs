@@ -157,7 +157,9 @@ impl<'h> Decisions<'h> {
         let held = self.lock()?;
         match rules::merged(files::read_json(&self.file(&theirs.id))?, theirs, from) {
             // The letter with an answer is sent where the Council gave that.
-            Some(decision) if decision.state == State::Requested && from == rules::Side::Holder => self.save_and_tell(&decision, held),
+            Some(decision) if decision.state == State::Requested && from == rules::Side::Holder => {
+                self.save_and_tell(&decision, held)
+            }
             Some(decision) => self.save(&decision, &held),
             None => Ok(()),
         }

@@ -1,17 +1,17 @@
 //! What can go wrong with a landing or a run.
 
 use crate::base::text::{commas, some, suggestion};
-use crate::forge::ForgeError;
-use crate::forge::pulls::Address;
-use crate::team::plan::faults::PlanFault;
 use crate::decision::DecisionError;
 use crate::evidence::EvidenceError;
+use crate::forge::ForgeError;
+use crate::forge::pulls::Address;
 use crate::git::GitError;
 use crate::harness::agent::AgentError;
 use crate::host::{HostError, HostName};
 use crate::hub::HubError;
 use crate::hub::settings::SettingsError;
 use crate::ship::ShipError;
+use crate::team::plan::faults::PlanFault;
 use crate::team::store::TeamError;
 use crate::team::{Fault, Halt, Role, TaskId, TeamId};
 use crate::unit::UnitError;

@@ -79,7 +79,8 @@ impl Glimpse {
             return sent.unwrap_or(Self { git: Some(Progress::default()), trouble: None });
         }
         let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
-        let git = unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
+        let git =
+            unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
         Self { git, trouble: Governor::of(roster, &unit.id).peek().trouble() }
     }
 
@@ -152,7 +153,10 @@ fn survey(
     seen: Inspection,
 ) -> Option<Mission> {
     let Inspection { status, asking, glimpse: Glimpse { git, trouble } } = seen;
-    if status == Status::Exited && unit.remote.is_none() && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
+    if status == Status::Exited
+        && unit.remote.is_none()
+        && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists())
+    {
         return None;
     }
     let dispatched = teams.iter().find(|team| team.posting_of(&unit.id).is_some());

@@ -52,7 +52,13 @@ pub struct Planner<'h> {
 
 impl<'h> Planner<'h> {
     /// The settings' `planner`, or else what the developers run on.
-    pub fn new(roster: Roster<'h>, project: Project, settings: Settings, by: Party, mux: Mux) -> Result<Self, FleetError> {
+    pub fn new(
+        roster: Roster<'h>,
+        project: Project,
+        settings: Settings,
+        by: Party,
+        mux: Mux,
+    ) -> Result<Self, FleetError> {
         let mut roles = Plan::default();
         roles.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
         let developers = roles.crews.iter().find(|crew| crew.role == Role::Developer);
@@ -67,16 +73,28 @@ impl<'h> Planner<'h> {
     }
 
     /// Returns once it has sent a sound plan. Its worktree is gone by then, whatever the outcome.
-    pub fn plan(&self, idea: &str, context: LaunchContext, interrupt: &Interrupt, tell: &dyn Fn(News)) -> Result<Plan, FleetError> {
+    pub fn plan(
+        &self,
+        idea: &str,
+        context: LaunchContext,
+        interrupt: &Interrupt,
+        tell: &dyn Fn(News),
+    ) -> Result<Plan, FleetError> {
         let files = self.project.open()?.tracked()?;
         self.roster.hub.create()?;
         let attempts = || {
             let (mut draft, mut faults) = (None, Vec::new());
             for turn in 1..=RETURNS + 1 {
                 tell(if turn == 1 { News::Started(&self.ship.handle) } else { News::Faults(&faults) });
-                turn::start(self.roster, &self.ship.id, self.order(turn, self.brief(idea, draft.as_deref(), &faults)), context)?;
+                turn::start(
+                    self.roster,
+                    &self.ship.id,
+                    self.order(turn, self.brief(idea, draft.as_deref(), &faults)),
+                    context,
+                )?;
                 let sent = self.await_draft(interrupt, tell)?;
-                match sent.as_ref().map_or(Err(vec![PlanFault::Unsent]), |text| faults::examine(text, &files)) {
+                match sent.as_ref().map_or(Err(vec![PlanFault::Unsent]), |text| faults::examine(text, &files))
+                {
                     Ok(plan) => return Ok(plan),
                     Err(found) => (draft, faults) = (sent.or(draft), found),
                 }
@@ -92,7 +110,8 @@ impl<'h> Planner<'h> {
 
     fn order(&self, turn: u32, brief: String) -> Order {
         let variables = vec![("LEGION_ROLE".to_owned(), "planner".to_owned())];
-        let assignment = Assignment { turn, variables, resume: false, beacon: self.roster.file(&self.ship.id, "beacon") };
+        let assignment =
+            Assignment { turn, variables, resume: false, beacon: self.roster.file(&self.ship.id, "beacon") };
         let setup = Setup { commands: Vec::new(), timeout: self.settings.check_timeout };
         let run = Some(ForRun { project: self.project.clone(), setup, pool: None });
         Order {
@@ -101,7 +120,10 @@ impl<'h> Planner<'h> {
             spec: self.spec.clone(),
             launch: Launch::new(self.mux, Placement::Tab, Some(assignment)),
             brief: Some(brief),
-            place: Place::Worktree(self.project.checkout.clone(), WorktreeRequest { run, ..WorktreeRequest::default() }),
+            place: Place::Worktree(
+                self.project.checkout.clone(),
+                WorktreeRequest { run, ..WorktreeRequest::default() },
+            ),
             grants: Vec::new(),
             posture: Posture::Plan,
         }
@@ -112,7 +134,8 @@ impl<'h> Planner<'h> {
         let (roster, inbox, start) = (self.roster, Inbox::of(self.roster.hub, &self.by.id), Instant::now());
         inbox.create()?;
         let from = Some(Sender { id: Some(self.ship.id.clone()), handle: None });
-        let (mut arrivals, mut is_over, mut asked) = (Arrivals::unread(&inbox, Filter { from, thread: None }), false, None);
+        let (mut arrivals, mut is_over, mut asked) =
+            (Arrivals::unread(&inbox, Filter { from, thread: None }), false, None);
         loop {
             if let Some(message) = arrivals.next(if is_over { Duration::ZERO } else { LOOK })? {
                 inbox.ack(&message.id)?;
@@ -126,8 +149,12 @@ impl<'h> Planner<'h> {
             let progress = roster.progress(&unit.id);
             match (progress.limit, progress.activity) {
                 (Some(limit), _) => return Err(FleetError::PlannerLimit(limit)),
-                (_, Some(Activity::Blocked(what))) if asked.replace(what.clone()).as_ref() != Some(&what) => tell(News::Asking(&unit.handle, &what)),
-                (_, Some(Activity::Idle)) => is_over = roster.last_seen(&unit).age(Time::now()) >= self.settings.run_patience,
+                (_, Some(Activity::Blocked(what))) if asked.replace(what.clone()).as_ref() != Some(&what) => {
+                    tell(News::Asking(&unit.handle, &what))
+                }
+                (_, Some(Activity::Idle)) => {
+                    is_over = roster.last_seen(&unit).age(Time::now()) >= self.settings.run_patience
+                }
                 _ => {}
             }
             is_over |= unit.has_provably_ended() || start.elapsed() >= self.settings.run_deadline;
@@ -137,7 +164,11 @@ impl<'h> Planner<'h> {
     fn brief(&self, idea: &str, draft: Option<&str>, faults: &[PlanFault]) -> String {
         let draft = draft.map(|draft| format!("You sent:\n\n{}\n", fenced(draft))).unwrap_or_default();
         let listed = String::from_iter(faults.iter().map(|fault| format!("- {fault}\n")));
-        let again = if faults.is_empty() { String::new() } else { format!("## So far\n\n{draft}Put these right, and send the whole plan:\n\n{listed}\n") };
+        let again = if faults.is_empty() {
+            String::new()
+        } else {
+            format!("## So far\n\n{draft}Put these right, and send the whole plan:\n\n{listed}\n")
+        };
         format!(
             "# Plan this idea\n\n{}\n\
              Read this worktree, and divide the idea into tasks. Change nothing: others will do them.\n\n\

@@ -47,20 +47,31 @@ impl Forge {
     pub fn open_issues(&self, filter: &Filter) -> Result<Vec<Issue>, ForgeError> {
         match json(self.listing(filter, &format!("{FIELDS},blockedBy,subIssues"))) {
             // An old `gh` ends by listing the fields that it has, and an old server names the one that it lacks.
-            Err(error) if ["Unknown JSON field", "  updatedAt", "doesn't exist on type"].iter().any(|words| error.says(words)) => json(self.listing(filter, FIELDS)),
+            Err(error)
+                if ["Unknown JSON field", "  updatedAt", "doesn't exist on type"]
+                    .iter()
+                    .any(|words| error.says(words)) =>
+            {
+                json(self.listing(filter, FIELDS))
+            }
             listed => listed,
         }
     }
 
     /// Whatever their labels.
     pub fn open_issue_numbers(&self) -> Result<HashSet<u64>, ForgeError> {
-        Ok(json::<Vec<Issue>>(self.listing(&Filter::default(), "number"))?.iter().map(|issue| issue.number).collect())
+        Ok(json::<Vec<Issue>>(self.listing(&Filter::default(), "number"))?
+            .iter()
+            .map(|issue| issue.number)
+            .collect())
     }
 
     fn listing(&self, filter: &Filter, fields: &str) -> Exec {
         let labels = filter.labels.iter().flat_map(|label| ["--label", label]);
         let milestone = filter.milestone.iter().flat_map(|milestone| ["--milestone", milestone]);
-        self.gh(["issue", "list", "--state", "open", "--limit", LIMIT, "--json", fields]).args(labels).args(milestone)
+        self.gh(["issue", "list", "--state", "open", "--limit", LIMIT, "--json", fields])
+            .args(labels)
+            .args(milestone)
     }
 }
 
@@ -79,7 +90,8 @@ impl Issue {
 
     /// Whether the two are in one repository.
     pub fn is_beside(&self, other: &Self) -> bool {
-        let [ours, theirs] = [self, other].map(|issue| issue.url.rsplit_once('/').map(|(repository, _)| repository));
+        let [ours, theirs] =
+            [self, other].map(|issue| issue.url.rsplit_once('/').map(|(repository, _)| repository));
         ours == theirs
     }
 }

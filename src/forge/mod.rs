@@ -63,8 +63,14 @@ impl ForgeError {
 impl From<ExecError> for ForgeError {
     fn from(error: ExecError) -> Self {
         match error {
-            ExecError::Failed { code, said, .. } if code == Some(SIGNED_OUT) || said.contains("HTTP 401") => Self::SignIn(said),
-            ExecError::Failed { said, .. } if said.to_lowercase().contains("rate limit") || said.contains("HTTP 429") => Self::RateLimit(said),
+            ExecError::Failed { code, said, .. } if code == Some(SIGNED_OUT) || said.contains("HTTP 401") => {
+                Self::SignIn(said)
+            }
+            ExecError::Failed { said, .. }
+                if said.to_lowercase().contains("rate limit") || said.contains("HTTP 429") =>
+            {
+                Self::RateLimit(said)
+            }
             other => Self::Other(other),
         }
     }

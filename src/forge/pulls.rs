@@ -106,7 +106,8 @@ impl Forge {
     /// The latest that was opened for our `branch`, whatever has become of it.
     pub fn pull_for(&self, upstream: &Upstream, branch: &str) -> Result<Option<Address>, ForgeError> {
         let fields = "url,headRepositoryOwner,isCrossRepository";
-        let listed: Vec<Listed> = json(self.pr(upstream, ["list", "--head", branch, "--state", "all", "--json", fields]))?;
+        let listed: Vec<Listed> =
+            json(self.pr(upstream, ["list", "--head", branch, "--state", "all", "--json", fields]))?;
         // Anybody can push a branch of that name to a fork of their own.
         let is_ours = |pull: &Listed| match (&upstream.fork, &pull.head_repository_owner) {
             (Some(fork), Some(owner)) => owner.login.eq_ignore_ascii_case(&fork.owner),
@@ -117,8 +118,12 @@ impl Forge {
 
     /// Returns its address, also if it was open already.
     pub fn open_pull(&self, upstream: &Upstream, draft: &Draft) -> Result<Address, ForgeError> {
-        let head = upstream.fork.as_ref().map_or(draft.branch.to_owned(), |fork| format!("{}:{}", fork.owner, draft.branch));
-        let create = self.pr(upstream, ["create", "--base", draft.base, "--head", &head, "--title", draft.title]);
+        let head = upstream
+            .fork
+            .as_ref()
+            .map_or(draft.branch.to_owned(), |fork| format!("{}:{}", fork.owner, draft.branch));
+        let create =
+            self.pr(upstream, ["create", "--base", draft.base, "--head", &head, "--title", draft.title]);
         let said = match create.arg("--body-file").arg(draft.body).text().map_err(ForgeError::from) {
             Err(error) if error.says("already exists") => error.to_string(),
             other => other?,
@@ -133,7 +138,8 @@ impl Forge {
 
     /// The comments on its lines.
     pub fn line_comments(&self, address: &Address) -> Result<Vec<Remark>, ForgeError> {
-        let pages = self.api(address, &format!("pulls/{}/comments", address.number())).arg("--paginate").bytes()?;
+        let pages =
+            self.api(address, &format!("pulls/{}/comments", address.number())).arg("--paginate").bytes()?;
         let pages = serde_json::Deserializer::from_slice(&pages).into_iter::<Vec<Remark>>();
         Ok(pages.collect::<Result<Vec<_>, _>>()?.concat())
     }
@@ -141,12 +147,18 @@ impl Forge {
     /// Whether the author of `remark` may push to the repository of `address`. GitHub tells that only to
     /// those who may push themselves. Others must go by the author's standing in the project.
     pub fn may_write(&self, address: &Address, remark: &Remark) -> Result<bool, ForgeError> {
-        if !remark.author().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) || remark.author().is_empty() {
+        if !remark.author().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            || remark.author().is_empty()
+        {
             return Ok(false);
         }
-        match json::<serde_json::Value>(self.api(address, &format!("collaborators/{}/permission", remark.author()))) {
+        match json::<serde_json::Value>(
+            self.api(address, &format!("collaborators/{}/permission", remark.author())),
+        ) {
             Ok(answer) => Ok(matches!(answer["permission"].as_str(), Some("admin" | "maintain" | "write"))),
-            Err(error) if error.says("HTTP 403") || error.says("HTTP 404") => Ok(["OWNER", "MEMBER", "COLLABORATOR"].contains(&&*remark.association)),
+            Err(error) if error.says("HTTP 403") || error.says("HTTP 404") => {
+                Ok(["OWNER", "MEMBER", "COLLABORATOR"].contains(&&*remark.association))
+            }
             Err(error) => Err(error),
         }
     }
@@ -155,7 +167,8 @@ impl Forge {
     pub fn failure_log(&self, address: &Address, check: &Check) -> Option<String> {
         let (_, rest) = check.url.as_ref()?.split_once("/actions/runs/")?;
         let run = rest.split('/').next()?.parse::<u64>().ok()?.to_string();
-        let log = self.gh(["run", "view", &run, "--log-failed", "--repo", address.repository()]).text().ok()?;
+        let log =
+            self.gh(["run", "view", &run, "--log-failed", "--repo", address.repository()]).text().ok()?;
         Some(tail(&log, LOG_LINES))
     }
 

@@ -32,9 +32,13 @@ impl Upstream {
         let (followed, name) = checkout.upstream(branch)?;
         let url = |remote: &str| checkout.setting(&format!("remote.{remote}.url"));
         let remote = if followed == OWN && url(ORIGINAL)?.is_some() { ORIGINAL.to_owned() } else { followed };
-        let chosen = checkout.setting(&format!("branch.{branch}.pushRemote"))?.or(checkout.setting("remote.pushDefault")?);
-        let pushed = chosen.unwrap_or_else(|| if remote == ORIGINAL { OWN.to_owned() } else { remote.clone() });
-        let (theirs, ours) = (url(&remote)?.and_then(|url| repository(&url)), url(&pushed)?.and_then(|url| repository(&url)));
+        let chosen = checkout
+            .setting(&format!("branch.{branch}.pushRemote"))?
+            .or(checkout.setting("remote.pushDefault")?);
+        let pushed =
+            chosen.unwrap_or_else(|| if remote == ORIGINAL { OWN.to_owned() } else { remote.clone() });
+        let (theirs, ours) =
+            (url(&remote)?.and_then(|url| repository(&url)), url(&pushed)?.and_then(|url| repository(&url)));
         let fork = theirs.zip(ours).filter(|(theirs, ours)| theirs != ours).and_then(|(of, ours)| {
             Some(Fork { owner: ours.rsplit('/').nth(1)?.to_owned(), remote: pushed, of })
         });
@@ -49,11 +53,13 @@ impl Upstream {
 
 /// `[HOST/]OWNER/NAME`. The host is left to `gh` where it is GitHub's own, or an alias of ssh's.
 fn repository(url: &str) -> Option<String> {
-    let address = url.split_once("://").map_or(url, |(_, rest)| rest).trim_end_matches('/').trim_end_matches(".git");
+    let address =
+        url.split_once("://").map_or(url, |(_, rest)| rest).trim_end_matches('/').trim_end_matches(".git");
     let mut parts = address.rsplit(['/', ':']);
     let (name, owner) = (parts.next()?, parts.next()?);
     let host = address.split('/').next()?.rsplit('@').next()?.split(':').next()?;
-    let is_elsewhere = host.trim_matches('.').contains('.') && !host.trim_start_matches("ssh.").starts_with("github.com");
+    let is_elsewhere =
+        host.trim_matches('.').contains('.') && !host.trim_start_matches("ssh.").starts_with("github.com");
     Some(if is_elsewhere { format!("{host}/{owner}/{name}") } else { format!("{owner}/{name}") })
 }
 

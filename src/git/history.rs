@@ -119,7 +119,8 @@ impl Checkout {
         since: Option<&Commit>,
         keys: &[&str],
     ) -> Result<Vec<(String, String)>, GitError> {
-        let log = self.git().args(["log", "--topo-order", "--no-show-signature", "--format=%B", tip.as_str()]);
+        let log =
+            self.git().args(["log", "--topo-order", "--no-show-signature", "--format=%B", tip.as_str()]);
         let log = log
             .args(keys.iter().map(|key| format!("--grep=^{key}: ")))
             .args(since.map(|since| format!("^{since}")))

@@ -39,7 +39,13 @@ impl Checkout {
     }
 
     /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
-    pub fn merge(&self, commit: &Commit, message: &str, hooks: Hooks, addition: Addition) -> Result<Merge, GitError> {
+    pub fn merge(
+        &self,
+        commit: &Commit,
+        message: &str,
+        hooks: Hooks,
+        addition: Addition,
+    ) -> Result<Merge, GitError> {
         let merge = self.committing(hooks).args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-log"]);
         // Git's own sample of the merge hook runs `pre-commit`, which is the one that projects have.
         let at_once = addition.is_none() && (hooks == Hooks::Skipped || self.has_hook(&[MERGE_HOOK])?);

@@ -35,13 +35,17 @@ impl Checkout {
 
     /// As [`Checkout::fetch`], for a branch that may not be there.
     pub fn fetch_if_present(&self, remote: &str, branch: &str) -> Result<Option<Commit>, GitError> {
-        let listed = self.hooked().args(["ls-remote", "--", remote, &format!("refs/heads/{branch}")]).text()?;
+        let listed =
+            self.hooked().args(["ls-remote", "--", remote, &format!("refs/heads/{branch}")]).text()?;
         (!listed.is_empty()).then(|| self.fetch(remote, branch)).transpose()
     }
 
     /// Moves `branch` of `remote` on to `commit`, and never by force.
     pub fn push(&self, remote: &str, commit: &Commit, branch: &str) -> Result<(), GitError> {
-        Ok(self.hooked().args(["push", "--quiet", "--", remote, &format!("{commit}:refs/heads/{branch}")]).run()?)
+        Ok(self
+            .hooked()
+            .args(["push", "--quiet", "--", remote, &format!("{commit}:refs/heads/{branch}")])
+            .run()?)
     }
 }
 

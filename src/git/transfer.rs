@@ -57,13 +57,18 @@ impl Checkout {
 
     /// Opens the clone at `dir`, making it first if need be. It has no remote.
     pub fn clone_at(dir: &Path, lineage: &Lineage) -> Result<Self, GitError> {
-        let written = |path: &Path, result: std::io::Result<()>| result.map_err(|source| GitError::Copy { path: path.to_owned(), source });
+        let written = |path: &Path, result: std::io::Result<()>| {
+            result.map_err(|source| GitError::Copy { path: path.to_owned(), source })
+        };
         written(dir, fs::create_dir_all(dir))?;
         let format = if lineage.head.as_str().len() == 64 { "sha256" } else { "sha1" };
         git(dir).args(["init", "--quiet", &format!("--object-format={format}")]).run()?;
         let clone = Self::open(dir).ok_or_else(|| GitError::NoRepository(dir.to_owned()))?;
         if !lineage.shallow.is_empty() {
-            let (path, lines) = (clone.common_dir.join("shallow"), lineage.shallow.iter().map(|commit| format!("{commit}\n")));
+            let (path, lines) = (
+                clone.common_dir.join("shallow"),
+                lineage.shallow.iter().map(|commit| format!("{commit}\n")),
+            );
             written(&path, fs::write(&path, String::from_iter(lines)))?;
         }
         if let (Some((name, address)), None) = (&lineage.committer, clone.setting("user.email")?) {
@@ -91,12 +96,19 @@ impl Checkout {
 
     /// All that `wanted` lead to and `known` do not, in a file that is read from its start.
     pub fn pack(&self, wanted: &[Commit], known: &[Commit]) -> Result<File, GitError> {
-        let revisions = wanted.iter().map(|commit| format!("{commit}\n")).chain(known.iter().map(|commit| format!("^{commit}\n")));
+        let revisions = wanted
+            .iter()
+            .map(|commit| format!("{commit}\n"))
+            .chain(known.iter().map(|commit| format!("^{commit}\n")));
         let attempt = || {
             let (mut list, mut pack) = (tempfile::tempfile()?, tempfile::tempfile()?);
             list.write_all(String::from_iter(revisions).as_bytes())?;
             list.rewind()?;
-            let mut command = self.git().args(["pack-objects", "--revs", "--thin", "--quiet", "--stdout"]).reading(list).into_command();
+            let mut command = self
+                .git()
+                .args(["pack-objects", "--revs", "--thin", "--quiet", "--stdout"])
+                .reading(list)
+                .into_command();
             let ended = command.stdout(pack.try_clone()?).stderr(Stdio::piped()).output()?;
             pack.rewind().map(|()| (pack, ended))
         };
@@ -115,7 +127,11 @@ impl Checkout {
     pub fn unpack(&self, mut pack: File, is_doubted: bool) -> Result<(), GitError> {
         let size = pack.rewind().and_then(|()| pack.metadata()).map(|about| about.len());
         let size = size.map_err(|source| GitError::Copy { path: std::env::temp_dir(), source })?;
-        let words = if size < KEPT_WHOLE { &["unpack-objects", "-q"][..] } else { &["index-pack", "--stdin", "--fix-thin"] };
+        let words = if size < KEPT_WHOLE {
+            &["unpack-objects", "-q"][..]
+        } else {
+            &["index-pack", "--stdin", "--fix-thin"]
+        };
         Ok(self.git().args(words).args(is_doubted.then_some("--strict")).reading(pack).run()?)
     }
 }

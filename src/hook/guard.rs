@@ -62,7 +62,8 @@ fn out_of_bounds<'s>(
         return None;
     }
     let teams = Teams::of(roster).unfinished(&[&unit.id]).ok()?;
-    let (run, task) = teams.iter().find_map(|team| Some((team.commission.as_ref()?, team.posting_of(&unit.id)?.0)))?;
+    let (run, task) =
+        teams.iter().find_map(|team| Some((team.commission.as_ref()?, team.posting_of(&unit.id)?.0)))?;
     let bounds = Bounds { own: &own.root, repository: &own.repository, target: &run.target_of(task.id()) };
     doubtful.iter().find_map(|change| change.trespass(&bounds))
 }

@@ -23,8 +23,13 @@ const PROTOCOL: u32 = 1;
 /// Where `install` puts the programs, for `sh` to expand.
 pub(super) const PROGRAMS: &str = "$HOME/.local/bin";
 /// No prompt may hold up a night, and a dead link must not look like a quiet one.
-const SSH_OPTIONS: [&str; 5] =
-    ["BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=5", "ServerAliveCountMax=4", "RemoteCommand=none"];
+const SSH_OPTIONS: [&str; 5] = [
+    "BatchMode=yes",
+    "ConnectTimeout=20",
+    "ServerAliveInterval=5",
+    "ServerAliveCountMax=4",
+    "RemoteCommand=none",
+];
 /// How long the command gets to end by itself once its input has, and again after being asked to.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -49,7 +54,11 @@ impl Greeting {
     fn require_compatible(self) -> Result<Self, HostError> {
         let ours = Self::ours(self.transient);
         let name = |each: &Self| format!("{} (relay {})", each.version, each.legion_relay);
-        if self == ours { Ok(self) } else { Err(HostError::Version { theirs: name(&self), ours: name(&ours) }) }
+        if self == ours {
+            Ok(self)
+        } else {
+            Err(HostError::Version { theirs: name(&self), ours: name(&ours) })
+        }
     }
 }
 
@@ -81,7 +90,9 @@ impl Host {
 
 /// The words that run `words` at `destination`, for a person at a terminal.
 pub fn on_a_terminal(destination: &str, words: &[String]) -> Vec<String> {
-    ["ssh", "-t", "-o", "RemoteCommand=none", "--", destination, &as_logged_in(&command_line(words))].map(str::to_owned).into()
+    ["ssh", "-t", "-o", "RemoteCommand=none", "--", destination, &as_logged_in(&command_line(words))]
+        .map(str::to_owned)
+        .into()
 }
 
 fn ssh(destination: &str, line: &str) -> Exec {
@@ -120,7 +131,11 @@ impl Connection {
         let start = || {
             let (complaints, mut command) = (tempfile::tempfile()?, host.relay().into_command());
             // A Ctrl-C is ours to act on, and the command must not ask anything at our terminal.
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(complaints.try_clone()?).process_group(0);
+            command
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(complaints.try_clone()?)
+                .process_group(0);
             let mut child = command.spawn()?;
             let (waker, inputs) = mpsc::channel();
             let heard = waker.clone();
@@ -159,9 +174,15 @@ impl Connection {
     }
 
     /// The next frame; `None` if it is woken first, or `at_most` has passed. It fails after `silence` with not even a beat.
-    pub fn receive<T: DeserializeOwned>(&mut self, at_most: Duration, silence: Duration) -> Result<Option<T>, HostError> {
+    pub fn receive<T: DeserializeOwned>(
+        &mut self,
+        at_most: Duration,
+        silence: Duration,
+    ) -> Result<Option<T>, HostError> {
         match self.inputs.recv_timeout(at_most) {
-            Ok(Some(Heard::End)) | Err(RecvTimeoutError::Disconnected) => Err(HostError::Unreachable { said: self.ending().1 }),
+            Ok(Some(Heard::End)) | Err(RecvTimeoutError::Disconnected) => {
+                Err(HostError::Unreachable { said: self.ending().1 })
+            }
             Ok(Some(Heard::Line(line))) => {
                 self.heard_at = Instant::now();
                 pipe::frame(&line)
@@ -178,7 +199,7 @@ impl Connection {
 
     /// See [`Outlet::send_file`].
     pub fn send_file<T: Serialize + 'static>(&self, file: File, frame: fn(pipe::Bytes) -> T) {
-        self.outlet.as_ref().map(|outlet| outlet.send_file(file, frame));
+        if let Some(outlet) = &self.outlet { outlet.send_file(file, frame); }
     }
 
     /// For another thread.
@@ -191,7 +212,9 @@ impl Connection {
         let status = time::poll(GRACE, || self.child.try_wait().ok()?);
         let said = self.complaints.rewind().and_then(|()| files::tail(self.complaints.try_clone()?, 2000));
         let said = Some(tail(&said.unwrap_or_default(), 2)).filter(|said| !said.trim().is_empty());
-        let ended = || status.map_or("its output has ended".into(), |status| format!("its command ended with {status}"));
+        let ended = || {
+            status.map_or("its output has ended".into(), |status| format!("its command ended with {status}"))
+        };
         (status.and_then(|status| status.code()), said.unwrap_or_else(ended))
     }
 }

@@ -71,9 +71,11 @@ impl Host {
         };
         let mut hosts: Vec<Self> = Vec::new();
         for (name, about) in entries {
-            let name = HostName::typed(&yaml::scalar(&name).unwrap_or_default()).map_err(|bad| bad.to_string())?;
+            let name =
+                HostName::typed(&yaml::scalar(&name).unwrap_or_default()).map_err(|bad| bad.to_string())?;
             let host = Self::parse(name.clone(), about).map_err(|cause| format!("{name}: {cause}"))?;
-            let clashes = |other: &Self| other.name == name || other.copies().any(|copy| host.has_copy(&copy.name));
+            let clashes =
+                |other: &Self| other.name == name || other.copies().any(|copy| host.has_copy(&copy.name));
             if hosts.iter().any(clashes) {
                 return Err(format!("{name} is given twice, or is also the name of a copy of another host"));
             }
@@ -89,7 +91,9 @@ impl Host {
         let mut about = Fields::of(about, &["ssh", "via", "seats", "count", "root"])?;
         let reach = match (about.text("ssh")?, about.text("via")?) {
             (Some(to), None) if to.starts_with('-') || to.contains(char::is_whitespace) => {
-                return Err("\"ssh\" is one destination, such as me@build-1; its options go in ~/.ssh/config".into());
+                return Err(
+                    "\"ssh\" is one destination, such as me@build-1; its options go in ~/.ssh/config".into(),
+                );
             }
             (Some(destination), None) => Reach::Ssh(destination),
             (None, Some(prefix)) => Reach::Via(prefix),
@@ -102,13 +106,21 @@ impl Host {
         };
         let (seats, count) = (number("seats")?, number("count")?);
         let host = Self { name, reach, seats, count, root: about.text("root")? };
-        if host.copies().count() < count { Err("its name is too long to be numbered".into()) } else { Ok(host) }
+        if host.copies().count() < count {
+            Err("its name is too long to be numbered".into())
+        } else {
+            Ok(host)
+        }
     }
 
     /// Each that is opened: itself, or with a `count` its name and a number.
     pub fn copies(&self) -> impl Iterator<Item = Self> {
         (1..=self.count).filter_map(|number| {
-            let name = if self.count == 1 { self.name.clone() } else { format!("{}-{number}", self.name).parse().ok()? };
+            let name = if self.count == 1 {
+                self.name.clone()
+            } else {
+                format!("{}-{number}", self.name).parse().ok()?
+            };
             Some(Self { name, count: 1, ..self.clone() })
         })
     }
@@ -138,7 +150,9 @@ mod tests {
 
     #[test]
     fn a_count_numbers_its_copies_and_what_is_written_reads_back() {
-        let hosts = parse("Big: {SSH: me@build-1, seats: 6}\r\nbatch: {via: srun -c 4, count: 2, root: /scratch}").unwrap();
+        let hosts =
+            parse("Big: {SSH: me@build-1, seats: 6}\r\nbatch: {via: srun -c 4, count: 2, root: /scratch}")
+                .unwrap();
         let names = Vec::from_iter(hosts.iter().flat_map(Host::copies).map(|host| host.name.to_string()));
         assert_eq!(names, ["big", "batch-1", "batch-2"]);
         assert_eq!(parse(&Host::written(&hosts).to_string()).unwrap(), hosts);

@@ -62,7 +62,8 @@ pub fn listen(input: impl Read + Send + 'static, mut hear: impl FnMut(Heard) -> 
 
 /// The frame in `line`. `None` for a beat.
 pub fn frame<T: DeserializeOwned>(line: &[u8]) -> Result<Option<T>, HostError> {
-    let garbled = |_| HostError::Garbled { line: String::from_utf8_lossy(&line[..line.len().min(400)]).into_owned() };
+    let garbled =
+        |_| HostError::Garbled { line: String::from_utf8_lossy(&line[..line.len().min(400)]).into_owned() };
     (!line.trim_ascii().is_empty()).then(|| serde_json::from_slice(line).map_err(garbled)).transpose()
 }
 
@@ -145,8 +146,10 @@ mod tests {
         outlet.writer.join().unwrap().unwrap();
         output.write_all(b"\"AAAA").unwrap();
         drop(output);
-        let chunks = lines.iter().map_while(|each| if let Heard::Line(line) = each { Some(line) } else { None });
-        let arrived = Vec::from_iter(chunks.flat_map(|line| frame::<Bytes>(&line).unwrap()).flat_map(|chunk| chunk.0));
+        let chunks =
+            lines.iter().map_while(|each| if let Heard::Line(line) = each { Some(line) } else { None });
+        let arrived =
+            Vec::from_iter(chunks.flat_map(|line| frame::<Bytes>(&line).unwrap()).flat_map(|chunk| chunk.0));
         assert_eq!(arrived, content);
     }
 }

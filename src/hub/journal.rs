@@ -72,7 +72,9 @@ impl<T> Journal<T> {
             sought.and_then(|_| file.read_to_end(&mut bytes)).at("read", &self.path)?;
         }
         let halves = bytes.split_at_checked(known as usize);
-        let Some((old, new)) = halves.filter(|(old, _)| witness(old) == position.witness) else { return Ok(None) };
+        let Some((old, new)) = halves.filter(|(old, _)| witness(old) == position.witness) else {
+            return Ok(None);
+        };
         let (mut entries, mut start) = (Vec::new(), 0);
         for end in memchr::memchr_iter(b'\n', new) {
             position.lines += 1;

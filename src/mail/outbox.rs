@@ -44,11 +44,14 @@ pub fn copy(hub: &Hub, message: &Message) -> Result<(), HubError> {
 }
 
 /// The same, into the inboxes of `owners`.
-pub fn copy_to<'u>(hub: &Hub, message: &Message, owners: impl IntoIterator<Item = &'u UnitId>) -> Result<(), HubError> {
+pub fn copy_to<'u>(
+    hub: &Hub,
+    message: &Message,
+    owners: impl IntoIterator<Item = &'u UnitId>,
+) -> Result<(), HubError> {
     let staged = hub.stage_unsynced(&durable::to_json(message)?)?;
     Catalog::of(hub).enter(message, staged.path())?;
-    let mut places =
-        owners.into_iter().map(|owner| Inbox::of(hub, owner).path(State::Stored, &message.id));
+    let mut places = owners.into_iter().map(|owner| Inbox::of(hub, owner).path(State::Stored, &message.id));
     places.try_for_each(|place| durable::link(staged.path(), &place).map(drop))
 }
 

@@ -1,9 +1,8 @@
 //! Checking hosts before anything is spent on them.
 
-use crate::fleet::dispatch::hosts::protocol::{Address, Examination, Findings};
 use crate::fleet::dispatch::hosts;
+use crate::fleet::dispatch::hosts::protocol::{Address, Examination};
 use crate::git::{Checkout, GitError};
-use crate::host::dial::Greeting;
 use crate::host::{Host, HostError, Reach};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
@@ -21,7 +20,7 @@ pub struct Demands<'d> {
 /// What was found of one host.
 pub struct Checked {
     pub host: Host,
-    pub found: Result<(Greeting, Findings), HostError>,
+    pub found: hosts::Examined,
 }
 
 /// Checks each of `all`. The first copy stands for a host with a `count`.
@@ -29,7 +28,15 @@ pub fn check(all: &[Host], demands: &Demands) -> Result<Vec<Checked>, GitError> 
     let question = |host: &Host| {
         let first = host.copies().next().unwrap_or_else(|| host.clone());
         let address = demands.repository.map(|repository| Address::of(&first, repository)).transpose()?;
-        Ok((host.clone(), Examination { address, mux: demands.mux, specs: (demands.specs)(host), confines_checks: demands.confines_checks }))
+        Ok((
+            host.clone(),
+            Examination {
+                address,
+                mux: demands.mux,
+                specs: (demands.specs)(host),
+                confines_checks: demands.confines_checks,
+            },
+        ))
     };
     let found = hosts::examine(all.iter().map(question).collect::<Result<_, GitError>>()?);
     Ok(found.into_iter().map(|(host, found)| Checked { host, found }).collect())
@@ -57,7 +64,9 @@ impl Checked {
     pub fn remarks(&self) -> Vec<String> {
         match &self.found {
             Ok((_, findings)) => findings.remarks.clone(),
-            Err(error) => Vec::from_iter(self.is_queued().then(|| format!("it {error}, and may be waiting in a queue"))),
+            Err(error) => {
+                Vec::from_iter(self.is_queued().then(|| format!("it {error}, and may be waiting in a queue")))
+            }
         }
     }
 }

@@ -6,10 +6,10 @@ use crate::git::Checkout;
 use crate::mail::outbox::{self, Stored};
 use crate::mail::{Catalog, Draft, Message};
 use crate::ship::doorbell::{self, Ring};
+use crate::team::Team;
 use crate::team::rules::boundary;
 use crate::team::store::home::Home;
 use crate::team::store::{TeamError, Teams};
-use crate::team::Team;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId, authority};
 
@@ -55,7 +55,9 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
     let senders: Vec<&Party> = [&sender].into_iter().chain(actual.as_ref().filter(|_| claimed)).collect();
     let home = Home::of(hub)?;
     if home.is_some() && claimed {
-        return Err(UnitError::from(authority::Refusal::Spawned("send under another name from a host")).into());
+        return Err(
+            UnitError::from(authority::Refusal::Spawned("send under another name from a host")).into()
+        );
     }
     let afar = home.as_ref().map(|home| home.units(Teams::of(roster))).transpose()?.unwrap_or_default();
     let (recipients, teams) = recipients(roster, &caller, around, &senders, (&to, &afar))?;

@@ -44,7 +44,10 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     let _held = launch::lock(roster, id)?;
     let unit = roster.require(id)?;
     if let Some(remote) = unit.remote.as_ref().filter(|_| unit.exited_at().is_none()) {
-        roster.hub.warn(format!("{} is on {}, so only its record here is closed; `fleet stop` ends it", unit.handle, remote.host));
+        roster.hub.warn(format!(
+            "{} is on {}, so only its record here is closed; `fleet stop` ends it",
+            unit.handle, remote.host
+        ));
     } else if unit.life == Life::Starting && !unit.has_provably_ended() {
         return Err(ShipError::StillStarting(unit.handle));
     }

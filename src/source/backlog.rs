@@ -9,8 +9,16 @@ use crate::base::text::front_matter;
 use crate::base::yaml::{self, Fields};
 use crate::hub::files;
 
-const KEYS: [&str; 8] =
-    ["id", "title", "status", "dependencies", "parent_task_id", "modified_files", "references", "documentation"];
+const KEYS: [&str; 8] = [
+    "id",
+    "title",
+    "status",
+    "dependencies",
+    "parent_task_id",
+    "modified_files",
+    "references",
+    "documentation",
+];
 
 pub struct Backlog;
 
@@ -18,7 +26,8 @@ impl Reader for Backlog {
     fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
         let tasks = super::first_of(folder, &["backlog/tasks", "tasks"]).pop().unwrap_or(folder.to_owned());
         let others = ["completed", "archive/tasks"].map(|name| tasks.with_file_name(name));
-        let folders = [tasks.clone()].into_iter().chain(others.into_iter().filter(|_| tasks.ends_with("tasks")));
+        let folders =
+            [tasks.clone()].into_iter().chain(others.into_iter().filter(|_| tasks.ends_with("tasks")));
         let in_order = |folder: PathBuf| {
             let mut all = super::entries(&folder);
             all.retain(|file| file.extension().is_some_and(|ending| ending == "md") && id_of(file).is_some());
@@ -35,7 +44,9 @@ impl Reader for Backlog {
 
     /// Backlog.md keeps a task's number when the project's prefix changes.
     fn key(&self, id: &str) -> String {
-        Some(numbers(id)).filter(|numbers| !numbers.is_empty()).map_or(id.to_lowercase(), |numbers| format!("{numbers:?}"))
+        Some(numbers(id))
+            .filter(|numbers| !numbers.is_empty())
+            .map_or(id.to_lowercase(), |numbers| format!("{numbers:?}"))
     }
 
     /// One bad file costs one task, and those that wait for it.
@@ -60,7 +71,8 @@ fn item(document: &Document) -> Result<Item, String> {
     let quoted = head.replace(": @", ": ").replace("- @", "- ").replace("[@", "[").replace(", @", ", ");
     let mut fields = Fields::among(yaml::parse(head).or_else(|_| yaml::parse(&quoted))?, &KEYS)?;
     let (status, done) = (fields.text("status")?.unwrap_or_default(), done_status(document));
-    let aside = if status.eq_ignore_ascii_case(&done) { Some(Aside::Finished) } else { Aside::of_status(&status) };
+    let aside =
+        if status.eq_ignore_ascii_case(&done) { Some(Aside::Finished) } else { Aside::of_status(&status) };
     let outline = Outline::of(body);
     let mut criteria = markdown::criteria(&outline.boxes);
     for criterion in criteria.iter_mut().filter(|each| each.starts_with('#')) {

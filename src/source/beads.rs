@@ -14,8 +14,10 @@ impl Reader for Beads {
     }
 
     fn recognises(&self, document: &Document) -> Option<Sign> {
-        let is_an_issue = |line: Json| ["id", "title", "status"].iter().all(|key| line.root().get(key).text().is_some());
-        (document.name() == "issues.jsonl" || document.first_line().is_some_and(is_an_issue)).then_some(Sign::Content)
+        let is_an_issue =
+            |line: Json| ["id", "title", "status"].iter().all(|key| line.root().get(key).text().is_some());
+        (document.name() == "issues.jsonl" || document.first_line().is_some_and(is_an_issue))
+            .then_some(Sign::Content)
     }
 
     fn read(&self, document: &Document, _: &Selection) -> Result<List, SourceError> {
@@ -41,7 +43,8 @@ fn item(issue: Node, line: usize) -> Result<Item, SourceError> {
     };
     let status = issue.get("status").text().and_then(|status| Aside::of_status(&status));
     let criteria = issue.get("acceptance_criteria").texts().join("\n");
-    let criteria = criteria.lines().map(|line| line.trim().trim_start_matches("- ").trim_start_matches("[ ] "));
+    let criteria =
+        criteria.lines().map(|line| line.trim().trim_start_matches("- ").trim_start_matches("[ ] "));
     let mut item = Item {
         marks: Vec::from_iter(issue.get("status").mark(status != Some(Aside::Finished), "\"closed\"")),
         aside: match status {
@@ -51,7 +54,10 @@ fn item(issue: Node, line: usize) -> Result<Item, SourceError> {
         after: linked("blocks").collect(),
         parent: linked("parent-child").next(),
         criteria: criteria.filter(|line| !line.is_empty()).map(str::to_owned).collect(),
-        ..Item::new(issue.require("id", || format!("line {line}"))?, &issue.get("title").text().unwrap_or_default())
+        ..Item::new(
+            issue.require("id", || format!("line {line}"))?,
+            &issue.get("title").text().unwrap_or_default(),
+        )
     };
     item.say("", issue.get("description").text());
     item.say("Design: ", issue.get("design").text());

@@ -17,7 +17,8 @@ pub struct Document {
 
 impl Document {
     pub(super) fn load(path: &Path) -> Result<Self, SourceError> {
-        let text = std::fs::read_to_string(path).map_err(|source| SourceError::Io { path: path.to_owned(), source })?;
+        let text = std::fs::read_to_string(path)
+            .map_err(|source| SourceError::Io { path: path.to_owned(), source })?;
         Ok(Self { path: path.to_owned(), text: without_bom(&text).to_owned() })
     }
 
@@ -41,12 +42,17 @@ impl Document {
     /// Whether it is a `tasks.md` in a tool's own folder, or in `TOOL/KIND/NAME`, as far down as an archive.
     pub(super) fn is_task_file_of(&self, tools: &[&str]) -> bool {
         let depths = if self.name() == "tasks.md" { 2..4 } else { 0..1 };
-        self.name().ends_with("tasks.md") && self.folders().take(depths.end).skip(depths.start).any(|name| tools.contains(&name))
+        self.name().ends_with("tasks.md")
+            && self.folders().take(depths.end).skip(depths.start).any(|name| tools.contains(&name))
     }
 
     /// Those of `names` that are in its folder.
     pub(super) fn beside(&self, names: &[&str]) -> Vec<PathBuf> {
-        names.iter().map(|name| self.path.with_file_name(name)).filter(|file| file.is_absolute() && file.exists()).collect()
+        names
+            .iter()
+            .map(|name| self.path.with_file_name(name))
+            .filter(|file| file.is_absolute() && file.exists())
+            .collect()
     }
 
     /// `None` if its name says that it is not Markdown.

@@ -15,8 +15,13 @@ pub(super) fn read(forge: &Forge, filter: &Filter) -> Result<List, ForgeError> {
     let listed = HashSet::<_>::from_iter(issues.iter().map(|issue| issue.number));
     // Without a filter, one that is not listed is closed.
     let is_unlisted = |issue: &Issue| named(&issue.body).any(|number| !listed.contains(&number));
-    let others = if filter.narrows() && issues.iter().any(is_unlisted) { forge.open_issue_numbers()? } else { HashSet::new() };
-    let mut notes = Vec::from_iter(issues.iter().any(|issue| issue.blocked_by.is_none()).then_some(Note::NoBlockers));
+    let others = if filter.narrows() && issues.iter().any(is_unlisted) {
+        forge.open_issue_numbers()?
+    } else {
+        HashSet::new()
+    };
+    let mut notes =
+        Vec::from_iter(issues.iter().any(|issue| issue.blocked_by.is_none()).then_some(Note::NoBlockers));
     notes.extend((filter.narrows() && issues.len() == SEARCH_CAP).then_some(Note::Capped(SEARCH_CAP)));
     let items = issues.iter().map(|issue| item(issue, &listed, &others)).collect();
     Ok(List { items, notes, ..List::default() })

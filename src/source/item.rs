@@ -73,7 +73,9 @@ pub enum Aside {
     NoTasks,
     #[error("it has no text")]
     Blank,
-    #[error("it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it")]
+    #[error(
+        "it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it"
+    )]
     NoListItem,
     #[error("{0}")]
     Unreadable(String),
@@ -88,7 +90,9 @@ pub enum Note {
     Cancelled { item: String, on: String },
     #[error("marked optional, in whole or in part, and planned all the same: {}", some(.0, 20))]
     Optional(Vec<String>),
-    #[error("{0} is given to more than one item; the later ones are renamed, and dependencies mean the first")]
+    #[error(
+        "{0} is given to more than one item; the later ones are renamed, and dependencies mean the first"
+    )]
     Repeated(String),
     #[error("{0} is marked done, so its open subtasks are left out")]
     OpenSubtasks(String),
@@ -96,7 +100,9 @@ pub enum Note {
     OtherTag { tag: String, open: usize },
     #[error("meant to have a person in the loop, and planned all the same: {}", some(.0, 20))]
     Attended(Vec<String>),
-    #[error("this gh cannot list an issue's blockers, so only those that its text names are known; a newer one can")]
+    #[error(
+        "this gh cannot list an issue's blockers, so only those that its text names are known; a newer one can"
+    )]
     NoBlockers,
     #[error("GitHub gives at most {0} issues for a label or a milestone, so there may be more")]
     Capped(usize),

@@ -29,14 +29,19 @@ impl<'t> Json<'t> {
         let mut end = 0;
         text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
             end += line.len();
-            let invalid = |cause: jsonc_parser::errors::ParseError| SourceError::Json(format!("{} on line {number}", cause.kind()));
+            let invalid = |cause: jsonc_parser::errors::ParseError| {
+                SourceError::Json(format!("{} on line {number}", cause.kind()))
+            };
             let read = Self::at(line, end - line.len()).map_err(invalid);
             read.map(|json| json.root.is_some().then_some((number, json))).transpose()
         })
     }
 
     fn at(text: &'t str, offset: usize) -> Result<Self, jsonc_parser::errors::ParseError> {
-        Ok(Self { root: jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?.value, offset })
+        Ok(Self {
+            root: jsonc_parser::parse_to_ast(text, &Default::default(), &Default::default())?.value,
+            offset,
+        })
     }
 
     pub fn root(&self) -> Node<'_> {
@@ -97,6 +102,9 @@ impl<'j> Node<'j> {
     /// The mark that has this value become `done`, if it `is_open`.
     pub fn mark(self, is_open: bool, done: &str) -> Option<Mark> {
         let range = self.value?.range();
-        Some(Mark { span: self.offset + range.start..self.offset + range.end, done: is_open.then(|| done.to_owned()) })
+        Some(Mark {
+            span: self.offset + range.start..self.offset + range.end,
+            done: is_open.then(|| done.to_owned()),
+        })
     }
 }

@@ -15,7 +15,8 @@ impl Reader for Kiro {
             return Some(Sign::Place);
         }
         let outline = document.outline()?;
-        let starts_whole = markdown::numbered(&outline.boxes.first()?.title).is_some_and(|(number, _)| !number.contains('.'));
+        let starts_whole = markdown::numbered(&outline.boxes.first()?.title)
+            .is_some_and(|(number, _)| !number.contains('.'));
         let cites = || document.text.to_lowercase().contains("_requirements:");
         (starts_whole && (cites() || !document.beside(&SPECS[..2]).is_empty())).then_some(Sign::Content)
     }

@@ -33,7 +33,8 @@ impl Listing {
         let List { title, mut items, mut notes, .. } = list;
         let tree = Tree::of(&items, key);
         let needs = Vec::from_iter((0..items.len()).map(|index| tree.needs(index, &mut notes)));
-        let wholes = Vec::from_iter((0..items.len()).map(|index| Some(items[tree.parent(index)?].title.clone())));
+        let wholes =
+            Vec::from_iter((0..items.len()).map(|index| Some(items[tree.parent(index)?].title.clone())));
         for (item, needs) in items.iter_mut().zip(&needs) {
             // What blocks it is in the list, so it can go once that has.
             item.aside.take_if(|aside| *aside == Aside::Blocked && !needs.is_empty());
@@ -44,9 +45,11 @@ impl Listing {
             items[index].after = needs[index].iter().map(|other| items[*other].id.clone()).collect();
             items[index].say("It is part of: ", whole.filter(|whole| whole.contains(' ')));
         }
-        let (mut tasks, left_out): (Vec<_>, Vec<_>) = items.into_iter().partition(|item| item.aside.is_none());
+        let (mut tasks, left_out): (Vec<_>, Vec<_>) =
+            items.into_iter().partition(|item| item.aside.is_none());
         tasks.iter_mut().for_each(|task| point_at_files(task, root));
-        let optional = Vec::from_iter(tasks.iter().filter(|task| task.is_optional).map(|task| task.id.clone()));
+        let optional =
+            Vec::from_iter(tasks.iter().filter(|task| task.is_optional).map(|task| task.id.clone()));
         notes.extend((!optional.is_empty()).then_some(Note::Optional(optional)));
         Self { title, tasks, left_out, notes }
     }
@@ -93,14 +96,14 @@ impl<'l> Tree<'l> {
         for whole in self.ancestors(index) {
             let is_outside = |other: &usize| self.ancestors(*other).all(|above| above != whole);
             match self.items[whole].aside {
-                None | Some(Aside::Group | Aside::Blocked) => {
-                    wanted.extend(self.items[whole].after.iter().filter_map(|id| self.find(id)).filter(is_outside))
-                }
+                None | Some(Aside::Group | Aside::Blocked) => wanted
+                    .extend(self.items[whole].after.iter().filter_map(|id| self.find(id)).filter(is_outside)),
                 Some(Aside::Deferred) => wanted.push(whole),
                 _ => {}
             }
         }
-        let builds_on_it = |part: &usize| self.items[*part].after.iter().any(|id| self.find(id) == Some(index));
+        let builds_on_it =
+            |part: &usize| self.items[*part].after.iter().any(|id| self.find(id) == Some(index));
         if !self.children[index].iter().any(builds_on_it) {
             wanted.extend(&self.children[index]);
         }
@@ -124,7 +127,9 @@ fn hold_back(items: &mut [Item], needs: &[Vec<usize>]) {
     for (index, needs) in needs.iter().enumerate() {
         needs.iter().for_each(|other| waiting[*other].push(index));
     }
-    let mut held = Vec::from_iter((0..items.len()).filter(|each| items[*each].aside.as_ref().is_some_and(Aside::holds_up)));
+    let mut held = Vec::from_iter(
+        (0..items.len()).filter(|each| items[*each].aside.as_ref().is_some_and(Aside::holds_up)),
+    );
     while let Some(cause) = held.pop() {
         for index in &waiting[cause] {
             if items[*index].aside.is_none() {
@@ -139,5 +144,8 @@ fn hold_back(items: &mut [Item], needs: &[Vec<usize>]) {
 fn point_at_files(task: &mut Item, root: &Path) {
     let named = |file: &Path| file.strip_prefix(root).unwrap_or(file).display().to_string();
     task.say("Read first: ", Some(commas(task.specs.iter().map(|file| named(file)))));
-    task.say("", task.file.as_ref().map(|file| format!("This comes from {}. Leave that list as it is.", named(file))));
+    task.say(
+        "",
+        task.file.as_ref().map(|file| format!("This comes from {}. Leave that list as it is.", named(file))),
+    );
 }

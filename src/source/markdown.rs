@@ -54,7 +54,9 @@ impl<'t> Outline<'t> {
                 last.title = one_line(text.get(start..end).unwrap_or_default());
             }
             match event {
-                Event::Start(Tag::Heading { level, .. }) if open.is_empty() => outline.add_heading(level as usize, span),
+                Event::Start(Tag::Heading { level, .. }) if open.is_empty() => {
+                    outline.add_heading(level as usize, span)
+                }
                 Event::Start(Tag::Item) => {
                     let is_nested = open.last() == Some(&true);
                     titled = outline.add_box(span, is_nested);
@@ -69,7 +71,8 @@ impl<'t> Outline<'t> {
 
     fn add_heading(&mut self, level: usize, span: Range<usize>) {
         let line = self.text[span.clone()].lines().next().unwrap_or_default();
-        let parent = self.above(self.headings.len().checked_sub(1)).find(|each| self.headings[*each].level < level);
+        let parent =
+            self.above(self.headings.len().checked_sub(1)).find(|each| self.headings[*each].level < level);
         self.headings.push(Heading { title: one_line(line.trim().trim_matches('#')), level, parent, span });
     }
 
@@ -132,9 +135,12 @@ impl<'t> Outline<'t> {
         let (known, mut end) = (HashSet::<_>::from_iter(self.boxes.iter().map(|each| each.inside.start)), 0);
         self.text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
             end += line.len();
-            let rest = line.trim_start_matches(|c: char| c.is_whitespace() || c.is_ascii_digit() || "-*+•.)>#|".contains(c));
+            let rest = line.trim_start_matches(|c: char| {
+                c.is_whitespace() || c.is_ascii_digit() || "-*+•.)>#|".contains(c)
+            });
             let title = rest.strip_prefix("[ ]").or(rest.strip_prefix('☐'))?;
-            let stray = || Item { aside: Some(Aside::NoListItem), ..Item::new(format!("line-{number}"), title) };
+            let stray =
+                || Item { aside: Some(Aside::NoListItem), ..Item::new(format!("line-{number}"), title) };
             (!known.contains(&(end - rest.len() + 1))).then(stray)
         })
     }
@@ -154,7 +160,8 @@ impl Checkbox {
 /// One item for all of `boxes`, which `text` holds. It is open while any of them is.
 pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
     let open = || boxes.iter().filter(|each| each.is_open());
-    let mark = |each: &Checkbox| Mark { span: each.inside.clone(), done: each.is_open().then(|| "x".to_owned()) };
+    let mark =
+        |each: &Checkbox| Mark { span: each.inside.clone(), done: each.is_open().then(|| "x".to_owned()) };
     item.marks = boxes.iter().map(mark).collect();
     item.is_optional |= open().any(|each| each.is_optional);
     item.aside = match open().next() {
@@ -166,7 +173,10 @@ pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
     if !text.is_empty() {
         item.text.clear();
         item.say("", Some(Vec::from_iter(text.lines().map(str::trim_end)).join("\n")));
-        item.say("", boxes.iter().any(|each| each.is_done).then(|| "What is ticked is done already.".to_owned()));
+        item.say(
+            "",
+            boxes.iter().any(|each| each.is_done).then(|| "What is ticked is done already.".to_owned()),
+        );
     }
     item
 }

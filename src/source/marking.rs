@@ -28,7 +28,11 @@ impl WriteBack {
     /// What marks the item `id` as done in the worktree at `root`.
     pub fn done(&self, root: &Path, id: &str, title: &str) -> Result<Rewrite, SourceError> {
         let item = self.find(root, id, title)?;
-        rewrite(root, &item, item.marks.iter().filter_map(|mark| Some((mark.span.clone(), mark.done.clone()?))))
+        rewrite(
+            root,
+            &item,
+            item.marks.iter().filter_map(|mark| Some((mark.span.clone(), mark.done.clone()?))),
+        )
     }
 
     /// What puts its marks back as they were in the text that `earlier` gives for its file.
@@ -44,11 +48,17 @@ impl WriteBack {
         let before = [Document { path, text: without_bom(&text).to_owned() }];
         let old = self.among(&before, id, title)?;
         // A log that is only added to has no bytes to put back.
-        if old.marks.len() != item.marks.len() || old.marks.iter().any(|mark| mark.span.start == before[0].text.len()) {
+        if old.marks.len() != item.marks.len()
+            || old.marks.iter().any(|mark| mark.span.start == before[0].text.len())
+        {
             return Err(gone());
         }
         let pairs = item.marks.iter().zip(&old.marks);
-        rewrite(root, &item, pairs.map(|(now, then)| (now.span.clone(), before[0].text[then.span.clone()].to_owned())))
+        rewrite(
+            root,
+            &item,
+            pairs.map(|(now, then)| (now.span.clone(), before[0].text[then.span.clone()].to_owned())),
+        )
     }
 
     fn find(&self, root: &Path, id: &str, title: &str) -> Result<Item, SourceError> {
@@ -59,12 +69,17 @@ impl WriteBack {
     fn among(&self, documents: &[Document], id: &str, title: &str) -> Result<Item, SourceError> {
         let mut items = self.format.read(documents, &self.selection)?.items;
         super::give_unique_ids(&mut items);
-        let found = items.into_iter().find(|item| item.id == id && item.title == title && !item.marks.is_empty());
+        let found =
+            items.into_iter().find(|item| item.id == id && item.title == title && !item.marks.is_empty());
         found.ok_or_else(|| SourceError::Gone(id.to_owned()))
     }
 }
 
-fn rewrite(root: &Path, item: &Item, edits: impl Iterator<Item = (Range<usize>, String)>) -> Result<Rewrite, SourceError> {
+fn rewrite(
+    root: &Path,
+    item: &Item,
+    edits: impl Iterator<Item = (Range<usize>, String)>,
+) -> Result<Rewrite, SourceError> {
     let gone = || SourceError::Gone(item.id.clone());
     // A link may lead anywhere.
     let path = item.file.as_ref().and_then(|file| file.canonicalize().ok()).ok_or_else(gone)?;

@@ -129,16 +129,27 @@ pub enum SourceError {
 impl Input {
     /// The mission graph that the git ref `name` holds.
     pub fn of_ref(repository: &Checkout, name: &str) -> Result<Self, SourceError> {
-        let text = repository.resolve(name).ok().flatten().and_then(|commit| repository.file_at(&commit, sdd::LOG));
+        let text =
+            repository.resolve(name).ok().flatten().and_then(|commit| repository.file_at(&commit, sdd::LOG));
         let text = text.ok_or_else(|| SourceError::NoRef(name.to_owned()))?;
         Ok(Self::Document(Document { path: name.into(), text }))
     }
 
     /// Reads it as `format`, or as what it is recognised to be. Its files are named from `root`.
-    pub fn read(self, format: Option<Format>, selection: Selection, root: &Path) -> Result<(Listing, Origin), SourceError> {
+    pub fn read(
+        self,
+        format: Option<Format>,
+        selection: Selection,
+        root: &Path,
+    ) -> Result<(Listing, Origin), SourceError> {
         let format = format.map_or_else(|| self.recognise(), Ok)?;
-        let flags = [("--by", selection.by != Grouping::Item, Format::Checklist), ("--tag", selection.tag.is_some(), Format::Taskmaster)];
-        if let Some((flag, _, wanted)) = flags.into_iter().find(|(_, is_given, wanted)| *is_given && *wanted != format) {
+        let flags = [
+            ("--by", selection.by != Grouping::Item, Format::Checklist),
+            ("--tag", selection.tag.is_some(), Format::Taskmaster),
+        ];
+        if let Some((flag, _, wanted)) =
+            flags.into_iter().find(|(_, is_given, wanted)| *is_given && *wanted != format)
+        {
             return Err(SourceError::Inapplicable { flag, wanted, found: format });
         }
         let documents = match self {
@@ -153,11 +164,18 @@ impl Input {
     fn recognise(&self) -> Result<Format, SourceError> {
         let sign = |reader: &dyn Reader| match self {
             Self::Document(document) => reader.recognises(document),
-            Self::Folder(folder) => reader.files_in(folder).iter().find_map(|file| reader.recognises(&Document::load(file).ok()?)),
+            Self::Folder(folder) => {
+                reader.files_in(folder).iter().find_map(|file| reader.recognises(&Document::load(file).ok()?))
+            }
         };
-        let signs = Vec::from_iter(Format::ALL.iter().filter_map(|format| Some((sign(format.reader())?, *format))));
+        let signs =
+            Vec::from_iter(Format::ALL.iter().filter_map(|format| Some((sign(format.reader())?, *format))));
         let best = signs.iter().map(|(sign, _)| *sign).max();
-        match (&Vec::from_iter(signs.iter().filter(|(sign, _)| Some(*sign) == best).map(|(_, format)| *format))[..], self) {
+        match (
+            &Vec::from_iter(signs.iter().filter(|(sign, _)| Some(*sign) == best).map(|(_, format)| *format))
+                [..],
+            self,
+        ) {
             ([only], _) => Ok(*only),
             ([], Self::Document(document)) if document.has_ending(&["json"]) => {
                 json::Json::parse(&document.text).and(Err(SourceError::Unknown))

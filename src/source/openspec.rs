@@ -14,13 +14,17 @@ pub struct OpenSpec;
 impl Reader for OpenSpec {
     fn files_in(&self, folder: &Path) -> Vec<PathBuf> {
         let change = |folder: &Path| super::first_of(folder, &[TASKS, PROPOSAL]);
-        let all = super::first_of(folder, &["openspec/changes", "changes"]).pop().unwrap_or(folder.to_owned());
+        let all =
+            super::first_of(folder, &["openspec/changes", "changes"]).pop().unwrap_or(folder.to_owned());
         let changes = super::entries(&all).into_iter().chain(super::entries(&all.join("archive")));
-        Some(change(folder)).filter(|own| !own.is_empty()).unwrap_or_else(|| changes.flat_map(|each| change(&each)).collect())
+        Some(change(folder))
+            .filter(|own| !own.is_empty())
+            .unwrap_or_else(|| changes.flat_map(|each| change(&each)).collect())
     }
 
     fn recognises(&self, document: &Document) -> Option<Sign> {
-        let has_proposal = [TASKS, PROPOSAL].contains(&document.name()) && !document.beside(&[PROPOSAL]).is_empty();
+        let has_proposal =
+            [TASKS, PROPOSAL].contains(&document.name()) && !document.beside(&[PROPOSAL]).is_empty();
         if has_proposal || document.is_task_file_of(&["openspec"]) {
             return Some(Sign::Place);
         }

@@ -30,7 +30,10 @@ impl Reader for Ralph {
         stories.sort_by(|(a, _), (b, _)| a.get("priority").rank().total_cmp(&b.get("priority").rank()));
         let items = stories.iter().map(|(story, number)| item(*story, *number));
         let mut items = items.collect::<Result<Vec<_>, _>>()?;
-        if !stories.iter().any(|(story, _)| story.get("dependsOn").items().count() > 0 || story.get("dependsOn").is_list()) {
+        if !stories
+            .iter()
+            .any(|(story, _)| story.get("dependsOn").items().count() > 0 || story.get("dependsOn").is_list())
+        {
             super::give_unique_ids(&mut items);
             item::in_order(&mut items, |_| false);
         }

@@ -49,7 +49,8 @@ impl Reader for Sdd {
                 _ => {}
             }
         }
-        let is_attended = |item: &&Item| item.aside.is_none() && graph.field(&item.id, "hitlOrAfk") == Some("hitl");
+        let is_attended =
+            |item: &&Item| item.aside.is_none() && graph.field(&item.id, "hitlOrAfk") == Some("hitl");
         let attended = Vec::from_iter(items.iter().filter(is_attended).map(|item| item.id.clone()));
         let notes = Vec::from_iter((!attended.is_empty()).then_some(Note::Attended(attended)));
         Ok(List { items, notes, ..List::default() })
@@ -83,11 +84,17 @@ impl Graph {
 
     fn item(&self, id: &str, document: &Document) -> Item {
         let touches = self.nodes.get(id).and_then(|node| node.get("touchSet")).cloned().unwrap_or_default();
-        let made_up = if touches.is_empty() { format!("Mission {id}") } else { format!("Mission {id}: {}", commas(&touches)) };
+        let made_up = if touches.is_empty() {
+            format!("Mission {id}")
+        } else {
+            format!("Mission {id}: {}", commas(&touches))
+        };
         let is_a_group = self.field(id, "kind").is_some_and(|kind| !kind.eq_ignore_ascii_case("mission"));
-        let aside = self.field(id, "status").and_then(Aside::of_status).or(is_a_group.then_some(Aside::Group));
+        let aside =
+            self.field(id, "status").and_then(Aside::of_status).or(is_a_group.then_some(Aside::Group));
         // The log is only ever added to.
-        let (text, retired) = (&document.text, serde_json::json!({"v": 1, "type": "node", "id": id, "status": "retired"}));
+        let (text, retired) =
+            (&document.text, serde_json::json!({"v": 1, "type": "node", "id": id, "status": "retired"}));
         let ending = if text.trim_end_matches('\n').ends_with('\r') { "\r\n" } else { "\n" };
         let line = format!("{}{retired}{ending}", if text.ends_with('\n') { "" } else { ending });
         Item {

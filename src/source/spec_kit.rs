@@ -22,9 +22,11 @@ impl Reader for SpecKit {
 
     fn read(&self, document: &Document, _: &Selection) -> Result<List, SourceError> {
         let (outline, specs) = (document.require_boxes()?, document.beside(&SPECS));
-        let heading = |each: &Checkbox| outline.above(each.heading).find(|up| outline.headings[*up].level <= PHASE);
+        let heading =
+            |each: &Checkbox| outline.above(each.heading).find(|up| outline.headings[*up].level <= PHASE);
         let phases = Vec::from_iter(outline.boxes.chunk_by(|a, b| heading(a) == heading(b)));
-        let phase = |boxes: &&[Checkbox]| Item { specs: specs.clone(), ..phase(&outline, heading(&boxes[0]), boxes) };
+        let phase =
+            |boxes: &&[Checkbox]| Item { specs: specs.clone(), ..phase(&outline, heading(&boxes[0]), boxes) };
         let mut items = Vec::from_iter(phases.iter().map(phase));
         super::give_unique_ids(&mut items);
         let stories = Vec::from_iter(items.iter().map(|item| story(&item.title)));
@@ -52,7 +54,10 @@ fn phase(outline: &Outline, heading: Option<usize>, boxes: &[Checkbox]) -> Item 
     let text = outline.section(heading, PHASE).trim_end().trim_end_matches('-');
     let test = text.lines().find_map(|line| line.strip_prefix("**Independent Test")?.split_once(' '));
     Item {
-        criteria: markdown::criteria(boxes).into_iter().chain(test.map(|(_, test)| test.trim().to_owned())).collect(),
+        criteria: markdown::criteria(boxes)
+            .into_iter()
+            .chain(test.map(|(_, test)| test.trim().to_owned()))
+            .collect(),
         touches: markdown::paths(boxes),
         is_optional: outline.is_optional(heading),
         ..markdown::gather(Item::new(story(title).unwrap_or_else(|| item::slug(name)), title), boxes, text)
@@ -75,7 +80,9 @@ fn story(title: &str) -> Option<String> {
 fn names(text: &str) -> impl Iterator<Item = String> + use<> {
     let text = text.to_uppercase().replace("USER STORY ", "US");
     let is_name = |word: &&str| {
-        word.strip_prefix("US").or(word.strip_prefix('T')).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+        word.strip_prefix("US")
+            .or(word.strip_prefix('T'))
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
     Vec::from_iter(text.split(|c: char| !c.is_alphanumeric()).filter(is_name).map(str::to_owned)).into_iter()
 }
@@ -84,7 +91,8 @@ fn names(text: &str) -> impl Iterator<Item = String> + use<> {
 fn depended_on(line: &str) -> Vec<String> {
     let lower = line.to_lowercase();
     let Some((_, rest)) = lower.split_once("depends on ") else { return Vec::new() };
-    names(rest.split([';', '(', ')', ']']).flat_map(|part| part.split(" - ")).next().unwrap_or(rest)).collect()
+    names(rest.split([';', '(', ')', ']']).flat_map(|part| part.split(" - ")).next().unwrap_or(rest))
+        .collect()
 }
 
 /// From the closing section's lines, such as `- **User Story 2 (P2)**: Depends on US1`.

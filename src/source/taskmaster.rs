@@ -46,17 +46,28 @@ impl Reader for Taskmaster {
         }
         let items = list.get("tasks").items().zip(1..).map(|(task, number)| item(task, number, &mut notes));
         let items = items.collect::<Result<_, _>>()?;
-        Ok(List { title: list.get("metadata").get("projectName").text(), items, notes, tag: Some(tag.to_string()) })
+        Ok(List {
+            title: list.get("metadata").get("projectName").text(),
+            items,
+            notes,
+            tag: Some(tag.to_string()),
+        })
     }
 }
 
 fn item(task: Node, number: usize, notes: &mut Vec<Note>) -> Result<Item, SourceError> {
     let id = task.require("id", || format!("task number {number}"))?;
-    let mut item = Item { aside: status(task), ..Item::new(id, &task.get("title").text().unwrap_or_default()) };
+    let mut item =
+        Item { aside: status(task), ..Item::new(id, &task.get("title").text().unwrap_or_default()) };
     item.say("", task.get("description").text());
     item.say("", task.get("details").text());
     // To wait for a subtask is to wait for its task.
-    item.after = task.get("dependencies").texts().iter().filter_map(|id| Some(id.split('.').next()?.to_owned())).collect();
+    item.after = task
+        .get("dependencies")
+        .texts()
+        .iter()
+        .filter_map(|id| Some(id.split('.').next()?.to_owned()))
+        .collect();
     item.marks.extend(task.get("status").mark(item.aside != Some(Aside::Finished), DONE));
     for subtask in task.get("subtasks").items() {
         let (title, aside) = (subtask.get("title").text(), status(subtask));

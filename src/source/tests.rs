@@ -15,7 +15,8 @@ fn project(files: &[(&str, &str)]) -> (tempfile::TempDir, PathBuf) {
 
 fn read(root: &Path, path: &str, selection: Selection) -> (Listing, Format) {
     let path = root.join(path);
-    let input = if path.is_dir() { Input::Folder(path) } else { Input::Document(Document::load(&path).unwrap()) };
+    let input =
+        if path.is_dir() { Input::Folder(path) } else { Input::Document(Document::load(&path).unwrap()) };
     match input.read(None, selection, root).unwrap() {
         (listing, Origin::Files(format, _)) => (listing, format),
         _ => unreachable!(),
@@ -23,17 +24,28 @@ fn read(root: &Path, path: &str, selection: Selection) -> (Listing, Format) {
 }
 
 fn summary((listing, format): &(Listing, Format)) -> String {
-    let list = |name: &str, items: &[String]| if items.is_empty() { String::new() } else { format!(" {name}={}", items.join("|")) };
+    let list = |name: &str, items: &[String]| {
+        if items.is_empty() { String::new() } else { format!(" {name}={}", items.join("|")) }
+    };
     let line = |item: &Item| match &item.aside {
         Some(aside) => format!("- {}: {aside}\n", item.id),
         None => {
-            let specs = Vec::from_iter(item.specs.iter().map(|file| file.file_name().unwrap().display().to_string()));
-            let lists = [list("after", &item.after), list("criteria", &item.criteria), list("touches", &item.touches), list("specs", &specs)];
+            let specs =
+                Vec::from_iter(item.specs.iter().map(|file| file.file_name().unwrap().display().to_string()));
+            let lists = [
+                list("after", &item.after),
+                list("criteria", &item.criteria),
+                list("touches", &item.touches),
+                list("specs", &specs),
+            ];
             format!("+ {}: {}{}\n", item.id, item.title, lists.concat())
         }
     };
     let notes = listing.notes.iter().map(|note| format!("! {note}\n"));
-    format!("{format}\n{}", String::from_iter(listing.tasks.iter().chain(&listing.left_out).map(line).chain(notes)))
+    format!(
+        "{format}\n{}",
+        String::from_iter(listing.tasks.iter().chain(&listing.left_out).map(line).chain(notes))
+    )
 }
 
 /// Reads `path`, also as Windows would have saved it. Marking the first task done must then finish it alone,
@@ -43,22 +55,35 @@ fn check(files: &[(&str, &str)], path: &str, expected: Expect) {
     let outcome = |files: &[(&str, &str)]| {
         let (_dir, root) = project(files);
         let found = read(&root, path, Selection::default());
-        let (first, source) = (&found.0.tasks[0], WriteBack { path: path.into(), format: found.1, selection: Selection::default() });
+        let (first, source) = (
+            &found.0.tasks[0],
+            WriteBack { path: path.into(), format: found.1, selection: Selection::default() },
+        );
         let Rewrite { file, text } = source.done(&root, &first.id, &first.title).unwrap();
         let old = std::fs::read_to_string(root.join(&file)).unwrap();
         std::fs::write(root.join(&file), &text).unwrap();
         let ids = |tasks: &[Item]| Vec::from_iter(tasks.iter().map(|task| task.id.clone()));
         assert_eq!(ids(&read(&root, path, Selection::default()).0.tasks), ids(&found.0.tasks[1..]));
         if found.1 != Format::Sdd {
-            assert_eq!(source.undone(&root, (&first.id, &first.title), |_| Some(old.clone())).unwrap().text, old);
+            assert_eq!(
+                source.undone(&root, (&first.id, &first.title), |_| Some(old.clone())).unwrap().text,
+                old
+            );
         }
         let changed = text.lines().filter(|line| !old.lines().any(|before| before == *line));
-        summary(&found) + &String::from_iter(changed.map(|line| format!("> {}\n", line.trim_start_matches('\u{feff}').trim())))
+        summary(&found)
+            + &String::from_iter(
+                changed.map(|line| format!("> {}\n", line.trim_start_matches('\u{feff}').trim())),
+            )
     };
     let plain = outcome(files);
     expected.assert_eq(&plain);
-    let saved = Vec::from_iter(files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))));
-    assert_eq!(outcome(&Vec::from_iter(files.iter().zip(&saved).map(|((name, _), text)| (*name, &**text)))), plain);
+    let saved =
+        Vec::from_iter(files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))));
+    assert_eq!(
+        outcome(&Vec::from_iter(files.iter().zip(&saved).map(|((name, _), text)| (*name, &**text)))),
+        plain
+    );
 }
 
 const TODO: &str = "\
@@ -86,7 +111,10 @@ const TODO: &str = "\
 
 #[test]
 fn a_checklist() {
-    check(&[("TODO.md", TODO)], "TODO.md", expect![[r#"
+    check(
+        &[("TODO.md", TODO)],
+        "TODO.md",
+        expect![[r#"
         checklist
         + cart: Cart criteria=Empty it
         + take-cards-from-anywhere: Take *cards* from anywhere
@@ -99,7 +127,8 @@ fn a_checklist() {
         - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
         ! marked optional, in whole or in part, and planned all the same: tests-step-2-optional, final-2443
         > - [x] Empty it
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -151,7 +180,10 @@ fn spec_kit() {
 ## Dependencies
 - **User Story 4 (P3)**: Depends on US1 - can run in parallel with US2
 ";
-    check(&[("specs/001-carts/tasks.md", tasks), ("specs/001-carts/spec.md", "")], "specs/001-carts", expect![[r#"
+    check(
+        &[("specs/001-carts/tasks.md", tasks), ("specs/001-carts/spec.md", "")],
+        "specs/001-carts",
+        expect![[r#"
         spec-kit
         + setup: Phase 1: Setup (Shared) criteria=T002 [P] Add `src/db.py` and GET /api/cart.json touches=src/db.py specs=spec.md
         + US1: Phase 2: User Story 1 - Fill (Priority: P1) after=setup criteria=T003 [US1] Test it in tests/test_cart.py.|A cart holds two things touches=tests/test_cart.py specs=spec.md
@@ -160,7 +192,8 @@ fn spec_kit() {
         + US4: Phase 5: User Story 4 - Save after=setup|US1 criteria=T006 [US4] Save it specs=spec.md
         + polish: Phase 6: Polish after=US1|US2|US3|US4 criteria=T007 Tidy up specs=spec.md
         > - [x] T002 [P] Add `src/db.py` and GET /api/cart.json
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -177,7 +210,10 @@ fn kiro() {
 - [ ] 4. (P) Till
 - [ ] 5. Ship
 ";
-    check(&[("tasks.md", tasks), ("design.md", "")], "tasks.md", expect![[r#"
+    check(
+        &[("tasks.md", tasks), ("design.md", "")],
+        "tasks.md",
+        expect![[r#"
         kiro
         + 1: Storage criteria=1.2 Test specs=design.md
         + 3: Cart after=1 criteria=3.1 Fill specs=design.md
@@ -186,24 +222,32 @@ fn kiro() {
         - 2: it is finished
         ! marked optional, in whole or in part, and planned all the same: 1
         > - [x]* 1.2 Test
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn openspec() {
     let files = [
-        ("openspec/changes/add-cart/tasks.md", "## 1. Build\n- [x] 1.1 Model\n- [ ] 1.2 View in `src/cart.ts`\n"),
+        (
+            "openspec/changes/add-cart/tasks.md",
+            "## 1. Build\n- [x] 1.1 Model\n- [ ] 1.2 View in `src/cart.ts`\n",
+        ),
         ("openspec/changes/add-cart/proposal.md", ""),
         ("openspec/changes/add-till/proposal.md", "- [ ] Not a task"),
         ("openspec/changes/archive/2025-01-01-old/tasks.md", "- [ ] Try it by hand\n"),
     ];
-    check(&files, "openspec", expect![[r#"
+    check(
+        &files,
+        "openspec",
+        expect![[r#"
         openspec
         + add-cart: Add cart criteria=1.2 View in `src/cart.ts` touches=src/cart.ts specs=proposal.md
         - add-till: it has no checkboxes in a tasks.md yet
         - 2025-01-01-old: it is archived
         > - [x] 1.2 View in `src/cart.ts`
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -219,7 +263,10 @@ fn taskmaster() {
         {"id": 6, "title": "Never", "status": "cancelled"}]}}"#;
     let (_dir, root) = project(&[("tasks/tasks.json", tasks)]);
     assert_eq!(read(&root, "tasks", Selection::default()).0.tasks[0].title, "Elsewhere");
-    check(&[(".taskmaster/tasks/tasks.json", tasks), (".taskmaster/state.json", r#"{"currentTag": "night"}"#)], ".taskmaster", expect![[r#"
+    check(
+        &[(".taskmaster/tasks/tasks.json", tasks), (".taskmaster/state.json", r#"{"currentTag": "night"}"#)],
+        ".taskmaster",
+        expect![[r#"
         taskmaster
         + 1: Cart criteria=View|Fill one
         + 3: Till after=1
@@ -232,7 +279,8 @@ fn taskmaster() {
         ! 3 depends on 9, which is not there, and is taken as finished
         > {"id": 1, "title": "Cart", "status": "done", "dependencies": [2], "testStrategy": "Fill one", "subtasks": [
         > {"id": 2, "title": "View", "status": "done", "dependencies": [1]}]},
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -241,37 +289,54 @@ fn ralph() {
         {"id": "US-3", "title": "Third", "priority": 10, "passes": false},
         {"id": "US-2", "title": "Second", "priority": 2, "passes": true},
         {"id": "US-1", "title": "First", "priority": 1, "passes": false, "acceptanceCriteria": ["It works"]}]}"#;
-    check(&[("prd.json", stories)], "prd.json", expect![[r#"
+    check(
+        &[("prd.json", stories)],
+        "prd.json",
+        expect![[r#"
         ralph
         + US-1: First criteria=It works
         + US-3: Third after=US-1
         - US-2: it is finished
         > {"id": "US-1", "title": "First", "priority": 1, "passes": true, "acceptanceCriteria": ["It works"]}]}
-    "#]]);
+    "#]],
+    );
     let stated = stories.replace(r#""priority": 1,"#, r#""priority": 1, "dependsOn": ["us-3"],"#);
-    check(&[("prd.json", &stated)], "prd.json", expect![[r#"
+    check(
+        &[("prd.json", &stated)],
+        "prd.json",
+        expect![[r#"
         ralph
         + US-1: First after=US-3 criteria=It works
         + US-3: Third
         - US-2: it is finished
         > {"id": "US-1", "title": "First", "priority": 1, "dependsOn": ["us-3"], "passes": true, "acceptanceCriteria": ["It works"]}]}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn backlog() {
-    let task = |id: &str, status: &str, rest: &str| format!("---\nid: {id}\ntitle: Do {id}\nstatus: {status}\nassignee: @me\n{rest}\n---\n");
+    let task = |id: &str, status: &str, rest: &str| {
+        format!("---\nid: {id}\ntitle: Do {id}\nstatus: {status}\nassignee: @me\n{rest}\n---\n")
+    };
     let files = [
         ("backlog/config.yml", "statuses: [Open, Doing, Shipped]".to_owned()),
         ("backlog/tasks/readme.md", "About".to_owned()),
         ("backlog/tasks/shop-10 - Ten.md", task("SHOP-10", "Open", "dependencies: [task-2, task-01]")),
-        ("backlog/tasks/shop-2 - Two.md", task("SHOP-2", "'Doing' # soon", "") + "## Acceptance Criteria\n- [ ] #1 It works\n- [x] #2 Met\n"),
+        (
+            "backlog/tasks/shop-2 - Two.md",
+            task("SHOP-2", "'Doing' # soon", "")
+                + "## Acceptance Criteria\n- [ ] #1 It works\n- [x] #2 Met\n",
+        ),
         ("backlog/tasks/shop-3 - Three.md", task("SHOP-3", "Shipped", "")),
         ("backlog/tasks/shop-4 - Four.md", "---\nid: SHOP-4\n".to_owned()),
         ("backlog/tasks/shop-5 - Five.md", task("SHOP-5", "Open", "dependencies: [SHOP-4]")),
         ("backlog/completed/task-1 - One.md", task("task-1", "Open", "")),
     ];
-    check(&Vec::from_iter(files.iter().map(|(name, text)| (*name, &**text))), "backlog", expect![[r#"
+    check(
+        &Vec::from_iter(files.iter().map(|(name, text)| (*name, &**text))),
+        "backlog",
+        expect![[r#"
         backlog
         + SHOP-2: Do SHOP-2 criteria=It works
         + SHOP-10: Do SHOP-10 after=SHOP-2
@@ -280,7 +345,8 @@ fn backlog() {
         - SHOP-5: it waits for shop-4, which is open and not in this plan
         - task-1: it is finished
         > status: Shipped # soon
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -294,7 +360,10 @@ fn beads() {
 {"id":"s-3","title":"Gone","status":"tombstone"}
 {"id":"s-4","title":"Stuck","status":"blocked"}
 "#;
-    check(&[(".beads/issues.jsonl", issues)], ".beads", expect![[r#"
+    check(
+        &[(".beads/issues.jsonl", issues)],
+        ".beads",
+        expect![[r#"
         beads
         + s-0: Urgent criteria=One|Two
         + s-1.1: Part after=s-0
@@ -304,7 +373,8 @@ fn beads() {
         - s-3: it is cancelled
         - s-4: it is marked as blocked, by nothing that this plan does
         > {"id":"s-0","title":"Urgent","status":"closed","priority":0,"acceptance_criteria":"- [ ] One\n- Two"}
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -319,12 +389,16 @@ fn sdd() {
 {"v":1,"type":"tombstone","target":"edge","kind":"RAW","from":"b","to":"a"}
 {"v":1,"type":"tombstone","target":"node","id":"c"}
 {"v":1,"type":"node","id":"a","status":"claimed","touchSet":["cart"]}"#;
-    check(&[("events.jsonl", events)], "events.jsonl", expect![[r#"
+    check(
+        &[("events.jsonl", events)],
+        "events.jsonl",
+        expect![[r#"
         sdd
         + a: Mission a: cart touches=cart
         + b: Mission b after=a
         - op: it only groups others
         ! meant to have a person in the loop, and planned all the same: b
         > {"v":1,"type":"node","id":"a","status":"retired"}
-    "#]]);
+    "#]],
+    );
 }

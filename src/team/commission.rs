@@ -57,7 +57,9 @@ impl Commission {
 
     /// The branch that a person thinks of as the goal.
     pub fn goal(&self) -> &str {
-        self.pull_request.as_ref().filter(|_| self.pull_each).map_or(&self.target, |upstream| &upstream.branch)
+        self.pull_request
+            .as_ref()
+            .filter(|_| self.pull_each)
+            .map_or(&self.target, |upstream| &upstream.branch)
     }
 }
-

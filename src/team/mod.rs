@@ -41,12 +41,11 @@ pub mod trail;
 mod trouble;
 
 pub use command::{Amendment, Command, Judgement, MailFacts, Relayed};
+pub use commission::Commission;
 pub use event::Event;
 pub use flagged::{Acceptance, Raised};
-pub use commission::Commission;
 pub use posting::{Crew, Duty, Posting, PostingState};
 pub use pull::{Feedback, PullRequest};
-pub use step::Step;
 pub use question::Question;
 pub use reason::{Obstacle, Pause, Reason};
 pub use refusal::{Refusal, require};
@@ -56,6 +55,7 @@ pub use runner::{Choice, Outage, Runner};
 pub use state::{
     Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team, TeamId,
 };
+pub use step::Step;
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
 

@@ -1,9 +1,24 @@
 //! Which machines a team's ships may be on, and which they are on.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Duty, Posting, PostingState, Role, Task, Team};
 use crate::host::{Host, HostName};
 use crate::hub::queue::Key;
 use crate::unit::UnitId;
+
+/// What a posting has had to do with other machines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Travels {
+    /// Every one that a turn of it has been sent to.
+    pub hosts: Vec<HostName>,
+    /// Whether the turn before this one ran somewhere else.
+    pub has_moved: bool,
+    /// The keys of the commands that have come from them.
+    pub relayed: Vec<Key>,
+    /// The branches that keep the results which came too late.
+    pub late: Vec<String>,
+}
 
 impl Team {
     /// Every other machine that is opened for it.
@@ -14,7 +29,9 @@ impl Team {
     /// Those on which `role` may work.
     pub fn hosts_of(&self, role: Role) -> impl Iterator<Item = Host> {
         let named = self.crew(role).into_iter().flat_map(|crew| &crew.hosts);
-        named.filter_map(|name| self.charter.hosts.iter().find(|host| host.name == *name)).flat_map(Host::copies)
+        named
+            .filter_map(|name| self.charter.hosts.iter().find(|host| host.name == *name))
+            .flat_map(Host::copies)
     }
 
     /// Whether `role` may work on this machine.
@@ -45,6 +62,6 @@ impl Team {
 
     /// Whether the command with `key`, which `ship` gave on another machine, has been carried out.
     pub fn has_taken(&self, ship: &UnitId, key: &Key) -> bool {
-        self.posting_of(ship).is_some_and(|(_, posting)| posting.relayed.contains(key))
+        self.posting_of(ship).is_some_and(|(_, posting)| posting.travels.relayed.contains(key))
     }
 }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::placement::Travels;
 use super::{Cause, Choice, Role, Runner, SeatName, Setback, Task, TaskId, Team};
 use crate::base::name::{digest, words};
 use crate::base::time::Time;
 use crate::driver::ToolKind;
 use crate::harness::HarnessName;
 use crate::host::HostName;
-use crate::hub::queue::Key;
 use crate::ship::latitude::Latitude;
 use crate::unit::{Handle, Party, UnitId};
 
@@ -79,9 +79,7 @@ pub struct Posting {
     pub choice: Option<Choice>,
     /// What the turn before ran on, if that was something else.
     pub took_over_from: Option<Runner>,
-    /// Every other machine that a turn of it has been sent to, and the keys of the commands that came from there.
-    pub hosts: Vec<HostName>,
-    pub relayed: Vec<Key>,
+    pub travels: Travels,
     /// The ranks of the runners that have used up their attempts.
     pub exhausted: Vec<usize>,
     /// Whether this turn tests whether its runner's limit is over.
@@ -226,5 +224,4 @@ impl Team {
         let of = |role| self.charter.crews.iter().find(|crew| crew.role == role);
         of(role).or_else(|| of(Role::Developer))
     }
-
 }

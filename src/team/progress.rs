@@ -1,6 +1,8 @@
 //! What each [`Step`] does to a team.
 
-use super::{Cause, Choice, Duty, Fault, Halt, Posting, PostingState, SeatName, Setback, Step, Task, TaskId, Team};
+use super::{
+    Cause, Choice, Duty, Fault, Halt, Posting, PostingState, SeatName, Setback, Step, Task, TaskId, Team,
+};
 
 impl Task {
     fn unland(&mut self) {
@@ -61,19 +63,28 @@ impl Team {
                 }
             }),
             Step::Unchanged { .. } => {}
-            Step::Relayed { task, duty, key } => self.change_posting(&task, duty, |posting| posting.relayed.push(key)),
+            Step::Late { task, branch, .. } => {
+                self.change_posting(&task, Duty::Develop, |posting| posting.travels.late.push(branch))
+            }
+            Step::Relayed { task, duty, key } => {
+                self.change_posting(&task, duty, |posting| posting.travels.relayed.push(key))
+            }
             Step::Landed { task, commit, target, result } => self.change(&task, |task| {
                 task.landed = Some(target);
                 for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
                     version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
                 }
             }),
-            Step::Proposed { task, commit, address, head } => self.change(&task, |task| task.propose(commit, address, head)),
+            Step::Proposed { task, commit, address, head } => {
+                self.change(&task, |task| task.propose(commit, address, head))
+            }
             Step::Merged { task, result, .. } => {
                 let target = self.commission.as_ref().map(|run| run.target.clone());
                 self.change(&task, |task| task.settle_merge(target, result))
             }
-            Step::Closed { task } => self.change(&task, |task| task.pull.iter_mut().for_each(|pull| pull.is_closed = true)),
+            Step::Closed { task } => {
+                self.change(&task, |task| task.pull.iter_mut().for_each(|pull| pull.is_closed = true))
+            }
             Step::Held { task, why, log, .. } => {
                 // A governed run counts these by the phase, as fix cycles.
                 let counts = self.run.is_none();
@@ -175,8 +186,10 @@ impl Team {
                 .and_then(Posting::runner)
                 .filter(|last| Some(*last) != runner.as_ref())
                 .cloned();
-            let (mut hosts, relayed) = last.as_ref().map(|last| (last.hosts.clone(), last.relayed.clone())).unwrap_or_default();
-            hosts.extend(choice.as_ref().and_then(|choice| choice.host.clone()).filter(|host| !hosts.contains(host)));
+            let host = choice.as_ref().and_then(|choice| choice.host.as_ref());
+            let mut travels = last.as_ref().map(|last| last.travels.clone()).unwrap_or_default();
+            travels.has_moved = last.as_ref().is_some_and(|last| last.host() != host);
+            travels.hosts.extend(host.filter(|host| !travels.hosts.contains(host)).cloned());
             let kept = |last: Posting| {
                 (
                     last.turn,
@@ -204,8 +217,7 @@ impl Team {
                 early_exits,
                 choice,
                 took_over_from,
-                hosts,
-                relayed,
+                travels,
                 exhausted,
                 probes,
                 slept,

@@ -53,17 +53,24 @@ impl Task {
 
     /// Whether all its work is in a pull request, and waits only for a person to merge that.
     pub fn is_proposed(&self) -> bool {
-        let is_current = |pull: &PullRequest| self.submission.as_ref().is_some_and(|work| work.commit == pull.holds);
+        let is_current =
+            |pull: &PullRequest| self.submission.as_ref().is_some_and(|work| work.commit == pull.holds);
         self.status == Status::Passed && self.open_pull().is_some_and(is_current)
     }
 
     pub(super) fn propose(&mut self, holds: Commit, address: Address, head: Commit) {
         let earlier = self.pull.take().filter(|pull| pull.address == address);
-        let (heard, (files, added, removed)) = earlier.map(|pull| (pull.heard, pull.stat)).unwrap_or_default();
-        let (more, (plus, minus)) = self.survey().map(|survey| (survey.files, survey.lines)).unwrap_or_default();
-        self.versions.iter_mut().filter(|each| each.commit == holds).for_each(|each| each.landed_as = Some(head.clone()));
+        let (heard, (files, added, removed)) =
+            earlier.map(|pull| (pull.heard, pull.stat)).unwrap_or_default();
+        let (more, (plus, minus)) =
+            self.survey().map(|survey| (survey.files, survey.lines)).unwrap_or_default();
+        self.versions
+            .iter_mut()
+            .filter(|each| each.commit == holds)
+            .for_each(|each| each.landed_as = Some(head.clone()));
         let (stat, score) = ((files.max(more), added + plus, removed + minus), self.score);
-        self.pull = Some(PullRequest { address, holds, head, heard, is_closed: false, merged_as: None, stat, score });
+        self.pull =
+            Some(PullRequest { address, holds, head, heard, is_closed: false, merged_as: None, stat, score });
     }
 
     /// What was merged is what had passed, whatever has been said of a later fix.
@@ -86,7 +93,8 @@ impl Team {
 
     /// The nearest pull requests that `task` builds on, past any task that changed nothing.
     pub fn foundations<'t>(&'t self, task: &'t Task) -> Vec<(&'t Task, &'t PullRequest)> {
-        let (mut found, mut seen, mut left) = (Vec::new(), HashSet::new(), Vec::from_iter(task.spec.depends_on.iter().rev()));
+        let (mut found, mut seen, mut left) =
+            (Vec::new(), HashSet::new(), Vec::from_iter(task.spec.depends_on.iter().rev()));
         while let Some(other) = left.pop().and_then(|id| self.task(id)) {
             match &other.pull {
                 _ if !seen.insert(other.id()) => {}

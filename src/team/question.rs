@@ -47,7 +47,9 @@ impl Question {
         match self {
             Self::Account { .. } => "Approve once that is put right.",
             Self::Budget { .. } => "Approve to grant the same again.",
-            Self::NoHost { .. } => "`fleet hosts` says why. The run goes on once one is back, or when it is resumed with others.",
+            Self::NoHost { .. } => {
+                "`fleet hosts` says why. The run goes on once one is back, or when it is resumed with others."
+            }
             Self::Unpriced { .. } => {
                 "Give it `prices` if it counts tokens. Approve to go on, with or without them."
             }

@@ -52,7 +52,8 @@ impl Revision {
 
 impl Team {
     pub(super) fn revise(&mut self, revision: Revision) {
-        let Revision { deadline, budget, crews, hosts, seats, setup, checks, hidden_checks, contracts } = revision;
+        let Revision { deadline, budget, crews, hosts, seats, setup, checks, hidden_checks, contracts } =
+            revision;
         if crews != self.charter.crews {
             // Its ranks were those of another list.
             self.tasks

@@ -465,12 +465,16 @@ impl Team {
     }
 
     fn started(&self) -> Vec<&Task> {
-        self.work().filter(|task| task.is_started() && !task.is_proposed() && !task.spec.touches.is_empty()).collect()
+        self.work()
+            .filter(|task| task.is_started() && !task.is_proposed() && !task.spec.touches.is_empty())
+            .collect()
     }
 
     fn obstacle_among(&self, task: &Task, started: &[&Task]) -> Option<Obstacle> {
         let mut dependencies = task.spec.depends_on.iter().filter_map(|id| self.task(id));
-        if let Some(first) = dependencies.find(|other| other.status != Status::Complete && !other.is_proposed()) {
+        if let Some(first) =
+            dependencies.find(|other| other.status != Status::Complete && !other.is_proposed())
+        {
             return Some(Obstacle::Dependency(first.id().clone(), first.status));
         }
         let clash = started.iter().find(|other| task.overlaps(other))?;

@@ -10,6 +10,7 @@ use crate::base::text::clip;
 use crate::flags::{self, Flag};
 use crate::forge::pulls::Address;
 use crate::git::Commit;
+use crate::host::HostName;
 use crate::hub::queue::Key;
 
 /// What the dispatcher and the lander record. Each is asked for as a command and kept as an event.
@@ -121,6 +122,12 @@ pub enum Step {
         duty: Duty,
         key: Key,
     },
+    /// A submission from this host came after its task had gone on, and is kept as this branch.
+    Late {
+        task: TaskId,
+        host: HostName,
+        branch: String,
+    },
     /// The repository was moved, and is here now.
     Relocated {
         repository: PathBuf,
@@ -140,8 +147,12 @@ impl Step {
             Self::Posted { task, duty, seat, choice } => {
                 let host = choice.iter().flat_map(|choice| &choice.host).map(|host| format!(" on {host}"));
                 let fallback = choice.iter().filter(|choice| choice.rank > 0);
-                let fallback = fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
+                let fallback =
+                    fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
                 format!("{seat} is sent to {duty} {task}{}", String::from_iter(host.chain(fallback)))
+            }
+            Self::Late { task, host, branch } => {
+                format!("{task}: a result came too late from {host}, and is kept as {branch}")
             }
             Self::Relayed { task, .. } => format!("{task}: that came through its host's relay"),
             Self::Exhausted { task, .. } => {
@@ -187,4 +198,3 @@ impl Step {
         }
     }
 }
-

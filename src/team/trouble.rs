@@ -195,7 +195,10 @@ impl Setback {
 impl Cause {
     /// Whether it cut short an agent that had done nothing wrong, and that can go on where it was.
     pub fn leaves_a_conversation(&self) -> bool {
-        matches!(self, Self::Limit { .. } | Self::Budget | Self::Stopped | Self::LeftChecks | Self::HostLost { .. })
+        matches!(
+            self,
+            Self::Limit { .. } | Self::Budget | Self::Stopped | Self::LeftChecks | Self::HostLost { .. }
+        )
     }
 
     /// Whether the machine or the repository is at fault, so that any other ship would fare the same.

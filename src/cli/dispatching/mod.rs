@@ -77,11 +77,17 @@ pub fn require_ready(cx: &Context, prerequisites: &[Prerequisite]) -> Result<(),
 
 /// The same for hosts.
 pub fn require_fit(cx: &Context, checked: &[Checked], hint: &str) -> Result<(), Problem> {
-    let named = |each: &Checked, lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| format!("{}: {line}", each.host.name)));
+    let named = |each: &Checked, lines: Vec<String>| {
+        Vec::from_iter(lines.iter().map(|line| format!("{}: {line}", each.host.name)))
+    };
     checked.iter().flat_map(|each| named(each, each.remarks())).for_each(|remark| cx.out.warn(remark));
     match &Vec::from_iter(checked.iter().flat_map(|each| named(each, each.obstacles())))[..] {
         [] => Ok(()),
-        obstacles => Err(Problem::refused("host-not-ready", format!("before agents can work on these hosts:\n  {}", obstacles.join("\n  "))).hint(hint)),
+        obstacles => Err(Problem::refused(
+            "host-not-ready",
+            format!("before agents can work on these hosts:\n  {}", obstacles.join("\n  ")),
+        )
+        .hint(hint)),
     }
 }
 

@@ -76,9 +76,10 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         }
         Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
         Event::Gov(Happening::Opened(_)) => Tone::Strong,
-        Event::Gov(Happening::Integrated(_)) | Event::Step(Step::Landed { .. } | Step::Unchanged { .. } | Step::Proposed { .. } | Step::Merged { .. }) => {
-            Tone::Good
-        }
+        Event::Gov(Happening::Integrated(_))
+        | Event::Step(
+            Step::Landed { .. } | Step::Unchanged { .. } | Step::Proposed { .. } | Step::Merged { .. },
+        ) => Tone::Good,
         Event::Step(Step::Halted { .. } | Step::Asked(_)) => Tone::Bad,
         Event::Step(Step::Closed { .. } | Step::Relayed { .. }) => return None,
         Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
@@ -99,7 +100,8 @@ fn line(event: &Event) -> Option<(Tone, String)> {
 }
 
 fn tally(team: &Team) -> String {
-    let count = |status| team.tasks.iter().filter(|task| task.status == status && !task.is_proposed()).count();
+    let count =
+        |status| team.tasks.iter().filter(|task| task.status == status && !task.is_proposed()).count();
     let proposed = team.work().filter(|task| task.is_proposed()).count();
     let stages = [
         (Status::InProgress, "in progress"),

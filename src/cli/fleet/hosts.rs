@@ -55,8 +55,10 @@ impl Hosts {
         authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "reach other machines")?;
         let (here, running) = (Checkout::find(&cx.around.cwd), Teams::of(roster).unfinished(&[])?);
         let mut plan = match &self.plan {
-            Some(file) => Plan::parse(&args::read_text(file, "plan", MAX_FILE)?)
-                .map_err(|cause| Problem::failed("bad-plan", format!("{}: {cause}", file.display())).hint("`fleet hosts --help` shows the form"))?,
+            Some(file) => Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(|cause| {
+                Problem::failed("bad-plan", format!("{}: {cause}", file.display()))
+                    .hint("`fleet hosts --help` shows the form")
+            })?,
             None => current(&running, here.as_ref()),
         };
         plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
@@ -72,7 +74,12 @@ impl Hosts {
             let there = specs.iter().filter(|(crew, _): &&(&Crew, _)| crew.hosts.contains(&host.name));
             there.map(|(crew, spec)| (crew.role, spec.clone())).collect()
         };
-        let demands = Demands { repository: here.as_ref(), mux: Mux::Tmux, confines_checks: plan.sandbox, specs: &specs };
+        let demands = Demands {
+            repository: here.as_ref(),
+            mux: Mux::Tmux,
+            confines_checks: plan.sandbox,
+            specs: &specs,
+        };
         let chosen = match &self.command {
             None => all,
             Some(Command::Install { name }) => vec![put_programs_on(cx, &all, name)?],
@@ -84,8 +91,17 @@ impl Hosts {
 /// The hosts and roles of the runs of this repository.
 fn current(running: &[Team], here: Option<&Checkout>) -> Plan {
     let mut plan = Plan::default();
-    for team in running.iter().filter(|team| here.is_none_or(|here| team.charter.repository.as_deref() == Some(here.repository()))) {
-        let new = Vec::from_iter(team.charter.hosts.iter().filter(|host| plan.hosts.iter().all(|known| known.name != host.name)).cloned());
+    for team in running
+        .iter()
+        .filter(|team| here.is_none_or(|here| team.charter.repository.as_deref() == Some(here.repository())))
+    {
+        let new = Vec::from_iter(
+            team.charter
+                .hosts
+                .iter()
+                .filter(|host| plan.hosts.iter().all(|known| known.name != host.name))
+                .cloned(),
+        );
         plan.hosts.extend(new);
         plan.crews.extend(team.charter.crews.iter().cloned());
     }
@@ -95,10 +111,12 @@ fn current(running: &[Team], here: Option<&Checkout>) -> Plan {
 fn put_programs_on(cx: &Context, all: &[Host], name: &HostName) -> Result<Host, Problem> {
     let host = all.iter().find(|host| host.name == *name).ok_or_else(|| {
         let near = nearest(name.as_str(), all.iter().map(|host| host.name.as_str()));
-        Problem::failed("unknown-host", format!("there is no host {name}{}", suggestion(&near))).hint("name the plan that has it with --plan")
+        Problem::failed("unknown-host", format!("there is no host {name}{}", suggestion(&near)))
+            .hint("name the plan that has it with --plan")
     })?;
     let (legion, fleet) = (environment::sibling("legion")?, environment::sibling("fleet")?);
-    let folder = install::install(host, &[&legion, &fleet]).map_err(|error| FleetError::Host(name.clone(), error))?;
+    let folder =
+        install::install(host, &[&legion, &fleet]).map_err(|error| FleetError::Host(name.clone(), error))?;
     cx.out.hint(format!("legion and fleet are in {folder} on {name}"));
     Ok(host.clone())
 }
@@ -108,11 +126,19 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
         let (host, found, obstacles) = (&each.host, each.found.as_ref().ok(), each.obstacles());
         let copies = Vec::from_iter(host.copies().map(|copy| copy.name));
         let postings = running.iter().flat_map(Team::seated_postings);
-        let held = postings.filter(|posting| posting.host().is_some_and(|name| copies.contains(name))).count();
+        let held =
+            postings.filter(|posting| posting.host().is_some_and(|name| copies.contains(name))).count();
         let status = match (found, obstacles.is_empty()) {
             (Some(_), true) => "ready",
             (None, true) => "queued",
-            (_, false) if matches!(each.found, Err(crate::host::HostError::Unreachable { .. } | crate::host::HostError::Silent { .. })) => "unreachable",
+            (_, false)
+                if matches!(
+                    each.found,
+                    Err(crate::host::HostError::Unreachable { .. } | crate::host::HostError::Silent { .. })
+                ) =>
+            {
+                "unreachable"
+            }
             (_, false) => "not-ready",
         };
         json!({
@@ -130,10 +156,18 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
     let row = |host: &serde_json::Value| {
         let tone = if host["status"] == "ready" { Tone::Good } else { Tone::Bad };
         let others = ["version", "git", "harnesses", "seats", "free"].map(|key| Cell::of(&host[key]));
-        [Cell::of(&host["name"]).tone(Tone::Strong), Cell::of(&host["status"]).tone(tone)].into_iter().chain(others).collect()
+        [Cell::of(&host["name"]).tone(Tone::Strong), Cell::of(&host["status"]).tone(tone)]
+            .into_iter()
+            .chain(others)
+            .collect()
     };
     let columns = ["name", "status", "version", "git", "harnesses", "seats", "free"].map(Column::new).into();
-    let list = List { name: "hosts", columns, rows: described.iter().map(row).collect(), summary: count(checked.len(), "host") };
+    let list = List {
+        name: "hosts",
+        columns,
+        rows: described.iter().map(row).collect(),
+        summary: count(checked.len(), "host"),
+    };
     cx.show(View::rows(list, described.into()))?;
     if checked.is_empty() {
         cx.out.hint("`fleet hosts --help` shows how to add one");

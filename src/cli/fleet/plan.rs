@@ -40,19 +40,30 @@ impl Show {
     pub fn run(self, cx: &Context) -> Outcome {
         let full = |file: &Path| files::resolved(&cx.around.cwd.join(file));
         let out = self.out.as_deref().map(full);
-        if out.is_some() && [&self.source.path, &self.idea_file].iter().any(|given| given.as_deref().map(full) == out) {
+        if out.is_some()
+            && [&self.source.path, &self.idea_file].iter().any(|given| given.as_deref().map(full) == out)
+        {
             return Err(Problem::usage("--out is the very file that is read").hint("name another"));
         }
         let (read, out) = match self.source.read(cx)? {
             Some(read) => (read, self.out),
             None => {
                 let plan = Plan { checks: self.source.check.clone(), ..self.ask_planner(cx)? };
-                let names = (1..).map(|number| PathBuf::from(if number == 1 { "plan.yaml".into() } else { format!("plan-{number}.yaml") }));
+                let names = (1..).map(|number| {
+                    PathBuf::from(if number == 1 {
+                        "plan.yaml".into()
+                    } else {
+                        format!("plan-{number}.yaml")
+                    })
+                });
                 let out = self.out.into_iter().chain(names.filter(|name| !full(name).exists())).next();
                 (Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }, out)
             }
         };
-        let waves = read.plan.waves().map_err(|refusal| Problem::failed("bad-plan", refusal).hint("correct that in the source"))?;
+        let waves = read
+            .plan
+            .waves()
+            .map_err(|refusal| Problem::failed("bad-plan", refusal).hint("correct that in the source"))?;
         let comments = String::from_iter(read.account.iter().map(|line| format!("# {}\n", clip(line, 400))));
         let yaml = || comments.clone() + &inert(&read.plan.yaml());
         let Some(out) = out else {
@@ -67,10 +78,22 @@ impl Show {
         let list = List {
             name: "waves",
             columns: vec![Column::new("wave"), Column::new("tasks").elastic()],
-            rows: waves.iter().zip(1..).map(|(ids, number)| vec![Cell::of(number), Cell::of(some(ids, 20))]).collect(),
-            summary: format!("{} in {}, written to {}", count(read.plan.tasks.len(), "task"), count(waves.len(), "wave"), out.display()),
+            rows: waves
+                .iter()
+                .zip(1..)
+                .map(|(ids, number)| vec![Cell::of(number), Cell::of(some(ids, 20))])
+                .collect(),
+            summary: format!(
+                "{} in {}, written to {}",
+                count(read.plan.tasks.len(), "task"),
+                count(waves.len(), "wave"),
+                out.display()
+            ),
         };
-        cx.show(View::rows(list, serde_json::json!({"file": out, "tasks": read.plan.tasks.len(), "waves": waves})))?;
+        cx.show(View::rows(
+            list,
+            serde_json::json!({"file": out, "tasks": read.plan.tasks.len(), "waves": waves}),
+        ))?;
         cx.out.hint(format!("read it, then: fleet run {}", quoted(&out.to_string_lossy())));
         Ok(())
     }
@@ -84,15 +107,28 @@ impl Show {
         let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
         let by = roster.accountable_caller(&cx.around)?.require_party()?;
         let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
-        let planner = Planner::new(roster, Project::around(&here, &cx.around.cwd, by.id.is_council()), cx.settings()?, by, mux)?;
+        let planner = Planner::new(
+            roster,
+            Project::around(&here, &cx.around.cwd, by.id.is_council()),
+            cx.settings()?,
+            by,
+            mux,
+        )?;
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
         dispatching::require_ready(cx, &readiness::examine(&[(Role::Developer, &planner.spec)], venue))?;
         let (interrupt, progress) = (cx.catch_interrupt()?, cx.out.progress());
         let tell = |news: News| match news {
-            News::Started(planner) => progress.line(Tone::Plain, &format!("{planner} is reading the repository")),
+            News::Started(planner) => {
+                progress.line(Tone::Plain, &format!("{planner} is reading the repository"))
+            }
             News::Faults(faults) => progress.line(Tone::Notice, &format!("sent back: {}", some(faults, 5))),
-            News::Asking(planner, what) => progress.line(Tone::Bad, &format!("needs you: {planner} {what}; see `fleet needs`")),
+            News::Asking(planner, what) => {
+                progress.line(Tone::Bad, &format!("needs you: {planner} {what}; see `fleet needs`"))
+            }
         };
-        Ok(environment::launching(&cx.around, |context| Ok(planner.plan(&idea, context, &interrupt, &tell)))??)
+        Ok(environment::launching(
+            &cx.around,
+            |context| Ok(planner.plan(&idea, context, &interrupt, &tell)),
+        )??)
     }
 }

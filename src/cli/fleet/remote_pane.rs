@@ -15,9 +15,14 @@ pub fn open(cx: &Context, unit: &Unit, remote: &Remote) -> Outcome {
     let words = words(unit, remote)?;
     if cx.out.format != Format::Table {
         let line = command_line(&words);
-        return cx.show(View::text(json!({"handle": unit.handle, "host": remote.host, "command": line}), line));
+        return cx
+            .show(View::text(json!({"handle": unit.handle, "host": remote.host, "command": line}), line));
     }
-    match command(unit, remote)?.status().map_err(|error| Problem::failed("io", format!("cannot run ssh: {error}")))?.success() {
+    match command(unit, remote)?
+        .status()
+        .map_err(|error| Problem::failed("io", format!("cannot run ssh: {error}")))?
+        .success()
+    {
         true => Ok(()),
         false => Err(Problem::quiet(1)),
     }
@@ -33,7 +38,15 @@ pub fn command(unit: &Unit, remote: &Remote) -> Result<Command, Problem> {
 
 fn words(unit: &Unit, remote: &Remote) -> Result<Vec<String>, Problem> {
     remote.attach_command().filter(|_| unit.exited_at().is_none()).ok_or_else(|| {
-        Problem::failed("no-pane", format!("{} has no pane that ssh can reach; it is in {} on {}", unit.handle, unit.cwd.display(), remote.host))
-            .hint(format!("legion unit read {}", unit.handle))
+        Problem::failed(
+            "no-pane",
+            format!(
+                "{} has no pane that ssh can reach; it is in {} on {}",
+                unit.handle,
+                unit.cwd.display(),
+                remote.host
+            ),
+        )
+        .hint(format!("legion unit read {}", unit.handle))
     })
 }

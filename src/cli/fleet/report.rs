@@ -66,14 +66,24 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     let remark = |task: &Task, remark: &String| {
         vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Notice, remark.clone())]
     };
-    let pull = |task: &Task| Some(vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Plain, task.open_pull()?.address.to_string())]);
-    let remarks: Vec<Line> =
-        tasks.iter().flat_map(|(task, row)| pull(task).into_iter().chain(row.remarks.iter().map(|each| remark(task, each)))).collect();
+    let pull = |task: &Task| {
+        Some(vec![
+            (Tone::Strong, format!("{} ", task.id())),
+            (Tone::Plain, task.open_pull()?.address.to_string()),
+        ])
+    };
+    let remarks: Vec<Line> = tasks
+        .iter()
+        .flat_map(|(task, row)| {
+            pull(task).into_iter().chain(row.remarks.iter().map(|each| remark(task, each)))
+        })
+        .collect();
     cx.show(View::drawing(Value::Null, remarks))
 }
 
 fn cells(task: &Task, row: &Row) -> Vec<Cell> {
-    let tone = row.fate.is_good().map_or(Tone::Notice, |is_good| if is_good { Tone::Good } else { Tone::Bad });
+    let tone =
+        row.fate.is_good().map_or(Tone::Notice, |is_good| if is_good { Tone::Good } else { Tone::Bad });
     vec![
         Cell::of(task.id()).tone(Tone::Strong),
         Cell::of(clip(&task.spec.title, 60)),

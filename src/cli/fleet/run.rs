@@ -4,10 +4,10 @@ use std::ffi::OsString;
 
 use serde_json::Value;
 
+use super::source::Source;
 use crate::base::text::count;
 use crate::base::time::Time;
 use crate::cli::dispatching::{self, RunOptions};
-use super::source::Source;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
@@ -83,7 +83,8 @@ impl Run {
         let mut request = RunRequest { resume: self.resume, again: self.again, ..RunRequest::default() };
         match self.source.read(cx)? {
             Some(read) if self.write_back && read.origin.is_none() => {
-                return Err(Problem::usage("a plan has no place to mark a task as done").hint("leave out --write-back: running it again skips what has landed"));
+                return Err(Problem::usage("a plan has no place to mark a task as done")
+                    .hint("leave out --write-back: running it again skips what has landed"));
             }
             Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() => {
                 if !self.resume {
@@ -91,7 +92,8 @@ impl Run {
                 }
             }
             Some(read) => {
-                (request.plan, request.plan_file, request.origin) = (Some(read.plan), self.source.path, read.origin);
+                (request.plan, request.plan_file, request.origin) =
+                    (Some(read.plan), self.source.path, read.origin);
                 request.write_back = self.write_back.then(|| Vec::from_iter(read.files));
             }
             None if self.write_back || !self.source.check.is_empty() => {
@@ -112,7 +114,14 @@ impl Shared {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
         let mut prepared = match run::prepare(teams.roster, &cx.around, request, &interrupt) {
-            Err(OpError::AllLanded(tasks)) => return nothing_to_do(cx, "landed-already", &tasks, "every task is on the target already; --again does them again"),
+            Err(OpError::AllLanded(tasks)) => {
+                return nothing_to_do(
+                    cx,
+                    "landed-already",
+                    &tasks,
+                    "every task is on the target already; --again does them again",
+                );
+            }
             prepared => prepared?,
         };
         // A tick may come every minute.
@@ -144,8 +153,7 @@ impl Shared {
 fn nothing_to_do(cx: &Context, status: &str, skipped: &[team::TaskId], why: &str) -> Outcome {
     let json = serde_json::json!({"team": null, "status": status, "landed": [], "deferred": [], "skipped": skipped, "envelope": null, "needs": []});
     cx.show(
-        View::record(vec![("status", Cell::of(status)), ("skipped", Cell::of(skipped))])
-            .with_json(json),
+        View::record(vec![("status", Cell::of(status)), ("skipped", Cell::of(skipped))]).with_json(json),
     )?;
     cx.out.hint(why);
     Ok(())
@@ -159,10 +167,20 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     };
     let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
     let pulls = Vec::from_iter(team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)));
-    let is_with_people = team.open_pulls().next().is_some() && team.postings().all(|(_, posting)| posting.state == team::PostingState::Over);
+    let is_with_people = team.open_pulls().next().is_some()
+        && team.postings().all(|(_, posting)| posting.state == team::PostingState::Over);
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
-        ("status", Cell::of(if needs.is_some() { "needs-council" } else if is_with_people { "proposed" } else { team.status() })),
+        (
+            "status",
+            Cell::of(if needs.is_some() {
+                "needs-council"
+            } else if is_with_people {
+                "proposed"
+            } else {
+                team.status()
+            }),
+        ),
         ("into", Cell::of(team.commission.as_ref().map(team::Commission::goal))),
         ("landed", briefly(ids(|task| task.status == Status::Complete && !task.is_unchanged()))),
         ("noChange", briefly(ids(|task| task.status == Status::Complete && task.is_unchanged()))),

@@ -10,7 +10,9 @@ use crate::forge::Forge;
 use crate::forge::issues::Filter;
 use crate::git::Checkout;
 use crate::hub::files;
-use crate::source::{self, Aside, Document, Format, Grouping, Input, Listing, Note, Origin, Selection, SourceError};
+use crate::source::{
+    self, Aside, Document, Format, Grouping, Input, Listing, Note, Origin, Selection, SourceError,
+};
 use crate::team::plan::{MAX_FILE, Plan};
 
 /// A tracker's export holds years of closed issues.
@@ -80,25 +82,39 @@ impl Source {
             };
             Problem::failed("bad-source", format!("{name}: {error}")).hint(hint)
         };
-        let (mut as_a_plan, is_large) = (None, full.metadata().is_ok_and(|about| about.len() > MAX_FILE as u64));
+        let (mut as_a_plan, is_large) =
+            (None, full.metadata().is_ok_and(|about| about.len() > MAX_FILE as u64));
         let input = if full.is_dir() {
             Input::Folder(full)
         } else if name.starts_with("refs/") && !full.exists() {
             Input::of_ref(&Checkout::require(&cx.around.cwd)?, &name).map_err(refused)?
         } else {
             let text = args::read_text(path, "plan", MAX_SOURCE)?;
-            match (self.from.is_none() && self.by.is_none() && self.tag.is_none()).then(|| parse_plan(cx, path, &text)) {
-                Some(Ok(plan)) => return Ok(Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }),
+            match (self.from.is_none() && self.by.is_none() && self.tag.is_none())
+                .then(|| parse_plan(cx, path, &text))
+            {
+                Some(Ok(plan)) => {
+                    return Ok(Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() });
+                }
                 other => as_a_plan = other.and_then(Result::err),
             }
-            Input::Document(Document { path: if full.is_file() { full } else { path.to_owned().file_name().unwrap_or_default().into() }, text })
+            Input::Document(Document {
+                path: if full.is_file() {
+                    full
+                } else {
+                    path.to_owned().file_name().unwrap_or_default().into()
+                },
+                text,
+            })
         };
         let selection = Selection { by: self.by.unwrap_or_default(), tag: self.tag.clone() };
         match (input.read(self.from, selection, &cx.project()), as_a_plan) {
             (Ok(listed), _) => Read::of(cx, &name, listed),
             (Err(SourceError::Unknown), Some(_)) if is_large => Err(args::too_large("plan", MAX_FILE)),
-            (Err(SourceError::Unknown), Some(cause)) => Err(bad_plan(path, &cause)
-                .hint(format!("nothing was changed. It was read as a plan, since {}; --from says otherwise", SourceError::Unknown))),
+            (Err(SourceError::Unknown), Some(cause)) => Err(bad_plan(path, &cause).hint(format!(
+                "nothing was changed. It was read as a plan, since {}; --from says otherwise",
+                SourceError::Unknown
+            ))),
             (Err(error), _) => Err(refused(error)),
         }
     }
@@ -110,31 +126,56 @@ impl Read {
         let files = BTreeSet::from_iter(listing.tasks.iter().filter_map(|task| task.file.clone()));
         let root = cx.project();
         let full = files::resolved(&cx.around.cwd.join(name));
-        plan.mission.get_or_insert_with(|| format!("Work through {}", full.strip_prefix(&root).ok().filter(|_| full.exists()).unwrap_or(Path::new(name)).display()));
+        plan.mission.get_or_insert_with(|| {
+            format!(
+                "Work through {}",
+                full.strip_prefix(&root).ok().filter(|_| full.exists()).unwrap_or(Path::new(name)).display()
+            )
+        });
         listing.notes.extend(uncommitted(&root, &listing));
         let kind = match &origin {
             Origin::Files(format, Selection { tag: Some(tag), .. }) => format!(" ({format}, tag {tag})"),
             Origin::Files(format, _) => format!(" ({format})"),
             Origin::Issues(_) => String::new(),
         };
-        let (finished, others): (Vec<_>, Vec<_>) = listing.left_out.iter().partition(|item| item.aside == Some(Aside::Finished));
-        let left_out = if finished.is_empty() { String::new() } else { format!("; {} left out as finished", finished.len()) };
+        let (finished, others): (Vec<_>, Vec<_>) =
+            listing.left_out.iter().partition(|item| item.aside == Some(Aside::Finished));
+        let left_out = if finished.is_empty() {
+            String::new()
+        } else {
+            format!("; {} left out as finished", finished.len())
+        };
         cx.out.hint(format!("{name}{kind}: {}{left_out}", count(plan.tasks.len(), "task")));
         // An archive may be long, and is no news.
-        let (archived, others): (Vec<_>, Vec<_>) = others.into_iter().partition(|item| item.aside == Some(Aside::Archived));
+        let (archived, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|item| item.aside == Some(Aside::Archived));
         let archived = Vec::from_iter(archived.iter().map(|item| &item.id));
-        let why = |item: &source::Item| Some(format!("left out: {} ({}), as {}", item.id, clip(&item.title, 80), item.aside.as_ref()?));
-        let account = others.into_iter().filter_map(why).chain((!archived.is_empty()).then(|| format!("left out, as archived: {}", some(&archived, 20))));
-        Ok(Self { plan, origin: Some(origin), files, account: account.chain(listing.notes.iter().map(Note::to_string)).collect() })
+        let why = |item: &source::Item| {
+            Some(format!("left out: {} ({}), as {}", item.id, clip(&item.title, 80), item.aside.as_ref()?))
+        };
+        let account = others
+            .into_iter()
+            .filter_map(why)
+            .chain((!archived.is_empty()).then(|| format!("left out, as archived: {}", some(&archived, 20))));
+        Ok(Self {
+            plan,
+            origin: Some(origin),
+            files,
+            account: account.chain(listing.notes.iter().map(Note::to_string)).collect(),
+        })
     }
 }
 
 /// The spec files that the briefs point at, and that git does not have.
 fn uncommitted(root: &Path, listing: &Listing) -> Option<Note> {
-    let specs = BTreeSet::from_iter(listing.tasks.iter().flat_map(|task| &task.specs).map(|file| file.strip_prefix(root).unwrap_or(file)));
+    let specs = BTreeSet::from_iter(
+        listing.tasks.iter().flat_map(|task| &task.specs).map(|file| file.strip_prefix(root).unwrap_or(file)),
+    );
     specs.first()?;
     let tracked = Checkout::open(root)?.tracked().ok()?;
     let tracked = HashSet::<_>::from_iter(tracked.iter().flat_map(|file| Path::new(file).ancestors()));
-    let missing = Vec::from_iter(specs.into_iter().filter(|file| !tracked.contains(file)).map(|file| file.display().to_string()));
+    let missing = Vec::from_iter(
+        specs.into_iter().filter(|file| !tracked.contains(file)).map(|file| file.display().to_string()),
+    );
     (!missing.is_empty()).then_some(Note::Uncommitted(missing))
 }

@@ -40,14 +40,17 @@ impl Diff {
         let is_json = cx.out.format == Format::Json;
         let options =
             Vec::from_iter(self.stat.then_some("--stat").into_iter().chain(is_json.then_some("--no-color")));
-        let tip = team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
+        let tip =
+            team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
         let fork = |head| repository.merge_base(head, tip.as_ref()?);
         let is_in_work = matches!(task.status, Status::InProgress | Status::Blocked | Status::Locked)
             || task.submission.is_none();
         let ship = task.posting(crate::team::Duty::Develop).map(|posting| &posting.ship);
         let ship = if is_in_work { ship } else { None };
         let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
-        if let Some(diff) = unit.as_ref().and_then(|unit| control::remote::diff(session.teams.roster, unit, self.stat)) {
+        if let Some(diff) =
+            unit.as_ref().and_then(|unit| control::remote::diff(session.teams.roster, unit, self.stat))
+        {
             return cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff));
         }
         let worktree = unit.as_ref().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));

@@ -5,17 +5,24 @@ use crate::ops::relay::{self, Machine};
 use crate::ship::pane::LaunchContext;
 
 pub fn run(cx: &Context) -> Outcome {
-    if std::io::IsTerminal::is_terminal(&std::io::stdin()) && environment::variable("SLURM_JOB_ID").is_none() {
-        return Err(Problem::usage("a relay talks with a dispatcher, and not with a person").hint("`fleet hosts` checks a host"));
+    if std::io::IsTerminal::is_terminal(&std::io::stdin()) && environment::variable("SLURM_JOB_ID").is_none()
+    {
+        return Err(Problem::usage("a relay talks with a dispatcher, and not with a person")
+            .hint("`fleet hosts` checks a host"));
     }
     let no_home = || Problem::failed("no-home", "$HOME is not set").hint("set it in the host's `via`");
     let (home, state) = environment::home().zip(environment::state_directory()).ok_or_else(no_home)?;
     cx.catch_interrupt()?;
     let machine = Machine {
-        context: LaunchContext { legion: &environment::sibling("legion")?, pane: None, environment: &environment::all() },
+        context: LaunchContext {
+            legion: &environment::sibling("legion")?,
+            pane: None,
+            environment: &environment::all(),
+        },
         home: &home,
         root: &state.join("legion-hosts"),
         is_transient: environment::variable("SLURM_JOB_ID").is_some(),
     };
-    relay::serve(std::io::stdin(), std::io::stdout(), machine).map_err(|error| Problem::failed("relay", format!("the relay {error}")))
+    relay::serve(std::io::stdin(), std::io::stdout(), machine)
+        .map_err(|error| Problem::failed("relay", format!("the relay {error}")))
 }

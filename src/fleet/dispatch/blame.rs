@@ -57,17 +57,21 @@ impl Dispatcher<'_> {
             (Duty::Develop, None) => {
                 let repository = self.repository()?;
                 // Its work so far may have been done on another machine.
-                submitted.iter().filter(|_| !posting.hosts.is_empty()).try_for_each(|commit| repository.ensure_branch(&branch, commit))?;
+                submitted
+                    .iter()
+                    .filter(|_| !posting.travels.hosts.is_empty())
+                    .try_for_each(|commit| repository.ensure_branch(&branch, commit))?;
                 repository.branch_tip(&branch)?
             }
             _ => submitted,
         };
         let stacked = (team.pulls_each() && duty == Duty::Develop).then(|| team.clone());
         self.with_ship(posting.ship.id.clone(), threads, move |ship| {
-            let (mut outcome, start) = match stacked.iter().try_for_each(|team| self.cut_base(team, &id)).and(start) {
-                Ok(start) => (self.start(ship, start.clone()), Some(start)),
-                Err(error) => (Err(error), None),
-            };
+            let (mut outcome, start) =
+                match stacked.iter().try_for_each(|team| self.cut_base(team, &id)).and(start) {
+                    Ok(start) => (self.start(ship, start.clone()), Some(start)),
+                    Err(error) => (Err(error), None),
+                };
             if let (Err(error), Some(commit), Some(start)) = (&outcome, work, start)
                 && let Some(Failure { fault, log }) = self.fault_of(&commit, error)
             {
@@ -103,9 +107,13 @@ impl Dispatcher<'_> {
 
     /// Work that it depends on and that does not go together is nothing that `task` could mend.
     fn cut_base(&self, team: &Team, task: &TaskId) -> Result<(), FleetError> {
-        let cut = self.pulls(team)?.zip(team.task(task)).map_or(Ok(()), |(pulls, task)| pulls.ensure_base(task));
+        let cut =
+            self.pulls(team)?.zip(team.task(task)).map_or(Ok(()), |(pulls, task)| pulls.ensure_base(task));
         if let Err(error @ FleetError::Foundations(_)) = &cut {
-            self.command(&team.charter.orchestrator, Command::Block { task: task.clone(), reason: error.to_string() })?;
+            self.command(
+                &team.charter.orchestrator,
+                Command::Block { task: task.clone(), reason: error.to_string() },
+            )?;
         }
         cut
     }

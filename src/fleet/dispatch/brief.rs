@@ -192,7 +192,9 @@ fn remedy(team: &Team, fault: &Fault, target: &str) -> String {
             let upstream = team.commission.as_ref().filter(|_| conflicts).map(|run| quoted(&run.target));
             let merges = has_moved.then(|| target.to_owned()).into_iter().chain(upstream);
             let first = String::from_iter(merges.map(|branch| format!(" Start with `git merge {branch}`.")));
-            format!("Your work is in a pull request, which has come back.{first} Mend it with new commits, and do not push.")
+            format!(
+                "Your work is in a pull request, which has come back.{first} Mend it with new commits, and do not push."
+            )
         }
         Fault::Carries { task, commit } => format!(
             "Your branch holds {}, which is work of {task} that did not pass review. Drop that commit and any like it: \

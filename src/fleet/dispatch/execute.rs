@@ -10,9 +10,9 @@ use super::pulls::Schedule;
 use super::reconcile::Action;
 use super::trials::Untried;
 use super::{Dispatcher, News, is_disk_full, observe};
+use crate::base::time::Time;
 use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold, Landing};
-use crate::base::time::Time;
 use crate::forge::ForgeError;
 use crate::host::HostError;
 use crate::hub::index::Pointer;
@@ -88,7 +88,8 @@ impl<'h> Dispatcher<'h> {
                     .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
                     .collect();
                 self.with_lander(tasks, threads, move || {
-                    let landing = held(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
+                    let landing =
+                        held(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
                     self.after_landing(landing, lines)
                 });
             }
@@ -138,7 +139,11 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn propose(&self, team: &Team, task: &TaskId, lines: usize) {
-        let attempt = || self.pulls(team)?.zip(team.task(task)).map_or(Ok(Landing::default()), |(pulls, task)| pulls.propose(task));
+        let attempt = || {
+            self.pulls(team)?
+                .zip(team.task(task))
+                .map_or(Ok(Landing::default()), |(pulls, task)| pulls.propose(task))
+        };
         match attempt() {
             Err(error) if !self.landing_interrupt.came() && self.waits_out(&error) => {}
             landing => {
@@ -151,12 +156,20 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn follow(&self, team: &Team) {
-        match self.pulls(team).and_then(|pulls| pulls.map_or(Ok(false), |pulls| pulls.follow(&mut held(&self.writers)))) {
-            Ok(had_news) => held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count(), had_news),
+        match self
+            .pulls(team)
+            .and_then(|pulls| pulls.map_or(Ok(false), |pulls| pulls.follow(&mut held(&self.writers))))
+        {
+            Ok(had_news) => {
+                held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count(), had_news)
+            }
             Err(_) if self.interrupt.came() => {}
             // A night without a network holds up nothing but the looking.
-            Err(error) if self.waits_out(&error) || !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) => {}
-            Err(error) => drop(self.record(Step::Halted { why: Halt::Words(error.to_string()), log: String::new() })),
+            Err(error)
+                if self.waits_out(&error) || !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) => {}
+            Err(error) => {
+                drop(self.record(Step::Halted { why: Halt::Words(error.to_string()), log: String::new() }))
+            }
         }
         held(&self.in_hand).forge.is_looking = false;
         self.wake();
@@ -166,7 +179,8 @@ impl<'h> Dispatcher<'h> {
     fn waits_out(&self, error: &FleetError) -> bool {
         self.teams.roster.hub.warn(error);
         let is_limited = matches!(error, FleetError::Forge(ForgeError::RateLimit(_)));
-        !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) && held(&self.in_hand).forge.failed(Time::now(), is_limited, self.pace.backoff)
+        !matches!(error, FleetError::Forge(ForgeError::SignIn(_)))
+            && held(&self.in_hand).forge.failed(Time::now(), is_limited, self.pace.backoff)
     }
 
     fn after_landing(&self, landing: Result<Landing, FleetError>, lines: usize) {

@@ -25,9 +25,9 @@ use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
 use hosts::Hosts;
-pub use presence::{arrive, claim, evict, has_died, is_running};
 pub use observe::observations;
 pub use order::Means;
+pub use presence::{arrive, claim, evict, has_died, is_running};
 use pulls::{Schedule, Writers};
 use reconcile::{ForgeState, Observations, Pace, ShipState, ShipUsage};
 pub use spawner::{Spawner, branch_of, crew_spec};
@@ -240,7 +240,7 @@ impl<'h> Dispatcher<'h> {
             told: None,
             checked: None,
         };
-        if is_brief {
+        if is_brief || memory.team.ended.is_some() {
             self.hosts.await_contact();
         }
         let needs = match until {
@@ -490,7 +490,8 @@ fn drop_landed_branches(repository: &Checkout, team: &Team) -> Result<(), FleetE
         {
             repository.delete_branch(&branch, &tip)?;
         }
-        if let Some(own) = team.commission.as_ref().filter(|run| run.pull_each).map(|run| run.target_of(task.id()))
+        if let Some(own) =
+            team.commission.as_ref().filter(|run| run.pull_each).map(|run| run.target_of(task.id()))
             && let Some(tip) = repository.branch_tip(&own)?
         {
             repository.delete_branch(&own, &tip)?;

@@ -40,7 +40,11 @@ impl Means {
         beacon: &Path,
     ) -> Result<Order, FleetError> {
         let role = team.role_at(posting);
-        let (commission, repository) = team.commission.as_ref().zip(team.charter.repository.clone()).ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let (commission, repository) = team
+            .commission
+            .as_ref()
+            .zip(team.charter.repository.clone())
+            .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
         let mut request = WorktreeRequest {
             branch: Some(branch_of(&posting.ship.handle)),
             base: Some(commission.target_of(task.id())),
@@ -88,8 +92,7 @@ impl Means {
         let from = posting.took_over_from.clone()?;
         let unit = Roster::of(hub).get(&posting.ship.id).ok()??;
         let checkout = Checkout::open(&unit.own_worktree()?.0.root)?;
-        let (head, target) =
-            (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
+        let (head, target) = (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
         let commits =
             checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
         let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path).collect();

@@ -2,8 +2,8 @@
 
 use crate::base::text::clip;
 use crate::fleet::FleetError;
-use crate::fleet::report::{self, Report};
 use crate::fleet::land::tip;
+use crate::fleet::report::{self, Report};
 use crate::forge::Forge;
 use crate::forge::pulls::Draft;
 use crate::git::Checkout;
@@ -32,7 +32,8 @@ pub(super) fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<O
     hub.replace(&body, report::markdown(&Report::of(teams, team.id())?).as_bytes())?;
     let title = clip(&team.charter.mission, 200);
     let draft = Draft { branch: &run.target, base: &upstream.branch, title: &title, body: &body };
-    let address = Forge::at(&repository.root).open_pull(upstream, &draft).map_err(FleetError::PullRequest)?.to_string();
+    let address =
+        Forge::at(&repository.root).open_pull(upstream, &draft).map_err(FleetError::PullRequest)?.to_string();
     hub.replace(&file("pull-request"), address.as_bytes())?;
     Ok(Some(address))
 }

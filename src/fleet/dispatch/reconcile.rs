@@ -60,7 +60,9 @@ impl ShipState {
     /// Takes its times from a clock that read `theirs` to one that read `ours`.
     pub fn convert(&mut self, theirs: Time, ours: Time) {
         match self {
-            Self::Idle(since, _) | Self::Asking(since, _) if *since != Time::default() => *since = since.converted(theirs, ours),
+            Self::Idle(since, _) | Self::Asking(since, _) if *since != Time::default() => {
+                *since = since.converted(theirs, ours)
+            }
             _ => {}
         }
     }
@@ -171,9 +173,14 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     let mut agenda = Agenda { moving: seen.landing, ..Agenda::default() };
     let spending = Spending::of(team, seen);
     if team.ended.is_none() {
-        agenda
-            .actions
-            .extend(spending.steps().into_iter().chain(runners::steps(team, seen)).chain(places::steps(team, seen)).map(Action::Record));
+        agenda.actions.extend(
+            spending
+                .steps()
+                .into_iter()
+                .chain(runners::steps(team, seen))
+                .chain(places::steps(team, seen))
+                .map(Action::Record),
+        );
         // Whatever else is to be done depends on these.
         if !agenda.actions.is_empty() {
             return agenda;
@@ -187,10 +194,19 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     }
     // A moment's wait for a warm worktree is quicker than setting up a new one.
     if seen.reuse {
-        let closed = agenda.actions.iter().filter_map(|action| if let Action::Close(ship) = action { Some(ship) } else { None });
-        let places = Vec::from_iter(closed.chain(&seen.closing).map(|ship| team.posting_of(ship).and_then(|(_, posting)| posting.host())));
+        let closed = agenda
+            .actions
+            .iter()
+            .filter_map(|action| if let Action::Close(ship) = action { Some(ship) } else { None });
+        let places = Vec::from_iter(
+            closed
+                .chain(&seen.closing)
+                .map(|ship| team.posting_of(ship).and_then(|(_, posting)| posting.host())),
+        );
         agenda.actions.retain(|action| match action {
-            Action::Launch(task, duty) => !places.contains(&team.task(task).and_then(|task| task.posting(*duty)?.host())),
+            Action::Launch(task, duty) => {
+                !places.contains(&team.task(task).and_then(|task| task.posting(*duty)?.host()))
+            }
             _ => true,
         });
     }

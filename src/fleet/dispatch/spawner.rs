@@ -52,7 +52,11 @@ impl Spawner {
                 .map(|crew| run_spec(team, crew, role, &project.checkout, &settings))
                 .collect::<Result<Vec<_>, _>>()?;
             for spec in &list {
-                let checked = if team.works_here(role) { spec.check(mux, true) } else { spec.program(mux, true).map(drop) };
+                let checked = if team.works_here(role) {
+                    spec.check(mux, true)
+                } else {
+                    spec.program(mux, true).map(drop)
+                };
                 checked.map_err(|source| FleetError::BadCrew { role, source })?;
             }
             specs.insert(role, list);
@@ -104,9 +108,16 @@ impl Spawner {
     }
 
     /// What this turn runs, and how its worktree is made ready.
-    pub(super) fn means(&self, hub: &Hub, team: &Team, task: &Task, posting: &Posting) -> Result<Means, FleetError> {
+    pub(super) fn means(
+        &self,
+        hub: &Hub,
+        team: &Team,
+        task: &Task,
+        posting: &Posting,
+    ) -> Result<Means, FleetError> {
         let role = team.role_at(posting);
-        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref())) else {
+        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
+        else {
             return Err(FleetError::NoCrew { task: task.id().clone(), role });
         };
         Ok(Means { spec: spec.clone(), run: self.for_run(hub, team, commission)?, mux: commission.mux })

@@ -22,7 +22,13 @@ impl Lander<'_> {
         let marked = || self.marked(scratch, entry);
         let mark: Addition = entry.write_back.as_ref().and(Some(&marked));
         if let (true, Some(work), Some(title)) = (entry.is_a_revert, &entry.base, &entry.title) {
-            return scratch.squash(work, &entry.commit, &(revert_of(title) + &trailer(entry, "\n\n")), hooks, mark);
+            return scratch.squash(
+                work,
+                &entry.commit,
+                &(revert_of(title) + &trailer(entry, "\n\n")),
+                hooks,
+                mark,
+            );
         }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
@@ -52,10 +58,13 @@ impl Lander<'_> {
 
     /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
     fn marked(&self, scratch: &Checkout, entry: &Entry) -> Option<(PathBuf, String)> {
-        let ((source, before), id, title) = (entry.write_back.as_ref()?, entry.id.as_ref()?.as_str(), entry.title.as_ref()?);
+        let ((source, before), id, title) =
+            (entry.write_back.as_ref()?, entry.id.as_ref()?.as_str(), entry.title.as_ref()?);
         let rewrite = match before {
             None => source.done(&scratch.root, id, title),
-            Some(before) => source.undone(&scratch.root, (id, title), |file| scratch.file_at(before, file.to_str()?)),
+            Some(before) => {
+                source.undone(&scratch.root, (id, title), |file| scratch.file_at(before, file.to_str()?))
+            }
         };
         let unmarked = |error| format!("{} is left as it is: {error}", source.path.display());
         self.roster.hub.tolerate(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
@@ -143,7 +152,12 @@ fn own_commits(
 }
 
 /// `subject`, what the commits said besides, and the trailer that names `source`.
-fn rewritten<'m>(subject: &'m str, messages: impl IntoIterator<Item = &'m str>, source: &Commit, issue: Option<u64>) -> String {
+fn rewritten<'m>(
+    subject: &'m str,
+    messages: impl IntoIterator<Item = &'m str>,
+    source: &Commit,
+    issue: Option<u64>,
+) -> String {
     let rest = messages
         .into_iter()
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());

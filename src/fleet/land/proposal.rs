@@ -9,7 +9,11 @@ impl Lander<'_> {
     pub fn land_on(&mut self, branch: &str, entry: &Entry, watcher: Watcher) -> Result<Landing, FleetError> {
         let tip = super::tip(&self.repository, branch)?;
         let own = self.repository.log(&entry.commit, &Vec::from_iter(entry.base.iter().chain([&tip])))?;
-        let kept = (std::mem::replace(&mut self.target, branch.to_owned()), self.settings.land_method, self.settings.land_message.clone());
+        let kept = (
+            std::mem::replace(&mut self.target, branch.to_owned()),
+            self.settings.land_method,
+            self.settings.land_message.clone(),
+        );
         // The forge sees a conflict as settled only if the merge that settled it is kept.
         if own.iter().any(|each| each.parents.len() > 1) {
             self.settings.land_method = LandMethod::Merge;

@@ -97,8 +97,15 @@ impl Lander<'_> {
     }
 
     /// A commit that holds both, or `None` if they conflict.
-    pub fn join(&mut self, first: &Commit, second: &Commit, message: &str) -> Result<Option<Commit>, FleetError> {
-        match self.attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))? {
+    pub fn join(
+        &mut self,
+        first: &Commit,
+        second: &Commit,
+        message: &str,
+    ) -> Result<Option<Commit>, FleetError> {
+        match self
+            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
+        {
             Ok(joined) => Ok(Some(joined)),
             Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
             Err(failure) => Err(FleetError::Halted(Box::new(self.halt_for(failure).0))),

@@ -11,13 +11,20 @@ const MOST: usize = 55_000;
 pub fn markdown(report: &Report) -> String {
     let task = |(task, row): (&Task, &Row)| {
         let head = format!("    {}: {}\n", task.id(), clip(&task.spec.title, 200));
-        let lines = [commas([row.fate.to_string(), facts(row)].iter().filter(|part| !part.is_empty()))].into_iter().chain(row.remarks.clone());
+        let lines = [commas([row.fate.to_string(), facts(row)].iter().filter(|part| !part.is_empty()))]
+            .into_iter()
+            .chain(row.remarks.clone());
         head + &String::from_iter(lines.map(|line| format!("      {line}\n")))
     };
     let tasks = Vec::from_iter(report.by_urgency().into_iter().map(task)).join("\n");
     let landed = report.tasks().filter(|(_, row)| row.fate == Fate::Landed);
     let closes = String::from_iter(landed.map(|(task, _)| closing(task)));
-    format!("{}\n\n{}\n{}\n{closes}", report.headline(), &tasks[..tasks.floor_char_boundary(MOST)], report.totals().join("\n"))
+    format!(
+        "{}\n\n{}\n{}\n{closes}",
+        report.headline(),
+        &tasks[..tasks.floor_char_boundary(MOST)],
+        report.totals().join("\n")
+    )
 }
 
 /// For one task.
@@ -26,7 +33,10 @@ pub fn markdown_of(report: &Report, id: &TaskId) -> String {
     let checks = report.team.checks(task).map(|check| format!("Passed: {}", clip(check, 200)));
     let criteria = task.spec.criteria.iter().map(|criterion| format!("Criterion: {}", clip(criterion, 300)));
     let handoff = task.submission.iter().flat_map(|work| work.handoff.lines()).map(|line| clip(line, 2000));
-    let head = [format!("{id}: {}", clip(&task.spec.title, 200)), facts(row)].into_iter().chain(row.remarks.clone()).chain(checks);
+    let head = [format!("{id}: {}", clip(&task.spec.title, 200)), facts(row)]
+        .into_iter()
+        .chain(row.remarks.clone())
+        .chain(checks);
     let text = block(head.chain([String::new()]).chain(handoff).chain([String::new()]).chain(criteria));
     format!("{}\n{}", text[..text.floor_char_boundary(MOST)].trim_end(), closing(task))
 }

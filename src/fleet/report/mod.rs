@@ -115,8 +115,17 @@ impl Report {
             rows.push(Row {
                 index,
                 fate,
-                commit: task.pull.as_ref().and_then(|pull| pull.merged_as.clone()).or(landed_as).or_else(|| Some(task.submission.as_ref()?.commit.clone())),
-                stat: task.pull.as_ref().map(|pull| pull.stat).or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
+                commit: task
+                    .pull
+                    .as_ref()
+                    .and_then(|pull| pull.merged_as.clone())
+                    .or(landed_as)
+                    .or_else(|| Some(task.submission.as_ref()?.commit.clone())),
+                stat: task
+                    .pull
+                    .as_ref()
+                    .map(|pull| pull.stat)
+                    .or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
                 turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
                 usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
                 remarks: remarks(&team, task, fate),
@@ -225,12 +234,14 @@ fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
 
 fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     let why = match (fate, &task.reason) {
-        (Fate::Dropped, Some(reason)) | (_, Some(reason @ Reason::Merged { is_whole: false })) => Some(reason.to_string()),
+        (Fate::Dropped, Some(reason)) | (_, Some(reason @ Reason::Merged { is_whole: false })) => {
+            Some(reason.to_string())
+        }
         (Fate::Unfinished, Some(reason)) if task.waits_for_the_council() => Some(reason.to_string()),
         _ => None,
     };
-    let unchecked =
-        (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task)).then(|| "No check stands behind it".to_owned());
+    let unchecked = (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task))
+        .then(|| "No check stands behind it".to_owned());
     let flags = task.flags().map(|raised| match raised.accepted {
         Some(word) => format!("{}. Accepted: {}", raised.flag, word.reason),
         None => raised.flag.to_string(),
@@ -242,7 +253,11 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     let is_a_doubt = |line: &&str| DOUBTS.iter().any(|sign| line.to_lowercase().contains(sign));
     let doubts = task.submission.iter().flat_map(|work| work.handoff.lines()).filter(is_a_doubt).take(3);
     let doubts = doubts.map(|line| format!("The developer says: {}", line.trim()));
+    let late = task.postings.iter().flat_map(|posting| &posting.travels.late);
     why.into_iter()
+        .chain(late.map(|branch| {
+            format!("An earlier attempt's result came too late to count, and is kept as {branch}")
+        }))
         .chain(unchecked)
         .chain(flags)
         .chain(warnings)

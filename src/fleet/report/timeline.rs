@@ -60,7 +60,10 @@ impl Timeline {
                     _ => (Work::Reviewing, &mut turns.reviewers),
                 };
                 let name = choice.as_ref().map_or(seat.to_string(), |choice| name_of(&choice.runner));
-                let name = choice.iter().flat_map(|choice| &choice.host).fold(name, |name, host| format!("{name}@{host}"));
+                let name = choice
+                    .iter()
+                    .flat_map(|choice| &choice.host)
+                    .fold(name, |name, host| format!("{name}@{host}"));
                 names.extend((!names.contains(&name)).then_some(name));
                 turns.attempts += u32::from(*duty == Duty::Develop && !is_resumed);
                 turns.open = Some(Span { seat: seat.clone(), task: task.clone(), work, start: at, end: at });

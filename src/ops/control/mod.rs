@@ -103,7 +103,12 @@ pub fn stop_ships(roster: Roster, team: &Team, task: Option<&TaskId>) -> Result<
     stop_those(roster, team, task, |_| true)
 }
 
-fn stop_those(roster: Roster, team: &Team, task: Option<&TaskId>, is_meant: fn(&Unit) -> bool) -> Result<Stopped, OpError> {
+fn stop_those(
+    roster: Roster,
+    team: &Team,
+    task: Option<&TaskId>,
+    is_meant: fn(&Unit) -> bool,
+) -> Result<Stopped, OpError> {
     let only = task.and_then(|id| team.task(id)).map(|task| task.id());
     let postings = team.postings().filter(|(each, _)| only.is_none_or(|id| id == each.id()));
     let live = postings

@@ -11,7 +11,8 @@ use crate::unit::{Handle, Life, Roster, Unit};
 
 /// What any unit has printed. If its host cannot be asked, that is the last that was heard from it.
 pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, OpError> {
-    let live = ask(roster, unit, Call::Read { ship: unit.id.clone(), lines }, "this is the last that was heard");
+    let live =
+        ask(roster, unit, Call::Read { ship: unit.id.clone(), lines }, "this is the last that was heard");
     Ok(live.map_or_else(|| screen::read(roster, unit, lines), Ok)?)
 }
 
@@ -26,11 +27,14 @@ pub(super) fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
     ships.into_iter().for_each(|unit| by_host.entry(unit.host.clone()).or_default().push(unit));
     let stop = move |ships: Vec<Unit>| {
         let (first, ids) = (ships.first()?, Vec::from_iter(ships.iter().map(|unit| unit.id.clone())));
-        let has_ended = first.remote.as_ref().is_some_and(|remote| remote.transient && !remote.is_in_touch(roster.hub));
+        let has_ended =
+            first.remote.as_ref().is_some_and(|remote| remote.transient && !remote.is_in_touch(roster.hub));
         if !has_ended {
             ask(roster, first, Call::Stop(ids.clone()), "its ships run on until a dispatcher reaches it")?;
         }
-        let end = |unit: &mut Unit| unit.life = unit.exited_at().map_or(Life::Ended { at: Time::now(), code: None }, |_| unit.life);
+        let end = |unit: &mut Unit| {
+            unit.life = unit.exited_at().map_or(Life::Ended { at: Time::now(), code: None }, |_| unit.life)
+        };
         ids.iter().for_each(|id| drop(roster.hub.tolerate(roster.update(id, end))));
         Some(ships.into_iter().map(|unit| unit.handle))
     };

@@ -31,11 +31,14 @@ impl<'r> Relay<'r> {
         if let Call::Launch(launching) = &call {
             self.ships.expect(&launching.ship);
         }
-        self.is_finished |= matches!(call, Call::Finish) && self.replica.team.as_ref().is_some_and(|team| team.ended.is_some());
+        self.is_finished |= matches!(call, Call::Finish)
+            && self.replica.team.as_ref().is_some_and(|team| team.ended.is_some());
         self.in_hand.extend(ships.iter().cloned());
         let team = self.replica.team.as_ref().ok_or(HostError::NotConnected);
         let (work, inputs) = (team.and_then(|team| prepare(self.site, team, call)), self.inputs.clone());
-        threads.spawn(move || inputs.send(Input::Done { key, ships, reply: work.and_then(|work| work()) }).is_ok());
+        threads.spawn(move || {
+            inputs.send(Input::Done { key, ships, reply: work.and_then(|work| work()) }).is_ok()
+        });
     }
 }
 
@@ -45,20 +48,35 @@ fn prepare<'r>(site: &'r Site<'r>, team: &Team, call: Call) -> Result<Work<'r>, 
     Ok(match call {
         Call::Launch(launching) => {
             let (ship, order) = (launching.ship.clone(), order(site, team, *launching)?);
-            Box::new(move || Ok(order.map_or(Ok(()), |order| turn::start(roster, &ship, order, site.machine.context)).map(done)?))
+            Box::new(move || {
+                Ok(order
+                    .map_or(Ok(()), |order| turn::start(roster, &ship, order, site.machine.context))
+                    .map(done)?)
+            })
         }
         Call::Stop(ships) => Box::new(move || {
             let known = ships.iter().filter(|ship| roster.get(ship).is_ok_and(|unit| unit.is_some()));
             let stop = |ship| move || turn::stop(roster, ship);
             std::thread::scope(|threads| {
                 let stops = Vec::from_iter(known.map(|ship| threads.spawn(stop(ship))));
-                Ok(stops.into_iter().filter_map(|stop| stop.join().ok()).collect::<Result<(), _>>().map(done)?)
+                Ok(stops
+                    .into_iter()
+                    .filter_map(|stop| stop.join().ok())
+                    .collect::<Result<(), _>>()
+                    .map(done)?)
             })
         }),
-        Call::Close(ship) => Box::new(move || Ok(close::close(roster, &ship, Disposal::Release).map(drop).map(done)?)),
-        Call::Read { ship, lines } => Box::new(move || Ok(tail(&screen::read(roster, &roster.require(&ship)?, lines)?, lines))),
+        Call::Close(ship) => {
+            Box::new(move || Ok(close::close(roster, &ship, Disposal::Release).map(drop).map(done)?))
+        }
+        Call::Read { ship, lines } => {
+            Box::new(move || Ok(tail(&screen::read(roster, &roster.require(&ship)?, lines)?, lines)))
+        }
         Call::Diff { ship, stat } => {
-            let target = team.posting_of(&ship).zip(team.commission.as_ref()).map(|((task, _), run)| run.target_of(task.id()));
+            let target = team
+                .posting_of(&ship)
+                .zip(team.commission.as_ref())
+                .map(|((task, _), run)| run.target_of(task.id()));
             Box::new(move || diff(site, &ship, &target.unwrap_or_default(), stat))
         }
         Call::Finish => {
@@ -69,8 +87,14 @@ fn prepare<'r>(site: &'r Site<'r>, team: &Team, call: Call) -> Result<Work<'r>, 
 }
 
 /// `None` if the team has gone past that turn.
-fn order(site: &Site, team: &Team, Launching { ship, turn, spec, setup, pool }: Launching) -> Result<Option<Order>, HostError> {
-    let Some((task, posting)) = team.placed_on(&site.home.host, &ship).filter(|(_, posting)| posting.turn == turn) else {
+fn order(
+    site: &Site,
+    team: &Team,
+    Launching { ship, turn, spec, setup, pool }: Launching,
+) -> Result<Option<Order>, HostError> {
+    let Some((task, posting)) =
+        team.placed_on(&site.home.host, &ship).filter(|(_, posting)| posting.turn == turn)
+    else {
         return Ok(None);
     };
     let (hub, run) = (site.teams.roster.hub, ForRun { project: site.project(team), setup, pool });
@@ -82,8 +106,10 @@ fn order(site: &Site, team: &Team, Launching { ship, turn, spec, setup, pool }: 
 fn diff(site: &Site, ship: &UnitId, target: &str, stat: bool) -> Reply {
     let unit = site.teams.roster.require(ship)?;
     let root = unit.own_worktree().map_or(&unit.cwd, |(own, _)| &own.root);
-    let worktree = unit.own_worktree().and(Checkout::open(root)).ok_or_else(|| GitError::NoRepository(root.clone()))?;
-    let (head, tip) = (worktree.require_commit("HEAD")?, worktree.require_commit(&format!("refs/heads/{target}"))?);
+    let worktree =
+        unit.own_worktree().and(Checkout::open(root)).ok_or_else(|| GitError::NoRepository(root.clone()))?;
+    let (head, tip) =
+        (worktree.require_commit("HEAD")?, worktree.require_commit(&format!("refs/heads/{target}"))?);
     let options = Vec::from_iter(["--no-color"].into_iter().chain(stat.then_some("--stat")));
     let (diff, _index) = worktree.diff_of_work(&worktree.merge_base(&head, &tip).unwrap_or(tip), &options)?;
     Ok(diff.text().map_err(GitError::from)?)

@@ -21,6 +21,7 @@ use site::Site;
 use crate::base::interrupt::Interrupt;
 use crate::decision::Decisions;
 use crate::decision::rules::Side;
+use crate::fleet::dispatch::branch_of;
 use crate::fleet::dispatch::hosts::attachments::Incoming;
 use crate::fleet::dispatch::hosts::protocol::{Down, Opening, Reply, Supply, Up};
 use crate::host::HostError;
@@ -46,7 +47,11 @@ enum Input {
     Heard(Heard),
     /// A file has arrived.
     Hint,
-    Done { key: Key, ships: Vec<UnitId>, reply: Reply },
+    Done {
+        key: Key,
+        ships: Vec<UnitId>,
+        reply: Reply,
+    },
 }
 
 struct Relay<'r> {
@@ -65,7 +70,11 @@ struct Relay<'r> {
 }
 
 /// Serves one dispatcher until that hangs up or falls silent.
-pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'static, machine: Machine) -> Result<(), HostError> {
+pub fn serve(
+    input: impl Read + Send + 'static,
+    output: impl Write + Send + 'static,
+    machine: Machine,
+) -> Result<(), HostError> {
     let (outlet, (sender, inputs)) = (Outlet::to(output), mpsc::channel());
     let heard = sender.clone();
     pipe::listen(input, move |each| heard.send(Input::Heard(each)).is_ok());
@@ -85,7 +94,12 @@ pub fn serve(input: impl Read + Send + 'static, output: impl Write + Send + 'sta
     outcome
 }
 
-fn relay(machine: Machine, opening: Opening, outlet: &Outlet, (sender, inputs): (Sender<Input>, &Receiver<Input>)) -> Result<(), HostError> {
+fn relay(
+    machine: Machine,
+    opening: Opening,
+    outlet: &Outlet,
+    (sender, inputs): (Sender<Input>, &Receiver<Input>),
+) -> Result<(), HostError> {
     let hub = Hub::at(machine.hub_of(&opening));
     let site = &Site::open(&hub, machine, opening)?;
     let replica = Replica::open(site.teams, site.home.team.clone(), site.clone.clone());
@@ -93,7 +107,8 @@ fn relay(machine: Machine, opening: Opening, outlet: &Outlet, (sender, inputs): 
     let (watch, hints) = (Watch::arrivals(&[home::requests(&hub).dir().to_owned()]), sender.clone());
     std::thread::spawn(move || while !watch.wait(LOOK) || hints.send(Input::Hint).is_ok() {});
     let (pack, ships, outgoing, in_hand, serving, is_finished) = Default::default();
-    let mut relay = Relay { site, outlet, inputs: sender, replica, pack, ships, outgoing, in_hand, serving, is_finished };
+    let mut relay =
+        Relay { site, outlet, inputs: sender, replica, pack, ships, outgoing, in_hand, serving, is_finished };
     let (running, has_ended) = mpsc::channel::<()>();
     let outcome = std::thread::scope(|threads| {
         threads.spawn(move || ships::send_glimpses(site, outlet, &has_ended));
@@ -132,7 +147,9 @@ impl<'r> Relay<'r> {
                     reply = Some(Up::Reply(key, done));
                     true
                 }
-                Err(RecvTimeoutError::Timeout) if heard_at.elapsed() > 2 * self.site.opening.silence => return Ok(()),
+                Err(RecvTimeoutError::Timeout) if heard_at.elapsed() > 2 * self.site.opening.silence => {
+                    return Ok(());
+                }
                 Ok(Input::Hint) | Err(RecvTimeoutError::Timeout) => true,
             };
             if is_due || looked_at.elapsed() >= LOOK {
@@ -166,7 +183,9 @@ impl<'r> Relay<'r> {
             Down::Call(key, call) => self.begin(key, call, threads),
             Down::Answer(key, answer) => home::requests(roster.hub).answer(&key, &answer)?,
             Down::Mail(ship, message) => self.deliver(&ship, &message)?,
-            Down::Received(id) => self.replica.team.iter().try_for_each(|team| outgoing::confirm(site, team, &id))?,
+            Down::Received(id) => {
+                self.replica.team.iter().try_for_each(|team| outgoing::confirm(site, team, &id))?
+            }
             Down::Decision(mut decision) => {
                 decision.scope.repository = decision.scope.repository.map(|_| site.clone.clone());
                 Decisions::of(roster).merge(*decision, Side::Council)?;
@@ -178,13 +197,21 @@ impl<'r> Relay<'r> {
 
     /// The ships are looked at first and told of last, so that a result always arrives before the exit that followed it.
     fn report(&mut self) -> Result<(), HostError> {
-        let (Some(team), Some(_), false) = (&self.replica.team, &self.serving, self.is_finished) else { return Ok(()) };
+        let (Some(team), Some(_), false) = (&self.replica.team, &self.serving, self.is_finished) else {
+            return Ok(());
+        };
         let reports = self.ships.look(self.site, team, &self.in_hand)?;
         self.outgoing.send(self.site, team, self.outlet)?;
         if !reports.is_empty() {
             self.outlet.send(&Up::Ships { reports, now: crate::base::time::Time::now() });
         }
-        self.site.teams.roster.hub.take_warnings().into_iter().for_each(|warning| self.outlet.send(&Up::Warning(warning)));
+        self.site
+            .teams
+            .roster
+            .hub
+            .take_warnings()
+            .into_iter()
+            .for_each(|warning| self.outlet.send(&Up::Warning(warning)));
         Ok(())
     }
 
@@ -196,7 +223,14 @@ impl<'r> Relay<'r> {
                 repository.pin(&format!("refs/heads/{branch}"), &tip)?;
             }
         }
-        work.iter().try_for_each(|(branch, commit)| repository.ensure_branch(branch, commit))?;
+        if let Some((ship, commit)) = work {
+            let posting = self.replica.team.as_ref().and_then(|team| team.posting_of(&ship.id));
+            let is_closed = site.teams.roster.get(&ship.id)?.is_some_and(|unit| unit.is_retired());
+            if is_closed && posting.is_some_and(|(_, posting)| posting.travels.has_moved) {
+                site.set_branch_aside(&ship.handle)?;
+            }
+            repository.ensure_branch(&branch_of(&ship.handle), &commit)?;
+        }
         attached.iter().try_for_each(|attachment| attachment.store(site.teams, &site.home.team))
     }
 
@@ -213,7 +247,15 @@ impl<'r> Relay<'r> {
         let is_on_duty = self.replica.team.as_ref().is_some_and(|team| !team.has_dismissed(ship));
         if let Some(unit) = roster.get(ship)?.filter(|unit| is_on_duty && !unit.has_provably_ended()) {
             // The rules bound how much of its own mail a team can cause.
-            doorbell::ring(roster, &unit, &if message.kind.is_some() && message.team.is_some() { Party::council() } else { message.from.clone() });
+            doorbell::ring(
+                roster,
+                &unit,
+                &if message.kind.is_some() && message.team.is_some() {
+                    Party::council()
+                } else {
+                    message.from.clone()
+                },
+            );
         }
         Ok(())
     }

@@ -31,13 +31,18 @@ impl Sent {
         let keys = queue.open()?;
         if self.decisions.any_in(&roster.hub.path("decisions")) {
             let all = Decisions::of(roster).all()?.into_iter();
-            let changed = all.filter(|each| self.decided.insert(each.id.clone(), each.state) != Some(each.state));
+            let changed =
+                all.filter(|each| self.decided.insert(each.id.clone(), each.state) != Some(each.state));
             changed.for_each(|decision| outlet.send(&Up::Decision(Box::new(decision))));
         }
         for inbox in Home::outboxes(team).map(|owner| Inbox::of(roster.hub, &owner)) {
-            for (id, state) in inbox.sorted_ids(&[State::Stored])?.into_iter().filter(|(id, _)| self.mail.insert(id.clone())) {
+            for (id, state) in
+                inbox.sorted_ids(&[State::Stored])?.into_iter().filter(|(id, _)| self.mail.insert(id.clone()))
+            {
                 // What the programs themselves write here is about this hub, and stays in it.
-                let letter = inbox.load_or_warn(&id, state).filter(|(message, _)| team.posting_of(&message.from.id).is_some());
+                let letter = inbox
+                    .load_or_warn(&id, state)
+                    .filter(|(message, _)| team.posting_of(&message.from.id).is_some());
                 letter.into_iter().for_each(|(message, _)| outlet.send(&Up::Mail(Box::new(message))));
             }
         }
@@ -56,20 +61,33 @@ pub(super) fn confirm(site: &Site, team: &Team, id: &MessageId) -> Result<(), Ho
     Ok(inboxes.iter().try_for_each(|inbox| inbox.ack(id).map(drop))?)
 }
 
-fn send_request(site: &Site, team: &Team, key: Key, request: Request, outlet: &Outlet) -> Result<(), HostError> {
+fn send_request(
+    site: &Site,
+    team: &Team,
+    key: Key,
+    request: Request,
+    outlet: &Outlet,
+) -> Result<(), HostError> {
     let receipt = |id| Attachment::receipt(site.teams.roster.hub, id);
     let attached = match &request.command {
         Command::Submit { task, submission, .. } => {
             let repository = site.repository()?;
-            let target = team.commission.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
-            let known = Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
+            let target = team
+                .commission
+                .as_ref()
+                .map(|run| repository.branch_tip(&run.target_of(task)))
+                .transpose()?;
+            let known =
+                Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
             outlet.send_file(repository.pack(std::slice::from_ref(&submission.commit), &known)?, Up::Objects);
             submission.proofs.iter().filter_map(|proof| receipt(&proof.receipt)).collect()
         }
         Command::Review(judgement) => {
             let cited = |finding: &Finding| match finding.citation.as_ref()? {
                 Citation::Receipt(id) => Attachment::receipt(site.teams.roster.hub, &id.parse().ok()?),
-                Citation::File(_) => Attachment::evidence(site.teams, team.id(), &finding.evidence.as_ref()?.hash),
+                Citation::File(_) => {
+                    Attachment::evidence(site.teams, team.id(), &finding.evidence.as_ref()?.hash)
+                }
                 _ => None,
             };
             let traced = judgement.trace.iter().filter_map(|(_, proof, _)| receipt(&proof.receipt));

@@ -31,6 +31,8 @@ pub(super) struct Watcher {
     copied: HashMap<UnitId, usize>,
     /// The ships that ended with an earlier relay.
     lost: HashSet<UnitId>,
+    /// Those whose tasks have gone on elsewhere, and that it has tried to close.
+    dismissed: HashSet<UnitId>,
 }
 
 #[derive(Default)]
@@ -49,23 +51,31 @@ impl Watcher {
             site.stop_all();
             lost.extend(site.ships().into_iter().map(|unit| unit.id));
         }
-        Self { told: HashMap::new(), copied, lost }
+        Self { copied, lost, ..Self::default() }
     }
 
     /// Notes that a turn of `ship` is being started.
     pub fn expect(&mut self, ship: &UnitId) {
         self.lost.remove(ship);
+        self.dismissed.remove(ship);
         self.told.entry(ship.clone()).or_default().exited_at = None;
     }
 
     /// Whether `team` has given any ship a turn since it was last reported.
     pub fn is_behind(&self, team: &Team) -> bool {
         let turn = |ship| team.posting_of(ship).map(|(_, posting)| posting.turn);
-        self.told.iter().any(|(ship, told)| told.seen.as_ref().is_some_and(|seen| Some(seen.turn) != turn(ship)))
+        self.told
+            .iter()
+            .any(|(ship, told)| told.seen.as_ref().is_some_and(|seen| Some(seen.turn) != turn(ship)))
     }
 
     /// What has changed since the last look.
-    pub fn look(&mut self, site: &Site, team: &Team, in_hand: &HashSet<UnitId>) -> Result<Vec<Report>, HostError> {
+    pub fn look(
+        &mut self,
+        site: &Site,
+        team: &Team,
+        in_hand: &HashSet<UnitId>,
+    ) -> Result<Vec<Report>, HostError> {
         let (roster, mut reports) = (site.teams.roster, Vec::new());
         for unit in site.ships() {
             self.told.entry(unit.id).or_default();
@@ -79,7 +89,12 @@ impl Watcher {
                 }
                 (None, _) if is_busy => {}
                 (None, unit) => {
-                    unit.filter(|_| team.posting_of(&ship).is_some()).iter().try_for_each(|unit| site.dismiss(unit))?;
+                    if let Some(unit) = unit
+                        .filter(|_| team.posting_of(&ship).is_some() && self.dismissed.insert(ship.clone()))
+                    {
+                        site.close(&unit);
+                        site.set_branch_aside(&unit.handle)?;
+                    }
                     self.told.remove(&ship);
                 }
             }
@@ -91,22 +106,32 @@ impl Watcher {
         let (roster, ship) = (site.teams.roster, &posting.ship.id);
         let is_running = posting.state == PostingState::Running;
         match roster.hub.tolerate(observe::state(roster, posting)).unwrap_or(ShipState::Working) {
-            ShipState::Exited(_) if self.lost.contains(ship) => {
-                ShipState::Exited(Setback::new(Cause::HostLost { host: site.home.host.clone() }, String::new()))
-            }
+            ShipState::Exited(_) if self.lost.contains(ship) => ShipState::Exited(Setback::new(
+                Cause::HostLost { host: site.home.host.clone() },
+                String::new(),
+            )),
             exited @ ShipState::Exited(_) if is_running && site.machine.is_transient => {
-                let since = self.told.entry(ship.clone()).or_default().exited_at.get_or_insert_with(Instant::now);
+                let since =
+                    self.told.entry(ship.clone()).or_default().exited_at.get_or_insert_with(Instant::now);
                 if since.elapsed() < OUTLIVED { ShipState::Working } else { exited }
             }
             // Only a ship that may be about to be disturbed is worth asking the multiplexer about.
-            state if (!is_running || matches!(state, ShipState::Idle(..))) && observe::is_attended(roster, ship) => {
+            state
+                if (!is_running || matches!(state, ShipState::Idle(..)))
+                    && observe::is_attended(roster, ship) =>
+            {
                 ShipState::Attended { is_taken: false }
             }
             state => state,
         }
     }
 
-    fn report(&mut self, roster: Roster, posting: &Posting, state: ShipState) -> Result<Option<Report>, HostError> {
+    fn report(
+        &mut self,
+        roster: Roster,
+        posting: &Posting,
+        state: ShipState,
+    ) -> Result<Option<Report>, HostError> {
         let ship = posting.ship.id.clone();
         let (unit, told) = (roster.get(&ship)?, self.told.entry(ship.clone()).or_default());
         let mut acked = Inbox::of(roster.hub, &ship).ids(State::Acked)?;
@@ -119,7 +144,9 @@ impl Watcher {
         let copied = self.copied.entry(ship.clone()).or_default();
         let (before, events) = (*copied, Vec::from_iter(roster.entries(&ship).skip(*copied)));
         *copied += events.len();
-        let has_ended = |seen: &Seen| seen.record.as_ref().is_some_and(|record| !matches!(record.life, Life::Starting | Life::Running));
+        let has_ended = |seen: &Seen| {
+            seen.record.as_ref().is_some_and(|record| !matches!(record.life, Life::Starting | Life::Running))
+        };
         let ended = unit.filter(|_| has_ended(&seen) && !told.seen.as_ref().is_some_and(has_ended));
         let log = ended.and_then(|unit| screen::read(roster, &unit, LINES.1).ok());
         (told.seen, told.size) = (Some(seen.clone()), size);
@@ -153,7 +180,8 @@ pub(super) fn send_glimpses(site: &Site, outlet: &Outlet, has_ended: &Receiver<(
             // A budget counts the turn that is under way.
             roster.hub.tolerate(roster.meter(&unit));
             let lines = if unit.exited_at().is_some() { LINES.1 } else { LINES.0 };
-            let (glimpse, log) = (Glimpse::of(roster, &unit), screen::read(roster, &unit, lines).unwrap_or_default());
+            let (glimpse, log) =
+                (Glimpse::of(roster, &unit), screen::read(roster, &unit, lines).unwrap_or_default());
             let now = (glimpse.clone(), log.clone());
             if sent.insert(unit.id.clone(), now.clone()) != Some(now) {
                 outlet.send(&Up::Glimpse { ship: unit.id, glimpse, log });

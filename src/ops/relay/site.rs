@@ -28,7 +28,7 @@ use crate::ship::turn;
 use crate::team::store::Teams;
 use crate::team::store::home::{self, Home};
 use crate::team::{Status, Team};
-use crate::unit::{Roster, Unit};
+use crate::unit::{Handle, Roster, Unit};
 use crate::worktree::{Project, pool};
 
 /// What a relay knows of the machine that it is on.
@@ -54,21 +54,39 @@ pub(super) struct Site<'h> {
 
 impl Machine<'_> {
     /// Whether ships could work here.
-    pub(super) fn examine(&self, Examination { address, mux, specs, confines_checks }: &Examination) -> Findings {
+    pub(super) fn examine(
+        &self,
+        Examination { address, mux, specs, confines_checks }: &Examination,
+    ) -> Findings {
         let (mux, clone) = (self.mux_for(*mux), address.as_ref().map(|address| self.clone_of(address)));
         let version = git::git(self.home).arg("--version").text().ok();
         let git = version.map(|said| said.trim_start_matches("git version ").to_owned());
         let mut obstacles = Vec::from_iter(git.is_none().then(|| "git is not installed".to_owned()));
-        obstacles.extend(specs.iter().filter_map(|(role, spec)| Some(format!("the {role}: {}", spec.check(mux, true).err()?))));
+        obstacles.extend(
+            specs
+                .iter()
+                .filter_map(|(role, spec)| Some(format!("the {role}: {}", spec.check(mux, true).err()?))),
+        );
         let nearest = clone.iter().flat_map(|clone| clone.ancestors()).find(|folder| folder.exists());
         let is_closed = |folder: &&Path| rustix::fs::access(*folder, rustix::fs::Access::WRITE_OK).is_err();
-        obstacles.extend(nearest.filter(is_closed).map(|folder| format!("{} cannot be written; give the host another `root`", folder.display())));
+        obstacles.extend(
+            nearest.filter(is_closed).map(|folder| {
+                format!("{} cannot be written; give the host another `root`", folder.display())
+            }),
+        );
         let specs = Vec::from_iter(specs.iter().map(|(role, spec)| (*role, spec)));
-        let venue = Venue { mux, repository: clone.as_deref().unwrap_or(self.home), environment: self.context.environment };
-        let found = readiness::examine(&specs, venue).into_iter().chain(confines_checks.then(readiness::of_confined_checks).flatten());
+        let venue = Venue {
+            mux,
+            repository: clone.as_deref().unwrap_or(self.home),
+            environment: self.context.environment,
+        };
+        let found = readiness::examine(&specs, venue)
+            .into_iter()
+            .chain(confines_checks.then(readiness::of_confined_checks).flatten());
         let (blocking, others): (Vec<_>, Vec<_>) = found.partition(|each| each.blocks());
         obstacles.extend(blocking.iter().map(ToString::to_string));
-        let harnesses = Harness::agents().filter(|harness| which::which(harness.traits().program).is_ok()).collect();
+        let harnesses =
+            Harness::agents().filter(|harness| which::which(harness.traits().program).is_ok()).collect();
         Findings { git, harnesses, obstacles, remarks: others.iter().map(ToString::to_string).collect() }
     }
 
@@ -79,7 +97,8 @@ impl Machine<'_> {
 
     /// Panes are tmux's, as nobody sits here. A job's server would be shared with other jobs, and end with the first.
     pub(super) fn mux_for(&self, wanted: Mux) -> Mux {
-        let has_panes = wanted != Mux::Headless && !self.is_transient && Mux::Tmux.require_installed().is_ok();
+        let has_panes =
+            wanted != Mux::Headless && !self.is_transient && Mux::Tmux.require_installed().is_ok();
         if has_panes { Mux::Tmux } else { Mux::Headless }
     }
 
@@ -102,7 +121,12 @@ impl<'h> Site<'h> {
         let alone = dispatch::evict(teams, team)?.ok_or_else(|| FleetError::Dispatching(team.clone()))?;
         dispatch::arrive(teams, team)?;
         let number = Home::of(hub)?.map_or_else(random, |known| known.hub);
-        let home = Home { team: team.clone(), host: opening.address.host.clone(), hub: number, standing: opening.standing.clone() };
+        let home = Home {
+            team: team.clone(),
+            host: opening.address.host.clone(),
+            hub: number,
+            standing: opening.standing.clone(),
+        };
         home.save(hub)?;
         hub.replace(&settings::hub_file(hub), opening.settings.as_bytes())?;
         durable::create_dirs(home::requests(hub).dir())?;
@@ -117,7 +141,11 @@ impl<'h> Site<'h> {
 
     /// The clone, as what worktrees are copies of.
     pub fn project(&self, team: &Team) -> Project {
-        Project { checkout: self.clone.clone(), folder: team.charter.folder.clone().unwrap_or_default(), is_councils: false }
+        Project {
+            checkout: self.clone.clone(),
+            folder: team.charter.folder.clone().unwrap_or_default(),
+            is_councils: false,
+        }
     }
 
     /// The commits that its branches and its own worktree are at.
@@ -143,16 +171,17 @@ impl<'h> Site<'h> {
 
     /// Closes the ships that the dispatcher has had to give up on closing.
     pub fn close_finished(&self, team: &Team) {
-        let is_through = |unit: &Unit| team.posting_of(&unit.id).is_some_and(|(task, posting)| team.is_through_with(task, posting));
+        let is_through = |unit: &Unit| {
+            team.posting_of(&unit.id).is_some_and(|(task, posting)| team.is_through_with(task, posting))
+        };
         self.ships().iter().filter(|unit| is_through(unit)).for_each(|unit| self.close(unit));
     }
 
-    /// Closes a ship whose task has gone on elsewhere. Its branch is put aside, so that a later turn here starts afresh.
-    pub fn dismiss(&self, unit: &Unit) -> Result<(), HostError> {
-        self.close(unit);
-        let (repository, branch) = (self.repository()?, branch_of(&unit.handle));
+    /// For a ship whose task has gone on elsewhere, so that a later turn here does not build on what it left.
+    pub fn set_branch_aside(&self, ship: &Handle) -> Result<(), HostError> {
+        let (repository, branch) = (self.repository()?, branch_of(ship));
         if let Some(tip) = repository.branch_tip(&branch)? {
-            repository.pin(&format!("refs/legion/recovery/{}/{}", unit.handle, Time::now().millis()), &tip)?;
+            repository.pin(&format!("refs/legion/recovery/{ship}/{}", Time::now().millis()), &tip)?;
             repository.delete_branch(&branch, &tip)?;
         }
         Ok(())
@@ -173,10 +202,18 @@ impl<'h> Site<'h> {
         let (hub, repository) = (self.teams.roster.hub, self.repository()?);
         self.ships().iter().for_each(|unit| self.close(unit));
         pool::drain(hub, &repository, &|pool| pool != team.id().as_str()).map_err(HostError::failed)?;
-        let done = team.postings().filter(|(task, posting)| task.status == Status::Complete && posting.hosts.contains(&self.home.host));
-        let names = Vec::from_iter(done.map(|(_, posting)| format!("refs/heads/{}", branch_of(&posting.ship.handle))));
+        let done = team.postings().filter(|(task, posting)| {
+            task.status == Status::Complete && posting.travels.hosts.contains(&self.home.host)
+        });
+        let names = Vec::from_iter(
+            done.map(|(_, posting)| format!("refs/heads/{}", branch_of(&posting.ship.handle))),
+        );
         let mut refs = repository.refs_under("refs/heads/legion/")?;
-        refs.retain(|(name, _)| names.iter().any(|own| name.strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))));
+        refs.retain(|(name, _)| {
+            names.iter().any(|own| {
+                name.strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+            })
+        });
         refs.extend(repository.refs_under(&team.id().refs())?);
         Ok(repository.unpin_all(&refs)?)
     }
@@ -189,7 +226,8 @@ impl<'h> Site<'h> {
         Ok(())
     }
 
-    fn close(&self, unit: &Unit) {
+    /// A failure is only a warning.
+    pub fn close(&self, unit: &Unit) {
         self.teams.roster.hub.tolerate(close::close(self.teams.roster, &unit.id, Disposal::Release));
     }
 }

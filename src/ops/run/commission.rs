@@ -59,12 +59,28 @@ pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), OpError> {
 }
 
 /// Git would refuse to land over an edit of the source, and could mark nothing that `start` lacks.
-pub(super) fn write_back(team: &Team, around: &Surroundings, request: &RunRequest, start: &Commit) -> Result<Option<WriteBack>, OpError> {
-    let (Some(marked), Some(Origin::Files(format, selection))) = (&request.write_back, &request.origin) else { return Ok(None) };
+pub(super) fn write_back(
+    team: &Team,
+    around: &Surroundings,
+    request: &RunRequest,
+    start: &Commit,
+) -> Result<Option<WriteBack>, OpError> {
+    let (Some(marked), Some(Origin::Files(format, selection))) = (&request.write_back, &request.origin)
+    else {
+        return Ok(None);
+    };
     let here = checkout(team, around)?;
     let refused = |file: &Path| FleetError::NoWriteBack(file.to_owned());
-    let inside = |file: &Path| files::resolved(&around.cwd.join(file)).strip_prefix(&here.root).map(Path::to_owned).map_err(|_| refused(file));
-    let (committed, changed) = (here.files_at(start)?, Vec::from_iter(here.changes()?.into_iter().map(|change| PathBuf::from(change.path))));
+    let inside = |file: &Path| {
+        files::resolved(&around.cwd.join(file))
+            .strip_prefix(&here.root)
+            .map(Path::to_owned)
+            .map_err(|_| refused(file))
+    };
+    let (committed, changed) = (
+        here.files_at(start)?,
+        Vec::from_iter(here.changes()?.into_iter().map(|change| PathBuf::from(change.path))),
+    );
     let named = request.plan_file.clone().unwrap_or_default();
     request.source().ok_or_else(|| refused(&named))?;
     for file in marked {

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use update::{Extent, Update};
 
-use super::{OpError, hosts};
 use super::team::form::{self, Formation, NewTeam};
+use super::{OpError, hosts};
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
 use crate::base::text::some;
@@ -27,9 +27,9 @@ use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::ship::close::{self, Disposal};
 use crate::ship::{ShipError, relocate};
+use crate::source::Origin;
 use crate::team::gov::report;
 use crate::team::plan::Plan;
-use crate::source::Origin;
 use crate::team::rules::{self, Ask};
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Command, Commission, Event, Role, Step, TaskId, Team};
@@ -148,7 +148,9 @@ pub fn prepare<'h>(
     let commission = match team.commission.clone() {
         Some(run)
             if request.into.as_ref().is_some_and(|into| *into != run.target)
-                || request.pull_requests.is_some_and(|wanted| run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)) =>
+                || request.pull_requests.is_some_and(|wanted| {
+                    run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)
+                }) =>
         {
             return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
@@ -159,7 +161,8 @@ pub fn prepare<'h>(
             budget_usd: request.budget_usd.or(run.budget_usd),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
             planned: planned.unwrap_or_else(|| run.planned.clone()),
-            write_back: commission::write_back(&team, around, &request, &run.start)?.or(run.write_back.clone()),
+            write_back: commission::write_back(&team, around, &request, &run.start)?
+                .or(run.write_back.clone()),
             ..run
         },
         None if new_team.is_some() => {
@@ -312,7 +315,8 @@ impl Prepared<'_> {
     /// Dials the other machines that it would use, and has each check itself.
     pub fn check_hosts(&self) -> Result<Vec<hosts::Checked>, OpError> {
         let specs = |host: &Host| {
-            let is_there = |role: Role| self.team.crew(role).is_some_and(|crew| crew.hosts.contains(&host.name));
+            let is_there =
+                |role: Role| self.team.crew(role).is_some_and(|crew| crew.hosts.contains(&host.name));
             let there = self.spawner.specs().into_iter().filter(|(role, _)| is_there(*role));
             there.map(|(role, spec)| (role, spec.clone())).collect()
         };
@@ -320,7 +324,12 @@ impl Prepared<'_> {
             return Ok(Vec::new());
         }
         let (repository, confines_checks) = (self.spawner.project.open()?, self.team.charter.sandbox);
-        let demands = hosts::Demands { repository: Some(&repository), mux: self.commission.mux, confines_checks, specs: &specs };
+        let demands = hosts::Demands {
+            repository: Some(&repository),
+            mux: self.commission.mux,
+            confines_checks,
+            specs: &specs,
+        };
         Ok(hosts::check(&self.team.charter.hosts, &demands)?)
     }
 
@@ -426,4 +435,3 @@ impl Prepared<'_> {
 fn order(commission: &Commission) -> Command {
     Command::Step(Step::Commissioned(Box::new(commission.clone())))
 }
-

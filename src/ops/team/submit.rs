@@ -55,7 +55,8 @@ pub fn submit(
         .confined(team.charter.confinement());
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
-    let target = team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
+    let target =
+        team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
     let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
     let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
@@ -93,11 +94,7 @@ pub fn submit(
         survey,
     };
     if is_sound {
-        session
-            .teams
-            .roster
-            .hub
-            .tolerate(checkout.pin(&session.id.pin(&commit), &commit));
+        session.teams.roster.hub.tolerate(checkout.pin(&session.id.pin(&commit), &commit));
     }
     Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
 }

@@ -17,7 +17,9 @@ pub enum PlanFault {
     NoTasks,
     #[error("{0}")]
     Graph(Refusal),
-    #[error("it sets more than `mission`, and each task's id, title, description, depends_on, touches and criteria; commands and roles are the person's to set")]
+    #[error(
+        "it sets more than `mission`, and each task's id, title, description, depends_on, touches and criteria; commands and roles are the person's to set"
+    )]
     Oversteps,
     #[error("{0} has no criteria")]
     NoCriteria(TaskId),
@@ -33,7 +35,8 @@ pub enum PlanFault {
 
 /// The plan in `text`, for a repository with these `files`; or all that is wrong with it.
 pub fn examine(text: &str, files: &[String]) -> Result<Plan, Vec<PlanFault>> {
-    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
+    let fenced =
+        text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
     let plan = Plan::parse(fenced.unwrap_or(text)).map_err(|cause| vec![PlanFault::Unreadable(cause)])?;
     let mut faults = Vec::from_iter(plan.waves().err().map(PlanFault::Graph));
     faults.extend(plan.tasks.is_empty().then_some(PlanFault::NoTasks));
@@ -51,14 +54,21 @@ fn oversteps(plan: &Plan) -> bool {
     let has_others = |object: &serde_json::Value, allowed: &[&str]| {
         object.as_object().into_iter().flatten().any(|(key, _)| !allowed.contains(&key.as_str()))
     };
-    let (document, task_keys) = (plan.document(), ["id", "title", "description", "depends_on", "touches", "criteria"]);
-    has_others(&document, &["mission", "tasks"]) || document["tasks"].as_array().into_iter().flatten().any(|task| has_others(task, &task_keys))
+    let (document, task_keys) =
+        (plan.document(), ["id", "title", "description", "depends_on", "touches", "criteria"]);
+    has_others(&document, &["mission", "tasks"])
+        || document["tasks"].as_array().into_iter().flatten().any(|task| has_others(task, &task_keys))
 }
 
 /// A path that is not there may be a new one, unless it is the end of one that is.
 fn of_path(task: TaskId, glob: &str, files: &[String]) -> Option<PlanFault> {
-    let is_inside = |part: Component| matches!(part, Component::Normal(_) | Component::CurDir) && part.as_os_str() != ".git";
-    if !Path::new(glob).components().all(is_inside) || glob.starts_with('~') || globset::Glob::new(glob).is_err() {
+    let is_inside = |part: Component| {
+        matches!(part, Component::Normal(_) | Component::CurDir) && part.as_os_str() != ".git"
+    };
+    if !Path::new(glob).components().all(is_inside)
+        || glob.starts_with('~')
+        || globset::Glob::new(glob).is_err()
+    {
         return Some(PlanFault::Outside(task, glob.to_owned()));
     }
     if glob.chars().all(|c| "*./".contains(c)) {
@@ -66,15 +76,26 @@ fn of_path(task: TaskId, glob: &str, files: &[String]) -> Option<PlanFault> {
     }
     let (top, _) = glob.split_once('/')?;
     let meant = files.iter().find(|file| Path::new(file).ends_with(glob))?;
-    (!files.iter().any(|file| Path::new(file).starts_with(top))).then(|| PlanFault::Misplaced(task, glob.to_owned(), meant.clone()))
+    (!files.iter().any(|file| Path::new(file).starts_with(top)))
+        .then(|| PlanFault::Misplaced(task, glob.to_owned(), meant.clone()))
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
     fn every_fault_is_named_at_once_and_a_new_file_is_none() {
-        let faults = |text| super::examine(text, &["src/api/limit.py".into()]).err().into_iter().flatten().map(|fault| format!("{fault}\n")).collect::<String>();
-        assert_eq!(faults("```yaml\ntasks: [{id: a, title: A, criteria: x, touches: [docs/new.md, 'src/**']}]\n```"), "");
+        let faults = |text| {
+            super::examine(text, &["src/api/limit.py".into()])
+                .err()
+                .into_iter()
+                .flatten()
+                .map(|fault| format!("{fault}\n"))
+                .collect::<String>()
+        };
+        assert_eq!(
+            faults("```yaml\ntasks: [{id: a, title: A, criteria: x, touches: [docs/new.md, 'src/**']}]\n```"),
+            ""
+        );
         expect_test::expect![[r#"
             these tasks form a cycle: a → b → a
             it sets more than `mission`, and each task's id, title, description, depends_on, touches and criteria; commands and roles are the person's to set

@@ -114,7 +114,11 @@ impl Plan {
             writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
-            crews: roles.into_iter().map(|(crew, _)| crew).filter(|crew| says_anything(crew) || !crew.hosts.is_empty()).collect(),
+            crews: roles
+                .into_iter()
+                .map(|(crew, _)| crew)
+                .filter(|crew| says_anything(crew) || !crew.hosts.is_empty())
+                .collect(),
             hosts: Host::parse_all(fields.take("hosts")).map_err(|cause| format!("hosts: {cause}"))?,
             deadline,
             budget,
@@ -158,15 +162,22 @@ impl Plan {
     }
 
     /// Its own hosts, and then those of `settings`, the `hosts` setting, that have other names.
-    pub fn known_hosts(&self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Host>, String> {
+    pub fn known_hosts(
+        &self,
+        settings: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Vec<Host>, String> {
         let shared = Host::parse_all(serde_yaml::to_value(settings).unwrap_or_default())?;
         let others = shared.into_iter().filter(|host| self.hosts.iter().all(|own| own.name != host.name));
         Ok(self.hosts.iter().cloned().chain(others).collect())
     }
 
     /// Those of them that its roles name.
-    pub fn hosts_in_use(&self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<Vec<Host>, String> {
-        let named = Vec::from_iter(self.crews.iter().flat_map(|crew| &crew.hosts).filter(|name| !name.is_local()));
+    pub fn hosts_in_use(
+        &self,
+        settings: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Vec<Host>, String> {
+        let named =
+            Vec::from_iter(self.crews.iter().flat_map(|crew| &crew.hosts).filter(|name| !name.is_local()));
         if named.is_empty() {
             return Ok(Vec::new());
         }
@@ -279,4 +290,3 @@ fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
     };
     Ok((spec, fields.text("assigned_to")?))
 }
-

@@ -35,8 +35,10 @@ pub(super) fn says_anything(crew: &Crew) -> bool {
 }
 
 fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
-    let keys =
-        ["harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback", "hosts"];
+    let keys = [
+        "harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback",
+        "hosts",
+    ];
     let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
     let agent = about.text("agent")?;
     let (harness, command) =
@@ -69,7 +71,10 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
 fn fallback(role: Role, value: Value) -> Result<Vec<Crew>, String> {
     let one = |value| match crew(role, value)? {
         (crew, 1) if crew.fallback.is_empty() && crew.hosts.is_empty() && says_anything(&crew) => Ok(crew),
-        _ => Err("each says what to run, and has no \"count\", \"hosts\" or \"fallback\" of its own".to_owned()),
+        _ => {
+            Err("each says what to run, and has no \"count\", \"hosts\" or \"fallback\" of its own"
+                .to_owned())
+        }
     };
     yaml::items(value).into_iter().map(one).collect()
 }
@@ -97,11 +102,11 @@ fn allowed(value: Value) -> Result<Option<Vec<ToolKind>>, String> {
     lines.iter().flat_map(|line| line.split(',')).map(str::trim).map(kind).collect::<Result<_, _>>().map(Some)
 }
 
-
 /// The planner of the `roles` setting, if that names one.
 pub fn planner(settings: &serde_json::Map<String, serde_json::Value>) -> Result<Option<Crew>, String> {
     let given = fields(serde_yaml::to_value(settings).unwrap_or_default())?.take(PLANNER);
-    let read = (!given.is_null()).then(|| crew(Role::Developer, given).map_err(|cause| format!("{PLANNER}: {cause}")));
+    let read = (!given.is_null())
+        .then(|| crew(Role::Developer, given).map_err(|cause| format!("{PLANNER}: {cause}")));
     Ok(read.transpose()?.map(|(crew, _)| crew))
 }
 

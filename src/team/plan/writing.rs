@@ -31,7 +31,8 @@ impl Plan {
                 "phase": spec.phase,
                 "budget": spec.budget.as_ref().map(Budget::written),
             }));
-            (task["depends_on"], task["touches"], task["criteria"]) = (json!(spec.depends_on), json!(spec.touches), json!(spec.criteria));
+            (task["depends_on"], task["touches"], task["criteria"]) =
+                (json!(spec.depends_on), json!(spec.touches), json!(spec.criteria));
             task
         };
         let limits = self.governed.as_ref().map(|wanted| {
@@ -113,7 +114,12 @@ pub fn unfinished(team: &Team) -> Option<String> {
         (crew.role.word(), about)
     };
     let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
-    line(&mut out, "", "hosts", &(!team.charter.hosts.is_empty()).then(|| Host::written(&team.charter.hosts)));
+    line(
+        &mut out,
+        "",
+        "hosts",
+        &(!team.charter.hosts.is_empty()).then(|| Host::written(&team.charter.hosts)),
+    );
     line(&mut out, "", "roles", &(!team.charter.crews.is_empty()).then_some(roles));
     line(
         &mut out,

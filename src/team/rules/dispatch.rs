@@ -1,10 +1,10 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
-use super::{answers, flow};
 use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_tried};
 use super::moves::to_fix;
 use super::seats::seats_for;
+use super::{answers, flow};
 use crate::git::Commit;
 use crate::team::findings::Origin;
 use crate::team::gov::{Case, Happening, Matter};
@@ -58,12 +58,18 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
                 None
             };
             let why = unanswered.unwrap_or(Reason::NoResult { duty: *duty, tries: before + 1, last });
-            let gives_up = before >= limit && !setback.why.is_the_machines() && !matches!(setback.why, Cause::Budget | Cause::HostLost { .. });
+            let gives_up = before >= limit
+                && !setback.why.is_the_machines()
+                && !matches!(setback.why, Cause::Budget | Cause::HostLost { .. });
             let next = match !setback.outage && team.has_another_runner(task, *duty) {
                 true => Event::Step(Step::Exhausted { task: task.id().clone(), duty: *duty }),
                 false => Event::moved(task, stopped, why),
             };
             record().into_iter().chain(gives_up.then_some(next)).collect()
+        }
+        Step::Late { task, branch, .. } => {
+            let posting = ask.task(task)?.posting(Duty::Develop);
+            posting.filter(|posting| !posting.travels.late.contains(branch)).map_or(Vec::new(), |_| record())
         }
         Step::Reached { runner } if team.outages.contains_key(runner) => record(),
         Step::Asked(question) if team.questions.values().all(|open| open != question) => record(),
@@ -95,11 +101,22 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             record().into_iter().chain(completed).collect()
         }
         Step::Proposed { task, commit, .. } => require_pinned(ask.task(task)?, commit).map(|_| record())?,
-        Step::Merged { task, .. } | Step::Closed { task } if ask.task(task)?.open_pull().is_none() => Vec::new(),
+        Step::Merged { task, .. } | Step::Closed { task } if ask.task(task)?.open_pull().is_none() => {
+            Vec::new()
+        }
         Step::Merged { task, is_whole, .. } => {
             let task = ask.task(task)?;
-            let completed = Event::moved(task, Status::Complete, Reason::Merged { is_whole: *is_whole && task.is_proposed() });
-            [record(), vec![completed], answers::withdraw(team, |question| question.task() == Some(task.id())).into_iter().collect()].concat()
+            let completed = Event::moved(
+                task,
+                Status::Complete,
+                Reason::Merged { is_whole: *is_whole && task.is_proposed() },
+            );
+            [
+                record(),
+                vec![completed],
+                answers::withdraw(team, |question| question.task() == Some(task.id())).into_iter().collect(),
+            ]
+            .concat()
         }
         Step::Closed { task } => [record(), flow::set_aside(ask, ask.task(task)?, Reason::Closed)].concat(),
         Step::Held { task, commit, why, log } => {

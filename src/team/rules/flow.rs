@@ -78,7 +78,9 @@ pub(super) fn defer(ask: Ask, task: &Task, reason: &str) -> Decision {
 /// Defers `task`, and all that depend on it.
 pub(super) fn set_aside(ask: Ask, task: &Task, reason: Reason) -> Vec<Event> {
     let going = with_dependents(ask.team, task);
-    let why = |each: &Task| if each.id() == task.id() { reason.clone() } else { Reason::DependsOn { task: task.id().clone() } };
+    let why = |each: &Task| {
+        if each.id() == task.id() { reason.clone() } else { Reason::DependsOn { task: task.id().clone() } }
+    };
     let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
     let freed =
         matches!(&ask.team.paused, Some(Pause::Echo { task }) if going.iter().any(|each| each.id() == task));

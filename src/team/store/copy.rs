@@ -74,9 +74,13 @@ impl Feed {
         let (mut position, mut team) = (Position::default(), None);
         let mut lines = read_on(teams, id, &mut position)?;
         lines.iter().for_each(|line| line.clone().apply_to(&mut team));
-        let team = team.ok_or_else(|| HubError::damaged(teams.journal::<Line>(id).path(), "it forms no team"))?;
+        let team =
+            team.ok_or_else(|| HubError::damaged(teams.journal::<Line>(id).path(), "it forms no team"))?;
         let Extent(count, last) = extent;
-        let matches = count.checked_sub(1).and_then(|index| lines.get(index)).is_some_and(|line| line.digest() == *last);
+        let matches = count
+            .checked_sub(1)
+            .and_then(|index| lines.get(index))
+            .is_some_and(|line| line.digest() == *last);
         let lacking = if matches { lines.split_off(*count) } else { lines };
         Ok((Self { team, position }, lacking, !matches))
     }
@@ -94,18 +98,26 @@ impl Feed {
 
 fn read_on(teams: Teams, id: &TeamId, position: &mut Position) -> Result<Vec<Line>, HubError> {
     let journal = teams.journal(id);
-    journal.read_on(position)?.ok_or_else(|| HubError::damaged(journal.path(), "it was cut short"))?.into_iter().collect()
+    journal
+        .read_on(position)?
+        .ok_or_else(|| HubError::damaged(journal.path(), "it was cut short"))?
+        .into_iter()
+        .collect()
 }
 
 impl<'h> Replica<'h> {
     /// What is there of it. One that is damaged or torn counts as empty.
     pub fn open(teams: Teams<'h>, id: TeamId, repository: PathBuf) -> Self {
         let (journal, mut position) = (teams.journal::<Stored>(&id), Position::default());
-        let read = journal.read_on(&mut position).ok().flatten().filter(|_| position.bytes == journal.length());
-        let stored: Vec<Stored> = read.and_then(|lines| lines.into_iter().collect::<Result<_, _>>().ok()).unwrap_or_default();
+        let read =
+            journal.read_on(&mut position).ok().flatten().filter(|_| position.bytes == journal.length());
+        let stored: Vec<Stored> =
+            read.and_then(|lines| lines.into_iter().collect::<Result<_, _>>().ok()).unwrap_or_default();
         let extent = Extent(stored.len(), stored.last().map(|last| last.command.clone()).unwrap_or_default());
         let mut team = None;
-        stored.into_iter().for_each(|Entry { at, by, events, .. }| Line { at, by, events }.apply_to(&mut team));
+        stored
+            .into_iter()
+            .for_each(|Entry { at, by, events, .. }| Line { at, by, events }.apply_to(&mut team));
         Self { teams, id, repository, team, extent }
     }
 
@@ -125,12 +137,22 @@ impl<'h> Replica<'h> {
             line.clone().apply_to(&mut self.team);
             self.team.iter().try_for_each(|team| effects::index(self.teams, team, &line.events))?;
             let Line { at, by, events } = line;
-            bytes.extend(durable::to_json(&Stored { at, by, events, command: self.extent.1.clone(), mail: [] })?);
+            bytes.extend(durable::to_json(&Stored {
+                at,
+                by,
+                events,
+                command: self.extent.1.clone(),
+                mail: [],
+            })?);
         }
         let path = self.teams.journal::<Stored>(&self.id).path().to_owned();
         if afresh {
             return hub.replace(&path, &bytes);
         }
-        File::options().append(true).open(&path).and_then(|mut file| file.write_all(&bytes)).at("write", &path)
+        File::options()
+            .append(true)
+            .open(&path)
+            .and_then(|mut file| file.write_all(&bytes))
+            .at("write", &path)
     }
 }

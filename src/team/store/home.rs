@@ -99,8 +99,12 @@ impl Home {
             host: String::new(),
             ..Unit::new(party.id.clone(), party.handle.clone(), PathBuf::new())
         };
-        let all = members.map(|party| unit(party, Kind::Session)).chain(self.standing.iter().map(|party| unit(party, Kind::Standing)));
-        let is_here = |unit: &Unit| teams.roster.get(&unit.id).is_ok_and(|own| own.is_some_and(|own| !own.is_retired()));
+        let all = members
+            .map(|party| unit(party, Kind::Session))
+            .chain(self.standing.iter().map(|party| unit(party, Kind::Standing)));
+        let is_here = |unit: &Unit| {
+            teams.roster.get(&unit.id).is_ok_and(|own| own.is_some_and(|own| !own.is_retired()))
+        };
         Ok(all.filter(|unit| !is_here(unit)).collect())
     }
 
@@ -124,16 +128,24 @@ impl Home {
         by: &Party,
         make: impl FnOnce(&Team) -> Result<Command, Refusal>,
     ) -> Result<Changed, TeamError> {
-        let (hub, load) = (teams.roster.hub, || teams.load(&self.team)?.ok_or_else(|| TeamError::Unknown(self.team.clone())));
+        let (hub, load) = (teams.roster.hub, || {
+            teams.load(&self.team)?.ok_or_else(|| TeamError::Unknown(self.team.clone()))
+        });
         let team = load()?;
-        let command = match make(&team).map_err(|refusal| Ask { team: &team, by, at: Time::now() }.refuse(refusal))? {
-            Command::Reap { .. } => return Ok(Changed { team, events: Vec::new() }),
-            command => command,
-        };
+        let command =
+            match make(&team).map_err(|refusal| Ask { team: &team, by, at: Time::now() }.refuse(refusal))? {
+                Command::Reap { .. } => return Ok(Changed { team, events: Vec::new() }),
+                command => command,
+            };
         let assignment = Launch::load(teams.roster, &by.id)?.and_then(|launch| launch.assignment);
         let request = Request { by: by.clone(), turn: assignment.map_or(0, |own| own.turn), command };
         let (key, queue) = (Key::unique(), requests(hub));
-        let decide = |mut team: Team| match rules::step(&mut team, by, Time::now(), &request.relayed(&self.host, &key)) {
+        let decide = |mut team: Team| match rules::step(
+            &mut team,
+            by,
+            Time::now(),
+            &request.relayed(&self.host, &key),
+        ) {
             Ok(events) => Ok(Changed { team, events }),
             Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
@@ -161,6 +173,9 @@ impl Teams<'_> {
     pub fn has_result_under_way(&self, unit: &UnitId) -> bool {
         let queue = requests(self.roster.hub);
         let mut waiting = queue.open().into_iter().flatten().filter_map(|key| queue.question(&key).ok()?);
-        waiting.any(|request| request.by.id == *unit && !matches!(request.command, Command::Note { .. } | Command::Request { .. }))
+        waiting.any(|request| {
+            request.by.id == *unit
+                && !matches!(request.command, Command::Note { .. } | Command::Request { .. })
+        })
     }
 }

@@ -16,8 +16,14 @@ impl World {
     /// Makes the repository a clone of `acme/shop`, of which `me/shop` is a fork.
     pub fn on_github(&self) -> GitHub<'_> {
         let (socket, state) = (self.home.join("github.sock"), self.home.join("forge/state.json"));
-        write(&state, json!({"issues": [], "pulls": [], "requests": [], "permissions": {"owner": "admin"}}).to_string());
-        write(&self.home.join(".config/gh/config.yml"), format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display()));
+        write(
+            &state,
+            json!({"issues": [], "pulls": [], "requests": [], "permissions": {"owner": "admin"}}).to_string(),
+        );
+        write(
+            &self.home.join(".config/gh/config.yml"),
+            format!("version: \"1\"\nhttp_unix_socket: {}\n", socket.display()),
+        );
         write(&self.home.join(".config/gh/hosts.yml"), "github.com: {oauth_token: made-up, user: owner}\n");
         self.stand_in("forge-ssh", r#"for last; do :; done; cd "$HOME/forge" && eval "$last""#);
         self.sh("git config --global core.sshCommand forge-ssh; git config --global ssh.variant simple
@@ -32,7 +38,10 @@ impl World {
 
 impl GitHub<'_> {
     pub fn edit<T>(&self, change: impl FnOnce(&mut Value) -> T) -> T {
-        let (file, lock) = (self.w.home.join("forge/state.json"), File::create(self.w.home.join("forge/state.lock")).unwrap());
+        let (file, lock) = (
+            self.w.home.join("forge/state.json"),
+            File::create(self.w.home.join("forge/state.lock")).unwrap(),
+        );
         lock.lock().unwrap();
         let mut state = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let result = change(&mut state);
@@ -71,7 +80,9 @@ impl GitHub<'_> {
             &format!("git switch -q $BASE; git merge -q --squash origin/$BRANCH >&2; git commit -qm \"$(git log --format=%B ..origin/$BRANCH)\"
             git push -q origin HEAD origin/$BRANCH:refs/pull/{number}/head; git rev-parse HEAD"),
         );
-        self.edit_pull(task, |pull| (pull["state"], pull["mergeCommit"]) = (json!("MERGED"), json!({"oid": result})));
+        self.edit_pull(task, |pull| {
+            (pull["state"], pull["mergeCommit"]) = (json!("MERGED"), json!({"oid": result}))
+        });
     }
 }
 

@@ -26,7 +26,12 @@ fn faults_go_back_and_the_person_gets_a_file_that_runs() {
     let made = w.cmd("fleet plan --mux headless --idea 'Sell $(things)'").json();
     assert_eq!(made, json!({"file": "plan-2.yaml", "tasks": 2, "waves": [["a"], ["b"]]}));
     let brief = w.sh("cat ../brief");
-    assert!(["Sell $(things)", "a has no criteria", "the person's to set"].iter().all(|words| brief.contains(words)), "{brief}");
+    assert!(
+        ["Sell $(things)", "a has no criteria", "the person's to set"]
+            .iter()
+            .all(|words| brief.contains(words)),
+        "{brief}"
+    );
     assert!(w.sh("cat ../guard").contains("edits are denied"));
     assert_eq!((w.turns("planner"), w.turns("developer"), w.cmd("fleet missions").json()), (2, 0, json!([])));
     assert_eq!(w.sh("cat plan.yaml; git branch; git worktree list | wc -l"), "mine\n* main\n1");
@@ -36,7 +41,12 @@ fn faults_go_back_and_the_person_gets_a_file_that_runs() {
 #[test]
 fn faults_go_back_three_times_at_most() {
     let w = with_planner("send 'tasks: []'");
-    assert!(w.cmd("fleet plan --mux headless --idea-file -").stdin("Sell").fails(1, "no-plan").contains("it has no tasks"));
+    assert!(
+        w.cmd("fleet plan --mux headless --idea-file -")
+            .stdin("Sell")
+            .fails(1, "no-plan")
+            .contains("it has no tasks")
+    );
     assert_eq!((w.turns("planner"), w.sh("ls")), (4, "readme".into()));
 }
 

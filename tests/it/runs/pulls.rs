@@ -26,12 +26,21 @@ fn each_task_gets_its_own_stacked_and_followed_until_merged_or_closed() {
     let w = planned(CHAIN);
     let forge = w.on_github();
     let result = w.running("--pr-each").json();
-    assert_eq!((&result["status"], result["pullRequests"].as_array().unwrap().len()), (&json!("proposed"), 3));
+    assert_eq!(
+        (&result["status"], result["pullRequests"].as_array().unwrap().len()),
+        (&json!("proposed"), 3)
+    );
     let files = |task| forge.by_hand(task, "git ls-tree --name-only origin/$BRANCH | xargs");
     assert_eq!([files("T1"), files("T2"), files("T3")], ["T1 readme", "T1 T2 readme", "T3 readme"]);
-    assert_eq!((&forge.pull("T2")["baseRefName"], &forge.pull("T3")["baseRefName"]), (&forge.pull("T1")["headRefName"], &json!("main")));
+    assert_eq!(
+        (&forge.pull("T2")["baseRefName"], &forge.pull("T3")["baseRefName"]),
+        (&forge.pull("T1")["headRefName"], &json!("main"))
+    );
     let body = text(&forge.pull("T2")["body"]);
-    assert!(body.contains("T2: Second") && body.contains("Passed: test ! -e broken") && !body.contains("T3"), "{body}");
+    assert!(
+        body.contains("T2: Second") && body.contains("Passed: test ! -e broken") && !body.contains("T3"),
+        "{body}"
+    );
     assert_eq!((statuses(&w), w.cmd("fleet needs").json()), (vec!["pull request".to_owned(); 3], json!([])));
     w.cmd("fleet undo T1").fails(3, "not-landed");
 
@@ -63,14 +72,20 @@ fn ci_and_a_writers_comments_go_back_once_and_a_persons_commit_stays() {
         pull["checks"] = json!({&theirs: [failed]});
         pull["reviews"].as_array_mut().unwrap().push(remark("R2", "owner", ""));
     });
-    let on_a_line = |id, by, body| json!({"id": id, "user": {"login": by}, "path": "T1", "line": 1, "body": body});
-    forge.edit(|state| state["comments"] = json!([on_a_line(1, "reader", "Or mine"), on_a_line(2, "owner", "Rename this")]));
+    let on_a_line =
+        |id, by, body| json!({"id": id, "user": {"login": by}, "path": "T1", "line": 1, "body": body});
+    forge.edit(|state| {
+        state["comments"] = json!([on_a_line(1, "reader", "Or mine"), on_a_line(2, "owner", "Rename this")])
+    });
     w.role("developer", &format!("{MEND}\n{}", WORK.replace("did $$", "Doubt: it may be slow")));
     w.running("--resume").ok();
     let brief = w.sh("cat ../brief-T1");
     assert!(brief.contains("owner, at T1:1: Rename this") && brief.contains("only on the server"), "{brief}");
     assert!(!brief.contains("backdoor") && !brief.contains("Or mine"));
-    let pushed = forge.by_hand("T1", &format!("git switch -q $BRANCH; git merge-base --is-ancestor {theirs} HEAD; wc -l <T1"));
+    let pushed = forge.by_hand(
+        "T1",
+        &format!("git switch -q $BRANCH; git merge-base --is-ancestor {theirs} HEAD; wc -l <T1"),
+    );
     assert!(pushed == "2" && text(&forge.pull("T1")["comments"][0]["body"]).contains("it may be slow"));
     w.running("--resume").ok();
     assert_eq!((w.turns("developer"), w.turns("reviewer"), forge.pulls().len()), (2, 2, 1));
@@ -139,14 +154,20 @@ fn from_a_fork_both_kinds_push_there_and_open_against_the_upstream() {
         w.running(flag).ok();
         let last = forge.pulls().pop().unwrap();
         assert_eq!((&last["owner"], &last["baseRefName"]), (&json!("me"), &json!("main")));
-        let listed = w.sh(&format!("cd ../forge; git -C me/shop.git ls-tree --name-only {} | xargs; git -C acme/shop.git branch", last["headRefName"]));
+        let listed = w.sh(&format!(
+            "cd ../forge; git -C me/shop.git ls-tree --name-only {} | xargs; git -C acme/shop.git branch",
+            last["headRefName"]
+        ));
         assert_eq!(listed, "T1 T2 newer readme\n* main");
         if flag == "--pr-each" {
             // GitHub tells an outsider nothing of who may write.
             forge.edit(|state| state.as_object_mut().unwrap().remove("permissions"));
             forge.edit_pull("T2", |pull| pull["reviews"] = json!([remark("R1", "member", "More")]));
             w.running("--resume").ok();
-            assert_eq!((w.turns("developer T2"), text(&last["body"]).starts_with("Merge #1 first")), (2, true));
+            assert_eq!(
+                (w.turns("developer T2"), text(&last["body"]).starts_with("Merge #1 first")),
+                (2, true)
+            );
         }
     }
 }
@@ -156,20 +177,29 @@ fn issues_come_from_every_page_with_their_blockers_and_close_when_they_land() {
     let w = planned("");
     let forge = w.on_github();
     w.configure("checks: ['true']\nroles: {developer: {command: developer}, reviewer: {command: reviewer}}");
-    let mut issues = Vec::from_iter((1..=230).rev().map(|number| json!({"number": number, "title": format!("Fix {number}"), "body": ""})));
+    let mut issues = Vec::from_iter(
+        (1..=230).rev().map(|number| json!({"number": number, "title": format!("Fix {number}"), "body": ""})),
+    );
     issues[0] = json!({"number": 230, "title": "$(touch owned)", "body": "Blocked by #229\r\n- [ ] It works", "tags": ["night", "v1"]});
     issues[1]["tags"] = json!(["night", "v1"]);
     issues[2] = json!({"number": 228, "title": "Later", "body": "Depends on #1", "tags": ["night", "v1"]});
-    issues[3]["blockedBy"] = json!([{"number": 1, "state": "OPEN", "url": "https://github.com/acme/shop/issues/1"}]);
+    issues[3]["blockedBy"] =
+        json!([{"number": 1, "state": "OPEN", "url": "https://github.com/acme/shop/issues/1"}]);
     forge.edit(|state| state["issues"] = issues.into());
     let all = w.cmd("fleet plan --issues --format json").ok();
     let tasks = &all.json()["tasks"];
     assert_eq!((tasks.as_array().unwrap().len(), &tasks[229]["depends_on"]), (230, &json!(["issue-229"])));
-    assert_eq!(tasks[226]["depends_on"] == json!(["issue-1"]), !all.stderr.contains("cannot list an issue's blockers"));
+    assert_eq!(
+        tasks[226]["depends_on"] == json!(["issue-1"]),
+        !all.stderr.contains("cannot list an issue's blockers")
+    );
 
     let ran = w.cmd("fleet run --issues --label night --milestone v1 --mux headless --format json").ok();
     assert!(ran.stderr.contains("left out: issue-228 (Later), as it waits for #1"), "{}", ran.stderr);
-    assert_eq!(w.sh("ls | xargs; git log --format=%B | grep Closes | xargs"), "issue-229 issue-230 readme\nCloses #230 Closes #229");
+    assert_eq!(
+        w.sh("ls | xargs; git log --format=%B | grep Closes | xargs"),
+        "issue-229 issue-230 readme\nCloses #230 Closes #229"
+    );
     assert!(w.sh("cat ../brief-issue-230").contains("are a third party's"));
 
     forge.edit(|state| state["limited"] = 99.into());

@@ -9,7 +9,9 @@ const TODO: &str = "\u{feff}# Shop\r\n\r\n* [x] Open\r\n* [ ] Cart\r\n  * [X] Ad
 
 fn world(settings: &str) -> World {
     let w = World::planned(WORK, PASS, "");
-    w.configure(&format!("roles: {{developer: {{command: developer, count: 2}}, reviewer: {{command: reviewer}}}}\n{settings}"));
+    w.configure(&format!(
+        "roles: {{developer: {{command: developer, count: 2}}, reviewer: {{command: reviewer}}}}\n{settings}"
+    ));
     write(&w.repo.join("TODO.md"), TODO);
     w
 }
@@ -25,7 +27,10 @@ fn a_checklist_is_ticked_in_the_commits_that_land_and_unticked_by_an_undo() {
         w.assert_clean(&run().json());
         let list = || std::fs::read_to_string(w.repo.join("TODO.md")).unwrap();
         assert_eq!(list(), TODO.replace("[ ]", "[x]"));
-        assert_eq!(w.sh("git log -m --first-parent --full-diff --format= --name-only -- pay | xargs"), "TODO.md pay");
+        assert_eq!(
+            w.sh("git log -m --first-parent --full-diff --format= --name-only -- pay | xargs"),
+            "TODO.md pay"
+        );
         assert_eq!(run().json()["status"], "nothing-open");
         w.cmd("fleet undo cart").ok();
         assert_eq!(list(), TODO.replace("[ ] Pay", "[x] Pay"));
@@ -36,14 +41,22 @@ fn a_checklist_is_ticked_in_the_commits_that_land_and_unticked_by_an_undo() {
 #[test]
 fn a_list_is_the_same_run_when_it_is_edited_and_its_plan_is_the_same_work() {
     let w = world("checks: ['true']");
-    w.role("developer", &format!("[ $LEGION_TASK != pay ] || [ -e $HOME/go ] || exec legion task block pay --reason stuck\n{WORK}"));
+    w.role(
+        "developer",
+        &format!(
+            "[ $LEGION_TASK != pay ] || [ -e $HOME/go ] || exec legion task block pay --reason stuck\n{WORK}"
+        ),
+    );
     let run = || w.cmd("fleet run TODO.md --mux headless");
     run().fails(3, "needs-council");
     write(&w.repo.join("TODO.md"), TODO.replace("* [x] Open", "* [ ] Ship"));
     w.sh("touch ../go");
     w.answer("--approve");
     assert_eq!(run().json()["landed"], json!(["cart", "pay", "ship"]));
-    assert_eq!(w.cmd("fleet plan TODO.md --out ../made.yaml").json()["waves"], json!([["ship", "cart", "pay"]]));
+    assert_eq!(
+        w.cmd("fleet plan TODO.md --out ../made.yaml").json()["waves"],
+        json!([["ship", "cart", "pay"]])
+    );
     assert_eq!(w.cmd("fleet run ../made.yaml --mux headless").json()["status"], "landed-already");
     let printed = w.cmd("fleet plan TODO.md --format json").ok().stdout;
     assert_eq!(w.cmd("fleet run - --mux headless").stdin(printed).json()["status"], "landed-already");
@@ -55,13 +68,25 @@ fn what_cannot_be_read_names_its_cause() {
     let w = world("");
     for (name, text, flags, code, cause) in [
         ("notes.md", "- one\n-[ ] two\n", "", "bad-source", "has no checkboxes"),
-        ("both.json", r#"{"userStories": [], "tasks": [{"id": 1, "status": "pending"}]}"#, "", "bad-source", "any of taskmaster, ralph"),
+        (
+            "both.json",
+            r#"{"userStories": [], "tasks": [{"id": 1, "status": "pending"}]}"#,
+            "",
+            "bad-source",
+            "any of taskmaster, ralph",
+        ),
         ("cut.json", "{\"userStories\": [\n{\"id\"", "", "bad-source", "not valid JSON"),
         ("other.json", r#"{"name": "x"}"#, "", "bad-plan", "none of the kinds"),
         ("typo.yaml", "tasks: [{id: a, title: A, depends: b}]", "", "bad-plan", "did you mean depends_on"),
         ("tags.json", r#"{"a": {"tasks": []}, "b": {"tasks": []}}"#, "", "bad-source", "its tags are a, b"),
         ("list.md", "- [ ] One", "--tag a", "bad-source", "--tag is for taskmaster"),
-        ("prd.json", r#"{"userStories": [{"id": "a", "dependsOn": "b"}, {"id": "b", "dependsOn": "a"}]}"#, "", "bad-plan", "form a cycle"),
+        (
+            "prd.json",
+            r#"{"userStories": [{"id": "a", "dependsOn": "b"}, {"id": "b", "dependsOn": "a"}]}"#,
+            "",
+            "bad-plan",
+            "form a cycle",
+        ),
     ] {
         write(&w.repo.join(name), text);
         let said = w.cmd(&format!("fleet plan {name} {flags}")).fails(1, code);

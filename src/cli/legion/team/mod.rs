@@ -119,7 +119,8 @@ pub fn parse_plan(cx: &Context, file: &Path, text: &str) -> Result<Plan, String>
 }
 
 pub fn bad_plan(file: &Path, cause: &str) -> Problem {
-    Problem::failed("bad-plan", format!("{}: {cause}", file.display())).hint("nothing was changed; correct the file and try again")
+    Problem::failed("bad-plan", format!("{}: {cause}", file.display()))
+        .hint("nothing was changed; correct the file and try again")
 }
 
 fn changed(cx: &Context, session: &TeamSession, changed: &Changed) -> Outcome {

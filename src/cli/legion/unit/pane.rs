@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Target;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, args, views};
-use crate::ship::doorbell::{self, Ring, keyboard};
 use crate::ship::ShipError;
+use crate::ship::doorbell::{self, Ring, keyboard};
 
 #[derive(clap::Args)]
 pub struct Read {

@@ -47,7 +47,9 @@ impl Attachment {
     pub fn store(&self, teams: Teams, team: &TeamId) -> Result<(), HostError> {
         Ok(match self {
             Self::Receipt(receipt, Bytes(log)) => Receipts::of(teams.roster.hub).import(receipt, log),
-            Self::Evidence(Bytes(content)) => teams.roster.hub.replace(&teams.evidence(team, &digest(content)), content),
+            Self::Evidence(Bytes(content)) => {
+                teams.roster.hub.replace(&teams.evidence(team, &digest(content)), content)
+            }
         }?)
     }
 }

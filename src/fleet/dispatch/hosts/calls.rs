@@ -15,6 +15,9 @@ use crate::unit::Remote;
 /// How long a person is kept waiting for a relay, and then for its answer.
 const PATIENCE: Duration = Duration::from_secs(30);
 
+/// What a host said of itself.
+pub type Examined = Result<(Greeting, Findings), HostError>;
+
 /// What other processes ask of `host` through the dispatcher of `team`.
 pub(super) fn queue<'h>(teams: Teams<'h>, team: &TeamId, host: &HostName) -> Queue<'h, Call, Reply> {
     Queue::at(teams.roster.hub, teams.file(team, "calls").join(host.as_str()))
@@ -34,17 +37,21 @@ pub fn call(teams: Teams, remote: &Remote, call: Call) -> Reply {
     }
     // A second relay would end the dispatcher's, and a new job would not find the ships of the last.
     let host = teams.load(&team)?.and_then(|team| team.hosts().find(|host| host.name == remote.host));
-    let host = host.filter(|_| !remote.transient && !is_running(teams, &team)).ok_or(HostError::NotConnected)?;
+    let host =
+        host.filter(|_| !remote.transient && !is_running(teams, &team)).ok_or(HostError::NotConnected)?;
     let mut session = Session::open(teams, &team, &host, |waited| waited < PATIENCE)?;
     session.place(key, call)?;
-    await_frame(&mut session.connection, PATIENCE, |frame| if let Up::Reply(_, reply) = frame { Some(reply) } else { None })?
+    await_frame(&mut session.connection, PATIENCE, |frame| {
+        if let Up::Reply(_, reply) = frame { Some(reply) } else { None }
+    })?
 }
 
 /// Dials each host, side by side, and has it look at itself. Nothing is written there.
-pub fn examine(hosts: Vec<(Host, Examination)>) -> Vec<(Host, Result<(Greeting, Findings), HostError>)> {
+pub fn examine(hosts: Vec<(Host, Examination)>) -> Vec<(Host, Examined)> {
     let ask = |host: &Host, examination: Examination| {
         let mut connection = Connection::open(host)?;
-        let greeting = connection.greeting(|waited| waited < PATIENCE && !crate::base::interrupt::Interrupt::has_come())?;
+        let greeting = connection
+            .greeting(|waited| waited < PATIENCE && !crate::base::interrupt::Interrupt::has_come())?;
         connection.send(&Down::Examine(Box::new(examination)));
         let pick = |frame| if let Up::Examined(findings) = frame { Some(findings) } else { None };
         Ok((greeting, await_frame(&mut connection, 2 * PATIENCE, pick)?))

@@ -8,7 +8,7 @@ use crate::decision::rules::Side;
 use crate::decision::{Decision, Decisions, Privilege};
 use crate::fleet::dispatch::branch_of;
 use crate::fleet::missions::Glimpse;
-use crate::git::{Commit, GitError};
+use crate::git::Commit;
 use crate::host::HostError;
 use crate::hub::queue::Key;
 use crate::mail::{Catalog, Inbox, Message, outbox};
@@ -16,7 +16,7 @@ use crate::ship::{doorbell, screen};
 use crate::team::rules::boundary;
 use crate::team::store::TeamError;
 use crate::team::store::home::{Answer, Request};
-use crate::team::{Command, Posting};
+use crate::team::{Command, Posting, Step};
 use crate::unit::events::Entry;
 use crate::unit::history::Turn;
 use crate::unit::{Life, Party, Remote, Spawned, Unit, UnitId, Worktree};
@@ -35,7 +35,11 @@ impl Session<'_> {
             return Ok(Answer::Refused);
         };
         pack.unpack(&self.repository, true)?;
-        let commit = if let Command::Submit { submission, .. } = &request.command { Some(&submission.commit) } else { None };
+        let commit = if let Command::Submit { submission, .. } = &request.command {
+            Some(&submission.commit)
+        } else {
+            None
+        };
         if let Some(commit) = commit {
             self.repository.require_commit(commit.as_str())?;
             self.repository.pin(&id.pin(commit), commit)?;
@@ -65,10 +69,14 @@ impl Session<'_> {
         let (team, roster) = (self.team(), self.teams.roster);
         let may_get = |party: &Party| {
             roster.get(&party.id).is_ok_and(|unit| unit.is_some_and(|unit| unit.is_standing()))
-                || (team.includes(&party.id) && boundary::may_mail(std::slice::from_ref(team), &message.from, party).is_ok())
+                || (team.includes(&party.id)
+                    && boundary::may_mail(std::slice::from_ref(team), &message.from, party).is_ok())
         };
         if self.own(&message.from.id).as_ref() != Some(&message.from) || !message.to.iter().all(may_get) {
-            roster.hub.warn(format!("{} sent the letter {}, which none of its ships may; it was not delivered", self.host.name, message.id));
+            roster.hub.warn(format!(
+                "{} sent the letter {}, which none of its ships may; it was not delivered",
+                self.host.name, message.id
+            ));
             return Ok(());
         }
         let is_new = Catalog::of(roster.hub).get(&message.id)?.is_none();
@@ -82,18 +90,23 @@ impl Session<'_> {
             outbox::store_again(roster.hub, message)?;
         }
         let readers = message.to.iter().filter(|_| is_new).filter_map(|party| roster.get(&party.id).ok()?);
-        readers.filter(|unit| !unit.has_provably_ended()).for_each(|unit| drop(doorbell::ring(roster, &unit, &message.from)));
+        readers
+            .filter(|unit| !unit.has_provably_ended())
+            .for_each(|unit| drop(doorbell::ring(roster, &unit, &message.from)));
         Ok(())
     }
 
     /// Files a ship's request to the Council, or notes that it has spent an answer.
     pub fn take_decision(&self, mut decision: Decision) -> Result<(), HostError> {
         // A ruling is what the dispatcher asks, and answering one moves the team.
-        let Some(holder) = self.own(&decision.holder.id).filter(|_| decision.scope.action != Privilege::Ruling) else {
+        let Some(holder) =
+            self.own(&decision.holder.id).filter(|_| decision.scope.action != Privilege::Ruling)
+        else {
             return Ok(());
         };
         decision.scope.repository = decision.scope.repository.and(self.team().charter.repository.clone());
-        Ok(Decisions::of(self.teams.roster).merge(Decision { holder, at: Time::now(), ..decision }, Side::Holder)?)
+        Ok(Decisions::of(self.teams.roster)
+            .merge(Decision { holder, at: Time::now(), ..decision }, Side::Holder)?)
     }
 
     /// Brings our copies of a ship's record, events and inbox up to date. Returns false if it is not on this host now.
@@ -106,8 +119,13 @@ impl Session<'_> {
             return Ok(true);
         };
         self.copy_record(posting, record, then)?;
-        for (entry, number) in std::mem::take(&mut report.events).into_iter().zip(report.before.saturating_add(1)..) {
-            roster.record(ship, &Entry { at: entry.at.converted(then, now), copied: Some((self.hub, number)), ..entry })?;
+        for (entry, number) in
+            std::mem::take(&mut report.events).into_iter().zip(report.before.saturating_add(1)..)
+        {
+            roster.record(
+                ship,
+                &Entry { at: entry.at.converted(then, now), copied: Some((self.hub, number)), ..entry },
+            )?;
         }
         report.log.iter().try_for_each(|log| screen::replace_log(roster, ship, log))?;
         let inbox = Inbox::of(roster.hub, ship);
@@ -119,7 +137,9 @@ impl Session<'_> {
     /// Keeps what people are shown of a ship.
     pub fn take_glimpse(&self, ship: &UnitId, glimpse: &Glimpse, log: &str) -> Result<(), HostError> {
         let roster = self.teams.roster;
-        if self.team().placed_on(&self.host.name, ship).is_some() && roster.get(ship)?.is_some_and(|unit| unit.remote.is_some()) {
+        if self.team().placed_on(&self.host.name, ship).is_some()
+            && roster.get(ship)?.is_some_and(|unit| unit.remote.is_some())
+        {
             glimpse.save(roster, ship)?;
             screen::replace_log(roster, ship, log)?;
         }
@@ -129,18 +149,24 @@ impl Session<'_> {
     /// The ship of that id, if any of its turns was on this host.
     fn own(&self, ship: &UnitId) -> Option<Party> {
         let (_, posting) = self.team().posting_of(ship)?;
-        posting.hosts.contains(&self.host.name).then(|| posting.ship.clone())
+        posting.travels.hosts.contains(&self.host.name).then(|| posting.ship.clone())
     }
 
     /// A result that the team has gone on without must be neither lost nor landed.
-    fn keep_late(&self, ship: &Party, turn: u32, commit: &Commit) -> Result<(), GitError> {
+    fn keep_late(&self, ship: &Party, turn: u32, commit: &Commit) -> Result<(), HostError> {
         let task = self.team().posting_of(&ship.id).map(|(task, _)| task);
-        if task.and_then(|task| task.submission.as_ref()).is_none_or(|work| work.commit != *commit) {
-            let branch = format!("{}-late-{turn}", branch_of(&ship.handle));
-            self.repository.pin(&format!("refs/heads/{branch}"), commit)?;
-            self.teams.roster.hub.warn(format!("a result of {} came too late from {}, and is kept as {branch}", ship.handle, self.host.name));
+        let Some(task) =
+            task.filter(|task| task.submission.as_ref().is_none_or(|work| work.commit != *commit))
+        else {
+            return Ok(());
+        };
+        let branch = format!("{}-late-{turn}", branch_of(&ship.handle));
+        self.repository.pin(&format!("refs/heads/{branch}"), commit)?;
+        let late = Step::Late { task: task.id().clone(), host: self.host.name.clone(), branch };
+        match self.teams.change(self.team().id(), &Party::legion(), |_| Ok(Command::Step(late))) {
+            Ok(_) | Err(TeamError::Refused { .. }) => Ok(()),
+            Err(error) => Err(error.into()),
         }
-        Ok(())
     }
 
     fn copy_record(&self, posting: &Posting, record: &Record, then: Time) -> Result<(), HostError> {
@@ -161,7 +187,12 @@ impl Session<'_> {
                 beacon: self.teams.beacon(team.id()),
             };
             // With no origin, nothing here ever takes that path for a worktree of its own.
-            let worktree = |repository| Worktree { root: record.cwd.clone(), branch: record.branch.clone(), repository, origin: None };
+            let worktree = |repository| Worktree {
+                root: record.cwd.clone(),
+                branch: record.branch.clone(),
+                repository,
+                origin: None,
+            };
             let is_same_stage = std::mem::discriminant(&old.life) == std::mem::discriminant(&life);
             Unit {
                 harness: record.harness,

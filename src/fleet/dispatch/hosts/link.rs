@@ -103,7 +103,8 @@ impl Link {
             }
             duties.wake();
             failures += 1;
-            let pause = posting::delay(duties.backoff, failures).clamp(Duration::from_millis(200), LONGEST_PAUSE);
+            let pause =
+                posting::delay(duties.backoff, failures).clamp(Duration::from_millis(200), LONGEST_PAUSE);
             if time::poll(pause, || held(&self.shared).must_quit.then_some(())).is_some() {
                 return;
             }
@@ -122,7 +123,8 @@ impl Link {
         held(&self.shared).is_transient = session.greeting.transient;
         session.serve()?;
         let (pack, awaited, mailed, decided, decisions, in_touch) = Default::default();
-        let mut exchange = Exchange { link: self, duties, session, pack, awaited, mailed, decided, decisions, in_touch };
+        let mut exchange =
+            Exchange { link: self, duties, session, pack, awaited, mailed, decided, decisions, in_touch };
         while !held(&self.shared).must_quit {
             match exchange.session.receive(LOOK)? {
                 Some(frame) => exchange.take(frame)?,
@@ -147,7 +149,8 @@ impl Exchange<'_, '_> {
         self.session.send_lines()?;
         match frame {
             Up::Ready => {
-                self.in_touch = Some(hub.lock(&Remote::lock_name(self.duties.team.as_str(), name), lock::BRIEF)?);
+                self.in_touch =
+                    Some(hub.lock(&Remote::lock_name(self.duties.team.as_str(), name), lock::BRIEF)?);
                 let mut shared = held(&self.link.shared);
                 shared.waker = Some(self.session.connection.waker());
                 let is_back = shared.trouble.take().is_some();
@@ -171,7 +174,8 @@ impl Exchange<'_, '_> {
             Up::Decision(decision) => self.session.take_decision(*decision)?,
             Up::Ships { reports, now } => {
                 for mut report in reports {
-                    let is_here = self.session.take_report(&mut report, now)? && report.seen.state != ShipState::Gone;
+                    let is_here =
+                        self.session.take_report(&mut report, now)? && report.seen.state != ShipState::Gone;
                     let ships = &mut held(&self.link.shared).ships;
                     match is_here {
                         true => ships.insert(report.ship, (report.seen.turn, report.seen.state)),
@@ -195,11 +199,14 @@ impl Exchange<'_, '_> {
     fn send_what_is_due(&mut self) -> Result<(), HostError> {
         let Duties { teams, team, .. } = self.duties;
         let mut shared = held(&self.link.shared);
-        let (own, mut ships) = (std::mem::take(&mut shared.calls), Vec::from_iter(shared.ships.keys().cloned()));
+        let (own, mut ships) =
+            (std::mem::take(&mut shared.calls), Vec::from_iter(shared.ships.keys().cloned()));
         drop(shared);
         self.session.send_lines()?;
         // A ship finds its mail there when it starts.
-        ships.extend(own.iter().filter_map(|(call, _)| if let Call::Launch(launching) = call { Some(launching.ship.clone()) } else { None }));
+        ships.extend(own.iter().filter_map(|(call, _)| {
+            if let Call::Launch(launching) = call { Some(launching.ship.clone()) } else { None }
+        }));
         self.send_mail(ships)?;
         for (call, asker) in own {
             let key = Key::unique();
@@ -207,11 +214,14 @@ impl Exchange<'_, '_> {
             self.session.place(key, call)?;
         }
         let queue = calls::queue(teams, team, &self.link.host.name);
-        for key in queue.open()?.into_iter().filter(|key| !self.awaited.contains_key(key)).collect::<Vec<_>>() {
+        for key in queue.open()?.into_iter().filter(|key| !self.awaited.contains_key(key)).collect::<Vec<_>>()
+        {
             self.awaited.insert(key.clone(), None);
             // The hub can be written from inside a sandbox, so nothing in it may start a command.
             match teams.roster.hub.tolerate(queue.question(&key)).flatten() {
-                Some(call @ (Call::Stop(_) | Call::Read { .. } | Call::Diff { .. })) => self.session.place(key, call)?,
+                Some(call @ (Call::Stop(_) | Call::Read { .. } | Call::Diff { .. })) => {
+                    self.session.place(key, call)?
+                }
                 _ => queue.withdraw(&key)?,
             }
         }
@@ -223,14 +233,18 @@ impl Exchange<'_, '_> {
         let (roster, mut letters) = (self.duties.teams.roster, Vec::new());
         for ship in ships {
             let inbox = Inbox::of(roster.hub, &ship);
-            let unsent = inbox.unread()?.into_iter().filter(|(id, _)| self.mailed.insert((ship.clone(), id.clone())));
+            let unsent =
+                inbox.unread()?.into_iter().filter(|(id, _)| self.mailed.insert((ship.clone(), id.clone())));
             let unsent = unsent.filter_map(|(id, state)| inbox.load_or_warn(&id, state));
             letters.extend(unsent.map(|(message, _)| Down::Mail(ship.clone(), Box::new(message))));
         }
         if self.decisions.any_in(&roster.hub.path("decisions")) {
             for decision in Decisions::of(roster).all()? {
-                let is_there = self.session.team().placed_on(&self.link.host.name, &decision.holder.id).is_some();
-                if is_there && self.decided.insert(decision.id.clone(), decision.state) != Some(decision.state) {
+                let is_there =
+                    self.session.team().placed_on(&self.link.host.name, &decision.holder.id).is_some();
+                if is_there
+                    && self.decided.insert(decision.id.clone(), decision.state) != Some(decision.state)
+                {
                     self.session.connection.send(&Down::Decision(Box::new(decision)));
                 }
             }

@@ -15,7 +15,7 @@ use std::sync::mpsc;
 use std::thread::Scope;
 use std::time::Duration;
 
-pub use calls::{call, examine};
+pub use calls::{Examined, call, examine};
 use link::{Duties, Link};
 use protocol::{Call, Reply};
 
@@ -47,7 +47,13 @@ impl Hosts {
     }
 
     /// Dials each, until [`Hosts::hang_up`].
-    pub fn dial<'s>(&'s self, threads: &'s Scope<'s, '_>, (teams, team): (Teams<'s>, &'s TeamId), backoff: Duration, tell: &'s (dyn Fn(News) + Sync)) {
+    pub fn dial<'s>(
+        &'s self,
+        threads: &'s Scope<'s, '_>,
+        (teams, team): (Teams<'s>, &'s TeamId),
+        backoff: Duration,
+        tell: &'s (dyn Fn(News) + Sync),
+    ) {
         for link in &self.links {
             threads.spawn(move || link.keep(Duties { teams, team, backoff, tell }));
         }
@@ -64,7 +70,6 @@ impl Hosts {
 
     /// Has each remove what it has kept for `team`, which has ended.
     pub fn finish(&self, roster: Roster, team: &Team) {
-        self.await_contact();
         std::thread::scope(|threads| {
             for link in self.links.iter().filter(|link| held(&link.shared).waker.is_some()) {
                 threads.spawn(|| roster.hub.tolerate(self.call(&link.host.name, Call::Finish)));
@@ -89,7 +94,9 @@ impl Hosts {
 
     /// Counts `span`, for which this machine was awake, against those that are out of touch.
     pub fn count(&self, span: Duration) {
-        for mut shared in self.links.iter().map(|link| held(&link.shared)).filter(|shared| shared.waker.is_none()) {
+        for mut shared in
+            self.links.iter().map(|link| held(&link.shared)).filter(|shared| shared.waker.is_none())
+        {
             shared.silent += span;
         }
     }
@@ -119,8 +126,10 @@ impl Hosts {
                 _ => ShipState::InHand,
             });
         }
-        let has_ended = copy.as_ref().and_then(|unit| unit.remote.as_ref()).is_some_and(|remote| remote.transient);
-        let is_lost = has_ended || shared.is_none_or(|shared| shared.is_transient || shared.silent >= self.timeout);
+        let has_ended =
+            copy.as_ref().and_then(|unit| unit.remote.as_ref()).is_some_and(|remote| remote.transient);
+        let is_lost =
+            has_ended || shared.is_none_or(|shared| shared.is_transient || shared.silent >= self.timeout);
         // A relay closes such a ship by itself when it is next reached.
         let is_through = team.posting_of(ship).is_some_and(|(task, _)| team.is_through_with(task, posting));
         if !is_lost && !is_through {
@@ -128,7 +137,9 @@ impl Hosts {
         }
         roster.hub.tolerate(roster.retire_copy(ship));
         Some(match posting.state {
-            PostingState::Running => ShipState::Exited(Setback::new(Cause::HostLost { host: host.clone() }, String::new())),
+            PostingState::Running => {
+                ShipState::Exited(Setback::new(Cause::HostLost { host: host.clone() }, String::new()))
+            }
             _ => ShipState::Gone,
         })
     }
@@ -136,7 +147,9 @@ impl Hosts {
     /// Has `host` do `call`, and waits for as long as it stays in touch.
     pub fn call(&self, host: &HostName, call: Call) -> Result<String, FleetError> {
         let (asker, reply) = mpsc::channel::<Reply>();
-        if let Some(mut shared) = self.link(host).map(|link| held(&link.shared)).filter(|shared| shared.waker.is_some()) {
+        if let Some(mut shared) =
+            self.link(host).map(|link| held(&link.shared)).filter(|shared| shared.waker.is_some())
+        {
             shared.calls.push((call, asker));
             shared.waker.iter().for_each(|waker| waker.wake());
         } else {
@@ -145,7 +158,11 @@ impl Hosts {
         loop {
             match reply.recv_timeout(super::HEED) {
                 Err(mpsc::RecvTimeoutError::Timeout) if !crate::base::interrupt::Interrupt::has_come() => {}
-                reply => return reply.unwrap_or(Err(HostError::NotConnected)).map_err(|error| FleetError::Host(host.clone(), error)),
+                reply => {
+                    return reply
+                        .unwrap_or(Err(HostError::NotConnected))
+                        .map_err(|error| FleetError::Host(host.clone(), error));
+                }
             }
         }
     }

@@ -40,7 +40,11 @@ use crate::worktree::{Setup, WorktreeError};
 pub enum Down {
     Examine(Box<Examination>),
     Open(Box<Opening>),
-    Lines { lines: Vec<Line>, now: Time, afresh: bool },
+    Lines {
+        lines: Vec<Line>,
+        now: Time,
+        afresh: bool,
+    },
     /// A piece of a pack, which the next `Serve` or `Supply` takes in.
     Objects(Bytes),
     /// Start to report. For each ship, this many of its events are known.
@@ -59,16 +63,32 @@ pub enum Down {
 pub enum Up {
     Examined(Findings),
     /// Its hub's number, how much of the journal it has, and the commits that its branches are at.
-    Opened { hub: u64, extent: Extent, tips: Vec<Commit> },
+    Opened {
+        hub: u64,
+        extent: Extent,
+        tips: Vec<Commit>,
+    },
     /// All that was waiting has been sent.
     Ready,
     /// A piece of a pack, which the next `Request` takes in.
     Objects(Bytes),
-    Request { key: Key, request: Box<Request>, attached: Vec<Attachment>, now: Time },
+    Request {
+        key: Key,
+        request: Box<Request>,
+        attached: Vec<Attachment>,
+        now: Time,
+    },
     Mail(Box<Message>),
     Decision(Box<Decision>),
-    Ships { reports: Vec<Report>, now: Time },
-    Glimpse { ship: UnitId, glimpse: Glimpse, log: String },
+    Ships {
+        reports: Vec<Report>,
+        now: Time,
+    },
+    Glimpse {
+        ship: UnitId,
+        glimpse: Glimpse,
+        log: String,
+    },
     Reply(Key, Reply),
     Warning(String),
     /// Its last word.
@@ -124,8 +144,8 @@ pub struct Opening {
 pub struct Supply {
     /// These are moved to where they are at home.
     pub targets: Vec<(String, Commit)>,
-    /// This is made unless it is there.
-    pub work: Option<(String, Commit)>,
+    /// A developer, and its last submission, from which its branch is to go on.
+    pub work: Option<(Party, Commit)>,
     pub attached: Vec<Attachment>,
 }
 
@@ -143,8 +163,14 @@ pub enum Call {
     Launch(Box<Launching>),
     Stop(Vec<UnitId>),
     Close(UnitId),
-    Read { ship: UnitId, lines: usize },
-    Diff { ship: UnitId, stat: bool },
+    Read {
+        ship: UnitId,
+        lines: usize,
+    },
+    Diff {
+        ship: UnitId,
+        stat: bool,
+    },
     /// The team has ended, so remove all that was kept for it.
     Finish,
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use super::protocol::{Address, Attachment, Call, Down, Opening, Supply, Up};
 use crate::base::time::Time;
-use crate::fleet::dispatch::branch_of;
 use crate::fleet::{FleetError, land};
 use crate::git::{Checkout, Commit, GitError};
 use crate::host::dial::{Connection, Greeting};
@@ -43,13 +42,22 @@ impl Address {
     /// The place of `repository` on `host`.
     pub fn of(host: &Host, repository: &Checkout) -> Result<Self, GitError> {
         let name = repository.repository().file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { root: host.root.clone(), host: host.name.clone(), repository: (repository.repository_id()?, name) })
+        Ok(Self {
+            root: host.root.clone(),
+            host: host.name.clone(),
+            repository: (repository.repository_id()?, name),
+        })
     }
 }
 
 impl<'h> Session<'h> {
     /// Dials `host`, waits for its relay for as long as `goes_on`, and brings its copy of the journal up to date.
-    pub fn open(teams: Teams<'h>, id: &TeamId, host: &Host, goes_on: impl Fn(Duration) -> bool) -> Result<Self, HostError> {
+    pub fn open(
+        teams: Teams<'h>,
+        id: &TeamId,
+        host: &Host,
+        goes_on: impl Fn(Duration) -> bool,
+    ) -> Result<Self, HostError> {
         let mut connection = Connection::open(host)?;
         let greeting = connection.greeting(&goes_on)?;
         let team = teams.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
@@ -63,9 +71,24 @@ impl<'h> Session<'h> {
         known.retain(|commit| repository.has(commit));
         let (feed, lines, afresh) = Feed::open(teams, id, &extent)?;
         for (number, lines) in lines.chunks(LINES_IN_A_FRAME).enumerate() {
-            connection.send(&Down::Lines { lines: lines.to_vec(), now: Time::now(), afresh: afresh && number == 0 });
+            connection.send(&Down::Lines {
+                lines: lines.to_vec(),
+                now: Time::now(),
+                afresh: afresh && number == 0,
+            });
         }
-        Ok(Self { teams, host: host.clone(), connection, greeting, hub, repository, feed, silence, head, known })
+        Ok(Self {
+            teams,
+            host: host.clone(),
+            connection,
+            greeting,
+            hub,
+            repository,
+            feed,
+            silence,
+            head,
+            known,
+        })
     }
 
     /// As of the last line that was sent.
@@ -77,11 +100,18 @@ impl<'h> Session<'h> {
     pub fn serve(&mut self) -> Result<(), HostError> {
         self.offer(vec![self.head.clone()])?;
         let copied = |ship: &UnitId| {
-            let own = self.teams.roster.entries(ship).filter_map(|entry| entry.copied).filter(|(hub, _)| *hub == self.hub);
+            let own = self
+                .teams
+                .roster
+                .entries(ship)
+                .filter_map(|entry| entry.copied)
+                .filter(|(hub, _)| *hub == self.hub);
             Some((ship.clone(), own.last()?.1))
         };
-        let open = self.team().postings().filter(|(_, posting)| posting.hosts.contains(&self.host.name));
-        self.connection.send(&Down::Serve(open.filter_map(|(_, posting)| copied(&posting.ship.id)).collect()));
+        let open =
+            self.team().postings().filter(|(_, posting)| posting.travels.hosts.contains(&self.host.name));
+        self.connection
+            .send(&Down::Serve(open.filter_map(|(_, posting)| copied(&posting.ship.id)).collect()));
         Ok(())
     }
 
@@ -120,19 +150,29 @@ impl<'h> Session<'h> {
 
     fn supply(&mut self, ship: &UnitId) -> Result<(), HostError> {
         let team = self.team();
-        let (Some((task, posting)), Some(run)) = (team.posting_of(ship), &team.commission) else { return Ok(()) };
+        let (Some((task, posting)), Some(run)) = (team.posting_of(ship), &team.commission) else {
+            return Ok(());
+        };
         let mut names = vec![run.target.clone(), run.target_of(task.id())];
         names.dedup();
-        let tip = |name: String| Some((self.repository.branch_tip(&name).ok()??, name)).map(|(tip, name)| (name, tip));
+        let tip = |name: String| {
+            Some((self.repository.branch_tip(&name).ok()??, name)).map(|(tip, name)| (name, tip))
+        };
         let targets = Vec::from_iter(names.into_iter().filter_map(tip));
         // The final review may cite the work of any task.
         let tasks: Vec<&Task> = if task.id().is_final() { team.work().collect() } else { vec![task] };
         let submitted = Vec::from_iter(tasks.into_iter().filter_map(|task| task.submission.as_ref()));
         let own = task.submission.as_ref().filter(|_| posting.duty == Duty::Develop);
-        let work = own.map(|work| (branch_of(&posting.ship.handle), work.commit.clone()));
+        let work = own.map(|work| (posting.ship.clone(), work.commit.clone()));
         let proofs = task.submission.iter().flat_map(|work| &work.proofs);
-        let attached = proofs.filter_map(|proof| Attachment::receipt(self.teams.roster.hub, &proof.receipt)).collect();
-        let commits = submitted.iter().map(|work| &work.commit).chain(targets.iter().map(|(_, tip)| tip)).cloned().collect();
+        let attached =
+            proofs.filter_map(|proof| Attachment::receipt(self.teams.roster.hub, &proof.receipt)).collect();
+        let commits = submitted
+            .iter()
+            .map(|work| &work.commit)
+            .chain(targets.iter().map(|(_, tip)| tip))
+            .cloned()
+            .collect();
         self.offer(commits)?;
         self.connection.send(&Down::Supply(Box::new(Supply { targets, work, attached })));
         Ok(())
@@ -150,7 +190,11 @@ impl<'h> Session<'h> {
 }
 
 /// Waits for the frame of which `pick` makes something, and passes over any other.
-pub(super) fn await_frame<T>(connection: &mut Connection, patience: Duration, mut pick: impl FnMut(Up) -> Option<T>) -> Result<T, HostError> {
+pub(super) fn await_frame<T>(
+    connection: &mut Connection,
+    patience: Duration,
+    mut pick: impl FnMut(Up) -> Option<T>,
+) -> Result<T, HostError> {
     let start = std::time::Instant::now();
     while let Some(left) = patience.checked_sub(start.elapsed()) {
         match connection.receive(left, patience)? {
@@ -166,8 +210,11 @@ pub(super) fn await_frame<T>(connection: &mut Connection, patience: Duration, mu
 }
 
 fn opening(teams: Teams, team: &Team, host: &Host) -> Result<(Checkout, Opening), HostError> {
-    let (project, run) =
-        team.charter.project().zip(team.commission.as_ref()).ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+    let (project, run) = team
+        .charter
+        .project()
+        .zip(team.commission.as_ref())
+        .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
     let repository = project.open()?;
     let head = land::tip(&repository, &run.target)?;
     let layers = project.layers_at(teams.roster.hub, &repository, &head)?;
@@ -178,7 +225,9 @@ fn opening(teams: Teams, team: &Team, host: &Host) -> Result<(Checkout, Opening)
         lineage: repository.lineage(head),
         settings: layers.for_another_machine(),
         standing: teams.roster.standing()?.iter().map(Unit::party).collect(),
-        silence: Settings::from(&layers).run_host_timeout.clamp(Duration::from_secs(10), Duration::from_secs(30)),
+        silence: Settings::from(&layers)
+            .run_host_timeout
+            .clamp(Duration::from_secs(10), Duration::from_secs(30)),
     };
     Ok((repository, opening))
 }

@@ -27,7 +27,10 @@ impl Pulls<'_, '_> {
                 State::Closed => Some(Step::Closed { task: task.id().clone() }),
                 State::Open => {
                     // Only a base of our own is changed: any other was a person's choice.
-                    if self.owner_of(&pull.base_ref_name).is_some_and(|under| under.status == Status::Complete) {
+                    if self
+                        .owner_of(&pull.base_ref_name)
+                        .is_some_and(|under| under.status == Status::Complete)
+                    {
                         self.forge.retarget(&known.address, &self.base_branch(task))?;
                         continue;
                     }
@@ -41,10 +44,15 @@ impl Pulls<'_, '_> {
 
     /// One that was merged into another task's branch reaches the upstream only with that.
     fn after_merge(&self, task: &Task, known: &PullRequest, pull: &Pull) -> Result<Option<Step>, FleetError> {
-        let (id, result) = (task.id().clone(), pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok()));
-        match self.owner_of(&pull.base_ref_name).and_then(|under| Some((under.status, under.pull.as_ref()?))) {
+        let (id, result) =
+            (task.id().clone(), pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok()));
+        match self.owner_of(&pull.base_ref_name).and_then(|under| Some((under.status, under.pull.as_ref()?)))
+        {
             Some((Status::Complete, under)) => {
-                let carried = self.repository.fetch_ref(&self.upstream.remote, &format!("refs/pull/{}/head", under.address.number()))?;
+                let carried = self.repository.fetch_ref(
+                    &self.upstream.remote,
+                    &format!("refs/pull/{}/head", under.address.number()),
+                )?;
                 if !result.as_ref().is_some_and(|result| self.repository.is_ancestor(result, &carried)) {
                     return Ok(Some(Step::Closed { task: id }));
                 }
@@ -64,27 +72,44 @@ impl Pulls<'_, '_> {
     }
 
     /// What sends `task` back, if anything is new.
-    fn feedback(&self, task: &Task, known: &PullRequest, pull: &Pull, writers: &mut Writers) -> Result<Option<Step>, FleetError> {
+    fn feedback(
+        &self,
+        task: &Task,
+        known: &PullRequest,
+        pull: &Pull,
+        writers: &mut Writers,
+    ) -> Result<Option<Step>, FleetError> {
         let (head, mut feedback, mut log) = (pull.head_ref_oid.clone(), Vec::new(), Vec::new());
         for remark in self.new_remarks(known, pull, writers)? {
             let place = remark.path.iter().cloned().chain(remark.line.map(|line| line.to_string()));
-            let place = Some(Vec::from_iter(place).join(":")).filter(|place| !place.is_empty()).map(|place| format!(", at {place}"));
-            log.extend((!remark.body.trim().is_empty()).then(|| format!("{}{}: {}", remark.author(), place.unwrap_or_default(), remark.body)));
+            let place = Some(Vec::from_iter(place).join(":"))
+                .filter(|place| !place.is_empty())
+                .map(|place| format!(", at {place}"));
+            log.extend(
+                (!remark.body.trim().is_empty())
+                    .then(|| format!("{}{}: {}", remark.author(), place.unwrap_or_default(), remark.body)),
+            );
             feedback.push(heard(&remark));
         }
         if log.is_empty() {
             feedback.clear();
         }
         let checks = Vec::from_iter(pull.failed_checks().map(|check| clip(&check.name, 100)));
-        let failed = Some(Feedback::Failed { head: head.clone(), checks }).filter(|_| pull.failed_checks().next().is_some());
+        let failed = Some(Feedback::Failed { head: head.clone(), checks })
+            .filter(|_| pull.failed_checks().next().is_some());
         if let Some(failed) = failed.filter(|failed| !known.has_heard(failed)) {
             for (index, check) in pull.failed_checks().enumerate() {
                 log.push(format!("{} failed: {}", check.name, check.url.as_deref().unwrap_or_default()));
-                log.extend((index < MOST_LOGS).then(|| self.forge.failure_log(&known.address, check)).flatten());
+                log.extend(
+                    (index < MOST_LOGS).then(|| self.forge.failure_log(&known.address, check)).flatten(),
+                );
             }
             feedback.push(failed);
         }
-        feedback.extend(Some(Feedback::Conflict { head }).filter(|conflict| pull.conflicts() && !known.has_heard(conflict)));
+        feedback.extend(
+            Some(Feedback::Conflict { head })
+                .filter(|conflict| pull.conflicts() && !known.has_heard(conflict)),
+        );
         if feedback.is_empty() {
             return Ok(None);
         }
@@ -93,14 +118,27 @@ impl Pulls<'_, '_> {
         let has_moved = self.take_remote(task)?.is_some_and(|tip| tip != known.head);
         let mut log = log.join("\n");
         log.truncate(log.floor_char_boundary(MAX_LOG));
-        Ok(Some(Step::Held { task: task.id().clone(), commit: known.holds.clone(), why: Fault::Feedback { feedback, has_moved }, log }))
+        Ok(Some(Step::Held {
+            task: task.id().clone(),
+            commit: known.holds.clone(),
+            why: Fault::Feedback { feedback, has_moved },
+            log,
+        }))
     }
 
     /// Anybody can comment, and only those who could push the change themselves are listened to.
-    fn new_remarks(&self, known: &PullRequest, pull: &Pull, writers: &mut Writers) -> Result<Vec<Remark>, FleetError> {
+    fn new_remarks(
+        &self,
+        known: &PullRequest,
+        pull: &Pull,
+        writers: &mut Writers,
+    ) -> Result<Vec<Remark>, FleetError> {
         let mut sift = |remarks: Vec<Remark>| {
             let mut kept = Vec::new();
-            for remark in remarks.into_iter().filter(|each| !known.has_heard(&heard(each)) && !each.body.starts_with(SIGNATURE)) {
+            for remark in remarks
+                .into_iter()
+                .filter(|each| !known.has_heard(&heard(each)) && !each.body.starts_with(SIGNATURE))
+            {
                 let may_write = match writers.get(remark.author()) {
                     Some(known) => *known,
                     None => self.forge.may_write(&known.address, &remark)?,

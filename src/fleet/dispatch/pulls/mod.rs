@@ -36,9 +36,19 @@ pub(super) struct Pulls<'p, 'h> {
 impl<'h> Dispatcher<'h> {
     /// `None` unless each task of `team` gets a pull request.
     pub(super) fn pulls<'p>(&'p self, team: &'p Team) -> Result<Option<Pulls<'p, 'h>>, FleetError> {
-        let Some(run @ Commission { pull_each: true, pull_request: Some(upstream), .. }) = &team.commission else { return Ok(None) };
+        let Some(run @ Commission { pull_each: true, pull_request: Some(upstream), .. }) = &team.commission
+        else {
+            return Ok(None);
+        };
         let repository = self.repository()?;
-        Ok(Some(Pulls { dispatcher: self, team, run, upstream, forge: Forge::at(&repository.root), repository }))
+        Ok(Some(Pulls {
+            dispatcher: self,
+            team,
+            run,
+            upstream,
+            forge: Forge::at(&repository.root),
+            repository,
+        }))
     }
 }
 
@@ -70,11 +80,22 @@ impl<'p> Pulls<'p, '_> {
         if pushed.as_ref() != Some(&head)
             && let Err(error) = self.repository.push(self.upstream.push_remote(), &head, &branch)
         {
-            return if self.take_remote(task)? == pushed { Err(error.into()) } else { Ok(Landing::default()) };
+            return if self.take_remote(task)? == pushed {
+                Err(error.into())
+            } else {
+                Ok(Landing::default())
+            };
         }
         let report = Report::of(self.dispatcher.teams, self.team.id())?;
-        let address = task.open_pull().map_or_else(|| self.open(task, &branch, &report), |pull| Ok(pull.address.clone()))?;
-        self.dispatcher.record(Step::Proposed { task: task.id().clone(), commit: entry.commit, address: address.clone(), head })?;
+        let address = task
+            .open_pull()
+            .map_or_else(|| self.open(task, &branch, &report), |pull| Ok(pull.address.clone()))?;
+        self.dispatcher.record(Step::Proposed {
+            task: task.id().clone(),
+            commit: entry.commit,
+            address: address.clone(),
+            head,
+        })?;
         // Whoever merges it must hear of a flag that was accepted on the way to a fix.
         if let (Some(_), Some(remarks)) = (task.open_pull(), report::remarks_on(&report, task.id())) {
             let said = self.forge.comment(&address, &format!("{SIGNATURE}\nOn the latest fix:\n\n{remarks}"));
@@ -89,12 +110,16 @@ impl<'p> Pulls<'p, '_> {
         if let Some(found) = self.forge.pull_for(self.upstream, branch)?.filter(is_new) {
             return Ok(found);
         }
-        let under = Vec::from_iter(self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())));
-        let stacked = (!under.is_empty()).then(|| format!("Merge {} first: this builds on that.\n\n", commas(&under)));
-        let (teams, text) = (self.dispatcher.teams, stacked.unwrap_or_default() + &report::markdown_of(report, task.id()));
+        let under =
+            Vec::from_iter(self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())));
+        let stacked =
+            (!under.is_empty()).then(|| format!("Merge {} first: this builds on that.\n\n", commas(&under)));
+        let (teams, text) =
+            (self.dispatcher.teams, stacked.unwrap_or_default() + &report::markdown_of(report, task.id()));
         let body = teams.file(self.team.id(), "pull-request.md");
         teams.roster.hub.replace(&body, text.as_bytes())?;
-        let draft = Draft { branch, base: &self.base_branch(task), title: &clip(&task.spec.title, 200), body: &body };
+        let draft =
+            Draft { branch, base: &self.base_branch(task), title: &clip(&task.spec.title, 200), body: &body };
         Ok(self.forge.open_pull(self.upstream, &draft)?)
     }
 
@@ -111,7 +136,9 @@ impl<'p> Pulls<'p, '_> {
         let mut open = self.team.foundations(task);
         open.retain(|(other, _)| other.open_pull().is_some());
         let heads = Vec::from_iter(open.iter().map(|(_, pull)| &pull.head));
-        open.retain(|(_, pull)| !heads.iter().any(|later| **later != pull.head && self.repository.is_ancestor(&pull.head, later)));
+        open.retain(|(_, pull)| {
+            !heads.iter().any(|later| **later != pull.head && self.repository.is_ancestor(&pull.head, later))
+        });
         open
     }
 
@@ -120,11 +147,18 @@ impl<'p> Pulls<'p, '_> {
         let (upstream, stack) = (self.take_upstream()?, self.stack(task));
         let Some(((_, top), others)) = stack.split_last() else { return Ok(upstream) };
         let lacks = |merged: &Commit| !self.repository.is_ancestor(merged, &top.head);
-        let is_behind = self.team.foundations(task).iter().filter_map(|(_, pull)| pull.merged_as.as_ref()).any(lacks);
+        let is_behind =
+            self.team.foundations(task).iter().filter_map(|(_, pull)| pull.merged_as.as_ref()).any(lacks);
         let mut base = top.head.clone();
         for other in others.iter().map(|(_, pull)| &pull.head).chain(is_behind.then_some(&upstream)) {
-            let joined = held(&self.dispatcher.lander).join(&base, other, &format!("Merge what {} builds on", task.id()))?;
-            base = joined.ok_or_else(|| FleetError::Foundations(stack.iter().map(|(each, _)| each.id().clone()).collect()))?;
+            let joined = held(&self.dispatcher.lander).join(
+                &base,
+                other,
+                &format!("Merge what {} builds on", task.id()),
+            )?;
+            base = joined.ok_or_else(|| {
+                FleetError::Foundations(stack.iter().map(|(each, _)| each.id().clone()).collect())
+            })?;
         }
         Ok(base)
     }
@@ -140,7 +174,9 @@ impl<'p> Pulls<'p, '_> {
     /// Has the branch of `task` be as the remote has it, if that has it at all.
     fn take_remote(&self, task: &Task) -> Result<Option<Commit>, FleetError> {
         let _alone = held(&self.dispatcher.fetching);
-        let tip = self.repository.fetch_if_present(self.upstream.push_remote(), &self.run.pull_branch(task.id()))?;
+        let tip = self
+            .repository
+            .fetch_if_present(self.upstream.push_remote(), &self.run.pull_branch(task.id()))?;
         tip.iter().try_for_each(|tip| self.set_branch(task, tip))?;
         Ok(tip)
     }

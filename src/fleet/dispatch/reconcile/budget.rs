@@ -75,7 +75,8 @@ impl<'a> Spending<'a> {
             }
         }
         let is_moot = |open: &Question| {
-            open.runner().is_none() && self.spent.iter().all(|(task, ..)| *task != open.task())
+            matches!(open, Question::Budget { .. })
+                && self.spent.iter().all(|(task, ..)| *task != open.task())
         };
         let moot = team.questions.iter().filter(|(_, open)| is_moot(open));
         steps.extend(moot.map(|(number, _)| Step::Settled { number: *number, approved: false }));
@@ -102,7 +103,11 @@ impl<'a> Spending<'a> {
         // One whose checks are running spends nothing on a model, and may be about to finish.
         let is_at_work = !matches!(
             self.seen.of(&posting.ship.id),
-            ShipState::Exited(_) | ShipState::InHand | ShipState::Unreachable | ShipState::Checking | ShipState::Attended { .. }
+            ShipState::Exited(_)
+                | ShipState::InHand
+                | ShipState::Unreachable
+                | ShipState::Checking
+                | ShipState::Attended { .. }
         );
         spends && posting.state == PostingState::Running && is_at_work
     }

@@ -18,7 +18,8 @@ pub(super) struct Places<'a> {
 
 /// Whether every machine that `role` may use has been given up.
 pub(super) fn has_none(team: &Team, seen: &Observations, role: Role) -> bool {
-    !team.works_here(role) && team.hosts_of(role).all(|host| seen.hosts.get(&host.name) == Some(&HostState::GivenUp))
+    !team.works_here(role)
+        && team.hosts_of(role).all(|host| seen.hosts.get(&host.name) == Some(&HostState::GivenUp))
 }
 
 /// The questions to put about roles that have no host, and to take back.
@@ -74,7 +75,8 @@ impl<'a> Places<'a> {
             }
             _ => {}
         }
-        let has_failed = |host: &Host| last.is_some_and(|last| last.false_starts > 0 && last.host() == Some(&host.name));
+        let has_failed =
+            |host: &Host| last.is_some_and(|last| last.false_starts > 0 && last.host() == Some(&host.name));
         let free = up.iter().filter(|host| held(host) < host.seats);
         let emptiest = free.min_by_key(|host| (has_failed(host), 1000 * held(host) / host.seats));
         match emptiest {
@@ -88,7 +90,8 @@ impl<'a> Places<'a> {
         let counts = |host: &Host| self.seen.hosts.get(&host.name) != Some(&HostState::GivenUp);
         let elsewhere: usize = self.team.hosts_of(role).filter(counts).map(|host| host.seats).sum();
         let seats = self.team.seats.iter().filter(|seat| seat.role == role).count();
-        self.team.works_here(role) && self.held_here.get(&role).copied().unwrap_or(0) < seats.saturating_sub(elsewhere).max(1)
+        self.team.works_here(role)
+            && self.held_here.get(&role).copied().unwrap_or(0) < seats.saturating_sub(elsewhere).max(1)
     }
 
     fn count(&mut self, host: Option<&HostName>, role: Role) -> &mut usize {

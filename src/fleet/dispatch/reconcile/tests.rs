@@ -93,6 +93,25 @@ impl Run {
         self
     }
 
+    /// Has its developers work on those `named` of the hosts a and b, which have a seat each.
+    fn hosted(mut self, named: &str) -> Self {
+        let plan =
+            format!("hosts: {{a: {{via: x}}, b: {{via: x}}}}\nroles: {{developer: {{hosts: [{named}]}}}}");
+        let Plan { hosts, crews, .. } = Plan::parse(&plan).unwrap();
+        (self.0.charter.hosts, self.0.charter.crews[0].hosts) = (hosts, crews[0].hosts.clone());
+        self
+    }
+
+    fn sent_to(self, host: &str) -> Self {
+        let choice = Some(Choice { host: host.parse().ok(), rank: 0, runner: runner(0) });
+        self.step(Step::Posted {
+            task: id("A"),
+            duty: Duty::Develop,
+            seat: "developer-1".parse().unwrap(),
+            choice,
+        })
+    }
+
     fn set_back(self, why: Cause) -> Self {
         self.step(Step::SetBack { task: id("A"), duty: Duty::Develop, setback: setback(why) })
     }
@@ -140,6 +159,14 @@ impl Run {
         let words = |action: &Action| match action {
             Action::Record(Step::Posted { task, duty, choice: Some(Choice { rank: 1, .. }), .. }) => {
                 format!("{duty} {task} on second")
+            }
+            Action::Record(Step::Posted {
+                task,
+                duty,
+                choice: Some(Choice { host: Some(host), .. }),
+                ..
+            }) => {
+                format!("{duty} {task} on {host}")
             }
             Action::Record(Step::Reached { .. }) => "reached".into(),
             Action::Record(Step::Asked(_)) => "ask".into(),
@@ -271,7 +298,11 @@ fn what_the_dispatcher_has_in_hand_is_waited_for() {
     assert_eq!(passed.agenda(&Observations { landing: true, ..passed.seen(0, exited()) }), "wait");
     assert_eq!(passed.agenda(&Observations { waiting: vec![id("A")], ..passed.seen(0, exited()) }), "stuck");
     assert_eq!(
-        sent.agenda(&Observations { reuse: true, closing: vec![crate::unit::UnitId::random()], ..sent.seen(0, ShipState::Gone) }),
+        sent.agenda(&Observations {
+            reuse: true,
+            closing: vec![crate::unit::UnitId::random()],
+            ..sent.seen(0, ShipState::Gone)
+        }),
         "wait"
     );
     let clocks = HashMap::from([(sent.0.ship_for(&id("A"), Duty::Develop).id, at(600))]);
@@ -323,4 +354,52 @@ fn a_fallback_takes_over_from_spent_attempts_and_review_avoids_the_authors_vendo
         (written_on(0), 0, exited(), "review A on second"),
         (written_on(1), 0, exited(), "review A"),
     ]);
+}
+
+#[test]
+fn a_turn_goes_to_a_free_host_that_is_in_touch_and_stays_with_its_worktree() {
+    use HostState::{Down, GivenUp, Up};
+    let two = |named| Run::of("{id: A, title: a}, {id: B, title: b}").hosted(named);
+    let one = || Run::of("{id: A, title: a}").hosted("a, b").sent_to("b");
+    let lost = || Cause::HostLost { host: "b".parse().unwrap() };
+    for (run, hosts, ship, expected) in [
+        (two("a, b"), [Up, Up], ShipState::Gone, "develop A on a; develop B on b"),
+        (two("a, b"), [Down, Up], ShipState::Gone, "develop A on b"),
+        (two("a, b"), [Down, GivenUp], ShipState::Gone, "wait"),
+        (two("a, b"), [GivenUp, GivenUp], ShipState::Gone, "ask"),
+        (two("a, local"), [Down, Up], ShipState::Gone, "develop A"),
+        (two("a, local"), [GivenUp, Up], ShipState::Gone, "develop A; develop B"),
+        (one(), [Up, Down], ShipState::Unreachable, "wait"),
+        (one().set_back(Cause::Idle { nudges: 3 }), [Up, Up], exited(), "develop A on b"),
+        (one().set_back(Cause::NotStarted { hung: false }), [Up, Up], ShipState::Gone, "develop A on a"),
+        (one().set_back(lost()), [Up, GivenUp], ShipState::Gone, "develop A on a"),
+    ] {
+        let hosts = run.0.hosts().map(|host| host.name).zip(hosts).collect();
+        assert_eq!(run.agenda(&Observations { hosts, ..run.seen(4000, ship) }), expected);
+    }
+}
+
+#[test]
+fn a_relayed_command_counts_once_and_only_from_the_current_turn_on_its_own_host() {
+    let mut run = Run::of("{id: A, title: a}").hosted("a, b").sent_to("a");
+    run = run.set_back(Cause::HostLost { host: "a".parse().unwrap() }).sent_to("b");
+    let ship = run.0.ship_for(&id("A"), Duty::Develop);
+    let mut relay = |by: &Party, host: &str, turn, command: &Command| {
+        let relayed = crate::team::Relayed {
+            host: host.parse().unwrap(),
+            key: "k".parse().unwrap(),
+            turn,
+            command: command.clone(),
+        };
+        let decided = rules::step(&mut run.0, by, at(0), &Command::Relayed(Box::new(relayed)));
+        decided.map(|events| !events.is_empty()).map_err(|refusal| refusal.rule().to_string())
+    };
+    let (request, superseded) = (Command::Request { title: "More".into() }, Err("superseded".to_owned()));
+    assert_eq!(relay(&ship, "a", 1, &request), superseded);
+    assert_eq!(relay(&ship, "a", 2, &request), superseded);
+    assert_eq!(relay(&ship, "b", 1, &request), superseded);
+    assert_eq!(relay(&Party::council(), "b", 2, &request), superseded);
+    assert_eq!(relay(&ship, "b", 2, &Command::Reap { gone: Vec::new() }), Err("not-orchestrator".into()));
+    assert_eq!(relay(&ship, "b", 2, &request), Ok(true));
+    assert_eq!(relay(&ship, "b", 2, &request), Ok(false));
 }

@@ -37,8 +37,12 @@ fn a_remote_ship_is_seen_told_mailed_and_answered() {
     let inbox = std::fs::read_to_string(w.shared("inbox")).unwrap();
     assert!(inbox.contains("Mind the gap") && inbox.contains("hello"), "{inbox}");
     assert!(std::fs::read_to_string(w.shared("forged")).unwrap().contains("another name"));
-    until("its spending to be known here", || column(&w.cmd("legion decision list").json(), "state") == ["used"]);
-    until("its acks too", || !w.cmd(&format!("legion inbox --owner {handle} --unread")).ok().stdout.contains("hello"));
+    until("its spending to be known here", || {
+        column(&w.cmd("legion decision list").json(), "status") == ["used"]
+    });
+    until("its acks too", || {
+        !w.cmd(&format!("legion inbox --owner {handle} --unread")).ok().stdout.contains("hello")
+    });
     until("its question", || w.cmd("fleet needs").ok().stdout.contains("Which way?"));
     w.answer("--answer North");
     w.touch("end");
@@ -57,21 +61,30 @@ fn ships_on_two_hosts_mail_each_other() {
         wait_for("T1.began"),
         wait_for("T2.began"),
     );
-    let w = World::hosted(&developer, "{a: {via: VIA a}, b: {via: VIA b}}", ("count: 2, hosts: [a, b]", "count: 1"), &tasks(2));
+    let w = World::hosted(
+        &developer,
+        "{a: {via: VIA a}, b: {via: VIA b}}",
+        ("count: 2, hosts: [a, b]", "count: 1"),
+        &tasks(2),
+    );
     w.await_end(w.start_run("--mux headless"));
     assert_eq!(w.sh("cat $HOME/a.got $HOME/b.got"), "from b\nfrom a");
 }
 
 #[test]
 fn a_stop_reaches_the_host_with_or_without_a_dispatcher_and_the_work_is_kept() {
-    let developer = format!("echo $$ >$SHARED/pid; echo kept >>notes; mv $SHARED/pid $SHARED/began; {}; {WORK}", wait_for("go"));
+    let developer = format!(
+        "echo $$ >$SHARED/pid; echo kept >>notes; mv $SHARED/pid $SHARED/began; {}; {WORK}",
+        wait_for("go")
+    );
     let w = World::hosted(&developer, "{a: {via: VIA a}}", ("hosts: a", "count: 1"), ONE);
     for flags in ["T1", ""] {
         let run = w.start_run("--mux headless --wait");
         w.await_file("began");
         until("it to be seen", || w.ship_of("T1").is_some_and(|ship| ship["status"] == "active"));
         assert_eq!(w.cmd(&format!("fleet stop {flags}")).json()["ships"].as_array().unwrap().len(), 1);
-        w.sh("if kill -0 $(cat $HOME/began); then exit 1; fi; rm $HOME/began");
+        // It may be a zombie for a moment.
+        w.sh("if ps -o stat= -p $(cat $HOME/began) | grep -qv Z; then exit 1; fi; rm $HOME/began");
         w.cmd("fleet stop").ok();
         assert_eq!(Ran::of(run).code, Some(130));
     }

@@ -10,7 +10,8 @@ fn a_result_that_comes_after_its_task_has_moved_is_kept_as_a_branch_and_never_la
         "touch $SHARED/$HERE.began; {}; echo $HERE >from; {WORK} 2>$SHARED/$HERE.said; touch $SHARED/$HERE.done",
         wait_for("$HERE.go")
     );
-    let w = World::hosted(&developer, "{a: {via: VIA a}, b: {via: VIA b}}", ("hosts: [a, b]", "count: 1"), ONE);
+    let w =
+        World::hosted(&developer, "{a: {via: VIA a}, b: {via: VIA b}}", ("hosts: [a, b]", "count: 1"), ONE);
     w.configure("run.hostTimeout: 2s");
     let run = w.start_run("--mux headless");
     until("a turn", || w.turns("developer") == 1);
@@ -24,8 +25,11 @@ fn a_result_that_comes_after_its_task_has_moved_is_kept_as_a_branch_and_never_la
     until("the late result", || w.sh("git branch").contains("-late-1"));
     w.touch(&format!("{second}.go"));
     w.await_end(run);
-    assert!(w.narration().contains("came too late"));
-    assert_eq!(w.sh("cat from; git show $(git branch --list 'legion/T1-*-late-1'):from"), format!("{second}\n{first}"));
+    assert!(text(&w.cmd("fleet report").json()["tasks"][0]["remarks"][0]).contains("came too late"));
+    assert_eq!(
+        w.sh("cat from; git show $(git branch --list 'legion/T1-*-late-1'):from"),
+        format!("{second}\n{first}")
+    );
     w.assert_landed_once(1);
 }
 
@@ -53,9 +57,27 @@ fn a_host_is_unknown_while_it_is_away_and_the_dispatchers_sleep_does_not_count_a
 }
 
 #[test]
+fn a_link_that_falls_silent_is_dialled_again() {
+    let developer = format!("touch $SHARED/began; {}; {WORK}", wait_for("go"));
+    let w = World::hosted(&developer, "{a: {via: VIA a}}", ("hosts: a", "count: 1"), ONE);
+    w.configure("run.hostTimeout: 10s");
+    let run = w.start_run("--mux headless");
+    w.await_file("began");
+    w.sh("kill -STOP $(cat $HOME/relay.a)");
+    w.touch("go");
+    w.await_end(run);
+    assert_eq!(w.turns("developer"), 1);
+}
+
+#[test]
 fn ships_end_with_the_relay_of_a_job_and_however_often_that_is_lost_no_retry_is_charged() {
     let developer = format!("echo $$ >$SHARED/pid; mv $SHARED/pid $SHARED/began; {}; {WORK}", wait_for("go"));
-    let w = World::hosted(&developer, "{job: {via: VIA job env SLURM_JOB_ID=7}}", ("hosts: job", "hosts: job"), ONE);
+    let w = World::hosted(
+        &developer,
+        "{job: {via: VIA job env SLURM_JOB_ID=7}}",
+        ("hosts: job", "hosts: job"),
+        ONE,
+    );
     w.configure("");
     let run = w.start_run("");
     for _ in 0..4 {
@@ -75,7 +97,10 @@ fn ships_end_with_the_relay_of_a_job_and_however_often_that_is_lost_no_retry_is_
 fn with_every_host_gone_the_council_is_asked_and_work_that_was_sent_back_goes_on_from_its_commit() {
     let w = World::hosted(WORK, "{a: {via: VIA a}}", ("hosts: a", "count: 1"), ONE);
     w.configure("run.hostTimeout: 1s");
-    w.script("reviewer", &format!("[ -e $SHARED/down.a ] && exec {PASS}; touch $SHARED/began; {}; {BLOCK}", wait_for("go")));
+    w.script(
+        "reviewer",
+        &format!("[ -e $SHARED/down.a ] && exec {PASS}; touch $SHARED/began; {}; {BLOCK}", wait_for("go")),
+    );
     let run = w.start_run("--mux headless");
     w.await_file("began");
     w.take_away("a");

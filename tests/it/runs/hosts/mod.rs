@@ -36,13 +36,19 @@ impl World {
             r#"[ ! -e "$HOME/down.$1" ] || { echo "no route to $1" >&2; exit 255; }
                echo $$ >"$HOME/relay.$1"; mkdir -p "$HOME/$1"; export HOME="$HOME/$1" HERE="$1"; shift; cd; exec "$@""#,
         );
-        write(&w.home.join("plan.yaml"), format!("checks: [test ! -e broken]\nhosts: {hosts}\n{roles}\n{tasks}\n"));
+        write(
+            &w.home.join("plan.yaml"),
+            format!("checks: [test ! -e broken]\nhosts: {hosts}\n{roles}\n{tasks}\n"),
+        );
         w
     }
 
     fn script(&self, role: &str, script: &str) {
         let head = format!("SHARED={}; HERE=${{HERE:-local}}", self.home.display());
-        self.stand_in(role, &format!("{head}\necho \"$LEGION_ROLE $LEGION_TASK $HERE\" >>$SHARED/turns\n{script}"));
+        self.stand_in(
+            role,
+            &format!("{head}\necho \"$LEGION_ROLE $LEGION_TASK $HERE\" >>$SHARED/turns\n{script}"),
+        );
     }
 
     fn shared(&self, name: &str) -> PathBuf {
@@ -83,7 +89,8 @@ impl World {
 
     fn ship_of(&self, task: &str) -> Option<Value> {
         let ships = self.cmd("fleet missions").json();
-        let is_its_developer = |ship: &&Value| ship["task"]["id"] == task && !text(&ship["handle"]).ends_with("review");
+        let is_its_developer =
+            |ship: &&Value| ship["task"]["id"] == task && !text(&ship["handle"]).ends_with("review");
         ships.as_array().unwrap().iter().find(is_its_developer).cloned()
     }
 
@@ -92,7 +99,11 @@ impl World {
     fn assert_landed_once(&self, count: usize) {
         let log = self.team_log();
         for n in 1..=count {
-            assert_eq!(log.lines().filter(|line| *line == format!("T{n} landed on main")).count(), 1, "T{n}\n{log}");
+            assert_eq!(
+                log.lines().filter(|line| *line == format!("T{n} landed on main")).count(),
+                1,
+                "T{n}\n{log}"
+            );
             assert_eq!(self.sh(&format!("git log --no-merges --format=%s -- T{n}")), "work", "T{n}");
         }
         self.assert_uncharged();
@@ -119,7 +130,10 @@ EOF
     w.await_end(w.start_run("--mux headless"));
     assert_eq!(w.sh("cat $HOME/turns"), "developer T1 a\nreviewer T1 b\ndeveloper T1 a\nreviewer T1 b");
     assert_eq!(w.sh("wc -l <T1; cat $LEGION_ROOT/teams/*/evidence/*"), "2\nseen");
-    assert_eq!(w.cmd("legion receipt show").arg(w.sh("cat $HOME/receipt")).json()["command"], "test ! -e broken");
+    assert_eq!(
+        w.cmd("legion receipt show").arg(w.sh("cat $HOME/receipt")).json()["command"],
+        "test ! -e broken"
+    );
     assert!(w.cmd("fleet report --format table").ok().stdout.contains("developer@a / reviewer@b"));
     assert!(!w.shared("dialled").exists());
     // Only the clones are left, for the next run.
@@ -130,7 +144,8 @@ EOF
 
 #[test]
 fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
-    let hosts = r#"{a: {via: VIA a}, gone: {via: VIA gone}, bare: {via: env PATH=/nowhere}, old: {via: old}}"#;
+    let hosts =
+        r#"{a: {via: VIA a}, gone: {via: VIA gone}, bare: {via: env PATH=/nowhere}, old: {via: old}}"#;
     let w = World::hosted(WORK, hosts, ("hosts: [a, gone, bare, old]", "hosts: [a]"), super::ONE);
     w.cast("reviewer", "acp: no-such-agent");
     w.touch("down.gone");
@@ -147,9 +162,15 @@ fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
     assert_eq!(w.cmd("legion team list").json(), serde_json::json!([]));
     let listed = w.cmd("fleet hosts --plan ../plan.yaml --format json").run();
     assert_eq!(listed.code, Some(3));
-    assert_eq!(crate::support::column(&listed.json(), "status"), ["not-ready", "unreachable", "not-ready", "not-ready"]);
+    assert_eq!(
+        crate::support::column(&listed.json(), "status"),
+        ["not-ready", "unreachable", "not-ready", "not-ready"]
+    );
 
-    write(&w.shared("plan.yaml"), "roles: {developer: {command: x, hosts: [bigg]}}\ntasks: [{id: T1, title: t}]");
+    write(
+        &w.shared("plan.yaml"),
+        "roles: {developer: {command: x, hosts: [bigg]}}\ntasks: [{id: T1, title: t}]",
+    );
     write(&w.hub.join("config.yaml"), "hosts:\r\n  Big: {via: env}\r\n");
     assert!(w.running("").fails(1, "bad-plan").contains("\"bigg\", which is not among them"));
     assert_eq!(w.cmd("fleet hosts").json()[0]["status"], "ready");

@@ -6,7 +6,8 @@ use super::wait_for;
 use crate::support::{World, column, text, until};
 
 const HOSTS: &str = "{north: {ssh: north, seats: 2}, south: {ssh: south, seats: 2}}";
-const EVERYWHERE: (&str, &str) = ("count: 5, hosts: [north, south, local]", "count: 2, hosts: [north, south, local]");
+const EVERYWHERE: (&str, &str) =
+    ("count: 5, hosts: [north, south, local]", "count: 2, hosts: [north, south, local]");
 
 #[test]
 fn twenty_tasks_land_across_two_hosts_and_this_machine() {

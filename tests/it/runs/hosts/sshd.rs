@@ -21,9 +21,13 @@ impl Sshd {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let has_ours = |folder: &&str| std::path::Path::new(folder).join("legion").exists();
         let path = w.path();
-        let path = Vec::from_iter(path.split(':').filter(|folder| has_programs || !has_ours(folder))).join(":");
+        let path =
+            Vec::from_iter(path.split(':').filter(|folder| has_programs || !has_ours(folder))).join(":");
         // A login that prints, and does not end its line, must do no harm.
-        write(&home.join(".profile"), format!("printf 'Welcome to {name}'; export PATH='{path}' HERE=$(uname -n)\n"));
+        write(
+            &home.join(".profile"),
+            format!("printf 'Welcome to {name}'; export PATH='{path}' HERE=$(uname -n)\n"),
+        );
         let (top, own) = (w.home.display(), home.display());
         write(
             &home.join("sshd_config"),
@@ -42,7 +46,7 @@ impl Sshd {
                [ "$(id -u)" != 0 ] || mkdir -p /run/sshd"#
         ));
         // `ssh` looks for its settings in the account's home, whatever `$HOME` says.
-        let real = which::which("ssh").expect("these tests need OpenSSH: see scripts/test");
+        let real = which::which("ssh").unwrap_or_else(|_| panic!("these tests need OpenSSH: see scripts/test"));
         let noted = r#"for word; do [ ! -d "$HOME/$word" ] || echo $$ >"$HOME/ssh.$word"; done"#;
         w.stand_in("ssh", &format!("{noted}\nexec {} -F {top}/ssh_config \"$@\"", real.display()));
         let mut sshd = Self { home, name: name.to_owned(), port, server: None };
@@ -52,14 +56,26 @@ impl Sshd {
 
     pub fn revive(&mut self) {
         let as_a_user = ["--user", "--map-current-user", "--keep-caps"];
-        let script = format!("hostname {} && exec /usr/sbin/sshd -D -e -f {}/sshd_config", self.name, self.home.display());
+        let script = format!(
+            "hostname {} && exec /usr/sbin/sshd -D -e -f {}/sshd_config",
+            self.name,
+            self.home.display()
+        );
         let mut command = Command::new("unshare");
-        command.args(as_a_user.iter().filter(|_| !rustix::process::geteuid().is_root())).args(["--uts", "sh", "-c", &script]);
+        command
+            .args(as_a_user.iter().filter(|_| !rustix::process::geteuid().is_root()))
+            .args(["--uts", "sh", "-c", &script]);
         let log = std::fs::File::create(self.home.join("sshd.log")).unwrap();
-        let server = self.server.insert(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap());
+        let server = self
+            .server
+            .insert(command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().unwrap());
         until("sshd to listen", || {
             let said = || std::fs::read_to_string(self.home.join("sshd.log"));
-            assert!(server.try_wait().unwrap().is_none(), "sshd cannot run in a namespace here: {:?}", said());
+            assert!(
+                server.try_wait().unwrap().is_none(),
+                "sshd cannot run in a namespace here: {:?}",
+                said()
+            );
             TcpStream::connect(("127.0.0.1", self.port)).is_ok()
         });
     }
