@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Privilege;
-use crate::base::shell::{Call, Script};
+use crate::base::shell::{Call, GitCall, Script};
 
 /// The words that begin a command, and what it amounts to.
 const KNOWN: [(&str, Privilege); 22] = [
@@ -92,23 +92,11 @@ pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathB
             Some(git) => (git.dir, git_verb(git.verb, git.args)),
             None => (call.dir.clone(), Vec::from_iter(known(call))),
         };
-        let own = patterns.iter().filter(|pattern| matches(pattern, call));
+        let own = patterns.iter().filter(|pattern| call.matches(pattern));
         let own = own.map(|pattern| Deed::Always(Privilege::Publish, pattern.clone()));
         deeds.extend(found.into_iter().chain(own).map(|deed| (dir.clone(), deed)));
     }
     deeds
-}
-
-/// Whether the call begins with the words of `pattern`, each of which is a glob.
-fn matches(pattern: &str, call: &Call) -> bool {
-    let wanted = shlex::split(pattern).unwrap_or_default();
-    let fits = |glob: &str, word: &str| {
-        glob == word || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word))
-    };
-    let Some((program, args)) = wanted.split_first() else { return false };
-    let mut given = call.args.iter();
-    fits(program.rsplit('/').next().unwrap_or(program), &call.program)
-        && args.iter().all(|glob| given.any(|word| fits(glob, word)) || glob == "*")
 }
 
 /// A command's words, told apart. The value of an option is neither kind.
@@ -152,36 +140,6 @@ fn known(call: &Call) -> Option<Deed> {
     // The word after it says which pull request, release or image.
     let target = words.iter().take(start.split(' ').count() + 1).copied().collect::<Vec<_>>().join(" ");
     (!args.has("--dry-run", &[]) && !args.has("--help", &['h'])).then_some(Deed::Always(action, target))
-}
-
-/// A call of git, past the options that come before its verb.
-pub struct GitCall<'a> {
-    pub dir: PathBuf,
-    pub verb: &'a str,
-    pub args: &'a [String],
-}
-
-impl<'a> GitCall<'a> {
-    pub fn of(call: &'a Call) -> Option<Self> {
-        if call.program != "git" {
-            return None;
-        }
-        let (mut dir, mut rest) = (call.dir.clone(), &call.args[..]);
-        loop {
-            rest = match rest {
-                [option, path, rest @ ..] if option == "-C" => {
-                    dir.push(path);
-                    rest
-                }
-                [option, _, rest @ ..] if ["-c", "--git-dir", "--work-tree"].contains(&option.as_str()) => {
-                    rest
-                }
-                [option, rest @ ..] if option.starts_with('-') => rest,
-                [verb, args @ ..] => return Some(Self { dir, verb, args }),
-                [] => return None,
-            };
-        }
-    }
 }
 
 fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {

@@ -5,8 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::deeds::{Arguments, GitCall};
-use crate::base::shell::{Call, Script};
+use super::deeds::Arguments;
+use crate::base::shell::{Call, GitCall, Script};
 use crate::git::Checkout;
 use crate::hub::files;
 

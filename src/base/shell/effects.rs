@@ -62,6 +62,18 @@ impl Call {
         ["legion", "fleet"].contains(&self.program.as_str()).then(|| args.collect())
     }
 
+    /// Whether it begins with the words of `pattern`, each of which is a glob.
+    pub fn matches(&self, pattern: &str) -> bool {
+        let wanted = shlex::split(pattern).unwrap_or_default();
+        let fits = |glob: &str, word: &str| {
+            glob == word || glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(word))
+        };
+        let Some((program, args)) = wanted.split_first() else { return false };
+        let mut given = self.args.iter();
+        fits(program.rsplit('/').next().unwrap_or(program), &self.program)
+            && args.iter().all(|glob| given.any(|word| fits(glob, word)) || glob == "*")
+    }
+
     /// Whether it is known to change nothing.
     pub fn only_reads(&self) -> bool {
         let args: Vec<&str> = self.args.iter().map(String::as_str).collect();
@@ -85,7 +97,8 @@ impl Call {
         }
     }
 
-    fn edits(&self) -> bool {
+    /// Whether it plainly changes files, redirections aside.
+    pub fn edits(&self) -> bool {
         let in_place = |arg: &String| {
             arg.starts_with("--in-place")
                 || (arg.starts_with('-') && !arg.starts_with("--") && arg.contains('i'))

@@ -3,6 +3,7 @@
 //! What only a running shell could know, such as the value of a variable, is left as it was written.
 
 mod effects;
+mod git;
 mod position;
 
 use std::ops::ControlFlow;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use tree_sitter::{Node, ParseOptions, Parser};
 
 use super::process::is_shell;
+pub use git::GitCall;
 use position::Position;
 
 /// How many times `sh -c` and `eval` are followed inwards.
@@ -93,6 +95,8 @@ pub struct Call {
     pub decisive: bool,
     /// Its output goes into a pipe or a substitution.
     pub captured: bool,
+    /// The files to which it is redirected, from where the script starts.
+    pub outputs: Vec<PathBuf>,
 }
 
 /// How much further reading may go.
@@ -203,6 +207,7 @@ impl Script {
         self.pipefail |= call.sets_pipefail();
         call.decisive = position.is_decisive(self.pipefail);
         call.captured = position.is_captured();
+        call.outputs = destinations(&redirects, text).map(|to| dir.join(word(to, text))).collect();
         self.intricate |= field(node, "name").first().is_none_or(|name| word(*name, text) != call.program);
         let (outer, decisive) = (self.calls.len(), call.decisive);
         let is_option = |arg: &&String| arg.starts_with('-');
@@ -246,6 +251,7 @@ impl Script {
                     emptied,
                     decisive: false,
                     captured: false,
+                    outputs: Vec::new(),
                 });
             };
             let is_own = |word: &String| {
@@ -285,6 +291,13 @@ fn writes_a_file(redirect: Node, text: &str) -> bool {
     let is_stream = |to: String| to == "/dev/null" || (operator == ">&" && to.parse::<u8>().is_ok());
     operator.contains('>')
         && !field(redirect, "destination").first().is_none_or(|to| is_stream(word(*to, text)))
+}
+
+/// The files that `redirects` write. One that follows a here-document's opening is part of that.
+fn destinations<'t>(redirects: &[Node<'t>], text: &str) -> impl Iterator<Item = Node<'t>> {
+    let all = redirects.iter().flat_map(|each| field(*each, "redirect").into_iter().chain([*each]));
+    all.filter(|each| each.kind() == "file_redirect" && writes_a_file(*each, text))
+        .filter_map(|each| each.child_by_field_name("destination"))
 }
 
 /// The grammar does not see backquotes in a here-document, which run unless its delimiter is quoted.
