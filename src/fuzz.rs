@@ -13,9 +13,10 @@ use crate::base::name::Word;
 use crate::base::shell::Script;
 use crate::decision::{guard, posture};
 use crate::fleet::crew::tune;
-use crate::governor::{Kind, State, Step};
-use crate::harness::Harness;
+use crate::governor::{State, Step};
 use crate::harness::agent::Agent;
+use crate::harness::{Harness, Tool};
+use crate::hook::replay::Replay;
 use crate::hub::Hub;
 use crate::hub::settings::{Layers, Settings};
 use crate::team::store::{Teams, audit};
@@ -150,11 +151,18 @@ proptest! {
     fn hook_payloads(payloads in reshaped(fixtures("tests/fixtures/payloads", ".json"))) {
         let mut state = State::default();
         for harness in Harness::ALL {
-            let Some(used) = harness.dialect().event(&payloads[0]).and_then(|event| event.used) else { continue };
-            let step = Step { kind: Kind::Shell, tool: used.name, args: used.args, path: None, result: used.result.into(), exit: used.exit };
-            state.observe(&step.read(&[]), || None);
+            let event = harness.dialect().event(&payloads[0]);
+            let Some(step) = event.and_then(|event| Step::of(&event, &Tool::Shell(String::new()))) else { continue };
+            state.observe(&step, || step.exit, || None);
             prop_assert!(state.judge().is_none_or(|said| said.text().lines().count() == 2));
         }
+    }
+
+    #[test]
+    fn transcripts(lines in reshaped(fixtures("tests/fixtures/transcripts", ".jsonl"))) {
+        let mut replay = Replay::new(&Settings::default());
+        let taken = lines.iter().filter(|line| replay.take(&line.to_string()).is_ok()).count();
+        prop_assert!(replay.finish().0 <= taken as u64);
     }
 
     #[test]
@@ -163,8 +171,10 @@ proptest! {
         let needed = guard::scopes(&script, &guard::Ground { cwd: Path::new("/nowhere"), home: None, settings: &Settings::default(), is_a_target: &|_, _| false });
         // What a governing agent may run never needs a decision, and is no edit.
         prop_assert!(posture::objection(Posture::Govern, Some(&script)).is_some() || (needed.is_empty() && !script.edits()));
-        let step = Step { kind: Kind::Shell, tool: String::new(), args: json!({"command": command}), path: None, result: command.as_str().into(), exit: None };
-        step.read(std::slice::from_ref(&command));
+        let step: Step = serde_json::from_value(json!({"kind": "shell", "tool": "", "args": command, "result": command})).unwrap();
+        let mut state = State::default();
+        state.registered.push(command);
+        state.observe(&step, || None, || None);
     }
 
     #[test]

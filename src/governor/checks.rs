@@ -49,14 +49,16 @@ const VERBS: [(&[&str], &[&str]); 6] = [
 const NOT_A_RUN: [&str; 9] =
     ["--help", "--version", "--collect-only", "--list", "--dry-run", "--watch", "add", "new", "uninstall"];
 
-/// What the common tools print only when a check has failed.
-pub const FAILURES: [&str; 7] =
-    ["FAILED", "--- FAIL", "FAIL ", "BUILD FAILURE", "error: could not compile", ": error TS", "make: ***"];
 /// What our own commands that run the registered checks are called.
 const REGISTERED: &str = "legion verify";
 
 /// The checks that `command` runs, and for each whether an exit code of 0 means that it passed.
-pub fn run_by(command: &str, script: &Script, registered: &[String]) -> Vec<(String, bool)> {
+pub fn run_by(
+    command: &str,
+    script: &Script,
+    registered: &[String],
+    patterns: &[String],
+) -> Vec<(String, bool)> {
     let named = |call: &Call| {
         let own = registered.iter().find(|check| {
             command.contains(check.trim()) && last_program(check) == Some(call.program.as_str())
@@ -71,10 +73,15 @@ pub fn run_by(command: &str, script: &Script, registered: &[String]) -> Vec<(Str
                     .copied()
                     .collect::<Vec<_>>()
                     .join(" ");
-                run_by(&inner, &Script::read(&inner), registered).pop().filter(|(_, decisive)| *decisive)?.0
+                run_by(&inner, &Script::read(&inner), registered, patterns)
+                    .pop()
+                    .filter(|(_, decisive)| *decisive)?
+                    .0
             }
             Some(["verify", ..] | ["task", "submit", ..]) => REGISTERED.to_owned(),
-            _ => known(&words).or(own.cloned())?,
+            _ => known(&words)
+                .or(own.cloned())
+                .or_else(|| patterns.iter().find(|each| call.matches(each)).cloned())?,
         };
         Some((name, call.decisive))
     };
@@ -98,8 +105,13 @@ pub fn purposes(command: &str) -> Vec<(Purpose, bool)> {
         "build" | "compile" | "tsc" | "make" | "all" => Purpose::Build,
         _ => Purpose::Analysis,
     };
-    let found = run_by(command, &Script::read(command), &[]);
+    let found = run_by(command, &Script::read(command), &[], &[]);
     found.into_iter().map(|(name, decisive)| (purpose(&name), decisive)).collect()
+}
+
+/// As many of `checks` as a unit's state has room for.
+pub fn bounded(checks: Vec<String>) -> Vec<String> {
+    checks.into_iter().filter(|check| check.len() <= 200).take(16).collect()
 }
 
 /// Whether passing this check settles every other.

@@ -7,9 +7,6 @@ use crate::base::shell::Script;
 use crate::base::text::{clip, commas};
 use crate::evidence::{Receipt, cannot_fail, same_check};
 
-/// How often a turn is continued before the agent is let stop, until a person speaks again.
-const CONTINUATIONS: u32 = 3;
-
 /// A task that an agent has yet to hand in.
 pub struct Owed {
     pub task: String,
@@ -32,7 +29,8 @@ impl State {
         }
         for receipt in fresh {
             let script = Script::read(&receipt.command);
-            let known = checks::run_by(&receipt.command, &script, &self.registered).pop();
+            let known =
+                checks::run_by(&receipt.command, &script, &self.registered, &self.tuning.patterns).pop();
             let name = known.map_or_else(|| clip(&receipt.command, 200), |(name, _)| name);
             // The receipt says which check it was that `legion verify` ran.
             self.checks.retain(|check| !checks::is_whole(&check.name));
@@ -67,7 +65,7 @@ impl State {
     ) -> Option<Intervention> {
         let was_called_off =
             self.owes.is_some() && self.log.back().is_some_and(|last| last.rule == Sign::FiveStrikes);
-        if self.continued >= CONTINUATIONS || self.stopped.is_some() || was_called_off {
+        if self.continued >= self.tuning.continuations || self.stopped.is_some() || was_called_off {
             return None;
         }
         let changed = content.zip(self.baseline).map_or(self.unchecked, |(now, before)| now != before);

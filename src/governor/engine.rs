@@ -4,38 +4,38 @@ use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
-use super::step::Reading;
-use super::strikes::Check;
-use super::{Intervention, Severity, Sign, checks};
+use super::scripts::Scripts;
+use super::step::{Kind, Reading, Says, Step};
+use super::strikes::{Check, is_same_file};
+use super::tally::Tally;
+use super::tuning::{STALL_POINTS, Tuning};
+use super::window::{Likeness, Window};
+use super::{Intervention, Severity, Sign, checks, noise, push};
 use crate::base::time::Time;
 
-const WINDOW: usize = 8;
 pub(super) const CHECKS: usize = 8;
 const LOG: usize = 20;
+const IDS: usize = 16;
 
-/// Steps in a row with no progress, and what each such number draws.
-const LADDER: [(u32, Severity); 3] = [(2, Severity::Remind), (4, Severity::Warn), (6, Severity::Escalate)];
-
-/// A stall alone meets the first two as the ladder does, and the third at ten steps.
-const THRESHOLDS: [(u32, Severity); 3] =
-    [(40, Severity::Warn), (60, Severity::Escalate), (100, Severity::Stop)];
+/// For this many steps after the governor has spoken, a recurrence adds nothing to what it said.
+const LATELY: u64 = 8;
 
 /// How full a context or a budget is, in percent, when that begins to matter.
 const NEARLY_SPENT: u8 = 80;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Seen {
-    call: u64,
-    result: u64,
-    edits: bool,
-}
 
 /// All that the governor remembers of one unit. It stays small, however long the unit works.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
     pub steps: u64,
-    window: VecDeque<Seen>,
+    pub tuning: Tuning,
+    window: Window,
+    tally: Tally,
+    /// What the latest step's count calls for, until it is judged.
+    #[serde(skip)]
+    recurrence: Option<Intervention>,
+    /// Whether the agent's work is in git's stash, so that what runs is the old code.
+    stashed: bool,
     pub stall: u32,
     /// The call with which that stall began.
     pub pattern: Option<String>,
@@ -52,6 +52,7 @@ pub struct State {
     pub recurs: bool,
     pub registered: Vec<String>,
     pub checks: Vec<Check>,
+    scripts: Scripts,
     last_edit: Option<String>,
     /// The file whose third strike still wants a diagnosis.
     pub owes: Option<String>,
@@ -68,55 +69,58 @@ pub struct State {
 }
 
 impl State {
-    /// Takes in a step. `content` is asked for only after a check.
-    pub fn observe(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) {
+    /// Takes in a step. Its `exit` code, which some harnesses give apart and at a cost, is asked for only
+    /// after a check or the agent's own script, and the worktree's `content` only after a check.
+    pub fn observe(
+        &mut self,
+        step: &Step,
+        exit: impl FnOnce() -> Option<i32>,
+        content: impl FnOnce() -> Option<u64>,
+    ) {
+        let (tool, mut step) = (&step.tool, self.read(step));
         self.steps = self.steps.saturating_add(1);
         let rested = std::mem::replace(&mut self.rested, step.sleeps && step.waits);
         if step.waits {
             return;
         }
-        let newly_passes = self.note_checks(step, content);
-        // An edit straight after itself changes nothing, whatever it reports.
-        let again = step.edits
-            && self.window.iter().rfind(|seen| seen.edits).is_some_and(|last| last.call == step.call);
-        let earlier = self
-            .window
-            .iter()
-            .rposition(|seen| seen.call == step.call && (again || seen.result == step.result));
-        match earlier.filter(|_| !newly_passes) {
-            Some(_) if rested && !step.edits && !step.is_a_check() => {}
-            Some(at) => {
-                self.cycles = at + 1 != self.window.len();
-                self.pattern.get_or_insert_with(|| step.label.clone());
-                self.stall = self.stall.saturating_add(1);
-            }
-            None => {
-                (self.stall, self.pattern, self.recurs, self.stopped) = (0, None, false, None);
-                self.refusals /= 2;
-                // After a real change it is worth asking the old questions again.
-                self.window.retain(|seen| seen.edits || !step.edits);
-            }
+        self.note_edits(&step);
+        let script = self.scripts.run_by(&step);
+        if step.is_a_check() || script.is_some() {
+            step.exit = exit();
         }
-        self.unchecked |= step.edits;
-        if let Some(file) = &step.file {
-            self.checks.iter_mut().for_each(|check| check.note_edit(file));
-            self.last_edit = Some(file.clone());
+        let (failed, is_own) = (step.failed(), script.is_some());
+        // What old code does says nothing of the agent's work. A pass is still true of the files as they are.
+        let on_old_code = step.stashed.during.unwrap_or(self.stashed);
+        self.stashed = step.stashed.after.unwrap_or(self.stashed);
+        let counts = !on_old_code || (self.stashed && !failed);
+        let newly_passes = counts && self.note_checks(&step, content);
+        if let Some(name) = script.filter(|_| counts) {
+            self.scripts.note_run(name, failed.then_some(step.failure));
         }
-        push(&mut self.window, Seen { call: step.call, result: step.result, edits: step.edits }, WINDOW);
+        let passed = !failed && (step.is_a_check() || (is_own && step.says == Says::Success));
+        let likeness =
+            if newly_passes { Likeness::New } else { self.window.compare(&step, passed || step.reviews) };
+        let polls = rested && !step.edits && !step.is_a_check();
+        self.note_progress(&step, likeness, polls);
+        if counts && !polls {
+            // An attempt is expected to come out differently after an edit, and nothing else is.
+            let is_an_attempt = failed || step.kind == Kind::Edit || (is_own && !passed);
+            self.recurrence = self.count(tool, &step, is_an_attempt);
+        }
     }
 
     /// What the latest step calls for. Each level speaks once.
     pub fn judge(&mut self) -> Option<Intervention> {
-        let reached = |steps: &[(u32, Severity)], value| {
-            steps.iter().rfind(|(least, _)| value >= *least).map(|(_, action)| *action)
-        };
-        let (rung, scored) = (reached(&LADDER, self.stall), reached(&THRESHOLDS, self.score()));
+        let (rung, scored) = (self.tuning.for_stall(self.stall), self.tuning.for_score(self.score()));
         let level = rung.max(scored);
         let said = std::mem::replace(&mut self.spoken, level);
         let stalled =
             if level > said { level.map(|action| self.on_stall(action, rung < scored)) } else { None };
-        let chosen = stalled.into_iter().chain(self.on_strikes()).max_by_key(|each| each.action);
-        chosen.inspect(|each| self.record(each))
+        let lately = self.log.iter().filter(|each| self.steps.saturating_sub(each.step) <= LATELY);
+        let covered = lately.map(|each| each.action).max().max(level);
+        let recurred = self.recurrence.take().filter(|each| Some(each.action) > covered);
+        let all = [recurred, stalled, self.on_script_strikes(), self.on_strikes()];
+        all.into_iter().flatten().max_by_key(|each| each.action).inspect(|each| self.record(each))
     }
 
     /// A stall is worth 10 a step. The rest can bring an answer forward, but draws none on healthy work.
@@ -128,18 +132,24 @@ impl State {
             .unwrap_or(0);
         let budget = if self.pressure >= NEARLY_SPENT { 10 } else { 0 };
         self.stall
-            .saturating_mul(10)
+            .saturating_mul(STALL_POINTS)
             .saturating_add(failed + self.refusals.min(10) * 10 + budget + u32::from(self.recurs) * 15)
     }
 
     /// Why `enforce` would deny this call, if it would.
-    pub fn objection(&self, step: &Reading) -> Option<String> {
-        if let Some(file) = self.owes.as_ref().filter(|owed| step.file.as_ref() == Some(owed)) {
-            return Some(format!("{file} has had three edits that changed nothing. First: {DIAGNOSE}"));
+    pub fn objection(&self, step: &Step) -> Option<String> {
+        let step = self.read(step);
+        let is_edited = |owed: &&String| step.files.iter().any(|file| is_same_file(file, owed));
+        if let Some(file) = self.owes.as_ref().filter(is_edited) {
+            return Some(format!("{file} has had edit after edit that changed nothing. First: {DIAGNOSE}"));
         }
-        let mut stalled = self.window.iter().rev().take(self.stall as usize);
-        let repeats = self.stall >= LADDER[0].0 && !step.waits && stalled.any(|seen| seen.call == step.call);
+        let repeats = self.is_stalled() && !step.waits && self.window.has_call(&step, self.stall);
         repeats.then(|| format!("{} has been giving the same result. Change something first", step.label))
+    }
+
+    /// Whether it has come to the ladder's first step.
+    pub fn is_stalled(&self) -> bool {
+        self.tuning.for_stall(self.stall).is_some()
     }
 
     /// Returns what it explains: the file that was owed one, and the call that it is stalled on.
@@ -169,15 +179,15 @@ impl State {
 
     /// Whether the call with this id has been seen before.
     pub fn is_duplicate(&mut self, id: &str) -> bool {
-        let id = super::noise::of(id);
+        let id = noise::of(id);
         let seen = self.ids.contains(&id);
-        push(&mut self.ids, id, 2 * WINDOW);
+        push(&mut self.ids, id, IDS);
         seen
     }
 
     /// A person has spoken, or the context is new, so the ladder and the continuations start again.
     pub fn start_over(&mut self) {
-        self.window.clear();
+        (self.window, self.tally) = Default::default();
         (self.stall, self.pattern, self.recurs, self.spoken, self.refusals, self.stopped, self.continued) =
             Default::default();
     }
@@ -205,13 +215,67 @@ impl State {
         push(&mut self.log, intervention.clone(), LOG);
     }
 
+    fn read(&self, step: &Step) -> Reading {
+        step.read(&self.registered, &self.tuning.patterns)
+    }
+
+    fn note_edits(&mut self, step: &Reading) {
+        self.unchecked |= step.edits;
+        for file in &step.files {
+            self.checks.iter_mut().for_each(|check| check.note_edit(file));
+            self.scripts.note_edit(file);
+            (self.last_edit, self.stashed) = (Some(file.clone()), false);
+        }
+    }
+
+    /// A step that `polls` may well give the same answer again.
+    fn note_progress(&mut self, step: &Reading, likeness: Likeness, polls: bool) {
+        match likeness {
+            Likeness::New | Likeness::Reapplied => {
+                (self.stall, self.pattern, self.recurs, self.stopped) = (0, None, false, None);
+                self.refusals /= 2;
+                if step.edits {
+                    self.window.note_change();
+                    self.tally.note_change();
+                }
+            }
+            Likeness::Repeat | Likeness::Cycle if !polls => {
+                self.cycles = likeness == Likeness::Cycle;
+                self.pattern.get_or_insert_with(|| step.label.clone());
+                self.stall = self.stall.saturating_add(1);
+            }
+            _ => {}
+        }
+        self.window.add(step, likeness, self.tuning.window);
+    }
+
+    /// Counts its outcome: the error, whatever the arguments were, or else the call with its result.
+    fn count(&mut self, tool: &str, step: &Reading, is_an_attempt: bool) -> Option<Intervention> {
+        let by_error = step.failed() && !matches!(step.says, Says::Nothing | Says::Success);
+        let outcome =
+            if by_error { noise::of((tool, step.failure)) } else { noise::of((step.call, step.result)) };
+        let times = self.tally.add(outcome, is_an_attempt);
+        let action = match (self.tuning.for_recurrence(times)?, step.kind) {
+            (action, Kind::Shell | Kind::Edit) => action,
+            // Agents that go on to succeed also look the same thing up again and again.
+            (Severity::Warn, _) => Severity::Remind,
+            _ => return None,
+        };
+        let (rule, seen) = match by_error {
+            true => {
+                (Sign::SameError, format!("the same error has come {times} times, last from {}", step.label))
+            }
+            false => (Sign::SameResult, format!("{} has given the same result {times} times", step.label)),
+        };
+        Some(self.intervention(action, rule, seen, advice(action)))
+    }
+
     /// Returns whether one that was failing has passed. An exit code that is unknown, or another
     /// command's, proves nothing; and of several in one command it cannot be said which failed.
     fn note_checks(&mut self, step: &Reading, content: impl FnOnce() -> Option<u64>) -> bool {
-        if let ([(name, false), ..], Some(_), false) =
-            (&step.checks[..], step.exit, step.checks.iter().any(|(_, decisive)| *decisive))
-        {
-            self.note_piped(name, step);
+        let is_decided = step.exit.is_some() && step.checks.iter().any(|(_, decisive)| *decisive);
+        if let Some((name, _)) = step.checks.first().filter(|_| !is_decided) {
+            self.note_output(name, step);
         }
         let decided: Vec<&String> =
             step.checks.iter().filter(|(_, decisive)| *decisive).map(|(name, _)| name).collect();
@@ -232,8 +296,8 @@ impl State {
     }
 
     /// Output alone can show a failure, and never a pass.
-    fn note_piped(&mut self, name: &str, step: &Reading) {
-        if step.looks_failed {
+    fn note_output(&mut self, name: &str, step: &Reading) {
+        if step.says == Says::CheckFailed {
             let mut check = self.take_check(name);
             check.note_run(Some(step.failure));
             self.checks.insert(0, Check { inferred: true, ..check });
@@ -255,7 +319,9 @@ impl State {
     fn on_stall(&self, action: Severity, by_score: bool) -> Intervention {
         let label = self.pattern.as_deref().unwrap_or_default();
         let (rule, seen) = match self.stall {
-            0 | 1 => (Sign::Score, format!("{} of your calls were refused lately", self.refusals)),
+            0 | 1 if by_score => {
+                (Sign::Score, format!("{} of your calls were refused lately", self.refusals))
+            }
             steps if self.cycles => (
                 Sign::Cycle,
                 format!(
@@ -264,36 +330,21 @@ impl State {
             ),
             steps => (Sign::Repeat, format!("{label} has been repeated {steps} times with nothing new")),
         };
-        let instead = match action {
-            Severity::Remind => "Use what it has already told you, and try something different.",
-            Severity::Warn => {
-                "Stop repeating it. Say what you expected and what you got, and test another explanation."
-            }
-            Severity::Escalate => {
-                "Whoever leads you is being told. Change your approach, or say what blocks you with `legion mail send`."
-            }
-            Severity::Stop => {
-                "Stop now. Commit what is worth keeping, and end your turn by saying what blocks you."
-            }
-        };
-        self.intervention(action, if by_score { Sign::Score } else { rule }, seen, instead)
+        self.intervention(action, if by_score { Sign::Score } else { rule }, seen, advice(action))
+    }
+
+    /// Agents that go on to succeed also fail their own script three times, so it takes five.
+    fn on_script_strikes(&mut self) -> Option<Intervention> {
+        let (seen, file, _) = newly_struck(&mut self.scripts.failing, &[5])?;
+        self.owes = Some(file);
+        Some(self.intervention(Severity::Warn, Sign::OwnScript, seen, &demand_a_diagnosis()))
     }
 
     fn on_strikes(&mut self) -> Option<Intervention> {
-        let (name, file, strikes) = self.checks.iter_mut().find_map(|check| {
-            let (file, strikes) = check.strikes().map(|(file, strikes)| (file.to_owned(), strikes))?;
-            let told = std::mem::replace(&mut check.failing.as_mut()?.told, strikes);
-            (strikes > told && matches!(strikes, 3 | 5)).then(|| (check.name.clone(), file, strikes))
-        })?;
-        let seen = format!("{file} has been edited {strikes} times, and `{name}` still fails the same way");
+        let (seen, file, strikes) = newly_struck(&mut self.checks, &[3, 5])?;
         self.owes = Some(file);
         Some(match strikes {
-            3 => self.intervention(
-                Severity::Warn,
-                Sign::ThreeStrikes,
-                seen,
-                &format!("Find the cause before you edit it again or submit: {DIAGNOSE}"),
-            ),
+            3 => self.intervention(Severity::Warn, Sign::ThreeStrikes, seen, &demand_a_diagnosis()),
             _ => self.intervention(
                 Severity::Escalate,
                 Sign::FiveStrikes,
@@ -306,7 +357,32 @@ impl State {
 
 const DIAGNOSE: &str = "legion governor diagnose --cause SENTENCE --approach TEXT";
 
-fn push<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
-    queue.push_back(item);
-    queue.drain(..queue.len().saturating_sub(most));
+fn demand_a_diagnosis() -> String {
+    format!("Find the cause before you edit it again or submit: {DIAGNOSE}")
+}
+
+/// What was seen, the file and its strikes, for the first of `checks` whose strikes have just come to one of `at`.
+fn newly_struck(checks: &mut [Check], at: &[u32]) -> Option<(String, String, u32)> {
+    checks.iter_mut().find_map(|check| {
+        let (file, strikes) = check.take_news(at)?;
+        let seen =
+            format!("{file} has been edited {strikes} times, and `{}` still fails the same way", check.name);
+        Some((seen, file, strikes))
+    })
+}
+
+/// What to do instead of repeating something.
+fn advice(action: Severity) -> &'static str {
+    match action {
+        Severity::Remind => "Use what it has already told you, and try something different.",
+        Severity::Warn => {
+            "Stop repeating it. Say what you expected and what you got, and test another explanation."
+        }
+        Severity::Escalate => {
+            "Whoever leads you is being told. Change your approach, or say what blocks you with `legion mail send`."
+        }
+        Severity::Stop => {
+            "Stop now. Commit what is worth keeping, and end your turn by saying what blocks you."
+        }
+    }
 }

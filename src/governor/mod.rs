@@ -5,18 +5,26 @@
 //! touch files.
 
 pub mod checks;
+mod command;
 mod completion;
 mod engine;
 pub mod lessons;
 mod noise;
+mod scripts;
 mod step;
 mod store;
 mod strikes;
+mod tally;
+mod tuning;
+mod window;
+mod wording;
+
+use std::collections::VecDeque;
 
 pub use completion::Owed;
 pub use engine::State;
 use serde::{Deserialize, Serialize};
-pub use step::{Kind, Step};
+pub use step::Step;
 pub use store::Governor;
 
 use crate::base::name::words;
@@ -27,9 +35,12 @@ words! {
     Sign {
         Repeat = "repeat",
         Cycle = "cycle",
+        SameResult = "same-result",
+        SameError = "same-error",
         Score = "score",
         ThreeStrikes = "three-strikes",
         FiveStrikes = "five-strikes",
+        OwnScript = "own-script",
         Context = "context",
         Unverified = "unverified",
         FailingCheck = "failing-check",
@@ -58,6 +69,12 @@ impl Intervention {
     pub fn line(&self) -> String {
         format!("step {}, {}: {}", self.step, self.action, self.seen)
     }
+}
+
+/// Adds `item`, and keeps the last `most`.
+fn push<T>(queue: &mut VecDeque<T>, item: T, most: usize) {
+    queue.push_back(item);
+    queue.drain(..queue.len().saturating_sub(most));
 }
 
 #[cfg(test)]

@@ -13,12 +13,14 @@ const LABELS: [&str; 9] =
     ["pid", "pgid", "process", "seed", "elapsed", "duration", "duration_ms", "took", "time"];
 
 /// The order of the lines does not count, since tests that run in parallel finish in any. With
-/// `anywhere`, neither do line numbers, which an edit moves without changing the failure.
+/// `anywhere`, neither do line numbers, which an edit moves without changing the failure, nor the files of a
+/// Python traceback, which differ with the script that met it.
 pub fn hash(text: &str, anywhere: bool) -> u64 {
     let head = text.floor_char_boundary(END);
     let tail = text.ceil_char_boundary(text.len().saturating_sub(END)).max(head);
     let lines = text[..head].lines().chain(text[tail..].lines());
-    lines.filter(|line| !line.trim().is_empty()).map(|each| line(each, anywhere)).fold(0, u64::wrapping_add)
+    let counts = |line: &&str| !(line.trim().is_empty() || (anywhere && line.starts_with("  File \"")));
+    lines.filter(counts).map(|each| line(each, anywhere)).fold(0, u64::wrapping_add)
 }
 
 pub fn of(value: impl Hash) -> u64 {

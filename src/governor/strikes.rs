@@ -1,5 +1,7 @@
 //! How one check stands, and how many edits have failed to move it.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 /// How many files are followed for one check.
@@ -29,17 +31,17 @@ pub struct Failing {
     runs: u32,
     attempts: Vec<(String, u32)>,
     /// The strike that was last spoken of.
-    pub(super) told: u32,
+    told: u32,
 }
 
 impl Check {
     pub(super) fn note_edit(&mut self, file: &str) {
-        if self.edited.iter().any(|known| known == file) || self.edited.len() >= FILES {
+        if self.edited.iter().any(|known| is_same_file(known, file)) || self.edited.len() >= FILES {
             return;
         }
         self.edited.push(file.to_owned());
         if let Some(Failing { attempts, .. }) = &mut self.failing {
-            match attempts.iter().position(|(known, _)| known == file) {
+            match attempts.iter().position(|(known, _)| is_same_file(known, file)) {
                 Some(at) => attempts[at].1 += 1,
                 None => attempts.extend((attempts.len() < FILES).then(|| (file.to_owned(), 1))),
             }
@@ -62,6 +64,13 @@ impl Check {
         }
     }
 
+    /// The file and its strikes, if they have just come to one of `at`.
+    pub(super) fn take_news(&mut self, at: &[u32]) -> Option<(String, u32)> {
+        let (file, strikes) = self.strikes().map(|(file, strikes)| (file.to_owned(), strikes))?;
+        let told = std::mem::replace(&mut self.failing.as_mut()?.told, strikes);
+        (strikes > told && at.contains(&strikes)).then_some((file, strikes))
+    }
+
     /// The file with the most strikes. Each takes both an edit to it and the same failure.
     pub(super) fn strikes(&self) -> Option<(&str, u32)> {
         let failing = self.failing.as_ref()?;
@@ -71,4 +80,9 @@ impl Check {
             .map(|(file, edits)| (file.as_str(), failing.runs.min(*edits)))
             .max_by_key(|(_, strikes)| *strikes)
     }
+}
+
+/// A tool names a file in full, and a command often from where it runs.
+pub(super) fn is_same_file(a: &str, b: &str) -> bool {
+    Path::new(a).ends_with(b) || Path::new(b).ends_with(a)
 }

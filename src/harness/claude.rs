@@ -1,5 +1,7 @@
 //! Claude Code.
 
+mod recorded;
+
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -8,6 +10,7 @@ use serde_json::{Value, json};
 use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
+use super::recording::{OpenCalls, Payload};
 use super::screen::Look;
 use super::site;
 use super::transcript::{self, ModelReply};
@@ -269,6 +272,10 @@ impl Dialect for Claude {
         (usage.tokens()? > 0).then_some(())?;
         let usage = Usage { model: reply["model"].as_str().map(str::to_owned), ..usage };
         Some(ModelReply { key: reply["id"].as_str()?.to_owned(), usage, window: None })
+    }
+
+    fn recorded(&self, line: &Value, open: &mut OpenCalls) -> Option<Vec<Payload>> {
+        recorded::payloads(line, open)
     }
 
     fn recorded_limit(&self, file: &Path) -> Option<Limit> {

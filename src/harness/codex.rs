@@ -1,5 +1,7 @@
 //! Codex.
 
+mod recorded;
+
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
@@ -7,6 +9,7 @@ use serde_json::{Map, Value, json};
 use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
+use super::recording::{OpenCalls, Payload};
 use super::screen::Look;
 use super::site;
 use super::transcript::{self, ModelReply};
@@ -256,6 +259,10 @@ impl Dialect for Codex {
             .flatten()
             .find(|entry| entry.file_name().to_string_lossy().ends_with(&ending))
             .map(walkdir::DirEntry::into_path)
+    }
+
+    fn recorded(&self, line: &Value, open: &mut OpenCalls) -> Option<Vec<Payload>> {
+        recorded::payloads(line, open)
     }
 
     fn recorded_limit(&self, file: &Path) -> Option<Limit> {

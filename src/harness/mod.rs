@@ -12,6 +12,7 @@ mod limit;
 mod named;
 mod obstacle;
 mod output;
+pub mod recording;
 mod screen;
 mod site;
 mod traits;
@@ -135,6 +136,11 @@ pub trait Dialect: Sync {
 
     /// What one line of its transcript says of a model's reply.
     fn model_reply(&self, _line: &Value) -> Option<transcript::ModelReply> {
+        None
+    }
+
+    /// The hook payloads that one line of its transcript completes; `None` if the line is not one of its own.
+    fn recorded(&self, _line: &Value, _open: &mut recording::OpenCalls) -> Option<Vec<recording::Payload>> {
         None
     }
 

@@ -10,6 +10,7 @@ mod identify;
 pub mod oversight;
 mod primer;
 mod prompted;
+pub mod replay;
 
 pub use identify::{Origin, unit};
 use oversight::Oversight;

@@ -1,5 +1,6 @@
 //! The governor on live events: translating them into its steps, and acting on what it says.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use super::Origin;
@@ -8,7 +9,7 @@ use crate::decision::Decisions;
 use crate::evidence::Receipts;
 use crate::git::Checkout;
 use crate::governor::lessons::Lessons;
-use crate::governor::{Governor, Intervention, Kind, Mode, Owed, Severity, Sign, State, Step, checks};
+use crate::governor::{Governor, Intervention, Mode, Owed, Severity, Sign, State, Step, checks};
 use crate::harness::{Event, Moment, Tool, transcript};
 use crate::hub::settings::Settings;
 use crate::hub::settings::choices::Channel;
@@ -18,7 +19,7 @@ use crate::team::store::Teams;
 use crate::team::{Duty, PostingState, Status, Team};
 use crate::unit::{Party, Roster, Unit};
 
-/// The transcript and the team are looked at once in this many steps, so that the rest stay cheap.
+/// The settings, the transcript and the team are looked at once in this many steps, so that the rest stay cheap.
 const SURVEY: u64 = 10;
 
 /// The context of a model whose harness does not say.
@@ -30,6 +31,7 @@ pub struct Oversight<'a> {
     unit: &'a Unit,
     origin: &'a Origin,
     event: &'a Event,
+    settings: OnceCell<Settings>,
 }
 
 /// Unless it is set: `steer` for spawned units and team members, and `observe` for the rest.
@@ -53,7 +55,7 @@ pub fn project(unit: &Unit) -> &Path {
 impl<'a> Oversight<'a> {
     /// `None` for a hook that only delivers mail.
     pub fn new(roster: Roster<'a>, unit: &'a Unit, origin: &'a Origin, event: &'a Event) -> Option<Self> {
-        (!origin.mail_only).then_some(Self { roster, unit, origin, event })
+        (!origin.mail_only).then_some(Self { roster, unit, origin, event, settings: OnceCell::new() })
     }
 
     /// Takes in the event, and returns what the agent should be told of it. A failure is silence.
@@ -71,14 +73,16 @@ impl<'a> Oversight<'a> {
 
     /// Why the call that is about to be made is denied, in `enforce`.
     pub fn objection(&self, tool: &Tool) -> Option<String> {
-        let state = Some(self.governor().peek()).filter(|state| state.stall > 1 || state.owes.is_some())?;
-        let why = state.objection(&self.step(tool)?.read(&state.registered))?;
-        (mode(self.roster, self.unit, &self.settings()) == Mode::Enforce).then_some(why)
+        let state =
+            Some(self.governor().peek()).filter(|state| state.is_stalled() || state.owes.is_some())?;
+        let why = state.objection(&Step::of(self.event, tool)?)?;
+        (self.mode() == Mode::Enforce).then_some(why)
     }
 
     /// Counts a denial, whoever made it, and returns anything more that should be said with it.
     pub fn refused(&self) -> Option<String> {
         let judge = |state: &mut State| {
+            self.tune(state)?;
             state.note_refusal();
             self.act(state.judge()?, state)
         };
@@ -88,7 +92,7 @@ impl<'a> Oversight<'a> {
     /// What a fresh context is told, besides who it is.
     pub fn card(&self) -> Option<String> {
         let (state, settings) = (self.governor().peek(), self.settings());
-        (mode(self.roster, self.unit, &settings) != Mode::Observe).then_some(())?;
+        self.mode().speaks().then_some(())?;
         let standing = if settings.governor_channel == Channel::System {
             state.log.back().map(Intervention::text)
         } else {
@@ -99,27 +103,30 @@ impl<'a> Oversight<'a> {
     }
 
     fn begin(&self) -> Option<String> {
+        if self.is_off() {
+            return None;
+        }
         let (content, registered) = (content(self.unit), self.registered(&self.teams()));
         let begin = |state: &mut State| {
             state.begin(content);
-            state.registered = registered;
+            (state.tuning, state.registered) = (self.settings().into(), registered);
         };
         self.governor().update(begin).ok().and(None)
     }
 
     fn after(&self, tool: &Tool) -> Option<String> {
-        let (step, harness) = (self.step(tool)?, self.origin.harness);
+        let (step, harness) = (Step::of(self.event, tool)?, self.origin.harness);
         let take = |state: &mut State| {
             if harness.traits().repeats_hooks
                 && self.event.call.as_ref().is_some_and(|id| state.is_duplicate(id))
             {
                 return None;
             }
-            let mut reading = step.read(&state.registered);
-            if reading.is_a_check() {
-                reading = reading.exited(harness.dialect().exit_code(self.event));
+            // The start of a stall and a debt are rare, and are when a change of settings shows.
+            if state.steps.is_multiple_of(SURVEY) || state.stall == 1 || state.owes.is_some() {
+                self.tune(state)?;
             }
-            state.observe(&reading, || content(self.unit));
+            state.observe(&step, || harness.dialect().exit_code(self.event), || content(self.unit));
             state.recurs = state
                 .pattern
                 .as_ref()
@@ -133,6 +140,9 @@ impl<'a> Oversight<'a> {
     }
 
     fn stop(&self) -> Option<String> {
+        if self.is_off() {
+            return None;
+        }
         // Their result will wake it.
         if crate::ship::checks::are_running(self.roster, &self.unit.id) {
             return None;
@@ -142,7 +152,6 @@ impl<'a> Oversight<'a> {
         if teams.iter().any(|team| team.has_dismissed(&self.unit.id)) {
             return None;
         }
-        let steers = mode(self.roster, self.unit, &self.settings()) != Mode::Observe;
         let unsubmitted = teams.iter().filter(|team| team.paused.is_none()).find_map(|team| {
             let task = team.task_of(&self.unit.id).filter(|task| team.is_open_for(task, task.duty()))?;
             let owed =
@@ -167,12 +176,23 @@ impl<'a> Oversight<'a> {
             .map(|checkout| Receipts::of(self.roster.hub).recent(&checkout.root, &registered))
             .unwrap_or_default();
         let judge = |state: &mut State| {
-            state.registered = registered;
+            (state.tuning, state.registered) = (self.settings().into(), registered);
             state.note_receipts(&receipts, content);
             state.on_stop(content, usual, unsubmitted.as_ref(), || self.awaits_the_council())
         };
         let intervention = self.governor().update(judge).ok()??;
-        steers.then(|| intervention.text())
+        self.mode().speaks().then(|| intervention.text())
+    }
+
+    /// Brings the state up to date with the settings. `None` if the governor is off: the state is then
+    /// emptied, so that each step is a first one and looks at the settings again.
+    fn tune(&self, state: &mut State) -> Option<()> {
+        if self.is_off() {
+            *state = State::default();
+            return None;
+        }
+        state.tuning = self.settings().into();
+        Some(())
     }
 
     fn awaits_the_council(&self) -> bool {
@@ -199,12 +219,13 @@ impl<'a> Oversight<'a> {
 
     /// Does what `intervention` calls for, and words it.
     fn act(&self, intervention: Intervention, state: &mut State) -> Option<String> {
+        self.tune(state)?;
         let settings = self.settings();
-        if mode(self.roster, self.unit, &settings) == Mode::Observe {
+        if !self.mode().speaks() {
             state.owes = None;
             return None;
         }
-        let struck = matches!(intervention.rule, Sign::ThreeStrikes | Sign::FiveStrikes);
+        let struck = matches!(intervention.rule, Sign::ThreeStrikes | Sign::FiveStrikes | Sign::OwnScript);
         let pattern = if struck {
             state.owes.as_deref().map(|file| subject(self.unit, file))
         } else {
@@ -253,27 +274,9 @@ impl<'a> Oversight<'a> {
         doorbell::ring_later(self.roster, &owner, &self.unit.party())
     }
 
-    fn step(&self, tool: &Tool) -> Option<Step> {
-        let used = self.event.used.as_ref()?;
-        let (kind, path) = match tool {
-            Tool::Shell(_) => (Kind::Shell, None),
-            Tool::Edit(paths) => (Kind::Edit, paths.first().cloned()),
-            Tool::Other(_) => (Kind::Other, None),
-        };
-        Some(Step {
-            kind,
-            tool: used.name.clone(),
-            args: used.args.clone(),
-            path,
-            result: used.result.as_str().into(),
-            exit: used.exit,
-        })
-    }
-
     fn registered(&self, teams: &[Team]) -> Vec<String> {
         let of_team = |team: &Team| team.checks_of(&self.unit.id);
-        let checks = teams.first().map_or_else(|| self.settings().checks, of_team);
-        checks.into_iter().filter(|check| check.len() <= 200).take(16).collect()
+        checks::bounded(teams.first().map_or_else(|| self.settings().checks.clone(), of_team))
     }
 
     fn teams(&self) -> Vec<Team> {
@@ -281,8 +284,16 @@ impl<'a> Oversight<'a> {
     }
 
     /// The primary checkout's, which the agent's own edits do not reach.
-    fn settings(&self) -> Settings {
-        Settings::salvage(self.roster.hub, self.unit.repository())
+    fn settings(&self) -> &Settings {
+        self.settings.get_or_init(|| Settings::salvage(self.roster.hub, self.unit.repository()))
+    }
+
+    fn mode(&self) -> Mode {
+        mode(self.roster, self.unit, self.settings())
+    }
+
+    fn is_off(&self) -> bool {
+        self.settings().governor_mode == Some(Mode::Off)
     }
 
     fn governor(&self) -> Governor {

@@ -53,7 +53,8 @@ pub use revision::Revision;
 pub use rule::Rule;
 pub use runner::{Choice, Outage, Runner};
 pub use state::{
-    Charter, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team, TeamId,
+    Charter, EchoLikeness, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team,
+    TeamId,
 };
 pub use step::Step;
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};

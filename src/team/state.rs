@@ -109,6 +109,22 @@ pub struct Limits {
     pub loops: u32,
     pub corrections: u32,
     pub check_seconds: u64,
+    #[serde(default)]
+    pub echo: EchoLikeness,
+}
+
+/// How alike two texts must be, from 0 to 1, for the later to be an echo.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EchoLikeness {
+    pub finding: f64,
+    pub handoff: f64,
+}
+
+/// That of a team whose charter names none.
+impl Default for EchoLikeness {
+    fn default() -> Self {
+        Self { finding: 0.85, handoff: 0.92 }
+    }
 }
 
 /// Where a repository stood when a team was formed in it.

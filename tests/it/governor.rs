@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::runs::{PASS, WORK};
-use crate::support::{World, column, payload, race, text, write};
+use crate::support::{World, column, fixture, payload, race, text, write};
 
 /// An agent called `ada`, in conversation `c`, in a Rust project.
 struct Agent(World);
@@ -105,6 +105,48 @@ fn the_settings_say_how_much_is_said_and_where() {
     terse.hears(&shell("cargo test", "boom", 101));
     let card = terse.0.hook("claude/session-start-compact", "c").says();
     assert!(card.contains("Checks: `cargo test` fail") && card.contains("Governor (warn)"), "{card}");
+}
+
+#[test]
+fn a_governor_that_is_off_keeps_nothing_until_it_is_on_again() {
+    let ada = Agent::new("governor.mode: off");
+    ada.0.sh("touch unchecked");
+    assert_eq!((ada.repeat(7), ada.stop().as_str()), (vec![], ""));
+    let status = ada.status();
+    assert_eq!(
+        [&status["mode"], &status["steps"], &status["interventions"]],
+        [&json!("off"), &json!(0), &json!([])]
+    );
+
+    ada.0.cmd("legion config set governor.mode steer").ok();
+    assert_eq!(steps(&ada.repeat(3)), [3]);
+    ada.0.cmd("legion config set governor.mode off").ok();
+    assert_eq!((ada.repeat(7), &ada.status()["steps"]), (vec![], &json!(0)));
+}
+
+#[test]
+fn the_settings_move_the_ladder_the_window_the_checks_and_the_continuations() {
+    let ada = Agent::new("governor: {mode: steer, window: 2, checks: [./ci/run-*], continuations: 1}");
+    ada.0.cmd("legion config set governor.ladder 1 3 7").ok();
+    assert_eq!(steps(&ada.repeat(8)), [2, 4, 8]);
+    ada.prompt("Go on");
+    let cycle = ["a", "b", "c"].iter().cycle().take(9);
+    assert_eq!(cycle.map(|file| ada.hears(&shell(&format!("cat {file}"), "", 0))).collect::<String>(), "");
+
+    ada.0.sh("touch unchecked");
+    assert_eq!([(); 2].map(|()| ada.stop().is_empty()), [false, true]);
+    ada.prompt("Go on");
+    ada.hears(&shell("ci/run-all --fast", "", 0));
+    assert_eq!(ada.stop(), "");
+
+    for (setting, expected) in [
+        ("governor.ladder 4 2 6", "rising"),
+        ("governor.window 0", "from 1"),
+        ("team.echoFinding 85", "at most 1"),
+    ] {
+        let ran = ada.0.cmd(&format!("legion config set {setting}")).run();
+        assert!(ran.stderr.contains(expected), "{ran:?}");
+    }
 }
 
 #[test]
@@ -260,6 +302,56 @@ fn a_replay_gives_the_live_result_and_passes_over_a_bad_line() {
     let ran = ada.0.cmd("legion governor replay - --format json").stdin(log).ok();
     assert_eq!(ran.json(), json!({"steps": 5, "interventions": ada.status()["interventions"]}));
     assert!(ran.stderr.contains("line 3 is no step") && ran.stderr.lines().count() == 1, "{ran:?}");
+}
+
+#[test]
+fn a_transcript_replays_as_the_hooks_of_the_same_run_were_answered() {
+    for harness in ["claude", "codex"] {
+        let w = World::with_boss();
+        let transcript = fixture(&format!("transcripts/{harness}.jsonl"));
+        let hooks = std::fs::read_to_string(fixture(&format!("transcripts/{harness}-hooks.jsonl"))).unwrap();
+        for line in hooks.lines() {
+            let mut event: Value = serde_json::from_str(line).unwrap();
+            (event["transcript_path"], event["cwd"]) = (json!(transcript), json!(w.repo));
+            w.cmd(&format!("legion hook --harness {harness}")).by("ada").stdin(event.to_string()).says();
+        }
+        let live = w.cmd("legion governor status ada").json();
+        assert_eq!(
+            column(&live["interventions"], "rule"),
+            ["same-error", "own-script", "repeat"],
+            "{harness}"
+        );
+
+        let clean = std::fs::read_to_string(&transcript).unwrap();
+        for text in [format!("\u{feff}{}", clean.replace('\n', "\r\n\r\n")), clean] {
+            let ran = w.cmd("legion governor replay - --format json").stdin(text).ok();
+            assert_eq!(ran.json(), json!({"steps": live["steps"], "interventions": live["interventions"]}));
+            assert_eq!(ran.stderr, "");
+        }
+    }
+}
+
+#[test]
+fn a_rollout_without_items_is_replayed_from_its_calls_and_a_prompt_starts_over() {
+    let forms = [
+        ("exec_command", json!({"cmd": "make"}), "Process exited with code 2\nOutput:\nboom".to_owned()),
+        ("shell_command", json!({"command": "make"}), "Exit code: 2\nOutput:\nboom".to_owned()),
+        (
+            "shell",
+            json!({"command": ["bash", "-lc", "make"]}),
+            json!({"output": "boom", "metadata": {"exit_code": 2}}).to_string(),
+        ),
+    ];
+    let line = |payload: Value| format!("{}\n", json!({"type": "response_item", "payload": payload}));
+    let call = |(name, arguments, output): (&str, Value, String)| {
+        line(
+            json!({"type": "function_call", "call_id": "c", "name": name, "arguments": arguments.to_string()}),
+        ) + &line(json!({"type": "function_call_output", "call_id": "c", "output": output}))
+    };
+    let turn = line(json!({"type": "user_message", "message": "Build it"})) + &forms.map(call).concat();
+    let replayed = World::new().cmd("legion governor replay -").stdin(turn.repeat(2)).json();
+    let seen = column(&replayed["interventions"], "seen");
+    assert_eq!(seen, ["`make` has been repeated 2 times with nothing new"; 2]);
 }
 
 #[test]

@@ -10,8 +10,9 @@ use crate::cli::output::{Cell, Column, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, args};
 use crate::governor::lessons::{Lesson, Lessons};
-use crate::governor::{Governor, Intervention, State, Step};
+use crate::governor::{Governor, Intervention, State};
 use crate::hook::oversight;
+use crate::hook::replay::Replay;
 use crate::hub::settings::Settings;
 use crate::unit::{Roster, Unit, authority};
 
@@ -38,7 +39,7 @@ pub enum Command {
     },
     /// Say what the governor would have done in a recorded run
     #[command(
-        after_help = r#"Each line is a step: {"kind": "shell|edit|read|other", "tool": "Bash", "args": {"command": "ls"}, "path": null, "result": "…", "exit": 0}"#
+        after_help = r#"The file is a transcript of Claude Code or Codex, or else each line is a step: {"kind": "shell|edit|read|other", "tool": "Bash", "args": {"command": "ls"}, "path": null, "result": "…", "exit": 0}"#
     )]
     Replay {
         /// JSON lines, or - for standard input
@@ -151,8 +152,7 @@ fn lessons(cx: &Context) -> Outcome {
 }
 
 fn replay(cx: &Context, file: &Path) -> Outcome {
-    let (mut source, mut state, mut said) =
-        (BufReader::new(args::open(file, "log")?), State::default(), Vec::new());
+    let (mut source, mut replay) = (BufReader::new(args::open(file, "log")?), Replay::new(&cx.settings()?));
     for number in 1.. {
         let mut line = Vec::new();
         let mut read = || {
@@ -163,27 +163,23 @@ fn replay(cx: &Context, file: &Path) -> Outcome {
             break;
         }
         let line = String::from_utf8_lossy(&line);
-        match serde_json::from_str::<Step>(without_bom(&line)) {
-            _ if without_bom(&line).trim().is_empty() => {}
-            Ok(step) => {
-                state.observe(&step.read(&[]), || None);
-                said.extend(state.judge());
-            }
-            Err(cause) => cx.out.warn(format!(
-                "{}: line {number} is no step: {}",
-                file.display(),
-                clip(&cause.to_string().replace("line 1 ", ""), 200)
-            )),
+        let line = without_bom(&line).trim();
+        if !line.is_empty()
+            && let Err(cause) = replay.take(line)
+        {
+            let cause = clip(&cause.to_string().replace("line 1 ", ""), 200);
+            cx.out.warn(format!("{}: line {number} is no step: {cause}", file.display()));
         }
     }
+    let (steps, said) = replay.finish();
     let row = |each: &Intervention| {
         vec![Cell::of(each.step), Cell::of(each.action), Cell::of(each.rule), Cell::of(&each.seen)]
     };
     let columns =
         vec![Column::new("step"), Column::new("action"), Column::new("rule"), Column::new("seen").elastic()];
-    let summary = format!("{} in {}", count(said.len(), "intervention"), count(state.steps as usize, "step"));
+    let summary = format!("{} in {}", count(said.len(), "intervention"), count(steps as usize, "step"));
     cx.show(View::rows(
         List { name: "interventions", columns, rows: said.iter().map(row).collect(), summary },
-        json!({"steps": state.steps, "interventions": said}),
+        json!({"steps": steps, "interventions": said}),
     ))
 }

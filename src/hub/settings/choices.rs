@@ -18,8 +18,15 @@ words! {
 }
 
 words! {
-    /// Whether the governor only keeps its log, also speaks, or also denies.
-    Mode { Observe = "observe", Steer = "steer", Enforce = "enforce" }
+    /// Whether the governor only keeps its log, also speaks, also denies, or does nothing.
+    Mode { Observe = "observe", Steer = "steer", Enforce = "enforce", Off = "off" }
+}
+
+impl Mode {
+    /// Whether the agent hears from the governor.
+    pub fn speaks(self) -> bool {
+        matches!(self, Self::Steer | Self::Enforce)
+    }
 }
 
 words! {

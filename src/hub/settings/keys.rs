@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::choices::{Acceptor, Channel, GuardScope, LandMethod, Mode, Severity};
-use super::kinds::{self, Kind, Retention, Table, UpTo};
+use super::kinds::{self, Between, Fraction, Kind, Ladder, Retention, Table, UpTo};
 use super::tables::{Entries, HarnessEntry, Price};
 use super::{Layers, Shape};
 
@@ -84,6 +84,10 @@ settings! {
     team_loops: u32 = ("team.loops", Some("3"), Anywhere);
     /// Correction cycles before a team ends degraded
     team_corrections: u32 = ("team.corrections", Some("2"), Anywhere);
+    /// How alike a finding must be to an earlier one to be an echo
+    team_echo_finding: Fraction = ("team.echoFinding", Some("0.85"), Anywhere);
+    /// The same, for the handoff of rejected content that is submitted again
+    team_echo_handoff: Fraction = ("team.echoHandoff", Some("0.92"), Anywhere);
     /// Globs of the files that are tests, besides those that follow a convention
     tests_paths: Vec<String> = ("tests.paths", None, Anywhere);
     /// Whether a task's new tests are also run on the target's source
@@ -140,6 +144,14 @@ settings! {
     governor_history: UpTo<5> = ("governor.history", Some("0"), Anywhere);
     /// With system, its last word is also in the start card
     governor_channel: Channel = ("governor.channel", Some("message"), Anywhere);
+    /// The steps with no progress that draw remind, warn and escalate
+    governor_ladder: Ladder = ("governor.ladder", Some("2, 4, 6"), Anywhere);
+    /// How many earlier steps a step is compared with
+    governor_window: Between<1, 64> = ("governor.window", Some("8"), Anywhere);
+    /// More commands that the governor takes as checks
+    governor_checks: Vec<String> = ("governor.checks", None, Anywhere);
+    /// How often a turn with unchecked work is continued
+    governor_continuations: u32 = ("governor.continuations", Some("3"), Anywhere);
     /// The folders or git URLs in which `fleet crew` looks
     crew_marketplaces: Vec<String> = ("crew.marketplaces", None, Anywhere);
     /// How long `admin gc` keeps acked mail and exited units

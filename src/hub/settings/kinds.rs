@@ -32,6 +32,18 @@ pub(super) fn read_or<K: Kind>(given: Option<Value>, default: Option<&str>) -> K
 #[derive(Clone, Copy, Debug)]
 pub struct UpTo<const MOST: u32>(pub u32);
 
+/// A number with a floor and a ceiling.
+#[derive(Clone, Copy, Debug)]
+pub struct Between<const LEAST: u32, const MOST: u32>(pub u32);
+
+/// A number above 0, and at most 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Fraction(pub f64);
+
+/// Three numbers above 0, each greater than the last.
+#[derive(Clone, Copy, Debug)]
+pub struct Ladder(pub [u32; 3]);
+
 /// An age, in which a capital `M` is months.
 #[derive(Clone, Copy, Debug)]
 pub struct Retention(pub Duration);
@@ -112,6 +124,48 @@ impl<const MOST: u32> Kind for UpTo<MOST> {
 
     fn unset() -> Self {
         Self(0)
+    }
+}
+
+impl<const LEAST: u32, const MOST: u32> Kind for Between<LEAST, MOST> {
+    fn read(given: &Value) -> Result<(Self, Value), String> {
+        let number = u32::read(given).ok().filter(|(number, _)| (LEAST..=MOST).contains(number));
+        let expected = || format!("a whole number from {LEAST} to {MOST}");
+        number.map(|(number, spelled)| (Self(number), spelled)).ok_or_else(expected)
+    }
+
+    fn unset() -> Self {
+        Self(LEAST)
+    }
+}
+
+impl Kind for Fraction {
+    fn read(given: &Value) -> Result<(Self, Value), String> {
+        let number = scalar(given).and_then(|word| word.parse::<f64>().ok());
+        standard(number.filter(|number| *number > 0.0 && *number <= 1.0), "a number above 0 and at most 1")
+            .map(|(number, spelled)| (Self(number), spelled))
+    }
+
+    fn unset() -> Self {
+        Self(1.0)
+    }
+}
+
+impl Kind for Ladder {
+    const SHAPE: Shape = Shape::List;
+
+    fn read(given: &Value) -> Result<(Self, Value), String> {
+        let words = Vec::<String>::read(given).map(|(items, _)| items.join(" ")).unwrap_or_default();
+        let numbers: Option<Vec<u32>> =
+            words.replace(',', " ").split_whitespace().map(|word| word.parse().ok()).collect();
+        match numbers.as_deref() {
+            Some(&[a, b, c]) if 0 < a && a < b && b < c => Ok((Self([a, b, c]), [a, b, c].into())),
+            _ => Err("three rising whole numbers above 0, such as [2, 4, 6]".into()),
+        }
+    }
+
+    fn unset() -> Self {
+        Self([u32::MAX; 3])
     }
 }
 

@@ -244,7 +244,7 @@ mod tests {
         assert_eq!(fault("chekcs: [x]"), "unknown setting \"chekcs\"; the nearest is \"checks\"");
         assert_eq!(
             fault("governor: {mode: loud}"),
-            "\"governor.mode\" must be one of observe, steer, enforce"
+            "\"governor.mode\" must be one of observe, steer, enforce, off"
         );
         assert_eq!(fault("setup: a\nSETUP: b"), "\"setup\" is set twice");
         assert!(fault("setup: a\nsetup: b").contains("duplicate"));

@@ -14,7 +14,8 @@ use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{
-    Charter, Command, Commission, Limits, Preset, Refusal, Role, Seat, Start, TaskSpec, Team, TeamId,
+    Charter, Command, Commission, EchoLikeness, Limits, Preset, Refusal, Role, Seat, Start, TaskSpec, Team,
+    TeamId,
 };
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
@@ -100,6 +101,10 @@ pub fn draw_up(
             loops: governed.as_ref().map_or(settings.team_loops, |terms| terms.reworks.saturating_add(1)),
             corrections: settings.team_corrections,
             check_seconds: settings.check_timeout.as_secs().max(1),
+            echo: EchoLikeness {
+                finding: settings.team_echo_finding.0,
+                handoff: settings.team_echo_handoff.0,
+            },
         },
         crews: request.plan.crews.clone(),
         hosts,

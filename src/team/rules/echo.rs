@@ -5,16 +5,13 @@ use crate::team::findings::{Citation, Finding};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Pause, Reason, Status, Submission, Task, Team};
 
-const FINDING_LIKENESS: f64 = 0.85;
-const HANDOFF_LIKENESS: f64 = 0.92;
-
 /// The earlier entry of this task that `finding` repeats.
 pub(super) fn earlier<'t>(team: &'t Team, task: &Task, finding: &Finding) -> Option<&'t str> {
     let hash =
         if is_tool_output(finding) { finding.evidence.as_ref().map(|evidence| &evidence.hash) } else { None };
     let repeats = |entry: &&TrailEntry| {
         (entry.from_tool && hash.is_some() && entry.evidence_hash.as_ref() == hash)
-            || alike(&entry.wrong, &finding.finding, 300, FINDING_LIKENESS)
+            || alike(&entry.wrong, &finding.finding, 300, team.charter.limits.echo.finding)
     };
     let of_task = team
         .trail
@@ -29,11 +26,12 @@ pub(super) fn is_tool_output(finding: &Finding) -> bool {
         && finding.evidence.as_ref().is_some_and(|evidence| !evidence.excerpt.trim().is_empty())
 }
 
-pub(super) fn is_resubmission(task: &Task, new: &Submission) -> bool {
+pub(super) fn is_resubmission(team: &Team, task: &Task, new: &Submission) -> bool {
     let was_rejected = task.loops > 0 && task.review.as_ref().is_some_and(|review| review.rejected);
     was_rejected
         && task.submission.as_ref().is_some_and(|old| {
-            old.content == new.content && alike(&old.handoff, &new.handoff, 4000, HANDOFF_LIKENESS)
+            old.content == new.content
+                && alike(&old.handoff, &new.handoff, 4000, team.charter.limits.echo.handoff)
         })
 }
 

@@ -91,7 +91,7 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
         require(proof_of(check).is_some(), || Refusal::NoReceipt { check: check.clone() })?;
     }
     submission.survey.iter().try_for_each(|survey| require_change(ask.team, task, survey))?;
-    if echo::is_resubmission(task, submission) {
+    if echo::is_resubmission(ask.team, task, submission) {
         return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
     }
     let submission = Box::new(Submission { by: ask.by.clone(), ..submission.clone() });

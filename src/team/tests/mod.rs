@@ -45,6 +45,7 @@ impl Charter {
                 loops: 3,
                 corrections: 2,
                 check_seconds: 1,
+                echo: Default::default(),
             },
             hosts: Vec::new(),
             crews: Vec::new(),

@@ -146,6 +146,28 @@ fn each_kind_of_echo_locks_at_once_and_pauses_the_team() {
 }
 
 #[test]
+fn how_alike_an_echo_must_be_is_set_when_the_team_forms() {
+    let crew = Crew::unformed();
+    let set = |likeness: &str| {
+        for key in ["team.echoFinding", "team.echoHandoff"] {
+            crew.0.cmd(&format!("legion config set {key} {likeness}")).ok();
+        }
+    };
+    set("1");
+    crew.forming(PLAN).ok();
+    set("0.1");
+    let block = |words| crew.review("T1", "--verdict block", &finding(words, "error", "code")).json();
+    crew.by("ada", "task claim T1").ok();
+    crew.commit("ada", "echo more >>work");
+    let submit = |end| format!("task submit T1 --summary 'The bucket holds its tokens now{end}'");
+    crew.by("ada", &submit(".")).ok();
+    block("The bucket leaks tokens");
+    crew.by("ada", &submit("!")).ok();
+    assert_eq!(block("The bucket leaks tokens!")["compliance"]["echoCount"], 0);
+    crew.by("ada", &submit("!")).fails(3, "echo");
+}
+
+#[test]
 fn the_final_reviews_errors_become_tasks() {
     let crew = Crew::new(PLAN);
     crew.complete("ada", "T1");
