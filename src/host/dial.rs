@@ -199,7 +199,9 @@ impl Connection {
 
     /// See [`Outlet::send_file`].
     pub fn send_file<T: Serialize + 'static>(&self, file: File, frame: fn(pipe::Bytes) -> T) {
-        if let Some(outlet) = &self.outlet { outlet.send_file(file, frame); }
+        if let Some(outlet) = &self.outlet {
+            outlet.send_file(file, frame);
+        }
     }
 
     /// For another thread.

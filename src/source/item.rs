@@ -149,7 +149,8 @@ impl Item {
 pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {
     let (mut before, mut current, mut was_parallel) = (Vec::new(), Vec::new(), false);
     for (index, item) in items.iter_mut().enumerate() {
-        if !(parallel(index) && was_parallel) && !current.is_empty() {
+        let joins_the_last = parallel(index) && was_parallel;
+        if !joins_the_last && !current.is_empty() {
             before = std::mem::take(&mut current);
         }
         was_parallel = parallel(index);

@@ -86,10 +86,9 @@ impl Run {
                 return Err(Problem::usage("a plan has no place to mark a task as done")
                     .hint("leave out --write-back: running it again skips what has landed"));
             }
+            Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() && self.resume => {}
             Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() => {
-                if !self.resume {
-                    return nothing_to_do(cx, "nothing-open", &[], "no item is open and ready");
-                }
+                return nothing_to_do(cx, "nothing-open", &[], "no item is open and ready");
             }
             Some(read) => {
                 (request.plan, request.plan_file, request.origin) =

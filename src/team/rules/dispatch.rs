@@ -114,7 +114,7 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             [
                 record(),
                 vec![completed],
-                answers::withdraw(team, |question| question.task() == Some(task.id())).into_iter().collect(),
+                answers::withdraw(team, |question| question.task() == Some(task.id())).collect(),
             ]
             .concat()
         }

@@ -46,7 +46,8 @@ impl Sshd {
                [ "$(id -u)" != 0 ] || mkdir -p /run/sshd"#
         ));
         // `ssh` looks for its settings in the account's home, whatever `$HOME` says.
-        let real = which::which("ssh").unwrap_or_else(|_| panic!("these tests need OpenSSH: see scripts/test"));
+        let real =
+            which::which("ssh").unwrap_or_else(|_| panic!("these tests need OpenSSH: see scripts/test"));
         let noted = r#"for word; do [ ! -d "$HOME/$word" ] || echo $$ >"$HOME/ssh.$word"; done"#;
         w.stand_in("ssh", &format!("{noted}\nexec {} -F {top}/ssh_config \"$@\"", real.display()));
         let mut sshd = Self { home, name: name.to_owned(), port, server: None };
