@@ -11,7 +11,7 @@ fn a_remote_ship_is_seen_told_mailed_and_answered() {
          legion decision request --action publish --target site --question 'May I?'
          {}
          until legion decision use --action publish --target site >/dev/null 2>&1; do sleep 0.1; done
-         legion inbox --format json >$SHARED/inbox; legion mail ack --all
+         legion inbox --format json >$SHARED/inbox; legion mail ack $(python3 -c 'import json,sys; print(*(m[\"id\"] for m in json.load(sys.stdin)))' <$SHARED/inbox)
          legion send --to council --body 'Which way?' --requires-action
          legion send --to council --from council --body forged 2>$SHARED/forged
          touch $SHARED/asked; {}; rm sketch; {WORK}",
@@ -78,8 +78,8 @@ fn a_stop_reaches_the_host_with_or_without_a_dispatcher_and_the_work_is_kept() {
         wait_for("go")
     );
     let w = World::hosted(&developer, "{a: {via: VIA a}}", ("hosts: a", "count: 1"), ONE);
-    for flags in ["T1", ""] {
-        let run = w.start_run("--mux headless --wait");
+    for (again, flags) in [("", "T1"), ("--resume", "")] {
+        let run = w.start_run(&format!("--mux headless --wait {again}"));
         w.await_file("began");
         until("it to be seen", || w.ship_of("T1").is_some_and(|ship| ship["status"] == "active"));
         assert_eq!(w.cmd(&format!("fleet stop {flags}")).json()["ships"].as_array().unwrap().len(), 1);
@@ -90,7 +90,7 @@ fn a_stop_reaches_the_host_with_or_without_a_dispatcher_and_the_work_is_kept() {
     }
     assert!(text(&w.cmd("fleet diff T1").json()["diff"]).contains("+kept\n+kept"));
     w.touch("go");
-    w.await_end(w.start_run("--mux headless"));
+    w.await_end(w.start_run("--resume"));
     assert_eq!(w.sh("wc -l <notes"), "3");
     w.assert_uncharged();
 }
