@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use fs2::FileExt;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use serde::Serialize;
 use tempfile::NamedTempFile;
@@ -35,7 +36,7 @@ impl Hub {
             .map_err(|error| std::io::Error::from(error.kind()))
             .at("write in", self.root())?;
         // The lock is on this writer's own file. It tells a cleaner that the writer still lives.
-        file.as_file().lock().at("lock", file.path())?;
+        file.as_file().lock_exclusive().at("lock", file.path())?;
         fault::point("write")
             .and_then(|()| file.as_file_mut().write_all(bytes))
             .at("write in", self.root())?;

@@ -1,8 +1,11 @@
 //! Kernel locks: released when the holder dies, and never waited on without a deadline.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
+
+use fs2::FileExt;
 
 use super::{Hub, HubError, IoContext, files};
 use crate::base::time;
@@ -24,7 +27,7 @@ impl Lock {
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child, between fork and exec, shares the descriptor.
-        let _ = self.0.unlock();
+        let _ = FileExt::unlock(&self.0);
     }
 }
 
@@ -58,9 +61,9 @@ pub fn existing(path: &Path, patience: Duration) -> Result<Option<Lock>, HubErro
 
 /// Locks `file`, which was opened at `path`.
 pub fn acquire(file: File, path: &Path, patience: Duration) -> Result<Option<Lock>, HubError> {
-    let attempt = || match file.try_lock() {
-        Err(TryLockError::WouldBlock) => None,
-        other => Some(other.map_err(std::io::Error::from)),
+    let attempt = || match file.try_lock_exclusive() {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => None,
+        other => Some(other),
     };
     let taken = time::poll(patience, attempt).transpose().at("lock", path)?;
     Ok(taken.map(|()| Lock(file)))
