@@ -58,7 +58,7 @@ fn findings() {
     write(&w.home.join("plan.yaml"), PLAN);
     let review = format!(
         "{TEAM}; (export LEGION_UNIT=ada; legion task claim T1; legion task submit T1 --summary Done) >/dev/null
-        LEGION_UNIT=bo legion task review T1 --verdict block --findings ../findings.yaml | sed -n '/^Review by/,$p'"
+        LEGION_UNIT=bo legion task review T1 --verdict block --findings ../findings.yaml --format table | sed -n '/^Review by/,$p'"
     );
     let clean = "- finding: It leaks\n  severity: error\n  origin: code\n  evidence:\n    at: readme\n";
     assert_alike(&w, "../findings.yaml", clean, &review, "│ shop");

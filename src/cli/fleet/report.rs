@@ -45,8 +45,8 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
         let question = need.question.lines().next().unwrap_or_default();
         [plain(Tone::Bad, clip(question, 400)), plain(Tone::Plain, format!("  → {}", need.answer))]
     });
-    cx.show(View::drawing(
-        Value::Null,
+    cx.show(View::aside(
+        "headline",
         [plain(Tone::Strong, report.headline())].into_iter().chain(needs).collect(),
     ))?;
     let tasks = report.by_urgency();
@@ -78,7 +78,7 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
             pull(task).into_iter().chain(row.remarks.iter().map(|each| remark(task, each)))
         })
         .collect();
-    cx.show(View::drawing(Value::Null, remarks))
+    cx.show(View::aside("remarks", remarks))
 }
 
 fn cells(task: &Task, row: &Row) -> Vec<Cell> {

@@ -119,7 +119,7 @@ fn status(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
         checks.iter().map(|(name, standing)| json!({"check": name, "status": standing})).collect::<Value>(),
     );
     let view = View::record(fields).without_empty().with_json(with(json, "interventions", json!(state.log)));
-    cx.show(state.log.iter().map(Intervention::line).fold(view, View::with_summary))
+    cx.show(view.with_note("interventions", state.log.iter().map(Intervention::line)))
 }
 
 fn lessons(cx: &Context) -> Outcome {

@@ -12,8 +12,8 @@ pub fn render(view: &View, screen: Screen) -> String {
     let each = view.parts.iter().map(|part| match part {
         Part::Fields(named) => fields(named, screen),
         Part::Text(text) if text.is_empty() => String::new(),
-        Part::Text(text) => format!("{}\n", text::inert(text)),
-        Part::Drawing(lines) => lines.iter().map(|line| draw(line, screen)).collect(),
+        Part::Text(text) | Part::Note(_, text) => format!("{}\n", text::inert(text)),
+        Part::Drawing(_, lines) => lines.iter().map(|line| draw(line, screen)).collect(),
         Part::List(list) => {
             format!("{}{}\n", table::render(list, screen), screen.paint(style(Tone::Quiet), &list.summary))
         }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use toon_format::EncodeOptions;
 
-use super::view::{Fields, Part, View, object};
+use super::view::{Fields, Part, SUMMARY, View, object};
 use super::{Cell, Problem};
 use crate::base::text;
 
@@ -13,26 +13,31 @@ pub fn render(view: &View) -> Result<String, Problem> {
         let text = match part {
             Part::Fields(fields) => encode(object(fields))?,
             Part::Text(text) => text::inert(text),
-            Part::Drawing(lines) => {
+            Part::Note(key, text) => encode(named(key, text.as_str()))?,
+            Part::Drawing(key, lines) => {
                 let plain = lines.iter().map(|line| {
                     line.iter().map(|(_, text)| text.as_str()).collect::<String>().trim_end().to_owned()
                 });
-                text::inert(&plain.collect::<Vec<_>>().join("\n"))
+                let text = plain.collect::<Vec<_>>().join("\n");
+                match key {
+                    Some(key) if !text.is_empty() => encode(named(key, text))?,
+                    _ => text::inert(&text),
+                }
             }
             Part::List(list) => {
-                let named = |row: &Vec<Cell>| {
+                let keyed = |row: &Vec<Cell>| {
                     list.columns
                         .iter()
                         .zip(row)
                         .map(|(column, cell)| (column.name, flat(&cell.value)))
                         .collect::<Value>()
                 };
-                let rows: Value = list.rows.iter().map(named).collect();
-                format!("{}\n{}", encode(named_list(list.name, rows))?, list.summary)
+                let rows: Value = list.rows.iter().map(keyed).collect();
+                encode(Value::from_iter([(list.name, rows), (SUMMARY, list.summary.as_str().into())]))?
             }
             Part::Letters([list, body], letters) => match &letters[..] {
                 [only] if view.json.is_object() => encode(letter(only, body))?,
-                all => encode(named_list(list, all.iter().map(|each| letter(each, body)).collect()))?,
+                all => encode(named(list, Value::from_iter(all.iter().map(|each| letter(each, body)))))?,
             },
         };
         if !text.is_empty() {
@@ -43,8 +48,8 @@ pub fn render(view: &View) -> Result<String, Problem> {
     Ok(out)
 }
 
-fn named_list(name: &str, items: Value) -> Value {
-    Value::from_iter([(name, items)])
+fn named(key: &str, value: impl Into<Value>) -> Value {
+    Value::from_iter([(key, value)])
 }
 
 /// The body is one quoted string, which nothing in it can close.

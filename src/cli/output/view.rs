@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::{Cell, Tone};
 
+/// The key that TOON gives the last line of a list.
+pub(super) const SUMMARY: &str = "summary";
+
 pub type Fields = Vec<(&'static str, Cell)>;
 
 /// One line of a drawing, in pieces that each have a tone.
@@ -21,8 +24,10 @@ pub(super) enum Part {
     List(List),
     /// Lines that stand for themselves, such as a screen or a path.
     Text(String),
-    /// Lines that a narrow terminal cuts short, and does not wrap.
-    Drawing(Vec<Line>),
+    /// Lines that follow fields or letters, and the key that TOON gives them.
+    Note(&'static str, String),
+    /// Lines that a narrow terminal cuts short, and does not wrap; and their key in TOON, if they need one.
+    Drawing(Option<&'static str>, Vec<Line>),
     /// Quoted texts, each with the fields that head it; and what TOON calls the list and a text.
     Letters([&'static str; 2], Vec<(Fields, String)>),
 }
@@ -113,7 +118,12 @@ impl View {
     }
 
     pub fn drawing(json: Value, lines: Vec<Line>) -> Self {
-        Self::of(json, Part::Drawing(lines))
+        Self::of(json, Part::Drawing(None, lines))
+    }
+
+    /// A drawing that is shown before or after another view, and so needs a `key` in TOON.
+    pub fn aside(key: &'static str, lines: Vec<Line>) -> Self {
+        Self::of(Value::Null, Part::Drawing(Some(key), lines))
     }
 
     /// One item of a stream.
@@ -125,14 +135,30 @@ impl View {
         &self.json
     }
 
+    /// Adds to the JSON those keys of the object `more` that it lacks.
+    pub fn with_keys(mut self, more: Value) -> Self {
+        if let (Value::Object(own), Value::Object(more)) = (&mut self.json, more) {
+            for (key, value) in more {
+                own.entry(key).or_insert(value);
+            }
+        }
+        self
+    }
+
     /// Gives JSON a fuller form than the other formats show.
     pub fn with_json(self, json: Value) -> Self {
         Self { json, ..self }
     }
 
     /// Adds a last line in the formats that are read rather than parsed.
-    pub fn with_summary(mut self, summary: String) -> Self {
-        self.parts.push(Part::Text(summary));
+    pub fn with_summary(self, summary: String) -> Self {
+        self.with_note(SUMMARY, [summary])
+    }
+
+    /// Adds lines in the formats that are read rather than parsed. TOON has them as one text, under `key`.
+    pub fn with_note(mut self, key: &'static str, lines: impl IntoIterator<Item = String>) -> Self {
+        let lines = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty()));
+        self.parts.extend((!lines.is_empty()).then(|| Part::Note(key, lines.join("\n"))));
         self
     }
 

@@ -117,7 +117,7 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         work.then(|| submitted::work(team, task)),
         review.map(|review| card::report(team, task, review)),
     ];
-    prose.into_iter().flatten().fold(View::record(fields).without_empty(), View::with_summary).with_json(json)
+    View::record(fields).without_empty().with_note("card", prose.into_iter().flatten()).with_json(json)
 }
 
 pub fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
