@@ -67,7 +67,7 @@ fn members(founders: &[Process], known: &[Process]) -> Vec<Process> {
     let independent = marked(INDEPENDENT);
     // A member may have started a server for its own use, in which a unit has since been given a pane.
     let hosts_one = |server: &&Listed| independent.iter().any(|each| each.parent == server.process.pid);
-    let servers = all.iter().filter(|each| each.is_tmux_server).filter(hosts_one);
+    let servers = all.iter().filter(|each| each.is_mux_server).filter(hosts_one);
     // A head is itself independent of whoever started it, which does not spare its own family.
     let is_no_founder = |each: &Listed| founders.iter().all(|founder| founder.process != each.process);
     let spared = with_descendants(&all, independent.iter().copied().chain(servers), is_no_founder);

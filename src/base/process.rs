@@ -34,7 +34,7 @@ pub struct Listed {
     pub process: Process,
     pub parent: i32,
     pub group: i32,
-    pub is_tmux_server: bool,
+    pub is_mux_server: bool,
 }
 
 /// What the system says of a pid at this moment.
@@ -66,11 +66,11 @@ impl Process {
 
     /// The parent of this program, then its parent, and so on.
     ///
-    /// A tmux server is the last. It may have been adopted by the ship that started it, but its panes
+    /// A multiplexer's server is the last. It may have been adopted by the ship that started it, but its panes
     /// belong to whoever opened them.
     pub fn ancestors() -> impl Iterator<Item = Self> {
         let first = rustix::process::getppid().and_then(|parent| Listed::of(parent.as_raw_pid()));
-        let parent = |child: &Listed| if child.is_tmux_server { None } else { Listed::of(child.parent) };
+        let parent = |child: &Listed| if child.is_mux_server { None } else { Listed::of(child.parent) };
         std::iter::successors(first, parent).map(|listed| listed.process)
     }
 
@@ -175,10 +175,11 @@ impl Listed {
     fn new(pid: i32, stat: Stat) -> Self {
         let Stat { name, started, parent, group, .. } = stat;
         let [boot, pid_space] = [host::boot(), host::pid_space()].map(|known| known.map(str::to_owned));
-        // Only on Linux does the server rename itself. Elsewhere, a client is the parent of nothing.
-        let is_tmux_server = name == if cfg!(target_os = "linux") { "tmux: server" } else { "tmux" };
+        // Only on Linux does tmux's server rename itself. Elsewhere, a client is the parent of no pane.
+        let is_mux_server =
+            name == "zellij" || name == if cfg!(target_os = "linux") { "tmux: server" } else { "tmux" };
         let process = Process { pid, started, host: host::name(), boot, pid_space };
-        Self { process, parent, group, is_tmux_server }
+        Self { process, parent, group, is_mux_server }
     }
 }
 

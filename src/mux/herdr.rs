@@ -131,8 +131,7 @@ impl Backend for Herdr {
     fn glance(&self, pane: &Pane) -> Result<Glance, MuxError> {
         let about = describe(pane)?;
         let text = visible(client(pane.socket.as_deref()), pane)?;
-        // herdr does not say where the cursor is.
-        let prompting = text.trim_end().ends_with(['$', '#', '%', '>', '❯', '?', ':', ']']);
+        let prompting = super::ends_like_a_prompt(&text);
         Ok(Glance {
             text,
             ungreyed: None,

@@ -1,4 +1,4 @@
-//! Where a unit's process runs: a pane of tmux or herdr, or nowhere but a log.
+//! Where a unit's process runs: a pane of tmux, herdr or zellij, or nowhere but a log.
 //!
 //! A [`Pane`] names its server as well as its id, because servers hand out the same ids. Every
 //! [`Backend`] checks that before it reads, types or closes.
@@ -24,6 +24,7 @@ implementations! {
     fn backend() -> dyn Backend {
         Tmux = "tmux" in tmux,
         Herdr = "herdr" in herdr,
+        Zellij = "zellij" in zellij,
         Headless = "headless" in headless,
     }
 }
@@ -56,7 +57,7 @@ pub struct Program {
     pub version_flag: &'static str,
     /// The oldest version that will do, as its major and minor number.
     pub oldest: (u32, u32),
-    /// What it sets to tell a process its pane.
+    /// What it sets to tell a process its pane. The last holds the pane's id.
     pane_variables: &'static [&'static str],
     /// What else it sets in each pane.
     other_variables: &'static [&'static str],
@@ -76,6 +77,8 @@ pub enum MuxError {
     NotInstalled(Mux),
     #[error("pane {0} is gone")]
     Gone(String),
+    #[error("zellij reaches only the pane that has the focus, and {0} does not")]
+    Unfocused(String),
     #[error("its pane never ran the command")]
     NeverRan,
     #[error("a headless unit has no screen or keyboard")]
@@ -157,6 +160,11 @@ pub struct Glance {
     pub blocked: bool,
 }
 
+/// A guess at [`Glance::prompting`], for a multiplexer that does not say where the cursor is.
+fn ends_like_a_prompt(screen: &str) -> bool {
+    screen.trim_end().ends_with(['$', '#', '%', '>', '❯', '?', ':', ']'])
+}
+
 /// One way to run panes. The defaults are those of a backend that has no terminal.
 pub trait Backend {
     /// The multiplexer behind it, if there is one.
@@ -235,6 +243,12 @@ pub enum Focus {
 }
 
 impl Mux {
+    /// Its pane called `id`, of the server that a process with these variables is in.
+    pub fn pane_with_id(self, id: &str, variable: &dyn Fn(&str) -> Option<String>) -> Option<Pane> {
+        let holder = *self.backend().program()?.pane_variables.last()?;
+        self.backend().pane_from(&|name| if name == holder { Some(id.to_owned()) } else { variable(name) })
+    }
+
     /// Fails unless its program is on the `PATH`.
     pub fn require_installed(self) -> Result<(), MuxError> {
         let present = self.backend().program().is_none() || which::which(self.to_string()).is_ok();

@@ -28,7 +28,7 @@ impl Attach {
                 (Some(pane), false) => main_pane::attach(&cx.hub, pane)?,
                 (None, false) => {
                     return Err(Problem::failed("no-pane", "this is not a multiplexer's pane")
-                        .hint("run it inside tmux or herdr"));
+                        .hint("run it inside tmux, herdr or zellij"));
                 }
             }
         }

@@ -97,6 +97,7 @@ impl From<MuxError> for Problem {
                 "install it, or pass --mux headless to run the unit with a log and no pane",
             ),
             MuxError::Gone(_) => ("pane-gone", "`legion unit prune` marks units whose panes are gone"),
+            MuxError::Unfocused(_) => ("pane-unfocused", "move to that pane with zellij's own keys"),
             MuxError::NoTerminal => ("no-pane", "`legion unit read` shows its log"),
             MuxError::NeverRan | MuxError::Unreadable { .. } | MuxError::Exec(_) => {
                 ("mux-failed", "`legion mux doctor` shows which multiplexer is in use")
