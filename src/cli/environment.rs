@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use super::cyberlegion;
 use super::problem::Problem;
 use crate::base::fault;
 use crate::base::handover::Environment;
@@ -13,6 +14,7 @@ use crate::mux;
 use crate::ship::ShipError;
 use crate::ship::pane::LaunchContext;
 use crate::unit::caller::Surroundings;
+use crate::unit::variables;
 
 /// A variable's value. One that is empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {
@@ -81,12 +83,10 @@ pub fn state_directory() -> Option<PathBuf> {
         .or(home().map(|home| home.join(".local/state")))
 }
 
-/// `--space`, else `$LEGION_ROOT`, else the user's state directory.
+/// `--space`, else `$LEGION_ROOT` or `$CYBERLEGION_ROOT`, else the user's state directory.
 pub fn hub_root(space: Option<&Path>) -> Result<PathBuf, Problem> {
-    let root = space
-        .map(Path::to_owned)
-        .or(path_variable("LEGION_ROOT"))
-        .or_else(|| Some(state_directory()?.join("legion")));
+    let named = || variables::ROOTS.into_iter().find_map(path_variable);
+    let root = space.map(Path::to_owned).or_else(named).or_else(|| Some(state_directory()?.join("legion")));
     absolute(&root.ok_or_else(|| {
         Problem::failed("no-hub", "$HOME is not set, so there is no default hub").hint("pass --space PATH")
     })?)
@@ -111,6 +111,7 @@ pub fn surroundings() -> Surroundings {
     Surroundings {
         // A shared daemon runs commands with the variables of the first pane that started it.
         pane: if shares_a_daemon { None } else { around.pane },
+        mux: cyberlegion::mux(),
         // Any one will do: a heredoc takes the input and a pager the output.
         at_terminal: std::io::stdin().is_terminal()
             || std::io::stdout().is_terminal()
@@ -127,8 +128,8 @@ pub fn hook_surroundings() -> Surroundings {
         cwd: std::env::current_dir().unwrap_or_default(),
         harness,
         conversation: harness.and_then(|harness| harness.traits().conversation_variable).and_then(variable),
-        named: variable("LEGION_UNIT"),
-        pane: mux::pane_from(&variable),
+        named: variable("LEGION_UNIT").or_else(|| variable("CYBERLEGION_AGENT_ID")),
+        pane: mux::pane_from(&variable).or_else(cyberlegion::pane),
         ..Surroundings::default()
     }
 }

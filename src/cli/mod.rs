@@ -6,9 +6,11 @@
 
 mod args;
 mod context;
+mod cyberlegion;
 mod dispatching;
 mod environment;
 mod fleet;
+mod focus;
 mod legion;
 mod manual;
 mod output;

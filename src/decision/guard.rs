@@ -44,7 +44,7 @@ pub fn locate(path: &Path, cwd: &Path, home: Option<&Path>) -> Option<PathBuf> {
 
 /// What must be covered for `script` to be run.
 pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
-    let identity: Vec<&str> = variables::identity().chain(["LEGION_ROOT"]).collect();
+    let identity: Vec<&str> = variables::identity().chain(variables::ROOTS).collect();
     // For each checkout, the branch that the script has left it on, and the one before.
     let mut switched: HashMap<Option<PathBuf>, [Option<String>; 2]> = HashMap::new();
     let mut scopes = Vec::new();

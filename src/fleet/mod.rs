@@ -5,6 +5,7 @@ pub mod dispatch;
 mod error;
 pub mod init;
 pub mod land;
+pub mod last_jump;
 pub mod missions;
 pub mod needs;
 pub mod overview;

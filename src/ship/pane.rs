@@ -52,7 +52,7 @@ pub fn open(request: &Request, context: LaunchContext) -> Result<Pane, ShipError
     let enter = [context.legion.as_os_str(), OsStr::new(ENTER_FLAG), handover.path().as_os_str()];
     let argv: Vec<OsString> = enter.map(OsStr::to_owned).into_iter().chain(request.argv.to_vec()).collect();
     // If this call starts a server, its later windows belong to whoever opens them, on any hub.
-    let withheld = [variables::withheld(), vec!["LEGION_ROOT"]].concat();
+    let withheld = [variables::withheld(), variables::ROOTS.into()].concat();
     let backend = request.mux.backend();
     let pane = backend.open(&Opening {
         argv: &argv,

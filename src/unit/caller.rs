@@ -6,7 +6,7 @@ use super::{Party, Roster, Unit, UnitError};
 use crate::base::process::Process;
 use crate::base::time::Time;
 use crate::harness::Harness;
-use crate::mux::Pane;
+use crate::mux::{Mux, Pane};
 
 /// What the caller's environment says about it.
 #[derive(Clone, Debug, Default)]
@@ -18,9 +18,18 @@ pub struct Surroundings {
     /// `$LEGION_UNIT`.
     pub named: Option<String>,
     pub pane: Option<Pane>,
+    /// The multiplexer that a variable asks for.
+    pub mux: Option<Mux>,
     /// The harness's process, which only a hook can tell.
     pub agent: Option<Process>,
     pub at_terminal: bool,
+}
+
+impl Surroundings {
+    /// Where a new unit runs, unless a flag says otherwise.
+    pub fn usual_mux(&self) -> Mux {
+        self.pane.as_ref().map(|pane| pane.mux).or(self.mux).unwrap_or(Mux::Tmux)
+    }
 }
 
 /// Who is running a command.

@@ -15,6 +15,12 @@ pub const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
 const OURS: [&str; 6] =
     ["LEGION_UNIT", "LEGION_BRIEF", "LEGION_THREAD", "LEGION_TEAM", "LEGION_TASK", "LEGION_ROLE"];
 
+/// Those by which cyberlegion's scripts say who and where they are, which count where ours are unset.
+const CYBERLEGION: [&str; 3] = ["CYBERLEGION_AGENT_ID", "CYBERLEGION_MUX_PANE", "CYBER_MUX_PANE"];
+
+/// The variables that name the hub. The first that is set counts.
+pub const ROOTS: [&str; 2] = ["LEGION_ROOT", "CYBERLEGION_ROOT"];
+
 /// The variables that give git one more setting, after those that `variable` says it has. A harness's sandbox
 /// may overwrite [`GIT_SETTINGS`], but adds to these.
 pub fn git_setting(
@@ -33,7 +39,7 @@ pub fn git_setting(
 
 /// The variables from which it is told who is calling.
 pub fn identity() -> impl Iterator<Item = &'static str> {
-    harness::identity_variables().chain(OURS)
+    harness::identity_variables().chain(OURS).chain(CYBERLEGION)
 }
 
 /// Variables that nothing we start may inherit.

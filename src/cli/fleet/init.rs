@@ -62,7 +62,7 @@ impl Init {
             Stage::Noticed(command) => progress.line(Tone::Good, &format!("`{command}` fails, as it should")),
         })?;
         drop(progress);
-        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
         let needs =
             readiness::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);

@@ -1,55 +1,85 @@
 //! `fleet jump`.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::json;
 
-use crate::base::exec::Exec;
 use crate::base::process::Liveness;
 use crate::cli::output::View;
-use crate::cli::{Context, Outcome, Problem, views};
-use crate::mux::{Focus, Pane};
+use crate::cli::{Context, Outcome, Problem, focus, views};
+use crate::fleet::last_jump::{LastJump, Spot};
+use crate::mux::Pane;
 use crate::ship::ShipError;
+use crate::unit::Unit;
 
 #[derive(clap::Args)]
 pub struct Jump {
-    /// The ship's id, handle or branch, or its task
+    /// The ship's id, handle or branch, or its task; - goes back to where the last jump began
     #[arg(value_name = "REF")]
     name: String,
 }
 
 impl Jump {
     pub fn run(self, cx: &Context) -> Outcome {
+        if self.name == "-" {
+            return back(cx);
+        }
         to(cx, &cx.open()?.resolve(&super::steer::ship_name(cx, &self.name)?)?)
     }
 }
 
-pub fn to(cx: &Context, unit: &crate::unit::Unit) -> Outcome {
+pub fn to(cx: &Context, unit: &Unit) -> Outcome {
     if let Some(remote) = &unit.remote {
         return super::remote_pane::open(cx, unit, remote);
     }
-    if let Some(pane) = unit.screen_pane()
-        && unit.liveness() != Liveness::Dead
-    {
-        return views::unit::focus(cx, unit, pane);
-    }
-    let root = unit.worktree.as_ref().map_or(&unit.cwd, |worktree| &worktree.root);
-    if !root.is_dir() {
-        return Err(ShipError::NoDirectory(root.clone()).into());
-    }
-    let root = root.to_string_lossy().into_owned();
-    cx.show(View::text(json!({"handle": unit.handle, "worktreeRoot": root}), root))
+    let spot = spot(unit, unit.screen_pane().filter(|_| unit.liveness() != Liveness::Dead));
+    go(cx, &spot)?;
+    remember(cx, spot);
+    Ok(())
 }
 
-/// Moves the focus to `pane`. From outside the multiplexer, this returns the command that attaches to it.
-pub fn enter(cx: &Context, pane: &Pane) -> Result<Option<Command>, Problem> {
-    if pane.backend().focus(pane, cx.around.pane.as_ref())? != Focus::Selected || cx.around.pane.is_some() {
-        return Ok(None);
+/// Jumps to the unit's `pane` and prints nothing. From outside the multiplexer, this returns the command that attaches to it.
+pub fn enter(cx: &Context, unit: &Unit, pane: &Pane) -> Result<Option<Command>, Problem> {
+    let selected = focus::request(cx, pane)?;
+    remember(cx, spot(unit, Some(pane)));
+    Ok(selected.attachment(cx))
+}
+
+fn back(cx: &Context) -> Outcome {
+    let none = || Problem::failed("no-jump", "there is no jump to go back from").hint("fleet jump SHIP");
+    let LastJump { mut from, to } = LastJump::load(cx.open()?.hub)?.ok_or_else(none)?;
+    from.pane.take_if(|pane| pane.backend().probe(pane) == Liveness::Dead);
+    go(cx, &from)?;
+    save(cx, &LastJump { from: to, to: from });
+    Ok(())
+}
+
+/// Focuses its pane, or else prints its directory.
+fn go(cx: &Context, spot: &Spot) -> Outcome {
+    if let Some(pane) = &spot.pane {
+        return focus::request(cx, pane)?.report(cx, views::unit::focused(spot.handle.as_ref(), pane));
     }
-    let words = pane.backend().attach_command(pane).unwrap_or_default();
-    Ok(words.split_first().map(|(program, args)| {
-        let mut attach = Exec::new(program).args(args).into_command();
-        attach.stdin(Stdio::inherit());
-        attach
-    }))
+    if !spot.directory.is_dir() {
+        return Err(ShipError::NoDirectory(spot.directory.clone()).into());
+    }
+    let root = spot.directory.to_string_lossy().into_owned();
+    cx.show(View::text(json!({"handle": spot.handle, "worktreeRoot": root}), root))
+}
+
+fn spot(unit: &Unit, pane: Option<&Pane>) -> Spot {
+    let root = unit.worktree.as_ref().map_or(&unit.cwd, |worktree| &worktree.root);
+    Spot { handle: Some(unit.handle.clone()), pane: pane.cloned(), directory: root.clone() }
+}
+
+fn remember(cx: &Context, to: Spot) {
+    let (last, pane) =
+        (LastJump::load(&cx.hub).ok().flatten(), cx.around.pane.as_ref().and_then(Pane::pinned));
+    save(cx, &LastJump::after(last, pane, &cx.around.cwd, to));
+}
+
+/// A hub that can only be read is no reason to fail a jump.
+fn save(cx: &Context, jump: &LastJump) {
+    if cx.hub.is_writable() {
+        cx.hub.tolerate(jump.save(&cx.hub));
+    }
 }

@@ -106,7 +106,7 @@ impl Show {
         args::filled(&idea).map_err(|_| Problem::usage("the idea is empty"))?;
         let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
         let by = roster.accountable_caller(&cx.around)?.require_party()?;
-        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let planner = Planner::new(
             roster,
             Project::around(&here, &cx.around.cwd, by.id.is_council()),

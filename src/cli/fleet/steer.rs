@@ -205,7 +205,7 @@ impl OfTask {
                     .filter(|_| cx.out.format == Format::Table && !unit.has_provably_ended())
                 {
                     Some(pane) => {
-                        jump::enter(cx, pane)?
+                        jump::enter(cx, unit, pane)?
                             .map(|mut attach| attach.status())
                             .transpose()
                             .map_err(Problem::output)?;

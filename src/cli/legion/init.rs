@@ -2,12 +2,16 @@
 
 use std::path::PathBuf;
 
+use serde_json::{Value, json};
+
 use crate::base::text::{commas, quoted};
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::{Context, Outcome, Problem, args, environment};
+use crate::cli::{Context, Outcome, Problem, args, cyberlegion, environment};
 use crate::harness::Harness;
 use crate::harness::hooks::{Change, Edit, Scope};
 use crate::unit::authority;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -26,6 +30,9 @@ pub struct Init {
     /// Take our hooks out again
     #[arg(long)]
     remove: bool,
+    /// The version that the hooks are meant to run. They run the `legion` on the PATH, so any other draws a warning
+    #[arg(long, value_name = "VERSION", value_parser = args::filled)]
+    pin: Option<String>,
 }
 
 impl Init {
@@ -61,7 +68,12 @@ impl Init {
             cx.hub.create()?;
         }
         edits.iter().try_for_each(Edit::apply)?;
-        cx.show(view(&edits))?;
+        cx.show(view(&harnesses, &edits))?;
+        if let Some(pin) = self.pin.filter(|pin| pin != VERSION) {
+            cx.out.warn(format!(
+                "the hooks are not pinned to {pin}: they run the legion on the PATH, and this is {VERSION}"
+            ));
+        }
         if !self.remove {
             advise(cx, &harnesses);
         }
@@ -89,16 +101,22 @@ impl Init {
     }
 }
 
-fn view(edits: &[Edit]) -> View {
-    let mut rows = Vec::new();
-    for edit in edits {
+fn view(harnesses: &[Harness], edits: &[Edit]) -> View {
+    let (mut rows, mut hooks) = (Vec::new(), Vec::new());
+    for (harness, edit) in harnesses.iter().zip(edits) {
         for (event, change) in &edit.changes {
             let tone = if *change == Change::Present { Tone::Quiet } else { Tone::Good };
             rows.push(vec![Cell::of(event), Cell::of(change).tone(tone), Cell::path(Some(&edit.file))]);
+            let file = edit.file.to_string_lossy();
+            hooks.push(json!({"event": event, "status": change, "file": file, "harness": harness, "vendorEvent": event}));
         }
     }
     let columns = vec![Column::new("event"), Column::new("status"), Column::new("file").elastic()];
-    View::list(List { name: "hooks", columns, summary: format!("{} hooks", rows.len()), rows })
+    let json = match cyberlegion::is_our_name() {
+        true => json!({"harness": harnesses.first(), "hooks": hooks}),
+        false => Value::from(hooks),
+    };
+    View::rows(List { name: "hooks", columns, summary: format!("{} hooks", rows.len()), rows }, json)
 }
 
 fn advise(cx: &Context, harnesses: &[Harness]) {

@@ -1,7 +1,9 @@
 //! Bare `legion`: who am I, and is there mail?
 
-use crate::cli::output::{Cell, Tone, View};
-use crate::cli::{Context, Outcome, Problem};
+use serde_json::json;
+
+use crate::cli::output::{Cell, Tone, View, object};
+use crate::cli::{Context, Outcome, Problem, cyberlegion};
 use crate::mail::Inbox;
 use crate::unit::caller::Caller;
 
@@ -11,7 +13,7 @@ pub fn run(cx: &Context) -> Outcome {
         problem.report.iter().for_each(|report| cx.out.warn(&report.message));
         (Caller::Stranger(None), 0, 0)
     });
-    let _ = cx.show(View::record(vec![
+    let fields = vec![
         ("self", Cell::of(caller.require_party().ok().map(|party| party.handle)).tone(Tone::Strong)),
         (
             "harness",
@@ -21,7 +23,15 @@ pub fn run(cx: &Context) -> Outcome {
         ),
         ("unread", Cell::of(unread).tone(if unread > 0 { Tone::Notice } else { Tone::Plain })),
         ("units", Cell::of(units)),
-    ]));
+    ];
+    let mut json = object(&fields);
+    if cyberlegion::is_our_name() {
+        let own = caller
+            .unit()
+            .map(|unit| json!({"id": unit.id, "handle": unit.handle, "harness": unit.harness_name()}));
+        json["self"] = own.into();
+    }
+    let _ = cx.show(View::record(fields).with_json(json));
     match caller {
         Caller::Stranger(_) => cx.out.hint("legion unit register"),
         _ if unread > 0 => cx.out.hint("legion mail inbox --unread"),

@@ -4,11 +4,10 @@ use serde_json::{Value, json};
 
 use crate::base::text::command_line;
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::{Context, Outcome};
-use crate::mux::{Focus, Pane};
+use crate::mux::Pane;
 use crate::unit::status::Status;
 use crate::unit::usage::Spent;
-use crate::unit::{Life, Roster, Unit};
+use crate::unit::{Handle, Life, Roster, Unit};
 
 /// The keys that scripts rely on.
 pub fn json(roster: Roster, unit: &Unit, status: Status) -> Value {
@@ -121,14 +120,7 @@ pub fn attach_command(pane: &Pane) -> Option<String> {
     Some(command_line(&pane.backend().attach_command(pane)?))
 }
 
-/// Moves the focus to `pane`, and says so, or how to attach where that is still to be done.
-pub fn focus(cx: &Context, unit: &Unit, pane: &Pane) -> Outcome {
-    let focus = pane.backend().focus(pane, cx.around.pane.as_ref())?;
-    cx.show(View::record(vec![("focused", Cell::of(&unit.handle)), ("pane", self::pane(Some(pane)))]))?;
-    if focus == Focus::Selected
-        && let Some(command) = attach_command(pane)
-    {
-        cx.out.hint(command);
-    }
-    Ok(())
+/// The pane that has been given the focus, and whose it is.
+pub fn focused(handle: Option<&Handle>, pane: &Pane) -> View {
+    View::record(vec![("focused", Cell::of(handle)), ("pane", self::pane(Some(pane)))])
 }

@@ -7,7 +7,6 @@ use crate::fleet::FleetError;
 use crate::forge::{self, Forge, Upstream};
 use crate::git::{Checkout, Commit, Repository};
 use crate::hub::files;
-use crate::mux::Mux;
 use crate::ops::OpError;
 use crate::ship::ShipError;
 use crate::source::{Origin, WriteBack};
@@ -32,7 +31,7 @@ pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Re
         let start = here.branch_tip(&branch)?.map_or_else(|| here.require_commit("HEAD"), Ok)?;
         (branch, start, None)
     };
-    let mux = request.mux.or(around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+    let mux = request.mux.unwrap_or(around.usual_mux());
     Ok(Commission {
         write_back: write_back(team, around, request, &start)?,
         target,

@@ -82,7 +82,7 @@ fn jump(cx: &Context, unit: &Unit, terminal: &mut Screen) -> Result<String, Prob
     let Some(pane) = live_pane(unit) else {
         return Ok(format!("{} has no pane; it is in {}", unit.handle, unit.cwd.display()));
     };
-    if let Some(mut attach) = crate::cli::fleet::jump::enter(cx, pane)? {
+    if let Some(mut attach) = crate::cli::fleet::jump::enter(cx, unit, pane)? {
         terminal.lend(|| attach.status())?.map_err(Problem::output)?;
     }
     Ok(format!("jumped to {}", unit.handle))

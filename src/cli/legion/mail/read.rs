@@ -60,10 +60,14 @@ impl Ack {
         let mut ids = self.ids.iter().map(|id| id.parse()).collect::<Result<Vec<MessageId>, _>>()?;
         ids.sort();
         ids.dedup();
-        let late = self.owner.open(cx)?.ack(&ids)?;
+        let mailbox = self.owner.open(cx)?;
+        // A damaged message can still be acked.
+        let only = if let [id] = &ids[..] { mailbox.require(id).ok() } else { None };
+        let late = mailbox.ack(&ids)?;
         ids.retain(|id| !late.contains(id));
         if !ids.is_empty() {
-            cx.show(View::record(vec![("acked", Cell::of(&ids))]))?;
+            let message = only.map(|(message, _)| views::message::json(&message, Some(&mailbox.owner.id)));
+            cx.show(View::record(vec![("acked", Cell::of(&ids))]).with_keys(message.into()))?;
         }
         if late.is_empty() { Ok(()) } else { Err(MailError::AlreadyAcked(late).into()) }
     }

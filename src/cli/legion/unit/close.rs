@@ -1,5 +1,7 @@
 //! `legion unit close` and `prune`.
 
+use serde_json::json;
+
 use super::Target;
 use crate::base::text::count;
 use crate::cli::output::{Cell, View};
@@ -7,6 +9,7 @@ use crate::cli::{Context, Outcome, views};
 use crate::ship;
 use crate::ship::close::{self, Closed, Disposal};
 use crate::ship::workplace::BranchFate;
+use crate::unit::status::Status;
 
 #[derive(clap::Args)]
 pub struct Close {
@@ -31,7 +34,7 @@ impl Close {
         };
         let Closed { unit, branch: fate, other_branch, recovery } = close::close(roster, &unit.id, disposal)?;
         let unmerged = if let Some(BranchFate::Unmerged(commits)) = fate { commits } else { 0 };
-        cx.show(View::record(vec![
+        let view = View::record(vec![
             ("closed", Cell::of(&unit.handle)),
             ("id", Cell::of(&unit.id)),
             ("worktreeRemoved", Cell::of(fate.is_some())),
@@ -39,7 +42,12 @@ impl Close {
             ("branchKept", Cell::of(unit.branch().is_some() && fate != Some(BranchFate::Deleted))),
             ("unmerged", Cell::of(unmerged)),
             ("recoveryRef", Cell::of(&recovery)),
-        ]))?;
+        ]);
+        cx.show(view.with_keys(json!({
+            "agent": views::unit::json(roster, &unit, Status::Exited),
+            "worktreeRoot": unit.worktree.as_ref().map(|own| own.root.to_string_lossy()),
+            "pane": unit.pane.as_ref().map(|pane| &pane.id),
+        })))?;
         if unmerged > 0
             && let Some(branch) = unit.branch()
         {

@@ -1,12 +1,13 @@
 //! `legion unit read`, `focus`, `nudge` and `clear`: the commands that reach a unit's pane.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Target;
 use crate::cli::output::{Cell, View};
-use crate::cli::{Context, Outcome, args, views};
+use crate::cli::{Context, Outcome, args, focus, views};
 use crate::ship::ShipError;
 use crate::ship::doorbell::{self, Ring, keyboard};
+use crate::unit::Unit;
 
 #[derive(clap::Args)]
 pub struct Read {
@@ -31,7 +32,8 @@ impl Read {
         let roster = cx.open()?;
         let unit = roster.resolve(&self.target.name)?;
         let text = crate::ops::control::remote::read(roster, &unit, args::limit(self.lines))?;
-        cx.show(View::text(json!({"id": unit.id, "handle": unit.handle, "text": text}), text))
+        let json = json!({"id": unit.id, "handle": unit.handle, "text": text, "output": text});
+        cx.show(View::text(json, text).with_keys(reached(&self.target, &unit)))
     }
 }
 
@@ -59,7 +61,8 @@ impl Nudge {
                 Ring::Deferred(why) => return Err(ShipError::NotTyped { handle: unit.handle, why }.into()),
             }
         }
-        cx.show(View::record(vec![("nudged", Cell::of(&unit.handle)), ("rung", Cell::of(true))]))
+        let view = View::record(vec![("nudged", Cell::of(&unit.handle)), ("rung", Cell::of(true))]);
+        cx.show(view.with_keys(reached(&self.target, &unit)))
     }
 }
 
@@ -68,7 +71,8 @@ pub fn focus(cx: &Context, target: &Target) -> Outcome {
     let unit = roster.resolve(&target.name)?;
     roster.require_live(&unit)?;
     let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
-    views::unit::focus(cx, &unit, pane)
+    let view = views::unit::focused(Some(&unit.handle), pane).with_keys(reached(target, &unit));
+    focus::request(cx, pane)?.report(cx, view)
 }
 
 pub fn clear(cx: &Context, target: &Target) -> Outcome {
@@ -76,5 +80,10 @@ pub fn clear(cx: &Context, target: &Target) -> Outcome {
     let (_, unit) = cx.controlled(roster, &target.name, "clear")?;
     roster.require_live(&unit)?;
     keyboard::clear(roster, &unit)?;
-    cx.show(View::record(vec![("cleared", Cell::of(&unit.handle))]))
+    cx.show(View::record(vec![("cleared", Cell::of(&unit.handle))]).with_keys(reached(target, &unit)))
+}
+
+/// The unit as it was named, and its pane.
+fn reached(target: &Target, unit: &Unit) -> Value {
+    json!({"ref": target.name, "pane": unit.pane.as_ref().map(|pane| &pane.id)})
 }

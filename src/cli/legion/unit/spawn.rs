@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::json;
 
 use crate::base::MAX_BODY;
+use crate::base::text::command_line;
 use crate::cli::legion::agent;
 use crate::cli::output::{Cell, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment, views};
@@ -13,7 +14,7 @@ use crate::harness::agent::Agent;
 use crate::harness::{Harness, HarnessName};
 use crate::mux::{Mux, Placement};
 use crate::ship::ShipError;
-use crate::ship::launch::Launch;
+use crate::ship::launch::{self, Launch};
 use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{self, Order, Place};
 use crate::ship::workplace::WorktreeRequest;
@@ -104,7 +105,7 @@ impl Spawn {
             grants.push(owner.id);
         }
         let spec = self.spec(cx)?;
-        let mux = self.mux.or(cx.around.pane.as_ref().map(|pane| pane.mux)).unwrap_or(Mux::Tmux);
+        let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let launch = Launch::new(mux, self.at, None);
         let brief = match (self.task, self.brief_file) {
             (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),
@@ -173,9 +174,12 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
         ("thread", Cell::of(unit.spawned.as_ref().and_then(|spawned| spawned.thread.as_ref()))),
         ("state", views::unit::status(state)),
     ]);
-    cx.show(view.with_json(
-        json!({"agent": views::unit::json(roster, unit, state), "pane": pane, "rung": rung, "state": state}),
-    ))?;
+    let mut agent = views::unit::json(roster, unit, state);
+    agent["brief"] = launch::brief_file(roster, &unit.id).to_string_lossy().into();
+    let launch = cx.hub.tolerate(Launch::load(roster, &unit.id)).flatten().map(|how| command_line(&how.argv));
+    cx.show(
+        view.with_json(json!({"agent": agent, "pane": pane, "launch": launch, "rung": rung, "state": state})),
+    )?;
     if let Some(asking) = asking {
         let how =
             if unit.is_prompted() { "fleet needs".to_owned() } else { format!("fleet jump {}", unit.handle) };
