@@ -3,6 +3,7 @@
 mod harness;
 mod run;
 mod tmux;
+mod tools;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -14,10 +15,11 @@ pub use harness::{fixture, payload};
 pub use run::{Cmd, Ran};
 use serde_json::Value;
 use tempfile::TempDir;
+pub use tools::{say_missing, tool};
 
 pub const LEGION: &str = env!("CARGO_BIN_EXE_legion");
 
-/// A home directory with a repository called `shop`, a hub to come, and tmux sockets of its own.
+/// A home directory with a repository called `shop`, a hub to come, and multiplexer sockets of its own.
 pub struct World {
     _dir: TempDir,
     pub home: PathBuf,
@@ -53,6 +55,7 @@ impl World {
         command.args(&words[1..]).current_dir(&self.repo).env_clear();
         command.env("PATH", self.path()).env("HOME", &self.home).env("TMUX_TMPDIR", &self.home);
         command.env("LEGION_ROOT", &self.hub).env("GIT_CONFIG_NOSYSTEM", "1").env("SHELL", "/bin/sh");
+        command.env("ZELLIJ_SOCKET_DIR", self.home.join("zellij"));
         command.env("LANG", "C.UTF-8").env("TERM", "xterm-256color");
         Cmd(command)
     }
