@@ -62,7 +62,8 @@ def land(rig: Rig, slurm: str) -> None:
     assert any(event.startswith("T3: its ship was lost with batch-") for event in events), events
     assert not any("did not submit" in event or "did not review" in event for event in events), events
     wait_until("the jobs to end", lambda: not rig.sh(f"{slurm} squeue -h", top))
-    print(f"{TASKS} tasks landed through {rig.sh('srun --version', top).strip()}; job {job} was cancelled")
+    version = rig.sh(f"{slurm} srun --version", top).strip()
+    print(f"{TASKS} tasks landed through {version}; job {job} was cancelled")
 
 
 def main(programs: Path) -> None:
