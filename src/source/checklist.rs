@@ -37,7 +37,7 @@ fn by_item(outline: &Outline) -> Vec<Item> {
     let mut taken = HashSet::new();
     let item = |boxes: &[Checkbox]| {
         let (first, nested) = boxes.split_first()?;
-        let text = Some(outline.covered(boxes)).filter(|text| text.trim().contains('\n'));
+        let text = Some(outline.covered(boxes)).filter(|text| text.trim().contains(['\n', '\r']));
         let item = titled(outline, &first.title, first.heading, &mut taken);
         let mut item = markdown::gather(item, boxes, text.unwrap_or_default());
         item.criteria = markdown::criteria(nested);

@@ -78,7 +78,7 @@ impl<'j> Node<'j> {
     pub fn text(self) -> Option<String> {
         let text = match self.value? {
             Value::StringLit(text) => text.value.trim().to_owned(),
-            Value::NumberLit(number) => number.value.to_owned(),
+            Value::NumberLit(number) => number.value.strip_suffix(".0").unwrap_or(number.value).to_owned(),
             Value::BooleanLit(flag) => flag.value.to_string(),
             _ => return None,
         };

@@ -14,6 +14,7 @@ use crate::base::text::clip;
 /// What people put in a box to say that it is done, and that it is started.
 const TICKS: [&str; 4] = ["x", "X", "✓", "✔"];
 const STARTS: [&str; 8] = ["", "-", "~", "/", ">", ".", "!", "?"];
+const BLANKS: [char; 3] = [' ', '\t', '\u{a0}'];
 
 pub struct Outline<'t> {
     text: &'t str,
@@ -46,7 +47,10 @@ impl<'t> Outline<'t> {
         let mut outline = Self { text, headings: Vec::new(), boxes: Vec::new() };
         // For each open list item, whether it or one around it is a box; and the box whose title is being read.
         let (mut open, mut titled) = (Vec::<bool>::new(), None::<usize>);
-        for (event, span) in Parser::new_ext(text, Options::empty()).into_offset_iter() {
+        // Text that was pasted from a page has spaces that the parser does not count. Each keeps its length.
+        let spaced = text.replace('\u{a0}', "  ");
+        for (event, span) in Parser::new_ext(&spaced, Options::empty()).into_offset_iter() {
+            let span = text.floor_char_boundary(span.start)..text.floor_char_boundary(span.end);
             if let Some(start) = titled.take_if(|start| ends_a_title(&event, &span, *start))
                 && let Some(last) = outline.boxes.last_mut()
             {
@@ -79,8 +83,8 @@ impl<'t> Outline<'t> {
     /// Returns where its title starts, if the list item is a box.
     fn add_box(&mut self, span: Range<usize>, is_nested: bool) -> Option<usize> {
         let item = &self.text[span.clone()];
-        let (_, content) = item.trim_start().split_once([' ', '\t'])?;
-        let opened = content.trim_start_matches([' ', '\t']).strip_prefix('[')?;
+        let (_, content) = item.trim_start().split_once(BLANKS)?;
+        let opened = content.trim_start_matches(BLANKS).strip_prefix('[')?;
         let (inside, rest) = opened.split_once(']')?;
         let is_done = TICKS.contains(&inside.trim());
         if !(is_done || STARTS.contains(&inside.trim())) || rest.starts_with(['(', ':']) {
@@ -172,7 +176,10 @@ pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
     };
     if !text.is_empty() {
         item.text.clear();
-        item.say("", Some(Vec::from_iter(text.lines().map(str::trim_end)).join("\n")));
+        item.say(
+            "",
+            Some(Vec::from_iter(text.lines().flat_map(|line| line.trim_end().split('\r'))).join("\n")),
+        );
         item.say(
             "",
             boxes.iter().any(|each| each.is_done).then(|| "What is ticked is done already.".to_owned()),

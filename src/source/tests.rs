@@ -402,3 +402,14 @@ fn sdd() {
     "#]],
     );
 }
+
+#[test]
+fn other_spaces_and_line_ends_and_whole_numbers_with_a_point_change_nothing() {
+    let seen =
+        |name: &str, text: &str| summary(&read(&project(&[(name, text)]).1, name, Selection::default()));
+    let list = "- [ ] Cart\n  - [ ] Empty it\n- [ ] Pay\n";
+    let tasks = r#"{"tasks": [{"id": 1, "title": "A", "status": "pending"}, {"id": 2, "title": "B", "status": "pending", "dependencies": [1]}]}"#;
+    assert_eq!(seen("TODO.md", &list.replace(' ', "\u{a0}")), seen("TODO.md", list));
+    assert_eq!(seen("TODO.md", &list.replace('\n', "\r")), seen("TODO.md", list));
+    assert_eq!(seen("tasks.json", &tasks.replace("1,", "1.0,")), seen("tasks.json", tasks));
+}

@@ -16,7 +16,9 @@ pub fn parse(text: &str) -> Result<Value, String> {
     let invalid = |cause: &dyn std::fmt::Display| format!("it is not valid YAML: {cause}");
     bounds::check(text).map_err(|cause| invalid(&cause))?;
     let read = serde_yaml::from_str(text).and_then(|first| spelling::restore(text, first));
-    let mut value = read.map_err(|cause| invalid(&cause))?;
+    // JSON is YAML, but for the pair of escapes in which it may write an emoji.
+    let mut value =
+        read.or_else(|cause| serde_json::from_str(text).or(Err(cause))).map_err(|cause| invalid(&cause))?;
     value.apply_merge().map_err(|cause| invalid(&cause))?;
     Ok(value)
 }

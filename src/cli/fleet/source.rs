@@ -90,6 +90,9 @@ impl Source {
             Input::of_ref(&Checkout::require(&cx.around.cwd)?, &name).map_err(refused)?
         } else {
             let text = args::read_text(path, "plan", MAX_SOURCE)?;
+            if text.trim().is_empty() {
+                return Err(bad_plan(path, "it is empty"));
+            }
             match (self.from.is_none() && self.by.is_none() && self.tag.is_none())
                 .then(|| parse_plan(cx, path, &text))
             {

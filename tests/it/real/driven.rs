@@ -27,6 +27,7 @@ fn a_plan_lands(developer: &Value, gives_cost: bool) {
     let w = &lab.w;
     lab.script("job", &json!([{"shell": JOB}, {"text": "All done."}]));
     let plan = json!({
+        "hosts": {"far": {"via": "env -u LEGION_ROOT"}},
         "mission": "Greet", "roles": {"developer": developer, "reviewer": {"command": format!("{AWAIT_DEVELOPER}; {PASS}")}},
         "tasks": [{"id": "PLAY-job", "title": "Say hello", "checks": ["test -s greeting"]}],
     });
@@ -56,6 +57,18 @@ fn a_plan_lands(developer: &Value, gives_cost: bool) {
     }
     let shown = w.cmd("legion unit read").arg(text(&ship["id"])).ok().stdout;
     assert!(shown.contains("● run ") && shown.contains("All done.") && !shown.contains("{\""), "{shown}");
+}
+
+fn an_idea_becomes_a_plan(harness: &str) {
+    let lab = Lab::new();
+    let send = "legion mail send --to council --body-file - <<'END'\ntasks:\n- {id: a, title: A, criteria: x, touches: readme}\nEND";
+    lab.script("idea", &json!([{"shell": "cat $LEGION_BRIEF"}, {"shell": send}, {"text": "Planned."}]));
+    write(
+        &lab.w.repo.join(".legion.yaml"),
+        format!("roles: {{developer: {{harness: {harness}, unattended: true}}}}"),
+    );
+    let made = lab.cmd("fleet plan --mux headless --idea PLAY-idea").json();
+    assert_eq!(made, json!({"file": "plan.yaml", "tasks": 1, "waves": [["a"]]}));
 }
 
 /// `twine` is a stand-in here, and there is no network besides.
@@ -103,6 +116,9 @@ cases! {
     codex_lands_a_plan_from_its_stream: a_plan_lands(&streaming("codex"), false);
     gemini_lands_a_plan_from_its_stream: a_plan_lands(&streaming("gemini"), false);
     opencode_lands_a_plan_from_its_stream: a_plan_lands(&streaming("opencode"), true);
+    claude_lands_a_plan_from_another_host: a_plan_lands(&json!({"harness": "claude", "unattended": true, "hosts": "far"}), true);
+    codex_lands_a_plan_over_acp_from_another_host: a_plan_lands(&json!({"harness": "codex-acp", "allow": ["execute"], "hosts": "far"}), false);
+    claude_plans_from_an_idea: an_idea_becomes_a_plan("claude");
     claude_is_guarded_over_acp: the_guard_stops_a_call_over_acp("claude");
     codex_is_guarded_over_acp: the_guard_stops_a_call_over_acp("codex");
     gemini_is_guarded_over_acp: the_guard_stops_a_call_over_acp("gemini");

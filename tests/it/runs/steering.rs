@@ -71,6 +71,23 @@ fn stop_ends_a_developer_and_keeps_its_work() {
 }
 
 #[test]
+fn clean_closes_what_a_run_that_was_ended_by_force_has_left_and_keeps_unsaved_work() {
+    let developer = format!(
+        "[ $LEGION_TASK = T1 ] && echo half >half; touch $HOME/at-$LEGION_TASK; {}",
+        wait_until("false")
+    );
+    let w = World::planned(&developer, PASS, &super::tasks(2));
+    let dispatcher = w.running_in_tmux("");
+    ["at-T1", "at-T2"].iter().for_each(|file| w.await_file(file));
+    w.cmd("fleet stop").ok();
+    Ran::of(dispatcher);
+    w.cmd("legion team dissolve --force --reason enough").run();
+    let found = w.cmd("fleet clean").json();
+    assert_eq!(column(&found, "result")[..2], ["kept", "removed"], "{found}");
+    assert_eq!(w.sh("cat ../shop.worktrees/*/half; git worktree list | wc -l"), "half\n2");
+}
+
+#[test]
 fn stop_ends_a_check() {
     stops_and_resumes(&World::planned(WORK, PASS, "tasks: [{id: T1, title: First, checks: hang}]"));
 }
