@@ -1,10 +1,11 @@
-//! Links the release programs statically on Linux with glibc.
+//! Names the code that a checkpoint depends on, and links the release programs statically on Linux with glibc.
 //!
 //! The hook runs on every tool call, and loading shared libraries is a large part of its time. Rust's own
 //! `crt-static` cannot be asked for by a package, so `cargo install` would never use it. This has the same
 //! effect: a linker script in the place of each shared library names its archive. `LEGION_LINK=dynamic`
 //! turns it off.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
@@ -14,6 +15,30 @@ const ARCHIVES: [&str; 8] =
     ["libc.a", "libdl.a", "libgcc.a", "libgcc_eh.a", "libm.a", "libpthread.a", "librt.a", "libutil.a"];
 
 fn main() -> io::Result<()> {
+    name_the_team_code()?;
+    link_statically()
+}
+
+/// A team's checkpoint is used only by programs whose `team` module is the one that wrote it.
+fn name_the_team_code() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=src/team");
+    let mut hasher = DefaultHasher::new();
+    env!("CARGO_PKG_VERSION").hash(&mut hasher);
+    hash_tree(Path::new("src/team"), &mut hasher)?;
+    println!("cargo::rustc-env=LEGION_TEAM_CODE={:x}", hasher.finish());
+    Ok(())
+}
+
+fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
+    if !path.is_dir() {
+        return fs::read(path).map(|bytes| bytes.hash(hasher));
+    }
+    let mut inside = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    inside.sort();
+    inside.iter().try_for_each(|path| hash_tree(path, hasher))
+}
+
+fn link_statically() -> io::Result<()> {
     println!("cargo::rerun-if-env-changed=LEGION_LINK");
     let var = |name| env::var(name).unwrap_or_default();
     let wanted = var("PROFILE") == "release" && var("LEGION_LINK") != "dynamic";

@@ -6,8 +6,8 @@ use crate::hub::{Hub, HubError};
 use crate::mail::{Inbox, Message, State, fence};
 use crate::mux::Pane;
 use crate::ship::{ShipError, doorbell};
-use crate::team::ORDER_KIND;
 use crate::team::store::Teams;
+use crate::team::{Mark, ORDER_KIND};
 use crate::unit::{Roster, Unit, main_pane};
 
 const ORDER_BYTES: usize = 2000;
@@ -102,7 +102,7 @@ fn one_inbox(hub: &Hub, owner: &Unit, room: usize, whole_up_to: usize) -> Result
 fn is_an_order(hub: &Hub, message: &Message) -> bool {
     let is_recorded = || {
         let team = Teams::of(Roster::of(hub)).load(&message.team.as_ref()?.parse().ok()?).ok()??;
-        Some(team.tasks.iter().any(|task| task.orders.contains(&message.body)))
+        Some(team.tasks.marked([Mark::Ordered]).any(|task| task.orders.contains(&message.body)))
     };
     message.kind.as_ref().is_some_and(|kind| kind.as_str() == ORDER_KIND)
         && message.from.id.is_council()

@@ -12,6 +12,7 @@ pub mod journal;
 pub mod lock;
 pub mod outside;
 pub mod queue;
+pub mod parts;
 pub mod settings;
 pub mod watch;
 

@@ -103,7 +103,7 @@ impl Team {
 
     /// The run's budget and each task's, where there is one.
     pub fn budgets(&self) -> impl Iterator<Item = (Option<&Task>, Budget)> {
-        let open = self.tasks.iter().filter(|task| !task.status.is_done()).map(Some);
+        let open = self.tasks.unfinished().map(Some);
         [None]
             .into_iter()
             .chain(open)
@@ -113,7 +113,8 @@ impl Team {
 
     /// What `task`, or the run, had used when the Council last granted its budget again.
     pub fn granted_from(&self, task: Option<&Task>) -> Used {
-        let start = self.granted.get(&task.map(|task| task.id().clone())).copied().unwrap_or_default();
+        let latest = self.granted.iter().rfind(|(id, _)| id.as_ref() == task.map(Task::id));
+        let start = latest.map(|(_, used)| *used).unwrap_or_default();
         // A governed run's limit is raised instead.
         if task.is_none() && self.run.is_some() { Used { tokens: 0, ..start } } else { start }
     }

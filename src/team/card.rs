@@ -1,13 +1,15 @@
 //! A team, a task or a review in plain words, for an agent that has nothing else to go on.
 
 use super::findings::Finding;
-use super::{Review, Status, Task, Team, next, submitted};
+use super::{Mark, Review, Status, Task, Team, next, submitted};
 use crate::base::text::{clip, commas};
 use crate::mail::fence::fenced;
 use crate::unit::Party;
 
 /// About 500 tokens, at the three bytes a token that ids and punctuation come to.
 const CARD_BYTES: usize = 1400;
+/// More tasks than fit in that.
+const CARD_LINES: usize = 100;
 
 /// The roster card: the team at a glance, with the reader's own tasks first.
 pub fn card(team: &Team, reader: &Party) -> String {
@@ -34,11 +36,14 @@ pub fn card(team: &Team, reader: &Party) -> String {
         200,
     ) + "\n";
     let ask = super::rules::Ask { team, by: reader, at: team.clock };
-    let mut tasks: Vec<&Task> = team.tasks.iter().collect();
-    tasks.sort_by_key(|task| {
-        (task.status.is_done(), team.worker(task).is_none_or(|worker| worker.id != reader.id))
+    let own = team.tasks.underway().filter(|task| ask.owns(task));
+    let others = team.tasks.unfinished().filter(|task| !ask.owns(task));
+    let done = std::iter::once_with(|| {
+        let mut done = Vec::from_iter(team.tasks.marked([Mark::Done]).take(CARD_LINES));
+        done.sort_by_key(|task| !ask.owns(task));
+        done
     });
-    for (shown, task) in tasks.iter().enumerate() {
+    for (shown, task) in own.chain(others).chain(done.flatten()).enumerate() {
         let score = match task.score {
             Some(score) if ask.sees_work(task) => format!(", score {score}"),
             _ => String::new(),
@@ -50,7 +55,7 @@ pub fn card(team: &Team, reader: &Party) -> String {
             team.standing(task)
         );
         if card.len() + line.len() + footer.len() + 40 > CARD_BYTES {
-            card += &format!("And {} more: legion task list\n", tasks.len() - shown);
+            card += &format!("And {} more: legion task list\n", team.tasks.len() - shown);
             break;
         }
         card += &line;

@@ -169,7 +169,6 @@ impl Team {
             Event::Added(spec) => {
                 self.backlog
                     .retain(|note| note.task.is_some() || !note.text.eq_ignore_ascii_case(&spec.title));
-                self.by_id.insert(spec.id.key(), self.tasks.len());
                 self.tasks.push(Task::new(*spec));
             }
             Event::Amended(spec) => {
@@ -232,14 +231,14 @@ impl Team {
             Event::ActionClosed(message) => self.actions.retain(|action| action.message != message),
             Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
             Event::Dissolved { outcome, reason } => {
-                self.tasks.iter_mut().for_each(|task| task.end_postings(self.clock));
+                self.tasks.select_mut(|task| !task.postings.is_empty()).for_each(|task| task.end_postings(self.clock));
                 self.ended = Some((outcome, reason));
             }
         }
     }
 
     pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
-        if let Some(task) = self.by_id.get(&id.key()).and_then(|index| self.tasks.get_mut(*index)) {
+        if let Some(task) = self.tasks.by_id_mut(id) {
             change(task);
         }
     }

@@ -268,11 +268,10 @@ impl<'t> Letters<'t> {
         {
             return;
         }
-        let ready: Vec<&Task> = self.team.ready().collect();
         let busy = |seat: &Seat| {
             self.team
                 .tasks
-                .iter()
+                .underway()
                 .any(|task| task.status == Status::InProgress && task.owner.as_ref() == Some(&seat.name))
         };
         let changed: std::collections::HashSet<&TaskId> = events
@@ -288,8 +287,9 @@ impl<'t> Letters<'t> {
                 || task.spec.depends_on.iter().any(|id| changed.contains(id))
                 || !task.spec.touches.is_empty()
         };
-        for seat in self.team.seats.iter().filter(|seat| !busy(seat)) {
-            if let Some(task) = ready.iter().find(|task| seats::is_for(task, seat) && is_new(task)) {
+        let is_by_hand = |seat: &&Seat| seat.unit.as_ref().is_some_and(|unit| self.team.posting_of(&unit.id).is_none());
+        for seat in self.team.seats.iter().filter(is_by_hand).filter(|seat| !busy(seat)) {
+            if let Some(task) = self.team.ready_for(seat).find(|task| is_new(task)) {
                 self.about(
                     task,
                     seat.unit.iter().collect(),

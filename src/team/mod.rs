@@ -20,6 +20,7 @@ mod legacy;
 mod letters;
 pub mod next;
 mod placement;
+mod paged;
 pub mod plan;
 pub mod posting;
 mod progress;
@@ -36,6 +37,7 @@ mod step;
 pub mod store;
 pub mod submitted;
 mod task;
+mod tasks;
 mod touches;
 pub mod trail;
 mod trouble;
@@ -58,6 +60,7 @@ pub use state::{
 };
 pub use step::Step;
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
+pub use tasks::Mark;
 pub use trouble::{Cause, Fault, Halt, Intruder, Setback};
 
 /// The kind of the letter that carries an order of the Council's.

@@ -1,8 +1,8 @@
 //! The commands that a caller may run now, so that an agent that has lost its context can go on.
 
 use super::gov::{Run, stages};
-use super::rules::{Ask, inspection, review, seats, work};
-use super::{Duty, Status, Task, Team, gate};
+use super::rules::{Ask, inspection, review, work};
+use super::{Duty, Mark, Status, Task, Team, gate};
 use crate::base::time::Time;
 use crate::unit::Party;
 
@@ -54,11 +54,10 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     };
     let asked = team.actions.iter().filter(|action| action.to.iter().any(|party| party.id == by.id));
     let answers = asked.map(|action| format!("legion mail send --reply-to {} --body TEXT", action.message));
-    let mut next: Vec<String> = team.tasks.iter().filter_map(on_task).chain(answers).take(MOST).collect();
+    let marks = [Mark::Underway].into_iter().chain(ask.is_lead().then_some(Mark::Unassigned));
+    let mut next: Vec<String> = team.tasks.marked(marks).filter_map(on_task).chain(answers).take(MOST).collect();
     let mine =
-        team.seat_of(&by.id).filter(|_| running && team.posting_of(&by.id).is_none()).and_then(|seat| {
-            team.ready_among(|task| seats::is_for(task, seat) && team.is_open_for(task, task.duty())).next()
-        });
+        team.seat_of(&by.id).filter(|_| running && team.posting_of(&by.id).is_none()).and_then(|seat| team.ready_for(seat).next());
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
     match &team.run {
         Some(run) if ask.is_orchestrator() => next.extend(governing(team, run)),
@@ -74,7 +73,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         );
         if team.tasks.is_empty() {
             next.push("legion task add --title TEXT --assign developer".to_owned());
-        } else if team.tasks.iter().all(|task| task.status.is_done())
+        } else if team.tasks.unfinished().next().is_none()
             && (team.worked || gate::failures(team).is_empty())
         {
             next.push("legion team dissolve".to_owned());

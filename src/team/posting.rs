@@ -50,7 +50,7 @@ pub struct Crew {
 }
 
 /// Where a posting stands.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum PostingState {
     Running,
     /// It had a setback, and keeps its seat until it is started again.
@@ -60,7 +60,7 @@ pub enum PostingState {
 }
 
 /// One duty of one task. The same ship serves every turn of it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Posting {
     pub duty: Duty,
     pub ship: Party,
@@ -201,7 +201,8 @@ impl Team {
 
     /// What `unit` was dispatched for, if it is one of the dispatcher's ships.
     pub fn posting_of(&self, unit: &UnitId) -> Option<(&Task, &Posting)> {
-        self.postings().find(|(_, posting)| posting.ship.id == *unit)
+        let task = self.tasks.by_ship(unit)?;
+        Some((task, task.postings.iter().find(|posting| posting.ship.id == *unit)?))
     }
 
     /// Whether `unit` is a ship whose turn is over. The dispatcher starts it again if there is more to do.

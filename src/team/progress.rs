@@ -11,6 +11,10 @@ impl Task {
     }
 }
 
+fn is_running(posting: &Posting) -> bool {
+    posting.state == PostingState::Running
+}
+
 impl Team {
     pub(super) fn take(&mut self, step: Step) {
         let now = self.clock;
@@ -18,7 +22,7 @@ impl Team {
             Step::Commissioned(commission) => {
                 self.commission = Some(*commission);
                 self.stopped = false;
-                self.tasks.iter_mut().for_each(|task| task.stopped = false);
+                self.tasks.select_mut(|task| task.stopped).for_each(|task| task.stopped = false);
                 if self.is_halted_until_resumed() {
                     self.lift_halt();
                 }
@@ -48,8 +52,7 @@ impl Team {
             Step::Asked(question) => self.ask(question),
             Step::Settled { number, approved } => self.settle(number, approved),
             Step::Slept { span } => self
-                .postings_mut()
-                .filter(|posting| posting.state == PostingState::Running)
+                .postings_mut(is_running)
                 .for_each(|posting| posting.slept += span),
             Step::Nudged { task, duty } => {
                 self.change_posting(&task, duty, |posting| posting.nudges.push(now))
@@ -104,7 +107,7 @@ impl Team {
                 self.charter.repository = Some(repository);
                 self.charter.checkout = self.charter.checkout.take().and(Some(checkout));
                 // Whatever became of their turns, it was the move that did it.
-                for posting in self.postings_mut().filter(|posting| posting.state == PostingState::Running) {
+                for posting in self.postings_mut(is_running) {
                     (posting.state, posting.since, posting.setback) = (PostingState::Retrying, now, None);
                 }
             }
@@ -131,20 +134,19 @@ impl Team {
         self.lift_halt();
         if self.paused.take().is_some() {
             let now = self.clock;
-            let running = self.postings_mut().filter(|posting| posting.state == PostingState::Running);
-            running.for_each(|posting| posting.since = now);
+            self.postings_mut(is_running).for_each(|posting| posting.since = now);
         }
     }
 
     /// Whether the Council has stopped it, or any task that is not done.
     pub fn has_stops(&self) -> bool {
-        self.stopped || self.tasks.iter().any(|task| task.stopped && !task.status.is_done())
+        self.stopped || self.tasks.unfinished().any(|task| task.stopped)
     }
 
     /// The turns that are under way are over, and their seats are free, but their counts stand.
     fn stop(&mut self, only: Option<&TaskId>) {
         self.stopped |= only.is_none();
-        for task in self.tasks.iter_mut().filter(|task| only.is_none_or(|id| id == task.id())) {
+        for task in self.tasks.select_mut(|task| only.map_or(!task.postings.is_empty(), |id| id == task.id())) {
             task.stopped |= only.is_some();
             for posting in task.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
                 if posting.state == PostingState::Running {
@@ -157,18 +159,19 @@ impl Team {
 
     fn lift_halt(&mut self) {
         if self.halted.take().is_some() {
-            self.postings_mut().for_each(|posting| posting.false_starts = 0);
+            self.postings_mut(|posting| posting.false_starts > 0).for_each(|posting| posting.false_starts = 0);
         }
     }
 
-    fn postings_mut(&mut self) -> impl Iterator<Item = &mut Posting> {
-        self.tasks.iter_mut().flat_map(|task| &mut task.postings)
+    pub(super) fn postings_mut(&mut self, wanted: impl Fn(&Posting) -> bool + Copy) -> impl Iterator<Item = &mut Posting> {
+        let tasks = self.tasks.select_mut(move |task| task.postings.iter().any(wanted));
+        tasks.flat_map(|task| &mut task.postings).filter(move |posting| wanted(posting))
     }
 
     pub(super) fn clear_outage(&mut self, runner: &str) {
         self.outages.remove(runner);
         let on_it =
-            self.postings_mut().filter(|posting| posting.runner().is_some_and(|own| own.name == runner));
+            self.postings_mut(|posting| posting.probes && posting.runner().is_some_and(|own| own.name == runner));
         on_it.for_each(|posting| posting.probes = false);
     }
 
@@ -177,6 +180,7 @@ impl Team {
         for each in self.seats.iter_mut().filter(|each| each.name == seat || each.is_held_by(&ship.id)) {
             each.unit = (each.name == seat).then(|| ship.clone());
         }
+        self.tasks.enter_ship(&ship.id, id);
         let runner = choice.as_ref().map(|choice| choice.runner.clone());
         let probes = runner.as_ref().is_some_and(|runner| self.outages.contains_key(&runner.name));
         self.change(id, |task| {

@@ -11,7 +11,7 @@ use crate::forge::pulls::Address;
 use crate::git::Commit;
 
 /// What a task knows of its pull request.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PullRequest {
     pub address: Address,
     /// The submission that was last pushed, and the commit that it became.
@@ -88,7 +88,7 @@ impl Team {
 
     /// The tasks whose pull requests are to be followed.
     pub fn open_pulls(&self) -> impl Iterator<Item = (&Task, &PullRequest)> {
-        self.work().filter(|_| self.ended.is_none()).filter_map(|task| Some((task, task.open_pull()?)))
+        self.tasks.unfinished().filter(|_| self.ended.is_none()).filter_map(|task| Some((task, task.open_pull()?)))
     }
 
     /// The nearest pull requests that `task` builds on, past any task that changed nothing.

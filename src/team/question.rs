@@ -71,7 +71,7 @@ impl Team {
     pub(super) fn settle(&mut self, number: u32, approved: bool) {
         match self.questions.remove(&number) {
             Some(Question::Account { runner, .. }) => self.clear_outage(&runner),
-            Some(Question::Budget { task, used, .. }) if approved => drop(self.granted.insert(task, used)),
+            Some(Question::Budget { task, used, .. }) if approved => self.granted.push((task, used)),
             Some(Question::Unpriced { runner }) if approved => self.uncounted.push(runner),
             _ => {}
         }

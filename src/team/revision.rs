@@ -56,9 +56,7 @@ impl Team {
             revision;
         if crews != self.charter.crews {
             // Its ranks were those of another list.
-            self.tasks
-                .iter_mut()
-                .flat_map(|task| &mut task.postings)
+            self.postings_mut(|posting| !posting.exhausted.is_empty())
                 .for_each(|posting| posting.exhausted.clear());
         }
         self.charter = Charter {

@@ -32,7 +32,7 @@ pub struct Choice {
 }
 
 /// A limit that holds for a runner until a probe gets through.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Outage {
     pub limit: Limit,
     /// When it was first met, and when last.

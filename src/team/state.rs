@@ -1,12 +1,15 @@
 //! A team as its events have left it, and the questions that can be asked of that.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::budget::{Budget, Used};
 use super::gov::{Run, Terms};
+use super::paged::{Lazy, Paged};
+use super::tasks::{Mark, Tasks};
 use super::trail::TrailEntry;
 use super::{
     Assignee, Commission, Crew, Halt, Obstacle, Outage, Pause, Question, Reason, Status, Task, TaskId,
@@ -164,14 +167,14 @@ pub struct Note {
 }
 
 /// All that a team's journal says, as of its last line.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Team {
     pub charter: Charter,
     pub seats: Vec<Seat>,
-    pub tasks: Vec<Task>,
-    pub(super) by_id: HashMap<String, usize>,
-    pub trail: Vec<TrailEntry>,
-    pub backlog: Vec<Note>,
+    pub tasks: Tasks,
+    pub trail: Paged<TrailEntry>,
+    #[serde(skip)]
+    pub backlog: Lazy<Vec<Note>>,
     pub actions: Vec<OpenAction>,
     /// Each sub-team, and the seat of its manager.
     pub children: Vec<(SeatName, TeamId)>,
@@ -199,8 +202,8 @@ pub struct Team {
     /// The dispatcher's open questions by number, and how many it has asked.
     pub questions: BTreeMap<u32, Question>,
     pub(super) asked: u32,
-    /// What each task, or the run, had used when its budget was last granted again.
-    pub(super) granted: HashMap<Option<TaskId>, Used>,
+    /// What each task, or the run, had used when its budget was last granted again; the latest is last.
+    pub(super) granted: Vec<(Option<TaskId>, Used)>,
     /// The runners that the Council lets work under a budget, though they report no cost.
     pub uncounted: Vec<String>,
     /// How many submissions there have been.
@@ -275,7 +278,7 @@ impl Seat {
 impl Team {
     /// A team with no seats or tasks yet.
     pub fn new(charter: Charter) -> Self {
-        let (seats, tasks, by_id, trail, backlog, actions, children) = Default::default();
+        let (seats, tasks, trail, backlog, actions, children) = Default::default();
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
         let (commission, halted, halts, tolerated, submissions, clock) = Default::default();
         let (outages, questions, asked, granted, uncounted) = Default::default();
@@ -289,7 +292,6 @@ impl Team {
             charter,
             seats,
             tasks,
-            by_id,
             trail,
             backlog,
             actions,
@@ -326,7 +328,7 @@ impl Team {
 
     /// The task of that id, in any letter case.
     pub fn task(&self, id: &TaskId) -> Option<&Task> {
-        self.tasks.get(*self.by_id.get(&id.key())?)
+        self.tasks.by_id(id)
     }
 
     /// Every task but the final review.
@@ -336,7 +338,7 @@ impl Team {
 
     /// The first of `T1`, `T2` and so on that is free, counting from the number of tasks.
     pub fn free_id(&self) -> TaskId {
-        let mut ids = (self.work().count() + 1..).map(|number| TaskId::numbered('T', number));
+        let mut ids = (self.tasks.len() + usize::from(self.task(&TaskId::last()).is_none())..).map(|number| TaskId::numbered('T', number));
         ids.find(|id| self.task(id).is_none()).unwrap_or_else(TaskId::last)
     }
 
@@ -384,7 +386,7 @@ impl Team {
         }
         let seat = self.seat_of(unit)?;
         let own =
-            self.tasks.iter().filter(|task| task.is_started() && task.owner.as_ref() == Some(&seat.name));
+            self.tasks.underway().filter(|task| task.is_started() && task.owner.as_ref() == Some(&seat.name));
         own.max_by_key(|task| task.status == Status::InProgress)
     }
 
@@ -454,20 +456,35 @@ impl Team {
 
     /// The tasks that could be claimed now, in order.
     pub fn ready(&self) -> impl Iterator<Item = &Task> {
-        self.ready_among(|_| true)
+        self.ready_among(Mark::PENDING, |_| true)
+    }
+
+    /// Those of them that `seat` may claim.
+    pub fn ready_for<'t>(&'t self, seat: &'t Seat) -> impl Iterator<Item = &'t Task> {
+        self.ready_among([Mark::ForRole(seat.role), Mark::ForSeat], move |task| {
+            super::rules::seats::is_for(task, seat) && self.is_open_for(task, task.duty())
+        })
     }
 
     /// Those that are `wanted`, which is asked first, since comparing globs is slow.
-    pub fn ready_among(&self, wanted: impl Fn(&Task) -> bool) -> impl Iterator<Item = &Task> {
-        let started = self.started();
-        self.work().filter(move |task| {
-            task.status == Status::Pending && wanted(task) && self.obstacle_among(task, &started).is_none()
+    fn ready_among(
+        &self,
+        marks: impl IntoIterator<Item = Mark>,
+        wanted: impl Fn(&Task) -> bool,
+    ) -> impl Iterator<Item = &Task> {
+        let started = LazyCell::new(|| self.started());
+        self.tasks.unhindered(marks).filter(move |task| {
+            !task.id().is_final() && wanted(task) && !started.iter().any(|other| task.overlaps(other))
         })
     }
 
     /// Why `task` must wait: a dependency that is not complete, or a started task in the same files.
     pub fn obstacle(&self, task: &Task) -> Option<Obstacle> {
-        self.obstacle_among(task, &self.started())
+        if let Some((_, first)) = self.tasks.awaited_by(task) {
+            return Some(Obstacle::Dependency(first.id().clone(), first.status));
+        }
+        let clash = self.started().into_iter().find(|other| task.overlaps(other))?;
+        Some(Obstacle::Overlap(clash.id().clone(), clash.status))
     }
 
     /// Whether a planning team is still keeping its members' work from each other.
@@ -480,20 +497,11 @@ impl Team {
         Label::like(&format!("{}/{task}", self.id()))
     }
 
+    /// The tasks whose files are spoken for.
     fn started(&self) -> Vec<&Task> {
-        self.work()
-            .filter(|task| task.is_started() && !task.is_proposed() && !task.spec.touches.is_empty())
-            .collect()
-    }
-
-    fn obstacle_among(&self, task: &Task, started: &[&Task]) -> Option<Obstacle> {
-        let mut dependencies = task.spec.depends_on.iter().filter_map(|id| self.task(id));
-        if let Some(first) =
-            dependencies.find(|other| other.status != Status::Complete && !other.is_proposed())
-        {
-            return Some(Obstacle::Dependency(first.id().clone(), first.status));
-        }
-        let clash = started.iter().find(|other| task.overlaps(other))?;
-        Some(Obstacle::Overlap(clash.id().clone(), clash.status))
+        let holds_files = |task: &&Task| {
+            !task.id().is_final() && task.is_started() && !task.is_proposed() && !task.spec.touches.is_empty()
+        };
+        self.tasks.underway().filter(holds_files).collect()
     }
 }

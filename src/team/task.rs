@@ -117,7 +117,7 @@ pub struct TaskSpec {
 }
 
 /// A task, and all that has happened to it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub spec: TaskSpec,
     pub status: Status,
@@ -161,7 +161,7 @@ pub struct Task {
 }
 
 /// One commit that was submitted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Version {
     /// Its place among all the submissions of the team.
     pub number: usize,

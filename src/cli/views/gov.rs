@@ -137,7 +137,7 @@ pub fn board(team: &Team, run: &Run, spent: &Spent) -> Vec<Line> {
             (Tone::Plain, format!("{}, {}: {}", each.holder.label(), each.task, each.why)),
         ]
     });
-    lines.extend(run.ledger.movements.first().map(|_| Vec::new()).into_iter().chain(latest));
+    lines.extend(run.ledger.movements.last().map(|_| Vec::new()).into_iter().chain(latest));
     lines
 }
 

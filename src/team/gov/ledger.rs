@@ -1,13 +1,14 @@
 //! GT: a score for each seat that pays only for work that integrates. It has nothing to do with model
 //! tokens. Nothing here is stored: it is one more fold over the journal.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Award, Happening};
 use crate::base::name::words;
 use crate::base::time::Time;
 use crate::git::Content;
 use crate::team::findings::Severity;
+use crate::team::paged::{Paged, Part};
 use crate::team::{Event, Review, Role, SeatName, Status, Step, Task, TaskId, Team};
 
 pub const START: i32 = 100;
@@ -25,19 +26,33 @@ words! {
     Fate { Booked = "booked", Escrow = "escrow", Released = "released", Forfeited = "forfeited" }
 }
 
+words! {
+    /// Why GT moved.
+    Ground {
+        Ruling = "by a ruling",
+        Rejected = "its review rejected it",
+        TestFailed = "its test failed",
+        Missed = "it passed what then failed its test",
+        Reviewed = "it passed review",
+        Tested = "it passed its test",
+        Found = "an error that it found was fixed",
+        Broke = "it failed to integrate",
+    }
+}
+
 /// Whoever holds a seat: its first holder is generation 1, and each successor is the next.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Holder {
     pub seat: SeatName,
     pub generation: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Movement {
     #[serde(flatten)]
     pub holder: Holder,
     pub amount: i32,
-    pub why: &'static str,
+    pub why: Ground,
     pub task: TaskId,
     pub phase: usize,
     pub fate: Fate,
@@ -53,18 +68,18 @@ pub struct Balance {
     pub escrow: i32,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Ledger {
-    pub movements: Vec<Movement>,
+    pub movements: Paged<Movement>,
     /// Each holder that was eliminated, in order.
     pub eliminated: Vec<Holder>,
     /// Who has passed each task, the latest last.
-    passers: Vec<(TaskId, Holder)>,
+    passers: Paged<(TaskId, Holder)>,
     /// The errors that pay once their stage passes the task with other content.
     claims: Vec<Claim>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Claim {
     task: TaskId,
     finder: Holder,
@@ -104,6 +119,10 @@ impl Ledger {
         self.movements.iter().filter(move |each| each.holder == *holder)
     }
 
+    pub(in crate::team) fn parts(&mut self) -> impl Iterator<Item = &mut dyn Part> {
+        self.movements.parts().chain(self.passers.parts())
+    }
+
     /// Takes in `event`, which has not yet been applied to `team`.
     pub(in crate::team) fn enter(&mut self, team: &Team, event: &Event) {
         let scored = |id: &TaskId| if id.is_final() { None } else { team.task(id) };
@@ -125,7 +144,7 @@ impl Ledger {
                 for ((seat, amount), task) in
                     ruling.adjust.iter().zip(scored(&ruling.task).into_iter().cycle())
                 {
-                    self.book(team, task, Some(self.holder(seat)), *amount, "by a ruling");
+                    self.book(team, task, Some(self.holder(seat)), *amount, Ground::Ruling);
                 }
             }
             Event::Gov(Happening::Integrated(phase)) => {
@@ -144,7 +163,7 @@ impl Ledger {
     fn judged(&mut self, team: &Team, task: &Task, review: &Review) {
         let (id, judge) = (task.id(), team.seat_of(&review.by.id).map(|seat| self.holder(&seat.name)));
         if !review.rejected {
-            return self.passers.extend(judge.map(|judge| (id.clone(), judge)));
+            return judge.into_iter().for_each(|judge| self.passers.push((id.clone(), judge)));
         }
         let tested = task.status == Status::InTest;
         self.book(
@@ -152,12 +171,12 @@ impl Ledger {
             task,
             self.developer(task),
             REJECTED,
-            if tested { "its test failed" } else { "its review rejected it" },
+            if tested { Ground::TestFailed } else { Ground::Rejected },
         );
         if tested && task.review.as_ref().is_some_and(|review| !review.rejected) {
             let reviewer =
                 self.passers.iter().rfind(|(passed, _)| passed == id).map(|(_, reviewer)| reviewer.clone());
-            self.book(team, task, reviewer, MISSED, "it passed what then failed its test");
+            self.book(team, task, reviewer, MISSED, Ground::Missed);
         }
         let errors =
             review.findings.iter().filter(|finding| finding.counts() && finding.severity == Severity::Error);
@@ -168,8 +187,8 @@ impl Ledger {
 
     fn passed(&mut self, team: &Team, task: &Task) {
         let why = match task.status {
-            Status::InReview if !task.is_being_fixed() => "it passed review",
-            Status::InTest => "it passed its test",
+            Status::InReview if !task.is_being_fixed() => Ground::Reviewed,
+            Status::InTest => Ground::Tested,
             _ => return,
         };
         self.book(team, task, self.developer(task), PASSED, why);
@@ -178,7 +197,7 @@ impl Ledger {
             .extract_if(.., |claim| claim.task == *task.id() && claim.found_in == task.status)
             .collect();
         for claim in settled.into_iter().filter(|claim| claim.content != content(task)) {
-            self.book(team, task, Some(claim.finder), FOUND, "an error that it found was fixed");
+            self.book(team, task, Some(claim.finder), FOUND, Ground::Found);
         }
     }
 
@@ -187,7 +206,7 @@ impl Ledger {
             self.passers.iter().filter(|(passed, _)| passed == task.id()).map(|(_, holder)| holder.clone());
         let liable: Vec<Holder> = passers.chain(self.developer(task)).collect();
         self.close(Fate::Forfeited, |each| each.task == *task.id() && liable.contains(&each.holder));
-        self.book(team, task, self.developer(task), BROKE, "it failed to integrate");
+        self.book(team, task, self.developer(task), BROKE, Ground::Broke);
     }
 
     fn developer(&self, task: &Task) -> Option<Holder> {
@@ -195,7 +214,7 @@ impl Ledger {
     }
 
     /// A successor neither gains nor loses by what came before it.
-    fn book(&mut self, team: &Team, task: &Task, holder: Option<Holder>, amount: i32, why: &'static str) {
+    fn book(&mut self, team: &Team, task: &Task, holder: Option<Holder>, amount: i32, why: Ground) {
         let Some(holder) = holder.filter(|holder| amount != 0 && !self.eliminated.contains(holder)) else {
             return;
         };
@@ -214,8 +233,7 @@ impl Ledger {
 
     fn close(&mut self, fate: Fate, which: impl Fn(&Movement) -> bool) {
         self.movements
-            .iter_mut()
-            .filter(|each| each.fate == Fate::Escrow && which(each))
+            .select_mut(|each| each.fate == Fate::Escrow && which(each))
             .for_each(|each| each.fate = fate);
     }
 }

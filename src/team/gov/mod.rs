@@ -94,7 +94,7 @@ pub enum Happening {
 }
 
 /// What a governed run adds to its team's state.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub terms: Terms,
     pub planned: u32,
@@ -214,7 +214,7 @@ impl Team {
         if self.ended.is_some() {
             return None;
         }
-        let task = self.tasks.iter().find(|task| task.waits_for_the_council());
+        let task = self.tasks.underway().find(|task| task.waits_for_the_council());
         let task = task.map(|task| format!("{} is {}: {}", task.id(), task.status, clip(&task.why(), 300)));
         task.or_else(|| Some(clip(&self.halted.as_ref()?.0.to_string(), 300)))
     }

@@ -11,7 +11,7 @@ use serde_yaml::Value;
 pub use roles::planner;
 use roles::{roles, says_anything};
 pub(super) use writing::line;
-pub use writing::{task_list, unfinished};
+pub use writing::{revised_task_list, task_list, unfinished};
 
 use super::budget::Budget;
 use super::gov::Wanted;

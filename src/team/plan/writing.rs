@@ -9,7 +9,7 @@ use crate::base::yaml;
 use crate::host::Host;
 use crate::team::budget::Budget;
 use crate::team::gov::Terms;
-use crate::team::{Assignee, Crew, Role, Status, Task, TaskSpec, Team};
+use crate::team::{Assignee, Crew, Mark, Role, Status, Task, TaskSpec, Team};
 
 impl Plan {
     /// With the keys of its file. A task always has its dependencies, paths and criteria, if only empty.
@@ -87,20 +87,45 @@ fn written(crew: &Crew) -> serde_json::Value {
 
 /// The whole list with its state, for `tasks.yaml`.
 pub fn task_list(team: &Team) -> String {
+    let mut out = list_heading(team);
+    team.tasks.iter().for_each(|task| listed(&mut out, team, task));
+    out
+}
+
+/// The same as [`task_list`], copying what has not changed from `text`, which is the list of `earlier`.
+pub fn revised_task_list(team: &Team, earlier: &Team, text: &str) -> String {
+    // Every value is on one line, so only a task begins like this.
+    let starts = memchr::memmem::find_iter(text.as_bytes(), "\n  - id: ").map(|at| at + 1);
+    let starts = Vec::from_iter(starts.chain([text.len()]));
+    if team.charter != earlier.charter || starts.len() != earlier.tasks.len() + 1 {
+        return task_list(team);
+    }
+    let start_of = |place: usize| starts.get(place).copied().unwrap_or(text.len());
+    let (mut out, mut copied) = (String::with_capacity(text.len() + (4 << 10)), 0);
+    for place in team.tasks.changed_since(&earlier.tasks, (team.seats != earlier.seats).then_some(Mark::NamesASeat)) {
+        out.push_str(&text[copied..start_of(place)]);
+        team.tasks.get(place).into_iter().for_each(|task| listed(&mut out, team, task));
+        copied = start_of(place + 1);
+    }
+    out + &text[copied..]
+}
+
+fn list_heading(team: &Team) -> String {
     let mut out = String::from(
         "# Rewritten from the team's journal after each change. An edit is set aside, for `legion task import`.\n",
     );
     line(&mut out, "", "team", team.id());
     heading(&mut out, team);
-    for task in &team.tasks {
-        definition(&mut out, &task.spec, team.assigned_label(task));
-        line(&mut out, "    ", "status", &task.status);
-        line(&mut out, "    ", "owner", &team.owner_label(task));
-        line(&mut out, "    ", "score", &task.score);
-        line(&mut out, "    ", "loops", &task.loops);
-        line(&mut out, "    ", "unverified", &team.is_unverified(task).then_some(true));
-    }
     out
+}
+
+fn listed(out: &mut String, team: &Team, task: &Task) {
+    definition(out, &task.spec, team.assigned_label(task));
+    line(out, "    ", "status", &task.status);
+    line(out, "    ", "owner", &team.owner_label(task));
+    line(out, "    ", "score", &task.score);
+    line(out, "    ", "loops", &task.loops);
+    line(out, "    ", "unverified", &team.is_unverified(task).then_some(true));
 }
 
 /// The tasks that are not complete, as a plan that another team can run. `None` if there are none.

@@ -146,12 +146,12 @@ fn consequences(team: &Team) -> Vec<Event> {
     {
         events.push(Event::Revealed);
     }
-    let all_done = team.work().all(|task| task.status.is_done());
+    let all_done = team.tasks.unfinished().all(|task| task.id().is_final());
     let open = |task| Event::Moved { task, to: Status::InReview, reason: None };
     match team.task(&TaskId::last()) {
         // Each was merged by a person, among the work of others.
         None if team.pulls_each() => {}
-        None if all_done && team.work().filter(|task| task.status == Status::Complete).count() >= 2 => {
+        None if all_done && team.work().filter(|task| task.status == Status::Complete).nth(1).is_some() => {
             let description =
                 "One adversarial review of the whole change, across files. Each error becomes a new task.";
             let spec = TaskSpec {

@@ -14,9 +14,7 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     let task = match id.or_else(|| Some(team.posting_of(&ask.by.id)?.0.id())) {
         Some(id) => ask.task(id)?,
         None => {
-            let next = team
-                .ready_among(|task| is_for(task, seat) && team.is_open_for(task, Some(Duty::Develop)))
-                .next();
+            let next = team.ready_for(seat).next();
             next.ok_or_else(|| Refusal::NothingReady { member: seat.label().to_owned() })?
         }
     };
@@ -52,7 +50,7 @@ pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
         let owner = team.owner(task).filter(|owner| task.is_held_by_hand() && gone.contains(&owner.name))?;
         Some(Event::moved(task, Status::Pending, Reason::OwnerExited { owner: owner.label().to_owned() }))
     };
-    team.tasks.iter().filter_map(orphaned).collect()
+    team.tasks.underway().filter_map(orphaned).collect()
 }
 
 /// What can be told before any check is run.

@@ -19,7 +19,7 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
         return Err(TeamError::Unknown(id.clone()));
     };
     let mut team = Team::new(*charter.clone());
-    let stored = teams.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+    let stored = teams.follow(id, |_, _| {})?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
     let checkout = stored.charter.repository.as_deref().and_then(Checkout::open_repository);
     let (mut faults, mut derailed) = (Vec::new(), false);
     for (entry, line) in entries.iter().zip(1..) {
@@ -51,6 +51,9 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
                 fault(format!("message {} is missing from the inbox of {}", message.id, party.handle));
             }
         }
+    }
+    if teams.load(id)?.is_some_and(|cached| cached != stored) {
+        faults.push("the checkpoint is not what the journal gives: `legion doctor --repair` discards it".to_owned());
     }
     let read = |name| std::fs::read_to_string(teams.file(id, name)).unwrap_or_default();
     if read("tasks.yaml") != plan::task_list(&stored) {

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
-use super::{Entry, Teams, questions, runs, task_file};
+use super::task_file::Before;
+use super::{Entry, Teams, checkpoint, questions, runs, task_file};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
@@ -25,6 +26,7 @@ impl Teams<'_> {
     /// Writes the index entries of every team that may need them again, and has each settled anew.
     pub fn reindex(&self) -> Result<(), HubError> {
         for id in &self.ids()? {
+            self.roster.hub.tolerate(checkpoint::discard(*self, id));
             let [ended, governed] =
                 ["envelope.md", runs::FINAL_REPORT].map(|name| self.file(id, name).exists());
             match (!ended || governed).then(|| self.roster.hub.tolerate(self.load(id))?).flatten() {
@@ -77,25 +79,25 @@ pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
     let last: Option<Entry<IgnoredAny, Vec<Message>>> = teams.entries(id)?.pop();
     match teams.load(id)?.zip(last) {
         Some((team, last)) => {
-            settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), true)
+            settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), None)
         }
         None => unsettled.remove(id.as_str()),
     }
 }
 
-/// `again` if some of it may have been done already.
+/// With no `before`, some of it may have been done already.
 pub(super) fn settle(
     teams: Teams,
     team: &Team,
     by: &Party,
     events: &[Event],
     mail: &[&Message],
-    again: bool,
+    before: Option<&Before>,
 ) -> Result<(), HubError> {
     let hub = teams.roster.hub;
     questions::settle(teams, team, by, events)?;
     runs::settle(teams, team, events)?;
-    task_file::write(teams, team)?;
+    task_file::write(teams, team, before)?;
     if team.ended.is_some() {
         hub.sync_everything()?;
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
@@ -107,7 +109,7 @@ pub(super) fn settle(
     }
     for message in mail {
         // The journal has the mail on disk, and is looked to after a reboot for as long as the team lasts.
-        match (again, message.key.is_none() && team.ended.is_none()) {
+        match (before.is_none(), message.key.is_none() && team.ended.is_none()) {
             (true, _) => outbox::store_again(hub, message)?,
             (false, true) => outbox::copy(hub, message)?,
             (false, false) => drop(outbox::store(hub, message)?),

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! teams/<id>/journal.jsonl     the truth: one line for each command that changed something
+//! teams/<id>/checkpoint        a cache of what all but its last lines give
 //! teams/<id>/tasks.yaml        rewritten from it
 //! teams/<id>/envelope.md, unfinished.yaml
 //! index/teams/<id>             teams that are not dissolved
@@ -14,6 +15,7 @@
 
 pub mod audit;
 pub mod copy;
+mod checkpoint;
 mod effects;
 pub mod home;
 pub mod questions;
@@ -21,7 +23,9 @@ mod runs;
 mod task_file;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use checkpoint::Checkpoint;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +33,7 @@ use super::rules::{self, Ask};
 use super::{Command, Event, Refusal, SeatName, Team, TeamId, letters};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
-use crate::hub::journal::Journal;
+use crate::hub::journal::{Journal, Position};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
 use crate::mail::{MailError, Message};
@@ -70,6 +74,20 @@ pub struct Entry<C = IgnoredAny, M = IgnoredAny> {
     pub events: Vec<Event>,
     command: C,
     mail: M,
+}
+
+impl Entry {
+    fn apply_to(self, team: &mut Team) {
+        team.clock = self.at;
+        self.events.into_iter().for_each(|event| team.apply(event));
+    }
+}
+
+/// A team, and how much of its journal that stands for.
+pub struct Reading {
+    pub team: Team,
+    pub position: Position,
+    checkpoint: Option<Arc<Checkpoint>>,
 }
 
 /// A team after a command, and what the command did.
@@ -115,28 +133,53 @@ impl<'h> Teams<'h> {
 
     /// The team as its journal has it, changing nothing.
     pub fn load(&self, id: &TeamId) -> Result<Option<Team>, HubError> {
-        self.follow(id, |_, _| {})
+        Ok(self.read(id)?.map(|reading| reading.team))
     }
 
-    /// As [`Teams::load`], showing `see` each line and its number on the way.
-    pub fn follow(&self, id: &TeamId, mut see: impl FnMut(usize, &Entry)) -> Result<Option<Team>, HubError> {
-        let entries: Vec<Entry> = self.entries(id)?;
-        let mut team = match entries.first().and_then(|entry| entry.events.first()) {
-            None => return Ok(None),
-            Some(Event::Formed(charter)) => Team::new(*charter.clone()),
-            Some(_) => {
-                return Err(HubError::damaged(
-                    &self.file(id, "journal.jsonl"),
-                    "line 1: it does not form a team",
-                ));
+    /// As [`Teams::load`], but from the first line, showing `see` each entry and its number on the way.
+    pub fn follow(&self, id: &TeamId, see: impl FnMut(usize, &Entry)) -> Result<Option<Team>, HubError> {
+        Ok(self.replay(id, see)?.map(|reading| reading.team))
+    }
+
+    /// As [`Teams::load`], for a reader that will [`Teams::catch_up`] later.
+    pub fn read(&self, id: &TeamId) -> Result<Option<Reading>, HubError> {
+        if let Some((team, checkpoint)) = Checkpoint::open(*self, id) {
+            let mut reading = Reading { team, position: checkpoint.position, checkpoint: Some(checkpoint) };
+            if self.read_on(&mut reading, |_| {})? {
+                return Ok(Some(reading));
             }
-        };
-        for (entry, number) in entries.into_iter().zip(1..) {
-            see(number, &entry);
-            team.clock = entry.at;
-            entry.events.into_iter().for_each(|event| team.apply(event));
         }
-        Ok(Some(team))
+        self.replay(id, |_, _| {})
+    }
+
+    /// Takes in the entries that are new since `reading`, and shows each to `see`. Returns whether it changed.
+    pub fn catch_up(&self, reading: &mut Reading, mut see: impl FnMut(&Entry)) -> Result<bool, HubError> {
+        let (id, was) = (reading.team.id().clone(), reading.position);
+        if !self.read_on(reading, &mut see)? {
+            let again = self.replay(&id, |number, entry| {
+ if number > was.entries { see(entry) }
+})?;
+            *reading = again.ok_or_else(|| HubError::damaged(self.journal::<Entry>(&id).path(), "it is gone"))?;
+        }
+        Ok(reading.position != was)
+    }
+
+    /// Returns false, and changes nothing, if the journal no longer holds what was read.
+    fn read_on(&self, reading: &mut Reading, mut see: impl FnMut(&Entry)) -> Result<bool, HubError> {
+        let mut position = reading.position;
+        let Some(entries) = self.journal(reading.team.id()).read_on(&mut position)? else { return Ok(false) };
+        for entry in entries.into_iter().collect::<Result<Vec<Entry>, _>>()? {
+            see(&entry);
+            entry.apply_to(&mut reading.team);
+        }
+        reading.position = position;
+        Ok(true)
+    }
+
+    fn replay(&self, id: &TeamId, see: impl FnMut(usize, &Entry)) -> Result<Option<Reading>, HubError> {
+        let (journal, mut position) = (self.journal(id), Position::default());
+        let entries = journal.read_on(&mut position)?.into_iter().flatten().collect::<Result<_, _>>()?;
+        Ok(fold(&journal, entries, see)?.map(|team| Reading { team, position, checkpoint: None }))
     }
 
     /// The team for a team command that only reads. Like any, it first frees the claims of the dead
@@ -208,7 +251,8 @@ impl<'h> Teams<'h> {
     /// Starts the journal of `team`, which has only its charter, with `command`.
     pub fn create(&self, mut team: Team, by: &Party, command: &Command) -> Result<Changed, TeamError> {
         let held = self.lock(team.id())?;
-        let (events, mail) = self.commit(&mut team, by, command, None, &held)?;
+        let (events, mail) = self.commit(&mut team, by, command, None, (&held, None))?;
+        self.roster.hub.tolerate(checkpoint::keep_up(*self, &team, None));
         drop(held);
         effects::ring(*self, &team, &mail);
         Ok(Changed { team, events })
@@ -240,17 +284,19 @@ impl<'h> Teams<'h> {
         }
         let held = self.lock(id)?;
         effects::resume(*self, id)?;
-        let mut team = self.load(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        let Reading { mut team, checkpoint, .. } = self.read(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        let footing = (&held, checkpoint.as_deref());
         task_file::restore(*self, &team)?;
         let (gone, mut mail) = (self.orphaned(&team), Vec::new());
         if !gone.is_empty() {
-            mail = self.commit(&mut team, &Party::legion(), &Command::Reap { gone }, None, &held)?.1;
+            mail = self.commit(&mut team, &Party::legion(), &Command::Reap { gone }, None, footing)?.1;
         }
         let done = match make(&team) {
             Ok(Command::Reap { .. }) => Ok(Default::default()),
-            Ok(command) => self.commit(&mut team, by, &command, with, &held),
+            Ok(command) => self.commit(&mut team, by, &command, with, footing),
             Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
+        self.roster.hub.tolerate(checkpoint::keep_up(*self, &team, checkpoint.as_deref()));
         drop(held);
         effects::ring(*self, &team, &mail);
         let (events, mail) = done?;
@@ -286,7 +332,7 @@ impl<'h> Teams<'h> {
     pub fn orphaned(&self, team: &Team) -> Vec<SeatName> {
         let working: Vec<&SeatName> = team
             .tasks
-            .iter()
+            .underway()
             .filter(|task| task.is_held_by_hand() && team.ended.is_none())
             .flat_map(|task| &task.owner)
             .collect();
@@ -300,9 +346,9 @@ impl<'h> Teams<'h> {
         by: &Party,
         command: &Command,
         with: Option<&Message>,
-        held: &Lock,
+        (held, checkpoint): (&Lock, Option<&Checkpoint>),
     ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
-        let at = Time::now();
+        let (at, before) = (Time::now(), task_file::Before::of(*self, team));
         let events =
             rules::step(team, by, at, command).map_err(|refusal| Ask { team, by, at }.refuse(refusal))?;
         if events.is_empty() {
@@ -320,10 +366,11 @@ impl<'h> Teams<'h> {
             command,
             mail: letters.iter().chain(with).collect::<Vec<_>>(),
         };
+        checkpoint.map_or(Ok(()), Checkpoint::require_whole)?;
         effects::prepare(*self, team, &entry.events)?;
         self.journal(team.id()).append(&entry, held)?;
         // The change is made. Whatever of the rest fails now is done by the next command.
-        self.roster.hub.tolerate(effects::settle(*self, team, by, &entry.events, &entry.mail, false));
+        self.roster.hub.tolerate(effects::settle(*self, team, by, &entry.events, &entry.mail, Some(&before)));
         Ok((entry.events, letters))
     }
 
@@ -338,4 +385,18 @@ impl<'h> Teams<'h> {
     fn memberships(&self, unit: &UnitId) -> crate::hub::index::Set {
         self.roster.hub.set(format!("members/{unit}"))
     }
+}
+
+/// The team that `entries`, which are the first of `journal`, give.
+fn fold(journal: &Journal<Entry>, entries: Vec<Entry>, mut see: impl FnMut(usize, &Entry)) -> Result<Option<Team>, HubError> {
+    let mut team = match entries.first().and_then(|entry| entry.events.first()) {
+        None => return Ok(None),
+        Some(Event::Formed(charter)) => Team::new(*charter.clone()),
+        Some(_) => return Err(HubError::damaged(journal.path(), "line 1: it does not form a team")),
+    };
+    for (entry, number) in entries.into_iter().zip(1..) {
+        see(number, &entry);
+        entry.apply_to(&mut team);
+    }
+    Ok(Some(team))
 }

@@ -58,7 +58,7 @@ fn likely(team: &Team, dice: usize) -> Command {
 
 fn assert_only_integrated_gains_count(team: &Team) {
     let run = team.run.as_ref().unwrap();
-    for each in &run.ledger.movements {
+    for each in run.ledger.movements.iter() {
         assert_eq!(each.amount < 0, each.fate == Fate::Booked, "{each:?}");
         assert!(each.fate != Fate::Released || run.integrated.contains(&each.phase), "{each:?}");
         assert!(each.fate != Fate::Escrow || !run.integrated.contains(&each.phase), "{each:?}");

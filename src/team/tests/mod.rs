@@ -169,7 +169,7 @@ fn finding(dice: usize) -> Finding {
 }
 
 fn command(team: &Team, kind: usize, dice: usize) -> Command {
-    let of = &team.tasks[dice / 7 % team.tasks.len()];
+    let of = team.tasks.get(dice / 7 % team.tasks.len()).unwrap();
     let (task, reason) = (of.id().clone(), "because".to_owned());
     let seat = || team.seats[dice % team.seats.len()].name.clone();
     match kind {
@@ -248,7 +248,7 @@ fn assert_sound(before: &Team, after: &Team, by: &str) {
             assert!(review.score >= after.threshold(task) && review.verdict != Verdict::Block);
         }
     }
-    assert!(after.trail.starts_with(&before.trail));
+    assert!(after.trail.iter().take(before.trail.len()).eq(before.trail.iter()));
 }
 
 /// Ends the team without force: the Council defers what is left, and low scores are reworked.

@@ -1,0 +1,178 @@
+//! Values that stay in a checkpoint until they are first used, so that a command pays for what it looks at.
+
+use std::fmt;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, OnceLock};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// How many items are read together.
+pub(super) const PAGE: usize = 32;
+
+/// Where the parts of a team are kept, as JSON.
+pub(super) trait Source: Send + Sync {
+    fn part(&self, number: usize) -> Option<Vec<u8>>;
+}
+
+/// One value that is stored apart from the rest of its team.
+pub(super) trait Part {
+    /// As JSON. One that has not changed is copied, and not decoded.
+    fn encode(&self) -> Option<Vec<u8>>;
+
+    /// Makes it stand for that part of `source`.
+    fn attach(&mut self, source: &Arc<dyn Source>, number: usize);
+}
+
+/// What can be kept in a part.
+pub trait Storable: Clone + Serialize + DeserializeOwned {}
+
+impl<T: Clone + Serialize + DeserializeOwned> Storable for T {}
+
+/// A value that is decoded when it is first used. Clones share it until one of them changes it.
+#[derive(Clone, Default)]
+pub struct Lazy<T> {
+    value: OnceLock<Arc<T>>,
+    /// Where it is stored, unless it has changed since.
+    stored: Option<(Arc<dyn Source>, usize)>,
+}
+
+/// A list whose pages are each [`Lazy`]. It is serialized as its length, and its pages as parts.
+#[derive(Clone, Debug)]
+pub struct Paged<T> {
+    len: usize,
+    pub(super) pages: Vec<Lazy<Vec<T>>>,
+}
+
+impl<T> Lazy<T> {
+    /// Whether it is as its checkpoint has it.
+    pub(super) fn is_stored(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    /// Whether it may have changed since `earlier` was cloned from it.
+    pub(super) fn has_changed_since(&self, earlier: &Self) -> bool {
+        let shared = self.value.get().zip(earlier.value.get()).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
+        !self.is_stored() && !shared
+    }
+}
+
+impl<T: Storable + Default> Lazy<T> {
+    fn decode(&self) -> Arc<T> {
+        let bytes = self.stored.as_ref().and_then(|(source, number)| source.part(*number));
+        Arc::new(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+    }
+}
+
+impl<T: Storable + Default> Deref for Lazy<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.value.get_or_init(|| self.decode())
+    }
+}
+
+impl<T: Storable + Default> DerefMut for Lazy<T> {
+    fn deref_mut(&mut self) -> &mut T {
+        self.value.get_or_init(|| self.decode());
+        self.stored = None;
+        self.value.get_mut().map_or_else(|| unreachable!("it was set above"), Arc::make_mut)
+    }
+}
+
+impl<T: Storable + Default> Part for Lazy<T> {
+    fn encode(&self) -> Option<Vec<u8>> {
+        match &self.stored {
+            Some((source, number)) => source.part(*number),
+            None => serde_json::to_vec(&**self).ok(),
+        }
+    }
+
+    fn attach(&mut self, source: &Arc<dyn Source>, number: usize) {
+        *self = Self { value: OnceLock::new(), stored: Some((source.clone(), number)) };
+    }
+}
+
+impl<T: Storable + Default + PartialEq> PartialEq for Lazy<T> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Lazy<T> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.value.fmt(f)
+    }
+}
+
+impl<T: Storable> Paged<T> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn get(&self, index: usize) -> Option<&T> {
+        self.pages.get(index / PAGE)?.get(index % PAGE)
+    }
+
+    pub fn last(&self) -> Option<&T> {
+        self.get(self.len.checked_sub(1)?)
+    }
+
+    /// Reads each page as it comes to it.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = &T> + Clone {
+        self.pages.iter().flat_map(|page| page.iter())
+    }
+
+    pub(super) fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        self.pages.get_mut(index / PAGE)?.get_mut(index % PAGE)
+    }
+
+    /// Those that are `wanted`. A page that has none of them does not count as changed.
+    pub(super) fn select_mut(&mut self, wanted: impl Fn(&T) -> bool + Copy) -> impl Iterator<Item = &mut T> {
+        let pages = self.pages.iter_mut().filter(move |page| page.iter().any(wanted));
+        pages.flat_map(|page| page.iter_mut()).filter(move |item| wanted(item))
+    }
+
+    pub(super) fn push(&mut self, item: T) {
+        if self.len.is_multiple_of(PAGE) {
+            self.pages.push(Lazy::default());
+        }
+        if let Some(page) = self.pages.last_mut() {
+            page.push(item);
+        }
+        self.len += 1;
+    }
+
+    pub(super) fn parts(&mut self) -> impl Iterator<Item = &mut dyn Part> {
+        self.pages.iter_mut().map(|page| page as &mut dyn Part)
+    }
+}
+
+impl<T> Default for Paged<T> {
+    fn default() -> Self {
+        Self { len: 0, pages: Vec::new() }
+    }
+}
+
+impl<T: Storable + PartialEq> PartialEq for Paged<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.pages == other.pages
+    }
+}
+
+impl<T> Serialize for Paged<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.len.serialize(serializer)
+    }
+}
+
+impl<'de, T: Storable> Deserialize<'de> for Paged<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let len = usize::deserialize(deserializer)?;
+        Ok(Self { len, pages: vec![Lazy::default(); len.div_ceil(PAGE)] })
+    }
+}
