@@ -6,21 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import (
-    fleet,
-    growth,
-    hook,
-    host_soak,
-    hosts,
-    mail,
-    peer,
-    report,
-    scale,
-    soak,
-    sources,
-    tasks,
-    worktrees,
-)
+from bench import fleet, growth, hook, host_soak, hosts, mail, peer, report, run, scale, soak, sources, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -32,6 +18,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "growth": growth.measure,
     "sources": sources.measure,
     "report": report.measure,
+    "run": run.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     "host-soak": host_soak.measure,
@@ -39,7 +26,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("report", "scale", "soak", "host-soak", "hosts", "worktrees")
+LONG = ("report", "run", "scale", "soak", "host-soak", "hosts", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:

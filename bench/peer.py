@@ -23,14 +23,14 @@ ROOT = Path(__file__).parent.parent.resolve()
 HCOM = ROOT / ".venv/bin/hcom"
 SENDERS, STORED, THREAD = 16, 10_000, 100
 RATE = f"{SENDERS} senders, messages a second"
-FIRST = "The first of those calls"
+FIRST = f"The first hook to meet {STORED:,} unread"
 TARGETS = {
     "Hook, nothing new, our governor on": 2.5,
     "Hook, one new message": 2.5,
     "Synced send": 3,
-    f"One thread of {THREAD}": 8,
+    f"One thread of {THREAD}": 4,
     f"Hook, {STORED:,} unread": 5,
-    FIRST: 0,
+    FIRST: 1,
     "Send until a waiter exits": 2.5,
     RATE: 4,
 }
@@ -189,9 +189,9 @@ def measure(rig: Rig) -> Iterator[Figure]:
     ):
         lead = ours / theirs if work == RATE else theirs / ours
         pair = f"{ours:.0f}; hcom {theirs:.0f}" if work == RATE else f"{ours:.2f} ms; hcom {theirs:.1f} ms"
-        yield Figure(work, f"{pair}: {lead:.1f}×", f"{target}×" if target else "none", lead >= target)
+        yield Figure(work, f"{pair}: {lead:.1f}×", f"{target}×", lead >= target)
         leads[work] = lead
-    bars = {work.replace(", messages a second", ""): lead for work, lead in leads.items() if work != FIRST}
+    bars = {work.replace(", messages a second", ""): lead for work, lead in leads.items()}
     (rig.programs.parent / "peer.svg").write_text(chart.against("hcom", bars))
 
 

@@ -173,6 +173,16 @@ impl<'h> Decisions<'h> {
             .try_for_each(|each| self.save(&Decision { state: State::Used, ..each.clone() }, &held))
     }
 
+    /// Removes those that are `spent` for good. Returns how many there were.
+    pub fn remove(&self, spent: impl Fn(&Decision) -> bool) -> Result<usize, HubError> {
+        let gone = Vec::from_iter(self.all()?.into_iter().filter(spent));
+        for decision in &gone {
+            let _held = self.lock()?;
+            files::remove(&self.file(&decision.id))?;
+        }
+        Ok(gone.len())
+    }
+
     /// Passes a decision to another holder, for the same scope or a narrower one.
     pub fn relay(
         &self,

@@ -224,12 +224,24 @@ impl<'h> Receipts<'h> {
         all.iter().rev().try_for_each(|receipt| self.enter(receipt))
     }
 
+    /// Removes it for good. The record goes last, so that a second try still finds the rest.
+    pub fn remove(&self, receipt: &Receipt) -> Result<(), HubError> {
+        self.pointers(receipt).iter().try_for_each(|pointer| pointer.clear(receipt.id.as_str()))?;
+        let log = self.log_file(&receipt.id);
+        files::remove(&log)?;
+        files::remove(&log.with_extension("json")).map(drop)
+    }
+
     fn enter(&self, receipt: &Receipt) -> Result<(), HubError> {
-        let folder = receipt.folder.clone().unwrap_or_default();
-        for check in [Some(receipt.command.as_str()), None] {
-            self.newest_in(&receipt.worktree, check).put(receipt.id.as_str())?;
-        }
-        self.pointer(&receipt.worktree, &folder, &receipt.command, &receipt.content).put(receipt.id.as_str())
+        self.pointers(receipt).iter().try_for_each(|pointer| pointer.put(receipt.id.as_str()))
+    }
+
+    fn pointers(&self, Receipt { worktree, folder, command, content, .. }: &Receipt) -> [Pointer; 3] {
+        [
+            self.newest_in(worktree, Some(command)),
+            self.newest_in(worktree, None),
+            self.pointer(worktree, &folder.clone().unwrap_or_default(), command, content),
+        ]
     }
 
     fn newest_in(&self, worktree: &Path, check: Option<&str>) -> Pointer {

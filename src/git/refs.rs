@@ -130,6 +130,12 @@ impl Checkout {
         Ok(self.hooked().args(["update-ref", reference, commit.as_str()]).run()?)
     }
 
+    /// Whether a branch, here or of a remote, holds `commit`.
+    pub fn is_on_a_branch(&self, commit: &Commit) -> bool {
+        let holders = self.git().args(["for-each-ref", "--count=1", "--contains", commit.as_str()]);
+        holders.args(["refs/heads", "refs/remotes"]).text().is_ok_and(|found| !found.is_empty())
+    }
+
     /// Whether `HEAD` is detached at a commit that no ref keeps.
     pub fn has_stray_head(&self) -> Result<bool, GitError> {
         let keepers = || self.git().args(["for-each-ref", "--count=1", "--contains=HEAD"]).text();

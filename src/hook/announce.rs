@@ -56,9 +56,11 @@ fn owners(roster: Roster, unit: &Unit, pane: Option<&Pane>) -> Result<Vec<Unit>,
 
 fn one_inbox(hub: &Hub, owner: &Unit, room: usize, whole_up_to: usize) -> Result<String, HubError> {
     let inbox = Inbox::of(hub, &owner.id);
-    let mut ids = inbox.ids(State::Stored)?;
-    // Whichever hook moves a message is the one to announce it, so one that will not move stops no other.
-    ids.retain(|id| hub.tolerate(inbox.mark_shown(id)) == Some(true));
+    let shown = inbox.show_new()?;
+    if shown.is_unfinished && super::leave_to_another(hub, &["finish-showing", owner.id.as_str()]).is_none() {
+        hub.tolerate(inbox.finish_showing());
+    }
+    let mut ids = shown.ids;
     if ids.is_empty() {
         return Ok(String::new());
     }
@@ -66,7 +68,7 @@ fn one_inbox(hub: &Hub, owner: &Unit, room: usize, whole_up_to: usize) -> Result
     // An order must not be crowded out by the mail before it.
     let newest = ids.iter().skip(PREVIEWS).rev().take(PREVIEWS);
     let messages =
-        ids.iter().take(PREVIEWS).chain(newest).filter_map(|id| inbox.load_or_warn(id, State::Shown));
+        ids.iter().take(PREVIEWS).chain(newest).filter_map(|id| inbox.load_or_warn(id, State::Stored));
     let (orders, messages): (Vec<_>, Vec<_>) =
         messages.map(|(message, _)| message).partition(|message| is_an_order(hub, message));
     ids.retain(|id| orders.iter().all(|order| order.id != *id));

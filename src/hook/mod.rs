@@ -18,6 +18,8 @@ pub use prompted::Supervisor;
 
 use std::path::PathBuf;
 
+use crate::base::exec::Exec;
+use crate::base::family;
 use crate::base::time::Time;
 use crate::decision::prompts;
 use crate::driver;
@@ -121,6 +123,12 @@ fn advise(roster: Roster, unit: &Unit, origin: &Origin, event: &Event) -> Result
         Moment::Stop { .. } => Some(Reply::Continue(text)),
         _ => Some(Reply::Context(text)),
     })
+}
+
+/// Starts `legion unit` with `args` and does not wait, for what takes longer than a tool call should.
+pub fn leave_to_another(hub: &Hub, args: &[&str]) -> Option<()> {
+    let legion = Exec::new(std::env::current_exe().ok()?).arg("--space").arg(hub.root()).arg("unit");
+    legion.args(args).env(family::VARIABLE, family::INDEPENDENT).detach().ok().map(drop)
 }
 
 /// Whether the harness also runs our hooks from one of its `settings` files, or from its command line.

@@ -82,6 +82,11 @@ impl Pointer {
         self.rewrite(value)
     }
 
+    /// Removes it, if it has that value.
+    pub fn clear(&self, value: &str) -> Result<(), HubError> {
+        if self.get::<String>().as_deref() == Some(value) { files::remove(&self.0).map(drop) } else { Ok(()) }
+    }
+
     /// As [`Pointer::put`], but it also renews the time at which it was written.
     pub fn rewrite(&self, value: &str) -> Result<(), HubError> {
         let draft = self.0.with_extension(format!("{:x}", name::random()));

@@ -12,6 +12,7 @@ mod inbox;
 pub mod listing;
 mod message;
 pub mod outbox;
+mod showing;
 pub mod waiting;
 
 pub use catalog::{Catalog, Delivery};

@@ -50,6 +50,11 @@ impl<T> Lazy<T> {
         self.stored.is_some()
     }
 
+    /// Whether it has been decoded, or was never stored.
+    pub(super) fn is_in_memory(&self) -> bool {
+        self.value.get().is_some()
+    }
+
     /// Whether it may have changed since `earlier` was cloned from it.
     pub(super) fn has_changed_since(&self, earlier: &Self) -> bool {
         let shared = self.value.get().zip(earlier.value.get()).is_some_and(|(a, b)| Arc::ptr_eq(a, b));

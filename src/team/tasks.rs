@@ -148,9 +148,9 @@ impl Tasks {
         changed.chain(marked.map(|(place, _)| place)).collect()
     }
 
-    /// How many pages differ from the checkpoint.
-    pub(super) fn changed_pages(&self) -> usize {
-        self.list.pages.iter().filter(|page| !page.is_stored()).count()
+    /// How many pages have been read.
+    pub(super) fn pages_in_memory(&self) -> usize {
+        self.list.pages.iter().filter(|page| page.is_in_memory()).count()
     }
 
     pub(super) fn by_id(&self, id: &TaskId) -> Option<&Task> {

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Ran, World, column, payload, race, text};
+use crate::support::{Ran, World, column, payload, race, text, until};
 
 const HARNESSES: [&str; 3] = ["claude", "codex", "gemini"];
 
@@ -60,10 +60,13 @@ fn a_reply_has_the_events_own_name_and_no_other_key() {
 fn a_flood_is_one_capped_announcement_and_then_silence() {
     let (w, handle) = started("claude");
     let body = "\"😀\x1b".repeat(3400);
-    race(2, |_| (0..100).for_each(|_| drop(w.send("boss", &handle, &body))));
+    race(2, |_| (0..150).for_each(|_| drop(w.send("boss", &handle, &body))));
     let said: Vec<String> = (0..20).map(|_| w.hook("claude/post-tool-shell-ok", "c").says()).collect();
-    assert!(said[0].contains("200 new messages") && said[0].contains(" more: "), "{}", said[0]);
+    assert!(said[0].contains("300 new messages") && said[0].contains(" more: "), "{}", said[0]);
     assert!(said[1..].iter().all(String::is_empty));
+    let inbox = w.hub.join("mail").join(text(&w.cmd(&format!("legion unit show {handle}")).json()["id"]));
+    until("all to be marked", || !inbox.join("showing").exists());
+    assert_eq!(inbox.join("shown").read_dir().unwrap().count(), 300);
 }
 
 #[test]

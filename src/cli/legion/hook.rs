@@ -13,8 +13,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use signal_hook::consts::SIGALRM;
 
-use crate::base::exec::Exec;
-use crate::base::family;
 use crate::base::name::Word;
 use crate::cli::environment;
 use crate::harness::Harness;
@@ -166,13 +164,7 @@ impl Hook {
             let _ = writeln!(std::io::stdout(), "{}", harness.dialect().reply(&event, &reply));
         }
         if doorbell::retry_is_due(roster) {
-            // Typing takes longer than a tool call should wait, so another process does it.
-            let retry = Exec::new(std::env::current_exe().ok()?)
-                .arg("--space")
-                .arg(hub.root())
-                .args(["unit", "retry-rings"])
-                .env(family::VARIABLE, family::INDEPENDENT);
-            retry.detach().ok()?;
+            hook::leave_to_another(&hub, &["retry-rings"])?;
         }
         Some(false)
     }

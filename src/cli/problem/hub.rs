@@ -25,7 +25,7 @@ impl From<HubError> for Problem {
                     ("hub-read-only", grant.as_str())
                 }
                 ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                    ("disk-full", "free some space and try again; `legion admin gc` removes old mail")
+                    ("disk-full", "free some space and try again; `legion admin gc` removes old mail and runs")
                 }
                 _ => ("io", "run `legion doctor`"),
             },

@@ -154,7 +154,7 @@ settings! {
     governor_continuations: u32 = ("governor.continuations", Some("3"), Anywhere);
     /// The folders or git URLs in which `fleet crew` looks
     crew_marketplaces: Vec<String> = ("crew.marketplaces", None, Anywhere);
-    /// How long `admin gc` keeps acked mail and exited units
+    /// How long `admin gc` keeps acked mail, exited units, ended teams and receipts
     retention: Retention = ("retention", Some("30d"), HubOnly);
     /// The other machines that roles may name, as `NAME: {ssh: DESTINATION, seats: N}`
     hosts: Table = ("hosts", None, HubOnly);

@@ -18,7 +18,7 @@ use crate::team::{Team, TeamId};
 const FILE: &str = "checkpoint";
 /// Other code may fold the same events into another state.
 const CODE: &str = env!("LEGION_TEAM_CODE");
-/// A new one is due once a reader has to replay this many bytes, or to change this many pages of tasks.
+/// A new one is due once a reader has to replay this many bytes, or to read this many pages of tasks to do so.
 const BYTES: u64 = 24 << 10;
 const PAGES: usize = 8;
 
@@ -84,11 +84,12 @@ pub(super) fn keep_up(teams: Teams, team: &Team, old: Option<&Checkpoint>) -> Re
         return discard(teams, id);
     }
     let behind = teams.journal::<Entry>(id).length().saturating_sub(old.map_or(0, |old| old.position.bytes));
-    if behind < BYTES && (old.is_none() || team.tasks.changed_pages() < PAGES) {
+    if behind < BYTES && (old.is_none() || team.tasks.pages_in_memory() < PAGES) {
         return Ok(());
     }
-    // It is read again so that the checkpoint is a fold over what was stored, to the last digit.
-    let parts = teams.read(id)?.and_then(|reading| encode(reading.team, reading.position));
+    // It is read again to see what a reader pays, and so that the checkpoint is a fold over what was stored.
+    let due = teams.read(id)?.filter(|reading| behind >= BYTES || reading.team.tasks.pages_in_memory() >= PAGES);
+    let parts = due.and_then(|reading| encode(reading.team, reading.position));
     parts.map_or(Ok(()), |parts| Parts::write(teams.roster.hub, &teams.file(id, FILE), &parts))
 }
 

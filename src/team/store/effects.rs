@@ -79,7 +79,9 @@ pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
     let last: Option<Entry<IgnoredAny, Vec<Message>>> = teams.entries(id)?.pop();
     match teams.load(id)?.zip(last) {
         Some((team, last)) => {
-            settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), None)
+            settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), None)?;
+            teams.roster.hub.tolerate(checkpoint::keep_up(teams, &team, None));
+            Ok(())
         }
         None => unsettled.remove(id.as_str()),
     }

@@ -18,6 +18,7 @@ pub mod copy;
 mod checkpoint;
 mod effects;
 pub mod home;
+mod erase;
 pub mod questions;
 mod runs;
 mod task_file;
@@ -143,37 +144,29 @@ impl<'h> Teams<'h> {
 
     /// As [`Teams::load`], for a reader that will [`Teams::catch_up`] later.
     pub fn read(&self, id: &TeamId) -> Result<Option<Reading>, HubError> {
-        if let Some((team, checkpoint)) = Checkpoint::open(*self, id) {
-            let mut reading = Reading { team, position: checkpoint.position, checkpoint: Some(checkpoint) };
-            if self.read_on(&mut reading, |_| {})? {
-                return Ok(Some(reading));
-            }
-        }
-        self.replay(id, |_, _| {})
+        let Some((team, checkpoint)) = Checkpoint::open(*self, id) else { return self.replay(id, |_, _| {}) };
+        let mut reading = Reading { team, position: checkpoint.position, checkpoint: Some(checkpoint) };
+        Ok(self.catch_up(&mut reading, |_| {})?.then_some(reading))
     }
 
-    /// Takes in the entries that are new since `reading`, and shows each to `see`. Returns whether it changed.
+    /// Takes in the entries that are new since `reading`, and shows each to `see`. If the journal no longer
+    /// holds what was read, it is read from its start. Returns false if the team is gone.
     pub fn catch_up(&self, reading: &mut Reading, mut see: impl FnMut(&Entry)) -> Result<bool, HubError> {
-        let (id, was) = (reading.team.id().clone(), reading.position);
-        if !self.read_on(reading, &mut see)? {
-            let again = self.replay(&id, |number, entry| {
- if number > was.entries { see(entry) }
-})?;
-            *reading = again.ok_or_else(|| HubError::damaged(self.journal::<Entry>(&id).path(), "it is gone"))?;
-        }
-        Ok(reading.position != was)
-    }
-
-    /// Returns false, and changes nothing, if the journal no longer holds what was read.
-    fn read_on(&self, reading: &mut Reading, mut see: impl FnMut(&Entry)) -> Result<bool, HubError> {
         let mut position = reading.position;
-        let Some(entries) = self.journal(reading.team.id()).read_on(&mut position)? else { return Ok(false) };
+        let Some(entries) = self.journal(reading.team.id()).read_on(&mut position)? else {
+            let again = self.replay(reading.team.id(), |number, entry| {
+                if number > position.entries {
+                    see(entry);
+                }
+            })?;
+            return Ok(again.map(|again| *reading = again).is_some());
+        };
         for entry in entries.into_iter().collect::<Result<Vec<Entry>, _>>()? {
             see(&entry);
             entry.apply_to(&mut reading.team);
         }
         reading.position = position;
-        Ok(true)
+        reading.checkpoint.as_deref().map_or(Ok(()), Checkpoint::require_whole).and(Ok(true))
     }
 
     fn replay(&self, id: &TeamId, see: impl FnMut(usize, &Entry)) -> Result<Option<Reading>, HubError> {

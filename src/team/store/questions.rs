@@ -6,7 +6,7 @@ use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
 use crate::team::findings::Origin;
-use crate::team::{Event, Question, Status, Step, Task, Team, card, submitted};
+use crate::team::{Event, Question, Status, Step, Task, Team, TeamId, card, submitted};
 use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.
@@ -31,6 +31,11 @@ fn asked_scope(team: &Team, number: u32) -> Scope {
 pub fn scope(team: &Team, task: Option<&Task>) -> Scope {
     let target = task.map_or(team.id().to_string(), |task| format!("{}/{}", team.id(), task.id()));
     Scope { repository: team.charter.repository.clone(), ..Scope::new(Privilege::Ruling, target) }
+}
+
+/// Whether `scope` is that of a ruling in the team `id`.
+pub fn is_about(id: &TeamId, scope: &Scope) -> bool {
+    scope.action == Privilege::Ruling && scope.target.split('/').next() == Some(id.as_str())
 }
 
 pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) -> Result<(), HubError> {

@@ -63,8 +63,15 @@ impl Teams<'_> {
 }
 
 pub(super) fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
-    let name = format!("{:020}-{}", team.charter.formed_at.millis(), team.id());
-    team.run.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&name))
+    team.run.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&entry(team)))
+}
+
+pub(super) fn unlist(teams: Teams, team: &Team) -> Result<(), HubError> {
+    teams.roster.hub.set("runs").remove(&entry(team))
+}
+
+fn entry(team: &Team) -> String {
+    format!("{:020}-{}", team.charter.formed_at.millis(), team.id())
 }
 
 /// Writes the reports that are due, and loosens the postures that were waiting.

@@ -10,7 +10,7 @@ use crate::team::gov::{Award, Order, Ruling, Stage, Terms, Wanted, stages};
 use crate::team::{Command, Status, Step, Task, TaskSpec, Team, Verdict};
 
 /// What the open wave asks for, done well or badly; else whatever would move the run on.
-fn likely(team: &Team, dice: usize) -> Command {
+pub(super) fn likely(team: &Team, dice: usize) -> Command {
     let run = team.run.as_ref().unwrap();
     let ruling = |task: &Task, verdict| Ruling {
         task: task.id().clone(),

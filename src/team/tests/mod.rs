@@ -1,5 +1,6 @@
 //! Random members give random commands, and the rules must hold after every one.
 
+mod checkpoint;
 mod ledger;
 
 use proptest::prelude::*;

@@ -1,6 +1,7 @@
 //! `fleet run`, with scripts for agents.
 
 mod budgets;
+mod collecting;
 mod fallback;
 mod github;
 mod hosts;

@@ -30,6 +30,10 @@ impl Gc {
         cx.show(View::record(vec![
             ("messages", Cell::of(collected.messages)),
             ("units", Cell::of(collected.units)),
+            ("teams", Cell::of(collected.teams)),
+            ("receipts", Cell::of(collected.receipts)),
+            ("decisions", Cell::of(collected.decisions)),
+            ("refs", Cell::of(collected.refs)),
             ("dryRun", Cell::of(self.dry_run)),
         ]))
     }

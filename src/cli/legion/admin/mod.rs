@@ -10,7 +10,7 @@ use crate::cli::{Context, Outcome};
 pub enum Command {
     /// Merge a legion or cyberlegion hub into another. Safe to repeat
     Migrate(migrate::Migrate),
-    /// Discard old acked mail, and exited units that have nothing left
+    /// Discard old acked mail, exited units, and all that ended teams have left
     Gc(gc::Gc),
 }
 

@@ -2,6 +2,7 @@
 
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::hook::Supervisor;
+use crate::mail::Inbox;
 use crate::ship::checks::{Job, Kind};
 use crate::ship::doorbell::{self, waiter};
 use crate::ship::launcher::{self, Host};
@@ -22,6 +23,9 @@ pub enum Internal {
     /// What a hook starts when a ring that was put off is due
     #[command(hide = true)]
     RetryRings,
+    /// What a hook starts when it has announced more mail than it has time to mark
+    #[command(hide = true)]
+    FinishShowing { owner: UnitId },
     /// What a harness's plugin leaves waiting after a turn
     #[command(hide = true)]
     AwaitRing { conversation: String },
@@ -48,6 +52,7 @@ impl Internal {
                 Ok(Job { roster, unit: &unit.id, kind }.run(&environment::sibling("legion")?, &unit)?)
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),
+            Self::FinishShowing { owner } => Ok(Inbox::of(roster.hub, &owner).finish_showing()?),
             Self::AwaitRing { conversation } => {
                 let Some(unit) = roster.by_conversation(&conversation)? else { return Ok(()) };
                 let line = waiter::wait(roster, &unit.id)?;
