@@ -149,8 +149,9 @@ impl Checkout {
 
     /// Whether git finds the signing key by the committer's name, which a ship's is not.
     pub fn signs_by_name(&self) -> bool {
-        let get = |key: &str| self.git().args(["config", "--get", key]).answer().ok().flatten();
-        get("user.signingkey").is_none() && get("gpg.format").is_none_or(|format| format != "ssh")
+        let ask = self.git().args(["config", "--get-regexp", r"^(user\.signingkey|gpg\.format)$"]);
+        let set = ask.answer().ok().flatten().unwrap_or_default();
+        !set.contains("user.signingkey") && set.lines().last() != Some("gpg.format ssh")
     }
 }
 

@@ -108,6 +108,7 @@ impl Checkout {
         }
         if hooks == Hooks::Skipped {
             git = git.args(["-c", "core.hooksPath=/dev/null", "-c", "commit.gpgsign=false"]);
+            git = git.args(["-c", "maintenance.auto=false"]);
         }
         // Nobody is here to look over a resolution that git remembers.
         git.args(["-c", "rerere.enabled=false"])

@@ -1,9 +1,11 @@
 //! All that a working tree holds, as a git tree, made without touching the tree or its index.
 
+use std::cell::RefCell;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
+use super::unsaved::LIST_INDEX;
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::Exec;
 use crate::base::name::{digest, name};
@@ -23,6 +25,15 @@ pub struct Snapshots<'c> {
     apart: bool,
     /// Where a sandbox may have put [placeholders](super::placeholders).
     hollow: Vec<PathBuf>,
+    /// The last that was written, which serves again for the same entries.
+    last: RefCell<Option<Tree>>,
+}
+
+/// A tree, and the entries of the index that it was written from.
+#[derive(Clone)]
+struct Tree {
+    id: String,
+    entries: String,
 }
 
 impl Checkout {
@@ -30,7 +41,7 @@ impl Checkout {
     pub fn snapshots(&self) -> Result<Snapshots<'_>, GitError> {
         let scratch = TempDir::new()
             .map_err(|source| GitError::Copy { path: PathBuf::from("a temporary directory"), source })?;
-        Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new() })
+        Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new(), last: RefCell::default() })
     }
 
     /// The content of a working tree that has exactly `commit` checked out.
@@ -59,7 +70,7 @@ impl Checkout {
             .text()
             .and_then(|tree| commit(&tree, "Staged work, saved by legion", "HEAD"));
         let saved = commit(
-            &snapshots.tree(&[])?,
+            &snapshots.tree(&[])?.id,
             "Uncommitted work, saved by legion",
             staged.as_deref().unwrap_or("HEAD"),
         )?;
@@ -84,10 +95,10 @@ impl Snapshots<'_> {
 
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
     pub fn take(&self, ours: &[PathBuf]) -> Result<Content, GitError> {
-        let tree = self.tree(ours)?;
+        let Tree { id: tree, entries } = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
-        let (entries, mut inside) = (self.git().args(["ls-files", "-z", "--stage"]).text()?, String::new());
-        let nested = entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once('\t'));
+        let mut inside = String::new();
+        let nested = entries.split('\0').filter_map(|entry| entry.get(2..)?.strip_prefix("160000 ")?.split_once('\t'));
         for inner in nested.filter_map(|(_, path)| Checkout::open(&self.checkout.root.join(path))) {
             let content = inner.snapshots()?.take(&[])?;
             if content != inner.content_of(&inner.require_commit("HEAD")?)? {
@@ -108,9 +119,11 @@ impl Snapshots<'_> {
         Ok(if files.is_empty() { vec!["files in a submodule".to_owned()] } else { files })
     }
 
-    fn tree(&self, ours: &[PathBuf]) -> Result<String, GitError> {
+    fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
         self.copy_index()?;
-        let mut hidden = self.checkout.hidden_edits()?;
+        let list = || self.git().args(LIST_INDEX).text();
+        let before = list()?;
+        let mut hidden = self.checkout.hidden_edits_among(&before)?;
         hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));
         if !hidden.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
@@ -122,8 +135,13 @@ impl Snapshots<'_> {
             .placeholders(&self.hollow)?
             .into_iter()
             .map(|path| format!(":(exclude,literal){path}"));
-        self.git().args(["add", "--all", "--sparse", "--"]).args(left_out).run()?;
-        Ok(self.git().arg("write-tree").text()?)
+        let added = self.git().args(["add", "--all", "--sparse", "--verbose", "--"]).args(left_out).text()?;
+        let entries = if added.is_empty() { before } else { list()? };
+        let id = match self.last.take().filter(|last| last.entries == entries) {
+            Some(same) => same.id,
+            None => self.git().arg("write-tree").text()?,
+        };
+        Ok(self.last.borrow_mut().insert(Tree { id, entries }).clone())
     }
 
     fn copy_index(&self) -> Result<(), GitError> {

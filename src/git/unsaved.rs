@@ -2,11 +2,19 @@
 
 use super::{Checkout, GitError, git};
 
+/// Prints each entry of the index as a tag, a mode, an id and a stage, and after a tab its path.
+pub(super) const LIST_INDEX: [&str; 4] = ["ls-files", "-z", "-v", "--stage"];
+
 impl Checkout {
     /// Tracked files that were edited while git was told to assume or skip them.
     pub fn hidden_edits(&self) -> Result<Vec<String>, GitError> {
+        self.hidden_edits_among(&self.git().args(LIST_INDEX).text()?)
+    }
+
+    /// The same, given what [`LIST_INDEX`] has printed.
+    pub(super) fn hidden_edits_among(&self, entries: &str) -> Result<Vec<String>, GitError> {
         let mut edited = Vec::new();
-        for entry in self.git().args(["ls-files", "-z", "-v", "--stage"]).text()?.split('\0') {
+        for entry in entries.split('\0') {
             let Some((about, path)) = entry.split_once('\t') else { continue };
             let hidden = about.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
             let is_file = || self.root.join(path).symlink_metadata().is_ok_and(|found| found.is_file());

@@ -50,6 +50,13 @@ pub(super) fn open_up(root: &Path) {
 impl Checkout {
     /// The worktree that has `branch` checked out.
     pub(super) fn holder(&self, branch: &str) -> Result<Option<PathBuf>, GitError> {
+        let head = format!("ref: refs/heads/{branch}");
+        // Where git keeps its refs in a table, the file names this invalid branch.
+        let is_elsewhere = |found: String| ![head.as_str(), "ref: refs/heads/.invalid"].contains(&found.trim_end());
+        let mut git_dirs = self.linked().into_iter().map(|each| each.git_dir).chain([self.common_dir.clone()]);
+        if git_dirs.all(|dir| !dir.join("HEAD").is_symlink() && fs::read_to_string(dir.join("HEAD")).is_ok_and(is_elsewhere)) {
+            return Ok(None);
+        }
         let ask = ["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")];
         Ok(Some(self.git().args(ask).text()?).filter(|root| !root.is_empty()).map(PathBuf::from))
     }

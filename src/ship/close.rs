@@ -56,7 +56,9 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     let current_branch = checkout.as_ref().and_then(|checkout| checkout.branch().ok()?);
     // Look before stopping, so that a refusal disturbs nothing, and after, for what came between.
     let inspect = || checkout.as_ref().map_or(Ok(false), |checkout| needs_rescue(&unit, checkout, disposal));
-    inspect()?;
+    if disposal != Disposal::Release || !unit.has_provably_ended() {
+        inspect()?;
+    }
     launch::stop(roster, &unit)?;
     let mut recovery = None;
     if let (true, Some(checkout)) = (inspect()?, &checkout) {

@@ -238,8 +238,6 @@ impl Team {
     }
 
     pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
-        if let Some(task) = self.tasks.by_id_mut(id) {
-            change(task);
-        }
+        self.tasks.change(id, change);
     }
 }

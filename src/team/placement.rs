@@ -1,8 +1,8 @@
 //! Which machines a team's ships may be on, and which they are on.
 
-use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 
-use super::{Duty, Posting, PostingState, Role, Task, Team};
+use super::{Duty, Mark, Posting, PostingState, Role, Task, Team};
 use crate::host::{Host, HostName};
 use crate::hub::queue::Key;
 use crate::unit::UnitId;
@@ -57,7 +57,15 @@ impl Team {
 
     /// The postings that hold a seat.
     pub fn seated_postings(&self) -> impl Iterator<Item = &Posting> {
-        self.postings().map(|(_, posting)| posting).filter(|posting| posting.state != PostingState::Over)
+        let postings = self.tasks.marked([Mark::Posted]).flat_map(|task| &task.postings);
+        postings.filter(|posting| posting.state != PostingState::Over)
+    }
+
+    /// Those, any that probe a limit, and the postings of `ships`, each with its task.
+    pub fn open_postings(&self, ships: &HashSet<&UnitId>) -> Vec<(&Task, &Posting)> {
+        let tasks = self.tasks.posted_or_with(ships.iter().copied()).into_iter();
+        let all = tasks.flat_map(|task| task.postings.iter().map(move |posting| (task, posting)));
+        all.filter(|(_, posting)| posting.is_open() || ships.contains(&posting.ship.id)).collect()
     }
 
     /// Whether the command with `key`, which `ship` gave on another machine, has been carried out.

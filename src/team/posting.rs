@@ -130,6 +130,11 @@ impl Posting {
         self.since.plus(delay(backoff, waits))
     }
 
+    /// Whether it holds a seat, or has yet to show that its runner's limit is over.
+    pub(super) fn is_open(&self) -> bool {
+        self.state != PostingState::Over || self.probes
+    }
+
     /// What this turn runs on, if that is known.
     pub fn runner(&self) -> Option<&Runner> {
         self.choice.as_ref().map(|choice| &choice.runner)

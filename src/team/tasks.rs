@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::paged::{Lazy, PAGE, Paged, Part};
-use super::{Assignee, Role, Status, Task, TaskId};
+use super::{Assignee, Posting, Role, Status, Task, TaskId};
 use crate::unit::UnitId;
 
 /// Into how many parts the index of names is split.
@@ -28,22 +28,24 @@ pub enum Mark {
     NamesASeat,
     /// The Council has given it an order.
     Ordered,
+    /// It has an open posting.
+    Posted,
+    /// It has a version that has passed review, and has not landed.
+    Unlanded,
 }
 
-/// The list, with an index of names and a summary of each page.
+/// The list, with an index of names and what each page holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tasks {
     list: Paged<Task>,
-    /// As of the checkpoint, so one holds only while its page is unchanged.
-    summaries: Vec<Summary>,
+    /// For each page, at least the marks of its tasks.
+    marks: Vec<u16>,
+    /// For each page whose pending tasks all waited for dependencies at the checkpoint, the pages that hold those.
+    awaited: Vec<Option<BTreeSet<usize>>>,
     /// Where each task is in the list, by its own id and those of its ships.
     #[serde(skip, default = "no_names")]
     names: Vec<Lazy<BTreeMap<String, usize>>>,
 }
-
-/// The marks on one page; and if all its pending tasks wait for dependencies, the pages that hold those.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Summary(u16, Option<BTreeSet<usize>>);
 
 impl Mark {
     /// Those of the tasks that are pending.
@@ -64,7 +66,9 @@ impl Mark {
             Self::Done => 3,
             Self::NamesASeat => 4,
             Self::Ordered => 5,
-            Self::ForRole(role) => 6 + role as u16,
+            Self::Posted => 6,
+ Self::Unlanded => 7,
+ Self::ForRole(role) => 8 + role as u16,
         }
     }
 
@@ -82,8 +86,13 @@ impl Mark {
         };
         let names_a_seat = matches!(task.spec.assigned_to, Some(Assignee::Seat(_)))
             || (task.owner.is_some() && task.ship().is_none());
-        let more = [names_a_seat.then_some(Self::NamesASeat), task.orders.first().map(|_| Self::Ordered)];
-        stage.bit() | Self::bits(more.into_iter().flatten())
+        let more = [
+            (Self::NamesASeat, names_a_seat),
+            (Self::Ordered, !task.orders.is_empty()),
+            (Self::Posted, task.postings.iter().any(Posting::is_open)),
+            (Self::Unlanded, task.reviewed_versions().any(|version| version.landed_as.is_none())),
+        ];
+        stage.bit() | Self::bits(more.into_iter().filter_map(|(mark, holds)| holds.then_some(mark)))
     }
 }
 
@@ -126,7 +135,7 @@ impl Tasks {
         &self,
         marks: M,
     ) -> impl Iterator<Item = &Task> + use<'_, M> {
-        let found = self.search(Mark::bits(marks), |summary| !self.still_waits(summary));
+        let found = self.search(Mark::bits(marks), |page| !self.still_waits(page));
         found.map(|(_, task)| task).filter(|task| self.awaited_by(task).is_none())
     }
 
@@ -161,8 +170,18 @@ impl Tasks {
         self.get(self.place(&ship_key(ship))?)
     }
 
-    pub(super) fn by_id_mut(&mut self, id: &TaskId) -> Option<&mut Task> {
-        self.list.get_mut(self.place(&id.key())?)
+    /// Those that have an open posting, or one of `ships`, in order.
+    pub(super) fn posted_or_with<'u>(&self, ships: impl Iterator<Item = &'u UnitId>) -> Vec<&Task> {
+        let posted = self.search(Mark::Posted.bit(), |_| true).map(|(place, _)| place);
+        let places = BTreeSet::from_iter(ships.filter_map(|ship| self.place(&ship_key(ship))).chain(posted));
+        places.into_iter().filter_map(|place| self.get(place)).collect()
+    }
+
+    pub(super) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
+        if let Some(place) = self.place(&id.key()) {
+            self.list.get_mut(place).map(change);
+            self.mark_afresh(place / PAGE);
+        }
     }
 
     /// Those that are `wanted`, which has to look at every task.
@@ -170,11 +189,15 @@ impl Tasks {
         &mut self,
         wanted: impl Fn(&Task) -> bool + Copy,
     ) -> impl Iterator<Item = &mut Task> {
+        let pages = self.list.pages.iter().zip(&mut self.marks);
+        pages.filter(|(page, _)| page.iter().any(wanted)).for_each(|(_, marks)| *marks = u16::MAX);
         self.list.select_mut(wanted)
     }
 
     pub(super) fn push(&mut self, task: Task) {
         self.name(task.id().key(), self.len());
+        self.marks.resize(self.len() / PAGE + 1, 0);
+        self.marks.last_mut().into_iter().for_each(|marks| *marks |= Mark::bits_of(&task));
         self.list.push(task);
     }
 
@@ -185,38 +208,50 @@ impl Tasks {
         }
     }
 
-    /// Brings the summaries up to date, for a new checkpoint.
+    /// Brings what is known of each page up to date, for a new checkpoint.
     pub(super) fn summarise(&mut self) {
-        let summary = |(number, page): (usize, &Lazy<Vec<Task>>)| match self.summary(number) {
-            Some(summary) if summary.1.is_none() || self.still_waits(summary) => summary.clone(),
+        let awaited = |(number, page): (usize, &Lazy<Vec<Task>>)| match self.awaited.get(number) {
+            Some(None) if page.is_stored() => None,
+            Some(pages) if self.still_waits(number) => pages.clone(),
             _ => {
                 let pending = page.iter().filter(|task| task.status == Status::Pending);
-                let awaited = pending.map(|task| Some(self.awaited_by(task)?.0 / PAGE));
-                Summary(page.iter().fold(0, |bits, task| bits | Mark::bits_of(task)), awaited.collect())
+                pending.map(|task| Some(self.awaited_by(task)?.0 / PAGE)).collect()
             }
         };
-        self.summaries = self.list.pages.iter().enumerate().map(summary).collect();
+        self.awaited = self.list.pages.iter().enumerate().map(awaited).collect();
+        for page in 0..self.marks.len() {
+            if !self.is_stored(page) {
+                self.mark_afresh(page);
+            }
+        }
     }
 
     pub(super) fn parts(&mut self) -> impl Iterator<Item = &mut dyn Part> {
         self.names.iter_mut().map(|bucket| bucket as &mut dyn Part).chain(self.list.parts())
     }
 
-    /// A page is read only if its summary has one of `marks` and is `promising`, or it has none.
-    fn search(&self, marks: u16, promising: impl Fn(&Summary) -> bool) -> impl Iterator<Item = (usize, &Task)> {
-        let pages = self.list.pages.iter().enumerate().filter(move |(number, _)| {
-            self.summary(*number).is_none_or(|summary| summary.0 & marks != 0 && promising(summary))
-        });
-        let tasks = pages.flat_map(|(number, page)| (number * PAGE..).zip(page.iter()));
+    /// A page is read only if it has one of `marks`, and is `promising`.
+    fn search(&self, marks: u16, promising: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, &Task)> {
+        let pages = self.list.pages.iter().zip(&self.marks).enumerate();
+        let pages = pages.filter(move |(number, (_, own))| *own & marks != 0 && promising(*number));
+        let tasks = pages.flat_map(|(number, (page, _))| (number * PAGE..).zip(page.iter()));
         tasks.filter(move |(_, task)| Mark::bits_of(task) & marks != 0)
     }
 
-    fn summary(&self, page: usize) -> Option<&Summary> {
-        self.summaries.get(page).filter(|_| self.list.pages.get(page).is_some_and(Lazy::is_stored))
+    fn mark_afresh(&mut self, page: usize) {
+        if let Some((tasks, marks)) = self.list.pages.get(page).zip(self.marks.get_mut(page)) {
+            *marks = tasks.iter().fold(0, |bits, task| bits | Mark::bits_of(task));
+        }
     }
 
-    fn still_waits(&self, Summary(_, awaited): &Summary) -> bool {
-        awaited.as_ref().is_some_and(|pages| pages.iter().all(|page| self.summary(*page).is_some()))
+    fn is_stored(&self, page: usize) -> bool {
+        self.list.pages.get(page).is_some_and(Lazy::is_stored)
+    }
+
+    /// Whether all the pending tasks of `page` are known to wait for dependencies.
+    fn still_waits(&self, page: usize) -> bool {
+        let awaited = self.awaited.get(page).and_then(Option::as_ref);
+        awaited.is_some_and(|others| others.iter().chain([&page]).all(|each| self.is_stored(*each)))
     }
 
     fn place(&self, name: &str) -> Option<usize> {
@@ -232,7 +267,7 @@ impl Tasks {
 
 impl Default for Tasks {
     fn default() -> Self {
-        Self { list: Paged::default(), summaries: Vec::new(), names: no_names() }
+        Self { list: Paged::default(), marks: Vec::new(), awaited: Vec::new(), names: no_names() }
     }
 }
 

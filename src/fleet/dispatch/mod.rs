@@ -43,7 +43,7 @@ use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::hub::watch::Watch;
 use crate::ship::pane::LaunchContext;
-use crate::team::store::{TeamError, Teams};
+use crate::team::store::{Reading, TeamError, Teams};
 use crate::team::{Duty, Event, PostingState, Status, Step, Team, TeamId};
 use crate::unit::UnitId;
 
@@ -120,11 +120,9 @@ pub struct Dispatcher<'h> {
 
 /// What is kept from pass to pass, only to save work.
 struct Memory {
-    team: Team,
-    journal_bytes: u64,
-    lines: usize,
-    /// The ships that are closed, and their last turns.
-    closed: HashMap<UnitId, u32>,
+    read: Reading,
+    /// The ships that may not have been closed yet.
+    open: Vec<UnitId>,
     settled: HashMap<(UnitId, u32), ShipUsage>,
     announced: Option<Vec<String>>,
     /// The number of the last of the dispatcher's own questions that was announced.
@@ -212,17 +210,15 @@ impl<'h> Dispatcher<'h> {
 
     fn dispatch(&self, until: Until) -> Result<Finish, FleetError> {
         let watch = Watch::arrivals(&[self.teams.file(&self.id, "")]);
-        let mut lines = 0;
-        let team = self
-            .teams
-            .follow(&self.id, |number, _| lines = number)?
-            .ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
+        let read = self.teams.read(&self.id)?.ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
+        let team = &read.team;
+        (self.tell)(News::Standing(team));
         // Another call is due soon after a tick or a wave, and will want the warm worktrees.
         let is_brief = until == Until::Ticked || self.place.stepwise;
         let first = team
             .work()
             .find(|task| !task.status.is_done())
-            .and_then(|task| blame::foreseen(&team, task.id()));
+            .and_then(|task| blame::foreseen(team, task.id()));
         if let Some(entry) = first
             && team.ended.is_none()
             && (!is_brief || team.postings().next().is_none())
@@ -231,10 +227,8 @@ impl<'h> Dispatcher<'h> {
         }
         held(&self.in_hand).forge = Schedule::new(until == Until::Ended, team.open_pulls().next().is_some());
         let mut memory = Memory {
-            team,
-            journal_bytes: 0,
-            lines,
-            closed: HashMap::new(),
+            open: team.postings().map(|(_, posting)| posting.ship.id.clone()).collect(),
+            read,
             settled: HashMap::new(),
             announced: None,
             told: None,
@@ -248,16 +242,16 @@ impl<'h> Dispatcher<'h> {
             _ => std::thread::scope(|threads| self.keep_on(&mut memory, until, &watch, threads))?,
         };
         self.refresh(&mut memory)?;
-        if memory.team.ended.is_some() {
-            self.hosts.finish(self.teams.roster, &memory.team);
+        if memory.read.team.ended.is_some() {
+            self.hosts.finish(self.teams.roster, &memory.read.team);
         }
         let repository = self.repository()?;
-        if !is_brief || memory.team.ended.is_some() {
+        if !is_brief || memory.read.team.ended.is_some() {
             held(&self.lander).put_away();
-            self.teams.roster.hub.tolerate(drop_landed_branches(&repository, &memory.team));
+            self.teams.roster.hub.tolerate(drop_landed_branches(&repository, &memory.read.team));
         }
-        let pull_request = pull_request::open(self.teams, &memory.team, &repository)?;
-        Ok(Finish { team: memory.team, needs, pull_request })
+        let pull_request = pull_request::open(self.teams, &memory.read.team, &repository)?;
+        Ok(Finish { team: memory.read.team, needs, pull_request })
     }
 
     fn repository(&self) -> Result<Checkout, FleetError> {
@@ -281,7 +275,7 @@ impl<'h> Dispatcher<'h> {
 
     /// Halts the run if its target has been tampered with. Returns whether it did.
     fn inspect_target(&self, memory: &mut Memory) -> Result<bool, FleetError> {
-        let Memory { team, checked, .. } = memory;
+        let Memory { read: Reading { team, .. }, checked, .. } = memory;
         let (Some(run), None, None) = (&team.commission, &team.ended, &team.halted) else { return Ok(false) };
         // Nothing lands on one that follows the upstream, and it is fetched anew before each use.
         if run.pull_each {
@@ -310,7 +304,7 @@ impl<'h> Dispatcher<'h> {
     fn tick(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
         for _ in 0..TICK_PASSES {
             match std::thread::scope(|threads| self.pass(memory, threads))? {
-                Pass::Stuck if !self.is_through(&memory.team) => return self.announce(memory),
+                Pass::Stuck if !self.is_through(&memory.read.team) => return self.announce(memory),
                 Pass::Stuck | Pass::Waiting => break,
                 Pass::Changed | Pass::Started => {}
             }
@@ -340,7 +334,7 @@ impl<'h> Dispatcher<'h> {
             };
             match pass {
                 Pass::Changed => continue,
-                Pass::Stuck if self.is_through(&memory.team) => return Ok(None),
+                Pass::Stuck if self.is_through(&memory.read.team) => return Ok(None),
                 Pass::Stuck => {
                     let needs = self.announce(memory)?;
                     if until == Until::Stuck {
@@ -349,7 +343,7 @@ impl<'h> Dispatcher<'h> {
                 }
                 // A question that holds up only some of the work is not kept until the rest is done.
                 Pass::Started | Pass::Waiting
-                    if memory.team.questions.keys().next_back() > memory.told.as_ref() =>
+                    if memory.read.team.questions.keys().next_back() > memory.told.as_ref() =>
                 {
                     self.announce(memory)?;
                 }
@@ -371,27 +365,27 @@ impl<'h> Dispatcher<'h> {
         // A thread writes the journal before it lets go, so this order never sees its work undone.
         let in_hand = held(&self.in_hand).clone();
         self.refresh(memory)?;
-        if memory.team.stopped {
+        if memory.read.team.stopped {
             return Err(FleetError::Interrupted);
         }
         self.hosts.wake();
-        self.call_off_unwanted_landing(&memory.team);
+        self.call_off_unwanted_landing(&memory.read.team);
         if self.inspect_target(memory)? {
             return Ok(Pass::Changed);
         }
-        let Memory { team, closed, settled, lines, .. } = &mut *memory;
+        let Memory { read: Reading { team, position, .. }, open, settled, .. } = &mut *memory;
+        let (lines, postings) = (position.entries, team.open_postings(&open.iter().collect()));
         let known = |posting: &crate::team::Posting| match &posting.ship.id {
             ship if in_hand.ships.contains(ship) => Some(ShipState::InHand),
             ship if in_hand.abandoned.contains(ship) && posting.state != PostingState::Running => {
                 Some(ShipState::Gone)
             }
-            ship if closed.get(ship) == Some(&posting.turn) => Some(ShipState::Gone),
             _ => self.hosts.ship(self.teams.roster, team, posting),
         };
         let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
         let mut seen = Observations {
             landing: in_hand.landing.is_some(),
-            waiting: if in_hand.waiting.0 == *lines { in_hand.waiting.1.clone() } else { Vec::new() },
+            waiting: if in_hand.waiting.0 == lines { in_hand.waiting.1.clone() } else { Vec::new() },
             forge: match Time::now() {
                 _ if in_hand.forge.is_looking => ForgeState::Looking,
                 now if in_hand.forge.is_resting(now) => ForgeState::Resting,
@@ -402,12 +396,12 @@ impl<'h> Dispatcher<'h> {
             closing: in_hand.closing.iter().cloned().collect(),
             hosts: self.hosts.states(),
             stepwise: self.place.stepwise,
-            ..observations(self.teams, team, (&self.spawner, pace), known, settled)
+            ..observations(self.teams, (team, &postings), (&self.spawner, pace), known, settled)
         };
-        let over = team.postings().filter(|(_, posting)| {
+        let is_closed = |posting: &crate::team::Posting| {
             posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
-        });
-        closed.extend(over.map(|(_, posting)| (posting.ship.id.clone(), posting.turn)));
+        };
+        *open = postings.iter().filter(|(_, posting)| !is_closed(posting)).map(|(_, posting)| posting.ship.id.clone()).collect();
         let mut agenda = reconcile::next(team, &seen);
         // Only a ship that is about to be disturbed is worth asking the multiplexer about.
         let attended = |agenda: &reconcile::Agenda| {
@@ -421,7 +415,7 @@ impl<'h> Dispatcher<'h> {
         }
         let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
         for action in agenda.actions {
-            pass = pass.max(if self.act(team, *lines, action, threads)? {
+            pass = pass.max(if self.act(team, lines, action, threads)? {
                 Pass::Changed
             } else {
                 Pass::Started
@@ -431,34 +425,31 @@ impl<'h> Dispatcher<'h> {
         Ok(if pass == Pass::Stuck && self.refresh(memory)? { Pass::Changed } else { pass })
     }
 
-    /// Reads the journal again if it has grown, and tells what is new. Returns whether it had.
+    /// Reads the journal's new lines, and tells of them. Returns whether there were any.
     fn refresh(&self, memory: &mut Memory) -> Result<bool, FleetError> {
-        if !self.teams.orphaned(&memory.team).is_empty() {
+        if !self.teams.orphaned(&memory.read.team).is_empty() {
             self.teams.open(&self.id)?;
         }
-        let bytes = self.teams.file(&self.id, "journal.jsonl").metadata().map_or(0, |about| about.len());
-        if memory.journal_bytes == bytes {
-            return Ok(false);
-        }
-        let tell_new = |number, entry: &crate::team::store::Entry| {
-            if number > memory.lines {
-                memory.lines = number;
-                for event in &entry.events {
-                    log::debug!("{}: {}", self.id, event.describe());
-                    (self.tell)(News::Happened(event));
-                }
+        let before = memory.read.position;
+        let tell = |entry: &crate::team::store::Entry| {
+            for event in &entry.events {
+                log::debug!("{}: {}", self.id, event.describe());
+                (self.tell)(News::Happened(event));
             }
         };
-        memory.team =
-            self.teams.follow(&self.id, tell_new)?.ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
-        memory.journal_bytes = bytes;
-        (self.tell)(News::Standing(&memory.team));
+        if !self.teams.catch_up(&mut memory.read, tell)? {
+            return Err(TeamError::Unknown(self.id.clone()).into());
+        }
+        if memory.read.position == before {
+            return Ok(false);
+        }
+        (self.tell)(News::Standing(&memory.read.team));
         Ok(true)
     }
 
     /// Says what the Council is needed for, and runs the notify commands if that is news.
     fn announce(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
-        let needs = needs::of_team(self.teams.roster, &memory.team)?;
+        let needs = needs::of_team(self.teams.roster, &memory.read.team)?;
         if needs.is_empty() {
             return Ok(None);
         }
@@ -469,7 +460,7 @@ impl<'h> Dispatcher<'h> {
             self.notify(&format!("{} needs the Council.\n{}", self.id, lines.collect::<String>()));
         }
         memory.announced = Some(ids);
-        memory.told = memory.told.max(memory.team.questions.keys().next_back().copied());
+        memory.told = memory.told.max(memory.read.team.questions.keys().next_back().copied());
         Ok(Some(needs))
     }
 

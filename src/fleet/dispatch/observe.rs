@@ -12,7 +12,7 @@ use crate::hub::HubError;
 use crate::ship::{checks, launch, screen, turn};
 use crate::team::posting::TRIES;
 use crate::team::store::Teams;
-use crate::team::{Cause, Posting, PostingState, Setback, Team};
+use crate::team::{Cause, Posting, PostingState, Setback, Task, Team};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Entry, Event, Progress};
 use crate::unit::history::Turn;
@@ -165,36 +165,37 @@ pub fn is_attended(roster: Roster, ship: &UnitId) -> bool {
     prompted.max(pane.backend().typed_at(pane)).is_some_and(|at| at.age(Time::now()) < LATELY)
 }
 
-/// What a pass would see of `team` now. `known` gives the ships that need no looking at, and
+/// What a pass would see of `team` now, whose ships are all closed but for those of `postings`.
+/// `known` gives the ships that need no looking at, and
 /// `settled` keeps what those that are gone had used by their last turn.
 pub fn observations(
     teams: Teams,
-    team: &Team,
+    (team, postings): (&Team, &[(&Task, &Posting)]),
     (spawner, pace): (&Spawner, Pace),
     known: impl Fn(&Posting) -> Option<ShipState>,
     settled: &mut HashMap<(UnitId, u32), ShipUsage>,
 ) -> Observations {
-    let look = |posting| {
+    let look = |posting: &Posting| {
         known(posting)
             .or_else(|| teams.roster.hub.tolerate(state(teams.roster, posting)))
             .unwrap_or(ShipState::Working)
     };
-    let ships = team
-        .postings()
+    let ships = postings
+        .iter()
         .map(|(_, posting)| (posting.ship.id.clone(), look(posting)))
         .collect::<HashMap<_, _>>();
     let members = || {
-        team.seats.iter().filter(|seat| seat.unit.as_ref().is_some_and(|unit| !ships.contains_key(&unit.id)))
+        team.seats.iter().filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.posting_of(&unit.id).is_none()))
     };
     let gone = teams.gone(members());
     let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
     let now = Time::now();
-    let late = team.postings().map(|(_, posting)| posting);
+    let late = postings.iter().map(|(_, posting)| *posting);
     let late = late
         .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
     let (roster, ship) = (teams.roster, |posting: &Posting| posting.ship.id.clone());
     let clocks = late.filter_map(|posting| Some((ship(posting), began(roster, posting)?))).collect();
-    let probes = team.postings().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
+    let probes = postings.iter().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
     let answered = probes.filter(|ship| has_answered(roster, ship)).collect();
     let mut used_by = HashMap::new();
     for (_, posting) in team.budgets().next().into_iter().flat_map(|_| team.postings()) {
@@ -202,7 +203,7 @@ pub fn observations(
         let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, &key.0, now)) else {
             continue;
         };
-        if posting.state == PostingState::Over && ships.get(&key.0) == Some(&ShipState::Gone) {
+        if posting.state == PostingState::Over && ships.get(&key.0).is_none_or(|state| *state == ShipState::Gone) {
             settled.insert(key.clone(), used.clone());
         }
         used_by.insert(key.0, used);

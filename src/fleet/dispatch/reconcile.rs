@@ -187,7 +187,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         }
     }
     let mut retries = Vec::new();
-    for (task, posting) in team.postings() {
+    for (task, posting) in seen.postings(team) {
         if tend(team, task, posting, seen, &mut agenda) {
             retries.push((task, posting));
         }
@@ -223,9 +223,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     }
     staff(team, seen, &mut starts, &mut agenda);
     let passed: Vec<TaskId> = team
-        .work()
+        .tasks
+        .underway()
         .filter(|task| {
             task.status == Status::Passed
+                && !task.id().is_final()
                 && !task.is_proposed()
                 && !task.stopped
                 && team.is_open_for(task, None)
@@ -236,7 +238,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     // Both take the one scratch worktree.
     if !seen.landing && team.halted.is_none() {
         let untried = || {
-            team.work()
+            team.tasks.underway()
                 .find(|task| task.is_untried() && !task.stopped)
                 .map(|task| Action::Try(task.id().clone()))
         };
@@ -249,7 +251,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
     let at_rest =
-        !agenda.moving && agenda.actions.is_empty() && team.tasks.iter().all(|task| task.status.is_done());
+        !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none();
     let orders = [Command::Accept { task: TaskId::last() }]
         .into_iter()
         .chain((!seen.stepwise).then_some(Command::Gov(Order::Dispatch(None))))
@@ -263,6 +265,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
 }
 
 impl Observations {
+    /// All that there may be anything to do about: those that are open, and those whose ships were seen.
+    fn postings<'t>(&self, team: &'t Team) -> Vec<(&'t Task, &'t Posting)> {
+        team.open_postings(&self.ships.keys().collect())
+    }
+
     fn of(&self, ship: &UnitId) -> &ShipState {
         self.ships.get(ship).unwrap_or(&ShipState::Gone)
     }
@@ -370,21 +377,24 @@ fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations
 
 /// Fills the free seats: reviews first, since they let work land, then rework, then new tasks.
 fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Agenda) {
-    let mut taken: HashSet<&SeatName> = team
-        .postings()
-        .filter(|(_, posting)| posting.state != PostingState::Over)
-        .map(|(_, posting)| &posting.seat)
+    let mut taken: HashSet<&SeatName> = team.seated_postings().map(|posting| &posting.seat)
         .collect();
     let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
     let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
-    let judged = team.tasks.iter().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
-    let reworked = team.tasks.iter().filter(|task| task.status == Status::InProgress);
+    let judged = team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
+    let reworked = team.tasks.underway().filter(|task| task.status == Status::InProgress);
     let wanted = judged.chain(reworked).chain(fresh).filter_map(|task| Some((task, task.duty()?)));
     let wanted = wanted.filter(|(task, duty)| !task.stopped && team.is_open_for(task, Some(*duty)));
     let mut starting: Vec<&Task> = Vec::new();
+    // Once a new task has found no seat, neither will any other with the same assignee.
+    let mut seatless = Vec::new();
     for (task, duty) in
         wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.state == PostingState::Over))
     {
+        let is_fresh = task.status == Status::Pending;
+        if is_fresh && seatless.contains(&&task.spec.assigned_to) {
+            continue;
+        }
         let seats = seats::seats_for(team, task, duty);
         agenda.moving |= task.is_held_by_hand() || seats.iter().any(|seat| seen.by_hand.contains(&seat.name));
         let is_free = |seat: &&Seat| {
@@ -400,6 +410,7 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
         let clashes = task.status == Status::Pending && starting.iter().any(|other| task.overlaps(other));
         let may_start = at_rest && !clashes && !task.is_held_by_hand() && taken.len() < most;
         let seat = seats.into_iter().find(is_free);
+        seatless.extend((is_fresh && seat.is_none()).then_some(&task.spec.assigned_to));
         if may_start && post(starts, seat, task, duty, agenda) {
             taken.extend(seat.map(|seat| &seat.name));
             starting.push(task);
@@ -412,11 +423,12 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
 fn has_room(team: &Team, seen: &Observations) -> bool {
     let is_queued = |task: &&Task| {
         matches!(task.status, Status::InReview | Status::InTest | Status::Passed)
+            && !task.id().is_final()
             && !task.is_proposed()
             && !seen.waiting.contains(task.id())
     };
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
-    team.run.is_some() || team.is_sealed() || team.work().filter(is_queued).count() < developers.max(1)
+    team.run.is_some() || team.is_sealed() || team.tasks.underway().filter(is_queued).count() < developers.max(1)
 }
 
 #[cfg(test)]

@@ -71,7 +71,7 @@ impl<'h> Runs<'h> {
             let Some(path) = &team.charter.repository else { continue };
             let Some(repository) = Checkout::open_repository(path) else { continue };
             merged += clean::merged_refs(self.teams.roster, &repository, team, dry_run)?;
-            let mut ours = repository.refs_under(&format!("refs/legion/teams/{}", team.id()))?;
+            let mut ours = repository.refs_under(&team.id().refs())?;
             ours.retain(|(_, commit)| !is_unfinished_work(team, commit) || repository.is_on_a_branch(commit));
             if !self.kept.iter().any(|other| other.charter.repository.as_ref() == Some(path)) {
                 ours.extend(repository.refs_under("refs/legion/fetched")?);

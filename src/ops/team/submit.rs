@@ -77,7 +77,10 @@ pub fn submit(
                 break;
             }
         }
-        uncommitted = verifier.changed(&content, &verifier.content()?)?;
+        // A receipt that has passed has seen that the files are as they were.
+        if !receipts.iter().all(|receipt| receipt.passed() && receipt.content == content) {
+            uncommitted = verifier.changed(&content, &verifier.content()?)?;
+        }
     }
     let is_sound = uncommitted.is_empty() && receipts.iter().all(Receipt::passed);
     let conclude = |surveyed| survey::conclude(session, &team, task, &checkout, surveyed);

@@ -7,7 +7,7 @@ use crate::fleet::FleetError;
 use crate::fleet::dispatch;
 use crate::fleet::land::Lander;
 use crate::git::{Checkout, Commit, GitError};
-use crate::team::{Task, Team};
+use crate::team::{Mark, Task, Team};
 use crate::worktree::Project;
 
 /// What can be told of `commit` without running anything, if there is something to compare it with.
@@ -59,7 +59,7 @@ fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Optio
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
     let began = if team.commission.is_none() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
-    let others = team.work().filter(|other| other.id() != task.id()).flat_map(Task::reviewed_versions);
+    let others = team.tasks.marked([Mark::Unlanded]).filter(|other| other.id() != task.id()).flat_map(Task::reviewed_versions);
     let unlanded = others.filter(|version| version.landed_as.is_none()).map(|version| version.commit.clone());
     let passed = unlanded.filter(|other| checkout.is_ancestor(other, commit));
     forks

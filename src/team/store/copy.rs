@@ -9,6 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::{self, Checkpoint};
 use super::{Entry, Teams, effects};
 use crate::base::name::digest;
 use crate::base::time::Time;
@@ -147,12 +148,13 @@ impl<'h> Replica<'h> {
         }
         let path = self.teams.journal::<Stored>(&self.id).path().to_owned();
         if afresh {
-            return hub.replace(&path, &bytes);
+            checkpoint::discard(self.teams, &self.id)?;
+            hub.replace(&path, &bytes)?;
+        } else {
+            File::options().append(true).open(&path).and_then(|mut file| file.write_all(&bytes)).at("write", &path)?;
         }
-        File::options()
-            .append(true)
-            .open(&path)
-            .and_then(|mut file| file.write_all(&bytes))
-            .at("write", &path)
+        let old = Checkpoint::open(self.teams, &self.id).map(|(_, old)| old);
+        hub.tolerate(self.team.iter().try_for_each(|team| checkpoint::keep_up(self.teams, team, old.as_deref())));
+        Ok(())
     }
 }

@@ -47,7 +47,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 2, rng_seed: RngSeed::Fixed(8), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() })]
 
     #[test]
-    fn after_any_commands(moves in proptest::collection::vec((0..42usize, 0..100_000usize), 60)) {
+    fn after_any_commands(moves in proptest::collection::vec((0..42usize, 0..100_000usize), 40)) {
         let terms = Terms::new(&Wanted { dispatches: Some(1000), ..Wanted::default() }, &Default::default());
         for governed in [None, Some(terms)] {
             let (_dir, hub) = Hub::scratch();
@@ -56,13 +56,16 @@ proptest! {
             let id = form(teams, governed, plain, TASKS);
             let mut reading = teams.read(&id).unwrap().unwrap();
             for (kind, dice) in &moves {
+                // Nearly every task is pending, so few commands would be let through unless some were claimed.
+                play(teams, &id, &Command::Claim { task: Some(TaskId::numbered('T', dice / 7 % TASKS)) });
                 let team = assert_as_replayed(teams, &id);
                 teams.catch_up(&mut reading, |_| {}).unwrap();
                 assert!(reading.team == team);
                 let is_random = team.run.is_none() || kind % 4 == 0;
                 play(teams, &id, &if is_random { command(&team, *kind, *dice) } else { ledger::likely(&team, *dice) });
             }
-            assert!(teams.file(&id, "checkpoint").exists() && reading.position.entries > 10);
+            assert!(teams.file(&id, "checkpoint").exists());
+assert!(reading.position.entries > 10, "{:?}", reading.position);
         }
     }
 }

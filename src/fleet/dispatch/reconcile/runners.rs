@@ -33,7 +33,7 @@ pub(super) struct Starts<'a> {
 /// What is to be recorded of limits: that one is met, is over, or needs the Council.
 pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<Step> {
     let mut steps = Vec::new();
-    for (task, posting) in team.postings() {
+    for (task, posting) in seen.postings(team) {
         let outage = posting.runner().and_then(|runner| team.outages.get(&runner.name));
         let met = match (seen.of(&posting.ship.id), outage) {
             _ if posting.state != PostingState::Running || team.paused.is_some() => None,
@@ -76,7 +76,7 @@ fn got_through(posting: &Posting, runner: &Runner, seen: &Observations) -> bool 
 
 impl<'a> Starts<'a> {
     pub fn new(team: &'a Team, seen: &'a Observations, spending: &'a Spending<'a>) -> Self {
-        let probes = team.postings().filter(|(_, posting)| posting.probes);
+        let probes = seen.postings(team).into_iter().filter(|(_, posting)| posting.probes);
         let probed = probes.filter_map(|(_, posting)| Some(posting.runner()?.name.as_str())).collect();
         Self { team, seen, spending, probed, places: Places::new(team, seen) }
     }
