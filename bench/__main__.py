@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import fleet, growth, hook, host_soak, hosts, mail, peer, report, run, scale, soak, sources, tasks, worktrees
+from bench import bernstein, fleet, growth, hook, host_soak, hosts, mail, peer, report, run, scale, soak, sources, tasks, worktrees
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
@@ -19,6 +19,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "sources": sources.measure,
     "report": report.measure,
     "run": run.measure,
+    "bernstein": bernstein.measure,
     "scale": scale.measure,
     "soak": soak.measure,
     "host-soak": host_soak.measure,
@@ -26,7 +27,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("report", "run", "scale", "soak", "host-soak", "hosts", "worktrees")
+LONG = ("report", "run", "bernstein", "scale", "soak", "host-soak", "hosts", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:

@@ -49,15 +49,15 @@ proptest! {
     #[test]
     fn after_any_commands(moves in proptest::collection::vec((0..42usize, 0..100_000usize), 40)) {
         let terms = Terms::new(&Wanted { dispatches: Some(1000), ..Wanted::default() }, &Default::default());
-        for governed in [None, Some(terms)] {
+        for (governed, tasks) in [(None, TASKS), (Some(terms), 40)] {
             let (_dir, hub) = Hub::scratch();
             let teams = Teams::of(Roster::of(&hub));
-            let plain = |n| TaskSpec { touches: vec![], criteria: vec![], assigned_to: spec(0).assigned_to, ..spec(n) };
-            let id = form(teams, governed, plain, TASKS);
+            let plain = |n| TaskSpec { touches: vec![], criteria: vec![], description: Some("Do it. ".repeat(30)), assigned_to: spec(0).assigned_to, ..spec(n) };
+            let id = form(teams, governed, plain, tasks);
             let mut reading = teams.read(&id).unwrap().unwrap();
             for (kind, dice) in &moves {
                 // Nearly every task is pending, so few commands would be let through unless some were claimed.
-                play(teams, &id, &Command::Claim { task: Some(TaskId::numbered('T', dice / 7 % TASKS)) });
+                play(teams, &id, &Command::Claim { task: Some(TaskId::numbered('T', dice / 7 % tasks)) });
                 let team = assert_as_replayed(teams, &id);
                 teams.catch_up(&mut reading, |_| {}).unwrap();
                 assert!(reading.team == team);
