@@ -6,7 +6,23 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bench import bernstein, fleet, growth, hook, host_soak, hosts, mail, peer, report, run, scale, soak, sources, tasks, worktrees
+from bench import (
+    bernstein,
+    fleet,
+    growth,
+    hook,
+    host_soak,
+    hosts,
+    mail,
+    peer,
+    report,
+    run,
+    scale,
+    soak,
+    sources,
+    tasks,
+    worktrees,
+)
 from bench.rig import Figure, Rig
 
 SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {

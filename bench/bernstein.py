@@ -48,10 +48,14 @@ def theirs(rig: Rig, program: Path, tasks: int) -> tuple[float, int]:
     argv = [*isolate, "sh", "-ec", f"ip link set lo up; bernstein run ../plan.yaml {flags}"]
     env = {"HOME": str(home), "PATH": f"{home}/bin:{program.parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
     start, took, landed = time.monotonic(), 0.0, 0
-    with subprocess.Popen(argv, env=env, cwd=repo, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as peer:
+    with subprocess.Popen(
+        argv, env=env, cwd=repo, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+    ) as peer:
         while landed < tasks and peer.poll() is None:
             time.sleep(0.5)
-            found = sum(name.startswith("T") for name in rig.sh("git ls-tree --name-only target", repo).split())
+            found = sum(
+                name.startswith("T") for name in rig.sh("git ls-tree --name-only target", repo).split()
+            )
             if found > landed:
                 took, landed = time.monotonic() - start, found
         peer.kill()

@@ -60,7 +60,10 @@ def loop(rig: Rig, tasks: int) -> float:
 def run(rig: Rig, tasks: int) -> Took:
     repo = fresh_repository(rig)
     roles = {
-        "developer": {"command": f"{WORK}; legion task submit $LEGION_TASK --summary Done", "count": SEATS - 2},
+        "developer": {
+            "command": f"{WORK}; legion task submit $LEGION_TASK --summary Done",
+            "count": SEATS - 2,
+        },
         "reviewer": {"command": "legion task review $LEGION_TASK --verdict pass", "count": 2},
     }
     listed = [{"id": f"T{n}", "title": "Trivial"} for n in range(tasks)]
@@ -68,7 +71,9 @@ def run(rig: Rig, tasks: int) -> Took:
     argv = rig.argv(f"fleet --space {repo.parent / 'hub'} run ../plan.yaml --mux headless --format json")
     with (repo / "../result").open("w+") as result:
         start = time.monotonic()
-        with subprocess.Popen(argv, env=rig.env(), cwd=repo, stdout=result, stderr=subprocess.DEVNULL) as fleet:
+        with subprocess.Popen(
+            argv, env=rig.env(), cwd=repo, stdout=result, stderr=subprocess.DEVNULL
+        ) as fleet:
             # Its own times can be read for as long as it has not been reaped.
             os.waitid(os.P_PID, fleet.pid, os.WEXITED | os.WNOWAIT)
             wall = time.monotonic() - start
@@ -86,5 +91,7 @@ def measure(rig: Rig) -> Iterator[Figure]:
     yield Figure(f"`run`, {FEW} trivial tasks on {SEATS} seats", measured, "1.5×", few / plain <= 1.5)
     many = run(rig, MANY)
     cpu = many.dispatcher / statistics.median(ours.dispatcher for ours, _ in rounds)
-    measured = f"{many.wall:.0f} s, {many.wall / few:.1f}×; the dispatcher's CPU {many.dispatcher:.0f} s, {cpu:.1f}×"
+    measured = (
+        f"{many.wall:.0f} s, {many.wall / few:.1f}×; the dispatcher's CPU {many.dispatcher:.0f} s, {cpu:.1f}×"
+    )
     yield Figure(f"{MANY:,} tasks against {FEW}", measured, "11×", many.wall / few <= 11)

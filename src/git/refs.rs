@@ -96,8 +96,15 @@ impl Checkout {
         let quick = |library: &git2::Repository| {
             // A partial clone may lack the file itself, and then only git can fetch it.
             match library.revparse_single(commit.as_str())?.peel_to_tree()?.get_path(path.as_ref()) {
-                Err(error) if error.class() == git2::ErrorClass::Tree && error.code() == git2::ErrorCode::NotFound => Ok(None),
-                entry => Ok(Some(String::from_utf8_lossy(library.find_blob(entry?.id())?.content()).into_owned())),
+                Err(error)
+                    if error.class() == git2::ErrorClass::Tree
+                        && error.code() == git2::ErrorCode::NotFound =>
+                {
+                    Ok(None)
+                }
+                entry => {
+                    Ok(Some(String::from_utf8_lossy(library.find_blob(entry?.id())?.content()).into_owned()))
+                }
             }
         };
         self.read(&["cat-file", "blob", &spec], quick).ok()?

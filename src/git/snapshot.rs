@@ -98,7 +98,8 @@ impl Snapshots<'_> {
         let Tree { id: tree, entries } = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
         let mut inside = String::new();
-        let nested = entries.split('\0').filter_map(|entry| entry.get(2..)?.strip_prefix("160000 ")?.split_once('\t'));
+        let nested =
+            entries.split('\0').filter_map(|entry| entry.get(2..)?.strip_prefix("160000 ")?.split_once('\t'));
         for inner in nested.filter_map(|(_, path)| Checkout::open(&self.checkout.root.join(path))) {
             let content = inner.snapshots()?.take(&[])?;
             if content != inner.content_of(&inner.require_commit("HEAD")?)? {

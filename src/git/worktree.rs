@@ -52,9 +52,13 @@ impl Checkout {
     pub(super) fn holder(&self, branch: &str) -> Result<Option<PathBuf>, GitError> {
         let head = format!("ref: refs/heads/{branch}");
         // Where git keeps its refs in a table, the file names this invalid branch.
-        let is_elsewhere = |found: String| ![head.as_str(), "ref: refs/heads/.invalid"].contains(&found.trim_end());
-        let mut git_dirs = self.linked().into_iter().map(|each| each.git_dir).chain([self.common_dir.clone()]);
-        if git_dirs.all(|dir| !dir.join("HEAD").is_symlink() && fs::read_to_string(dir.join("HEAD")).is_ok_and(is_elsewhere)) {
+        let is_elsewhere =
+            |found: String| ![head.as_str(), "ref: refs/heads/.invalid"].contains(&found.trim_end());
+        let mut git_dirs =
+            self.linked().into_iter().map(|each| each.git_dir).chain([self.common_dir.clone()]);
+        if git_dirs.all(|dir| {
+            !dir.join("HEAD").is_symlink() && fs::read_to_string(dir.join("HEAD")).is_ok_and(is_elsewhere)
+        }) {
             return Ok(None);
         }
         let ask = ["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")];

@@ -11,8 +11,8 @@ pub mod index;
 pub mod journal;
 pub mod lock;
 pub mod outside;
-pub mod queue;
 pub mod parts;
+pub mod queue;
 pub mod settings;
 pub mod watch;
 

@@ -35,7 +35,10 @@ impl Inbox<'_> {
         if ids.len() <= FEW {
             // Whichever call moves a message is the one to show it, so one that will not move stops no other.
             ids.retain(|id| self.hub.tolerate(self.mark_shown(id)) == Some(true));
-            return Ok(Shown { ids, is_unfinished: !known.is_empty() && self.lock_showing(Duration::ZERO)?.is_some() });
+            return Ok(Shown {
+                ids,
+                is_unfinished: !known.is_empty() && self.lock_showing(Duration::ZERO)?.is_some(),
+            });
         }
         let Some(_held) = self.lock_showing(Duration::ZERO)? else { return Ok(Shown::default()) };
         // Another call may have taken them, or even moved them, since they were listed.

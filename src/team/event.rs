@@ -231,7 +231,9 @@ impl Team {
             Event::ActionClosed(message) => self.actions.retain(|action| action.message != message),
             Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
             Event::Dissolved { outcome, reason } => {
-                self.tasks.select_mut(|task| !task.postings.is_empty()).for_each(|task| task.end_postings(self.clock));
+                self.tasks
+                    .select_mut(|task| !task.postings.is_empty())
+                    .for_each(|task| task.end_postings(self.clock));
                 self.ended = Some((outcome, reason));
             }
         }

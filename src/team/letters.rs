@@ -287,7 +287,8 @@ impl<'t> Letters<'t> {
                 || task.spec.depends_on.iter().any(|id| changed.contains(id))
                 || !task.spec.touches.is_empty()
         };
-        let is_by_hand = |seat: &&Seat| seat.unit.as_ref().is_some_and(|unit| self.team.posting_of(&unit.id).is_none());
+        let is_by_hand =
+            |seat: &&Seat| seat.unit.as_ref().is_some_and(|unit| self.team.posting_of(&unit.id).is_none());
         for seat in self.team.seats.iter().filter(is_by_hand).filter(|seat| !busy(seat)) {
             if let Some(task) = self.team.ready_for(seat).find(|task| is_new(task)) {
                 self.about(

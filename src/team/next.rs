@@ -55,9 +55,12 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     let asked = team.actions.iter().filter(|action| action.to.iter().any(|party| party.id == by.id));
     let answers = asked.map(|action| format!("legion mail send --reply-to {} --body TEXT", action.message));
     let marks = [Mark::Underway].into_iter().chain(ask.is_lead().then_some(Mark::Unassigned));
-    let mut next: Vec<String> = team.tasks.marked(marks).filter_map(on_task).chain(answers).take(MOST).collect();
-    let mine =
-        team.seat_of(&by.id).filter(|_| running && team.posting_of(&by.id).is_none()).and_then(|seat| team.ready_for(seat).next());
+    let mut next: Vec<String> =
+        team.tasks.marked(marks).filter_map(on_task).chain(answers).take(MOST).collect();
+    let mine = team
+        .seat_of(&by.id)
+        .filter(|_| running && team.posting_of(&by.id).is_none())
+        .and_then(|seat| team.ready_for(seat).next());
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
     match &team.run {
         Some(run) if ask.is_orchestrator() => next.extend(governing(team, run)),
@@ -73,8 +76,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         );
         if team.tasks.is_empty() {
             next.push("legion task add --title TEXT --assign developer".to_owned());
-        } else if team.tasks.unfinished().next().is_none()
-            && (team.worked || gate::failures(team).is_empty())
+        } else if team.tasks.unfinished().next().is_none() && (team.worked || gate::failures(team).is_empty())
         {
             next.push("legion team dissolve".to_owned());
         }

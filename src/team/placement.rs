@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Duty, Mark, Posting, PostingState, Role, Task, Team};
 use crate::host::{Host, HostName};
 use crate::hub::queue::Key;

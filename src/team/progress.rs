@@ -51,9 +51,7 @@ impl Team {
             Step::Revised(revision) => self.revise(*revision),
             Step::Asked(question) => self.ask(question),
             Step::Settled { number, approved } => self.settle(number, approved),
-            Step::Slept { span } => self
-                .postings_mut(is_running)
-                .for_each(|posting| posting.slept += span),
+            Step::Slept { span } => self.postings_mut(is_running).for_each(|posting| posting.slept += span),
             Step::Nudged { task, duty } => {
                 self.change_posting(&task, duty, |posting| posting.nudges.push(now))
             }
@@ -146,7 +144,8 @@ impl Team {
     /// The turns that are under way are over, and their seats are free, but their counts stand.
     fn stop(&mut self, only: Option<&TaskId>) {
         self.stopped |= only.is_none();
-        for task in self.tasks.select_mut(|task| only.map_or(!task.postings.is_empty(), |id| id == task.id())) {
+        for task in self.tasks.select_mut(|task| only.map_or(!task.postings.is_empty(), |id| id == task.id()))
+        {
             task.stopped |= only.is_some();
             for posting in task.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
                 if posting.state == PostingState::Running {
@@ -159,19 +158,23 @@ impl Team {
 
     fn lift_halt(&mut self) {
         if self.halted.take().is_some() {
-            self.postings_mut(|posting| posting.false_starts > 0).for_each(|posting| posting.false_starts = 0);
+            self.postings_mut(|posting| posting.false_starts > 0)
+                .for_each(|posting| posting.false_starts = 0);
         }
     }
 
-    pub(super) fn postings_mut(&mut self, wanted: impl Fn(&Posting) -> bool + Copy) -> impl Iterator<Item = &mut Posting> {
+    pub(super) fn postings_mut(
+        &mut self,
+        wanted: impl Fn(&Posting) -> bool + Copy,
+    ) -> impl Iterator<Item = &mut Posting> {
         let tasks = self.tasks.select_mut(move |task| task.postings.iter().any(wanted));
         tasks.flat_map(|task| &mut task.postings).filter(move |posting| wanted(posting))
     }
 
     pub(super) fn clear_outage(&mut self, runner: &str) {
         self.outages.remove(runner);
-        let on_it =
-            self.postings_mut(|posting| posting.probes && posting.runner().is_some_and(|own| own.name == runner));
+        let on_it = self
+            .postings_mut(|posting| posting.probes && posting.runner().is_some_and(|own| own.name == runner));
         on_it.for_each(|posting| posting.probes = false);
     }
 

@@ -88,7 +88,10 @@ impl Team {
 
     /// The tasks whose pull requests are to be followed.
     pub fn open_pulls(&self) -> impl Iterator<Item = (&Task, &PullRequest)> {
-        self.tasks.unfinished().filter(|_| self.ended.is_none()).filter_map(|task| Some((task, task.open_pull()?)))
+        self.tasks
+            .unfinished()
+            .filter(|_| self.ended.is_none())
+            .filter_map(|task| Some((task, task.open_pull()?)))
     }
 
     /// The nearest pull requests that `task` builds on, past any task that changed nothing.

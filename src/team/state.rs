@@ -338,7 +338,8 @@ impl Team {
 
     /// The first of `T1`, `T2` and so on that is free, counting from the number of tasks.
     pub fn free_id(&self) -> TaskId {
-        let mut ids = (self.tasks.len() + usize::from(self.task(&TaskId::last()).is_none())..).map(|number| TaskId::numbered('T', number));
+        let mut ids = (self.tasks.len() + usize::from(self.task(&TaskId::last()).is_none())..)
+            .map(|number| TaskId::numbered('T', number));
         ids.find(|id| self.task(id).is_none()).unwrap_or_else(TaskId::last)
     }
 

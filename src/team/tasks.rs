@@ -67,8 +67,8 @@ impl Mark {
             Self::NamesASeat => 4,
             Self::Ordered => 5,
             Self::Posted => 6,
- Self::Unlanded => 7,
- Self::ForRole(role) => 8 + role as u16,
+            Self::Unlanded => 7,
+            Self::ForRole(role) => 8 + role as u16,
         }
     }
 

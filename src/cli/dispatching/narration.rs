@@ -100,7 +100,8 @@ fn line(event: &Event) -> Option<(Tone, String)> {
 }
 
 fn tally(team: &Team) -> String {
-    let count = |status| team.tasks.underway().filter(|task| task.status == status && !task.is_proposed()).count();
+    let count =
+        |status| team.tasks.underway().filter(|task| task.status == status && !task.is_proposed()).count();
     let proposed = team.tasks.underway().filter(|task| task.is_proposed()).count();
     let stages = [
         (Status::InProgress, "in progress"),

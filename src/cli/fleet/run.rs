@@ -231,7 +231,13 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
     let _ = team::rules::step(team, by, Time::now(), &team::Command::Gov(team::gov::Order::Dispatch(None)));
     let team = &*team;
     let pace = Pace::of(team, &lander.settings);
-    let seen = dispatch::observations(teams, (team, &Vec::from_iter(team.postings())), (spawner, pace), |_| None, &mut Default::default());
+    let seen = dispatch::observations(
+        teams,
+        (team, &Vec::from_iter(team.postings())),
+        (spawner, pace),
+        |_| None,
+        &mut Default::default(),
+    );
     let posted = |action| match action {
         Action::Record(Step::Posted { task, duty, seat, choice }) => {
             Some((task, duty, team.seat(&seat)?, choice))

@@ -24,9 +24,10 @@ impl From<HubError> for Problem {
                 ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
                     ("hub-read-only", grant.as_str())
                 }
-                ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
-                    ("disk-full", "free some space and try again; `legion admin gc` removes old mail and runs")
-                }
+                ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => (
+                    "disk-full",
+                    "free some space and try again; `legion admin gc` removes old mail and runs",
+                ),
                 _ => ("io", "run `legion doctor`"),
             },
             HubError::Damaged { .. } => ("damaged", "mend that file, or move it out of the hub"),

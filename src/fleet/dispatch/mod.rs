@@ -215,10 +215,8 @@ impl<'h> Dispatcher<'h> {
         (self.tell)(News::Standing(team));
         // Another call is due soon after a tick or a wave, and will want the warm worktrees.
         let is_brief = until == Until::Ticked || self.place.stepwise;
-        let first = team
-            .work()
-            .find(|task| !task.status.is_done())
-            .and_then(|task| blame::foreseen(team, task.id()));
+        let first =
+            team.work().find(|task| !task.status.is_done()).and_then(|task| blame::foreseen(team, task.id()));
         if let Some(entry) = first
             && team.ended.is_none()
             && (!is_brief || team.postings().next().is_none())
@@ -234,7 +232,7 @@ impl<'h> Dispatcher<'h> {
             told: None,
             checked: None,
         };
-        if is_brief || memory.team.ended.is_some() {
+        if is_brief || memory.read.team.ended.is_some() {
             self.hosts.await_contact();
         }
         let needs = match until {
@@ -401,7 +399,11 @@ impl<'h> Dispatcher<'h> {
         let is_closed = |posting: &crate::team::Posting| {
             posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
         };
-        *open = postings.iter().filter(|(_, posting)| !is_closed(posting)).map(|(_, posting)| posting.ship.id.clone()).collect();
+        *open = postings
+            .iter()
+            .filter(|(_, posting)| !is_closed(posting))
+            .map(|(_, posting)| posting.ship.id.clone())
+            .collect();
         let mut agenda = reconcile::next(team, &seen);
         // Only a ship that is about to be disturbed is worth asking the multiplexer about.
         let attended = |agenda: &reconcile::Agenda| {
@@ -415,11 +417,8 @@ impl<'h> Dispatcher<'h> {
         }
         let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
         for action in agenda.actions {
-            pass = pass.max(if self.act(team, lines, action, threads)? {
-                Pass::Changed
-            } else {
-                Pass::Started
-            });
+            pass =
+                pass.max(if self.act(team, lines, action, threads)? { Pass::Changed } else { Pass::Started });
         }
         // A ship may have handed in its result between the reading and the look.
         Ok(if pass == Pass::Stuck && self.refresh(memory)? { Pass::Changed } else { pass })

@@ -185,7 +185,9 @@ pub fn observations(
         .map(|(_, posting)| (posting.ship.id.clone(), look(posting)))
         .collect::<HashMap<_, _>>();
     let members = || {
-        team.seats.iter().filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.posting_of(&unit.id).is_none()))
+        team.seats
+            .iter()
+            .filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.posting_of(&unit.id).is_none()))
     };
     let gone = teams.gone(members());
     let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
@@ -203,7 +205,9 @@ pub fn observations(
         let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, &key.0, now)) else {
             continue;
         };
-        if posting.state == PostingState::Over && ships.get(&key.0).is_none_or(|state| *state == ShipState::Gone) {
+        if posting.state == PostingState::Over
+            && ships.get(&key.0).is_none_or(|state| *state == ShipState::Gone)
+        {
             settled.insert(key.clone(), used.clone());
         }
         used_by.insert(key.0, used);

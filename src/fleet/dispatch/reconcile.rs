@@ -238,7 +238,8 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     // Both take the one scratch worktree.
     if !seen.landing && team.halted.is_none() {
         let untried = || {
-            team.tasks.underway()
+            team.tasks
+                .underway()
                 .find(|task| task.is_untried() && !task.stopped)
                 .map(|task| Action::Try(task.id().clone()))
         };
@@ -250,8 +251,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         }
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
-    let at_rest =
-        !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none();
+    let at_rest = !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none();
     let orders = [Command::Accept { task: TaskId::last() }]
         .into_iter()
         .chain((!seen.stepwise).then_some(Command::Gov(Order::Dispatch(None))))
@@ -377,11 +377,11 @@ fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations
 
 /// Fills the free seats: reviews first, since they let work land, then rework, then new tasks.
 fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Agenda) {
-    let mut taken: HashSet<&SeatName> = team.seated_postings().map(|posting| &posting.seat)
-        .collect();
+    let mut taken: HashSet<&SeatName> = team.seated_postings().map(|posting| &posting.seat).collect();
     let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
     let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
-    let judged = team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
+    let judged =
+        team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
     let reworked = team.tasks.underway().filter(|task| task.status == Status::InProgress);
     let wanted = judged.chain(reworked).chain(fresh).filter_map(|task| Some((task, task.duty()?)));
     let wanted = wanted.filter(|(task, duty)| !task.stopped && team.is_open_for(task, Some(*duty)));
@@ -428,7 +428,9 @@ fn has_room(team: &Team, seen: &Observations) -> bool {
             && !seen.waiting.contains(task.id())
     };
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
-    team.run.is_some() || team.is_sealed() || team.tasks.underway().filter(is_queued).count() < developers.max(1)
+    team.run.is_some()
+        || team.is_sealed()
+        || team.tasks.underway().filter(is_queued).count() < developers.max(1)
 }
 
 #[cfg(test)]

@@ -68,7 +68,12 @@ pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec
 }
 
 /// Removes the branches and recovery refs of `team` whose work its target has. Returns how many there were.
-pub fn merged_refs(roster: Roster, repository: &Checkout, team: &Team, dry_run: bool) -> Result<usize, OpError> {
+pub fn merged_refs(
+    roster: Roster,
+    repository: &Checkout,
+    team: &Team,
+    dry_run: bool,
+) -> Result<usize, OpError> {
     let mut cleaner = Cleaner { roster, repository, dry_run, found: Vec::new(), in_use: Vec::new() };
     cleaner.refs(team)?;
     Ok(cleaner.found.iter().filter(|each| each.kept.is_none()).count())

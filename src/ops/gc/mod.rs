@@ -38,7 +38,12 @@ fn is_closed(unit: &Unit) -> bool {
 }
 
 /// Removes old acked mail and all that of spent ships, then closed units that left long ago and have no mail.
-fn free_mail_and_units(roster: Roster, runs: &Runs, age: Duration, dry_run: bool) -> Result<Collected, OpError> {
+fn free_mail_and_units(
+    roster: Roster,
+    runs: &Runs,
+    age: Duration,
+    dry_run: bool,
+) -> Result<Collected, OpError> {
     let (hub, now) = (roster.hub, Time::now());
     let (spent_ships, kept_ships) = (runs.spent_ships(), runs.kept_ships());
     let mut collected = Collected::default();

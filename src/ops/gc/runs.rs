@@ -43,7 +43,9 @@ impl<'h> Runs<'h> {
                     && !dispatch::is_running(teams, &id)
             };
             match hub.tolerate(read) {
-                Some(Some(team)) if is_over(&team) && runs.has_closed_its_ships(&team) => runs.spent.push(team),
+                Some(Some(team)) if is_over(&team) && runs.has_closed_its_ships(&team) => {
+                    runs.spent.push(team)
+                }
                 Some(team) => {
                     runs.kept.extend(team);
                     runs.cited.iter_mut().for_each(|all| all.extend(cited.drain(..)));
@@ -93,14 +95,19 @@ impl<'h> Runs<'h> {
             ships.contains(&decision.holder.id)
                 || self.spent.iter().any(|team| questions::is_about(team.id(), &decision.scope))
         };
-        Ok(if dry_run { decisions.all()?.into_iter().filter(is_theirs).count() } else { decisions.remove(is_theirs)? })
+        Ok(if dry_run {
+            decisions.all()?.into_iter().filter(is_theirs).count()
+        } else {
+            decisions.remove(is_theirs)?
+        })
     }
 
     /// Removes the receipts older than `age` that no team which stays cites, or may yet. Returns how many.
     pub fn free_receipts(&self, age: Duration, dry_run: bool) -> Result<usize, OpError> {
         let (receipts, now) = (Receipts::of(self.teams.roster.hub), Time::now());
         let Some(cited) = &self.cited else { return Ok(0) };
-        let is_at_work = |unit: &UnitId| self.kept.iter().any(|team| team.ended.is_none() && team.includes(unit));
+        let is_at_work =
+            |unit: &UnitId| self.kept.iter().any(|team| team.ended.is_none() && team.includes(unit));
         let spent = Vec::from_iter(receipts.newest()?.filter(|receipt| {
             receipt.at.age(now) >= age
                 && !cited.contains(&receipt.id)
@@ -117,7 +124,11 @@ impl<'h> Runs<'h> {
         if !dry_run {
             self.spent.iter().try_for_each(|team| self.teams.erase(team))?;
             let is_known = |id: &TeamId| self.kept.iter().any(|team| team.id() == id);
-            self.teams.ids()?.iter().filter(|id| !is_known(id)).try_for_each(|id| self.teams.erase_remains(id))?;
+            self.teams
+                .ids()?
+                .iter()
+                .filter(|id| !is_known(id))
+                .try_for_each(|id| self.teams.erase_remains(id))?;
         }
         Ok(self.spent.len())
     }
@@ -127,7 +138,10 @@ impl<'h> Runs<'h> {
         let is_closed = |ship| roster.get(ship).is_ok_and(|unit| unit.as_ref().is_none_or(super::is_closed));
         let closed = ships(team).all(is_closed);
         if !closed {
-            roster.hub.warn(format!("{} is kept, as it has a ship that is not closed: see `fleet clean`", team.id()));
+            roster.hub.warn(format!(
+                "{} is kept, as it has a ship that is not closed: see `fleet clean`",
+                team.id()
+            ));
         }
         closed
     }
@@ -145,7 +159,9 @@ fn is_unfinished_work(team: &Team, commit: &Commit) -> bool {
 
 fn receipts_in(event: &Event) -> Vec<ReceiptId> {
     match event {
-        Event::Submitted { submission, .. } => submission.proofs.iter().map(|proof| proof.receipt.clone()).collect(),
+        Event::Submitted { submission, .. } => {
+            submission.proofs.iter().map(|proof| proof.receipt.clone()).collect()
+        }
         Event::Reviewed { review, .. } => {
             let cited = review.findings.iter().filter_map(|finding| match &finding.citation {
                 Some(Citation::Receipt(id)) => id.parse().ok(),

@@ -59,7 +59,11 @@ fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Optio
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
     let began = if team.commission.is_none() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
-    let others = team.tasks.marked([Mark::Unlanded]).filter(|other| other.id() != task.id()).flat_map(Task::reviewed_versions);
+    let others = team
+        .tasks
+        .marked([Mark::Unlanded])
+        .filter(|other| other.id() != task.id())
+        .flat_map(Task::reviewed_versions);
     let unlanded = others.filter(|version| version.landed_as.is_none()).map(|version| version.commit.clone());
     let passed = unlanded.filter(|other| checkout.is_ancestor(other, commit));
     forks

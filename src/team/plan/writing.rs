@@ -102,7 +102,9 @@ pub fn revised_task_list(team: &Team, earlier: &Team, text: &str) -> String {
     }
     let start_of = |place: usize| starts.get(place).copied().unwrap_or(text.len());
     let (mut out, mut copied) = (String::with_capacity(text.len() + (4 << 10)), 0);
-    for place in team.tasks.changed_since(&earlier.tasks, (team.seats != earlier.seats).then_some(Mark::NamesASeat)) {
+    for place in
+        team.tasks.changed_since(&earlier.tasks, (team.seats != earlier.seats).then_some(Mark::NamesASeat))
+    {
         out.push_str(&text[copied..start_of(place)]);
         team.tasks.get(place).into_iter().for_each(|task| listed(&mut out, team, task));
         copied = start_of(place + 1);

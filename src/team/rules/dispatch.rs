@@ -74,7 +74,9 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
         Step::Reached { runner } if team.outages.contains_key(runner) => record(),
         Step::Asked(question) if team.questions.values().all(|open| open != question) => record(),
         Step::Settled { number, .. } => answers::settle(ask, *number, false)?,
-        Step::Slept { .. } if team.seated_postings().any(|posting| posting.state == PostingState::Running) => {
+        Step::Slept { .. }
+            if team.seated_postings().any(|posting| posting.state == PostingState::Running) =>
+        {
             record()
         }
         Step::Reached { .. } | Step::Asked(_) | Step::Slept { .. } | Step::Exhausted { .. } => Vec::new(),
@@ -163,9 +165,11 @@ fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
         duty,
         task: task.id().clone(),
     })?;
-    let taken = team.open_postings(&Default::default()).into_iter().any(|(other, posting)| match other.id() == task.id() {
-        true => posting.state == PostingState::Running,
-        false => posting.state != PostingState::Over && posting.seat == *seat,
+    let taken = team.open_postings(&Default::default()).into_iter().any(|(other, posting)| {
+        match other.id() == task.id() {
+            true => posting.state == PostingState::Running,
+            false => posting.state != PostingState::Over && posting.seat == *seat,
+        }
     });
     require(!taken, || Refusal::PostedAlready { task: task.id().clone(), seat: seat.clone() })?;
     require_open(team, task, duty)?;

@@ -53,7 +53,9 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
         }
     }
     if teams.load(id)?.is_some_and(|cached| cached != stored) {
-        faults.push("the checkpoint is not what the journal gives: `legion doctor --repair` discards it".to_owned());
+        faults.push(
+            "the checkpoint is not what the journal gives: `legion doctor --repair` discards it".to_owned(),
+        );
     }
     let read = |name| std::fs::read_to_string(teams.file(id, name)).unwrap_or_default();
     if read("tasks.yaml") != plan::task_list(&stored) {

@@ -72,7 +72,9 @@ impl Checkpoint {
 
 impl Source for Checkpoint {
     fn part(&self, number: usize) -> Option<Vec<u8>> {
-        self.parts.get(number).or_else(|| self.rebuilt.get_or_init(|| self.rebuild()).as_ref()?.get(number).cloned())
+        self.parts
+            .get(number)
+            .or_else(|| self.rebuilt.get_or_init(|| self.rebuild()).as_ref()?.get(number).cloned())
     }
 }
 
@@ -88,7 +90,8 @@ pub(super) fn keep_up(teams: Teams, team: &Team, old: Option<&Checkpoint>) -> Re
         return Ok(());
     }
     // It is read again to see what a reader pays, and so that the checkpoint is a fold over what was stored.
-    let due = teams.read(id)?.filter(|reading| behind >= BYTES || reading.team.tasks.pages_in_memory() >= PAGES);
+    let due =
+        teams.read(id)?.filter(|reading| behind >= BYTES || reading.team.tasks.pages_in_memory() >= PAGES);
     let parts = due.and_then(|reading| encode(reading.team, reading.position));
     parts.map_or(Ok(()), |parts| Parts::write(teams.roster.hub, &teams.file(id, FILE), &parts))
 }

@@ -151,10 +151,16 @@ impl<'h> Replica<'h> {
             checkpoint::discard(self.teams, &self.id)?;
             hub.replace(&path, &bytes)?;
         } else {
-            File::options().append(true).open(&path).and_then(|mut file| file.write_all(&bytes)).at("write", &path)?;
+            File::options()
+                .append(true)
+                .open(&path)
+                .and_then(|mut file| file.write_all(&bytes))
+                .at("write", &path)?;
         }
         let old = Checkpoint::open(self.teams, &self.id).map(|(_, old)| old);
-        hub.tolerate(self.team.iter().try_for_each(|team| checkpoint::keep_up(self.teams, team, old.as_deref())));
+        hub.tolerate(
+            self.team.iter().try_for_each(|team| checkpoint::keep_up(self.teams, team, old.as_deref())),
+        );
         Ok(())
     }
 }

@@ -14,11 +14,11 @@
 //! The mail has its ids already, so delivering it again after a crash delivers it once.
 
 pub mod audit;
-pub mod copy;
 mod checkpoint;
+pub mod copy;
 mod effects;
-pub mod home;
 mod erase;
+pub mod home;
 pub mod questions;
 mod runs;
 mod task_file;
@@ -277,7 +277,8 @@ impl<'h> Teams<'h> {
         }
         let held = self.lock(id)?;
         effects::resume(*self, id)?;
-        let Reading { mut team, checkpoint, .. } = self.read(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
+        let Reading { mut team, checkpoint, .. } =
+            self.read(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
         let footing = (&held, checkpoint.as_deref());
         task_file::restore(*self, &team)?;
         let (gone, mut mail) = (self.orphaned(&team), Vec::new());
@@ -381,7 +382,11 @@ impl<'h> Teams<'h> {
 }
 
 /// The team that `entries`, which are the first of `journal`, give.
-fn fold(journal: &Journal<Entry>, entries: Vec<Entry>, mut see: impl FnMut(usize, &Entry)) -> Result<Option<Team>, HubError> {
+fn fold(
+    journal: &Journal<Entry>,
+    entries: Vec<Entry>,
+    mut see: impl FnMut(usize, &Entry),
+) -> Result<Option<Team>, HubError> {
     let mut team = match entries.first().and_then(|entry| entry.events.first()) {
         None => return Ok(None),
         Some(Event::Formed(charter)) => Team::new(*charter.clone()),

@@ -31,9 +31,8 @@ impl Before {
 /// Whether the file is as we last wrote it.
 pub(super) fn is_ours(teams: Teams, id: &TeamId) -> bool {
     let mut hasher = Xxh3Default::new();
-    let read = File::open(teams.file(id, FILE)).and_then(|file| {
-        std::io::copy(&mut std::io::BufReader::with_capacity(64 << 10, file), &mut hasher)
-    });
+    let read = File::open(teams.file(id, FILE))
+        .and_then(|file| std::io::copy(&mut std::io::BufReader::with_capacity(64 << 10, file), &mut hasher));
     read.is_ok() && note(teams, id).contains(&hex(hasher.digest()))
 }
 
@@ -48,7 +47,8 @@ pub(super) fn write(teams: Teams, team: &Team, before: Option<&Before>) -> Resul
     let file = teams.file(id, FILE);
     let found = fs::read(&file).unwrap_or_default();
     let mut old = hex(xxh3_64(&found));
-    let shown = before.filter(|before| note.starts_with(&old) && note.ends_with(&format!(" {}", before.journal)));
+    let shown =
+        before.filter(|before| note.starts_with(&old) && note.ends_with(&format!(" {}", before.journal)));
     let text = match shown.zip(str::from_utf8(&found).ok()) {
         Some((before, found)) => plan::revised_task_list(team, &before.team, found),
         None => plan::task_list(team),

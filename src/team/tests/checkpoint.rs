@@ -35,7 +35,11 @@ fn assert_as_replayed(teams: Teams, id: &TeamId) -> Team {
     let (cached, whole) = (teams.load(id).unwrap().unwrap(), replayed(teams, id));
     let answers = |team: &Team| {
         let ready = Vec::from_iter(team.ready().map(|task| task.id().clone()));
-        (ready, ["boss", "dev1", "rev"].map(|by| (next::commands(team, &party(by)), card::card(team, &party(by)))))
+        (
+            ready,
+            ["boss", "dev1", "rev"]
+                .map(|by| (next::commands(team, &party(by)), card::card(team, &party(by)))),
+        )
     };
     assert_eq!(answers(&cached), answers(&whole));
     assert!(cached == whole);

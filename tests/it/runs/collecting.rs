@@ -13,7 +13,9 @@ fn counts(w: &World, flags: &str) -> serde_json::Value {
 
 #[test]
 fn a_finished_run_leaves_only_its_landed_work() {
-    let blocked_once = format!("[ -e $HOME/asked ] || {{ touch $HOME/asked; exec legion task block T1 --reason Why; }}\n{WORK}");
+    let blocked_once = format!(
+        "[ -e $HOME/asked ] || {{ touch $HOME/asked; exec legion task block T1 --reason Why; }}\n{WORK}"
+    );
     let w = World::planned(&blocked_once, PASS, ONE);
     w.running("").run();
     w.answer("--answer Because");
@@ -24,8 +26,14 @@ fn a_finished_run_leaves_only_its_landed_work() {
     let foreseen = counts(&w, "--dry-run");
     w.cmd("legion team audit").arg(text(&result["team"])).ok();
     assert_eq!(counts(&w, ""), foreseen);
-    assert_eq!([&foreseen["teams"], &foreseen["units"], &foreseen["decisions"], &foreseen["refs"]], [1, 2, 1, 1]);
-    assert_eq!(w.sh("cd ../hub; find teams units receipts decisions index/receipts -mindepth 1; ls mail"), "council");
+    assert_eq!(
+        [&foreseen["teams"], &foreseen["units"], &foreseen["decisions"], &foreseen["refs"]],
+        [1, 2, 1, 1]
+    );
+    assert_eq!(
+        w.sh("cd ../hub; find teams units receipts decisions index/receipts -mindepth 1; ls mail"),
+        "council"
+    );
     assert_eq!(w.sh("git for-each-ref refs/legion"), "");
     w.sh(&format!("git cat-file -e {}:T1", text(&result["into"])));
     assert_eq!(w.cmd("legion team list").json(), json!([]));
