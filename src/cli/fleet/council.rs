@@ -9,7 +9,7 @@ use crate::team::store::Teams;
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("verdict").required(true))]
 pub struct Decide {
-    /// The question, as `fleet needs` names it
+    /// The question, as `fleet needs` names it, or its task
     id: String,
     /// Allow it; for a task, have it tried again
     #[arg(long, group = "verdict")]

@@ -72,7 +72,7 @@ impl Init {
             return Err(flaw.into());
         }
         dispatching::require_ready(cx, &needs)?;
-        cx.out.hint("list your `tasks` in a plan, then: fleet run plan.yaml");
+        cx.out.hint("list the work as `- [ ]` items, then: fleet run TODO.md");
         Ok(())
     }
 }

@@ -72,9 +72,10 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                 }
                 Some(task) if is_for_the_council(team, task) => {
                     let why = reason.as_ref().map(ToString::to_string).unwrap_or_default();
+                    let stop = if why.ends_with(['.', '?', '!']) { "" } else { "." };
                     ask(
                         Some(task),
-                        format!("{} is {to}: {why}\nHow should it go on?", task.id()),
+                        format!("{} is {to}: {why}{stop}\nHow should it go on?", task.id()),
                         card::evidence(team, task),
                     )?;
                 }
