@@ -54,7 +54,12 @@ impl Checked {
             Ok((_, findings)) => findings.obstacles.clone(),
             Err(_) if self.is_queued() => Vec::new(),
             Err(error @ (HostError::NotInstalled { .. } | HostError::Version { .. })) => {
-                vec![format!("it {error}. Cure: fleet hosts install {}", self.host.name)]
+                let path = if self.host.destination().is_none() {
+                    ", with ~/.local/bin on the PATH that its `via` gives"
+                } else {
+                    ""
+                };
+                vec![format!("it {error}. Cure: fleet hosts install {}{path}", self.host.name)]
             }
             Err(error) => vec![format!("it {error}")],
         }

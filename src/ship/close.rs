@@ -10,7 +10,7 @@ use crate::git::{Checkout, Linked, Note};
 use crate::hub::files;
 use crate::hub::index::Pointer;
 use crate::unit::history::Turn;
-use crate::unit::{Life, Roster, Unit, UnitError, UnitId, Worktree};
+use crate::unit::{Handle, Life, Roster, Unit, UnitError, UnitId, Worktree};
 
 /// What to do about the unit's worktree.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +62,7 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     launch::stop(roster, &unit)?;
     let mut recovery = None;
     if let (true, Some(checkout)) = (inspect()?, &checkout) {
-        let reference = format!("refs/legion/recovery/{}/{}", unit.handle, Time::now().millis());
+        let reference = format!("{}{}", recovery_refs(&unit.handle), Time::now().millis());
         checkout.rescue(&reference)?;
         roster.edit()?.note(id, Turn::Rescued, &reference)?;
         if disposal == Disposal::Release {
@@ -96,6 +96,11 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     editor.note(id, Turn::Closed, "")?;
     let other_branch = current_branch.filter(|current| Some(current.as_str()) != unit.branch());
     Ok(Closed { unit, branch, other_branch, recovery })
+}
+
+/// What the refs begin with that keep the rescued work of `ship`. Each ends with its time.
+pub fn recovery_refs(ship: &Handle) -> String {
+    format!("refs/legion/recovery/{ship}/")
 }
 
 /// Gives a unit that starts again what was uncommitted when its last worktree was released.

@@ -23,6 +23,8 @@ pub enum UnitError {
     Unregistered,
     #[error("$LEGION_UNIT is \"{}\", which names no unit", clip(.0, 80))]
     UnknownCaller(String),
+    #[error("{handle} is on {host}, which this command does not reach")]
+    Remote { handle: Handle, host: crate::host::HostName },
     #[error("{0} has not exited")]
     StillLive(Handle),
     #[error("{0} is not a standing unit")]

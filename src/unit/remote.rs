@@ -44,6 +44,15 @@ impl Remote {
     }
 }
 
+impl Unit {
+    /// Fails if a run has placed it on another machine.
+    pub fn require_local(&self) -> Result<(), UnitError> {
+        self.remote.as_ref().map_or(Ok(()), |remote| {
+            Err(UnitError::Remote { handle: self.handle.clone(), host: remote.host.clone() })
+        })
+    }
+}
+
 impl Roster<'_> {
     /// Takes our copy of a unit that runs elsewhere off the roster, if there is one.
     pub fn retire_copy(&self, id: &UnitId) -> Result<(), UnitError> {

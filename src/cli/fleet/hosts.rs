@@ -62,7 +62,10 @@ impl Hosts {
             None => current(&running, here.as_ref()),
         };
         plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
-        let all = plan.known_hosts(&settings.hosts.0).map_err(FleetError::BadHosts)?;
+        let all = plan
+            .hosts_in_use(&settings.hosts.0)
+            .and_then(|_| plan.known_hosts(&settings.hosts.0))
+            .map_err(FleetError::BadHosts)?;
         let mut specs = Vec::new();
         let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
         for crew in plan.crews.iter().filter(|crew| !crew.hosts.is_empty()) {
@@ -125,7 +128,10 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
     let describe = |each: &Checked| {
         let (host, found, obstacles) = (&each.host, each.found.as_ref().ok(), each.obstacles());
         let copies = Vec::from_iter(host.copies().map(|copy| copy.name));
-        let postings = running.iter().flat_map(Team::seated_postings);
+        let is_there = |team: &&Team| {
+            team.charter.hosts.iter().any(|own| own.name == host.name && own.reach == host.reach)
+        };
+        let postings = running.iter().filter(is_there).flat_map(Team::seated_postings);
         let held =
             postings.filter(|posting| posting.host().is_some_and(|name| copies.contains(name))).count();
         let status = match (found, obstacles.is_empty()) {

@@ -245,15 +245,21 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
         _ => None,
     };
     let spawns: Vec<_> = reconcile::next(team, &seen).actions.into_iter().filter_map(posted).collect();
+    let has_hosts = !team.charter.hosts.is_empty();
     let row = |(task, duty, seat, choice): &(team::TaskId, team::Duty, &team::Seat, Option<team::Choice>)| {
         let spec = spawner.spec(seat.role, choice.as_ref());
-        vec![
+        let host =
+            choice.as_ref().and_then(|choice| choice.host.as_ref()).map_or("local", |host| host.as_str());
+        [
             Cell::of(task).tone(Tone::Strong),
             Cell::of(duty),
             Cell::of(&seat.name),
             Cell::of(spec.map(|spec| spec.harness_name())),
             Cell::of(spec.and_then(|spec| spec.command.as_ref().or(spec.model.as_ref()))),
         ]
+        .into_iter()
+        .chain(has_hosts.then(|| Cell::of(host)))
+        .collect()
     };
     let later: Vec<_> = team
         .work()
@@ -266,6 +272,7 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
             .map(Column::new)
             .into_iter()
             .chain([Column::new("runs").elastic()])
+            .chain(has_hosts.then(|| Column::new("host")))
             .collect(),
         rows: spawns.iter().map(row).collect(),
         summary: format!(

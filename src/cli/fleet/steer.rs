@@ -129,7 +129,10 @@ impl Stop {
             ("ships", Cell::of(&stopped.ships)),
         ];
         cx.show(View::record(fields).without_empty())?;
-        cx.out.hint("the work is kept: fleet run --resume");
+        cx.out.hint(match session.read()?.ended {
+            Some(_) => "that run had ended already: `fleet report` shows it",
+            None => "the work is kept: fleet run --resume",
+        });
         Ok(())
     }
 }
@@ -210,6 +213,9 @@ impl OfTask {
                             .transpose()
                             .map_err(Problem::output)?;
                         Ok(())
+                    }
+                    None if unit.remote.as_ref().is_some_and(|remote| remote.pane.is_none()) => {
+                        show(cx, &session, &team, task.id(), "taken")
                     }
                     None => jump::to(cx, unit),
                 }

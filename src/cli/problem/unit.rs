@@ -20,6 +20,7 @@ impl From<UnitError> for Problem {
             UnitError::Reserved(_) => failed("reserved-name").hint("choose another name"),
             UnitError::Unregistered | UnitError::UnknownCaller(_) => failed("not-registered").hint("run `legion unit register`"),
             UnitError::StillLive(handle) => failed("unit-live").hint(format!("end it first with `legion unit close {handle}`")),
+            UnitError::Remote { .. } => failed("remote-unit").hint("`fleet tell`, `stop` and `jump` do, and so does mail"),
             UnitError::NotStanding(_) => failed("not-standing").hint("`legion unit register --standing` lists the standing units"),
             UnitError::Standing(handle) => failed("standing-unit").hint(format!("a live unit stands for it after `legion unit claim {handle}`")),
             UnitError::Refused(refusal) => refusal.into(),

@@ -30,7 +30,12 @@ pub(super) fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
         let has_ended =
             first.remote.as_ref().is_some_and(|remote| remote.transient && !remote.is_in_touch(roster.hub));
         if !has_ended {
-            ask(roster, first, Call::Stop(ids.clone()), "its ships run on until a dispatcher reaches it")?;
+            ask(
+                roster,
+                first,
+                Call::Stop(ids.clone()),
+                "its ships run on, so stop them again when it is back",
+            )?;
         }
         let end = |unit: &mut Unit| {
             unit.life = unit.exited_at().map_or(Life::Ended { at: Time::now(), code: None }, |_| unit.life)

@@ -34,7 +34,8 @@ use crate::hub::watch::Watch;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
 use crate::team::store::copy::Replica;
-use crate::team::store::home;
+use crate::team::store::home::{self, Home};
+use crate::team::{Posting, Task, Team};
 use crate::unit::{Party, UnitId};
 
 /// How often to look at the ships though nothing has woken the relay.
@@ -144,6 +145,13 @@ impl<'r> Relay<'r> {
                 }
                 Ok(Input::Done { key, ships, reply: done }) => {
                     self.in_hand.retain(|ship| !ships.contains(ship));
+                    if let Some(team) = &self.replica.team {
+                        let postings: Vec<_> = match self.is_finished {
+                            true => team.postings().collect(),
+                            false => ships.iter().filter_map(|ship| team.posting_of(ship)).collect(),
+                        };
+                        self.send_leftovers(team, postings)?;
+                    }
                     reply = Some(Up::Reply(key, done));
                     true
                 }
@@ -177,6 +185,10 @@ impl<'r> Relay<'r> {
                 self.replica.team.iter().for_each(|team| site.close_finished(team));
                 self.serving = Some(roster.hub.lock(home::RELAYING, lock::BRIEF)?);
                 self.report()?;
+                self.replica
+                    .team
+                    .iter()
+                    .try_for_each(|team| self.send_leftovers(team, team.postings().collect()))?;
                 self.outlet.send(&Up::Ready);
             }
             Down::Supply(supply) => self.take_supply(*supply)?,
@@ -190,6 +202,7 @@ impl<'r> Relay<'r> {
                 decision.scope.repository = decision.scope.repository.map(|_| site.clone.clone());
                 Decisions::of(roster).merge(*decision, Side::Council)?;
             }
+            Down::Standing(standing) => Home { standing, ..site.home.clone() }.save(roster.hub)?,
             Down::Examine(_) | Down::Open(_) => {}
         }
         Ok(false)
@@ -213,6 +226,14 @@ impl<'r> Relay<'r> {
             .into_iter()
             .for_each(|warning| self.outlet.send(&Up::Warning(warning)));
         Ok(())
+    }
+
+    fn send_leftovers(&self, team: &Team, mut postings: Vec<(&Task, &Posting)>) -> Result<(), HostError> {
+        let open = self.site.ships();
+        postings.retain(|(_, posting)| {
+            self.serving.is_some() && open.iter().all(|unit| unit.id != posting.ship.id)
+        });
+        outgoing::send_leftovers(self.site, team, postings, self.outlet)
     }
 
     fn take_supply(&mut self, Supply { targets, work, attached }: Supply) -> Result<(), HostError> {

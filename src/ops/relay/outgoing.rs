@@ -5,15 +5,18 @@ use std::collections::{HashMap, HashSet};
 use super::site::Site;
 use crate::base::time::Time;
 use crate::decision::{DecisionId, Decisions};
+use crate::fleet::dispatch::branch_of;
 use crate::fleet::dispatch::hosts::protocol::{Attachment, Up};
+use crate::git::Commit;
 use crate::host::HostError;
 use crate::host::pipe::Outlet;
 use crate::hub::queue::Key;
 use crate::hub::watch::Changes;
 use crate::mail::{Inbox, MessageId, State};
+use crate::ship::close;
 use crate::team::findings::{Citation, Finding};
 use crate::team::store::home::{self, Home, Request};
-use crate::team::{Command, Team};
+use crate::team::{Command, Duty, Posting, Status, Task, TaskId, Team};
 
 /// What has been sent on this connection.
 #[derive(Default)]
@@ -55,6 +58,52 @@ impl Sent {
     }
 }
 
+/// Sends what the closed developers among `postings` have left of tasks that will not land, so that the clone never
+/// holds the only copy of anything.
+pub(super) fn send_leftovers<'t>(
+    site: &Site,
+    team: &'t Team,
+    postings: impl IntoIterator<Item = (&'t Task, &'t Posting)>,
+    outlet: &Outlet,
+) -> Result<(), HostError> {
+    for (task, Posting { ship, duty, travels, .. }) in postings {
+        let is_dropped =
+            task.status == Status::Deferred || (team.ended.is_some() && task.status != Status::Complete);
+        if !(is_dropped && *duty == Duty::Develop && travels.hosts.contains(&site.home.host)) {
+            continue;
+        }
+        let (repository, prefix) = (site.repository()?, close::recovery_refs(&ship.handle));
+        let branch = repository.branch_tip(&branch_of(&ship.handle))?;
+        let timed =
+            |(name, commit): (String, Commit)| Some((name.strip_prefix(&prefix)?.parse().ok()?, commit));
+        let rescued: Vec<(u64, Commit)> =
+            repository.refs_under(&prefix)?.into_iter().filter_map(timed).collect();
+        let wanted = Vec::from_iter(branch.iter().chain(rescued.iter().map(|(_, commit)| commit)).cloned());
+        if !wanted.is_empty() {
+            send_commits(site, team, task.id(), &wanted, outlet)?;
+            outlet.send(&Up::Leftovers { ship: ship.id.clone(), branch, rescued });
+        }
+    }
+    Ok(())
+}
+
+/// Sends as much of `wanted` as the target of `task` lacks.
+fn send_commits(
+    site: &Site,
+    team: &Team,
+    task: &TaskId,
+    wanted: &[Commit],
+    outlet: &Outlet,
+) -> Result<(), HostError> {
+    let repository = site.repository()?;
+    let target =
+        team.commission.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
+    let mut known = Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
+    known.retain(|commit| repository.has(commit));
+    outlet.send_file(repository.pack(wanted, &known)?, Up::Objects);
+    Ok(())
+}
+
 /// Notes that the letter `id` is home.
 pub(super) fn confirm(site: &Site, team: &Team, id: &MessageId) -> Result<(), HostError> {
     let inboxes = Home::outboxes(team).map(|owner| Inbox::of(site.teams.roster.hub, &owner));
@@ -71,15 +120,7 @@ fn send_request(
     let receipt = |id| Attachment::receipt(site.teams.roster.hub, id);
     let attached = match &request.command {
         Command::Submit { task, submission, .. } => {
-            let repository = site.repository()?;
-            let target = team
-                .commission
-                .as_ref()
-                .map(|run| repository.branch_tip(&run.target_of(task)))
-                .transpose()?;
-            let known =
-                Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
-            outlet.send_file(repository.pack(std::slice::from_ref(&submission.commit), &known)?, Up::Objects);
+            send_commits(site, team, task, std::slice::from_ref(&submission.commit), outlet)?;
             submission.proofs.iter().filter_map(|proof| receipt(&proof.receipt)).collect()
         }
         Command::Review(judgement) => {

@@ -68,12 +68,12 @@ impl Machine<'_> {
                 .filter_map(|(role, spec)| Some(format!("the {role}: {}", spec.check(mux, true).err()?))),
         );
         let nearest = clone.iter().flat_map(|clone| clone.ancestors()).find(|folder| folder.exists());
-        let is_closed = |folder: &&Path| rustix::fs::access(*folder, rustix::fs::Access::WRITE_OK).is_err();
-        obstacles.extend(
-            nearest.filter(is_closed).map(|folder| {
-                format!("{} cannot be written; give the host another `root`", folder.display())
-            }),
-        );
+        let is_closed = |folder: &&Path| {
+            !folder.is_dir() || rustix::fs::access(*folder, rustix::fs::Access::WRITE_OK).is_err()
+        };
+        obstacles.extend(nearest.filter(is_closed).map(|folder| {
+            format!("{} is no folder that can be written; give the host another `root`", folder.display())
+        }));
         let specs = Vec::from_iter(specs.iter().map(|(role, spec)| (*role, spec)));
         let venue = Venue {
             mux,
@@ -181,7 +181,7 @@ impl<'h> Site<'h> {
     pub fn set_branch_aside(&self, ship: &Handle) -> Result<(), HostError> {
         let (repository, branch) = (self.repository()?, branch_of(ship));
         if let Some(tip) = repository.branch_tip(&branch)? {
-            repository.pin(&format!("refs/legion/recovery/{ship}/{}", Time::now().millis()), &tip)?;
+            repository.pin(&format!("{}{}", close::recovery_refs(ship), Time::now().millis()), &tip)?;
             repository.delete_branch(&branch, &tip)?;
         }
         Ok(())

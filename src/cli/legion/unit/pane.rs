@@ -41,7 +41,7 @@ impl Nudge {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let unit = roster.resolve(&self.target.name)?;
-        roster.require_live(&unit)?;
+        roster.require_live(&unit).and_then(|()| unit.require_local())?;
         if let Some(message) = &self.message {
             let (caller, _) = cx.controlled(roster, unit.id.as_str(), "type into")?;
             keyboard::say(roster, &unit, &caller.require_party()?.handle, message)?;
@@ -69,7 +69,7 @@ impl Nudge {
 pub fn focus(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let unit = roster.resolve(&target.name)?;
-    roster.require_live(&unit)?;
+    roster.require_live(&unit).and_then(|()| unit.require_local())?;
     let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     let view = views::unit::focused(Some(&unit.handle), pane).with_keys(reached(target, &unit));
     focus::request(cx, pane)?.report(cx, view)
@@ -78,7 +78,7 @@ pub fn focus(cx: &Context, target: &Target) -> Outcome {
 pub fn clear(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "clear")?;
-    roster.require_live(&unit)?;
+    roster.require_live(&unit).and_then(|()| unit.require_local())?;
     keyboard::clear(roster, &unit)?;
     cx.show(View::record(vec![("cleared", Cell::of(&unit.handle))]).with_keys(reached(target, &unit)))
 }

@@ -7,6 +7,7 @@ use crate::ship::launch;
 pub fn run(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "restart")?;
+    unit.require_local()?;
     let unit = environment::launching(&cx.around, |context| launch::restart(roster, &unit.id, context))?;
     spawn::report(cx, roster, &unit, false)
 }

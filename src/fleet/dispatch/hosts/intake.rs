@@ -12,7 +12,7 @@ use crate::git::Commit;
 use crate::host::HostError;
 use crate::hub::queue::Key;
 use crate::mail::{Catalog, Inbox, Message, outbox};
-use crate::ship::{doorbell, screen};
+use crate::ship::{close, doorbell, screen};
 use crate::team::rules::boundary;
 use crate::team::store::TeamError;
 use crate::team::store::home::{Answer, Request};
@@ -62,6 +62,25 @@ impl Session<'_> {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Keeps the work of a dropped task under the names that it would have had here.
+    pub fn take_leftovers(
+        &self,
+        ship: &UnitId,
+        pack: &mut Incoming,
+        branch: Option<Commit>,
+        rescued: Vec<(u64, Commit)>,
+    ) -> Result<(), HostError> {
+        let Some(Party { handle, .. }) = self.own(ship) else {
+            *pack = Incoming::default();
+            return Ok(());
+        };
+        pack.unpack(&self.repository, true)?;
+        branch.iter().try_for_each(|tip| self.repository.ensure_branch(&branch_of(&handle), tip))?;
+        Ok(rescued.iter().try_for_each(|(at, commit)| {
+            self.repository.pin(&format!("{}{at}", close::recovery_refs(&handle)), commit)
+        })?)
     }
 
     /// Stores a ship's letter for all of its recipients, once.

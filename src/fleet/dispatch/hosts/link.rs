@@ -23,7 +23,7 @@ use crate::hub::watch::Changes;
 use crate::mail::{Inbox, MessageId};
 use crate::team::store::Teams;
 use crate::team::{TeamId, posting};
-use crate::unit::{Remote, UnitId};
+use crate::unit::{Remote, Unit, UnitId};
 
 /// How often to look for what is to be sent, though nobody has said that there is any.
 const LOOK: Duration = Duration::from_secs(1);
@@ -73,6 +73,7 @@ struct Exchange<'l, 'h> {
     mailed: HashSet<(UnitId, MessageId)>,
     decided: HashMap<DecisionId, State>,
     decisions: Changes,
+    standing: Changes,
     in_touch: Option<Lock>,
 }
 
@@ -122,9 +123,19 @@ impl Link {
         let mut session = Session::open(duties.teams, duties.team, &self.host, goes_on)?;
         held(&self.shared).is_transient = session.greeting.transient;
         session.serve()?;
-        let (pack, awaited, mailed, decided, decisions, in_touch) = Default::default();
-        let mut exchange =
-            Exchange { link: self, duties, session, pack, awaited, mailed, decided, decisions, in_touch };
+        let (pack, awaited, mailed, decided, decisions, standing, in_touch) = Default::default();
+        let mut exchange = Exchange {
+            link: self,
+            duties,
+            session,
+            pack,
+            awaited,
+            mailed,
+            decided,
+            decisions,
+            standing,
+            in_touch,
+        };
         while !held(&self.shared).must_quit {
             match exchange.session.receive(LOOK)? {
                 Some(frame) => exchange.take(frame)?,
@@ -167,6 +178,9 @@ impl Exchange<'_, '_> {
                 self.session.connection.send(&Down::Answer(key, answer));
                 self.duties.wake();
             }
+            Up::Leftovers { ship, branch, rescued } => {
+                self.session.take_leftovers(&ship, &mut self.pack, branch, rescued)?
+            }
             Up::Mail(message) => {
                 self.session.take_mail(&message)?;
                 self.session.connection.send(&Down::Received(message.id));
@@ -208,6 +222,11 @@ impl Exchange<'_, '_> {
             if let Call::Launch(launching) = call { Some(launching.ship.clone()) } else { None }
         }));
         self.send_mail(ships)?;
+        if self.standing.any_in(&teams.roster.hub.set("standing").path("")) {
+            self.session
+                .connection
+                .send(&Down::Standing(teams.roster.standing()?.iter().map(Unit::party).collect()));
+        }
         for (call, asker) in own {
             let key = Key::unique();
             self.awaited.insert(key.clone(), Some(asker));

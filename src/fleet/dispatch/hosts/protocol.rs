@@ -56,6 +56,8 @@ pub enum Down {
     /// This message is home.
     Received(MessageId),
     Decision(Box<Decision>),
+    /// The inboxes that anyone may write to are now these.
+    Standing(Vec<Party>),
 }
 
 /// From the host.
@@ -70,13 +72,19 @@ pub enum Up {
     },
     /// All that was waiting has been sent.
     Ready,
-    /// A piece of a pack, which the next `Request` takes in.
+    /// A piece of a pack, which the next `Request` or `Leftovers` takes in.
     Objects(Bytes),
     Request {
         key: Key,
         request: Box<Request>,
         attached: Vec<Attachment>,
         now: Time,
+    },
+    /// What a ship whose task was dropped has left: its branch, and what had to be rescued, by the time of that.
+    Leftovers {
+        ship: UnitId,
+        branch: Option<Commit>,
+        rescued: Vec<(u64, Commit)>,
     },
     Mail(Box<Message>),
     Decision(Box<Decision>),

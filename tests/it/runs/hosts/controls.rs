@@ -94,3 +94,26 @@ fn a_stop_reaches_the_host_with_or_without_a_dispatcher_and_the_work_is_kept() {
     assert_eq!(w.sh("wc -l <notes"), "3");
     w.assert_uncharged();
 }
+
+#[test]
+fn what_a_cancelled_task_had_done_comes_home() {
+    let developer = format!(
+        "echo one >saved; git add -A; git commit -qm saved; echo two >unsaved; touch $SHARED/began
+         until legion send --to later --body hello; do [ -d $SHARED ] || exit; sleep 0.1; done; {}",
+        wait_for("never")
+    );
+    let w = World::hosted(&developer, "{a: {via: VIA a}}", ("hosts: a", "count: 1"), ONE);
+    let run = w.start_run("--mux headless");
+    w.await_file("began");
+    w.cmd("legion unit register --standing --handle later").ok();
+    until("its letter", || w.cmd("legion inbox --owner later").ok().stdout.contains("hello"));
+    let handle = text(&w.ship_of("T1").unwrap()["handle"]);
+    assert!(w.cmd("legion unit restart").arg(&handle).fails(1, "remote-unit").contains("is on a"));
+    w.cmd("fleet cancel T1").ok();
+    Ran::of(run);
+    assert!(text(&w.cmd("fleet diff T1").json()["diff"]).contains("+one"));
+    assert_eq!(
+        w.sh("git show $(git for-each-ref --format '%(refname)' refs/legion/recovery):unsaved"),
+        "two"
+    );
+}

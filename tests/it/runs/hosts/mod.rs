@@ -144,9 +144,8 @@ EOF
 
 #[test]
 fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
-    let hosts =
-        r#"{a: {via: VIA a}, gone: {via: VIA gone}, bare: {via: env PATH=/nowhere}, old: {via: old}}"#;
-    let w = World::hosted(WORK, hosts, ("hosts: [a, gone, bare, old]", "hosts: [a]"), super::ONE);
+    let hosts = r#"{a: {via: VIA a}, gone: {via: VIA gone}, bare: {via: env PATH=/nowhere}, old: {via: old}, full: {via: env, root: plan.yaml/x}}"#;
+    let w = World::hosted(WORK, hosts, ("hosts: [a, gone, bare, old, full]", "hosts: [a]"), super::ONE);
     w.cast("reviewer", "acp: no-such-agent");
     w.touch("down.gone");
     w.stand_in("old", r#"echo Welcome; echo '{"legionRelay": 0, "version": "0.0.1"}'; cat >/dev/null"#);
@@ -156,6 +155,7 @@ fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
         "gone: it cannot be reached: no route to gone",
         "Cure: fleet hosts install bare",
         "old: it has legion 0.0.1 (relay 0)",
+        "plan.yaml is no folder that can be written",
     ] {
         assert!(said.contains(words), "{words}\n{said}");
     }
@@ -164,7 +164,7 @@ fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
     assert_eq!(listed.code, Some(3));
     assert_eq!(
         crate::support::column(&listed.json(), "status"),
-        ["not-ready", "unreachable", "not-ready", "not-ready"]
+        ["not-ready", "unreachable", "not-ready", "not-ready", "not-ready"]
     );
 
     write(
