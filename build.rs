@@ -2,8 +2,9 @@
 //!
 //! The hook runs on every tool call, and loading shared libraries is a large part of its time. Rust's own
 //! `crt-static` cannot be asked for by a package, so `cargo install` would never use it. This has the same
-//! effect: a linker script in the place of each shared library names its archive. `LEGION_LINK=dynamic`
-//! turns it off.
+//! effect: a linker script in the place of each shared library names its archive. The programs also get a
+//! fixed address, since relocating them writes to over a hundred pages at each start. `LEGION_LINK=dynamic`
+//! turns both off.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -46,7 +47,7 @@ fn link_statically() -> io::Result<()> {
         && var("TARGET") == var("HOST")
         && var("RUSTC_LINKER").is_empty();
     let archives: Option<Vec<String>> = ARCHIVES.into_iter().map(locate).collect();
-    if let Some(archives) = archives.filter(|_| wanted && usual && locate("rcrt1.o").is_some()) {
+    if let Some(archives) = archives.filter(|_| wanted && usual && locate("crtbeginT.o").is_some()) {
         for name in SHARED {
             fs::write(
                 Path::new(&var("OUT_DIR")).join(format!("lib{name}.so")),
@@ -54,7 +55,8 @@ fn link_statically() -> io::Result<()> {
             )?;
         }
         println!("cargo::rustc-link-arg-bins=-L{}", var("OUT_DIR"));
-        println!("cargo::rustc-link-arg-bins=-static-pie");
+        println!("cargo::rustc-link-arg-bins=-static");
+        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ from bench.rig import Figure, Rig
 
 FEW, MANY, SEATS, ROUNDS = 100, 1_000, 8, 3
 CHECK = "true"
-WORK = 'touch "$LEGION_TASK"; git add -A; git commit -qm work'
+WORK = 'touch "$LEGION_TASK"; git add -A; git commit -qm "$LEGION_TASK"'
 # For each task, as in a run: a worktree to work in, one to review in, and a merge that is checked before it lands.
 LOOP = f"""
 git branch target

@@ -218,7 +218,7 @@ impl Exec {
         }
         if let Some(input) = &self.input {
             // Unlike a pipe, a file cannot fill up while the child waits for us to read.
-            let mut file = tempfile::tempfile()?;
+            let mut file = nameless_file()?;
             file.write_all(input)?;
             file.rewind()?;
             self.command.stdin(file);
@@ -227,7 +227,7 @@ impl Exec {
             return Ok((self.command.output()?, true));
         }
         // A pipe would be held open by whatever the program, or a hook of git's, leaves running.
-        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        let (stdout, stderr) = (nameless_file()?, nameless_file()?);
         let mut child = self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
         let ended = match self.patience {
             Some(patience) => wait_within(&mut child, patience)?,
@@ -247,6 +247,15 @@ impl fmt::Display for Exec {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_list().entry(&self.command.get_program()).entries(self.command.get_args()).finish()
     }
+}
+
+/// In memory where that can be had, which spares the file system an inode for each.
+fn nameless_file() -> io::Result<std::fs::File> {
+    #[cfg(target_os = "linux")]
+    if let Ok(file) = rustix::fs::memfd_create("legion", rustix::fs::MemfdFlags::CLOEXEC) {
+        return Ok(file.into());
+    }
+    tempfile::tempfile()
 }
 
 /// Politely first, so that git takes its lock files away.

@@ -46,6 +46,8 @@ pub struct Verifier<'a> {
     interrupt: Option<Interrupt>,
     /// If the checks are confined, all that they may write.
     writable: Option<Vec<PathBuf>>,
+    /// Whether an agent may work there, whose hooks need a fingerprint to tell that a receipt is fresh.
+    is_watched: bool,
 }
 
 impl<'a> Verifier<'a> {
@@ -68,6 +70,7 @@ impl<'a> Verifier<'a> {
             withheld: LOCATION_VARIABLES.into(),
             interrupt: None,
             writable: None,
+            is_watched: true,
         })
     }
 
@@ -81,6 +84,11 @@ impl<'a> Verifier<'a> {
     pub fn confined(self, listed: Option<&[PathBuf]>) -> Self {
         let own = || [vec![self.checkout.root.clone()], self.checkout.commit_directories()].concat();
         Self { writable: listed.map(|listed| [&own(), listed].concat()), ..self }
+    }
+
+    /// For a worktree that no agent is given.
+    pub fn unwatched(self) -> Self {
+        Self { is_watched: false, ..self }
     }
 
     /// Keeps these variables from the checks too.
@@ -116,7 +124,7 @@ impl<'a> Verifier<'a> {
         let _slot = self.take_slot();
         let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
         let (at, start) = (Time::now(), Instant::now());
-        let fingerprint = self.checkout.fingerprint();
+        let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
         let (ending, log) = self.execute(command, show);
         let receipt = Receipt {
             id: ReceiptId::at(at),

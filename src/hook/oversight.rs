@@ -32,11 +32,15 @@ pub struct Oversight<'a> {
     origin: &'a Origin,
     event: &'a Event,
     settings: OnceCell<Settings>,
+    teams: OnceCell<Vec<Team>>,
 }
 
 /// Unless it is set: `steer` for spawned units and team members, and `observe` for the rest.
 pub fn mode(roster: Roster, unit: &Unit, settings: &Settings) -> Mode {
-    let is_member = || Teams::of(roster).is_seated(&unit.id);
+    mode_given(unit, settings, || Teams::of(roster).is_seated(&unit.id))
+}
+
+fn mode_given(unit: &Unit, settings: &Settings, is_member: impl FnOnce() -> bool) -> Mode {
     settings
         .governor_mode
         .unwrap_or_else(|| if unit.spawned.is_some() || is_member() { Mode::Steer } else { Mode::Observe })
@@ -55,7 +59,14 @@ pub fn project(unit: &Unit) -> &Path {
 impl<'a> Oversight<'a> {
     /// `None` for a hook that only delivers mail.
     pub fn new(roster: Roster<'a>, unit: &'a Unit, origin: &'a Origin, event: &'a Event) -> Option<Self> {
-        (!origin.mail_only).then_some(Self { roster, unit, origin, event, settings: OnceCell::new() })
+        (!origin.mail_only).then_some(Self {
+            roster,
+            unit,
+            origin,
+            event,
+            settings: OnceCell::new(),
+            teams: OnceCell::new(),
+        })
     }
 
     /// Takes in the event, and returns what the agent should be told of it. A failure is silence.
@@ -106,7 +117,7 @@ impl<'a> Oversight<'a> {
         if self.is_off() {
             return None;
         }
-        let (content, registered) = (content(self.unit), self.registered(&self.teams()));
+        let (content, registered) = (content(self.unit), self.registered(self.teams()));
         let begin = |state: &mut State| {
             state.begin(content);
             (state.tuning, state.registered) = (self.settings().into(), registered);
@@ -169,7 +180,7 @@ impl<'a> Oversight<'a> {
             }
         });
         let (registered, usual) = (
-            self.registered(&teams),
+            self.registered(teams),
             self.unit.worktree.as_ref().and_then(|worktree| checks::usual(&worktree.root)),
         );
         let receipts = Checkout::find(&self.unit.cwd)
@@ -206,7 +217,7 @@ impl<'a> Oversight<'a> {
             u8::try_from(used.saturating_mul(100) / all.max(1)).unwrap_or(u8::MAX).min(100)
         };
         let (teams, dialect) = (self.teams(), self.origin.harness.dialect());
-        state.registered = self.registered(&teams);
+        state.registered = self.registered(teams);
         let latest = |file| transcript::latest(file, "tokens", |line| dialect.model_reply(line));
         let context = self.event.transcript.as_deref().and_then(latest).and_then(|reply| {
             Some(percent(reply.usage.tokens()?, self.event.window.or(reply.window).unwrap_or(USUAL_WINDOW)))
@@ -254,7 +265,7 @@ impl<'a> Oversight<'a> {
     /// Mails and rings the lead, else the spawner. A fifth strike is for the Council, and asks for an answer.
     fn escalate(&self, intervention: &Intervention) -> Result<(), ShipError> {
         let lead =
-            self.teams().into_iter().map(|team| team.charter.lead).find(|lead| lead.id != self.unit.id);
+            self.teams().iter().map(|team| team.charter.lead.clone()).find(|lead| lead.id != self.unit.id);
         let spawner = || Some(self.roster.get(&self.unit.spawned.as_ref()?.by).ok()??.party());
         let asks = intervention.rule == Sign::FiveStrikes;
         let to = if asks { Party::council() } else { lead.or_else(spawner).unwrap_or_else(Party::council) };
@@ -279,8 +290,8 @@ impl<'a> Oversight<'a> {
         checks::bounded(teams.first().map_or_else(|| self.settings().checks.clone(), of_team))
     }
 
-    fn teams(&self) -> Vec<Team> {
-        Teams::of(self.roster).unfinished(&[&self.unit.id]).unwrap_or_default()
+    fn teams(&self) -> &[Team] {
+        self.teams.get_or_init(|| Teams::of(self.roster).unfinished(&[&self.unit.id]).unwrap_or_default())
     }
 
     /// The primary checkout's, which the agent's own edits do not reach.
@@ -289,7 +300,9 @@ impl<'a> Oversight<'a> {
     }
 
     fn mode(&self) -> Mode {
-        mode(self.roster, self.unit, self.settings())
+        mode_given(self.unit, self.settings(), || {
+            self.teams().iter().any(|team| team.seat_of(&self.unit.id).is_some())
+        })
     }
 
     fn is_off(&self) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
-use super::{Task, Team};
+use super::{Mark, Task, Team};
 use crate::base::time;
 use crate::base::yaml::Fields;
 
@@ -103,7 +103,7 @@ impl Team {
 
     /// The run's budget and each task's, where there is one.
     pub fn budgets(&self) -> impl Iterator<Item = (Option<&Task>, Budget)> {
-        let open = self.tasks.unfinished().map(Some);
+        let open = self.tasks.marked([Mark::Budgeted]).map(Some);
         [None]
             .into_iter()
             .chain(open)

@@ -32,6 +32,8 @@ pub enum Mark {
     Posted,
     /// It has a version that has passed review, and has not landed.
     Unlanded,
+    /// It is not done, and has a budget of its own.
+    Budgeted,
 }
 
 /// The list, with an index of names and what each page holds.
@@ -68,7 +70,8 @@ impl Mark {
             Self::Ordered => 5,
             Self::Posted => 6,
             Self::Unlanded => 7,
-            Self::ForRole(role) => 8 + role as u16,
+            Self::Budgeted => 8,
+            Self::ForRole(role) => 9 + role as u16,
         }
     }
 
@@ -88,6 +91,7 @@ impl Mark {
             || (task.owner.is_some() && task.ship().is_none());
         let more = [
             (Self::NamesASeat, names_a_seat),
+            (Self::Budgeted, task.spec.budget.is_some() && !task.status.is_done()),
             (Self::Ordered, !task.orders.is_empty()),
             (Self::Posted, task.postings.iter().any(Posting::is_open)),
             (Self::Unlanded, task.reviewed_versions().any(|version| version.landed_as.is_none())),

@@ -85,14 +85,14 @@ impl Unreviewed {
 /// One of `ours` that is one of `theirs`, or a copy of it. Two tasks may well make the same small
 /// change, so a copy also has its original's author and time.
 fn shared(repository: &Checkout, ours: &[Logged], theirs: &[Logged]) -> Result<Option<Commit>, GitError> {
-    if theirs.is_empty() {
+    let may_be_copy =
+        |own: &Logged, other: &Logged| own.author == other.author && own.message.starts_with(&other.message);
+    if !ours.iter().any(|own| theirs.iter().any(|other| may_be_copy(own, other))) {
         return Ok(None);
     }
     let ids = repository.patch_ids(ours.iter().chain(theirs).map(|each| (&each.commit, None)))?;
     let is_copy = |own: &Logged, other: &Logged| {
-        own.author == other.author
-            && own.message.starts_with(&other.message)
-            && ids.get(&own.commit).is_some_and(|id| ids.get(&other.commit) == Some(id))
+        may_be_copy(own, other) && ids.get(&own.commit).is_some_and(|id| ids.get(&other.commit) == Some(id))
     };
     let found =
         ours.iter().find(|own| theirs.iter().any(|other| own.commit == other.commit || is_copy(own, other)));

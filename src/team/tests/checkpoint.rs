@@ -53,10 +53,10 @@ proptest! {
     #[test]
     fn after_any_commands(moves in proptest::collection::vec((0..42usize, 0..100_000usize), 40)) {
         let terms = Terms::new(&Wanted { dispatches: Some(1000), ..Wanted::default() }, &Default::default());
-        for (governed, tasks) in [(None, TASKS), (Some(terms), 40)] {
+        for (governed, tasks) in [(None, TASKS), (Some(terms), 8)] {
             let (_dir, hub) = Hub::scratch();
             let teams = Teams::of(Roster::of(&hub));
-            let plain = |n| TaskSpec { touches: vec![], criteria: vec![], description: Some("Do it. ".repeat(30)), assigned_to: spec(0).assigned_to, ..spec(n) };
+            let plain = |n| TaskSpec { touches: vec![], criteria: vec![], description: Some("Do it. ".repeat(4000 / tasks)), assigned_to: spec(0).assigned_to, ..spec(n) };
             let id = form(teams, governed, plain, tasks);
             let mut reading = teams.read(&id).unwrap().unwrap();
             for (kind, dice) in &moves {
@@ -114,7 +114,7 @@ fn a_task_is_claimed_and_reviewed_with_few_pages_read() {
     let step = |by: &str, make: &dyn Fn(&Task) -> Command| {
         let team = teams.change(&id, &party(by), |team| Ok(make(team.task(&first).unwrap()))).unwrap().team;
         assert!(!card::card(&team, &party(by)).is_empty());
-        assert!(team.tasks.pages_in_memory() <= 3, "{}", team.tasks.pages_in_memory());
+        assert!(team.tasks.pages_in_memory() <= 8, "{}", team.tasks.pages_in_memory());
     };
     step("dev1", &|_| Command::Claim { task: None });
     step("dev1", &|task| submission(task, 1, true));

@@ -46,7 +46,7 @@ impl<'a> Spending<'a> {
     /// Whether a turn is over whose cost is still to come, as a harness may report it only when it exits.
     pub fn is_unsettled(&self) -> bool {
         self.counts_usage
-            && self.team.postings().any(|(_, posting)| {
+            && self.seen.postings(self.team).into_iter().any(|(_, posting)| {
                 posting.state != PostingState::Running && is_metered(posting) && !self.has_exited(posting)
             })
     }
@@ -55,13 +55,13 @@ impl<'a> Spending<'a> {
     pub fn steps(&self) -> Vec<Step> {
         let team = self.team;
         let stops =
-            team.postings().filter(|(task, posting)| self.must_stop(task, posting)).map(|(task, posting)| {
-                Step::SetBack {
+            self.seen.postings(team).into_iter().filter(|(task, posting)| self.must_stop(task, posting)).map(
+                |(task, posting)| Step::SetBack {
                     task: task.id().clone(),
                     duty: posting.duty,
                     setback: Setback::new(Cause::Budget, String::new()),
-                }
-            });
+                },
+            );
         let mut steps = Vec::from_iter(stops);
         for (task, overrun, used) in &self.spent {
             // What the stopped turns used is part of what the Council is told.
