@@ -22,7 +22,7 @@ fn endless_input_is_refused_at_its_limit() {
         ("legion send --from council --to boss --body-file /dev/zero", "1 MiB"),
         ("legion spawn --harness shell --command true --brief-file /dev/zero", "1 MiB"),
         ("legion task import /dev/zero", "8 MiB"),
-        ("fleet run /dev/zero", "8 MiB"),
+        ("fleet run /dev/zero", "64 MiB"),
         ("legion task review T1 --verdict pass --findings /dev/zero", "8 MiB"),
         ("legion envelope check /dev/zero", "8 MiB"),
     ];
