@@ -91,7 +91,6 @@ def scripted_model(shop: Workshop, scripts: dict[str, list[dict[str, str]]]) -> 
             assert server.stdout
             shop.env |= {
                 "ANTHROPIC_BASE_URL": f"http://127.0.0.1:{int(server.stdout.readline())}",
-                "ANTHROPIC_API_KEY": "made-up-key-for-the-mock-server",
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             }
             yield
@@ -112,6 +111,14 @@ def with_claude(shop: Workshop) -> None:
     """Claude Code develops, with no more leave than `init` gave it."""
     repo = shop.root / RUST.name
     (shop.root / "bin/claude").symlink_to(TOP / ".harnesses/node_modules/.bin/claude")
+    # As for somebody who has used it in this repository before.
+    key = shop.env["ANTHROPIC_API_KEY"] = "made-up-key-for-the-mock-server"
+    answered = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": [key[-20:]]},
+        "projects": {str(repo): {"hasTrustDialogAccepted": True}},
+    }
+    (shop.root / ".claude.json").write_text(json.dumps(answered))
     found = init(shop, repo)
     assert found["roles"]["developer"]["harness"] == "claude", found
     scripts = {task: turn(task, files, found["checks"][0]) for task, files in changes(RUST, repo).items()}
