@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::name::is_plain;
 use crate::base::time::Time;
-use crate::hub::{HubError, durable, files};
+use crate::hub::{HubError, files};
 use crate::unit::{Roster, UnitId};
 
 const FILE: &str = "prompts.json";
@@ -38,5 +38,5 @@ pub fn keep(roster: Roster, unit: &UnitId, text: &str) -> Result<(), HubError> {
     let (mut prompts, text) = (of(roster, unit), &text[..text.floor_char_boundary(MAX_BYTES)]);
     prompts.push(Prompt { text: text.to_owned(), at: Time::now() });
     let kept = &prompts[prompts.len().saturating_sub(KEPT)..];
-    roster.hub.stage_unsynced(&durable::to_json(&kept)?)?.rename_to(&roster.file(unit, FILE))
+    roster.hub.replace_json_unsynced(&roster.file(unit, FILE), &kept)
 }

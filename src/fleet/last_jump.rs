@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::hub::{Hub, HubError, durable, files};
+use crate::hub::{Hub, HubError, files};
 use crate::mux::Pane;
 use crate::unit::Handle;
 
@@ -35,7 +35,7 @@ impl LastJump {
 
     /// Puts this on record, in place of the one before.
     pub fn save(&self, hub: &Hub) -> Result<(), HubError> {
-        hub.stage_unsynced(&durable::to_json(self)?)?.rename_to(&hub.path(FILE))
+        hub.replace_json_unsynced(&hub.path(FILE), self)
     }
 
     /// The jump to `to` that follows `last`, by a person who is in `directory` and perhaps in `pane`.

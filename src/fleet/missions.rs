@@ -10,7 +10,7 @@ use super::sdd::{Ledgers, Sdd};
 use crate::decision::{Decision, Decisions};
 use crate::git::{Checkout, GitError};
 use crate::governor::Governor;
-use crate::hub::{HubError, durable, files};
+use crate::hub::{HubError, files};
 use crate::mail::Inbox;
 use crate::team::store::Teams;
 use crate::team::{self, Task, Team, TeamId};
@@ -86,7 +86,7 @@ impl Glimpse {
 
     /// Keeps one that a host has sent.
     pub fn save(&self, roster: Roster, ship: &UnitId) -> Result<(), HubError> {
-        roster.hub.stage_unsynced(&durable::to_json(self)?)?.rename_to(&roster.file(ship, Self::FILE))
+        roster.hub.replace_json_unsynced(&roster.file(ship, Self::FILE), self)
     }
 }
 

@@ -56,6 +56,11 @@ impl Hub {
         self.replace(path, &to_json(value)?)
     }
 
+    /// The same with no sync, for a file that a crash may cost.
+    pub fn replace_json_unsynced(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
+        self.stage_unsynced(&to_json(value)?)?.rename_to(path)
+    }
+
     /// One sync for a whole batch of writes.
     pub fn sync_everything(&self) -> Result<(), HubError> {
         #[cfg(target_os = "linux")]

@@ -63,7 +63,7 @@ impl<'h, Q: Serialize + DeserializeOwned, A: Serialize + DeserializeOwned> Queue
 
     /// It is not synced, as nobody is left waiting for it after a crash.
     pub fn answer(&self, key: &Key, answer: &A) -> Result<(), HubError> {
-        self.hub.stage_unsynced(&super::durable::to_json(answer)?)?.rename_to(&self.file(key, "answer"))?;
+        self.hub.replace_json_unsynced(&self.file(key, "answer"), answer)?;
         self.withdraw(key)
     }
 

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::files;
+use super::index::Pointer;
+use super::{HubError, files};
 use crate::base::time::Time;
 
 /// How often to look though no event came, in case one was dropped.
@@ -41,6 +42,11 @@ impl Watch {
         }
         true
     }
+}
+
+/// Wakes whoever watches the folder of `beacon`. A watcher's timer makes up for one that is lost.
+pub fn wake(beacon: PathBuf) -> Result<(), HubError> {
+    Pointer::at(beacon).rewrite("wake")
 }
 
 /// Tells whether the files of a folder are worth reading again.

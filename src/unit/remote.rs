@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Roster, Unit, UnitError, UnitId};
 use crate::host::{HostName, dial};
-use crate::hub::Hub;
-use crate::hub::index::Pointer;
+use crate::hub::{Hub, watch};
 
 /// Where it runs, and for whom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +39,7 @@ impl Remote {
 
     /// Has its dispatcher look at once for what is to be passed on. Otherwise that takes a second.
     pub fn wake_dispatcher(&self) {
-        let _ = Pointer::at(self.beacon.clone()).rewrite("wake");
+        let _ = watch::wake(self.beacon.clone());
     }
 }
 

@@ -15,7 +15,7 @@ use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold, Landing};
 use crate::forge::ForgeError;
 use crate::host::HostError;
-use crate::hub::index::Pointer;
+use crate::hub::watch;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
 use crate::team::store::TeamError;
@@ -265,7 +265,6 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn wake(&self) {
-        // The timer makes up for one that is lost.
-        let _ = Pointer::at(self.beacon()).rewrite("wake");
+        let _ = watch::wake(self.beacon());
     }
 }

@@ -152,7 +152,7 @@ impl Cleaner<'_> {
                 };
                 self.note(Kind::Branch, branch, kept);
             }
-            let own = format!("refs/legion/recovery/{}/", posting.ship.handle);
+            let own = close::recovery_refs(&posting.ship.handle);
             for (name, commit) in saved.iter().filter(|(name, _)| name.starts_with(&own)) {
                 // Its parent holds what was staged, which may differ from the files.
                 let staged = repository.resolve(&format!("{commit}~"))?;

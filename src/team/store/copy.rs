@@ -64,8 +64,7 @@ impl Line {
     }
 
     fn continue_in(self, team: &mut Team) {
-        team.clock = self.at;
-        self.events.into_iter().for_each(|event| team.apply(event));
+        super::apply(team, self.at, self.events);
     }
 }
 

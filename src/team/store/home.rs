@@ -16,9 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::{Changed, TeamError, Teams};
 use crate::base::time::Time;
 use crate::host::HostName;
-use crate::hub::index::Pointer;
 use crate::hub::queue::{Key, Queue};
-use crate::hub::{Hub, HubError, durable, files};
+use crate::hub::{Hub, HubError, durable, files, watch};
 use crate::mail::{Inbox, Message, State};
 use crate::ship::launch::Launch;
 use crate::team::rules::{self, Ask};
@@ -117,7 +116,7 @@ impl Home {
     pub fn forward(&self, hub: &Hub, message: &Message) -> Result<(), HubError> {
         let place = Inbox::of(hub, &Party::legion().id).path(State::Stored, &message.id);
         hub.stage(&durable::to_json(message)?)?.publish(&place)?;
-        hub.tolerate(Pointer::at(beacon(hub)).rewrite("wake"));
+        hub.tolerate(watch::wake(beacon(hub)));
         Ok(())
     }
 

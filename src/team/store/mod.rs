@@ -79,9 +79,14 @@ pub struct Entry<C = IgnoredAny, M = IgnoredAny> {
 
 impl Entry {
     fn apply_to(self, team: &mut Team) {
-        team.clock = self.at;
-        self.events.into_iter().for_each(|event| team.apply(event));
+        apply(team, self.at, self.events);
     }
+}
+
+/// Takes `team` past one line of its journal.
+fn apply(team: &mut Team, at: Time, events: Vec<Event>) {
+    team.clock = at;
+    events.into_iter().for_each(|event| team.apply(event));
 }
 
 /// A team, and how much of its journal that stands for.

@@ -16,10 +16,9 @@ use crate::fleet::dispatch::execute::held;
 use crate::fleet::dispatch::reconcile::ShipState;
 use crate::host::dial::Waker;
 use crate::host::{Host, HostError, Reach};
-use crate::hub::index::Pointer;
 use crate::hub::lock::{self, Lock};
 use crate::hub::queue::Key;
-use crate::hub::watch::Changes;
+use crate::hub::watch::{self, Changes};
 use crate::mail::{Inbox, MessageId};
 use crate::team::store::Teams;
 use crate::team::{TeamId, posting};
@@ -149,8 +148,7 @@ impl Link {
 
 impl Duties<'_> {
     fn wake(self) {
-        // The dispatcher's timer makes up for one that is lost.
-        let _ = Pointer::at(self.teams.beacon(self.team)).rewrite("wake");
+        let _ = watch::wake(self.teams.beacon(self.team));
     }
 }
 
