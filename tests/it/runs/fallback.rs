@@ -26,8 +26,17 @@ fn one_seat_probes_a_limit_while_the_others_wait() {
     w.assert_uncharged();
     let log = w.team_log();
     let (_, limited) = log.split_once("past its limit").unwrap().0.split_once("met a usage limit").unwrap();
-    let probes = limited.lines().filter(|line| line.contains("is sent to develop"));
-    assert_eq!(std::collections::HashSet::<_>::from_iter(probes).len(), 1, "{log}");
+    // Either seat may probe, but only once the last probe has come back.
+    let (mut probe, mut probes) = (None, 0);
+    for line in limited.lines() {
+        if let Some((_, task)) = line.split_once("is sent to develop ") {
+            assert_eq!(probe.replace(task), None, "{log}");
+            probes += 1;
+        } else if probe.is_some_and(|task| line.starts_with(&format!("{task}: its ship met a usage limit"))) {
+            probe = None;
+        }
+    }
+    assert!(probes >= 5, "{log}");
 }
 
 #[test]
