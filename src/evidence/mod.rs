@@ -109,11 +109,6 @@ impl<'a> Verifier<'a> {
         self.snapshots.changed(base, content)
     }
 
-    /// The latest receipt for `check` on `content` in this worktree, if that one passed.
-    pub fn fresh(&self, check: &str, content: &Content) -> Result<Option<Receipt>, HubError> {
-        Ok(self.receipts.latest(&self.checkout.root, &self.folder, check, content)?.filter(Receipt::passed))
-    }
-
     fn take_slot(&self) -> Option<Lock> {
         let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
         self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))?
@@ -122,7 +117,33 @@ impl<'a> Verifier<'a> {
     /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
         let _slot = self.take_slot();
-        let (content, commit) = (self.content()?, self.checkout.resolve("HEAD")?);
+        self.record(command, self.content()?, show)
+    }
+
+    /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
+    /// new one. An edit since that look counts as the check's, so such a receipt does not pass.
+    pub fn prove(
+        &self,
+        command: &str,
+        content: &Content,
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Result<Receipt, EvidenceError> {
+        if let Some(fresh) =
+            self.receipts.latest(&self.checkout.root, &self.folder, command, content)?.filter(Receipt::passed)
+        {
+            return Ok(fresh);
+        }
+        let _slot = self.take_slot();
+        self.record(command, content.clone(), show)
+    }
+
+    fn record(
+        &self,
+        command: &str,
+        content: Content,
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Result<Receipt, EvidenceError> {
+        let commit = self.checkout.resolve("HEAD")?;
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
         let (ending, log) = self.execute(command, show);

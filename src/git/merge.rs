@@ -101,9 +101,9 @@ impl Checkout {
     }
 
     fn committing(&self, hooks: Hooks) -> Exec {
-        let nameless = self.git().args(["var", "GIT_COMMITTER_IDENT"]).run().is_err();
         let mut git = self.hooked();
-        if nameless {
+        self.has_identity.set(self.has_identity.get() || self.committer().is_some());
+        if !self.has_identity.get() {
             git = git.args(super::OUR_NAME);
         }
         if hooks == Hooks::Skipped {

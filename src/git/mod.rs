@@ -1,6 +1,6 @@
-//! Git: reads of refs and history through libgit2, everything else through the `git` program.
+//! Git: reads of refs, objects and the index through libgit2, everything else through the `git` program.
 //!
-//! libgit2 saves a process per read, but it misreads sparse and split indexes and skips filters
+//! libgit2 saves a process per read, but it cannot read sparse and split indexes and skips filters
 //! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
 
 mod advance;
@@ -8,6 +8,7 @@ mod diff;
 mod fingerprint;
 mod history;
 mod included;
+mod index;
 mod merge;
 mod notes;
 mod placeholders;
@@ -23,6 +24,7 @@ mod transfer;
 mod unsaved;
 mod worktree;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -76,6 +78,8 @@ pub struct Checkout {
     patience: Duration,
     /// Absent where libgit2 cannot open the repository, as with reftable.
     library: Option<git2::Repository>,
+    /// Whether git has been seen to know who commits here.
+    has_identity: Cell<bool>,
 }
 
 impl Checkout {
@@ -113,7 +117,15 @@ impl Checkout {
             Some(primary) if common_dir.ends_with(".git") => primary.to_owned(),
             _ => notes::primary_of(&common_dir).unwrap_or_else(|| common_dir.clone()),
         };
-        Some(Self { root, git_dir, common_dir, repository, patience: PATIENCE, library })
+        Some(Self {
+            root,
+            git_dir,
+            common_dir,
+            repository,
+            patience: PATIENCE,
+            library,
+            has_identity: Cell::default(),
+        })
     }
 
     /// Limits how long git may take over what runs the project's hooks, filters or signing program.

@@ -110,11 +110,6 @@ impl Checkout {
         self.read(&["cat-file", "blob", &spec], quick).ok()?
     }
 
-    /// The tracked files, from the top of the worktree.
-    pub fn tracked(&self) -> Result<Vec<String>, GitError> {
-        Ok(self.git().args(["ls-files", "-z"]).text()?.split_terminator('\0').map(str::to_owned).collect())
-    }
-
     /// Every file of `commit`, from the root. A submodule is one file.
     pub fn files_at(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, GitError> {
         let listed = self.git().args(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).text()?;

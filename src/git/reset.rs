@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::index::Indexed;
 use super::{Checkout, Commit, GitError, worktree};
+use crate::base::exec::Exec;
 use crate::base::name::words;
 
 /// For what only tidies, and is no checkout that the project's hooks should hear of.
@@ -31,39 +33,35 @@ impl Checkout {
 
     /// Discards all that is not committed or ignored, and lets go of the branch.
     pub fn scrub(&self) -> Result<(), GitError> {
+        self.let_go()?;
+        self.clean()
+    }
+
+    /// The same, but it leaves untracked files.
+    pub fn let_go(&self) -> Result<(), GitError> {
         if let Some(operation) = self.unfinished() {
             self.git().args([&operation.to_string(), "--quit"]).run()?;
         }
         if self.git_dir.join("BISECT_START").exists() {
             self.git().args(UNHOOKED).args(["bisect", "reset", "HEAD"]).run()?;
         }
-        let entries = self.git().args(["ls-files", "-z", "-v"]).text()?;
-        let entries = || entries.split('\0').filter_map(|entry| entry.split_once(' '));
+        let entries = self.index()?;
         // In a sparse checkout, a file that is skipped and absent is meant to be.
-        let is_marked = |tag: &str, path: &str| {
-            tag.starts_with(char::is_lowercase)
-                || (tag == "S" && self.root.join(path).symlink_metadata().is_ok())
+        let is_marked = |entry: &&Indexed| {
+            entry.is_assumed || (entry.is_skipped && self.root.join(&entry.path).symlink_metadata().is_ok())
         };
-        let marked =
-            Vec::from_iter(entries().filter(|(tag, path)| is_marked(tag, path)).map(|(_, path)| path));
+        let marked = Vec::from_iter(entries.iter().filter(is_marked).map(|entry| entry.path.as_str()));
         if !marked.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
                 self.git().args(["update-index", flag, "-z", "--stdin"]).input(marked.join("\0")).run()?;
             }
         }
         // Python trusts bytecode whose source has the same size, and was written in the same second.
-        let sources = entries().filter(|(_, path)| path.ends_with(".py"));
-        for folder in BTreeSet::from_iter(sources.filter_map(|(_, path)| Path::new(path).parent())) {
+        let sources = entries.iter().filter(|entry| entry.path.ends_with(".py"));
+        for folder in BTreeSet::from_iter(sources.filter_map(|entry| Path::new(&entry.path).parent())) {
             let _ = std::fs::remove_dir_all(self.root.join(folder).join("__pycache__"));
         }
-        let discard = || {
-            self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]).run()?;
-            self.clean()
-        };
-        discard().or_else(|_| {
-            worktree::open_up(&self.root);
-            discard()
-        })
+        self.insist(|| self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]))
     }
 
     /// Checks out `commit` with no branch, over whatever is there.
@@ -91,6 +89,14 @@ impl Checkout {
     }
 
     fn clean(&self) -> Result<(), GitError> {
-        Ok(self.git().args(["clean", "--quiet", "-ffd"]).run()?)
+        self.insist(|| self.git().args(["clean", "--quiet", "-ffd"]))
+    }
+
+    /// Runs `git`, and if that fails, once more with no read-only folder in its way.
+    fn insist(&self, git: impl Fn() -> Exec) -> Result<(), GitError> {
+        Ok(git().run().or_else(|_| {
+            worktree::open_up(&self.root);
+            git().run()
+        })?)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use super::unsaved::LIST_INDEX;
+use super::index::Indexed;
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::Exec;
 use crate::base::name::{digest, name};
@@ -33,7 +33,7 @@ pub struct Snapshots<'c> {
 #[derive(Clone)]
 struct Tree {
     id: String,
-    entries: String,
+    entries: Vec<Indexed>,
 }
 
 impl Checkout {
@@ -98,9 +98,8 @@ impl Snapshots<'_> {
         let Tree { id: tree, entries } = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
         let mut inside = String::new();
-        let nested =
-            entries.split('\0').filter_map(|entry| entry.get(2..)?.strip_prefix("160000 ")?.split_once('\t'));
-        for inner in nested.filter_map(|(_, path)| Checkout::open(&self.checkout.root.join(path))) {
+        let nested = entries.iter().filter(|entry| entry.is_submodule());
+        for inner in nested.filter_map(|entry| Checkout::open(&self.checkout.root.join(&entry.path))) {
             let content = inner.snapshots()?.take(&[])?;
             if content != inner.content_of(&inner.require_commit("HEAD")?)? {
                 inside += content.as_str();
@@ -122,7 +121,7 @@ impl Snapshots<'_> {
 
     fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
         self.copy_index()?;
-        let list = || self.git().args(LIST_INDEX).text();
+        let list = || self.checkout.index_at(&self.scratch.path().join("index"), self.git());
         let before = list()?;
         let mut hidden = self.checkout.hidden_edits_among(&before)?;
         hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));

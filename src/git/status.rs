@@ -1,6 +1,7 @@
 //! What a working tree holds that no commit does.
 
 use super::{Checkout, GitError};
+use crate::base::exec::Exec;
 
 /// A path at which the working tree or the index differs from `HEAD`.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,10 +23,22 @@ impl Checkout {
 
     /// Edited, staged and untracked files, whatever the user's status settings hide.
     pub fn changes(&self) -> Result<Vec<Change>, GitError> {
+        Ok(self.status().text()?.split('\0').filter_map(parse).collect())
+    }
+
+    /// The same, and from the same walk the repositories that are among the ignored files.
+    pub fn changes_and_ignored_repositories(&self) -> Result<(Vec<Change>, Vec<String>), GitError> {
+        let listed = self.status().arg("--ignored=traditional").text()?;
+        // Git lists the files of an ignored directory, but stops at one that is a repository.
+        let ignored = listed.split('\0').filter_map(|entry| entry.strip_prefix("! "));
+        let repositories = ignored.filter(|path| path.ends_with('/')).map(str::to_owned).collect();
+        Ok((listed.split('\0').filter_map(parse).collect(), repositories))
+    }
+
+    fn status(&self) -> Exec {
         // With no optional locks, looking never makes an agent's own `git add` fail.
         let status = self.git().args(["--no-optional-locks", "status", "--porcelain=v2", "-z"]);
-        let status = status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"]);
-        Ok(status.text()?.split('\0').filter_map(parse).collect())
+        status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"])
     }
 }
 

@@ -1,5 +1,6 @@
 //! Bringing a worktree's submodules to the commits that it names.
 
+use super::index::Indexed;
 use super::{Checkout, GitError, git};
 
 impl Checkout {
@@ -28,11 +29,7 @@ impl Checkout {
     fn fetch_submodules_nearby(&self) -> Result<(), GitError> {
         let mut others: Vec<_> = self.linked().into_iter().map(|each| each.root).collect();
         others.push(self.repository().to_owned());
-        let entries = self.git().args(["ls-files", "-z", "--stage"]).text()?;
-        for entry in entries.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")) {
-            let (Some((commit, _)), Some((_, path))) = (entry.split_once(' '), entry.split_once('\t')) else {
-                continue;
-            };
+        for Indexed { id: commit, path, .. } in self.index()?.iter().filter(|entry| entry.is_submodule()) {
             let Some(own) = Checkout::open(&self.root.join(path)) else { continue };
             let mut clones = others.iter().filter_map(|root| Checkout::open(&root.join(path)));
             if let Some(holder) =

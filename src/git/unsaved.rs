@@ -1,32 +1,27 @@
 //! Work that `git status` does not show, and that removing a worktree would destroy.
 
+use super::index::Indexed;
 use super::{Checkout, GitError, git};
-
-/// Prints each entry of the index as a tag, a mode, an id and a stage, and after a tab its path.
-pub(super) const LIST_INDEX: [&str; 4] = ["ls-files", "-z", "-v", "--stage"];
 
 impl Checkout {
     /// Tracked files that were edited while git was told to assume or skip them.
     pub fn hidden_edits(&self) -> Result<Vec<String>, GitError> {
-        self.hidden_edits_among(&self.git().args(LIST_INDEX).text()?)
+        self.hidden_edits_among(&self.index()?)
     }
 
-    /// The same, given what [`LIST_INDEX`] has printed.
-    pub(super) fn hidden_edits_among(&self, entries: &str) -> Result<Vec<String>, GitError> {
+    pub(super) fn hidden_edits_among(&self, entries: &[Indexed]) -> Result<Vec<String>, GitError> {
         let mut edited = Vec::new();
-        for entry in entries.split('\0') {
-            let Some((about, path)) = entry.split_once('\t') else { continue };
-            let hidden = about.starts_with(|tag: char| tag == 'S' || tag.is_lowercase());
-            let is_file = || self.root.join(path).symlink_metadata().is_ok_and(|found| found.is_file());
-            if hidden && is_file() && !about.contains(&self.git().args(["hash-object", "--", path]).text()?) {
-                edited.push(path.to_owned());
+        for Indexed { path, id, .. } in entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped) {
+            let is_file = self.root.join(path).symlink_metadata().is_ok_and(|found| found.is_file());
+            if is_file && *id != self.git().args(["hash-object", "--", path]).text()? {
+                edited.push(path.clone());
             }
         }
         Ok(edited)
     }
 
-    /// Submodules with commits, and ignored repositories with any work, that exist nowhere else.
-    pub fn unsaved_repositories(&self) -> Result<Vec<String>, GitError> {
+    /// Submodules with commits, and those of the `ignored` repositories with any work, that exist nowhere else.
+    pub fn unsaved_repositories(&self, ignored: &[String]) -> Result<Vec<String>, GitError> {
         let mut found = Vec::new();
         if self.has_submodules() {
             let own = "git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes";
@@ -34,10 +29,7 @@ impl Checkout {
             let listed = self.git().args(["submodule", "--quiet", "foreach", "--recursive", &each]).text()?;
             found.extend(listed.lines().map(str::to_owned));
         }
-        // Git lists the files of an ignored directory, but stops at one that is a repository.
-        let ignored =
-            self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]).text()?;
-        for path in ignored.split('\0').filter(|path| path.ends_with('/')) {
+        for path in ignored {
             let Some(inner) = Checkout::open(&self.root.join(path)) else { continue };
             // A clone of one tag has a head that no remote branch reaches.
             let last_move =

@@ -1,5 +1,6 @@
 //! Ending a unit without losing its work.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::workplace::{self, BranchFate};
@@ -74,13 +75,14 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     let discard = recovery.is_some() || checkout.as_ref().is_some_and(Checkout::has_submodules);
     let reused =
         checkout.filter(|checkout| disposal == Disposal::Release && checkout.note(Note::Pool).is_some());
-    let put_away =
-        |own: Worktree| match reused.map(|checkout| workplace::release(roster.hub, &own, &checkout)) {
-            Some(Ok(fate)) => Ok(fate),
-            // One that cannot be made as good as new is no use to the run.
-            Some(Err(_)) => workplace::remove(roster.hub, &own, true),
-            None => workplace::remove(roster.hub, &own, discard),
-        };
+    let put_away = |own: Worktree| match reused
+        .map(|checkout| workplace::release(roster.hub, &own, &checkout, discard))
+    {
+        Some(Ok(fate)) => Ok(fate),
+        // One that cannot be made as good as new is no use to the run.
+        Some(Err(_)) => workplace::remove(roster.hub, &own, true),
+        None => workplace::remove(roster.hub, &own, discard),
+    };
     let branch = own.map(put_away).transpose()?;
 
     let editor = roster.edit()?;
@@ -167,8 +169,8 @@ fn removable(roster: Roster, unit: &Unit) -> Result<Option<Worktree>, ShipError>
 /// Whether the worktree holds anything that would go with it. Fails if that may not be rescued.
 pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal) -> Result<bool, ShipError> {
     let handle = unit.handle.clone();
-    let changes = checkout.changes()?;
-    let mut paths = checkout.unsaved_repositories()?;
+    let (changes, ignored) = checkout.changes_and_ignored_repositories()?;
+    let mut paths = checkout.unsaved_repositories(&ignored)?;
     paths.extend(changes.iter().filter(|change| change.nested).map(|change| change.path.clone()));
     if !paths.is_empty() {
         paths.sort();
@@ -182,9 +184,9 @@ pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal)
         .map(|hooks| Path::new(&folder).join(hooks.project));
     let hidden =
         checkout.hidden_edits()?.into_iter().filter(|path| Some(Path::new(path)) != our_hooks.as_deref());
-    let files: Vec<String> = changes.into_iter().map(|change| change.path).chain(hidden).collect();
+    let files = BTreeSet::from_iter(changes.into_iter().map(|change| change.path).chain(hidden));
     if !files.is_empty() && !matches!(disposal, Disposal::Rescue | Disposal::Release) {
-        return Err(ShipError::Dirty { handle, files });
+        return Err(ShipError::Dirty { handle, files: Vec::from_iter(files) });
     }
     Ok(!files.is_empty() || checkout.has_stray_head()?)
 }

@@ -148,7 +148,12 @@ pub(super) fn remove(hub: &Hub, worktree: &Worktree, discard: bool) -> Result<Br
 }
 
 /// As [`remove`], but it leaves the worktree to its run, with nothing of this ship's in it.
-pub(super) fn release(hub: &Hub, worktree: &Worktree, checkout: &Checkout) -> Result<BranchFate, ShipError> {
+pub(super) fn release(
+    hub: &Hub,
+    worktree: &Worktree,
+    checkout: &Checkout,
+    discard: bool,
+) -> Result<BranchFate, ShipError> {
     let dir = checkout.root.join(checkout.note(Note::Folder).unwrap_or_default());
     for hooks in Harness::agents().filter_map(|harness| harness.dialect().hook_file()) {
         // Those that are tracked come back with the reset, and those that are shared are copied again.
@@ -158,7 +163,7 @@ pub(super) fn release(hub: &Hub, worktree: &Worktree, checkout: &Checkout) -> Re
         }
     }
     follow_head(worktree, checkout)?;
-    pool::release(checkout)?;
+    pool::release(checkout, discard)?;
     let _held = worktree::lock(hub, &worktree.repository)?;
     drop_branch(worktree)
 }

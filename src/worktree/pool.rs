@@ -27,9 +27,10 @@ pub fn choose(source: &Checkout, pool: &str, taken: &[&Path]) -> PathBuf {
     spare.map(|each| each.root.clone()).min().or_else(|| numbered.find(is_free)).unwrap_or_default()
 }
 
-/// Leaves `checkout` for the next assignment. Whatever was worth keeping has been saved.
-pub fn release(checkout: &Checkout) -> Result<(), WorktreeError> {
-    super::scrub(checkout)?;
+/// Leaves `checkout` for the next assignment. With `discard` it may hold changes, which have been saved.
+pub fn release(checkout: &Checkout, discard: bool) -> Result<(), WorktreeError> {
+    super::setup::forget_if_disturbed(checkout)?;
+    if discard { checkout.scrub() } else { checkout.let_go() }?;
     Ok(checkout.set_note(Note::Spare, "")?)
 }
 

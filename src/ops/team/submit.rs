@@ -68,8 +68,7 @@ pub fn submit(
     }
     if uncommitted.is_empty() {
         for check in team.checks(task) {
-            let receipt = verifier.fresh(check, &content)?.map_or_else(|| verifier.run(check, show), Ok)?;
-            receipts.push(receipt);
+            receipts.push(verifier.prove(check, &content, show)?);
             if !receipts.iter().all(Receipt::passed) {
                 toolchain::probably_missing(&checkout.root.join(&folder))
                     .into_iter()

@@ -1,0 +1,101 @@
+//! The entries of an index.
+//!
+//! libgit2 refuses an index that is split or sparse, and reads any other as git does.
+
+use std::path::Path;
+
+use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
+
+use super::{Checkout, GitError};
+use crate::base::exec::Exec;
+
+const SUBMODULE: u32 = 0o160_000;
+
+/// One path of an index. One that is in conflict has an entry for each side.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Indexed {
+    pub path: String,
+    pub id: String,
+    mode: u32,
+    /// Whether it has `--assume-unchanged`.
+    pub is_assumed: bool,
+    /// Whether it has `--skip-worktree`.
+    pub is_skipped: bool,
+}
+
+impl Indexed {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == SUBMODULE
+    }
+}
+
+impl Checkout {
+    /// The tracked files, from the top of the worktree.
+    pub fn tracked(&self) -> Result<Vec<String>, GitError> {
+        Ok(self.index()?.into_iter().map(|entry| entry.path).collect())
+    }
+
+    pub(super) fn index(&self) -> Result<Vec<Indexed>, GitError> {
+        self.index_at(&self.git_dir.join("index"), self.git())
+    }
+
+    /// The index in `file`, which is the one that `git` uses.
+    pub(super) fn index_at(&self, file: &Path, git: Exec) -> Result<Vec<Indexed>, GitError> {
+        self.library.as_ref().and_then(|_| read(file)).map_or_else(|| list(git), Ok)
+    }
+}
+
+fn read(file: &Path) -> Option<Vec<Indexed>> {
+    let indexed = |entry: git2::IndexEntry| Indexed {
+        path: String::from_utf8_lossy(&entry.path).into_owned(),
+        id: entry.id.to_string(),
+        mode: entry.mode,
+        is_assumed: IndexEntryFlag::from_bits_truncate(entry.flags).is_valid(),
+        is_skipped: IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree(),
+    };
+    Some(git2::Index::open(file).ok()?.iter().map(indexed).collect())
+}
+
+fn list(git: Exec) -> Result<Vec<Indexed>, GitError> {
+    let parse = |entry: &str| {
+        let (about, path) = entry.split_once('\t')?;
+        let [tag, mode, id, _stage] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
+        Some(Indexed {
+            path: path.to_owned(),
+            id: id.to_owned(),
+            mode: u32::from_str_radix(mode, 8).ok()?,
+            is_assumed: tag.starts_with(char::is_lowercase),
+            is_skipped: tag.eq_ignore_ascii_case("s"),
+        })
+    };
+    Ok(git.args(["ls-files", "-z", "-v", "--stage"]).text()?.split('\0').filter_map(parse).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn libgit2_reads_an_index_as_git_does_or_not_at_all() {
+        let dir = tempfile::tempdir().unwrap();
+        let shut_out =
+            |exec: Exec| exec.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
+        let sh = |script| shut_out(Exec::shell(script)).dir(dir.path()).run().unwrap();
+        sh("git init -q; mkdir in out; touch both in/A in/a 'out/é x' skipped assumed; ln -s in link
+            git add -A; git -c user.name=a -c user.email=a commit -qm start");
+        let file = dir.path().join(".git/index");
+        for (script, is_read) in [
+            ("git update-index --skip-worktree skipped both", true),
+            ("git update-index --assume-unchanged assumed both", true),
+            ("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module", true),
+            ("touch new; git add -N new; git update-index --index-version 4", true),
+            ("git update-index --split-index", false),
+            ("git update-index --no-split-index; git sparse-checkout set --cone --sparse-index in", false),
+        ] {
+            sh(script);
+            let listed = list(shut_out(super::super::git(dir.path()))).unwrap();
+            assert!(listed.len() >= 7, "{listed:?}");
+            assert_eq!(read(&file), is_read.then_some(listed), "{script}");
+        }
+    }
+}
