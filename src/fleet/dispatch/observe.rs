@@ -26,6 +26,9 @@ const LATELY: std::time::Duration = std::time::Duration::from_secs(120);
 pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
     let (running, liveness) = (posting.state == PostingState::Running, unit.liveness());
+    // Its launcher may have recorded how it ended since the record was read.
+    let is_stale = liveness == Liveness::Dead && unit.life == Life::Running;
+    let unit = if is_stale { roster.get(&unit.id)?.unwrap_or(unit) } else { unit };
     if unit.is_retired() && !running && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists()) {
         return Ok(ShipState::Gone);
     }
