@@ -15,7 +15,7 @@ use crate::base::keeper::Keeper;
 const HEAD: usize = 256 << 10;
 const TAIL: usize = 768 << 10;
 /// How long output may go on coming after the command has ended, from a process that was spared.
-const DRAIN: Duration = Duration::from_millis(500);
+const DRAIN: Duration = Duration::from_secs(3);
 /// How long a keeper may take to end a command. It needs a few seconds at most, unless it is stopped.
 const ENDING: Duration = Duration::from_secs(10);
 

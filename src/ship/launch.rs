@@ -154,6 +154,11 @@ pub(super) fn start(
         return Ok(roster.require(&unit.id)?);
     }
     time::poll(SETTLE, || reload().filter(|now| now.exited_at().is_some()));
+    // A command may have ended, and its launcher have yet to record that.
+    let is_ending = |now: Unit| {
+        now.exited_at().is_none() && now.processes.get(1).is_some_and(|own| own.probe() == Liveness::Dead)
+    };
+    time::poll(STARTUP, || (!reload().is_some_and(is_ending) || lost()).then_some(()));
     let is_agent = unit.is_prompted()
         || Harness::agents()
             .any(|harness| launch.argv.first().is_some_and(|program| program == harness.traits().program));

@@ -19,7 +19,7 @@ const LOG_TAIL: u64 = 4 << 20;
 /// How many lines of a pane's history are kept when it closes.
 const KEPT_HISTORY: usize = 2000;
 /// How long output may go on coming after the command has ended, from a process that was spared.
-const DRAIN: Duration = Duration::from_secs(1);
+const DRAIN: Duration = Duration::from_secs(3);
 
 /// Where the unit's log is.
 pub fn log(roster: Roster, id: &UnitId) -> PathBuf {

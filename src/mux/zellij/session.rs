@@ -12,6 +12,8 @@ use crate::mux::{self, Mux, MuxError, PATIENCE, Pane};
 pub const SOCKETS: &str = "ZELLIJ_SOCKET_DIR";
 /// How long to go on asking a session that is busy with other clients.
 const RACING: Duration = Duration::from_secs(5);
+/// How long a dump must stay empty to be that of an empty screen.
+const FILLING: Duration = Duration::from_millis(500);
 
 /// A session that was running a moment ago.
 pub struct Session {
@@ -89,9 +91,11 @@ impl Session {
         let file = folder.path().join("screen");
         let extent: &[&str] = if history { &["--full"] } else { &[] };
         self.act(&[&["dump-screen", &file.to_string_lossy()], extent].concat())?;
-        // It is the server that writes the file, perhaps after the command has been let go.
-        let dump = time::poll(RACING, || std::fs::read(&file).ok());
-        let dump = dump.ok_or(MuxError::Unreadable { mux: Mux::Zellij, answer: "no screen".into() })?;
+        // It is the server that makes the file and then fills it, perhaps after the command has been let go.
+        let read = || std::fs::read(&file).ok();
+        time::poll(RACING, read)
+            .ok_or(MuxError::Unreadable { mux: Mux::Zellij, answer: "no screen".into() })?;
+        let dump = time::poll(FILLING, || read().filter(|dump| !dump.is_empty())).unwrap_or_default();
         Ok(String::from_utf8_lossy(&dump).into_owned())
     }
 

@@ -136,10 +136,12 @@ fn attempt(roster: Roster, unit: &Unit) -> Result<Ring, ShipError> {
     // Whoever comes second finds the ring made, so two at once are one line.
     let _lock = roster.hub.lock(&format!("bell-{}", unit.id), lock::BRIEF)?;
     let bell = Bell::of(roster, &unit.id);
-    let Some(owner) = bell.wanted()? else {
+    // A waiter silences the bell before it leaves, so in this order a ring that it takes is not made again.
+    let is_awaited = waiter::is_waiting(roster, unit)?;
+    let (Some(owner), false) = (bell.wanted()?, bell.is_ringing()?) else {
         return bell.silence().map(|()| Ring::Unneeded).map_err(Into::into);
     };
-    if waiter::is_waiting(roster, unit)? {
+    if is_awaited {
         // The waiter takes it from here, once the unit is idle.
         bell.hand_over()?;
         return Ok(if waiter::may_wake(roster, unit) { Ring::Rung } else { Ring::Unneeded });

@@ -47,7 +47,10 @@ pub(super) fn is_waiting(roster: Roster, unit: &Unit) -> Result<bool, HubError> 
 
 /// In mid-turn the next hook shows the mail, and waking the agent too would cost it a turn.
 pub(super) fn may_wake(roster: Roster, unit: &Unit) -> bool {
-    let busy = matches!(roster.activity(&unit.id), Some(Activity::Working | Activity::Blocked(_)));
+    // A launcher's events are a moment ahead of its word for what the unit is doing.
+    let activity =
+        if unit.is_prompted() { roster.progress(&unit.id).activity } else { roster.activity(&unit.id) };
+    let busy = matches!(activity, Some(Activity::Working | Activity::Blocked(_)));
     !busy || matches!(unit.screen(), Screen::Idle | Screen::Draft(_))
 }
 

@@ -13,6 +13,8 @@ const PAGE: usize = 10;
 #[derive(Default)]
 pub struct State {
     pub fleet: Overview,
+    /// Whether all ships have once been listed. Until then the selection stays on the first.
+    pub is_filled: bool,
     /// By id, so that a key never lands on another ship that has taken its row.
     pub selected: Option<UnitId>,
     /// What that ship shows.
@@ -83,7 +85,8 @@ impl State {
     }
 
     pub fn update(&mut self, fleet: Overview) {
-        let before = if self.fleet.partial { None } else { self.row() };
+        let before = self.row().filter(|_| self.is_filled);
+        self.is_filled |= !fleet.partial;
         self.fleet = fleet;
         self.select(before.and(self.row()).or(before).unwrap_or(0));
     }
