@@ -79,8 +79,9 @@ fn nothing_lands_unchecked() {
     w.cmd("fleet land a").fails(3, "no-check");
     assert!(land(&w, "a aa", "true").fails(1, "unknown-branch").contains("did you mean a?"));
     assert!(land(&w, "a", "no-such-program").fails(3, "landing-halted").contains("red by itself"));
-    w.cmd("legion config set checkTimeout 1s").ok();
+    w.cmd("legion config set checkTimeout 5s").ok();
     assert!(text(&held(land(&w, "a", "[ ! -e a ] || sleep 600"))["held"][0]["reason"]).contains("timed out"));
+    w.cmd("legion config set checkTimeout 30m").ok();
     assert!(
         text(&held(land(&w, "a", "[ ! -e a ] || echo edit >a"))["held"][0]["reason"])
             .contains("changed files")

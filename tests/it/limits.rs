@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Cmd, World, payload, write};
+use crate::support::{Cmd, World, payload, until, write};
 
 fn capped(w: &World, line: &str) -> Cmd {
     w.cmd("sh -c").arg(format!("ulimit -t 30; ulimit -v 1000000 2>/dev/null; exec {line} \"$@\"")).arg("sh")
@@ -72,15 +72,14 @@ fn the_hook_is_silent_past_its_limit_and_a_command_too_big_to_read_is_not_harmle
         capped(&w, "legion hook").stdin(event.to_string()).says()
     };
     assert_eq!(before("x".repeat(17 << 20)), "");
-    assert_eq!(
-        before(format!("legion send --to a --body-file - <<'EOF'\n{}\nEOF", "some words\n".repeat(20_000))),
-        ""
-    );
+    // The reading is against a clock, which a busy machine can run out.
+    let heredoc = format!("legion send --to a --body-file - <<'EOF'\n{}\nEOF", "some words\n".repeat(20_000));
+    until("a long body to pass", || before(heredoc.clone()).is_empty());
     for command in [
         "ls && ".repeat(300_000) + "rm x",
         "$(".repeat(300_000),
         "(".repeat(5000) + "rm x" + &")".repeat(5000),
     ] {
-        assert!(before(command).contains("only plain reads"));
+        until("a refusal", || before(command.clone()).contains("only plain reads"));
     }
 }

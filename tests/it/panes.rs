@@ -76,7 +76,8 @@ fn a_reissued_pane_id_inherits_no_identity_keystroke_or_kill() {
     let w = World::new();
     w.register(&["boss"]);
     // It outlives its server, so only the pane's identity stands between it and the next `%0`.
-    assert_eq!(w.spawning("ada", "trap '' HUP; sleep 600").json()["pane"], "%0");
+    assert_eq!(w.spawning("ada", "trap '' HUP; echo ready; sleep 600").json()["pane"], "%0");
+    w.await_output("ada", "ready");
     let first = w.open_pane("other");
     w.cmd("legion unit register --handle bo").inside(&first).ok();
     assert_eq!(w.cmd("legion").inside(&first).json()["self"], "bo");

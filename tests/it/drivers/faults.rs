@@ -69,7 +69,6 @@ fn a_limit_costs_no_attempt() {
 #[test]
 fn an_agent_that_cannot_open_a_session_fails_its_spawn_and_says_why() {
     let w = World::new();
-    w.cmd("legion config set run.silence 1s").ok();
     let answer = |fields: &str| {
         format!("read line; echo '{{\"jsonrpc\": \"2.0\", \"id\": 1, {fields}}}'; exec sleep 600")
     };
@@ -82,6 +81,7 @@ fn an_agent_that_cannot_open_a_session_fails_its_spawn_and_says_why() {
         (answer(r#""error": {"code": -32000, "message": "Authentication required"}"#), "a failed sign-in"),
     ];
     for (line, reason) in agents {
+        w.cmd("legion config set run.silence").arg(if reason == "hung" { "100ms" } else { "1m" }).ok();
         let said = w.cmd("legion spawn --mux headless --task t --acp").arg(line).fails(1, "launch-failed");
         assert!(said.contains(reason), "{said}");
     }

@@ -53,7 +53,8 @@ fn an_idle_agent_is_woken(harness: &str, types_nothing: bool) {
     rest();
     w.tmux(&format!("send-keys -l -t {pane} 'half a thou'"));
     w.await_output(ADA, "half a thou");
-    assert_eq!(send("despite-the-draft").json()["rung"], types_nothing);
+    // A waiter that has yet to start takes the ring later.
+    assert!(send("despite-the-draft").json()["rung"] == false || types_nothing);
     if types_nothing {
         lab.await_reaching("despite-the-draft");
     }

@@ -40,9 +40,9 @@ fn a_budget_that_the_last_turn_passes_asks_nothing() {
 #[test]
 fn a_task_out_of_time_is_stopped_with_its_work_kept_and_the_others_go_on() {
     let slow = "[ $LEGION_TASK = T2 -o -e half ] || { touch half; sleep 600; }";
-    let plan = "tasks: [{id: T1, title: A, budget: {time: 3s}}, {id: T2, title: B}]";
+    let plan = "tasks: [{id: T1, title: A, budget: {time: 8s}}, {id: T2, title: B}]";
     let w = World::planned(&format!("{slow}\n{WORK}"), PASS, plan);
-    assert!(w.running("").fails(3, "needs-council").contains("T1's budget of 3s is spent"));
+    assert!(w.running("").fails(3, "needs-council").contains("T1's budget of 8s is spent"));
     assert_eq!(w.sh("ls | xargs"), "T2 readme");
     w.assert_uncharged();
     w.answer("--deny");

@@ -42,7 +42,8 @@ fn a_long_check_leaves_its_result_to_mail_and_its_ship_is_not_overdue() {
 #[test]
 fn a_ship_that_leaves_its_checks_is_not_charged_and_is_brought_back_if_they_fail() {
     let flawed = "rm -f $HOME/go; if [ $(wc -l <$HOME/turns) -le 3 ]; then touch flaw; else cp $LEGION_BRIEF $HOME/brief; rm flaw; fi";
-    let leaves = "(while kill -0 $$; do sleep 0.1; done; sleep 0.5; touch $HOME/go) 2>/dev/null &";
+    let leaves = "noticed() { [ $(grep -c leftChecks $LEGION_ROOT/units/$LEGION_UNIT/events.jsonl) -ge $(grep -c ^developer $HOME/turns) ]; }
+        (until noticed; do sleep 0.1; done; touch $HOME/go) 2>/dev/null &";
     let w = with_slow_check(&format!("{flawed}\n{WORK}\n{leaves}"), ONE);
     w.assert_clean(&w.running("").json());
     assert_eq!(w.turns("developer"), 4);

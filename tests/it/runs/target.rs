@@ -59,14 +59,16 @@ fn rejected_content_never_lands_through_another_task() {
     for method in ["merge", "squash"] {
         let developer = format!(
             "case $LEGION_TASK,$(grep -c ^developer.$LEGION_TASK $HOME/turns) in
-               T1,1) echo secret >key; git add -A; git commit -qm key; git rev-parse HEAD >$HOME/rejected ;;
+               T1,1) echo secret >key; git add -A; git commit -qm key ;;
                T1,*) git reset -q --hard HEAD~2 ;;
                T2,1) {}; git merge -q $(cat $HOME/rejected) ;;
                T2,*) git reset -q --hard main ;;
              esac\n{WORK}",
             wait_until("[ -s $HOME/rejected ]")
         );
-        let reviewer = format!("if [ $LEGION_TASK = T1 -a -e key ]; then {BLOCK}; else {PASS}; fi");
+        let reviewer = format!(
+            "if [ $LEGION_TASK = T1 -a -e key ]; then git rev-parse HEAD~ >$HOME/rejected; {BLOCK}; else {PASS}; fi"
+        );
         let w = World::planned(&developer, &reviewer, &tasks(2));
         w.configure(&format!("land.method: {method}"));
         w.assert_clean(&w.running("").json());

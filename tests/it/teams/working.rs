@@ -90,7 +90,7 @@ fn a_check_that_cannot_start_hangs_or_litters_is_no_pass() {
         [("no-such-tool", "127"), ("sleep 600", "timed out"), ("touch litter", "changed files: litter")]
     {
         let crew = Crew::unformed();
-        crew.cmd("legion config set checkTimeout 1s").ok();
+        crew.cmd("legion config set checkTimeout").arg(if said == "timed out" { "1s" } else { "1m" }).ok();
         crew.forming(&format!("tasks: [{{id: a, title: a, checks: {check}}}]")).ok();
         crew.by("ada", "task claim a").ok();
         assert!(crew.by("ada", "task submit a --summary done").fails(3, "check-failed").contains(said));

@@ -11,6 +11,7 @@ fn a_remote_ship_is_seen_told_mailed_and_answered() {
          legion decision request --action publish --target site --question 'May I?'
          {}
          until legion decision use --action publish --target site >/dev/null 2>&1; do sleep 0.1; done
+         until legion inbox | grep -q hello; do sleep 0.1; done
          legion inbox --format json >$SHARED/inbox; legion mail ack $(python3 -c 'import json,sys; print(*(m[\"id\"] for m in json.load(sys.stdin)))' <$SHARED/inbox)
          legion send --to council --body 'Which way?' --requires-action
          legion send --to council --from council --body forged 2>$SHARED/forged
@@ -31,6 +32,7 @@ fn a_remote_ship_is_seen_told_mailed_and_answered() {
 
     w.cmd("fleet tell T1 'Mind the gap'").ok();
     w.cmd(&format!("legion send --from council --to {handle} --body hello")).ok();
+    until("its request", || w.cmd("fleet needs").json() != serde_json::json!([]));
     w.answer("--approve");
     w.touch("go");
     w.await_file("asked");

@@ -28,7 +28,7 @@ fn twenty_tasks_land_across_two_hosts_and_this_machine() {
 fn each_task_lands_once_and_each_letter_arrives_once_whatever_is_cut_or_killed() {
     // A turn on a host waits there once `hold.HOST` exists, until `go.HOST` does.
     let developer = format!(
-        r#"if [ -e $SHARED/hold.$HERE ]; then touch $SHARED/held.$HERE; {}; fi
+        r#"if [ -e $SHARED/hold.$HERE ]; then touch $SHARED/held.$HERE; echo >>$SHARED/seats.$HERE; {}; fi
            legion send --to council --body "$LEGION_TASK $HERE $$" && echo "$LEGION_TASK $HERE $$" >>$SHARED/sent
            {WORK}; touch $SHARED/done.$HERE"#,
         wait_for("go.$HERE")
@@ -44,7 +44,9 @@ fn each_task_lands_once_and_each_letter_arrives_once_whatever_is_cut_or_killed()
     );
     let mut run = w.start_run("--mux headless");
     w.await_file("held.north");
-    w.await_file("held.south");
+    until("both southern seats to be held", || {
+        w.sh("touch $HOME/seats.south; wc -l <$HOME/seats.south") == "2"
+    });
     until("the mail from the south", || {
         let arrived = w.cmd("legion inbox --owner council --limit 0").ok().stdout;
         w.sh("cat $HOME/sent").lines().all(|sent| arrived.contains(sent))
