@@ -7,6 +7,7 @@
 
 pub mod budget;
 pub mod card;
+mod charter;
 mod command;
 mod commission;
 pub mod envelope;
@@ -32,6 +33,7 @@ mod revision;
 mod rule;
 pub mod rules;
 mod runner;
+mod seat;
 mod state;
 mod step;
 pub mod store;
@@ -42,6 +44,7 @@ mod touches;
 pub mod trail;
 mod trouble;
 
+pub use charter::{Charter, EchoLikeness, Limits, Preset, Start, TeamId};
 pub use command::{Amendment, Command, Judgement, MailFacts, Relayed};
 pub use commission::Commission;
 pub use event::Event;
@@ -54,10 +57,8 @@ pub use refusal::{Refusal, require};
 pub use revision::Revision;
 pub use rule::Rule;
 pub use runner::{Choice, Outage, Runner};
-pub use state::{
-    Charter, EchoLikeness, Limits, Note, OpenAction, Outcome, Preset, Role, Seat, SeatName, Start, Team,
-    TeamId,
-};
+pub use seat::{Role, Seat, SeatName};
+pub use state::{Note, OpenAction, Outcome, Team};
 pub use step::Step;
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use tasks::Mark;

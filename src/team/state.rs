@@ -2,149 +2,27 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::budget::{Budget, Used};
-use super::gov::{Run, Terms};
+use super::budget::Used;
+use super::gov::Run;
 use super::paged::{Lazy, Paged};
 use super::tasks::{Mark, Tasks};
 use super::trail::TrailEntry;
 use super::{
-    Assignee, Commission, Crew, Halt, Obstacle, Outage, Pause, Question, Reason, Status, Task, TaskId,
+    Assignee, Charter, Commission, Halt, Obstacle, Outage, Pause, Preset, Question, Reason, Role, Seat,
+    SeatName, Status, Task, TaskId, TeamId,
 };
-use crate::base::name::{Word, is_plain, name, random, words};
+use crate::base::name::{Word, words};
 use crate::base::time::Time;
-use crate::flags::TestPolicy;
 use crate::git::Commit;
-use crate::host::Host;
 use crate::mail::{Label, MessageId};
 use crate::unit::{Party, UnitId};
-use crate::worktree::Project;
-
-name!(
-    /// `TM-`, the date and a random suffix.
-    TeamId, "team id", "it looks like TM-20260131-9c47a1b24f0",
-    |text| is_plain(text, 40)
-);
-
-name!(
-    /// A role and a number, such as `developer-1`.
-    SeatName, "seat", "it looks like developer-1",
-    |text| is_plain(text, 40)
-);
-
-words! {
-    /// What a seat is for.
-    Role { Developer = "developer", Reviewer = "reviewer", Tester = "tester", Inspector = "inspector" }
-}
-
-words! {
-    /// Who reviews whom.
-    Preset { Build = "build", Planning = "planning" }
-}
 
 words! {
     /// How a team ended.
     Outcome { Clean = "dissolved", Degraded = "degraded", Forced = "forced" }
-}
-
-/// What is settled when a team forms. Only its paths ever change, if the repository is moved.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Charter {
-    pub id: TeamId,
-    pub mission: String,
-    pub orchestrator: Party,
-    pub lead: Party,
-    pub preset: Option<Preset>,
-    pub parent: Option<TeamId>,
-    pub repository: Option<PathBuf>,
-    /// The Council's checkout of it, if the Council formed the team.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub checkout: Option<PathBuf>,
-    /// The folder of each worktree in which the work is, if not the top.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub folder: Option<PathBuf>,
-    /// What the plan adds to the `setup` of the settings.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub setup: Vec<String>,
-    /// These must pass for every task.
-    pub checks: Vec<String>,
-    /// These must pass on every merged result, and no member is shown them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hidden_checks: Vec<String>,
-    #[serde(default)]
-    pub tests: TestPolicy,
-    /// What the orchestrator had checked out.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub start: Option<Start>,
-    /// Whether the checks' writes are confined.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub sandbox: bool,
-    /// What else may be written from any sandbox, the checks' or a role's.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub writable: Vec<PathBuf>,
-    pub contracts: Vec<String>,
-    pub limits: Limits,
-    #[serde(default)]
-    pub crews: Vec<Crew>,
-    /// The other machines that those name.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub hosts: Vec<Host>,
-    /// How long a dispatched ship has for one turn, if the plan says.
-    pub deadline: Option<std::time::Duration>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub budget: Option<Budget>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub governed: Option<Terms>,
-    pub formed_at: Time,
-}
-
-/// The team's thresholds and counts, as they were fixed when it was formed.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Limits {
-    pub threshold: u32,
-    /// For tasks assigned to a reviewer or a tester.
-    pub strict_threshold: u32,
-    pub loops: u32,
-    pub corrections: u32,
-    pub check_seconds: u64,
-    #[serde(default)]
-    pub echo: EchoLikeness,
-}
-
-/// How alike two texts must be, from 0 to 1, for the later to be an echo.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct EchoLikeness {
-    pub finding: f64,
-    pub handoff: f64,
-}
-
-/// That of a team whose charter names none.
-impl Default for EchoLikeness {
-    fn default() -> Self {
-        Self { finding: 0.85, handoff: 0.92 }
-    }
-}
-
-/// Where a repository stood when a team was formed in it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Start {
-    pub branch: Option<String>,
-    pub commit: Commit,
-}
-
-/// Tasks and team mail belong to the seat. Units come and go in it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seat {
-    pub name: SeatName,
-    pub role: Role,
-    pub unit: Option<Party>,
-    /// Whether it may form a sub-team.
-    pub manager: bool,
 }
 
 /// A message that is waiting for an answer.
@@ -210,69 +88,6 @@ pub struct Team {
     pub(super) submissions: usize,
     /// When the events that are being applied happened.
     pub(super) clock: Time,
-}
-
-impl TeamId {
-    /// The date and 44 random bits, so that teams of different machines do not meet.
-    pub fn new(now: Time) -> Self {
-        let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
-        Self(format!("TM-{date}-{:011x}", random() >> 20))
-    }
-
-    /// What the names of its refs begin with.
-    pub fn refs(&self) -> String {
-        format!("refs/legion/teams/{self}/")
-    }
-
-    /// The ref that keeps a submitted `commit` through an amend, a rebase or the deletion of its branch.
-    pub fn pin(&self, commit: &Commit) -> String {
-        self.refs() + commit.short()
-    }
-
-    /// Its last three characters, which the names of its ships and worktrees carry.
-    pub fn tail(&self) -> &str {
-        let suffix = self.0.rsplit('-').next().unwrap_or_default();
-        suffix.get(suffix.len().saturating_sub(3)..).unwrap_or(suffix)
-    }
-}
-
-impl Charter {
-    /// If its checks are confined, what they may write besides their worktree.
-    pub fn confinement(&self) -> Option<&[PathBuf]> {
-        self.sandbox.then_some(&self.writable)
-    }
-
-    /// What its worktrees are copies of, if it was formed in a repository.
-    pub fn project(&self) -> Option<Project> {
-        let councils = self.checkout.clone().filter(|checkout| checkout.exists());
-        Some(Project {
-            is_councils: councils.is_some(),
-            checkout: councils.or_else(|| self.repository.clone())?,
-            folder: self.folder.clone().unwrap_or_default(),
-        })
-    }
-
-    /// The commands that prepare its worktrees, given those of the settings.
-    pub fn setup_after(&self, settings: &[String]) -> Vec<String> {
-        settings.iter().chain(self.setup.iter().filter(|own| !settings.contains(own))).cloned().collect()
-    }
-}
-
-impl SeatName {
-    pub(super) fn new(role: Role, number: usize) -> Self {
-        Self(format!("{role}-{number}"))
-    }
-}
-
-impl Seat {
-    pub fn is_held_by(&self, unit: &UnitId) -> bool {
-        self.unit.as_ref().is_some_and(|holder| holder.id == *unit)
-    }
-
-    /// Its holder's handle, or its own name while it is vacant.
-    pub fn label(&self) -> &str {
-        self.unit.as_ref().map_or(self.name.as_str(), |holder| holder.handle.as_str())
-    }
 }
 
 impl Team {
