@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt;
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -35,6 +36,8 @@ pub enum ExecError {
 pub struct Exec {
     command: Command,
     input: Option<Vec<u8>>,
+    /// Where standard output goes, if it is not to be collected.
+    sink: Option<File>,
     patience: Option<Duration>,
     sheltered: bool,
     is_passing: fn(&str) -> bool,
@@ -45,7 +48,7 @@ impl Exec {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Self { command, input: None, patience: None, sheltered: false, is_passing: |_| false }
+        Self { command, input: None, sink: None, patience: None, sheltered: false, is_passing: |_| false }
     }
 
     /// `command`, as `sh -c` reads it.
@@ -91,7 +94,7 @@ impl Exec {
     }
 
     /// Has it read `file`, which may be too large for memory.
-    pub fn reading(mut self, file: std::fs::File) -> Self {
+    pub fn reading(mut self, file: File) -> Self {
         self.command.stdin(file);
         self
     }
@@ -135,6 +138,16 @@ impl Exec {
                 outcome => return outcome,
             }
         }
+    }
+
+    /// The same in a file that is read from its start, for what may be too large for memory.
+    pub fn file(mut self) -> Result<File, ExecError> {
+        let program = self.command.get_program().to_string_lossy().into_owned();
+        let failed = |source| ExecError::Start { program: program.clone(), source };
+        let mut file = tempfile::tempfile().map_err(failed)?;
+        self.sink = Some(file.try_clone().map_err(failed)?);
+        self.attempt()?;
+        file.rewind().map(|()| file).map_err(failed)
     }
 
     /// Standard output as text, without its last line feed.
@@ -224,17 +237,22 @@ impl Exec {
             self.command.stdin(file);
         }
         if self.patience.is_none() && !self.sheltered {
+            self.command.stdout(self.sink.take().map_or_else(Stdio::piped, Stdio::from));
             return Ok((self.command.output()?, true));
         }
         // A pipe would be held open by whatever the program, or a hook of git's, leaves running.
         let (stdout, stderr) = (nameless_file()?, nameless_file()?);
-        let mut child = self.command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+        let mut child = self
+            .command
+            .stdout(self.sink.take().map_or_else(|| stdout.try_clone(), Ok)?)
+            .stderr(stderr.try_clone()?)
+            .spawn()?;
         let ended = match self.patience {
             Some(patience) => wait_within(&mut child, patience)?,
             None => Some(child.wait()?),
         };
         let status = ended.map_or_else(|| end(&mut child), Ok)?;
-        let contents = |mut file: std::fs::File| {
+        let contents = |mut file: File| {
             let mut bytes = Vec::new();
             file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
         };
@@ -250,7 +268,7 @@ impl fmt::Display for Exec {
 }
 
 /// In memory where that can be had, which spares the file system an inode for each.
-fn nameless_file() -> io::Result<std::fs::File> {
+fn nameless_file() -> io::Result<File> {
     #[cfg(target_os = "linux")]
     if let Ok(file) = rustix::fs::memfd_create("legion", rustix::fs::MemfdFlags::CLOEXEC) {
         return Ok(file.into());
@@ -265,12 +283,31 @@ fn end(child: &mut Child) -> io::Result<ExitStatus> {
 }
 
 fn wait_within(child: &mut Child, patience: Duration) -> io::Result<Option<ExitStatus>> {
-    let mut interrupted = None;
+    let (mut interrupted, wait_a_moment) = (None, waiter(child));
     let over = || {
+        wait_a_moment();
         if Interrupt::has_come() && interrupted.get_or_insert_with(Instant::now).elapsed() > GRACE {
             return Some(Ok(None));
         }
         child.try_wait().transpose().map(|status| status.map(Some))
     };
     time::poll(patience, over).unwrap_or(Ok(None))
+}
+
+/// What blocks until `child` has ended, for a short while at most. Only Linux has a way to do that.
+fn waiter(child: &Child) -> impl Fn() + use<> {
+    use rustix::event::{PollFd, PollFlags, Timespec, poll};
+    #[cfg(target_os = "linux")]
+    let ended =
+        rustix::process::pidfd_open(Pid::from_child(child), rustix::process::PidfdFlags::empty()).ok();
+    #[cfg(not(target_os = "linux"))]
+    let ended: Option<std::os::fd::OwnedFd> = Some(child).and(None);
+    move || {
+        if let Some(ended) = &ended {
+            let _ = poll(
+                &mut [PollFd::new(ended, PollFlags::IN)],
+                Some(&Timespec { tv_sec: 0, tv_nsec: 50_000_000 }),
+            );
+        }
+    }
 }

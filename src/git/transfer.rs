@@ -3,12 +3,10 @@
 use std::fs::{self, File};
 use std::io::{Seek, Write};
 use std::path::Path;
-use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Checkout, Commit, GitError, git};
-use crate::base::exec::ExecError;
 use crate::base::name::{name, random};
 
 /// In the common directory, so that it follows a move and no clone has it.
@@ -100,27 +98,8 @@ impl Checkout {
             .iter()
             .map(|commit| format!("{commit}\n"))
             .chain(known.iter().map(|commit| format!("^{commit}\n")));
-        let attempt = || {
-            let (mut list, mut pack) = (tempfile::tempfile()?, tempfile::tempfile()?);
-            list.write_all(String::from_iter(revisions).as_bytes())?;
-            list.rewind()?;
-            let mut command = self
-                .git()
-                .args(["pack-objects", "--revs", "--thin", "--quiet", "--stdout"])
-                .reading(list)
-                .into_command();
-            let ended = command.stdout(pack.try_clone()?).stderr(Stdio::piped()).output()?;
-            pack.rewind().map(|()| (pack, ended))
-        };
-        let program = "git".to_owned();
-        match attempt() {
-            Ok((pack, ended)) if ended.status.success() => Ok(pack),
-            Ok((_, ended)) => {
-                let said = String::from_utf8_lossy(&ended.stderr).trim().to_owned();
-                Err(ExecError::Failed { program, code: ended.status.code(), said }.into())
-            }
-            Err(source) => Err(ExecError::Start { program, source }.into()),
-        }
+        let pack = self.git().args(["pack-objects", "--revs", "--thin", "--quiet", "--stdout"]);
+        Ok(pack.input(String::from_iter(revisions)).file()?)
     }
 
     /// Takes in a pack. If it `is_doubted`, each object must be sound and lead only to objects that are here.

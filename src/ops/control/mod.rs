@@ -116,11 +116,7 @@ fn stop_those(
         .filter(|unit| unit.exited_at().is_none() && is_meant(unit));
     let (taken, ships): (Vec<Unit>, Vec<Unit>) = live.partition(|unit| unit.taken && task.is_none());
     let (afar, ships): (Vec<Unit>, Vec<Unit>) = ships.into_iter().partition(|unit| unit.remote.is_some());
-    std::thread::scope(|threads| {
-        let stops =
-            Vec::from_iter(ships.iter().map(|unit| threads.spawn(move || turn::stop(roster, &unit.id))));
-        stops.into_iter().filter_map(|stop| stop.join().ok()).collect::<Result<Vec<()>, _>>()
-    })?;
+    turn::stop_all(roster, ships.iter().map(|unit| &unit.id))?;
     let handles = |units: Vec<Unit>| units.into_iter().map(|unit| unit.handle).collect::<Vec<_>>();
     Ok(Stopped { ships: [handles(ships), remote::stop(roster, afar)].concat(), taken: handles(taken) })
 }

@@ -56,15 +56,7 @@ fn prepare<'r>(site: &'r Site<'r>, team: &Team, call: Call) -> Result<Work<'r>, 
         }
         Call::Stop(ships) => Box::new(move || {
             let known = ships.iter().filter(|ship| roster.get(ship).is_ok_and(|unit| unit.is_some()));
-            let stop = |ship| move || turn::stop(roster, ship);
-            std::thread::scope(|threads| {
-                let stops = Vec::from_iter(known.map(|ship| threads.spawn(stop(ship))));
-                Ok(stops
-                    .into_iter()
-                    .filter_map(|stop| stop.join().ok())
-                    .collect::<Result<(), _>>()
-                    .map(done)?)
-            })
+            Ok(turn::stop_all(roster, known).map(done)?)
         }),
         Call::Close(ship) => {
             Box::new(move || Ok(close::close(roster, &ship, Disposal::Release).map(drop).map(done)?))
