@@ -39,6 +39,14 @@ impl Checkout {
         self.index_at(&self.git_dir.join("index"), self.git())
     }
 
+    /// The tree of the index in `file`, if git has left its id there and nothing has changed since.
+    pub(super) fn cached_tree(&self, file: &Path) -> Option<String> {
+        self.library.as_ref()?;
+        // Any other tree would have to be written, which a repository with no store refuses.
+        let nowhere = git2::Repository::from_odb(git2::Odb::new().ok()?).ok()?;
+        Some(git2::Index::open(file).ok()?.write_tree_to(&nowhere).ok()?.to_string())
+    }
+
     /// The index in `file`, which is the one that `git` uses.
     pub(super) fn index_at(&self, file: &Path, git: Exec) -> Result<Vec<Indexed>, GitError> {
         self.library.as_ref().and_then(|_| read(file)).map_or_else(|| list(git), Ok)
@@ -75,11 +83,24 @@ fn list(git: Exec) -> Result<Vec<Indexed>, GitError> {
 mod tests {
     use super::*;
 
+    fn shut_out(exec: Exec) -> Exec {
+        exec.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+    }
+
+    #[test]
+    fn a_tree_is_known_only_while_the_index_is_as_it_was_written() {
+        let dir = tempfile::tempdir().unwrap();
+        let sh = |script| shut_out(Exec::shell(script)).dir(dir.path()).text().unwrap();
+        let tree = sh("git init -q; mkdir in; touch in/a; git add -A; git write-tree");
+        let cached = || Checkout::open(dir.path()).unwrap().cached_tree(&dir.path().join(".git/index"));
+        assert_eq!(cached(), Some(tree));
+        sh("echo edit >in/a; git add -A");
+        assert_eq!(cached(), None);
+    }
+
     #[test]
     fn libgit2_reads_an_index_as_git_does_or_not_at_all() {
         let dir = tempfile::tempdir().unwrap();
-        let shut_out =
-            |exec: Exec| exec.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
         let sh = |script| shut_out(Exec::shell(script)).dir(dir.path()).run().unwrap();
         sh("git init -q; mkdir in out; touch both in/A in/a 'out/é x' skipped assumed; ln -s in link
             git add -A; git -c user.name=a -c user.email=a commit -qm start");

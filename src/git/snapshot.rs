@@ -121,8 +121,9 @@ impl Snapshots<'_> {
 
     fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
         self.copy_index()?;
-        let list = || self.checkout.index_at(&self.scratch.path().join("index"), self.git());
-        let before = list()?;
+        let index = self.scratch.path().join("index");
+        let list = || self.checkout.index_at(&index, self.git());
+        let (before, cached) = (list()?, self.checkout.cached_tree(&index));
         let mut hidden = self.checkout.hidden_edits_among(&before)?;
         hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));
         if !hidden.is_empty() {
@@ -137,10 +138,9 @@ impl Snapshots<'_> {
             .map(|path| format!(":(exclude,literal){path}"));
         let added = self.git().args(["add", "--all", "--sparse", "--verbose", "--"]).args(left_out).text()?;
         let entries = if added.is_empty() { before } else { list()? };
-        let id = match self.last.take().filter(|last| last.entries == entries) {
-            Some(same) => same.id,
-            None => self.git().arg("write-tree").text()?,
-        };
+        let same = self.last.take().filter(|last| last.entries == entries).map(|last| last.id);
+        let known = same.or(cached.filter(|_| added.is_empty()));
+        let id = known.map_or_else(|| self.git().arg("write-tree").text(), Ok)?;
         Ok(self.last.borrow_mut().insert(Tree { id, entries }).clone())
     }
 
