@@ -23,9 +23,7 @@ pub fn tell(hub: &Hub, progress: &Progress, news: News) {
             }
         }
     }
-    hub.take_warnings()
-        .iter()
-        .for_each(|warning| progress.line(Tone::Notice, &format!("warning: {warning}")));
+    hub.take_warnings().iter().for_each(|warning| progress.warn(warning));
 }
 
 /// `None` for what another event of the same moment says better.

@@ -13,7 +13,7 @@ use crate::base::text::clip;
 pub struct Progress {
     /// Only at a terminal.
     bar: Option<ProgressBar>,
-    /// A program that reads JSON errors from standard error should find nothing else there.
+    /// A program that reads JSON errors from standard error should find only warnings besides.
     silent: bool,
     start: Instant,
 }
@@ -43,6 +43,14 @@ impl Progress {
             Some(bar) => bar.suspend(print),
             None if self.silent => {}
             None => print(),
+        }
+    }
+
+    /// A line that is printed in every format, as any command's warnings are.
+    pub fn warn(&self, warning: &str) {
+        match self.silent {
+            true => Out { format: Format::Json }.warn(warning),
+            false => self.line(Tone::Notice, &format!("warning: {warning}")),
         }
     }
 
