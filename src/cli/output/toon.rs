@@ -1,10 +1,12 @@
 //! TOON, the compact form for agents: keys once, then a line for each row.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use toon_format::EncodeOptions;
 
+use super::Problem;
 use super::view::{Fields, Part, SUMMARY, View, object};
-use super::{Cell, Problem};
 use crate::base::text;
 
 pub fn render(view: &View) -> Result<String, Problem> {
@@ -25,18 +27,20 @@ pub fn render(view: &View) -> Result<String, Problem> {
                 }
             }
             Part::List(list) => {
-                let keyed = |row: &Vec<Cell>| {
-                    list.columns
-                        .iter()
-                        .zip(row)
-                        .map(|(column, cell)| (column.name, flat(&cell.value)))
-                        .collect::<Value>()
-                };
-                let rows: Value = list.rows.iter().map(keyed).collect();
-                encode(Value::from_iter([(list.name, rows), (SUMMARY, list.summary.as_str().into())]))?
+                let keys = Vec::from_iter(list.columns.iter().map(|column| column.name));
+                let rows = list.rows.iter().map(|row| row.iter().map(|cell| flat(&cell.value)));
+                let summary = encode(named(SUMMARY, list.summary.as_str()))?;
+                format!("{}\n{summary}", table(list.name, &keys, rows)?)
             }
             Part::Letters([list, body], letters) => match &letters[..] {
                 [only] if view.json.is_object() => encode(letter(only, body))?,
+                [(first, _), ..] if letters.iter().all(|(fields, _)| keys(fields).eq(keys(first))) => {
+                    let rows = letters.iter().map(|(fields, text)| {
+                        let head = fields.iter().map(|(_, cell)| Cow::Borrowed(&cell.value));
+                        head.chain([Cow::Owned(text.as_str().into())])
+                    });
+                    table(list, &Vec::from_iter(keys(first).chain([*body])), rows)?
+                }
                 all => encode(named(list, Value::from_iter(all.iter().map(|each| letter(each, body)))))?,
             },
         };
@@ -59,11 +63,56 @@ fn letter((fields, body): &(Fields, String), name: &str) -> Value {
     letter
 }
 
+fn keys(fields: &Fields) -> impl Iterator<Item = &'static str> {
+    fields.iter().map(|(key, _)| *key)
+}
+
 /// A row stays on one line only if each of its values is a scalar.
-fn flat(value: &Value) -> Value {
+fn flat(value: &Value) -> Cow<'_, Value> {
     match value {
-        Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ").into(),
-        other => other.clone(),
+        Value::Array(items) => {
+            Cow::Owned(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ").into())
+        }
+        other => Cow::Borrowed(other),
+    }
+}
+
+/// The encoder copies each row into a map three times over, which would be half the time of a long list.
+/// So rows of plain values are joined here.
+fn table<'v>(
+    name: &str,
+    keys: &[&str],
+    rows: impl ExactSizeIterator<Item = impl Iterator<Item = Cow<'v, Value>>> + Clone,
+) -> Result<String, Problem> {
+    let mut out = format!("{name}[{}]{{{}}}:", rows.len(), keys.join(","));
+    let joined = rows.clone().flat_map(Iterator::enumerate).try_for_each(|(column, value)| {
+        out.extend([if column == 0 { "\n  " } else { "," }, &plain(&value)?]);
+        Some(())
+    });
+    if joined.is_some() && rows.len() > 0 {
+        return Ok(out);
+    }
+    let keyed = rows.map(|row| Value::from_iter(keys.iter().copied().zip(row.map(Cow::into_owned))));
+    encode(named(name, Value::from_iter(keyed)))
+}
+
+fn plain(value: &Value) -> Option<Cow<'_, str>> {
+    match value {
+        Value::String(string) if string.contains(text::is_active) => {
+            Some(plain_text(&text::inert(string)).into_owned().into())
+        }
+        Value::String(string) => Some(plain_text(string)),
+        Value::Number(number) if number.is_f64() => None,
+        Value::Null | Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()),
+        Value::Array(_) | Value::Object(_) => None,
+    }
+}
+
+fn plain_text(text: &str) -> Cow<'_, str> {
+    if toon_format::needs_quoting(text, ',') {
+        format!("\"{}\"", toon_format::escape_string(text)).into()
+    } else {
+        text.into()
     }
 }
 
@@ -80,5 +129,26 @@ fn defuse(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(defuse),
         Value::Object(entries) => entries.values_mut().for_each(defuse),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_table_is_as_the_encoder_makes_it(text in r#"[-#:,"\\ \t\n\x1b0-9.etrué\[]{0,5}"#, number: i32) {
+            let row = [json!(text), json!(number), json!(null), json!(true)];
+            let ours = table("rows", &["a", "b", "c", "d"], std::iter::repeat_n(row.iter().map(Cow::Borrowed), 2));
+            let keyed = json!({"a": text, "b": number, "c": null, "d": true});
+            prop_assert_eq!(ours.ok().unwrap(), encode(json!({"rows": [keyed, keyed]})).ok().unwrap());
+        }
     }
 }
