@@ -153,6 +153,17 @@ pub fn create_dirs(dir: &Path) -> Result<(), HubError> {
     sync_dir(parent(dir))
 }
 
+/// Puts a new folder in the place of `dir`, in one step, unless that holds anything. A [`link`] that meets
+/// the old one on its way out is tried again.
+pub fn renew_if_empty(dir: &Path) -> Result<(), HubError> {
+    let new = dir.with_extension("fresh");
+    create_dirs(&new)?;
+    match fs::rename(&new, dir) {
+        Ok(()) => sync_dir(parent(dir)),
+        Err(_) => fs::remove_dir(&new).at("remove", &new),
+    }
+}
+
 /// Makes the names in `dir` durable.
 pub fn sync_dir(dir: &Path) -> Result<(), HubError> {
     fault::point("directory-sync").and_then(|()| File::open(dir)?.sync_all()).at("sync", dir)
@@ -183,6 +194,15 @@ mod tests {
         assert!(!hub.stage(b"second").unwrap().publish(&path).unwrap());
         assert_eq!(fs::read(path).unwrap(), b"first");
         assert!(files::names(&hub.path("tmp")).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_folder_that_holds_anything_is_not_renewed() {
+        let (_dir, hub) = Hub::scratch();
+        hub.stage(b"x").unwrap().publish(&hub.path("inbox/new/letter")).unwrap();
+        renew_if_empty(&hub.path("inbox/new")).unwrap();
+        assert!(hub.path("inbox/new/letter").exists());
+        assert_eq!(files::names(&hub.path("inbox")).unwrap(), ["new"]);
     }
 
     #[test]

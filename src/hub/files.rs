@@ -14,6 +14,13 @@ use crate::base::time::Time;
 /// No record comes near this, even one whose every character needs an escape.
 const MAX_BYTES: u64 = 16 << 20;
 
+/// `parts` as one path, in one allocation. [`Path::join`] takes two for each part, which shows in a long listing.
+pub fn joined<const N: usize>(parts: [&Path; N]) -> PathBuf {
+    let mut path = PathBuf::with_capacity(parts.iter().map(|part| part.as_os_str().len() + 1).sum());
+    path.extend(parts);
+    path
+}
+
 /// The names in `dir`, in no order.
 pub fn names(dir: &Path) -> Result<Vec<String>, HubError> {
     let Some(entries) = fs::read_dir(dir).if_present("list", dir)? else {

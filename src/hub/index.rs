@@ -100,7 +100,7 @@ impl Pointer {
 impl Set {
     /// The file that stands for `member`.
     pub fn path(&self, member: &str) -> PathBuf {
-        self.0.join(member)
+        files::joined([self.0.as_ref(), member.as_ref()])
     }
 
     /// Adds `member`, unless it is there.

@@ -33,7 +33,7 @@ impl Archive {
     /// Where `id` is if it is archived at all.
     pub fn place(&self, shards: &[MessageId], id: &MessageId) -> Option<PathBuf> {
         let shard = shards.get(shards.partition_point(|shard| shard <= id).saturating_sub(1))?;
-        Some(self.shard_dir(shard).join(id.file_name()))
+        Some(files::joined([self.dir.as_ref(), shard.as_str().as_ref(), id.file_name().as_ref()]))
     }
 
     /// Whether the archive may hold `id` or anything newer, answered without listing it.

@@ -54,7 +54,11 @@ impl<'h> Catalog<'h> {
 
     /// The message and its state for each recipient, if it is stored.
     pub fn get(&mut self, id: &MessageId) -> Result<Option<Delivery>, HubError> {
-        let Some(message) = read(&self.id_set(id).path(id.as_str()), id)? else { return Ok(None) };
+        self.entered_in(&self.id_set(id), id)
+    }
+
+    fn entered_in(&mut self, set: &Set, id: &MessageId) -> Result<Option<Delivery>, HubError> {
+        let Some(message) = read(&set.path(id.as_str()), id)? else { return Ok(None) };
         // An entry alone may be all that an interrupted send left.
         Ok(Some(self.delivery(message)?).filter(|delivery| !delivery.states.is_empty()))
     }
@@ -66,9 +70,14 @@ impl<'h> Catalog<'h> {
 
     /// Every side of a conversation, oldest first.
     pub fn thread(&mut self, thread: &Label) -> Result<Vec<Delivery>, HubError> {
-        let (hub, ids) = (self.hub, self.thread_ids(thread)?);
-        let found = ids.iter().filter_map(|id| hub.tolerate(self.get(id))?);
-        Ok(found.filter(|delivery| delivery.message.thread == *thread).collect())
+        let (ids, set) = (self.thread_ids(thread)?, self.thread_set(thread));
+        let mut found = Vec::with_capacity(ids.len());
+        for id in &ids {
+            let is_first = id.as_str() == thread.as_str();
+            let delivery = if is_first { self.get(id) } else { self.entered_in(&set, id) };
+            found.extend(self.hub.tolerate(delivery).flatten().filter(|each| each.message.thread == *thread));
+        }
+        Ok(found)
     }
 
     /// The ids that may be in `thread`, oldest first.
@@ -156,7 +165,7 @@ impl<'h> Catalog<'h> {
     }
 
     fn delivery(&mut self, message: Message) -> Result<Delivery, HubError> {
-        let mut states = Vec::new();
+        let mut states = Vec::with_capacity(message.to.len());
         for party in &message.to {
             let inbox =
                 self.inboxes.entry(party.id.clone()).or_insert_with(|| Inbox::of(self.hub, &party.id));

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::{Inbox, MessageId, State};
 use crate::hub::lock::Lock;
-use crate::hub::{HubError, files};
+use crate::hub::{HubError, durable, files};
 
 /// How many are moved at once.
 const FEW: usize = 256;
@@ -57,7 +57,9 @@ impl Inbox<'_> {
         for id in self.showing().lines().filter_map(|line| line.parse().ok()) {
             self.hub.tolerate(self.mark_shown(&id));
         }
-        files::remove(&self.showing_file()).map(drop)
+        files::remove(&self.showing_file())?;
+        // Every hook lists this folder, and ext4 never shrinks one.
+        durable::renew_if_empty(&self.dir_of(State::Stored))
     }
 
     /// A list that cannot be read is empty.
@@ -76,6 +78,8 @@ impl Inbox<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::MetadataExt;
+
     use super::super::{Message, outbox};
     use super::*;
     use crate::hub::Hub;
@@ -93,7 +97,10 @@ mod tests {
             (shown.ids.len(), shown.is_unfinished)
         };
         assert_eq!([300, 0, 2, 400].map(&mut show_after), [(300, true), (0, true), (2, true), (400, true)]);
+        let inode = || inbox.dir_of(State::Stored).metadata().unwrap().ino();
+        let grown = inode();
         inbox.finish_showing().unwrap();
+        assert_ne!(inode(), grown);
         assert_eq!([0, 1].map(show_after), [(0, false), (1, false)]);
         assert_eq!(inbox.ids(State::Shown).unwrap().len(), 703);
     }

@@ -49,9 +49,9 @@ impl<'i> Arrivals<'i> {
             }
             let Some(left) = patience.checked_sub(start.elapsed()) else { return Ok(None) };
             match &self.watch {
-                Some(watch) => _ = watch.wait(left),
+                Some(watch) if watch.is_whole() => _ = watch.wait(left),
                 // The next scan covers the gap between the last one and the watch.
-                None => self.watch = Some(Watch::arrivals(&[self.inbox.dir_of(State::Stored)])),
+                _ => self.watch = Some(Watch::arrivals(&[self.inbox.dir_of(State::Stored)])),
             }
         }
     }

@@ -247,7 +247,7 @@ impl Editor<'_> {
         let launched = if spawned { &unit.processes[..] } else { &[] };
         let keys = [("handles", unit.handle.key())]
             .into_iter()
-            .chain(unit.pane.iter().map(|pane| ("panes", pane.key())))
+            .chain(unit.pane.iter().filter(|_| !unit.is_headless()).map(|pane| ("panes", pane.key())))
             .chain(unit.conversation.iter().map(|id| ("conversations", id.clone())))
             .chain(launched.iter().chain(&unit.agent).map(|each| ("processes", each.key())));
         keys.into_iter().try_for_each(|(index, key)| self.hub.pointer(index, &key).put(unit.id.as_str()))

@@ -15,7 +15,7 @@ use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold, Landing};
 use crate::forge::ForgeError;
 use crate::host::HostError;
-use crate::hub::watch;
+use crate::hub::watch::Waker;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
 use crate::team::store::TeamError;
@@ -265,6 +265,6 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn wake(&self) {
-        let _ = watch::wake(self.beacon());
+        held(&self.waker).iter().for_each(Waker::wake);
     }
 }

@@ -45,7 +45,7 @@ use crate::git::Checkout;
 use crate::host::{HostError, HostName};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
-use crate::hub::watch::Watch;
+use crate::hub::watch::{Waker, Watch};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Event, Step, Team, TeamId};
@@ -108,6 +108,8 @@ pub struct Dispatcher<'h> {
     /// Two fetches into one ref would trip each other up.
     fetching: Mutex<()>,
     writers: Mutex<Writers>,
+    /// Tells the loop that a thread has finished.
+    waker: Mutex<Option<Waker>>,
     /// When a write first and last failed for want of room.
     full: Mutex<Option<(Instant, Instant)>>,
     interrupt: Interrupt,
@@ -155,6 +157,7 @@ impl<'h> Dispatcher<'h> {
             in_hand,
             fetching: Mutex::default(),
             writers: Mutex::default(),
+            waker: Mutex::default(),
             full: Mutex::default(),
             interrupt,
             landing_interrupt,
@@ -184,7 +187,8 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn dispatch(&self, until: Until) -> Result<Finish, FleetError> {
-        let watch = Watch::arrivals(&[self.teams.file(&self.id, "")]);
+        let (watch, waker) = Watch::with_waker(&[self.teams.file(&self.id, "")]);
+        *held(&self.waker) = Some(waker);
         let read = self.teams.read(&self.id)?.ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
         let team = &read.team;
         (self.tell)(News::Standing(team));

@@ -52,7 +52,11 @@ impl Internal {
                 Ok(Job { roster, unit: &unit.id, kind }.run(&environment::sibling("legion")?, &unit)?)
             }
             Self::RetryRings => Ok(doorbell::retry(roster)?),
-            Self::FinishShowing { owner } => Ok(Inbox::of(roster.hub, &owner).finish_showing()?),
+            Self::FinishShowing { owner } => {
+                // Nobody waits for it, and the hook that started it has yet to answer.
+                let _ = rustix::process::nice(10);
+                Ok(Inbox::of(roster.hub, &owner).finish_showing()?)
+            }
             Self::AwaitRing { conversation } => {
                 let Some(unit) = roster.by_conversation(&conversation)? else { return Ok(()) };
                 let line = waiter::wait(roster, &unit.id)?;
