@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, same_check};
 pub use run::{Stream, run};
 
+use slots::Slot;
+
 use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
@@ -17,7 +19,6 @@ use crate::base::sandbox;
 use crate::base::time::Time;
 use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Note, Snapshots};
 use crate::harness::Harness;
-use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, HubError};
 use crate::unit::{Party, variables};
@@ -109,9 +110,9 @@ impl<'a> Verifier<'a> {
         self.snapshots.changed(base, content)
     }
 
-    fn take_slot(&self) -> Option<Lock> {
+    fn take_slot(&self) -> Option<Slot> {
         let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
-        self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))?
+        self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))
     }
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
@@ -121,7 +122,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
-    /// new one. An edit since that look counts as the check's, so such a receipt does not pass.
+    /// new one.
     pub fn prove(
         &self,
         command: &str,
@@ -133,8 +134,9 @@ impl<'a> Verifier<'a> {
         {
             return Ok(fresh);
         }
-        let _slot = self.take_slot();
-        self.record(command, content.clone(), show)
+        let slot = self.take_slot();
+        let is_current = slot.as_ref().is_some_and(|slot| !slot.was_awaited);
+        self.record(command, if is_current { content.clone() } else { self.content()? }, show)
     }
 
     fn record(

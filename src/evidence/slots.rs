@@ -10,18 +10,26 @@ use crate::hub::{Hub, HubError};
 pub(super) const HELD: &str = "LEGION_CHECK_SLOT";
 const LEAST: usize = 4;
 
+/// Leave to run a check, until it is dropped.
+pub(super) struct Slot {
+    _held: Option<Lock>,
+    pub was_awaited: bool,
+}
+
 /// Waits for one of `most` slots, or by default one for each processor. An interrupt ends the wait.
-pub(super) fn take(hub: &Hub, most: Option<u32>) -> Result<Option<Lock>, HubError> {
+pub(super) fn take(hub: &Hub, most: Option<u32>) -> Result<Slot, HubError> {
     let usual = || std::thread::available_parallelism().map_or(LEAST, |cores| cores.get().max(LEAST));
     let most = most.map_or_else(usual, |most| most.max(1) as usize);
     let is_nested = crate::base::process::Process::current().is_some_and(|me| me.variable(HELD).is_some());
+    let mut was_awaited = false;
     while !is_nested && !Interrupt::has_come() {
         for slot in 0..most {
             if let Some(held) = hub.try_lock(&format!("check-slot-{slot}"), Duration::ZERO)? {
-                return Ok(Some(held));
+                return Ok(Slot { _held: Some(held), was_awaited });
             }
         }
+        was_awaited = true;
         std::thread::sleep(Duration::from_millis(50));
     }
-    Ok(None)
+    Ok(Slot { _held: None, was_awaited })
 }

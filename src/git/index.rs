@@ -41,19 +41,22 @@ impl Checkout {
 
     /// The tree of the index in `file`, if git has left its id there and nothing has changed since.
     pub(super) fn cached_tree(&self, file: &Path) -> Option<String> {
-        self.library.as_ref()?;
         // Any other tree would have to be written, which a repository with no store refuses.
         let nowhere = git2::Repository::from_odb(git2::Odb::new().ok()?).ok()?;
-        Some(git2::Index::open(file).ok()?.write_tree_to(&nowhere).ok()?.to_string())
+        Some(self.open_index(file)?.write_tree_to(&nowhere).ok()?.to_string())
     }
 
     /// The index in `file`, which is the one that `git` uses.
     pub(super) fn index_at(&self, file: &Path, git: Exec) -> Result<Vec<Indexed>, GitError> {
-        self.library.as_ref().and_then(|_| read(file)).map_or_else(|| list(git), Ok)
+        self.open_index(file).map_or_else(|| list(git), |index| Ok(read(&index)))
+    }
+
+    fn open_index(&self, file: &Path) -> Option<git2::Index> {
+        git2::Index::open_ext(file, self.library.as_ref()?.object_format()).ok()
     }
 }
 
-fn read(file: &Path) -> Option<Vec<Indexed>> {
+fn read(index: &git2::Index) -> Vec<Indexed> {
     let indexed = |entry: git2::IndexEntry| Indexed {
         path: String::from_utf8_lossy(&entry.path).into_owned(),
         id: entry.id.to_string(),
@@ -61,7 +64,7 @@ fn read(file: &Path) -> Option<Vec<Indexed>> {
         is_assumed: IndexEntryFlag::from_bits_truncate(entry.flags).is_valid(),
         is_skipped: IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree(),
     };
-    Some(git2::Index::open(file).ok()?.iter().map(indexed).collect())
+    index.iter().map(indexed).collect()
 }
 
 fn list(git: Exec) -> Result<Vec<Indexed>, GitError> {
@@ -100,9 +103,17 @@ mod tests {
 
     #[test]
     fn libgit2_reads_an_index_as_git_does_or_not_at_all() {
+        ["sha1", "sha256"].into_iter().for_each(compare_readings);
+    }
+
+    fn compare_readings(format: &str) {
         let dir = tempfile::tempdir().unwrap();
+        shut_out(super::super::git(dir.path()))
+            .args(["init", "-q", "--object-format", format])
+            .run()
+            .unwrap();
         let sh = |script| shut_out(Exec::shell(script)).dir(dir.path()).run().unwrap();
-        sh("git init -q; mkdir in out; touch both in/A in/a 'out/é x' skipped assumed; ln -s in link
+        sh("mkdir in out; touch both in/A in/a 'out/é x' skipped assumed; ln -s in link
             git add -A; git -c user.name=a -c user.email=a commit -qm start");
         let file = dir.path().join(".git/index");
         for (script, is_read) in [
@@ -116,7 +127,8 @@ mod tests {
             sh(script);
             let listed = list(shut_out(super::super::git(dir.path()))).unwrap();
             assert!(listed.len() >= 7, "{listed:?}");
-            assert_eq!(read(&file), is_read.then_some(listed), "{script}");
+            let index = Checkout::open(dir.path()).unwrap().open_index(&file);
+            assert_eq!(index.as_ref().map(read), is_read.then_some(listed), "{format}: {script}");
         }
     }
 }

@@ -76,7 +76,7 @@ pub struct Checkout {
     common_dir: PathBuf,
     repository: PathBuf,
     patience: Duration,
-    /// Absent where libgit2 cannot open the repository, as with reftable.
+    /// Absent where libgit2 cannot open the repository.
     library: Option<git2::Repository>,
     /// Whether git has been seen to know who commits here.
     has_identity: Cell<bool>,

@@ -58,7 +58,8 @@ impl Inbox<'_> {
             self.hub.tolerate(self.mark_shown(&id));
         }
         files::remove(&self.showing_file())?;
-        // Every hook lists this folder, and ext4 never shrinks one.
+        // Every hook lists `new`, and ext4 never shrinks a folder. It goes only once the moves out of it are on disk.
+        durable::sync_dir(&self.dir_of(State::Shown))?;
         durable::renew_if_empty(&self.dir_of(State::Stored))
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use toon_format::EncodeOptions;
+use toon_format::{EncodeOptions, escape_string, is_valid_unquoted_key, needs_quoting};
 
 use super::Problem;
 use super::view::{Fields, Part, SUMMARY, View, object};
@@ -84,7 +84,10 @@ fn table<'v>(
     keys: &[&str],
     rows: impl ExactSizeIterator<Item = impl Iterator<Item = Cow<'v, Value>>> + Clone,
 ) -> Result<String, Problem> {
-    let mut out = format!("{name}[{}]{{{}}}:", rows.len(), keys.join(","));
+    let head = Vec::from_iter(
+        keys.iter().map(|key| if is_valid_unquoted_key(key) { key.to_string() } else { quoted(key) }),
+    );
+    let mut out = format!("{name}[{}]{{{}}}:", rows.len(), head.join(","));
     let joined = rows.clone().flat_map(Iterator::enumerate).try_for_each(|(column, value)| {
         out.extend([if column == 0 { "\n  " } else { "," }, &plain(&value)?]);
         Some(())
@@ -109,11 +112,11 @@ fn plain(value: &Value) -> Option<Cow<'_, str>> {
 }
 
 fn plain_text(text: &str) -> Cow<'_, str> {
-    if toon_format::needs_quoting(text, ',') {
-        format!("\"{}\"", toon_format::escape_string(text)).into()
-    } else {
-        text.into()
-    }
+    if needs_quoting(text, ',') { quoted(text).into() } else { text.into() }
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", escape_string(text))
 }
 
 fn encode(mut value: Value) -> Result<String, Problem> {
@@ -146,8 +149,8 @@ mod tests {
         #[test]
         fn a_table_is_as_the_encoder_makes_it(text in r#"[-#:,"\\ \t\n\x1b0-9.etrué\[]{0,5}"#, number: i32) {
             let row = [json!(text), json!(number), json!(null), json!(true)];
-            let ours = table("rows", &["a", "b", "c", "d"], std::iter::repeat_n(row.iter().map(Cow::Borrowed), 2));
-            let keyed = json!({"a": text, "b": number, "c": null, "d": true});
+            let ours = table("rows", &["a", "b", "c", "d / e"], std::iter::repeat_n(row.iter().map(Cow::Borrowed), 2));
+            let keyed = json!({"a": text, "b": number, "c": null, "d / e": true});
             prop_assert_eq!(ours.ok().unwrap(), encode(json!({"rows": [keyed, keyed]})).ok().unwrap());
         }
     }

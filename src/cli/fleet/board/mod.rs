@@ -110,8 +110,9 @@ fn keep_watch(hub: &Hub, post: &SyncSender<News>) -> Option<()> {
         let overview = hub.tolerate(overviewer.gather(stirred)).unwrap_or_default();
         let (directories, took) = (overviewer.directories(&overview), start.elapsed());
         // What arrived before its directory was watched is found by gathering once more.
-        stirred = overview.partial || directories != watched;
-        if directories != watched {
+        let is_stale = directories != watched || !watch.is_whole();
+        stirred = overview.partial || is_stale;
+        if is_stale {
             (watch, watched) = (Watch::arrivals(&directories), directories);
         }
         post.send(News::Fleet(Box::new(overview))).ok()?;
