@@ -15,7 +15,7 @@ use crate::support::{World, text, write};
 
 /// Waits for the file `$SHARED/NAME`, or until the test has gone.
 fn wait_for(name: &str) -> String {
-    format!("until [ -e \"$SHARED/{name}\" ]; do [ -d \"$SHARED\" ] || exit; sleep 0.05; done")
+    format!("until [ -e \"$SHARED/{name}\" ]; do [ -d \"$SHARED/bin\" ] || exit; sleep 0.05; done")
 }
 
 impl World {
