@@ -31,18 +31,25 @@ pub fn names(dir: &Path) -> Result<Vec<String>, HubError> {
 
 /// The file's text, less any byte-order mark.
 pub fn read_text(path: &Path) -> Result<Option<String>, HubError> {
-    let Some(file) = fs::File::open(path).if_present("read", path)? else { return Ok(None) };
+    fs::File::open(path).if_present("read", path)?.map(|file| text_in(file, path)).transpose()
+}
+
+fn text_in(file: fs::File, path: &Path) -> Result<String, HubError> {
     let mut found = String::with_capacity(4 << 10);
     if file.take(MAX_BYTES + 1).read_to_string(&mut found).at("read", path)? as u64 > MAX_BYTES {
         return Err(HubError::damaged(path, format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
     }
-    Ok(Some(text::without_bom(&found).to_owned()))
+    Ok(text::without_bom(&found).to_owned())
 }
 
 /// The record at `path`, or `None` if there is no file.
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, HubError> {
-    let parse = |text: String| serde_json::from_str(&text).map_err(|cause| HubError::damaged(path, cause));
-    read_text(path)?.map(parse).transpose()
+    fs::File::open(path).if_present("read", path)?.map(|file| json_in(file, path)).transpose()
+}
+
+/// The record in `file`, which was opened at `path`.
+pub(super) fn json_in<T: DeserializeOwned>(file: fs::File, path: &Path) -> Result<T, HubError> {
+    serde_json::from_str(&text_in(file, path)?).map_err(|cause| HubError::damaged(path, cause))
 }
 
 /// The last `bytes` of `file`, as text.

@@ -7,6 +7,7 @@
 pub mod durable;
 mod error;
 pub mod files;
+pub mod folder;
 pub mod index;
 pub mod journal;
 pub mod lock;

@@ -12,10 +12,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use super::inbox::{ids_in, read};
+use super::inbox::{expected, ids_in, read};
 use super::{Inbox, Label, MailError, Message, MessageId, State};
 use crate::base::name;
 use crate::base::time::Time;
+use crate::hub::folder::Folder;
 use crate::hub::index::Set;
 use crate::hub::{Hub, HubError, files};
 use crate::unit::{Party, UnitId};
@@ -23,6 +24,7 @@ use crate::unit::{Party, UnitId};
 /// Finds messages by id or thread, in whichever inboxes they are.
 pub struct Catalog<'h> {
     hub: &'h Hub,
+    root: Folder<'h>,
     inboxes: BTreeMap<UnitId, Inbox<'h>>,
 }
 
@@ -35,7 +37,7 @@ pub struct Delivery {
 impl<'h> Catalog<'h> {
     /// That of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
-        Self { hub, inboxes: BTreeMap::new() }
+        Self { hub, root: Folder::at(hub.root()), inboxes: BTreeMap::new() }
     }
 
     /// Enters `message`, whose content is in `file`. This comes before it is published.
@@ -58,7 +60,8 @@ impl<'h> Catalog<'h> {
     }
 
     fn entered_in(&mut self, set: &Set, id: &MessageId) -> Result<Option<Delivery>, HubError> {
-        let Some(message) = read(&set.path(id.as_str()), id)? else { return Ok(None) };
+        let path = set.path(id.as_str());
+        let Some(message) = expected(self.root.read_json(&path)?, &path, id)? else { return Ok(None) };
         // An entry alone may be all that an interrupted send left.
         Ok(Some(self.delivery(message)?).filter(|delivery| !delivery.states.is_empty()))
     }
@@ -169,7 +172,7 @@ impl<'h> Catalog<'h> {
         for party in &message.to {
             let inbox =
                 self.inboxes.entry(party.id.clone()).or_insert_with(|| Inbox::of(self.hub, &party.id));
-            states.extend(inbox.state(&message.id)?.map(|state| (party.clone(), state)));
+            states.extend(inbox.state_below(&self.root, &message.id)?.map(|state| (party.clone(), state)));
         }
         Ok(Delivery { message, states })
     }

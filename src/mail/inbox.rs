@@ -17,6 +17,7 @@ use std::time::Duration;
 use super::archive::Archive;
 use super::{Message, MessageId};
 use crate::base::name::{Word, words};
+use crate::hub::folder::Folder;
 use crate::hub::{Hub, HubError, IoContext, durable, files, lock};
 use crate::unit::UnitId;
 
@@ -108,6 +109,11 @@ impl<'h> Inbox<'h> {
         self.find(id, State::Stored, |path, state| {
             Ok(path.symlink_metadata().if_present("read", path)?.map(|_| state))
         })
+    }
+
+    /// The same, as one of many lookups below `root`.
+    pub(super) fn state_below(&self, root: &Folder, id: &MessageId) -> Result<Option<State>, HubError> {
+        self.find(id, State::Stored, |path, state| Ok(root.has(path)?.then_some(state)))
     }
 
     /// Reads a message that is known to have got at least as far as `from`.
@@ -237,7 +243,16 @@ pub(super) fn ids_in(dir: &Path) -> Result<Vec<MessageId>, HubError> {
 
 /// Reads the file of message `id`.
 pub(super) fn read(path: &Path, id: &MessageId) -> Result<Option<Message>, HubError> {
-    match files::read_json::<Message>(path)? {
+    expected(files::read_json(path)?, path, id)
+}
+
+/// What was `found` at `path`, which is damaged unless it is message `id`.
+pub(super) fn expected(
+    found: Option<Message>,
+    path: &Path,
+    id: &MessageId,
+) -> Result<Option<Message>, HubError> {
+    match found {
         Some(message) if message.id != *id => {
             Err(HubError::damaged(path, format!("it holds message {}", message.id)))
         }
