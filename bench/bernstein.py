@@ -14,7 +14,7 @@ from pathlib import Path
 from bench import run
 from bench.rig import Figure, Rig
 
-PATIENCE = 3600
+PATIENCE = 300
 # Its `generic` adapter gives one worker several tasks in one prompt. That says to report each with
 # `bernstein task complete`, which takes seconds to start, so this makes the same request itself.
 WORKER = r"""#!/bin/sh -e
@@ -25,6 +25,11 @@ for task in $tasks; do
   curl -fsS -H "Authorization: Bearer $BERNSTEIN_AUTH_TOKEN" -H 'Content-Type: application/json' \
     -d '{"result_summary": "Done"}' "$BERNSTEIN_SERVER_URL/tasks/${task#*:}/complete"
 done
+"""
+# It starts two workers in ten seconds and fails the tasks of any others, with no setting for that. The limit is
+# there to spare a vendor, and is taken out of its way.
+NO_LIMIT = """from bernstein.core.agents.spawn_rate_limiter import SpawnRateLimiter
+SpawnRateLimiter.acquire = lambda *_: None
 """
 
 
@@ -38,15 +43,18 @@ def theirs(rig: Rig, program: Path, tasks: int) -> tuple[float, int]:
         (home / "bin" / name).write_text(WORKER)
         (home / "bin" / name).chmod(0o755)
     (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@localhost\n")
+    (home / "bin/sitecustomize.py").write_text(NO_LIMIT)
     steps = [{"title": f"T{n}", "files": [f"T{n}"]} for n in range(tasks)]
     plan = {"name": "bench", "max_agents": run.SEATS, "stages": [{"name": "all", "steps": steps}]}
     (home / "plan.yaml").write_text(json.dumps(plan))
     rig.sh("git checkout -qb target", repo)
     isolate = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc"]
     isolate += ["--map-root-user"] * (os.getuid() != 0)
-    flags = f"--cli generic --model none --auto-approve --quiet --wait {PATIENCE}"
-    argv = [*isolate, "sh", "-ec", f"ip link set lo up; bernstein run ../plan.yaml {flags}"]
+    # It goes on in the background. With `--wait`, it stops its server before the last tasks are merged.
+    flags = "--cli generic --model none --auto-approve"
+    argv = [*isolate, "sh", "-ec", f"ip link set lo up; bernstein run ../plan.yaml {flags}; sleep {PATIENCE}"]
     env = {"HOME": str(home), "PATH": f"{home}/bin:{program.parent}:{os.environ['PATH']}", "LANG": "C.UTF-8"}
+    env["PYTHONPATH"] = str(home / "bin")
     start, took, landed = time.monotonic(), 0.0, 0
     with subprocess.Popen(
         argv, env=env, cwd=repo, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
