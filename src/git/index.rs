@@ -39,6 +39,12 @@ impl Checkout {
         self.index_at(&self.git_dir.join("index"), self.git())
     }
 
+    /// Whether some of `entries` are skipped, and this is a sparse checkout.
+    pub(super) fn is_sparse(&self, entries: &[Indexed]) -> Result<bool, GitError> {
+        let ask = || self.git().args(["config", "--type=bool", "core.sparseCheckout"]).answer();
+        Ok(entries.iter().any(|entry| entry.is_skipped) && ask()?.as_deref() == Some("true"))
+    }
+
     /// The tree of the index in `file`, if git has left its id there and nothing has changed since.
     pub(super) fn cached_tree(&self, file: &Path) -> Option<String> {
         // Any other tree would have to be written, which a repository with no store refuses.

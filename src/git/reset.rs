@@ -47,9 +47,10 @@ impl Checkout {
         }
         let entries = self.index()?;
         // In a sparse checkout, a file that is skipped and absent is meant to be.
-        let is_marked = |entry: &&Indexed| {
-            entry.is_assumed || (entry.is_skipped && self.root.join(&entry.path).symlink_metadata().is_ok())
-        };
+        let is_sparse = self.is_sparse(&entries)?;
+        let is_wanted =
+            |entry: &Indexed| !is_sparse || self.root.join(&entry.path).symlink_metadata().is_ok();
+        let is_marked = |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && is_wanted(entry));
         let marked = Vec::from_iter(entries.iter().filter(is_marked).map(|entry| entry.path.as_str()));
         if !marked.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {

@@ -4,18 +4,26 @@ use super::index::Indexed;
 use super::{Checkout, GitError, git};
 
 impl Checkout {
-    /// Tracked files that were edited while git was told to assume or skip them.
+    /// Tracked files that were edited while git was told to assume or skip them, or deleted while skipped.
     pub fn hidden_edits(&self) -> Result<Vec<String>, GitError> {
         self.hidden_edits_among(&self.index()?)
     }
 
     pub(super) fn hidden_edits_among(&self, entries: &[Indexed]) -> Result<Vec<String>, GitError> {
         let mut edited = Vec::new();
-        for Indexed { path, id, .. } in entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped) {
-            let is_file = self.root.join(path).symlink_metadata().is_ok_and(|found| found.is_file());
-            if is_file && *id != self.git().args(["hash-object", "--", path]).text()? {
+        let marked = entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped);
+        let mut deleted = Vec::new();
+        for Indexed { path, id, is_skipped, .. } in marked {
+            let Ok(found) = self.root.join(path).symlink_metadata() else {
+                deleted.extend(is_skipped.then_some(path));
+                continue;
+            };
+            if found.is_file() && *id != self.git().args(["hash-object", "--", path]).text()? {
                 edited.push(path.clone());
             }
+        }
+        if !deleted.is_empty() && !self.is_sparse(entries)? {
+            edited.extend(deleted.into_iter().cloned());
         }
         Ok(edited)
     }

@@ -37,6 +37,9 @@ fn a_receipt_is_fresh_exactly_while_the_worktree_has_that_content() {
         ("echo shop >readme", true),
         ("chmod +x readme", false),
         ("chmod -x readme; git update-index --assume-unchanged readme; echo x >readme", false),
+        ("git update-index --no-assume-unchanged readme; git checkout -q readme", true),
+        ("git update-index --skip-worktree readme; rm readme", false),
+        ("git config core.sparseCheckout true", true),
     ];
     for (edit, fresh) in steps {
         w.sh(edit);

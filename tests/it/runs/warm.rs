@@ -57,6 +57,18 @@ fn only_ignored_files_carry_over_and_leftovers_are_saved() {
 }
 
 #[test]
+fn the_next_ship_gets_tracked_harness_settings_and_no_stale_lock() {
+    // A spawn marks the file so, when it adds our hooks to it.
+    let look =
+        "cat .claude/settings.json >>$HOME/seen; git update-index --skip-worktree .claude/settings.json";
+    let lock = "[ $LEGION_TASK != T2 ] || touch $(git rev-parse --git-path index.lock)";
+    let w = World::planned(&format!("{look}; {WORK}"), &format!("{look}; {lock}; {PASS}"), TWO_IN_TURN);
+    w.sh("mkdir .claude; echo {} >.claude/settings.json; git add -A; git commit -qm settings");
+    w.assert_clean(&w.running("").json());
+    assert_eq!(lines(&w, "seen"), ["{}"; 5]);
+}
+
+#[test]
 fn set_up_runs_again_once_a_lock_file_has_changed() {
     let bump =
         "cmp installed package-lock.json || exit 1; [ $LEGION_TASK != T1 ] || echo 2 >package-lock.json";
