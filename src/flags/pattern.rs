@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use globset::{GlobBuilder, GlobSet};
-use regex::bytes::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 
 /// An expression over ASCII, in which `^` and `$` go by lines. It is compiled when it is first used.
 pub(super) struct Pattern(&'static str, OnceLock<Regex>);
@@ -35,7 +36,10 @@ impl Pattern {
 
     #[expect(clippy::expect_used, reason = "every source is a constant of ours, and never input")]
     fn regex(&self) -> &Regex {
-        let compile = || RegexBuilder::new(self.0).unicode(false).multi_line(true).build();
+        let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
+        // These two take longer to build than they save on the paths and files of one change.
+        let engines = Regex::config().utf8_empty(false).auto_prefilter(false).onepass(false);
+        let compile = || Regex::builder().syntax(syntax).configure(engines).build(self.0).map_err(Box::new);
         self.1.get_or_init(|| compile().expect("a valid expression"))
     }
 }

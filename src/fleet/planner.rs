@@ -113,7 +113,8 @@ impl<'h> Planner<'h> {
         let assignment =
             Assignment { turn, variables, resume: false, beacon: self.roster.file(&self.ship.id, "beacon") };
         let setup = Setup { commands: Vec::new(), timeout: self.settings.check_timeout };
-        let run = Some(ForRun { project: self.project.clone(), setup, pool: None });
+        let run =
+            Some(ForRun { project: self.project.clone(), setup, pool: None, committer: Default::default() });
         Order {
             spawner: self.by.clone(),
             handle: Some(self.ship.handle.clone()),

@@ -6,6 +6,7 @@
 
 pub mod checks;
 pub mod close;
+pub mod committer;
 pub mod doorbell;
 mod error;
 pub mod latitude;

@@ -6,6 +6,7 @@
 use std::path::PathBuf;
 
 use super::close::{self, Disposal};
+use super::committer::Committer;
 use super::launch::{self, Launch};
 use super::pane::LaunchContext;
 use super::run_spec::RunSpec;
@@ -13,7 +14,7 @@ use super::workplace::{self, WorktreePlan, WorktreeRequest};
 use super::{ShipError, ticket};
 use crate::base::process::Process;
 use crate::base::text;
-use crate::git::{self, Checkout, Note};
+use crate::git::{Checkout, Note};
 use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
 use crate::unit::history::Turn;
 use crate::unit::{Handle, Life, Party, Posture, Roster, Spawned, Unit, UnitId, Worktree, variables};
@@ -66,8 +67,8 @@ pub(super) fn spawn_as(
     order.launch.mux.require_installed()?;
     order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
     let mut unit = Unit::new(id, Handle::like(""), PathBuf::new());
-    let plan = match &mut order.place {
-        Place::Worktree(cwd, request) => Some(WorktreePlan::new(roster.hub, cwd, std::mem::take(request))?),
+    let plan = match &order.place {
+        Place::Worktree(cwd, request) => Some(WorktreePlan::new(roster.hub, cwd, request.clone())?),
         Place::Directory(dir) => {
             unit.cwd = dir
                 .canonicalize()
@@ -111,7 +112,11 @@ pub(super) fn instruct(
     order: Order,
     context: LaunchContext,
 ) -> Result<Launch, ShipError> {
-    let Order { spawner, spec, mut launch, brief, .. } = order;
+    let Order { spawner, spec, mut launch, brief, place, .. } = order;
+    let committer = match place {
+        Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) => run.committer,
+        _ => Committer::default(),
+    };
     Inbox::of(roster.hub, &unit.id).create()?;
     // A fallback takes over the ship of another harness.
     if (unit.harness, &unit.alias) != (Some(spec.harness), &spec.alias) {
@@ -129,25 +134,18 @@ pub(super) fn instruct(
             .update(&unit.id, |unit| unit.spawned.iter_mut().for_each(|own| own.thread = thread.clone()))?;
     }
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
-        launch.variables = variables_in(&checkout, &unit, launch.assignment.is_some());
+        launch.variables = variables_in(&checkout, &unit, launch.assignment.as_ref().map(|_| &committer));
     }
     spec.prepare(roster, &unit, &mut launch, context.environment)?;
     launch.save(roster, &unit.id)?;
     Ok(launch)
 }
 
-/// What a worktree adds to its unit's environment. A run's ship commits under a name that says so, by
-/// which its commits are known wherever they turn up.
-fn variables_in(checkout: &Checkout, unit: &Unit, is_dispatched: bool) -> Vec<(String, String)> {
-    let mut added = Vec::from_iter(checkout.note(Note::Port).map(|port| (variables::PORT, port)));
-    if is_dispatched && let Some((name, address)) = checkout.committer() {
-        added.push((variables::COMMITTER, git::committer_for(&name, unit.handle.as_str())));
-        if checkout.signs_by_name() {
-            let key = format!("user.signingkey={name} <{address}>").replace('\'', r"'\''");
-            added.push((variables::GIT_SETTINGS, format!("'{key}'")));
-        }
-    }
-    added.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+/// What a worktree adds to its unit's environment. Only a run's ship has a `committer`.
+fn variables_in(checkout: &Checkout, unit: &Unit, committer: Option<&Committer>) -> Vec<(String, String)> {
+    let port = checkout.note(Note::Port).map(|port| (variables::PORT, port));
+    let identity = committer.into_iter().flat_map(|committer| committer.variables(checkout, &unit.handle));
+    port.into_iter().chain(identity).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
 /// Removes what spawns left that were killed before any pane was told to run them.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::ShipError;
+use super::committer::Committer;
 use crate::git::{Checkout, Commit, GitError, Note, Repository};
 use crate::harness::Harness;
 use crate::hub::settings::Settings;
@@ -26,6 +27,7 @@ pub struct ForRun {
     pub setup: Setup,
     /// The name under which it reuses them, if it does.
     pub pool: Option<String>,
+    pub committer: Committer,
 }
 
 /// A worktree that can be built, as far as can be told before trying.
@@ -194,11 +196,14 @@ fn drop_branch(worktree: &Worktree) -> Result<BranchFate, ShipError> {
 
 /// How many commits of `tip` have reached neither `base` nor the repository's own branch.
 fn unmerged(refs: &Checkout, tip: &Commit, base: &str) -> Result<Option<usize>, ShipError> {
-    let mut counts = Vec::new();
     // A detached head keeps nothing, and may be only a look at this very branch.
     let head = refs.branch()?.map(|branch| refs.branch_tip(&branch)).transpose()?.flatten();
+    let mut counts = Vec::new();
     for target in [refs.resolve(base)?, head].into_iter().flatten() {
-        counts.push(refs.ahead_behind(tip, &target)?.0);
+        match refs.ahead_behind(tip, &target)?.0 {
+            0 => return Ok(Some(0)),
+            count => counts.push(count),
+        }
     }
     Ok(counts.into_iter().min())
 }

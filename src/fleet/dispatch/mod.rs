@@ -54,6 +54,8 @@ use crate::team::{Event, Step, Team, TeamId};
 const LOOK: Duration = Duration::from_secs(1);
 /// How soon an interrupt is noticed.
 const HEED: Duration = Duration::from_millis(250);
+/// The least time between two passes that wait, so that one pass sees a burst of changes.
+const GATHER: Duration = Duration::from_millis(10);
 /// Enough for a tick to record an exit, place the retry and launch it.
 const TICK_PASSES: usize = 4;
 
@@ -286,6 +288,7 @@ impl<'h> Dispatcher<'h> {
                 }
                 Pass::Started | Pass::Waiting => {}
             }
+            std::thread::sleep(GATHER);
             let since = Instant::now();
             while !watch.wait(HEED) && !self.interrupt.came() && since.elapsed() < LOOK {}
         }

@@ -252,7 +252,9 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     }
     let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
     let at_rest = !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none();
-    let orders = [Command::Accept { task: TaskId::last() }]
+    let orders = team
+        .task(&TaskId::last())
+        .map(|last| Command::Accept { task: last.id().clone() })
         .into_iter()
         .chain((!seen.stepwise).then_some(Command::Gov(Order::Dispatch(None))))
         .chain(at_rest.then(|| Command::Dissolve { forced: None, open: Vec::new() }));

@@ -11,6 +11,7 @@ use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
 use crate::mux::Mux;
+use crate::ship::committer::Committer;
 use crate::ship::latitude;
 use crate::ship::run_spec::RunSpec;
 use crate::ship::workplace::ForRun;
@@ -27,6 +28,7 @@ pub struct Spawner {
     pub pool: Option<String>,
     /// Each role's own, and then its fallbacks.
     specs: HashMap<Role, Vec<RunSpec>>,
+    committer: Committer,
 }
 
 impl Spawner {
@@ -41,7 +43,7 @@ impl Spawner {
         }
         let mut specs = HashMap::new();
         if team.ended.is_some() {
-            return Ok(Self { repository, project, pool: None, specs });
+            return Ok(Self { repository, project, pool: None, specs, committer: Committer::default() });
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
         let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
@@ -69,7 +71,7 @@ impl Spawner {
                 return Err(FleetError::NoCrew { task: task.id().clone(), role });
             }
         }
-        Ok(Self { repository, project, pool: None, specs })
+        Ok(Self { repository, project, pool: None, specs, committer: Committer::default() })
     }
 
     /// All that may be run, with the role that each is for.
@@ -130,7 +132,12 @@ impl Spawner {
             self.project.settings_at(hub, &source, &crate::fleet::land::tip(&source, &commission.target)?)?;
         let timeout = std::time::Duration::from_secs(team.charter.limits.check_seconds);
         let setup = Setup { commands: team.charter.setup_after(&settings.setup), timeout };
-        Ok(ForRun { project: self.project.clone(), setup, pool: self.pool.clone() })
+        Ok(ForRun {
+            project: self.project.clone(),
+            setup,
+            pool: self.pool.clone(),
+            committer: self.committer.clone(),
+        })
     }
 }
 

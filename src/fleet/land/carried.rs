@@ -1,5 +1,7 @@
 //! Finding another task's unreviewed commits under an entry, whether it was built on them or picked them.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use super::Hold;
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::team::{Duty, Fault, Status, Task, TaskId, Team, Version};
@@ -54,15 +56,21 @@ pub(super) fn find(
     tip: &Commit,
     others: &[Unreviewed],
 ) -> Result<Option<Hold>, GitError> {
-    let mut waits = None;
+    let (mut waits, mut logs) = (None, HashMap::new());
     for other in others {
         let settled = other.successors.iter().filter(|passed| repository.is_ancestor(passed, commit));
-        let ours = repository.log(commit, &Vec::from_iter(settled.chain([tip])))?;
+        let ours = match logs.entry(Vec::from_iter(settled.chain([tip]))) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(bounds) => {
+                let log = repository.log(commit, bounds.key())?;
+                bounds.insert(log)
+            }
+        };
         let mut theirs =
             repository.log(&other.version.commit, &Vec::from_iter(other.version.base.iter().chain([tip])))?;
         theirs
             .retain(|each| ours.iter().any(|own| own.author == each.author) && other.owns(repository, each));
-        match shared(repository, &ours, &theirs)? {
+        match shared(repository, ours, &theirs)? {
             Some(_) if other.may_land => waits = Some(Hold::Awaits(other.task.clone())),
             Some(commit) => {
                 return Ok(Some(Hold::Fault(Fault::Carries { task: other.task.clone(), commit })));
