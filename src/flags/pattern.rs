@@ -36,11 +36,12 @@ impl Pattern {
 
     #[expect(clippy::expect_used, reason = "every source is a constant of ours, and never input")]
     fn regex(&self) -> &Regex {
-        let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
-        // These two take longer to build than they save on the paths and files of one change.
-        let engines = Regex::config().utf8_empty(false).auto_prefilter(false).onepass(false);
-        let compile = || Regex::builder().syntax(syntax).configure(engines).build(self.0).map_err(Box::new);
-        self.1.get_or_init(|| compile().expect("a valid expression"))
+        self.1.get_or_init(|| {
+            let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
+            // A prefilter and a one-pass engine are slow to build, and most patterns see only a few paths.
+            let engines = Regex::config().utf8_empty(false).auto_prefilter(false).onepass(false);
+            Regex::builder().syntax(syntax).configure(engines).build(self.0).expect("a valid expression")
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! libgit2 refuses an index that is split or sparse, and reads any other as git does.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
@@ -39,10 +40,17 @@ impl Checkout {
         self.index_at(&self.git_dir.join("index"), self.git())
     }
 
-    /// Whether some of `entries` are skipped, and this is a sparse checkout.
-    pub(super) fn is_sparse(&self, entries: &[Indexed]) -> Result<bool, GitError> {
-        let ask = || self.git().args(["config", "--type=bool", "core.sparseCheckout"]).answer();
-        Ok(entries.iter().any(|entry| entry.is_skipped) && ask()?.as_deref() == Some("true"))
+    /// The paths among `entries` that are absent because this is a sparse checkout.
+    pub(super) fn left_out<'e>(&self, entries: &'e [Indexed]) -> Result<HashSet<&'e str>, GitError> {
+        let skipped = entries.iter().filter(|entry| entry.is_skipped).map(|entry| entry.path.as_str());
+        let absent =
+            HashSet::from_iter(skipped.filter(|path| self.root.join(path).symlink_metadata().is_err()));
+        let sparse = self.git().args(["config", "--type=bool", "core.sparseCheckout"]);
+        Ok(if absent.is_empty() || sparse.answer()?.as_deref() == Some("true") {
+            absent
+        } else {
+            HashSet::new()
+        })
     }
 
     /// The tree of the index in `file`, if git has left its id there and nothing has changed since.

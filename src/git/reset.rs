@@ -46,11 +46,9 @@ impl Checkout {
             self.git().args(UNHOOKED).args(["bisect", "reset", "HEAD"]).run()?;
         }
         let entries = self.index()?;
-        // In a sparse checkout, a file that is skipped and absent is meant to be.
-        let is_sparse = self.is_sparse(&entries)?;
-        let is_wanted =
-            |entry: &Indexed| !is_sparse || self.root.join(&entry.path).symlink_metadata().is_ok();
-        let is_marked = |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && is_wanted(entry));
+        let left_out = self.left_out(&entries)?;
+        let is_marked =
+            |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && !left_out.contains(&*entry.path));
         let marked = Vec::from_iter(entries.iter().filter(is_marked).map(|entry| entry.path.as_str()));
         if !marked.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {

@@ -10,20 +10,16 @@ impl Checkout {
     }
 
     pub(super) fn hidden_edits_among(&self, entries: &[Indexed]) -> Result<Vec<String>, GitError> {
-        let mut edited = Vec::new();
+        let (left_out, mut edited) = (self.left_out(entries)?, Vec::new());
         let marked = entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped);
-        let mut deleted = Vec::new();
-        for Indexed { path, id, is_skipped, .. } in marked {
-            let Ok(found) = self.root.join(path).symlink_metadata() else {
-                deleted.extend(is_skipped.then_some(path));
-                continue;
+        for Indexed { path, id, is_skipped, .. } in marked.filter(|entry| !left_out.contains(&*entry.path)) {
+            let is_edited = match self.root.join(path).symlink_metadata() {
+                Ok(found) => found.is_file() && *id != self.git().args(["hash-object", "--", path]).text()?,
+                Err(_) => *is_skipped,
             };
-            if found.is_file() && *id != self.git().args(["hash-object", "--", path]).text()? {
+            if is_edited {
                 edited.push(path.clone());
             }
-        }
-        if !deleted.is_empty() && !self.is_sparse(entries)? {
-            edited.extend(deleted.into_iter().cloned());
         }
         Ok(edited)
     }

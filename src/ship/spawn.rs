@@ -114,8 +114,8 @@ pub(super) fn instruct(
 ) -> Result<Launch, ShipError> {
     let Order { spawner, spec, mut launch, brief, place, .. } = order;
     let committer = match place {
-        Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) => run.committer,
-        _ => Committer::default(),
+        Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) => Some(run.committer),
+        _ => None,
     };
     Inbox::of(roster.hub, &unit.id).create()?;
     // A fallback takes over the ship of another harness.
@@ -134,7 +134,7 @@ pub(super) fn instruct(
             .update(&unit.id, |unit| unit.spawned.iter_mut().for_each(|own| own.thread = thread.clone()))?;
     }
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
-        launch.variables = variables_in(&checkout, &unit, launch.assignment.as_ref().map(|_| &committer));
+        launch.variables = variables_in(&checkout, &unit, committer.as_ref());
     }
     spec.prepare(roster, &unit, &mut launch, context.environment)?;
     launch.save(roster, &unit.id)?;

@@ -89,10 +89,8 @@ fn order(
     else {
         return Ok(None);
     };
-    let (hub, run) = (
-        site.teams.roster.hub,
-        ForRun { project: site.project(team), setup, pool, committer: Default::default() },
-    );
+    let hub = site.teams.roster.hub;
+    let run = ForRun { project: site.project(team), setup, pool, committer: Default::default() };
     let means = Means { spec, run, mux: site.machine.mux_for(site.opening.mux) };
     Ok(Some(means.order(hub, team, task, posting, &home::beacon(hub))?))
 }
