@@ -64,8 +64,15 @@ impl Lab {
 fn plan(lab: &Lab) {
     let task = |n: usize| {
         let id = format!("PLAY-t{n}");
+        // The fourth stays at work until its vendor is limited.
+        let limited = lab.w.home.join(format!("scripts/{}.trouble", OPENAI.0));
+        let wait = if n == 4 {
+            format!("until [ -e {} ]; do sleep 0.1; done; ", limited.display())
+        } else {
+            String::new()
+        };
         let commands = [
-            format!("echo done >t{n}"),
+            format!("{wait}echo done >t{n}"),
             "git add -A".into(),
             "git commit -qm work".into(),
             format!("legion task submit {id} --summary Done"),
@@ -110,7 +117,8 @@ fn night(mux: &str) {
     dispatcher.wait().unwrap();
     let dispatcher = start("--resume");
 
-    lab.await_sh("test -e t3");
+    // A ship may still be ending its turn when its task lands. It has been closed once its branch is gone.
+    lab.await_sh("test -e t3 -a -z \"$(git branch --list 'legion/PLAY-t3-*')\"");
     lab.trouble(OPENAI, "usage", Some(240));
     lab.stumble(ANTHROPIC);
     lab.await_landing_by("claude");
