@@ -87,9 +87,9 @@ impl<'a> Verifier<'a> {
         Self { writable: listed.map(|listed| [&own(), listed].concat()), ..self }
     }
 
-    /// For a worktree that no agent is given.
-    pub fn unwatched(self) -> Self {
-        Self { is_watched: false, ..self }
+    /// Says whether any hook will ask about its receipts.
+    pub fn watched(self, is_watched: bool) -> Self {
+        Self { is_watched, ..self }
     }
 
     /// Keeps these variables from the checks too.

@@ -4,6 +4,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
 
@@ -24,6 +25,15 @@ pub(super) struct Indexed {
     pub is_skipped: bool,
 }
 
+/// One reading of an index.
+pub(super) struct Index {
+    pub entries: Vec<Indexed>,
+    /// Its tree, if git has left the id there and nothing has changed since.
+    pub tree: Option<String>,
+    /// The file, by which a reading is known to serve again. Its times could not tell that.
+    bytes: Vec<u8>,
+}
+
 impl Indexed {
     pub fn is_submodule(&self) -> bool {
         self.mode == SUBMODULE
@@ -33,10 +43,10 @@ impl Indexed {
 impl Checkout {
     /// The tracked files, from the top of the worktree.
     pub fn tracked(&self) -> Result<Vec<String>, GitError> {
-        Ok(self.index()?.into_iter().map(|entry| entry.path).collect())
+        Ok(self.index()?.entries.iter().map(|entry| entry.path.clone()).collect())
     }
 
-    pub(super) fn index(&self) -> Result<Vec<Indexed>, GitError> {
+    pub(super) fn index(&self) -> Result<Arc<Index>, GitError> {
         self.index_at(&self.git_dir.join("index"), self.git())
     }
 
@@ -53,21 +63,29 @@ impl Checkout {
         })
     }
 
-    /// The tree of the index in `file`, if git has left its id there and nothing has changed since.
-    pub(super) fn cached_tree(&self, file: &Path) -> Option<String> {
-        // Any other tree would have to be written, which a repository with no store refuses.
-        let nowhere = git2::Repository::from_odb(git2::Odb::new().ok()?).ok()?;
-        Some(self.open_index(file)?.write_tree_to(&nowhere).ok()?.to_string())
-    }
-
     /// The index in `file`, which is the one that `git` uses.
-    pub(super) fn index_at(&self, file: &Path, git: Exec) -> Result<Vec<Indexed>, GitError> {
-        self.open_index(file).map_or_else(|| list(git), |index| Ok(read(&index)))
+    pub(super) fn index_at(&self, file: &Path, git: Exec) -> Result<Arc<Index>, GitError> {
+        let bytes = std::fs::read(file).unwrap_or_default();
+        let index = match self.last_index.take().filter(|last| !bytes.is_empty() && last.bytes == bytes) {
+            Some(same) => same,
+            None => Arc::new(match self.open_index(file) {
+                Some(mut index) => Index { entries: read(&index), tree: cached_tree(&mut index), bytes },
+                None => Index { entries: list(git)?, tree: None, bytes },
+            }),
+        };
+        self.last_index.set(Some(index.clone()));
+        Ok(index)
     }
 
     fn open_index(&self, file: &Path) -> Option<git2::Index> {
         git2::Index::open_ext(file, self.library.as_ref()?.object_format()).ok()
     }
+}
+
+fn cached_tree(index: &mut git2::Index) -> Option<String> {
+    // Any other tree would have to be written, which a repository with no store refuses.
+    let nowhere = git2::Repository::from_odb(git2::Odb::new().ok()?).ok()?;
+    Some(index.write_tree_to(&nowhere).ok()?.to_string())
 }
 
 fn read(index: &git2::Index) -> Vec<Indexed> {
@@ -109,7 +127,8 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let sh = |script| shut_out(Exec::shell(script)).dir(dir.path()).text().unwrap();
         let tree = sh("git init -q; mkdir in; touch in/a; git add -A; git write-tree");
-        let cached = || Checkout::open(dir.path()).unwrap().cached_tree(&dir.path().join(".git/index"));
+        let checkout = Checkout::open(dir.path()).unwrap();
+        let cached = || checkout.index().unwrap().tree.clone();
         assert_eq!(cached(), Some(tree));
         sh("echo edit >in/a; git add -A");
         assert_eq!(cached(), None);

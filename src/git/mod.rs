@@ -26,6 +26,7 @@ mod worktree;
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::exec::{Exec, ExecError};
@@ -80,6 +81,7 @@ pub struct Checkout {
     library: Option<git2::Repository>,
     /// Whether git has been seen to know who commits here.
     has_identity: Cell<bool>,
+    last_index: Cell<Option<Arc<index::Index>>>,
 }
 
 impl Checkout {
@@ -125,6 +127,7 @@ impl Checkout {
             patience: PATIENCE,
             library,
             has_identity: Cell::default(),
+            last_index: Cell::default(),
         })
     }
 

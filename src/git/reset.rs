@@ -33,20 +33,37 @@ impl Checkout {
 
     /// Discards all that is not committed or ignored, and lets go of the branch.
     pub fn scrub(&self) -> Result<(), GitError> {
-        self.let_go()?;
+        self.clear_state()?;
+        self.force_detach()?;
         self.clean()
     }
 
-    /// The same, but it leaves untracked files.
+    /// The same on the way to `commit`, which it checks out with no branch.
+    pub fn scrub_to(&self, commit: &Commit) -> Result<(), GitError> {
+        self.clear_state()?;
+        self.clean()?;
+        self.switch(&["--detach", commit.as_str()])
+    }
+
+    /// Lets go of the branch of a worktree that has been seen to hold no change.
     pub fn let_go(&self) -> Result<(), GitError> {
+        // Only a checkout finds out whether a lock is stale, and so would stop the next user.
+        if self.clear_state()? || self.git_dir.join("index.lock").exists() {
+            return self.force_detach();
+        }
+        Ok(self.hooked().args(UNHOOKED).args(["update-ref", "--no-deref", "HEAD", "HEAD"]).run()?)
+    }
+
+    /// Removes what a forced checkout would leave. Returns whether git was told to overlook any file.
+    fn clear_state(&self) -> Result<bool, GitError> {
         if let Some(operation) = self.unfinished() {
             self.git().args([&operation.to_string(), "--quit"]).run()?;
         }
         if self.git_dir.join("BISECT_START").exists() {
             self.git().args(UNHOOKED).args(["bisect", "reset", "HEAD"]).run()?;
         }
-        let entries = self.index()?;
-        let left_out = self.left_out(&entries)?;
+        let entries = &self.index()?.entries;
+        let left_out = self.left_out(entries)?;
         let is_marked =
             |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && !left_out.contains(&*entry.path));
         let marked = Vec::from_iter(entries.iter().filter(is_marked).map(|entry| entry.path.as_str()));
@@ -60,12 +77,11 @@ impl Checkout {
         for folder in BTreeSet::from_iter(sources.filter_map(|entry| Path::new(&entry.path).parent())) {
             let _ = std::fs::remove_dir_all(self.root.join(folder).join("__pycache__"));
         }
-        self.insist(|| self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]))
+        Ok(!marked.is_empty())
     }
 
-    /// Checks out `commit` with no branch, over whatever is there.
-    pub fn switch_to(&self, commit: &Commit) -> Result<(), GitError> {
-        self.switch(&["--detach", commit.as_str()])
+    fn force_detach(&self) -> Result<(), GitError> {
+        self.insist(|| self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]))
     }
 
     /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.

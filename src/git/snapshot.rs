@@ -2,10 +2,11 @@
 
 use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::index::Indexed;
+use super::index::Index;
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::Exec;
 use crate::base::name::{digest, name};
@@ -29,11 +30,11 @@ pub struct Snapshots<'c> {
     last: RefCell<Option<Tree>>,
 }
 
-/// A tree, and the entries of the index that it was written from.
+/// A tree, and the index that it was written from.
 #[derive(Clone)]
 struct Tree {
     id: String,
-    entries: Vec<Indexed>,
+    index: Arc<Index>,
 }
 
 impl Checkout {
@@ -95,10 +96,10 @@ impl Snapshots<'_> {
 
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
     pub fn take(&self, ours: &[PathBuf]) -> Result<Content, GitError> {
-        let Tree { id: tree, entries } = self.tree(ours)?;
+        let Tree { id: tree, index } = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
         let mut inside = String::new();
-        let nested = entries.iter().filter(|entry| entry.is_submodule());
+        let nested = index.entries.iter().filter(|entry| entry.is_submodule());
         for inner in nested.filter_map(|entry| Checkout::open(&self.checkout.root.join(&entry.path))) {
             let content = inner.snapshots()?.take(&[])?;
             if content != inner.content_of(&inner.require_commit("HEAD")?)? {
@@ -121,10 +122,9 @@ impl Snapshots<'_> {
 
     fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
         self.copy_index()?;
-        let index = self.scratch.path().join("index");
-        let list = || self.checkout.index_at(&index, self.git());
-        let (before, cached) = (list()?, self.checkout.cached_tree(&index));
-        let mut hidden = self.checkout.hidden_edits_among(&before)?;
+        let list = || self.checkout.index_at(&self.scratch.path().join("index"), self.git());
+        let before = list()?;
+        let mut hidden = self.checkout.hidden_edits_among(&before.entries)?;
         hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));
         if !hidden.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
@@ -137,11 +137,11 @@ impl Snapshots<'_> {
             .into_iter()
             .map(|path| format!(":(exclude,literal){path}"));
         let added = self.git().args(["add", "--all", "--sparse", "--verbose", "--"]).args(left_out).text()?;
-        let entries = if added.is_empty() { before } else { list()? };
-        let same = self.last.take().filter(|last| last.entries == entries).map(|last| last.id);
-        let known = same.or(cached.filter(|_| added.is_empty()));
+        let index = if added.is_empty() { before } else { list()? };
+        let same = self.last.take().filter(|last| last.index.entries == index.entries).map(|last| last.id);
+        let known = same.or_else(|| index.tree.clone());
         let id = known.map_or_else(|| self.git().arg("write-tree").text(), Ok)?;
-        Ok(self.last.borrow_mut().insert(Tree { id, entries }).clone())
+        Ok(self.last.borrow_mut().insert(Tree { id, index }).clone())
     }
 
     fn copy_index(&self) -> Result<(), GitError> {

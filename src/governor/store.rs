@@ -28,6 +28,11 @@ impl Governor {
         Self(roster.file(unit, "governor.json"))
     }
 
+    /// Whether any hook of the unit's has been heard.
+    pub fn has_begun(&self) -> bool {
+        self.0.exists()
+    }
+
     /// The state as it stands, or a fresh one if it cannot be read.
     pub fn peek(&self) -> State {
         let held = File::open(&self.0).ok().and_then(|file| lock::acquire(file, &self.0, PATIENCE).ok()?);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::TaskId;
+use super::paged::Lazy;
 use crate::forge::Upstream;
 use crate::git::Commit;
 use crate::mux::Mux;
@@ -36,7 +37,7 @@ pub struct Commission {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan_file: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub planned: Vec<TaskId>,
+    pub planned: Lazy<Vec<TaskId>>,
     /// What that was, if it was no plan of ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,

@@ -76,8 +76,8 @@ impl<'h> Scratch<'h> {
     /// Makes it as a new one at `commit` would be, but for ignored files. If that fails, it is not kept.
     pub fn reset(&mut self, source: &Checkout, folder: &Path, commit: &Commit) -> Result<(), WorktreeError> {
         let is_kept = std::mem::take(&mut self.is_kept);
-        super::scrub(&self.checkout)?;
-        self.checkout.switch_to(commit)?;
+        super::setup::forget_if_disturbed(&self.checkout)?;
+        self.checkout.scrub_to(commit)?;
         super::furnish(self.hub, source, &self.checkout, folder)?;
         super::hide_residue(self.hub, &self.checkout)?;
         self.is_kept = is_kept;

@@ -11,7 +11,7 @@ use crate::team::{Event, Outcome, Status, Step, Team};
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {
     match news {
         News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
-        News::Standing(team) => progress.tally(&tally(team)),
+        News::Standing(team) => progress.tally(|| tally(team)),
         News::Landing(news) => landing(progress, news),
         News::Host(name, Some(error)) => progress.line(Tone::Notice, &format!("{name} {error}")),
         News::Host(name, None) => progress.line(Tone::Plain, &format!("{name} is back")),

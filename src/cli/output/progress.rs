@@ -54,9 +54,9 @@ impl Progress {
         }
     }
 
-    /// How far the whole has got.
-    pub fn tally(&self, text: &str) {
-        self.bar.iter().for_each(|bar| bar.set_prefix(format!("{text}  ")));
+    /// How far the whole has got, which is shown only at a terminal.
+    pub fn tally(&self, text: impl Fn() -> String) {
+        self.bar.iter().for_each(|bar| bar.set_prefix(format!("{}  ", text())));
     }
 
     /// What is being waited for now. Away from a terminal that is a line like any other.

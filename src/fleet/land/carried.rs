@@ -24,7 +24,8 @@ pub(super) struct Unreviewed {
 /// Those of every task of `team` but `task`.
 pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
     let mut found = Vec::new();
-    for other in team.work().filter(|other| other.id() != task.id()) {
+    let has_more = |other: &&Task| other.versions.iter().any(|version| version.landed_as.is_none());
+    for other in team.work().filter(has_more).filter(|other| other.id() != task.id()) {
         let reviewed =
             other.reviewed_versions().flat_map(|each| [Some(&each.commit), each.landed_as.as_ref()]);
         let successors = Vec::from_iter(reviewed.flatten().cloned());

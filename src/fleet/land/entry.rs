@@ -1,5 +1,6 @@
 //! What is to be landed, and telling its team or its owner how that went.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 
 use super::carried::{self, Unreviewed};
@@ -57,10 +58,7 @@ impl Entry {
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
         let pinned = |task: &Task| Some((task.id().clone(), task.versions.last()?.clone()));
-        let landed = || team.work().filter(|other| other.landed.as_deref() == Some(target));
-        let built_on: HashSet<&TaskId> =
-            landed().chain([task]).flat_map(|each| &each.spec.depends_on).collect();
-        let standing = || landed().filter(|other| !built_on.contains(other.id()));
+        let standing = standing(team, task, target);
         let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
             Some(Hold::NotPassed(task.id().clone(), task.status))
@@ -77,11 +75,11 @@ impl Entry {
             after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
             unreviewed: carried::of_others(team, task),
             checks: team.checks(task).cloned().collect(),
-            kept: standing().flat_map(|other| other.spec.checks.clone()).collect(),
+            kept: standing.iter().flat_map(|other| other.spec.checks.clone()).collect(),
             hidden: Hidden::of_task(task),
             kept_hidden: Hidden::of_plan(&team.charter)
                 .into_iter()
-                .chain(standing().flat_map(Hidden::of_task))
+                .chain(standing.into_iter().flat_map(Hidden::of_task))
                 .collect(),
             is_unchanged: task.is_unchanged(),
             issue: task.spec.issue,
@@ -247,6 +245,16 @@ impl Entry {
         Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
         Ok(())
     }
+}
+
+/// The tasks on `target` that have checks of their own, which `task` must keep.
+fn standing<'t>(team: &'t Team, task: &'t Task, target: &str) -> Vec<&'t Task> {
+    let is_landed = |other: &&Task| other.landed.as_deref() == Some(target);
+    let built_on: LazyCell<HashSet<&TaskId>, _> = LazyCell::new(|| {
+        team.work().filter(is_landed).chain([task]).flat_map(|each| &each.spec.depends_on).collect()
+    });
+    let has_checks = |other: &&Task| !(other.spec.checks.is_empty() && other.spec.hidden_checks.is_empty());
+    team.work().filter(has_checks).filter(is_landed).filter(|other| !built_on.contains(other.id())).collect()
 }
 
 /// The source that `task` came from, if that is to be written back to.

@@ -220,7 +220,7 @@ impl Lander<'_> {
     ) -> Result<(), Stop> {
         let hub = self.roster.hub;
         let verifier = Verifier::new(hub, scratch, None, self.timeout)?
-            .unwatched()
+            .watched(false)
             .until(&self.interrupt)
             .confined(self.run.as_ref().and_then(|run| run.confinement()))
             .without(variables::withheld())

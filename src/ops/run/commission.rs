@@ -44,7 +44,7 @@ pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Re
         unchecked: request.unchecked,
         budget_usd: request.budget_usd,
         plan_file: None,
-        planned: Vec::new(),
+        planned: Default::default(),
         origin: request.origin.clone(),
     })
 }

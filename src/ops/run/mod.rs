@@ -160,13 +160,13 @@ pub fn prepare<'h>(
             unchecked: run.unchecked || request.unchecked,
             budget_usd: request.budget_usd.or(run.budget_usd),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
-            planned: planned.unwrap_or_else(|| run.planned.clone()),
+            planned: planned.map_or_else(|| run.planned.clone(), Into::into),
             write_back: commission::write_back(&team, around, &request, &run.start)?
                 .or(run.write_back.clone()),
             ..run
         },
         None if new_team.is_some() => {
-            let planned = team.work().map(|task| task.id().clone()).collect();
+            let planned = Vec::from_iter(team.work().map(|task| task.id().clone())).into();
             Commission {
                 plan: identity,
                 plan_file: request.source(),

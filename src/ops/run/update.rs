@@ -86,7 +86,7 @@ impl Update {
         if !tasks.is_empty() {
             update.apply(team, Command::Add { tasks, adopt: true })?;
         }
-        let planned = team.commission.iter().flat_map(|run| run.planned.clone());
+        let planned = team.commission.iter().flat_map(|run| run.planned.to_vec());
         for task in Vec::from_iter(planned.filter(|id| extent.whole && fresh.task(id).is_none())) {
             if team.task(&task).is_some_and(|known| !known.status.is_done()) {
                 update.apply(team, Command::Defer { task, reason: "it was taken out of the plan".into() })?;

@@ -12,6 +12,7 @@ use crate::ops::OpError;
 use crate::team::rules::work;
 use crate::team::store::Changed;
 use crate::team::{Command, Proof, Refusal, Submission, TaskId};
+use crate::unit::Unit;
 
 /// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
 pub fn submit(
@@ -29,7 +30,8 @@ pub fn submit(
         .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
         .map_err(|refusal| ask.refuse(refusal))?;
 
-    if let Some(file) = Governor::of(session.teams.roster, &session.by.id).peek().owes {
+    let governor = Governor::of(session.teams.roster, &session.by.id);
+    if let Some(file) = governor.peek().owes {
         return Err(ask.refuse(Refusal::DiagnoseFirst { file }).into());
     }
     // A spawned unit's work is in its own worktree, wherever it has wandered since.
@@ -52,6 +54,7 @@ pub fn submit(
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
     let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
         .in_folder(&folder)
+        .watched(governor.has_begun() || session.caller.unit().is_some_and(Unit::is_an_agent))
         .confined(team.charter.confinement());
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
