@@ -57,6 +57,8 @@ fn link_statically() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins=-L{}", var("OUT_DIR"));
         println!("cargo::rustc-link-arg-bins=-static");
         println!("cargo::rustc-link-arg-bins=-no-pie");
+        // Rust refers to this weakly, and without it copies the whole process to start a program in another folder.
+        println!("cargo::rustc-link-arg-bins=-Wl,--undefined=posix_spawn_file_actions_addchdir_np");
     }
     Ok(())
 }

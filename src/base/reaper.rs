@@ -6,7 +6,8 @@ use std::process::{Child, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rustix::process::{Pid, WaitOptions};
+use rustix::io::Errno;
+use rustix::process::{Pid, WaitId, WaitIdOptions, WaitOptions};
 use signal_hook::consts::SIGCHLD;
 
 /// This process, once it adopts orphans. Only Linux allows that; elsewhere they go to `init` as ever.
@@ -14,6 +15,7 @@ pub struct Reaper {
     wake: PipeReader,
     caught: Arc<AtomicUsize>,
     ended: Option<ExitStatus>,
+    adopts: bool,
 }
 
 /// What ended a wait.
@@ -29,7 +31,9 @@ impl Reaper {
     pub fn new(stop_for: &[i32]) -> io::Result<Self> {
         // Where a sandbox forbids this, we are no worse off than on another system.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        let adopts = rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok();
+        #[cfg(not(target_os = "linux"))]
+        let adopts = false;
         let (wake, waker) = io::pipe()?;
         let caught = Arc::default();
         for &signal in stop_for {
@@ -38,7 +42,7 @@ impl Reaper {
         for &signal in stop_for.iter().chain(&[SIGCHLD]) {
             signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
         }
-        Ok(Self { wake, caught, ended: None })
+        Ok(Self { wake, caught, ended: None, adopts })
     }
 
     /// Waits for `child`. Every other child that ends meanwhile is collected too, so no other thread
@@ -66,6 +70,12 @@ impl Reaper {
             return Ok(Some(Waited::Interrupted(signal)));
         }
         Ok(self.ended.map(Waited::Ended))
+    }
+
+    /// Whether it is certain that nothing which this process started is left.
+    pub fn is_childless(&self) -> bool {
+        let look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        self.adopts && matches!(rustix::process::waitid(WaitId::All, look), Err(Errno::CHILD))
     }
 }
 

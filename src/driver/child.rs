@@ -27,6 +27,11 @@ impl Child {
         Ok(Self { process: Process::of(inner.id().cast_signed()), inner, reaper, hung_up: false })
     }
 
+    /// Whether it has certainly gone, with all that descends from it.
+    pub fn has_left_nothing(&self) -> bool {
+        self.reaper.is_childless()
+    }
+
     pub(super) fn wait(&mut self) -> io::Result<i32> {
         loop {
             let waited = self.reaper.wait(&self.inner)?;

@@ -24,7 +24,7 @@ mod transfer;
 mod unsaved;
 mod worktree;
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -68,6 +68,10 @@ impl Commit {
     pub fn short(&self) -> &str {
         &self.0[..12]
     }
+
+    fn id_in(&self, library: &git2::Repository) -> Result<git2::Oid, git2::Error> {
+        git2::Oid::from_str_ext(&self.0, library.object_format())
+    }
 }
 
 /// One working tree: the primary checkout of a repository, or a linked one.
@@ -79,6 +83,8 @@ pub struct Checkout {
     patience: Duration,
     /// Absent where libgit2 cannot open the repository.
     library: Option<git2::Repository>,
+    /// A second handle, for walking history. The first would read each commit that it has parsed from disk again.
+    graph: OnceCell<Option<git2::Repository>>,
     /// Whether git has been seen to know who commits here.
     has_identity: Cell<bool>,
     last_index: Cell<Option<Arc<index::Index>>>,
@@ -126,6 +132,7 @@ impl Checkout {
             repository,
             patience: PATIENCE,
             library,
+            graph: OnceCell::new(),
             has_identity: Cell::default(),
             last_index: Cell::default(),
         })
@@ -150,6 +157,11 @@ impl Checkout {
     /// Git's own directory, which the working trees share.
     pub fn store(&self) -> &Path {
         &self.common_dir
+    }
+
+    /// What libgit2 makes of the history, if it can read that.
+    fn walk<T>(&self, ask: impl FnOnce(&git2::Repository) -> Result<T, git2::Error>) -> Option<T> {
+        ask(self.graph.get_or_init(|| git2::Repository::open(&self.git_dir).ok()).as_ref()?).ok()
     }
 
     fn git(&self) -> Exec {
@@ -188,7 +200,7 @@ pub use history::{Logged, committer_for};
 pub use merge::{Addition, Hooks, Merge};
 pub use notes::{Linked, Note};
 pub use remote::fetch_files;
-pub use reset::Operation;
+pub use reset::{Operation, Switched};
 pub use snapshot::{Content, Snapshots};
 pub use transfer::{Lineage, RepositoryId};
 pub use worktree::Repository;

@@ -83,11 +83,9 @@ impl Checkout {
 
     /// The newest commit that both hold.
     pub fn merge_base(&self, a: &Commit, b: &Commit) -> Option<Commit> {
-        let found = self.read(&["merge-base", a.as_str(), b.as_str()], |library| {
-            let id = |commit: &Commit| library.revparse_single(commit.as_str()).map(|found| found.id());
-            Ok(Some(library.merge_base(id(a)?, id(b)?)?.to_string()))
-        });
-        found.ok()??.parse().ok()
+        let quick = self.walk(|graph| Ok(graph.merge_base(a.id_in(graph)?, b.id_in(graph)?)?.to_string()));
+        let ask = || self.git().args(["merge-base", a.as_str(), b.as_str()]).answer().ok()?;
+        quick.or_else(ask)?.parse().ok()
     }
 
     /// The text of the file at `path` in `commit`.
@@ -147,12 +145,13 @@ impl Checkout {
 
     /// How many commits only `ours` has, and how many only `theirs` has.
     pub fn ahead_behind(&self, ours: &Commit, theirs: &Commit) -> Result<(usize, usize), GitError> {
+        if let Some(counts) =
+            self.walk(|graph| graph.graph_ahead_behind(ours.id_in(graph)?, theirs.id_in(graph)?))
+        {
+            return Ok(counts);
+        }
         let range = format!("{ours}...{theirs}");
-        let counts = self.read(&["rev-list", "--left-right", "--count", &range], |library| {
-            let id = |commit: &Commit| library.revparse_single(commit.as_str()).map(|found| found.id());
-            let (ahead, behind) = library.graph_ahead_behind(id(ours)?, id(theirs)?)?;
-            Ok(Some(format!("{ahead}\t{behind}")))
-        })?;
+        let counts = self.git().args(["rev-list", "--left-right", "--count", &range]).answer()?;
         let parse = |counts: String| {
             let (ahead, behind) = counts.split_once('\t')?;
             Some((ahead.parse().ok()?, behind.parse().ok()?))

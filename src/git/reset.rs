@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::index::Indexed;
 use super::{Checkout, Commit, GitError, worktree};
-use crate::base::exec::Exec;
 use crate::base::name::words;
 
 /// For what only tidies, and is no checkout that the project's hooks should hear of.
@@ -14,6 +13,15 @@ const UNHOOKED: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 words! {
     /// A git command that was begun and has not been finished.
     Operation { Rebase = "rebase", Am = "am", Merge = "merge", CherryPick = "cherry-pick", Revert = "revert" }
+}
+
+/// How a worktree stands after a checkout.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Switched {
+    /// It has been seen to hold its commit and nothing else, but for ignored files.
+    Exactly,
+    /// A hook or a filter may have left changes.
+    Loosely,
 }
 
 impl Checkout {
@@ -35,23 +43,31 @@ impl Checkout {
     pub fn scrub(&self) -> Result<(), GitError> {
         self.clear_state()?;
         self.force_detach()?;
-        self.clean()
+        self.clean().map(drop)
     }
 
     /// The same on the way to `commit`, which it checks out with no branch.
-    pub fn scrub_to(&self, commit: &Commit) -> Result<(), GitError> {
+    pub fn scrub_to(&self, commit: &Commit) -> Result<Switched, GitError> {
         self.clear_state()?;
         self.clean()?;
         self.switch(&["--detach", commit.as_str()])
     }
 
-    /// Lets go of the branch of a worktree that has been seen to hold no change.
-    pub fn let_go(&self) -> Result<(), GitError> {
+    /// As [`Checkout::scrub`], for one that has been seen to hold no change. It may keep its branch.
+    pub fn tidy(&self) -> Result<(), GitError> {
         // Only a checkout finds out whether a lock is stale, and so would stop the next user.
         if self.clear_state()? || self.git_dir.join("index.lock").exists() {
-            return self.force_detach();
+            self.force_detach()?;
         }
-        Ok(self.hooked().args(UNHOOKED).args(["update-ref", "--no-deref", "HEAD", "HEAD"]).run()?)
+        Ok(())
+    }
+
+    /// Lets go of the branch, and looks at no file.
+    pub fn detach(&self) -> Result<(), GitError> {
+        if self.branch()?.is_some() {
+            self.hooked().args(UNHOOKED).args(["update-ref", "--no-deref", "HEAD", "HEAD"]).run()?;
+        }
+        Ok(())
     }
 
     /// Removes what a forced checkout would leave. Returns whether git was told to overlook any file.
@@ -81,11 +97,13 @@ impl Checkout {
     }
 
     fn force_detach(&self) -> Result<(), GitError> {
-        self.insist(|| self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]))
+        let detach =
+            || self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]).run();
+        Ok(detach().or_else(|_| self.opened_up(detach))?)
     }
 
     /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.
-    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
+    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<Switched, GitError> {
         match start {
             Some(start) => self.switch(&["--no-track", "-b", branch, start.as_str()]),
             None => self.switch(&[branch, "--"]),
@@ -97,21 +115,33 @@ impl Checkout {
         Ok(self.hooked().args(["reset", "--quiet", "--hard", commit.as_str()]).run()?)
     }
 
-    fn switch(&self, args: &[&str]) -> Result<(), GitError> {
+    fn switch(&self, args: &[&str]) -> Result<Switched, GitError> {
         self.hooked().args(["checkout", "--quiet", "--force"]).args(args).sheltered().run()?;
-        // What only the last commit ignored is litter now.
-        self.clean()
+        // One walk tells whether `git clean` or `git status` would find anything, an empty folder included.
+        let list = self.git().args(["ls-files", "-t", "--modified", "--others", "--directory"]);
+        let listed = list.arg("--exclude-standard").text()?;
+        // What only the last commit ignored is litter now. A folder is listed though all in it is ignored.
+        let had_litter = !listed.is_empty() && self.clean()?;
+        let is_edited = listed.lines().any(|line| !line.starts_with('?'));
+        let is_exact = !had_litter && !is_edited && !self.has_submodules() && self.stages_nothing()?;
+        Ok(if is_exact { Switched::Exactly } else { Switched::Loosely })
     }
 
-    fn clean(&self) -> Result<(), GitError> {
-        self.insist(|| self.git().args(["clean", "--quiet", "-ffd"]))
+    /// Whether the index is known to hold just what `HEAD` does.
+    fn stages_nothing(&self) -> Result<bool, GitError> {
+        let committed = self.content_of(&self.require_commit("HEAD")?)?;
+        Ok(self.index()?.tree.as_deref() == Some(committed.as_str()))
     }
 
-    /// Runs `git`, and if that fails, once more with no read-only folder in its way.
-    fn insist(&self, git: impl Fn() -> Exec) -> Result<(), GitError> {
-        Ok(git().run().or_else(|_| {
-            worktree::open_up(&self.root);
-            git().run()
-        })?)
+    /// Returns whether it removed anything.
+    fn clean(&self) -> Result<bool, GitError> {
+        let clean = || self.git().args(["clean", "-ffd"]).bytes().map(|said| !said.is_empty());
+        Ok(clean().or_else(|_| self.opened_up(clean).and(Ok(true)))?)
+    }
+
+    /// Runs `git` once more, with no read-only folder in its way.
+    fn opened_up<T>(&self, git: impl Fn() -> T) -> T {
+        worktree::open_up(&self.root);
+        git()
     }
 }

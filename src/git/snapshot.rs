@@ -49,7 +49,7 @@ impl Checkout {
     pub fn content_of(&self, commit: &Commit) -> Result<Content, GitError> {
         let tree = self
             .read(&["rev-parse", "--quiet", "--verify", &format!("{commit}^{{tree}}")], |library| {
-                Ok(Some(library.revparse_single(commit.as_str())?.peel_to_tree()?.id().to_string()))
+                Ok(Some(library.find_commit(commit.id_in(library)?)?.tree_id().to_string()))
             })?;
         tree.map(Content).ok_or_else(|| GitError::NoCommit(commit.to_string()))
     }

@@ -1,5 +1,6 @@
 //! No multiplexer: a detached process that writes to a log.
 
+use std::ffi::OsString;
 use std::fs::File;
 
 use super::{Backend, Mux, MuxError, Opening, Pane};
@@ -12,9 +13,10 @@ pub(super) struct Headless;
 impl Backend for Headless {
     fn open(&self, opening: &Opening) -> Result<Pane, MuxError> {
         let (program, args) = opening.argv.split_first().ok_or(MuxError::NoTerminal)?;
-        let exec = Exec::new(program).args(args).without(opening.withhold.iter().copied());
-        let mut command =
-            exec.without(super::pane_variables()).env(family::VARIABLE, family::INDEPENDENT).into_command();
+        let mut command = Exec::new(program).args(args).into_command();
+        let is_a_panes = |name: &OsString| super::pane_variables().any(|each| name == each);
+        let given = opening.environment.iter().filter(|(name, _)| !is_a_panes(name)).cloned();
+        command.env_clear().envs(given).env(family::VARIABLE, family::INDEPENDENT);
         let mut child = File::options()
             .create(true)
             .append(true)

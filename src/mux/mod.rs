@@ -145,6 +145,8 @@ pub struct Opening<'a> {
     pub log: &'a Path,
     /// Variables that must not leak into a server that this call happens to start.
     pub withhold: &'a [&'a str],
+    /// The command's variables, which reach it only if there is no multiplexer in between.
+    pub environment: &'a [(OsString, OsString)],
 }
 
 /// What a pane shows at this moment.

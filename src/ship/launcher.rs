@@ -149,7 +149,9 @@ impl Running {
         if !driver::must_stop(roster, &unit.id) {
             checks::outlast(roster, &unit.id, out);
         }
-        family::end(head, GRACE);
+        if !self.child.has_left_nothing() {
+            family::end(head, GRACE);
+        }
         if let Some((input, recording)) = self.log {
             drop(input);
             recording.finish();

@@ -48,25 +48,30 @@ pub struct Request<'a> {
 /// Opens the pane, and gives its program the caller's environment less its identity and its hub.
 /// The program is no part of the caller's [`family`], so it outlives the caller.
 pub fn open(request: &Request, context: LaunchContext) -> Result<Pane, ShipError> {
-    let handover = Handover::new().at("make a pipe in", &std::env::temp_dir())?;
-    let enter = [context.legion.as_os_str(), OsStr::new(ENTER_FLAG), handover.path().as_os_str()];
-    let argv: Vec<OsString> = enter.map(OsStr::to_owned).into_iter().chain(request.argv.to_vec()).collect();
     // If this call starts a server, its later windows belong to whoever opens them, on any hub.
     let withheld = [variables::withheld(), variables::ROOTS.into()].concat();
+    let mut environment = context.environment.to_vec();
+    environment.retain(|(name, _)| !withheld.iter().any(|each| name == each));
     let backend = request.mux.backend();
-    let pane = backend.open(&Opening {
-        argv: &argv,
+    let opening = Opening {
+        argv: request.argv,
         cwd: request.cwd,
         title: request.title,
         placement: request.placement,
         beside: context.pane.filter(|pane| pane.mux == request.mux),
         log: request.log,
         withhold: &withheld,
-    })?;
+        environment: &environment,
+    };
+    if request.mux == Mux::Headless {
+        return Ok(backend.open(&opening)?);
+    }
 
-    let mut environment = context.environment.to_vec();
-    environment
-        .retain(|(name, _)| !withheld.iter().any(|each| name == each) && !mux::describes_terminal(name));
+    let handover = Handover::new().at("make a pipe in", &std::env::temp_dir())?;
+    let enter = [context.legion.as_os_str(), OsStr::new(ENTER_FLAG), handover.path().as_os_str()];
+    let argv: Vec<OsString> = enter.map(OsStr::to_owned).into_iter().chain(request.argv.to_vec()).collect();
+    let pane = backend.open(&Opening { argv: &argv, ..opening })?;
+    environment.retain(|(name, _)| !mux::describes_terminal(name));
     time::poll(STARTUP, || (handover.is_awaited() || backend.probe(&pane) == Liveness::Dead).then_some(()));
     if handover.give(&environment).is_err() {
         // With the pipe gone it can run nothing, so a pane that stays is untidy and no more.

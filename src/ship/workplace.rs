@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::ShipError;
 use super::committer::Committer;
-use crate::git::{Checkout, Commit, GitError, Note, Repository};
+use crate::git::{Checkout, Commit, GitError, Note, Repository, Switched};
 use crate::harness::Harness;
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, files};
@@ -120,14 +120,17 @@ impl WorktreePlan {
         }
         let checkout = open()?;
         checkout.set_note(Note::Owner, owner.as_str())?;
+        let mut switched = Switched::Loosely;
         if is_spare {
             checkout.clear_note(Note::Spare)?;
-            checkout.switch_to_branch(branch, start)?;
+            switched = checkout.switch_to_branch(branch, start)?;
         }
         drop(held);
         self.pool().map(|pool| checkout.set_note(Note::Pool, pool)).transpose()?;
         worktree::furnish(hub, &self.source, &checkout, &self.folder)?;
-        self.setup.ensure(hub, &checkout)?;
+        if !(worktree::is_exact(&checkout, switched) && self.setup.is_done(&checkout)) {
+            self.setup.ensure(hub, &checkout)?;
+        }
         Ok(checkout)
     }
 }
@@ -146,7 +149,7 @@ pub enum BranchFate {
 pub(super) fn remove(hub: &Hub, worktree: &Worktree, discard: bool) -> Result<BranchFate, ShipError> {
     let _held = worktree::lock(hub, &worktree.repository)?;
     worktree::remove(&worktree.repository, &worktree.root, discard)?;
-    drop_branch(worktree)
+    drop_branch(worktree, None)
 }
 
 /// As [`remove`], but it leaves the worktree to its run, with nothing of this ship's in it.
@@ -165,9 +168,11 @@ pub(super) fn release(
         }
     }
     follow_head(worktree, checkout)?;
-    pool::release(checkout, discard)?;
+    pool::empty(checkout, discard)?;
     let _held = worktree::lock(hub, &worktree.repository)?;
-    drop_branch(worktree)
+    let fate = drop_branch(worktree, Some(checkout))?;
+    pool::release(checkout)?;
+    Ok(fate)
 }
 
 /// A ship that went on in another branch is to find that work on its own, if it is started again.
@@ -181,14 +186,17 @@ fn follow_head(worktree: &Worktree, checkout: &Checkout) -> Result<(), GitError>
     }
 }
 
-fn drop_branch(worktree: &Worktree) -> Result<BranchFate, ShipError> {
+/// `kept` is the worktree, if that has not been removed.
+fn drop_branch(worktree: &Worktree, kept: Option<&Checkout>) -> Result<BranchFate, ShipError> {
     let (Some(branch), Some(origin)) = (&worktree.branch, &worktree.origin) else {
         return Ok(BranchFate::Kept);
     };
     let Some(refs) = Checkout::open_repository(&worktree.repository) else { return Ok(BranchFate::Kept) };
     let Some(tip) = refs.branch_tip(branch)? else { return Ok(BranchFate::Deleted) };
+    let delete =
+        || kept.map_or_else(|| refs.delete_branch(branch, &tip), |own| own.leave_and_delete(branch, &tip));
     Ok(match unmerged(&refs, &tip, &origin.base)? {
-        Some(0) if origin.made_branch && refs.delete_branch(branch, &tip)? => BranchFate::Deleted,
+        Some(0) if origin.made_branch && delete()? => BranchFate::Deleted,
         Some(0) | None => BranchFate::Kept,
         Some(commits) => BranchFate::Unmerged(commits),
     })

@@ -22,7 +22,7 @@ pub use setup::{Setup, SetupFailure};
 
 use crate::base::exec::ExecError;
 use crate::evidence::Ending;
-use crate::git::{Checkout, GitError, Note};
+use crate::git::{Checkout, GitError, Note, Switched};
 use crate::hub::{Hub, HubError};
 
 /// Why a worktree could not be made ready.
@@ -60,6 +60,12 @@ pub fn furnish(
     port::assign(hub, checkout)?;
     checkout.set_note(Note::Folder, &folder.to_string_lossy())?;
     Ok(source.copy_included(checkout)?)
+}
+
+/// Whether a worktree that was `switched`, and then only [furnished](furnish), is known to have no residue.
+pub fn is_exact(checkout: &Checkout, switched: Switched) -> bool {
+    // This commit may not ignore what the source does.
+    switched == Switched::Exactly && checkout.copies().is_empty()
 }
 
 /// Has git see no change in a worktree in which only set-up and hooks have run. Returns what they left.

@@ -27,10 +27,15 @@ pub fn choose(source: &Checkout, pool: &str, taken: &[&Path]) -> PathBuf {
     spare.map(|each| each.root.clone()).min().or_else(|| numbered.find(is_free)).unwrap_or_default()
 }
 
-/// Leaves `checkout` for the next assignment. With `discard` it may hold changes, which have been saved.
-pub fn release(checkout: &Checkout, discard: bool) -> Result<(), WorktreeError> {
+/// Takes what its last user left out of `checkout`. With `discard` it may hold changes, which have been saved.
+pub fn empty(checkout: &Checkout, discard: bool) -> Result<(), WorktreeError> {
     super::setup::forget_if_disturbed(checkout)?;
-    if discard { checkout.scrub() } else { checkout.let_go() }?;
+    Ok(if discard { checkout.scrub() } else { checkout.tidy() }?)
+}
+
+/// Leaves `checkout`, which has been [emptied](empty), for the next assignment.
+pub fn release(checkout: &Checkout) -> Result<(), WorktreeError> {
+    checkout.detach()?;
     Ok(checkout.set_note(Note::Spare, "")?)
 }
 

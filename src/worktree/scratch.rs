@@ -77,9 +77,11 @@ impl<'h> Scratch<'h> {
     pub fn reset(&mut self, source: &Checkout, folder: &Path, commit: &Commit) -> Result<(), WorktreeError> {
         let is_kept = std::mem::take(&mut self.is_kept);
         super::setup::forget_if_disturbed(&self.checkout)?;
-        self.checkout.scrub_to(commit)?;
+        let switched = self.checkout.scrub_to(commit)?;
         super::furnish(self.hub, source, &self.checkout, folder)?;
-        super::hide_residue(self.hub, &self.checkout)?;
+        if !super::is_exact(&self.checkout, switched) {
+            super::hide_residue(self.hub, &self.checkout)?;
+        }
         self.is_kept = is_kept;
         Ok(())
     }

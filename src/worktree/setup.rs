@@ -63,13 +63,10 @@ impl Setup {
     /// that set-up and hooks left for git to see, which are hidden from it now.
     pub fn ensure(&self, hub: &Hub, checkout: &Checkout) -> Result<Vec<String>, WorktreeError> {
         checkout.update_submodules()?;
-        let (dir, last) =
-            (checkout.root.join(checkout.note(Note::Folder).unwrap_or_default()), Stamp::of(checkout));
-        let is_current =
-            |last: &Stamp| last.commands == self.commands && last.dir == dir && last.holds(checkout);
-        if self.commands.is_empty() || last.as_ref().is_some_and(is_current) {
+        if self.is_done(checkout) {
             return super::hide_residue(hub, checkout);
         }
+        let (dir, last) = (start_in(checkout), Stamp::of(checkout));
         checkout.clear_note(Note::Setup)?;
         let written =
             |file: &PathBuf| fs::metadata(checkout.root.join(file)).and_then(|about| about.modified()).ok();
@@ -98,6 +95,14 @@ impl Setup {
         let stamp = Stamp { commands: self.commands.clone(), dir, files, digest, made };
         checkout.set_note(Note::Setup, &serde_json::to_string(&stamp).unwrap_or_default())?;
         Ok(residue)
+    }
+
+    /// Whether it has nothing to run in `checkout`.
+    pub fn is_done(&self, checkout: &Checkout) -> bool {
+        let is_current = |last: Stamp| {
+            last.commands == self.commands && last.dir == start_in(checkout) && last.holds(checkout)
+        };
+        self.commands.is_empty() || Stamp::of(checkout).is_some_and(is_current)
     }
 
     fn run(&self, command: &str, checkout: &Checkout, dir: &Path) -> Result<(), Box<SetupFailure>> {
@@ -131,6 +136,10 @@ pub(super) fn forget_if_disturbed(checkout: &Checkout) -> Result<(), WorktreeErr
         checkout.clear_note(Note::Setup)?;
     }
     Ok(())
+}
+
+fn start_in(checkout: &Checkout) -> PathBuf {
+    checkout.root.join(checkout.note(Note::Folder).unwrap_or_default())
 }
 
 fn fingerprint(checkout: &Checkout, others: &BTreeSet<PathBuf>) -> Result<String, WorktreeError> {

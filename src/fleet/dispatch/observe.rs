@@ -62,8 +62,8 @@ pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
             format!("waits for {}: {}", request.id, request.scope),
         ));
     }
-    if let Some((at, seen)) = Governor::of(roster, &unit.id).peek().stopped
-        && running
+    if running
+        && let Some((at, seen)) = Governor::of(roster, &unit.id).peek().stopped
         && at >= posting.since
     {
         return Ok(ShipState::Stuck(setback(Cause::Governor { seen })));
