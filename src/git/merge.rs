@@ -1,13 +1,14 @@
 //! Putting a change on top of `HEAD`: merged, squashed, or commit by commit.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::hooks::MERGE_HOOK;
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::{Exec, ExecError};
 
-/// Those that run for a commit, and can refuse it or change its message.
-const COMMIT_HOOKS: [&str; 5] = ["pre-commit", MERGE_HOOK, "prepare-commit-msg", "commit-msg", "post-commit"];
-const MERGE_HOOK: &str = "pre-merge-commit";
+/// The settings that `git merge` honours and `git merge-tree` does not, or by which a merge runs a program.
+const MERGE_SETTINGS: &str =
+    r"^(merge\.(verifysignatures|renormalize|.*\.driver)|pull\.twohead|diff\.algorithm|commit\.cleanup)$";
 
 /// Whether a commit is made as the project makes them, with its hooks and its signature.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,10 +33,19 @@ pub enum Merge {
 }
 
 impl Checkout {
-    /// Whether a commit made here is signed, or runs any hook.
-    pub fn has_commit_hooks(&self) -> Result<bool, GitError> {
-        let signs = self.git().args(["config", "--type=bool", "commit.gpgsign"]).answer()?;
-        Ok(signs.as_deref() == Some("true") || self.has_hook(&COMMIT_HOOKS)?)
+    /// Whether [`Checkout::merge_aside`] gives what [`Checkout::merge`] would.
+    pub fn merges_plainly(&self) -> bool {
+        self.git().args(["config", "--get-regexp", MERGE_SETTINGS]).answer().is_ok_and(|set| set.is_none())
+    }
+
+    /// Merges `commit` into `head` with no hook or signature, and with no working tree to look through.
+    /// `None` if they do not go together, or git is older than 2.41.
+    pub fn merge_aside(&self, head: &Commit, commit: &Commit, message: &str) -> Option<Commit> {
+        let merge = self.git().arg(format!("--attr-source={head}")).args(["merge-tree", "--write-tree"]);
+        let tree = merge.args([head.as_str(), commit.as_str()]).text().ok()?;
+        let made = self.committing(Hooks::Skipped).args(["commit-tree", &tree]);
+        let made = made.args(["-p", head.as_str(), "-p", commit.as_str()]);
+        made.input(git2::message_prettify(message, None).ok()?).text().ok()?.parse().ok()
     }
 
     /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
@@ -124,11 +134,5 @@ impl Checkout {
             ExecError::Failed { code: Some(_), .. } | ExecError::Hung { .. } => Merge::Uncommitted(error),
             _ => return Err(error.into()),
         })
-    }
-
-    fn has_hook(&self, names: &[&str]) -> Result<bool, GitError> {
-        let folder = self.root.join(self.git().args(["rev-parse", "--git-path", "hooks"]).text()?);
-        let runs = |file: &Path| rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
-        Ok(names.iter().any(|name| runs(&folder.join(name))))
     }
 }

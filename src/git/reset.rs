@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::index::Indexed;
-use super::{Checkout, Commit, GitError, worktree};
+use super::{Checkout, GitError, worktree};
 use crate::base::name::words;
 
 /// For what only tidies, and is no checkout that the project's hooks should hear of.
@@ -13,15 +13,6 @@ const UNHOOKED: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 words! {
     /// A git command that was begun and has not been finished.
     Operation { Rebase = "rebase", Am = "am", Merge = "merge", CherryPick = "cherry-pick", Revert = "revert" }
-}
-
-/// How a worktree stands after a checkout.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Switched {
-    /// It has been seen to hold its commit and nothing else, but for ignored files.
-    Exactly,
-    /// A hook or a filter may have left changes.
-    Loosely,
 }
 
 impl Checkout {
@@ -46,13 +37,6 @@ impl Checkout {
         self.clean().map(drop)
     }
 
-    /// The same on the way to `commit`, which it checks out with no branch.
-    pub fn scrub_to(&self, commit: &Commit) -> Result<Switched, GitError> {
-        self.clear_state()?;
-        self.clean()?;
-        self.switch(&["--detach", commit.as_str()])
-    }
-
     /// As [`Checkout::scrub`], for one that has been seen to hold no change. It may keep its branch.
     pub fn tidy(&self) -> Result<(), GitError> {
         // Only a checkout finds out whether a lock is stale, and so would stop the next user.
@@ -71,7 +55,7 @@ impl Checkout {
     }
 
     /// Removes what a forced checkout would leave. Returns whether git was told to overlook any file.
-    fn clear_state(&self) -> Result<bool, GitError> {
+    pub(super) fn clear_state(&self) -> Result<bool, GitError> {
         if let Some(operation) = self.unfinished() {
             self.git().args([&operation.to_string(), "--quit"]).run()?;
         }
@@ -102,39 +86,8 @@ impl Checkout {
         Ok(detach().or_else(|_| self.opened_up(detach))?)
     }
 
-    /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.
-    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<Switched, GitError> {
-        match start {
-            Some(start) => self.switch(&["--no-track", "-b", branch, start.as_str()]),
-            None => self.switch(&[branch, "--"]),
-        }
-    }
-
-    /// Moves back to `commit` in the middle of a build, which is no checkout for the hooks to hear of.
-    pub fn rewind(&self, commit: &Commit) -> Result<(), GitError> {
-        Ok(self.hooked().args(["reset", "--quiet", "--hard", commit.as_str()]).run()?)
-    }
-
-    fn switch(&self, args: &[&str]) -> Result<Switched, GitError> {
-        self.hooked().args(["checkout", "--quiet", "--force"]).args(args).sheltered().run()?;
-        // One walk tells whether `git clean` or `git status` would find anything, an empty folder included.
-        let list = self.git().args(["ls-files", "-t", "--modified", "--others", "--directory"]);
-        let listed = list.arg("--exclude-standard").text()?;
-        // What only the last commit ignored is litter now. A folder is listed though all in it is ignored.
-        let had_litter = !listed.is_empty() && self.clean()?;
-        let is_edited = listed.lines().any(|line| !line.starts_with('?'));
-        let is_exact = !had_litter && !is_edited && !self.has_submodules() && self.stages_nothing()?;
-        Ok(if is_exact { Switched::Exactly } else { Switched::Loosely })
-    }
-
-    /// Whether the index is known to hold just what `HEAD` does.
-    fn stages_nothing(&self) -> Result<bool, GitError> {
-        let committed = self.content_of(&self.require_commit("HEAD")?)?;
-        Ok(self.index()?.tree.as_deref() == Some(committed.as_str()))
-    }
-
     /// Returns whether it removed anything.
-    fn clean(&self) -> Result<bool, GitError> {
+    pub(super) fn clean(&self) -> Result<bool, GitError> {
         let clean = || self.git().args(["clean", "-ffd"]).bytes().map(|said| !said.is_empty());
         Ok(clean().or_else(|_| self.opened_up(clean).and(Ok(true)))?)
     }

@@ -1,4 +1,4 @@
-//! Putting one entry on top of the scratch worktree's `HEAD`, by the project's method and in its words.
+//! Putting one entry on top of another commit, by the project's method and in its words.
 
 use std::path::PathBuf;
 
@@ -11,6 +11,27 @@ use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
 
 impl Lander<'_> {
+    /// The merges of the first entries of `batch`, for as long as they need no worktree. That is far quicker.
+    pub(super) fn merge_aside(&self, base: &Commit, batch: &[&Entry]) -> Vec<Commit> {
+        let repository = &self.repository;
+        // A checkout hook is to run on the target's files, and not on those that are being tried.
+        if self.settings.land_method != LandMethod::Merge
+            || repository.may_hook_checkouts()
+            || !*self.merges_plainly.get_or_init(|| repository.merges_plainly())
+        {
+            return Vec::new();
+        }
+        let merge = |head: &mut Commit, entry: &&Entry| {
+            let is_plain = entry.write_back.is_none()
+                && !entry.is_a_revert
+                && entry.base.as_ref().is_none_or(|base| repository.is_ancestor(base, head))
+                && !repository.is_ancestor(&entry.commit, head);
+            *head = is_plain.then(|| repository.merge_aside(head, &entry.commit, &self.message(entry)))??;
+            Some(head.clone())
+        };
+        batch.iter().scan(base.clone(), merge).collect()
+    }
+
     /// Adds `entry` to `head`, which `scratch` has checked out.
     pub(super) fn add(
         &self,

@@ -17,6 +17,7 @@ mod retry;
 mod run;
 mod trial;
 
+use std::cell::OnceCell;
 use std::time::Duration;
 
 pub use entry::{Entry, tip};
@@ -96,6 +97,7 @@ pub struct Lander<'h> {
     run: Option<Charter>,
     interrupt: Interrupt,
     scratch: Option<Scratch<'h>>,
+    merges_plainly: OnceCell<bool>,
 }
 
 impl<'h> Lander<'h> {
@@ -123,6 +125,7 @@ impl<'h> Lander<'h> {
             run: None,
             interrupt: interrupt.for_one_job(),
             scratch: None,
+            merges_plainly: OnceCell::new(),
         })
     }
 
