@@ -85,7 +85,16 @@ impl Serialize for Time {
 }
 
 /// Asks `probe` until it answers or `patience` runs out, for what gives no event to wait on.
-pub fn poll<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Option<T> {
+pub fn poll<T>(patience: Duration, probe: impl FnMut() -> Option<T>) -> Option<T> {
+    poll_no_faster(Duration::from_micros(500), patience, probe)
+}
+
+/// The same, with at least `least` between two tries.
+pub fn poll_no_faster<T>(
+    least: Duration,
+    patience: Duration,
+    mut probe: impl FnMut() -> Option<T>,
+) -> Option<T> {
     let start = Instant::now();
     loop {
         if let Some(answer) = probe() {
@@ -94,7 +103,7 @@ pub fn poll<T>(patience: Duration, mut probe: impl FnMut() -> Option<T>) -> Opti
         let waited = start.elapsed();
         let left = patience.checked_sub(waited)?;
         // Short waits stay prompt and long ones stay cheap.
-        let pause = (waited / 8).clamp(Duration::from_micros(500), Duration::from_millis(50));
+        let pause = (waited / 8).min(Duration::from_millis(50)).max(least);
         std::thread::sleep(pause.min(left));
     }
 }

@@ -152,8 +152,7 @@ impl Checkout {
 
     /// Whether git finds the signing key by the committer's name, which a ship's is not.
     pub fn signs_by_name(&self) -> bool {
-        let ask = self.git().args(["config", "--get-regexp", r"^(user\.signingkey|gpg\.format)$"]);
-        let set = ask.answer().ok().flatten().unwrap_or_default();
+        let set = self.settings(r"^(user\.signingkey|gpg\.format)$").unwrap_or_default();
         !set.contains("user.signingkey") && set.lines().last() != Some("gpg.format ssh")
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::hooks::MERGE_HOOK;
+use super::hooks::{MERGE_HOOK, unhooked};
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::{Exec, ExecError};
 
@@ -35,7 +35,7 @@ pub enum Merge {
 impl Checkout {
     /// Whether [`Checkout::merge_aside`] gives what [`Checkout::merge`] would.
     pub fn merges_plainly(&self) -> bool {
-        self.git().args(["config", "--get-regexp", MERGE_SETTINGS]).answer().is_ok_and(|set| set.is_none())
+        self.settings(MERGE_SETTINGS).is_ok_and(|set| set.is_empty())
     }
 
     /// Merges `commit` into `head` with no hook or signature, and with no working tree to look through.
@@ -117,8 +117,7 @@ impl Checkout {
             git = git.args(super::OUR_NAME);
         }
         if hooks == Hooks::Skipped {
-            git = git.args(["-c", "core.hooksPath=/dev/null", "-c", "commit.gpgsign=false"]);
-            git = git.args(["-c", "maintenance.auto=false"]);
+            git = unhooked(git).args(["-c", "commit.gpgsign=false", "-c", "maintenance.auto=false"]);
         }
         // Nobody is here to look over a resolution that git remembers.
         git.args(["-c", "rerere.enabled=false"])

@@ -1,14 +1,12 @@
-//! Making a used worktree as good as new, but for its ignored files.
+//! Making a used worktree as good as new, but for its ignored files. The project's hooks hear nothing of it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::hooks::unhooked;
 use super::index::Indexed;
 use super::{Checkout, GitError, worktree};
 use crate::base::name::words;
-
-/// For what only tidies, and is no checkout that the project's hooks should hear of.
-const UNHOOKED: [&str; 2] = ["-c", "core.hooksPath=/dev/null"];
 
 words! {
     /// A git command that was begun and has not been finished.
@@ -49,7 +47,7 @@ impl Checkout {
     /// Lets go of the branch, and looks at no file.
     pub fn detach(&self) -> Result<(), GitError> {
         if self.branch()?.is_some() {
-            self.hooked().args(UNHOOKED).args(["update-ref", "--no-deref", "HEAD", "HEAD"]).run()?;
+            unhooked(self.hooked()).args(["update-ref", "--no-deref", "HEAD", "HEAD"]).run()?;
         }
         Ok(())
     }
@@ -60,7 +58,7 @@ impl Checkout {
             self.git().args([&operation.to_string(), "--quit"]).run()?;
         }
         if self.git_dir.join("BISECT_START").exists() {
-            self.git().args(UNHOOKED).args(["bisect", "reset", "HEAD"]).run()?;
+            unhooked(self.git()).args(["bisect", "reset", "HEAD"]).run()?;
         }
         let entries = &self.index()?.entries;
         let left_out = self.left_out(entries)?;
@@ -81,8 +79,7 @@ impl Checkout {
     }
 
     fn force_detach(&self) -> Result<(), GitError> {
-        let detach =
-            || self.hooked().args(UNHOOKED).args(["checkout", "--quiet", "--force", "--detach"]).run();
+        let detach = || unhooked(self.hooked()).args(["checkout", "--quiet", "--force", "--detach"]).run();
         Ok(detach().or_else(|_| self.opened_up(detach))?)
     }
 

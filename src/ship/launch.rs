@@ -18,6 +18,8 @@ use crate::mux::{Mux, MuxError, Placement};
 use crate::unit::history::Turn;
 use crate::unit::{Life, Roster, Unit, UnitId};
 
+/// The least that a launcher takes to start a command. Looking sooner only takes the processor from it.
+const LAUNCHING: Duration = Duration::from_millis(4);
 /// How long to watch a command that has started, in case the shell cannot find or run it.
 const SETTLE: Duration = Duration::from_millis(150);
 /// How long a harness may take to show what state it is in.
@@ -148,7 +150,7 @@ pub(super) fn start(
     let reload = || roster.get(&unit.id).ok().flatten();
     let ran = |now: &Unit| now.processes.len() > 1 || matches!(now.life, Life::Ended { .. });
     let lost = || pane.backend().probe(&pane) == Liveness::Dead;
-    time::poll(STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
+    time::poll_no_faster(LAUNCHING, STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
     if launch.assignment.is_some() && reload().as_ref().is_some_and(ran) {
         // Its dispatcher watches it from here on.
         return Ok(roster.require(&unit.id)?);

@@ -72,6 +72,36 @@ fn a_conflict_names_its_files_and_the_rest_lands() {
 }
 
 #[test]
+fn a_merge_is_the_same_with_and_without_a_worktree() {
+    let landed = |setting: &str| {
+        let w = World::new();
+        w.sh("echo 'readme merge=union' >.gitattributes; git add -A; git commit -qm union");
+        branch(&w, "a", "echo a >readme; mkdir in; echo moved >in/file");
+        branch(&w, "b", "echo b >readme");
+        branches(&w, "c");
+        // Only the target's attributes count, and not those of the checkout.
+        w.sh(&format!("git branch twin c; git checkout -qb aside; git rm -q .gitattributes; {setting}"));
+        assert_eq!(land(&w, "a b c twin --into main", "test -e in/file").json()["held"], json!([]));
+        w.sh("git log --first-parent --format='%T %an %cn %B' main; git show main:readme")
+    };
+    let plain = landed("");
+    assert!(plain.contains("Merge c into main") && plain.ends_with("a\nb"), "{plain}");
+    assert_eq!(plain, landed("git config commit.cleanup whitespace"));
+}
+
+#[test]
+fn a_merge_honours_the_settings_and_hooks_of_git() {
+    let w = World::new();
+    branches(&w, "a b");
+    w.sh("git config merge.verifySignatures true");
+    assert_eq!(held(land(&w, "a", "true"))["landed"], json!([]));
+    w.sh("git config --unset merge.verifySignatures");
+    w.git_hook("post-checkout", "ls >>$HOME/seen");
+    assert_eq!(land(&w, "a b --depth 1", "true").json()["landed"], json!(["a", "b"]));
+    assert_eq!(w.sh("xargs <../seen"), "readme a readme");
+}
+
+#[test]
 fn nothing_lands_unchecked() {
     let w = World::new();
     branches(&w, "a");

@@ -69,7 +69,7 @@ proptest! {
                 play(teams, &id, &if is_random { command(&team, *kind, *dice) } else { ledger::likely(&team, *dice) });
             }
             assert!(teams.file(&id, "checkpoint").exists());
-assert!(reading.position.entries > 10, "{:?}", reading.position);
+            assert!(reading.position.entries > 10, "{:?}", reading.position);
         }
     }
 }
@@ -99,6 +99,20 @@ fn a_damaged_stale_or_missing_one_changes_nothing() {
     fs::write(&journal, first_line).unwrap();
     assert!(play(teams, &id, &Command::Claim { task: None }));
     assert_eq!(assert_as_replayed(teams, &id).tasks.underway().count(), 1);
+}
+
+#[test]
+fn a_runs_plan_is_read_only_when_it_is_looked_at() {
+    let (_dir, hub) = Hub::scratch();
+    let teams = Teams::of(Roster::of(&hub));
+    let planned = Vec::from_iter((0..5000).map(|n| TaskId::numbered('T', n)));
+    let written =
+        serde_json::json!({"target": "main", "start": "1".repeat(40), "mux": "headless", "planned": planned});
+    let id = form(teams, None, spec, 8);
+    assert!(play(teams, &id, &Command::Step(Step::Commissioned(serde_json::from_value(written).unwrap()))));
+    let run = teams.load(&id).unwrap().unwrap().commission.unwrap();
+    assert!(!run.planned.is_in_memory());
+    assert_eq!(*run.planned, planned);
 }
 
 #[test]

@@ -57,6 +57,49 @@ fn only_ignored_files_carry_over_and_leftovers_are_saved() {
 }
 
 #[test]
+fn an_empty_folder_and_what_is_no_longer_ignored_do_not_carry_over() {
+    let look = "echo $LEGION_TASK $(ls -d empty built 2>/dev/null) >>$HOME/seen; mkdir empty";
+    let build = "! git check-ignore -q built || touch built";
+    let unignore = "[ $LEGION_TASK = T1 ] || rm .gitignore built";
+    let w = World::planned(
+        &format!("{look}; {unignore}; {build}; {WORK}"),
+        &format!("{look}; {build}; {PASS}"),
+        TWO_IN_TURN,
+    );
+    w.sh("echo built >.gitignore; git add -A; git commit -qm ignore");
+    w.assert_clean(&w.running("").json());
+    assert_eq!(lines(&w, "seen"), ["T1", "T1", "T2 built", "T2", "FINAL"]);
+}
+
+#[test]
+fn a_file_that_differs_once_it_is_checked_out_is_no_change_in_a_reused_worktree() {
+    let look = "git status --short >>$HOME/seen";
+    let crlf = r"printf 'a\r\n' | git hash-object -w --stdin --no-filters";
+    let add = format!("git update-index --add --cacheinfo 100644,$({crlf}),dos.txt; git commit -qm dos");
+    let w = World::planned(&format!("{look}; {WORK}"), &format!("{look}; {PASS}"), ONE);
+    w.sh("echo '*.txt text' >.gitattributes; git add -A; git commit -qm attributes");
+    // The person commits it meanwhile, so that the worktrees meet it only when they are moved.
+    w.role(
+        "developer",
+        &format!("(cd $HOME/shop; export GIT_COMMITTER_NAME=person; {add}; git checkout -q dos.txt); {WORK}"),
+    );
+    assert_eq!(w.running("").json()["status"], "dissolved");
+    assert_eq!((w.turns("reviewer FINAL"), w.sh("cat ../seen; ls dos.txt")), (1, "dos.txt".into()));
+}
+
+#[test]
+fn a_checkout_hook_is_told_which_commit_a_reused_worktree_has_left() {
+    let w = World::planned(WORK, PASS, TWO_IN_TURN);
+    w.git_hook("post-checkout", "case $PWD in *.landing*) ;; *) echo $1 $2 >>$HOME/moves;; esac");
+    w.assert_clean(&w.running("").json());
+    let moves = lines(&w, "moves");
+    let is_a_move = |line: &String| {
+        line.split_once(' ').is_some_and(|(old, new)| old != new && !old.starts_with("0000000"))
+    };
+    assert!(moves.len() == 5 && moves.iter().any(is_a_move), "{moves:?}");
+}
+
+#[test]
 fn the_next_ship_gets_tracked_harness_settings_and_no_stale_lock() {
     // A spawn marks the file so, when it adds our hooks to it.
     let look =
