@@ -108,7 +108,9 @@ pub fn serve(exec: Exec, mut socket: File, outer: Option<Process>) -> io::Result
         signal_hook::low_level::raise(SIGTERM)
     });
     let waited = reaper.wait(&child);
-    family::end(head.as_slice(), GRACE);
+    if !reaper.is_childless() {
+        family::end(head.as_slice(), GRACE);
+    }
     // Where processes cannot be listed, this is all that can be done.
     let _ = rustix::process::kill_process_group(Pid::from_child(&child), Signal::KILL);
     let raw_status = match waited? {

@@ -213,7 +213,11 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
     if unit.exited_at().is_none() && !(local && wind_down(roster, unit)) {
         screen::keep(roster, unit);
     }
-    if !(local && family::end(processes, GRACE)) && unit.exited_at().is_none() {
+    // A launcher records the exit code only once it has ended the rest.
+    let is_over = matches!(unit.life, Life::Ended { code: Some(_), .. })
+        && processes.iter().all(|process| process.probe() == Liveness::Dead);
+    let has_ended = is_over || (local && family::end(processes, GRACE));
+    if !has_ended && unit.exited_at().is_none() {
         return Err(ShipError::Unstoppable(unit.handle.clone()));
     }
     if local && let Some(pane) = &unit.pane {

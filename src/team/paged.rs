@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// How many items are read together.
-pub(super) const PAGE: usize = 16;
+pub(super) const PAGE: usize = 8;
 
 /// Where the parts of a team are kept, as JSON.
 pub(super) trait Source: Send + Sync {

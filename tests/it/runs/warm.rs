@@ -76,12 +76,12 @@ fn a_file_that_differs_once_it_is_checked_out_is_no_change_in_a_reused_worktree(
     let look = "git status --short >>$HOME/seen";
     let crlf = r"printf 'a\r\n' | git hash-object -w --stdin --no-filters";
     let add = format!("git update-index --add --cacheinfo 100644,$({crlf}),dos.txt; git commit -qm dos");
-    let w = World::planned(&format!("{look}; {WORK}"), &format!("{look}; {PASS}"), ONE);
+    let w = World::planned(&format!("{look}; {WORK}"), &format!("{look}; {PASS}"), TWO_IN_TURN);
     w.sh("echo '*.txt text' >.gitattributes; git add -A; git commit -qm attributes");
     // The person commits it meanwhile, so that the worktrees meet it only when they are moved.
     w.role(
         "developer",
-        &format!("(cd $HOME/shop; export GIT_COMMITTER_NAME=person; {add}; git checkout -q dos.txt); {WORK}"),
+        &format!("{look}; [ $LEGION_TASK = T2 ] || (cd $HOME/shop; export GIT_COMMITTER_NAME=person; {add}; git checkout -q dos.txt); {WORK}"),
     );
     assert_eq!(w.running("").json()["status"], "dissolved");
     assert_eq!((w.turns("reviewer FINAL"), w.sh("cat ../seen; ls dos.txt")), (1, "dos.txt".into()));
