@@ -28,7 +28,7 @@ impl Checkout {
         Ok(signs.as_deref() == Some("true") || self.has_hook(&COMMIT_HOOKS)?)
     }
 
-    /// False only where the settings say nothing of hooks, and the usual folder has none for a checkout.
+    /// False only where git's files of settings say nothing of hooks, and the usual folder has none for a checkout.
     pub fn may_hook_checkouts(&self) -> bool {
         let is_silent = || {
             let config = self.library.as_ref()?.config().ok()?;

@@ -39,7 +39,7 @@ impl Checkout {
     }
 
     /// Merges `commit` into `head` with no hook or signature, and with no working tree to look through.
-    /// `None` if they do not go together, or git is older than 2.41.
+    /// `None` if they do not go together, or git is older than 2.41 and so lacks `--attr-source`.
     pub fn merge_aside(&self, head: &Commit, commit: &Commit, message: &str) -> Option<Commit> {
         let merge = self.git().arg(format!("--attr-source={head}")).args(["merge-tree", "--write-tree"]);
         let tree = merge.args([head.as_str(), commit.as_str()]).text().ok()?;

@@ -17,7 +17,7 @@ impl Lander<'_> {
         // A checkout hook is to run on the target's files, and not on those that are being tried.
         if self.settings.land_method != LandMethod::Merge
             || repository.may_hook_checkouts()
-            || !*self.merges_plainly.get_or_init(|| repository.merges_plainly())
+            || !repository.merges_plainly()
         {
             return Vec::new();
         }

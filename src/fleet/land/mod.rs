@@ -17,7 +17,6 @@ mod retry;
 mod run;
 mod trial;
 
-use std::cell::OnceCell;
 use std::time::Duration;
 
 pub use entry::{Entry, tip};
@@ -97,7 +96,6 @@ pub struct Lander<'h> {
     run: Option<Charter>,
     interrupt: Interrupt,
     scratch: Option<Scratch<'h>>,
-    merges_plainly: OnceCell<bool>,
 }
 
 impl<'h> Lander<'h> {
@@ -125,7 +123,6 @@ impl<'h> Lander<'h> {
             run: None,
             interrupt: interrupt.for_one_job(),
             scratch: None,
-            merges_plainly: OnceCell::new(),
         })
     }
 
