@@ -14,7 +14,7 @@ impl Checkout {
         let marked = entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped);
         for Indexed { path, id, is_skipped, .. } in marked.filter(|entry| !left_out.contains(&*entry.path)) {
             let is_edited = match self.root.join(path).symlink_metadata() {
-                Ok(found) => found.is_file() && *id != self.git().args(["hash-object", "--", path]).text()?,
+                Ok(found) => found.is_file() && !self.holds_blob(path, id)?,
                 Err(_) => *is_skipped,
             };
             if is_edited {
@@ -22,6 +22,19 @@ impl Checkout {
             }
         }
         Ok(edited)
+    }
+
+    /// A file that was committed with other line ends than its attributes ask for would be stored as another
+    /// blob, though nobody has touched it.
+    fn holds_blob(&self, path: &str, id: &str) -> Result<bool, GitError> {
+        if id == self.git().args(["hash-object", "--", path]).text()? {
+            return Ok(true);
+        }
+        let checked_out = self.git().args(["cat-file", "--filters", &format!("--path={path}"), id]).bytes();
+        Ok(checked_out
+            .ok()
+            .zip(std::fs::read(self.root.join(path)).ok())
+            .is_some_and(|(then, now)| then == now))
     }
 
     /// Submodules with commits, and those of the `ignored` repositories with any work, that exist nowhere else.

@@ -88,6 +88,15 @@ fn a_file_that_differs_once_it_is_checked_out_is_no_change_in_a_reused_worktree(
 }
 
 #[test]
+fn a_file_that_was_committed_with_other_line_ends_than_its_attributes_ask_for_blocks_no_submit() {
+    let w = World::planned(WORK, PASS, ONE);
+    w.sh(r"printf 'a\r\nb\n' >run.bat; git add -A; git commit -qm bat
+        echo '*.bat text eol=crlf' >.gitattributes; git add .gitattributes; git commit -qm attributes");
+    assert_eq!(w.running("").json()["status"], "dissolved");
+    assert_eq!(w.sh("git diff --name-only HEAD^ HEAD"), "T1");
+}
+
+#[test]
 fn a_checkout_hook_is_told_which_commit_a_reused_worktree_has_left() {
     let w = World::planned(WORK, PASS, TWO_IN_TURN);
     w.git_hook("post-checkout", "case $PWD in *.landing*) ;; *) echo $1 $2 >>$HOME/moves;; esac");
