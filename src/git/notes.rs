@@ -61,6 +61,11 @@ impl Checkout {
         fs::read_to_string(note.file(&self.git_dir)).ok()
     }
 
+    /// Where set-up and agents start in this worktree.
+    pub fn project_dir(&self) -> PathBuf {
+        self.root.join(self.note(Note::Folder).unwrap_or_default())
+    }
+
     /// Records `text` of this worktree.
     pub fn set_note(&self, note: Note, text: &str) -> Result<(), GitError> {
         let path = note.file(&self.git_dir);

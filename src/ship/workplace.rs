@@ -159,7 +159,7 @@ pub(super) fn release(
     checkout: &Checkout,
     discard: bool,
 ) -> Result<BranchFate, ShipError> {
-    let dir = checkout.root.join(checkout.note(Note::Folder).unwrap_or_default());
+    let dir = checkout.project_dir();
     for hooks in Harness::agents().filter_map(|harness| harness.dialect().hook_file()) {
         // Those that are tracked come back with the reset, and those that are shared are copied again.
         let file = dir.join(hooks.project);

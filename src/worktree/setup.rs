@@ -66,7 +66,7 @@ impl Setup {
         if self.is_done(checkout) {
             return super::hide_residue(hub, checkout);
         }
-        let (dir, last) = (start_in(checkout), Stamp::of(checkout));
+        let (dir, last) = (checkout.project_dir(), Stamp::of(checkout));
         checkout.clear_note(Note::Setup)?;
         let written =
             |file: &PathBuf| fs::metadata(checkout.root.join(file)).and_then(|about| about.modified()).ok();
@@ -100,7 +100,7 @@ impl Setup {
     /// Whether it has nothing to run in `checkout`.
     pub fn is_done(&self, checkout: &Checkout) -> bool {
         let is_current = |last: Stamp| {
-            last.commands == self.commands && last.dir == start_in(checkout) && last.holds(checkout)
+            last.commands == self.commands && last.dir == checkout.project_dir() && last.holds(checkout)
         };
         self.commands.is_empty() || Stamp::of(checkout).is_some_and(is_current)
     }
@@ -136,10 +136,6 @@ pub(super) fn forget_if_disturbed(checkout: &Checkout) -> Result<(), WorktreeErr
         checkout.clear_note(Note::Setup)?;
     }
     Ok(())
-}
-
-fn start_in(checkout: &Checkout) -> PathBuf {
-    checkout.root.join(checkout.note(Note::Folder).unwrap_or_default())
 }
 
 fn fingerprint(checkout: &Checkout, others: &BTreeSet<PathBuf>) -> Result<String, WorktreeError> {

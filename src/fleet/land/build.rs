@@ -14,17 +14,18 @@ impl Lander<'_> {
     /// The merges of the first entries of `batch`, for as long as they need no worktree. That is far quicker.
     pub(super) fn merge_aside(&self, base: &Commit, batch: &[&Entry]) -> Vec<Commit> {
         let repository = &self.repository;
+        let needs_files = |entry: &&Entry| entry.write_back.is_some() || entry.is_a_revert;
+        let batch = &batch[..batch.iter().position(needs_files).unwrap_or(batch.len())];
         // A checkout hook is to run on the target's files, and not on those that are being tried.
-        if self.settings.land_method != LandMethod::Merge
+        if batch.is_empty()
+            || self.settings.land_method != LandMethod::Merge
             || repository.may_hook_checkouts()
             || !repository.merges_plainly()
         {
             return Vec::new();
         }
         let merge = |head: &mut Commit, entry: &&Entry| {
-            let is_plain = entry.write_back.is_none()
-                && !entry.is_a_revert
-                && entry.base.as_ref().is_none_or(|base| repository.is_ancestor(base, head))
+            let is_plain = entry.base.as_ref().is_none_or(|base| repository.is_ancestor(base, head))
                 && !repository.is_ancestor(&entry.commit, head);
             *head = is_plain.then(|| repository.merge_aside(head, &entry.commit, &self.message(entry)))??;
             Some(head.clone())
