@@ -4,6 +4,7 @@
 //! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
 
 mod advance;
+mod changed;
 mod diff;
 mod fingerprint;
 mod history;

@@ -65,22 +65,6 @@ impl Checkout {
         self.merge_base(commit, later).as_ref() == Some(commit)
     }
 
-    /// The files that `commit` has changed since it left `base`.
-    pub fn changed_since(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>, GitError> {
-        let Some(fork) = self.merge_base(base, commit).filter(|fork| fork != commit) else {
-            return Ok(Vec::new());
-        };
-        let args = ["diff-tree", "-r", "-z", "--name-only", fork.as_str(), commit.as_str()];
-        let listed = self.read(&args, |library| {
-            let tree = |commit: &Commit| library.revparse_single(commit.as_str())?.peel_to_tree();
-            let diff = library.diff_tree_to_tree(Some(&tree(&fork)?), Some(&tree(commit)?), None)?;
-            let paths =
-                diff.deltas().filter_map(|delta| Some(format!("{}\0", delta.new_file().path()?.display())));
-            Ok(Some(paths.collect()))
-        })?;
-        Ok(listed.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect())
-    }
-
     /// The newest commit that both hold.
     pub fn merge_base(&self, a: &Commit, b: &Commit) -> Option<Commit> {
         let quick = self.walk(|graph| Ok(graph.merge_base(a.id_in(graph)?, b.id_in(graph)?)?.to_string()));
