@@ -117,6 +117,11 @@ impl Limit {
         let mut rows = last_lines(screen).take(LAST_ROWS);
         rows.find_map(|row| harness.dialect().shown_limit(row)).map(Self::from)
     }
+
+    /// Whether any harness shows a limit with this row of its screen.
+    pub fn is_shown_by(row: &str) -> bool {
+        Harness::agents().any(|harness| harness.dialect().shown_limit(row).is_some())
+    }
 }
 
 fn last_lines(text: &str) -> impl Iterator<Item = &str> {

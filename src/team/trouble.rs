@@ -188,7 +188,10 @@ impl Setback {
         // What its driver has added there only repeats the cause.
         let is_its_own = |line: &&str| !line.is_empty() && !line.starts_with(NOTE_PREFIX);
         let mut lines = self.log.lines().rev().map(str::trim).filter(is_its_own);
-        lines.clone().find(|line| line.to_lowercase().starts_with("error")).or(lines.next())
+        // A screen ends with its input box, and the error is above that.
+        let limit = |row: &&str| matches!(self.why, Cause::Limit { .. }) && Limit::is_shown_by(row);
+        let error = |line: &&str| line.to_lowercase().starts_with("error");
+        lines.clone().find(limit).or_else(|| lines.clone().find(error)).or(lines.next())
     }
 }
 
@@ -344,5 +347,18 @@ impl fmt::Display for Halt {
             }
             Self::Words(words) => f.write_str(words),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::harness::LimitKind;
+
+    #[test]
+    fn a_limit_on_a_screen_is_quoted_and_not_the_last_row() {
+        let screen = include_str!("../../tests/fixtures/screens/gemini-usage-limit.txt");
+        let line = Setback::new(Cause::Limit { limit: LimitKind::Usage.into() }, screen.to_owned()).line();
+        assert!(line.contains("Usage limit reached for"), "{line}");
     }
 }
