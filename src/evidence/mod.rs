@@ -117,8 +117,7 @@ impl<'a> Verifier<'a> {
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
-        let _slot = self.take_slot();
-        self.record(command, self.content()?, show)
+        self.run_on(command, None, show)
     }
 
     /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
@@ -134,9 +133,19 @@ impl<'a> Verifier<'a> {
         {
             return Ok(fresh);
         }
+        self.run_on(command, Some(content), show)
+    }
+
+    /// As [`Verifier::run`], with one look less at a worktree that has just been `seen` to hold some content.
+    pub fn run_on(
+        &self,
+        command: &str,
+        seen: Option<&Content>,
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Result<Receipt, EvidenceError> {
         let slot = self.take_slot();
-        let is_current = slot.as_ref().is_some_and(|slot| !slot.was_awaited);
-        self.record(command, if is_current { content.clone() } else { self.content()? }, show)
+        let current = seen.filter(|_| slot.as_ref().is_some_and(|slot| !slot.was_awaited));
+        self.record(command, current.cloned().map_or_else(|| self.content(), Ok)?, show)
     }
 
     fn record(

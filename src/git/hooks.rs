@@ -2,6 +2,7 @@
 //! the settings name.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::{Checkout, GitError};
 use crate::base::exec::Exec;
@@ -28,13 +29,17 @@ impl Checkout {
         Ok(signs.as_deref() == Some("true") || self.has_hook(&COMMIT_HOOKS)?)
     }
 
-    /// False only where git's files of settings say nothing of hooks, and the usual folder has none for a checkout.
+    /// False only where git's settings say nothing of hooks, and the usual folder has none for a checkout.
     pub fn may_hook_checkouts(&self) -> bool {
-        let is_silent = || {
-            let config = self.library.as_ref()?.config().ok()?;
-            Some(config.entries(Some(r"^(core\.hookspath|hook\.|includeif\.)")).ok()?.next().is_none())
-        };
-        self.common_dir.join("hooks/post-checkout").exists() || is_silent() != Some(true)
+        const KEYS: &str = r"^(core\.hookspath|hook\.|includeif\.)";
+        // Only git knows of those in the environment, and where its system file is. It is asked once, while
+        // libgit2 sees what set-up adds later.
+        static WAS_SILENT: OnceLock<bool> = OnceLock::new();
+        let is_silent =
+            || Some(self.library.as_ref()?.config().ok()?.entries(Some(KEYS)).ok()?.next().is_none());
+        self.common_dir.join("hooks/post-checkout").exists()
+            || is_silent() != Some(true)
+            || !WAS_SILENT.get_or_init(|| self.settings(KEYS).is_ok_and(|set| set.is_empty()))
     }
 
     pub(super) fn has_hook(&self, names: &[&str]) -> Result<bool, GitError> {

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
-use git2::{IndexEntryExtendedFlag, IndexEntryFlag};
+use git2::{IndexEntryExtendedFlag, IndexEntryFlag, ObjectFormat};
 
 use super::{Checkout, GitError};
 use crate::base::exec::Exec;
@@ -17,7 +17,7 @@ const SUBMODULE: u32 = 0o160_000;
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Indexed {
     pub path: String,
-    pub id: String,
+    pub id: git2::Oid,
     mode: u32,
     /// Whether it has `--assume-unchanged`.
     pub is_assumed: bool,
@@ -91,7 +91,7 @@ fn cached_tree(index: &mut git2::Index) -> Option<String> {
 fn read(index: &git2::Index) -> Vec<Indexed> {
     let indexed = |entry: git2::IndexEntry| Indexed {
         path: String::from_utf8_lossy(&entry.path).into_owned(),
-        id: entry.id.to_string(),
+        id: entry.id,
         mode: entry.mode,
         is_assumed: IndexEntryFlag::from_bits_truncate(entry.flags).is_valid(),
         is_skipped: IndexEntryExtendedFlag::from_bits_truncate(entry.flags_extended).is_skip_worktree(),
@@ -103,9 +103,10 @@ fn list(git: Exec) -> Result<Vec<Indexed>, GitError> {
     let parse = |entry: &str| {
         let (about, path) = entry.split_once('\t')?;
         let [tag, mode, id, _stage] = about.split(' ').collect::<Vec<_>>()[..] else { return None };
+        let format = if id.len() == 64 { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
         Some(Indexed {
             path: path.to_owned(),
-            id: id.to_owned(),
+            id: git2::Oid::from_str_ext(id, format).ok()?,
             mode: u32::from_str_radix(mode, 8).ok()?,
             is_assumed: tag.starts_with(char::is_lowercase),
             is_skipped: tag.eq_ignore_ascii_case("s"),

@@ -157,7 +157,7 @@ impl Snapshots<'_> {
         let git = self
             .checkout
             .git()
-            .args(["-c", "core.splitIndex=false"])
+            .args(["-c", "core.splitIndex=false", "-c", "index.skipHash=true"])
             .env("GIT_INDEX_FILE", self.scratch.path().join("index"));
         if !self.apart {
             return git;

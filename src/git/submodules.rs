@@ -29,10 +29,9 @@ impl Checkout {
     fn fetch_submodules_nearby(&self) -> Result<(), GitError> {
         let mut others: Vec<_> = self.linked().into_iter().map(|each| each.root).collect();
         others.push(self.repository().to_owned());
-        for Indexed { id: commit, path, .. } in
-            self.index()?.entries.iter().filter(|entry| entry.is_submodule())
-        {
+        for Indexed { id, path, .. } in self.index()?.entries.iter().filter(|entry| entry.is_submodule()) {
             let Some(own) = Checkout::open(&self.root.join(path)) else { continue };
+            let commit = &id.to_string();
             let mut clones = others.iter().filter_map(|root| Checkout::open(&root.join(path)));
             if let Some(holder) =
                 clones.find(|clone| clone.resolve(commit).is_ok_and(|found| found.is_some()))

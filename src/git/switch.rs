@@ -16,11 +16,13 @@ impl Checkout {
     pub fn scrub_to(&self, commit: &Commit) -> Result<Switched, GitError> {
         self.clear_state()?;
         self.clean()?;
-        self.switch(&["--detach", commit.as_str()])
+        self.switch(&["--detach", commit.as_str()])?;
+        self.finish_switch()
     }
 
     /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.
-    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<Switched, GitError> {
+    /// [`Checkout::finish_switch`] is to follow, and needs no lock.
+    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
         match start {
             Some(start) => self.switch(&["--no-track", "-b", branch, start.as_str()]),
             None => self.switch(&[branch, "--"]),
@@ -32,9 +34,8 @@ impl Checkout {
         Ok(self.hooked().args(["reset", "--quiet", "--hard", commit.as_str()]).run()?)
     }
 
-    /// Cleans up afterwards, since what only the last commit ignored is litter now.
-    fn switch(&self, args: &[&str]) -> Result<Switched, GitError> {
-        self.hooked().args(["checkout", "--quiet", "--force"]).args(args).sheltered().run()?;
+    /// Cleans up, since what only the last commit ignored is litter now.
+    pub fn finish_switch(&self) -> Result<Switched, GitError> {
         if self.may_hook_checkouts() || self.has_submodules() {
             return self.clean().map(|_| Switched::Loosely);
         }
@@ -45,5 +46,10 @@ impl Checkout {
         let had_litter = !listed.is_empty() && self.clean()?;
         let is_edited = listed.lines().any(|line| !line.starts_with('?'));
         Ok(if had_litter || is_edited { Switched::Loosely } else { Switched::Exactly })
+    }
+
+    /// `git read-tree` would spare one look at each file, but reads every folder of the commit, which is slower.
+    fn switch(&self, args: &[&str]) -> Result<(), GitError> {
+        Ok(self.hooked().args(["checkout", "--quiet", "--force"]).args(args).sheltered().run()?)
     }
 }

@@ -14,7 +14,7 @@ impl Checkout {
         let marked = entries.iter().filter(|entry| entry.is_assumed || entry.is_skipped);
         for Indexed { path, id, is_skipped, .. } in marked.filter(|entry| !left_out.contains(&*entry.path)) {
             let is_edited = match self.root.join(path).symlink_metadata() {
-                Ok(found) => found.is_file() && !self.holds_blob(path, id)?,
+                Ok(found) => found.is_file() && !self.holds_blob(path, &id.to_string())?,
                 Err(_) => *is_skipped,
             };
             if is_edited {

@@ -120,17 +120,15 @@ impl WorktreePlan {
         }
         let checkout = open()?;
         checkout.set_note(Note::Owner, owner.as_str())?;
-        let mut switched = Switched::Loosely;
         if is_spare {
             checkout.clear_note(Note::Spare)?;
-            switched = checkout.switch_to_branch(branch, start)?;
+            checkout.switch_to_branch(branch, start)?;
         }
         drop(held);
+        let switched = if is_spare { checkout.finish_switch()? } else { Switched::Loosely };
         self.pool().map(|pool| checkout.set_note(Note::Pool, pool)).transpose()?;
         worktree::furnish(hub, &self.source, &checkout, &self.folder)?;
-        if !(worktree::is_exact(&checkout, switched) && self.setup.is_done(&checkout)) {
-            self.setup.ensure(hub, &checkout)?;
-        }
+        self.setup.ensure(hub, &checkout, worktree::once_furnished(&checkout, switched))?;
         Ok(checkout)
     }
 }

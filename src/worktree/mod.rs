@@ -62,10 +62,10 @@ pub fn furnish(
     Ok(source.copy_included(checkout)?)
 }
 
-/// Whether a worktree that was `switched`, and then only [furnished](furnish), is known to have no residue.
-pub fn is_exact(checkout: &Checkout, switched: Switched) -> bool {
+/// How a worktree stands that was `switched`, and then only [furnished](furnish).
+pub fn once_furnished(checkout: &Checkout, switched: Switched) -> Switched {
     // This commit may not ignore what the source does.
-    switched == Switched::Exactly && checkout.copies().is_empty()
+    if checkout.copies().is_empty() { switched } else { Switched::Loosely }
 }
 
 /// Has git see no change in a worktree in which only set-up and hooks have run. Returns what they left.

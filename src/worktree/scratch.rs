@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::{WorktreeError, place};
 use crate::base::name::digest;
-use crate::git::{Checkout, Commit, Note};
+use crate::git::{Checkout, Commit, Note, Switched};
 use crate::hub::lock::Lock;
 use crate::hub::{Hub, HubError, files};
 
@@ -74,16 +74,22 @@ impl<'h> Scratch<'h> {
     }
 
     /// Makes it as a new one at `commit` would be, but for ignored files. If that fails, it is not kept.
-    pub fn reset(&mut self, source: &Checkout, folder: &Path, commit: &Commit) -> Result<(), WorktreeError> {
+    pub fn reset(
+        &mut self,
+        source: &Checkout,
+        folder: &Path,
+        commit: &Commit,
+    ) -> Result<Switched, WorktreeError> {
         let is_kept = std::mem::take(&mut self.is_kept);
         super::setup::forget_if_disturbed(&self.checkout)?;
         let switched = self.checkout.scrub_to(commit)?;
         super::furnish(self.hub, source, &self.checkout, folder)?;
-        if !super::is_exact(&self.checkout, switched) {
+        let switched = super::once_furnished(&self.checkout, switched);
+        if switched == Switched::Loosely {
             super::hide_residue(self.hub, &self.checkout)?;
         }
         self.is_kept = is_kept;
-        Ok(())
+        Ok(switched)
     }
 
     /// Removes it now, kept or not.

@@ -13,7 +13,7 @@ use crate::base::name::digest;
 use crate::base::text::{clip, tail};
 use crate::base::toolchain;
 use crate::evidence::{self, Ending};
-use crate::git::{Checkout, Note};
+use crate::git::{Checkout, Note, Switched};
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, files};
 use crate::mux;
@@ -59,13 +59,26 @@ impl From<&Settings> for Setup {
 }
 
 impl Setup {
-    /// Makes `checkout`, in which nobody has changed anything, ready for its commit. Returns the files
-    /// that set-up and hooks left for git to see, which are hidden from it now.
-    pub fn ensure(&self, hub: &Hub, checkout: &Checkout) -> Result<Vec<String>, WorktreeError> {
+    /// Makes `checkout`, in which nobody has changed anything, ready for its commit, and hides from git what
+    /// set-up and hooks leave there. Returns how it stands then.
+    pub fn ensure(
+        &self,
+        hub: &Hub,
+        checkout: &Checkout,
+        switched: Switched,
+    ) -> Result<Switched, WorktreeError> {
         checkout.update_submodules()?;
-        if self.is_done(checkout) {
-            return super::hide_residue(hub, checkout);
+        if !self.is_done(checkout) {
+            return self.install(hub, checkout).map(|()| Switched::Loosely);
         }
+        if switched == Switched::Loosely {
+            super::hide_residue(hub, checkout)?;
+        }
+        Ok(switched)
+    }
+
+    /// Runs the commands, and notes what they depend on.
+    fn install(&self, hub: &Hub, checkout: &Checkout) -> Result<(), WorktreeError> {
         let (dir, last) = (checkout.project_dir(), Stamp::of(checkout));
         checkout.clear_note(Note::Setup)?;
         let written =
@@ -93,12 +106,11 @@ impl Setup {
         let made = files::names(&dir)?.into_iter().filter(is_made).collect();
         let digest = fingerprint(checkout, &files)?;
         let stamp = Stamp { commands: self.commands.clone(), dir, files, digest, made };
-        checkout.set_note(Note::Setup, &serde_json::to_string(&stamp).unwrap_or_default())?;
-        Ok(residue)
+        Ok(checkout.set_note(Note::Setup, &serde_json::to_string(&stamp).unwrap_or_default())?)
     }
 
     /// Whether it has nothing to run in `checkout`.
-    pub fn is_done(&self, checkout: &Checkout) -> bool {
+    fn is_done(&self, checkout: &Checkout) -> bool {
         let is_current = |last: Stamp| {
             last.commands == self.commands && last.dir == checkout.project_dir() && last.holds(checkout)
         };

@@ -102,6 +102,40 @@ fn a_merge_honours_the_settings_and_hooks_of_git() {
 }
 
 #[test]
+fn a_hook_that_only_the_environment_names_hears_of_each_checkout() {
+    let w = World::new();
+    branches(&w, "a b c");
+    w.stand_in("post-checkout", "ls >>$HOME/seen");
+    let named = format!("'core.hooksPath={}/bin'", w.home.display());
+    let result = land(&w, "a b c --depth 1", "true").env("GIT_CONFIG_PARAMETERS", &named).json();
+    assert_eq!(result["landed"], json!(["a", "b", "c"]));
+    assert_eq!(w.sh("xargs <../seen"), "readme a readme a b readme");
+}
+
+#[test]
+fn a_hook_that_is_installed_in_the_middle_of_a_landing_runs_for_the_next_commit() {
+    let w = World::new();
+    branches(&w, "a b");
+    w.stand_in("commit-msg", "head -1 $1 >>$HOME/seen");
+    let install = "[ ! -e b ] || git config core.hooksPath $HOME/bin";
+    assert_eq!(land(&w, "a b --depth 1", install).json()["landed"], json!(["a", "b"]));
+    assert_eq!(w.sh("cat ../seen"), "Merge b into main");
+}
+
+#[test]
+fn any_check_that_edits_a_file_is_caught_in_a_worktree_that_is_used_again() {
+    let edit = "[ ! -e b ] || echo edit >readme";
+    for checks in [[edit, "true"], ["true", edit], ["touch litter", edit]] {
+        let w = World::new();
+        branches(&w, "a b c");
+        let result = held(land(&w, "a b c --depth 1", checks[0]).arg("--check").arg(checks[1]));
+        assert_eq!(result["landed"], json!(["a", "c"]));
+        let reason = text(&result["held"][0]["reason"]);
+        assert!(reason.contains("readme") && !reason.contains("litter"), "{reason}");
+    }
+}
+
+#[test]
 fn nothing_lands_unchecked() {
     let w = World::new();
     branches(&w, "a");

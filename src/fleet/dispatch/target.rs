@@ -1,6 +1,6 @@
 //! Watching a run's target: it must hold all that has landed, and nothing of the run's that has not passed review.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::spawner::branch_of;
 use crate::fleet::land::presence;
@@ -45,19 +45,20 @@ fn intruders(
     tip: &Commit,
     new: &[Logged],
 ) -> Result<Vec<Intruder>, GitError> {
-    let makers: HashMap<&str, &Task> =
-        team.postings().map(|(task, posting)| (posting.ship.handle.as_str(), task)).collect();
+    let ships = BTreeSet::from_iter(new.iter().filter_map(Logged::ship));
+    let makers = team.postings().map(|(task, posting)| (posting.ship.handle.as_str(), task));
+    let makers: HashMap<&str, &Task> = makers.filter(|(ship, _)| ships.contains(ship)).collect();
     let is_reviewed = |task: &Task, commit: &Commit| {
         task.reviewed_versions().any(|version| {
             repository.is_ancestor(commit, &version.commit)
                 && !version.base.as_ref().is_some_and(|base| repository.is_ancestor(commit, base))
         })
     };
+    let commits = BTreeSet::from_iter(new.iter().map(|each| &each.commit));
+    let is_new_work = |version: &&Version| commits.contains(&version.commit) && has_work(version);
     let submitters: HashMap<&Commit, &Task> = team
         .work()
-        .flat_map(|task| {
-            task.versions.iter().filter(|each| has_work(each)).map(move |each| (&each.commit, task))
-        })
+        .flat_map(|task| task.versions.iter().filter(is_new_work).map(move |each| (&each.commit, task)))
         .collect();
     let (mut found, mut foreign) = (Vec::new(), Vec::new());
     for each in new {

@@ -224,7 +224,8 @@ impl<'h> Lander<'h> {
                 .filter(|(_, other)| needs(other))
                 .map(|(index, _)| index)
                 .collect();
-            Ok(Shape { after, files: self.repository.changed_since(base, &entry.commit)? })
+            let files = (entries.len() > 1).then(|| self.repository.changed_since(base, &entry.commit));
+            Ok(Shape { after, files: files.transpose()?.unwrap_or_default() })
         };
         Ok(Queue::new(entries.iter().map(shape).collect::<Result<_, FleetError>>()?, self.depth))
     }

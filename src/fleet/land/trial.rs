@@ -8,7 +8,7 @@ use crate::base::exec::ExecError;
 use crate::base::text::tail;
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
-use crate::git::{Checkout, Commit, Hooks, Merge, Note};
+use crate::git::{Checkout, Commit, Hooks, Merge, Note, Switched};
 use crate::mux;
 use crate::team::Fault;
 use crate::unit::variables;
@@ -55,9 +55,11 @@ impl Lander<'_> {
             return Ok(None);
         }
         watcher(Progress::Testing(vec![self.target.clone()]));
-        let outcome = self.attempt(commit, |lander, scratch| {
-            lander.set_up(scratch, commit)?;
-            lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
+        let outcome = self.attempt(commit, |lander, scratch, switched| {
+            let switched = lander.set_up(scratch, commit, switched)?;
+            lander
+                .check(scratch, commit, switched, &checks, watcher)
+                .map_err(|stop| lander.with_advice(stop, scratch))
         })?;
         Ok(outcome.err())
     }
@@ -70,9 +72,9 @@ impl Lander<'_> {
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, FleetError> {
-        let outcome = self.attempt(commit, |lander, scratch| {
-            lander.set_up(scratch, base)?;
-            lander.check(scratch, commit, checks, watcher)
+        let outcome = self.attempt(commit, |lander, scratch, switched| {
+            let switched = lander.set_up(scratch, base, switched)?;
+            lander.check(scratch, commit, switched, checks, watcher)
         })?;
         Ok(outcome.err())
     }
@@ -85,11 +87,11 @@ impl Lander<'_> {
         commit: &Commit,
         entry: Option<&Entry>,
     ) -> Result<Option<Failure>, FleetError> {
-        let outcome = self.attempt(commit, |lander, scratch| {
+        let outcome = self.attempt(commit, |lander, scratch, switched| {
             if entry.is_none() {
                 scratch.clear_note(Note::Setup)?;
             }
-            lander.set_up(scratch, base)?;
+            lander.set_up(scratch, base, switched)?;
             let message = entry.map(|entry| lander.message(entry));
             message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
         })?;
@@ -104,7 +106,7 @@ impl Lander<'_> {
         message: &str,
     ) -> Result<Option<Commit>, FleetError> {
         match self
-            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
+            .attempt(first, |_, scratch, _| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
         {
             Ok(joined) => Ok(Some(joined)),
             Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
@@ -127,8 +129,9 @@ impl Lander<'_> {
     ) -> Result<Trial, FleetError> {
         let mut heads = self.merge_aside(base, batch);
         let (mut tried, start) = (heads.len().max(1), heads.last().unwrap_or(base).clone());
-        let outcome = self.attempt(&start, |lander, scratch| {
+        let outcome = self.attempt(&start, |lander, scratch, mut switched| {
             for entry in &batch[heads.len()..] {
+                switched = Switched::Loosely;
                 match (
                     made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
                     heads.last(),
@@ -147,9 +150,9 @@ impl Lander<'_> {
             watcher(Progress::Testing(batch.iter().map(|entry| entry.label()).collect()));
             let checks = checks_for(batch);
             if !checks.is_empty() || lander.has_commit_hooks() {
-                lander.set_up(scratch, base)?;
+                switched = lander.set_up(scratch, base, switched)?;
             }
-            lander.check(scratch, head, &checks, watcher)?;
+            lander.check(scratch, head, switched, &checks, watcher)?;
             if scratch.has_commit_hooks()? { lander.rebuild(scratch, base, batch, &heads) } else { Ok(heads) }
         })?;
         Ok(Trial { tried, outcome })
@@ -184,11 +187,11 @@ impl Lander<'_> {
     fn attempt<T>(
         &mut self,
         commit: &Commit,
-        work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
+        work: impl FnOnce(&Self, &Checkout, Switched) -> Result<T, Stop>,
     ) -> Result<Result<T, Failure>, FleetError> {
         let _powerless = self.roster.lay_down_powers()?;
-        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
-            let outcome = work(self, &scratch.checkout);
+        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|(scratch, switched)| {
+            let outcome = work(self, &scratch.checkout, switched);
             // Only a run that has turned reuse off pays for a cold worktree each time.
             if self.run.is_none() || self.pool().is_some() {
                 self.scratch = Some(scratch);
@@ -204,17 +207,18 @@ impl Lander<'_> {
     }
 
     /// As the target at `base` says, which the work that is being tried cannot change.
-    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
+    fn set_up(&self, scratch: &Checkout, base: &Commit, switched: Switched) -> Result<Switched, Stop> {
         let commands = self.project.settings_at(self.roster.hub, &self.repository, base)?.setup;
         let commands =
             self.team.as_ref().map_or_else(|| commands.clone(), |team| team.setup_after(&commands));
-        Ok(Setup { commands, timeout: self.timeout }.ensure(self.roster.hub, scratch).map(drop)?)
+        Ok(Setup { commands, timeout: self.timeout }.ensure(self.roster.hub, scratch, switched)?)
     }
 
     fn check(
         &self,
         scratch: &Checkout,
         commit: &Commit,
+        switched: Switched,
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<(), Stop> {
@@ -236,8 +240,9 @@ impl Lander<'_> {
             changed: receipt.changed.iter().take(100).cloned().collect(),
             receipt: receipt.id.clone(),
         };
+        let mut seen = (switched == Switched::Exactly).then(|| scratch.content_of(commit)).transpose()?;
         for check in &checks.open {
-            let mut receipt = verifier.run(check, &mut |_, _| {})?;
+            let mut receipt = verifier.run_on(check, seen.as_ref(), &mut |_, _| {})?;
             if receipt.changed.is_empty()
                 && !passed(&receipt)
                 && self.settings.land_retry
@@ -252,6 +257,7 @@ impl Lander<'_> {
                     &Receipts::of(hub).log(&receipt).unwrap_or_default(),
                 )));
             }
+            seen = receipt.changed.is_empty().then_some(receipt.content);
         }
         for check in &checks.hidden {
             let retried =
@@ -276,20 +282,20 @@ impl Lander<'_> {
 
 impl<'h> Lander<'h> {
     /// The worktree is kept from trial to trial, so that builds in it are incremental.
-    fn take_scratch(&mut self, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
+    fn take_scratch(&mut self, commit: &Commit) -> Result<(Scratch<'h>, Switched), WorktreeError> {
         let (hub, source, folder, pool) =
             (self.roster.hub, &self.repository, &self.project.folder, self.pool());
         let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, self.timeout);
         if let Some(mut scratch) = self.scratch.take().or_else(kept) {
             match scratch.reset(source, folder, commit) {
-                Ok(()) => return Ok(scratch),
+                Ok(switched) => return Ok((scratch, switched)),
                 Err(error) if error.is_a_hang() => return Err(error),
                 Err(_) => {}
             }
         }
         let mut scratch = Scratch::new(hub, source, folder, commit, self.timeout)?;
         pool.map(|pool| scratch.keep_for(&pool)).transpose()?;
-        Ok(scratch)
+        Ok((scratch, Switched::Loosely))
     }
 }
 

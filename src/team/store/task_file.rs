@@ -65,6 +65,9 @@ pub(super) fn write(teams: Teams, team: &Team, before: Option<&Before>) -> Resul
     // Both hashes are ours, as a crash may leave either file.
     let (new, journal) = (hex(xxh3_64(text.as_bytes())), teams.journal::<Entry>(id).length());
     pointer(teams, id).rewrite(&format!("{new} {old} {journal}"))?;
+    if found == text.as_bytes() {
+        return Ok(());
+    }
     hub.stage_unsynced(text.as_bytes())?.swap_with(&file)
 }
 
