@@ -13,7 +13,11 @@ from bench.rig import Figure, Rig
 
 FEW, MANY, SEATS, ROUNDS = 100, 1_000, 8, 3
 CHECK = "true"
-WORK = 'touch "$LEGION_TASK"; git add -A; git commit -qm "$LEGION_TASK"'
+COMMIT = 'git add -A; git commit -qm "$LEGION_TASK"'
+WORK = f'touch "$LEGION_TASK"; {COMMIT}'
+# The same with a repository that does not grow. Tasks that edit the same file are never under way together.
+FILES = 50
+EDIT = f'echo "$LEGION_TASK" >file-$((${{LEGION_TASK#T}} % {FILES})); {COMMIT}'
 # For each task, as in a run: a worktree to work in, one to review in, and a merge that is checked before it lands.
 LOOP = f"""
 git branch target
@@ -39,14 +43,14 @@ class Took:
     dispatcher: float
 
 
-def fresh_repository(rig: Rig) -> Path:
+def fresh_repository(rig: Rig, files: int = 1) -> Path:
     number = len(list(rig.scratch.glob("trivial-*")))
     (rig.scratch / f"trivial-{number}").mkdir()
-    return rig.repository(f"trivial-{number}/repo")
+    return rig.repository(f"trivial-{number}/repo", files)
 
 
 def assert_landed(rig: Rig, repo: Path, target: str, tasks: int) -> None:
-    assert len(rig.sh(f"git ls-tree --name-only {target}", repo).split()) == tasks + 1
+    assert int(rig.sh(f"git rev-list --count --no-merges {target}", repo)) == tasks + 1
 
 
 def loop(rig: Rig, tasks: int) -> float:
@@ -57,11 +61,11 @@ def loop(rig: Rig, tasks: int) -> float:
     return took
 
 
-def run(rig: Rig, tasks: int) -> Took:
-    repo = fresh_repository(rig)
+def run(rig: Rig, tasks: int, work: str = WORK, files: int = 1) -> Took:
+    repo = fresh_repository(rig, files)
     roles = {
         "developer": {
-            "command": f"{WORK}; legion task submit $LEGION_TASK --summary Done",
+            "command": f"{work}; legion task submit $LEGION_TASK --summary Done",
             "count": SEATS - 2,
         },
         "reviewer": {"command": "legion task review $LEGION_TASK --verdict pass", "count": 2},
@@ -83,15 +87,19 @@ def run(rig: Rig, tasks: int) -> Took:
     return Took(wall, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
 
 
+def growth(work: str, few: list[Took], many: Took) -> Figure:
+    wall = many.wall / statistics.median(each.wall for each in few)
+    cpu = many.dispatcher / statistics.median(each.dispatcher for each in few)
+    measured = f"{many.wall:.0f} s, {wall:.1f}×; the dispatcher's CPU {many.dispatcher:.0f} s, {cpu:.1f}×"
+    return Figure(f"{MANY:,} tasks against {FEW}, {work}", measured, "11×", wall <= 11)
+
+
 def measure(rig: Rig) -> Iterator[Figure]:
     rounds = [(run(rig, FEW), loop(rig, FEW)) for _ in range(ROUNDS)]
     few = statistics.median(ours.wall for ours, _ in rounds)
     plain = statistics.median(theirs for _, theirs in rounds)
     measured = f"{few:.1f} s; a plain loop {plain:.1f} s: {few / plain:.2f}×"
     yield Figure(f"`run`, {FEW} trivial tasks on {SEATS} seats", measured, "1.5×", few / plain <= 1.5)
-    many = run(rig, MANY)
-    cpu = many.dispatcher / statistics.median(ours.dispatcher for ours, _ in rounds)
-    measured = (
-        f"{many.wall:.0f} s, {many.wall / few:.1f}×; the dispatcher's CPU {many.dispatcher:.0f} s, {cpu:.1f}×"
-    )
-    yield Figure(f"{MANY:,} tasks against {FEW}", measured, "11×", many.wall / few <= 11)
+    yield growth("each adding a file", [ours for ours, _ in rounds], run(rig, MANY))
+    edits = [run(rig, FEW, EDIT, FILES) for _ in range(ROUNDS)]
+    yield growth(f"each editing one of {FILES} files", edits, run(rig, MANY, EDIT, FILES))
