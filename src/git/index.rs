@@ -156,7 +156,7 @@ mod tests {
             ("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module", true),
             ("touch new; git add -N new; git update-index --index-version 4", true),
             ("git update-index --split-index", false),
-            ("git update-index --no-split-index; git sparse-checkout set --cone --sparse-index in", false),
+            ("git update-index --no-split-index; git sparse-checkout init --cone --sparse-index", false),
         ] {
             sh(script);
             let listed = list(shut_out(super::super::git(dir.path()))).unwrap();
