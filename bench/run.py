@@ -49,7 +49,8 @@ def fresh_repository(rig: Rig, files: int = 1) -> Path:
     return rig.repository(f"trivial-{number}/repo", files)
 
 
-def assert_landed(rig: Rig, repo: Path, target: str, tasks: int) -> None:
+def assert_landed(rig: Rig, repo: Path, target: str, tasks: int, files: int) -> None:
+    assert len(rig.sh(f"git ls-tree --name-only {target}", repo).split()) == files
     assert int(rig.sh(f"git rev-list --count --no-merges {target}", repo)) == tasks + 1
 
 
@@ -57,7 +58,7 @@ def loop(rig: Rig, tasks: int) -> float:
     repo, start = fresh_repository(rig), time.monotonic()
     rig.sh(f"set -- {tasks}; {LOOP}", repo)
     took = time.monotonic() - start
-    assert_landed(rig, repo, "target", tasks)
+    assert_landed(rig, repo, "target", tasks, tasks + 1)
     return took
 
 
@@ -83,7 +84,7 @@ def run(rig: Rig, tasks: int, work: str = WORK, files: int = 1) -> Took:
             wall = time.monotonic() - start
             ticks = Path(f"/proc/{fleet.pid}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
         result.seek(0)
-        assert_landed(rig, repo, json.load(result)["into"], tasks)
+        assert_landed(rig, repo, json.load(result)["into"], tasks, files + tasks if work == WORK else files)
     return Took(wall, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"))
 
 
