@@ -18,7 +18,7 @@ fn surveyed(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
     let dir = tempfile::tempdir().unwrap();
     let sh = |script: &str| {
         let shell = Exec::shell(script).dir(dir.path()).without(LOCATION_VARIABLES);
-        shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").text().unwrap()
+        crate::git::shut_out(shell).text().unwrap()
     };
     let mut commits: Vec<Commit> = Vec::new();
     for files in steps {

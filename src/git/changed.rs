@@ -70,7 +70,7 @@ mod tests {
         let dir = tempfile::tempdir().unwrap();
         let sh = |script: &str| {
             let shell = Exec::shell(&format!("set -e; {script}")).dir(dir.path());
-            shell.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1").text().unwrap()
+            crate::git::shut_out(shell).text().unwrap()
         };
         sh("git init -q; git config user.name a; git config user.email a; mkdir -p a/b/c same gone/deep folder
             touch a/b/c/edited a/b/kept a.txt a-b same/x gone/deep/x folder/x file file.rs mode link moved

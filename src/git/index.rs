@@ -118,10 +118,7 @@ fn list(git: Exec) -> Result<Vec<Indexed>, GitError> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn shut_out(exec: Exec) -> Exec {
-        exec.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
-    }
+    use crate::git::shut_out;
 
     #[test]
     fn a_tree_is_known_only_while_the_index_is_as_it_was_written() {
@@ -156,7 +153,11 @@ mod tests {
             ("git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),module", true),
             ("touch new; git add -N new; git update-index --index-version 4", true),
             ("git update-index --split-index", false),
-            ("git update-index --no-split-index; git sparse-checkout init --cone --sparse-index", false),
+            (
+                "git update-index --no-split-index; git sparse-checkout init --cone --sparse-index
+                git sparse-checkout set in",
+                false,
+            ),
         ] {
             sh(script);
             let listed = list(shut_out(super::super::git(dir.path()))).unwrap();

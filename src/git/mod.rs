@@ -183,6 +183,12 @@ pub fn git(dir: &Path) -> Exec {
     git.retrying(is_locked_out).arg("-C").arg(dir)
 }
 
+/// Keeps the machine's settings of git from a test's `exec`.
+#[cfg(test)]
+pub fn shut_out(exec: Exec) -> Exec {
+    exec.env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1")
+}
+
 /// Whether `file` is in the index of the repository that it is in.
 pub fn is_tracked(file: &Path) -> bool {
     let ask = |(dir, name)| {
