@@ -127,8 +127,8 @@ impl WorktreePlan {
         drop(held);
         let switched = if is_spare { checkout.finish_switch()? } else { Switched::Loosely };
         self.pool().map(|pool| checkout.set_note(Note::Pool, pool)).transpose()?;
-        worktree::furnish(hub, &self.source, &checkout, &self.folder)?;
-        self.setup.ensure(hub, &checkout, worktree::once_furnished(&checkout, switched))?;
+        let switched = worktree::furnish(hub, &self.source, &checkout, &self.folder, switched)?;
+        self.setup.ensure(hub, &checkout, switched)?;
         Ok(checkout)
     }
 }

@@ -50,22 +50,20 @@ impl WorktreeError {
     }
 }
 
-/// Gives a worktree that has just been checked out its ports, and fresh copies of the files that `source` shares.
+/// Gives a worktree that has just been `switched` its ports, and fresh copies of the files that `source` shares.
+/// Returns how it stands then.
 pub fn furnish(
     hub: &Hub,
     source: &Checkout,
     checkout: &Checkout,
     folder: &Path,
-) -> Result<(), WorktreeError> {
+    switched: Switched,
+) -> Result<Switched, WorktreeError> {
     port::assign(hub, checkout)?;
     checkout.set_note(Note::Folder, &folder.to_string_lossy())?;
-    Ok(source.copy_included(checkout)?)
-}
-
-/// How a worktree stands that was `switched`, and then only [furnished](furnish).
-pub fn once_furnished(checkout: &Checkout, switched: Switched) -> Switched {
+    source.copy_included(checkout)?;
     // This commit may not ignore what the source does.
-    if checkout.copies().is_empty() { switched } else { Switched::Loosely }
+    Ok(if checkout.copies().is_empty() { switched } else { Switched::Loosely })
 }
 
 /// Has git see no change in a worktree in which only set-up and hooks have run. Returns what they left.

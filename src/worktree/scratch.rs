@@ -52,7 +52,7 @@ impl<'h> Scratch<'h> {
         }
         let scratch =
             Self { hub, checkout: Checkout::require(&root)?.within(patience), is_kept: false, _mine: mine };
-        super::furnish(hub, source, &scratch.checkout, folder)?;
+        super::furnish(hub, source, &scratch.checkout, folder, Switched::Loosely)?;
         super::hide_residue(hub, &scratch.checkout)?;
         Ok(scratch)
     }
@@ -83,8 +83,7 @@ impl<'h> Scratch<'h> {
         let is_kept = std::mem::take(&mut self.is_kept);
         super::setup::forget_if_disturbed(&self.checkout)?;
         let switched = self.checkout.scrub_to(commit)?;
-        super::furnish(self.hub, source, &self.checkout, folder)?;
-        let switched = super::once_furnished(&self.checkout, switched);
+        let switched = super::furnish(self.hub, source, &self.checkout, folder, switched)?;
         if switched == Switched::Loosely {
             super::hide_residue(self.hub, &self.checkout)?;
         }
