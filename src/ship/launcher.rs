@@ -52,7 +52,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     let (Some(mut launch), Life::Starting, true) = (Launch::load(roster, id)?, unit.life, admitted) else {
         return Err(ShipError::DidNotStart { handle: unit.handle, why: "its spawn was given up".into() });
     };
-    let _scratch = outfit::complete(&unit, &mut launch)?;
+    let scratch = outfit::complete(&unit, &mut launch)?;
     if launch.mux == Mux::Headless {
         // This fails only for a group leader, which is then apart from the spawner already.
         let _ = rustix::process::setsid();
@@ -97,9 +97,26 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
 
     screen::keep(roster, &unit);
     roster.hub.tolerate(launch::conclude(roster, id, Some(code)));
+    record_exit(roster, &launch, id, &me, code)?;
+    // This process may end with its pane.
+    drop(scratch);
+    if let Some(pane) = &unit.pane {
+        roster.hub.tolerate(pane.backend().leave(pane));
+    }
+    Ok(code)
+}
+
+/// Stores the exit code, unless the unit has since been stopped or launched anew, and wakes its dispatcher.
+fn record_exit(
+    roster: Roster,
+    launch: &Launch,
+    id: &UnitId,
+    me: &[Process],
+    code: i32,
+) -> Result<(), ShipError> {
     let editor = roster.edit()?;
     let mut unit = editor.require(id)?;
-    if unit.life == Life::Running && unit.processes.starts_with(&me) {
+    if unit.life == Life::Running && unit.processes.starts_with(me) {
         unit.life = Life::Ended { at: Time::now(), code: Some(code) };
         editor.save(&unit)?;
         editor.note(id, Turn::Ended, format!("with exit code {code}"))?;
@@ -107,7 +124,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     if let Some(assignment) = &launch.assignment {
         roster.hub.tolerate(Pointer::at(assignment.beacon.clone()).rewrite(id.as_str()));
     }
-    Ok(code)
+    Ok(())
 }
 
 /// The unit's command, from its start until nothing is left of it.

@@ -1,7 +1,9 @@
 //! Units in the real zellij.
 
 use std::ops::Deref;
+use std::os::fd::OwnedFd;
 
+use rustix::fs::{Mode, OFlags};
 use serde_json::{Value, json};
 
 use crate::support::{World, fixture, race, say_missing, text, tool, until, write};
@@ -42,6 +44,19 @@ impl Zellij {
 
     fn sessions(&self) -> String {
         self.cmd("zellij list-sessions --short").run().stdout
+    }
+
+    /// Spawns a ship that exits at its first line of input, and leaves zellij no cause to draw after that:
+    /// its terminal is held open, and what a look at its screen has drawn is over before the look returns.
+    fn ship_that_ends_undrawn(&self, handle: &str) -> OwnedFd {
+        self.sh("mv ../bin/zellij ../real");
+        self.stand_in(
+            "zellij",
+            r#"case "$*" in *dump-screen*) ~/real "$@" && sleep 0.3 ;; *) exec ~/real "$@" ;; esac"#,
+        );
+        self.ship(handle, "tty; read -r _");
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::CLOEXEC;
+        rustix::fs::open(self.await_output(handle, "/dev/").trim(), flags, Mode::empty()).unwrap()
     }
 
     /// Opens a person's own session, called `mine`, in a terminal that tmux provides.
@@ -113,6 +128,36 @@ fn a_ship_knows_its_pane_and_its_last_screen_and_exit_code_outlive_that() {
     until("it to exit", || legion("unit show ada").json()["exitCode"] == 7);
     assert!(legion("unit read ada").ok().stdout.contains("last words"));
     until("its session to end", || w.sessions().is_empty());
+}
+
+#[test]
+fn a_session_that_zellij_would_keep_ends_when_its_ship_exits() {
+    let Some(w) = Zellij::new() else { return };
+    let _terminal = w.ship_that_ends_undrawn("ada");
+    w.cmd("legion unit nudge ada").ok();
+    until("its session to end", || w.sessions().is_empty());
+    assert_eq!(w.cmd("legion unit show ada").json()["exitCode"], 0);
+}
+
+#[test]
+fn a_session_that_zellij_would_keep_ends_when_its_ship_is_closed() {
+    let Some(w) = Zellij::new() else { return };
+    let _terminal = w.ship_that_ends_undrawn("ada");
+    w.cmd("legion unit close ada").ok();
+    until("its session to end", || w.sessions().is_empty());
+}
+
+#[test]
+fn a_pane_that_a_person_has_added_to_a_ships_session_outlives_the_ship() {
+    let Some(w) = Zellij::new() else { return };
+    let session = w.ship("ada", "until [ -e ~/go ]; do sleep 0.05; done");
+    w.act(&session, "new-pane");
+    until("the new pane", || w.act(&session, "list-clients").contains("terminal_1"));
+    write(&w.home.join("go"), "");
+    w.await_status("ada", "exited");
+    w.cmd("legion unit close ada").ok();
+    w.act(&session, "write-chars 'touch ~/alive\n'");
+    until("its shell to answer", || w.home.join("alive").exists());
 }
 
 #[test]

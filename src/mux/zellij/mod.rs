@@ -48,18 +48,25 @@ fn serves(process: &Process, name: &str) -> bool {
     socket_of(process).is_some_and(|socket| socket.ends_with(name))
 }
 
-/// The process that the pane was opened with. zellij lists no panes, but each is a child of its server.
-/// Without one, the error says whether the pane is known to be gone.
+/// zellij lists no panes, but the process of each is a child of its server, and is told the pane's number.
+fn children(server: &Process) -> impl Iterator<Item = (Process, Option<String>)> {
+    process::list().into_iter().filter(|each| each.parent == server.pid).map(|child| {
+        let number = child.process.variable("ZELLIJ_PANE_ID");
+        (child.process, number)
+    })
+}
+
+/// The process that the pane was opened with. Without one, the error says whether the pane is known to be gone.
 fn first_process(pane: &Pane) -> Result<Process, Liveness> {
     let server = pane.server.as_ref().ok_or(Liveness::Unknown)?;
     let mut verdict = match server.probe() {
         Liveness::Alive => Liveness::Dead,
         other => return Err(other),
     };
-    for child in process::list().into_iter().filter(|each| each.parent == server.pid) {
-        match child.process.variable("ZELLIJ_PANE_ID") {
-            Some(number) if number == parts(pane).1 => return Ok(child.process),
-            None if child.process.probe() != Liveness::Dead => verdict = Liveness::Unknown,
+    for (child, number) in children(server) {
+        match number {
+            Some(number) if number == parts(pane).1 => return Ok(child),
+            None if child.probe() != Liveness::Dead => verdict = Liveness::Unknown,
             _ => {}
         }
     }
@@ -160,10 +167,20 @@ impl Backend for Zellij {
         verified(pane)?.0.write("\r")
     }
 
-    /// The pane closes when its command ends, and the session with its last pane. Any that a person has added stay.
+    /// The pane closes when its command ends. Any that a person has added stay.
     fn close(&self, pane: &Pane) -> Result<(), MuxError> {
         first_process(pane).iter().for_each(|process| process.signal(Signal::HUP));
-        Ok(())
+        self.leave(pane)
+    }
+
+    /// Ends a session of ours in which nothing else runs. zellij ends an empty one only when it next draws,
+    /// and on a busy machine its last drawing may come before it has closed the pane.
+    fn leave(&self, pane: &Pane) -> Result<(), MuxError> {
+        let Ok(session) = Session::of(pane) else { return Ok(()) };
+        let is_alone = children(&session.server).all(|(child, number)| {
+            number.as_deref() == Some(parts(pane).1) || child.probe() == Liveness::Dead
+        });
+        if session.name.starts_with(OURS) && is_alone { session.end() } else { Ok(()) }
     }
 
     fn attach_command(&self, pane: &Pane) -> Option<Vec<String>> {

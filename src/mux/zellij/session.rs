@@ -20,7 +20,7 @@ pub struct Session {
     pub name: String,
     /// The value of [`SOCKETS`] with which it is found, whatever the caller's own variables say.
     pub sockets: PathBuf,
-    server: Process,
+    pub server: Process,
 }
 
 /// What a client has in focus.
@@ -70,9 +70,7 @@ impl Session {
             }
             (self.server.probe() == Liveness::Dead).then(|| Err(MuxError::Gone(self.name.clone())))
         };
-        let denied =
-            || MuxError::Unreadable { mux: Mux::Zellij, answer: format!("no session {}", self.name) };
-        time::poll(RACING, attempt).ok_or_else(denied)?
+        time::poll(RACING, attempt).ok_or_else(|| self.denied())?
     }
 
     /// The pane on which its commands act; `None` if no client is attached.
@@ -102,6 +100,19 @@ impl Session {
     /// Gives `text` to the program in the focused pane, as it is.
     pub fn write(&self, text: &str) -> Result<(), MuxError> {
         self.act(&["write-chars", "--", text]).map(drop)
+    }
+
+    /// Ends it, with whatever runs there. This too may be told that a busy session does not exist.
+    pub fn end(&self) -> Result<(), MuxError> {
+        let attempt = || {
+            let is_told = self.client().within(PATIENCE).args(["kill-session", &self.name]).run().is_ok();
+            (is_told || self.server.probe() == Liveness::Dead).then_some(())
+        };
+        time::poll(RACING, attempt).ok_or_else(|| self.denied())
+    }
+
+    fn denied(&self) -> MuxError {
+        MuxError::Unreadable { mux: Mux::Zellij, answer: format!("no session {}", self.name) }
     }
 
     /// Runs `argv` in a floating pane that covers the others, until it ends or is closed.
