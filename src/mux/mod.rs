@@ -231,9 +231,7 @@ pub trait Backend {
     }
 
     /// The last act of the pane's own process, for a multiplexer that may not notice its exit.
-    fn leave(&self, _pane: &Pane) -> Result<(), MuxError> {
-        Ok(())
-    }
+    fn leave(&self, _pane: &Pane) {}
 
     /// The command with which a person outside gets to the pane.
     fn attach_command(&self, _pane: &Pane) -> Option<Vec<String>> {

@@ -101,7 +101,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     // This process may end with its pane.
     drop(scratch);
     if let Some(pane) = &unit.pane {
-        roster.hub.tolerate(pane.backend().leave(pane));
+        pane.backend().leave(pane);
     }
     Ok(code)
 }

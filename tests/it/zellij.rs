@@ -46,6 +46,13 @@ impl Zellij {
         self.cmd("zellij list-sessions --short").run().stdout
     }
 
+    /// The processes that have `words` in their command line.
+    fn pids_with(&self, words: &str) -> Vec<String> {
+        let processes = self.sh("ps -eww -o pid= -o args=");
+        let found = processes.lines().filter(|line| line.contains(words));
+        found.map(|line| line.split_whitespace().next().unwrap().to_owned()).collect()
+    }
+
     /// Spawns a ship that exits at its first line of input, and leaves zellij no cause to draw after that:
     /// its terminal is held open, and what a look at its screen has drawn is over before the look returns.
     fn ship_that_ends_undrawn(&self, handle: &str) -> OwnedFd {
@@ -90,7 +97,10 @@ impl Deref for Zellij {
 
 impl Drop for Zellij {
     fn drop(&mut self) {
-        self.cmd("zellij kill-all-sessions --yes").run();
+        // zellij's own command would wait for ever for a session that has frozen.
+        for server in self.pids_with(&format!("--server {}/", self.home.display())) {
+            self.cmd("sh -c").arg(format!("kill -KILL {server}")).run();
+        }
     }
 }
 
@@ -148,6 +158,16 @@ fn a_session_that_zellij_would_keep_ends_when_its_ship_is_closed() {
 }
 
 #[test]
+fn closing_a_ship_ends_its_session_though_that_has_frozen() {
+    let Some(w) = Zellij::new() else { return };
+    let session = w.ship("ada", "cat");
+    w.sh(&format!("kill -STOP {}", w.pids_with(&format!("/{session}"))[0]));
+    w.cmd("legion unit close ada").ok();
+    until("its server and its viewer to end", || w.pids_with(&session).is_empty());
+    assert_eq!(w.sessions(), "");
+}
+
+#[test]
 fn a_pane_that_a_person_has_added_to_a_ships_session_outlives_the_ship() {
     let Some(w) = Zellij::new() else { return };
     let session = w.ship("ada", "until [ -e ~/go ]; do sleep 0.05; done");
@@ -195,9 +215,7 @@ fn a_ship_whose_viewer_was_ended_gets_another() {
     let Some(w) = Zellij::new() else { return };
     let session = w.ship("ada", ECHO);
     w.await_output("ada", "ready");
-    let processes = w.sh("ps -eww -o pid= -o args=");
-    let viewer = processes.lines().find(|line| line.contains(&format!("--session {session} --new"))).unwrap();
-    w.sh(&format!("kill -KILL {}", viewer.split_whitespace().next().unwrap()));
+    w.sh(&format!("kill -KILL {}", w.pids_with(&format!("--session {session} --new"))[0]));
     until("it to be detached", || w.act(&session, "list-clients").lines().count() == 1);
     w.cmd("legion unit nudge ada --message again").ok();
     w.await_output("ada", "got [council] again");

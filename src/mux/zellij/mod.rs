@@ -79,7 +79,8 @@ fn verified(pane: &Pane) -> Result<(Session, String), MuxError> {
     let focus = match session.focus()? {
         // Somebody has detached the viewer.
         None if session.name.starts_with(OURS) => {
-            let _viewer = Viewer::attach(&session).map_err(cannot_start)?;
+            let viewer = Viewer::attach(&session).map_err(cannot_start)?;
+            viewer.settle();
             time::poll(super::PATIENCE, || session.focus().transpose()).transpose()?
         }
         focus => focus,
@@ -111,8 +112,10 @@ impl Backend for Zellij {
                 process::list().into_iter().filter(|each| each.is_mux_server && serves(&each.process, &name));
             servers.map(|each| pane_of(&name, 0, Some(each.process))).find(|pane| first_process(pane).is_ok())
         };
-        let settled = || if viewer.has_ended() { Some(None) } else { running().map(Some) };
-        time::poll(STARTUP, settled).flatten().ok_or(MuxError::NeverRan)
+        let outcome = || if viewer.has_ended() { Some(None) } else { running().map(Some) };
+        let pane = time::poll(STARTUP, outcome).flatten().ok_or(MuxError::NeverRan)?;
+        viewer.settle();
+        Ok(pane)
     }
 
     fn pin(&self, pane: &Pane) -> Option<Pane> {
@@ -170,17 +173,20 @@ impl Backend for Zellij {
     /// The pane closes when its command ends. Any that a person has added stay.
     fn close(&self, pane: &Pane) -> Result<(), MuxError> {
         first_process(pane).iter().for_each(|process| process.signal(Signal::HUP));
-        self.leave(pane)
+        self.leave(pane);
+        Ok(())
     }
 
     /// Ends a session of ours in which nothing else runs. zellij ends an empty one only when it next draws,
     /// and on a busy machine its last drawing may come before it has closed the pane.
-    fn leave(&self, pane: &Pane) -> Result<(), MuxError> {
-        let Ok(session) = Session::of(pane) else { return Ok(()) };
+    fn leave(&self, pane: &Pane) {
+        let Ok(session) = Session::of(pane) else { return };
         let is_alone = children(&session.server).all(|(child, number)| {
             number.as_deref() == Some(parts(pane).1) || child.probe() == Liveness::Dead
         });
-        if session.name.starts_with(OURS) && is_alone { session.end() } else { Ok(()) }
+        if session.name.starts_with(OURS) && is_alone {
+            session.end();
+        }
     }
 
     fn attach_command(&self, pane: &Pane) -> Option<Vec<String>> {

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustix::process::Signal;
+
 use crate::base::exec::{Exec, ExecError};
 use crate::base::process::{Liveness, Process};
 use crate::base::time;
@@ -70,7 +72,9 @@ impl Session {
             }
             (self.server.probe() == Liveness::Dead).then(|| Err(MuxError::Gone(self.name.clone())))
         };
-        time::poll(RACING, attempt).ok_or_else(|| self.denied())?
+        let denied =
+            || MuxError::Unreadable { mux: Mux::Zellij, answer: format!("no session {}", self.name) };
+        time::poll(RACING, attempt).ok_or_else(denied)?
     }
 
     /// The pane on which its commands act; `None` if no client is attached.
@@ -102,17 +106,15 @@ impl Session {
         self.act(&["write-chars", "--", text]).map(drop)
     }
 
-    /// Ends it, with whatever runs there. This too may be told that a busy session does not exist.
-    pub fn end(&self) -> Result<(), MuxError> {
+    /// Ends it, with whatever runs there: by force if it does not answer, as every zellij command would wait for it.
+    pub fn end(&self) {
         let attempt = || {
-            let is_told = self.client().within(PATIENCE).args(["kill-session", &self.name]).run().is_ok();
+            let is_told = self.client().within(RACING).args(["kill-session", &self.name]).run().is_ok();
             (is_told || self.server.probe() == Liveness::Dead).then_some(())
         };
-        time::poll(RACING, attempt).ok_or_else(|| self.denied())
-    }
-
-    fn denied(&self) -> MuxError {
-        MuxError::Unreadable { mux: Mux::Zellij, answer: format!("no session {}", self.name) }
+        if time::poll(RACING, attempt).is_none() {
+            self.server.signal(Signal::KILL);
+        }
     }
 
     /// Runs `argv` in a floating pane that covers the others, until it ends or is closed.

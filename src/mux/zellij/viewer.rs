@@ -7,6 +7,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use nix::pty::{Winsize, openpty};
 use tempfile::TempDir;
@@ -21,6 +22,9 @@ const SIZE: Winsize = Winsize { ws_row: 64, ws_col: 240, ws_xpixel: 0, ws_ypixel
 
 /// Nothing may pop up and take the focus, and a session that has ended must not be offered for revival.
 const CONFIG: &str = "show_release_notes false\nshow_startup_tips false\nsession_serialization false\n";
+
+/// A client gives its terminal 500 ms to say what colours it has, and only then tells the server its size.
+const LOADING: Duration = Duration::from_millis(650);
 
 /// A client that has been started. It needs this value only until it has attached, and then outlives it.
 pub struct Viewer {
@@ -49,6 +53,12 @@ impl Viewer {
     /// Whether it has exited, so that waiting for its session is of no use.
     pub fn has_ended(&self) -> bool {
         self.end.is_finished()
+    }
+
+    /// Waits until it has told the server its size, which shows nowhere. zellij 0.43 deadlocks if a
+    /// command ends at that very moment.
+    pub fn settle(&self) {
+        std::thread::sleep(LOADING);
     }
 
     fn start(zellij: Exec, args: &[&OsStr], files: TempDir) -> io::Result<Self> {
