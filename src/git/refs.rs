@@ -94,8 +94,7 @@ impl Checkout {
 
     /// Every file of `commit`, from the root. A submodule is one file.
     pub fn files_at(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, GitError> {
-        let listed = self.git().args(["ls-tree", "-r", "-z", "--name-only", commit.as_str()]).text()?;
-        Ok(listed.split_terminator('\0').map(PathBuf::from).collect())
+        Ok(self.paths_at(commit)?.into_iter().map(PathBuf::from).collect())
     }
 
     /// The refs whose full names begin with `prefix`, with their commits.
