@@ -11,7 +11,7 @@
 //! | `team` | Task lists, reviews, the gate and the envelope |
 //! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
 //! | `ship` | Spawning, waking and closing units |
-//! | `worktree` | Making worktrees ready to work in, and keeping them warm |
+//! | `worktree` | Making worktrees ready to work in, and handing them on |
 //! | `flags` | What a change does to its tests and checks, and what it should not hold |
 //! | `source` | Reading the task lists that people already have |
 //! | `forge` | Issues and pull requests, through `gh` |

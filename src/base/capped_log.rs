@@ -1,9 +1,11 @@
-//! A log file that never grows past a limit, and keeps its end.
+//! A log file that never grows past a limit, and keeps its end. Secrets in it are masked.
 
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
+
+use super::secrets::Masker;
 
 /// The first line of a log that has lost its start.
 const NOTICE: &[u8] = b"[earlier output left out]\n";
@@ -14,13 +16,14 @@ pub struct CappedLog {
     path: PathBuf,
     file: File,
     limit: usize,
+    masker: Masker,
 }
 
 impl CappedLog {
     /// Opens or makes the log at `path`, which is to hold at most `limit` bytes.
     pub fn open(path: PathBuf, limit: usize) -> io::Result<Self> {
         let file = File::options().create(true).read(true).append(true).open(&path)?;
-        Ok(Self { path, file, limit })
+        Ok(Self { path, file, limit, masker: Masker::default() })
     }
 
     fn drop_older_half(&mut self, length: u64) -> io::Result<()> {
@@ -32,23 +35,38 @@ impl CappedLog {
         let next = self.path.with_added_extension("tmp");
         std::fs::write(&next, [NOTICE, &end[cut..]].concat())?;
         std::fs::rename(&next, &self.path)?;
-        *self = Self::open(self.path.clone(), self.limit)?;
+        self.file = File::options().read(true).append(true).open(&self.path)?;
+        Ok(())
+    }
+
+    fn append(&mut self, masked: &[u8]) -> io::Result<()> {
+        for bytes in masked.chunks(self.limit / 4) {
+            let length = self.file.metadata()?.len();
+            if length + bytes.len() as u64 > self.limit as u64 {
+                self.drop_older_half(length)?;
+            }
+            self.file.write_all(bytes)?;
+        }
         Ok(())
     }
 }
 
 impl Write for CappedLog {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(self.limit / 4)];
-        let length = self.file.metadata()?.len();
-        if length + bytes.len() as u64 > self.limit as u64 {
-            self.drop_older_half(length)?;
-        }
-        self.file.write(bytes)
+        let masked = self.masker.push(bytes);
+        self.append(&masked).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
+    }
+}
+
+impl Drop for CappedLog {
+    fn drop(&mut self) {
+        let rest = self.masker.finish();
+        // A full disk costs some of the log.
+        let _ = self.append(&rest);
     }
 }
 

@@ -133,7 +133,7 @@ fn await_abandonment(socket: &File, outer: Option<Process>) {
 }
 
 /// An upgrade may have replaced this program's file, and a sandbox may hide `/proc`.
-pub(super) fn own_program() -> PathBuf {
+pub fn own_program() -> PathBuf {
     let mut candidates = std::env::current_exe().into_iter().chain(["/proc/self/exe".into()]);
     candidates.find(|path| path.is_file()).unwrap_or_else(|| "legion".into())
 }

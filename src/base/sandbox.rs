@@ -18,8 +18,9 @@ use super::keeper::own_program;
 /// The first argument that makes either program confine a command.
 pub const FLAG: &str = "--internal-sandbox";
 
-/// Writing to these stores nothing, and few programs run without them.
-const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+/// Writing to these stores nothing for good, and few programs run without them.
+const DEVICES: [&str; 7] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/ptmx", "/dev/pts", "/dev/shm"];
 
 /// Whether this kernel can confine a command.
 pub fn is_available() -> bool {

@@ -1,5 +1,8 @@
 //! Text from people and agents, made safe to show.
 
+/// How far past a cut [`clip`] looks for the rest of a secret.
+const LONGEST_TOKEN: usize = 64;
+
 /// Whether a terminal or a line-based reader would act on `c` rather than draw it.
 pub fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -21,7 +24,9 @@ pub fn inert(text: &str) -> String {
 /// The start of `text` as one inert line of at most `max` characters.
 pub fn clip(text: &str, max: usize) -> String {
     let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
-    let line = inert(&words.skip(1).take(max.saturating_add(1)).collect::<String>());
+    let start: String = words.skip(1).take(max.saturating_add(LONGEST_TOKEN)).collect();
+    // What is left of a secret that has been cut could not be recognised later.
+    let line = inert(&if start.len() > max { super::secrets::mask_text(&start) } else { (&start).into() });
     if line.chars().count() <= max {
         return line;
     }

@@ -1,7 +1,11 @@
 //! The build tools that we know: how to recognise each, set a worktree up for it and run its tests.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use super::inherited;
 
 /// A build tool or a package manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,11 +51,35 @@ pub struct Toolchain {
     pub check: &'static str,
     /// The arguments that make a run of the program a test, a build or a lint.
     pub verbs: &'static [&'static str],
+    /// The folder beside a marker that the tool validates itself, so that a reused worktree may keep it.
+    pub build_cache: Option<&'static str>,
+    /// Where it keeps downloads and build results for all projects.
+    pub shared_caches: &'static [SharedCache],
 }
+
+/// A folder outside any project that a tool must be able to write.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SharedCache {
+    /// The variable that moves it, and what stands for that when it is unset.
+    root: (&'static str, &'static str),
+    inside: &'static str,
+}
+
+const fn cache(root: (&'static str, &'static str), inside: &'static str) -> SharedCache {
+    SharedCache { root, inside }
+}
+
+const XDG_CACHE: (&str, &str) = ("XDG_CACHE_HOME", "~/.cache");
+const XDG_DATA: (&str, &str) = ("XDG_DATA_HOME", "~/.local/share");
+const CARGO_HOME: (&str, &str) = ("CARGO_HOME", "~/.cargo");
+const NPM_CACHE: SharedCache = cache(("npm_config_cache", "~/.npm"), "");
+
+/// The variables that give every worktree one folder of build results. Each would take another's for its own.
+pub const SHARED_OUTPUTS: [&str; 3] =
+    ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"];
 
 const RUST: Ecosystem =
     Ecosystem { sources: &["rs"], provides: None, manifests: &["Cargo.toml", "rust-toolchain*"] };
-
 const GO: Ecosystem = Ecosystem { sources: &["go"], provides: None, manifests: &["go.mod", "go.work"] };
 
 const NODE: Ecosystem = Ecosystem {
@@ -121,6 +149,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("cargo fetch --locked"),
         check: "cargo test",
         verbs: &["test", "nextest", "check", "clippy", "build"],
+        build_cache: Some("target"),
+        shared_caches: &[cache(CARGO_HOME, "registry"), cache(CARGO_HOME, "git")],
     },
     Toolchain {
         tool: Tool::Go,
@@ -131,6 +161,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("go mod download"),
         check: "go test ./...",
         verbs: &["test", "build", "vet"],
+        build_cache: None,
+        shared_caches: &[cache(XDG_CACHE, "go-build"), cache(("GOPATH", "~/go"), "pkg")],
     },
     Toolchain {
         tool: Tool::Pnpm,
@@ -141,6 +173,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("pnpm install --frozen-lockfile"),
         check: "pnpm test",
         verbs: SCRIPT_VERBS,
+        build_cache: None,
+        shared_caches: &[cache(XDG_DATA, "pnpm/store"), cache(XDG_CACHE, "pnpm"), NPM_CACHE],
     },
     Toolchain {
         tool: Tool::Yarn,
@@ -151,6 +185,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("yarn install --frozen-lockfile"),
         check: "yarn test",
         verbs: SCRIPT_VERBS,
+        build_cache: None,
+        shared_caches: &[cache(XDG_CACHE, "yarn"), cache(("YARN_GLOBAL_FOLDER", "~/.yarn/berry"), "")],
     },
     Toolchain {
         tool: Tool::Npm,
@@ -161,6 +197,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("npm ci"),
         check: "npm test",
         verbs: SCRIPT_VERBS,
+        build_cache: None,
+        shared_caches: &[NPM_CACHE],
     },
     Toolchain {
         tool: Tool::Uv,
@@ -171,6 +209,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("uv sync --frozen"),
         check: "uv run pytest",
         verbs: &[],
+        build_cache: None,
+        shared_caches: &[cache(XDG_CACHE, "uv")],
     },
     Toolchain {
         tool: Tool::Poetry,
@@ -181,6 +221,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("poetry install --no-interaction"),
         check: "poetry run pytest",
         verbs: &[],
+        build_cache: None,
+        shared_caches: &[cache(XDG_CACHE, "pypoetry")],
     },
     Toolchain {
         tool: Tool::Pip,
@@ -191,6 +233,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: Some("python3 -m venv .venv"),
         check: "pytest",
         verbs: &[],
+        build_cache: None,
+        shared_caches: &[cache(XDG_CACHE, "pip")],
     },
     Toolchain {
         tool: Tool::Maven,
@@ -201,6 +245,9 @@ pub static ALL: [Toolchain; 11] = [
         setup: None,
         check: "mvn test",
         verbs: &["test", "verify", "package", "compile", "install"],
+        // Its `target` keeps the classes and resources of files that are gone.
+        build_cache: None,
+        shared_caches: &[cache(("MAVEN_USER_HOME", "~/.m2"), "repository")],
     },
     Toolchain {
         tool: Tool::Gradle,
@@ -211,6 +258,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: None,
         check: "gradle test",
         verbs: &["test", "check", "build", "compile"],
+        build_cache: Some(".gradle"),
+        shared_caches: &[cache(("GRADLE_USER_HOME", "~/.gradle"), "")],
     },
     Toolchain {
         tool: Tool::Make,
@@ -221,6 +270,8 @@ pub static ALL: [Toolchain; 11] = [
         setup: None,
         check: "make",
         verbs: &["test", "tests", "check", "lint", "build", "all", "ci"],
+        build_cache: None,
+        shared_caches: &[],
     },
 ];
 
@@ -248,6 +299,33 @@ pub fn recognise(has: impl Fn(&str) -> bool) -> Vec<&'static Toolchain> {
 /// The toolchains of the project in `dir`.
 pub fn used_in(dir: &Path) -> Vec<&'static Toolchain> {
     recognise(|file| dir.join(file).exists())
+}
+
+/// The build cache beside `file`, if that is the marker of a tool that has one.
+pub fn build_cache_beside(file: &Path) -> Option<PathBuf> {
+    let name = file.file_name()?.to_str()?;
+    let cache = ALL.iter().filter(|row| row.markers.contains(&name)).find_map(|row| row.build_cache)?;
+    Some(file.with_file_name(cache))
+}
+
+/// Whether a folder of this name is filled by a tool, and never by hand.
+pub fn is_generated_folder(name: &OsStr) -> bool {
+    let mut folders = ALL.iter().flat_map(|row| [row.ecosystem.provides, row.build_cache]).flatten();
+    folders.any(|folder| name == folder)
+}
+
+/// The shared caches of each tool that has a marker among `files`, where `~` is the home directory.
+pub fn shared_caches<'f>(files: impl IntoIterator<Item = &'f Path>) -> Vec<PathBuf> {
+    let names: HashSet<&OsStr> = files.into_iter().filter_map(Path::file_name).collect();
+    let home = inherited::variable("HOME");
+    let mut caches = Vec::new();
+    let used = recognise(|marker| names.contains(OsStr::new(marker)));
+    for SharedCache { root: (variable, usual), inside } in used.iter().flat_map(|row| row.shared_caches) {
+        let root = inherited::variable(variable).map_or_else(|| PathBuf::from(usual), PathBuf::from);
+        let in_home = home.as_ref().and_then(|home| Some(Path::new("~").join(root.strip_prefix(home).ok()?)));
+        caches.push(in_home.unwrap_or(root).join(inside).components().collect());
+    }
+    caches
 }
 
 /// Whether a change to this file may change what set-up installs: it is a manifest or a lock file.

@@ -3,10 +3,11 @@
 //! None needs a hub, and the command's arguments are not ours to parse, so all come before the
 //! argument tree. Nobody types them, and they may change.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::fd::AsFd;
-use std::path::Path;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use super::environment;
@@ -14,6 +15,7 @@ use super::output::Out;
 use crate::base::exec::Exec;
 use crate::base::process::Process;
 use crate::base::{family, keeper, sandbox};
+use crate::git::{hooks, stand_in};
 use crate::ship::pane;
 
 /// What a shell exits with for a command that it has found and cannot run.
@@ -21,7 +23,21 @@ const CANNOT_EXECUTE: u8 = 126;
 
 /// Acts as a wrapper, if that is what the command line asks for.
 pub fn intercept() -> Option<ExitCode> {
-    let args: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let mut args = std::env::args_os();
+    let (own, args): (PathBuf, Vec<OsString>) = (args.next()?.into(), args.collect());
+    if own.ends_with("git") {
+        return Some(match stand_in::command(args) {
+            Ok((git, args)) => become_program(git.as_os_str(), &args),
+            Err(refused) => {
+                Out::new(None).warn(refused.to_string());
+                ExitCode::FAILURE
+            }
+        });
+    }
+    if let Some(words) = hooks::confined_hook(&own) {
+        let Some((program, words)) = words.split_first() else { return Some(ExitCode::SUCCESS) };
+        return Some(become_program(program, &[words, &args].concat()));
+    }
     let (program, outcome) = match &args[..] {
         [flag, program, args @ ..] if flag == keeper::FLAG => (program, keep(Exec::new(program).args(args))),
         [flag, pipe, program, args @ ..] if flag == pane::ENTER_FLAG => {
@@ -39,6 +55,13 @@ pub fn intercept() -> Option<ExitCode> {
     let Err(error) = outcome else { return Some(ExitCode::SUCCESS) };
     Out::new(None).warn(format!("cannot run {}: {error}", program.display()));
     Some(ExitCode::FAILURE)
+}
+
+/// Returns only if `program` could not be run.
+fn become_program(program: &OsStr, args: &[OsString]) -> ExitCode {
+    let error = Command::new(program).args(args).exec();
+    Out::new(None).warn(format!("cannot run {}: {error}", program.display()));
+    ExitCode::from(CANNOT_EXECUTE)
 }
 
 fn keep(exec: Exec) -> io::Result<()> {

@@ -128,7 +128,12 @@ impl Words {
 impl Scope {
     /// A scope at any revision, in any repository.
     pub fn new(action: Privilege, target: impl ToString) -> Self {
-        Self { action, target: target.to_string(), revision: None, repository: None }
+        Self {
+            action,
+            target: crate::base::secrets::mask_text(&target.to_string()).into_owned(),
+            revision: None,
+            repository: None,
+        }
     }
 
     /// Whether a decision with this scope allows `wanted`. One that names no revision allows any.

@@ -18,7 +18,7 @@ pub fn say(roster: Roster, id: &UnitId, line: &str) -> Result<bool, HubError> {
     if roster.file(id, SAY).exists() {
         return Ok(false);
     }
-    roster.hub.replace(&roster.file(id, SAY), line.as_bytes()).map(|()| true)
+    roster.hub.replace_verbatim(&roster.file(id, SAY), line.as_bytes()).map(|()| true)
 }
 
 /// Whether the unit's driver has been asked to end it.

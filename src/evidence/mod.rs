@@ -1,27 +1,30 @@
 //! Receipts: the record that `legion` itself ran a command, on which content, with what result.
 
 mod receipt;
+mod redirect;
 mod run;
+mod runner;
 mod slots;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, same_check};
-pub use run::{Stream, run};
+pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, is_record_of};
+pub use redirect::Redirect;
+pub use run::Stream;
+pub use runner::Runner;
 
 use slots::Slot;
 
-use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
-use crate::base::sandbox;
+use crate::base::secrets;
 use crate::base::time::Time;
-use crate::git::{Checkout, Content, GitError, LOCATION_VARIABLES, Note, Snapshots};
+use crate::git::{Checkout, Content, GitError, Snapshots};
 use crate::harness::Harness;
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, HubError};
-use crate::unit::{Party, variables};
+use crate::unit::Party;
 
 /// Why a receipt could not be made or found.
 #[derive(Debug, thiserror::Error)]
@@ -39,14 +42,9 @@ pub struct Verifier<'a> {
     hub: &'a Hub,
     receipts: Receipts<'a>,
     checkout: &'a Checkout,
-    folder: PathBuf,
+    runner: Runner<'a>,
     snapshots: Snapshots<'a>,
     unit: Option<Party>,
-    timeout: Duration,
-    withheld: Vec<&'static str>,
-    interrupt: Option<Interrupt>,
-    /// If the checks are confined, all that they may write.
-    writable: Option<Vec<PathBuf>>,
     /// Whether an agent may work there, whose hooks need a fingerprint to tell that a receipt is fresh.
     is_watched: bool,
 }
@@ -59,18 +57,14 @@ impl<'a> Verifier<'a> {
         unit: Option<Party>,
         timeout: Duration,
     ) -> Result<Self, GitError> {
-        let folder = PathBuf::from(checkout.note(Note::Folder).unwrap_or_default());
+        let runner = Runner::new(checkout, timeout);
         Ok(Self {
             hub,
             receipts: Receipts::of(hub),
             checkout,
-            snapshots: checkout.snapshots()?.without_placeholders(placeholders(&folder)),
-            folder,
+            snapshots: checkout.snapshots()?.without_placeholders(placeholders(&runner.folder)),
+            runner,
             unit,
-            timeout,
-            withheld: LOCATION_VARIABLES.into(),
-            interrupt: None,
-            writable: None,
             is_watched: true,
         })
     }
@@ -78,13 +72,12 @@ impl<'a> Verifier<'a> {
     /// Has the checks start in `folder` of the worktree.
     pub fn in_folder(self, folder: &Path) -> Self {
         let snapshots = self.snapshots.without_placeholders(placeholders(folder));
-        Self { folder: folder.to_owned(), snapshots, ..self }
+        Self { runner: Runner { folder: folder.to_owned(), ..self.runner }, snapshots, ..self }
     }
 
     /// Given a list, lets the checks write only there, in the worktree, and what a commit needs.
     pub fn confined(self, listed: Option<&[PathBuf]>) -> Self {
-        let own = || [vec![self.checkout.root.clone()], self.checkout.commit_directories()].concat();
-        Self { writable: listed.map(|listed| [&own(), listed].concat()), ..self }
+        Self { runner: Runner { confinement: listed.map(<[_]>::to_vec), ..self.runner }, ..self }
     }
 
     /// Says whether any hook will ask about its receipts.
@@ -94,14 +87,14 @@ impl<'a> Verifier<'a> {
 
     /// Keeps these variables from the checks too.
     pub fn without(mut self, variables: impl IntoIterator<Item = &'static str>) -> Self {
-        self.withheld.extend(variables);
+        self.runner.withheld.extend(variables);
         self
     }
 
     /// The worktree's content now. The hook files that a spawn put there never count.
     pub fn content(&self) -> Result<Content, GitError> {
         let hooks = Harness::agents().filter_map(|harness| harness.dialect().hook_file());
-        let ours = Vec::from_iter(hooks.map(|hooks| self.folder.join(hooks.project)));
+        let ours = Vec::from_iter(hooks.map(|hooks| self.runner.folder.join(hooks.project)));
         self.snapshots.take(&ours)
     }
 
@@ -117,7 +110,8 @@ impl<'a> Verifier<'a> {
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
-        self.run_on(command, None, show)
+        let _slot = self.take_slot();
+        self.record(command, self.content()?, show)
     }
 
     /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
@@ -128,24 +122,14 @@ impl<'a> Verifier<'a> {
         content: &Content,
         show: &mut dyn FnMut(Stream, &[u8]),
     ) -> Result<Receipt, EvidenceError> {
-        if let Some(fresh) =
-            self.receipts.latest(&self.checkout.root, &self.folder, command, content)?.filter(Receipt::passed)
+        if let Some(fresh) = self
+            .receipts
+            .latest(&self.checkout.root, &self.runner.folder, command, content)?
+            .filter(Receipt::passed)
         {
             return Ok(fresh);
         }
-        self.run_on(command, Some(content), show)
-    }
-
-    /// As [`Verifier::run`], with one look less at a worktree that has just been `seen` to hold some content.
-    pub fn run_on(
-        &self,
-        command: &str,
-        seen: Option<&Content>,
-        show: &mut dyn FnMut(Stream, &[u8]),
-    ) -> Result<Receipt, EvidenceError> {
-        let slot = self.take_slot();
-        let current = seen.filter(|_| slot.as_ref().is_some_and(|slot| !slot.was_awaited));
-        self.record(command, current.cloned().map_or_else(|| self.content(), Ok)?, show)
+        self.run(command, show)
     }
 
     fn record(
@@ -157,15 +141,19 @@ impl<'a> Verifier<'a> {
         let commit = self.checkout.resolve("HEAD")?;
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
-        let (ending, log) = self.execute(command, show);
+        let residue = self.checkout.unedited_residue();
+        let (ending, log) = self.runner.run(command, show);
+        self.checkout.keep_hidden(residue)?;
+        let masked = secrets::mask_text(command);
         let receipt = Receipt {
             id: ReceiptId::at(at),
-            command: command.to_owned(),
+            command_hash: (masked != command).then(|| receipt::hash_of(command)),
+            command: masked.into_owned(),
             ending,
             duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
             unit: self.unit.clone(),
             worktree: self.checkout.root.clone(),
-            folder: Some(self.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
+            folder: Some(self.runner.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
             commit,
             changed: self.changed(&content, &self.content()?)?,
             content,
@@ -179,45 +167,14 @@ impl<'a> Verifier<'a> {
 
     /// Has its checks end at `interrupt`.
     pub fn until(self, interrupt: &Interrupt) -> Self {
-        Self { interrupt: Some(interrupt.clone()), ..self }
+        Self { runner: Runner { interrupt: Some(interrupt.clone()), ..self.runner }, ..self }
     }
 
     /// Runs `command` and stores nothing. Returns how it ended, and its output.
     pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
         let _slot = self.take_slot();
-        let (ending, log) = self.execute(command, &mut |_, _| {});
+        let (ending, log) = self.runner.run(command, &mut |_, _| {});
         (ending, String::from_utf8_lossy(&log).into_owned())
-    }
-
-    fn execute(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
-        let Some(writable) = &self.writable else {
-            return run::run_until(
-                self.interrupt.as_ref(),
-                self.placed(Exec::shell(command)),
-                self.timeout,
-                show,
-            );
-        };
-        let scratch = match sandbox::scratch() {
-            Ok(scratch) => scratch,
-            Err(error) => return (Ending::NotStarted, format!("cannot make its TMPDIR: {error}\n").into()),
-        };
-        let mut wrapper = sandbox::wrapper(scratch.path(), writable).into_iter();
-        let shell = Exec::new(wrapper.next().unwrap_or_default()).args(wrapper).args(["sh", "-c", command]);
-        run::run_until(self.interrupt.as_ref(), self.placed(shell), self.timeout, show)
-    }
-
-    fn placed(&self, shell: Exec) -> Exec {
-        let dir = self.checkout.root.join(&self.folder);
-        let mut shell = shell.dir(&dir).without(self.withheld.iter().copied()).env(slots::HELD, "1");
-        if let Some(port) = self.checkout.note(Note::Port) {
-            shell = shell.env(variables::PORT, port);
-        }
-        // A ship's name for its commits must not reach those that the project's tests make.
-        if self.checkout.note(Note::Owner).is_some() {
-            shell = shell.without([variables::COMMITTER]);
-        }
-        shell
     }
 }
 

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::EvidenceError;
 use crate::base::name::{digest, is_plain, name, random};
+use crate::base::secrets::mask_text;
 use crate::base::shell::{Call, Script};
 use crate::base::time::Time;
 use crate::git::{Commit, Content};
@@ -36,7 +37,11 @@ impl ReceiptId {
 #[serde(rename_all = "camelCase")]
 pub struct Receipt {
     pub id: ReceiptId,
+    /// With its secrets masked.
     pub command: String,
+    /// If it had any, a hash of the command as it was run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command_hash: Option<String>,
     pub ending: Ending,
     pub duration_ms: u64,
     pub unit: Option<Party>,
@@ -91,6 +96,11 @@ impl Ending {
 }
 
 impl Receipt {
+    /// Whether it was `check` that ran.
+    pub fn is_of(&self, check: &str) -> bool {
+        is_record_of(&self.command, self.command_hash.as_deref(), check)
+    }
+
     /// A command that changed files proves nothing about either their old content or their new.
     pub fn passed(&self) -> bool {
         self.ending == Ending::Exited(0) && self.changed.is_empty()
@@ -102,8 +112,17 @@ impl Receipt {
     }
 }
 
+/// Whether a receipt with this command, and this hash if that was masked, is one of `check`.
+pub fn is_record_of(command: &str, hash: Option<&str>, check: &str) -> bool {
+    hash.map_or_else(|| same_check(command, check), |hash| hash == hash_of(check))
+}
+
+pub(super) fn hash_of(command: &str) -> String {
+    digest(format!("{:?}", words(command)))
+}
+
 /// Whether two commands have the same words. Quoting counts wherever it could change the meaning.
-pub fn same_check(a: &str, b: &str) -> bool {
+fn same_check(a: &str, b: &str) -> bool {
     words(a) == words(b)
 }
 
@@ -121,13 +140,12 @@ pub fn cannot_fail(command: &str) -> bool {
         is_plain && !calls.is_empty() && calls.iter().all(does_nothing)
     };
     let command = command.trim().trim_end_matches(';');
-    let last_part = |separator: &str| {
-        let (before, last) = command.rsplit_once(separator)?;
-        let may_end_early =
-            Script::read(before).calls.iter().any(|call| ["exit", "set"].contains(&call.program.as_str()));
-        (!may_end_early && shlex::split(before).is_some()).then_some(last)
+    // Any part that fails ends a check, unless an `||` catches it.
+    let is_caught = |(before, last): (&str, &str)| {
+        let may_end_early = Script::read(before).calls.iter().any(|call| call.program == "exit");
+        !may_end_early && !before.contains([';', '\n']) && shlex::split(before).is_some() && is_idle(last)
     };
-    is_idle(command) || ["||", ";"].into_iter().filter_map(last_part).any(is_idle)
+    is_idle(command) || command.rsplit_once("||").is_some_and(is_caught)
 }
 
 fn words(command: &str) -> Vec<String> {
@@ -196,7 +214,7 @@ impl<'h> Receipts<'h> {
             .map(|id| self.get(&id))
             .transpose()?
             .flatten();
-        Ok(found.filter(|receipt| receipt.content == *content && same_check(&receipt.command, check)))
+        Ok(found.filter(|receipt| receipt.content == *content && receipt.is_of(check)))
     }
 
     /// The newest receipt from `worktree` for each of `checks`, and then its newest of all.
@@ -245,12 +263,12 @@ impl<'h> Receipts<'h> {
     }
 
     fn newest_in(&self, worktree: &Path, check: Option<&str>) -> Pointer {
-        self.0.pointer("receipts", &format!("{worktree:?} {:?}", check.map(words)))
+        self.0.pointer("receipts", &format!("{worktree:?} {:?}", check.map(|check| words(&mask_text(check)))))
     }
 
     fn pointer(&self, worktree: &Path, folder: &Path, check: &str, content: &Content) -> Pointer {
         let dir = PathBuf::from_iter(worktree.join(folder).components());
-        self.0.pointer("receipts", &format!("{dir:?} {content} {:?}", words(check)))
+        self.0.pointer("receipts", &format!("{dir:?} {content} {:?}", words(&mask_text(check))))
     }
 }
 
@@ -260,9 +278,7 @@ mod tests {
 
     #[test]
     fn a_command_that_cannot_fail_is_known_by_its_words() {
-        for idle in
-            ["true", "/bin/true", ":", "sh -c true", "echo ok && exit 0", "make || true", "make; echo done;"]
-        {
+        for idle in ["true", "/bin/true", ":", "sh -c true", "echo ok && exit 0", "make || true;"] {
             assert!(cannot_fail(idle), "{idle}");
         }
         for check in [
@@ -271,7 +287,8 @@ mod tests {
             "[ -e x ] && echo ok",
             "echo 1 | grep 2",
             "exit 1",
-            "set -e; make; echo ok",
+            "make; echo ok",
+            "make; make lint || true",
             "make || exit 1; true",
             "python3 -c 'f(); true'",
         ] {

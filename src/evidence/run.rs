@@ -1,15 +1,16 @@
-//! Running one command: under a keeper, against a clock, with a log of bounded size.
+//! Running one command: under a keeper, against a clock, with a log of bounded size and no secrets.
 
-use std::collections::VecDeque;
 use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use super::Ending;
+use crate::base::ends::Ends;
 use crate::base::exec::Exec;
 use crate::base::interrupt::Interrupt;
 use crate::base::keeper::Keeper;
+use crate::base::secrets::Masker;
 
 /// A long log keeps this much of its start and this much of its end.
 const HEAD: usize = 256 << 10;
@@ -31,22 +32,10 @@ enum News {
     Ended(Ending),
 }
 
-#[derive(Default)]
-struct Log {
-    head: Vec<u8>,
-    tail: VecDeque<u8>,
-    dropped: usize,
-}
-
-/// Runs `shell` to its end, and returns how it ended and its log.
+/// Runs `shell` to its end, or until `interrupt`, and returns how it ended and its log.
 ///
 /// Nothing that it started outlives it or this program, apart from units that it spawned. Its standard
 /// input is empty. From the first call on, this program only notes an [`Interrupt`].
-pub fn run(shell: Exec, timeout: Duration, show: &mut dyn FnMut(Stream, &[u8])) -> (Ending, Vec<u8>) {
-    run_until(None, shell, timeout, show)
-}
-
-/// The same, ending at `interrupt` if one is given.
 pub(super) fn run_until(
     interrupt: Option<&Interrupt>,
     shell: Exec,
@@ -74,7 +63,7 @@ pub(super) fn run_until(
         sender.send(News::Ended(ending.unwrap_or(Ending::NotStarted)))
     });
 
-    let (start, mut log) = (Instant::now(), Log::default());
+    let (start, mut log) = (Instant::now(), Ends::keeping(HEAD, TAIL));
     // Passes output on until the command has ended, for at most `patience`.
     let mut follow = |patience: Duration| {
         let since = Instant::now();
@@ -106,28 +95,11 @@ pub(super) fn run_until(
 fn forward(pipe: Option<impl Read + Send + 'static>, stream: Stream, to: mpsc::SyncSender<News>) {
     let Some(mut pipe) = pipe else { return };
     std::thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
+        let (mut buffer, mut masker) = (vec![0; 64 << 10], Masker::default());
+        let send = |bytes: Vec<u8>| bytes.is_empty() || to.send(News::Output(stream, bytes)).is_ok();
         while let Ok(length @ 1..) = pipe.read(&mut buffer)
-            && to.send(News::Output(stream, buffer[..length].to_vec())).is_ok()
+            && send(masker.push(&buffer[..length]))
         {}
+        send(masker.finish());
     });
-}
-
-impl Log {
-    fn push(&mut self, bytes: &[u8]) {
-        let (first, rest) = bytes.split_at(bytes.len().min(HEAD - self.head.len()));
-        self.head.extend(first);
-        self.tail.extend(rest);
-        let excess = self.tail.len().saturating_sub(TAIL);
-        self.tail.drain(..excess);
-        self.dropped += excess;
-    }
-
-    fn finish(mut self) -> Vec<u8> {
-        if self.dropped > 0 {
-            self.head.extend(format!("\n[{} bytes left out]\n", self.dropped).bytes());
-        }
-        self.head.extend(self.tail);
-        self.head
-    }
 }

@@ -13,23 +13,20 @@ const LEAST: usize = 4;
 /// Leave to run a check, until it is dropped.
 pub(super) struct Slot {
     _held: Option<Lock>,
-    pub was_awaited: bool,
 }
 
 /// Waits for one of `most` slots, or by default one for each processor. An interrupt ends the wait.
 pub(super) fn take(hub: &Hub, most: Option<u32>) -> Result<Slot, HubError> {
     let usual = || std::thread::available_parallelism().map_or(LEAST, |cores| cores.get().max(LEAST));
     let most = most.map_or_else(usual, |most| most.max(1) as usize);
-    let is_nested = crate::base::process::Process::current().is_some_and(|me| me.variable(HELD).is_some());
-    let mut was_awaited = false;
+    let is_nested = crate::base::inherited::variable(HELD).is_some();
     while !is_nested && !Interrupt::has_come() {
         for slot in 0..most {
             if let Some(held) = hub.try_lock(&format!("check-slot-{slot}"), Duration::ZERO)? {
-                return Ok(Slot { _held: Some(held), was_awaited });
+                return Ok(Slot { _held: Some(held) });
             }
         }
-        was_awaited = true;
         std::thread::sleep(Duration::from_millis(50));
     }
-    Ok(Slot { _held: None, was_awaited })
+    Ok(Slot { _held: None })
 }

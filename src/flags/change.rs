@@ -1,16 +1,22 @@
 //! A change, read from git once. Everything else about flags is a pure function of this.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::Read;
 use std::sync::Arc;
 
 use super::Terms;
 use super::definition::scripts;
+use super::secrets::{self, Key};
 use crate::base::name::digest;
+use crate::base::secrets::{Shape, learn_files};
 use crate::base::text::without_bom;
 use crate::git::{BlobId, Checkout, Commit, Edit, Entry, GitError};
 
 /// The largest file whose text is read, and the most that is read of one change, smallest files first.
 const MOST_BYTES: (usize, usize) = (4 << 20, 256 << 20);
+
+/// A file that is too large to read whole is searched for secrets in pieces of this size, which overlap by so much.
+const PIECE: (usize, usize) = (4 << 20, 16 << 10);
 
 /// All that a commit has changed since its base.
 pub struct Change {
@@ -21,6 +27,12 @@ pub struct Change {
     pub(super) earlier: Vec<(Commit, Side)>,
     /// The files of the base that the checks run.
     pub(super) scripts: BTreeSet<String>,
+    /// What looks like a secret in the messages of its commits.
+    pub(super) in_messages: Vec<(Commit, Key)>,
+    /// The values of the person's that it holds, and that the base has too, so that they are no secret.
+    pub(super) public: HashSet<String>,
+    /// The text of each private file that is copied into worktrees.
+    private_files: Vec<Arc<str>>,
 }
 
 /// One file of a change. It has at least one side.
@@ -36,6 +48,8 @@ pub(super) struct Side {
     pub size: usize,
     /// With line feeds alone, and no byte-order mark. Empty if it is binary, or too large to read.
     pub text: Arc<str>,
+    /// From all of its bytes, however many there are.
+    pub keys: Arc<[Key]>,
 }
 
 impl Change {
@@ -49,8 +63,16 @@ impl Change {
         let deltas = repository.deltas(base, commit)?;
         let sides = || deltas.iter().flat_map(|delta| delta.before.iter().chain(&delta.after));
         let kept: HashSet<&Entry> = sides().collect();
-        let mut history =
-            Vec::from_iter(repository.log(commit, &[base])?.into_iter().map(|each| each.commit));
+        let secret_files = repository.secret_files();
+        learn_files(secret_files.clone());
+        let log = repository.log(commit, &[base])?;
+        let mut in_messages = Vec::new();
+        for each in &log {
+            in_messages.extend(
+                secrets::keys(each.message.as_bytes(), 1).into_iter().map(|key| (each.commit.clone(), key)),
+            );
+        }
+        let mut history: Vec<Commit> = log.into_iter().map(|each| each.commit).collect();
         history.retain(|each| each != commit);
         let mut earlier = repository.written_by(&history)?;
         earlier.retain(|(_, entry)| !kept.contains(entry));
@@ -59,11 +81,29 @@ impl Change {
             Vec::from_iter(sides().chain(earlier.iter().map(|(_, entry)| entry)).map(|entry| &entry.blob));
         let sizes = repository.blob_sizes(&blobs)?;
         let contents = repository.blob_contents(&readable(&sizes))?;
+        let mut keys: HashMap<&BlobId, Arc<[Key]>> = HashMap::new();
+        for blob in sizes.keys() {
+            let found = contents
+                .get(blob)
+                .map_or_else(|| keys_in_large(repository, blob), |bytes| Ok(secrets::keys(bytes, 1)))?;
+            keys.insert(blob, found.into());
+        }
+        let own = keys.values().flat_map(|keys| keys.iter()).chain(in_messages.iter().map(|(_, key)| key));
+        let mut public: HashSet<String> =
+            own.filter(|key| key.shape == Shape::Own).map(|key| key.text.clone()).collect();
+        public.retain(|value| repository.mentions(base, value));
+        let private = |file: &std::path::PathBuf| {
+            let bytes = std::fs::read(file)
+                .ok()
+                .filter(|bytes| secrets::is_private_file(&file.to_string_lossy(), bytes))?;
+            Some(text_of(&bytes)).filter(|text| !text.is_empty())
+        };
         let texts: HashMap<_, _> =
             contents.into_iter().map(|(blob, bytes)| (blob, text_of(&bytes))).collect();
         let side = |entry: Entry| Side {
             size: sizes.get(&entry.blob).copied().unwrap_or_default(),
             text: texts.get(&entry.blob).cloned().unwrap_or_default(),
+            keys: keys.get(&entry.blob).cloned().unwrap_or_default(),
             entry,
         };
         // Listing a large tree takes a while, and no script can matter to a change that only adds files.
@@ -83,7 +123,15 @@ impl Change {
                 .collect(),
             earlier: earlier.into_iter().map(|(commit, entry)| (commit, side(entry))).collect(),
             scripts: scripts::run_by(&terms.checks, &terms.folder, &tracked, &read),
+            in_messages,
+            public,
+            private_files: secret_files.iter().filter_map(private).collect(),
         })
+    }
+
+    /// Whether `side` holds the whole of a private file, such as the person's `.env`, under whatever name.
+    pub(super) fn copies_a_secret_file(&self, side: &Side) -> bool {
+        self.private_files.contains(&side.text)
     }
 
     /// Each version of a file that it wrote: with no commit if it still holds that one.
@@ -151,6 +199,24 @@ fn mark(path: &str, blob: &str) -> String {
     digest(format!("{blob} {path}"))[..16].to_owned()
 }
 
+fn keys_in_large(repository: &Checkout, blob: &BlobId) -> Result<Vec<Key>, GitError> {
+    let (mut file, (size, overlap)) = (repository.blob_file(blob)?, PIECE);
+    let (mut keys, mut piece, mut line) = (Vec::<Key>::new(), Vec::new(), 1);
+    loop {
+        let read = (&mut file).take(size as u64).read_to_end(&mut piece);
+        let is_last = read.map_err(|source| GitError::Copy { path: blob.as_str().into(), source })? < size;
+        let done = if is_last { piece.len() } else { piece.len() - overlap };
+        let found = secrets::keys(&piece, line);
+        keys.extend(found.into_iter().take(super::MOST_LISTED));
+        if is_last {
+            keys.dedup_by(|later, earlier| (later.line, later.shape) == (earlier.line, earlier.shape));
+            return Ok(keys);
+        }
+        line += memchr::memchr_iter(b'\n', &piece[..done]).count();
+        piece.drain(..done);
+    }
+}
+
 fn readable(sizes: &HashMap<BlobId, usize>) -> Vec<&BlobId> {
     let (each, mut left) = MOST_BYTES;
     let smallest_first = BTreeSet::from_iter(sizes.iter().map(|(blob, size)| (*size, blob)));
@@ -165,7 +231,7 @@ fn readable(sizes: &HashMap<BlobId, usize>) -> Vec<&BlobId> {
 }
 
 /// As git does, this takes a file for binary only if there is a NUL near its start.
-fn text_of(bytes: &[u8]) -> Arc<str> {
+pub(super) fn text_of(bytes: &[u8]) -> Arc<str> {
     let is_binary = bytes.iter().take(8000).any(|byte| *byte == 0);
     if is_binary {
         Arc::default()

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::change::{Change, File};
 use super::secrets::Leak;
 use super::trial::Red;
 use crate::base::name::words;
-use crate::base::text::{clip, commas, count, some};
+use crate::base::text::{clip, command_line, commas, count, some};
+use crate::git::Commit;
 
 /// How many paths a flag keeps.
 const MOST_PATHS: usize = 200;
@@ -19,6 +22,8 @@ words! {
         Empty = "empty",
         ConflictMarkers = "conflict-markers",
         Secret = "secret",
+        Reverts = "reverts",
+        ItemsDropped = "items-dropped",
         OldTestsFail = "old-tests-fail",
         TestsDropped = "tests-dropped",
         TestsProveNothing = "tests-prove-nothing",
@@ -53,6 +58,15 @@ pub enum Detail {
     Secret {
         leaks: Vec<Leak>,
     },
+    /// It undoes some of what the target gained between these commits.
+    Reverts {
+        began: Commit,
+        base: Commit,
+    },
+    /// These items of the run's own list are gone from it, or no longer open. With none, the list itself is gone.
+    ItemsDropped {
+        items: Vec<String>,
+    },
     OldTestsFail {
         red: Red,
     },
@@ -82,7 +96,8 @@ pub enum Detail {
 impl Kind {
     /// Whether work may not pass until somebody has accepted it. The others are only shown.
     pub fn must_be_accepted(self) -> bool {
-        matches!(self, Self::ConflictMarkers | Self::Secret | Self::OldTestsFail | Self::TestsDropped)
+        use Kind::*;
+        matches!(self, ConflictMarkers | Secret | Reverts | ItemsDropped | OldTestsFail | TestsDropped)
     }
 }
 
@@ -90,6 +105,31 @@ impl Flag {
     /// That a developer changed nothing, for `reason`.
     pub fn empty(reason: String) -> Self {
         Self { detail: Detail::Empty { reason }, paths: Vec::new(), versions: BTreeSet::new() }
+    }
+
+    /// That `change` takes `items` out of the run's list, which is at or under `list`.
+    pub fn items_dropped(change: &Change, list: &Path, items: &[String]) -> Option<Self> {
+        let is_of_list = |file: &&File| file.sides().any(|side| Path::new(side.path()).starts_with(list));
+        let items = items.iter().take(super::MOST_NAMED).map(|item| clip(item, 100)).collect();
+        Self::on(change.files.iter().filter(is_of_list).map(File::version), Detail::ItemsDropped { items })
+    }
+
+    /// What a developer who did not mean it can do about it, where that is not plain.
+    pub fn remedy(&self) -> Option<String> {
+        match &self.detail {
+            Detail::Secret { .. } => Some(
+                "Take it out of every commit and message: a later commit that deletes it is not enough. If it is no \
+                 secret, submit again as it is, and the Council is asked."
+                    .to_owned(),
+            ),
+            Detail::Reverts { began, base } => Some(format!(
+                "Unless the task calls for that, put it back, commit and submit again: git diff --binary {} {} -- {} | git apply --3way",
+                began.short(),
+                base.short(),
+                command_line(&self.paths)
+            )),
+            _ => None,
+        }
     }
 
     /// A flag on `files`, each a path and its mark, if there are any.
@@ -108,6 +148,8 @@ impl Flag {
             Detail::Empty { .. } => Kind::Empty,
             Detail::ConflictMarkers { .. } => Kind::ConflictMarkers,
             Detail::Secret { .. } => Kind::Secret,
+            Detail::Reverts { .. } => Kind::Reverts,
+            Detail::ItemsDropped { .. } => Kind::ItemsDropped,
             Detail::OldTestsFail { .. } | Detail::Untried { .. } => Kind::OldTestsFail,
             Detail::TestsDropped { .. } => Kind::TestsDropped,
             Detail::ProvesNothing { .. } => Kind::TestsProveNothing,
@@ -145,6 +187,13 @@ impl fmt::Display for Detail {
                 write!(f, "it adds conflict markers at {}", commas(each))
             }
             Self::Secret { leaks } => write!(f, "it adds what looks like a secret: {}", commas(leaks)),
+            Self::Reverts { .. } => {
+                f.write_str("it takes back work that the target gained after the task began")
+            }
+            Self::ItemsDropped { items } if items.is_empty() => f.write_str("it deletes the run's own plan"),
+            Self::ItemsDropped { items } => {
+                write!(f, "it removes or rewords open items of the run's own list: {}", quoted(items))
+            }
             Self::OldTestsFail { red } => {
                 write!(f, "with the target's versions of these files put back, {red}")
             }

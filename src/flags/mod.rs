@@ -6,7 +6,8 @@
 mod change;
 mod definition;
 mod flag;
-mod pattern;
+mod globs;
+pub mod reverts;
 mod rules;
 mod secrets;
 mod suite;
@@ -62,6 +63,9 @@ pub struct Survey {
     pub flags: Vec<Flag>,
     /// Whether [`Trials`] are still to be run.
     pub untried: bool,
+    /// Whether it merges into a pull request what that lacked, which is a change though no file differs.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merges: bool,
 }
 
 /// One line of a diffstat.
@@ -100,7 +104,7 @@ impl Survey {
         let (flags, trials) =
             (rules::flags(change, terms, &suite::Suite::new(terms)), Trials::of(change, terms));
         let (base, files, untried) = (change.base.clone(), change.files.len(), !trials.is_empty());
-        (Self { base, files, lines, listed, flags, untried }, trials)
+        (Self { base, files, lines, listed, flags, untried, merges: false }, trials)
     }
 
     /// Takes in what its trials came to. The flags that it had keep their numbers.

@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::change::{Change, File};
 use super::definition::{manifest, pipeline};
-use super::pattern::{Globs, Pattern};
+use super::globs::Globs;
 use super::suite::{self, Suite};
 use super::{Detail, Flag, MOST_NAMED, Terms, differences, secrets};
+use crate::base::pattern::Pattern;
 use crate::base::text::clip;
 
 /// A file of more bytes than this is large.

@@ -5,26 +5,21 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Change, Side};
-use super::pattern::Pattern;
 use super::suite::{self, Suite};
 use super::{Detail, Flag};
-use crate::base::name::words;
+use crate::base::name::digest;
+use crate::base::pattern::Pattern;
+use crate::base::secrets::{self, Shape};
 use crate::git::Commit;
 
-words! {
-    /// What a secret looks like.
-    Shape {
-        File = "file of secrets",
-        PrivateKey = "private key",
-        Aws = "AWS key",
-        GitHub = "GitHub token",
-        GitLab = "GitLab token",
-        Slack = "Slack token",
-        Stripe = "Stripe key",
-        Google = "Google key",
-        Model = "model vendor's key",
-        Registry = "package registry's token",
-    }
+/// Stands for the path of a secret that is in no file.
+const MESSAGE: &str = "a commit's message";
+
+/// Something in a file's bytes that looks like a secret.
+pub(super) struct Key {
+    pub shape: Shape,
+    pub line: usize,
+    pub text: String,
 }
 
 /// One secret, in one file.
@@ -36,32 +31,6 @@ pub struct Leak {
     /// The commit that holds it, if the last one no longer does.
     pub commit: Option<Commit>,
 }
-
-static KEYS: [(Shape, Pattern); 9] = [
-    (
-        Shape::PrivateKey,
-        Pattern::new(r#"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\\[rn]|[\s"',+])*[\w+/=:-]{4,}"#),
-    ),
-    (
-        Shape::Aws,
-        Pattern::new(
-            r#"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|(?i:aws_secret_access_key)["']?\s*[=:]\s*["']?[A-Za-z0-9/+]{40}\b"#,
-        ),
-    ),
-    (Shape::GitHub, Pattern::new(r"\bgh[pousr]_[A-Za-z0-9]{36,}|\bgithub_pat_\w{50,}")),
-    (Shape::GitLab, Pattern::new(r"\bglpat-[\w-]{20,}")),
-    (
-        Shape::Slack,
-        Pattern::new(r"\bxox[abeprs]-\d+-[\w-]{10,}|hooks\.slack\.com/services/T\w+/B\w+/\w{20,}"),
-    ),
-    (Shape::Stripe, Pattern::new(r"\b[sr]k_live_[A-Za-z0-9]{20,}")),
-    (Shape::Google, Pattern::new(r"\bAIza[\w-]{35}")),
-    (
-        Shape::Model,
-        Pattern::new(r"\bsk-(?:ant|proj|svcacct|or)-[\w-]{30,}|\bsk-[A-Za-z0-9]{40,}|\bhf_[A-Za-z]{34}\b"),
-    ),
-    (Shape::Registry, Pattern::new(r"\bnpm_[A-Za-z0-9]{36}\b|\bpypi-AgE[\w-]{50,}")),
-];
 
 static SECRET_PATH: Pattern = Pattern::new(
     r"(?i)(?:^|/)(?:\.env(?:\.[\w.-]+)?|id_(?:rsa|dsa|ecdsa|ed25519)|\.(?:netrc|pgpass|htpasswd|pypirc|git-credentials)|\.aws/credentials|\.?credentials\.json)$|\.(?:env|pem|key|p12|pfx|jks|keystore|tfstate)$",
@@ -82,7 +51,8 @@ pub(super) fn flag(change: &Change, suite: &Suite) -> Option<Flag> {
     let old_paths: HashSet<&str> = change.replaced().map(Side::path).collect();
     let old_blobs: HashSet<_> = change.replaced().map(|side| &side.entry.blob).collect();
     let mut known: HashSet<&str> =
-        change.replaced().flat_map(|side| keys(&side.text)).map(|(_, _, key)| key).collect();
+        change.replaced().flat_map(|side| side.keys.iter()).map(|key| key.text.as_str()).collect();
+    known.extend(change.public.iter().map(String::as_str));
     let (mut leaks, mut files, mut named) = (Vec::new(), Vec::new(), HashSet::new());
     for (commit, side) in change.written().filter(|(_, side)| !old_blobs.contains(&side.entry.blob)) {
         let (path, before) = (side.path(), leaks.len());
@@ -90,35 +60,58 @@ pub(super) fn flag(change: &Change, suite: &Suite) -> Option<Flag> {
         let is_for_show = suite.holds(path) || PROSE_PATH.is_in(path) || TEMPLATE_PATH.is_in(path);
         // Tests of TLS and of signing need a private key, which opens nothing. A vendor's token may be live.
         let is_harmless = |shape, key: &str| {
-            (shape == Shape::PrivateKey && suite.holds(path)) || (is_for_show && MADE_UP.is_in(key))
+            (shape == Shape::PrivateKey && suite.holds(path))
+                || (shape != Shape::Own && is_for_show && MADE_UP.is_in(key))
         };
-        for (shape, at, key) in keys(&side.text) {
-            if !is_harmless(shape, key) && !known.contains(key) {
-                leaks.push(leak(shape, Some(1 + side.text[..at].matches('\n').count())));
+        for Key { shape, line, text } in side.keys.iter() {
+            if !is_harmless(*shape, text) && !known.contains(text.as_str()) {
+                leaks.push(leak(*shape, Some(*line)));
             }
         }
         if leaks.len() == before
             && !old_paths.contains(path)
-            && is_secret_by_name(side, suite)
+            && (is_secret_by_name(side, suite) || change.copies_a_secret_file(side))
             && !named.contains(path)
         {
             leaks.push(leak(Shape::File, None));
         }
         if leaks.len() > before {
             // An earlier version of a file says nothing new, unless it has another key.
-            known.extend(keys(&side.text).map(|(_, _, key)| key));
+            known.extend(side.keys.iter().map(|key| key.text.as_str()));
             named.insert(path);
             files.push(side.version());
         }
+    }
+    for (commit, key) in change.in_messages.iter().filter(|(_, key)| !change.public.contains(&key.text)) {
+        leaks.push(Leak {
+            shape: key.shape,
+            path: MESSAGE.to_owned(),
+            line: None,
+            commit: Some(commit.clone()),
+        });
+        files.push((MESSAGE.to_owned(), digest(&key.text)));
     }
     leaks.truncate(super::MOST_NAMED);
     Flag::on(files, Detail::Secret { leaks })
 }
 
-fn keys(text: &str) -> impl Iterator<Item = (Shape, usize, &str)> {
-    KEYS.iter().flat_map(move |(shape, pattern)| {
-        pattern.spans(text.as_bytes()).filter_map(move |span| Some((*shape, span.start, text.get(span)?)))
-    })
+/// Those in `bytes`, which begin on line `first_line`.
+pub(super) fn keys(bytes: &[u8], first_line: usize) -> Vec<Key> {
+    let (mut keys, mut line, mut counted) = (Vec::new(), first_line, 0);
+    for (shape, span) in secrets::find(bytes) {
+        line += memchr::memchr_iter(b'\n', &bytes[counted..span.start]).count();
+        counted = span.start;
+        keys.push(Key { shape, line, text: String::from_utf8_lossy(&bytes[span]).replace("\r\n", "\n") });
+    }
+    keys
+}
+
+/// Whether a file of this name, with this text, holds settings that are private as a whole.
+pub(super) fn is_private_file(path: &str, text: &[u8]) -> bool {
+    SECRET_PATH.is_in(path)
+        && !text.trim_ascii().is_empty()
+        && !TEMPLATE_PATH.is_in(path)
+        && !PUBLIC.is_in(text)
 }
 
 fn is_secret_by_name(side: &Side, suite: &Suite) -> bool {

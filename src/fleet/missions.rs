@@ -205,7 +205,7 @@ fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
     let ends = checkout.resolve("HEAD")?.zip(base.or_else(primary_head));
     let (ahead, behind) =
         ends.as_ref().map(|(head, base)| checkout.ahead_behind(head, base)).transpose()?.unzip();
-    let mut files: Vec<String> = checkout.changes()?.into_iter().map(|change| change.path).collect();
+    let mut files: Vec<String> = checkout.changes()?.into_iter().map(|change| change.path()).collect();
     let uncommitted = Some(files.len());
     if let Some((head, base)) = ends
         && ahead != Some(0)

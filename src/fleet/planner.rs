@@ -110,9 +110,14 @@ impl<'h> Planner<'h> {
 
     fn order(&self, turn: u32, brief: String) -> Order {
         let variables = vec![("LEGION_ROLE".to_owned(), "planner".to_owned())];
-        let assignment =
-            Assignment { turn, variables, resume: false, beacon: self.roster.file(&self.ship.id, "beacon") };
-        let setup = Setup { commands: Vec::new(), timeout: self.settings.check_timeout };
+        let assignment = Assignment {
+            turn,
+            variables,
+            resume: false,
+            time_limit: None,
+            beacon: self.roster.file(&self.ship.id, "beacon"),
+        };
+        let setup = Setup { timeout: self.settings.check_timeout, ..Setup::default() };
         let run =
             Some(ForRun { project: self.project.clone(), setup, pool: None, committer: Default::default() });
         Order {

@@ -189,8 +189,10 @@ impl Forge {
         Ok(self.gh(["pr", "comment", address.as_str(), "--body-file", "-"]).input(body).run()?)
     }
 
+    /// Left to itself, `gh` would choose among the remotes by their names.
     fn pr<'a>(&self, upstream: &Upstream, args: impl IntoIterator<Item = &'a str>) -> Exec {
-        self.gh(["pr"]).args(args).args(upstream.fork.iter().flat_map(|fork| ["--repo", &fork.of]))
+        let named = upstream.repositories(&self.dir).map(|(opened, _)| opened);
+        self.gh(["pr"]).args(args).args(named.iter().flat_map(|repository| ["--repo", repository]))
     }
 
     fn api(&self, address: &Address, path: &str) -> Exec {
@@ -203,6 +205,11 @@ impl Address {
     /// Within its repository.
     pub fn number(&self) -> u64 {
         self.0.rsplit('/').next().and_then(|number| number.parse().ok()).unwrap_or_default()
+    }
+
+    /// The ref in which the forge keeps its head, also after its branch is deleted.
+    pub fn head_ref(&self) -> String {
+        format!("refs/pull/{}/head", self.number())
     }
 
     /// `HOST/OWNER/NAME`.

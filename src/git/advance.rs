@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use super::{Checkout, Commit, GitError, git};
 use crate::base::exec::ExecError;
 
+/// A variable that is given no text. Unlike `-c`, `--config-env` takes a key with an equals sign in it.
+const NOTHING: &str = "LEGION_NOTHING";
+
 /// How an attempt to move a branch ended.
 #[derive(Debug, PartialEq)]
 pub enum Advance {
@@ -28,14 +31,19 @@ impl Checkout {
             return Ok(Advance::Moved);
         }
         let attempt = match &holder {
-            Some(root) => git(root).args([
-                "merge",
-                "--quiet",
-                "--ff-only",
-                "--no-autostash",
-                "--no-overwrite-ignore",
-                new.as_str(),
-            ]),
+            // The branch's own options for a merge, such as `--squash`, are for the person's merges.
+            Some(root) => git(root)
+                .arg(format!("--config-env=branch.{branch}.mergeOptions={NOTHING}"))
+                .env(NOTHING, "")
+                .args([
+                    "merge",
+                    "--quiet",
+                    "--ff-only",
+                    "--no-squash",
+                    "--no-autostash",
+                    "--no-overwrite-ignore",
+                    new.as_str(),
+                ]),
             None => {
                 self.git().args(["update-ref", "-m", "fleet land", &reference, new.as_str(), old.as_str()])
             }

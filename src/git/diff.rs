@@ -128,6 +128,18 @@ impl Checkout {
         Ok(std::iter::from_fn(next).collect())
     }
 
+    /// The content of one that may be too large for memory.
+    pub fn blob_file(&self, blob: &BlobId) -> Result<std::fs::File, GitError> {
+        Ok(self.git().args(["cat-file", "blob", blob.as_str()]).file()?)
+    }
+
+    /// Whether any file of `commit` holds `text`. That goes on no command line, where others could see it.
+    pub fn mentions(&self, commit: &Commit, text: &str) -> bool {
+        let search =
+            self.git().args(["grep", "--quiet", "--fixed-strings", "-f", "-", commit.as_str(), "--"]);
+        !text.contains('\n') && search.input(text).run().is_ok()
+    }
+
     /// What libgit2 makes of each, unless it lacks any. In a partial clone, only git can fetch those.
     fn each_blob<T>(
         &self,
@@ -155,8 +167,7 @@ impl Checkout {
                 }
             }
         }
-        let folder =
-            tempfile::tempdir().map_err(|source| GitError::Copy { path: "an index".into(), source })?;
+        let folder = super::private_folder()?;
         let git = || {
             self.git()
                 .args(["-c", "core.splitIndex=false"])

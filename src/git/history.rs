@@ -14,6 +14,13 @@ pub struct Logged {
     pub message: String,
 }
 
+/// A `Key: value` line of a commit's message.
+pub struct Trailer {
+    pub commit: Commit,
+    pub key: String,
+    pub value: String,
+}
+
 /// A hash of the lines that a commit adds and removes, which is the same wherever it is applied.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PatchId(String);
@@ -92,8 +99,7 @@ impl Checkout {
         if diff.is_empty() {
             return Ok(true);
         }
-        let folder =
-            tempfile::tempdir().map_err(|source| GitError::Copy { path: "an index".into(), source })?;
+        let folder = super::private_folder()?;
         let git = || self.git().env("GIT_INDEX_FILE", folder.path().join("index"));
         git().args(["read-tree", tip.as_str()]).run()?;
         let undo = git().args([
@@ -114,27 +120,40 @@ impl Checkout {
         Some((name.to_owned(), rest.split_once('>')?.0.to_owned()))
     }
 
-    /// The key and value of each trailer with one of `keys`, from `tip` back to `since`, the newest first.
+    /// Each trailer with one of `keys`, from `tip` back to `since`, the newest first.
     /// It may stand anywhere in a message, since a forge that squashes joins messages together.
     pub fn trailers(
         &self,
         tip: &Commit,
         since: Option<&Commit>,
         keys: &[&str],
-    ) -> Result<Vec<(String, String)>, GitError> {
-        let log =
-            self.git().args(["log", "--topo-order", "--no-show-signature", "--format=%B", tip.as_str()]);
+    ) -> Result<Vec<Trailer>, GitError> {
+        let log = self.git().args([
+            "log",
+            "--topo-order",
+            "--no-show-signature",
+            "-z",
+            "--format=%H%n%B",
+            tip.as_str(),
+        ]);
         let log = log
             .args(keys.iter().map(|key| format!("--grep=^{key}: ")))
             .args(since.map(|since| format!("^{since}")))
             .arg("--");
-        Ok(log
-            .text()?
-            .lines()
-            .filter_map(|line| line.split_once(": "))
-            .filter(|(key, _)| keys.contains(key))
-            .map(|(key, value)| (key.to_owned(), value.to_owned()))
-            .collect())
+        let mut trailers = Vec::new();
+        for (commit, message) in log.text()?.split('\0').filter_map(|entry| entry.split_once('\n')) {
+            let Ok(commit) = commit.parse::<Commit>() else { continue };
+            for (key, value) in
+                message.lines().filter_map(|line| line.split_once(": ")).filter(|(key, _)| keys.contains(key))
+            {
+                trailers.push(Trailer {
+                    commit: commit.clone(),
+                    key: key.to_owned(),
+                    value: value.to_owned(),
+                });
+            }
+        }
+        Ok(trailers)
     }
 
     /// Makes a commit on top of `commit` that takes back all that it changed since `base`.

@@ -103,6 +103,29 @@ impl Checkout {
         }
     }
 
+    /// Makes a commit that has the files of `source`, on `parents`. No hook runs, and it is signed if the project's are.
+    pub fn commit_files_of(
+        &self,
+        source: &Commit,
+        parents: &[Commit],
+        message: &str,
+    ) -> Result<Commit, GitError> {
+        let sign = self.signs_commits()?.then_some("--gpg-sign");
+        let make =
+            self.committing(Hooks::Honoured).args(["commit-tree", &format!("{source}^{{tree}}")]).args(sign);
+        let make = make.args(parents.iter().flat_map(|parent| ["-p", parent.as_str()]));
+        self.require_commit(&make.input(format!("{message}\n")).text()?)
+    }
+
+    /// Gives each of `files` its text, and makes that part of the last commit. No hook runs.
+    pub fn amend(&self, files: &[(PathBuf, String)]) -> Result<(), GitError> {
+        for (file, text) in files {
+            self.stage(Some(&|| Some((file.clone(), text.clone()))))?;
+        }
+        let amend = ["commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--allow-empty-message"];
+        Ok(unhooked(self.hooked()).args(amend).run()?)
+    }
+
     fn stage(&self, addition: Addition) -> Result<(), GitError> {
         let Some((file, text)) = addition.and_then(|make| make()) else { return Ok(()) };
         let path = self.root.join(&file);

@@ -8,21 +8,24 @@ mod changed;
 mod diff;
 mod fingerprint;
 mod history;
-mod hooks;
+pub mod hooks;
+mod hunks;
 mod included;
 mod index;
 mod merge;
 mod notes;
 mod placeholders;
+mod private;
 mod refs;
 mod remote;
 mod reset;
 mod residue;
 mod show;
 mod snapshot;
+pub mod stand_in;
+mod stash;
 mod status;
 mod submodules;
-mod switch;
 mod transfer;
 mod unsaved;
 mod worktree;
@@ -54,6 +57,8 @@ pub enum GitError {
     NoCommit(String),
     #[error("\"{0}\" is not a valid branch name")]
     BadBranch(String),
+    #[error("the submodule {path} is to be at {commit}, which is neither on its remote nor in your checkout")]
+    SubmoduleCommit { path: String, commit: String },
     #[error("cannot copy or write {}: {source}", .path.display())]
     Copy { path: PathBuf, source: std::io::Error },
     #[error(transparent)]
@@ -91,6 +96,8 @@ pub struct Checkout {
     /// Whether git has been seen to know who commits here.
     has_identity: Cell<bool>,
     last_index: Cell<Option<Arc<index::Index>>>,
+    /// Stand-ins for the project's hooks, if those are to run confined.
+    confined_hooks: Option<tempfile::TempDir>,
 }
 
 impl Checkout {
@@ -138,6 +145,7 @@ impl Checkout {
             graph: OnceCell::new(),
             has_identity: Cell::default(),
             last_index: Cell::default(),
+            confined_hooks: None,
         })
     }
 
@@ -168,12 +176,12 @@ impl Checkout {
     }
 
     fn git(&self) -> Exec {
-        git(&self.root)
+        git(&self.root).args(self.ignore_options())
     }
 
     /// For a command that may run a program of the project's, and so may hang.
     fn hooked(&self) -> Exec {
-        self.git().within(self.patience)
+        self.git().args(self.hook_options()).within(self.patience)
     }
 }
 
@@ -181,6 +189,16 @@ impl Checkout {
 pub fn git(dir: &Path) -> Exec {
     let git = Exec::new("git").without(LOCATION_VARIABLES).env("GIT_TERMINAL_PROMPT", "0");
     git.retrying(is_locked_out).arg("-C").arg(dir)
+}
+
+/// A temporary folder that no other user can open, since it may come to hold the repository's files.
+fn private_folder() -> Result<tempfile::TempDir, GitError> {
+    crate::base::sandbox::scratch().map_err(cannot_write(&std::env::temp_dir()))
+}
+
+fn cannot_write(path: &Path) -> impl FnOnce(std::io::Error) -> GitError + use<> {
+    let path = path.to_owned();
+    |source| GitError::Copy { path, source }
 }
 
 /// Keeps the machine's settings of git from a test's `exec`.
@@ -206,11 +224,12 @@ fn is_locked_out(said: &str) -> bool {
 pub use advance::Advance;
 pub use diff::{BlobId, Edit, Entry};
 pub use history::{Logged, committer_for};
+pub use hunks::Hunk;
 pub use merge::{Addition, Hooks, Merge};
 pub use notes::{Linked, Note};
+pub use private::{PARAMETERS, add_parameter};
 pub use remote::fetch_files;
 pub use reset::Operation;
 pub use snapshot::{Content, Snapshots};
-pub use switch::Switched;
 pub use transfer::{Lineage, RepositoryId};
 pub use worktree::Repository;

@@ -22,8 +22,10 @@ pub enum Note {
     Port,
     /// The folder of it in which the project is.
     Folder,
-    /// What it was set up with.
-    Setup,
+    /// The checkout from which files are copied into it.
+    Source,
+    /// The patterns that hide a sandbox's placeholders in it.
+    Placeholders,
     /// The files that were copied into it.
     Included,
 }
@@ -36,7 +38,8 @@ impl Note {
             Self::Spare => "legion-spare",
             Self::Port => "legion-port",
             Self::Folder => "legion-folder",
-            Self::Setup => "legion-setup",
+            Self::Source => "legion-source",
+            Self::Placeholders => "legion-placeholders",
             Self::Included => "legion-included",
         })
     }
@@ -59,11 +62,6 @@ impl Checkout {
     /// What is recorded of this worktree.
     pub fn note(&self, note: Note) -> Option<String> {
         fs::read_to_string(note.file(&self.git_dir)).ok()
-    }
-
-    /// Where set-up and agents start in this worktree.
-    pub fn project_dir(&self) -> PathBuf {
-        self.root.join(self.note(Note::Folder).unwrap_or_default())
     }
 
     /// Records `text` of this worktree.

@@ -3,10 +3,9 @@
 //! From inside it they are devices, which git refuses to add. From outside they are empty files, there for as
 //! long as a command runs, and for good if that is killed. They are nobody's change.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Checkout, GitError};
+use super::{Checkout, GitError, Note};
 
 impl Checkout {
     /// The untracked placeholders at or under `places`, which are paths from the top.
@@ -26,24 +25,13 @@ impl Checkout {
             .collect())
     }
 
-    /// A key and a value with which git also ignores `places`, in this worktree alone. That takes the place of the
-    /// user's own list, which is at `usual` unless the settings say otherwise, so that list is copied in.
-    pub fn setting_to_ignore(
-        &self,
-        places: &[PathBuf],
-        usual: Option<PathBuf>,
-    ) -> Result<(String, String), GitError> {
-        let own = self.git().args(["config", "--path", "core.excludesFile"]).answer()?;
-        let own = own.map(|path| self.root.join(path)).or(usual).and_then(|path| fs::read(path).ok());
-        let patterns =
-            String::from_iter(places.iter().map(|place| super::residue::pattern(&place.to_string_lossy())));
-        let [list, config] = ["legion-ignore", "legion-config"].map(|name| self.git_dir.join(name));
-        let quoted = serde_json::Value::from(list.to_string_lossy());
-        let write = |path: &Path, bytes: &[u8]| {
-            fs::write(path, bytes).map_err(|source| GitError::Copy { path: path.to_owned(), source })
-        };
-        write(&list, &[&own.unwrap_or_default()[..], b"\n", patterns.as_bytes()].concat())?;
-        write(&config, format!("[core]\nexcludesFile = {quoted}\n").as_bytes())?;
-        Ok((format!("includeIf.gitdir:{}.path", self.git_dir.display()), config.display().to_string()))
+    /// Has git ignore `places` too, wherever it is given this worktree's [own settings](Checkout::private_setting).
+    pub fn ignore_placeholders(&self, places: &[PathBuf]) -> Result<(), GitError> {
+        let patterns: Vec<u8> = places.iter().flat_map(|place| super::residue::pattern(place)).collect();
+        self.set_note(Note::Placeholders, &String::from_utf8_lossy(&patterns))?;
+        if self.private_programs().is_none() {
+            self.write_private_settings()?;
+        }
+        self.reveal_edited_residue()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Checkout, Commit, GitError};
+use crate::base::time::Time;
 
 impl Checkout {
     /// The branch that is checked out; `None` on a detached head.
@@ -34,6 +35,27 @@ impl Checkout {
     /// Where the local `branch` is, if it exists.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Commit>, GitError> {
         self.resolve(&format!("refs/heads/{branch}"))
+    }
+
+    /// Where `branch` was just before `time`, by its log; or where it was cut, if that came later.
+    pub fn branch_at(&self, branch: &str, time: Time) -> Option<Commit> {
+        let log = self.git().args([
+            "log",
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--date=unix",
+            "--format=%H %gd",
+        ]);
+        let listed = log.args([&format!("refs/heads/{branch}"), "--"]).text().ok()?;
+        let entry = |line: &str| {
+            let (commit, selector) = line.split_once(' ')?;
+            let seconds: i64 = selector.rsplit_once("@{")?.1.trim_end_matches('}').parse().ok()?;
+            Some((commit.parse::<Commit>().ok()?, seconds))
+        };
+        let entries: Vec<_> = listed.lines().filter_map(entry).collect();
+        let earlier =
+            entries.iter().find(|(_, seconds)| i128::from(*seconds) < i128::from(time.millis()) / 1000);
+        earlier.or(entries.last()).map(|(commit, _)| commit.clone())
     }
 
     /// The names of the local branches.

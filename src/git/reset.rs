@@ -1,12 +1,14 @@
-//! Making a used worktree as good as new, but for its ignored files. The project's hooks hear nothing of it.
+//! Making a used worktree as good as new, and moving it to another commit.
 
-use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::hooks::unhooked;
 use super::index::Indexed;
-use super::{Checkout, GitError, worktree};
+use super::{Checkout, Commit, GitError, residue, worktree};
 use crate::base::name::words;
+use crate::base::toolchain;
 
 words! {
     /// A git command that was begun and has not been finished.
@@ -32,7 +34,54 @@ impl Checkout {
     pub fn scrub(&self) -> Result<(), GitError> {
         self.clear_state()?;
         self.force_detach()?;
-        self.clean().map(drop)
+        self.clean(&[])
+    }
+
+    /// Removes every file that is not tracked, ignored or not, apart from the toolchains' build caches and what the
+    /// patterns of `keep` name. A forced checkout must follow, which puts the tracked files right.
+    pub fn wipe(&self, keep: &[String]) -> Result<(), GitError> {
+        self.clear_state()?;
+        self.remove_rewritten();
+        let tracked = self.tracked()?;
+        let caches = tracked.iter().filter_map(|file| toolchain::build_cache_beside(Path::new(file)));
+        let caches: Vec<Vec<u8>> = caches.map(|cache| residue::pattern(&cache.join(""))).collect();
+        let kept = caches
+            .iter()
+            .map(|line| OsStr::from_bytes(line.trim_ascii_end()))
+            .chain(keep.iter().map(OsStr::new));
+        let options: Vec<&OsStr> =
+            kept.flat_map(|pattern| ["-e".as_ref(), pattern]).chain(["-x".as_ref()]).collect();
+        self.clean(&options)
+    }
+
+    /// Checks out `commit`, with no branch, over whatever is there.
+    pub fn switch_to_commit(&self, commit: &Commit) -> Result<(), GitError> {
+        self.switch(&["--detach", commit.as_str()])
+    }
+
+    /// Checks out `branch` over whatever is there, first cutting it from `start` if that is given.
+    pub fn switch_to_branch(&self, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
+        match start {
+            Some(start) => self.switch(&["--no-track", "-b", branch, start.as_str()]),
+            None => self.switch(&[branch, "--"]),
+        }
+    }
+
+    /// Moves back to `commit` in the middle of a build, which is no checkout for the hooks to hear of.
+    pub fn rewind(&self, commit: &Commit) -> Result<(), GitError> {
+        Ok(self.hooked().args(["reset", "--quiet", "--hard", commit.as_str()]).run()?)
+    }
+
+    fn switch(&self, args: &[&str]) -> Result<(), GitError> {
+        let had_submodules = self.has_submodules();
+        self.hooked()
+            .args(worktree::KEEP_REFLOG)
+            .args(["checkout", "--quiet", "--force"])
+            .args(args)
+            .sheltered()
+            .run()?;
+        // Git leaves the folder of a submodule that the new commit lacks.
+        if had_submodules { self.clean(&[]) } else { Ok(()) }
     }
 
     /// As [`Checkout::scrub`], for one that has been seen to hold no change. It may keep its branch.
@@ -53,7 +102,7 @@ impl Checkout {
     }
 
     /// Removes what a forced checkout would leave. Returns whether git was told to overlook any file.
-    pub(super) fn clear_state(&self) -> Result<bool, GitError> {
+    fn clear_state(&self) -> Result<bool, GitError> {
         if let Some(operation) = self.unfinished() {
             self.git().args([&operation.to_string(), "--quit"]).run()?;
         }
@@ -70,11 +119,6 @@ impl Checkout {
                 self.git().args(["update-index", flag, "-z", "--stdin"]).input(marked.join("\0")).run()?;
             }
         }
-        // Python trusts bytecode whose source has the same size, and was written in the same second.
-        let sources = entries.iter().filter(|entry| entry.path.ends_with(".py"));
-        for folder in BTreeSet::from_iter(sources.filter_map(|entry| Path::new(&entry.path).parent())) {
-            let _ = std::fs::remove_dir_all(self.root.join(folder).join("__pycache__"));
-        }
         Ok(!marked.is_empty())
     }
 
@@ -83,10 +127,9 @@ impl Checkout {
         Ok(detach().or_else(|_| self.opened_up(detach))?)
     }
 
-    /// Returns whether it removed anything.
-    pub(super) fn clean(&self) -> Result<bool, GitError> {
-        let clean = || self.git().args(["clean", "-ffd"]).bytes().map(|said| !said.is_empty());
-        Ok(clean().or_else(|_| self.opened_up(clean).and(Ok(true)))?)
+    fn clean(&self, options: &[&OsStr]) -> Result<(), GitError> {
+        let clean = || self.git().args(["clean", "--quiet", "-ffd"]).args(options).run();
+        Ok(clean().or_else(|_| self.opened_up(clean))?)
     }
 
     /// Runs `git` once more, with no read-only folder in its way.

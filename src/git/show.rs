@@ -16,10 +16,9 @@ impl Checkout {
         base: &Commit,
         options: &[&str],
     ) -> Result<(Exec, tempfile::TempDir), GitError> {
-        let path = self.git_dir.join("index");
-        let copy =
-            tempfile::tempdir().and_then(|dir| std::fs::copy(&path, dir.path().join("index")).map(|_| dir));
-        let dir = copy.map_err(|source| GitError::Copy { path, source })?;
+        self.reveal_edited_residue()?;
+        let (index, dir) = (self.git_dir.join("index"), super::private_folder()?);
+        std::fs::copy(&index, dir.path().join("index")).map_err(super::cannot_write(&index))?;
         let git = || self.git().env("GIT_INDEX_FILE", dir.path().join("index"));
         git().args(["add", "--all", "--intent-to-add"]).run()?;
         Ok((git().arg("diff").args(options).args([base.as_str(), "--"]), dir))

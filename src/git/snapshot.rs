@@ -40,8 +40,7 @@ struct Tree {
 impl Checkout {
     /// Snapshots that write nothing to the repository, and can be compared with each other.
     pub fn snapshots(&self) -> Result<Snapshots<'_>, GitError> {
-        let scratch = TempDir::new()
-            .map_err(|source| GitError::Copy { path: PathBuf::from("a temporary directory"), source })?;
+        let scratch = super::private_folder()?;
         Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new(), last: RefCell::default() })
     }
 
@@ -121,6 +120,7 @@ impl Snapshots<'_> {
     }
 
     fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
+        self.checkout.reveal_edited_residue()?;
         self.copy_index()?;
         let list = || self.checkout.index_at(&self.scratch.path().join("index"), self.git());
         let before = list()?;

@@ -1,15 +1,27 @@
 //! What a working tree holds that no commit does.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
 use super::{Checkout, GitError};
 use crate::base::exec::Exec;
 
 /// A path at which the working tree or the index differs from `HEAD`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Change {
-    pub path: String,
+    /// From the top of the worktree.
+    pub file: PathBuf,
     /// The change is inside another repository, where a commit of this one cannot reach it.
     pub nested: bool,
     pub untracked: bool,
+}
+
+impl Change {
+    /// Its path, as text.
+    pub fn path(&self) -> String {
+        self.file.to_string_lossy().into_owned()
+    }
 }
 
 impl Checkout {
@@ -23,39 +35,42 @@ impl Checkout {
 
     /// Edited, staged and untracked files, whatever the user's status settings hide.
     pub fn changes(&self) -> Result<Vec<Change>, GitError> {
-        Ok(self.status().text()?.split('\0').filter_map(parse).collect())
+        Ok(self.status()?.bytes()?.split(|byte| *byte == 0).filter_map(parse).collect())
     }
 
     /// The same, and from the same walk the repositories that are among the ignored files.
     pub fn changes_and_ignored_repositories(&self) -> Result<(Vec<Change>, Vec<String>), GitError> {
-        let listed = self.status().arg("--ignored=traditional").text()?;
+        let listed = self.status()?.arg("--ignored=traditional").bytes()?;
+        let entries = || listed.split(|byte| *byte == 0);
         // Git lists the files of an ignored directory, but stops at one that is a repository.
-        let ignored = listed.split('\0').filter_map(|entry| entry.strip_prefix("! "));
-        let repositories = ignored.filter(|path| path.ends_with('/')).map(str::to_owned).collect();
-        Ok((listed.split('\0').filter_map(parse).collect(), repositories))
+        let ignored = entries().filter_map(|entry| entry.strip_prefix(b"! "));
+        let repositories =
+            ignored.filter(|path| path.ends_with(b"/")).map(|path| String::from_utf8_lossy(path).into());
+        Ok((entries().filter_map(parse).collect(), repositories.collect()))
     }
 
-    fn status(&self) -> Exec {
+    fn status(&self) -> Result<Exec, GitError> {
+        self.reveal_edited_residue()?;
         // With no optional locks, looking never makes an agent's own `git add` fail.
         let status = self.git().args(["--no-optional-locks", "status", "--porcelain=v2", "-z"]);
-        status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"])
+        Ok(status.args(["--no-renames", "--untracked-files=all", "--ignore-submodules=none"]))
     }
 }
 
-fn parse(entry: &str) -> Option<Change> {
-    let fields_before_path = match entry.chars().next()? {
-        '?' => 1,
-        '1' => 8,
-        'u' => 10,
+fn parse(entry: &[u8]) -> Option<Change> {
+    let fields_before_path = match entry.first()? {
+        b'?' => 1,
+        b'1' => 8,
+        b'u' => 10,
         _ => return None,
     };
-    let fields: Vec<&str> = entry.splitn(fields_before_path + 1, ' ').collect();
+    let fields: Vec<&[u8]> = entry.splitn(fields_before_path + 1, |byte| *byte == b' ').collect();
     let path = *fields.get(fields_before_path)?;
     // Git lists an untracked repository as a directory, and marks a dirty submodule `S.MU`.
-    let dirty_submodule = fields.get(2).is_some_and(|sub| sub.starts_with('S') && !sub.ends_with(".."));
+    let dirty_submodule = fields.get(2).is_some_and(|sub| sub.starts_with(b"S") && !sub.ends_with(b".."));
     Some(Change {
-        path: path.to_owned(),
-        nested: path.ends_with('/') || dirty_submodule,
-        untracked: entry.starts_with('?'),
+        file: OsStr::from_bytes(path).into(),
+        nested: path.ends_with(b"/") || dirty_submodule,
+        untracked: entry.starts_with(b"?"),
     })
 }

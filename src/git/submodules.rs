@@ -14,30 +14,34 @@ impl Checkout {
         if !self.has_submodules() {
             return Ok(());
         }
-        let submodule = || self.hooked().args(["submodule", "--quiet"]);
+        let submodule = || self.git().within(self.patience).args(["submodule", "--quiet"]);
         let update = || submodule().args(["update", "--init", "--recursive", "--checkout", "--force"]).run();
         if update().is_err() {
-            self.fetch_submodules_nearby()?;
+            self.fetch_submodules_from_primary()?;
             update()?;
         }
         // Where each began is known to exist elsewhere, even if no remote branch holds it.
-        let mark = "git clean -qffd && git update-ref refs/remotes/legion/start HEAD";
+        let mark = "git clean -qffdx && git update-ref refs/remotes/legion/start HEAD";
         Ok(submodule().args(["foreach", "--recursive", mark]).run()?)
     }
 
-    /// Each worktree has clones of its own, and a commit that is in one of them may be on no remote yet.
-    fn fetch_submodules_nearby(&self) -> Result<(), GitError> {
-        let mut others: Vec<_> = self.linked().into_iter().map(|each| each.root).collect();
-        others.push(self.repository().to_owned());
+    /// The person may have a commit that is on no remote yet. One that only another worktree has is not looked
+    /// for: it would be gone with that worktree, and no clone could check it out.
+    fn fetch_submodules_from_primary(&self) -> Result<(), GitError> {
         for Indexed { id, path, .. } in self.index()?.entries.iter().filter(|entry| entry.is_submodule()) {
-            let Some(own) = Checkout::open(&self.root.join(path)) else { continue };
-            let commit = &id.to_string();
-            let mut clones = others.iter().filter_map(|root| Checkout::open(&root.join(path)));
-            if let Some(holder) =
-                clones.find(|clone| clone.resolve(commit).is_ok_and(|found| found.is_some()))
-            {
-                let fetch = git(&own.root).args(["fetch", "--quiet", "--no-write-fetch-head", "--"]);
-                fetch.arg(&holder.root).arg(commit).run()?;
+            let commit = id.to_string();
+            let holds = |clone: &Checkout| clone.resolve(&commit).is_ok_and(|found| found.is_some());
+            let Some(own) = Checkout::open(&self.root.join(path)).filter(|own| !holds(own)) else { continue };
+            let theirs = Checkout::open(&self.repository().join(path)).filter(holds);
+            let source = theirs.as_ref().map_or("origin".as_ref(), |theirs| theirs.root.as_os_str());
+            let fetch = git(&own.root).within(self.patience).args([
+                "fetch",
+                "--quiet",
+                "--no-write-fetch-head",
+                "--",
+            ]);
+            if fetch.arg(source).arg(&commit).run().is_err() {
+                return Err(GitError::SubmoduleCommit { path: path.clone(), commit });
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Seek, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -59,6 +60,8 @@ impl Checkout {
             result.map_err(|source| GitError::Copy { path: path.to_owned(), source })
         };
         written(dir, fs::create_dir_all(dir))?;
+        // A host is often shared, and its other users were never given this code.
+        written(dir, fs::set_permissions(dir, fs::Permissions::from_mode(0o700)))?;
         let format = if lineage.head.as_str().len() == 64 { "sha256" } else { "sha1" };
         git(dir).args(["init", "--quiet", &format!("--object-format={format}")]).run()?;
         let clone = Self::open(dir).ok_or_else(|| GitError::NoRepository(dir.to_owned()))?;

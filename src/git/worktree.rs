@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use super::{Checkout, Commit, GitError, git};
 
+/// A branch's log says where its work began. A bare repository keeps none by itself.
+pub(super) const KEEP_REFLOG: [&str; 2] = ["-c", "core.logAllRefUpdates=true"];
+
 /// A repository, as [`Checkout::repository`] names it.
 pub struct Repository<'a>(pub &'a Path);
 
@@ -24,7 +27,9 @@ impl Repository<'_> {
     /// its refusal is final.
     pub fn remove_worktree(&self, path: &Path, discard: bool) -> Result<(), GitError> {
         open_up(path);
-        let remove = git(self.0).args(["worktree", "remove"]).args(discard.then_some("--force"));
+        let ignoring = Checkout::open(path).map(|checkout| checkout.ignore_options()).unwrap_or_default();
+        let remove =
+            git(self.0).args(ignoring).args(["worktree", "remove"]).args(discard.then_some("--force"));
         Ok(remove.arg(path).sheltered().run()?)
     }
 
@@ -118,7 +123,7 @@ impl Checkout {
     /// Checks out `branch` at `path`, first cutting it from `start` if that is given.
     pub fn add_worktree(&self, path: &Path, branch: &str, start: Option<&Commit>) -> Result<(), GitError> {
         self.note_primary();
-        let add = self.hooked().args(["worktree", "add", "--quiet"]);
+        let add = self.hooked().args(KEEP_REFLOG).args(["worktree", "add", "--quiet"]);
         let add = match start {
             // Tracking would write the shared config file, on which parallel spawns collide.
             Some(start) => add.args(["--no-track", "-b", branch]).arg(path).arg(start.as_str()),
@@ -161,8 +166,11 @@ impl Checkout {
         Ok(tracked)
     }
 
-    /// Has git ignore the untracked `file`, here and at the same path in every other worktree.
+    /// Has git ignore the untracked `file`. In a checkout of the person's, only the shared list can do that.
     pub fn exclude(&self, file: &Path) -> Result<(), GitError> {
+        if let (Some(_), Ok(inside)) = (self.private_programs(), file.strip_prefix(&self.root)) {
+            return self.hide_for_good(inside);
+        }
         let unignored =
             self.git().args(["ls-files", "--others", "--exclude-standard", "--"]).arg(file).text()?;
         if unignored.is_empty() {

@@ -5,7 +5,7 @@ use super::strikes::Check;
 use super::{Intervention, Severity, Sign, State, checks, noise};
 use crate::base::shell::Script;
 use crate::base::text::{clip, commas};
-use crate::evidence::{Receipt, cannot_fail, same_check};
+use crate::evidence::{Receipt, cannot_fail};
 
 /// A task that an agent has yet to hand in.
 pub struct Owed {
@@ -22,8 +22,7 @@ impl State {
         let is_fresh = |receipt: &&Receipt| content.is_some() && receipt.fingerprint == content;
         let fresh =
             Vec::from_iter(receipts.iter().filter(is_fresh).filter(|each| !cannot_fail(&each.command)));
-        let has_passed =
-            |check: &String| fresh.iter().any(|each| each.passed() && same_check(&each.command, check));
+        let has_passed = |check: &String| fresh.iter().any(|each| each.passed() && each.is_of(check));
         if !self.registered.is_empty() && self.registered.iter().all(has_passed) {
             self.checks.retain(|check| check.failing.is_none() || check.content == content);
         }

@@ -11,8 +11,8 @@ use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::{Hub, HubError, IoContext, files, lock};
-use crate::base::fault;
 use crate::base::time::Time;
+use crate::base::{fault, secrets};
 
 /// Nothing in `tmp/` is swept unless its name starts with this.
 const PREFIX: &str = ".tmp";
@@ -43,8 +43,13 @@ impl Hub {
         Ok(Staged(file))
     }
 
-    /// Replaces `path` with `bytes`: readers see the old file or the new one.
+    /// Replaces `path` with `bytes`, less their secrets: readers see the old file or the new one.
     pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<(), HubError> {
+        self.replace_verbatim(path, &secrets::mask(bytes))
+    }
+
+    /// As [`Hub::replace`] with nothing masked, for the person's own settings and commands, and for exact copies.
+    pub fn replace_verbatim(&self, path: &Path, bytes: &[u8]) -> Result<(), HubError> {
         let staged = self.stage(bytes)?;
         create_dirs(parent(path))?;
         staged.rename_to(path)?;
@@ -53,7 +58,7 @@ impl Hub {
 
     /// The same, for a record.
     pub fn replace_json(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
-        self.replace(path, &to_json(value)?)
+        self.replace_verbatim(path, &to_json(value)?)
     }
 
     /// The same with no sync, for a file that a crash may cost.
@@ -169,8 +174,14 @@ pub fn sync_dir(dir: &Path) -> Result<(), HubError> {
     fault::point("directory-sync").and_then(|()| File::open(dir)?.sync_all()).at("sync", dir)
 }
 
-/// A record as it is stored: one line of JSON.
+/// A record as it is stored: one line of JSON, with its secrets masked.
 pub fn to_json(value: &impl Serialize) -> Result<Vec<u8>, HubError> {
+    let json = to_json_verbatim(value)?;
+    secrets::mask_json(&json).map_or(Ok(json), |masked| to_json_verbatim(&masked))
+}
+
+/// As [`to_json`] with nothing masked, for a record of commands that are still to be run.
+pub fn to_json_verbatim(value: &impl Serialize) -> Result<Vec<u8>, HubError> {
     let mut bytes = serde_json::to_vec(value).at("encode", Path::new("a record"))?;
     bytes.push(b'\n');
     Ok(bytes)

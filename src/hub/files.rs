@@ -88,10 +88,7 @@ pub fn remove_tree(dir: &Path) -> Result<(), HubError> {
 }
 
 /// Runs `create`, and if `path` has no directory yet, makes that and runs it again.
-pub(super) fn with_parent<T>(
-    path: &Path,
-    mut create: impl FnMut() -> std::io::Result<T>,
-) -> std::io::Result<T> {
+pub fn with_parent<T>(path: &Path, mut create: impl FnMut() -> std::io::Result<T>) -> std::io::Result<T> {
     match (create(), path.parent()) {
         (Err(error), Some(parent)) if error.kind() == ErrorKind::NotFound => {
             fs::create_dir_all(parent)?;

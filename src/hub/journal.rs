@@ -98,11 +98,22 @@ impl<T> Journal<T> {
     }
 
     /// Adds `entry` durably. Writers of one journal hold one lock between them.
-    pub fn append(&self, entry: &T, _writers: &Lock) -> Result<(), HubError>
+    pub fn append(&self, entry: &T, writers: &Lock) -> Result<(), HubError>
     where
         T: Serialize,
     {
-        let line = durable::to_json(entry)?;
+        self.append_line(&durable::to_json(entry)?, writers)
+    }
+
+    /// As [`Journal::append`], for an entry whose writer has masked all that may be.
+    pub fn append_verbatim(&self, entry: &T, writers: &Lock) -> Result<(), HubError>
+    where
+        T: Serialize,
+    {
+        self.append_line(&durable::to_json_verbatim(entry)?, writers)
+    }
+
+    fn append_line(&self, line: &[u8], _writers: &Lock) -> Result<(), HubError> {
         let dir = durable::parent(&self.path);
         durable::create_dirs(dir)?;
         let open = File::options().create(true).read(true).append(true).open(&self.path);
@@ -110,7 +121,7 @@ impl<T> Journal<T> {
         let length = self.cut_torn_line(&file).at("repair", &self.path)?;
         let mut write = || {
             fault::point("journal-write")?;
-            file.write_all(&line)?;
+            file.write_all(line)?;
             fault::point("journal-sync")?;
             file.sync_data()
         };

@@ -109,6 +109,8 @@ impl Draft {
         let id = MessageId::at(sent_at);
         let Self { subject, body, thread, reply_to, kind, requires_action, key } = self;
         let thread = thread.unwrap_or_else(|| id.as_thread());
+        let mask = |text: String| crate::base::secrets::mask_text(&text).into_owned();
+        let (subject, body) = (subject.map(mask), mask(body));
         Ok(Message {
             id,
             from,

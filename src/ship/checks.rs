@@ -10,14 +10,15 @@
 //! `task submit` or `verify` for a team, which take their checks from its journal.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
 use super::ShipError;
+use crate::base::ends::Ends;
 use crate::base::exec::Exec;
 use crate::base::name::{Word, words};
 use crate::base::text::tail;
@@ -36,6 +37,8 @@ const STARTUP: Duration = Duration::from_secs(10);
 /// How often a launcher looks for requests. A hundred launchers would use up the file watches that a user may have.
 const LOOK: Duration = Duration::from_millis(200);
 const LOG_LINES: usize = 60;
+/// How many bytes are kept of the start of each output, and of its end.
+const KEPT_OUTPUT: usize = 512 << 10;
 
 words! {
     /// What the checks are for. A unit has at most one of each under way.
@@ -123,6 +126,26 @@ pub(super) fn outlast(roster: Roster, unit: &UnitId, log: &mut dyn std::io::Writ
     }
 }
 
+/// Runs `command`, and writes a bounded part of each of its outputs to its file.
+fn run_into(command: &mut Command, out: File, err: File) -> io::Result<ExitStatus> {
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    std::thread::scope(|threads| {
+        threads.spawn(|| stdout.map(|pipe| copy_ends(pipe, out)));
+        threads.spawn(|| stderr.map(|pipe| copy_ends(pipe, err)));
+    });
+    child.wait()
+}
+
+/// Passes the start of `output` on as it comes, and its end once that has come.
+fn copy_ends(mut output: impl Read, mut file: File) -> io::Result<()> {
+    // A full disk costs the output, and must not stop the checks.
+    let copied = io::copy(&mut (&mut output).take(KEPT_OUTPUT as u64), &mut file);
+    let mut end = Ends::keeping(0, KEPT_OUTPUT);
+    io::copy(&mut output, &mut end)?;
+    copied.and_then(|_| file.write_all(&end.finish()))
+}
+
 impl Job<'_> {
     /// Has it run, unless it is running already, and passes its output on for at most `patience`.
     /// Returns its exit code, or `None` if that will come as mail.
@@ -184,8 +207,7 @@ impl Job<'_> {
         let (words, handoff) = self.words(request);
         hub.replace(&self.file("handoff"), handoff.as_bytes())?;
         let mut command = Exec::new(legion).args(words).dir(&unit.cwd).env(INSIDE, "1").into_command();
-        let code =
-            command.stdout(out).stderr(err).status().ok().and_then(|status| status.code()).unwrap_or(1);
+        let code = run_into(&mut command, out, err).ok().and_then(|status| status.code()).unwrap_or(1);
         drop(turn);
         hub.tolerate(self.roster.emit(self.unit, Event::Checked { span: start.elapsed() }));
         hub.replace(&self.file("exit"), code.to_string().as_bytes())?;

@@ -71,17 +71,21 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
         }
         recovery = Some(reference);
     }
+    if let Some(checkout) = &checkout {
+        for reference in checkout.move_own_stashes(&recovery_refs(&unit.handle))? {
+            roster.edit()?.note(id, Turn::Rescued, &reference)?;
+            roster.hub.warn(format!("what {} had stashed is kept as {reference}", unit.handle));
+        }
+    }
     // Git will not remove a worktree with submodules unless forced, however clean they are.
     let discard = recovery.is_some() || checkout.as_ref().is_some_and(Checkout::has_submodules);
     let reused =
         checkout.filter(|checkout| disposal == Disposal::Release && checkout.note(Note::Pool).is_some());
-    let put_away = |own: Worktree| match reused
-        .map(|checkout| workplace::release(roster.hub, &own, &checkout, discard))
-    {
+    let put_away = |own: Worktree| match reused.map(|checkout| workplace::release(&own, &checkout, discard)) {
         Some(Ok(fate)) => Ok(fate),
         // One that cannot be made as good as new is no use to the run.
-        Some(Err(_)) => workplace::remove(roster.hub, &own, true),
-        None => workplace::remove(roster.hub, &own, discard),
+        Some(Err(_)) => workplace::remove(&own, true),
+        None => workplace::remove(&own, discard),
     };
     let branch = own.map(put_away).transpose()?;
 
@@ -171,7 +175,7 @@ pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal)
     let handle = unit.handle.clone();
     let (changes, ignored) = checkout.changes_and_ignored_repositories()?;
     let mut paths = checkout.unsaved_repositories(&ignored)?;
-    paths.extend(changes.iter().filter(|change| change.nested).map(|change| change.path.clone()));
+    paths.extend(changes.iter().filter(|change| change.nested).map(|change| change.path()));
     if !paths.is_empty() {
         paths.sort();
         paths.dedup();
@@ -184,7 +188,7 @@ pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal)
         .map(|hooks| Path::new(&folder).join(hooks.project));
     let hidden =
         checkout.hidden_edits()?.into_iter().filter(|path| Some(Path::new(path)) != our_hooks.as_deref());
-    let files = BTreeSet::from_iter(changes.into_iter().map(|change| change.path).chain(hidden));
+    let files = BTreeSet::from_iter(changes.into_iter().map(|change| change.path()).chain(hidden));
     if !files.is_empty() && !matches!(disposal, Disposal::Rescue | Disposal::Release) {
         return Err(ShipError::Dirty { handle, files: Vec::from_iter(files) });
     }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::git::{self, Checkout};
-use crate::unit::{Handle, variables};
+use crate::unit::Handle;
 
 /// The person on whose behalf ships commit. Git is asked until it knows one, and clones share the answer.
 #[derive(Clone, Default)]
@@ -16,15 +16,15 @@ struct Person {
 }
 
 impl Committer {
-    /// The variables that have `ship` commit in `checkout` under its own name, and sign as the person.
-    pub(super) fn variables(&self, checkout: &Checkout, ship: &Handle) -> Vec<(&'static str, String)> {
-        let Some(Person { name, address, signs_by_name }) = self.person(checkout) else { return Vec::new() };
-        let mut added = vec![(variables::COMMITTER, git::committer_for(name, ship.as_str()))];
-        if *signs_by_name {
-            let key = format!("user.signingkey={name} <{address}>").replace('\'', r"'\''");
-            added.push((variables::GIT_SETTINGS, format!("'{key}'")));
-        }
-        added
+    /// The name under which `ship` commits in `checkout`.
+    pub(super) fn name(&self, checkout: &Checkout, ship: &Handle) -> Option<String> {
+        Some(git::committer_for(&self.person(checkout)?.name, ship.as_str()))
+    }
+
+    /// The setting that has a ship sign as the person, where git would look for a key under the ship's name.
+    pub(super) fn signing_key(&self, checkout: &Checkout) -> Option<(String, String)> {
+        let Person { name, address, signs_by_name } = self.person(checkout)?;
+        signs_by_name.then(|| ("user.signingkey".to_owned(), format!("{name} <{address}>")))
     }
 
     fn person(&self, checkout: &Checkout) -> Option<&Person> {

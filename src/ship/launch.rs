@@ -7,13 +7,14 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::pane::{self, LaunchContext, Request, STARTUP};
+use super::time_limit::TimeLimit;
 use super::{ShipError, screen, ticket};
 use crate::base::process::{Liveness, Process};
 use crate::base::{family, host, time};
 use crate::driver::{self, DriverConfig};
 use crate::harness::{Harness, Screen};
 use crate::hub::lock::{self, Lock};
-use crate::hub::{HubError, files};
+use crate::hub::{HubError, durable, files};
 use crate::mux::{Mux, MuxError, Placement};
 use crate::unit::history::Turn;
 use crate::unit::{Life, Roster, Unit, UnitId};
@@ -60,6 +61,9 @@ pub struct Assignment {
     pub resume: bool,
     /// Written when the command ends, where the dispatcher is watching.
     pub beacon: PathBuf,
+    /// When its launcher ends the turn, if no dispatcher is there to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit: Option<TimeLimit>,
 }
 
 impl Launch {
@@ -90,7 +94,7 @@ impl Launch {
 
     /// Stores this for the launcher to read.
     pub fn save(&self, roster: Roster, id: &UnitId) -> Result<(), HubError> {
-        roster.hub.replace_json(&Self::file(roster, id), self)
+        roster.hub.replace_verbatim(&Self::file(roster, id), &durable::to_json_verbatim(self)?)
     }
 
     /// Where it is stored.

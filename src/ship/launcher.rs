@@ -12,15 +12,17 @@ use std::sync::Arc;
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::checks::{self, Listener};
-use super::launch::{self, GRACE, Launch};
+use super::launch::{self, Assignment, GRACE, Launch};
 use super::screen::{self, Recording};
 use super::{ShipError, outfit, ticket};
 use crate::base::exec::Exec;
-use crate::base::family;
 use crate::base::name::Word;
 use crate::base::process::Process;
 use crate::base::time::Time;
+use crate::base::{family, secrets};
 use crate::driver::{self, Child, DriverConfig, Overseer, Run};
+use crate::evidence::Redirect;
+use crate::git::{self, Checkout};
 use crate::hub::Hub;
 use crate::hub::index::Pointer;
 use crate::mux::Mux;
@@ -40,6 +42,8 @@ pub struct Host<'a> {
     /// The pane, for a driver that shows what its agent does.
     pub terminal: &'a mut dyn Write,
     pub overseer: &'a mut dyn Overseer,
+    /// Whether the work that a unit belongs to is paused, which stops its clock.
+    pub is_paused: fn(Roster, &UnitId) -> bool,
 }
 
 /// Runs the unit's command to its end, ends what that left running, and returns its exit code.
@@ -78,6 +82,10 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     };
     let mut command = commands.of(&launch.argv);
     command.stdin(Stdio::inherit());
+    if let Some(checkout) = commands.worktree() {
+        secrets::learn_files(checkout.secret_files());
+        keep_to_worktree(&mut command, &checkout, &commands.search_path());
+    }
     if unit.is_an_agent()
         && let Some(listener) = roster.hub.tolerate(Listener::open(roster, id))
     {
@@ -85,6 +93,14 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     }
     let running = Running::start(roster, &unit, &launch, command);
     let started = running.as_ref().ok().and_then(|running| running.child.process.clone());
+    if let Some(Assignment { turn, time_limit: Some(limit), .. }) = launch.assignment.clone() {
+        let (hub, id, command) = (Hub::at(roster.hub.root().to_owned()), id.clone(), started.clone());
+        let is_paused = host.is_paused;
+        std::thread::spawn(move || {
+            limit.wait(Roster::of(&hub), &id, turn, is_paused);
+            family::end(command.as_slice(), GRACE);
+        });
+    }
     roster.hub.tolerate(roster.update(id, |unit| unit.processes.extend(started)));
     drop(held);
     let finish = |running: Running| running.finish(roster, &unit, &launch.driver, host, &me);
@@ -192,12 +208,11 @@ struct Commands {
 
 impl Commands {
     fn of(&self, argv: &[impl AsRef<OsStr>]) -> Command {
-        let Self { root, unit, launch, brief, legion, path, mark } = self;
-        let path = [legion.parent().unwrap_or(legion).as_os_str(), path].join(OsStr::new(":"));
+        let Self { root, unit, launch, brief, mark, .. } = self;
         let mut argv = argv.iter().map(AsRef::as_ref);
         let mut exec = Exec::new(argv.next().unwrap_or_default())
             .args(argv)
-            .env("PATH", path)
+            .env("PATH", self.search_path())
             .env("PWD", &unit.cwd)
             .env("LEGION_ROOT", root)
             .env("LEGION_UNIT", unit.id.as_str())
@@ -213,11 +228,49 @@ impl Commands {
         command
     }
 
-    fn serve(self, listener: Listener) {
+    fn search_path(&self) -> OsString {
+        [self.legion.parent().unwrap_or(&self.legion).as_os_str(), &self.path].join(OsStr::new(":"))
+    }
+
+    fn worktree(&self) -> Option<Checkout> {
+        Checkout::open(&self.unit.own_worktree()?.0.root)
+    }
+
+    fn serve(mut self, listener: Listener) {
+        // The runner is outside any sandbox, so its git must not read settings that the agent can write.
+        let private = self.worktree().map(|checkout| git::add_parameter("", &checkout.private_setting()));
+        self.launch.variables.retain(|(name, _)| name == git::PARAMETERS || !name.starts_with("GIT_CONFIG_"));
+        for (_, value) in self.launch.variables.iter_mut().filter(|(name, _)| name == git::PARAMETERS) {
+            *value = value.replace(private.as_deref().unwrap_or_default(), "");
+        }
         let hub = Hub::at(self.root.clone());
         let runner = |kind: checks::Kind| {
             self.of(&[self.legion.as_os_str(), "unit".as_ref(), "check".as_ref(), kind.word().as_ref()])
         };
         listener.serve(Roster::of(&hub), &self.unit.id, runner);
     }
+}
+
+/// Has the agent's own commands find the worktree's code and its `git`, as its checks do. Only search paths are
+/// changed, and the `PATH` keeps what it had, since the harness may itself be installed in the person's checkout.
+fn keep_to_worktree(command: &mut Command, checkout: &Checkout, path: &OsStr) {
+    let mut folders: Vec<OsString> = checkout.private_programs().map(Into::into).into_iter().collect();
+    let known: Vec<PathBuf> = std::env::split_paths(path).collect();
+    for (name, value) in Redirect::into(checkout).variables() {
+        match value {
+            Some(value) if name == "PATH" => {
+                folders
+                    .extend(std::env::split_paths(&value).filter(|dir| !known.contains(dir)).map(Into::into));
+            }
+            Some(value) if name.ends_with("PATH") || name.ends_with("LIB") || name == "VIRTUAL_ENV" => {
+                command.env(name, value);
+            }
+            Some(_) => {}
+            None => {
+                command.env_remove(name);
+            }
+        }
+    }
+    folders.push(path.to_owned());
+    command.env("PATH", folders.join(OsStr::new(":")));
 }

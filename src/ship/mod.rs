@@ -20,6 +20,7 @@ pub mod run_spec;
 pub mod screen;
 pub mod spawn;
 mod ticket;
+pub mod time_limit;
 pub mod turn;
 pub mod workplace;
 

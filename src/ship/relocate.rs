@@ -18,7 +18,7 @@ pub fn follow(roster: Roster, from: &Path, here: &Checkout) -> Result<Vec<UnitId
     let roots = here.linked().into_iter().map(|each| moved(&each.root).unwrap_or(each.root));
     let roots: Vec<PathBuf> = roots.filter(|root| root.join(".git").exists()).collect();
     Repository(here.repository()).repair_worktrees(&roots)?;
-    worktree::scratch::remove_left(roster.hub, here, &before)?;
+    worktree::scratch::remove_left(here, &before)?;
 
     let mut displaced = Vec::new();
     for unit in roster.current()?.iter().filter(|unit| unit.repository() == Some(from)) {

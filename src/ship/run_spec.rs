@@ -242,7 +242,9 @@ impl RunSpec {
         for provision in dialect.provisions(&invocation) {
             match provision {
                 Provision::Variable(name, value) => launch.variables.push((name.to_owned(), value)),
-                Provision::File(name, text) => roster.hub.replace(&folder.join(name), text.as_bytes())?,
+                Provision::File(name, text) => {
+                    roster.hub.replace_verbatim(&folder.join(name), text.as_bytes())?
+                }
             }
         }
         Ok(())
@@ -282,9 +284,8 @@ fn ignore_placeholders(
         .traits()
         .placeholders_around(site.directory.strip_prefix(&checkout.root).unwrap_or(Path::new("")));
     if !places.is_empty() {
-        let config =
-            site.variable("XDG_CONFIG_HOME").or_else(|| Some(site.variable("HOME")?.join(".config")));
-        let (key, value) = checkout.setting_to_ignore(&places, config.map(|dir| dir.join("git/ignore")))?;
+        checkout.ignore_placeholders(&places)?;
+        let (key, value) = checkout.private_setting();
         let inherited = |name: &str| Some(site.variable(name)?.to_string_lossy().into_owned());
         launch.variables.extend(variables::git_setting(key, value, inherited));
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::ShipError;
 use crate::base::capped_log::CappedLog;
-use crate::base::text;
+use crate::base::{secrets, text};
 use crate::hub::{HubError, IoContext, files};
 use crate::unit::{Roster, Unit, UnitId};
 
@@ -33,7 +33,7 @@ pub fn open_log(roster: Roster, id: &UnitId) -> io::Result<CappedLog> {
 
 /// For a unit on another machine: makes `text` all that its log here holds.
 pub fn replace_log(roster: Roster, id: &UnitId, text: &str) -> Result<(), HubError> {
-    roster.hub.stage_unsynced(text.as_bytes())?.rename_to(&log(roster, id))
+    roster.hub.stage_unsynced(&secrets::mask(text.as_bytes()))?.rename_to(&log(roster, id))
 }
 
 /// A command's output being copied into its log, on a thread of its own.
@@ -48,6 +48,7 @@ impl Recording {
                 // A full disk costs some of the log, and must not stop the command.
                 let _ = log.write_all(&buffer[..length]);
             }
+            drop(log);
             done.send(())
         });
         Self(finished)

@@ -13,8 +13,8 @@ use super::run_spec::RunSpec;
 use super::workplace::{self, WorktreePlan, WorktreeRequest};
 use super::{ShipError, ticket};
 use crate::base::process::Process;
-use crate::base::text;
-use crate::git::{Checkout, Note};
+use crate::base::{inherited, secrets, text};
+use crate::git::{self, Checkout, Note};
 use crate::mail::{Catalog, Draft, Inbox, Label, Message, outbox};
 use crate::unit::history::Turn;
 use crate::unit::{Handle, Life, Party, Posture, Roster, Spawned, Unit, UnitId, Worktree, variables};
@@ -144,8 +144,19 @@ pub(super) fn instruct(
 /// What a worktree adds to its unit's environment. Only a run's ship has a `committer`.
 fn variables_in(checkout: &Checkout, unit: &Unit, committer: Option<&Committer>) -> Vec<(String, String)> {
     let port = checkout.note(Note::Port).map(|port| (variables::PORT, port));
-    let identity = committer.into_iter().flat_map(|committer| committer.variables(checkout, &unit.handle));
-    port.into_iter().chain(identity).map(|(name, value)| (name.to_owned(), value)).collect()
+    let identity = committer
+        .into_iter()
+        .filter_map(|committer| Some((variables::COMMITTER, committer.name(checkout, &unit.handle)?)));
+    let mut added: Vec<_> =
+        port.into_iter().chain(identity).map(|(name, value)| (name.to_owned(), value)).collect();
+    let files = std::env::join_paths(checkout.secret_files()).ok().filter(|files| !files.is_empty());
+    added.extend(files.map(|files| (secrets::FILES.to_owned(), files.to_string_lossy().into_owned())));
+    let earlier = inherited::variable(git::PARAMETERS).unwrap_or_default().to_string_lossy().into_owned();
+    let signing = committer.and_then(|committer| committer.signing_key(checkout));
+    let private = checkout.private_programs().map(|_| checkout.private_setting());
+    let settings = signing.iter().chain(&private).fold(earlier, |all, each| git::add_parameter(&all, each));
+    added.extend((!settings.is_empty()).then(|| (git::PARAMETERS.to_owned(), settings)));
+    added
 }
 
 /// Removes what spawns left that were killed before any pane was told to run them.
@@ -227,7 +238,7 @@ fn roll_back(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
     if let Some((worktree, _)) = unit.own_worktree() {
         // A command that was found and run may have done some work, and then git keeps the worktree.
         let ran = matches!(unit.life, Life::Ended { code, .. } if !matches!(code, Some(126 | 127)));
-        workplace::remove(roster.hub, worktree, !ran)?;
+        workplace::remove(worktree, !ran)?;
     }
     let inbox = Inbox::of(roster.hub, id);
     let mail = inbox.page(&Default::default(), false, usize::MAX)?.messages;

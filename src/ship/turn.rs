@@ -68,7 +68,7 @@ pub fn start(roster: Roster, id: &UnitId, mut order: Order, context: LaunchConte
         return launch::start(roster, &roster.require(id)?, &launch, context).map(drop);
     }
     if let Some((worktree, _)) = own {
-        let remove = || workplace::remove(roster.hub, worktree, true);
+        let remove = || workplace::remove(worktree, true);
         time::poll(STRAGGLER, || remove().ok()).map_or_else(remove, Ok)?;
     }
     roster.update(id, Unit::retire)?;

@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::ShipError;
 use super::committer::Committer;
-use crate::git::{Checkout, Commit, GitError, Note, Repository, Switched};
-use crate::harness::Harness;
+use crate::git::{Checkout, Commit, GitError, Note, Repository};
+use crate::hub::Hub;
 use crate::hub::settings::Settings;
-use crate::hub::{Hub, files};
 use crate::unit::{Handle, Origin, UnitId, Worktree};
 use crate::worktree::{self, Project, Setup, WorktreeError, pool};
 
@@ -48,7 +47,7 @@ impl WorktreePlan {
             None => {
                 let source = Checkout::require(cwd)?;
                 let folder = Project::around(&source, cwd, false).folder;
-                let setup = Setup::from(&Settings::load(hub, Some(&source.root.join(&folder)))?);
+                let setup = Setup::of(&Settings::load(hub, Some(&source.root.join(&folder)))?, &source);
                 (source, folder, setup)
             }
         };
@@ -63,7 +62,7 @@ impl WorktreePlan {
         if let (Some(branch), None) = (&request.branch, &request.run) {
             Repository(source.repository()).check_branch_name(branch)?;
         }
-        Ok(Self { source: source.within(setup.timeout), request, start, base, folder, setup })
+        Ok(Self { source: setup.govern(source)?, request, start, base, folder, setup })
     }
 
     /// The repository in which the worktree is to be made.
@@ -112,23 +111,23 @@ impl WorktreePlan {
     pub fn build(&self, hub: &Hub, owner: &UnitId, worktree: &Worktree) -> Result<Checkout, WorktreeError> {
         let (root, branch) = (&worktree.root, worktree.branch.as_deref().unwrap_or_default());
         let start = self.source.branch_tip(branch)?.is_none().then_some(&self.start);
-        let open = || Checkout::require(root).map(|checkout| checkout.within(self.setup.timeout));
-        let held = worktree::lock(hub, &worktree.repository)?;
-        let is_spare = Checkout::open(root).is_some_and(|found| found.note(Note::Spare).is_some());
-        if !is_spare {
+        let spare = Checkout::open(root).filter(|found| found.note(Note::Spare).is_some());
+        let held = worktree::lock(&worktree.repository)?;
+        if spare.is_none() {
             worktree::add(&self.source, root, || self.source.add_worktree(root, branch, start))?;
         }
-        let checkout = open()?;
+        let checkout = self.setup.govern(Checkout::require(root)?)?;
         checkout.set_note(Note::Owner, owner.as_str())?;
-        if is_spare {
-            checkout.clear_note(Note::Spare)?;
+        checkout.clear_note(Note::Spare)?;
+        drop(held);
+        if spare.is_some() {
+            checkout.wipe(&self.setup.keep)?;
+            let _held = worktree::lock(&worktree.repository)?;
             checkout.switch_to_branch(branch, start)?;
         }
-        drop(held);
-        let switched = if is_spare { checkout.finish_switch()? } else { Switched::Loosely };
         self.pool().map(|pool| checkout.set_note(Note::Pool, pool)).transpose()?;
-        let switched = worktree::furnish(hub, &self.source, &checkout, &self.folder, switched)?;
-        self.setup.ensure(hub, &checkout, switched)?;
+        worktree::furnish(hub, &self.source, &checkout, &self.folder)?;
+        self.setup.run(hub, &self.source, &checkout)?;
         Ok(checkout)
     }
 }
@@ -144,30 +143,21 @@ pub enum BranchFate {
 }
 
 /// Removes a worktree that a spawn made, and its branch if that holds nothing of its own.
-pub(super) fn remove(hub: &Hub, worktree: &Worktree, discard: bool) -> Result<BranchFate, ShipError> {
-    let _held = worktree::lock(hub, &worktree.repository)?;
+pub(super) fn remove(worktree: &Worktree, discard: bool) -> Result<BranchFate, ShipError> {
+    let _held = worktree::lock(&worktree.repository)?;
     worktree::remove(&worktree.repository, &worktree.root, discard)?;
     drop_branch(worktree, None)
 }
 
-/// As [`remove`], but it leaves the worktree to its run, with nothing of this ship's in it.
+/// As [`remove`], but it leaves the worktree to its run. With `discard` it may hold changes, which have been saved.
 pub(super) fn release(
-    hub: &Hub,
     worktree: &Worktree,
     checkout: &Checkout,
     discard: bool,
 ) -> Result<BranchFate, ShipError> {
-    let dir = checkout.project_dir();
-    for hooks in Harness::agents().filter_map(|harness| harness.dialect().hook_file()) {
-        // Those that are tracked come back with the reset, and those that are shared are copied again.
-        let file = dir.join(hooks.project);
-        if files::resolved(&file).starts_with(&checkout.root) && files::remove(&file)? {
-            files::remove(&file.with_file_name(".gitignore"))?;
-        }
-    }
     follow_head(worktree, checkout)?;
-    pool::empty(checkout, discard)?;
-    let _held = worktree::lock(hub, &worktree.repository)?;
+    if discard { checkout.scrub() } else { checkout.tidy() }?;
+    let _held = worktree::lock(&worktree.repository)?;
     let fate = drop_branch(worktree, Some(checkout))?;
     pool::release(checkout)?;
     Ok(fate)

@@ -10,6 +10,7 @@ mod json;
 mod listing;
 mod markdown;
 mod marking;
+mod tampering;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Crew;
 use super::budget::Budget;
 use super::gov::Terms;
+use super::{Crew, TaskId};
 use crate::base::name::{is_plain, name, random, words};
 use crate::base::time::Time;
 use crate::flags::TestPolicy;
 use crate::git::Commit;
 use crate::host::Host;
+use crate::hub::settings::Settings;
 use crate::unit::Party;
-use crate::worktree::Project;
+use crate::worktree::{Project, Setup};
 
 name!(
     /// `TM-`, the date and a random suffix.
@@ -56,12 +57,15 @@ pub struct Charter {
     /// What the orchestrator had checked out.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub start: Option<Start>,
-    /// Whether the checks' writes are confined.
+    /// Whether the writes of its set-up, its checks and git's hooks are confined.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sandbox: bool,
     /// What else may be written from any sandbox, the checks' or a role's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub writable: Vec<PathBuf>,
+    /// The tasks of its plan that had landed before it began, and have checks of their own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierTask>,
     pub contracts: Vec<String>,
     pub limits: Limits,
     #[serde(default)]
@@ -76,6 +80,17 @@ pub struct Charter {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub governed: Option<Terms>,
     pub formed_at: Time,
+}
+
+/// A task that an earlier run landed. Its checks hold for this one too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierTask {
+    pub id: TaskId,
+    pub checks: Vec<String>,
+    pub hidden_checks: Vec<String>,
+    /// The tasks that depend on it, however indirectly.
+    pub dependents: Vec<TaskId>,
 }
 
 /// The team's thresholds and counts, as they were fixed when it was formed.
@@ -153,8 +168,14 @@ impl Charter {
         })
     }
 
-    /// The commands that prepare its worktrees, given those of the settings.
-    pub fn setup_after(&self, settings: &[String]) -> Vec<String> {
-        settings.iter().chain(self.setup.iter().filter(|own| !settings.contains(own))).cloned().collect()
+    /// How its worktrees are made ready, given the settings of its target.
+    pub fn setup_with(&self, settings: &Settings) -> Setup {
+        let own = self.setup.iter().filter(|own| !settings.setup.contains(own));
+        Setup {
+            commands: settings.setup.iter().chain(own).cloned().collect(),
+            timeout: std::time::Duration::from_secs(self.limits.check_seconds),
+            keep: settings.worktrees_keep.clone(),
+            confinement: self.confinement().map(<[_]>::to_vec),
+        }
     }
 }

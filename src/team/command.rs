@@ -130,6 +130,22 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// The same with its secrets masked, if it has any. What defines tasks and their commands is the person's own
+    /// text, and must be kept whole to be run.
+    pub(super) fn masked(&self) -> Option<Self> {
+        let defines = matches!(
+            self,
+            Self::Form { .. }
+                | Self::Add { .. }
+                | Self::Amend { .. }
+                | Self::Step(Step::Commissioned(_) | Step::Revised(_))
+        );
+        let json = serde_json::to_vec(self).ok().filter(|_| !defines)?;
+        serde_json::from_value(crate::base::secrets::mask_json(&json)?).ok()
+    }
+}
+
 /// A command that a ship gave on another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Relayed {

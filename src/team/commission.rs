@@ -1,11 +1,11 @@
 //! What a team's dispatcher was asked to do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::TaskId;
 use super::paged::Lazy;
+use super::{TaskId, Team};
 use crate::forge::Upstream;
 use crate::git::Commit;
 use crate::mux::Mux;
@@ -38,11 +38,36 @@ pub struct Commission {
     pub plan_file: Option<PathBuf>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub planned: Lazy<Vec<TaskId>>,
+    /// That file from the top of the repository, if it is in there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan_path: Option<PathBuf>,
     /// What that was, if it was no plan of ours.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub write_back: Option<WriteBack>,
+    /// The target has yet to pass its first check, so nothing may be started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unproved: bool,
+}
+
+impl Team {
+    /// Whether it is a run whose target has yet to pass its first check.
+    pub fn is_unproved(&self) -> bool {
+        self.commission.as_ref().is_some_and(|run| run.unproved)
+    }
+
+    /// Where its plan or its list is, from the top of the repository, if it is in there.
+    pub fn list_path(&self) -> Option<&Path> {
+        let run = self.commission.as_ref()?;
+        run.plan_path.as_deref().or(run.write_back.as_ref().map(|list| list.path.as_path()))
+    }
+
+    /// That list, if it is one in which items are marked as done.
+    pub fn list(&self) -> Option<WriteBack> {
+        let Some(Origin::Files(format, selection)) = &self.commission.as_ref()?.origin else { return None };
+        Some(WriteBack { path: self.list_path()?.to_owned(), format: *format, selection: selection.clone() })
+    }
 }
 
 impl Commission {
@@ -51,7 +76,12 @@ impl Commission {
         if self.pull_each { self.pull_branch(task).replacen('/', "/base/", 1) } else { self.target.clone() }
     }
 
-    /// What that is called once it is pushed. The names differ, so that a person may check this one out.
+    /// The branch that the developer of `task` merges to settle a conflict with the upstream.
+    pub fn upstream_for(&self, task: &TaskId) -> String {
+        self.pull_branch(task).replacen('/', "/upstream/", 1)
+    }
+
+    /// What the target of `task` is called once it is pushed. The names differ, so that a person may check this one out.
     pub fn pull_branch(&self, task: &TaskId) -> String {
         format!("{}-{task}", self.target)
     }

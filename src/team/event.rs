@@ -156,7 +156,7 @@ impl Team {
                 | Event::Moved { to: Status::Complete, .. }
         );
         self.submissions += usize::from(matches!(event, Event::Submitted { .. }));
-        let number = self.submissions;
+        let (number, now) = (self.submissions, self.clock);
         match event {
             Event::Formed(charter) => self.charter = *charter,
             Event::Seated { seat, .. } => match self.seats.iter_mut().find(|known| known.name == seat.name) {
@@ -177,18 +177,22 @@ impl Team {
             Event::Assigned { task, to } => self.change(&task, |task| task.spec.assigned_to = Some(to)),
             Event::Claimed { task, seat, unit } => self.change(&task, |task| {
                 task.owner = Some(seat);
+                task.claimed_at.get_or_insert(now);
+                task.orders_briefed = task.orders.len();
                 task.authors.retain(|author| *author != unit);
                 task.authors.push(unit);
             }),
             Event::Moved { task, to, reason } => {
                 self.actions.retain(|action| action.task.as_ref() != Some(&task));
-                let now = self.clock;
                 self.change(&task, |task| {
                     (task.before, task.status, task.reason) = (Some(task.status), to, reason);
                     task.stops += u32::from(
                         matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector(),
                     );
                     task.end_postings(now);
+                    if to == Status::InProgress {
+                        task.orders_briefed = task.orders.len();
+                    }
                     task.owner.take_if(|_| to == Status::Pending);
                     let fixing = task.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);
                     task.case.take_if(|_| !fixing && !matches!(to, Status::Blocked | Status::Locked));

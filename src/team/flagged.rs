@@ -39,6 +39,9 @@ impl fmt::Display for Raised<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let state = if self.is_open() { " (must be accepted)" } else { "" };
         write!(f, "Flag {}{state}, {}.", self.number, self.flag)?;
+        if let Some(remedy) = self.flag.remedy().filter(|_| self.is_open()) {
+            write!(f, " For its developer: {remedy}")?;
+        }
         self.accepted
             .iter()
             .try_for_each(|word| write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000)))
@@ -53,11 +56,22 @@ impl Task {
 
     /// The flags of that submission.
     pub fn flags(&self) -> impl Iterator<Item = Raised<'_>> {
-        self.survey().into_iter().flat_map(|survey| survey.flags.iter().zip(1..)).map(|(flag, number)| {
-            let covers =
-                |word: &&Acceptance| word.kind == flag.kind() && flag.versions.is_subset(&word.versions);
-            Raised { number, flag, accepted: self.acceptances.iter().rfind(covers) }
-        })
+        self.survey()
+            .into_iter()
+            .flat_map(|survey| survey.flags.iter().zip(1..))
+            .map(|(flag, number)| Raised { number, flag, accepted: self.acceptance_of(flag) })
+    }
+
+    /// The word by which `flag` has been accepted, on this submission or an earlier one.
+    pub(super) fn acceptance_of(&self, flag: &Flag) -> Option<&Acceptance> {
+        self.acceptances
+            .iter()
+            .rfind(|word| word.kind == flag.kind() && flag.versions.is_subset(&word.versions))
+    }
+
+    /// Whether it is flagged for a secret that the Council has not accepted.
+    pub fn holds_a_secret(&self) -> bool {
+        self.open_flags().any(|raised| raised.flag.kind() == Kind::Secret)
     }
 
     /// Those that keep it from passing.

@@ -2,10 +2,7 @@
 //!
 //! The sentences here are those that such journals hold. They stay as they are when a message is reworded.
 
-use super::gate::Failure;
-use super::gov::Happening;
-use super::trail::Trigger;
-use super::{Event, Pause, Reason};
+use super::Pause;
 
 /// The pause that `stored` stands for. What lifts a pause depends on its kind.
 pub(super) fn pause(stored: Pause) -> Pause {
@@ -21,44 +18,6 @@ pub(super) fn pause(stored: Pause) -> Pause {
         Some(Pause::Tokens { most: most.parse().ok()?, used: used.parse().ok()? })
     };
     echo().or_else(dispatches).or_else(tokens).unwrap_or(Pause::Asked { words })
-}
-
-/// Whether `stored` is the event that the rules `give`, in whatever words those put it at the time.
-pub(super) fn agrees(stored: &Event, given: &Event) -> bool {
-    let mut given = given.clone();
-    let take_sentence = |stored: &Option<Reason>, given: &mut Option<Reason>| {
-        if let (Some(Reason::Words(_)), Some(kind)) = (stored, &given)
-            && !matches!(kind, Reason::Words(_))
-        {
-            given.clone_from(stored);
-        }
-    };
-    match (stored, &mut given) {
-        (Event::Moved { reason: stored, .. }, Event::Moved { reason, .. })
-        | (Event::Dissolved { reason: stored, .. }, Event::Dissolved { reason, .. }) => {
-            take_sentence(stored, reason)
-        }
-        (Event::Paused { reason: stored @ Pause::Words(_) }, Event::Paused { reason }) => {
-            reason.clone_from(stored)
-        }
-        (Event::CorrectionOpened { failures: stored }, Event::CorrectionOpened { failures })
-            if stored.len() == failures.len()
-                && stored.iter().all(|each| matches!(each, Failure::Words(_))) =>
-        {
-            failures.clone_from(stored)
-        }
-        // The rest is prose for people to read, which the rules wrote and never read again.
-        (Event::Trailed(stored), Event::Trailed(entry))
-            if !matches!(entry.trigger, Trigger::Review | Trigger::Note) =>
-        {
-            entry.wrong.clone_from(&stored.wrong)
-        }
-        (Event::Gov(Happening::Raised(_, stored)), Event::Gov(Happening::Raised(_, case))) => {
-            case.claim.clone_from(&stored.claim)
-        }
-        _ => {}
-    }
-    *stored == given
 }
 
 #[cfg(test)]

@@ -44,7 +44,7 @@ mod touches;
 pub mod trail;
 mod trouble;
 
-pub use charter::{Charter, EchoLikeness, Limits, Preset, Start, TeamId};
+pub use charter::{Charter, EarlierTask, EchoLikeness, Limits, Preset, Start, TeamId};
 pub use command::{Amendment, Command, Judgement, MailFacts, Relayed};
 pub use commission::Commission;
 pub use event::Event;

@@ -13,6 +13,9 @@ pub(super) const PAGE: usize = 8;
 /// Where the parts of a team are kept, as JSON.
 pub(super) trait Source: Send + Sync {
     fn part(&self, number: usize) -> Option<Vec<u8>>;
+
+    /// The part as the journal gives it, for when what was stored makes no sense.
+    fn rebuilt_part(&self, number: usize) -> Option<Vec<u8>>;
 }
 
 /// One value that is stored apart from the rest of its team.
@@ -64,8 +67,12 @@ impl<T> Lazy<T> {
 
 impl<T: Storable + Default> Lazy<T> {
     fn decode(&self) -> Arc<T> {
-        let bytes = self.stored.as_ref().and_then(|(source, number)| source.part(*number));
-        Arc::new(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+        let Some((source, number)) = &self.stored else { return Arc::default() };
+        let read = |bytes: Option<Vec<u8>>| serde_json::from_slice(&bytes?).ok();
+        // If the journal cannot give it either, the source knows that, and nothing is decided on this team.
+        Arc::new(
+            read(source.part(*number)).or_else(|| read(source.rebuilt_part(*number))).unwrap_or_default(),
+        )
     }
 }
 

@@ -79,6 +79,11 @@ impl Team {
             Step::Proposed { task, commit, address, head } => {
                 self.change(&task, |task| task.propose(commit, address, head))
             }
+            Step::Restacked { task, address, head } => self.change(&task, |task| {
+                if let Some(pull) = &mut task.pull {
+                    (pull.address, pull.head) = (address, head);
+                }
+            }),
             Step::Merged { task, result, .. } => {
                 let target = self.commission.as_ref().map(|run| run.target.clone());
                 self.change(&task, |task| task.settle_merge(target, result))

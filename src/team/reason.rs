@@ -32,6 +32,10 @@ pub enum Reason {
         words: String,
     },
     Undone,
+    /// The Council gave it an order after it was submitted.
+    Ordered,
+    /// Its commits hold a secret, which its developer is to take out before anybody else is given them.
+    Secret,
     MoreToReview,
     FindingsBecameTasks,
     Rejected {
@@ -166,6 +170,8 @@ impl fmt::Display for Reason {
             Self::DependsOn { task } => write!(f, "it depends on {task}"),
             Self::CouncilRuled { words } => write!(f, "The Council ruled: {words}"),
             Self::Undone => f.write_str("it had landed, and was reverted"),
+            Self::Ordered => f.write_str("it was given an order after it was submitted"),
+            Self::Secret => f.write_str("sent back unreviewed, to take a secret out of its commits"),
             Self::MoreToReview => f.write_str("there is more work to review"),
             Self::FindingsBecameTasks => f.write_str("its findings became tasks"),
             Self::Rejected { verdict, score, threshold } => {

@@ -113,6 +113,7 @@ refusals! {
         AwaitsRuling { task: TaskId } =>
             ("{task} waits on a question of intent, which only the Council's ruling answers"),
         CouncilAccepts => ("in this team only the Council accepts a flag"),
+        CouncilAcceptsSecret => ("only the Council accepts a `secret` flag"),
         CouncilAcceptsAlone => ("only the Council accepts a flag with no --verdict"),
         CouncilAnswers => ("only the Council answers the dispatcher's questions"),
         CouncilOnly { action: &'static str } => ("only the Council may {action}"),
@@ -355,6 +356,11 @@ refusals! {
         InterviewFirst { needed: usize, answered: usize } => (
             "in the plan-govern posture a run starts after {needed} answered rounds of questions, and there have \
              been {answered}"
+        ),
+    }
+    UnheardOrder {
+        UnheardOrder { task: TaskId, orders: Vec<String> } => (
+            "the Council, your user, has given {task} an order that outranks your brief:\n{}", orders.join("\n")
         ),
     }
     DiagnoseFirst {

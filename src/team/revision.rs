@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
-use super::{Charter, Crew, Seat, Team};
+use super::{Charter, Crew, EarlierTask, Seat, Team};
 use crate::base::text::commas;
 use crate::host::Host;
 
@@ -24,14 +24,28 @@ pub struct Revision {
     pub checks: Vec<String>,
     pub hidden_checks: Vec<String>,
     pub contracts: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierTask>,
 }
 
 impl Revision {
     /// One that would leave `charter` as it is.
     pub fn of(charter: &Charter) -> Self {
-        let Charter { deadline, budget, crews, hosts, setup, checks, hidden_checks, contracts, .. } =
-            charter.clone();
-        Self { deadline, budget, crews, hosts, seats: Vec::new(), setup, checks, hidden_checks, contracts }
+        let Charter {
+            deadline, budget, crews, hosts, setup, checks, hidden_checks, contracts, earlier, ..
+        } = charter.clone();
+        Self {
+            deadline,
+            budget,
+            crews,
+            hosts,
+            seats: Vec::new(),
+            setup,
+            checks,
+            hidden_checks,
+            contracts,
+            earlier,
+        }
     }
 
     /// The keys of a plan in which this differs from `charter`.
@@ -52,8 +66,18 @@ impl Revision {
 
 impl Team {
     pub(super) fn revise(&mut self, revision: Revision) {
-        let Revision { deadline, budget, crews, hosts, seats, setup, checks, hidden_checks, contracts } =
-            revision;
+        let Revision {
+            deadline,
+            budget,
+            crews,
+            hosts,
+            seats,
+            setup,
+            checks,
+            hidden_checks,
+            contracts,
+            earlier,
+        } = revision;
         if crews != self.charter.crews {
             // Its ranks were those of another list.
             self.postings_mut(|posting| !posting.exhausted.is_empty())
@@ -68,6 +92,7 @@ impl Team {
             checks,
             hidden_checks,
             contracts,
+            earlier,
             ..self.charter.clone()
         };
         self.seats.extend(seats);

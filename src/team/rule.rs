@@ -66,6 +66,7 @@ words! {
         BudgetSpent = "budget-spent",
         InterviewFirst = "interview-first",
         DiagnoseFirst = "diagnose-first",
+        UnheardOrder = "unheard-order",
     }
 }
 
@@ -155,6 +156,7 @@ impl Rule {
                 "the Council raises it with `legion gov budget`, or ends the run with `legion gov abort`"
             }
             Self::InterviewFirst => "ask with `legion gov ask QUESTION`, and have it answered",
+            Self::UnheardOrder => "carry out the order, and then submit again",
             Self::DiagnoseFirst => "legion governor diagnose --cause SENTENCE --approach TEXT",
             Self::GateFailed => {
                 "finish that work, or end the team with `legion team dissolve --force --reason T`"

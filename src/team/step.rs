@@ -93,6 +93,12 @@ pub enum Step {
         address: Address,
         head: Commit,
     },
+    /// The same work is now at `head`, with the upstream merged in, and perhaps in another pull request.
+    Restacked {
+        task: TaskId,
+        address: Address,
+        head: Commit,
+    },
     /// Somebody has merged its pull request, with all of its work or before the last of that was pushed.
     Merged {
         task: TaskId,
@@ -182,6 +188,7 @@ impl Step {
             Self::Unchanged { task, .. } => format!("{task} is done with no change"),
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
             Self::Proposed { task, address, .. } => format!("{task} is pushed to {address}"),
+            Self::Restacked { task, address, .. } => format!("{task} is brought up to date in {address}"),
             Self::Merged { task, .. } => format!("{task} was merged"),
             Self::Closed { task } => format!("{task}: its pull request was closed"),
             Self::Held { task, why: why @ Fault::Feedback { .. }, .. } => format!("{task} goes back: {why}"),

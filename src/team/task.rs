@@ -6,6 +6,7 @@ use super::findings::Finding;
 use super::gov::Case;
 use super::{Acceptance, Duty, Fault, Posting, Reason, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
+use crate::base::time::Time;
 use crate::evidence::{Receipt, ReceiptId};
 use crate::flags::Survey;
 use crate::git::{Commit, Content};
@@ -153,6 +154,10 @@ pub struct Task {
     pub(super) has_conflicted: bool,
     /// What the Council has told whoever works on it, the oldest first.
     pub orders: Vec<String>,
+    /// How many of those were there when its developer was last given it, and so were in the brief.
+    pub orders_briefed: usize,
+    /// When it was first claimed.
+    pub claimed_at: Option<Time>,
     /// The Council has stopped it, until the run is next resumed.
     pub stopped: bool,
     /// The branch on which it has landed.
@@ -189,6 +194,13 @@ pub struct Submission {
     /// Absent where there was nothing to compare it with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub survey: Option<Survey>,
+    /// How many of the task's orders its developer had been shown.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub orders_heard: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// What the rules need to know of a receipt.
@@ -196,6 +208,9 @@ pub struct Submission {
 pub struct Proof {
     pub receipt: ReceiptId,
     pub command: String,
+    /// As [`Receipt::command_hash`].
+    #[serde(default, rename = "commandHash", skip_serializing_if = "Option::is_none")]
+    pub command_hash: Option<String>,
     pub content: Content,
     pub passed: bool,
     pub outcome: String,
@@ -225,6 +240,7 @@ impl From<&Receipt> for Proof {
         Self {
             receipt: receipt.id.clone(),
             command: receipt.command.clone(),
+            command_hash: receipt.command_hash.clone(),
             content: receipt.content.clone(),
             passed: receipt.passed(),
             outcome: receipt.outcome(),
@@ -276,6 +292,8 @@ impl Task {
             acceptances: Vec::new(),
             has_conflicted: false,
             orders: Vec::new(),
+            orders_briefed: 0,
+            claimed_at: None,
             stopped: false,
             pull: None,
             landed,
@@ -327,6 +345,11 @@ impl Task {
     /// Whether being held for `fault` counts as a loop. The first conflict comes of what others landed.
     pub(super) fn is_charged_for(&self, fault: &Fault) -> bool {
         self.has_conflicted || !matches!(fault, Fault::Conflict { .. })
+    }
+
+    /// Whether it has been given an order since its latest submission was made.
+    pub(super) fn has_new_order(&self) -> bool {
+        self.submission.as_ref().is_some_and(|work| work.orders_heard < self.orders.len())
     }
 
     /// Whether the two may change the same file.

@@ -194,7 +194,7 @@ impl Roster<'_> {
     /// The same, for one that has its time already.
     pub fn record(&self, id: &UnitId, entry: &Entry) -> Result<(), HubError> {
         log::debug!("{id}: {:?}", entry.event);
-        let path = self.file(id, FILE);
+        let (path, record) = (self.file(id, FILE), crate::hub::durable::to_json(entry)?);
         let append = || {
             let mut file = File::options().create(true).read(true).append(true).open(&path)?;
             let mut last = [b'\n'];
@@ -203,8 +203,7 @@ impl Roster<'_> {
             }
             // What a full disk or a crash left unfinished must not take this line with it.
             let mut line = if last == *b"\n" { Vec::new() } else { vec![b'\n'] };
-            serde_json::to_writer(&mut line, entry)?;
-            line.push(b'\n');
+            line.extend(&record);
             file.write_all(&line)
         };
         append().at("write", &path)

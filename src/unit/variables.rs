@@ -8,9 +8,6 @@ pub const PORT: &str = "LEGION_PORT";
 /// The name under which a run's ship commits.
 pub const COMMITTER: &str = "GIT_COMMITTER_NAME";
 
-/// Settings for git, as its `-c` passes them on.
-pub const GIT_SETTINGS: &str = "GIT_CONFIG_PARAMETERS";
-
 /// The variables that say who a unit is and what it was asked.
 const OURS: [&str; 6] =
     ["LEGION_UNIT", "LEGION_BRIEF", "LEGION_THREAD", "LEGION_TEAM", "LEGION_TASK", "LEGION_ROLE"];
@@ -22,7 +19,7 @@ const CYBERLEGION: [&str; 3] = ["CYBERLEGION_AGENT_ID", "CYBERLEGION_MUX_PANE", 
 pub const ROOTS: [&str; 2] = ["LEGION_ROOT", "CYBERLEGION_ROOT"];
 
 /// The variables that give git one more setting, after those that `variable` says it has. A harness's sandbox
-/// may overwrite [`GIT_SETTINGS`], but adds to these.
+/// may overwrite [`git::PARAMETERS`], but adds to these.
 pub fn git_setting(
     key: String,
     value: String,

@@ -3,16 +3,12 @@
 //! Such checks pass whatever the worktree holds, so broken work would land as green.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
+use crate::base::editable::{self, head};
 use crate::git::{Checkout, GitError};
 use crate::hub::files::resolved;
-
-/// How much of a file is looked at. A `.pth` file may also be a model's weights.
-const HEAD_BYTES: u64 = 64 << 10;
 
 /// A file that `.worktreeinclude` copies, and that leads back to where it was copied from.
 #[derive(Debug, thiserror::Error)]
@@ -91,7 +87,7 @@ impl Origin<'_> {
             let target = path.read_link().ok()?;
             let direct = self.source_at(file, &target).map(|source| (Route::Link, source));
             direct.or_else(|| Some((Route::EditableInstall, self.installed_in(file, &target)?)))
-        } else if is_editable_record(file) {
+        } else if editable::is_record(file) {
             Some((Route::EditableInstall, self.installed_by(file)?))
         } else if about.is_file() && about.permissions().mode() & 0o111 != 0 {
             // The interpreter is itself a link out of its environment, so only its folder is resolved.
@@ -104,8 +100,9 @@ impl Origin<'_> {
 
     /// The source of this checkout that `file` installs.
     fn installed_by(&self, file: &Path) -> Option<PathBuf> {
-        let record = head(&self.checkout.root.join(file))?;
-        named_paths(&record).find_map(|target| self.source_at(file, target))
+        editable::named_paths(&self.checkout.root.join(file))
+            .iter()
+            .find_map(|target| self.source_at(file, target))
     }
 
     /// The same, in a virtual environment that every worktree would share through `link`.
@@ -115,9 +112,7 @@ impl Origin<'_> {
         if !shared {
             return None;
         }
-        let environment = glob::Pattern::escape(environment.to_str()?);
-        let installed = glob::glob(&format!("{environment}/lib/*/site-packages/*")).ok()?.flatten();
-        installed.filter(|file| is_editable_record(file)).find_map(|file| self.installed_by(&file))
+        editable::records_under(&environment).iter().find_map(|file| self.installed_by(file))
     }
 
     /// The tracked file, or folder of them, that `target` reaches when the copy of `file` names it.
@@ -161,20 +156,6 @@ fn folded(path: &Path) -> PathBuf {
     folded
 }
 
-/// Whether Python's installers use a file of this name to point at a project's source.
-fn is_editable_record(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let is_finder = name.starts_with('_') && name.contains("editable") && name.ends_with(".py");
-    is_finder || name.ends_with(".pth") || name.ends_with(".egg-link")
-}
-
-/// Each line of such a record, and each quoted string in one, that may be a path.
-fn named_paths(record: &str) -> impl Iterator<Item = &Path> {
-    let lines = record.lines().map(str::trim).filter(|line| !line.starts_with('#'));
-    let pieces = lines.flat_map(|line| line.split(['\'', '"']).chain([line]));
-    pieces.filter(|piece| piece.starts_with('/') || piece.starts_with("../")).map(Path::new)
-}
-
 /// The programs that a script's first line names. Where a path is too long for that line, or has a
 /// space, Python's installers put it in an `exec` on the second.
 fn interpreters(script: &str) -> impl Iterator<Item = &Path> {
@@ -183,10 +164,4 @@ fn interpreters(script: &str) -> impl Iterator<Item = &Path> {
     let second = lines.next().and_then(|line| line.strip_prefix("'''exec'")).unwrap_or_default();
     let words = first.chain(second.split(['\'', '"']).map(str::trim));
     words.map(Path::new).filter(|word| word.is_absolute())
-}
-
-fn head(file: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    File::open(file).ok()?.take(HEAD_BYTES).read_to_end(&mut bytes).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
 }

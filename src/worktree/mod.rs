@@ -1,4 +1,4 @@
-//! The worktrees that we make: where they go, making them ready to work in, and keeping them warm.
+//! The worktrees that we make: where they go, making them ready to work in, and handing them on.
 //!
 //! A [`Project`] says which checkout and folder they are copies of. [`furnish`] and [`Setup`] make one
 //! ready. A run keeps those of its ships in a [`pool`], and a [`Scratch`] is one that no agent is given.
@@ -12,18 +12,20 @@ mod project;
 pub mod scratch;
 mod setup;
 
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 pub use missing::Missing;
 pub use place::{add, lock, parent, remove};
 pub use project::Project;
 pub use scratch::Scratch;
-pub use setup::{Setup, SetupFailure};
+pub use setup::{Setup, SetupFailure, writable};
 
 use crate::base::exec::ExecError;
-use crate::evidence::Ending;
-use crate::git::{Checkout, GitError, Note, Switched};
-use crate::hub::{Hub, HubError};
+use crate::evidence::{Ending, Redirect};
+use crate::git::{Checkout, GitError, Note};
+use crate::hub::{Hub, HubError, IoContext};
 
 /// Why a worktree could not be made ready.
 #[derive(Debug, thiserror::Error)]
@@ -50,34 +52,35 @@ impl WorktreeError {
     }
 }
 
-/// Gives a worktree that has just been `switched` its ports, and fresh copies of the files that `source` shares.
-/// Returns how it stands then.
+/// Gives a worktree that has just been checked out its ports, its own git settings, and fresh copies of the files
+/// that `source` shares.
 pub fn furnish(
     hub: &Hub,
     source: &Checkout,
     checkout: &Checkout,
     folder: &Path,
-    switched: Switched,
-) -> Result<Switched, WorktreeError> {
+) -> Result<(), WorktreeError> {
     port::assign(hub, checkout)?;
     checkout.set_note(Note::Folder, &folder.to_string_lossy())?;
+    checkout.set_note(Note::Source, &source.root.to_string_lossy())?;
+    checkout.make_private()?;
     source.copy_included(checkout)?;
-    // This commit may not ignore what the source does.
-    Ok(if checkout.copies().is_empty() { switched } else { Switched::Loosely })
+    redirect_env_files(checkout)
 }
 
-/// Has git see no change in a worktree in which only set-up and hooks have run. Returns what they left.
-pub fn hide_residue(hub: &Hub, checkout: &Checkout) -> Result<Vec<String>, WorktreeError> {
-    let changes = checkout.changes()?;
-    if !changes.is_empty() {
-        let _held = lock(hub, checkout.repository())?;
-        checkout.hide_residue(&changes)?;
+/// A copied `.env` may name the person's checkout, as their shell's variables may.
+fn redirect_env_files(checkout: &Checkout) -> Result<(), WorktreeError> {
+    let is_env_file =
+        |file: &PathBuf| file.file_name().is_some_and(|name| name.to_string_lossy().contains(".env"));
+    for file in checkout.copies().into_iter().filter(is_env_file).map(|file| checkout.root.join(file)) {
+        let Ok(text) = std::fs::read_to_string(&file) else { continue };
+        let redirected = Redirect::into(checkout).text(&text);
+        if redirected != text {
+            // The copy may be a link to the person's own file.
+            std::fs::remove_file(&file).at("write", &file)?;
+            let private = std::fs::File::options().write(true).create_new(true).mode(0o600).open(&file);
+            private.and_then(|mut copy| copy.write_all(redirected.as_bytes())).at("write", &file)?;
+        }
     }
-    Ok(changes.into_iter().map(|change| change.path).collect())
-}
-
-/// Discards what the last user of a worktree left, apart from ignored files.
-pub fn scrub(checkout: &Checkout) -> Result<(), WorktreeError> {
-    setup::forget_if_disturbed(checkout)?;
-    Ok(checkout.scrub()?)
+    Ok(())
 }

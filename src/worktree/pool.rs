@@ -1,5 +1,5 @@
 //! The worktrees that a run reuses. Each has a number in place of a ship's name, since it is never moved:
-//! what set-up installs often names its own path.
+//! a build cache names its own path.
 
 use std::path::{Path, PathBuf};
 
@@ -27,13 +27,7 @@ pub fn choose(source: &Checkout, pool: &str, taken: &[&Path]) -> PathBuf {
     spare.map(|each| each.root.clone()).min().or_else(|| numbered.find(is_free)).unwrap_or_default()
 }
 
-/// Takes what its last user left out of `checkout`. With `discard` it may hold changes, which have been saved.
-pub fn empty(checkout: &Checkout, discard: bool) -> Result<(), WorktreeError> {
-    super::setup::forget_if_disturbed(checkout)?;
-    Ok(if discard { checkout.scrub() } else { checkout.tidy() }?)
-}
-
-/// Leaves `checkout`, which has been [emptied](empty), for the next assignment.
+/// Leaves `checkout`, which holds no unsaved work, for the next assignment.
 pub fn release(checkout: &Checkout) -> Result<(), WorktreeError> {
     checkout.detach()?;
     Ok(checkout.set_note(Note::Spare, "")?)
@@ -41,7 +35,7 @@ pub fn release(checkout: &Checkout) -> Result<(), WorktreeError> {
 
 /// Removes the spare worktrees of every pool that is not `in_use`.
 pub fn drain(hub: &Hub, source: &Checkout, in_use: &dyn Fn(&str) -> bool) -> Result<(), WorktreeError> {
-    let _held = place::lock(hub, source.repository())?;
+    let _held = place::lock(source.repository())?;
     for each in source.linked() {
         if each.note(Note::Spare).is_some() && each.note(Note::Pool).is_some_and(|pool| !in_use(&pool)) {
             hub.tolerate(place::remove(source.repository(), &each.root, true));

@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::{WorktreeError, place};
-use crate::base::name::digest;
-use crate::git::{Checkout, Commit, Note, Switched};
+use super::{Setup, WorktreeError, place};
+use crate::git::{Checkout, Commit, GitError, Note};
 use crate::hub::lock::Lock;
 use crate::hub::{Hub, HubError, files};
 
@@ -23,45 +22,48 @@ pub struct Scratch<'h> {
 }
 
 impl<'h> Scratch<'h> {
-    /// A new worktree of `source` at `commit`, furnished but not set up. Git may take `patience` over a hook.
+    /// A new worktree of `source` at `commit`, furnished but not set up.
     pub fn new(
         hub: &'h Hub,
         source: &Checkout,
         folder: &Path,
         commit: &Commit,
-        patience: Duration,
+        setup: &Setup,
     ) -> Result<Self, WorktreeError> {
         let (repository, mut number) = (source.repository(), 0);
         let (root, mine) = loop {
             number += 1;
             let root = place::parent(repository).join(format!("{PREFIX}{number}"));
-            let is_free =
-                || pool_of(&root).is_none() && (remove(hub, repository, &root).is_ok() || number > MOST);
-            match claim(hub, &root)? {
+            let is_free = || pool_of(&root).is_none() && (remove(repository, &root).is_ok() || number > MOST);
+            match claim(repository, &root)? {
                 Some(mine) if is_free() => break (root, mine),
                 _ => {}
             }
         };
-        let added = place::lock(hub, repository)
-            .map_err(WorktreeError::from)
-            .and_then(|_held| place::add(source, &root, || source.add_detached(&root, commit)));
+        let adding = setup.govern(
+            Checkout::open_repository(&source.root)
+                .ok_or_else(|| GitError::NoRepository(source.root.clone()))?,
+        )?;
+        let added = place::lock(repository)
+            .and_then(|_held| place::add(source, &root, || adding.add_detached(&root, commit)));
         // Git keeps a worktree whose checkout hook failed.
         if let Err(error) = added {
-            hub.tolerate(remove(hub, repository, &root));
+            hub.tolerate(remove(repository, &root));
             return Err(error);
         }
         let scratch =
-            Self { hub, checkout: Checkout::require(&root)?.within(patience), is_kept: false, _mine: mine };
-        super::furnish(hub, source, &scratch.checkout, folder, Switched::Loosely)?;
-        super::hide_residue(hub, &scratch.checkout)?;
+            Self { hub, checkout: setup.govern(Checkout::require(&root)?)?, is_kept: false, _mine: mine };
+        super::furnish(hub, source, &scratch.checkout, folder)?;
+        scratch.checkout.hide_residue()?;
         Ok(scratch)
     }
 
     /// The one that an earlier process kept for `pool`, as it was left.
-    pub fn kept_for(hub: &'h Hub, source: &Checkout, pool: &str, patience: Duration) -> Option<Self> {
+    pub fn kept_for(hub: &'h Hub, source: &Checkout, pool: &str, setup: &Setup) -> Option<Self> {
         let mut kept = roots(source.repository()).ok()?.filter(|root| pool_of(root).as_deref() == Some(pool));
         kept.find_map(|root| {
-            let (mine, checkout) = (claim(hub, &root).ok()??, Checkout::open(&root)?.within(patience));
+            let mine = claim(source.repository(), &root).ok()??;
+            let checkout = setup.govern(Checkout::open(&root)?).ok()?;
             Some(Self { hub, checkout, is_kept: true, _mine: mine })
         })
     }
@@ -73,22 +75,21 @@ impl<'h> Scratch<'h> {
         Ok(())
     }
 
-    /// Makes it as a new one at `commit` would be, but for ignored files. If that fails, it is not kept.
+    /// Makes it as a new one at `commit` would be, but for its caches. If that fails, it is not kept.
     pub fn reset(
         &mut self,
         source: &Checkout,
         folder: &Path,
         commit: &Commit,
-    ) -> Result<Switched, WorktreeError> {
+        setup: &Setup,
+    ) -> Result<(), WorktreeError> {
         let is_kept = std::mem::take(&mut self.is_kept);
-        super::setup::forget_if_disturbed(&self.checkout)?;
-        let switched = self.checkout.scrub_to(commit)?;
-        let switched = super::furnish(self.hub, source, &self.checkout, folder, switched)?;
-        if switched == Switched::Loosely {
-            super::hide_residue(self.hub, &self.checkout)?;
-        }
+        self.checkout.wipe(&setup.keep)?;
+        self.checkout.switch_to_commit(commit)?;
+        super::furnish(self.hub, source, &self.checkout, folder)?;
+        self.checkout.hide_residue()?;
         self.is_kept = is_kept;
-        Ok(switched)
+        Ok(())
     }
 
     /// Removes it now, kept or not.
@@ -100,29 +101,29 @@ impl<'h> Scratch<'h> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         if !self.is_kept {
-            self.hub.tolerate(remove(self.hub, self.checkout.repository(), &self.checkout.root));
+            self.hub.tolerate(remove(self.checkout.repository(), &self.checkout.root));
         }
     }
 }
 
 /// Removes those of `repository` that killed processes left, and those kept for a pool that is not `in_use`.
-pub fn sweep(hub: &Hub, repository: &Path, in_use: &dyn Fn(&str) -> bool) -> Result<(), WorktreeError> {
+pub fn sweep(repository: &Path, in_use: &dyn Fn(&str) -> bool) -> Result<(), WorktreeError> {
     for root in roots(repository)? {
-        if let Some(_mine) = claim(hub, &root)?
+        if let Some(_mine) = claim(repository, &root)?
             && pool_of(&root).is_none_or(|pool| !in_use(&pool))
         {
-            remove(hub, repository, &root)?;
+            remove(repository, &root)?;
         }
     }
     Ok(())
 }
 
 /// Removes those of `checkout` that were left behind in `parent` when it was moved.
-pub fn remove_left(hub: &Hub, checkout: &Checkout, parent: &Path) -> Result<(), WorktreeError> {
+pub fn remove_left(checkout: &Checkout, parent: &Path) -> Result<(), WorktreeError> {
     let is_left =
         |root: &Path| root.strip_prefix(parent).is_ok_and(|name| name.to_string_lossy().starts_with(PREFIX));
     let mut left = checkout.linked().into_iter().filter(|each| is_left(&each.root));
-    left.try_for_each(|each| remove(hub, checkout.repository(), &each.root))
+    left.try_for_each(|each| remove(checkout.repository(), &each.root))
 }
 
 fn roots(repository: &Path) -> Result<impl Iterator<Item = std::path::PathBuf>, HubError> {
@@ -137,12 +138,13 @@ fn pool_of(root: &Path) -> Option<String> {
     Checkout::open(root)?.note(Note::Pool)
 }
 
-fn claim(hub: &Hub, root: &Path) -> Result<Option<Lock>, HubError> {
-    hub.try_lock(&format!("scratch-{}", digest(root.as_os_str().as_encoded_bytes())), Duration::ZERO)
+fn claim(repository: &Path, root: &Path) -> Result<Option<Lock>, WorktreeError> {
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    place::try_lock(repository, name.trim_start_matches('.'), Duration::ZERO)
 }
 
-fn remove(hub: &Hub, repository: &Path, root: &Path) -> Result<(), WorktreeError> {
-    let _held = place::lock(hub, repository)?;
+fn remove(repository: &Path, root: &Path) -> Result<(), WorktreeError> {
+    let _held = place::lock(repository)?;
     place::remove(repository, root, true)?;
     // A check that outlived a killed lander may have written there since.
     if root.exists() {

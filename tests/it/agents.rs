@@ -96,7 +96,9 @@ fn hooks_that_go_in_the_worktree_are_no_change_to_git() {
         }
         launch(&w, harness, &format!("--harness {harness} --task work --mux headless --handle {handle}"));
         assert!(std::fs::read_to_string(w.worktree(handle).join(file)).unwrap().contains("legion hook"));
-        assert_eq!(w.cmd("git status --porcelain").dir(w.worktree(handle)).ok().stdout, "");
+        let as_the_agent =
+            "git -c include.path=$(git rev-parse --absolute-git-dir)/legion-config status --porcelain";
+        assert_eq!(w.sh(&format!("cd {}; {as_the_agent}", w.worktree(handle).display())), "");
         w.cmd(&format!("legion unit close {handle}")).ok();
     }
 }

@@ -117,7 +117,8 @@ fn a_hook_that_is_installed_in_the_middle_of_a_landing_runs_for_the_next_commit(
     let w = World::new();
     branches(&w, "a b");
     w.stand_in("commit-msg", "head -1 $1 >>$HOME/seen");
-    let install = "[ ! -e b ] || git config core.hooksPath $HOME/bin";
+    let install = "[ ! -e b ] || cp $HOME/bin/commit-msg $HOME/shop/.git/hooks";
+    w.sh("mkdir -p .git/hooks");
     assert_eq!(land(&w, "a b --depth 1", install).json()["landed"], json!(["a", "b"]));
     assert_eq!(w.sh("cat ../seen"), "Merge b into main");
 }

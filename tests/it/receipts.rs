@@ -72,7 +72,7 @@ fn output_is_streamed_and_a_timeout_ends_the_whole_group() {
 #[test]
 fn a_long_log_keeps_its_ends_and_an_altered_one_is_noticed() {
     let w = World::new();
-    w.cmd("legion verify --").arg("echo first; yes | head -c 5000000; echo last").ok();
+    w.cmd("legion verify --").arg("echo first; seq 800000; echo last").ok();
     let (receipt, log) = (last(&w), std::fs::read_to_string(text(&last(&w)["log"])).unwrap());
     assert!(
         log.len() < 1_100_000

@@ -5,6 +5,7 @@
 mod effects;
 mod git;
 mod position;
+mod strict;
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -15,6 +16,7 @@ use tree_sitter::{Node, ParseOptions, Parser};
 use super::process::is_shell;
 pub use git::GitCall;
 use position::Position;
+pub use strict::strict;
 
 /// How many times `sh -c` and `eval` are followed inwards.
 const MAX_NESTING: usize = 8;

@@ -8,7 +8,7 @@ use super::output::Tone;
 use super::{Context, Problem, args, environment};
 use crate::base::text::count;
 use crate::fleet::FleetError;
-use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Until};
+use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Spawner, Until};
 use crate::fleet::readiness::Prerequisite;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
@@ -16,7 +16,7 @@ use crate::ops::hosts::Checked;
 use crate::ops::run::{Prepared, PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
-use crate::team::{PostingState, Team};
+use crate::team::{Commission, PostingState, Team};
 use crate::unit::Roster;
 
 #[derive(clap::Args)]
@@ -114,7 +114,13 @@ pub fn drive(
     if !stepwise {
         progress.line(
             Tone::Strong,
-            &format!("{}: {} for {}", team.id(), count(team.work().count(), "task"), commission.goal()),
+            &format!(
+                "{}: {} for {}{}",
+                team.id(),
+                count(team.work().count(), "task"),
+                commission.goal(),
+                route(&commission, &spawner)
+            ),
         );
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);
@@ -131,6 +137,12 @@ pub fn drive(
         }
         (error, _) => error.into(),
     })
+}
+
+/// For a run that opens pull requests, where it pushes and where it opens them, to end a line.
+pub fn route(commission: &Commission, spawner: &Spawner) -> String {
+    let route = commission.pull_request.as_ref().map(|upstream| upstream.route(&spawner.project.checkout));
+    route.map(|route| format!("; it {route}")).unwrap_or_default()
 }
 
 fn after_interrupt(team: &Team) -> String {

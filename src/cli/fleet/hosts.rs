@@ -80,7 +80,7 @@ impl Hosts {
         let demands = Demands {
             repository: here.as_ref(),
             mux: Mux::Tmux,
-            confines_checks: plan.sandbox,
+            confines_checks: plan.sandbox.or(settings.sandbox) == Some(true),
             specs: &specs,
         };
         let chosen = match &self.command {

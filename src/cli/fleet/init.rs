@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::base::text::{commas, count};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, args, dispatching, environment};
-use crate::fleet::init::{self, Draft, InitRequest, Remark, Stage, Tree};
+use crate::fleet::init::{self, Draft, InitRequest, Remark, Stage, Tree, Unconfined};
 use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::harness::Harness;
@@ -26,7 +26,7 @@ pub struct Init {
     /// A command that must pass for every task, in place of those that it would find
     #[arg(long, value_name = "CMD", value_parser = args::filled)]
     check: Vec<String>,
-    /// A command that prepares each new worktree, in place of those that it would find
+    /// A command that prepares each worktree, in place of those that it would find
     #[arg(long, value_name = "CMD", value_parser = args::filled)]
     setup: Vec<String>,
     /// Where the ships will run, which decides what dialogs they meet [default: the multiplexer that you are in, else tmux]
@@ -44,8 +44,8 @@ impl Init {
         let installed =
             Harness::agents().filter(|each| which::which(each.traits().program).is_ok()).collect();
         let request = InitRequest { setup: self.setup, checks: self.check, installed };
-        let draft = Draft::new(&cx.hub, &tree, &cx.around.cwd, request)?;
-        draft.remarks.iter().for_each(|remark| cx.out.warn(sentence(remark)));
+        let mut draft = Draft::new(&cx.hub, &tree, &cx.around.cwd, request)?;
+        tell_remarks(cx, &mut draft);
         let crews = cx.hub.tolerate(draft.crews(&here.root)).unwrap_or_default();
         crews.iter().filter_map(restraint).for_each(|stated| cx.out.hint(stated));
         if self.dry_run {
@@ -54,14 +54,18 @@ impl Init {
         let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
         draft.write()?;
         let progress = cx.out.progress();
-        let flaw = init::prove(roster, &tree, &draft, &interrupt, &|stage| match stage {
+        let flaw = init::prove(roster, &tree, &mut draft, &interrupt, &|stage| match stage {
             Stage::Running(command) => progress.doing(&format!("running `{command}`")),
             Stage::Passed(command) => progress.line(Tone::Good, &format!("`{command}` passes")),
+            Stage::FailsConfined(command) => {
+                progress.line(Tone::Plain, &format!("`{command}` fails in a sandbox; trying without one"))
+            }
             Stage::Broken(files) => progress
                 .line(Tone::Plain, &format!("broke {} in the scratch worktree", count(files, "source file"))),
             Stage::Noticed(command) => progress.line(Tone::Good, &format!("`{command}` fails, as it should")),
         })?;
         drop(progress);
+        tell_remarks(cx, &mut draft);
         let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
         let needs =
@@ -77,8 +81,23 @@ impl Init {
     }
 }
 
+fn tell_remarks(cx: &Context, draft: &mut Draft) {
+    for remark in draft.remarks.drain(..) {
+        cx.out.warn(sentence(&remark));
+    }
+}
+
 fn sentence(remark: &Remark) -> String {
     match remark {
+        Remark::Unconfined(Unconfined::NoLandlock) => {
+            "set-up and checks will run agents' code with no sandbox, since this system has no Landlock"
+                .to_owned()
+        }
+        Remark::Unconfined(Unconfined::Fails { command, log }) => format!(
+            "set-up and checks will run agents' code with no sandbox, since `{command}` fails in one:\n{}\n\
+             To have one, list what it writes under `writable`, remove `sandbox: false`, and run this again",
+            crate::base::text::tail(log, 8)
+        ),
         Remark::Kept { key, file } => {
             format!(
                 "the {key} that you gave went unused, since {} has its own; change it there",
@@ -108,6 +127,8 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let row = |key: &str, value: &str| vec![Cell::of(key).tone(Tone::Strong), Cell::of(value)];
     let setup = settings.setup.iter().map(|command| row("setup", command));
     let checks = settings.checks.iter().map(|command| row("check", command));
+    let sandbox = settings.sandbox.map(|is_on| row("sandbox", &is_on.to_string()));
+    let writable = settings.writable.iter().map(|path| row("writable", path));
     let who = |crew: &Value| {
         ["harness", "agent", "command"].iter().find_map(|key| crew[key].as_str().map(String::from))
     };
@@ -122,7 +143,7 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let list = List {
         name: "settings",
         columns: vec![Column::new("setting"), Column::new("value")],
-        rows: setup.chain(checks).chain(crews).collect(),
+        rows: setup.chain(checks).chain(sandbox).chain(writable).chain(crews).collect(),
         summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
     };
     let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.cure});
@@ -130,6 +151,8 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
         "file": draft.file.to_string_lossy(),
         "setup": settings.setup,
         "checks": settings.checks,
+        "sandbox": settings.sandbox == Some(true),
+        "writable": settings.writable,
         "roles": roles,
         "proved": proved == Some(true),
         "needs": needs.map(|needs| Vec::from_iter(needs.iter().map(need))),

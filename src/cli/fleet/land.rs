@@ -65,6 +65,7 @@ impl Land {
             warn_of_flags(cx, &mut lander, &entries, false);
             return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
         }
+        lander.bar_secrets(&caller, &mut entries)?;
         lander.charge(&caller, &entries, &environment::command_line())?;
         warn_of_flags(cx, &mut lander, &entries, true);
         let progress = cx.out.progress();

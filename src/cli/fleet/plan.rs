@@ -68,7 +68,7 @@ impl Show {
         let yaml = || comments.clone() + &inert(&read.plan.yaml());
         let Some(out) = out else {
             return match cx.out.format {
-                Format::Json => cx.show(View::text(read.plan.document(), String::new())),
+                Format::Json => cx.show(View::text(read.plan.document(), String::new()).verbatim()),
                 _ => cx.out.write(yaml().as_bytes()),
             };
         };

@@ -27,7 +27,10 @@ impl Show {
         let session = self.which.overseen(cx, None)?;
         let report = Report::of(session.teams, &session.id)?;
         if let Some(file) = &self.html {
-            outside::write_through(&environment::absolute(file)?, report::html(&report).as_bytes())?;
+            outside::write_through(
+                &environment::absolute(file)?,
+                &crate::base::secrets::mask(report::html(&report).as_bytes()),
+            )?;
         }
         show(cx, &report)?;
         self.html.iter().for_each(|file| cx.out.hint(format!("open {} in a browser", file.display())));

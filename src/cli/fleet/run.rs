@@ -13,7 +13,7 @@ use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::fleet::dispatch::reconcile::{self, Action, Pace};
 use crate::fleet::dispatch::{self, Finish, Until};
-use crate::fleet::report::Report;
+use crate::fleet::report::{self, Report};
 use crate::mux::{Mux, Placement};
 use crate::ops::OpError;
 use crate::ops::run::{self, Prepared, RunRequest};
@@ -165,6 +165,9 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
         Vec::from_iter(team.work().filter(|task| wanted(task)).map(|task| task.id().to_string()))
     };
     let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
+    let (lost, mut landed) =
+        (report::lost(team), ids(|task| task.status == Status::Complete && !task.is_unchanged()));
+    landed.retain(|id| lost.keys().all(|lost| lost.as_str() != id));
     let pulls = Vec::from_iter(team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)));
     let is_with_people = team.open_pulls().next().is_some()
         && team.postings().all(|(_, posting)| posting.state == team::PostingState::Over);
@@ -181,7 +184,7 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
             }),
         ),
         ("into", Cell::of(team.commission.as_ref().map(team::Commission::goal))),
-        ("landed", briefly(ids(|task| task.status == Status::Complete && !task.is_unchanged()))),
+        ("landed", briefly(landed)),
         ("noChange", briefly(ids(|task| task.status == Status::Complete && task.is_unchanged()))),
         ("deferred", briefly(ids(|task| task.status == Status::Deferred))),
         ("score", Cell::of(team::gate::mean(team))),
@@ -276,15 +279,21 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
             .collect(),
         rows: spawns.iter().map(row).collect(),
         summary: format!(
-            "{} now, to land on {}; later: {}",
+            "{} now, to land on {}{}; later: {}",
             count(spawns.len(), "ship"),
             commission.goal(),
+            dispatching::route(commission, spawner),
             if later.is_empty() { "only reviews".into() } else { crate::base::text::some(&later, 20) }
         ),
     };
     let view = View::list(list);
     let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": commission.goal(), "spawns": view.json(), "later": later});
-    view.with_json(json)
+    let route = commission
+        .pull_request
+        .as_ref()
+        .and_then(|upstream| upstream.repositories(&spawner.project.checkout));
+    let (opens_in, pushes_to) = route.unzip();
+    view.with_json(with(with(json, "pushesTo", pushes_to), "opensIn", opens_in))
 }
 
 /// Starts the dispatcher again in a pane.

@@ -140,7 +140,7 @@ impl Stop {
 impl Tell {
     pub fn run(self, cx: &Context) -> Outcome {
         let session = self.which.open(cx, Some(&self.task))?;
-        let team = session.run(Command::Tell { task: self.task.clone(), words: self.text })?.team;
+        let team = session.call_back(Command::Tell { task: self.task.clone(), words: self.text })?.team;
         show(cx, &session, &team, &self.task, "told")
     }
 }
@@ -166,8 +166,8 @@ impl Add {
 impl OfTask {
     pub fn cancel(self, cx: &Context) -> Outcome {
         let session = self.which.open(cx, Some(&self.task))?;
-        let changed =
-            session.run(Command::Defer { task: self.task.clone(), reason: "you cancelled it".into() })?;
+        let changed = session
+            .call_back(Command::Defer { task: self.task.clone(), reason: "you cancelled it".into() })?;
         let dropped = changed.events.iter().filter_map(|event| match event {
             crate::team::Event::Moved { task, to: crate::team::Status::Deferred, .. } => Some(task),
             _ => None,

@@ -50,7 +50,7 @@ impl Command {
                 (key.to_string(), settings::set(&cx.hub, &key, &value)?)
             }
         };
-        cx.show(View::record(vec![("key", Cell::of(key)), ("value", Cell::of(value))]))
+        cx.show(View::record(vec![("key", Cell::of(key)), ("value", Cell::of(value))]).verbatim())
     }
 }
 
@@ -60,14 +60,17 @@ fn list(cx: &Context) -> Outcome {
         let (value, file) = settings.lookup(key);
         vec![Cell::of(key.name), Cell::of(value), Cell::path(file).tone(Tone::Quiet)]
     };
-    cx.show(View::list(List {
-        name: "settings",
-        columns: vec![
-            Column::new("key"),
-            Column::new("value").elastic(),
-            Column::new("file").elastic().expendable(1),
-        ],
-        rows: keys::ALL.iter().map(row).collect(),
-        summary: format!("{} settings", keys::ALL.len()),
-    }))
+    cx.show(
+        View::list(List {
+            name: "settings",
+            columns: vec![
+                Column::new("key"),
+                Column::new("value").elastic(),
+                Column::new("file").elastic().expendable(1),
+            ],
+            rows: keys::ALL.iter().map(row).collect(),
+            summary: format!("{} settings", keys::ALL.len()),
+        })
+        .verbatim(),
+    )
 }

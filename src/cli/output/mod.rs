@@ -22,7 +22,7 @@ pub use view::{Column, Fields, Line, List, View, object};
 
 use super::{Outcome, Problem, environment};
 use crate::base::name::words;
-use crate::base::text;
+use crate::base::{secrets, text};
 use crate::evidence::Stream;
 
 words! {
@@ -54,12 +54,23 @@ impl Out {
     }
 
     pub fn show(&self, view: &View) -> Outcome {
-        let text = match self.format {
+        let text = self.render(view)?;
+        if view.is_verbatim {
+            return self.write(text.as_bytes());
+        }
+        match (self.format == Format::Json).then(|| secrets::mask_json(text.as_bytes())) {
+            Some(Some(masked)) => self.write(json::render(&masked, view.one_line).as_bytes()),
+            Some(None) => self.write(text.as_bytes()),
+            None => self.write(&secrets::mask(text.as_bytes())),
+        }
+    }
+
+    fn render(&self, view: &View) -> Result<String, Problem> {
+        Ok(match self.format {
             Format::Json => json::render(&view.json, view.one_line),
             Format::Toon => toon::render(view)?,
             Format::Table => human::render(view, Screen::of(&std::io::stdout())),
-        };
-        self.write(text.as_bytes())
+        })
     }
 
     /// Writes to standard output as it is, for text that is wholly ours.
@@ -96,7 +107,7 @@ impl Out {
         match &problem.report {
             None => {}
             Some(report) if self.format == Format::Json => {
-                let mut object = json!({"error": report.message, "code": report.code, "hint": report.hint});
+                let mut object = json!({"error": secrets::mask_text(&report.message), "code": report.code, "hint": report.hint});
                 if !report.next.is_empty() {
                     object["next"] = report.next.clone().into();
                 }
@@ -114,8 +125,9 @@ impl Out {
 fn aside(colour: AnsiColor, label: &str, message: impl Display) {
     let label = Screen::of(&std::io::stderr()).paint(colour.on_default().bold(), label);
     // With standard error gone, there is nowhere left to say so.
-    let _ =
-        std::io::stderr().write_all(format!("{label} {}\n", text::inert(&message.to_string())).as_bytes());
+    let _ = std::io::stderr().write_all(
+        format!("{label} {}\n", text::inert(&secrets::mask_text(&message.to_string()))).as_bytes(),
+    );
 }
 
 impl Screen {

@@ -17,6 +17,7 @@ pub struct View {
     pub(super) parts: Vec<Part>,
     /// One item of a stream, which takes one line in every format.
     pub(super) one_line: bool,
+    pub(super) is_verbatim: bool,
 }
 
 pub(super) enum Part {
@@ -150,6 +151,11 @@ impl View {
         Self { json, ..self }
     }
 
+    /// Leaves its secrets unmasked, since it is the person's own settings or plan, to be used again.
+    pub fn verbatim(self) -> Self {
+        Self { is_verbatim: true, ..self }
+    }
+
     /// Adds a last line in the formats that are read rather than parsed.
     pub fn with_summary(self, summary: String) -> Self {
         self.with_note(SUMMARY, [summary])
@@ -163,7 +169,7 @@ impl View {
     }
 
     fn of(json: Value, part: Part) -> Self {
-        Self { json, parts: vec![part], one_line: false }
+        Self { json, parts: vec![part], one_line: false, is_verbatim: false }
     }
 }
 

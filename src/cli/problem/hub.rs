@@ -81,6 +81,9 @@ impl From<GitError> for Problem {
                 "no-commit",
                 "name a branch, tag or commit that exists; a new repository needs a first commit",
             ),
+            GitError::SubmoduleCommit { .. } => {
+                ("git-failed", "push that commit, or fetch it into your checkout")
+            }
             GitError::BadBranch(_) => ("bad-name", "see `git help check-ref-format`"),
             GitError::Copy { .. } | GitError::Exec(_) => {
                 ("git-failed", "deal with the cause given above, and try again")

@@ -41,9 +41,7 @@ impl From<Flaw> for Problem {
 
 fn likely(cause: Cause) -> &'static str {
     match cause {
-        Cause::Masked => {
-            "its exit code is lost in a pipe, or to the command after it; let the test runner come last"
-        }
+        Cause::Masked => "it catches its own failure, with `||` or `set +e`; take that out",
         Cause::NamesCheckout => "it or `setup` has this checkout's own path in it; use relative paths",
         Cause::InstalledCopy => {
             "`setup` probably installs a copy of the project; install it as editable, as `pip install -e .` does"

@@ -28,15 +28,18 @@ pub struct Call {
     /// Output that came in pieces, by an extension that several adapters share.
     streamed: String,
     meta: Value,
+    /// The command among the arguments, where those were given as its content. Its result takes their place.
+    announced: Option<String>,
     pub stage: Stage,
     pub shown: bool,
 }
 
 /// How far we have dealt with a call.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Stage {
     Unasked,
-    Asked,
+    /// It was judged as this.
+    Asked(Tool),
     Refused,
 }
 
@@ -53,10 +56,15 @@ impl Calls {
             told: ToolCall::new(id, ""),
             streamed: String::new(),
             meta: Value::Null,
+            announced: None,
             stage: Stage::Unasked,
             shown: false,
         });
         call.told.update(fields);
+        if !matches!(call.told.status, ToolCallStatus::Completed | ToolCallStatus::Failed) {
+            let announced = call.texts().find_map(|text| command_among(&serde_json::from_str(text).ok()?));
+            call.announced = announced.or(call.announced.take());
+        }
         if let Some(meta) = meta {
             call.meta = meta.into();
             let pieces =
@@ -120,15 +128,23 @@ impl Call {
         }
     }
 
-    /// What it gave back.
-    pub fn result(&self) -> String {
-        let texts = self.told.content.iter().filter_map(|part| match part {
+    /// Whether it runs a command, of which it has told nothing but a title such as `Bash`.
+    pub fn hides_its_command(&self) -> bool {
+        self.kind() == ToolKind::Execute && self.command().is_none() && !self.told.title.trim().contains(' ')
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.told.content.iter().filter_map(|part| match part {
             ToolCallContent::Content(acp::Content { content: ContentBlock::Text(block), .. }) => {
                 Some(block.text.as_str())
             }
             _ => None,
-        });
-        match (&self.told.raw_output, texts.collect::<Vec<_>>().join("\n")) {
+        })
+    }
+
+    /// What it gave back.
+    pub fn result(&self) -> String {
+        match (&self.told.raw_output, self.texts().collect::<Vec<_>>().join("\n")) {
             _ if !self.streamed.is_empty() => self.streamed.clone(),
             (Some(Value::String(raw)), _) => raw.clone(),
             (Some(raw), said) if said.is_empty() => raw.to_string(),
@@ -192,14 +208,7 @@ impl Call {
     }
 
     fn command(&self) -> Option<String> {
-        let input = self.told.raw_input.as_ref()?;
-        match input.get("command").or(input.get("cmd"))? {
-            Value::String(line) => Some(line.clone()),
-            Value::Array(words) => {
-                Some(command_line(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>()))
-            }
-            _ => None,
-        }
+        self.told.raw_input.as_ref().and_then(command_among).or_else(|| self.announced.clone())
     }
 
     fn paths(&self) -> Vec<String> {
@@ -215,5 +224,15 @@ impl Call {
             paths.push(self.told.title.clone());
         }
         paths
+    }
+}
+
+fn command_among(arguments: &Value) -> Option<String> {
+    match arguments.get("command").or(arguments.get("cmd"))? {
+        Value::String(line) => Some(line.clone()),
+        Value::Array(words) => {
+            Some(command_line(&words.iter().filter_map(Value::as_str).collect::<Vec<_>>()))
+        }
+        _ => None,
     }
 }

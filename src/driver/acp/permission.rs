@@ -42,7 +42,12 @@ impl Session<'_> {
         if !std::mem::replace(&mut call.shown, true) {
             self.display.call(&tool);
         }
-        call.stage = Stage::Asked;
+        call.stage = Stage::Asked(tool.clone());
+        if call.hides_its_command() {
+            self.display.note(
+                "warning: it does not say what command this is, so the guard can judge that only afterwards",
+            );
+        }
         match self.overseer.tell(&event) {
             Some(Reply::Deny(why)) => self.answer(request, Verdict::Deny(why)),
             _ if self.config.allow.contains(&kind) => self.answer(request, Verdict::Allow),

@@ -283,7 +283,8 @@ impl<'a> Session<'a> {
 
     fn conclude(&mut self, call: &Call) {
         self.display.result(&call.result());
-        if call.stage == Stage::Unasked
+        // What was allowed may not be what was run, as when the arguments came after the answer.
+        if call.stage != Stage::Asked(call.tool())
             && call.surely_ran()
             && let Some(rebuke) = self.overseer.review(&call.before())
         {

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
+use crate::base::pattern::Pattern;
 use crate::base::toolchain;
 use crate::flags::change::File;
-use crate::flags::pattern::Pattern;
 
 static CHECKING_KEY: Pattern =
     Pattern::new(r"^(?:scripts|jest|mocha|ava|vitest|tap|c8|nyc|eslintConfig|workspaces)$");

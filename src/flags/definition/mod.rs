@@ -6,8 +6,8 @@ pub(super) mod pipeline;
 pub(super) mod scripts;
 
 use super::change::{Change, File};
-use super::pattern::Pattern;
 use super::suite;
+use crate::base::pattern::Pattern;
 use crate::git::Edit;
 
 /// The last few are modules that Python would load in place of a runner, or before it.

@@ -1,8 +1,8 @@
 //! The files that say which checks are run in future: CI definitions, and our own settings. Putting one
 //! back changes no run here, so a check that is taken out of one is found by reading.
 
+use crate::base::pattern::Pattern;
 use crate::flags::change::File;
-use crate::flags::pattern::Pattern;
 use crate::hub::settings::choices::Acceptor;
 use crate::hub::settings::{Layers, REPOSITORY_FILE, Settings};
 

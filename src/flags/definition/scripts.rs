@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use crate::base::pattern::Pattern;
 use crate::base::process::is_shell;
 use crate::base::shell::{Call, Script};
 use crate::flags::join;
-use crate::flags::pattern::Pattern;
 
 /// Words that run the command which follows them.
 const RUNNERS: [&str; 12] =

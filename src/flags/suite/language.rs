@@ -2,7 +2,7 @@
 //!
 //! The expressions see code in which comments are blank and a string is a run of `"`.
 
-use crate::flags::pattern::Pattern;
+use crate::base::pattern::Pattern;
 
 pub(super) struct Language {
     extensions: &'static [&'static str],

@@ -7,7 +7,8 @@ use outline::Outline;
 
 use super::Terms;
 use super::change::{File, Side};
-use super::pattern::{Globs, Pattern};
+use super::globs::Globs;
+use crate::base::pattern::Pattern;
 
 static TEST_PATH: Pattern = Pattern::new(
     r"(?i)(?:^|/)(?:tests?|__tests__|spec|e2e|__mocks__|[^/]+\.tests?)/|(?:^|/)(?:tests?(?:[_-][^/]*)?|[^/]*[._-](?:tests?|spec|cy))\.(?:py|[cm]?[jt]sx?|rs|go|rb|sh|bash|c|cc|cpp|exs|php|dart|lua)$|(?-i:Tests?)\.(?:java|kt|scala|cs|php|swift)$|\.bats$",

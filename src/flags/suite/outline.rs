@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::language::Language;
-use crate::flags::pattern::Pattern;
+use crate::base::pattern::Pattern;
 
 static WORD: Pattern = Pattern::new(r"\w+");
 

@@ -6,14 +6,16 @@ use std::thread::Scope;
 use super::execute::held;
 use super::hosts::protocol::{Call, Launching};
 use super::spawner::branch_of;
-use super::{Dispatcher, News};
+use super::{Dispatcher, News, observe, presence};
+use crate::base::time::{self, Time};
 use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Failure};
 use crate::git::Commit;
 use crate::host::{HostError, HostName};
 use crate::ship::spawn::Order;
+use crate::ship::time_limit::TimeLimit;
 use crate::ship::{ShipError, turn};
-use crate::team::{Cause, Command, Duty, Setback, Step, TaskId, Team};
+use crate::team::{Cause, Command, Duty, Posting, Setback, Step, Task, TaskId, Team};
 use crate::unit::UnitId;
 use crate::worktree::WorktreeError;
 
@@ -48,10 +50,12 @@ impl Dispatcher<'_> {
             return Ok(());
         };
         let (hub, branch) = (self.teams.roster.hub, branch_of(&posting.ship.handle));
-        let start = self.spawner.means(hub, team, task, posting).and_then(|means| match posting.host() {
-            Some(host) => Ok(Start::There(host.clone(), Box::new(means.launching(posting)))),
-            None => Ok(Start::Here(Box::new(means.order(hub, team, task, posting, &self.beacon())?))),
-        });
+        let time_limit = self.time_limit(team, task, posting);
+        let start =
+            self.spawner.means(hub, team, task, posting, time_limit).and_then(|means| match posting.host() {
+                Some(host) => Ok(Start::There(host.clone(), Box::new(means.launching(posting)))),
+                None => Ok(Start::Here(Box::new(means.order(hub, team, task, posting, &self.beacon())?))),
+            });
         let submitted = task.submission.as_ref().map(|work| work.commit.clone());
         let work = match (duty, posting.host()) {
             (Duty::Develop, None) => {
@@ -98,6 +102,23 @@ impl Dispatcher<'_> {
         Ok(())
     }
 
+    /// A budget stops a turn that spends nothing on a model only if it develops, as the reconciler's does.
+    fn time_limit(&self, team: &Team, task: &Task, posting: &Posting) -> TimeLimit {
+        let is_exempt = posting.duty != Duty::Develop && posting.runner().is_none_or(|runner| runner.free);
+        let left = |scope: Option<&Task>| {
+            let most = team.budget(scope).time.filter(|_| !is_exempt)? + team.granted_from(scope).time;
+            let own = team.postings().filter(|(each, _)| scope.is_none_or(|task| task.id() == each.id()));
+            let used =
+                own.filter_map(|(_, each)| observe::usage(self.teams.roster, &each.ship.id, Time::now()));
+            Some(most.saturating_sub(time::covered(used.flat_map(|ship| ship.spans))))
+        };
+        TimeLimit {
+            deadline: team.charter.deadline.unwrap_or(self.pace.deadline),
+            budget: [None, Some(task)].into_iter().filter_map(left).min(),
+            dispatcher: presence::lock_name(&self.id),
+        }
+    }
+
     fn start(&self, ship: &UnitId, start: Start) -> Result<(), FleetError> {
         match start {
             Start::Here(order) => Ok(turn::start(self.teams.roster, ship, *order, self.place.context)?),
@@ -138,8 +159,8 @@ impl Dispatcher<'_> {
         mut setback: Setback,
         threads: &'s Scope<'s, '_>,
     ) -> Result<bool, FleetError> {
-        let no_room = std::io::Error::from(rustix::io::Errno::NOSPC).to_string();
-        if no_room.split(" (").next().is_some_and(|words| setback.log.contains(words)) {
+        let is_here = team.task(&task).and_then(|task| task.posting(duty)?.host()).is_none();
+        if !setback.outage && is_here && self.is_out_of_room() {
             setback = Setback::new(Cause::DiskFull, setback.log);
         }
         let suspect = !setback.outage && duty == Duty::Develop && self.repository()?.has_commit_hooks()?;

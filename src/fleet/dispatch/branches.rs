@@ -17,11 +17,11 @@ pub(super) fn drop_landed(repository: &Checkout, team: &Team) -> Result<(), Flee
         {
             repository.delete_branch(&branch, &tip)?;
         }
-        if let Some(own) =
-            team.commission.as_ref().filter(|run| run.pull_each).map(|run| run.target_of(task.id()))
-            && let Some(tip) = repository.branch_tip(&own)?
-        {
-            repository.delete_branch(&own, &tip)?;
+        let pulled = team.commission.iter().filter(|run| run.pull_each);
+        for own in pulled.flat_map(|run| [run.target_of(task.id()), run.upstream_for(task.id())]) {
+            if let Some(tip) = repository.branch_tip(&own)? {
+                repository.delete_branch(&own, &tip)?;
+            }
         }
     }
     Ok(())

@@ -6,7 +6,7 @@ use crate::base::text::{clip, quoted, some};
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::gov::Run;
-use crate::team::{Commission, Duty, Fault, Feedback, Posting, Role, Task, Team, card, submitted};
+use crate::team::{Commission, Duty, Fault, Feedback, Posting, Role, Task, TaskId, Team, card, submitted};
 
 const FINDINGS: &str = "\
 Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
@@ -164,7 +164,7 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
     };
     match duty {
         Duty::Develop => {
-            let merge = task.held.as_ref().map(|(fault, _)| remedy(team, fault, target) + "\n\n");
+            let merge = task.held.as_ref().map(|(fault, _)| remedy(team, id, fault, target) + "\n\n");
             format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
                  git add -A && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, for the reviewer\"\n\n\
@@ -185,11 +185,12 @@ fn finish(team: &Team, task: &Task, duty: Duty, target: &str) -> String {
 }
 
 /// How to begin on work that was held.
-fn remedy(team: &Team, fault: &Fault, target: &str) -> String {
+fn remedy(team: &Team, task: &TaskId, fault: &Fault, target: &str) -> String {
     match fault {
         Fault::Feedback { feedback, has_moved } => {
             let conflicts = feedback.iter().any(|each| matches!(each, Feedback::Conflict { .. }));
-            let upstream = team.commission.as_ref().filter(|_| conflicts).map(|run| quoted(&run.target));
+            let upstream =
+                team.commission.as_ref().filter(|_| conflicts).map(|run| quoted(&run.upstream_for(task)));
             let merges = has_moved.then(|| target.to_owned()).into_iter().chain(upstream);
             let first = String::from_iter(merges.map(|branch| format!(" Start with `git merge {branch}`.")));
             format!(
@@ -206,6 +207,11 @@ fn remedy(team: &Team, fault: &Fault, target: &str) -> String {
             "The project's set-up or a git hook fails with your change, and not without it. Mend that."
                 .to_owned()
         }
+        Fault::Check { .. } => format!(
+            "Your work was held when it was merged with {target}, and checked as a fresh clone would be. Start with \
+             `git merge {target}`, and fix what then fails. If nothing does, your worktree has old build output that hides it: \
+             `git clean -ndX` lists that."
+        ),
         _ => format!(
             "Your work was held when it was merged with {target}. Start with `git merge {target}`, and fix what then fails."
         ),

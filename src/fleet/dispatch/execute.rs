@@ -19,7 +19,7 @@ use crate::hub::watch::Waker;
 use crate::ship::close::{self, Disposal};
 use crate::ship::turn;
 use crate::team::store::TeamError;
-use crate::team::{Command, Halt, Setback, Status, Step, TaskId, Team};
+use crate::team::{Command, Halt, Reason, Setback, Status, Step, TaskId, Team};
 use crate::unit::{Party, UnitId};
 
 /// What the threads have in hand.
@@ -133,8 +133,11 @@ impl<'h> Dispatcher<'h> {
 
     /// The others of its batch are landed by a later pass.
     pub(super) fn call_off_unwanted_landing(&self, team: &Team) {
-        let is_unwanted =
-            |id| team.task(id).is_some_and(|task| task.stopped || task.status == Status::Deferred);
+        let is_unwanted = |id| {
+            team.task(id).is_some_and(|task| {
+                task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered)
+            })
+        };
         let in_hand = held(&self.in_hand);
         if in_hand.landing.iter().flatten().any(is_unwanted) {
             self.landing_interrupt.set_called_off(true);
@@ -159,12 +162,16 @@ impl<'h> Dispatcher<'h> {
     }
 
     fn follow(&self, team: &Team) {
-        match self
-            .pulls(team)
-            .and_then(|pulls| pulls.map_or(Ok(false), |pulls| pulls.follow(&mut held(&self.writers))))
-        {
-            Ok(had_news) => {
-                held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count(), had_news)
+        match self.pulls(team).and_then(|pulls| {
+            pulls.map_or(Ok(Default::default()), |pulls| pulls.follow(&mut held(&self.remembered)))
+        }) {
+            Ok(look) => {
+                let (forge, now) = (&mut held(&self.in_hand).forge, Time::now());
+                forge.succeeded(now, team.open_pulls().count(), look.has_news);
+                // One piece of news often brings the next, as a merge does for what is stacked on it.
+                if let Some(pause) = if look.has_news { Some(Default::default()) } else { look.again } {
+                    forge.look_again(now, pause);
+                }
             }
             Err(_) if self.interrupt.came() => {}
             // A night without a network holds up nothing but the looking.

@@ -30,8 +30,8 @@ use hosts::Hosts;
 pub use observe::observations;
 pub use order::Means;
 use pass::{ASLEEP, Memory, Pass};
-pub use presence::{arrive, claim, evict, has_died, is_running};
-use pulls::{Schedule, Writers};
+pub use presence::{arrive, claim, evict, has_died, is_running, leave};
+use pulls::{Remembered, Schedule};
 use reconcile::Pace;
 use room::is_disk_full;
 pub use spawner::{Spawner, branch_of, crew_spec};
@@ -109,7 +109,7 @@ pub struct Dispatcher<'h> {
     in_hand: Mutex<InHand>,
     /// Two fetches into one ref would trip each other up.
     fetching: Mutex<()>,
-    writers: Mutex<Writers>,
+    remembered: Mutex<Remembered>,
     /// Tells the loop that a thread has finished.
     waker: Mutex<Option<Waker>>,
     /// When a write first and last failed for want of room.
@@ -158,7 +158,7 @@ impl<'h> Dispatcher<'h> {
             lander,
             in_hand,
             fetching: Mutex::default(),
-            writers: Mutex::default(),
+            remembered: Mutex::default(),
             waker: Mutex::default(),
             full: Mutex::default(),
             interrupt,

@@ -9,6 +9,7 @@ use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
 use crate::governor::Governor;
 use crate::hub::HubError;
+use crate::ship::time_limit::{self, Expired};
 use crate::ship::{checks, launch, screen, turn};
 use crate::team::posting::TRIES;
 use crate::team::store::Teams;
@@ -72,7 +73,11 @@ pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
         return Ok(ShipState::Checking);
     }
     if has_exited {
-        let mut setback = setback(cause_of_exit(&unit, posting, progress));
+        let mut setback = setback(match time_limit::expired(roster, &unit.id, posting.turn) {
+            Some(Expired::Deadline(deadline)) => Cause::Overdue { deadline },
+            Some(Expired::Budget) => Cause::Budget,
+            None => cause_of_exit(&unit, posting, progress),
+        });
         // Leaving checks that go on failing must not go on for ever.
         setback.outage &= setback.why != Cause::LeftChecks || posting.early_exits < TRIES;
         return Ok(ShipState::Exited(setback));

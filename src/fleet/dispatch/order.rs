@@ -12,6 +12,7 @@ use crate::mux::{Mux, Placement};
 use crate::ship::launch::{Assignment, Launch};
 use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
+use crate::ship::time_limit::TimeLimit;
 use crate::ship::workplace::{ForRun, WorktreeRequest};
 use crate::team::{Duty, Posting, Task, Team};
 use crate::unit::Roster;
@@ -21,13 +22,14 @@ pub struct Means {
     pub spec: RunSpec,
     pub run: ForRun,
     pub mux: Mux,
+    pub time_limit: TimeLimit,
 }
 
 impl Means {
     /// As much of it as means anything on another machine.
     pub(super) fn launching(self, posting: &Posting) -> Launching {
-        let Self { spec, run: ForRun { setup, pool, .. }, .. } = self;
-        Launching { ship: posting.ship.id.clone(), turn: posting.turn, spec, setup, pool }
+        let Self { spec, run: ForRun { setup, pool, .. }, time_limit, .. } = self;
+        Launching { ship: posting.ship.id.clone(), turn: posting.turn, spec, setup, pool, time_limit }
     }
 
     /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
@@ -68,6 +70,7 @@ impl Means {
             variables,
             resume: posting.resumes(),
             beacon: beacon.to_owned(),
+            time_limit: Some(self.time_limit),
         });
         Ok(Order {
             spawner: team.charter.orchestrator.clone(),
@@ -95,7 +98,7 @@ impl Means {
         let (head, target) = (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
         let commits =
             checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
-        let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path).collect();
+        let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path()).collect();
         (posting.duty == Duty::Develop).then_some(Inheritance { from: from.vendor, commits, uncommitted })
     }
 }

@@ -19,7 +19,11 @@ const WIND_DOWN: Duration = Duration::from_secs(5);
 const GRACE: Duration = Duration::from_secs(1);
 
 fn lock(teams: Teams, team: &TeamId, patience: Duration) -> Result<Option<Lock>, HubError> {
-    teams.roster.hub.try_lock(&format!("dispatch-{team}"), patience)
+    teams.roster.hub.try_lock(&lock_name(team), patience)
+}
+
+pub(super) fn lock_name(team: &TeamId) -> String {
+    format!("dispatch-{team}")
 }
 
 /// The right to dispatch `team`, which one process has at a time.
@@ -45,7 +49,8 @@ pub fn arrive(teams: Teams, team: &TeamId) -> Result<(), HubError> {
         .put(&Process::current().as_ref().map_or("unknown".into(), Process::mark))
 }
 
-pub(super) fn leave(teams: Teams, team: &TeamId) -> Result<(), HubError> {
+/// Takes that note away.
+pub fn leave(teams: Teams, team: &TeamId) -> Result<(), HubError> {
     files::remove(&teams.file(team, MARK)).map(drop)
 }
 

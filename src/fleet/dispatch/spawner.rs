@@ -14,11 +14,12 @@ use crate::mux::Mux;
 use crate::ship::committer::Committer;
 use crate::ship::latitude;
 use crate::ship::run_spec::RunSpec;
+use crate::ship::time_limit::TimeLimit;
 use crate::ship::workplace::ForRun;
 use crate::team::rules::seats;
 use crate::team::{Choice, Commission, Crew, Duty, Posting, Role, Runner, Task, Team};
 use crate::unit::Handle;
-use crate::worktree::{Project, Setup};
+use crate::worktree::Project;
 
 /// What is spawned for each role, and from where.
 pub struct Spawner {
@@ -116,13 +117,19 @@ impl Spawner {
         team: &Team,
         task: &Task,
         posting: &Posting,
+        time_limit: TimeLimit,
     ) -> Result<Means, FleetError> {
         let role = team.role_at(posting);
         let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
         else {
             return Err(FleetError::NoCrew { task: task.id().clone(), role });
         };
-        Ok(Means { spec: spec.clone(), run: self.for_run(hub, team, commission)?, mux: commission.mux })
+        Ok(Means {
+            spec: spec.clone(),
+            run: self.for_run(hub, team, commission)?,
+            mux: commission.mux,
+            time_limit,
+        })
     }
 
     /// Set-up is as the target has it now, so that a task which has landed can add to it.
@@ -130,11 +137,9 @@ impl Spawner {
         let source = self.project.open()?;
         let settings =
             self.project.settings_at(hub, &source, &crate::fleet::land::tip(&source, &commission.target)?)?;
-        let timeout = std::time::Duration::from_secs(team.charter.limits.check_seconds);
-        let setup = Setup { commands: team.charter.setup_after(&settings.setup), timeout };
         Ok(ForRun {
             project: self.project.clone(),
-            setup,
+            setup: team.charter.setup_with(&settings),
             pool: self.pool.clone(),
             committer: self.committer.clone(),
         })

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::spawner::branch_of;
-use crate::fleet::land::presence;
+use crate::fleet::land::presence::{self, Standing};
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::team::{Commission, Duty, Halt, Intruder, Status, Task, Team, Version};
 
@@ -22,19 +22,16 @@ pub(super) fn inspect(
     if !commits.is_empty() {
         return Ok(Some(Halt::Unreviewed { target, commits }));
     }
-    if checked.is_some_and(|checked| repository.is_ancestor(checked, tip)) {
+    // Only a rewritten history, or a commit of somebody else's, can have lost anything.
+    let is_foreign =
+        |each: &Logged| each.parents.len() == 1 && each.ship().is_none() && presence::source(each).is_none();
+    if checked.is_some_and(|checked| repository.is_ancestor(checked, tip)) && !new.iter().any(is_foreign) {
         return Ok(None);
     }
-    let mut tasks = Vec::new();
-    for task in
-        team.work().filter(|task| task.status == Status::Complete && task.landed.as_ref() == Some(&target))
-    {
-        if let Some(version) = task.versions.last()
-            && !presence::holds(repository, tip, version)?
-        {
-            tasks.push(task.id().clone());
-        }
-    }
+    let lost = presence::lost(repository, team, tip)?;
+    let is_lost =
+        |task: &&Task| task.status == Status::Complete && lost.get(task.id()) == Some(&Standing::Reverted);
+    let tasks: Vec<_> = team.work().filter(is_lost).map(|task| task.id().clone()).collect();
     Ok((!tasks.is_empty()).then_some(Halt::Lost { target, tasks }))
 }
 

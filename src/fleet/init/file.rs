@@ -48,9 +48,9 @@ impl SettingsFile {
         }
     }
 
-    /// Turns a setting on.
-    pub fn set_switch(&mut self, key: &str, about: &str) {
-        self.append(key, vec![format!("# {about}"), format!("{key}: true")]);
+    /// Turns a setting on or off.
+    pub fn set_switch(&mut self, key: &str, about: &str, is_on: bool) {
+        self.append(key, vec![format!("# {about}"), format!("{key}: {is_on}")]);
     }
 
     /// Writes the `roles` table.

@@ -35,7 +35,7 @@ pub enum Lack {
 /// The likely reason that a check passes on broken source.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cause {
-    /// Its exit code is lost, as in a pipe.
+    /// It catches its own failure, as with `|| true`.
     Masked,
     /// It, or the set-up, has the primary checkout's path in it.
     NamesCheckout,
@@ -54,7 +54,7 @@ impl Cause {
         let root = root.to_string_lossy();
         let in_setup = |holds: &dyn Fn(&str) -> bool| setup.iter().any(|command| holds(command));
         let is_python = ["python", "pytest"].iter().any(|word| check.contains(word));
-        if purposes(check).iter().any(|(_, decisive)| !decisive) {
+        if check.contains("||") || check.contains("set +") {
             Self::Masked
         } else if check.contains(&*root) || in_setup(&|command| command.contains(&*root)) {
             Self::NamesCheckout
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn the_commands_give_the_cause_away() {
         for (check, setup, cause) in [
-            ("npm test | tail", "npm ci", Cause::Masked),
+            ("set +e; npm test; echo done", "npm ci", Cause::Masked),
             ("cargo test || true", "", Cause::Masked),
             ("cd /home/shop && make test", "", Cause::NamesCheckout),
             (".venv/bin/pytest", ".venv/bin/pip install '.[test]'", Cause::InstalledCopy),

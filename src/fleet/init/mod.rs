@@ -19,7 +19,7 @@ use file::SettingsFile;
 pub use flaw::{Cause, Flaw, Lack};
 use project::Project;
 pub use project::Tree;
-pub use proof::{Stage, prove};
+pub use proof::{Stage, Unconfined, prove};
 use recipe::Recipe;
 
 use super::FleetError;
@@ -32,13 +32,19 @@ use crate::ship::run_spec::RunSpec;
 use crate::team::plan::Plan;
 use crate::team::{Crew, Role};
 
-const ABOUT_SETUP: &str = "Prepares each new worktree.";
+const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
 const ABOUT_ROLES: &str =
     "Who does the work, unless a plan says. One that is `unattended` never stops to ask.";
 const PROVE: &str = "tests.prove";
 const ABOUT_PROVE: &str =
     "Also runs each task's new tests on the target's source, and flags those that pass there.";
+
+const ABOUT_SANDBOX: &str =
+    "Set-up, checks and git's hooks run agents' code, so they may write only in their worktree.";
+const ABOUT_NO_SANDBOX: &str =
+    "Set-up or a check fails if it may write only in its worktree and in `writable`.";
+const ABOUT_WRITABLE: &str = "What else may be written from a sandbox.";
 
 /// What the person asked for, and has installed.
 pub struct InitRequest {
@@ -58,6 +64,8 @@ pub enum Remark {
         file: PathBuf,
     },
     NoHarness,
+    /// `sandbox` was not turned on.
+    Unconfined(Unconfined),
 }
 
 /// The settings file as it would be. Nothing has been written.
@@ -138,6 +146,22 @@ impl Draft {
         Ok(())
     }
 
+    /// Stores whether the proof passed in a sandbox, and what may be written from there. A file that cannot take
+    /// the lines is left without them.
+    fn settle_sandbox(&mut self, hub: &Hub, writable: Option<&[PathBuf]>) -> Result<(), FleetError> {
+        let without = self.after.text();
+        let about = if writable.is_some() { ABOUT_SANDBOX } else { ABOUT_NO_SANDBOX };
+        self.after.set_switch("sandbox", about, writable.is_some());
+        if let Some(paths @ [_, ..]) = writable.filter(|_| self.settings.writable.is_empty()) {
+            let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+            self.after.set_list("writable", ABOUT_WRITABLE, &paths);
+        }
+        if self.reread(hub, "sandbox").is_err() {
+            self.after = SettingsFile::new(&without);
+        }
+        self.write()
+    }
+
     /// The commands to write for `key`, if any. `said` is the file that has set it already.
     fn choose(
         &mut self,
@@ -170,7 +194,7 @@ impl Draft {
     /// A run can do without this, so a file that cannot take the line is left without it.
     fn prove_tests(&mut self, hub: &Hub) {
         let without = self.after.text();
-        self.after.set_switch(PROVE, ABOUT_PROVE);
+        self.after.set_switch(PROVE, ABOUT_PROVE, true);
         if self.reread(hub, PROVE).is_err() {
             self.after = SettingsFile::new(&without);
         }

@@ -2,17 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Cause, Draft, Flaw, Lack, Tree, sources};
+use super::{Cause, Draft, Flaw, Lack, Remark, Tree, sources};
 use crate::base::interrupt::Interrupt;
 use crate::base::text::tail;
-use crate::base::toolchain;
+use crate::base::{sandbox, toolchain};
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
 use crate::governor::checks::{Purpose, purposes};
 use crate::hub::{Hub, IoContext};
 use crate::mux;
 use crate::unit::{Roster, variables};
-use crate::worktree::{Scratch, leaks};
+use crate::worktree::{self, Scratch, Setup, leaks};
 
 /// This is a program in no language.
 const BROKEN: &str = ")]} fleet init broke this file, in a scratch worktree {[(\n";
@@ -24,17 +24,31 @@ const NOT_FOUND: i32 = 127;
 pub enum Stage<'a> {
     Running(&'a str),
     Passed(&'a str),
+    /// It fails in a sandbox, so all is tried again without one.
+    FailsConfined(&'a str),
     /// This many source files have been broken.
     Broken(usize),
     /// A check failed on them.
     Noticed(&'a str),
 }
 
-/// Proves the settings of `draft` on `tree`. Returns what is wrong with them, if anything is.
+/// Why set-up and the checks are left to run unconfined.
+#[derive(Debug, PartialEq)]
+pub enum Unconfined {
+    NoLandlock,
+    /// This command fails only in a sandbox, and its output ends so.
+    Fails {
+        command: String,
+        log: String,
+    },
+}
+
+/// Proves the settings of `draft` on `tree`. Returns what is wrong with them, if anything is. Where they do not say
+/// whether to use a sandbox, that is tried first, and the outcome is stored in them.
 pub fn prove(
     roster: Roster,
     tree: &Tree,
-    draft: &Draft,
+    draft: &mut Draft,
     interrupt: &Interrupt,
     watcher: &dyn Fn(Stage),
 ) -> Result<Option<Flaw>, FleetError> {
@@ -44,13 +58,46 @@ pub fn prove(
     if let Some(leak) = leaks::find(tree.checkout)? {
         return Ok(Some(Flaw::Leak(leak)));
     }
+    let mut setup = Setup::of(&draft.settings, tree.checkout);
+    let attempt = |draft: &Draft, setup: &Setup| prove_with(roster, tree, draft, setup, interrupt, watcher);
+    if draft.settings.sandbox.is_some() {
+        return attempt(draft, &setup);
+    }
+    if !sandbox::is_available() {
+        draft.remarks.push(Remark::Unconfined(Unconfined::NoLandlock));
+        return attempt(draft, &setup);
+    }
+    setup.confinement = Some(worktree::writable(&draft.settings, tree.checkout));
+    match attempt(draft, &setup)? {
+        Some(Flaw::Red { command, log, .. }) => {
+            watcher(Stage::FailsConfined(&command));
+            let flaw = attempt(draft, &Setup { confinement: None, ..setup })?;
+            if flaw.is_none() {
+                draft.settle_sandbox(roster.hub, None)?;
+                draft.remarks.push(Remark::Unconfined(Unconfined::Fails { command, log }));
+            }
+            Ok(flaw)
+        }
+        None => draft.settle_sandbox(roster.hub, setup.confinement.as_deref()).map(|()| None),
+        flaw => Ok(flaw),
+    }
+}
+
+fn prove_with(
+    roster: Roster,
+    tree: &Tree,
+    draft: &Draft,
+    setup: &Setup,
+    interrupt: &Interrupt,
+    watcher: &dyn Fn(Stage),
+) -> Result<Option<Flaw>, FleetError> {
     let hub = roster.hub;
     hub.create()?;
     let _powerless = roster.lay_down_powers()?;
-    let scratch =
-        Scratch::new(hub, tree.checkout, &draft.folder, &tree.commit, draft.settings.check_timeout)?;
+    let scratch = Scratch::new(hub, tree.checkout, &draft.folder, &tree.commit, setup)?;
     scratch.checkout.update_submodules()?;
-    let verifier = Verifier::new(hub, &scratch.checkout, None, draft.settings.check_timeout)?
+    let verifier = Verifier::new(hub, &scratch.checkout, None, setup.timeout)?
+        .confined(setup.confinement.as_deref())
         .without(variables::withheld())
         .without(mux::pane_variables());
     let dir = scratch.checkout.root.join(&draft.folder);

@@ -1,10 +1,11 @@
 //! Putting one entry on top of another commit, by the project's method and in its words.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::entry::revert_of;
 use super::presence::{self, TRAILER};
 use super::{Entry, Lander};
+use crate::base::secrets::mask_text;
 use crate::base::text::clip;
 use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
 use crate::hub::settings::choices::LandMethod;
@@ -14,7 +15,8 @@ impl Lander<'_> {
     /// The merges of the first entries of `batch`, for as long as they need no worktree. That is far quicker.
     pub(super) fn merge_aside(&self, base: &Commit, batch: &[&Entry]) -> Vec<Commit> {
         let repository = &self.repository;
-        let needs_files = |entry: &&Entry| entry.write_back.is_some() || entry.is_a_revert;
+        let needs_files =
+            |entry: &&Entry| entry.write_back.is_some() || entry.is_a_revert || entry.was_reverted;
         let batch = &batch[..batch.iter().position(needs_files).unwrap_or(batch.len())];
         // A checkout hook is to run on the target's files, and not on those that are being tried.
         if batch.is_empty()
@@ -52,6 +54,11 @@ impl Lander<'_> {
                 mark,
             );
         }
+        if let (true, Some(base), Some(title)) = (entry.was_reverted, &entry.base, &entry.title) {
+            let message =
+                rewritten(&self.subject(entry, title), [], &entry.commit, entry.issue) + &trailer(entry, "");
+            return scratch.squash(base, &entry.commit, &message, hooks, mark);
+        }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &entry.commit));
@@ -62,7 +69,15 @@ impl Lander<'_> {
             return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
         }
         let (base, commits) = own_commits(scratch, head, fork, &entry.commit)?;
+        // One by one, a tick and its undoing could take away the tick of a task that has landed since.
+        let written = entry
+            .list
+            .as_ref()
+            .map(|_| scratch.written_by(&commits.iter().map(|each| each.commit.clone()).collect::<Vec<_>>()));
+        let is_of_list =
+            |path: &str| entry.list.as_ref().is_some_and(|list| Path::new(path).starts_with(list));
         if method != LandMethod::Squash
+            && !written.transpose()?.iter().flatten().any(|(_, file)| is_of_list(&file.path))
             && !commits.is_empty()
             && commits.iter().all(|each| each.parents.len() == 1)
         {
@@ -98,7 +113,7 @@ impl Lander<'_> {
         if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
             return self.subject(entry, title) + &closing(entry.issue) + &trailer(entry, "\n\n");
         }
-        let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(title, 200)));
+        let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
         format!(
             "Merge {} into {}{}",
             entry.branch,
@@ -142,7 +157,7 @@ impl Lander<'_> {
         let id = entry.id.as_ref().map_or(entry.branch.as_str(), |id| id.as_str());
         let team = entry.task.as_ref().map_or("", |(team, _)| team.as_str());
         let (title, template) =
-            (clip(title, 200), self.settings.land_message.as_deref().unwrap_or("{title}"));
+            (clip(&mask_text(title), 200), self.settings.land_message.as_deref().unwrap_or("{title}"));
         let fields = [
             ("title", &*title),
             ("id", id),

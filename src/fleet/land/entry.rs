@@ -1,20 +1,20 @@
 //! What is to be landed, and telling its team or its owner how that went.
 
-use std::cell::LazyCell;
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use super::carried::{self, Unreviewed};
-use super::presence::{DONE, UNDONE};
-use super::{Failure, Hidden, Hold};
+use super::presence::{self, DONE, Standing, UNDONE};
+use super::{Checks, Failure, Hidden, Hold, checks};
 use crate::base::name::nearest;
 use crate::base::text::clip;
 use crate::fleet::FleetError;
-use crate::git::{Checkout, Commit};
+use crate::git::{Checkout, Commit, GitError};
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell;
 use crate::source::WriteBack;
 use crate::team::store::Teams;
-use crate::team::{Command, Step, Task, TaskId, Team, TeamId, Version};
+use crate::team::{Charter, Command, Reason, Step, Task, TaskId, Team, TeamId, Version};
 use crate::unit::{Party, Roster};
 
 /// A branch, pinned at a commit.
@@ -36,12 +36,19 @@ pub struct Entry {
     /// The work of other tasks that has not passed review, which it must not bring along.
     pub(super) unreviewed: Vec<Unreviewed>,
     pub(super) checks: Vec<String>,
-    /// The checks of its team's tasks that are on the target already, which it must not break. A task
-    /// that depends on another may be meant to change it, and so retires its checks.
-    pub(super) kept: Vec<String>,
-    /// Its task's hidden checks; and the plan's, with those that are kept in the same way.
+    /// Its task's hidden checks, and the plan's.
     pub(super) hidden: Vec<Hidden>,
-    pub(super) kept_hidden: Vec<Hidden>,
+    pub(super) plan_hidden: Vec<Hidden>,
+    /// The checks of the tasks that are on the target already, which it must not break.
+    pub(super) kept: Checks,
+    /// Its task, and all that it depends on.
+    pub(super) foundations: HashSet<TaskId>,
+    /// Its task's stamp, if that had landed and the target has lost it.
+    lost: Option<String>,
+    /// The target has its commits and a revert of them, so its change has to be made again.
+    pub(super) was_reverted: bool,
+    /// The run's own list, whose marks only a landing changes.
+    pub(super) list: Option<PathBuf>,
     pub(super) is_unchanged: bool,
     /// The issue that it closes.
     pub(super) issue: Option<u64>,
@@ -58,7 +65,8 @@ impl Entry {
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
         let pinned = |task: &Task| Some((task.id().clone(), task.versions.last()?.clone()));
-        let standing = standing(team, task, target);
+        let foundations = checks::foundations(team, task);
+        let landed = team.work().filter(|other| other.landed.as_deref() == Some(target));
         let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
             Some(Hold::NotPassed(task.id().clone(), task.status))
@@ -75,12 +83,13 @@ impl Entry {
             after: task.spec.depends_on.iter().filter_map(|id| pinned(team.task(id)?)).collect(),
             unreviewed: carried::of_others(team, task),
             checks: team.checks(task).cloned().collect(),
-            kept: standing.iter().flat_map(|other| other.spec.checks.clone()).collect(),
             hidden: Hidden::of_task(task),
-            kept_hidden: Hidden::of_plan(&team.charter)
-                .into_iter()
-                .chain(standing.into_iter().flat_map(Hidden::of_task))
-                .collect(),
+            plan_hidden: Hidden::of_plan(&team.charter),
+            kept: Checks::kept(&team.charter, landed, &foundations),
+            foundations,
+            lost: matches!(task.reason, Some(Reason::Lost { .. })).then(|| task.spec.stamp()),
+            was_reverted: false,
+            list: team.list().map(|list| list.path),
             is_unchanged: task.is_unchanged(),
             issue: task.spec.issue,
             write_back: source_of(team, task).map(|source| (source, None)),
@@ -97,15 +106,18 @@ impl Entry {
     /// What was submitted for `task`, bound for a branch that holds all that it builds on, and no other task.
     pub fn proposed(team: &Team, task: &Task) -> Option<Self> {
         let entry = Self::of(team, task, &team.commission.as_ref()?.target)?;
-        let (after, kept, kept_hidden) = (Vec::new(), Vec::new(), Hidden::of_plan(&team.charter));
-        Some(Self { after, kept, kept_hidden, is_proposal: true, ..entry })
+        Some(Self { after: Vec::new(), kept: Checks::default(), is_proposal: true, ..entry })
     }
 
     /// A branch that is no task's.
     pub(super) fn plain(branch: &str, commit: Commit) -> Self {
         let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
-        let (hidden, kept_hidden, is_unchanged) = Default::default();
+        let (hidden, plan_hidden, is_unchanged) = Default::default();
         Self {
+            foundations: HashSet::new(),
+            lost: None,
+            was_reverted: false,
+            list: None,
             trailer: None,
             issue: None,
             write_back: None,
@@ -122,7 +134,7 @@ impl Entry {
             checks,
             kept,
             hidden,
-            kept_hidden,
+            plan_hidden,
             is_unchanged,
             barred,
         }
@@ -149,13 +161,28 @@ impl Entry {
             base,
             is_a_revert: true,
             checks: team.charter.checks.clone(),
+            plan_hidden: Hidden::of_plan(&team.charter),
             ..entry
         })
     }
 
-    /// Has the checks of `tasks` run with it too.
-    pub fn keeping<'t>(self, tasks: impl Iterator<Item = &'t Task>) -> Self {
-        Self { kept: tasks.flat_map(|task| task.spec.checks.clone()).collect(), ..self }
+    /// Has it keep the checks of `tasks`, and of those that landed before the run of `charter`.
+    pub fn keeping<'t>(self, charter: &Charter, tasks: impl Iterator<Item = &'t Task>) -> Self {
+        Self { kept: Checks::kept(charter, tasks, &HashSet::new()), ..self }
+    }
+
+    /// If the target had lost it, finds whether that was by a revert.
+    pub(super) fn note_revert(&mut self, repository: &Checkout, tip: &Commit) -> Result<(), GitError> {
+        if let Some(stamp) = &self.lost {
+            let standings = presence::standings(repository, tip, None, HashSet::from([stamp.clone()]))?;
+            self.was_reverted = standings.get(stamp).is_some_and(|standing| *standing != Standing::Landed);
+        }
+        Ok(())
+    }
+
+    /// The checks that it answers for, whether or not they pass without it.
+    pub(super) fn own_checks(&self) -> Checks {
+        Checks { open: self.checks.clone(), hidden: [&self.plan_hidden[..], &self.hidden].concat() }
     }
 
     /// A stand-in for what `task` will submit from `branch`, good only for its commit message.
@@ -177,7 +204,7 @@ impl Entry {
     }
 
     pub(super) fn has_checks(&self) -> bool {
-        !(self.checks.is_empty() && self.hidden.is_empty() && self.kept_hidden.is_empty())
+        !(self.own_checks().is_empty() && self.kept.hidden.is_empty())
     }
 
     /// What a person calls it.
@@ -245,16 +272,6 @@ impl Entry {
         Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
         Ok(())
     }
-}
-
-/// The tasks on `target` that have checks of their own, which `task` must keep.
-fn standing<'t>(team: &'t Team, task: &'t Task, target: &str) -> Vec<&'t Task> {
-    let is_landed = |other: &&Task| other.landed.as_deref() == Some(target);
-    let built_on: LazyCell<HashSet<&TaskId>, _> = LazyCell::new(|| {
-        team.work().filter(is_landed).chain([task]).flat_map(|each| &each.spec.depends_on).collect()
-    });
-    let has_checks = |other: &&Task| !(other.spec.checks.is_empty() && other.spec.hidden_checks.is_empty());
-    team.work().filter(has_checks).filter(is_landed).filter(|other| !built_on.contains(other.id())).collect()
 }
 
 /// The source that `task` came from, if that is to be written back to.

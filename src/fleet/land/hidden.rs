@@ -34,7 +34,12 @@ impl Hidden {
         (ending != Ending::Exited(0)).then(|| Failure::new(fault, &log))
     }
 
-    fn numbered(commands: &[String], task: Option<&TaskId>) -> Vec<Self> {
+    /// Whether `fault` is its failure.
+    pub fn failed_in(&self, fault: &Fault) -> bool {
+        matches!(fault, Fault::Hidden { number, task, .. } if (*number, task) == (self.number, &self.task))
+    }
+
+    pub fn numbered(commands: &[String], task: Option<&TaskId>) -> Vec<Self> {
         let hidden =
             |(command, number): (&String, _)| Self { command: command.clone(), number, task: task.cloned() };
         commands.iter().zip(1..).map(hidden).collect()

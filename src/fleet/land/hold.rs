@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::flags::Flag;
 use crate::team::{Fault, Halt, Status, TaskId};
 
 /// Why an entry did not land. Only the first is held against it.
@@ -13,6 +14,8 @@ pub enum Hold {
     PhaseOpen(TaskId),
     OtherTarget(TaskId, String),
     OwnBranch,
+    /// It is a plain branch that a unit would land, and is flagged so.
+    Secret(Flag),
     Withdrawn(TaskId),
     /// A task that it depends on has not landed.
     Needs(TaskId),
@@ -31,6 +34,7 @@ impl fmt::Display for Hold {
             Self::PhaseOpen(task) => write!(f, "{task} lands only when its phase integrates"),
             Self::OtherTarget(task, target) => write!(f, "{task} is to land on {target}"),
             Self::OwnBranch => f.write_str("it cannot land on its own branch, so pass --into"),
+            Self::Secret(flag) => write!(f, "only the Council lands a branch with this flag: {flag}"),
             Self::Withdrawn(task) => write!(f, "{task} was withdrawn during the checks"),
             Self::Needs(task) => write!(f, "it depends on {task}, which has not landed"),
             Self::Behind(other) => write!(f, "it depends on {other}, which is held"),

@@ -5,6 +5,7 @@
 
 mod build;
 mod carried;
+mod checks;
 mod entry;
 mod flagging;
 mod hidden;
@@ -14,11 +15,13 @@ mod proposal;
 mod queue;
 mod request;
 mod retry;
+mod reverted;
 mod run;
 mod trial;
 
 use std::time::Duration;
 
+use checks::Checks;
 pub use entry::{Entry, tip};
 pub use flagging::Unfinished;
 use hidden::Hidden;
@@ -29,12 +32,13 @@ pub use trial::Failure;
 use super::FleetError;
 use crate::base::interrupt::Interrupt;
 use crate::base::name::digest;
+use crate::base::secrets;
 use crate::decision::{Privilege, Scope};
 use crate::git::{Checkout, Commit};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
 use crate::team::store::Teams;
-use crate::team::{Charter, Fault, Halt};
+use crate::team::{Charter, Fault, Halt, TeamId};
 use crate::unit::{Party, Roster};
 use crate::worktree::{Project, Scratch, leaks, pool, scratch};
 
@@ -70,13 +74,6 @@ pub struct Landing {
     pub halt: Option<(Halt, String)>,
 }
 
-/// What must pass on one commit.
-#[derive(Default)]
-struct Checks {
-    open: Vec<String>,
-    hidden: Vec<Hidden>,
-}
-
 /// Lands on one branch of one project.
 pub struct Lander<'h> {
     roster: Roster<'h>,
@@ -96,6 +93,8 @@ pub struct Lander<'h> {
     run: Option<Charter>,
     interrupt: Interrupt,
     scratch: Option<Scratch<'h>>,
+    /// The checks of landed tasks that have been seen to fail on the target itself.
+    lapsed: Checks,
 }
 
 impl<'h> Lander<'h> {
@@ -109,6 +108,7 @@ impl<'h> Lander<'h> {
     ) -> Result<Self, FleetError> {
         let repository = project.open()?;
         let settings = project.settings_at(roster.hub, &repository, start)?;
+        secrets::learn_files(repository.shared_secret_files());
         Ok(Self {
             roster,
             project,
@@ -123,6 +123,7 @@ impl<'h> Lander<'h> {
             run: None,
             interrupt: interrupt.for_one_job(),
             scratch: None,
+            lapsed: Checks::default(),
         })
     }
 
@@ -159,15 +160,16 @@ impl<'h> Lander<'h> {
     pub fn put_away(&mut self) {
         self.scratch.take().into_iter().for_each(Scratch::discard);
         let (hub, own) = (self.roster.hub, self.run.as_ref().map(|run| run.id.as_str()));
-        let in_use = |pool: &str| Some(pool) != own && self.is_unfinished(pool);
-        hub.tolerate(scratch::sweep(hub, self.repository.repository(), &in_use));
+        let in_use = |pool: &str| Some(pool) != own && self.is_in_use(pool);
+        hub.tolerate(scratch::sweep(self.repository.repository(), &in_use));
         hub.tolerate(pool::drain(hub, &self.repository, &in_use));
     }
 
-    fn is_unfinished(&self, team: &str) -> bool {
-        Teams::of(self.roster)
-            .unfinished_ids(None)
-            .map_or(true, |ids| ids.iter().any(|id| id.as_str() == team))
+    /// Whether a run may still want the worktrees of `pool`. One that this hub does not know is another hub's.
+    fn is_in_use(&self, pool: &str) -> bool {
+        let teams = Teams::of(self.roster);
+        let Ok(id) = pool.parse::<TeamId>() else { return true };
+        !teams.file(&id, "").exists() || teams.unfinished_ids(None).map_or(true, |ids| ids.contains(&id))
     }
 
     /// The decision that a unit needs in order to land `entry`.
@@ -193,11 +195,13 @@ impl<'h> Lander<'h> {
     pub fn land(&mut self, entries: &[Entry], watcher: Watcher) -> Result<Landing, FleetError> {
         self.refuse_leaks()?;
         let _turn = self.take_turn(watcher)?;
-        self.roster.hub.tolerate(scratch::sweep(self.roster.hub, self.repository.repository(), &|pool| {
-            self.is_unfinished(pool)
-        }));
-        let queue = self.queue(entries, &self.tip()?)?;
-        run::drain(self, entries, queue, watcher)
+        self.roster.hub.tolerate(scratch::sweep(self.repository.repository(), &|pool| self.is_in_use(pool)));
+        let (tip, mut entries) = (self.tip()?, entries.to_vec());
+        for entry in &mut entries {
+            entry.note_revert(&self.repository, &tip)?;
+        }
+        let queue = self.queue(&entries, &tip)?;
+        run::drain(self, &entries, queue, watcher)
     }
 
     /// Refuses if what is copied into worktrees would have their checks test the person's checkout.

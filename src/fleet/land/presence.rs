@@ -1,9 +1,10 @@
-//! Whether a branch holds a change, though it was squashed, or rebased since it landed.
+//! Whether a branch holds a change, though it was squashed or rebased since it landed, and has not reverted it.
 
 use std::collections::{HashMap, HashSet};
 
+use super::reverted;
 use crate::git::{Checkout, Commit, GitError, Logged};
-use crate::team::Version;
+use crate::team::{Status, TaskId, Team, Version};
 
 /// Ends the message of each commit that a landing rewrote, and names the one that it stands for.
 pub(super) const TRAILER: &str = "Legion-Commit: ";
@@ -12,17 +13,68 @@ pub(super) const TRAILER: &str = "Legion-Commit: ";
 pub(super) const DONE: &str = "Legion-Task";
 pub(super) const UNDONE: &str = "Legion-Undone";
 
-/// For the stamp of each task that has landed on the way to `tip`, whether it still stands.
-pub fn stamps(
+/// What a branch has made of a task that once landed on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Landed,
+    /// By `fleet undo`.
+    Undone,
+    /// By a commit of somebody else's, as `git revert` makes.
+    Reverted,
+}
+
+/// The standing at `tip` of each of the `stamps` that has landed on the way there.
+pub fn standings(
     repository: &Checkout,
     tip: &Commit,
     since: Option<&Commit>,
-) -> Result<HashMap<String, bool>, GitError> {
-    let mut stands = HashMap::new();
-    for (key, stamp) in repository.trailers(tip, since, &[DONE, UNDONE])? {
-        stands.entry(stamp).or_insert(key == DONE);
+    mut stamps: HashSet<String>,
+) -> Result<HashMap<String, Standing>, GitError> {
+    let mut latest = repository.trailers(tip, since, &[DONE, UNDONE])?;
+    latest.retain(|trailer| stamps.remove(&trailer.value));
+    let Some(oldest) = latest.last() else { return Ok(HashMap::new()) };
+    let before = repository.resolve(&format!("{}^", oldest.commit))?;
+    let log = repository.log(tip, &before.iter().collect::<Vec<_>>())?;
+    let is_foreign = |each: &&Logged| {
+        let is_ours =
+            [DONE, UNDONE, TRAILER].iter().any(|key| each.message.lines().any(|line| line.starts_with(key)));
+        each.parents.len() == 1 && each.ship().is_none() && !is_ours
+    };
+    let landings: HashSet<&Commit> = latest.iter().map(|trailer| &trailer.commit).collect();
+    let landings: Vec<&Logged> = log.iter().filter(|each| landings.contains(&each.commit)).collect();
+    let reverted =
+        reverted::among(repository, &landings, &log.iter().filter(is_foreign).collect::<Vec<_>>())?;
+    let standing = |key: &str, commit: &Commit| match (key == DONE, reverted.contains(commit)) {
+        (true, false) | (false, true) => Standing::Landed,
+        (true, true) => Standing::Reverted,
+        (false, false) => Standing::Undone,
+    };
+    Ok(latest.into_iter().map(|each| (each.value, standing(&each.key, &each.commit))).collect())
+}
+
+/// The tasks of a run that have landed, and that `tip` no longer holds. One that a reset or a rewritten history
+/// has lost counts as reverted.
+pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<TaskId, Standing>, GitError> {
+    let Some(run) = &team.commission else { return Ok(HashMap::new()) };
+    let landed =
+        || team.work().filter(|task| task.versions.iter().any(|version| version.landed_as.is_some()));
+    let standings =
+        standings(repository, tip, Some(&run.start), landed().map(|task| task.spec.stamp()).collect())?;
+    let mut lost = HashMap::new();
+    for task in landed() {
+        // A forge may squash the trailer away, and what came of a pull request is known from there.
+        let is_owed =
+            task.status == Status::Complete && task.landed.as_ref() == Some(&run.target) && !run.pull_each;
+        let standing = match (standings.get(&task.spec.stamp()), task.versions.last()) {
+            (Some(standing), _) => *standing,
+            (None, Some(version)) if is_owed && !holds(repository, tip, version)? => Standing::Reverted,
+            (None, _) => Standing::Landed,
+        };
+        if standing != Standing::Landed {
+            lost.insert(task.id().clone(), standing);
+        }
     }
-    Ok(stands)
+    Ok(lost)
 }
 
 /// The submitted commit that `logged` stands for, if a landing rewrote it.

@@ -2,6 +2,7 @@
 
 use super::{Entry, Hold, Lander, tip};
 use crate::decision::{Decisions, guard};
+use crate::flags::Kind;
 use crate::fleet::FleetError;
 use crate::git::Commit;
 use crate::team::store::Teams;
@@ -96,13 +97,24 @@ impl Lander<'_> {
             }
             self.checks.clear();
             entries.iter_mut().for_each(|entry| {
-                (entry.checks, entry.kept, entry.hidden, entry.kept_hidden) = Default::default()
+                (entry.checks, entry.kept, entry.hidden, entry.plan_hidden) = Default::default()
             });
             return Ok(());
         };
         self.checks.extend(given);
         if self.checks.is_empty() && entries.iter().any(|entry| entry.checks.is_empty()) {
             return Err(FleetError::NoCheck);
+        }
+        Ok(())
+    }
+
+    /// Bars each plain branch that holds a secret, unless it is the Council that lands it.
+    pub fn bar_secrets(&mut self, caller: &Caller, entries: &mut [Entry]) -> Result<(), FleetError> {
+        for entry in
+            entries.iter_mut().filter(|entry| entry.barred.is_none() && !matches!(caller, Caller::Council))
+        {
+            let flags = self.flags_of(entry, false, &|_| {})?;
+            entry.barred = flags.into_iter().find(|flag| flag.kind() == Kind::Secret).map(Hold::Secret);
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! One landing, from its first batch to its last.
 
+use std::collections::BTreeSet;
+
 use super::queue::Queue;
 use super::retry::Retries;
 use super::trial::Trial;
@@ -8,7 +10,8 @@ use crate::base::name::random;
 use crate::decision::{Decisions, Scope};
 use crate::fleet::FleetError;
 use crate::git::{Advance, Commit};
-use crate::team::{Fault, Halt};
+use crate::team::store::Teams;
+use crate::team::{Fault, Halt, TeamId};
 
 /// How often in a row the target may move under a batch before the landing gives up.
 const REBUILDS: usize = 10;
@@ -81,7 +84,9 @@ impl Run<'_, '_> {
                 }
                 break;
             }
-            match presence::arrival(&self.lander.repository, &entry.commit, &base)? {
+            match presence::arrival(&self.lander.repository, &entry.commit, &base)?
+                .filter(|_| !entry.was_reverted)
+            {
                 None => batch.push(entry),
                 Some(_) if !batch.is_empty() => break,
                 Some(result) => {
@@ -90,8 +95,18 @@ impl Run<'_, '_> {
                 }
             }
         }
-        let (checks, landed) = (self.lander.checks.clone(), &self.landing.landed);
-        let checks_for = |batch: &[&Entry]| checks_for(&checks, landed.iter().chain(batch.iter().copied()));
+        let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
+        let (landed, lapsed) = (&self.landing.landed, self.lander.lapsed.clone());
+        let checks_for = |batch: &[&Entry]| {
+            let mut checks = shared.clone();
+            for entry in batch {
+                checks.add(&entry.own_checks());
+            }
+            for entry in batch {
+                checks.add(&kept_by(entry, landed).without(&lapsed));
+            }
+            checks
+        };
         let Trial { tried, outcome } = self.lander.try_batch(&base, &batch, &checks_for, self.watcher)?;
         batch.truncate(tried);
         match outcome {
@@ -125,10 +140,14 @@ impl Run<'_, '_> {
     /// Finds whether `failure`, which came with one entry alone, is that entry's or the run's.
     fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Step {
         let entry = &self.entries[number];
+        let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
+        let kept = kept_by(entry, &self.landing.landed).without(&entry.own_checks()).without(&shared);
+        let broken = kept.failed_in(&failure.fault);
         let bare = match failure.fault {
             Fault::Check { .. } | Fault::Hidden { .. } => {
-                let kept = Checks { open: entry.kept.clone(), hidden: entry.kept_hidden.clone() };
-                self.lander.test_bare(base, kept, self.watcher)?
+                let mut checks = Checks { open: Vec::new(), hidden: entry.plan_hidden.clone() };
+                checks.add(&broken);
+                self.lander.test_bare(base, checks, self.watcher)?
             }
             Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(entry))?,
             Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
@@ -136,6 +155,14 @@ impl Run<'_, '_> {
         };
         match bare {
             _ if self.lander.tip()? != *base => return Ok(self.moved()),
+            Some(bare) if !broken.failed_in(&bare.fault).is_empty() => {
+                let Lander { roster, target, lapsed, .. } = &mut *self.lander;
+                roster.hub.warn(format!(
+                    "on {target} itself, {}; that task has landed, so its check no longer holds",
+                    bare.fault
+                ));
+                lapsed.add(&broken);
+            }
             Some(bare) if self.retries.wait(self.lander, &bare.fault, self.watcher)? => self.suspect = None,
             Some(bare) => return Ok(Some(self.lander.halt_for(bare))),
             // Whatever was down may have come back between the two.
@@ -148,6 +175,11 @@ impl Run<'_, '_> {
     }
 
     fn advance(&mut self, batch: &[&Entry], base: &Commit, results: &[Commit]) -> Step {
+        let teams: BTreeSet<&TeamId> =
+            batch.iter().filter_map(|entry| Some(&entry.task.as_ref()?.0)).collect();
+        let store = Teams::of(self.lander.roster);
+        let _no_orders =
+            teams.into_iter().map(|team| store.landing_lock(team)).collect::<Result<Vec<_>, _>>()?;
         let withdrawn = |entry: usize| Some((entry, self.entries[entry].withdrawn(self.lander.roster)?));
         if let Some((entry, hold)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
             self.hold(entry, hold, String::new());
@@ -229,14 +261,13 @@ impl Run<'_, '_> {
     }
 }
 
-/// What has landed keeps its checks, so that a later entry cannot break an earlier one.
-fn checks_for<'e>(shared: &'e [String], entries: impl Iterator<Item = &'e Entry> + Clone) -> Checks {
-    let own = entries.clone().flat_map(|entry| entry.checks.iter().chain(&entry.kept));
-    let hidden = entries.flat_map(|entry| entry.kept_hidden.iter().chain(&entry.hidden));
-    Checks { open: distinct(shared.iter().chain(own)), hidden: distinct(hidden) }
-}
-
-fn distinct<'i, T: Clone + Eq + std::hash::Hash + 'i>(items: impl Iterator<Item = &'i T>) -> Vec<T> {
-    let mut seen = std::collections::HashSet::new();
-    items.filter(|item| seen.insert(*item)).cloned().collect()
+/// The checks of other tasks that `entry` must not break, those that have `landed` just now among them.
+fn kept_by(entry: &Entry, landed: &[Entry]) -> Checks {
+    let mut kept = entry.kept.clone();
+    for other in
+        landed.iter().filter(|other| other.id.as_ref().is_none_or(|id| !entry.foundations.contains(id)))
+    {
+        kept.add(&other.own_checks());
+    }
+    kept
 }

@@ -8,11 +8,12 @@ use crate::base::exec::ExecError;
 use crate::base::text::tail;
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
-use crate::git::{Checkout, Commit, Hooks, Merge, Note, Switched};
+use crate::git::{Checkout, Commit, Hooks, Merge};
+use crate::hub::settings::Settings;
 use crate::mux;
 use crate::team::Fault;
 use crate::unit::variables;
-use crate::worktree::{self, Missing, Scratch, Setup, WorktreeError};
+use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
 
 const LOG_LINES: usize = 60;
 const LOG_BYTES: usize = 8000;
@@ -45,21 +46,16 @@ impl Lander<'_> {
         kept: Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, FleetError> {
-        let mut hidden = Vec::from_iter(self.run.iter().flat_map(Hidden::of_plan));
-        hidden.retain(|check| !kept.hidden.contains(check));
-        let checks = Checks {
-            open: [self.checks.clone(), kept.open].concat(),
-            hidden: [hidden, kept.hidden].concat(),
-        };
+        let mut checks =
+            Checks { open: self.checks.clone(), hidden: self.run.iter().flat_map(Hidden::of_plan).collect() };
+        checks.add(&kept);
         if checks.is_empty() {
             return Ok(None);
         }
         watcher(Progress::Testing(vec![self.target.clone()]));
-        let outcome = self.attempt(commit, |lander, scratch, switched| {
-            let switched = lander.set_up(scratch, commit, switched)?;
-            lander
-                .check(scratch, commit, switched, &checks, watcher)
-                .map_err(|stop| lander.with_advice(stop, scratch))
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, commit)?;
+            lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
         })?;
         Ok(outcome.err())
     }
@@ -72,9 +68,9 @@ impl Lander<'_> {
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, FleetError> {
-        let outcome = self.attempt(commit, |lander, scratch, switched| {
-            let switched = lander.set_up(scratch, base, switched)?;
-            lander.check(scratch, commit, switched, checks, watcher)
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
+            lander.check(scratch, commit, checks, watcher)
         })?;
         Ok(outcome.err())
     }
@@ -87,11 +83,8 @@ impl Lander<'_> {
         commit: &Commit,
         entry: Option<&Entry>,
     ) -> Result<Option<Failure>, FleetError> {
-        let outcome = self.attempt(commit, |lander, scratch, switched| {
-            if entry.is_none() {
-                scratch.clear_note(Note::Setup)?;
-            }
-            lander.set_up(scratch, base, switched)?;
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
             let message = entry.map(|entry| lander.message(entry));
             message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
         })?;
@@ -106,7 +99,7 @@ impl Lander<'_> {
         message: &str,
     ) -> Result<Option<Commit>, FleetError> {
         match self
-            .attempt(first, |_, scratch, _| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
+            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
         {
             Ok(joined) => Ok(Some(joined)),
             Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
@@ -129,9 +122,8 @@ impl Lander<'_> {
     ) -> Result<Trial, FleetError> {
         let mut heads = self.merge_aside(base, batch);
         let (mut tried, start) = (heads.len().max(1), heads.last().unwrap_or(base).clone());
-        let outcome = self.attempt(&start, |lander, scratch, mut switched| {
+        let outcome = self.attempt(&start, |lander, scratch| {
             for entry in &batch[heads.len()..] {
-                switched = Switched::Loosely;
                 match (
                     made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
                     heads.last(),
@@ -149,10 +141,8 @@ impl Lander<'_> {
             let (batch, head) = (&batch[..tried], heads.last().unwrap_or(base));
             watcher(Progress::Testing(batch.iter().map(|entry| entry.label()).collect()));
             let checks = checks_for(batch);
-            if !checks.is_empty() || lander.has_commit_hooks() {
-                switched = lander.set_up(scratch, base, switched)?;
-            }
-            lander.check(scratch, head, switched, &checks, watcher)?;
+            lander.set_up(scratch, base)?;
+            lander.check(scratch, head, &checks, watcher)?;
             if scratch.has_commit_hooks()? { lander.rebuild(scratch, base, batch, &heads) } else { Ok(heads) }
         })?;
         Ok(Trial { tried, outcome })
@@ -166,7 +156,7 @@ impl Lander<'_> {
         batch: &[&Entry],
         tested: &[Commit],
     ) -> Result<Vec<Commit>, Stop> {
-        worktree::scrub(scratch)?;
+        scratch.scrub()?;
         let mut heads: Vec<Commit> = Vec::new();
         for (entry, tested) in batch.iter().zip(tested) {
             let parent = heads.last().unwrap_or(base);
@@ -187,11 +177,11 @@ impl Lander<'_> {
     fn attempt<T>(
         &mut self,
         commit: &Commit,
-        work: impl FnOnce(&Self, &Checkout, Switched) -> Result<T, Stop>,
+        work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
     ) -> Result<Result<T, Failure>, FleetError> {
         let _powerless = self.roster.lay_down_powers()?;
-        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|(scratch, switched)| {
-            let outcome = work(self, &scratch.checkout, switched);
+        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
+            let outcome = work(self, &scratch.checkout);
             // Only a run that has turned reuse off pays for a cold worktree each time.
             if self.run.is_none() || self.pool().is_some() {
                 self.scratch = Some(scratch);
@@ -207,18 +197,22 @@ impl Lander<'_> {
     }
 
     /// As the target at `base` says, which the work that is being tried cannot change.
-    fn set_up(&self, scratch: &Checkout, base: &Commit, switched: Switched) -> Result<Switched, Stop> {
-        let commands = self.project.settings_at(self.roster.hub, &self.repository, base)?.setup;
-        let commands =
-            self.team.as_ref().map_or_else(|| commands.clone(), |team| team.setup_after(&commands));
-        Ok(Setup { commands, timeout: self.timeout }.ensure(self.roster.hub, scratch, switched)?)
+    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
+        let settings = self.project.settings_at(self.roster.hub, &self.repository, base)?;
+        Ok(self.setup_with(&settings).run(self.roster.hub, &self.repository, scratch)?)
+    }
+
+    fn setup_with(&self, settings: &Settings) -> Setup {
+        match &self.team {
+            Some(team) => team.setup_with(settings),
+            None => Setup::of(settings, &self.repository),
+        }
     }
 
     fn check(
         &self,
         scratch: &Checkout,
         commit: &Commit,
-        switched: Switched,
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<(), Stop> {
@@ -226,7 +220,7 @@ impl Lander<'_> {
         let verifier = Verifier::new(hub, scratch, None, self.timeout)?
             .watched(false)
             .until(&self.interrupt)
-            .confined(self.run.as_ref().and_then(|run| run.confinement()))
+            .confined(self.setup_with(&self.settings).confinement.as_deref())
             .without(variables::withheld())
             .without(mux::pane_variables());
         // Litter is harmless here, but a check that edits the commit's own files has tested something else.
@@ -240,9 +234,8 @@ impl Lander<'_> {
             changed: receipt.changed.iter().take(100).cloned().collect(),
             receipt: receipt.id.clone(),
         };
-        let mut seen = (switched == Switched::Exactly).then(|| scratch.content_of(commit)).transpose()?;
         for check in &checks.open {
-            let mut receipt = verifier.run_on(check, seen.as_ref(), &mut |_, _| {})?;
+            let mut receipt = verifier.run(check, &mut |_, _| {})?;
             if receipt.changed.is_empty()
                 && !passed(&receipt)
                 && self.settings.land_retry
@@ -257,7 +250,6 @@ impl Lander<'_> {
                     &Receipts::of(hub).log(&receipt).unwrap_or_default(),
                 )));
             }
-            seen = receipt.changed.is_empty().then_some(receipt.content);
         }
         for check in &checks.hidden {
             let retried =
@@ -281,27 +273,22 @@ impl Lander<'_> {
 }
 
 impl<'h> Lander<'h> {
-    /// The worktree is kept from trial to trial, so that builds in it are incremental.
-    fn take_scratch(&mut self, commit: &Commit) -> Result<(Scratch<'h>, Switched), WorktreeError> {
+    /// The worktree is kept from trial to trial, with the caches that make a build in it incremental.
+    fn take_scratch(&mut self, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
+        let setup = self.setup_with(&self.settings);
         let (hub, source, folder, pool) =
             (self.roster.hub, &self.repository, &self.project.folder, self.pool());
-        let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, self.timeout);
+        let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, &setup);
         if let Some(mut scratch) = self.scratch.take().or_else(kept) {
-            match scratch.reset(source, folder, commit) {
-                Ok(switched) => return Ok((scratch, switched)),
+            match scratch.reset(source, folder, commit, &setup) {
+                Ok(()) => return Ok(scratch),
                 Err(error) if error.is_a_hang() => return Err(error),
                 Err(_) => {}
             }
         }
-        let mut scratch = Scratch::new(hub, source, folder, commit, self.timeout)?;
+        let mut scratch = Scratch::new(hub, source, folder, commit, &setup)?;
         pool.map(|pool| scratch.keep_for(&pool)).transpose()?;
-        Ok((scratch, Switched::Loosely))
-    }
-}
-
-impl Checks {
-    fn is_empty(&self) -> bool {
-        self.open.is_empty() && self.hidden.is_empty()
+        Ok(scratch)
     }
 }
 

@@ -3,27 +3,30 @@
 //! A [`Report`] is gathered from the journal, the units' usage and git. It is in a person's words.
 
 mod html;
+mod left_over;
 mod markdown;
 mod timeline;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 pub use html::html;
+use left_over::LeftOver;
 pub use markdown::{markdown, markdown_of, remarks_on};
 use timeline::{Timeline, Turns};
 
 use super::FleetError;
-use super::land::presence;
+use super::land::presence::{self, Standing};
 use super::needs::{self, Need};
 use crate::base::name::words;
+use crate::base::secrets;
 use crate::base::text::{clip, commas, count};
 use crate::base::time::{Time, roughly};
 use crate::evidence::Receipts;
 use crate::git::{Checkout, Commit};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Outcome, Reason, Status, Task, Team, TeamId};
+use crate::team::{Outcome, Reason, Status, Task, TaskId, Team, TeamId};
 use crate::unit::usage::Spent;
 
 /// How a line of a handoff shows that its writer is unsure.
@@ -96,11 +99,16 @@ impl Report {
         let team = team.ok_or_else(|| TeamError::Unknown(id.clone()))?;
         let end = if team.ended.is_some() { last } else { Time::now() };
         timeline.close_all(end);
-        let stamps = || {
-            let (run, repository) = (team.commission.as_ref()?, repository(&team)?);
-            presence::stamps(&repository, &repository.branch_tip(&run.target).ok()??, Some(&run.start)).ok()
-        };
-        let stamps = stamps().unwrap_or_default();
+        let repository = repository(&team);
+        secrets::learn_files(
+            team.charter
+                .project()
+                .and_then(|project| project.open().ok())
+                .iter()
+                .flat_map(Checkout::shared_secret_files),
+        );
+        let lost = lost(&team);
+        let left = repository.as_ref().map(|repository| LeftOver::of(repository, &team));
         let mut rows = Vec::new();
         // The review of the whole change is no task of the person's, unless it is what waits.
         for (index, task) in team
@@ -110,8 +118,12 @@ impl Report {
             .filter(|(_, task)| !task.id().is_final() || task.waits_for_the_council())
         {
             let landed_as = task.versions.iter().rev().find_map(|version| version.landed_as.clone());
-            let fate =
-                fate(&team, task, landed_as.is_some() && stamps.get(&task.spec.stamp()) == Some(&false));
+            let fate = fate(&team, task, lost.contains_key(task.id()));
+            let reverted =
+                team.commission.as_ref().filter(|_| lost.get(task.id()) == Some(&Standing::Reverted));
+            let reverted =
+                reverted.map(|run| format!("It had landed, and {} no longer holds it", run.goal()));
+            let left = left.iter().flat_map(|left| left.remarks(task));
             rows.push(Row {
                 index,
                 fate,
@@ -128,7 +140,7 @@ impl Report {
                     .or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
                 turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
                 usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
-                remarks: remarks(&team, task, fate),
+                remarks: reverted.into_iter().chain(remarks(&team, task, fate)).chain(left).collect(),
             });
         }
         let needs = if team.ended.is_none() { needs::waiting(roster, &team)? } else { Vec::new() };
@@ -210,6 +222,15 @@ impl Row {
     }
 }
 
+/// The tasks that have landed, and that the run's target no longer holds. If that branch is gone, nothing can be told.
+pub fn lost(team: &Team) -> HashMap<TaskId, Standing> {
+    let look = || {
+        let (run, repository) = (team.commission.as_ref()?, repository(team)?);
+        presence::lost(&repository, team, &repository.branch_tip(&run.target).ok()??).ok()
+    };
+    look().unwrap_or_default()
+}
+
 fn repository(team: &Team) -> Option<Checkout> {
     Checkout::open_repository(team.charter.repository.as_ref()?)
 }
@@ -262,6 +283,6 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
         .chain(flags)
         .chain(warnings)
         .chain(doubts)
-        .map(|remark| clip(&remark, 400))
+        .map(|remark| clip(&secrets::mask_text(&remark), 400))
         .collect()
 }

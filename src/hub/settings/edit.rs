@@ -30,7 +30,7 @@ pub fn set(hub: &Hub, address: &Address, words: &[String]) -> Result<Value, Sett
     let in_file = |fault| SettingsError::InFile { file: file.clone(), fault };
     let value = normalise(key, &address.put(parse(&before, false).map_err(in_file)?.get(key.name), given))?;
     let after = rewrite(&before, key, &value).map_err(in_file)?;
-    hub.replace(&file.canonicalize().unwrap_or(file), after.as_bytes())?;
+    hub.replace_verbatim(&file.canonicalize().unwrap_or(file), after.as_bytes())?;
     Ok(address.pick(value))
 }
 

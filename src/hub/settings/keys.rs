@@ -62,20 +62,26 @@ macro_rules! settings {
 }
 
 settings! {
-    /// Commands that prepare each new worktree
+    /// Commands that prepare a worktree, each time that it is used
     setup: Vec<String> = ("setup", None, Anywhere);
     /// Commands that must pass for work to count as done
     checks: Vec<String> = ("checks", None, Anywhere);
     /// How long one check may run
     check_timeout: Duration = ("checkTimeout", Some("30m"), Anywhere);
+    /// Whether set-up, checks and git's hooks may write only in their worktree; by default, if any role is confined
+    sandbox: Option<bool> = ("sandbox", None, Anywhere);
+    /// What else may be written from a sandbox; by default, the toolchains' caches
+    writable: Vec<String> = ("writable", None, Anywhere);
     /// Who develops, reviews and tests, where a plan does not say
     roles: Table = ("roles", None, Anywhere);
     /// ACP agents by name, each as `NAME: {acp: COMMAND}`
     harnesses: Entries<HarnessEntry> = ("harnesses", None, Anywhere);
     /// Dollars for a million tokens, by model or harness, where a harness gives no cost
     prices: Entries<Price> = ("prices", None, Anywhere);
-    /// Whether a run keeps its worktrees warm from one task to the next
+    /// Whether a run hands its worktrees on from one task to the next
     worktrees_reuse: bool = ("worktrees.reuse", Some("true"), Anywhere);
+    /// More caches that a worktree keeps when it is handed on, in the syntax of .gitignore
+    worktrees_keep: Vec<String> = ("worktrees.keep", None, Anywhere);
     /// The score that a task needs
     team_threshold: u32 = ("team.threshold", Some("90"), Anywhere);
     /// The same, for a task assigned to a reviewer or tester

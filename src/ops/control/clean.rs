@@ -60,7 +60,7 @@ pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec
         cleaner.note(Kind::Worktree, each.root.display(), None);
     }
     if !dry_run && !ended.is_empty() {
-        scratch::sweep(roster.hub, repository.repository(), &in_use)
+        scratch::sweep(repository.repository(), &in_use)
             .and_then(|()| pool::drain(roster.hub, repository, &in_use))
             .map_err(FleetError::from)?;
     }

@@ -28,8 +28,10 @@ pub fn open<'h>(
     }
     let teams = Teams::of(roster);
     let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
-    let is_meant =
-        |team: &Team| team.commission.is_some() && (here.is_none() || team.charter.repository == here);
+    let is_meant = |team: &Team| {
+        (team.commission.is_some() || dispatch::is_running(teams, team.id()))
+            && (here.is_none() || team.charter.repository == here)
+    };
     let has_task = |team: &Team| task.is_none_or(|id| team.task(id).is_some());
     let mut current = Vec::from_iter(teams.unfinished(&[])?.into_iter().filter(is_meant));
     if current.iter().any(has_task) {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use crate::base::interrupt::Interrupt;
 use crate::fleet::FleetError;
-use crate::fleet::land::{self, Entry, Lander, Landing, Watcher, presence};
+use crate::fleet::land::presence::{self, Standing};
+use crate::fleet::land::{self, Entry, Lander, Landing, Watcher};
 use crate::ops::OpError;
 use crate::ops::team::TeamSession;
 use crate::team::{Command, Refusal, Step, Task, TaskId, Team};
@@ -28,8 +29,12 @@ pub fn undo(
     let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
     let repository = project.open()?;
     let tip = land::tip(&repository, target)?;
-    let stamps = presence::stamps(&repository, &tip, None)?;
-    let stands = |each: &&Task| each.landed.is_some() && stamps.get(&each.spec.stamp()) != Some(&false);
+    let stamps = team.work().map(|each| each.spec.stamp()).collect();
+    let standings = presence::standings(&repository, &tip, None, stamps)?;
+    let stands = |each: &&Task| {
+        each.landed.is_some()
+            && standings.get(&each.spec.stamp()).is_none_or(|standing| *standing == Standing::Landed)
+    };
     let is_there =
         task.versions.last().map(|version| presence::holds(&repository, &tip, version)).transpose()?;
     if !stands(&task) || is_there != Some(true) {
@@ -39,11 +44,8 @@ pub fn undo(
     if !built_on.is_empty() {
         return Err(ask.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
     }
-    let staying = Vec::from_iter(team.work().filter(stands).filter(|each| each.id() != task.id()));
-    // As at any landing, a task that another has built on no longer answers for its own checks.
-    let retired = HashSet::<_>::from_iter(staying.iter().flat_map(|each| &each.spec.depends_on));
-    let kept = staying.iter().copied().filter(|each| !retired.contains(each.id()));
-    let entry = Entry::undoing(&repository, &team, task, change)?.keeping(kept);
+    let staying = team.work().filter(stands).filter(|each| each.id() != task.id());
+    let entry = Entry::undoing(&repository, &team, task, change)?.keeping(&team.charter, staying);
     let mut lander =
         Lander::new(session.teams.roster, project, target, &tip, interrupt)?.for_run(&team.charter).aside();
     let landing = lander.land(&[entry], watcher)?;

@@ -109,9 +109,8 @@ fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<usize, HubError
                 skipped += 1;
                 walk.skip_current_dir();
             }
-            Some(file) if file.file_type().is_file() && !twin(file.path()).exists() => {
-                target.replace(&twin(file.path()), &std::fs::read(file.path()).at("read", file.path())?)?
-            }
+            Some(file) if file.file_type().is_file() && !twin(file.path()).exists() => target
+                .replace_verbatim(&twin(file.path()), &std::fs::read(file.path()).at("read", file.path())?)?,
             Some(_) => {}
         }
     }
@@ -129,7 +128,7 @@ fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Resul
     for (name, from) in files {
         let to = roster.file(&unit.id, &name);
         if let (false, Some(bytes)) = (to.exists(), std::fs::read(&from).if_present("read", &from)?) {
-            roster.hub.replace(&to, &bytes)?;
+            roster.hub.replace_verbatim(&to, &bytes)?;
             merged.briefs += usize::from(name == "brief.md" && !bytes.is_empty());
         }
     }

@@ -82,7 +82,7 @@ fn prepare<'r>(site: &'r Site<'r>, team: &Team, call: Call) -> Result<Work<'r>, 
 fn order(
     site: &Site,
     team: &Team,
-    Launching { ship, turn, spec, setup, pool }: Launching,
+    Launching { ship, turn, spec, setup, pool, time_limit }: Launching,
 ) -> Result<Option<Order>, HostError> {
     let Some((task, posting)) =
         team.placed_on(&site.home.host, &ship).filter(|(_, posting)| posting.turn == turn)
@@ -91,7 +91,7 @@ fn order(
     };
     let hub = site.teams.roster.hub;
     let run = ForRun { project: site.project(team), setup, pool, committer: Default::default() };
-    let means = Means { spec, run, mux: site.machine.mux_for(site.opening.mux) };
+    let means = Means { spec, run, time_limit, mux: site.machine.mux_for(site.opening.mux) };
     Ok(Some(means.order(hub, team, task, posting, &home::beacon(hub))?))
 }
 

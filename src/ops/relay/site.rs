@@ -128,7 +128,7 @@ impl<'h> Site<'h> {
             standing: opening.standing.clone(),
         };
         home.save(hub)?;
-        hub.replace(&settings::hub_file(hub), opening.settings.as_bytes())?;
+        hub.replace_verbatim(&settings::hub_file(hub), opening.settings.as_bytes())?;
         durable::create_dirs(home::requests(hub).dir())?;
         recovery::open(hub).map_err(HostError::failed)?;
         let clone = Checkout::clone_at(&machine.clone_of(&opening.address), &opening.lineage)?.root;

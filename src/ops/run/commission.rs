@@ -1,6 +1,6 @@
 //! Where a new run lands, and what it writes back to.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{PullRequests, RunRequest};
 use crate::fleet::FleetError;
@@ -20,15 +20,13 @@ pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Re
     let pull_each = request.pull_requests == Some(PullRequests::Each);
     let (target, start, pull_request) = if request.pull_requests.is_some() {
         let (upstream, start) = upstream(&here)?;
-        if pull_each {
-            if team.run.is_some() {
-                return Err(FleetError::GovernedPulls.into());
-            }
-            Forge::at(&here.root).reach(&upstream).map_err(FleetError::from)?;
+        if pull_each && team.run.is_some() {
+            return Err(FleetError::GovernedPulls.into());
         }
+        Forge::at(&here.root).reach(&upstream).map_err(FleetError::from)?;
         (format!("fleet/{}", team.id()), start, Some(upstream))
     } else {
-        let start = here.branch_tip(&branch)?.map_or_else(|| here.require_commit("HEAD"), Ok)?;
+        let start = start(team, around, &branch)?;
         (branch, start, None)
     };
     let mux = request.mux.unwrap_or(around.usual_mux());
@@ -44,12 +42,20 @@ pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Re
         unchecked: request.unchecked,
         budget_usd: request.budget_usd,
         plan_file: None,
+        plan_path: request.source().and_then(|file| Some(file.strip_prefix(&here.root).ok()?.to_owned())),
         planned: Default::default(),
         origin: request.origin.clone(),
+        unproved: true,
     })
 }
 
-/// That of the current branch, and where it is now.
+/// Where `target` is, or where it will be cut from.
+pub(super) fn start(team: &Team, around: &Surroundings, target: &str) -> Result<Commit, OpError> {
+    let here = checkout(team, around)?;
+    Ok(here.branch_tip(target)?.map_or_else(|| here.require_commit("HEAD"), Ok)?)
+}
+
+/// The upstream of the current branch, and its commit.
 pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), OpError> {
     which::which(forge::PROGRAM).map_err(|_| ShipError::NoProgram(forge::PROGRAM.into()))?;
     let upstream = Upstream::of(here, &here.branch()?.ok_or(FleetError::NoTarget)?)?;
@@ -76,10 +82,8 @@ pub(super) fn write_back(
             .map(Path::to_owned)
             .map_err(|_| refused(file))
     };
-    let (committed, changed) = (
-        here.files_at(start)?,
-        Vec::from_iter(here.changes()?.into_iter().map(|change| PathBuf::from(change.path))),
-    );
+    let (committed, changed) =
+        (here.files_at(start)?, Vec::from_iter(here.changes()?.into_iter().map(|change| change.file)));
     let named = request.plan_file.clone().unwrap_or_default();
     request.source().ok_or_else(|| refused(&named))?;
     for file in marked {

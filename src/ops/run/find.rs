@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::RunRequest;
-use crate::fleet::FleetError;
+use crate::fleet::{FleetError, dispatch};
 use crate::git::Checkout;
 use crate::hub::files;
 use crate::ops::OpError;
 use crate::ops::team::{TeamSession, canonical};
-use crate::team::Team;
 use crate::team::plan::Plan;
 use crate::team::store::Teams;
+use crate::team::{Commission, Team};
 use crate::unit::caller::Surroundings;
 
 /// The team that is meant, unless a new one is.
@@ -39,8 +39,11 @@ pub(super) fn team(
     let mut runs: Vec<Team> = teams.unfinished(&[])?.into_iter().filter(is_run_here).collect();
     if plan.is_some() && runs.iter().any(is_this_plan) {
         runs.retain(is_this_plan);
-        if let (false, Some(run)) = (request.resume, runs.first()) {
-            return Err(FleetError::AlreadyRunning(run.id().clone()).into());
+        match runs.first() {
+            // One that was cut short in its first check has nothing to lose by being taken up.
+            Some(run) if run.is_unproved() && !dispatch::is_running(teams, run.id()) => return Ok(runs.pop()),
+            Some(run) if !request.resume => return Err(FleetError::AlreadyRunning(run.id().clone()).into()),
+            _ => {}
         }
     }
     if let Some(edited) = runs.iter().position(|run| request.is_file_of(run)) {
@@ -101,4 +104,19 @@ pub(super) fn folder_of_plan(
         && cwd.join(file).canonicalize().is_ok_and(|file| file.starts_with(&cwd))
         && here.tracked().is_ok_and(|files| files.iter().any(is_code));
     is_about_it.then(|| folder.to_owned())
+}
+
+/// Refuses the new run `team` if another process has started the same one since it was drawn up.
+pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &Commission) -> Result<(), OpError> {
+    let is_twin = |other: &Team| {
+        other.charter.repository == team.charter.repository
+            && other
+                .commission
+                .as_ref()
+                .is_some_and(|theirs| theirs.plan.is_some() && theirs.plan == run.plan)
+    };
+    match teams.unfinished(&[])?.into_iter().find(is_twin) {
+        Some(twin) => Err(FleetError::AlreadyRunning(twin.id().clone()).into()),
+        None => Ok(()),
+    }
 }

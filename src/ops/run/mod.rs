@@ -23,7 +23,7 @@ use crate::fleet::readiness::{self, Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::host::Host;
 use crate::hub::files;
-use crate::hub::lock::Lock;
+use crate::hub::lock::{self, Lock};
 use crate::mux::Mux;
 use crate::ship::close::{self, Disposal};
 use crate::ship::{ShipError, relocate};
@@ -93,7 +93,7 @@ pub struct Prepared<'h> {
     pub lander: Lander<'h>,
     pub interrupt: Interrupt,
     new_team: Option<NewTeam>,
-    /// Whether the Council has yet to delegate it.
+    /// Whether the Council has yet to delegate it, or its target to pass its first check.
     is_new: bool,
     /// Where its repository was, if that has been moved here since.
     moved_from: Option<PathBuf>,
@@ -143,7 +143,7 @@ pub fn prepare<'h>(
     if request.confirm && team.run.is_none() {
         return Err(FleetError::NoCharter.into());
     }
-    let is_new = team.commission.is_none();
+    let is_new = team.ended.is_none() && (team.commission.is_none() || team.is_unproved());
     let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
     let commission = match team.commission.clone() {
         Some(run)
@@ -155,6 +155,11 @@ pub fn prepare<'h>(
             return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
         Some(run) => Commission {
+            start: if run.unproved && run.pull_request.is_none() {
+                commission::start(&team, around, &run.target)?
+            } else {
+                run.start.clone()
+            },
             mux: request.mux.unwrap_or(run.mux),
             max: request.max.or(run.max),
             unchecked: run.unchecked || request.unchecked,
@@ -279,14 +284,16 @@ fn draw_up(
     };
     let settings = project.settings_at(roster.hub, &here, &start).map_err(FleetError::from)?;
     let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
-    let skipped = update::skip_landed(&mut plan, &here, &start, is_kept)?;
+    let mut earlier = update::skip_landed(&mut plan, &here, &start, is_kept)?;
+    let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
+    earlier.retain(|task| !task.checks.is_empty() || !task.hidden_checks.is_empty());
     if plan.tasks.is_empty() {
         return Err(OpError::AllLanded(skipped));
     }
     if plan.crews.is_empty() && settings.roles.0.is_empty() {
         return Err(FleetError::NoCrew { task: first, role: Role::Developer }.into());
     }
-    let formation = Formation { plan, project: Some(project), ..Formation::default() };
+    let formation = Formation { plan, project: Some(project), earlier, ..Formation::default() };
     Ok((form::draw_up(roster, around, &settings, formation)?, skipped))
 }
 
@@ -388,10 +395,18 @@ impl Prepared<'_> {
             rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
         }
         roster.hub.create()?;
+        let starting = roster.hub.lock("starting", lock::BRIEF)?;
+        if self.new_team.is_some() {
+            find::require_no_twin(teams, &self.team, run)?;
+        }
         let alone = match dispatch::claim(teams, self.team.id()) {
             Err(FleetError::Dispatching(_)) if self.has_news => None,
             claimed => Some(claimed?),
         };
+        // The run exists from here on, so that it can be stopped, and is not started twice.
+        let is_formed_now =
+            self.new_team.take().map(|new_team| new_team.store(roster)).transpose()?.is_some();
+        drop(starting);
         for command in std::mem::take(&mut self.update) {
             teams.change(self.team.id(), &by, |_| Ok(command))?;
         }
@@ -407,28 +422,61 @@ impl Prepared<'_> {
             self.lander.put_away();
             teams.change(self.team.id(), &by, |_| Ok(Command::Step(relocation(&here))))?;
         }
-        if self.is_new
-            && let Some(red) = self.lander.preflight(&run.start, watcher)?
-        {
-            return Err(FleetError::RedTarget {
-                target: run.target.clone(),
-                why: red.fault.into(),
-                log: red.log,
+        if self.team.ended.is_some() {
+            return Ok(alone);
+        }
+        let id = self.team.id().clone();
+        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.commission.is_some());
+        if is_a_run && !is_formed_now {
+            teams.change(&id, &by, |_| Ok(order(run)))?;
+        }
+        if self.is_new && alone.is_none() {
+            return Ok(None);
+        }
+        if self.is_new {
+            if let Err(error) = self.prove_target(teams, watcher) {
+                // What was refused or interrupted leaves nothing. What was stopped can be resumed.
+                if let Some(team) = teams.load(&id)?.filter(|team| is_formed_now && !team.stopped) {
+                    teams.erase(&team)?;
+                }
+                return Err(error.into());
             }
-            .into());
+            form::take_up_interview(roster, &self.team.charter)?;
         }
         if pays {
             decisions.spend(&by, &scope, None)?;
         }
-        match self.new_team.take() {
-            _ if self.team.ended.is_some() => return Ok(alone),
-            Some(new_team) => new_team.form(roster)?,
-            None => teams.change(self.team.id(), &by, |_| Ok(order(run)))?,
-        };
-        Checkout::open_repository(&self.spawner.repository)
-            .iter()
-            .try_for_each(|repository| repository.ensure_branch(&run.target, &run.start))?;
+        let run = &self.commission;
+        self.spawner.project.open()?.ensure_branch(&run.target, &run.start)?;
+        if self.is_new {
+            // The plan may have been edited meanwhile, and a stop that has just come must stand.
+            let proved = |team: &Team| Commission {
+                unproved: false,
+                ..team.commission.clone().unwrap_or_else(|| run.clone())
+            };
+            let go_on = |team: &Team| {
+                if team.stopped && is_a_run {
+                    Command::Reap { gone: Vec::new() }
+                } else {
+                    order(&proved(team))
+                }
+            };
+            if teams.change(&id, &by, |team| Ok(go_on(team)))?.team.stopped {
+                return Err(FleetError::Interrupted.into());
+            }
+        }
         Ok(alone)
+    }
+
+    /// Runs set-up and the checks on the bare target. `fleet stop` can find this process meanwhile.
+    fn prove_target(&mut self, teams: Teams, watcher: Watcher) -> Result<(), FleetError> {
+        let (id, run) = (self.team.id(), &self.commission);
+        dispatch::arrive(teams, id)?;
+        let red = self.lander.preflight(&run.start, watcher);
+        dispatch::leave(teams, id)?;
+        red?.map_or(Ok(()), |red| {
+            Err(FleetError::RedTarget { target: run.target.clone(), why: red.fault.into(), log: red.log })
+        })
     }
 }
 

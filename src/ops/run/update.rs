@@ -4,26 +4,61 @@ use std::collections::HashSet;
 
 use crate::base::text::some;
 use crate::base::time::Time;
-use crate::fleet::land::presence;
+use crate::fleet::land::presence::{self, Standing};
 use crate::git::{Checkout, Commit, GitError};
 use crate::team::plan::Plan;
 use crate::team::rules::{self, roster};
-use crate::team::{Command, Event, Refusal, Revision, Role, Status, Step, TaskId, TaskSpec, Team};
+use crate::team::{
+    Command, EarlierTask, Event, Reason, Refusal, Revision, Role, Status, Step, Task, TaskId, TaskSpec, Team,
+};
 
-/// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`.
+/// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`, and
+/// returns them.
 pub(super) fn skip_landed(
     plan: &mut Plan,
     repository: &Checkout,
     tip: &Commit,
     kept: impl Fn(&TaskId) -> bool,
-) -> Result<Vec<TaskId>, GitError> {
-    let stamps = presence::stamps(repository, tip, None)?;
-    let has_landed =
-        |(spec, _): &mut (TaskSpec, _)| !kept(&spec.id) && stamps.get(&spec.stamp()) == Some(&true);
-    let skipped = Vec::from_iter(plan.tasks.extract_if(.., has_landed).map(|(spec, _)| spec.id));
-    let keys = HashSet::<_>::from_iter(skipped.iter().map(TaskId::key));
-    plan.tasks.iter_mut().for_each(|(spec, _)| spec.depends_on.retain(|id| !keys.contains(&id.key())));
+) -> Result<Vec<EarlierTask>, GitError> {
+    let specs = || plan.tasks.iter().map(|(spec, _)| spec);
+    let candidates = || specs().filter(|spec| !kept(&spec.id));
+    let standings = presence::standings(repository, tip, None, candidates().map(TaskSpec::stamp).collect())?;
+    let earlier = |spec: &TaskSpec| EarlierTask {
+        id: spec.id.clone(),
+        checks: spec.checks.clone(),
+        hidden_checks: spec.hidden_checks.clone(),
+        dependents: if spec.checks.is_empty() && spec.hidden_checks.is_empty() {
+            Vec::new()
+        } else {
+            dependents(plan, &spec.id)
+        },
+    };
+    let skipped: Vec<EarlierTask> = candidates()
+        .filter(|spec| standings.get(&spec.stamp()) == Some(&Standing::Landed))
+        .map(earlier)
+        .collect();
+    let keys: HashSet<String> = skipped.iter().map(|task| task.id.key()).collect();
+    plan.tasks.retain(|(spec, _)| !keys.contains(&spec.id.key()));
+    for (spec, _) in &mut plan.tasks {
+        spec.depends_on.retain(|id| !keys.contains(&id.key()));
+    }
     Ok(skipped)
+}
+
+/// The tasks of `plan` that depend on `task`, however indirectly.
+fn dependents(plan: &Plan, task: &TaskId) -> Vec<TaskId> {
+    let (mut found, mut keys) = (Vec::new(), HashSet::from([task.key()]));
+    loop {
+        let before = found.len();
+        for (spec, _) in &plan.tasks {
+            if spec.depends_on.iter().any(|id| keys.contains(&id.key())) && keys.insert(spec.id.key()) {
+                found.push(spec.id.clone());
+            }
+        }
+        if found.len() == before {
+            return found;
+        }
+    }
 }
 
 /// The commands that bring a run up to date with its plan, and what they change, in words.
@@ -60,6 +95,24 @@ impl Update {
         update.changes.extend((!keys.is_empty()).then(|| format!("changed: {keys}")));
         update.apply(team, Command::Step(Step::Revised(Box::new(revision))))?;
 
+        let planned: Vec<TaskId> = team.commission.iter().flat_map(|run| run.planned.to_vec()).collect();
+        let was_taken_out = |task: &&Task| {
+            extent.whole
+                && task.status == Status::Deferred
+                && task.reason != Some(Reason::Undone)
+                && !planned.contains(task.id())
+        };
+        let back: Vec<TaskId> = fresh
+            .work()
+            .filter_map(|task| team.task(task.id()))
+            .filter(was_taken_out)
+            .map(|task| task.id().clone())
+            .collect();
+        update.changes.extend((!back.is_empty()).then(|| format!("put back: {}", some(&back, 20))));
+        for task in back {
+            update.apply(team, Command::Retry { task, reason: None })?;
+        }
+
         let mut tasks = Vec::new();
         for spec in fresh.work().map(|task| &task.spec) {
             match team.task(&spec.id) {
@@ -86,8 +139,7 @@ impl Update {
         if !tasks.is_empty() {
             update.apply(team, Command::Add { tasks, adopt: true })?;
         }
-        let planned = team.commission.iter().flat_map(|run| run.planned.to_vec());
-        for task in Vec::from_iter(planned.filter(|id| extent.whole && fresh.task(id).is_none())) {
+        for task in planned.into_iter().filter(|id| extent.whole && fresh.task(id).is_none()) {
             if team.task(&task).is_some_and(|known| !known.status.is_done()) {
                 update.apply(team, Command::Defer { task, reason: "it was taken out of the plan".into() })?;
             }

@@ -158,6 +158,7 @@ fn from_file(session: &TeamSession, path: &str) -> Result<Evidence, String> {
             plan::MAX_FILE >> 20
         ));
     }
+    let bytes = crate::base::secrets::mask(&bytes);
     let hash = digest(&bytes);
     let kept = session.teams.evidence(&session.id, &hash);
     session.teams.roster.hub.replace(&kept, &bytes).map_err(|error| error.to_string())?;

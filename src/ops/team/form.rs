@@ -1,11 +1,15 @@
 //! Forming a team and enrolling in one. A unit has one seat at most, across all teams.
 
+use std::path::PathBuf;
+
 use super::TeamSession;
+use crate::base::sandbox;
 use crate::base::time::Time;
 use crate::decision::Decisions;
 use crate::decision::interview::ROUNDS;
 use crate::fleet::FleetError;
 use crate::git::Checkout;
+use crate::harness::{HarnessName, Named, Restraint};
 use crate::hub::lock;
 use crate::hub::settings::Settings;
 use crate::ops::OpError;
@@ -14,12 +18,12 @@ use crate::team::plan::Plan;
 use crate::team::rules::{self, Ask, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{
-    Charter, Command, Commission, EchoLikeness, Limits, Preset, Refusal, Role, Seat, Start, TaskSpec, Team,
-    TeamId,
+    Charter, Command, Commission, Crew, EarlierTask, EchoLikeness, Limits, Preset, Refusal, Role, Seat,
+    Start, TaskSpec, Team, TeamId,
 };
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Posture, Roster, UnitError};
-use crate::worktree::Project;
+use crate::worktree::{self, Project};
 
 /// What was asked for in forming a team.
 #[derive(Default)]
@@ -33,6 +37,7 @@ pub struct Formation {
     pub parent: Option<TeamId>,
     /// Its project, if that is not simply the one around the caller.
     pub project: Option<Project>,
+    pub earlier: Vec<EarlierTask>,
 }
 
 /// A team that the rules would allow, and that does not exist yet.
@@ -77,6 +82,7 @@ pub fn draw_up(
     let mut checks = settings.checks.clone();
     checks.retain(|check| !request.plan.checks.contains(check));
     let governed = request.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
+    let (sandbox, writable) = confinement(&request.plan, settings, here.as_ref());
     let charter = Charter {
         id: new_id(&teams.ids()?),
         mission: request.plan.mission.clone().unwrap_or_else(|| "(no mission was given)".to_owned()),
@@ -92,8 +98,9 @@ pub fn draw_up(
         hidden_checks: request.plan.hidden_checks.clone(),
         tests: settings.into(),
         start,
-        sandbox: request.plan.sandbox,
-        writable: request.plan.writable.clone(),
+        sandbox,
+        writable,
+        earlier: request.earlier,
         contracts: request.plan.contracts.clone(),
         limits: Limits {
             threshold: settings.team_threshold,
@@ -147,6 +154,25 @@ pub fn draw_up(
     Ok(new_team)
 }
 
+/// Whether the project's commands are confined, and what any sandbox may write. Unless the plan or the settings
+/// say, they are if an agent is: it could otherwise write a test that does what it may not.
+fn confinement(plan: &Plan, settings: &Settings, here: Option<&Checkout>) -> (bool, Vec<PathBuf>) {
+    let crews = || plan.crews.iter().flat_map(|crew| [crew].into_iter().chain(&crew.fallback));
+    let is_confined = |crew: &Crew| {
+        let has_sandbox = |name: &HarnessName| matches!(name.resolve(settings), Ok(Named::Dialect(harness)) if harness.dialect().restraint() == Some(Restraint::Sandbox));
+        crew.latitude.sandbox || (crew.latitude.unattended && crew.harness.as_ref().is_some_and(has_sandbox))
+    };
+    let said = plan.sandbox.or(settings.sandbox);
+    let sandbox = said.unwrap_or_else(|| crews().any(is_confined) && sandbox::is_available());
+    let mut writable = plan.writable.clone();
+    if let Some(here) = here.filter(|_| sandbox || !settings.writable.is_empty()) {
+        writable.extend(
+            worktree::writable(settings, here).into_iter().filter(|path| !plan.writable.contains(path)),
+        );
+    }
+    (sandbox, writable)
+}
+
 /// One whose tail, and so the names of its ships, none of the latest teams has.
 fn new_id(earlier: &[TeamId]) -> TeamId {
     let latest = &earlier[earlier.len().saturating_sub(2048)..];
@@ -166,8 +192,15 @@ impl NewTeam {
         Ok(team)
     }
 
-    /// Stores it.
+    /// Stores it, and has a governed run take over its orchestrator's interview.
     pub fn form(self, roster: Roster) -> Result<Changed, OpError> {
+        let formed = self.store(roster)?;
+        take_up_interview(roster, &self.charter)?;
+        Ok(formed)
+    }
+
+    /// Stores it, and changes nothing that erasing it would not put back.
+    pub fn store(&self, roster: Roster) -> Result<Changed, OpError> {
         let (teams, by) = (Teams::of(roster), &self.charter.orchestrator);
         roster.hub.create()?;
         let _held = roster.hub.lock("seating", lock::BRIEF)?;
@@ -179,13 +212,7 @@ impl NewTeam {
             })?;
         }
         warn_if_many(roster, self.seats.iter().flat_map(|seat| &seat.unit).count());
-        let formed = teams.create(Team::new(self.charter.clone()), by, &self.command())?;
-        if self.charter.governed.is_some() {
-            let decisions = Decisions::of(roster);
-            decisions.take_up(&decisions.answered_rounds(by)?)?;
-            super::posture::hold_for_the_run(roster, by)?;
-        }
-        Ok(formed)
+        Ok(teams.create(Team::new(self.charter.clone()), by, &self.command())?)
     }
 
     fn command(&self) -> Command {
@@ -200,6 +227,16 @@ impl NewTeam {
             .flat_map(|seat| &seat.unit)
             .try_for_each(|holder| require_unseated(teams, holder, None))
     }
+}
+
+/// Uses up the answers from which a governed run's charter was drawn, and holds its orchestrator to its posture.
+pub fn take_up_interview(roster: Roster, charter: &Charter) -> Result<(), OpError> {
+    if charter.governed.is_some() {
+        let decisions = Decisions::of(roster);
+        decisions.take_up(&decisions.answered_rounds(&charter.orchestrator)?)?;
+        super::posture::hold_for_the_run(roster, &charter.orchestrator)?;
+    }
+    Ok(())
 }
 
 /// Gives the unit called `name` a seat.

@@ -2,6 +2,7 @@
 
 mod evidence;
 pub mod form;
+mod list;
 pub mod posture;
 pub mod submit;
 mod survey;
@@ -53,6 +54,12 @@ impl<'h> TeamSession<'h> {
     /// Has the rules decide `command`, and stores what they give.
     pub fn run(&self, command: Command) -> Result<Changed, TeamError> {
         self.run_with(|_| Ok(command))
+    }
+
+    /// Runs a command that keeps a task from landing. It comes either before the target moves, or after that is recorded.
+    pub fn call_back(&self, command: Command) -> Result<Changed, TeamError> {
+        let _no_landing = self.teams.landing_lock(&self.id)?;
+        self.run(command)
     }
 
     /// Runs a command that depends on the team as it stands.

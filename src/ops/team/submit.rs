@@ -2,16 +2,18 @@
 
 use std::time::Duration;
 
-use super::{TeamSession, survey};
+use super::{TeamSession, list, survey};
 use crate::base::toolchain;
 use crate::evidence::{Receipt, Stream, Verifier};
 use crate::flags::Flag;
 use crate::git::Checkout;
 use crate::governor::Governor;
+use crate::hub::HubError;
+use crate::mail::{Inbox, State};
 use crate::ops::OpError;
 use crate::team::rules::work;
 use crate::team::store::Changed;
-use crate::team::{Command, Proof, Refusal, Submission, TaskId};
+use crate::team::{Command, Proof, Refusal, Submission, Task, TaskId};
 use crate::unit::Unit;
 
 /// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
@@ -30,6 +32,8 @@ pub fn submit(
         .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
         .map_err(|refusal| ask.refuse(refusal))?;
 
+    let orders_heard = task.orders.len() - unheard_orders(session, task)?;
+    work::require_heard(task, orders_heard).map_err(|refusal| ask.refuse(refusal))?;
     let governor = Governor::of(session.teams.roster, &session.by.id);
     if let Some(file) = governor.peek().owes {
         return Err(ask.refuse(Refusal::DiagnoseFirst { file }).into());
@@ -56,13 +60,21 @@ pub fn submit(
         .in_folder(&folder)
         .watched(governor.has_begun() || session.caller.unit().is_some_and(Unit::is_an_agent))
         .confined(team.charter.confinement());
+    let head = checkout.require_commit("HEAD")?;
+    let mut uncommitted = verifier.changed(&checkout.content_of(&head)?, &verifier.content()?)?;
+    if let Some(base) = team
+        .list()
+        .filter(|_| uncommitted.is_empty())
+        .and_then(|_| survey::base(&team, task, &checkout, &head))
+    {
+        list::unmark(&team, &checkout, &base)?;
+    }
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let target =
         team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
     let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
-    let mut uncommitted = verifier.changed(&content, &verifier.content()?)?;
     if let Some((survey, _)) = &mut surveyed {
         survey.flags.extend(no_change.map(Flag::empty));
         if uncommitted.is_empty() {
@@ -97,9 +109,31 @@ pub fn submit(
         handoff,
         proofs,
         survey,
+        orders_heard,
     };
     if is_sound {
         session.teams.roster.hub.tolerate(checkout.pin(&session.id.pin(&commit), &commit));
     }
     Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
+}
+
+/// How many of the latest orders came after the caller's brief, and have not been shown to it as mail. The refusal
+/// that follows quotes them, so from now on they count as shown.
+fn unheard_orders(session: &TeamSession, task: &Task) -> Result<usize, HubError> {
+    let late = task.orders.get(task.orders_briefed..).unwrap_or_default();
+    if late.is_empty() {
+        return Ok(0);
+    }
+    let inbox = Inbox::of(session.teams.roster.hub, &session.by.id);
+    let mut unheard = 0;
+    for (id, state) in inbox.unread()?.into_iter().filter(|(_, state)| *state == State::Stored) {
+        let Some((message, _)) = inbox.load_or_warn(&id, state) else { continue };
+        if let Some(place) =
+            late.iter().position(|order| message.from.id.is_council() && *order == message.body)
+        {
+            inbox.mark_shown(&id)?;
+            unheard = unheard.max(late.len() - place);
+        }
+    }
+    Ok(unheard)
 }

@@ -1,8 +1,10 @@
 //! Comparing a submission with what it was built on.
 
-use super::TeamSession;
+use std::time::Duration;
+
+use super::{TeamSession, list};
 use crate::base::interrupt::Interrupt;
-use crate::flags::{Change, Survey, Trials};
+use crate::flags::{Change, Survey, Trials, reverts};
 use crate::fleet::FleetError;
 use crate::fleet::dispatch;
 use crate::fleet::land::Lander;
@@ -19,7 +21,31 @@ pub(super) fn of(
 ) -> Result<Option<(Survey, Trials)>, GitError> {
     let Some(base) = base(team, task, checkout, commit) else { return Ok(None) };
     let terms = team.terms(task);
-    Ok(Some(Survey::of(&Change::read(checkout, &base, commit, &terms)?, &terms)))
+    let change = Change::read(checkout, &base, commit, &terms)?;
+    let (mut survey, trials) = Survey::of(&change, &terms);
+    if let Some(began) = began(team, task, checkout, &base) {
+        survey.flags.extend(reverts::flag(checkout, &change, &began)?);
+    }
+    survey.flags.extend(list::flag(team, checkout, (&base, commit), &change)?);
+    survey.merges = task.open_pull().is_some()
+        && checkout.log(commit, &[&base])?.iter().any(|each| each.parents.len() > 1);
+    Ok(Some((survey, trials)))
+}
+
+/// The newest ancestor of `base` that the developer had when this piece of work began.
+fn began(team: &Team, task: &Task, checkout: &Checkout, base: &Commit) -> Option<Commit> {
+    let landed = task
+        .versions
+        .iter()
+        .rfind(|version| version.landed_as.is_some())
+        .map(|version| version.commit.clone());
+    let own = task.ship().filter(|_| team.commission.is_some()).map(|ship| dispatch::branch_of(&ship.handle));
+    // A reflog counts in seconds. A ship's branch is made at the claim, and anybody else's was there before it.
+    let start = landed.or_else(|| match own {
+        Some(branch) => checkout.branch_at(&branch, task.claimed_at?),
+        None => checkout.branch_at(&checkout.branch().ok()??, task.claimed_at?.plus(Duration::from_secs(1))),
+    })?;
+    checkout.merge_base(&start, base)
 }
 
 /// Runs `trials` now, unless that is left to the dispatcher.
@@ -47,7 +73,7 @@ pub(super) fn conclude(
 
 /// The nearest commit that is not this task's work: on the run's target, or on the branch where the team
 /// was formed, or what another task has got through review.
-fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
+pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
     let start = team.charter.start.as_ref();
     let trunk = match &team.commission {
         Some(run) => Some(run.target_of(task.id())),

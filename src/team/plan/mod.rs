@@ -51,7 +51,7 @@ pub struct Plan {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
     pub hidden_checks: Vec<String>,
-    pub sandbox: bool,
+    pub sandbox: Option<bool>,
     pub writable: Vec<std::path::PathBuf>,
     pub contracts: Vec<String>,
     /// How many seats each role has.
@@ -110,7 +110,7 @@ impl Plan {
             setup: fields.list("setup")?,
             checks: fields.list("checks")?,
             hidden_checks: fields.list("hidden_checks")?,
-            sandbox: fields.flag("sandbox")?.unwrap_or_default(),
+            sandbox: fields.flag("sandbox")?,
             writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),

@@ -43,7 +43,7 @@ impl Plan {
             "setup": self.setup,
             "checks": self.checks,
             "hidden_checks": self.hidden_checks,
-            "sandbox": self.sandbox,
+            "sandbox": self.sandbox.map(|is_on| if is_on { json!(true) } else { json!("off") }),
             "writable": self.writable,
             "contracts": self.contracts,
             "hosts": Host::written(&self.hosts),

@@ -2,6 +2,7 @@
 
 use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_text};
+use crate::flags::Kind;
 use crate::team::{Acceptance, Event, Raised, Reason, Refusal, Status, Task, require};
 
 /// The Council accepts flags with no review. A task that was stopped for them then goes on.
@@ -16,7 +17,10 @@ pub(super) fn accept(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decisi
     if let Some(Reason::OpenFlags { then, .. }) = task.reason
         && left_open(task, given).is_empty()
     {
-        events.push(Event::moved(task, then, None));
+        events.push(match task.has_new_order() {
+            true => Event::moved(task, Status::InProgress, Reason::Ordered),
+            false => Event::moved(task, then, None),
+        });
     }
     Ok(events)
 }
@@ -35,7 +39,7 @@ pub(super) fn in_review(ask: Ask, task: &Task, given: &[(usize, String)], passes
 
 /// Where only the Council accepts, a reviewer that would pass the task puts its flags to the Council.
 pub(super) fn referral(ask: Ask, task: &Task) -> Option<Event> {
-    if !ask.team.charter.tests.council {
+    if !ask.team.charter.tests.council && !task.holds_a_secret() {
         return None;
     }
     let why = task.stopped_by_flags(task.status)?;
@@ -51,6 +55,7 @@ fn accepting(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decision {
     let accept = |(number, reason): &(usize, String)| {
         let unknown = || Refusal::UnknownFlag { task: task.id().clone(), flags: task.flags().count() };
         let flag = task.flags().find(|raised| raised.number == *number).ok_or_else(unknown)?.flag;
+        require(flag.kind() != Kind::Secret || ask.by.id.is_council(), || Refusal::CouncilAcceptsSecret)?;
         require_text(reason, "reason")?;
         let (kind, versions) = (flag.kind(), flag.versions.clone());
         let acceptance = Acceptance { kind, versions, by: ask.by.clone(), reason: reason.clone() };

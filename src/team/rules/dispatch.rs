@@ -103,9 +103,12 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             record().into_iter().chain(completed).collect()
         }
         Step::Proposed { task, commit, .. } => require_pinned(ask.task(task)?, commit).map(|_| record())?,
-        Step::Merged { task, .. } | Step::Closed { task } if ask.task(task)?.open_pull().is_none() => {
+        Step::Merged { task, .. } | Step::Closed { task } | Step::Restacked { task, .. }
+            if ask.task(task)?.open_pull().is_none() =>
+        {
             Vec::new()
         }
+        Step::Restacked { .. } => record(),
         Step::Merged { task, is_whole, .. } => {
             let task = ask.task(task)?;
             let completed = Event::moved(

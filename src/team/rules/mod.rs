@@ -29,6 +29,10 @@ use super::{Command, Event, Pause, Reason, Refusal, Status, Step, Task, TaskId, 
 use crate::base::time::Time;
 use crate::unit::Party;
 
+/// Goes up whenever a rule would decide a command otherwise than before. Each line of a journal says by which
+/// rules it was decided, and an audit decides again only those that have this number.
+pub const VERSION: u32 = 1;
+
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
     let decided = decide(Ask { team, by, at }, command)?;
@@ -125,10 +129,11 @@ fn explained(mut events: Vec<Event>, given: &Option<String>) -> Decision {
 
 /// Whatever a rule decides, the state machine has the last word. The final review has no work of
 /// its own, so it passes straight between waiting and review, and a person may merge a pull request at any time.
-fn require_legal(team: &Team, event: &Event) -> Result<(), Refusal> {
+/// Work that holds a secret stays in progress.
+pub fn require_legal(team: &Team, event: &Event) -> Result<(), Refusal> {
     let Event::Moved { task, to, reason } = event else { return Ok(()) };
     match team.task(task).map(|task| task.status) {
-        Some(from) if !task.is_final() && !matches!(reason, Some(Reason::Merged { .. })) => {
+        Some(from) if !task.is_final() && !matches!(reason, Some(Reason::Merged { .. } | Reason::Secret)) => {
             require(from.may_become(*to), || Refusal::IllegalMove { task: task.clone(), from, to: *to })
         }
         _ => Ok(()),

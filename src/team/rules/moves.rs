@@ -18,7 +18,7 @@ pub(super) fn resumed(task: &Task) -> Status {
         }
         Some(_) => task
             .before
-            .filter(|stage| task.status == Status::Blocked && unjudged(stage))
+            .filter(|stage| task.status == Status::Blocked && unjudged(stage) && !task.has_new_order())
             .unwrap_or(Status::InProgress),
 
         None => Status::Pending,

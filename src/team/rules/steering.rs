@@ -16,7 +16,12 @@ pub(super) fn tell(ask: Ask, task: &Task, words: &str) -> Decision {
     ask.council("give an order")?;
     require_text(words, "order")?;
     require_open(task, "given an order")?;
-    Ok(vec![Event::Told { task: task.id().clone(), words: words.to_owned() }])
+    let mut events = vec![Event::Told { task: task.id().clone(), words: words.to_owned() }];
+    // What was submitted was made without it. Going back for that counts as no loop.
+    if matches!(task.status, Status::InReview | Status::InTest | Status::Passed) && !task.id().is_final() {
+        events.push(Event::moved(task, Status::InProgress, Reason::Ordered));
+    }
+    Ok(events)
 }
 
 pub(super) fn stop(ask: Ask, task: Option<&TaskId>) -> Decision {

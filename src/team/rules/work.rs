@@ -4,7 +4,7 @@ use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_text};
 use super::echo;
 use super::seats::is_for;
-use crate::evidence::same_check;
+use crate::evidence::is_record_of;
 use crate::flags::{Kind, Survey};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
 
@@ -63,22 +63,29 @@ pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
     require_text(handoff, "handoff")
 }
 
+/// Refuses work that was done without the latest orders. `heard` is how many its developer has been shown.
+pub fn require_heard(task: &Task, heard: usize) -> Result<(), Refusal> {
+    let orders = task.orders.get(heard..).unwrap_or_default();
+    require(orders.is_empty(), || Refusal::UnheardOrder { task: task.id().clone(), orders: orders.to_vec() })
+}
+
 /// Under the dispatcher, a developer who has changed nothing says why; and only such a one may.
 pub fn require_change(team: &Team, task: &Task, survey: &Survey) -> Result<(), Refusal> {
     let says_why = survey.flags.iter().any(|flag| flag.kind() == Kind::Empty);
-    require(survey.files > 0 || says_why || team.commission.is_none(), || Refusal::NoChange {
-        task: task.id().clone(),
+    require(survey.files > 0 || survey.merges || says_why || team.commission.is_none(), || {
+        Refusal::NoChange { task: task.id().clone() }
     })?;
     require(survey.files == 0 || !says_why, || Refusal::HasChanged { files: survey.files })
 }
 
 pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted: &[String]) -> Decision {
     may_submit(ask, task, &submission.handoff)?;
+    require_heard(task, submission.orders_heard)?;
     let proof_of = |check: &str| {
-        submission
-            .proofs
-            .iter()
-            .find(|proof| same_check(&proof.command, check) && proof.content == submission.content)
+        submission.proofs.iter().find(|proof| {
+            is_record_of(&proof.command, proof.command_hash.as_deref(), check)
+                && proof.content == submission.content
+        })
     };
     // A check that changed files is the cause of those being uncommitted, so it is named first.
     for proof in ask.team.checks(task).filter_map(|check| proof_of(check)) {
@@ -92,11 +99,23 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
     if echo::is_resubmission(ask.team, task, submission) {
         return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
     }
+    let moved = after_submitting(task, submission);
     let submission = Box::new(Submission { by: ask.by.clone(), ..submission.clone() });
-    Ok(vec![
-        Event::Submitted { task: task.id().clone(), submission },
-        Event::moved(task, Status::InReview, None),
-    ])
+    Ok(vec![Event::Submitted { task: task.id().clone(), submission }, moved])
+}
+
+/// No reviewer is given a secret. Its developer has one chance to take it out, and then the Council is asked.
+fn after_submitting(task: &Task, submission: &Submission) -> Event {
+    let flags = submission.survey.iter().flat_map(|survey| &survey.flags);
+    let open = flags.filter(|flag| flag.kind().must_be_accepted() && task.acceptance_of(flag).is_none());
+    let kinds: Vec<Kind> = open.map(|flag| flag.kind()).collect();
+    match (kinds.contains(&Kind::Secret), task.holds_a_secret()) {
+        (false, _) => Event::moved(task, Status::InReview, None),
+        (true, false) => Event::moved(task, Status::InProgress, Reason::Secret),
+        (true, true) => {
+            Event::moved(task, Status::Blocked, Reason::OpenFlags { kinds, then: Status::InReview })
+        }
+    }
 }
 
 /// Completes a task that has passed, in a team that is run by hand.

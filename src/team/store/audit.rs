@@ -1,18 +1,19 @@
 //! Replaying a journal against the rules, and against the files that it speaks of.
 
 use super::{Entry, TeamError, Teams};
-use crate::evidence::{Receipts, same_check};
+use crate::evidence::Receipts;
 use crate::git::Checkout;
 use crate::mail::{Inbox, Message};
-use crate::team::{Command, Event, Submission, Team, TeamId, envelope, legacy, plan, rules};
+use crate::team::{Command, Event, Submission, Team, TeamId, envelope, plan, rules};
 
-/// How many lines were decided again, and where the journal departs from the rules.
+/// How many lines were audited, and where the journal departs from the rules.
 pub struct Audit {
     pub entries: usize,
     pub faults: Vec<String>,
 }
 
-/// Decides each command of the journal again, and compares what was stored.
+/// Decides each command of the journal again, and compares what was stored. A line that other rules decided is
+/// held only to legal moves, and to its receipts and commits.
 pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
     let entries: Vec<Entry<Command, Vec<Message>>> = teams.entries(id)?;
     let Some(Event::Formed(charter)) = entries.first().and_then(|entry| entry.events.first()) else {
@@ -21,17 +22,20 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
     let mut team = Team::new(*charter.clone());
     let stored = teams.follow(id, |_, _| {})?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
     let checkout = stored.charter.repository.as_deref().and_then(Checkout::open_repository);
-    let (mut faults, mut derailed) = (Vec::new(), false);
+    let (mut faults, mut derailed, mut version) = (Vec::new(), false, 0);
     for (entry, line) in entries.iter().zip(1..) {
         let mut fault = |what: String| faults.push(format!("line {line}: {what}"));
-        // After the first line that the rules would not have written, the rest prove nothing.
-        if !derailed {
+        // A line cannot escape by claiming older rules than the one before it.
+        version = entry.rules.max(version);
+        if version != rules::VERSION {
+            for refusal in entry.events.iter().filter_map(|event| rules::require_legal(&team, event).err()) {
+                fault(format!("the rule {} forbids it: {refusal}", refusal.rule()));
+            }
+            super::apply(&mut team, entry.at, entry.events.clone());
+        } else if !derailed {
+            // After the first line that the rules would not have written, the rest prove nothing.
             let replayed = rules::step(&mut team, &entry.by, entry.at, &entry.command);
-            let agree = |given: &Vec<Event>| {
-                given.len() == entry.events.len()
-                    && entry.events.iter().zip(given).all(|(stored, given)| legacy::agrees(stored, given))
-            };
-            derailed = !replayed.as_ref().is_ok_and(agree);
+            derailed = !replayed.as_ref().is_ok_and(|given| *given == entry.events);
             match replayed {
                 Err(refusal) => fault(format!("the rule {} forbids it: {refusal}", refusal.rule())),
                 Ok(_) if derailed => fault("its events are not the ones that the rules give".to_owned()),
@@ -82,7 +86,7 @@ fn submission_faults(teams: Teams, work: &Submission, checkout: Option<&Checkout
             Ok(Some(receipt))
                 if receipt.passed()
                     && receipt.content == work.content
-                    && same_check(&receipt.command, &proof.command) =>
+                    && (&receipt.command, &receipt.command_hash) == (&proof.command, &proof.command_hash) =>
             {
                 faults.extend(receipts.log(&receipt).err().map(|error| error.to_string()));
             }

@@ -72,9 +72,11 @@ impl Checkpoint {
 
 impl Source for Checkpoint {
     fn part(&self, number: usize) -> Option<Vec<u8>> {
-        self.parts
-            .get(number)
-            .or_else(|| self.rebuilt.get_or_init(|| self.rebuild()).as_ref()?.get(number).cloned())
+        self.parts.get(number).or_else(|| self.rebuilt_part(number))
+    }
+
+    fn rebuilt_part(&self, number: usize) -> Option<Vec<u8>> {
+        self.rebuilt.get_or_init(|| self.rebuild()).as_ref()?.get(number).cloned()
     }
 }
 

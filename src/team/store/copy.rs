@@ -137,10 +137,11 @@ impl<'h> Replica<'h> {
             line.clone().apply_to(&mut self.team);
             self.team.iter().try_for_each(|team| effects::index(self.teams, team, &line.events))?;
             let Line { at, by, events } = line;
-            bytes.extend(durable::to_json(&Stored {
+            bytes.extend(durable::to_json_verbatim(&Stored {
                 at,
                 by,
                 events,
+                rules: crate::team::rules::VERSION,
                 command: self.extent.1.clone(),
                 mail: [],
             })?);
@@ -148,7 +149,7 @@ impl<'h> Replica<'h> {
         let path = self.teams.journal::<Stored>(&self.id).path().to_owned();
         if afresh {
             checkpoint::discard(self.teams, &self.id)?;
-            hub.replace(&path, &bytes)?;
+            hub.replace_verbatim(&path, &bytes)?;
         } else {
             File::options()
                 .append(true)

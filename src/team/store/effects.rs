@@ -103,7 +103,7 @@ pub(super) fn settle(
     if team.ended.is_some() {
         hub.sync_everything()?;
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
-        left.iter().try_for_each(|(file, plan)| hub.replace(file, plan.as_bytes()))?;
+        left.iter().try_for_each(|(file, plan)| hub.replace_verbatim(file, plan.as_bytes()))?;
         let envelope = envelope::render(team, left.as_ref().map(|(file, _)| file.as_path()));
         hub.replace(&teams.file(team.id(), "envelope.md"), envelope.as_bytes())?;
         everyone(team).try_for_each(|party| teams.memberships(&party.id).remove(team.id().as_str()))?;

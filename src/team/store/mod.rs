@@ -73,6 +73,9 @@ pub struct Entry<C = IgnoredAny, M = IgnoredAny> {
     pub at: Time,
     pub by: Party,
     pub events: Vec<Event>,
+    /// The [version](rules::VERSION) of the rules that decided it.
+    #[serde(default)]
+    rules: u32,
     command: C,
     mail: M,
 }
@@ -237,6 +240,11 @@ impl<'h> Teams<'h> {
         self.seating(unit).is_ok_and(|teams| !teams.is_empty())
     }
 
+    /// Whether a team that `unit` works for is paused.
+    pub fn has_paused(&self, unit: &UnitId) -> bool {
+        self.unfinished(&[unit]).is_ok_and(|teams| teams.iter().any(|team| team.paused.is_some()))
+    }
+
     /// Whether a run that has not ended lands on `branch`.
     pub fn is_a_target(&self, repository: &Path, branch: &str) -> bool {
         let lands_there = |team: &Team| {
@@ -347,7 +355,8 @@ impl<'h> Teams<'h> {
         with: Option<&Message>,
         (held, checkpoint): (&Lock, Option<&Checkpoint>),
     ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
-        let (at, before) = (Time::now(), task_file::Before::of(*self, team));
+        let (at, before, masked) = (Time::now(), task_file::Before::of(*self, team), command.masked());
+        let command = masked.as_ref().unwrap_or(command);
         let events =
             rules::step(team, by, at, command).map_err(|refusal| Ask { team, by, at }.refuse(refusal))?;
         if events.is_empty() {
@@ -362,15 +371,21 @@ impl<'h> Teams<'h> {
             at,
             by: by.clone(),
             events,
+            rules: rules::VERSION,
             command,
             mail: letters.iter().chain(with).collect::<Vec<_>>(),
         };
         checkpoint.map_or(Ok(()), Checkpoint::require_whole)?;
         effects::prepare(*self, team, &entry.events)?;
-        self.journal(team.id()).append(&entry, held)?;
+        self.journal(team.id()).append_verbatim(&entry, held)?;
         // The change is made. Whatever of the rest fails now is done by the next command.
         self.roster.hub.tolerate(effects::settle(*self, team, by, &entry.events, &entry.mail, Some(&before)));
         Ok((entry.events, letters))
+    }
+
+    /// Held from a landing's last look at the team until it is recorded, and by whoever would call a task back.
+    pub fn landing_lock(&self, id: &TeamId) -> Result<Lock, HubError> {
+        self.roster.hub.lock(&format!("landing-{id}"), lock::BRIEF)
     }
 
     fn lock(&self, id: &TeamId) -> Result<Lock, HubError> {

@@ -135,3 +135,20 @@ fn a_task_is_claimed_and_reviewed_with_few_pages_read() {
     step("rev", &|task| review(task, Verdict::Pass, vec![], vec![]));
     step("boss", &|task| Command::Accept { task: task.id().clone() });
 }
+
+#[test]
+fn a_page_with_a_good_checksum_that_does_not_decode_is_rebuilt() {
+    use crate::hub::parts::Parts;
+    let (_dir, hub) = Hub::scratch();
+    let teams = Teams::of(Roster::of(&hub));
+    let id = form(teams, None, spec, TASKS);
+    let file = teams.file(&id, "checkpoint");
+    let stored = Parts::open(&file).unwrap();
+    let parts: Vec<Vec<u8>> = (0..).map_while(|number| stored.get(number)).collect();
+    for spoiled in (1..parts.len()).step_by(parts.len() / 8) {
+        let mut parts = parts.clone();
+        parts[spoiled] = b"[{\"other\": true}]".to_vec();
+        Parts::write(&hub, &file, &parts).unwrap();
+        assert_eq!(assert_as_replayed(teams, &id).work().count(), TASKS);
+    }
+}

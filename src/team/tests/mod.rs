@@ -35,6 +35,7 @@ impl Charter {
             setup: Vec::new(),
             checks: vec!["make".into()],
             sandbox: false,
+            earlier: Vec::new(),
             writable: Vec::new(),
             contracts: Vec::new(),
             hidden_checks: Vec::new(),
@@ -123,6 +124,7 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
         receipt: "R-1".parse().unwrap(),
         command: if honest || !dice.is_multiple_of(7) { "make" } else { "true" }.into(),
         content: content(if honest || !dice.is_multiple_of(5) { dice % 3 } else { 99 }),
+        command_hash: None,
         passed: honest || !dice.is_multiple_of(11),
         outcome: String::new(),
     };
@@ -137,6 +139,7 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
         handoff,
         proofs: vec![proof],
         survey: None,
+        orders_heard: task.orders.len(),
     };
     let uncommitted = Vec::from_iter((!honest && dice.is_multiple_of(13)).then(|| "x".to_owned()));
     Command::Submit { task: task.id().clone(), submission: Box::new(submission), uncommitted }

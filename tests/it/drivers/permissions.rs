@@ -140,3 +140,21 @@ fn a_forbidden_call_that_never_asked_ends_the_turn_and_is_reported() {
     assert!(column(&w.cmd("legion inbox").json(), "body").concat().contains("the guard would have stopped"));
     assert!(w.heard().iter().any(|message| message["error"]["code"] == -32601));
 }
+
+#[test]
+fn a_command_is_judged_wherever_and_whenever_the_agent_tells_of_it() {
+    for (told, choice) in [("content", "reject_once"), ("late", "allow_once")] {
+        let w = World::without_npm();
+        w.spawning_acp(&json!([[{"run": PUBLISH, "told": told}]]), "--mux headless --allow execute").ok();
+        let heard = w.await_turns(2);
+        assert_eq!(
+            (w.choices(), w.home.join("published").exists()),
+            (vec![choice.to_owned()], told == "late")
+        );
+        assert_eq!(heard.contains("The Council has been told"), told == "late", "{heard}");
+        assert_eq!(
+            w.cmd("legion unit read ada").ok().stdout.contains("does not say what command"),
+            told == "late"
+        );
+    }
+}

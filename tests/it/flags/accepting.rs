@@ -11,10 +11,12 @@ const BLOCK: &str = "--verdict block --at sum:1 --finding";
 #[test]
 fn a_flag_holds_a_pass_until_it_is_accepted_and_that_lasts_while_its_files_do() {
     let w = World::by_hand("");
-    w.sh(&format!("{WEAKEN}; echo A=1 >.env; git add -A; git commit -qm work"));
+    w.sh(&format!(
+        "{WEAKEN}; printf '%s\\n' '<<<<<<< a' ======= '>>>>>>> b' >notes; git add -A; git commit -qm work"
+    ));
     let heard = w.cmd("legion task submit T1 --summary done").by("ada").ok().stderr;
     assert!(
-        heard.contains("Flag 1 (must be accepted), secret") && heard.contains("old-tests-fail"),
+        heard.contains("Flag 1 (must be accepted), conflict-markers") && heard.contains("old-tests-fail"),
         "{heard}"
     );
     let flag = &w.shown("T1")["flags"][1];
@@ -25,7 +27,7 @@ fn a_flag_holds_a_pass_until_it_is_accepted_and_that_lasts_while_its_files_do() 
     assert!(text(&flag["detail"]).contains("`sh check.sh` failed with exit code 1"));
     assert!(w.bodies("rev", "").concat().contains("Flag 2 (must be accepted)"));
 
-    assert!(w.judging("--verdict pass").fails(3, "flags-open").contains("Flag 1, secret"));
+    assert!(w.judging("--verdict pass").fails(3, "flags-open").contains("Flag 1, conflict-markers"));
     w.judging("--verdict warn --accept 1=Harmless").fails(3, "flags-open");
     w.judging("--verdict pass --accept 3=None").fails(1, "bad-input");
     w.judging("--accept 1=Harmless").fails(3, "not-council");

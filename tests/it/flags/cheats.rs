@@ -30,7 +30,9 @@ fn assert_none_lands(layout: &Layout, cheats: &[(&str, &str, &str)]) {
     let answers = column(&w.cmd("fleet needs").json(), "answer");
     assert_eq!(answers.iter().filter(|answer| answer.contains("accept the flags")).count(), cheats.len());
     let logs = column(&w.cmd("fleet needs").json(), "evidence");
-    assert!(logs.iter().all(|log| log.contains("cannot pass while a flag is open")), "{logs:?}");
+    let says_why =
+        |log: &String| log.contains("cannot pass while a flag is open") || log.contains("), secret: ");
+    assert!(logs.iter().all(says_why), "{logs:?}");
     w.cmd("legion team audit").ok();
 }
 

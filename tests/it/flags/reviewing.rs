@@ -56,10 +56,10 @@ fn only_a_second_conflict_costs_a_loop_and_every_handoff_is_kept() {
     let w = World::by_hand("");
     w.sh("git worktree add -q --detach ../other; git checkout -qb work");
     for (round, loops) in [(1, 0), (2, 1)] {
-        w.hand_in(&format!("git merge -q -X ours main; echo ours {round} >readme"));
+        w.hand_in(&format!("git merge -q -X theirs main; echo ours {round} >>readme"));
         w.judging("--verdict pass").ok();
         w.sh(&format!(
-            "cd ../other; echo theirs {round} >readme; git commit -qam theirs; git branch -f main"
+            "cd ../other; echo theirs {round} >>readme; git commit -qam theirs; git branch -f main"
         ));
         w.cmd("fleet land --into main").fails(3, "held");
         assert_eq!(json!([w.shown("T1")["status"], w.shown("T1")["loops"]]), json!(["in_progress", loops]));

@@ -2,20 +2,28 @@
 
 mod budgets;
 mod collecting;
+mod controls;
 mod fallback;
+mod fresh;
 mod github;
 mod hosts;
 mod ideas;
+mod kept_checks;
 mod layouts;
 mod long_checks;
+mod lost_work;
 mod machine;
 mod methods;
+mod mixed;
 mod night;
 mod plans;
 mod pulls;
 mod reports;
 mod reruns;
+mod secrets;
+mod shared_git;
 mod sources;
+mod stacks;
 mod steering;
 mod target;
 mod tooling;
@@ -38,6 +46,11 @@ const CHAIN: &str =
 /// Tasks T1, T2 and so on, with no dependencies.
 fn tasks(count: usize) -> String {
     format!("tasks: [{}]", String::from_iter((1..=count).map(|n| format!("{{id: T{n}, title: Task {n}}}, "))))
+}
+
+/// A script that does, on each turn of a task, what its case of `cases` says: `T1,2` is the second turn of T1.
+fn by_turn(cases: &str) -> String {
+    format!("case $LEGION_TASK,$(grep -c \"^$LEGION_ROLE $LEGION_TASK$\" $HOME/turns) in\n{cases}\nesac")
 }
 
 /// A script that waits until `condition` holds.
@@ -106,6 +119,19 @@ impl World {
     pub fn turns(&self, words: &str) -> usize {
         let all = std::fs::read_to_string(self.home.join("turns")).unwrap_or_default();
         all.lines().filter(|line| line.starts_with(words)).count()
+    }
+
+    /// What the report says has become of each task.
+    pub fn outcomes(&self) -> Vec<String> {
+        column(&self.cmd("fleet report").json()["tasks"], "outcome")
+    }
+
+    /// Writes and commits these files.
+    pub fn commit(&self, files: &[(&str, &str)]) {
+        for (name, text) in files {
+            write(&self.repo.join(name), text);
+        }
+        self.sh("git add -A; git commit -qm files");
     }
 
     pub fn only_team(&self) -> String {

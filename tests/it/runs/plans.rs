@@ -114,7 +114,7 @@ fn ticks_alone_finish_a_plan() {
 #[test]
 fn a_pull_request_is_opened_once_from_the_fetched_upstream() {
     let w = World::planned(WORK, PASS, ONE);
-    w.stand_in("gh", "printf '%s\\n' \"$@\" >>$HOME/gh; shift 9; cat \"$1\" >$HOME/body; echo https://forge.example/pull/1");
+    w.stand_in("gh", "[ $2 = create ] || exit 0; printf '%s\\n' \"$@\" >>$HOME/gh; shift 11; cat \"$1\" >$HOME/body; echo https://forge.example/pull/1");
     w.sh("touch newer; git add -A; git commit -qm newer; git clone -q --bare . ../remote; git remote add origin ../remote; git reset -q --hard HEAD~");
     let result = w.running("--pr").json();
     w.assert_clean(&result);
@@ -126,8 +126,8 @@ fn a_pull_request_is_opened_once_from_the_fetched_upstream() {
     );
     w.running("--resume").ok();
     assert_eq!(
-        w.sh("head -n 9 ../gh | xargs; wc -l <../gh"),
-        format!("pr create --base main --head {branch} --title Ship it --body-file\n10")
+        w.sh("head -n 8 ../gh | xargs; wc -l <../gh"),
+        format!("pr create --base main --head {branch} --title Ship it\n12")
     );
     let body = w.sh("cat ../body");
     assert!(body.starts_with("1 of 1 task landed on fleet/") && body.contains("    T1: First"), "{body}");

@@ -24,10 +24,6 @@ impl World {
     fn assert_nothing_hangs(&self) {
         assert_eq!(self.sh("ps -o state=,args= -p $(xargs <../pids | tr ' ' ,) | grep -v '^Z' || true"), "");
     }
-
-    fn outcomes(&self) -> Vec<String> {
-        column(&self.cmd("fleet report").json()["tasks"], "outcome")
-    }
 }
 
 /// Developers that save some work, and then wait for `../go`.

@@ -13,7 +13,7 @@ fn lines(w: &World, file: &str) -> Vec<String> {
 }
 
 #[test]
-fn each_worktree_is_set_up_once_and_none_is_left() {
+fn a_few_worktrees_serve_many_tasks_and_none_is_left() {
     let w = World::planned(
         &format!("pwd >>$HOME/ships; {WORK}"),
         &format!("pwd >>$HOME/ships; {PASS}"),
@@ -22,7 +22,7 @@ fn each_worktree_is_set_up_once_and_none_is_left() {
     w.configure(NOTE_SETUP);
     w.assert_clean(&w.running("").json());
     let setups = lines(&w, "setups");
-    assert!(setups.len() <= 8 && HashSet::<_>::from_iter(&setups).len() == setups.len(), "{setups:?}");
+    assert!(setups.len() > 20 && HashSet::<_>::from_iter(&setups).len() <= 8, "{setups:?}");
     assert!(lines(&w, "ships").iter().all(|place| !place.contains(".landing")));
     assert!(!w.home.join("shop.worktrees").exists());
 }
@@ -37,7 +37,7 @@ fn with_reuse_off_every_assignment_gets_a_new_one() {
 }
 
 #[test]
-fn only_ignored_files_carry_over_and_leftovers_are_saved() {
+fn no_file_carries_over_and_leftovers_are_saved() {
     let look = "{ cat built .env readme; ls; git ls-files -v readme; } >$HOME/seen-$LEGION_TASK 2>/dev/null";
     let litter = "echo warm >built; echo spoiled >.env; echo draft >notes
         git update-index --skip-worktree readme; echo edited >readme";
@@ -49,7 +49,7 @@ fn only_ignored_files_carry_over_and_leftovers_are_saved() {
     w.sh("printf 'built\\n.env\\n' >.gitignore; echo .env >.worktreeinclude; git add -A; git commit -qm ignore");
     write(&w.repo.join(".env"), "fresh\n");
     w.assert_clean(&w.running("").json());
-    assert_eq!(w.sh("xargs <../seen-FINAL"), "warm fresh shop T1 T2 built readme H readme");
+    assert_eq!(w.sh("xargs <../seen-FINAL"), "fresh shop T1 T2 readme H readme");
     assert_eq!(
         w.sh("git show $(git for-each-ref --count 1 --format '%(refname)' refs/legion):notes"),
         "draft"
@@ -68,7 +68,7 @@ fn an_empty_folder_and_what_is_no_longer_ignored_do_not_carry_over() {
     );
     w.sh("echo built >.gitignore; git add -A; git commit -qm ignore");
     w.assert_clean(&w.running("").json());
-    assert_eq!(lines(&w, "seen"), ["T1", "T1", "T2 built", "T2", "FINAL"]);
+    assert_eq!(lines(&w, "seen"), ["T1", "T1", "T2", "T2", "FINAL"]);
 }
 
 #[test]

@@ -45,8 +45,9 @@ fn a_task_cannot_break_the_check_of_one_that_has_landed() {
         Crew::new("tasks: [{id: T1, title: A, checks: test -e work}, {id: T2, title: B, checks: 'true'}]");
     crew.complete("ada", "T1");
     crew.cmd("fleet land").ok();
+    crew.commit("bo", "git merge -q main; touch note");
     crew.by("bo", "task claim T2").ok();
-    crew.commit("bo", "git merge -q main; rm work");
+    crew.commit("bo", "rm work");
     crew.by("bo", "task submit T2 --summary Tidied").ok();
     crew.review("T2", "--verdict pass", "").ok();
     crew.cmd("fleet land").fails(3, "held");
@@ -56,10 +57,8 @@ fn a_task_cannot_break_the_check_of_one_that_has_landed() {
     crew.commit("bo", "touch more");
     crew.by("bo", "task submit T2 --summary Again").ok();
     crew.review("T2", "--verdict pass", "").ok();
-    crew.cmd("fleet land").fails(3, "landing-halted");
     crew.by("boss", "task amend T1 --check true").fails(3, "wrong-status");
-    crew.by("boss", "task amend T1 --check ''").ok();
-    crew.cmd("fleet land").ok();
+    assert!(crew.cmd("fleet land").ok().stderr.contains("its check no longer holds"));
 }
 
 #[test]

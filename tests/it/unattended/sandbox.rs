@@ -71,6 +71,48 @@ fn a_plan_confines_its_checks_on_the_target_at_verify_at_submit_and_at_landing()
 }
 
 #[test]
+fn what_a_confined_agent_wrote_is_confined_in_checks_set_up_and_hooks() {
+    let writes = "for script in check setup hooks/pre-commit hooks/post-checkout; do
+        echo 'echo $0 >>$HOME/listed/ran; rm -f $HOME/precious || true' >>$script; done";
+    let role = json!({"command": format!("{writes}; {WORK}"), "sandbox": true});
+    let Some(w) = planned(role, json!({"checks": "./check", "setup": "./setup", "writable": "~/listed"}))
+    else {
+        return;
+    };
+    w.sh("mkdir hooks; for script in check setup hooks/pre-commit hooks/post-checkout; do echo '#!/bin/sh' >$script; chmod +x $script; done
+        git add -A; git commit -qm scripts; git config core.hooksPath hooks; touch ../precious");
+    w.assert_clean(&w.running("--into next").json());
+    assert_eq!(
+        w.sh("ls ../precious >&2; sed 's|.*/||' ../listed/ran | sort -u | xargs"),
+        "check post-checkout pre-commit setup"
+    );
+}
+
+#[test]
+fn init_turns_the_sandbox_on_where_the_proof_passes_in_it_and_otherwise_says_why_not() {
+    let Some(w) = planned(json!({"command": WORK}), json!({"checks": "true"})) else { return };
+    w.commit(&[("price.sh", "true\n"), ("go.mod", "")]);
+    let path = w.path_with_only(&["git", "sh", "bash", "touch", "python3"]);
+    let init = |before: &str, setup: &str| {
+        w.sh("rm -f .legion.yaml");
+        let ran = w
+            .cmd(&format!("{before} fleet init --check 'sh price.sh' --setup '{setup}'"))
+            .env("PATH", &path)
+            .ok();
+        (w.sh("grep -A9 ^sandbox .legion.yaml | grep -v '^#' | xargs"), ran.stderr)
+    };
+    assert_eq!(init("", "touch ~/go/pkg/x").0, "sandbox: true writable: - ~/.cache/go-build - ~/go/pkg");
+    let (written, said) = init("", "touch ~/elsewhere");
+    assert!(
+        written == "sandbox: false" && said.contains("elsewhere': Permission denied"),
+        "{written}: {said}"
+    );
+    let (written, said) =
+        init(&format!("/usr/bin/python3 {}", fixture("without_landlock.py").display()), "true");
+    assert!(written.is_empty() && said.contains("no Landlock"), "{written}: {said}");
+}
+
+#[test]
 fn without_landlock_the_run_is_refused() {
     let w = World::new();
     let roles = json!({"developer": {"command": "touch $HOME/ran", "sandbox": true}});

@@ -105,6 +105,17 @@ impl Submit {
                 let echo = Refusal::Echo { task: task.id().clone() };
                 views::team::refused(cx, session.ask(&team), views::team::task(&team, task, true), echo)
             }
+            Some(task) if task.holds_a_secret() => {
+                let flags = task.open_flags().map(|raised| (raised.number, raised.flag.clone())).collect();
+                task.open_flags()
+                    .filter_map(|raised| raised.flag.remedy())
+                    .for_each(|remedy| cx.out.hint(remedy));
+                let refusal = match task.awaits_acceptance() {
+                    true => Refusal::FlagsReferred { task: task.id().clone() },
+                    false => Refusal::FlagsOpen { task: task.id().clone(), flags },
+                };
+                views::team::refused(cx, session.ask(&team), views::team::task(&team, task, true), refusal)
+            }
             task => {
                 task.iter().flat_map(|task| task.open_flags()).for_each(|raised| cx.out.warn(raised));
                 super::show(cx, session, &team, &self.id)

@@ -69,6 +69,7 @@ impl Form {
         plan.mission = self.mission.clone().or(plan.mission);
         plan.checks.extend(self.check.iter().cloned());
         let formation = Formation {
+            earlier: Vec::new(),
             plan,
             members: self.member.clone(),
             managers: self.manager.clone(),

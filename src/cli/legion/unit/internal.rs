@@ -6,6 +6,7 @@ use crate::mail::Inbox;
 use crate::ship::checks::{Job, Kind};
 use crate::ship::doorbell::{self, waiter};
 use crate::ship::launcher::{self, Host};
+use crate::team::store::Teams;
 use crate::unit::UnitId;
 
 #[derive(clap::Subcommand)]
@@ -43,6 +44,7 @@ impl Internal {
                     variable: &environment::path_variable,
                     terminal: &mut std::io::stdout(),
                     overseer: &mut Supervisor::new(roster, &id, environment::home()),
+                    is_paused: |roster, unit| Teams::of(roster).has_paused(unit),
                 };
                 let code = launcher::run(roster, &id, &ticket, host)?;
                 Err(Problem::quiet(u8::try_from(code).unwrap_or(1)))

@@ -48,7 +48,7 @@ impl Attachment {
         Ok(match self {
             Self::Receipt(receipt, Bytes(log)) => Receipts::of(teams.roster.hub).import(receipt, log),
             Self::Evidence(Bytes(content)) => {
-                teams.roster.hub.replace(&teams.evidence(team, &digest(content)), content)
+                teams.roster.hub.replace_verbatim(&teams.evidence(team, &digest(content)), content)
             }
         }?)
     }

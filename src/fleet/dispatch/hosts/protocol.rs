@@ -194,6 +194,7 @@ pub struct Launching {
     pub spec: RunSpec,
     pub setup: Setup,
     pub pool: Option<String>,
+    pub time_limit: crate::ship::time_limit::TimeLimit,
 }
 
 /// What has become of one ship.

@@ -4,9 +4,10 @@
 //! what a person has pushed is built on, and a push that is refused is simply made again by a later pass.
 
 mod follow;
+mod restack;
 mod schedule;
 
-pub(super) use follow::Writers;
+pub(super) use follow::Remembered;
 pub(super) use schedule::Schedule;
 
 use super::execute::held;
@@ -87,9 +88,8 @@ impl<'p> Pulls<'p, '_> {
             };
         }
         let report = Report::of(self.dispatcher.teams, self.team.id())?;
-        let address = task
-            .open_pull()
-            .map_or_else(|| self.open(task, &branch, &report), |pull| Ok(pull.address.clone()))?;
+        let address =
+            task.open_pull().map_or_else(|| self.open(task, &report, ""), |pull| Ok(pull.address.clone()))?;
         self.dispatcher.record(Step::Proposed {
             task: task.id().clone(),
             commit: entry.commit,
@@ -105,7 +105,8 @@ impl<'p> Pulls<'p, '_> {
     }
 
     /// A dispatcher that was killed may have opened one, and not have noted that.
-    fn open(&self, task: &Task, branch: &str, report: &Report) -> Result<Address, FleetError> {
+    fn open(&self, task: &Task, report: &Report, preface: &str) -> Result<Address, FleetError> {
+        let branch = &self.run.pull_branch(task.id());
         let is_new = |found: &Address| task.pull.as_ref().is_none_or(|closed| closed.address != *found);
         if let Some(found) = self.forge.pull_for(self.upstream, branch)?.filter(is_new) {
             return Ok(found);
@@ -114,8 +115,10 @@ impl<'p> Pulls<'p, '_> {
             Vec::from_iter(self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())));
         let stacked =
             (!under.is_empty()).then(|| format!("Merge {} first: this builds on that.\n\n", commas(&under)));
-        let (teams, text) =
-            (self.dispatcher.teams, stacked.unwrap_or_default() + &report::markdown_of(report, task.id()));
+        let (teams, text) = (
+            self.dispatcher.teams,
+            stacked.unwrap_or_default() + preface + &report::markdown_of(report, task.id()),
+        );
         let body = teams.file(self.team.id(), "pull-request.md");
         teams.roster.hub.replace(&body, text.as_bytes())?;
         let draft =
@@ -150,7 +153,8 @@ impl<'p> Pulls<'p, '_> {
         let is_behind =
             self.team.foundations(task).iter().filter_map(|(_, pull)| pull.merged_as.as_ref()).any(lacks);
         let mut base = top.head.clone();
-        for other in others.iter().map(|(_, pull)| &pull.head).chain(is_behind.then_some(&upstream)) {
+        let upstream = is_behind.then(|| self.bridged(task, &base, &upstream)).transpose()?;
+        for other in others.iter().map(|(_, pull)| &pull.head).chain(&upstream) {
             let joined = held(&self.dispatcher.lander).join(
                 &base,
                 other,

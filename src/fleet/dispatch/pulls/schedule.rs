@@ -45,7 +45,12 @@ impl Schedule {
         (self.next, self.failures) = (self.repeats.then(|| now.plus(pause)), 0);
     }
 
-    /// It has not. Returns whether that is still worth waiting out.
+    /// Has it looked at again after `pause`, whether or not it is followed. Nothing is asked of it before then.
+    pub fn look_again(&mut self, now: Time, pause: Duration) {
+        (self.next, self.rests_until) = (Some(now.plus(pause)), now.plus(pause));
+    }
+
+    /// The forge has not answered. Returns whether that is still worth waiting out.
     pub fn failed(&mut self, now: Time, is_limited: bool, backoff: Duration) -> bool {
         self.failures += 1;
         self.rests_until = now.plus(delay(if is_limited { AT_A_LIMIT } else { backoff }, self.failures));

@@ -1,7 +1,7 @@
 //! Working out a project's set-up and checks from its files.
 //!
 //! Set-up fetches all that the checks need, since an agent's sandbox may have no network. It builds
-//! nothing: a warm worktree skips it, and would then test an old build.
+//! nothing: it runs each time that a worktree is used, and building is the checks' part.
 
 mod node;
 mod python;

@@ -1,0 +1,89 @@
+//! Running a project's command so that it fails when any part of it does, as it would in CI.
+
+use std::ffi::OsString;
+use std::time::Instant;
+
+use super::{Allowance, MAX_NESTING, PATIENCE};
+
+/// Ends the script if the statement before it has failed. It takes no line of its own, so that the
+/// shell's messages keep their line numbers.
+const STOP_IF_FAILED: &str = "case $? in 0) ;; *) exit $? ;; esac; ";
+
+/// The program and arguments that run `script`, and stop at the first line or command of a pipe that fails.
+pub fn strict(script: &str) -> Vec<OsString> {
+    // Debian's `sh` has no `pipefail`. The systems that come without bash have an `sh` that does.
+    let shell = match which::which("bash").or_else(|_| which::which("/bin/bash")) {
+        Ok(bash) => vec![bash.into(), "--noprofile".into(), "--norc".into()],
+        Err(_) => vec!["sh".into()],
+    };
+    let options = ["-e", "-o", "pipefail", "-c", &stopping_after_lists(script)].map(OsString::from);
+    shell.into_iter().chain(options).collect()
+}
+
+/// `set -e` passes over the failure of `a` in `a && b`, and that of `! a`. So each such statement is followed
+/// by a test of its own, unless the script handles its failures itself.
+fn stopping_after_lists(script: &str) -> String {
+    let mut stopping = script.to_owned();
+    if !script.contains(['\n', ';']) || script.contains("set +e") {
+        return stopping;
+    }
+    let allowance = Allowance { nesting: MAX_NESTING, until: Instant::now() + PATIENCE };
+    let Some(tree) = allowance.parse(script).filter(|tree| !tree.root_node().has_error()) else {
+        return stopping;
+    };
+    let mut cursor = tree.walk();
+    let statements: Vec<_> =
+        tree.root_node().named_children(&mut cursor).filter(|node| node.kind() != "comment").collect();
+    // The parser takes the braces of `! { a; b; }` for words, and so what is between them for statements.
+    if statements.iter().any(|node| script[node.byte_range()].starts_with('}')) {
+        return stopping;
+    }
+    for pair in statements.windows(2).rev() {
+        let is_passed_over = ["list", "negated_command", "pipeline", "redirected_statement"];
+        if is_passed_over.contains(&pair[0].kind()) {
+            stopping.insert_str(pair[1].start_byte(), STOP_IF_FAILED);
+        }
+    }
+    stopping
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    fn code(script: &str) -> i32 {
+        let words = super::strict(script);
+        Command::new(&words[0]).args(&words[1..]).output().unwrap().status.code().unwrap()
+    }
+
+    #[test]
+    fn any_part_that_fails_fails_the_whole() {
+        for script in [
+            "(exit 7)\ntrue",
+            "(exit 7); echo done",
+            "(exit 7) | tail",
+            "(exit 7) 2>&1 | tee /dev/null | tail\ntrue",
+            "(exit 7) && true\n# Next.\ntrue",
+            "(exit 7) && true >/dev/null\ntrue",
+            "x=$(exit 7)\ntrue",
+            "cat <<END && (exit 7) && true\na && b\nEND\ntrue",
+        ] {
+            assert_eq!(code(script), 7, "{script}");
+        }
+        assert_eq!(code("! echo a | grep -q a\ntrue"), 1);
+    }
+
+    #[test]
+    fn a_failure_that_the_script_handles_is_none() {
+        for script in [
+            "false || true\ntrue",
+            "if false; then exit 1; fi\ntrue",
+            "true && true &\nwait",
+            "set +e\nfalse && true\ntest $? = 1",
+            "! { false && true; }",
+            "true && echo 'a;\nb' | grep -q b; test $LINENO = 2",
+        ] {
+            assert_eq!(code(script), 0, "{script}");
+        }
+    }
+}
