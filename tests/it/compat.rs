@@ -46,35 +46,45 @@ fn covers(new: &Value, old: &Value) -> bool {
 
 fn finish_the_runs(w: &World) {
     w.sh("touch ../mended");
-    let governed = text(&w.cmd("legion gov runs").json()[0]["id"]);
-    let plain =
-        column(&w.cmd("legion team list").json(), "id").into_iter().find(|id| *id != governed).unwrap();
+    let teams = w.cmd("legion team list").json();
+    let run = |name: &str| {
+        let mut all = teams.as_array().unwrap().iter();
+        all.find(|team| text(&team["mission"]) == format!("A {name} run")).map(|team| text(&team["id"]))
+    };
+    let (plain, governed) = (run("plain").unwrap(), run("governed").unwrap());
     for need in column(&w.cmd("fleet needs").json(), "id").iter().filter(|id| id.starts_with("D-")) {
         w.cmd("fleet decide --approve").arg(need).ok();
     }
     w.cmd("legion team resume").arg(&plain).ok();
     w.cmd("legion gov budget --dispatches 20 --team").arg(&governed).ok();
-    for (name, team) in [("plain", plain), ("governed", governed)] {
+    for (name, team) in
+        [("plain", plain), ("governed", governed)].into_iter().chain(run("steered").map(|id| ("steered", id)))
+    {
         let result = w.cmd(&format!("fleet run ../{name}.yaml --resume")).json();
         assert_eq!((text(&result["team"]), text(&result["status"])), (team.clone(), "dissolved".into()));
         w.cmd("legion team audit").arg(team).ok();
     }
     let landed = w.sh("git ls-tree --name-only plain | xargs; git ls-tree --name-only governed | xargs");
     assert_eq!(landed, "P1 P2 readme\nG1 readme");
+    if run("steered").is_some() {
+        assert_eq!(w.sh("git ls-tree --name-only steered | xargs"), "S2 S3 S4 readme");
+    }
     w.cmd("legion doctor").ok();
 }
 
 #[test]
-fn the_runs_in_a_stored_hub_are_finished() {
-    let w = world();
-    let released = fixture("released");
-    w.sh(&format!("cp -RP {} ../hub; chmod 700 ../hub", released.join("hub").display()));
-    w.sh(&format!(
-        "git fetch -qu {} '+refs/*:refs/*'; git reset -q --hard",
-        released.join("shop.bundle").display()
-    ));
-    readings(&w, &w.path());
-    finish_the_runs(&w);
+fn the_runs_in_each_stored_hub_are_finished() {
+    for release in ["227babb", "b985103"] {
+        let w = world();
+        let released = fixture("released").join(release);
+        w.sh(&format!("cp -RP {} ../hub; chmod 700 ../hub", released.join("hub").display()));
+        w.sh(&format!(
+            "git fetch -qu {} '+refs/*:refs/*'; git reset -q --hard",
+            released.join("shop.bundle").display()
+        ));
+        readings(&w, &w.path());
+        finish_the_runs(&w);
+    }
 }
 
 #[test]
