@@ -124,6 +124,27 @@ def from_npm(package: Package, shop: Workshop, downloads: Path) -> Path:
     return folder
 
 
+def with_tsc(package: Package, shop: Workshop, downloads: Path) -> Path:
+    """A small project of our own around the real compiler. Its tests import what that builds."""
+    manifest = {
+        "name": package.name,
+        "type": "module",
+        "scripts": {"build": "tsc", "test": "tsc && node --test"},
+        "devDependencies": {"typescript": package.version},
+    }
+    options = {"outDir": "dist", "rootDir": "src", "module": "nodenext", "strict": True, "skipLibCheck": True}
+    files = {
+        "package.json": json.dumps(manifest),
+        "tsconfig.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
+        "src/price.ts": "export const price = (count: number): number => 3 * count;\n",
+        "test/price.test.js": 'import assert from "node:assert";\nimport { price } from "../dist/price.js";\n'
+        "assert.equal(price(2), 6);\n",
+    }
+    write_files(downloads / package.name, files)
+    shop.sh("npm install --package-lock-only --no-audit --loglevel=error", downloads / package.name)
+    return downloads / package.name
+
+
 def from_crates(package: Package, shop: Workshop, downloads: Path) -> Path:
     manifest = '[workspace]\n[package]\nname = "fetch"\nedition = "2021"\n[lib]\npath = "none.rs"\n'
     (downloads / "Cargo.toml").write_text(
@@ -135,13 +156,16 @@ def from_crates(package: Package, shop: Workshop, downloads: Path) -> Path:
     return Path(folder)
 
 
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
 def developer(shop: Workshop, changes: dict[str, dict[str, str]]) -> str:
     """The command of a worker that writes the files of its task, and submits them."""
     for task, files in changes.items():
-        for name, text in files.items():
-            file = shop.root / "changes" / task / name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text)
+        write_files(shop.root / "changes" / task, files)
     return f'cp -R {shlex.quote(str(shop.root))}/changes/"$LEGION_TASK"/. . && {SUBMIT}'
 
 
@@ -169,6 +193,19 @@ NODE = Package(
         "  t.equal(require('../NAME'), 42)\n  t.end()\n})\n",
     },
     mistake=("queue.js", "return _running\n", "return _running + 1\n"),
+)
+
+TYPESCRIPT = Package(
+    "prices",
+    "5.6.3",
+    with_tsc,
+    ignored="node_modules/\ndist/\n",
+    addition={
+        "src/NAME.ts": "export const answer: number = 42;\n",
+        "test/NAME.test.js": 'import assert from "node:assert";\nimport { answer } from "../dist/NAME.js";\n'
+        "assert.equal(answer, 42);\n",
+    },
+    mistake=("src/price.ts", "3 * count", "4 * count"),
 )
 
 RUST = Package(

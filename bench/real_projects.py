@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.packages import NODE, PASS, PYTHON, RUST, Package, Workshop, developer
+from bench.packages import NODE, PASS, PYTHON, RUST, SUBMIT, TYPESCRIPT, Package, Workshop, developer
 
 TOP = Path(__file__).parent.parent
 # The scripted model plays the script that a PLAY word names.
@@ -65,6 +65,22 @@ def python(shop: Workshop) -> None:
     refusal = json.loads(shop.sh("fleet land topic --format json 2>&1", repo, exits=3))
     assert refusal["code"] == "wrong-tree" and "itsdangerous.pth" in refusal["error"], refusal
     print(f"{repo.name}: a copied editable install is refused", flush=True)
+
+
+def typescript(shop: Workshop) -> None:
+    """The rename passes in its developer's worktree, where `dist` still has the old module."""
+    scripted(TYPESCRIPT, shop)
+    repo = shop.root / TYPESCRIPT.name
+    rename = f"npm test && {{ git mv src/price.ts src/cost.ts; {SUBMIT}; }}"
+    roles = {"developer": {"command": rename}, "reviewer": {"command": PASS}}
+    plan = {"roles": roles, "tasks": [{"id": "rename", "title": "Rename price to cost"}]}
+    (shop.root / "rename.yaml").write_text(json.dumps(plan))
+    start = shop.sh("git rev-parse main", repo)
+    result = shop.json("fleet run ../rename.yaml --mux headless", repo, exits=3)
+    assert not result["landed"] and shop.sh("git rev-parse main", repo) == start, result
+    logs = [Path(each["log"]).read_text() for each in shop.json("legion receipt list --limit 0", repo)]
+    assert any("Cannot find module" in log and ".landing" in log for log in logs), "no landing caught it"
+    print(f"{repo.name}: the rename of a module that is still imported is held", flush=True)
 
 
 def rust(shop: Workshop) -> None:
@@ -132,7 +148,12 @@ def with_claude(shop: Workshop) -> None:
     assert "test result: ok" in (shop.root / "requests").read_text(), "it was not allowed to run the check"
 
 
-PROJECTS = {"python": python, "node": lambda shop: scripted(NODE, shop), "rust": rust}
+PROJECTS = {
+    "python": python,
+    "node": lambda shop: scripted(NODE, shop),
+    "typescript": typescript,
+    "rust": rust,
+}
 
 
 def main(programs: Path, names: list[str]) -> None:
