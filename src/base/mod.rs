@@ -1,5 +1,6 @@
 //! What every layer needs and none owns: names, text, time, processes.
 
+pub mod awake;
 pub mod capped_log;
 pub mod editable;
 pub mod ends;

@@ -5,6 +5,10 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use std::sync::LazyLock;
+
+use globset::{GlobBuilder, GlobSet};
+
 use super::inherited;
 
 /// A build tool or a package manager.
@@ -32,6 +36,8 @@ pub struct Ecosystem {
     pub provides: Option<&'static str>,
     /// Globs of the names of the files that say what set-up installs.
     manifests: &'static [&'static str],
+    /// What else is run in a day's work: interpreters, formatters and the like.
+    programs: &'static [&'static str],
 }
 
 /// One row of [`ALL`].
@@ -47,6 +53,8 @@ pub struct Toolchain {
     pub locks: &'static [&'static str],
     /// What prepares a new worktree of a project that has its lock file.
     pub setup: Option<&'static str>,
+    /// What brings its lock file up to date with its manifest.
+    pub relock: Option<&'static str>,
     /// What runs the tests of a project that follows the conventions.
     pub check: &'static str,
     /// The arguments that make a run of the program a test, a build or a lint.
@@ -78,13 +86,19 @@ const NPM_CACHE: SharedCache = cache(("npm_config_cache", "~/.npm"), "");
 pub const SHARED_OUTPUTS: [&str; 3] =
     ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"];
 
-const RUST: Ecosystem =
-    Ecosystem { sources: &["rs"], provides: None, manifests: &["Cargo.toml", "rust-toolchain*"] };
-const GO: Ecosystem = Ecosystem { sources: &["go"], provides: None, manifests: &["go.mod", "go.work"] };
+const RUST: Ecosystem = Ecosystem {
+    sources: &["rs"],
+    provides: None,
+    manifests: &["Cargo.toml", "rust-toolchain*"],
+    programs: &["rustc", "rustfmt"],
+};
+const GO: Ecosystem =
+    Ecosystem { sources: &["go"], provides: None, manifests: &["go.mod", "go.work"], programs: &["gofmt"] };
 
 const NODE: Ecosystem = Ecosystem {
     sources: &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte"],
     provides: Some("node_modules"),
+    programs: &["node", "npx"],
     manifests: &[
         "package.json",
         "pnpm-workspace.yaml",
@@ -99,6 +113,17 @@ const NODE: Ecosystem = Ecosystem {
 const PYTHON: Ecosystem = Ecosystem {
     sources: &["py"],
     provides: Some(".venv"),
+    programs: &[
+        "python",
+        "python3",
+        "pip",
+        "pytest",
+        "ruff",
+        "mypy",
+        ".venv/bin/python",
+        ".venv/bin/pip",
+        ".venv/bin/pytest",
+    ],
     manifests: &[
         "pyproject.toml",
         "setup.py",
@@ -117,6 +142,7 @@ const PYTHON: Ecosystem = Ecosystem {
 
 const JVM: Ecosystem = Ecosystem {
     sources: &["java", "kt", "scala", "groovy"],
+    programs: &["java", "javac", "./mvnw", "./gradlew"],
     provides: None,
     manifests: &[
         "pom.xml",
@@ -130,6 +156,7 @@ const JVM: Ecosystem = Ecosystem {
 
 const MAKE: Ecosystem = Ecosystem {
     sources: &["c", "cc", "cpp", "cxx", "sh"],
+    programs: &["cc", "c++", "gcc", "g++", "clang"],
     provides: None,
     manifests: &["GNUmakefile", "Makefile"],
 };
@@ -147,6 +174,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["Cargo.toml"],
         locks: &["Cargo.lock"],
         setup: Some("cargo fetch --locked"),
+        relock: Some("cargo fetch"),
         check: "cargo test",
         verbs: &["test", "nextest", "check", "clippy", "build"],
         build_cache: Some("target"),
@@ -159,6 +187,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["go.mod"],
         locks: &["go.sum", "go.work.sum"],
         setup: Some("go mod download"),
+        relock: Some("go mod tidy"),
         check: "go test ./...",
         verbs: &["test", "build", "vet"],
         build_cache: None,
@@ -171,6 +200,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["pnpm-lock.yaml", "pnpm-workspace.yaml"],
         locks: &["pnpm-lock.yaml"],
         setup: Some("pnpm install --frozen-lockfile"),
+        relock: Some("pnpm install --lockfile-only --no-frozen-lockfile"),
         check: "pnpm test",
         verbs: SCRIPT_VERBS,
         build_cache: None,
@@ -183,6 +213,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["yarn.lock", ".yarnrc.yml"],
         locks: &["yarn.lock"],
         setup: Some("yarn install --frozen-lockfile"),
+        relock: Some("YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install"),
         check: "yarn test",
         verbs: SCRIPT_VERBS,
         build_cache: None,
@@ -195,6 +226,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["package.json"],
         locks: &["package-lock.json", "npm-shrinkwrap.json"],
         setup: Some("npm ci"),
+        relock: Some("npm install --package-lock-only --no-audit --no-fund"),
         check: "npm test",
         verbs: SCRIPT_VERBS,
         build_cache: None,
@@ -207,6 +239,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["uv.lock"],
         locks: &["uv.lock"],
         setup: Some("uv sync --frozen"),
+        relock: Some("uv lock"),
         check: "uv run pytest",
         verbs: &[],
         build_cache: None,
@@ -219,6 +252,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["poetry.lock"],
         locks: &["poetry.lock"],
         setup: Some("poetry install --no-interaction"),
+        relock: Some("poetry lock --no-interaction"),
         check: "poetry run pytest",
         verbs: &[],
         build_cache: None,
@@ -231,6 +265,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "requirements.txt"],
         locks: &[],
         setup: Some("python3 -m venv .venv"),
+        relock: None,
         check: "pytest",
         verbs: &[],
         build_cache: None,
@@ -243,6 +278,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["pom.xml"],
         locks: &[],
         setup: None,
+        relock: None,
         check: "mvn test",
         verbs: &["test", "verify", "package", "compile", "install"],
         // Its `target` keeps the classes and resources of files that are gone.
@@ -256,6 +292,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"],
         locks: &["gradle.lockfile"],
         setup: None,
+        relock: None,
         check: "gradle test",
         verbs: &["test", "check", "build", "compile"],
         build_cache: Some(".gradle"),
@@ -268,6 +305,7 @@ pub static ALL: [Toolchain; 11] = [
         markers: &["GNUmakefile", "makefile", "Makefile"],
         locks: &[],
         setup: None,
+        relock: None,
         check: "make",
         verbs: &["test", "tests", "check", "lint", "build", "all", "ci"],
         build_cache: None,
@@ -286,6 +324,21 @@ impl Toolchain {
     /// The name of its program.
     pub fn program(&self) -> &'static str {
         self.programs[0]
+    }
+
+    /// All that somebody who works with it runs.
+    pub fn everyday_programs(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [self.program()].into_iter().chain(self.ecosystem.programs.iter().copied())
+    }
+
+    /// Whether the project in `dir` pins its dependencies. A Go module does, though it has no sums until the first.
+    pub fn pins_in(&self, dir: &Path) -> bool {
+        self.tool == Tool::Go || self.locks.iter().any(|lock| dir.join(lock).exists())
+    }
+
+    /// Whether `file` is one of its manifests, and not a lock file.
+    pub fn is_described_by(&self, file: &Path) -> bool {
+        file.file_name().is_some_and(|name| any_of(self.ecosystem.manifests.iter()).is_match(name))
     }
 }
 
@@ -333,10 +386,15 @@ pub fn shared_caches<'f>(files: impl IntoIterator<Item = &'f Path>) -> Vec<PathB
 pub fn is_manifest(file_name: &str) -> bool {
     let mut parts = file_name.rsplit('/');
     let name = parts.next().unwrap_or(file_name);
-    let any_case = glob::MatchOptions { case_sensitive: false, ..Default::default() };
-    let matches = |glob: &&str| glob::Pattern::new(glob).is_ok_and(|glob| glob.matches_with(name, any_case));
-    parts.next() == Some("requirements")
-        || ALL.iter().flat_map(|row| row.ecosystem.manifests.iter().chain(row.locks)).any(matches)
+    static NAMES: LazyLock<GlobSet> =
+        LazyLock::new(|| any_of(ALL.iter().flat_map(|row| row.ecosystem.manifests.iter().chain(row.locks))));
+    parts.next() == Some("requirements") || NAMES.is_match(name)
+}
+
+/// Matches what any of `globs` does, in any letter case.
+fn any_of<'g>(globs: impl Iterator<Item = &'g &'g str>) -> GlobSet {
+    GlobSet::new(globs.filter_map(|glob| GlobBuilder::new(glob).case_insensitive(true).build().ok()))
+        .unwrap_or_default()
 }
 
 /// A folder that a project's checks usually need, and that its worktree lacks.

@@ -9,7 +9,7 @@ use rustix::process::Signal;
 use super::display::Display;
 use super::pipes::{Input, Pipes};
 use super::{Child, Drive, Run, control, conversation};
-use crate::harness::{Harness, Limit, Output};
+use crate::harness::{Harness, Limit, Output, Tool};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Event, Report, Source};
 use crate::unit::{Roster, UnitId};
@@ -25,7 +25,7 @@ impl Drive for Stream {
     }
 
     fn connect(&self, command: &mut Command) {
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     }
 
     fn listens(&self) -> bool {
@@ -40,6 +40,7 @@ impl Drive for Stream {
             display: Display::new(out),
             working: false,
             conversation: None,
+            last_call: None,
             plain: Vec::new(),
         };
         let (mut pipes, mut interrupted) = (Pipes::of(child), false);
@@ -57,7 +58,7 @@ impl Drive for Stream {
             }
         };
         reader.finish(code, interrupted);
-        reader.find_reset(harness, variable);
+        reader.read_transcript(harness, variable, code != 0 && !interrupted);
         Ok(code)
     }
 }
@@ -68,6 +69,7 @@ struct Reader<'a> {
     display: Display<'a>,
     working: bool,
     conversation: Option<String>,
+    last_call: Option<Tool>,
     /// The last lines that were not JSON: all there is, if the user chose another format.
     plain: Vec<String>,
 }
@@ -101,7 +103,11 @@ impl Reader<'_> {
         }
         match output {
             Output::Words(piece) => self.display.words(&piece),
-            Output::Call(tool) => self.display.call(&tool),
+            Output::Call(tool) => self.display.call(self.last_call.insert(tool)),
+            Output::Refused(tool) => {
+                let name = tool.or(self.last_call.take()).map(|tool| tool.name()).unwrap_or_default();
+                self.emit(Event::Refused { name });
+            }
             Output::Result(text) => self.display.result(&text),
             Output::Notice(text) => self.display.line(&text),
             Output::Usage(usage) => {
@@ -131,18 +137,25 @@ impl Reader<'_> {
         }
     }
 
-    /// The output may give a reset time only in words, and with its hooks skipped nothing has named the transcript.
-    fn find_reset(&self, harness: Harness, variable: &dyn Fn(&str) -> Option<PathBuf>) {
-        let (Some(Limit { resets_at: None, .. }), Some(id)) =
-            (self.roster.progress(self.id).limit, &self.conversation)
+    /// The output leaves out subagents' tokens, and may give a limit or its end only in words. With its hooks
+    /// skipped, nothing has named the transcript that has those.
+    fn read_transcript(
+        &self,
+        harness: Harness,
+        variable: &dyn Fn(&str) -> Option<PathBuf>,
+        has_failed: bool,
+    ) {
+        let Some(file) =
+            self.conversation.as_ref().and_then(|id| harness.dialect().find_transcript(id, variable))
         else {
             return;
         };
-        let recorded = harness
-            .dialect()
-            .find_transcript(id, variable)
-            .and_then(|file| harness.dialect().recorded_limit(&file));
-        if let Some(limit @ Limit { resets_at: Some(_), .. }) = recorded {
+        self.roster.hub.tolerate(self.roster.note_transcript(self.id, &file));
+        let says_more = |recorded: &Limit| match self.roster.progress(self.id).limit {
+            Some(known) => known.resets_at.is_none() && recorded.resets_at.is_some(),
+            None => has_failed,
+        };
+        if let Some(limit) = harness.dialect().recorded_limit(&file).filter(says_more) {
             self.emit(Event::Limit(limit));
         }
     }

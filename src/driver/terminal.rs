@@ -121,6 +121,7 @@ pub(super) fn recorded_limit(roster: Roster, unit: &Unit, known: Option<Limit>) 
 
 /// The limit that a command's exit `code`, or the end of its `output`, reports.
 pub(super) fn parting_limit(unit: &Unit, code: Option<i32>, output: &str) -> Option<Limit> {
-    let shown = || if unit.is_headless() { None } else { Limit::on_screen(unit.harness?, output) };
+    let shown =
+        || if unit.is_headless() || unit.prints { None } else { Limit::on_screen(unit.harness?, output) };
     Limit::ending(output).or_else(shown).or((code == Some(TRY_LATER)).then(|| LimitKind::Unspecified.into()))
 }

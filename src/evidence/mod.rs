@@ -1,5 +1,6 @@
 //! Receipts: the record that `legion` itself ran a command, on which content, with what result.
 
+mod excerpt;
 mod receipt;
 mod redirect;
 mod run;
@@ -9,6 +10,7 @@ mod slots;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use excerpt::excerpt;
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, is_record_of};
 pub use redirect::Redirect;
 pub use run::Stream;
@@ -116,12 +118,7 @@ impl<'a> Verifier<'a> {
 
     /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
     /// new one.
-    pub fn prove(
-        &self,
-        command: &str,
-        content: &Content,
-        show: &mut dyn FnMut(Stream, &[u8]),
-    ) -> Result<Receipt, EvidenceError> {
+    pub fn prove(&self, command: &str, content: &Content) -> Result<Receipt, EvidenceError> {
         if let Some(fresh) = self
             .receipts
             .latest(&self.checkout.root, &self.runner.folder, command, content)?
@@ -129,7 +126,7 @@ impl<'a> Verifier<'a> {
         {
             return Ok(fresh);
         }
-        self.run(command, show)
+        self.run(command, &mut |_, _| {})
     }
 
     fn record(
@@ -142,7 +139,7 @@ impl<'a> Verifier<'a> {
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
         let residue = self.checkout.unedited_residue();
-        let (ending, log) = self.runner.run(command, show);
+        let (ending, log) = self.runner.run(&Redirect::into(self.checkout).command(command), show);
         self.checkout.keep_hidden(residue)?;
         let masked = secrets::mask_text(command);
         let receipt = Receipt {

@@ -62,6 +62,20 @@ impl Redirect {
 
     /// `text` with the worktree's path wherever it had a checkout's.
     pub fn text(&self, text: &str) -> String {
+        self.replace(text, |_| true)
+    }
+
+    /// The same for a check's command line. That may also name a file which only the checkout has.
+    pub fn command(&self, command: &str) -> String {
+        self.replace(command, |rest| {
+            let inside =
+                rest.split(|c: char| c.is_whitespace() || ":;&|)'\"".contains(c)).next().unwrap_or_default();
+            self.worktree.join(inside.trim_start_matches('/')).exists()
+        })
+    }
+
+    /// Changes each path that `is_wanted`, which is given all the text after the checkout's part of it.
+    fn replace(&self, text: &str, is_wanted: impl Fn(&str) -> bool) -> String {
         let (worktree, mut text) = (self.worktree.to_string_lossy(), text.to_owned());
         for checkout in self.checkouts.iter().filter_map(|root| root.to_str()) {
             let is_in_a_name = |c: char| c.is_alphanumeric() || "._-".contains(c);
@@ -72,6 +86,7 @@ impl Redirect {
                 let word = before.rsplit(|c: char| !is_in_a_name(c) && c != '/').next().unwrap_or_default();
                 let is_whole = !word.trim_matches('/').contains('/') && !after.starts_with(is_in_a_name);
                 if is_whole
+                    && is_wanted(after)
                     && (!word.starts_with('/') || word.ends_with('/'))
                     && !text[start..].starts_with(&*worktree)
                 {

@@ -27,7 +27,7 @@ pub struct Change {
     pub(super) earlier: Vec<(Commit, Side)>,
     /// The files of the base that the checks run.
     pub(super) scripts: BTreeSet<String>,
-    /// What looks like a secret in the messages of its commits.
+    /// What looks like a secret in the messages and authors of its commits, or in the names of its files.
     pub(super) in_messages: Vec<(Commit, Key)>,
     /// The values of the person's that it holds, and that the base has too, so that they are no secret.
     pub(super) public: HashSet<String>,
@@ -68,8 +68,16 @@ impl Change {
         let log = repository.log(commit, &[base])?;
         let mut in_messages = Vec::new();
         for each in &log {
+            let paths = deltas.iter().flat_map(|delta| &delta.after).filter(|_| each.commit == *commit);
+            let said: Vec<&str> = [&each.message, &each.author]
+                .into_iter()
+                .chain(paths.map(|entry| &entry.path))
+                .map(String::as_str)
+                .collect();
             in_messages.extend(
-                secrets::keys(each.message.as_bytes(), 1).into_iter().map(|key| (each.commit.clone(), key)),
+                secrets::keys(said.join("\n").as_bytes(), 1)
+                    .into_iter()
+                    .map(|key| (each.commit.clone(), key)),
             );
         }
         let mut history: Vec<Commit> = log.into_iter().map(|each| each.commit).collect();

@@ -13,7 +13,7 @@ use crate::base::secrets::{self, Shape};
 use crate::git::Commit;
 
 /// Stands for the path of a secret that is in no file.
-const MESSAGE: &str = "a commit's message";
+const MESSAGE: &str = "a commit's message, author or file names";
 
 /// Something in a file's bytes that looks like a secret.
 pub(super) struct Key {

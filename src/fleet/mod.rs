@@ -6,6 +6,7 @@ mod error;
 pub mod init;
 pub mod land;
 pub mod last_jump;
+pub mod mailed_question;
 pub mod missions;
 pub mod needs;
 pub mod overview;

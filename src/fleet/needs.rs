@@ -30,6 +30,8 @@ pub struct Need {
     pub from: Handle,
     pub team: Option<TeamId>,
     pub question: String,
+    /// The answers that were offered, which `--answer` also takes by number.
+    pub options: Vec<String>,
     pub evidence: String,
     /// The tasks or ships that cannot go on meanwhile.
     pub holds: Vec<String>,
@@ -185,6 +187,10 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
             from: holder.handle.clone(),
             team: team.map(|team| team.id().clone()),
             question: request.asks(),
+            options: ruling
+                .and_then(|(_, task)| task)
+                .map(|task| task.options().to_vec())
+                .unwrap_or_default(),
             evidence: request.evidence.clone().unwrap_or_default(),
             holds: match (team, task) {
                 (Some(team), Some(task)) => held_up(team, task),
@@ -196,6 +202,9 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
                     "fleet decide {} --approve (accept the flags) | --answer TEXT (send it back) | --deny (defer it)",
                     request.id
                 ),
+                Some((_, Some(task))) if !task.options().is_empty() => {
+                    format!("fleet decide {} --answer NUMBER | --answer TEXT | --deny (defer it)", request.id)
+                }
                 Some((_, Some(_))) => format!(
                     "fleet decide {} --answer TEXT | --approve (try again) | --deny (defer it)",
                     request.id
@@ -222,6 +231,7 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
                 .map_or(vec![message.from.handle.to_string()], |(team, task)| held_up(team, task)),
             answer: format!("fleet decide {} --answer TEXT", message.id),
             from: message.from.handle,
+            options: Vec::new(),
             evidence: message.body,
             at: message.sent_at,
         }
@@ -265,6 +275,7 @@ fn about_ship(roster: Roster, unit: &crate::unit::Unit, question: &str, verb: &s
         from: unit.handle.clone(),
         team: None,
         question: format!("{}: {question}", unit.handle),
+        options: Vec::new(),
         evidence: screen::read(roster, unit, SCREEN_LINES).unwrap_or_default(),
         holds: vec![unit.handle.to_string()],
         answer: format!("fleet {verb} {}", unit.handle),
@@ -295,6 +306,7 @@ fn about_team(team: &Team, question: String, command: &str) -> Need {
         from: team.charter.lead.handle.clone(),
         team: Some(team.id().clone()),
         question: format!("{} {question}", team.id()),
+        options: Vec::new(),
         evidence: String::new(),
         holds: team
             .tasks

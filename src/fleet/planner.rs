@@ -111,6 +111,7 @@ impl<'h> Planner<'h> {
     fn order(&self, turn: u32, brief: String) -> Order {
         let variables = vec![("LEGION_ROLE".to_owned(), "planner".to_owned())];
         let assignment = Assignment {
+            news: String::new(),
             turn,
             variables,
             resume: false,
@@ -128,7 +129,7 @@ impl<'h> Planner<'h> {
             brief: Some(brief),
             place: Place::Worktree(
                 self.project.checkout.clone(),
-                WorktreeRequest { run, ..WorktreeRequest::default() },
+                Box::new(WorktreeRequest { run, ..WorktreeRequest::default() }),
             ),
             grants: Vec::new(),
             posture: Posture::Plan,

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::base::sandbox;
 use crate::base::text::commas;
-use crate::harness::{Harness, HarnessName, Invocation, Obstacle, ObstacleKind, Site};
+use crate::harness::{Examined, Harness, HarnessName, Invocation, Obstacle, ObstacleKind, Site};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
 use crate::team::Role;
@@ -33,23 +33,35 @@ pub struct Venue<'a> {
     pub environment: &'a [(OsString, OsString)],
 }
 
-/// All that stands in the way of `crews`, each thing once.
-pub fn examine(crews: &[(Role, &RunSpec)], venue: Venue) -> Vec<Prerequisite> {
+/// What was found of a run's roles.
+#[derive(Default)]
+pub struct Readiness {
+    /// All that stands in their way, each thing once.
+    pub needs: Vec<Prerequisite>,
+    /// A sentence for each sign-in that they will spend.
+    pub accounts: Vec<String>,
+}
+
+/// Asks the harness of each of `crews`.
+pub fn examine(crews: &[(Role, &RunSpec)], venue: Venue) -> Readiness {
     let mut found: Vec<_> =
-        crews.par_iter().map(|(role, spec)| (*role, spec.harness_name(), obstacles(spec, venue))).collect();
+        crews.par_iter().map(|(role, spec)| (*role, spec.harness_name(), examine_one(spec, venue))).collect();
     found.sort_by_key(|(role, ..)| *role);
-    let mut all: Vec<Prerequisite> = Vec::new();
-    for (role, harness, obstacles) in found {
+    let mut all = Readiness::default();
+    for (role, harness, Examined { obstacles, account }) in found {
+        all.accounts.extend(account.map(|account| format!("the {role}, {harness}, spends {account}")));
         for obstacle in obstacles {
-            match all
-                .iter_mut()
-                .find(|known| known.harness.as_ref() == Some(&harness) && known.obstacle == obstacle)
-            {
+            let is_same = |known: &&mut Prerequisite| {
+                known.harness.as_ref() == Some(&harness) && known.obstacle == obstacle
+            };
+            match all.needs.iter_mut().find(is_same) {
                 Some(known) if known.roles.contains(&role) => {}
                 Some(known) => known.roles.push(role),
-                None => {
-                    all.push(Prerequisite { roles: vec![role], harness: Some(harness.clone()), obstacle })
-                }
+                None => all.needs.push(Prerequisite {
+                    roles: vec![role],
+                    harness: Some(harness.clone()),
+                    obstacle,
+                }),
             }
         }
     }
@@ -61,27 +73,34 @@ pub fn of_confined_checks() -> Option<Prerequisite> {
     no_landlock().map(|obstacle| Prerequisite { roles: Vec::new(), harness: None, obstacle })
 }
 
-fn obstacles(spec: &RunSpec, Venue { mux, repository, environment }: Venue) -> Vec<Obstacle> {
+fn examine_one(spec: &RunSpec, Venue { mux, repository, environment }: Venue) -> Examined {
     let site = Site {
         environment,
         repository: repository.to_owned(),
         directory: worktree::parent(repository).join("ship"),
     };
     let (dialect, invocation) = (spec.behind().dialect(), spec.invocation(mux, site));
-    let mut found = match &spec.command {
-        None => dialect.obstacles(&invocation),
+    let Examined { obstacles: mut found, account } = match &spec.command {
+        None => dialect.examine(&invocation),
         // An adapter shows no dialogs, but it shares its harness's account.
         Some(_) if spec.harness == Harness::Acp => {
-            let behind = dialect.obstacles(&Invocation { headless: true, extra: &[], ..invocation });
-            behind.into_iter().filter(|obstacle| obstacle.kind == ObstacleKind::SignIn).collect()
+            let mut behind = dialect.examine(&Invocation { headless: true, extra: &[], ..invocation });
+            behind.obstacles.retain(|obstacle| obstacle.kind == ObstacleKind::SignIn);
+            Examined { account: None, ..behind }
         }
-        Some(_) => Vec::new(),
+        Some(_) => Examined::default(),
     };
+    // Where there are panes, a person can review the hooks in one, and no ship need go unguarded.
+    for obstacle in
+        found.iter_mut().filter(|each| each.kind == ObstacleKind::HooksSkipped && mux != Mux::Headless)
+    {
+        obstacle.kind = ObstacleKind::HookReview;
+    }
     if spec.latitude.unattended && spec.command.is_none() && dialect.restraint().is_none() {
         found.push(ObstacleKind::NoUnattended.cured_by("give the role its own `args`"));
     }
     found.extend(spec.latitude.sandbox.then(no_landlock).flatten());
-    found
+    Examined { obstacles: found, account }
 }
 
 fn no_landlock() -> Option<Obstacle> {

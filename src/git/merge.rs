@@ -89,11 +89,7 @@ impl Checkout {
     pub fn commit(&self, message: &str, author: Option<&Commit>, hooks: Hooks) -> Result<Merge, GitError> {
         let mut git = self.committing(hooks);
         if let Some(author) = author {
-            let log = self.git().args(["log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI"]);
-            let about = log.arg(author.as_str()).text()?;
-            let variables =
-                ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(about.lines());
-            git = variables.fold(git, |git, (name, value)| git.env(name, value));
+            git = self.with_author_of(git, author)?;
         }
         let commit = git.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]);
         match commit.input(message).run() {
@@ -124,6 +120,34 @@ impl Checkout {
         }
         let amend = ["commit", "--quiet", "--amend", "--no-edit", "--allow-empty", "--allow-empty-message"];
         Ok(unhooked(self.hooked()).args(amend).run()?)
+    }
+
+    /// Begins to merge `commit`, and leaves it to be committed. Returns the files that conflict, or `None` if git
+    /// would not begin, as over uncommitted changes.
+    pub fn begin_merge(&self, commit: &Commit) -> Option<Vec<String>> {
+        let merge = self.committing(Hooks::Skipped).args([
+            "merge",
+            "--quiet",
+            "--no-commit",
+            "--no-ff",
+            "--no-squash",
+        ]);
+        match merge.args(["-m", "Merge the target", commit.as_str()]).run() {
+            Ok(()) => Some(Vec::new()),
+            Err(error) => match self.failure(error, false) {
+                Ok(Merge::Conflict(files)) => Some(files),
+                _ => None,
+            },
+        }
+    }
+
+    /// Has the commit that `git` makes take its author and date from `commit`.
+    pub(super) fn with_author_of(&self, git: Exec, commit: &Commit) -> Result<Exec, GitError> {
+        let log = self.git().args(["log", "-1", "--no-show-signature", "--format=%an%n%ae%n%aI"]);
+        let about = log.arg(commit.as_str()).text()?;
+        let variables =
+            ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"].into_iter().zip(about.lines());
+        Ok(variables.fold(git, |git, (name, value)| git.env(name, value)))
     }
 
     fn stage(&self, addition: Addition) -> Result<(), GitError> {

@@ -28,6 +28,10 @@ pub enum Note {
     Placeholders,
     /// The files that were copied into it.
     Included,
+    /// Its commit when set-up last ran.
+    SetUpAt,
+    /// What its manifests were then.
+    Manifests,
 }
 
 impl Note {
@@ -41,6 +45,8 @@ impl Note {
             Self::Source => "legion-source",
             Self::Placeholders => "legion-placeholders",
             Self::Included => "legion-included",
+            Self::SetUpAt => "legion-set-up-at",
+            Self::Manifests => "legion-manifests",
         })
     }
 }

@@ -30,6 +30,18 @@ impl Checkout {
         signs.into_iter().find(|(file, _)| self.git_dir.join(file).exists()).map(|(_, operation)| operation)
     }
 
+    /// Removes the mark of a pick that is over. In our sandbox git cannot, since it may not lock `packed-refs`.
+    pub fn forget_finished_pick(&self) {
+        let mark = self.git_dir.join("CHERRY_PICK_HEAD");
+        let is_over = self.unfinished() == Some(Operation::CherryPick)
+            && !self.git_dir.join("sequencer").exists()
+            && self.changes().is_ok_and(|changes| changes.iter().all(|change| change.untracked));
+        if is_over {
+            // If it stays, the pick is reported as unfinished.
+            let _ = std::fs::remove_file(mark);
+        }
+    }
+
     /// Discards all that is not committed or ignored, and lets go of the branch.
     pub fn scrub(&self) -> Result<(), GitError> {
         self.clear_state()?;

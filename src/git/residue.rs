@@ -14,6 +14,7 @@ use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::status::Change;
 use super::{Checkout, GitError, cannot_write};
 use crate::base::toolchain;
 
@@ -58,6 +59,24 @@ impl Checkout {
                 .input(listed(left))
                 .run()?;
         }
+        self.hide_untracked(residue, &changes)
+    }
+
+    /// Hides what set-up has left in a worktree that had the changes `before` it ran again. A lock file is the
+    /// task's to commit.
+    pub fn hide_residue_since(&self, before: &[Change]) -> Result<(), GitError> {
+        let (residue, mut changes) = (self.residue(), self.changes()?);
+        changes.retain(|change| !before.contains(change) && !toolchain::is_manifest(&change.path()));
+        let again = changes.iter().filter(|change| residue.get(&change.file) == Some(&Hidden::Rewritten));
+        self.pass_off(&again.map(|change| change.file.as_path()).collect::<Vec<_>>())?;
+        self.hide_untracked(residue, &changes)
+    }
+
+    fn hide_untracked(
+        &self,
+        mut residue: BTreeMap<PathBuf, Hidden>,
+        changes: &[Change],
+    ) -> Result<(), GitError> {
         let tracked = self.tracked()?;
         let tracked_folders: HashSet<&Path> =
             tracked.iter().flat_map(|file| Path::new(file).ancestors()).collect();

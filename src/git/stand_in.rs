@@ -14,6 +14,25 @@ use crate::base::inherited;
 
 /// The options before git's verb that take a value as a word of its own.
 const GLOBAL_OPTIONS: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];
+/// No alias can have the name of one of git's own commands, so for these none is looked up.
+const COMMON_VERBS: [&str; 16] = [
+    "add",
+    "branch",
+    "cat-file",
+    "checkout",
+    "commit",
+    "config",
+    "diff",
+    "init",
+    "log",
+    "ls-files",
+    "merge",
+    "remote",
+    "rev-parse",
+    "show",
+    "stash",
+    "status",
+];
 const SCOPES: [&str; 4] = ["--local", "--worktree", "--global", "--system"];
 const WRITING_VERBS: [&str; 5] = ["set", "unset", "rename-section", "remove-section", "edit"];
 const WRITING_OPTIONS: [&str; 8] = [
@@ -51,6 +70,7 @@ pub fn command(mut args: Vec<OsString>) -> Result<(PathBuf, Vec<OsString>), Refu
         std::env::split_paths(&path).partition(|dir| dir.ends_with(PROGRAMS));
     let git = which::which_in("git", std::env::join_paths(others).ok(), ".").map_err(|_| Refused::NoGit)?;
 
+    expand_alias(&git, &mut args);
     let words: Vec<String> = args.iter().map(|arg| arg.to_string_lossy().into_owned()).collect();
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let at = verb_position(&words);
@@ -95,6 +115,19 @@ pub fn command(mut args: Vec<OsString>) -> Result<(PathBuf, Vec<OsString>), Refu
         _ => {}
     }
     Ok((git, args))
+}
+
+/// Puts in place of an alias what it stands for, if that is something which is looked at here.
+fn expand_alias(git: &Path, args: &mut Vec<OsString>) {
+    let words: Vec<&str> = args.iter().map(|arg| arg.to_str().unwrap_or_default()).collect();
+    let at = verb_position(&words);
+    let Some(verb) = words.get(at).filter(|verb| !COMMON_VERBS.contains(verb)) else { return };
+    let meaning = Exec::new(git).args(&args[..at]).args(["config", "--get", &format!("alias.{verb}")]).text();
+    let meaning =
+        meaning.ok().and_then(|line| shlex::split(line.trim_start_matches("!git "))).unwrap_or_default();
+    if meaning.first().is_some_and(|verb| ["config", "remote", "stash"].contains(&verb.as_str())) {
+        args.splice(at..=at, meaning.into_iter().map(OsString::from));
+    }
 }
 
 fn verb_position(words: &[&str]) -> usize {

@@ -9,6 +9,25 @@ impl Checkout {
         self.root.join(".gitmodules").exists()
     }
 
+    /// The repositories that were made inside this linked worktree and added whole, as after a generator's `git init`.
+    /// Only a commit's id is recorded of each, and its files would go with the worktree.
+    pub fn stray_repositories(&self) -> Result<Vec<String>, GitError> {
+        let declared = std::fs::read_to_string(self.root.join(".gitmodules")).unwrap_or_default();
+        let is_stray = |path: &String| {
+            !self.is_primary()
+                && self.root.join(path).join(".git").exists()
+                && !declared.lines().any(|line| line.trim_end().ends_with(&format!("= {path}")))
+        };
+        let index = self.index()?;
+        Ok(index
+            .entries
+            .iter()
+            .filter(|entry| entry.is_submodule())
+            .map(|entry| entry.path.clone())
+            .filter(is_stray)
+            .collect())
+    }
+
     /// Checks each out at the commit that this worktree names, discarding whatever was there.
     pub fn update_submodules(&self) -> Result<(), GitError> {
         if !self.has_submodules() {

@@ -32,7 +32,38 @@ pub struct Lineage {
     committer: Option<(String, String)>,
 }
 
+/// Something that a project needs from its remote, which a clone that is made of packs does not have.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum LeftBehind {
+    #[error(
+        "the project keeps files in Git LFS, which are not carried to a host; run this project's roles locally"
+    )]
+    LargeFiles,
+    #[error(
+        "a submodule has the relative URL {0}, and a host's clone has no remote for that to start from; give it a full URL in .gitmodules"
+    )]
+    Submodule(String),
+}
+
 impl Checkout {
+    /// What a clone on another machine would lack.
+    pub fn left_behind(&self) -> Vec<LeftBehind> {
+        let in_lfs = self
+            .git()
+            .args(["ls-files", "--", ":(top,attr:filter=lfs)"])
+            .text()
+            .is_ok_and(|files| !files.is_empty());
+        let urls = self
+            .git()
+            .args(["config", "--blob", "HEAD:.gitmodules", "--get-regexp", r"\.url$"])
+            .text()
+            .unwrap_or_default();
+        let urls = urls.lines().filter_map(|line| Some(line.split_once(".url ")?.1));
+        let relative = urls.filter(|url| url.starts_with("./") || url.starts_with("../"));
+        let submodules = relative.map(|url| LeftBehind::Submodule(url.to_owned()));
+        in_lfs.then_some(LeftBehind::LargeFiles).into_iter().chain(submodules).collect()
+    }
+
     /// Its repository's id, which is made when it is first asked for.
     pub fn repository_id(&self) -> Result<RepositoryId, GitError> {
         let path = self.common_dir.join(ID);

@@ -39,7 +39,7 @@ impl Checkout {
 
     /// Submodules with commits, and those of the `ignored` repositories with any work, that exist nowhere else.
     pub fn unsaved_repositories(&self, ignored: &[String]) -> Result<Vec<String>, GitError> {
-        let mut found = Vec::new();
+        let mut found = self.stray_repositories()?;
         if self.has_submodules() {
             let own = "git rev-list -1 --ignore-missing HEAD refs/stash --branches --not --remotes";
             let each = format!(r#"test -z "$({own})" || echo "$displaypath""#);

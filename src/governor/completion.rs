@@ -124,7 +124,7 @@ impl State {
             .registered
             .iter()
             .filter(|_| self.checks.is_empty())
-            .map(|check| format!("`{check}` not run"));
+            .map(|check| format!("`{check}` not yet run by you"));
         Some(commas(seen.chain(unrun).take(8)))
             .filter(|all| !all.is_empty())
             .map(|all| format!("Checks: {all}.\n"))

@@ -2,7 +2,7 @@
 
 mod recorded;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -15,8 +15,8 @@ use super::screen::Look;
 use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
-    Adapter, CombinedSettings, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind,
-    Output, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
+    Adapter, CombinedSettings, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, ObstacleKind,
+    Output, Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
 };
 use crate::base::exec::Exec;
 use crate::base::jsonc::Document;
@@ -89,13 +89,15 @@ const TRAITS: Traits = Traits {
     ],
     resumes_printing: true,
     resumes_on_screen: true,
-    gives_cost: true,
+    refuses: "So are `$(…)` and some loops: put those in a file, and run it with sh.",
+    gives_cost_printing: true,
     takes_effort: true,
     takes_instructions: true,
     takes_hooks: true,
     ..Traits::NONE
 };
 const SETTINGS: &str = "--settings";
+const API_KEY: &str = "ANTHROPIC_API_KEY";
 const ENTRYPOINT: &str = "CLAUDE_CODE_ENTRYPOINT";
 const ATTENDED: &str = "CLAUDE_CODE_SESSION_ATTENDED";
 
@@ -134,6 +136,15 @@ impl Dialect for Claude {
             .0
     }
 
+    /// Print mode would spend a key that the person has told it not to use.
+    fn provisions(&self, to: &Invocation) -> Vec<Provision> {
+        if has_rejected_key(&to.site) {
+            vec![Provision::Variable(API_KEY, String::new())]
+        } else {
+            Vec::new()
+        }
+    }
+
     /// Otherwise each turn is followed by a request that nobody reads, and that it does not report.
     fn adapter_variables(&self, _: &[(String, String)]) -> Vec<(&'static str, String)> {
         vec![("CLAUDE_CODE_ENABLE_PROMPT_SUGGESTION", "false".into())]
@@ -170,18 +181,20 @@ impl Dialect for Claude {
         Some(if *HAS_SANDBOX { Restraint::Sandbox } else { Restraint::Rules })
     }
 
-    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
-        let ask = |claude: Exec| serde_json::from_str::<Value>(&claude.args(["auth", "status"]).said()?).ok();
-        // A program that answers in another way may keep its files in another way too.
-        let Some(signed_in) = site::probe(&TRAITS, ask).and_then(|status| status["loggedIn"].as_bool())
-        else {
-            return Vec::new();
+    fn examine(&self, to: &Invocation) -> Examined {
+        let ask = |claude: Exec| {
+            let claude = claude.without(has_rejected_key(&to.site).then_some(API_KEY));
+            serde_json::from_str::<Value>(&claude.args(["auth", "status"]).said()?).ok()
         };
+        let status = site::probe(&TRAITS, ask).unwrap_or_default();
+        // A program that answers in another way may keep its files in another way too.
+        let Some(signed_in) = status["loggedIn"].as_bool() else { return Examined::default() };
         let signed_out = !signed_in && !to.is_given(&[SETTINGS]) && !project_may_sign_in(&to.site);
         let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("claude auth login"));
         let dialogs = if to.headless { None } else { dialogs(&to.site) };
         let cure = format!("cd {} && claude, and answer it", quoted(&to.site.repository.to_string_lossy()));
-        sign_in.into_iter().chain(dialogs.into_iter().flatten().map(|kind| kind.cured_by(&cure))).collect()
+        let dialogs = dialogs.into_iter().flatten().map(|kind| kind.cured_by(&cure));
+        Examined { obstacles: sign_in.into_iter().chain(dialogs).collect(), account: account(&status) }
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -257,7 +270,12 @@ impl Dialect for Claude {
                     line["error"].as_str().unwrap_or("an error")
                 ))]
             }
-            "result" => vec![Output::Usage(whole_run(line))],
+            "result" => {
+                let denied = line["permission_denials"].as_array().into_iter().flatten();
+                let refused =
+                    denied.map(|call| Output::Refused(Some(tool(&call["tool_name"], &call["tool_input"]))));
+                refused.chain([Output::Usage(whole_run(line))]).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -276,6 +294,15 @@ impl Dialect for Claude {
 
     fn recorded(&self, line: &Value, open: &mut OpenCalls) -> Option<Vec<Payload>> {
         recorded::payloads(line, open)
+    }
+
+    fn subagent_transcripts(&self, transcript: &Path) -> Vec<PathBuf> {
+        let files =
+            walkdir::WalkDir::new(transcript.with_extension("").join("subagents")).into_iter().flatten();
+        files
+            .map(walkdir::DirEntry::into_path)
+            .filter(|file| file.extension() == Some("jsonl".as_ref()))
+            .collect()
     }
 
     fn recorded_limit(&self, file: &Path) -> Option<Limit> {
@@ -328,15 +355,20 @@ fn settings(to: &Invocation) -> Value {
     let mut rules = Vec::from_iter(to.brief.map(|brief| format!("Read(/{})", brief.display())));
     let writable = Vec::from_iter(to.writable.iter().map(|path| path.to_string_lossy()));
     settings["sandbox"] = json!({"filesystem": {"allowWrite": writable}});
-    if let Some(programs) = to.unattended {
+    if let Some(programs) = to.allowed_programs() {
         let directory = &to.site.directory;
         let top = directory.ancestors().find(|dir| dir.join(".git").exists()).unwrap_or(directory);
-        rules.extend(["Read", "Edit"].map(|tool| format!("{tool}(/{}/**)", top.display())));
-        rules.extend(programs.iter().map(|program| format!("Bash({program} *)")));
+        // Its shell may read anything already.
+        rules.extend(["Read".to_owned(), format!("Edit(/{}/**)", top.display())]);
+        if *HAS_SANDBOX {
+            rules.push("Bash".to_owned());
+        } else {
+            rules.extend(programs.iter().map(|program| format!("Bash({program} *)")));
+        }
     }
     if to.unattended.is_some() && *HAS_SANDBOX {
-        let on =
-            json!({"enabled": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false});
+        // The shell is allowed only because of the sandbox, so it must not go on without one.
+        let on = json!({"enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": true, "allowUnsandboxedCommands": false});
         settings["sandbox"] = overlaid(settings["sandbox"].take(), on);
     }
     settings["permissions"] = json!({"allow": rules});
@@ -367,22 +399,45 @@ fn project_may_sign_in(site: &Site) -> bool {
     files.iter().any(|file| site::settings(file).is_none_or(has_key))
 }
 
-/// Those that it would start with, by its record of the ones that have been answered.
+/// The sign-in that `claude auth status` describes.
+fn account(status: &Value) -> Option<String> {
+    Some(match (status["apiKeySource"].as_str(), status["authMethod"].as_str()?) {
+        (_, "none") => return None,
+        (Some(source), _) => format!("the API key from {source}"),
+        (None, "claude.ai" | "oauth_token") => "your Claude subscription".to_owned(),
+        (None, method) => format!("its {method} sign-in"),
+    })
+}
+
+/// Its record of the dialogs that have been answered.
+fn answers(site: &Site) -> Option<Value> {
+    site::settings(
+        &site.variable("CLAUDE_CONFIG_DIR").or_else(|| site.variable("HOME"))?.join(".claude.json"),
+    )
+}
+
+/// Whether `answer` was given about the key in the environment. It keeps the end of each key.
+fn was_key(answer: &str, site: &Site, state: &Value) -> bool {
+    let mut ends =
+        state["customApiKeyResponses"][answer].as_array().into_iter().flatten().filter_map(Value::as_str);
+    site.variable(API_KEY).is_some_and(|key| ends.any(|end| key.to_string_lossy().trim().ends_with(end)))
+}
+
+fn has_rejected_key(site: &Site) -> bool {
+    site.has_any(&[API_KEY])
+        && answers(site)
+            .is_some_and(|state| was_key("rejected", site, &state) && !was_key("approved", site, &state))
+}
+
+/// The dialogs that it would start with.
 fn dialogs(site: &Site) -> Option<Vec<ObstacleKind>> {
-    let home = site.variable("CLAUDE_CONFIG_DIR").or_else(|| site.variable("HOME"))?;
-    let state = site::settings(&home.join(".claude.json"))?;
-    let is_answered = |key: &Path| {
-        let answers =
-            ["approved", "rejected"].map(|answer| state["customApiKeyResponses"][answer].as_array());
-        // It keeps the end of each key.
-        let mut ends = answers.into_iter().flatten().flatten().filter_map(Value::as_str);
-        ends.any(|end| key.to_string_lossy().trim().ends_with(end))
-    };
+    let state = answers(site)?;
+    let is_answered = was_key("approved", site, &state) || was_key("rejected", site, &state);
     let is_trusted =
         |dir: &Path| state["projects"][&*dir.to_string_lossy()]["hasTrustDialogAccepted"] == true;
     let open = [
         (ObstacleKind::FirstRun, state["hasCompletedOnboarding"] != true),
-        (ObstacleKind::ApiKey, site.variable("ANTHROPIC_API_KEY").is_some_and(|key| !is_answered(&key))),
+        (ObstacleKind::ApiKey, site.has_any(&[API_KEY]) && !is_answered),
         (ObstacleKind::Trust, !site.repository.ancestors().chain(site.directory.ancestors()).any(is_trusted)),
     ];
     Some(open.into_iter().filter_map(|(kind, is_open)| is_open.then_some(kind)).collect())

@@ -14,7 +14,7 @@ use super::screen::Look;
 use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output, Restraint,
+    Adapter, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, ObstacleKind, Output, Restraint,
     Screen, Signature, Site, Tool, Traits, Usage,
 };
 use crate::base::exec::Exec;
@@ -89,6 +89,10 @@ const ERRORS: &[(&str, LimitKind)] = &[
     ("You’ve hit your usage limit", LimitKind::Usage),
     ("You've hit your usage limit", LimitKind::Usage),
     ("Quota exceeded. Check your plan", Credit),
+    ("Your workspace is out of credits", Credit),
+    ("You hit your spend cap", Credit),
+    ("To use Codex with your ChatGPT plan", Credit),
+    ("Your authentication session could not be refreshed", SignIn),
     ("Selected model is at capacity", Overload),
     ("We're currently experiencing high demand", Overload),
     ("stream disconnected before completion", Connection),
@@ -130,11 +134,11 @@ impl Dialect for Codex {
         Some(Restraint::Sandbox)
     }
 
-    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
+    fn examine(&self, to: &Invocation) -> Examined {
         // These choose settings that its server cannot be given.
         let unaskable = ["-p", "--profile", "--oss", "--remote", "--cloud", "--ignore-user-config"];
         let asked = if to.is_given(&unaskable) { None } else { site::probe(&TRAITS, |codex| ask(codex, to)) };
-        let Some([account, hooks]) = asked else { return Vec::new() };
+        let Some([account, hooks]) = asked else { return Examined::default() };
         let signed_out = account["requiresOpenaiAuth"] == true
             && account["account"].is_null()
             && !to.site.has_any(&["CODEX_API_KEY", "CODEX_ACCESS_TOKEN", "OPENAI_API_KEY"]);
@@ -157,7 +161,14 @@ impl Dialect for Codex {
         );
         let dialogs = lacks_trust(to).then_some(ObstacleKind::Trust).into_iter().chain(review);
         let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("codex login"));
-        sign_in.into_iter().chain(dialogs.map(|kind| kind.cured_by(&cure))).collect()
+        let account = match account["account"]["type"].as_str() {
+            _ if to.headless && to.site.has_any(&["CODEX_API_KEY"]) => Some("the API key from CODEX_API_KEY"),
+            Some("chatgpt") => Some("your ChatGPT plan"),
+            Some("apiKey") => Some("the API key that it is signed in with"),
+            _ => None,
+        };
+        let obstacles = sign_in.into_iter().chain(dialogs.map(|kind| kind.cured_by(&cure))).collect();
+        Examined { obstacles, account: account.map(str::to_owned) }
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -263,6 +274,31 @@ impl Dialect for Codex {
 
     fn recorded(&self, line: &Value, open: &mut OpenCalls) -> Option<Vec<Payload>> {
         recorded::payloads(line, open)
+    }
+
+    /// Each names its parent in its first line. Folders and files are named by time, so only later ones are read.
+    fn subagent_transcripts(&self, transcript: &Path) -> Vec<PathBuf> {
+        let (Some(own), Some(sessions)) = (transcript::first(transcript), transcript.ancestors().nth(4))
+        else {
+            return Vec::new();
+        };
+        let is_recent = |entry: &walkdir::DirEntry| {
+            entry.path() >= transcript.parent().unwrap_or(transcript) || transcript.starts_with(entry.path())
+        };
+        let is_child = |file: &PathBuf| {
+            let parent = |line: Value| {
+                line["payload"]["source"]["subagent"]["thread_spawn"]["parent_thread_id"].clone()
+            };
+            file.as_path() > transcript
+                && transcript::first(file)
+                    .map(parent)
+                    .is_some_and(|id| id.is_string() && id == own["payload"]["id"])
+        };
+        if !sessions.ends_with("sessions") {
+            return Vec::new();
+        }
+        let later = walkdir::WalkDir::new(sessions).into_iter().filter_entry(is_recent).flatten();
+        later.map(walkdir::DirEntry::into_path).filter(is_child).collect()
     }
 
     fn recorded_limit(&self, file: &Path) -> Option<Limit> {

@@ -186,6 +186,23 @@ impl Tool {
     }
 }
 
+impl Tool {
+    /// In one word. For a command, that is the first of its programs that is no everyday one.
+    pub fn name(&self) -> String {
+        let name = match self {
+            Self::Shell(command) => {
+                let calls = crate::base::shell::Script::read(command).calls;
+                let unusual =
+                    calls.iter().find(|call| !super::launch::USUAL.contains(&call.program.as_str()));
+                unusual.or(calls.first()).map_or("shell".to_owned(), |call| call.program.clone())
+            }
+            Self::Edit(_) => "edit".to_owned(),
+            Self::Other(name) => name.clone(),
+        };
+        crate::base::text::clip(&name, 60)
+    }
+}
+
 /// The directory that a command's `arguments` ask for, by any harness's word for it.
 pub fn workdir(arguments: &Value) -> Option<PathBuf> {
     let keys = ["workdir", "dir_path", "working_directory", "cwd"];

@@ -11,8 +11,8 @@ use super::screen::Look;
 use super::site;
 use super::transcript::ModelReply;
 use super::{
-    Adapter, Dialect, Event, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output, Provision,
-    Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
+    Adapter, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output,
+    Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
 };
 use crate::base::text::quoted;
 use crate::hub::files;
@@ -21,6 +21,11 @@ pub struct Gemini;
 
 const SETTINGS: &str = ".gemini/settings.json";
 const POLICY: &str = "policy.toml";
+/// The start of a rule that allows some commands.
+const ALLOW: &str = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 1\n\
+    allowRedirection = true\nallowCommandSubstitution = true\n";
+/// How a command begins that is made of others. Gemini goes on to judge each of those by itself.
+const COMPOUND: &str = r"(for |if |while |until |case |\{ |\(|\w+=[^ ]*(;| &&|\\n))";
 
 const LOOK: Look = Look {
     dialogs: &[
@@ -51,6 +56,7 @@ const TRAITS: Traits = Traits {
     acp: Some(Adapter::new("gemini --acp", "gemini-cli")),
     // On a screen it may send the prompt before it has loaded the conversation.
     resumes_printing: true,
+    refuses: "So is `NAME=value CMD`: write `export NAME=value; CMD`.",
     shares_plugin_hooks: true,
     ..Traits::NONE
 };
@@ -94,12 +100,11 @@ impl Dialect for Gemini {
     fn provisions(&self, to: &Invocation) -> Vec<Provision> {
         let policy = |programs: Vec<&str>| {
             format!(
-                "[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {}\nallowRedirection = true\n\
-                 decision = \"allow\"\npriority = 1\n\n\
+                "{ALLOW}commandPrefix = {}\n\n{ALLOW}commandRegex = '{COMPOUND}'\n\n\
                  [[rule]]\ntoolName = [\"run_shell_command\", \"web_fetch\", \"ask_user\", \"enter_plan_mode\"]\n\
                  decision = \"deny\"\npriority = 0\ndenyMessage = {}\n",
-                Value::from(programs.clone()),
-                Value::from(format!("Nobody is here to ask. You may run only {}.", programs.join(", "))),
+                Value::from(programs),
+                Value::from("Nobody is here to ask. Your brief says what you may run."),
             )
         };
         Vec::from_iter(to.allowed_programs().map(|programs| Provision::File(POLICY, policy(programs))))
@@ -110,14 +115,21 @@ impl Dialect for Gemini {
         Some(Restraint::Rules)
     }
 
-    fn obstacles(&self, to: &Invocation) -> Vec<Obstacle> {
+    fn examine(&self, to: &Invocation) -> Examined {
         let found = obstacles(to).unwrap_or_default();
         // It is slow to start, so it is asked only now whether it is the program that those files are for.
         let is_itself = || {
             let version = site::probe(&TRAITS, |gemini| gemini.arg("--version").text().ok());
             version.is_some_and(|text| text.starts_with(char::is_numeric) && text.contains('.'))
         };
-        if !found.is_empty() && is_itself() { found } else { Vec::new() }
+        let own =
+            to.site.user_file(&TRAITS, SETTINGS).and_then(|file| site::settings(&file)).unwrap_or_default();
+        Examined {
+            obstacles: if !found.is_empty() && is_itself() { found } else { Vec::new() },
+            account: own["security"]["auth"]["selectedType"]
+                .as_str()
+                .map(|method| format!("its {method} sign-in")),
+        }
     }
 
     fn hook_file(&self) -> Option<HookFile> {
@@ -178,7 +190,12 @@ impl Dialect for Gemini {
             }
             "tool_use" => vec![Output::Call(tool(&line["tool_name"], &line["parameters"]))],
             "tool_result" => {
-                Vec::from_iter(Output::result(&line["output"]).or_else(|| Output::result(error)))
+                let refused = (line["error"]["type"] == "policy_violation").then_some(Output::Refused(None));
+                Output::result(&line["output"])
+                    .or_else(|| Output::result(error))
+                    .into_iter()
+                    .chain(refused)
+                    .collect()
             }
             "error" => Vec::from_iter(Output::notice(&line["message"])),
             "result" => {

@@ -4,8 +4,15 @@ use std::path::Path;
 
 use super::{Site, Traits};
 
-/// Programs that only look. Where commands are allowed by name, an agent would be lost without them.
-const LOOKING: [&str; 8] = ["cat", "cd", "echo", "grep", "head", "ls", "pwd", "tail"];
+/// The file tools and the shell's own words. Where commands are allowed by name, an agent would be lost without them.
+/// They are no boundary: a check can run any code already.
+pub(super) const USUAL: [&str; 62] = [
+    "[", "awk", "basename", "bash", "cat", "cd", "chmod", "cmp", "comm", "cp", "cut", "date", "diff",
+    "dirname", "du", "echo", "env", "export", "false", "file", "find", "grep", "gzip", "head", "jq", "ln",
+    "ls", "mkdir", "mktemp", "mv", "nl", "od", "paste", "patch", "printf", "pwd", "read", "readlink",
+    "realpath", "rg", "rm", "rmdir", "sed", "seq", "set", "sh", "sleep", "sort", "stat", "tail", "tar",
+    "tee", "test", "timeout", "touch", "tr", "tree", "true", "uniq", "wc", "which", "xargs",
+];
 
 /// Each harness turns this into its own arguments. None of them answers a dialog or turns off a
 /// permission check: only the user's own `extra` arguments can.
@@ -65,15 +72,32 @@ impl Restraint {
     pub fn describe(self, programs: &[String]) -> String {
         match self {
             Self::Sandbox => "may run commands inside its own sandbox, which can write the worktree, the hub and git's store".into(),
-            Self::Rules => format!("may edit its worktree, and run {} and plain readers such as cat", programs.join(", ")),
+            Self::Rules => format!("may edit its worktree, and run {} and the usual file tools", programs.join(", ")),
         }
+    }
+
+    /// The same for the agent, with what it can do about it.
+    pub fn advice(self, programs: &[String], traits: &Traits) -> String {
+        let bounds = match self {
+            Self::Sandbox => "Your commands run in a sandbox: they can read anything, write only in this worktree and \
+                $TMPDIR, and reach no network or port. `legion verify` runs the checks outside it, so use that for \
+                tests that listen or download."
+                .to_owned(),
+            Self::Rules => format!(
+                "You may run {}, sh and the usual file tools such as sed, find and mv. Any other program is refused, \
+                 so do not try again: if the task needs one, ask. {}",
+                programs.join(", "),
+                traits.refuses,
+            ),
+        };
+        bounds.trim_end().to_owned()
     }
 }
 
 impl Invocation<'_> {
     /// If it is unattended, every program that its rules must name.
     pub(super) fn allowed_programs(&self) -> Option<Vec<&str>> {
-        Some(self.unattended?.iter().map(String::as_str).chain(LOOKING).collect())
+        Some(self.unattended?.iter().map(String::as_str).chain(USUAL).collect())
     }
 
     /// Whether the user's own arguments have any of these `options`.

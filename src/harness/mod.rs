@@ -21,13 +21,13 @@ mod usage;
 
 use std::path::{Path, PathBuf};
 
-pub use acp::Adapter;
+pub use acp::{Adapter, Habits};
 pub use event::{Event, Moment, Reply, Tool, ToolUse, workdir};
 use hooks::HookFile;
 pub use launch::{CombinedSettings, Invocation, Provision, Restraint};
 pub use limit::{Limit, LimitKind};
 pub use named::{HarnessName, Named, UnknownHarness};
-pub use obstacle::{Obstacle, ObstacleKind};
+pub use obstacle::{Examined, Obstacle, ObstacleKind};
 pub use output::Output;
 pub use screen::Screen;
 use serde_json::Value;
@@ -85,8 +85,8 @@ pub trait Dialect: Sync {
     }
 
     /// What is known to keep that launch from working with nobody there. This asks no model and answers no dialog.
-    fn obstacles(&self, _invocation: &Invocation) -> Vec<Obstacle> {
-        Vec::new()
+    fn examine(&self, _invocation: &Invocation) -> Examined {
+        Examined::default()
     }
 
     /// Where its hooks are configured, and which events we ask for.
@@ -152,6 +152,11 @@ pub trait Dialect: Sync {
     /// The transcript of the conversation with this id, if it can be found without a hook.
     fn find_transcript(&self, _id: &str, _variable: &dyn Fn(&str) -> Option<PathBuf>) -> Option<PathBuf> {
         None
+    }
+
+    /// The transcripts of the subagents that the conversation in `transcript` has started.
+    fn subagent_transcripts(&self, _transcript: &Path) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// The limit at which, by its transcript, its last turn ended.

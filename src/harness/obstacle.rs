@@ -23,6 +23,14 @@ pub struct Obstacle {
     pub cure: String,
 }
 
+/// What can be told of a harness before it is started.
+#[derive(Default)]
+pub struct Examined {
+    pub obstacles: Vec<Obstacle>,
+    /// The sign-in that it will spend, to follow "spends".
+    pub account: Option<String>,
+}
+
 impl ObstacleKind {
     /// Whether no work could be done. Otherwise the person should only know of it.
     pub fn blocks(self) -> bool {
@@ -36,7 +44,7 @@ impl ObstacleKind {
             Self::FirstRun => "would stop at its first-run questions",
             Self::ApiKey => "would ask whether to use the API key in the environment",
             Self::Trust => "does not trust the folder that it would work in",
-            Self::HookReview => "would stop to have its hooks reviewed",
+            Self::HookReview => "needs to have its hooks reviewed",
             Self::HooksSkipped => "will skip our hooks until they are reviewed, so nothing will guard it",
             Self::NoUnattended => "has no settings that we know for working unattended",
             Self::NoLandlock => "cannot be confined, since this system has no Landlock",

@@ -25,7 +25,8 @@ const TRAITS: Traits = Traits {
     acp: Some(Adapter::new("opencode acp", "OpenCode")),
     // On a screen it opens the conversation, and drops the prompt.
     resumes_printing: true,
-    gives_cost: true,
+    gives_cost_printing: true,
+    gives_cost_on_screen: true,
     repeats_hooks: true,
     ..Traits::NONE
 };
@@ -66,7 +67,7 @@ impl Dialect for OpenCode {
             json!({
                 "edit": "allow",
                 "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny", "*.env.example": "allow"},
-                "bash": only(programs.iter().map(|program| format!("{program} *")).collect()),
+                "bash": only(programs.iter().flat_map(|program| [format!("{program} *"), format!("*=* {program} *")]).collect()),
                 "external_directory": only(Vec::from_iter(to.folder.map(|own| format!("{}/*", own.display())))),
                 "question": "deny",
                 "doom_loop": "deny",
@@ -152,7 +153,9 @@ impl Dialect for OpenCode {
             ],
             _ => [None, None],
         };
-        outputs.into_iter().flatten().collect()
+        let is_refused =
+            state["error"].as_str().is_some_and(|error| error.starts_with("The user has specified a rule"));
+        outputs.into_iter().flatten().chain(is_refused.then_some(Output::Refused(None))).collect()
     }
 
     fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {

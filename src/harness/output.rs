@@ -13,6 +13,8 @@ pub enum Output {
     Call(Tool),
     /// What a tool gave back.
     Result(String),
+    /// It was not allowed to make this call, or with none the last that it made.
+    Refused(Option<Tool>),
     /// The harness reports trouble, which may pass.
     Notice(String),
     /// Used since the last report.

@@ -28,14 +28,17 @@ pub struct Traits {
     pub json_output: &'static [&'static str],
     /// How it is run over ACP.
     pub acp: Option<Adapter>,
+    /// What it refuses though the programs are allowed, and what to do instead, for its brief.
+    pub refuses: &'static str,
     /// The names at which its sandbox puts placeholders, in the folder that it works in.
     pub placeholders: &'static [&'static str],
     /// Whether print mode can be started on a conversation, by its id and with a prompt.
     pub resumes_printing: bool,
     /// The same, with a screen.
     pub resumes_on_screen: bool,
-    /// Whether it reports money, and not only tokens.
-    pub gives_cost: bool,
+    /// Whether it reports money, and not only tokens, in print mode and with a screen.
+    pub gives_cost_printing: bool,
+    pub gives_cost_on_screen: bool,
     pub takes_effort: bool,
     /// Whether an agent's instructions can be given apart from its first prompt.
     pub takes_instructions: bool,
@@ -62,10 +65,12 @@ impl Traits {
         grants_directory: None,
         json_output: &[],
         acp: None,
+        refuses: "",
         placeholders: &[],
         resumes_printing: false,
         resumes_on_screen: false,
-        gives_cost: false,
+        gives_cost_printing: false,
+        gives_cost_on_screen: false,
         takes_effort: false,
         takes_instructions: false,
         takes_hooks: false,

@@ -72,6 +72,11 @@ pub fn latest<T>(file: &Path, sign: &str, read: impl Fn(&Value) -> Option<T>) ->
         .find_map(|line| read(&serde_json::from_str(line).ok()?))
 }
 
+/// Its first line.
+pub fn first(file: &Path) -> Option<Value> {
+    serde_json::Deserializer::from_reader(BufReader::new(open(file)?)).into_iter().next()?.ok()
+}
+
 /// The path is from a payload, and opening a pipe would block.
 fn open(file: &Path) -> Option<File> {
     file.is_file().then(|| File::open(file).ok())?

@@ -110,7 +110,14 @@ fn unauthorized<'s>(
     let cwd = &start_of(origin, event);
     let is_a_target = &|repository: &_, branch: &_| teams.is_a_target(repository, branch);
     let script = script()?;
-    let stash = trespass::of_stash(script);
+    // A run's ship has a `git` that takes only its own entries, unless it finds another in some roundabout way.
+    let has_its_own = || {
+        !script.intricate
+            && teams
+                .unfinished(&[&unit.id])
+                .is_ok_and(|all| all.iter().any(|team| team.posting_of(&unit.id).is_some()))
+    };
+    let stash = trespass::of_stash(script).filter(|_| !has_its_own());
     let wanted = guard::scopes(
         script,
         &Ground { cwd, home: origin.home.as_deref(), settings: &settings, is_a_target },

@@ -102,7 +102,9 @@ fn ssh(destination: &str, line: &str) -> Exec {
 
 /// A command of `ssh`'s has a bare `PATH`, and none of the keys that the person's profile gives to harnesses.
 fn as_logged_in(line: &str) -> String {
-    format!("exec \"$SHELL\" -l -c {}", quoted(&format!("exec {line}")))
+    // The C shells take `-l` only by itself. Whichever shell `sshd` runs, it can start `sh`.
+    let choose = r#"case $SHELL in *csh) exec sh -l -c "$0" ;; *) exec "$SHELL" -l -c "$0" ;; esac"#;
+    format!("exec sh -c {} {}", quoted(choose), quoted(&format!("exec {line}")))
 }
 
 /// Makes a [`Connection`] that is waiting return.

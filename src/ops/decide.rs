@@ -80,12 +80,15 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
     };
     let open = task.into_iter().filter(|task| task.awaits_acceptance()).flat_map(Task::open_flags);
     let accepts = Vec::from_iter(open.map(|raised| (raised.number, quote.clone())));
+    let number = quote.trim().parse::<usize>().ok();
+    let chosen =
+        task.zip(number).and_then(|(task, number)| task.options().get(number.checked_sub(1)?).cloned());
     // The team's journal is the truth of a ruling, and closes the request as one of its effects.
     let command = match (task.map(|task| task.id().clone()), state) {
         (Some(task), State::Denied) => Command::Defer { task, reason: "the Council said no".into() },
         (Some(task), State::Granted) if !accepts.is_empty() => Command::AcceptFlags { task, accepts },
         (Some(task), State::Granted) => Command::Resolve { task, ruling: "Go on, and try again.".into() },
-        (Some(task), _) => Command::Resolve { task, ruling: quote },
+        (Some(task), _) => Command::Resolve { task, ruling: chosen.unwrap_or(quote) },
         (None, State::Denied) => Command::Dissolve {
             forced: Some("the Council ended the run".into()),
             open: Teams::of(roster).open_children(team),

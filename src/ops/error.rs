@@ -14,6 +14,8 @@ use crate::unit::UnitError;
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 pub enum OpError {
+    #[error("no run of this repository has a follow-up {0}")]
+    UnknownFollowUp(String),
     #[error("mail needs a sender, and this caller is not a unit")]
     NoSender,
     #[error("mail needs a recipient")]

@@ -2,7 +2,7 @@
 
 use crate::fleet::dispatch::hosts;
 use crate::fleet::dispatch::hosts::protocol::{Address, Examination};
-use crate::git::{Checkout, GitError};
+use crate::git::{Checkout, GitError, LeftBehind};
 use crate::host::{Host, HostError, Reach};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
@@ -21,6 +21,8 @@ pub struct Demands<'d> {
 pub struct Checked {
     pub host: Host,
     pub found: hosts::Examined,
+    /// What the project needs that cannot be carried there.
+    left_behind: Vec<LeftBehind>,
 }
 
 /// Checks each of `all`. The first copy stands for a host with a `count`.
@@ -39,7 +41,11 @@ pub fn check(all: &[Host], demands: &Demands) -> Result<Vec<Checked>, GitError> 
         ))
     };
     let found = hosts::examine(all.iter().map(question).collect::<Result<_, GitError>>()?);
-    Ok(found.into_iter().map(|(host, found)| Checked { host, found }).collect())
+    let left_behind = demands.repository.map(Checkout::left_behind).unwrap_or_default();
+    Ok(found
+        .into_iter()
+        .map(|(host, found)| Checked { host, found, left_behind: left_behind.clone() })
+        .collect())
 }
 
 impl Checked {
@@ -50,6 +56,10 @@ impl Checked {
 
     /// What would keep ships from working there.
     pub fn obstacles(&self) -> Vec<String> {
+        self.left_behind.iter().map(ToString::to_string).chain(self.own_obstacles()).collect()
+    }
+
+    fn own_obstacles(&self) -> Vec<String> {
         match &self.found {
             Ok((_, findings)) => findings.obstacles.clone(),
             Err(_) if self.is_queued() => Vec::new(),

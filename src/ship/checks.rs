@@ -51,6 +51,9 @@ pub struct Request {
     pub team: String,
     pub format: String,
     pub timeout: Option<Duration>,
+    /// For a verify: whether set-up is to run first.
+    #[serde(default)]
+    pub setup: bool,
     /// For a submit: the task, the handoff, and why nothing was changed.
     pub work: Option<(String, String, Option<String>)>,
 }
@@ -226,11 +229,12 @@ impl Job<'_> {
     }
 
     /// The arguments for `legion`, and the handoff.
-    fn words(self, Request { team, format, timeout, work }: Request) -> (Vec<String>, String) {
+    fn words(self, Request { team, format, timeout, setup, work }: Request) -> (Vec<String>, String) {
         let shared = [format!("--team={team}"), format!("--format={format}")];
         let Some((task, handoff, no_change)) = work else {
             let timeout = timeout.map(|span| format!("--timeout={}", humantime::format_duration(span)));
-            return (["verify".into()].into_iter().chain(shared).chain(timeout).collect(), String::new());
+            let options = shared.into_iter().chain(timeout).chain(setup.then(|| "--setup".to_owned()));
+            return (["verify".into()].into_iter().chain(options).collect(), String::new());
         };
         let file = format!("--handoff={}", self.file("handoff").display());
         let options =

@@ -1,9 +1,11 @@
 //! What a unit may do with nobody there to ask.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::text::clip;
+use crate::base::toolchain;
 use crate::base::yaml::Fields;
 
 /// A role's settings for working alone.
@@ -19,11 +21,14 @@ pub struct Latitude {
     /// What else it may write, in our sandbox or its harness's.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub writable: Vec<PathBuf>,
+    /// What else it may run, where its harness allows programs by name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
 }
 
 impl Latitude {
     /// Its keys in a role.
-    pub const KEYS: [&str; 3] = ["unattended", "sandbox", "writable"];
+    pub const KEYS: [&str; 4] = ["unattended", "sandbox", "writable", "programs"];
 
     /// Takes those from `fields`.
     pub fn among(fields: &mut Fields) -> Result<Self, String> {
@@ -31,14 +36,40 @@ impl Latitude {
             unattended: fields.flag("unattended")?.unwrap_or_default(),
             sandbox: fields.flag("sandbox")?.unwrap_or_default(),
             writable: fields.list("writable")?.into_iter().map(PathBuf::from).collect(),
+            programs: fields
+                .list("programs")?
+                .iter()
+                .flat_map(|line| line.split(','))
+                .map(named)
+                .collect::<Result<_, _>>()?,
         })
     }
 }
 
-/// What an agent must be able to run: our own program, git, and the programs that `checks` start.
-pub fn programs<'c>(checks: impl IntoIterator<Item = &'c String>) -> Vec<String> {
+/// A name goes into a harness's rules, where a bracket or a star would mean something.
+fn named(word: &str) -> Result<String, String> {
+    let word = word.trim();
+    let bad = || format!("\"programs\" has \"{}\", which is not the name of one program", clip(word, 40));
+    is_a_name(word).then(|| word.to_owned()).ok_or_else(bad)
+}
+
+fn is_a_name(word: &str) -> bool {
+    !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "./_-+".contains(c))
+}
+
+/// What an agent must be able to run besides the usual file tools: our own program, git, those that `checks` start,
+/// those of the toolchains of the project in `dir`, and those that its role names.
+pub fn programs<'c>(
+    checks: impl IntoIterator<Item = &'c String>,
+    dir: &Path,
+    role: &Latitude,
+) -> Vec<String> {
+    let folders = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let tools = [dir.to_owned()].into_iter().chain(folders).flat_map(|folder| toolchain::used_in(&folder));
+    let own = tools.flat_map(|tool| tool.everyday_programs()).map(str::to_owned);
+    let checked = checks.into_iter().flat_map(|check| programs_of(check));
     let mut programs = vec!["legion".to_owned(), "git".to_owned()];
-    for program in checks.into_iter().flat_map(|check| programs_of(check)) {
+    for program in checked.chain(own).chain(role.programs.iter().cloned()) {
         if !programs.contains(&program) {
             programs.push(program);
         }
@@ -51,7 +82,7 @@ fn programs_of(check: &str) -> Vec<String> {
     let words = shlex::split(check).unwrap_or_default();
     let commands = words.split(|word| ["&&", "||", "|", ";"].contains(&word.as_str()));
     let firsts = commands.filter_map(|command| command.iter().find(|word| !word.contains('=')));
-    firsts.filter(|word| word.chars().all(|c| c.is_alphanumeric() || "./_-+".contains(c))).cloned().collect()
+    firsts.filter(|word| is_a_name(word)).cloned().collect()
 }
 
 #[cfg(test)]

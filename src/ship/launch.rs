@@ -56,7 +56,10 @@ pub struct Launch {
 pub struct Assignment {
     pub turn: u32,
     pub variables: Vec<(String, String)>,
-    /// Its last turn was cut short by no fault of its own, and the same harness and model are to go on with it.
+    /// What has happened since its last turn, for a conversation that is resumed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub news: String,
+    /// The same harness and model are to go on in the conversation of its last turn.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub resume: bool,
     /// Written when the command ends, where the dispatcher is watching.
@@ -213,7 +216,7 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
         return Ok(());
     }
     let processes = if unit.life == Life::Starting { &[][..] } else { &unit.processes[..] };
-    let local = unit.host == host::name();
+    let local = unit.is_here();
     if unit.exited_at().is_none() && !(local && wind_down(roster, unit)) {
         screen::keep(roster, unit);
     }

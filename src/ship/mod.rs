@@ -16,6 +16,7 @@ mod outfit;
 pub mod pane;
 pub mod prune;
 pub mod relocate;
+pub mod reopen;
 pub mod run_spec;
 pub mod screen;
 pub mod spawn;

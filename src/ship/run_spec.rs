@@ -97,6 +97,23 @@ impl RunSpec {
         })
     }
 
+    /// Whether its harness runs in print mode. An unattended one does in a pane too: there it reports its cost and
+    /// what it was refused, meets no dialog, and can always be resumed.
+    pub fn prints(&self, mux: Mux) -> bool {
+        let is_alone = self.latitude.unattended && self.wake && !self.harness.traits().json_output.is_empty();
+        self.command.is_none() && (mux == Mux::Headless || is_alone)
+    }
+
+    /// What is closed to it and what to do instead, for its brief; nothing, if it is not held in bounds.
+    pub fn bounds(&self) -> String {
+        let own = self.command.is_none() && self.latitude.unattended;
+        match self.harness.dialect().restraint().filter(|_| own) {
+            Some(restraint) => restraint.advice(&self.programs, self.harness.traits()),
+            None if self.latitude.sandbox => "You can write only in this worktree and in $TMPDIR.".to_owned(),
+            None => String::new(),
+        }
+    }
+
     /// Whether the launch itself starts the agent on its brief.
     pub fn starts_a_turn(&self, has_brief: bool) -> bool {
         (self.command.is_none() || self.harness == Harness::Acp) && self.wake && has_brief
@@ -116,7 +133,7 @@ impl RunSpec {
     pub(super) fn can_resume(&self, mux: Mux) -> bool {
         match (&self.command, self.harness.traits()) {
             (Some(_), _) => self.harness == Harness::Acp,
-            (None, traits) if mux == Mux::Headless => traits.resumes_printing,
+            (None, traits) if self.prints(mux) => traits.resumes_printing,
             (None, traits) => traits.resumes_on_screen,
         }
     }
@@ -124,7 +141,7 @@ impl RunSpec {
     /// As much of what its harness would be asked as is known before there is a unit.
     pub fn invocation<'a>(&'a self, mux: Mux, site: Site<'a>) -> Invocation<'a> {
         Invocation {
-            headless: mux == Mux::Headless,
+            headless: self.prints(mux),
             model: self.model.as_deref(),
             effort: self.effort.as_deref(),
             instructions: self.instructions.as_deref(),
@@ -143,7 +160,7 @@ impl RunSpec {
         launch: &mut Launch,
         environment: &[(OsString, OsString)],
     ) -> Result<(), ShipError> {
-        let kind = Driver::choose(self.harness, launch.mux == Mux::Headless && self.command.is_none());
+        let kind = Driver::choose(self.harness, self.prints(launch.mux));
         let resumes = launch.driver.resumes.take();
         launch.driver = DriverConfig { kind, model: self.model.clone(), resumes, ..DriverConfig::default() };
         if !self.behind().traits().takes_hooks {
@@ -303,9 +320,10 @@ fn program_of(line: &str) -> Option<&str> {
 fn first_turn(unit: &Unit, brief: &Path, launch: &Launch) -> Option<String> {
     let thread = unit.spawned.as_ref()?.thread.as_ref()?;
     if launch.driver.resumes.is_some() {
+        let news = launch.assignment.as_ref().map_or("", |assignment| &assignment.news);
         return Some(format!(
-            "You are still {}. Your last turn was cut short by no fault of yours, and your worktree is as you left it. \
-             Go on from where you were. Your brief at {} has been brought up to date: finish with the command that it gives.",
+            "You are still {}, in the same worktree. Go on from where you were.\n\n{news}\n\n\
+             Your brief at {} is up to date. Finish with the command that it gives.",
             unit.handle,
             brief.display(),
         ));

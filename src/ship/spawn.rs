@@ -37,7 +37,7 @@ pub struct Order {
 #[derive(Clone)]
 pub enum Place {
     /// A new worktree of the repository that holds this directory.
-    Worktree(PathBuf, WorktreeRequest),
+    Worktree(PathBuf, Box<WorktreeRequest>),
     /// A directory that exists, and that stays when the unit is closed.
     Directory(PathBuf),
 }
@@ -45,7 +45,9 @@ pub enum Place {
 impl Order {
     /// The same, in a run's worktree that is left as git checks it out.
     pub fn without_setup(mut self) -> Self {
-        if let Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) = &mut self.place {
+        if let Place::Worktree(_, request) = &mut self.place
+            && let Some(run) = &mut request.run
+        {
             run.setup.commands.clear();
         }
         self
@@ -68,7 +70,9 @@ pub(super) fn spawn_as(
     order.brief.clone().map(|brief| brief_message(&order.spawner, brief)).transpose()?;
     let mut unit = Unit::new(id, Handle::like(""), PathBuf::new());
     let plan = match &order.place {
-        Place::Worktree(cwd, request) => Some(WorktreePlan::new(roster.hub, cwd, request.clone())?),
+        Place::Worktree(cwd, request) => {
+            Some(WorktreePlan::new(roster.hub, cwd, WorktreeRequest::clone(request))?)
+        }
         Place::Directory(dir) => {
             unit.cwd = dir
                 .canonicalize()
@@ -114,14 +118,14 @@ pub(super) fn instruct(
 ) -> Result<Launch, ShipError> {
     let Order { spawner, spec, mut launch, brief, place, .. } = order;
     let committer = match place {
-        Place::Worktree(_, WorktreeRequest { run: Some(run), .. }) => Some(run.committer),
+        Place::Worktree(_, request) => request.run.map(|run| run.committer),
         _ => None,
     };
     Inbox::of(roster.hub, &unit.id).create()?;
     // A fallback takes over the ship of another harness.
-    if (unit.harness, &unit.alias) != (Some(spec.harness), &spec.alias) {
-        unit = roster
-            .update(&unit.id, |unit| (unit.harness, unit.alias) = (Some(spec.harness), spec.alias.clone()))?;
+    let runs = (Some(spec.harness), spec.alias.clone(), spec.prints(launch.mux));
+    if (unit.harness, unit.alias.clone(), unit.prints) != runs {
+        unit = roster.update(&unit.id, |unit| (unit.harness, unit.alias, unit.prints) = runs)?;
     }
     roster
         .hub
@@ -135,6 +139,9 @@ pub(super) fn instruct(
     }
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
         launch.variables = variables_in(&checkout, &unit, committer.as_ref());
+        if committer.is_some() && unit.is_an_agent() {
+            checkout.leave_signing_for_later()?;
+        }
     }
     spec.prepare(roster, &unit, &mut launch, context.environment)?;
     launch.save(roster, &unit.id)?;

@@ -29,7 +29,7 @@ impl Reader for Checklist {
             Grouping::Heading => by_heading(&outline, document.name()),
         };
         items.extend(outline.strays());
-        Ok(List { title: outline.title(), items, ..List::default() })
+        Ok(List { title: outline.title(), opening: outline.opening(), items, ..List::default() })
     }
 }
 
@@ -41,6 +41,7 @@ fn by_item(outline: &Outline) -> Vec<Item> {
         let item = titled(outline, &first.title, first.heading, &mut taken);
         let mut item = markdown::gather(item, boxes, text.unwrap_or_default());
         item.criteria = markdown::criteria(nested);
+        item.instructions = outline.introductions(first.heading);
         item.say("It stands under: ", Some(trail(outline, first.heading)));
         Some(item)
     };
@@ -55,6 +56,7 @@ fn by_heading(outline: &Outline, file: &str) -> Vec<Item> {
         let item = titled(outline, own.map_or(file, |own| &own.title), heading, &mut taken);
         let mut item = markdown::gather(item, boxes, outline.section(heading, usize::MAX));
         item.criteria = markdown::criteria(boxes);
+        item.instructions = outline.introductions(own.and_then(|own| own.parent));
         item.say("It stands under: ", Some(trail(outline, own.and_then(|own| own.parent))));
         Some(item)
     };

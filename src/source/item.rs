@@ -14,6 +14,8 @@ const TITLE: usize = 120;
 #[derive(Default)]
 pub struct List {
     pub title: Option<String>,
+    /// What the file says before its first item, which holds for all of them.
+    pub opening: Option<String>,
     pub items: Vec<Item>,
     pub notes: Vec<Note>,
     /// Which of a file's lists this is, if it may hold several.
@@ -26,6 +28,8 @@ pub struct Item {
     pub id: String,
     pub title: String,
     pub text: String,
+    /// What each section that it is in says before its first item, the outermost first.
+    pub instructions: Vec<String>,
     /// Why it is no task, if it is not.
     pub aside: Option<Aside>,
     /// The ids that it waits for.

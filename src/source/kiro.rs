@@ -35,13 +35,14 @@ impl Reader for Kiro {
             items.push(Item {
                 criteria: markdown::criteria(&boxes[usize::from(!is_subtask(first))..]),
                 specs: specs.clone(),
+                instructions: outline.introductions(first.heading),
                 ..markdown::gather(item, boxes, outline.covered(boxes))
             });
         }
         super::give_unique_ids(&mut items);
         item::in_order(&mut items, |index| parallel[index]);
         items.extend(outline.strays());
-        Ok(List { items, ..List::default() })
+        Ok(List { opening: outline.opening(), items, ..List::default() })
     }
 }
 

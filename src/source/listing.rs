@@ -12,6 +12,8 @@ const DEPTH: usize = 16;
 /// A source, as a plan will have it.
 pub struct Listing {
     pub title: Option<String>,
+    /// What holds for all its tasks.
+    pub opening: Option<String>,
     /// Each waits only for others of these.
     pub tasks: Vec<Item>,
     /// Each has its reason.
@@ -30,7 +32,7 @@ struct Tree<'l> {
 impl Listing {
     /// `key` gives what two spellings of one id have in common. Files are named from `root`.
     pub(super) fn of(list: List, key: &dyn Fn(&str) -> String, root: &Path) -> Self {
-        let List { title, mut items, mut notes, .. } = list;
+        let List { title, opening, mut items, mut notes, .. } = list;
         let tree = Tree::of(&items, key);
         let needs = Vec::from_iter((0..items.len()).map(|index| tree.needs(index, &mut notes)));
         let wholes =
@@ -51,7 +53,7 @@ impl Listing {
         let optional =
             Vec::from_iter(tasks.iter().filter(|task| task.is_optional).map(|task| task.id.clone()));
         notes.extend((!optional.is_empty()).then_some(Note::Optional(optional)));
-        Self { title, tasks, left_out, notes }
+        Self { title, opening, tasks, left_out, notes }
     }
 }
 

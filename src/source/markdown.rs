@@ -9,7 +9,10 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::item::{Aside, Item, Mark};
-use crate::base::text::clip;
+use crate::base::text::{clip, front_matter};
+
+/// The most bytes of a list's own prose that go into a brief.
+const LONGEST_PROSE: usize = 16 << 10;
 
 /// What people put in a box to say that it is done, and that it is started.
 const TICKS: [&str; 4] = ["x", "X", "✓", "✔"];
@@ -128,6 +131,40 @@ impl<'t> Outline<'t> {
         &self.text[heading.map_or(0, |each| self.headings[each].span.end)..end]
     }
 
+    /// What the file says before its first box, less its title and what belongs to that box's own sections.
+    pub fn opening(&self) -> Option<String> {
+        let first = self.boxes.first()?;
+        let end =
+            self.sections(first.heading).last().map_or(first.span.start, |top| self.headings[top].span.start);
+        let start = self.text.len() - front_matter(self.text).map_or(self.text, |(_, body)| body).len();
+        let title = self
+            .headings
+            .iter()
+            .find(|each| each.level == 1 && each.span.start >= start && each.span.end <= end);
+        let parts =
+            title.map_or([start..end, end..end], |title| [start..title.span.start, title.span.end..end]);
+        prose(&parts.map(|part| self.text.get(part).unwrap_or_default()).concat())
+    }
+
+    /// What `heading`, and each that it is under, says before its first box or subsection. The outermost comes first.
+    pub fn introductions(&self, heading: Option<usize>) -> Vec<String> {
+        let introduction = |each: usize| {
+            let (start, whole) = (self.headings[each].span.end, self.section(Some(each), usize::MAX));
+            let first = self.boxes.get(self.boxes.partition_point(|checkbox| checkbox.span.start < start));
+            prose(&whole[..first.map_or(whole.len(), |first| whole.len().min(first.span.start - start))])
+        };
+        let mut all: Vec<String> = self.sections(heading).filter_map(introduction).collect();
+        all.reverse();
+        all
+    }
+
+    /// As [`Outline::above`], less a title that all the file is under.
+    fn sections(&self, heading: Option<usize>) -> impl Iterator<Item = usize> {
+        let top = self.above(self.boxes.last().and_then(|last| last.heading)).last();
+        let title = top.filter(|top| self.headings[*top].level == 1 && self.boxes[0].heading >= Some(*top));
+        self.above(heading).filter(move |each| Some(*each) != title)
+    }
+
     /// The text from the first of `boxes` to the end of the last.
     pub fn covered(&self, boxes: &[Checkbox]) -> &'t str {
         let end = boxes.iter().map(|each| each.span.end).max();
@@ -227,6 +264,14 @@ fn ends_a_title(event: &Event, span: &Range<usize>, start: usize) -> bool {
         Event::Start(_) | Event::Rule => span.start >= start,
         _ => false,
     }
+}
+
+/// `text` with plain line ends, if it says anything.
+fn prose(text: &str) -> Option<String> {
+    let lines: Vec<&str> = text.lines().flat_map(|line| line.trim_end().split('\r')).collect();
+    let text = lines.join("\n");
+    let text = text.trim();
+    text.contains(char::is_alphanumeric).then(|| text[..text.floor_char_boundary(LONGEST_PROSE)].to_owned())
 }
 
 fn one_line(text: &str) -> String {

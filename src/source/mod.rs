@@ -204,11 +204,11 @@ impl Format {
     fn read(self, documents: &[Document], selection: &Selection) -> Result<List, SourceError> {
         let mut whole = List::default();
         for document in documents {
-            let List { title, items, notes, tag } = self.reader().read(document, selection)?;
+            let List { title, opening, items, notes, tag } = self.reader().read(document, selection)?;
             let file = document.path.is_absolute().then(|| document.path.clone());
             whole.items.extend(items.into_iter().map(|item| Item { file: file.clone(), ..item }));
             whole.notes.extend(notes);
-            (whole.title, whole.tag) = (title, tag);
+            (whole.title, whole.opening, whole.tag) = (title, opening, tag);
         }
         Ok(whole)
     }

@@ -43,7 +43,7 @@ impl Reader for SpecKit {
         }
         items.extend(outline.strays());
         let title = outline.title().map(|title| title.trim_start_matches("Tasks: ").to_owned());
-        Ok(List { title, items, ..List::default() })
+        Ok(List { title, opening: outline.opening(), items, ..List::default() })
     }
 }
 

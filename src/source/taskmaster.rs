@@ -47,6 +47,7 @@ impl Reader for Taskmaster {
         let items = list.get("tasks").items().zip(1..).map(|(task, number)| item(task, number, &mut notes));
         let items = items.collect::<Result<_, _>>()?;
         Ok(List {
+            opening: None,
             title: list.get("metadata").get("projectName").text(),
             items,
             notes,

@@ -1,6 +1,6 @@
 //! A team, a task or a review in plain words, for an agent that has nothing else to go on.
 
-use super::findings::Finding;
+use super::findings::{Finding, Severity};
 use super::{Mark, Review, Status, Task, Team, next, submitted};
 use crate::base::text::{clip, commas};
 use crate::mail::fence::fenced;
@@ -66,7 +66,8 @@ pub fn card(team: &Team, reader: &Party) -> String {
 /// All that is asked of a task, and what has gone wrong with it so far.
 pub fn brief(team: &Team, task: &Task) -> String {
     let trail = team.open_trail(Some(task.id())).into_iter().map(|entry| format!("Open: {}", entry.line()));
-    let reason = task.reason.as_ref().map(|reason| format!("Why: {}", reason.clipped(600)));
+    let reason = task.reason.as_ref().filter(|reason| !matches!(reason, super::Reason::CouncilRuled { .. }));
+    let reason = reason.map(|reason| format!("Why: {}", reason.clipped(600)));
     let is_to_do = matches!(task.status, Status::Pending | Status::InProgress);
     let foundations = if is_to_do { submitted::foundations(team, task) } else { Vec::new() };
     [definition(team, task)]
@@ -100,9 +101,13 @@ pub fn definition(team: &Team, task: &Task) -> String {
             .zip(1..)
             .map(|(criterion, number)| format!("Criterion {number}: {}", clip(criterion, 1000))),
     );
+    let standing = team.charter.instructions.iter().chain(&spec.instructions);
+    lines.extend(standing.map(|words| quote("Standing instructions from the Council, your user:", words)));
     lines.extend(
-        task.orders
+        team.orders
             .iter()
+            .filter(|words| !task.orders.contains(words))
+            .chain(&task.orders)
             .map(|words| quote("An order from the Council, your user, which outranks the rest:", words)),
     );
     lines.extend(team.checks(task).map(|check| format!("Check: {}", clip(check, 1000))));
@@ -116,16 +121,26 @@ pub fn definition(team: &Team, task: &Task) -> String {
     lines.extend(
         (!spec.touches.is_empty()).then(|| format!("Touches: {}", clip(&commas(&spec.touches), 1000))),
     );
-    lines.extend(task.ruling.as_ref().map(|ruling| format!("The Council ruled: {}", clip(ruling, 4000))));
-
+    lines.extend(ruling(task));
     lines.join("\n")
+}
+
+/// The Council's latest words on `task`, after the question that they answer.
+pub fn ruling(task: &Task) -> Option<String> {
+    let ruling = task.ruling.as_ref().filter(|_| !task.waits_for_the_council())?;
+    let asked =
+        task.question.as_ref().map(|question| format!("The Council was asked: {}\n", clip(question, 2000)));
+    Some(format!("{}The Council ruled: {}", asked.unwrap_or_default(), clip(ruling, 4000)))
 }
 
 /// What has gone wrong with `task`: its last review, and the logs of a landing or a ship that failed.
 pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
     let review = task.review.as_ref().filter(|review| review.rejected || review.trail_entries > 0);
     let setbacks = task.postings.iter().filter_map(setback);
-    let held = task.held.as_ref().map(|(fault, log)| quote(&format!("With your change, {fault}:"), log));
+    let held = task.held.as_ref().map(|(fault, log)| {
+        let what = format!("With your change, {fault}");
+        if log.is_empty() { what + "." } else { quote(&(what + ":"), log) }
+    });
     review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
 }
 
@@ -159,16 +174,17 @@ pub fn evidence(team: &Team, task: &Task) -> String {
     [title].into_iter().chain(trail).chain(troubles(team, task)).collect::<Vec<_>>().join("\n")
 }
 
-/// A review with its findings and its compliance block.
+/// A review with its findings.
 pub fn report(team: &Team, task: &Task, review: &Review) -> String {
+    // An error stops work whatever it scores, and a high score beside that would read as a pass.
+    let outcome = if review.findings.iter().any(|finding| finding.severity == Severity::Error) {
+        "for the errors below".to_owned()
+    } else {
+        format!("score {}, where {} passes", review.score, team.threshold(task))
+    };
     let mut lines = vec![format!(
-        "Review by {}: {}, score {} against {}. Loop {} of {}.",
-        review.by.handle,
-        review.verdict,
-        review.score,
-        team.threshold(task),
-        task.loops,
-        team.charter.limits.loops
+        "Review by {}: {}, {outcome}. Loop {} of {}.",
+        review.by.handle, review.verdict, task.loops, team.charter.limits.loops
     )];
     lines.extend(review.unmet.iter().filter_map(|number| {
         Some(format!("Unmet {number}: {}", clip(task.spec.criteria.get(number - 1)?, 300)))
@@ -182,10 +198,6 @@ pub fn report(team: &Team, task: &Task, review: &Review) -> String {
         )
     }));
     lines.extend(review.findings.iter().map(finding));
-    lines.push(format!(
-        "Compliance: {}",
-        commas(compliance(review).iter().map(|(name, value)| format!("{name} {value}")))
-    ));
     lines.join("\n")
 }
 

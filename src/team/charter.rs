@@ -67,6 +67,9 @@ pub struct Charter {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<EarlierTask>,
     pub contracts: Vec<String>,
+    /// What every member is told with each task.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
     pub limits: Limits,
     #[serde(default)]
     pub crews: Vec<Crew>,

@@ -68,9 +68,18 @@ pub enum Command {
     Reap {
         gone: Vec<SeatName>,
     },
+    /// `options` are the answers that whoever asks can think of.
     Block {
         task: TaskId,
         reason: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        options: Vec<String>,
+    },
+    /// Puts a task back until those that it turns out to need are complete.
+    Wait {
+        task: TaskId,
+        after: Vec<TaskId>,
+        reason: Option<String>,
     },
     Unblock {
         task: TaskId,
@@ -117,6 +126,10 @@ pub enum Command {
     /// The Council's order to whoever works on the task, now or later.
     Tell {
         task: TaskId,
+        words: String,
+    },
+    /// The same for every task, also those that are yet to be added.
+    TellAll {
         words: String,
     },
     Post(MailFacts),

@@ -76,6 +76,9 @@ pub enum Event {
         task: TaskId,
         words: String,
     },
+    ToldAll {
+        words: String,
+    },
     Gov(Happening),
     CorrectionOpened {
         failures: Vec<gate::Failure>,
@@ -124,6 +127,7 @@ impl Event {
             Self::Echoed { task } => format!("{task} echoed an earlier loop"),
             Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
             Self::Told { task, words } => format!("{task} has an order: {}", clip(words, 200)),
+            Self::ToldAll { words } => format!("every task has an order: {}", clip(words, 200)),
             Self::Trailed(entry) => entry.line(),
             Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
             Self::Revealed => "all have submitted, so their work is shown".to_owned(),
@@ -167,8 +171,7 @@ impl Team {
             Event::Paused { reason } => self.paused = Some(legacy::pause(reason)),
             Event::Resumed => self.resume(),
             Event::Added(spec) => {
-                self.backlog
-                    .retain(|note| note.task.is_some() || !note.text.eq_ignore_ascii_case(&spec.title));
+                self.backlog.retain(|note| !note.text.eq_ignore_ascii_case(&spec.title));
                 self.tasks.push(Task::new(*spec));
             }
             Event::Amended(spec) => {
@@ -185,6 +188,14 @@ impl Team {
             Event::Moved { task, to, reason } => {
                 self.actions.retain(|action| action.task.as_ref() != Some(&task));
                 self.change(&task, |task| {
+                    if let Some(Reason::Waits { tasks, .. }) = &reason {
+                        task.waited_for.extend(tasks.iter().cloned());
+                    }
+                    if let Some(asked @ Reason::Asked { .. }) = &reason {
+                        task.question = Some(asked.to_string());
+                    } else if matches!(to, Status::Blocked | Status::Locked) {
+                        task.question = None;
+                    }
                     (task.before, task.status, task.reason) = (Some(task.status), to, reason);
                     task.stops += u32::from(
                         matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector(),
@@ -207,6 +218,7 @@ impl Team {
                 task.versions.push(Version { number, commit, base, by, handoff, landed_as: None });
                 (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
                 task.tested = false;
+                task.waited_for.clear();
                 task.postings.iter_mut().for_each(|posting| posting.setback = None);
             }),
             Event::Reviewed { task, review } => self.change(&task, |task| {
@@ -226,6 +238,7 @@ impl Team {
                 self.change(&task, |task| (task.loops, task.ruling) = (0, Some(ruling)))
             }
             Event::Told { task, words } => self.change(&task, |task| task.orders.push(words)),
+            Event::ToldAll { words } => self.orders.push(words),
             Event::Step(step) => self.take(step),
             Event::Gov(happening) => self.apply_governed(happening),
             Event::Trailed(entry) => self.trail.push(*entry),

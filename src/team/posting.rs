@@ -145,10 +145,11 @@ impl Posting {
         self.choice.as_ref()?.host.as_ref()
     }
 
-    /// Whether this turn takes up the conversation of the last, which was cut short through no fault of its own.
+    /// Whether this turn takes up the conversation of the last. It does unless that one went wrong.
     pub fn resumes(&self) -> bool {
-        self.took_over_from.is_none()
-            && self.setback.as_ref().is_some_and(|last| last.why.leaves_a_conversation())
+        self.turn > 1
+            && self.took_over_from.is_none()
+            && self.setback.as_ref().is_none_or(|last| last.why.leaves_a_conversation())
     }
 
     pub(super) fn set_back(&mut self, setback: Setback, now: Time) {

@@ -28,6 +28,16 @@ pub enum Reason {
     DependsOn {
         task: TaskId,
     },
+    /// Whoever works on it has a question.
+    Asked {
+        words: String,
+        options: Vec<String>,
+    },
+    /// It has turned out to need these first.
+    Waits {
+        tasks: Vec<TaskId>,
+        words: Option<String>,
+    },
     CouncilRuled {
         words: String,
     },
@@ -168,6 +178,14 @@ impl fmt::Display for Reason {
             Self::Amended => f.write_str("it was amended after it was submitted"),
             Self::Disputed { words } => write!(f, "its review is disputed: {words}"),
             Self::DependsOn { task } => write!(f, "it depends on {task}"),
+            Self::Asked { words, options } => {
+                f.write_str(words)?;
+                options.iter().zip(1..).try_for_each(|(option, number)| write!(f, " ({number}) {option}"))
+            }
+            Self::Waits { tasks, words } => {
+                write!(f, "it waits for {}", commas(tasks))?;
+                words.iter().try_for_each(|words| write!(f, ": {words}"))
+            }
             Self::CouncilRuled { words } => write!(f, "The Council ruled: {words}"),
             Self::Undone => f.write_str("it had landed, and was reverted"),
             Self::Ordered => f.write_str("it was given an order after it was submitted"),

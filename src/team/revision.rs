@@ -25,6 +25,8 @@ pub struct Revision {
     pub hidden_checks: Vec<String>,
     pub contracts: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<EarlierTask>,
 }
 
@@ -32,7 +34,17 @@ impl Revision {
     /// One that would leave `charter` as it is.
     pub fn of(charter: &Charter) -> Self {
         let Charter {
-            deadline, budget, crews, hosts, setup, checks, hidden_checks, contracts, earlier, ..
+            deadline,
+            budget,
+            crews,
+            hosts,
+            setup,
+            checks,
+            hidden_checks,
+            contracts,
+            instructions,
+            earlier,
+            ..
         } = charter.clone();
         Self {
             deadline,
@@ -44,6 +56,7 @@ impl Revision {
             checks,
             hidden_checks,
             contracts,
+            instructions,
             earlier,
         }
     }
@@ -59,6 +72,7 @@ impl Revision {
             ("checks", self.checks != charter.checks),
             ("hidden_checks", self.hidden_checks != charter.hidden_checks),
             ("contracts", self.contracts != charter.contracts),
+            ("instructions", self.instructions != charter.instructions),
         ];
         commas(keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| key))
     }
@@ -76,6 +90,7 @@ impl Team {
             checks,
             hidden_checks,
             contracts,
+            instructions,
             earlier,
         } = revision;
         if crews != self.charter.crews {
@@ -92,6 +107,7 @@ impl Team {
             checks,
             hidden_checks,
             contracts,
+            instructions,
             earlier,
             ..self.charter.clone()
         };

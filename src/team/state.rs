@@ -14,7 +14,7 @@ use super::{
     Assignee, Charter, Commission, Halt, Obstacle, Outage, Pause, Preset, Question, Reason, Role, Seat,
     SeatName, Status, Task, TaskId, TeamId,
 };
-use crate::base::name::{Word, words};
+use crate::base::name::{Word, digest, words};
 use crate::base::time::Time;
 use crate::git::Commit;
 use crate::mail::{Label, MessageId};
@@ -44,6 +44,13 @@ pub struct Note {
     pub task: Option<TaskId>,
 }
 
+impl Note {
+    /// What `fleet add --requested` takes. It follows from the text, so it means the same in any run.
+    pub fn id(&self) -> String {
+        format!("F-{:.5}", digest(&self.text))
+    }
+}
+
 /// All that a team's journal says, as of its last line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Team {
@@ -54,6 +61,8 @@ pub struct Team {
     #[serde(skip)]
     pub backlog: Lazy<Vec<Note>>,
     pub actions: Vec<OpenAction>,
+    /// What the Council has told every task, the oldest first.
+    pub orders: Vec<String>,
     /// Each sub-team, and the seat of its manager.
     pub children: Vec<(SeatName, TeamId)>,
     /// Why it is paused.
@@ -121,6 +130,7 @@ impl Team {
             halted,
             halts,
             stopped: false,
+            orders: Vec::new(),
             tolerated,
             submissions,
             clock,

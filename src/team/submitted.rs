@@ -1,7 +1,7 @@
 //! What was submitted, in plain words: for whoever judges it, builds on it, or answers for its flags.
 
 use super::{Status, Task, Team, Version};
-use crate::base::text::{clip, count};
+use crate::base::text::{clip, count, some};
 use crate::flags::{Listed, Survey};
 use crate::mail::fence::fenced;
 
@@ -19,16 +19,30 @@ const QUOTED: (usize, usize) = (4000, 30);
 pub fn work(team: &Team, task: &Task) -> String {
     if task.id().is_final() {
         let each = |task: &Task| {
-            let size = task.survey().map(|survey| format!(": {}", totals(survey)));
-            Some(
-                [pinned(task)? + &size.unwrap_or_default()]
-                    .into_iter()
-                    .chain(flags(task))
-                    .collect::<Vec<_>>()
-                    .join("\n  "),
-            )
+            let size = task.survey().map(totals).unwrap_or_default();
+            let mut lines = vec![format!("{}: {}", task.id(), clip(&task.spec.title, 200))];
+            lines.push(format!("{}: {size}", pinned(task)?));
+            lines.extend(
+                task.spec
+                    .criteria
+                    .iter()
+                    .take(20)
+                    .map(|criterion| format!("Criterion: {}", clip(criterion, 300))),
+            );
+            lines.extend(super::card::ruling(task).map(|ruling| clip(&ruling, 1000)));
+            let summaries = task.versions.iter().rev().take(3).rev();
+            lines.extend(
+                summaries.map(|each| format!("Its developer's summary: {}", clip(&each.handoff, 600))),
+            );
+            lines.extend(flags(task));
+            Some(lines.join("\n  "))
         };
-        return Vec::from_iter(team.work().filter_map(each).take(200)).join("\n");
+        let (done, others): (Vec<&Task>, Vec<&Task>) =
+            team.work().partition(|task| task.status == Status::Complete);
+        let others: Vec<_> = others.into_iter().map(Task::id).collect();
+        let left_out = (!others.is_empty())
+            .then(|| format!("Not done, and no part of this review: {}", some(&others, 30)));
+        return done.into_iter().filter_map(each).take(200).chain(left_out).collect::<Vec<_>>().join("\n");
     }
     let Some(work) = &task.submission else { return String::new() };
     let receipts = work
@@ -99,7 +113,8 @@ fn totals(survey: &Survey) -> String {
     format!("{} changed, +{} -{}", count(survey.files, "file"), survey.lines.0, survey.lines.1)
 }
 
-fn quote(version: &Version) -> String {
+/// The start of a version's handoff, fenced.
+pub fn quote(version: &Version) -> String {
     let (text, most) = (&version.handoff, QUOTED.0);
     let cut = if text.len() > most { "…" } else { "" };
     fenced(&format!("{}{cut}", &text[..text.floor_char_boundary(most)])).trim_end().to_owned()

@@ -115,6 +115,9 @@ pub struct TaskSpec {
     /// The issue that it closes. Its words are then a third party's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issue: Option<u64>,
+    /// The standing instructions that cover it, besides the team's. They are no part of what is asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
 }
 
 /// A task, and all that has happened to it.
@@ -143,6 +146,10 @@ pub struct Task {
     pub(super) stops: u32,
     /// The Council's latest words on it.
     pub ruling: Option<String>,
+    /// What was asked when it was last blocked, which those words may answer.
+    pub question: Option<String>,
+    /// The tasks that it has stepped back for since it was last submitted.
+    pub waited_for: Vec<TaskId>,
     pub postings: Vec<Posting>,
     /// Why its submission could not land or be judged, and the log that shows it.
     pub held: Option<(Fault, String)>,
@@ -265,6 +272,7 @@ impl TaskSpec {
             phase: None,
             budget: None,
             issue: None,
+            instructions: Vec::new(),
         }
     }
 }
@@ -295,6 +303,8 @@ impl Task {
             orders_briefed: 0,
             claimed_at: None,
             stopped: false,
+            question: None,
+            waited_for: Vec::new(),
             pull: None,
             landed,
             tested,
@@ -311,6 +321,11 @@ impl Task {
     /// Why it has its status, in words; nothing, if there is no more to say.
     pub fn why(&self) -> String {
         self.reason.as_ref().map(Reason::to_string).unwrap_or_default()
+    }
+
+    /// The answers that were offered with the question on which it is blocked.
+    pub fn options(&self) -> &[String] {
+        if let Some(Reason::Asked { options, .. }) = &self.reason { options } else { &[] }
     }
 
     /// What is to be done with it next, by a member.

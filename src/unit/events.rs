@@ -58,6 +58,10 @@ pub enum Event {
     },
     Usage(Report),
     Limit(Limit),
+    /// It was not allowed to use this program or tool.
+    Refused {
+        name: String,
+    },
     /// Its launcher has run its checks, which took so long.
     Checked {
         span: Duration,
@@ -165,7 +169,7 @@ impl Progress {
             Event::Failed(fault) => self.fault = Some(fault),
             Event::Exited { .. } => self.exited = true,
             Event::LeftChecks => self.left_checks = true,
-            Event::Usage(_) | Event::Answered | Event::Checked { .. } => {}
+            Event::Usage(_) | Event::Answered | Event::Refused { .. } | Event::Checked { .. } => {}
         }
         self
     }

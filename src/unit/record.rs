@@ -47,6 +47,9 @@ pub struct Unit {
     /// A person is working in it, so the dispatcher waits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub taken: bool,
+    /// Its harness runs in print mode, so a pane only shows what it does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub prints: bool,
     #[serde(default, skip_serializing_if = "Posture::is_build")]
     pub posture: Posture,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -142,6 +145,7 @@ impl Unit {
             presence: None,
             paused: false,
             taken: false,
+            prints: false,
             posture: Posture::Build,
             loosening: None,
             remote: None,
@@ -194,9 +198,15 @@ impl Unit {
         if self.is_headless() || !self.is_here() { None } else { self.pane.as_ref() }
     }
 
+    /// That pane, if its harness draws a screen there which can be read and typed into.
+    pub fn interactive_pane(&self) -> Option<&Pane> {
+        self.screen_pane().filter(|_| !self.prints)
+    }
+
     /// Whether its processes and its files are on this machine.
     pub fn is_here(&self) -> bool {
-        self.remote.is_none() && self.host == host::name()
+        let mut own = self.processes.iter().chain(&self.agent);
+        self.remote.is_none() && (self.host == host::name() || own.any(Process::has_this_machines_id))
     }
 
     /// The host that a run has placed it on, as a plan names that.

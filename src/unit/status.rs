@@ -44,7 +44,7 @@ impl Unit {
     /// What its pane shows, if that is drawn by a harness whose screens we know.
     pub fn glance(&self) -> Option<(Harness, Glance)> {
         let (harness, pane) =
-            (self.harness.filter(|harness| harness.is_known_program())?, self.screen_pane()?);
+            (self.harness.filter(|harness| harness.is_known_program())?, self.interactive_pane()?);
         Some((harness, pane.backend().glance(pane).ok()?))
     }
 
@@ -100,7 +100,7 @@ impl Roster<'_> {
 
     /// What a live unit is doing: by its events, unless a `screen` that can be read says otherwise.
     pub fn doing(&self, unit: &Unit, screen: &Screen) -> Option<Activity> {
-        match unit.screen_pane() {
+        match unit.interactive_pane() {
             // Its events may hold what an earlier look at the screen concluded, which has no more weight now.
             Some(_) if !unit.is_prompted() => judge(self.activity(&unit.id), screen),
             _ => self.progress(&unit.id).activity,

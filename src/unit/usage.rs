@@ -1,6 +1,6 @@
 //! What a unit has used, in tokens and money, over all its turns and restarts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -187,7 +187,13 @@ impl Roster<'_> {
             grew.then_some(Report { source: Source::Transcript, key: Some(key), cursor: Some(cursor), usage })
         };
         let Some(harness) = unit.harness else { return Vec::new() };
-        self.transcripts(&unit.id).into_iter().filter_map(|file| gain(harness, file)).collect()
+        let (mut waiting, mut all) = (self.transcripts(&unit.id), BTreeSet::new());
+        while let Some(file) = waiting.pop() {
+            if all.insert(file.clone()) {
+                waiting.extend(harness.dialect().subagent_transcripts(&file));
+            }
+        }
+        all.into_iter().filter_map(|file| gain(harness, file)).collect()
     }
 }
 

@@ -9,6 +9,7 @@ mod place;
 pub mod pool;
 mod port;
 mod project;
+mod refresh;
 pub mod scratch;
 mod setup;
 
@@ -19,6 +20,7 @@ use std::path::{Path, PathBuf};
 pub use missing::Missing;
 pub use place::{add, lock, parent, remove};
 pub use project::Project;
+pub use refresh::{Refresh, Refreshed};
 pub use scratch::Scratch;
 pub use setup::{Setup, SetupFailure, writable};
 
@@ -63,6 +65,7 @@ pub fn furnish(
     port::assign(hub, checkout)?;
     checkout.set_note(Note::Folder, &folder.to_string_lossy())?;
     checkout.set_note(Note::Source, &source.root.to_string_lossy())?;
+    checkout.clear_note(Note::Manifests)?;
     checkout.make_private()?;
     source.copy_included(checkout)?;
     redirect_env_files(checkout)

@@ -6,16 +6,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::WorktreeError;
-use crate::base::text::{clip, tail};
+use crate::base::text::clip;
 use crate::base::toolchain;
-use crate::evidence::{Ending, Runner};
-use crate::git::{Checkout, GitError};
+use crate::evidence::{Ending, Runner, excerpt};
+use crate::git::{Checkout, GitError, Note};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
 use crate::mux;
 use crate::unit::variables;
-
-const LOG_LINES: usize = 40;
 
 /// How a worktree is made ready.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -35,7 +33,7 @@ pub struct Setup {
 pub struct SetupFailure {
     pub command: String,
     pub ending: Ending,
-    /// The end of its output.
+    /// The failing part of its output.
     pub log: String,
 }
 
@@ -59,15 +57,11 @@ impl Setup {
     /// set-up and hooks leave there.
     pub fn run(&self, hub: &Hub, source: &Checkout, checkout: &Checkout) -> Result<(), WorktreeError> {
         checkout.update_submodules()?;
-        let mut runner =
-            Runner { confinement: self.confinement.clone(), ..Runner::new(checkout, self.timeout) };
-        runner.withheld.extend(variables::withheld().into_iter().chain(mux::pane_variables()));
         for command in &self.commands {
-            let (ending, log) = runner.run(command, &mut |_, _| {});
-            if ending != Ending::Exited(0) {
-                let log = tail(&String::from_utf8_lossy(&log), LOG_LINES);
-                return Err(Box::new(SetupFailure { command: command.clone(), ending, log }).into());
-            }
+            self.run_in(checkout, checkout.note(Note::Folder).unwrap_or_default().as_ref(), command)?;
+        }
+        if !self.commands.is_empty() {
+            super::refresh::note_manifests(checkout)?;
         }
         if let Some(hooks) = source.hooks_missing_from(checkout) {
             source.copy_folder(checkout, &hooks)?;
@@ -77,6 +71,25 @@ impl Setup {
             ));
         }
         Ok(checkout.hide_residue()?)
+    }
+
+    /// Runs one command in `folder` of `checkout`.
+    pub(super) fn run_in(
+        &self,
+        checkout: &Checkout,
+        folder: &Path,
+        command: &str,
+    ) -> Result<(), WorktreeError> {
+        let (folder, confinement) = (folder.to_owned(), self.confinement.clone());
+        let mut runner = Runner { folder, confinement, ..Runner::new(checkout, self.timeout) };
+        runner.withheld.extend(variables::withheld().into_iter().chain(mux::pane_variables()));
+        match runner.run(command, &mut |_, _| {}) {
+            (Ending::Exited(0), _) => Ok(()),
+            (ending, log) => {
+                let log = excerpt(&String::from_utf8_lossy(&log));
+                Err(Box::new(SetupFailure { command: command.to_owned(), ending, log }).into())
+            }
+        }
     }
 }
 

@@ -120,9 +120,8 @@ fn a_command_is_guarded_through_any_tool_and_from_the_folder_that_it_names() {
         (event["cwd"], event["tool_name"], event["tool_input"]) = (cwd.clone(), tool.into(), input);
         w.cmd("legion hook").by(&ship).stdin(event.to_string()).says()
     };
-    assert!(
-        before("claude/pre-tool-shell", "Monitor", json!({"command": "git stash"})).contains("one stash")
-    );
+    let outside = json!({"command": format!("touch {}/x", w.repo.display())});
+    assert!(before("claude/pre-tool-shell", "Monitor", outside).contains("primary checkout"));
     let elsewhere = json!({"command": "touch x", "dir_path": w.repo});
     assert!(before("gemini/pre-tool-shell", "run_shell_command", elsewhere).contains("primary checkout"));
     let bash = |workdir: &str| {

@@ -231,7 +231,7 @@ fn a_ship_whose_turn_is_over_is_told_only_to_stop() {
     let stops = format!(
         "hook() {{ echo \"{{\\\"hook_event_name\\\": \\\"$1\\\"}}\" | legion hook; }}
          hook SessionStart; touch broken; hook Stop >$HOME/before
-         rm broken; {{ {WORK}; }} 2>$HOME/hints | tail; hook Stop >$HOME/after; touch $HOME/stopped"
+         rm broken; {{ {WORK}; }} 2>&1 | tail >$HOME/hints; hook Stop >$HOME/after; touch $HOME/stopped"
     );
     let waits = format!("until [ -e $HOME/stopped ]; do sleep 0.05; done; {PASS}");
     let w = World::planned(&stops, &waits, "tasks: [{id: T1, title: First}]");

@@ -140,7 +140,7 @@ fn a_unit_on_another_host_is_unknown_and_left_alone() {
     w.spawn("ada", "sleep 600");
     let relocate = |from: &str, to: &str| {
         w.sh(&format!(
-            "cd ../hub/units/*; sed 's/\"host\":\"{from}/\"host\":\"{to}/g' unit.json >x; mv x unit.json"
+            "cd ../hub/units/*; sed -E 's/\"(host|machine)\":\"{from}/\"\\1\":\"{to}/g' unit.json >x; mv x unit.json"
         ))
     };
     relocate("", "far-");

@@ -70,8 +70,8 @@ fn a_list_keeps_its_summary_and_any_text_comes_back_as_it_was_sent() {
 fn every_listing_and_record_of_a_used_hub_decodes() {
     let w = World::new();
     let released = fixture("released").display().to_string();
-    w.sh(&format!("cp -RP {released}/hub {released}/*.yaml ..; chmod 700 ../hub"));
-    w.sh(&format!("git fetch -qu {released}/shop.bundle '+refs/*:refs/*'; git reset -q --hard"));
+    w.sh(&format!("cp -RP {released}/b985103/hub {released}/*.yaml ..; chmod 700 ../hub"));
+    w.sh(&format!("git fetch -qu {released}/b985103/shop.bundle '+refs/*:refs/*'; git reset -q --hard"));
     let first = |list: &str| text(&w.cmd(list).json()[0]["id"]);
     let legion = [
         "",

@@ -17,10 +17,44 @@ pub const FILES: &str = "LEGION_SECRET_FILES";
 const SHORTEST: usize = 8;
 /// A larger file is data, and not settings.
 const LARGEST_FILE: u64 = 64 << 10;
-const SECRET_WORDS: [&str; 8] =
-    ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "_KEY"];
+/// A name is a secret's if it ends with one of these, or has one as a word.
+const SECRET_WORDS: [&str; 10] = [
+    "TOKEN",
+    "SECRET",
+    "PASSWORD",
+    "PASSWD",
+    "PASSPHRASE",
+    "CREDENTIAL",
+    "CREDENTIALS",
+    "APIKEY",
+    "KEY",
+    "AUTHORIZATION",
+];
+const SECRET_ENDINGS: [&str; 4] = ["_PASS", "_PWD", "_AUTH", "_PAT"];
 const PUBLIC_WORDS: [&str; 4] = ["PUBLIC", "PUBLISHABLE", "CACHE_KEY", "GIT_CONFIG"];
-const PUBLIC_ENDINGS: [&str; 8] = ["_FILE", "_FILES", "_PATH", "_DIR", "_URL", "_NAME", "_TYPE", "_KEYMAP"];
+/// A name with one of these as its last word only tells of a secret.
+const PUBLIC_ENDINGS: [&str; 20] = [
+    "FILE",
+    "FILES",
+    "PATH",
+    "DIR",
+    "URL",
+    "NAME",
+    "TYPE",
+    "REGION",
+    "MODEL",
+    "HELPER",
+    "HASHER",
+    "CACHE",
+    "HOST",
+    "ENDPOINT",
+    "BACKEND",
+    "PROVIDER",
+    "PREFIX",
+    "HEADER",
+    "ALGORITHM",
+    "VERSION",
+];
 
 static VALUES: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     let mut values = Vec::new();
@@ -64,7 +98,16 @@ fn add_file(values: &mut Vec<String>, file: &Path) {
 
 /// Reads `NAME=value`, `name: value` and `"name": "value",` alike, and a line that is only a key.
 fn add_settings(values: &mut Vec<String>, text: &str) {
-    for line in text.lines().map(str::trim) {
+    let words: Vec<&str> = text.split_whitespace().collect();
+    // `.netrc` has words, and `.pgpass` five fields.
+    for pair in words.windows(2).filter(|pair| pair[0] == "password" && words.contains(&"machine")) {
+        add(values, pair[1]);
+    }
+    for line in text.lines().filter(|line| !line.contains([' ', '=', '/', '"'])) {
+        line.splitn(5, ':').skip(4).for_each(|password| add(values, password));
+    }
+    let inline = text.lines().filter(|line| line.contains('{')).flat_map(|line| line.split(['{', '}', ',']));
+    for line in text.lines().chain(inline).map(str::trim) {
         let setting = line.trim_end_matches('=').find(['=', ':']).map(|at| (&line[..at], &line[at + 1..]));
         // In `.npmrc`, a name has a colon in it.
         let (name, value) =
@@ -80,20 +123,27 @@ fn add_settings(values: &mut Vec<String>, text: &str) {
 }
 
 fn add_setting(values: &mut Vec<String>, name: &str, value: &str) {
-    let password = || value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0.split_once(':');
-    if let Some((_, password)) = password() {
-        add(values, password);
+    let sign_in = || Some(value.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0);
+    match sign_in().map(|sign_in| sign_in.split_once(':').ok_or(sign_in)) {
+        Some(Ok((_, password))) => add(values, password),
+        Some(Err(key)) if looks_random(key) => add(values, key),
+        _ => {}
     }
     let name = name.to_uppercase();
-    let is_secret = SECRET_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("_PASS");
+    let is_secret = name.split(['_', '-', '.', ' ']).any(|word| SECRET_WORDS.contains(&word) && word != name)
+        || SECRET_WORDS
+            .iter()
+            .filter(|word| **word != "KEY")
+            .chain(&SECRET_ENDINGS)
+            .any(|end| name.ends_with(end));
     if is_secret && !is_public(&name) {
-        add(values, value);
+        add(values, value.trim_start_matches("Bearer "));
     }
 }
 
 fn is_public(name: &str) -> bool {
     PUBLIC_WORDS.iter().any(|word| name.contains(word))
-        || PUBLIC_ENDINGS.iter().any(|end| name.ends_with(end))
+        || name.rsplit_once('_').is_some_and(|(_, last)| PUBLIC_ENDINGS.contains(&last))
 }
 
 fn looks_random(value: &str) -> bool {
@@ -144,5 +194,21 @@ mod tests {
             "0123456789abcdef0123456789abcdef",
         ];
         assert_eq!(values, expected);
+    }
+
+    #[test]
+    fn a_secret_is_found_in_other_layouts_and_under_other_names() {
+        for text in [
+            r#"{"user":"a","password":"Aa1bB2cC3"}"#,
+            r#"db = { host = "db-1.local", password = "Aa1bB2cC3" }"#,
+            "machine db login me password Aa1bB2cC3",
+            "db:5432:*:me:Aa1bB2cC3",
+            "MYSQL_PWD=Aa1bB2cC3\nTOKENIZER_MODEL=bert-base-uncased\nAWS_SECRETS_REGION=us-east-1",
+            "AUTHORIZATION='Bearer Aa1bB2cC3'\nPASSWORD_HASHER=argon2id-v19",
+        ] {
+            let mut values = Vec::new();
+            super::add_settings(&mut values, text);
+            assert_eq!(values, ["Aa1bB2cC3"], "{text}");
+        }
     }
 }

@@ -9,7 +9,7 @@ use super::{Context, Problem, args, environment};
 use crate::base::text::count;
 use crate::fleet::FleetError;
 use crate::fleet::dispatch::{Dispatcher, Finish, News, Place, Spawner, Until};
-use crate::fleet::readiness::Prerequisite;
+use crate::fleet::readiness::Readiness;
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::ops::hosts::Checked;
@@ -64,10 +64,11 @@ impl RunOptions {
 }
 
 /// Warns of what the person should know, and refuses with all that they must do first.
-pub fn require_ready(cx: &Context, prerequisites: &[Prerequisite]) -> Result<(), Problem> {
-    let (blocking, others): (Vec<_>, Vec<_>) = prerequisites.iter().partition(|each| each.blocks());
+pub fn require_ready(cx: &Context, readiness: &Readiness) -> Result<(), Problem> {
+    let (blocking, others): (Vec<_>, Vec<_>) = readiness.needs.iter().partition(|each| each.blocks());
     others.iter().for_each(|other| cx.out.warn(other.to_string()));
     if blocking.is_empty() {
+        readiness.accounts.iter().for_each(|account| cx.out.hint(account));
         return Ok(());
     }
     let list = String::from_iter(blocking.iter().map(|each| format!("\n  {each}")));

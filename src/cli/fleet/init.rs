@@ -68,14 +68,14 @@ impl Init {
         tell_remarks(cx, &mut draft);
         let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
-        let needs =
+        let found =
             readiness::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
-        cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&needs)))?;
+        cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
         if let Some(flaw) = flaw {
-            needs.iter().for_each(|need| cx.out.warn(need.to_string()));
+            found.needs.iter().for_each(|need| cx.out.warn(need.to_string()));
             return Err(flaw.into());
         }
-        dispatching::require_ready(cx, &needs)?;
+        dispatching::require_ready(cx, &found)?;
         cx.out.hint("list the work as `- [ ]` items, then: fleet run TODO.md");
         Ok(())
     }

@@ -66,8 +66,16 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     ];
     let rows = tasks.iter().map(|(task, row)| cells(task, row)).collect();
     cx.show(View::list(List { name: "tasks", columns, rows, summary: report.totals().join("\n") }))?;
-    let remark = |task: &Task, remark: &String| {
-        vec![(Tone::Strong, format!("{} ", task.id())), (Tone::Notice, remark.clone())]
+    // A drawing's lines are cut at the terminal's edge.
+    let width = cx.out.width().unwrap_or(usize::MAX);
+    let remark = |task: &Task, remark: &String| -> Vec<Line> {
+        let label = format!("{} ", task.id());
+        let lines = textwrap::wrap(remark, width.saturating_sub(label.len()).max(20));
+        let labels = std::iter::once(label.clone()).chain(std::iter::repeat(" ".repeat(label.len())));
+        labels
+            .zip(lines)
+            .map(|(label, line)| vec![(Tone::Strong, label), (Tone::Notice, line.into_owned())])
+            .collect()
     };
     let pull = |task: &Task| {
         Some(vec![
@@ -78,10 +86,15 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     let remarks: Vec<Line> = tasks
         .iter()
         .flat_map(|(task, row)| {
-            pull(task).into_iter().chain(row.remarks.iter().map(|each| remark(task, each)))
+            pull(task).into_iter().chain(row.remarks.iter().flat_map(|each| remark(task, each)))
         })
+        .chain(report.follow_ups().into_iter().map(|line| plain(Tone::Notice, line)))
         .collect();
-    cx.show(View::aside("remarks", remarks))
+    cx.show(View::aside("remarks", remarks))?;
+    if let Some(first) = report.team.backlog.first() {
+        cx.out.hint(format!("to adopt a follow-up: fleet add --requested {}", first.id()));
+    }
+    Ok(())
 }
 
 fn cells(task: &Task, row: &Row) -> Vec<Cell> {
@@ -119,6 +132,7 @@ fn json(report: &Report) -> Value {
             "usage": row.usage,
             "flags": task.flags().map(views::team::flag_json).collect::<Value>(),
             "remarks": row.remarks,
+            "refused": {"calls": row.refused.calls, "commonest": row.refused.commonest},
         })
     };
     json!({
@@ -126,6 +140,7 @@ fn json(report: &Report) -> Value {
         "status": report.team.status(),
         "needs": report.needs.iter().map(views::need::json).collect::<Value>(),
         "tasks": report.tasks().map(task).collect::<Value>(),
+        "followUps": report.team.backlog.iter().map(|note| json!({"id": note.id(), "by": note.by.handle, "text": note.text})).collect::<Value>(),
         "usage": report.usage,
         "seconds": report.length.as_secs(),
         "secondsLost": report.lost.as_secs(),

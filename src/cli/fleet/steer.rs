@@ -2,9 +2,9 @@
 
 use super::jump;
 use crate::cli::output::{Cell, Format, Tone, View};
-use crate::cli::{Context, Outcome, Problem, args};
+use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::fleet::dispatch;
-use crate::ops::control;
+use crate::ops::control::{self, follow_up};
 use crate::ops::team::TeamSession;
 use crate::team::{Assignee, Command, Role, Task, TaskId, TaskSpec, Team};
 use crate::unit::history::Turn;
@@ -28,10 +28,14 @@ pub struct Stop {
 #[derive(clap::Args)]
 pub struct Tell {
     /// The task
-    task: TaskId,
+    #[arg(required_unless_present = "all")]
+    task: Option<TaskId>,
     /// Your order
-    #[arg(allow_hyphen_values = true)]
-    text: String,
+    #[arg(allow_hyphen_values = true, required_unless_present = "all")]
+    text: Option<String>,
+    /// Give this order to every task, also those that are yet to start
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["task", "text"])]
+    all: Option<String>,
     #[command(flatten)]
     which: Which,
 }
@@ -39,7 +43,11 @@ pub struct Tell {
 #[derive(clap::Args)]
 pub struct Add {
     /// What is to be done
-    title: String,
+    #[arg(required_unless_present = "requested")]
+    title: Option<String>,
+    /// Adopt this follow-up from `fleet report`. If its run has ended, a new one is formed on the same terms
+    #[arg(long, value_name = "ID", conflicts_with = "title")]
+    requested: Option<String>,
     /// Its id [default: the next of T1, T2 and so on]
     #[arg(long)]
     id: Option<TaskId>,
@@ -139,26 +147,37 @@ impl Stop {
 
 impl Tell {
     pub fn run(self, cx: &Context) -> Outcome {
-        let session = self.which.open(cx, Some(&self.task))?;
-        let team = session.call_back(Command::Tell { task: self.task.clone(), words: self.text })?.team;
-        show(cx, &session, &team, &self.task, "told")
+        let session = self.which.open(cx, self.task.as_ref())?;
+        let Some((task, words)) = self.task.zip(self.text) else {
+            session.call_back(Command::TellAll { words: self.all.unwrap_or_default() })?;
+            return cx
+                .show(View::record(vec![("team", Cell::of(&session.id)), ("status", Cell::of("told"))]));
+        };
+        let team = session.call_back(Command::Tell { task: task.clone(), words })?.team;
+        show(cx, &session, &team, &task, "told")
     }
 }
 
 impl Add {
     pub fn run(self, cx: &Context) -> Outcome {
         let (session, mut id) = (self.which.open(cx, None)?, TaskId::last());
-        let changed = session.run_with(|team| {
+        let note = self.requested.map(|id| follow_up::find(&session, &id)).transpose()?;
+        let ended = note.as_ref().map(|_| session.read()).transpose()?.filter(follow_up::can_be_followed);
+        let title = note.map(|note| note.text).or(self.title).unwrap_or_default();
+        let define = |team: &Team| {
             id = self.id.unwrap_or_else(|| team.free_id());
             let assigned_to = Some(Assignee::Role(Role::Developer));
-            let spec = TaskSpec {
+            TaskSpec {
                 assigned_to,
                 depends_on: self.after,
                 checks: self.check,
-                ..TaskSpec::new(id.clone(), self.title)
-            };
-            Ok(Command::Add { tasks: vec![spec], adopt: false })
-        })?;
+                ..TaskSpec::new(id.clone(), title)
+            }
+        };
+        let changed = match ended {
+            Some(ended) => follow_up::form_sequel(&session, &ended, define(&ended))?,
+            None => session.run_with(|team| Ok(Command::Add { tasks: vec![define(team)], adopt: false }))?,
+        };
         show(cx, &session, &changed.team, &id, "pending")
     }
 }
@@ -197,6 +216,12 @@ impl OfTask {
             }
         });
         ships.iter().try_for_each(|unit| set_taken(cx, roster, &unit.id, taken).map(drop))?;
+        let only_prints = |unit: &&mut Unit| taken && unit.prints && unit.screen_pane().is_some();
+        for unit in ships.iter_mut().filter(only_prints) {
+            *unit = environment::launching(&cx.around, |context| {
+                Ok(control::put_on_screen(roster, &team, unit, context))
+            })??;
+        }
         match (taken, ships.first()) {
             (false, _) => show(cx, &session, &team, task.id(), "given"),
             (true, None) => Err(Problem::failed("no-ship", format!("{} has no ship now", task.id()))

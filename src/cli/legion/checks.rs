@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use crate::base::text::inert;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, environment};
+use crate::evidence::{Receipt, Receipts, Stream, excerpt};
 use crate::ops::team::TeamSession;
 use crate::ship::checks::{self, Job, Kind, Request};
 
@@ -14,13 +16,15 @@ pub fn hand_over(
     session: &TeamSession,
     work: Option<(String, String, Option<String>)>,
     timeout: Option<Duration>,
+    setup: bool,
 ) -> Option<Outcome> {
     let (roster, unit) = (session.teams.roster, &session.by.id);
     if environment::variable(checks::INSIDE).is_some() || !checks::are_taken(roster, unit) {
         return None;
     }
     let job = Job { roster, unit, kind: if work.is_some() { Kind::Submit } else { Kind::Verify } };
-    let request = Request { team: session.id.to_string(), format: cx.out.format.to_string(), timeout, work };
+    let request =
+        Request { team: session.id.to_string(), format: cx.out.format.to_string(), timeout, setup, work };
     let follow = || match job
         .ask(&request, cx.settings()?.run_wait, &mut |stream, bytes| cx.out.relay(stream, bytes))?
     {
@@ -33,4 +37,17 @@ pub fn hand_over(
         }
     };
     Some(follow())
+}
+
+/// Shows the failing part of a check's output, and the way to the rest.
+pub fn show_failure(cx: &Context, receipt: &Receipt) -> Outcome {
+    let log = Receipts::of(&cx.hub).log(receipt)?;
+    let shown = excerpt(&log);
+    if !shown.is_empty() {
+        cx.out.relay(Stream::Err, format!("{}\n", inert(&shown)).as_bytes());
+    }
+    if shown.len() < log.trim().len() {
+        cx.out.hint(format!("the whole log: {}", Receipts::of(&cx.hub).log_file(&receipt.id).display()));
+    }
+    Ok(())
 }

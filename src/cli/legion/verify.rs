@@ -11,17 +11,21 @@ use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
 use crate::ops::OpError;
 use crate::ops::team::TeamSession;
+use crate::ship::ShipError;
 use crate::team::Charter;
-use crate::worktree::Project;
+use crate::worktree::{Project, Refresh, Setup};
 
 #[derive(clap::Args)]
 pub struct Verify {
     /// End a command after this long, such as 90s [default: the `checkTimeout` setting]
     #[arg(long, value_name = "TIME", value_parser = args::duration)]
     timeout: Option<Duration>,
+    /// First bring the lock files up to date and run the project's set-up, as after adding a dependency
+    #[arg(long, conflicts_with = "command")]
+    setup: bool,
     #[command(flatten)]
     which: Which,
-    /// The command; one word is given to `sh -c` as it is [default: your task's checks]
+    /// The command; one word is given to the shell as it is [default: your task's checks]
     #[arg(last = true, value_name = "CMD")]
     command: Vec<String>,
 }
@@ -52,11 +56,16 @@ impl Verify {
         if let Some(outcome) = self.through_launcher(cx, &checkout) {
             return outcome;
         }
-        let (checks, charter) = self.checks(cx)?;
+        let (checks, charter) = self.checks(cx, &checkout)?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.around.cwd, false).folder);
         let timeout = cx.settings()?.check_timeout;
-        let unit = roster.accountable_caller(&cx.around)?.require_party().ok();
+        let caller = roster.accountable_caller(&cx.around)?;
+        let unit = caller.require_party().ok();
+        // A model pays for all that it reads. What a command of its own prints is what it asked for.
+        let is_read_by_a_model =
+            caller.unit().is_some_and(|unit| unit.is_an_agent() || unit.spawned.is_some());
+        let is_brief = self.command.is_empty() && is_read_by_a_model;
         let verifier = Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?
             .in_folder(&folder)
             .confined(charter.as_ref().and_then(Charter::confinement));
@@ -65,8 +74,13 @@ impl Verify {
         let mut receipts = Vec::new();
         for check in &checks {
             let receipt = verifier.run(check, &mut |stream, bytes| {
-                cx.out.relay(if json { Stream::Err } else { stream }, bytes)
+                if !is_brief {
+                    cx.out.relay(if json { Stream::Err } else { stream }, bytes);
+                }
             })?;
+            if is_brief && !receipt.passed() {
+                super::checks::show_failure(cx, &receipt)?;
+            }
             cx.out.hint(format!("receipt {}: `{}` {}", receipt.id, receipt.command, receipt.outcome()));
             let interrupted = matches!(receipt.ending, crate::evidence::Ending::Killed(_));
             receipts.push(receipt);
@@ -93,19 +107,33 @@ impl Verify {
         self.command.is_empty().then_some(())?;
         let session = TeamSession::open(cx.open().ok()?, &cx.around, self.which.team.as_deref()).ok()?;
         let is_home = Checkout::find(&session.caller.unit()?.cwd)?.root == checkout.root;
-        is_home.then(|| super::checks::hand_over(cx, &session, None, self.timeout))?
+        is_home.then(|| super::checks::hand_over(cx, &session, None, self.timeout, self.setup))?
     }
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
-    /// A team's come with its charter, which says where and how they run.
-    fn checks(&self, cx: &Context) -> Result<(Vec<String>, Option<Charter>), Problem> {
+    /// A team's come with its charter, which says where and how they run. Set-up is run first, if it is due.
+    fn checks(&self, cx: &Context, checkout: &Checkout) -> Result<(Vec<String>, Option<Charter>), Problem> {
         let mut charter = None;
         let checks = match &self.command[..] {
             [] => match TeamSession::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
-                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => cx.settings()?.checks,
+                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => {
+                    let settings = cx.settings()?;
+                    if self.setup {
+                        Setup::of(&settings, checkout)
+                            .refresh(checkout, Refresh::Everything)
+                            .map_err(ShipError::from)?;
+                    }
+                    settings.checks
+                }
                 session => {
                     let session = session?;
                     let team = session.read()?;
+                    session.refresh_setup(
+                        &team,
+                        checkout,
+                        if self.setup { Refresh::Everything } else { Refresh::IfDue },
+                    )?;
+                    cx.flush_warnings();
                     charter = Some(team.charter.clone());
                     team.checks_of(&session.by.id)
                 }

@@ -53,6 +53,11 @@ impl Out {
         if self.format == Format::Json { make() } else { serde_json::Value::Null }
     }
 
+    /// How many columns a table has room for, if that is limited.
+    pub fn width(&self) -> Option<usize> {
+        Screen::of(&std::io::stdout()).width.filter(|_| self.format == Format::Table).map(usize::from)
+    }
+
     pub fn show(&self, view: &View) -> Outcome {
         let text = self.render(view)?;
         if view.is_verbatim {

@@ -42,6 +42,7 @@ impl From<OpError> for Problem {
                 failed("no-team").hint("`legion team list` shows the teams, and --team ID names one")
             }
             OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
+            OpError::UnknownFollowUp(_) => failed("unknown-follow-up").hint("`fleet report` lists them"),
             OpError::YesOrNo(_) => Self::usage(&message).hint("give --approve or --deny"),
             OpError::AllLanded(_) => failed("landed-already").hint("--again does them again"),
             OpError::Fleet(error) => error.into(),

@@ -14,6 +14,7 @@ pub fn json(need: &Need) -> Value {
         "from": need.from,
         "team": need.team,
         "question": need.question,
+        "options": need.options,
         "evidence": need.evidence,
         "holds": need.holds,
         "answer": need.answer,

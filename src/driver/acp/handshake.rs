@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 use super::End;
 use super::session::Session;
 use crate::base::text::clip;
-use crate::harness::{Event, Harness, Moment};
+use crate::harness::{Event, Habits, Harness, Moment};
 use crate::unit::events::ProtocolFault;
 
 /// How a model was chosen before there were config options. Some agents still have only this.
@@ -28,6 +28,7 @@ impl Session<'_> {
         if agent.protocol_version != ProtocolVersion::V1 {
             return Err(ProtocolFault::Version { offered: json!(agent.protocol_version).to_string() }.into());
         }
+        self.habits = agent.agent_info.as_ref().map(|info| Habits::of(&info.name)).unwrap_or_default();
         self.harness =
             agent.agent_info.and_then(|info| Harness::of_acp_agent(&info.name)).unwrap_or(Harness::Acp);
 

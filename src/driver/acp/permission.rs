@@ -12,6 +12,7 @@ use super::calls::Stage;
 use super::session::Session;
 use crate::driver::{Question, Verdict};
 use crate::harness::{Reply, Tool};
+use crate::unit::events::Event;
 
 /// The most questions that one agent may have before the Council at once.
 const MOST_PENDING: usize = 16;
@@ -97,6 +98,8 @@ impl Session<'_> {
         let Verdict::Deny(why) = verdict else { return self.choose(request, &[AllowOnce, AllowAlways]) };
         if let Some(call) = self.calls.get(&request.call) {
             call.stage = Stage::Refused;
+            let name = call.tool().name();
+            self.emit(Event::Refused { name });
         }
         self.display.note(&why);
         self.note(why);

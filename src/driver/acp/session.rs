@@ -15,7 +15,7 @@ use super::link::{Answer, Incoming, Link};
 use super::permission::Pending;
 use crate::driver::display::Display;
 use crate::driver::{DriverConfig, Overseer, Run, control, conversation};
-use crate::harness::{Harness, Limit, LimitKind, Reply, Usage};
+use crate::harness::{Habits, Harness, Limit, LimitKind, Reply, Usage};
 use crate::hub::settings::Settings;
 use crate::unit::activity::Activity;
 use crate::unit::events::{Event, ProtocolFault, Report, Source};
@@ -40,6 +40,11 @@ pub struct Session<'a> {
     pub display: Display<'a>,
     /// What is behind the agent, if we know its dialect.
     pub harness: Harness,
+    pub habits: Habits,
+    /// The limit that its last words told of, if it is one that tells of errors in that way.
+    pub said_limit: Option<Limit>,
+    /// The key under which its totals are reported, if it gives totals.
+    totals: Option<String>,
     pub id: SessionId,
     /// The model that it says it uses.
     pub model: Option<String>,
@@ -72,6 +77,9 @@ impl<'a> Session<'a> {
             overseer,
             display: Display::new(out),
             harness: Harness::Acp,
+            habits: Habits::default(),
+            said_limit: None,
+            totals: None,
             id: SessionId::new(""),
             model: None,
             in_turn: false,
@@ -168,7 +176,7 @@ impl<'a> Session<'a> {
             |harness: Harness| harness.dialect().acp_limit(&error.message, data, &self.usage_meta);
         // An agent that we do not know may be a fork of one that we do, or pass on the same API's errors.
         let known = if self.harness == Harness::Acp {
-            Harness::agents().find_map(in_dialect)
+            Harness::agents().chain([Harness::Acp]).find_map(in_dialect)
         } else {
             in_dialect(self.harness)
         };
@@ -188,12 +196,45 @@ impl<'a> Session<'a> {
         self.cost.1 = total.map_or(emitted, |total| total.max(emitted));
         let was_answered = self.cost.1 > emitted || turn.as_ref().is_some_and(|turn| turn.output_tokens > 0);
         let cost_usd = total.map(|_| self.cost.1 - emitted);
-        let usage = Usage { cost_usd, model: self.model.clone(), ..turn.map(tokens).unwrap_or_default() };
-        self.emit(Event::Usage(Report { source: Source::Output, key: None, cursor: None, usage }));
+        let mut turn = turn.map(tokens);
+        if let Some(total) = turn.take_if(|_| self.habits.gives_totals) {
+            let key = self.key_of_totals(&total);
+            self.emit_usage(Some(key), total);
+        }
+        if turn.is_some() || cost_usd.is_some() {
+            self.emit_usage(None, Usage { cost_usd, ..turn.unwrap_or_default() });
+        }
         self.answered |= was_answered;
         if self.answered {
             self.keep_conversation();
         }
+    }
+
+    fn emit_usage(&self, key: Option<String>, usage: Usage) {
+        let usage = Usage { model: self.model.clone(), ..usage };
+        self.emit(Event::Usage(Report { source: Source::Output, key, cursor: None, usage }));
+    }
+
+    /// A `total` takes the place of the last one, unless the session is new or was resumed and counts from nothing.
+    fn key_of_totals(&mut self, total: &Usage) -> String {
+        let earlier = || {
+            let reports = self.roster.events(&self.unit.id).filter_map(|event| match event {
+                Event::Usage(report) if report.source == Source::Output && report.key.is_some() => {
+                    Some(report)
+                }
+                _ => None,
+            });
+            reports
+                .last()
+                .filter(|last| self.config.resumes.is_some() && last.usage.tokens() < total.tokens())?
+                .key
+        };
+        let key = self
+            .totals
+            .clone()
+            .or_else(earlier)
+            .unwrap_or_else(|| format!("{:x}", crate::base::name::random()));
+        self.totals.insert(key).clone()
     }
 
     /// Keeps `note` for the next prompt.
@@ -247,11 +288,21 @@ impl<'a> Session<'a> {
         match update {
             SessionUpdate::AgentMessageChunk(acp::ContentChunk {
                 content: ContentBlock::Text(block),
+                meta,
                 ..
             }) => {
+                let error = self.habits.error_prefix.and_then(|prefix| block.text.strip_prefix(prefix));
+                self.said_limit = error
+                    .and_then(|error| Harness::Acp.dialect().acp_limit(error, &Value::Null, &Value::Null));
+                // Qwen Code tells the tokens of each reply here, and none at the end of a turn.
+                let used = meta.and_then(|mut meta| serde_json::from_value(meta.remove("usage")?).ok());
+                if let Some(used) = used.filter(|_| self.harness == Harness::Acp) {
+                    self.emit_usage(None, tokens(used));
+                }
                 self.display.words(&block.text);
             }
             SessionUpdate::ToolCall(call) => {
+                self.said_limit = None;
                 self.calls.reopen(&call.tool_call_id);
                 self.follow_call(call.into());
             }

@@ -10,7 +10,7 @@ use super::End;
 use super::calls::Calls;
 use super::session::Session;
 use crate::driver::control;
-use crate::harness::{self, Moment, Reply};
+use crate::harness::{self, Limit, Moment, Reply};
 use crate::unit::events::Event;
 
 /// Why a turn starts.
@@ -90,17 +90,21 @@ impl Session<'_> {
                     self.display.note(format_args!("the turn ended as {}", serde_json::json!(reason)));
                 }
                 self.report_usage(answer.and_then(|answer| answer.usage));
-                Ok(true)
+                Ok(self.said_limit.take().inspect(|limit| self.meet(*limit)).is_none())
             }
             Err(_) if self.stopping.is_some() => Err(End::Stopped),
             Err(error) => {
                 let limit = self.limit_in(&error).ok_or_else(|| super::refusal(method, &error))?;
-                self.display.note(format_args!("it met {limit}"));
                 self.report_usage(None);
-                self.emit(Event::Limit(limit));
+                self.meet(limit);
                 Ok(false)
             }
         }
+    }
+
+    fn meet(&mut self, limit: Limit) {
+        self.display.note(format_args!("it met {limit}"));
+        self.emit(Event::Limit(limit));
     }
 
     /// Why the agent should go on, now that it has ended a turn. Our notes hold a turn only once,

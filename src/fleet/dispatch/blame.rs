@@ -133,7 +133,7 @@ impl Dispatcher<'_> {
         if let Err(error @ FleetError::Foundations(_)) = &cut {
             self.command(
                 &team.charter.orchestrator,
-                Command::Block { task: task.clone(), reason: error.to_string() },
+                Command::Block { task: task.clone(), reason: error.to_string(), options: Vec::new() },
             )?;
         }
         cut

@@ -11,8 +11,8 @@ use super::reconcile::Action;
 use super::trials::Untried;
 use super::{Dispatcher, News, is_disk_full, observe};
 use crate::base::time::Time;
-use crate::fleet::FleetError;
 use crate::fleet::land::{Entry, Hold, Landing};
+use crate::fleet::{FleetError, mailed_question};
 use crate::forge::ForgeError;
 use crate::host::HostError;
 use crate::hub::watch::Waker;
@@ -55,6 +55,11 @@ impl<'h> Dispatcher<'h> {
     ) -> Result<bool, FleetError> {
         log::debug!("{}: {action:?}", self.id);
         let roster = self.teams.roster;
+        if let Some(ship) = action.finds_at_rest(team)
+            && mailed_question::put_to_the_council(self.teams, team, &ship)?
+        {
+            return Ok(true);
+        }
         match action {
             Action::Record(Step::SetBack { task, duty, setback }) => {
                 return self.set_back(team, task, duty, setback, threads);

@@ -18,6 +18,7 @@ mod pull_request;
 mod pulls;
 pub mod reconcile;
 mod room;
+mod situation;
 mod spawner;
 mod target;
 mod trials;
@@ -27,6 +28,7 @@ use std::time::{Duration, Instant};
 
 use execute::{InHand, held};
 use hosts::Hosts;
+use notify::Notifier;
 pub use observe::observations;
 pub use order::Means;
 use pass::{ASLEEP, Memory, Pass};
@@ -39,6 +41,8 @@ pub use spawner::{Spawner, branch_of, crew_spec};
 use super::FleetError;
 use super::land::{self, Lander};
 use super::needs::{self, Need};
+use super::report::Report;
+use crate::base::awake::Awake;
 use crate::base::interrupt::Interrupt;
 use crate::base::time::Time;
 use crate::git::Checkout;
@@ -104,7 +108,7 @@ pub struct Dispatcher<'h> {
     hosts: Hosts,
     place: Place<'h>,
     pace: Pace,
-    notify: Vec<String>,
+    notifier: Notifier<'h>,
     lander: Mutex<Lander<'h>>,
     in_hand: Mutex<InHand>,
     /// Two fetches into one ref would trip each other up.
@@ -144,7 +148,13 @@ impl<'h> Dispatcher<'h> {
         interrupt: Interrupt,
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
-        let (pace, notify) = (Pace::of(team, &lander.settings), lander.settings.notify.clone());
+        let pace = Pace::of(team, &lander.settings);
+        let notifier = Notifier::new(
+            teams,
+            team.id().clone(),
+            lander.settings.notify.clone(),
+            spawner.project.checkout.clone(),
+        );
         let hosts = Hosts::of(team, lander.settings.run_host_timeout);
         let (landing_interrupt, lander, in_hand) = (lander.interrupt(), Mutex::new(lander), Mutex::default());
         Self {
@@ -154,7 +164,7 @@ impl<'h> Dispatcher<'h> {
             hosts,
             place,
             pace,
-            notify,
+            notifier,
             lander,
             in_hand,
             fetching: Mutex::default(),
@@ -172,6 +182,7 @@ impl<'h> Dispatcher<'h> {
     pub fn run(&self, until: Until) -> Result<Finish, FleetError> {
         let (hub, id) = (self.teams.roster.hub, &self.id);
         hub.tolerate(presence::arrive(self.teams, id));
+        let _awake = Awake::hold();
         let finish = std::thread::scope(|threads| {
             self.hosts.dial(threads, (self.teams, id), self.pace.backoff, self.tell);
             let finish = self.dispatch(until);
@@ -180,7 +191,7 @@ impl<'h> Dispatcher<'h> {
         });
         finish.inspect(|_| drop(presence::leave(self.teams, id))).inspect_err(|error| {
             if !self.interrupt.came() && !matches!(error, FleetError::Interrupted) && until != Until::Ticked {
-                self.notify(&format!(
+                self.notifier.send(&format!(
                     "The dispatcher of {} has ended: {error}\n  fleet run --resume\n",
                     self.id
                 ));
@@ -205,6 +216,7 @@ impl<'h> Dispatcher<'h> {
             self.halt_unless_commits_work(&entry)?;
         }
         held(&self.in_hand).forge = Schedule::new(until == Until::Ended, team.open_pulls().next().is_some());
+        let had_ended = team.ended.is_some();
         let mut memory = Memory::of(read);
         if is_brief || memory.read.team.ended.is_some() {
             self.hosts.await_contact();
@@ -223,6 +235,10 @@ impl<'h> Dispatcher<'h> {
             self.teams.roster.hub.tolerate(branches::drop_landed(&repository, &memory.read.team));
         }
         let pull_request = pull_request::open(self.teams, &memory.read.team, &repository)?;
+        if memory.read.team.ended.is_some() && !had_ended && self.notifier.is_wanted() {
+            let headline = Report::of(self.teams, &self.id)?.headline();
+            self.notifier.send(&format!("{}: {headline}\n  fleet report\n", self.id));
+        }
         Ok(Finish { team: memory.read.team, needs, pull_request })
     }
 
@@ -248,6 +264,7 @@ impl<'h> Dispatcher<'h> {
                 Pass::Changed | Pass::Started => {}
             }
         }
+        self.announce_open(memory)?;
         Ok(None)
     }
 
@@ -271,6 +288,12 @@ impl<'h> Dispatcher<'h> {
                 Err(error) if is_disk_full(&error) && self.wait_for_room() => continue,
                 pass => pass?,
             };
+            // A question that holds up only some of the work is not kept until the rest is done.
+            let has_asked = memory.read.team.questions.keys().next_back() > memory.asked.as_ref();
+            let is_due = has_asked || memory.looked.is_none_or(|looked| looked.elapsed() >= LOOK);
+            if pass != Pass::Stuck && is_due {
+                self.announce_open(memory)?;
+            }
             match pass {
                 Pass::Changed => continue,
                 Pass::Stuck if self.is_through(&memory.read.team) => return Ok(None),
@@ -280,12 +303,6 @@ impl<'h> Dispatcher<'h> {
                         return Ok(needs);
                     }
                 }
-                // A question that holds up only some of the work is not kept until the rest is done.
-                Pass::Started | Pass::Waiting
-                    if memory.read.team.questions.keys().next_back() > memory.told.as_ref() =>
-                {
-                    self.announce(memory)?;
-                }
                 Pass::Started | Pass::Waiting => {}
             }
             std::thread::sleep(GATHER);
@@ -294,24 +311,30 @@ impl<'h> Dispatcher<'h> {
         }
     }
 
-    /// Says what the Council is needed for, and runs the notify commands if that is news.
+    /// Says why only the Council can move the team.
     fn announce(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
         let needs = needs::of_team(self.teams.roster, &memory.read.team)?;
-        if needs.is_empty() {
-            return Ok(None);
-        }
-        let ids: Vec<String> = needs.iter().map(|need| need.id.clone()).collect();
-        if memory.announced.as_ref().is_none_or(|before| ids.iter().any(|id| !before.contains(id))) {
-            (self.tell)(News::Needs(&needs));
-            let lines = needs.iter().map(|need| format!("{}\n  {}\n", need.question, need.answer));
-            self.notify(&format!("{} needs the Council.\n{}", self.id, lines.collect::<String>()));
-        }
-        memory.announced = Some(ids);
-        memory.told = memory.told.max(memory.read.team.questions.keys().next_back().copied());
-        Ok(Some(needs))
+        self.tell_of(&needs, memory);
+        Ok(Some(needs).filter(|needs| !needs.is_empty()))
     }
 
-    fn notify(&self, text: &str) {
-        notify::send(self.teams.roster.hub, &self.notify, &self.spawner.project.checkout, &self.id, text);
+    /// Says what waits for the Council while the rest goes on.
+    fn announce_open(&self, memory: &mut Memory) -> Result<(), FleetError> {
+        if memory.read.team.ended.is_none() {
+            self.tell_of(&needs::waiting(self.teams.roster, &memory.read.team)?, memory);
+        }
+        Ok(())
+    }
+
+    fn tell_of(&self, needs: &[Need], memory: &mut Memory) {
+        let new: Vec<Need> =
+            needs.iter().filter(|need| !memory.announced.contains(&need.id)).cloned().collect();
+        if !new.is_empty() {
+            (self.tell)(News::Needs(&new));
+        }
+        self.notifier.ask(needs);
+        memory.announced = needs.iter().map(|need| need.id.clone()).collect();
+        memory.looked = Some(Instant::now());
+        memory.asked = memory.read.team.questions.keys().next_back().copied();
     }
 }

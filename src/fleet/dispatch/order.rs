@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use super::branch_of;
-use super::brief::{self, Inheritance};
+use super::brief::Brief;
 use super::hosts::protocol::Launching;
+use super::situation::Situation;
 use crate::fleet::FleetError;
-use crate::git::Checkout;
+use crate::harness::Harness;
 use crate::hub::Hub;
 use crate::mux::{Mux, Placement};
 use crate::ship::launch::{Assignment, Launch};
@@ -47,6 +48,18 @@ impl Means {
             .as_ref()
             .zip(team.charter.repository.clone())
             .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let is_an_agent = self.spec.harness != Harness::Shell;
+        let situation =
+            Situation::prepare(Roster::of(hub), team, task, posting, is_an_agent).unwrap_or_default();
+        let brief = Brief {
+            team,
+            commission,
+            task,
+            posting,
+            situation,
+            bounds: self.spec.bounds(),
+            setup: self.run.setup.commands.clone(),
+        };
         let mut request = WorktreeRequest {
             branch: Some(branch_of(&posting.ship.handle)),
             base: Some(commission.target_of(task.id())),
@@ -68,6 +81,7 @@ impl Means {
         let assignment = Some(Assignment {
             turn: posting.turn,
             variables,
+            news: if is_an_agent && posting.resumes() { brief.news() } else { String::new() },
             resume: posting.resumes(),
             beacon: beacon.to_owned(),
             time_limit: Some(self.time_limit),
@@ -77,28 +91,10 @@ impl Means {
             handle: Some(posting.ship.handle.clone()),
             spec: self.spec,
             launch: Launch::new(self.mux, Placement::Tab, assignment),
-            brief: Some(brief::write(
-                team,
-                commission,
-                task,
-                posting,
-                &Self::inheritance(hub, &commission.target_of(task.id()), posting),
-            )),
-            place: Place::Worktree(repository, request),
+            brief: Some(brief.write()),
+            place: Place::Worktree(repository, Box::new(request)),
             grants: Vec::new(),
             posture: Default::default(),
         })
-    }
-
-    /// What another runner has left in the worktree that this turn takes over.
-    fn inheritance(hub: &Hub, target: &str, posting: &Posting) -> Option<Inheritance> {
-        let from = posting.took_over_from.clone()?;
-        let unit = Roster::of(hub).get(&posting.ship.id).ok()??;
-        let checkout = Checkout::open(&unit.own_worktree()?.0.root)?;
-        let (head, target) = (checkout.resolve("HEAD").ok()??, checkout.branch_tip(target).ok()??);
-        let commits =
-            checkout.log(&head, &[&target]).ok()?.iter().map(|each| each.subject().to_owned()).collect();
-        let uncommitted = checkout.changes().ok()?.into_iter().map(|change| change.path()).collect();
-        (posting.duty == Duty::Develop).then_some(Inheritance { from: from.vendor, commits, uncommitted })
     }
 }

@@ -1,7 +1,7 @@
 //! One pass of the dispatcher: read the journal, look at the ships, decide and act.
 
 use std::collections::HashMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::execute::held;
 use super::reconcile::{self, Action, ForgeState, Observations, Pace, ShipState, ShipUsage};
@@ -24,9 +24,11 @@ pub(super) struct Memory {
     /// The ships that may not have been closed yet.
     open: Vec<UnitId>,
     settled: HashMap<(UnitId, u32), ShipUsage>,
-    pub announced: Option<Vec<String>>,
-    /// The number of the last of the dispatcher's own questions that was announced.
-    pub told: Option<u32>,
+    /// The questions that were open when they were last looked for, and when that was.
+    pub announced: Vec<String>,
+    pub looked: Option<Instant>,
+    /// The number of the last question that the dispatcher itself had asked by then.
+    pub asked: Option<u32>,
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
     repository: Option<Checkout>,
@@ -44,8 +46,8 @@ pub(super) enum Pass {
 impl Memory {
     pub fn of(read: Reading) -> Self {
         let open = read.team.postings().map(|(_, posting)| posting.ship.id.clone()).collect();
-        let (settled, announced, told, checked, repository) = Default::default();
-        Self { read, awake: Time::now(), open, settled, announced, told, checked, repository }
+        let (settled, announced, looked, asked, checked, repository) = Default::default();
+        Self { read, awake: Time::now(), open, settled, announced, looked, asked, checked, repository }
     }
 }
 

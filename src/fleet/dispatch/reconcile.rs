@@ -19,8 +19,8 @@ use crate::team::gov::Order;
 use crate::team::posting::TRIES;
 use crate::team::rules::{self, Ask, seats};
 use crate::team::{
-    Cause, Command, Duty, Halt, Posting, PostingState, Role, Runner, Seat, SeatName, Setback, Status, Step,
-    Task, TaskId, Team,
+    Cause, Command, Duty, Halt, Posting, PostingState, Reason, Role, Runner, Seat, SeatName, Setback, Status,
+    Step, Task, TaskId, Team,
 };
 use crate::unit::UnitId;
 
@@ -152,6 +152,19 @@ pub enum Action {
 }
 
 impl Action {
+    /// The ship that has ended its turn with no result and no fault, if that is what this is about.
+    pub fn finds_at_rest(&self, team: &Team) -> Option<UnitId> {
+        match self {
+            Self::Record(Step::SetBack { setback, .. })
+                if !matches!(setback.why, Cause::Exited { code: Some(0), .. }) =>
+            {
+                None
+            }
+            Self::Record(_) => self.disturbs(team),
+            _ => None,
+        }
+    }
+
     /// The ship that this would nudge, stop or close.
     pub fn disturbs(&self, team: &Team) -> Option<UnitId> {
         match self {
@@ -313,7 +326,11 @@ fn post(starts: &mut Starts, seat: Option<&Seat>, task: &Task, duty: Duty, agend
 /// Looks after a ship that has been sent. Returns whether it is due another turn.
 fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) -> bool {
     let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
-    let done = team.is_through_with(task, posting) || (seen.reuse && task.waits_for_the_council());
+    // A conversation can be resumed only in the worktree where it began.
+    let awaits_an_answer = matches!(task.reason, Some(Reason::Asked { .. }))
+        && posting.runner().is_some_and(|runner| !runner.free);
+    let done = team.is_through_with(task, posting)
+        || (seen.reuse && task.waits_for_the_council() && !awaits_an_answer);
     match (posting.state, seen.of(&ship)) {
         (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
         (_, ShipState::Attended { is_taken }) => {

@@ -30,6 +30,7 @@ pub struct Spawner {
     /// Each role's own, and then its fallbacks.
     specs: HashMap<Role, Vec<RunSpec>>,
     committer: Committer,
+    mux: Mux,
 }
 
 impl Spawner {
@@ -44,7 +45,7 @@ impl Spawner {
         }
         let mut specs = HashMap::new();
         if team.ended.is_some() {
-            return Ok(Self { repository, project, pool: None, specs, committer: Committer::default() });
+            return Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux });
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
         let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
@@ -72,7 +73,7 @@ impl Spawner {
                 return Err(FleetError::NoCrew { task: task.id().clone(), role });
             }
         }
-        Ok(Self { repository, project, pool: None, specs, committer: Committer::default() })
+        Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux })
     }
 
     /// All that may be run, with the role that each is for.
@@ -100,7 +101,10 @@ impl Spawner {
                     .get(&name.to_lowercase())
                     .is_some_and(|price| price.input.and(price.output).is_some())
             };
-            !spec.harness.is_known_program() || spec.harness.traits().gives_cost || names.any(has_price)
+            let traits = spec.harness.traits();
+            let gives_cost =
+                if spec.prints(self.mux) { traits.gives_cost_printing } else { traits.gives_cost_on_screen };
+            !spec.harness.is_known_program() || gives_cost || names.any(has_price)
         };
         match self.specs.values().flatten().find(|spec| !is_priced(spec)) {
             Some(spec) if team.budgets().any(|(_, budget)| budget.usd.is_some()) => {
@@ -172,8 +176,9 @@ fn run_spec(
     settings: &Settings,
 ) -> Result<RunSpec, FleetError> {
     let mut spec = crew_spec(crew, role, team.crew(Role::Developer), checkout, settings)?;
-    spec.programs =
-        latitude::programs(team.charter.checks.iter().chain(team.work().flat_map(|task| team.checks(task))));
+    let checks = team.charter.checks.iter().chain(team.work().flat_map(|task| &task.spec.checks));
+    let dir = checkout.join(team.charter.folder.clone().unwrap_or_default());
+    spec.programs = latitude::programs(checks, &dir, &crew.latitude);
     spec.latitude.writable.extend(team.charter.writable.iter().cloned());
     Ok(spec)
 }

@@ -133,7 +133,9 @@ impl Draft {
         let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
         let spec = |crew: &Crew| {
             let spec = crew_spec(crew, crew.role, developers, checkout, &self.settings)?;
-            Ok((crew.role, RunSpec { programs: latitude::programs(&self.settings.checks), ..spec }))
+            let programs =
+                latitude::programs(&self.settings.checks, &checkout.join(&self.folder), &crew.latitude);
+            Ok((crew.role, RunSpec { programs, ..spec }))
         };
         plan.crews.iter().map(spec).collect()
     }

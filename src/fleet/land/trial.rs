@@ -5,7 +5,6 @@
 
 use super::{Checks, Entry, Hidden, Lander, Progress, Watcher};
 use crate::base::exec::ExecError;
-use crate::base::text::tail;
 use crate::evidence::{Ending, Receipt, Receipts, Verifier};
 use crate::fleet::FleetError;
 use crate::git::{Checkout, Commit, Hooks, Merge};
@@ -14,9 +13,6 @@ use crate::mux;
 use crate::team::Fault;
 use crate::unit::variables;
 use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
-
-const LOG_LINES: usize = 60;
-const LOG_BYTES: usize = 8000;
 
 /// A fault, and the output that shows it.
 #[derive(Clone)]
@@ -264,6 +260,7 @@ impl Lander<'_> {
     /// A check that fails on the bare target mostly lacks something that the person's checkout has.
     fn with_advice(&self, mut stop: Stop, scratch: &Checkout) -> Stop {
         if let Stop::Failed(failure) = &mut stop
+            && self.setup_with(&self.settings).commands.is_empty()
             && let Some(missing) = Missing::find(&self.repository, scratch, &self.project.folder)
         {
             failure.log = format!("{}\nnote: {missing}", failure.log).trim_start().to_owned();
@@ -294,8 +291,7 @@ impl<'h> Lander<'h> {
 
 impl Failure {
     pub(super) fn new(fault: Fault, log: &str) -> Self {
-        let log = tail(log, LOG_LINES);
-        Self { fault, log: log[log.ceil_char_boundary(log.len().saturating_sub(LOG_BYTES))..].to_owned() }
+        Self { fault, log: crate::evidence::excerpt(log) }
     }
 }
 

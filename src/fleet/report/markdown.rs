@@ -20,9 +20,10 @@ pub fn markdown(report: &Report) -> String {
     let landed = report.tasks().filter(|(_, row)| row.fate == Fate::Landed);
     let closes = String::from_iter(landed.map(|(task, _)| closing(task)));
     format!(
-        "{}\n\n{}\n{}\n{closes}",
+        "{}\n\n{}{}\n{}\n{closes}",
         report.headline(),
         &tasks[..tasks.floor_char_boundary(MOST)],
+        block(report.follow_ups().into_iter().take(20)),
         report.totals().join("\n")
     )
 }

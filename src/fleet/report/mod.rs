@@ -7,7 +7,7 @@ mod left_over;
 mod markdown;
 mod timeline;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 pub use html::html;
@@ -23,12 +23,16 @@ use crate::base::secrets;
 use crate::base::text::{clip, commas, count};
 use crate::base::time::{Time, roughly};
 use crate::evidence::Receipts;
+use crate::flags::{Detail, Kind};
 use crate::git::{Checkout, Commit};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Outcome, Reason, Status, Task, TaskId, Team, TeamId};
+use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
+use crate::unit::Roster;
+use crate::unit::events::Event;
 use crate::unit::usage::Spent;
 
+const LONGEST_ANSWER: usize = 4000;
 /// How a line of a handoff shows that its writer is unsure.
 const DOUBTS: [&str; 5] = ["doubt", "unsure", "not sure", "untested", "not tested"];
 
@@ -72,8 +76,41 @@ pub struct Row {
     pub stat: Option<(usize, usize, usize)>,
     pub turns: Turns,
     pub usage: Spent,
+    pub refused: Refused,
     /// What deserves a look.
     pub remarks: Vec<String>,
+}
+
+/// The calls that a task's agents were not allowed to make.
+#[derive(Default)]
+pub struct Refused {
+    pub calls: usize,
+    /// The program or the tool that was refused most often.
+    pub commonest: Option<String>,
+}
+
+impl Refused {
+    fn of(roster: Roster, task: &Task) -> Self {
+        let mut tally: BTreeMap<String, usize> = BTreeMap::new();
+        for posting in
+            task.postings.iter().filter(|posting| posting.runner().is_none_or(|runner| !runner.free))
+        {
+            for event in roster.events(&posting.ship.id) {
+                if let Event::Refused { name } = event {
+                    *tally.entry(name).or_default() += 1;
+                }
+            }
+        }
+        Self {
+            calls: tally.values().sum(),
+            commonest: tally.into_iter().max_by_key(|(_, calls)| *calls).map(|(name, _)| name),
+        }
+    }
+
+    fn remark(&self) -> Option<String> {
+        let name = self.commonest.as_ref()?;
+        Some(format!("Its agents were refused {}, most often `{name}`", count(self.calls, "call")))
+    }
 }
 
 /// One run, as it stands or as it ended.
@@ -124,6 +161,7 @@ impl Report {
             let reverted =
                 reverted.map(|run| format!("It had landed, and {} no longer holds it", run.goal()));
             let left = left.iter().flat_map(|left| left.remarks(task));
+            let refused = Refused::of(roster, task);
             rows.push(Row {
                 index,
                 fate,
@@ -140,7 +178,13 @@ impl Report {
                     .or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
                 turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
                 usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
-                remarks: reverted.into_iter().chain(remarks(&team, task, fate)).chain(left).collect(),
+                remarks: reverted
+                    .into_iter()
+                    .chain(remarks(&team, task, fate))
+                    .chain(left)
+                    .chain(refused.remark())
+                    .collect(),
+                refused,
             });
         }
         let needs = if team.ended.is_none() { needs::waiting(roster, &team)? } else { Vec::new() };
@@ -179,6 +223,14 @@ impl Report {
             tally(Fate::Landed),
             count(self.team.work().count(), "task")
         )
+    }
+
+    /// A line for each follow-up that an agent has filed, and that is no task yet.
+    pub fn follow_ups(&self) -> Vec<String> {
+        let line = |note: &Note| {
+            format!("Follow-up {}, from {}: {}", note.id(), note.by.handle, clip(&note.text, 400))
+        };
+        self.team.backlog.iter().map(line).collect()
     }
 
     /// The totals, the cost of a landed task for each harness that built some, and the time lost to limits.
@@ -263,17 +315,30 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     };
     let unchecked = (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task))
         .then(|| "No check stands behind it".to_owned());
-    let flags = task.flags().map(|raised| match raised.accepted {
-        Some(word) => format!("{}. Accepted: {}", raised.flag, word.reason),
-        None => raised.flag.to_string(),
+    // What a task with no change has to show is its answer.
+    let answer = task.flags().zip(task.submission.iter().cycle()).find_map(|(raised, work)| {
+        match &raised.flag.detail {
+            Detail::Empty { reason } if *reason == work.handoff => Some(format!("Its answer: {reason}")),
+            Detail::Empty { reason } => Some(format!("Its answer: {reason} — {}", work.handoff)),
+            _ => None,
+        }
     });
+    let answer = answer.map(|answer| clip(&secrets::mask_text(&answer), LONGEST_ANSWER));
+    let flags =
+        task.flags().filter(|raised| raised.flag.kind() != Kind::Empty).map(|raised| match raised.accepted {
+            Some(word) => format!("{}. Accepted: {}", raised.flag, word.reason),
+            None => raised.flag.to_string(),
+        });
     let findings = task.review.iter().flat_map(|review| &review.findings);
     let warnings = findings
         .filter(|each| each.severity == Severity::Warning)
         .map(|each| format!("The reviewer warns: {}", each.finding));
     let is_a_doubt = |line: &&str| DOUBTS.iter().any(|sign| line.to_lowercase().contains(sign));
-    let doubts = task.submission.iter().flat_map(|work| work.handoff.lines()).filter(is_a_doubt).take(3);
-    let doubts = doubts.map(|line| format!("The developer says: {}", line.trim()));
+    // A later summary may speak only of a merge or a mend, so a doubt in an earlier one still stands.
+    let mut said = HashSet::new();
+    let lines = task.versions.iter().rev().flat_map(|version| version.handoff.lines()).map(str::trim);
+    let doubts = lines.filter(|line| is_a_doubt(line) && said.insert(*line)).take(3);
+    let doubts = doubts.map(|line| format!("The developer says: {line}"));
     let late = task.postings.iter().flat_map(|posting| &posting.travels.late);
     why.into_iter()
         .chain(late.map(|branch| {
@@ -284,5 +349,6 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
         .chain(warnings)
         .chain(doubts)
         .map(|remark| clip(&secrets::mask_text(&remark), 400))
+        .chain(answer)
         .collect()
 }

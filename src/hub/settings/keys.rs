@@ -66,6 +66,8 @@ settings! {
     setup: Vec<String> = ("setup", None, Anywhere);
     /// Commands that must pass for work to count as done
     checks: Vec<String> = ("checks", None, Anywhere);
+    /// What every agent of a team is told with each task
+    instructions: Vec<String> = ("instructions", None, Anywhere);
     /// How long one check may run
     check_timeout: Duration = ("checkTimeout", Some("30m"), Anywhere);
     /// Whether set-up, checks and git's hooks may write only in their worktree; by default, if any role is confined
@@ -112,7 +114,7 @@ settings! {
     land_method: LandMethod = ("land.method", Some("merge"), Anywhere);
     /// The message of a landed commit, with {title}, {id} and {team} filled in
     land_message: Option<String> = ("land.message", None, Anywhere);
-    /// Commands to run when a run needs you
+    /// Commands to run when a run needs you, and when it ends
     notify: Vec<String> = ("notify", None, Anywhere);
     /// How long an assignment may take, if its plan does not say
     run_deadline: Duration = ("run.deadline", Some("2h"), Anywhere);

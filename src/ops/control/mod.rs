@@ -1,6 +1,7 @@
 //! The Council's controls over a run: finding the one that is meant, stopping it, undoing and cleaning up.
 
 pub mod clean;
+pub mod follow_up;
 pub mod remote;
 mod undo;
 
@@ -10,7 +11,8 @@ use super::OpError;
 use super::team::TeamSession;
 use crate::fleet::{FleetError, dispatch};
 use crate::git::Checkout;
-use crate::ship::turn;
+use crate::ship::pane::LaunchContext;
+use crate::ship::{reopen, turn};
 use crate::team::store::Teams;
 use crate::team::{Command, Step, TaskId, Team};
 use crate::unit::caller::Surroundings;
@@ -57,6 +59,23 @@ fn last(teams: Teams, is_meant: &dyn Fn(&Team) -> bool) -> Result<Option<Team>, 
             .max_by_key(|team| team.charter.formed_at)
     };
     Ok(ids.chunk_by(|a, b| day(a) == day(b)).find_map(newest))
+}
+
+/// Gives a ship of `team` that runs in print mode a screen of its own, so that a person can work in it.
+pub fn put_on_screen(
+    roster: Roster,
+    team: &Team,
+    ship: &Unit,
+    context: LaunchContext,
+) -> Result<Unit, OpError> {
+    let (Some(run), Some((_, posting))) = (&team.commission, team.posting_of(&ship.id)) else {
+        return Ok(ship.clone());
+    };
+    let spawner = dispatch::Spawner::new(roster.hub, team, run.mux)?;
+    match spawner.spec(team.role_at(posting), posting.choice.as_ref()) {
+        Some(spec) => Ok(reopen::put_on_screen(roster, &ship.id, spec.clone(), context)?),
+        None => Ok(ship.clone()),
+    }
 }
 
 /// What a stop came to.

@@ -81,6 +81,7 @@ impl Machine<'_> {
             environment: self.context.environment,
         };
         let found = readiness::examine(&specs, venue)
+            .needs
             .into_iter()
             .chain(confines_checks.then(readiness::of_confined_checks).flatten());
         let (blocking, others): (Vec<_>, Vec<_>) = found.partition(|each| each.blocks());

@@ -19,7 +19,7 @@ use crate::decision::{Decisions, Privilege, Scope};
 use crate::fleet::FleetError;
 use crate::fleet::dispatch::{self, Spawner};
 use crate::fleet::land::{Lander, Watcher};
-use crate::fleet::readiness::{self, Prerequisite, Venue};
+use crate::fleet::readiness::{self, Readiness, Venue};
 use crate::git::Checkout;
 use crate::host::Host;
 use crate::hub::files;
@@ -308,13 +308,13 @@ impl Prepared<'_> {
     }
 
     /// What the person must do before its ships, which inherit `environment`, can work alone.
-    pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Vec<Prerequisite> {
+    pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Readiness {
         let venue = Venue { mux: self.commission.mux, repository: &self.spawner.repository, environment };
         let mut specs = self.spawner.specs();
         specs.retain(|(role, _)| self.team.works_here(*role));
         let mut all = readiness::examine(&specs, venue);
         if self.team.charter.sandbox && self.team.ended.is_none() {
-            all.extend(readiness::of_confined_checks());
+            all.needs.extend(readiness::of_confined_checks());
         }
         all
     }

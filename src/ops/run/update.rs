@@ -130,7 +130,12 @@ impl Update {
                 Some(known) if !extent.whole => {
                     tasks.push(TaskSpec { budget: spec.budget, ..known.spec.clone() })
                 }
-                Some(known) => tasks.push(TaskSpec { phase: known.spec.phase, ..spec.clone() }),
+                Some(known) => {
+                    let mut spec = TaskSpec { phase: known.spec.phase, ..spec.clone() };
+                    let found = known.waited_for.iter().filter(|id| !spec.depends_on.contains(id));
+                    spec.depends_on.extend(found.cloned().collect::<Vec<_>>());
+                    tasks.push(spec);
+                }
                 None if extent.whole => tasks.push(TaskSpec { phase: None, ..spec.clone() }),
                 None => {}
             }

@@ -102,6 +102,11 @@ pub fn draw_up(
         writable,
         earlier: request.earlier,
         contracts: request.plan.contracts.clone(),
+        instructions: {
+            let shared =
+                settings.instructions.iter().filter(|text| !request.plan.instructions.contains(text));
+            shared.chain(&request.plan.instructions).cloned().collect()
+        },
         limits: Limits {
             threshold: settings.team_threshold,
             strict_threshold: settings.team_strict_threshold,
@@ -174,7 +179,7 @@ fn confinement(plan: &Plan, settings: &Settings, here: Option<&Checkout>) -> (bo
 }
 
 /// One whose tail, and so the names of its ships, none of the latest teams has.
-fn new_id(earlier: &[TeamId]) -> TeamId {
+pub fn new_id(earlier: &[TeamId]) -> TeamId {
     let latest = &earlier[earlier.len().saturating_sub(2048)..];
     loop {
         let id = TeamId::new(Time::now());

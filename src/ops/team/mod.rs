@@ -8,15 +8,21 @@ pub mod submit;
 mod survey;
 
 use super::OpError;
+use crate::base::text::commas;
 use crate::base::time::Time;
+use crate::base::toolchain;
 use crate::decision::{Decisions, State};
 use crate::evidence::{ReceiptId, Receipts};
-use crate::git::Checkout;
+use crate::fleet::{FleetError, land};
+use crate::git::{Checkout, Note};
+use crate::hub::settings::Settings;
+use crate::ship::ShipError;
 use crate::team::rules::{self, Ask, review};
 use crate::team::store::{Changed, TeamError, Teams, questions};
 use crate::team::{Command, Judgement, Proof, Refusal, TaskId, Team, TeamId};
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Party, Roster};
+use crate::worktree::{Refresh, Refreshed};
 
 /// A caller, and the team that it means.
 pub struct TeamSession<'h> {
@@ -122,6 +128,39 @@ impl<'h> TeamSession<'h> {
             decisions.close(&questions::id(&team, task), State::Answered, Some(words))?;
         }
         Ok(self.run(command)?)
+    }
+
+    /// Sets the caller's `checkout` up again. One that we never set up is left alone, unless everything is asked for.
+    pub fn refresh_setup(
+        &self,
+        team: &Team,
+        checkout: &Checkout,
+        when: Refresh,
+    ) -> Result<Refreshed, OpError> {
+        let hub = self.teams.roster.hub;
+        if when != Refresh::Everything && checkout.note(Note::Manifests).is_none() {
+            let has_none = team.charter.setup.is_empty()
+                && Settings::salvage(hub, Some(&self.around.cwd)).setup.is_empty();
+            return Ok(if has_none { Refreshed::NoSetup } else { Refreshed::NotDue });
+        }
+        // The commands are the target's, so that no task can have its own run outside its sandbox.
+        let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let source = project.open()?;
+        let tip = match &team.commission {
+            Some(run) => land::tip(&source, &run.target)?,
+            None => source.require_commit("HEAD")?,
+        };
+        let setup =
+            team.charter.setup_with(&project.settings_at(hub, &source, &tip).map_err(FleetError::from)?);
+        let refreshed = setup.refresh(checkout, when).map_err(ShipError::from)?;
+        if refreshed == Refreshed::Ran {
+            let changes = checkout.changes()?.into_iter().map(|change| change.path());
+            let written: Vec<String> = changes.filter(|file| toolchain::is_manifest(file)).collect();
+            if !written.is_empty() {
+                hub.warn(format!("set-up has run again; commit {} with your work", commas(written)));
+            }
+        }
+        Ok(refreshed)
     }
 
     /// Ends the team, by force if there is a reason for that.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{TeamSession, list, survey};
 use crate::base::toolchain;
-use crate::evidence::{Receipt, Stream, Verifier};
+use crate::evidence::{Receipt, Verifier};
 use crate::flags::Flag;
 use crate::git::Checkout;
 use crate::governor::Governor;
@@ -15,6 +15,7 @@ use crate::team::rules::work;
 use crate::team::store::Changed;
 use crate::team::{Command, Proof, Refusal, Submission, Task, TaskId};
 use crate::unit::Unit;
+use crate::worktree::{Refresh, Refreshed};
 
 /// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
 pub fn submit(
@@ -23,7 +24,6 @@ pub fn submit(
     handoff: String,
     no_change: Option<String>,
     receipts: &mut Vec<Receipt>,
-    show: &mut dyn FnMut(Stream, &[u8]),
 ) -> Result<Changed, OpError> {
     let team = session.read()?;
     let ask = session.ask(&team);
@@ -51,9 +51,13 @@ pub fn submit(
             })
             .into());
     }
+    checkout.forget_finished_pick();
     if let Some(operation) = checkout.unfinished() {
         return Err(ask.refuse(Refusal::GitUnfinished { operation }).into());
     }
+    let has_setup = session.refresh_setup(&team, &checkout, Refresh::IfDue)? != Refreshed::NoSetup;
+    let target =
+        team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let folder = team.charter.folder.clone().unwrap_or_default();
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
     let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
@@ -62,6 +66,12 @@ pub fn submit(
         .confined(team.charter.confinement());
     let head = checkout.require_commit("HEAD")?;
     let mut uncommitted = verifier.changed(&checkout.content_of(&head)?, &verifier.content()?)?;
+    let explained = |path| {
+        format!(
+            "{path} (a repository of its own: delete its .git, and `git rm --cached` it before you add it)"
+        )
+    };
+    uncommitted.extend(checkout.stray_repositories()?.into_iter().map(explained));
     if let Some(base) = team
         .list()
         .filter(|_| uncommitted.is_empty())
@@ -69,10 +79,12 @@ pub fn submit(
     {
         list::unmark(&team, &checkout, &base)?;
     }
+    let is_an_agent = session.caller.unit().is_some_and(Unit::is_an_agent);
+    if let Some(target) = target.as_ref().filter(|_| is_an_agent && uncommitted.is_empty()) {
+        checkout.sign_commits_of(session.by.handle.as_str(), target)?;
+    }
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
-    let target =
-        team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
     let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
     if let Some((survey, _)) = &mut surveyed {
@@ -83,9 +95,17 @@ pub fn submit(
     }
     if uncommitted.is_empty() {
         for check in team.checks(task) {
-            receipts.push(verifier.prove(check, &content, show)?);
+            let mut receipt = verifier.prove(check, &content)?;
+            // What set-up generated may be older than the change, and a fresh clone would not have that.
+            if !receipt.passed()
+                && session.refresh_setup(&team, &checkout, Refresh::Outputs)? == Refreshed::Ran
+            {
+                receipt = verifier.prove(check, &content)?;
+            }
+            receipts.push(receipt);
             if !receipts.iter().all(Receipt::passed) {
                 toolchain::probably_missing(&checkout.root.join(&folder))
+                    .filter(|_| !has_setup)
                     .into_iter()
                     .for_each(|missing| session.teams.roster.hub.warn(missing));
                 break;

@@ -55,7 +55,7 @@ pub(super) fn submit(roster: Roster, unit: &Unit, line: &str) -> Result<(), Ship
         let is_queued = driver::say(roster, &unit.id, line)?;
         return if is_queued { Ok(()) } else { refuse("it has yet to take the last line") };
     }
-    let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
+    let pane = unit.interactive_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     if !Settings::load(roster.hub, None)?.doorbell_typing {
         return refuse("the setting doorbell.typing is off");
     }

@@ -127,8 +127,8 @@ fn reader_of(roster: Roster, owner: &Unit) -> Result<Option<Unit>, ShipError> {
 
 fn has_bell(reader: &Unit) -> bool {
     (reader.is_prompted() && reader.remote.is_none())
-        || reader.screen_pane().is_some()
-        || (reader.conversation.is_some() && !reader.is_headless())
+        || reader.interactive_pane().is_some()
+        || (reader.conversation.is_some() && !reader.is_headless() && !reader.prints)
 }
 
 /// Makes the ring that is wanted of `unit`, or else puts it off.

@@ -27,7 +27,8 @@ pub const MAX_FILE: usize = 8 << 20;
 
 /// `tasks.yaml` has these too. They are read, so that it can be imported, and never obeyed.
 const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"];
-const TASK_KEYS: [&str; 12] = [
+const TASK_KEYS: [&str; 13] = [
+    "instructions",
     "id",
     "title",
     "description",
@@ -54,6 +55,7 @@ pub struct Plan {
     pub sandbox: Option<bool>,
     pub writable: Vec<std::path::PathBuf>,
     pub contracts: Vec<String>,
+    pub instructions: Vec<String>,
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
     pub crews: Vec<Crew>,
@@ -86,6 +88,7 @@ impl Plan {
                 "deadline",
                 "budget",
                 "contracts",
+                "instructions",
                 "governed",
                 "profile",
                 "limits",
@@ -113,6 +116,7 @@ impl Plan {
             sandbox: fields.flag("sandbox")?,
             writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
+            instructions: fields.list("instructions")?,
             roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
             crews: roles
                 .into_iter()
@@ -137,12 +141,19 @@ impl Plan {
                 touches: item.touches.iter().map(|path| inert(path)).collect(),
                 criteria: item.criteria.iter().map(|criterion| inert(criterion)).collect(),
                 issue: item.issue,
+                instructions: item.instructions.iter().map(|text| inert(text)).collect(),
                 ..TaskSpec::new(item.id.parse()?, item.title.clone())
             };
             Ok((spec, Some(Role::Developer.to_string())))
         };
         let tasks = listing.tasks.iter().map(task).collect::<Result<_, _>>()?;
-        Ok(Self { mission: listing.title.as_ref().map(|title| clip(title, 2000)), tasks, ..Self::default() })
+        let instructions = listing.opening.iter().map(|text| inert(text)).collect();
+        Ok(Self {
+            mission: listing.title.as_ref().map(|title| clip(title, 2000)),
+            instructions,
+            tasks,
+            ..Self::default()
+        })
     }
 
     /// Takes each role for which it names nobody from `settings`, the `roles` setting.
@@ -287,6 +298,7 @@ fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
         phase: fields.number("phase")?,
         budget: Budget::parse(fields.take("budget"))?,
         issue: fields.number("issue")?.map(|number| number as u64),
+        instructions: fields.list("instructions")?,
     };
     Ok((spec, fields.text("assigned_to")?))
 }

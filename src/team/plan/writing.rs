@@ -25,6 +25,7 @@ impl Plan {
                 "title": spec.title,
                 "issue": spec.issue,
                 "description": spec.description,
+                "instructions": spec.instructions,
                 "assigned_to": assignee.as_ref().filter(|name| *name != Role::Developer.word()),
                 "checks": spec.checks,
                 "hidden_checks": spec.hidden_checks,
@@ -40,6 +41,7 @@ impl Plan {
         });
         let mut plan = filled(json!({
             "mission": self.mission,
+            "instructions": self.instructions,
             "setup": self.setup,
             "checks": self.checks,
             "hidden_checks": self.hidden_checks,
@@ -198,6 +200,7 @@ pub fn unfinished(team: &Team) -> Option<String> {
 
 fn heading(out: &mut String, team: &Team) {
     line(out, "", "mission", &team.charter.mission);
+    line(out, "", "instructions", &team.charter.instructions);
     line(out, "", "setup", &team.charter.setup);
     line(out, "", "checks", &team.charter.checks);
     line(out, "", "sandbox", &team.charter.sandbox.then_some(true));
@@ -211,6 +214,7 @@ fn definition(out: &mut String, spec: &TaskSpec, assignee: Option<&str>) {
     line(out, "    ", "title", &spec.title);
     line(out, "    ", "issue", &spec.issue);
     line(out, "    ", "description", &spec.description);
+    line(out, "    ", "instructions", &spec.instructions);
     line(out, "    ", "assigned_to", &assignee);
     line(out, "    ", "depends_on", &spec.depends_on);
     line(out, "    ", "touches", &spec.touches);

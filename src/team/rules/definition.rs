@@ -157,3 +157,29 @@ fn refuse_cycle(from: &[TaskSpec], graph: &HashMap<String, &TaskSpec>) -> Result
     }
     Ok(())
 }
+
+/// Makes `task` depend on those that it must come `after`, and puts it back in the queue.
+pub(super) fn wait(ask: Ask, task: &Task, after: &[TaskId], words: &Option<String>) -> Decision {
+    ask.owner_or_lead(task, "block")?;
+    expect(task, &[Status::Pending, Status::InProgress], "blocked")?;
+    words.iter().try_for_each(|words| require_text(words, "reason"))?;
+    let mut spec = task.spec.clone();
+    for id in after {
+        let other = ask.task(id)?;
+        // Waiting for what is there already would only win the task another turn.
+        let is_to_come =
+            !other.status.is_done() && !other.id().is_final() && !spec.depends_on.contains(other.id());
+        require(is_to_come, || Refusal::WrongStatus {
+            task: other.id().clone(),
+            action: "waited for",
+            status: other.status,
+            why: None,
+        })?;
+        spec.depends_on.push(other.id().clone());
+    }
+    let reason =
+        Reason::Waits { tasks: spec.depends_on[task.spec.depends_on.len()..].to_vec(), words: words.clone() };
+    let mut events = add(ask.team, &[spec], true)?;
+    events.extend((task.status == Status::InProgress).then(|| Event::moved(task, Status::Pending, reason)));
+    Ok(events)
+}

@@ -9,10 +9,21 @@ use super::moves::{raise, resolution, resumed};
 use crate::team::findings::Origin;
 use crate::team::gov::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Pause, Question, Reason, Refusal, Status, Task, TaskId, Team, require};
+use crate::team::{
+    Duty, Event, Pause, Posting, PostingState, Question, Reason, Refusal, Status, Task, TaskId, Team, require,
+};
 
-pub(super) fn block(ask: Ask, task: &Task, words: &str) -> Decision {
-    stop(ask, task, words, Reason::Words(words.to_owned()))
+pub(super) fn block(ask: Ask, task: &Task, words: &str, options: &[String]) -> Decision {
+    options.iter().try_for_each(|option| require_text(option, "option"))?;
+    let asked = Reason::Asked { words: words.to_owned(), options: options.to_vec() };
+    let is_sent = |posting: &&Posting| posting.ship.id == ask.by.id && posting.state == PostingState::Running;
+    match task.postings.iter().find(is_sent).map(|posting| posting.duty) {
+        Some(Duty::Review | Duty::Test) => {
+            require_text(words, "reason").map(|()| vec![Event::moved(task, Status::Blocked, asked)])
+        }
+        None if options.is_empty() => stop(ask, task, words, Reason::Words(words.to_owned())),
+        _ => stop(ask, task, words, asked),
+    }
 }
 
 fn stop(ask: Ask, task: &Task, words: &str, reason: Reason) -> Decision {

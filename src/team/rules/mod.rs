@@ -86,7 +86,8 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
         Command::Accept { task } => work::accept(ask, ask.task(task)?),
         Command::Review(judgement) => review::review(ask, ask.task(&judgement.task)?, judgement),
         Command::AcceptFlags { task, accepts } => acceptance::accept(ask, ask.task(task)?, accepts),
-        Command::Block { task, reason } => flow::block(ask, ask.task(task)?, reason),
+        Command::Block { task, reason, options } => flow::block(ask, ask.task(task)?, reason, options),
+        Command::Wait { task, after, reason } => definition::wait(ask, ask.task(task)?, after, reason),
         Command::Unblock { task, reason } => explained(flow::unblock(ask, ask.task(task)?)?, reason),
         Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),
         Command::Retry { task, reason } => explained(flow::retry(ask, ask.task(task)?)?, reason),
@@ -101,6 +102,7 @@ pub fn decide(ask: Ask, command: &Command) -> Decision {
             resolves.as_ref(),
         ),
         Command::Tell { task, words } => steering::tell(ask, ask.task(task)?, words),
+        Command::TellAll { words } => steering::tell_all(ask, words),
         Command::Step(Step::Stopped { task }) => steering::stop(ask, task.as_ref()),
         Command::Step(Step::Undone { task }) => steering::undone(ask, ask.task(task)?),
         Command::Step(Step::Revised(revision)) => steering::revise(ask, revision),
@@ -151,7 +153,12 @@ fn consequences(team: &Team) -> Vec<Event> {
     {
         events.push(Event::Revealed);
     }
-    let all_done = team.tasks.unfinished().all(|task| task.id().is_final());
+    // What has landed is reviewed as a whole even if the rest waits for the Council.
+    let is_at_rest = |task: &Task| task.id().is_final() || task.waits_for_the_council();
+    let all_done = match (&team.commission, &team.run) {
+        (Some(_), None) => team.tasks.underway().all(is_at_rest) && team.ready().next().is_none(),
+        _ => team.tasks.unfinished().all(|task| task.id().is_final()),
+    };
     let open = |task| Event::Moved { task, to: Status::InReview, reason: None };
     match team.task(&TaskId::last()) {
         // Each was merged by a person, among the work of others.

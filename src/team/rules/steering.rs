@@ -24,6 +24,17 @@ pub(super) fn tell(ask: Ask, task: &Task, words: &str) -> Decision {
     Ok(events)
 }
 
+/// Each task that is under way is told now, and the others in their briefs.
+pub(super) fn tell_all(ask: Ask, words: &str) -> Decision {
+    ask.council("give an order")?;
+    require_text(words, "order")?;
+    let mut events = vec![Event::ToldAll { words: words.to_owned() }];
+    for task in ask.team.tasks.underway().filter(|task| !task.is_proposed()) {
+        events.extend(tell(ask, task, words)?);
+    }
+    Ok(events)
+}
+
 pub(super) fn stop(ask: Ask, task: Option<&TaskId>) -> Decision {
     ask.orchestrator("stop work")?;
     let task = task.map(|id| ask.task(id)).transpose()?;

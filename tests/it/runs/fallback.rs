@@ -79,7 +79,7 @@ fn a_failed_sign_in_is_a_question_at_once() {
     assert_eq!(w.turns("developer"), 2);
 
     let w = with_fallback(signed_out, PASS, ONE);
-    w.cmd("legion config set notify 'cat >$HOME/notified'").ok();
+    w.cmd("legion config set notify 'cat >>$HOME/notified'").ok();
     w.assert_clean(&w.running("").json());
     assert!(w.sh("cat ../notified").contains("sign-in"));
     assert_eq!(w.cmd("fleet needs").json(), serde_json::json!([]));

@@ -68,7 +68,7 @@ fn night(seed: u8) {
     assert_eq!(w.running("").json()["landed"], serde_json::json!([reverted]), "seed {seed}");
 
     w.sh("git reset -q --soft $(git log -1 --format=%H --diff-filter=A -- check.sh); git commit -qm 'The night, squashed'");
-    assert_eq!(check(&w), [reverted.clone()], "seed {seed}");
+    assert_eq!(check(&w), [reverted.as_str()], "seed {seed}");
     assert_eq!(w.sh("ls done-* | wc -l"), TASKS.to_string());
 }
 

@@ -24,11 +24,11 @@ fn what_set_up_and_a_checkout_hook_leave_is_nobodys_change() {
 
 #[test]
 fn an_agents_own_change_to_a_file_that_set_up_rewrote_does_land() {
-    let w = World::planned(&format!("echo 33 >package-lock.json; {WORK}"), PASS, ONE);
-    w.sh("echo 1 >package-lock.json; git add -A; git commit -qm lock");
-    w.configure("setup: echo 2 >package-lock.json");
+    let w = World::planned(&format!("echo 33 >version; {WORK}"), PASS, ONE);
+    w.sh("echo 1 >version; git add -A; git commit -qm version");
+    w.configure("setup: echo 2 >version");
     w.assert_clean(&w.running("").json());
-    assert_eq!(w.sh("cat package-lock.json"), "33");
+    assert_eq!(w.sh("cat version"), "33");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_hook_or_set_up_that_fails_only_with_a_change_sends_that_task_back() {
     for in_hook in [true, false] {
         let careless = "if grep -q 'no litter' $LEGION_BRIEF; then rm litter; else touch litter; fi";
         let w = World::planned(&format!("{careless}; {WORK}"), PASS, ONE);
-        let objects = "[ ! -e litter ] || { echo no litter; exit 1; }";
+        let objects = "[ ! -e litter ] || { echo no $(ls lit*); exit 1; }";
         if in_hook {
             w.configure("land.method: squash");
             w.git_hook("pre-commit", &format!("case $PWD in *.landing*) {objects}; esac"));

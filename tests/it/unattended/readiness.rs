@@ -44,8 +44,7 @@ fn all_that_is_needed_is_listed_at_once_with_its_cure_and_nothing_is_spent() {
             "claude (developer) would ask whether to use the API key",
             "claude (developer) does not trust",
             "codex (reviewer) is not signed in. Cure: codex login",
-            "codex (reviewer) does not trust",
-            "codex (reviewer) would stop to have its hooks reviewed. Cure: legion spawn --harness codex",
+            "codex (reviewer) needs to have its hooks reviewed. Cure: legion spawn --harness codex",
             "gemini (tester) is not signed in",
             "shop.worktrees && gemini, and trust that folder",
         ] {

@@ -130,3 +130,15 @@ fn without_landlock_the_run_is_refused() {
     assert_eq!(without("legion --internal-sandbox . 0 touch ../ran").run().code, Some(126));
     assert!(!w.home.join("ran").exists());
 }
+
+#[test]
+fn a_confined_developer_rebases_and_submits() {
+    let rebase =
+        "touch mine; git add -A; git commit -qm mine; git rebase -q side; legion task submit T1 --summary s";
+    let Some(w) = planned(json!({"command": rebase, "sandbox": true}), json!({"checks": "true"})) else {
+        return;
+    };
+    w.sh("git checkout -qb side; touch theirs; git add -A; git commit -qm theirs; git checkout -q main");
+    w.assert_clean(&w.running("").json());
+    assert_eq!(w.sh("ls | xargs"), "mine readme theirs");
+}

@@ -6,7 +6,9 @@ use super::{FilterFlags, Owner};
 use crate::cli::output::View;
 use crate::cli::views::message;
 use crate::cli::{Context, Outcome, Problem};
+use crate::fleet::mailed_question;
 use crate::mail::waiting::Arrivals;
+use crate::team::store::Teams;
 
 #[derive(clap::Args)]
 pub struct Await {
@@ -43,6 +45,18 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 impl Await {
     pub fn run(self, cx: &Context) -> Outcome {
         let mailbox = self.owner.open(cx)?;
+        if mailbox.owner.spawned.is_some() {
+            let teams = Teams::of(cx.open()?);
+            for team in teams.unfinished(&[&mailbox.owner.id])? {
+                if mailed_question::put_to_the_council(teams, &team, &mailbox.owner.id)? {
+                    let problem = Problem::refused(
+                        "awaits-council",
+                        "your question is with the Council, which may take hours",
+                    );
+                    return Err(problem.hint("stop now: you are started again with its answer"));
+                }
+            }
+        }
         let max_wait = self.max_wait.or_else(|| cx.agents_patience()).unwrap_or(Duration::from_secs(240));
         let timeout = if self.timeout == 0 { Duration::MAX } else { Duration::from_millis(self.timeout) };
         let mut arrivals = Arrivals::unread(&mailbox.inbox, self.narrowing.filter(cx)?);

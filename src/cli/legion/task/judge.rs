@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::finding::Findings;
 use crate::cli::legion::checks;
+use crate::cli::output::Format;
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::evidence::{ReceiptId, Receipts, Stream};
+use crate::evidence::{ReceiptId, Receipts};
 use crate::ops::team::{TeamSession, submit};
 use crate::team::plan::MAX_FILE;
 use crate::team::{Command, Judgement, Refusal, Status, TaskId, Verdict, findings};
@@ -85,18 +86,15 @@ impl Submit {
             None => self.summary.or_else(|| self.no_change.clone()).unwrap_or_default(),
         };
         let work = (self.id.to_string(), handoff.clone(), self.no_change.clone());
-        if let Some(outcome) = checks::hand_over(cx, session, Some(work), None) {
+        if let Some(outcome) = checks::hand_over(cx, session, Some(work), None, false) {
             return outcome;
         }
         let mut receipts = Vec::new();
-        let mut ends_a_line = true;
-        let submitted =
-            submit::submit(session, &self.id, handoff, self.no_change, &mut receipts, &mut |_, bytes| {
-                cx.out.relay(Stream::Err, bytes);
-                ends_a_line = bytes.ends_with(b"\n");
-            });
-        cx.out.relay(Stream::Err, if ends_a_line { b"" } else { b"\n" });
-        if submitted.is_err() && !receipts.is_empty() {
+        let submitted = submit::submit(session, &self.id, handoff, self.no_change, &mut receipts);
+        if let Some(failed) = receipts.last().filter(|receipt| !receipt.passed()) {
+            checks::show_failure(cx, failed)?;
+        }
+        if submitted.is_err() && !receipts.is_empty() && cx.out.format == Format::Json {
             cx.show(views::receipt::list(Receipts::of(&cx.hub), &receipts, |_| None))?;
         }
         let team = submitted?.team;
@@ -118,7 +116,7 @@ impl Submit {
             }
             task => {
                 task.iter().flat_map(|task| task.open_flags()).for_each(|raised| cx.out.warn(raised));
-                super::show(cx, session, &team, &self.id)
+                super::show_outcome(cx, session, &team, &self.id)
             }
         }
     }
@@ -167,6 +165,6 @@ impl Review {
         {
             cx.out.warn(format!("finding {number} was downgraded to a suggestion, as {why}"));
         }
-        super::show(cx, session, &team, &self.id)
+        super::show_outcome(cx, session, &team, &self.id)
     }
 }

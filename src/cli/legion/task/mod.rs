@@ -8,6 +8,7 @@ mod read;
 use std::path::PathBuf;
 
 use super::team::Which;
+use crate::cli::output::{Format, View};
 use crate::cli::{Context, Outcome, views};
 use crate::ops::team::TeamSession;
 use crate::team::{self, Event, TaskId, Team, plan};
@@ -35,6 +36,27 @@ struct Reasoned {
     reason: Option<String>,
 }
 
+#[derive(clap::Args)]
+struct Block {
+    /// The task
+    id: TaskId,
+    /// Why, or your question
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    reason: Option<String>,
+    /// An answer that could be chosen
+    #[arg(
+        long,
+        value_name = "TEXT",
+        allow_hyphen_values = true,
+        requires = "reason",
+        conflicts_with = "after"
+    )]
+    option: Vec<String>,
+    /// Wait for this task, and go on by itself once that is complete
+    #[arg(long, value_name = "TASK", value_delimiter = ',')]
+    after: Vec<TaskId>,
+}
+
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 enum Command {
@@ -58,7 +80,7 @@ enum Command {
         #[arg(long, value_name = "HANDLE|ROLE", conflicts_with = "who")]
         to: Option<String>,
     },
-    /// Ask the orchestrator for a new task
+    /// File a follow-up, of which the orchestrator may make a task
     Request {
         /// What is needed
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -93,8 +115,8 @@ enum Command {
     Review(Box<judge::Review>),
     /// Complete a task that has passed review
     Accept(Id),
-    /// Say that a task cannot go on
-    Block(Reasoned),
+    /// Say that a task cannot go on without an answer, or before another task
+    Block(Block),
     /// Let a blocked task go on
     Unblock(Reasoned),
     /// Block your task until the lead has looked at its review
@@ -117,7 +139,7 @@ impl Group {
     pub fn run(self, cx: &Context) -> Outcome {
         use team::Command as Do;
         let session = &self.which.session(cx)?;
-        let on = |id: &TaskId, command: Do| show(cx, session, &session.run(command)?.team, id);
+        let on = |id: &TaskId, command: Do| show_outcome(cx, session, &session.run(command)?.team, id);
         let stated = |reason: Option<String>| reason.unwrap_or_else(|| "no reason was given".into());
         match self.command {
             Command::Add(add) => add.run(cx, session),
@@ -131,7 +153,13 @@ impl Group {
                 show(cx, session, &changed.team, &id)
             }
             Command::Request { title } => {
-                read::backlog(cx, session, &session.run(Do::Request { title })?.team)
+                let team = session.run(Do::Request { title })?.team;
+                match team.backlog.last().filter(|_| team.posting_of(&session.by.id).is_some()) {
+                    Some(note) if cx.out.format != Format::Json => {
+                        say(cx, format!("It is filed as {}. Go on with your own task.", note.id()))
+                    }
+                    _ => read::backlog(cx, session, &team),
+                }
             }
             Command::List { ready } => read::list(cx, session, ready),
             Command::Show(Id { id }) => show(cx, session, &session.read()?, &id),
@@ -151,8 +179,11 @@ impl Group {
             Command::Review(review) => review.run(cx, session),
             Command::Accept(Id { id }) => on(&id, Do::Accept { task: id.clone() }),
             Command::Release(Reasoned { id, reason }) => on(&id, Do::Release { task: id.clone(), reason }),
-            Command::Block(Reasoned { id, reason }) => {
-                on(&id, Do::Block { task: id.clone(), reason: stated(reason) })
+            Command::Block(Block { id, reason, after, .. }) if !after.is_empty() => {
+                on(&id, Do::Wait { task: id.clone(), after, reason })
+            }
+            Command::Block(Block { id, reason, option, .. }) => {
+                on(&id, Do::Block { task: id.clone(), reason: stated(reason), options: option })
             }
             Command::Unblock(Reasoned { id, reason }) => on(&id, Do::Unblock { task: id.clone(), reason }),
             Command::Dispute(Reasoned { id, reason }) => {
@@ -172,6 +203,18 @@ impl Group {
             ),
         }
     }
+}
+
+/// What has come of a command. A ship whose turn that has ended needs only to hear so.
+fn show_outcome(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
+    match team.task(id).filter(|_| team.has_dismissed(&session.by.id) && cx.out.format != Format::Json) {
+        Some(task) => say(cx, format!("{} is now {}. {}", task.id(), task.status, team::next::DISMISSED)),
+        None => show(cx, session, team, id),
+    }
+}
+
+fn say(cx: &Context, line: String) -> Outcome {
+    cx.show(View::text(serde_json::Value::Null, line))
 }
 
 fn show(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {

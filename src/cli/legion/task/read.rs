@@ -15,8 +15,11 @@ pub fn list(cx: &Context, session: &TeamSession, ready: bool) -> Outcome {
 }
 
 pub fn backlog(cx: &Context, session: &TeamSession, team: &Team) -> Outcome {
-    let row = |note: &Note| vec![Cell::of(&note.by.handle), Cell::of(&note.task), Cell::of(&note.text)];
-    let columns = vec![Column::new("by"), Column::new("task"), Column::new("text").elastic()];
+    let row = |note: &Note| {
+        vec![Cell::of(note.id()), Cell::of(&note.by.handle), Cell::of(&note.task), Cell::of(&note.text)]
+    };
+    let columns =
+        vec![Column::new("id"), Column::new("by"), Column::new("task"), Column::new("text").elastic()];
     let list = List {
         name: "backlog",
         columns,

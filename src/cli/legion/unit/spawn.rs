@@ -117,7 +117,7 @@ impl Spawn {
             Some(dir) => Place::Directory(dir),
             None => Place::Worktree(
                 cx.around.cwd.clone(),
-                WorktreeRequest { branch: self.branch, base: self.base, path, run: None },
+                Box::new(WorktreeRequest { branch: self.branch, base: self.base, path, run: None }),
             ),
         };
         let rung = spec.starts_a_turn(brief.is_some());

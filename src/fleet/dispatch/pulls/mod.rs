@@ -56,7 +56,8 @@ impl<'h> Dispatcher<'h> {
 impl<'p> Pulls<'p, '_> {
     /// Makes the branch that `task` starts from, unless it has one.
     pub fn ensure_base(&self, task: &Task) -> Result<(), FleetError> {
-        if self.repository.branch_tip(&self.run.target_of(task.id()))?.is_none() {
+        let has_new_foundations = !task.waited_for.is_empty() && task.pull.is_none();
+        if has_new_foundations || self.repository.branch_tip(&self.run.target_of(task.id()))?.is_none() {
             self.set_branch(task, &self.base(task)?)?;
         }
         Ok(())
