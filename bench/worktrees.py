@@ -1,4 +1,4 @@
-"""What fresh worktrees cost: runs of `setup`, and the time of a run on real packages."""
+"""What fresh worktrees cost: runs of `setup`, and the time of a run on a real crate."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.packages import NODE, PASS, RUST, SUBMIT, Workshop, developer
+from bench.packages import PASS, RUST, SUBMIT, Workshop, developer
 from bench.rig import Figure, Rig
 
 SEATS = 2
@@ -45,21 +45,8 @@ def crate(rig: Rig, reuse: bool) -> float:
     return run(shop, repo, developer(shop, {task: RUST.extended(task) for task in TASKS}), reuse)
 
 
-def node(rig: Rig) -> tuple[float, float]:
-    """The seconds of the whole run, and of one set-up."""
-    shop = Workshop.at(rig.scratch / "node", rig.programs)
-    repo = NODE.repository(shop)
-    setup = shop.json("fleet init 2>/dev/null", repo)["setup"]
-    start = time.monotonic()
-    shop.sh(" && ".join(setup) + " 2>/dev/null", repo)
-    once = time.monotonic() - start
-    return run(shop, repo, developer(shop, {task: NODE.extended(task) for task in TASKS}), reuse=True), once
-
-
 def measure(rig: Rig) -> Iterator[Figure]:
     yield Figure(f"Runs of `setup`, {len(TASKS)} tasks on {SEATS} developer seats", str(setups(rig)), "none", True)
     warm, cold = crate(rig, reuse=True), crate(rig, reuse=False)
     measured = f"{warm:.0f} s, {warm / cold:.2f}× the {cold:.0f} s with reuse off"
     yield Figure(f"Those tasks on {RUST.name} {RUST.version}", measured, "under half", 2 * warm < cold)
-    whole, once = node(rig)
-    yield Figure(f"Those tasks on {NODE.name} {NODE.version}", f"{whole:.0f} s; one set-up takes {once:.1f} s", "none", True)

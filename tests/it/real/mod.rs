@@ -15,12 +15,14 @@ macro_rules! cases {
 }
 
 mod driven;
+mod everyday;
 mod headless;
 mod headless_init;
 mod headless_oversight;
 mod headless_plugin;
 mod interactive;
 mod night;
+mod seat;
 mod unattended;
 
 use std::io::{BufRead, BufReader};
@@ -49,7 +51,7 @@ impl Lab {
         // Codex's sandbox leaves /tmp writable, which would prove nothing.
         let w = World::under("/var/tmp", "shop", "");
         let installed = Path::new(env!("CARGO_MANIFEST_DIR")).join(".harnesses/node_modules/.bin");
-        w.sh(&format!("mkdir ../bin ../scripts; for h in claude codex gemini opencode claude-agent-acp codex-acp; do test -x {0}/$h; ln -s {0}/$h ../bin; done", installed.display()));
+        w.sh(&format!("mkdir ../bin ../scripts; for h in claude codex gemini opencode claude-agent-acp codex-acp copilot; do test -x {0}/$h; ln -s {0}/$h ../bin; done", installed.display()));
         let serve = w
             .cmd("python3")
             .arg(fixture("mock_model.py"))
