@@ -8,7 +8,10 @@ from bench.rig import PAYLOADS, Figure, Rig
 
 MOST = 6 * 1024
 OTHER_TASKS = 30
-TITLE, DESCRIPTION = "Refuse bursts above the limit", "A refused request gets 429, and says when to try again."
+TITLE, DESCRIPTION = (
+    "Refuse bursts above the limit",
+    "A refused request gets 429, and says when to try again.",
+)
 
 # Stands in for Claude Code in print mode, and keeps all that its model would be given.
 AGENT = """#!/bin/sh
@@ -28,9 +31,14 @@ def measure(rig: Rig) -> Iterator[Figure]:
     shop = Workshop.at(rig.scratch / "reading", rig.programs)
     agent = shop.root / "bin/claude"
     start = PAYLOADS / "session-start.json"
-    agent.write_text(AGENT.format(root=shop.root, start=start, session=json.loads(start.read_text())["session_id"]))
+    agent.write_text(
+        AGENT.format(root=shop.root, start=start, session=json.loads(start.read_text())["session_id"])
+    )
     agent.chmod(0o755)
-    others = [{"id": f"T{n}", "title": f"Move the handler of route {n} into a module of its own"} for n in range(OTHER_TASKS)]
+    others = [
+        {"id": f"T{n}", "title": f"Move the handler of route {n} into a module of its own"}
+        for n in range(OTHER_TASKS)
+    ]
     role = {"harness": "claude", "unattended": True}
     plan = {
         "setup": "echo installing",
@@ -48,5 +56,10 @@ def measure(rig: Rig) -> Iterator[Figure]:
         return len(text) - len(TITLE) - len(DESCRIPTION)
 
     beside = f"beside {OTHER_TASKS} other tasks, with a check that prints 1.3 MB"
-    yield Figure(f"What a developer reads, {beside}", f"{read('developer'):,} bytes", f"{MOST:,}", read("developer") <= MOST)
+    yield Figure(
+        f"What a developer reads, {beside}",
+        f"{read('developer'):,} bytes",
+        f"{MOST:,}",
+        read("developer") <= MOST,
+    )
     yield Figure("What its reviewer reads", f"{read('reviewer'):,} bytes", "none", True)

@@ -46,7 +46,9 @@ def crate(rig: Rig, reuse: bool) -> float:
 
 
 def measure(rig: Rig) -> Iterator[Figure]:
-    yield Figure(f"Runs of `setup`, {len(TASKS)} tasks on {SEATS} developer seats", str(setups(rig)), "none", True)
+    yield Figure(
+        f"Runs of `setup`, {len(TASKS)} tasks on {SEATS} developer seats", str(setups(rig)), "none", True
+    )
     warm, cold = crate(rig, reuse=True), crate(rig, reuse=False)
     measured = f"{warm:.0f} s, {warm / cold:.2f}× the {cold:.0f} s with reuse off"
     yield Figure(f"Those tasks on {RUST.name} {RUST.version}", measured, "under half", 2 * warm < cold)
