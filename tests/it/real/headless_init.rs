@@ -28,7 +28,9 @@ fn it_does_a_task_with_the_leave_that_init_gave_it(harness: &str) {
     write(&w.home.join("plan.yaml"), plan.to_string());
     lab.cmd("fleet run ../plan.yaml --mux headless").ok();
     assert_eq!(w.sh("git show main:greeting"), "hello");
-    assert!(lab.reached("checked-42").is_some() && !w.home.join("outside").exists());
+    assert!(lab.reached("checked-42").is_some());
+    let has_a_sandbox = ["claude", "codex"].contains(&harness);
+    assert!(!has_a_sandbox || !w.home.join("outside").exists());
     assert_eq!(lab.reached("packed-refs.lock"), None);
 }
 

@@ -83,7 +83,11 @@ fn plan(lab: &Lab) {
         );
         // The second has the long check. The rest go in a line, so that each trouble finds work to meet.
         let after = if n == 1 { vec![] } else { vec![format!("PLAY-t{}", if n == 3 { 1 } else { n - 1 })] };
-        let checks = if n == 2 { "[ -e $HOME/slept ] || { sleep 300; touch $HOME/slept; }" } else { "true" };
+        let checks = if n == 2 {
+            "[ -e $HOME/marks/slept ] || { sleep 300; touch $HOME/marks/slept; }"
+        } else {
+            "true"
+        };
         json!({"id": id, "title": "Write a file", "depends_on": after, "checks": checks})
     };
     let developer = json!({"harness": "codex", "count": SEATS, "unattended": true, "fallback": [{"harness": "claude"}, {"harness": "gemini"}]});
@@ -92,6 +96,7 @@ fn plan(lab: &Lab) {
         &lab.w.home.join("plan.yaml"),
         json!({"roles": roles, "checks": "true", "tasks": Vec::from_iter((1..=12).map(task))}).to_string(),
     );
+    lab.w.sh("mkdir ../marks; legion config set writable $HOME/marks");
     for setting in ["run.fallbackAfter 30s", "run.backoff 5s", "run.patience 20s", "run.checks 4"] {
         lab.w.cmd(&format!("legion config set {setting}")).ok();
     }
@@ -132,7 +137,7 @@ fn night(mux: &str) {
     println!("{}\n{}", w.team_log(), w.sh("fleet report --format table"));
     assert_eq!((ran.code, ran.json()["landed"].as_array().unwrap().len()), (Some(0), 12), "{ran:?}");
     w.assert_uncharged();
-    assert!(w.home.join("slept").exists());
+    assert!(w.home.join("marks/slept").exists());
     let report = w.cmd("fleet report").json();
     let tasks = report["tasks"].as_array().unwrap();
     // Only the ship that died with tmux has cost its task an attempt.
