@@ -127,7 +127,6 @@ fn night(mux: &str) {
     lab.trouble(OPENAI, "usage", Some(240));
     lab.stumble(ANTHROPIC);
     lab.await_landing_by("claude");
-    // On a screen, Claude Code tries a 429 again for minutes.
     lab.trouble(ANTHROPIC, if mux == "tmux" { "overload" } else { "usage" }, Some(3600));
     lab.stumble(GOOGLE);
     lab.await_landing_by("gemini");

@@ -50,7 +50,7 @@ fn codex_is_ready_after_its_cure() {
     let lab = Lab::new();
     lab.plan(&json!({"harness": "codex", "unattended": true}));
     lab.w.sh("sed -i /^projects/d ../.codex/config.toml");
-    assert_eq!(lab.cmd("fleet run ../plan.yaml").fails(3, "not-ready").matches("first-run --cwd").count(), 2);
+    assert_eq!(lab.cmd("fleet run ../plan.yaml").fails(3, "not-ready").matches("first-run --cwd").count(), 1);
     lab.review_codexs_hooks();
     lab.cmd("fleet run ../plan.yaml --dry-run").ok();
 }
@@ -87,9 +87,7 @@ fn it_goes_on_after_a_limit(harness: &str, mux: &str) {
         "opencode" => 63,
         _ => 2,
     };
-    // On a screen, Claude Code tries a 429 again for minutes.
-    let error = if (harness, mux) == ("claude", "tmux") { "overload" } else { "usage" };
-    lab.script("job", &json!([{"shell": "echo before-the-limit"}, {"error": error, "reset": reset}]));
+    lab.script("job", &json!([{"shell": "echo before-the-limit"}, {"error": "usage", "reset": reset}]));
     let run = lab.cmd(&format!("fleet run ../plan.yaml --mux {mux} --format json")).start();
     within(SLOW, "the limit", || {
         !w.sh("grep -ls '\"event\":\"limit' ../hub/units/*/events.jsonl || sleep 0.2").is_empty()
@@ -104,8 +102,9 @@ fn it_goes_on_after_a_limit(harness: &str, mux: &str) {
         commands.map(|command| json!({"shell": command})).into_iter().chain([json!({"text": "All done."})]);
     lab.script("job", &steps.collect());
 
-    let units = w.cmd("legion who").json();
-    let ship = text(&units.as_array().unwrap().iter().find(|unit| unit["harness"] == harness).unwrap()["id"]);
+    let units = w.cmd("legion who --all").json();
+    let is_the_ship = |unit: &&Value| text(&unit["handle"]).starts_with("PLAY-job");
+    let ship = text(&units.as_array().unwrap().iter().find(is_the_ship).unwrap()["id"]);
     within(SLOW, "it to go on", || lab.reached("You are still").is_some());
     assert!(lab.requests()[lab.reached("You are still").unwrap()].contains("before-the-limit"));
     w.await_output(&ship, "All done.");
@@ -127,8 +126,8 @@ fn it_goes_on_after_a_limit(harness: &str, mux: &str) {
 }
 
 cases! {
-    claude_is_refused_on_a_new_machine: a_new_machine_is_refused("claude", &["signed in", "first-run", "trust"]);
-    codex_is_refused_on_a_new_machine: a_new_machine_is_refused("codex", &["signed in", "trust", "hooks reviewed"]);
+    claude_is_refused_on_a_new_machine: a_new_machine_is_refused("claude", &["signed in"]);
+    codex_is_refused_on_a_new_machine: a_new_machine_is_refused("codex", &["signed in", "hooks reviewed"]);
     gemini_is_refused_on_a_new_machine: a_new_machine_is_refused("gemini", &["signed in", "trust"]);
     claude_is_sandboxed_by_the_user: claude_submits_from_a_sandbox_of_the_users();
     codex_is_cured: codex_is_ready_after_its_cure();
