@@ -96,7 +96,7 @@ impl<'a> Verifier<'a> {
     /// The worktree's content now. The hook files that a spawn put there never count.
     pub fn content(&self) -> Result<Content, GitError> {
         let hooks = Harness::agents().filter_map(|harness| harness.dialect().hook_file());
-        let ours = Vec::from_iter(hooks.map(|hooks| self.runner.folder.join(hooks.project)));
+        let ours: Vec<_> = hooks.map(|hooks| self.runner.folder.join(hooks.project)).collect();
         self.snapshots.take(&ours)
     }
 

@@ -133,10 +133,11 @@ impl Process {
 
     /// Where a start is a time of day, it names a process by itself. A sandbox there may hide the boot.
     fn is_of_this_boot(&self) -> Option<bool> {
-        match (self.boot.as_deref(), host::boot()) {
-            _ if !cfg!(target_os = "linux") => Some(true),
-            (then, now) => (then.is_some() == now.is_some()).then_some(then == now),
+        if !cfg!(target_os = "linux") {
+            return Some(true);
         }
+        let (then, now) = (self.boot.as_deref(), host::boot());
+        (then.is_some() == now.is_some()).then_some(then == now)
     }
 
     /// Whether it is known to have started before `other` did, on the same machine.

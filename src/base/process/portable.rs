@@ -45,7 +45,7 @@ fn stat_of(process: &sysinfo::Process) -> Option<Stat> {
         zombie: process.status() == ProcessStatus::Zombie,
         parent: process.parent().map_or(0, raw),
         group: group.as_raw(),
-        // The terminal's own group is not told. A job that has been suspended has given the terminal back.
+        // sysinfo does not report the terminal's foreground group, so any job that is not suspended counts.
         in_front: process.status() != ProcessStatus::Stop,
         started: DateTime::from_timestamp(process.start_time().try_into().ok()?, 0)?
             .format(START_FORMAT)

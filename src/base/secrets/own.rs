@@ -104,7 +104,9 @@ fn add_settings(values: &mut Vec<String>, text: &str) {
         add(values, pair[1]);
     }
     for line in text.lines().filter(|line| !line.contains([' ', '=', '/', '"'])) {
-        line.splitn(5, ':').skip(4).for_each(|password| add(values, password));
+        if let Some(password) = line.splitn(5, ':').nth(4) {
+            add(values, password);
+        }
     }
     let inline = text.lines().filter(|line| line.contains('{')).flat_map(|line| line.split(['{', '}', ',']));
     for line in text.lines().chain(inline).map(str::trim) {

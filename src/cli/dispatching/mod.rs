@@ -66,9 +66,13 @@ impl RunOptions {
 /// Warns of what the person should know, and refuses with all that they must do first.
 pub fn require_ready(cx: &Context, readiness: &Readiness) -> Result<(), Problem> {
     let (blocking, others): (Vec<_>, Vec<_>) = readiness.needs.iter().partition(|each| each.blocks());
-    others.iter().for_each(|other| cx.out.warn(other.to_string()));
+    for other in others {
+        cx.out.warn(other.to_string());
+    }
     if blocking.is_empty() {
-        readiness.accounts.iter().for_each(|account| cx.out.hint(account));
+        for account in &readiness.accounts {
+            cx.out.hint(account);
+        }
         return Ok(());
     }
     let list = String::from_iter(blocking.iter().map(|each| format!("\n  {each}")));

@@ -72,7 +72,9 @@ impl Init {
             readiness::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
         cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
         if let Some(flaw) = flaw {
-            found.needs.iter().for_each(|need| cx.out.warn(need.to_string()));
+            for need in &found.needs {
+                cx.out.warn(need.to_string());
+            }
             return Err(flaw.into());
         }
         dispatching::require_ready(cx, &found)?;

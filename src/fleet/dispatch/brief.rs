@@ -271,7 +271,7 @@ impl Brief<'_> {
         }
     }
 
-    /// How to begin on work that was held, or that has waited for another task.
+    /// How to begin on work that was held, or that has waited for another task or an answer.
     fn first_step(&self) -> Option<String> {
         let (task, target) = (self.task, self.target());
         let merge = match &self.situation.merge {
@@ -284,12 +284,15 @@ impl Brief<'_> {
                 some(files, 20)
             ),
         };
-        let Some((fault, _)) = task.held.as_ref().filter(|_| task.waited_for.is_empty()) else {
-            return if task.waited_for.is_empty() {
-                self.situation.merge.as_ref().map(|_| format!("Other work has landed meanwhile. {merge}."))
-            } else {
-                Some(format!("You waited for {}, which is done. {merge}.", commas(&task.waited_for)))
-            };
+        if !task.waited_for.is_empty() {
+            return Some(format!("You waited for {}, which is done. {merge}.", commas(&task.waited_for)));
+        }
+        let Some((fault, _)) = &task.held else {
+            return self
+                .situation
+                .merge
+                .as_ref()
+                .map(|_| format!("Other work has landed meanwhile. {merge}."));
         };
         Some(match fault {
             Fault::Feedback { feedback, has_moved } => {

@@ -41,7 +41,7 @@ impl Situation {
         // An answer may take hours, in which much lands.
         let has_fallen_behind = || {
             matches!(task.reason, Some(Reason::CouncilRuled { .. }))
-                && repository.log(&target, &[&head]).is_ok_and(|landed| !landed.is_empty())
+                && !repository.is_ancestor(&target, &head)
         };
         let is_due =
             agent && !team.pulls_each() && (is_held || !task.waited_for.is_empty() || has_fallen_behind());

@@ -105,9 +105,9 @@ impl Submit {
             }
             Some(task) if task.holds_a_secret() => {
                 let flags = task.open_flags().map(|raised| (raised.number, raised.flag.clone())).collect();
-                task.open_flags()
-                    .filter_map(|raised| raised.flag.remedy())
-                    .for_each(|remedy| cx.out.hint(remedy));
+                for remedy in task.open_flags().filter_map(|raised| raised.flag.remedy()) {
+                    cx.out.hint(remedy);
+                }
                 let refusal = match task.awaits_acceptance() {
                     true => Refusal::FlagsReferred { task: task.id().clone() },
                     false => Refusal::FlagsOpen { task: task.id().clone(), flags },

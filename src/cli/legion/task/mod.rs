@@ -205,7 +205,7 @@ impl Group {
     }
 }
 
-/// What has come of a command. A ship whose turn that has ended needs only to hear so.
+/// Shows the task after a command, or one line if the command ended the calling ship's turn.
 fn show_outcome(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
     match team.task(id).filter(|_| team.has_dismissed(&session.by.id) && cx.out.format != Format::Json) {
         Some(task) => say(cx, format!("{} is now {}. {}", task.id(), task.status, team::next::DISMISSED)),
