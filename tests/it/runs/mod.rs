@@ -29,6 +29,7 @@ mod stacks;
 mod steering;
 mod target;
 mod tooling;
+mod transcripts;
 mod warm;
 
 use serde_json::Value;
