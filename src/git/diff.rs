@@ -74,6 +74,15 @@ impl Checkout {
         Ok(deltas)
     }
 
+    /// The files that `commit` has changed since it left `base`.
+    pub fn changed_since(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>, GitError> {
+        let Some(fork) = self.merge_base(base, commit).filter(|fork| fork != commit) else {
+            return Ok(Vec::new());
+        };
+        let diff = self.git().args(["diff-tree", "-r", "-z", "--name-only", fork.as_str(), commit.as_str()]);
+        Ok(diff.text()?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
     /// Each file that any of `commits` wrote, with that commit. A merge wrote what none of its parents has.
     pub fn written_by(&self, commits: &[Commit]) -> Result<Vec<(Commit, Entry)>, GitError> {
         if commits.is_empty() {
@@ -104,19 +113,12 @@ impl Checkout {
 
     /// How many bytes each of `blobs` has. A submodule's commit, which is not here, is left out.
     pub fn blob_sizes(&self, blobs: &[&BlobId]) -> Result<HashMap<BlobId, usize>, GitError> {
-        let size = |objects: &git2::Odb, id| Ok(objects.read_header(id)?.0);
-        if let Some(sizes) = self.each_blob(blobs, size) {
-            return Ok(sizes);
-        }
         let listed = self.git().args(["cat-file", "--batch-check"]).input(lines(blobs)).text()?;
         Ok(listed.lines().filter_map(header).collect())
     }
 
     /// The content of each of `blobs`, which must all be here.
     pub fn blob_contents(&self, blobs: &[&BlobId]) -> Result<HashMap<BlobId, Vec<u8>>, GitError> {
-        if let Some(contents) = self.each_blob(blobs, |objects, id| Ok(objects.read(id)?.data().to_vec())) {
-            return Ok(contents);
-        }
         let listed = self.git().args(["cat-file", "--batch"]).input(lines(blobs)).bytes()?;
         let mut rest = &listed[..];
         let next = || {
@@ -138,17 +140,6 @@ impl Checkout {
         let search =
             self.git().args(["grep", "--quiet", "--fixed-strings", "-f", "-", commit.as_str(), "--"]);
         !text.contains('\n') && search.input(text).run().is_ok()
-    }
-
-    /// What libgit2 makes of each, unless it lacks any. In a partial clone, only git can fetch those.
-    fn each_blob<T>(
-        &self,
-        blobs: &[&BlobId],
-        read: impl Fn(&git2::Odb, git2::Oid) -> Result<T, git2::Error>,
-    ) -> Option<HashMap<BlobId, T>> {
-        let objects = self.library.as_ref()?.odb().ok()?;
-        let one = |blob: &BlobId| Some((blob.clone(), read(&objects, blob.as_str().parse().ok()?).ok()?));
-        blobs.iter().copied().map(one).collect()
     }
 
     /// A commit on top of `parent`, with `edits`. No ref keeps it, and no working tree is touched.

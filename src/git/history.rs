@@ -45,12 +45,6 @@ pub fn committer_for(person: &str, handle: &str) -> String {
 impl Checkout {
     /// The commits that `tip` has and none of `others` does, the oldest first.
     pub fn log(&self, tip: &Commit, others: &[&Commit]) -> Result<Vec<Logged>, GitError> {
-        let ids = self.walk(|graph| between(graph, tip, others)).zip(self.library.as_ref());
-        if let Some(Ok(logged)) =
-            ids.map(|(ids, library)| ids.into_iter().map(|id| look_up(library, id)).collect())
-        {
-            return Ok(logged);
-        }
         let list = self.git().args(["rev-list", "--reverse", "--topo-order", "--ignore-missing", "--stdin"]);
         let listed = list.arg("--format=%P%n%an %at%n%cn%n%B%x00").input(range(tip, others)).text()?;
         let read = |entry: &str| {
@@ -178,29 +172,4 @@ impl Checkout {
 
 fn range(tip: &Commit, others: &[&Commit]) -> String {
     others.iter().map(|other| format!("^{other}\n")).chain([format!("{tip}\n")]).collect()
-}
-
-fn between(
-    graph: &git2::Repository,
-    tip: &Commit,
-    others: &[&Commit],
-) -> Result<Vec<git2::Oid>, git2::Error> {
-    let mut walk = graph.revwalk()?;
-    walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
-    walk.push(tip.id_in(graph)?)?;
-    others.iter().try_for_each(|other| walk.hide(other.id_in(graph)?))?;
-    walk.collect()
-}
-
-fn look_up(library: &git2::Repository, id: git2::Oid) -> Result<Logged, git2::Error> {
-    let named = |id: git2::Oid| id.to_string().parse().map_err(|_| git2::Error::from_str("not a commit id"));
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned();
-    let commit = library.find_commit(id)?;
-    Ok(Logged {
-        commit: named(id)?,
-        parents: commit.parent_ids().map(named).collect::<Result<_, _>>()?,
-        author: format!("{} {}", text(commit.author().name_bytes()), commit.author().when().seconds()),
-        committer: text(commit.committer().name_bytes()),
-        message: text(commit.message_bytes()),
-    })
 }

@@ -4,7 +4,6 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use super::{Checkout, GitError, cannot_write};
 use crate::base::exec::Exec;
@@ -100,19 +99,6 @@ impl Checkout {
 
     pub(super) fn signs_commits(&self) -> Result<bool, GitError> {
         Ok(self.git().args(["config", "--type=bool", "commit.gpgsign"]).answer()?.as_deref() == Some("true"))
-    }
-
-    /// False only where git's settings say nothing of hooks, and the usual folder has none for a checkout.
-    pub fn may_hook_checkouts(&self) -> bool {
-        const KEYS: &str = r"^(core\.hookspath|hook\.|includeif\.)";
-        // Only git knows of those in the environment, and where its system file is. It is asked once, while
-        // libgit2 sees what set-up adds later.
-        static WAS_SILENT: OnceLock<bool> = OnceLock::new();
-        let is_silent =
-            || Some(self.library.as_ref()?.config().ok()?.entries(Some(KEYS)).ok()?.next().is_none());
-        self.common_dir.join("hooks/post-checkout").exists()
-            || is_silent() != Some(true)
-            || !WAS_SILENT.get_or_init(|| self.settings(KEYS).is_ok_and(|set| set.is_empty()))
     }
 
     pub(super) fn has_hook(&self, names: &[&str]) -> Result<bool, GitError> {

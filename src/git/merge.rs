@@ -6,10 +6,6 @@ use super::hooks::{MERGE_HOOK, unhooked};
 use super::{Checkout, Commit, GitError};
 use crate::base::exec::{Exec, ExecError};
 
-/// The settings that `git merge` honours and `git merge-tree` does not, or by which a merge runs a program.
-const MERGE_SETTINGS: &str =
-    r"^(merge\.(verifysignatures|renormalize|.*\.driver)|pull\.twohead|diff\.algorithm|commit\.cleanup)$";
-
 /// Whether a commit is made as the project makes them, with its hooks and its signature.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Hooks {
@@ -33,21 +29,6 @@ pub enum Merge {
 }
 
 impl Checkout {
-    /// Whether [`Checkout::merge_aside`] gives what [`Checkout::merge`] would.
-    pub fn merges_plainly(&self) -> bool {
-        self.settings(MERGE_SETTINGS).is_ok_and(|set| set.is_empty())
-    }
-
-    /// Merges `commit` into `head` with no hook or signature, and with no working tree to look through.
-    /// `None` if they do not go together, or git is older than 2.41 and so lacks `--attr-source`.
-    pub fn merge_aside(&self, head: &Commit, commit: &Commit, message: &str) -> Option<Commit> {
-        let merge = self.git().arg(format!("--attr-source={head}")).args(["merge-tree", "--write-tree"]);
-        let tree = merge.args([head.as_str(), commit.as_str()]).text().ok()?;
-        let made = self.committing(Hooks::Skipped).args(["commit-tree", &tree]);
-        let made = made.args(["-p", head.as_str(), "-p", commit.as_str()]);
-        made.input(git2::message_prettify(message, None).ok()?).text().ok()?.parse().ok()
-    }
-
     /// Never a fast-forward, which would put a branch's own history in place of the target's first parents.
     pub fn merge(
         &self,

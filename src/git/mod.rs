@@ -1,10 +1,10 @@
-//! Git: reads of refs, objects and the index through libgit2, everything else through the `git` program.
+//! Git. Refs, merge bases and the hook's fingerprint are read through libgit2, which saves a process for each.
+//! Everything else goes through the `git` program.
 //!
-//! libgit2 saves a process per read, but it cannot read sparse and split indexes and skips filters
-//! and hooks, so nothing that counts as evidence rests on its view of a working tree, and it never writes.
+//! libgit2 skips filters and hooks, so nothing that counts as evidence rests on its view of a working tree, and it
+//! never writes.
 
 mod advance;
-mod changed;
 mod diff;
 mod fingerprint;
 mod history;
@@ -33,7 +33,6 @@ mod worktree;
 
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use crate::base::exec::{Exec, ExecError};
@@ -96,7 +95,6 @@ pub struct Checkout {
     graph: OnceCell<Option<git2::Repository>>,
     /// Whether git has been seen to know who commits here.
     has_identity: Cell<bool>,
-    last_index: Cell<Option<Arc<index::Index>>>,
     /// Stand-ins for the project's hooks, if those are to run confined.
     confined_hooks: Option<tempfile::TempDir>,
 }
@@ -145,7 +143,6 @@ impl Checkout {
             library,
             graph: OnceCell::new(),
             has_identity: Cell::default(),
-            last_index: Cell::default(),
             confined_hooks: None,
         })
     }
@@ -216,9 +213,12 @@ pub fn is_tracked(file: &Path) -> bool {
     file.parent().zip(file.file_name()).is_some_and(|place| ask(place).is_ok())
 }
 
-/// Git's sentences are translated, and the names of its lock files are not.
+/// Git's sentences are translated, and the names of its files are not. A worktree that another git is adding has an
+/// empty `commondir` for a moment, which stops any command that lists the worktrees.
 fn is_locked_out(said: &str) -> bool {
-    ["index.lock", "HEAD.lock", "packed-refs.lock", "config.lock"].iter().any(|file| said.contains(file))
+    ["index.lock", "HEAD.lock", "packed-refs.lock", "config.lock", "/commondir"]
+        .iter()
+        .any(|file| said.contains(file))
         || (said.contains("/refs/") && said.contains(".lock"))
 }
 

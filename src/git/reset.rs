@@ -121,7 +121,7 @@ impl Checkout {
         if self.git_dir.join("BISECT_START").exists() {
             unhooked(self.git()).args(["bisect", "reset", "HEAD"]).run()?;
         }
-        let entries = &self.index()?.entries;
+        let entries = &self.index()?;
         let left_out = self.left_out(entries)?;
         let is_marked =
             |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && !left_out.contains(&*entry.path));

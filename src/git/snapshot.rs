@@ -1,13 +1,10 @@
 //! All that a working tree holds, as a git tree, made without touching the tree or its index.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::index::Index;
-use super::{Checkout, Commit, GitError};
+use super::{Checkout, Commit, GitError, index};
 use crate::base::exec::Exec;
 use crate::base::name::{digest, name};
 
@@ -26,22 +23,13 @@ pub struct Snapshots<'c> {
     apart: bool,
     /// Where a sandbox may have put [placeholders](super::placeholders).
     hollow: Vec<PathBuf>,
-    /// The last that was written, which serves again for the same entries.
-    last: RefCell<Option<Tree>>,
-}
-
-/// A tree, and the index that it was written from.
-#[derive(Clone)]
-struct Tree {
-    id: String,
-    index: Arc<Index>,
 }
 
 impl Checkout {
     /// Snapshots that write nothing to the repository, and can be compared with each other.
     pub fn snapshots(&self) -> Result<Snapshots<'_>, GitError> {
         let scratch = super::private_folder()?;
-        Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new(), last: RefCell::default() })
+        Ok(Snapshots { checkout: self, scratch, apart: true, hollow: Vec::new() })
     }
 
     /// The content of a working tree that has exactly `commit` checked out.
@@ -70,7 +58,7 @@ impl Checkout {
             .text()
             .and_then(|tree| commit(&tree, "Staged work, saved by legion", "HEAD"));
         let saved = commit(
-            &snapshots.tree(&[])?.id,
+            &snapshots.tree(&[])?,
             "Uncommitted work, saved by legion",
             staged.as_deref().unwrap_or("HEAD"),
         )?;
@@ -95,10 +83,10 @@ impl Snapshots<'_> {
 
     /// The content now. Edits that git was told to overlook count, except to the files `ours`.
     pub fn take(&self, ours: &[PathBuf]) -> Result<Content, GitError> {
-        let Tree { id: tree, index } = self.tree(ours)?;
+        let tree = self.tree(ours)?;
         // A tree names only the commit of a repository inside it, and says nothing of edits on top of that.
         let mut inside = String::new();
-        let nested = index.entries.iter().filter(|entry| entry.is_submodule());
+        let nested = index::list(self.git())?.into_iter().filter(|entry| entry.is_submodule);
         for inner in nested.filter_map(|entry| Checkout::open(&self.checkout.root.join(&entry.path))) {
             let content = inner.snapshots()?.take(&[])?;
             if content != inner.content_of(&inner.require_commit("HEAD")?)? {
@@ -119,12 +107,10 @@ impl Snapshots<'_> {
         Ok(if files.is_empty() { vec!["files in a submodule".to_owned()] } else { files })
     }
 
-    fn tree(&self, ours: &[PathBuf]) -> Result<Tree, GitError> {
+    fn tree(&self, ours: &[PathBuf]) -> Result<String, GitError> {
         self.checkout.reveal_edited_residue()?;
         self.copy_index()?;
-        let list = || self.checkout.index_at(&self.scratch.path().join("index"), self.git());
-        let before = list()?;
-        let mut hidden = self.checkout.hidden_edits_among(&before.entries)?;
+        let mut hidden = self.checkout.hidden_edits_among(&index::list(self.git())?)?;
         hidden.retain(|path| ours.iter().all(|own| own.as_os_str() != path.as_str()));
         if !hidden.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
@@ -136,12 +122,8 @@ impl Snapshots<'_> {
             .placeholders(&self.hollow)?
             .into_iter()
             .map(|path| format!(":(exclude,literal){path}"));
-        let added = self.git().args(["add", "--all", "--sparse", "--verbose", "--"]).args(left_out).text()?;
-        let index = if added.is_empty() { before } else { list()? };
-        let same = self.last.take().filter(|last| last.index.entries == index.entries).map(|last| last.id);
-        let known = same.or_else(|| index.tree.clone());
-        let id = known.map_or_else(|| self.git().arg("write-tree").text(), Ok)?;
-        Ok(self.last.borrow_mut().insert(Tree { id, index }).clone())
+        self.git().args(["add", "--all", "--sparse", "--"]).args(left_out).run()?;
+        Ok(self.git().arg("write-tree").text()?)
     }
 
     fn copy_index(&self) -> Result<(), GitError> {

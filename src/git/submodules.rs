@@ -20,9 +20,8 @@ impl Checkout {
         };
         let index = self.index()?;
         Ok(index
-            .entries
             .iter()
-            .filter(|entry| entry.is_submodule())
+            .filter(|entry| entry.is_submodule)
             .map(|entry| entry.path.clone())
             .filter(is_stray)
             .collect())
@@ -47,7 +46,7 @@ impl Checkout {
     /// The person may have a commit that is on no remote yet. One that only another worktree has is not looked
     /// for: it would be gone with that worktree, and no clone could check it out.
     fn fetch_submodules_from_primary(&self) -> Result<(), GitError> {
-        for Indexed { id, path, .. } in self.index()?.entries.iter().filter(|entry| entry.is_submodule()) {
+        for Indexed { id, path, .. } in self.index()?.iter().filter(|entry| entry.is_submodule) {
             let commit = id.to_string();
             let holds = |clone: &Checkout| clone.resolve(&commit).is_ok_and(|found| found.is_some());
             let Some(own) = Checkout::open(&self.root.join(path)).filter(|own| !holds(own)) else { continue };

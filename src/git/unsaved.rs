@@ -6,7 +6,7 @@ use super::{Checkout, GitError, git};
 impl Checkout {
     /// Tracked files that were edited while git was told to assume or skip them, or deleted while skipped.
     pub fn hidden_edits(&self) -> Result<Vec<String>, GitError> {
-        self.hidden_edits_among(&self.index()?.entries)
+        self.hidden_edits_among(&self.index()?)
     }
 
     pub(super) fn hidden_edits_among(&self, entries: &[Indexed]) -> Result<Vec<String>, GitError> {

@@ -58,27 +58,12 @@ impl Checkout {
         if self.library.as_ref().is_some_and(|library| !library.is_bare()) && self.is_on(branch)? {
             return Ok(Some(self.root.clone()));
         }
-        if self.possible_holders(branch).next().is_none() {
-            return Ok(None);
-        }
         let ask = ["for-each-ref", "--format=%(worktreepath)", &format!("refs/heads/{branch}")];
         Ok(Some(self.git().args(ask).text()?).filter(|root| !root.is_empty()).map(PathBuf::from))
     }
 
     fn is_on(&self, branch: &str) -> Result<bool, GitError> {
         Ok(self.branch()?.as_deref() == Some(branch))
-    }
-
-    /// The git directories of the worktrees whose files do not rule out that they have `branch`.
-    fn possible_holders(&self, branch: &str) -> impl Iterator<Item = PathBuf> {
-        let head = format!("ref: refs/heads/{branch}");
-        // Where git keeps its refs in a table, the file names this invalid branch.
-        let is_elsewhere =
-            move |found: &str| ![&head, "ref: refs/heads/.invalid"].contains(&found.trim_end());
-        self.git_dirs().filter(move |dir| {
-            dir.join("HEAD").is_symlink()
-                || !fs::read_to_string(dir.join("HEAD")).is_ok_and(|found| is_elsewhere(&found))
-        })
     }
 
     fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
@@ -103,20 +88,6 @@ impl Checkout {
             .args(["update-ref", "-d", &format!("refs/heads/{branch}"), tip.as_str()])
             .sheltered()
             .run()?;
-        Ok(true)
-    }
-
-    /// The same, where this worktree may have it. That is left with no branch.
-    pub fn leave_and_delete(&self, branch: &str, tip: &Commit) -> Result<bool, GitError> {
-        let is_only_here =
-            self.is_on(branch)? && self.possible_holders(branch).all(|dir| dir == self.git_dir);
-        if !is_only_here || self.is_being_rebased(branch) {
-            return self.detach().and_then(|()| self.delete_branch(branch, tip));
-        }
-        // Git refuses to change both `HEAD` and its branch in one transaction.
-        let leave = format!("start\noption no-deref\nupdate HEAD {tip}\ncommit\n");
-        let delete = format!("start\ndelete refs/heads/{branch} {tip}\ncommit\n");
-        self.hooked().args(["update-ref", "--stdin"]).input(leave + &delete).sheltered().run()?;
         Ok(true)
     }
 

@@ -181,8 +181,12 @@ fn drop_branch(worktree: &Worktree, kept: Option<&Checkout>) -> Result<BranchFat
     };
     let Some(refs) = Checkout::open_repository(&worktree.repository) else { return Ok(BranchFate::Kept) };
     let Some(tip) = refs.branch_tip(branch)? else { return Ok(BranchFate::Deleted) };
-    let delete =
-        || kept.map_or_else(|| refs.delete_branch(branch, &tip), |own| own.leave_and_delete(branch, &tip));
+    let delete = || {
+        if let Some(own) = kept {
+            own.detach()?;
+        }
+        refs.delete_branch(branch, &tip)
+    };
     Ok(match unmerged(&refs, &tip, &origin.base)? {
         Some(0) if origin.made_branch && delete()? => BranchFate::Deleted,
         Some(0) | None => BranchFate::Kept,

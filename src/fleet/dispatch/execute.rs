@@ -32,8 +32,6 @@ pub(super) struct InHand {
     pub abandoned: HashSet<UnitId>,
     /// The tasks that the lander is busy with, if it is.
     pub landing: Option<Vec<TaskId>>,
-    /// When the last landing began.
-    pub last_landing: Option<Time>,
     /// The tasks that could not land yet, when the journal had this many lines.
     pub waiting: (usize, Vec<TaskId>),
     pub forge: Schedule,
@@ -94,7 +92,6 @@ impl<'h> Dispatcher<'h> {
                     .iter()
                     .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
                     .collect();
-                held(&self.in_hand).last_landing = Some(Time::now());
                 self.with_lander(tasks, threads, move || {
                     let landing =
                         held(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));

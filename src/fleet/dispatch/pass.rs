@@ -83,7 +83,6 @@ impl Dispatcher<'_> {
         let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
         let mut seen = Observations {
             landing: in_hand.landing.is_some(),
-            last_landing: in_hand.last_landing,
             waiting: if in_hand.waiting.0 == lines { in_hand.waiting.1.clone() } else { Vec::new() },
             forge: match Time::now() {
                 _ if in_hand.forge.is_looking => ForgeState::Looking,

@@ -27,9 +27,6 @@ use crate::unit::UnitId;
 /// How long a ship that has handed in its result may go on, to say goodbye.
 const GRACE: Duration = Duration::from_secs(5);
 const NUDGES: usize = 3;
-/// For how long after one landing began the next waits for more work, unless it has this many tasks.
-const GATHERING: Duration = Duration::from_millis(500);
-const GATHERED: usize = 4;
 
 /// What can be seen of a ship.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -119,8 +116,6 @@ pub struct Observations {
     /// For a ship that seems overdue, when its time began: after set-up and any pause, and less its checks.
     pub clocks: HashMap<UnitId, Time>,
     pub landing: bool,
-    /// When the last landing began.
-    pub last_landing: Option<Time>,
     pub forge: ForgeState,
     /// The tasks that have passed, and cannot land until something else has happened.
     pub waiting: Vec<TaskId>,
@@ -263,7 +258,6 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         };
         match passed.first() {
             None => agenda.actions.extend(untried()),
-            Some(_) if awaits_more(team, seen, passed.len()) => agenda.moving = true,
             Some(_) if !team.pulls_each() => agenda.actions.push(Action::Land(passed)),
             Some(_) if seen.forge == ForgeState::Resting => agenda.moving = true,
             Some(first) => agenda.actions.push(Action::Propose(first.clone())),
@@ -294,14 +288,6 @@ impl Observations {
     fn of(&self, ship: &UnitId) -> &ShipState {
         self.ships.get(ship).unwrap_or(&ShipState::Gone)
     }
-}
-
-/// Whether the `passed` tasks are to wait a moment for one that is in review. Where the checks take no time, a
-/// landing costs the same for one task as for several. Longer checks gather a batch by themselves.
-fn awaits_more(team: &Team, seen: &Observations, passed: usize) -> bool {
-    passed < GATHERED
-        && seen.last_landing.is_some_and(|began| began <= seen.now && began.age(seen.now) < GATHERING)
-        && team.tasks.underway().any(|task| task.status == Status::InReview)
 }
 
 fn stops_ships(team: &Team) -> bool {

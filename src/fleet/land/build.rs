@@ -12,29 +12,6 @@ use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
 
 impl Lander<'_> {
-    /// The merges of the first entries of `batch`, for as long as they need no worktree. That is far quicker.
-    pub(super) fn merge_aside(&self, base: &Commit, batch: &[&Entry]) -> Vec<Commit> {
-        let repository = &self.repository;
-        let needs_files =
-            |entry: &&Entry| entry.write_back.is_some() || entry.is_a_revert || entry.was_reverted;
-        let batch = &batch[..batch.iter().position(needs_files).unwrap_or(batch.len())];
-        // A checkout hook is to run on the target's files, and not on those that are being tried.
-        if batch.is_empty()
-            || self.settings.land_method != LandMethod::Merge
-            || repository.may_hook_checkouts()
-            || !repository.merges_plainly()
-        {
-            return Vec::new();
-        }
-        let merge = |head: &mut Commit, entry: &&Entry| {
-            let is_plain = entry.base.as_ref().is_none_or(|base| repository.is_ancestor(base, head))
-                && !repository.is_ancestor(&entry.commit, head);
-            *head = is_plain.then(|| repository.merge_aside(head, &entry.commit, &self.message(entry)))??;
-            Some(head.clone())
-        };
-        batch.iter().scan(base.clone(), merge).collect()
-    }
-
     /// Adds `entry` to `head`, which `scratch` has checked out.
     pub(super) fn add(
         &self,

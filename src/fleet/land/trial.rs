@@ -116,10 +116,10 @@ impl Lander<'_> {
         checks_for: &dyn Fn(&[&Entry]) -> Checks,
         watcher: Watcher,
     ) -> Result<Trial, FleetError> {
-        let mut heads = self.merge_aside(base, batch);
-        let (mut tried, start) = (heads.len().max(1), heads.last().unwrap_or(base).clone());
-        let outcome = self.attempt(&start, |lander, scratch| {
-            for entry in &batch[heads.len()..] {
+        let mut tried = 1;
+        let outcome = self.attempt(base, |lander, scratch| {
+            let mut heads = Vec::new();
+            for entry in batch {
                 match (
                     made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
                     heads.last(),

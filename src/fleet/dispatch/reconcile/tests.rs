@@ -261,25 +261,6 @@ fn work_that_has_been_handed_in() {
 }
 
 #[test]
-fn just_after_one_landing_the_next_waits_for_a_task_that_is_in_review() {
-    let passed =
-        || Run::of("{id: A, title: a}, {id: B, title: b}").sent("A", Duty::Develop, "developer-1").passed();
-    let working = || passed().sent("B", Duty::Develop, "developer-2");
-    let in_review = || working().submitted("B");
-    for (run, last_landing, lands) in [
-        (in_review(), Some(at(1)), false),
-        (in_review(), Some(at(0)), true),
-        (in_review(), None, true),
-        (working(), Some(at(1)), true),
-        // The clock has been set back.
-        (in_review(), Some(at(60)), true),
-    ] {
-        let agenda = run.agenda(&Observations { last_landing, ..run.seen(1, exited()) });
-        assert_eq!(agenda.contains("land A"), lands, "{last_landing:?}: {agenda}");
-    }
-}
-
-#[test]
 fn seats_are_filled_in_order_and_only_with_what_may_start() {
     let three = || Run::of("{id: A, title: a}, {id: B, title: b}, {id: C, title: c}");
     let done = |run: Run, task| run.sent(task, Duty::Develop, "developer-1").submitted(task);
