@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 
 use crate::base::name::Word;
 use crate::base::shell::Script;
+use crate::crew::tune;
 use crate::decision::{guard, posture};
-use crate::fleet::crew::tune;
 use crate::governor::{State, Step};
 use crate::harness::agent::Agent;
 use crate::harness::{Harness, Tool};
@@ -20,7 +20,8 @@ use crate::hook::replay::Replay;
 use crate::hub::Hub;
 use crate::hub::settings::{Layers, Settings};
 use crate::team::store::{Teams, audit};
-use crate::team::{card, envelope, findings, gov, next, plan};
+use crate::team::text::{card, envelope, next};
+use crate::team::{findings, plan};
 use crate::unit::{Party, Posture, Roster};
 
 const SPLICES: [&str; 28] = [
@@ -208,9 +209,9 @@ proptest! {
             Err(error) => prop_assert!(error.to_string().contains("line "), "{}", error),
             Ok(team) => for team in team.iter() {
                 prop_assert!(card::card(team, &Party::council()).len() <= 1400 && !next::commands(team, &Party::council()).is_empty());
-                drop((envelope::render(team, None), plan::task_list(team), plan::unfinished(team), gov::stages::due(team)));
+                drop((envelope::render(team, None), plan::task_list(team), plan::unfinished(team), crate::team::rules::stages::due(team)));
                 team.tasks.iter().for_each(|task| drop(card::evidence(team, task)));
-                team.run.iter().for_each(|run| drop(gov::report::last(team, run, &Default::default())));
+                team.run.iter().for_each(|run| drop(crate::team::text::governed::last(team, run, &Default::default())));
             },
         }
     }

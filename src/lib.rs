@@ -1,51 +1,61 @@
 //! The library behind `legion`, which agents call, and `fleet`, with which one person runs them.
 //!
-//! The modules are layers, and each imports only from those below it:
+//! The modules are layers. Each imports only from the rows below it, and `tests/it/layers.rs` reads this table to
+//! check that.
 //!
 //! | Layer | Job |
 //! | --- | --- |
 //! | `cli` | Arguments and rendering; the only code that prints or reads the environment |
-//! | `ops` | What spans several layers below, such as a send: resolve, store, ring |
-//! | `fleet` | The Council's view, landing and the dispatcher |
-//! | `hook` | One harness event in, one reply out |
-//! | `team` | Task lists, reviews, the gate and the envelope |
+//! | `admin` | Checking, collecting and merging hubs |
+//! | `run` | A run from outside: starting, updating, stopping, undoing and cleaning up |
+//! | `init`, `crew` | Finding a project's checks and roles; installing agent definitions |
+//! | `remote` | Ships on other machines: the protocol, its client and its relay |
+//! | `dispatch` | The loop that has a run's tasks built, reviewed and delivered |
+//! | `status` | What a person reads: missions, open questions and the report |
+//! | `workflow` | One caller acting on a team or a mailbox, such as a send, a submission or a landing |
+//! | `land`, `hook` | The merge queue; one harness event in and one reply out |
+//! | `team` | Task lists: their model, rules, text and store |
 //! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and handing them on |
-//! | `flags` | What a change does to its tests and checks, and what it should not hold |
-//! | `source` | Reading the task lists that people already have |
-//! | `forge` | Issues and pull requests, through `gh` |
-//! | `evidence` | Running checks, and their receipts |
-//! | `driver` | Turning what a harness does into a unit's events: in a terminal, from a stream or over ACP |
-//! | `mail`, `unit` | Messages and inboxes; records, identity and liveness |
-//! | `harness`, `mux`, `git`, `host` | The programs that we drive, and the machines that we reach |
-//! | `hub` | Durable files, indexes, journals, locks, watching, settings |
-//! | `base` | Names, text, time, processes |
+//! | `flags`, `source` | What a change does to its tests; reading the task lists that people already have |
+//! | `checks` | Running checks, and their receipts |
+//! | `mail`, `driver` | Messages and inboxes; turning what a harness does into a unit's events |
+//! | `unit`, `forge` | Records, identity and liveness; issues and pull requests, through `gh` |
+//! | `harness`, `mux`, `git` | The programs that we drive |
+//! | `hub` | Durable files, indexes, journals, locks, watching and settings |
+//! | `base` | Names, text, time, secrets and processes |
 //!
 //! The command line and the hub's format are the stable interfaces, so only the two entry points
 //! are public.
 
+mod admin;
 mod base;
+mod checks;
 mod cli;
+mod crew;
 mod decision;
+mod dispatch;
 mod driver;
-mod evidence;
 mod flags;
-mod fleet;
 mod forge;
 mod git;
 mod governor;
 mod harness;
 mod hook;
-mod host;
 mod hub;
+mod init;
+mod land;
 mod mail;
 mod mux;
-mod ops;
+mod remote;
+mod run;
 mod ship;
 mod source;
+mod status;
 mod team;
 mod unit;
+mod workflow;
 mod worktree;
 
 pub use cli::{run_fleet, run_legion};

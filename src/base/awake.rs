@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use super::exec::Exec;
+use super::process::exec::Exec;
 
 /// The machine stays awake until this is dropped, or this program ends. Closing a laptop's lid still puts it to sleep.
 pub struct Awake(Child);

@@ -13,7 +13,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::keeper::own_program;
+use super::process::keeper::own_program;
 
 /// The first argument that makes either program confine a command.
 pub const FLAG: &str = "--internal-sandbox";

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use super::args::Globals;
 use super::output::{Out, View};
 use super::{Outcome, Problem, environment};
-use crate::base::interrupt::Interrupt;
+use crate::base::process::interrupt::Interrupt;
 use crate::decision::{Decisions, Scope};
 use crate::git::Checkout;
 use crate::hub::Hub;
 use crate::hub::settings::{Layers, Settings};
-use crate::ops::mailbox::Mailbox;
-use crate::ops::recovery;
 use crate::team::Team;
 use crate::team::store::Teams;
 use crate::unit::caller::{Caller, Surroundings};
 use crate::unit::{Roster, Unit, authority};
+use crate::workflow::mailbox::Mailbox;
+use crate::workflow::recovery;
 
 pub struct Context {
     pub hub: Hub,

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::cyberlegion;
 use super::problem::Problem;
 use crate::base::fault;
-use crate::base::handover::Environment;
+use crate::base::process::handover::Environment;
 use crate::cli::output::Out;
 use crate::harness::Harness;
 use crate::harness::hooks::HookFile;

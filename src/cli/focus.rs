@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use super::output::View;
 use super::{Context, Outcome, Problem};
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::base::text::command_line;
 use crate::mux::{Focus, Pane};
 

@@ -12,9 +12,9 @@ use std::process::{Command, ExitCode};
 
 use super::environment;
 use super::output::Out;
-use crate::base::exec::Exec;
-use crate::base::process::Process;
-use crate::base::{family, keeper, sandbox};
+use crate::base::process::exec::Exec;
+use crate::base::process::{Process, family, keeper};
+use crate::base::sandbox;
 use crate::git::{hooks, stand_in};
 use crate::ship::pane;
 

@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use signal_hook::consts::SIGHUP;
 
 use crate::base::process::Process;
-use crate::base::reaper::{Reaper, Waited};
+use crate::base::process::reaper::{Reaper, Waited};
 
 /// A running command. Its exit code is the one that a shell would give.
 pub struct Child {

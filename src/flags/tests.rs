@@ -1,7 +1,7 @@
 //! The rules that need no check run, on changes that git has really recorded.
 
 use super::*;
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::git::{Checkout, LOCATION_VARIABLES};
 
 const PYTHON: &str = "import unittest\nfrom calc import add\n\n\nclass Add(unittest.TestCase):\n    def test_add(self):\n        self.assertEqual(add(2, 3), 5)\n";

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::change::{Change, File};
 use super::suite::{self, Suite};
 use super::{Detail, Flag, Terms, definition, differences};
-use crate::evidence::{Ending, ReceiptId};
+use crate::checks::{Ending, ReceiptId};
 use crate::git::{Checkout, Commit, Edit, GitError};
 
 /// A command that did not pass in a trial.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Forge, ForgeError, json};
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 
 /// `gh` lists 30 unless it is told, and follows the pages as far as this.
 const LIMIT: &str = "100000";

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use remotes::Upstream;
 use serde::de::DeserializeOwned;
 
-use crate::base::exec::{Exec, ExecError};
+use crate::base::process::exec::{Exec, ExecError};
 
 pub const PROGRAM: &str = "gh";
 /// Listing thousands of issues takes a request for each hundred.

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{Forge, ForgeError, Upstream, json};
-use crate::base::exec::Exec;
 use crate::base::name::name;
+use crate::base::process::exec::Exec;
 use crate::base::text::tail;
 
 const FIELDS: &str = "state,baseRefName,headRefOid,mergeCommit,mergeable,statusCheckRollup,reviews,comments";

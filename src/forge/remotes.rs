@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::git::{Checkout, GitError};
 
 /// What `gh repo fork` and GitHub's own guides call the original, and the fork.

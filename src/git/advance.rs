@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Checkout, Commit, GitError, git};
-use crate::base::exec::ExecError;
+use crate::base::process::exec::ExecError;
 
 /// A variable that is given no text. Unlike `-c`, `--config-env` takes a key with an equals sign in it.
 const NOTHING: &str = "LEGION_NOTHING";

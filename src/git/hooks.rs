@@ -6,8 +6,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{Checkout, GitError, cannot_write};
-use crate::base::exec::Exec;
-use crate::base::keeper::own_program;
+use crate::base::process::exec::Exec;
+use crate::base::process::keeper::own_program;
 use crate::base::sandbox;
 
 /// The folder of links to this program that git is given in place of the project's hooks.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Checkout, GitError};
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 
 const SUBMODULE: &str = "160000";
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::hooks::{MERGE_HOOK, unhooked};
 use super::{Checkout, Commit, GitError};
-use crate::base::exec::{Exec, ExecError};
+use crate::base::process::exec::{Exec, ExecError};
 
 /// Whether a commit is made as the project makes them, with its hooks and its signature.
 #[derive(Clone, Copy, PartialEq)]

@@ -35,8 +35,8 @@ use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::base::exec::{Exec, ExecError};
 use crate::base::name::name;
+use crate::base::process::exec::{Exec, ExecError};
 
 /// Variables that would point git at the caller's repository, wherever it is run.
 pub const LOCATION_VARIABLES: [&str; 6] =

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Checkout, GitError, Note, cannot_write};
 use crate::base::inherited;
-use crate::base::keeper::own_program;
+use crate::base::process::keeper::own_program;
 
 /// The variable in which git's `-c` passes settings on.
 pub const PARAMETERS: &str = "GIT_CONFIG_PARAMETERS";

@@ -1,7 +1,7 @@
 //! `git diff`, for a person to read.
 
 use super::{Checkout, Commit, GitError};
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 
 impl Checkout {
     /// The command that shows what `commit` changed since `base`.

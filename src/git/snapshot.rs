@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::{Checkout, Commit, GitError, index};
-use crate::base::exec::Exec;
 use crate::base::name::{digest, name};
+use crate::base::process::exec::Exec;
 
 name!(
     /// A hash of the tracked and untracked files, and not the ignored ones. For a clean working

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 
 use super::private::{CONFIG, HOME, PROGRAMS};
 use super::{Checkout, GitError};
-use crate::base::exec::Exec;
 use crate::base::inherited;
+use crate::base::process::exec::Exec;
 
 /// The options before git's verb that take a value as a word of its own.
 const GLOBAL_OPTIONS: [&str; 6] = ["-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"];

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::{Checkout, GitError};
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 
 /// A path at which the working tree or the index differs from `HEAD`.
 #[derive(Clone, Debug, PartialEq)]

@@ -5,7 +5,7 @@ use super::strikes::Check;
 use super::{Intervention, Severity, Sign, State, checks, noise};
 use crate::base::shell::Script;
 use crate::base::text::{clip, commas};
-use crate::evidence::{Receipt, cannot_fail};
+use crate::checks::{Receipt, cannot_fail};
 
 /// A task that an agent has yet to hand in.
 pub struct Owed {

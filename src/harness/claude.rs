@@ -12,14 +12,13 @@ use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::recording::{OpenCalls, Payload};
 use super::screen::Look;
-use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
     Adapter, CombinedSettings, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, ObstacleKind,
-    Output, Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
+    Output, Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage, site,
 };
-use crate::base::exec::Exec;
 use crate::base::jsonc::Document;
+use crate::base::process::exec::Exec;
 use crate::base::text::quoted;
 
 pub struct Claude;

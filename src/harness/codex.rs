@@ -11,13 +11,12 @@ use super::hooks::{HookFile, Need, Scope, Shape};
 use super::launch::Arguments;
 use super::recording::{OpenCalls, Payload};
 use super::screen::Look;
-use super::site;
 use super::transcript::{self, ModelReply};
 use super::{
     Adapter, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, ObstacleKind, Output, Restraint,
-    Screen, Signature, Site, Tool, Traits, Usage,
+    Screen, Signature, Site, Tool, Traits, Usage, site,
 };
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::base::text::quoted;
 use crate::hub::files;
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::Traits;
-use crate::base::exec::Exec;
 use crate::base::jsonc::Document;
+use crate::base::process::exec::Exec;
 use crate::hub::files;
 
 /// How long a harness gets to answer a question about itself.

@@ -12,14 +12,14 @@ mod primer;
 mod prompted;
 pub mod replay;
 
+use std::path::PathBuf;
+
 pub use identify::{Origin, unit};
 use oversight::Oversight;
 pub use prompted::Supervisor;
 
-use std::path::PathBuf;
-
-use crate::base::exec::Exec;
-use crate::base::family;
+use crate::base::process::exec::Exec;
+use crate::base::process::family;
 use crate::base::time::Time;
 use crate::decision::prompts;
 use crate::driver;

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::Origin;
 use crate::base::time::Time;
+use crate::checks::Receipts;
 use crate::decision::Decisions;
-use crate::evidence::Receipts;
 use crate::git::Checkout;
 use crate::governor::lessons::Lessons;
 use crate::governor::{Governor, Intervention, Mode, Owed, Severity, Sign, State, Step, checks};

@@ -6,8 +6,8 @@ use crate::base::text;
 use crate::hub::{HubError, IoContext, files};
 use crate::mail::{Inbox, State, fence};
 use crate::ship::launch::brief_file;
-use crate::team::card;
 use crate::team::store::Teams;
+use crate::team::text::card;
 use crate::unit::{Roster, Unit};
 
 /// How much of a brief is quoted. The rest is in its file.

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use super::{Hub, HubError, IoContext, files};
-use crate::base::fault;
 use crate::base::time::Time;
-use crate::base::{host, name};
+use crate::base::{fault, name, this_machine};
 
 /// One short value, kept as the target of a symbolic link so that one system call reads it.
 pub struct Pointer(PathBuf);
@@ -41,7 +40,7 @@ impl Hub {
 
     /// Whether the indexes can be relied on, since they are not synced.
     pub fn index_freshness(&self) -> Freshness {
-        match (self.boot_pointer().get::<String>(), host::boot()) {
+        match (self.boot_pointer().get::<String>(), this_machine::boot()) {
             (None, _) => Freshness::Missing,
             (Some(then), Some(now)) if then != now => Freshness::Rebooted,
             _ => Freshness::Current,
@@ -50,7 +49,7 @@ impl Hub {
 
     /// Records that they are whole, as of this boot.
     pub fn mark_indexes_current(&self) -> Result<(), HubError> {
-        self.boot_pointer().put(host::boot().unwrap_or("unknown"))
+        self.boot_pointer().put(this_machine::boot().unwrap_or("unknown"))
     }
 
     fn boot_pointer(&self) -> Pointer {

@@ -4,9 +4,8 @@ use std::ffi::OsString;
 use std::fs::File;
 
 use super::{Backend, Mux, MuxError, Opening, Pane};
-use crate::base::exec::{Exec, ExecError};
-use crate::base::family;
-use crate::base::process::{Liveness, Process};
+use crate::base::process::exec::{Exec, ExecError};
+use crate::base::process::{Liveness, Process, family};
 
 pub(super) struct Headless;
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
-use crate::base::exec::{Exec, ExecError};
 use crate::base::process::Liveness;
+use crate::base::process::exec::{Exec, ExecError};
 use crate::base::text::quoted;
 
 pub(super) struct Herdr;

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::exec::ExecError;
 use crate::base::name::{Word, implementations, words};
+use crate::base::process::exec::ExecError;
 use crate::base::process::{Liveness, Process};
 
 /// How long a multiplexer may take to answer. One that is stopped must not hang its callers.

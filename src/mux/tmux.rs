@@ -9,10 +9,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
-use crate::base::exec::{Exec, ExecError};
-use crate::base::process::{self, Liveness, Process};
+use crate::base::process::exec::{Exec, ExecError};
+use crate::base::process::{self, Liveness, Process, family};
 use crate::base::time::Time;
-use crate::base::{family, name, time};
+use crate::base::{name, time};
 
 /// The session that holds the units of a spawner who is not in tmux.
 const SESSION: &str = "legion";

@@ -19,11 +19,11 @@ use serde::{Deserialize, Serialize};
 
 use super::ShipError;
 use crate::base::ends::Ends;
-use crate::base::exec::Exec;
 use crate::base::name::{Word, words};
+use crate::base::process::exec::Exec;
 use crate::base::text::tail;
 use crate::base::time;
-use crate::evidence::Stream;
+use crate::checks::Stream;
 use crate::hub::lock::Lock;
 use crate::hub::{HubError, IoContext, files};
 use crate::mail::{Draft, Label, outbox};

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::pane::{self, LaunchContext, Request, STARTUP};
 use super::time_limit::TimeLimit;
 use super::{ShipError, screen, ticket};
-use crate::base::process::{Liveness, Process};
-use crate::base::{family, host, time};
+use crate::base::process::{Liveness, Process, family};
+use crate::base::{this_machine, time};
 use crate::driver::{self, DriverConfig};
 use crate::harness::{Harness, Screen};
 use crate::hub::lock::{self, Lock};
@@ -304,7 +304,7 @@ pub(super) fn reset(roster: Roster, unit: &Unit) -> Result<Unit, ShipError> {
     editor.require_free(&unit.handle, id)?;
     let unit = editor.update(id, |unit| {
         unit.life = Life::Starting;
-        unit.host = host::name();
+        unit.host = this_machine::name();
         unit.processes = Vec::from_iter(Process::current());
         (unit.pane, unit.agent, unit.conversation) = (None, None, None);
     })?;

@@ -11,9 +11,9 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::ShipError;
-use crate::base::handover::{self, Environment, Handover};
-use crate::base::process::Liveness;
-use crate::base::{family, time};
+use crate::base::process::handover::{Environment, Handover};
+use crate::base::process::{Liveness, family, handover};
+use crate::base::time;
 use crate::hub::IoContext;
 use crate::mux::{self, Mux, MuxError, Opening, Pane, Placement};
 use crate::unit::variables;

@@ -24,7 +24,7 @@ pub enum UnitError {
     #[error("$LEGION_UNIT is \"{}\", which names no unit", clip(.0, 80))]
     UnknownCaller(String),
     #[error("{handle} is on {host}, which this command does not reach")]
-    Remote { handle: Handle, host: crate::host::HostName },
+    Remote { handle: Handle, host: crate::base::host::HostName },
     #[error("{0} has not exited")]
     StillLive(Handle),
     #[error("{0} is not a standing unit")]

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Handle, Loosening, Posture, Remote, UnitId};
-use crate::base::host;
 use crate::base::name::words;
 use crate::base::process::Process;
+use crate::base::this_machine;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::harness::{Harness, HarnessName};
@@ -132,7 +132,7 @@ impl Unit {
             kind: Kind::Session,
             harness: None,
             alias: None,
-            host: host::name(),
+            host: this_machine::name(),
             life: Life::Running,
             created_at: Time::now(),
             cwd,
@@ -206,7 +206,7 @@ impl Unit {
     /// Whether its processes and its files are on this machine.
     pub fn is_here(&self) -> bool {
         let mut own = self.processes.iter().chain(&self.agent);
-        self.remote.is_none() && (self.host == host::name() || own.any(Process::has_this_machines_id))
+        self.remote.is_none() && (self.host == this_machine::name() || own.any(Process::has_this_machines_id))
     }
 
     /// The host that a run has placed it on, as a plan names that.

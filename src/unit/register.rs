@@ -3,8 +3,8 @@
 use super::caller::{Caller, Surroundings};
 use super::history::Turn;
 use super::{Editor, Handle, Life, Roster, Unit, UnitError, UnitId, Worktree, authority};
-use crate::base::host;
 use crate::base::process::Liveness;
+use crate::base::this_machine;
 use crate::git::Checkout;
 use crate::harness::Harness;
 use crate::mux::Pane;
@@ -121,7 +121,7 @@ fn bind(unit: &mut Unit, around: &Surroundings) {
     if unit.spawned.is_some() && !ended {
         return;
     }
-    unit.host = host::name();
+    unit.host = this_machine::name();
     let pane = around.pane.as_ref().and_then(Pane::pinned);
     if pane.is_some() || !blind {
         unit.pane = pane;

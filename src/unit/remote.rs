@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Roster, Unit, UnitError, UnitId};
-use crate::host::{HostName, dial};
+use crate::base::host::HostName;
 use crate::hub::{Hub, watch};
+use crate::remote::transport::dial;
 
 /// Where it runs, and for whom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -24,8 +24,8 @@ pub use refresh::{Refresh, Refreshed};
 pub use scratch::Scratch;
 pub use setup::{Setup, SetupFailure, writable};
 
-use crate::base::exec::ExecError;
-use crate::evidence::{Ending, Redirect};
+use crate::base::process::exec::ExecError;
+use crate::checks::{Ending, Redirect};
 use crate::git::{Checkout, GitError, Note};
 use crate::hub::{Hub, HubError, IoContext};
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::WorktreeError;
 use crate::base::text::clip;
 use crate::base::toolchain;
-use crate::evidence::{Ending, Runner, excerpt};
+use crate::checks::{Ending, Runner, excerpt};
 use crate::git::{Checkout, GitError, Note};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;

@@ -1,9 +1,15 @@
 //! Processes, named so that a reused pid is never mistaken for the original.
 
+pub mod exec;
+pub mod family;
+pub mod handover;
+pub mod interrupt;
+pub mod keeper;
 #[cfg(any(test, not(target_os = "linux")))]
 mod portable;
 #[cfg(target_os = "linux")]
 mod procfs;
+pub mod reaper;
 
 use chrono::NaiveDateTime;
 #[cfg(not(target_os = "linux"))]
@@ -14,7 +20,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 
-use super::host;
+use super::this_machine;
 
 /// How a process's start is written where it is a time of day, and not a count of ticks since the boot.
 const START_FORMAT: &str = "%a %b %-d %T %Y";
@@ -105,7 +111,7 @@ impl Process {
         system::command_line(self.pid)
     }
 
-    /// Names this process as the head of a [family](super::family), in one word.
+    /// Names this process as the head of a [family](super::process::family), in one word.
     pub fn mark(&self) -> String {
         self.key().replace(' ', "-")
     }
@@ -119,16 +125,16 @@ impl Process {
     pub fn is_local(&self) -> bool {
         self.is_on_this_machine()
             && self.is_of_this_boot() == Some(true)
-            && self.pid_space.as_deref() == host::pid_space()
+            && self.pid_space.as_deref() == this_machine::pid_space()
     }
 
     /// Whether it is known to have run on this machine, by whatever name that went then.
     pub fn has_this_machines_id(&self) -> bool {
-        self.machine.is_some() && self.machine.as_deref() == host::id()
+        self.machine.is_some() && self.machine.as_deref() == this_machine::id()
     }
 
     fn is_on_this_machine(&self) -> bool {
-        self.host == host::name() || self.has_this_machines_id()
+        self.host == this_machine::name() || self.has_this_machines_id()
     }
 
     /// Where a start is a time of day, it names a process by itself. A sandbox there may hide the boot.
@@ -136,7 +142,7 @@ impl Process {
         if !cfg!(target_os = "linux") {
             return Some(true);
         }
-        let (then, now) = (self.boot.as_deref(), host::boot());
+        let (then, now) = (self.boot.as_deref(), this_machine::boot());
         (then.is_some() == now.is_some()).then_some(then == now)
     }
 
@@ -164,7 +170,7 @@ impl Process {
             Some(false) => return Liveness::Dead,
             Some(true) => {}
         }
-        if self.pid_space.as_deref() != host::pid_space() {
+        if self.pid_space.as_deref() != this_machine::pid_space() {
             return Liveness::Unknown;
         }
         match system::stat(self.pid) {
@@ -196,11 +202,12 @@ impl Listed {
     fn new(pid: i32, stat: Stat) -> Self {
         let Stat { name, started, parent, group, .. } = stat;
         let [machine, boot, pid_space] =
-            [host::id(), host::boot(), host::pid_space()].map(|known| known.map(str::to_owned));
+            [this_machine::id(), this_machine::boot(), this_machine::pid_space()]
+                .map(|known| known.map(str::to_owned));
         // Only on Linux does tmux's server rename itself. Elsewhere, a client is the parent of no pane.
         let is_mux_server =
             name == "zellij" || name == if cfg!(target_os = "linux") { "tmux: server" } else { "tmux" };
-        let process = Process { pid, started, host: host::name(), machine, boot, pid_space };
+        let process = Process { pid, started, host: this_machine::name(), machine, boot, pid_space };
         Self { process, parent, group, is_mux_server }
     }
 }
@@ -238,7 +245,7 @@ mod tests {
     fn another_host_or_sandbox_is_unknown_and_never_signalled() {
         let me = Process::current().unwrap();
         let renamed = Process { host: "elsewhere".into(), ..me.clone() };
-        assert_eq!(renamed.probe() == Liveness::Alive, host::id().is_some());
+        assert_eq!(renamed.probe() == Liveness::Alive, this_machine::id().is_some());
         let remote = Process { machine: Some("another".into()), ..renamed };
         let sandboxed = Process { pid_space: Some("pid:[1]".into()), ..me };
         assert_eq!(remote.probe(), Liveness::Unknown);

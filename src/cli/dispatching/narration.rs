@@ -2,10 +2,10 @@
 
 use crate::base::text::{clip, commas, some};
 use crate::cli::output::{Progress, Tone};
-use crate::fleet::dispatch::News;
-use crate::fleet::land;
+use crate::dispatch::News;
 use crate::hub::Hub;
-use crate::team::gov::Happening;
+use crate::land;
+use crate::team::governance::Happening;
 use crate::team::{Event, Outcome, Status, Step, Team};
 
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {

@@ -2,9 +2,10 @@
 
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::fleet::{dispatch, needs};
-use crate::ops::decide::{self, Answer, Decided};
-use crate::team::store::Teams;
+use crate::status::needs;
+use crate::team::store::{Teams, dispatcher_lock};
+use crate::workflow::decide;
+use crate::workflow::decide::{Answer, Decided};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("verdict").required(true))]
@@ -61,12 +62,12 @@ impl Decide {
             Decided::Request(decision, team) => {
                 cx.show(views::decision::record(&decision))?;
                 if let Some(ended) = team.as_ref().filter(|team| team.ended.is_some()) {
-                    crate::ops::control::stop_ships(roster, ended, None)?;
+                    crate::run::stop::stop_ships(roster, ended, None)?;
                 }
                 let waiting = team.filter(|team| {
                     team.commission.is_some()
                         && team.ended.is_none()
-                        && !dispatch::is_running(Teams::of(roster), team.id())
+                        && !dispatcher_lock::is_running(Teams::of(roster), team.id())
                 });
                 waiting
                     .iter()

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::base::host::{Host, HostName};
 use crate::base::name::nearest;
 use crate::base::text::{count, suggestion};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
-use crate::fleet::FleetError;
-use crate::fleet::dispatch::crew_spec;
+use crate::dispatch::crew_spec;
 use crate::git::Checkout;
-use crate::host::{Host, HostName, install};
+use crate::land::FleetError;
 use crate::mux::Mux;
-use crate::ops::hosts::{self, Checked, Demands};
+use crate::remote::client::fitness;
+use crate::remote::client::fitness::{Checked, Demands};
+use crate::remote::transport::install;
 use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::Teams;
 use crate::team::{Crew, Role, Team};
@@ -87,7 +89,7 @@ impl Hosts {
             None => all,
             Some(Command::Install { name }) => vec![put_programs_on(cx, &all, name)?],
         };
-        show(cx, &hosts::check(&chosen, &demands)?, &running)
+        show(cx, &fitness::check(&chosen, &demands)?, &running)
     }
 }
 
@@ -140,7 +142,8 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
             (_, false)
                 if matches!(
                     each.found,
-                    Err(crate::host::HostError::Unreachable { .. } | crate::host::HostError::Silent { .. })
+                    Err(crate::base::host::HostError::Unreachable { .. }
+                        | crate::base::host::HostError::Silent { .. })
                 ) =>
             {
                 "unreachable"

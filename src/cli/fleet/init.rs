@@ -5,10 +5,12 @@ use serde_json::Value;
 use crate::base::text::{commas, count};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, args, dispatching, environment};
-use crate::fleet::init::{self, Draft, InitRequest, Remark, Stage, Tree, Unconfined};
-use crate::fleet::readiness::{self, Prerequisite, Venue};
+use crate::dispatch::preflight;
+use crate::dispatch::preflight::{Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::harness::Harness;
+use crate::init;
+use crate::init::{Draft, InitRequest, Remark, Stage, Tree, Unconfined};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
 use crate::team::Role;
@@ -69,7 +71,7 @@ impl Init {
         let mux = self.mux.unwrap_or(cx.around.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
         let found =
-            readiness::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
+            preflight::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
         cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
         if let Some(flaw) = flaw {
             for need in &found.needs {

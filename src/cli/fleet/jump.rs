@@ -7,9 +7,9 @@ use serde_json::json;
 use crate::base::process::Liveness;
 use crate::cli::output::View;
 use crate::cli::{Context, Outcome, Problem, focus, views};
-use crate::fleet::last_jump::{LastJump, Spot};
 use crate::mux::Pane;
 use crate::ship::ShipError;
+use crate::status::last_jump::{LastJump, Spot};
 use crate::unit::Unit;
 
 #[derive(clap::Args)]

@@ -8,9 +8,9 @@ use crate::base::text::{count, some};
 use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
-use crate::fleet::FleetError;
-use crate::fleet::land::{self, Entry, Lander, Landing, Progress};
 use crate::git::Checkout;
+use crate::land;
+use crate::land::{Entry, FleetError, Lander, Landing, Progress};
 use crate::unit::caller::Caller;
 use crate::worktree::Project;
 

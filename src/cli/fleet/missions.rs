@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
-use crate::fleet::missions::{self, Mission};
+use crate::status::missions;
+use crate::status::missions::Mission;
 use crate::unit::status::Status;
 
 #[derive(clap::Args, Default)]
@@ -53,7 +54,7 @@ impl Missions {
         let roster = cx.open()?;
         let teams = crate::team::store::Teams::of(roster).unfinished(&[])?;
         let unattended =
-            Vec::from_iter(teams.iter().filter_map(|team| crate::fleet::needs::unattended(roster, team)));
+            Vec::from_iter(teams.iter().filter_map(|team| crate::status::needs::unattended(roster, team)));
         for need in &unattended {
             cx.out.warn(&need.question);
             cx.out.hint(&need.answer);

@@ -8,11 +8,12 @@ use crate::base::MAX_BODY;
 use crate::base::text::{clip, count, inert, quoted, some};
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, dispatching, environment};
-use crate::fleet::planner::{News, Planner};
-use crate::fleet::readiness::{self, Venue};
+use crate::dispatch::preflight;
+use crate::dispatch::preflight::Venue;
 use crate::git::Checkout;
 use crate::hub::{files, outside};
 use crate::mux::Mux;
+use crate::run::planner::{News, Planner};
 use crate::team::Role;
 use crate::team::plan::Plan;
 use crate::worktree::Project;
@@ -115,7 +116,7 @@ impl Show {
             mux,
         )?;
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
-        dispatching::require_ready(cx, &readiness::examine(&[(Role::Developer, &planner.spec)], venue))?;
+        dispatching::require_ready(cx, &preflight::examine(&[(Role::Developer, &planner.spec)], venue))?;
         let (interrupt, progress) = (cx.catch_interrupt()?, cx.out.progress());
         let tell = |news: News| match news {
             News::Started(planner) => {

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use serde_json::json;
 
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::base::text::command_line;
 use crate::cli::output::{Format, View};
 use crate::cli::{Context, Outcome, Problem};

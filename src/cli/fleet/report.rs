@@ -9,8 +9,9 @@ use crate::base::text::clip;
 use crate::base::time::roughly;
 use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
 use crate::cli::{Context, Outcome, environment, views};
-use crate::fleet::report::{self, Fate, Report, Row};
 use crate::hub::outside;
+use crate::status::report;
+use crate::status::report::{Fate, Report, Row};
 use crate::team::Task;
 
 #[derive(clap::Args)]

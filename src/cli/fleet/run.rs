@@ -11,15 +11,18 @@ use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::fleet::dispatch::reconcile::{self, Action, Pace};
-use crate::fleet::dispatch::{self, Finish, Until};
-use crate::fleet::report::{self, Report};
+use crate::dispatch;
+use crate::dispatch::reconcile::{Action, Pace};
+use crate::dispatch::{Finish, Until, reconcile};
 use crate::mux::{Mux, Placement};
-use crate::ops::OpError;
-use crate::ops::run::{self, Prepared, RunRequest};
+use crate::run::prepare;
+use crate::run::prepare::{Prepared, RunRequest};
 use crate::ship::pane::{self, Request};
+use crate::status::report;
+use crate::status::report::Report;
 use crate::team::store::Teams;
 use crate::team::{self, Status, Step, Task};
+use crate::workflow::OpError;
 
 const EXAMPLE: &str = "\
 A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
@@ -112,7 +115,7 @@ impl Shared {
     fn follow(self, cx: &Context, request: RunRequest, until: Until, detach: bool) -> Outcome {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
-        let mut prepared = match run::prepare(teams.roster, &cx.around, request, &interrupt) {
+        let mut prepared = match prepare::prepare(teams.roster, &cx.around, request, &interrupt) {
             Err(OpError::AllLanded(tasks)) => {
                 return nothing_to_do(
                     cx,
@@ -231,7 +234,12 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
     let Prepared { team, commission, spawner, lander, .. } = prepared;
     // A governed run starts nothing until its first wave is opened. Any other team refuses this.
     let (team, by) = (&mut team.clone(), &team.charter.orchestrator);
-    let _ = team::rules::step(team, by, Time::now(), &team::Command::Gov(team::gov::Order::Dispatch(None)));
+    let _ = team::rules::step(
+        team,
+        by,
+        Time::now(),
+        &team::Command::Gov(team::governance::Order::Dispatch(None)),
+    );
     let team = &*team;
     let pace = Pace::of(team, &lander.settings);
     let seen = dispatch::observations(

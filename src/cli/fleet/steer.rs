@@ -3,12 +3,12 @@
 use super::jump;
 use crate::cli::output::{Cell, Format, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
-use crate::fleet::dispatch;
-use crate::ops::control::{self, follow_up};
-use crate::ops::team::TeamSession;
+use crate::run::{follow_up, stop};
+use crate::team::store::dispatcher_lock;
 use crate::team::{Assignee, Command, Role, Task, TaskId, TaskSpec, Team};
 use crate::unit::history::Turn;
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args, Default)]
 pub struct Which {
@@ -71,7 +71,7 @@ pub struct OfTask {
 
 impl Which {
     pub fn open<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
-        Ok(control::open(cx.open()?, &cx.around, self.team.as_deref(), task)?)
+        Ok(stop::open(cx.open()?, &cx.around, self.team.as_deref(), task)?)
     }
 
     /// The same, for what shows every task's work.
@@ -119,7 +119,7 @@ fn show(cx: &Context, session: &TeamSession, team: &Team, task: &TaskId, status:
         ("id", Cell::of(task).tone(Tone::Strong)),
         ("status", Cell::of(status)),
     ]))?;
-    if team.ended.is_none() && !dispatch::is_running(session.teams, team.id()) {
+    if team.ended.is_none() && !dispatcher_lock::is_running(session.teams, team.id()) {
         cx.out.hint("no dispatcher is running: fleet run --resume");
     }
     Ok(())
@@ -128,7 +128,7 @@ fn show(cx: &Context, session: &TeamSession, team: &Team, task: &TaskId, status:
 impl Stop {
     pub fn run(self, cx: &Context) -> Outcome {
         let session = self.which.open(cx, self.task.as_ref())?;
-        let stopped = control::stop(&session, self.task.as_ref())?;
+        let stopped = stop::stop(&session, self.task.as_ref())?;
         stopped.taken.iter().for_each(|ship| cx.out.warn(format!("{ship} runs on, since you have taken it")));
         let fields = vec![
             ("team", Cell::of(&session.id)),
@@ -192,7 +192,7 @@ impl OfTask {
             _ => None,
         });
         for (index, task) in dropped.enumerate() {
-            control::stop_ships(session.teams.roster, &changed.team, Some(task))?;
+            stop::stop_ships(session.teams.roster, &changed.team, Some(task))?;
             if index > 0 {
                 cx.out.warn(format!("{task} depends on it, and is cancelled too"));
             }
@@ -219,7 +219,7 @@ impl OfTask {
         let only_prints = |unit: &&mut Unit| taken && unit.prints && unit.screen_pane().is_some();
         for unit in ships.iter_mut().filter(only_prints) {
             *unit = environment::launching(&cx.around, |context| {
-                Ok(control::put_on_screen(roster, &team, unit, context))
+                Ok(stop::put_on_screen(roster, &team, unit, context))
             })??;
         }
         match (taken, ships.first()) {

@@ -7,10 +7,11 @@ use crate::base::text::count;
 use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem};
-use crate::fleet::FleetError;
-use crate::fleet::dispatch::branch_of;
+use crate::dispatch::branch_of;
 use crate::git::{Checkout, GitError};
-use crate::ops::control::{self, clean};
+use crate::land::FleetError;
+use crate::run;
+use crate::run::clean;
 use crate::team::Status;
 use crate::unit::authority;
 
@@ -48,8 +49,9 @@ impl Diff {
         let ship = task.posting(crate::team::Duty::Develop).map(|posting| &posting.ship);
         let ship = if is_in_work { ship } else { None };
         let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
-        if let Some(diff) =
-            unit.as_ref().and_then(|unit| control::remote::diff(session.teams.roster, unit, self.stat))
+        if let Some(diff) = unit
+            .as_ref()
+            .and_then(|unit| crate::remote::client::control::diff(session.teams.roster, unit, self.stat))
         {
             return cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff));
         }
@@ -90,9 +92,8 @@ impl Diff {
 
 pub fn undo(cx: &Context, of: OfTask) -> Outcome {
     let (session, progress) = (of.which.open(cx, Some(&of.task))?, cx.out.progress());
-    let landing = control::undo(&session, &of.task, cx.catch_interrupt()?, &|news| {
-        narration::landing(&progress, news)
-    })?;
+    let landing =
+        run::undo(&session, &of.task, cx.catch_interrupt()?, &|news| narration::landing(&progress, news))?;
     drop(progress);
     if let Some((_, why)) = landing.held.first() {
         return Err(Problem::refused("held", format!("{} was not undone: {why}", of.task))

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::base::text::inert;
+use crate::checks::{Receipt, Receipts, Stream, excerpt};
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, environment};
-use crate::evidence::{Receipt, Receipts, Stream, excerpt};
-use crate::ops::team::TeamSession;
 use crate::ship::checks::{self, Job, Kind, Request};
+use crate::workflow::team::TeamSession;
 
 /// Has the caller's launcher do a submit of `work`, or with none a verify, and prints what that prints.
 /// `None` if the caller is to do it itself.

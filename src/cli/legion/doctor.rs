@@ -1,9 +1,10 @@
 //! `legion doctor`.
 
+use crate::admin::doctor;
+use crate::admin::doctor::{Check, Health};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::harness::hooks::HookFile;
-use crate::ops::doctor::{self, Check, Health};
 
 #[derive(clap::Args)]
 pub struct Doctor {

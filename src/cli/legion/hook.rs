@@ -18,10 +18,10 @@ use crate::cli::environment;
 use crate::harness::Harness;
 use crate::hook::{self, Origin};
 use crate::hub::Hub;
-use crate::ops::recovery;
 use crate::ship::doorbell::{self, waiter};
 use crate::unit::Roster;
 use crate::unit::activity::Activity;
+use crate::workflow::recovery;
 
 /// Well within the 10 s that a harness allows.
 const DEADLINE_SECONDS: u32 = 3;

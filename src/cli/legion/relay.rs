@@ -1,7 +1,8 @@
 //! `legion relay`.
 
 use crate::cli::{Context, Outcome, Problem, environment};
-use crate::ops::relay::{self, Machine};
+use crate::remote::relay;
+use crate::remote::relay::Machine;
 use crate::ship::pane::LaunchContext;
 
 pub fn run(cx: &Context) -> Outcome {

@@ -4,15 +4,16 @@ use std::time::Duration;
 
 use super::team::Which;
 use crate::base::text::{command_line, tail};
+use crate::checks::{Receipt, Receipts, Stream, Verifier};
 use crate::cli::output::{Cell, Format, View};
-use crate::cli::views::{self, message::with};
+use crate::cli::views::message::with;
+use crate::cli::views::{self};
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::evidence::{Receipt, Receipts, Stream, Verifier};
 use crate::git::Checkout;
-use crate::ops::OpError;
-use crate::ops::team::TeamSession;
 use crate::ship::ShipError;
 use crate::team::Charter;
+use crate::workflow::OpError;
+use crate::workflow::team::TeamSession;
 use crate::worktree::{Project, Refresh, Setup};
 
 #[derive(clap::Args)]
@@ -82,7 +83,7 @@ impl Verify {
                 super::checks::show_failure(cx, &receipt)?;
             }
             cx.out.hint(format!("receipt {}: `{}` {}", receipt.id, receipt.command, receipt.outcome()));
-            let interrupted = matches!(receipt.ending, crate::evidence::Ending::Killed(_));
+            let interrupted = matches!(receipt.ending, crate::checks::Ending::Killed(_));
             receipts.push(receipt);
             if interrupted {
                 break;

@@ -23,7 +23,7 @@ pub use view::{Column, Fields, Line, List, View, object};
 use super::{Outcome, Problem, environment};
 use crate::base::name::words;
 use crate::base::{secrets, text};
-use crate::evidence::Stream;
+use crate::checks::Stream;
 
 words! {
     /// How results are printed.

@@ -1,7 +1,7 @@
 //! Problems with recruiting and tuning crew.
 
 use super::Problem;
-use crate::fleet::crew::CrewError;
+use crate::crew::CrewError;
 
 impl From<CrewError> for Problem {
     fn from(error: CrewError) -> Self {

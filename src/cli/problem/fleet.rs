@@ -1,9 +1,9 @@
 //! Problems with landing and running.
 
 use super::Problem;
-use crate::fleet::FleetError;
+use crate::base::host::HostError;
 use crate::forge::ForgeError;
-use crate::host::HostError;
+use crate::land::FleetError;
 
 impl From<FleetError> for Problem {
     fn from(error: FleetError) -> Self {

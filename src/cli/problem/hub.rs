@@ -3,8 +3,8 @@
 use std::io::ErrorKind;
 
 use super::Problem;
-use crate::base::exec::ExecError;
 use crate::base::name::BadName;
+use crate::base::process::exec::ExecError;
 use crate::base::text::commas;
 use crate::git::GitError;
 use crate::harness::Harness;

@@ -1,7 +1,7 @@
 //! Problems with a project's set-up and checks.
 
 use super::Problem;
-use crate::fleet::init::{Cause, Flaw, Lack};
+use crate::init::{Cause, Flaw, Lack};
 use crate::worktree::leaks::Leak;
 
 impl From<Leak> for Problem {

@@ -2,7 +2,7 @@
 
 use super::Problem;
 use crate::mail::MailError;
-use crate::ops::OpError;
+use crate::workflow::OpError;
 
 impl From<MailError> for Problem {
     fn from(error: MailError) -> Self {

@@ -1,7 +1,7 @@
 //! Problems with teams and evidence.
 
 use super::Problem;
-use crate::evidence::EvidenceError;
+use crate::checks::EvidenceError;
 use crate::team::Refusal;
 use crate::team::store::TeamError;
 

@@ -6,10 +6,12 @@ use super::message::with;
 use crate::base::name::Word;
 use crate::base::text::{clip, commas};
 use crate::cli::output::{Cell, Line, Tone, View, object};
-use crate::team::gov::ledger::{Balance, Fate, START};
-use crate::team::gov::stages::{self, PER_FIX_CYCLE, PER_REWORK};
-use crate::team::gov::{Run, Stage, report};
+use crate::team::governance::ledger::{Balance, Fate, START};
+use crate::team::governance::{Run, Stage};
+use crate::team::rules::stages;
+use crate::team::rules::stages::{PER_FIX_CYCLE, PER_REWORK};
 use crate::team::store::Teams;
+use crate::team::text::governed;
 use crate::team::{PostingState, SeatName, Team};
 use crate::unit::usage::Spent;
 
@@ -51,8 +53,8 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
             Cell::of(run.dispatches)
                 .shown_as(format!("{} of at most {}", run.dispatches, run.terms.dispatches)),
         ),
-        ("dispatchPlan", Cell::prose(report::dispatch_plan(run))),
-        ("tokens", Cell::of(report::tokens(tokens, run))),
+        ("dispatchPlan", Cell::prose(governed::dispatch_plan(run))),
+        ("tokens", Cell::of(governed::tokens(tokens, run))),
         ("cost", Cell::of(spent.dollars().unwrap_or("n/a".into()))),
         (
             "gt",
@@ -103,7 +105,7 @@ pub fn board(team: &Team, run: &Run, spent: &Spent) -> Vec<Line> {
             "dispatches {} ({} if clean)  tokens {}{}",
             run.dispatches,
             run.planned,
-            report::tokens(spent.tokens().max(run.tokens), run),
+            governed::tokens(spent.tokens().max(run.tokens), run),
             spent.dollars().map(|cost| format!("  {cost}")).unwrap_or_default(),
         )),
     ];

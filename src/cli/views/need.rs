@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::base::text::some;
 use crate::cli::output::{Cell, Tone, View};
-use crate::fleet::needs::Need;
+use crate::status::needs::Need;
 
 /// The keys that scripts rely on.
 pub fn json(need: &Need) -> Value {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::checks::{Receipt, Receipts};
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::evidence::{Receipt, Receipts};
 
 pub fn json(store: Receipts, receipt: &Receipt) -> Value {
     json!({

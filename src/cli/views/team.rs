@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 use super::message::with;
 use crate::cli::output::{Cell, Column, Fields, Format, List, Tone, View, object};
 use crate::cli::{Context, Outcome};
-use crate::team::Refusal;
 use crate::team::rules::Ask;
 use crate::team::store::Teams;
-use crate::team::{Raised, Review, Seat, Status, Task, Team, card, gate, next, submitted};
+use crate::team::text::{card, next, submitted};
+use crate::team::{Raised, Refusal, Review, Seat, Status, Task, Team, gate};
 use crate::unit::Party;
 
 pub fn show(cx: &Context, team: &Team, by: &Party, view: View) -> Outcome {

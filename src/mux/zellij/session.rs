@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::base::exec::{Exec, ExecError};
+use crate::base::process::exec::{Exec, ExecError};
 use crate::base::process::{Liveness, Process};
 use crate::base::time;
 use crate::mux::{self, Mux, MuxError, PATIENCE, Pane};

@@ -2,19 +2,18 @@
 //! It ends with its session.
 
 use std::ffi::OsStr;
-use std::fs;
-use std::io;
 use std::os::unix::process::CommandExt;
 use std::process::{ExitStatus, Stdio};
 use std::thread::JoinHandle;
 use std::time::Duration;
+use std::{fs, io};
 
 use nix::pty::{Winsize, openpty};
 use tempfile::TempDir;
 
 use super::session::Session;
-use crate::base::exec::Exec;
-use crate::base::family;
+use crate::base::process::exec::Exec;
+use crate::base::process::family;
 use crate::mux::{self, Opening};
 
 /// A session is as small as its smallest client, so this is meant to be larger than a person's window.

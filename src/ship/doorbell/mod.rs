@@ -14,14 +14,13 @@ use std::time::Duration;
 pub use bell::Bell;
 
 use super::ShipError;
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::base::time;
 use crate::harness::Screen;
 use crate::hub::lock;
 use crate::mux::MuxError;
 use crate::unit::activity::Activity;
-use crate::unit::variables;
-use crate::unit::{Party, Roster, Unit, UnitId, main_pane};
+use crate::unit::{Party, Roster, Unit, UnitId, main_pane, variables};
 
 /// How long a harness may take to draw itself idle.
 const REDRAW: Duration = Duration::from_secs(3);

@@ -1,26 +1,26 @@
 //! The plan file, read as people and models write it.
 
 pub mod faults;
+mod identity;
 mod roles;
 mod waves;
 mod writing;
 
-use serde::Serialize;
-use serde_yaml::Value;
-
 pub use roles::planner;
 use roles::{roles, says_anything};
+use serde::Serialize;
+use serde_yaml::Value;
 pub(super) use writing::line;
 pub use writing::{revised_task_list, task_list, unfinished};
 
-use super::budget::Budget;
-use super::gov::Wanted;
 use super::{Assignee, Crew, Refusal, Role, TaskId, TaskSpec, Team};
+use crate::base::host::Host;
 use crate::base::name::{BadName, nearest};
 use crate::base::text::{clip, inert, suggestion};
 use crate::base::yaml::{self, Fields};
-use crate::host::Host;
 use crate::source::{Item, Listing};
+use crate::team::budget::Budget;
+use crate::team::governance::Wanted;
 
 /// The limit on a plan or a findings file, in bytes.
 pub const MAX_FILE: usize = 8 << 20;

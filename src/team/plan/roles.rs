@@ -2,12 +2,12 @@
 
 use serde_yaml::Value;
 
+use crate::base::host::HostName;
 use crate::base::name::Word;
 use crate::base::text::{clip, commas};
 use crate::base::yaml::{self, Fields};
 use crate::driver::ToolKind;
 use crate::harness::{Harness, HarnessName};
-use crate::host::HostName;
 use crate::ship::latitude::Latitude;
 use crate::team::{Crew, Role};
 

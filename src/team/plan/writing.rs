@@ -4,11 +4,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Plan;
+use crate::base::host::Host;
 use crate::base::name::Word;
 use crate::base::yaml;
-use crate::host::Host;
 use crate::team::budget::Budget;
-use crate::team::gov::Terms;
+use crate::team::governance::Terms;
 use crate::team::{Assignee, Crew, Mark, Role, Status, Task, TaskSpec, Team};
 
 impl Plan {

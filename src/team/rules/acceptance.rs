@@ -1,7 +1,7 @@
 //! Flags that must be accepted: who may, and what happens to work while one is open.
 
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_text};
+use super::context::{Ask, Decision};
 use crate::flags::Kind;
 use crate::team::{Acceptance, Event, Raised, Reason, Refusal, Status, Task, require};
 

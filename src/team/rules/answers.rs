@@ -1,8 +1,8 @@
 //! Putting the dispatcher's questions, and settling them.
 
-use super::ask::{Ask, Decision};
+use super::context::{Ask, Decision};
 use crate::team::budget::Overrun;
-use crate::team::gov::Happening;
+use crate::team::governance::Happening;
 use crate::team::{Event, Pause, Question, Refusal, Step, Team, require};
 
 /// The Council approves, and the dispatcher takes back what is moot. Denying is done by other commands.

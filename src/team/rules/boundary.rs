@@ -1,6 +1,6 @@
 //! Mail and teams: who may write to whom, and which messages wait for an answer.
 
-use super::ask::Ask;
+use super::context::Ask;
 use crate::team::{Event, MailFacts, OpenAction, Refusal, Team};
 use crate::unit::Party;
 

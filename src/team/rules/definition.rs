@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_text};
+use super::context::{Ask, Decision};
 use super::seats::is_for;
 use super::staging;
 use crate::team::{

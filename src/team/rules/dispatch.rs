@@ -1,14 +1,14 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_tried};
+use super::context::{Ask, Decision};
 use super::moves::to_fix;
 use super::seats::seats_for;
 use super::{answers, flow};
 use crate::git::Commit;
+use crate::team::assignment::{OUTAGES, RETRIES};
 use crate::team::findings::Origin;
-use crate::team::gov::{Case, Happening, Matter};
-use crate::team::posting::{OUTAGES, RETRIES};
+use crate::team::governance::{Case, Happening, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
     Cause, Duty, Event, Fault, Halt, PostingState, Question, Reason, Refusal, SeatName, Setback, Status,

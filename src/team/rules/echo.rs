@@ -1,6 +1,6 @@
 //! Echoes: the signs that a task is going round in circles.
 
-use super::ask::Ask;
+use super::context::Ask;
 use crate::team::findings::{Citation, Finding};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Pause, Reason, Status, Submission, Task, Team};

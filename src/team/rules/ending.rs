@@ -1,7 +1,7 @@
 //! Dissolving a team: cleanly, after corrections, degraded or by force.
 
-use super::ask::{Ask, Decision};
 use super::conditions::require_text;
+use super::context::{Ask, Decision};
 use super::moves::resumed;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Outcome, Reason, Refusal, TeamId, gate, require};

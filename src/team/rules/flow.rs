@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::answers;
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_text};
+use super::context::{Ask, Decision};
 use super::moves::{raise, resolution, resumed};
 use crate::team::findings::Origin;
-use crate::team::gov::Matter;
+use crate::team::governance::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
     Duty, Event, Pause, Posting, PostingState, Question, Reason, Refusal, Status, Task, TaskId, Team, require,

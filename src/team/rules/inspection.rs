@@ -1,12 +1,11 @@
 //! What a governed run adds to judging: the tester's trace, and rulings on what is contested.
 
-use super::acceptance;
-use super::ask::{Ask, Decision};
 use super::conditions::{require_open, require_text, require_tried};
-use super::flow;
+use super::context::{Ask, Decision};
 use super::moves::{resolution, to_fix};
-use crate::team::gov::ledger::MOST_BY_RULING;
-use crate::team::gov::{Award, Case, Happening, Ruling};
+use super::{acceptance, flow};
+use crate::team::governance::ledger::MOST_BY_RULING;
+use crate::team::governance::{Award, Case, Happening, Ruling};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Duty, Event, Proof, Reason, Refusal, Role, Status, Task, require};
 

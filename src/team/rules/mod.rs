@@ -2,9 +2,9 @@
 
 mod acceptance;
 mod answers;
-mod ask;
 pub mod boundary;
 mod conditions;
+mod context;
 mod definition;
 mod dispatch;
 mod echo;
@@ -13,19 +13,24 @@ pub mod flow;
 pub mod inspection;
 mod moves;
 mod powers;
+mod refusal;
 mod relayed;
 pub mod review;
 pub mod roster;
+mod rule;
 pub mod seats;
+pub mod stages;
 mod staging;
 mod steering;
 pub mod work;
 
-pub use ask::Ask;
-use ask::Decision;
 use conditions::require_text;
+pub use context::Ask;
+use context::Decision;
+pub use refusal::{Refusal, require};
+pub use rule::Rule;
 
-use super::{Command, Event, Pause, Reason, Refusal, Status, Step, Task, TaskId, TaskSpec, Team, require};
+use super::{Command, Event, Pause, Reason, Status, Step, Task, TaskId, TaskSpec, Team};
 use crate::base::time::Time;
 use crate::unit::Party;
 

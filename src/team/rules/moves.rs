@@ -1,7 +1,7 @@
 //! Where a task goes next, for the rules that send it there from several places.
 
-use super::ask::Ask;
-use crate::team::gov::{Case, Happening, Matter};
+use super::context::Ask;
+use crate::team::governance::{Case, Happening, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Duty, Event, Reason, Status, Task};
 

@@ -1,6 +1,6 @@
 //! Who may do what. The Council has every orchestrator's powers, and the orchestrator the lead's.
 
-use super::ask::Ask;
+use super::context::Ask;
 use crate::team::{Duty, Refusal, Role, Seat, Task, require};
 
 impl<'a> Ask<'a> {

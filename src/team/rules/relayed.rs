@@ -1,6 +1,6 @@
 //! A command from another machine: it counts once, and only from the turn that is current there.
 
-use super::ask::{Ask, Decision};
+use super::context::{Ask, Decision};
 use crate::team::{Command, Event, Refusal, Relayed, Step, require};
 
 pub(super) fn relayed(ask: Ask, Relayed { host, key, turn, command }: &Relayed) -> Decision {

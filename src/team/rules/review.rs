@@ -2,16 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::acceptance;
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_tried};
+use super::context::{Ask, Decision};
 use super::moves::{raise, resolution};
 use super::seats::{route, seats_for};
-use super::{echo, inspection};
+use super::{acceptance, echo, inspection, stages};
 use crate::base::text::clip;
-use crate::evidence::cannot_fail;
+use crate::checks::cannot_fail;
 use crate::team::findings::{Finding, Origin, Severity};
-use crate::team::gov::{Matter, stages};
+use crate::team::governance::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
     Assignee, Duty, Event, Judgement, Note, Reason, Refusal, Review, Role, Status, Task, TaskId, TaskSpec,

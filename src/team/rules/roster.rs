@@ -1,7 +1,7 @@
 //! Forming a team, and who sits in it.
 
-use super::ask::{Ask, Decision};
 use super::conditions::require_text;
+use super::context::{Ask, Decision};
 use super::{definition, staging};
 use crate::team::{Charter, Event, Preset, Refusal, Role, Seat, SeatName, TaskSpec, Team, TeamId, require};
 use crate::unit::Party;

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::ask::{Ask, Decision};
-use super::{answers, inspection};
+use super::context::{Ask, Decision};
+use super::{answers, inspection, stages};
 use crate::base::name::Word;
 use crate::team::budget::Overrun;
-use crate::team::gov::Terms;
-use crate::team::gov::{Happening, MOST_REPEATS, Order, Run, Stage, stages};
+use crate::team::governance::{Happening, MOST_REPEATS, Order, Run, Stage, Terms};
 use crate::team::{Assignee, Event, Pause, Question, Refusal, Role, Seat, TaskSpec, Team, require};
 use crate::unit::Party;
 
@@ -116,7 +115,7 @@ pub(super) fn resume(ask: Ask) -> Decision {
 /// What follows from a state, in a governed run. Each may follow from the one before.
 pub(super) fn consequence(team: &Team) -> Option<Event> {
     let (Some(run), None) = (&team.run, &team.ended) else { return None };
-    let waits = |wave: &crate::team::gov::Wave| {
+    let waits = |wave: &crate::team::governance::Wave| {
         wave.tasks.iter().filter_map(|id| team.task(id)).any(|task| stages::wants(team, task, wave.stage))
     };
     let is_whole = |phase: &usize| {

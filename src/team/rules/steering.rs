@@ -1,7 +1,7 @@
 //! What the Council does to a run while it goes: orders, stops, undoing and a changed plan.
 
-use super::ask::{Ask, Decision};
 use super::conditions::require_text;
+use super::context::{Ask, Decision};
 use super::flow;
 use crate::team::{Event, Reason, Refusal, Revision, Status, Step, Task, TaskId, require};
 

@@ -1,10 +1,10 @@
 //! Doing a task: claim, submit, accept.
 
-use super::ask::{Ask, Decision};
 use super::conditions::{expect, require_open, require_ready, require_text};
+use super::context::{Ask, Decision};
 use super::echo;
 use super::seats::is_for;
-use crate::evidence::is_record_of;
+use crate::checks::is_record_of;
 use crate::flags::{Kind, Survey};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
 

@@ -1,10 +1,11 @@
 //! Replaying a journal against the rules, and against the files that it speaks of.
 
 use super::{Entry, TeamError, Teams};
-use crate::evidence::Receipts;
+use crate::checks::Receipts;
 use crate::git::Checkout;
 use crate::mail::{Inbox, Message};
-use crate::team::{Command, Event, Submission, Team, TeamId, envelope, plan, rules};
+use crate::team::text::envelope;
+use crate::team::{Command, Event, Submission, Team, TeamId, plan, rules};
 
 /// How many lines were audited, and where the journal departs from the rules.
 pub struct Audit {

@@ -9,7 +9,8 @@ use super::{Entry, Teams, checkpoint, questions, runs, task_file};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
-use crate::team::{Event, PostingState, Step, Team, TeamId, envelope, plan};
+use crate::team::text::envelope;
+use crate::team::{Event, PostingState, Step, Team, TeamId, plan};
 use crate::unit::{Party, UnitId};
 
 impl Teams<'_> {

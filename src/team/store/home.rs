@@ -6,7 +6,7 @@
 //! mail/legion/new/     the mail that they have sent, until home has it
 //! ```
 //!
-//! A command is first decided on the [`copy`](super::copy), so nearly every refusal comes at once.
+//! A command is first decided on the [`copy`](super::replica), so nearly every refusal comes at once.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,8 +14,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Changed, TeamError, Teams};
+use crate::base::host::HostName;
 use crate::base::time::Time;
-use crate::host::HostName;
 use crate::hub::queue::{Key, Queue};
 use crate::hub::{Hub, HubError, durable, files, watch};
 use crate::mail::{Inbox, Message, State};

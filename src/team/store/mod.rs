@@ -15,11 +15,13 @@
 
 pub mod audit;
 mod checkpoint;
-pub mod copy;
+pub mod compat;
+pub mod dispatcher_lock;
 mod effects;
 mod erase;
 pub mod home;
 pub mod questions;
+pub mod replica;
 mod runs;
 mod task_file;
 
@@ -31,7 +33,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
 use super::rules::{self, Ask};
-use super::{Command, Event, Refusal, SeatName, Team, TeamId, letters};
+use super::text::notifications;
+use super::{Command, Event, Refusal, SeatName, Team, TeamId};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::hub::journal::{Journal, Position};
@@ -63,7 +66,7 @@ impl From<Refusal> for TeamError {
 impl Ask<'_> {
     /// Adds to a refusal the commands that are open to this caller.
     pub fn refuse(self, refusal: Refusal) -> TeamError {
-        TeamError::Refused { refusal, next: super::next::commands(self.team, self.by) }
+        TeamError::Refused { refusal, next: super::text::next::commands(self.team, self.by) }
     }
 }
 
@@ -366,7 +369,7 @@ impl<'h> Teams<'h> {
             Ok(Message { team: Some(team.id().to_string()), ..draft.seal(by.clone(), to)? })
         };
         let letters: Vec<Message> =
-            letters::of(team, by, &events).into_iter().map(seal).collect::<Result<_, MailError>>()?;
+            notifications::of(team, by, &events).into_iter().map(seal).collect::<Result<_, MailError>>()?;
         let entry = Entry {
             at,
             by: by.clone(),

@@ -6,7 +6,8 @@ use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
 use crate::team::findings::Origin;
-use crate::team::{Event, Question, Status, Step, Task, Team, TeamId, card, submitted};
+use crate::team::text::{card, submitted};
+use crate::team::{Event, Question, Status, Step, Task, Team, TeamId};
 use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.

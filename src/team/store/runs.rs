@@ -9,7 +9,9 @@ use std::path::PathBuf;
 
 use super::{TeamError, Teams};
 use crate::hub::HubError;
-use crate::team::gov::{Happening, Order, report, stages};
+use crate::team::governance::{Happening, Order};
+use crate::team::rules::stages;
+use crate::team::text::governed;
 use crate::team::{Command, Event, Team, TeamId};
 use crate::unit::Party;
 use crate::unit::usage::Spent;
@@ -82,9 +84,9 @@ pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), 
     for event in events {
         match event {
             Event::Gov(Happening::Integrated(phase)) => {
-                write(&phase_report(*phase), report::phase(team, run, &teams.usage(team), *phase))?
+                write(&phase_report(*phase), governed::phase(team, run, &teams.usage(team), *phase))?
             }
-            Event::Dissolved { .. } => write(FINAL_REPORT, report::last(team, run, &teams.usage(team)))?,
+            Event::Dissolved { .. } => write(FINAL_REPORT, governed::last(team, run, &teams.usage(team)))?,
             _ => {}
         }
     }

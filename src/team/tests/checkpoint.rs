@@ -4,8 +4,9 @@ use std::fs;
 
 use super::*;
 use crate::hub::Hub;
-use crate::team::gov::{Terms, Wanted};
+use crate::team::governance::{Terms, Wanted};
 use crate::team::store::Teams;
+use crate::team::text::{card, next};
 use crate::unit::Roster;
 
 /// Enough for several pages, and for a checkpoint from the first line on.

@@ -5,8 +5,9 @@ use proptest::test_runner::RngSeed;
 
 use super::{CAST, Game, command, finding, review, spec, submission};
 use crate::base::name::Word;
-use crate::team::gov::ledger::{Fate, START};
-use crate::team::gov::{Award, Order, Ruling, Stage, Terms, Wanted, stages};
+use crate::team::governance::ledger::{Fate, START};
+use crate::team::governance::{Award, Order, Ruling, Stage, Terms, Wanted};
+use crate::team::rules::stages;
 use crate::team::{Command, Status, Step, Task, TaskSpec, Team, Verdict};
 
 /// What the open wave asks for, done well or badly; else whatever would move the run on.

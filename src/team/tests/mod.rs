@@ -6,11 +6,12 @@ mod ledger;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::findings::{Citation, Evidence, Finding, Origin, Severity};
 use super::rules::{self, roster};
+use super::text::{card, envelope};
 use super::*;
 use crate::base::name::Word;
 use crate::base::time::Time;
+use crate::team::findings::{Citation, Evidence, Finding, Origin, Severity};
 use crate::unit::Party;
 
 const CAST: [&str; 9] = ["council", "boss", "dev1", "dev2", "rev", "tester", "late1", "late2", "outsider"];
@@ -76,7 +77,7 @@ impl Game {
         tasks: Vec<TaskSpec>,
         preset: Option<Preset>,
         lead: &str,
-        governed: Option<super::gov::Terms>,
+        governed: Option<crate::team::governance::Terms>,
     ) -> Self {
         let members = if governed.is_some() { &CAST[2..7] } else { &CAST[2..6] };
         let mut charter = Charter { lead: party(lead), preset, ..Charter::example(party("boss")) };
@@ -293,7 +294,7 @@ proptest! {
                 };
                 assert!(*by != "outsider" || matches!(command, Command::Reap { .. }));
                 assert_sound(&before, &game.team, by);
-                letters::of(&game.team, &party(by), &events);
+                text::notifications::of(&game.team, &party(by), &events);
                 break;
             }
             if turn % 25 == 0 {

@@ -2,15 +2,16 @@
 
 use super::Screen;
 use super::state::ShipCommand;
-use crate::base::exec::{Exec, ExecError};
+use crate::base::process::exec::{Exec, ExecError};
 use crate::cli::context::Context;
 use crate::cli::fleet::pause;
 use crate::cli::problem::Problem;
 use crate::mail::Draft;
-use crate::ops::send::{self, Request};
 use crate::ship::doorbell::Ring;
 use crate::ship::screen;
 use crate::unit::{Roster, Unit};
+use crate::workflow::send;
+use crate::workflow::send::Request;
 
 /// More lines than a terminal has.
 const SCREEN_LINES: usize = 200;

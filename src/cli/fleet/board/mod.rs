@@ -16,13 +16,13 @@ use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event};
 use state::{Request, State};
 
-use crate::base::interrupt::Interrupt;
+use crate::base::process::interrupt::Interrupt;
 use crate::cli::context::Context;
 use crate::cli::problem::Problem;
 use crate::cli::{Outcome, environment};
-use crate::fleet::overview::{Overview, Overviewer};
 use crate::hub::Hub;
 use crate::hub::watch::Watch;
+use crate::status::overview::{Overview, Overviewer};
 use crate::unit::{Roster, authority};
 
 /// How often to look though no file has changed, for the killed and for edits in worktrees.

@@ -7,9 +7,9 @@ use crate::base::text::{clip, count, some};
 use crate::base::time::Time;
 use crate::cli::output::{Line, Tone};
 use crate::cli::views;
-use crate::fleet::missions::Mission;
-use crate::fleet::needs::Kind;
-use crate::fleet::overview::Overview;
+use crate::status::missions::Mission;
+use crate::status::needs::Kind;
+use crate::status::overview::Overview;
 use crate::team::{Status, Team};
 use crate::unit::usage::Spent;
 
@@ -138,7 +138,7 @@ pub fn ships(state: &State, width: usize) -> Panel {
 }
 
 pub fn questions(fleet: &Overview) -> Panel {
-    let line = |need: &crate::fleet::needs::Need| {
+    let line = |need: &crate::status::needs::Need| {
         // What is wrong with a run has no answer but a command, which must not be cut off.
         let head =
             if need.kind == Kind::Team { format!("{}: it ", need.answer) } else { format!("{} ", need.id) };

@@ -3,9 +3,9 @@
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::base::text::clip;
-use crate::fleet::missions::Mission;
-use crate::fleet::needs::Kind;
-use crate::fleet::overview::Overview;
+use crate::status::missions::Mission;
+use crate::status::needs::Kind;
+use crate::status::overview::Overview;
 use crate::unit::{Unit, UnitId};
 
 const PAGE: usize = 10;

@@ -7,9 +7,9 @@ use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::problem::Problem;
-use crate::fleet::crew::bundle::Bundle;
-use crate::fleet::crew::market::Market;
-use crate::fleet::crew::{CrewError, InstalledCrew, Name};
+use crate::crew::bundle::Bundle;
+use crate::crew::market::Market;
+use crate::crew::{CrewError, InstalledCrew, Name};
 use crate::harness::agent::{Agent, DIRECTORY};
 
 #[derive(Args)]

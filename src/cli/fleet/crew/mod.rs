@@ -11,7 +11,7 @@ use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::problem::Problem;
-use crate::fleet::crew::{Fate, InstalledCrew, Name};
+use crate::crew::{Fate, InstalledCrew, Name};
 use crate::harness::agent::DIRECTORY;
 use crate::unit::authority;
 

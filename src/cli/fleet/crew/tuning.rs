@@ -9,9 +9,9 @@ use crate::cli::context::Context;
 use crate::cli::output::View;
 use crate::cli::problem::Problem;
 use crate::cli::{Outcome, args, views};
+use crate::crew::bundle::Bundle;
+use crate::crew::{CrewError, Name, tune};
 use crate::decision::{Privilege, Scope};
-use crate::fleet::crew::bundle::Bundle;
-use crate::fleet::crew::{CrewError, Name, tune};
 use crate::harness::HarnessName;
 use crate::harness::agent::{Agent, DIRECTORY, Leash};
 

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::base::exec::Exec;
-use crate::base::interrupt::Interrupt;
 use crate::base::name::Word;
+use crate::base::process::exec::Exec;
+use crate::base::process::interrupt::Interrupt;
 use crate::base::text::command_line;
 use crate::cli::output::{Format, Out};
 use crate::cli::{Context, Outcome, Problem, environment};

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use crate::admin::gc;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome};
 use crate::hub::settings::Settings;
-use crate::ops::gc;
 use crate::unit::authority;
 
 #[derive(clap::Args)]

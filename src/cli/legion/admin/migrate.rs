@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use crate::admin::migrate;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, environment};
 use crate::hub::Hub;
-use crate::ops::migrate;
 use crate::unit::{Roster, authority};
 
 #[derive(clap::Args)]

@@ -5,20 +5,20 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use super::read;
-use crate::base::exec::Exec;
+use crate::base::process::exec::Exec;
 use crate::base::time;
 use crate::cli::dispatching::{self, RunOptions};
-use crate::cli::environment;
 use crate::cli::legion::team::read_plan;
-use crate::cli::{Context, Outcome, Problem, args, views};
+use crate::cli::{Context, Outcome, Problem, args, environment, views};
 use crate::decision::{Privilege, Scope};
-use crate::fleet::dispatch::{self, Until};
+use crate::dispatch::Until;
 use crate::hub::watch::Watch;
-use crate::ops::run::{self, RunRequest};
-use crate::ops::team::TeamSession;
-use crate::team::gov::{Order, Profile, Stage};
-use crate::team::store::Teams;
+use crate::run::prepare;
+use crate::run::prepare::RunRequest;
+use crate::team::governance::{Order, Profile, Stage};
+use crate::team::store::{Teams, dispatcher_lock};
 use crate::team::{Command, Refusal};
+use crate::workflow::team::TeamSession;
 
 const EXAMPLE: &str = "\
 A plan:
@@ -75,7 +75,7 @@ impl Start {
             plan_file: Some(self.plan),
             ..RunRequest::default()
         });
-        let mut prepared = run::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+        let mut prepared = prepare::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
         dispatching::require_ready(cx, &prepared.prerequisites(&crate::cli::environment::all()))?;
         drop(dispatching::begin(cx, &mut prepared)?);
         read::status(cx, &TeamSession::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
@@ -178,7 +178,7 @@ fn tend(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
 /// Dispatches the open wave, or leaves that to a dispatcher that is doing it already.
 pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
     let watch = Watch::arrivals(&[session.teams.file(&session.id, "")]);
-    while dispatch::is_running(session.teams, &session.id) {
+    while dispatcher_lock::is_running(session.teams, &session.id) {
         let team = session.read()?;
         let is_moving = team.ended.is_none() && team.paused.is_none() && team.escalation().is_none();
         if until == Until::Ticked || !is_moving || team.run.is_some_and(|run| !run.open) {
@@ -191,7 +191,7 @@ pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcom
     dispatching::drive(cx, prepared, alone, until, true).map(drop)
 }
 
-fn prepare<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<run::Prepared<'h>, Problem> {
+fn prepare<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<prepare::Prepared<'h>, Problem> {
     let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
-    Ok(run::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?)
+    Ok(prepare::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?)
 }

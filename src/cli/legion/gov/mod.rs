@@ -8,12 +8,12 @@ mod ruling;
 
 use super::team::Which;
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::fleet::dispatch::Until;
-use crate::ops::OpError;
-use crate::ops::team::TeamSession;
+use crate::dispatch::Until;
 use crate::team::Team;
-use crate::team::gov::Stage;
+use crate::team::governance::Stage;
 use crate::team::store::Teams;
+use crate::workflow::OpError;
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 pub struct Group {

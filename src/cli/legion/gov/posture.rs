@@ -2,8 +2,8 @@
 
 use crate::cli::output::{Cell, Tone, View};
 use crate::cli::{Context, Outcome, args, environment};
-use crate::ops::team::posture;
 use crate::unit::Posture;
+use crate::workflow::team::posture;
 
 #[derive(clap::Args)]
 pub struct Change {

@@ -5,10 +5,10 @@ use serde_json::json;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
 use crate::hub::files;
-use crate::ops::team::TeamSession;
 use crate::team::Team;
-use crate::team::gov::stages;
+use crate::team::rules::stages;
 use crate::team::store::Teams;
+use crate::workflow::team::TeamSession;
 
 const REPORT_LINES: usize = 120;
 

@@ -2,9 +2,9 @@
 
 use super::read;
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::ops::team::TeamSession;
-use crate::team::gov::{Award, Order, Ruling};
+use crate::team::governance::{Award, Order, Ruling};
 use crate::team::{self, Command, SeatName, TaskId};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 struct About {

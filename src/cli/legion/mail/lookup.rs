@@ -6,8 +6,8 @@ use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::views::message;
 use crate::cli::{Context, Outcome, args};
 use crate::mail::{Delivery, Label, Message, State};
-use crate::ops::mailbox::Reader;
 use crate::unit::Party;
+use crate::workflow::mailbox::Reader;
 
 #[derive(clap::Args)]
 pub struct Thread {

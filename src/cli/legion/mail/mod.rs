@@ -9,8 +9,9 @@ mod wait;
 use crate::cli::{Context, Outcome, Problem};
 use crate::mail::Label;
 use crate::mail::listing::Filter;
-use crate::ops::mailbox::{self, Mailbox};
 use crate::unit::Roster;
+use crate::workflow::mailbox;
+use crate::workflow::mailbox::Mailbox;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

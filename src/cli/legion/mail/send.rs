@@ -7,8 +7,9 @@ use crate::cli::output::{Cell, View};
 use crate::cli::views::message::{self, with};
 use crate::cli::{Context, Outcome, args};
 use crate::mail::{Draft, Label};
-use crate::ops::send::{self, Request, Sent};
 use crate::ship::doorbell::Ring;
+use crate::workflow::send;
+use crate::workflow::send::{Request, Sent};
 
 const EXAMPLE: &str = "\
 Example (the quotes around EOF keep the shell out of the text):

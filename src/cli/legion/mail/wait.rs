@@ -6,7 +6,7 @@ use super::{FilterFlags, Owner};
 use crate::cli::output::View;
 use crate::cli::views::message;
 use crate::cli::{Context, Outcome, Problem};
-use crate::fleet::mailed_question;
+use crate::dispatch::mailed_question;
 use crate::mail::waiting::Arrivals;
 use crate::team::store::Teams;
 

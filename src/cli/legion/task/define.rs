@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::cli::legion::team::read_plan;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::TeamSession;
 use crate::team::{Amendment, Command, Event, TaskId, TaskSpec, plan};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 struct Details {

@@ -4,8 +4,8 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command, Error, value_parser};
 
 use crate::cli::args;
-use crate::team::Verdict;
-use crate::team::findings::{self, Citation, Finding, Origin, Severity};
+use crate::team::findings::{Citation, Finding, Origin, Severity};
+use crate::team::{Verdict, findings};
 
 type Cite = fn(String) -> Citation;
 

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::finding::Findings;
+use crate::checks::{ReceiptId, Receipts};
 use crate::cli::legion::checks;
 use crate::cli::output::Format;
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::evidence::{ReceiptId, Receipts};
-use crate::ops::team::{TeamSession, submit};
 use crate::team::plan::MAX_FILE;
 use crate::team::{Command, Judgement, Refusal, Status, TaskId, Verdict, findings};
+use crate::workflow::team::{TeamSession, submit};
 
 const FINDINGS: &str = "\
 For example:

@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use super::team::Which;
 use crate::cli::output::{Format, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::TeamSession;
 use crate::team::{self, Event, TaskId, Team, plan};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 pub struct Group {
@@ -208,7 +208,9 @@ impl Group {
 /// Shows the task after a command, or one line if the command ended the calling ship's turn.
 fn show_outcome(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
     match team.task(id).filter(|_| team.has_dismissed(&session.by.id) && cx.out.format != Format::Json) {
-        Some(task) => say(cx, format!("{} is now {}. {}", task.id(), task.status, team::next::DISMISSED)),
+        Some(task) => {
+            say(cx, format!("{} is now {}. {}", task.id(), task.status, team::text::next::DISMISSED))
+        }
         None => show(cx, session, team, id),
     }
 }

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use crate::base::text::clip;
 use crate::cli::output::{Cell, Column, List, View};
 use crate::cli::{Context, Outcome, views};
-use crate::ops::team::TeamSession;
 use crate::team::{Note, Task, TaskId, Team};
+use crate::workflow::team::TeamSession;
 
 pub fn list(cx: &Context, session: &TeamSession, ready: bool) -> Outcome {
     let team = session.read()?;

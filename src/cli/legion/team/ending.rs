@@ -7,9 +7,9 @@ use serde_json::json;
 use super::Named;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::ops::team::TeamSession;
-use crate::team::gate::{self, Condition};
-use crate::team::{Refusal, Status, Team};
+use crate::team::gate::Condition;
+use crate::team::{Refusal, Status, Team, gate};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 pub struct Dissolve {
@@ -67,7 +67,7 @@ impl Dissolve {
         }
         let team = session.dissolve(self.reason.clone())?.team;
         if team.ended.is_some() {
-            cx.hub.tolerate(crate::ops::control::stop_ships(session.teams.roster, &team, None));
+            cx.hub.tolerate(crate::run::stop::stop_ships(session.teams.roster, &team, None));
         }
         let existing = |name| Some(session.teams.file(&session.id, name)).filter(|file| file.exists());
         let mut envelope = existing("envelope.md");

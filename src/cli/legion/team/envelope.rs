@@ -7,10 +7,10 @@ use serde_json::json;
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::hub::files;
-use crate::ops::team::canonical;
-use crate::team::envelope::check;
 use crate::team::plan::MAX_FILE;
 use crate::team::store::{TeamError, Teams};
+use crate::team::text::envelope::check;
+use crate::workflow::team::canonical;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

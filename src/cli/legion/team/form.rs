@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use crate::base::name::Word;
 use crate::base::text::commas;
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::ops::team::form::{self, Formation};
-use crate::ops::team::{TeamSession, canonical};
 use crate::team::store::Teams;
 use crate::team::{Preset, Role};
+use crate::workflow::team::form::Formation;
+use crate::workflow::team::{TeamSession, canonical, form};
 
 #[derive(clap::Args)]
 pub struct Form {

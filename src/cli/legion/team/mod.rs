@@ -10,10 +10,10 @@ use std::path::Path;
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::ops::team::TeamSession;
 use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::{Changed, Teams};
 use crate::team::{self, Status, Team};
+use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
 pub struct Which {

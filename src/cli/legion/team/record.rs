@@ -2,8 +2,8 @@
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
-use crate::ops::team::TeamSession;
 use crate::team::store::{Entry, TeamError, audit};
+use crate::workflow::team::TeamSession;
 
 pub fn log(cx: &Context, session: &TeamSession) -> Outcome {
     let team = session.oversee("the log")?;

@@ -31,7 +31,7 @@ impl Read {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let unit = roster.resolve(&self.target.name)?;
-        let text = crate::ops::control::remote::read(roster, &unit, args::limit(self.lines))?;
+        let text = crate::remote::client::control::read(roster, &unit, args::limit(self.lines))?;
         let json = json!({"id": unit.id, "handle": unit.handle, "text": text, "output": text});
         cx.show(View::text(json, text).with_keys(reached(&self.target, &unit)))
     }

@@ -1,0 +1,180 @@
+//! Receipts: the record that `legion` itself ran a command, on which content, with what result.
+
+mod excerpt;
+mod receipt;
+mod redirect;
+pub mod run;
+mod runner;
+mod slots;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use excerpt::excerpt;
+pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, is_record_of};
+pub use redirect::Redirect;
+pub use run::Stream;
+pub use runner::Runner;
+use slots::Slot;
+
+use crate::base::name::digest;
+use crate::base::process::interrupt::Interrupt;
+use crate::base::secrets;
+use crate::base::time::Time;
+use crate::git::{Checkout, Content, GitError, Snapshots};
+use crate::harness::Harness;
+use crate::hub::settings::Settings;
+use crate::hub::{Hub, HubError};
+use crate::unit::Party;
+
+/// Why a receipt could not be made or found.
+#[derive(Debug, thiserror::Error)]
+pub enum EvidenceError {
+    #[error("there is no receipt {0}")]
+    Unknown(ReceiptId),
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
+
+/// Runs checks in one worktree for one unit.
+pub struct Verifier<'a> {
+    hub: &'a Hub,
+    receipts: Receipts<'a>,
+    checkout: &'a Checkout,
+    runner: Runner<'a>,
+    snapshots: Snapshots<'a>,
+    unit: Option<Party>,
+    /// Whether an agent may work there, whose hooks need a fingerprint to tell that a receipt is fresh.
+    is_watched: bool,
+}
+
+impl<'a> Verifier<'a> {
+    /// Checks start in the folder that the worktree was made for, or else at its top.
+    pub fn new(
+        hub: &'a Hub,
+        checkout: &'a Checkout,
+        unit: Option<Party>,
+        timeout: Duration,
+    ) -> Result<Self, GitError> {
+        let runner = Runner::new(checkout, timeout);
+        Ok(Self {
+            hub,
+            receipts: Receipts::of(hub),
+            checkout,
+            snapshots: checkout.snapshots()?.without_placeholders(placeholders(&runner.folder)),
+            runner,
+            unit,
+            is_watched: true,
+        })
+    }
+
+    /// Has the checks start in `folder` of the worktree.
+    pub fn in_folder(self, folder: &Path) -> Self {
+        let snapshots = self.snapshots.without_placeholders(placeholders(folder));
+        Self { runner: Runner { folder: folder.to_owned(), ..self.runner }, snapshots, ..self }
+    }
+
+    /// Given a list, lets the checks write only there, in the worktree, and what a commit needs.
+    pub fn confined(self, listed: Option<&[PathBuf]>) -> Self {
+        Self { runner: Runner { confinement: listed.map(<[_]>::to_vec), ..self.runner }, ..self }
+    }
+
+    /// Says whether any hook will ask about its receipts.
+    pub fn watched(self, is_watched: bool) -> Self {
+        Self { is_watched, ..self }
+    }
+
+    /// Keeps these variables from the checks too.
+    pub fn without(mut self, variables: impl IntoIterator<Item = &'static str>) -> Self {
+        self.runner.withheld.extend(variables);
+        self
+    }
+
+    /// The worktree's content now. The hook files that a spawn put there never count.
+    pub fn content(&self) -> Result<Content, GitError> {
+        let hooks = Harness::agents().filter_map(|harness| harness.dialect().hook_file());
+        let ours: Vec<_> = hooks.map(|hooks| self.runner.folder.join(hooks.project)).collect();
+        self.snapshots.take(&ours)
+    }
+
+    /// The files in which `content` differs from `base`.
+    pub fn changed(&self, base: &Content, content: &Content) -> Result<Vec<String>, GitError> {
+        self.snapshots.changed(base, content)
+    }
+
+    fn take_slot(&self) -> Option<Slot> {
+        let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
+        self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))
+    }
+
+    /// Runs `command`, showing its output as it comes, and stores a receipt.
+    pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
+        let _slot = self.take_slot();
+        self.record(command, self.content()?, show)
+    }
+
+    /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
+    /// new one.
+    pub fn prove(&self, command: &str, content: &Content) -> Result<Receipt, EvidenceError> {
+        if let Some(fresh) = self
+            .receipts
+            .latest(&self.checkout.root, &self.runner.folder, command, content)?
+            .filter(Receipt::passed)
+        {
+            return Ok(fresh);
+        }
+        self.run(command, &mut |_, _| {})
+    }
+
+    fn record(
+        &self,
+        command: &str,
+        content: Content,
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Result<Receipt, EvidenceError> {
+        let commit = self.checkout.resolve("HEAD")?;
+        let (at, start) = (Time::now(), Instant::now());
+        let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
+        let residue = self.checkout.unedited_residue();
+        let (ending, log) = self.runner.run(&Redirect::into(self.checkout).command(command), show);
+        self.checkout.keep_hidden(residue)?;
+        let masked = secrets::mask_text(command);
+        let receipt = Receipt {
+            id: ReceiptId::at(at),
+            command_hash: (masked != command).then(|| receipt::hash_of(command)),
+            command: masked.into_owned(),
+            ending,
+            duration_ms: start.elapsed().as_millis().try_into().unwrap_or(u64::MAX),
+            unit: self.unit.clone(),
+            worktree: self.checkout.root.clone(),
+            folder: Some(self.runner.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
+            commit,
+            changed: self.changed(&content, &self.content()?)?,
+            content,
+            fingerprint,
+            log_hash: digest(&log),
+            at,
+        };
+        self.receipts.store(&receipt, &log)?;
+        Ok(receipt)
+    }
+
+    /// Has its checks end at `interrupt`.
+    pub fn until(self, interrupt: &Interrupt) -> Self {
+        Self { runner: Runner { interrupt: Some(interrupt.clone()), ..self.runner }, ..self }
+    }
+
+    /// Runs `command` and stores nothing. Returns how it ended, and its output.
+    pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
+        let _slot = self.take_slot();
+        let (ending, log) = self.runner.run(command, &mut |_, _| {});
+        (ending, String::from_utf8_lossy(&log).into_owned())
+    }
+}
+
+/// Where, for work in `folder`, any harness's sandbox may put placeholders.
+fn placeholders(folder: &Path) -> Vec<PathBuf> {
+    Harness::agents().flat_map(|harness| harness.traits().placeholders_around(folder)).collect()
+}

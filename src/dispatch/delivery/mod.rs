@@ -1,0 +1,2 @@
+pub mod each_pull;
+pub mod one_pull;

@@ -1,0 +1,188 @@
+//! Holding a run and its tasks to their budgets.
+
+use super::{Observations, ShipState};
+use crate::base::time;
+use crate::base::time::Time;
+use crate::team::budget::{Overrun, Used};
+use crate::team::{Cause, Duty, Posting, PostingState, Question, Runner, Setback, Step, Task, TaskId, Team};
+use crate::unit::usage::Spent;
+
+/// What one ship has used, over all its turns.
+#[derive(Clone, Default)]
+pub struct ShipUsage {
+    pub spent: Spent,
+    /// When each of its launches began and ended.
+    pub spans: Vec<(Time, Time)>,
+}
+
+/// Where a team stands against its budgets.
+pub(super) struct Spending<'a> {
+    team: &'a Team,
+    seen: &'a Observations,
+    /// The budgets that are spent: a task's, or with none the run's.
+    spent: Vec<(Option<&'a TaskId>, Overrun, Used)>,
+    /// Whether any budget counts money, and whether any counts money or tokens.
+    counts_money: bool,
+    counts_usage: bool,
+}
+
+impl<'a> Spending<'a> {
+    pub fn of(team: &'a Team, seen: &'a Observations) -> Self {
+        let mut this = Self { team, seen, spent: Vec::new(), counts_money: false, counts_usage: false };
+        for (task, budget) in team.budgets() {
+            this.counts_money |= budget.usd.is_some();
+            this.counts_usage |= budget.usd.is_some() || budget.tokens.is_some();
+            let used = this.used(task);
+            let overrun = budget.overrun(team.granted_from(task), used);
+            this.spent.extend(overrun.map(|overrun| (task.map(Task::id), overrun, used)));
+        }
+        this
+    }
+
+    /// Whether a budget keeps `runner` from starting on `duty`. Judging by a plain command costs nothing.
+    pub fn forbids(&self, task: &Task, duty: Duty, runner: &Runner) -> bool {
+        self.overruns(task).next().is_some() && !(runner.free && duty != Duty::Develop)
+    }
+
+    /// Whether a turn is over whose cost is still to come, as a harness may report it only when it exits.
+    pub fn is_unsettled(&self) -> bool {
+        self.counts_usage
+            && self.seen.postings(self.team).into_iter().any(|(_, posting)| {
+                posting.state != PostingState::Running && is_metered(posting) && !self.has_exited(posting)
+            })
+    }
+
+    /// The turns to stop, the questions to ask, and those to take back.
+    pub fn steps(&self) -> Vec<Step> {
+        let team = self.team;
+        let stops =
+            self.seen.postings(team).into_iter().filter(|(task, posting)| self.must_stop(task, posting)).map(
+                |(task, posting)| Step::SetBack {
+                    task: task.id().clone(),
+                    duty: posting.duty,
+                    setback: Setback::new(Cause::Budget, String::new()),
+                },
+            );
+        let mut steps = Vec::from_iter(stops);
+        for (task, overrun, used) in &self.spent {
+            // What the stopped turns used is part of what the Council is told.
+            let is_due = steps.is_empty() && !self.is_unsettled() && self.holds_work_up(*task);
+            if is_due && team.questions.values().all(|open| !open.is_about_budget_of(*task)) {
+                steps.push(Step::Asked(Question::Budget {
+                    task: task.cloned(),
+                    overrun: *overrun,
+                    used: *used,
+                }));
+            }
+        }
+        let is_moot = |open: &Question| {
+            matches!(open, Question::Budget { .. })
+                && self.spent.iter().all(|(task, ..)| *task != open.task())
+        };
+        let moot = team.questions.iter().filter(|(_, open)| is_moot(open));
+        steps.extend(moot.map(|(number, _)| Step::Settled { number: *number, approved: false }));
+        steps.extend(
+            self.unpriced().map(|runner| Step::Asked(Question::Unpriced { runner: runner.name.clone() })),
+        );
+        steps
+    }
+
+    fn overruns(&self, task: &Task) -> impl Iterator<Item = &Overrun> {
+        self.spent
+            .iter()
+            .filter(move |(own, ..)| own.is_none_or(|id| id == task.id()))
+            .map(|(_, overrun, _)| overrun)
+    }
+
+    /// A plain command that develops spends only time.
+    fn must_stop(&self, task: &Task, posting: &Posting) -> bool {
+        let is_out_of_time = || self.overruns(task).any(|overrun| matches!(overrun, Overrun::Time { .. }));
+        let spends = match is_metered(posting) {
+            true => self.overruns(task).next().is_some(),
+            false => posting.duty == Duty::Develop && is_out_of_time(),
+        };
+        // One whose checks are running spends nothing on a model, and may be about to finish.
+        let is_at_work = !matches!(
+            self.seen.of(&posting.ship.id),
+            ShipState::Exited(_)
+                | ShipState::InHand
+                | ShipState::Unreachable
+                | ShipState::Checking
+                | ShipState::Attended { .. }
+        );
+        spends && posting.state == PostingState::Running && is_at_work
+    }
+
+    /// Whether more must be spent on `task`, or on the run, than has been. If not, there is nothing to ask.
+    fn holds_work_up(&self, task: Option<&TaskId>) -> bool {
+        let is_free = |task: &Task, duty| {
+            let seats = crate::team::rules::seats::seats_for(self.team, task, duty);
+            seats
+                .iter()
+                .filter_map(|seat| self.seen.runners.get(&seat.role))
+                .flatten()
+                .all(|runner| runner.free)
+        };
+        let is_held_up = |each: &Task| {
+            let is_running = each.postings.iter().any(|posting| posting.state == PostingState::Running);
+            !is_running && each.duty().is_some_and(|duty| duty == Duty::Develop || !is_free(each, duty))
+        };
+        self.team.tasks.iter().filter(|each| task.is_none_or(|id| id == each.id())).any(is_held_up)
+    }
+
+    /// A runner that has finished a turn under a budget in money, and reported no cost.
+    fn unpriced(&self) -> Option<&'a Runner> {
+        if !self.counts_money || !self.team.tasks.iter().any(|task| task.duty().is_some()) {
+            return None;
+        }
+        let is_unpriced = |(task, posting): &(&Task, &Posting)| {
+            let has_worked = match posting.state {
+                PostingState::Over => posting.setback.as_ref().is_none_or(|last| last.why != Cause::Stopped),
+                PostingState::Retrying => posting
+                    .setback
+                    .as_ref()
+                    .is_some_and(|last| matches!(last.why, Cause::Idle { .. } | Cause::Overdue { .. })),
+                PostingState::Running => false,
+            };
+            let is_counted = self.team.budget(None).usd.or(self.team.budget(Some(task)).usd).is_some();
+            let is_silent =
+                self.seen.usage.get(&posting.ship.id).is_some_and(|used| used.spent.cost_usd.is_none());
+            has_worked && is_counted && is_silent && is_metered(posting) && self.has_exited(posting)
+        };
+        let mut runners =
+            self.team.postings().filter(is_unpriced).filter_map(|(_, posting)| posting.runner());
+        runners.find(|runner| {
+            !self.team.uncounted.contains(&runner.name) && self.team.question_about(&runner.name).is_none()
+        })
+    }
+
+    fn has_exited(&self, posting: &Posting) -> bool {
+        matches!(
+            self.seen.of(&posting.ship.id),
+            ShipState::Exited(_)
+                | ShipState::Gone
+                | ShipState::Unlaunched
+                | ShipState::Paused
+                | ShipState::Attended { .. }
+        )
+    }
+
+    /// Ships that work side by side use the time once.
+    fn used(&self, task: Option<&Task>) -> Used {
+        let own = self.team.postings().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
+        let ships = Vec::from_iter(own.filter_map(|(_, posting)| self.seen.usage.get(&posting.ship.id)));
+        let spent: Spent = ships.iter().map(|ship| ship.spent).sum();
+        let time = time::covered(ships.iter().flat_map(|ship| ship.spans.iter().copied()));
+        // A governed run's count takes in its members who were enrolled by hand.
+        let metered = if task.is_none() { self.team.run.as_ref().and_then(|run| run.tokens) } else { None };
+        Used {
+            usd: spent.cost_usd.unwrap_or_default(),
+            tokens: spent.tokens().max(metered).unwrap_or_default(),
+            time,
+        }
+    }
+}
+
+fn is_metered(posting: &Posting) -> bool {
+    posting.runner().is_some_and(|runner| !runner.free)
+}

@@ -1,0 +1,217 @@
+//! What is run for each role.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::Means;
+use crate::base::text::command_line;
+use crate::harness::agent::Agent;
+use crate::harness::{Harness, agent};
+use crate::hub::Hub;
+use crate::hub::settings::Settings;
+use crate::land::FleetError;
+use crate::mux::Mux;
+use crate::ship::committer::Committer;
+use crate::ship::latitude;
+use crate::ship::run_spec::RunSpec;
+use crate::ship::time_limit::TimeLimit;
+use crate::ship::workplace::ForRun;
+use crate::team::rules::seats;
+use crate::team::{Choice, Commission, Crew, Duty, Posting, Role, Runner, Task, Team};
+use crate::unit::Handle;
+use crate::worktree::Project;
+
+/// What is spawned for each role, and from where.
+pub struct Spawner {
+    pub repository: PathBuf,
+    pub project: Project,
+    /// The name under which the run keeps worktrees warm, if it does.
+    pub pool: Option<String>,
+    /// Each role's own, and then its fallbacks.
+    specs: HashMap<Role, Vec<RunSpec>>,
+    committer: Committer,
+    mux: Mux,
+}
+
+impl Spawner {
+    /// Fails if any work that is left has nobody to do it, or a harness is missing.
+    pub fn new(hub: &Hub, team: &Team, mux: Mux) -> Result<Self, FleetError> {
+        let (Some(repository), Some(project)) = (team.charter.repository.clone(), team.charter.project())
+        else {
+            return Err(FleetError::NoRepository(team.id().clone()));
+        };
+        if project.open().is_err() {
+            return Err(FleetError::Moved { team: team.id().clone(), from: repository });
+        }
+        let mut specs = HashMap::new();
+        if team.ended.is_some() {
+            return Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux });
+        }
+        let settings = Settings::load(hub, Some(&project.checkout))?;
+        let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
+        let crews = roles.into_iter().filter_map(|role| Some((role, team.crew(role)?)));
+        for (role, crew) in crews {
+            let list = [crew].into_iter().chain(&crew.fallback);
+            let list = list
+                .map(|crew| run_spec(team, crew, role, &project.checkout, &settings))
+                .collect::<Result<Vec<_>, _>>()?;
+            for spec in &list {
+                let checked = if team.works_here(role) {
+                    spec.check(mux, true)
+                } else {
+                    spec.program(mux, true).map(drop)
+                };
+                checked.map_err(|source| FleetError::BadCrew { role, source })?;
+            }
+            specs.insert(role, list);
+        }
+        for task in team.work().filter(|task| !task.status.is_done()) {
+            let staffed = |seat: &&crate::team::Seat| seat.unit.is_some() || specs.contains_key(&seat.role);
+            if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
+                && !seats::seats_for(team, task, Duty::Develop).iter().any(staffed)
+            {
+                return Err(FleetError::NoCrew { task: task.id().clone(), role });
+            }
+        }
+        Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux })
+    }
+
+    /// All that may be run, with the role that each is for.
+    pub fn specs(&self) -> Vec<(Role, &RunSpec)> {
+        self.specs.iter().flat_map(|(role, specs)| specs.iter().map(|spec| (*role, spec))).collect()
+    }
+
+    /// What is run for `role`, at the rank that was chosen.
+    pub fn spec(&self, role: Role, choice: Option<&Choice>) -> Option<&RunSpec> {
+        self.specs.get(&role)?.get(choice.map_or(0, |choice| choice.rank))
+    }
+
+    pub(super) fn runners(&self) -> HashMap<Role, Vec<Runner>> {
+        self.specs.iter().map(|(role, specs)| (*role, specs.iter().map(runner).collect())).collect()
+    }
+
+    /// Refuses a budget in money if a harness reports only tokens, and the settings give those no price.
+    pub fn require_prices(&self, team: &Team, settings: &Settings) -> Result<(), FleetError> {
+        let is_priced = |spec: &RunSpec| {
+            let mut names = spec.model.clone().into_iter().chain([spec.harness_name().to_string()]);
+            let has_price = |name: String| {
+                settings
+                    .prices
+                    .0
+                    .get(&name.to_lowercase())
+                    .is_some_and(|price| price.input.and(price.output).is_some())
+            };
+            let traits = spec.harness.traits();
+            let gives_cost =
+                if spec.prints(self.mux) { traits.gives_cost_printing } else { traits.gives_cost_on_screen };
+            !spec.harness.is_known_program() || gives_cost || names.any(has_price)
+        };
+        match self.specs.values().flatten().find(|spec| !is_priced(spec)) {
+            Some(spec) if team.budgets().any(|(_, budget)| budget.usd.is_some()) => {
+                Err(FleetError::NoPrice(spec.harness))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// What this turn runs, and how its worktree is made ready.
+    pub(super) fn means(
+        &self,
+        hub: &Hub,
+        team: &Team,
+        task: &Task,
+        posting: &Posting,
+        time_limit: TimeLimit,
+    ) -> Result<Means, FleetError> {
+        let role = team.role_at(posting);
+        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
+        else {
+            return Err(FleetError::NoCrew { task: task.id().clone(), role });
+        };
+        Ok(Means {
+            spec: spec.clone(),
+            run: self.for_run(hub, team, commission)?,
+            mux: commission.mux,
+            time_limit,
+        })
+    }
+
+    /// Set-up is as the target has it now, so that a task which has landed can add to it.
+    fn for_run(&self, hub: &Hub, team: &Team, commission: &Commission) -> Result<ForRun, FleetError> {
+        let source = self.project.open()?;
+        let settings =
+            self.project.settings_at(hub, &source, &crate::land::tip(&source, &commission.target)?)?;
+        Ok(ForRun {
+            project: self.project.clone(),
+            setup: team.charter.setup_with(&settings),
+            pool: self.pool.clone(),
+            committer: self.committer.clone(),
+        })
+    }
+}
+
+fn runner(spec: &RunSpec) -> Runner {
+    let line = spec
+        .command
+        .as_ref()
+        .map(|line| format!("{line} {}", command_line(&spec.extra)).trim_end().to_owned());
+    let behind = spec.command.as_deref().and_then(Harness::of_acp_command).unwrap_or(spec.harness);
+    let with_model =
+        || format!("{} {}", spec.harness, spec.model.as_deref().unwrap_or_default()).trim_end().to_owned();
+    let name = line.unwrap_or_else(with_model);
+    let vendor = if behind.is_known_program() { behind.to_string() } else { name.clone() };
+    Runner { name, vendor, free: spec.harness == Harness::Shell }
+}
+
+/// The branch that a ship is given.
+pub fn branch_of(ship: &Handle) -> String {
+    format!("legion/{ship}")
+}
+
+fn run_spec(
+    team: &Team,
+    crew: &Crew,
+    role: Role,
+    checkout: &Path,
+    settings: &Settings,
+) -> Result<RunSpec, FleetError> {
+    let mut spec = crew_spec(crew, role, team.crew(Role::Developer), checkout, settings)?;
+    let checks = team.charter.checks.iter().chain(team.work().flat_map(|task| &task.spec.checks));
+    let dir = checkout.join(team.charter.folder.clone().unwrap_or_default());
+    spec.programs = latitude::programs(checks, &dir, &crew.latitude);
+    spec.latitude.writable.extend(team.charter.writable.iter().cloned());
+    Ok(spec)
+}
+
+/// What `crew` runs in `role`, whatever the team. One that names no harness has that of the `developers`.
+pub fn crew_spec(
+    crew: &Crew,
+    role: Role,
+    developers: Option<&Crew>,
+    checkout: &Path,
+    settings: &Settings,
+) -> Result<RunSpec, FleetError> {
+    let find = |name: &String| Agent::find(&checkout.join(agent::DIRECTORY), name);
+    let agent = crew.agent.as_ref().map(find).transpose()?.unwrap_or_default();
+    // A role that borrows the developers' harness does not borrow their persona.
+    let instructions = if crew.role == role { agent.briefing() } else { None };
+    let (mut harness, mut command) = (crew.harness.clone().or(agent.harness), crew.command.clone());
+    if let (None, Some(developers)) = (&harness, developers) {
+        harness.clone_from(&developers.harness);
+        // An ACP agent that has no name is known only by its launch line.
+        if harness == Some(Harness::Acp.into()) {
+            command = command.or(developers.command.clone());
+        }
+    }
+    let usual = RunSpec::named(&harness.unwrap_or(Harness::Shell.into()), command, settings)
+        .map_err(|unknown| FleetError::BadCrew { role, source: unknown.into() })?;
+    Ok(RunSpec {
+        instructions,
+        model: crew.model.clone().or(agent.model),
+        effort: crew.effort.clone().or(agent.effort),
+        allow: crew.allow.clone(),
+        latitude: crew.latitude.clone(),
+        extra: crew.args.clone(),
+        ..usual
+    })
+}

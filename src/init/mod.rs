@@ -1,0 +1,233 @@
+//! `fleet init`: finding a project's set-up, checks and roles, writing them down, and proving them.
+//!
+//! A [`recipe`] is worked out from the committed [`project`], and [`roles`] from the installed harnesses.
+//! The [`Draft`] adds them to the settings [`file`] wherever the person has not spoken. The [`proof`] then
+//! tries whatever is in force, whoever wrote it.
+
+mod file;
+mod flaw;
+mod project;
+mod proof;
+mod recipe;
+mod roles;
+mod sources;
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use file::SettingsFile;
+pub use flaw::{Cause, Flaw, Lack};
+use project::Project;
+pub use project::Tree;
+pub use proof::{Stage, Unconfined, prove};
+use recipe::Recipe;
+
+use crate::dispatch::crew_spec;
+use crate::harness::Harness;
+use crate::hub::settings::{Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
+use crate::hub::{Hub, IoContext, outside, settings};
+use crate::land::FleetError;
+use crate::ship::latitude;
+use crate::ship::run_spec::RunSpec;
+use crate::team::plan::Plan;
+use crate::team::{Crew, Role};
+
+const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
+const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
+const ABOUT_ROLES: &str =
+    "Who does the work, unless a plan says. One that is `unattended` never stops to ask.";
+const PROVE: &str = "tests.prove";
+const ABOUT_PROVE: &str =
+    "Also runs each task's new tests on the target's source, and flags those that pass there.";
+
+const ABOUT_SANDBOX: &str =
+    "Set-up, checks and git's hooks run agents' code, so they may write only in their worktree.";
+const ABOUT_NO_SANDBOX: &str =
+    "Set-up or a check fails if it may write only in its worktree and in `writable`.";
+const ABOUT_WRITABLE: &str = "What else may be written from a sandbox.";
+
+/// What the person asked for, and has installed.
+pub struct InitRequest {
+    /// If not empty, these take the place of what would be found.
+    pub setup: Vec<String>,
+    pub checks: Vec<String>,
+    /// In the order of preference.
+    pub installed: Vec<Harness>,
+}
+
+/// What the person should hear, though it stops nothing.
+#[derive(Debug, PartialEq)]
+pub enum Remark {
+    /// What was given for `key` was not written, since `file` has the person's own.
+    Kept {
+        key: &'static str,
+        file: PathBuf,
+    },
+    NoHarness,
+    /// `sandbox` was not turned on.
+    Unconfined(Unconfined),
+}
+
+/// The settings file as it would be. Nothing has been written.
+pub struct Draft {
+    pub file: PathBuf,
+    /// The project's folder, from the root of the checkout.
+    pub folder: PathBuf,
+    /// What would then be in force there.
+    pub settings: Settings,
+    pub remarks: Vec<Remark>,
+    before: String,
+    after: SettingsFile,
+}
+
+impl Draft {
+    /// For the project that holds `cwd`.
+    pub fn new(hub: &Hub, tree: &Tree, cwd: &Path, request: InitRequest) -> Result<Self, FleetError> {
+        let project = nearest_project(tree, cwd);
+        let dir: PathBuf = tree.checkout.root.join(&project.folder).components().collect();
+        let file = dir.join(REPOSITORY_FILE);
+        let before = match std::fs::read_to_string(&file) {
+            Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
+            read => read.at("read", &file)?,
+        };
+        let (layers, hubs) = (Layers::load(hub, Some(&dir))?, Layers::load(hub, None)?);
+        let mut draft = Self {
+            after: SettingsFile::new(&before),
+            settings: Settings::from(&layers),
+            remarks: Vec::new(),
+            folder: project.folder.clone(),
+            file,
+            before,
+        };
+        let found = Recipe::of(&project);
+        for (key, about, given, found) in [
+            ("setup", ABOUT_SETUP, request.setup, found.setup),
+            ("checks", ABOUT_CHECKS, request.checks, found.checks),
+        ] {
+            // What a folder above says is for its own project, so a package may differ from it.
+            let own = setter(&layers, key).filter(|file| *file == draft.file);
+            let said = own.or(setter(&hubs, key));
+            if let Some(commands) = draft.choose(key, said, given, found) {
+                draft.after.set_list(key, about, &commands);
+                draft.reread(hub, key)?;
+            }
+        }
+        if setter(&layers, "roles").is_none() {
+            draft.choose_roles(hub, &request.installed)?;
+        }
+        if setter(&layers, PROVE).is_none() {
+            draft.prove_tests(hub);
+        }
+        Ok(draft)
+    }
+
+    /// Whether the file is to be made or changed.
+    pub fn changes(&self) -> bool {
+        self.after.text() != self.before
+    }
+
+    /// What a plan that names no roles would run.
+    pub fn crews(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, FleetError> {
+        let mut plan = Plan::default();
+        plan.inherit(&self.settings.roles.0).map_err(FleetError::BadRoles)?;
+        let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
+        let spec = |crew: &Crew| {
+            let spec = crew_spec(crew, crew.role, developers, checkout, &self.settings)?;
+            let programs =
+                latitude::programs(&self.settings.checks, &checkout.join(&self.folder), &crew.latitude);
+            Ok((crew.role, RunSpec { programs, ..spec }))
+        };
+        plan.crews.iter().map(spec).collect()
+    }
+
+    /// Stores the file, if it differs.
+    pub fn write(&self) -> Result<(), FleetError> {
+        if self.changes() {
+            outside::write_through(&self.file, self.after.text().as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// Stores whether the proof passed in a sandbox, and what may be written from there. A file that cannot take
+    /// the lines is left without them.
+    fn settle_sandbox(&mut self, hub: &Hub, writable: Option<&[PathBuf]>) -> Result<(), FleetError> {
+        let without = self.after.text();
+        let about = if writable.is_some() { ABOUT_SANDBOX } else { ABOUT_NO_SANDBOX };
+        self.after.set_switch("sandbox", about, writable.is_some());
+        if let Some(paths @ [_, ..]) = writable.filter(|_| self.settings.writable.is_empty()) {
+            let paths: Vec<String> = paths.iter().map(|path| path.display().to_string()).collect();
+            self.after.set_list("writable", ABOUT_WRITABLE, &paths);
+        }
+        if self.reread(hub, "sandbox").is_err() {
+            self.after = SettingsFile::new(&without);
+        }
+        self.write()
+    }
+
+    /// The commands to write for `key`, if any. `said` is the file that has set it already.
+    fn choose(
+        &mut self,
+        key: &'static str,
+        said: Option<&Path>,
+        given: Vec<String>,
+        found: Vec<String>,
+    ) -> Option<Vec<String>> {
+        let in_force = if key == "setup" { &self.settings.setup } else { &self.settings.checks };
+        match said {
+            None if given.is_empty() => Some(found).filter(|found| !found.is_empty()),
+            Some(_) if given.is_empty() || given == *in_force => None,
+            Some(file) if !self.after.is_ours(key) => {
+                self.remarks.push(Remark::Kept { key, file: file.to_owned() });
+                None
+            }
+            _ => Some(given),
+        }
+    }
+
+    fn choose_roles(&mut self, hub: &Hub, installed: &[Harness]) -> Result<(), FleetError> {
+        if installed.is_empty() {
+            self.remarks.push(Remark::NoHarness);
+            return Ok(());
+        }
+        self.after.set_roles(ABOUT_ROLES, &roles::choose(installed));
+        self.reread(hub, "roles")
+    }
+
+    /// A run can do without this, so a file that cannot take the line is left without it.
+    fn prove_tests(&mut self, hub: &Hub) {
+        let without = self.after.text();
+        self.after.set_switch(PROVE, ABOUT_PROVE, true);
+        if self.reread(hub, PROVE).is_err() {
+            self.after = SettingsFile::new(&without);
+        }
+    }
+
+    /// Lines cannot be added to every YAML document, such as one that is all in braces.
+    fn reread(&mut self, hub: &Hub, key: &'static str) -> Result<(), FleetError> {
+        let mut layers = Layers::load(hub, self.file.parent())?;
+        let text = self.after.text();
+        if layers.overlay(self.file.clone(), crate::base::text::without_bom(&text)).is_err() {
+            return Err(
+                SettingsError::InFile { file: self.file.clone(), fault: Fault::Uneditable(key) }.into()
+            );
+        }
+        self.settings = Settings::from(&layers);
+        Ok(())
+    }
+}
+
+/// The strongest of the files that set `key`.
+fn setter<'a>(layers: &'a Layers, key: &str) -> Option<&'a Path> {
+    layers.lookup(settings::require_key(key).ok()?).1
+}
+
+/// The nearest folder, from `cwd` up, that has settings or a toolchain's marker; or else the root.
+fn nearest_project<'a>(tree: &'a Tree, cwd: &Path) -> Project<'a> {
+    let root = &tree.checkout.root;
+    let here = crate::hub::files::resolved(cwd);
+    let is_project = |project: &Project| {
+        root.join(&project.folder).join(REPOSITORY_FILE).exists() || !project.toolchains().is_empty()
+    };
+    let start = tree.project(here.strip_prefix(root).unwrap_or(Path::new("")));
+    start.outwards().find(is_project).unwrap_or_else(|| tree.project(Path::new("")))
+}

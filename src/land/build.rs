@@ -1,0 +1,209 @@
+//! Putting one entry on top of another commit, by the project's method and in its words.
+
+use std::path::{Path, PathBuf};
+
+use super::contains::TRAILER;
+use super::item::revert_of;
+use super::{Entry, Lander, contains};
+use crate::base::secrets::mask_text;
+use crate::base::text::clip;
+use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
+use crate::hub::settings::choices::LandMethod;
+use crate::source::Rewrite;
+
+impl Lander<'_> {
+    /// Adds `entry` to `head`, which `scratch` has checked out.
+    pub(super) fn add(
+        &self,
+        scratch: &Checkout,
+        head: &Commit,
+        entry: &Entry,
+        hooks: Hooks,
+    ) -> Result<Merge, GitError> {
+        let marked = || self.marked(scratch, entry);
+        let mark: Addition = entry.write_back.as_ref().and(Some(&marked));
+        if let (true, Some(work), Some(title)) = (entry.is_a_revert, &entry.base, &entry.title) {
+            return scratch.squash(
+                work,
+                &entry.commit,
+                &(revert_of(title) + &trailer(entry, "\n\n")),
+                hooks,
+                mark,
+            );
+        }
+        if let (true, Some(base), Some(title)) = (entry.was_reverted, &entry.base, &entry.title) {
+            let message =
+                rewritten(&self.subject(entry, title), [], &entry.commit, entry.issue) + &trailer(entry, "");
+            return scratch.squash(base, &entry.commit, &message, hooks, mark);
+        }
+        // Merging what was cut from a history that has since been rewritten would bring that history back.
+        let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
+        let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &entry.commit));
+        let (method, Some(fork)) = (self.settings.land_method, fork) else {
+            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
+        };
+        if method == LandMethod::Merge && uprooted.is_none() {
+            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
+        }
+        let (base, commits) = own_commits(scratch, head, fork, &entry.commit)?;
+        // One by one, a tick and its undoing could take away the tick of a task that has landed since.
+        let written = entry
+            .list
+            .as_ref()
+            .map(|_| scratch.written_by(&commits.iter().map(|each| each.commit.clone()).collect::<Vec<_>>()));
+        let is_of_list =
+            |path: &str| entry.list.as_ref().is_some_and(|list| Path::new(path).starts_with(list));
+        if method != LandMethod::Squash
+            && !written.transpose()?.iter().flatten().any(|(_, file)| is_of_list(&file.path))
+            && !commits.is_empty()
+            && commits.iter().all(|each| each.parents.len() == 1)
+        {
+            match self.replay(scratch, entry, &commits, hooks, mark)? {
+                // A later commit may undo what an earlier one conflicts over.
+                Merge::Conflict(_) if commits.len() > 1 => scratch.rewind(head)?,
+                other => return Ok(other),
+            }
+        }
+        let title = entry.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&entry.branch);
+        let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
+        let message = rewritten(&self.subject(entry, title), body, &entry.commit, entry.issue);
+        scratch.squash(&base, &entry.commit, &(message + &trailer(entry, "")), hooks, mark)
+    }
+
+    /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
+    fn marked(&self, scratch: &Checkout, entry: &Entry) -> Option<(PathBuf, String)> {
+        let ((source, before), id, title) =
+            (entry.write_back.as_ref()?, entry.id.as_ref()?.as_str(), entry.title.as_ref()?);
+        let rewrite = match before {
+            None => source.done(&scratch.root, id, title),
+            Some(before) => {
+                source.undone(&scratch.root, (id, title), |file| scratch.file_at(before, file.to_str()?))
+            }
+        };
+        let unmarked = |error| format!("{} is left as it is: {error}", source.path.display());
+        self.roster.hub.tolerate(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
+    }
+
+    /// The message that `entry` would land with, as far as can be told without its commits.
+    pub(super) fn message(&self, entry: &Entry) -> String {
+        let title = entry.title.as_deref().unwrap_or(&entry.branch);
+        if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
+            return self.subject(entry, title) + &closing(entry.issue) + &trailer(entry, "\n\n");
+        }
+        let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
+        format!(
+            "Merge {} into {}{}",
+            entry.branch,
+            self.target,
+            task.unwrap_or_default() + &closing(entry.issue) + &trailer(entry, "\n\n")
+        )
+    }
+
+    /// Picks each commit, and gives the last the task's title.
+    fn replay(
+        &self,
+        scratch: &Checkout,
+        entry: &Entry,
+        commits: &[Logged],
+        hooks: Hooks,
+        mark: Addition,
+    ) -> Result<Merge, GitError> {
+        let mut outcome = Merge::Conflict(Vec::new());
+        for each in commits {
+            let message = if each.commit == entry.commit {
+                let subject = self.subject(entry, entry.title.as_deref().unwrap_or(each.subject()));
+                rewritten(&subject, [each.message.as_str()], &each.commit, entry.issue) + &trailer(entry, "")
+            } else {
+                rewritten(&each.message, [], &each.commit, None)
+            };
+            outcome = scratch.squash(
+                each.parents.first().unwrap_or(&each.commit),
+                &each.commit,
+                &message,
+                hooks,
+                mark.filter(|_| each.commit == entry.commit),
+            )?;
+            if !matches!(outcome, Merge::Done(_)) {
+                break;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn subject(&self, entry: &Entry, title: &str) -> String {
+        let id = entry.id.as_ref().map_or(entry.branch.as_str(), |id| id.as_str());
+        let team = entry.task.as_ref().map_or("", |(team, _)| team.as_str());
+        let (title, template) =
+            (clip(&mask_text(title), 200), self.settings.land_message.as_deref().unwrap_or("{title}"));
+        let fields = [
+            ("title", &*title),
+            ("id", id),
+            ("task", id),
+            ("team", team),
+            ("branch", &entry.branch),
+            ("target", &self.target),
+        ];
+        fill(template, &fields)
+    }
+}
+
+/// The commits of `commit` since `fork`, less those that have landed in another form, and where they begin.
+fn own_commits(
+    scratch: &Checkout,
+    head: &Commit,
+    fork: Commit,
+    commit: &Commit,
+) -> Result<(Commit, Vec<Logged>), GitError> {
+    let landed = Vec::from_iter(scratch.log(head, &[commit])?.iter().filter_map(contains::source));
+    let commits = scratch.log(commit, &[&fork])?;
+    match commits
+        .iter()
+        .rfind(|each| landed.contains(&each.commit) && scratch.is_ancestor(&fork, &each.commit))
+    {
+        Some(last) => Ok((last.commit.clone(), scratch.log(commit, &[&last.commit])?)),
+        None => Ok((fork, commits)),
+    }
+}
+
+/// `subject`, what the commits said besides, and the trailer that names `source`.
+fn rewritten<'m>(
+    subject: &'m str,
+    messages: impl IntoIterator<Item = &'m str>,
+    source: &Commit,
+    issue: Option<u64>,
+) -> String {
+    let rest = messages
+        .into_iter()
+        .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
+    let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
+    format!("{}{}\n\n{TRAILER}{source}\n", Vec::from_iter(paragraphs).join("\n\n"), closing(issue))
+}
+
+fn closing(issue: Option<u64>) -> String {
+    issue.map(|number| format!("\n\nCloses #{number}")).unwrap_or_default()
+}
+
+fn trailer(entry: &Entry, gap: &str) -> String {
+    entry.trailer.as_ref().map(|line| format!("{gap}{line}\n")).unwrap_or_default()
+}
+
+/// In one pass, so that braces in a title stay as they are.
+fn fill(template: &str, fields: &[(&str, &str)]) -> String {
+    let mut parts = template.split('{');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |filled, part| {
+        let known = |(name, value): &(&str, &str)| {
+            Some(format!("{value}{}", part.strip_prefix(name)?.strip_prefix('}')?))
+        };
+        filled + &fields.iter().find_map(known).unwrap_or_else(|| format!("{{{part}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_title_stays_text() {
+        let fields = [("title", "Use {id}"), ("id", "T1")];
+        assert_eq!(super::fill("feat({id}): {title} {x}", &fields), "feat(T1): Use {id} {x}");
+    }
+}

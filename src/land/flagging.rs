@@ -1,0 +1,96 @@
+//! Making the extra check runs that a change's flags call for, in the scratch worktree.
+
+use super::{Checks, Entry, Failure, FleetError, Lander, Progress, Watcher};
+use crate::checks::Ending;
+use crate::flags::{Change, Flag, Red, Survey, Terms, TestPolicy, Trials};
+use crate::git::{Commit, GitError};
+use crate::team::{Fault, Halt};
+
+/// Why trials came to no result.
+pub enum Unfinished {
+    /// Not even the target can be set up, which is no task's fault. Only a run stops for that.
+    Halted(Box<(Halt, String)>),
+    Error(FleetError),
+}
+
+impl Lander<'_> {
+    /// The flags that `trials` raise. They are for the change since `base`, which goes by `label`.
+    pub fn run_trials(
+        &mut self,
+        label: &str,
+        base: &Commit,
+        trials: Trials,
+        terms: &Terms,
+        watcher: Watcher,
+    ) -> Result<Vec<Flag>, Unfinished> {
+        let checks = Checks { open: terms.checks.clone(), hidden: Vec::new() };
+        if !trials.is_empty() {
+            watcher(Progress::Trying(label.to_owned()));
+        }
+        trials.run(&self.project.open()?, &mut |commit| {
+            let mut failure = self.test_commit(base, commit, &checks, watcher)?;
+            if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
+                if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
+                    return Err(Unfinished::Halted(Box::new(self.halt_for(bare))));
+                }
+                // Whatever was down may have come back between the two.
+                failure = self.test_commit(base, commit, &checks, watcher)?;
+            }
+            Ok(failure.map(red))
+        })
+    }
+
+    /// The flags of `entry`, if it is a plain branch. With `trying`, also those that take a check run.
+    pub fn flags_of(
+        &mut self,
+        entry: &Entry,
+        trying: bool,
+        watcher: Watcher,
+    ) -> Result<Vec<Flag>, FleetError> {
+        let base = self.repository.merge_base(&entry.commit, &self.tip()?);
+        let Some(base) = base.filter(|base| entry.id.is_none() && *base != entry.commit) else {
+            return Ok(Vec::new());
+        };
+        let terms = Terms {
+            checks: self.checks.clone(),
+            touches: Vec::new(),
+            folder: self.project.folder.to_string_lossy().into_owned(),
+            tests: TestPolicy::from(&self.settings),
+        };
+        let (mut survey, trials) =
+            Survey::of(&Change::read(&self.repository, &base, &entry.commit, &terms)?, &terms);
+        if trying {
+            survey.conclude(self.run_trials(&entry.branch, &base, trials, &terms, watcher)?);
+        }
+        Ok(survey.flags)
+    }
+}
+
+fn red(Failure { fault, .. }: Failure) -> Red {
+    match fault {
+        Fault::Check { command, ending, receipt, .. } => Red { command, ending, receipt: Some(receipt) },
+        Fault::Setup { command, ending } => Red { command, ending, receipt: None },
+        _ => Red { command: "git checkout".to_owned(), ending: Ending::NotStarted, receipt: None },
+    }
+}
+
+impl From<FleetError> for Unfinished {
+    fn from(error: FleetError) -> Self {
+        Self::Error(error)
+    }
+}
+
+impl From<GitError> for Unfinished {
+    fn from(error: GitError) -> Self {
+        Self::Error(error.into())
+    }
+}
+
+impl From<Unfinished> for FleetError {
+    fn from(unfinished: Unfinished) -> Self {
+        match unfinished {
+            Unfinished::Error(error) => error,
+            Unfinished::Halted(halt) => Self::Halted(Box::new(halt.0)),
+        }
+    }
+}

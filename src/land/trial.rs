@@ -1,0 +1,327 @@
+//! Building one result in the scratch worktree, and running the checks on it.
+//!
+//! It is built twice where the project signs its commits or has hooks for them. The first commits are only
+//! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
+
+use super::{Checks, Entry, FleetError, Hidden, Lander, Progress, Watcher};
+use crate::base::process::exec::ExecError;
+use crate::checks::{Ending, Receipt, Receipts, Verifier};
+use crate::git::{Checkout, Commit, Hooks, Merge};
+use crate::hub::settings::Settings;
+use crate::mux;
+use crate::team::Fault;
+use crate::unit::variables;
+use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
+
+/// A fault, and the output that shows it.
+#[derive(Clone)]
+pub struct Failure {
+    pub fault: Fault,
+    pub log: String,
+}
+
+/// What came of a trial of the first `tried` entries of a batch.
+pub(super) struct Trial {
+    pub tried: usize,
+    /// The commit that each of them made.
+    pub outcome: Result<Vec<Commit>, Failure>,
+}
+
+/// Why a trial ends early: it has found a fault, or could not be made.
+enum Stop {
+    Failed(Failure),
+    Error(FleetError),
+}
+
+impl Lander<'_> {
+    /// Runs the plan-wide checks on `commit` alone, and those `kept` from tasks that are in it.
+    pub(super) fn test_bare(
+        &mut self,
+        commit: &Commit,
+        kept: Checks,
+        watcher: Watcher,
+    ) -> Result<Option<Failure>, FleetError> {
+        let mut checks =
+            Checks { open: self.checks.clone(), hidden: self.run.iter().flat_map(Hidden::of_plan).collect() };
+        checks.add(&kept);
+        if checks.is_empty() {
+            return Ok(None);
+        }
+        watcher(Progress::Testing(vec![self.target.clone()]));
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, commit)?;
+            lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
+        })?;
+        Ok(outcome.err())
+    }
+
+    /// Runs `checks` on `commit`, which is set up as the target at `base` says.
+    pub(super) fn test_commit(
+        &mut self,
+        base: &Commit,
+        commit: &Commit,
+        checks: &Checks,
+        watcher: Watcher,
+    ) -> Result<Option<Failure>, FleetError> {
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
+            lander.check(scratch, commit, checks, watcher)
+        })?;
+        Ok(outcome.err())
+    }
+
+    /// Whether `commit` can be set up as the target at `base` says, from the start; and with `entry`,
+    /// whether an empty commit with its message can be made there.
+    pub fn test_tooling(
+        &mut self,
+        base: &Commit,
+        commit: &Commit,
+        entry: Option<&Entry>,
+    ) -> Result<Option<Failure>, FleetError> {
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
+            let message = entry.map(|entry| lander.message(entry));
+            message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
+        })?;
+        Ok(outcome.err())
+    }
+
+    /// A commit that holds both, or `None` if they conflict.
+    pub fn join(
+        &mut self,
+        first: &Commit,
+        second: &Commit,
+        message: &str,
+    ) -> Result<Option<Commit>, FleetError> {
+        match self
+            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
+        {
+            Ok(joined) => Ok(Some(joined)),
+            Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
+            Err(failure) => Err(FleetError::Halted(Box::new(self.halt_for(failure).0))),
+        }
+    }
+
+    /// Whether commits are signed here or run hooks, and so can fail to be made.
+    pub fn has_commit_hooks(&self) -> bool {
+        self.repository.has_commit_hooks().unwrap_or_default()
+    }
+
+    /// Builds as much of `batch` on `base` as goes together, and tests that.
+    pub(super) fn try_batch(
+        &mut self,
+        base: &Commit,
+        batch: &[&Entry],
+        checks_for: &dyn Fn(&[&Entry]) -> Checks,
+        watcher: Watcher,
+    ) -> Result<Trial, FleetError> {
+        let mut tried = 1;
+        let outcome = self.attempt(base, |lander, scratch| {
+            let mut heads = Vec::new();
+            for entry in batch {
+                match (
+                    made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
+                    heads.last(),
+                ) {
+                    (Ok(head), _) => heads.push(head),
+                    (Err(stop), None) => return Err(stop),
+                    // What it conflicts with may yet be held, so it is judged once it is first.
+                    (Err(_), Some(head)) => {
+                        scratch.rewind(head)?;
+                        break;
+                    }
+                }
+            }
+            tried = heads.len();
+            let (batch, head) = (&batch[..tried], heads.last().unwrap_or(base));
+            watcher(Progress::Testing(batch.iter().map(|entry| entry.label()).collect()));
+            let checks = checks_for(batch);
+            lander.set_up(scratch, base)?;
+            lander.check(scratch, head, &checks, watcher)?;
+            if scratch.has_commit_hooks()? { lander.rebuild(scratch, base, batch, &heads) } else { Ok(heads) }
+        })?;
+        Ok(Trial { tried, outcome })
+    }
+
+    /// Makes the `tested` commits again, as the project makes them.
+    fn rebuild(
+        &self,
+        scratch: &Checkout,
+        base: &Commit,
+        batch: &[&Entry],
+        tested: &[Commit],
+    ) -> Result<Vec<Commit>, Stop> {
+        scratch.scrub()?;
+        let mut heads: Vec<Commit> = Vec::new();
+        for (entry, tested) in batch.iter().zip(tested) {
+            let parent = heads.last().unwrap_or(base);
+            scratch.rewind(parent)?;
+            let head = made(self.add(scratch, parent, entry, Hooks::Honoured)?)?;
+            let files =
+                scratch.snapshots()?.changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
+            if !files.is_empty() {
+                return Err(Stop::Failed(Failure { fault: Fault::HookEdits { files }, log: String::new() }));
+            }
+            heads.push(head);
+        }
+        Ok(heads)
+    }
+
+    /// Does `work` in the scratch worktree, which holds `commit`. The project's programs have none of the
+    /// Council's powers meanwhile.
+    fn attempt<T>(
+        &mut self,
+        commit: &Commit,
+        work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
+    ) -> Result<Result<T, Failure>, FleetError> {
+        let _powerless = self.roster.lay_down_powers()?;
+        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
+            let outcome = work(self, &scratch.checkout);
+            // Only a run that has turned reuse off pays for a cold worktree each time.
+            if self.run.is_none() || self.pool().is_some() {
+                self.scratch = Some(scratch);
+            }
+            outcome
+        });
+        match outcome {
+            _ if self.interrupt.came() => Err(FleetError::Interrupted),
+            Ok(done) => Ok(Ok(done)),
+            Err(Stop::Failed(failure)) => Ok(Err(failure)),
+            Err(Stop::Error(error)) => Err(error),
+        }
+    }
+
+    /// As the target at `base` says, which the work that is being tried cannot change.
+    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
+        let settings = self.project.settings_at(self.roster.hub, &self.repository, base)?;
+        Ok(self.setup_with(&settings).run(self.roster.hub, &self.repository, scratch)?)
+    }
+
+    fn setup_with(&self, settings: &Settings) -> Setup {
+        match &self.team {
+            Some(team) => team.setup_with(settings),
+            None => Setup::of(settings, &self.repository),
+        }
+    }
+
+    fn check(
+        &self,
+        scratch: &Checkout,
+        commit: &Commit,
+        checks: &Checks,
+        watcher: Watcher,
+    ) -> Result<(), Stop> {
+        let hub = self.roster.hub;
+        let verifier = Verifier::new(hub, scratch, None, self.timeout)?
+            .watched(false)
+            .until(&self.interrupt)
+            .confined(self.setup_with(&self.settings).confinement.as_deref())
+            .without(variables::withheld())
+            .without(mux::pane_variables());
+        // Litter is harmless here, but a check that edits the commit's own files has tested something else.
+        let passed = |receipt: &Receipt| {
+            receipt.ending == Ending::Exited(0)
+                && receipt.changed.iter().all(|file| scratch.file_at(commit, file).is_none())
+        };
+        let fault = |receipt: &Receipt| Fault::Check {
+            command: receipt.command.clone(),
+            ending: receipt.ending,
+            changed: receipt.changed.iter().take(100).cloned().collect(),
+            receipt: receipt.id.clone(),
+        };
+        for check in &checks.open {
+            let mut receipt = verifier.run(check, &mut |_, _| {})?;
+            if receipt.changed.is_empty()
+                && !passed(&receipt)
+                && self.settings.land_retry
+                && !self.interrupt.came()
+            {
+                watcher(Progress::Retrying(fault(&receipt), Default::default()));
+                receipt = verifier.run(check, &mut |_, _| {})?;
+            }
+            if !passed(&receipt) {
+                return Err(Stop::Failed(Failure::new(
+                    fault(&receipt),
+                    &Receipts::of(hub).log(&receipt).unwrap_or_default(),
+                )));
+            }
+        }
+        for check in &checks.hidden {
+            let retried =
+                |failure| if self.settings.land_retry { check.run(&verifier) } else { Some(failure) };
+            if let Some(failure) = check.run(&verifier).and_then(retried) {
+                return Err(Stop::Failed(failure));
+            }
+        }
+        Ok(())
+    }
+
+    /// A check that fails on the bare target mostly lacks something that the person's checkout has.
+    fn with_advice(&self, mut stop: Stop, scratch: &Checkout) -> Stop {
+        if let Stop::Failed(failure) = &mut stop
+            && self.setup_with(&self.settings).commands.is_empty()
+            && let Some(missing) = Missing::find(&self.repository, scratch, &self.project.folder)
+        {
+            failure.log = format!("{}\nnote: {missing}", failure.log).trim_start().to_owned();
+        }
+        stop
+    }
+}
+
+impl<'h> Lander<'h> {
+    /// The worktree is kept from trial to trial, with the caches that make a build in it incremental.
+    fn take_scratch(&mut self, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
+        let setup = self.setup_with(&self.settings);
+        let (hub, source, folder, pool) =
+            (self.roster.hub, &self.repository, &self.project.folder, self.pool());
+        let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, &setup);
+        if let Some(mut scratch) = self.scratch.take().or_else(kept) {
+            match scratch.reset(source, folder, commit, &setup) {
+                Ok(()) => return Ok(scratch),
+                Err(error) if error.is_a_hang() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        let mut scratch = Scratch::new(hub, source, folder, commit, &setup)?;
+        pool.map(|pool| scratch.keep_for(&pool)).transpose()?;
+        Ok(scratch)
+    }
+}
+
+impl Failure {
+    pub(super) fn new(fault: Fault, log: &str) -> Self {
+        Self { fault, log: crate::checks::excerpt(log) }
+    }
+}
+
+fn made(outcome: Merge) -> Result<Commit, Stop> {
+    let fault = match outcome {
+        Merge::Done(commit) => return Ok(commit),
+        Merge::Conflict(files) => Fault::Conflict { files },
+        Merge::Impossible(error) => Fault::Unmergeable { said: error.to_string() },
+        Merge::Uncommitted(error) => {
+            Fault::Commit { said: error.to_string(), hung: matches!(error, ExecError::Hung { .. }) }
+        }
+    };
+    let log = if let Fault::Commit { said, .. } = &fault { said.clone() } else { String::new() };
+    Err(Stop::Failed(Failure::new(fault, &log)))
+}
+
+impl<E: Into<FleetError>> From<E> for Stop {
+    fn from(error: E) -> Self {
+        match error.into() {
+            FleetError::Worktree(WorktreeError::Setup(failure)) => Self::Failed(Failure::new(
+                Fault::Setup { command: failure.command, ending: failure.ending },
+                &failure.log,
+            )),
+            FleetError::Worktree(error @ (WorktreeError::Git(_) | WorktreeError::DiskFull { .. })) => {
+                let said = error.to_string();
+                Self::Failed(Failure::new(
+                    Fault::Checkout { said: said.clone(), hung: error.is_a_hang() },
+                    &said,
+                ))
+            }
+            other => Self::Error(other),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! What a host keeps, and where.
+//!
+//! ```text
+//! <root>/<repository id>/<host>/<name>/             the clone, which outlasts the run
+//!                               <name>.worktrees/
+//!                               .hubs/<team>/       a hub for each run, until that ends
+//! ```
+
+use std::path::{Path, PathBuf};
+
+use crate::base::host::HostError;
+use crate::base::name::random;
+use crate::base::time::Time;
+use crate::dispatch::preflight::Venue;
+use crate::dispatch::{branch_of, preflight};
+use crate::git;
+use crate::git::{Checkout, Commit};
+use crate::harness::Harness;
+use crate::hub::lock::Lock;
+use crate::hub::settings::REPOSITORY_FILE;
+use crate::hub::{Hub, durable, files, settings};
+use crate::land::FleetError;
+use crate::mux::Mux;
+use crate::remote::protocol::{Address, Examination, Findings, Opening};
+use crate::ship::close::Disposal;
+use crate::ship::pane::LaunchContext;
+use crate::ship::{close, turn};
+use crate::team::store::home::Home;
+use crate::team::store::{Teams, dispatcher_lock, home};
+use crate::team::{Status, Team};
+use crate::unit::{Handle, Roster, Unit};
+use crate::workflow::recovery;
+use crate::worktree::{Project, pool};
+
+/// What a relay knows of the machine that it is on.
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub context: LaunchContext<'a>,
+    /// The user's home, and the `root` of a host that names none.
+    pub home: &'a Path,
+    pub root: &'a Path,
+    /// Its ships end when it does.
+    pub is_transient: bool,
+}
+
+/// One run's hub on this machine, and the clone.
+pub(super) struct Site<'h> {
+    pub machine: Machine<'h>,
+    pub opening: Opening,
+    pub teams: Teams<'h>,
+    pub home: Home,
+    pub clone: PathBuf,
+    _alone: Lock,
+}
+
+impl Machine<'_> {
+    /// Whether ships could work here.
+    pub(super) fn examine(
+        &self,
+        Examination { address, mux, specs, confines_checks }: &Examination,
+    ) -> Findings {
+        let (mux, clone) = (self.mux_for(*mux), address.as_ref().map(|address| self.clone_of(address)));
+        let version = git::git(self.home).arg("--version").text().ok();
+        let git = version.map(|said| said.trim_start_matches("git version ").to_owned());
+        let mut obstacles = Vec::from_iter(git.is_none().then(|| "git is not installed".to_owned()));
+        obstacles.extend(
+            specs
+                .iter()
+                .filter_map(|(role, spec)| Some(format!("the {role}: {}", spec.check(mux, true).err()?))),
+        );
+        let nearest = clone.iter().flat_map(|clone| clone.ancestors()).find(|folder| folder.exists());
+        let is_closed = |folder: &&Path| {
+            !folder.is_dir() || rustix::fs::access(*folder, rustix::fs::Access::WRITE_OK).is_err()
+        };
+        obstacles.extend(nearest.filter(is_closed).map(|folder| {
+            format!("{} is no folder that can be written; give the host another `root`", folder.display())
+        }));
+        let specs = Vec::from_iter(specs.iter().map(|(role, spec)| (*role, spec)));
+        let venue = Venue {
+            mux,
+            repository: clone.as_deref().unwrap_or(self.home),
+            environment: self.context.environment,
+        };
+        let found = preflight::examine(&specs, venue)
+            .needs
+            .into_iter()
+            .chain(confines_checks.then(preflight::of_confined_checks).flatten());
+        let (blocking, others): (Vec<_>, Vec<_>) = found.partition(|each| each.blocks());
+        obstacles.extend(blocking.iter().map(ToString::to_string));
+        let harnesses =
+            Harness::agents().filter(|harness| which::which(harness.traits().program).is_ok()).collect();
+        Findings { git, harnesses, obstacles, remarks: others.iter().map(ToString::to_string).collect() }
+    }
+
+    /// Where the hub for that run is.
+    pub(super) fn hub_of(&self, opening: &Opening) -> PathBuf {
+        self.folder(&opening.address).join(".hubs").join(opening.team.as_str())
+    }
+
+    /// Panes are tmux's, as nobody sits here. A job's server would be shared with other jobs, and end with the first.
+    pub(super) fn mux_for(&self, wanted: Mux) -> Mux {
+        let has_panes =
+            wanted != Mux::Headless && !self.is_transient && Mux::Tmux.require_installed().is_ok();
+        if has_panes { Mux::Tmux } else { Mux::Headless }
+    }
+
+    fn folder(&self, Address { root, host, repository: (id, _) }: &Address) -> PathBuf {
+        let given = root.as_ref().map(|root| self.home.join(root.strip_prefix("~/").unwrap_or(root)));
+        files::resolved(given.as_deref().unwrap_or(self.root)).join(id.as_str()).join(host.as_str())
+    }
+
+    fn clone_of(&self, address: &Address) -> PathBuf {
+        let name = Path::new(&address.repository.1).file_name().filter(|name| *name != ".hubs");
+        self.folder(address).join(name.unwrap_or("repository".as_ref()))
+    }
+}
+
+impl<'h> Site<'h> {
+    /// Makes whatever is missing, and ends any earlier relay, which may not have noticed that its link is dead.
+    pub fn open(hub: &'h Hub, machine: Machine<'h>, opening: Opening) -> Result<Self, HostError> {
+        let (teams, team) = (Teams::of(Roster::of(hub)), &opening.team);
+        hub.create()?;
+        let alone =
+            dispatcher_lock::evict(teams, team)?.ok_or_else(|| FleetError::Dispatching(team.clone()))?;
+        dispatcher_lock::arrive(teams, team)?;
+        let number = Home::of(hub)?.map_or_else(random, |known| known.hub);
+        let home = Home {
+            team: team.clone(),
+            host: opening.address.host.clone(),
+            hub: number,
+            standing: opening.standing.clone(),
+        };
+        home.save(hub)?;
+        hub.replace_verbatim(&settings::hub_file(hub), opening.settings.as_bytes())?;
+        durable::create_dirs(home::requests(hub).dir())?;
+        recovery::open(hub).map_err(HostError::failed)?;
+        let clone = Checkout::clone_at(&machine.clone_of(&opening.address), &opening.lineage)?.root;
+        Ok(Self { machine, opening, teams, home, clone, _alone: alone })
+    }
+
+    pub fn repository(&self) -> Result<Checkout, HostError> {
+        Ok(Checkout::require(&self.clone)?)
+    }
+
+    /// The clone, as what worktrees are copies of.
+    pub fn project(&self, team: &Team) -> Project {
+        Project {
+            checkout: self.clone.clone(),
+            folder: team.charter.folder.clone().unwrap_or_default(),
+            is_councils: false,
+        }
+    }
+
+    /// The commits that its branches and its own worktree are at.
+    pub fn tips(&self) -> Result<Vec<Commit>, HostError> {
+        let repository = self.repository()?;
+        let branches = repository.refs_under("refs/heads/")?.into_iter().map(|(_, tip)| tip);
+        Ok(branches.chain(repository.resolve("HEAD").ok().flatten()).collect())
+    }
+
+    /// Gives the clone the target's files, but for its settings: the hub has those, as they are at home.
+    pub fn check_out(&self) -> Result<(), HostError> {
+        self.repository()?.overwrite_with(&self.opening.lineage.head)?;
+        Ok(files::remove(&self.clone.join(REPOSITORY_FILE)).map(drop)?)
+    }
+
+    /// The ships that have not been closed.
+    pub fn ships(&self) -> Vec<Unit> {
+        let roster = self.teams.roster;
+        let mut units = roster.hub.tolerate(roster.current()).unwrap_or_default();
+        units.retain(|unit| unit.spawned.is_some());
+        units
+    }
+
+    /// Closes the ships that the dispatcher has had to give up on closing.
+    pub fn close_finished(&self, team: &Team) {
+        let is_through = |unit: &Unit| {
+            team.posting_of(&unit.id).is_some_and(|(task, posting)| team.is_through_with(task, posting))
+        };
+        self.ships().iter().filter(|unit| is_through(unit)).for_each(|unit| self.close(unit));
+    }
+
+    /// For a ship whose task has gone on elsewhere, so that a later turn here does not build on what it left.
+    pub fn set_branch_aside(&self, ship: &Handle) -> Result<(), HostError> {
+        let (repository, branch) = (self.repository()?, branch_of(ship));
+        if let Some(tip) = repository.branch_tip(&branch)? {
+            repository.pin(&format!("{}{}", close::recovery_refs(ship), Time::now().millis()), &tip)?;
+            repository.delete_branch(&branch, &tip)?;
+        }
+        Ok(())
+    }
+
+    /// Ends every ship's processes.
+    pub fn stop_all(&self) {
+        let roster = self.teams.roster;
+        std::thread::scope(|threads| {
+            for unit in self.ships().into_iter().filter(|unit| unit.exited_at().is_none()) {
+                threads.spawn(move || roster.hub.tolerate(turn::stop(roster, &unit.id)));
+            }
+        });
+    }
+
+    /// Removes the ships, worktrees and refs of `team`, which has ended. The branches of work that did not land stay.
+    pub fn put_away(&self, team: &Team) -> Result<(), HostError> {
+        let (hub, repository) = (self.teams.roster.hub, self.repository()?);
+        self.ships().iter().for_each(|unit| self.close(unit));
+        pool::drain(hub, &repository, &|pool| pool != team.id().as_str()).map_err(HostError::failed)?;
+        let done = team.postings().filter(|(task, posting)| {
+            task.status == Status::Complete && posting.travels.hosts.contains(&self.home.host)
+        });
+        let names = Vec::from_iter(
+            done.map(|(_, posting)| format!("refs/heads/{}", branch_of(&posting.ship.handle))),
+        );
+        let mut refs = repository.refs_under("refs/heads/legion/")?;
+        refs.retain(|(name, _)| {
+            names.iter().any(|own| {
+                name.strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+            })
+        });
+        refs.extend(repository.refs_under(&team.id().refs())?);
+        Ok(repository.unpin_all(&refs)?)
+    }
+
+    /// Unless a ship is left that could not be closed.
+    pub fn remove_hub(&self) -> Result<(), HostError> {
+        if self.ships().is_empty() {
+            files::remove_tree(self.teams.roster.hub.root())?;
+        }
+        Ok(())
+    }
+
+    /// A failure is only a warning.
+    pub fn close(&self, unit: &Unit) {
+        self.teams.roster.hub.tolerate(close::close(self.teams.roster, &unit.id, Disposal::Release));
+    }
+}

@@ -1,0 +1,105 @@
+//! Where a new run lands, and what it writes back to.
+
+use std::path::Path;
+
+use super::prepare::{PullRequests, RunRequest};
+use crate::forge;
+use crate::forge::{Forge, Upstream};
+use crate::git::{Checkout, Commit, Repository};
+use crate::hub::files;
+use crate::land::FleetError;
+use crate::ship::ShipError;
+use crate::source::{Origin, WriteBack};
+use crate::team::{Commission, Team};
+use crate::unit::caller::Surroundings;
+use crate::workflow::OpError;
+
+pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Result<Commission, OpError> {
+    let here = checkout(team, around)?;
+    let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
+    Repository(here.repository()).check_branch_name(&branch)?;
+    let pull_each = request.pull_requests == Some(PullRequests::Each);
+    let (target, start, pull_request) = if request.pull_requests.is_some() {
+        let (upstream, start) = upstream(&here)?;
+        if pull_each && team.run.is_some() {
+            return Err(FleetError::GovernedPulls.into());
+        }
+        Forge::at(&here.root).reach(&upstream).map_err(FleetError::from)?;
+        (format!("fleet/{}", team.id()), start, Some(upstream))
+    } else {
+        let start = start(team, around, &branch)?;
+        (branch, start, None)
+    };
+    let mux = request.mux.unwrap_or(around.usual_mux());
+    Ok(Commission {
+        write_back: write_back(team, around, request, &start)?,
+        target,
+        start,
+        pull_request,
+        pull_each,
+        mux,
+        max: request.max,
+        plan: None,
+        unchecked: request.unchecked,
+        budget_usd: request.budget_usd,
+        plan_file: None,
+        plan_path: request.source().and_then(|file| Some(file.strip_prefix(&here.root).ok()?.to_owned())),
+        planned: Default::default(),
+        origin: request.origin.clone(),
+        unproved: true,
+    })
+}
+
+/// Where `target` is, or where it will be cut from.
+pub(super) fn start(team: &Team, around: &Surroundings, target: &str) -> Result<Commit, OpError> {
+    let here = checkout(team, around)?;
+    Ok(here.branch_tip(target)?.map_or_else(|| here.require_commit("HEAD"), Ok)?)
+}
+
+/// The upstream of the current branch, and its commit.
+pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), OpError> {
+    which::which(forge::PROGRAM).map_err(|_| ShipError::NoProgram(forge::PROGRAM.into()))?;
+    let upstream = Upstream::of(here, &here.branch()?.ok_or(FleetError::NoTarget)?)?;
+    let tip = here.fetch(&upstream.remote, &upstream.branch)?;
+    Ok((upstream, tip))
+}
+
+/// Git would refuse to land over an edit of the source, and could mark nothing that `start` lacks.
+pub(super) fn write_back(
+    team: &Team,
+    around: &Surroundings,
+    request: &RunRequest,
+    start: &Commit,
+) -> Result<Option<WriteBack>, OpError> {
+    let (Some(marked), Some(Origin::Files(format, selection))) = (&request.write_back, &request.origin)
+    else {
+        return Ok(None);
+    };
+    let here = checkout(team, around)?;
+    let refused = |file: &Path| FleetError::NoWriteBack(file.to_owned());
+    let inside = |file: &Path| {
+        files::resolved(&around.cwd.join(file))
+            .strip_prefix(&here.root)
+            .map(Path::to_owned)
+            .map_err(|_| refused(file))
+    };
+    let (committed, changed) =
+        (here.files_at(start)?, Vec::from_iter(here.changes()?.into_iter().map(|change| change.file)));
+    let named = request.plan_file.clone().unwrap_or_default();
+    request.source().ok_or_else(|| refused(&named))?;
+    for file in marked {
+        let file = inside(file)?;
+        if !committed.contains(&file) || changed.contains(&file) {
+            return Err(refused(&file).into());
+        }
+    }
+    Ok(Some(WriteBack { path: inside(&named)?, format: *format, selection: selection.clone() }))
+}
+
+fn checkout(team: &Team, around: &Surroundings) -> Result<Checkout, FleetError> {
+    let found = team.charter.repository.as_deref().and_then(|repository| {
+        let here = Checkout::find(&around.cwd).filter(|checkout| checkout.repository() == repository);
+        here.or_else(|| Checkout::open_repository(repository))
+    });
+    found.ok_or_else(|| FleetError::NoRepository(team.id().clone()))
+}

@@ -1,0 +1,57 @@
+//! Making a task of a follow-up that an agent has filed.
+
+use crate::base::time::Time;
+use crate::git::Checkout;
+use crate::land;
+use crate::team::store::Changed;
+use crate::team::{Charter, Command, Commission, Note, Seat, TaskSpec, Team};
+use crate::workflow::OpError;
+use crate::workflow::team::{TeamSession, form};
+
+/// The follow-up `id`, from the session's run or else from an earlier one of its repository.
+pub fn find(session: &TeamSession, id: &str) -> Result<Note, OpError> {
+    let own = session.read()?;
+    let repository = own.charter.repository.clone();
+    let others =
+        session.teams.ids()?.into_iter().rev().filter_map(|other| session.teams.load(&other).ok()?);
+    let mut teams = [own].into_iter().chain(others.filter(|team| team.charter.repository == repository));
+    let found =
+        teams.find_map(|team| team.backlog.iter().find(|note| note.id().eq_ignore_ascii_case(id)).cloned());
+    found.ok_or_else(|| OpError::UnknownFollowUp(id.to_owned()))
+}
+
+/// Whether a new run can take over the terms of `team`. A pull request is that of one run, and so is a charter.
+pub fn can_be_followed(team: &Team) -> bool {
+    team.ended.is_some()
+        && team.run.is_none()
+        && team.commission.as_ref().is_some_and(|run| run.pull_request.is_none())
+}
+
+/// Forms a run of `task` alone, with the roles, checks and target of `ended`.
+pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Result<Changed, OpError> {
+    let ask = session.ask(ended);
+    ask.council("start a run").map_err(|refusal| ask.refuse(refusal))?;
+    let (Some(run), Some(repository)) =
+        (&ended.commission, ended.charter.repository.as_deref().and_then(Checkout::open_repository))
+    else {
+        return Err(OpError::NoTeam);
+    };
+    let commission = Commission {
+        start: land::tip(&repository, &run.target)?,
+        plan: None,
+        plan_file: None,
+        planned: Default::default(),
+        write_back: None,
+        ..run.clone()
+    };
+    let (id, by) = (form::new_id(&session.teams.ids()?), session.by.clone());
+    let charter =
+        Charter { id, orchestrator: by.clone(), lead: by, formed_at: Time::now(), ..ended.charter.clone() };
+    let form = Command::Form {
+        charter: Box::new(charter.clone()),
+        seats: ended.seats.iter().map(|seat| Seat { unit: None, ..seat.clone() }).collect(),
+        tasks: vec![task],
+        commission: Some(Box::new(commission)),
+    };
+    Ok(session.teams.create(Team::new(charter), &session.by, &form)?)
+}

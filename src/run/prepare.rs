@@ -1,0 +1,481 @@
+//! Starting or resuming a run. All that can be refused is refused before a team or a ship exists.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::update::{Extent, Update};
+use super::{config, find, update};
+use crate::base::host::Host;
+use crate::base::name::digest;
+use crate::base::process::interrupt::Interrupt;
+use crate::base::text::some;
+use crate::base::time::Time;
+use crate::decision::{Decisions, Privilege, Scope};
+use crate::dispatch::preflight::{Readiness, Venue};
+use crate::dispatch::{Spawner, preflight};
+use crate::git::Checkout;
+use crate::hub::lock::Lock;
+use crate::hub::{files, lock};
+use crate::land::{FleetError, Lander, Watcher};
+use crate::mux::Mux;
+use crate::remote::client::fitness;
+use crate::ship::close::Disposal;
+use crate::ship::{ShipError, close, relocate};
+use crate::source::Origin;
+use crate::team::plan::Plan;
+use crate::team::rules::Ask;
+use crate::team::store::{TeamError, Teams, dispatcher_lock};
+use crate::team::text::governed;
+use crate::team::{Command, Commission, Event, Role, Step, TaskId, Team, rules};
+use crate::unit::Roster;
+use crate::unit::caller::{Caller, Surroundings};
+use crate::workflow::OpError;
+use crate::workflow::team::form;
+use crate::workflow::team::form::{Formation, NewTeam};
+use crate::worktree::Project;
+
+/// How a run hands its work to the forge.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PullRequests {
+    One,
+    Each,
+}
+
+/// What was asked for on the command line.
+#[derive(Default)]
+pub struct RunRequest {
+    pub plan: Option<Plan>,
+    /// Where that was read from.
+    pub plan_file: Option<PathBuf>,
+    /// What it was made from, if not from a plan of ours.
+    pub origin: Option<Origin>,
+    /// The files that its tasks stand in, if they are to be marked done there.
+    pub write_back: Option<Vec<PathBuf>>,
+    pub team: Option<String>,
+    pub resume: bool,
+    pub mux: Option<Mux>,
+    pub max: Option<usize>,
+    pub into: Option<String>,
+    pub pull_requests: Option<PullRequests>,
+    pub unchecked: bool,
+    pub budget_usd: Option<f64>,
+    /// The Council is to confirm a governed run's charter, whatever the settings say.
+    pub confirm: bool,
+    /// Tasks that are on the target already are to be done again.
+    pub again: bool,
+}
+
+impl RunRequest {
+    /// Whether its plan comes from the file that started `team`, and is for the same target.
+    pub(super) fn is_file_of(&self, team: &Team) -> bool {
+        team.commission.as_ref().is_some_and(|run| {
+            (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
+                && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
+                && self.into.as_ref().is_none_or(|into| *into == run.target)
+        })
+    }
+
+    /// `None` for a plan that was piped in.
+    pub(super) fn source(&self) -> Option<PathBuf> {
+        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file() || file.is_dir())
+    }
+}
+
+/// A run that could start. Nothing of it has been stored.
+pub struct Prepared<'h> {
+    /// The team as it will be once it is commissioned.
+    pub team: Team,
+    pub commission: Commission,
+    pub spawner: Spawner,
+    pub lander: Lander<'h>,
+    pub interrupt: Interrupt,
+    new_team: Option<NewTeam>,
+    /// Whether the Council has yet to delegate it, or its target to pass its first check.
+    is_new: bool,
+    /// Where its repository was, if that has been moved here since.
+    moved_from: Option<PathBuf>,
+    confirm: bool,
+    /// Whether it is given more money than it had.
+    raises_budget: bool,
+    update: Vec<Command>,
+    /// Whether that, or lifting a stop, is worth doing though another process is the dispatcher.
+    has_news: bool,
+    /// What the person should hear of how the plan was taken.
+    pub changes: Vec<String>,
+}
+
+/// Finds or draws up the run that is meant.
+pub fn prepare<'h>(
+    roster: Roster<'h>,
+    around: &Surroundings,
+    mut request: RunRequest,
+    interrupt: &Interrupt,
+) -> Result<Prepared<'h>, OpError> {
+    let (teams, plan) = (Teams::of(roster), request.plan.take());
+    let identity = plan.as_ref().map(Plan::identity);
+    let found = find::team(teams, around, &request, plan.as_ref())?;
+    let (mut team, mut new_team, mut update, plan) = match (found, plan) {
+        (Some(team), plan) => (team, None, Update::default(), plan),
+        (None, None) => return Err(OpError::NoTeam),
+        (None, Some(plan)) => {
+            let (new_team, skipped) = draw_up(roster, around, &request, plan, None)?;
+            let changes = Vec::from_iter(
+                (!skipped.is_empty()).then(|| format!("landed already, and skipped: {}", some(&skipped, 20))),
+            );
+            (new_team.preview()?, Some(new_team), Update { changes, ..Update::default() }, None)
+        }
+    };
+    let has_stops = team.has_stops();
+    let mut planned = None;
+    if let Some((fresh, whole)) = replan(roster, around, &request, plan, &team)? {
+        let extent = Extent { whole, roles: !dispatcher_lock::is_running(teams, team.id()) };
+        update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
+        planned = whole.then(|| Vec::from_iter(fresh.work().map(|task| task.id().clone())));
+    }
+    let mut moved_from = None;
+    if let Some(here) = Checkout::find(&around.cwd).filter(|here| find::has_moved_to(&team, here)) {
+        moved_from = team.charter.repository.clone();
+        team.apply(Event::Step(relocation(&here)));
+    }
+    if request.confirm && team.run.is_none() {
+        return Err(FleetError::NoCharter.into());
+    }
+    let is_new = team.ended.is_none() && (team.commission.is_none() || team.is_unproved());
+    let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
+    let commission = match team.commission.clone() {
+        Some(run)
+            if request.into.as_ref().is_some_and(|into| *into != run.target)
+                || request.pull_requests.is_some_and(|wanted| {
+                    run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)
+                }) =>
+        {
+            return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
+        }
+        Some(run) => Commission {
+            start: if run.unproved && run.pull_request.is_none() {
+                config::start(&team, around, &run.target)?
+            } else {
+                run.start.clone()
+            },
+            mux: request.mux.unwrap_or(run.mux),
+            max: request.max.or(run.max),
+            unchecked: run.unchecked || request.unchecked,
+            budget_usd: request.budget_usd.or(run.budget_usd),
+            plan: if planned.is_some() { identity } else { run.plan.clone() },
+            planned: planned.map_or_else(|| run.planned.clone(), Into::into),
+            write_back: config::write_back(&team, around, &request, &run.start)?.or(run.write_back.clone()),
+            ..run
+        },
+        None if new_team.is_some() => {
+            let planned = Vec::from_iter(team.work().map(|task| task.id().clone())).into();
+            Commission {
+                plan: identity,
+                plan_file: request.source(),
+                planned,
+                ..config::of(&team, around, &request)?
+            }
+        }
+        None => Commission { plan: identity, ..config::of(&team, around, &request)? },
+    };
+    let mut spawner = Spawner::new(roster.hub, &team, commission.mux)?;
+    if team.ended.is_none() {
+        commission.mux.require_installed().map_err(ShipError::from)?;
+        let orchestrator = team.charter.orchestrator.clone();
+        rules::step(&mut team, &orchestrator, Time::now(), &order(&commission)).map_err(TeamError::from)?;
+    }
+    if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
+        return Err(FleetError::NoCheck.into());
+    }
+    new_team.iter_mut().for_each(|new_team| new_team.commission = Some(commission.clone()));
+    let project = spawner.project.clone();
+    let start = project.open()?.branch_tip(&commission.target)?.unwrap_or_else(|| commission.start.clone());
+    let lander =
+        Lander::new(roster, project, &commission.target, &start, interrupt.clone())?.for_run(&team.charter);
+    if team.ended.is_none() {
+        lander.refuse_leaks()?;
+        spawner.require_prices(&team, &lander.settings)?;
+    }
+    spawner.pool = lander.pool();
+    let confirm = request.confirm || lander.settings.gov_confirm;
+    Ok(Prepared {
+        team,
+        commission,
+        spawner,
+        lander,
+        interrupt: interrupt.clone(),
+        new_team,
+        is_new,
+        moved_from,
+        confirm,
+        raises_budget,
+        has_news: has_stops || !update.commands.is_empty(),
+        update: update.commands,
+        changes: update.changes,
+    })
+}
+
+/// The team that the plan of `team` would form now, if the Council is taking that run up again; and whether the
+/// plan was given, and not only read again for its pace.
+fn replan(
+    roster: Roster,
+    around: &Surroundings,
+    request: &RunRequest,
+    given: Option<Plan>,
+    team: &Team,
+) -> Result<Option<(Team, bool)>, OpError> {
+    let Some(run) = &team.commission else { return Ok(None) };
+    let is_here = Checkout::find(&around.cwd)
+        .is_some_and(|here| team.charter.repository.as_deref() == Some(here.repository()));
+    if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(around)?, Caller::Council) {
+        return Ok(None);
+    }
+    let fresh = |plan| Ok::<_, OpError>(draw_up(roster, around, request, plan, Some(team))?.0.preview()?);
+    match given {
+        Some(plan) if request.is_file_of(team) => {
+            let whole = !plan.started(team);
+            Ok(Some((fresh(plan)?, whole)))
+        }
+        // A source says nothing of pace, which all comes from the settings.
+        None if request.resume && run.origin.is_some() => {
+            let tasks = team.work().map(|task| (task.spec.clone(), None)).collect();
+            let fresh = fresh(Plan { tasks, checks: team.charter.checks.clone(), ..Plan::default() });
+            Ok(roster.hub.tolerate(fresh).map(|fresh| (fresh, false)))
+        }
+        None if request.resume => {
+            let Some(file) = &run.plan_file else { return Ok(None) };
+            let Some(text) = roster.hub.tolerate(files::read_text(file)).flatten() else { return Ok(None) };
+            let unread = |cause: String| format!("{} was not read again: {cause}", file.display());
+            let read = Plan::parse(&text).and_then(|plan| fresh(plan).map_err(|error| error.to_string()));
+            Ok(roster.hub.tolerate(read.map_err(unread)).map(|fresh| (fresh, false)))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The team for `plan`, and the tasks that are left out as having landed. Those of `running` never are.
+fn draw_up(
+    roster: Roster,
+    around: &Surroundings,
+    request: &RunRequest,
+    mut plan: Plan,
+    running: Option<&Team>,
+) -> Result<(NewTeam, Vec<TaskId>), OpError> {
+    let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
+        return Err(FleetError::NoTasks.into());
+    };
+    let here = Checkout::require(&around.cwd)?;
+    let mut project =
+        Project::around(&here, &around.cwd, matches!(roster.accountable_caller(around)?, Caller::Council));
+    if project.folder.as_os_str().is_empty() {
+        let folder =
+            request.plan_file.as_ref().and_then(|file| find::folder_of_plan(&here, &around.cwd, file, &plan));
+        project.folder = folder.unwrap_or_default();
+    }
+    let project = running.and_then(|team| team.charter.project()).unwrap_or(project);
+    let target = running.and_then(|team| Some(&team.commission.as_ref()?.target)).or(request.into.as_ref());
+    let start = match target.and_then(|target| here.branch_tip(target).ok()?) {
+        Some(tip) => tip,
+        None if request.pull_requests.is_some() => config::upstream(&here)?.1,
+        None => here.require_commit("HEAD")?,
+    };
+    let settings = project.settings_at(roster.hub, &here, &start).map_err(FleetError::from)?;
+    let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
+    let mut earlier = update::skip_landed(&mut plan, &here, &start, is_kept)?;
+    let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
+    earlier.retain(|task| !task.checks.is_empty() || !task.hidden_checks.is_empty());
+    if plan.tasks.is_empty() {
+        return Err(OpError::AllLanded(skipped));
+    }
+    if plan.crews.is_empty() && settings.roles.0.is_empty() {
+        return Err(FleetError::NoCrew { task: first, role: Role::Developer }.into());
+    }
+    let formation = Formation { plan, project: Some(project), earlier, ..Formation::default() };
+    Ok((form::draw_up(roster, around, &settings, formation)?, skipped))
+}
+
+fn relocation(here: &Checkout) -> Step {
+    Step::Relocated { repository: here.repository().to_owned(), checkout: here.root.clone() }
+}
+
+impl Prepared<'_> {
+    /// Whether nothing has been spent on it yet.
+    pub fn is_new(&self) -> bool {
+        self.is_new
+    }
+
+    /// What the person must do before its ships, which inherit `environment`, can work alone.
+    pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Readiness {
+        let venue = Venue { mux: self.commission.mux, repository: &self.spawner.repository, environment };
+        let mut specs = self.spawner.specs();
+        specs.retain(|(role, _)| self.team.works_here(*role));
+        let mut all = preflight::examine(&specs, venue);
+        if self.team.charter.sandbox && self.team.ended.is_none() {
+            all.needs.extend(preflight::of_confined_checks());
+        }
+        all
+    }
+
+    /// Dials the other machines that it would use, and has each check itself.
+    pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, OpError> {
+        let specs = |host: &Host| {
+            let is_there =
+                |role: Role| self.team.crew(role).is_some_and(|crew| crew.hosts.contains(&host.name));
+            let there = self.spawner.specs().into_iter().filter(|(role, _)| is_there(*role));
+            there.map(|(role, spec)| (role, spec.clone())).collect()
+        };
+        if self.team.ended.is_some() || self.team.charter.hosts.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (repository, confines_checks) = (self.spawner.project.open()?, self.team.charter.sandbox);
+        let demands = fitness::Demands {
+            repository: Some(&repository),
+            mux: self.commission.mux,
+            confines_checks,
+            specs: &specs,
+        };
+        Ok(fitness::check(&self.team.charter.hosts, &demands)?)
+    }
+
+    /// Runs the preflight and records the delegation. Returns the right to dispatch the team, or
+    /// `None` if it had only news for the dispatcher that the team has.
+    pub fn begin(
+        &mut self,
+        roster: Roster,
+        around: &Surroundings,
+        doing: &str,
+        watcher: Watcher,
+    ) -> Result<Option<Lock>, OpError> {
+        let begun = self.delegate(roster, around, doing, watcher);
+        if begun.is_err() && self.is_new && roster.hub.exists()? {
+            self.lander.put_away();
+        }
+        begun
+    }
+
+    fn delegate(
+        &mut self,
+        roster: Roster,
+        around: &Surroundings,
+        doing: &str,
+        watcher: Watcher,
+    ) -> Result<Option<Lock>, OpError> {
+        let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.commission);
+        let caller = roster.accountable_caller(around)?;
+        let by = caller.require_party()?;
+        let governed = if self.confirm { self.team.run.as_ref() } else { None };
+        let charter = governed.map(|governed| governed::charter(&self.team, governed));
+        let scope = match &charter {
+            // Confirming one charter is no leave to run another.
+            Some(text) => Scope {
+                revision: Some(digest(format!("{text} {:?}", run.plan))),
+                ..Scope::new(Privilege::Delegate, "a governed run with this charter")
+            },
+            None => Scope::new(Privilege::Delegate, &run.target),
+        };
+        let scope = [Scope { repository: Some(self.spawner.repository.clone()), ..scope }];
+        let pays = (self.is_new || self.raises_budget) && (charter.is_some() || !by.id.is_council());
+        if pays {
+            let tasks: Vec<String> =
+                self.team.work().map(|task| format!("{} ({})", task.id(), task.spec.title)).collect();
+            let plan = || {
+                format!(
+                    "{doing}\nMission: {}\nTasks: {}",
+                    self.team.charter.mission,
+                    crate::base::text::some(&tasks, 20)
+                )
+            };
+            decisions.demand(&by, &scope, &charter.clone().unwrap_or_else(plan))?;
+        }
+        let ask = Ask { team: &self.team, by: &by, at: Time::now() };
+        if self.team.ended.is_none() {
+            rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
+        }
+        roster.hub.create()?;
+        let starting = roster.hub.lock("starting", lock::BRIEF)?;
+        if self.new_team.is_some() {
+            find::require_no_twin(teams, &self.team, run)?;
+        }
+        let alone = match dispatcher_lock::claim(teams, self.team.id()) {
+            Err(FleetError::Dispatching(_)) if self.has_news => None,
+            claimed => Some(claimed?),
+        };
+        // The run exists from here on, so that it can be stopped, and is not started twice.
+        let is_formed_now =
+            self.new_team.take().map(|new_team| new_team.store(roster)).transpose()?.is_some();
+        drop(starting);
+        for command in std::mem::take(&mut self.update) {
+            teams.change(self.team.id(), &by, |_| Ok(command))?;
+        }
+        if let Some(from) = &self.moved_from {
+            let here = Checkout::require(&around.cwd)?;
+            // What set-up installed may name the old path, so worktrees that have moved are made anew.
+            for ship in relocate::follow(roster, from, &here)?
+                .iter()
+                .filter(|ship| self.team.posting_of(ship).is_some())
+            {
+                roster.hub.tolerate(close::close(roster, ship, Disposal::Release));
+            }
+            self.lander.put_away();
+            teams.change(self.team.id(), &by, |_| Ok(Command::Step(relocation(&here))))?;
+        }
+        if self.team.ended.is_some() {
+            return Ok(alone);
+        }
+        let id = self.team.id().clone();
+        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.commission.is_some());
+        if is_a_run && !is_formed_now {
+            teams.change(&id, &by, |_| Ok(order(run)))?;
+        }
+        if self.is_new && alone.is_none() {
+            return Ok(None);
+        }
+        if self.is_new {
+            if let Err(error) = self.prove_target(teams, watcher) {
+                // What was refused or interrupted leaves nothing. What was stopped can be resumed.
+                if let Some(team) = teams.load(&id)?.filter(|team| is_formed_now && !team.stopped) {
+                    teams.erase(&team)?;
+                }
+                return Err(error.into());
+            }
+            form::take_up_interview(roster, &self.team.charter)?;
+        }
+        if pays {
+            decisions.spend(&by, &scope, None)?;
+        }
+        let run = &self.commission;
+        self.spawner.project.open()?.ensure_branch(&run.target, &run.start)?;
+        if self.is_new {
+            // The plan may have been edited meanwhile, and a stop that has just come must stand.
+            let proved = |team: &Team| Commission {
+                unproved: false,
+                ..team.commission.clone().unwrap_or_else(|| run.clone())
+            };
+            let go_on = |team: &Team| {
+                if team.stopped && is_a_run {
+                    Command::Reap { gone: Vec::new() }
+                } else {
+                    order(&proved(team))
+                }
+            };
+            if teams.change(&id, &by, |team| Ok(go_on(team)))?.team.stopped {
+                return Err(FleetError::Interrupted.into());
+            }
+        }
+        Ok(alone)
+    }
+
+    /// Runs set-up and the checks on the bare target. `fleet stop` can find this process meanwhile.
+    fn prove_target(&mut self, teams: Teams, watcher: Watcher) -> Result<(), FleetError> {
+        let (id, run) = (self.team.id(), &self.commission);
+        dispatcher_lock::arrive(teams, id)?;
+        let red = self.lander.preflight(&run.start, watcher);
+        dispatcher_lock::leave(teams, id)?;
+        red?.map_or(Ok(()), |red| {
+            Err(FleetError::RedTarget { target: run.target.clone(), why: red.fault.into(), log: red.log })
+        })
+    }
+}
+
+fn order(commission: &Commission) -> Command {
+    Command::Step(Step::Commissioned(Box::new(commission.clone())))
+}

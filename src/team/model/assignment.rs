@@ -1,0 +1,234 @@
+//! Whom a team's dispatcher has sent where.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::placement::Travels;
+use super::{Cause, Choice, Role, Runner, SeatName, Setback, Task, TaskId, Team};
+use crate::base::host::HostName;
+use crate::base::name::{digest, words};
+use crate::base::time::Time;
+use crate::driver::ToolKind;
+use crate::harness::HarnessName;
+use crate::ship::latitude::Latitude;
+use crate::unit::{Handle, Party, UnitId};
+
+/// How often a ship is started again after failing, before its task is blocked.
+pub const RETRIES: u32 = 2;
+/// With the longest backoff, this many outages in a row are about a day.
+pub const OUTAGES: u32 = 100;
+/// How often the machine or the project's set-up is tried, before the Council is asked.
+pub const TRIES: u32 = 5;
+
+words! {
+    /// What a ship is sent to do with a task.
+    Duty { Develop = "develop", Review = "review", Test = "test", Inspect = "inspect" }
+}
+
+/// What the dispatcher spawns for a role.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Crew {
+    pub role: Role,
+    pub harness: Option<HarnessName>,
+    pub agent: Option<String>,
+    pub command: Option<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub args: Vec<String>,
+    /// What an ACP agent may do without the Council, if not the default.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allow: Option<Vec<ToolKind>>,
+    #[serde(flatten)]
+    pub latitude: Latitude,
+    /// What takes over, in order, when this is at a limit or has used up its attempts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<Crew>,
+    /// Where it may run. With none, that is this machine.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hosts: Vec<HostName>,
+}
+
+/// Where a posting stands.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum PostingState {
+    Running,
+    /// It had a setback, and keeps its seat until it is started again.
+    Retrying,
+    /// The task has moved on.
+    Over,
+}
+
+/// One duty of one task. The same ship serves every turn of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Posting {
+    pub duty: Duty,
+    pub ship: Party,
+    pub seat: SeatName,
+    pub turn: u32,
+    pub state: PostingState,
+    /// When that state began, or last ceased to wait for the Council.
+    pub since: Time,
+    pub failures: u32,
+    pub outages: u32,
+    /// How many setbacks in a row were the machine's.
+    pub false_starts: u32,
+    /// How often it has left before its checks had finished, and had to come back.
+    pub early_exits: u32,
+    /// What this turn runs on. A journal from before fallbacks does not say.
+    pub choice: Option<Choice>,
+    /// What the turn before ran on, if that was something else.
+    pub took_over_from: Option<Runner>,
+    pub travels: Travels,
+    /// The ranks of the runners that have used up their attempts.
+    pub exhausted: Vec<usize>,
+    /// Whether this turn tests whether its runner's limit is over.
+    pub probes: bool,
+    /// How much of this turn the machine was asleep.
+    pub slept: Duration,
+    pub nudges: Vec<Time>,
+    pub setback: Option<Setback>,
+    /// What it needs from the Council.
+    pub stalled: Option<String>,
+}
+
+impl Duty {
+    /// The last word of the command that finishes it.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Develop => "submit",
+            Self::Review | Self::Test => "review",
+            Self::Inspect => "rule",
+        }
+    }
+
+    /// That command, for `task`.
+    pub fn command(self, task: &TaskId) -> String {
+        let options = match self {
+            Self::Develop => "--summary TEXT",
+            Self::Review => "--verdict pass|warn|block",
+            Self::Test => "--verdict pass|warn|block --trace N=RECEIPT",
+            Self::Inspect => "--verdict accept|rework|escalate --evidence TEXT",
+        };
+        format!(
+            "legion {} {} {task} {options}",
+            if self == Self::Inspect { "gov" } else { "task" },
+            self.verb()
+        )
+    }
+}
+
+impl Posting {
+    /// When it may be started again: at once after a failure, and ever later after each fault of the machine.
+    /// A limit is waited out by its runner, where that is known.
+    pub fn retry_at(&self, backoff: Duration) -> Time {
+        let waits = match &self.setback {
+            Some(last) if last.why.is_the_machines() => self.false_starts,
+            Some(last) if last.outage && self.choice.is_none() => self.outages,
+            _ => 0,
+        };
+        self.since.plus(delay(backoff, waits))
+    }
+
+    /// Whether it holds a seat, or has yet to show that its runner's limit is over.
+    pub(super) fn is_open(&self) -> bool {
+        self.state != PostingState::Over || self.probes
+    }
+
+    /// What this turn runs on, if that is known.
+    pub fn runner(&self) -> Option<&Runner> {
+        self.choice.as_ref().map(|choice| &choice.runner)
+    }
+
+    /// Where this turn runs, if that is another machine.
+    pub fn host(&self) -> Option<&HostName> {
+        self.choice.as_ref()?.host.as_ref()
+    }
+
+    /// Whether this turn takes up the conversation of the last. It does unless that one went wrong.
+    pub fn resumes(&self) -> bool {
+        self.turn > 1
+            && self.took_over_from.is_none()
+            && self.setback.as_ref().is_none_or(|last| last.why.leaves_a_conversation())
+    }
+
+    pub(super) fn set_back(&mut self, setback: Setback, now: Time) {
+        self.false_starts = match setback.why {
+            // Trying again would only take as long again.
+            Cause::NotStarted { hung: true } => TRIES,
+            _ if setback.why.is_the_machines() => self.false_starts + 1,
+            _ => 0,
+        };
+        match setback.why {
+            Cause::Budget | Cause::Stopped | Cause::HostLost { .. } => {}
+            Cause::LeftChecks if setback.outage => self.early_exits += 1,
+            _ if setback.why.is_the_machines() => {}
+            _ if setback.outage => self.outages += 1,
+            _ => self.failures += 1,
+        }
+        (self.state, self.since, self.probes) = (PostingState::Retrying, now, false);
+        (self.setback, self.stalled) = (Some(setback), None);
+    }
+}
+
+/// How long to wait after this many failures in a row that were nobody's fault.
+pub fn delay(backoff: Duration, failures: u32) -> Duration {
+    const LONGEST: Duration = Duration::from_secs(900);
+    failures
+        .checked_sub(1)
+        .map_or(Duration::ZERO, |times| backoff.saturating_mul(1 << times.min(20)).min(LONGEST))
+}
+
+impl Task {
+    /// The latest posting for `duty`.
+    pub fn posting(&self, duty: Duty) -> Option<&Posting> {
+        self.postings.iter().find(|posting| posting.duty == duty)
+    }
+
+    /// The ship that owns it, if the dispatcher made the last claim.
+    pub fn ship(&self) -> Option<&Party> {
+        let ship = &self.posting(Duty::Develop)?.ship;
+        (self.owner.is_some() && self.authors.last() == Some(&ship.id)).then_some(ship)
+    }
+
+    pub(super) fn end_postings(&mut self, at: Time) {
+        for posting in self.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
+            (posting.state, posting.since, posting.stalled) = (PostingState::Over, at, None);
+            (posting.failures, posting.outages, posting.false_starts, posting.early_exits) = (0, 0, 0, 0);
+        }
+    }
+}
+
+impl Team {
+    /// Every posting that there has been, with its task.
+    pub fn postings(&self) -> impl Iterator<Item = (&Task, &Posting)> {
+        self.tasks.iter().flat_map(|task| task.postings.iter().map(move |posting| (task, posting)))
+    }
+
+    /// What `unit` was dispatched for, if it is one of the dispatcher's ships.
+    pub fn posting_of(&self, unit: &UnitId) -> Option<(&Task, &Posting)> {
+        let task = self.tasks.by_ship(unit)?;
+        Some((task, task.postings.iter().find(|posting| posting.ship.id == *unit)?))
+    }
+
+    /// Whether `unit` is a ship whose turn is over. The dispatcher starts it again if there is more to do.
+    pub fn has_dismissed(&self, unit: &UnitId) -> bool {
+        self.posting_of(unit).is_some_and(|(_, posting)| posting.state == PostingState::Over)
+    }
+
+    /// The ship for a duty. Its names follow from the task's, so a crash cannot make a second.
+    pub fn ship_for(&self, task: &TaskId, duty: Duty) -> Party {
+        let key = digest(format!("{}/{task}/{duty}", self.id()));
+        let team = self.id().tail();
+        let tail = if duty == Duty::Develop { team.to_owned() } else { format!("{team}-{duty}") };
+        let handle =
+            format!("{task}-{tail}").parse().unwrap_or_else(|_| Handle::like(&format!("{:.8}-{tail}", key)));
+        Party { id: UnitId::derived(&key), handle }
+    }
+
+    /// What to spawn for `role`. One that the plan leaves out is run like the developers.
+    pub fn crew(&self, role: Role) -> Option<&Crew> {
+        let of = |role| self.charter.crews.iter().find(|crew| crew.role == role);
+        of(role).or_else(|| of(Role::Developer))
+    }
+}

@@ -1,0 +1,115 @@
+//! The flags on a task's submission, and which of them have been accepted.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Reason, Status, Task, Team};
+use crate::base::text::clip;
+use crate::flags::{Flag, Kind, Survey, Terms};
+use crate::unit::Party;
+
+/// Somebody's word that a flag is no fault. It holds for as long as those files stay as they were.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Acceptance {
+    pub kind: Kind,
+    pub versions: BTreeSet<String>,
+    pub by: Party,
+    pub reason: String,
+}
+
+/// One flag of a submission, as it stands.
+#[derive(Clone, Copy)]
+pub struct Raised<'t> {
+    /// Counted from 1.
+    pub number: usize,
+    pub flag: &'t Flag,
+    pub accepted: Option<&'t Acceptance>,
+}
+
+impl Raised<'_> {
+    /// Whether it keeps the task from passing.
+    pub fn is_open(&self) -> bool {
+        self.flag.kind().must_be_accepted() && self.accepted.is_none()
+    }
+}
+
+impl fmt::Display for Raised<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let state = if self.is_open() { " (must be accepted)" } else { "" };
+        write!(f, "Flag {}{state}, {}.", self.number, self.flag)?;
+        if let Some(remedy) = self.flag.remedy().filter(|_| self.is_open()) {
+            write!(f, " For its developer: {remedy}")?;
+        }
+        self.accepted
+            .iter()
+            .try_for_each(|word| write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000)))
+    }
+}
+
+impl Task {
+    /// What was found when its latest submission was compared with the target.
+    pub fn survey(&self) -> Option<&Survey> {
+        self.submission.as_ref()?.survey.as_ref()
+    }
+
+    /// The flags of that submission.
+    pub fn flags(&self) -> impl Iterator<Item = Raised<'_>> {
+        self.survey()
+            .into_iter()
+            .flat_map(|survey| survey.flags.iter().zip(1..))
+            .map(|(flag, number)| Raised { number, flag, accepted: self.acceptance_of(flag) })
+    }
+
+    /// The word by which `flag` has been accepted, on this submission or an earlier one.
+    pub(in crate::team) fn acceptance_of(&self, flag: &Flag) -> Option<&Acceptance> {
+        self.acceptances
+            .iter()
+            .rfind(|word| word.kind == flag.kind() && flag.versions.is_subset(&word.versions))
+    }
+
+    /// Whether it is flagged for a secret that the Council has not accepted.
+    pub fn holds_a_secret(&self) -> bool {
+        self.open_flags().any(|raised| raised.flag.kind() == Kind::Secret)
+    }
+
+    /// Those that keep it from passing.
+    pub fn open_flags(&self) -> impl Iterator<Item = Raised<'_>> {
+        self.flags().filter(Raised::is_open)
+    }
+
+    /// Whether its review waits for the dispatcher's extra check runs.
+    pub fn is_untried(&self) -> bool {
+        self.status == Status::InReview && self.survey().is_some_and(|survey| survey.untried)
+    }
+
+    /// Whether it is stopped until the Council answers for its flags.
+    pub fn awaits_acceptance(&self) -> bool {
+        matches!(self.reason, Some(Reason::OpenFlags { .. }))
+    }
+
+    /// Whether its developer found that nothing needed changing, and no earlier work of it has landed.
+    pub fn is_unchanged(&self) -> bool {
+        self.flags().any(|raised| raised.flag.kind() == Kind::Empty)
+            && self.versions.iter().all(|version| version.landed_as.is_none())
+    }
+
+    /// Why it stops, if a flag is open. Once none is, it goes on to `then`.
+    pub(in crate::team) fn stopped_by_flags(&self, then: Status) -> Option<Reason> {
+        let kinds = Vec::from_iter(self.open_flags().map(|raised| raised.flag.kind()));
+        (!kinds.is_empty()).then_some(Reason::OpenFlags { kinds, then })
+    }
+}
+
+impl Team {
+    /// What a change for `task` is held to.
+    pub fn terms(&self, task: &Task) -> Terms {
+        Terms {
+            checks: self.checks(task).cloned().collect(),
+            touches: task.spec.touches.clone(),
+            folder: self.charter.folder.iter().map(|folder| folder.to_string_lossy()).collect(),
+            tests: self.charter.tests.clone(),
+        }
+    }
+}

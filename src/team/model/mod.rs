@@ -1,0 +1,46 @@
+//! What a team is: data, and the fold that builds it from [`Event`]s. It has no files, clock or sentences.
+
+pub mod assignment;
+pub mod budget;
+mod charter;
+mod command;
+mod event;
+mod failure;
+pub mod findings;
+mod flagged;
+pub mod gate;
+pub mod governance;
+pub(super) mod paged;
+mod placement;
+mod progress;
+mod pull;
+mod question;
+mod reason;
+mod revision;
+mod run;
+mod run_event;
+mod runner;
+mod seat;
+mod task;
+mod tasks;
+mod team;
+mod touches;
+pub mod trail;
+
+pub use assignment::{Crew, Duty, Posting, PostingState};
+pub use charter::{Charter, EarlierTask, EchoLikeness, Limits, Preset, Start, TeamId};
+pub use command::{Amendment, Command, Judgement, MailFacts, Relayed};
+pub use event::Event;
+pub use failure::{Cause, Fault, Halt, Intruder, Setback};
+pub use flagged::{Acceptance, Raised};
+pub use pull::{Feedback, PullRequest};
+pub use question::Question;
+pub use reason::{Obstacle, Pause, Reason};
+pub use revision::Revision;
+pub use run::Commission;
+pub use run_event::Step;
+pub use runner::{Choice, Outage, Runner};
+pub use seat::{Role, Seat, SeatName};
+pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
+pub use tasks::Mark;
+pub use team::{Note, OpenAction, Outcome, Team};

@@ -1,0 +1,208 @@
+//! What the dispatcher and the lander record.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Choice, Commission, Duty, Fault, Halt, Question, Revision, SeatName, Setback, TaskId};
+use crate::base::host::HostName;
+use crate::base::text::clip;
+use crate::flags;
+use crate::flags::Flag;
+use crate::forge::pulls::Address;
+use crate::git::Commit;
+use crate::hub::queue::Key;
+
+/// What the dispatcher and the lander record. Each is asked for as a command and kept as an event.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Step {
+    Commissioned(Box<Commission>),
+    Posted {
+        task: TaskId,
+        duty: Duty,
+        seat: SeatName,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        choice: Option<Choice>,
+    },
+    /// Its runner has used up its attempts, and the next of the role's list takes over.
+    Exhausted {
+        task: TaskId,
+        duty: Duty,
+    },
+    /// A probe has got through to the runner of this name.
+    Reached {
+        runner: String,
+    },
+    /// The Council has stopped one task, or with none the whole run.
+    Stopped {
+        task: Option<TaskId>,
+    },
+    /// The Council has had a landed task reverted.
+    Undone {
+        task: TaskId,
+    },
+    Revised(Box<Revision>),
+    Asked(Question),
+    /// The question of this number was approved, or else is moot.
+    Settled {
+        number: u32,
+        approved: bool,
+    },
+    /// The dispatcher did not run for so long, as when the machine sleeps.
+    Slept {
+        span: Duration,
+    },
+    SetBack {
+        task: TaskId,
+        duty: Duty,
+        setback: Setback,
+    },
+    Nudged {
+        task: TaskId,
+        duty: Duty,
+    },
+    Stalled {
+        task: TaskId,
+        duty: Duty,
+        why: Option<String>,
+    },
+    /// The extra check runs for this commit have been made, and raised these flags.
+    Tried {
+        task: TaskId,
+        commit: Commit,
+        flags: Vec<Flag>,
+    },
+    /// This commit changes nothing, so its task is done without landing.
+    Unchanged {
+        task: TaskId,
+        commit: Commit,
+    },
+    Landed {
+        task: TaskId,
+        commit: Commit,
+        target: String,
+        /// The commit on the target that brought it there.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        result: Option<Commit>,
+    },
+    /// This commit is in the task's pull request, whose branch is now at `head`.
+    Proposed {
+        task: TaskId,
+        commit: Commit,
+        address: Address,
+        head: Commit,
+    },
+    /// The same work is now at `head`, with the upstream merged in, and perhaps in another pull request.
+    Restacked {
+        task: TaskId,
+        address: Address,
+        head: Commit,
+    },
+    /// Somebody has merged its pull request, with all of its work or before the last of that was pushed.
+    Merged {
+        task: TaskId,
+        result: Option<Commit>,
+        is_whole: bool,
+    },
+    /// Its pull request has ended, and its work is not upstream.
+    Closed {
+        task: TaskId,
+    },
+    Held {
+        task: TaskId,
+        commit: Commit,
+        why: Fault,
+        log: String,
+    },
+    /// With this commit, and only with it, no worktree can be made ready for whoever is to judge it.
+    Unfit {
+        task: TaskId,
+        commit: Commit,
+        why: Fault,
+        log: String,
+    },
+    /// The events before this one came of the command with this key, which that ship gave on another machine.
+    Relayed {
+        task: TaskId,
+        duty: Duty,
+        key: Key,
+    },
+    /// A submission from this host came after its task had gone on, and is kept as this branch.
+    Late {
+        task: TaskId,
+        host: HostName,
+        branch: String,
+    },
+    /// The repository was moved, and is here now.
+    Relocated {
+        repository: PathBuf,
+        checkout: PathBuf,
+    },
+    /// Nothing can land, through no task's fault.
+    Halted {
+        why: Halt,
+        log: String,
+    },
+}
+
+impl Step {
+    pub(super) fn describe(&self) -> String {
+        match self {
+            Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
+            Self::Posted { task, duty, seat, choice } => {
+                let host = choice.iter().flat_map(|choice| &choice.host).map(|host| format!(" on {host}"));
+                let fallback = choice.iter().filter(|choice| choice.rank > 0);
+                let fallback =
+                    fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
+                format!("{seat} is sent to {duty} {task}{}", String::from_iter(host.chain(fallback)))
+            }
+            Self::Late { task, host, branch } => {
+                format!("{task}: a result came too late from {host}, and is kept as {branch}")
+            }
+            Self::Relayed { task, .. } => format!("{task}: that came through its host's relay"),
+            Self::Exhausted { task, .. } => {
+                format!("{task}: its ship has used up its attempts, and a fallback takes over")
+            }
+            Self::Reached { runner } => format!("`{}` is past its limit", clip(runner, 80)),
+            Self::Stopped { task: Some(task) } => format!("{task} was stopped"),
+            Self::Stopped { task: None } => "the run was stopped".to_owned(),
+            Self::Undone { task } => format!("{task} was reverted"),
+            Self::Revised(_) => "the plan was changed".to_owned(),
+            Self::Asked(question) => question.to_string(),
+            Self::Settled { approved: true, .. } => "the Council has approved".to_owned(),
+            Self::Settled { .. } => "a question is taken back".to_owned(),
+            Self::Slept { span } => {
+                format!(
+                    "the dispatcher did not run for {}, which counts against no deadline",
+                    humantime::format_duration(*span)
+                )
+            }
+            Self::SetBack { task, setback, .. } => format!("{task}: its ship {}", setback.line()),
+            Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
+            Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
+            Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
+            Self::Tried { task, flags, .. } => {
+                format!("{task} had its extra check runs{}", flags::mention(flags.iter()))
+            }
+            Self::Unchanged { task, .. } => format!("{task} is done with no change"),
+            Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
+            Self::Proposed { task, address, .. } => format!("{task} is pushed to {address}"),
+            Self::Restacked { task, address, .. } => format!("{task} is brought up to date in {address}"),
+            Self::Merged { task, .. } => format!("{task} was merged"),
+            Self::Closed { task } => format!("{task}: its pull request was closed"),
+            Self::Held { task, why: why @ Fault::Feedback { .. }, .. } => format!("{task} goes back: {why}"),
+            Self::Held { task, why, .. } => {
+                format!("{task} was held at landing: {}", clip(&why.to_string(), 200))
+            }
+            Self::Unfit { task, why, .. } => {
+                format!("{task} cannot be reviewed: {}", clip(&why.to_string(), 200))
+            }
+            Self::Relocated { repository, .. } => {
+                format!("the repository has moved to {}", repository.display())
+            }
+            Self::Halted { why, .. } => format!("nothing can land: {}", clip(&why.to_string(), 300)),
+        }
+    }
+}

@@ -1,0 +1,384 @@
+//! A task, and the one state machine that every task follows.
+
+use serde::{Deserialize, Serialize};
+
+use super::findings::Finding;
+use super::governance::Case;
+use super::{Acceptance, Duty, Fault, Posting, Reason, Role, SeatName};
+use crate::base::name::{is_plain, name, words};
+use crate::base::time::Time;
+use crate::checks::{Receipt, ReceiptId};
+use crate::flags::Survey;
+use crate::git::{Commit, Content};
+use crate::unit::{Party, UnitId};
+
+name!(
+    /// A task's name within its team. Letter case does not matter.
+    TaskId, "task id", "use up to 64 letters, digits, '.', '_' or '-', starting with a letter or digit",
+    |text| is_plain(text, 64)
+);
+
+impl TaskId {
+    /// The review of the whole change.
+    pub fn last() -> Self {
+        Self("FINAL".to_owned())
+    }
+
+    pub(in crate::team) fn numbered(prefix: char, number: usize) -> Self {
+        Self(format!("{prefix}{number}"))
+    }
+
+    /// Whether it is the review of the whole change, which has no work of its own.
+    pub fn is_final(&self) -> bool {
+        self.0.eq_ignore_ascii_case("FINAL")
+    }
+
+    pub fn key(&self) -> String {
+        self.0.to_lowercase()
+    }
+}
+
+words! {
+    /// Where a task stands.
+    Status {
+        Pending = "pending",
+        InProgress = "in_progress",
+        InReview = "in_review",
+        InTest = "in_test",
+        Passed = "passed",
+        Complete = "complete",
+        Blocked = "blocked",
+        Deferred = "deferred",
+        Locked = "locked",
+    }
+}
+
+impl Status {
+    /// Every move that an ordinary task can make. A further stage is a status and its lines here.
+    pub fn may_become(self, next: Self) -> bool {
+        use Status::*;
+        match self {
+            Pending => matches!(next, InProgress | Blocked | Deferred),
+            InProgress => matches!(next, Pending | InReview | Blocked | Deferred | Locked),
+            InReview => matches!(next, InProgress | InTest | Passed | Blocked | Deferred | Locked),
+            InTest => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
+            Passed => matches!(next, InProgress | Complete | Deferred | Locked),
+            Complete => matches!(next, InProgress | Passed | Locked | Deferred),
+            Blocked => !matches!(next, Complete | Blocked),
+            Locked => !matches!(next, Complete | Locked),
+            Deferred => next == Pending,
+        }
+    }
+
+    /// Whether review has let it through.
+    pub fn has_passed(self) -> bool {
+        matches!(self, Self::Passed | Self::Complete)
+    }
+
+    /// Whether nothing more is to be done about it.
+    pub fn is_done(self) -> bool {
+        matches!(self, Self::Complete | Self::Deferred)
+    }
+}
+
+words! {
+    /// What a reviewer concludes.
+    Verdict { Pass = "pass", Warn = "warn", Block = "block" }
+}
+
+/// Who may claim a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Assignee {
+    Role(Role),
+    Seat(SeatName),
+}
+
+/// What is asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskSpec {
+    pub id: TaskId,
+    pub title: String,
+    pub description: Option<String>,
+    pub assigned_to: Option<Assignee>,
+    pub depends_on: Vec<TaskId>,
+    pub touches: Vec<String>,
+    pub criteria: Vec<String>,
+    pub checks: Vec<String>,
+    /// These run when it lands, and no member is shown them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_checks: Vec<String>,
+    pub phase: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<super::budget::Budget>,
+    /// The issue that it closes. Its words are then a third party's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub issue: Option<u64>,
+    /// The standing instructions that cover it, besides the team's. They are no part of what is asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub instructions: Vec<String>,
+}
+
+/// A task, and all that has happened to it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub spec: TaskSpec,
+    pub status: Status,
+    /// Why it is in that status, where there is more to say.
+    pub reason: Option<Reason>,
+    pub owner: Option<SeatName>,
+    /// Everyone who has ever claimed it, none of whom may judge it.
+    pub authors: Vec<UnitId>,
+    pub submission: Option<Box<Submission>>,
+    /// The latest judgement of that submission, which is the tester's if it has been `tested`.
+    pub review: Option<Box<Review>>,
+    pub tested: bool,
+    /// The receipt to which the tester last tied each criterion.
+    pub trace: Vec<(usize, Proof)>,
+    pub case: Option<Case>,
+    pub score: Option<u32>,
+    /// How often it has been sent back since the last ruling.
+    pub loops: u32,
+    /// The status that it came from, unless it has been amended since.
+    pub(in crate::team) before: Option<Status>,
+    /// How often it has been blocked or locked.
+    pub(in crate::team) stops: u32,
+    /// The Council's latest words on it.
+    pub ruling: Option<String>,
+    /// What was asked when it was last blocked, which those words may answer.
+    pub question: Option<String>,
+    /// The tasks that it has stepped back for since it was last submitted.
+    pub waited_for: Vec<TaskId>,
+    pub postings: Vec<Posting>,
+    /// Why its submission could not land or be judged, and the log that shows it.
+    pub held: Option<(Fault, String)>,
+    /// Every commit that was ever submitted for it, the latest last.
+    pub versions: Vec<Version>,
+    /// Every flag that has been accepted, on this submission or an earlier one.
+    pub acceptances: Vec<Acceptance>,
+    /// Whether it has been held for a conflict with the target.
+    pub(super) has_conflicted: bool,
+    /// What the Council has told whoever works on it, the oldest first.
+    pub orders: Vec<String>,
+    /// How many of those were there when its developer was last given it, and so were in the brief.
+    pub orders_briefed: usize,
+    /// When it was first claimed.
+    pub claimed_at: Option<Time>,
+    /// The Council has stopped it, until the run is next resumed.
+    pub stopped: bool,
+    /// The branch on which it has landed.
+    pub landed: Option<String>,
+    pub pull: Option<super::PullRequest>,
+}
+
+/// One commit that was submitted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    /// Its place among all the submissions of the team.
+    pub number: usize,
+    pub commit: Commit,
+    pub base: Option<Commit>,
+    pub by: Party,
+    pub handoff: String,
+    /// The commit on the target that brought it there.
+    pub landed_as: Option<Commit>,
+}
+
+/// Work that is handed in, with the proof that its checks passed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Submission {
+    pub by: Party,
+    pub commit: Commit,
+    /// The newest commit that it shared with the run's target, so that the work is what came after.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub base: Option<Commit>,
+    pub branch: Option<String>,
+    pub content: Content,
+    pub handoff: String,
+    pub proofs: Vec<Proof>,
+    /// Absent where there was nothing to compare it with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub survey: Option<Survey>,
+    /// How many of the task's orders its developer had been shown.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub orders_heard: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
+/// What the rules need to know of a receipt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proof {
+    pub receipt: ReceiptId,
+    pub command: String,
+    /// As [`Receipt::command_hash`].
+    #[serde(default, rename = "commandHash", skip_serializing_if = "Option::is_none")]
+    pub command_hash: Option<String>,
+    pub content: Content,
+    pub passed: bool,
+    pub outcome: String,
+}
+
+/// One judgement of one submission.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Review {
+    pub by: Party,
+    pub verdict: Verdict,
+    pub score: u32,
+    pub unmet: Vec<usize>,
+    pub findings: Vec<Finding>,
+    /// Whether it counts as a loop.
+    pub rejected: bool,
+    /// Whether there were earlier loops to compare it with.
+    pub echo_checked: bool,
+    pub echoes: usize,
+    pub trail_entries: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trace: Vec<(usize, Proof)>,
+}
+
+impl From<&Receipt> for Proof {
+    fn from(receipt: &Receipt) -> Self {
+        Self {
+            receipt: receipt.id.clone(),
+            command: receipt.command.clone(),
+            command_hash: receipt.command_hash.clone(),
+            content: receipt.content.clone(),
+            passed: receipt.passed(),
+            outcome: receipt.outcome(),
+        }
+    }
+}
+
+impl TaskSpec {
+    /// One with nothing but a title.
+    pub fn new(id: TaskId, title: String) -> Self {
+        let (depends_on, touches, criteria, checks) = Default::default();
+        Self {
+            id,
+            title,
+            description: None,
+            assigned_to: None,
+            depends_on,
+            touches,
+            criteria,
+            checks,
+            hidden_checks: Vec::new(),
+            phase: None,
+            budget: None,
+            issue: None,
+            instructions: Vec::new(),
+        }
+    }
+}
+
+impl Task {
+    pub(super) fn new(spec: TaskSpec) -> Self {
+        let (reason, owner, authors, submission, review, score, loops) = Default::default();
+        let (before, stops, ruling, postings, held, landed, tested, trace, case) = Default::default();
+        Self {
+            spec,
+            status: Status::Pending,
+            reason,
+            owner,
+            authors,
+            submission,
+            review,
+            score,
+            loops,
+            before,
+            stops,
+            ruling,
+            postings,
+            held,
+            versions: Vec::new(),
+            acceptances: Vec::new(),
+            has_conflicted: false,
+            orders: Vec::new(),
+            orders_briefed: 0,
+            claimed_at: None,
+            stopped: false,
+            question: None,
+            waited_for: Vec::new(),
+            pull: None,
+            landed,
+            tested,
+            trace,
+            case,
+        }
+    }
+
+    /// As its spec has it.
+    pub fn id(&self) -> &TaskId {
+        &self.spec.id
+    }
+
+    /// Why it has its status, in words; nothing, if there is no more to say.
+    pub fn why(&self) -> String {
+        self.reason.as_ref().map(Reason::to_string).unwrap_or_default()
+    }
+
+    /// The answers that were offered with the question on which it is blocked.
+    pub fn options(&self) -> &[String] {
+        if let Some(Reason::Asked { options, .. }) = &self.reason { options } else { &[] }
+    }
+
+    /// What is to be done with it next, by a member.
+    pub fn duty(&self) -> Option<Duty> {
+        match self.status {
+            _ if self.is_before_the_inspector() => Some(Duty::Inspect),
+            Status::Pending | Status::InProgress => Some(Duty::Develop),
+            Status::InReview => Some(Duty::Review),
+            Status::InTest => Some(Duty::Test),
+            _ => None,
+        }
+    }
+
+    /// Where its latest submission began, and that commit.
+    pub fn change(&self) -> Option<(&Commit, &Commit)> {
+        let work = self.submission.as_ref()?;
+        Some((work.base.as_ref().or(self.survey().map(|survey| &survey.base))?, &work.commit))
+    }
+
+    /// The ship that is at work on it, or else the last that was sent to develop it.
+    pub fn current_ship(&self) -> Option<&Party> {
+        let at_work = self.postings.iter().find(|posting| posting.state != super::PostingState::Over);
+        at_work.or_else(|| self.posting(Duty::Develop)).map(|posting| &posting.ship)
+    }
+
+    /// The versions that review has let through: the latest if it has passed, and any that has landed.
+    pub fn reviewed_versions(&self) -> impl Iterator<Item = &Version> {
+        let passed = self.versions.last().filter(|last| self.status.has_passed() && last.landed_as.is_none());
+        self.versions.iter().filter(|version| version.landed_as.is_some()).chain(passed)
+    }
+
+    /// Whether being held for `fault` counts as a loop. The first conflict comes of what others landed.
+    pub(in crate::team) fn is_charged_for(&self, fault: &Fault) -> bool {
+        self.has_conflicted || !matches!(fault, Fault::Conflict { .. })
+    }
+
+    /// Whether it has been given an order since its latest submission was made.
+    pub(in crate::team) fn has_new_order(&self) -> bool {
+        self.submission.as_ref().is_some_and(|work| work.orders_heard < self.orders.len())
+    }
+
+    /// Whether the two may change the same file.
+    pub fn overlaps(&self, other: &Task) -> bool {
+        self.id() != other.id() && super::touches::overlap(&self.spec.touches, &other.spec.touches)
+    }
+
+    /// Whether a member is at work on it. The dispatcher looks after its own ships.
+    pub fn is_held_by_hand(&self) -> bool {
+        self.status == Status::InProgress && self.ship().is_none()
+    }
+
+    /// Whether work on it exists and is not complete, so that its files are spoken for.
+    pub fn is_started(&self) -> bool {
+        self.owner.is_some() && !self.status.is_done()
+    }
+}

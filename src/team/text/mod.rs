@@ -1,0 +1,9 @@
+//! Every sentence about a team, made from its model: for agents, for the log and for the Council. None is read back.
+
+pub mod brief;
+pub mod card;
+pub mod envelope;
+pub mod governed;
+pub mod next;
+pub mod notifications;
+pub mod submitted;

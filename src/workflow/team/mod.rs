@@ -1,0 +1,205 @@
+//! Team commands that have to look at something first: the roster, a worktree, a receipt.
+
+mod evidence;
+pub mod form;
+mod list;
+pub mod posture;
+pub mod submit;
+mod survey;
+
+use super::OpError;
+use crate::base::text::commas;
+use crate::base::time::Time;
+use crate::base::toolchain;
+use crate::checks::{ReceiptId, Receipts};
+use crate::decision::{Decisions, State};
+use crate::git::{Checkout, Note};
+use crate::hub::settings::Settings;
+use crate::land;
+use crate::land::FleetError;
+use crate::ship::ShipError;
+use crate::team::rules::{Ask, review};
+use crate::team::store::{Changed, TeamError, Teams, questions};
+use crate::team::{Command, Judgement, Proof, Refusal, TaskId, Team, TeamId, rules};
+use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::{Party, Roster};
+use crate::worktree::{Refresh, Refreshed};
+
+/// A caller, and the team that it means.
+pub struct TeamSession<'h> {
+    pub teams: Teams<'h>,
+    pub around: &'h Surroundings,
+    pub caller: Caller,
+    pub by: Party,
+    pub id: TeamId,
+}
+
+impl<'h> TeamSession<'h> {
+    /// The team `named`; else the caller's; else, for the Council, this repository's one unfinished team.
+    pub fn open(roster: Roster<'h>, around: &'h Surroundings, named: Option<&str>) -> Result<Self, OpError> {
+        let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
+        let by = caller.require_party()?;
+        let id = match named {
+            Some(name) => canonical(name)?,
+            None => default_team(teams, around, &by)?,
+        };
+        Ok(Self { teams, around, caller, by, id })
+    }
+
+    /// The caller's question to `team`, as of now.
+    pub fn ask<'a>(&'a self, team: &'a Team) -> Ask<'a> {
+        Ask { team, by: &self.by, at: Time::now() }
+    }
+
+    /// The team, for one of its own to read.
+    pub fn read(&self) -> Result<Team, TeamError> {
+        let team = self.teams.open(&self.id)?;
+        self.ask(&team).insider().map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        Ok(team)
+    }
+
+    /// Has the rules decide `command`, and stores what they give.
+    pub fn run(&self, command: Command) -> Result<Changed, TeamError> {
+        self.run_with(|_| Ok(command))
+    }
+
+    /// Runs a command that keeps a task from landing. It comes either before the target moves, or after that is recorded.
+    pub fn call_back(&self, command: Command) -> Result<Changed, TeamError> {
+        let _no_landing = self.teams.landing_lock(&self.id)?;
+        self.run(command)
+    }
+
+    /// Runs a command that depends on the team as it stands.
+    pub fn run_with(
+        &self,
+        make: impl FnOnce(&Team) -> Result<Command, Refusal>,
+    ) -> Result<Changed, TeamError> {
+        // Were it let in, its claim would only be released again by the next command.
+        let exited = self.caller.unit().is_some_and(|unit| unit.has_provably_ended());
+        self.teams.change(&self.id, &self.by, |team| match make(team)? {
+            Command::Claim { .. } if exited => Err(Refusal::Exited { unit: self.by.handle.clone() }),
+            command => Ok(command),
+        })
+    }
+
+    /// Looks up each finding's evidence, then has the review decided. `read` begins the id of the
+    /// commit that the reviewer judged, if it says which.
+    pub fn review(
+        &self,
+        mut judgement: Judgement,
+        read: Option<&str>,
+        trace: &[(usize, ReceiptId)],
+    ) -> Result<Changed, OpError> {
+        for (number, id) in trace {
+            let receipt = Receipts::of(self.teams.roster.hub).require(id)?;
+            let own = receipt.unit.as_ref().is_some_and(|unit| unit.id == self.by.id);
+            judgement.trace.push((*number, Proof::from(&receipt), own));
+        }
+        Ok(self.run_with(|team| {
+            let task = self.ask(team).task(&judgement.task)?;
+            review::may_review(self.ask(team), task)?;
+            evidence::attach(self, team, task, &mut judgement.findings);
+            let submitted = task.submission.as_ref().map(|work| work.commit.clone());
+            judgement.pinned =
+                submitted.filter(|commit| commit.as_str().starts_with(read.unwrap_or_default()));
+            let grounds = review::require_grounds(&judgement);
+            let command = Command::Review(Box::new(judgement));
+            // Whatever else is wrong with it is said first, as it always was.
+            grounds.or_else(|refusal| rules::decide(self.ask(team), &command).and(Err(refusal)))?;
+            Ok(command)
+        })?)
+    }
+
+    /// The team, for one who may see the whole of it.
+    pub fn oversee(&self, what: &'static str) -> Result<Team, TeamError> {
+        let team = self.read()?;
+        self.ask(&team).overseer(what).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        Ok(team)
+    }
+
+    /// Records a ruling with `command`. An agent whose prompts the hook sees must be quoting one of them.
+    pub fn resolve(&self, id: &TaskId, ruling: &str, command: Command) -> Result<Changed, OpError> {
+        let (team, decisions) = (self.read()?, Decisions::of(self.teams.roster));
+
+        rules::decide(self.ask(&team), &command).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        if self.caller.unit().is_some_and(|unit| unit.conversation.is_some()) {
+            let task = team.task(id);
+            let words =
+                decisions.words(&self.caller, &questions::scope(&team, task), ruling, self.id.as_str())?;
+            decisions.close(&questions::id(&team, task), State::Answered, Some(words))?;
+        }
+        Ok(self.run(command)?)
+    }
+
+    /// Sets the caller's `checkout` up again. One that we never set up is left alone, unless everything is asked for.
+    pub fn refresh_setup(
+        &self,
+        team: &Team,
+        checkout: &Checkout,
+        when: Refresh,
+    ) -> Result<Refreshed, OpError> {
+        let hub = self.teams.roster.hub;
+        if when != Refresh::Everything && checkout.note(Note::Manifests).is_none() {
+            let has_none = team.charter.setup.is_empty()
+                && Settings::salvage(hub, Some(&self.around.cwd)).setup.is_empty();
+            return Ok(if has_none { Refreshed::NoSetup } else { Refreshed::NotDue });
+        }
+        // The commands are the target's, so that no task can have its own run outside its sandbox.
+        let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let source = project.open()?;
+        let tip = match &team.commission {
+            Some(run) => land::tip(&source, &run.target)?,
+            None => source.require_commit("HEAD")?,
+        };
+        let setup =
+            team.charter.setup_with(&project.settings_at(hub, &source, &tip).map_err(FleetError::from)?);
+        let refreshed = setup.refresh(checkout, when).map_err(ShipError::from)?;
+        if refreshed == Refreshed::Ran {
+            let changes = checkout.changes()?.into_iter().map(|change| change.path());
+            let written: Vec<String> = changes.filter(|file| toolchain::is_manifest(file)).collect();
+            if !written.is_empty() {
+                hub.warn(format!("set-up has run again; commit {} with your work", commas(written)));
+            }
+        }
+        Ok(refreshed)
+    }
+
+    /// Ends the team, by force if there is a reason for that.
+    pub fn dissolve(&self, forced: Option<String>) -> Result<Changed, TeamError> {
+        self.run_with(|team| Ok(Command::Dissolve { forced, open: self.teams.open_children(team) }))
+    }
+}
+
+/// A team's id, in any letter case.
+pub fn canonical(name: &str) -> Result<TeamId, OpError> {
+    let id = name.to_lowercase().replacen("tm-", "TM-", 1).parse();
+    Ok(id.map_err(crate::unit::UnitError::from)?)
+}
+
+fn default_team(teams: Teams, around: &Surroundings, by: &Party) -> Result<TeamId, OpError> {
+    let is_council = by.id.is_council();
+    if let (false, [only]) = (is_council, &teams.unfinished_ids(Some(&by.id))?[..]) {
+        return Ok(only.clone());
+    }
+    let mut found = teams.unfinished((!is_council).then_some(&by.id).as_slice())?;
+    let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
+    let is_here = |team: &Team| team.charter.repository == here;
+    if is_council && here.is_some() || found.iter().any(is_here) {
+        found.retain(is_here);
+    }
+    // A manager means its sub-team while that lasts, and the Council the team above it.
+    let ids: Vec<TeamId> = found.iter().map(|team| team.id().clone()).collect();
+    let parents: Vec<TeamId> = found.iter().filter_map(|team| team.charter.parent.clone()).collect();
+    found.retain(|team| {
+        if is_council {
+            team.charter.parent.as_ref().is_none_or(|parent| !ids.contains(parent))
+        } else {
+            !parents.contains(team.id())
+        }
+    });
+    match &found[..] {
+        [] => Err(OpError::NoTeam),
+        [only] => Ok(only.id().clone()),
+        _ => Err(OpError::SeveralTeams(ids)),
+    }
+}

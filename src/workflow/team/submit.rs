@@ -1,0 +1,159 @@
+//! Submitting a task: look at the worktree, run what checks are missing, and let the rules decide.
+
+use std::time::Duration;
+
+use super::{TeamSession, list, survey};
+use crate::base::toolchain;
+use crate::checks::{Receipt, Verifier};
+use crate::flags::Flag;
+use crate::git::Checkout;
+use crate::governor::Governor;
+use crate::hub::HubError;
+use crate::mail::{Inbox, State};
+use crate::team::rules::work;
+use crate::team::store::Changed;
+use crate::team::{Command, Proof, Refusal, Submission, Task, TaskId};
+use crate::unit::Unit;
+use crate::workflow::OpError;
+use crate::worktree::{Refresh, Refreshed};
+
+/// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
+pub fn submit(
+    session: &TeamSession,
+    id: &TaskId,
+    handoff: String,
+    no_change: Option<String>,
+    receipts: &mut Vec<Receipt>,
+) -> Result<Changed, OpError> {
+    let team = session.read()?;
+    let ask = session.ask(&team);
+    let task = ask
+        .task(id)
+        .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
+        .map_err(|refusal| ask.refuse(refusal))?;
+
+    let orders_heard = task.orders.len() - unheard_orders(session, task)?;
+    work::require_heard(task, orders_heard).map_err(|refusal| ask.refuse(refusal))?;
+    let governor = Governor::of(session.teams.roster, &session.by.id);
+    if let Some(file) = governor.peek().owes {
+        return Err(ask.refuse(Refusal::DiagnoseFirst { file }).into());
+    }
+    // A spawned unit's work is in its own worktree, wherever it has wandered since.
+    let own = session.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
+    let checkout = own.map_or_else(|| Checkout::require(&session.around.cwd), Ok)?;
+    if let Some(repository) =
+        team.charter.repository.as_ref().filter(|repository| *repository != checkout.repository())
+    {
+        return Err(ask
+            .refuse(Refusal::WrongRepository {
+                worktree: checkout.root.clone(),
+                repository: repository.clone(),
+            })
+            .into());
+    }
+    checkout.forget_finished_pick();
+    if let Some(operation) = checkout.unfinished() {
+        return Err(ask.refuse(Refusal::GitUnfinished { operation }).into());
+    }
+    let has_setup = session.refresh_setup(&team, &checkout, Refresh::IfDue)? != Refreshed::NoSetup;
+    let target =
+        team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
+    let folder = team.charter.folder.clone().unwrap_or_default();
+    let timeout = Duration::from_secs(team.charter.limits.check_seconds);
+    let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
+        .in_folder(&folder)
+        .watched(governor.has_begun() || session.caller.unit().is_some_and(Unit::is_an_agent))
+        .confined(team.charter.confinement());
+    let head = checkout.require_commit("HEAD")?;
+    let mut uncommitted = verifier.changed(&checkout.content_of(&head)?, &verifier.content()?)?;
+    let explained = |path| {
+        format!(
+            "{path} (a repository of its own: delete its .git, and `git rm --cached` it before you add it)"
+        )
+    };
+    uncommitted.extend(checkout.stray_repositories()?.into_iter().map(explained));
+    if let Some(base) = team
+        .list()
+        .filter(|_| uncommitted.is_empty())
+        .and_then(|_| survey::base(&team, task, &checkout, &head))
+    {
+        list::unmark(&team, &checkout, &base)?;
+    }
+    let is_an_agent = session.caller.unit().is_some_and(Unit::is_an_agent);
+    if let Some(target) = target.as_ref().filter(|_| is_an_agent && uncommitted.is_empty()) {
+        checkout.sign_commits_of(session.by.handle.as_str(), target)?;
+    }
+    let commit = checkout.require_commit("HEAD")?;
+    let content = checkout.content_of(&commit)?;
+    let base = target.and_then(|target| checkout.merge_base(&commit, &target));
+    let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
+    if let Some((survey, _)) = &mut surveyed {
+        survey.flags.extend(no_change.map(Flag::empty));
+        if uncommitted.is_empty() {
+            work::require_change(&team, task, survey).map_err(|refusal| ask.refuse(refusal))?;
+        }
+    }
+    if uncommitted.is_empty() {
+        for check in team.checks(task) {
+            let mut receipt = verifier.prove(check, &content)?;
+            // What set-up generated may be older than the change, and a fresh clone would not have that.
+            if !receipt.passed()
+                && session.refresh_setup(&team, &checkout, Refresh::Outputs)? == Refreshed::Ran
+            {
+                receipt = verifier.prove(check, &content)?;
+            }
+            receipts.push(receipt);
+            if !receipts.iter().all(Receipt::passed) {
+                toolchain::probably_missing(&checkout.root.join(&folder))
+                    .filter(|_| !has_setup)
+                    .into_iter()
+                    .for_each(|missing| session.teams.roster.hub.warn(missing));
+                break;
+            }
+        }
+        // A receipt that has passed has seen that the files are as they were.
+        if !receipts.iter().all(|receipt| receipt.passed() && receipt.content == content) {
+            uncommitted = verifier.changed(&content, &verifier.content()?)?;
+        }
+    }
+    let is_sound = uncommitted.is_empty() && receipts.iter().all(Receipt::passed);
+    let conclude = |surveyed| survey::conclude(session, &team, task, &checkout, surveyed);
+    let survey = if is_sound { surveyed.map(conclude).transpose()? } else { None };
+    let proofs = receipts.iter().map(Proof::from).collect();
+    let submission = Submission {
+        by: session.by.clone(),
+        commit: commit.clone(),
+        base,
+        branch: checkout.branch()?,
+        content,
+        handoff,
+        proofs,
+        survey,
+        orders_heard,
+    };
+    if is_sound {
+        session.teams.roster.hub.tolerate(checkout.pin(&session.id.pin(&commit), &commit));
+    }
+    Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
+}
+
+/// How many of the latest orders came after the caller's brief, and have not been shown to it as mail. The refusal
+/// that follows quotes them, so from now on they count as shown.
+fn unheard_orders(session: &TeamSession, task: &Task) -> Result<usize, HubError> {
+    let late = task.orders.get(task.orders_briefed..).unwrap_or_default();
+    if late.is_empty() {
+        return Ok(0);
+    }
+    let inbox = Inbox::of(session.teams.roster.hub, &session.by.id);
+    let mut unheard = 0;
+    for (id, state) in inbox.unread()?.into_iter().filter(|(_, state)| *state == State::Stored) {
+        let Some((message, _)) = inbox.load_or_warn(&id, state) else { continue };
+        if let Some(place) =
+            late.iter().position(|order| message.from.id.is_council() && *order == message.body)
+        {
+            inbox.mark_shown(&id)?;
+            unheard = unheard.max(late.len() - place);
+        }
+    }
+    Ok(unheard)
+}
