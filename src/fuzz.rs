@@ -211,7 +211,7 @@ proptest! {
                 prop_assert!(card::card(team, &Party::council()).len() <= 1400 && !next::commands(team, &Party::council()).is_empty());
                 drop((envelope::render(team, None), plan::task_list(team), plan::unfinished(team), crate::team::rules::stages::due(team)));
                 team.tasks.iter().for_each(|task| drop(card::evidence(team, task)));
-                team.run.iter().for_each(|run| drop(crate::team::text::governed::last(team, run, &Default::default())));
+                team.governance.iter().for_each(|run| drop(crate::team::text::governed::last(team, run, &Default::default())));
             },
         }
     }

@@ -29,7 +29,7 @@ use crate::unit::Party;
 
 /// Why a receipt could not be made or found.
 #[derive(Debug, thiserror::Error)]
-pub enum EvidenceError {
+pub enum CheckError {
     #[error("there is no receipt {0}")]
     Unknown(ReceiptId),
     #[error(transparent)]
@@ -106,18 +106,18 @@ impl<'a> Verifier<'a> {
 
     fn take_slot(&self) -> Option<Slot> {
         let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
-        self.hub.tolerate(self.hub.create().and_then(|()| slots::take(self.hub, most)))
+        self.hub.ok_or_warn(self.hub.create().and_then(|()| slots::take(self.hub, most)))
     }
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
-    pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, EvidenceError> {
+    pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, CheckError> {
         let _slot = self.take_slot();
         self.record(command, self.content()?, show)
     }
 
     /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
     /// new one.
-    pub fn prove(&self, command: &str, content: &Content) -> Result<Receipt, EvidenceError> {
+    pub fn prove(&self, command: &str, content: &Content) -> Result<Receipt, CheckError> {
         if let Some(fresh) = self
             .receipts
             .latest(&self.checkout.root, &self.runner.folder, command, content)?
@@ -133,7 +133,7 @@ impl<'a> Verifier<'a> {
         command: &str,
         content: Content,
         show: &mut dyn FnMut(Stream, &[u8]),
-    ) -> Result<Receipt, EvidenceError> {
+    ) -> Result<Receipt, CheckError> {
         let commit = self.checkout.resolve("HEAD")?;
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();

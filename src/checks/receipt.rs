@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::EvidenceError;
+use super::CheckError;
 use crate::base::name::{digest, is_plain, name, random};
 use crate::base::secrets::mask_text;
 use crate::base::shell::{Call, Script};
@@ -178,8 +178,8 @@ impl<'h> Receipts<'h> {
     }
 
     /// The same, for an id that somebody gave.
-    pub fn require(&self, id: &ReceiptId) -> Result<Receipt, EvidenceError> {
-        self.get(id)?.ok_or_else(|| EvidenceError::Unknown(id.clone()))
+    pub fn require(&self, id: &ReceiptId) -> Result<Receipt, CheckError> {
+        self.get(id)?.ok_or_else(|| CheckError::Unknown(id.clone()))
     }
 
     /// The receipt's log, if it is still the one that was hashed.
@@ -198,7 +198,7 @@ impl<'h> Receipts<'h> {
         let mut ids: Vec<ReceiptId> =
             names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect();
         ids.sort();
-        Ok(ids.into_iter().rev().filter_map(|id| self.0.tolerate(self.get(&id))?))
+        Ok(ids.into_iter().rev().filter_map(|id| self.0.ok_or_warn(self.get(&id))?))
     }
 
     pub(super) fn latest(

@@ -12,21 +12,21 @@ use crate::hub::Hub;
 use crate::hub::settings::{Layers, Settings};
 use crate::team::Team;
 use crate::team::store::Teams;
-use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Roster, Unit, authority};
 use crate::workflow::mailbox::Mailbox;
 use crate::workflow::recovery;
 
 pub struct Context {
     pub hub: Hub,
-    pub around: Surroundings,
+    pub env: CallerEnv,
     pub out: Out,
 }
 
 impl Context {
     pub fn new(globals: &Globals, out: Out) -> Result<Self, Problem> {
         let hub = Hub::at(environment::hub_root(globals.space.as_deref())?);
-        Ok(Self { hub, around: environment::surroundings(), out })
+        Ok(Self { hub, env: environment::surroundings(), out })
     }
 
     /// Checks the hub's format and recovers from any crash. Commands that use the hub start here.
@@ -36,7 +36,7 @@ impl Context {
     }
 
     pub fn mailbox(&self, owner: Option<&str>) -> Result<Mailbox<'_>, Problem> {
-        Ok(Mailbox::open(self.open()?, &self.around, owner)?)
+        Ok(Mailbox::open(self.open()?, &self.env, owner)?)
     }
 
     /// The caller, and the unit called `name`, if the one may `action` the other.
@@ -46,7 +46,7 @@ impl Context {
         name: &str,
         action: &'static str,
     ) -> Result<(Caller, Unit), Problem> {
-        let (caller, unit) = (roster.accountable_caller(&self.around)?, roster.resolve(name)?);
+        let (caller, unit) = (roster.accountable_caller(&self.env)?, roster.resolve(name)?);
         let leads = |team: &Team| {
             team.seat_of(&unit.id).is_some()
                 && caller.unit().is_some_and(|own| own.id == team.charter.lead.id)
@@ -64,7 +64,7 @@ impl Context {
         name: Option<&str>,
         action: Option<&'static str>,
     ) -> Result<Unit, Problem> {
-        let caller = roster.accountable_caller(&self.around)?;
+        let caller = roster.accountable_caller(&self.env)?;
         let unit = name.map_or_else(|| caller.require_unit().cloned(), |name| roster.resolve(name))?;
         match action {
             Some(action) if caller.unit().is_none_or(|own| own.id != unit.id) => {
@@ -76,25 +76,25 @@ impl Context {
 
     /// How long the caller may be kept waiting, if it is an agent.
     pub fn agents_patience(&self) -> Option<std::time::Duration> {
-        let caller = Roster::of(&self.hub).accountable_caller(&self.around).ok()?;
-        caller.unit()?.is_an_agent().then(|| Settings::salvage(&self.hub, Some(&self.around.cwd)).run_wait)
+        let caller = Roster::of(&self.hub).accountable_caller(&self.env).ok()?;
+        caller.unit()?.is_an_agent().then(|| Settings::salvage(&self.hub, Some(&self.env.cwd)).run_wait)
     }
 
     /// Refuses any caller but the Council, unless it has a decision to spend on `scope`.
     pub fn authorize(&self, scope: Scope) -> Outcome {
         let roster = Roster::of(&self.hub);
-        let caller = roster.accountable_caller(&self.around)?;
+        let caller = roster.accountable_caller(&self.env)?;
         Ok(Decisions::of(roster).authorize(&caller, scope, &environment::command_line())?)
     }
 
     /// The repository that holds the working directory.
     pub fn repository(&self) -> Result<PathBuf, Problem> {
-        Ok(Checkout::require(&self.around.cwd)?.repository().to_owned())
+        Ok(Checkout::require(&self.env.cwd)?.repository().to_owned())
     }
 
     /// The top of the checkout that holds the working directory, or else that directory.
     pub fn project(&self) -> PathBuf {
-        Checkout::find(&self.around.cwd).map_or_else(|| self.around.cwd.clone(), |checkout| checkout.root)
+        Checkout::find(&self.env.cwd).map_or_else(|| self.env.cwd.clone(), |checkout| checkout.root)
     }
 
     /// The settings in force in the working directory.
@@ -104,7 +104,7 @@ impl Context {
 
     /// The files that the settings here come from.
     pub fn setting_files(&self) -> Result<Layers, Problem> {
-        let cwd = &self.around.cwd;
+        let cwd = &self.env.cwd;
         Ok(Layers::load(&self.hub, Checkout::find(cwd).is_some().then_some(cwd))?)
     }
 

@@ -13,7 +13,7 @@ use crate::harness::hooks::HookFile;
 use crate::mux;
 use crate::ship::ShipError;
 use crate::ship::pane::LaunchContext;
-use crate::unit::caller::Surroundings;
+use crate::unit::caller::CallerEnv;
 use crate::unit::variables;
 
 /// A variable's value. One that is empty counts as unset.
@@ -28,14 +28,10 @@ pub fn all() -> Environment {
 
 /// Calls `launch` with what opening a pane needs to know of this process.
 pub fn launching<T>(
-    around: &Surroundings,
+    env: &CallerEnv,
     launch: impl FnOnce(LaunchContext) -> Result<T, ShipError>,
 ) -> Result<T, Problem> {
-    Ok(launch(LaunchContext {
-        legion: &sibling("legion")?,
-        pane: around.pane.as_ref(),
-        environment: &all(),
-    })?)
+    Ok(launch(LaunchContext { legion: &sibling("legion")?, pane: env.pane.as_ref(), environment: &all() })?)
 }
 
 /// As [`variable`], for a value that need not be text.
@@ -105,32 +101,32 @@ pub fn absolute(path: &Path) -> Result<PathBuf, Problem> {
 }
 
 /// What the environment says about who is running a command, and where.
-pub fn surroundings() -> Surroundings {
-    let around = hook_surroundings();
-    let shares_a_daemon = around.harness.is_some_and(|harness| harness.traits().shares_a_daemon);
-    Surroundings {
+pub fn surroundings() -> CallerEnv {
+    let env = hook_surroundings();
+    let shares_a_daemon = env.harness.is_some_and(|harness| harness.traits().shares_a_daemon);
+    CallerEnv {
         // A shared daemon runs commands with the variables of the first pane that started it.
-        pane: if shares_a_daemon { None } else { around.pane },
+        pane: if shares_a_daemon { None } else { env.pane },
         mux: cyberlegion::mux(),
         // Any one will do: a heredoc takes the input and a pager the output.
         at_terminal: std::io::stdin().is_terminal()
             || std::io::stdout().is_terminal()
             || std::io::stderr().is_terminal(),
-        ..around
+        ..env
     }
 }
 
 /// What the variables say, taken at their word. A hook can check them in ways that a command cannot.
-pub fn hook_surroundings() -> Surroundings {
+pub fn hook_surroundings() -> CallerEnv {
     let harness = Harness::agents()
         .find(|harness| harness.traits().markers.iter().any(|name| variable(name).is_some()));
-    Surroundings {
+    CallerEnv {
         cwd: std::env::current_dir().unwrap_or_default(),
         harness,
         conversation: harness.and_then(|harness| harness.traits().conversation_variable).and_then(variable),
         named: variable("LEGION_UNIT").or_else(|| variable("CYBERLEGION_AGENT_ID")),
         pane: mux::pane_from(&variable).or_else(cyberlegion::pane),
-        ..Surroundings::default()
+        ..CallerEnv::default()
     }
 }
 

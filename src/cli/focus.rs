@@ -14,7 +14,7 @@ pub struct Selected(Option<Vec<String>>);
 
 /// Moves the focus to `pane`, as far as that can be done from where the caller is.
 pub fn request(cx: &Context, pane: &Pane) -> Result<Selected, Problem> {
-    Ok(Selected(match pane.backend().focus(pane, cx.around.pane.as_ref())? {
+    Ok(Selected(match pane.backend().focus(pane, cx.env.pane.as_ref())? {
         Focus::Moved => None,
         Focus::Selected => pane.backend().attach_command(pane),
     }))
@@ -30,7 +30,7 @@ impl Selected {
 
     /// The command that attaches this terminal, unless it is a pane already.
     pub fn attachment(self, cx: &Context) -> Option<Command> {
-        let words = self.0.filter(|_| cx.around.pane.is_none())?;
+        let words = self.0.filter(|_| cx.env.pane.is_none())?;
         let (program, args) = words.split_first()?;
         let mut attach = Exec::new(program).args(args).into_command();
         attach.stdin(Stdio::inherit());

@@ -82,7 +82,7 @@ impl Market {
         let listing: Listing =
             serde_json::from_str(&text.unwrap_or_default()).map_err(|cause| bad(cause.to_string()))?;
         let read = |(entry, number)| {
-            hub.tolerate(
+            hub.ok_or_warn(
                 serde_json::from_value(entry)
                     .map_err(|cause| format!("{place}: entry {number} is left out: {cause}")),
             )

@@ -30,7 +30,7 @@ pub fn is_a_persons(prompt: &str) -> bool {
 
 /// The oldest first.
 pub fn of(roster: Roster, unit: &UnitId) -> Vec<Prompt> {
-    roster.hub.tolerate(files::read_json(&roster.file(unit, FILE))).flatten().unwrap_or_default()
+    roster.hub.ok_or_warn(files::read_json(&roster.file(unit, FILE))).flatten().unwrap_or_default()
 }
 
 /// Adds `text` to the unit's last prompts.

@@ -6,14 +6,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::letter;
 use super::rules::{self, Refusal};
-use super::{Decision, DecisionId, Privilege, Scope, State, Words, prompts};
+use super::{Decision, DecisionId, Privilege, Scope, State, Words, letter, prompts};
 use crate::base::text::clip;
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
-use crate::mail::Message;
-use crate::mail::{Label, outbox};
+use crate::mail::{Label, Message, outbox};
 use crate::ship::doorbell;
 use crate::unit::caller::Caller;
 use crate::unit::{Party, Roster, UnitError};
@@ -52,7 +50,7 @@ impl<'h> Decisions<'h> {
     /// The oldest first.
     pub fn all(&self) -> Result<Vec<Decision>, HubError> {
         let (hub, dir) = (self.roster.hub, self.roster.hub.path("decisions"));
-        let read = |name: &String| hub.tolerate(files::read_json(&dir.join(name)))?;
+        let read = |name: &String| hub.ok_or_warn(files::read_json(&dir.join(name)))?;
         let mut all: Vec<Decision> = files::names(&dir)?.iter().filter_map(read).collect();
         all.sort_by(|a, b| (a.at, &a.id).cmp(&(b.at, &b.id)));
         Ok(all)
@@ -237,7 +235,7 @@ impl<'h> Decisions<'h> {
                 evidence: Some(doing[..doing.floor_char_boundary(8000)].to_owned()),
                 ..request
             });
-            self.roster.hub.tolerate(filed).map(|request| request.id)
+            self.roster.hub.ok_or_warn(filed).map(|request| request.id)
         };
         missing
             .first()
@@ -283,7 +281,7 @@ impl<'h> Decisions<'h> {
     fn save_and_tell(&self, decision: &Decision, held: Lock) -> Result<(), HubError> {
         self.roster.hub.set("untold").add(decision.id.as_str())?;
         self.save(decision, &held)?;
-        let told = self.roster.hub.tolerate(self.tell(&decision.id)).flatten();
+        let told = self.roster.hub.ok_or_warn(self.tell(&decision.id)).flatten();
         drop(held);
         for letter in
             told.iter().filter(|letter| self.rings && letter.to.iter().all(|to| to.id != letter.from.id))

@@ -17,7 +17,7 @@ pub(super) fn drop_landed(repository: &Checkout, team: &Team) -> Result<(), Flee
         {
             repository.delete_branch(&branch, &tip)?;
         }
-        let pulled = team.commission.iter().filter(|run| run.pull_each);
+        let pulled = team.run_config.iter().filter(|run| run.pull_each);
         for own in pulled.flat_map(|run| [run.target_of(task.id()), run.upstream_for(task.id())]) {
             if let Some(tip) = repository.branch_tip(&own)? {
                 repository.delete_branch(&own, &tip)?;

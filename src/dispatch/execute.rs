@@ -6,24 +6,24 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
 use super::delivery::each_pull::Schedule;
+use super::flag_runs::Untried;
 use super::reconcile::Action;
-use super::trials::Untried;
 use super::{Dispatcher, News, is_disk_full, mailed_question, observe};
 use crate::base::host::HostError;
 use crate::base::time::Time;
 use crate::forge::ForgeError;
 use crate::hub::watch::Waker;
-use crate::land::{Entry, FleetError, Hold, Landing};
+use crate::land::{FleetError, Hold, Landing, QueueItem};
 use crate::remote::protocol::Call;
 use crate::ship::close::Disposal;
 use crate::ship::{close, turn};
 use crate::team::store::TeamError;
-use crate::team::{Command, Halt, Reason, Setback, Status, Step, TaskId, Team};
+use crate::team::{Command, Halt, Reason, RunEvent, Status, TaskId, Team, TurnFailure};
 use crate::unit::{Party, UnitId};
 
 /// What the threads have in hand.
 #[derive(Clone, Default)]
-pub(super) struct InHand {
+pub(super) struct InFlight {
     pub ships: HashSet<UnitId>,
     /// Those of them that are being closed.
     pub closing: HashSet<UnitId>,
@@ -36,7 +36,7 @@ pub(super) struct InHand {
     pub forge: Schedule,
 }
 
-pub fn held<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -58,8 +58,8 @@ impl<'h> Dispatcher<'h> {
             return Ok(true);
         }
         match action {
-            Action::Record(Step::SetBack { task, duty, setback }) => {
-                return self.set_back(team, task, duty, setback, threads);
+            Action::Record(RunEvent::TurnFailed { task, duty, failure }) => {
+                return self.fail_turn(team, task, duty, failure, threads);
             }
             Action::Record(step) => return self.record(step),
             Action::Order(command) => {
@@ -68,32 +68,38 @@ impl<'h> Dispatcher<'h> {
             }
             Action::Overdue(task, duty, why) => {
                 let log = roster.get(&team.ship_for(&task, duty).id)?.map(|unit| observe::log(roster, &unit));
-                return self.set_back(team, task, duty, Setback::new(why, log.unwrap_or_default()), threads);
+                return self.fail_turn(
+                    team,
+                    task,
+                    duty,
+                    TurnFailure::new(why, log.unwrap_or_default()),
+                    threads,
+                );
             }
             Action::Launch(task, duty) => self.launch(team, task, duty, threads)?,
             Action::Stop(ship) => {
-                let host = team.posting_of(&ship).and_then(|(_, posting)| posting.host().cloned());
-                self.put_away(ship, threads, move |ship| match host {
+                let host = team.assignment_of(&ship).and_then(|(_, assignment)| assignment.host().cloned());
+                self.stop_or_close(ship, threads, move |ship| match host {
                     Some(host) => self.hosts.call(&host, Call::Stop(vec![ship.clone()])).map(drop),
                     None => Ok(turn::stop(roster, ship)?),
                 })
             }
             Action::Close(ship) => {
-                let host = team.posting_of(&ship).and_then(|(_, posting)| posting.host().cloned());
-                held(&self.in_hand).closing.insert(ship.clone());
-                self.put_away(ship, threads, move |ship| match host {
+                let host = team.assignment_of(&ship).and_then(|(_, assignment)| assignment.host().cloned());
+                lock(&self.in_flight).closing.insert(ship.clone());
+                self.stop_or_close(ship, threads, move |ship| match host {
                     Some(host) => self.hosts.call(&host, Call::Close(ship.clone())).map(drop),
                     None => Ok(close::close(roster, ship, Disposal::Release).map(drop)?),
                 })
             }
             Action::Land(tasks) => {
-                let entries: Vec<Entry> = tasks
+                let entries: Vec<QueueItem> = tasks
                     .iter()
-                    .filter_map(|id| Entry::of(team, team.task(id)?, &team.commission.as_ref()?.target))
+                    .filter_map(|id| QueueItem::of(team, team.task(id)?, &team.run_config.as_ref()?.target))
                     .collect();
                 self.with_lander(tasks, threads, move || {
                     let landing =
-                        held(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
+                        lock(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
                     self.after_landing(landing, lines)
                 });
             }
@@ -102,7 +108,7 @@ impl<'h> Dispatcher<'h> {
                 self.with_lander(vec![task.clone()], threads, move || self.propose(&team, &task, lines));
             }
             Action::Follow => {
-                held(&self.in_hand).forge.is_looking = true;
+                lock(&self.in_flight).forge.is_looking = true;
                 let team = team.clone();
                 threads.spawn(move || self.follow(&team));
             }
@@ -121,13 +127,13 @@ impl<'h> Dispatcher<'h> {
         threads: &'s Scope<'s, '_>,
         work: impl FnOnce() + Send + 's,
     ) {
-        held(&self.in_hand).landing = Some(tasks);
+        lock(&self.in_flight).landing = Some(tasks);
         threads.spawn(move || {
             work();
-            let mut in_hand = held(&self.in_hand);
-            in_hand.landing = None;
+            let mut in_flight = lock(&self.in_flight);
+            in_flight.landing = None;
             self.landing_interrupt.set_called_off(false);
-            drop(in_hand);
+            drop(in_flight);
             self.wake();
         });
     }
@@ -139,8 +145,8 @@ impl<'h> Dispatcher<'h> {
                 task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered)
             })
         };
-        let in_hand = held(&self.in_hand);
-        if in_hand.landing.iter().flatten().any(is_unwanted) {
+        let in_flight = lock(&self.in_flight);
+        if in_flight.landing.iter().flatten().any(is_unwanted) {
             self.landing_interrupt.set_called_off(true);
         }
     }
@@ -155,7 +161,7 @@ impl<'h> Dispatcher<'h> {
             Err(error) if !self.landing_interrupt.came() && self.waits_out(&error) => {}
             landing => {
                 if landing.is_ok() {
-                    held(&self.in_hand).forge.succeeded(Time::now(), team.open_pulls().count() + 1, true);
+                    lock(&self.in_flight).forge.succeeded(Time::now(), team.open_pulls().count() + 1, true);
                 }
                 self.after_landing(landing, lines)
             }
@@ -164,10 +170,10 @@ impl<'h> Dispatcher<'h> {
 
     fn follow(&self, team: &Team) {
         match self.pulls(team).and_then(|pulls| {
-            pulls.map_or(Ok(Default::default()), |pulls| pulls.follow(&mut held(&self.remembered)))
+            pulls.map_or(Ok(Default::default()), |pulls| pulls.follow(&mut lock(&self.remembered)))
         }) {
             Ok(look) => {
-                let (forge, now) = (&mut held(&self.in_hand).forge, Time::now());
+                let (forge, now) = (&mut lock(&self.in_flight).forge, Time::now());
                 forge.succeeded(now, team.open_pulls().count(), look.has_news);
                 // One piece of news often brings the next, as a merge does for what is stacked on it.
                 if let Some(pause) = if look.has_news { Some(Default::default()) } else { look.again } {
@@ -178,11 +184,11 @@ impl<'h> Dispatcher<'h> {
             // A night without a network holds up nothing but the looking.
             Err(error)
                 if self.waits_out(&error) || !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) => {}
-            Err(error) => {
-                drop(self.record(Step::Halted { why: Halt::Words(error.to_string()), log: String::new() }))
-            }
+            Err(error) => drop(
+                self.record(RunEvent::Halted { why: Halt::Words(error.to_string()), log: String::new() }),
+            ),
         }
-        held(&self.in_hand).forge.is_looking = false;
+        lock(&self.in_flight).forge.is_looking = false;
         self.wake();
     }
 
@@ -191,7 +197,7 @@ impl<'h> Dispatcher<'h> {
         self.teams.roster.hub.warn(error);
         let is_limited = matches!(error, FleetError::Forge(ForgeError::RateLimit(_)));
         !matches!(error, FleetError::Forge(ForgeError::SignIn(_)))
-            && held(&self.in_hand).forge.failed(Time::now(), is_limited, self.pace.backoff)
+            && lock(&self.in_flight).forge.failed(Time::now(), is_limited, self.timeouts.backoff)
     }
 
     fn after_landing(&self, landing: Result<Landing, FleetError>, lines: usize) {
@@ -205,7 +211,7 @@ impl<'h> Dispatcher<'h> {
                     // Until something happens, these would only be held again.
                     let waiting = landing.held.iter().filter(|(_, hold)| !matches!(hold, Hold::Fault(_)));
                     let waiting = waiting.filter_map(|(entry, _)| Some(entry.task.as_ref()?.1.clone()));
-                    let (known, tasks) = &mut held(&self.in_hand).waiting;
+                    let (known, tasks) = &mut lock(&self.in_flight).waiting;
                     if *known != lines {
                         tasks.clear();
                     }
@@ -215,10 +221,10 @@ impl<'h> Dispatcher<'h> {
                 }
             },
         };
-        self.teams.roster.hub.tolerate(self.record(Step::Halted { why, log }));
+        self.teams.roster.hub.ok_or_warn(self.record(RunEvent::Halted { why, log }));
     }
 
-    fn put_away<'s>(
+    fn stop_or_close<'s>(
         &'s self,
         ship: UnitId,
         threads: &'s Scope<'s, '_>,
@@ -229,7 +235,7 @@ impl<'h> Dispatcher<'h> {
             Err(error) if is_disk_full(&error) && self.wait_for_room() => {}
             Err(error) => {
                 self.teams.roster.hub.warn(error);
-                held(&self.in_hand).abandoned.insert(ship.clone());
+                lock(&self.in_flight).abandoned.insert(ship.clone());
             }
         });
     }
@@ -240,19 +246,19 @@ impl<'h> Dispatcher<'h> {
         threads: &'s Scope<'s, '_>,
         work: impl FnOnce(&UnitId) + Send + 's,
     ) {
-        held(&self.in_hand).ships.insert(ship.clone());
+        lock(&self.in_flight).ships.insert(ship.clone());
         threads.spawn(move || {
             work(&ship);
-            let mut in_hand = held(&self.in_hand);
-            in_hand.ships.remove(&ship);
-            in_hand.closing.remove(&ship);
-            drop(in_hand);
+            let mut in_flight = lock(&self.in_flight);
+            in_flight.ships.remove(&ship);
+            in_flight.closing.remove(&ship);
+            drop(in_flight);
             self.wake();
         });
     }
 
-    pub(super) fn record(&self, step: Step) -> Result<bool, FleetError> {
-        self.command(&Party::legion(), Command::Step(step))
+    pub(super) fn record(&self, step: RunEvent) -> Result<bool, FleetError> {
+        self.command(&Party::legion(), Command::Run(step))
     }
 
     /// A refusal means that the team has moved since it was read, and the next pass sees how.
@@ -271,11 +277,11 @@ impl<'h> Dispatcher<'h> {
         }
     }
 
-    pub(super) fn beacon(&self) -> PathBuf {
-        self.teams.beacon(&self.id)
+    pub(super) fn wake_file(&self) -> PathBuf {
+        self.teams.wake_file(&self.id)
     }
 
     fn wake(&self) {
-        held(&self.waker).iter().for_each(Waker::wake);
+        lock(&self.waker).iter().for_each(Waker::wake);
     }
 }

@@ -4,15 +4,16 @@
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message};
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Command, Posting, PostingState, Team};
+use crate::team::{Assignment, AssignmentState, Command, Team};
 use crate::unit::{Roster, UnitId};
 
 /// Blocks the task of `ship` on what it has mailed the Council in this turn, and had no reply to. Returns whether
 /// there was any such mail.
 pub fn put_to_the_council(teams: Teams, team: &Team, ship: &UnitId) -> Result<bool, TeamError> {
-    let running = team.posting_of(ship).filter(|(_, posting)| posting.state == PostingState::Running);
-    let Some((task, posting)) = running else { return Ok(false) };
-    let asked = unanswered(teams.roster, posting)?;
+    let running =
+        team.assignment_of(ship).filter(|(_, assignment)| assignment.state == AssignmentState::Running);
+    let Some((task, assignment)) = running else { return Ok(false) };
+    let asked = unanswered(teams.roster, assignment)?;
     if asked.is_empty() {
         return Ok(false);
     }
@@ -24,7 +25,7 @@ pub fn put_to_the_council(teams: Teams, team: &Team, ship: &UnitId) -> Result<bo
     let words = words.join("\n");
     let reason = words[..words.floor_char_boundary(8 << 10)].to_owned();
     let block = Command::Block { task: task.id().clone(), reason, options: Vec::new() };
-    match teams.change(team.id(), &posting.ship, |_| Ok(block)) {
+    match teams.change(team.id(), &assignment.ship, |_| Ok(block)) {
         Err(TeamError::Refused { .. }) => return Ok(false),
         changed => changed?,
     };
@@ -34,15 +35,15 @@ pub fn put_to_the_council(teams: Teams, team: &Team, ship: &UnitId) -> Result<bo
     Ok(true)
 }
 
-fn unanswered(roster: Roster, posting: &Posting) -> Result<Vec<Message>, HubError> {
+fn unanswered(roster: Roster, assignment: &Assignment) -> Result<Vec<Message>, HubError> {
     let inbox = Inbox::of(roster.hub, &UnitId::council());
     let unread = inbox.unread()?.into_iter().filter_map(|(id, state)| inbox.load_or_warn(&id, state));
     let is_from_this_turn =
-        |message: &Message| message.from.id == posting.ship.id && message.sent_at >= posting.since;
+        |message: &Message| message.from.id == assignment.ship.id && message.sent_at >= assignment.since;
     let mut asked: Vec<Message> = unread.map(|(message, _)| message).filter(is_from_this_turn).collect();
     if !asked.is_empty() {
         let received =
-            Inbox::of(roster.hub, &posting.ship.id).page(&Default::default(), false, usize::MAX)?.messages;
+            Inbox::of(roster.hub, &assignment.ship.id).page(&Default::default(), false, usize::MAX)?.messages;
         let answers = |reply: &Message, question: &Message| {
             reply.from.id.is_council() && reply.sent_at >= question.sent_at
         };

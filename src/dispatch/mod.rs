@@ -8,6 +8,7 @@ mod blame;
 mod branches;
 mod delivery;
 pub mod execute;
+mod flag_runs;
 pub mod mailed_question;
 mod notify;
 pub mod observe;
@@ -19,21 +20,20 @@ mod room;
 pub mod situation;
 mod spawner;
 mod target;
-mod trials;
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use delivery::each_pull::{Remembered, Schedule};
 use delivery::one_pull;
-use execute::{InHand, held};
+use execute::{InFlight, lock};
 use notify::Notifier;
 pub use observe::observations;
-pub use order::Means;
+pub use order::LaunchPlan;
 use pass::{ASLEEP, Memory, Pass};
-use reconcile::Pace;
+use reconcile::Timeouts;
 use room::is_disk_full;
-pub use spawner::{Spawner, branch_of, crew_spec};
+pub use spawner::{Spawner, branch_of, role_spec};
 
 use crate::base::awake::Awake;
 use crate::base::host::{HostError, HostName};
@@ -51,10 +51,10 @@ use crate::status::needs;
 use crate::status::needs::Need;
 use crate::status::report::Report;
 use crate::team::store::{TeamError, Teams, dispatcher_lock};
-use crate::team::{Event, Step, Team, TeamId};
+use crate::team::{Event, RunEvent, Team, TeamId};
 
 /// How often to look though no file has changed, for deadlines, idle agents and the killed.
-const LOOK: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How soon an interrupt is noticed.
 pub const HEED: Duration = Duration::from_millis(250);
 /// The least time between two passes that wait, so that one pass sees a burst of changes.
@@ -106,10 +106,10 @@ pub struct Dispatcher<'h> {
     spawner: Spawner,
     hosts: Hosts,
     place: Place<'h>,
-    pace: Pace,
+    timeouts: Timeouts,
     notifier: Notifier<'h>,
     lander: Mutex<Lander<'h>>,
-    in_hand: Mutex<InHand>,
+    in_flight: Mutex<InFlight>,
     /// Two fetches into one ref would trip each other up.
     fetching: Mutex<()>,
     remembered: Mutex<Remembered>,
@@ -124,7 +124,7 @@ pub struct Dispatcher<'h> {
     _alone: Lock,
 }
 
-impl Pace {
+impl Timeouts {
     /// As the plan of `team` has it, or else the settings.
     pub fn of(team: &Team, settings: &Settings) -> Self {
         let deadline = team.charter.deadline.unwrap_or(settings.run_deadline);
@@ -147,7 +147,7 @@ impl<'h> Dispatcher<'h> {
         interrupt: Interrupt,
         tell: &'h (dyn Fn(News) + Sync),
     ) -> Self {
-        let pace = Pace::of(team, &lander.settings);
+        let timeouts = Timeouts::of(team, &lander.settings);
         let notifier = Notifier::new(
             teams,
             team.id().clone(),
@@ -155,17 +155,18 @@ impl<'h> Dispatcher<'h> {
             spawner.project.checkout.clone(),
         );
         let hosts = Hosts::of(team, lander.settings.run_host_timeout);
-        let (landing_interrupt, lander, in_hand) = (lander.interrupt(), Mutex::new(lander), Mutex::default());
+        let (landing_interrupt, lander, in_flight) =
+            (lander.interrupt(), Mutex::new(lander), Mutex::default());
         Self {
             teams,
             id: team.id().clone(),
             spawner,
             hosts,
             place,
-            pace,
+            timeouts,
             notifier,
             lander,
-            in_hand,
+            in_flight,
             fetching: Mutex::default(),
             remembered: Mutex::default(),
             waker: Mutex::default(),
@@ -180,10 +181,10 @@ impl<'h> Dispatcher<'h> {
     /// Dispatches until `until`. If it has to give up, the Council is notified.
     pub fn run(&self, until: Until) -> Result<Finish, FleetError> {
         let (hub, id) = (self.teams.roster.hub, &self.id);
-        hub.tolerate(dispatcher_lock::arrive(self.teams, id));
+        hub.ok_or_warn(dispatcher_lock::arrive(self.teams, id));
         let _awake = Awake::hold();
         let finish = std::thread::scope(|threads| {
-            self.hosts.dial(threads, (self.teams, id), self.pace.backoff, self.tell);
+            self.hosts.dial(threads, (self.teams, id), self.timeouts.backoff, self.tell);
             let finish = self.dispatch(until);
             self.hosts.hang_up();
             finish
@@ -200,7 +201,7 @@ impl<'h> Dispatcher<'h> {
 
     fn dispatch(&self, until: Until) -> Result<Finish, FleetError> {
         let (watch, waker) = Watch::with_waker(&[self.teams.file(&self.id, "")]);
-        *held(&self.waker) = Some(waker);
+        *lock(&self.waker) = Some(waker);
         let read = self.teams.read(&self.id)?.ok_or_else(|| TeamError::Unknown(self.id.clone()))?;
         let team = &read.team;
         (self.tell)(News::Standing(team));
@@ -210,11 +211,12 @@ impl<'h> Dispatcher<'h> {
             team.work().find(|task| !task.status.is_done()).and_then(|task| blame::foreseen(team, task.id()));
         if let Some(entry) = first
             && team.ended.is_none()
-            && (!is_brief || team.postings().next().is_none())
+            && (!is_brief || team.assignments().next().is_none())
         {
             self.halt_unless_commits_work(&entry)?;
         }
-        held(&self.in_hand).forge = Schedule::new(until == Until::Ended, team.open_pulls().next().is_some());
+        lock(&self.in_flight).forge =
+            Schedule::new(until == Until::Ended, team.open_pulls().next().is_some());
         let had_ended = team.ended.is_some();
         let mut memory = Memory::of(read);
         if is_brief || memory.read.team.ended.is_some() {
@@ -230,8 +232,8 @@ impl<'h> Dispatcher<'h> {
         }
         let repository = self.repository()?;
         if !is_brief || memory.read.team.ended.is_some() {
-            held(&self.lander).put_away();
-            self.teams.roster.hub.tolerate(branches::drop_landed(&repository, &memory.read.team));
+            lock(&self.lander).remove_worktrees();
+            self.teams.roster.hub.ok_or_warn(branches::drop_landed(&repository, &memory.read.team));
         }
         let pull_request = one_pull::open(self.teams, &memory.read.team, &repository)?;
         if memory.read.team.ended.is_some() && !had_ended && self.notifier.is_wanted() {
@@ -251,7 +253,7 @@ impl<'h> Dispatcher<'h> {
         team.ended.is_some()
             || (self.place.stepwise
                 && team.escalation().is_none()
-                && team.run.as_ref().is_some_and(|run| !run.open))
+                && team.governance.as_ref().is_some_and(|run| !run.open))
     }
 
     fn tick(&self, memory: &mut Memory) -> Result<Option<Vec<Need>>, FleetError> {
@@ -279,7 +281,7 @@ impl<'h> Dispatcher<'h> {
             let gap = std::mem::replace(&mut memory.awake, Time::now()).age(Time::now());
             if gap > ASLEEP {
                 let span = Duration::from_secs(gap.as_secs());
-                self.teams.roster.hub.tolerate(self.record(Step::Slept { span }));
+                self.teams.roster.hub.ok_or_warn(self.record(RunEvent::Slept { span }));
             } else {
                 self.hosts.count(gap);
             }
@@ -288,8 +290,8 @@ impl<'h> Dispatcher<'h> {
                 pass => pass?,
             };
             // A question that holds up only some of the work is not kept until the rest is done.
-            let has_asked = memory.read.team.questions.keys().next_back() > memory.asked.as_ref();
-            let is_due = has_asked || memory.looked.is_none_or(|looked| looked.elapsed() >= LOOK);
+            let has_asked = memory.read.team.concerns.keys().next_back() > memory.asked.as_ref();
+            let is_due = has_asked || memory.looked.is_none_or(|looked| looked.elapsed() >= POLL_INTERVAL);
             if pass != Pass::Stuck && is_due {
                 self.announce_open(memory)?;
             }
@@ -306,7 +308,7 @@ impl<'h> Dispatcher<'h> {
             }
             std::thread::sleep(GATHER);
             let since = Instant::now();
-            while !watch.wait(HEED) && !self.interrupt.came() && since.elapsed() < LOOK {}
+            while !watch.wait(HEED) && !self.interrupt.came() && since.elapsed() < POLL_INTERVAL {}
         }
     }
 
@@ -334,6 +336,6 @@ impl<'h> Dispatcher<'h> {
         self.notifier.ask(needs);
         memory.announced = needs.iter().map(|need| need.id.clone()).collect();
         memory.looked = Some(Instant::now());
-        memory.asked = memory.read.team.questions.keys().next_back().copied();
+        memory.asked = memory.read.team.concerns.keys().next_back().copied();
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::execute::held;
+use super::execute::lock;
 use crate::base::name::digest;
 use crate::base::process::exec::{Exec, ExecError};
 use crate::base::secrets;
@@ -16,7 +16,7 @@ use crate::status::needs::Need;
 use crate::team::TeamId;
 use crate::team::store::Teams;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// In the team's folder: a digest of each open question that has been sent.
 const NOTIFIED: &str = "notified";
 
@@ -56,7 +56,7 @@ impl<'h> Notifier<'h> {
         }
         let now = open.iter().map(key).collect::<Vec<_>>().join(" ");
         if now != before {
-            self.teams.roster.hub.tolerate(record.rewrite(&now));
+            self.teams.roster.hub.ok_or_warn(record.rewrite(&now));
         }
     }
 
@@ -66,16 +66,16 @@ impl<'h> Notifier<'h> {
         let dir = if self.dir.is_dir() { &self.dir } else { self.teams.roster.hub.root() };
         for command in &self.commands {
             let shell = Exec::shell(command).dir(dir).env("LEGION_TEAM", self.team.as_str());
-            let shell = shell.env("FLEET_NEEDS", clip(&text, 2000)).input(text.as_bytes()).within(PATIENCE);
-            held(&self.running).push(std::thread::spawn(move || shell.run()));
+            let shell = shell.env("FLEET_NEEDS", clip(&text, 2000)).input(text.as_bytes()).within(TIMEOUT);
+            lock(&self.running).push(std::thread::spawn(move || shell.run()));
         }
     }
 }
 
 impl Drop for Notifier<'_> {
     fn drop(&mut self) {
-        for sent in held(&self.running).drain(..).filter_map(|thread| thread.join().ok()) {
-            self.teams.roster.hub.tolerate(sent.map_err(|error| format!("the notify command: {error}")));
+        for sent in lock(&self.running).drain(..).filter_map(|thread| thread.join().ok()) {
+            self.teams.roster.hub.ok_or_warn(sent.map_err(|error| format!("the notify command: {error}")));
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::Spawner;
-use super::reconcile::{HostState, Observations, Pace, ShipState, ShipUsage};
+use super::reconcile::{HostState, Observations, ShipState, ShipUsage, Timeouts};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
@@ -13,7 +13,7 @@ use crate::ship::time_limit::Expired;
 use crate::ship::{checks, launch, screen, time_limit, turn};
 use crate::team::assignment::TRIES;
 use crate::team::store::Teams;
-use crate::team::{Cause, Posting, PostingState, Setback, Task, Team};
+use crate::team::{Assignment, AssignmentState, Task, Team, TurnFailure, TurnFailureKind};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Entry, Event, Progress};
 use crate::unit::history::Turn;
@@ -23,10 +23,10 @@ const LOG_LINES: usize = 40;
 /// For how long after a person's last key a ship is left to them.
 const LATELY: std::time::Duration = std::time::Duration::from_secs(120);
 
-/// What can be seen of the ship of `posting`, which is on this machine.
-pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
-    let Some(unit) = roster.get(&posting.ship.id)? else { return Ok(ShipState::Gone) };
-    let (running, liveness) = (posting.state == PostingState::Running, unit.liveness());
+/// What can be seen of the ship of `assignment`, which is on this machine.
+pub fn state(roster: Roster, assignment: &Assignment) -> Result<ShipState, HubError> {
+    let Some(unit) = roster.get(&assignment.ship.id)? else { return Ok(ShipState::Gone) };
+    let (running, liveness) = (assignment.state == AssignmentState::Running, unit.liveness());
     // Its launcher may have recorded how it ended since the record was read.
     let is_stale = liveness == Liveness::Dead && unit.life == Life::Running;
     let unit = if is_stale { roster.get(&unit.id)?.unwrap_or(unit) } else { unit };
@@ -39,10 +39,10 @@ pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     if unit.paused && !unit.is_retired() {
         return Ok(ShipState::Paused);
     }
-    if turn::last_run(roster, &unit)? != Some(posting.turn) && (running || liveness == Liveness::Dead) {
+    if turn::last_run(roster, &unit)? != Some(assignment.turn) && (running || liveness == Liveness::Dead) {
         return Ok(ShipState::Unlaunched);
     }
-    roster.hub.tolerate(launch::catch_up(roster, &unit, liveness));
+    roster.hub.ok_or_warn(launch::catch_up(roster, &unit, liveness));
     let progress = match (liveness, unit.life) {
         (Liveness::Unknown, _) | (_, Life::Starting) => Progress::default(),
         _ => roster.progress(&unit.id),
@@ -51,7 +51,7 @@ pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     let is_idle = matches!(progress.activity, Some(Activity::Idle | Activity::Interrupted));
 
     // Reading a log or the decisions costs too much to do for every ship on every pass.
-    let setback = |why| Setback::new(why, if running { log(roster, &unit) } else { String::new() });
+    let failure = |why| TurnFailure::new(why, if running { log(roster, &unit) } else { String::new() });
     let request =
         || Decisions::of(roster).open().ok()?.into_iter().find(|request| request.holder.id == unit.id);
     if running
@@ -65,26 +65,26 @@ pub fn state(roster: Roster, posting: &Posting) -> Result<ShipState, HubError> {
     }
     if running
         && let Some((at, seen)) = Governor::of(roster, &unit.id).peek().stopped
-        && at >= posting.since
+        && at >= assignment.since
     {
-        return Ok(ShipState::Stuck(setback(Cause::Governor { seen })));
+        return Ok(ShipState::Stuck(failure(TurnFailureKind::Governor { seen })));
     }
     if !has_exited && checks::are_running(roster, &unit.id) {
         return Ok(ShipState::Checking);
     }
     if has_exited {
-        let mut setback = setback(match time_limit::expired(roster, &unit.id, posting.turn) {
-            Some(Expired::Deadline(deadline)) => Cause::Overdue { deadline },
-            Some(Expired::Budget) => Cause::Budget,
-            None => cause_of_exit(&unit, posting, progress),
+        let mut failure = failure(match time_limit::expired(roster, &unit.id, assignment.turn) {
+            Some(Expired::Deadline(deadline)) => TurnFailureKind::Overdue { deadline },
+            Some(Expired::Budget) => TurnFailureKind::Budget,
+            None => cause_of_exit(&unit, assignment, progress),
         });
         // Leaving checks that go on failing must not go on for ever.
-        setback.outage &= setback.why != Cause::LeftChecks || posting.early_exits < TRIES;
-        return Ok(ShipState::Exited(setback));
+        failure.outage &= failure.why != TurnFailureKind::LeftChecks || assignment.early_exits < TRIES;
+        return Ok(ShipState::Exited(failure));
     }
     let last_seen = roster.last_seen(&unit);
     Ok(match (progress.activity, progress.limit) {
-        (Some(_), Some(limit)) => ShipState::Idle(last_seen, Some(setback(Cause::Limit { limit }))),
+        (Some(_), Some(limit)) => ShipState::Idle(last_seen, Some(failure(TurnFailureKind::Limit { limit }))),
         // It has had its answer, and its launcher has yet to pass that on.
         (Some(Activity::Blocked(_)), None) if unit.is_prompted() && request().is_none() => ShipState::Working,
         (Some(Activity::Blocked(asking)), None) => ShipState::Asking(last_seen, asking),
@@ -104,12 +104,12 @@ pub(super) fn log(roster: Roster, unit: &Unit) -> String {
     lines[lines.len().saturating_sub(LOG_LINES)..].join("\n")
 }
 
-fn cause_of_exit(unit: &Unit, posting: &Posting, progress: Progress) -> Cause {
+fn cause_of_exit(unit: &Unit, assignment: &Assignment, progress: Progress) -> TurnFailureKind {
     match (progress.limit, progress.fault) {
-        (Some(limit), _) => Cause::Limit { limit },
-        _ if progress.left_checks => Cause::LeftChecks,
-        (None, Some(fault)) => Cause::Protocol { fault },
-        (None, None) => Cause::Exited { code: unit.exit_code(), duty: posting.duty },
+        (Some(limit), _) => TurnFailureKind::Limit { limit },
+        _ if progress.left_checks => TurnFailureKind::LeftChecks,
+        (None, Some(fault)) => TurnFailureKind::Protocol { fault },
+        (None, None) => TurnFailureKind::Exited { code: unit.exit_code(), duty: assignment.duty },
     }
 }
 
@@ -141,14 +141,14 @@ pub(super) fn usage(roster: Roster, ship: &UnitId, now: Time) -> Option<ShipUsag
 }
 
 /// When its time began. Set-up, a pause and the checks that its launcher ran are no part of it.
-pub(super) fn began(roster: Roster, posting: &Posting) -> Option<Time> {
-    let history = roster.history(&posting.ship.id).ok()?;
+pub(super) fn began(roster: Roster, assignment: &Assignment) -> Option<Time> {
+    let history = roster.history(&assignment.ship.id).ok()?;
     let start = history
         .iter()
         .rfind(|entry| matches!(entry.event, Turn::Spawned | Turn::Resumed))?
         .at
-        .max(posting.since);
-    let later = roster.entries(&posting.ship.id).filter(|entry| entry.at > start);
+        .max(assignment.since);
+    let later = roster.entries(&assignment.ship.id).filter(|entry| entry.at > start);
     Some(
         start.plus(
             later
@@ -173,47 +173,51 @@ pub fn is_attended(roster: Roster, ship: &UnitId) -> bool {
     prompted.max(pane.backend().typed_at(pane)).is_some_and(|at| at.age(Time::now()) < LATELY)
 }
 
-/// What a pass would see of `team` now, whose ships are all closed but for those of `postings`.
+/// What a pass would see of `team` now, whose ships are all closed but for those of `assignments`.
 /// `known` gives the ships that need no looking at, and
 /// `settled` keeps what those that are gone had used by their last turn.
 pub fn observations(
     teams: Teams,
-    (team, postings): (&Team, &[(&Task, &Posting)]),
-    (spawner, pace): (&Spawner, Pace),
-    known: impl Fn(&Posting) -> Option<ShipState>,
+    (team, assignments): (&Team, &[(&Task, &Assignment)]),
+    (spawner, timeouts): (&Spawner, Timeouts),
+    known: impl Fn(&Assignment) -> Option<ShipState>,
     settled: &mut HashMap<(UnitId, u32), ShipUsage>,
 ) -> Observations {
-    let look = |posting: &Posting| {
-        known(posting)
-            .or_else(|| teams.roster.hub.tolerate(state(teams.roster, posting)))
+    let look = |assignment: &Assignment| {
+        known(assignment)
+            .or_else(|| teams.roster.hub.ok_or_warn(state(teams.roster, assignment)))
             .unwrap_or(ShipState::Working)
     };
-    let ships = postings
+    let ships = assignments
         .iter()
-        .map(|(_, posting)| (posting.ship.id.clone(), look(posting)))
+        .map(|(_, assignment)| (assignment.ship.id.clone(), look(assignment)))
         .collect::<HashMap<_, _>>();
     let members = || {
         team.seats
             .iter()
-            .filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.posting_of(&unit.id).is_none()))
+            .filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.assignment_of(&unit.id).is_none()))
     };
     let gone = teams.gone(members());
     let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
     let now = Time::now();
-    let late = postings.iter().map(|(_, posting)| *posting);
-    let late = late
-        .filter(|posting| posting.state == PostingState::Running && posting.since.age(now) >= pace.deadline);
-    let (roster, ship) = (teams.roster, |posting: &Posting| posting.ship.id.clone());
-    let clocks = late.filter_map(|posting| Some((ship(posting), began(roster, posting)?))).collect();
-    let probes = postings.iter().filter(|(_, posting)| posting.probes).map(|(_, posting)| ship(posting));
+    let late = assignments.iter().map(|(_, assignment)| *assignment);
+    let late = late.filter(|assignment| {
+        assignment.state == AssignmentState::Running && assignment.since.age(now) >= timeouts.deadline
+    });
+    let (roster, ship) = (teams.roster, |assignment: &Assignment| assignment.ship.id.clone());
+    let clocks = late.filter_map(|assignment| Some((ship(assignment), began(roster, assignment)?))).collect();
+    let probes = assignments
+        .iter()
+        .filter(|(_, assignment)| assignment.probes)
+        .map(|(_, assignment)| ship(assignment));
     let answered = probes.filter(|ship| has_answered(roster, ship)).collect();
     let mut used_by = HashMap::new();
-    for (_, posting) in team.budgets().next().into_iter().flat_map(|_| team.postings()) {
-        let key = (ship(posting), posting.turn);
+    for (_, assignment) in team.budgets().next().into_iter().flat_map(|_| team.assignments()) {
+        let key = (ship(assignment), assignment.turn);
         let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, &key.0, now)) else {
             continue;
         };
-        if posting.state == PostingState::Over
+        if assignment.state == AssignmentState::Over
             && ships.get(&key.0).is_none_or(|state| *state == ShipState::Gone)
         {
             settled.insert(key.clone(), used.clone());
@@ -222,7 +226,7 @@ pub fn observations(
     }
     Observations {
         now,
-        pace,
+        timeouts,
         ships,
         hosts: team.hosts().map(|host| (host.name, HostState::Up)).collect(),
         by_hand,

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::execute::held;
-use super::reconcile::{Action, ForgeState, Observations, Pace, ShipState, ShipUsage};
+use super::execute::lock;
+use super::reconcile::{Action, ForgeState, Observations, ShipState, ShipUsage, Timeouts};
 use super::{Dispatcher, News, observations, observe, reconcile, target};
 use crate::base::time::Time;
 use crate::git::{Checkout, Commit};
 use crate::land::FleetError;
 use crate::team::store::{Entry, Reading, TeamError};
-use crate::team::{Posting, PostingState, Step};
+use crate::team::{Assignment, AssignmentState, RunEvent};
 use crate::unit::UnitId;
 
 /// A longer gap between two passes means that the machine, and so the ships, stood still.
@@ -45,7 +45,7 @@ pub(super) enum Pass {
 
 impl Memory {
     pub fn of(read: Reading) -> Self {
-        let open = read.team.postings().map(|(_, posting)| posting.ship.id.clone()).collect();
+        let open = read.team.assignments().map(|(_, assignment)| assignment.ship.id.clone()).collect();
         let (settled, announced, looked, asked, checked, repository) = Default::default();
         Self { read, awake: Time::now(), open, settled, announced, looked, asked, checked, repository }
     }
@@ -61,7 +61,7 @@ impl Dispatcher<'_> {
             return Err(FleetError::Interrupted);
         }
         // A thread writes the journal before it lets go, so this order never sees its work undone.
-        let in_hand = held(&self.in_hand).clone();
+        let in_flight = lock(&self.in_flight).clone();
         self.refresh(memory)?;
         if memory.read.team.stopped {
             return Err(FleetError::Interrupted);
@@ -72,37 +72,39 @@ impl Dispatcher<'_> {
             return Ok(Pass::Changed);
         }
         let Memory { read: Reading { team, position, .. }, open, settled, awake, .. } = &mut *memory;
-        let (lines, postings) = (position.entries, team.open_postings(&open.iter().collect()));
-        let known = |posting: &Posting| match &posting.ship.id {
-            ship if in_hand.ships.contains(ship) => Some(ShipState::InHand),
-            ship if in_hand.abandoned.contains(ship) && posting.state != PostingState::Running => {
+        let (lines, assignments) = (position.entries, team.open_assignments(&open.iter().collect()));
+        let known = |assignment: &Assignment| match &assignment.ship.id {
+            ship if in_flight.ships.contains(ship) => Some(ShipState::Busy),
+            ship if in_flight.abandoned.contains(ship) && assignment.state != AssignmentState::Running => {
                 Some(ShipState::Gone)
             }
-            _ => self.hosts.ship(self.teams.roster, team, posting),
+            _ => self.hosts.ship(self.teams.roster, team, assignment),
         };
-        let pace = Pace { deadline: team.charter.deadline.unwrap_or(self.pace.deadline), ..self.pace };
+        let timeouts =
+            Timeouts { deadline: team.charter.deadline.unwrap_or(self.timeouts.deadline), ..self.timeouts };
         let mut seen = Observations {
-            landing: in_hand.landing.is_some(),
-            waiting: if in_hand.waiting.0 == lines { in_hand.waiting.1.clone() } else { Vec::new() },
+            landing: in_flight.landing.is_some(),
+            waiting: if in_flight.waiting.0 == lines { in_flight.waiting.1.clone() } else { Vec::new() },
             forge: match Time::now() {
-                _ if in_hand.forge.is_looking => ForgeState::Looking,
-                now if in_hand.forge.is_resting(now) => ForgeState::Resting,
-                now if in_hand.forge.is_due(now) => ForgeState::Due,
+                _ if in_flight.forge.is_looking => ForgeState::Looking,
+                now if in_flight.forge.is_resting(now) => ForgeState::Resting,
+                now if in_flight.forge.is_due(now) => ForgeState::Due,
                 _ => ForgeState::Idle,
             },
             reuse: self.spawner.pool.is_some(),
-            closing: in_hand.closing.iter().cloned().collect(),
+            closing: in_flight.closing.iter().cloned().collect(),
             hosts: self.hosts.states(),
             stepwise: self.place.stepwise,
-            ..observations(self.teams, (team, &postings), (&self.spawner, pace), known, settled)
+            ..observations(self.teams, (team, &assignments), (&self.spawner, timeouts), known, settled)
         };
-        let is_closed = |posting: &Posting| {
-            posting.state == PostingState::Over && seen.ships.get(&posting.ship.id) == Some(&ShipState::Gone)
+        let is_closed = |assignment: &Assignment| {
+            assignment.state == AssignmentState::Over
+                && seen.ships.get(&assignment.ship.id) == Some(&ShipState::Gone)
         };
-        *open = postings
+        *open = assignments
             .iter()
-            .filter(|(_, posting)| !is_closed(posting))
-            .map(|(_, posting)| posting.ship.id.clone())
+            .filter(|(_, assignment)| !is_closed(assignment))
+            .map(|(_, assignment)| assignment.ship.id.clone())
             .collect();
         let mut agenda = reconcile::next(team, &seen);
         // Only a ship that is about to be disturbed is worth asking the multiplexer about.
@@ -153,7 +155,7 @@ impl Dispatcher<'_> {
     /// Halts the run if its target has been tampered with. Returns whether it did.
     fn inspect_target(&self, memory: &mut Memory) -> Result<bool, FleetError> {
         let Memory { read: Reading { team, .. }, checked, repository, .. } = memory;
-        let (Some(run), None, None) = (&team.commission, &team.ended, &team.halted) else { return Ok(false) };
+        let (Some(run), None, None) = (&team.run_config, &team.ended, &team.halted) else { return Ok(false) };
         // Nothing lands on one that follows the upstream, and it is fetched anew before each use.
         if run.pull_each {
             return Ok(false);
@@ -165,7 +167,7 @@ impl Dispatcher<'_> {
             return Ok(false);
         };
         match target::inspect(&self.repository()?, team, run, checked.as_ref(), &tip)? {
-            Some(why) => return self.record(Step::Halted { why, log: String::new() }),
+            Some(why) => return self.record(RunEvent::Halted { why, log: String::new() }),
             None => *checked = Some(tip),
         }
         Ok(false)

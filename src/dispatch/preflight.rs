@@ -42,10 +42,12 @@ pub struct Readiness {
     pub accounts: Vec<String>,
 }
 
-/// Asks the harness of each of `crews`.
-pub fn examine(crews: &[(Role, &RunSpec)], venue: Venue) -> Readiness {
-    let mut found: Vec<_> =
-        crews.par_iter().map(|(role, spec)| (*role, spec.harness_name(), examine_one(spec, venue))).collect();
+/// Asks the harness of each of `role_configs`.
+pub fn examine(role_configs: &[(Role, &RunSpec)], venue: Venue) -> Readiness {
+    let mut found: Vec<_> = role_configs
+        .par_iter()
+        .map(|(role, spec)| (*role, spec.harness_name(), examine_one(spec, venue)))
+        .collect();
     found.sort_by_key(|(role, ..)| *role);
     let mut all = Readiness::default();
     for (role, harness, Examined { obstacles, account }) in found {
@@ -96,10 +98,10 @@ fn examine_one(spec: &RunSpec, Venue { mux, repository, environment }: Venue) ->
     {
         obstacle.kind = ObstacleKind::HookReview;
     }
-    if spec.latitude.unattended && spec.command.is_none() && dialect.restraint().is_none() {
+    if spec.permissions.unattended && spec.command.is_none() && dialect.restraint().is_none() {
         found.push(ObstacleKind::NoUnattended.cured_by("give the role its own `args`"));
     }
-    found.extend(spec.latitude.sandbox.then(no_landlock).flatten());
+    found.extend(spec.permissions.sandbox.then(no_landlock).flatten());
     Examined { obstacles: found, account }
 }
 

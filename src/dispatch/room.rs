@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::execute::held;
+use super::execute::lock;
 use super::{Dispatcher, News};
 use crate::land::FleetError;
 
@@ -36,7 +36,7 @@ impl Dispatcher<'_> {
     /// Waits a moment for room on the disk. Returns false once that has been in vain for too long.
     pub(super) fn wait_for_room(&self) -> bool {
         let (patience, pause) = ROOM;
-        let mut full = held(&self.full);
+        let mut full = lock(&self.full);
         let recent = full.filter(|(_, last)| last.elapsed() < 20 * pause);
         let (since, _) = *full.insert((recent.map_or_else(Instant::now, |(since, _)| since), Instant::now()));
         drop(full);

@@ -2,7 +2,7 @@
 
 use super::branch_of;
 use crate::git::Checkout;
-use crate::team::{Duty, Fault, Posting, Reason, Task, Team};
+use crate::team::{Assignment, Duty, Fault, Reason, Task, Team};
 use crate::unit::Roster;
 
 /// The state of a developer's branch at the start of a turn.
@@ -16,19 +16,25 @@ pub struct Situation {
 }
 
 impl Situation {
-    /// Looks at the work of `posting`. For an `agent` it also begins the merge that is due, since a harness's sandbox
+    /// Looks at the work of `assignment`. For an `agent` it also begins the merge that is due, since a harness's sandbox
     /// would not let git write some of the files, such as `.vscode/settings.json`.
-    pub fn prepare(roster: Roster, team: &Team, task: &Task, posting: &Posting, agent: bool) -> Option<Self> {
-        if posting.duty != Duty::Develop || posting.turn == 1 {
+    pub fn prepare(
+        roster: Roster,
+        team: &Team,
+        task: &Task,
+        assignment: &Assignment,
+        agent: bool,
+    ) -> Option<Self> {
+        if assignment.duty != Duty::Develop || assignment.turn == 1 {
             return None;
         }
         let repository = Checkout::open_repository(team.charter.repository.as_ref()?)?;
-        let target = repository.branch_tip(&team.commission.as_ref()?.target_of(task.id())).ok()??;
-        let unit = roster.get(&posting.ship.id).ok()?.filter(|unit| !unit.is_retired());
+        let target = repository.branch_tip(&team.run_config.as_ref()?.target_of(task.id())).ok()??;
+        let unit = roster.get(&assignment.ship.id).ok()?.filter(|unit| !unit.is_retired());
         let worktree = unit.and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
         let head = match &worktree {
             Some(worktree) => worktree.resolve("HEAD"),
-            None => repository.branch_tip(&branch_of(&posting.ship.handle)),
+            None => repository.branch_tip(&branch_of(&assignment.ship.handle)),
         };
         let head = head.ok()??;
         let log = repository.log(&head, &[&target]).ok()?;

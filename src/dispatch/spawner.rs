@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::Means;
+use super::LaunchPlan;
 use crate::base::text::command_line;
 use crate::harness::agent::Agent;
 use crate::harness::{Harness, agent};
@@ -12,12 +12,12 @@ use crate::hub::settings::Settings;
 use crate::land::FleetError;
 use crate::mux::Mux;
 use crate::ship::committer::Committer;
-use crate::ship::latitude;
+use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::ship::time_limit::TimeLimit;
 use crate::ship::workplace::ForRun;
 use crate::team::rules::seats;
-use crate::team::{Choice, Commission, Crew, Duty, Posting, Role, Runner, Task, Team};
+use crate::team::{Assignment, Choice, Duty, Role, RoleConfig, RunConfig, Runner, Task, Team};
 use crate::unit::Handle;
 use crate::worktree::Project;
 
@@ -49,11 +49,11 @@ impl Spawner {
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
         let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
-        let crews = roles.into_iter().filter_map(|role| Some((role, team.crew(role)?)));
-        for (role, crew) in crews {
-            let list = [crew].into_iter().chain(&crew.fallback);
+        let role_configs = roles.into_iter().filter_map(|role| Some((role, team.role_config(role)?)));
+        for (role, role_config) in role_configs {
+            let list = [role_config].into_iter().chain(&role_config.fallback);
             let list = list
-                .map(|crew| run_spec(team, crew, role, &project.checkout, &settings))
+                .map(|role_config| run_spec(team, role_config, role, &project.checkout, &settings))
                 .collect::<Result<Vec<_>, _>>()?;
             for spec in &list {
                 let checked = if team.works_here(role) {
@@ -61,7 +61,7 @@ impl Spawner {
                 } else {
                     spec.program(mux, true).map(drop)
                 };
-                checked.map_err(|source| FleetError::BadCrew { role, source })?;
+                checked.map_err(|source| FleetError::BadRole { role, source })?;
             }
             specs.insert(role, list);
         }
@@ -70,7 +70,7 @@ impl Spawner {
             if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
                 && !seats::seats_for(team, task, Duty::Develop).iter().any(staffed)
             {
-                return Err(FleetError::NoCrew { task: task.id().clone(), role });
+                return Err(FleetError::NoRole { task: task.id().clone(), role });
             }
         }
         Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux })
@@ -120,27 +120,27 @@ impl Spawner {
         hub: &Hub,
         team: &Team,
         task: &Task,
-        posting: &Posting,
+        assignment: &Assignment,
         time_limit: TimeLimit,
-    ) -> Result<Means, FleetError> {
-        let role = team.role_at(posting);
-        let (Some(commission), Some(spec)) = (&team.commission, self.spec(role, posting.choice.as_ref()))
+    ) -> Result<LaunchPlan, FleetError> {
+        let role = team.role_at(assignment);
+        let (Some(run_config), Some(spec)) = (&team.run_config, self.spec(role, assignment.choice.as_ref()))
         else {
-            return Err(FleetError::NoCrew { task: task.id().clone(), role });
+            return Err(FleetError::NoRole { task: task.id().clone(), role });
         };
-        Ok(Means {
+        Ok(LaunchPlan {
             spec: spec.clone(),
-            run: self.for_run(hub, team, commission)?,
-            mux: commission.mux,
+            run: self.for_run(hub, team, run_config)?,
+            mux: run_config.mux,
             time_limit,
         })
     }
 
     /// Set-up is as the target has it now, so that a task which has landed can add to it.
-    fn for_run(&self, hub: &Hub, team: &Team, commission: &Commission) -> Result<ForRun, FleetError> {
+    fn for_run(&self, hub: &Hub, team: &Team, run_config: &RunConfig) -> Result<ForRun, FleetError> {
         let source = self.project.open()?;
         let settings =
-            self.project.settings_at(hub, &source, &crate::land::tip(&source, &commission.target)?)?;
+            self.project.settings_at(hub, &source, &crate::land::tip(&source, &run_config.target)?)?;
         Ok(ForRun {
             project: self.project.clone(),
             setup: team.charter.setup_with(&settings),
@@ -170,32 +170,33 @@ pub fn branch_of(ship: &Handle) -> String {
 
 fn run_spec(
     team: &Team,
-    crew: &Crew,
+    role_config: &RoleConfig,
     role: Role,
     checkout: &Path,
     settings: &Settings,
 ) -> Result<RunSpec, FleetError> {
-    let mut spec = crew_spec(crew, role, team.crew(Role::Developer), checkout, settings)?;
+    let mut spec = role_spec(role_config, role, team.role_config(Role::Developer), checkout, settings)?;
     let checks = team.charter.checks.iter().chain(team.work().flat_map(|task| &task.spec.checks));
     let dir = checkout.join(team.charter.folder.clone().unwrap_or_default());
-    spec.programs = latitude::programs(checks, &dir, &crew.latitude);
-    spec.latitude.writable.extend(team.charter.writable.iter().cloned());
+    spec.programs = permissions::programs(checks, &dir, &role_config.permissions);
+    spec.permissions.writable.extend(team.charter.writable.iter().cloned());
     Ok(spec)
 }
 
-/// What `crew` runs in `role`, whatever the team. One that names no harness has that of the `developers`.
-pub fn crew_spec(
-    crew: &Crew,
+/// What `role_config` runs in `role`, whatever the team. One that names no harness has that of the `developers`.
+pub fn role_spec(
+    role_config: &RoleConfig,
     role: Role,
-    developers: Option<&Crew>,
+    developers: Option<&RoleConfig>,
     checkout: &Path,
     settings: &Settings,
 ) -> Result<RunSpec, FleetError> {
     let find = |name: &String| Agent::find(&checkout.join(agent::DIRECTORY), name);
-    let agent = crew.agent.as_ref().map(find).transpose()?.unwrap_or_default();
+    let agent = role_config.agent.as_ref().map(find).transpose()?.unwrap_or_default();
     // A role that borrows the developers' harness does not borrow their persona.
-    let instructions = if crew.role == role { agent.briefing() } else { None };
-    let (mut harness, mut command) = (crew.harness.clone().or(agent.harness), crew.command.clone());
+    let instructions = if role_config.role == role { agent.briefing() } else { None };
+    let (mut harness, mut command) =
+        (role_config.harness.clone().or(agent.harness), role_config.command.clone());
     if let (None, Some(developers)) = (&harness, developers) {
         harness.clone_from(&developers.harness);
         // An ACP agent that has no name is known only by its launch line.
@@ -204,14 +205,14 @@ pub fn crew_spec(
         }
     }
     let usual = RunSpec::named(&harness.unwrap_or(Harness::Shell.into()), command, settings)
-        .map_err(|unknown| FleetError::BadCrew { role, source: unknown.into() })?;
+        .map_err(|unknown| FleetError::BadRole { role, source: unknown.into() })?;
     Ok(RunSpec {
         instructions,
-        model: crew.model.clone().or(agent.model),
-        effort: crew.effort.clone().or(agent.effort),
-        allow: crew.allow.clone(),
-        latitude: crew.latitude.clone(),
-        extra: crew.args.clone(),
+        model: role_config.model.clone().or(agent.model),
+        effort: role_config.effort.clone().or(agent.effort),
+        allow: role_config.allow.clone(),
+        permissions: role_config.permissions.clone(),
+        extra: role_config.args.clone(),
         ..usual
     })
 }

@@ -6,20 +6,20 @@ use super::spawner::branch_of;
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::land::contains;
 use crate::land::contains::Standing;
-use crate::team::{Commission, Duty, Halt, Intruder, Status, Task, Team, Version};
+use crate::team::{Duty, Halt, RunConfig, Status, Task, Team, UnreviewedCommit, Version};
 
 /// Why the run must stop, now that its target is at `tip`. It was found sound at `checked`.
 pub(super) fn inspect(
     repository: &Checkout,
     team: &Team,
-    run: &Commission,
+    run: &RunConfig,
     checked: Option<&Commit>,
     tip: &Commit,
 ) -> Result<Option<Halt>, GitError> {
     let target = run.target.clone();
     let mut new = repository.log(tip, &Vec::from_iter(checked.into_iter().chain([&run.start])))?;
     new.retain(|each| !team.tolerated.contains(&each.commit));
-    let commits = intruders(repository, team, run, tip, &new)?;
+    let commits = unreviewed_commits(repository, team, run, tip, &new)?;
     if !commits.is_empty() {
         return Ok(Some(Halt::Unreviewed { target, commits }));
     }
@@ -36,15 +36,15 @@ pub(super) fn inspect(
     Ok((!tasks.is_empty()).then_some(Halt::Lost { target, tasks }))
 }
 
-fn intruders(
+fn unreviewed_commits(
     repository: &Checkout,
     team: &Team,
-    run: &Commission,
+    run: &RunConfig,
     tip: &Commit,
     new: &[Logged],
-) -> Result<Vec<Intruder>, GitError> {
+) -> Result<Vec<UnreviewedCommit>, GitError> {
     let ships = BTreeSet::from_iter(new.iter().filter_map(Logged::ship));
-    let makers = team.postings().map(|(task, posting)| (posting.ship.handle.as_str(), task));
+    let makers = team.assignments().map(|(task, assignment)| (assignment.ship.handle.as_str(), task));
     let makers: HashMap<&str, &Task> = makers.filter(|(ship, _)| ships.contains(ship)).collect();
     let is_reviewed = |task: &Task, commit: &Commit| {
         task.reviewed_versions().any(|version| {
@@ -64,7 +64,9 @@ fn intruders(
             // Its own task is the likeliest to have had it reviewed, so that is asked first.
             Some(task)
                 if [*task].into_iter().chain(team.work()).any(|task| is_reviewed(task, &each.commit)) => {}
-            Some(task) => found.push(Intruder { commit: each.commit.clone(), task: task.id().clone() }),
+            Some(task) => {
+                found.push(UnreviewedCommit { commit: each.commit.clone(), task: task.id().clone() })
+            }
             None if each.parents.len() > 1 || contains::source(each).is_some() => {}
             None => foreign.push(&each.commit),
         }
@@ -84,10 +86,10 @@ fn has_work(version: &Version) -> bool {
 fn copies(
     repository: &Checkout,
     team: &Team,
-    run: &Commission,
+    run: &RunConfig,
     tip: &Commit,
     foreign: &[&Commit],
-) -> Result<Vec<Intruder>, GitError> {
+) -> Result<Vec<UnreviewedCommit>, GitError> {
     let (mut reviewed, mut single, mut whole) = (Vec::new(), Vec::new(), Vec::new());
     for task in team.work() {
         for version in task.reviewed_versions() {
@@ -115,7 +117,7 @@ fn copies(
         .filter(|(id, _)| !allowed.contains(id))
         .collect();
     let copy = |commit: &&Commit| {
-        Some(Intruder { commit: (*commit).clone(), task: owners.get(ids.get(commit)?)?.id().clone() })
+        Some(UnreviewedCommit { commit: (*commit).clone(), task: owners.get(ids.get(commit)?)?.id().clone() })
     };
     Ok(foreign.iter().filter_map(copy).collect())
 }

@@ -154,6 +154,6 @@ pub fn conclude(
     if let Some(limit) = limit.filter(|limit| Some(*limit) != progress.limit) {
         roster.emit(&unit.id, Event::Limit(limit))?;
     }
-    roster.hub.tolerate(conversation::settle(roster, unit, code, limit.or(progress.limit).is_some()));
+    roster.hub.ok_or_warn(conversation::settle(roster, unit, code, limit.or(progress.limit).is_some()));
     roster.emit(&unit.id, Event::Exited { code })
 }

@@ -97,7 +97,7 @@ impl Reader<'_> {
             self.working = true;
             self.step(&Activity::Working);
             if let Some(id) = &self.conversation {
-                self.roster.hub.tolerate(conversation::answered(self.roster, self.id, id, 0.0));
+                self.roster.hub.ok_or_warn(conversation::answered(self.roster, self.id, id, 0.0));
             }
             self.emit(Event::Answered);
         }
@@ -150,7 +150,7 @@ impl Reader<'_> {
         else {
             return;
         };
-        self.roster.hub.tolerate(self.roster.note_transcript(self.id, &file));
+        self.roster.hub.ok_or_warn(self.roster.note_transcript(self.id, &file));
         let says_more = |recorded: &Limit| match self.roster.progress(self.id).limit {
             Some(known) => known.resets_at.is_none() && recorded.resets_at.is_some(),
             None => has_failed,
@@ -161,10 +161,10 @@ impl Reader<'_> {
     }
 
     fn step(&self, activity: &Activity) {
-        self.roster.hub.tolerate(self.roster.emit_step(self.id, activity));
+        self.roster.hub.ok_or_warn(self.roster.emit_step(self.id, activity));
     }
 
     fn emit(&self, event: Event) {
-        self.roster.hub.tolerate(self.roster.emit(self.id, event));
+        self.roster.hub.ok_or_warn(self.roster.emit(self.id, event));
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::change::{Change, File};
 use super::secrets::Leak;
-use super::trial::Red;
+use super::trial::FailedCheck;
 use crate::base::name::words;
 use crate::base::text::{clip, command_line, commas, count, some};
 use crate::git::Commit;
@@ -68,11 +68,11 @@ pub enum Detail {
         items: Vec<String>,
     },
     OldTestsFail {
-        red: Red,
+        red: FailedCheck,
     },
     /// The old tests could not be tried, since this fails in a new worktree even without them.
     Untried {
-        red: Red,
+        red: FailedCheck,
     },
     /// `checks` were taken out of a CI definition or of the settings.
     TestsDropped {
@@ -241,7 +241,7 @@ impl fmt::Display for Leak {
     }
 }
 
-impl fmt::Display for Red {
+impl fmt::Display for FailedCheck {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let outcome =
             if self.ending.code() == 0 { "changed files".to_owned() } else { self.ending.outcome(&[]) };

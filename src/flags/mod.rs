@@ -1,7 +1,7 @@
 //! Flags: facts about a change that its checks cannot show, such as that it weakened them. No model is asked.
 //!
-//! A [`Change`] is read from git once. Its [`Survey`] is a pure function of that, and so are its
-//! [`Trials`], the extra check runs whose outcome gives the remaining flags.
+//! A [`Change`] is read from git once. Its [`ChangeSummary`] is a pure function of that, and so are its
+//! [`FlagRuns`], the extra check runs whose outcome gives the remaining flags.
 
 mod change;
 mod definition;
@@ -18,7 +18,7 @@ use std::collections::HashMap;
 pub use change::Change;
 pub use flag::{Detail, Flag, Kind, mention};
 use serde::{Deserialize, Serialize};
-pub use trial::{Red, Trials};
+pub use trial::{FailedCheck, FlagRuns};
 
 use crate::git::Commit;
 use crate::hub::settings::Settings;
@@ -52,7 +52,7 @@ pub struct Terms {
 /// All that can be told of a change without running anything.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Survey {
+pub struct ChangeSummary {
     /// The commit that it was compared with.
     pub base: Commit,
     /// How many files it changes, and how many lines it adds and removes.
@@ -61,7 +61,7 @@ pub struct Survey {
     /// The first of those files.
     pub listed: Vec<Listed>,
     pub flags: Vec<Flag>,
-    /// Whether [`Trials`] are still to be run.
+    /// Whether [`FlagRuns`] are still to be run.
     pub untried: bool,
     /// Whether it merges into a pull request what that lacked, which is a change though no file differs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -86,9 +86,9 @@ impl From<&Settings> for TestPolicy {
     }
 }
 
-impl Survey {
+impl ChangeSummary {
     /// That of `change`, and the trials that it calls for.
-    pub fn of(change: &Change, terms: &Terms) -> (Self, Trials) {
+    pub fn of(change: &Change, terms: &Terms) -> (Self, FlagRuns) {
         let list = |file: &change::File| Listed {
             path: file.path().to_owned(),
             lines: file.lines,
@@ -101,10 +101,10 @@ impl Survey {
             .fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
         listed.sort_by_key(|file| !file.defining);
         listed.truncate(MOST_LISTED);
-        let (flags, trials) =
-            (rules::flags(change, terms, &suite::Suite::new(terms)), Trials::of(change, terms));
-        let (base, files, untried) = (change.base.clone(), change.files.len(), !trials.is_empty());
-        (Self { base, files, lines, listed, flags, untried, merges: false }, trials)
+        let (flags, flag_runs) =
+            (rules::flags(change, terms, &suite::Suite::new(terms)), FlagRuns::of(change, terms));
+        let (base, files, untried) = (change.base.clone(), change.files.len(), !flag_runs.is_empty());
+        (Self { base, files, lines, listed, flags, untried, merges: false }, flag_runs)
     }
 
     /// Takes in what its trials came to. The flags that it had keep their numbers.

@@ -14,7 +14,7 @@ const WORKFLOW: &str = "jobs:\n  test:\n    steps:\n      - uses: actions/checko
 
 /// The kinds of the flags, and `trial` if a check run is called for. Each step is a commit, of these
 /// files; an empty text deletes one.
-fn surveyed(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
+fn summarized(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
     let dir = tempfile::tempdir().unwrap();
     let sh = |script: &str| {
         let shell = Exec::shell(script).dir(dir.path()).without(LOCATION_VARIABLES);
@@ -31,13 +31,13 @@ fn surveyed(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
     }
     let change =
         Change::read(&Checkout::open(dir.path()).unwrap(), &commits[0], commits.last().unwrap(), terms);
-    let (survey, _) = Survey::of(&change.unwrap(), terms);
-    let kinds = survey.flags.iter().map(|flag| flag.kind().to_string());
-    Vec::from_iter(kinds.chain(survey.untried.then(|| "trial".to_owned()))).join(" ")
+    let (change_summary, _) = ChangeSummary::of(&change.unwrap(), terms);
+    let kinds = change_summary.flags.iter().map(|flag| flag.kind().to_string());
+    Vec::from_iter(kinds.chain(change_summary.untried.then(|| "trial".to_owned()))).join(" ")
 }
 
 fn found(steps: &[&[(&str, &str)]]) -> String {
-    surveyed(steps, &Terms { checks: vec!["true".into()], ..Terms::default() })
+    summarized(steps, &Terms { checks: vec!["true".into()], ..Terms::default() })
 }
 
 /// For each case: the file, what is replaced in it and by what, and what that must come to.
@@ -170,7 +170,7 @@ fn the_settings_name_more_tests() {
     let steps: [&[_]; 2] = [&[("cases/one.in", "1\n")], &[("cases/one.in", "")]];
     let tests = TestPolicy { paths: vec!["cases".into()], ..TestPolicy::default() };
     assert_eq!(
-        (found(&steps).as_str(), surveyed(&steps, &Terms { tests, ..Terms::default() }).as_str()),
+        (found(&steps).as_str(), summarized(&steps, &Terms { tests, ..Terms::default() }).as_str()),
         ("", "tests-dropped")
     );
 }
@@ -265,6 +265,6 @@ fn a_secret_counts_in_any_commit_unless_it_is_plainly_for_show() {
 fn what_is_large_or_outside_the_tasks_files_is_shown() {
     assert_eq!(found(&[&[], &[("blob", &"\0".repeat(5 << 20))], &[("blob", "")]]), "large-file");
     let terms = Terms { touches: vec!["src/**".into()], ..Terms::default() };
-    assert_eq!(surveyed(&[&[], &[("src/a", "a")]], &terms), "");
-    assert_eq!(surveyed(&[&[("b", "b")], &[("b", ""), ("src/b", "b")]], &terms), "outside-touches");
+    assert_eq!(summarized(&[&[], &[("src/a", "a")]], &terms), "");
+    assert_eq!(summarized(&[&[("b", "b")], &[("b", ""), ("src/b", "b")]], &terms), "outside-touches");
 }

@@ -11,7 +11,7 @@ use crate::git::{Checkout, Commit, Edit, GitError};
 
 /// A command that did not pass in a trial.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Red {
+pub struct FailedCheck {
     pub command: String,
     pub ending: Ending,
     /// A command of `setup` leaves none.
@@ -19,7 +19,7 @@ pub struct Red {
 }
 
 /// The extra check runs that a change calls for.
-pub struct Trials {
+pub struct FlagRuns {
     base: Commit,
     commit: Commit,
     old_tests: Option<OldTests>,
@@ -41,7 +41,7 @@ struct NewTests {
     carried: Option<Vec<Edit>>,
 }
 
-impl Trials {
+impl FlagRuns {
     /// Those of `change`.
     pub fn of(change: &Change, terms: &Terms) -> Self {
         let (suite, is_checked) = (Suite::new(terms), !terms.checks.is_empty());
@@ -62,7 +62,7 @@ impl Trials {
     pub fn run<E: From<GitError>>(
         self,
         repository: &Checkout,
-        check: &mut dyn FnMut(&Commit) -> Result<Option<Red>, E>,
+        check: &mut dyn FnMut(&Commit) -> Result<Option<FailedCheck>, E>,
     ) -> Result<Vec<Flag>, E> {
         let mut check_with = |commit: &Commit, edits: &[Edit]| check(&repository.commit_with(commit, edits)?);
         let mut flags = Vec::new();

@@ -14,7 +14,7 @@ use crate::base::process::exec::{Exec, ExecError};
 
 pub const PROGRAM: &str = "gh";
 /// Listing thousands of issues takes a request for each hundred.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// What `gh` exits with when nobody has signed in.
 const SIGNED_OUT: i32 = 4;
 
@@ -45,7 +45,7 @@ impl Forge {
     fn gh<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Exec {
         // Either of these would have it colour its JSON.
         let gh = Exec::new(PROGRAM).without(["GH_FORCE_TTY", "CLICOLOR_FORCE"]).dir(&self.dir);
-        gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1").within(PATIENCE).args(args)
+        gh.env("GH_PROMPT_DISABLED", "1").env("GH_NO_UPDATE_NOTIFIER", "1").within(TIMEOUT).args(args)
     }
 }
 

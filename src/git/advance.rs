@@ -48,7 +48,7 @@ impl Checkout {
                 self.git().args(["update-ref", "-m", "fleet land", &reference, new.as_str(), old.as_str()])
             }
         };
-        match (attempt.sheltered().within(self.patience).run(), self.branch_tip(branch)?, holder) {
+        match (attempt.in_own_process_group().within(self.patience).run(), self.branch_tip(branch)?, holder) {
             (_, Some(tip), _) if self.is_ancestor(new, &tip) => Ok(Advance::Done),
             (Err(ExecError::Failed { said, .. }), Some(tip), Some(root)) if tip == *old => {
                 Ok(Advance::Refused(root, said))
@@ -63,7 +63,7 @@ impl Checkout {
         if self.branch_tip(branch)?.is_none() {
             self.hooked()
                 .args(["update-ref", &format!("refs/heads/{branch}"), start.as_str(), ""])
-                .sheltered()
+                .in_own_process_group()
                 .run()?;
         }
         Ok(())

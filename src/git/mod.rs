@@ -46,7 +46,7 @@ pub const LOCATION_VARIABLES: [&str; 6] =
 const OUR_NAME: [&str; 4] = ["-c", "user.name=legion", "-c", "user.email=legion@localhost"];
 
 /// How long a command that runs the project's hooks may take, until the settings have been read.
-const PATIENCE: Duration = Duration::from_secs(30 * 60);
+const TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// Why git could not answer or act.
 #[derive(Debug, thiserror::Error)]
@@ -139,7 +139,7 @@ impl Checkout {
             git_dir,
             common_dir,
             repository,
-            patience: PATIENCE,
+            patience: TIMEOUT,
             library,
             graph: OnceCell::new(),
             has_identity: Cell::default(),

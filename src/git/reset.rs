@@ -90,7 +90,7 @@ impl Checkout {
             .args(worktree::KEEP_REFLOG)
             .args(["checkout", "--quiet", "--force"])
             .args(args)
-            .sheltered()
+            .in_own_process_group()
             .run()?;
         // Git leaves the folder of a submodule that the new commit lacks.
         if had_submodules { self.clean(&[]) } else { Ok(()) }

@@ -30,12 +30,12 @@ impl Repository<'_> {
         let ignoring = Checkout::open(path).map(|checkout| checkout.ignore_options()).unwrap_or_default();
         let remove =
             git(self.0).args(ignoring).args(["worktree", "remove"]).args(discard.then_some("--force"));
-        Ok(remove.arg(path).sheltered().run()?)
+        Ok(remove.arg(path).in_own_process_group().run()?)
     }
 
     /// Joins the repository and the worktrees at `paths` again, after any of them was moved.
     pub fn repair_worktrees(&self, paths: &[PathBuf]) -> Result<(), GitError> {
-        Ok(git(self.0).args(["worktree", "repair"]).args(paths).sheltered().run()?)
+        Ok(git(self.0).args(["worktree", "repair"]).args(paths).in_own_process_group().run()?)
     }
 }
 
@@ -86,7 +86,7 @@ impl Checkout {
         }
         self.hooked()
             .args(["update-ref", "-d", &format!("refs/heads/{branch}"), tip.as_str()])
-            .sheltered()
+            .in_own_process_group()
             .run()?;
         Ok(true)
     }
@@ -100,14 +100,14 @@ impl Checkout {
             Some(start) => add.args(["--no-track", "-b", branch]).arg(path).arg(start.as_str()),
             None => add.arg(path).arg(branch),
         };
-        Ok(add.sheltered().run()?)
+        Ok(add.in_own_process_group().run()?)
     }
 
     /// Adds a worktree with no branch.
     pub fn add_detached(&self, path: &Path, commit: &Commit) -> Result<(), GitError> {
         self.note_primary();
         let add = self.hooked().args(["worktree", "add", "--quiet", "--detach"]);
-        Ok(add.arg(path).arg(commit.as_str()).sheltered().run()?)
+        Ok(add.arg(path).arg(commit.as_str()).in_own_process_group().run()?)
     }
 
     /// About how many bytes the tracked files take.

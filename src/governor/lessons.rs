@@ -44,7 +44,7 @@ impl<'h> Lessons<'h> {
 
     /// The oldest first.
     pub fn all(&self) -> Vec<Lesson> {
-        self.hub.tolerate(files::read_json(&self.file)).flatten().unwrap_or_default()
+        self.hub.ok_or_warn(files::read_json(&self.file)).flatten().unwrap_or_default()
     }
 
     /// The lesson about that call or file, if there is one.

@@ -14,7 +14,7 @@ use crate::hub::{HubError, IoContext, durable, lock};
 use crate::unit::{Roster, UnitId};
 
 /// Parallel tool calls queue here. It is within the hook's own deadline.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A state is a few KB, so a larger file is not one.
 const MOST_BYTES: u64 = 1 << 20;
@@ -35,7 +35,7 @@ impl Governor {
 
     /// The state as it stands, or a fresh one if it cannot be read.
     pub fn peek(&self) -> State {
-        let held = File::open(&self.0).ok().and_then(|file| lock::acquire(file, &self.0, PATIENCE).ok()?);
+        let held = File::open(&self.0).ok().and_then(|file| lock::acquire(file, &self.0, TIMEOUT).ok()?);
         held.map(|held| read(held.file()).0).unwrap_or_default()
     }
 
@@ -49,7 +49,7 @@ impl Governor {
             .open(&self.0)
             .at("write", &self.0)?;
         let held =
-            lock::acquire(file, &self.0, PATIENCE)?.ok_or_else(|| HubError::Busy { path: self.0.clone() })?;
+            lock::acquire(file, &self.0, TIMEOUT)?.ok_or_else(|| HubError::Busy { path: self.0.clone() })?;
         let (mut state, length) = read(held.file());
         let result = change(&mut state);
         let bytes = durable::to_json(&state)?;

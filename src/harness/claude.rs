@@ -344,7 +344,7 @@ impl Dialect for Claude {
 /// On Linux its sandbox needs two programs, and leave to make namespaces, which some systems withhold.
 static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
     let trial = Exec::new("bwrap").args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]);
-    cfg!(target_os = "macos") || (which::which("socat").is_ok() && trial.within(site::PATIENCE).run().is_ok())
+    cfg!(target_os = "macos") || (which::which("socat").is_ok() && trial.within(site::TIMEOUT).run().is_ok())
 });
 
 /// Our hooks, and what the agent may do. The sandbox's list counts only where the sandbox is on.

@@ -505,7 +505,7 @@ fn ask(codex: Exec, to: &Invocation) -> Option<[Value; 2]> {
     let answer =
         |line: &str| serde_json::from_str::<Value>(line).ok().filter(|said| said["id"].as_u64() > Some(0));
     let lines = requests.map(|request| format!("{request}\n")).concat();
-    let answers = server.consult(&lines, 2, site::PATIENCE, answer).ok()?;
+    let answers = server.consult(&lines, 2, site::TIMEOUT, answer).ok()?;
     let result = |id: u64| Some(answers.iter().find(|answer| answer["id"] == id)?["result"].clone());
     Some([result(1)?, result(2)?])
 }

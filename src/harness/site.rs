@@ -12,7 +12,7 @@ use crate::base::process::exec::Exec;
 use crate::hub::files;
 
 /// How long a harness gets to answer a question about itself.
-pub(super) const PATIENCE: Duration = Duration::from_secs(20);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// The surroundings of one launch.
 #[derive(Clone, Default)]
@@ -51,5 +51,5 @@ pub(super) fn settings(file: &Path) -> Option<Value> {
 /// What `ask` gets from a harness's program. That runs in an empty folder, so it touches no project.
 pub(super) fn probe<T>(traits: &Traits, ask: impl FnOnce(Exec) -> Option<T>) -> Option<T> {
     let nowhere = tempfile::tempdir().ok()?;
-    ask(Exec::new(traits.program).dir(nowhere.path()).within(PATIENCE))
+    ask(Exec::new(traits.program).dir(nowhere.path()).within(TIMEOUT))
 }

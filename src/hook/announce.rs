@@ -26,19 +26,19 @@ pub fn unseen(roster: Roster, unit: &Unit, pane: Option<&Pane>, room: usize) -> 
     for owner in owners(roster, unit, pane)? {
         // An inbox for which there is no room is left for the next hook.
         if let Some(left) = room.checked_sub(super::weight(&text) + FRAME)
-            && let Some(shown) = hub.tolerate(Inbox::of(hub, &owner.id).show_new())
+            && let Some(shown) = hub.ok_or_warn(Inbox::of(hub, &owner.id).show_new())
         {
             text += &one_inbox(hub, &owner, shown.ids, left, whole_up_to);
             unfinished.extend(shown.is_unfinished.then_some(owner.id));
         }
     }
     if !text.is_empty() {
-        hub.tolerate(doorbell::heard(roster, &unit.id));
+        hub.ok_or_warn(doorbell::heard(roster, &unit.id));
     }
     // Last, since the renames hold up whatever else opens or removes a file.
     for owner in unfinished {
         if super::leave_to_another(hub, &["finish-showing", owner.as_str()]).is_none() {
-            hub.tolerate(Inbox::of(hub, &owner).finish_showing());
+            hub.ok_or_warn(Inbox::of(hub, &owner).finish_showing());
         }
     }
     Ok(text)

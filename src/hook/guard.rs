@@ -30,7 +30,7 @@ pub fn objection(roster: Roster, unit: &Unit, origin: &Origin, event: &Event, to
 
 /// Where the call's relative paths start from.
 fn start_of(origin: &Origin, event: &Event) -> PathBuf {
-    let cwd = event.cwd.as_ref().unwrap_or(&origin.around.cwd);
+    let cwd = event.cwd.as_ref().unwrap_or(&origin.env.cwd);
     event.workdir.as_ref().map_or_else(|| cwd.clone(), |chosen| cwd.join(chosen))
 }
 
@@ -63,7 +63,7 @@ fn out_of_bounds<'s>(
     }
     let teams = Teams::of(roster).unfinished(&[&unit.id]).ok()?;
     let (run, task) =
-        teams.iter().find_map(|team| Some((team.commission.as_ref()?, team.posting_of(&unit.id)?.0)))?;
+        teams.iter().find_map(|team| Some((team.run_config.as_ref()?, team.assignment_of(&unit.id)?.0)))?;
     let bounds = Bounds { own: &own.root, repository: &own.repository, target: &run.target_of(task.id()) };
     doubtful.iter().find_map(|change| change.trespass(&bounds))
 }
@@ -83,7 +83,8 @@ fn team_file_access(roster: Roster, unit: &Unit, event: &Event) -> Option<String
     };
     places.any(names_them).then_some(())?;
     let is_member = |team: &Team| {
-        team.run.is_some() && (team.seat_of(&unit.id).is_some() || team.posting_of(&unit.id).is_some())
+        team.governance.is_some()
+            && (team.seat_of(&unit.id).is_some() || team.assignment_of(&unit.id).is_some())
     };
     let barred = Teams::of(roster).unfinished(&[&unit.id]).ok()?.iter().any(is_member);
     barred.then(|| "a member of a governed run has no direct access to its team's files. Use `legion task show` and `legion gov status`".to_owned())
@@ -115,7 +116,7 @@ fn unauthorized<'s>(
         !script.intricate
             && teams
                 .unfinished(&[&unit.id])
-                .is_ok_and(|all| all.iter().any(|team| team.posting_of(&unit.id).is_some()))
+                .is_ok_and(|all| all.iter().any(|team| team.assignment_of(&unit.id).is_some()))
     };
     let stash = trespass::of_stash(script).filter(|_| !has_its_own());
     let wanted = guard::scopes(

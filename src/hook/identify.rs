@@ -8,7 +8,7 @@ use crate::harness::{Event, Harness, Moment};
 use crate::hub::index::Pointer;
 use crate::mail::Inbox;
 use crate::ship::ShipError;
-use crate::unit::caller::Surroundings;
+use crate::unit::caller::CallerEnv;
 use crate::unit::history::Turn;
 use crate::unit::register::Registration;
 use crate::unit::{Life, Roster, Unit};
@@ -20,7 +20,7 @@ const HANDOVER: Duration = Duration::from_secs(10);
 pub struct Origin {
     pub harness: Harness,
     /// From the hook's environment, which a shared daemon may have taken from another pane.
-    pub around: Surroundings,
+    pub env: CallerEnv,
     /// The hook was installed to deliver mail and record status, and no more.
     pub mail_only: bool,
     /// The plugin defined it.
@@ -32,13 +32,13 @@ pub struct Origin {
 pub fn parent(roster: Roster, origin: &Origin, event: &Event) -> Option<Unit> {
     let known =
         event.conversation.as_ref().and_then(|conversation| roster.by_conversation(conversation).ok()?);
-    known.or_else(|| roster.by_name(origin.around.named.as_ref()?).ok()?)
+    known.or_else(|| roster.by_name(origin.env.named.as_ref()?).ok()?)
 }
 
 /// The unit that `event` belongs to. A conversation that is new is bound to one first.
 pub fn unit(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<Unit>, ShipError> {
     let Some(conversation) = &event.conversation else {
-        return Ok(roster.caller(&origin.around)?.unit().cloned());
+        return Ok(roster.caller(&origin.env)?.unit().cloned());
     };
     let known = roster.by_conversation(conversation)?;
     match (&event.moment, known) {
@@ -59,28 +59,28 @@ fn bind(
     known: Option<Unit>,
 ) -> Result<Option<Unit>, ShipError> {
     let agent = origin.harness.hook_runner();
-    let mut around = Surroundings {
-        cwd: event.cwd.clone().unwrap_or_else(|| origin.around.cwd.clone()),
+    let mut env = CallerEnv {
+        cwd: event.cwd.clone().unwrap_or_else(|| origin.env.cwd.clone()),
         harness: Some(origin.harness),
         conversation: event.conversation.clone(),
         agent: agent.clone(),
-        ..origin.around.clone()
+        ..origin.env.clone()
     };
     let is_new = known.is_none();
     let maybe_borrowed = origin.harness.traits().shares_a_daemon && agent.is_none();
     if maybe_borrowed {
-        around.pane = None;
+        env.pane = None;
         // `$LEGION_UNIT` too may be another's, unless that unit has no conversation or is in this place.
-        let named = around.named.as_deref().map(|name| roster.by_name(name)).transpose()?.flatten();
+        let named = env.named.as_deref().map(|name| roster.by_name(name)).transpose()?.flatten();
         if named.is_some_and(|unit| {
-            unit.conversation.is_some() && unit.cwd != around.cwd && !same_place(&unit, &around)
+            unit.conversation.is_some() && unit.cwd != env.cwd && !same_place(&unit, &env)
         }) {
-            around.named = None;
+            env.named = None;
         }
     }
     let before = match known {
         Some(unit) => Some(unit),
-        None => predecessor(roster, origin, event, &around)?,
+        None => predecessor(roster, origin, event, &env)?,
     };
     if before.as_ref().is_some_and(is_driven) {
         return Ok(before);
@@ -94,9 +94,9 @@ fn bind(
         if unit.is_standing() || (is_new && unit.agent.as_ref().is_some_and(another)) {
             return Ok(None);
         }
-        around.named = Some(unit.id.to_string());
+        env.named = Some(unit.id.to_string());
     }
-    let unit = roster.register(&around, Registration::default())?;
+    let unit = roster.register(&env, Registration::default())?;
     Inbox::of(roster.hub, &unit.id).create()?;
     if is_new {
         super::primer::owe(roster, &unit)?;
@@ -114,13 +114,13 @@ fn predecessor(
     roster: Roster,
     origin: &Origin,
     event: &Event,
-    around: &Surroundings,
+    env: &CallerEnv,
 ) -> Result<Option<Unit>, ShipError> {
-    if let Some(name) = &around.named {
+    if let Some(name) = &env.named {
         return Ok(roster.by_name(name)?);
     }
-    let by_process = around.agent.as_ref().map(|agent| roster.by_process(agent)).transpose()?.flatten();
-    let by_pane = around.pane.as_ref().map(|pane| roster.by_pane(pane)).transpose()?.flatten();
+    let by_process = env.agent.as_ref().map(|agent| roster.by_process(agent)).transpose()?.flatten();
+    let by_pane = env.pane.as_ref().map(|pane| roster.by_pane(pane)).transpose()?.flatten();
     let note = handover(roster, origin, event);
     let cleared = matches!(event.moment, Moment::Start { cleared: true, .. })
         && note.written().is_some_and(|at| at.age(Time::now()) < HANDOVER);
@@ -152,8 +152,8 @@ fn handover(roster: Roster, origin: &Origin, event: &Event) -> Pointer {
     roster.hub.pointer("handovers", &format!("{} {:?}", origin.harness, event.cwd))
 }
 
-fn same_place(unit: &Unit, around: &Surroundings) -> bool {
-    unit.cwd.canonicalize().is_ok_and(|own| around.cwd.canonicalize().is_ok_and(|here| here == own))
+fn same_place(unit: &Unit, env: &CallerEnv) -> bool {
+    unit.cwd.canonicalize().is_ok_and(|own| env.cwd.canonicalize().is_ok_and(|here| here == own))
 }
 
 fn runs_under(process: &Process) -> bool {

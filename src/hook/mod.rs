@@ -57,7 +57,7 @@ pub fn handle(roster: Roster, origin: &Origin, event: &Event) -> Result<Option<R
     }
     let reply = advise(roster, &unit, origin, event)?;
     // The mail is marked as shown by now, so nothing may keep the reply from being printed.
-    roster.hub.tolerate(driver::record_hook(roster, &unit, event, reply.is_some()));
+    roster.hub.ok_or_warn(driver::record_hook(roster, &unit, event, reply.is_some()));
     Ok(reply)
 }
 
@@ -69,7 +69,7 @@ fn handle_subagent(roster: Roster, origin: &Origin, event: &Event) -> Option<Rep
             guard::objection(roster, &parent()?, origin, event, tool).map(Reply::Deny)
         }
         Moment::Used(_) => {
-            roster.hub.tolerate(driver::record_hook(roster, &parent()?, event, false)).and(None)
+            roster.hub.ok_or_warn(driver::record_hook(roster, &parent()?, event, false)).and(None)
         }
         _ => None,
     }
@@ -95,16 +95,16 @@ fn advise(roster: Roster, unit: &Unit, origin: &Origin, event: &Event) -> Result
     if let Some(prompt) = said
         && unit.spawned.is_none()
     {
-        roster.hub.tolerate(prompts::keep(roster, &unit.id, prompt));
+        roster.hub.ok_or_warn(prompts::keep(roster, &unit.id, prompt));
     }
     if let Moment::Start { .. } = event.moment {
         primer::owe(roster, unit)?;
     }
     if let (Moment::Start { .. }, Some(file)) = (&event.moment, &event.transcript) {
-        roster.hub.tolerate(roster.note_transcript(&unit.id, file));
+        roster.hub.ok_or_warn(roster.note_transcript(&unit.id, file));
     }
     if let Moment::Start { mid_turn: true, .. } = event.moment {
-        roster.hub.tolerate(report_compaction(roster, unit));
+        roster.hub.ok_or_warn(report_compaction(roster, unit));
     }
     let mut text =
         oversight.as_ref().and_then(|oversight| oversight.advice(said.is_some())).unwrap_or_default();
@@ -116,7 +116,7 @@ fn advise(roster: Roster, unit: &Unit, origin: &Origin, event: &Event) -> Result
             text = primer + &oversight.and_then(|oversight| oversight.card()).unwrap_or_default() + &text;
         }
         let room = if unit.is_prompted() { MAX_PROMPT } else { MAX_REPLY }.saturating_sub(weight(&text));
-        text.extend(roster.hub.tolerate(announce::unseen(roster, unit, origin.around.pane.as_ref(), room)));
+        text.extend(roster.hub.ok_or_warn(announce::unseen(roster, unit, origin.env.pane.as_ref(), room)));
     }
     Ok(match event.moment {
         _ if text.is_empty() => None,
@@ -134,7 +134,7 @@ pub fn leave_to_another(hub: &Hub, args: &[&str]) -> Option<()> {
 /// Whether the harness also runs our hooks from one of its `settings` files, or from its command line.
 pub fn is_defined_elsewhere(roster: Roster, origin: &Origin, settings: Vec<PathBuf>) -> bool {
     let Some(sign) = origin.harness.dialect().hook_file().map(|hooks| hooks.sign()) else { return false };
-    let launch = origin.around.named.as_ref().and_then(|id| Some(Launch::file(roster, &id.parse().ok()?)));
+    let launch = origin.env.named.as_ref().and_then(|id| Some(Launch::file(roster, &id.parse().ok()?)));
     settings
         .into_iter()
         .chain(launch)

@@ -16,7 +16,7 @@ use crate::hub::settings::choices::Channel;
 use crate::mail::{Draft, Label, outbox};
 use crate::ship::{ShipError, doorbell};
 use crate::team::store::Teams;
-use crate::team::{Duty, PostingState, Status, Team};
+use crate::team::{AssignmentState, Duty, Status, Team};
 use crate::unit::{Party, Roster, Unit};
 
 /// The settings, the transcript and the team are looked at once in this many steps, so that the rest stay cheap.
@@ -143,9 +143,9 @@ impl<'a> Oversight<'a> {
                 .as_ref()
                 .is_some_and(|pattern| state.stall > 1 && self.lessons().find(pattern).is_some());
             let judged = state.judge();
-            let surveyed =
-                (judged.is_none() && state.steps % SURVEY == 1).then(|| self.survey(state)).flatten();
-            self.act(judged.or(surveyed)?, state)
+            let summarized =
+                (judged.is_none() && state.steps % SURVEY == 1).then(|| self.change_summary(state)).flatten();
+            self.act(judged.or(summarized)?, state)
         };
         self.governor().update(take).ok()?
     }
@@ -165,9 +165,10 @@ impl<'a> Oversight<'a> {
         }
         let unsubmitted = teams.iter().filter(|team| team.paused.is_none()).find_map(|team| {
             let task = team.task_of(&self.unit.id).filter(|task| team.is_open_for(task, task.duty()))?;
-            let owed =
-                team.posting_of(&self.unit.id).map_or(task.status == Status::InProgress, |(_, posting)| {
-                    posting.state == PostingState::Running
+            let owed = team
+                .assignment_of(&self.unit.id)
+                .map_or(task.status == Status::InProgress, |(_, assignment)| {
+                    assignment.state == AssignmentState::Running
                 });
             if owed && !Teams::of(self.roster).has_result_under_way(&self.unit.id) {
                 Some(Owed {
@@ -212,7 +213,7 @@ impl<'a> Oversight<'a> {
     }
 
     /// Looks at what is too dear to look at on every step.
-    fn survey(&self, state: &mut State) -> Option<Intervention> {
+    fn change_summary(&self, state: &mut State) -> Option<Intervention> {
         let percent = |used: u64, all: u64| {
             u8::try_from(used.saturating_mul(100) / all.max(1)).unwrap_or(u8::MAX).min(100)
         };
@@ -222,9 +223,9 @@ impl<'a> Oversight<'a> {
         let context = self.event.transcript.as_deref().and_then(latest).and_then(|reply| {
             Some(percent(reply.usage.tokens()?, self.event.window.or(reply.window).unwrap_or(USUAL_WINDOW)))
         });
-        let budget = teams
-            .iter()
-            .find_map(|team| team.run.as_ref().and_then(|run| Some(percent(run.tokens?, run.terms.tokens?))));
+        let budget = teams.iter().find_map(|team| {
+            team.governance.as_ref().and_then(|run| Some(percent(run.tokens?, run.terms.tokens?)))
+        });
         state.note_pressure(context.unwrap_or(0), budget.unwrap_or(0))
     }
 
@@ -244,11 +245,11 @@ impl<'a> Oversight<'a> {
         };
         let lesson = pattern.and_then(|pattern| self.lessons().find(pattern));
         if intervention.action >= Severity::Escalate {
-            self.roster.hub.tolerate(self.escalate(&intervention));
+            self.roster.hub.ok_or_warn(self.escalate(&intervention));
             if intervention.action == Severity::Escalate
                 && let Some(pattern) = pattern
             {
-                self.roster.hub.tolerate(self.lessons().learn(pattern, &intervention));
+                self.roster.hub.ok_or_warn(self.lessons().learn(pattern, &intervention));
             }
         }
         if intervention.action == Severity::Stop {

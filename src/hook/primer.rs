@@ -45,7 +45,7 @@ pub fn if_owed(roster: Roster, unit: &Unit) -> Result<Option<String>, HubError> 
 
 fn primer(roster: Roster, unit: &Unit) -> Result<String, HubError> {
     let teams = Teams::of(roster).unfinished(&[&unit.id])?;
-    let is_dispatched = teams.iter().any(|team| team.posting_of(&unit.id).is_some());
+    let is_dispatched = teams.iter().any(|team| team.assignment_of(&unit.id).is_some());
     let mut primer = format!(
         "[legion] You are {} (unit {}), one of a fleet of coding agents.\n{MAIL}",
         unit.handle, unit.id

@@ -14,7 +14,7 @@ use crate::hub::files;
 use crate::hub::index::Pointer;
 use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell::waiter;
-use crate::unit::caller::Surroundings;
+use crate::unit::caller::CallerEnv;
 use crate::unit::{Party, Roster, Unit, UnitId};
 
 const NOTES: &str = "judged";
@@ -37,15 +37,15 @@ pub struct Supervisor<'h> {
 impl<'h> Supervisor<'h> {
     /// `home` is the user's home directory, which the guard needs in order to read `~`.
     pub fn new(roster: Roster<'h>, id: &UnitId, home: Option<std::path::PathBuf>) -> Self {
-        let around = Surroundings { named: Some(id.to_string()), ..Surroundings::default() };
-        let origin = Origin { harness: Harness::Acp, around, mail_only: false, plugin: false, home };
+        let env = CallerEnv { named: Some(id.to_string()), ..CallerEnv::default() };
+        let origin = Origin { harness: Harness::Acp, env, mail_only: false, plugin: false, home };
         Self { roster, id: id.clone(), origin, questions: Vec::new() }
     }
 
     /// As it stands now, since its posture or its handle may have changed.
     fn unit(&mut self) -> Option<Unit> {
-        let unit = self.roster.hub.tolerate(self.roster.require(&self.id))?;
-        self.origin.around.cwd.clone_from(&unit.cwd);
+        let unit = self.roster.hub.ok_or_warn(self.roster.require(&self.id))?;
+        self.origin.env.cwd.clone_from(&unit.cwd);
         Some(unit)
     }
 
@@ -86,9 +86,9 @@ impl Overseer for Supervisor<'_> {
             Moment::AfterTool(tool) if take(roster, &unit, tool) == Some(Note::DeniedByHook) => None,
             moment => {
                 if let Moment::Start { .. } = moment {
-                    roster.hub.tolerate(files::remove_tree(&roster.file(&unit.id, NOTES)));
+                    roster.hub.ok_or_warn(files::remove_tree(&roster.file(&unit.id, NOTES)));
                 }
-                roster.hub.tolerate(super::advise(roster, &unit, origin, event))?
+                roster.hub.ok_or_warn(super::advise(roster, &unit, origin, event))?
             }
         }
     }
@@ -100,7 +100,7 @@ impl Overseer for Supervisor<'_> {
         }
         guard::objection(self.roster, &unit, &self.origin, event, tool)?;
         let deed = clip(&tool.describe(), 300);
-        self.roster.hub.tolerate(self.report(&unit, &deed));
+        self.roster.hub.ok_or_warn(self.report(&unit, &deed));
         Some(format!(
             "[legion] You are not allowed to {deed}, and did so without asking. The Council has been told. Do not do it again."
         ))
@@ -120,7 +120,7 @@ impl Overseer for Supervisor<'_> {
         let filed = self
             .unit()
             .map(file)
-            .and_then(|request| self.roster.hub.tolerate(Decisions::of(self.roster).request(request)));
+            .and_then(|request| self.roster.hub.ok_or_warn(Decisions::of(self.roster).request(request)));
         self.questions.push(filed.map(|request| request.id));
         Question(self.questions.len() - 1)
     }
@@ -141,7 +141,7 @@ impl Overseer for Supervisor<'_> {
         match (decision.state, &decision.words) {
             (State::Requested, _) => None,
             (State::Granted, _) => {
-                self.roster.hub.tolerate(decisions.take_up(std::slice::from_ref(&decision)));
+                self.roster.hub.ok_or_warn(decisions.take_up(std::slice::from_ref(&decision)));
                 Some(Verdict::Allow)
             }
             (State::Answered, Some(words)) => {
@@ -155,11 +155,11 @@ impl Overseer for Supervisor<'_> {
 
     fn withdraw(&mut self) {
         let decisions = Decisions::of(self.roster);
-        let open = self.roster.hub.tolerate(decisions.open()).unwrap_or_default();
+        let open = self.roster.hub.ok_or_warn(decisions.open()).unwrap_or_default();
         for request in
             open.iter().filter(|each| each.scope.action == Privilege::Tool && each.holder.id == self.id)
         {
-            self.roster.hub.tolerate(decisions.close(&request.id, State::Withdrawn, None));
+            self.roster.hub.ok_or_warn(decisions.close(&request.id, State::Withdrawn, None));
         }
     }
 
@@ -188,7 +188,7 @@ pub(super) fn from_hook(roster: Roster, unit: &Unit, origin: &Origin, event: &Ev
         }
         // Some agents keep their tokens, or a limit that they are sitting out, from the protocol.
         moment if matches!(moment, Moment::Used(_)) || event.limit.is_some() => {
-            roster.hub.tolerate(driver::record_hook(roster, unit, event, false));
+            roster.hub.ok_or_warn(driver::record_hook(roster, unit, event, false));
             None
         }
         _ => None,
@@ -201,7 +201,7 @@ fn note_file(roster: Roster, unit: &Unit, tool: &Tool) -> std::path::PathBuf {
 }
 
 fn leave(roster: Roster, unit: &Unit, tool: &Tool, note: Note) {
-    roster.hub.tolerate(Pointer::at(note_file(roster, unit, tool)).put(note.word()));
+    roster.hub.ok_or_warn(Pointer::at(note_file(roster, unit, tool)).put(note.word()));
 }
 
 fn peek(roster: Roster, unit: &Unit, tool: &Tool) -> Option<Note> {
@@ -210,6 +210,6 @@ fn peek(roster: Roster, unit: &Unit, tool: &Tool) -> Option<Note> {
 
 fn take(roster: Roster, unit: &Unit, tool: &Tool) -> Option<Note> {
     let note = peek(roster, unit, tool)?;
-    roster.hub.tolerate(files::remove(&note_file(roster, unit, tool)));
+    roster.hub.ok_or_warn(files::remove(&note_file(roster, unit, tool)));
     Some(note)
 }

@@ -121,7 +121,7 @@ impl Hub {
     }
 
     /// Turns a failure into a warning: this is how one bad file comes to cost one file.
-    pub fn tolerate<T>(&self, result: Result<T, impl Display>) -> Option<T> {
+    pub fn ok_or_warn<T>(&self, result: Result<T, impl Display>) -> Option<T> {
         result.map_err(|error| self.warn(error)).ok()
     }
 

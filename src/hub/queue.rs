@@ -71,8 +71,8 @@ impl<'h, Q: Serialize + DeserializeOwned, A: Serialize + DeserializeOwned> Queue
     pub fn await_answer(&self, key: &Key, patience: Duration, is_listening: impl Fn() -> bool) -> Option<A> {
         let file = self.file(key, "answer");
         time::poll(patience, || (file.exists() || !is_listening()).then_some(()));
-        let answer = self.hub.tolerate(files::read_json(&file))?;
-        self.hub.tolerate(files::remove(&file));
+        let answer = self.hub.ok_or_warn(files::read_json(&file))?;
+        self.hub.ok_or_warn(files::remove(&file));
         answer
     }
 

@@ -76,9 +76,9 @@ impl Watch {
     }
 }
 
-/// Wakes whoever watches the folder of `beacon`. A watcher's timer makes up for one that is lost.
-pub fn wake(beacon: PathBuf) -> Result<(), HubError> {
-    Pointer::at(beacon).rewrite("wake")
+/// Wakes whoever watches the folder of `wake_file`. A watcher's timer makes up for one that is lost.
+pub fn wake(wake_file: PathBuf) -> Result<(), HubError> {
+    Pointer::at(wake_file).rewrite("wake")
 }
 
 /// Tells whether the files of a folder are worth reading again.

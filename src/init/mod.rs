@@ -22,15 +22,15 @@ pub use project::Tree;
 pub use proof::{Stage, Unconfined, prove};
 use recipe::Recipe;
 
-use crate::dispatch::crew_spec;
+use crate::dispatch::role_spec;
 use crate::harness::Harness;
 use crate::hub::settings::{Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
 use crate::hub::{Hub, IoContext, outside, settings};
 use crate::land::FleetError;
-use crate::ship::latitude;
+use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::team::plan::Plan;
-use crate::team::{Crew, Role};
+use crate::team::{Role, RoleConfig};
 
 const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
@@ -127,17 +127,17 @@ impl Draft {
     }
 
     /// What a plan that names no roles would run.
-    pub fn crews(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, FleetError> {
+    pub fn role_configs(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, FleetError> {
         let mut plan = Plan::default();
         plan.inherit(&self.settings.roles.0).map_err(FleetError::BadRoles)?;
-        let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
-        let spec = |crew: &Crew| {
-            let spec = crew_spec(crew, crew.role, developers, checkout, &self.settings)?;
+        let developers = plan.role_configs.iter().find(|crew| crew.role == Role::Developer);
+        let spec = |crew: &RoleConfig| {
+            let spec = role_spec(crew, crew.role, developers, checkout, &self.settings)?;
             let programs =
-                latitude::programs(&self.settings.checks, &checkout.join(&self.folder), &crew.latitude);
+                permissions::programs(&self.settings.checks, &checkout.join(&self.folder), &crew.permissions);
             Ok((crew.role, RunSpec { programs, ..spec }))
         };
-        plan.crews.iter().map(spec).collect()
+        plan.role_configs.iter().map(spec).collect()
     }
 
     /// Stores the file, if it differs.

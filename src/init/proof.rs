@@ -93,7 +93,7 @@ fn prove_with(
 ) -> Result<Option<Flaw>, FleetError> {
     let hub = roster.hub;
     hub.create()?;
-    let _powerless = roster.lay_down_powers()?;
+    let _powerless = roster.drop_council_rights()?;
     let scratch = Scratch::new(hub, tree.checkout, &draft.folder, &tree.commit, setup)?;
     scratch.checkout.update_submodules()?;
     let verifier = Verifier::new(hub, &scratch.checkout, None, setup.timeout)?

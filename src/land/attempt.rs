@@ -6,7 +6,7 @@ use super::queue::Queue;
 use super::retry::Retries;
 use super::trial::Trial;
 use super::{
-    Checks, Entry, Failure, FleetError, Hold, Lander, Landing, Progress, Watcher, carried, contains,
+    Checks, Failure, FleetError, Hold, Lander, Landing, Progress, QueueItem, Watcher, carried, contains,
 };
 use crate::base::name::random;
 use crate::decision::{Decisions, Scope};
@@ -22,14 +22,14 @@ type Step = Result<Option<(Halt, String)>, FleetError>;
 
 pub(super) fn drain(
     lander: &mut Lander,
-    entries: &[Entry],
+    items: &[QueueItem],
     queue: Queue,
     watcher: Watcher,
 ) -> Result<Landing, FleetError> {
     let (call, landing) = (format!("land-{:x}", random()), Landing::default());
     let mut run = Run {
         lander,
-        entries,
+        items,
         queue,
         watcher,
         landing,
@@ -43,7 +43,7 @@ pub(super) fn drain(
             run.queue
                 .waiting()
                 .into_iter()
-                .for_each(|entry| run.note_held(entry, Hold::Halted(halt.0.clone())));
+                .for_each(|item| run.note_held(item, Hold::Halted(halt.0.clone())));
             run.landing.halt = Some(halt);
             break;
         }
@@ -53,7 +53,7 @@ pub(super) fn drain(
 
 struct Run<'r, 'h> {
     lander: &'r mut Lander<'h>,
-    entries: &'r [Entry],
+    items: &'r [QueueItem],
     queue: Queue,
     watcher: Watcher<'r>,
     landing: Landing,
@@ -71,40 +71,40 @@ impl Run<'_, '_> {
         if self.lander.interrupt.came() {
             return Err(FleetError::Interrupted);
         }
-        let (base, entries) = (self.lander.tip()?, self.entries);
-        let mut batch: Vec<&Entry> = Vec::new();
+        let (base, items) = (self.lander.tip()?, self.items);
+        let mut batch: Vec<&QueueItem> = Vec::new();
         for number in numbers {
-            let entry = &entries[*number];
-            if let Some(hold) = self.bar(entry, &base)? {
+            let item = &items[*number];
+            if let Some(hold) = self.bar(item, &base)? {
                 self.hold(*number, hold, String::new());
                 return Ok(None);
             }
-            if entry.is_unchanged {
+            if item.is_unchanged {
                 if batch.is_empty() {
                     return self.settle_unchanged(*number, &base);
                 }
                 break;
             }
-            match contains::arrival(&self.lander.repository, &entry.commit, &base)?
-                .filter(|_| !entry.was_reverted)
+            match contains::arrival(&self.lander.repository, &item.commit, &base)?
+                .filter(|_| !item.was_reverted)
             {
-                None => batch.push(entry),
+                None => batch.push(item),
                 Some(_) if !batch.is_empty() => break,
                 Some(result) => {
-                    self.landed(&[entry], &[result]);
+                    self.landed(&[item], &[result]);
                     return Ok(None);
                 }
             }
         }
         let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
         let (landed, lapsed) = (&self.landing.landed, self.lander.lapsed.clone());
-        let checks_for = |batch: &[&Entry]| {
+        let checks_for = |batch: &[&QueueItem]| {
             let mut checks = shared.clone();
-            for entry in batch {
-                checks.add(&entry.own_checks());
+            for item in batch {
+                checks.add(&item.own_checks());
             }
-            for entry in batch {
-                checks.add(&kept_by(entry, landed).without(&lapsed));
+            for item in batch {
+                checks.add(&kept_by(item, landed).without(&lapsed));
             }
             checks
         };
@@ -114,7 +114,7 @@ impl Run<'_, '_> {
             Ok(results) => self.advance(&batch, &base, &results),
             Err(failure) if failure.fault.is_a_hang() => Ok(Some(self.lander.halt_for(failure))),
             Err(failure) => {
-                (self.watcher)(Progress::Red(batch.iter().map(|entry| entry.label()).collect()));
+                (self.watcher)(Progress::Red(batch.iter().map(|item| item.label()).collect()));
                 if !matches!(failure.fault, Fault::Conflict { .. } | Fault::Unmergeable { .. }) {
                     self.queue.red(tried);
                 }
@@ -125,32 +125,32 @@ impl Run<'_, '_> {
 
     /// A task that needed no change has nothing to merge, but its hidden checks must bear that out.
     fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Step {
-        let entry = &self.entries[number];
-        let checks = Checks { open: Vec::new(), hidden: entry.hidden.clone() };
+        let item = &self.items[number];
+        let checks = Checks { open: Vec::new(), hidden: item.hidden.clone() };
         if !checks.hidden.is_empty()
             && let Some(failure) = self.lander.test_commit(base, base, &checks, self.watcher)?
         {
             return self.judge(number, base, failure);
         }
         self.queue.green(1);
-        self.lander.roster.hub.tolerate(entry.record_unchanged(self.lander.roster));
-        self.landing.unchanged.push(entry.clone());
+        self.lander.roster.hub.ok_or_warn(item.record_unchanged(self.lander.roster));
+        self.landing.unchanged.push(item.clone());
         Ok(None)
     }
 
     /// Finds whether `failure`, which came with one entry alone, is that entry's or the run's.
     fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Step {
-        let entry = &self.entries[number];
+        let item = &self.items[number];
         let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
-        let kept = kept_by(entry, &self.landing.landed).without(&entry.own_checks()).without(&shared);
+        let kept = kept_by(item, &self.landing.landed).without(&item.own_checks()).without(&shared);
         let broken = kept.failed_in(&failure.fault);
         let bare = match failure.fault {
             Fault::Check { .. } | Fault::Hidden { .. } => {
-                let mut checks = Checks { open: Vec::new(), hidden: entry.plan_hidden.clone() };
+                let mut checks = Checks { open: Vec::new(), hidden: item.plan_hidden.clone() };
                 checks.add(&broken);
                 self.lander.test_bare(base, checks, self.watcher)?
             }
-            Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(entry))?,
+            Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(item))?,
             Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
             _ => None,
         };
@@ -175,20 +175,19 @@ impl Run<'_, '_> {
         Ok(None)
     }
 
-    fn advance(&mut self, batch: &[&Entry], base: &Commit, results: &[Commit]) -> Step {
-        let teams: BTreeSet<&TeamId> =
-            batch.iter().filter_map(|entry| Some(&entry.task.as_ref()?.0)).collect();
+    fn advance(&mut self, batch: &[&QueueItem], base: &Commit, results: &[Commit]) -> Step {
+        let teams: BTreeSet<&TeamId> = batch.iter().filter_map(|item| Some(&item.task.as_ref()?.0)).collect();
         let store = Teams::of(self.lander.roster);
         let _no_orders =
             teams.into_iter().map(|team| store.landing_lock(team)).collect::<Result<Vec<_>, _>>()?;
-        let withdrawn = |entry: usize| Some((entry, self.entries[entry].withdrawn(self.lander.roster)?));
-        if let Some((entry, hold)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
-            self.hold(entry, hold, String::new());
+        let withdrawn = |item: usize| Some((item, self.items[item].withdrawn(self.lander.roster)?));
+        if let Some((item, hold)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
+            self.hold(item, hold, String::new());
             return Ok(None);
         }
         let lander = &*self.lander;
         if let Some(payer) = &lander.payer {
-            let scopes: Vec<Scope> = batch.iter().map(|entry| lander.scope(entry)).collect();
+            let scopes: Vec<Scope> = batch.iter().map(|item| lander.scope(item)).collect();
             Decisions::of(lander.roster).spend(payer, &scopes, Some(&self.call))?;
         }
         match lander.repository.advance(&lander.target, base, results.last().unwrap_or(base))? {
@@ -206,34 +205,34 @@ impl Run<'_, '_> {
     fn moved(&mut self) -> Option<(Halt, String)> {
         (self.watcher)(Progress::Moved);
         self.rebuilds += 1;
-        let halt = Halt::Restless { target: self.lander.target.clone(), times: REBUILDS };
+        let halt = Halt::TargetKeepsMoving { target: self.lander.target.clone(), times: REBUILDS };
         (self.rebuilds >= REBUILDS).then_some((halt, String::new()))
     }
 
-    /// Why `entry` is not even to be tried.
-    fn bar(&self, entry: &Entry, base: &Commit) -> Result<Option<Hold>, FleetError> {
-        if entry.barred.is_some() {
-            return Ok(entry.barred.clone());
+    /// Why `item` is not even to be tried.
+    fn bar(&self, item: &QueueItem, base: &Commit) -> Result<Option<Hold>, FleetError> {
+        if item.barred.is_some() {
+            return Ok(item.barred.clone());
         }
         let repository = &self.lander.repository;
-        for (task, version) in &entry.after {
-            if self.entries.iter().all(|other| other.commit != version.commit)
+        for (task, version) in &item.after {
+            if self.items.iter().all(|other| other.commit != version.commit)
                 && !contains::holds(repository, base, version)?
             {
                 return Ok(Some(Hold::Needs(task.clone())));
             }
         }
-        Ok(carried::find(repository, &entry.commit, base, &entry.unreviewed)?)
+        Ok(carried::find(repository, &item.commit, base, &item.unreviewed)?)
     }
 
-    fn landed(&mut self, batch: &[&Entry], results: &[Commit]) {
+    fn landed(&mut self, batch: &[&QueueItem], results: &[Commit]) {
         self.queue.green(batch.len());
         (self.rebuilds, self.retries) = (0, Retries::new());
         let Lander { roster, target, .. } = &*self.lander;
-        for (entry, result) in batch.iter().zip(results) {
-            roster.hub.tolerate(entry.record_landed(*roster, target, result));
-            (self.watcher)(Progress::Landed(entry.label()));
-            self.landing.landed.push((*entry).clone());
+        for (item, result) in batch.iter().zip(results) {
+            roster.hub.ok_or_warn(item.record_landed(*roster, target, result));
+            (self.watcher)(Progress::Landed(item.label()));
+            self.landing.landed.push((*item).clone());
         }
     }
 
@@ -244,7 +243,7 @@ impl Run<'_, '_> {
         if let Hold::Fault(fault) = &hold
             && (run.is_some() || !matches!(fault, Fault::Carries { .. }))
         {
-            roster.hub.tolerate(self.entries[number].charge(
+            roster.hub.ok_or_warn(self.items[number].send_back(
                 *roster,
                 repository,
                 Failure { fault: fault.clone(), log },
@@ -252,21 +251,21 @@ impl Run<'_, '_> {
         }
         self.note_held(number, hold);
         for (dependent, needed) in self.queue.hold(number) {
-            self.note_held(dependent, Hold::Behind(self.entries[needed].label()));
+            self.note_held(dependent, Hold::Behind(self.items[needed].label()));
         }
     }
 
     fn note_held(&mut self, number: usize, hold: Hold) {
-        (self.watcher)(Progress::Held(self.entries[number].label()));
-        self.landing.held.push((self.entries[number].clone(), hold));
+        (self.watcher)(Progress::Held(self.items[number].label()));
+        self.landing.held.push((self.items[number].clone(), hold));
     }
 }
 
-/// The checks of other tasks that `entry` must not break, those that have `landed` just now among them.
-fn kept_by(entry: &Entry, landed: &[Entry]) -> Checks {
-    let mut kept = entry.kept.clone();
+/// The checks of other tasks that `item` must not break, those that have `landed` just now among them.
+fn kept_by(item: &QueueItem, landed: &[QueueItem]) -> Checks {
+    let mut kept = item.kept.clone();
     for other in
-        landed.iter().filter(|other| other.id.as_ref().is_none_or(|id| !entry.foundations.contains(id)))
+        landed.iter().filter(|other| other.id.as_ref().is_none_or(|id| !item.foundations.contains(id)))
     {
         kept.add(&other.own_checks());
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::contains::TRAILER;
 use super::item::revert_of;
-use super::{Entry, Lander, contains};
+use super::{Lander, QueueItem, contains};
 use crate::base::secrets::mask_text;
 use crate::base::text::clip;
 use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
@@ -12,68 +12,68 @@ use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
 
 impl Lander<'_> {
-    /// Adds `entry` to `head`, which `scratch` has checked out.
+    /// Adds `item` to `head`, which `scratch` has checked out.
     pub(super) fn add(
         &self,
         scratch: &Checkout,
         head: &Commit,
-        entry: &Entry,
+        item: &QueueItem,
         hooks: Hooks,
     ) -> Result<Merge, GitError> {
-        let marked = || self.marked(scratch, entry);
-        let mark: Addition = entry.write_back.as_ref().and(Some(&marked));
-        if let (true, Some(work), Some(title)) = (entry.is_a_revert, &entry.base, &entry.title) {
+        let marked = || self.marked(scratch, item);
+        let mark: Addition = item.write_back.as_ref().and(Some(&marked));
+        if let (true, Some(work), Some(title)) = (item.is_a_revert, &item.base, &item.title) {
             return scratch.squash(
                 work,
-                &entry.commit,
-                &(revert_of(title) + &trailer(entry, "\n\n")),
+                &item.commit,
+                &(revert_of(title) + &trailer(item, "\n\n")),
                 hooks,
                 mark,
             );
         }
-        if let (true, Some(base), Some(title)) = (entry.was_reverted, &entry.base, &entry.title) {
+        if let (true, Some(base), Some(title)) = (item.was_reverted, &item.base, &item.title) {
             let message =
-                rewritten(&self.subject(entry, title), [], &entry.commit, entry.issue) + &trailer(entry, "");
-            return scratch.squash(base, &entry.commit, &message, hooks, mark);
+                rewritten(&self.subject(item, title), [], &item.commit, item.issue) + &trailer(item, "");
+            return scratch.squash(base, &item.commit, &message, hooks, mark);
         }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
-        let uprooted = entry.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
-        let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &entry.commit));
+        let uprooted = item.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
+        let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &item.commit));
         let (method, Some(fork)) = (self.settings.land_method, fork) else {
-            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
+            return scratch.merge(&item.commit, &self.message(item), hooks, mark);
         };
         if method == LandMethod::Merge && uprooted.is_none() {
-            return scratch.merge(&entry.commit, &self.message(entry), hooks, mark);
+            return scratch.merge(&item.commit, &self.message(item), hooks, mark);
         }
-        let (base, commits) = own_commits(scratch, head, fork, &entry.commit)?;
+        let (base, commits) = own_commits(scratch, head, fork, &item.commit)?;
         // One by one, a tick and its undoing could take away the tick of a task that has landed since.
-        let written = entry
+        let written = item
             .list
             .as_ref()
             .map(|_| scratch.written_by(&commits.iter().map(|each| each.commit.clone()).collect::<Vec<_>>()));
         let is_of_list =
-            |path: &str| entry.list.as_ref().is_some_and(|list| Path::new(path).starts_with(list));
+            |path: &str| item.list.as_ref().is_some_and(|list| Path::new(path).starts_with(list));
         if method != LandMethod::Squash
             && !written.transpose()?.iter().flatten().any(|(_, file)| is_of_list(&file.path))
             && !commits.is_empty()
             && commits.iter().all(|each| each.parents.len() == 1)
         {
-            match self.replay(scratch, entry, &commits, hooks, mark)? {
+            match self.replay(scratch, item, &commits, hooks, mark)? {
                 // A later commit may undo what an earlier one conflicts over.
                 Merge::Conflict(_) if commits.len() > 1 => scratch.rewind(head)?,
                 other => return Ok(other),
             }
         }
-        let title = entry.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&entry.branch);
+        let title = item.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&item.branch);
         let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
-        let message = rewritten(&self.subject(entry, title), body, &entry.commit, entry.issue);
-        scratch.squash(&base, &entry.commit, &(message + &trailer(entry, "")), hooks, mark)
+        let message = rewritten(&self.subject(item, title), body, &item.commit, item.issue);
+        scratch.squash(&base, &item.commit, &(message + &trailer(item, "")), hooks, mark)
     }
 
     /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
-    fn marked(&self, scratch: &Checkout, entry: &Entry) -> Option<(PathBuf, String)> {
+    fn marked(&self, scratch: &Checkout, item: &QueueItem) -> Option<(PathBuf, String)> {
         let ((source, before), id, title) =
-            (entry.write_back.as_ref()?, entry.id.as_ref()?.as_str(), entry.title.as_ref()?);
+            (item.write_back.as_ref()?, item.id.as_ref()?.as_str(), item.title.as_ref()?);
         let rewrite = match before {
             None => source.done(&scratch.root, id, title),
             Some(before) => {
@@ -81,21 +81,21 @@ impl Lander<'_> {
             }
         };
         let unmarked = |error| format!("{} is left as it is: {error}", source.path.display());
-        self.roster.hub.tolerate(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
+        self.roster.hub.ok_or_warn(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
     }
 
-    /// The message that `entry` would land with, as far as can be told without its commits.
-    pub(super) fn message(&self, entry: &Entry) -> String {
-        let title = entry.title.as_deref().unwrap_or(&entry.branch);
+    /// The message that `item` would land with, as far as can be told without its commits.
+    pub(super) fn message(&self, item: &QueueItem) -> String {
+        let title = item.title.as_deref().unwrap_or(&item.branch);
         if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
-            return self.subject(entry, title) + &closing(entry.issue) + &trailer(entry, "\n\n");
+            return self.subject(item, title) + &closing(item.issue) + &trailer(item, "\n\n");
         }
-        let task = entry.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
+        let task = item.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
         format!(
             "Merge {} into {}{}",
-            entry.branch,
+            item.branch,
             self.target,
-            task.unwrap_or_default() + &closing(entry.issue) + &trailer(entry, "\n\n")
+            task.unwrap_or_default() + &closing(item.issue) + &trailer(item, "\n\n")
         )
     }
 
@@ -103,16 +103,16 @@ impl Lander<'_> {
     fn replay(
         &self,
         scratch: &Checkout,
-        entry: &Entry,
+        item: &QueueItem,
         commits: &[Logged],
         hooks: Hooks,
         mark: Addition,
     ) -> Result<Merge, GitError> {
         let mut outcome = Merge::Conflict(Vec::new());
         for each in commits {
-            let message = if each.commit == entry.commit {
-                let subject = self.subject(entry, entry.title.as_deref().unwrap_or(each.subject()));
-                rewritten(&subject, [each.message.as_str()], &each.commit, entry.issue) + &trailer(entry, "")
+            let message = if each.commit == item.commit {
+                let subject = self.subject(item, item.title.as_deref().unwrap_or(each.subject()));
+                rewritten(&subject, [each.message.as_str()], &each.commit, item.issue) + &trailer(item, "")
             } else {
                 rewritten(&each.message, [], &each.commit, None)
             };
@@ -121,7 +121,7 @@ impl Lander<'_> {
                 &each.commit,
                 &message,
                 hooks,
-                mark.filter(|_| each.commit == entry.commit),
+                mark.filter(|_| each.commit == item.commit),
             )?;
             if !matches!(outcome, Merge::Done(_)) {
                 break;
@@ -130,9 +130,9 @@ impl Lander<'_> {
         Ok(outcome)
     }
 
-    fn subject(&self, entry: &Entry, title: &str) -> String {
-        let id = entry.id.as_ref().map_or(entry.branch.as_str(), |id| id.as_str());
-        let team = entry.task.as_ref().map_or("", |(team, _)| team.as_str());
+    fn subject(&self, item: &QueueItem, title: &str) -> String {
+        let id = item.id.as_ref().map_or(item.branch.as_str(), |id| id.as_str());
+        let team = item.task.as_ref().map_or("", |(team, _)| team.as_str());
         let (title, template) =
             (clip(&mask_text(title), 200), self.settings.land_message.as_deref().unwrap_or("{title}"));
         let fields = [
@@ -140,7 +140,7 @@ impl Lander<'_> {
             ("id", id),
             ("task", id),
             ("team", team),
-            ("branch", &entry.branch),
+            ("branch", &item.branch),
             ("target", &self.target),
         ];
         fill(template, &fields)
@@ -183,8 +183,8 @@ fn closing(issue: Option<u64>) -> String {
     issue.map(|number| format!("\n\nCloses #{number}")).unwrap_or_default()
 }
 
-fn trailer(entry: &Entry, gap: &str) -> String {
-    entry.trailer.as_ref().map(|line| format!("{gap}{line}\n")).unwrap_or_default()
+fn trailer(item: &QueueItem, gap: &str) -> String {
+    item.trailer.as_ref().map(|line| format!("{gap}{line}\n")).unwrap_or_default()
 }
 
 /// In one pass, so that braces in a title stay as they are.

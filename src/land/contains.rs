@@ -55,7 +55,7 @@ pub fn standings(
 /// The tasks of a run that have landed, and that `tip` no longer holds. One that a reset or a rewritten history
 /// has lost counts as reverted.
 pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<TaskId, Standing>, GitError> {
-    let Some(run) = &team.commission else { return Ok(HashMap::new()) };
+    let Some(run) = &team.run_config else { return Ok(HashMap::new()) };
     let landed =
         || team.work().filter(|task| task.versions.iter().any(|version| version.landed_as.is_some()));
     let standings =

@@ -2,7 +2,7 @@
 
 use crate::base::host::{HostError, HostName};
 use crate::base::text::{commas, some, suggestion};
-use crate::checks::EvidenceError;
+use crate::checks::CheckError;
 use crate::decision::DecisionError;
 use crate::forge::ForgeError;
 use crate::forge::pulls::Address;
@@ -38,9 +38,9 @@ pub enum FleetError {
     #[error("the plan has no tasks")]
     NoTasks,
     #[error("{task} needs a {role}, and no `roles`, in the plan or the settings, say what to spawn for one")]
-    NoCrew { task: TaskId, role: Role },
+    NoRole { task: TaskId, role: Role },
     #[error("the plan's {role} cannot be spawned: {source}")]
-    BadCrew { role: Role, source: ShipError },
+    BadRole { role: Role, source: ShipError },
     #[error("{0} reports tokens but no cost, and has no `prices`, so a budget in money could not count it")]
     NoPrice(crate::harness::Harness),
     #[error("{0} was not formed in a repository")]
@@ -88,7 +88,7 @@ pub enum FleetError {
     #[error(transparent)]
     Team(#[from] TeamError),
     #[error(transparent)]
-    Evidence(#[from] EvidenceError),
+    Evidence(#[from] CheckError),
     #[error(transparent)]
     Ship(#[from] ShipError),
     #[error(transparent)]

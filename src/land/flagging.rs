@@ -1,8 +1,8 @@
 //! Making the extra check runs that a change's flags call for, in the scratch worktree.
 
-use super::{Checks, Entry, Failure, FleetError, Lander, Progress, Watcher};
+use super::{Checks, Failure, FleetError, Lander, Progress, QueueItem, Watcher};
 use crate::checks::Ending;
-use crate::flags::{Change, Flag, Red, Survey, Terms, TestPolicy, Trials};
+use crate::flags::{Change, ChangeSummary, FailedCheck, Flag, FlagRuns, Terms, TestPolicy};
 use crate::git::{Commit, GitError};
 use crate::team::{Fault, Halt};
 
@@ -14,20 +14,20 @@ pub enum Unfinished {
 }
 
 impl Lander<'_> {
-    /// The flags that `trials` raise. They are for the change since `base`, which goes by `label`.
-    pub fn run_trials(
+    /// The flags that `flag_runs` raise. They are for the change since `base`, which goes by `label`.
+    pub fn make_flag_runs(
         &mut self,
         label: &str,
         base: &Commit,
-        trials: Trials,
+        flag_runs: FlagRuns,
         terms: &Terms,
         watcher: Watcher,
     ) -> Result<Vec<Flag>, Unfinished> {
         let checks = Checks { open: terms.checks.clone(), hidden: Vec::new() };
-        if !trials.is_empty() {
+        if !flag_runs.is_empty() {
             watcher(Progress::Trying(label.to_owned()));
         }
-        trials.run(&self.project.open()?, &mut |commit| {
+        flag_runs.run(&self.project.open()?, &mut |commit| {
             let mut failure = self.test_commit(base, commit, &checks, watcher)?;
             if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
                 if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
@@ -40,15 +40,15 @@ impl Lander<'_> {
         })
     }
 
-    /// The flags of `entry`, if it is a plain branch. With `trying`, also those that take a check run.
+    /// The flags of `item`, if it is a plain branch. With `trying`, also those that take a check run.
     pub fn flags_of(
         &mut self,
-        entry: &Entry,
+        item: &QueueItem,
         trying: bool,
         watcher: Watcher,
     ) -> Result<Vec<Flag>, FleetError> {
-        let base = self.repository.merge_base(&entry.commit, &self.tip()?);
-        let Some(base) = base.filter(|base| entry.id.is_none() && *base != entry.commit) else {
+        let base = self.repository.merge_base(&item.commit, &self.tip()?);
+        let Some(base) = base.filter(|base| item.id.is_none() && *base != item.commit) else {
             return Ok(Vec::new());
         };
         let terms = Terms {
@@ -57,20 +57,22 @@ impl Lander<'_> {
             folder: self.project.folder.to_string_lossy().into_owned(),
             tests: TestPolicy::from(&self.settings),
         };
-        let (mut survey, trials) =
-            Survey::of(&Change::read(&self.repository, &base, &entry.commit, &terms)?, &terms);
+        let (mut change_summary, flag_runs) =
+            ChangeSummary::of(&Change::read(&self.repository, &base, &item.commit, &terms)?, &terms);
         if trying {
-            survey.conclude(self.run_trials(&entry.branch, &base, trials, &terms, watcher)?);
+            change_summary.conclude(self.make_flag_runs(&item.branch, &base, flag_runs, &terms, watcher)?);
         }
-        Ok(survey.flags)
+        Ok(change_summary.flags)
     }
 }
 
-fn red(Failure { fault, .. }: Failure) -> Red {
+fn red(Failure { fault, .. }: Failure) -> FailedCheck {
     match fault {
-        Fault::Check { command, ending, receipt, .. } => Red { command, ending, receipt: Some(receipt) },
-        Fault::Setup { command, ending } => Red { command, ending, receipt: None },
-        _ => Red { command: "git checkout".to_owned(), ending: Ending::NotStarted, receipt: None },
+        Fault::Check { command, ending, receipt, .. } => {
+            FailedCheck { command, ending, receipt: Some(receipt) }
+        }
+        Fault::Setup { command, ending } => FailedCheck { command, ending, receipt: None },
+        _ => FailedCheck { command: "git checkout".to_owned(), ending: Ending::NotStarted, receipt: None },
     }
 }
 

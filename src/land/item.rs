@@ -13,12 +13,12 @@ use crate::mail::{Draft, Label, MailError, outbox};
 use crate::ship::doorbell;
 use crate::source::WriteBack;
 use crate::team::store::Teams;
-use crate::team::{Charter, Command, Reason, Step, Task, TaskId, Team, TeamId, Version};
+use crate::team::{Charter, Command, Reason, RunEvent, Task, TaskId, Team, TeamId, Version};
 use crate::unit::{Party, Roster};
 
 /// A branch, pinned at a commit.
 #[derive(Clone)]
-pub struct Entry {
+pub struct QueueItem {
     pub branch: String,
     pub commit: Commit,
     pub task: Option<(TeamId, TaskId)>,
@@ -59,14 +59,14 @@ pub struct Entry {
     pub(super) barred: Option<Hold>,
 }
 
-impl Entry {
+impl QueueItem {
     /// What was submitted for `task`, bound for `target`.
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
         let pinned = |task: &Task| Some((task.id().clone(), task.versions.last()?.clone()));
         let foundations = checks::foundations(team, task);
         let landed = team.work().filter(|other| other.landed.as_deref() == Some(target));
-        let elsewhere = team.commission.as_ref().filter(|run| run.target != target && team.ended.is_none());
+        let elsewhere = team.run_config.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
             Some(Hold::NotPassed(task.id().clone(), task.status))
         } else if team.ended.is_none() && !team.is_open_for(task, None) {
@@ -104,8 +104,8 @@ impl Entry {
 
     /// What was submitted for `task`, bound for a branch that holds all that it builds on, and no other task.
     pub fn proposed(team: &Team, task: &Task) -> Option<Self> {
-        let entry = Self::of(team, task, &team.commission.as_ref()?.target)?;
-        Some(Self { after: Vec::new(), kept: Checks::default(), is_proposal: true, ..entry })
+        let item = Self::of(team, task, &team.run_config.as_ref()?.target)?;
+        Some(Self { after: Vec::new(), kept: Checks::default(), is_proposal: true, ..item })
     }
 
     /// A branch that is no task's.
@@ -151,7 +151,7 @@ impl Entry {
         let landed_as = task.versions.iter().find_map(|version| version.landed_as.as_ref());
         let before = landed_as.and_then(|landed| repository.resolve(&format!("{landed}^")).ok()?);
         let (id, base) = (Some(task.id().clone()), Some(work.clone()));
-        let entry = Self::plain(&format!("the revert of {}", task.id()), commit);
+        let item = Self::plain(&format!("the revert of {}", task.id()), commit);
         Ok(Self {
             id,
             title: Some(task.spec.title.clone()),
@@ -161,7 +161,7 @@ impl Entry {
             is_a_revert: true,
             checks: team.charter.checks.clone(),
             plan_hidden: Hidden::of_plan(&team.charter),
-            ..entry
+            ..item
         })
     }
 
@@ -220,7 +220,7 @@ impl Entry {
         if self.is_proposal {
             return Ok(());
         }
-        self.record(roster, |task, commit| Step::Landed {
+        self.record(roster, |task, commit| RunEvent::Landed {
             task,
             commit,
             target: target.to_owned(),
@@ -229,18 +229,18 @@ impl Entry {
     }
 
     pub(super) fn record_unchanged(&self, roster: Roster) -> Result<(), FleetError> {
-        self.record(roster, |task, commit| Step::Unchanged { task, commit })
+        self.record(roster, |task, commit| RunEvent::Unchanged { task, commit })
     }
 
     /// Sends the log to whoever owns the branch. For a task that is one more loop.
-    pub(super) fn charge(
+    pub(super) fn send_back(
         &self,
         roster: Roster,
         repository: &Checkout,
         Failure { fault, log }: Failure,
     ) -> Result<(), FleetError> {
         if self.task.is_some() {
-            return self.record(roster, |task, commit| Step::Held { task, commit, why: fault, log });
+            return self.record(roster, |task, commit| RunEvent::Held { task, commit, why: fault, log });
         }
         let mut owners = roster.on_branch(&self.branch)?;
         owners.retain(|unit| unit.repository() == Some(repository.repository()));
@@ -258,16 +258,20 @@ impl Entry {
                     &draft.seal(Party::legion(), vec![owner.party()])?,
                 )?)
             };
-            if roster.hub.tolerate(store()).is_some() && !owner.has_provably_ended() {
+            if roster.hub.ok_or_warn(store()).is_some() && !owner.has_provably_ended() {
                 doorbell::ring(roster, &owner, &Party::council());
             }
         }
         Ok(())
     }
 
-    fn record(&self, roster: Roster, step: impl FnOnce(TaskId, Commit) -> Step) -> Result<(), FleetError> {
+    fn record(
+        &self,
+        roster: Roster,
+        step: impl FnOnce(TaskId, Commit) -> RunEvent,
+    ) -> Result<(), FleetError> {
         let Some((team, task)) = &self.task else { return Ok(()) };
-        let command = Command::Step(step(task.clone(), self.commit.clone()));
+        let command = Command::Run(step(task.clone(), self.commit.clone()));
         Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
         Ok(())
     }
@@ -275,7 +279,7 @@ impl Entry {
 
 /// The source that `task` came from, if that is to be written back to.
 fn source_of(team: &Team, task: &Task) -> Option<WriteBack> {
-    team.commission.as_ref().filter(|run| run.planned.contains(task.id()))?.write_back.clone()
+    team.run_config.as_ref().filter(|run| run.planned.contains(task.id()))?.write_back.clone()
 }
 
 pub(super) fn revert_of(title: &str) -> String {

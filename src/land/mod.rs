@@ -27,7 +27,7 @@ pub use error::FleetError;
 pub use flagging::Unfinished;
 use hidden::Hidden;
 pub use hold::Hold;
-pub use item::{Entry, tip};
+pub use item::{QueueItem, tip};
 use queue::{Queue, Shape};
 pub use trial::Failure;
 
@@ -67,10 +67,10 @@ pub type Watcher<'w> = &'w dyn Fn(Progress);
 /// What a landing came to.
 #[derive(Default)]
 pub struct Landing {
-    pub landed: Vec<Entry>,
+    pub landed: Vec<QueueItem>,
     /// Those whose tasks are done with no change.
-    pub unchanged: Vec<Entry>,
-    pub held: Vec<(Entry, Hold)>,
+    pub unchanged: Vec<QueueItem>,
+    pub held: Vec<(QueueItem, Hold)>,
     /// Why nothing more could land, through no entry's fault, and the log that shows it.
     pub halt: Option<(Halt, String)>,
 }
@@ -158,12 +158,12 @@ impl<'h> Lander<'h> {
     }
 
     /// Removes the worktrees that its run keeps warm, and any that ended runs have left.
-    pub fn put_away(&mut self) {
+    pub fn remove_worktrees(&mut self) {
         self.scratch.take().into_iter().for_each(Scratch::discard);
         let (hub, own) = (self.roster.hub, self.run.as_ref().map(|run| run.id.as_str()));
         let in_use = |pool: &str| Some(pool) != own && self.is_in_use(pool);
-        hub.tolerate(scratch::sweep(self.repository.repository(), &in_use));
-        hub.tolerate(pool::drain(hub, &self.repository, &in_use));
+        hub.ok_or_warn(scratch::sweep(self.repository.repository(), &in_use));
+        hub.ok_or_warn(pool::drain(hub, &self.repository, &in_use));
     }
 
     /// Whether a run may still want the worktrees of `pool`. One that this hub does not know is another hub's.
@@ -173,36 +173,38 @@ impl<'h> Lander<'h> {
         !teams.file(&id, "").exists() || teams.unfinished_ids(None).map_or(true, |ids| ids.contains(&id))
     }
 
-    /// The decision that a unit needs in order to land `entry`.
-    fn scope(&self, entry: &Entry) -> Scope {
+    /// The decision that a unit needs in order to land `item`.
+    fn scope(&self, item: &QueueItem) -> Scope {
         let repository = Some(self.repository.repository().to_owned());
         Scope {
-            revision: Some(entry.commit.to_string()),
+            revision: Some(item.commit.to_string()),
             repository,
             ..Scope::new(Privilege::Merge, &self.target)
         }
     }
 
-    /// The batches in which `entries` would land if all were green.
-    pub fn batches(&self, entries: &[Entry]) -> Result<Vec<Vec<usize>>, FleetError> {
-        let mut queue = self.queue(entries, &self.tip()?)?;
+    /// The batches in which `items` would land if all were green.
+    pub fn batches(&self, items: &[QueueItem]) -> Result<Vec<Vec<usize>>, FleetError> {
+        let mut queue = self.queue(items, &self.tip()?)?;
         let next = || {
             Some(queue.batch()).filter(|batch| !batch.is_empty()).inspect(|batch| queue.green(batch.len()))
         };
         Ok(std::iter::from_fn(next).collect())
     }
 
-    /// Lands as many of `entries` as pass.
-    pub fn land(&mut self, entries: &[Entry], watcher: Watcher) -> Result<Landing, FleetError> {
+    /// Lands as many of `items` as pass.
+    pub fn land(&mut self, items: &[QueueItem], watcher: Watcher) -> Result<Landing, FleetError> {
         self.refuse_leaks()?;
         let _turn = self.take_turn(watcher)?;
-        self.roster.hub.tolerate(scratch::sweep(self.repository.repository(), &|pool| self.is_in_use(pool)));
-        let (tip, mut entries) = (self.tip()?, entries.to_vec());
-        for entry in &mut entries {
-            entry.note_revert(&self.repository, &tip)?;
+        self.roster
+            .hub
+            .ok_or_warn(scratch::sweep(self.repository.repository(), &|pool| self.is_in_use(pool)));
+        let (tip, mut items) = (self.tip()?, items.to_vec());
+        for item in &mut items {
+            item.note_revert(&self.repository, &tip)?;
         }
-        let queue = self.queue(&entries, &tip)?;
-        attempt::drain(self, &entries, queue, watcher)
+        let queue = self.queue(&items, &tip)?;
+        attempt::drain(self, &items, queue, watcher)
     }
 
     /// Refuses if what is copied into worktrees would have their checks test the person's checkout.
@@ -216,23 +218,19 @@ impl<'h> Lander<'h> {
     }
 
     /// A branch that is stacked on another depends on it, as a task does on those that it names.
-    fn queue(&self, entries: &[Entry], base: &Commit) -> Result<Queue, FleetError> {
-        let shape = |entry: &Entry| {
-            let needs = |other: &Entry| {
-                other.commit != entry.commit
-                    && (entry.after.iter().any(|(_, version)| version.commit == other.commit)
-                        || self.repository.is_ancestor(&other.commit, &entry.commit))
+    fn queue(&self, items: &[QueueItem], base: &Commit) -> Result<Queue, FleetError> {
+        let shape = |item: &QueueItem| {
+            let needs = |other: &QueueItem| {
+                other.commit != item.commit
+                    && (item.after.iter().any(|(_, version)| version.commit == other.commit)
+                        || self.repository.is_ancestor(&other.commit, &item.commit))
             };
-            let after = entries
-                .iter()
-                .enumerate()
-                .filter(|(_, other)| needs(other))
-                .map(|(index, _)| index)
-                .collect();
-            let files = (entries.len() > 1).then(|| self.repository.changed_since(base, &entry.commit));
+            let after =
+                items.iter().enumerate().filter(|(_, other)| needs(other)).map(|(index, _)| index).collect();
+            let files = (items.len() > 1).then(|| self.repository.changed_since(base, &item.commit));
             Ok(Shape { after, files: files.transpose()?.unwrap_or_default() })
         };
-        Ok(Queue::new(entries.iter().map(shape).collect::<Result<_, FleetError>>()?, self.depth))
+        Ok(Queue::new(items.iter().map(shape).collect::<Result<_, FleetError>>()?, self.depth))
     }
 
     fn take_turn(&self, watcher: Watcher) -> Result<Lock, FleetError> {

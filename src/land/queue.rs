@@ -24,7 +24,7 @@ impl Queue {
     pub fn new(shapes: Vec<Shape>, depth: usize) -> Self {
         let (mut left, mut waiting): (Vec<usize>, _) = ((0..shapes.len()).collect(), VecDeque::new());
         while !left.is_empty() {
-            let is_free = |entry: &usize| shapes[*entry].after.iter().all(|first| !left.contains(first));
+            let is_free = |item: &usize| shapes[*item].after.iter().all(|first| !left.contains(first));
             waiting.push_back(left.remove(left.iter().position(is_free).unwrap_or(0)));
         }
         Self { shapes, waiting, depth: depth.max(1), deepest: depth.max(1), suspects: 0 }
@@ -38,7 +38,7 @@ impl Queue {
     pub fn batch(&self) -> Vec<usize> {
         let size = if self.suspects == 0 { self.depth } else { (self.suspects / 2).max(1) };
         let mut changed = HashSet::new();
-        let apart = |entry: &&usize| self.shapes[**entry].files.iter().all(|file| changed.insert(file));
+        let apart = |item: &&usize| self.shapes[**item].files.iter().all(|file| changed.insert(file));
         self.waiting.iter().take(size).take_while(apart).copied().collect()
     }
 
@@ -56,9 +56,9 @@ impl Queue {
         (self.suspects, self.depth) = (count, 1);
     }
 
-    /// Takes out `entry`. Returns those that go with it, each with the entry that it needed.
-    pub fn hold(&mut self, entry: usize) -> Vec<(usize, usize)> {
-        let (mut out, mut dependents) = (vec![entry], Vec::new());
+    /// Takes out `item`. Returns those that go with it, each with the entry that it needed.
+    pub fn hold(&mut self, item: usize) -> Vec<(usize, usize)> {
+        let (mut out, mut dependents) = (vec![item], Vec::new());
         self.suspects = 0;
         self.waiting.retain(|each| {
             if let Some(needed) = self.shapes[*each].after.iter().find(|first| out.contains(first)) {
@@ -80,7 +80,7 @@ mod tests {
         let (mut landed, mut runs) = (Vec::new(), 0);
         while let batch @ [first, ..] = &queue.batch()[..] {
             runs += 1;
-            if !batch.iter().any(|entry| bad.contains(entry)) {
+            if !batch.iter().any(|item| bad.contains(item)) {
                 landed.extend(batch);
                 queue.green(batch.len());
                 continue;
@@ -100,7 +100,7 @@ mod tests {
         assert_eq!(drain(queue(), &[]), ((0..16).collect(), 1));
         for culprit in 0..16 {
             let (landed, runs) = drain(queue(), &[culprit]);
-            assert_eq!(landed, Vec::from_iter((0..16).filter(|entry| *entry != culprit)));
+            assert_eq!(landed, Vec::from_iter((0..16).filter(|item| *item != culprit)));
             assert!(runs <= 12, "{runs} for {culprit}");
         }
     }

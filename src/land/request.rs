@@ -1,6 +1,6 @@
 //! A landing that is asked for by hand: what it stands for, and what its caller may waive or must pay.
 
-use super::{Entry, FleetError, Hold, Lander, tip};
+use super::{FleetError, Hold, Lander, QueueItem, tip};
 use crate::decision::{Decisions, guard};
 use crate::flags::Kind;
 use crate::git::Commit;
@@ -10,11 +10,11 @@ use crate::unit::caller::Caller;
 
 impl Lander<'_> {
     /// The entries for `branches`, or with none for all that this repository's open teams have passed.
-    pub fn gather(&self, branches: &[String]) -> Result<Vec<Entry>, FleetError> {
+    pub fn gather(&self, branches: &[String]) -> Result<Vec<QueueItem>, FleetError> {
         let store = Teams::of(self.roster);
         let mut teams = match branches {
             [] => store.unfinished(&[])?,
-            _ => store.ids()?.iter().filter_map(|id| self.roster.hub.tolerate(store.load(id))?).collect(),
+            _ => store.ids()?.iter().filter_map(|id| self.roster.hub.ok_or_warn(store.load(id))?).collect(),
         };
         teams.retain(|team| team.charter.repository.as_deref() == Some(self.repository.repository()));
         let tasks = || teams.iter().flat_map(|team| team.work().map(move |task| (team, task)));
@@ -24,15 +24,15 @@ impl Lander<'_> {
                     task.landed.is_some() || (task.is_unchanged() && task.status == Status::Complete);
                 task.status.has_passed() && !is_settled && team.is_open_for(task, None)
             };
-            return Ok(tasks().filter(is_due).filter_map(|(team, task)| self.entry(team, task)).collect());
+            return Ok(tasks().filter(is_due).filter_map(|(team, task)| self.item(team, task)).collect());
         }
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut items: Vec<QueueItem> = Vec::new();
         for name in branches.iter().map(|name| name.strip_prefix("refs/heads/").unwrap_or(name)) {
-            if entries.iter().all(|entry| entry.branch != name) {
-                entries.extend(self.named(name, tasks())?);
+            if items.iter().all(|item| item.branch != name) {
+                items.extend(self.named(name, tasks())?);
             }
         }
-        Ok(entries)
+        Ok(items)
     }
 
     /// A branch that is a task's stands for the commit that was reviewed, wherever it has gone since.
@@ -40,7 +40,7 @@ impl Lander<'_> {
         &self,
         name: &str,
         tasks: impl Iterator<Item = (&'t Team, &'t Task)>,
-    ) -> Result<Vec<Entry>, FleetError> {
+    ) -> Result<Vec<QueueItem>, FleetError> {
         let (head, base) = (tip(&self.repository, name)?, self.tip()?);
         let awaits = |commit: &Commit| {
             self.repository.is_ancestor(commit, &head) && !self.repository.is_ancestor(commit, &base)
@@ -55,8 +55,9 @@ impl Lander<'_> {
         };
         let (forsaken, own): (Vec<_>, Vec<_>) =
             tasks.filter(is_its).partition(|(team, task)| team.ended.is_some() && !task.status.has_passed());
-        let entries: Vec<Entry> = own.into_iter().filter_map(|(team, task)| self.entry(team, task)).collect();
-        if entries.is_empty() {
+        let items: Vec<QueueItem> =
+            own.into_iter().filter_map(|(team, task)| self.item(team, task)).collect();
+        if items.is_empty() {
             for (team, task) in forsaken {
                 self.roster.hub.warn(format!(
                     "{name} holds {}, which had not passed review when {} ended",
@@ -64,22 +65,22 @@ impl Lander<'_> {
                     team.id()
                 ));
             }
-            return Ok(Vec::from_iter((name != self.target).then(|| Entry::plain(name, head))));
+            return Ok(Vec::from_iter((name != self.target).then(|| QueueItem::plain(name, head))));
         }
-        if entries.iter().all(|entry| entry.commit != head) {
+        if items.iter().all(|item| item.commit != head) {
             self.roster
                 .hub
                 .warn(format!("{name} has moved since it was submitted; what came later is left out"));
         }
-        Ok(entries)
+        Ok(items)
     }
 
-    fn entry(&self, team: &Team, task: &Task) -> Option<Entry> {
-        let mut entry = Entry::of(team, task, &self.target)?;
-        if entry.branch == self.target && !self.is_protected() {
-            entry.barred.get_or_insert(Hold::OwnBranch);
+    fn item(&self, team: &Team, task: &Task) -> Option<QueueItem> {
+        let mut item = QueueItem::of(team, task, &self.target)?;
+        if item.branch == self.target && !self.is_protected() {
+            item.barred.get_or_insert(Hold::OwnBranch);
         }
-        Some(entry)
+        Some(item)
     }
 
     /// Adds the checks `given`, or with `None` waives them all, which only the Council may.
@@ -87,46 +88,51 @@ impl Lander<'_> {
         &mut self,
         caller: &Caller,
         given: Option<Vec<String>>,
-        entries: &mut [Entry],
+        items: &mut [QueueItem],
     ) -> Result<(), FleetError> {
         let Some(given) = given else {
-            let has_checks = !self.checks.is_empty() || entries.iter().any(Entry::has_checks);
+            let has_checks = !self.checks.is_empty() || items.iter().any(QueueItem::has_checks);
             if has_checks && !matches!(caller, Caller::Council) {
                 return Err(FleetError::ChecksRequired);
             }
             self.checks.clear();
-            entries.iter_mut().for_each(|entry| {
-                (entry.checks, entry.kept, entry.hidden, entry.plan_hidden) = Default::default()
+            items.iter_mut().for_each(|item| {
+                (item.checks, item.kept, item.hidden, item.plan_hidden) = Default::default()
             });
             return Ok(());
         };
         self.checks.extend(given);
-        if self.checks.is_empty() && entries.iter().any(|entry| entry.checks.is_empty()) {
+        if self.checks.is_empty() && items.iter().any(|item| item.checks.is_empty()) {
             return Err(FleetError::NoCheck);
         }
         Ok(())
     }
 
     /// Bars each plain branch that holds a secret, unless it is the Council that lands it.
-    pub fn bar_secrets(&mut self, caller: &Caller, entries: &mut [Entry]) -> Result<(), FleetError> {
-        for entry in
-            entries.iter_mut().filter(|entry| entry.barred.is_none() && !matches!(caller, Caller::Council))
+    pub fn bar_secrets(&mut self, caller: &Caller, items: &mut [QueueItem]) -> Result<(), FleetError> {
+        for item in
+            items.iter_mut().filter(|item| item.barred.is_none() && !matches!(caller, Caller::Council))
         {
-            let flags = self.flags_of(entry, false, &|_| {})?;
-            entry.barred = flags.into_iter().find(|flag| flag.kind() == Kind::Secret).map(Hold::Secret);
+            let flags = self.flags_of(item, false, &|_| {})?;
+            item.barred = flags.into_iter().find(|flag| flag.kind() == Kind::Secret).map(Hold::Secret);
         }
         Ok(())
     }
 
     /// A unit needs a decision for each entry that it lands on a protected branch, or on a run's target.
-    pub fn charge(&mut self, caller: &Caller, entries: &[Entry], doing: &str) -> Result<(), FleetError> {
+    pub fn require_decisions(
+        &mut self,
+        caller: &Caller,
+        items: &[QueueItem],
+        doing: &str,
+    ) -> Result<(), FleetError> {
         let is_a_target = || Teams::of(self.roster).is_a_target(self.repository.repository(), &self.target);
         if matches!(caller, Caller::Council) || !(self.is_protected() || is_a_target()) {
             return Ok(());
         }
         let base = self.tip()?;
-        let unlanded = entries.iter().filter(|entry| !self.repository.is_ancestor(&entry.commit, &base));
-        let wanted: Vec<_> = unlanded.map(|entry| self.scope(entry)).collect();
+        let unlanded = items.iter().filter(|item| !self.repository.is_ancestor(&item.commit, &base));
+        let wanted: Vec<_> = unlanded.map(|item| self.scope(item)).collect();
         Decisions::of(self.roster).demand(self.payer.insert(caller.require_party()?), &wanted, doing)?;
         Ok(())
     }

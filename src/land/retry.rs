@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Checks, Entry, Failure, FleetError, Lander, Progress, Watcher};
+use super::{Checks, Failure, FleetError, Lander, Progress, QueueItem, Watcher};
 use crate::base::time;
 use crate::checks::Ending;
 use crate::git::Commit;
@@ -51,17 +51,17 @@ impl Lander<'_> {
         self.persist(watcher, |lander| lander.test_bare(commit, Checks::default(), watcher))
     }
 
-    /// Why `entry` could not be committed on the target even if it changed nothing.
+    /// Why `item` could not be committed on the target even if it changed nothing.
     pub fn test_committing(
         &mut self,
-        entry: &Entry,
+        item: &QueueItem,
         watcher: Watcher,
     ) -> Result<Option<(Halt, String)>, FleetError> {
         if !self.has_commit_hooks() {
             return Ok(None);
         }
         let tip = self.tip()?;
-        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(entry)))?;
+        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(item)))?;
         Ok(failure.map(|failure| self.halt_for(failure)))
     }
 
@@ -71,7 +71,7 @@ impl Lander<'_> {
             if fault.is_a_hang() {
                 Halt::Hung { fault }
             } else {
-                Halt::Bare { target: self.target.clone(), fault }
+                Halt::TargetFails { target: self.target.clone(), fault }
             },
             log,
         )

@@ -3,7 +3,7 @@
 //! It is built twice where the project signs its commits or has hooks for them. The first commits are only
 //! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
 
-use super::{Checks, Entry, FleetError, Hidden, Lander, Progress, Watcher};
+use super::{Checks, FleetError, Hidden, Lander, Progress, QueueItem, Watcher};
 use crate::base::process::exec::ExecError;
 use crate::checks::{Ending, Receipt, Receipts, Verifier};
 use crate::git::{Checkout, Commit, Hooks, Merge};
@@ -70,17 +70,17 @@ impl Lander<'_> {
         Ok(outcome.err())
     }
 
-    /// Whether `commit` can be set up as the target at `base` says, from the start; and with `entry`,
+    /// Whether `commit` can be set up as the target at `base` says, from the start; and with `item`,
     /// whether an empty commit with its message can be made there.
     pub fn test_tooling(
         &mut self,
         base: &Commit,
         commit: &Commit,
-        entry: Option<&Entry>,
+        item: Option<&QueueItem>,
     ) -> Result<Option<Failure>, FleetError> {
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, base)?;
-            let message = entry.map(|entry| lander.message(entry));
+            let message = item.map(|item| lander.message(item));
             message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
         })?;
         Ok(outcome.err())
@@ -111,16 +111,16 @@ impl Lander<'_> {
     pub(super) fn try_batch(
         &mut self,
         base: &Commit,
-        batch: &[&Entry],
-        checks_for: &dyn Fn(&[&Entry]) -> Checks,
+        batch: &[&QueueItem],
+        checks_for: &dyn Fn(&[&QueueItem]) -> Checks,
         watcher: Watcher,
     ) -> Result<Trial, FleetError> {
         let mut tried = 1;
         let outcome = self.attempt(base, |lander, scratch| {
             let mut heads = Vec::new();
-            for entry in batch {
+            for item in batch {
                 match (
-                    made(lander.add(scratch, heads.last().unwrap_or(base), entry, Hooks::Skipped)?),
+                    made(lander.add(scratch, heads.last().unwrap_or(base), item, Hooks::Skipped)?),
                     heads.last(),
                 ) {
                     (Ok(head), _) => heads.push(head),
@@ -134,7 +134,7 @@ impl Lander<'_> {
             }
             tried = heads.len();
             let (batch, head) = (&batch[..tried], heads.last().unwrap_or(base));
-            watcher(Progress::Testing(batch.iter().map(|entry| entry.label()).collect()));
+            watcher(Progress::Testing(batch.iter().map(|item| item.label()).collect()));
             let checks = checks_for(batch);
             lander.set_up(scratch, base)?;
             lander.check(scratch, head, &checks, watcher)?;
@@ -148,15 +148,15 @@ impl Lander<'_> {
         &self,
         scratch: &Checkout,
         base: &Commit,
-        batch: &[&Entry],
+        batch: &[&QueueItem],
         tested: &[Commit],
     ) -> Result<Vec<Commit>, Stop> {
         scratch.scrub()?;
         let mut heads: Vec<Commit> = Vec::new();
-        for (entry, tested) in batch.iter().zip(tested) {
+        for (item, tested) in batch.iter().zip(tested) {
             let parent = heads.last().unwrap_or(base);
             scratch.rewind(parent)?;
-            let head = made(self.add(scratch, parent, entry, Hooks::Honoured)?)?;
+            let head = made(self.add(scratch, parent, item, Hooks::Honoured)?)?;
             let files =
                 scratch.snapshots()?.changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
             if !files.is_empty() {
@@ -174,7 +174,7 @@ impl Lander<'_> {
         commit: &Commit,
         work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
     ) -> Result<Result<T, Failure>, FleetError> {
-        let _powerless = self.roster.lay_down_powers()?;
+        let _powerless = self.roster.drop_council_rights()?;
         let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
             let outcome = work(self, &scratch.checkout);
             // Only a run that has turned reuse off pays for a cold worktree each time.

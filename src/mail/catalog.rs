@@ -78,7 +78,9 @@ impl<'h> Catalog<'h> {
         for id in &ids {
             let is_first = id.as_str() == thread.as_str();
             let delivery = if is_first { self.get(id) } else { self.entered_in(&set, id) };
-            found.extend(self.hub.tolerate(delivery).flatten().filter(|each| each.message.thread == *thread));
+            found.extend(
+                self.hub.ok_or_warn(delivery).flatten().filter(|each| each.message.thread == *thread),
+            );
         }
         Ok(found)
     }
@@ -127,8 +129,8 @@ impl<'h> Catalog<'h> {
             for dir in directories.iter().filter(|dir| !settled(dir)) {
                 for id in ids_in(dir)? {
                     let file = dir.join(id.file_name());
-                    if let Some(message) = self.hub.tolerate(read(&file, &id)).flatten() {
-                        self.hub.tolerate(self.enter(&message, &file));
+                    if let Some(message) = self.hub.ok_or_warn(read(&file, &id)).flatten() {
+                        self.hub.ok_or_warn(self.enter(&message, &file));
                         count += 1;
                     }
                 }

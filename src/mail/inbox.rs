@@ -143,7 +143,7 @@ impl<'h> Inbox<'h> {
         }
         if late.len() < ids.len() {
             durable::sync_dir(&self.dir_of(State::Acked))?;
-            self.hub.tolerate(self.roll());
+            self.hub.ok_or_warn(self.roll());
         }
         Ok(late)
     }
@@ -180,7 +180,7 @@ impl<'h> Inbox<'h> {
 
     /// As [`Inbox::load`], where a damaged file is named in a warning and passed over.
     pub fn load_or_warn(&self, id: &MessageId, from: State) -> Option<(Message, State)> {
-        self.hub.tolerate(self.load(id, from))?
+        self.hub.ok_or_warn(self.load(id, from))?
     }
 
     /// Every directory that holds messages, in the order in which they move.

@@ -87,7 +87,7 @@ pub fn earlier(hub: &Hub, sender: &UnitId, key: &Label) -> Result<Option<Message
 /// Finishes the sends of processes that died.
 pub fn recover(hub: &Hub) -> Result<(), HubError> {
     for id in ids_in(&hub.path("outbox"))? {
-        hub.tolerate(resume(hub, &id, Duration::ZERO));
+        hub.ok_or_warn(resume(hub, &id, Duration::ZERO));
     }
     Ok(())
 }

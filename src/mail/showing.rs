@@ -34,7 +34,7 @@ impl Inbox<'_> {
         ids.retain(|id| !known.contains(id.as_str()));
         if ids.len() <= FEW {
             // Whichever call moves a message is the one to show it, so one that will not move stops no other.
-            ids.retain(|id| self.hub.tolerate(self.mark_shown(id)) == Some(true));
+            ids.retain(|id| self.hub.ok_or_warn(self.mark_shown(id)) == Some(true));
             return Ok(Shown {
                 ids,
                 is_unfinished: !known.is_empty() && self.lock_showing(Duration::ZERO)?.is_some(),
@@ -55,7 +55,7 @@ impl Inbox<'_> {
     pub fn finish_showing(&self) -> Result<(), HubError> {
         let Some(_held) = self.lock_showing(Duration::from_secs(1))? else { return Ok(()) };
         for id in self.showing().lines().filter_map(|line| line.parse().ok()) {
-            self.hub.tolerate(self.mark_shown(&id));
+            self.hub.ok_or_warn(self.mark_shown(&id));
         }
         files::remove(&self.showing_file())?;
         // Every hook lists `new`, and ext4 never shrinks a folder. It goes only once the moves out of it are on disk.

@@ -20,7 +20,7 @@ const PROGRAM: Program = Program {
 };
 
 fn client(socket: Option<&Path>) -> Exec {
-    socket.into_iter().fold(Exec::new("herdr").within(super::PATIENCE), |herdr, socket| {
+    socket.into_iter().fold(Exec::new("herdr").within(super::TIMEOUT), |herdr, socket| {
         herdr.env("HERDR_SOCKET_PATH", socket)
     })
 }

@@ -15,7 +15,7 @@ use crate::base::process::exec::ExecError;
 use crate::base::process::{Liveness, Process};
 
 /// How long a multiplexer may take to answer. One that is stopped must not hang its callers.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(10);
 
 implementations! {
     /// A kind of backend. A process that is in panes of several takes the first for its own.

@@ -43,7 +43,7 @@ fn pane_of(id: &str, server_pid: &str, socket: &str) -> Option<Pane> {
 /// A client of the server at `socket`, or of the user's default one.
 fn client(socket: Option<&Path>) -> Exec {
     // Without `-u`, tmux replaces what is not ASCII in its answers unless the locale says UTF-8.
-    let tmux = Exec::new("tmux").arg("-u").within(super::PATIENCE);
+    let tmux = Exec::new("tmux").arg("-u").within(super::TIMEOUT);
     match socket {
         Some(socket) => tmux.arg("-S").arg(socket),
         None => tmux.without(super::pane_variables()),

@@ -27,7 +27,7 @@ use crate::mail::{Message, MessageId};
 use crate::mux::Mux;
 use crate::ship::ShipError;
 use crate::ship::run_spec::RunSpec;
-use crate::status::missions::Glimpse;
+use crate::status::missions::WorktreeStatus;
 use crate::team::store::home::{Answer, Request};
 use crate::team::store::replica::{Extent, Line};
 use crate::team::{Role, TeamId};
@@ -92,9 +92,9 @@ pub enum Up {
         reports: Vec<Report>,
         now: Time,
     },
-    Glimpse {
+    WorktreeStatus {
         ship: UnitId,
-        glimpse: Glimpse,
+        worktree_status: WorktreeStatus,
         log: String,
     },
     Reply(Key, Reply),

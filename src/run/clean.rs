@@ -11,7 +11,7 @@ use crate::ship::{ShipError, close};
 use crate::team::Team;
 use crate::team::store::{Teams, dispatcher_lock};
 use crate::unit::Roster;
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 use crate::worktree::{pool, scratch};
 
 words! {
@@ -38,9 +38,9 @@ pub enum Kept {
 }
 
 /// Removes, or with `dry_run` only lists, what the ended runs of `repository` no longer need.
-pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec<Leftover>, OpError> {
+pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec<Leftover>, WorkflowError> {
     let teams = Teams::of(roster);
-    let all = teams.ids()?.into_iter().filter_map(|id| roster.hub.tolerate(teams.load(&id))?);
+    let all = teams.ids()?.into_iter().filter_map(|id| roster.hub.ok_or_warn(teams.load(&id))?);
     let is_over = |team: &Team| team.ended.is_some() && !dispatcher_lock::is_running(teams, team.id());
     let ended = Vec::from_iter(
         all.filter(|team| team.charter.repository.as_deref() == Some(repository.repository()))
@@ -73,7 +73,7 @@ pub fn merged_refs(
     repository: &Checkout,
     team: &Team,
     dry_run: bool,
-) -> Result<usize, OpError> {
+) -> Result<usize, WorkflowError> {
     let mut cleaner = Cleaner { roster, repository, dry_run, found: Vec::new(), in_use: Vec::new() };
     cleaner.refs(team)?;
     Ok(cleaner.found.iter().filter(|each| each.kept.is_none()).count())
@@ -93,9 +93,9 @@ impl Cleaner<'_> {
         self.found.push(Leftover { kind, name: name.to_string(), kept });
     }
 
-    fn ships(&mut self, team: &Team) -> Result<(), OpError> {
-        for (_, posting) in team.postings() {
-            let Some(unit) = self.roster.get(&posting.ship.id)? else { continue };
+    fn ships(&mut self, team: &Team) -> Result<(), WorkflowError> {
+        for (_, assignment) in team.assignments() {
+            let Some(unit) = self.roster.get(&assignment.ship.id)? else { continue };
             let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) else {
                 continue;
             };
@@ -118,8 +118,8 @@ impl Cleaner<'_> {
         Ok(())
     }
 
-    fn refs(&mut self, team: &Team) -> Result<(), OpError> {
-        let (Some(run), repository) = (&team.commission, self.repository) else { return Ok(()) };
+    fn refs(&mut self, team: &Team) -> Result<(), WorkflowError> {
+        let (Some(run), repository) = (&team.run_config, self.repository) else { return Ok(()) };
         // Once the run's own branch has been merged and deleted, its work is on the person's.
         let Some(tip) = repository.branch_tip(&run.target)?.or(repository.resolve("HEAD")?) else {
             return Ok(());
@@ -131,8 +131,8 @@ impl Cleaner<'_> {
         let unmerged = || Some(Kept::Unmerged(run.target.clone()));
         let (branches, saved) =
             (repository.refs_under("refs/heads/legion")?, repository.refs_under("refs/legion/recovery")?);
-        for (task, posting) in team.postings() {
-            let own = format!("refs/heads/{}", branch_of(&posting.ship.handle));
+        for (task, assignment) in team.assignments() {
+            let own = format!("refs/heads/{}", branch_of(&assignment.ship.handle));
             let is_own = |name: &str| {
                 name.strip_prefix(&own).is_some_and(|rest| {
                     rest.is_empty() || rest.strip_prefix('-').is_some_and(|turn| turn.parse::<u32>().is_ok())
@@ -152,7 +152,7 @@ impl Cleaner<'_> {
                 };
                 self.note(Kind::Branch, branch, kept);
             }
-            let own = close::recovery_refs(&posting.ship.handle);
+            let own = close::recovery_refs(&assignment.ship.handle);
             for (name, commit) in saved.iter().filter(|(name, _)| name.starts_with(&own)) {
                 // Its parent holds what was staged, which may differ from the files.
                 let staged = repository.resolve(&format!("{commit}~"))?;

@@ -10,29 +10,29 @@ use crate::hub::files;
 use crate::land::FleetError;
 use crate::ship::ShipError;
 use crate::source::{Origin, WriteBack};
-use crate::team::{Commission, Team};
-use crate::unit::caller::Surroundings;
-use crate::workflow::OpError;
+use crate::team::{RunConfig, Team};
+use crate::unit::caller::CallerEnv;
+use crate::workflow::WorkflowError;
 
-pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Result<Commission, OpError> {
-    let here = checkout(team, around)?;
+pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<RunConfig, WorkflowError> {
+    let here = checkout(team, env)?;
     let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
     Repository(here.repository()).check_branch_name(&branch)?;
     let pull_each = request.pull_requests == Some(PullRequests::Each);
     let (target, start, pull_request) = if request.pull_requests.is_some() {
         let (upstream, start) = upstream(&here)?;
-        if pull_each && team.run.is_some() {
+        if pull_each && team.governance.is_some() {
             return Err(FleetError::GovernedPulls.into());
         }
         Forge::at(&here.root).reach(&upstream).map_err(FleetError::from)?;
         (format!("fleet/{}", team.id()), start, Some(upstream))
     } else {
-        let start = start(team, around, &branch)?;
+        let start = start(team, env, &branch)?;
         (branch, start, None)
     };
-    let mux = request.mux.unwrap_or(around.usual_mux());
-    Ok(Commission {
-        write_back: write_back(team, around, request, &start)?,
+    let mux = request.mux.unwrap_or(env.usual_mux());
+    Ok(RunConfig {
+        write_back: write_back(team, env, request, &start)?,
         target,
         start,
         pull_request,
@@ -51,13 +51,13 @@ pub(super) fn of(team: &Team, around: &Surroundings, request: &RunRequest) -> Re
 }
 
 /// Where `target` is, or where it will be cut from.
-pub(super) fn start(team: &Team, around: &Surroundings, target: &str) -> Result<Commit, OpError> {
-    let here = checkout(team, around)?;
+pub(super) fn start(team: &Team, env: &CallerEnv, target: &str) -> Result<Commit, WorkflowError> {
+    let here = checkout(team, env)?;
     Ok(here.branch_tip(target)?.map_or_else(|| here.require_commit("HEAD"), Ok)?)
 }
 
 /// The upstream of the current branch, and its commit.
-pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), OpError> {
+pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), WorkflowError> {
     which::which(forge::PROGRAM).map_err(|_| ShipError::NoProgram(forge::PROGRAM.into()))?;
     let upstream = Upstream::of(here, &here.branch()?.ok_or(FleetError::NoTarget)?)?;
     let tip = here.fetch(&upstream.remote, &upstream.branch)?;
@@ -67,18 +67,18 @@ pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), OpError> {
 /// Git would refuse to land over an edit of the source, and could mark nothing that `start` lacks.
 pub(super) fn write_back(
     team: &Team,
-    around: &Surroundings,
+    env: &CallerEnv,
     request: &RunRequest,
     start: &Commit,
-) -> Result<Option<WriteBack>, OpError> {
+) -> Result<Option<WriteBack>, WorkflowError> {
     let (Some(marked), Some(Origin::Files(format, selection))) = (&request.write_back, &request.origin)
     else {
         return Ok(None);
     };
-    let here = checkout(team, around)?;
+    let here = checkout(team, env)?;
     let refused = |file: &Path| FleetError::NoWriteBack(file.to_owned());
     let inside = |file: &Path| {
-        files::resolved(&around.cwd.join(file))
+        files::resolved(&env.cwd.join(file))
             .strip_prefix(&here.root)
             .map(Path::to_owned)
             .map_err(|_| refused(file))
@@ -96,9 +96,9 @@ pub(super) fn write_back(
     Ok(Some(WriteBack { path: inside(&named)?, format: *format, selection: selection.clone() }))
 }
 
-fn checkout(team: &Team, around: &Surroundings) -> Result<Checkout, FleetError> {
+fn checkout(team: &Team, env: &CallerEnv) -> Result<Checkout, FleetError> {
     let found = team.charter.repository.as_deref().and_then(|repository| {
-        let here = Checkout::find(&around.cwd).filter(|checkout| checkout.repository() == repository);
+        let here = Checkout::find(&env.cwd).filter(|checkout| checkout.repository() == repository);
         here.or_else(|| Checkout::open_repository(repository))
     });
     found.ok_or_else(|| FleetError::NoRepository(team.id().clone()))

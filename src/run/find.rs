@@ -8,25 +8,25 @@ use crate::hub::files;
 use crate::land::FleetError;
 use crate::team::plan::Plan;
 use crate::team::store::{Teams, dispatcher_lock};
-use crate::team::{Commission, Team};
-use crate::unit::caller::Surroundings;
-use crate::workflow::OpError;
+use crate::team::{RunConfig, Team};
+use crate::unit::caller::CallerEnv;
+use crate::workflow::WorkflowError;
 use crate::workflow::team::{TeamSession, canonical};
 
 /// The team that is meant, unless a new one is.
 pub(super) fn team(
     teams: Teams,
-    around: &Surroundings,
+    env: &CallerEnv,
     request: &RunRequest,
     plan: Option<&Plan>,
-) -> Result<Option<Team>, OpError> {
-    let here = Checkout::find(&around.cwd);
+) -> Result<Option<Team>, WorkflowError> {
+    let here = Checkout::find(&env.cwd);
     let is_run_here = |team: &Team| {
-        team.commission.is_some()
+        team.run_config.is_some()
             && (team.charter.repository.as_deref() == here.as_ref().map(Checkout::repository)
                 || here.as_ref().is_some_and(|here| has_moved_to(team, here)))
     };
-    let is_this_plan = |team: &Team| team.commission.is_some() && plan.is_none_or(|plan| plan.started(team));
+    let is_this_plan = |team: &Team| team.run_config.is_some() && plan.is_none_or(|plan| plan.started(team));
     let taken_up = |team: Team| {
         if plan.is_some() && !is_this_plan(&team) && !request.is_file_of(&team) {
             teams.roster.hub.warn(format!("{} was started from another plan, or this one has changed since; it goes on with its own tasks", team.id()));
@@ -55,14 +55,14 @@ pub(super) fn team(
         return Ok(None);
     }
     if runs.len() > 1 {
-        return Err(OpError::SeveralTeams(runs.iter().map(|run| run.id().clone()).collect()));
+        return Err(WorkflowError::SeveralTeams(runs.iter().map(|run| run.id().clone()).collect()));
     }
     if let Some(run) = runs.pop() {
         return taken_up(run);
     }
-    match TeamSession::open(teams.roster, around, None) {
+    match TeamSession::open(teams.roster, env, None) {
         Ok(session) if plan.is_none() => return Ok(Some(session.read()?)),
-        Ok(_) | Err(OpError::NoTeam) => {}
+        Ok(_) | Err(WorkflowError::NoTeam) => {}
         Err(other) => return Err(other),
     }
     if !request.resume {
@@ -77,9 +77,9 @@ pub(super) fn team(
 pub(super) fn has_moved_to(team: &Team, here: &Checkout) -> bool {
     let is_gone = |path: &Path| Checkout::open_repository(path).is_none();
     let submitted = team.work().flat_map(|task| &task.versions).map(|version| &version.commit);
-    let mut known = team.commission.iter().map(|run| &run.start).chain(submitted);
+    let mut known = team.run_config.iter().map(|run| &run.start).chain(submitted);
     team.ended.is_none()
-        && team.commission.is_some()
+        && team.run_config.is_some()
         && team.charter.repository.as_deref().is_some_and(is_gone)
         && known.all(|commit| here.resolve(commit.as_str()).is_ok_and(|found| found.is_some()))
 }
@@ -109,11 +109,11 @@ pub(super) fn folder_of_plan(
 }
 
 /// Refuses the new run `team` if another process has started the same one since it was drawn up.
-pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &Commission) -> Result<(), OpError> {
+pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &RunConfig) -> Result<(), WorkflowError> {
     let is_twin = |other: &Team| {
         other.charter.repository == team.charter.repository
             && other
-                .commission
+                .run_config
                 .as_ref()
                 .is_some_and(|theirs| theirs.plan.is_some() && theirs.plan == run.plan)
     };

@@ -4,12 +4,12 @@ use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::land;
 use crate::team::store::Changed;
-use crate::team::{Charter, Command, Commission, Note, Seat, TaskSpec, Team};
-use crate::workflow::OpError;
+use crate::team::{Charter, Command, Note, RunConfig, Seat, TaskSpec, Team};
+use crate::workflow::WorkflowError;
 use crate::workflow::team::{TeamSession, form};
 
 /// The follow-up `id`, from the session's run or else from an earlier one of its repository.
-pub fn find(session: &TeamSession, id: &str) -> Result<Note, OpError> {
+pub fn find(session: &TeamSession, id: &str) -> Result<Note, WorkflowError> {
     let own = session.read()?;
     let repository = own.charter.repository.clone();
     let others =
@@ -17,26 +17,26 @@ pub fn find(session: &TeamSession, id: &str) -> Result<Note, OpError> {
     let mut teams = [own].into_iter().chain(others.filter(|team| team.charter.repository == repository));
     let found =
         teams.find_map(|team| team.backlog.iter().find(|note| note.id().eq_ignore_ascii_case(id)).cloned());
-    found.ok_or_else(|| OpError::UnknownFollowUp(id.to_owned()))
+    found.ok_or_else(|| WorkflowError::UnknownFollowUp(id.to_owned()))
 }
 
 /// Whether a new run can take over the terms of `team`. A pull request is that of one run, and so is a charter.
 pub fn can_be_followed(team: &Team) -> bool {
     team.ended.is_some()
-        && team.run.is_none()
-        && team.commission.as_ref().is_some_and(|run| run.pull_request.is_none())
+        && team.governance.is_none()
+        && team.run_config.as_ref().is_some_and(|run| run.pull_request.is_none())
 }
 
 /// Forms a run of `task` alone, with the roles, checks and target of `ended`.
-pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Result<Changed, OpError> {
-    let ask = session.ask(ended);
-    ask.council("start a run").map_err(|refusal| ask.refuse(refusal))?;
+pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Result<Changed, WorkflowError> {
+    let ctx = session.context(ended);
+    ctx.council("start a run").map_err(|refusal| ctx.refuse(refusal))?;
     let (Some(run), Some(repository)) =
-        (&ended.commission, ended.charter.repository.as_deref().and_then(Checkout::open_repository))
+        (&ended.run_config, ended.charter.repository.as_deref().and_then(Checkout::open_repository))
     else {
-        return Err(OpError::NoTeam);
+        return Err(WorkflowError::NoTeam);
     };
-    let commission = Commission {
+    let run_config = RunConfig {
         start: land::tip(&repository, &run.target)?,
         plan: None,
         plan_file: None,
@@ -51,7 +51,7 @@ pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Resul
         charter: Box::new(charter.clone()),
         seats: ended.seats.iter().map(|seat| Seat { unit: None, ..seat.clone() }).collect(),
         tasks: vec![task],
-        commission: Some(Box::new(commission)),
+        run_config: Some(Box::new(run_config)),
     };
     Ok(session.teams.create(Team::new(charter), &session.by, &form)?)
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::base::process::interrupt::Interrupt;
 use crate::base::time::Time;
-use crate::dispatch::crew_spec;
+use crate::dispatch::role_spec;
 use crate::hub::settings::Settings;
 use crate::land::FleetError;
 use crate::mail::Inbox;
@@ -13,7 +13,7 @@ use crate::mail::listing::{Filter, Sender};
 use crate::mail::waiting::Arrivals;
 use crate::mux::{Mux, Placement};
 use crate::ship::close::Disposal;
-use crate::ship::launch::{Assignment, Launch};
+use crate::ship::launch::{Launch, TurnInfo};
 use crate::ship::pane::LaunchContext;
 use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
@@ -28,7 +28,7 @@ use crate::worktree::{Project, Setup};
 
 /// How often faults go back to it.
 const RETURNS: u32 = 3;
-const LOOK: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// What it tells whoever is waiting.
 pub enum News<'n> {
@@ -61,10 +61,10 @@ impl<'h> Planner<'h> {
     ) -> Result<Self, FleetError> {
         let mut roles = Plan::default();
         roles.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
-        let developers = roles.crews.iter().find(|crew| crew.role == Role::Developer);
+        let developers = roles.role_configs.iter().find(|role_config| role_config.role == Role::Developer);
         let own = plan::planner(&settings.roles.0).map_err(FleetError::BadRoles)?;
-        let crew = own.as_ref().or(developers).ok_or(FleetError::NoPlanner)?;
-        let mut spec = crew_spec(crew, Role::Developer, developers, &project.checkout, &settings)?;
+        let role_config = own.as_ref().or(developers).ok_or(FleetError::NoPlanner)?;
+        let mut spec = role_spec(role_config, Role::Developer, developers, &project.checkout, &settings)?;
         spec.instructions.take_if(|_| own.is_none());
         spec.check(mux, true)?;
         let id = UnitId::random();
@@ -103,20 +103,20 @@ impl<'h> Planner<'h> {
         };
         let outcome = attempts();
         if self.roster.get(&self.ship.id)?.is_some() {
-            self.roster.hub.tolerate(close::close(self.roster, &self.ship.id, Disposal::Rescue));
+            self.roster.hub.ok_or_warn(close::close(self.roster, &self.ship.id, Disposal::Rescue));
         }
         outcome
     }
 
     fn order(&self, turn: u32, brief: String) -> Order {
         let variables = vec![("LEGION_ROLE".to_owned(), "planner".to_owned())];
-        let assignment = Assignment {
+        let assignment = TurnInfo {
             news: String::new(),
             turn,
             variables,
             resume: false,
             time_limit: None,
-            beacon: self.roster.file(&self.ship.id, "beacon"),
+            wake_file: self.roster.file(&self.ship.id, "beacon"),
         };
         let setup = Setup { timeout: self.settings.check_timeout, ..Setup::default() };
         let run =
@@ -144,7 +144,7 @@ impl<'h> Planner<'h> {
         let (mut arrivals, mut is_over, mut asked) =
             (Arrivals::unread(&inbox, Filter { from, thread: None }), false, None);
         loop {
-            if let Some(message) = arrivals.next(if is_over { Duration::ZERO } else { LOOK })? {
+            if let Some(message) = arrivals.next(if is_over { Duration::ZERO } else { POLL_INTERVAL })? {
                 inbox.ack(&message.id)?;
                 return Ok(Some(message.body));
             }
@@ -152,7 +152,7 @@ impl<'h> Planner<'h> {
                 return if is_over { Ok(None) } else { Err(FleetError::Interrupted) };
             }
             let unit = roster.require(&self.ship.id)?;
-            roster.hub.tolerate(launch::catch_up(roster, &unit, unit.liveness()));
+            roster.hub.ok_or_warn(launch::catch_up(roster, &unit, unit.liveness()));
             let progress = roster.progress(&unit.id);
             match (progress.limit, progress.activity) {
                 (Some(limit), _) => return Err(FleetError::PlannerLimit(limit)),

@@ -23,13 +23,13 @@ use crate::ship::close::Disposal;
 use crate::ship::{ShipError, close, relocate};
 use crate::source::Origin;
 use crate::team::plan::Plan;
-use crate::team::rules::Ask;
+use crate::team::rules::RuleContext;
 use crate::team::store::{TeamError, Teams, dispatcher_lock};
 use crate::team::text::governed;
-use crate::team::{Command, Commission, Event, Role, Step, TaskId, Team, rules};
+use crate::team::{Command, Event, Role, RunConfig, RunEvent, TaskId, Team, rules};
 use crate::unit::Roster;
-use crate::unit::caller::{Caller, Surroundings};
-use crate::workflow::OpError;
+use crate::unit::caller::{Caller, CallerEnv};
+use crate::workflow::WorkflowError;
 use crate::workflow::team::form;
 use crate::workflow::team::form::{Formation, NewTeam};
 use crate::worktree::Project;
@@ -68,7 +68,7 @@ pub struct RunRequest {
 impl RunRequest {
     /// Whether its plan comes from the file that started `team`, and is for the same target.
     pub(super) fn is_file_of(&self, team: &Team) -> bool {
-        team.commission.as_ref().is_some_and(|run| {
+        team.run_config.as_ref().is_some_and(|run| {
             (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
                 && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
                 && self.into.as_ref().is_none_or(|into| *into == run.target)
@@ -83,9 +83,9 @@ impl RunRequest {
 
 /// A run that could start. Nothing of it has been stored.
 pub struct Prepared<'h> {
-    /// The team as it will be once it is commissioned.
+    /// The team as it will be once it is configured.
     pub team: Team,
-    pub commission: Commission,
+    pub run_config: RunConfig,
     pub spawner: Spawner,
     pub lander: Lander<'h>,
     pub interrupt: Interrupt,
@@ -107,18 +107,18 @@ pub struct Prepared<'h> {
 /// Finds or draws up the run that is meant.
 pub fn prepare<'h>(
     roster: Roster<'h>,
-    around: &Surroundings,
+    env: &CallerEnv,
     mut request: RunRequest,
     interrupt: &Interrupt,
-) -> Result<Prepared<'h>, OpError> {
+) -> Result<Prepared<'h>, WorkflowError> {
     let (teams, plan) = (Teams::of(roster), request.plan.take());
     let identity = plan.as_ref().map(Plan::identity);
-    let found = find::team(teams, around, &request, plan.as_ref())?;
+    let found = find::team(teams, env, &request, plan.as_ref())?;
     let (mut team, mut new_team, mut update, plan) = match (found, plan) {
         (Some(team), plan) => (team, None, Update::default(), plan),
-        (None, None) => return Err(OpError::NoTeam),
+        (None, None) => return Err(WorkflowError::NoTeam),
         (None, Some(plan)) => {
-            let (new_team, skipped) = draw_up(roster, around, &request, plan, None)?;
+            let (new_team, skipped) = draw_up(roster, env, &request, plan, None)?;
             let changes = Vec::from_iter(
                 (!skipped.is_empty()).then(|| format!("landed already, and skipped: {}", some(&skipped, 20))),
             );
@@ -127,22 +127,22 @@ pub fn prepare<'h>(
     };
     let has_stops = team.has_stops();
     let mut planned = None;
-    if let Some((fresh, whole)) = replan(roster, around, &request, plan, &team)? {
+    if let Some((fresh, whole)) = replan(roster, env, &request, plan, &team)? {
         let extent = Extent { whole, roles: !dispatcher_lock::is_running(teams, team.id()) };
         update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
         planned = whole.then(|| Vec::from_iter(fresh.work().map(|task| task.id().clone())));
     }
     let mut moved_from = None;
-    if let Some(here) = Checkout::find(&around.cwd).filter(|here| find::has_moved_to(&team, here)) {
+    if let Some(here) = Checkout::find(&env.cwd).filter(|here| find::has_moved_to(&team, here)) {
         moved_from = team.charter.repository.clone();
-        team.apply(Event::Step(relocation(&here)));
+        team.apply(Event::Run(relocation(&here)));
     }
-    if request.confirm && team.run.is_none() {
+    if request.confirm && team.governance.is_none() {
         return Err(FleetError::NoCharter.into());
     }
-    let is_new = team.ended.is_none() && (team.commission.is_none() || team.is_unproved());
+    let is_new = team.ended.is_none() && (team.run_config.is_none() || team.is_unproved());
     let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
-    let commission = match team.commission.clone() {
+    let run_config = match team.run_config.clone() {
         Some(run)
             if request.into.as_ref().is_some_and(|into| *into != run.target)
                 || request.pull_requests.is_some_and(|wanted| {
@@ -151,9 +151,9 @@ pub fn prepare<'h>(
         {
             return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
-        Some(run) => Commission {
+        Some(run) => RunConfig {
             start: if run.unproved && run.pull_request.is_none() {
-                config::start(&team, around, &run.target)?
+                config::start(&team, env, &run.target)?
             } else {
                 run.start.clone()
             },
@@ -163,34 +163,34 @@ pub fn prepare<'h>(
             budget_usd: request.budget_usd.or(run.budget_usd),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
             planned: planned.map_or_else(|| run.planned.clone(), Into::into),
-            write_back: config::write_back(&team, around, &request, &run.start)?.or(run.write_back.clone()),
+            write_back: config::write_back(&team, env, &request, &run.start)?.or(run.write_back.clone()),
             ..run
         },
         None if new_team.is_some() => {
             let planned = Vec::from_iter(team.work().map(|task| task.id().clone())).into();
-            Commission {
+            RunConfig {
                 plan: identity,
                 plan_file: request.source(),
                 planned,
-                ..config::of(&team, around, &request)?
+                ..config::of(&team, env, &request)?
             }
         }
-        None => Commission { plan: identity, ..config::of(&team, around, &request)? },
+        None => RunConfig { plan: identity, ..config::of(&team, env, &request)? },
     };
-    let mut spawner = Spawner::new(roster.hub, &team, commission.mux)?;
+    let mut spawner = Spawner::new(roster.hub, &team, run_config.mux)?;
     if team.ended.is_none() {
-        commission.mux.require_installed().map_err(ShipError::from)?;
+        run_config.mux.require_installed().map_err(ShipError::from)?;
         let orchestrator = team.charter.orchestrator.clone();
-        rules::step(&mut team, &orchestrator, Time::now(), &order(&commission)).map_err(TeamError::from)?;
+        rules::step(&mut team, &orchestrator, Time::now(), &order(&run_config)).map_err(TeamError::from)?;
     }
     if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
         return Err(FleetError::NoCheck.into());
     }
-    new_team.iter_mut().for_each(|new_team| new_team.commission = Some(commission.clone()));
+    new_team.iter_mut().for_each(|new_team| new_team.run_config = Some(run_config.clone()));
     let project = spawner.project.clone();
-    let start = project.open()?.branch_tip(&commission.target)?.unwrap_or_else(|| commission.start.clone());
+    let start = project.open()?.branch_tip(&run_config.target)?.unwrap_or_else(|| run_config.start.clone());
     let lander =
-        Lander::new(roster, project, &commission.target, &start, interrupt.clone())?.for_run(&team.charter);
+        Lander::new(roster, project, &run_config.target, &start, interrupt.clone())?.for_run(&team.charter);
     if team.ended.is_none() {
         lander.refuse_leaks()?;
         spawner.require_prices(&team, &lander.settings)?;
@@ -199,7 +199,7 @@ pub fn prepare<'h>(
     let confirm = request.confirm || lander.settings.gov_confirm;
     Ok(Prepared {
         team,
-        commission,
+        run_config,
         spawner,
         lander,
         interrupt: interrupt.clone(),
@@ -218,18 +218,18 @@ pub fn prepare<'h>(
 /// plan was given, and not only read again for its pace.
 fn replan(
     roster: Roster,
-    around: &Surroundings,
+    env: &CallerEnv,
     request: &RunRequest,
     given: Option<Plan>,
     team: &Team,
-) -> Result<Option<(Team, bool)>, OpError> {
-    let Some(run) = &team.commission else { return Ok(None) };
-    let is_here = Checkout::find(&around.cwd)
+) -> Result<Option<(Team, bool)>, WorkflowError> {
+    let Some(run) = &team.run_config else { return Ok(None) };
+    let is_here = Checkout::find(&env.cwd)
         .is_some_and(|here| team.charter.repository.as_deref() == Some(here.repository()));
-    if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(around)?, Caller::Council) {
+    if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(env)?, Caller::Council) {
         return Ok(None);
     }
-    let fresh = |plan| Ok::<_, OpError>(draw_up(roster, around, request, plan, Some(team))?.0.preview()?);
+    let fresh = |plan| Ok::<_, WorkflowError>(draw_up(roster, env, request, plan, Some(team))?.0.preview()?);
     match given {
         Some(plan) if request.is_file_of(team) => {
             let whole = !plan.started(team);
@@ -239,14 +239,14 @@ fn replan(
         None if request.resume && run.origin.is_some() => {
             let tasks = team.work().map(|task| (task.spec.clone(), None)).collect();
             let fresh = fresh(Plan { tasks, checks: team.charter.checks.clone(), ..Plan::default() });
-            Ok(roster.hub.tolerate(fresh).map(|fresh| (fresh, false)))
+            Ok(roster.hub.ok_or_warn(fresh).map(|fresh| (fresh, false)))
         }
         None if request.resume => {
             let Some(file) = &run.plan_file else { return Ok(None) };
-            let Some(text) = roster.hub.tolerate(files::read_text(file)).flatten() else { return Ok(None) };
+            let Some(text) = roster.hub.ok_or_warn(files::read_text(file)).flatten() else { return Ok(None) };
             let unread = |cause: String| format!("{} was not read again: {cause}", file.display());
             let read = Plan::parse(&text).and_then(|plan| fresh(plan).map_err(|error| error.to_string()));
-            Ok(roster.hub.tolerate(read.map_err(unread)).map(|fresh| (fresh, false)))
+            Ok(roster.hub.ok_or_warn(read.map_err(unread)).map(|fresh| (fresh, false)))
         }
         _ => Ok(None),
     }
@@ -255,24 +255,24 @@ fn replan(
 /// The team for `plan`, and the tasks that are left out as having landed. Those of `running` never are.
 fn draw_up(
     roster: Roster,
-    around: &Surroundings,
+    env: &CallerEnv,
     request: &RunRequest,
     mut plan: Plan,
     running: Option<&Team>,
-) -> Result<(NewTeam, Vec<TaskId>), OpError> {
+) -> Result<(NewTeam, Vec<TaskId>), WorkflowError> {
     let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
         return Err(FleetError::NoTasks.into());
     };
-    let here = Checkout::require(&around.cwd)?;
+    let here = Checkout::require(&env.cwd)?;
     let mut project =
-        Project::around(&here, &around.cwd, matches!(roster.accountable_caller(around)?, Caller::Council));
+        Project::around(&here, &env.cwd, matches!(roster.accountable_caller(env)?, Caller::Council));
     if project.folder.as_os_str().is_empty() {
         let folder =
-            request.plan_file.as_ref().and_then(|file| find::folder_of_plan(&here, &around.cwd, file, &plan));
+            request.plan_file.as_ref().and_then(|file| find::folder_of_plan(&here, &env.cwd, file, &plan));
         project.folder = folder.unwrap_or_default();
     }
     let project = running.and_then(|team| team.charter.project()).unwrap_or(project);
-    let target = running.and_then(|team| Some(&team.commission.as_ref()?.target)).or(request.into.as_ref());
+    let target = running.and_then(|team| Some(&team.run_config.as_ref()?.target)).or(request.into.as_ref());
     let start = match target.and_then(|target| here.branch_tip(target).ok()?) {
         Some(tip) => tip,
         None if request.pull_requests.is_some() => config::upstream(&here)?.1,
@@ -284,17 +284,17 @@ fn draw_up(
     let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
     earlier.retain(|task| !task.checks.is_empty() || !task.hidden_checks.is_empty());
     if plan.tasks.is_empty() {
-        return Err(OpError::AllLanded(skipped));
+        return Err(WorkflowError::AllLanded(skipped));
     }
-    if plan.crews.is_empty() && settings.roles.0.is_empty() {
-        return Err(FleetError::NoCrew { task: first, role: Role::Developer }.into());
+    if plan.role_configs.is_empty() && settings.roles.0.is_empty() {
+        return Err(FleetError::NoRole { task: first, role: Role::Developer }.into());
     }
     let formation = Formation { plan, project: Some(project), earlier, ..Formation::default() };
-    Ok((form::draw_up(roster, around, &settings, formation)?, skipped))
+    Ok((form::draw_up(roster, env, &settings, formation)?, skipped))
 }
 
-fn relocation(here: &Checkout) -> Step {
-    Step::Relocated { repository: here.repository().to_owned(), checkout: here.root.clone() }
+fn relocation(here: &Checkout) -> RunEvent {
+    RunEvent::Relocated { repository: here.repository().to_owned(), checkout: here.root.clone() }
 }
 
 impl Prepared<'_> {
@@ -305,7 +305,7 @@ impl Prepared<'_> {
 
     /// What the person must do before its ships, which inherit `environment`, can work alone.
     pub fn prerequisites(&self, environment: &[(OsString, OsString)]) -> Readiness {
-        let venue = Venue { mux: self.commission.mux, repository: &self.spawner.repository, environment };
+        let venue = Venue { mux: self.run_config.mux, repository: &self.spawner.repository, environment };
         let mut specs = self.spawner.specs();
         specs.retain(|(role, _)| self.team.works_here(*role));
         let mut all = preflight::examine(&specs, venue);
@@ -316,10 +316,11 @@ impl Prepared<'_> {
     }
 
     /// Dials the other machines that it would use, and has each check itself.
-    pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, OpError> {
+    pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, WorkflowError> {
         let specs = |host: &Host| {
-            let is_there =
-                |role: Role| self.team.crew(role).is_some_and(|crew| crew.hosts.contains(&host.name));
+            let is_there = |role: Role| {
+                self.team.role_config(role).is_some_and(|role_config| role_config.hosts.contains(&host.name))
+            };
             let there = self.spawner.specs().into_iter().filter(|(role, _)| is_there(*role));
             there.map(|(role, spec)| (role, spec.clone())).collect()
         };
@@ -329,7 +330,7 @@ impl Prepared<'_> {
         let (repository, confines_checks) = (self.spawner.project.open()?, self.team.charter.sandbox);
         let demands = fitness::Demands {
             repository: Some(&repository),
-            mux: self.commission.mux,
+            mux: self.run_config.mux,
             confines_checks,
             specs: &specs,
         };
@@ -341,13 +342,13 @@ impl Prepared<'_> {
     pub fn begin(
         &mut self,
         roster: Roster,
-        around: &Surroundings,
+        env: &CallerEnv,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Option<Lock>, OpError> {
-        let begun = self.delegate(roster, around, doing, watcher);
+    ) -> Result<Option<Lock>, WorkflowError> {
+        let begun = self.delegate(roster, env, doing, watcher);
         if begun.is_err() && self.is_new && roster.hub.exists()? {
-            self.lander.put_away();
+            self.lander.remove_worktrees();
         }
         begun
     }
@@ -355,14 +356,14 @@ impl Prepared<'_> {
     fn delegate(
         &mut self,
         roster: Roster,
-        around: &Surroundings,
+        env: &CallerEnv,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Option<Lock>, OpError> {
-        let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.commission);
-        let caller = roster.accountable_caller(around)?;
+    ) -> Result<Option<Lock>, WorkflowError> {
+        let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.run_config);
+        let caller = roster.accountable_caller(env)?;
         let by = caller.require_party()?;
-        let governed = if self.confirm { self.team.run.as_ref() } else { None };
+        let governed = if self.confirm { self.team.governance.as_ref() } else { None };
         let charter = governed.map(|governed| governed::charter(&self.team, governed));
         let scope = match &charter {
             // Confirming one charter is no leave to run another.
@@ -386,9 +387,9 @@ impl Prepared<'_> {
             };
             decisions.demand(&by, &scope, &charter.clone().unwrap_or_else(plan))?;
         }
-        let ask = Ask { team: &self.team, by: &by, at: Time::now() };
+        let ctx = RuleContext { team: &self.team, by: &by, at: Time::now() };
         if self.team.ended.is_none() {
-            rules::decide(ask, &order(run)).map_err(|refusal| ask.refuse(refusal))?;
+            rules::decide(ctx, &order(run)).map_err(|refusal| ctx.refuse(refusal))?;
         }
         roster.hub.create()?;
         let starting = roster.hub.lock("starting", lock::BRIEF)?;
@@ -407,22 +408,22 @@ impl Prepared<'_> {
             teams.change(self.team.id(), &by, |_| Ok(command))?;
         }
         if let Some(from) = &self.moved_from {
-            let here = Checkout::require(&around.cwd)?;
+            let here = Checkout::require(&env.cwd)?;
             // What set-up installed may name the old path, so worktrees that have moved are made anew.
             for ship in relocate::follow(roster, from, &here)?
                 .iter()
-                .filter(|ship| self.team.posting_of(ship).is_some())
+                .filter(|ship| self.team.assignment_of(ship).is_some())
             {
-                roster.hub.tolerate(close::close(roster, ship, Disposal::Release));
+                roster.hub.ok_or_warn(close::close(roster, ship, Disposal::Release));
             }
-            self.lander.put_away();
-            teams.change(self.team.id(), &by, |_| Ok(Command::Step(relocation(&here))))?;
+            self.lander.remove_worktrees();
+            teams.change(self.team.id(), &by, |_| Ok(Command::Run(relocation(&here))))?;
         }
         if self.team.ended.is_some() {
             return Ok(alone);
         }
         let id = self.team.id().clone();
-        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.commission.is_some());
+        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.run_config.is_some());
         if is_a_run && !is_formed_now {
             teams.change(&id, &by, |_| Ok(order(run)))?;
         }
@@ -442,13 +443,13 @@ impl Prepared<'_> {
         if pays {
             decisions.spend(&by, &scope, None)?;
         }
-        let run = &self.commission;
+        let run = &self.run_config;
         self.spawner.project.open()?.ensure_branch(&run.target, &run.start)?;
         if self.is_new {
             // The plan may have been edited meanwhile, and a stop that has just come must stand.
-            let proved = |team: &Team| Commission {
+            let proved = |team: &Team| RunConfig {
                 unproved: false,
-                ..team.commission.clone().unwrap_or_else(|| run.clone())
+                ..team.run_config.clone().unwrap_or_else(|| run.clone())
             };
             let go_on = |team: &Team| {
                 if team.stopped && is_a_run {
@@ -466,7 +467,7 @@ impl Prepared<'_> {
 
     /// Runs set-up and the checks on the bare target. `fleet stop` can find this process meanwhile.
     fn prove_target(&mut self, teams: Teams, watcher: Watcher) -> Result<(), FleetError> {
-        let (id, run) = (self.team.id(), &self.commission);
+        let (id, run) = (self.team.id(), &self.run_config);
         dispatcher_lock::arrive(teams, id)?;
         let red = self.lander.preflight(&run.start, watcher);
         dispatcher_lock::leave(teams, id)?;
@@ -476,6 +477,6 @@ impl Prepared<'_> {
     }
 }
 
-fn order(commission: &Commission) -> Command {
-    Command::Step(Step::Commissioned(Box::new(commission.clone())))
+fn order(run_config: &RunConfig) -> Command {
+    Command::Run(RunEvent::Configured(Box::new(run_config.clone())))
 }

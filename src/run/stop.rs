@@ -7,26 +7,26 @@ use crate::remote::client::control;
 use crate::ship::pane::LaunchContext;
 use crate::ship::{reopen, turn};
 use crate::team::store::{Teams, dispatcher_lock};
-use crate::team::{Command, Step, TaskId, Team};
-use crate::unit::caller::Surroundings;
+use crate::team::{Command, RunEvent, TaskId, Team};
+use crate::unit::caller::CallerEnv;
 use crate::unit::{Handle, Roster, Unit};
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 use crate::workflow::team::TeamSession;
 
 /// The team `named`; else this repository's current run; else its last. Of several, one that has `task` comes first.
 pub fn open<'h>(
     roster: Roster<'h>,
-    around: &'h Surroundings,
+    env: &'h CallerEnv,
     named: Option<&str>,
     task: Option<&TaskId>,
-) -> Result<TeamSession<'h>, OpError> {
+) -> Result<TeamSession<'h>, WorkflowError> {
     if named.is_some() {
-        return TeamSession::open(roster, around, named);
+        return TeamSession::open(roster, env, named);
     }
     let teams = Teams::of(roster);
-    let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
+    let here = Checkout::find(&env.cwd).map(|checkout| checkout.repository().to_owned());
     let is_meant = |team: &Team| {
-        (team.commission.is_some() || dispatcher_lock::is_running(teams, team.id()))
+        (team.run_config.is_some() || dispatcher_lock::is_running(teams, team.id()))
             && (here.is_none() || team.charter.repository == here)
     };
     let has_task = |team: &Team| task.is_none_or(|id| team.task(id).is_some());
@@ -37,13 +37,15 @@ pub fn open<'h>(
     let id = match &current[..] {
         [only] => Some(only.id().clone()),
         [] => last(teams, &is_meant)?.map(|team| team.id().clone()),
-        several => return Err(OpError::SeveralTeams(several.iter().map(|team| team.id().clone()).collect())),
+        several => {
+            return Err(WorkflowError::SeveralTeams(several.iter().map(|team| team.id().clone()).collect()));
+        }
     };
-    TeamSession::open(roster, around, id.as_ref().map(|id| id.as_str()))
+    TeamSession::open(roster, env, id.as_ref().map(|id| id.as_str()))
 }
 
 /// An id begins with its day, so only one day's journals are read.
-fn last(teams: Teams, is_meant: &dyn Fn(&Team) -> bool) -> Result<Option<Team>, OpError> {
+fn last(teams: Teams, is_meant: &dyn Fn(&Team) -> bool) -> Result<Option<Team>, WorkflowError> {
     let mut ids = teams.ids()?;
     ids.sort_by(|a, b| b.as_str().cmp(a.as_str()));
     let day = |id: &crate::team::TeamId| id.as_str().rsplit_once('-').map(|(day, _)| day.to_owned());
@@ -62,12 +64,12 @@ pub fn put_on_screen(
     team: &Team,
     ship: &Unit,
     context: LaunchContext,
-) -> Result<Unit, OpError> {
-    let (Some(run), Some((_, posting))) = (&team.commission, team.posting_of(&ship.id)) else {
+) -> Result<Unit, WorkflowError> {
+    let (Some(run), Some((_, assignment))) = (&team.run_config, team.assignment_of(&ship.id)) else {
         return Ok(ship.clone());
     };
     let spawner = dispatch::Spawner::new(roster.hub, team, run.mux)?;
-    match spawner.spec(team.role_at(posting), posting.choice.as_ref()) {
+    match spawner.spec(team.role_at(assignment), assignment.choice.as_ref()) {
         Some(spec) => Ok(reopen::put_on_screen(roster, &ship.id, spec.clone(), context)?),
         None => Ok(ship.clone()),
     }
@@ -82,15 +84,15 @@ pub struct Stopped {
 }
 
 /// Stops one task's ships, or with none the dispatcher and every ship. Their work is kept, and nothing is charged.
-pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, OpError> {
+pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, WorkflowError> {
     let (teams, team) = (session.teams, session.read()?);
     let team = match team.ended {
-        None => session.run(Command::Step(Step::Stopped { task: task.cloned() }))?.team,
+        None => session.run(Command::Run(RunEvent::Stopped { task: task.cloned() }))?.team,
         Some(_) => session
-            .ask(&team)
+            .context(&team)
             .orchestrator("stop work")
             .map(|()| team.clone())
-            .map_err(|refusal| session.ask(&team).refuse(refusal))?,
+            .map_err(|refusal| session.context(&team).refuse(refusal))?,
     };
     if task.is_some() {
         return stop_ships(teams.roster, &team, task);
@@ -115,7 +117,7 @@ pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, OpE
 }
 
 /// Ends the processes of `task`'s ships, or with none of all that nobody has taken, side by side.
-pub fn stop_ships(roster: Roster, team: &Team, task: Option<&TaskId>) -> Result<Stopped, OpError> {
+pub fn stop_ships(roster: Roster, team: &Team, task: Option<&TaskId>) -> Result<Stopped, WorkflowError> {
     stop_those(roster, team, task, |_| true)
 }
 
@@ -124,11 +126,11 @@ fn stop_those(
     team: &Team,
     task: Option<&TaskId>,
     is_meant: fn(&Unit) -> bool,
-) -> Result<Stopped, OpError> {
+) -> Result<Stopped, WorkflowError> {
     let only = task.and_then(|id| team.task(id)).map(|task| task.id());
-    let postings = team.postings().filter(|(each, _)| only.is_none_or(|id| id == each.id()));
-    let live = postings
-        .filter_map(|(_, posting)| roster.get(&posting.ship.id).ok()?)
+    let assignments = team.assignments().filter(|(each, _)| only.is_none_or(|id| id == each.id()));
+    let live = assignments
+        .filter_map(|(_, assignment)| roster.get(&assignment.ship.id).ok()?)
         .filter(|unit| unit.exited_at().is_none() && is_meant(unit));
     let (taken, ships): (Vec<Unit>, Vec<Unit>) = live.partition(|unit| unit.taken && task.is_none());
     let (afar, ships): (Vec<Unit>, Vec<Unit>) = ships.into_iter().partition(|unit| unit.remote.is_some());

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use crate::base::process::interrupt::Interrupt;
 use crate::land;
 use crate::land::contains::Standing;
-use crate::land::{Entry, FleetError, Lander, Landing, Watcher, contains};
-use crate::team::{Command, Refusal, Step, Task, TaskId, Team};
-use crate::workflow::OpError;
+use crate::land::{FleetError, Lander, Landing, QueueItem, Watcher, contains};
+use crate::team::{Command, Refusal, RunEvent, Task, TaskId, Team};
+use crate::workflow::WorkflowError;
 use crate::workflow::team::TeamSession;
 
 /// Lands a revert of `id`, if the checks pass without its work.
@@ -16,15 +16,15 @@ pub fn undo(
     id: &TaskId,
     interrupt: Interrupt,
     watcher: Watcher,
-) -> Result<Landing, OpError> {
+) -> Result<Landing, WorkflowError> {
     let team = session.read()?;
-    let ask = session.ask(&team);
+    let ctx = session.context(&team);
     let task =
-        ask.council("undo a task").and_then(|()| ask.task(id)).map_err(|refusal| ask.refuse(refusal))?;
+        ctx.council("undo a task").and_then(|()| ctx.task(id)).map_err(|refusal| ctx.refuse(refusal))?;
     if let Some(pull) = &task.pull {
         return Err(FleetError::NotOurs(pull.address.clone()).into());
     }
-    let not_landed = || ask.refuse(Refusal::NotLanded { task: task.id().clone() });
+    let not_landed = || ctx.refuse(Refusal::NotLanded { task: task.id().clone() });
     let (Some(target), Some(change)) = (&task.landed, task.change()) else { return Err(not_landed().into()) };
     let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
     let repository = project.open()?;
@@ -42,15 +42,15 @@ pub fn undo(
     }
     let built_on = Vec::from_iter(dependents(&team, task).filter(stands).map(|each| each.id().clone()));
     if !built_on.is_empty() {
-        return Err(ask.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
+        return Err(ctx.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
     }
     let staying = team.work().filter(stands).filter(|each| each.id() != task.id());
-    let entry = Entry::undoing(&repository, &team, task, change)?.keeping(&team.charter, staying);
+    let entry = QueueItem::undoing(&repository, &team, task, change)?.keeping(&team.charter, staying);
     let mut lander =
         Lander::new(session.teams.roster, project, target, &tip, interrupt)?.for_run(&team.charter).aside();
     let landing = lander.land(&[entry], watcher)?;
     if !landing.landed.is_empty() && team.ended.is_none() {
-        session.run(Command::Step(Step::Undone { task: task.id().clone() }))?;
+        session.run(Command::Run(RunEvent::Undone { task: task.id().clone() }))?;
     }
     Ok(landing)
 }

@@ -10,8 +10,8 @@ use crate::land::contains::Standing;
 use crate::team::plan::Plan;
 use crate::team::rules::roster;
 use crate::team::{
-    Command, EarlierTask, Event, Reason, Refusal, Revision, Role, Status, Step, Task, TaskId, TaskSpec, Team,
-    rules,
+    Command, EarlierTask, Event, Reason, Refusal, Revision, Role, RunEvent, Status, Task, TaskId, TaskSpec,
+    Team, rules,
 };
 
 /// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`, and
@@ -86,18 +86,20 @@ impl Update {
         let mut revision = Revision::of(if extent.whole { &fresh.charter } else { &team.charter });
         (revision.deadline, revision.budget) = (fresh.charter.deadline, fresh.charter.budget);
         let staffed = if extent.roles { &fresh.charter } else { &team.charter };
-        (revision.crews, revision.hosts) = (staffed.crews.clone(), staffed.hosts.clone());
+        (revision.role_configs, revision.hosts) = (staffed.role_configs.clone(), staffed.hosts.clone());
         if extent.roles {
             let wanted = |role: &Role| fresh.seats.iter().filter(|seat| seat.role == *role).count();
             revision.seats = roster::more_seats(&team.seats, wanted);
-        } else if (&fresh.charter.crews, &fresh.charter.hosts) != (&team.charter.crews, &team.charter.hosts) {
+        } else if (&fresh.charter.role_configs, &fresh.charter.hosts)
+            != (&team.charter.role_configs, &team.charter.hosts)
+        {
             update.changes.push("its roles will change once it has been stopped and resumed".into());
         }
         let keys = revision.differences(&team.charter);
         update.changes.extend((!keys.is_empty()).then(|| format!("changed: {keys}")));
-        update.apply(team, Command::Step(Step::Revised(Box::new(revision))))?;
+        update.apply(team, Command::Run(RunEvent::Revised(Box::new(revision))))?;
 
-        let planned: Vec<TaskId> = team.commission.iter().flat_map(|run| run.planned.to_vec()).collect();
+        let planned: Vec<TaskId> = team.run_config.iter().flat_map(|run| run.planned.to_vec()).collect();
         let was_taken_out = |task: &&Task| {
             extent.whole
                 && task.status == Status::Deferred

@@ -35,7 +35,7 @@ pub const INSIDE: &str = "LEGION_CHECKING";
 /// How long a runner may take to start.
 const STARTUP: Duration = Duration::from_secs(10);
 /// How often a launcher looks for requests. A hundred launchers would use up the file watches that a user may have.
-const LOOK: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const LOG_LINES: usize = 60;
 /// How many bytes are kept of the start of each output, and of its end.
 const KEPT_OUTPUT: usize = 512 << 10;
@@ -104,12 +104,12 @@ impl Listener {
     pub fn serve(self, roster: Roster, unit: &UnitId, runner: impl Fn(Kind) -> Command) {
         loop {
             for job in jobs(roster, unit).filter(|job| job.file("json").exists() && !job.is_running()) {
-                roster.hub.tolerate(
+                roster.hub.ok_or_warn(
                     runner(job.kind).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn(),
                 );
                 time::poll(STARTUP, || (!job.file("json").exists()).then_some(()));
             }
-            std::thread::sleep(LOOK);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }
@@ -119,13 +119,13 @@ pub(super) fn outlast(roster: Roster, unit: &UnitId, log: &mut dyn std::io::Writ
     let left =
         Vec::from_iter(jobs(roster, unit).filter(|job| job.is_running() && !job.file("heard").exists()));
     if !left.is_empty() {
-        roster.hub.tolerate(roster.emit(unit, Event::LeftChecks));
+        roster.hub.ok_or_warn(roster.emit(unit, Event::LeftChecks));
     }
     for job in left {
         while job.is_running() {
-            std::thread::sleep(LOOK);
+            std::thread::sleep(POLL_INTERVAL);
         }
-        roster.hub.tolerate(writeln!(log, "\n{}", job.account()));
+        roster.hub.ok_or_warn(writeln!(log, "\n{}", job.account()));
     }
 }
 
@@ -181,7 +181,7 @@ impl Job<'_> {
                 outputs.iter_mut().filter(|(stream, _)| *stream == Stream::Err || exit.is_some())
             {
                 let mut bytes = Vec::new();
-                hub.tolerate(file.read_to_end(&mut bytes));
+                hub.ok_or_warn(file.read_to_end(&mut bytes));
                 show(*stream, &bytes);
             }
             match exit {
@@ -212,7 +212,7 @@ impl Job<'_> {
         let mut command = Exec::new(legion).args(words).dir(&unit.cwd).env(INSIDE, "1").into_command();
         let code = run_into(&mut command, out, err).ok().and_then(|status| status.code()).unwrap_or(1);
         drop(turn);
-        hub.tolerate(self.roster.emit(self.unit, Event::Checked { span: start.elapsed() }));
+        hub.ok_or_warn(self.roster.emit(self.unit, Event::Checked { span: start.elapsed() }));
         hub.replace(&self.file("exit"), code.to_string().as_bytes())?;
 
         // The asker lets go when it has seen that, or when its tool call is ended.

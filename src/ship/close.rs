@@ -81,13 +81,14 @@ pub fn close(roster: Roster, id: &UnitId, disposal: Disposal) -> Result<Closed, 
     let discard = recovery.is_some() || checkout.as_ref().is_some_and(Checkout::has_submodules);
     let reused =
         checkout.filter(|checkout| disposal == Disposal::Release && checkout.note(Note::Pool).is_some());
-    let put_away = |own: Worktree| match reused.map(|checkout| workplace::release(&own, &checkout, discard)) {
-        Some(Ok(fate)) => Ok(fate),
-        // One that cannot be made as good as new is no use to the run.
-        Some(Err(_)) => workplace::remove(&own, true),
-        None => workplace::remove(&own, discard),
-    };
-    let branch = own.map(put_away).transpose()?;
+    let remove_worktrees =
+        |own: Worktree| match reused.map(|checkout| workplace::release(&own, &checkout, discard)) {
+            Some(Ok(fate)) => Ok(fate),
+            // One that cannot be made as good as new is no use to the run.
+            Some(Err(_)) => workplace::remove(&own, true),
+            None => workplace::remove(&own, discard),
+        };
+    let branch = own.map(remove_worktrees).transpose()?;
 
     let editor = roster.edit()?;
     let unit = editor.update(id, |unit| {
@@ -113,7 +114,7 @@ pub fn recovery_refs(ship: &Handle) -> String {
 pub(super) fn restore_leftovers(roster: Roster, id: &UnitId, checkout: &Checkout) -> Result<(), ShipError> {
     if let Some(reference) = Pointer::at(leftovers(roster, id)).get::<String>() {
         // If they no longer fit, the recovery ref still has them.
-        roster.hub.tolerate(checkout.unrescue(&reference));
+        roster.hub.ok_or_warn(checkout.unrescue(&reference));
         files::remove(&leftovers(roster, id))?;
     }
     Ok(())

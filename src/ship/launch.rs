@@ -40,7 +40,8 @@ pub struct Launch {
     pub argv: Vec<String>,
     pub mux: Mux,
     pub placement: Placement,
-    pub assignment: Option<Assignment>,
+    #[serde(rename = "assignment")]
+    pub turn_info: Option<TurnInfo>,
     /// What is set on top of the spawner's environment. It is stored, so it must hold no secret.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub variables: Vec<(String, String)>,
@@ -53,7 +54,7 @@ pub struct Launch {
 
 /// What a dispatcher adds to a launch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Assignment {
+pub struct TurnInfo {
     pub turn: u32,
     pub variables: Vec<(String, String)>,
     /// What has happened since its last turn, for a conversation that is resumed.
@@ -63,7 +64,8 @@ pub struct Assignment {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub resume: bool,
     /// Written when the command ends, where the dispatcher is watching.
-    pub beacon: PathBuf,
+    #[serde(rename = "beacon")]
+    pub wake_file: PathBuf,
     /// When its launcher ends the turn, if no dispatcher is there to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_limit: Option<TimeLimit>,
@@ -71,9 +73,9 @@ pub struct Assignment {
 
 impl Launch {
     /// One that says where to run. A spawn fills in what to run.
-    pub fn new(mux: Mux, placement: Placement, assignment: Option<Assignment>) -> Self {
+    pub fn new(mux: Mux, placement: Placement, turn_info: Option<TurnInfo>) -> Self {
         let (argv, variables, driver, confined_to) = Default::default();
-        Self { argv, mux, placement, assignment, variables, driver, confined_to }
+        Self { argv, mux, placement, turn_info, variables, driver, confined_to }
     }
 
     /// The variables that tell its commands who they are, and those that were added to them.
@@ -85,7 +87,7 @@ impl Launch {
             ("LEGION_BRIEF", path(&brief_file(roster, &unit.id))),
             ("LEGION_THREAD", unit.spawned.as_ref().and_then(|spawned| spawned.thread.clone())),
         ];
-        let assigned = self.assignment.iter().flat_map(|assignment| &assignment.variables);
+        let assigned = self.turn_info.iter().flat_map(|turn_info| &turn_info.variables);
         let own = own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?)));
         own.chain(assigned.chain(&self.variables).cloned()).collect()
     }
@@ -158,7 +160,7 @@ pub(super) fn start(
     let ran = |now: &Unit| now.processes.len() > 1 || matches!(now.life, Life::Ended { .. });
     let lost = || pane.backend().probe(&pane) == Liveness::Dead;
     time::poll_no_faster(LAUNCHING, STARTUP, || (reload().as_ref().is_some_and(ran) || lost()).then_some(()));
-    if launch.assignment.is_some() && reload().as_ref().is_some_and(ran) {
+    if launch.turn_info.is_some() && reload().as_ref().is_some_and(ran) {
         // Its dispatcher watches it from here on.
         return Ok(roster.require(&unit.id)?);
     }
@@ -229,10 +231,10 @@ pub(super) fn stop(roster: Roster, unit: &Unit) -> Result<(), ShipError> {
     }
     if local && let Some(pane) = &unit.pane {
         // The process is gone, so a pane that stays is untidy and no more.
-        roster.hub.tolerate(pane.backend().close(pane));
+        roster.hub.ok_or_warn(pane.backend().close(pane));
     }
     if !processes.is_empty() {
-        roster.hub.tolerate(driver::conclude(roster, unit, None, String::new));
+        roster.hub.ok_or_warn(driver::conclude(roster, unit, None, String::new));
     }
     Ok(())
 }

@@ -12,9 +12,9 @@ use std::sync::Arc;
 use signal_hook::consts::{SIGINT, SIGQUIT};
 
 use super::checks::{self, Listener};
-use super::launch::{self, Assignment, GRACE, Launch};
+use super::launch::{self, GRACE, Launch, TurnInfo};
 use super::screen::{self, Recording};
-use super::{ShipError, outfit, ticket};
+use super::{ShipError, finalize_command, ticket};
 use crate::base::name::Word;
 use crate::base::process::exec::Exec;
 use crate::base::process::{Process, family};
@@ -56,17 +56,17 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     let (Some(mut launch), Life::Starting, true) = (Launch::load(roster, id)?, unit.life, admitted) else {
         return Err(ShipError::DidNotStart { handle: unit.handle, why: "its spawn was given up".into() });
     };
-    let scratch = outfit::complete(&unit, &mut launch)?;
+    let scratch = finalize_command::complete(&unit, &mut launch)?;
     if launch.mux == Mux::Headless {
         // This fails only for a group leader, which is then apart from the spawner already.
         let _ = rustix::process::setsid();
     }
     // Ctrl-C is meant for the command. Unlike ignoring a signal, catching it is not inherited.
     for signal in [SIGINT, SIGQUIT] {
-        roster.hub.tolerate(signal_hook::flag::register(signal, Arc::default()));
+        roster.hub.ok_or_warn(signal_hook::flag::register(signal, Arc::default()));
     }
     // Whoever sees it running must not find the events of an earlier launch to be the latest.
-    roster.hub.tolerate(driver::begin(roster, &unit, &launch.driver));
+    roster.hub.ok_or_warn(driver::begin(roster, &unit, &launch.driver));
     let me = Vec::from_iter(Process::current());
     roster.update(id, |unit| (unit.life, unit.processes) = (Life::Running, me.clone()))?;
 
@@ -87,13 +87,13 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
         keep_to_worktree(&mut command, &checkout, &commands.search_path());
     }
     if unit.is_an_agent()
-        && let Some(listener) = roster.hub.tolerate(Listener::open(roster, id))
+        && let Some(listener) = roster.hub.ok_or_warn(Listener::open(roster, id))
     {
         std::thread::spawn(move || commands.serve(listener));
     }
     let running = Running::start(roster, &unit, &launch, command);
     let started = running.as_ref().ok().and_then(|running| running.child.process.clone());
-    if let Some(Assignment { turn, time_limit: Some(limit), .. }) = launch.assignment.clone() {
+    if let Some(TurnInfo { turn, time_limit: Some(limit), .. }) = launch.turn_info.clone() {
         let (hub, id, command) = (Hub::at(roster.hub.root().to_owned()), id.clone(), started.clone());
         let is_paused = host.is_paused;
         std::thread::spawn(move || {
@@ -101,18 +101,18 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
             family::end(command.as_slice(), GRACE);
         });
     }
-    roster.hub.tolerate(roster.update(id, |unit| unit.processes.extend(started)));
+    roster.hub.ok_or_warn(roster.update(id, |unit| unit.processes.extend(started)));
     drop(held);
     let finish = |running: Running| running.finish(roster, &unit, &launch.driver, host, &me);
     let code = running.and_then(finish).unwrap_or_else(|error| {
         let program = launch.argv.first().map_or("", String::as_str);
         let log = screen::open_log(roster, id);
-        roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "cannot run {program}: {error}")));
+        roster.hub.ok_or_warn(log.and_then(|mut log| writeln!(log, "cannot run {program}: {error}")));
         NOT_FOUND
     });
 
     screen::keep(roster, &unit);
-    roster.hub.tolerate(launch::conclude(roster, id, Some(code)));
+    roster.hub.ok_or_warn(launch::conclude(roster, id, Some(code)));
     record_exit(roster, &launch, id, &me, code)?;
     // This process may end with its pane.
     drop(scratch);
@@ -137,8 +137,8 @@ fn record_exit(
         editor.save(&unit)?;
         editor.note(id, Turn::Ended, format!("with exit code {code}"))?;
     }
-    if let Some(assignment) = &launch.assignment {
-        roster.hub.tolerate(Pointer::at(assignment.beacon.clone()).rewrite(id.as_str()));
+    if let Some(turn_info) = &launch.turn_info {
+        roster.hub.ok_or_warn(Pointer::at(turn_info.wake_file.clone()).rewrite(id.as_str()));
     }
     Ok(())
 }
@@ -223,7 +223,7 @@ impl Commands {
             exec = exec.env("LEGION_THREAD", thread);
         }
         let mut command = exec.into_command();
-        command.envs(launch.assignment.iter().flat_map(|assignment| assignment.variables.clone()));
+        command.envs(launch.turn_info.iter().flat_map(|turn_info| turn_info.variables.clone()));
         command.envs(launch.variables.clone());
         command
     }

@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::ShipError;
-use super::latitude::Latitude;
 use super::launch::{self, Launch};
+use super::permissions::Permissions;
 use crate::base::sandbox;
 use crate::base::text::command_line;
 use crate::driver::{Driver, DriverConfig, ToolKind};
@@ -30,7 +30,8 @@ pub struct RunSpec {
     pub instructions: Option<String>,
     /// What an ACP agent may do without the Council, if not the default.
     pub allow: Option<Vec<ToolKind>>,
-    pub latitude: Latitude,
+    #[serde(rename = "latitude")]
+    pub permissions: Permissions,
     /// The programs that it must be able to run, if it is unattended.
     pub programs: Vec<String>,
     /// Whether to start a first turn.
@@ -49,7 +50,7 @@ impl RunSpec {
             Named::Dialect(harness) => (harness, None, command),
             Named::Acp(line) => (Harness::Acp, Some(name.clone()), command.or(Some(line))),
         };
-        let (model, effort, instructions, allow, latitude, programs, extra) = Default::default();
+        let (model, effort, instructions, allow, permissions, programs, extra) = Default::default();
         Ok(Self {
             harness,
             alias,
@@ -58,7 +59,7 @@ impl RunSpec {
             effort,
             instructions,
             allow,
-            latitude,
+            permissions,
             programs,
             wake: true,
             extra,
@@ -83,7 +84,7 @@ impl RunSpec {
         if self.allow.is_some() && self.harness != Harness::Acp {
             return Err(ShipError::AllowNeedsAcp(self.harness));
         }
-        if self.latitude.sandbox && self.command.is_none() && self.harness.is_known_program() {
+        if self.permissions.sandbox && self.command.is_none() && self.harness.is_known_program() {
             return Err(ShipError::SandboxNeedsCommand(self.harness));
         }
         Ok(match &self.command {
@@ -100,16 +101,19 @@ impl RunSpec {
     /// Whether its harness runs in print mode. An unattended one does in a pane too: there it reports its cost and
     /// what it was refused, meets no dialog, and can always be resumed.
     pub fn prints(&self, mux: Mux) -> bool {
-        let is_alone = self.latitude.unattended && self.wake && !self.harness.traits().json_output.is_empty();
+        let is_alone =
+            self.permissions.unattended && self.wake && !self.harness.traits().json_output.is_empty();
         self.command.is_none() && (mux == Mux::Headless || is_alone)
     }
 
     /// What is closed to it and what to do instead, for its brief; nothing, if it is not held in bounds.
     pub fn bounds(&self) -> String {
-        let own = self.command.is_none() && self.latitude.unattended;
+        let own = self.command.is_none() && self.permissions.unattended;
         match self.harness.dialect().restraint().filter(|_| own) {
             Some(restraint) => restraint.advice(&self.programs, self.harness.traits()),
-            None if self.latitude.sandbox => "You can write only in this worktree and in $TMPDIR.".to_owned(),
+            None if self.permissions.sandbox => {
+                "You can write only in this worktree and in $TMPDIR.".to_owned()
+            }
             None => String::new(),
         }
     }
@@ -145,7 +149,7 @@ impl RunSpec {
             model: self.model.as_deref(),
             effort: self.effort.as_deref(),
             instructions: self.instructions.as_deref(),
-            unattended: self.latitude.unattended.then_some(&self.programs),
+            unattended: self.permissions.unattended.then_some(&self.programs),
             site,
             extra: &self.extra,
             ..Invocation::default()
@@ -164,7 +168,7 @@ impl RunSpec {
         let resumes = launch.driver.resumes.take();
         launch.driver = DriverConfig { kind, model: self.model.clone(), resumes, ..DriverConfig::default() };
         if !self.behind().traits().takes_hooks {
-            roster.hub.tolerate(install_hooks(self.behind(), unit));
+            roster.hub.ok_or_warn(install_hooks(self.behind(), unit));
         }
         let site = Site {
             environment,
@@ -173,7 +177,7 @@ impl RunSpec {
         };
         let writable = self.writable(roster, unit, &site);
         launch.confined_to =
-            self.latitude.sandbox.then(|| [vec![unit.cwd.clone()], writable.clone()].concat());
+            self.permissions.sandbox.then(|| [vec![unit.cwd.clone()], writable.clone()].concat());
         let first_turn =
             if self.wake { first_turn(unit, &launch::brief_file(roster, &unit.id), launch) } else { None };
         match &self.command {
@@ -200,12 +204,12 @@ impl RunSpec {
         let top = unit.own_worktree().map(|(own, _)| own.root.clone()).filter(|top| *top != unit.cwd);
         let home = site.variable("HOME");
         let listed =
-            self.latitude.writable.iter().map(|path| sandbox::provide(path, &unit.cwd, home.as_deref()));
+            self.permissions.writable.iter().map(|path| sandbox::provide(path, &unit.cwd, home.as_deref()));
         [roster.hub.root().to_owned()].into_iter().chain(git).chain(top).chain(listed).collect()
     }
 
     fn allowed_kinds(&self) -> Vec<ToolKind> {
-        let working = self.latitude.unattended.then_some([ToolKind::Edit, ToolKind::Execute]);
+        let working = self.permissions.unattended.then_some([ToolKind::Edit, ToolKind::Execute]);
         self.allow
             .clone()
             .unwrap_or(ToolKind::HARMLESS.into())
@@ -238,7 +242,7 @@ impl RunSpec {
             roster.hub.warn(format!("{} has no setting for effort, so that was left out", self.harness));
         }
         if let Some(checkout) = &checkout
-            && self.latitude.unattended
+            && self.permissions.unattended
             && dialect.restraint() == Some(Restraint::Sandbox)
         {
             ignore_placeholders(self.harness, checkout, &site, launch)?;
@@ -320,7 +324,7 @@ fn program_of(line: &str) -> Option<&str> {
 fn first_turn(unit: &Unit, brief: &Path, launch: &Launch) -> Option<String> {
     let thread = unit.spawned.as_ref()?.thread.as_ref()?;
     if launch.driver.resumes.is_some() {
-        let news = launch.assignment.as_ref().map_or("", |assignment| &assignment.news);
+        let news = launch.turn_info.as_ref().map_or("", |turn_info| &turn_info.news);
         return Some(format!(
             "You are still {}, in the same worktree. Go on from where you were.\n\n{news}\n\n\
              Your brief at {} is up to date. Finish with the command that it gives.",
@@ -328,7 +332,7 @@ fn first_turn(unit: &Unit, brief: &Path, launch: &Launch) -> Option<String> {
             brief.display(),
         ));
     }
-    let finish = match launch.assignment {
+    let finish = match launch.turn_info {
         Some(_) => "Finish with the command that it gives.".to_owned(),
         None => format!("Then report with: legion mail send --reply-to {thread} --body \"what you did\""),
     };

@@ -86,6 +86,6 @@ pub(super) fn keep(roster: Roster, unit: &Unit) {
     let screen = unit.screen_pane().and_then(|pane| pane.backend().read(pane, KEPT_HISTORY).ok());
     if let Some(screen) = screen.filter(|screen| !screen.trim().is_empty()) {
         let log = open_log(roster, &unit.id);
-        roster.hub.tolerate(log.and_then(|mut log| writeln!(log, "{}", screen.trim_end())));
+        roster.hub.ok_or_warn(log.and_then(|mut log| writeln!(log, "{}", screen.trim_end())));
     }
 }

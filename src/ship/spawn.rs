@@ -105,7 +105,7 @@ pub(super) fn spawn_as(
                 .map_err(ShipError::from)
                 .and_then(|_held| roll_back(roster, &unit.id))
         };
-        roster.hub.tolerate(undo());
+        roster.hub.ok_or_warn(undo());
     })
 }
 
@@ -183,7 +183,7 @@ pub fn clear_abandoned(roster: Roster) -> Result<Vec<Handle>, ShipError> {
         };
         if roster.get(&unit.id)?.as_ref().is_some_and(abandoned)
             && !used()
-            && roster.hub.tolerate(roll_back(roster, &unit.id)).is_some()
+            && roster.hub.ok_or_warn(roll_back(roster, &unit.id)).is_some()
         {
             cleared.push(unit.handle);
         }

@@ -61,7 +61,7 @@ impl TimeLimit {
             let spent = self.budget.filter(|budget| start.elapsed() >= *budget).map(|_| Expired::Budget);
             let expired = spent.or((worked >= self.deadline).then_some(Expired::Deadline(self.deadline)));
             if let Some(expired) = expired.filter(|_| !roster.hub.is_locked(&self.dispatcher)) {
-                roster.hub.tolerate(roster.hub.replace_json(&file(roster, unit), &(turn, expired)));
+                roster.hub.ok_or_warn(roster.hub.replace_json(&file(roster, unit), &(turn, expired)));
                 return;
             }
         }

@@ -25,7 +25,7 @@ pub fn last_run(roster: Roster, unit: &Unit) -> Result<Option<u32>, HubError> {
     let has_begun =
         |launch: &Launch| launch.driver.resumes.is_none() || driver::resumable(roster, &unit.id).is_some();
     let launch = Launch::load(roster, &unit.id)?.filter(has_begun);
-    Ok(launch.and_then(|launch| launch.assignment).map(|assignment| assignment.turn))
+    Ok(launch.and_then(|launch| launch.turn_info).map(|turn_info| turn_info.turn))
 }
 
 /// Spawns `id` as ordered or, if it has its worktree still, starts it there again with the new brief:
@@ -36,7 +36,7 @@ pub fn start(roster: Roster, id: &UnitId, mut order: Order, context: LaunchConte
         drop(held);
         return spawn::spawn_as(roster, id.clone(), order, context).map(drop);
     };
-    let turn = order.launch.assignment.as_ref().map(|assignment| assignment.turn);
+    let turn = order.launch.turn_info.as_ref().map(|turn_info| turn_info.turn);
     if last_run(roster, &unit)? == turn {
         return Ok(());
     }
@@ -55,7 +55,7 @@ pub fn start(roster: Roster, id: &UnitId, mut order: Order, context: LaunchConte
     let fits = own
         .is_some_and(|(own, origin)| own.root.exists() && pinned.is_none_or(|commit| *commit == origin.base));
     if was_fitted && fits {
-        let is_asked = order.launch.assignment.as_ref().is_some_and(|assignment| assignment.resume);
+        let is_asked = order.launch.turn_info.as_ref().is_some_and(|turn_info| turn_info.resume);
         if is_asked
             && unit.harness_name() == Some(order.spec.harness_name())
             && order.spec.can_resume(order.launch.mux)

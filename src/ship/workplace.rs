@@ -126,7 +126,7 @@ impl WorktreePlan {
             checkout.switch_to_branch(branch, start)?;
         }
         self.pool().map(|pool| checkout.set_note(Note::Pool, pool)).transpose()?;
-        worktree::furnish(hub, &self.source, &checkout, &self.folder)?;
+        worktree::prepare_worktree(hub, &self.source, &checkout, &self.folder)?;
         self.setup.run(hub, &self.source, &checkout)?;
         Ok(checkout)
     }

@@ -31,13 +31,13 @@ pub struct Mission {
     pub sdd: Sdd,
     /// Its team, and the task that it has in hand there.
     pub team: Option<TeamId>,
-    pub task: Option<Assignment>,
+    pub task: Option<CurrentTask>,
     /// Why the Council is needed, if it is.
     pub needs: Vec<String>,
 }
 
 /// The task that a ship has in hand.
-pub struct Assignment {
+pub struct CurrentTask {
     pub task: Task,
     pub unverified: bool,
 }
@@ -58,28 +58,28 @@ pub struct Progress {
 pub struct Inspection {
     pub status: Status,
     asking: Option<String>,
-    glimpse: Glimpse,
+    worktree_status: WorktreeStatus,
 }
 
 /// The part of that which only a ship's own machine can learn.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Glimpse {
+pub struct WorktreeStatus {
     /// `None` if its worktree is missing.
     git: Option<Progress>,
     /// What its governor has noticed.
     trouble: Option<String>,
 }
 
-impl Glimpse {
+impl WorktreeStatus {
     const FILE: &str = "glimpse.json";
 
     /// A look at `unit`, or the last that its host has sent.
     pub fn of(roster: Roster, unit: &Unit) -> Self {
         if unit.remote.is_some() {
-            let sent = roster.hub.tolerate(files::read_json(&roster.file(&unit.id, Self::FILE))).flatten();
+            let sent = roster.hub.ok_or_warn(files::read_json(&roster.file(&unit.id, Self::FILE))).flatten();
             return sent.unwrap_or(Self { git: Some(Progress::default()), trouble: None });
         }
-        let of = |checkout| roster.hub.tolerate(progress(unit, &checkout)).unwrap_or_default();
+        let of = |checkout| roster.hub.ok_or_warn(progress(unit, &checkout)).unwrap_or_default();
         let git =
             unit.worktree.as_ref().map_or(Some(Progress::default()), |own| Checkout::open(&own.root).map(of));
         Self { git, trouble: Governor::of(roster, &unit.id).peek().trouble() }
@@ -116,7 +116,7 @@ pub fn missions(
 /// Asks git and the multiplexer about one ship.
 pub fn inspect(roster: Roster, unit: &Unit) -> Inspection {
     let (status, asking) = roster.condition(unit);
-    Inspection { status, asking, glimpse: Glimpse::of(roster, unit) }
+    Inspection { status, asking, worktree_status: WorktreeStatus::of(roster, unit) }
 }
 
 /// The rows of ships that have been inspected, in the order of [`missions`].
@@ -129,7 +129,7 @@ pub fn assemble(
     let requests = Decisions::of(roster).open()?;
     let mut missions: Vec<Mission> = inspected
         .into_iter()
-        .filter_map(|(unit, seen)| survey(roster, teams, &requests, unit, seen))
+        .filter_map(|(unit, seen)| change_summary(roster, teams, &requests, unit, seen))
         .collect();
     let mut ledgers = HashMap::new();
     for mission in &mut missions {
@@ -146,21 +146,21 @@ pub fn assemble(
     Ok(missions)
 }
 
-fn survey(
+fn change_summary(
     roster: Roster,
     teams: &[Team],
     requests: &[Decision],
     unit: Unit,
     seen: Inspection,
 ) -> Option<Mission> {
-    let Inspection { status, asking, glimpse: Glimpse { git, trouble } } = seen;
+    let Inspection { status, asking, worktree_status: WorktreeStatus { git, trouble } } = seen;
     if status == Status::Exited
         && unit.remote.is_none()
         && !unit.own_worktree().is_some_and(|(own, _)| own.root.exists())
     {
         return None;
     }
-    let dispatched = teams.iter().find(|team| team.posting_of(&unit.id).is_some());
+    let dispatched = teams.iter().find(|team| team.assignment_of(&unit.id).is_some());
     let mut needs = Vec::from_iter(asking.clone());
     match unit.life {
         // Its dispatcher sees to that.
@@ -177,11 +177,11 @@ fn survey(
         needs.push("its worktree is missing".to_owned());
     }
     let git = git.unwrap_or_default();
-    let unread = roster.hub.tolerate(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
+    let unread = roster.hub.ok_or_warn(Inbox::of(roster.hub, &unit.id).unread()).map_or(0, |ids| ids.len());
     let team = dispatched.or_else(|| teams.iter().find(|team| team.seat_of(&unit.id).is_some()));
     let task = team.and_then(|team| {
         team.task_of(&unit.id)
-            .map(|task| Assignment { task: task.clone(), unverified: team.is_unverified(task) })
+            .map(|task| CurrentTask { task: task.clone(), unverified: team.is_unverified(task) })
     });
     let awaits_ruling = |team, task| {
         requests.iter().any(|request| request.id == team::store::questions::id(team, Some(task)))

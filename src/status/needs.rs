@@ -12,7 +12,7 @@ use crate::ship::screen;
 use crate::team::rules::flow;
 use crate::team::store::{Teams, dispatcher_lock, questions};
 use crate::team::text::next;
-use crate::team::{Pause, PostingState, Question, Status, Task, Team, TeamId, gate};
+use crate::team::{AssignmentState, Concern, Pause, Status, Task, Team, TeamId, gate};
 use crate::unit::{Handle, Roster, UnitId};
 
 const SCREEN_LINES: usize = 15;
@@ -73,12 +73,12 @@ pub fn unattended(roster: Roster, team: &Team) -> Option<Need> {
 pub fn waiting(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
     let mut needs = asked(roster, std::slice::from_ref(team))?;
     needs.retain(|need| need.team.as_ref() == Some(team.id()));
-    for (task, posting) in team.postings().filter(|(task, _)| !task.status.is_done()) {
-        let Some(unit) = roster.get(&posting.ship.id)? else { continue };
-        let (question, answer) = match &posting.stalled {
+    for (task, assignment) in team.assignments().filter(|(task, _)| !task.status.is_done()) {
+        let Some(unit) = roster.get(&assignment.ship.id)? else { continue };
+        let (question, answer) = match &assignment.stalled {
             _ if unit.paused => ("is paused", "resume"),
             Some(why)
-                if posting.state == PostingState::Running
+                if assignment.state == AssignmentState::Running
                     && needs.iter().all(|need| need.from != unit.handle) =>
             {
                 (why.as_str(), "jump")
@@ -124,14 +124,14 @@ pub fn subject<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, O
 }
 
 /// The team, and the number of its dispatcher's question, for which `request` stands.
-pub fn question<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, u32, &'t Question)> {
+pub fn question<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, u32, &'t Concern)> {
     let mut open = teams
         .iter()
-        .flat_map(|team| team.questions.iter().map(move |(number, question)| (team, *number, question)));
+        .flat_map(|team| team.concerns.iter().map(move |(number, question)| (team, *number, question)));
     open.find(|(team, number, _)| questions::asked_id(team, *number) == request.id)
 }
 
-fn about_question(request: Decision, team: &Team, question: &Question) -> Need {
+fn about_question(request: Decision, team: &Team, question: &Concern) -> Need {
     let task = question.task().and_then(|id| team.task(id));
     let denial = if task.is_some() { "defer it" } else { "end the run" };
     let whole = about_team(team, String::new(), "");
@@ -288,12 +288,12 @@ fn about_ship(roster: Roster, unit: &crate::unit::Unit, question: &str, verb: &s
 fn paused(team: &Team) -> Option<Need> {
     let reason = team.paused.as_ref()?;
     let is_asked = matches!(reason, Pause::Tokens { .. })
-        && team.questions.values().any(|open| open.is_about_budget_of(None));
+        && team.concerns.values().any(|open| open.is_about_budget_of(None));
     if is_asked || team.tasks.iter().any(|task| task.status == Status::Locked) {
         return None;
     }
     let command = team
-        .run
+        .governance
         .as_ref()
         .and_then(|run| next::governing(team, run))
         .unwrap_or_else(|| "legion team resume".into());

@@ -100,8 +100,8 @@ impl<'h> Overviewer<'h> {
         self.usage.retain(|id, _| !departed.contains(id));
         let closed: HashSet<&UnitId> = teams
             .iter()
-            .flat_map(Team::postings)
-            .map(|(_, posting)| &posting.ship.id)
+            .flat_map(Team::assignments)
+            .map(|(_, assignment)| &assignment.ship.id)
             .filter(|id| !self.readers.contains(id))
             .collect();
         self.usage.retain(|id, _| self.known.contains_key(id) || closed.contains(id));

@@ -10,7 +10,7 @@ use crate::mux::{Mux, Pane};
 
 /// What the caller's environment says about it.
 #[derive(Clone, Debug, Default)]
-pub struct Surroundings {
+pub struct CallerEnv {
     pub cwd: PathBuf,
     pub harness: Option<Harness>,
     /// The harness's own id for the conversation.
@@ -25,7 +25,7 @@ pub struct Surroundings {
     pub at_terminal: bool,
 }
 
-impl Surroundings {
+impl CallerEnv {
     /// Where a new unit runs, unless a flag says otherwise.
     pub fn usual_mux(&self) -> Mux {
         self.pane.as_ref().map(|pane| pane.mux).or(self.mux).unwrap_or(Mux::Tmux)
@@ -44,37 +44,33 @@ pub enum Caller {
 
 impl Roster<'_> {
     /// The unit bound to the conversation, else the one named, else the one bound to the pane.
-    pub fn caller(&self, around: &Surroundings) -> Result<Caller, UnitError> {
-        let by_conversation = around.conversation.as_deref().map(|id| self.by_conversation(id));
-        let bound = match (by_conversation.transpose()?.flatten(), &around.named, &around.pane) {
+    pub fn caller(&self, env: &CallerEnv) -> Result<Caller, UnitError> {
+        let by_conversation = env.conversation.as_deref().map(|id| self.by_conversation(id));
+        let bound = match (by_conversation.transpose()?.flatten(), &env.named, &env.pane) {
             (Some(unit), ..) => Some(unit),
             (None, Some(name), _) => self.by_name(name)?.filter(|unit| !unit.id.is_council()),
             (None, None, Some(pane)) => self.by_pane(pane)?,
             (None, None, None) => None,
         };
         // One harness gives its commands no conversation id, but its hook has bound the process above them.
-        let by_descent = bound.is_none()
-            && around.named.is_none()
-            && around.harness.is_some()
-            && around.conversation.is_none();
-        Ok(match if by_descent { self.ancestor(|unit| unit.harness == around.harness)? } else { bound } {
+        let by_descent =
+            bound.is_none() && env.named.is_none() && env.harness.is_some() && env.conversation.is_none();
+        Ok(match if by_descent { self.ancestor(|unit| unit.harness == env.harness)? } else { bound } {
             Some(unit) => {
                 self.touch(&unit.id, Time::now());
                 Caller::Unit(Box::new(unit))
             }
-            None if around.named.is_none() && around.harness.is_none() && !self.is_powerless() => {
-                Caller::Council
-            }
-            None => Caller::Stranger(around.named.clone()),
+            None if env.named.is_none() && env.harness.is_none() && !self.is_powerless() => Caller::Council,
+            None => Caller::Stranger(env.named.clone()),
         })
     }
 
     /// The caller of a command that needs authority. A process that descends from a spawned unit
     /// is the nearest such unit, whatever its variables say.
-    pub fn accountable_caller(&self, around: &Surroundings) -> Result<Caller, UnitError> {
+    pub fn accountable_caller(&self, env: &CallerEnv) -> Result<Caller, UnitError> {
         match self.ancestor(|unit| unit.spawned.is_some())? {
             Some(unit) => Ok(Caller::Unit(Box::new(unit))),
-            None => self.caller(around),
+            None => self.caller(env),
         }
     }
 

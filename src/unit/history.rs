@@ -39,7 +39,7 @@ impl Roster<'_> {
     /// The unit's turning points, oldest first. A damaged line is warned of and left out.
     pub fn history(&self, id: &UnitId) -> Result<Vec<Entry>, HubError> {
         let lines = self.journal(id).read()?;
-        Ok(lines.into_iter().filter_map(|line| self.hub.tolerate(line)).collect())
+        Ok(lines.into_iter().filter_map(|line| self.hub.ok_or_warn(line)).collect())
     }
 
     pub(super) fn journal(&self, id: &UnitId) -> Journal<Entry> {

@@ -11,7 +11,7 @@ pub struct Powerless(Set, String);
 
 impl Roster<'_> {
     /// Keeps what this process starts from passing for the Council, until the result is dropped.
-    pub fn lay_down_powers(&self) -> Result<Powerless, HubError> {
+    pub fn drop_council_rights(&self) -> Result<Powerless, HubError> {
         let (set, own) =
             (self.hub.set("powerless"), Process::current().map(|own| own.key()).unwrap_or_default());
         for key in set.members::<String>()? {

@@ -1,6 +1,6 @@
 //! Joining the roster, and changing one's name on it.
 
-use super::caller::{Caller, Surroundings};
+use super::caller::{Caller, CallerEnv};
 use super::history::Turn;
 use super::{Editor, Handle, Life, Roster, Unit, UnitError, UnitId, Worktree, authority};
 use crate::base::process::Liveness;
@@ -18,23 +18,23 @@ pub struct Registration {
 
 impl Roster<'_> {
     /// Registers the caller, or refreshes its record.
-    pub fn register(&self, around: &Surroundings, wish: Registration) -> Result<Unit, UnitError> {
+    pub fn register(&self, env: &CallerEnv, wish: Registration) -> Result<Unit, UnitError> {
         // Taking the lock creates the hub, which a refusal must not.
-        if self.caller(around)?.unit().is_none() {
-            new_id(around)?;
+        if self.caller(env)?.unit().is_none() {
+            new_id(env)?;
         }
         wish.handle.as_ref().map(Handle::require_unreserved).transpose()?;
         let editor = self.edit()?;
-        let before = self.caller(around)?.unit().cloned();
+        let before = self.caller(env)?.unit().cloned();
         let mut unit = match &before {
             Some(unit) if unit.is_standing() => return Err(UnitError::Standing(unit.handle.clone())),
             Some(unit) => unit.clone(),
-            None => Unit::new(new_id(around)?, Handle::like(""), around.cwd.clone()),
+            None => Unit::new(new_id(env)?, Handle::like(""), env.cwd.clone()),
         };
-        bind(&mut unit, around);
+        bind(&mut unit, env);
         // An ACP agent's commands carry the marks of whatever harness is behind it.
         if !unit.is_prompted() || unit.processes.is_empty() {
-            unit.harness = wish.harness.or(around.harness).or(unit.harness).or(Some(Harness::Shell));
+            unit.harness = wish.harness.or(env.harness).or(unit.harness).or(Some(Harness::Shell));
             unit.alias = None;
         }
         let kept = before.as_ref().map(|before| before.handle.clone());
@@ -53,8 +53,8 @@ impl Roster<'_> {
     }
 
     /// Makes the caller the exited unit `name`, with its id and its mail.
-    pub fn adopt(&self, around: &Surroundings, name: &str) -> Result<Unit, UnitError> {
-        let caller = self.accountable_caller(around)?;
+    pub fn adopt(&self, env: &CallerEnv, name: &str) -> Result<Unit, UnitError> {
+        let caller = self.accountable_caller(env)?;
         authority::require_unspawned(&caller, "adopt another unit")?;
         self.resolve(name)?;
         let editor = self.edit()?;
@@ -67,12 +67,12 @@ impl Roster<'_> {
         }
         editor.require_free(&unit.handle, &unit.id)?;
         unit.retire();
-        bind(&mut unit, around);
-        (unit.harness, unit.alias) = (around.harness.or(Some(Harness::Shell)), None);
+        bind(&mut unit, env);
+        (unit.harness, unit.alias) = (env.harness.or(Some(Harness::Shell)), None);
         editor.save(&unit)?;
         editor.note(&unit.id, Turn::Adopted, "")?;
         // One conversation or pane is one unit, so the one that it was until now is over.
-        if let Some(former) = caller.unit().filter(|former| former.id != unit.id && around.named.is_none()) {
+        if let Some(former) = caller.unit().filter(|former| former.id != unit.id && env.named.is_none()) {
             editor.update(&former.id, Unit::retire)?;
         }
         Ok(unit)
@@ -94,8 +94,8 @@ impl Roster<'_> {
 }
 
 /// An unknown `$LEGION_UNIT` becomes the id, so that a script can choose its own.
-fn new_id(around: &Surroundings) -> Result<UnitId, UnitError> {
-    match &around.named {
+fn new_id(env: &CallerEnv) -> Result<UnitId, UnitError> {
+    match &env.named {
         Some(name) if Handle::council().matches(name) || name.starts_with("standing-") => {
             Err(UnitError::Reserved(name.clone()))
         }
@@ -105,7 +105,7 @@ fn new_id(around: &Surroundings) -> Result<UnitId, UnitError> {
 }
 
 /// Ties `unit` to where the caller is. A running spawned unit stays where it was put.
-fn bind(unit: &mut Unit, around: &Surroundings) {
+fn bind(unit: &mut Unit, env: &CallerEnv) {
     let ended = unit.has_provably_ended();
     if ended {
         unit.life = Life::Running;
@@ -113,23 +113,23 @@ fn bind(unit: &mut Unit, around: &Surroundings) {
         (unit.agent, unit.conversation, unit.pane) = (None, None, None);
     }
     // A command, unlike a hook, may be unable to see the pane and the process that it is in.
-    let blind = around.conversation.is_some() && around.conversation == unit.conversation;
-    if around.agent.is_some() || (around.conversation.is_some() && !blind) {
-        unit.agent.clone_from(&around.agent);
+    let blind = env.conversation.is_some() && env.conversation == unit.conversation;
+    if env.agent.is_some() || (env.conversation.is_some() && !blind) {
+        unit.agent.clone_from(&env.agent);
     }
-    unit.conversation = around.conversation.clone().or(unit.conversation.take());
+    unit.conversation = env.conversation.clone().or(unit.conversation.take());
     if unit.spawned.is_some() && !ended {
         return;
     }
     unit.host = this_machine::name();
-    let pane = around.pane.as_ref().and_then(Pane::pinned);
+    let pane = env.pane.as_ref().and_then(Pane::pinned);
     if pane.is_some() || !blind {
         unit.pane = pane;
     }
     // A worktree that a spawn made stays the unit's own, or nothing would ever remove it.
     if !unit.own_worktree().is_some_and(|(worktree, _)| worktree.root.exists()) {
-        unit.cwd = around.cwd.clone();
-        unit.worktree = Checkout::find(&around.cwd).as_ref().map(Worktree::borrowed);
+        unit.cwd = env.cwd.clone();
+        unit.worktree = Checkout::find(&env.cwd).as_ref().map(Worktree::borrowed);
     }
 }
 

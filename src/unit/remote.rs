@@ -19,7 +19,8 @@ pub struct Remote {
     /// If it has a pane that `ssh` can reach: the destination, and the command there that attaches to it.
     pub pane: Option<(String, Vec<String>)>,
     /// Writing this wakes its dispatcher.
-    pub beacon: PathBuf,
+    #[serde(rename = "beacon")]
+    pub wake_file: PathBuf,
 }
 
 impl Remote {
@@ -40,7 +41,7 @@ impl Remote {
 
     /// Has its dispatcher look at once for what is to be passed on. Otherwise that takes a second.
     pub fn wake_dispatcher(&self) {
-        let _ = watch::wake(self.beacon.clone());
+        let _ = watch::wake(self.wake_file.clone());
     }
 }
 

@@ -136,7 +136,7 @@ impl<'h> Roster<'h> {
 
     fn load(&self, ids: impl IntoIterator<Item = UnitId>) -> Vec<Unit> {
         let mut units: Vec<Unit> =
-            ids.into_iter().filter_map(|id| self.hub.tolerate(self.get(&id))?).collect();
+            ids.into_iter().filter_map(|id| self.hub.ok_or_warn(self.get(&id))?).collect();
         units.sort_by(|a, b| (a.created_at, &a.id).cmp(&(b.created_at, &b.id)));
         units
     }

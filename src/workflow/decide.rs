@@ -1,14 +1,14 @@
 //! The Council's answer to something that was put to it.
 
-use super::OpError;
+use super::WorkflowError;
 use crate::decision::rules::Refusal;
 use crate::decision::{Decision, DecisionError, Decisions, State, Words, rules};
 use crate::mail::{Draft, Inbox, Label, Message, outbox};
 use crate::ship::doorbell;
 use crate::status::needs;
 use crate::team::store::Teams;
-use crate::team::{Command, Step, Task, Team};
-use crate::unit::caller::{Caller, Surroundings};
+use crate::team::{Command, RunEvent, Task, Team};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Party, Roster};
 
 /// What the Council says.
@@ -26,8 +26,8 @@ pub enum Decided {
 }
 
 /// Answers the request or the message that `id` names. Only the Council may.
-pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -> Result<Decided, OpError> {
-    if !matches!(roster.accountable_caller(around)?, Caller::Council) {
+pub fn decide(roster: Roster, env: &CallerEnv, id: &str, answer: Answer) -> Result<Decided, WorkflowError> {
+    if !matches!(roster.accountable_caller(env)?, Caller::Council) {
         return Err(DecisionError::from(Refusal::NotCouncil).into());
     }
     let (decisions, teams, council) =
@@ -66,12 +66,12 @@ pub fn decide(roster: Roster, around: &Surroundings, id: &str, answer: Answer) -
     let words = Words::new(&quote, "fleet decide", council.clone());
     let question = needs::question(&teams, &request);
     if let (Some((team, number, _)), State::Granted) = (question, state) {
-        let approve = Command::Step(Step::Settled { number, approved: true });
+        let approve = Command::Run(RunEvent::Settled { number, approved: true });
         let changed = Teams::of(roster).change(team.id(), &council, |_| Ok(approve))?;
         return Ok(Decided::Request(Box::new(decisions.require(id)?), Some(Box::new(changed.team))));
     }
     if let (Some(_), State::Answered) = (question, state) {
-        return Err(OpError::YesOrNo(request.id));
+        return Err(WorkflowError::YesOrNo(request.id));
     }
     let denied = question.map(|(team, _, question)| (team, question.task().and_then(|id| team.task(id))));
     let Some((team, task)) = denied.or_else(|| needs::subject(&teams, &request)) else {

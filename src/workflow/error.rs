@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::checks::EvidenceError;
+use crate::checks::CheckError;
 use crate::git::GitError;
 use crate::hub::HubError;
 use crate::mail::MailError;
@@ -13,7 +13,7 @@ use crate::unit::UnitError;
 
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
-pub enum OpError {
+pub enum WorkflowError {
     #[error("no run of this repository has a follow-up {0}")]
     UnknownFollowUp(String),
     #[error("mail needs a sender, and this caller is not a unit")]
@@ -39,7 +39,7 @@ pub enum OpError {
     #[error(transparent)]
     Team(#[from] TeamError),
     #[error(transparent)]
-    Evidence(#[from] EvidenceError),
+    Evidence(#[from] CheckError),
     #[error("there is no thread \"{0}\"")]
     UnknownThread(crate::mail::Label),
     #[error("{} is neither a legion hub nor a cyberlegion one", .0.display())]

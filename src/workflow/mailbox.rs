@@ -1,13 +1,13 @@
 //! Reading mail on behalf of a caller, who may see some of it and not the rest.
 
-use super::OpError;
+use super::WorkflowError;
 use crate::hub::lock::Lock;
 use crate::hub::{HubError, lock};
 use crate::mail::listing::Sender;
 use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
 use crate::team::Refusal;
 use crate::team::store::TeamError;
-use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
 
 /// An inbox that the caller has been found entitled to.
@@ -19,15 +19,15 @@ pub struct Mailbox<'h> {
 
 impl<'h> Mailbox<'h> {
     /// The inbox of `owner`, or the caller's own.
-    pub fn open(roster: Roster<'h>, around: &Surroundings, owner: Option<&str>) -> Result<Self, UnitError> {
-        let named = match (owner, roster.caller(around)?) {
+    pub fn open(roster: Roster<'h>, env: &CallerEnv, owner: Option<&str>) -> Result<Self, UnitError> {
+        let named = match (owner, roster.caller(env)?) {
             (Some(name), _) => roster.resolve(name)?,
             (None, Caller::Council) => Unit::council(),
             (None, caller) => caller.require_unit()?.clone(),
         };
         // Changing one's variables must not be a way into a standing inbox, or a fellow worker's.
         if owner.is_some() || named.is_standing() || named.spawned.is_some() {
-            authority::may_read(&roster.accountable_caller(around)?, &named)?;
+            authority::may_read(&roster.accountable_caller(env)?, &named)?;
         }
         Ok(Self { roster, inbox: Inbox::of(roster.hub, &named.id), owner: named })
     }
@@ -52,7 +52,7 @@ impl<'h> Mailbox<'h> {
     }
 
     /// Removes this inbox's copy, even a damaged one. Other recipients keep theirs.
-    pub fn delete(&self, id: &MessageId) -> Result<(), OpError> {
+    pub fn delete(&self, id: &MessageId) -> Result<(), WorkflowError> {
         let message = self.inbox.load(id, State::Stored).ok().flatten();
         if let Some(team) = message.as_ref().and_then(|(message, _)| message.team.as_ref()) {
             return Err(
@@ -81,8 +81,8 @@ pub struct Reader<'h> {
 
 impl<'h> Reader<'h> {
     /// What the caller may read.
-    pub fn of(roster: Roster<'h>, around: &Surroundings) -> Result<Self, UnitError> {
-        let caller = roster.accountable_caller(around)?;
+    pub fn of(roster: Roster<'h>, env: &CallerEnv) -> Result<Self, UnitError> {
+        let caller = roster.accountable_caller(env)?;
         let limits =
             |unit: &Unit| Some([&unit.spawned.as_ref()?.grants[..], std::slice::from_ref(&unit.id)].concat());
         Ok(Self {
@@ -99,7 +99,7 @@ impl<'h> Reader<'h> {
     }
 
     /// The thread called `name`, or the one that holds the message with that id.
-    pub fn thread(&self, name: &Label) -> Result<Vec<Delivery>, OpError> {
+    pub fn thread(&self, name: &Label) -> Result<Vec<Delivery>, WorkflowError> {
         let mut catalog = Catalog::of(self.roster.hub);
         let mut found = catalog.thread(name)?;
         if let (true, Ok(id)) = (found.is_empty(), name.as_str().parse())
@@ -108,11 +108,11 @@ impl<'h> Reader<'h> {
             found = catalog.thread(&member.message.thread)?;
         }
         found.retain(|delivery| self.sees(&delivery.message));
-        if found.is_empty() { Err(OpError::UnknownThread(name.clone())) } else { Ok(found) }
+        if found.is_empty() { Err(WorkflowError::UnknownThread(name.clone())) } else { Ok(found) }
     }
 
     /// Messages with `text` in their subject or body, in any letter case, and whether there are more.
-    pub fn search(&self, text: &str, limit: usize) -> Result<(Vec<Delivery>, bool), OpError> {
+    pub fn search(&self, text: &str, limit: usize) -> Result<(Vec<Delivery>, bool), WorkflowError> {
         let text = text.to_lowercase();
         let holds = |message: &Message| {
             message.subject.iter().chain([&message.body]).any(|part| part.to_lowercase().contains(&text))
@@ -128,7 +128,7 @@ impl<'h> Reader<'h> {
 /// Whom `--from NAME` means: perhaps a sender that never registered, or has not yet.
 pub fn sender(roster: Roster, name: &str) -> Result<Sender, UnitError> {
     let unit = match roster.resolve(name) {
-        unknown @ Err(UnitError::Unknown { .. }) => roster.hub.tolerate(unknown),
+        unknown @ Err(UnitError::Unknown { .. }) => roster.hub.ok_or_warn(unknown),
         found => Some(found?),
     };
     let vacant = unit.as_ref().is_none_or(Unit::has_provably_ended);

@@ -8,4 +8,4 @@ pub mod recovery;
 pub mod send;
 pub mod team;
 
-pub use error::OpError;
+pub use error::WorkflowError;

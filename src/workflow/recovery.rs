@@ -22,12 +22,12 @@ pub fn open(hub: &Hub) -> Result<(), HubError> {
     }
     // A full disk must not stop a read, so none of this is fatal.
     if hub.index_freshness() != Freshness::Current {
-        hub.tolerate(reconcile(hub));
+        hub.ok_or_warn(reconcile(hub));
     }
-    hub.tolerate(outbox::recover(hub));
-    hub.tolerate(Teams::of(Roster::of(hub)).recover());
-    hub.tolerate(Decisions::of(Roster::of(hub)).recover());
-    hub.tolerate(hub.sweep());
+    hub.ok_or_warn(outbox::recover(hub));
+    hub.ok_or_warn(Teams::of(Roster::of(hub)).recover());
+    hub.ok_or_warn(Decisions::of(Roster::of(hub)).recover());
+    hub.ok_or_warn(hub.sweep());
     Ok(())
 }
 
@@ -35,10 +35,10 @@ pub fn open(hub: &Hub) -> Result<(), HubError> {
 /// interrupted changes. The mail indexes, which a hook does not use, wait for the next command.
 pub fn catch_up(hub: &Hub) {
     if hub.index_freshness() != Freshness::Current {
-        hub.tolerate(Roster::of(hub).edit().and_then(|editor| editor.reindex()));
+        hub.ok_or_warn(Roster::of(hub).edit().and_then(|editor| editor.reindex()));
     }
-    hub.tolerate(outbox::recover(hub));
-    hub.tolerate(Teams::of(Roster::of(hub)).recover());
+    hub.ok_or_warn(outbox::recover(hub));
+    hub.ok_or_warn(Teams::of(Roster::of(hub)).recover());
 }
 
 /// Writes every index entry again.

@@ -1,6 +1,6 @@
 //! Sending mail: work out who from and who to, store it, then ring.
 
-use super::OpError;
+use super::WorkflowError;
 use super::team::TeamSession;
 use crate::git::Checkout;
 use crate::mail::outbox::Stored;
@@ -11,7 +11,7 @@ use crate::team::Team;
 use crate::team::rules::boundary;
 use crate::team::store::home::Home;
 use crate::team::store::{TeamError, Teams};
-use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId, authority};
 
 /// A message as it was asked for, with names in place of units.
@@ -32,12 +32,12 @@ pub struct Sent {
 }
 
 /// Stores a message for all its recipients or none, and then rings them.
-pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<Sent, OpError> {
+pub fn send(roster: Roster, env: &CallerEnv, request: Request) -> Result<Sent, WorkflowError> {
     let Request { mut to, from, mut draft, ring } = request;
     let hub = roster.hub;
-    let caller = roster.caller(around)?;
-    let sender = sender(roster, &caller, around, from.as_deref())?;
-    let actual = roster.accountable_caller(around)?.require_party().ok();
+    let caller = roster.caller(env)?;
+    let sender = sender(roster, &caller, env, from.as_deref())?;
+    let actual = roster.accountable_caller(env)?.require_party().ok();
     let claimed = actual.as_ref().is_none_or(|actual| actual.id != sender.id);
     let repeat = |message| Ok(Sent { message, duplicate: true, rings: Vec::new() });
     // A retry must succeed even if its recipient has exited since the first try.
@@ -61,7 +61,7 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
         );
     }
     let afar = home.as_ref().map(|home| home.units(Teams::of(roster))).transpose()?.unwrap_or_default();
-    let (recipients, teams) = recipients(roster, &caller, around, &senders, (&to, &afar))?;
+    let (recipients, teams) = recipients(roster, &caller, env, &senders, (&to, &afar))?;
     let team = recipients.iter().find_map(|unit| boundary::shared(&teams, &sender, &unit.party()));
     let sealed = draft.seal(sender, recipients.iter().map(Unit::party).collect())?;
     let message = Message { claimed, team: team.map(|team| team.id().to_string()), ..sealed };
@@ -84,14 +84,14 @@ pub fn send(roster: Roster, around: &Surroundings, request: Request) -> Result<S
 fn sender(
     roster: Roster,
     caller: &Caller,
-    around: &Surroundings,
+    env: &CallerEnv,
     from: Option<&str>,
-) -> Result<Party, OpError> {
+) -> Result<Party, WorkflowError> {
     let Some(name) = from else {
         return match caller {
             // A script that forgot its `$LEGION_UNIT` must not speak with the Council's voice.
-            Caller::Council if !around.at_terminal => Err(OpError::NoSender),
-            Caller::Stranger(None) => Err(OpError::NoSender),
+            Caller::Council if !env.at_terminal => Err(WorkflowError::NoSender),
+            Caller::Stranger(None) => Err(WorkflowError::NoSender),
             _ => Ok(caller.require_party()?),
         };
     };
@@ -111,10 +111,10 @@ fn sender(
 fn recipients(
     roster: Roster,
     caller: &Caller,
-    around: &Surroundings,
+    env: &CallerEnv,
     senders: &[&Party],
     (names, afar): (&[String], &[Unit]),
-) -> Result<(Vec<Unit>, Vec<Team>), OpError> {
+) -> Result<(Vec<Unit>, Vec<Team>), WorkflowError> {
     let mut found: Vec<(Unit, Option<&str>)> = Vec::new();
     for name in names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {
         if !name.starts_with('@') {
@@ -122,13 +122,13 @@ fn recipients(
             found.push((known.cloned().map_or_else(|| roster.resolve(name), Ok)?, None));
             continue;
         }
-        let mut members = group(roster, caller, around, name)?;
+        let mut members = group(roster, caller, env, name)?;
         members.extend(afar.iter().filter(|unit| !unit.is_standing()).cloned());
         members.retain(|unit| {
             senders.first().is_none_or(|sender| unit.id != sender.id) && !unit.has_provably_ended()
         });
         if members.is_empty() {
-            return Err(OpError::EmptyGroup(name.to_owned()));
+            return Err(WorkflowError::EmptyGroup(name.to_owned()));
         }
         found.extend(members.into_iter().map(|unit| (unit, Some(name))));
     }
@@ -162,7 +162,7 @@ fn recipients(
                     .filter_map(|sender| boundary::shared(&teams, sender, &party))
                     .any(|team| team.seat_of(&unit.id).is_some());
                 if seated {
-                    roster.hub.tolerate(roster.require_live(&unit));
+                    roster.hub.ok_or_warn(roster.require_live(&unit));
                 } else {
                     roster.require_live(&unit)?;
                 }
@@ -173,25 +173,25 @@ fn recipients(
     match barred {
         _ if !units.is_empty() => Ok((units, teams)),
         Some(refusal) => Err(TeamError::from(refusal).into()),
-        None => Err(OpError::NoRecipient),
+        None => Err(WorkflowError::NoRecipient),
     }
 }
 
-fn group(roster: Roster, caller: &Caller, around: &Surroundings, name: &str) -> Result<Vec<Unit>, OpError> {
+fn group(roster: Roster, caller: &Caller, env: &CallerEnv, name: &str) -> Result<Vec<Unit>, WorkflowError> {
     let sessions = || roster.current().map(|units| units.into_iter().filter(|unit| !unit.is_standing()));
     match name.to_lowercase().as_str() {
         "@all" => Ok(sessions()?.collect()),
         "@repo" => {
             let repository = match caller.unit().and_then(Unit::repository) {
                 Some(own) => own.to_owned(),
-                None => Checkout::require(&around.cwd)?.repository().to_owned(),
+                None => Checkout::require(&env.cwd)?.repository().to_owned(),
             };
             Ok(sessions()?.filter(|unit| unit.repository() == Some(&repository)).collect())
         }
         "@team" => {
-            let team = TeamSession::open(roster, around, None)?.read()?;
+            let team = TeamSession::open(roster, env, None)?.read()?;
             Ok(team.insiders().filter_map(|party| roster.get(&party.id).ok()?).collect())
         }
-        _ => Err(OpError::UnknownGroup(name.to_owned())),
+        _ => Err(WorkflowError::UnknownGroup(name.to_owned())),
     }
 }

@@ -1,6 +1,6 @@
 //! The worktrees that we make: where they go, making them ready to work in, and handing them on.
 //!
-//! A [`Project`] says which checkout and folder they are copies of. [`furnish`] and [`Setup`] make one
+//! A [`Project`] says which checkout and folder they are copies of. [`prepare_worktree`] and [`Setup`] make one
 //! ready. A run keeps those of its ships in a [`pool`], and a [`Scratch`] is one that no agent is given.
 
 pub mod leaks;
@@ -56,7 +56,7 @@ impl WorktreeError {
 
 /// Gives a worktree that has just been checked out its ports, its own git settings, and fresh copies of the files
 /// that `source` shares.
-pub fn furnish(
+pub fn prepare_worktree(
     hub: &Hub,
     source: &Checkout,
     checkout: &Checkout,

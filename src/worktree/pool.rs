@@ -38,7 +38,7 @@ pub fn drain(hub: &Hub, source: &Checkout, in_use: &dyn Fn(&str) -> bool) -> Res
     let _held = place::lock(source.repository())?;
     for each in source.linked() {
         if each.note(Note::Spare).is_some() && each.note(Note::Pool).is_some_and(|pool| !in_use(&pool)) {
-            hub.tolerate(place::remove(source.repository(), &each.root, true));
+            hub.ok_or_warn(place::remove(source.repository(), &each.root, true));
         }
     }
     Ok(())

@@ -48,12 +48,12 @@ impl<'h> Scratch<'h> {
             .and_then(|_held| place::add(source, &root, || adding.add_detached(&root, commit)));
         // Git keeps a worktree whose checkout hook failed.
         if let Err(error) = added {
-            hub.tolerate(remove(repository, &root));
+            hub.ok_or_warn(remove(repository, &root));
             return Err(error);
         }
         let scratch =
             Self { hub, checkout: setup.govern(Checkout::require(&root)?)?, is_kept: false, _mine: mine };
-        super::furnish(hub, source, &scratch.checkout, folder)?;
+        super::prepare_worktree(hub, source, &scratch.checkout, folder)?;
         scratch.checkout.hide_residue()?;
         Ok(scratch)
     }
@@ -86,7 +86,7 @@ impl<'h> Scratch<'h> {
         let is_kept = std::mem::take(&mut self.is_kept);
         self.checkout.wipe(&setup.keep)?;
         self.checkout.switch_to_commit(commit)?;
-        super::furnish(self.hub, source, &self.checkout, folder)?;
+        super::prepare_worktree(self.hub, source, &self.checkout, folder)?;
         self.checkout.hide_residue()?;
         self.is_kept = is_kept;
         Ok(())
@@ -101,7 +101,7 @@ impl<'h> Scratch<'h> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         if !self.is_kept {
-            self.hub.tolerate(remove(self.checkout.repository(), &self.checkout.root));
+            self.hub.ok_or_warn(remove(self.checkout.repository(), &self.checkout.root));
         }
     }
 }

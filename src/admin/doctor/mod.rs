@@ -14,7 +14,7 @@ use crate::mail::{Catalog, Inbox};
 use crate::mux::Mux;
 use crate::ship::spawn;
 use crate::unit::{Roster, Unit};
-use crate::workflow::{OpError, recovery};
+use crate::workflow::{WorkflowError, recovery};
 
 const REPAIR: &str = "legion doctor --repair";
 
@@ -43,7 +43,7 @@ impl Check {
 }
 
 /// Rebuilds the indexes and clears what crashes left. A damaged file is never removed.
-pub fn repair(roster: Roster) -> Result<(), OpError> {
+pub fn repair(roster: Roster) -> Result<(), WorkflowError> {
     let hub = roster.hub;
     if hub.exists()? {
         hub.make_private()?;
@@ -57,7 +57,7 @@ pub fn repair(roster: Roster) -> Result<(), OpError> {
 }
 
 /// Looks at the hub, the machine and the project, and changes nothing.
-pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, OpError> {
+pub fn examine(roster: Roster, cwd: &Path) -> Result<Vec<Check>, WorkflowError> {
     let hub = roster.hub;
     let mut checks = vec![hub_itself(hub)?];
     checks.extend(units(roster)?);

@@ -13,7 +13,7 @@ use crate::team::findings::Citation;
 use crate::team::store::{Teams, dispatcher_lock, questions};
 use crate::team::{Event, Status, Team, TeamId};
 use crate::unit::UnitId;
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 
 /// The hub's teams, sorted into those that go and those that stay.
 pub(super) struct Runs<'h> {
@@ -26,7 +26,7 @@ pub(super) struct Runs<'h> {
 
 impl<'h> Runs<'h> {
     /// A team goes once it has been over for `age`, the team above it has ended, and its ships are closed.
-    pub fn sort(teams: Teams<'h>, age: Duration) -> Result<Self, OpError> {
+    pub fn sort(teams: Teams<'h>, age: Duration) -> Result<Self, WorkflowError> {
         let (hub, unfinished) = (teams.roster.hub, teams.unfinished_ids(None)?);
         let mut runs = Self { teams, spent: Vec::new(), kept: Vec::new(), cited: Some(HashSet::new()) };
         for id in teams.ids()? {
@@ -41,7 +41,7 @@ impl<'h> Runs<'h> {
                     && team.charter.parent.as_ref().is_none_or(|parent| !unfinished.contains(parent))
                     && !dispatcher_lock::is_running(teams, &id)
             };
-            match hub.tolerate(read) {
+            match hub.ok_or_warn(read) {
                 Some(Some(team)) if is_over(&team) && runs.has_closed_its_ships(&team) => {
                     runs.spent.push(team)
                 }
@@ -66,7 +66,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes our refs for the teams that go, but none that holds work which would be lost. Returns how many.
-    pub fn free_refs(&self, dry_run: bool) -> Result<usize, OpError> {
+    pub fn free_refs(&self, dry_run: bool) -> Result<usize, WorkflowError> {
         let (mut merged, mut pins) = (0, BTreeSet::<(&PathBuf, String)>::new());
         for team in &self.spent {
             let Some(path) = &team.charter.repository else { continue };
@@ -88,7 +88,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the decisions that were about the teams that go, or held by their ships. Returns how many.
-    pub fn free_decisions(&self, dry_run: bool) -> Result<usize, OpError> {
+    pub fn free_decisions(&self, dry_run: bool) -> Result<usize, WorkflowError> {
         let (decisions, ships) = (Decisions::of(self.teams.roster), self.spent_ships());
         let is_theirs = |decision: &Decision| {
             ships.contains(&decision.holder.id)
@@ -102,7 +102,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the receipts older than `age` that no team which stays cites, or may yet. Returns how many.
-    pub fn free_receipts(&self, age: Duration, dry_run: bool) -> Result<usize, OpError> {
+    pub fn free_receipts(&self, age: Duration, dry_run: bool) -> Result<usize, WorkflowError> {
         let (receipts, now) = (Receipts::of(self.teams.roster.hub), Time::now());
         let Some(cited) = &self.cited else { return Ok(0) };
         let is_at_work =
@@ -119,7 +119,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the teams themselves. This comes last, so that a second try still finds all that was theirs.
-    pub fn free_teams(&self, dry_run: bool) -> Result<usize, OpError> {
+    pub fn free_teams(&self, dry_run: bool) -> Result<usize, WorkflowError> {
         if !dry_run {
             self.spent.iter().try_for_each(|team| self.teams.erase(team))?;
             let is_known = |id: &TeamId| self.kept.iter().any(|team| team.id() == id);
@@ -147,7 +147,7 @@ impl<'h> Runs<'h> {
 }
 
 fn ships(team: &Team) -> impl Iterator<Item = &UnitId> {
-    team.postings().map(|(_, posting)| &posting.ship.id)
+    team.assignments().map(|(_, assignment)| &assignment.ship.id)
 }
 
 /// Whether `commit` is the last that was submitted for a task which was never completed.

@@ -12,7 +12,7 @@ use crate::hub::{Hub, HubError, IoContext};
 use crate::mail::{Inbox, Message, MessageId, State, outbox};
 use crate::team::store::Teams;
 use crate::unit::{Roster, Unit, UnitId};
-use crate::workflow::{OpError, recovery};
+use crate::workflow::{WorkflowError, recovery};
 
 /// Messages share their syncs in batches of this many.
 const BATCH: usize = 1000;
@@ -49,9 +49,9 @@ trait Source {
 }
 
 /// Merges the hub at `from` into `target`, telling `progress` how many messages of how many are done.
-pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Result<Merged, OpError> {
+pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Result<Merged, WorkflowError> {
     if from.canonicalize().is_ok_and(|from| target.root().canonicalize().is_ok_and(|to| to == from)) {
-        return Err(OpError::SameHub(from.to_owned()));
+        return Err(WorkflowError::SameHub(from.to_owned()));
     }
     let hub = Hub::at(from.to_owned());
     let source: Box<dyn Source> = match hub.exists() {
@@ -59,7 +59,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
         Ok(false) | Err(HubError::Cyberlegion { .. }) if from.join("agents").is_dir() => {
             Box::new(cyberlegion::Cyberlegion::open(from, target))
         }
-        Ok(false) => return Err(OpError::NotASource(from.to_owned())),
+        Ok(false) => return Err(WorkflowError::NotASource(from.to_owned())),
         Err(error) => return Err(error.into()),
     };
     let (units, inboxes) = (source.units()?, source.inboxes()?);
@@ -68,7 +68,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
 
     let mut merged = Merged::default();
     for arrival in units {
-        match target.tolerate(arrival) {
+        match target.ok_or_warn(arrival) {
             Some(arrival) => merge_unit(Roster::of(target), arrival, &mut merged)?,
             None => merged.skipped += 1,
         }
@@ -82,7 +82,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
         let inbox = Inbox::of(target, owner);
         for ids in ids.chunks(BATCH) {
             let loaded =
-                ids.iter().filter_map(|(id, state)| target.tolerate(source.load(owner, id, *state))?);
+                ids.iter().filter_map(|(id, state)| target.ok_or_warn(source.load(owner, id, *state))?);
             let batch: Vec<_> = loaded.collect();
             merged.skipped += ids.len() - batch.len();
             merged.messages += outbox::import(&inbox, &batch)?;
@@ -102,7 +102,7 @@ fn copy_missing(from: &Path, target: &Hub, name: &str) -> Result<usize, HubError
     let twin = |path: &Path| target.path(name).join(path.strip_prefix(from).unwrap_or(path));
     let (mut walk, mut skipped) = (walkdir::WalkDir::new(from).into_iter(), 0);
     while let Some(entry) = walk.next() {
-        match target.tolerate(entry) {
+        match target.ok_or_warn(entry) {
             None => skipped += 1,
             Some(dir) if is_another_team(dir.path(), &twin(dir.path())) => {
                 target.warn(format!("{} is left out, as another team here has its id", dir.path().display()));
@@ -123,7 +123,7 @@ fn is_another_team(dir: &Path, twin: &Path) -> bool {
     first(dir).zip(first(twin)).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
-fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Result<(), OpError> {
+fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Result<(), WorkflowError> {
     let SourceUnit { mut unit, last_seen, files } = arrival;
     for (name, from) in files {
         let to = roster.file(&unit.id, &name);

@@ -39,7 +39,7 @@ pub struct Exec {
     /// Where standard output goes, if it is not to be collected.
     sink: Option<File>,
     patience: Option<Duration>,
-    sheltered: bool,
+    in_own_process_group: bool,
     is_passing: fn(&str) -> bool,
 }
 
@@ -48,7 +48,14 @@ impl Exec {
     pub fn new(program: impl AsRef<OsStr>) -> Self {
         let mut command = Command::new(program);
         command.stdin(Stdio::null());
-        Self { command, input: None, sink: None, patience: None, sheltered: false, is_passing: |_| false }
+        Self {
+            command,
+            input: None,
+            sink: None,
+            patience: None,
+            in_own_process_group: false,
+            is_passing: |_| false,
+        }
     }
 
     /// `command`, as `sh -c` reads it.
@@ -100,9 +107,9 @@ impl Exec {
     }
 
     /// Puts the program out of reach of a Ctrl-C, for work that must not be left half done.
-    pub fn sheltered(mut self) -> Self {
+    pub fn in_own_process_group(mut self) -> Self {
         self.command.process_group(0);
-        Self { sheltered: true, ..self }
+        Self { in_own_process_group: true, ..self }
     }
 
     /// Runs the program again, for a few seconds, while it fails in words that `is_passing` knows.
@@ -226,7 +233,7 @@ impl Exec {
 
     /// What it said, and whether it finished by itself.
     fn output(&mut self) -> io::Result<(Output, bool)> {
-        if self.sheltered {
+        if self.in_own_process_group {
             crate::base::fault::point("git")?;
         }
         if let Some(input) = &self.input {
@@ -236,7 +243,7 @@ impl Exec {
             file.rewind()?;
             self.command.stdin(file);
         }
-        if self.patience.is_none() && !self.sheltered {
+        if self.patience.is_none() && !self.in_own_process_group {
             self.command.stdout(self.sink.take().map_or_else(Stdio::piped, Stdio::from));
             return Ok((self.command.output()?, true));
         }

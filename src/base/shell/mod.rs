@@ -11,17 +11,17 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use tree_sitter::{Node, ParseOptions, Parser};
-
-use super::process::is_shell;
 pub use git::GitCall;
 use position::Position;
 pub use strict::strict;
+use tree_sitter::{Node, ParseOptions, Parser};
+
+use super::process::is_shell;
 
 /// How many times `sh -c` and `eval` are followed inwards.
 const MAX_NESTING: usize = 8;
 /// A script that takes longer to read is called intricate, well before the hook's deadline would let it run.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// Programs that run the command which follows them, and those of their options that take a value.
 const WRAPPERS: [(&str, &[&str]); 11] = [
     ("builtin", &[]),
@@ -144,7 +144,7 @@ impl Script {
         script.take(
             text,
             &mut PathBuf::new(),
-            Allowance { nesting: MAX_NESTING, until: Instant::now() + PATIENCE },
+            Allowance { nesting: MAX_NESTING, until: Instant::now() + TIMEOUT },
         );
         script
     }

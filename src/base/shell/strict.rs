@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use tree_sitter::Node;
 
-use super::{Allowance, MAX_NESTING, PATIENCE};
+use super::{Allowance, MAX_NESTING, TIMEOUT};
 
 /// Ends the script if the statement before it has failed. It takes no line of its own, so that the
 /// shell's messages keep their line numbers.
@@ -37,7 +37,7 @@ fn stopping_after_lists(script: &str) -> String {
     if !script.contains(['\n', ';']) || script.contains("set +e") {
         return stopping;
     }
-    let allowance = Allowance { nesting: MAX_NESTING, until: Instant::now() + PATIENCE };
+    let allowance = Allowance { nesting: MAX_NESTING, until: Instant::now() + TIMEOUT };
     let Some(tree) = allowance.parse(script).filter(|tree| !tree.root_node().has_error()) else {
         return stopping;
     };

@@ -16,7 +16,7 @@ use crate::remote::client::fitness::Checked;
 use crate::run::prepare::{Prepared, PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
-use crate::team::{Commission, PostingState, Team};
+use crate::team::{AssignmentState, RunConfig, Team};
 use crate::unit::Roster;
 
 #[derive(clap::Args)]
@@ -103,8 +103,7 @@ pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Option<Lock>, Prob
         require_fit(cx, &prepared.check_hosts()?, "nothing was spent; see to each, and run this again")?;
     }
     let (progress, doing) = (cx.out.progress(), environment::command_line());
-    Ok(prepared
-        .begin(Roster::of(&cx.hub), &cx.around, &doing, &|news| narration::landing(&progress, news))?)
+    Ok(prepared.begin(Roster::of(&cx.hub), &cx.env, &doing, &|news| narration::landing(&progress, news))?)
 }
 
 pub fn drive(
@@ -114,7 +113,7 @@ pub fn drive(
     until: Until,
     stepwise: bool,
 ) -> Result<Finish, Problem> {
-    let Prepared { team, commission, spawner, lander, interrupt, .. } = prepared;
+    let Prepared { team, run_config, spawner, lander, interrupt, .. } = prepared;
     let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
     if !stepwise {
         progress.line(
@@ -123,15 +122,15 @@ pub fn drive(
                 "{}: {} for {}{}",
                 team.id(),
                 count(team.work().count(), "task"),
-                commission.goal(),
-                route(&commission, &spawner)
+                run_config.goal(),
+                route(&run_config, &spawner)
             ),
         );
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);
     let environment = environment::all();
     let place = Place {
-        context: LaunchContext { legion: &legion, pane: cx.around.pane.as_ref(), environment: &environment },
+        context: LaunchContext { legion: &legion, pane: cx.env.pane.as_ref(), environment: &environment },
         stepwise,
     };
     let teams = Teams::of(Roster::of(&cx.hub));
@@ -145,13 +144,14 @@ pub fn drive(
 }
 
 /// For a run that opens pull requests, where it pushes and where it opens them, to end a line.
-pub fn route(commission: &Commission, spawner: &Spawner) -> String {
-    let route = commission.pull_request.as_ref().map(|upstream| upstream.route(&spawner.project.checkout));
+pub fn route(run_config: &RunConfig, spawner: &Spawner) -> String {
+    let route = run_config.pull_request.as_ref().map(|upstream| upstream.route(&spawner.project.checkout));
     route.map(|route| format!("; it {route}")).unwrap_or_default()
 }
 
 fn after_interrupt(team: &Team) -> String {
-    let working = team.postings().filter(|(_, posting)| posting.state == PostingState::Running).count();
+    let working =
+        team.assignments().filter(|(_, assignment)| assignment.state == AssignmentState::Running).count();
     match working {
         0 => "nothing is lost: `fleet run --resume` goes on".into(),
         _ => format!(

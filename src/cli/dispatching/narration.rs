@@ -5,8 +5,8 @@ use crate::cli::output::{Progress, Tone};
 use crate::dispatch::News;
 use crate::hub::Hub;
 use crate::land;
-use crate::team::governance::Happening;
-use crate::team::{Event, Outcome, Status, Step, Team};
+use crate::team::governance::GovEvent;
+use crate::team::{Event, Outcome, RunEvent, Status, Team};
 
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {
     match news {
@@ -69,20 +69,23 @@ fn line(event: &Event) -> Option<(Tone, String)> {
             });
         }
         Event::Added(spec) if spec.id.is_final() => return None,
-        Event::Step(Step::Posted { task, seat, .. }) if task.is_final() => {
+        Event::Run(RunEvent::Dispatched { task, seat, .. }) if task.is_final() => {
             return Some((Tone::Quiet, format!("{seat} is sent to review the whole change")));
         }
-        Event::Gov(Happening::Closed | Happening::Metered(_)) => return None,
-        Event::Gov(Happening::Opened(_)) => Tone::Strong,
-        Event::Gov(Happening::Integrated(_))
-        | Event::Step(
-            Step::Landed { .. } | Step::Unchanged { .. } | Step::Proposed { .. } | Step::Merged { .. },
+        Event::Gov(GovEvent::Closed | GovEvent::Metered(_)) => return None,
+        Event::Gov(GovEvent::Opened(_)) => Tone::Strong,
+        Event::Gov(GovEvent::Integrated(_))
+        | Event::Run(
+            RunEvent::Landed { .. }
+            | RunEvent::Unchanged { .. }
+            | RunEvent::Proposed { .. }
+            | RunEvent::Merged { .. },
         ) => Tone::Good,
-        Event::Step(Step::Halted { .. } | Step::Asked(_)) => Tone::Bad,
-        Event::Step(Step::Closed { .. } | Step::Relayed { .. }) => return None,
-        Event::Step(Step::Tried { flags, .. }) if flags.is_empty() => return None,
-        Event::Step(Step::Posted { .. }) => Tone::Quiet,
-        Event::Step(_)
+        Event::Run(RunEvent::Halted { .. } | RunEvent::Asked(_)) => Tone::Bad,
+        Event::Run(RunEvent::Closed { .. } | RunEvent::Relayed { .. }) => return None,
+        Event::Run(RunEvent::Tried { flags, .. }) if flags.is_empty() => return None,
+        Event::Run(RunEvent::Dispatched { .. }) => Tone::Quiet,
+        Event::Run(_)
         | Event::Gov(_)
         | Event::FlagAccepted { .. }
         | Event::Paused { .. }

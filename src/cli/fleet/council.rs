@@ -53,7 +53,7 @@ impl Decide {
         };
         let id =
             super::steer::as_task(cx, self.id.trim(), of_task).unwrap_or_else(|| self.id.trim().to_owned());
-        match decide::decide(roster, &cx.around, &id, answer)? {
+        match decide::decide(roster, &cx.env, &id, answer)? {
             Decided::Reply(reply) => cx.show(View::record(vec![
                 ("id", Cell::of(&reply.reply_to)),
                 ("status", Cell::of("answered")),
@@ -65,7 +65,7 @@ impl Decide {
                     crate::run::stop::stop_ships(roster, ended, None)?;
                 }
                 let waiting = team.filter(|team| {
-                    team.commission.is_some()
+                    team.run_config.is_some()
                         && team.ended.is_none()
                         && !dispatcher_lock::is_running(Teams::of(roster), team.id())
                 });

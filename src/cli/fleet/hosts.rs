@@ -9,7 +9,7 @@ use crate::base::name::nearest;
 use crate::base::text::{count, suggestion};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
-use crate::dispatch::crew_spec;
+use crate::dispatch::role_spec;
 use crate::git::Checkout;
 use crate::land::FleetError;
 use crate::mux::Mux;
@@ -18,7 +18,7 @@ use crate::remote::client::fitness::{Checked, Demands};
 use crate::remote::transport::install;
 use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::Teams;
-use crate::team::{Crew, Role, Team};
+use crate::team::{Role, RoleConfig, Team};
 use crate::unit::authority;
 
 const EXAMPLE: &str = "\
@@ -54,8 +54,8 @@ enum Command {
 impl Hosts {
     pub fn run(self, cx: &Context) -> Outcome {
         let (roster, settings) = (cx.open()?, cx.settings()?);
-        authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "reach other machines")?;
-        let (here, running) = (Checkout::find(&cx.around.cwd), Teams::of(roster).unfinished(&[])?);
+        authority::require_unspawned(&roster.accountable_caller(&cx.env)?, "reach other machines")?;
+        let (here, running) = (Checkout::find(&cx.env.cwd), Teams::of(roster).unfinished(&[])?);
         let mut plan = match &self.plan {
             Some(file) => Plan::parse(&args::read_text(file, "plan", MAX_FILE)?).map_err(|cause| {
                 Problem::failed("bad-plan", format!("{}: {cause}", file.display()))
@@ -69,14 +69,14 @@ impl Hosts {
             .and_then(|_| plan.known_hosts(&settings.hosts.0))
             .map_err(FleetError::BadHosts)?;
         let mut specs = Vec::new();
-        let developers = plan.crews.iter().find(|crew| crew.role == Role::Developer);
-        for crew in plan.crews.iter().filter(|crew| !crew.hosts.is_empty()) {
+        let developers = plan.role_configs.iter().find(|crew| crew.role == Role::Developer);
+        for crew in plan.role_configs.iter().filter(|crew| !crew.hosts.is_empty()) {
             for each in [crew].into_iter().chain(&crew.fallback) {
-                specs.push((crew, crew_spec(each, crew.role, developers, &cx.project(), &settings)?));
+                specs.push((crew, role_spec(each, crew.role, developers, &cx.project(), &settings)?));
             }
         }
         let specs = |host: &Host| {
-            let there = specs.iter().filter(|(crew, _): &&(&Crew, _)| crew.hosts.contains(&host.name));
+            let there = specs.iter().filter(|(crew, _): &&(&RoleConfig, _)| crew.hosts.contains(&host.name));
             there.map(|(crew, spec)| (crew.role, spec.clone())).collect()
         };
         let demands = Demands {
@@ -108,7 +108,7 @@ fn current(running: &[Team], here: Option<&Checkout>) -> Plan {
                 .cloned(),
         );
         plan.hosts.extend(new);
-        plan.crews.extend(team.charter.crews.iter().cloned());
+        plan.role_configs.extend(team.charter.role_configs.iter().cloned());
     }
     plan
 }
@@ -133,9 +133,10 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
         let is_there = |team: &&Team| {
             team.charter.hosts.iter().any(|own| own.name == host.name && own.reach == host.reach)
         };
-        let postings = running.iter().filter(is_there).flat_map(Team::seated_postings);
-        let held =
-            postings.filter(|posting| posting.host().is_some_and(|name| copies.contains(name))).count();
+        let assignments = running.iter().filter(is_there).flat_map(Team::seated_assignments);
+        let held = assignments
+            .filter(|assignment| assignment.host().is_some_and(|name| copies.contains(name)))
+            .count();
         let status = match (found, obstacles.is_empty()) {
             (Some(_), true) => "ready",
             (None, true) => "queued",

@@ -41,15 +41,15 @@ pub struct Init {
 
 impl Init {
     pub fn run(self, cx: &Context) -> Outcome {
-        let here = Checkout::require(&cx.around.cwd)?;
+        let here = Checkout::require(&cx.env.cwd)?;
         let tree = Tree::head(&here)?;
         let installed =
             Harness::agents().filter(|each| which::which(each.traits().program).is_ok()).collect();
         let request = InitRequest { setup: self.setup, checks: self.check, installed };
-        let mut draft = Draft::new(&cx.hub, &tree, &cx.around.cwd, request)?;
+        let mut draft = Draft::new(&cx.hub, &tree, &cx.env.cwd, request)?;
         tell_remarks(cx, &mut draft);
-        let crews = cx.hub.tolerate(draft.crews(&here.root)).unwrap_or_default();
-        crews.iter().filter_map(restraint).for_each(|stated| cx.out.hint(stated));
+        let role_configs = cx.hub.ok_or_warn(draft.role_configs(&here.root)).unwrap_or_default();
+        role_configs.iter().filter_map(restraint).for_each(|stated| cx.out.hint(stated));
         if self.dry_run {
             return cx.show(view(cx, &draft, None, None));
         }
@@ -68,10 +68,10 @@ impl Init {
         })?;
         drop(progress);
         tell_remarks(cx, &mut draft);
-        let mux = self.mux.unwrap_or(cx.around.usual_mux());
+        let mux = self.mux.unwrap_or(cx.env.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
         let found =
-            preflight::examine(&Vec::from_iter(crews.iter().map(|(role, spec)| (*role, spec))), venue);
+            preflight::examine(&Vec::from_iter(role_configs.iter().map(|(role, spec)| (*role, spec))), venue);
         cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
         if let Some(flaw) = flaw {
             for need in &found.needs {
@@ -117,7 +117,7 @@ fn sentence(remark: &Remark) -> String {
 
 /// What a role may do without asking, if it is unattended.
 fn restraint((role, spec): &(Role, RunSpec)) -> Option<String> {
-    let restraint = spec.latitude.unattended.then(|| spec.harness.dialect().restraint()).flatten()?;
+    let restraint = spec.permissions.unattended.then(|| spec.harness.dialect().restraint()).flatten()?;
     Some(format!(
         "the {role}, {}, {}; anything else is refused",
         spec.harness,
@@ -136,8 +136,9 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let who = |crew: &Value| {
         ["harness", "agent", "command"].iter().find_map(|key| crew[key].as_str().map(String::from))
     };
-    let crews = roles.iter().map(|(role, crew)| row(role, &who(crew).unwrap_or_else(|| crew.to_string())));
-    let file = draft.file.strip_prefix(&cx.around.cwd).unwrap_or(&draft.file).display();
+    let role_configs =
+        roles.iter().map(|(role, crew)| row(role, &who(crew).unwrap_or_else(|| crew.to_string())));
+    let file = draft.file.strip_prefix(&cx.env.cwd).unwrap_or(&draft.file).display();
     let done = match (draft.changes(), proved) {
         (true, None) => format!("would write {file}"),
         (true, Some(_)) => format!("wrote {file}"),
@@ -147,7 +148,7 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let list = List {
         name: "settings",
         columns: vec![Column::new("setting"), Column::new("value")],
-        rows: setup.chain(checks).chain(sandbox).chain(writable).chain(crews).collect(),
+        rows: setup.chain(checks).chain(sandbox).chain(writable).chain(role_configs).collect(),
         summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
     };
     let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.cure});

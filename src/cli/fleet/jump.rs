@@ -72,14 +72,13 @@ fn spot(unit: &Unit, pane: Option<&Pane>) -> Spot {
 }
 
 fn remember(cx: &Context, to: Spot) {
-    let (last, pane) =
-        (LastJump::load(&cx.hub).ok().flatten(), cx.around.pane.as_ref().and_then(Pane::pinned));
-    save(cx, &LastJump::after(last, pane, &cx.around.cwd, to));
+    let (last, pane) = (LastJump::load(&cx.hub).ok().flatten(), cx.env.pane.as_ref().and_then(Pane::pinned));
+    save(cx, &LastJump::after(last, pane, &cx.env.cwd, to));
 }
 
 /// A hub that can only be read is no reason to fail a jump.
 fn save(cx: &Context, jump: &LastJump) {
     if cx.hub.is_writable() {
-        cx.hub.tolerate(jump.save(&cx.hub));
+        cx.hub.ok_or_warn(jump.save(&cx.hub));
     }
 }

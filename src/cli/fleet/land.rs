@@ -10,7 +10,7 @@ use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::git::Checkout;
 use crate::land;
-use crate::land::{Entry, FleetError, Lander, Landing, Progress};
+use crate::land::{FleetError, Lander, Landing, Progress, QueueItem};
 use crate::unit::caller::Caller;
 use crate::worktree::Project;
 
@@ -38,12 +38,12 @@ pub struct Land {
 
 impl Land {
     pub fn run(self, cx: &Context) -> Outcome {
-        let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
+        let (roster, here) = (cx.open()?, Checkout::require(&cx.env.cwd)?);
         let target = self.into.or(here.branch()?).ok_or(FleetError::NoTarget)?;
         let start = land::tip(&here, &target)?;
         here.require_commit(&format!("refs/heads/{target}"))?;
-        let caller = roster.accountable_caller(&cx.around)?;
-        let project = Project::around(&here, &cx.around.cwd, matches!(caller, Caller::Council));
+        let caller = roster.accountable_caller(&cx.env)?;
+        let project = Project::around(&here, &cx.env.cwd, matches!(caller, Caller::Council));
         let mut lander = Lander::new(roster, project, &target, &start, cx.catch_interrupt()?)?;
         let of_task = |name: &String| match here.branch_tip(name) {
             Ok(Some(_)) => None,
@@ -66,7 +66,7 @@ impl Land {
             return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
         }
         lander.bar_secrets(&caller, &mut entries)?;
-        lander.charge(&caller, &entries, &environment::command_line())?;
+        lander.require_decisions(&caller, &entries, &environment::command_line())?;
         warn_of_flags(cx, &mut lander, &entries, true);
         let progress = cx.out.progress();
         let landing = lander.land(&entries, &|news| match news {
@@ -91,11 +91,11 @@ impl Land {
 }
 
 /// A plain branch has had no reviewer to show them to.
-fn warn_of_flags(cx: &Context, lander: &mut Lander, entries: &[Entry], trying: bool) {
+fn warn_of_flags(cx: &Context, lander: &mut Lander, entries: &[QueueItem], trying: bool) {
     for entry in entries {
         let progress = cx.out.progress();
         let flags =
-            cx.hub.tolerate(lander.flags_of(entry, trying, &|news| narration::landing(&progress, news)));
+            cx.hub.ok_or_warn(lander.flags_of(entry, trying, &|news| narration::landing(&progress, news)));
         drop(progress);
         flags.into_iter().flatten().for_each(|flag| cx.out.warn(format!("{}: {flag}", entry.branch)));
     }
@@ -108,7 +108,7 @@ fn outcome(landing: &Landing, target: &str) -> View {
         .iter()
         .map(|(entry, why)| (entry, Cell::of("held").tone(Tone::Bad), Some(why.to_string())));
     let unchanged = landing.unchanged.iter().map(|entry| (entry, Cell::of("no change"), None));
-    let row = |(entry, result, why): (&Entry, _, _)| {
+    let row = |(entry, result, why): (&QueueItem, _, _)| {
         vec![
             Cell::of(&entry.branch).tone(Tone::Strong),
             Cell::of(entry.commit.short()),
@@ -137,7 +137,7 @@ fn outcome(landing: &Landing, target: &str) -> View {
     View::rows(list, json!({"into": target, "landed": names, "held": held}))
 }
 
-fn planned(entries: &[Entry], batches: &[Vec<usize>], target: &str) -> View {
+fn planned(entries: &[QueueItem], batches: &[Vec<usize>], target: &str) -> View {
     let order = || {
         batches
             .iter()

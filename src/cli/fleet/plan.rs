@@ -39,7 +39,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, cx: &Context) -> Outcome {
-        let full = |file: &Path| files::resolved(&cx.around.cwd.join(file));
+        let full = |file: &Path| files::resolved(&cx.env.cwd.join(file));
         let out = self.out.as_deref().map(full);
         if out.is_some()
             && [&self.source.path, &self.idea_file].iter().any(|given| given.as_deref().map(full) == out)
@@ -105,12 +105,12 @@ impl Show {
             None => self.idea.clone().unwrap_or_default(),
         };
         args::filled(&idea).map_err(|_| Problem::usage("the idea is empty"))?;
-        let (roster, here) = (cx.open()?, Checkout::require(&cx.around.cwd)?);
-        let by = roster.accountable_caller(&cx.around)?.require_party()?;
-        let mux = self.mux.unwrap_or(cx.around.usual_mux());
+        let (roster, here) = (cx.open()?, Checkout::require(&cx.env.cwd)?);
+        let by = roster.accountable_caller(&cx.env)?.require_party()?;
+        let mux = self.mux.unwrap_or(cx.env.usual_mux());
         let planner = Planner::new(
             roster,
-            Project::around(&here, &cx.around.cwd, by.id.is_council()),
+            Project::around(&here, &cx.env.cwd, by.id.is_council()),
             cx.settings()?,
             by,
             mux,
@@ -127,9 +127,6 @@ impl Show {
                 progress.line(Tone::Bad, &format!("needs you: {planner} {what}; see `fleet needs`"))
             }
         };
-        Ok(environment::launching(
-            &cx.around,
-            |context| Ok(planner.plan(&idea, context, &interrupt, &tell)),
-        )??)
+        Ok(environment::launching(&cx.env, |context| Ok(planner.plan(&idea, context, &interrupt, &tell)))??)
     }
 }

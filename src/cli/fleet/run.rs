@@ -11,8 +11,7 @@ use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::dispatch;
-use crate::dispatch::reconcile::{Action, Pace};
+use crate::dispatch::reconcile::{Action, Timeouts};
 use crate::dispatch::{Finish, Until, reconcile};
 use crate::mux::{Mux, Placement};
 use crate::run::prepare;
@@ -21,8 +20,9 @@ use crate::ship::pane::{self, Request};
 use crate::status::report;
 use crate::status::report::Report;
 use crate::team::store::Teams;
-use crate::team::{self, Status, Step, Task};
-use crate::workflow::OpError;
+use crate::team::{Status, Task};
+use crate::workflow::WorkflowError;
+use crate::{dispatch, team};
 
 const EXAMPLE: &str = "\
 A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
@@ -115,8 +115,8 @@ impl Shared {
     fn follow(self, cx: &Context, request: RunRequest, until: Until, detach: bool) -> Outcome {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
-        let mut prepared = match prepare::prepare(teams.roster, &cx.around, request, &interrupt) {
-            Err(OpError::AllLanded(tasks)) => {
+        let mut prepared = match prepare::prepare(teams.roster, &cx.env, request, &interrupt) {
+            Err(WorkflowError::AllLanded(tasks)) => {
                 return nothing_to_do(
                     cx,
                     "landed-already",
@@ -144,9 +144,9 @@ impl Shared {
             return cx.show(View::record(fields).without_empty());
         };
         if detach {
-            let Prepared { team, commission, lander, .. } = prepared;
+            let Prepared { team, run_config, lander, .. } = prepared;
             drop((lander, alone));
-            return send_off(cx, teams, &team, commission.mux, until);
+            return send_off(cx, teams, &team, run_config.mux, until);
         }
         conclude(cx, teams, &dispatching::drive(cx, prepared, alone, until, false)?)
     }
@@ -173,7 +173,7 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     landed.retain(|id| lost.keys().all(|lost| lost.as_str() != id));
     let pulls = Vec::from_iter(team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)));
     let is_with_people = team.open_pulls().next().is_some()
-        && team.postings().all(|(_, posting)| posting.state == team::PostingState::Over);
+        && team.assignments().all(|(_, assignment)| assignment.state == team::AssignmentState::Over);
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
         (
@@ -186,7 +186,7 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
                 team.status()
             }),
         ),
-        ("into", Cell::of(team.commission.as_ref().map(team::Commission::goal))),
+        ("into", Cell::of(team.run_config.as_ref().map(team::RunConfig::goal))),
         ("landed", briefly(landed)),
         ("noChange", briefly(ids(|task| task.status == Status::Complete && task.is_unchanged()))),
         ("deferred", briefly(ids(|task| task.status == Status::Deferred))),
@@ -231,26 +231,26 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
 
 /// The first wave: what a pass would start now.
 fn dry_run(teams: Teams, prepared: &Prepared) -> View {
-    let Prepared { team, commission, spawner, lander, .. } = prepared;
+    let Prepared { team, run_config, spawner, lander, .. } = prepared;
     // A governed run starts nothing until its first wave is opened. Any other team refuses this.
     let (team, by) = (&mut team.clone(), &team.charter.orchestrator);
     let _ = team::rules::step(
         team,
         by,
         Time::now(),
-        &team::Command::Gov(team::governance::Order::Dispatch(None)),
+        &team::Command::Gov(team::governance::GovCommand::Dispatch(None)),
     );
     let team = &*team;
-    let pace = Pace::of(team, &lander.settings);
+    let timeouts = Timeouts::of(team, &lander.settings);
     let seen = dispatch::observations(
         teams,
-        (team, &Vec::from_iter(team.postings())),
-        (spawner, pace),
+        (team, &Vec::from_iter(team.assignments())),
+        (spawner, timeouts),
         |_| None,
         &mut Default::default(),
     );
     let posted = |action| match action {
-        Action::Record(Step::Posted { task, duty, seat, choice }) => {
+        Action::Record(crate::team::RunEvent::Dispatched { task, duty, seat, choice }) => {
             Some((task, duty, team.seat(&seat)?, choice))
         }
         _ => None,
@@ -289,14 +289,14 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
         summary: format!(
             "{} now, to land on {}{}; later: {}",
             count(spawns.len(), "ship"),
-            commission.goal(),
-            dispatching::route(commission, spawner),
+            run_config.goal(),
+            dispatching::route(run_config, spawner),
             if later.is_empty() { "only reviews".into() } else { crate::base::text::some(&later, 20) }
         ),
     };
     let view = View::list(list);
-    let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": commission.goal(), "spawns": view.json(), "later": later});
-    let route = commission
+    let json = serde_json::json!({"team": team.id(), "status": "dry-run", "envelope": null, "into": run_config.goal(), "spawns": view.json(), "later": later});
+    let route = run_config
         .pull_request
         .as_ref()
         .and_then(|upstream| upstream.repositories(&spawner.project.checkout));
@@ -313,9 +313,9 @@ fn send_off(cx: &Context, teams: Teams, team: &team::Team, mux: Mux, until: Unti
         .chain((until == Until::Ended).then_some("--wait"));
     let (argv, log): (Vec<OsString>, _) =
         (program.into_iter().chain(words.map(OsString::from)).collect(), teams.file(team.id(), "run.log"));
-    let (cwd, title) = (&cx.around.cwd, team.id().as_str());
+    let (cwd, title) = (&cx.env.cwd, team.id().as_str());
     let request = Request { mux, placement: Placement::Tab, argv: &argv, cwd, title, log: &log };
-    let pane = environment::launching(&cx.around, |context| pane::open(&request, context))?;
+    let pane = environment::launching(&cx.env, |context| pane::open(&request, context))?;
     let fields = vec![
         ("team", Cell::of(team.id()).tone(Tone::Strong)),
         ("status", Cell::of("detached")),

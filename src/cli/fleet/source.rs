@@ -63,7 +63,7 @@ impl Source {
             Some(path) => self.read_path(cx, path)?,
             None if self.issues => {
                 let filter = Filter { labels: self.label.clone(), milestone: self.milestone.clone() };
-                Read::of(cx, "the open issues", source::of_issues(&Forge::at(&cx.around.cwd), filter)?)?
+                Read::of(cx, "the open issues", source::of_issues(&Forge::at(&cx.env.cwd), filter)?)?
             }
             None => return Ok(None),
         };
@@ -73,7 +73,7 @@ impl Source {
     }
 
     fn read_path(&self, cx: &Context, path: &Path) -> Result<Read, Problem> {
-        let (full, name) = (files::resolved(&cx.around.cwd.join(path)), path.display().to_string());
+        let (full, name) = (files::resolved(&cx.env.cwd.join(path)), path.display().to_string());
         let refused = |error: SourceError| {
             let hint = match error {
                 SourceError::Unknown | SourceError::Ambiguous(_) => "say which it is with --from",
@@ -87,7 +87,7 @@ impl Source {
         let input = if full.is_dir() {
             Input::Folder(full)
         } else if name.starts_with("refs/") && !full.exists() {
-            Input::of_ref(&Checkout::require(&cx.around.cwd)?, &name).map_err(refused)?
+            Input::of_ref(&Checkout::require(&cx.env.cwd)?, &name).map_err(refused)?
         } else {
             let text = args::read_text(path, "plan", MAX_SOURCE)?;
             if text.trim().is_empty() {
@@ -128,7 +128,7 @@ impl Read {
         let mut plan = Plan::of(&listing).map_err(|bad| bad_plan(Path::new(name), &bad.to_string()))?;
         let files = BTreeSet::from_iter(listing.tasks.iter().filter_map(|task| task.file.clone()));
         let root = cx.project();
-        let full = files::resolved(&cx.around.cwd.join(name));
+        let full = files::resolved(&cx.env.cwd.join(name));
         plan.mission.get_or_insert_with(|| {
             format!(
                 "Work through {}",

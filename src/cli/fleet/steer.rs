@@ -71,7 +71,7 @@ pub struct OfTask {
 
 impl Which {
     pub fn open<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
-        Ok(stop::open(cx.open()?, &cx.around, self.team.as_deref(), task)?)
+        Ok(stop::open(cx.open()?, &cx.env, self.team.as_deref(), task)?)
     }
 
     /// The same, for what shows every task's work.
@@ -113,7 +113,7 @@ pub fn set_taken(cx: &Context, roster: Roster, ship: &UnitId, taken: bool) -> Re
 }
 
 fn show(cx: &Context, session: &TeamSession, team: &Team, task: &TaskId, status: &str) -> Outcome {
-    let task = session.ask(team).task(task)?.id();
+    let task = session.context(team).task(task)?.id();
     cx.show(View::record(vec![
         ("team", Cell::of(team.id())),
         ("id", Cell::of(task).tone(Tone::Strong)),
@@ -204,10 +204,11 @@ impl OfTask {
     pub fn hand_over(self, cx: &Context, taken: bool) -> Outcome {
         let session = self.which.open(cx, Some(&self.task))?;
         let (roster, team) = (session.teams.roster, session.read()?);
-        let ask = session.ask(&team);
-        let task = ask.council("take or give a ship").and_then(|()| ask.task(&self.task))?;
-        let mut ships =
-            Vec::from_iter(task.postings.iter().filter_map(|posting| roster.get(&posting.ship.id).ok()?));
+        let ctx = session.context(&team);
+        let task = ctx.council("take or give a ship").and_then(|()| ctx.task(&self.task))?;
+        let mut ships = Vec::from_iter(
+            task.assignments.iter().filter_map(|assignment| roster.get(&assignment.ship.id).ok()?),
+        );
         ships.retain(|unit| {
             if taken {
                 !unit.is_retired() && task.current_ship().is_some_and(|ship| ship.id == unit.id)
@@ -218,7 +219,7 @@ impl OfTask {
         ships.iter().try_for_each(|unit| set_taken(cx, roster, &unit.id, taken).map(drop))?;
         let only_prints = |unit: &&mut Unit| taken && unit.prints && unit.screen_pane().is_some();
         for unit in ships.iter_mut().filter(only_prints) {
-            *unit = environment::launching(&cx.around, |context| {
+            *unit = environment::launching(&cx.env, |context| {
                 Ok(stop::put_on_screen(roster, &team, unit, context))
             })??;
         }

@@ -35,18 +35,18 @@ impl Diff {
     pub fn run(self, cx: &Context) -> Outcome {
         let session = self.of.which.overseen(cx, Some(&self.of.task))?;
         let team = session.teams.open(&session.id)?;
-        let task = session.ask(&team).task(&self.of.task)?;
+        let task = session.context(&team).task(&self.of.task)?;
         let repository =
             team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?.open()?;
         let is_json = cx.out.format == Format::Json;
         let options =
             Vec::from_iter(self.stat.then_some("--stat").into_iter().chain(is_json.then_some("--no-color")));
         let tip =
-            team.commission.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
+            team.run_config.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
         let fork = |head| repository.merge_base(head, tip.as_ref()?);
         let is_in_work = matches!(task.status, Status::InProgress | Status::Blocked | Status::Locked)
             || task.submission.is_none();
-        let ship = task.posting(crate::team::Duty::Develop).map(|posting| &posting.ship);
+        let ship = task.assignment(crate::team::Duty::Develop).map(|assignment| &assignment.ship);
         let ship = if is_in_work { ship } else { None };
         let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
         if let Some(diff) = unit
@@ -109,8 +109,8 @@ pub fn undo(cx: &Context, of: OfTask) -> Outcome {
 impl Clean {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "clean up after runs")?;
-        let found = clean::clean(roster, &Checkout::require(&cx.around.cwd)?, self.dry_run)?;
+        authority::require_unspawned(&roster.accountable_caller(&cx.env)?, "clean up after runs")?;
+        let found = clean::clean(roster, &Checkout::require(&cx.env.cwd)?, self.dry_run)?;
         let gone = if self.dry_run { "would go" } else { "removed" };
         let row = |each: &clean::Leftover| {
             let result = if each.kept.is_some() {

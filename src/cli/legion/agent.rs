@@ -6,8 +6,7 @@ use serde_json::json;
 
 use crate::base::text;
 use crate::cli::output::View;
-use crate::cli::views;
-use crate::cli::{Context, Outcome, Problem, environment};
+use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::harness::agent::{Agent, DIRECTORY};
 
 #[derive(clap::Subcommand)]
@@ -57,7 +56,7 @@ impl Command {
             Self::List { dir } => {
                 let agents = Agent::all(&directory(cx, dir.as_deref())?)?;
                 views::agent::list(
-                    &agents.into_iter().filter_map(|agent| cx.hub.tolerate(agent)).collect::<Vec<_>>(),
+                    &agents.into_iter().filter_map(|agent| cx.hub.ok_or_warn(agent)).collect::<Vec<_>>(),
                 )
             }
             Self::Show(which) => {

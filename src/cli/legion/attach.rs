@@ -19,11 +19,8 @@ impl Attach {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         if !self.show {
-            authority::require_unspawned(
-                &roster.accountable_caller(&cx.around)?,
-                "change the Council's pane",
-            )?;
-            match (&cx.around.pane.as_ref().and_then(Pane::pinned), self.clear) {
+            authority::require_unspawned(&roster.accountable_caller(&cx.env)?, "change the Council's pane")?;
+            match (&cx.env.pane.as_ref().and_then(Pane::pinned), self.clear) {
                 (_, true) => main_pane::detach(&cx.hub)?,
                 (Some(pane), false) => main_pane::attach(&cx.hub, pane)?,
                 (None, false) => {

@@ -83,7 +83,7 @@ pub enum Command {
 impl Wanted {
     /// A revision that names a commit stands for that commit, wherever the name goes later.
     fn scope(self, cx: &Context) -> Scope {
-        let checkout = Checkout::find(&cx.around.cwd);
+        let checkout = Checkout::find(&cx.env.cwd);
         let pin = |name: String| {
             let commit = checkout.as_ref().and_then(|checkout| checkout.resolve(&name).ok()?);
             match commit {
@@ -102,7 +102,7 @@ impl Wanted {
 impl Command {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let (decisions, caller) = (Decisions::of(roster), roster.accountable_caller(&cx.around)?);
+        let (decisions, caller) = (Decisions::of(roster), roster.accountable_caller(&cx.env)?);
         let party = |name: &str| Ok::<Party, Problem>(roster.resolve(name)?.party());
         let decision = match self {
             Self::Request { wanted, reason, thread } => {

@@ -19,7 +19,7 @@ impl Doctor {
         if self.repair {
             doctor::repair(roster)?;
         }
-        let mut checks = doctor::examine(roster, &cx.around.cwd)?;
+        let mut checks = doctor::examine(roster, &cx.env.cwd)?;
         let files = |hooks: HookFile| {
             [cx.project().join(hooks.project)]
                 .into_iter()

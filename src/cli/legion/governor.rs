@@ -63,7 +63,7 @@ impl Command {
             Self::Status(whose) => cx.subject(roster, whose.name.as_deref(), None)?,
             Self::Reset(whose) => {
                 let (caller, unit) = (
-                    roster.accountable_caller(&cx.around)?,
+                    roster.accountable_caller(&cx.env)?,
                     cx.subject(roster, whose.name.as_deref(), Some("reset the governor of"))?,
                 );
                 if caller.unit().is_some_and(|own| own.id == unit.id) {
@@ -123,7 +123,7 @@ fn status(cx: &Context, roster: Roster, unit: &Unit) -> Outcome {
 }
 
 fn lessons(cx: &Context) -> Outcome {
-    let all = Lessons::of(&cx.hub, &cx.repository().unwrap_or_else(|_| cx.around.cwd.clone())).all();
+    let all = Lessons::of(&cx.hub, &cx.repository().unwrap_or_else(|_| cx.env.cwd.clone())).all();
     let row = |each: &Lesson| {
         vec![
             Cell::time(each.at),

@@ -111,7 +111,7 @@ impl Hook {
         signal_hook::flag::register_conditional_shutdown(SIGALRM, 0, Arc::new(true.into())).ok()?;
         alarm::set(DEADLINE_SECONDS);
 
-        let around = environment::hook_surroundings();
+        let env = environment::hook_surroundings();
         let declared = self.harness.as_deref().and_then(Harness::from_word);
         let mut misdirected = false;
         let (harness, event) = match read_payload(self.payload_is_optional || waiting)? {
@@ -127,7 +127,7 @@ impl Hook {
             None if waiting || self.payload_is_optional => {
                 let name = self.event.as_deref().unwrap_or(if waiting { "Stop" } else { "SessionStart" });
                 let payload = json!({"hook_event_name": name});
-                let likely = declared.or(around.harness).into_iter().chain(Harness::agents());
+                let likely = declared.or(env.harness).into_iter().chain(Harness::agents());
                 likely.into_iter().find_map(|harness| Some((harness, harness.dialect().event(&payload)?)))?
             }
             None => return None,
@@ -136,15 +136,14 @@ impl Hook {
             Roster::of(&hub),
             Origin {
                 harness,
-                around,
+                env,
                 mail_only: self.mail_only,
                 plugin: self.plugin,
                 home: environment::home(),
             },
         );
         if self.plugin {
-            let settings =
-                environment::settings_in_force(&harness.dialect().hook_file()?, &origin.around.cwd);
+            let settings = environment::settings_in_force(&harness.dialect().hook_file()?, &origin.env.cwd);
             (!misdirected && !hook::is_defined_elsewhere(roster, &origin, settings))
                 .then(|| hub.create().ok())??;
         }

@@ -37,10 +37,7 @@ pub struct Init {
 
 impl Init {
     pub fn run(self, cx: &Context) -> Outcome {
-        authority::require_unspawned(
-            &cx.open()?.accountable_caller(&cx.around)?,
-            "change a harness's hooks",
-        )?;
+        authority::require_unspawned(&cx.open()?.accountable_caller(&cx.env)?, "change a harness's hooks")?;
         let harnesses = self.harnesses(cx)?;
         let project =
             self.dir.as_deref().map(environment::absolute).transpose()?.unwrap_or_else(|| cx.project());
@@ -83,7 +80,7 @@ impl Init {
     fn harnesses(&self, cx: &Context) -> Result<Vec<Harness>, Problem> {
         let mut chosen = self.agent.clone();
         if chosen.is_empty() {
-            chosen = match cx.around.harness {
+            chosen = match cx.env.harness {
                 _ if self.remove => Harness::agents().collect(),
                 Some(current) => vec![current],
                 None => Harness::agents()

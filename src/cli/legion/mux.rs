@@ -14,17 +14,17 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, cx: &Context) -> Outcome {
-        let pane = cx.around.pane.as_ref();
+        let pane = cx.env.pane.as_ref();
         let mux = Cell::of(pane.map_or("none", |pane| pane.mux.word()));
         cx.show(View::record(match self {
             Self::Mode => vec![("mode", mux)],
             Self::Doctor => vec![
-                ("harness", Cell::of(cx.around.harness)),
+                ("harness", Cell::of(cx.env.harness)),
                 ("mux", mux),
                 ("pane", Cell::of(pane.map(|pane| &pane.id))),
                 ("via", Cell::of(pane.map(|_| "env"))),
                 ("hubRoot", Cell::path(Some(cx.hub.root()))),
-                ("selfId", Cell::of(cx.open()?.caller(&cx.around)?.unit().map(|unit| &unit.id))),
+                ("selfId", Cell::of(cx.open()?.caller(&cx.env)?.unit().map(|unit| &unit.id))),
             ],
         }))
     }

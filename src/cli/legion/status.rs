@@ -17,9 +17,7 @@ pub fn run(cx: &Context) -> Outcome {
         ("self", Cell::of(caller.require_party().ok().map(|party| party.handle)).tone(Tone::Strong)),
         (
             "harness",
-            Cell::of(
-                caller.unit().and_then(|unit| unit.harness_name()).or(cx.around.harness.map(Into::into)),
-            ),
+            Cell::of(caller.unit().and_then(|unit| unit.harness_name()).or(cx.env.harness.map(Into::into))),
         ),
         ("unread", Cell::of(unread).tone(if unread > 0 { Tone::Notice } else { Tone::Plain })),
         ("units", Cell::of(units)),
@@ -45,7 +43,7 @@ pub fn run(cx: &Context) -> Outcome {
 
 fn gather(cx: &Context) -> Result<(Caller, usize, usize), Problem> {
     let roster = cx.open()?;
-    let caller = roster.caller(&cx.around)?;
+    let caller = roster.caller(&cx.env)?;
     let unread = match caller.require_party() {
         Ok(party) => Inbox::of(&cx.hub, &party.id).unread()?.len(),
         Err(_) => 0,

@@ -12,7 +12,7 @@ use crate::cli::{Context, Outcome, Problem, args};
 use crate::git::Checkout;
 use crate::ship::ShipError;
 use crate::team::Charter;
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 use crate::workflow::team::TeamSession;
 use crate::worktree::{Project, Refresh, Setup};
 
@@ -53,15 +53,15 @@ pub enum Command {
 impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let checkout = Checkout::require(&cx.around.cwd)?;
+        let checkout = Checkout::require(&cx.env.cwd)?;
         if let Some(outcome) = self.through_launcher(cx, &checkout) {
             return outcome;
         }
         let (checks, charter) = self.checks(cx, &checkout)?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
-        let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.around.cwd, false).folder);
+        let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.env.cwd, false).folder);
         let timeout = cx.settings()?.check_timeout;
-        let caller = roster.accountable_caller(&cx.around)?;
+        let caller = roster.accountable_caller(&cx.env)?;
         let unit = caller.require_party().ok();
         // A model pays for all that it reads. What a command of its own prints is what it asked for.
         let is_read_by_a_model =
@@ -106,7 +106,7 @@ impl Verify {
     /// Only a team's own checks, in the caller's own worktree, go that way.
     fn through_launcher(&self, cx: &Context, checkout: &Checkout) -> Option<Outcome> {
         self.command.is_empty().then_some(())?;
-        let session = TeamSession::open(cx.open().ok()?, &cx.around, self.which.team.as_deref()).ok()?;
+        let session = TeamSession::open(cx.open().ok()?, &cx.env, self.which.team.as_deref()).ok()?;
         let is_home = Checkout::find(&session.caller.unit()?.cwd)?.root == checkout.root;
         is_home.then(|| super::checks::hand_over(cx, &session, None, self.timeout, self.setup))?
     }
@@ -116,8 +116,8 @@ impl Verify {
     fn checks(&self, cx: &Context, checkout: &Checkout) -> Result<(Vec<String>, Option<Charter>), Problem> {
         let mut charter = None;
         let checks = match &self.command[..] {
-            [] => match TeamSession::open(cx.open()?, &cx.around, self.which.team.as_deref()) {
-                Err(OpError::NoTeam | OpError::Unit(_)) if self.which.team.is_none() => {
+            [] => match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
+                Err(WorkflowError::NoTeam | WorkflowError::Unit(_)) if self.which.team.is_none() => {
                     let settings = cx.settings()?;
                     if self.setup {
                         Setup::of(&settings, checkout)
@@ -154,7 +154,7 @@ impl Command {
     pub fn run(self, cx: &Context) -> Outcome {
         cx.open()?;
         let store = Receipts::of(&cx.hub);
-        let checkout = Checkout::find(&cx.around.cwd);
+        let checkout = Checkout::find(&cx.env.cwd);
         let content = checkout
             .as_ref()
             .and_then(|checkout| Verifier::new(&cx.hub, checkout, None, Duration::ZERO).ok()?.content().ok());

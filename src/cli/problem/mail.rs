@@ -2,7 +2,7 @@
 
 use super::Problem;
 use crate::mail::MailError;
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 
 impl From<MailError> for Problem {
     fn from(error: MailError) -> Self {
@@ -27,39 +27,43 @@ impl From<MailError> for Problem {
     }
 }
 
-impl From<OpError> for Problem {
-    fn from(error: OpError) -> Self {
+impl From<WorkflowError> for Problem {
+    fn from(error: WorkflowError) -> Self {
         let message = error.to_string();
         let failed = |code| Self::failed(code, &message);
         match error {
-            OpError::NoSender => {
+            WorkflowError::NoSender => {
                 failed("no-sender").hint("run `legion unit register`, set LEGION_UNIT, or pass --from HANDLE")
             }
-            OpError::NoRecipient => Self::usage(&message).hint("pass --to HANDLE"),
-            OpError::UnknownGroup(_) => failed("unknown-group").hint("the groups are @all, @repo and @team"),
-            OpError::EmptyGroup(_) => failed("empty-group").hint("`legion unit who` lists the units"),
-            OpError::NoTeam => {
+            WorkflowError::NoRecipient => Self::usage(&message).hint("pass --to HANDLE"),
+            WorkflowError::UnknownGroup(_) => {
+                failed("unknown-group").hint("the groups are @all, @repo and @team")
+            }
+            WorkflowError::EmptyGroup(_) => failed("empty-group").hint("`legion unit who` lists the units"),
+            WorkflowError::NoTeam => {
                 failed("no-team").hint("`legion team list` shows the teams, and --team ID names one")
             }
-            OpError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
-            OpError::UnknownFollowUp(_) => failed("unknown-follow-up").hint("`fleet report` lists them"),
-            OpError::YesOrNo(_) => Self::usage(&message).hint("give --approve or --deny"),
-            OpError::AllLanded(_) => failed("landed-already").hint("--again does them again"),
-            OpError::Fleet(error) => error.into(),
-            OpError::Decision(error) => error.into(),
-            OpError::Team(error) => error.into(),
-            OpError::Evidence(error) => error.into(),
-            OpError::UnknownThread(_) => {
+            WorkflowError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
+            WorkflowError::UnknownFollowUp(_) => {
+                failed("unknown-follow-up").hint("`fleet report` lists them")
+            }
+            WorkflowError::YesOrNo(_) => Self::usage(&message).hint("give --approve or --deny"),
+            WorkflowError::AllLanded(_) => failed("landed-already").hint("--again does them again"),
+            WorkflowError::Fleet(error) => error.into(),
+            WorkflowError::Decision(error) => error.into(),
+            WorkflowError::Team(error) => error.into(),
+            WorkflowError::Evidence(error) => error.into(),
+            WorkflowError::UnknownThread(_) => {
                 failed("unknown-thread").hint("`legion mail inbox` shows each message's thread")
             }
-            OpError::NotASource(_) | OpError::SameHub(_) => {
+            WorkflowError::NotASource(_) | WorkflowError::SameHub(_) => {
                 failed("bad-source").hint("give --from the directory of the hub to import")
             }
-            OpError::Git(error) => error.into(),
-            OpError::Mail(error) => error.into(),
-            OpError::Ship(error) => error.into(),
-            OpError::Unit(error) => error.into(),
-            OpError::Hub(error) => error.into(),
+            WorkflowError::Git(error) => error.into(),
+            WorkflowError::Mail(error) => error.into(),
+            WorkflowError::Ship(error) => error.into(),
+            WorkflowError::Unit(error) => error.into(),
+            WorkflowError::Hub(error) => error.into(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Problems with teams and evidence.
 
 use super::Problem;
-use crate::checks::EvidenceError;
+use crate::checks::CheckError;
 use crate::team::Refusal;
 use crate::team::store::TeamError;
 
@@ -26,14 +26,14 @@ impl From<Refusal> for Problem {
     }
 }
 
-impl From<EvidenceError> for Problem {
-    fn from(error: EvidenceError) -> Self {
+impl From<CheckError> for Problem {
+    fn from(error: CheckError) -> Self {
         match error {
-            EvidenceError::Unknown(_) => {
+            CheckError::Unknown(_) => {
                 Self::failed("unknown-receipt", error).hint("`legion receipt list` lists the receipts")
             }
-            EvidenceError::Git(error) => error.into(),
-            EvidenceError::Hub(error) => error.into(),
+            CheckError::Git(error) => error.into(),
+            CheckError::Hub(error) => error.into(),
         }
     }
 }

@@ -7,12 +7,12 @@ use crate::base::name::Word;
 use crate::base::text::{clip, commas};
 use crate::cli::output::{Cell, Line, Tone, View, object};
 use crate::team::governance::ledger::{Balance, Fate, START};
-use crate::team::governance::{Run, Stage};
+use crate::team::governance::{Governance, Stage};
 use crate::team::rules::stages;
 use crate::team::rules::stages::{PER_FIX_CYCLE, PER_REWORK};
 use crate::team::store::Teams;
 use crate::team::text::governed;
-use crate::team::{PostingState, SeatName, Team};
+use crate::team::{AssignmentState, SeatName, Team};
 use crate::unit::usage::Spent;
 
 const MOVEMENTS: usize = 6;
@@ -25,7 +25,7 @@ pub fn standing(team: &Team) -> Cell {
 }
 
 /// With `only`, the GT of that seat and no other.
-pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> View {
+pub fn status(teams: Teams, team: &Team, run: &Governance, only: Option<&SeatName>) -> View {
     let shown = |seat: &SeatName| only.is_none_or(|own| own == seat);
     let balances: Vec<Balance> =
         run.ledger.balances(team).into_iter().filter(|each| shown(&each.holder.seat)).collect();
@@ -93,7 +93,7 @@ pub fn status(teams: Teams, team: &Team, run: &Run, only: Option<&SeatName>) -> 
 }
 
 /// Every mark has a shape of its own, so that none depends on colour, and what matters fits in 60 columns.
-pub fn board(team: &Team, run: &Run, spent: &Spent) -> Vec<Line> {
+pub fn board(team: &Team, run: &Governance, spent: &Spent) -> Vec<Line> {
     let plain = |text: String| vec![(Tone::Plain, text)];
     let mut lines = vec![
         vec![
@@ -144,11 +144,11 @@ pub fn board(team: &Team, run: &Run, spent: &Spent) -> Vec<Line> {
 }
 
 /// The phase that is under way, and the roster.
-pub fn glance(team: &Team, run: &Run) -> Vec<Line> {
+pub fn glance(team: &Team, run: &Governance) -> Vec<Line> {
     [pipeline(team, run, stages::current_phase(team))].into_iter().chain(roster(team, run)).collect()
 }
 
-fn pipeline(team: &Team, run: &Run, phase: usize) -> Line {
+fn pipeline(team: &Team, run: &Governance, phase: usize) -> Line {
     let label = (Tone::Strong, format!("phase {phase} "));
     if run.integrated.contains(&phase) {
         return vec![
@@ -174,14 +174,14 @@ fn pipeline(team: &Team, run: &Run, phase: usize) -> Line {
 }
 
 /// Each seat, with its confirmed GT solid and its escrow shaded, and what it is doing.
-fn roster(team: &Team, run: &Run) -> Vec<Line> {
+fn roster(team: &Team, run: &Governance) -> Vec<Line> {
     let balances = run.ledger.balances(team);
     let cells = |gt: i32| (usize::try_from(gt).unwrap_or(0) * BAR).div_ceil(2 * START as usize).min(BAR);
     let line = |seat: &crate::team::Seat| {
         let balance = balances.iter().find(|each| each.holder.seat == seat.name);
-        let busy = team
-            .postings()
-            .find(|(_, posting)| posting.seat == seat.name && posting.state != PostingState::Over);
+        let busy = team.assignments().find(|(_, assignment)| {
+            assignment.seat == seat.name && assignment.state != AssignmentState::Over
+        });
         let (solid, all) =
             balance.map_or((0, 0), |each| (cells(each.confirmed), cells(each.confirmed + each.escrow)));
         vec![
@@ -194,7 +194,8 @@ fn roster(team: &Team, run: &Run) -> Vec<Line> {
             (Tone::Plain, format!(" {:9}", balance.map_or("unscored".to_owned(), amounts))),
             (
                 Tone::Quiet,
-                busy.map(|(task, posting)| format!("{} {}", posting.duty, task.id())).unwrap_or_default(),
+                busy.map(|(task, assignment)| format!("{} {}", assignment.duty, task.id()))
+                    .unwrap_or_default(),
             ),
         ]
     };

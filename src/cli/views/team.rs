@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::message::with;
 use crate::cli::output::{Cell, Column, Fields, Format, List, Tone, View, object};
 use crate::cli::{Context, Outcome};
-use crate::team::rules::Ask;
+use crate::team::rules::RuleContext;
 use crate::team::store::Teams;
 use crate::team::text::{card, next, submitted};
 use crate::team::{Raised, Refusal, Review, Seat, Status, Task, Team, gate};
@@ -131,7 +131,7 @@ pub fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
     })
 }
 
-pub fn tasks(ask: Ask, tasks: &[&Task]) -> View {
+pub fn tasks(ask: RuleContext, tasks: &[&Task]) -> View {
     let team = ask.team;
     let row = |task: &&Task| {
         vec![
@@ -182,7 +182,7 @@ pub fn tone(status: Status) -> Tone {
 }
 
 /// Prints what a refused request left on record, and then the refusal.
-pub fn refused(cx: &Context, ask: Ask, view: View, refusal: Refusal) -> Outcome {
+pub fn refused(cx: &Context, ask: RuleContext, view: View, refusal: Refusal) -> Outcome {
     cx.show(view.with_next(&next::commands(ask.team, ask.by)).0)?;
     Err(ask.refuse(refusal).into())
 }

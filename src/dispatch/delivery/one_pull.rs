@@ -14,7 +14,7 @@ use crate::team::{Outcome, Team};
 /// Pushes the run's branch and opens its pull request, once. Returns what `gh` said: its address.
 pub fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<Option<String>, FleetError> {
     let Some((run, upstream)) =
-        team.commission.as_ref().and_then(|run| Some((run, run.pull_request.as_ref()?)))
+        team.run_config.as_ref().and_then(|run| Some((run, run.pull_request.as_ref()?)))
     else {
         return Ok(None);
     };

@@ -4,7 +4,10 @@ use super::{Observations, ShipState};
 use crate::base::time;
 use crate::base::time::Time;
 use crate::team::budget::{Overrun, Used};
-use crate::team::{Cause, Duty, Posting, PostingState, Question, Runner, Setback, Step, Task, TaskId, Team};
+use crate::team::{
+    Assignment, AssignmentState, Concern, Duty, RunEvent, Runner, Task, TaskId, Team, TurnFailure,
+    TurnFailureKind,
+};
 use crate::unit::usage::Spent;
 
 /// What one ship has used, over all its turns.
@@ -47,42 +50,45 @@ impl<'a> Spending<'a> {
     /// Whether a turn is over whose cost is still to come, as a harness may report it only when it exits.
     pub fn is_unsettled(&self) -> bool {
         self.counts_usage
-            && self.seen.postings(self.team).into_iter().any(|(_, posting)| {
-                posting.state != PostingState::Running && is_metered(posting) && !self.has_exited(posting)
+            && self.seen.assignments(self.team).into_iter().any(|(_, assignment)| {
+                assignment.state != AssignmentState::Running
+                    && is_metered(assignment)
+                    && !self.has_exited(assignment)
             })
     }
 
     /// The turns to stop, the questions to ask, and those to take back.
-    pub fn steps(&self) -> Vec<Step> {
+    pub fn steps(&self) -> Vec<RunEvent> {
         let team = self.team;
-        let stops =
-            self.seen.postings(team).into_iter().filter(|(task, posting)| self.must_stop(task, posting)).map(
-                |(task, posting)| Step::SetBack {
-                    task: task.id().clone(),
-                    duty: posting.duty,
-                    setback: Setback::new(Cause::Budget, String::new()),
-                },
-            );
+        let stops = self
+            .seen
+            .assignments(team)
+            .into_iter()
+            .filter(|(task, assignment)| self.must_stop(task, assignment))
+            .map(|(task, assignment)| RunEvent::TurnFailed {
+                task: task.id().clone(),
+                duty: assignment.duty,
+                failure: TurnFailure::new(TurnFailureKind::Budget, String::new()),
+            });
         let mut steps = Vec::from_iter(stops);
         for (task, overrun, used) in &self.spent {
             // What the stopped turns used is part of what the Council is told.
             let is_due = steps.is_empty() && !self.is_unsettled() && self.holds_work_up(*task);
-            if is_due && team.questions.values().all(|open| !open.is_about_budget_of(*task)) {
-                steps.push(Step::Asked(Question::Budget {
+            if is_due && team.concerns.values().all(|open| !open.is_about_budget_of(*task)) {
+                steps.push(RunEvent::Asked(Concern::Budget {
                     task: task.cloned(),
                     overrun: *overrun,
                     used: *used,
                 }));
             }
         }
-        let is_moot = |open: &Question| {
-            matches!(open, Question::Budget { .. })
-                && self.spent.iter().all(|(task, ..)| *task != open.task())
+        let is_moot = |open: &Concern| {
+            matches!(open, Concern::Budget { .. }) && self.spent.iter().all(|(task, ..)| *task != open.task())
         };
-        let moot = team.questions.iter().filter(|(_, open)| is_moot(open));
-        steps.extend(moot.map(|(number, _)| Step::Settled { number: *number, approved: false }));
+        let moot = team.concerns.iter().filter(|(_, open)| is_moot(open));
+        steps.extend(moot.map(|(number, _)| RunEvent::Settled { number: *number, approved: false }));
         steps.extend(
-            self.unpriced().map(|runner| Step::Asked(Question::Unpriced { runner: runner.name.clone() })),
+            self.unpriced().map(|runner| RunEvent::Asked(Concern::Unpriced { runner: runner.name.clone() })),
         );
         steps
     }
@@ -95,22 +101,22 @@ impl<'a> Spending<'a> {
     }
 
     /// A plain command that develops spends only time.
-    fn must_stop(&self, task: &Task, posting: &Posting) -> bool {
+    fn must_stop(&self, task: &Task, assignment: &Assignment) -> bool {
         let is_out_of_time = || self.overruns(task).any(|overrun| matches!(overrun, Overrun::Time { .. }));
-        let spends = match is_metered(posting) {
+        let spends = match is_metered(assignment) {
             true => self.overruns(task).next().is_some(),
-            false => posting.duty == Duty::Develop && is_out_of_time(),
+            false => assignment.duty == Duty::Develop && is_out_of_time(),
         };
         // One whose checks are running spends nothing on a model, and may be about to finish.
         let is_at_work = !matches!(
-            self.seen.of(&posting.ship.id),
+            self.seen.of(&assignment.ship.id),
             ShipState::Exited(_)
-                | ShipState::InHand
+                | ShipState::Busy
                 | ShipState::Unreachable
                 | ShipState::Checking
                 | ShipState::Attended { .. }
         );
-        spends && posting.state == PostingState::Running && is_at_work
+        spends && assignment.state == AssignmentState::Running && is_at_work
     }
 
     /// Whether more must be spent on `task`, or on the run, than has been. If not, there is nothing to ask.
@@ -124,7 +130,8 @@ impl<'a> Spending<'a> {
                 .all(|runner| runner.free)
         };
         let is_held_up = |each: &Task| {
-            let is_running = each.postings.iter().any(|posting| posting.state == PostingState::Running);
+            let is_running =
+                each.assignments.iter().any(|assignment| assignment.state == AssignmentState::Running);
             !is_running && each.duty().is_some_and(|duty| duty == Duty::Develop || !is_free(each, duty))
         };
         self.team.tasks.iter().filter(|each| task.is_none_or(|id| id == each.id())).any(is_held_up)
@@ -135,30 +142,31 @@ impl<'a> Spending<'a> {
         if !self.counts_money || !self.team.tasks.iter().any(|task| task.duty().is_some()) {
             return None;
         }
-        let is_unpriced = |(task, posting): &(&Task, &Posting)| {
-            let has_worked = match posting.state {
-                PostingState::Over => posting.setback.as_ref().is_none_or(|last| last.why != Cause::Stopped),
-                PostingState::Retrying => posting
-                    .setback
-                    .as_ref()
-                    .is_some_and(|last| matches!(last.why, Cause::Idle { .. } | Cause::Overdue { .. })),
-                PostingState::Running => false,
+        let is_unpriced = |(task, assignment): &(&Task, &Assignment)| {
+            let has_worked = match assignment.state {
+                AssignmentState::Over => {
+                    assignment.failure.as_ref().is_none_or(|last| last.why != TurnFailureKind::Stopped)
+                }
+                AssignmentState::Retrying => assignment.failure.as_ref().is_some_and(|last| {
+                    matches!(last.why, TurnFailureKind::Idle { .. } | TurnFailureKind::Overdue { .. })
+                }),
+                AssignmentState::Running => false,
             };
             let is_counted = self.team.budget(None).usd.or(self.team.budget(Some(task)).usd).is_some();
             let is_silent =
-                self.seen.usage.get(&posting.ship.id).is_some_and(|used| used.spent.cost_usd.is_none());
-            has_worked && is_counted && is_silent && is_metered(posting) && self.has_exited(posting)
+                self.seen.usage.get(&assignment.ship.id).is_some_and(|used| used.spent.cost_usd.is_none());
+            has_worked && is_counted && is_silent && is_metered(assignment) && self.has_exited(assignment)
         };
         let mut runners =
-            self.team.postings().filter(is_unpriced).filter_map(|(_, posting)| posting.runner());
+            self.team.assignments().filter(is_unpriced).filter_map(|(_, assignment)| assignment.runner());
         runners.find(|runner| {
-            !self.team.uncounted.contains(&runner.name) && self.team.question_about(&runner.name).is_none()
+            !self.team.uncounted.contains(&runner.name) && self.team.concern_about(&runner.name).is_none()
         })
     }
 
-    fn has_exited(&self, posting: &Posting) -> bool {
+    fn has_exited(&self, assignment: &Assignment) -> bool {
         matches!(
-            self.seen.of(&posting.ship.id),
+            self.seen.of(&assignment.ship.id),
             ShipState::Exited(_)
                 | ShipState::Gone
                 | ShipState::Unlaunched
@@ -169,12 +177,14 @@ impl<'a> Spending<'a> {
 
     /// Ships that work side by side use the time once.
     fn used(&self, task: Option<&Task>) -> Used {
-        let own = self.team.postings().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
-        let ships = Vec::from_iter(own.filter_map(|(_, posting)| self.seen.usage.get(&posting.ship.id)));
+        let own = self.team.assignments().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
+        let ships =
+            Vec::from_iter(own.filter_map(|(_, assignment)| self.seen.usage.get(&assignment.ship.id)));
         let spent: Spent = ships.iter().map(|ship| ship.spent).sum();
         let time = time::covered(ships.iter().flat_map(|ship| ship.spans.iter().copied()));
         // A governed run's count takes in its members who were enrolled by hand.
-        let metered = if task.is_none() { self.team.run.as_ref().and_then(|run| run.tokens) } else { None };
+        let metered =
+            if task.is_none() { self.team.governance.as_ref().and_then(|run| run.tokens) } else { None };
         Used {
             usd: spent.cost_usd.unwrap_or_default(),
             tokens: spent.tokens().max(metered).unwrap_or_default(),
@@ -183,6 +193,6 @@ impl<'a> Spending<'a> {
     }
 }
 
-fn is_metered(posting: &Posting) -> bool {
-    posting.runner().is_some_and(|runner| !runner.free)
+fn is_metered(assignment: &Assignment) -> bool {
+    assignment.runner().is_some_and(|runner| !runner.free)
 }

@@ -15,11 +15,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::host::HostName;
 use crate::base::time::Time;
 use crate::team::assignment::TRIES;
-use crate::team::governance::Order;
-use crate::team::rules::{Ask, seats};
+use crate::team::governance::GovCommand;
+use crate::team::rules::{RuleContext, seats};
 use crate::team::{
-    Cause, Command, Duty, Halt, Posting, PostingState, Reason, Role, Runner, Seat, SeatName, Setback, Status,
-    Step, Task, TaskId, Team, rules,
+    Assignment, AssignmentState, Command, Duty, Halt, Reason, Role, RunEvent, Runner, Seat, SeatName, Status,
+    Task, TaskId, Team, TurnFailure, TurnFailureKind, rules,
 };
 use crate::unit::UnitId;
 
@@ -35,7 +35,7 @@ pub enum ShipState {
     /// It has no record, or has been closed.
     Gone,
     /// The dispatcher is starting, stopping or closing it.
-    InHand,
+    Busy,
     /// It exists, but this turn's command has not been run.
     Unlaunched,
     Paused,
@@ -46,13 +46,13 @@ pub enum ShipState {
     Working,
     /// Its launcher is running its checks.
     Checking,
-    /// Its agent ended a turn at this time; with a setback, because its model could not be reached.
-    Idle(Time, Option<Setback>),
+    /// Its agent ended a turn at this time; with a failed turn, because its model could not be reached.
+    Idle(Time, Option<TurnFailure>),
     /// It has needed this from the Council since this time.
     Asking(Time, String),
     /// Its governor has given up on it, though it runs on.
-    Stuck(Setback),
-    Exited(Setback),
+    Stuck(TurnFailure),
+    Exited(TurnFailure),
 }
 
 impl ShipState {
@@ -90,7 +90,7 @@ pub enum ForgeState {
 
 /// How long the dispatcher waits for each kind of thing.
 #[derive(Clone, Copy, Default)]
-pub struct Pace {
+pub struct Timeouts {
     pub deadline: Duration,
     pub patience: Duration,
     pub backoff: Duration,
@@ -101,7 +101,7 @@ pub struct Pace {
 #[derive(Default)]
 pub struct Observations {
     pub now: Time,
-    pub pace: Pace,
+    pub timeouts: Timeouts,
     pub ships: HashMap<UnitId, ShipState>,
     pub hosts: HashMap<HostName, HostState>,
     /// The seats of live members who were enrolled by hand, and look after themselves.
@@ -128,9 +128,9 @@ pub struct Observations {
 /// One thing for the dispatcher to do.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
-    Record(Step),
-    /// A setback, to which the ship's log is still to be added.
-    Overdue(TaskId, Duty, Cause),
+    Record(RunEvent),
+    /// A failed turn, to which the ship's log is still to be added.
+    Overdue(TaskId, Duty, TurnFailureKind),
     Launch(TaskId, Duty),
     Stop(UnitId),
     Close(UnitId),
@@ -149,8 +149,8 @@ impl Action {
     /// The ship that has ended its turn with no result and no fault, if that is what this is about.
     pub fn finds_at_rest(&self, team: &Team) -> Option<UnitId> {
         match self {
-            Self::Record(Step::SetBack { setback, .. })
-                if !matches!(setback.why, Cause::Exited { code: Some(0), .. }) =>
+            Self::Record(RunEvent::TurnFailed { failure, .. })
+                if !matches!(failure.why, TurnFailureKind::Exited { code: Some(0), .. }) =>
             {
                 None
             }
@@ -164,7 +164,7 @@ impl Action {
         match self {
             Self::Stop(ship) | Self::Close(ship) => Some(ship.clone()),
             Self::Overdue(task, duty, _)
-            | Self::Record(Step::Nudged { task, duty } | Step::SetBack { task, duty, .. }) => {
+            | Self::Record(RunEvent::Nudged { task, duty } | RunEvent::TurnFailed { task, duty, .. }) => {
                 Some(team.ship_for(task, *duty).id)
             }
             _ => None,
@@ -199,9 +199,9 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         }
     }
     let mut retries = Vec::new();
-    for (task, posting) in seen.postings(team) {
-        if tend(team, task, posting, seen, &mut agenda) {
-            retries.push((task, posting));
+    for (task, assignment) in seen.assignments(team) {
+        if tend(team, task, assignment, seen, &mut agenda) {
+            retries.push((task, assignment));
         }
     }
     // A moment's wait for a warm worktree is quicker than setting up a new one.
@@ -213,11 +213,11 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         let places = Vec::from_iter(
             closed
                 .chain(&seen.closing)
-                .map(|ship| team.posting_of(ship).and_then(|(_, posting)| posting.host())),
+                .map(|ship| team.assignment_of(ship).and_then(|(_, assignment)| assignment.host())),
         );
         agenda.actions.retain(|action| match action {
             Action::Launch(task, duty) => {
-                !places.contains(&team.task(task).and_then(|task| task.posting(*duty)?.host()))
+                !places.contains(&team.task(task).and_then(|task| task.assignment(*duty)?.host()))
             }
             _ => true,
         });
@@ -230,8 +230,8 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
         return agenda;
     }
     let mut starts = Starts::new(team, seen, &spending);
-    for (task, posting) in retries {
-        post(&mut starts, team.seat(&posting.seat), task, posting.duty, &mut agenda);
+    for (task, assignment) in retries {
+        post(&mut starts, team.seat(&assignment.seat), task, assignment.duty, &mut agenda);
     }
     staff(team, seen, &mut starts, &mut agenda);
     let passed: Vec<TaskId> = team
@@ -262,17 +262,17 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
             Some(first) => agenda.actions.push(Action::Propose(first.clone())),
         }
     }
-    let ask = Ask { team, by: &team.charter.orchestrator, at: seen.now };
+    let ctx = RuleContext { team, by: &team.charter.orchestrator, at: seen.now };
     let at_rest = !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none();
     let orders = team
         .task(&TaskId::last())
         .map(|last| Command::Accept { task: last.id().clone() })
         .into_iter()
-        .chain((!seen.stepwise).then_some(Command::Gov(Order::Dispatch(None))))
+        .chain((!seen.stepwise).then_some(Command::Gov(GovCommand::Dispatch(None))))
         .chain(at_rest.then(|| Command::Dissolve { forced: None, open: Vec::new() }));
     agenda.actions.extend(
         orders
-            .filter(|order| rules::decide(ask, order).is_ok_and(|events| !events.is_empty()))
+            .filter(|order| rules::decide(ctx, order).is_ok_and(|events| !events.is_empty()))
             .map(Action::Order),
     );
     agenda
@@ -280,8 +280,8 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
 
 impl Observations {
     /// All that there may be anything to do about: those that are open, and those whose ships were seen.
-    fn postings<'t>(&self, team: &'t Team) -> Vec<(&'t Task, &'t Posting)> {
-        team.open_postings(&self.ships.keys().collect())
+    fn assignments<'t>(&self, team: &'t Team) -> Vec<(&'t Task, &'t Assignment)> {
+        team.open_assignments(&self.ships.keys().collect())
     }
 
     fn of(&self, ship: &UnitId) -> &ShipState {
@@ -299,7 +299,7 @@ fn post(starts: &mut Starts, seat: Option<&Seat>, task: &Task, duty: Duty, agend
     match starts.pick(task, duty, seat.role) {
         Pick::Start(choice) => {
             let (task, seat, choice) = (task.id().clone(), seat.name.clone(), Some(choice));
-            agenda.actions.push(Action::Record(Step::Posted { task, duty, seat, choice }));
+            agenda.actions.push(Action::Record(RunEvent::Dispatched { task, duty, seat, choice }));
             return true;
         }
         Pick::Later => agenda.moving = true,
@@ -309,54 +309,58 @@ fn post(starts: &mut Starts, seat: Option<&Seat>, task: &Task, duty: Duty, agend
 }
 
 /// Looks after a ship that has been sent. Returns whether it is due another turn.
-fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda: &mut Agenda) -> bool {
-    let (ship, age) = (posting.ship.id.clone(), posting.since.age(seen.now));
+fn tend(team: &Team, task: &Task, assignment: &Assignment, seen: &Observations, agenda: &mut Agenda) -> bool {
+    let (ship, age) = (assignment.ship.id.clone(), assignment.since.age(seen.now));
     // A conversation can be resumed only in the worktree where it began.
     let awaits_an_answer = matches!(task.reason, Some(Reason::Asked { .. }))
-        && posting.runner().is_some_and(|runner| !runner.free);
-    let done = team.is_through_with(task, posting)
+        && assignment.runner().is_some_and(|runner| !runner.free);
+    let done = team.is_through_with(task, assignment)
         || (seen.reuse && task.waits_for_the_council() && !awaits_an_answer);
-    match (posting.state, seen.of(&ship)) {
-        (_, ShipState::Paused) | (PostingState::Over, ShipState::Gone) => {}
+    match (assignment.state, seen.of(&ship)) {
+        (_, ShipState::Paused) | (AssignmentState::Over, ShipState::Gone) => {}
         (_, ShipState::Attended { is_taken }) => {
             agenda.moving |= !(*is_taken && (task.status.is_done() || team.ended.is_some()))
         }
-        (_, ShipState::InHand | ShipState::Unreachable) => agenda.moving = true,
-        (PostingState::Over, ShipState::Working | ShipState::Checking)
+        (_, ShipState::Busy | ShipState::Unreachable) => agenda.moving = true,
+        (AssignmentState::Over, ShipState::Working | ShipState::Checking)
             if age < GRACE && team.ended.is_none() =>
         {
             agenda.moving = true
         }
-        (PostingState::Over, _) if done => agenda.actions.push(Action::Close(ship)),
+        (AssignmentState::Over, _) if done => agenda.actions.push(Action::Close(ship)),
         (
-            PostingState::Over | PostingState::Retrying,
+            AssignmentState::Over | AssignmentState::Retrying,
             ShipState::Working
             | ShipState::Checking
             | ShipState::Idle(..)
             | ShipState::Asking(..)
             | ShipState::Stuck(_),
         ) => agenda.actions.push(Action::Stop(ship)),
-        (PostingState::Over, _) => {}
+        (AssignmentState::Over, _) => {}
         _ if team.paused.is_some() => {}
-        (PostingState::Retrying, _) | (_, ShipState::Gone | ShipState::Unlaunched) if stops_ships(team) => {}
-        (PostingState::Retrying, _) if posting.false_starts >= TRIES => {
-            let halt = |last: &Setback| Step::Halted {
+        (AssignmentState::Retrying, _) | (_, ShipState::Gone | ShipState::Unlaunched)
+            if stops_ships(team) => {}
+        (AssignmentState::Retrying, _) if assignment.false_starts >= TRIES => {
+            let halt = |last: &TurnFailure| RunEvent::Halted {
                 log: last.log.clone(),
                 why: Halt::Starts { task: task.id().clone(), last: last.clone() },
             };
-            agenda.actions.extend(posting.setback.iter().map(halt).map(Action::Record));
+            agenda.actions.extend(assignment.failure.iter().map(halt).map(Action::Record));
         }
-        (PostingState::Retrying, _) if seen.now < posting.retry_at(seen.pace.backoff) => agenda.moving = true,
-        (PostingState::Retrying, _) => return true,
-        (PostingState::Running, state) => {
-            agenda.moving |= posting.stalled.is_none();
-            let is_limited = !posting.probes
-                && posting.runner().is_some_and(|runner| team.outages.contains_key(&runner.name));
+        (AssignmentState::Retrying, _) if seen.now < assignment.retry_at(seen.timeouts.backoff) => {
+            agenda.moving = true
+        }
+        (AssignmentState::Retrying, _) => return true,
+        (AssignmentState::Running, state) => {
+            agenda.moving |= assignment.stalled.is_none();
+            let is_limited = !assignment.probes
+                && assignment.runner().is_some_and(|runner| team.outages.contains_key(&runner.name));
             // A nudge would send its model another request.
-            let action = watch(task.id().clone(), posting, state, seen);
+            let action = watch(task.id().clone(), assignment, state, seen);
             agenda.actions.extend(
-                action
-                    .filter(|action| !(is_limited && matches!(action, Action::Record(Step::Nudged { .. })))),
+                action.filter(|action| {
+                    !(is_limited && matches!(action, Action::Record(RunEvent::Nudged { .. })))
+                }),
             );
         }
     }
@@ -364,30 +368,31 @@ fn tend(team: &Team, task: &Task, posting: &Posting, seen: &Observations, agenda
 }
 
 /// What to do about a ship that should be at work.
-fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations) -> Option<Action> {
-    let (duty, Pace { deadline, patience, .. }) = (posting.duty, seen.pace);
-    let began = posting.since.max(seen.clocks.get(&posting.ship.id).copied().unwrap_or_default());
-    let overdue =
-        |since: &Time| since.max(posting.nudges.last().unwrap_or(&posting.since)).age(seen.now) >= patience;
+fn watch(task: TaskId, assignment: &Assignment, state: &ShipState, seen: &Observations) -> Option<Action> {
+    let (duty, Timeouts { deadline, patience, .. }) = (assignment.duty, seen.timeouts);
+    let began = assignment.since.max(seen.clocks.get(&assignment.ship.id).copied().unwrap_or_default());
+    let overdue = |since: &Time| {
+        since.max(assignment.nudges.last().unwrap_or(&assignment.since)).age(seen.now) >= patience
+    };
     Some(match state {
         ShipState::Gone | ShipState::Unlaunched => Action::Launch(task, duty),
-        ShipState::Exited(setback) | ShipState::Stuck(setback) => {
-            Action::Record(Step::SetBack { task, duty, setback: setback.clone() })
+        ShipState::Exited(failure) | ShipState::Stuck(failure) => {
+            Action::Record(RunEvent::TurnFailed { task, duty, failure: failure.clone() })
         }
-        ShipState::Asking(since, why) if posting.stalled.is_none() && overdue(since) => {
-            Action::Record(Step::Stalled { task, duty, why: Some(why.clone()) })
+        ShipState::Asking(since, why) if assignment.stalled.is_none() && overdue(since) => {
+            Action::Record(RunEvent::Stalled { task, duty, why: Some(why.clone()) })
         }
         ShipState::Asking(..) => return None,
-        _ if posting.stalled.is_some() => Action::Record(Step::Stalled { task, duty, why: None }),
+        _ if assignment.stalled.is_some() => Action::Record(RunEvent::Stalled { task, duty, why: None }),
         ShipState::Checking => return None,
-        _ if began.plus(posting.slept).age(seen.now) >= deadline => {
-            Action::Overdue(task, duty, Cause::Overdue { deadline })
+        _ if began.plus(assignment.slept).age(seen.now) >= deadline => {
+            Action::Overdue(task, duty, TurnFailureKind::Overdue { deadline })
         }
-        ShipState::Idle(since, _) if overdue(since) && posting.nudges.len() < NUDGES => {
-            Action::Record(Step::Nudged { task, duty })
+        ShipState::Idle(since, _) if overdue(since) && assignment.nudges.len() < NUDGES => {
+            Action::Record(RunEvent::Nudged { task, duty })
         }
         ShipState::Idle(since, _) if overdue(since) => {
-            Action::Overdue(task, duty, Cause::Idle { nudges: NUDGES })
+            Action::Overdue(task, duty, TurnFailureKind::Idle { nudges: NUDGES })
         }
         _ => return None,
     })
@@ -395,8 +400,9 @@ fn watch(task: TaskId, posting: &Posting, state: &ShipState, seen: &Observations
 
 /// Fills the free seats: reviews first, since they let work land, then rework, then new tasks.
 fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Agenda) {
-    let mut taken: HashSet<&SeatName> = team.seated_postings().map(|posting| &posting.seat).collect();
-    let most = team.commission.as_ref().and_then(|commission| commission.max).unwrap_or(usize::MAX);
+    let mut taken: HashSet<&SeatName> =
+        team.seated_assignments().map(|assignment| &assignment.seat).collect();
+    let most = team.run_config.as_ref().and_then(|run_config| run_config.max).unwrap_or(usize::MAX);
     let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
     let judged =
         team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop) && !task.is_untried());
@@ -406,9 +412,9 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     let mut starting: Vec<&Task> = Vec::new();
     // Once a new task has found no seat, neither will any other with the same assignee.
     let mut seatless = Vec::new();
-    for (task, duty) in
-        wanted.filter(|(task, _)| task.postings.iter().all(|posting| posting.state == PostingState::Over))
-    {
+    for (task, duty) in wanted.filter(|(task, _)| {
+        task.assignments.iter().all(|assignment| assignment.state == AssignmentState::Over)
+    }) {
         let is_fresh = task.status == Status::Pending;
         if is_fresh && seatless.contains(&&task.spec.assigned_to) {
             continue;
@@ -418,9 +424,9 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
         let is_free = |seat: &&Seat| {
             !taken.contains(&seat.name)
                 && !seen.by_hand.contains(&seat.name)
-                && team.crew(seat.role).is_some()
+                && team.role_config(seat.role).is_some()
         };
-        let at_rest = match task.posting(duty).map_or(&ShipState::Gone, |last| seen.of(&last.ship.id)) {
+        let at_rest = match task.assignment(duty).map_or(&ShipState::Gone, |last| seen.of(&last.ship.id)) {
             ShipState::Gone => true,
             ShipState::Exited(_) | ShipState::Unlaunched => duty == Duty::Develop,
             _ => false,
@@ -446,7 +452,7 @@ fn has_room(team: &Team, seen: &Observations) -> bool {
             && !seen.waiting.contains(task.id())
     };
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
-    team.run.is_some()
+    team.governance.is_some()
         || team.is_sealed()
         || team.tasks.underway().filter(is_queued).count() < developers.max(1)
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{HostState, Observations};
 use crate::base::host::{Host, HostName};
 use crate::base::name::Word;
-use crate::team::{Duty, Posting, PostingState, Question, Role, Step, Task, Team};
+use crate::team::{Assignment, AssignmentState, Concern, Duty, Role, RunEvent, Task, Team};
 
 /// Hands out the seats of hosts, for the turns that one pass starts.
 pub(super) struct Places<'a> {
@@ -23,13 +23,13 @@ pub(super) fn has_none(team: &Team, seen: &Observations, role: Role) -> bool {
 }
 
 /// The questions to put about roles that have no host, and to take back.
-pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<Step> {
+pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<RunEvent> {
     let step = |role: &Role| {
-        let question = Question::NoHost { role: *role };
-        let asked = team.questions.iter().find(|(_, open)| **open == question);
+        let question = Concern::NoHost { role: *role };
+        let asked = team.concerns.iter().find(|(_, open)| **open == question);
         match (asked, has_none(team, seen, *role) && team.seats.iter().any(|seat| seat.role == *role)) {
-            (None, true) => Some(Step::Asked(question)),
-            (Some((number, _)), false) => Some(Step::Settled { number: *number, approved: false }),
+            (None, true) => Some(RunEvent::Asked(question)),
+            (Some((number, _)), false) => Some(RunEvent::Settled { number: *number, approved: false }),
             _ => None,
         }
     };
@@ -40,8 +40,8 @@ impl<'a> Places<'a> {
     pub fn new(team: &'a Team, seen: &'a Observations) -> Self {
         let mut places = Self { team, seen, held: HashMap::new(), held_here: HashMap::new() };
         if !team.charter.hosts.is_empty() {
-            for posting in team.seated_postings() {
-                *places.count(posting.host(), team.role_at(posting)) += 1;
+            for assignment in team.seated_assignments() {
+                *places.count(assignment.host(), team.role_at(assignment)) += 1;
             }
         }
         places
@@ -52,21 +52,21 @@ impl<'a> Places<'a> {
         if self.team.charter.hosts.is_empty() {
             return Some(None);
         }
-        let last = task.posting(duty);
+        let last = task.assignment(duty);
         // A turn that is tried again gives up the seat that it has kept.
-        let kept = last.filter(|last| last.state != PostingState::Over).map(Posting::host);
+        let kept = last.filter(|last| last.state != AssignmentState::Over).map(Assignment::host);
         kept.iter().for_each(|host| *self.count(*host, role) = self.count(*host, role).saturating_sub(1));
         let chosen = self.choose(last, role);
         chosen.as_ref().map(Option::as_ref).or(kept).iter().for_each(|host| *self.count(*host, role) += 1);
         chosen
     }
 
-    fn choose(&self, last: Option<&Posting>, role: Role) -> Option<Option<HostName>> {
+    fn choose(&self, last: Option<&Assignment>, role: Role) -> Option<Option<HostName>> {
         let is_up = |host: &Host| self.seen.hosts.get(&host.name) == Some(&HostState::Up);
         let up = Vec::from_iter(self.team.hosts_of(role).filter(is_up));
         let held = |host: &Host| self.held.get(&host.name).copied().unwrap_or(0);
         // Its worktree is there, with whatever it has not committed.
-        match last.filter(|last| last.duty == Duty::Develop || last.state != PostingState::Over) {
+        match last.filter(|last| last.duty == Duty::Develop || last.state != AssignmentState::Over) {
             Some(last) if last.host().is_none() => return Some(None),
             Some(last) if last.false_starts == 0 => {
                 if let Some(own) = up.iter().find(|host| last.host() == Some(&host.name)) {

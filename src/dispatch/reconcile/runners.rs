@@ -7,7 +7,8 @@ use super::budget::Spending;
 use super::places::Places;
 use super::{Observations, ShipState};
 use crate::team::{
-    Cause, Choice, Duty, Posting, PostingState, Question, Role, Runner, Setback, Step, Task, Team,
+    Assignment, AssignmentState, Choice, Concern, Duty, Role, RunEvent, Runner, Task, Team, TurnFailure,
+    TurnFailureKind,
 };
 
 /// An agent whose model has neither answered nor failed for this long is one that we cannot hear.
@@ -31,71 +32,74 @@ pub(super) struct Starts<'a> {
 }
 
 /// What is to be recorded of limits: that one is met, is over, or needs the Council.
-pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<Step> {
+pub(super) fn steps(team: &Team, seen: &Observations) -> Vec<RunEvent> {
     let mut steps = Vec::new();
-    for (task, posting) in seen.postings(team) {
-        let outage = posting.runner().and_then(|runner| team.outages.get(&runner.name));
-        let met = match (seen.of(&posting.ship.id), outage) {
-            _ if posting.state != PostingState::Running || team.paused.is_some() => None,
-            (ShipState::Exited(setback) | ShipState::Idle(_, Some(setback)), _) => {
-                Some(setback.clone()).filter(|setback| matches!(setback.why, Cause::Limit { .. }))
+    for (task, assignment) in seen.assignments(team) {
+        let outage = assignment.runner().and_then(|runner| team.outages.get(&runner.name));
+        let met = match (seen.of(&assignment.ship.id), outage) {
+            _ if assignment.state != AssignmentState::Running || team.paused.is_some() => None,
+            (ShipState::Exited(failure) | ShipState::Idle(_, Some(failure)), _) => {
+                Some(failure.clone()).filter(|failure| matches!(failure.why, TurnFailureKind::Limit { .. }))
             }
             // It was sent just before another met the limit.
-            (ShipState::Gone | ShipState::Unlaunched, Some(outage)) if !posting.probes => {
-                Some(Setback::new(Cause::Limit { limit: outage.limit }, String::new()))
+            (ShipState::Gone | ShipState::Unlaunched, Some(outage)) if !assignment.probes => {
+                Some(TurnFailure::new(TurnFailureKind::Limit { limit: outage.limit }, String::new()))
             }
             _ => None,
         };
-        match (met, posting.runner()) {
-            (Some(setback), _) => {
-                steps.push(Step::SetBack { task: task.id().clone(), duty: posting.duty, setback })
+        match (met, assignment.runner()) {
+            (Some(failure), _) => {
+                steps.push(RunEvent::TurnFailed { task: task.id().clone(), duty: assignment.duty, failure })
             }
-            (None, Some(runner)) if outage.is_some() && got_through(posting, runner, seen) => {
-                steps.push(Step::Reached { runner: runner.name.clone() })
+            (None, Some(runner)) if outage.is_some() && got_through(assignment, runner, seen) => {
+                steps.push(RunEvent::Reached { runner: runner.name.clone() })
             }
             _ => {}
         }
     }
     let unasked = team.outages.iter().filter(|(runner, outage)| {
-        outage.limit.kind.needs_a_person() && team.question_about(runner).is_none()
+        outage.limit.kind.needs_a_person() && team.concern_about(runner).is_none()
     });
     steps.extend(unasked.map(|(runner, outage)| {
-        Step::Asked(Question::Account { runner: runner.clone(), limit: outage.limit })
+        RunEvent::Asked(Concern::Account { runner: runner.clone(), limit: outage.limit })
     }));
     steps
 }
 
 /// A plain command tells nothing until it ends, so one that is still running has got through.
-fn got_through(posting: &Posting, runner: &Runner, seen: &Observations) -> bool {
-    let patience = if runner.free { seen.pace.patience } else { UNHEARD };
+fn got_through(assignment: &Assignment, runner: &Runner, seen: &Observations) -> bool {
+    let patience = if runner.free { seen.timeouts.patience } else { UNHEARD };
     let is_at_work =
-        *seen.of(&posting.ship.id) == ShipState::Working && posting.since.age(seen.now) >= patience;
-    posting.probes
-        && (posting.state == PostingState::Over || seen.answered.contains(&posting.ship.id) || is_at_work)
+        *seen.of(&assignment.ship.id) == ShipState::Working && assignment.since.age(seen.now) >= patience;
+    assignment.probes
+        && (assignment.state == AssignmentState::Over
+            || seen.answered.contains(&assignment.ship.id)
+            || is_at_work)
 }
 
 impl<'a> Starts<'a> {
     pub fn new(team: &'a Team, seen: &'a Observations, spending: &'a Spending<'a>) -> Self {
-        let probes = seen.postings(team).into_iter().filter(|(_, posting)| posting.probes);
-        let probed = probes.filter_map(|(_, posting)| Some(posting.runner()?.name.as_str())).collect();
+        let probes = seen.assignments(team).into_iter().filter(|(_, assignment)| assignment.probes);
+        let probed = probes.filter_map(|(_, assignment)| Some(assignment.runner()?.name.as_str())).collect();
         Self { team, seen, spending, probed, places: Places::new(team, seen) }
     }
 
     /// The first runner that is not at a limit. A limit that will soon be over is waited for.
     pub fn pick(&mut self, task: &Task, duty: Duty, role: Role) -> Pick {
-        let (team, Observations { now, pace, .. }) = (self.team, self.seen);
+        let (team, Observations { now, timeouts, .. }) = (self.team, self.seen);
         let (mut last_resort, mut otherwise) = (None, Pick::AwaitsCouncil);
         for (rank, runner) in self.in_order(task, duty, role) {
-            if team.question_about(&runner.name).is_some() {
+            if team.concern_about(&runner.name).is_some() {
                 continue;
             }
             let Some(outage) = team.outages.get(&runner.name) else {
                 return self.start(task, (duty, role), rank, runner);
             };
-            let is_lasting = outage.is_lasting(*now, pace.fallback_after);
-            if *now >= outage.probe_at(pace.backoff) && !self.probed.contains(runner.name.as_str()) {
+            let is_lasting = outage.is_lasting(*now, timeouts.fallback_after);
+            if *now >= outage.probe_at(timeouts.backoff) && !self.probed.contains(runner.name.as_str()) {
                 // The turn that found it to be lasting moves on, and leaves the probing to new work.
-                if !(is_lasting && task.posting(duty).is_some_and(|last| has_just_met_limit(last, runner))) {
+                if !(is_lasting && task.assignment(duty).is_some_and(|last| has_just_met_limit(last, runner)))
+                {
                     return self.start(task, (duty, role), rank, runner);
                 }
                 last_resort = last_resort.or(Some((rank, runner)));
@@ -111,8 +115,8 @@ impl<'a> Starts<'a> {
     /// The role's runners that have attempts left. For judging, those of the author's vendor come last.
     fn in_order(&self, task: &Task, duty: Duty, role: Role) -> Vec<(usize, &'a Runner)> {
         let mut runners = Vec::from_iter(self.seen.runners.get(&role).into_iter().flatten().enumerate());
-        runners.retain(|(rank, _)| task.posting(duty).is_none_or(|last| !last.exhausted.contains(rank)));
-        if let Some(author) = task.posting(Duty::Develop).and_then(Posting::runner)
+        runners.retain(|(rank, _)| task.assignment(duty).is_none_or(|last| !last.exhausted.contains(rank)));
+        if let Some(author) = task.assignment(Duty::Develop).and_then(Assignment::runner)
             && duty != Duty::Develop
         {
             runners.sort_by_key(|(_, runner)| runner.vendor == author.vendor);
@@ -139,8 +143,8 @@ impl<'a> Starts<'a> {
     }
 }
 
-fn has_just_met_limit(last: &Posting, runner: &Runner) -> bool {
-    last.state == PostingState::Retrying
+fn has_just_met_limit(last: &Assignment, runner: &Runner) -> bool {
+    last.state == AssignmentState::Retrying
         && last.runner() == Some(runner)
-        && last.setback.as_ref().is_some_and(|setback| matches!(setback.why, Cause::Limit { .. }))
+        && last.failure.as_ref().is_some_and(|failure| matches!(failure.why, TurnFailureKind::Limit { .. }))
 }

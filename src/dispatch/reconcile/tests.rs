@@ -7,9 +7,10 @@ use crate::team::rules::roster;
 use crate::team::{Charter, Choice, Judgement, Submission, Verdict};
 use crate::unit::Party;
 
-const LIMIT: Cause = Cause::Limit { limit: Limit { kind: LimitKind::Rate, resets_at: None } };
+const LIMIT: TurnFailureKind =
+    TurnFailureKind::Limit { limit: Limit { kind: LimitKind::Rate, resets_at: None } };
 
-const PACE: Pace = Pace {
+const PACE: Timeouts = Timeouts {
     deadline: Duration::from_secs(3600),
     patience: Duration::from_secs(30),
     backoff: Duration::from_secs(10),
@@ -17,7 +18,7 @@ const PACE: Pace = Pace {
 };
 const COMMIT: &str = "0000000000000000000000000000000000000001";
 
-/// `seconds` after the time at which everything in a [`Run`] happens.
+/// `seconds` after the time at which everything in a [`Night`] happens.
 fn at(seconds: u32) -> Time {
     let text = format!("2026-01-01T{:02}:{:02}:{:02}Z", seconds / 3600, seconds / 60 % 60, seconds % 60);
     serde_json::from_value(text.into()).unwrap()
@@ -27,8 +28,8 @@ fn id(task: &str) -> TaskId {
     task.parse().unwrap()
 }
 
-fn setback(why: Cause) -> Setback {
-    Setback::new(why, String::new())
+fn failure(why: TurnFailureKind) -> TurnFailure {
+    TurnFailure::new(why, String::new())
 }
 
 fn runner(rank: usize) -> Runner {
@@ -36,31 +37,34 @@ fn runner(rank: usize) -> Runner {
     Runner { vendor: name.clone(), name, free: false }
 }
 
-fn limit(kind: LimitKind, resets_at: Option<u32>) -> Cause {
-    Cause::Limit { limit: Limit { kind, resets_at: resets_at.map(at) } }
+fn limit(kind: LimitKind, resets_at: Option<u32>) -> TurnFailureKind {
+    TurnFailureKind::Limit { limit: Limit { kind, resets_at: resets_at.map(at) } }
 }
 
 fn exited() -> ShipState {
-    ShipState::Exited(setback(Cause::Exited { code: Some(1), duty: Duty::Develop }))
+    ShipState::Exited(failure(TurnFailureKind::Exited { code: Some(1), duty: Duty::Develop }))
 }
 
-/// A commissioned team of two developers and a reviewer.
-struct Run(Team);
+/// A configured team of two developers and a reviewer.
+struct Night(Team);
 
-impl Run {
+impl Night {
     fn of(tasks: &str) -> Self {
         let roles = "roles: {developer: {command: x}, reviewer: {command: x}}";
         let plan = Plan::parse(&format!("{roles}\ntasks: [{tasks}]")).unwrap();
-        let charter =
-            Charter { crews: plan.crews.clone(), checks: Vec::new(), ..Charter::example(Party::council()) };
+        let charter = Charter {
+            role_configs: plan.role_configs.clone(),
+            checks: Vec::new(),
+            ..Charter::example(Party::council())
+        };
         let run = Self(Team::new(charter.clone()));
-        let commission =
+        let run_config =
             serde_json::json!({"target": "main", "start": COMMIT, "mux": "headless", "unchecked": true});
         let form = Command::Form {
             charter: Box::new(charter),
             seats: roster::seating(Vec::new(), &[(Role::Developer, 2)]),
             tasks: plan.specs(&run.0).unwrap(),
-            commission: serde_json::from_value(commission).unwrap(),
+            run_config: serde_json::from_value(run_config).unwrap(),
         };
         run.by(Party::council(), form)
     }
@@ -74,8 +78,8 @@ impl Run {
         self
     }
 
-    fn step(self, step: Step) -> Self {
-        self.by(Party::legion(), Command::Step(step))
+    fn step(self, step: RunEvent) -> Self {
+        self.by(Party::legion(), Command::Run(step))
     }
 
     fn sent(self, task: &str, duty: Duty, seat: &str) -> Self {
@@ -84,12 +88,16 @@ impl Run {
 
     fn sent_on(self, task: &str, duty: Duty, seat: &str, rank: usize) -> Self {
         let choice = Some(Choice { host: None, rank, runner: runner(rank) });
-        self.step(Step::Posted { task: id(task), duty, seat: seat.parse().unwrap(), choice })
+        self.step(RunEvent::Dispatched { task: id(task), duty, seat: seat.parse().unwrap(), choice })
     }
 
     /// Gives every role a second runner.
     fn with_fallback(mut self) -> Self {
-        self.0.charter.crews.iter_mut().for_each(|crew| crew.fallback = vec![crew.clone()]);
+        self.0
+            .charter
+            .role_configs
+            .iter_mut()
+            .for_each(|role_config| role_config.fallback = vec![role_config.clone()]);
         self
     }
 
@@ -97,14 +105,14 @@ impl Run {
     fn hosted(mut self, named: &str) -> Self {
         let plan =
             format!("hosts: {{a: {{via: x}}, b: {{via: x}}}}\nroles: {{developer: {{hosts: [{named}]}}}}");
-        let Plan { hosts, crews, .. } = Plan::parse(&plan).unwrap();
-        (self.0.charter.hosts, self.0.charter.crews[0].hosts) = (hosts, crews[0].hosts.clone());
+        let Plan { hosts, role_configs, .. } = Plan::parse(&plan).unwrap();
+        (self.0.charter.hosts, self.0.charter.role_configs[0].hosts) = (hosts, role_configs[0].hosts.clone());
         self
     }
 
     fn sent_to(self, host: &str) -> Self {
         let choice = Some(Choice { host: host.parse().ok(), rank: 0, runner: runner(0) });
-        self.step(Step::Posted {
+        self.step(RunEvent::Dispatched {
             task: id("A"),
             duty: Duty::Develop,
             seat: "developer-1".parse().unwrap(),
@@ -112,8 +120,8 @@ impl Run {
         })
     }
 
-    fn set_back(self, why: Cause) -> Self {
-        self.step(Step::SetBack { task: id("A"), duty: Duty::Develop, setback: setback(why) })
+    fn fail_turn(self, why: TurnFailureKind) -> Self {
+        self.step(RunEvent::TurnFailed { task: id("A"), duty: Duty::Develop, failure: failure(why) })
     }
 
     fn submitted(self, task: &str) -> Self {
@@ -146,21 +154,23 @@ impl Run {
         let runners = self
             .0
             .charter
-            .crews
+            .role_configs
             .iter()
-            .map(|crew| (crew.role, (0..=crew.fallback.len()).map(runner).collect()))
+            .map(|role_config| (role_config.role, (0..=role_config.fallback.len()).map(runner).collect()))
             .collect();
-        Observations { now: at(seconds), pace: PACE, ships, runners, ..Observations::default() }
+        Observations { now: at(seconds), timeouts: PACE, ships, runners, ..Observations::default() }
     }
 
     /// The agenda in a few words. With no action, it says whether anything will still move.
     fn agenda(&self, seen: &Observations) -> String {
         let Agenda { actions, moving } = next(&self.0, seen);
         let words = |action: &Action| match action {
-            Action::Record(Step::Posted { task, duty, choice: Some(Choice { rank: 1, .. }), .. }) => {
+            Action::Record(RunEvent::Dispatched {
+                task, duty, choice: Some(Choice { rank: 1, .. }), ..
+            }) => {
                 format!("{duty} {task} on second")
             }
-            Action::Record(Step::Posted {
+            Action::Record(RunEvent::Dispatched {
                 task,
                 duty,
                 choice: Some(Choice { host: Some(host), .. }),
@@ -168,15 +178,17 @@ impl Run {
             }) => {
                 format!("{duty} {task} on {host}")
             }
-            Action::Record(Step::Reached { .. }) => "reached".into(),
-            Action::Record(Step::Asked(_)) => "ask".into(),
-            Action::Record(Step::Posted { task, duty, .. }) => format!("{duty} {task}"),
-            Action::Record(Step::SetBack { setback, .. }) if setback.outage => "set back, uncharged".into(),
-            Action::Record(Step::SetBack { .. }) => "set back".into(),
-            Action::Record(Step::Nudged { .. }) => "nudge".into(),
-            Action::Record(Step::Stalled { why: Some(_), .. }) => "stall".into(),
-            Action::Record(Step::Stalled { why: None, .. }) => "unstall".into(),
-            Action::Record(Step::Halted { .. }) => "halt".into(),
+            Action::Record(RunEvent::Reached { .. }) => "reached".into(),
+            Action::Record(RunEvent::Asked(_)) => "ask".into(),
+            Action::Record(RunEvent::Dispatched { task, duty, .. }) => format!("{duty} {task}"),
+            Action::Record(RunEvent::TurnFailed { failure, .. }) if failure.outage => {
+                "set back, uncharged".into()
+            }
+            Action::Record(RunEvent::TurnFailed { .. }) => "set back".into(),
+            Action::Record(RunEvent::Nudged { .. }) => "nudge".into(),
+            Action::Record(RunEvent::Stalled { why: Some(_), .. }) => "stall".into(),
+            Action::Record(RunEvent::Stalled { why: None, .. }) => "unstall".into(),
+            Action::Record(RunEvent::Halted { .. }) => "halt".into(),
             Action::Overdue(..) => "overdue".into(),
             Action::Launch(task, _) => format!("launch {task}"),
             Action::Stop(_) => "stop".into(),
@@ -193,7 +205,7 @@ impl Run {
 }
 
 #[track_caller]
-fn check<const ROWS: usize>(table: [(Run, u32, ShipState, &str); ROWS]) {
+fn check<const ROWS: usize>(table: [(Night, u32, ShipState, &str); ROWS]) {
     for (row, (run, seconds, state, expected)) in table.into_iter().enumerate() {
         assert_eq!(run.agenda(&run.seen(seconds, state)), expected, "row {row}");
     }
@@ -201,26 +213,31 @@ fn check<const ROWS: usize>(table: [(Run, u32, ShipState, &str); ROWS]) {
 
 #[test]
 fn a_ship_that_should_be_at_work() {
-    let nudge = |run: Run| run.step(Step::Nudged { task: id("A"), duty: Duty::Develop });
+    let nudge = |run: Night| run.step(RunEvent::Nudged { task: id("A"), duty: Duty::Develop });
     let stalled =
-        || Run::one().step(Step::Stalled { task: id("A"), duty: Duty::Develop, why: Some("?".into()) });
+        || Night::one().step(RunEvent::Stalled { task: id("A"), duty: Duty::Develop, why: Some("?".into()) });
     let (idle, asking) = (|| ShipState::Idle(at(0), None), || ShipState::Asking(at(0), "?".into()));
     check([
-        (Run::one(), 0, ShipState::Gone, "launch A"),
-        (Run::one(), 0, ShipState::Unlaunched, "launch A"),
-        (Run::one(), 4000, ShipState::InHand, "wait"),
-        (Run::one(), 3599, ShipState::Working, "wait"),
-        (Run::one(), 3600, ShipState::Working, "overdue"),
-        (Run::one(), 4000, ShipState::Paused, "stuck"),
-        (Run::one(), 0, exited(), "set back"),
-        (Run::one(), 29, idle(), "wait"),
-        (Run::one(), 30, idle(), "nudge"),
-        (nudge(nudge(nudge(Run::one()))), 30, idle(), "overdue"),
-        (Run::one(), 4000, ShipState::Checking, "wait"),
-        (Run::one().step(Step::Slept { span: Duration::from_secs(600) }), 4000, ShipState::Working, "wait"),
-        (Run::one(), 0, ShipState::Idle(at(0), Some(setback(LIMIT))), "set back, uncharged"),
-        (Run::one(), 29, asking(), "wait"),
-        (Run::one(), 30, asking(), "stall"),
+        (Night::one(), 0, ShipState::Gone, "launch A"),
+        (Night::one(), 0, ShipState::Unlaunched, "launch A"),
+        (Night::one(), 4000, ShipState::Busy, "wait"),
+        (Night::one(), 3599, ShipState::Working, "wait"),
+        (Night::one(), 3600, ShipState::Working, "overdue"),
+        (Night::one(), 4000, ShipState::Paused, "stuck"),
+        (Night::one(), 0, exited(), "set back"),
+        (Night::one(), 29, idle(), "wait"),
+        (Night::one(), 30, idle(), "nudge"),
+        (nudge(nudge(nudge(Night::one()))), 30, idle(), "overdue"),
+        (Night::one(), 4000, ShipState::Checking, "wait"),
+        (
+            Night::one().step(RunEvent::Slept { span: Duration::from_secs(600) }),
+            4000,
+            ShipState::Working,
+            "wait",
+        ),
+        (Night::one(), 0, ShipState::Idle(at(0), Some(failure(LIMIT))), "set back, uncharged"),
+        (Night::one(), 29, asking(), "wait"),
+        (Night::one(), 30, asking(), "stall"),
         (stalled(), 4000, asking(), "stuck"),
         (stalled(), 4000, ShipState::Working, "unstall"),
     ]);
@@ -228,20 +245,21 @@ fn a_ship_that_should_be_at_work() {
 
 #[test]
 fn a_ship_that_has_had_a_setback() {
-    let again = |run: Run, why: Cause| run.set_back(why).sent("A", Duty::Develop, "developer-1");
-    let times =
-        |count, why: Cause| (1..count).fold(Run::one(), |run, _| again(run, why.clone())).set_back(why);
-    let not_started = || Cause::NotStarted { hung: false };
+    let again = |run: Night, why: TurnFailureKind| run.fail_turn(why).sent("A", Duty::Develop, "developer-1");
+    let times = |count, why: TurnFailureKind| {
+        (1..count).fold(Night::one(), |run, _| again(run, why.clone())).fail_turn(why)
+    };
+    let not_started = || TurnFailureKind::NotStarted { hung: false };
     check([
-        (times(1, Cause::Idle { nudges: 3 }), 0, ShipState::Working, "stop"),
-        (times(2, Cause::Idle { nudges: 3 }), 0, exited(), "develop A"),
-        (times(3, Cause::Idle { nudges: 3 }), 0, exited(), "stuck"),
+        (times(1, TurnFailureKind::Idle { nudges: 3 }), 0, ShipState::Working, "stop"),
+        (times(2, TurnFailureKind::Idle { nudges: 3 }), 0, exited(), "develop A"),
+        (times(3, TurnFailureKind::Idle { nudges: 3 }), 0, exited(), "stuck"),
         (times(1, LIMIT), 9, exited(), "wait"),
         (times(1, LIMIT), 10, exited(), "develop A"),
         (times(4, LIMIT), 79, exited(), "wait"),
         (times(4, not_started()), 80, ShipState::Gone, "develop A"),
         (times(5, not_started()), 0, ShipState::Gone, "halt"),
-        (times(1, Cause::NotStarted { hung: true }), 0, ShipState::Gone, "halt"),
+        (times(1, TurnFailureKind::NotStarted { hung: true }), 0, ShipState::Gone, "halt"),
     ]);
 }
 
@@ -249,12 +267,17 @@ fn a_ship_that_has_had_a_setback() {
 fn work_that_has_been_handed_in() {
     let landed = || {
         let commit = COMMIT.parse().unwrap();
-        Run::one().passed().step(Step::Landed { task: id("A"), commit, target: "main".into(), result: None })
+        Night::one().passed().step(RunEvent::Landed {
+            task: id("A"),
+            commit,
+            target: "main".into(),
+            result: None,
+        })
     };
     check([
-        (Run::one().submitted("A"), 4, ShipState::Working, "review A"),
-        (Run::one().submitted("A"), 5, ShipState::Working, "stop; review A"),
-        (Run::one().passed(), 0, exited(), "land A"),
+        (Night::one().submitted("A"), 4, ShipState::Working, "review A"),
+        (Night::one().submitted("A"), 5, ShipState::Working, "stop; review A"),
+        (Night::one().passed(), 0, exited(), "land A"),
         (landed(), 0, exited(), "close"),
         (landed(), 0, ShipState::Gone, "dissolve"),
     ]);
@@ -262,14 +285,14 @@ fn work_that_has_been_handed_in() {
 
 #[test]
 fn seats_are_filled_in_order_and_only_with_what_may_start() {
-    let three = || Run::of("{id: A, title: a}, {id: B, title: b}, {id: C, title: c}");
-    let done = |run: Run, task| run.sent(task, Duty::Develop, "developer-1").submitted(task);
-    let halted = |why| three().step(Step::Halted { why, log: String::new() });
+    let three = || Night::of("{id: A, title: a}, {id: B, title: b}, {id: C, title: c}");
+    let done = |run: Night, task| run.sent(task, Duty::Develop, "developer-1").submitted(task);
+    let halted = |why| three().step(RunEvent::Halted { why, log: String::new() });
     check([
         (three(), 0, ShipState::Gone, "develop A; develop B"),
-        (Run::of("{id: A, title: a}, {id: B, title: b, depends_on: A}"), 0, ShipState::Gone, "develop A"),
+        (Night::of("{id: A, title: a}, {id: B, title: b, depends_on: A}"), 0, ShipState::Gone, "develop A"),
         (
-            Run::of("{id: A, title: a, touches: x}, {id: B, title: b, touches: x}"),
+            Night::of("{id: A, title: a, touches: x}, {id: B, title: b, touches: x}"),
             0,
             ShipState::Gone,
             "develop A",
@@ -283,7 +306,7 @@ fn seats_are_filled_in_order_and_only_with_what_may_start() {
             "stuck",
         ),
         (
-            halted(Halt::Restless { target: "main".into(), times: 9 }),
+            halted(Halt::TargetKeepsMoving { target: "main".into(), times: 9 }),
             0,
             ShipState::Gone,
             "develop A; develop B",
@@ -294,7 +317,7 @@ fn seats_are_filled_in_order_and_only_with_what_may_start() {
 
 #[test]
 fn what_the_dispatcher_has_in_hand_is_waited_for() {
-    let (passed, sent) = (Run::one().passed(), Run::one());
+    let (passed, sent) = (Night::one().passed(), Night::one());
     assert_eq!(passed.agenda(&Observations { landing: true, ..passed.seen(0, exited()) }), "wait");
     assert_eq!(passed.agenda(&Observations { waiting: vec![id("A")], ..passed.seen(0, exited()) }), "stuck");
     assert_eq!(
@@ -312,19 +335,19 @@ fn what_the_dispatcher_has_in_hand_is_waited_for() {
 #[test]
 fn a_limit_holds_for_every_seat_and_one_turn_probes_it() {
     let met = |kind, resets_at| {
-        Run::of("{id: A, title: a}, {id: B, title: b}")
+        Night::of("{id: A, title: a}, {id: B, title: b}")
             .sent("A", Duty::Develop, "developer-1")
-            .set_back(limit(kind, resets_at))
+            .fail_turn(limit(kind, resets_at))
     };
     let usage = |resets_at| met(LimitKind::Usage, Some(resets_at));
     let probing = || usage(60).sent("A", Duty::Develop, "developer-1");
-    let twice = || met(LimitKind::Rate, None).sent("A", Duty::Develop, "developer-1").set_back(LIMIT);
+    let twice = || met(LimitKind::Rate, None).sent("A", Duty::Develop, "developer-1").fail_turn(LIMIT);
     check([
         (usage(3000), 2999, exited(), "wait"),
         (usage(3000), 3000, exited(), "develop A"),
         (probing(), 299, ShipState::Working, "wait"),
         (probing(), 300, ShipState::Working, "reached"),
-        (probing().step(Step::Reached { runner: "first".into() }), 60, ShipState::Working, "develop B"),
+        (probing().step(RunEvent::Reached { runner: "first".into() }), 60, ShipState::Working, "develop B"),
         (usage(300).with_fallback(), 0, exited(), "wait"),
         (usage(301).with_fallback(), 0, exited(), "develop A on second; develop B on second"),
         (usage(301).with_fallback(), 301, exited(), "develop A"),
@@ -340,11 +363,11 @@ fn a_limit_holds_for_every_seat_and_one_turn_probes_it() {
 
 #[test]
 fn a_fallback_takes_over_from_spent_attempts_and_review_avoids_the_authors_vendor() {
-    let fail = |run: Run, rank| {
-        run.sent_on("A", Duty::Develop, "developer-1", rank).set_back(Cause::Idle { nudges: 3 })
+    let fail = |run: Night, rank| {
+        run.sent_on("A", Duty::Develop, "developer-1", rank).fail_turn(TurnFailureKind::Idle { nudges: 3 })
     };
     let after =
-        |ranks: &[usize]| ranks.iter().copied().fold(Run::of("{id: A, title: a}").with_fallback(), fail);
+        |ranks: &[usize]| ranks.iter().copied().fold(Night::of("{id: A, title: a}").with_fallback(), fail);
     let written_on = |rank| after(&[]).sent_on("A", Duty::Develop, "developer-1", rank).submitted("A");
     check([
         (after(&[0, 0]), 0, exited(), "develop A"),
@@ -359,9 +382,9 @@ fn a_fallback_takes_over_from_spent_attempts_and_review_avoids_the_authors_vendo
 #[test]
 fn a_turn_goes_to_a_free_host_that_is_in_touch_and_stays_with_its_worktree() {
     use HostState::{Down, GivenUp, Up};
-    let two = |named| Run::of("{id: A, title: a}, {id: B, title: b}").hosted(named);
-    let one = || Run::of("{id: A, title: a}").hosted("a, b").sent_to("b");
-    let lost = || Cause::HostLost { host: "b".parse().unwrap() };
+    let two = |named| Night::of("{id: A, title: a}, {id: B, title: b}").hosted(named);
+    let one = || Night::of("{id: A, title: a}").hosted("a, b").sent_to("b");
+    let lost = || TurnFailureKind::HostLost { host: "b".parse().unwrap() };
     for (run, hosts, ship, expected) in [
         (two("a, b"), [Up, Up], ShipState::Gone, "develop A on a; develop B on b"),
         (two("a, b"), [Down, Up], ShipState::Gone, "develop A on b"),
@@ -370,9 +393,14 @@ fn a_turn_goes_to_a_free_host_that_is_in_touch_and_stays_with_its_worktree() {
         (two("a, local"), [Down, Up], ShipState::Gone, "develop A"),
         (two("a, local"), [GivenUp, Up], ShipState::Gone, "develop A; develop B"),
         (one(), [Up, Down], ShipState::Unreachable, "wait"),
-        (one().set_back(Cause::Idle { nudges: 3 }), [Up, Up], exited(), "develop A on b"),
-        (one().set_back(Cause::NotStarted { hung: false }), [Up, Up], ShipState::Gone, "develop A on a"),
-        (one().set_back(lost()), [Up, GivenUp], ShipState::Gone, "develop A on a"),
+        (one().fail_turn(TurnFailureKind::Idle { nudges: 3 }), [Up, Up], exited(), "develop A on b"),
+        (
+            one().fail_turn(TurnFailureKind::NotStarted { hung: false }),
+            [Up, Up],
+            ShipState::Gone,
+            "develop A on a",
+        ),
+        (one().fail_turn(lost()), [Up, GivenUp], ShipState::Gone, "develop A on a"),
     ] {
         let hosts = run.0.hosts().map(|host| host.name).zip(hosts).collect();
         assert_eq!(run.agenda(&Observations { hosts, ..run.seen(4000, ship) }), expected);
@@ -381,8 +409,8 @@ fn a_turn_goes_to_a_free_host_that_is_in_touch_and_stays_with_its_worktree() {
 
 #[test]
 fn a_relayed_command_counts_once_and_only_from_the_current_turn_on_its_own_host() {
-    let mut run = Run::of("{id: A, title: a}").hosted("a, b").sent_to("a");
-    run = run.set_back(Cause::HostLost { host: "a".parse().unwrap() }).sent_to("b");
+    let mut run = Night::of("{id: A, title: a}").hosted("a, b").sent_to("a");
+    run = run.fail_turn(TurnFailureKind::HostLost { host: "a".parse().unwrap() }).sent_to("b");
     let ship = run.0.ship_for(&id("A"), Duty::Develop);
     let mut relay = |by: &Party, host: &str, turn, command: &Command| {
         let relayed = crate::team::Relayed {

@@ -36,7 +36,9 @@ impl Session<'_> {
         let session: NewSessionResponse = read(AGENT_METHOD_NAMES.session_new, answer.clone())?;
         self.id = session.session_id.clone();
         let conversation = Some(clip(&self.id.to_string(), 200));
-        self.roster.hub.tolerate(self.roster.update(&self.unit.id, |unit| unit.conversation = conversation));
+        self.roster
+            .hub
+            .ok_or_warn(self.roster.update(&self.unit.id, |unit| unit.conversation = conversation));
 
         self.make_it_ask(&session)?;
         let options = session.config_options.unwrap_or_default();

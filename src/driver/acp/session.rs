@@ -253,11 +253,11 @@ impl<'a> Session<'a> {
             None => Activity::Idle,
         };
         self.roster.touch(&self.unit.id, crate::base::time::Time::now());
-        self.roster.hub.tolerate(self.roster.set_activity(&self.unit.id, &activity));
+        self.roster.hub.ok_or_warn(self.roster.set_activity(&self.unit.id, &activity));
     }
 
     pub fn emit(&self, event: Event) {
-        self.roster.hub.tolerate(self.roster.emit(&self.unit.id, event));
+        self.roster.hub.ok_or_warn(self.roster.emit(&self.unit.id, event));
     }
 
     fn look_around(&mut self) -> Result<(), End> {
@@ -273,7 +273,12 @@ impl<'a> Session<'a> {
     }
 
     fn keep_conversation(&self) {
-        self.roster.hub.tolerate(conversation::answered(self.roster, &self.unit.id, &self.id.0, self.cost.1));
+        self.roster.hub.ok_or_warn(conversation::answered(
+            self.roster,
+            &self.unit.id,
+            &self.id.0,
+            self.cost.1,
+        ));
     }
 
     fn follow(&mut self, update: SessionUpdate) {

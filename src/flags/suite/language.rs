@@ -58,7 +58,7 @@ static ALL: [Language; 7] = [
         ),
         import: Pattern::new(r"^import\b|^(?:const|let|var)\b.*\brequire\("),
         skip: Pattern::new(
-            r#"\b(?:it|test|describe|suite|context)(?:\.\w+)*\.(?:skip|only|todo|skipIf|failing|fails|fixme)\b|(?:^|[^.\w])(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(\s*"|"\s*,\s*\{[^{}]*\b(?:skip|only|todo)\s*:\s*(?:true|")|\b(?:t|this|ctx|context)\.(?:skip|todo)\(|\bprocess\.exit\(0?\)"#,
+            r#"\b(?:it|test|describe|suite|context)(?:\.\w+)*\.(?:skip|only|todo|skipIf|failing|fails|fixme)\b|(?:^|[^.\w])(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(\s*"|"\s*,\s*\{[^{}]*\b(?:skip|only|todo)\s*:\s*(?:true|")|\b(?:t|this|ask|context)\.(?:skip|todo)\(|\bprocess\.exit\(0?\)"#,
         ),
         skip_comment: Pattern::never(),
         example: Pattern::never(),

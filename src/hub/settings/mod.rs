@@ -13,15 +13,14 @@ mod tables;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
-
-use super::{Hub, HubError, files};
-use crate::base::name;
-use crate::base::yaml;
 pub use edit::set;
 pub use keys::Settings;
 use keys::{Key, Reach};
+use serde_json::{Map, Value};
 pub use tables::{Address, Price};
+
+use super::{Hub, HubError, files};
+use crate::base::{name, yaml};
 
 /// The name of a repository's own settings, at its root or in a package's folder.
 pub const REPOSITORY_FILE: &str = ".legion.yaml";
@@ -75,7 +74,8 @@ impl Settings {
     /// All that can be read of them, for a hook, where one misspelt key must not turn the guard off.
     pub fn salvage(hub: &Hub, dir: Option<&Path>) -> Self {
         let read = |file: PathBuf| {
-            let (values, _) = survey(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
+            let (values, _) =
+                change_summary(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
             Some((file, values))
         };
         Self::from(&Layers(sources(hub, dir).filter_map(read).collect()))
@@ -168,12 +168,12 @@ fn sources(hub: &Hub, dir: Option<&Path>) -> impl Iterator<Item = PathBuf> {
 }
 
 fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
-    let (values, faults) = survey(text, in_repository);
+    let (values, faults) = change_summary(text, in_repository);
     faults.into_iter().next().map_or(Ok(values), Err)
 }
 
 /// What is right in `text`, and what is wrong.
-fn survey(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
+fn change_summary(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
     let (mut values, mut faults) = (Values::new(), Vec::new());
     // YAML's own value type refuses a repeated key, which JSON's would silently overwrite.
     match yaml::parse(text).map(serde_json::to_value) {

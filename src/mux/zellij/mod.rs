@@ -10,12 +10,12 @@ mod viewer;
 use std::time::Duration;
 
 use rustix::process::Signal;
+use session::{Session, cannot_start, socket_of};
+use viewer::Viewer;
 
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Program};
 use crate::base::process::{self, Liveness, Process};
 use crate::base::{name, time};
-use session::{Session, cannot_start, socket_of};
-use viewer::Viewer;
 
 /// How the name of each session that we open begins.
 const OURS: &str = "legion-";
@@ -81,7 +81,7 @@ fn verified(pane: &Pane) -> Result<(Session, String), MuxError> {
         None if session.name.starts_with(OURS) => {
             let viewer = Viewer::attach(&session).map_err(cannot_start)?;
             viewer.settle();
-            time::poll(super::PATIENCE, || session.focus().transpose()).transpose()?
+            time::poll(super::TIMEOUT, || session.focus().transpose()).transpose()?
         }
         focus => focus,
     };

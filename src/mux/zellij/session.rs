@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use crate::base::process::exec::{Exec, ExecError};
 use crate::base::process::{Liveness, Process};
 use crate::base::time;
-use crate::mux::{self, Mux, MuxError, PATIENCE, Pane};
+use crate::mux::{self, Mux, MuxError, Pane, TIMEOUT};
 
 /// The variable that tells a client where to look for servers.
 pub const SOCKETS: &str = "ZELLIJ_SOCKET_DIR";
@@ -65,7 +65,7 @@ impl Session {
     /// asking whether the session exists takes that for a no, and has then done nothing.
     fn act(&self, action: &[&str]) -> Result<String, MuxError> {
         let attempt = || {
-            let zellij = self.client().within(PATIENCE).arg(format!("--session={}", self.name));
+            let zellij = self.client().within(TIMEOUT).arg(format!("--session={}", self.name));
             let answer = zellij.arg("action").args(action).text();
             if !denies_session(&answer) {
                 return Some(answer.map_err(MuxError::from));

@@ -13,7 +13,7 @@ use crate::team::store::dispatcher_lock::is_running;
 use crate::unit::Remote;
 
 /// How long a person is kept waiting for a relay, and then for its answer.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What a host said of itself.
 pub type Examined = Result<(Greeting, Findings), HostError>;
@@ -31,7 +31,7 @@ pub fn call(teams: Teams, remote: &Remote, call: Call) -> Reply {
         let queue = queue(teams, &team, &remote.host);
         queue.ask(&key, &call)?;
         remote.wake_dispatcher();
-        let reply = queue.await_answer(&key, PATIENCE, || remote.is_in_touch(hub));
+        let reply = queue.await_answer(&key, TIMEOUT, || remote.is_in_touch(hub));
         queue.withdraw(&key)?;
         return reply.ok_or(HostError::NotConnected)?;
     }
@@ -39,9 +39,9 @@ pub fn call(teams: Teams, remote: &Remote, call: Call) -> Reply {
     let host = teams.load(&team)?.and_then(|team| team.hosts().find(|host| host.name == remote.host));
     let host =
         host.filter(|_| !remote.transient && !is_running(teams, &team)).ok_or(HostError::NotConnected)?;
-    let mut session = Session::open(teams, &team, &host, |waited| waited < PATIENCE)?;
+    let mut session = Session::open(teams, &team, &host, |waited| waited < TIMEOUT)?;
     session.place(key, call)?;
-    await_frame(&mut session.connection, PATIENCE, |frame| {
+    await_frame(&mut session.connection, TIMEOUT, |frame| {
         if let Up::Reply(_, reply) = frame { Some(reply) } else { None }
     })?
 }
@@ -50,12 +50,11 @@ pub fn call(teams: Teams, remote: &Remote, call: Call) -> Reply {
 pub fn examine(hosts: Vec<(Host, Examination)>) -> Vec<(Host, Examined)> {
     let ask = |host: &Host, examination: Examination| {
         let mut connection = Connection::open(host)?;
-        let greeting = connection.greeting(|waited| {
-            waited < PATIENCE && !crate::base::process::interrupt::Interrupt::has_come()
-        })?;
+        let greeting = connection
+            .greeting(|waited| waited < TIMEOUT && !crate::base::process::interrupt::Interrupt::has_come())?;
         connection.send(&Down::Examine(Box::new(examination)));
         let pick = |frame| if let Up::Examined(findings) = frame { Some(findings) } else { None };
-        Ok((greeting, await_frame(&mut connection, 2 * PATIENCE, pick)?))
+        Ok((greeting, await_frame(&mut connection, 2 * TIMEOUT, pick)?))
     };
     std::thread::scope(|threads| {
         let asking = hosts.into_iter().map(|(host, examination)| {

@@ -8,10 +8,10 @@ use crate::remote::protocol::Call;
 use crate::ship::screen;
 use crate::team::store::Teams;
 use crate::unit::{Handle, Life, Roster, Unit};
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 
 /// What any unit has printed. If its host cannot be asked, that is the last that was heard from it.
-pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, OpError> {
+pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, WorkflowError> {
     let live =
         ask(roster, unit, Call::Read { ship: unit.id.clone(), lines }, "this is the last that was heard");
     Ok(live.map_or_else(|| screen::read(roster, unit, lines), Ok)?)
@@ -41,7 +41,7 @@ pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
         let end = |unit: &mut Unit| {
             unit.life = unit.exited_at().map_or(Life::Ended { at: Time::now(), code: None }, |_| unit.life)
         };
-        ids.iter().for_each(|id| drop(roster.hub.tolerate(roster.update(id, end))));
+        ids.iter().for_each(|id| drop(roster.hub.ok_or_warn(roster.update(id, end))));
         Some(ships.into_iter().map(|unit| unit.handle))
     };
     std::thread::scope(|threads| {
@@ -53,5 +53,5 @@ pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
 fn ask(roster: Roster, unit: &Unit, call: Call, otherwise: &str) -> Option<String> {
     let remote = unit.remote.as_ref().filter(|_| !unit.is_retired())?;
     let reply = client::call(Teams::of(roster), remote, call);
-    roster.hub.tolerate(reply.map_err(|error| format!("{} {error}; {otherwise}", remote.host)))
+    roster.hub.ok_or_warn(reply.map_err(|error| format!("{} {error}; {otherwise}", remote.host)))
 }

@@ -12,11 +12,11 @@ use crate::mail::{Catalog, Inbox, Message, outbox};
 use crate::remote::attachments::Incoming;
 use crate::remote::protocol::{Attachment, Record, Report};
 use crate::ship::{close, doorbell, screen};
-use crate::status::missions::Glimpse;
+use crate::status::missions::WorktreeStatus;
 use crate::team::rules::boundary;
 use crate::team::store::TeamError;
 use crate::team::store::home::{Answer, Request};
-use crate::team::{Command, Posting, Step};
+use crate::team::{Assignment, Command, RunEvent};
 use crate::unit::events::Entry;
 use crate::unit::history::Turn;
 use crate::unit::{Life, Party, Remote, Spawned, Unit, UnitId, Worktree};
@@ -131,13 +131,13 @@ impl Session<'_> {
     /// Brings our copies of a ship's record, events and inbox up to date. Returns false if it is not on this host now.
     pub fn take_report(&self, report: &mut Report, then: Time) -> Result<bool, HostError> {
         let (roster, ship, now) = (self.teams.roster, &report.ship, Time::now());
-        let Some((_, posting)) = self.team().placed_on(&self.host.name, ship) else { return Ok(false) };
+        let Some((_, assignment)) = self.team().placed_on(&self.host.name, ship) else { return Ok(false) };
         report.seen.state.convert(then, now);
         let Some(record) = &report.seen.record else {
             roster.retire_copy(ship)?;
             return Ok(true);
         };
-        self.copy_record(posting, record, then)?;
+        self.copy_record(assignment, record, then)?;
         for (entry, number) in
             std::mem::take(&mut report.events).into_iter().zip(report.before.saturating_add(1)..)
         {
@@ -154,12 +154,17 @@ impl Session<'_> {
     }
 
     /// Keeps what people are shown of a ship.
-    pub fn take_glimpse(&self, ship: &UnitId, glimpse: &Glimpse, log: &str) -> Result<(), HostError> {
+    pub fn take_worktree_status(
+        &self,
+        ship: &UnitId,
+        worktree_status: &WorktreeStatus,
+        log: &str,
+    ) -> Result<(), HostError> {
         let roster = self.teams.roster;
         if self.team().placed_on(&self.host.name, ship).is_some()
             && roster.get(ship)?.is_some_and(|unit| unit.remote.is_some())
         {
-            glimpse.save(roster, ship)?;
+            worktree_status.save(roster, ship)?;
             screen::replace_log(roster, ship, log)?;
         }
         Ok(())
@@ -167,13 +172,13 @@ impl Session<'_> {
 
     /// The ship of that id, if any of its turns was on this host.
     fn own(&self, ship: &UnitId) -> Option<Party> {
-        let (_, posting) = self.team().posting_of(ship)?;
-        posting.travels.hosts.contains(&self.host.name).then(|| posting.ship.clone())
+        let (_, assignment) = self.team().assignment_of(ship)?;
+        assignment.remote_history.hosts.contains(&self.host.name).then(|| assignment.ship.clone())
     }
 
     /// A result that the team has gone on without must be neither lost nor landed.
     fn keep_late(&self, ship: &Party, turn: u32, commit: &Commit) -> Result<(), HostError> {
-        let task = self.team().posting_of(&ship.id).map(|(task, _)| task);
+        let task = self.team().assignment_of(&ship.id).map(|(task, _)| task);
         let Some(task) =
             task.filter(|task| task.submission.as_ref().is_none_or(|work| work.commit != *commit))
         else {
@@ -181,15 +186,15 @@ impl Session<'_> {
         };
         let branch = format!("{}-late-{turn}", branch_of(&ship.handle));
         self.repository.pin(&format!("refs/heads/{branch}"), commit)?;
-        let late = Step::Late { task: task.id().clone(), host: self.host.name.clone(), branch };
-        match self.teams.change(self.team().id(), &Party::legion(), |_| Ok(Command::Step(late))) {
+        let late = RunEvent::Late { task: task.id().clone(), host: self.host.name.clone(), branch };
+        match self.teams.change(self.team().id(), &Party::legion(), |_| Ok(Command::Run(late))) {
             Ok(_) | Err(TeamError::Refused { .. }) => Ok(()),
             Err(error) => Err(error.into()),
         }
     }
 
-    fn copy_record(&self, posting: &Posting, record: &Record, then: Time) -> Result<(), HostError> {
-        let (roster, team, Party { id, handle }) = (self.teams.roster, self.team(), posting.ship.clone());
+    fn copy_record(&self, assignment: &Assignment, record: &Record, then: Time) -> Result<(), HostError> {
+        let (roster, team, Party { id, handle }) = (self.teams.roster, self.team(), assignment.ship.clone());
         let life = match record.life {
             Life::Ended { at, code } => Life::Ended { at: at.converted(then, Time::now()), code },
             Life::Retired { at } => Life::Retired { at: at.converted(then, Time::now()) },
@@ -203,7 +208,7 @@ impl Session<'_> {
                 team: team.id().to_string(),
                 transient: self.greeting.transient,
                 pane: self.host.destination().map(str::to_owned).zip(record.attach.clone()),
-                beacon: self.teams.beacon(team.id()),
+                wake_file: self.teams.wake_file(team.id()),
             };
             // With no origin, nothing here ever takes that path for a worktree of its own.
             let worktree = |repository| Worktree {

@@ -11,7 +11,7 @@ use crate::base::host::{Host, HostError, Reach};
 use crate::base::time;
 use crate::decision::{DecisionId, Decisions, State};
 use crate::dispatch::News;
-use crate::dispatch::execute::held;
+use crate::dispatch::execute::lock;
 use crate::dispatch::reconcile::ShipState;
 use crate::hub::lock::Lock;
 use crate::hub::queue::Key;
@@ -26,7 +26,7 @@ use crate::team::{TeamId, assignment};
 use crate::unit::{Remote, Unit, UnitId};
 
 /// How often to look for what is to be sent, though nobody has said that there is any.
-const LOOK: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// How long `ssh` may take to reach a relay. Another command may be waiting in a queue, and has no limit.
 const LOGIN: Duration = Duration::from_secs(60);
@@ -86,7 +86,7 @@ impl Link {
     pub fn keep(&self, duties: Duties) {
         let mut failures = 0;
         while let Err(error) = self.connect(duties) {
-            let mut shared = held(&self.shared);
+            let mut shared = lock(&self.shared);
             let was_in_touch = shared.waker.take().is_some();
             shared.calls.clear();
             shared.ships.clear();
@@ -106,7 +106,7 @@ impl Link {
             failures += 1;
             let pause =
                 assignment::delay(duties.backoff, failures).clamp(Duration::from_millis(200), LONGEST_PAUSE);
-            if time::poll(pause, || held(&self.shared).must_quit.then_some(())).is_some() {
+            if time::poll(pause, || lock(&self.shared).must_quit.then_some(())).is_some() {
                 return;
             }
         }
@@ -114,14 +114,14 @@ impl Link {
 
     fn connect(&self, duties: Duties) -> Result<(), HostError> {
         let goes_on = |waited: Duration| {
-            let mut shared = held(&self.shared);
+            let mut shared = lock(&self.shared);
             if waited > LOGIN && matches!(self.host.reach, Reach::Via(_)) {
                 shared.trouble = None;
             }
             !shared.must_quit && (waited <= LOGIN || matches!(self.host.reach, Reach::Via(_)))
         };
         let mut session = Session::open(duties.teams, duties.team, &self.host, goes_on)?;
-        held(&self.shared).is_transient = session.greeting.transient;
+        lock(&self.shared).is_transient = session.greeting.transient;
         session.serve()?;
         let (pack, awaited, mailed, decided, decisions, standing, in_touch) = Default::default();
         let mut exchange = Exchange {
@@ -136,8 +136,8 @@ impl Link {
             standing,
             in_touch,
         };
-        while !held(&self.shared).must_quit {
-            match exchange.session.receive(LOOK)? {
+        while !lock(&self.shared).must_quit {
+            match exchange.session.receive(POLL_INTERVAL)? {
                 Some(frame) => exchange.take(frame)?,
                 None if exchange.in_touch.is_some() => exchange.send_what_is_due()?,
                 None => {}
@@ -149,7 +149,7 @@ impl Link {
 
 impl Duties<'_> {
     fn wake(self) {
-        let _ = watch::wake(self.teams.beacon(self.team));
+        let _ = watch::wake(self.teams.wake_file(self.team));
     }
 }
 
@@ -161,7 +161,7 @@ impl Exchange<'_, '_> {
             Up::Ready => {
                 self.in_touch =
                     Some(hub.lock(&Remote::lock_name(self.duties.team.as_str(), name), lock::BRIEF)?);
-                let mut shared = held(&self.link.shared);
+                let mut shared = lock(&self.link.shared);
                 shared.waker = Some(self.session.connection.waker());
                 let is_back = shared.trouble.take().is_some();
                 drop(shared);
@@ -189,7 +189,7 @@ impl Exchange<'_, '_> {
                 for mut report in reports {
                     let is_here =
                         self.session.take_report(&mut report, now)? && report.seen.state != ShipState::Gone;
-                    let ships = &mut held(&self.link.shared).ships;
+                    let ships = &mut lock(&self.link.shared).ships;
                     match is_here {
                         true => ships.insert(report.ship, (report.seen.turn, report.seen.state)),
                         false => ships.remove(&report.ship),
@@ -197,7 +197,9 @@ impl Exchange<'_, '_> {
                 }
                 self.duties.wake();
             }
-            Up::Glimpse { ship, glimpse, log } => self.session.take_glimpse(&ship, &glimpse, &log)?,
+            Up::WorktreeStatus { ship, worktree_status, log } => {
+                self.session.take_worktree_status(&ship, &worktree_status, &log)?
+            }
             Up::Reply(key, reply) => match self.awaited.remove(&key) {
                 Some(Some(asker)) => drop(asker.send(reply)),
                 Some(None) => calls::queue(self.duties.teams, self.duties.team, name).answer(&key, &reply)?,
@@ -211,7 +213,7 @@ impl Exchange<'_, '_> {
 
     fn send_what_is_due(&mut self) -> Result<(), HostError> {
         let Duties { teams, team, .. } = self.duties;
-        let mut shared = held(&self.link.shared);
+        let mut shared = lock(&self.link.shared);
         let (own, mut ships) =
             (std::mem::take(&mut shared.calls), Vec::from_iter(shared.ships.keys().cloned()));
         drop(shared);
@@ -236,7 +238,7 @@ impl Exchange<'_, '_> {
         {
             self.awaited.insert(key.clone(), None);
             // The hub can be written from inside a sandbox, so nothing in it may start a command.
-            match teams.roster.hub.tolerate(queue.question(&key)).flatten() {
+            match teams.roster.hub.ok_or_warn(queue.question(&key)).flatten() {
                 Some(call @ (Call::Stop(_) | Call::Read { .. } | Call::Diff { .. })) => {
                     self.session.place(key, call)?
                 }

@@ -22,11 +22,11 @@ use super::protocol::{Call, Reply};
 use crate::base::host::{HostError, HostName};
 use crate::base::time;
 use crate::dispatch::News;
-use crate::dispatch::execute::held;
+use crate::dispatch::execute::lock;
 use crate::dispatch::reconcile::{HostState, ShipState};
 use crate::land::FleetError;
 use crate::team::store::Teams;
-use crate::team::{Cause, Posting, PostingState, Setback, Team, TeamId};
+use crate::team::{Assignment, AssignmentState, Team, TeamId, TurnFailure, TurnFailureKind};
 use crate::unit::Roster;
 
 /// How long a dispatcher that will not stay waits for its hosts before it begins.
@@ -41,7 +41,7 @@ pub struct Hosts {
 impl Hosts {
     /// Those of `team`, which are given up after `timeout` out of touch.
     pub fn of(team: &Team, timeout: Duration) -> Self {
-        let has_ships = || team.postings().any(|(_, posting)| posting.host().is_some());
+        let has_ships = || team.assignments().any(|(_, assignment)| assignment.host().is_some());
         let is_needed = team.ended.is_none() || has_ships();
         Self { links: team.hosts().filter(|_| is_needed).map(Link::to).collect(), timeout }
     }
@@ -62,7 +62,7 @@ impl Hosts {
     /// Waits, within reason, until each has answered or failed to.
     pub fn await_contact(&self) {
         let is_tried = |link: &Link| {
-            let shared = held(&link.shared);
+            let shared = lock(&link.shared);
             shared.waker.is_some() || shared.trouble.is_some()
         };
         time::poll(FIRST_CONTACT, || self.links.iter().all(is_tried).then_some(()));
@@ -71,38 +71,38 @@ impl Hosts {
     /// Has each remove what it has kept for `team`, which has ended.
     pub fn finish(&self, roster: Roster, team: &Team) {
         std::thread::scope(|threads| {
-            for link in self.links.iter().filter(|link| held(&link.shared).waker.is_some()) {
-                threads.spawn(|| roster.hub.tolerate(self.call(&link.host.name, Call::Finish)));
+            for link in self.links.iter().filter(|link| lock(&link.shared).waker.is_some()) {
+                threads.spawn(|| roster.hub.ok_or_warn(self.call(&link.host.name, Call::Finish)));
             }
         });
-        let placed = team.postings().filter(|(_, posting)| posting.host().is_some());
-        for (_, posting) in placed {
-            roster.hub.tolerate(roster.retire_copy(&posting.ship.id));
+        let placed = team.assignments().filter(|(_, assignment)| assignment.host().is_some());
+        for (_, assignment) in placed {
+            roster.hub.ok_or_warn(roster.retire_copy(&assignment.ship.id));
         }
     }
 
     /// Ends the threads. Ships work on, unless they end with their relay.
     pub fn hang_up(&self) {
-        self.links.iter().for_each(|link| held(&link.shared).must_quit = true);
+        self.links.iter().for_each(|link| lock(&link.shared).must_quit = true);
         self.wake();
     }
 
     /// Has each look for what is to be sent.
     pub fn wake(&self) {
-        self.links.iter().for_each(|link| held(&link.shared).waker.iter().for_each(|waker| waker.wake()));
+        self.links.iter().for_each(|link| lock(&link.shared).waker.iter().for_each(|waker| waker.wake()));
     }
 
     /// Counts `span`, for which this machine was awake, against those that are out of touch.
     pub fn count(&self, span: Duration) {
         for mut shared in
-            self.links.iter().map(|link| held(&link.shared)).filter(|shared| shared.waker.is_none())
+            self.links.iter().map(|link| lock(&link.shared)).filter(|shared| shared.waker.is_none())
         {
             shared.silent += span;
         }
     }
 
     pub fn states(&self) -> HashMap<HostName, HostState> {
-        let state = |link: &Link| match &*held(&link.shared) {
+        let state = |link: &Link| match &*lock(&link.shared) {
             shared if shared.waker.is_some() => HostState::Up,
             shared if shared.trouble.is_some() && shared.silent >= self.timeout => HostState::GivenUp,
             _ => HostState::Down,
@@ -110,20 +110,20 @@ impl Hosts {
         self.links.iter().map(|link| (link.host.name.clone(), state(link))).collect()
     }
 
-    /// What is known of the ship of `posting`, if that is on another machine.
-    pub fn ship(&self, roster: Roster, team: &Team, posting: &Posting) -> Option<ShipState> {
-        let (host, ship) = (posting.host()?, &posting.ship.id);
+    /// What is known of the ship of `assignment`, if that is on another machine.
+    pub fn ship(&self, roster: Roster, team: &Team, assignment: &Assignment) -> Option<ShipState> {
+        let (host, ship) = (assignment.host()?, &assignment.ship.id);
         let copy = roster.get(ship).ok().flatten().filter(|unit| unit.remote.is_some() && !unit.is_retired());
-        let shared = self.link(host).map(|link| held(&link.shared));
+        let shared = self.link(host).map(|link| lock(&link.shared));
         if let Some(shared) = shared.as_ref().filter(|shared| shared.waker.is_some()) {
             return Some(match (shared.ships.get(ship), copy) {
                 (None, _) => ShipState::Gone,
                 (_, Some(unit)) if unit.taken => ShipState::Attended { is_taken: true },
                 (_, Some(unit)) if unit.paused => ShipState::Paused,
-                (Some((turn, state)), _) if *turn == posting.turn => state.clone(),
+                (Some((turn, state)), _) if *turn == assignment.turn => state.clone(),
                 // Its relay has yet to hear of this turn.
-                _ if posting.state == PostingState::Running => ShipState::Unlaunched,
-                _ => ShipState::InHand,
+                _ if assignment.state == AssignmentState::Running => ShipState::Unlaunched,
+                _ => ShipState::Busy,
             });
         }
         let has_ended =
@@ -131,15 +131,17 @@ impl Hosts {
         let is_lost =
             has_ended || shared.is_none_or(|shared| shared.is_transient || shared.silent >= self.timeout);
         // A relay closes such a ship by itself when it is next reached.
-        let is_through = team.posting_of(ship).is_some_and(|(task, _)| team.is_through_with(task, posting));
+        let is_through =
+            team.assignment_of(ship).is_some_and(|(task, _)| team.is_through_with(task, assignment));
         if !is_lost && !is_through {
             return Some(ShipState::Unreachable);
         }
-        roster.hub.tolerate(roster.retire_copy(ship));
-        Some(match posting.state {
-            PostingState::Running => {
-                ShipState::Exited(Setback::new(Cause::HostLost { host: host.clone() }, String::new()))
-            }
+        roster.hub.ok_or_warn(roster.retire_copy(ship));
+        Some(match assignment.state {
+            AssignmentState::Running => ShipState::Exited(TurnFailure::new(
+                TurnFailureKind::HostLost { host: host.clone() },
+                String::new(),
+            )),
             _ => ShipState::Gone,
         })
     }
@@ -148,7 +150,7 @@ impl Hosts {
     pub fn call(&self, host: &HostName, call: Call) -> Result<String, FleetError> {
         let (asker, reply) = mpsc::channel::<Reply>();
         if let Some(mut shared) =
-            self.link(host).map(|link| held(&link.shared)).filter(|shared| shared.waker.is_some())
+            self.link(host).map(|link| lock(&link.shared)).filter(|shared| shared.waker.is_some())
         {
             shared.calls.push((call, asker));
             shared.waker.iter().for_each(|waker| waker.wake());

@@ -109,10 +109,12 @@ impl<'h> Session<'h> {
                 .filter(|(hub, _)| *hub == self.hub);
             Some((ship.clone(), own.last()?.1))
         };
-        let open =
-            self.team().postings().filter(|(_, posting)| posting.travels.hosts.contains(&self.host.name));
+        let open = self
+            .team()
+            .assignments()
+            .filter(|(_, assignment)| assignment.remote_history.hosts.contains(&self.host.name));
         self.connection
-            .send(&Down::Serve(open.filter_map(|(_, posting)| copied(&posting.ship.id)).collect()));
+            .send(&Down::Serve(open.filter_map(|(_, assignment)| copied(&assignment.ship.id)).collect()));
         Ok(())
     }
 
@@ -151,7 +153,7 @@ impl<'h> Session<'h> {
 
     fn supply(&mut self, ship: &UnitId) -> Result<(), HostError> {
         let team = self.team();
-        let (Some((task, posting)), Some(run)) = (team.posting_of(ship), &team.commission) else {
+        let (Some((task, assignment)), Some(run)) = (team.assignment_of(ship), &team.run_config) else {
             return Ok(());
         };
         let mut names = vec![run.target.clone(), run.target_of(task.id())];
@@ -163,8 +165,8 @@ impl<'h> Session<'h> {
         // The final review may cite the work of any task.
         let tasks: Vec<&Task> = if task.id().is_final() { team.work().collect() } else { vec![task] };
         let submitted = Vec::from_iter(tasks.into_iter().filter_map(|task| task.submission.as_ref()));
-        let own = task.submission.as_ref().filter(|_| posting.duty == Duty::Develop);
-        let work = own.map(|work| (posting.ship.clone(), work.commit.clone()));
+        let own = task.submission.as_ref().filter(|_| assignment.duty == Duty::Develop);
+        let work = own.map(|work| (assignment.ship.clone(), work.commit.clone()));
         let proofs = task.submission.iter().flat_map(|work| &work.proofs);
         let attached =
             proofs.filter_map(|proof| Attachment::receipt(self.teams.roster.hub, &proof.receipt)).collect();
@@ -214,7 +216,7 @@ fn opening(teams: Teams, team: &Team, host: &Host) -> Result<(Checkout, Opening)
     let (project, run) = team
         .charter
         .project()
-        .zip(team.commission.as_ref())
+        .zip(team.run_config.as_ref())
         .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
     let repository = project.open()?;
     let head = land::tip(&repository, &run.target)?;

@@ -6,7 +6,7 @@ use super::site::Site;
 use super::{Input, Relay};
 use crate::base::host::HostError;
 use crate::base::text::tail;
-use crate::dispatch::Means;
+use crate::dispatch::LaunchPlan;
 use crate::git::{Checkout, GitError};
 use crate::hub::queue::Key;
 use crate::remote::protocol::{Call, Launching, Reply};
@@ -33,7 +33,7 @@ impl<'r> Relay<'r> {
         }
         self.is_finished |= matches!(call, Call::Finish)
             && self.replica.team.as_ref().is_some_and(|team| team.ended.is_some());
-        self.in_hand.extend(ships.iter().cloned());
+        self.in_flight.extend(ships.iter().cloned());
         let team = self.replica.team.as_ref().ok_or(HostError::NotConnected);
         let (work, inputs) = (team.and_then(|team| prepare(self.site, team, call)), self.inputs.clone());
         threads.spawn(move || {
@@ -66,14 +66,14 @@ fn prepare<'r>(site: &'r Site<'r>, team: &Team, call: Call) -> Result<Work<'r>, 
         }
         Call::Diff { ship, stat } => {
             let target = team
-                .posting_of(&ship)
-                .zip(team.commission.as_ref())
+                .assignment_of(&ship)
+                .zip(team.run_config.as_ref())
                 .map(|((task, _), run)| run.target_of(task.id()));
             Box::new(move || diff(site, &ship, &target.unwrap_or_default(), stat))
         }
         Call::Finish => {
             let ended = team.ended.is_some().then(|| team.clone());
-            Box::new(move || ended.map_or(Ok(()), |team| site.put_away(&team)).map(done))
+            Box::new(move || ended.map_or(Ok(()), |team| site.remove_run(&team)).map(done))
         }
     })
 }
@@ -84,15 +84,15 @@ fn order(
     team: &Team,
     Launching { ship, turn, spec, setup, pool, time_limit }: Launching,
 ) -> Result<Option<Order>, HostError> {
-    let Some((task, posting)) =
-        team.placed_on(&site.home.host, &ship).filter(|(_, posting)| posting.turn == turn)
+    let Some((task, assignment)) =
+        team.placed_on(&site.home.host, &ship).filter(|(_, assignment)| assignment.turn == turn)
     else {
         return Ok(None);
     };
     let hub = site.teams.roster.hub;
     let run = ForRun { project: site.project(team), setup, pool, committer: Default::default() };
-    let means = Means { spec, run, time_limit, mux: site.machine.mux_for(site.opening.mux) };
-    Ok(Some(means.order(hub, team, task, posting, &home::beacon(hub))?))
+    let means = LaunchPlan { spec, run, time_limit, mux: site.machine.mux_for(site.opening.mux) };
+    Ok(Some(means.order(hub, team, task, assignment, &home::wake_file(hub))?))
 }
 
 /// What `ship` has changed since it left `target`, committed or not.

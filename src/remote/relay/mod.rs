@@ -37,11 +37,11 @@ use crate::ship::doorbell;
 use crate::team::store::home;
 use crate::team::store::home::Home;
 use crate::team::store::replica::Replica;
-use crate::team::{Posting, Task, Team};
+use crate::team::{Assignment, Task, Team};
 use crate::unit::{Party, UnitId};
 
 /// How often to look at the ships though nothing has woken the relay.
-const LOOK: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a relay waits to be told what it is for.
 const OPENING: Duration = Duration::from_secs(120);
 
@@ -66,7 +66,7 @@ struct Relay<'r> {
     ships: ships::Watcher,
     outgoing: outgoing::Sent,
     /// The ships that a call is busy with.
-    in_hand: HashSet<UnitId>,
+    in_flight: HashSet<UnitId>,
     /// Held once it has been asked to report.
     serving: Option<Lock>,
     is_finished: bool,
@@ -108,13 +108,23 @@ fn relay(
     let replica = Replica::open(site.teams, site.home.team.clone(), site.clone.clone());
     outlet.send(&Up::Opened { hub: site.home.hub, extent: replica.extent.clone(), tips: site.tips()? });
     let (watch, hints) = (Watch::arrivals(&[home::requests(&hub).dir().to_owned()]), sender.clone());
-    std::thread::spawn(move || while !watch.wait(LOOK) || hints.send(Input::Hint).is_ok() {});
-    let (pack, ships, outgoing, in_hand, serving, is_finished) = Default::default();
-    let mut relay =
-        Relay { site, outlet, inputs: sender, replica, pack, ships, outgoing, in_hand, serving, is_finished };
+    std::thread::spawn(move || while !watch.wait(POLL_INTERVAL) || hints.send(Input::Hint).is_ok() {});
+    let (pack, ships, outgoing, in_flight, serving, is_finished) = Default::default();
+    let mut relay = Relay {
+        site,
+        outlet,
+        inputs: sender,
+        replica,
+        pack,
+        ships,
+        outgoing,
+        in_flight,
+        serving,
+        is_finished,
+    };
     let (running, has_ended) = mpsc::channel::<()>();
     let outcome = std::thread::scope(|threads| {
-        threads.spawn(move || ships::send_glimpses(site, outlet, &has_ended));
+        threads.spawn(move || ships::send_worktree_status(site, outlet, &has_ended));
         let outcome = relay.keep_on(inputs, threads);
         drop((running, relay.serving.take()));
         outcome
@@ -132,7 +142,7 @@ impl<'r> Relay<'r> {
     fn keep_on<'s>(&mut self, inputs: &Receiver<Input>, threads: &'s Scope<'s, 'r>) -> Result<(), HostError> {
         let (mut heard_at, mut looked_at) = (Instant::now(), Instant::now());
         loop {
-            let input = inputs.recv_timeout(LOOK.saturating_sub(looked_at.elapsed()));
+            let input = inputs.recv_timeout(POLL_INTERVAL.saturating_sub(looked_at.elapsed()));
             // What becomes of the ships as their job is ended is no fault of theirs, and is not reported.
             if Interrupt::has_come() {
                 return Ok(());
@@ -146,13 +156,13 @@ impl<'r> Relay<'r> {
                     is_due
                 }
                 Ok(Input::Done { key, ships, reply: done }) => {
-                    self.in_hand.retain(|ship| !ships.contains(ship));
+                    self.in_flight.retain(|ship| !ships.contains(ship));
                     if let Some(team) = &self.replica.team {
-                        let postings: Vec<_> = match self.is_finished {
-                            true => team.postings().collect(),
-                            false => ships.iter().filter_map(|ship| team.posting_of(ship)).collect(),
+                        let assignments: Vec<_> = match self.is_finished {
+                            true => team.assignments().collect(),
+                            false => ships.iter().filter_map(|ship| team.assignment_of(ship)).collect(),
                         };
-                        self.send_leftovers(team, postings)?;
+                        self.send_leftovers(team, assignments)?;
                     }
                     reply = Some(Up::Reply(key, done));
                     true
@@ -162,7 +172,7 @@ impl<'r> Relay<'r> {
                 }
                 Ok(Input::Hint) | Err(RecvTimeoutError::Timeout) => true,
             };
-            if is_due || looked_at.elapsed() >= LOOK {
+            if is_due || looked_at.elapsed() >= POLL_INTERVAL {
                 self.report()?;
                 looked_at = Instant::now();
             }
@@ -190,7 +200,7 @@ impl<'r> Relay<'r> {
                 self.replica
                     .team
                     .iter()
-                    .try_for_each(|team| self.send_leftovers(team, team.postings().collect()))?;
+                    .try_for_each(|team| self.send_leftovers(team, team.assignments().collect()))?;
                 self.outlet.send(&Up::Ready);
             }
             Down::Supply(supply) => self.take_supply(*supply)?,
@@ -215,7 +225,7 @@ impl<'r> Relay<'r> {
         let (Some(team), Some(_), false) = (&self.replica.team, &self.serving, self.is_finished) else {
             return Ok(());
         };
-        let reports = self.ships.look(self.site, team, &self.in_hand)?;
+        let reports = self.ships.look(self.site, team, &self.in_flight)?;
         self.outgoing.send(self.site, team, self.outlet)?;
         if !reports.is_empty() {
             self.outlet.send(&Up::Ships { reports, now: crate::base::time::Time::now() });
@@ -230,12 +240,16 @@ impl<'r> Relay<'r> {
         Ok(())
     }
 
-    fn send_leftovers(&self, team: &Team, mut postings: Vec<(&Task, &Posting)>) -> Result<(), HostError> {
+    fn send_leftovers(
+        &self,
+        team: &Team,
+        mut assignments: Vec<(&Task, &Assignment)>,
+    ) -> Result<(), HostError> {
         let open = self.site.ships();
-        postings.retain(|(_, posting)| {
-            self.serving.is_some() && open.iter().all(|unit| unit.id != posting.ship.id)
+        assignments.retain(|(_, assignment)| {
+            self.serving.is_some() && open.iter().all(|unit| unit.id != assignment.ship.id)
         });
-        outgoing::send_leftovers(self.site, team, postings, self.outlet)
+        outgoing::send_leftovers(self.site, team, assignments, self.outlet)
     }
 
     fn take_supply(&mut self, Supply { targets, work, attached }: Supply) -> Result<(), HostError> {
@@ -247,9 +261,9 @@ impl<'r> Relay<'r> {
             }
         }
         if let Some((ship, commit)) = work {
-            let posting = self.replica.team.as_ref().and_then(|team| team.posting_of(&ship.id));
+            let assignment = self.replica.team.as_ref().and_then(|team| team.assignment_of(&ship.id));
             let is_closed = site.teams.roster.get(&ship.id)?.is_some_and(|unit| unit.is_retired());
-            if is_closed && posting.is_some_and(|(_, posting)| posting.travels.has_moved) {
+            if is_closed && assignment.is_some_and(|(_, assignment)| assignment.remote_history.has_moved) {
                 site.set_branch_aside(&ship.handle)?;
             }
             repository.ensure_branch(&branch_of(&ship.handle), &commit)?;

@@ -17,7 +17,7 @@ use crate::ship::close;
 use crate::team::findings::{Citation, Finding};
 use crate::team::store::home;
 use crate::team::store::home::{Home, Request};
-use crate::team::{Command, Duty, Posting, Status, Task, TaskId, Team};
+use crate::team::{Assignment, Command, Duty, Status, Task, TaskId, Team};
 
 /// What has been sent on this connection.
 #[derive(Default)]
@@ -46,12 +46,12 @@ impl Sent {
                 // What the programs themselves write here is about this hub, and stays in it.
                 let letter = inbox
                     .load_or_warn(&id, state)
-                    .filter(|(message, _)| team.posting_of(&message.from.id).is_some());
+                    .filter(|(message, _)| team.assignment_of(&message.from.id).is_some());
                 letter.into_iter().for_each(|(message, _)| outlet.send(&Up::Mail(Box::new(message))));
             }
         }
         for key in keys.into_iter().filter(|key| self.requests.insert(key.clone())) {
-            if let Some(request) = roster.hub.tolerate(queue.question(&key)).flatten() {
+            if let Some(request) = roster.hub.ok_or_warn(queue.question(&key)).flatten() {
                 send_request(site, team, key, request, outlet)?;
             }
         }
@@ -59,18 +59,18 @@ impl Sent {
     }
 }
 
-/// Sends what the closed developers among `postings` have left of tasks that will not land, so that the clone never
+/// Sends what the closed developers among `assignments` have left of tasks that will not land, so that the clone never
 /// holds the only copy of anything.
 pub(super) fn send_leftovers<'t>(
     site: &Site,
     team: &'t Team,
-    postings: impl IntoIterator<Item = (&'t Task, &'t Posting)>,
+    assignments: impl IntoIterator<Item = (&'t Task, &'t Assignment)>,
     outlet: &Outlet,
 ) -> Result<(), HostError> {
-    for (task, Posting { ship, duty, travels, .. }) in postings {
+    for (task, Assignment { ship, duty, remote_history, .. }) in assignments {
         let is_dropped =
             task.status == Status::Deferred || (team.ended.is_some() && task.status != Status::Complete);
-        if !(is_dropped && *duty == Duty::Develop && travels.hosts.contains(&site.home.host)) {
+        if !(is_dropped && *duty == Duty::Develop && remote_history.hosts.contains(&site.home.host)) {
             continue;
         }
         let (repository, prefix) = (site.repository()?, close::recovery_refs(&ship.handle));
@@ -98,7 +98,7 @@ fn send_commits(
 ) -> Result<(), HostError> {
     let repository = site.repository()?;
     let target =
-        team.commission.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
+        team.run_config.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
     let mut known = Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
     known.retain(|commit| repository.has(commit));
     outlet.send_file(repository.pack(wanted, &known)?, Up::Objects);

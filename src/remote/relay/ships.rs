@@ -12,12 +12,12 @@ use crate::mail::{Inbox, State};
 use crate::remote::protocol::{Record, Report, Seen, Up};
 use crate::remote::transport::pipe::Outlet;
 use crate::ship::screen;
-use crate::status::missions::Glimpse;
-use crate::team::{Cause, Posting, PostingState, Setback, Team};
+use crate::status::missions::WorktreeStatus;
+use crate::team::{Assignment, AssignmentState, Team, TurnFailure, TurnFailureKind};
 use crate::unit::{Life, Roster, Unit, UnitId};
 
 /// How often git is asked about each ship, and its screen is read, for people to see.
-const GLIMPSE: Duration = Duration::from_secs(5);
+const STATUS_INTERVAL: Duration = Duration::from_secs(5);
 /// How much of its output is sent then, and when it has exited.
 const LINES: (usize, usize) = (60, 400);
 /// A job's processes are not all signalled at once, so an exit counts only if the relay outlives it by this much.
@@ -63,7 +63,7 @@ impl Watcher {
 
     /// Whether `team` has given any ship a turn since it was last reported.
     pub fn is_behind(&self, team: &Team) -> bool {
-        let turn = |ship| team.posting_of(ship).map(|(_, posting)| posting.turn);
+        let turn = |ship| team.assignment_of(ship).map(|(_, assignment)| assignment.turn);
         self.told
             .iter()
             .any(|(ship, told)| told.seen.as_ref().is_some_and(|seen| Some(seen.turn) != turn(ship)))
@@ -74,24 +74,24 @@ impl Watcher {
         &mut self,
         site: &Site,
         team: &Team,
-        in_hand: &HashSet<UnitId>,
+        in_flight: &HashSet<UnitId>,
     ) -> Result<Vec<Report>, HostError> {
         let (roster, mut reports) = (site.teams.roster, Vec::new());
         for unit in site.ships() {
             self.told.entry(unit.id).or_default();
         }
         for ship in Vec::from_iter(self.told.keys().cloned()) {
-            let is_busy = in_hand.contains(&ship);
+            let is_busy = in_flight.contains(&ship);
             match (team.placed_on(&site.home.host, &ship), roster.get(&ship)?) {
-                (Some((_, posting)), _) => {
-                    let state = if is_busy { ShipState::InHand } else { self.state(site, posting) };
-                    reports.extend(self.report(roster, posting, state)?);
+                (Some((_, assignment)), _) => {
+                    let state = if is_busy { ShipState::Busy } else { self.state(site, assignment) };
+                    reports.extend(self.report(roster, assignment, state)?);
                 }
                 (None, _) if is_busy => {}
                 (None, unit) => {
-                    if let Some(unit) = unit
-                        .filter(|_| team.posting_of(&ship).is_some() && self.dismissed.insert(ship.clone()))
-                    {
+                    if let Some(unit) = unit.filter(|_| {
+                        team.assignment_of(&ship).is_some() && self.dismissed.insert(ship.clone())
+                    }) {
                         site.close(&unit);
                         site.set_branch_aside(&unit.handle)?;
                     }
@@ -102,12 +102,12 @@ impl Watcher {
         Ok(reports)
     }
 
-    fn state(&mut self, site: &Site, posting: &Posting) -> ShipState {
-        let (roster, ship) = (site.teams.roster, &posting.ship.id);
-        let is_running = posting.state == PostingState::Running;
-        match roster.hub.tolerate(observe::state(roster, posting)).unwrap_or(ShipState::Working) {
-            ShipState::Exited(_) if self.lost.contains(ship) => ShipState::Exited(Setback::new(
-                Cause::HostLost { host: site.home.host.clone() },
+    fn state(&mut self, site: &Site, assignment: &Assignment) -> ShipState {
+        let (roster, ship) = (site.teams.roster, &assignment.ship.id);
+        let is_running = assignment.state == AssignmentState::Running;
+        match roster.hub.ok_or_warn(observe::state(roster, assignment)).unwrap_or(ShipState::Working) {
+            ShipState::Exited(_) if self.lost.contains(ship) => ShipState::Exited(TurnFailure::new(
+                TurnFailureKind::HostLost { host: site.home.host.clone() },
                 String::new(),
             )),
             exited @ ShipState::Exited(_) if is_running && site.machine.is_transient => {
@@ -129,14 +129,14 @@ impl Watcher {
     fn report(
         &mut self,
         roster: Roster,
-        posting: &Posting,
+        assignment: &Assignment,
         state: ShipState,
     ) -> Result<Option<Report>, HostError> {
-        let ship = posting.ship.id.clone();
+        let ship = assignment.ship.id.clone();
         let (unit, told) = (roster.get(&ship)?, self.told.entry(ship.clone()).or_default());
         let mut acked = Inbox::of(roster.hub, &ship).ids(State::Acked)?;
         acked.sort();
-        let seen = Seen { turn: posting.turn, state, record: unit.as_ref().map(record), acked };
+        let seen = Seen { turn: assignment.turn, state, record: unit.as_ref().map(record), acked };
         let size = roster.events_size(&ship);
         if told.seen.as_ref() == Some(&seen) && told.size == size {
             return Ok(None);
@@ -170,21 +170,21 @@ fn record(unit: &Unit) -> Record {
 }
 
 /// Sends what people are shown of each ship whenever that has changed, until the relay `has_ended`.
-pub(super) fn send_glimpses(site: &Site, outlet: &Outlet, has_ended: &Receiver<()>) {
+pub(super) fn send_worktree_status(site: &Site, outlet: &Outlet, has_ended: &Receiver<()>) {
     let (roster, mut sent) = (site.teams.roster, HashMap::new());
-    while has_ended.recv_timeout(GLIMPSE) == Err(RecvTimeoutError::Timeout) {
+    while has_ended.recv_timeout(STATUS_INTERVAL) == Err(RecvTimeoutError::Timeout) {
         let mut ships = site.ships();
         ships.retain(|unit| unit.life != Life::Starting);
         sent.retain(|ship, _| ships.iter().any(|unit| unit.id == *ship));
         for unit in ships {
             // A budget counts the turn that is under way.
-            roster.hub.tolerate(roster.meter(&unit));
+            roster.hub.ok_or_warn(roster.meter(&unit));
             let lines = if unit.exited_at().is_some() { LINES.1 } else { LINES.0 };
-            let (glimpse, log) =
-                (Glimpse::of(roster, &unit), screen::read(roster, &unit, lines).unwrap_or_default());
-            let now = (glimpse.clone(), log.clone());
+            let (worktree_status, log) =
+                (WorktreeStatus::of(roster, &unit), screen::read(roster, &unit, lines).unwrap_or_default());
+            let now = (worktree_status.clone(), log.clone());
             if sent.insert(unit.id.clone(), now.clone()) != Some(now) {
-                outlet.send(&Up::Glimpse { ship: unit.id, glimpse, log });
+                outlet.send(&Up::WorktreeStatus { ship: unit.id, worktree_status, log });
             }
         }
     }

@@ -167,7 +167,7 @@ impl<'h> Site<'h> {
     /// The ships that have not been closed.
     pub fn ships(&self) -> Vec<Unit> {
         let roster = self.teams.roster;
-        let mut units = roster.hub.tolerate(roster.current()).unwrap_or_default();
+        let mut units = roster.hub.ok_or_warn(roster.current()).unwrap_or_default();
         units.retain(|unit| unit.spawned.is_some());
         units
     }
@@ -175,7 +175,8 @@ impl<'h> Site<'h> {
     /// Closes the ships that the dispatcher has had to give up on closing.
     pub fn close_finished(&self, team: &Team) {
         let is_through = |unit: &Unit| {
-            team.posting_of(&unit.id).is_some_and(|(task, posting)| team.is_through_with(task, posting))
+            team.assignment_of(&unit.id)
+                .is_some_and(|(task, assignment)| team.is_through_with(task, assignment))
         };
         self.ships().iter().filter(|unit| is_through(unit)).for_each(|unit| self.close(unit));
     }
@@ -195,21 +196,21 @@ impl<'h> Site<'h> {
         let roster = self.teams.roster;
         std::thread::scope(|threads| {
             for unit in self.ships().into_iter().filter(|unit| unit.exited_at().is_none()) {
-                threads.spawn(move || roster.hub.tolerate(turn::stop(roster, &unit.id)));
+                threads.spawn(move || roster.hub.ok_or_warn(turn::stop(roster, &unit.id)));
             }
         });
     }
 
     /// Removes the ships, worktrees and refs of `team`, which has ended. The branches of work that did not land stay.
-    pub fn put_away(&self, team: &Team) -> Result<(), HostError> {
+    pub fn remove_run(&self, team: &Team) -> Result<(), HostError> {
         let (hub, repository) = (self.teams.roster.hub, self.repository()?);
         self.ships().iter().for_each(|unit| self.close(unit));
         pool::drain(hub, &repository, &|pool| pool != team.id().as_str()).map_err(HostError::failed)?;
-        let done = team.postings().filter(|(task, posting)| {
-            task.status == Status::Complete && posting.travels.hosts.contains(&self.home.host)
+        let done = team.assignments().filter(|(task, assignment)| {
+            task.status == Status::Complete && assignment.remote_history.hosts.contains(&self.home.host)
         });
         let names = Vec::from_iter(
-            done.map(|(_, posting)| format!("refs/heads/{}", branch_of(&posting.ship.handle))),
+            done.map(|(_, assignment)| format!("refs/heads/{}", branch_of(&assignment.ship.handle))),
         );
         let mut refs = repository.refs_under("refs/heads/legion/")?;
         refs.retain(|(name, _)| {
@@ -231,6 +232,6 @@ impl<'h> Site<'h> {
 
     /// A failure is only a warning.
     pub fn close(&self, unit: &Unit) {
-        self.teams.roster.hub.tolerate(close::close(self.teams.roster, &unit.id, Disposal::Release));
+        self.teams.roster.hub.ok_or_warn(close::close(self.teams.roster, &unit.id, Disposal::Release));
     }
 }

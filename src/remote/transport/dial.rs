@@ -20,7 +20,7 @@ use crate::base::time;
 use crate::hub::files;
 
 /// It changes whenever a frame does.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 /// Where `install` puts the programs, for `sh` to expand.
 pub(super) const PROGRAMS: &str = "$HOME/.local/bin";
 /// No prompt may hold up a night, and a dead link must not look like a quiet one.

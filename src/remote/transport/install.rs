@@ -7,7 +7,7 @@ use super::dial::PROGRAMS;
 use crate::base::host::{Host, HostError};
 use crate::base::process::exec::ExecError;
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 /// It begins the line that is ours, among whatever a login prints.
 const MARK: &str = "legion-says ";
 
@@ -34,7 +34,7 @@ pub fn install(host: &Host, programs: &[&Path]) -> Result<String, HostError> {
 /// Runs `script` on `input`, and returns what the shell then makes of `words`.
 fn ask(host: &Host, script: &str, words: &str, input: Vec<u8>) -> Result<String, HostError> {
     let script = format!("{script} && echo && echo \"{MARK}{words}\"");
-    let said = host.run(&script).input(input).within(PATIENCE).text().map_err(|error| match error {
+    let said = host.run(&script).input(input).within(TIMEOUT).text().map_err(|error| match error {
         ExecError::Failed { code: Some(255), said, .. } => HostError::Unreachable { said },
         other => HostError::failed(other),
     })?;

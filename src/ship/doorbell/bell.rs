@@ -19,7 +19,7 @@ use crate::unit::{Roster, Unit, UnitId};
 /// For this long, a ring that has not been answered also stands for later mail.
 const RINGING: Duration = Duration::from_secs(60);
 /// A ring that has been put off for this long is given up.
-const PATIENCE: Duration = Duration::from_secs(6 * 3600);
+const TIMEOUT: Duration = Duration::from_secs(6 * 3600);
 
 /// One unit's doorbell.
 pub struct Bell<'h> {
@@ -55,7 +55,7 @@ impl<'h> Bell<'h> {
     pub(super) fn wanted(&self) -> Result<Option<Unit>, HubError> {
         let Some(owner) = self.pointer("bell").get() else { return Ok(None) };
         let unseen = !Inbox::of(self.roster.hub, &owner).ids(State::Stored)?.is_empty();
-        if unseen && self.age("bell") < PATIENCE { self.roster.get(&owner) } else { Ok(None) }
+        if unseen && self.age("bell") < TIMEOUT { self.roster.get(&owner) } else { Ok(None) }
     }
 
     /// Whether the last ring is recent, and the mail that it was for is still unseen.

@@ -28,14 +28,14 @@ impl<'a> LeftOver<'a> {
 
     /// A remark for each thing that is kept of `task`, once that has passed.
     pub fn remarks(&self, task: &Task) -> Vec<String> {
-        let (Some(work), Some(posting), true) =
-            (&task.submission, task.posting(Duty::Develop), task.status.has_passed())
+        let (Some(work), Some(assignment), true) =
+            (&task.submission, task.assignment(Duty::Develop), task.status.has_passed())
         else {
             return Vec::new();
         };
-        let branch = branch_of(&posting.ship.handle);
+        let branch = branch_of(&assignment.ship.handle);
         let target =
-            self.team.commission.as_ref().and_then(|run| self.repository.branch_tip(&run.target).ok()?);
+            self.team.run_config.as_ref().and_then(|run| self.repository.branch_tip(&run.target).ok()?);
         let is_late = |tip: &&Commit| {
             **tip != work.commit
                 && ![&work.commit]
@@ -50,7 +50,7 @@ impl<'a> LeftOver<'a> {
                 tip.short()
             )
         });
-        let prefix = close::recovery_refs(&posting.ship.handle);
+        let prefix = close::recovery_refs(&assignment.ship.handle);
         let is_later = |saved: &Commit| self.repository.is_ancestor(&work.commit, saved);
         let saved = self.saved.iter().filter(|(name, saved)| name.starts_with(&prefix) && is_later(saved));
         late.into_iter()

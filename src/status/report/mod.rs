@@ -93,10 +93,10 @@ pub struct Refused {
 impl Refused {
     fn of(roster: Roster, task: &Task) -> Self {
         let mut tally: BTreeMap<String, usize> = BTreeMap::new();
-        for posting in
-            task.postings.iter().filter(|posting| posting.runner().is_none_or(|runner| !runner.free))
+        for assignment in
+            task.assignments.iter().filter(|assignment| assignment.runner().is_none_or(|runner| !runner.free))
         {
-            for event in roster.events(&posting.ship.id) {
+            for event in roster.events(&assignment.ship.id) {
                 if let Event::Refused { name } = event {
                     *tally.entry(name).or_default() += 1;
                 }
@@ -158,7 +158,7 @@ impl Report {
             let landed_as = task.versions.iter().rev().find_map(|version| version.landed_as.clone());
             let fate = fate(&team, task, lost.contains_key(task.id()));
             let reverted =
-                team.commission.as_ref().filter(|_| lost.get(task.id()) == Some(&Standing::Reverted));
+                team.run_config.as_ref().filter(|_| lost.get(task.id()) == Some(&Standing::Reverted));
             let reverted =
                 reverted.map(|run| format!("It had landed, and {} no longer holds it", run.goal()));
             let left = left.iter().flat_map(|left| left.remarks(task));
@@ -172,13 +172,11 @@ impl Report {
                     .and_then(|pull| pull.merged_as.clone())
                     .or(landed_as)
                     .or_else(|| Some(task.submission.as_ref()?.commit.clone())),
-                stat: task
-                    .pull
-                    .as_ref()
-                    .map(|pull| pull.stat)
-                    .or(task.survey().map(|survey| (survey.files, survey.lines.0, survey.lines.1))),
+                stat: task.pull.as_ref().map(|pull| pull.stat).or(task.change_summary().map(
+                    |change_summary| (change_summary.files, change_summary.lines.0, change_summary.lines.1),
+                )),
                 turns: timeline.tasks.remove(task.id()).unwrap_or_default(),
-                usage: roster.usage_of(task.postings.iter().map(|posting| &posting.ship.id)),
+                usage: roster.usage_of(task.assignments.iter().map(|assignment| &assignment.ship.id)),
                 remarks: reverted
                     .into_iter()
                     .chain(remarks(&team, task, fate))
@@ -209,7 +207,7 @@ impl Report {
     pub fn headline(&self) -> String {
         let tally = |fate| self.rows.iter().filter(|row| row.fate == fate).count();
         let target =
-            self.team.commission.as_ref().map(|run| format!(" on {}", run.goal())).unwrap_or_default();
+            self.team.run_config.as_ref().map(|run| format!(" on {}", run.goal())).unwrap_or_default();
         let to_merge = format!("You have {} to merge.", count(tally(Fate::Proposed), "pull request"));
         let standing = match &self.team.ended {
             Some((Outcome::Clean, _)) => "The run has finished.",
@@ -278,7 +276,7 @@ impl Row {
 /// The tasks that have landed, and that the run's target no longer holds. If that branch is gone, nothing can be told.
 pub fn lost(team: &Team) -> HashMap<TaskId, Standing> {
     let look = || {
-        let (run, repository) = (team.commission.as_ref()?, repository(team)?);
+        let (run, repository) = (team.run_config.as_ref()?, repository(team)?);
         contains::lost(&repository, team, &repository.branch_tip(&run.target).ok()??).ok()
     };
     look().unwrap_or_default()
@@ -296,7 +294,7 @@ fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
         Status::Deferred => Fate::Dropped,
         _ if team.ended.is_some() => Fate::Unfinished,
         _ if task.waits_for_the_council() => Fate::NeedsYou,
-        _ if team.questions.values().any(|question| question.task() == Some(task.id())) => Fate::NeedsYou,
+        _ if team.concerns.values().any(|question| question.task() == Some(task.id())) => Fate::NeedsYou,
         _ if task.is_proposed() => Fate::Proposed,
         Status::Pending if !task.stopped => Fate::Waiting,
         _ if task.stopped || team.stopped => Fate::Stopped,
@@ -340,7 +338,7 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     let lines = task.versions.iter().rev().flat_map(|version| version.handoff.lines()).map(str::trim);
     let doubts = lines.filter(|line| is_a_doubt(line) && said.insert(*line)).take(3);
     let doubts = doubts.map(|line| format!("The developer says: {line}"));
-    let late = task.postings.iter().flat_map(|posting| &posting.travels.late);
+    let late = task.assignments.iter().flat_map(|assignment| &assignment.remote_history.late);
     why.into_iter()
         .chain(late.map(|branch| {
             format!("An earlier attempt's result came too late to count, and is kept as {branch}")

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::base::name::words;
 use crate::base::time::Time;
 use crate::checks::Receipts;
-use crate::team::{Cause, Duty, Event, Runner, SeatName, Step, TaskId};
+use crate::team::{Duty, Event, RunEvent, Runner, SeatName, TaskId, TurnFailureKind};
 
 words! {
     /// What a seat is doing.
@@ -51,7 +51,7 @@ impl Span {
 impl Timeline {
     pub fn take(&mut self, at: Time, event: &Event, receipts: Receipts) {
         match event {
-            Event::Step(Step::Posted { task, duty, seat, choice }) => {
+            Event::Run(RunEvent::Dispatched { task, duty, seat, choice }) => {
                 self.close(task, at);
                 let turns = self.tasks.entry(task.clone()).or_default();
                 let is_resumed = std::mem::take(&mut turns.is_cut_short);
@@ -68,11 +68,11 @@ impl Timeline {
                 turns.attempts += u32::from(*duty == Duty::Develop && !is_resumed);
                 turns.open = Some(Span { seat: seat.clone(), task: task.clone(), work, start: at, end: at });
             }
-            Event::Step(Step::SetBack { task, setback, .. }) => {
+            Event::Run(RunEvent::TurnFailed { task, failure, .. }) => {
                 let ended = self.close(task, at);
                 let turns = self.tasks.entry(task.clone()).or_default();
-                turns.is_cut_short = setback.outage;
-                if matches!(setback.why, Cause::Limit { .. }) {
+                turns.is_cut_short = failure.outage;
+                if matches!(failure.why, TurnFailureKind::Limit { .. }) {
                     turns.open = ended.map(|span| Span { work: Work::Waiting, start: at, ..span });
                 }
             }
@@ -86,7 +86,7 @@ impl Timeline {
                 }
             }
             Event::Moved { task, .. } => drop(self.close(task, at)),
-            Event::Step(Step::Stopped { task }) => {
+            Event::Run(RunEvent::Stopped { task }) => {
                 for id in self.open_tasks().iter().filter(|id| task.as_ref().is_none_or(|task| task == *id)) {
                     self.close(id, at);
                     self.tasks.entry(id.clone()).or_default().is_cut_short = true;

@@ -20,8 +20,12 @@ pub enum Entry {
 /// The entries of `file` in order, each with its mission. A line that names none takes that of the
 /// file, which for a shard is called `<mission>.<hash>.jsonl`.
 pub(super) fn read(hub: &Hub, file: &Path) -> Vec<(Request, Entry)> {
-    let whole =
-        file.is_file().then(|| hub.tolerate(files::read_text(file))).flatten().flatten().unwrap_or_default();
+    let whole = file
+        .is_file()
+        .then(|| hub.ok_or_warn(files::read_text(file)))
+        .flatten()
+        .flatten()
+        .unwrap_or_default();
     let shard = file.file_stem().map(Path::new).and_then(Path::file_stem).unwrap_or_default();
     let named = |line: Value| {
         let name = Request::KEYS.iter().find_map(|key| field(&line, key));

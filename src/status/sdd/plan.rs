@@ -79,7 +79,7 @@ fn mission(front: FrontMatter, body: &str) -> Mission {
 
 /// A Markdown file's front matter and body.
 fn document(hub: &Hub, file: &Path) -> Option<(FrontMatter, String)> {
-    let whole = hub.tolerate(files::read_text(file))??;
+    let whole = hub.ok_or_warn(files::read_text(file))??;
     let (front, body) = text::front_matter(&whole).unwrap_or((&whole, ""));
     let front = parse(front).unwrap_or_else(|cause| {
         hub.warn(format!("{}: {cause}; only its `status:` lines were read", file.display()));

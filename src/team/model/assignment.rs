@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::placement::Travels;
-use super::{Cause, Choice, Role, Runner, SeatName, Setback, Task, TaskId, Team};
+use super::placement::RemoteHistory;
+use super::{Choice, Role, Runner, SeatName, Task, TaskId, Team, TurnFailure, TurnFailureKind};
 use crate::base::host::HostName;
 use crate::base::name::{digest, words};
 use crate::base::time::Time;
 use crate::driver::ToolKind;
 use crate::harness::HarnessName;
-use crate::ship::latitude::Latitude;
+use crate::ship::permissions::Permissions;
 use crate::unit::{Handle, Party, UnitId};
 
 /// How often a ship is started again after failing, before its task is blocked.
@@ -28,7 +28,7 @@ words! {
 
 /// What the dispatcher spawns for a role.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Crew {
+pub struct RoleConfig {
     pub role: Role,
     pub harness: Option<HarnessName>,
     pub agent: Option<String>,
@@ -40,20 +40,20 @@ pub struct Crew {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allow: Option<Vec<ToolKind>>,
     #[serde(flatten)]
-    pub latitude: Latitude,
+    pub permissions: Permissions,
     /// What takes over, in order, when this is at a limit or has used up its attempts.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub fallback: Vec<Crew>,
+    pub fallback: Vec<RoleConfig>,
     /// Where it may run. With none, that is this machine.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<HostName>,
 }
 
-/// Where a posting stands.
+/// Where an assignment stands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum PostingState {
+pub enum AssignmentState {
     Running,
-    /// It had a setback, and keeps its seat until it is started again.
+    /// It had a failed turn, and keeps its seat until it is started again.
     Retrying,
     /// The task has moved on.
     Over,
@@ -61,17 +61,17 @@ pub enum PostingState {
 
 /// One duty of one task. The same ship serves every turn of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Posting {
+pub struct Assignment {
     pub duty: Duty,
     pub ship: Party,
     pub seat: SeatName,
     pub turn: u32,
-    pub state: PostingState,
+    pub state: AssignmentState,
     /// When that state began, or last ceased to wait for the Council.
     pub since: Time,
     pub failures: u32,
     pub outages: u32,
-    /// How many setbacks in a row were the machine's.
+    /// How many failed turns in a row were the machine's.
     pub false_starts: u32,
     /// How often it has left before its checks had finished, and had to come back.
     pub early_exits: u32,
@@ -79,7 +79,7 @@ pub struct Posting {
     pub choice: Option<Choice>,
     /// What the turn before ran on, if that was something else.
     pub took_over_from: Option<Runner>,
-    pub travels: Travels,
+    pub remote_history: RemoteHistory,
     /// The ranks of the runners that have used up their attempts.
     pub exhausted: Vec<usize>,
     /// Whether this turn tests whether its runner's limit is over.
@@ -87,7 +87,7 @@ pub struct Posting {
     /// How much of this turn the machine was asleep.
     pub slept: Duration,
     pub nudges: Vec<Time>,
-    pub setback: Option<Setback>,
+    pub failure: Option<TurnFailure>,
     /// What it needs from the Council.
     pub stalled: Option<String>,
 }
@@ -118,11 +118,11 @@ impl Duty {
     }
 }
 
-impl Posting {
+impl Assignment {
     /// When it may be started again: at once after a failure, and ever later after each fault of the machine.
     /// A limit is waited out by its runner, where that is known.
     pub fn retry_at(&self, backoff: Duration) -> Time {
-        let waits = match &self.setback {
+        let waits = match &self.failure {
             Some(last) if last.why.is_the_machines() => self.false_starts,
             Some(last) if last.outage && self.choice.is_none() => self.outages,
             _ => 0,
@@ -132,7 +132,7 @@ impl Posting {
 
     /// Whether it holds a seat, or has yet to show that its runner's limit is over.
     pub(super) fn is_open(&self) -> bool {
-        self.state != PostingState::Over || self.probes
+        self.state != AssignmentState::Over || self.probes
     }
 
     /// What this turn runs on, if that is known.
@@ -149,25 +149,25 @@ impl Posting {
     pub fn resumes(&self) -> bool {
         self.turn > 1
             && self.took_over_from.is_none()
-            && self.setback.as_ref().is_none_or(|last| last.why.leaves_a_conversation())
+            && self.failure.as_ref().is_none_or(|last| last.why.leaves_a_conversation())
     }
 
-    pub(super) fn set_back(&mut self, setback: Setback, now: Time) {
-        self.false_starts = match setback.why {
+    pub(super) fn fail_turn(&mut self, failure: TurnFailure, now: Time) {
+        self.false_starts = match failure.why {
             // Trying again would only take as long again.
-            Cause::NotStarted { hung: true } => TRIES,
-            _ if setback.why.is_the_machines() => self.false_starts + 1,
+            TurnFailureKind::NotStarted { hung: true } => TRIES,
+            _ if failure.why.is_the_machines() => self.false_starts + 1,
             _ => 0,
         };
-        match setback.why {
-            Cause::Budget | Cause::Stopped | Cause::HostLost { .. } => {}
-            Cause::LeftChecks if setback.outage => self.early_exits += 1,
-            _ if setback.why.is_the_machines() => {}
-            _ if setback.outage => self.outages += 1,
+        match failure.why {
+            TurnFailureKind::Budget | TurnFailureKind::Stopped | TurnFailureKind::HostLost { .. } => {}
+            TurnFailureKind::LeftChecks if failure.outage => self.early_exits += 1,
+            _ if failure.why.is_the_machines() => {}
+            _ if failure.outage => self.outages += 1,
             _ => self.failures += 1,
         }
-        (self.state, self.since, self.probes) = (PostingState::Retrying, now, false);
-        (self.setback, self.stalled) = (Some(setback), None);
+        (self.state, self.since, self.probes) = (AssignmentState::Retrying, now, false);
+        (self.failure, self.stalled) = (Some(failure), None);
     }
 }
 
@@ -180,40 +180,43 @@ pub fn delay(backoff: Duration, failures: u32) -> Duration {
 }
 
 impl Task {
-    /// The latest posting for `duty`.
-    pub fn posting(&self, duty: Duty) -> Option<&Posting> {
-        self.postings.iter().find(|posting| posting.duty == duty)
+    /// The latest assignment for `duty`.
+    pub fn assignment(&self, duty: Duty) -> Option<&Assignment> {
+        self.assignments.iter().find(|assignment| assignment.duty == duty)
     }
 
     /// The ship that owns it, if the dispatcher made the last claim.
     pub fn ship(&self) -> Option<&Party> {
-        let ship = &self.posting(Duty::Develop)?.ship;
+        let ship = &self.assignment(Duty::Develop)?.ship;
         (self.owner.is_some() && self.authors.last() == Some(&ship.id)).then_some(ship)
     }
 
-    pub(super) fn end_postings(&mut self, at: Time) {
-        for posting in self.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
-            (posting.state, posting.since, posting.stalled) = (PostingState::Over, at, None);
-            (posting.failures, posting.outages, posting.false_starts, posting.early_exits) = (0, 0, 0, 0);
+    pub(super) fn end_assignments(&mut self, at: Time) {
+        for assignment in
+            self.assignments.iter_mut().filter(|assignment| assignment.state != AssignmentState::Over)
+        {
+            (assignment.state, assignment.since, assignment.stalled) = (AssignmentState::Over, at, None);
+            (assignment.failures, assignment.outages, assignment.false_starts, assignment.early_exits) =
+                (0, 0, 0, 0);
         }
     }
 }
 
 impl Team {
-    /// Every posting that there has been, with its task.
-    pub fn postings(&self) -> impl Iterator<Item = (&Task, &Posting)> {
-        self.tasks.iter().flat_map(|task| task.postings.iter().map(move |posting| (task, posting)))
+    /// Every assignment that there has been, with its task.
+    pub fn assignments(&self) -> impl Iterator<Item = (&Task, &Assignment)> {
+        self.tasks.iter().flat_map(|task| task.assignments.iter().map(move |assignment| (task, assignment)))
     }
 
     /// What `unit` was dispatched for, if it is one of the dispatcher's ships.
-    pub fn posting_of(&self, unit: &UnitId) -> Option<(&Task, &Posting)> {
+    pub fn assignment_of(&self, unit: &UnitId) -> Option<(&Task, &Assignment)> {
         let task = self.tasks.by_ship(unit)?;
-        Some((task, task.postings.iter().find(|posting| posting.ship.id == *unit)?))
+        Some((task, task.assignments.iter().find(|assignment| assignment.ship.id == *unit)?))
     }
 
     /// Whether `unit` is a ship whose turn is over. The dispatcher starts it again if there is more to do.
     pub fn has_dismissed(&self, unit: &UnitId) -> bool {
-        self.posting_of(unit).is_some_and(|(_, posting)| posting.state == PostingState::Over)
+        self.assignment_of(unit).is_some_and(|(_, assignment)| assignment.state == AssignmentState::Over)
     }
 
     /// The ship for a duty. Its names follow from the task's, so a crash cannot make a second.
@@ -227,8 +230,8 @@ impl Team {
     }
 
     /// What to spawn for `role`. One that the plan leaves out is run like the developers.
-    pub fn crew(&self, role: Role) -> Option<&Crew> {
-        let of = |role| self.charter.crews.iter().find(|crew| crew.role == role);
+    pub fn role_config(&self, role: Role) -> Option<&RoleConfig> {
+        let of = |role| self.charter.role_configs.iter().find(|role_config| role_config.role == role);
         of(role).or_else(|| of(Role::Developer))
     }
 }

@@ -95,8 +95,8 @@ impl Team {
         }
         let planned = self.charter.budget.unwrap_or_default();
         Budget {
-            usd: self.commission.as_ref().and_then(|run| run.budget_usd).or(planned.usd),
-            tokens: self.run.as_ref().map_or(planned.tokens, |run| run.terms.tokens),
+            usd: self.run_config.as_ref().and_then(|run| run.budget_usd).or(planned.usd),
+            tokens: self.governance.as_ref().map_or(planned.tokens, |run| run.terms.tokens),
             ..planned
         }
     }
@@ -116,7 +116,7 @@ impl Team {
         let latest = self.granted.iter().rfind(|(id, _)| id.as_ref() == task.map(Task::id));
         let start = latest.map(|(_, used)| *used).unwrap_or_default();
         // A governed run's limit is raised instead.
-        if task.is_none() && self.run.is_some() { Used { tokens: 0, ..start } } else { start }
+        if task.is_none() && self.governance.is_some() { Used { tokens: 0, ..start } } else { start }
     }
 }
 

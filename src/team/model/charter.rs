@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
 use super::governance::Terms;
-use super::{Crew, TaskId};
+use super::{RoleConfig, TaskId};
 use crate::base::host::Host;
 use crate::base::name::{is_plain, name, random, words};
 use crate::base::time::Time;
@@ -72,7 +72,8 @@ pub struct Charter {
     pub instructions: Vec<String>,
     pub limits: Limits,
     #[serde(default)]
-    pub crews: Vec<Crew>,
+    #[serde(rename = "crews")]
+    pub role_configs: Vec<RoleConfig>,
     /// The other machines that those name.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<Host>,

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::{Finding, Origin};
 use super::{
-    Assignee, Charter, Commission, Proof, Role, Seat, SeatName, Step, Submission, TaskId, TaskSpec, TeamId,
-    Verdict,
+    Assignee, Charter, Proof, Role, RunConfig, RunEvent, Seat, SeatName, Submission, TaskId, TaskSpec,
+    TeamId, Verdict,
 };
 use crate::base::host::HostName;
 use crate::hub::queue::Key;
@@ -21,7 +21,8 @@ pub enum Command {
         charter: Box<Charter>,
         seats: Vec<Seat>,
         tasks: Vec<TaskSpec>,
-        commission: Option<Box<Commission>>,
+        #[serde(rename = "commission")]
+        run_config: Option<Box<RunConfig>>,
     },
     /// `gone` are the seats whose holders have exited.
     Enroll {
@@ -134,8 +135,9 @@ pub enum Command {
     },
     Post(MailFacts),
     Relayed(Box<Relayed>),
-    Step(Step),
-    Gov(super::governance::Order),
+    #[serde(rename = "step")]
+    Run(RunEvent),
+    Gov(super::governance::GovCommand),
     /// `forced` is the reason for forcing it.
     Dissolve {
         forced: Option<String>,
@@ -152,7 +154,7 @@ impl Command {
             Self::Form { .. }
                 | Self::Add { .. }
                 | Self::Amend { .. }
-                | Self::Step(Step::Commissioned(_) | Step::Revised(_))
+                | Self::Run(RunEvent::Configured(_) | RunEvent::Revised(_))
         );
         let json = serde_json::to_vec(self).ok().filter(|_| !defines)?;
         serde_json::from_value(crate::base::secrets::mask_json(&json)?).ok()

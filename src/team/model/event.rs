@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::governance::Happening;
+use super::governance::GovEvent;
 use super::trail::TrailEntry;
 use super::{
-    Acceptance, Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, Seat, SeatName, Status,
-    Step, Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate,
+    Acceptance, Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, RunEvent, Seat,
+    SeatName, Status, Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate,
 };
 use crate::base::text::clip;
 use crate::flags;
@@ -72,7 +72,8 @@ pub enum Event {
     Revealed,
     ActionOpened(OpenAction),
     ActionClosed(MessageId),
-    Step(Step),
+    #[serde(rename = "step")]
+    Run(RunEvent),
     Told {
         task: TaskId,
         words: String,
@@ -80,7 +81,7 @@ pub enum Event {
     ToldAll {
         words: String,
     },
-    Gov(Happening),
+    Gov(GovEvent),
     CorrectionOpened {
         failures: Vec<gate::Failure>,
     },
@@ -115,7 +116,7 @@ impl Event {
             Self::Claimed { task, seat, .. } => format!("{task} claimed by {seat}"),
             Self::Moved { task, to, reason } => format!("{task} is {to}{}", because(reason)),
             Self::Submitted { task, submission } => {
-                let flags = submission.survey.iter().flat_map(|survey| &survey.flags);
+                let flags = submission.change_summary.iter().flat_map(|change_summary| &change_summary.flags);
                 format!("{task} submitted at {}{}", submission.commit.short(), flags::mention(flags))
             }
             Self::Reviewed { task, review } => {
@@ -133,8 +134,8 @@ impl Event {
             Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
             Self::Revealed => "all have submitted, so their work is shown".to_owned(),
             Self::ActionOpened(action) => format!("message {} needs an answer", action.message),
-            Self::Step(step) => step.describe(),
-            Self::Gov(happening) => happening.describe(),
+            Self::Run(step) => step.describe(),
+            Self::Gov(event) => event.describe(),
             Self::ActionClosed(message) => format!("message {message} is settled"),
             Self::CorrectionOpened { failures } => {
                 format!("correction cycle: {}", clip(&gate::list(failures), 200))
@@ -147,11 +148,11 @@ impl Event {
 impl Team {
     /// Takes in what has happened.
     pub fn apply(&mut self, event: Event) {
-        if let Some(mut run) = self.run.take() {
+        if let Some(mut run) = self.governance.take() {
             run.ledger.enter(self, &event);
             run.pausing.take_if(|_| matches!(event, Event::Paused { .. } | Event::Resumed));
             run.fixes *= u32::from(!matches!(event, Event::Ruled { .. }));
-            self.run = Some(run);
+            self.governance = Some(run);
         }
         self.worked |= matches!(
             event,
@@ -201,7 +202,7 @@ impl Team {
                     task.stops += u32::from(
                         matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector(),
                     );
-                    task.end_postings(now);
+                    task.end_assignments(now);
                     if to == Status::InProgress {
                         task.orders_briefed = task.orders.len();
                     }
@@ -220,7 +221,7 @@ impl Team {
                 (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
                 task.tested = false;
                 task.waited_for.clear();
-                task.postings.iter_mut().for_each(|posting| posting.setback = None);
+                task.assignments.iter_mut().for_each(|assignment| assignment.failure = None);
             }),
             Event::Reviewed { task, review } => self.change(&task, |task| {
                 task.loops += u32::from(review.rejected);
@@ -240,8 +241,8 @@ impl Team {
             }
             Event::Told { task, words } => self.change(&task, |task| task.orders.push(words)),
             Event::ToldAll { words } => self.orders.push(words),
-            Event::Step(step) => self.take(step),
-            Event::Gov(happening) => self.apply_governed(happening),
+            Event::Run(step) => self.take(step),
+            Event::Gov(event) => self.apply_governed(event),
             Event::Trailed(entry) => self.trail.push(*entry),
             Event::Noted(note) => self.backlog.push(note),
             Event::Revealed => self.revealed = true,
@@ -250,8 +251,8 @@ impl Team {
             Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
             Event::Dissolved { outcome, reason } => {
                 self.tasks
-                    .select_mut(|task| !task.postings.is_empty())
-                    .for_each(|task| task.end_postings(self.clock));
+                    .select_mut(|task| !task.assignments.is_empty())
+                    .for_each(|task| task.end_assignments(self.clock));
                 self.ended = Some((outcome, reason));
             }
         }

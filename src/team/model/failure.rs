@@ -17,8 +17,8 @@ use crate::unit::events::ProtocolFault;
 
 /// A turn that ended with no result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Setback {
-    pub why: Cause,
+pub struct TurnFailure {
+    pub why: TurnFailureKind,
     pub log: String,
     /// The cause was the vendor's or the machine's, so it uses up none of the task's retries.
     pub outage: bool,
@@ -27,7 +27,7 @@ pub struct Setback {
 /// Why a turn ended with no result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
-pub enum Cause {
+pub enum TurnFailureKind {
     Exited {
         code: Option<i32>,
         duty: Duty,
@@ -131,7 +131,8 @@ pub enum Fault {
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Halt {
     /// The target has this fault with nothing merged into it.
-    Bare {
+    #[serde(rename = "bare")]
+    TargetFails {
         target: String,
         fault: Fault,
     },
@@ -144,17 +145,18 @@ pub enum Halt {
         root: PathBuf,
         said: String,
     },
-    Restless {
+    #[serde(rename = "restless")]
+    TargetKeepsMoving {
         target: String,
         times: usize,
     },
     Starts {
         task: TaskId,
-        last: Setback,
+        last: TurnFailure,
     },
     Unreviewed {
         target: String,
-        commits: Vec<Intruder>,
+        commits: Vec<UnreviewedCommit>,
     },
     Lost {
         target: String,
@@ -167,15 +169,15 @@ pub enum Halt {
 
 /// A commit that reached the target without having passed review.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Intruder {
+pub struct UnreviewedCommit {
     pub commit: Commit,
     /// The task whose ship made it, or whose work it holds.
     pub task: TaskId,
 }
 
-impl Setback {
+impl TurnFailure {
     /// Whether it is charged to the task follows from its cause.
-    pub fn new(why: Cause, log: String) -> Self {
+    pub fn new(why: TurnFailureKind, log: String) -> Self {
         Self { outage: why.leaves_a_conversation() || why.is_the_machines(), why, log }
     }
 
@@ -189,13 +191,13 @@ impl Setback {
         let is_its_own = |line: &&str| !line.is_empty() && !line.starts_with(NOTE_PREFIX);
         let mut lines = self.log.lines().rev().map(str::trim).filter(is_its_own);
         // A screen ends with its input box, and the error is above that.
-        let limit = |row: &&str| matches!(self.why, Cause::Limit { .. }) && Limit::is_shown_by(row);
+        let limit = |row: &&str| matches!(self.why, TurnFailureKind::Limit { .. }) && Limit::is_shown_by(row);
         let error = |line: &&str| line.to_lowercase().starts_with("error");
         lines.clone().find(limit).or_else(|| lines.clone().find(error)).or(lines.next())
     }
 }
 
-impl Cause {
+impl TurnFailureKind {
     /// Whether it cut short an agent that had done nothing wrong, and that can go on where it was.
     pub fn leaves_a_conversation(&self) -> bool {
         matches!(
@@ -231,9 +233,9 @@ impl Halt {
     /// Whether no ship may start meanwhile, as it could not work, or would build on a target that is in doubt.
     pub fn stops_ships(&self) -> bool {
         match self {
-            Self::Bare { fault, .. } => fault.is_in_tooling(),
+            Self::TargetFails { fault, .. } => fault.is_in_tooling(),
             Self::Hung { .. } | Self::Starts { .. } | Self::Unreviewed { .. } | Self::Lost { .. } => true,
-            Self::CheckedOut { .. } | Self::Restless { .. } | Self::Words(_) => false,
+            Self::CheckedOut { .. } | Self::TargetKeepsMoving { .. } | Self::Words(_) => false,
         }
     }
 
@@ -252,7 +254,7 @@ impl Halt {
     }
 }
 
-impl fmt::Display for Cause {
+impl fmt::Display for TurnFailureKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Exited { code: Some(code), duty } => {
@@ -320,7 +322,7 @@ impl fmt::Display for Fault {
 impl fmt::Display for Halt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Bare { target, fault } => write!(f, "the target {target} is red by itself: {fault}"),
+            Self::TargetFails { target, fault } => write!(f, "the target {target} is red by itself: {fault}"),
             Self::Hung { fault } => fault.fmt(f),
             Self::CheckedOut { target, root, said } => write!(
                 f,
@@ -328,7 +330,7 @@ impl fmt::Display for Halt {
                 root.display(),
                 clip(said, 400)
             ),
-            Self::Restless { target, times } => {
+            Self::TargetKeepsMoving { target, times } => {
                 write!(f, "{target} moved during the checks {times} times in a row")
             }
             Self::Starts { task, last } => {
@@ -358,7 +360,9 @@ mod tests {
     #[test]
     fn a_limit_on_a_screen_is_quoted_and_not_the_last_row() {
         let screen = include_str!("../../../tests/fixtures/screens/gemini-usage-limit.txt");
-        let line = Setback::new(Cause::Limit { limit: LimitKind::Usage.into() }, screen.to_owned()).line();
+        let line =
+            TurnFailure::new(TurnFailureKind::Limit { limit: LimitKind::Usage.into() }, screen.to_owned())
+                .line();
         assert!(line.contains("Usage limit reached for"), "{line}");
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Reason, Status, Task, Team};
 use crate::base::text::clip;
-use crate::flags::{Flag, Kind, Survey, Terms};
+use crate::flags::{ChangeSummary, Flag, Kind, Terms};
 use crate::unit::Party;
 
 /// Somebody's word that a flag is no fault. It holds for as long as those files stay as they were.
@@ -50,15 +50,15 @@ impl fmt::Display for Raised<'_> {
 
 impl Task {
     /// What was found when its latest submission was compared with the target.
-    pub fn survey(&self) -> Option<&Survey> {
-        self.submission.as_ref()?.survey.as_ref()
+    pub fn change_summary(&self) -> Option<&ChangeSummary> {
+        self.submission.as_ref()?.change_summary.as_ref()
     }
 
     /// The flags of that submission.
     pub fn flags(&self) -> impl Iterator<Item = Raised<'_>> {
-        self.survey()
+        self.change_summary()
             .into_iter()
-            .flat_map(|survey| survey.flags.iter().zip(1..))
+            .flat_map(|change_summary| change_summary.flags.iter().zip(1..))
             .map(|(flag, number)| Raised { number, flag, accepted: self.acceptance_of(flag) })
     }
 
@@ -81,7 +81,8 @@ impl Task {
 
     /// Whether its review waits for the dispatcher's extra check runs.
     pub fn is_untried(&self) -> bool {
-        self.status == Status::InReview && self.survey().is_some_and(|survey| survey.untried)
+        self.status == Status::InReview
+            && self.change_summary().is_some_and(|change_summary| change_summary.untried)
     }
 
     /// Whether it is stopped until the Council answers for its flags.

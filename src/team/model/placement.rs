@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Duty, Mark, Posting, PostingState, Role, Task, Team};
+use super::{Assignment, AssignmentState, Duty, Mark, Role, Task, Team};
 use crate::base::host::{Host, HostName};
 use crate::hub::queue::Key;
 use crate::unit::UnitId;
 
-/// What a posting has had to do with other machines.
+/// What an assignment has had to do with other machines.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Travels {
+pub struct RemoteHistory {
     /// Every one that a turn of it has been sent to.
     pub hosts: Vec<HostName>,
     /// Whether the turn before this one ran somewhere else.
@@ -30,7 +30,7 @@ impl Team {
 
     /// Those on which `role` may work.
     pub fn hosts_of(&self, role: Role) -> impl Iterator<Item = Host> {
-        let named = self.crew(role).into_iter().flat_map(|crew| &crew.hosts);
+        let named = self.role_config(role).into_iter().flat_map(|role_config| &role_config.hosts);
         named
             .filter_map(|name| self.charter.hosts.iter().find(|host| host.name == *name))
             .flat_map(Host::copies)
@@ -38,40 +38,43 @@ impl Team {
 
     /// Whether `role` may work on this machine.
     pub fn works_here(&self, role: Role) -> bool {
-        self.crew(role).is_none_or(|crew| crew.hosts.is_empty() || crew.hosts.iter().any(HostName::is_local))
+        self.role_config(role).is_none_or(|role_config| {
+            role_config.hosts.is_empty() || role_config.hosts.iter().any(HostName::is_local)
+        })
     }
 
-    /// The role of the seat that `posting` was sent from.
-    pub fn role_at(&self, posting: &Posting) -> Role {
-        self.seat(&posting.seat).map_or(Role::Developer, |seat| seat.role)
+    /// The role of the seat that `assignment` was sent from.
+    pub fn role_at(&self, assignment: &Assignment) -> Role {
+        self.seat(&assignment.seat).map_or(Role::Developer, |seat| seat.role)
     }
 
     /// What `ship` was sent for, if its latest turn is on `host`.
-    pub fn placed_on(&self, host: &HostName, ship: &UnitId) -> Option<(&Task, &Posting)> {
-        self.posting_of(ship).filter(|(_, posting)| posting.host() == Some(host))
+    pub fn placed_on(&self, host: &HostName, ship: &UnitId) -> Option<(&Task, &Assignment)> {
+        self.assignment_of(ship).filter(|(_, assignment)| assignment.host() == Some(host))
     }
 
-    /// Whether the ship of `posting` will have no other turn in its worktree.
-    pub fn is_through_with(&self, task: &Task, posting: &Posting) -> bool {
+    /// Whether the ship of `assignment` will have no other turn in its worktree.
+    pub fn is_through_with(&self, task: &Task, assignment: &Assignment) -> bool {
         let is_done = self.ended.is_some() || task.status.is_done() || task.is_proposed();
-        posting.state == PostingState::Over && (is_done || posting.duty != Duty::Develop)
+        assignment.state == AssignmentState::Over && (is_done || assignment.duty != Duty::Develop)
     }
 
-    /// The postings that hold a seat.
-    pub fn seated_postings(&self) -> impl Iterator<Item = &Posting> {
-        let postings = self.tasks.marked([Mark::Posted]).flat_map(|task| &task.postings);
-        postings.filter(|posting| posting.state != PostingState::Over)
+    /// The assignments that hold a seat.
+    pub fn seated_assignments(&self) -> impl Iterator<Item = &Assignment> {
+        let assignments = self.tasks.marked([Mark::Dispatched]).flat_map(|task| &task.assignments);
+        assignments.filter(|assignment| assignment.state != AssignmentState::Over)
     }
 
-    /// Those, any that probe a limit, and the postings of `ships`, each with its task.
-    pub fn open_postings(&self, ships: &HashSet<&UnitId>) -> Vec<(&Task, &Posting)> {
-        let tasks = self.tasks.posted_or_with(ships.iter().copied()).into_iter();
-        let all = tasks.flat_map(|task| task.postings.iter().map(move |posting| (task, posting)));
-        all.filter(|(_, posting)| posting.is_open() || ships.contains(&posting.ship.id)).collect()
+    /// Those, any that probe a limit, and the assignments of `ships`, each with its task.
+    pub fn open_assignments(&self, ships: &HashSet<&UnitId>) -> Vec<(&Task, &Assignment)> {
+        let tasks = self.tasks.dispatched_or_with(ships.iter().copied()).into_iter();
+        let all = tasks.flat_map(|task| task.assignments.iter().map(move |assignment| (task, assignment)));
+        all.filter(|(_, assignment)| assignment.is_open() || ships.contains(&assignment.ship.id)).collect()
     }
 
     /// Whether the command with `key`, which `ship` gave on another machine, has been carried out.
     pub fn has_taken(&self, ship: &UnitId, key: &Key) -> bool {
-        self.posting_of(ship).is_some_and(|(_, posting)| posting.travels.relayed.contains(key))
+        self.assignment_of(ship)
+            .is_some_and(|(_, assignment)| assignment.remote_history.relayed.contains(key))
     }
 }

@@ -1,7 +1,8 @@
-//! What each [`Step`] does to a team.
+//! What each [`RunEvent`] does to a team.
 
 use super::{
-    Cause, Choice, Duty, Fault, Halt, Posting, PostingState, SeatName, Setback, Step, Task, TaskId, Team,
+    Assignment, AssignmentState, Choice, Duty, Fault, Halt, RunEvent, SeatName, Task, TaskId, Team,
+    TurnFailure, TurnFailureKind,
 };
 
 impl Task {
@@ -11,89 +12,98 @@ impl Task {
     }
 }
 
-fn is_running(posting: &Posting) -> bool {
-    posting.state == PostingState::Running
+fn is_running(assignment: &Assignment) -> bool {
+    assignment.state == AssignmentState::Running
 }
 
 impl Team {
-    pub(super) fn take(&mut self, step: Step) {
+    pub(super) fn take(&mut self, step: RunEvent) {
         let now = self.clock;
         match step {
-            Step::Commissioned(commission) => {
-                self.commission = Some(*commission);
+            RunEvent::Configured(run_config) => {
+                self.run_config = Some(*run_config);
                 self.stopped = false;
                 self.tasks.select_mut(|task| task.stopped).for_each(|task| task.stopped = false);
                 if self.is_halted_until_resumed() {
                     self.lift_halt();
                 }
             }
-            Step::Posted { task, duty, seat, choice } => self.post(&task, duty, seat, choice),
-            Step::SetBack { task, duty, setback } => {
-                let posting = self.task(&task).and_then(|task| task.posting(duty));
-                let ran_on = posting.and_then(|posting| Some((posting.runner()?.clone(), posting.probes)));
-                if let (Cause::Limit { limit }, Some((runner, is_probe))) = (&setback.why, ran_on) {
+            RunEvent::Dispatched { task, duty, seat, choice } => self.post(&task, duty, seat, choice),
+            RunEvent::TurnFailed { task, duty, failure } => {
+                let assignment = self.task(&task).and_then(|task| task.assignment(duty));
+                let ran_on =
+                    assignment.and_then(|assignment| Some((assignment.runner()?.clone(), assignment.probes)));
+                if let (TurnFailureKind::Limit { limit }, Some((runner, is_probe))) = (&failure.why, ran_on) {
                     self.meet_limit(&runner, *limit, is_probe);
                 }
-                self.change_posting(&task, duty, |posting| posting.set_back(setback, now))
+                self.change_assignment(&task, duty, |assignment| assignment.fail_turn(failure, now))
             }
-            Step::Exhausted { task, duty } => {
-                self.change_posting(&task, duty, |posting| {
-                    posting.exhausted.extend(posting.choice.as_ref().map(|choice| choice.rank));
-                    (posting.failures, posting.outages, posting.early_exits) = (0, 0, 0);
+            RunEvent::Exhausted { task, duty } => {
+                self.change_assignment(&task, duty, |assignment| {
+                    assignment.exhausted.extend(assignment.choice.as_ref().map(|choice| choice.rank));
+                    (assignment.failures, assignment.outages, assignment.early_exits) = (0, 0, 0);
                 });
-                if duty == Duty::Develop && self.run.is_none() {
+                if duty == Duty::Develop && self.governance.is_none() {
                     self.change(&task, |task| task.loops = 0);
                 }
             }
-            Step::Reached { runner } => self.clear_outage(&runner),
-            Step::Stopped { task } => self.stop(task.as_ref()),
-            Step::Undone { task } => self.change(&task, |task| task.landed = None),
-            Step::Revised(revision) => self.revise(*revision),
-            Step::Asked(question) => self.ask(question),
-            Step::Settled { number, approved } => self.settle(number, approved),
-            Step::Slept { span } => self.postings_mut(is_running).for_each(|posting| posting.slept += span),
-            Step::Nudged { task, duty } => {
-                self.change_posting(&task, duty, |posting| posting.nudges.push(now))
+            RunEvent::Reached { runner } => self.clear_outage(&runner),
+            RunEvent::Stopped { task } => self.stop(task.as_ref()),
+            RunEvent::Undone { task } => self.change(&task, |task| task.landed = None),
+            RunEvent::Revised(revision) => self.revise(*revision),
+            RunEvent::Asked(question) => self.ask(question),
+            RunEvent::Settled { number, approved } => self.settle(number, approved),
+            RunEvent::Slept { span } => {
+                self.assignments_mut(is_running).for_each(|assignment| assignment.slept += span)
             }
-            Step::Stalled { task, duty, why } => {
-                self.change_posting(&task, duty, |posting| (posting.stalled, posting.since) = (why, now));
+            RunEvent::Nudged { task, duty } => {
+                self.change_assignment(&task, duty, |assignment| assignment.nudges.push(now))
             }
-            Step::Tried { task, flags, .. } => self.change(&task, |task| {
-                if let Some(survey) = task.submission.as_mut().and_then(|work| work.survey.as_mut()) {
-                    survey.conclude(flags);
+            RunEvent::Stalled { task, duty, why } => {
+                self.change_assignment(&task, duty, |assignment| {
+                    (assignment.stalled, assignment.since) = (why, now)
+                });
+            }
+            RunEvent::Tried { task, flags, .. } => self.change(&task, |task| {
+                if let Some(change_summary) =
+                    task.submission.as_mut().and_then(|work| work.change_summary.as_mut())
+                {
+                    change_summary.conclude(flags);
                 }
             }),
-            Step::Unchanged { .. } => {}
-            Step::Late { task, branch, .. } => {
-                self.change_posting(&task, Duty::Develop, |posting| posting.travels.late.push(branch))
+            RunEvent::Unchanged { .. } => {}
+            RunEvent::Late { task, branch, .. } => {
+                self.change_assignment(&task, Duty::Develop, |assignment| {
+                    assignment.remote_history.late.push(branch)
+                })
             }
-            Step::Relayed { task, duty, key } => {
-                self.change_posting(&task, duty, |posting| posting.travels.relayed.push(key))
+            RunEvent::Relayed { task, duty, key } => {
+                self.change_assignment(&task, duty, |assignment| assignment.remote_history.relayed.push(key))
             }
-            Step::Landed { task, commit, target, result } => self.change(&task, |task| {
+            RunEvent::Landed { task, commit, target, result } => self.change(&task, |task| {
                 task.landed = Some(target);
                 for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
                     version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
                 }
             }),
-            Step::Proposed { task, commit, address, head } => {
+            RunEvent::Proposed { task, commit, address, head } => {
                 self.change(&task, |task| task.propose(commit, address, head))
             }
-            Step::Restacked { task, address, head } => self.change(&task, |task| {
+            RunEvent::Restacked { task, address, head } => self.change(&task, |task| {
                 if let Some(pull) = &mut task.pull {
                     (pull.address, pull.head) = (address, head);
                 }
             }),
-            Step::Merged { task, result, .. } => {
-                let target = self.commission.as_ref().map(|run| run.target.clone());
+            RunEvent::Merged { task, result, .. } => {
+                let target = self.run_config.as_ref().map(|run| run.target.clone());
                 self.change(&task, |task| task.settle_merge(target, result))
             }
-            Step::Closed { task } => {
+            RunEvent::Closed { task } => {
                 self.change(&task, |task| task.pull.iter_mut().for_each(|pull| pull.is_closed = true))
             }
-            Step::Held { task, why, log, .. } => {
+            RunEvent::Held { task, why, log, .. } => {
                 // A governed run counts these by the phase, as fix cycles.
-                let counts = self.run.is_none();
+                let counts = self.governance.is_none();
                 self.change(&task, |task| {
                     task.loops += u32::from(counts && task.is_charged_for(&why));
                     task.has_conflicted |= matches!(why, Fault::Conflict { .. });
@@ -103,18 +113,19 @@ impl Team {
                     task.held = Some((why, log));
                 })
             }
-            Step::Unfit { task, why, log, .. } => {
+            RunEvent::Unfit { task, why, log, .. } => {
                 self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some((why, log))))
             }
-            Step::Relocated { repository, checkout } => {
+            RunEvent::Relocated { repository, checkout } => {
                 self.charter.repository = Some(repository);
                 self.charter.checkout = self.charter.checkout.take().and(Some(checkout));
                 // Whatever became of their turns, it was the move that did it.
-                for posting in self.postings_mut(is_running) {
-                    (posting.state, posting.since, posting.setback) = (PostingState::Retrying, now, None);
+                for assignment in self.assignments_mut(is_running) {
+                    (assignment.state, assignment.since, assignment.failure) =
+                        (AssignmentState::Retrying, now, None);
                 }
             }
-            Step::Halted { why, log } => {
+            RunEvent::Halted { why, log } => {
                 if let Halt::Lost { tasks, .. } = &why {
                     tasks.iter().for_each(|id| self.change(id, Task::unland));
                 }
@@ -137,7 +148,7 @@ impl Team {
         self.lift_halt();
         if self.paused.take().is_some() {
             let now = self.clock;
-            self.postings_mut(is_running).for_each(|posting| posting.since = now);
+            self.assignments_mut(is_running).for_each(|assignment| assignment.since = now);
         }
     }
 
@@ -149,38 +160,43 @@ impl Team {
     /// The turns that are under way are over, and their seats are free, but their counts stand.
     fn stop(&mut self, only: Option<&TaskId>) {
         self.stopped |= only.is_none();
-        for task in self.tasks.select_mut(|task| only.map_or(!task.postings.is_empty(), |id| id == task.id()))
+        for task in
+            self.tasks.select_mut(|task| only.map_or(!task.assignments.is_empty(), |id| id == task.id()))
         {
             task.stopped |= only.is_some();
-            for posting in task.postings.iter_mut().filter(|posting| posting.state != PostingState::Over) {
-                if posting.state == PostingState::Running {
-                    posting.set_back(Setback::new(Cause::Stopped, String::new()), self.clock);
+            for assignment in
+                task.assignments.iter_mut().filter(|assignment| assignment.state != AssignmentState::Over)
+            {
+                if assignment.state == AssignmentState::Running {
+                    assignment
+                        .fail_turn(TurnFailure::new(TurnFailureKind::Stopped, String::new()), self.clock);
                 }
-                posting.state = PostingState::Over;
+                assignment.state = AssignmentState::Over;
             }
         }
     }
 
     fn lift_halt(&mut self) {
         if self.halted.take().is_some() {
-            self.postings_mut(|posting| posting.false_starts > 0)
-                .for_each(|posting| posting.false_starts = 0);
+            self.assignments_mut(|assignment| assignment.false_starts > 0)
+                .for_each(|assignment| assignment.false_starts = 0);
         }
     }
 
-    pub(super) fn postings_mut(
+    pub(super) fn assignments_mut(
         &mut self,
-        wanted: impl Fn(&Posting) -> bool + Copy,
-    ) -> impl Iterator<Item = &mut Posting> {
-        let tasks = self.tasks.select_mut(move |task| task.postings.iter().any(wanted));
-        tasks.flat_map(|task| &mut task.postings).filter(move |posting| wanted(posting))
+        wanted: impl Fn(&Assignment) -> bool + Copy,
+    ) -> impl Iterator<Item = &mut Assignment> {
+        let tasks = self.tasks.select_mut(move |task| task.assignments.iter().any(wanted));
+        tasks.flat_map(|task| &mut task.assignments).filter(move |assignment| wanted(assignment))
     }
 
     pub(super) fn clear_outage(&mut self, runner: &str) {
         self.outages.remove(runner);
-        let on_it = self
-            .postings_mut(|posting| posting.probes && posting.runner().is_some_and(|own| own.name == runner));
-        on_it.for_each(|posting| posting.probes = false);
+        let on_it = self.assignments_mut(|assignment| {
+            assignment.probes && assignment.runner().is_some_and(|own| own.name == runner)
+        });
+        on_it.for_each(|assignment| assignment.probes = false);
     }
 
     fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName, choice: Option<Choice>) {
@@ -192,17 +208,18 @@ impl Team {
         let runner = choice.as_ref().map(|choice| choice.runner.clone());
         let probes = runner.as_ref().is_some_and(|runner| self.outages.contains_key(&runner.name));
         self.change(id, |task| {
-            let last = task.postings.extract_if(.., |posting| posting.duty == duty).next();
+            let last = task.assignments.extract_if(.., |assignment| assignment.duty == duty).next();
             let took_over_from = last
                 .as_ref()
-                .and_then(Posting::runner)
+                .and_then(Assignment::runner)
                 .filter(|last| Some(*last) != runner.as_ref())
                 .cloned();
             let host = choice.as_ref().and_then(|choice| choice.host.as_ref());
-            let mut travels = last.as_ref().map(|last| last.travels.clone()).unwrap_or_default();
-            travels.has_moved = last.as_ref().is_some_and(|last| last.host() != host);
-            travels.hosts.extend(host.filter(|host| !travels.hosts.contains(host)).cloned());
-            let kept = |last: Posting| {
+            let mut remote_history =
+                last.as_ref().map(|last| last.remote_history.clone()).unwrap_or_default();
+            remote_history.has_moved = last.as_ref().is_some_and(|last| last.host() != host);
+            remote_history.hosts.extend(host.filter(|host| !remote_history.hosts.contains(host)).cloned());
+            let kept = |last: Assignment| {
                 (
                     last.turn,
                     last.failures,
@@ -210,18 +227,18 @@ impl Team {
                     last.false_starts,
                     last.early_exits,
                     last.exhausted,
-                    last.setback,
+                    last.failure,
                 )
             };
-            let (turn, failures, outages, false_starts, early_exits, exhausted, setback) =
+            let (turn, failures, outages, false_starts, early_exits, exhausted, failure) =
                 last.map(kept).unwrap_or_default();
             let (slept, nudges, stalled) = Default::default();
-            task.postings.push(Posting {
+            task.assignments.push(Assignment {
                 duty,
                 ship,
                 seat,
                 turn: turn + 1,
-                state: PostingState::Running,
+                state: AssignmentState::Running,
                 since,
                 failures,
                 outages,
@@ -229,20 +246,20 @@ impl Team {
                 early_exits,
                 choice,
                 took_over_from,
-                travels,
+                remote_history,
                 exhausted,
                 probes,
                 slept,
                 nudges,
-                setback,
+                failure,
                 stalled,
             });
         });
     }
 
-    fn change_posting(&mut self, id: &TaskId, duty: Duty, change: impl FnOnce(&mut Posting)) {
+    fn change_assignment(&mut self, id: &TaskId, duty: Duty, change: impl FnOnce(&mut Assignment)) {
         self.change(id, |task| {
-            task.postings.iter_mut().find(|posting| posting.duty == duty).map(change);
+            task.assignments.iter_mut().find(|assignment| assignment.duty == duty).map(change);
         });
     }
 }

@@ -62,8 +62,10 @@ impl Task {
         let earlier = self.pull.take().filter(|pull| pull.address == address);
         let (heard, (files, added, removed)) =
             earlier.map(|pull| (pull.heard, pull.stat)).unwrap_or_default();
-        let (more, (plus, minus)) =
-            self.survey().map(|survey| (survey.files, survey.lines)).unwrap_or_default();
+        let (more, (plus, minus)) = self
+            .change_summary()
+            .map(|change_summary| (change_summary.files, change_summary.lines))
+            .unwrap_or_default();
         self.versions
             .iter_mut()
             .filter(|each| each.commit == holds)
@@ -83,7 +85,7 @@ impl Task {
 impl Team {
     /// Whether each of its tasks gets a pull request.
     pub fn pulls_each(&self) -> bool {
-        self.commission.as_ref().is_some_and(|run| run.pull_each)
+        self.run_config.as_ref().is_some_and(|run| run.pull_each)
     }
 
     /// The tasks whose pull requests are to be followed.

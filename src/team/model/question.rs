@@ -12,7 +12,7 @@ use crate::harness::Limit;
 /// It holds up only the work that it is about.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
-pub enum Question {
+pub enum Concern {
     /// A failed sign-in or an empty balance, which no waiting will mend.
     Account { runner: String, limit: Limit },
     /// The budget of a task, or with none of the run, is spent.
@@ -23,7 +23,7 @@ pub enum Question {
     NoHost { role: Role },
 }
 
-impl Question {
+impl Concern {
     /// The runner on which nothing starts meanwhile.
     pub fn runner(&self) -> Option<&str> {
         match self {
@@ -59,26 +59,26 @@ impl Question {
 
 impl Team {
     /// The open question that keeps `runner` from being used.
-    pub fn question_about(&self, runner: &str) -> Option<&Question> {
-        self.questions.values().find(|question| question.runner() == Some(runner))
+    pub fn concern_about(&self, runner: &str) -> Option<&Concern> {
+        self.concerns.values().find(|question| question.runner() == Some(runner))
     }
 
-    pub(super) fn ask(&mut self, question: Question) {
+    pub(super) fn ask(&mut self, question: Concern) {
         self.asked += 1;
-        self.questions.insert(self.asked, question);
+        self.concerns.insert(self.asked, question);
     }
 
     pub(super) fn settle(&mut self, number: u32, approved: bool) {
-        match self.questions.remove(&number) {
-            Some(Question::Account { runner, .. }) => self.clear_outage(&runner),
-            Some(Question::Budget { task, used, .. }) if approved => self.granted.push((task, used)),
-            Some(Question::Unpriced { runner }) if approved => self.uncounted.push(runner),
+        match self.concerns.remove(&number) {
+            Some(Concern::Account { runner, .. }) => self.clear_outage(&runner),
+            Some(Concern::Budget { task, used, .. }) if approved => self.granted.push((task, used)),
+            Some(Concern::Unpriced { runner }) if approved => self.uncounted.push(runner),
             _ => {}
         }
     }
 }
 
-impl fmt::Display for Question {
+impl fmt::Display for Concern {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Account { runner, limit } => write!(f, "`{}` has met {limit}", clip(runner, 200)),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Origin;
 use super::governance::{Award, Case};
-use super::{Duty, Fault, Setback, Status, TaskId, Verdict};
+use super::{Duty, Fault, Status, TaskId, TurnFailure, Verdict};
 use crate::base::text::{clip, commas, count};
 use crate::flags::Kind;
 
@@ -84,7 +84,7 @@ pub enum Reason {
     NoResult {
         duty: Duty,
         tries: u32,
-        last: Setback,
+        last: TurnFailure,
     },
     /// Nobody has accepted these flags. Once the Council has, it goes on to `then`.
     OpenFlags {

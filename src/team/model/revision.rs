@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::budget::Budget;
-use super::{Charter, Crew, EarlierTask, Seat, Team};
+use super::{Charter, EarlierTask, RoleConfig, Seat, Team};
 use crate::base::host::Host;
 use crate::base::text::commas;
 
@@ -15,7 +15,8 @@ use crate::base::text::commas;
 pub struct Revision {
     pub deadline: Option<Duration>,
     pub budget: Option<Budget>,
-    pub crews: Vec<Crew>,
+    #[serde(rename = "crews")]
+    pub role_configs: Vec<RoleConfig>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hosts: Vec<Host>,
     /// The seats that are added.
@@ -36,7 +37,7 @@ impl Revision {
         let Charter {
             deadline,
             budget,
-            crews,
+            role_configs,
             hosts,
             setup,
             checks,
@@ -49,7 +50,7 @@ impl Revision {
         Self {
             deadline,
             budget,
-            crews,
+            role_configs,
             hosts,
             seats: Vec::new(),
             setup,
@@ -66,7 +67,7 @@ impl Revision {
         let keys = [
             ("deadline", self.deadline != charter.deadline),
             ("budget", self.budget != charter.budget),
-            ("roles", self.crews != charter.crews || !self.seats.is_empty()),
+            ("roles", self.role_configs != charter.role_configs || !self.seats.is_empty()),
             ("hosts", self.hosts != charter.hosts),
             ("setup", self.setup != charter.setup),
             ("checks", self.checks != charter.checks),
@@ -83,7 +84,7 @@ impl Team {
         let Revision {
             deadline,
             budget,
-            crews,
+            role_configs,
             hosts,
             seats,
             setup,
@@ -93,15 +94,15 @@ impl Team {
             instructions,
             earlier,
         } = revision;
-        if crews != self.charter.crews {
+        if role_configs != self.charter.role_configs {
             // Its ranks were those of another list.
-            self.postings_mut(|posting| !posting.exhausted.is_empty())
-                .for_each(|posting| posting.exhausted.clear());
+            self.assignments_mut(|assignment| !assignment.exhausted.is_empty())
+                .for_each(|assignment| assignment.exhausted.clear());
         }
         self.charter = Charter {
             deadline,
             budget,
-            crews,
+            role_configs,
             hosts,
             setup,
             checks,

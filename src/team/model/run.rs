@@ -14,7 +14,7 @@ use crate::source::{Origin, WriteBack};
 /// The Council's delegation to land this team's tasks on one branch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Commission {
+pub struct RunConfig {
     pub target: String,
     /// Where the target was when the run began.
     pub start: Commit,
@@ -54,23 +54,23 @@ pub struct Commission {
 impl Team {
     /// Whether it is a run whose target has yet to pass its first check.
     pub fn is_unproved(&self) -> bool {
-        self.commission.as_ref().is_some_and(|run| run.unproved)
+        self.run_config.as_ref().is_some_and(|run| run.unproved)
     }
 
     /// Where its plan or its list is, from the top of the repository, if it is in there.
     pub fn list_path(&self) -> Option<&Path> {
-        let run = self.commission.as_ref()?;
+        let run = self.run_config.as_ref()?;
         run.plan_path.as_deref().or(run.write_back.as_ref().map(|list| list.path.as_path()))
     }
 
     /// That list, if it is one in which items are marked as done.
     pub fn list(&self) -> Option<WriteBack> {
-        let Some(Origin::Files(format, selection)) = &self.commission.as_ref()?.origin else { return None };
+        let Some(Origin::Files(format, selection)) = &self.run_config.as_ref()?.origin else { return None };
         Some(WriteBack { path: self.list_path()?.to_owned(), format: *format, selection: selection.clone() })
     }
 }
 
-impl Commission {
+impl RunConfig {
     /// The branch from which the work on `task` is cut, and on which it lands.
     pub fn target_of(&self, task: &TaskId) -> String {
         if self.pull_each { self.pull_branch(task).replacen('/', "/base/", 1) } else { self.target.clone() }

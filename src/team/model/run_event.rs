@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Commission, Duty, Fault, Halt, Question, Revision, SeatName, Setback, TaskId};
+use super::{Choice, Concern, Duty, Fault, Halt, Revision, RunConfig, SeatName, TaskId, TurnFailure};
 use crate::base::host::HostName;
 use crate::base::text::clip;
 use crate::flags;
@@ -17,9 +17,11 @@ use crate::hub::queue::Key;
 /// What the dispatcher and the lander record. Each is asked for as a command and kept as an event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Step {
-    Commissioned(Box<Commission>),
-    Posted {
+pub enum RunEvent {
+    #[serde(rename = "commissioned")]
+    Configured(Box<RunConfig>),
+    #[serde(rename = "posted")]
+    Dispatched {
         task: TaskId,
         duty: Duty,
         seat: SeatName,
@@ -44,7 +46,7 @@ pub enum Step {
         task: TaskId,
     },
     Revised(Box<Revision>),
-    Asked(Question),
+    Asked(Concern),
     /// The question of this number was approved, or else is moot.
     Settled {
         number: u32,
@@ -54,10 +56,12 @@ pub enum Step {
     Slept {
         span: Duration,
     },
-    SetBack {
+    #[serde(rename = "setBack")]
+    TurnFailed {
         task: TaskId,
         duty: Duty,
-        setback: Setback,
+        #[serde(rename = "setback")]
+        failure: TurnFailure,
     },
     Nudged {
         task: TaskId,
@@ -147,11 +151,11 @@ pub enum Step {
     },
 }
 
-impl Step {
+impl RunEvent {
     pub(super) fn describe(&self) -> String {
         match self {
-            Self::Commissioned(commission) => format!("the dispatcher lands on {}", commission.target),
-            Self::Posted { task, duty, seat, choice } => {
+            Self::Configured(run_config) => format!("the dispatcher lands on {}", run_config.target),
+            Self::Dispatched { task, duty, seat, choice } => {
                 let host = choice.iter().flat_map(|choice| &choice.host).map(|host| format!(" on {host}"));
                 let fallback = choice.iter().filter(|choice| choice.rank > 0);
                 let fallback =
@@ -179,7 +183,7 @@ impl Step {
                     humantime::format_duration(*span)
                 )
             }
-            Self::SetBack { task, setback, .. } => format!("{task}: its ship {}", setback.line()),
+            Self::TurnFailed { task, failure, .. } => format!("{task}: its ship {}", failure.line()),
             Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
             Self::Stalled { task, .. } => format!("{task}: its ship goes on"),

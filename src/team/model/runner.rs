@@ -76,8 +76,11 @@ impl Team {
     /// Whether the role at work on `duty` has a runner left, once the present one has used up its attempts.
     pub(in crate::team) fn has_another_runner(&self, task: &Task, duty: Duty) -> bool {
         let left = || {
-            let posting = task.posting(duty).filter(|posting| posting.choice.is_some())?;
-            Some(posting.exhausted.len() < self.crew(self.seat(&posting.seat)?.role)?.fallback.len())
+            let assignment = task.assignment(duty).filter(|assignment| assignment.choice.is_some())?;
+            Some(
+                assignment.exhausted.len()
+                    < self.role_config(self.seat(&assignment.seat)?.role)?.fallback.len(),
+            )
         };
         left() == Some(true)
     }

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use super::governance::Case;
-use super::{Acceptance, Duty, Fault, Posting, Reason, Role, SeatName};
+use super::{Acceptance, Assignment, Duty, Fault, Reason, Role, SeatName};
 use crate::base::name::{is_plain, name, words};
 use crate::base::time::Time;
 use crate::checks::{Receipt, ReceiptId};
-use crate::flags::Survey;
+use crate::flags::ChangeSummary;
 use crate::git::{Commit, Content};
 use crate::unit::{Party, UnitId};
 
@@ -150,7 +150,7 @@ pub struct Task {
     pub question: Option<String>,
     /// The tasks that it has stepped back for since it was last submitted.
     pub waited_for: Vec<TaskId>,
-    pub postings: Vec<Posting>,
+    pub assignments: Vec<Assignment>,
     /// Why its submission could not land or be judged, and the log that shows it.
     pub held: Option<(Fault, String)>,
     /// Every commit that was ever submitted for it, the latest last.
@@ -200,7 +200,8 @@ pub struct Submission {
     pub proofs: Vec<Proof>,
     /// Absent where there was nothing to compare it with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub survey: Option<Survey>,
+    #[serde(rename = "survey")]
+    pub change_summary: Option<ChangeSummary>,
     /// How many of the task's orders its developer had been shown.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub orders_heard: usize,
@@ -280,7 +281,7 @@ impl TaskSpec {
 impl Task {
     pub(super) fn new(spec: TaskSpec) -> Self {
         let (reason, owner, authors, submission, review, score, loops) = Default::default();
-        let (before, stops, ruling, postings, held, landed, tested, trace, case) = Default::default();
+        let (before, stops, ruling, assignments, held, landed, tested, trace, case) = Default::default();
         Self {
             spec,
             status: Status::Pending,
@@ -294,7 +295,7 @@ impl Task {
             before,
             stops,
             ruling,
-            postings,
+            assignments,
             held,
             versions: Vec::new(),
             acceptances: Vec::new(),
@@ -342,13 +343,17 @@ impl Task {
     /// Where its latest submission began, and that commit.
     pub fn change(&self) -> Option<(&Commit, &Commit)> {
         let work = self.submission.as_ref()?;
-        Some((work.base.as_ref().or(self.survey().map(|survey| &survey.base))?, &work.commit))
+        Some((
+            work.base.as_ref().or(self.change_summary().map(|change_summary| &change_summary.base))?,
+            &work.commit,
+        ))
     }
 
     /// The ship that is at work on it, or else the last that was sent to develop it.
     pub fn current_ship(&self) -> Option<&Party> {
-        let at_work = self.postings.iter().find(|posting| posting.state != super::PostingState::Over);
-        at_work.or_else(|| self.posting(Duty::Develop)).map(|posting| &posting.ship)
+        let at_work =
+            self.assignments.iter().find(|assignment| assignment.state != super::AssignmentState::Over);
+        at_work.or_else(|| self.assignment(Duty::Develop)).map(|assignment| &assignment.ship)
     }
 
     /// The versions that review has let through: the latest if it has passed, and any that has landed.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::paged::{Lazy, PAGE, Paged, Part};
-use super::{Assignee, Posting, Role, Status, Task, TaskId};
+use super::{Assignee, Assignment, Role, Status, Task, TaskId};
 use crate::unit::UnitId;
 
 /// Into how many parts the index of names is split.
@@ -28,8 +28,8 @@ pub enum Mark {
     NamesASeat,
     /// The Council has given it an order.
     Ordered,
-    /// It has an open posting.
-    Posted,
+    /// It has an open assignment.
+    Dispatched,
     /// It has a version that has passed review, and has not landed.
     Unlanded,
     /// It is not done, and has a budget of its own.
@@ -68,7 +68,7 @@ impl Mark {
             Self::Done => 3,
             Self::NamesASeat => 4,
             Self::Ordered => 5,
-            Self::Posted => 6,
+            Self::Dispatched => 6,
             Self::Unlanded => 7,
             Self::Budgeted => 8,
             Self::ForRole(role) => 9 + role as u16,
@@ -93,7 +93,7 @@ impl Mark {
             (Self::NamesASeat, names_a_seat),
             (Self::Budgeted, task.spec.budget.is_some() && !task.status.is_done()),
             (Self::Ordered, !task.orders.is_empty()),
-            (Self::Posted, task.postings.iter().any(Posting::is_open)),
+            (Self::Dispatched, task.assignments.iter().any(Assignment::is_open)),
             (Self::Unlanded, task.reviewed_versions().any(|version| version.landed_as.is_none())),
         ];
         stage.bit() | Self::bits(more.into_iter().filter_map(|(mark, holds)| holds.then_some(mark)))
@@ -174,9 +174,12 @@ impl Tasks {
         self.get(self.place(&ship_key(ship))?)
     }
 
-    /// Those that have an open posting, or one of `ships`, in order.
-    pub(in crate::team) fn posted_or_with<'u>(&self, ships: impl Iterator<Item = &'u UnitId>) -> Vec<&Task> {
-        let posted = self.search(Mark::Posted.bit(), |_| true).map(|(place, _)| place);
+    /// Those that have an open assignment, or one of `ships`, in order.
+    pub(in crate::team) fn dispatched_or_with<'u>(
+        &self,
+        ships: impl Iterator<Item = &'u UnitId>,
+    ) -> Vec<&Task> {
+        let posted = self.search(Mark::Dispatched.bit(), |_| true).map(|(place, _)| place);
         let places = BTreeSet::from_iter(ships.filter_map(|ship| self.place(&ship_key(ship))).chain(posted));
         places.into_iter().filter_map(|place| self.get(place)).collect()
     }

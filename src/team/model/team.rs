@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::budget::Used;
-use super::governance::Run;
+use super::governance::Governance;
 use super::paged::{Lazy, Paged};
 use super::tasks::{Mark, Tasks};
 use super::trail::TrailEntry;
 use super::{
-    Assignee, Charter, Commission, Halt, Obstacle, Outage, Pause, Preset, Question, Reason, Role, Seat,
+    Assignee, Charter, Concern, Halt, Obstacle, Outage, Pause, Preset, Reason, Role, RunConfig, Seat,
     SeatName, Status, Task, TaskId, TeamId,
 };
 use crate::base::name::{Word, digest, words};
@@ -74,9 +74,9 @@ pub struct Team {
     /// Whether anything has been claimed, submitted, reviewed or accepted since the last correction cycle opened.
     pub(in crate::team) worked: bool,
     pub ended: Option<(Outcome, Option<Reason>)>,
-    pub commission: Option<Commission>,
+    pub run_config: Option<RunConfig>,
     /// Present if it is governed.
-    pub run: Option<Run>,
+    pub governance: Option<Governance>,
     /// Why nothing can land, and the log that shows it; and how often that has been so.
     pub halted: Option<(Halt, String)>,
     pub(in crate::team) halts: u32,
@@ -87,7 +87,7 @@ pub struct Team {
     /// The limits that hold, by the name of their runner.
     pub outages: BTreeMap<String, Outage>,
     /// The dispatcher's open questions by number, and how many it has asked.
-    pub questions: BTreeMap<u32, Question>,
+    pub concerns: BTreeMap<u32, Concern>,
     pub(super) asked: u32,
     /// What each task, or the run, had used when its budget was last granted again; the latest is last.
     pub(super) granted: Vec<(Option<TaskId>, Used)>,
@@ -104,15 +104,15 @@ impl Team {
     pub fn new(charter: Charter) -> Self {
         let (seats, tasks, trail, backlog, actions, children) = Default::default();
         let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
-        let (commission, halted, halts, tolerated, submissions, clock) = Default::default();
-        let (outages, questions, asked, granted, uncounted) = Default::default();
+        let (run_config, halted, halts, tolerated, submissions, clock) = Default::default();
+        let (outages, concerns, asked, granted, uncounted) = Default::default();
         Self {
             outages,
-            questions,
+            concerns,
             asked,
             granted,
             uncounted,
-            run: charter.governed.clone().map(Run::new),
+            governance: charter.governed.clone().map(Governance::new),
             charter,
             seats,
             tasks,
@@ -126,7 +126,7 @@ impl Team {
             corrections,
             worked,
             ended,
-            commission,
+            run_config,
             halted,
             halts,
             stopped: false,
@@ -202,12 +202,12 @@ impl Team {
 
     /// Whether `unit` is an insider, or a ship that was ever sent for it.
     pub fn includes(&self, unit: &UnitId) -> bool {
-        self.insiders().any(|party| party.id == *unit) || self.posting_of(unit).is_some()
+        self.insiders().any(|party| party.id == *unit) || self.assignment_of(unit).is_some()
     }
 
     /// The task that `unit` has in hand, or else its latest that is not done.
     pub fn task_of(&self, unit: &UnitId) -> Option<&Task> {
-        if let Some((task, _)) = self.posting_of(unit) {
+        if let Some((task, _)) = self.assignment_of(unit) {
             return Some(task);
         }
         let seat = self.seat_of(unit)?;

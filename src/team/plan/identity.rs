@@ -19,7 +19,7 @@ impl Plan {
 
     /// Whether `team` is a run of this plan.
     pub fn started(&self, team: &Team) -> bool {
-        match team.commission.as_ref().and_then(|run| run.plan.as_ref()) {
+        match team.run_config.as_ref().and_then(|run| run.plan.as_ref()) {
             Some(identity) if identity.starts_with(PREFIX) => *identity == self.identity(),
             Some(_) => {
                 let is_there =

@@ -13,7 +13,7 @@ use serde_yaml::Value;
 pub(super) use writing::line;
 pub use writing::{revised_task_list, task_list, unfinished};
 
-use super::{Assignee, Crew, Refusal, Role, TaskId, TaskSpec, Team};
+use super::{Assignee, Refusal, Role, RoleConfig, TaskId, TaskSpec, Team};
 use crate::base::host::Host;
 use crate::base::name::{BadName, nearest};
 use crate::base::text::{clip, inert, suggestion};
@@ -58,7 +58,8 @@ pub struct Plan {
     pub instructions: Vec<String>,
     /// How many seats each role has.
     pub roles: Vec<(Role, usize)>,
-    pub crews: Vec<Crew>,
+    #[serde(rename = "crews")]
+    pub role_configs: Vec<RoleConfig>,
     pub hosts: Vec<Host>,
     pub deadline: Option<std::time::Duration>,
     pub budget: Option<Budget>,
@@ -117,11 +118,11 @@ impl Plan {
             writable: fields.list("writable")?.into_iter().map(Into::into).collect(),
             contracts: fields.list("contracts")?,
             instructions: fields.list("instructions")?,
-            roles: roles.iter().map(|(crew, count)| (crew.role, *count)).collect(),
-            crews: roles
+            roles: roles.iter().map(|(role_config, count)| (role_config.role, *count)).collect(),
+            role_configs: roles
                 .into_iter()
-                .map(|(crew, _)| crew)
-                .filter(|crew| says_anything(crew) || !crew.hosts.is_empty())
+                .map(|(role_config, _)| role_config)
+                .filter(|role_config| says_anything(role_config) || !role_config.hosts.is_empty())
                 .collect(),
             hosts: Host::parse_all(fields.take("hosts")).map_err(|cause| format!("hosts: {cause}"))?,
             deadline,
@@ -158,13 +159,17 @@ impl Plan {
 
     /// Takes each role for which it names nobody from `settings`, the `roles` setting.
     pub fn inherit(&mut self, settings: &serde_json::Map<String, serde_json::Value>) -> Result<(), String> {
-        for (crew, count) in roles(serde_yaml::to_value(settings).unwrap_or_default())? {
-            if self.roles.iter().all(|(role, _)| *role != crew.role) {
-                self.roles.push((crew.role, count));
+        for (role_config, count) in roles(serde_yaml::to_value(settings).unwrap_or_default())? {
+            if self.roles.iter().all(|(role, _)| *role != role_config.role) {
+                self.roles.push((role_config.role, count));
             }
-            match self.crews.iter_mut().find(|own| own.role == crew.role) {
-                Some(own) if !says_anything(own) => *own = Crew { hosts: own.hosts.clone(), ..crew },
-                None if says_anything(&crew) || !crew.hosts.is_empty() => self.crews.push(crew),
+            match self.role_configs.iter_mut().find(|own| own.role == role_config.role) {
+                Some(own) if !says_anything(own) => {
+                    *own = RoleConfig { hosts: own.hosts.clone(), ..role_config }
+                }
+                None if says_anything(&role_config) || !role_config.hosts.is_empty() => {
+                    self.role_configs.push(role_config)
+                }
                 _ => {}
             }
         }
@@ -187,8 +192,12 @@ impl Plan {
         &self,
         settings: &serde_json::Map<String, serde_json::Value>,
     ) -> Result<Vec<Host>, String> {
-        let named =
-            Vec::from_iter(self.crews.iter().flat_map(|crew| &crew.hosts).filter(|name| !name.is_local()));
+        let named = Vec::from_iter(
+            self.role_configs
+                .iter()
+                .flat_map(|role_config| &role_config.hosts)
+                .filter(|name| !name.is_local()),
+        );
         if named.is_empty() {
             return Ok(Vec::new());
         }

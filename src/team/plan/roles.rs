@@ -8,38 +8,38 @@ use crate::base::text::{clip, commas};
 use crate::base::yaml::{self, Fields};
 use crate::driver::ToolKind;
 use crate::harness::{Harness, HarnessName};
-use crate::ship::latitude::Latitude;
-use crate::team::{Crew, Role};
+use crate::ship::permissions::Permissions;
+use crate::team::{Role, RoleConfig};
 
 /// It writes plans, and so has no seat in a team.
 const PLANNER: &str = "planner";
 
-pub(super) fn roles(value: Value) -> Result<Vec<(Crew, usize)>, String> {
+pub(super) fn roles(value: Value) -> Result<Vec<(RoleConfig, usize)>, String> {
     if value.is_null() {
         return Ok(Vec::new());
     }
     let mut fields = fields(value)?;
     let given =
         Role::ALL.iter().map(|role| (*role, fields.take(role.word()))).filter(|(_, value)| !value.is_null());
-    given.map(|(role, value)| crew(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
+    given.map(|(role, value)| role_config(role, value).map_err(|cause| format!("{role}: {cause}"))).collect()
 }
 
 /// Whether it says what is to run, and not only where.
-pub(super) fn says_anything(crew: &Crew) -> bool {
-    crew.harness.is_some()
-        || [&crew.agent, &crew.model, &crew.effort].iter().any(|given| given.is_some())
-        || crew.latitude != Latitude::default()
-        || !crew.args.is_empty()
-        || crew.allow.is_some()
-        || !crew.fallback.is_empty()
+pub(super) fn says_anything(role_config: &RoleConfig) -> bool {
+    role_config.harness.is_some()
+        || [&role_config.agent, &role_config.model, &role_config.effort].iter().any(|given| given.is_some())
+        || role_config.permissions != Permissions::default()
+        || !role_config.args.is_empty()
+        || role_config.allow.is_some()
+        || !role_config.fallback.is_empty()
 }
 
-fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
+fn role_config(role: Role, value: Value) -> Result<(RoleConfig, usize), String> {
     let keys = [
         "harness", "count", "model", "args", "agent", "command", "effort", "acp", "allow", "fallback",
         "hosts",
     ];
-    let mut about = Fields::of(value, &[&keys[..], &Latitude::KEYS].concat())?;
+    let mut about = Fields::of(value, &[&keys[..], &Permissions::KEYS].concat())?;
     let agent = about.text("agent")?;
     let (harness, command) =
         match (HarnessName::among(&mut about)?, about.text("command")?, about.text("acp")?) {
@@ -48,34 +48,39 @@ fn crew(role: Role, value: Value) -> Result<(Crew, usize), String> {
             (None, Some(line), None) if agent.is_none() => (Some(Harness::Shell.into()), Some(line)),
             (harness, command, None) => (harness, command),
         };
-    let mut crew = Crew {
+    let mut role_config = RoleConfig {
         role,
         harness,
         agent,
         command,
         model: about.text("model")?,
         effort: about.text("effort")?,
-        latitude: Latitude::among(&mut about)?,
+        permissions: Permissions::among(&mut about)?,
         args: about.list("args")?,
         allow: allowed(about.take("allow"))?,
         fallback: fallback(role, about.take("fallback")).map_err(|cause| format!("fallback: {cause}"))?,
         hosts: hosts(about.list("hosts")?)?,
     };
     // What takes over must neither wait at a dialog nor escape a sandbox for want of saying so again.
-    for next in crew.fallback.iter_mut().filter(|next| next.latitude == Latitude::default()) {
-        next.latitude.clone_from(&crew.latitude);
+    for next in role_config.fallback.iter_mut().filter(|next| next.permissions == Permissions::default()) {
+        next.permissions.clone_from(&role_config.permissions);
     }
-    Ok((crew, about.number("count")?.unwrap_or(1)))
+    Ok((role_config, about.number("count")?.unwrap_or(1)))
 }
 
-fn fallback(role: Role, value: Value) -> Result<Vec<Crew>, String> {
-    let one = |value| match crew(role, value)? {
-        (crew, 1) if crew.fallback.is_empty() && crew.hosts.is_empty() && says_anything(&crew) => Ok(crew),
-        _ => {
-            Err("each says what to run, and has no \"count\", \"hosts\" or \"fallback\" of its own"
-                .to_owned())
-        }
-    };
+fn fallback(role: Role, value: Value) -> Result<Vec<RoleConfig>, String> {
+    let one =
+        |value| match role_config(role, value)? {
+            (role_config, 1)
+                if role_config.fallback.is_empty()
+                    && role_config.hosts.is_empty()
+                    && says_anything(&role_config) =>
+            {
+                Ok(role_config)
+            }
+            _ => Err("each says what to run, and has no \"count\", \"hosts\" or \"fallback\" of its own"
+                .to_owned()),
+        };
     yaml::items(value).into_iter().map(one).collect()
 }
 
@@ -103,11 +108,11 @@ fn allowed(value: Value) -> Result<Option<Vec<ToolKind>>, String> {
 }
 
 /// The planner of the `roles` setting, if that names one.
-pub fn planner(settings: &serde_json::Map<String, serde_json::Value>) -> Result<Option<Crew>, String> {
+pub fn planner(settings: &serde_json::Map<String, serde_json::Value>) -> Result<Option<RoleConfig>, String> {
     let given = fields(serde_yaml::to_value(settings).unwrap_or_default())?.take(PLANNER);
     let read = (!given.is_null())
-        .then(|| crew(Role::Developer, given).map_err(|cause| format!("{PLANNER}: {cause}")));
-    Ok(read.transpose()?.map(|(crew, _)| crew))
+        .then(|| role_config(Role::Developer, given).map_err(|cause| format!("{PLANNER}: {cause}")));
+    Ok(read.transpose()?.map(|(role_config, _)| role_config))
 }
 
 fn fields(value: Value) -> Result<Fields, String> {

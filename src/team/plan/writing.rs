@@ -9,13 +9,17 @@ use crate::base::name::Word;
 use crate::base::yaml;
 use crate::team::budget::Budget;
 use crate::team::governance::Terms;
-use crate::team::{Assignee, Crew, Mark, Role, Status, Task, TaskSpec, Team};
+use crate::team::{Assignee, Mark, Role, RoleConfig, Status, Task, TaskSpec, Team};
 
 impl Plan {
     /// With the keys of its file. A task always has its dependencies, paths and criteria, if only empty.
     pub fn document(&self) -> Value {
         let role = |(role, count): &(Role, usize)| {
-            let mut about = self.crews.iter().find(|crew| crew.role == *role).map_or(json!({}), written);
+            let mut about = self
+                .role_configs
+                .iter()
+                .find(|role_config| role_config.role == *role)
+                .map_or(json!({}), written);
             about["count"] = (*count).into();
             (role.word(), about)
         };
@@ -75,11 +79,12 @@ fn filled(mut object: Value) -> Value {
     object
 }
 
-/// `crew` as a plan writes it.
-fn written(crew: &Crew) -> serde_json::Value {
-    let mut about = serde_json::to_value(crew).unwrap_or_default();
-    about["fallback"] =
-        (!crew.fallback.is_empty()).then(|| Vec::from_iter(crew.fallback.iter().map(written))).into();
+/// `role_config` as a plan writes it.
+fn written(role_config: &RoleConfig) -> serde_json::Value {
+    let mut about = serde_json::to_value(role_config).unwrap_or_default();
+    about["fallback"] = (!role_config.fallback.is_empty())
+        .then(|| Vec::from_iter(role_config.fallback.iter().map(written)))
+        .into();
     about
         .as_object_mut()
         .into_iter()
@@ -137,19 +142,19 @@ pub fn unfinished(team: &Team) -> Option<String> {
     let is_left = |task: &&Task| task.status != Status::Complete;
     team.work().find(is_left)?;
     let mut out = format!("# What {} left unfinished.\n", team.id());
-    let role = |crew: &Crew| {
-        let mut about = written(crew);
-        about["count"] = team.seats.iter().filter(|seat| seat.role == crew.role).count().into();
-        (crew.role.word(), about)
+    let role = |role_config: &RoleConfig| {
+        let mut about = written(role_config);
+        about["count"] = team.seats.iter().filter(|seat| seat.role == role_config.role).count().into();
+        (role_config.role.word(), about)
     };
-    let roles = team.charter.crews.iter().map(role).collect::<serde_json::Value>();
+    let roles = team.charter.role_configs.iter().map(role).collect::<serde_json::Value>();
     line(
         &mut out,
         "",
         "hosts",
         &(!team.charter.hosts.is_empty()).then(|| Host::written(&team.charter.hosts)),
     );
-    line(&mut out, "", "roles", &(!team.charter.crews.is_empty()).then_some(roles));
+    line(&mut out, "", "roles", &(!team.charter.role_configs.is_empty()).then_some(roles));
     line(
         &mut out,
         "",
@@ -157,10 +162,10 @@ pub fn unfinished(team: &Team) -> Option<String> {
         &team.charter.deadline.map(|span| humantime::format_duration(span).to_string()),
     );
     line(&mut out, "", "budget", &team.charter.budget.as_ref().map(Budget::written));
-    line(&mut out, "", "governed", &team.run.as_ref().map(|_| true));
-    line(&mut out, "", "profile", &team.run.as_ref().map(|run| run.terms.profile));
+    line(&mut out, "", "governed", &team.governance.as_ref().map(|_| true));
+    line(&mut out, "", "profile", &team.governance.as_ref().map(|run| run.terms.profile));
     let limits = |Terms { reworks, fix_cycles, dispatches, tokens, .. }: &Terms| serde_json::json!({"reworks": reworks, "fix_cycles": fix_cycles, "dispatches": dispatches, "tokens": tokens});
-    line(&mut out, "", "limits", &team.run.as_ref().map(|run| limits(&run.terms)));
+    line(&mut out, "", "limits", &team.governance.as_ref().map(|run| limits(&run.terms)));
     line(&mut out, "", "hidden_checks", &team.charter.hidden_checks);
     heading(&mut out, team);
     for task in team.work().filter(is_left) {

@@ -1,19 +1,19 @@
 //! Flags that must be accepted: who may, and what happens to work while one is open.
 
 use super::conditions::{expect, require_text};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use crate::flags::Kind;
 use crate::team::{Acceptance, Event, Raised, Reason, Refusal, Status, Task, require};
 
 /// The Council accepts flags with no review. A task that was stopped for them then goes on.
-pub(super) fn accept(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decision {
-    require(ask.by.id.is_council(), || Refusal::CouncilAcceptsAlone)?;
+pub(super) fn accept(ctx: RuleContext, task: &Task, given: &[(usize, String)]) -> Decision {
+    require(ctx.by.id.is_council(), || Refusal::CouncilAcceptsAlone)?;
     expect(
         task,
         &[Status::InProgress, Status::InReview, Status::Blocked, Status::Locked],
         "accepted as it is",
     )?;
-    let mut events = accepting(ask, task, given)?;
+    let mut events = accepting(ctx, task, given)?;
     if let Some(Reason::OpenFlags { then, .. }) = task.reason
         && left_open(task, given).is_empty()
     {
@@ -26,10 +26,10 @@ pub(super) fn accept(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decisi
 }
 
 /// The events by which a review accepts what is `given`. If it `passes` the task, no flag may stay open.
-pub(super) fn in_review(ask: Ask, task: &Task, given: &[(usize, String)], passes: bool) -> Decision {
+pub(super) fn in_review(ctx: RuleContext, task: &Task, given: &[(usize, String)], passes: bool) -> Decision {
     let open = left_open(task, given);
-    require(given.is_empty() || !ask.team.charter.tests.council, || Refusal::CouncilAccepts)?;
-    let events = accepting(ask, task, given)?;
+    require(given.is_empty() || !ctx.team.charter.tests.council, || Refusal::CouncilAccepts)?;
+    let events = accepting(ctx, task, given)?;
     require(!passes || open.is_empty(), || Refusal::FlagsOpen {
         task: task.id().clone(),
         flags: open.iter().map(|raised| (raised.number, raised.flag.clone())).collect(),
@@ -38,8 +38,8 @@ pub(super) fn in_review(ask: Ask, task: &Task, given: &[(usize, String)], passes
 }
 
 /// Where only the Council accepts, a reviewer that would pass the task puts its flags to the Council.
-pub(super) fn referral(ask: Ask, task: &Task) -> Option<Event> {
-    if !ask.team.charter.tests.council && !task.holds_a_secret() {
+pub(super) fn referral(ctx: RuleContext, task: &Task) -> Option<Event> {
+    if !ctx.team.charter.tests.council && !task.holds_a_secret() {
         return None;
     }
     let why = task.stopped_by_flags(task.status)?;
@@ -47,18 +47,18 @@ pub(super) fn referral(ask: Ask, task: &Task) -> Option<Event> {
 }
 
 /// The events by which the caller accepts every open flag, for one reason.
-pub(super) fn of_all(ask: Ask, task: &Task, reason: &str) -> Decision {
-    accepting(ask, task, &Vec::from_iter(task.open_flags().map(|raised| (raised.number, reason.to_owned()))))
+pub(super) fn of_all(ctx: RuleContext, task: &Task, reason: &str) -> Decision {
+    accepting(ctx, task, &Vec::from_iter(task.open_flags().map(|raised| (raised.number, reason.to_owned()))))
 }
 
-fn accepting(ask: Ask, task: &Task, given: &[(usize, String)]) -> Decision {
+fn accepting(ctx: RuleContext, task: &Task, given: &[(usize, String)]) -> Decision {
     let accept = |(number, reason): &(usize, String)| {
         let unknown = || Refusal::UnknownFlag { task: task.id().clone(), flags: task.flags().count() };
         let flag = task.flags().find(|raised| raised.number == *number).ok_or_else(unknown)?.flag;
-        require(flag.kind() != Kind::Secret || ask.by.id.is_council(), || Refusal::CouncilAcceptsSecret)?;
+        require(flag.kind() != Kind::Secret || ctx.by.id.is_council(), || Refusal::CouncilAcceptsSecret)?;
         require_text(reason, "reason")?;
         let (kind, versions) = (flag.kind(), flag.versions.clone());
-        let acceptance = Acceptance { kind, versions, by: ask.by.clone(), reason: reason.clone() };
+        let acceptance = Acceptance { kind, versions, by: ctx.by.clone(), reason: reason.clone() };
         Ok(Event::FlagAccepted { task: task.id().clone(), acceptance })
     };
     given.iter().map(accept).collect()

@@ -1,6 +1,6 @@
 //! Mail and teams: who may write to whom, and which messages wait for an answer.
 
-use super::context::Ask;
+use super::context::RuleContext;
 use crate::team::{Event, MailFacts, OpenAction, Refusal, Team};
 use crate::unit::Party;
 
@@ -32,24 +32,24 @@ pub fn shared<'t>(teams: &'t [Team], a: &Party, b: &Party) -> Option<&'t Team> {
 }
 
 /// Opens an action if the message asks for one, and closes those that it answers.
-pub(super) fn post(ask: Ask, post: &MailFacts) -> Vec<Event> {
+pub(super) fn post(ctx: RuleContext, post: &MailFacts) -> Vec<Event> {
     let answers = |action: &&OpenAction| {
-        let asked = action.to.iter().any(|party| party.id == ask.by.id);
+        let asked = action.to.iter().any(|party| party.id == ctx.by.id);
         let replies = post.reply_to.as_ref() == Some(&action.message);
         // The lead may answer for a member who has gone.
-        (replies && (asked || (ask.is_lead() && ask.by.id != action.from.id) || ask.is_orchestrator()))
+        (replies && (asked || (ctx.is_lead() && ctx.by.id != action.from.id) || ctx.is_orchestrator()))
             || (asked
                 && action.thread == post.thread
                 && post.to.iter().any(|party| party.id == action.from.id))
     };
     let closed =
-        ask.team.actions.iter().filter(answers).map(|action| Event::ActionClosed(action.message.clone()));
+        ctx.team.actions.iter().filter(answers).map(|action| Event::ActionClosed(action.message.clone()));
     let name =
-        post.thread.as_str().strip_prefix(&format!("{}/", ask.team.id())).unwrap_or(post.thread.as_str());
-    let task = name.parse().ok().and_then(|id| ask.team.task(&id)).map(|task| task.id().clone());
+        post.thread.as_str().strip_prefix(&format!("{}/", ctx.team.id())).unwrap_or(post.thread.as_str());
+    let task = name.parse().ok().and_then(|id| ctx.team.task(&id)).map(|task| task.id().clone());
     let action = OpenAction {
         message: post.message.clone(),
-        from: ask.by.clone(),
+        from: ctx.by.clone(),
         to: post.to.clone(),
         thread: post.thread.clone(),
         task,

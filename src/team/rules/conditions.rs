@@ -23,7 +23,7 @@ pub(super) fn require_text(text: &str, what: &'static str) -> Result<(), Refusal
 /// Refuses `duty` for a task that the open wave of a governed run does not hold.
 pub(super) fn require_open(team: &Team, task: &Task, duty: Duty) -> Result<(), Refusal> {
     require(team.is_open_for(task, Some(duty)), || {
-        match team.run.as_ref().filter(|run| run.open).and_then(|run| run.wave.clone()) {
+        match team.governance.as_ref().filter(|run| run.open).and_then(|run| run.wave.clone()) {
             Some(wave) => Refusal::OtherWave { duty, task: task.id().clone(), wave },
             None => Refusal::NoWave { duty, task: task.id().clone() },
         }

@@ -2,7 +2,7 @@
 
 use crate::base::name::nearest;
 use crate::base::time::Time;
-use crate::team::governance::Run;
+use crate::team::governance::Governance;
 use crate::team::{Event, Refusal, Task, TaskId, Team, require};
 use crate::unit::Party;
 
@@ -10,13 +10,13 @@ pub(super) type Decision = Result<Vec<Event>, Refusal>;
 
 /// Who is asking which team, and when.
 #[derive(Clone, Copy)]
-pub struct Ask<'a> {
+pub struct RuleContext<'a> {
     pub team: &'a Team,
     pub by: &'a Party,
     pub at: Time,
 }
 
-impl<'a> Ask<'a> {
+impl<'a> RuleContext<'a> {
     /// The task of that id, in any letter case.
     pub fn task(self, id: &TaskId) -> Result<&'a Task, Refusal> {
         self.team.task(id).ok_or_else(|| {
@@ -26,8 +26,8 @@ impl<'a> Ask<'a> {
     }
 
     /// The team's governed run.
-    pub fn run(self) -> Result<&'a Run, Refusal> {
-        self.team.run.as_ref().ok_or_else(|| Refusal::NotGoverned { team: self.team.id().clone() })
+    pub fn run(self) -> Result<&'a Governance, Refusal> {
+        self.team.governance.as_ref().ok_or_else(|| Refusal::NotGoverned { team: self.team.id().clone() })
     }
 
     /// Refuses once the team has ended.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::conditions::{expect, require_text};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::seats::is_for;
 use super::staging;
 use crate::team::{
@@ -20,7 +20,7 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
         require(!clash, || Refusal::DuplicateTask { task: spec.id.clone() })?;
         require(!spec.id.is_final(), || Refusal::ReservedId)?;
         let needs_one =
-            team.charter.checks.is_empty() && team.commission.as_ref().is_some_and(|run| !run.unchecked);
+            team.charter.checks.is_empty() && team.run_config.as_ref().is_some_and(|run| !run.unchecked);
         let is_complete = || team.task(&spec.id).is_some_and(|task| task.status == Status::Complete);
         require(!needs_one || !spec.checks.is_empty() || is_complete(), || Refusal::Unchecked {
             task: spec.id.clone(),
@@ -63,9 +63,9 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
     Ok(events)
 }
 
-pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
+pub(super) fn amend(ctx: RuleContext, task: &Task, change: &Amendment) -> Decision {
     // Dropping a criterion or a check lowers the bar, which a lead may not do.
-    ask.orchestrator("amend a task")?;
+    ctx.orchestrator("amend a task")?;
     let (mut spec, change) = (task.spec.clone(), change.clone());
     spec.title = change.title.unwrap_or(spec.title);
     spec.description = change.description.or(spec.description);
@@ -74,29 +74,29 @@ pub(super) fn amend(ask: Ask, task: &Task, change: &Amendment) -> Decision {
     spec.hidden_checks = change.hidden_checks.unwrap_or(spec.hidden_checks);
     spec.touches = change.touches.unwrap_or(spec.touches);
     spec.depends_on = change.after.unwrap_or(spec.depends_on);
-    add(ask.team, &[spec], true)
+    add(ctx.team, &[spec], true)
 }
 
-pub(super) fn assign(ask: Ask, task: &Task, to: &Assignee) -> Decision {
-    ask.lead("assign")?;
+pub(super) fn assign(ctx: RuleContext, task: &Task, to: &Assignee) -> Decision {
+    ctx.lead("assign")?;
     expect(task, &[Status::Pending, Status::InProgress, Status::Blocked], "assigned")?;
     require(!task.id().is_final(), || Refusal::FinalAssigned)?;
-    staging::require_developer(ask.team, to)?;
+    staging::require_developer(ctx.team, to)?;
     let mut after = task.clone();
     after.spec.assigned_to = Some(to.clone());
-    if ask.team.threshold(&after) < ask.team.threshold(task) {
-        ask.orchestrator("make an assignment that lowers a task's threshold")?;
+    if ctx.team.threshold(&after) < ctx.team.threshold(task) {
+        ctx.orchestrator("make an assignment that lowers a task's threshold")?;
     }
     let taken =
-        ask.team.owner(task).is_some_and(|owner| !is_for(&after, owner)) && task.status == Status::InProgress;
+        ctx.team.owner(task).is_some_and(|owner| !is_for(&after, owner)) && task.status == Status::InProgress;
     let release = taken.then(|| Event::moved(task, Status::Pending, Reason::Reassigned));
     Ok([Event::Assigned { task: task.id().clone(), to: to.clone() }].into_iter().chain(release).collect())
 }
 
-pub(super) fn request(ask: Ask, title: &str) -> Decision {
-    ask.insider()?;
+pub(super) fn request(ctx: RuleContext, title: &str) -> Decision {
+    ctx.insider()?;
     require_text(title, "title")?;
-    Ok(vec![Event::Noted(Note { text: title.to_owned(), by: ask.by.clone(), task: None })])
+    Ok(vec![Event::Noted(Note { text: title.to_owned(), by: ctx.by.clone(), task: None })])
 }
 
 /// Work that was submitted against other criteria or checks has to be submitted again.
@@ -159,13 +159,13 @@ fn refuse_cycle(from: &[TaskSpec], graph: &HashMap<String, &TaskSpec>) -> Result
 }
 
 /// Makes `task` depend on those that it must come `after`, and puts it back in the queue.
-pub(super) fn wait(ask: Ask, task: &Task, after: &[TaskId], words: &Option<String>) -> Decision {
-    ask.owner_or_lead(task, "block")?;
+pub(super) fn wait(ctx: RuleContext, task: &Task, after: &[TaskId], words: &Option<String>) -> Decision {
+    ctx.owner_or_lead(task, "block")?;
     expect(task, &[Status::Pending, Status::InProgress], "blocked")?;
     words.iter().try_for_each(|words| require_text(words, "reason"))?;
     let mut spec = task.spec.clone();
     for id in after {
-        let other = ask.task(id)?;
+        let other = ctx.task(id)?;
         // Waiting for what is there already would only win the task another turn.
         let is_to_come =
             !other.status.is_done() && !other.id().is_final() && !spec.depends_on.contains(other.id());
@@ -179,7 +179,7 @@ pub(super) fn wait(ask: Ask, task: &Task, after: &[TaskId], words: &Option<Strin
     }
     let reason =
         Reason::Waits { tasks: spec.depends_on[task.spec.depends_on.len()..].to_vec(), words: words.clone() };
-    let mut events = add(ask.team, &[spec], true)?;
+    let mut events = add(ctx.team, &[spec], true)?;
     events.extend((task.status == Status::InProgress).then(|| Event::moved(task, Status::Pending, reason)));
     Ok(events)
 }

@@ -1,116 +1,123 @@
 //! What the dispatcher and the lander may record, and what follows from it.
 
 use super::conditions::{expect, require_open, require_ready, require_tried};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::moves::to_fix;
 use super::seats::seats_for;
 use super::{answers, flow};
 use crate::git::Commit;
 use crate::team::assignment::{OUTAGES, RETRIES};
 use crate::team::findings::Origin;
-use crate::team::governance::{Case, Happening, Matter};
+use crate::team::governance::{Case, GovEvent, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Cause, Duty, Event, Fault, Halt, PostingState, Question, Reason, Refusal, SeatName, Setback, Status,
-    Step, Task, Team, require,
+    AssignmentState, Concern, Duty, Event, Fault, Halt, Reason, Refusal, RunEvent, SeatName, Status, Task,
+    Team, TurnFailure, TurnFailureKind, require,
 };
 use crate::unit::Party;
 
 /// A step that the team has moved past, as when a ship submits just before its deadline, is no event.
-pub(super) fn step(ask: Ask, step: &Step) -> Decision {
-    let team = ask.team;
-    let record = || vec![Event::Step(step.clone())];
-    if let Step::Commissioned(commission) = step {
-        ask.orchestrator("start a run")?;
-        let is_news = team.commission.as_ref() != Some(commission)
+pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
+    let team = ctx.team;
+    let record = || vec![Event::Run(step.clone())];
+    if let RunEvent::Configured(run_config) = step {
+        ctx.orchestrator("start a run")?;
+        let is_news = team.run_config.as_ref() != Some(run_config)
             || team.is_halted_until_resumed()
             || team.has_stops();
         // Whoever starts the dispatcher again may well have signed in first.
-        let retried = answers::withdraw(team, |question| matches!(question, Question::Account { .. }));
+        let retried = answers::withdraw(team, |question| matches!(question, Concern::Account { .. }));
         return Ok(is_news.then(record).into_iter().flatten().chain(retried).collect());
     }
-    if let Step::Settled { number, approved: true } = step {
-        return answers::settle(ask, *number, true);
+    if let RunEvent::Settled { number, approved: true } = step {
+        return answers::settle(ctx, *number, true);
     }
-    if let Step::Relocated { .. } = step {
-        return ask.orchestrator("say where the repository is").map(|()| record());
+    if let RunEvent::Relocated { .. } = step {
+        return ctx.orchestrator("say where the repository is").map(|()| record());
     }
-    require(*ask.by == Party::legion(), || Refusal::NotDispatcher)?;
+    require(*ctx.by == Party::legion(), || Refusal::NotDispatcher)?;
     let running = |task: &Task, duty: Duty| {
-        task.posting(duty).filter(|posting| posting.state == PostingState::Running).cloned()
+        task.assignment(duty).filter(|assignment| assignment.state == AssignmentState::Running).cloned()
     };
     Ok(match step {
-        Step::Posted { task, .. } if team.stopped || ask.task(task)?.stopped => Vec::new(),
-        Step::Posted { task, duty, seat, .. } => {
-            [claim(ask, ask.task(task)?, *duty, seat)?, record()].concat()
+        RunEvent::Dispatched { task, .. } if team.stopped || ctx.task(task)?.stopped => Vec::new(),
+        RunEvent::Dispatched { task, duty, seat, .. } => {
+            [claim(ctx, ctx.task(task)?, *duty, seat)?, record()].concat()
         }
-        Step::SetBack { task, duty, setback } => {
-            let task = ask.task(task)?;
-            let Some(posting) = running(task, *duty) else { return Ok(Vec::new()) };
+        RunEvent::TurnFailed { task, duty, failure } => {
+            let task = ctx.task(task)?;
+            let Some(assignment) = running(task, *duty) else { return Ok(Vec::new()) };
             let (before, limit) =
-                if setback.outage { (posting.outages, OUTAGES) } else { (posting.failures, RETRIES) };
+                if failure.outage { (assignment.outages, OUTAGES) } else { (assignment.failures, RETRIES) };
             let stopped = if *duty == Duty::Inspect { Status::Locked } else { Status::Blocked };
             let last =
-                Setback { log: setback.telling_line().unwrap_or_default().to_owned(), ..setback.clone() };
-            let unanswered = if *duty == Duty::Review && !setback.outage {
+                TurnFailure { log: failure.telling_line().unwrap_or_default().to_owned(), ..failure.clone() };
+            let unanswered = if *duty == Duty::Review && !failure.outage {
                 task.stopped_by_flags(task.status)
             } else {
                 None
             };
             let why = unanswered.unwrap_or(Reason::NoResult { duty: *duty, tries: before + 1, last });
             let gives_up = before >= limit
-                && !setback.why.is_the_machines()
-                && !matches!(setback.why, Cause::Budget | Cause::HostLost { .. });
-            let next = match !setback.outage && team.has_another_runner(task, *duty) {
-                true => Event::Step(Step::Exhausted { task: task.id().clone(), duty: *duty }),
+                && !failure.why.is_the_machines()
+                && !matches!(failure.why, TurnFailureKind::Budget | TurnFailureKind::HostLost { .. });
+            let next = match !failure.outage && team.has_another_runner(task, *duty) {
+                true => Event::Run(RunEvent::Exhausted { task: task.id().clone(), duty: *duty }),
                 false => Event::moved(task, stopped, why),
             };
             record().into_iter().chain(gives_up.then_some(next)).collect()
         }
-        Step::Late { task, branch, .. } => {
-            let posting = ask.task(task)?.posting(Duty::Develop);
-            posting.filter(|posting| !posting.travels.late.contains(branch)).map_or(Vec::new(), |_| record())
+        RunEvent::Late { task, branch, .. } => {
+            let assignment = ctx.task(task)?.assignment(Duty::Develop);
+            assignment
+                .filter(|assignment| !assignment.remote_history.late.contains(branch))
+                .map_or(Vec::new(), |_| record())
         }
-        Step::Reached { runner } if team.outages.contains_key(runner) => record(),
-        Step::Asked(question) if team.questions.values().all(|open| open != question) => record(),
-        Step::Settled { number, .. } => answers::settle(ask, *number, false)?,
-        Step::Slept { .. }
-            if team.seated_postings().any(|posting| posting.state == PostingState::Running) =>
+        RunEvent::Reached { runner } if team.outages.contains_key(runner) => record(),
+        RunEvent::Asked(question) if team.concerns.values().all(|open| open != question) => record(),
+        RunEvent::Settled { number, .. } => answers::settle(ctx, *number, false)?,
+        RunEvent::Slept { .. }
+            if team.seated_assignments().any(|assignment| assignment.state == AssignmentState::Running) =>
         {
             record()
         }
-        Step::Reached { .. } | Step::Asked(_) | Step::Slept { .. } | Step::Exhausted { .. } => Vec::new(),
-        Step::Nudged { task, duty } | Step::Stalled { task, duty, .. } => {
-            running(ask.task(task)?, *duty).map_or(Vec::new(), |_| record())
+        RunEvent::Reached { .. }
+        | RunEvent::Asked(_)
+        | RunEvent::Slept { .. }
+        | RunEvent::Exhausted { .. } => Vec::new(),
+        RunEvent::Nudged { task, duty } | RunEvent::Stalled { task, duty, .. } => {
+            running(ctx.task(task)?, *duty).map_or(Vec::new(), |_| record())
         }
-        Step::Tried { task, commit, .. } => {
-            if require_current(ask.task(task)?, commit)?.is_untried() {
+        RunEvent::Tried { task, commit, .. } => {
+            if require_current(ctx.task(task)?, commit)?.is_untried() {
                 record()
             } else {
                 Vec::new()
             }
         }
-        Step::Unchanged { task, commit } => match require_pinned(ask.task(task)?, commit)? {
+        RunEvent::Unchanged { task, commit } => match require_pinned(ctx.task(task)?, commit)? {
             task if task.status == Status::Passed => {
                 [record(), vec![Event::moved(task, Status::Complete, Reason::NoChange)]].concat()
             }
             _ => Vec::new(),
         },
-        Step::Landed { task, commit, .. } => {
-            let task = require_pinned(ask.task(task)?, commit)?;
+        RunEvent::Landed { task, commit, .. } => {
+            let task = require_pinned(ctx.task(task)?, commit)?;
             let completed =
                 (task.status == Status::Passed).then(|| Event::moved(task, Status::Complete, None));
             record().into_iter().chain(completed).collect()
         }
-        Step::Proposed { task, commit, .. } => require_pinned(ask.task(task)?, commit).map(|_| record())?,
-        Step::Merged { task, .. } | Step::Closed { task } | Step::Restacked { task, .. }
-            if ask.task(task)?.open_pull().is_none() =>
+        RunEvent::Proposed { task, commit, .. } => {
+            require_pinned(ctx.task(task)?, commit).map(|_| record())?
+        }
+        RunEvent::Merged { task, .. } | RunEvent::Closed { task } | RunEvent::Restacked { task, .. }
+            if ctx.task(task)?.open_pull().is_none() =>
         {
             Vec::new()
         }
-        Step::Restacked { .. } => record(),
-        Step::Merged { task, is_whole, .. } => {
-            let task = ask.task(task)?;
+        RunEvent::Restacked { .. } => record(),
+        RunEvent::Merged { task, is_whole, .. } => {
+            let task = ctx.task(task)?;
             let completed = Event::moved(
                 task,
                 Status::Complete,
@@ -123,21 +130,23 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             ]
             .concat()
         }
-        Step::Closed { task } => [record(), flow::set_aside(ask, ask.task(task)?, Reason::Closed)].concat(),
-        Step::Held { task, commit, why, log } => {
-            [record(), send_back(ask, require_pinned(ask.task(task)?, commit)?, why, log)].concat()
+        RunEvent::Closed { task } => {
+            [record(), flow::set_aside(ctx, ctx.task(task)?, Reason::Closed)].concat()
         }
-        Step::Unfit { task, commit, why, .. } => {
-            let task = ask.task(task)?;
+        RunEvent::Held { task, commit, why, log } => {
+            [record(), send_back(ctx, require_pinned(ctx.task(task)?, commit)?, why, log)].concat()
+        }
+        RunEvent::Unfit { task, commit, why, .. } => {
+            let task = ctx.task(task)?;
             expect(task, &[Status::InReview, Status::InTest], "sent back")?;
             let why = Reason::Unfit { fault: why.clone() };
             [
                 record(),
-                vec![trailed(ask, require_current(task, commit)?, &why), one_more_loop(team, task, why)],
+                vec![trailed(ctx, require_current(task, commit)?, &why), one_more_loop(team, task, why)],
             ]
             .concat()
         }
-        Step::Halted { why: Halt::Lost { target, tasks }, .. } if team.halted.is_none() => {
+        RunEvent::Halted { why: Halt::Lost { target, tasks }, .. } if team.halted.is_none() => {
             let lost =
                 tasks.iter().filter_map(|id| team.task(id)).filter(|task| task.status == Status::Complete);
             let moves =
@@ -145,36 +154,36 @@ pub(super) fn step(ask: Ask, step: &Step) -> Decision {
             record().into_iter().chain(moves).collect()
         }
         // One that lets ships work on gives way to one that does not.
-        Step::Halted { why, .. }
+        RunEvent::Halted { why, .. }
             if team.halted.as_ref().is_none_or(|(halt, _)| why.stops_ships() && !halt.stops_ships()) =>
         {
             record()
         }
-        Step::Halted { .. }
-        | Step::Commissioned(_)
-        | Step::Relocated { .. }
-        | Step::Relayed { .. }
-        | Step::Stopped { .. }
-        | Step::Undone { .. }
-        | Step::Revised(_) => Vec::new(),
+        RunEvent::Halted { .. }
+        | RunEvent::Configured(_)
+        | RunEvent::Relocated { .. }
+        | RunEvent::Relayed { .. }
+        | RunEvent::Stopped { .. }
+        | RunEvent::Undone { .. }
+        | RunEvent::Revised(_) => Vec::new(),
     })
 }
 
-fn claim(ask: Ask, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
-    let team = ask.team;
-    ask.running()?;
+fn claim(ctx: RuleContext, task: &Task, duty: Duty, seat: &SeatName) -> Decision {
+    let team = ctx.team;
+    ctx.running()?;
     require(seats_for(team, task, duty).iter().any(|each| each.name == *seat), || Refusal::WrongSeat {
         seat: seat.clone(),
         duty,
         task: task.id().clone(),
     })?;
-    let taken = team.open_postings(&Default::default()).into_iter().any(|(other, posting)| {
+    let taken = team.open_assignments(&Default::default()).into_iter().any(|(other, assignment)| {
         match other.id() == task.id() {
-            true => posting.state == PostingState::Running,
-            false => posting.state != PostingState::Over && posting.seat == *seat,
+            true => assignment.state == AssignmentState::Running,
+            false => assignment.state != AssignmentState::Over && assignment.seat == *seat,
         }
     });
-    require(!taken, || Refusal::PostedAlready { task: task.id().clone(), seat: seat.clone() })?;
+    require(!taken, || Refusal::DispatchedAlready { task: task.id().clone(), seat: seat.clone() })?;
     require_open(team, task, duty)?;
     require_tried(task)?;
     if duty != Duty::Develop {
@@ -207,26 +216,26 @@ fn require_current<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refu
 }
 
 /// Being held at landing is one more loop, or in a governed run a fix cycle.
-fn send_back(ask: Ask, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
+fn send_back(ctx: RuleContext, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
     let why = Reason::Held { fault: fault.clone() };
-    if ask.team.run.is_some() {
+    if ctx.team.governance.is_some() {
         let case = Case { matter: Matter::Integration, claim: format!("{why}\n{log}") };
-        let raised = Event::Gov(Happening::Raised(task.id().clone(), case));
-        return vec![trailed(ask, task, &why), raised, to_fix(ask, task, why)];
+        let raised = Event::Gov(GovEvent::Raised(task.id().clone(), case));
+        return vec![trailed(ctx, task, &why), raised, to_fix(ctx, task, why)];
     }
-    let entry = trailed(ask, task, &why);
+    let entry = trailed(ctx, task, &why);
     match task.is_charged_for(fault) {
-        true => vec![entry, one_more_loop(ask.team, task, why)],
+        true => vec![entry, one_more_loop(ctx.team, task, why)],
         false => vec![entry, Event::moved(task, Status::InProgress, why)],
     }
 }
 
-fn trailed(ask: Ask, task: &Task, why: &Reason) -> Event {
+fn trailed(ctx: RuleContext, task: &Task, why: &Reason) -> Event {
     Event::Trailed(Box::new(TrailEntry {
         origin: Some(Origin::Code),
-        routed_to: ask.team.owner_label(task).map(str::to_owned),
+        routed_to: ctx.team.owner_label(task).map(str::to_owned),
         round: task.loops + 1,
-        ..TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Landing, why.to_string(), ask.at)
+        ..TrailEntry::new(ctx.team.trail.len(), Some(task.id()), Trigger::Landing, why.to_string(), ctx.at)
     }))
 }
 
@@ -246,10 +255,10 @@ pub(super) fn hand_on(team: &Team, event: Event) -> Vec<Event> {
             task,
             to: Status::Locked,
             reason: reason @ Some(Reason::TooManyLoops { .. } | Reason::RepeatedFinding { .. }),
-        } if team.run.is_none()
+        } if team.governance.is_none()
             && team.task(&task).is_some_and(|task| team.has_another_runner(task, Duty::Develop)) =>
         {
-            let exhausted = Event::Step(Step::Exhausted { task: task.clone(), duty: Duty::Develop });
+            let exhausted = Event::Run(RunEvent::Exhausted { task: task.clone(), duty: Duty::Develop });
             vec![exhausted, Event::Moved { task, to: Status::InProgress, reason }]
         }
         other => vec![other],

@@ -1,6 +1,6 @@
 //! Echoes: the signs that a task is going round in circles.
 
-use super::context::Ask;
+use super::context::RuleContext;
 use crate::team::findings::{Citation, Finding};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Pause, Reason, Status, Submission, Task, Team};
@@ -37,16 +37,16 @@ pub(super) fn is_resubmission(team: &Team, task: &Task, new: &Submission) -> boo
 
 /// Locks the task, and pauses a team that is run by hand. `added` entries precede this one in the
 /// same decision.
-pub(super) fn lock(ask: Ask, task: &Task, why: Reason, added: usize) -> Vec<Event> {
+pub(super) fn lock(ctx: RuleContext, task: &Task, why: Reason, added: usize) -> Vec<Event> {
     let entry = TrailEntry {
-        routed_to: Some(ask.team.charter.orchestrator.handle.to_string()),
+        routed_to: Some(ctx.team.charter.orchestrator.handle.to_string()),
         round: task.loops + 1,
         ..TrailEntry::new(
-            ask.team.trail.len() + added,
+            ctx.team.trail.len() + added,
             Some(task.id()),
             Trigger::Echo,
             crate::base::text::sentence(&why.to_string()),
-            ask.at,
+            ctx.at,
         )
     };
     let events = [
@@ -54,9 +54,9 @@ pub(super) fn lock(ask: Ask, task: &Task, why: Reason, added: usize) -> Vec<Even
         Event::Trailed(Box::new(entry)),
         Event::moved(task, Status::Locked, why),
     ];
-    let paused = ask
+    let paused = ctx
         .team
-        .commission
+        .run_config
         .is_none()
         .then(|| Event::Paused { reason: Pause::Echo { task: task.id().clone() } });
     events.into_iter().chain(paused).collect()

@@ -1,15 +1,15 @@
 //! Dissolving a team: cleanly, after corrections, degraded or by force.
 
 use super::conditions::require_text;
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::moves::resumed;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Event, Outcome, Reason, Refusal, TeamId, gate, require};
 
 /// No events means that the correction cycle which is open still stands.
-pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> Decision {
-    let team = ask.team;
-    ask.orchestrator("dissolve the team")?;
+pub(super) fn dissolve(ctx: RuleContext, forced: Option<&String>, open: &[TeamId]) -> Decision {
+    let team = ctx.team;
+    ctx.orchestrator("dissolve the team")?;
     require(open.is_empty(), || Refusal::SubTeamsOpen { teams: open.to_vec() })?;
     let end = |outcome, reason| Ok(vec![Event::Dissolved { outcome, reason }]);
     if let Some(reason) = forced {
@@ -33,7 +33,7 @@ pub(super) fn dissolve(ask: Ask, forced: Option<&String>, open: &[TeamId]) -> De
         let entry = TrailEntry {
             routed_to,
             round: task.loops,
-            ..TrailEntry::new(before, Some(task.id()), Trigger::Gate, why.to_string(), ask.at)
+            ..TrailEntry::new(before, Some(task.id()), Trigger::Gate, why.to_string(), ctx.at)
         };
         events.extend([Event::Trailed(Box::new(entry)), Event::moved(task, resumed(task), why)]);
     }

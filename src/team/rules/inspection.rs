@@ -1,11 +1,11 @@
 //! What a governed run adds to judging: the tester's trace, and rulings on what is contested.
 
 use super::conditions::{require_open, require_text, require_tried};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::moves::{resolution, to_fix};
 use super::{acceptance, flow};
 use crate::team::governance::ledger::MOST_BY_RULING;
-use crate::team::governance::{Award, Case, Happening, Ruling};
+use crate::team::governance::{Award, Case, GovEvent, Ruling};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Duty, Event, Proof, Reason, Refusal, Role, Status, Task, require};
 
@@ -46,33 +46,33 @@ pub(super) fn require_trace(
 }
 
 /// What can be told before a ruling is made.
-pub fn may_rule(ask: Ask, task: &Task) -> Result<(), Refusal> {
-    let is_inspector = ask.team.seat_of(&ask.by.id).is_some_and(|seat| seat.role == Role::Inspector);
+pub fn may_rule(ctx: RuleContext, task: &Task) -> Result<(), Refusal> {
+    let is_inspector = ctx.team.seat_of(&ctx.by.id).is_some_and(|seat| seat.role == Role::Inspector);
     require(is_inspector, || Refusal::NotInspector)?;
-    ask.posted(task, Duty::Inspect)?;
+    ctx.assigned(task, Duty::Inspect)?;
     require(task.is_before_the_inspector(), || Refusal::NoCase {
         task: task.id().clone(),
         status: task.status,
     })?;
-    require_open(ask.team, task, Duty::Inspect)?;
+    require_open(ctx.team, task, Duty::Inspect)?;
     require_tried(task)?;
-    ask.running()
+    ctx.running()
 }
 
-pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
-    may_rule(ask, task)?;
+pub(super) fn rule(ctx: RuleContext, task: &Task, ruling: &Ruling) -> Decision {
+    may_rule(ctx, task)?;
     let (verdict, evidence) = (ruling.verdict, || ruling.evidence.clone());
     let ruled = |sent_back| Reason::InspectorRuled { verdict, evidence: evidence(), sent_back };
     let words = ruled(false).to_string();
     let entry =
-        TrailEntry::new(ask.team.trail.len(), Some(task.id()), Trigger::Inspection, words.clone(), ask.at);
+        TrailEntry::new(ctx.team.trail.len(), Some(task.id()), Trigger::Inspection, words.clone(), ctx.at);
     let (resolution, moved) = match ruling.verdict {
         // The inspector rules on what is contested, which answers no flag.
         Award::Accept => match task.stopped_by_flags(accepted(task)) {
-            Some(why) => (resolution(ask, task, &words, 0), Event::moved(task, Status::Locked, why)),
-            None => (resolution(ask, task, &words, 0), Event::moved(task, accepted(task), None)),
+            Some(why) => (resolution(ctx, task, &words, 0), Event::moved(task, Status::Locked, why)),
+            None => (resolution(ctx, task, &words, 0), Event::moved(task, accepted(task), None)),
         },
-        Award::Rework if task.is_being_fixed() => (None, to_fix(ask, task, ruled(true))),
+        Award::Rework if task.is_being_fixed() => (None, to_fix(ctx, task, ruled(true))),
         Award::Rework => (None, Event::moved(task, Status::InProgress, ruled(false))),
         Award::Escalate => {
             let case = task
@@ -85,17 +85,17 @@ pub(super) fn rule(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
             )
         }
     };
-    Ok(vec![judged(ask, ruling)?, resolution.unwrap_or(Event::Trailed(Box::new(entry))), moved])
+    Ok(vec![judged(ctx, ruling)?, resolution.unwrap_or(Event::Trailed(Box::new(entry))), moved])
 }
 
 /// The Council's ruling. Unlike `task resolve`, it can side with the developer and move GT.
-pub(super) fn resolve(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
-    let mut events = flow::resolve(ask, task, &ruling.evidence)?;
+pub(super) fn resolve(ctx: RuleContext, task: &Task, ruling: &Ruling) -> Decision {
+    let mut events = flow::resolve(ctx, task, &ruling.evidence)?;
     require(ruling.verdict != Award::Escalate, || Refusal::CouncilEscalates)?;
     if ruling.verdict == Award::Accept {
         let judged = task.review.is_some() || (task.is_being_fixed() && task.held.is_none());
         require(judged && !task.id().is_final(), || Refusal::Uncontested { task: task.id().clone() })?;
-        events.splice(..0, acceptance::of_all(ask, task, &ruling.evidence)?);
+        events.splice(..0, acceptance::of_all(ctx, task, &ruling.evidence)?);
     }
     for event in &mut events {
         match event {
@@ -104,7 +104,7 @@ pub(super) fn resolve(ask: Ask, task: &Task, ruling: &Ruling) -> Decision {
             _ => {}
         }
     }
-    events.insert(0, judged(ask, ruling)?);
+    events.insert(0, judged(ctx, ruling)?);
     Ok(events)
 }
 
@@ -113,10 +113,10 @@ fn accepted(task: &Task) -> Status {
     if task.tested || task.is_being_fixed() { Status::Passed } else { Status::InTest }
 }
 
-fn judged(ask: Ask, ruling: &Ruling) -> Result<Event, Refusal> {
+fn judged(ctx: RuleContext, ruling: &Ruling) -> Result<Event, Refusal> {
     require_text(&ruling.evidence, "evidence")?;
     for (name, _) in &ruling.adjust {
-        let scored = ask.team.seat(name).is_some_and(|seat| seat.role != Role::Inspector);
+        let scored = ctx.team.seat(name).is_some_and(|seat| seat.role != Role::Inspector);
         require(scored, || Refusal::Unscored { seat: name.clone() })?;
         let total: u64 = ruling
             .adjust
@@ -126,5 +126,5 @@ fn judged(ask: Ask, ruling: &Ruling) -> Result<Event, Refusal> {
             .sum();
         require(total <= MOST_BY_RULING as u64, || Refusal::RulingTooBig)?;
     }
-    Ok(Event::Gov(Happening::Judged(ruling.clone())))
+    Ok(Event::Gov(GovEvent::Judged(ruling.clone())))
 }

@@ -25,12 +25,12 @@ mod steering;
 pub mod work;
 
 use conditions::require_text;
-pub use context::Ask;
 use context::Decision;
+pub use context::RuleContext;
 pub use refusal::{Refusal, require};
 pub use rule::Rule;
 
-use super::{Command, Event, Pause, Reason, Status, Step, Task, TaskId, TaskSpec, Team};
+use super::{Command, Event, Pause, Reason, RunEvent, Status, Task, TaskId, TaskSpec, Team};
 use crate::base::time::Time;
 use crate::unit::Party;
 
@@ -40,7 +40,7 @@ pub const VERSION: u32 = 1;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
-    let decided = decide(Ask { team, by, at }, command)?;
+    let decided = decide(RuleContext { team, by, at }, command)?;
     let mut events = Vec::from_iter(decided.into_iter().flat_map(|event| dispatch::hand_on(team, event)));
     events.iter().try_for_each(|event| require_legal(team, event))?;
     if !events.is_empty() {
@@ -60,62 +60,62 @@ pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decisio
 }
 
 /// The events that `command` gives, with nothing applied.
-pub fn decide(ask: Ask, command: &Command) -> Decision {
-    ask.unfinished()?;
+pub fn decide(ctx: RuleContext, command: &Command) -> Decision {
+    ctx.unfinished()?;
     match command {
-        Command::Form { charter, seats, tasks, commission } => {
-            let commissioned =
-                commission.clone().map(|commission| Event::Step(Step::Commissioned(commission)));
-            Ok(roster::form(ask, charter, seats, tasks)?.into_iter().chain(commissioned).collect())
+        Command::Form { charter, seats, tasks, run_config } => {
+            let configured =
+                run_config.clone().map(|run_config| Event::Run(RunEvent::Configured(run_config)));
+            Ok(roster::form(ctx, charter, seats, tasks)?.into_iter().chain(configured).collect())
         }
-        Command::Enroll { unit, role, manager, gone } => roster::enroll(ask, unit, *role, *manager, gone),
-        Command::Delegate { child, open } => roster::delegate(ask, child, open),
-        Command::Pause { reason } => ask
+        Command::Enroll { unit, role, manager, gone } => roster::enroll(ctx, unit, *role, *manager, gone),
+        Command::Delegate { child, open } => roster::delegate(ctx, child, open),
+        Command::Pause { reason } => ctx
             .lead("pause the team")
             .map(|()| vec![Event::Paused { reason: Pause::Asked { words: reason.clone() } }]),
-        Command::Resume => staging::resume(ask),
+        Command::Resume => staging::resume(ctx),
         Command::Add { tasks, adopt } => {
-            ask.orchestrator("add tasks").and_then(|()| definition::add(ask.team, tasks, *adopt))
+            ctx.orchestrator("add tasks").and_then(|()| definition::add(ctx.team, tasks, *adopt))
         }
-        Command::Assign { task, to } => definition::assign(ask, ask.task(task)?, to),
+        Command::Assign { task, to } => definition::assign(ctx, ctx.task(task)?, to),
         Command::Amend { task, change, reason } => {
-            explained(definition::amend(ask, ask.task(task)?, change)?, reason)
+            explained(definition::amend(ctx, ctx.task(task)?, change)?, reason)
         }
-        Command::Request { title } => definition::request(ask, title),
-        Command::Claim { task } => work::claim(ask, task.as_ref()),
-        Command::Release { task, reason } => explained(work::release(ask, ask.task(task)?)?, reason),
-        Command::Reap { gone } => Ok(work::reap(ask.team, gone)),
+        Command::Request { title } => definition::request(ctx, title),
+        Command::Claim { task } => work::claim(ctx, task.as_ref()),
+        Command::Release { task, reason } => explained(work::release(ctx, ctx.task(task)?)?, reason),
+        Command::Reap { gone } => Ok(work::reap(ctx.team, gone)),
         Command::Submit { task, submission, uncommitted } => {
-            work::submit(ask, ask.task(task)?, submission, uncommitted)
+            work::submit(ctx, ctx.task(task)?, submission, uncommitted)
         }
-        Command::Accept { task } => work::accept(ask, ask.task(task)?),
-        Command::Review(judgement) => review::review(ask, ask.task(&judgement.task)?, judgement),
-        Command::AcceptFlags { task, accepts } => acceptance::accept(ask, ask.task(task)?, accepts),
-        Command::Block { task, reason, options } => flow::block(ask, ask.task(task)?, reason, options),
-        Command::Wait { task, after, reason } => definition::wait(ask, ask.task(task)?, after, reason),
-        Command::Unblock { task, reason } => explained(flow::unblock(ask, ask.task(task)?)?, reason),
-        Command::Dispute { task, reason } => flow::dispute(ask, ask.task(task)?, reason),
-        Command::Retry { task, reason } => explained(flow::retry(ask, ask.task(task)?)?, reason),
-        Command::Defer { task, reason } => flow::defer(ask, ask.task(task)?, reason),
-        Command::Resolve { task, ruling } => flow::resolve(ask, ask.task(task)?, ruling),
+        Command::Accept { task } => work::accept(ctx, ctx.task(task)?),
+        Command::Review(judgement) => review::review(ctx, ctx.task(&judgement.task)?, judgement),
+        Command::AcceptFlags { task, accepts } => acceptance::accept(ctx, ctx.task(task)?, accepts),
+        Command::Block { task, reason, options } => flow::block(ctx, ctx.task(task)?, reason, options),
+        Command::Wait { task, after, reason } => definition::wait(ctx, ctx.task(task)?, after, reason),
+        Command::Unblock { task, reason } => explained(flow::unblock(ctx, ctx.task(task)?)?, reason),
+        Command::Dispute { task, reason } => flow::dispute(ctx, ctx.task(task)?, reason),
+        Command::Retry { task, reason } => explained(flow::retry(ctx, ctx.task(task)?)?, reason),
+        Command::Defer { task, reason } => flow::defer(ctx, ctx.task(task)?, reason),
+        Command::Resolve { task, ruling } => flow::resolve(ctx, ctx.task(task)?, ruling),
         Command::Note { task, wrong, avoid, origin, resolves } => flow::note(
-            ask,
-            task.as_ref().map(|task| ask.task(task)).transpose()?,
+            ctx,
+            task.as_ref().map(|task| ctx.task(task)).transpose()?,
             wrong,
             avoid.as_ref(),
             *origin,
             resolves.as_ref(),
         ),
-        Command::Tell { task, words } => steering::tell(ask, ask.task(task)?, words),
-        Command::TellAll { words } => steering::tell_all(ask, words),
-        Command::Step(Step::Stopped { task }) => steering::stop(ask, task.as_ref()),
-        Command::Step(Step::Undone { task }) => steering::undone(ask, ask.task(task)?),
-        Command::Step(Step::Revised(revision)) => steering::revise(ask, revision),
-        Command::Step(step) => dispatch::step(ask, step),
-        Command::Gov(order) => staging::order(ask, order),
-        Command::Relayed(relayed) => relayed::relayed(ask, relayed),
-        Command::Post(post) => Ok(boundary::post(ask, post)),
-        Command::Dissolve { forced, open } => ending::dissolve(ask, forced.as_ref(), open),
+        Command::Tell { task, words } => steering::tell(ctx, ctx.task(task)?, words),
+        Command::TellAll { words } => steering::tell_all(ctx, words),
+        Command::Run(RunEvent::Stopped { task }) => steering::stop(ctx, task.as_ref()),
+        Command::Run(RunEvent::Undone { task }) => steering::undone(ctx, ctx.task(task)?),
+        Command::Run(RunEvent::Revised(revision)) => steering::revise(ctx, revision),
+        Command::Run(step) => dispatch::step(ctx, step),
+        Command::Gov(order) => staging::order(ctx, order),
+        Command::Relayed(relayed) => relayed::relayed(ctx, relayed),
+        Command::Post(post) => Ok(boundary::post(ctx, post)),
+        Command::Dissolve { forced, open } => ending::dissolve(ctx, forced.as_ref(), open),
     }
 }
 
@@ -160,7 +160,7 @@ fn consequences(team: &Team) -> Vec<Event> {
     }
     // What has landed is reviewed as a whole even if the rest waits for the Council.
     let is_at_rest = |task: &Task| task.id().is_final() || task.waits_for_the_council();
-    let all_done = match (&team.commission, &team.run) {
+    let all_done = match (&team.run_config, &team.governance) {
         (Some(_), None) => team.tasks.underway().all(is_at_rest) && team.ready().next().is_none(),
         _ => team.tasks.unfinished().all(|task| task.id().is_final()),
     };

@@ -1,7 +1,7 @@
 //! Where a task goes next, for the rules that send it there from several places.
 
-use super::context::Ask;
-use crate::team::governance::{Case, Happening, Matter};
+use super::context::RuleContext;
+use crate::team::governance::{Case, GovEvent, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{Duty, Event, Reason, Status, Task};
 
@@ -11,7 +11,7 @@ pub(super) fn resumed(task: &Task) -> Status {
         Status::InReview => task.review.is_none(),
         stage => *stage == Status::InTest && !task.tested,
     };
-    let unruled = task.posting(Duty::Inspect).is_some_and(|posting| posting.setback.is_some());
+    let unruled = task.assignment(Duty::Inspect).is_some_and(|assignment| assignment.failure.is_some());
     match task.owner {
         Some(_) if unruled && task.status == Status::Locked => {
             task.inspected_in().unwrap_or(Status::InProgress)
@@ -30,12 +30,12 @@ pub(super) fn raise(task: &Task, matter: Matter, claim: &str) -> Vec<Event> {
     let case = Case { matter, claim: claim.to_owned() };
     let why =
         Reason::BeforeTheInspector { case: Case { matter, claim: crate::base::text::clip(claim, 200) } };
-    vec![Event::Gov(Happening::Raised(task.id().clone(), case)), Event::moved(task, Status::Blocked, why)]
+    vec![Event::Gov(GovEvent::Raised(task.id().clone(), case)), Event::moved(task, Status::Blocked, why)]
 }
 
 /// Where a task goes that needs a fix: to its developer, while the phase has fix cycles left.
-pub(super) fn to_fix(ask: Ask, task: &Task, why: Reason) -> Event {
-    match ask.team.run.as_ref().filter(|run| run.fixes >= run.terms.fix_cycles) {
+pub(super) fn to_fix(ctx: RuleContext, task: &Task, why: Reason) -> Event {
+    match ctx.team.governance.as_ref().filter(|run| run.fixes >= run.terms.fix_cycles) {
         Some(run) => Event::moved(
             task,
             Status::Locked,
@@ -46,15 +46,15 @@ pub(super) fn to_fix(ask: Ask, task: &Task, why: Reason) -> Event {
 }
 
 /// The entry that closes the open ones of `task`, if it has any.
-pub(super) fn resolution(ask: Ask, task: &Task, words: &str, added: usize) -> Option<Event> {
+pub(super) fn resolution(ctx: RuleContext, task: &Task, words: &str, added: usize) -> Option<Event> {
     let resolves: Vec<String> =
-        ask.team.open_trail(Some(task.id())).iter().map(|entry| entry.id.clone()).collect();
+        ctx.team.open_trail(Some(task.id())).iter().map(|entry| entry.id.clone()).collect();
     let entry = TrailEntry::new(
-        ask.team.trail.len() + added,
+        ctx.team.trail.len() + added,
         Some(task.id()),
         Trigger::Resolution,
         words.to_owned(),
-        ask.at,
+        ctx.at,
     );
     (!resolves.is_empty())
         .then(|| Event::Trailed(Box::new(TrailEntry { resolves, round: task.loops, ..entry })))

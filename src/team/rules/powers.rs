@@ -1,9 +1,9 @@
 //! Who may do what. The Council has every orchestrator's powers, and the orchestrator the lead's.
 
-use super::context::Ask;
+use super::context::RuleContext;
 use crate::team::{Duty, Refusal, Role, Seat, Task, require};
 
-impl<'a> Ask<'a> {
+impl<'a> RuleContext<'a> {
     /// Whether the caller has the orchestrator's powers.
     pub fn is_orchestrator(self) -> bool {
         self.by.id.is_council() || self.by.id == self.team.charter.orchestrator.id
@@ -22,7 +22,8 @@ impl<'a> Ask<'a> {
     /// Whether the caller may see what was submitted for `task`.
     pub fn sees_work(self, task: &Task) -> bool {
         let blind = self.team.is_sealed()
-            || (self.team.run.is_some() && matches!(self.role(), Some(Role::Developer | Role::Tester)));
+            || (self.team.governance.is_some()
+                && matches!(self.role(), Some(Role::Developer | Role::Tester)));
         // A tester may read its own verdict.
         let judged = task.review.as_ref().is_some_and(|review| review.by.id == self.by.id);
         !blind
@@ -35,16 +36,17 @@ impl<'a> Ask<'a> {
     /// In a governed run the scored see their own work and their own score, and not the whole.
     pub fn overseer(self, what: &'static str) -> Result<(), Refusal> {
         self.insider()?;
-        let scored = self
-            .role()
-            .filter(|role| self.team.run.is_some() && self.team.ended.is_none() && *role != Role::Inspector);
+        let scored = self.role().filter(|role| {
+            self.team.governance.is_some() && self.team.ended.is_none() && *role != Role::Inspector
+        });
         scored.map_or(Ok(()), |role| Err(Refusal::NotForRole { what, role }))
     }
 
     /// A ship keeps its role after its seat has gone to another.
     pub fn seat(self) -> Option<&'a Seat> {
-        let posted = self.team.posting_of(&self.by.id).and_then(|(_, posting)| self.team.seat(&posting.seat));
-        posted.or_else(|| self.team.seat_of(&self.by.id))
+        let assigned =
+            self.team.assignment_of(&self.by.id).and_then(|(_, assignment)| self.team.seat(&assignment.seat));
+        assigned.or_else(|| self.team.seat_of(&self.by.id))
     }
 
     fn role(self) -> Option<Role> {
@@ -93,17 +95,17 @@ impl<'a> Ask<'a> {
     }
 
     /// Refuses one of the dispatcher's ships all but the duty that it was sent for.
-    pub(super) fn posted(self, task: &Task, duty: Duty) -> Result<(), Refusal> {
-        let Some((own, posting)) = self.team.posting_of(&self.by.id) else { return Ok(()) };
-        require(own.id() == task.id() && posting.duty == duty, || Refusal::OtherDuty {
+    pub(super) fn assigned(self, task: &Task, duty: Duty) -> Result<(), Refusal> {
+        let Some((own, assignment)) = self.team.assignment_of(&self.by.id) else { return Ok(()) };
+        require(own.id() == task.id() && assignment.duty == duty, || Refusal::OtherDuty {
             unit: self.by.handle.clone(),
-            duty: posting.duty,
+            duty: assignment.duty,
             task: own.id().clone(),
         })
     }
 
     /// Refuses a ship what would start its task afresh, and so win it more retries.
     pub(super) fn no_ship(self, action: &'static str) -> Result<(), Refusal> {
-        require(self.team.posting_of(&self.by.id).is_none(), || Refusal::NotForShips { action })
+        require(self.team.assignment_of(&self.by.id).is_none(), || Refusal::NotForShips { action })
     }
 }

@@ -10,7 +10,7 @@ use crate::git::Operation;
 use crate::mail::MessageId;
 use crate::team::gate::Failure;
 use crate::team::governance::ledger::MOST_BY_RULING;
-use crate::team::governance::{Happening, MOST_REPEATS, Stage, Wave};
+use crate::team::governance::{GovEvent, MOST_REPEATS, Stage, Wave};
 use crate::team::{
     Duty, Event, Obstacle, Pause, Proof, Reason, Role, Rule, SeatName, Status, TaskId, TeamId, Verdict, gate,
 };
@@ -190,7 +190,7 @@ refusals! {
     }
     AlreadyClaimed {
         Claimed { task: TaskId, owner: String } => ("{task} is already claimed by {owner}"),
-        PostedAlready { task: TaskId, seat: SeatName } => ("{task} or {seat} has a ship at work already"),
+        DispatchedAlready { task: TaskId, seat: SeatName } => ("{task} or {seat} has a ship at work already"),
     }
     NotReady {
         NotReady { task: TaskId, obstacle: Obstacle } => ("{task} is not ready: {obstacle}"),
@@ -321,7 +321,7 @@ refusals! {
         NoWave { duty: Duty, task: TaskId } => ("it is not the time to {duty} {task}: no stage is open"),
         OtherWave { duty: Duty, task: TaskId, wave: Wave } => (
             "it is not the time to {duty} {task}: the open wave is {}",
-            Event::Gov(Happening::Opened(wave.clone())).describe()
+            Event::Gov(GovEvent::Opened(wave.clone())).describe()
         ),
     }
     SeparatePowers {

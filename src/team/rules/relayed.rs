@@ -1,26 +1,26 @@
 //! A command from another machine: it counts once, and only from the turn that is current there.
 
-use super::context::{Ask, Decision};
-use crate::team::{Command, Event, Refusal, Relayed, Step, require};
+use super::context::{Decision, RuleContext};
+use crate::team::{Command, Event, Refusal, Relayed, RunEvent, require};
 
-pub(super) fn relayed(ask: Ask, Relayed { host, key, turn, command }: &Relayed) -> Decision {
-    if ask.team.has_taken(&ask.by.id, key) {
+pub(super) fn relayed(ctx: RuleContext, Relayed { host, key, turn, command }: &Relayed) -> Decision {
+    if ctx.team.has_taken(&ctx.by.id, key) {
         return Ok(Vec::new());
     }
-    let current = ask.team.placed_on(host, &ask.by.id).filter(|(_, posting)| posting.turn == *turn);
-    let (task, posting) =
-        current.ok_or_else(|| Refusal::Superseded { ship: ask.by.handle.clone(), turn: *turn })?;
+    let current = ctx.team.placed_on(host, &ctx.by.id).filter(|(_, assignment)| assignment.turn == *turn);
+    let (task, assignment) =
+        current.ok_or_else(|| Refusal::Superseded { ship: ctx.by.handle.clone(), turn: *turn })?;
     // No rule asks who gave these, since no command line can.
     let is_ours = matches!(
         command,
         Command::Form { .. } | Command::Reap { .. } | Command::Post(_) | Command::Relayed(_)
     );
     require(!is_ours, || Refusal::NotDispatcher)?;
-    let mut events = super::decide(ask, command)?;
+    let mut events = super::decide(ctx, command)?;
     if !events.is_empty() {
-        events.push(Event::Step(Step::Relayed {
+        events.push(Event::Run(RunEvent::Relayed {
             task: task.id().clone(),
-            duty: posting.duty,
+            duty: assignment.duty,
             key: key.clone(),
         }));
     }

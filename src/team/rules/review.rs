@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::conditions::{expect, require_open, require_tried};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::moves::{raise, resolution};
 use super::seats::{route, seats_for};
 use super::{acceptance, echo, inspection, stages};
@@ -21,26 +21,26 @@ const WARNING_COST: usize = 3;
 const UNCITED: &str = "it cites no evidence";
 
 /// What can be told before any evidence is looked up.
-pub fn may_review(ask: Ask, task: &Task) -> Result<(), Refusal> {
-    let seat = ask.member("review work")?;
+pub fn may_review(ctx: RuleContext, task: &Task) -> Result<(), Refusal> {
+    let seat = ctx.member("review work")?;
     let duty = if task.status == Status::InTest { Duty::Test } else { Duty::Review };
-    let allowed = seats_for(ask.team, task, duty);
+    let allowed = seats_for(ctx.team, task, duty);
     let others = || allowed.iter().map(|seat| seat.label().to_owned()).collect();
-    require(!ask.owns(task) && !task.authors.contains(&ask.by.id), || Refusal::ReviewsOwnWork {
-        unit: ask.by.handle.clone(),
+    require(!ctx.owns(task) && !task.authors.contains(&ctx.by.id), || Refusal::ReviewsOwnWork {
+        unit: ctx.by.handle.clone(),
         task: task.id().clone(),
         others: others(),
     })?;
-    ask.posted(task, duty)?;
+    ctx.assigned(task, duty)?;
     expect(task, &[Status::InReview, Status::InTest], "reviewed")?;
-    require_open(ask.team, task, duty)?;
-    ask.running()?;
+    require_open(ctx.team, task, duty)?;
+    ctx.running()?;
     require(allowed.iter().any(|each| each.name == seat.name), || Refusal::NotReviewer {
         task: task.id().clone(),
         duty,
         others: others(),
     })?;
-    require(!ask.team.is_sealed(), || Refusal::Sealed)?;
+    require(!ctx.team.is_sealed(), || Refusal::Sealed)?;
     require_tried(task)
 }
 
@@ -62,37 +62,37 @@ pub fn require_grounds(judgement: &Judgement) -> Result<(), Refusal> {
     })
 }
 
-pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
+pub(super) fn review(ctx: RuleContext, task: &Task, judgement: &Judgement) -> Decision {
     let Judgement { verdict, findings, unmet, pinned, trace, accepts, .. } = judgement;
     let verdict = *verdict;
-    may_review(ask, task)?;
+    may_review(ctx, task)?;
     require(task.submission.as_ref().map(|work| &work.commit) == pinned.as_ref(), || Refusal::Resubmitted {
         task: task.id().clone(),
     })?;
-    let mut review = assess(ask, task, verdict, findings, unmet)?;
+    let mut review = assess(ctx, task, verdict, findings, unmet)?;
     let faults: Vec<&Finding> = review.findings.iter().filter(|finding| finding.counts()).collect();
     let elsewhere =
         faults.iter().find(|finding| !task.id().is_final() && finding.origin != Some(Origin::Code));
     let short = verdict == Verdict::Block
-        || review.score < ask.team.threshold(task)
+        || review.score < ctx.team.threshold(task)
         || (task.id().is_final() && faults.iter().any(|fault| fault.severity == Severity::Error));
     inspection::require_trace(task, unmet, trace, !short)?;
     let passes = !short && elsewhere.is_none();
-    if passes && let Some(referral) = acceptance::referral(ask, task) {
+    if passes && let Some(referral) = acceptance::referral(ctx, task) {
         return Ok(vec![referral]);
     }
-    let accepted = acceptance::in_review(ask, task, accepts, passes)?;
+    let accepted = acceptance::in_review(ctx, task, accepts, passes)?;
     review.trace = trace.iter().map(|(number, proof, _)| (*number, proof.clone())).collect();
-    let breach = faults
-        .iter()
-        .find(|fault| fault.contract.is_some() && short && ask.team.run.is_some() && !task.id().is_final());
+    let breach = faults.iter().find(|fault| {
+        fault.contract.is_some() && short && ctx.team.governance.is_some() && !task.id().is_final()
+    });
     // A fault of the spec or the intent alone is not the developer's loop.
     review.rejected =
         short && (elsewhere.is_none() || faults.iter().any(|finding| finding.origin == Some(Origin::Code)));
     review.echo_checked = task.loops > 0;
     let checked = if review.echo_checked { &faults[..] } else { &[] };
     let echoes: Vec<&str> =
-        checked.iter().filter_map(|finding| echo::earlier(ask.team, task, finding)).collect();
+        checked.iter().filter_map(|finding| echo::earlier(ctx.team, task, finding)).collect();
     review.echoes = echoes.len();
 
     let mut events = Vec::new();
@@ -100,20 +100,20 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         events.extend(
             faults
                 .iter()
-                .zip(ask.team.trail.len()..)
-                .map(|(finding, before)| correction(ask, task, finding, before)),
+                .zip(ctx.team.trail.len()..)
+                .map(|(finding, before)| correction(ctx, task, finding, before)),
         );
     }
     review.trail_entries = events.len();
     let loops = task.loops + u32::from(review.rejected);
     if !echoes.is_empty() {
         events.extend(echo::lock(
-            ask,
+            ctx,
             task,
             Reason::RepeatedFinding { entries: echoes.iter().map(ToString::to_string).collect() },
             review.trail_entries,
         ));
-    } else if review.rejected && loops >= ask.team.charter.limits.loops {
+    } else if review.rejected && loops >= ctx.team.charter.limits.loops {
         events.push(Event::moved(task, Status::Locked, Reason::TooManyLoops { loops, last: None }));
     } else if let Some(finding) = elsewhere {
         events.push(Event::moved(
@@ -132,24 +132,25 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
         );
         events.extend(raise(task, Matter::Contract, &claim));
     } else if short && task.id().is_final() {
-        events.extend(follow_ups(ask.team, &faults));
+        events.extend(follow_ups(ctx.team, &faults));
         events.push(Event::moved(task, Status::Pending, Reason::FindingsBecameTasks));
     } else if short {
         events.push(Event::moved(
             task,
             Status::InProgress,
-            Reason::Rejected { verdict, score: review.score, threshold: ask.team.threshold(task) },
+            Reason::Rejected { verdict, score: review.score, threshold: ctx.team.threshold(task) },
         ));
     } else {
-        let untested = ask.team.run.is_some() && task.status == Status::InReview && !task.id().is_final();
-        events.extend(resolution(ask, task, "It passed review.", 0));
+        let untested =
+            ctx.team.governance.is_some() && task.status == Status::InReview && !task.id().is_final();
+        events.extend(resolution(ctx, task, "It passed review.", 0));
         events.push(Event::moved(task, if untested { Status::InTest } else { Status::Passed }, None));
     }
     let deferred = review.findings.iter().filter(|finding| finding.origin == Some(Origin::Defer));
     events.extend(deferred.map(|finding| {
         Event::Noted(Note {
             text: finding.finding.clone(),
-            by: ask.by.clone(),
+            by: ctx.by.clone(),
             task: Some(task.id().clone()),
         })
     }));
@@ -159,7 +160,7 @@ pub(super) fn review(ask: Ask, task: &Task, judgement: &Judgement) -> Decision {
 
 /// Downgrades what has no evidence, checks the verdict against what is left, and scores it.
 fn assess(
-    ask: Ask,
+    ctx: RuleContext,
     task: &Task,
     verdict: Verdict,
     findings: &[Finding],
@@ -171,7 +172,7 @@ fn assess(
             finding: number,
             is_error: finding.severity == Severity::Error,
         })?;
-        let contracts = ask.team.charter.contracts.len();
+        let contracts = ctx.team.charter.contracts.len();
         require(finding.contract.is_none_or(|named| (1..=contracts).contains(&named)), || {
             Refusal::UnknownContract { finding: number, contracts }
         })?;
@@ -212,7 +213,7 @@ fn assess(
     let met = (100 * (criteria - unmet.len())).checked_div(criteria).unwrap_or(100);
     let score = met.saturating_sub(WARNING_COST * tally(Severity::Warning)) as u32;
     Ok(Review {
-        by: ask.by.clone(),
+        by: ctx.by.clone(),
         verdict,
         score,
         unmet,
@@ -225,18 +226,18 @@ fn assess(
     })
 }
 
-fn correction(ask: Ask, task: &Task, finding: &Finding, before: usize) -> Event {
+fn correction(ctx: RuleContext, task: &Task, finding: &Finding, before: usize) -> Event {
     Event::Trailed(Box::new(TrailEntry {
         origin: finding.origin,
         routed_to: finding
             .origin
-            .and_then(|origin| route(ask.team, task, origin))
+            .and_then(|origin| route(ctx.team, task, origin))
             .map(|party| party.handle.to_string()),
         avoid: finding.avoid.clone(),
         evidence_hash: finding.evidence.as_ref().map(|evidence| evidence.hash.clone()),
         from_tool: echo::is_tool_output(finding),
         round: task.loops + 1,
-        ..TrailEntry::new(before, Some(task.id()), Trigger::Review, finding.finding.clone(), ask.at)
+        ..TrailEntry::new(before, Some(task.id()), Trigger::Review, finding.finding.clone(), ctx.at)
     }))
 }
 
@@ -260,7 +261,7 @@ fn follow_ups(team: &Team, faults: &[&Finding]) -> Vec<Event> {
                     .join("\n"),
             ),
             assigned_to: Some(Assignee::Role(Role::Developer)),
-            phase: team.run.as_ref().map(|_| stages::current_phase(team) + 1),
+            phase: team.governance.as_ref().map(|_| stages::current_phase(team) + 1),
             criteria: vec![format!("This no longer holds: {}", clip(&finding.finding, 200))],
             checks: checks.iter().copied().cloned().collect(),
             ..TaskSpec::new(id, clip(&finding.finding, 100))

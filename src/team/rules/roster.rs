@@ -1,7 +1,7 @@
 //! Forming a team, and who sits in it.
 
 use super::conditions::require_text;
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::{definition, staging};
 use crate::team::{Charter, Event, Preset, Refusal, Role, Seat, SeatName, TaskSpec, Team, TeamId, require};
 use crate::unit::Party;
@@ -47,8 +47,8 @@ fn vacant(seats: &[Seat], role: Role) -> Seat {
     }
 }
 
-pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpec]) -> Decision {
-    require(ask.team.seats.is_empty() && charter.orchestrator == *ask.by, || Refusal::FormedAlready)?;
+pub(super) fn form(ctx: RuleContext, charter: &Charter, seats: &[Seat], tasks: &[TaskSpec]) -> Decision {
+    require(ctx.team.seats.is_empty() && charter.orchestrator == *ctx.by, || Refusal::FormedAlready)?;
     require_text(&charter.mission, "mission")?;
     charter.checks.iter().try_for_each(|check| require_text(check, "check"))?;
     require((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || Refusal::SeatCount {
@@ -75,9 +75,15 @@ pub(super) fn form(ask: Ask, charter: &Charter, seats: &[Seat], tasks: &[TaskSpe
 }
 
 /// Puts `unit` in a seat of that role which is vacant or whose holder has exited, or else a new one.
-pub(super) fn enroll(ask: Ask, unit: &Party, role: Role, manager: bool, gone: &[SeatName]) -> Decision {
-    let team = ask.team;
-    ask.orchestrator("enroll")?;
+pub(super) fn enroll(
+    ctx: RuleContext,
+    unit: &Party,
+    role: Role,
+    manager: bool,
+    gone: &[SeatName],
+) -> Decision {
+    let team = ctx.team;
+    ctx.orchestrator("enroll")?;
     if let Some(own) = team.seat_of(&unit.id).filter(|own| own.role == role && manager && !own.manager) {
         return Ok(vec![Event::Seated { seat: Seat { manager, ..own.clone() }, after: None }]);
     }
@@ -94,16 +100,16 @@ pub(super) fn enroll(ask: Ask, unit: &Party, role: Role, manager: bool, gone: &[
     }])
 }
 
-pub(super) fn delegate(ask: Ask, child: &TeamId, open: &[TeamId]) -> Decision {
-    let seat = ask.member("form a sub-team")?;
+pub(super) fn delegate(ctx: RuleContext, child: &TeamId, open: &[TeamId]) -> Decision {
+    let seat = ctx.member("form a sub-team")?;
     require(seat.manager, || Refusal::NotManager {
-        unit: ask.by.handle.clone(),
-        team: ask.team.id().clone(),
+        unit: ctx.by.handle.clone(),
+        team: ctx.team.id().clone(),
     })?;
-    match ask.team.children.iter().find(|(manager, earlier)| *manager == seat.name && open.contains(earlier))
+    match ctx.team.children.iter().find(|(manager, earlier)| *manager == seat.name && open.contains(earlier))
     {
         Some((_, earlier)) => {
-            Err(Refusal::SecondSubTeam { unit: ask.by.handle.clone(), first: earlier.clone() })
+            Err(Refusal::SecondSubTeam { unit: ctx.by.handle.clone(), first: earlier.clone() })
         }
         None => Ok(vec![Event::Delegated { seat: seat.name.clone(), child: child.clone() }]),
     }

@@ -10,10 +10,10 @@ pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
     match duty {
         // A scored seat answers for its own work, so the rework stays with it.
         Duty::Develop => match team.owner(task) {
-            Some(owner) if team.run.is_some() => vec![owner],
+            Some(owner) if team.governance.is_some() => vec![owner],
             _ => team.seats.iter().filter(|seat| is_for(task, seat)).collect(),
         },
-        Duty::Review if team.run.is_some() => of_role(Role::Reviewer),
+        Duty::Review if team.governance.is_some() => of_role(Role::Reviewer),
         Duty::Review => reviewers(team, task),
         Duty::Test => of_role(Role::Tester),
         Duty::Inspect => of_role(Role::Inspector),

@@ -29,7 +29,7 @@ pub fn current_phase(team: &Team) -> usize {
 /// The wave that comes after the latest. `None` if nothing is left that a wave could do.
 pub fn due(team: &Team) -> Option<Wave> {
     use Stage::*;
-    let order: &[Stage] = match team.run.as_ref()?.stage() {
+    let order: &[Stage] = match team.governance.as_ref()?.stage() {
         _ if team
             .tasks
             .iter()
@@ -66,10 +66,10 @@ pub fn wants(team: &Team, task: &Task, stage: Stage) -> bool {
 
 /// Whether a stage has begun and has more to do.
 pub fn is_running(team: &Team) -> bool {
-    let goes_on = |run: &crate::team::governance::Run| {
+    let goes_on = |run: &crate::team::governance::Governance| {
         run.open || (run.stage().is_some() && due(team).map(|wave| wave.stage) == run.stage())
     };
-    team.ended.is_none() && team.run.as_ref().is_some_and(goes_on)
+    team.ended.is_none() && team.governance.as_ref().is_some_and(goes_on)
 }
 
 /// How many dispatches are left if nothing goes wrong. It plays [`due`] to the end, so it cannot
@@ -88,7 +88,7 @@ pub fn clean_count(team: &Team) -> u32 {
         for id in &wave.tasks {
             team.change(id, |task| (task.status, task.owner) = (status, someone.clone()));
         }
-        team.run.iter_mut().for_each(|run| run.wave = Some(wave.clone()));
+        team.governance.iter_mut().for_each(|run| run.wave = Some(wave.clone()));
     }
     count
 }

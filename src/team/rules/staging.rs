@@ -2,37 +2,38 @@
 
 use std::collections::HashMap;
 
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::{answers, inspection, stages};
 use crate::base::name::Word;
 use crate::team::budget::Overrun;
-use crate::team::governance::{Happening, MOST_REPEATS, Order, Run, Stage, Terms};
-use crate::team::{Assignee, Event, Pause, Question, Refusal, Role, Seat, TaskSpec, Team, require};
+use crate::team::governance::{GovCommand, GovEvent, Governance, MOST_REPEATS, Stage, Terms};
+use crate::team::{Assignee, Concern, Event, Pause, Refusal, Role, Seat, TaskSpec, Team, require};
 use crate::unit::Party;
 
-pub(super) fn order(ask: Ask, order: &Order) -> Decision {
-    let (team, run) = (ask.team, ask.run()?);
-    let happens = |happening| Ok(vec![Event::Gov(happening)]);
+pub(super) fn order(ctx: RuleContext, order: &GovCommand) -> Decision {
+    let (team, run) = (ctx.team, ctx.run()?);
+    let happens = |event| Ok(vec![Event::Gov(event)]);
     match order {
-        Order::Dispatch(stage) => dispatch(ask, run, *stage),
-        Order::Pause(why) => {
-            ask.lead("pause the run")?;
+        GovCommand::Dispatch(stage) => dispatch(ctx, run, *stage),
+        GovCommand::Pause(why) => {
+            ctx.lead("pause the run")?;
             match (why, &team.paused) {
                 (None, Some(_)) => Ok(vec![Event::Resumed]),
                 (why, None) if why.is_some() != run.pausing.is_some() => {
-                    happens(Happening::Pausing(why.clone()))
+                    happens(GovEvent::Pausing(why.clone()))
                 }
                 _ => Ok(Vec::new()),
             }
         }
-        Order::Budget { tokens, dispatches } => {
-            ask.orchestrator("change the budget")?;
+        GovCommand::Budget { tokens, dispatches } => {
+            ctx.orchestrator("change the budget")?;
             let (tokens, dispatches) =
                 (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
-            let after = Run { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
+            let after =
+                Governance { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
             let frees =
                 team.paused.as_ref().is_some_and(Pause::is_budget) && exhausted(team, &after).is_none();
-            Ok([Event::Gov(Happening::Budgeted { tokens, dispatches })]
+            Ok([Event::Gov(GovEvent::Budgeted { tokens, dispatches })]
                 .into_iter()
                 .chain(answers::withdraw(team, |question| {
                     tokens_spent(question).is_some_and(|(_, used)| tokens > Some(used))
@@ -41,26 +42,26 @@ pub(super) fn order(ask: Ask, order: &Order) -> Decision {
                 .collect())
         }
         // A transcript that has been deleted gives nothing back.
-        Order::Meter(tokens) if run.tokens >= Some(*tokens) => Ok(Vec::new()),
-        Order::Meter(tokens) => {
-            require(*ask.by == Party::legion(), || Refusal::NotDispatcher)?;
-            happens(Happening::Metered(*tokens))
+        GovCommand::Meter(tokens) if run.tokens >= Some(*tokens) => Ok(Vec::new()),
+        GovCommand::Meter(tokens) => {
+            require(*ctx.by == Party::legion(), || Refusal::NotDispatcher)?;
+            happens(GovEvent::Metered(*tokens))
         }
-        Order::Rule(ruling) => inspection::rule(ask, ask.task(&ruling.task)?, ruling),
-        Order::Resolve(ruling) => inspection::resolve(ask, ask.task(&ruling.task)?, ruling),
+        GovCommand::Rule(ruling) => inspection::rule(ctx, ctx.task(&ruling.task)?, ruling),
+        GovCommand::Resolve(ruling) => inspection::resolve(ctx, ctx.task(&ruling.task)?, ruling),
     }
 }
 
 /// No events means that the wave which is open is still at work, or that none is left.
-fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
-    let team = ask.team;
-    ask.orchestrator("dispatch a stage")?;
+fn dispatch(ctx: RuleContext, run: &Governance, asked: Option<Stage>) -> Decision {
+    let team = ctx.team;
+    ctx.orchestrator("dispatch a stage")?;
     if !run.open
         && let Some(why) = team.escalation()
     {
         return Err(Refusal::Escalated { team: team.id().clone(), matter: why });
     }
-    ask.running()?;
+    ctx.running()?;
     let wave = if run.open { run.wave.clone() } else { stages::due(team) };
     match (asked, wave.as_ref().map(|wave| wave.stage)) {
         (Some(asked), None) => return Err(Refusal::NoStageLeft { asked }),
@@ -72,12 +73,12 @@ fn dispatch(ask: Ask, run: &Run, asked: Option<Stage>) -> Decision {
     let (Some(wave), false) = (wave, run.open) else { return Ok(Vec::new()) };
     Ok(vec![match exhausted(team, run) {
         Some(reason) => Event::Paused { reason },
-        None => Event::Gov(Happening::Opened(wave)),
+        None => Event::Gov(GovEvent::Opened(wave)),
     }])
 }
 
 /// The limit that the next wave would pass. Tokens are allowed to see the stage out.
-fn exhausted(team: &Team, run: &Run) -> Option<Pause> {
+fn exhausted(team: &Team, run: &Governance) -> Option<Pause> {
     if run.open {
         return None;
     }
@@ -91,30 +92,30 @@ fn exhausted(team: &Team, run: &Run) -> Option<Pause> {
 }
 
 /// The run's cap on tokens and how many were used, if `question` is about that.
-fn tokens_spent(question: &Question) -> Option<(u64, u64)> {
+fn tokens_spent(question: &Concern) -> Option<(u64, u64)> {
     match question {
-        Question::Budget { task: None, overrun: Overrun::Tokens { most, used }, .. } => Some((*most, *used)),
+        Concern::Budget { task: None, overrun: Overrun::Tokens { most, used }, .. } => Some((*most, *used)),
         _ => None,
     }
 }
 
-pub(super) fn resume(ask: Ask) -> Decision {
-    let team = ask.team;
-    ask.lead("resume the team")?;
+pub(super) fn resume(ctx: RuleContext) -> Decision {
+    let team = ctx.team;
+    ctx.lead("resume the team")?;
     let asked =
-        || team.questions.values().find_map(tokens_spent).map(|(most, used)| Pause::Tokens { most, used });
-    if let Some(why) = team.run.as_ref().and_then(|run| exhausted(team, run).or_else(asked)) {
+        || team.concerns.values().find_map(tokens_spent).map(|(most, used)| Pause::Tokens { most, used });
+    if let Some(why) = team.governance.as_ref().and_then(|run| exhausted(team, run).or_else(asked)) {
         return Err(Refusal::BudgetSpent { team: team.id().clone(), why });
     }
     let stopped = team.paused.is_some()
         || team.halted.is_some()
-        || team.run.as_ref().is_some_and(|run| run.pausing.is_some());
+        || team.governance.as_ref().is_some_and(|run| run.pausing.is_some());
     Ok(Vec::from_iter(stopped.then_some(Event::Resumed)))
 }
 
 /// What follows from a state, in a governed run. Each may follow from the one before.
 pub(super) fn consequence(team: &Team) -> Option<Event> {
-    let (Some(run), None) = (&team.run, &team.ended) else { return None };
+    let (Some(run), None) = (&team.governance, &team.ended) else { return None };
     let waits = |wave: &crate::team::governance::Wave| {
         wave.tasks.iter().filter_map(|id| team.task(id)).any(|task| stages::wants(team, task, wave.stage))
     };
@@ -123,17 +124,17 @@ pub(super) fn consequence(team: &Team) -> Option<Event> {
     };
     let broke = run.ledger.balances(team).into_iter().find(|balance| balance.confirmed <= 0);
     let evicted = |seat: &&Seat| {
-        let unit = seat.unit.as_ref().filter(|unit| team.posting_of(&unit.id).is_none());
+        let unit = seat.unit.as_ref().filter(|unit| team.assignment_of(&unit.id).is_none());
         unit.is_some() && broke.as_ref().is_some_and(|balance| balance.holder.seat == seat.name)
     };
     Some(if let Some(seat) = team.seats.iter().find(evicted) {
         Event::Seated { seat: Seat { unit: None, ..seat.clone() }, after: seat.unit.clone() }
     } else if let Some(balance) = broke {
-        Event::Gov(Happening::Succeeded(balance.holder.seat))
+        Event::Gov(GovEvent::Succeeded(balance.holder.seat))
     } else if let Some(phase) = stages::phases(team).into_iter().find(is_whole) {
-        Event::Gov(Happening::Integrated(phase))
+        Event::Gov(GovEvent::Integrated(phase))
     } else if run.open && !run.wave.as_ref().is_some_and(waits) {
-        Event::Gov(Happening::Closed)
+        Event::Gov(GovEvent::Closed)
     } else if stages::is_running(team) {
         return None;
     } else {
@@ -143,11 +144,12 @@ pub(super) fn consequence(team: &Team) -> Option<Event> {
 
 /// What a run must have before it starts, besides what [`place`] asks. `team` has its tasks.
 pub(super) fn admit(team: &Team) -> Decision {
-    let Some(run) = &team.run else { return Ok(Vec::new()) };
+    let Some(run) = &team.governance else { return Ok(Vec::new()) };
     for role in Role::ALL {
         let staffed = |seat: &Seat| {
             seat.role == *role
-                && (seat.unit.is_some() || team.charter.crews.iter().any(|crew| crew.role == *role))
+                && (seat.unit.is_some()
+                    || team.charter.role_configs.iter().any(|role_config| role_config.role == *role))
         };
         require(team.seats.iter().any(staffed), || Refusal::MissingRole { role: *role })?;
     }
@@ -159,12 +161,12 @@ pub(super) fn admit(team: &Team) -> Decision {
         planned,
         most: run.terms.dispatches,
     })?;
-    Ok(vec![Event::Gov(Happening::Planned(planned))])
+    Ok(vec![Event::Gov(GovEvent::Planned(planned))])
 }
 
 /// Gives each new or changed task its phase, and holds the whole to the limits. They have no cycle.
 pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpec>, Refusal> {
-    let Some(Run { terms, integrated, .. }) = &team.run else { return Ok(specs) };
+    let Some(Governance { terms, integrated, .. }) = &team.governance else { return Ok(specs) };
     let kept =
         team.work().map(|task| &task.spec).filter(|old| specs.iter().all(|new| new.id.key() != old.id.key()));
     let kept: Vec<&TaskSpec> = kept.collect();
@@ -221,5 +223,5 @@ pub(super) fn place(team: &Team, mut specs: Vec<TaskSpec>) -> Result<Vec<TaskSpe
 
 pub(super) fn require_developer(team: &Team, assignee: &Assignee) -> Result<(), Refusal> {
     let role = team.role_of(assignee);
-    require(team.run.is_none() || role == Some(Role::Developer), || Refusal::NotDeveloper)
+    require(team.governance.is_none() || role == Some(Role::Developer), || Refusal::NotDeveloper)
 }

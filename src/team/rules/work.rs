@@ -1,28 +1,28 @@
 //! Doing a task: claim, submit, accept.
 
 use super::conditions::{expect, require_open, require_ready, require_text};
-use super::context::{Ask, Decision};
+use super::context::{Decision, RuleContext};
 use super::echo;
 use super::seats::is_for;
 use crate::checks::is_record_of;
-use crate::flags::{Kind, Survey};
+use crate::flags::{ChangeSummary, Kind};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
 
-pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
-    let (team, seat) = (ask.team, ask.member("claim a task")?);
-    ask.running()?;
-    let task = match id.or_else(|| Some(team.posting_of(&ask.by.id)?.0.id())) {
-        Some(id) => ask.task(id)?,
+pub(super) fn claim(ctx: RuleContext, id: Option<&TaskId>) -> Decision {
+    let (team, seat) = (ctx.team, ctx.member("claim a task")?);
+    ctx.running()?;
+    let task = match id.or_else(|| Some(team.assignment_of(&ctx.by.id)?.0.id())) {
+        Some(id) => ctx.task(id)?,
         None => {
             let next = team.ready_for(seat).next();
             next.ok_or_else(|| Refusal::NothingReady { member: seat.label().to_owned() })?
         }
     };
-    ask.posted(task, Duty::Develop)?;
+    ctx.assigned(task, Duty::Develop)?;
     if task.status == Status::InProgress
         && let Some(owner) = team.owner_label(task)
     {
-        return require(ask.owns(task), || Refusal::Claimed {
+        return require(ctx.owns(task), || Refusal::Claimed {
             task: task.id().clone(),
             owner: owner.to_owned(),
         })
@@ -34,15 +34,15 @@ pub(super) fn claim(ask: Ask, id: Option<&TaskId>) -> Decision {
     })?;
     require_ready(team, task)?;
     let claimed =
-        Event::Claimed { task: task.id().clone(), seat: seat.name.clone(), unit: ask.by.id.clone() };
+        Event::Claimed { task: task.id().clone(), seat: seat.name.clone(), unit: ctx.by.id.clone() };
     Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
 }
 
-pub(super) fn release(ask: Ask, task: &Task) -> Decision {
-    ask.no_ship("release")?;
-    ask.owner_or_lead(task, "release")?;
+pub(super) fn release(ctx: RuleContext, task: &Task) -> Decision {
+    ctx.no_ship("release")?;
+    ctx.owner_or_lead(task, "release")?;
     expect(task, &[Status::InProgress], "released")?;
-    Ok(vec![Event::moved(task, Status::Pending, Reason::Released { by: ask.by.handle.to_string() })])
+    Ok(vec![Event::moved(task, Status::Pending, Reason::Released { by: ctx.by.handle.to_string() })])
 }
 
 pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
@@ -54,12 +54,12 @@ pub(super) fn reap(team: &Team, gone: &[SeatName]) -> Vec<Event> {
 }
 
 /// What can be told before any check is run.
-pub fn may_submit(ask: Ask, task: &Task, handoff: &str) -> Result<(), Refusal> {
-    ask.member("submit work")?;
-    ask.owner(task, "submit")?;
+pub fn may_submit(ctx: RuleContext, task: &Task, handoff: &str) -> Result<(), Refusal> {
+    ctx.member("submit work")?;
+    ctx.owner(task, "submit")?;
     expect(task, &[Status::InProgress], "submitted")?;
-    require_open(ask.team, task, Duty::Develop)?;
-    ask.running()?;
+    require_open(ctx.team, task, Duty::Develop)?;
+    ctx.running()?;
     require_text(handoff, "handoff")
 }
 
@@ -70,16 +70,22 @@ pub fn require_heard(task: &Task, heard: usize) -> Result<(), Refusal> {
 }
 
 /// Under the dispatcher, a developer who has changed nothing says why; and only such a one may.
-pub fn require_change(team: &Team, task: &Task, survey: &Survey) -> Result<(), Refusal> {
-    let says_why = survey.flags.iter().any(|flag| flag.kind() == Kind::Empty);
-    require(survey.files > 0 || survey.merges || says_why || team.commission.is_none(), || {
-        Refusal::NoChange { task: task.id().clone() }
-    })?;
-    require(survey.files == 0 || !says_why, || Refusal::HasChanged { files: survey.files })
+pub fn require_change(team: &Team, task: &Task, change_summary: &ChangeSummary) -> Result<(), Refusal> {
+    let says_why = change_summary.flags.iter().any(|flag| flag.kind() == Kind::Empty);
+    require(
+        change_summary.files > 0 || change_summary.merges || says_why || team.run_config.is_none(),
+        || Refusal::NoChange { task: task.id().clone() },
+    )?;
+    require(change_summary.files == 0 || !says_why, || Refusal::HasChanged { files: change_summary.files })
 }
 
-pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted: &[String]) -> Decision {
-    may_submit(ask, task, &submission.handoff)?;
+pub(super) fn submit(
+    ctx: RuleContext,
+    task: &Task,
+    submission: &Submission,
+    uncommitted: &[String],
+) -> Decision {
+    may_submit(ctx, task, &submission.handoff)?;
     require_heard(task, submission.orders_heard)?;
     let proof_of = |check: &str| {
         submission.proofs.iter().find(|proof| {
@@ -88,25 +94,28 @@ pub(super) fn submit(ask: Ask, task: &Task, submission: &Submission, uncommitted
         })
     };
     // A check that changed files is the cause of those being uncommitted, so it is named first.
-    for proof in ask.team.checks(task).filter_map(|check| proof_of(check)) {
+    for proof in ctx.team.checks(task).filter_map(|check| proof_of(check)) {
         require(proof.passed, || Refusal::CheckFailed { proof: Box::new(proof.clone()) })?;
     }
     require(uncommitted.is_empty(), || Refusal::Uncommitted { files: uncommitted.to_vec() })?;
-    for check in ask.team.checks(task) {
+    for check in ctx.team.checks(task) {
         require(proof_of(check).is_some(), || Refusal::NoReceipt { check: check.clone() })?;
     }
-    submission.survey.iter().try_for_each(|survey| require_change(ask.team, task, survey))?;
-    if echo::is_resubmission(ask.team, task, submission) {
-        return Ok(echo::lock(ask, task, Reason::RepeatedSubmission, 0));
+    submission
+        .change_summary
+        .iter()
+        .try_for_each(|change_summary| require_change(ctx.team, task, change_summary))?;
+    if echo::is_resubmission(ctx.team, task, submission) {
+        return Ok(echo::lock(ctx, task, Reason::RepeatedSubmission, 0));
     }
     let moved = after_submitting(task, submission);
-    let submission = Box::new(Submission { by: ask.by.clone(), ..submission.clone() });
+    let submission = Box::new(Submission { by: ctx.by.clone(), ..submission.clone() });
     Ok(vec![Event::Submitted { task: task.id().clone(), submission }, moved])
 }
 
 /// No reviewer is given a secret. Its developer has one chance to take it out, and then the Council is asked.
 fn after_submitting(task: &Task, submission: &Submission) -> Event {
-    let flags = submission.survey.iter().flat_map(|survey| &survey.flags);
+    let flags = submission.change_summary.iter().flat_map(|change_summary| &change_summary.flags);
     let open = flags.filter(|flag| flag.kind().must_be_accepted() && task.acceptance_of(flag).is_none());
     let kinds: Vec<Kind> = open.map(|flag| flag.kind()).collect();
     match (kinds.contains(&Kind::Secret), task.holds_a_secret()) {
@@ -119,17 +128,18 @@ fn after_submitting(task: &Task, submission: &Submission) -> Event {
 }
 
 /// Completes a task that has passed, in a team that is run by hand.
-pub fn accept(ask: Ask, task: &Task) -> Decision {
-    ask.lead("accept a task")?;
+pub fn accept(ctx: RuleContext, task: &Task) -> Decision {
+    ctx.lead("accept a task")?;
     expect(task, &[Status::Passed], "accepted")?;
-    require((ask.team.commission.is_none() && ask.team.run.is_none()) || task.id().is_final(), || {
-        Refusal::OnlyLanding { task: task.id().clone() }
-    })?;
-    ask.running()?;
-    require(!task.authors.contains(&ask.by.id), || Refusal::AcceptsOwnWork {
-        unit: ask.by.handle.clone(),
+    require(
+        (ctx.team.run_config.is_none() && ctx.team.governance.is_none()) || task.id().is_final(),
+        || Refusal::OnlyLanding { task: task.id().clone() },
+    )?;
+    ctx.running()?;
+    require(!task.authors.contains(&ctx.by.id), || Refusal::AcceptsOwnWork {
+        unit: ctx.by.handle.clone(),
         task: task.id().clone(),
-        orchestrator: ask.team.charter.orchestrator.handle.clone(),
+        orchestrator: ctx.team.charter.orchestrator.handle.clone(),
     })?;
     Ok(vec![Event::moved(task, Status::Complete, None)])
 }

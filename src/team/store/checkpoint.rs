@@ -105,16 +105,16 @@ pub(super) fn discard(teams: Teams, id: &TeamId) -> Result<(), HubError> {
 fn encode(mut team: Team, position: Position) -> Option<Vec<Vec<u8>>> {
     team.tasks.summarise();
     let parts = Vec::from_iter(parts_of(&mut team).map(|part| part.encode()));
-    // A commission is written whole in the journal, and so would be here.
-    team.commission.iter_mut().for_each(|run| run.planned = Default::default());
+    // A run configuration is written whole in the journal, and so would be here.
+    team.run_config.iter_mut().for_each(|run| run.planned = Default::default());
     let head = serde_json::to_vec(&Head { code: CODE.to_owned(), position, team: &team }).ok();
     [head].into_iter().chain(parts).collect()
 }
 
 /// All that grows with a team's list or its history.
 fn parts_of(team: &mut Team) -> impl Iterator<Item = &mut dyn Part> {
-    let ledger = team.run.iter_mut().flat_map(|run| run.ledger.parts());
+    let ledger = team.governance.iter_mut().flat_map(|run| run.ledger.parts());
     let backlog = &mut team.backlog as &mut dyn Part;
-    let planned = team.commission.iter_mut().map(|run| &mut run.planned as &mut dyn Part);
+    let planned = team.run_config.iter_mut().map(|run| &mut run.planned as &mut dyn Part);
     team.tasks.parts().chain(team.trail.parts()).chain([backlog]).chain(planned).chain(ledger)
 }

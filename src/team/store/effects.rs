@@ -10,7 +10,7 @@ use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
 use crate::team::text::envelope;
-use crate::team::{Event, PostingState, Step, Team, TeamId, plan};
+use crate::team::{AssignmentState, Event, RunEvent, Team, TeamId, plan};
 use crate::unit::{Party, UnitId};
 
 impl Teams<'_> {
@@ -18,7 +18,7 @@ impl Teams<'_> {
     pub fn recover(&self) -> Result<(), HubError> {
         for id in self.roster.hub.set("unsettled").members::<TeamId>()? {
             if let Some(_held) = self.roster.hub.try_lock(id.as_str(), Duration::ZERO)? {
-                self.roster.hub.tolerate(resume(*self, &id));
+                self.roster.hub.ok_or_warn(resume(*self, &id));
             }
         }
         Ok(())
@@ -27,14 +27,14 @@ impl Teams<'_> {
     /// Writes the index entries of every team that may need them again, and has each settled anew.
     pub fn reindex(&self) -> Result<(), HubError> {
         for id in &self.ids()? {
-            self.roster.hub.tolerate(checkpoint::discard(*self, id));
+            self.roster.hub.ok_or_warn(checkpoint::discard(*self, id));
             let [ended, governed] =
                 ["envelope.md", runs::FINAL_REPORT].map(|name| self.file(id, name).exists());
-            match (!ended || governed).then(|| self.roster.hub.tolerate(self.load(id))?).flatten() {
+            match (!ended || governed).then(|| self.roster.hub.ok_or_warn(self.load(id))?).flatten() {
                 Some(team) if ended => runs::list(*self, &team)?,
                 Some(team) => {
                     list(*self, &team)?;
-                    self.roster.hub.tolerate(self.deliver_again(id));
+                    self.roster.hub.ok_or_warn(self.deliver_again(id));
                     self.roster.hub.set("unsettled").add(id.as_str())?;
                 }
                 None => {}
@@ -64,7 +64,7 @@ pub(super) fn index(teams: Teams, team: &Team, events: &[Event]) -> Result<(), H
         list(teams, team)?;
     }
     for event in events {
-        if let Event::Step(Step::Posted { task, duty, .. }) = event {
+        if let Event::Run(RunEvent::Dispatched { task, duty, .. }) = event {
             teams.memberships(&team.ship_for(task, *duty).id).add(team.id().as_str())?;
         }
     }
@@ -81,7 +81,7 @@ pub(super) fn resume(teams: Teams, id: &TeamId) -> Result<(), HubError> {
     match teams.load(id)?.zip(last) {
         Some((team, last)) => {
             settle(teams, &team, &last.by, &last.events, &last.mail.iter().collect::<Vec<_>>(), None)?;
-            teams.roster.hub.tolerate(checkpoint::keep_up(teams, &team, None));
+            teams.roster.hub.ok_or_warn(checkpoint::keep_up(teams, &team, None));
             Ok(())
         }
         None => unsettled.remove(id.as_str()),
@@ -130,7 +130,8 @@ pub(super) fn settle(
 /// The rules bound how much of this mail there can be, so it does not count against a ring budget.
 pub(super) fn ring(teams: Teams, team: &Team, mail: &[Message]) {
     let on_duty = |party: &&Party| {
-        team.posting_of(&party.id).is_none_or(|(_, posting)| posting.state == PostingState::Running)
+        team.assignment_of(&party.id)
+            .is_none_or(|(_, assignment)| assignment.state == AssignmentState::Running)
     };
     for party in mail.iter().flat_map(|message| &message.to).filter(on_duty) {
         if let Some(unit) =
@@ -142,7 +143,7 @@ pub(super) fn ring(teams: Teams, team: &Team, mail: &[Message]) {
 }
 
 fn everyone(team: &Team) -> impl Iterator<Item = &Party> {
-    team.insiders().chain(team.postings().map(|(_, posting)| &posting.ship))
+    team.insiders().chain(team.assignments().map(|(_, assignment)| &assignment.ship))
 }
 
 fn list(teams: Teams, team: &Team) -> Result<(), HubError> {

@@ -7,10 +7,11 @@ use crate::team::{Team, TeamId};
 impl Teams<'_> {
     /// Removes `team` with its files and index entries.
     pub fn erase(&self, team: &Team) -> Result<(), HubError> {
-        for party in team.insiders().chain(team.postings().map(|(_, posting)| &posting.ship)) {
+        for party in team.insiders().chain(team.assignments().map(|(_, assignment)| &assignment.ship)) {
             self.memberships(&party.id).remove(team.id().as_str())?;
         }
-        team.postings().for_each(|(_, posting)| self.memberships(&posting.ship.id).remove_if_empty());
+        team.assignments()
+            .for_each(|(_, assignment)| self.memberships(&assignment.ship.id).remove_if_empty());
         runs::unlist(*self, team)?;
         files::remove(self.journal::<Entry>(team.id()).path())?;
         self.erase_remains(team.id())

@@ -20,7 +20,7 @@ use crate::hub::queue::{Key, Queue};
 use crate::hub::{Hub, HubError, durable, files, watch};
 use crate::mail::{Inbox, Message, State};
 use crate::ship::launch::Launch;
-use crate::team::rules::{self, Ask};
+use crate::team::rules::{self, RuleContext};
 use crate::team::{Command, Refusal, Relayed, Team, TeamId};
 use crate::unit::{Kind, Party, Unit, UnitId};
 
@@ -28,7 +28,7 @@ const FILE: &str = "home.json";
 /// The lock that a relay holds while it passes requests on.
 pub const RELAYING: &str = "relaying";
 /// How long an agent is kept waiting for home's answer.
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 /// What a host's hub knows of home.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -63,7 +63,7 @@ pub fn requests(hub: &Hub) -> Queue<'_, Request, Answer> {
 }
 
 /// Writing this wakes the relay of `hub`.
-pub fn beacon(hub: &Hub) -> PathBuf {
+pub fn wake_file(hub: &Hub) -> PathBuf {
     requests(hub).dir().join("beacon")
 }
 
@@ -90,8 +90,8 @@ impl Home {
     pub fn units(&self, teams: Teams) -> Result<Vec<Unit>, HubError> {
         let team = teams.load(&self.team)?;
         let members = team.iter().flat_map(|team| {
-            let open = team.postings().filter(|(task, _)| !task.status.is_done());
-            team.insiders().chain(open.map(|(_, posting)| &posting.ship))
+            let open = team.assignments().filter(|(task, _)| !task.status.is_done());
+            team.insiders().chain(open.map(|(_, assignment)| &assignment.ship))
         });
         let unit = |party: &Party, kind| Unit {
             kind,
@@ -116,7 +116,7 @@ impl Home {
     pub fn forward(&self, hub: &Hub, message: &Message) -> Result<(), HubError> {
         let place = Inbox::of(hub, &Party::legion().id).path(State::Stored, &message.id);
         hub.stage(&durable::to_json(message)?)?.publish(&place)?;
-        hub.tolerate(watch::wake(beacon(hub)));
+        hub.ok_or_warn(watch::wake(wake_file(hub)));
         Ok(())
     }
 
@@ -131,13 +131,14 @@ impl Home {
             teams.load(&self.team)?.ok_or_else(|| TeamError::Unknown(self.team.clone()))
         });
         let team = load()?;
-        let command =
-            match make(&team).map_err(|refusal| Ask { team: &team, by, at: Time::now() }.refuse(refusal))? {
-                Command::Reap { .. } => return Ok(Changed { team, events: Vec::new() }),
-                command => command,
-            };
-        let assignment = Launch::load(teams.roster, &by.id)?.and_then(|launch| launch.assignment);
-        let request = Request { by: by.clone(), turn: assignment.map_or(0, |own| own.turn), command };
+        let command = match make(&team)
+            .map_err(|refusal| RuleContext { team: &team, by, at: Time::now() }.refuse(refusal))?
+        {
+            Command::Reap { .. } => return Ok(Changed { team, events: Vec::new() }),
+            command => command,
+        };
+        let turn_info = Launch::load(teams.roster, &by.id)?.and_then(|launch| launch.turn_info);
+        let request = Request { by: by.clone(), turn: turn_info.map_or(0, |own| own.turn), command };
         let (key, queue) = (Key::unique(), requests(hub));
         let decide = |mut team: Team| match rules::step(
             &mut team,
@@ -146,14 +147,14 @@ impl Home {
             &request.relayed(&self.host, &key),
         ) {
             Ok(events) => Ok(Changed { team, events }),
-            Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
+            Err(refusal) => Err(RuleContext { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
         let foreseen = decide(team)?;
         if foreseen.events.is_empty() {
             return Ok(foreseen);
         }
         queue.ask(&key, &request)?;
-        match queue.await_answer(&key, PATIENCE, || hub.is_locked(RELAYING)) {
+        match queue.await_answer(&key, TIMEOUT, || hub.is_locked(RELAYING)) {
             Some(Answer::Taken) => Ok(Changed { team: load()?, ..foreseen }),
             Some(Answer::Refused) => {
                 decide(load()?)?;

@@ -32,7 +32,7 @@ use checkpoint::Checkpoint;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 
-use super::rules::{self, Ask};
+use super::rules::{self, RuleContext};
 use super::text::notifications;
 use super::{Command, Event, Refusal, SeatName, Team, TeamId};
 use crate::base::process::Liveness;
@@ -63,7 +63,7 @@ impl From<Refusal> for TeamError {
     }
 }
 
-impl Ask<'_> {
+impl RuleContext<'_> {
     /// Adds to a refusal the commands that are open to this caller.
     pub fn refuse(self, refusal: Refusal) -> TeamError {
         TeamError::Refused { refusal, next: super::text::next::commands(self.team, self.by) }
@@ -126,7 +126,7 @@ impl<'h> Teams<'h> {
     }
 
     /// Writing this wakes the team's dispatcher.
-    pub fn beacon(&self, id: &TeamId) -> PathBuf {
+    pub fn wake_file(&self, id: &TeamId) -> PathBuf {
         self.file(id, "beacon")
     }
 
@@ -223,7 +223,7 @@ impl<'h> Teams<'h> {
         }
         ids.sort();
         ids.dedup();
-        let loaded = ids.iter().filter_map(|id| self.roster.hub.tolerate(self.load(id))?);
+        let loaded = ids.iter().filter_map(|id| self.roster.hub.ok_or_warn(self.load(id))?);
         Ok(loaded
             .filter(|team| {
                 team.ended.is_none() && (units.is_empty() || units.iter().any(|unit| team.includes(unit)))
@@ -252,7 +252,7 @@ impl<'h> Teams<'h> {
     pub fn is_a_target(&self, repository: &Path, branch: &str) -> bool {
         let lands_there = |team: &Team| {
             team.charter.repository.as_deref() == Some(repository)
-                && team.commission.as_ref().is_some_and(|run| run.target == branch)
+                && team.run_config.as_ref().is_some_and(|run| run.target == branch)
         };
         self.unfinished(&[]).is_ok_and(|teams| teams.iter().any(lands_there))
     }
@@ -261,7 +261,7 @@ impl<'h> Teams<'h> {
     pub fn create(&self, mut team: Team, by: &Party, command: &Command) -> Result<Changed, TeamError> {
         let held = self.lock(team.id())?;
         let (events, mail) = self.commit(&mut team, by, command, None, (&held, None))?;
-        self.roster.hub.tolerate(checkpoint::keep_up(*self, &team, None));
+        self.roster.hub.ok_or_warn(checkpoint::keep_up(*self, &team, None));
         drop(held);
         effects::ring(*self, &team, &mail);
         Ok(Changed { team, events })
@@ -304,9 +304,9 @@ impl<'h> Teams<'h> {
         let done = match make(&team) {
             Ok(Command::Reap { .. }) => Ok(Default::default()),
             Ok(command) => self.commit(&mut team, by, &command, with, footing),
-            Err(refusal) => Err(Ask { team: &team, by, at: Time::now() }.refuse(refusal)),
+            Err(refusal) => Err(RuleContext { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
-        self.roster.hub.tolerate(checkpoint::keep_up(*self, &team, checkpoint.as_deref()));
+        self.roster.hub.ok_or_warn(checkpoint::keep_up(*self, &team, checkpoint.as_deref()));
         drop(held);
         effects::ring(*self, &team, &mail);
         let (events, mail) = done?;
@@ -360,8 +360,8 @@ impl<'h> Teams<'h> {
     ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
         let (at, before, masked) = (Time::now(), task_file::Before::of(*self, team), command.masked());
         let command = masked.as_ref().unwrap_or(command);
-        let events =
-            rules::step(team, by, at, command).map_err(|refusal| Ask { team, by, at }.refuse(refusal))?;
+        let events = rules::step(team, by, at, command)
+            .map_err(|refusal| RuleContext { team, by, at }.refuse(refusal))?;
         if events.is_empty() {
             return Ok(Default::default());
         }
@@ -382,7 +382,14 @@ impl<'h> Teams<'h> {
         effects::prepare(*self, team, &entry.events)?;
         self.journal(team.id()).append_verbatim(&entry, held)?;
         // The change is made. Whatever of the rest fails now is done by the next command.
-        self.roster.hub.tolerate(effects::settle(*self, team, by, &entry.events, &entry.mail, Some(&before)));
+        self.roster.hub.ok_or_warn(effects::settle(
+            *self,
+            team,
+            by,
+            &entry.events,
+            &entry.mail,
+            Some(&before),
+        ));
         Ok((entry.events, letters))
     }
 

@@ -7,7 +7,7 @@ use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, 
 use crate::hub::HubError;
 use crate::team::findings::Origin;
 use crate::team::text::{card, submitted};
-use crate::team::{Event, Question, Status, Step, Task, Team, TeamId};
+use crate::team::{Concern, Event, RunEvent, Status, Task, Team, TeamId};
 use crate::unit::Party;
 
 /// The request that was raised when `task`, or with none the whole run, last stopped.
@@ -86,7 +86,7 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                 Some(task) if task.stops > 0 => close(Some(task), State::Withdrawn, None)?,
                 _ => {}
             },
-            Event::Step(Step::Halted { why, log }) => {
+            Event::Run(RunEvent::Halted { why, log }) => {
                 decisions.close(
                     &numbered(team, None, team.halts.saturating_sub(1)),
                     State::Withdrawn,
@@ -94,13 +94,13 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                 )?;
                 ask(None, why.question(), log.clone())?;
             }
-            Event::Resumed | Event::Step(Step::Commissioned(_))
+            Event::Resumed | Event::Run(RunEvent::Configured(_))
                 if team.halts > 0 && team.halted.is_none() =>
             {
                 close(None, State::Withdrawn, None)?
             }
-            Event::Step(Step::Asked(question)) => {
-                for (number, _) in team.questions.iter().filter(|(_, open)| *open == question) {
+            Event::Run(RunEvent::Asked(question)) => {
+                for (number, _) in team.concerns.iter().filter(|(_, open)| *open == question) {
                     let (id, evidence) = (asked_id(team, *number), evidence(team, question));
                     let question = Some(format!("{question}.\n{}", question.remedy()));
                     decisions.request(Decision {
@@ -111,13 +111,13 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
                     })?;
                 }
             }
-            Event::Step(Step::Settled { number, approved }) => decisions.close(
+            Event::Run(RunEvent::Settled { number, approved }) => decisions.close(
                 &asked_id(team, *number),
                 if *approved { State::Granted } else { State::Withdrawn },
                 None,
             )?,
             Event::Dissolved { .. } => {
-                team.questions.keys().try_for_each(|number| {
+                team.concerns.keys().try_for_each(|number| {
                     decisions.close(&asked_id(team, *number), State::Withdrawn, None)
                 })?;
                 let stopped =
@@ -131,11 +131,11 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
 }
 
 /// The log of the ship that met what is asked about.
-fn evidence(team: &Team, question: &Question) -> Option<String> {
-    let on_it = team
-        .postings()
-        .filter(|(_, posting)| posting.runner().map(|runner| runner.name.as_str()) == question.runner());
-    Some(on_it.max_by_key(|(_, posting)| posting.since)?.1.setback.as_ref()?.log.clone())
+fn evidence(team: &Team, question: &Concern) -> Option<String> {
+    let on_it = team.assignments().filter(|(_, assignment)| {
+        assignment.runner().map(|runner| runner.name.as_str()) == question.runner()
+    });
+    Some(on_it.max_by_key(|(_, assignment)| assignment.since)?.1.failure.as_ref()?.log.clone())
 }
 
 fn is_for_the_council(team: &Team, task: &Task) -> bool {
@@ -145,5 +145,5 @@ fn is_for_the_council(team: &Team, task: &Task) -> bool {
     task.status == Status::Locked
         || (task.status == Status::Blocked
             && !task.is_before_the_inspector()
-            && (routed || team.commission.is_some()))
+            && (routed || team.run_config.is_some()))
 }

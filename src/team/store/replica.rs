@@ -15,7 +15,7 @@ use crate::base::name::digest;
 use crate::base::time::Time;
 use crate::hub::journal::Position;
 use crate::hub::{HubError, IoContext, durable};
-use crate::team::{Event, Step, Team, TeamId};
+use crate::team::{Event, RunEvent, Team, TeamId};
 use crate::unit::Party;
 
 /// One line of a journal, as it travels.
@@ -130,7 +130,7 @@ impl<'h> Replica<'h> {
         for mut line in lines {
             self.extent = Extent(self.extent.0 + 1, line.digest());
             line.at = line.at.converted(then, now);
-            line.events.retain(|event| !matches!(event, Event::Step(Step::Relocated { .. })));
+            line.events.retain(|event| !matches!(event, Event::Run(RunEvent::Relocated { .. })));
             if let Some(Event::Formed(charter)) = line.events.first_mut() {
                 (charter.repository, charter.checkout) = (Some(self.repository.clone()), None);
             }
@@ -158,7 +158,7 @@ impl<'h> Replica<'h> {
                 .at("write", &path)?;
         }
         let old = Checkpoint::open(self.teams, &self.id).map(|(_, old)| old);
-        hub.tolerate(
+        hub.ok_or_warn(
             self.team.iter().try_for_each(|team| checkpoint::keep_up(self.teams, team, old.as_deref())),
         );
         Ok(())

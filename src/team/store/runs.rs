@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use super::{TeamError, Teams};
 use crate::hub::HubError;
-use crate::team::governance::{Happening, Order};
+use crate::team::governance::{GovCommand, GovEvent};
 use crate::team::rules::stages;
 use crate::team::text::governed;
 use crate::team::{Command, Event, Team, TeamId};
@@ -28,8 +28,10 @@ impl Teams<'_> {
 
     /// The final report, else that of the newest phase.
     pub fn report(&self, team: &Team) -> Option<PathBuf> {
-        let phases =
-            team.run.iter().flat_map(|run| run.integrated.iter().rev().map(|phase| phase_report(*phase)));
+        let phases = team
+            .governance
+            .iter()
+            .flat_map(|run| run.integrated.iter().rev().map(|phase| phase_report(*phase)));
         [FINAL_REPORT.to_owned()]
             .into_iter()
             .chain(phases)
@@ -40,8 +42,10 @@ impl Teams<'_> {
     /// What its members and ships have used.
     pub fn usage(&self, team: &Team) -> Spent {
         let members = team.seats.iter().flat_map(|seat| &seat.unit);
-        let mut units: Vec<_> =
-            members.chain(team.postings().map(|(_, posting)| &posting.ship)).map(|party| &party.id).collect();
+        let mut units: Vec<_> = members
+            .chain(team.assignments().map(|(_, assignment)| &assignment.ship))
+            .map(|party| &party.id)
+            .collect();
         units.sort();
         units.dedup();
         self.roster.usage_of(units)
@@ -49,23 +53,23 @@ impl Teams<'_> {
 
     /// The model tokens that a governed run has used, if any harness says.
     fn tokens(&self, team: &Team) -> Option<u64> {
-        let counted = team.run.as_ref()?.tokens;
+        let counted = team.governance.as_ref()?.tokens;
         self.usage(team).tokens().max(counted)
     }
 
     /// Brings the count in the journal, which is what the budget is held to, up to date.
     pub fn meter(&self, team: &Team) -> Result<(), TeamError> {
         match if team.ended.is_none() { self.tokens(team) } else { None } {
-            Some(tokens) => {
-                self.change(team.id(), &Party::legion(), |_| Ok(Command::Gov(Order::Meter(tokens)))).map(drop)
-            }
+            Some(tokens) => self
+                .change(team.id(), &Party::legion(), |_| Ok(Command::Gov(GovCommand::Meter(tokens))))
+                .map(drop),
             None => Ok(()),
         }
     }
 }
 
 pub(super) fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
-    team.run.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&entry(team)))
+    team.governance.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&entry(team)))
 }
 
 pub(super) fn unlist(teams: Teams, team: &Team) -> Result<(), HubError> {
@@ -78,12 +82,12 @@ fn entry(team: &Team) -> String {
 
 /// Writes the reports that are due, and loosens the postures that were waiting.
 pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
-    let Some(run) = &team.run else { return Ok(()) };
+    let Some(run) = &team.governance else { return Ok(()) };
     let write =
         |name: &str, text: String| teams.roster.hub.replace(&teams.file(team.id(), name), text.as_bytes());
     for event in events {
         match event {
-            Event::Gov(Happening::Integrated(phase)) => {
+            Event::Gov(GovEvent::Integrated(phase)) => {
                 write(&phase_report(*phase), governed::phase(team, run, &teams.usage(team), *phase))?
             }
             Event::Dissolved { .. } => write(FINAL_REPORT, governed::last(team, run, &teams.usage(team)))?,
@@ -99,10 +103,9 @@ pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), 
 fn loosen(teams: Teams, team: &Team, party: &Party) {
     let waiting = teams.roster.get(&party.id).ok().flatten().and_then(|unit| unit.loosening);
     if let Some(due) = waiting.filter(|waiting| team.ended.is_some() || !waiting.whole_run) {
-        teams
-            .roster
-            .hub
-            .tolerate(teams.roster.update(&party.id, |unit| (unit.posture, unit.loosening) = (due.to, None)));
+        teams.roster.hub.ok_or_warn(
+            teams.roster.update(&party.id, |unit| (unit.posture, unit.loosening) = (due.to, None)),
+        );
     }
 }
 

@@ -19,7 +19,7 @@ fn form(teams: Teams, governed: Option<Terms>, spec: impl Fn(usize) -> TaskSpec,
         // A record that cannot be read is not taken for a dead unit's.
         fs::create_dir_all(teams.roster.file(&holder.id, "unit.json")).unwrap();
     }
-    let form = Command::Form { charter: Box::new(charter), seats, tasks, commission: None };
+    let form = Command::Form { charter: Box::new(charter), seats, tasks, run_config: None };
     teams.create(team, &party("boss"), &form).unwrap().team.id().clone()
 }
 
@@ -66,7 +66,7 @@ proptest! {
                 let team = assert_as_replayed(teams, &id);
                 teams.catch_up(&mut reading, |_| {}).unwrap();
                 assert!(reading.team == team);
-                let is_random = team.run.is_none() || kind % 4 == 0;
+                let is_random = team.governance.is_none() || kind % 4 == 0;
                 play(teams, &id, &if is_random { command(&team, *kind, *dice) } else { ledger::likely(&team, *dice) });
             }
             assert!(teams.file(&id, "checkpoint").exists());
@@ -110,8 +110,8 @@ fn a_runs_plan_is_read_only_when_it_is_looked_at() {
     let written =
         serde_json::json!({"target": "main", "start": "1".repeat(40), "mux": "headless", "planned": planned});
     let id = form(teams, None, spec, 8);
-    assert!(play(teams, &id, &Command::Step(Step::Commissioned(serde_json::from_value(written).unwrap()))));
-    let run = teams.load(&id).unwrap().unwrap().commission.unwrap();
+    assert!(play(teams, &id, &Command::Run(RunEvent::Configured(serde_json::from_value(written).unwrap()))));
+    let run = teams.load(&id).unwrap().unwrap().run_config.unwrap();
     assert!(!run.planned.is_in_memory());
     assert_eq!(*run.planned, planned);
 }

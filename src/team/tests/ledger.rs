@@ -6,13 +6,13 @@ use proptest::test_runner::RngSeed;
 use super::{CAST, Game, command, finding, review, spec, submission};
 use crate::base::name::Word;
 use crate::team::governance::ledger::{Fate, START};
-use crate::team::governance::{Award, Order, Ruling, Stage, Terms, Wanted};
+use crate::team::governance::{Award, GovCommand, Ruling, Stage, Terms, Wanted};
 use crate::team::rules::stages;
-use crate::team::{Command, Status, Step, Task, TaskSpec, Team, Verdict};
+use crate::team::{Command, RunEvent, Status, Task, TaskSpec, Team, Verdict};
 
 /// What the open wave asks for, done well or badly; else whatever would move the run on.
 pub(super) fn likely(team: &Team, dice: usize) -> Command {
-    let run = team.run.as_ref().unwrap();
+    let run = team.governance.as_ref().unwrap();
     let ruling = |task: &Task, verdict| Ruling {
         task: task.id().clone(),
         verdict,
@@ -27,9 +27,9 @@ pub(super) fn likely(team: &Team, dice: usize) -> Command {
         return match team.tasks.iter().find(|task| {
             matches!(task.status, Status::Locked | Status::Blocked) && !task.is_before_the_inspector()
         }) {
-            Some(task) => Command::Gov(Order::Resolve(ruling(task, Award::ALL[dice % 2]))),
+            Some(task) => Command::Gov(GovCommand::Resolve(ruling(task, Award::ALL[dice % 2]))),
             None if team.paused.is_some() => Command::Resume,
-            None => Command::Gov(Order::Dispatch(None)),
+            None => Command::Gov(GovCommand::Dispatch(None)),
         };
     };
     let (id, fails) = (task.id().clone(), dice.is_multiple_of(3));
@@ -41,24 +41,24 @@ pub(super) fn likely(team: &Team, dice: usize) -> Command {
             review(task, Verdict::Block, vec![finding(1 + dice % 4)], vec![])
         }
         Stage::Review | Stage::Test => review(task, Verdict::Pass, vec![], vec![]),
-        Stage::Inspect => Command::Gov(Order::Rule(ruling(task, Award::ALL[dice % 3]))),
+        Stage::Inspect => Command::Gov(GovCommand::Rule(ruling(task, Award::ALL[dice % 3]))),
         Stage::Settle | Stage::Integrate => {
             let commit = task.submission.as_ref().unwrap().commit.clone();
-            Command::Step(match fails {
-                true => Step::Held {
+            Command::Run(match fails {
+                true => RunEvent::Held {
                     task: id,
                     commit,
                     why: crate::team::Fault::Conflict { files: Vec::new() },
                     log: String::new(),
                 },
-                false => Step::Landed { task: id, commit, target: "main".into(), result: None },
+                false => RunEvent::Landed { task: id, commit, target: "main".into(), result: None },
             })
         }
     }
 }
 
 fn assert_only_integrated_gains_count(team: &Team) {
-    let run = team.run.as_ref().unwrap();
+    let run = team.governance.as_ref().unwrap();
     for each in run.ledger.movements.iter() {
         assert_eq!(each.amount < 0, each.fate == Fate::Booked, "{each:?}");
         assert!(each.fate != Fate::Released || run.integrated.contains(&each.phase), "{each:?}");
@@ -96,7 +96,7 @@ proptest! {
             assert_only_integrated_gains_count(&game.team);
         }
         let replayed = game.replay();
-        let [live, again] = [&game.team, &replayed].map(|team| team.run.as_ref().unwrap());
+        let [live, again] = [&game.team, &replayed].map(|team| team.governance.as_ref().unwrap());
         prop_assert!(live.integrated.len() + live.ledger.movements.len() > 0);
         prop_assert_eq!(live.ledger.balances(&game.team), again.ledger.balances(&replayed));
         prop_assert_eq!(live, again);

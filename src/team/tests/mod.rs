@@ -52,7 +52,7 @@ impl Charter {
                 echo: Default::default(),
             },
             hosts: Vec::new(),
-            crews: Vec::new(),
+            role_configs: Vec::new(),
             deadline: None,
             budget: None,
             governed: None,
@@ -89,7 +89,7 @@ impl Game {
             &[],
         );
         let mut game = Self { team: Team::new(charter.clone()), journal: Vec::new() };
-        game.play("boss", &Command::Form { charter: Box::new(charter), seats, tasks, commission: None })
+        game.play("boss", &Command::Form { charter: Box::new(charter), seats, tasks, run_config: None })
             .unwrap();
         game
     }
@@ -140,7 +140,7 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
         content: content(dice % 3),
         handoff,
         proofs: vec![proof],
-        survey: None,
+        change_summary: None,
         orders_heard: task.orders.len(),
     };
     let uncommitted = Vec::from_iter((!honest && dice.is_multiple_of(13)).then(|| "x".to_owned()));

@@ -7,8 +7,8 @@ use crate::base::text::{clip, commas, quoted, some};
 use crate::dispatch::situation::Situation;
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
-use crate::team::governance::Run;
-use crate::team::{Commission, Duty, Fault, Feedback, Posting, Reason, Role, Status, Task, Team};
+use crate::team::governance::Governance;
+use crate::team::{Assignment, Duty, Fault, Feedback, Reason, Role, RunConfig, Status, Task, Team};
 
 const FINDINGS: &str = "\
 Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
@@ -25,9 +25,9 @@ const LONGEST_NEWS: usize = 12 << 10;
 /// All that one turn's brief is written from.
 pub struct Brief<'t> {
     pub team: &'t Team,
-    pub commission: &'t Commission,
+    pub run_config: &'t RunConfig,
     pub task: &'t Task,
-    pub posting: &'t Posting,
+    pub assignment: &'t Assignment,
     pub situation: Situation,
     /// What is closed to the ship.
     pub bounds: String,
@@ -37,8 +37,8 @@ pub struct Brief<'t> {
 impl Brief<'_> {
     /// The whole of it, in Markdown.
     pub fn write(&self) -> String {
-        let Self { team, task, posting, .. } = self;
-        let (id, duty) = (task.id(), posting.duty);
+        let Self { team, task, assignment, .. } = self;
+        let (id, duty) = (task.id(), assignment.duty);
         let (verb, role) = match duty {
             Duty::Develop => ("Do", Role::Developer),
             Duty::Review => ("Review", Role::Reviewer),
@@ -48,9 +48,9 @@ impl Brief<'_> {
         let heading = format!(
             "# {verb} {id}: {}\n\nYou are {} of team {}, on turn {} of this duty. The mission: {}",
             clip(&task.spec.title, 200),
-            posting.seat,
+            assignment.seat,
             team.id(),
-            posting.turn,
+            assignment.turn,
             clip(&team.charter.mission, 2000),
         );
         let case = match (duty, &task.case) {
@@ -75,7 +75,7 @@ impl Brief<'_> {
             ("Your role", own.replace(" ID ", &format!(" {id} "))),
             (
                 "This is a governed run",
-                team.run.as_ref().map(|run| governed(team, run, posting)).unwrap_or_default(),
+                team.governance.as_ref().map(|run| governed(team, run, assignment)).unwrap_or_default(),
             ),
             ("To finish", self.finish() + "\n\nOnce that succeeds you are done, so stop."),
         ];
@@ -110,22 +110,22 @@ impl Brief<'_> {
     }
 
     fn target(&self) -> String {
-        quoted(&self.commission.target_of(self.task.id()))
+        quoted(&self.run_config.target_of(self.task.id()))
     }
 
     /// What is to be judged, or what a developer has done in earlier turns.
     fn work(&self) -> String {
         let Self { team, task, .. } = self;
         let range = if task.id().is_final() {
-            format!("{}..HEAD", self.commission.start.short())
+            format!("{}..HEAD", self.run_config.start.short())
         } else {
             format!("{}...HEAD", self.target())
         };
         let shown = format!("This worktree holds the work, and `git diff {range}` shows it.");
-        match self.posting.duty {
+        match self.assignment.duty {
             Duty::Develop => self.earlier_work(&range),
             Duty::Test => shown,
-            Duty::Review | Duty::Inspect if task.survey().is_some() => {
+            Duty::Review | Duty::Inspect if task.change_summary().is_some() => {
                 format!("{}\nThis worktree holds that commit.", submitted::work(team, task))
             }
             Duty::Review | Duty::Inspect => format!("{shown}\n{}", submitted::work(team, task)),
@@ -135,7 +135,7 @@ impl Brief<'_> {
     fn earlier_work(&self, range: &str) -> String {
         let Situation { commits, uncommitted, .. } = &self.situation;
         let mut lines = Vec::new();
-        if let Some(from) = &self.posting.took_over_from {
+        if let Some(from) = &self.assignment.took_over_from {
             lines.push(format!(
                 "Another agent, `{}`, began this task in this worktree. Read what it left, and keep what is sound.",
                 clip(&from.vendor, 200)
@@ -161,10 +161,10 @@ impl Brief<'_> {
 
     /// What has gone wrong so far.
     fn history(&self) -> Vec<String> {
-        let Self { team, task, posting, .. } = self;
-        match posting.duty {
+        let Self { team, task, assignment, .. } = self;
+        match assignment.duty {
             Duty::Develop => [card::troubles(team, task), submitted::flags(task)].concat(),
-            Duty::Test => card::setback(posting).into_iter().collect(),
+            Duty::Test => card::failure(assignment).into_iter().collect(),
             Duty::Review | Duty::Inspect => {
                 let is_open = !team.open_trail(Some(task.id())).is_empty();
                 let open = is_open.then(|| STILL_OPEN.to_owned());
@@ -175,8 +175,8 @@ impl Brief<'_> {
 
     /// A line for each task that is under way, and for the last that have landed.
     fn siblings(&self) -> String {
-        let Self { team, task, posting, .. } = self;
-        if posting.duty != Duty::Develop {
+        let Self { team, task, assignment, .. } = self;
+        if assignment.duty != Duty::Develop {
             return String::new();
         }
         let is_other = |other: &&Task| other.id() != task.id() && !other.id().is_final();
@@ -204,7 +204,7 @@ impl Brief<'_> {
         if !self.setup.is_empty() {
             lines.push(format!("It was set up with: {}", clip(&self.setup.join(" && "), 600)));
         }
-        if !self.setup.is_empty() && self.posting.duty == Duty::Develop {
+        if !self.setup.is_empty() && self.assignment.duty == Duty::Develop {
             lines.push(
                 "To add a dependency, edit the manifest and run `legion verify --setup`. That updates the lock file, \
                  installs, and runs the checks."
@@ -218,7 +218,7 @@ impl Brief<'_> {
     fn finish(&self) -> String {
         let Self { team, task, .. } = self;
         let id = task.id();
-        let contract = if team.run.is_some() && !team.charter.contracts.is_empty() {
+        let contract = if team.governance.is_some() && !team.charter.contracts.is_empty() {
             " Add --contract N if it breaks that contract, and the inspector rules on it."
         } else {
             ""
@@ -250,7 +250,7 @@ impl Brief<'_> {
                  legion task review {id} --verdict block --finding 'what is wrong' --at path/to/file:10-14\n\n{FINDINGS}{contract}"
             )
         };
-        match self.posting.duty {
+        match self.assignment.duty {
             Duty::Develop => format!(
                 "{}Submitting runs the checks, and is refused until they pass on a clean worktree.\n\n    \
                  git add FILE... && git commit -m \"what changed\"\n    legion task submit {id} --summary \"what you did, and what you left out\"\n\n\
@@ -296,7 +296,7 @@ impl Brief<'_> {
         Some(match fault {
             Fault::Feedback { feedback, has_moved } => {
                 let conflicts = feedback.iter().any(|each| matches!(each, Feedback::Conflict { .. }));
-                let upstream = conflicts.then(|| quoted(&self.commission.upstream_for(task.id())));
+                let upstream = conflicts.then(|| quoted(&self.run_config.upstream_for(task.id())));
                 let merges = has_moved.then_some(target).into_iter().chain(upstream);
                 let first: String =
                     merges.map(|branch| format!(" Start with `git merge {branch}`.")).collect();
@@ -329,21 +329,21 @@ impl Brief<'_> {
     }
 }
 
-fn governed(team: &Team, run: &Run, posting: &Posting) -> String {
+fn governed(team: &Team, run: &Governance, assignment: &Assignment) -> String {
     let mut lines = Vec::new();
     for each in run.ledger.balances(team) {
-        if posting.duty == Duty::Inspect || each.holder.seat == posting.seat {
+        if assignment.duty == Duty::Inspect || each.holder.seat == assignment.seat {
             let (holder, confirmed, escrow) = (each.holder.label(), each.confirmed, each.escrow);
             lines.push(format!(
                 "{holder} has {confirmed} GT, and {escrow} in escrow until its phase integrates."
             ));
         }
     }
-    lines.extend(card::succession(team, &posting.seat));
+    lines.extend(card::succession(team, &assignment.seat));
     lines.extend(run.terms.interview.iter().map(|(question, answer)| {
         format!("The Council was asked: {}\nIt said: {}", clip(question, 1000), clip(answer, 2000))
     }));
-    if matches!(posting.duty, Duty::Review | Duty::Test) {
+    if matches!(assignment.duty, Duty::Review | Duty::Test) {
         lines.push(format!("The {} checklist, where it applies:", run.terms.profile));
         lines.extend(run.terms.profile.checklist().iter().map(|item| format!("- {item}")));
     }

@@ -36,17 +36,17 @@ pub fn card(team: &Team, reader: &Party) -> String {
         },
         200,
     ) + "\n";
-    let ask = crate::team::rules::Ask { team, by: reader, at: team.clock };
-    let own = team.tasks.underway().filter(|task| ask.owns(task));
-    let others = team.tasks.unfinished().filter(|task| !ask.owns(task));
+    let ctx = crate::team::rules::RuleContext { team, by: reader, at: team.clock };
+    let own = team.tasks.underway().filter(|task| ctx.owns(task));
+    let others = team.tasks.unfinished().filter(|task| !ctx.owns(task));
     let done = std::iter::once_with(|| {
         let mut done = Vec::from_iter(team.tasks.marked([Mark::Done]).take(CARD_LINES));
-        done.sort_by_key(|task| !ask.owns(task));
+        done.sort_by_key(|task| !ctx.owns(task));
         done
     });
     for (shown, task) in own.chain(others).chain(done.flatten()).enumerate() {
         let score = match task.score {
-            Some(score) if ask.sees_work(task) => format!(", score {score}"),
+            Some(score) if ctx.sees_work(task) => format!(", score {score}"),
             _ => String::new(),
         };
         let line = format!(
@@ -138,19 +138,19 @@ pub fn ruling(task: &Task) -> Option<String> {
 /// What has gone wrong with `task`: its last review, and the logs of a landing or a ship that failed.
 pub fn troubles(team: &Team, task: &Task) -> Vec<String> {
     let review = task.review.as_ref().filter(|review| review.rejected || review.trail_entries > 0);
-    let setbacks = task.postings.iter().filter_map(setback);
+    let failures = task.assignments.iter().filter_map(failure);
     let held = task.held.as_ref().map(|(fault, log)| {
         let what = format!("With your change, {fault}");
         if log.is_empty() { what + "." } else { quote(&(what + ":"), log) }
     });
-    review.map(|review| report(team, task, review)).into_iter().chain(held).chain(setbacks).collect()
+    review.map(|review| report(team, task, review)).into_iter().chain(held).chain(failures).collect()
 }
 
-/// How the last turn of `posting` ended, if that was with no result.
-pub fn setback(posting: &crate::team::Posting) -> Option<String> {
-    let setback = posting.setback.as_ref()?;
-    let what = format!("On its last turn, {} {}.", posting.ship.handle, setback.why);
-    Some(if setback.log.is_empty() { what } else { quote(&format!("{what} Its log ends:"), &setback.log) })
+/// How the last turn of `assignment` ended, if that was with no result.
+pub fn failure(assignment: &crate::team::Assignment) -> Option<String> {
+    let failure = assignment.failure.as_ref()?;
+    let what = format!("On its last turn, {} {}.", assignment.ship.handle, failure.why);
+    Some(if failure.log.is_empty() { what } else { quote(&format!("{what} Its log ends:"), &failure.log) })
 }
 
 fn quote(heading: &str, log: &str) -> String {
@@ -159,7 +159,7 @@ fn quote(heading: &str, log: &str) -> String {
 
 /// Why the last holder of `seat` was replaced, if one was.
 pub fn succession(team: &Team, seat: &crate::team::SeatName) -> Option<String> {
-    let ledger = &team.run.as_ref()?.ledger;
+    let ledger = &team.governance.as_ref()?.ledger;
     let gone = ledger.eliminated.iter().rfind(|holder| holder.seat == *seat)?;
     let losses = ledger.of(gone).filter(|each| each.amount < 0).map(|each| format!("\n- {}", each.line()));
     Some(format!(

@@ -1,7 +1,7 @@
 //! A governed run in Markdown: its charter beforehand, and a report on each phase and on the whole.
 
 use crate::base::text::{clip, commas, count};
-use crate::team::governance::Run;
+use crate::team::governance::Governance;
 use crate::team::governance::ledger::Movement;
 use crate::team::rules::stages;
 use crate::team::rules::stages::{PER_FIX_CYCLE, PER_REWORK};
@@ -9,7 +9,7 @@ use crate::team::{Task, Team, gate};
 use crate::unit::usage::Spent;
 
 /// All that the Council would be agreeing to.
-pub fn charter(team: &Team, run: &Run) -> String {
+pub fn charter(team: &Team, run: &Governance) -> String {
     let (charter, terms) = (&team.charter, &run.terms);
     let mut lines = vec![format!("Mission: {}", clip(&charter.mission, 500))];
     for phase in stages::phases(team) {
@@ -17,20 +17,23 @@ pub fn charter(team: &Team, run: &Run) -> String {
             .map(|task| format!("{} ({})", task.id(), clip(&task.spec.title, 60)));
         lines.push(format!("Phase {phase}: {}", commas(tasks)));
     }
-    let runs = |crew: &crate::team::Crew| {
-        let name =
-            crew.command.clone().or(crew.agent.clone()).or(crew.harness.as_ref().map(ToString::to_string))?;
-        Some(match &crew.allow {
+    let runs = |role_config: &crate::team::RoleConfig| {
+        let name = role_config
+            .command
+            .clone()
+            .or(role_config.agent.clone())
+            .or(role_config.harness.as_ref().map(ToString::to_string))?;
+        Some(match &role_config.allow {
             Some(kinds) => format!("{name}, allowed [{}]", commas(kinds)),
             None => name,
         })
     };
     lines.push(format!(
         "Roles: {}",
-        commas(charter.crews.iter().map(|crew| format!(
+        commas(charter.role_configs.iter().map(|role_config| format!(
             "{} ({})",
-            crew.role,
-            clip(&runs(crew).unwrap_or_default(), 80)
+            role_config.role,
+            clip(&runs(role_config).unwrap_or_default(), 80)
         )))
     ));
     lines.extend(charter.checks.iter().map(|check| format!("Check: {}", clip(check, 200))));
@@ -47,25 +50,25 @@ pub fn charter(team: &Team, run: &Run) -> String {
 }
 
 /// It is a count, and not a price.
-pub fn dispatch_plan(run: &Run) -> String {
+pub fn dispatch_plan(run: &Governance) -> String {
     format!("{} if clean; a rework adds up to {PER_REWORK}, a fix cycle up to {PER_FIX_CYCLE}", run.planned)
 }
 
 /// The tokens used, against the budget if there is one.
-pub fn tokens(used: Option<u64>, run: &Run) -> String {
+pub fn tokens(used: Option<u64>, run: &Governance) -> String {
     let budget = run.terms.tokens.map(|most| format!(" of {most}")).unwrap_or_default();
     format!("{}{budget}", used.map_or("n/a".to_owned(), |used| used.to_string()))
 }
 
 /// The report on one phase. `spent` is what the whole run has used so far.
-pub fn phase(team: &Team, run: &Run, spent: &Spent, phase: usize) -> String {
+pub fn phase(team: &Team, run: &Governance, spent: &Spent, phase: usize) -> String {
     let heading = format!("# Phase {phase} of {}: integrated", team.id());
     let movements = run.ledger.movements.iter().filter(|each| each.phase == phase);
     body(team, run, spent, heading, stages::tasks_of(team, phase).collect(), movements.collect())
 }
 
 /// The report on the whole run.
-pub fn last(team: &Team, run: &Run, spent: &Spent) -> String {
+pub fn last(team: &Team, run: &Governance, spent: &Spent) -> String {
     let why = team
         .ended
         .as_ref()
@@ -78,7 +81,7 @@ pub fn last(team: &Team, run: &Run, spent: &Spent) -> String {
 
 fn body(
     team: &Team,
-    run: &Run,
+    run: &Governance,
     spent: &Spent,
     heading: String,
     tasks: Vec<&Task>,

@@ -1,8 +1,8 @@
 //! The commands that a caller may run now, so that an agent that has lost its context can go on.
 
 use crate::base::time::Time;
-use crate::team::governance::Run;
-use crate::team::rules::{Ask, inspection, review, stages, work};
+use crate::team::governance::Governance;
+use crate::team::rules::{RuleContext, inspection, review, stages, work};
 use crate::team::{Duty, Mark, Status, Task, Team, gate};
 use crate::unit::Party;
 
@@ -13,43 +13,43 @@ pub const DISMISSED: &str = "Your turn is over, so stop. You are started again i
 
 /// The most pressing first. There is at least one, but for a ship whose turn is over, which is to stop.
 pub fn commands(team: &Team, by: &Party) -> Vec<String> {
-    let ask = Ask { team, by, at: Time::default() };
+    let ctx = RuleContext { team, by, at: Time::default() };
     if team.ended.is_some() {
         return vec![format!("legion envelope show {}", team.id())];
     }
-    if ask.insider().is_err() {
+    if ctx.insider().is_err() {
         return vec![format!("legion mail send --to {} --body TEXT", team.charter.orchestrator.handle)];
     }
     let running = team.paused.is_none();
     let on_task = |task: &Task| {
         let id = task.id();
         Some(match task.status {
-            Status::InProgress if running && ask.owns(task) && team.is_open_for(task, task.duty()) => {
+            Status::InProgress if running && ctx.owns(task) && team.is_open_for(task, task.duty()) => {
                 Duty::Develop.command(id)
             }
-            Status::InReview | Status::InTest if review::may_review(ask, task).is_ok() => {
+            Status::InReview | Status::InTest if review::may_review(ctx, task).is_ok() => {
                 task.duty()?.command(id)
             }
-            _ if task.duty() == Some(Duty::Inspect) && inspection::may_rule(ask, task).is_ok() => {
+            _ if task.duty() == Some(Duty::Inspect) && inspection::may_rule(ctx, task).is_ok() => {
                 Duty::Inspect.command(id)
             }
-            Status::Locked if ask.is_orchestrator() && team.run.is_some() => {
+            Status::Locked if ctx.is_orchestrator() && team.governance.is_some() => {
                 format!("legion gov resolve {id} --ruling WORDS")
             }
-            Status::Passed if work::accept(ask, task).is_ok() => {
+            Status::Passed if work::accept(ctx, task).is_ok() => {
                 format!("legion task accept {id}")
             }
-            Status::Locked if ask.is_orchestrator() => format!("legion task resolve {id} --ruling WORDS"),
+            Status::Locked if ctx.is_orchestrator() => format!("legion task resolve {id} --ruling WORDS"),
             Status::Blocked
                 if crate::team::rules::decide(
-                    ask,
+                    ctx,
                     &crate::team::Command::Unblock { task: id.clone(), reason: None },
                 )
                 .is_ok() =>
             {
                 format!("legion task unblock {id}")
             }
-            Status::Pending if ask.is_lead() && task.spec.assigned_to.is_none() && !id.is_final() => {
+            Status::Pending if ctx.is_lead() && task.spec.assigned_to.is_none() && !id.is_final() => {
                 format!("legion task assign {id} HANDLE|ROLE")
             }
             _ => return None,
@@ -57,24 +57,24 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
     };
     let asked = team.actions.iter().filter(|action| action.to.iter().any(|party| party.id == by.id));
     let answers = asked.map(|action| format!("legion mail send --reply-to {} --body TEXT", action.message));
-    let marks = [Mark::Underway].into_iter().chain(ask.is_lead().then_some(Mark::Unassigned));
+    let marks = [Mark::Underway].into_iter().chain(ctx.is_lead().then_some(Mark::Unassigned));
     let mut next: Vec<String> =
         team.tasks.marked(marks).filter_map(on_task).chain(answers).take(MOST).collect();
     let mine = team
         .seat_of(&by.id)
-        .filter(|_| running && team.posting_of(&by.id).is_none())
+        .filter(|_| running && team.assignment_of(&by.id).is_none())
         .and_then(|seat| team.ready_for(seat).next());
     next.extend(mine.map(|task| format!("legion task claim {}", task.id())));
-    match &team.run {
-        Some(run) if ask.is_orchestrator() => next.extend(governing(team, run)),
+    match &team.governance {
+        Some(run) if ctx.is_orchestrator() => next.extend(governing(team, run)),
         Some(_) => {}
-        None => next.extend((!running && ask.is_lead()).then(|| "legion team resume".to_owned())),
+        None => next.extend((!running && ctx.is_lead()).then(|| "legion team resume".to_owned())),
     }
-    if ask.is_orchestrator() {
+    if ctx.is_orchestrator() {
         next.extend(
             team.seats
                 .iter()
-                .find(|seat| seat.unit.is_none() && team.commission.is_none())
+                .find(|seat| seat.unit.is_none() && team.run_config.is_none())
                 .map(|seat| format!("legion team enroll HANDLE={}", seat.role)),
         );
         if team.tasks.is_empty() {
@@ -91,7 +91,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
 }
 
 /// What the orchestrator of a governed run does next, unless that is the Council's turn.
-pub fn governing(team: &Team, run: &Run) -> Option<String> {
+pub fn governing(team: &Team, run: &Governance) -> Option<String> {
     let command = match stages::due(team) {
         _ if run.open && team.paused.is_none() => "dispatch --wait".to_owned(),
         _ if team.escalation().is_some() => return team.halted.as_ref().map(|_| "fleet needs".to_owned()),

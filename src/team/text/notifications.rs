@@ -4,16 +4,16 @@ use super::{card, submitted};
 use crate::base::text::clip;
 use crate::mail::{Draft, Label};
 use crate::team::findings::Origin;
-use crate::team::governance::Happening;
+use crate::team::governance::GovEvent;
 use crate::team::rules::seats;
-use crate::team::{Event, PostingState, Review, Seat, Status, Step, Task, TaskId, Team};
+use crate::team::{AssignmentState, Event, Review, RunEvent, Seat, Status, Task, TaskId, Team};
 use crate::unit::Party;
 
 /// Each letter and its recipients, given the team as `events` have left it. Nobody is told what
 /// they did themselves.
 pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)> {
     let reviewed = events.iter().any(|event| matches!(event, Event::Reviewed { .. }));
-    let mut outgoing = Letters { team, by, letters: Vec::new() };
+    let mut outgoing = Notifications { team, by, letters: Vec::new() };
     let (orchestrator, lead) = (&team.charter.orchestrator, &team.charter.lead);
     for event in events {
         match event {
@@ -83,7 +83,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
             Event::Reviewed { task, review } => {
                 team.task(task).into_iter().for_each(|task| outgoing.findings(task, review))
             }
-            Event::Gov(Happening::Opened(wave)) => {
+            Event::Gov(GovEvent::Opened(wave)) => {
                 for (task, duty) in wave.tasks.iter().filter_map(|id| team.task(id).zip(wave.stage.duty())) {
                     let members =
                         seats::seats_for(team, task, duty).into_iter().flat_map(|seat| &seat.unit).collect();
@@ -96,7 +96,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     );
                 }
             }
-            Event::Gov(Happening::Closed) if !orchestrator.id.is_council() && by.id != Party::legion().id => {
+            Event::Gov(GovEvent::Closed) if !orchestrator.id.is_council() && by.id != Party::legion().id => {
                 outgoing.general(
                     [orchestrator],
                     "stage_closed",
@@ -105,9 +105,10 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 );
             }
             Event::Told { task, words } => team.task(task).into_iter().for_each(|task| {
-                let at_work = task.postings.iter().filter(|posting| posting.state == PostingState::Running);
+                let at_work =
+                    task.assignments.iter().filter(|assignment| assignment.state == AssignmentState::Running);
                 let by_hand = if task.is_held_by_hand() { outgoing.owner(task) } else { Vec::new() };
-                let to = at_work.map(|posting| &posting.ship).chain(by_hand).collect();
+                let to = at_work.map(|assignment| &assignment.ship).chain(by_hand).collect();
                 outgoing.about(
                     task,
                     to,
@@ -116,7 +117,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     words.clone(),
                 )
             }),
-            Event::Step(Step::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
+            Event::Run(RunEvent::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
                 let body = format!(
                     "You have stopped, but {} is not done until this succeeds: {}",
                     task.id(),
@@ -124,41 +125,46 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 );
                 outgoing.about(
                     task,
-                    task.posting(*duty).map(|posting| &posting.ship).into_iter().collect(),
+                    task.assignment(*duty).map(|assignment| &assignment.ship).into_iter().collect(),
                     "task_nudge",
                     "is waiting for you",
                     body,
                 )
             }),
-            Event::Step(Step::Tried { task, flags, .. }) => {
+            Event::Run(RunEvent::Tried { task, flags, .. }) => {
                 let Some(task) = team.task(task) else { continue };
                 let owner = if flags.is_empty() { Vec::new() } else { outgoing.owner(task) };
                 outgoing.about(task, owner, "task_flagged", "was flagged", submitted::flags(task).join("\n"));
-                if !team.is_sealed() && team.run.is_none() {
+                if !team.is_sealed() && team.governance.is_none() {
                     outgoing.ask_review(task);
                 }
             }
-            Event::Step(Step::Held { task, why, log, .. }) => team.task(task).into_iter().for_each(|task| {
-                outgoing.about(
-                    task,
-                    outgoing.owner(task),
-                    "task_held",
-                    "was held at landing",
-                    format!("{why}\n{log}"),
-                )
-            }),
+            Event::Run(RunEvent::Held { task, why, log, .. }) => {
+                team.task(task).into_iter().for_each(|task| {
+                    outgoing.about(
+                        task,
+                        outgoing.owner(task),
+                        "task_held",
+                        "was held at landing",
+                        format!("{why}\n{log}"),
+                    )
+                })
+            }
             Event::Moved { task, to, reason } => {
                 let Some(task) = team.task(task) else { continue };
                 let reason = reason.as_ref().map_or_else(|| clip(&task.spec.title, 200), ToString::to_string);
                 match to {
-                    Status::InReview if !team.is_sealed() && team.run.is_none() => outgoing.ask_review(task),
-                    Status::Passed if team.commission.is_none() && team.run.is_none() => outgoing.about(
-                        task,
-                        vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
-                        "task_passed",
-                        "passed review",
-                        format!("legion task accept {}", task.id()),
-                    ),
+                    Status::InReview if !team.is_sealed() && team.governance.is_none() => {
+                        outgoing.ask_review(task)
+                    }
+                    Status::Passed if team.run_config.is_none() && team.governance.is_none() => outgoing
+                        .about(
+                            task,
+                            vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
+                            "task_passed",
+                            "passed review",
+                            format!("legion task accept {}", task.id()),
+                        ),
                     Status::Locked => outgoing.about(
                         task,
                         vec![orchestrator, lead],
@@ -203,13 +209,13 @@ fn was_moved(events: &[Event], id: &TaskId) -> bool {
     events.iter().any(|event| matches!(event, Event::Moved { task, .. } if task == id))
 }
 
-struct Letters<'t> {
+struct Notifications<'t> {
     team: &'t Team,
     by: &'t Party,
     letters: Vec<(Vec<Party>, Draft)>,
 }
 
-impl<'t> Letters<'t> {
+impl<'t> Notifications<'t> {
     fn owner(&self, task: &'t Task) -> Vec<&'t Party> {
         self.team.worker(task).into_iter().collect()
     }
@@ -220,7 +226,7 @@ impl<'t> Letters<'t> {
 
     fn ask_review(&mut self, task: &Task) {
         let asked = seats::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
-        if task.is_untried() || (asked.is_none() && self.team.commission.is_some()) {
+        if task.is_untried() || (asked.is_none() && self.team.run_config.is_some()) {
             return;
         }
         let body = format!(
@@ -270,7 +276,7 @@ impl<'t> Letters<'t> {
             )
         };
         if !events.iter().any(frees)
-            || self.team.run.is_some()
+            || self.team.governance.is_some()
             || matches!(events.first(), Some(Event::Formed(_)))
         {
             return;
@@ -295,7 +301,7 @@ impl<'t> Letters<'t> {
                 || !task.spec.touches.is_empty()
         };
         let is_by_hand =
-            |seat: &&Seat| seat.unit.as_ref().is_some_and(|unit| self.team.posting_of(&unit.id).is_none());
+            |seat: &&Seat| seat.unit.as_ref().is_some_and(|unit| self.team.assignment_of(&unit.id).is_none());
         for seat in self.team.seats.iter().filter(is_by_hand).filter(|seat| !busy(seat)) {
             if let Some(task) = self.team.ready_for(seat).find(|task| is_new(task)) {
                 self.about(
@@ -333,9 +339,9 @@ impl<'t> Letters<'t> {
         thread: Option<Label>,
     ) {
         // All else that a dispatched ship needs is in its next brief.
-        let is_news = |party: &Party| match self.team.posting_of(&party.id) {
+        let is_news = |party: &Party| match self.team.assignment_of(&party.id) {
             None => true,
-            Some((_, posting)) if posting.state == PostingState::Running => {
+            Some((_, assignment)) if assignment.state == AssignmentState::Running => {
                 [crate::team::ORDER_KIND, "task_nudge", "task_amended", "team_paused", "team_resumed"]
                     .contains(&kind)
             }

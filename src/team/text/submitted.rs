@@ -1,7 +1,7 @@
 //! What was submitted, in plain words: for whoever judges it, builds on it, or answers for its flags.
 
 use crate::base::text::{clip, count, some};
-use crate::flags::{Listed, Survey};
+use crate::flags::{ChangeSummary, Listed};
 use crate::mail::fence::fenced;
 use crate::team::{Status, Task, Team, Version};
 
@@ -19,7 +19,7 @@ const QUOTED: (usize, usize) = (4000, 30);
 pub fn work(team: &Team, task: &Task) -> String {
     if task.id().is_final() {
         let each = |task: &Task| {
-            let size = task.survey().map(totals).unwrap_or_default();
+            let size = task.change_summary().map(totals).unwrap_or_default();
             let mut lines = vec![format!("{}: {}", task.id(), clip(&task.spec.title, 200))];
             lines.push(format!("{}: {size}", pinned(task)?));
             lines.extend(
@@ -70,8 +70,8 @@ pub fn flags(task: &Task) -> Vec<String> {
 /// What the Council needs in order to accept the flags of `task`, or not.
 pub fn for_acceptance(team: &Team, task: &Task) -> String {
     let title = format!("{}: {}", task.id(), clip(&task.spec.title, 300));
-    let setbacks = task.postings.iter().filter_map(super::card::setback);
-    Vec::from_iter([title, work(team, task)].into_iter().chain(setbacks)).join("\n")
+    let failures = task.assignments.iter().filter_map(super::card::failure);
+    Vec::from_iter([title, work(team, task)].into_iter().chain(failures)).join("\n")
 }
 
 /// The handoffs of the tasks that `task` builds on.
@@ -96,21 +96,31 @@ fn pinned(task: &Task) -> Option<String> {
 
 /// The diffstat, the command for the full diff, and the flags.
 fn change(task: &Task) -> Vec<String> {
-    let Some((survey, work)) = task.survey().zip(task.submission.as_ref()) else { return Vec::new() };
+    let Some((change_summary, work)) = task.change_summary().zip(task.submission.as_ref()) else {
+        return Vec::new();
+    };
     let line = |Listed { path, lines, defining }: &Listed| {
         let size = lines.map_or("binary".to_owned(), |(added, removed)| format!("+{added} -{removed}"));
         format!("  {} | {size}{}", clip(path, 200), if *defining { " (defines the checks)" } else { "" })
     };
-    let more = survey.files.saturating_sub(survey.listed.len());
+    let more = change_summary.files.saturating_sub(change_summary.listed.len());
     let more = (more > 0).then(|| format!("  and {more} more"));
-    let diff = format!("The full diff: git diff {} {}", survey.base.short(), work.commit.short());
-    let stat =
-        [totals(survey) + ":"].into_iter().chain(survey.listed.iter().map(line)).chain(more).chain([diff]);
-    stat.filter(|_| survey.files > 0).chain(flags(task)).collect()
+    let diff = format!("The full diff: git diff {} {}", change_summary.base.short(), work.commit.short());
+    let stat = [totals(change_summary) + ":"]
+        .into_iter()
+        .chain(change_summary.listed.iter().map(line))
+        .chain(more)
+        .chain([diff]);
+    stat.filter(|_| change_summary.files > 0).chain(flags(task)).collect()
 }
 
-fn totals(survey: &Survey) -> String {
-    format!("{} changed, +{} -{}", count(survey.files, "file"), survey.lines.0, survey.lines.1)
+fn totals(change_summary: &ChangeSummary) -> String {
+    format!(
+        "{} changed, +{} -{}",
+        count(change_summary.files, "file"),
+        change_summary.lines.0,
+        change_summary.lines.1
+    )
 }
 
 /// The start of a version's handoff, fenced.

@@ -23,7 +23,7 @@ pub fn attach(session: &TeamSession, team: &Team, task: &Task, findings: &mut [F
         .repository
         .as_deref()
         .and_then(Checkout::open_repository)
-        .or_else(|| Checkout::find(&session.around.cwd));
+        .or_else(|| Checkout::find(&session.env.cwd));
     let commits =
         repository.as_ref().map(|repository| under_review(team, task, repository)).unwrap_or_default();
     for finding in findings {
@@ -59,7 +59,7 @@ fn under_review(team: &Team, task: &Task, repository: &Checkout) -> Vec<Commit> 
     let holds_all = |head: &Commit| {
         commits.iter().all(|commit| repository.ahead_behind(commit, head).is_ok_and(|(ahead, _)| ahead == 0))
     };
-    let head = team.commission.as_ref().map_or("HEAD".to_owned(), |run| format!("refs/heads/{}", run.target));
+    let head = team.run_config.as_ref().map_or("HEAD".to_owned(), |run| format!("refs/heads/{}", run.target));
     let merged = repository.resolve(&head).ok().flatten().filter(holds_all);
     commits.extend(merged);
     commits.reverse();
@@ -101,9 +101,9 @@ fn from_base(
     task: &Task,
     commits: &[Commit],
 ) -> Result<Evidence, String> {
-    let run = team.commission.as_ref().map(|run| &run.start);
+    let run = team.run_config.as_ref().map(|run| &run.start);
     let began = run.or(team.charter.start.as_ref().map(|start| &start.commit));
-    let base = task.survey().map(|survey| &survey.base).or(began);
+    let base = task.change_summary().map(|change_summary| &change_summary.base).or(began);
     let (path, _) = lines_at(place);
     let found = base.and_then(|base| {
         let old = repository.file_at(base, path)?;
@@ -146,7 +146,7 @@ fn from_commit(place: &str, repository: &Checkout, commits: &[Commit]) -> Result
 
 /// A file, such as a screenshot, is kept with the team, since the reviewer's copy may go.
 fn from_file(session: &TeamSession, path: &str) -> Result<Evidence, String> {
-    let file = session.around.cwd.join(path);
+    let file = session.env.cwd.join(path);
     let mut bytes = Vec::new();
     let read = file
         .is_file()

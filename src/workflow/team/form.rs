@@ -14,15 +14,15 @@ use crate::hub::settings::Settings;
 use crate::land::FleetError;
 use crate::team::governance::Terms;
 use crate::team::plan::Plan;
-use crate::team::rules::{Ask, roster};
+use crate::team::rules::{RuleContext, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{
-    Charter, Command, Commission, Crew, EarlierTask, EchoLikeness, Limits, Preset, Refusal, Role, Seat,
+    Charter, Command, EarlierTask, EchoLikeness, Limits, Preset, Refusal, Role, RoleConfig, RunConfig, Seat,
     Start, TaskSpec, Team, TeamId, rules,
 };
-use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Party, Posture, Roster, UnitError};
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 use crate::worktree;
 use crate::worktree::Project;
 
@@ -46,17 +46,17 @@ pub struct NewTeam {
     charter: Charter,
     seats: Vec<Seat>,
     tasks: Vec<TaskSpec>,
-    pub commission: Option<Commission>,
+    pub run_config: Option<RunConfig>,
 }
 
 /// Works out the team, and refuses what the rules would. Nothing is stored.
 pub fn draw_up(
     roster: Roster,
-    around: &Surroundings,
+    env: &CallerEnv,
     settings: &Settings,
     mut request: Formation,
-) -> Result<NewTeam, OpError> {
-    let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
+) -> Result<NewTeam, WorkflowError> {
+    let (teams, caller) = (Teams::of(roster), roster.accountable_caller(env)?);
     let by = caller.require_party()?;
     if let Some(wanted) = &mut request.plan.governed {
         wanted.interview = interview(roster, &caller)?;
@@ -64,9 +64,9 @@ pub fn draw_up(
     if request.members.is_empty() && !request.plan.tasks.is_empty() {
         request.plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
     }
-    let here = Checkout::find(&around.cwd);
+    let here = Checkout::find(&env.cwd);
     let project =
-        request.project.or_else(|| Some(Project::around(here.as_ref()?, &around.cwd, by.id.is_council())));
+        request.project.or_else(|| Some(Project::around(here.as_ref()?, &env.cwd, by.id.is_council())));
     let start = here
         .as_ref()
         .and_then(|here| Some(Start { commit: here.resolve("HEAD").ok()??, branch: here.branch().ok()? }));
@@ -119,7 +119,7 @@ pub fn draw_up(
                 handoff: settings.team_echo_handoff.0,
             },
         },
-        crews: request.plan.crews.clone(),
+        role_configs: request.plan.role_configs.clone(),
         hosts,
         deadline: request.plan.deadline,
         budget: request.plan.budget,
@@ -147,14 +147,14 @@ pub fn draw_up(
             (charter.sandbox, charter.writable) = (true, parent.charter.writable.clone());
         }
         (charter.parent, charter.limits) = (Some(parent.id().clone()), parent.charter.limits);
-        let ask = Ask { team: parent, by: &by, at: Time::now() };
+        let ctx = RuleContext { team: parent, by: &by, at: Time::now() };
         rules::decide(
-            ask,
+            ctx,
             &Command::Delegate { child: charter.id.clone(), open: teams.open_children(parent) },
         )
-        .map_err(|refusal| ask.refuse(refusal))?;
+        .map_err(|refusal| ctx.refuse(refusal))?;
     }
-    let new_team = NewTeam { charter, seats, tasks, commission: None };
+    let new_team = NewTeam { charter, seats, tasks, run_config: None };
     new_team.preview()?;
     new_team.require_unseated(teams)?;
     Ok(new_team)
@@ -163,13 +163,18 @@ pub fn draw_up(
 /// Whether the project's commands are confined, and what any sandbox may write. Unless the plan or the settings
 /// say, they are if an agent is: it could otherwise write a test that does what it may not.
 fn confinement(plan: &Plan, settings: &Settings, here: Option<&Checkout>) -> (bool, Vec<PathBuf>) {
-    let crews = || plan.crews.iter().flat_map(|crew| [crew].into_iter().chain(&crew.fallback));
-    let is_confined = |crew: &Crew| {
+    let role_configs = || {
+        plan.role_configs
+            .iter()
+            .flat_map(|role_config| [role_config].into_iter().chain(&role_config.fallback))
+    };
+    let is_confined = |role_config: &RoleConfig| {
         let has_sandbox = |name: &HarnessName| matches!(name.resolve(settings), Ok(Named::Dialect(harness)) if harness.dialect().restraint() == Some(Restraint::Sandbox));
-        crew.latitude.sandbox || (crew.latitude.unattended && crew.harness.as_ref().is_some_and(has_sandbox))
+        role_config.permissions.sandbox
+            || (role_config.permissions.unattended && role_config.harness.as_ref().is_some_and(has_sandbox))
     };
     let said = plan.sandbox.or(settings.sandbox);
-    let sandbox = said.unwrap_or_else(|| crews().any(is_confined) && sandbox::is_available());
+    let sandbox = said.unwrap_or_else(|| role_configs().any(is_confined) && sandbox::is_available());
     let mut writable = plan.writable.clone();
     if let Some(here) = here.filter(|_| sandbox || !settings.writable.is_empty()) {
         writable.extend(
@@ -199,14 +204,14 @@ impl NewTeam {
     }
 
     /// Stores it, and has a governed run take over its orchestrator's interview.
-    pub fn form(self, roster: Roster) -> Result<Changed, OpError> {
+    pub fn form(self, roster: Roster) -> Result<Changed, WorkflowError> {
         let formed = self.store(roster)?;
         take_up_interview(roster, &self.charter)?;
         Ok(formed)
     }
 
     /// Stores it, and changes nothing that erasing it would not put back.
-    pub fn store(&self, roster: Roster) -> Result<Changed, OpError> {
+    pub fn store(&self, roster: Roster) -> Result<Changed, WorkflowError> {
         let (teams, by) = (Teams::of(roster), &self.charter.orchestrator);
         roster.hub.create()?;
         let _held = roster.hub.lock("seating", lock::BRIEF)?;
@@ -222,9 +227,9 @@ impl NewTeam {
     }
 
     fn command(&self) -> Command {
-        let (seats, tasks, commission) =
-            (self.seats.clone(), self.tasks.clone(), self.commission.clone().map(Box::new));
-        Command::Form { charter: Box::new(self.charter.clone()), seats, tasks, commission }
+        let (seats, tasks, run_config) =
+            (self.seats.clone(), self.tasks.clone(), self.run_config.clone().map(Box::new));
+        Command::Form { charter: Box::new(self.charter.clone()), seats, tasks, run_config }
     }
 
     fn require_unseated(&self, teams: Teams) -> Result<(), TeamError> {
@@ -236,7 +241,7 @@ impl NewTeam {
 }
 
 /// Uses up the answers from which a governed run's charter was drawn, and holds its orchestrator to its posture.
-pub fn take_up_interview(roster: Roster, charter: &Charter) -> Result<(), OpError> {
+pub fn take_up_interview(roster: Roster, charter: &Charter) -> Result<(), WorkflowError> {
     if charter.governed.is_some() {
         let decisions = Decisions::of(roster);
         decisions.take_up(&decisions.answered_rounds(&charter.orchestrator)?)?;
@@ -246,7 +251,12 @@ pub fn take_up_interview(roster: Roster, charter: &Charter) -> Result<(), OpErro
 }
 
 /// Gives the unit called `name` a seat.
-pub fn enroll(session: &TeamSession, name: &str, role: Role, manager: bool) -> Result<Changed, OpError> {
+pub fn enroll(
+    session: &TeamSession,
+    name: &str,
+    role: Role,
+    manager: bool,
+) -> Result<Changed, WorkflowError> {
     let (teams, roster) = (session.teams, session.teams.roster);
     let unit = live(roster, name)?;
     session.read()?;
@@ -259,7 +269,7 @@ pub fn enroll(session: &TeamSession, name: &str, role: Role, manager: bool) -> R
 }
 
 /// The questions that the caller has put to the Council, with their answers.
-fn interview(roster: Roster, caller: &Caller) -> Result<Vec<(String, String)>, OpError> {
+fn interview(roster: Roster, caller: &Caller) -> Result<Vec<(String, String)>, WorkflowError> {
     let rounds = Decisions::of(roster).answered_rounds(&caller.require_party()?)?;
     let must = caller.unit().is_some_and(|unit| unit.posture == Posture::PlanGovern);
     crate::team::require(!must || rounds.len() >= ROUNDS, || Refusal::InterviewFirst {

@@ -1,13 +1,13 @@
 //! Team commands that have to look at something first: the roster, a worktree, a receipt.
 
+mod change_summary;
 mod evidence;
 pub mod form;
 mod list;
 pub mod posture;
 pub mod submit;
-mod survey;
 
-use super::OpError;
+use super::WorkflowError;
 use crate::base::text::commas;
 use crate::base::time::Time;
 use crate::base::toolchain;
@@ -18,17 +18,17 @@ use crate::hub::settings::Settings;
 use crate::land;
 use crate::land::FleetError;
 use crate::ship::ShipError;
-use crate::team::rules::{Ask, review};
+use crate::team::rules::{RuleContext, review};
 use crate::team::store::{Changed, TeamError, Teams, questions};
 use crate::team::{Command, Judgement, Proof, Refusal, TaskId, Team, TeamId, rules};
-use crate::unit::caller::{Caller, Surroundings};
+use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Party, Roster};
 use crate::worktree::{Refresh, Refreshed};
 
 /// A caller, and the team that it means.
 pub struct TeamSession<'h> {
     pub teams: Teams<'h>,
-    pub around: &'h Surroundings,
+    pub env: &'h CallerEnv,
     pub caller: Caller,
     pub by: Party,
     pub id: TeamId,
@@ -36,25 +36,25 @@ pub struct TeamSession<'h> {
 
 impl<'h> TeamSession<'h> {
     /// The team `named`; else the caller's; else, for the Council, this repository's one unfinished team.
-    pub fn open(roster: Roster<'h>, around: &'h Surroundings, named: Option<&str>) -> Result<Self, OpError> {
-        let (teams, caller) = (Teams::of(roster), roster.accountable_caller(around)?);
+    pub fn open(roster: Roster<'h>, env: &'h CallerEnv, named: Option<&str>) -> Result<Self, WorkflowError> {
+        let (teams, caller) = (Teams::of(roster), roster.accountable_caller(env)?);
         let by = caller.require_party()?;
         let id = match named {
             Some(name) => canonical(name)?,
-            None => default_team(teams, around, &by)?,
+            None => default_team(teams, env, &by)?,
         };
-        Ok(Self { teams, around, caller, by, id })
+        Ok(Self { teams, env, caller, by, id })
     }
 
     /// The caller's question to `team`, as of now.
-    pub fn ask<'a>(&'a self, team: &'a Team) -> Ask<'a> {
-        Ask { team, by: &self.by, at: Time::now() }
+    pub fn context<'a>(&'a self, team: &'a Team) -> RuleContext<'a> {
+        RuleContext { team, by: &self.by, at: Time::now() }
     }
 
     /// The team, for one of its own to read.
     pub fn read(&self) -> Result<Team, TeamError> {
         let team = self.teams.open(&self.id)?;
-        self.ask(&team).insider().map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        self.context(&team).insider().map_err(|refusal| self.context(&team).refuse(refusal))?;
         Ok(team)
     }
 
@@ -89,15 +89,15 @@ impl<'h> TeamSession<'h> {
         mut judgement: Judgement,
         read: Option<&str>,
         trace: &[(usize, ReceiptId)],
-    ) -> Result<Changed, OpError> {
+    ) -> Result<Changed, WorkflowError> {
         for (number, id) in trace {
             let receipt = Receipts::of(self.teams.roster.hub).require(id)?;
             let own = receipt.unit.as_ref().is_some_and(|unit| unit.id == self.by.id);
             judgement.trace.push((*number, Proof::from(&receipt), own));
         }
         Ok(self.run_with(|team| {
-            let task = self.ask(team).task(&judgement.task)?;
-            review::may_review(self.ask(team), task)?;
+            let task = self.context(team).task(&judgement.task)?;
+            review::may_review(self.context(team), task)?;
             evidence::attach(self, team, task, &mut judgement.findings);
             let submitted = task.submission.as_ref().map(|work| work.commit.clone());
             judgement.pinned =
@@ -105,7 +105,7 @@ impl<'h> TeamSession<'h> {
             let grounds = review::require_grounds(&judgement);
             let command = Command::Review(Box::new(judgement));
             // Whatever else is wrong with it is said first, as it always was.
-            grounds.or_else(|refusal| rules::decide(self.ask(team), &command).and(Err(refusal)))?;
+            grounds.or_else(|refusal| rules::decide(self.context(team), &command).and(Err(refusal)))?;
             Ok(command)
         })?)
     }
@@ -113,15 +113,16 @@ impl<'h> TeamSession<'h> {
     /// The team, for one who may see the whole of it.
     pub fn oversee(&self, what: &'static str) -> Result<Team, TeamError> {
         let team = self.read()?;
-        self.ask(&team).overseer(what).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        self.context(&team).overseer(what).map_err(|refusal| self.context(&team).refuse(refusal))?;
         Ok(team)
     }
 
     /// Records a ruling with `command`. An agent whose prompts the hook sees must be quoting one of them.
-    pub fn resolve(&self, id: &TaskId, ruling: &str, command: Command) -> Result<Changed, OpError> {
+    pub fn resolve(&self, id: &TaskId, ruling: &str, command: Command) -> Result<Changed, WorkflowError> {
         let (team, decisions) = (self.read()?, Decisions::of(self.teams.roster));
 
-        rules::decide(self.ask(&team), &command).map_err(|refusal| self.ask(&team).refuse(refusal))?;
+        rules::decide(self.context(&team), &command)
+            .map_err(|refusal| self.context(&team).refuse(refusal))?;
         if self.caller.unit().is_some_and(|unit| unit.conversation.is_some()) {
             let task = team.task(id);
             let words =
@@ -137,17 +138,17 @@ impl<'h> TeamSession<'h> {
         team: &Team,
         checkout: &Checkout,
         when: Refresh,
-    ) -> Result<Refreshed, OpError> {
+    ) -> Result<Refreshed, WorkflowError> {
         let hub = self.teams.roster.hub;
         if when != Refresh::Everything && checkout.note(Note::Manifests).is_none() {
-            let has_none = team.charter.setup.is_empty()
-                && Settings::salvage(hub, Some(&self.around.cwd)).setup.is_empty();
+            let has_none =
+                team.charter.setup.is_empty() && Settings::salvage(hub, Some(&self.env.cwd)).setup.is_empty();
             return Ok(if has_none { Refreshed::NoSetup } else { Refreshed::NotDue });
         }
         // The commands are the target's, so that no task can have its own run outside its sandbox.
         let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
         let source = project.open()?;
-        let tip = match &team.commission {
+        let tip = match &team.run_config {
             Some(run) => land::tip(&source, &run.target)?,
             None => source.require_commit("HEAD")?,
         };
@@ -171,18 +172,18 @@ impl<'h> TeamSession<'h> {
 }
 
 /// A team's id, in any letter case.
-pub fn canonical(name: &str) -> Result<TeamId, OpError> {
+pub fn canonical(name: &str) -> Result<TeamId, WorkflowError> {
     let id = name.to_lowercase().replacen("tm-", "TM-", 1).parse();
     Ok(id.map_err(crate::unit::UnitError::from)?)
 }
 
-fn default_team(teams: Teams, around: &Surroundings, by: &Party) -> Result<TeamId, OpError> {
+fn default_team(teams: Teams, env: &CallerEnv, by: &Party) -> Result<TeamId, WorkflowError> {
     let is_council = by.id.is_council();
     if let (false, [only]) = (is_council, &teams.unfinished_ids(Some(&by.id))?[..]) {
         return Ok(only.clone());
     }
     let mut found = teams.unfinished((!is_council).then_some(&by.id).as_slice())?;
-    let here = Checkout::find(&around.cwd).map(|checkout| checkout.repository().to_owned());
+    let here = Checkout::find(&env.cwd).map(|checkout| checkout.repository().to_owned());
     let is_here = |team: &Team| team.charter.repository == here;
     if is_council && here.is_some() || found.iter().any(is_here) {
         found.retain(is_here);
@@ -198,8 +199,8 @@ fn default_team(teams: Teams, around: &Surroundings, by: &Party) -> Result<TeamI
         }
     });
     match &found[..] {
-        [] => Err(OpError::NoTeam),
+        [] => Err(WorkflowError::NoTeam),
         [only] => Ok(only.id().clone()),
-        _ => Err(OpError::SeveralTeams(ids)),
+        _ => Err(WorkflowError::SeveralTeams(ids)),
     }
 }

@@ -5,10 +5,16 @@ use crate::team::rules::stages;
 use crate::team::store::Teams;
 use crate::unit::caller::Caller;
 use crate::unit::{Loosening, Party, Posture, Roster, Unit, UnitError};
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 
 /// `doing` is the evidence, if the Council has to be asked.
-pub fn set(roster: Roster, caller: &Caller, unit: &Unit, to: Posture, doing: &str) -> Result<Unit, OpError> {
+pub fn set(
+    roster: Roster,
+    caller: &Caller,
+    unit: &Unit,
+    to: Posture,
+    doing: &str,
+) -> Result<Unit, WorkflowError> {
     let loosens = to < unit.posture;
     if loosens {
         let scope = Scope {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{TeamSession, list, survey};
+use super::{TeamSession, change_summary, list};
 use crate::base::toolchain;
 use crate::checks::{Receipt, Verifier};
 use crate::flags::Flag;
@@ -14,7 +14,7 @@ use crate::team::rules::work;
 use crate::team::store::Changed;
 use crate::team::{Command, Proof, Refusal, Submission, Task, TaskId};
 use crate::unit::Unit;
-use crate::workflow::OpError;
+use crate::workflow::WorkflowError;
 use crate::worktree::{Refresh, Refreshed};
 
 /// `no_change` is why nothing was changed. `receipts` gets each receipt that is used, so that a refusal can still show them.
@@ -24,27 +24,27 @@ pub fn submit(
     handoff: String,
     no_change: Option<String>,
     receipts: &mut Vec<Receipt>,
-) -> Result<Changed, OpError> {
+) -> Result<Changed, WorkflowError> {
     let team = session.read()?;
-    let ask = session.ask(&team);
-    let task = ask
+    let ctx = session.context(&team);
+    let task = ctx
         .task(id)
-        .and_then(|task| work::may_submit(ask, task, &handoff).map(|()| task))
-        .map_err(|refusal| ask.refuse(refusal))?;
+        .and_then(|task| work::may_submit(ctx, task, &handoff).map(|()| task))
+        .map_err(|refusal| ctx.refuse(refusal))?;
 
     let orders_heard = task.orders.len() - unheard_orders(session, task)?;
-    work::require_heard(task, orders_heard).map_err(|refusal| ask.refuse(refusal))?;
+    work::require_heard(task, orders_heard).map_err(|refusal| ctx.refuse(refusal))?;
     let governor = Governor::of(session.teams.roster, &session.by.id);
     if let Some(file) = governor.peek().owes {
-        return Err(ask.refuse(Refusal::DiagnoseFirst { file }).into());
+        return Err(ctx.refuse(Refusal::DiagnoseFirst { file }).into());
     }
     // A spawned unit's work is in its own worktree, wherever it has wandered since.
     let own = session.caller.unit().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
-    let checkout = own.map_or_else(|| Checkout::require(&session.around.cwd), Ok)?;
+    let checkout = own.map_or_else(|| Checkout::require(&session.env.cwd), Ok)?;
     if let Some(repository) =
         team.charter.repository.as_ref().filter(|repository| *repository != checkout.repository())
     {
-        return Err(ask
+        return Err(ctx
             .refuse(Refusal::WrongRepository {
                 worktree: checkout.root.clone(),
                 repository: repository.clone(),
@@ -53,11 +53,11 @@ pub fn submit(
     }
     checkout.forget_finished_pick();
     if let Some(operation) = checkout.unfinished() {
-        return Err(ask.refuse(Refusal::GitUnfinished { operation }).into());
+        return Err(ctx.refuse(Refusal::GitUnfinished { operation }).into());
     }
     let has_setup = session.refresh_setup(&team, &checkout, Refresh::IfDue)? != Refreshed::NoSetup;
     let target =
-        team.commission.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
+        team.run_config.as_ref().and_then(|run| checkout.branch_tip(&run.target_of(task.id())).ok()?);
     let folder = team.charter.folder.clone().unwrap_or_default();
     let timeout = Duration::from_secs(team.charter.limits.check_seconds);
     let verifier = Verifier::new(session.teams.roster.hub, &checkout, Some(session.by.clone()), timeout)?
@@ -75,7 +75,7 @@ pub fn submit(
     if let Some(base) = team
         .list()
         .filter(|_| uncommitted.is_empty())
-        .and_then(|_| survey::base(&team, task, &checkout, &head))
+        .and_then(|_| change_summary::base(&team, task, &checkout, &head))
     {
         list::unmark(&team, &checkout, &base)?;
     }
@@ -86,11 +86,11 @@ pub fn submit(
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
-    let mut surveyed = survey::of(&team, task, &checkout, &commit)?;
-    if let Some((survey, _)) = &mut surveyed {
-        survey.flags.extend(no_change.map(Flag::empty));
+    let mut summarized = change_summary::of(&team, task, &checkout, &commit)?;
+    if let Some((change_summary, _)) = &mut summarized {
+        change_summary.flags.extend(no_change.map(Flag::empty));
         if uncommitted.is_empty() {
-            work::require_change(&team, task, survey).map_err(|refusal| ask.refuse(refusal))?;
+            work::require_change(&team, task, change_summary).map_err(|refusal| ctx.refuse(refusal))?;
         }
     }
     if uncommitted.is_empty() {
@@ -117,8 +117,8 @@ pub fn submit(
         }
     }
     let is_sound = uncommitted.is_empty() && receipts.iter().all(Receipt::passed);
-    let conclude = |surveyed| survey::conclude(session, &team, task, &checkout, surveyed);
-    let survey = if is_sound { surveyed.map(conclude).transpose()? } else { None };
+    let conclude = |summarized| change_summary::conclude(session, &team, task, &checkout, summarized);
+    let change_summary = if is_sound { summarized.map(conclude).transpose()? } else { None };
     let proofs = receipts.iter().map(Proof::from).collect();
     let submission = Submission {
         by: session.by.clone(),
@@ -128,11 +128,11 @@ pub fn submit(
         content,
         handoff,
         proofs,
-        survey,
+        change_summary,
         orders_heard,
     };
     if is_sound {
-        session.teams.roster.hub.tolerate(checkout.pin(&session.id.pin(&commit), &commit));
+        session.teams.roster.hub.ok_or_warn(checkout.pin(&session.id.pin(&commit), &commit));
     }
     Ok(session.run(Command::Submit { task: id.clone(), submission: Box::new(submission), uncommitted })?)
 }

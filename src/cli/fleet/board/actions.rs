@@ -47,7 +47,7 @@ pub(super) fn perform(
                 draft: Draft { body, ..Draft::default() },
                 ring: true,
             };
-            Ok(match send::send(roster, &cx.around, request)?.rings.pop() {
+            Ok(match send::send(roster, &cx.env, request)?.rings.pop() {
                 Some((_, Ring::Deferred(why))) => format!("sent to {handle}, but not rung: {why}"),
                 _ => format!("sent to {handle}"),
             })

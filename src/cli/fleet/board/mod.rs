@@ -45,7 +45,7 @@ struct Screen(DefaultTerminal);
 
 pub fn run(cx: &Context) -> Outcome {
     let roster = cx.open()?;
-    authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "watch others' mail on the board")?;
+    authority::require_unspawned(&roster.accountable_caller(&cx.env)?, "watch others' mail on the board")?;
     if !std::io::stdout().is_terminal() {
         return Err(Problem::failed("no-terminal", "the board needs a terminal")
             .hint("`fleet missions` prints the ships"));
@@ -107,7 +107,7 @@ fn keep_watch(hub: &Hub, post: &SyncSender<News>) -> Option<()> {
     let mut stirred = true;
     loop {
         let start = Instant::now();
-        let overview = hub.tolerate(overviewer.gather(stirred)).unwrap_or_default();
+        let overview = hub.ok_or_warn(overviewer.gather(stirred)).unwrap_or_default();
         let (directories, took) = (overviewer.directories(&overview), start.elapsed());
         // What arrived before its directory was watched is found by gathering once more.
         let is_stale = directories != watched || !watch.is_whole();

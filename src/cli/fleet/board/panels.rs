@@ -188,7 +188,7 @@ pub fn landing(fleet: &Overview) -> Panel {
             .halted
             .as_ref()
             .map(|(why, _)| vec![(Tone::Bad, format!("halted: {}", clip(&why.to_string(), 200)))]);
-        let target = team.commission.as_ref().map(|run| format!(" for {}", run.target)).unwrap_or_default();
+        let target = team.run_config.as_ref().map(|run| format!(" for {}", run.target)).unwrap_or_default();
         let entries = team.work().filter_map(|task| {
             let (tone, standing) = match task.status {
                 Status::Passed if team.is_open_for(task, None) => (Tone::Good, format!("queued{target}")),
@@ -213,7 +213,7 @@ pub fn runs(fleet: &Overview) -> impl Iterator<Item = Panel> {
     fleet.teams.iter().filter_map(|team| {
         Some(panel(
             format!("{}: {}", team.id(), team.run_status()),
-            views::gov::glance(team, team.run.as_ref()?),
+            views::gov::glance(team, team.governance.as_ref()?),
         ))
     })
 }

@@ -29,7 +29,7 @@ impl Markets {
         };
         let mut rows = Vec::new();
         for name in &aboard {
-            let from = cx.hub.tolerate(crew.record(name)).flatten().and_then(|record| record.marketplace);
+            let from = cx.hub.ok_or_warn(crew.record(name)).flatten().and_then(|record| record.marketplace);
             let agent = Agent::find(&project.join(DIRECTORY), name.as_str()).unwrap_or_default();
             rows.push(row(
                 name,
@@ -89,7 +89,7 @@ impl Markets {
 
     /// A path is kept, as in the settings, from the top of the project.
     fn open(&self, cx: &Context) -> Result<Vec<Market>, Problem> {
-        let (project, cwd) = (cx.project(), &cx.around.cwd);
+        let (project, cwd) = (cx.project(), &cx.env.cwd);
         let from_the_top = |place: &String| match cwd.strip_prefix(&project) {
             Ok(below) if cwd.join(place).exists() => below.join(place).to_string_lossy().into_owned(),
             _ => place.clone(),

@@ -52,7 +52,7 @@ impl Command {
 
 /// The project, for a caller that may change its crew.
 fn crew(cx: &Context) -> Result<InstalledCrew, Problem> {
-    authority::require_unspawned(&cx.open()?.accountable_caller(&cx.around)?, "change the crew")?;
+    authority::require_unspawned(&cx.open()?.accountable_caller(&cx.env)?, "change the crew")?;
     Ok(InstalledCrew::of(&cx.project())?)
 }
 

@@ -21,7 +21,7 @@ pub struct Gc {
 impl Gc {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        authority::require_unspawned(&roster.accountable_caller(&cx.around)?, "discard others' mail")?;
+        authority::require_unspawned(&roster.accountable_caller(&cx.env)?, "discard others' mail")?;
         let age = match self.older_than {
             Some(age) => age,
             None => Settings::load(&cx.hub, None)?.retention.0,

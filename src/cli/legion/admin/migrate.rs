@@ -22,7 +22,7 @@ pub struct Migrate {
 
 impl Migrate {
     pub fn run(self, cx: &Context) -> Outcome {
-        let caller = Roster::of(&cx.hub).accountable_caller(&cx.around)?;
+        let caller = Roster::of(&cx.hub).accountable_caller(&cx.env)?;
         authority::require_unspawned(&caller, "bring in another hub's records")?;
         let target = Hub::at(environment::absolute(self.to.as_deref().unwrap_or(cx.hub.root()))?);
         let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} messages, {eta} left");

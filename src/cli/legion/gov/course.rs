@@ -15,7 +15,7 @@ use crate::dispatch::Until;
 use crate::hub::watch::Watch;
 use crate::run::prepare;
 use crate::run::prepare::RunRequest;
-use crate::team::governance::{Order, Profile, Stage};
+use crate::team::governance::{GovCommand, Profile, Stage};
 use crate::team::store::{Teams, dispatcher_lock};
 use crate::team::{Command, Refusal};
 use crate::workflow::team::TeamSession;
@@ -75,10 +75,10 @@ impl Start {
             plan_file: Some(self.plan),
             ..RunRequest::default()
         });
-        let mut prepared = prepare::prepare(teams.roster, &cx.around, request, &cx.catch_interrupt()?)?;
+        let mut prepared = prepare::prepare(teams.roster, &cx.env, request, &cx.catch_interrupt()?)?;
         dispatching::require_ready(cx, &prepared.prerequisites(&crate::cli::environment::all()))?;
         drop(dispatching::begin(cx, &mut prepared)?);
-        read::status(cx, &TeamSession::open(teams.roster, &cx.around, Some(prepared.team.id().as_str()))?)
+        read::status(cx, &TeamSession::open(teams.roster, &cx.env, Some(prepared.team.id().as_str()))?)
     }
 }
 
@@ -87,33 +87,33 @@ pub fn dispatch(cx: &Context, session: &TeamSession, stage: Option<Stage>, wait:
     // A dispatcher that was killed after the end may have left ships to close.
     if team.ended.is_none() || stage.is_some() {
         session.teams.meter(&team)?;
-        session.run(Command::Gov(Order::Dispatch(stage)))?;
+        session.run(Command::Gov(GovCommand::Dispatch(stage)))?;
     }
     tend(cx, session, if wait { Until::Stuck } else { Until::Ticked })?;
     let team = session.read()?;
     let stopped = match team.escalation() {
         _ if team.ended.is_some() => None,
-        Some(matter) if team.run.as_ref().is_some_and(|run| !run.open) => {
+        Some(matter) if team.governance.as_ref().is_some_and(|run| !run.open) => {
             Some(Refusal::Escalated { team: team.id().clone(), matter })
         }
-        _ => session.ask(&team).running().err(),
+        _ => session.context(&team).running().err(),
     };
     match stopped {
         Some(refusal) => {
-            views::team::refused(cx, session.ask(&team), read::summary(session, &team)?, refusal)
+            views::team::refused(cx, session.context(&team), read::summary(session, &team)?, refusal)
         }
         None => read::status(cx, session),
     }
 }
 
 pub fn pause(cx: &Context, session: &TeamSession, why: Option<String>) -> Outcome {
-    session.run(Command::Gov(Order::Pause(why)))?;
+    session.run(Command::Gov(GovCommand::Pause(why)))?;
     read::status(cx, session)
 }
 
 pub fn resume(cx: &Context, session: &TeamSession, wait: bool) -> Outcome {
     let team = session.read()?;
-    session.ask(&team).run()?;
+    session.context(&team).run()?;
     if team.ended.is_none() && (team.escalation().is_none() || team.halted.is_some()) {
         session.run(Command::Resume)?;
     }
@@ -122,7 +122,7 @@ pub fn resume(cx: &Context, session: &TeamSession, wait: bool) -> Outcome {
 
 pub fn abort(cx: &Context, session: &TeamSession, reason: String) -> Outcome {
     let team = session.read()?;
-    session.ask(&team).run()?;
+    session.context(&team).run()?;
     session.teams.meter(&team)?;
     session.dissolve(Some(reason))?;
     tend(cx, session, Until::Stuck)?;
@@ -132,13 +132,13 @@ pub fn abort(cx: &Context, session: &TeamSession, reason: String) -> Outcome {
 impl Budget {
     pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let (Self { tokens, dispatches }, team) = (self, session.read()?);
-        let terms = &session.ask(&team).run()?.terms;
+        let terms = &session.context(&team).run()?.terms;
         if terms.is_raised_by(tokens, dispatches) {
             // A decision is not to be spent on an order that will be refused.
             session
-                .ask(&team)
+                .context(&team)
                 .orchestrator("change the budget")
-                .map_err(|refusal| session.ask(&team).refuse(refusal))?;
+                .map_err(|refusal| session.context(&team).refuse(refusal))?;
             let revision = Some(format!("{}/{}", tokens.unwrap_or_default(), dispatches.unwrap_or_default()));
             cx.authorize(Scope {
                 revision,
@@ -146,7 +146,7 @@ impl Budget {
             })?;
         }
         if tokens.is_some() || dispatches.is_some() {
-            session.run(Command::Gov(Order::Budget { tokens, dispatches }))?;
+            session.run(Command::Gov(GovCommand::Budget { tokens, dispatches }))?;
         }
         read::status(cx, session)
     }
@@ -161,8 +161,10 @@ fn tend(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
     let start = Instant::now();
     prepare(cx, session)?;
     let tender = Exec::new(environment::sibling("legion")?).arg("--space").arg(cx.hub.root());
-    let mut tender =
-        tender.args(["gov", "dispatch", "--tend", "--team", session.id.as_str()]).sheltered().into_command();
+    let mut tender = tender
+        .args(["gov", "dispatch", "--tend", "--team", session.id.as_str()])
+        .in_own_process_group()
+        .into_command();
     let mut tender = tender
         .stdout(Stdio::null())
         .stderr(Stdio::null())
@@ -181,7 +183,7 @@ pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcom
     while dispatcher_lock::is_running(session.teams, &session.id) {
         let team = session.read()?;
         let is_moving = team.ended.is_none() && team.paused.is_none() && team.escalation().is_none();
-        if until == Until::Ticked || !is_moving || team.run.is_some_and(|run| !run.open) {
+        if until == Until::Ticked || !is_moving || team.governance.is_some_and(|run| !run.open) {
             return Ok(());
         }
         watch.wait(Duration::from_secs(1));
@@ -193,5 +195,5 @@ pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcom
 
 fn prepare<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<prepare::Prepared<'h>, Problem> {
     let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
-    Ok(prepare::prepare(session.teams.roster, &cx.around, request, &cx.catch_interrupt()?)?)
+    Ok(prepare::prepare(session.teams.roster, &cx.env, request, &cx.catch_interrupt()?)?)
 }

@@ -26,7 +26,7 @@ impl Ask {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let (decisions, questions) = (Decisions::of(roster), [self.questions, self.question].concat());
-        let round = decisions.ask(roster.accountable_caller(&cx.around)?.require_party()?, &questions)?;
+        let round = decisions.ask(roster.accountable_caller(&cx.env)?.require_party()?, &questions)?;
         show(cx, decisions, &round)?;
         if round.question != Some(questions.join("\n")) {
             return Err(Problem::refused("round-open", format!("{} has not been answered yet", round.id))
@@ -39,7 +39,7 @@ impl Ask {
 impl Answer {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let (decisions, caller) = (Decisions::of(roster), roster.accountable_caller(&cx.around)?);
+        let (decisions, caller) = (Decisions::of(roster), roster.accountable_caller(&cx.env)?);
         let mut open = decisions.open_rounds()?;
         open.retain(|round| {
             matches!(caller, Caller::Council) || caller.unit().is_some_and(|unit| unit.id == round.holder.id)

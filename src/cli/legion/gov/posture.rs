@@ -22,7 +22,7 @@ impl Change {
         if let Some(to) = self.name {
             unit = posture::set(
                 roster,
-                &roster.accountable_caller(&cx.around)?,
+                &roster.accountable_caller(&cx.env)?,
                 &unit,
                 to,
                 &environment::command_line(),

@@ -18,15 +18,15 @@ pub fn status(cx: &Context, session: &TeamSession) -> Outcome {
 }
 
 pub fn summary(session: &TeamSession, team: &Team) -> Result<View, Problem> {
-    let ask = session.ask(team);
-    let own = ask.overseer("the ledger").is_err().then(|| ask.seat()).flatten();
-    Ok(views::gov::status(session.teams, team, ask.run()?, own.map(|seat| &seat.name)))
+    let ctx = session.context(team);
+    let own = ctx.overseer("the ledger").is_err().then(|| ctx.seat()).flatten();
+    Ok(views::gov::status(session.teams, team, ctx.run()?, own.map(|seat| &seat.name)))
 }
 
 pub fn board(cx: &Context, session: &TeamSession) -> Outcome {
     let team = session.oversee("the board")?;
     let json = summary(session, &team)?.json().clone();
-    let lines = views::gov::board(&team, session.ask(&team).run()?, &session.teams.usage(&team));
+    let lines = views::gov::board(&team, session.context(&team).run()?, &session.teams.usage(&team));
     views::team::show(cx, &team, &session.by, View::drawing(json, lines))
 }
 
@@ -59,14 +59,15 @@ pub fn runs(cx: &Context, limit: usize) -> Outcome {
             views::gov::standing(&team),
             Cell::of(resumable).tone(if resumable { Tone::Notice } else { Tone::Quiet }),
             Cell::of(stages::current_phase(&team)),
-            Cell::of(team.run.as_ref().and_then(|run| run.stage())),
+            Cell::of(team.governance.as_ref().and_then(|run| run.stage())),
             Cell::time(team.charter.formed_at),
-            Cell::of(spent.tokens().max(team.run.as_ref().and_then(|run| run.tokens))),
+            Cell::of(spent.tokens().max(team.governance.as_ref().and_then(|run| run.tokens))),
             views::usage::cost(&spent),
             Cell::of(&team.charter.mission),
         ]
     };
-    let rows: Vec<_> = ids.filter_map(|id| cx.hub.tolerate(teams.load(&id?))?).take(limit).map(row).collect();
+    let rows: Vec<_> =
+        ids.filter_map(|id| cx.hub.ok_or_warn(teams.load(&id?))?).take(limit).map(row).collect();
     let columns = [
         ("id", 0),
         ("status", 0),

@@ -2,7 +2,7 @@
 
 use super::read;
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::team::governance::{Award, Order, Ruling};
+use crate::team::governance::{Award, GovCommand, Ruling};
 use crate::team::{self, Command, SeatName, TaskId};
 use crate::workflow::team::TeamSession;
 
@@ -55,13 +55,13 @@ impl About {
         evidence: String,
     ) -> Result<Ruling, Problem> {
         let team = session.read()?;
-        let own = team.posting_of(&session.by.id).map(|(task, _)| task);
+        let own = team.assignment_of(&session.by.id).map(|(task, _)| task);
         let waiting: Vec<&TaskId> = own.map_or_else(
             || team.tasks.iter().filter(|task| waits(task)).map(team::Task::id).collect(),
             |task| vec![task.id()],
         );
         let task = match (self.id, &waiting[..]) {
-            (Some(id), _) => session.ask(&team).task(&id)?.id().clone(),
+            (Some(id), _) => session.context(&team).task(&id)?.id().clone(),
             (None, [only]) => (*only).clone(),
             (None, _) => {
                 return Err(team::Refusal::WhichTask { waiting: waiting.len() }.into());
@@ -75,7 +75,7 @@ impl Rule {
     pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let ruling =
             self.about.ruling(session, team::Task::is_before_the_inspector, self.verdict, self.evidence)?;
-        session.run(Command::Gov(Order::Rule(ruling)))?;
+        session.run(Command::Gov(GovCommand::Rule(ruling)))?;
         read::status(cx, session)
     }
 }
@@ -84,7 +84,7 @@ impl Resolve {
     pub fn run(self, cx: &Context, session: &TeamSession) -> Outcome {
         let ruling =
             self.about.ruling(session, team::Task::waits_for_the_council, self.verdict, self.ruling)?;
-        session.resolve(&ruling.task, &ruling.evidence, Command::Gov(Order::Resolve(ruling.clone())))?;
+        session.resolve(&ruling.task, &ruling.evidence, Command::Gov(GovCommand::Resolve(ruling.clone())))?;
         read::status(cx, session)
     }
 }

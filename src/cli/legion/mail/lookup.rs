@@ -33,7 +33,7 @@ pub struct Status {
 
 impl Thread {
     pub fn run(self, cx: &Context) -> Outcome {
-        let reader = Reader::of(cx.open()?, &cx.around)?;
+        let reader = Reader::of(cx.open()?, &cx.env)?;
         let found = reader.thread(&self.thread)?;
         let messages = with_read(&found, &reader);
         let letter = |(message, _): &(&Message, bool)| {
@@ -51,7 +51,7 @@ impl Thread {
 
 impl Search {
     pub fn run(self, cx: &Context) -> Outcome {
-        let reader = Reader::of(cx.open()?, &cx.around)?;
+        let reader = Reader::of(cx.open()?, &cx.env)?;
         let (found, more) = reader.search(&self.text, args::limit(self.limit))?;
         cx.show(message::list(&with_read(&found, &reader), reader.id.as_ref()))?;
         if more {
@@ -63,7 +63,7 @@ impl Search {
 
 impl Status {
     pub fn run(self, cx: &Context) -> Outcome {
-        let Delivery { states, .. } = Reader::of(cx.open()?, &cx.around)?.message(&self.id.parse()?)?;
+        let Delivery { states, .. } = Reader::of(cx.open()?, &cx.env)?.message(&self.id.parse()?)?;
         let row = |(party, state): &(Party, State)| {
             let tone = if *state == State::Acked { Tone::Good } else { Tone::Notice };
             vec![Cell::of(&party.id), Cell::of(&party.handle), Cell::of(state).tone(tone)]

@@ -43,7 +43,7 @@ impl Read {
         if !self.ack && state != State::Acked {
             // Somebody looking into another's inbox must not use up that unit's announcement.
             if cx.hub.is_writable() && (self.owner.owner.is_none() || mailbox.owner.is_standing()) {
-                cx.hub.tolerate(mailbox.inbox.mark_shown(&message.id));
+                cx.hub.ok_or_warn(mailbox.inbox.mark_shown(&message.id));
             }
             cx.out.hint(format!(
                 "once it is dealt with: legion mail ack {}{}",

@@ -78,7 +78,7 @@ impl Send {
         let reply_to = reply_to.map(|id| id.parse()).transpose()?;
         let draft = Draft { subject, body, thread, reply_to, kind, requires_action, key };
         let Sent { message, duplicate, rings } =
-            send::send(roster, &cx.around, Request { to, from, draft, ring: !no_nudge })?;
+            send::send(roster, &cx.env, Request { to, from, draft, ring: !no_nudge })?;
         for (handle, ring) in &rings {
             match ring {
                 Ring::Deferred(why) => cx.out.warn(format!(

@@ -77,7 +77,7 @@ impl Add {
                 // A dispatcher would never start a task that is nobody's.
                 assigned_to: self
                     .assign
-                    .or_else(|| team.commission.as_ref().map(|_| crate::team::Role::Developer.to_string()))
+                    .or_else(|| team.run_config.as_ref().map(|_| crate::team::Role::Developer.to_string()))
                     .map(|name| plan::require_assignee(team, &name))
                     .transpose()?,
                 depends_on: after.into_iter().flatten().flatten().collect(),

@@ -101,7 +101,7 @@ impl Submit {
         match team.task(&self.id) {
             Some(task) if task.status == Status::Locked => {
                 let echo = Refusal::Echo { task: task.id().clone() };
-                views::team::refused(cx, session.ask(&team), views::team::task(&team, task, true), echo)
+                views::team::refused(cx, session.context(&team), views::team::task(&team, task, true), echo)
             }
             Some(task) if task.holds_a_secret() => {
                 let flags = task.open_flags().map(|raised| (raised.number, raised.flag.clone())).collect();
@@ -112,7 +112,12 @@ impl Submit {
                     true => Refusal::FlagsReferred { task: task.id().clone() },
                     false => Refusal::FlagsOpen { task: task.id().clone(), flags },
                 };
-                views::team::refused(cx, session.ask(&team), views::team::task(&team, task, true), refusal)
+                views::team::refused(
+                    cx,
+                    session.context(&team),
+                    views::team::task(&team, task, true),
+                    refusal,
+                )
             }
             task => {
                 task.iter().flat_map(|task| task.open_flags()).for_each(|raised| cx.out.warn(raised));
@@ -148,13 +153,13 @@ impl Review {
             accepts: self.accept,
         };
         let team = session.review(judgement, self.commit.as_deref(), &self.trace)?.team;
-        let (ask, task) = (session.ask(&team), team.task(&self.id));
+        let (ctx, task) = (session.context(&team), team.task(&self.id));
         if let Some(task) = task.filter(|task| task.awaits_acceptance()) {
             let referred = Refusal::FlagsReferred { task: task.id().clone() };
             return views::team::refused(
                 cx,
-                ask,
-                views::team::task(&team, task, ask.sees_work(task)),
+                ctx,
+                views::team::task(&team, task, ctx.sees_work(task)),
                 referred,
             );
         }

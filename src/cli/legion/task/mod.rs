@@ -154,7 +154,7 @@ impl Group {
             }
             Command::Request { title } => {
                 let team = session.run(Do::Request { title })?.team;
-                match team.backlog.last().filter(|_| team.posting_of(&session.by.id).is_some()) {
+                match team.backlog.last().filter(|_| team.assignment_of(&session.by.id).is_some()) {
                     Some(note) if cx.out.format != Format::Json => {
                         say(cx, format!("It is filed as {}. Go on with your own task.", note.id()))
                     }
@@ -220,7 +220,7 @@ fn say(cx: &Context, line: String) -> Outcome {
 }
 
 fn show(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
-    let ask = session.ask(team);
-    let task = ask.task(id).map_err(|refusal| ask.refuse(refusal))?;
-    views::team::show(cx, team, &session.by, views::team::task(team, task, ask.sees_work(task)))
+    let ctx = session.context(team);
+    let task = ctx.task(id).map_err(|refusal| ctx.refuse(refusal))?;
+    views::team::show(cx, team, &session.by, views::team::task(team, task, ctx.sees_work(task)))
 }

@@ -11,7 +11,7 @@ use crate::workflow::team::TeamSession;
 pub fn list(cx: &Context, session: &TeamSession, ready: bool) -> Outcome {
     let team = session.read()?;
     let tasks: Vec<&Task> = if ready { team.ready().collect() } else { team.tasks.iter().collect() };
-    views::team::show(cx, &team, &session.by, views::team::tasks(session.ask(&team), &tasks))
+    views::team::show(cx, &team, &session.by, views::team::tasks(session.context(&team), &tasks))
 }
 
 pub fn backlog(cx: &Context, session: &TeamSession, team: &Team) -> Outcome {

@@ -67,7 +67,7 @@ impl Dissolve {
         }
         let team = session.dissolve(self.reason.clone())?.team;
         if team.ended.is_some() {
-            cx.hub.tolerate(crate::run::stop::stop_ships(session.teams.roster, &team, None));
+            cx.hub.ok_or_warn(crate::run::stop::stop_ships(session.teams.roster, &team, None));
         }
         let existing = |name| Some(session.teams.file(&session.id, name)).filter(|file| file.exists());
         let mut envelope = existing("envelope.md");
@@ -114,5 +114,10 @@ fn conclude(
     if failures.is_empty() {
         return views::team::show(cx, team, &session.by, view);
     }
-    views::team::refused(cx, session.ask(team), view, Refusal::GateShut { team: team.id().clone(), failures })
+    views::team::refused(
+        cx,
+        session.context(team),
+        view,
+        Refusal::GateShut { team: team.id().clone(), failures },
+    )
 }

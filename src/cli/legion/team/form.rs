@@ -78,7 +78,7 @@ impl Form {
             parent: self.parent.as_deref().map(canonical).transpose()?,
             project: None,
         };
-        let team = form::draw_up(roster, &cx.around, &cx.settings()?, formation)?.form(roster)?.team;
+        let team = form::draw_up(roster, &cx.env, &cx.settings()?, formation)?.form(roster)?.team;
         if team.charter.checks.is_empty() {
             cx.out.warn("the team has no --check, so a task with none of its own is marked unverified");
         }

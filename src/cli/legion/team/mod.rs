@@ -71,7 +71,7 @@ enum Command {
 
 impl Which {
     pub fn session<'c>(&self, cx: &'c Context) -> Result<TeamSession<'c>, Problem> {
-        Ok(TeamSession::open(cx.open()?, &cx.around, self.team.as_deref())?)
+        Ok(TeamSession::open(cx.open()?, &cx.env, self.team.as_deref())?)
     }
 }
 
@@ -109,7 +109,7 @@ pub fn parse_plan(cx: &Context, file: &Path, text: &str) -> Result<Plan, String>
         return Err(format!("it is over the limit of {} MiB", MAX_FILE >> 20));
     }
     let plan = Plan::parse(text)?;
-    if plan.hides_checks() && crate::git::is_tracked(&cx.around.cwd.join(file)) {
+    if plan.hides_checks() && crate::git::is_tracked(&cx.env.cwd.join(file)) {
         let file = file.display();
         cx.out.warn(format!(
             "{file} is tracked by git, so its hidden checks are in every worktree; keep it outside"
@@ -130,7 +130,7 @@ fn changed(cx: &Context, session: &TeamSession, changed: &Changed) -> Outcome {
 fn list(cx: &Context) -> Outcome {
     let store = Teams::of(cx.open()?);
     let mut teams: Vec<Team> =
-        store.ids()?.iter().filter_map(|id| cx.hub.tolerate(store.load(id))?).collect();
+        store.ids()?.iter().filter_map(|id| cx.hub.ok_or_warn(store.load(id))?).collect();
     teams.sort_by_key(|team| team.charter.formed_at);
     let row = |team: &Team| {
         vec![

@@ -28,7 +28,7 @@ pub fn log(cx: &Context, session: &TeamSession) -> Outcome {
 pub fn audit(cx: &Context, session: &TeamSession) -> Outcome {
     // It is only loaded: opening it would put right what the audit is there to find.
     let team = session.teams.load(&session.id)?.ok_or_else(|| TeamError::Unknown(session.id.clone()))?;
-    session.ask(&team).insider()?;
+    session.context(&team).insider()?;
     let found = audit::audit(session.teams, &session.id)?;
     let sound = found.faults.is_empty();
     let view = View::record(vec![

@@ -2,7 +2,8 @@
 
 use super::Which;
 use crate::cli::output::{Cell, Column, List, Tone, View};
-use crate::cli::views::{self, message::with};
+use crate::cli::views::message::with;
+use crate::cli::views::{self};
 use crate::cli::{Context, Outcome, args};
 use crate::team::findings::Origin;
 use crate::team::trail::TrailEntry;
@@ -54,11 +55,12 @@ impl Group {
         match self.command {
             Command::List { task, open } => {
                 let team = session.read()?;
-                let task =
-                    task.map(|id| session.ask(&team).task(&id).map(|task| task.id().clone())).transpose()?;
+                let task = task
+                    .map(|id| session.context(&team).task(&id).map(|task| task.id().clone()))
+                    .transpose()?;
                 let mut entries = if open { team.open_trail(None) } else { team.trail.iter().collect() };
                 let is_seen =
-                    |id: &TaskId| team.task(id).is_none_or(|task| session.ask(&team).sees_work(task));
+                    |id: &TaskId| team.task(id).is_none_or(|task| session.context(&team).sees_work(task));
                 entries.retain(|entry| {
                     (task.is_none() || entry.task == task) && entry.task.as_ref().is_none_or(is_seen)
                 });

@@ -20,7 +20,7 @@ impl Claim {
         let roster = cx.open()?;
         let mut owner = roster.require_standing(&self.handle)?;
         if !self.show {
-            let caller = roster.accountable_caller(&cx.around)?;
+            let caller = roster.accountable_caller(&cx.env)?;
             owner =
                 if self.clear { roster.release(&caller, &owner)? } else { roster.claim(&caller, &owner)? };
         }

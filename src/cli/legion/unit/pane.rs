@@ -46,7 +46,7 @@ impl Nudge {
             let (caller, _) = cx.controlled(roster, unit.id.as_str(), "type into")?;
             keyboard::say(roster, &unit, &caller.require_party()?.handle, message)?;
         } else {
-            let sender = roster.caller(&cx.around)?.require_party()?;
+            let sender = roster.caller(&cx.env)?.require_party()?;
             match doorbell::nudge(roster, &unit, &sender) {
                 Ring::Rung => {}
                 Ring::Unneeded => {

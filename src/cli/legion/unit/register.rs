@@ -27,12 +27,12 @@ impl Register {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
         let unit = match (self.adopt, self.standing, self.handle) {
-            (Some(name), ..) => roster.adopt(&cx.around, &name)?,
+            (Some(name), ..) => roster.adopt(&cx.env, &name)?,
             (None, true, Some(handle)) => match roster.minted(&handle)? {
                 Some(unit) => unit,
                 None => {
                     cx.authorize(Scope::new(Privilege::Mint, &handle))?;
-                    roster.mint(&handle, &cx.around.cwd)?
+                    roster.mint(&handle, &cx.env.cwd)?
                 }
             },
             (None, true, None) => {
@@ -40,14 +40,14 @@ impl Register {
                     .show(views::unit::list(roster, &views::unit::with_status(roster, roster.standing()?)));
             }
             (None, false, handle) => {
-                roster.register(&cx.around, Registration { handle, harness: self.harness })?
+                roster.register(&cx.env, Registration { handle, harness: self.harness })?
             }
         };
         Inbox::of(&cx.hub, &unit.id).create()?;
         cx.show(views::unit::record(roster, &unit))?;
         if unit.is_standing() {
             cx.out.hint(format!("a unit stands for it with: legion unit claim {}", unit.handle));
-        } else if roster.caller(&cx.around)?.unit().is_none_or(|caller| caller.id != unit.id) {
+        } else if roster.caller(&cx.env)?.unit().is_none_or(|caller| caller.id != unit.id) {
             cx.out.hint(format!("to go on as this unit: export LEGION_UNIT={}", unit.id));
         }
         Ok(())
@@ -56,9 +56,9 @@ impl Register {
 
 pub fn rename(cx: &Context, handle: &Handle) -> Outcome {
     let roster = cx.open()?;
-    let unit = roster.rename(&roster.caller(&cx.around)?, handle)?;
+    let unit = roster.rename(&roster.caller(&cx.env)?, handle)?;
     cx.show(views::unit::record(roster, &unit))?;
-    if cx.around.named.as_ref().is_some_and(|named| named != unit.id.as_str() && !handle.matches(named)) {
+    if cx.env.named.as_ref().is_some_and(|named| named != unit.id.as_str() && !handle.matches(named)) {
         cx.out.hint(format!("$LEGION_UNIT holds the old handle: export LEGION_UNIT={}", unit.id));
     }
     Ok(())

@@ -8,6 +8,6 @@ pub fn run(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
     let (_, unit) = cx.controlled(roster, &target.name, "restart")?;
     unit.require_local()?;
-    let unit = environment::launching(&cx.around, |context| launch::restart(roster, &unit.id, context))?;
+    let unit = environment::launching(&cx.env, |context| launch::restart(roster, &unit.id, context))?;
     spawn::report(cx, roster, &unit, false)
 }

@@ -7,7 +7,7 @@ use crate::unit::history::Entry;
 
 pub fn whoami(cx: &Context) -> Outcome {
     let roster = cx.open()?;
-    cx.show(views::unit::record(roster, roster.caller(&cx.around)?.require_unit()?))
+    cx.show(views::unit::record(roster, roster.caller(&cx.env)?.require_unit()?))
 }
 
 pub fn show(cx: &Context, target: &Target) -> Outcome {

@@ -96,7 +96,7 @@ pub struct Spawn {
 impl Spawn {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let caller = roster.accountable_caller(&cx.around)?;
+        let caller = roster.accountable_caller(&cx.env)?;
         let mut grants = Vec::new();
         for name in &self.grant {
             let owner = roster.require_standing(name)?;
@@ -105,7 +105,7 @@ impl Spawn {
             grants.push(owner.id);
         }
         let spec = self.spec(cx)?;
-        let mux = self.mux.unwrap_or(cx.around.usual_mux());
+        let mux = self.mux.unwrap_or(cx.env.usual_mux());
         let launch = Launch::new(mux, self.at, None);
         let brief = match (self.task, self.brief_file) {
             (Some(task), _) if task == "-" => Some(args::read_text(Path::new("-"), "brief", MAX_BODY)?),
@@ -116,7 +116,7 @@ impl Spawn {
         let place = match self.cwd {
             Some(dir) => Place::Directory(dir),
             None => Place::Worktree(
-                cx.around.cwd.clone(),
+                cx.env.cwd.clone(),
                 Box::new(WorktreeRequest { branch: self.branch, base: self.base, path, run: None }),
             ),
         };
@@ -131,7 +131,7 @@ impl Spawn {
             grants,
             posture: Default::default(),
         };
-        let unit = environment::launching(&cx.around, |context| spawn::spawn(roster, order, context))?;
+        let unit = environment::launching(&cx.env, |context| spawn::spawn(roster, order, context))?;
         report(cx, roster, &unit, rung)
     }
 
@@ -143,7 +143,7 @@ impl Spawn {
             (None, None) => Agent::default(),
         };
         let given = if self.acp.is_some() { Some(Harness::Acp.into()) } else { self.harness.clone() };
-        let implied = if self.command.is_some() { Some(Harness::Shell) } else { cx.around.harness };
+        let implied = if self.command.is_some() { Some(Harness::Shell) } else { cx.env.harness };
         let harness = given.or(agent.harness.clone()).or(implied.map(Into::into)).ok_or_else(|| {
             Problem::usage(format!("the agent {} names no harness", agent.name)).hint("pass --harness")
         })?;
@@ -176,7 +176,8 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
     ]);
     let mut agent = views::unit::json(roster, unit, state);
     agent["brief"] = launch::brief_file(roster, &unit.id).to_string_lossy().into();
-    let launch = cx.hub.tolerate(Launch::load(roster, &unit.id)).flatten().map(|how| command_line(&how.argv));
+    let launch =
+        cx.hub.ok_or_warn(Launch::load(roster, &unit.id)).flatten().map(|how| command_line(&how.argv));
     cx.show(
         view.with_json(json!({"agent": agent, "pane": pane, "launch": launch, "rung": rung, "state": state})),
     )?;
@@ -190,7 +191,7 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
     }
     let live_pane = if unit.exited_at().is_none() { unit.screen_pane() } else { None };
     match live_pane {
-        Some(_) if cx.around.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
+        Some(_) if cx.env.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
         Some(pane) => views::unit::attach_command(pane)
             .iter()
             .for_each(|command| cx.out.hint(format!("watch it: {command}"))),

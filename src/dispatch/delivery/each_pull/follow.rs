@@ -9,7 +9,7 @@ use crate::forge::pulls::{Address, Pull, Remark, State};
 use crate::git::Commit;
 use crate::land::FleetError;
 use crate::status::report::Report;
-use crate::team::{Fault, Feedback, PullRequest, Status, Step, Task};
+use crate::team::{Fault, Feedback, PullRequest, RunEvent, Status, Task};
 
 const MAX_LOG: usize = 30_000;
 /// Each takes a download.
@@ -58,16 +58,16 @@ impl Pulls<'_, '_> {
                 }
                 State::Closed => {
                     let seen = remembered.closed.entry(known.address.clone()).or_insert_with(Instant::now);
-                    let left = (self.dispatcher.pace.backoff * CLOSING).checked_sub(seen.elapsed());
+                    let left = (self.dispatcher.timeouts.backoff * CLOSING).checked_sub(seen.elapsed());
                     look.again = look.again.max(left);
-                    left.is_none().then(|| Step::Closed { task: task.id().clone() })
+                    left.is_none().then(|| RunEvent::Closed { task: task.id().clone() })
                 }
             };
             let is_under = |(other, _): (&Task, _)| {
                 self.team.foundations(other).iter().any(|(under, _)| under.id() == task.id())
             };
             let moves_others =
-                matches!(step, Some(Step::Merged { .. })) && self.team.open_pulls().any(is_under);
+                matches!(step, Some(RunEvent::Merged { .. })) && self.team.open_pulls().any(is_under);
             look.has_news |= step.map(|step| self.dispatcher.record(step)).transpose()? == Some(true);
             if moves_others {
                 break;
@@ -83,7 +83,7 @@ impl Pulls<'_, '_> {
         known: &PullRequest,
         pull: &Pull,
         writers: &mut Writers,
-    ) -> Result<Option<Step>, FleetError> {
+    ) -> Result<Option<RunEvent>, FleetError> {
         // Only a base of our own is changed: any other was a person's choice.
         let is_retargeted =
             self.owner_of(&pull.base_ref_name).is_some_and(|under| under.status == Status::Complete);
@@ -102,9 +102,11 @@ impl Pulls<'_, '_> {
             };
         }
         match self.push_restacked(task, known)? {
-            Some(head) => {
-                Ok(Some(Step::Restacked { task: task.id().clone(), address: known.address.clone(), head }))
-            }
+            Some(head) => Ok(Some(RunEvent::Restacked {
+                task: task.id().clone(),
+                address: known.address.clone(),
+                head,
+            })),
             None => self.feedback(task, known, pull, true, writers),
         }
     }
@@ -129,7 +131,7 @@ impl Pulls<'_, '_> {
     }
 
     /// Opens a new pull request for what the upstream still lacks of `task`. A conflict is met by the next look.
-    fn open_again(&self, task: &Task, known: &PullRequest, why: &str) -> Result<Step, FleetError> {
+    fn open_again(&self, task: &Task, known: &PullRequest, why: &str) -> Result<RunEvent, FleetError> {
         let restacked = if self.stack(task).is_empty() { self.push_restacked(task, known)? } else { None };
         if restacked.is_none() && self.take_remote(task)?.is_none() {
             self.repository.push(
@@ -140,7 +142,7 @@ impl Pulls<'_, '_> {
         }
         let report = Report::of(self.dispatcher.teams, self.team.id())?;
         let address = self.open(task, &report, &format!("{why}\n\n"))?;
-        Ok(Step::Restacked {
+        Ok(RunEvent::Restacked {
             task: task.id().clone(),
             address,
             head: restacked.unwrap_or_else(|| known.head.clone()),
@@ -148,7 +150,12 @@ impl Pulls<'_, '_> {
     }
 
     /// One that was merged into another task's branch reaches the upstream only with that.
-    fn after_merge(&self, task: &Task, known: &PullRequest, pull: &Pull) -> Result<Option<Step>, FleetError> {
+    fn after_merge(
+        &self,
+        task: &Task,
+        known: &PullRequest,
+        pull: &Pull,
+    ) -> Result<Option<RunEvent>, FleetError> {
         let (id, result) =
             (task.id().clone(), pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok()));
         match self.owner_of(&pull.base_ref_name).and_then(|under| Some((under.status, under.pull.as_ref()?)))
@@ -156,7 +163,7 @@ impl Pulls<'_, '_> {
             Some((Status::Complete, under)) => {
                 let carried = self.repository.fetch_ref(&self.upstream.remote, &under.address.head_ref())?;
                 if !result.as_ref().is_some_and(|result| self.repository.is_ancestor(result, &carried)) {
-                    return Ok(Some(Step::Closed { task: id }));
+                    return Ok(Some(RunEvent::Closed { task: id }));
                 }
             }
             Some(_) => return Ok(None),
@@ -181,7 +188,7 @@ impl Pulls<'_, '_> {
         }
         let merged = pull.head_ref_oid.parse::<Commit>().ok().filter(|head| *head != known.head);
         let is_whole = !merged.is_some_and(|head| self.repository.is_ancestor(&head, &known.head));
-        Ok(Some(Step::Merged { task: id, result, is_whole }))
+        Ok(Some(RunEvent::Merged { task: id, result, is_whole }))
     }
 
     /// The task whose pull request has this branch.
@@ -197,7 +204,7 @@ impl Pulls<'_, '_> {
         pull: &Pull,
         conflicts: bool,
         writers: &mut Writers,
-    ) -> Result<Option<Step>, FleetError> {
+    ) -> Result<Option<RunEvent>, FleetError> {
         let (head, mut feedback, mut log) = (pull.head_ref_oid.clone(), Vec::new(), Vec::new());
         for remark in self.new_remarks(known, pull, writers)? {
             let place = remark.path.iter().cloned().chain(remark.line.map(|line| line.to_string()));
@@ -239,7 +246,7 @@ impl Pulls<'_, '_> {
         let has_moved = self.repository.content_of(&tip)? != self.repository.content_of(&known.holds)?;
         let mut log = log.join("\n");
         log.truncate(log.floor_char_boundary(MAX_LOG));
-        Ok(Some(Step::Held {
+        Ok(Some(RunEvent::Held {
             task: task.id().clone(),
             commit: known.holds.clone(),
             why: Fault::Feedback { feedback, has_moved },

@@ -11,16 +11,16 @@ pub use follow::Remembered;
 pub use schedule::Schedule;
 
 use crate::base::text::{clip, commas};
-use crate::dispatch::execute::held;
+use crate::dispatch::execute::lock;
 use crate::dispatch::{Dispatcher, News};
 use crate::forge::pulls::{Address, Draft};
 use crate::forge::{Forge, Upstream};
 use crate::git::{Checkout, Commit};
 use crate::land;
-use crate::land::{Entry, FleetError, Landing};
+use crate::land::{FleetError, Landing, QueueItem};
 use crate::status::report;
 use crate::status::report::Report;
-use crate::team::{Commission, PullRequest, Step, Task, Team};
+use crate::team::{PullRequest, RunConfig, RunEvent, Task, Team};
 
 /// Marks a comment as the run's own, so that it is not taken for the person's.
 const SIGNATURE: &str = "<!-- fleet -->";
@@ -29,7 +29,7 @@ const SIGNATURE: &str = "<!-- fleet -->";
 pub struct Pulls<'p, 'h> {
     dispatcher: &'p Dispatcher<'h>,
     team: &'p Team,
-    run: &'p Commission,
+    run: &'p RunConfig,
     upstream: &'p Upstream,
     repository: Checkout,
     forge: Forge,
@@ -38,7 +38,7 @@ pub struct Pulls<'p, 'h> {
 impl<'h> Dispatcher<'h> {
     /// `None` unless each task of `team` gets a pull request.
     pub fn pulls<'p>(&'p self, team: &'p Team) -> Result<Option<Pulls<'p, 'h>>, FleetError> {
-        let Some(run @ Commission { pull_each: true, pull_request: Some(upstream), .. }) = &team.commission
+        let Some(run @ RunConfig { pull_each: true, pull_request: Some(upstream), .. }) = &team.run_config
         else {
             return Ok(None);
         };
@@ -66,7 +66,7 @@ impl<'p> Pulls<'p, '_> {
 
     /// Lands `task` on its branch and, if it passes, pushes that and sees that it has a pull request.
     pub fn propose(&self, task: &Task) -> Result<Landing, FleetError> {
-        let Some(entry) = Entry::proposed(self.team, task) else { return Ok(Landing::default()) };
+        let Some(entry) = QueueItem::proposed(self.team, task) else { return Ok(Landing::default()) };
         let (local, branch) = (self.run.target_of(task.id()), self.run.pull_branch(task.id()));
         let pushed = self.take_remote(task)?;
         match (&pushed, pushed.is_none().then(|| self.base(task))) {
@@ -75,7 +75,7 @@ impl<'p> Pulls<'p, '_> {
             (_, Some(base)) => self.set_branch(task, &base?)?,
         }
         let watcher = |progress| (self.dispatcher.tell)(News::Landing(progress));
-        let landing = held(&self.dispatcher.lander).land_on(&local, &entry, &watcher)?;
+        let landing = lock(&self.dispatcher.lander).land_on(&local, &entry, &watcher)?;
         if landing.landed.is_empty() {
             return Ok(landing);
         }
@@ -92,7 +92,7 @@ impl<'p> Pulls<'p, '_> {
         let report = Report::of(self.dispatcher.teams, self.team.id())?;
         let address =
             task.open_pull().map_or_else(|| self.open(task, &report, ""), |pull| Ok(pull.address.clone()))?;
-        self.dispatcher.record(Step::Proposed {
+        self.dispatcher.record(RunEvent::Proposed {
             task: task.id().clone(),
             commit: entry.commit,
             address: address.clone(),
@@ -101,7 +101,7 @@ impl<'p> Pulls<'p, '_> {
         // Whoever merges it must hear of a flag that was accepted on the way to a fix.
         if let (Some(_), Some(remarks)) = (task.open_pull(), report::remarks_on(&report, task.id())) {
             let said = self.forge.comment(&address, &format!("{SIGNATURE}\nOn the latest fix:\n\n{remarks}"));
-            self.dispatcher.teams.roster.hub.tolerate(said);
+            self.dispatcher.teams.roster.hub.ok_or_warn(said);
         }
         Ok(landing)
     }
@@ -157,7 +157,7 @@ impl<'p> Pulls<'p, '_> {
         let mut base = top.head.clone();
         let upstream = is_behind.then(|| self.bridged(task, &base, &upstream)).transpose()?;
         for other in others.iter().map(|(_, pull)| &pull.head).chain(&upstream) {
-            let joined = held(&self.dispatcher.lander).join(
+            let joined = lock(&self.dispatcher.lander).join(
                 &base,
                 other,
                 &format!("Merge what {} builds on", task.id()),
@@ -171,7 +171,7 @@ impl<'p> Pulls<'p, '_> {
 
     /// Has the run's target follow the upstream.
     fn take_upstream(&self) -> Result<Commit, FleetError> {
-        let _alone = held(&self.dispatcher.fetching);
+        let _alone = lock(&self.dispatcher.fetching);
         let tip = self.repository.fetch(&self.upstream.remote, &self.upstream.branch)?;
         self.repository.pin(&format!("refs/heads/{}", self.run.target), &tip)?;
         Ok(tip)
@@ -179,7 +179,7 @@ impl<'p> Pulls<'p, '_> {
 
     /// Has the branch of `task` be as the remote has it, if that has it at all.
     fn take_remote(&self, task: &Task) -> Result<Option<Commit>, FleetError> {
-        let _alone = held(&self.dispatcher.fetching);
+        let _alone = lock(&self.dispatcher.fetching);
         let tip = self
             .repository
             .fetch_if_present(self.upstream.push_remote(), &self.run.pull_branch(task.id()))?;

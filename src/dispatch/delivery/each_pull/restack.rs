@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use super::Pulls;
-use crate::dispatch::execute::held;
+use crate::dispatch::execute::lock;
 use crate::git::Commit;
 use crate::land::FleetError;
 use crate::team::{PullRequest, Task};
@@ -60,7 +60,7 @@ impl Pulls<'_, '_> {
             return Ok(Some(self.repository.commit_files_of(head, std::slice::from_ref(head), &message)?));
         }
         let bridged = self.bridged(task, head, upstream)?;
-        let joined = held(&self.dispatcher.lander).join(head, &bridged, &message)?;
+        let joined = lock(&self.dispatcher.lander).join(head, &bridged, &message)?;
         let parents = [head.clone(), upstream.clone()];
         Ok(joined.map(|joined| self.repository.commit_files_of(&joined, &parents, &message)).transpose()?)
     }

@@ -3,13 +3,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Award, Happening};
+use super::{Award, GovEvent};
 use crate::base::name::words;
 use crate::base::time::Time;
 use crate::git::Content;
 use crate::team::model::findings::Severity;
 use crate::team::model::paged::{Paged, Part};
-use crate::team::{Event, Review, Role, SeatName, Status, Step, Task, TaskId, Team};
+use crate::team::{Event, Review, Role, RunEvent, SeatName, Status, Task, TaskId, Team};
 
 pub const START: i32 = 100;
 /// The most that one ruling gives a seat, or takes from it.
@@ -136,10 +136,10 @@ impl Ledger {
             Event::Moved { task, to: Status::Deferred, .. } => {
                 self.close(Fate::Forfeited, |each| each.task == *task)
             }
-            Event::Step(Step::Held { task, .. }) => {
+            Event::Run(RunEvent::Held { task, .. }) => {
                 scored(task).into_iter().for_each(|task| self.broke(team, task))
             }
-            Event::Gov(Happening::Judged(ruling)) => {
+            Event::Gov(GovEvent::Judged(ruling)) => {
                 self.claims.retain(|claim| claim.task != ruling.task || ruling.verdict != Award::Accept);
                 for ((seat, amount), task) in
                     ruling.adjust.iter().zip(scored(&ruling.task).into_iter().cycle())
@@ -147,10 +147,10 @@ impl Ledger {
                     self.book(team, task, Some(self.holder(seat)), *amount, Ground::Ruling);
                 }
             }
-            Event::Gov(Happening::Integrated(phase)) => {
+            Event::Gov(GovEvent::Integrated(phase)) => {
                 self.close(Fate::Released, |each| each.phase == *phase)
             }
-            Event::Gov(Happening::Succeeded(seat)) => {
+            Event::Gov(GovEvent::Succeeded(seat)) => {
                 let holder = self.holder(seat);
                 self.close(Fate::Forfeited, |each| each.holder == holder);
                 self.eliminated.push(holder);

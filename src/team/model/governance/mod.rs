@@ -56,7 +56,7 @@ pub struct Wave {
 /// What can be asked of a governed run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Order {
+pub enum GovCommand {
     /// Opens the wave that is due, which must be of this stage if one is named.
     Dispatch(Option<Stage>),
     /// `None` withdraws a pause that has not yet taken effect.
@@ -74,7 +74,7 @@ pub enum Order {
 /// What happens only in a governed run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Happening {
+pub enum GovEvent {
     /// How many dispatches a clean run takes.
     Planned(u32),
     Opened(Wave),
@@ -93,7 +93,7 @@ pub enum Happening {
 
 /// What a governed run adds to its team's state.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Run {
+pub struct Governance {
     pub terms: Terms,
     pub planned: u32,
     pub dispatches: u32,
@@ -123,7 +123,7 @@ impl Stage {
     }
 }
 
-impl Run {
+impl Governance {
     pub(super) fn new(terms: Terms) -> Self {
         let (planned, dispatches, wave, open, fixes, integrated, pausing, tokens, ledger) =
             Default::default();
@@ -142,7 +142,7 @@ impl Run {
     }
 }
 
-impl Happening {
+impl GovEvent {
     pub(super) fn describe(&self) -> String {
         match self {
             Self::Planned(count) => format!("a clean run takes {count} dispatches"),
@@ -198,7 +198,7 @@ impl Team {
     /// Whether the open wave lets `duty`, or with none the landing, be done for `task`. In a team that
     /// is not governed, anything may be.
     pub fn is_open_for(&self, task: &Task, duty: Option<Duty>) -> bool {
-        self.run.as_ref().is_none_or(|run| {
+        self.governance.as_ref().is_none_or(|run| {
             run.open
                 && run
                     .wave
@@ -219,7 +219,7 @@ impl Team {
 
     /// The status of a governed run.
     pub fn run_status(&self) -> &'static str {
-        match (&self.ended, &self.run) {
+        match (&self.ended, &self.governance) {
             (Some((super::Outcome::Forced, _)), _) => "aborted",
             (None, _) if self.escalation().is_some() => "escalated",
             (None, Some(run)) if run.pausing.is_some() => "pausing",
@@ -227,35 +227,35 @@ impl Team {
         }
     }
 
-    pub(super) fn apply_governed(&mut self, happening: Happening) {
-        let Some(run) = &mut self.run else { return };
-        match happening {
-            Happening::Planned(count) => run.planned = count,
-            Happening::Opened(wave) => {
+    pub(super) fn apply_governed(&mut self, event: GovEvent) {
+        let Some(run) = &mut self.governance else { return };
+        match event {
+            GovEvent::Planned(count) => run.planned = count,
+            GovEvent::Opened(wave) => {
                 run.dispatches += u32::from(wave.stage.duty().is_some());
                 run.fixes += u32::from(wave.stage == Stage::Fix && run.stage() != Some(Stage::Fix));
                 (run.wave, run.open) = (Some(wave), true);
             }
-            Happening::Closed => run.open = false,
-            Happening::Integrated(phase) => {
+            GovEvent::Closed => run.open = false,
+            GovEvent::Integrated(phase) => {
                 run.integrated.push(phase);
                 run.fixes = 0;
             }
-            Happening::Pausing(why) => run.pausing = why,
-            Happening::Budgeted { tokens, dispatches } => {
+            GovEvent::Pausing(why) => run.pausing = why,
+            GovEvent::Budgeted { tokens, dispatches } => {
                 (run.terms.tokens, run.terms.dispatches) = (tokens, dispatches)
             }
-            Happening::Metered(tokens) => run.tokens = Some(tokens),
-            Happening::Raised(task, case) => self.change(&task, |task| task.case = Some(case)),
-            Happening::Judged(Ruling { task, verdict: Award::Accept, .. }) => {
+            GovEvent::Metered(tokens) => run.tokens = Some(tokens),
+            GovEvent::Raised(task, case) => self.change(&task, |task| task.case = Some(case)),
+            GovEvent::Judged(Ruling { task, verdict: Award::Accept, .. }) => {
                 // The rejection is set aside, and with it the score that would keep the gate shut.
                 let bar = self.task(&task).map(|task| self.threshold(task));
                 self.change(&task, |task| task.score = task.score.max(bar));
             }
-            Happening::Judged(Ruling { task, .. }) => {
-                self.change(&task, |task| task.postings.iter_mut().for_each(|posting| posting.setback = None))
-            }
-            Happening::Succeeded(_) => {}
+            GovEvent::Judged(Ruling { task, .. }) => self.change(&task, |task| {
+                task.assignments.iter_mut().for_each(|assignment| assignment.failure = None)
+            }),
+            GovEvent::Succeeded(_) => {}
         }
     }
 }

@@ -69,7 +69,7 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
     ];
     if let Some(plan) = unfinished {
         let path = inert(&plan.to_string_lossy()).replace('\n', " ");
-        let command = match (&team.commission, crate::base::text::quoted(&path)) {
+        let command = match (&team.run_config, crate::base::text::quoted(&path)) {
             (Some(run), path) => {
                 let into = format!("--into {}", crate::base::text::quoted(&run.target));
                 format!("fleet run {path} {}", if run.pull_each { "--pr-each" } else { &into })

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{TeamSession, list};
 use crate::base::process::interrupt::Interrupt;
 use crate::dispatch;
-use crate::flags::{Change, Survey, Trials, reverts};
+use crate::flags::{Change, ChangeSummary, FlagRuns, reverts};
 use crate::git::{Checkout, Commit, GitError};
 use crate::land::{FleetError, Lander};
 use crate::team::store::dispatcher_lock;
@@ -18,18 +18,18 @@ pub(super) fn of(
     task: &Task,
     checkout: &Checkout,
     commit: &Commit,
-) -> Result<Option<(Survey, Trials)>, GitError> {
+) -> Result<Option<(ChangeSummary, FlagRuns)>, GitError> {
     let Some(base) = base(team, task, checkout, commit) else { return Ok(None) };
     let terms = team.terms(task);
     let change = Change::read(checkout, &base, commit, &terms)?;
-    let (mut survey, trials) = Survey::of(&change, &terms);
+    let (mut change_summary, flag_runs) = ChangeSummary::of(&change, &terms);
     if let Some(began) = began(team, task, checkout, &base) {
-        survey.flags.extend(reverts::flag(checkout, &change, &began)?);
+        change_summary.flags.extend(reverts::flag(checkout, &change, &began)?);
     }
-    survey.flags.extend(list::flag(team, checkout, (&base, commit), &change)?);
-    survey.merges = task.open_pull().is_some()
+    change_summary.flags.extend(list::flag(team, checkout, (&base, commit), &change)?);
+    change_summary.merges = task.open_pull().is_some()
         && checkout.log(commit, &[&base])?.iter().any(|each| each.parents.len() > 1);
-    Ok(Some((survey, trials)))
+    Ok(Some((change_summary, flag_runs)))
 }
 
 /// The newest ancestor of `base` that the developer had when this piece of work began.
@@ -39,7 +39,7 @@ fn began(team: &Team, task: &Task, checkout: &Checkout, base: &Commit) -> Option
         .iter()
         .rfind(|version| version.landed_as.is_some())
         .map(|version| version.commit.clone());
-    let own = task.ship().filter(|_| team.commission.is_some()).map(|ship| dispatch::branch_of(&ship.handle));
+    let own = task.ship().filter(|_| team.run_config.is_some()).map(|ship| dispatch::branch_of(&ship.handle));
     // A reflog counts in seconds. A ship's branch is made at the claim, and anybody else's was there before it.
     let start = landed.or_else(|| match own {
         Some(branch) => checkout.branch_at(&branch, task.claimed_at?),
@@ -48,34 +48,40 @@ fn began(team: &Team, task: &Task, checkout: &Checkout, base: &Commit) -> Option
     checkout.merge_base(&start, base)
 }
 
-/// Runs `trials` now, unless that is left to the dispatcher.
+/// Runs `flag_runs` now, unless that is left to the dispatcher.
 pub(super) fn conclude(
     session: &TeamSession,
     team: &Team,
     task: &Task,
     checkout: &Checkout,
-    (mut survey, trials): (Survey, Trials),
-) -> Result<Survey, FleetError> {
+    (mut change_summary, flag_runs): (ChangeSummary, FlagRuns),
+) -> Result<ChangeSummary, FleetError> {
     let is_dispatched = || {
-        team.posting_of(&session.by.id).is_some()
-            || (team.commission.is_some() && dispatcher_lock::is_running(session.teams, team.id()))
+        team.assignment_of(&session.by.id).is_some()
+            || (team.run_config.is_some() && dispatcher_lock::is_running(session.teams, team.id()))
     };
-    if survey.untried && !is_dispatched() {
+    if change_summary.untried && !is_dispatched() {
         let project =
             team.charter.project().unwrap_or_else(|| Project::around(checkout, &checkout.root, false));
-        let (base, interrupt) = (survey.base.clone(), Interrupt::catch().unwrap_or_default());
+        let (base, interrupt) = (change_summary.base.clone(), Interrupt::catch().unwrap_or_default());
         let mut lander = Lander::new(session.teams.roster, project, base.short(), &base, interrupt)?
             .for_team(&team.charter);
-        survey.conclude(lander.run_trials(task.id().as_str(), &base, trials, &team.terms(task), &|_| {})?);
+        change_summary.conclude(lander.make_flag_runs(
+            task.id().as_str(),
+            &base,
+            flag_runs,
+            &team.terms(task),
+            &|_| {},
+        )?);
     }
-    Ok(survey)
+    Ok(change_summary)
 }
 
 /// The nearest commit that is not this task's work: on the run's target, or on the branch where the team
 /// was formed, or what another task has got through review.
 pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
     let start = team.charter.start.as_ref();
-    let trunk = match &team.commission {
+    let trunk = match &team.run_config {
         Some(run) => Some(run.target_of(task.id())),
         // Work that is done on that very branch is told apart only by where the team began.
         None => start
@@ -83,7 +89,7 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
             .filter(|trunk| checkout.branch().ok().flatten().as_ref() != Some(trunk)),
     };
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
-    let began = if team.commission.is_none() { start.map(|start| start.commit.clone()) } else { None };
+    let began = if team.run_config.is_none() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
     let others = team
         .tasks

@@ -11,7 +11,7 @@ use crate::base::yaml::Fields;
 /// A role's settings for working alone.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Latitude {
+pub struct Permissions {
     /// Its harness is set to refuse what it would have asked about.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unattended: bool,
@@ -26,7 +26,7 @@ pub struct Latitude {
     pub programs: Vec<String>,
 }
 
-impl Latitude {
+impl Permissions {
     /// Its keys in a role.
     pub const KEYS: [&str; 4] = ["unattended", "sandbox", "writable", "programs"];
 
@@ -62,7 +62,7 @@ fn is_a_name(word: &str) -> bool {
 pub fn programs<'c>(
     checks: impl IntoIterator<Item = &'c String>,
     dir: &Path,
-    role: &Latitude,
+    role: &Permissions,
 ) -> Vec<String> {
     let folders = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let tools = [dir.to_owned()].into_iter().chain(folders).flat_map(|folder| toolchain::used_in(&folder));
