@@ -19,10 +19,11 @@ use crate::harness::{Harness, Tool};
 use crate::hook::replay::Replay;
 use crate::hub::Hub;
 use crate::hub::settings::{Layers, Settings};
+use crate::team::plan;
 use crate::team::store::{Teams, audit};
 use crate::team::text::{card, envelope, next};
-use crate::team::{findings, plan};
 use crate::unit::{Party, Posture, Roster};
+use crate::workflow::team::findings;
 
 const SPLICES: [&str; 28] = [
     "",

@@ -14,6 +14,7 @@ pub mod process;
 pub mod sandbox;
 pub mod secrets;
 pub mod shell;
+pub mod sync;
 pub mod text;
 pub mod this_machine;
 pub mod time;

@@ -92,15 +92,13 @@ macro_rules! words {
 pub(crate) use words;
 
 /// Declares [`words`] for the implementations of one trait, each in a module of its own, and a method
-/// that gives a word's implementation. So adding one takes its file and its line.
+/// that gives a word's implementation. So adding one takes its file, its `mod` and its line.
 macro_rules! implementations {
     (
         $(#[$doc:meta])* $name:ident, $(#[$about:meta])* fn $method:ident() -> dyn $interface:ident {
             $($(#[$each:meta])* $variant:ident = $word:literal in $module:ident),+ $(,)?
         }
     ) => {
-        $(mod $module;)+
-
         $crate::base::name::words! { $(#[$doc])* $name { $($(#[$each])* $variant = $word),+ } }
 
         impl $name {

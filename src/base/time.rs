@@ -13,7 +13,7 @@ pub struct Time(DateTime<Utc>);
 impl Time {
     /// By the wall clock.
     pub fn now() -> Self {
-        Self(Utc::now())
+        Self(Utc::now()).plus(super::fault::time_skipped())
     }
 
     /// From milliseconds since the Unix epoch, if that is in range.
@@ -81,6 +81,20 @@ impl fmt::Display for Time {
 impl Serialize for Time {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+/// Tells the time. Tests give the dispatcher one that they can set.
+pub trait Clock: Sync {
+    fn now(&self) -> Time;
+}
+
+/// The wall clock.
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Time {
+        Time::now()
     }
 }
 

@@ -52,6 +52,7 @@ pub fn command_line() -> String {
 
 /// In a debug build, sets up the fault that a test has asked for.
 pub fn arm_fail_point() {
+    fault::arm_clock(|| variable("LEGION_CLOCK").map(PathBuf::from));
     fault::arm(|| variable(fault::VARIABLE), |name| Out::new(None).warn(format!("fail point {name}")));
 }
 

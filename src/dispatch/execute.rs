@@ -1,287 +1,144 @@
-//! Carrying out the dispatcher's actions. What takes time is done on a thread of its own.
+//! Carrying out the reconciler's actions. What takes time is done on a thread of its own.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::Scope;
 
-use super::delivery::each_pull::Schedule;
-use super::flag_runs::Untried;
+use super::delivery::Delivered;
+use super::dispatcher::Dispatcher;
+use super::error::DispatchError;
+use super::machine::{Machine, MachineError};
 use super::reconcile::Action;
-use super::{Dispatcher, News, is_disk_full, mailed_question, observe};
-use crate::base::host::HostError;
-use crate::base::time::Time;
-use crate::forge::ForgeError;
-use crate::hub::watch::Waker;
-use crate::land::{FleetError, Hold, Landing, QueueItem};
-use crate::remote::protocol::Call;
-use crate::ship::close::Disposal;
-use crate::ship::{close, turn};
-use crate::team::store::TeamError;
-use crate::team::{Command, Halt, Reason, RunEvent, Status, TaskId, Team, TurnFailure};
-use crate::unit::{Party, UnitId};
+use super::{launch, mailed_question, observe, spawner};
+use crate::base::sync::lock;
+use crate::flags::{Change, FlagRuns};
+use crate::land::{Hold, Unfinished};
+use crate::team::{Run, RunEvent, TaskId, TurnFailure};
+use crate::unit::UnitId;
 
-/// What the threads have in hand.
-#[derive(Clone, Default)]
-pub(super) struct InFlight {
-    pub ships: HashSet<UnitId>,
-    /// Those of them that are being closed.
-    pub closing: HashSet<UnitId>,
-    /// Those that could not be stopped or closed, and are left to the Council.
-    pub abandoned: HashSet<UnitId>,
-    /// The tasks that the lander is busy with, if it is.
-    pub landing: Option<Vec<TaskId>>,
-    /// The tasks that could not land yet, when the journal had this many lines.
-    pub waiting: (usize, Vec<TaskId>),
-    pub forge: Schedule,
+/// `run` is as the first `lines` of the journal leave it. Returns whether the journal has changed, so
+/// that another pass is due at once.
+pub(super) fn act<'s>(
+    dispatcher: &'s Dispatcher,
+    threads: &'s Scope<'s, '_>,
+    run: Run,
+    lines: usize,
+    action: Action,
+) -> Result<bool, DispatchError> {
+    log::debug!("{}: {action:?}", dispatcher.id);
+    let roster = dispatcher.teams.roster;
+    if let Some(ship) = action.finds_at_rest(run.team)
+        && mailed_question::put_to_the_council(dispatcher.teams, run.team, &ship)?
+    {
+        return Ok(true);
+    }
+    match action {
+        Action::Record(RunEvent::TurnFailed { task, duty, failure }) => {
+            return launch::fail_turn(dispatcher, threads, run, task, duty, failure);
+        }
+        Action::Record(event) => return dispatcher.record(event),
+        Action::Order(command) => {
+            dispatcher.teams.meter(run.team)?;
+            return dispatcher.command(&run.charter.orchestrator, command);
+        }
+        Action::Overdue(task, duty, why) => {
+            let log = roster.get(&run.ship_for(&task, duty).id)?.map(|unit| observe::log(roster, &unit));
+            let failure = TurnFailure::new(why, log.unwrap_or_default());
+            return launch::fail_turn(dispatcher, threads, run, task, duty, failure);
+        }
+        Action::Launch(task, duty, budget) => {
+            spawner::repository(run)?;
+            let ship = run.ship_for(&task, duty).id;
+            dispatcher.with_ship(threads, run, ship, move |run| {
+                launch::launch(dispatcher, run, &task, duty, budget)
+            });
+        }
+        Action::Stop(ship) => stop_or_close(dispatcher, threads, run, ship, |machine, ship| {
+            machine.stop(std::slice::from_ref(ship))
+        }),
+        Action::Close(ship) => {
+            lock(&dispatcher.in_flight).closing.insert(ship.clone());
+            stop_or_close(dispatcher, threads, run, ship, |machine, ship| machine.close(ship));
+        }
+        Action::Deliver(mut tasks) => {
+            tasks.truncate(dispatcher.delivery.batch_size());
+            dispatcher
+                .with_lander(threads, run, tasks.clone(), move |run| deliver(dispatcher, run, &tasks, lines));
+        }
+        Action::Poll => {
+            lock(&dispatcher.in_flight).is_polling = true;
+            let poll = |run: Run| {
+                for event in
+                    dispatcher.with_delivery(run, &dispatcher.interrupt, |delivery, cx| delivery.poll(cx))
+                {
+                    dispatcher.record_or_warn(event);
+                }
+            };
+            dispatcher.spawn(threads, run, poll, |in_flight| in_flight.is_polling = false);
+        }
+        Action::Try(task) => dispatcher.with_lander(threads, run, vec![task.clone()], move |run| {
+            match make_flag_runs(dispatcher, run, task) {
+                Ok(Some(event)) => dispatcher.record_or_warn(event),
+                Ok(None) => {}
+                Err(error) => dispatcher.halt_for(&error),
+            }
+        }),
+    }
+    Ok(false)
 }
 
-pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl<'h> Dispatcher<'h> {
-    /// `team` is as the first `lines` of the journal leave it. Returns whether the journal has changed, so
-    /// that another pass is due at once.
-    pub(super) fn act<'s>(
-        &'s self,
-        team: &Team,
-        lines: usize,
-        action: Action,
-        threads: &'s Scope<'s, '_>,
-    ) -> Result<bool, FleetError> {
-        log::debug!("{}: {action:?}", self.id);
-        let roster = self.teams.roster;
-        if let Some(ship) = action.finds_at_rest(team)
-            && mailed_question::put_to_the_council(self.teams, team, &ship)?
+fn stop_or_close<'s>(
+    dispatcher: &'s Dispatcher,
+    threads: &'s Scope<'s, '_>,
+    run: Run,
+    ship: UnitId,
+    how: fn(&dyn Machine, &UnitId) -> Result<(), MachineError>,
+) {
+    dispatcher.with_ship(threads, run, ship.clone(), move |run| {
+        let machine = run.assignment_of(&ship).and_then(|(_, assignment)| dispatcher.machine(assignment));
+        if let Some(Err(error)) = machine.map(|machine| how(machine, &ship))
+            && !error.is_unanswered()
+            && !dispatcher.waits_out_full_disk(&error)
         {
-            return Ok(true);
+            dispatcher.teams.roster.hub.warn(error);
+            lock(&dispatcher.in_flight).abandoned.insert(ship);
         }
-        match action {
-            Action::Record(RunEvent::TurnFailed { task, duty, failure }) => {
-                return self.fail_turn(team, task, duty, failure, threads);
-            }
-            Action::Record(step) => return self.record(step),
-            Action::Order(command) => {
-                self.teams.meter(team)?;
-                return self.command(&team.charter.orchestrator, command);
-            }
-            Action::Overdue(task, duty, why) => {
-                let log = roster.get(&team.ship_for(&task, duty).id)?.map(|unit| observe::log(roster, &unit));
-                return self.fail_turn(
-                    team,
-                    task,
-                    duty,
-                    TurnFailure::new(why, log.unwrap_or_default()),
-                    threads,
-                );
-            }
-            Action::Launch(task, duty) => self.launch(team, task, duty, threads)?,
-            Action::Stop(ship) => {
-                let host = team.assignment_of(&ship).and_then(|(_, assignment)| assignment.host().cloned());
-                self.stop_or_close(ship, threads, move |ship| match host {
-                    Some(host) => self.hosts.call(&host, Call::Stop(vec![ship.clone()])).map(drop),
-                    None => Ok(turn::stop(roster, ship)?),
-                })
-            }
-            Action::Close(ship) => {
-                let host = team.assignment_of(&ship).and_then(|(_, assignment)| assignment.host().cloned());
-                lock(&self.in_flight).closing.insert(ship.clone());
-                self.stop_or_close(ship, threads, move |ship| match host {
-                    Some(host) => self.hosts.call(&host, Call::Close(ship.clone())).map(drop),
-                    None => Ok(close::close(roster, ship, Disposal::Release).map(drop)?),
-                })
-            }
-            Action::Land(tasks) => {
-                let entries: Vec<QueueItem> = tasks
-                    .iter()
-                    .filter_map(|id| QueueItem::of(team, team.task(id)?, &team.run_config.as_ref()?.target))
-                    .collect();
-                self.with_lander(tasks, threads, move || {
-                    let landing =
-                        lock(&self.lander).land(&entries, &|progress| (self.tell)(News::Landing(progress)));
-                    self.after_landing(landing, lines)
-                });
-            }
-            Action::Propose(task) => {
-                let team = team.clone();
-                self.with_lander(vec![task.clone()], threads, move || self.propose(&team, &task, lines));
-            }
-            Action::Follow => {
-                lock(&self.in_flight).forge.is_looking = true;
-                let team = team.clone();
-                threads.spawn(move || self.follow(&team));
-            }
-            Action::Try(task) => {
-                if let Some(untried) = team.task(&task).and_then(|task| Untried::of(team, task)) {
-                    self.with_lander(vec![task], threads, move || self.try_out(untried));
-                }
-            }
-        }
-        Ok(false)
-    }
+    });
+}
 
-    fn with_lander<'s>(
-        &'s self,
-        tasks: Vec<TaskId>,
-        threads: &'s Scope<'s, '_>,
-        work: impl FnOnce() + Send + 's,
-    ) {
-        lock(&self.in_flight).landing = Some(tasks);
-        threads.spawn(move || {
-            work();
-            let mut in_flight = lock(&self.in_flight);
-            in_flight.landing = None;
-            self.landing_interrupt.set_called_off(false);
-            drop(in_flight);
-            self.wake();
-        });
+fn deliver(dispatcher: &Dispatcher, run: Run, tasks: &[TaskId], lines: usize) {
+    let tasks: Vec<_> = tasks.iter().filter_map(|id| run.team.task(id)).collect();
+    let delivered = dispatcher
+        .with_delivery(run, &dispatcher.landing_interrupt, |delivery, cx| delivery.deliver(cx, &tasks));
+    let Delivered { landing, events } = match delivered {
+        Ok(delivered) => delivered,
+        Err(error) => return dispatcher.halt_for(&error),
+    };
+    for event in events {
+        dispatcher.record_or_warn(event);
     }
-
-    /// The others of its batch are landed by a later pass.
-    pub(super) fn call_off_unwanted_landing(&self, team: &Team) {
-        let is_unwanted = |id| {
-            team.task(id).is_some_and(|task| {
-                task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered)
-            })
-        };
-        let in_flight = lock(&self.in_flight);
-        if in_flight.landing.iter().flatten().any(is_unwanted) {
-            self.landing_interrupt.set_called_off(true);
-        }
+    if let Some((why, log)) = landing.halt {
+        return dispatcher.record_or_warn(RunEvent::Halted { why, log });
     }
-
-    fn propose(&self, team: &Team, task: &TaskId, lines: usize) {
-        let attempt = || {
-            self.pulls(team)?
-                .zip(team.task(task))
-                .map_or(Ok(Landing::default()), |(pulls, task)| pulls.propose(task))
-        };
-        match attempt() {
-            Err(error) if !self.landing_interrupt.came() && self.waits_out(&error) => {}
-            landing => {
-                if landing.is_ok() {
-                    lock(&self.in_flight).forge.succeeded(Time::now(), team.open_pulls().count() + 1, true);
-                }
-                self.after_landing(landing, lines)
-            }
-        }
+    // Until something happens, these would only be held again.
+    let waiting = landing.held.into_iter().filter(|(_, hold)| !matches!(hold, Hold::Fault(_)));
+    let mut in_flight = lock(&dispatcher.in_flight);
+    if in_flight.waiting_at != lines {
+        in_flight.waiting.clear();
+        in_flight.waiting_at = lines;
     }
+    in_flight.waiting.extend(waiting.filter_map(|(item, _)| Some(item.task?.1)));
+}
 
-    fn follow(&self, team: &Team) {
-        match self.pulls(team).and_then(|pulls| {
-            pulls.map_or(Ok(Default::default()), |pulls| pulls.follow(&mut lock(&self.remembered)))
-        }) {
-            Ok(look) => {
-                let (forge, now) = (&mut lock(&self.in_flight).forge, Time::now());
-                forge.succeeded(now, team.open_pulls().count(), look.has_news);
-                // One piece of news often brings the next, as a merge does for what is stacked on it.
-                if let Some(pause) = if look.has_news { Some(Default::default()) } else { look.again } {
-                    forge.look_again(now, pause);
-                }
-            }
-            Err(_) if self.interrupt.came() => {}
-            // A night without a network holds up nothing but the looking.
-            Err(error)
-                if self.waits_out(&error) || !matches!(error, FleetError::Forge(ForgeError::SignIn(_))) => {}
-            Err(error) => drop(
-                self.record(RunEvent::Halted { why: Halt::Words(error.to_string()), log: String::new() }),
-            ),
-        }
-        lock(&self.in_flight).forge.is_looking = false;
-        self.wake();
-    }
-
-    /// Has the forge left alone for a while. Returns whether `error` may pass by itself.
-    fn waits_out(&self, error: &FleetError) -> bool {
-        self.teams.roster.hub.warn(error);
-        let is_limited = matches!(error, FleetError::Forge(ForgeError::RateLimit(_)));
-        !matches!(error, FleetError::Forge(ForgeError::SignIn(_)))
-            && lock(&self.in_flight).forge.failed(Time::now(), is_limited, self.timeouts.backoff)
-    }
-
-    fn after_landing(&self, landing: Result<Landing, FleetError>, lines: usize) {
-        let (why, log) = match landing {
-            Err(_) if self.landing_interrupt.came() => return,
-            Err(error) if is_disk_full(&error) && self.wait_for_room() => return,
-            Err(error) => (Halt::Words(error.to_string()), String::new()),
-            Ok(landing) => match landing.halt {
-                Some(halt) => halt,
-                None => {
-                    // Until something happens, these would only be held again.
-                    let waiting = landing.held.iter().filter(|(_, hold)| !matches!(hold, Hold::Fault(_)));
-                    let waiting = waiting.filter_map(|(entry, _)| Some(entry.task.as_ref()?.1.clone()));
-                    let (known, tasks) = &mut lock(&self.in_flight).waiting;
-                    if *known != lines {
-                        tasks.clear();
-                    }
-                    tasks.extend(waiting);
-                    *known = lines;
-                    return;
-                }
-            },
-        };
-        self.teams.roster.hub.ok_or_warn(self.record(RunEvent::Halted { why, log }));
-    }
-
-    fn stop_or_close<'s>(
-        &'s self,
-        ship: UnitId,
-        threads: &'s Scope<'s, '_>,
-        how: impl FnOnce(&UnitId) -> Result<(), FleetError> + Send + 's,
-    ) {
-        self.with_ship(ship, threads, move |ship| match how(ship) {
-            Ok(()) | Err(FleetError::Host(_, HostError::NotConnected)) => {}
-            Err(error) if is_disk_full(&error) && self.wait_for_room() => {}
-            Err(error) => {
-                self.teams.roster.hub.warn(error);
-                lock(&self.in_flight).abandoned.insert(ship.clone());
-            }
-        });
-    }
-
-    pub(super) fn with_ship<'s>(
-        &'s self,
-        ship: UnitId,
-        threads: &'s Scope<'s, '_>,
-        work: impl FnOnce(&UnitId) + Send + 's,
-    ) {
-        lock(&self.in_flight).ships.insert(ship.clone());
-        threads.spawn(move || {
-            work(&ship);
-            let mut in_flight = lock(&self.in_flight);
-            in_flight.ships.remove(&ship);
-            in_flight.closing.remove(&ship);
-            drop(in_flight);
-            self.wake();
-        });
-    }
-
-    pub(super) fn record(&self, step: RunEvent) -> Result<bool, FleetError> {
-        self.command(&Party::legion(), Command::Run(step))
-    }
-
-    /// A refusal means that the team has moved since it was read, and the next pass sees how.
-    pub(super) fn command(&self, by: &Party, command: Command) -> Result<bool, FleetError> {
-        let open = |team: &Team| self.teams.open_children(team);
-        let make = |team: &Team| {
-            Ok(if let Command::Dissolve { forced, .. } = command {
-                Command::Dissolve { forced, open: open(team) }
-            } else {
-                command
-            })
-        };
-        match self.teams.change(&self.id, by, make) {
-            Err(TeamError::Refused { .. }) => Ok(false),
-            changed => Ok(!changed?.events.is_empty()),
-        }
-    }
-
-    pub(super) fn wake_file(&self) -> PathBuf {
-        self.teams.wake_file(&self.id)
-    }
-
-    fn wake(&self) {
-        lock(&self.waker).iter().for_each(Waker::wake);
+/// Makes the extra check runs of a submission, as an agent's sandbox cannot, and says what they came to.
+fn make_flag_runs(dispatcher: &Dispatcher, run: Run, id: TaskId) -> Result<Option<RunEvent>, DispatchError> {
+    let Some(task) = run.team.task(&id) else { return Ok(None) };
+    let Some((summary, work)) = task.change_summary().zip(task.submission.as_ref()) else { return Ok(None) };
+    let terms = run.terms(task);
+    let runs =
+        FlagRuns::of(&Change::read(&spawner::repository(run)?, &summary.base, &work.commit, &terms)?, &terms);
+    let watcher = |progress| dispatcher.tell_of_landing(progress);
+    match lock(&dispatcher.lander).make_flag_runs(id.as_str(), &summary.base, runs, &terms, &watcher) {
+        Ok(flags) => Ok(Some(RunEvent::Tried { task: id, commit: work.commit.clone(), flags })),
+        Err(Unfinished::Halted(halt)) => Ok(Some(RunEvent::Halted { why: halt.0, log: halt.1 })),
+        Err(Unfinished::Error(error)) => Err(error.into()),
     }
 }

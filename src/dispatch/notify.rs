@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use super::execute::lock;
 use crate::base::name::digest;
 use crate::base::process::exec::{Exec, ExecError};
 use crate::base::secrets;
+use crate::base::sync::lock;
 use crate::base::text::{clip, inert};
 use crate::hub::index::Pointer;
 use crate::status::needs::Need;

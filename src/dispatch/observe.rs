@@ -1,9 +1,10 @@
 //! Looking at a ship: its process, its events and what it has asked for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Spawner;
-use super::reconcile::{HostState, Observations, ShipState, ShipUsage, Timeouts};
+use super::machine::{HostState, ShipState};
+use super::reconcile::{Observations, Timeouts};
 use crate::base::process::Liveness;
 use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
@@ -12,8 +13,9 @@ use crate::hub::HubError;
 use crate::ship::time_limit::Expired;
 use crate::ship::{checks, launch, screen, time_limit, turn};
 use crate::team::assignment::TRIES;
+use crate::team::model::budget::ShipUsage;
 use crate::team::store::Teams;
-use crate::team::{Assignment, AssignmentState, Task, Team, TurnFailure, TurnFailureKind};
+use crate::team::{Assignment, AssignmentState, Team, TurnFailure, TurnFailureKind};
 use crate::unit::activity::Activity;
 use crate::unit::events::{Entry, Event, Progress};
 use crate::unit::history::Turn;
@@ -24,7 +26,12 @@ const LOG_LINES: usize = 40;
 const LATELY: std::time::Duration = std::time::Duration::from_secs(120);
 
 /// What can be seen of the ship of `assignment`, which is on this machine.
-pub fn state(roster: Roster, assignment: &Assignment) -> Result<ShipState, HubError> {
+pub fn state(roster: Roster, assignment: &Assignment) -> ShipState {
+    // Unknown is not dead.
+    roster.hub.ok_or_warn(read_state(roster, assignment)).unwrap_or(ShipState::Working)
+}
+
+fn read_state(roster: Roster, assignment: &Assignment) -> Result<ShipState, HubError> {
     let Some(unit) = roster.get(&assignment.ship.id)? else { return Ok(ShipState::Gone) };
     let (running, liveness) = (assignment.state == AssignmentState::Running, unit.liveness());
     // Its launcher may have recorded how it ended since the record was read.
@@ -173,67 +180,60 @@ pub fn is_attended(roster: Roster, ship: &UnitId) -> bool {
     prompted.max(pane.backend().typed_at(pane)).is_some_and(|at| at.age(Time::now()) < LATELY)
 }
 
-/// What a pass would see of `team` now, whose ships are all closed but for those of `assignments`.
-/// `known` gives the ships that need no looking at, and
-/// `settled` keeps what those that are gone had used by their last turn.
+/// What the ships that are gone had used by their last turn, which need not be read again.
+pub type Settled = HashMap<(UnitId, u32), ShipUsage>;
+
+/// What a pass sees of `team`, all of whose ships are closed but for `ships`. Every host is taken to be up.
 pub fn observations(
     teams: Teams,
-    (team, assignments): (&Team, &[(&Task, &Assignment)]),
-    (spawner, timeouts): (&Spawner, Timeouts),
-    known: impl Fn(&Assignment) -> Option<ShipState>,
-    settled: &mut HashMap<(UnitId, u32), ShipUsage>,
+    team: &Team,
+    ships: HashMap<UnitId, ShipState>,
+    spawner: &Spawner,
+    timeouts: Timeouts,
+    settled: &mut Settled,
 ) -> Observations {
-    let look = |assignment: &Assignment| {
-        known(assignment)
-            .or_else(|| teams.roster.hub.ok_or_warn(state(teams.roster, assignment)))
-            .unwrap_or(ShipState::Working)
-    };
-    let ships = assignments
-        .iter()
-        .map(|(_, assignment)| (assignment.ship.id.clone(), look(assignment)))
-        .collect::<HashMap<_, _>>();
+    let roster = teams.roster;
     let members = || {
         team.seats
             .iter()
             .filter(|seat| seat.unit.as_ref().is_some_and(|unit| team.assignment_of(&unit.id).is_none()))
     };
     let gone = teams.gone(members());
-    let by_hand = members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect();
-    let now = Time::now();
-    let late = assignments.iter().map(|(_, assignment)| *assignment);
-    let late = late.filter(|assignment| {
-        assignment.state == AssignmentState::Running && assignment.since.age(now) >= timeouts.deadline
-    });
-    let (roster, ship) = (teams.roster, |assignment: &Assignment| assignment.ship.id.clone());
-    let clocks = late.filter_map(|assignment| Some((ship(assignment), began(roster, assignment)?))).collect();
-    let probes = assignments
-        .iter()
-        .filter(|(_, assignment)| assignment.probes)
-        .map(|(_, assignment)| ship(assignment));
-    let answered = probes.filter(|ship| has_answered(roster, ship)).collect();
-    let mut used_by = HashMap::new();
-    for (_, assignment) in team.budgets().next().into_iter().flat_map(|_| team.assignments()) {
-        let key = (ship(assignment), assignment.turn);
-        let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, &key.0, now)) else {
-            continue;
-        };
-        if assignment.state == AssignmentState::Over
-            && ships.get(&key.0).is_none_or(|state| *state == ShipState::Gone)
-        {
-            settled.insert(key.clone(), used.clone());
-        }
-        used_by.insert(key.0, used);
-    }
-    Observations {
-        now,
+    let mut seen = Observations {
+        now: teams.clock.now(),
         timeouts,
         ships,
         hosts: team.hosts().map(|host| (host.name, HostState::Up)).collect(),
-        by_hand,
-        clocks,
+        by_hand: members().map(|seat| seat.name.clone()).filter(|name| !gone.contains(name)).collect(),
         runners: spawner.runners(),
-        answered,
-        usage: used_by,
         ..Observations::default()
+    };
+    for (_, assignment) in team.open_assignments(&HashSet::new()) {
+        let ship = &assignment.ship.id;
+        if assignment.state == AssignmentState::Running
+            && assignment.since.age(seen.now) >= timeouts.deadline
+            && let Some(began) = began(roster, assignment)
+        {
+            seen.clocks.insert(ship.clone(), began);
+        }
+        if assignment.probes && has_answered(roster, ship) {
+            seen.answered.insert(ship.clone());
+        }
     }
+    if team.budgets().next().is_some() {
+        for (_, assignment) in team.assignments() {
+            let ship = &assignment.ship.id;
+            let key = (ship.clone(), assignment.turn);
+            let Some(used) = settled.get(&key).cloned().or_else(|| usage(roster, ship, seen.now)) else {
+                continue;
+            };
+            if assignment.state == AssignmentState::Over
+                && seen.ships.get(ship).is_none_or(|state| *state == ShipState::Gone)
+            {
+                settled.insert(key, used.clone());
+            }
+            seen.usage.insert(ship.clone(), used);
+        }
+    }
+    seen
 }

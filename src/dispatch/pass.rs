@@ -1,37 +1,35 @@
 //! One pass of the dispatcher: read the journal, look at the ships, decide and act.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::thread::Scope;
+use std::time::Duration;
 
-use super::execute::lock;
-use super::reconcile::{Action, ForgeState, Observations, ShipState, ShipUsage, Timeouts};
-use super::{Dispatcher, News, observations, observe, reconcile, target};
+use super::dispatcher::{Dispatcher, InFlight, News};
+use super::error::DispatchError;
+use super::machine::ShipState;
+use super::observe::{self, Settled};
+use super::reconcile::{self, Action, Agenda, DeliveryState, Observations, Timeouts};
+use super::{execute, spawner, target};
+use crate::base::sync::lock;
 use crate::base::time::Time;
-use crate::git::{Checkout, Commit};
-use crate::land::FleetError;
+use crate::git::Commit;
 use crate::team::store::{Entry, Reading, TeamError};
-use crate::team::{Assignment, AssignmentState, RunEvent};
+use crate::team::{Assignment, AssignmentState, Reason, Run, RunEvent, Status, Task};
 use crate::unit::UnitId;
 
 /// A longer gap between two passes means that the machine, and so the ships, stood still.
-pub(super) const ASLEEP: Duration = Duration::from_secs(5);
+const ASLEEP: Duration = Duration::from_secs(5);
 
 /// What is kept from pass to pass, only to save work.
 pub(super) struct Memory {
     pub read: Reading,
-    /// When the last pass began.
-    pub awake: Time,
+    /// When the last pass began. `None` if there was none, or the dispatcher has been busy with something else since.
+    pub last_pass: Option<Time>,
     /// The ships that may not have been closed yet.
     open: Vec<UnitId>,
-    settled: HashMap<(UnitId, u32), ShipUsage>,
-    /// The questions that were open when they were last looked for, and when that was.
-    pub announced: Vec<String>,
-    pub looked: Option<Instant>,
-    /// The number of the last question that the dispatcher itself had asked by then.
-    pub asked: Option<u32>,
+    settled: Settled,
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
-    repository: Option<Checkout>,
 }
 
 /// How a pass ended, the least promising first.
@@ -46,130 +44,178 @@ pub(super) enum Pass {
 impl Memory {
     pub fn of(read: Reading) -> Self {
         let open = read.team.assignments().map(|(_, assignment)| assignment.ship.id.clone()).collect();
-        let (settled, announced, looked, asked, checked, repository) = Default::default();
-        Self { read, awake: Time::now(), open, settled, announced, looked, asked, checked, repository }
+        Self { read, last_pass: None, open, settled: Settled::new(), checked: None }
     }
 }
 
-impl Dispatcher<'_> {
-    pub(super) fn pass<'s>(
-        &'s self,
-        memory: &mut Memory,
-        threads: &'s std::thread::Scope<'s, '_>,
-    ) -> Result<Pass, FleetError> {
-        if self.interrupt.came() {
-            return Err(FleetError::Interrupted);
+pub(super) fn pass<'s>(
+    dispatcher: &'s Dispatcher,
+    threads: &'s Scope<'s, '_>,
+    memory: &mut Memory,
+) -> Result<Pass, DispatchError> {
+    let began = dispatcher.teams.clock.now();
+    let mut awake = memory.last_pass.replace(began).map_or(Duration::ZERO, |last| last.age(began));
+    if awake > ASLEEP {
+        dispatcher.record_or_warn(RunEvent::Slept { span: Duration::from_secs(awake.as_secs()) });
+        awake = Duration::ZERO;
+    }
+    if dispatcher.interrupt.came() {
+        return Err(DispatchError::Interrupted);
+    }
+    // A thread writes the journal before it lets go, so this order never sees its work undone.
+    let in_flight = lock(&dispatcher.in_flight).clone();
+    refresh(dispatcher, memory)?;
+    let Memory { read: Reading { team, position, .. }, open, settled, checked, .. } = &mut *memory;
+    let Some(run) = team.as_run() else { return Ok(Pass::Stuck) };
+    if run.stopped {
+        return Err(DispatchError::Interrupted);
+    }
+    for machine in dispatcher.machines.values() {
+        machine.keep_up(awake);
+    }
+    call_off_unwanted_landing(dispatcher, run);
+    if halt_if_target_is_unsound(dispatcher, run, checked)? {
+        return Ok(Pass::Changed);
+    }
+    let assignments = run.team.open_assignments(&open.iter().collect());
+    let mut seen = look(dispatcher, run, &assignments, &in_flight, settled);
+    if in_flight.waiting_at == position.entries {
+        seen.waiting = in_flight.waiting;
+    }
+    let is_closed = |own: &Assignment| {
+        own.state == AssignmentState::Over && seen.ships.get(&own.ship.id) == Some(&ShipState::Gone)
+    };
+    *open =
+        assignments.iter().filter(|(_, own)| !is_closed(own)).map(|(_, own)| own.ship.id.clone()).collect();
+
+    let mut agenda = decide(dispatcher, run, &mut seen);
+    // The machine has slept in the middle of this pass, and the next will take that off the deadlines.
+    if began.age(seen.now) > ASLEEP {
+        agenda.actions.retain(|action| !matches!(action, Action::Overdue(..)));
+    }
+    let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
+    for action in agenda.actions {
+        let has_changed = execute::act(dispatcher, threads, run, position.entries, action)?;
+        pass = pass.max(if has_changed { Pass::Changed } else { Pass::Started });
+    }
+    // A ship may have handed in its result between the reading and the look.
+    Ok(if pass == Pass::Stuck && refresh(dispatcher, memory)? { Pass::Changed } else { pass })
+}
+
+/// Reads the journal's new lines, and tells of them. Returns whether there were any.
+pub(super) fn refresh(dispatcher: &Dispatcher, memory: &mut Memory) -> Result<bool, DispatchError> {
+    let Dispatcher { teams, id, tell, .. } = dispatcher;
+    if !teams.orphaned(&memory.read.team).is_empty() {
+        teams.open(id)?;
+    }
+    let before = memory.read.position;
+    let tell_of = |entry: &Entry| {
+        for event in &entry.events {
+            log::debug!("{id}: {}", event.describe());
+            tell(News::Happened(event));
         }
-        // A thread writes the journal before it lets go, so this order never sees its work undone.
-        let in_flight = lock(&self.in_flight).clone();
-        self.refresh(memory)?;
-        if memory.read.team.stopped {
-            return Err(FleetError::Interrupted);
-        }
-        self.hosts.wake();
-        self.call_off_unwanted_landing(&memory.read.team);
-        if self.inspect_target(memory)? {
-            return Ok(Pass::Changed);
-        }
-        let Memory { read: Reading { team, position, .. }, open, settled, awake, .. } = &mut *memory;
-        let (lines, assignments) = (position.entries, team.open_assignments(&open.iter().collect()));
-        let known = |assignment: &Assignment| match &assignment.ship.id {
-            ship if in_flight.ships.contains(ship) => Some(ShipState::Busy),
-            ship if in_flight.abandoned.contains(ship) && assignment.state != AssignmentState::Running => {
-                Some(ShipState::Gone)
-            }
-            _ => self.hosts.ship(self.teams.roster, team, assignment),
+    };
+    if !teams.catch_up(&mut memory.read, tell_of)? {
+        return Err(TeamError::Unknown(id.clone()).into());
+    }
+    if memory.read.position == before {
+        return Ok(false);
+    }
+    tell(News::Standing(&memory.read.team));
+    Ok(true)
+}
+
+fn look(
+    dispatcher: &Dispatcher,
+    run: Run,
+    assignments: &[(&Task, &Assignment)],
+    in_flight: &InFlight,
+    settled: &mut Settled,
+) -> Observations {
+    let mut ships = HashMap::new();
+    for (_, assignment) in assignments {
+        let ship = &assignment.ship.id;
+        let state = if in_flight.ships.contains(ship) {
+            ShipState::Busy
+        } else if in_flight.abandoned.contains(ship) && assignment.state != AssignmentState::Running {
+            ShipState::Gone
+        } else {
+            dispatcher
+                .machine(assignment)
+                .map_or(ShipState::Unreachable, |machine| machine.observe(run, assignment))
         };
-        let timeouts =
-            Timeouts { deadline: team.charter.deadline.unwrap_or(self.timeouts.deadline), ..self.timeouts };
-        let mut seen = Observations {
-            landing: in_flight.landing.is_some(),
-            waiting: if in_flight.waiting.0 == lines { in_flight.waiting.1.clone() } else { Vec::new() },
-            forge: match Time::now() {
-                _ if in_flight.forge.is_looking => ForgeState::Looking,
-                now if in_flight.forge.is_resting(now) => ForgeState::Resting,
-                now if in_flight.forge.is_due(now) => ForgeState::Due,
-                _ => ForgeState::Idle,
-            },
-            reuse: self.spawner.pool.is_some(),
-            closing: in_flight.closing.iter().cloned().collect(),
-            hosts: self.hosts.states(),
-            stepwise: self.place.stepwise,
-            ..observations(self.teams, (team, &assignments), (&self.spawner, timeouts), known, settled)
-        };
-        let is_closed = |assignment: &Assignment| {
-            assignment.state == AssignmentState::Over
-                && seen.ships.get(&assignment.ship.id) == Some(&ShipState::Gone)
-        };
-        *open = assignments
+        ships.insert(ship.clone(), state);
+    }
+    let timeouts = Timeouts {
+        deadline: run.charter.deadline.unwrap_or(dispatcher.timeouts.deadline),
+        ..dispatcher.timeouts
+    };
+    let seen =
+        observe::observations(dispatcher.teams, run.team, ships, &dispatcher.spawner, timeouts, settled);
+    Observations {
+        landing: in_flight.landing.is_some(),
+        delivery: if in_flight.is_polling {
+            DeliveryState::Polling
+        } else {
+            dispatcher.delivery.state(seen.now)
+        },
+        reuse: dispatcher.spawner.pool.is_some(),
+        closing: in_flight.closing.iter().cloned().collect(),
+        hosts: dispatcher
+            .machines
             .iter()
-            .filter(|(_, assignment)| !is_closed(assignment))
-            .map(|(_, assignment)| assignment.ship.id.clone())
-            .collect();
-        let mut agenda = reconcile::next(team, &seen);
-        // Only a ship that is about to be disturbed is worth asking the multiplexer about.
-        let attended = |agenda: &reconcile::Agenda| {
-            let disturbed = agenda.actions.iter().filter_map(|action| action.disturbs(team));
-            Vec::from_iter(disturbed.filter(|ship| observe::is_attended(self.teams.roster, ship)))
-        };
-        while let ships @ [_, ..] = &attended(&agenda)[..] {
-            seen.ships
-                .extend(ships.iter().map(|ship| (ship.clone(), ShipState::Attended { is_taken: false })));
-            agenda = reconcile::next(team, &seen);
-        }
-        // The machine has slept in the middle of this pass, and the next will take that off the deadlines.
-        if awake.age(seen.now) > ASLEEP {
-            agenda.actions.retain(|action| !matches!(action, Action::Overdue(..)));
-        }
-        let mut pass = if agenda.moving { Pass::Waiting } else { Pass::Stuck };
-        for action in agenda.actions {
-            pass =
-                pass.max(if self.act(team, lines, action, threads)? { Pass::Changed } else { Pass::Started });
-        }
-        // A ship may have handed in its result between the reading and the look.
-        Ok(if pass == Pass::Stuck && self.refresh(memory)? { Pass::Changed } else { pass })
+            .filter_map(|(host, machine)| Some((host.clone()?, machine.state())))
+            .collect(),
+        stepwise: dispatcher.stepwise,
+        ..seen
     }
+}
 
-    /// Reads the journal's new lines, and tells of them. Returns whether there were any.
-    pub(super) fn refresh(&self, memory: &mut Memory) -> Result<bool, FleetError> {
-        if !self.teams.orphaned(&memory.read.team).is_empty() {
-            self.teams.open(&self.id)?;
+/// A ship in which a person is typing is left alone. Only one that is about to be disturbed is worth asking the
+/// multiplexer about.
+fn decide(dispatcher: &Dispatcher, run: Run, seen: &mut Observations) -> Agenda {
+    loop {
+        let agenda = reconcile::next(run.team, seen);
+        let disturbed = agenda.actions.iter().filter_map(|action| action.disturbs(run.team));
+        let attended: Vec<UnitId> =
+            disturbed.filter(|ship| observe::is_attended(dispatcher.teams.roster, ship)).collect();
+        if attended.is_empty() {
+            return agenda;
         }
-        let before = memory.read.position;
-        let tell = |entry: &Entry| {
-            for event in &entry.events {
-                log::debug!("{}: {}", self.id, event.describe());
-                (self.tell)(News::Happened(event));
-            }
-        };
-        if !self.teams.catch_up(&mut memory.read, tell)? {
-            return Err(TeamError::Unknown(self.id.clone()).into());
+        for ship in attended {
+            seen.ships.insert(ship, ShipState::Attended { is_taken: false });
         }
-        if memory.read.position == before {
-            return Ok(false);
-        }
-        (self.tell)(News::Standing(&memory.read.team));
-        Ok(true)
     }
+}
 
-    /// Halts the run if its target has been tampered with. Returns whether it did.
-    fn inspect_target(&self, memory: &mut Memory) -> Result<bool, FleetError> {
-        let Memory { read: Reading { team, .. }, checked, repository, .. } = memory;
-        let (Some(run), None, None) = (&team.run_config, &team.ended, &team.halted) else { return Ok(false) };
-        // Nothing lands on one that follows the upstream, and it is fetched anew before each use.
-        if run.pull_each {
-            return Ok(false);
-        }
-        let open = repository.take().filter(|open| open.root.is_dir() && open.store().is_dir());
-        let repository = repository.insert(open.map_or_else(|| self.repository(), Ok)?);
-        let Some(tip) = repository.branch_tip(&run.target)?.filter(|tip| checked.as_ref() != Some(tip))
-        else {
-            return Ok(false);
-        };
-        match target::inspect(&self.repository()?, team, run, checked.as_ref(), &tip)? {
-            Some(why) => return self.record(RunEvent::Halted { why, log: String::new() }),
-            None => *checked = Some(tip),
-        }
-        Ok(false)
+/// The other tasks of its batch are landed by a later pass.
+fn call_off_unwanted_landing(dispatcher: &Dispatcher, run: Run) {
+    let is_unwanted =
+        |task: &Task| task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered);
+    let in_flight = lock(&dispatcher.in_flight);
+    if in_flight.landing.iter().flatten().filter_map(|id| run.task(id)).any(is_unwanted) {
+        dispatcher.landing_interrupt.set_called_off(true);
     }
+}
+
+/// Returns whether it did. The target was found sound at `checked`.
+fn halt_if_target_is_unsound(
+    dispatcher: &Dispatcher,
+    run: Run,
+    checked: &mut Option<Commit>,
+) -> Result<bool, DispatchError> {
+    // With a pull request for each task, nothing lands on the target, which is fetched anew before each use.
+    if run.ended.is_some() || run.halted.is_some() || run.config.pull_each {
+        return Ok(false);
+    }
+    let repository = spawner::repository(run)?;
+    let Some(tip) = repository.branch_tip(&run.config.target)?.filter(|tip| checked.as_ref() != Some(tip))
+    else {
+        return Ok(false);
+    };
+    if let Some(why) = target::inspect(&repository, run.team, run.config, checked.as_ref(), &tip)? {
+        return dispatcher.record(RunEvent::Halted { why, log: String::new() });
+    }
+    *checked = Some(tip);
+    Ok(false)
 }

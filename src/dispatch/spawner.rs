@@ -3,22 +3,22 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::LaunchPlan;
+use super::DispatchError;
+use super::machine::Turn;
 use crate::base::text::command_line;
+use crate::git::Checkout;
 use crate::harness::agent::Agent;
 use crate::harness::{Harness, agent};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
-use crate::land::FleetError;
+use crate::land;
 use crate::mux::Mux;
-use crate::ship::committer::Committer;
 use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::ship::time_limit::TimeLimit;
-use crate::ship::workplace::ForRun;
 use crate::team::rules::seats;
-use crate::team::{Assignment, Choice, Duty, Role, RoleConfig, RunConfig, Runner, Task, Team};
-use crate::unit::Handle;
+use crate::team::{Assignment, Choice, Duty, Role, RoleConfig, Run, Runner, Task, Team};
+use crate::workflow::WorkflowError;
 use crate::worktree::Project;
 
 /// What is spawned for each role, and from where.
@@ -29,23 +29,22 @@ pub struct Spawner {
     pub pool: Option<String>,
     /// Each role's own, and then its fallbacks.
     specs: HashMap<Role, Vec<RunSpec>>,
-    committer: Committer,
     mux: Mux,
 }
 
 impl Spawner {
     /// Fails if any work that is left has nobody to do it, or a harness is missing.
-    pub fn new(hub: &Hub, team: &Team, mux: Mux) -> Result<Self, FleetError> {
+    pub fn new(hub: &Hub, team: &Team, mux: Mux) -> Result<Self, DispatchError> {
         let (Some(repository), Some(project)) = (team.charter.repository.clone(), team.charter.project())
         else {
-            return Err(FleetError::NoRepository(team.id().clone()));
+            return Err(WorkflowError::NoRepository(team.id().clone()).into());
         };
         if project.open().is_err() {
-            return Err(FleetError::Moved { team: team.id().clone(), from: repository });
+            return Err(DispatchError::Moved { team: team.id().clone(), from: repository });
         }
         let mut specs = HashMap::new();
         if team.ended.is_some() {
-            return Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux });
+            return Ok(Self { repository, project, pool: None, specs, mux });
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
         let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
@@ -61,7 +60,7 @@ impl Spawner {
                 } else {
                     spec.program(mux, true).map(drop)
                 };
-                checked.map_err(|source| FleetError::BadRole { role, source })?;
+                checked.map_err(|source| DispatchError::BadRole { role, source })?;
             }
             specs.insert(role, list);
         }
@@ -70,10 +69,10 @@ impl Spawner {
             if let Some(crate::team::Assignee::Role(role)) = task.spec.assigned_to
                 && !seats::seats_for(team, task, Duty::Develop).iter().any(staffed)
             {
-                return Err(FleetError::NoRole { task: task.id().clone(), role });
+                return Err(DispatchError::NoRole { task: task.id().clone(), role });
             }
         }
-        Ok(Self { repository, project, pool: None, specs, committer: Committer::default(), mux })
+        Ok(Self { repository, project, pool: None, specs, mux })
     }
 
     /// All that may be run, with the role that each is for.
@@ -90,8 +89,33 @@ impl Spawner {
         self.specs.iter().map(|(role, specs)| (*role, specs.iter().map(runner).collect())).collect()
     }
 
+    /// What the turn of `assignment` runs. Set-up is as the target has it now, so a task that has landed can add to it.
+    pub(super) fn turn(
+        &self,
+        hub: &Hub,
+        run: Run,
+        task: &Task,
+        assignment: &Assignment,
+        time_limit: TimeLimit,
+    ) -> Result<Turn, DispatchError> {
+        let role = run.role_at(assignment);
+        let spec = self
+            .spec(role, assignment.choice.as_ref())
+            .ok_or_else(|| DispatchError::NoRole { task: task.id().clone(), role })?;
+        let source = repository(run)?;
+        let settings = self.project.settings_at(hub, &source, &land::tip(&source, &run.config.target)?)?;
+        Ok(Turn {
+            ship: assignment.ship.id.clone(),
+            number: assignment.turn,
+            spec: spec.clone(),
+            setup: run.charter.setup_with(&settings),
+            pool: self.pool.clone(),
+            time_limit,
+        })
+    }
+
     /// Refuses a budget in money if a harness reports only tokens, and the settings give those no price.
-    pub fn require_prices(&self, team: &Team, settings: &Settings) -> Result<(), FleetError> {
+    pub fn require_prices(&self, team: &Team, settings: &Settings) -> Result<(), DispatchError> {
         let is_priced = |spec: &RunSpec| {
             let mut names = spec.model.clone().into_iter().chain([spec.harness_name().to_string()]);
             let has_price = |name: String| {
@@ -108,46 +132,18 @@ impl Spawner {
         };
         match self.specs.values().flatten().find(|spec| !is_priced(spec)) {
             Some(spec) if team.budgets().any(|(_, budget)| budget.usd.is_some()) => {
-                Err(FleetError::NoPrice(spec.harness))
+                Err(DispatchError::NoPrice(spec.harness))
             }
             _ => Ok(()),
         }
     }
+}
 
-    /// What this turn runs, and how its worktree is made ready.
-    pub(super) fn means(
-        &self,
-        hub: &Hub,
-        team: &Team,
-        task: &Task,
-        assignment: &Assignment,
-        time_limit: TimeLimit,
-    ) -> Result<LaunchPlan, FleetError> {
-        let role = team.role_at(assignment);
-        let (Some(run_config), Some(spec)) = (&team.run_config, self.spec(role, assignment.choice.as_ref()))
-        else {
-            return Err(FleetError::NoRole { task: task.id().clone(), role });
-        };
-        Ok(LaunchPlan {
-            spec: spec.clone(),
-            run: self.for_run(hub, team, run_config)?,
-            mux: run_config.mux,
-            time_limit,
-        })
-    }
-
-    /// Set-up is as the target has it now, so that a task which has landed can add to it.
-    fn for_run(&self, hub: &Hub, team: &Team, run_config: &RunConfig) -> Result<ForRun, FleetError> {
-        let source = self.project.open()?;
-        let settings =
-            self.project.settings_at(hub, &source, &crate::land::tip(&source, &run_config.target)?)?;
-        Ok(ForRun {
-            project: self.project.clone(),
-            setup: team.charter.setup_with(&settings),
-            pool: self.pool.clone(),
-            committer: self.committer.clone(),
-        })
-    }
+/// Opens the repository of `run`.
+pub(super) fn repository(run: Run) -> Result<Checkout, DispatchError> {
+    run.project()
+        .open()
+        .map_err(|_| DispatchError::Moved { team: run.id().clone(), from: run.repository.to_owned() })
 }
 
 fn runner(spec: &RunSpec) -> Runner {
@@ -163,18 +159,13 @@ fn runner(spec: &RunSpec) -> Runner {
     Runner { name, vendor, free: spec.harness == Harness::Shell }
 }
 
-/// The branch that a ship is given.
-pub fn branch_of(ship: &Handle) -> String {
-    format!("legion/{ship}")
-}
-
 fn run_spec(
     team: &Team,
     role_config: &RoleConfig,
     role: Role,
     checkout: &Path,
     settings: &Settings,
-) -> Result<RunSpec, FleetError> {
+) -> Result<RunSpec, DispatchError> {
     let mut spec = role_spec(role_config, role, team.role_config(Role::Developer), checkout, settings)?;
     let checks = team.charter.checks.iter().chain(team.work().flat_map(|task| &task.spec.checks));
     let dir = checkout.join(team.charter.folder.clone().unwrap_or_default());
@@ -190,7 +181,7 @@ pub fn role_spec(
     developers: Option<&RoleConfig>,
     checkout: &Path,
     settings: &Settings,
-) -> Result<RunSpec, FleetError> {
+) -> Result<RunSpec, DispatchError> {
     let find = |name: &String| Agent::find(&checkout.join(agent::DIRECTORY), name);
     let agent = role_config.agent.as_ref().map(find).transpose()?.unwrap_or_default();
     // A role that borrows the developers' harness does not borrow their persona.
@@ -205,7 +196,7 @@ pub fn role_spec(
         }
     }
     let usual = RunSpec::named(&harness.unwrap_or(Harness::Shell.into()), command, settings)
-        .map_err(|unknown| FleetError::BadRole { role, source: unknown.into() })?;
+        .map_err(|unknown| DispatchError::BadRole { role, source: unknown.into() })?;
     Ok(RunSpec {
         instructions,
         model: role_config.model.clone().or(agent.model),

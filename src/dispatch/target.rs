@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::spawner::branch_of;
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::land::contains;
 use crate::land::contains::Standing;
-use crate::team::{Duty, Halt, RunConfig, Status, Task, Team, UnreviewedCommit, Version};
+use crate::team::{Duty, Halt, RunConfig, Status, Task, Team, UnreviewedCommit, Version, refs};
 
 /// Why the run must stop, now that its target is at `tip`. It was found sound at `checked`.
 pub(super) fn inspect(
@@ -96,7 +95,7 @@ fn copies(
             reviewed.extend(repository.log(&version.commit, &[version.base.as_ref().unwrap_or(&run.start)])?);
         }
         let ship = team.ship_for(task.id(), Duty::Develop).handle;
-        let branch = repository.branch_tip(&branch_of(&ship))?;
+        let branch = repository.branch_tip(&refs::ship_branch(&ship))?;
         let passed = Vec::from_iter(task.reviewed_versions().map(|each| &each.commit).chain([&run.start]));
         for head in branch.iter().chain(task.versions.iter().map(|each| &each.commit)) {
             let mut own = repository.log(head, &passed)?;

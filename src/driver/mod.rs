@@ -4,12 +4,15 @@
 //! the layers above read. A driver runs in the launcher, so there is no daemon. What it needs of the
 //! layers above, such as the guard and the mail, it asks of an [`Overseer`].
 
+mod acp;
 mod child;
 mod control;
 mod conversation;
 mod display;
 mod overseer;
 mod pipes;
+mod stream;
+mod terminal;
 
 use std::io::{self, Write};
 use std::path::PathBuf;

@@ -10,8 +10,7 @@ use serde_json::{Map, Value, json};
 use super::Harness;
 use crate::base::jsonc::Document;
 use crate::base::name::words;
-use crate::hub::outside;
-use crate::hub::{HubError, files};
+use crate::hub::{HubError, files, outside};
 
 /// Waits in the background after each of Claude's turns. Its exit status of 2 is what wakes Claude.
 const WAITER: &str = "command -v legion >/dev/null || exit 0; exec legion hook wait";
@@ -32,7 +31,7 @@ pub struct HookFile {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Shape {
+pub enum Shape {
     /// `{"hooks": {EVENT: [{"hooks": [HOOK]}]}}`
     Nested { timeout: u32 },
     /// `{"version": 1, "hooks": {EVENT: [HOOK]}}`

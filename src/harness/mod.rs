@@ -4,16 +4,23 @@
 //! mean as an [`Event`] and its JSON lines as [`Output`], how to word a [`Reply`], what its [`Screen`]
 //! shows, and which of its errors are a [`Limit`]. No other layer knows a vendor's words.
 
+mod acp;
 pub mod agent;
+mod claude;
+mod codex;
+mod cursor;
 mod event;
+mod gemini;
 pub mod hooks;
 mod launch;
 mod limit;
 mod named;
 mod obstacle;
+mod opencode;
 mod output;
 pub mod recording;
 mod screen;
+mod shell;
 mod site;
 mod traits;
 pub mod transcript;

@@ -22,15 +22,15 @@ pub use project::Tree;
 pub use proof::{Stage, Unconfined, prove};
 use recipe::Recipe;
 
-use crate::dispatch::role_spec;
+use crate::dispatch::{DispatchError, role_spec};
 use crate::harness::Harness;
 use crate::hub::settings::{Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
 use crate::hub::{Hub, IoContext, outside, settings};
-use crate::land::FleetError;
 use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::team::plan::Plan;
 use crate::team::{Role, RoleConfig};
+use crate::workflow::WorkflowError;
 
 const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
@@ -82,7 +82,7 @@ pub struct Draft {
 
 impl Draft {
     /// For the project that holds `cwd`.
-    pub fn new(hub: &Hub, tree: &Tree, cwd: &Path, request: InitRequest) -> Result<Self, FleetError> {
+    pub fn new(hub: &Hub, tree: &Tree, cwd: &Path, request: InitRequest) -> Result<Self, DispatchError> {
         let project = nearest_project(tree, cwd);
         let dir: PathBuf = tree.checkout.root.join(&project.folder).components().collect();
         let file = dir.join(REPOSITORY_FILE);
@@ -127,9 +127,9 @@ impl Draft {
     }
 
     /// What a plan that names no roles would run.
-    pub fn role_configs(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, FleetError> {
+    pub fn role_configs(&self, checkout: &Path) -> Result<Vec<(Role, RunSpec)>, DispatchError> {
         let mut plan = Plan::default();
-        plan.inherit(&self.settings.roles.0).map_err(FleetError::BadRoles)?;
+        plan.inherit(&self.settings.roles.0).map_err(WorkflowError::BadRoles)?;
         let developers = plan.role_configs.iter().find(|crew| crew.role == Role::Developer);
         let spec = |crew: &RoleConfig| {
             let spec = role_spec(crew, crew.role, developers, checkout, &self.settings)?;
@@ -141,7 +141,7 @@ impl Draft {
     }
 
     /// Stores the file, if it differs.
-    pub fn write(&self) -> Result<(), FleetError> {
+    pub fn write(&self) -> Result<(), DispatchError> {
         if self.changes() {
             outside::write_through(&self.file, self.after.text().as_bytes())?;
         }
@@ -150,7 +150,7 @@ impl Draft {
 
     /// Stores whether the proof passed in a sandbox, and what may be written from there. A file that cannot take
     /// the lines is left without them.
-    fn settle_sandbox(&mut self, hub: &Hub, writable: Option<&[PathBuf]>) -> Result<(), FleetError> {
+    fn settle_sandbox(&mut self, hub: &Hub, writable: Option<&[PathBuf]>) -> Result<(), DispatchError> {
         let without = self.after.text();
         let about = if writable.is_some() { ABOUT_SANDBOX } else { ABOUT_NO_SANDBOX };
         self.after.set_switch("sandbox", about, writable.is_some());
@@ -184,7 +184,7 @@ impl Draft {
         }
     }
 
-    fn choose_roles(&mut self, hub: &Hub, installed: &[Harness]) -> Result<(), FleetError> {
+    fn choose_roles(&mut self, hub: &Hub, installed: &[Harness]) -> Result<(), DispatchError> {
         if installed.is_empty() {
             self.remarks.push(Remark::NoHarness);
             return Ok(());
@@ -203,7 +203,7 @@ impl Draft {
     }
 
     /// Lines cannot be added to every YAML document, such as one that is all in braces.
-    fn reread(&mut self, hub: &Hub, key: &'static str) -> Result<(), FleetError> {
+    fn reread(&mut self, hub: &Hub, key: &'static str) -> Result<(), DispatchError> {
         let mut layers = Layers::load(hub, self.file.parent())?;
         let text = self.after.text();
         if layers.overlay(self.file.clone(), crate::base::text::without_bom(&text)).is_err() {

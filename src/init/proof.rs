@@ -7,9 +7,9 @@ use crate::base::process::interrupt::Interrupt;
 use crate::base::text::tail;
 use crate::base::{sandbox, toolchain};
 use crate::checks::{Ending, Receipt, Receipts, Verifier};
+use crate::dispatch::DispatchError;
 use crate::governor::checks::{Purpose, purposes};
 use crate::hub::{Hub, IoContext};
-use crate::land::FleetError;
 use crate::unit::{Roster, variables};
 use crate::worktree::{Scratch, Setup, leaks};
 use crate::{mux, worktree};
@@ -51,7 +51,7 @@ pub fn prove(
     draft: &mut Draft,
     interrupt: &Interrupt,
     watcher: &dyn Fn(Stage),
-) -> Result<Option<Flaw>, FleetError> {
+) -> Result<Option<Flaw>, DispatchError> {
     if draft.settings.checks.is_empty() {
         return Ok(Some(Flaw::NoCheck));
     }
@@ -90,7 +90,7 @@ fn prove_with(
     setup: &Setup,
     interrupt: &Interrupt,
     watcher: &dyn Fn(Stage),
-) -> Result<Option<Flaw>, FleetError> {
+) -> Result<Option<Flaw>, DispatchError> {
     let hub = roster.hub;
     hub.create()?;
     let _powerless = roster.drop_council_rights()?;
@@ -121,7 +121,7 @@ struct Proof<'a> {
 
 impl Proof<'_> {
     /// Every command must pass, and change nothing that git sees.
-    fn as_committed(&self) -> Result<Option<Flaw>, FleetError> {
+    fn as_committed(&self) -> Result<Option<Flaw>, DispatchError> {
         let settings = &self.draft.settings;
         for (index, command) in settings.setup.iter().chain(&settings.checks).enumerate() {
             let receipt = self.run(command)?;
@@ -139,7 +139,7 @@ impl Proof<'_> {
     }
 
     /// Some check must fail, and so must each one that runs tests: a linter's red is no excuse for it.
-    fn when_broken(&self) -> Result<Option<Flaw>, FleetError> {
+    fn when_broken(&self) -> Result<Option<Flaw>, DispatchError> {
         let (settings, broken) = (&self.draft.settings, self.break_sources()?);
         if broken == 0 {
             return Ok(Some(Flaw::NoSource));
@@ -167,7 +167,7 @@ impl Proof<'_> {
     }
 
     /// Returns how many files it broke. A link is left alone, since it may lead out of the worktree.
-    fn break_sources(&self) -> Result<usize, FleetError> {
+    fn break_sources(&self) -> Result<usize, DispatchError> {
         let project = self.tree.project(&self.draft.folder);
         let files = sources::product(project.files(), &self.draft.settings.checks);
         let paths = files.iter().map(|file| self.dir.join(file));
@@ -180,10 +180,10 @@ impl Proof<'_> {
         Ok(plain.len())
     }
 
-    fn run(&self, command: &str) -> Result<Receipt, FleetError> {
+    fn run(&self, command: &str) -> Result<Receipt, DispatchError> {
         (self.watcher)(Stage::Running(command));
         let receipt = self.verifier.run(command, &mut |_, _| {})?;
-        if self.interrupt.came() { Err(FleetError::Interrupted) } else { Ok(receipt) }
+        if self.interrupt.came() { Err(DispatchError::Interrupted) } else { Ok(receipt) }
     }
 
     fn red(&self, receipt: &Receipt, is_setup: bool) -> Flaw {

@@ -1,216 +1,234 @@
-//! One landing, from its first batch to its last.
-
-use std::collections::BTreeSet;
+//! One landing, from its first batch to its last. Its caller takes each step, and so can record an outcome, or call a
+//! batch back, before the next.
 
 use super::queue::Queue;
 use super::retry::Retries;
 use super::trial::Trial;
 use super::{
-    Checks, Failure, FleetError, Hold, Lander, Landing, Progress, QueueItem, Watcher, carried, contains,
+    Checks, Failure, Hold, LandError, Lander, Outcome, Progress, QueueItem, Target, Watcher, carried,
+    contains, tip,
 };
-use crate::base::name::random;
-use crate::decision::{Decisions, Scope};
 use crate::git::{Advance, Commit};
-use crate::team::store::Teams;
-use crate::team::{Fault, Halt, TeamId};
+use crate::hub::lock::Lock;
+use crate::team::{Fault, Halt};
 
 /// How often in a row the target may move under a batch before the landing gives up.
 const REBUILDS: usize = 10;
 
-/// Why no more steps can be taken, if that is so, and the log that shows it.
-type Step = Result<Option<(Halt, String)>, FleetError>;
-
-pub(super) fn drain(
-    lander: &mut Lander,
-    items: &[QueueItem],
+/// A landing that is under way. It knows each item by its place in the list that it was given.
+pub struct Attempt<'a, 'h> {
+    lander: &'a mut Lander<'h>,
+    target: Target,
+    items: Vec<QueueItem>,
     queue: Queue,
-    watcher: Watcher,
-) -> Result<Landing, FleetError> {
-    let (call, landing) = (format!("land-{:x}", random()), Landing::default());
-    let mut run = Run {
-        lander,
-        items,
-        queue,
-        watcher,
-        landing,
-        call,
-        rebuilds: 0,
-        retries: Retries::new(),
-        suspect: None,
-    };
-    while let batch @ [_, ..] = &run.queue.batch()[..] {
-        if let Some(halt) = run.step(batch)? {
-            run.queue
-                .waiting()
-                .into_iter()
-                .for_each(|item| run.note_held(item, Hold::Halted(halt.0.clone())));
-            run.landing.halt = Some(halt);
-            break;
-        }
-    }
-    Ok(run.landing)
-}
-
-struct Run<'r, 'h> {
-    lander: &'r mut Lander<'h>,
-    items: &'r [QueueItem],
-    queue: Queue,
-    watcher: Watcher<'r>,
-    landing: Landing,
-    /// A decision that names no revision pays for the whole of one landing.
-    call: String,
+    watcher: Watcher<'a>,
+    landed: Vec<usize>,
+    /// The outcomes that the caller has yet to take.
+    outcomes: Vec<(usize, Outcome)>,
+    /// Why nothing more can land, through no item's fault, and the log that shows it.
+    pub halt: Option<(Halt, String)>,
     rebuilds: usize,
     retries: Retries,
-    /// The entry with which set-up or a hook has failed once, while it did not without.
+    /// The item with which set-up or a hook has failed once, while it did not without.
     suspect: Option<usize>,
+    _turn: Lock,
 }
 
-impl Run<'_, '_> {
-    /// Takes one step with the front of the queue.
-    fn step(&mut self, numbers: &[usize]) -> Step {
+/// Items that have passed together, and wait only for the target to move.
+pub struct Batch {
+    pub items: Vec<usize>,
+    base: Commit,
+    /// The commit that each of them made.
+    results: Vec<Commit>,
+}
+
+impl<'a, 'h> Attempt<'a, 'h> {
+    /// Waits for its turn at `target`, and queues `items`.
+    pub fn begin(
+        lander: &'a mut Lander<'h>,
+        target: Target,
+        items: &[QueueItem],
+        watcher: Watcher<'a>,
+    ) -> Result<Self, LandError> {
+        lander.refuse_leaks()?;
+        let turn = lander.take_turn(&target, watcher)?;
+        let base = tip(&lander.repository, &target.branch)?;
+        let mut items = items.to_vec();
+        for item in &mut items {
+            item.note_revert(&lander.repository, &base)?;
+        }
+        Ok(Self {
+            queue: lander.queue(&items, &base)?,
+            lander,
+            target,
+            items,
+            watcher,
+            landed: Vec::new(),
+            outcomes: Vec::new(),
+            halt: None,
+            rebuilds: 0,
+            retries: Retries::new(),
+            suspect: None,
+            _turn: turn,
+        })
+    }
+
+    /// Whether every item has its outcome.
+    pub fn is_over(&self) -> bool {
+        self.halt.is_some() || self.queue.batch().is_empty()
+    }
+
+    /// What has become of items since the last call.
+    pub fn take_outcomes(&mut self) -> Vec<(usize, Outcome)> {
+        std::mem::take(&mut self.outcomes)
+    }
+
+    /// Takes one step with the front of the queue. Returns a batch if that has passed its checks.
+    pub fn test_next(&mut self) -> Result<Option<Batch>, LandError> {
         if self.lander.interrupt.came() {
-            return Err(FleetError::Interrupted);
+            return Err(LandError::Interrupted);
         }
-        let (base, items) = (self.lander.tip()?, self.items);
-        let mut batch: Vec<&QueueItem> = Vec::new();
-        for number in numbers {
-            let item = &items[*number];
-            if let Some(hold) = self.bar(item, &base)? {
-                self.hold(*number, hold, String::new());
-                return Ok(None);
-            }
-            if item.is_unchanged {
-                if batch.is_empty() {
-                    return self.settle_unchanged(*number, &base);
-                }
-                break;
-            }
-            match contains::arrival(&self.lander.repository, &item.commit, &base)?
-                .filter(|_| !item.was_reverted)
-            {
-                None => batch.push(item),
-                Some(_) if !batch.is_empty() => break,
-                Some(result) => {
-                    self.landed(&[item], &[result]);
-                    return Ok(None);
-                }
-            }
-        }
+        let base = self.tip()?;
+        let mut numbers = self.triable(&base)?;
+        let Some(&first) = numbers.first() else { return Ok(None) };
+        let batch: Vec<&QueueItem> = numbers.iter().map(|number| &self.items[*number]).collect();
         let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
-        let (landed, lapsed) = (&self.landing.landed, self.lander.lapsed.clone());
+        let lapsed = self.lander.lapsed.clone();
         let checks_for = |batch: &[&QueueItem]| {
             let mut checks = shared.clone();
             for item in batch {
                 checks.add(&item.own_checks());
             }
             for item in batch {
-                checks.add(&kept_by(item, landed).without(&lapsed));
+                checks.add(&kept_by(item, &self.items, &self.landed).without(&lapsed));
             }
             checks
         };
-        let Trial { tried, outcome } = self.lander.try_batch(&base, &batch, &checks_for, self.watcher)?;
-        batch.truncate(tried);
+        let Trial { tried, outcome } =
+            self.lander.try_batch(&self.target, &base, &batch, &checks_for, self.watcher)?;
+        numbers.truncate(tried);
         match outcome {
-            Ok(results) => self.advance(&batch, &base, &results),
-            Err(failure) if failure.fault.is_a_hang() => Ok(Some(self.lander.halt_for(failure))),
+            Ok(results) => return Ok(Some(Batch { items: numbers, base, results })),
+            Err(failure) if failure.fault.is_a_hang() => self.stop(failure.into_halt(&self.target)),
             Err(failure) => {
-                (self.watcher)(Progress::Red(batch.iter().map(|item| item.label()).collect()));
+                (self.watcher)(Progress::Red(batch.iter().take(tried).map(|item| item.label()).collect()));
                 if !matches!(failure.fault, Fault::Conflict { .. } | Fault::Unmergeable { .. }) {
                     self.queue.red(tried);
                 }
-                if tried > 1 { Ok(None) } else { self.judge(numbers[0], &base, failure) }
+                if tried == 1 {
+                    self.judge(first, &base, failure)?;
+                }
             }
+        }
+        Ok(None)
+    }
+
+    /// Moves the target to `batch`, unless somebody else has moved it since that was built.
+    pub fn advance(&mut self, Batch { items, base, results }: Batch) -> Result<(), LandError> {
+        match self.lander.repository.advance(&self.target.branch, &base, results.last().unwrap_or(&base))? {
+            Advance::Done => self.note_landed(items, results),
+            Advance::Moved => self.note_moved(),
+            Advance::Refused(root, said) => self.stop((
+                Halt::CheckedOut { target: self.target.branch.clone(), root, said: said.clone() },
+                said,
+            )),
+        }
+        Ok(())
+    }
+
+    /// Takes `number` out of the queue, with all that depends on it.
+    pub fn hold(&mut self, number: usize, hold: Hold, log: String) {
+        self.outcomes.push((number, Outcome::Held(hold, log)));
+        for (dependent, needed) in self.queue.hold(number) {
+            self.outcomes
+                .push((dependent, Outcome::Held(Hold::Behind(self.items[needed].label()), String::new())));
         }
     }
 
+    fn tip(&self) -> Result<Commit, LandError> {
+        tip(&self.lander.repository, &self.target.branch)
+    }
+
+    /// The part of the next batch that is to be merged. It is empty if an item was settled without that.
+    fn triable(&mut self, base: &Commit) -> Result<Vec<usize>, LandError> {
+        let mut numbers = Vec::new();
+        for number in self.queue.batch() {
+            let item = &self.items[number];
+            if let Some(hold) = self.bar(item, base)? {
+                self.hold(number, hold, String::new());
+                return Ok(Vec::new());
+            }
+            if item.is_unchanged {
+                if numbers.is_empty() {
+                    self.settle_unchanged(number, base)?;
+                }
+                break;
+            }
+            let arrival = contains::arrival(&self.lander.repository, &item.commit, base)?;
+            if let Some(result) = arrival.filter(|_| !item.was_reverted) {
+                if numbers.is_empty() {
+                    self.note_landed(vec![number], vec![result]);
+                }
+                break;
+            }
+            numbers.push(number);
+        }
+        Ok(numbers)
+    }
+
     /// A task that needed no change has nothing to merge, but its hidden checks must bear that out.
-    fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Step {
-        let item = &self.items[number];
-        let checks = Checks { open: Vec::new(), hidden: item.hidden.clone() };
+    fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Result<(), LandError> {
+        let checks = Checks { open: Vec::new(), hidden: self.items[number].hidden.clone() };
         if !checks.hidden.is_empty()
             && let Some(failure) = self.lander.test_commit(base, base, &checks, self.watcher)?
         {
             return self.judge(number, base, failure);
         }
         self.queue.green(1);
-        self.lander.roster.hub.ok_or_warn(item.record_unchanged(self.lander.roster));
-        self.landing.unchanged.push(item.clone());
-        Ok(None)
+        self.outcomes.push((number, Outcome::Unchanged));
+        Ok(())
     }
 
-    /// Finds whether `failure`, which came with one entry alone, is that entry's or the run's.
-    fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Step {
+    /// Finds whether `failure`, which came with one item alone, is that item's or the run's.
+    fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Result<(), LandError> {
         let item = &self.items[number];
         let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
-        let kept = kept_by(item, &self.landing.landed).without(&item.own_checks()).without(&shared);
+        let kept = kept_by(item, &self.items, &self.landed).without(&item.own_checks()).without(&shared);
         let broken = kept.failed_in(&failure.fault);
         let bare = match failure.fault {
             Fault::Check { .. } | Fault::Hidden { .. } => {
                 let mut checks = Checks { open: Vec::new(), hidden: item.plan_hidden.clone() };
                 checks.add(&broken);
-                self.lander.test_bare(base, checks, self.watcher)?
+                self.lander.test_bare(&self.target, base, checks, self.watcher)?
             }
-            Fault::Commit { .. } => self.lander.test_tooling(base, base, Some(item))?,
+            Fault::Commit { .. } => {
+                self.lander.test_tooling(base, base, Some(&self.target.commit_message(item)))?
+            }
             Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
             _ => None,
         };
         match bare {
-            _ if self.lander.tip()? != *base => return Ok(self.moved()),
+            _ if self.tip()? != *base => self.note_moved(),
             Some(bare) if !broken.failed_in(&bare.fault).is_empty() => {
-                let Lander { roster, target, lapsed, .. } = &mut *self.lander;
-                roster.hub.warn(format!(
-                    "on {target} itself, {}; that task has landed, so its check no longer holds",
-                    bare.fault
+                self.lander.roster.hub.warn(format!(
+                    "on {} itself, {}; that task has landed, so its check no longer holds",
+                    self.target.branch, bare.fault
                 ));
-                lapsed.add(&broken);
+                self.lander.lapsed.add(&broken);
             }
             Some(bare) if self.retries.wait(self.lander, &bare.fault, self.watcher)? => self.suspect = None,
-            Some(bare) => return Ok(Some(self.lander.halt_for(bare))),
+            Some(bare) => self.stop(bare.into_halt(&self.target)),
             // Whatever was down may have come back between the two.
             None if failure.fault.is_in_tooling() && self.suspect.replace(number) != Some(number) => {
                 (self.watcher)(Progress::Retrying(failure.fault, Default::default()))
             }
             None => self.hold(number, Hold::Fault(failure.fault), failure.log),
         }
-        Ok(None)
-    }
-
-    fn advance(&mut self, batch: &[&QueueItem], base: &Commit, results: &[Commit]) -> Step {
-        let teams: BTreeSet<&TeamId> = batch.iter().filter_map(|item| Some(&item.task.as_ref()?.0)).collect();
-        let store = Teams::of(self.lander.roster);
-        let _no_orders =
-            teams.into_iter().map(|team| store.landing_lock(team)).collect::<Result<Vec<_>, _>>()?;
-        let withdrawn = |item: usize| Some((item, self.items[item].withdrawn(self.lander.roster)?));
-        if let Some((item, hold)) = self.queue.waiting().into_iter().take(batch.len()).find_map(withdrawn) {
-            self.hold(item, hold, String::new());
-            return Ok(None);
-        }
-        let lander = &*self.lander;
-        if let Some(payer) = &lander.payer {
-            let scopes: Vec<Scope> = batch.iter().map(|item| lander.scope(item)).collect();
-            Decisions::of(lander.roster).spend(payer, &scopes, Some(&self.call))?;
-        }
-        match lander.repository.advance(&lander.target, base, results.last().unwrap_or(base))? {
-            Advance::Done => {
-                self.landed(batch, results);
-                Ok(None)
-            }
-            Advance::Moved => Ok(self.moved()),
-            Advance::Refused(root, said) => {
-                Ok(Some((Halt::CheckedOut { target: lander.target.clone(), root, said: said.clone() }, said)))
-            }
-        }
-    }
-
-    fn moved(&mut self) -> Option<(Halt, String)> {
-        (self.watcher)(Progress::Moved);
-        self.rebuilds += 1;
-        let halt = Halt::TargetKeepsMoving { target: self.lander.target.clone(), times: REBUILDS };
-        (self.rebuilds >= REBUILDS).then_some((halt, String::new()))
+        Ok(())
     }
 
     /// Why `item` is not even to be tried.
-    fn bar(&self, item: &QueueItem, base: &Commit) -> Result<Option<Hold>, FleetError> {
+    fn bar(&self, item: &QueueItem, base: &Commit) -> Result<Option<Hold>, LandError> {
         if item.barred.is_some() {
             return Ok(item.barred.clone());
         }
@@ -225,49 +243,40 @@ impl Run<'_, '_> {
         Ok(carried::find(repository, &item.commit, base, &item.unreviewed)?)
     }
 
-    fn landed(&mut self, batch: &[&QueueItem], results: &[Commit]) {
-        self.queue.green(batch.len());
-        (self.rebuilds, self.retries) = (0, Retries::new());
-        let Lander { roster, target, .. } = &*self.lander;
-        for (item, result) in batch.iter().zip(results) {
-            roster.hub.ok_or_warn(item.record_landed(*roster, target, result));
-            (self.watcher)(Progress::Landed(item.label()));
-            self.landing.landed.push((*item).clone());
-        }
+    fn note_landed(&mut self, numbers: Vec<usize>, results: Vec<Commit>) {
+        self.queue.green(numbers.len());
+        self.rebuilds = 0;
+        self.retries = Retries::new();
+        self.landed.extend(&numbers);
+        self.outcomes.extend(numbers.into_iter().zip(results.into_iter().map(Outcome::Landed)));
     }
 
-    /// Takes `number` out of the queue, with all that depends on it. A fault goes back to its owner.
-    fn hold(&mut self, number: usize, hold: Hold, log: String) {
-        let Lander { roster, repository, run, .. } = &*self.lander;
-        // By hand, what it carries may yet be put right by whoever is landing it.
-        if let Hold::Fault(fault) = &hold
-            && (run.is_some() || !matches!(fault, Fault::Carries { .. }))
-        {
-            roster.hub.ok_or_warn(self.items[number].send_back(
-                *roster,
-                repository,
-                Failure { fault: fault.clone(), log },
+    fn note_moved(&mut self) {
+        (self.watcher)(Progress::Moved);
+        self.rebuilds += 1;
+        if self.rebuilds >= REBUILDS {
+            self.stop((
+                Halt::TargetKeepsMoving { target: self.target.branch.clone(), times: REBUILDS },
+                String::new(),
             ));
         }
-        self.note_held(number, hold);
-        for (dependent, needed) in self.queue.hold(number) {
-            self.note_held(dependent, Hold::Behind(self.items[needed].label()));
-        }
     }
 
-    fn note_held(&mut self, number: usize, hold: Hold) {
-        (self.watcher)(Progress::Held(self.items[number].label()));
-        self.landing.held.push((self.items[number].clone(), hold));
+    fn stop(&mut self, (halt, log): (Halt, String)) {
+        for number in self.queue.waiting() {
+            self.outcomes.push((number, Outcome::Held(Hold::Halted(halt.clone()), String::new())));
+        }
+        self.halt = Some((halt, log));
     }
 }
 
-/// The checks of other tasks that `item` must not break, those that have `landed` just now among them.
-fn kept_by(item: &QueueItem, landed: &[QueueItem]) -> Checks {
+/// The checks of other tasks that `item` must not break, with those of the `items` that have `landed` just now.
+fn kept_by(item: &QueueItem, items: &[QueueItem], landed: &[usize]) -> Checks {
     let mut kept = item.kept.clone();
-    for other in
-        landed.iter().filter(|other| other.id.as_ref().is_none_or(|id| !item.foundations.contains(id)))
-    {
-        kept.add(&other.own_checks());
+    for other in landed.iter().map(|number| &items[*number]) {
+        if other.id.as_ref().is_none_or(|id| !item.foundations.contains(id)) {
+            kept.add(&other.own_checks());
+        }
     }
     kept
 }

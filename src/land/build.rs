@@ -1,26 +1,28 @@
-//! Putting one entry on top of another commit, by the project's method and in its words.
+//! Putting one item on top of another commit, by the project's method and in its words.
 
 use std::path::{Path, PathBuf};
 
 use super::contains::TRAILER;
 use super::item::revert_of;
-use super::{Lander, QueueItem, contains};
+use super::{QueueItem, Target, contains};
 use crate::base::secrets::mask_text;
 use crate::base::text::clip;
 use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
+use crate::hub::Hub;
 use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
 
-impl Lander<'_> {
+impl Target {
     /// Adds `item` to `head`, which `scratch` has checked out.
     pub(super) fn add(
         &self,
+        hub: &Hub,
         scratch: &Checkout,
         head: &Commit,
         item: &QueueItem,
         hooks: Hooks,
     ) -> Result<Merge, GitError> {
-        let marked = || self.marked(scratch, item);
+        let marked = || self.marked(hub, scratch, item);
         let mark: Addition = item.write_back.as_ref().and(Some(&marked));
         if let (true, Some(work), Some(title)) = (item.is_a_revert, &item.base, &item.title) {
             return scratch.squash(
@@ -39,11 +41,11 @@ impl Lander<'_> {
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = item.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &item.commit));
-        let (method, Some(fork)) = (self.settings.land_method, fork) else {
-            return scratch.merge(&item.commit, &self.message(item), hooks, mark);
+        let (method, Some(fork)) = (self.method, fork) else {
+            return scratch.merge(&item.commit, &self.commit_message(item), hooks, mark);
         };
         if method == LandMethod::Merge && uprooted.is_none() {
-            return scratch.merge(&item.commit, &self.message(item), hooks, mark);
+            return scratch.merge(&item.commit, &self.commit_message(item), hooks, mark);
         }
         let (base, commits) = own_commits(scratch, head, fork, &item.commit)?;
         // One by one, a tick and its undoing could take away the tick of a task that has landed since.
@@ -71,7 +73,7 @@ impl Lander<'_> {
     }
 
     /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
-    fn marked(&self, scratch: &Checkout, item: &QueueItem) -> Option<(PathBuf, String)> {
+    fn marked(&self, hub: &Hub, scratch: &Checkout, item: &QueueItem) -> Option<(PathBuf, String)> {
         let ((source, before), id, title) =
             (item.write_back.as_ref()?, item.id.as_ref()?.as_str(), item.title.as_ref()?);
         let rewrite = match before {
@@ -81,20 +83,20 @@ impl Lander<'_> {
             }
         };
         let unmarked = |error| format!("{} is left as it is: {error}", source.path.display());
-        self.roster.hub.ok_or_warn(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
+        hub.ok_or_warn(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
     }
 
     /// The message that `item` would land with, as far as can be told without its commits.
-    pub(super) fn message(&self, item: &QueueItem) -> String {
+    pub(super) fn commit_message(&self, item: &QueueItem) -> String {
         let title = item.title.as_deref().unwrap_or(&item.branch);
-        if self.settings.land_method != LandMethod::Merge || self.settings.land_message.is_some() {
+        if self.method != LandMethod::Merge || self.message.is_some() {
             return self.subject(item, title) + &closing(item.issue) + &trailer(item, "\n\n");
         }
         let task = item.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
         format!(
             "Merge {} into {}{}",
             item.branch,
-            self.target,
+            self.branch,
             task.unwrap_or_default() + &closing(item.issue) + &trailer(item, "\n\n")
         )
     }
@@ -133,15 +135,14 @@ impl Lander<'_> {
     fn subject(&self, item: &QueueItem, title: &str) -> String {
         let id = item.id.as_ref().map_or(item.branch.as_str(), |id| id.as_str());
         let team = item.task.as_ref().map_or("", |(team, _)| team.as_str());
-        let (title, template) =
-            (clip(&mask_text(title), 200), self.settings.land_message.as_deref().unwrap_or("{title}"));
+        let (title, template) = (clip(&mask_text(title), 200), self.message.as_deref().unwrap_or("{title}"));
         let fields = [
             ("title", &*title),
             ("id", id),
             ("task", id),
             ("team", team),
             ("branch", &item.branch),
-            ("target", &self.target),
+            ("target", &self.branch),
         ];
         fill(template, &fields)
     }

@@ -9,7 +9,7 @@ use crate::unit::Handle;
 
 /// A version of a task that review has not let through.
 #[derive(Clone)]
-pub(super) struct Unreviewed {
+pub struct Unreviewed {
     task: TaskId,
     ship: Handle,
     version: Version,

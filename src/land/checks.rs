@@ -6,11 +6,11 @@
 use std::collections::HashSet;
 
 use super::Hidden;
-use crate::team::{Charter, Fault, Task, TaskId, Team};
+use crate::team::{Charter, Fault, Task, TaskId};
 
 /// What must pass on one commit.
 #[derive(Clone, Default)]
-pub(super) struct Checks {
+pub struct Checks {
     pub open: Vec<String>,
     pub hidden: Vec<Hidden>,
 }
@@ -66,15 +66,4 @@ impl Checks {
         }
         kept
     }
-}
-
-/// `task`, and all that it depends on, however indirectly.
-pub(super) fn foundations(team: &Team, task: &Task) -> HashSet<TaskId> {
-    let (mut found, mut left) = (HashSet::new(), vec![task]);
-    while let Some(next) = left.pop() {
-        if found.insert(next.id().clone()) {
-            left.extend(next.spec.depends_on.iter().filter_map(|id| team.task(id)));
-        }
-    }
-    found
 }

@@ -1,6 +1,6 @@
 //! Making the extra check runs that a change's flags call for, in the scratch worktree.
 
-use super::{Checks, Failure, FleetError, Lander, Progress, QueueItem, Watcher};
+use super::{Checks, Failure, LandError, Lander, Progress, QueueItem, Watcher};
 use crate::checks::Ending;
 use crate::flags::{Change, ChangeSummary, FailedCheck, Flag, FlagRuns, Terms, TestPolicy};
 use crate::git::{Commit, GitError};
@@ -10,7 +10,7 @@ use crate::team::{Fault, Halt};
 pub enum Unfinished {
     /// Not even the target can be set up, which is no task's fault. Only a run stops for that.
     Halted(Box<(Halt, String)>),
-    Error(FleetError),
+    Error(LandError),
 }
 
 impl Lander<'_> {
@@ -31,7 +31,7 @@ impl Lander<'_> {
             let mut failure = self.test_commit(base, commit, &checks, watcher)?;
             if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
                 if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
-                    return Err(Unfinished::Halted(Box::new(self.halt_for(bare))));
+                    return Err(Unfinished::Halted(Box::new(bare.into_halt(&self.target))));
                 }
                 // Whatever was down may have come back between the two.
                 failure = self.test_commit(base, commit, &checks, watcher)?;
@@ -46,7 +46,7 @@ impl Lander<'_> {
         item: &QueueItem,
         trying: bool,
         watcher: Watcher,
-    ) -> Result<Vec<Flag>, FleetError> {
+    ) -> Result<Vec<Flag>, LandError> {
         let base = self.repository.merge_base(&item.commit, &self.tip()?);
         let Some(base) = base.filter(|base| item.id.is_none() && *base != item.commit) else {
             return Ok(Vec::new());
@@ -76,8 +76,8 @@ fn red(Failure { fault, .. }: Failure) -> FailedCheck {
     }
 }
 
-impl From<FleetError> for Unfinished {
-    fn from(error: FleetError) -> Self {
+impl From<LandError> for Unfinished {
+    fn from(error: LandError) -> Self {
         Self::Error(error)
     }
 }
@@ -88,7 +88,7 @@ impl From<GitError> for Unfinished {
     }
 }
 
-impl From<Unfinished> for FleetError {
+impl From<Unfinished> for LandError {
     fn from(unfinished: Unfinished) -> Self {
         match unfinished {
             Unfinished::Error(error) => error,

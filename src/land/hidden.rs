@@ -10,7 +10,7 @@ const LOG_LINES: usize = 20;
 
 /// One hidden check, and how it is named without its command.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Hidden {
+pub struct Hidden {
     command: String,
     /// Counted from 1, among those of its task or else of the plan.
     number: usize,

@@ -1,20 +1,15 @@
-//! What is to be landed, and telling its team or its owner how that went.
+//! What is to be landed, with all that the queue needs to know of its task.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::carried::Unreviewed;
 use super::contains::{DONE, Standing, UNDONE};
-use super::{Checks, Failure, FleetError, Hidden, Hold, carried, checks, contains};
-use crate::base::name::nearest;
+use super::{Checks, Hidden, Hold, LandError, carried, contains};
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit, GitError};
-use crate::mail::{Draft, Label, MailError, outbox};
-use crate::ship::doorbell;
 use crate::source::WriteBack;
-use crate::team::store::Teams;
-use crate::team::{Charter, Command, Reason, RunEvent, Task, TaskId, Team, TeamId, Version};
-use crate::unit::{Party, Roster};
+use crate::team::{Charter, Reason, Task, TaskId, Team, TeamId, Version};
 
 /// A branch, pinned at a commit.
 #[derive(Clone)]
@@ -23,40 +18,40 @@ pub struct QueueItem {
     pub commit: Commit,
     pub task: Option<(TeamId, TaskId)>,
     /// Its task's id and title, which outlast the team.
-    pub(super) id: Option<TaskId>,
-    pub(super) title: Option<String>,
-    pub(super) is_a_revert: bool,
+    pub id: Option<TaskId>,
+    pub title: Option<String>,
+    pub is_a_revert: bool,
     /// The trailer that says which task it does or undoes.
-    pub(super) trailer: Option<String>,
+    pub trailer: Option<String>,
     /// Where its own work begins, if its task recorded that.
-    pub(super) base: Option<Commit>,
+    pub base: Option<Commit>,
     /// The work of the tasks that it depends on.
-    pub(super) after: Vec<(TaskId, Version)>,
+    pub after: Vec<(TaskId, Version)>,
     /// The work of other tasks that has not passed review, which it must not bring along.
-    pub(super) unreviewed: Vec<Unreviewed>,
-    pub(super) checks: Vec<String>,
+    pub unreviewed: Vec<Unreviewed>,
+    pub checks: Vec<String>,
     /// Its task's hidden checks, and the plan's.
-    pub(super) hidden: Vec<Hidden>,
-    pub(super) plan_hidden: Vec<Hidden>,
+    pub hidden: Vec<Hidden>,
+    pub plan_hidden: Vec<Hidden>,
     /// The checks of the tasks that are on the target already, which it must not break.
-    pub(super) kept: Checks,
+    pub kept: Checks,
     /// Its task, and all that it depends on.
-    pub(super) foundations: HashSet<TaskId>,
+    pub foundations: HashSet<TaskId>,
     /// Its task's stamp, if that had landed and the target has lost it.
     lost: Option<String>,
     /// The target has its commits and a revert of them, so its change has to be made again.
-    pub(super) was_reverted: bool,
+    pub was_reverted: bool,
     /// The run's own list, whose marks only a landing changes.
-    pub(super) list: Option<PathBuf>,
-    pub(super) is_unchanged: bool,
+    pub list: Option<PathBuf>,
+    pub is_unchanged: bool,
     /// The issue that it closes.
-    pub(super) issue: Option<u64>,
+    pub issue: Option<u64>,
     /// The source in which it is marked done; for a revert, with the commit from before that was.
-    pub(super) write_back: Option<(WriteBack, Option<Commit>)>,
+    pub write_back: Option<(WriteBack, Option<Commit>)>,
     /// It is bound for a pull request, so landing does not complete its task.
-    pub(super) is_proposal: bool,
+    pub is_proposal: bool,
     /// Why it may not land, whatever the checks say.
-    pub(super) barred: Option<Hold>,
+    pub barred: Option<Hold>,
 }
 
 impl QueueItem {
@@ -64,7 +59,8 @@ impl QueueItem {
     pub fn of(team: &Team, task: &Task, target: &str) -> Option<Self> {
         let work = task.submission.as_ref()?;
         let pinned = |task: &Task| Some((task.id().clone(), task.versions.last()?.clone()));
-        let foundations = checks::foundations(team, task);
+        let foundations = team.dependencies(task, |_| true).into_iter().chain([task]);
+        let foundations = foundations.map(|each| each.id().clone()).collect();
         let landed = team.work().filter(|other| other.landed.as_deref() == Some(target));
         let elsewhere = team.run_config.as_ref().filter(|run| run.target != target && team.ended.is_none());
         let barred = if !task.status.has_passed() {
@@ -109,33 +105,31 @@ impl QueueItem {
     }
 
     /// A branch that is no task's.
-    pub(super) fn plain(branch: &str, commit: Commit) -> Self {
-        let (task, id, title, base, after, unreviewed, checks, kept, barred) = Default::default();
-        let (hidden, plan_hidden, is_unchanged) = Default::default();
+    pub fn plain(branch: &str, commit: Commit) -> Self {
         Self {
+            branch: branch.to_owned(),
+            commit,
+            task: None,
+            id: None,
+            title: None,
+            is_a_revert: false,
+            trailer: None,
+            base: None,
+            after: Vec::new(),
+            unreviewed: Vec::new(),
+            checks: Vec::new(),
+            hidden: Vec::new(),
+            plan_hidden: Vec::new(),
+            kept: Checks::default(),
             foundations: HashSet::new(),
             lost: None,
             was_reverted: false,
             list: None,
-            trailer: None,
+            is_unchanged: false,
             issue: None,
             write_back: None,
             is_proposal: false,
-            is_a_revert: false,
-            branch: branch.to_owned(),
-            commit,
-            task,
-            id,
-            title,
-            base,
-            after,
-            unreviewed,
-            checks,
-            kept,
-            hidden,
-            plan_hidden,
-            is_unchanged,
-            barred,
+            barred: None,
         }
     }
 
@@ -145,7 +139,7 @@ impl QueueItem {
         team: &Team,
         task: &Task,
         (base, work): (&Commit, &Commit),
-    ) -> Result<Self, FleetError> {
+    ) -> Result<Self, LandError> {
         let trailer = format!("{UNDONE}: {}", task.spec.stamp());
         let commit = repository.inverse(base, work, &(revert_of(&task.spec.title) + "\n"))?;
         let landed_as = task.versions.iter().find_map(|version| version.landed_as.as_ref());
@@ -190,90 +184,21 @@ impl QueueItem {
         Self { task: Some((team.id().clone(), task.id().clone())), id, title, ..Self::plain(branch, commit) }
     }
 
-    /// Why it is no longer wanted, if its task or its team has moved on since it was gathered.
-    pub(super) fn withdrawn(&self, roster: Roster) -> Option<Hold> {
-        let (team, id) = self.task.as_ref()?;
-        let team = Teams::of(roster).load(team).ok()??;
-        let stands = |task: &Task| {
-            task.status.has_passed()
-                && !task.stopped
-                && task.submission.as_ref().is_some_and(|work| work.commit == self.commit)
-        };
-        (team.ended.is_some() || !team.task(id).is_some_and(stands)).then(|| Hold::Withdrawn(id.clone()))
+    pub fn has_checks(&self) -> bool {
+        !(self.own_checks().is_empty() && self.kept.hidden.is_empty())
     }
 
-    pub(super) fn has_checks(&self) -> bool {
-        !(self.own_checks().is_empty() && self.kept.hidden.is_empty())
+    /// Has it land with none of its checks.
+    pub fn waive_checks(&mut self) {
+        self.checks.clear();
+        self.hidden.clear();
+        self.plan_hidden.clear();
+        self.kept = Checks::default();
     }
 
     /// What a person calls it.
     pub fn label(&self) -> String {
         self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
-    }
-
-    pub(super) fn record_landed(
-        &self,
-        roster: Roster,
-        target: &str,
-        result: &Commit,
-    ) -> Result<(), FleetError> {
-        if self.is_proposal {
-            return Ok(());
-        }
-        self.record(roster, |task, commit| RunEvent::Landed {
-            task,
-            commit,
-            target: target.to_owned(),
-            result: Some(result.clone()),
-        })
-    }
-
-    pub(super) fn record_unchanged(&self, roster: Roster) -> Result<(), FleetError> {
-        self.record(roster, |task, commit| RunEvent::Unchanged { task, commit })
-    }
-
-    /// Sends the log to whoever owns the branch. For a task that is one more loop.
-    pub(super) fn send_back(
-        &self,
-        roster: Roster,
-        repository: &Checkout,
-        Failure { fault, log }: Failure,
-    ) -> Result<(), FleetError> {
-        if self.task.is_some() {
-            return self.record(roster, |task, commit| RunEvent::Held { task, commit, why: fault, log });
-        }
-        let mut owners = roster.on_branch(&self.branch)?;
-        owners.retain(|unit| unit.repository() == Some(repository.repository()));
-        for owner in owners {
-            let draft = Draft {
-                subject: Some(format!("{} was held at landing", clip(&self.branch, 200))),
-                body: format!("{} at {} was held: {}\n{}", self.branch, self.commit.short(), fault, log),
-                thread: owner.spawned.as_ref().and_then(|spawned| Label::like(spawned.thread.as_ref()?)),
-                kind: Label::like("land_held"),
-                ..Draft::default()
-            };
-            let store = || {
-                Ok::<_, MailError>(outbox::store(
-                    roster.hub,
-                    &draft.seal(Party::legion(), vec![owner.party()])?,
-                )?)
-            };
-            if roster.hub.ok_or_warn(store()).is_some() && !owner.has_provably_ended() {
-                doorbell::ring(roster, &owner, &Party::council());
-            }
-        }
-        Ok(())
-    }
-
-    fn record(
-        &self,
-        roster: Roster,
-        step: impl FnOnce(TaskId, Commit) -> RunEvent,
-    ) -> Result<(), FleetError> {
-        let Some((team, task)) = &self.task else { return Ok(()) };
-        let command = Command::Run(step(task.clone(), self.commit.clone()));
-        Teams::of(roster).change(team, &Party::legion(), |_| Ok(command))?;
-        Ok(())
     }
 }
 
@@ -284,16 +209,4 @@ fn source_of(team: &Team, task: &Task) -> Option<WriteBack> {
 
 pub(super) fn revert_of(title: &str) -> String {
     format!("Revert \"{}\"", clip(title, 180))
-}
-
-/// The tip of a local or a remote-tracking branch.
-pub fn tip(repository: &Checkout, name: &str) -> Result<Commit, FleetError> {
-    let remote = || repository.resolve(&format!("refs/remotes/{name}")).ok()?;
-    repository.branch_tip(name).ok().flatten().or_else(remote).ok_or_else(|| {
-        let known = repository.branches().unwrap_or_default();
-        FleetError::UnknownBranch {
-            name: clip(name, 200),
-            near: nearest(name, known.iter().map(String::as_str)),
-        }
-    })
 }

@@ -1,11 +1,11 @@
-//! Which branches to test together next. This is pure: entries are numbers, and results are told to it.
+//! Which branches to test together next. This is pure: items are numbers, and results are told to it.
 
 use std::collections::{HashSet, VecDeque};
 
-/// What the queue knows of an entry.
+/// What the queue knows of an item.
 #[derive(Clone, Default)]
 pub struct Shape {
-    /// The entries that must land first.
+    /// The items that must land first.
     pub after: Vec<usize>,
     pub files: Vec<String>,
 }
@@ -15,7 +15,7 @@ pub struct Queue {
     waiting: VecDeque<usize>,
     depth: usize,
     deepest: usize,
-    /// This many entries at the front are known to be red together.
+    /// This many items at the front are known to be red together.
     suspects: usize,
 }
 
@@ -34,7 +34,7 @@ impl Queue {
         self.waiting.iter().copied().collect()
     }
 
-    /// The entries to test now. Two that change one file are never in the same batch.
+    /// The items to test now. Two that change one file are never in the same batch.
     pub fn batch(&self) -> Vec<usize> {
         let size = if self.suspects == 0 { self.depth } else { (self.suspects / 2).max(1) };
         let mut changed = HashSet::new();
@@ -56,7 +56,7 @@ impl Queue {
         (self.suspects, self.depth) = (count, 1);
     }
 
-    /// Takes out `item`. Returns those that go with it, each with the entry that it needed.
+    /// Takes out `item`. Returns those that go with it, each with the item that it needed.
     pub fn hold(&mut self, item: usize) -> Vec<(usize, usize)> {
         let (mut out, mut dependents) = (vec![item], Vec::new());
         self.suspects = 0;

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use super::{Checks, Failure, FleetError, Lander, Progress, QueueItem, Watcher};
+use super::{Checks, Failure, LandError, Lander, Progress, QueueItem, Watcher};
 use crate::base::time;
 use crate::checks::Ending;
 use crate::git::Commit;
@@ -21,7 +21,7 @@ impl Retries {
     }
 
     /// Waits before the next try after `fault`. Returns false if there is to be none.
-    pub fn wait(&mut self, lander: &Lander, fault: &Fault, watcher: Watcher) -> Result<bool, FleetError> {
+    pub fn wait(&mut self, lander: &Lander, fault: &Fault, watcher: Watcher) -> Result<bool, LandError> {
         if self.failures == 0 {
             self.since = Instant::now();
         }
@@ -39,7 +39,7 @@ impl Retries {
         }
         watcher(Progress::Retrying(fault.clone(), pause));
         match time::poll(pause, || lander.interrupt.came().then_some(())) {
-            Some(()) => Err(FleetError::Interrupted),
+            Some(()) => Err(LandError::Interrupted),
             None => Ok(true),
         }
     }
@@ -47,8 +47,9 @@ impl Retries {
 
 impl Lander<'_> {
     /// What is wrong with `commit`, where a run is to start, before any work is on it.
-    pub fn preflight(&mut self, commit: &Commit, watcher: Watcher) -> Result<Option<Failure>, FleetError> {
-        self.persist(watcher, |lander| lander.test_bare(commit, Checks::default(), watcher))
+    pub fn preflight(&mut self, commit: &Commit, watcher: Watcher) -> Result<Option<Failure>, LandError> {
+        let target = self.target.clone();
+        self.persist(watcher, |lander| lander.test_bare(&target, commit, Checks::default(), watcher))
     }
 
     /// Why `item` could not be committed on the target even if it changed nothing.
@@ -56,33 +57,22 @@ impl Lander<'_> {
         &mut self,
         item: &QueueItem,
         watcher: Watcher,
-    ) -> Result<Option<(Halt, String)>, FleetError> {
+    ) -> Result<Option<(Halt, String)>, LandError> {
         if !self.has_commit_hooks() {
             return Ok(None);
         }
         let tip = self.tip()?;
-        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(item)))?;
-        Ok(failure.map(|failure| self.halt_for(failure)))
-    }
-
-    /// The halt for a failure that is the run's.
-    pub(super) fn halt_for(&self, Failure { fault, log }: Failure) -> (Halt, String) {
-        (
-            if fault.is_a_hang() {
-                Halt::Hung { fault }
-            } else {
-                Halt::TargetFails { target: self.target.clone(), fault }
-            },
-            log,
-        )
+        let message = self.target.commit_message(item);
+        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(&message)))?;
+        Ok(failure.map(|failure| failure.into_halt(&self.target)))
     }
 
     /// Runs `test` again for as long as its failure may pass.
     pub(super) fn persist(
         &mut self,
         watcher: Watcher,
-        mut test: impl FnMut(&mut Self) -> Result<Option<Failure>, FleetError>,
-    ) -> Result<Option<Failure>, FleetError> {
+        mut test: impl FnMut(&mut Self) -> Result<Option<Failure>, LandError>,
+    ) -> Result<Option<Failure>, LandError> {
         let mut retries = Retries::new();
         loop {
             match test(self)? {

@@ -3,7 +3,7 @@
 //! It is built twice where the project signs its commits or has hooks for them. The first commits are only
 //! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
 
-use super::{Checks, FleetError, Hidden, Lander, Progress, QueueItem, Watcher};
+use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher};
 use crate::base::process::exec::ExecError;
 use crate::checks::{Ending, Receipt, Receipts, Verifier};
 use crate::git::{Checkout, Commit, Hooks, Merge};
@@ -13,14 +13,7 @@ use crate::team::Fault;
 use crate::unit::variables;
 use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
 
-/// A fault, and the output that shows it.
-#[derive(Clone)]
-pub struct Failure {
-    pub fault: Fault,
-    pub log: String,
-}
-
-/// What came of a trial of the first `tried` entries of a batch.
+/// What came of a trial of the first `tried` items of a batch.
 pub(super) struct Trial {
     pub tried: usize,
     /// The commit that each of them made.
@@ -30,24 +23,25 @@ pub(super) struct Trial {
 /// Why a trial ends early: it has found a fault, or could not be made.
 enum Stop {
     Failed(Failure),
-    Error(FleetError),
+    Error(LandError),
 }
 
 impl Lander<'_> {
     /// Runs the plan-wide checks on `commit` alone, and those `kept` from tasks that are in it.
     pub(super) fn test_bare(
         &mut self,
+        target: &Target,
         commit: &Commit,
         kept: Checks,
         watcher: Watcher,
-    ) -> Result<Option<Failure>, FleetError> {
+    ) -> Result<Option<Failure>, LandError> {
         let mut checks =
             Checks { open: self.checks.clone(), hidden: self.run.iter().flat_map(Hidden::of_plan).collect() };
         checks.add(&kept);
         if checks.is_empty() {
             return Ok(None);
         }
-        watcher(Progress::Testing(vec![self.target.clone()]));
+        watcher(Progress::Testing(vec![target.branch.clone()]));
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, commit)?;
             lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
@@ -62,7 +56,7 @@ impl Lander<'_> {
         commit: &Commit,
         checks: &Checks,
         watcher: Watcher,
-    ) -> Result<Option<Failure>, FleetError> {
+    ) -> Result<Option<Failure>, LandError> {
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, base)?;
             lander.check(scratch, commit, checks, watcher)
@@ -70,18 +64,17 @@ impl Lander<'_> {
         Ok(outcome.err())
     }
 
-    /// Whether `commit` can be set up as the target at `base` says, from the start; and with `item`,
-    /// whether an empty commit with its message can be made there.
+    /// Whether `commit` can be set up as the target at `base` says, from the start; and with a `message`,
+    /// whether an empty commit with that can be made there.
     pub fn test_tooling(
         &mut self,
         base: &Commit,
         commit: &Commit,
-        item: Option<&QueueItem>,
-    ) -> Result<Option<Failure>, FleetError> {
+        message: Option<&str>,
+    ) -> Result<Option<Failure>, LandError> {
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, base)?;
-            let message = item.map(|item| lander.message(item));
-            message.map_or(Ok(()), |message| made(scratch.commit(&message, None, Hooks::Honoured)?).map(drop))
+            message.map_or(Ok(()), |message| made(scratch.commit(message, None, Hooks::Honoured)?).map(drop))
         })?;
         Ok(outcome.err())
     }
@@ -92,13 +85,13 @@ impl Lander<'_> {
         first: &Commit,
         second: &Commit,
         message: &str,
-    ) -> Result<Option<Commit>, FleetError> {
+    ) -> Result<Option<Commit>, LandError> {
         match self
             .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
         {
             Ok(joined) => Ok(Some(joined)),
             Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
-            Err(failure) => Err(FleetError::Halted(Box::new(self.halt_for(failure).0))),
+            Err(failure) => Err(LandError::Halted(Box::new(failure.into_halt(&self.target).0))),
         }
     }
 
@@ -110,17 +103,24 @@ impl Lander<'_> {
     /// Builds as much of `batch` on `base` as goes together, and tests that.
     pub(super) fn try_batch(
         &mut self,
+        target: &Target,
         base: &Commit,
         batch: &[&QueueItem],
         checks_for: &dyn Fn(&[&QueueItem]) -> Checks,
         watcher: Watcher,
-    ) -> Result<Trial, FleetError> {
+    ) -> Result<Trial, LandError> {
         let mut tried = 1;
         let outcome = self.attempt(base, |lander, scratch| {
             let mut heads = Vec::new();
             for item in batch {
                 match (
-                    made(lander.add(scratch, heads.last().unwrap_or(base), item, Hooks::Skipped)?),
+                    made(target.add(
+                        lander.roster.hub,
+                        scratch,
+                        heads.last().unwrap_or(base),
+                        item,
+                        Hooks::Skipped,
+                    )?),
                     heads.last(),
                 ) {
                     (Ok(head), _) => heads.push(head),
@@ -138,7 +138,11 @@ impl Lander<'_> {
             let checks = checks_for(batch);
             lander.set_up(scratch, base)?;
             lander.check(scratch, head, &checks, watcher)?;
-            if scratch.has_commit_hooks()? { lander.rebuild(scratch, base, batch, &heads) } else { Ok(heads) }
+            if scratch.has_commit_hooks()? {
+                lander.rebuild(target, scratch, base, batch, &heads)
+            } else {
+                Ok(heads)
+            }
         })?;
         Ok(Trial { tried, outcome })
     }
@@ -146,6 +150,7 @@ impl Lander<'_> {
     /// Makes the `tested` commits again, as the project makes them.
     fn rebuild(
         &self,
+        target: &Target,
         scratch: &Checkout,
         base: &Commit,
         batch: &[&QueueItem],
@@ -156,7 +161,7 @@ impl Lander<'_> {
         for (item, tested) in batch.iter().zip(tested) {
             let parent = heads.last().unwrap_or(base);
             scratch.rewind(parent)?;
-            let head = made(self.add(scratch, parent, item, Hooks::Honoured)?)?;
+            let head = made(target.add(self.roster.hub, scratch, parent, item, Hooks::Honoured)?)?;
             let files =
                 scratch.snapshots()?.changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
             if !files.is_empty() {
@@ -173,7 +178,7 @@ impl Lander<'_> {
         &mut self,
         commit: &Commit,
         work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
-    ) -> Result<Result<T, Failure>, FleetError> {
+    ) -> Result<Result<T, Failure>, LandError> {
         let _powerless = self.roster.drop_council_rights()?;
         let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
             let outcome = work(self, &scratch.checkout);
@@ -184,7 +189,7 @@ impl Lander<'_> {
             outcome
         });
         match outcome {
-            _ if self.interrupt.came() => Err(FleetError::Interrupted),
+            _ if self.interrupt.came() => Err(LandError::Interrupted),
             Ok(done) => Ok(Ok(done)),
             Err(Stop::Failed(failure)) => Ok(Err(failure)),
             Err(Stop::Error(error)) => Err(error),
@@ -288,12 +293,6 @@ impl<'h> Lander<'h> {
     }
 }
 
-impl Failure {
-    pub(super) fn new(fault: Fault, log: &str) -> Self {
-        Self { fault, log: crate::checks::excerpt(log) }
-    }
-}
-
 fn made(outcome: Merge) -> Result<Commit, Stop> {
     let fault = match outcome {
         Merge::Done(commit) => return Ok(commit),
@@ -307,14 +306,14 @@ fn made(outcome: Merge) -> Result<Commit, Stop> {
     Err(Stop::Failed(Failure::new(fault, &log)))
 }
 
-impl<E: Into<FleetError>> From<E> for Stop {
+impl<E: Into<LandError>> From<E> for Stop {
     fn from(error: E) -> Self {
         match error.into() {
-            FleetError::Worktree(WorktreeError::Setup(failure)) => Self::Failed(Failure::new(
+            LandError::Worktree(WorktreeError::Setup(failure)) => Self::Failed(Failure::new(
                 Fault::Setup { command: failure.command, ending: failure.ending },
                 &failure.log,
             )),
-            FleetError::Worktree(error @ (WorktreeError::Git(_) | WorktreeError::DiskFull { .. })) => {
+            LandError::Worktree(error @ (WorktreeError::Git(_) | WorktreeError::DiskFull { .. })) => {
                 let said = error.to_string();
                 Self::Failed(Failure::new(
                     Fault::Checkout { said: said.clone(), hung: error.is_a_hang() },

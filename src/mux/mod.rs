@@ -4,6 +4,10 @@
 //! [`Backend`] checks that before it reads, types or closes.
 
 mod greyed;
+mod headless;
+mod herdr;
+mod tmux;
+mod zellij;
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};

@@ -18,11 +18,10 @@ use crate::base::host::{HostError, HostName};
 use crate::base::time::Time;
 use crate::checks::Receipt;
 use crate::decision::Decision;
-use crate::dispatch::reconcile::ShipState;
+use crate::dispatch::machine::{MachineError, ShipState, Turn};
 use crate::git::{Commit, Lineage, RepositoryId};
 use crate::harness::{Harness, HarnessName};
 use crate::hub::queue::Key;
-use crate::land::FleetError;
 use crate::mail::{Message, MessageId};
 use crate::mux::Mux;
 use crate::ship::ShipError;
@@ -33,7 +32,7 @@ use crate::team::store::replica::{Extent, Line};
 use crate::team::{Role, TeamId};
 use crate::unit::events::Entry;
 use crate::unit::{Life, Party, UnitId};
-use crate::worktree::{Setup, WorktreeError};
+use crate::worktree::WorktreeError;
 
 /// From the dispatcher's machine.
 #[derive(Serialize, Deserialize)]
@@ -168,7 +167,7 @@ pub enum Attachment {
 /// What a host can be asked to do. Doing any of these twice does no harm.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Call {
-    Launch(Box<Launching>),
+    Launch(Box<Turn>),
     Stop(Vec<UnitId>),
     Close(UnitId),
     Read {
@@ -185,17 +184,6 @@ pub enum Call {
 
 /// The text that was asked for, if any was.
 pub type Reply = Result<String, HostError>;
-
-/// One turn to start.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Launching {
-    pub ship: UnitId,
-    pub turn: u32,
-    pub spec: RunSpec,
-    pub setup: Setup,
-    pub pool: Option<String>,
-    pub time_limit: crate::ship::time_limit::TimeLimit,
-}
 
 /// What has become of one ship.
 #[derive(Serialize, Deserialize)]
@@ -241,6 +229,15 @@ impl From<ShipError> for HostError {
     }
 }
 
+impl From<MachineError> for HostError {
+    fn from(error: MachineError) -> Self {
+        match error {
+            MachineError::Ship(error) => error.into(),
+            MachineError::Host(_, error) => error,
+        }
+    }
+}
+
 /// The other end could do no more with these than show them.
 macro_rules! only_shown {
     ($($error:ty),+) => {
@@ -253,7 +250,8 @@ macro_rules! only_shown {
 }
 
 only_shown!(
-    FleetError,
+    crate::land::LandError,
+    crate::workflow::WorkflowError,
     std::io::Error,
     crate::git::GitError,
     crate::hub::HubError,

@@ -2,16 +2,14 @@
 
 use std::fmt;
 
+use super::RunError;
 use crate::base::name::words;
-use crate::dispatch::branch_of;
 use crate::git::{Checkout, Commit, Note};
-use crate::land::FleetError;
 use crate::ship::close::Disposal;
 use crate::ship::{ShipError, close};
-use crate::team::Team;
 use crate::team::store::{Teams, dispatcher_lock};
+use crate::team::{Team, refs};
 use crate::unit::Roster;
-use crate::workflow::WorkflowError;
 use crate::worktree::{pool, scratch};
 
 words! {
@@ -38,7 +36,7 @@ pub enum Kept {
 }
 
 /// Removes, or with `dry_run` only lists, what the ended runs of `repository` no longer need.
-pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec<Leftover>, WorkflowError> {
+pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec<Leftover>, RunError> {
     let teams = Teams::of(roster);
     let all = teams.ids()?.into_iter().filter_map(|id| roster.hub.ok_or_warn(teams.load(&id))?);
     let is_over = |team: &Team| team.ended.is_some() && !dispatcher_lock::is_running(teams, team.id());
@@ -61,8 +59,7 @@ pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec
     }
     if !dry_run && !ended.is_empty() {
         scratch::sweep(repository.repository(), &in_use)
-            .and_then(|()| pool::drain(roster.hub, repository, &in_use))
-            .map_err(FleetError::from)?;
+            .and_then(|()| pool::drain(roster.hub, repository, &in_use))?;
     }
     Ok(cleaner.found)
 }
@@ -73,7 +70,7 @@ pub fn merged_refs(
     repository: &Checkout,
     team: &Team,
     dry_run: bool,
-) -> Result<usize, WorkflowError> {
+) -> Result<usize, RunError> {
     let mut cleaner = Cleaner { roster, repository, dry_run, found: Vec::new(), in_use: Vec::new() };
     cleaner.refs(team)?;
     Ok(cleaner.found.iter().filter(|each| each.kept.is_none()).count())
@@ -93,7 +90,7 @@ impl Cleaner<'_> {
         self.found.push(Leftover { kind, name: name.to_string(), kept });
     }
 
-    fn ships(&mut self, team: &Team) -> Result<(), WorkflowError> {
+    fn ships(&mut self, team: &Team) -> Result<(), RunError> {
         for (_, assignment) in team.assignments() {
             let Some(unit) = self.roster.get(&assignment.ship.id)? else { continue };
             let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) else {
@@ -118,7 +115,7 @@ impl Cleaner<'_> {
         Ok(())
     }
 
-    fn refs(&mut self, team: &Team) -> Result<(), WorkflowError> {
+    fn refs(&mut self, team: &Team) -> Result<(), RunError> {
         let (Some(run), repository) = (&team.run_config, self.repository) else { return Ok(()) };
         // Once the run's own branch has been merged and deleted, its work is on the person's.
         let Some(tip) = repository.branch_tip(&run.target)?.or(repository.resolve("HEAD")?) else {
@@ -130,15 +127,11 @@ impl Cleaner<'_> {
         };
         let unmerged = || Some(Kept::Unmerged(run.target.clone()));
         let (branches, saved) =
-            (repository.refs_under("refs/heads/legion")?, repository.refs_under("refs/legion/recovery")?);
+            (repository.refs_under(refs::SHIP_BRANCHES)?, repository.refs_under("refs/legion/recovery")?);
         for (task, assignment) in team.assignments() {
-            let own = format!("refs/heads/{}", branch_of(&assignment.ship.handle));
-            let is_own = |name: &str| {
-                name.strip_prefix(&own).is_some_and(|rest| {
-                    rest.is_empty() || rest.strip_prefix('-').is_some_and(|turn| turn.parse::<u32>().is_ok())
-                })
-            };
-            for (name, commit) in branches.iter().filter(|(name, _)| is_own(name)) {
+            for (name, commit) in
+                branches.iter().filter(|(name, _)| refs::is_branch_of(&assignment.ship.handle, name))
+            {
                 let branch = name.trim_start_matches("refs/heads/");
                 let has_landed = task.versions.iter().any(|each| {
                     each.commit == *commit

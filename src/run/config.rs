@@ -2,30 +2,30 @@
 
 use std::path::Path;
 
-use super::prepare::{PullRequests, RunRequest};
+use super::{PullRequests, RunError, RunRequest};
 use crate::forge;
 use crate::forge::{Forge, Upstream};
 use crate::git::{Checkout, Commit, Repository};
 use crate::hub::files;
-use crate::land::FleetError;
+use crate::land::LandError;
 use crate::ship::ShipError;
 use crate::source::{Origin, WriteBack};
 use crate::team::{RunConfig, Team};
 use crate::unit::caller::CallerEnv;
 use crate::workflow::WorkflowError;
 
-pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<RunConfig, WorkflowError> {
+pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<RunConfig, RunError> {
     let here = checkout(team, env)?;
-    let branch = request.into.clone().or(here.branch()?).ok_or(FleetError::NoTarget)?;
+    let branch = request.into.clone().or(here.branch()?).ok_or(LandError::NoTarget)?;
     Repository(here.repository()).check_branch_name(&branch)?;
     let pull_each = request.pull_requests == Some(PullRequests::Each);
     let (target, start, pull_request) = if request.pull_requests.is_some() {
         let (upstream, start) = upstream(&here)?;
         if pull_each && team.governance.is_some() {
-            return Err(FleetError::GovernedPulls.into());
+            return Err(RunError::GovernedPulls.into());
         }
-        Forge::at(&here.root).reach(&upstream).map_err(FleetError::from)?;
-        (format!("fleet/{}", team.id()), start, Some(upstream))
+        Forge::at(&here.root).reach(&upstream)?;
+        (team.id().pull_target(), start, Some(upstream))
     } else {
         let start = start(team, env, &branch)?;
         (branch, start, None)
@@ -51,15 +51,15 @@ pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<R
 }
 
 /// Where `target` is, or where it will be cut from.
-pub(super) fn start(team: &Team, env: &CallerEnv, target: &str) -> Result<Commit, WorkflowError> {
+pub(super) fn start(team: &Team, env: &CallerEnv, target: &str) -> Result<Commit, RunError> {
     let here = checkout(team, env)?;
     Ok(here.branch_tip(target)?.map_or_else(|| here.require_commit("HEAD"), Ok)?)
 }
 
 /// The upstream of the current branch, and its commit.
-pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), WorkflowError> {
+pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), RunError> {
     which::which(forge::PROGRAM).map_err(|_| ShipError::NoProgram(forge::PROGRAM.into()))?;
-    let upstream = Upstream::of(here, &here.branch()?.ok_or(FleetError::NoTarget)?)?;
+    let upstream = Upstream::of(here, &here.branch()?.ok_or(LandError::NoTarget)?)?;
     let tip = here.fetch(&upstream.remote, &upstream.branch)?;
     Ok((upstream, tip))
 }
@@ -70,13 +70,13 @@ pub(super) fn write_back(
     env: &CallerEnv,
     request: &RunRequest,
     start: &Commit,
-) -> Result<Option<WriteBack>, WorkflowError> {
+) -> Result<Option<WriteBack>, RunError> {
     let (Some(marked), Some(Origin::Files(format, selection))) = (&request.write_back, &request.origin)
     else {
         return Ok(None);
     };
     let here = checkout(team, env)?;
-    let refused = |file: &Path| FleetError::NoWriteBack(file.to_owned());
+    let refused = |file: &Path| RunError::NoWriteBack(file.to_owned());
     let inside = |file: &Path| {
         files::resolved(&env.cwd.join(file))
             .strip_prefix(&here.root)
@@ -96,10 +96,10 @@ pub(super) fn write_back(
     Ok(Some(WriteBack { path: inside(&named)?, format: *format, selection: selection.clone() }))
 }
 
-fn checkout(team: &Team, env: &CallerEnv) -> Result<Checkout, FleetError> {
+fn checkout(team: &Team, env: &CallerEnv) -> Result<Checkout, WorkflowError> {
     let found = team.charter.repository.as_deref().and_then(|repository| {
         let here = Checkout::find(&env.cwd).filter(|checkout| checkout.repository() == repository);
         here.or_else(|| Checkout::open_repository(repository))
     });
-    found.ok_or_else(|| FleetError::NoRepository(team.id().clone()))
+    found.ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))
 }

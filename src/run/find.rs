@@ -2,16 +2,15 @@
 
 use std::path::Path;
 
-use super::prepare::RunRequest;
+use super::{RunError, RunRequest};
 use crate::git::Checkout;
 use crate::hub::files;
-use crate::land::FleetError;
 use crate::team::plan::Plan;
-use crate::team::store::{Teams, dispatcher_lock};
+use crate::team::store::{Teams, compat, dispatcher_lock};
 use crate::team::{RunConfig, Team};
 use crate::unit::caller::CallerEnv;
-use crate::workflow::WorkflowError;
-use crate::workflow::team::{TeamSession, canonical};
+use crate::workflow::team::TeamSession;
+use crate::workflow::{WorkflowError, select};
 
 /// The team that is meant, unless a new one is.
 pub(super) fn team(
@@ -19,14 +18,14 @@ pub(super) fn team(
     env: &CallerEnv,
     request: &RunRequest,
     plan: Option<&Plan>,
-) -> Result<Option<Team>, WorkflowError> {
+) -> Result<Option<Team>, RunError> {
     let here = Checkout::find(&env.cwd);
     let is_run_here = |team: &Team| {
-        team.run_config.is_some()
+        team.is_run()
             && (team.charter.repository.as_deref() == here.as_ref().map(Checkout::repository)
                 || here.as_ref().is_some_and(|here| has_moved_to(team, here)))
     };
-    let is_this_plan = |team: &Team| team.run_config.is_some() && plan.is_none_or(|plan| plan.started(team));
+    let is_this_plan = |team: &Team| team.is_run() && plan.is_none_or(|plan| started(plan, team));
     let taken_up = |team: Team| {
         if plan.is_some() && !is_this_plan(&team) && !request.is_file_of(&team) {
             teams.roster.hub.warn(format!("{} was started from another plan, or this one has changed since; it goes on with its own tasks", team.id()));
@@ -34,17 +33,16 @@ pub(super) fn team(
         Ok(Some(team))
     };
     if let Some(name) = &request.team {
-        return taken_up(teams.open(&canonical(name)?)?);
+        return taken_up(teams.open(&select::named(name)?)?);
     }
     let mut runs: Vec<Team> = teams.unfinished(&[])?.into_iter().filter(is_run_here).collect();
-    if plan.is_some() && runs.iter().any(is_this_plan) {
-        runs.retain(is_this_plan);
+    if plan.is_some() && select::prefer(&mut runs, is_this_plan) {
         match runs.first() {
             // One that was cut short in its first check has nothing to lose by being taken up.
             Some(run) if run.is_unproved() && !dispatcher_lock::is_running(teams, run.id()) => {
                 return Ok(runs.pop());
             }
-            Some(run) if !request.resume => return Err(FleetError::AlreadyRunning(run.id().clone()).into()),
+            Some(run) if !request.resume => return Err(RunError::AlreadyRunning(run.id().clone()).into()),
             _ => {}
         }
     }
@@ -54,23 +52,25 @@ pub(super) fn team(
     if plan.is_some() && !request.resume {
         return Ok(None);
     }
-    if runs.len() > 1 {
-        return Err(WorkflowError::SeveralTeams(runs.iter().map(|run| run.id().clone()).collect()));
-    }
-    if let Some(run) = runs.pop() {
+    if let Some(run) = select::only(runs)? {
         return taken_up(run);
     }
     match TeamSession::open(teams.roster, env, None) {
         Ok(session) if plan.is_none() => return Ok(Some(session.read()?)),
         Ok(_) | Err(WorkflowError::NoTeam) => {}
-        Err(other) => return Err(other),
+        Err(other) => return Err(other.into()),
     }
     if !request.resume {
         return Ok(None);
     }
     // The dispatcher may have been killed after the team ended, so resuming that is no error.
-    let all = teams.ids()?.into_iter().filter_map(|id| teams.load(&id).ok()?);
-    Ok(all.filter(|team| is_run_here(team) && is_this_plan(team)).max_by_key(|team| team.charter.formed_at))
+    Ok(select::latest(teams, |team| is_run_here(team) && is_this_plan(team))?)
+}
+
+/// Whether `team` is a run of `plan`.
+pub(super) fn started(plan: &Plan, team: &Team) -> bool {
+    team.run_config.as_ref().is_some_and(|config| config.plan == Some(plan.identity()))
+        || compat::is_run_of(team, plan)
 }
 
 /// Whether the repository of `team` is gone from its place, and `here` has every commit that the team knows.
@@ -79,7 +79,7 @@ pub(super) fn has_moved_to(team: &Team, here: &Checkout) -> bool {
     let submitted = team.work().flat_map(|task| &task.versions).map(|version| &version.commit);
     let mut known = team.run_config.iter().map(|run| &run.start).chain(submitted);
     team.ended.is_none()
-        && team.run_config.is_some()
+        && team.is_run()
         && team.charter.repository.as_deref().is_some_and(is_gone)
         && known.all(|commit| here.resolve(commit.as_str()).is_ok_and(|found| found.is_some()))
 }
@@ -109,7 +109,7 @@ pub(super) fn folder_of_plan(
 }
 
 /// Refuses the new run `team` if another process has started the same one since it was drawn up.
-pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &RunConfig) -> Result<(), WorkflowError> {
+pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &RunConfig) -> Result<(), RunError> {
     let is_twin = |other: &Team| {
         other.charter.repository == team.charter.repository
             && other
@@ -118,7 +118,7 @@ pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &RunConfig) -> Res
                 .is_some_and(|theirs| theirs.plan.is_some() && theirs.plan == run.plan)
     };
     match teams.unfinished(&[])?.into_iter().find(is_twin) {
-        Some(twin) => Err(FleetError::AlreadyRunning(twin.id().clone()).into()),
+        Some(twin) => Err(RunError::AlreadyRunning(twin.id().clone()).into()),
         None => Ok(()),
     }
 }

@@ -1,5 +1,6 @@
 //! Making a task of a follow-up that an agent has filed.
 
+use super::RunError;
 use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::land;
@@ -9,7 +10,7 @@ use crate::workflow::WorkflowError;
 use crate::workflow::team::{TeamSession, form};
 
 /// The follow-up `id`, from the session's run or else from an earlier one of its repository.
-pub fn find(session: &TeamSession, id: &str) -> Result<Note, WorkflowError> {
+pub fn find(session: &TeamSession, id: &str) -> Result<Note, RunError> {
     let own = session.read()?;
     let repository = own.charter.repository.clone();
     let others =
@@ -17,7 +18,7 @@ pub fn find(session: &TeamSession, id: &str) -> Result<Note, WorkflowError> {
     let mut teams = [own].into_iter().chain(others.filter(|team| team.charter.repository == repository));
     let found =
         teams.find_map(|team| team.backlog.iter().find(|note| note.id().eq_ignore_ascii_case(id)).cloned());
-    found.ok_or_else(|| WorkflowError::UnknownFollowUp(id.to_owned()))
+    found.ok_or_else(|| RunError::UnknownFollowUp(id.to_owned()))
 }
 
 /// Whether a new run can take over the terms of `team`. A pull request is that of one run, and so is a charter.
@@ -28,13 +29,13 @@ pub fn can_be_followed(team: &Team) -> bool {
 }
 
 /// Forms a run of `task` alone, with the roles, checks and target of `ended`.
-pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Result<Changed, WorkflowError> {
+pub fn form_sequel(session: &TeamSession, ended: &Team, task: TaskSpec) -> Result<Changed, RunError> {
     let ctx = session.context(ended);
     ctx.council("start a run").map_err(|refusal| ctx.refuse(refusal))?;
     let (Some(run), Some(repository)) =
         (&ended.run_config, ended.charter.repository.as_deref().and_then(Checkout::open_repository))
     else {
-        return Err(WorkflowError::NoTeam);
+        return Err(WorkflowError::NoTeam.into());
     };
     let run_config = RunConfig {
         start: land::tip(&repository, &run.target)?,

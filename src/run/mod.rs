@@ -2,12 +2,18 @@
 
 pub mod clean;
 mod config;
+pub mod diff;
+pub mod drive;
+mod error;
 mod find;
 pub mod follow_up;
 pub mod planner;
 pub mod prepare;
+mod request;
 pub mod stop;
 mod undo;
 mod update;
 
+pub use error::RunError;
+pub use request::{PullRequests, RunRequest};
 pub use undo::undo;

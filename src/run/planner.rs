@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use super::RunError;
 use crate::base::process::interrupt::Interrupt;
 use crate::base::time::Time;
-use crate::dispatch::role_spec;
+use crate::dispatch::{DispatchError, role_spec};
 use crate::hub::settings::Settings;
-use crate::land::FleetError;
 use crate::mail::Inbox;
 use crate::mail::fence::fenced;
 use crate::mail::listing::{Filter, Sender};
@@ -24,6 +24,7 @@ use crate::team::plan::{Plan, faults};
 use crate::team::{Role, plan};
 use crate::unit::activity::Activity;
 use crate::unit::{Handle, Party, Posture, Roster, UnitId};
+use crate::workflow::WorkflowError;
 use crate::worktree::{Project, Setup};
 
 /// How often faults go back to it.
@@ -58,12 +59,12 @@ impl<'h> Planner<'h> {
         settings: Settings,
         by: Party,
         mux: Mux,
-    ) -> Result<Self, FleetError> {
+    ) -> Result<Self, RunError> {
         let mut roles = Plan::default();
-        roles.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
+        roles.inherit(&settings.roles.0).map_err(WorkflowError::BadRoles)?;
         let developers = roles.role_configs.iter().find(|role_config| role_config.role == Role::Developer);
-        let own = plan::planner(&settings.roles.0).map_err(FleetError::BadRoles)?;
-        let role_config = own.as_ref().or(developers).ok_or(FleetError::NoPlanner)?;
+        let own = plan::planner(&settings.roles.0).map_err(WorkflowError::BadRoles)?;
+        let role_config = own.as_ref().or(developers).ok_or(RunError::NoPlanner)?;
         let mut spec = role_spec(role_config, Role::Developer, developers, &project.checkout, &settings)?;
         spec.instructions.take_if(|_| own.is_none());
         spec.check(mux, true)?;
@@ -79,7 +80,7 @@ impl<'h> Planner<'h> {
         context: LaunchContext,
         interrupt: &Interrupt,
         tell: &dyn Fn(News),
-    ) -> Result<Plan, FleetError> {
+    ) -> Result<Plan, RunError> {
         let files = self.project.open()?.tracked()?;
         self.roster.hub.create()?;
         let attempts = || {
@@ -99,7 +100,7 @@ impl<'h> Planner<'h> {
                     Err(found) => (draft, faults) = (sent.or(draft), found),
                 }
             }
-            Err(FleetError::Unplanned { tries: RETURNS + 1, faults, planner: self.ship.id.clone() })
+            Err(RunError::Unplanned { tries: RETURNS + 1, faults, planner: self.ship.id.clone() })
         };
         let outcome = attempts();
         if self.roster.get(&self.ship.id)?.is_some() {
@@ -137,7 +138,7 @@ impl<'h> Planner<'h> {
     }
 
     /// What it sends in this turn; `None` if it exits, sits idle or runs out of time first.
-    fn await_draft(&self, interrupt: &Interrupt, tell: &dyn Fn(News)) -> Result<Option<String>, FleetError> {
+    fn await_draft(&self, interrupt: &Interrupt, tell: &dyn Fn(News)) -> Result<Option<String>, RunError> {
         let (roster, inbox, start) = (self.roster, Inbox::of(self.roster.hub, &self.by.id), Instant::now());
         inbox.create()?;
         let from = Some(Sender { id: Some(self.ship.id.clone()), handle: None });
@@ -149,13 +150,13 @@ impl<'h> Planner<'h> {
                 return Ok(Some(message.body));
             }
             if is_over || interrupt.came() {
-                return if is_over { Ok(None) } else { Err(FleetError::Interrupted) };
+                return if is_over { Ok(None) } else { Err(DispatchError::Interrupted.into()) };
             }
             let unit = roster.require(&self.ship.id)?;
             roster.hub.ok_or_warn(launch::catch_up(roster, &unit, unit.liveness()));
             let progress = roster.progress(&unit.id);
             match (progress.limit, progress.activity) {
-                (Some(limit), _) => return Err(FleetError::PlannerLimit(limit)),
+                (Some(limit), _) => return Err(RunError::PlannerLimit(limit)),
                 (_, Some(Activity::Blocked(what))) if asked.replace(what.clone()).as_ref() != Some(&what) => {
                     tell(News::Asking(&unit.handle, &what))
                 }

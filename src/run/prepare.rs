@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::update::{Extent, Update};
-use super::{config, find, update};
+use super::{PullRequests, RunError, RunRequest, config, find, update};
 use crate::base::host::Host;
 use crate::base::name::digest;
 use crate::base::process::interrupt::Interrupt;
@@ -12,16 +12,14 @@ use crate::base::text::some;
 use crate::base::time::Time;
 use crate::decision::{Decisions, Privilege, Scope};
 use crate::dispatch::preflight::{Readiness, Venue};
-use crate::dispatch::{Spawner, preflight};
+use crate::dispatch::{DispatchError, Spawner, preflight};
 use crate::git::Checkout;
 use crate::hub::lock::Lock;
 use crate::hub::{files, lock};
-use crate::land::{FleetError, Lander, Watcher};
-use crate::mux::Mux;
+use crate::land::{Lander, Watcher};
 use crate::remote::client::fitness;
 use crate::ship::close::Disposal;
 use crate::ship::{ShipError, close, relocate};
-use crate::source::Origin;
 use crate::team::plan::Plan;
 use crate::team::rules::RuleContext;
 use crate::team::store::{TeamError, Teams, dispatcher_lock};
@@ -33,53 +31,6 @@ use crate::workflow::WorkflowError;
 use crate::workflow::team::form;
 use crate::workflow::team::form::{Formation, NewTeam};
 use crate::worktree::Project;
-
-/// How a run hands its work to the forge.
-#[derive(Clone, Copy, PartialEq)]
-pub enum PullRequests {
-    One,
-    Each,
-}
-
-/// What was asked for on the command line.
-#[derive(Default)]
-pub struct RunRequest {
-    pub plan: Option<Plan>,
-    /// Where that was read from.
-    pub plan_file: Option<PathBuf>,
-    /// What it was made from, if not from a plan of ours.
-    pub origin: Option<Origin>,
-    /// The files that its tasks stand in, if they are to be marked done there.
-    pub write_back: Option<Vec<PathBuf>>,
-    pub team: Option<String>,
-    pub resume: bool,
-    pub mux: Option<Mux>,
-    pub max: Option<usize>,
-    pub into: Option<String>,
-    pub pull_requests: Option<PullRequests>,
-    pub unchecked: bool,
-    pub budget_usd: Option<f64>,
-    /// The Council is to confirm a governed run's charter, whatever the settings say.
-    pub confirm: bool,
-    /// Tasks that are on the target already are to be done again.
-    pub again: bool,
-}
-
-impl RunRequest {
-    /// Whether its plan comes from the file that started `team`, and is for the same target.
-    pub(super) fn is_file_of(&self, team: &Team) -> bool {
-        team.run_config.as_ref().is_some_and(|run| {
-            (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
-                && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
-                && self.into.as_ref().is_none_or(|into| *into == run.target)
-        })
-    }
-
-    /// `None` for a plan that was piped in.
-    pub(super) fn source(&self) -> Option<PathBuf> {
-        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file() || file.is_dir())
-    }
-}
 
 /// A run that could start. Nothing of it has been stored.
 pub struct Prepared<'h> {
@@ -110,13 +61,13 @@ pub fn prepare<'h>(
     env: &CallerEnv,
     mut request: RunRequest,
     interrupt: &Interrupt,
-) -> Result<Prepared<'h>, WorkflowError> {
+) -> Result<Prepared<'h>, RunError> {
     let (teams, plan) = (Teams::of(roster), request.plan.take());
     let identity = plan.as_ref().map(Plan::identity);
     let found = find::team(teams, env, &request, plan.as_ref())?;
     let (mut team, mut new_team, mut update, plan) = match (found, plan) {
         (Some(team), plan) => (team, None, Update::default(), plan),
-        (None, None) => return Err(WorkflowError::NoTeam),
+        (None, None) => return Err(WorkflowError::NoTeam.into()),
         (None, Some(plan)) => {
             let (new_team, skipped) = draw_up(roster, env, &request, plan, None)?;
             let changes = Vec::from_iter(
@@ -138,9 +89,9 @@ pub fn prepare<'h>(
         team.apply(Event::Run(relocation(&here)));
     }
     if request.confirm && team.governance.is_none() {
-        return Err(FleetError::NoCharter.into());
+        return Err(RunError::NoCharter.into());
     }
-    let is_new = team.ended.is_none() && (team.run_config.is_none() || team.is_unproved());
+    let is_new = team.ended.is_none() && (!team.is_run() || team.is_unproved());
     let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
     let run_config = match team.run_config.clone() {
         Some(run)
@@ -149,7 +100,7 @@ pub fn prepare<'h>(
                     run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)
                 }) =>
         {
-            return Err(FleetError::OtherTarget { team: team.id().clone(), target: run.target }.into());
+            return Err(RunError::OtherTarget { team: team.id().clone(), target: run.target }.into());
         }
         Some(run) => RunConfig {
             start: if run.unproved && run.pull_request.is_none() {
@@ -184,7 +135,7 @@ pub fn prepare<'h>(
         rules::step(&mut team, &orchestrator, Time::now(), &order(&run_config)).map_err(TeamError::from)?;
     }
     if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
-        return Err(FleetError::NoCheck.into());
+        return Err(WorkflowError::NoCheck.into());
     }
     new_team.iter_mut().for_each(|new_team| new_team.run_config = Some(run_config.clone()));
     let project = spawner.project.clone();
@@ -222,17 +173,17 @@ fn replan(
     request: &RunRequest,
     given: Option<Plan>,
     team: &Team,
-) -> Result<Option<(Team, bool)>, WorkflowError> {
+) -> Result<Option<(Team, bool)>, RunError> {
     let Some(run) = &team.run_config else { return Ok(None) };
     let is_here = Checkout::find(&env.cwd)
         .is_some_and(|here| team.charter.repository.as_deref() == Some(here.repository()));
     if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(env)?, Caller::Council) {
         return Ok(None);
     }
-    let fresh = |plan| Ok::<_, WorkflowError>(draw_up(roster, env, request, plan, Some(team))?.0.preview()?);
+    let fresh = |plan| Ok::<_, RunError>(draw_up(roster, env, request, plan, Some(team))?.0.preview()?);
     match given {
         Some(plan) if request.is_file_of(team) => {
-            let whole = !plan.started(team);
+            let whole = !find::started(&plan, team);
             Ok(Some((fresh(plan)?, whole)))
         }
         // A source says nothing of pace, which all comes from the settings.
@@ -259,9 +210,9 @@ fn draw_up(
     request: &RunRequest,
     mut plan: Plan,
     running: Option<&Team>,
-) -> Result<(NewTeam, Vec<TaskId>), WorkflowError> {
+) -> Result<(NewTeam, Vec<TaskId>), RunError> {
     let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
-        return Err(FleetError::NoTasks.into());
+        return Err(RunError::NoTasks.into());
     };
     let here = Checkout::require(&env.cwd)?;
     let mut project =
@@ -278,16 +229,16 @@ fn draw_up(
         None if request.pull_requests.is_some() => config::upstream(&here)?.1,
         None => here.require_commit("HEAD")?,
     };
-    let settings = project.settings_at(roster.hub, &here, &start).map_err(FleetError::from)?;
+    let settings = project.settings_at(roster.hub, &here, &start)?;
     let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
     let mut earlier = update::skip_landed(&mut plan, &here, &start, is_kept)?;
     let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
     earlier.retain(|task| !task.checks.is_empty() || !task.hidden_checks.is_empty());
     if plan.tasks.is_empty() {
-        return Err(WorkflowError::AllLanded(skipped));
+        return Err(RunError::AllLanded(skipped));
     }
     if plan.role_configs.is_empty() && settings.roles.0.is_empty() {
-        return Err(FleetError::NoRole { task: first, role: Role::Developer }.into());
+        return Err(DispatchError::NoRole { task: first, role: Role::Developer }.into());
     }
     let formation = Formation { plan, project: Some(project), earlier, ..Formation::default() };
     Ok((form::draw_up(roster, env, &settings, formation)?, skipped))
@@ -316,7 +267,7 @@ impl Prepared<'_> {
     }
 
     /// Dials the other machines that it would use, and has each check itself.
-    pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, WorkflowError> {
+    pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, RunError> {
         let specs = |host: &Host| {
             let is_there = |role: Role| {
                 self.team.role_config(role).is_some_and(|role_config| role_config.hosts.contains(&host.name))
@@ -345,10 +296,10 @@ impl Prepared<'_> {
         env: &CallerEnv,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Option<Lock>, WorkflowError> {
+    ) -> Result<Option<Lock>, RunError> {
         let begun = self.delegate(roster, env, doing, watcher);
         if begun.is_err() && self.is_new && roster.hub.exists()? {
-            self.lander.remove_worktrees();
+            self.lander.remove_worktrees(|pool| Teams::of(roster).may_want_pool(pool));
         }
         begun
     }
@@ -359,7 +310,7 @@ impl Prepared<'_> {
         env: &CallerEnv,
         doing: &str,
         watcher: Watcher,
-    ) -> Result<Option<Lock>, WorkflowError> {
+    ) -> Result<Option<Lock>, RunError> {
         let (teams, decisions, run) = (Teams::of(roster), Decisions::of(roster), &self.run_config);
         let caller = roster.accountable_caller(env)?;
         let by = caller.require_party()?;
@@ -396,10 +347,10 @@ impl Prepared<'_> {
         if self.new_team.is_some() {
             find::require_no_twin(teams, &self.team, run)?;
         }
-        let alone = match dispatcher_lock::claim(teams, self.team.id()) {
-            Err(FleetError::Dispatching(_)) if self.has_news => None,
-            claimed => Some(claimed?),
-        };
+        let alone = dispatcher_lock::claim(teams, self.team.id())?;
+        if alone.is_none() && !self.has_news {
+            return Err(RunError::Dispatching(self.team.id().clone()));
+        }
         // The run exists from here on, so that it can be stopped, and is not started twice.
         let is_formed_now =
             self.new_team.take().map(|new_team| new_team.store(roster)).transpose()?.is_some();
@@ -416,14 +367,14 @@ impl Prepared<'_> {
             {
                 roster.hub.ok_or_warn(close::close(roster, ship, Disposal::Release));
             }
-            self.lander.remove_worktrees();
+            self.lander.remove_worktrees(|pool| Teams::of(roster).may_want_pool(pool));
             teams.change(self.team.id(), &by, |_| Ok(Command::Run(relocation(&here))))?;
         }
         if self.team.ended.is_some() {
             return Ok(alone);
         }
         let id = self.team.id().clone();
-        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.run_config.is_some());
+        let is_a_run = is_formed_now || teams.load(&id)?.is_some_and(|team| team.is_run());
         if is_a_run && !is_formed_now {
             teams.change(&id, &by, |_| Ok(order(run)))?;
         }
@@ -459,20 +410,20 @@ impl Prepared<'_> {
                 }
             };
             if teams.change(&id, &by, |team| Ok(go_on(team)))?.team.stopped {
-                return Err(FleetError::Interrupted.into());
+                return Err(DispatchError::Interrupted.into());
             }
         }
         Ok(alone)
     }
 
     /// Runs set-up and the checks on the bare target. `fleet stop` can find this process meanwhile.
-    fn prove_target(&mut self, teams: Teams, watcher: Watcher) -> Result<(), FleetError> {
+    fn prove_target(&mut self, teams: Teams, watcher: Watcher) -> Result<(), RunError> {
         let (id, run) = (self.team.id(), &self.run_config);
         dispatcher_lock::arrive(teams, id)?;
         let red = self.lander.preflight(&run.start, watcher);
         dispatcher_lock::leave(teams, id)?;
         red?.map_or(Ok(()), |red| {
-            Err(FleetError::RedTarget { target: run.target.clone(), why: red.fault.into(), log: red.log })
+            Err(RunError::RedTarget { target: run.target.clone(), why: red.fault.into(), log: red.log })
         })
     }
 }

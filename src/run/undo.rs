@@ -1,14 +1,14 @@
 //! Taking a landed task back off its target.
 
-use std::collections::HashSet;
-
+use super::RunError;
 use crate::base::process::interrupt::Interrupt;
 use crate::land;
 use crate::land::contains::Standing;
-use crate::land::{FleetError, Lander, Landing, QueueItem, Watcher, contains};
-use crate::team::{Command, Refusal, RunEvent, Task, TaskId, Team};
-use crate::workflow::WorkflowError;
+use crate::land::{Lander, QueueItem, Watcher, contains};
+use crate::team::{Command, Refusal, RunEvent, Task, TaskId};
+use crate::workflow::landing::Landing;
 use crate::workflow::team::TeamSession;
+use crate::workflow::{WorkflowError, landing};
 
 /// Lands a revert of `id`, if the checks pass without its work.
 pub fn undo(
@@ -16,17 +16,17 @@ pub fn undo(
     id: &TaskId,
     interrupt: Interrupt,
     watcher: Watcher,
-) -> Result<Landing, WorkflowError> {
+) -> Result<Landing, RunError> {
     let team = session.read()?;
     let ctx = session.context(&team);
     let task =
         ctx.council("undo a task").and_then(|()| ctx.task(id)).map_err(|refusal| ctx.refuse(refusal))?;
     if let Some(pull) = &task.pull {
-        return Err(FleetError::NotOurs(pull.address.clone()).into());
+        return Err(RunError::NotOurs(pull.address.clone()).into());
     }
     let not_landed = || ctx.refuse(Refusal::NotLanded { task: task.id().clone() });
     let (Some(target), Some(change)) = (&task.landed, task.change()) else { return Err(not_landed().into()) };
-    let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+    let project = team.charter.project().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
     let repository = project.open()?;
     let tip = land::tip(&repository, target)?;
     let stamps = team.work().map(|each| each.spec.stamp()).collect();
@@ -40,7 +40,9 @@ pub fn undo(
     if !stands(&task) || is_there != Some(true) {
         return Err(not_landed().into());
     }
-    let built_on = Vec::from_iter(dependents(&team, task).filter(stands).map(|each| each.id().clone()));
+    let built_on = Vec::from_iter(
+        team.dependents(task, |_| true).into_iter().filter(stands).map(|each| each.id().clone()),
+    );
     if !built_on.is_empty() {
         return Err(ctx.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
     }
@@ -48,23 +50,10 @@ pub fn undo(
     let entry = QueueItem::undoing(&repository, &team, task, change)?.keeping(&team.charter, staying);
     let mut lander =
         Lander::new(session.teams.roster, project, target, &tip, interrupt)?.for_run(&team.charter).aside();
-    let landing = lander.land(&[entry], watcher)?;
+    let target = lander.target.clone();
+    let landing = landing::land(&mut lander, target, &[entry], None, watcher)?;
     if !landing.landed.is_empty() && team.ended.is_none() {
         session.run(Command::Run(RunEvent::Undone { task: task.id().clone() }))?;
     }
     Ok(landing)
-}
-
-/// All that depend on `task`, however indirectly.
-fn dependents<'t>(team: &'t Team, task: &'t Task) -> impl Iterator<Item = &'t Task> {
-    let mut found = HashSet::from([task.id()]);
-    loop {
-        let more = team.work().filter(|each| {
-            !found.contains(each.id()) && each.spec.depends_on.iter().any(|id| found.contains(id))
-        });
-        match &Vec::from_iter(more.map(Task::id))[..] {
-            [] => return team.work().filter(move |each| each.id() != task.id() && found.contains(each.id())),
-            more => found.extend(more),
-        }
-    }
 }

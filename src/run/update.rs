@@ -11,7 +11,7 @@ use crate::team::plan::Plan;
 use crate::team::rules::roster;
 use crate::team::{
     Command, EarlierTask, Event, Reason, Refusal, Revision, Role, RunEvent, Status, Task, TaskId, TaskSpec,
-    Team, rules,
+    Team, graph, rules,
 };
 
 /// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`, and
@@ -32,7 +32,7 @@ pub(super) fn skip_landed(
         dependents: if spec.checks.is_empty() && spec.hidden_checks.is_empty() {
             Vec::new()
         } else {
-            dependents(plan, &spec.id)
+            graph::dependents(&specs().collect::<Vec<_>>(), &spec.id).into_iter().cloned().collect()
         },
     };
     let skipped: Vec<EarlierTask> = candidates()
@@ -45,22 +45,6 @@ pub(super) fn skip_landed(
         spec.depends_on.retain(|id| !keys.contains(&id.key()));
     }
     Ok(skipped)
-}
-
-/// The tasks of `plan` that depend on `task`, however indirectly.
-fn dependents(plan: &Plan, task: &TaskId) -> Vec<TaskId> {
-    let (mut found, mut keys) = (Vec::new(), HashSet::from([task.key()]));
-    loop {
-        let before = found.len();
-        for (spec, _) in &plan.tasks {
-            if spec.depends_on.iter().any(|id| keys.contains(&id.key())) && keys.insert(spec.id.key()) {
-                found.push(spec.id.clone());
-            }
-        }
-        if found.len() == before {
-            return found;
-        }
-    }
 }
 
 /// The commands that bring a run up to date with its plan, and what they change, in words.

@@ -42,18 +42,6 @@ pub enum Place {
     Directory(PathBuf),
 }
 
-impl Order {
-    /// The same, in a run's worktree that is left as git checks it out.
-    pub fn without_setup(mut self) -> Self {
-        if let Place::Worktree(_, request) = &mut self.place
-            && let Some(run) = &mut request.run
-        {
-            run.setup.commands.clear();
-        }
-        self
-    }
-}
-
 /// Spawns a unit with a new id.
 pub fn spawn(roster: Roster, order: Order, context: LaunchContext) -> Result<Unit, ShipError> {
     spawn_as(roster, UnitId::random(), order, context)

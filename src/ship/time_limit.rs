@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::checks;
+use crate::base::fault;
 use crate::hub::files;
 use crate::unit::activity::Activity;
 use crate::unit::{Roster, UnitId};
@@ -42,10 +43,14 @@ impl TimeLimit {
     ) {
         let interval = (self.budget.unwrap_or(self.deadline).min(self.deadline) / 20)
             .clamp(POLL_INTERVAL.0, POLL_INTERVAL.1);
-        let (start, mut worked) = (Instant::now(), Duration::ZERO);
+        // Unlike the wall clock, this one stands still while the machine sleeps.
+        let now = || Instant::now() + fault::time_skipped();
+        let start = now();
+        let mut last = start;
+        let mut worked = Duration::ZERO;
         loop {
-            let since = Instant::now();
             std::thread::sleep(interval);
+            let before = std::mem::replace(&mut last, now());
             let is_held =
                 roster.get(unit).is_ok_and(|unit| unit.is_some_and(|unit| unit.taken || unit.paused));
             if is_held || is_paused(roster, unit) {
@@ -57,8 +62,9 @@ impl TimeLimit {
             if is_waiting || checks::are_running(roster, unit) {
                 continue;
             }
-            worked += since.elapsed();
-            let spent = self.budget.filter(|budget| start.elapsed() >= *budget).map(|_| Expired::Budget);
+            worked += last.duration_since(before);
+            let spent =
+                self.budget.filter(|budget| last.duration_since(start) >= *budget).map(|_| Expired::Budget);
             let expired = spent.or((worked >= self.deadline).then_some(Expired::Deadline(self.deadline)));
             if let Some(expired) = expired.filter(|_| !roster.hub.is_locked(&self.dispatcher)) {
                 roster.hub.ok_or_warn(roster.hub.replace_json(&file(roster, unit), &(turn, expired)));

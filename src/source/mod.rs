@@ -3,14 +3,23 @@
 //! Each [`Format`] is one file that reads a [`Document`] into [`Item`]s. A [`Listing`] then settles what can
 //! be run and accounts for the rest, and a [`WriteBack`] marks what has landed. An item has no field that is run.
 
+mod backlog;
+mod beads;
+mod checklist;
 mod document;
 mod issues;
 mod item;
 mod json;
+mod kiro;
 mod listing;
 mod markdown;
 mod marking;
+mod openspec;
+mod ralph;
+mod sdd;
+mod spec_kit;
 mod tampering;
+mod taskmaster;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};

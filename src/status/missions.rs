@@ -183,9 +183,8 @@ fn change_summary(
         team.task_of(&unit.id)
             .map(|task| CurrentTask { task: task.clone(), unverified: team.is_unverified(task) })
     });
-    let awaits_ruling = |team, task| {
-        requests.iter().any(|request| request.id == team::store::questions::id(team, Some(task)))
-    };
+    let awaits_ruling =
+        |team, task| requests.iter().any(|request| request.id == Team::task_question_id(team, task));
     let stopped = team
         .zip(task.as_ref())
         .filter(|(team, own)| own.task.status == team::Status::Locked || awaits_ruling(team, &own.task));

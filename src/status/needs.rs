@@ -5,15 +5,15 @@ use super::missions::Mission;
 use crate::base::name::words;
 use crate::base::text::{clip, some};
 use crate::base::time::Time;
-use crate::decision::{Decision, Decisions, Privilege};
+use crate::decision::{Decision, Decisions};
 use crate::hub::HubError;
-use crate::mail::{Inbox, Message};
+use crate::mail::Message;
 use crate::ship::screen;
-use crate::team::rules::flow;
-use crate::team::store::{Teams, dispatcher_lock, questions};
-use crate::team::text::next;
-use crate::team::{AssignmentState, Concern, Pause, Status, Task, Team, TeamId, gate};
+use crate::team::store::{Teams, dispatcher_lock};
+use crate::team::text::{next, reasons};
+use crate::team::{AssignmentState, Pause, Question, QuestionKind, Status, Task, Team, TeamId, gate};
 use crate::unit::{Handle, Roster, UnitId};
+use crate::workflow::decide;
 
 const SCREEN_LINES: usize = 15;
 
@@ -105,7 +105,7 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
             .map(Task::id)
             .collect();
         let why = if unassigned.is_empty() {
-            gate::list(&gate::failures(team))
+            reasons::gate_failures(&gate::failures(team))
         } else {
             format!("nobody is assigned {}", some(&unassigned, 10))
         };
@@ -114,108 +114,13 @@ pub fn of_team(roster: Roster, team: &Team) -> Result<Vec<Need>, HubError> {
     Ok(needs)
 }
 
-/// The team and the task, if any, on which `request` asks for a ruling.
-pub fn subject<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, Option<&'t Task>)> {
-    let (team, task) = request.scope.target.split_once('/').unwrap_or((&request.scope.target, ""));
-    let team =
-        teams.iter().find(|each| request.scope.action == Privilege::Ruling && each.id().as_str() == team)?;
-    let task = task.parse().ok().and_then(|id| team.task(&id));
-    (questions::id(team, task) == request.id).then_some((team, task))
-}
-
-/// The team, and the number of its dispatcher's question, for which `request` stands.
-pub fn question<'t>(teams: &'t [Team], request: &Decision) -> Option<(&'t Team, u32, &'t Concern)> {
-    let mut open = teams
-        .iter()
-        .flat_map(|team| team.concerns.iter().map(move |(number, question)| (team, *number, question)));
-    open.find(|(team, number, _)| questions::asked_id(team, *number) == request.id)
-}
-
-fn about_question(request: Decision, team: &Team, question: &Concern) -> Need {
-    let task = question.task().and_then(|id| team.task(id));
-    let denial = if task.is_some() { "defer it" } else { "end the run" };
-    let whole = about_team(team, String::new(), "");
-    Need {
-        id: request.id.to_string(),
-        kind: Kind::Ruling,
-        from: request.holder.handle.clone(),
-        question: request.asks(),
-        holds: task.map_or(whole.holds.clone(), |task| held_up(team, task)),
-        answer: format!("fleet decide {} --approve | --deny ({denial})", request.id),
-        at: request.at,
-        evidence: request.evidence.unwrap_or_default(),
-        ..whole
-    }
-}
-
-/// The messages that ask the Council for an answer, and have had none.
-pub fn unanswered(roster: Roster, teams: &[Team]) -> Result<Vec<Message>, HubError> {
-    let (council, inbox) = (UnitId::council(), Inbox::of(roster.hub, &UnitId::council()));
-    let unread = inbox.unread()?.into_iter().filter_map(|(id, state)| inbox.load_or_warn(&id, state));
-    let mut messages: Vec<Message> = unread
-        .map(|(message, _)| message)
-        .filter(|message| message.requires_action && message.team.is_none())
-        .collect();
-    let actions = teams
-        .iter()
-        .flat_map(|team| &team.actions)
-        .filter(|action| action.to.iter().any(|party| party.id == council));
-    messages.extend(
-        actions.filter_map(|action| Some(inbox.load_or_warn(&action.message, crate::mail::State::Stored)?.0)),
-    );
-    Ok(messages)
-}
-
 /// What has been put to the Council in so many words.
 pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
-    let request = |request: Decision| {
-        if let Some((team, _, question)) = question(teams, &request) {
-            return about_question(request, team, question);
-        }
-        let ruling = subject(teams, &request);
-        let holder = &request.holder;
-        let (team, task) =
-            ruling.map_or_else(|| work_of(teams, &holder.id), |(team, task)| (Some(team), task));
-        let passed = |team: &Team| {
-            team.work()
-                .filter(|task| task.status == Status::Passed)
-                .map(|task| task.id().to_string())
-                .collect()
+    let request =
+        |request: Decision| match teams.iter().find_map(|team| Some((team, team.question(&request.id)?))) {
+            Some((team, question)) => about_question(team, &question, about_request(&[], request)),
+            None => about_request(teams, request),
         };
-        Need {
-            id: request.id.to_string(),
-            kind: if ruling.is_some() { Kind::Ruling } else { Kind::Decision },
-            from: holder.handle.clone(),
-            team: team.map(|team| team.id().clone()),
-            question: request.asks(),
-            options: ruling
-                .and_then(|(_, task)| task)
-                .map(|task| task.options().to_vec())
-                .unwrap_or_default(),
-            evidence: request.evidence.clone().unwrap_or_default(),
-            holds: match (team, task) {
-                (Some(team), Some(task)) => held_up(team, task),
-                (Some(team), None) if ruling.is_some() => passed(team),
-                _ => vec![holder.handle.to_string()],
-            },
-            answer: match ruling {
-                Some((_, Some(task))) if task.awaits_acceptance() => format!(
-                    "fleet decide {} --approve (accept the flags) | --answer TEXT (send it back) | --deny (defer it)",
-                    request.id
-                ),
-                Some((_, Some(task))) if !task.options().is_empty() => {
-                    format!("fleet decide {} --answer NUMBER | --answer TEXT | --deny (defer it)", request.id)
-                }
-                Some((_, Some(_))) => format!(
-                    "fleet decide {} --answer TEXT | --approve (try again) | --deny (defer it)",
-                    request.id
-                ),
-                Some((_, None)) => format!("fleet decide {} --approve", request.id),
-                None => format!("fleet decide {} --approve | --deny | --answer TEXT", request.id),
-            },
-            at: request.at,
-        }
-    };
     let message = |message: Message| {
         let (team, task) = work_of(teams, &message.from.id);
         Need {
@@ -241,8 +146,48 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
         .open()?
         .into_iter()
         .map(request)
-        .chain(unanswered(roster, teams)?.into_iter().map(message))
+        .chain(decide::unanswered(roster, teams)?.into_iter().map(message))
         .collect())
+}
+
+/// What a unit has asked to be allowed.
+fn about_request(teams: &[Team], request: Decision) -> Need {
+    let (team, task) = work_of(teams, &request.holder.id);
+    Need {
+        id: request.id.to_string(),
+        kind: Kind::Decision,
+        team: team.map(|team| team.id().clone()),
+        question: request.asks(),
+        options: Vec::new(),
+        holds: team
+            .zip(task)
+            .map_or(vec![request.holder.handle.to_string()], |(team, task)| held_up(team, task)),
+        answer: format!("fleet decide {} --approve | --deny | --answer TEXT", request.id),
+        from: request.holder.handle,
+        evidence: request.evidence.unwrap_or_default(),
+        at: request.at,
+    }
+}
+
+/// One of a team's own questions. `shown` has the words of the request that shows it.
+fn about_question(team: &Team, question: &Question, shown: Need) -> Need {
+    let is_held_up =
+        |task: &&Task| !matches!(question.kind, QuestionKind::Halt(..)) || task.status == Status::Passed;
+    Need {
+        kind: Kind::Ruling,
+        team: Some(team.id().clone()),
+        options: if let QuestionKind::Stuck(task) = question.kind {
+            task.options().to_vec()
+        } else {
+            Vec::new()
+        },
+        holds: match question.task {
+            Some(task) => held_up(team, task),
+            None => team.tasks.unfinished().filter(is_held_up).map(|task| task.id().to_string()).collect(),
+        },
+        answer: question.command(),
+        ..shown
+    }
 }
 
 fn work_of<'t>(teams: &'t [Team], unit: &UnitId) -> (Option<&'t Team>, Option<&'t Task>) {
@@ -251,7 +196,7 @@ fn work_of<'t>(teams: &'t [Team], unit: &UnitId) -> (Option<&'t Team>, Option<&'
 }
 
 fn held_up(team: &Team, task: &Task) -> Vec<String> {
-    flow::with_dependents(team, task).iter().map(|each| each.id().to_string()).collect()
+    team.with_dependents(task).iter().map(|each| each.id().to_string()).collect()
 }
 
 /// What only a visit to the ship can settle.

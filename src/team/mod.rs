@@ -4,7 +4,7 @@
 //! takes a [`Command`], which carries whatever had to be observed, and gives events or a [`Refusal`]. The [`text`]
 //! for people and agents is made from the model. All three are pure, and only the [`store`] touches files.
 
-mod model;
+pub mod model;
 pub mod plan;
 pub mod rules;
 pub mod store;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Roster, Unit, UnitError, UnitId};
 use crate::base::host::HostName;
 use crate::hub::{Hub, watch};
-use crate::remote::transport::dial;
+use crate::base::host;
 
 /// Where it runs, and for whom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,7 +36,7 @@ impl Remote {
 
     /// The words that bring a person to its pane.
     pub fn attach_command(&self) -> Option<Vec<String>> {
-        self.pane.as_ref().map(|(destination, words)| dial::on_a_terminal(destination, words))
+        self.pane.as_ref().map(|(destination, words)| host::on_a_terminal(destination, words))
     }
 
     /// Has its dispatcher look at once for what is to be passed on. Otherwise that takes a second.

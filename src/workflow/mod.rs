@@ -3,8 +3,10 @@
 
 pub mod decide;
 mod error;
+pub mod landing;
 pub mod mailbox;
 pub mod recovery;
+pub mod select;
 pub mod send;
 pub mod team;
 

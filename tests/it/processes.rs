@@ -199,10 +199,13 @@ fn a_check_ends_with_its_ship_however_that_ends() {
 fn a_check_ends_when_its_ship_is_overdue() {
     let first = "if mkdir $HOME/once; then legion verify -- hang; fi";
     let w =
-        World::planned(&format!("{first}; {WORK}"), PASS, "deadline: 5s\ntasks: [{id: T1, title: First}]");
+        World::planned(&format!("{first}; {WORK}"), PASS, "deadline: 10m\ntasks: [{id: T1, title: First}]");
     w.stand_in("hang", "echo $$ >>$HOME/pids; trap '' TERM; sleep 600");
-    w.running("").run();
-    w.assert_ended(&w.await_lines("pids", 1));
+    w.start_ships();
+    let pids = w.await_lines("pids", 1);
+    w.skip_minutes(11);
+    w.running("--resume").run();
+    w.assert_ended(&pids);
 }
 
 #[test]

@@ -8,9 +8,9 @@ use runs::Runs;
 
 use crate::base::time::Time;
 use crate::mail::{Catalog, Inbox, State, outbox};
+use crate::run::RunError;
 use crate::team::store::Teams;
 use crate::unit::{Roster, Unit};
-use crate::workflow::WorkflowError;
 
 /// How many there were of each.
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct Collected {
 }
 
 /// Removes the teams that ended more than `age` ago with what was theirs, and mail, units and receipts as old.
-pub fn collect(roster: Roster, age: Duration, dry_run: bool) -> Result<Collected, WorkflowError> {
+pub fn collect(roster: Roster, age: Duration, dry_run: bool) -> Result<Collected, RunError> {
     let runs = Runs::sort(Teams::of(roster), age)?;
     let (refs, decisions) = (runs.free_refs(dry_run)?, runs.free_decisions(dry_run)?);
     let receipts = runs.free_receipts(age, dry_run)?;
@@ -43,7 +43,7 @@ fn free_mail_and_units(
     runs: &Runs,
     age: Duration,
     dry_run: bool,
-) -> Result<Collected, WorkflowError> {
+) -> Result<Collected, RunError> {
     let (hub, now) = (roster.hub, Time::now());
     let (spent_ships, kept_ships) = (runs.spent_ships(), runs.kept_ships());
     let mut collected = Collected::default();

@@ -8,12 +8,11 @@ use crate::base::time::Time;
 use crate::checks::{ReceiptId, Receipts};
 use crate::decision::{Decision, Decisions};
 use crate::git::{Checkout, Commit};
-use crate::run::clean;
+use crate::run::{RunError, clean};
 use crate::team::findings::Citation;
 use crate::team::store::{Teams, dispatcher_lock, questions};
 use crate::team::{Event, Status, Team, TeamId};
 use crate::unit::UnitId;
-use crate::workflow::WorkflowError;
 
 /// The hub's teams, sorted into those that go and those that stay.
 pub(super) struct Runs<'h> {
@@ -26,7 +25,7 @@ pub(super) struct Runs<'h> {
 
 impl<'h> Runs<'h> {
     /// A team goes once it has been over for `age`, the team above it has ended, and its ships are closed.
-    pub fn sort(teams: Teams<'h>, age: Duration) -> Result<Self, WorkflowError> {
+    pub fn sort(teams: Teams<'h>, age: Duration) -> Result<Self, RunError> {
         let (hub, unfinished) = (teams.roster.hub, teams.unfinished_ids(None)?);
         let mut runs = Self { teams, spent: Vec::new(), kept: Vec::new(), cited: Some(HashSet::new()) };
         for id in teams.ids()? {
@@ -66,7 +65,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes our refs for the teams that go, but none that holds work which would be lost. Returns how many.
-    pub fn free_refs(&self, dry_run: bool) -> Result<usize, WorkflowError> {
+    pub fn free_refs(&self, dry_run: bool) -> Result<usize, RunError> {
         let (mut merged, mut pins) = (0, BTreeSet::<(&PathBuf, String)>::new());
         for team in &self.spent {
             let Some(path) = &team.charter.repository else { continue };
@@ -88,7 +87,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the decisions that were about the teams that go, or held by their ships. Returns how many.
-    pub fn free_decisions(&self, dry_run: bool) -> Result<usize, WorkflowError> {
+    pub fn free_decisions(&self, dry_run: bool) -> Result<usize, RunError> {
         let (decisions, ships) = (Decisions::of(self.teams.roster), self.spent_ships());
         let is_theirs = |decision: &Decision| {
             ships.contains(&decision.holder.id)
@@ -102,7 +101,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the receipts older than `age` that no team which stays cites, or may yet. Returns how many.
-    pub fn free_receipts(&self, age: Duration, dry_run: bool) -> Result<usize, WorkflowError> {
+    pub fn free_receipts(&self, age: Duration, dry_run: bool) -> Result<usize, RunError> {
         let (receipts, now) = (Receipts::of(self.teams.roster.hub), Time::now());
         let Some(cited) = &self.cited else { return Ok(0) };
         let is_at_work =
@@ -119,7 +118,7 @@ impl<'h> Runs<'h> {
     }
 
     /// Removes the teams themselves. This comes last, so that a second try still finds all that was theirs.
-    pub fn free_teams(&self, dry_run: bool) -> Result<usize, WorkflowError> {
+    pub fn free_teams(&self, dry_run: bool) -> Result<usize, RunError> {
         if !dry_run {
             self.spent.iter().try_for_each(|team| self.teams.erase(team))?;
             let is_known = |id: &TeamId| self.kept.iter().any(|team| team.id() == id);

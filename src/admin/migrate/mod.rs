@@ -11,11 +11,24 @@ use crate::base::time::Time;
 use crate::hub::{Hub, HubError, IoContext};
 use crate::mail::{Inbox, Message, MessageId, State, outbox};
 use crate::team::store::Teams;
-use crate::unit::{Roster, Unit, UnitId};
-use crate::workflow::{WorkflowError, recovery};
+use crate::unit::{Roster, Unit, UnitError, UnitId};
+use crate::workflow::recovery;
 
 /// Messages share their syncs in batches of this many.
 const BATCH: usize = 1000;
+
+/// Why a hub could not be merged.
+#[derive(Debug, thiserror::Error)]
+pub enum MigrateError {
+    #[error("{} is neither a legion hub nor a cyberlegion one", .0.display())]
+    NotASource(PathBuf),
+    #[error("{} cannot be merged into itself", .0.display())]
+    SameHub(PathBuf),
+    #[error(transparent)]
+    Unit(#[from] UnitError),
+    #[error(transparent)]
+    Hub(#[from] HubError),
+}
 
 /// What was new to the target.
 #[derive(Default)]
@@ -49,9 +62,9 @@ trait Source {
 }
 
 /// Merges the hub at `from` into `target`, telling `progress` how many messages of how many are done.
-pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Result<Merged, WorkflowError> {
+pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Result<Merged, MigrateError> {
     if from.canonicalize().is_ok_and(|from| target.root().canonicalize().is_ok_and(|to| to == from)) {
-        return Err(WorkflowError::SameHub(from.to_owned()));
+        return Err(MigrateError::SameHub(from.to_owned()));
     }
     let hub = Hub::at(from.to_owned());
     let source: Box<dyn Source> = match hub.exists() {
@@ -59,7 +72,7 @@ pub fn migrate(from: &Path, target: &Hub, progress: impl Fn(usize, usize)) -> Re
         Ok(false) | Err(HubError::Cyberlegion { .. }) if from.join("agents").is_dir() => {
             Box::new(cyberlegion::Cyberlegion::open(from, target))
         }
-        Ok(false) => return Err(WorkflowError::NotASource(from.to_owned())),
+        Ok(false) => return Err(MigrateError::NotASource(from.to_owned())),
         Err(error) => return Err(error.into()),
     };
     let (units, inboxes) = (source.units()?, source.inboxes()?);
@@ -123,7 +136,7 @@ fn is_another_team(dir: &Path, twin: &Path) -> bool {
     first(dir).zip(first(twin)).is_some_and(|(theirs, ours)| theirs != ours)
 }
 
-fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Result<(), WorkflowError> {
+fn merge_unit(roster: Roster, arrival: SourceUnit, merged: &mut Merged) -> Result<(), MigrateError> {
     let SourceUnit { mut unit, last_seen, files } = arrival;
     for (name, from) in files {
         let to = roster.file(&unit.id, &name);

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
 use super::name::{BadName, is_plain, name};
+use super::text::quoted;
 use super::yaml;
 use super::yaml::Fields;
+use crate::base::text::command_line;
 
 /// The most copies of one host, which is as many as a team has seats.
 const MAX_COUNT: usize = 512;
@@ -133,6 +135,20 @@ impl Host {
         };
         serde_json::Value::Object(hosts.iter().map(entry).collect())
     }
+}
+
+/// The words that run `words` at `destination`, for a person at a terminal.
+pub fn on_a_terminal(destination: &str, words: &[String]) -> Vec<String> {
+    ["ssh", "-t", "-o", "RemoteCommand=none", "--", destination, &as_logged_in(&command_line(words))]
+        .map(str::to_owned)
+        .into()
+}
+
+/// A command of `ssh`'s has a bare `PATH`, and none of the keys that the person's profile gives to harnesses.
+pub fn as_logged_in(line: &str) -> String {
+    // The C shells take `-l` only by itself. Whichever shell `sshd` runs, it can start `sh`.
+    let choose = r#"case $SHELL in *csh) exec sh -l -c "$0" ;; *) exec "$SHELL" -l -c "$0" ;; esac"#;
+    format!("exec sh -c {} {}", quoted(choose), quoted(&format!("exec {line}")))
 }
 
 #[cfg(test)]

@@ -8,12 +8,13 @@ use super::output::Tone;
 use super::{Context, Problem, args, environment};
 use crate::base::text::count;
 use crate::dispatch::preflight::Readiness;
-use crate::dispatch::{Dispatcher, Finish, News, Place, Spawner, Until};
+use crate::dispatch::{DispatchError, Finish, News, Spawner, Until};
 use crate::hub::lock::Lock;
-use crate::land::FleetError;
 use crate::mux::Mux;
 use crate::remote::client::fitness::Checked;
-use crate::run::prepare::{Prepared, PullRequests, RunRequest};
+use crate::run::drive::Driving;
+use crate::run::prepare::Prepared;
+use crate::run::{PullRequests, RunRequest, drive};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
 use crate::team::{AssignmentState, RunConfig, Team};
@@ -40,7 +41,7 @@ pub struct RunOptions {
     #[arg(long)]
     no_check: bool,
     /// Stop and ask once the run's models have cost this many dollars [default: the plan's `budget`]
-    #[arg(long, value_name = "N", value_parser = crate::team::budget::dollars)]
+    #[arg(long, value_name = "N", value_parser = crate::team::plan::dollars)]
     budget_usd: Option<f64>,
     /// Start a governed run only once the Council has confirmed its charter
     #[arg(long)]
@@ -113,7 +114,7 @@ pub fn drive(
     until: Until,
     stepwise: bool,
 ) -> Result<Finish, Problem> {
-    let Prepared { team, run_config, spawner, lander, interrupt, .. } = prepared;
+    let Prepared { team, run_config, spawner, .. } = &prepared;
     let (legion, progress) = (environment::sibling("legion")?, cx.out.progress());
     if !stepwise {
         progress.line(
@@ -123,20 +124,17 @@ pub fn drive(
                 team.id(),
                 count(team.work().count(), "task"),
                 run_config.goal(),
-                route(&run_config, &spawner)
+                route(run_config, spawner)
             ),
         );
     }
     let tell = |news: News| narration::tell(&cx.hub, &progress, news);
     let environment = environment::all();
-    let place = Place {
-        context: LaunchContext { legion: &legion, pane: cx.env.pane.as_ref(), environment: &environment },
-        stepwise,
-    };
-    let teams = Teams::of(Roster::of(&cx.hub));
-    let finish = Dispatcher::new(teams, &team, (spawner, lander, alone), place, interrupt, &tell).run(until);
-    finish.map_err(|error| match (error, teams.load(team.id())) {
-        (error @ FleetError::Interrupted, Ok(Some(team))) => {
+    let context = LaunchContext { legion: &legion, pane: cx.env.pane.as_ref(), environment: &environment };
+    let id = team.id().clone();
+    let finish = drive::drive(prepared, alone, Driving { context, until, stepwise, tell: &tell });
+    finish.map_err(|error| match (error, Teams::of(Roster::of(&cx.hub)).load(&id)) {
+        (error @ DispatchError::Interrupted, Ok(Some(team))) => {
             Problem::from(error).hint(after_interrupt(&team))
         }
         (error, _) => error.into(),

@@ -3,9 +3,10 @@
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::status::needs;
+use crate::team::Answer;
 use crate::team::store::{Teams, dispatcher_lock};
 use crate::workflow::decide;
-use crate::workflow::decide::{Answer, Decided};
+use crate::workflow::decide::Decided;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("verdict").required(true))]
@@ -65,7 +66,7 @@ impl Decide {
                     crate::run::stop::stop_ships(roster, ended, None)?;
                 }
                 let waiting = team.filter(|team| {
-                    team.run_config.is_some()
+                    team.is_run()
                         && team.ended.is_none()
                         && !dispatcher_lock::is_running(Teams::of(roster), team.id())
                 });

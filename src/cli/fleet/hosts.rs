@@ -9,9 +9,9 @@ use crate::base::name::nearest;
 use crate::base::text::{count, suggestion};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
+use crate::dispatch::machine::MachineError;
 use crate::dispatch::role_spec;
 use crate::git::Checkout;
-use crate::land::FleetError;
 use crate::mux::Mux;
 use crate::remote::client::fitness;
 use crate::remote::client::fitness::{Checked, Demands};
@@ -20,6 +20,7 @@ use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::Teams;
 use crate::team::{Role, RoleConfig, Team};
 use crate::unit::authority;
+use crate::workflow::WorkflowError;
 
 const EXAMPLE: &str = "\
 Hosts stand in a plan, or in the hub's settings:
@@ -63,11 +64,11 @@ impl Hosts {
             })?,
             None => current(&running, here.as_ref()),
         };
-        plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
+        plan.inherit(&settings.roles.0).map_err(WorkflowError::BadRoles)?;
         let all = plan
             .hosts_in_use(&settings.hosts.0)
             .and_then(|_| plan.known_hosts(&settings.hosts.0))
-            .map_err(FleetError::BadHosts)?;
+            .map_err(WorkflowError::BadHosts)?;
         let mut specs = Vec::new();
         let developers = plan.role_configs.iter().find(|crew| crew.role == Role::Developer);
         for crew in plan.role_configs.iter().filter(|crew| !crew.hosts.is_empty()) {
@@ -120,8 +121,8 @@ fn put_programs_on(cx: &Context, all: &[Host], name: &HostName) -> Result<Host, 
             .hint("name the plan that has it with --plan")
     })?;
     let (legion, fleet) = (environment::sibling("legion")?, environment::sibling("fleet")?);
-    let folder =
-        install::install(host, &[&legion, &fleet]).map_err(|error| FleetError::Host(name.clone(), error))?;
+    let folder = install::install(host, &[&legion, &fleet])
+        .map_err(|error| MachineError::Host(name.clone(), error))?;
     cx.out.hint(format!("legion and fleet are in {folder} on {name}"));
     Ok(host.clone())
 }

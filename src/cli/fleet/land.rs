@@ -10,8 +10,10 @@ use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::git::Checkout;
 use crate::land;
-use crate::land::{FleetError, Lander, Landing, Progress, QueueItem};
+use crate::land::{LandError, Lander, Progress, QueueItem};
 use crate::unit::caller::Caller;
+use crate::workflow::landing;
+use crate::workflow::landing::{Landing, request};
 use crate::worktree::Project;
 
 #[derive(clap::Args)]
@@ -39,7 +41,7 @@ pub struct Land {
 impl Land {
     pub fn run(self, cx: &Context) -> Outcome {
         let (roster, here) = (cx.open()?, Checkout::require(&cx.env.cwd)?);
-        let target = self.into.or(here.branch()?).ok_or(FleetError::NoTarget)?;
+        let target = self.into.or(here.branch()?).ok_or(LandError::NoTarget)?;
         let start = land::tip(&here, &target)?;
         here.require_commit(&format!("refs/heads/{target}"))?;
         let caller = roster.accountable_caller(&cx.env)?;
@@ -51,7 +53,7 @@ impl Land {
         };
         let branches =
             Vec::from_iter(self.branches.iter().map(|name| of_task(name).unwrap_or_else(|| name.clone())));
-        let mut entries = lander.gather(&branches)?;
+        let mut entries = request::gather(&lander, &branches)?;
         if entries.is_empty() && !self.branches.is_empty() {
             cx.show(outcome(&Landing::default(), &target))?;
             cx.out.hint(format!(
@@ -60,16 +62,17 @@ impl Land {
             return Ok(());
         }
         lander.depth = self.depth.map_or(lander.depth, NonZeroUsize::get);
-        lander.set_checks(&caller, (!self.no_check).then_some(self.check), &mut entries)?;
+        request::set_checks(&mut lander, &caller, (!self.no_check).then_some(self.check), &mut entries)?;
         if self.dry_run {
             warn_of_flags(cx, &mut lander, &entries, false);
             return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
         }
-        lander.bar_secrets(&caller, &mut entries)?;
-        lander.require_decisions(&caller, &entries, &environment::command_line())?;
+        request::bar_secrets(&mut lander, &caller, &mut entries)?;
+        let payer = request::require_decisions(&lander, &caller, &entries, &environment::command_line())?;
         warn_of_flags(cx, &mut lander, &entries, true);
         let progress = cx.out.progress();
-        let landing = lander.land(&entries, &|news| match news {
+        let into = lander.target.clone();
+        let landing = landing::land(&mut lander, into, &entries, payer.as_ref(), &|news| match news {
             Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
             Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
             other => narration::landing(&progress, other),

@@ -12,17 +12,16 @@ use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::dispatch::reconcile::{Action, Timeouts};
-use crate::dispatch::{Finish, Until, reconcile};
+use crate::dispatch::{Finish, Until, observe, reconcile};
 use crate::mux::{Mux, Placement};
-use crate::run::prepare;
-use crate::run::prepare::{Prepared, RunRequest};
+use crate::run::prepare::Prepared;
+use crate::run::{RunError, RunRequest, prepare};
 use crate::ship::pane::{self, Request};
 use crate::status::report;
 use crate::status::report::Report;
+use crate::team;
 use crate::team::store::Teams;
 use crate::team::{Status, Task};
-use crate::workflow::WorkflowError;
-use crate::{dispatch, team};
 
 const EXAMPLE: &str = "\
 A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
@@ -116,7 +115,7 @@ impl Shared {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
         let mut prepared = match prepare::prepare(teams.roster, &cx.env, request, &interrupt) {
-            Err(WorkflowError::AllLanded(tasks)) => {
+            Err(RunError::AllLanded(tasks)) => {
                 return nothing_to_do(
                     cx,
                     "landed-already",
@@ -242,13 +241,9 @@ fn dry_run(teams: Teams, prepared: &Prepared) -> View {
     );
     let team = &*team;
     let timeouts = Timeouts::of(team, &lander.settings);
-    let seen = dispatch::observations(
-        teams,
-        (team, &Vec::from_iter(team.assignments())),
-        (spawner, timeouts),
-        |_| None,
-        &mut Default::default(),
-    );
+    let ships = team.assignments().map(|(_, own)| (own.ship.id.clone(), observe::state(teams.roster, own)));
+    let seen =
+        observe::observations(teams, team, ships.collect(), spawner, timeouts, &mut Default::default());
     let posted = |action| match action {
         Action::Record(crate::team::RunEvent::Dispatched { task, duty, seat, choice }) => {
             Some((task, duty, team.seat(&seat)?, choice))

@@ -8,6 +8,7 @@ use crate::team::store::dispatcher_lock;
 use crate::team::{Assignee, Command, Role, Task, TaskId, TaskSpec, Team};
 use crate::unit::history::Turn;
 use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
+use crate::workflow::select::Wanted;
 use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args, Default)]
@@ -71,7 +72,7 @@ pub struct OfTask {
 
 impl Which {
     pub fn open<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
-        Ok(stop::open(cx.open()?, &cx.env, self.team.as_deref(), task)?)
+        Ok(TeamSession::find(cx.open()?, &cx.env, self.team.as_deref(), Wanted::Run(task))?)
     }
 
     /// The same, for what shows every task's work.

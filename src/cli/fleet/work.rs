@@ -7,12 +7,9 @@ use crate::base::text::count;
 use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem};
-use crate::dispatch::branch_of;
 use crate::git::{Checkout, GitError};
-use crate::land::FleetError;
 use crate::run;
-use crate::run::clean;
-use crate::team::Status;
+use crate::run::{clean, diff};
 use crate::unit::authority;
 
 #[derive(clap::Args)]
@@ -36,53 +33,22 @@ impl Diff {
         let session = self.of.which.overseen(cx, Some(&self.of.task))?;
         let team = session.teams.open(&session.id)?;
         let task = session.context(&team).task(&self.of.task)?;
-        let repository =
-            team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?.open()?;
         let is_json = cx.out.format == Format::Json;
-        let options =
-            Vec::from_iter(self.stat.then_some("--stat").into_iter().chain(is_json.then_some("--no-color")));
-        let tip =
-            team.run_config.as_ref().and_then(|run| repository.branch_tip(&run.target_of(task.id())).ok()?);
-        let fork = |head| repository.merge_base(head, tip.as_ref()?);
-        let is_in_work = matches!(task.status, Status::InProgress | Status::Blocked | Status::Locked)
-            || task.submission.is_none();
-        let ship = task.assignment(crate::team::Duty::Develop).map(|assignment| &assignment.ship);
-        let ship = if is_in_work { ship } else { None };
-        let unit = ship.and_then(|ship| session.teams.roster.get(&ship.id).ok()?);
-        if let Some(diff) = unit
-            .as_ref()
-            .and_then(|unit| crate::remote::client::control::diff(session.teams.roster, unit, self.stat))
-        {
-            return cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff));
-        }
-        let worktree = unit.as_ref().and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
-        let head = match &worktree {
-            Some(worktree) => worktree.resolve("HEAD")?,
-            None => ship.and_then(|ship| repository.branch_tip(&branch_of(&ship.handle)).ok()?),
+        let show = |diff: String| {
+            cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff))
         };
-        let (diff, _index) =
-            match (worktree, head.as_ref().and_then(|head| Some((fork(head)?, head))), task.change()) {
-                (Some(worktree), Some((base, _)), _) => {
-                    worktree.diff_of_work(&base, &options).map(|(diff, index)| (diff, Some(index)))?
-                }
-                (None, Some((base, head)), _) => (repository.diff(&base, head, &options), None),
-                (.., Some((base, commit))) => (repository.diff(base, commit, &options), None),
-                _ => {
-                    cx.out.hint(format!("{} has changed nothing yet", task.id()));
-                    return cx.show(View::text(
-                        json!({"id": task.id(), "status": task.status, "diff": ""}),
-                        String::new(),
-                    ));
-                }
-            };
+        let (command, _index) = match diff::of_task(session.teams.roster, &team, task, self.stat, !is_json)? {
+            diff::Diff::Command(command, index) => (command, index),
+            diff::Diff::Text(text) => return show(text),
+            diff::Diff::Unchanged => {
+                cx.out.hint(format!("{} has changed nothing yet", task.id()));
+                return show(String::new());
+            }
+        };
         if is_json {
-            let diff = diff.text().map_err(GitError::from)?;
-            return cx.show(View::text(
-                json!({"id": task.id(), "status": task.status, "diff": diff}),
-                String::new(),
-            ));
+            return show(command.text().map_err(GitError::from)?);
         }
-        match diff.into_command().status().map_err(Problem::output)?.code() {
+        match command.into_command().status().map_err(Problem::output)?.code() {
             // With no code, the reader left before the end.
             Some(0) | None => Ok(()),
             Some(_) => Err(Problem::quiet(1)),

@@ -2,7 +2,7 @@
 
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::remote::relay;
-use crate::remote::relay::Machine;
+use crate::remote::relay::RelayEnv;
 use crate::ship::pane::LaunchContext;
 
 pub fn run(cx: &Context) -> Outcome {
@@ -14,7 +14,7 @@ pub fn run(cx: &Context) -> Outcome {
     let no_home = || Problem::failed("no-home", "$HOME is not set").hint("set it in the host's `via`");
     let (home, state) = environment::home().zip(environment::state_directory()).ok_or_else(no_home)?;
     cx.catch_interrupt()?;
-    let machine = Machine {
+    let machine = RelayEnv {
         context: LaunchContext {
             legion: &environment::sibling("legion")?,
             pane: None,

@@ -3,13 +3,14 @@
 
 mod crew;
 mod decision;
-mod fleet;
 mod hub;
 mod init;
 mod mail;
+mod run;
 mod ship;
 mod team;
 mod unit;
+mod workflow;
 
 use std::fmt::Display;
 use std::io::ErrorKind;

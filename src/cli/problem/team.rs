@@ -20,6 +20,9 @@ impl From<TeamError> for Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
+        if let Refusal::YesOrNo { .. } = refusal {
+            return Self::usage(refusal).hint("give --approve or --deny");
+        }
         let (rule, name) = (refusal.rule(), crate::base::name::Word::word(refusal.rule()));
         if rule.is_bad_input() { Self::failed(name, refusal) } else { Self::refused(name, refusal) }
             .hint(rule.instead())

@@ -36,8 +36,11 @@ pub fn status(teams: Teams, team: &Team, run: &Governance, only: Option<&SeatNam
         (None, true) => (None, run.wave.as_ref().map(|wave| &wave.tasks)),
         (None, false) => (stages::due(team).map(|wave| wave.stage), None),
     };
-    let (escalation, report) =
-        if only.is_none() { (team.escalation(), teams.report(team)) } else { (None, None) };
+    let (escalation, report) = if only.is_none() {
+        (team.escalation().map(|why| why.to_string()), teams.report(team))
+    } else {
+        (None, None)
+    };
     let why = escalation.or(team.paused.as_ref().map(ToString::to_string)).or(run.pausing.clone());
     let phase = stages::current_phase(team);
     let fields = vec![
@@ -110,7 +113,10 @@ pub fn board(team: &Team, run: &Governance, spent: &Spent) -> Vec<Line> {
         )),
     ];
     lines.extend(
-        team.escalation().or(team.paused.as_ref().map(ToString::to_string)).map(|why| vec![(Tone::Bad, why)]),
+        team.escalation()
+            .map(|why| why.to_string())
+            .or(team.paused.as_ref().map(ToString::to_string))
+            .map(|why| vec![(Tone::Bad, why)]),
     );
     lines.push(Vec::new());
     for phase in stages::phases(team) {

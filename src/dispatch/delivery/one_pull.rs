@@ -1,39 +1,48 @@
-//! Handing a finished run's branch to the forge.
+//! Landing on a branch of the run's own, which goes to the forge as one pull request once the run has ended.
 
+use super::branch::Branch;
+use super::interface::{Context, Delivered, Delivery};
 use crate::base::text::clip;
-use crate::forge::Forge;
+use crate::dispatch::{DispatchError, spawner};
 use crate::forge::pulls::Draft;
-use crate::git::Checkout;
+use crate::forge::{Forge, Upstream};
 use crate::hub::files;
-use crate::land::{FleetError, tip};
-use crate::status::report;
-use crate::status::report::Report;
-use crate::team::store::Teams;
-use crate::team::{Outcome, Team};
+use crate::land;
+use crate::status::report::{self, Report};
+use crate::team::{Outcome, Task};
 
-/// Pushes the run's branch and opens its pull request, once. Returns what `gh` said: its address.
-pub fn open(teams: Teams, team: &Team, repository: &Checkout) -> Result<Option<String>, FleetError> {
-    let Some((run, upstream)) =
-        team.run_config.as_ref().and_then(|run| Some((run, run.pull_request.as_ref()?)))
-    else {
-        return Ok(None);
-    };
-    let (hub, file) = (teams.roster.hub, |name| teams.file(team.id(), name));
-    let earlier = files::read_text(&file("pull-request"))?;
-    if earlier.is_some()
-        || run.pull_each
-        || !matches!(team.ended, Some((Outcome::Clean, _)))
-        || repository.branch_tip(&run.target)?.as_ref() == Some(&run.start)
-    {
-        return Ok(earlier);
+/// The delivery of `--pr`.
+pub struct OnePull(pub Upstream);
+
+impl Delivery for OnePull {
+    fn deliver(&self, cx: &Context, tasks: &[&Task]) -> Result<Delivered, DispatchError> {
+        Branch.deliver(cx, tasks)
     }
-    repository.push(upstream.push_remote(), &tip(repository, &run.target)?, &run.target)?;
-    let body = file("pull-request.md");
-    hub.replace(&body, report::markdown(&Report::of(teams, team.id())?).as_bytes())?;
-    let title = clip(&team.charter.mission, 200);
-    let draft = Draft { branch: &run.target, base: &upstream.branch, title: &title, body: &body };
-    let address =
-        Forge::at(&repository.root).open_pull(upstream, &draft).map_err(FleetError::PullRequest)?.to_string();
-    hub.replace(&file("pull-request"), address.as_bytes())?;
-    Ok(Some(address))
+
+    /// Pushes the branch and opens its pull request, once. The journal has ended by now, so a file keeps the address.
+    fn finish(&self, &Context { run, teams, .. }: &Context) -> Result<Option<String>, DispatchError> {
+        let Self(upstream) = self;
+        let file = |name| teams.file(run.id(), name);
+        let earlier = files::read_text(&file("pull-request"))?;
+        if earlier.is_some() || !matches!(run.ended, Some((Outcome::Clean, _))) {
+            return Ok(earlier);
+        }
+        let repository = spawner::repository(run)?;
+        let branch = &run.config.target;
+        let tip = land::tip(&repository, branch)?;
+        if tip == run.config.start {
+            return Ok(None);
+        }
+        repository.push(upstream.push_remote(), &tip, branch)?;
+        let body = file("pull-request.md");
+        teams.roster.hub.replace(&body, report::markdown(&Report::of(teams, run.id())?).as_bytes())?;
+        let draft =
+            Draft { branch, base: &upstream.branch, title: &clip(&run.charter.mission, 200), body: &body };
+        let address = Forge::at(&repository.root)
+            .open_pull(upstream, &draft)
+            .map_err(DispatchError::PullRequest)?
+            .to_string();
+        teams.roster.hub.replace(&file("pull-request"), address.as_bytes())?;
+        Ok(Some(address))
+    }
 }

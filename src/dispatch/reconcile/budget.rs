@@ -1,22 +1,12 @@
 //! Holding a run and its tasks to their budgets.
 
-use super::{Observations, ShipState};
-use crate::base::time;
-use crate::base::time::Time;
+use super::Observations;
+use crate::dispatch::machine::ShipState;
 use crate::team::budget::{Overrun, Used};
 use crate::team::{
     Assignment, AssignmentState, Concern, Duty, RunEvent, Runner, Task, TaskId, Team, TurnFailure,
     TurnFailureKind,
 };
-use crate::unit::usage::Spent;
-
-/// What one ship has used, over all its turns.
-#[derive(Clone, Default)]
-pub struct ShipUsage {
-    pub spent: Spent,
-    /// When each of its launches began and ended.
-    pub spans: Vec<(Time, Time)>,
-}
 
 /// Where a team stands against its budgets.
 pub(super) struct Spending<'a> {
@@ -35,8 +25,8 @@ impl<'a> Spending<'a> {
         for (task, budget) in team.budgets() {
             this.counts_money |= budget.usd.is_some();
             this.counts_usage |= budget.usd.is_some() || budget.tokens.is_some();
-            let used = this.used(task);
-            let overrun = budget.overrun(team.granted_from(task), used);
+            let used = team.used(task, &seen.usage);
+            let overrun = team.overrun(task, used);
             this.spent.extend(overrun.map(|overrun| (task.map(Task::id), overrun, used)));
         }
         this
@@ -103,9 +93,10 @@ impl<'a> Spending<'a> {
     /// A plain command that develops spends only time.
     fn must_stop(&self, task: &Task, assignment: &Assignment) -> bool {
         let is_out_of_time = || self.overruns(task).any(|overrun| matches!(overrun, Overrun::Time { .. }));
-        let spends = match is_metered(assignment) {
-            true => self.overruns(task).next().is_some(),
-            false => assignment.duty == Duty::Develop && is_out_of_time(),
+        let spends = if is_metered(assignment) {
+            self.overruns(task).next().is_some()
+        } else {
+            is_timed(assignment) && is_out_of_time()
         };
         // One whose checks are running spends nothing on a model, and may be about to finish.
         let is_at_work = !matches!(
@@ -174,23 +165,11 @@ impl<'a> Spending<'a> {
                 | ShipState::Attended { .. }
         )
     }
+}
 
-    /// Ships that work side by side use the time once.
-    fn used(&self, task: Option<&Task>) -> Used {
-        let own = self.team.assignments().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
-        let ships =
-            Vec::from_iter(own.filter_map(|(_, assignment)| self.seen.usage.get(&assignment.ship.id)));
-        let spent: Spent = ships.iter().map(|ship| ship.spent).sum();
-        let time = time::covered(ships.iter().flat_map(|ship| ship.spans.iter().copied()));
-        // A governed run's count takes in its members who were enrolled by hand.
-        let metered =
-            if task.is_none() { self.team.governance.as_ref().and_then(|run| run.tokens) } else { None };
-        Used {
-            usd: spent.cost_usd.unwrap_or_default(),
-            tokens: spent.tokens().max(metered).unwrap_or_default(),
-            time,
-        }
-    }
+/// Whether a budget of time can stop this turn. Judging by a plain command costs nothing.
+pub(super) fn is_timed(assignment: &Assignment) -> bool {
+    is_metered(assignment) || assignment.duty == Duty::Develop
 }
 
 fn is_metered(assignment: &Assignment) -> bool {

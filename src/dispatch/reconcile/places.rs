@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{HostState, Observations};
+use super::Observations;
 use crate::base::host::{Host, HostName};
 use crate::base::name::Word;
+use crate::dispatch::machine::HostState;
 use crate::team::{Assignment, AssignmentState, Concern, Duty, Role, RunEvent, Task, Team};
 
 /// Hands out the seats of hosts, for the turns that one pass starts.

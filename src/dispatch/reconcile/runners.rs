@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use super::Observations;
 use super::budget::Spending;
 use super::places::Places;
-use super::{Observations, ShipState};
+use crate::dispatch::machine::ShipState;
 use crate::team::{
     Assignment, AssignmentState, Choice, Concern, Duty, Role, RunEvent, Runner, Task, Team, TurnFailure,
     TurnFailureKind,

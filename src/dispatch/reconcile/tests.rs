@@ -1,11 +1,21 @@
 //! The reconciler's tables: a team that has come so far, what is seen of its ships, and what must be done.
 
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
 use super::*;
+use crate::base::time::Time;
+use crate::dispatch::machine::{HostState, ShipState};
 use crate::harness::{Limit, LimitKind};
+use crate::team::budget::{Overrun, ShipUsage, Used};
 use crate::team::plan::Plan;
 use crate::team::rules::roster;
-use crate::team::{Charter, Choice, Judgement, Submission, Verdict};
+use crate::team::{
+    Answer, Charter, Choice, Command, Concern, Duty, Fault, Halt, Judgement, Role, RunEvent, Runner,
+    Submission, TaskId, Team, TurnFailure, TurnFailureKind, Verdict, rules,
+};
 use crate::unit::Party;
+use crate::unit::usage::Spent;
 
 const LIMIT: TurnFailureKind =
     TurnFailureKind::Limit { limit: Limit { kind: LimitKind::Rate, resets_at: None } };
@@ -125,8 +135,12 @@ impl Night {
     }
 
     fn submitted(self, task: &str) -> Self {
+        self.submitted_with(task, &serde_json::Value::Null)
+    }
+
+    fn submitted_with(self, task: &str, summary: &serde_json::Value) -> Self {
         let ship = self.0.ship_for(&id(task), Duty::Develop);
-        let work = serde_json::json!({"by": ship, "commit": COMMIT, "content": COMMIT, "handoff": "done", "proofs": []});
+        let work = serde_json::json!({"by": ship, "commit": COMMIT, "content": COMMIT, "handoff": "done", "proofs": [], "survey": summary});
         let submission: Box<Submission> = serde_json::from_value(work).unwrap();
         self.by(ship, Command::Submit { task: id(task), submission, uncommitted: Vec::new() })
     }
@@ -190,10 +204,14 @@ impl Night {
             Action::Record(RunEvent::Stalled { why: None, .. }) => "unstall".into(),
             Action::Record(RunEvent::Halted { .. }) => "halt".into(),
             Action::Overdue(..) => "overdue".into(),
-            Action::Launch(task, _) => format!("launch {task}"),
+            Action::Launch(task, _, None) => format!("launch {task}"),
+            Action::Launch(task, _, Some(left)) => format!("launch {task} for {}", left.as_secs()),
+            Action::Poll => "poll".into(),
+            Action::Try(task) => format!("try {task}"),
+            Action::Record(RunEvent::Settled { .. }) => "take back".into(),
             Action::Stop(_) => "stop".into(),
             Action::Close(_) => "close".into(),
-            Action::Land(tasks) => format!("land {}", crate::base::text::commas(tasks)),
+            Action::Deliver(tasks) => format!("land {}", crate::base::text::commas(tasks)),
             Action::Order(Command::Dissolve { .. }) => "dissolve".into(),
             other => format!("{other:?}"),
         };
@@ -224,6 +242,7 @@ fn a_ship_that_should_be_at_work() {
         (Night::one(), 3599, ShipState::Working, "wait"),
         (Night::one(), 3600, ShipState::Working, "overdue"),
         (Night::one(), 4000, ShipState::Paused, "stuck"),
+        (Night::one(), 4000, ShipState::Attended { is_taken: true }, "wait"),
         (Night::one(), 0, exited(), "set back"),
         (Night::one(), 29, idle(), "wait"),
         (Night::one(), 30, idle(), "nudge"),
@@ -430,4 +449,118 @@ fn a_relayed_command_counts_once_and_only_from_the_current_turn_on_its_own_host(
     assert_eq!(relay(&ship, "b", 2, &Command::Reap { gone: Vec::new() }), Err("not-orchestrator".into()));
     assert_eq!(relay(&ship, "b", 2, &request), Ok(true));
     assert_eq!(relay(&ship, "b", 2, &request), Ok(false));
+}
+
+/// `night`, with A's developer having used `usd` and having been at work since the start.
+fn spending(night: &Night, seconds: u32, state: ShipState, usd: Option<f64>) -> String {
+    let used =
+        ShipUsage { spent: Spent { cost_usd: usd, ..Spent::default() }, spans: vec![(at(0), at(seconds))] };
+    let usage = HashMap::from([(night.0.ship_for(&id("A"), Duty::Develop).id, used)]);
+    night.agenda(&Observations { usage, ..night.seen(seconds, state) })
+}
+
+#[test]
+fn a_spent_budget_stops_its_turns_and_then_asks_once() {
+    let with = |budget: &str| {
+        Night::of(&format!("{{id: A, title: a, budget: {budget}}}")).sent("A", Duty::Develop, "developer-1")
+    };
+    let dollar = || with("{usd: 1}");
+    let stopped = || dollar().fail_turn(TurnFailureKind::Budget);
+    let used = Used { usd: 1.5, ..Used::default() };
+    let concern =
+        Concern::Budget { task: Some(id("A")), overrun: Overrun::Usd { most: 1.0, used: 1.5 }, used };
+    let asked = || stopped().step(RunEvent::Asked(concern.clone()));
+    let answered = |answer| {
+        let night = asked();
+        let question = night.0.concern_question_id(1);
+        night.by(Party::council(), Command::Answer { question, answer, open: Vec::new() })
+    };
+    for (row, (night, seconds, state, usd, expected)) in [
+        (dollar(), 9, ShipState::Working, Some(0.99), "wait"),
+        (dollar(), 9, ShipState::Working, Some(1.0), "set back, uncharged"),
+        (dollar(), 9, ShipState::Checking, Some(1.0), "wait"),
+        (stopped(), 9, ShipState::Working, Some(1.5), "stop"),
+        (stopped(), 9, exited(), Some(1.5), "ask"),
+        (asked(), 9, exited(), Some(1.5), "stuck"),
+        (asked(), 9, exited(), Some(0.5), "take back"),
+        (answered(Answer::Approve), 9, exited(), Some(1.5), "develop A"),
+        (answered(Answer::Approve), 9, exited(), Some(2.5), "ask"),
+        (answered(Answer::Deny), 9, exited(), Some(1.5), "close"),
+        (dollar().submitted("A"), 9, exited(), None, "ask"),
+        (with("{time: 1m}"), 20, ShipState::Unlaunched, None, "launch A for 40"),
+        (with("{time: 1m}"), 60, ShipState::Working, None, "set back, uncharged"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        assert_eq!(spending(&night, seconds, state, usd), expected, "row {row}");
+    }
+}
+
+#[test]
+fn a_pull_request_is_polled_while_it_is_open_and_lets_its_dependents_start() {
+    use DeliveryState::{Idle, PollDue, Polling, Resting};
+    let commit = || COMMIT.parse().unwrap();
+    let passed = |tasks: &str| {
+        let mut night = Night::of(tasks);
+        night.0.run_config.as_mut().unwrap().pull_each = true;
+        night.sent("A", Duty::Develop, "developer-1").passed()
+    };
+    let proposed = |tasks| {
+        let address = "https://example.com/a/b/pull/1".parse().unwrap();
+        passed(tasks).step(RunEvent::Proposed { task: id("A"), commit: commit(), address, head: commit() })
+    };
+    let one = "{id: A, title: a}";
+    let red = Fault::Feedback { feedback: Vec::new(), has_moved: false };
+    let halt = RunEvent::Halted { why: Halt::Error { said: "signed out".into() }, log: String::new() };
+    for (night, delivery, expected) in [
+        (passed(one), Idle, "land A"),
+        (passed(one), Resting, "wait"),
+        (proposed(one), Idle, "stuck"),
+        (proposed(one), PollDue, "poll"),
+        (proposed(one), Polling, "wait"),
+        (proposed(one).step(halt), PollDue, "stuck"),
+        (proposed("{id: A, title: a}, {id: B, title: b, depends_on: A}"), Idle, "develop B"),
+        (
+            proposed(one).step(RunEvent::Held {
+                task: id("A"),
+                commit: commit(),
+                why: red,
+                log: String::new(),
+            }),
+            Idle,
+            "develop A",
+        ),
+        (
+            proposed(one).step(RunEvent::Merged { task: id("A"), result: None, is_whole: true }),
+            PollDue,
+            "dissolve",
+        ),
+    ] {
+        assert_eq!(night.agenda(&Observations { delivery, ..night.seen(9, ShipState::Gone) }), expected);
+    }
+}
+
+#[test]
+fn flag_runs_come_before_the_review_and_after_any_landing() {
+    let summary = serde_json::json!({"base": COMMIT, "files": 1, "lines": [1, 0], "listed": [], "flags": [], "untried": true});
+    let untried =
+        |night: Night, task| night.sent(task, Duty::Develop, "developer-2").submitted_with(task, &summary);
+    let one = || untried(Night::of("{id: A, title: a}"), "A");
+    let tried = RunEvent::Tried { task: id("A"), commit: COMMIT.parse().unwrap(), flags: Vec::new() };
+    let two =
+        Night::of("{id: A, title: a}, {id: B, title: b}").sent("A", Duty::Develop, "developer-1").passed();
+    check([
+        (one(), 9, exited(), "try A"),
+        (one().step(tried), 9, exited(), "review A"),
+        (
+            one().by(Party::council(), Command::Run(RunEvent::Stopped { task: Some(id("A")) })),
+            9,
+            exited(),
+            "stuck",
+        ),
+        (untried(two, "B"), 9, exited(), "land A"),
+    ]);
+    let night = one();
+    assert_eq!(night.agenda(&Observations { landing: true, ..night.seen(9, exited()) }), "wait");
 }

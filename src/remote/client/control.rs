@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::base::time::Time;
-use crate::remote::client;
 use crate::remote::protocol::Call;
 use crate::ship::screen;
 use crate::team::store::Teams;
@@ -52,6 +51,6 @@ pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
 
 fn ask(roster: Roster, unit: &Unit, call: Call, otherwise: &str) -> Option<String> {
     let remote = unit.remote.as_ref().filter(|_| !unit.is_retired())?;
-    let reply = client::call(Teams::of(roster), remote, call);
+    let reply = super::calls::call(Teams::of(roster), remote, call);
     roster.hub.ok_or_warn(reply.map_err(|error| format!("{} {error}; {otherwise}", remote.host)))
 }

@@ -3,7 +3,6 @@
 use crate::base::host::{Host, HostError, Reach};
 use crate::git::{Checkout, GitError, LeftBehind};
 use crate::mux::Mux;
-use crate::remote::client;
 use crate::remote::protocol::{Address, Examination};
 use crate::ship::run_spec::RunSpec;
 use crate::team::Role;
@@ -20,7 +19,7 @@ pub struct Demands<'d> {
 /// What was found of one host.
 pub struct Checked {
     pub host: Host,
-    pub found: client::Examined,
+    pub found: super::calls::Examined,
     /// What the project needs that cannot be carried there.
     left_behind: Vec<LeftBehind>,
 }
@@ -40,7 +39,7 @@ pub fn check(all: &[Host], demands: &Demands) -> Result<Vec<Checked>, GitError> 
             },
         ))
     };
-    let found = client::examine(all.iter().map(question).collect::<Result<_, GitError>>()?);
+    let found = super::calls::examine(all.iter().map(question).collect::<Result<_, GitError>>()?);
     let left_behind = demands.repository.map(Checkout::left_behind).unwrap_or_default();
     Ok(found
         .into_iter()

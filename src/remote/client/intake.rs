@@ -5,7 +5,6 @@ use crate::base::host::HostError;
 use crate::base::time::Time;
 use crate::decision::rules::Side;
 use crate::decision::{Decision, Decisions, Privilege};
-use crate::dispatch::branch_of;
 use crate::git::Commit;
 use crate::hub::queue::Key;
 use crate::mail::{Catalog, Inbox, Message, outbox};
@@ -16,7 +15,7 @@ use crate::status::missions::WorktreeStatus;
 use crate::team::rules::boundary;
 use crate::team::store::TeamError;
 use crate::team::store::home::{Answer, Request};
-use crate::team::{Assignment, Command, RunEvent};
+use crate::team::{Assignment, Command, RunEvent, refs};
 use crate::unit::events::Entry;
 use crate::unit::history::Turn;
 use crate::unit::{Life, Party, Remote, Spawned, Unit, UnitId, Worktree};
@@ -77,7 +76,7 @@ impl Session<'_> {
             return Ok(());
         };
         pack.unpack(&self.repository, true)?;
-        branch.iter().try_for_each(|tip| self.repository.ensure_branch(&branch_of(&handle), tip))?;
+        branch.iter().try_for_each(|tip| self.repository.ensure_branch(&refs::ship_branch(&handle), tip))?;
         Ok(rescued.iter().try_for_each(|(at, commit)| {
             self.repository.pin(&format!("{}{at}", close::recovery_refs(&handle)), commit)
         })?)
@@ -184,7 +183,7 @@ impl Session<'_> {
         else {
             return Ok(());
         };
-        let branch = format!("{}-late-{turn}", branch_of(&ship.handle));
+        let branch = refs::late_branch(&ship.handle, turn);
         self.repository.pin(&format!("refs/heads/{branch}"), commit)?;
         let late = RunEvent::Late { task: task.id().clone(), host: self.host.name.clone(), branch };
         match self.teams.change(self.team().id(), &Party::legion(), |_| Ok(Command::Run(late))) {

@@ -8,11 +8,11 @@ use std::time::Duration;
 use super::calls;
 use super::session::Session;
 use crate::base::host::{Host, HostError, Reach};
+use crate::base::sync::lock;
 use crate::base::time;
 use crate::decision::{DecisionId, Decisions, State};
 use crate::dispatch::News;
-use crate::dispatch::execute::lock;
-use crate::dispatch::reconcile::ShipState;
+use crate::dispatch::machine::ShipState;
 use crate::hub::lock::Lock;
 use crate::hub::queue::Key;
 use crate::hub::watch::Changes;
@@ -220,7 +220,7 @@ impl Exchange<'_, '_> {
         self.session.send_lines()?;
         // A ship finds its mail there when it starts.
         ships.extend(own.iter().filter_map(|(call, _)| {
-            if let Call::Launch(launching) = call { Some(launching.ship.clone()) } else { None }
+            if let Call::Launch(turn) = call { Some(turn.ship.clone()) } else { None }
         }));
         self.send_mail(ships)?;
         if self.standing.any_in(&teams.roster.hub.set("standing").path("")) {

@@ -8,13 +8,13 @@ use crate::git::{Checkout, Commit, GitError};
 use crate::hub::queue::Key;
 use crate::hub::settings::Settings;
 use crate::land;
-use crate::land::FleetError;
 use crate::remote::protocol::{Address, Attachment, Call, Down, Opening, Supply, Up};
 use crate::remote::transport::dial::{Connection, Greeting};
 use crate::team::store::replica::Feed;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Duty, Task, Team, TeamId};
 use crate::unit::{Unit, UnitId};
+use crate::workflow::WorkflowError;
 
 /// How long a relay may take to open its hub and its clone, for which it may have to end an earlier relay.
 const OPENING: Duration = Duration::from_secs(60);
@@ -138,8 +138,8 @@ impl<'h> Session<'h> {
     /// Sends `call`, after all that the host needs for it.
     pub fn place(&mut self, key: Key, call: Call) -> Result<(), HostError> {
         self.send_lines()?;
-        if let Call::Launch(launching) = &call {
-            self.supply(&launching.ship)?;
+        if let Call::Launch(turn) = &call {
+            self.supply(&turn.ship)?;
         }
         self.connection.send(&Down::Call(key, call));
         Ok(())
@@ -213,18 +213,15 @@ pub(super) fn await_frame<T>(
 }
 
 fn opening(teams: Teams, team: &Team, host: &Host) -> Result<(Checkout, Opening), HostError> {
-    let (project, run) = team
-        .charter
-        .project()
-        .zip(team.run_config.as_ref())
-        .ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+    let run = team.as_run().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
+    let project = run.project();
     let repository = project.open()?;
-    let head = land::tip(&repository, &run.target)?;
+    let head = land::tip(&repository, &run.config.target)?;
     let layers = project.layers_at(teams.roster.hub, &repository, &head)?;
     let opening = Opening {
         address: Address::of(host, &repository)?,
         team: team.id().clone(),
-        mux: run.mux,
+        mux: run.config.mux,
         lineage: repository.lineage(head),
         settings: layers.for_another_machine(),
         standing: teams.roster.standing()?.iter().map(Unit::party).collect(),

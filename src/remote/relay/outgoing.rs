@@ -6,7 +6,6 @@ use super::site::Site;
 use crate::base::host::HostError;
 use crate::base::time::Time;
 use crate::decision::{DecisionId, Decisions};
-use crate::dispatch::branch_of;
 use crate::git::Commit;
 use crate::hub::queue::Key;
 use crate::hub::watch::Changes;
@@ -17,7 +16,7 @@ use crate::ship::close;
 use crate::team::findings::{Citation, Finding};
 use crate::team::store::home;
 use crate::team::store::home::{Home, Request};
-use crate::team::{Assignment, Command, Duty, Status, Task, TaskId, Team};
+use crate::team::{Assignment, Command, Duty, Status, Task, TaskId, Team, refs};
 
 /// What has been sent on this connection.
 #[derive(Default)]
@@ -74,7 +73,7 @@ pub(super) fn send_leftovers<'t>(
             continue;
         }
         let (repository, prefix) = (site.repository()?, close::recovery_refs(&ship.handle));
-        let branch = repository.branch_tip(&branch_of(&ship.handle))?;
+        let branch = repository.branch_tip(&refs::ship_branch(&ship.handle))?;
         let timed =
             |(name, commit): (String, Commit)| Some((name.strip_prefix(&prefix)?.parse().ok()?, commit));
         let rescued: Vec<(u64, Commit)> =

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::site::Site;
 use crate::base::host::HostError;
+use crate::dispatch::machine::ShipState;
 use crate::dispatch::observe;
-use crate::dispatch::reconcile::ShipState;
 use crate::mail::{Inbox, State};
 use crate::remote::protocol::{Record, Report, Seen, Up};
 use crate::remote::transport::pipe::Outlet;
@@ -105,7 +105,7 @@ impl Watcher {
     fn state(&mut self, site: &Site, assignment: &Assignment) -> ShipState {
         let (roster, ship) = (site.teams.roster, &assignment.ship.id);
         let is_running = assignment.state == AssignmentState::Running;
-        match roster.hub.ok_or_warn(observe::state(roster, assignment)).unwrap_or(ShipState::Working) {
+        match observe::state(roster, assignment) {
             ShipState::Exited(_) if self.lost.contains(ship) => ShipState::Exited(TurnFailure::new(
                 TurnFailureKind::HostLost { host: site.home.host.clone() },
                 String::new(),

@@ -11,30 +11,29 @@ use std::path::{Path, PathBuf};
 use crate::base::host::HostError;
 use crate::base::name::random;
 use crate::base::time::Time;
+use crate::dispatch::machine::Machine;
 use crate::dispatch::preflight::Venue;
-use crate::dispatch::{branch_of, preflight};
+use crate::dispatch::{Local, preflight};
 use crate::git;
 use crate::git::{Checkout, Commit};
 use crate::harness::Harness;
 use crate::hub::lock::Lock;
 use crate::hub::settings::REPOSITORY_FILE;
 use crate::hub::{Hub, durable, files, settings};
-use crate::land::FleetError;
 use crate::mux::Mux;
 use crate::remote::protocol::{Address, Examination, Findings, Opening};
-use crate::ship::close::Disposal;
 use crate::ship::pane::LaunchContext;
 use crate::ship::{close, turn};
 use crate::team::store::home::Home;
 use crate::team::store::{Teams, dispatcher_lock, home};
-use crate::team::{Status, Team};
+use crate::team::{Status, Team, refs};
 use crate::unit::{Handle, Roster, Unit};
 use crate::workflow::recovery;
-use crate::worktree::{Project, pool};
+use crate::worktree::pool;
 
 /// What a relay knows of the machine that it is on.
 #[derive(Clone, Copy)]
-pub struct Machine<'a> {
+pub struct RelayEnv<'a> {
     pub context: LaunchContext<'a>,
     /// The user's home, and the `root` of a host that names none.
     pub home: &'a Path,
@@ -45,15 +44,16 @@ pub struct Machine<'a> {
 
 /// One run's hub on this machine, and the clone.
 pub(super) struct Site<'h> {
-    pub machine: Machine<'h>,
+    pub machine: RelayEnv<'h>,
     pub opening: Opening,
     pub teams: Teams<'h>,
     pub home: Home,
     pub clone: PathBuf,
+    pub local: Local<'h>,
     _alone: Lock,
 }
 
-impl Machine<'_> {
+impl RelayEnv<'_> {
     /// Whether ships could work here.
     pub(super) fn examine(
         &self,
@@ -117,11 +117,11 @@ impl Machine<'_> {
 
 impl<'h> Site<'h> {
     /// Makes whatever is missing, and ends any earlier relay, which may not have noticed that its link is dead.
-    pub fn open(hub: &'h Hub, machine: Machine<'h>, opening: Opening) -> Result<Self, HostError> {
+    pub fn open(hub: &'h Hub, machine: RelayEnv<'h>, opening: Opening) -> Result<Self, HostError> {
         let (teams, team) = (Teams::of(Roster::of(hub)), &opening.team);
         hub.create()?;
-        let alone =
-            dispatcher_lock::evict(teams, team)?.ok_or_else(|| FleetError::Dispatching(team.clone()))?;
+        let alone = dispatcher_lock::evict(teams, team)?
+            .ok_or_else(|| HostError::failed("an earlier relay could not be ended"))?;
         dispatcher_lock::arrive(teams, team)?;
         let number = Home::of(hub)?.map_or_else(random, |known| known.hub);
         let home = Home {
@@ -135,20 +135,13 @@ impl<'h> Site<'h> {
         durable::create_dirs(home::requests(hub).dir())?;
         recovery::open(hub).map_err(HostError::failed)?;
         let clone = Checkout::clone_at(&machine.clone_of(&opening.address), &opening.lineage)?.root;
-        Ok(Self { machine, opening, teams, home, clone, _alone: alone })
+        let local =
+            Local::new(teams.roster, machine.context, machine.mux_for(opening.mux), home::wake_file(hub));
+        Ok(Self { local, machine, opening, teams, home, clone, _alone: alone })
     }
 
     pub fn repository(&self) -> Result<Checkout, HostError> {
         Ok(Checkout::require(&self.clone)?)
-    }
-
-    /// The clone, as what worktrees are copies of.
-    pub fn project(&self, team: &Team) -> Project {
-        Project {
-            checkout: self.clone.clone(),
-            folder: team.charter.folder.clone().unwrap_or_default(),
-            is_councils: false,
-        }
     }
 
     /// The commits that its branches and its own worktree are at.
@@ -183,7 +176,7 @@ impl<'h> Site<'h> {
 
     /// For a ship whose task has gone on elsewhere, so that a later turn here does not build on what it left.
     pub fn set_branch_aside(&self, ship: &Handle) -> Result<(), HostError> {
-        let (repository, branch) = (self.repository()?, branch_of(ship));
+        let (repository, branch) = (self.repository()?, refs::ship_branch(ship));
         if let Some(tip) = repository.branch_tip(&branch)? {
             repository.pin(&format!("{}{}", close::recovery_refs(ship), Time::now().millis()), &tip)?;
             repository.delete_branch(&branch, &tip)?;
@@ -209,17 +202,11 @@ impl<'h> Site<'h> {
         let done = team.assignments().filter(|(task, assignment)| {
             task.status == Status::Complete && assignment.remote_history.hosts.contains(&self.home.host)
         });
-        let names = Vec::from_iter(
-            done.map(|(_, assignment)| format!("refs/heads/{}", branch_of(&assignment.ship.handle))),
-        );
-        let mut refs = repository.refs_under("refs/heads/legion/")?;
-        refs.retain(|(name, _)| {
-            names.iter().any(|own| {
-                name.strip_prefix(own.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-            })
-        });
-        refs.extend(repository.refs_under(&team.id().refs())?);
-        Ok(repository.unpin_all(&refs)?)
+        let ships: Vec<&Handle> = done.map(|(_, assignment)| &assignment.ship.handle).collect();
+        let mut spent = repository.refs_under(refs::SHIP_BRANCHES)?;
+        spent.retain(|(name, _)| ships.iter().any(|ship| refs::is_branch_of(ship, name)));
+        spent.extend(repository.refs_under(&team.id().refs())?);
+        Ok(repository.unpin_all(&spent)?)
     }
 
     /// Unless a ship is left that could not be closed.
@@ -232,6 +219,6 @@ impl<'h> Site<'h> {
 
     /// A failure is only a warning.
     pub fn close(&self, unit: &Unit) {
-        self.teams.roster.hub.ok_or_warn(close::close(self.teams.roster, &unit.id, Disposal::Release));
+        self.teams.roster.hub.ok_or_warn(self.local.close(&unit.id));
     }
 }

@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::pipe;
 use super::pipe::{Heard, Outlet};
-use crate::base::host::{Host, HostError, Reach};
+use crate::base::host::{Host, HostError, Reach, as_logged_in};
 use crate::base::process::exec::Exec;
-use crate::base::text::{command_line, quoted, tail};
+use crate::base::text::{command_line, tail};
 use crate::base::time;
 use crate::hub::files;
 
@@ -89,23 +89,9 @@ impl Host {
     }
 }
 
-/// The words that run `words` at `destination`, for a person at a terminal.
-pub fn on_a_terminal(destination: &str, words: &[String]) -> Vec<String> {
-    ["ssh", "-t", "-o", "RemoteCommand=none", "--", destination, &as_logged_in(&command_line(words))]
-        .map(str::to_owned)
-        .into()
-}
-
 fn ssh(destination: &str, line: &str) -> Exec {
     let options = SSH_OPTIONS.into_iter().flat_map(|option| ["-o", option]);
     Exec::new("ssh").arg("-T").args(options).args(["--", destination, line])
-}
-
-/// A command of `ssh`'s has a bare `PATH`, and none of the keys that the person's profile gives to harnesses.
-fn as_logged_in(line: &str) -> String {
-    // The C shells take `-l` only by itself. Whichever shell `sshd` runs, it can start `sh`.
-    let choose = r#"case $SHELL in *csh) exec sh -l -c "$0" ;; *) exec "$SHELL" -l -c "$0" ;; esac"#;
-    format!("exec sh -c {} {}", quoted(choose), quoted(&format!("exec {line}")))
 }
 
 /// Makes a [`Connection`] that is waiting return.

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::dispatch::branch_of;
 use crate::git::{Checkout, Commit};
 use crate::ship::close;
-use crate::team::{Duty, Task, Team};
+use crate::team::{Duty, Task, Team, refs};
 
 /// The branches and recovery refs of a repository's ships.
 pub(super) struct LeftOver<'a> {
@@ -33,7 +32,7 @@ impl<'a> LeftOver<'a> {
         else {
             return Vec::new();
         };
-        let branch = branch_of(&assignment.ship.handle);
+        let branch = refs::ship_branch(&assignment.ship.handle);
         let target =
             self.team.run_config.as_ref().and_then(|run| self.repository.branch_tip(&run.target).ok()?);
         let is_late = |tip: &&Commit| {

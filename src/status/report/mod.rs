@@ -24,14 +24,15 @@ use crate::base::time::{Time, roughly};
 use crate::checks::Receipts;
 use crate::flags::{Detail, Kind};
 use crate::git::{Checkout, Commit};
+use crate::land::contains;
 use crate::land::contains::Standing;
-use crate::land::{FleetError, contains};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
 use crate::unit::Roster;
 use crate::unit::events::Event;
 use crate::unit::usage::Spent;
+use crate::workflow::WorkflowError;
 
 const LONGEST_ANSWER: usize = 4000;
 /// How a line of a handoff shows that its writer is unsure.
@@ -128,7 +129,7 @@ pub struct Report {
 
 impl Report {
     /// Reads the journal once.
-    pub fn of(teams: Teams, id: &TeamId) -> Result<Self, FleetError> {
+    pub fn of(teams: Teams, id: &TeamId) -> Result<Self, WorkflowError> {
         let (roster, mut timeline, mut last) = (teams.roster, Timeline::default(), Time::default());
         let team = teams.follow(id, |_, entry| {
             last = entry.at;

@@ -92,32 +92,6 @@ pub struct Assignment {
     pub stalled: Option<String>,
 }
 
-impl Duty {
-    /// The last word of the command that finishes it.
-    pub fn verb(self) -> &'static str {
-        match self {
-            Self::Develop => "submit",
-            Self::Review | Self::Test => "review",
-            Self::Inspect => "rule",
-        }
-    }
-
-    /// That command, for `task`.
-    pub fn command(self, task: &TaskId) -> String {
-        let options = match self {
-            Self::Develop => "--summary TEXT",
-            Self::Review => "--verdict pass|warn|block",
-            Self::Test => "--verdict pass|warn|block --trace N=RECEIPT",
-            Self::Inspect => "--verdict accept|rework|escalate --evidence TEXT",
-        };
-        format!(
-            "legion {} {} {task} {options}",
-            if self == Self::Inspect { "gov" } else { "task" },
-            self.verb()
-        )
-    }
-}
-
 impl Assignment {
     /// When it may be started again: at once after a failure, and ever later after each fault of the machine.
     /// A limit is waited out by its runner, where that is known.

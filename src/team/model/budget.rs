@@ -1,14 +1,15 @@
 //! What a run or a task may spend.
 
-use std::fmt;
+use std::collections::HashMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_yaml::Value;
 
-use super::{Mark, Task, Team};
+use super::{Mark, Pause, Task, Team};
 use crate::base::time;
-use crate::base::yaml::Fields;
+use crate::base::time::Time;
+use crate::unit::UnitId;
+use crate::unit::usage::Spent;
 
 /// The caps of a plan or a task. One that is `None` is no cap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +28,14 @@ pub struct Used {
     pub time: Duration,
 }
 
+/// What one ship has used, over all its turns.
+#[derive(Clone, Default)]
+pub struct ShipUsage {
+    pub spent: Spent,
+    /// When each of its launches began and ended.
+    pub spans: Vec<(Time, Time)>,
+}
+
 /// The cap that has been reached, and what was used against it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "camelCase")]
@@ -37,32 +46,8 @@ pub enum Overrun {
 }
 
 impl Budget {
-    /// Reads the `budget` of a plan or a task.
-    pub(in crate::team) fn parse(value: Value) -> Result<Option<Self>, String> {
-        let read = |value| {
-            let mut caps = Fields::of(value, &["usd", "tokens", "time"])?;
-            let span = |text: String| time::span(&text).ok().filter(|span| !span.is_zero());
-            let span = |text| span(text).ok_or("\"time\" must be a length of time, such as 8h");
-            Ok(Self {
-                usd: caps.text("usd")?.map(|text| dollars(&text)).transpose()?,
-                tokens: caps.number("tokens")?.map(|tokens| tokens as u64),
-                time: caps.text("time")?.map(span).transpose()?,
-            })
-        };
-        (!value.is_null())
-            .then(|| read(value))
-            .transpose()
-            .map_err(|cause: String| format!("budget: {cause}"))
-    }
-
-    /// As a plan writes it.
-    pub(in crate::team) fn written(&self) -> serde_json::Value {
-        let time = self.time.map(|span| humantime::format_duration(span).to_string());
-        serde_json::json!({"usd": self.usd, "tokens": self.tokens, "time": time})
-    }
-
     /// The first cap that `used` has reached, counting from `start`.
-    pub fn overrun(&self, start: Used, used: Used) -> Option<Overrun> {
+    fn overrun(&self, start: Used, used: Used) -> Option<Overrun> {
         // Sums of cents are not exact.
         let usd =
             self.usd.map(|most| (most, used.usd - start.usd)).filter(|(most, used)| used + 1e-9 >= *most);
@@ -78,13 +63,6 @@ impl Budget {
             .or(usd.map(|(most, used)| Overrun::Usd { most, used }))
             .or(tokens.map(|(most, used)| Overrun::Tokens { most, used }))
     }
-}
-
-/// An amount of money, with or without its sign.
-pub fn dollars(text: &str) -> Result<f64, &'static str> {
-    let amount =
-        text.trim().trim_start_matches('$').parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0);
-    amount.ok_or("an amount in dollars must be a number above 0, such as 12.50")
 }
 
 impl Team {
@@ -111,26 +89,49 @@ impl Team {
             .filter(|(_, budget)| *budget != Budget::default())
     }
 
+    /// What `task`, or the run, has used. Ships that work side by side use the time once.
+    pub fn used(&self, task: Option<&Task>, ships: &HashMap<UnitId, ShipUsage>) -> Used {
+        let own = self.assignments().filter(|(each, _)| task.is_none_or(|task| task.id() == each.id()));
+        let own: Vec<&ShipUsage> = own.filter_map(|(_, assignment)| ships.get(&assignment.ship.id)).collect();
+        let spent: Spent = own.iter().map(|ship| ship.spent).sum();
+        // A governed run's count takes in its members who were enrolled by hand.
+        let metered =
+            self.governance.as_ref().filter(|_| task.is_none()).and_then(|governance| governance.tokens);
+        Used {
+            usd: spent.cost_usd.unwrap_or_default(),
+            tokens: spent.tokens().max(metered).unwrap_or_default(),
+            time: time::covered(own.iter().flat_map(|ship| ship.spans.iter().copied())),
+        }
+    }
+
+    /// The cap of `task`, or of the run, that `used` has reached.
+    pub fn overrun(&self, task: Option<&Task>, used: Used) -> Option<Overrun> {
+        self.budget(task).overrun(self.granted_from(task), used)
+    }
+
+    /// How much longer ships may work on `task`, if its budget or the run's limits that.
+    pub fn time_left(&self, task: &Task, ships: &HashMap<UnitId, ShipUsage>) -> Option<Duration> {
+        let left = |scope| {
+            let most = self.budget(scope).time? + self.granted_from(scope).time;
+            Some(most.saturating_sub(self.used(scope, ships).time))
+        };
+        [None, Some(task)].into_iter().filter_map(left).min()
+    }
+
+    /// The pause that a governed run is due when its stage ends, if the tokens in its journal are over budget.
+    pub fn token_pause(&self) -> Option<Pause> {
+        let used = Used { tokens: self.governance.as_ref()?.tokens?, ..Used::default() };
+        match self.overrun(None, used)? {
+            Overrun::Tokens { most, used } => Some(Pause::Tokens { most, used }),
+            Overrun::Usd { .. } | Overrun::Time { .. } => None,
+        }
+    }
+
     /// What `task`, or the run, had used when the Council last granted its budget again.
-    pub fn granted_from(&self, task: Option<&Task>) -> Used {
+    fn granted_from(&self, task: Option<&Task>) -> Used {
         let latest = self.granted.iter().rfind(|(id, _)| id.as_ref() == task.map(Task::id));
         let start = latest.map(|(_, used)| *used).unwrap_or_default();
         // A governed run's limit is raised instead.
         if task.is_none() && self.governance.is_some() { Used { tokens: 0, ..start } } else { start }
-    }
-}
-
-impl fmt::Display for Overrun {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Usd { most, used } => {
-                let digits = if *most < 0.01 { 4 } else { 2 };
-                write!(f, "budget of ${most:.digits$} is spent: ${used:.digits$} were used")
-            }
-            Self::Tokens { most, used } => {
-                write!(f, "budget of {most} model tokens is spent: {used} were used")
-            }
-            Self::Time { most, .. } => write!(f, "budget of {} is spent", humantime::format_duration(*most)),
-        }
     }
 }

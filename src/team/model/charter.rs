@@ -8,13 +8,13 @@ use super::budget::Budget;
 use super::governance::Terms;
 use super::{RoleConfig, TaskId};
 use crate::base::host::Host;
-use crate::base::name::{is_plain, name, random, words};
+use crate::base::name::{is_plain, name, words};
 use crate::base::time::Time;
 use crate::flags::TestPolicy;
 use crate::git::Commit;
 use crate::hub::settings::Settings;
 use crate::unit::Party;
-use crate::worktree::{Project, Setup};
+use crate::worktree::Setup;
 
 name!(
     /// `TM-`, the date and a random suffix.
@@ -133,20 +133,10 @@ pub struct Start {
 }
 
 impl TeamId {
-    /// The date and 44 random bits, so that teams of different machines do not meet.
-    pub fn new(now: Time) -> Self {
+    /// The date and 44 bits of `random`, so that teams of different machines do not meet.
+    pub fn new(now: Time, random: u64) -> Self {
         let date: String = now.to_string().chars().take(10).filter(char::is_ascii_digit).collect();
-        Self(format!("TM-{date}-{:011x}", random() >> 20))
-    }
-
-    /// What the names of its refs begin with.
-    pub fn refs(&self) -> String {
-        format!("refs/legion/teams/{self}/")
-    }
-
-    /// The ref that keeps a submitted `commit` through an amend, a rebase or the deletion of its branch.
-    pub fn pin(&self, commit: &Commit) -> String {
-        self.refs() + commit.short()
+        Self(format!("TM-{date}-{:011x}", random >> 20))
     }
 
     /// Its last three characters, which the names of its ships and worktrees carry.
@@ -160,16 +150,6 @@ impl Charter {
     /// If its checks are confined, what they may write besides their worktree.
     pub fn confinement(&self) -> Option<&[PathBuf]> {
         self.sandbox.then_some(&self.writable)
-    }
-
-    /// What its worktrees are copies of, if it was formed in a repository.
-    pub fn project(&self) -> Option<Project> {
-        let councils = self.checkout.clone().filter(|checkout| checkout.exists());
-        Some(Project {
-            is_councils: councils.is_some(),
-            checkout: councils.or_else(|| self.repository.clone())?,
-            folder: self.folder.clone().unwrap_or_default(),
-        })
     }
 
     /// How its worktrees are made ready, given the settings of its target.

@@ -9,6 +9,7 @@ use super::{
     TeamId, Verdict,
 };
 use crate::base::host::HostName;
+use crate::decision::DecisionId;
 use crate::hub::queue::Key;
 use crate::mail::{Label, MessageId};
 use crate::unit::Party;
@@ -133,6 +134,12 @@ pub enum Command {
     TellAll {
         words: String,
     },
+    /// The Council's answer to a [`super::Question`]. `open` are the sub-teams that have not dissolved.
+    Answer {
+        question: DecisionId,
+        answer: Answer,
+        open: Vec<TeamId>,
+    },
     Post(MailFacts),
     Relayed(Box<Relayed>),
     #[serde(rename = "step")]
@@ -145,20 +152,13 @@ pub enum Command {
     },
 }
 
-impl Command {
-    /// The same with its secrets masked, if it has any. What defines tasks and their commands is the person's own
-    /// text, and must be kept whole to be run.
-    pub(in crate::team) fn masked(&self) -> Option<Self> {
-        let defines = matches!(
-            self,
-            Self::Form { .. }
-                | Self::Add { .. }
-                | Self::Amend { .. }
-                | Self::Run(RunEvent::Configured(_) | RunEvent::Revised(_))
-        );
-        let json = serde_json::to_vec(self).ok().filter(|_| !defines)?;
-        serde_json::from_value(crate::base::secrets::mask_json(&json)?).ok()
-    }
+/// What the Council says when it is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer {
+    Approve,
+    Deny,
+    Words(String),
 }
 
 /// A command that a ship gave on another machine.

@@ -8,10 +8,8 @@ use super::{
     Acceptance, Assignee, Charter, Note, OpenAction, Outcome, Pause, Reason, Review, RunEvent, Seat,
     SeatName, Status, Submission, Task, TaskId, TaskSpec, Team, TeamId, Version, gate,
 };
-use crate::base::text::clip;
-use crate::flags;
+use crate::base::time::Time;
 use crate::mail::MessageId;
-use crate::team::store::compat;
 use crate::unit::{Party, UnitId};
 
 /// One thing that happened. The journal is these, in order.
@@ -95,54 +93,6 @@ impl Event {
     pub(in crate::team) fn moved(task: &Task, to: Status, reason: impl Into<Option<Reason>>) -> Self {
         Self::Moved { task: task.id().clone(), to, reason: reason.into() }
     }
-
-    /// One line, for the log.
-    pub fn describe(&self) -> String {
-        let because = |reason: &Option<Reason>| {
-            reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default()
-        };
-        match self {
-            Self::Formed(charter) => format!("formed: {}", clip(&charter.mission, 200)),
-            Self::Seated { seat, .. } => {
-                format!("seat {}: {}", seat.name, if seat.unit.is_some() { seat.label() } else { "vacant" })
-            }
-            Self::Delegated { seat, child } => format!("{seat} formed the sub-team {child}"),
-            Self::Paused { reason } => format!("paused: {}", clip(&reason.to_string(), 200)),
-            Self::Resumed => "resumed".to_owned(),
-            Self::Added(spec) => format!("{} added: {}", spec.id, clip(&spec.title, 200)),
-            Self::Amended(spec) => format!("{} amended", spec.id),
-            Self::Assigned { task, to: Assignee::Role(role) } => format!("{task} assigned to {role}"),
-            Self::Assigned { task, to: Assignee::Seat(seat) } => format!("{task} assigned to {seat}"),
-            Self::Claimed { task, seat, .. } => format!("{task} claimed by {seat}"),
-            Self::Moved { task, to, reason } => format!("{task} is {to}{}", because(reason)),
-            Self::Submitted { task, submission } => {
-                let flags = submission.change_summary.iter().flat_map(|change_summary| &change_summary.flags);
-                format!("{task} submitted at {}{}", submission.commit.short(), flags::mention(flags))
-            }
-            Self::Reviewed { task, review } => {
-                let how = if review.trace.is_empty() { "reviewed" } else { "tested" };
-                format!("{task} {how}: {}, score {}", review.verdict, review.score)
-            }
-            Self::FlagAccepted { task, acceptance } => {
-                format!("{task}: {} accepted: {}", acceptance.kind, clip(&acceptance.reason, 200))
-            }
-            Self::Echoed { task } => format!("{task} echoed an earlier loop"),
-            Self::Ruled { task, ruling } => format!("{task} ruled on: {}", clip(ruling, 200)),
-            Self::Told { task, words } => format!("{task} has an order: {}", clip(words, 200)),
-            Self::ToldAll { words } => format!("every task has an order: {}", clip(words, 200)),
-            Self::Trailed(entry) => entry.line(),
-            Self::Noted(note) => format!("backlog: {}", clip(&note.text, 200)),
-            Self::Revealed => "all have submitted, so their work is shown".to_owned(),
-            Self::ActionOpened(action) => format!("message {} needs an answer", action.message),
-            Self::Run(step) => step.describe(),
-            Self::Gov(event) => event.describe(),
-            Self::ActionClosed(message) => format!("message {message} is settled"),
-            Self::CorrectionOpened { failures } => {
-                format!("correction cycle: {}", clip(&gate::list(failures), 200))
-            }
-            Self::Dissolved { outcome, reason } => format!("{outcome}{}", because(reason)),
-        }
-    }
 }
 
 impl Team {
@@ -150,8 +100,11 @@ impl Team {
     pub fn apply(&mut self, event: Event) {
         if let Some(mut run) = self.governance.take() {
             run.ledger.enter(self, &event);
-            run.pausing.take_if(|_| matches!(event, Event::Paused { .. } | Event::Resumed));
-            run.fixes *= u32::from(!matches!(event, Event::Ruled { .. }));
+            match event {
+                Event::Paused { .. } | Event::Resumed => run.pausing = None,
+                Event::Ruled { .. } => run.fixes = 0,
+                _ => {}
+            }
             self.governance = Some(run);
         }
         self.worked |= matches!(
@@ -161,8 +114,7 @@ impl Team {
                 | Event::Reviewed { .. }
                 | Event::Moved { to: Status::Complete, .. }
         );
-        self.submissions += usize::from(matches!(event, Event::Submitted { .. }));
-        let (number, now) = (self.submissions, self.clock);
+        let now = self.clock;
         match event {
             Event::Formed(charter) => self.charter = *charter,
             Event::Seated { seat, .. } => match self.seats.iter_mut().find(|known| known.name == seat.name) {
@@ -170,7 +122,7 @@ impl Team {
                 None => self.seats.push(seat),
             },
             Event::Delegated { seat, child } => self.children.push((seat, child)),
-            Event::Paused { reason } => self.paused = Some(compat::pause(reason)),
+            Event::Paused { reason } => self.paused = Some(reason),
             Event::Resumed => self.resume(),
             Event::Added(spec) => {
                 self.backlog.retain(|note| !note.text.eq_ignore_ascii_case(&spec.title));
@@ -187,42 +139,17 @@ impl Team {
                 task.authors.retain(|author| *author != unit);
                 task.authors.push(unit);
             }),
-            Event::Moved { task, to, reason } => {
-                self.actions.retain(|action| action.task.as_ref() != Some(&task));
-                self.change(&task, |task| {
-                    if let Some(Reason::Waits { tasks, .. }) = &reason {
-                        task.waited_for.extend(tasks.iter().cloned());
-                    }
-                    if let Some(asked @ Reason::Asked { .. }) = &reason {
-                        task.question = Some(asked.to_string());
-                    } else if matches!(to, Status::Blocked | Status::Locked) {
-                        task.question = None;
-                    }
-                    (task.before, task.status, task.reason) = (Some(task.status), to, reason);
-                    task.stops += u32::from(
-                        matches!(to, Status::Blocked | Status::Locked) && !task.is_before_the_inspector(),
-                    );
-                    task.end_assignments(now);
-                    if to == Status::InProgress {
-                        task.orders_briefed = task.orders.len();
-                    }
-                    task.owner.take_if(|_| to == Status::Pending);
-                    let fixing = task.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);
-                    task.case.take_if(|_| !fixing && !matches!(to, Status::Blocked | Status::Locked));
-                });
+            Event::Moved { task: id, to, reason } => {
+                self.actions.retain(|action| action.task.as_ref() != Some(&id));
+                self.change(&id, |task| task.move_to(to, reason, now));
+                let asks = self.task(&id).is_some_and(|task| self.is_for_the_council(task));
+                self.change(&id, |task| task.asks_the_council = asks);
             }
-            Event::Submitted { task, submission } => self.change(&task, |task| {
-                // Whoever has taken over a seat is an author from its first submission.
-                task.authors
-                    .extend((!task.authors.contains(&submission.by.id)).then(|| submission.by.id.clone()));
-                let (commit, base) = (submission.commit.clone(), submission.base.clone());
-                let (by, handoff) = (submission.by.clone(), submission.handoff.clone());
-                task.versions.push(Version { number, commit, base, by, handoff, landed_as: None });
-                (task.submission, task.review, task.held, task.landed) = (Some(submission), None, None, None);
-                task.tested = false;
-                task.waited_for.clear();
-                task.assignments.iter_mut().for_each(|assignment| assignment.failure = None);
-            }),
+            Event::Submitted { task, submission } => {
+                self.submissions += 1;
+                let number = self.submissions;
+                self.change(&task, |task| task.submit(submission, number));
+            }
             Event::Reviewed { task, review } => self.change(&task, |task| {
                 task.loops += u32::from(review.rejected);
                 task.tested = task.status == Status::InTest;
@@ -260,5 +187,58 @@ impl Team {
 
     pub(in crate::team) fn change(&mut self, id: &TaskId, change: impl FnOnce(&mut Task)) {
         self.tasks.change(id, change);
+    }
+}
+
+impl Task {
+    fn move_to(&mut self, to: Status, reason: Option<Reason>, now: Time) {
+        let stops = matches!(to, Status::Blocked | Status::Locked);
+        match &reason {
+            Some(Reason::Waits { tasks, .. }) => self.waited_for.extend(tasks.iter().cloned()),
+            Some(Reason::Asked { .. }) => self.asked.clone_from(&reason),
+            _ if stops => self.asked = None,
+            _ => {}
+        }
+        self.before = Some(self.status);
+        self.status = to;
+        self.reason = reason;
+        if stops && !self.is_before_the_inspector() {
+            self.stops += 1;
+        }
+        self.end_assignments(now);
+        match to {
+            Status::InProgress => self.orders_briefed = self.orders.len(),
+            Status::Pending => self.owner = None,
+            _ => {}
+        }
+        let is_fixing = self.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);
+        if !is_fixing && !stops {
+            self.case = None;
+        }
+    }
+
+    /// `number` is the submission's place among all of the team's.
+    fn submit(&mut self, submission: Box<Submission>, number: usize) {
+        // Whoever has taken over a seat is an author from its first submission.
+        if !self.authors.contains(&submission.by.id) {
+            self.authors.push(submission.by.id.clone());
+        }
+        self.versions.push(Version {
+            number,
+            commit: submission.commit.clone(),
+            base: submission.base.clone(),
+            by: submission.by.clone(),
+            handoff: submission.handoff.clone(),
+            landed_as: None,
+        });
+        self.submission = Some(submission);
+        self.review = None;
+        self.held = None;
+        self.landed = None;
+        self.tested = false;
+        self.waited_for.clear();
+        for assignment in &mut self.assignments {
+            assignment.failure = None;
+        }
     }
 }

@@ -1,12 +1,10 @@
 //! The flags on a task's submission, and which of them have been accepted.
 
 use std::collections::BTreeSet;
-use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Reason, Status, Task, Team};
-use crate::base::text::clip;
 use crate::flags::{ChangeSummary, Flag, Kind, Terms};
 use crate::unit::Party;
 
@@ -32,19 +30,6 @@ impl Raised<'_> {
     /// Whether it keeps the task from passing.
     pub fn is_open(&self) -> bool {
         self.flag.kind().must_be_accepted() && self.accepted.is_none()
-    }
-}
-
-impl fmt::Display for Raised<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let state = if self.is_open() { " (must be accepted)" } else { "" };
-        write!(f, "Flag {}{state}, {}.", self.number, self.flag)?;
-        if let Some(remedy) = self.flag.remedy().filter(|_| self.is_open()) {
-            write!(f, " For its developer: {remedy}")?;
-        }
-        self.accepted
-            .iter()
-            .try_for_each(|word| write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000)))
     }
 }
 

@@ -1,11 +1,8 @@
 //! The team gate: what must hold for a team to end cleanly.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Status, Task, TaskId, Team};
-use crate::base::text::some;
 use crate::mail::MessageId;
 use crate::unit::Handle;
 
@@ -72,29 +69,6 @@ pub fn conditions(team: &Team) -> Vec<Condition> {
 /// How the team falls short; nothing, if it may end cleanly.
 pub fn failures(team: &Team) -> Vec<Failure> {
     conditions(team).into_iter().filter_map(|condition| condition.failure).collect()
-}
-
-/// `failures` on one line.
-pub fn list(failures: &[Failure]) -> String {
-    Vec::from_iter(failures.iter().map(Failure::to_string)).join("; ")
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Incomplete { tasks } => write!(f, "not complete: {}", some(tasks, 10)),
-            Self::BelowThreshold { tasks } => write!(f, "below their threshold: {}", some(tasks, 10)),
-            Self::Unanswered { messages } => {
-                let each =
-                    Vec::from_iter(messages.iter().map(|(message, from)| format!("{message} from {from}")));
-                write!(f, "unanswered: {}", some(&each, 10))
-            }
-            Self::Stopped { tasks } => write!(f, "blocked or locked: {}", some(tasks, 10)),
-            Self::AtLoopLimit { tasks } => write!(f, "at the loop limit: {}", some(tasks, 10)),
-            Self::LowMean { mean, bar } => write!(f, "the mean score is {mean}, below {bar}"),
-            Self::Words(words) => f.write_str(words),
-        }
-    }
 }
 
 /// The mean of the scores, rounded down. Deferred tasks are not scored.

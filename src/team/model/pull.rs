@@ -1,12 +1,8 @@
 //! A task's own pull request. The task stays `passed` while that is open, and is complete once it is merged.
 
-use std::collections::HashSet;
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Status, Task, Team};
-use crate::base::text::{clip, some};
 use crate::forge::pulls::Address;
 use crate::git::Commit;
 
@@ -88,35 +84,17 @@ impl Team {
         self.run_config.as_ref().is_some_and(|run| run.pull_each)
     }
 
+    /// The nearest pull requests that `task` builds on, past any task that changed nothing.
+    pub fn foundations(&self, task: &Task) -> Vec<(&Task, &PullRequest)> {
+        let nearest = self.dependencies(task, |other| other.pull.is_none());
+        nearest.into_iter().filter_map(|other| Some((other, other.pull.as_ref()?))).collect()
+    }
+
     /// The tasks whose pull requests are to be followed.
     pub fn open_pulls(&self) -> impl Iterator<Item = (&Task, &PullRequest)> {
         self.tasks
             .unfinished()
             .filter(|_| self.ended.is_none())
             .filter_map(|task| Some((task, task.open_pull()?)))
-    }
-
-    /// The nearest pull requests that `task` builds on, past any task that changed nothing.
-    pub fn foundations<'t>(&'t self, task: &'t Task) -> Vec<(&'t Task, &'t PullRequest)> {
-        let (mut found, mut seen, mut left) =
-            (Vec::new(), HashSet::new(), Vec::from_iter(task.spec.depends_on.iter().rev()));
-        while let Some(other) = left.pop().and_then(|id| self.task(id)) {
-            match &other.pull {
-                _ if !seen.insert(other.id()) => {}
-                Some(pull) => found.push((other, pull)),
-                None => left.extend(&other.spec.depends_on),
-            }
-        }
-        found
-    }
-}
-
-impl fmt::Display for Feedback {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Failed { checks, .. } => write!(f, "CI failed ({})", some(checks, 5)),
-            Self::Conflict { .. } => f.write_str("it conflicts with its base"),
-            Self::Remark { by, .. } => write!(f, "{} commented", clip(by, 40)),
-        }
     }
 }

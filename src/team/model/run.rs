@@ -1,11 +1,12 @@
-//! What a team's dispatcher was asked to do.
+//! A run: a team whose tasks the dispatcher starts and lands.
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::paged::Lazy;
-use super::{TaskId, Team};
+use super::{Duty, Task, TaskId, Team};
 use crate::forge::Upstream;
 use crate::git::Commit;
 use crate::mux::Mux;
@@ -51,7 +52,80 @@ pub struct RunConfig {
     pub unproved: bool,
 }
 
+/// A team that is a run, with the parts that only a run is sure to have. It can be used as its [`Team`].
+#[derive(Clone, Copy)]
+pub struct Run<'t> {
+    pub team: &'t Team,
+    pub config: &'t RunConfig,
+    pub repository: &'t Path,
+}
+
+/// Why work may not start now.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Blocker {
+    Ended,
+    Paused,
+    Stopped,
+    Halted,
+    /// The Council has stopped this one task.
+    TaskStopped,
+    /// The open wave of a governed run does not hold it.
+    OutsideWave,
+    /// Its flag runs have yet to be made.
+    AwaitsFlagRuns,
+}
+
+impl Deref for Run<'_> {
+    type Target = Team;
+
+    fn deref(&self) -> &Team {
+        self.team
+    }
+}
+
 impl Team {
+    /// `None` for a team that is run by hand.
+    pub fn as_run(&self) -> Option<Run<'_>> {
+        Some(Run {
+            team: self,
+            config: self.run_config.as_ref()?,
+            repository: self.charter.repository.as_deref()?,
+        })
+    }
+
+    /// Whether a dispatcher moves it, and not its members.
+    pub fn is_run(&self) -> bool {
+        self.run_config.is_some()
+    }
+
+    /// Why no ship at all may start now.
+    pub fn blocker(&self) -> Option<Blocker> {
+        if self.ended.is_some() {
+            Some(Blocker::Ended)
+        } else if self.paused.is_some() {
+            Some(Blocker::Paused)
+        } else if self.stopped {
+            Some(Blocker::Stopped)
+        } else {
+            self.halted.as_ref().filter(|(halt, _)| halt.stops_ships()).map(|_| Blocker::Halted)
+        }
+    }
+
+    /// Why `duty` may not start for `task` now. With no duty, why its landing may not.
+    pub fn why_not_start(&self, task: &Task, duty: Option<Duty>) -> Option<Blocker> {
+        if let Some(blocker) = self.blocker() {
+            Some(blocker)
+        } else if duty.is_none() && self.halted.is_some() {
+            Some(Blocker::Halted)
+        } else if task.stopped {
+            Some(Blocker::TaskStopped)
+        } else if !self.is_open_for(task, duty) {
+            Some(Blocker::OutsideWave)
+        } else {
+            task.is_untried().then_some(Blocker::AwaitsFlagRuns)
+        }
+    }
+
     /// Whether it is a run whose target has yet to pass its first check.
     pub fn is_unproved(&self) -> bool {
         self.run_config.as_ref().is_some_and(|run| run.unproved)
@@ -71,21 +145,6 @@ impl Team {
 }
 
 impl RunConfig {
-    /// The branch from which the work on `task` is cut, and on which it lands.
-    pub fn target_of(&self, task: &TaskId) -> String {
-        if self.pull_each { self.pull_branch(task).replacen('/', "/base/", 1) } else { self.target.clone() }
-    }
-
-    /// The branch that the developer of `task` merges to settle a conflict with the upstream.
-    pub fn upstream_for(&self, task: &TaskId) -> String {
-        self.pull_branch(task).replacen('/', "/upstream/", 1)
-    }
-
-    /// What the target of `task` is called once it is pushed. The names differ, so that a person may check this one out.
-    pub fn pull_branch(&self, task: &TaskId) -> String {
-        format!("{}-{task}", self.target)
-    }
-
     /// The branch that a person thinks of as the goal.
     pub fn goal(&self) -> &str {
         self.pull_request

@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Choice, Concern, Duty, Fault, Halt, Revision, RunConfig, SeatName, TaskId, TurnFailure};
 use crate::base::host::HostName;
-use crate::base::text::clip;
-use crate::flags;
 use crate::flags::Flag;
 use crate::forge::pulls::Address;
 use crate::git::Commit;
@@ -149,64 +147,4 @@ pub enum RunEvent {
         why: Halt,
         log: String,
     },
-}
-
-impl RunEvent {
-    pub(super) fn describe(&self) -> String {
-        match self {
-            Self::Configured(run_config) => format!("the dispatcher lands on {}", run_config.target),
-            Self::Dispatched { task, duty, seat, choice } => {
-                let host = choice.iter().flat_map(|choice| &choice.host).map(|host| format!(" on {host}"));
-                let fallback = choice.iter().filter(|choice| choice.rank > 0);
-                let fallback =
-                    fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
-                format!("{seat} is sent to {duty} {task}{}", String::from_iter(host.chain(fallback)))
-            }
-            Self::Late { task, host, branch } => {
-                format!("{task}: a result came too late from {host}, and is kept as {branch}")
-            }
-            Self::Relayed { task, .. } => format!("{task}: that came through its host's relay"),
-            Self::Exhausted { task, .. } => {
-                format!("{task}: its ship has used up its attempts, and a fallback takes over")
-            }
-            Self::Reached { runner } => format!("`{}` is past its limit", clip(runner, 80)),
-            Self::Stopped { task: Some(task) } => format!("{task} was stopped"),
-            Self::Stopped { task: None } => "the run was stopped".to_owned(),
-            Self::Undone { task } => format!("{task} was reverted"),
-            Self::Revised(_) => "the plan was changed".to_owned(),
-            Self::Asked(question) => question.to_string(),
-            Self::Settled { approved: true, .. } => "the Council has approved".to_owned(),
-            Self::Settled { .. } => "a question is taken back".to_owned(),
-            Self::Slept { span } => {
-                format!(
-                    "the dispatcher did not run for {}, which counts against no deadline",
-                    humantime::format_duration(*span)
-                )
-            }
-            Self::TurnFailed { task, failure, .. } => format!("{task}: its ship {}", failure.line()),
-            Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
-            Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
-            Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
-            Self::Tried { task, flags, .. } => {
-                format!("{task} had its extra check runs{}", flags::mention(flags.iter()))
-            }
-            Self::Unchanged { task, .. } => format!("{task} is done with no change"),
-            Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
-            Self::Proposed { task, address, .. } => format!("{task} is pushed to {address}"),
-            Self::Restacked { task, address, .. } => format!("{task} is brought up to date in {address}"),
-            Self::Merged { task, .. } => format!("{task} was merged"),
-            Self::Closed { task } => format!("{task}: its pull request was closed"),
-            Self::Held { task, why: why @ Fault::Feedback { .. }, .. } => format!("{task} goes back: {why}"),
-            Self::Held { task, why, .. } => {
-                format!("{task} was held at landing: {}", clip(&why.to_string(), 200))
-            }
-            Self::Unfit { task, why, .. } => {
-                format!("{task} cannot be reviewed: {}", clip(&why.to_string(), 200))
-            }
-            Self::Relocated { repository, .. } => {
-                format!("the repository has moved to {}", repository.display())
-            }
-            Self::Halted { why, .. } => format!("nothing can land: {}", clip(&why.to_string(), 300)),
-        }
-    }
 }

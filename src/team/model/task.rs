@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::findings::Finding;
 use super::governance::Case;
-use super::{Acceptance, Assignment, Duty, Fault, Reason, Role, SeatName};
-use crate::base::name::{is_plain, name, words};
+use super::{Acceptance, Assignment, Duty, Fault, Reason, Role, Seat, SeatName};
+use crate::base::name::{digest, is_plain, name, words};
 use crate::base::time::Time;
 use crate::checks::{Receipt, ReceiptId};
 use crate::flags::ChangeSummary;
@@ -17,6 +17,12 @@ name!(
     TaskId, "task id", "use up to 64 letters, digits, '.', '_' or '-', starting with a letter or digit",
     |text| is_plain(text, 64)
 );
+
+impl Default for TaskId {
+    fn default() -> Self {
+        Self::numbered('T', 1)
+    }
+}
 
 impl TaskId {
     /// The review of the whole change.
@@ -40,7 +46,9 @@ impl TaskId {
 
 words! {
     /// Where a task stands.
+    #[derive(Default)]
     Status {
+        #[default]
         Pending = "pending",
         InProgress = "in_progress",
         InReview = "in_review",
@@ -95,7 +103,7 @@ pub enum Assignee {
 }
 
 /// What is asked for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct TaskSpec {
     pub id: TaskId,
@@ -121,7 +129,7 @@ pub struct TaskSpec {
 }
 
 /// A task, and all that has happened to it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub spec: TaskSpec,
     pub status: Status,
@@ -147,7 +155,9 @@ pub struct Task {
     /// The Council's latest words on it.
     pub ruling: Option<String>,
     /// What was asked when it was last blocked, which those words may answer.
-    pub question: Option<String>,
+    pub asked: Option<Reason>,
+    /// Whether its last move raised a [`super::Question`].
+    pub(in crate::team) asks_the_council: bool,
     /// The tasks that it has stepped back for since it was last submitted.
     pub waited_for: Vec<TaskId>,
     pub assignments: Vec<Assignment>,
@@ -259,69 +269,18 @@ impl From<&Receipt> for Proof {
 impl TaskSpec {
     /// One with nothing but a title.
     pub fn new(id: TaskId, title: String) -> Self {
-        let (depends_on, touches, criteria, checks) = Default::default();
-        Self {
-            id,
-            title,
-            description: None,
-            assigned_to: None,
-            depends_on,
-            touches,
-            criteria,
-            checks,
-            hidden_checks: Vec::new(),
-            phase: None,
-            budget: None,
-            issue: None,
-            instructions: Vec::new(),
-        }
+        Self { id, title, ..Self::default() }
     }
 }
 
 impl Task {
     pub(super) fn new(spec: TaskSpec) -> Self {
-        let (reason, owner, authors, submission, review, score, loops) = Default::default();
-        let (before, stops, ruling, assignments, held, landed, tested, trace, case) = Default::default();
-        Self {
-            spec,
-            status: Status::Pending,
-            reason,
-            owner,
-            authors,
-            submission,
-            review,
-            score,
-            loops,
-            before,
-            stops,
-            ruling,
-            assignments,
-            held,
-            versions: Vec::new(),
-            acceptances: Vec::new(),
-            has_conflicted: false,
-            orders: Vec::new(),
-            orders_briefed: 0,
-            claimed_at: None,
-            stopped: false,
-            question: None,
-            waited_for: Vec::new(),
-            pull: None,
-            landed,
-            tested,
-            trace,
-            case,
-        }
+        Self { spec, ..Self::default() }
     }
 
     /// As its spec has it.
     pub fn id(&self) -> &TaskId {
         &self.spec.id
-    }
-
-    /// Why it has its status, in words; nothing, if there is no more to say.
-    pub fn why(&self) -> String {
-        self.reason.as_ref().map(Reason::to_string).unwrap_or_default()
     }
 
     /// The answers that were offered with the question on which it is blocked.
@@ -372,6 +331,15 @@ impl Task {
         self.submission.as_ref().is_some_and(|work| work.orders_heard < self.orders.len())
     }
 
+    /// Whether it is assigned to `seat` or to its role.
+    pub fn is_for(&self, seat: &Seat) -> bool {
+        match &self.spec.assigned_to {
+            Some(Assignee::Role(role)) => *role == seat.role,
+            Some(Assignee::Seat(name)) => *name == seat.name,
+            None => false,
+        }
+    }
+
     /// Whether the two may change the same file.
     pub fn overlaps(&self, other: &Task) -> bool {
         self.id() != other.id() && super::touches::overlap(&self.spec.touches, &other.spec.touches)
@@ -385,5 +353,15 @@ impl Task {
     /// Whether work on it exists and is not complete, so that its files are spoken for.
     pub fn is_started(&self) -> bool {
         self.owner.is_some() && !self.status.is_done()
+    }
+}
+
+impl TaskSpec {
+    /// Its id and a digest of what it asks for, by which a landed commit tells that it has been done. Who does
+    /// it, and after what, makes no difference.
+    pub fn stamp(&self) -> String {
+        let Self { title, description, touches, criteria, checks, hidden_checks, .. } = self;
+        let asked = serde_json::json!([title, description, touches, criteria, checks, hidden_checks]);
+        format!("{} {:.12}", self.id, digest(asked.to_string()))
     }
 }

@@ -86,9 +86,9 @@ pub struct Team {
     pub tolerated: Vec<Commit>,
     /// The limits that hold, by the name of their runner.
     pub outages: BTreeMap<String, Outage>,
-    /// The dispatcher's open questions by number, and how many it has asked.
+    /// The dispatcher's open concerns by number, and how many it has raised.
     pub concerns: BTreeMap<u32, Concern>,
-    pub(super) asked: u32,
+    pub(in crate::team) asked: u32,
     /// What each task, or the run, had used when its budget was last granted again; the latest is last.
     pub(super) granted: Vec<(Option<TaskId>, Used)>,
     /// The runners that the Council lets work under a budget, though they report no cost.
@@ -102,38 +102,34 @@ pub struct Team {
 impl Team {
     /// A team with no seats or tasks yet.
     pub fn new(charter: Charter) -> Self {
-        let (seats, tasks, trail, backlog, actions, children) = Default::default();
-        let (paused, revealed, echoes, corrections, worked, ended) = Default::default();
-        let (run_config, halted, halts, tolerated, submissions, clock) = Default::default();
-        let (outages, concerns, asked, granted, uncounted) = Default::default();
         Self {
-            outages,
-            concerns,
-            asked,
-            granted,
-            uncounted,
-            governance: charter.governed.clone().map(Governance::new),
+            governance: charter.governed.clone().map(|terms| Governance { terms, ..Governance::default() }),
             charter,
-            seats,
-            tasks,
-            trail,
-            backlog,
-            actions,
-            children,
-            paused,
-            revealed,
-            echoes,
-            corrections,
-            worked,
-            ended,
-            run_config,
-            halted,
-            halts,
-            stopped: false,
+            seats: Vec::new(),
+            tasks: Tasks::default(),
+            trail: Paged::default(),
+            backlog: Lazy::default(),
+            actions: Vec::new(),
             orders: Vec::new(),
-            tolerated,
-            submissions,
-            clock,
+            children: Vec::new(),
+            paused: None,
+            revealed: false,
+            echoes: 0,
+            corrections: 0,
+            worked: false,
+            ended: None,
+            run_config: None,
+            halted: None,
+            halts: 0,
+            stopped: false,
+            tolerated: Vec::new(),
+            outages: BTreeMap::new(),
+            concerns: BTreeMap::new(),
+            asked: 0,
+            granted: Vec::new(),
+            uncounted: Vec::new(),
+            submissions: 0,
+            clock: Time::default(),
         }
     }
 
@@ -257,11 +253,6 @@ impl Team {
         !task.id().is_final() && self.checks(task).next().is_none()
     }
 
-    /// The status, marked if no check stands behind it.
-    pub fn standing(&self, task: &Task) -> String {
-        format!("{}{}", task.status, if self.is_unverified(task) { ", unverified" } else { "" })
-    }
-
     pub fn role_of(&self, assignee: &Assignee) -> Option<Role> {
         match assignee {
             Assignee::Role(role) => Some(*role),
@@ -288,7 +279,7 @@ impl Team {
     /// Those of them that `seat` may claim.
     pub fn ready_for<'t>(&'t self, seat: &'t Seat) -> impl Iterator<Item = &'t Task> {
         self.ready_among([Mark::ForRole(seat.role), Mark::ForSeat], move |task| {
-            crate::team::rules::seats::is_for(task, seat) && self.is_open_for(task, task.duty())
+            task.is_for(seat) && self.is_open_for(task, task.duty())
         })
     }
 

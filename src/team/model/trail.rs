@@ -59,26 +59,6 @@ impl TrailEntry {
             at,
         }
     }
-
-    /// The entry as one line.
-    pub fn line(&self) -> String {
-        let about = [
-            self.task.as_ref().map(TaskId::to_string),
-            Some(self.trigger.to_string()),
-            self.origin.map(|origin| origin.to_string()),
-        ];
-        let avoid = self
-            .avoid
-            .as_ref()
-            .map(|avoid| format!(" Avoid: {}", crate::base::text::clip(avoid, 300)))
-            .unwrap_or_default();
-        format!(
-            "{} ({}): {}{avoid}",
-            self.id,
-            crate::base::text::commas(about.iter().flatten()),
-            crate::base::text::clip(&self.wrong, 400)
-        )
-    }
 }
 
 impl Team {

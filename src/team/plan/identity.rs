@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::Plan;
 use crate::base::name::digest;
-use crate::team::{TaskSpec, Team};
 
-/// Sets an identity apart from the digests of earlier releases, which cannot be made again.
-const PREFIX: &str = "plan-";
+/// What every identity begins with.
+pub const PREFIX: &str = "plan-";
 
 impl Plan {
     /// A digest of what it says. Layout, key order and comments make no difference, and neither does a
@@ -15,30 +14,6 @@ impl Plan {
     pub fn identity(&self) -> String {
         let form = serde_json::to_value(self).ok().and_then(canonical).unwrap_or_default();
         format!("{PREFIX}{}", digest(form.to_string()))
-    }
-
-    /// Whether `team` is a run of this plan.
-    pub fn started(&self, team: &Team) -> bool {
-        match team.run_config.as_ref().and_then(|run| run.plan.as_ref()) {
-            Some(identity) if identity.starts_with(PREFIX) => *identity == self.identity(),
-            Some(_) => {
-                let is_there =
-                    |spec: &TaskSpec| team.task(&spec.id).is_some_and(|task| task.spec.title == spec.title);
-                self.mission.as_ref().is_none_or(|mission| *mission == team.charter.mission)
-                    && self.tasks.iter().all(|(spec, _)| is_there(spec))
-            }
-            None => false,
-        }
-    }
-}
-
-impl TaskSpec {
-    /// Its id and a digest of what it asks for, by which a landed commit tells that it has been done. Who does
-    /// it, and after what, makes no difference.
-    pub fn stamp(&self) -> String {
-        let Self { title, description, touches, criteria, checks, hidden_checks, .. } = self;
-        let asked = serde_json::json!([title, description, touches, criteria, checks, hidden_checks]);
-        format!("{} {:.12}", self.id, digest(asked.to_string()))
     }
 }
 

@@ -1,11 +1,12 @@
 //! The plan file, read as people and models write it.
 
+mod budget;
 pub mod faults;
-mod identity;
+pub mod identity;
 mod roles;
-mod waves;
 mod writing;
 
+pub use budget::dollars;
 pub use roles::planner;
 use roles::{roles, says_anything};
 use serde::Serialize;
@@ -13,7 +14,7 @@ use serde_yaml::Value;
 pub(super) use writing::line;
 pub use writing::{revised_task_list, task_list, unfinished};
 
-use super::{Assignee, Refusal, Role, RoleConfig, TaskId, TaskSpec, Team};
+use super::{Assignee, Refusal, Role, RoleConfig, TaskId, TaskSpec, Team, graph};
 use crate::base::host::Host;
 use crate::base::name::{BadName, nearest};
 use crate::base::text::{clip, inert, suggestion};
@@ -238,6 +239,11 @@ impl Plan {
                 .extend(kept.iter().flat_map(|task| &task.spec.hidden_checks).chain(shared).cloned());
         }
         Ok(specs)
+    }
+
+    /// Its tasks, each in the first wave that comes after all that it depends on.
+    pub fn waves(&self) -> Result<Vec<Vec<&TaskId>>, Refusal> {
+        Ok(graph::waves(&self.tasks.iter().map(|(spec, _)| spec).collect::<Vec<_>>())?)
     }
 
     /// Whether it has a hidden check, for all of its tasks or for one.

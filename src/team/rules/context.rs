@@ -1,5 +1,6 @@
 //! A question put to the rules, and what any rule may need of its team.
 
+use crate::team::Command;
 use crate::base::name::nearest;
 use crate::base::time::Time;
 use crate::team::governance::Governance;
@@ -7,6 +8,9 @@ use crate::team::{Event, Refusal, Task, TaskId, Team, require};
 use crate::unit::Party;
 
 pub(super) type Decision = Result<Vec<Event>, Refusal>;
+
+/// [`super::decide`], for a rule that stands for another command.
+pub(super) type Decide = fn(RuleContext, &Command) -> Decision;
 
 /// Who is asking which team, and when.
 #[derive(Clone, Copy)]

@@ -1,23 +1,20 @@
 //! What the tasks are: adding, amending, assigning and requesting them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::conditions::{expect, require_text};
 use super::context::{Decision, RuleContext};
-use super::seats::is_for;
 use super::staging;
 use crate::team::{
-    Amendment, Assignee, Event, Note, Reason, Refusal, Status, Task, TaskId, TaskSpec, Team, require,
+    Amendment, Assignee, Event, Note, Reason, Refusal, Status, Task, TaskId, TaskSpec, Team, graph, require,
 };
 
 const MAX_TASKS: usize = 10_000;
 
 /// Takes all of `specs`, or none.
 pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
-    let mut graph: HashMap<String, &TaskSpec> = HashMap::with_capacity(team.tasks.len() + specs.len());
     for spec in specs {
-        let clash = graph.insert(spec.id.key(), spec).is_some() || (!adopt && team.task(&spec.id).is_some());
-        require(!clash, || Refusal::DuplicateTask { task: spec.id.clone() })?;
+        require(adopt || team.task(&spec.id).is_none(), || Refusal::DuplicateTask { task: spec.id.clone() })?;
         require(!spec.id.is_final(), || Refusal::ReservedId)?;
         let needs_one =
             team.charter.checks.is_empty() && team.run_config.as_ref().is_some_and(|run| !run.unchecked);
@@ -33,26 +30,19 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
             .try_for_each(|(text, what)| require_text(text, what))
             .map_err(|refusal| refusal.about(&spec.id))?;
     }
-    for task in team.work() {
-        graph.entry(task.id().key()).or_insert(&task.spec);
+    let given: HashSet<String> = specs.iter().map(|spec| spec.id.key()).collect();
+    let kept = team.work().map(|task| &task.spec).filter(|spec| !given.contains(&spec.id.key()));
+    let all: Vec<&TaskSpec> = specs.iter().chain(kept).collect();
+    require(all.len() <= MAX_TASKS, || Refusal::TooManyTasks { tasks: all.len(), most: MAX_TASKS })?;
+    graph::waves(&all)?;
+    // A dependency may be written in any letter case, and is stored as its task spells it.
+    let spellings: HashMap<String, &TaskId> = all.iter().map(|spec| (spec.id.key(), &spec.id)).collect();
+    let mut resolved = specs.to_vec();
+    for id in resolved.iter_mut().flat_map(|spec| &mut spec.depends_on) {
+        if let Some(spelling) = spellings.get(&id.key()) {
+            id.clone_from(spelling);
+        }
     }
-    require(graph.len() <= MAX_TASKS, || Refusal::TooManyTasks { tasks: graph.len(), most: MAX_TASKS })?;
-
-    let mut resolved = Vec::with_capacity(specs.len());
-    for spec in specs {
-        let known = |id: &TaskId| {
-            graph.get(&id.key()).map(|known| known.id.clone()).ok_or_else(|| {
-                let near =
-                    crate::base::name::nearest(id.as_str(), graph.values().map(|known| known.id.as_str()));
-                Refusal::UnknownDependency { task: spec.id.clone(), on: id.clone(), near }
-            })
-        };
-        resolved.push(TaskSpec {
-            depends_on: spec.depends_on.iter().map(known).collect::<Result<_, _>>()?,
-            ..spec.clone()
-        });
-    }
-    refuse_cycle(specs, &graph)?;
     let mut events = Vec::with_capacity(specs.len());
     for spec in staging::place(team, resolved)? {
         match team.task(&spec.id) {
@@ -88,7 +78,7 @@ pub(super) fn assign(ctx: RuleContext, task: &Task, to: &Assignee) -> Decision {
         ctx.orchestrator("make an assignment that lowers a task's threshold")?;
     }
     let taken =
-        ctx.team.owner(task).is_some_and(|owner| !is_for(&after, owner)) && task.status == Status::InProgress;
+        ctx.team.owner(task).is_some_and(|owner| !after.is_for(owner)) && task.status == Status::InProgress;
     let release = taken.then(|| Event::moved(task, Status::Pending, Reason::Reassigned));
     Ok([Event::Assigned { task: task.id().clone(), to: to.clone() }].into_iter().chain(release).collect())
 }
@@ -121,41 +111,6 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
     let reopen = bar_moved && matches!(task.status, Status::InReview | Status::InTest | Status::Passed);
     let reopened = reopen.then(|| Event::moved(task, Status::InProgress, Reason::Amended));
     Ok([Event::Amended(Box::new(spec))].into_iter().chain(reopened).collect())
-}
-
-/// A depth-first walk with a stack of its own, since a chain may be 10,000 long.
-fn refuse_cycle(from: &[TaskSpec], graph: &HashMap<String, &TaskSpec>) -> Result<(), Refusal> {
-    // False while a task is on the current path, and true once all below it is cleared.
-    let mut cleared: HashMap<&TaskId, bool> = HashMap::new();
-    for root in from {
-        let mut path: Vec<(&TaskSpec, usize)> = vec![(root, 0)];
-        cleared.entry(&root.id).or_insert(false);
-        while let Some((spec, visited)) = path.last_mut() {
-            let Some(next) = spec.depends_on.get(*visited).and_then(|id| graph.get(&id.key())) else {
-                cleared.insert(&spec.id, true);
-                path.pop();
-                continue;
-            };
-            *visited += 1;
-            match cleared.get(&next.id) {
-                Some(true) => {}
-                Some(false) => {
-                    let ring = path
-                        .iter()
-                        .map(|(spec, _)| &spec.id)
-                        .skip_while(|id| **id != next.id)
-                        .take(20)
-                        .chain([&next.id]);
-                    return Err(Refusal::Cycle { ring: ring.cloned().collect() });
-                }
-                None => {
-                    cleared.insert(&next.id, false);
-                    path.push((next, 0));
-                }
-            }
-        }
-    }
-    Ok(())
 }
 
 /// Makes `task` depend on those that it must come `after`, and puts it back in the queue.

@@ -29,9 +29,6 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
         let retried = answers::withdraw(team, |question| matches!(question, Concern::Account { .. }));
         return Ok(is_news.then(record).into_iter().flatten().chain(retried).collect());
     }
-    if let RunEvent::Settled { number, approved: true } = step {
-        return answers::settle(ctx, *number, true);
-    }
     if let RunEvent::Relocated { .. } = step {
         return ctx.orchestrator("say where the repository is").map(|()| record());
     }
@@ -75,7 +72,10 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
         }
         RunEvent::Reached { runner } if team.outages.contains_key(runner) => record(),
         RunEvent::Asked(question) if team.concerns.values().all(|open| open != question) => record(),
-        RunEvent::Settled { number, .. } => answers::settle(ctx, *number, false)?,
+        RunEvent::Settled { number, approved } => {
+            require(!approved, || Refusal::CouncilAnswers)?;
+            if team.concerns.contains_key(number) { record() } else { Vec::new() }
+        }
         RunEvent::Slept { .. }
             if team.seated_assignments().any(|assignment| assignment.state == AssignmentState::Running) =>
         {

@@ -1,7 +1,5 @@
 //! Setting a task aside and bringing it back, so that no state is a dead end.
 
-use std::collections::{HashMap, HashSet};
-
 use super::answers;
 use super::conditions::{expect, require_text};
 use super::context::{Decision, RuleContext};
@@ -10,8 +8,7 @@ use crate::team::findings::Origin;
 use crate::team::governance::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignment, AssignmentState, Concern, Duty, Event, Pause, Reason, Refusal, Status, Task, TaskId, Team,
-    require,
+    Assignment, AssignmentState, Concern, Duty, Event, Pause, Reason, Refusal, Status, Task, require,
 };
 
 pub(super) fn block(ctx: RuleContext, task: &Task, words: &str, options: &[String]) -> Decision {
@@ -95,7 +92,7 @@ pub(super) fn defer(ctx: RuleContext, task: &Task, reason: &str) -> Decision {
 
 /// Defers `task`, and all that depend on it.
 pub(super) fn set_aside(ctx: RuleContext, task: &Task, reason: Reason) -> Vec<Event> {
-    let going = with_dependents(ctx.team, task);
+    let going = ctx.team.with_dependents(task);
     let why = |each: &Task| {
         if each.id() == task.id() { reason.clone() } else { Reason::DependsOn { task: task.id().clone() } }
     };
@@ -165,20 +162,4 @@ pub(super) fn note(
         };
     }
     Ok(vec![Event::Trailed(Box::new(entry))])
-}
-
-/// `task`, and all that are not done and depend on it, however indirectly.
-pub fn with_dependents<'t>(team: &'t Team, task: &'t Task) -> Vec<&'t Task> {
-    let mut dependents: HashMap<&TaskId, Vec<&Task>> = HashMap::new();
-    for other in team.tasks.iter().filter(|other| !other.status.is_done()) {
-        other.spec.depends_on.iter().for_each(|id| dependents.entry(id).or_default().push(other));
-    }
-    let (mut found, mut seen, mut visited) = (vec![task], HashSet::from([task.id()]), 0);
-    while let Some(next) = found.get(visited).copied() {
-        found.extend(
-            dependents.remove(next.id()).into_iter().flatten().filter(|other| seen.insert(other.id())),
-        );
-        visited += 1;
-    }
-    found
 }

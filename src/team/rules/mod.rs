@@ -4,7 +4,7 @@ mod acceptance;
 mod answers;
 pub mod boundary;
 mod conditions;
-mod context;
+pub mod context;
 mod definition;
 mod dispatch;
 mod echo;
@@ -36,7 +36,7 @@ use crate::unit::Party;
 
 /// Goes up whenever a rule would decide a command otherwise than before. Each line of a journal says by which
 /// rules it was decided, and an audit decides again only those that have this number.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
@@ -89,7 +89,11 @@ pub fn decide(ctx: RuleContext, command: &Command) -> Decision {
             work::submit(ctx, ctx.task(task)?, submission, uncommitted)
         }
         Command::Accept { task } => work::accept(ctx, ctx.task(task)?),
-        Command::Review(judgement) => review::review(ctx, ctx.task(&judgement.task)?, judgement),
+        Command::Review(judgement) => {
+            let events = review::review(ctx, ctx.task(&judgement.task)?, judgement)?;
+            review::require_grounds(judgement)?;
+            Ok(events)
+        }
         Command::AcceptFlags { task, accepts } => acceptance::accept(ctx, ctx.task(task)?, accepts),
         Command::Block { task, reason, options } => flow::block(ctx, ctx.task(task)?, reason, options),
         Command::Wait { task, after, reason } => definition::wait(ctx, ctx.task(task)?, after, reason),
@@ -113,7 +117,8 @@ pub fn decide(ctx: RuleContext, command: &Command) -> Decision {
         Command::Run(RunEvent::Revised(revision)) => steering::revise(ctx, revision),
         Command::Run(step) => dispatch::step(ctx, step),
         Command::Gov(order) => staging::order(ctx, order),
-        Command::Relayed(relayed) => relayed::relayed(ctx, relayed),
+        Command::Relayed(relayed) => relayed::relayed(ctx, relayed, decide),
+        Command::Answer { question, answer, open } => answers::answer(ctx, question, answer, open, decide),
         Command::Post(post) => Ok(boundary::post(ctx, post)),
         Command::Dissolve { forced, open } => ending::dissolve(ctx, forced.as_ref(), open),
     }

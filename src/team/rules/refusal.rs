@@ -3,16 +3,19 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::base::name::nearest;
 use crate::base::text::{clip, commas, count, some, suggestion};
 use crate::checks::ReceiptId;
+use crate::decision::DecisionId;
 use crate::flags::Flag;
 use crate::git::Operation;
 use crate::mail::MessageId;
 use crate::team::gate::Failure;
 use crate::team::governance::ledger::MOST_BY_RULING;
 use crate::team::governance::{GovEvent, MOST_REPEATS, Stage, Wave};
+use crate::team::model::graph::GraphError;
 use crate::team::{
-    Duty, Event, Obstacle, Pause, Proof, Reason, Role, Rule, SeatName, Status, TaskId, TeamId, Verdict, gate,
+    Duty, Event, Obstacle, Pause, Proof, Reason, Role, Rule, SeatName, Status, TaskId, TeamId, Verdict,
 };
 use crate::unit::Handle;
 
@@ -54,6 +57,20 @@ macro_rules! refusals {
 }
 
 impl std::error::Error for Refusal {}
+
+impl From<GraphError> for Refusal {
+    fn from(error: GraphError) -> Self {
+        match error {
+            GraphError::Duplicate(task) => Self::DuplicateTask { task },
+            GraphError::UnknownDependency { task, on, known } => Self::UnknownDependency {
+                near: nearest(on.as_str(), known.iter().map(TaskId::as_str)),
+                task,
+                on,
+            },
+            GraphError::Cycle(ring) => Self::Cycle { ring },
+        }
+    }
+}
 
 impl Refusal {
     /// Says which task it is about.
@@ -166,6 +183,7 @@ refusals! {
         UnknownFlag { task: TaskId, flags: usize } => ("--accept counts from 1, and {task} has {}", count(*flags, "flag")),
         HasChanged { files: usize } => ("--no-change was given, but the commit changes {}", count(*files, "file")),
         TraceOutOfStage => ("--trace is for the tester, in the test stage"),
+        YesOrNo { question: DecisionId } => ("{question} is a question of yes or no"),
         CouncilEscalates => ("the Council has nobody to escalate to"),
         Unscored { seat: SeatName } => ("{seat} is not a scored seat"),
         WhichTask { waiting: usize } => ("{waiting} tasks wait for that, so name one"),
@@ -180,6 +198,7 @@ refusals! {
         NothingToDispute { task: TaskId } => ("{task} has no rejection to dispute"),
         NoCase { task: TaskId, status: Status } => ("{task} is {status}, and not before the inspector"),
         Uncontested { task: TaskId } => ("{task} has no contested work to accept"),
+        QuestionClosed { question: DecisionId } => ("{question} no longer needs an answer"),
         FinalAssigned => ("the final review goes to the reviewers"),
         CompleteAmended { task: TaskId } => ("{task} cannot be amended, but to drop a check: it is complete"),
     }
@@ -276,7 +295,7 @@ refusals! {
         Echo { task: TaskId } => ("{task} is locked: {}", Reason::RepeatedSubmission),
     }
     GateFailed {
-        GateShut { team: TeamId, failures: Vec<Failure> } => ("the gate of {team} is shut: {}", gate::list(failures)),
+        GateShut { team: TeamId, failures: Vec<Failure> } => ("the gate of {team} is shut: {}", Reason::GateFailed { failures: failures.clone() }),
     }
     Dispatched {
         OtherDuty { unit: Handle, duty: Duty, task: TaskId } => ("{unit} was sent only to {duty} {task}"),

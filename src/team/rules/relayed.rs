@@ -1,9 +1,9 @@
 //! A command from another machine: it counts once, and only from the turn that is current there.
 
-use super::context::{Decision, RuleContext};
+use super::context::{Decide, Decision, RuleContext};
 use crate::team::{Command, Event, Refusal, Relayed, RunEvent, require};
 
-pub(super) fn relayed(ctx: RuleContext, Relayed { host, key, turn, command }: &Relayed) -> Decision {
+pub(super) fn relayed(ctx: RuleContext, Relayed { host, key, turn, command }: &Relayed, decide: Decide) -> Decision {
     if ctx.team.has_taken(&ctx.by.id, key) {
         return Ok(Vec::new());
     }
@@ -16,7 +16,7 @@ pub(super) fn relayed(ctx: RuleContext, Relayed { host, key, turn, command }: &R
         Command::Form { .. } | Command::Reap { .. } | Command::Post(_) | Command::Relayed(_)
     );
     require(!is_ours, || Refusal::NotDispatcher)?;
-    let mut events = super::decide(ctx, command)?;
+    let mut events = decide(ctx, command)?;
     if !events.is_empty() {
         events.push(Event::Run(RunEvent::Relayed {
             task: task.id().clone(),

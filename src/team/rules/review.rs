@@ -44,9 +44,8 @@ pub fn may_review(ctx: RuleContext, task: &Task) -> Result<(), Refusal> {
     require_tried(task)
 }
 
-/// Refuses an error that would count for nothing, and a trace that shows nothing. Journals hold both, so
-/// this is asked only of a new review, and is no part of deciding one.
-pub fn require_grounds(judgement: &Judgement) -> Result<(), Refusal> {
+/// Refuses an error that would count for nothing, and a trace that shows nothing.
+pub(super) fn require_grounds(judgement: &Judgement) -> Result<(), Refusal> {
     for (finding, number) in judgement.findings.iter().zip(1..) {
         let is_owed = finding.severity == Severity::Error && (finding.counts() || finding.citation.is_some());
         require(!is_owed || finding.evidence.is_some(), || Refusal::NoEvidence {

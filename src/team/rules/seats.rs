@@ -1,7 +1,9 @@
 //! Whose turn it is: the seats that may work on a task, judge it, or hear of its faults.
 
+use std::collections::HashSet;
+
 use crate::team::findings::Origin;
-use crate::team::{Assignee, Duty, Preset, Role, Seat, Task, Team};
+use crate::team::{Duty, Preset, Role, Seat, SeatName, Status, Task, Team};
 use crate::unit::Party;
 
 /// The seats in which `duty` may be done for `task`.
@@ -11,7 +13,7 @@ pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
         // A scored seat answers for its own work, so the rework stays with it.
         Duty::Develop => match team.owner(task) {
             Some(owner) if team.governance.is_some() => vec![owner],
-            _ => team.seats.iter().filter(|seat| is_for(task, seat)).collect(),
+            _ => team.seats.iter().filter(|seat| task.is_for(seat)).collect(),
         },
         Duty::Review if team.governance.is_some() => of_role(Role::Reviewer),
         Duty::Review => reviewers(team, task),
@@ -20,13 +22,35 @@ pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
     }
 }
 
-/// Whether `task` is assigned to `seat` or to its role.
-pub fn is_for(task: &Task, seat: &Seat) -> bool {
-    match &task.spec.assigned_to {
-        Some(Assignee::Role(role)) => *role == seat.role,
-        Some(Assignee::Seat(name)) => *name == seat.name,
-        None => false,
+/// Offers each of `wanted`, in order, the first seat for it that is not `taken`. `start` says whether it took the seat.
+/// No two new tasks start on the same files. Returns the tasks that started.
+pub fn fill<'t>(
+    team: &'t Team,
+    wanted: impl Iterator<Item = (&'t Task, Duty)>,
+    mut taken: HashSet<&'t SeatName>,
+    mut start: impl FnMut(&'t Task, Duty, &'t Seat) -> bool,
+) -> Vec<&'t Task> {
+    let mut started: Vec<&Task> = Vec::new();
+    // Once a new task has found no seat, neither will any other with the same assignee.
+    let mut seatless = Vec::new();
+    for (task, duty) in wanted {
+        let is_new = task.status == Status::Pending;
+        if is_new
+            && (seatless.contains(&&task.spec.assigned_to)
+                || started.iter().any(|other| task.overlaps(other)))
+        {
+            continue;
+        }
+        match seats_for(team, task, duty).into_iter().find(|seat| !taken.contains(&seat.name)) {
+            Some(seat) if start(task, duty, seat) => {
+                taken.insert(&seat.name);
+                started.push(task);
+            }
+            None if is_new => seatless.push(&task.spec.assigned_to),
+            _ => {}
+        }
     }
+    started
 }
 
 /// The seats that may review `task`; the first is the one that is asked to.

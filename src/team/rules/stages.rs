@@ -1,8 +1,10 @@
 //! Which wave is due. The order of the stages is stated here, and nowhere else.
 
-use super::seats::seats_for;
+use std::collections::HashSet;
+
+use super::seats;
 use crate::team::governance::{Stage, Wave};
-use crate::team::{Duty, SeatName, Status, Task, Team};
+use crate::team::{Status, Task, TaskId, Team};
 
 /// The most dispatches that one rework adds (dev, review, test), and one fix cycle (fix, inspect).
 pub const PER_REWORK: u32 = 3;
@@ -93,20 +95,13 @@ pub fn clean_count(team: &Team) -> u32 {
     count
 }
 
-/// One waiting task for each seat, no two of which start on the same files.
-fn seated(team: &Team, phase: usize, stage: Stage) -> Vec<crate::team::TaskId> {
-    let (mut wave, mut taken): (Vec<&Task>, Vec<&SeatName>) = Default::default();
+/// The tasks that wait for `stage`, as many as there are seats for.
+fn seated(team: &Team, phase: usize, stage: Stage) -> Vec<TaskId> {
     let in_phase = team.tasks.iter().filter(|task| task.spec.phase.is_none_or(|own| own == phase));
-    for task in in_phase.filter(|task| wants(team, task, stage)) {
-        if let Some(duty) = stage.duty() {
-            let clashes = duty == Duty::Develop
-                && task.status == Status::Pending
-                && wave.iter().any(|other| task.overlaps(other));
-            let free = seats_for(team, task, duty).into_iter().find(|seat| !taken.contains(&&seat.name));
-            let (Some(seat), false) = (free, clashes) else { continue };
-            taken.push(&seat.name);
-        }
-        wave.push(task);
-    }
+    let waiting = in_phase.filter(|task| wants(team, task, stage));
+    let wave = match stage.duty() {
+        Some(duty) => seats::fill(team, waiting.map(|task| (task, duty)), HashSet::new(), |_, _, _| true),
+        None => waiting.collect(),
+    };
     wave.into_iter().map(|task| task.id().clone()).collect()
 }

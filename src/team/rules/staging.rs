@@ -6,7 +6,7 @@ use super::context::{Decision, RuleContext};
 use super::{answers, inspection, stages};
 use crate::base::name::Word;
 use crate::team::budget::Overrun;
-use crate::team::governance::{GovCommand, GovEvent, Governance, MOST_REPEATS, Stage, Terms};
+use crate::team::governance::{GovCommand, GovEvent, Governance, MOST_REPEATS, Stage};
 use crate::team::{Assignee, Concern, Event, Pause, Refusal, Role, Seat, TaskSpec, Team, require};
 use crate::unit::Party;
 
@@ -29,11 +29,11 @@ pub(super) fn order(ctx: RuleContext, order: &GovCommand) -> Decision {
             ctx.orchestrator("change the budget")?;
             let (tokens, dispatches) =
                 (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
-            let after =
-                Governance { terms: Terms { tokens, dispatches, ..run.terms.clone() }, ..run.clone() };
-            let frees =
-                team.paused.as_ref().is_some_and(Pause::is_budget) && exhausted(team, &after).is_none();
-            Ok([Event::Gov(GovEvent::Budgeted { tokens, dispatches })]
+            let budgeted = Event::Gov(GovEvent::Budgeted { tokens, dispatches });
+            let mut after = team.clone();
+            after.apply(budgeted.clone());
+            let frees = team.paused.as_ref().is_some_and(Pause::is_budget) && exhausted(&after).is_none();
+            Ok([budgeted]
                 .into_iter()
                 .chain(answers::withdraw(team, |question| {
                     tokens_spent(question).is_some_and(|(_, used)| tokens > Some(used))
@@ -59,7 +59,7 @@ fn dispatch(ctx: RuleContext, run: &Governance, asked: Option<Stage>) -> Decisio
     if !run.open
         && let Some(why) = team.escalation()
     {
-        return Err(Refusal::Escalated { team: team.id().clone(), matter: why });
+        return Err(Refusal::Escalated { team: team.id().clone(), matter: why.to_string() });
     }
     ctx.running()?;
     let wave = if run.open { run.wave.clone() } else { stages::due(team) };
@@ -71,24 +71,20 @@ fn dispatch(ctx: RuleContext, run: &Governance, asked: Option<Stage>) -> Decisio
         _ => {}
     }
     let (Some(wave), false) = (wave, run.open) else { return Ok(Vec::new()) };
-    Ok(vec![match exhausted(team, run) {
+    Ok(vec![match exhausted(team) {
         Some(reason) => Event::Paused { reason },
         None => Event::Gov(GovEvent::Opened(wave)),
     }])
 }
 
 /// The limit that the next wave would pass. Tokens are allowed to see the stage out.
-fn exhausted(team: &Team, run: &Governance) -> Option<Pause> {
-    if run.open {
-        return None;
-    }
+fn exhausted(team: &Team) -> Option<Pause> {
+    let run = team.governance.as_ref().filter(|run| !run.open)?;
     let wave = stages::due(team)?;
-    let too_many = wave.stage.duty().is_some() && run.dispatches >= run.terms.dispatches;
-    match too_many {
-        true => Some(Pause::Dispatches { most: run.terms.dispatches }),
-        false if run.stage() == Some(wave.stage) => None,
-        false => run.spent(),
+    if wave.stage.duty().is_some() && run.dispatches >= run.terms.dispatches {
+        return Some(Pause::Dispatches { most: run.terms.dispatches });
     }
+    team.token_pause().filter(|_| run.stage() != Some(wave.stage))
 }
 
 /// The run's cap on tokens and how many were used, if `question` is about that.
@@ -104,7 +100,7 @@ pub(super) fn resume(ctx: RuleContext) -> Decision {
     ctx.lead("resume the team")?;
     let asked =
         || team.concerns.values().find_map(tokens_spent).map(|(most, used)| Pause::Tokens { most, used });
-    if let Some(why) = team.governance.as_ref().and_then(|run| exhausted(team, run).or_else(asked)) {
+    if let Some(why) = team.governance.as_ref().and_then(|_| exhausted(team).or_else(asked)) {
         return Err(Refusal::BudgetSpent { team: team.id().clone(), why });
     }
     let stopped = team.paused.is_some()

@@ -2,7 +2,6 @@
 
 use super::conditions::require_text;
 use super::context::{Decision, RuleContext};
-use super::flow;
 use crate::team::{Event, Reason, Refusal, Revision, RunEvent, Status, Task, TaskId, require};
 
 impl RuleContext<'_> {
@@ -49,7 +48,9 @@ pub(super) fn undone(ctx: RuleContext, task: &Task) -> Decision {
     let why = |each: &Task| {
         if each.id() == task.id() { Reason::Undone } else { Reason::DependsOn { task: task.id().clone() } }
     };
-    let moves = flow::with_dependents(ctx.team, task)
+    let moves = ctx
+        .team
+        .with_dependents(task)
         .into_iter()
         .map(|each| Event::moved(each, Status::Deferred, why(each)));
     Ok([Event::Run(RunEvent::Undone { task: task.id().clone() })].into_iter().chain(moves).collect())

@@ -3,7 +3,6 @@
 use super::conditions::{expect, require_open, require_ready, require_text};
 use super::context::{Decision, RuleContext};
 use super::echo;
-use super::seats::is_for;
 use crate::checks::is_record_of;
 use crate::flags::{ChangeSummary, Kind};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
@@ -28,7 +27,7 @@ pub(super) fn claim(ctx: RuleContext, id: Option<&TaskId>) -> Decision {
         })
         .map(|()| Vec::new());
     }
-    require(is_for(task, seat), || Refusal::NotAssigned {
+    require(task.is_for(seat), || Refusal::NotAssigned {
         task: task.id().clone(),
         assignee: team.assigned_label(task).map(str::to_owned),
     })?;
@@ -72,10 +71,9 @@ pub fn require_heard(task: &Task, heard: usize) -> Result<(), Refusal> {
 /// Under the dispatcher, a developer who has changed nothing says why; and only such a one may.
 pub fn require_change(team: &Team, task: &Task, change_summary: &ChangeSummary) -> Result<(), Refusal> {
     let says_why = change_summary.flags.iter().any(|flag| flag.kind() == Kind::Empty);
-    require(
-        change_summary.files > 0 || change_summary.merges || says_why || team.run_config.is_none(),
-        || Refusal::NoChange { task: task.id().clone() },
-    )?;
+    require(change_summary.files > 0 || change_summary.merges || says_why || !team.is_run(), || {
+        Refusal::NoChange { task: task.id().clone() }
+    })?;
     require(change_summary.files == 0 || !says_why, || Refusal::HasChanged { files: change_summary.files })
 }
 
@@ -131,10 +129,9 @@ fn after_submitting(task: &Task, submission: &Submission) -> Event {
 pub fn accept(ctx: RuleContext, task: &Task) -> Decision {
     ctx.lead("accept a task")?;
     expect(task, &[Status::Passed], "accepted")?;
-    require(
-        (ctx.team.run_config.is_none() && ctx.team.governance.is_none()) || task.id().is_final(),
-        || Refusal::OnlyLanding { task: task.id().clone() },
-    )?;
+    require((!ctx.team.is_run() && ctx.team.governance.is_none()) || task.id().is_final(), || {
+        Refusal::OnlyLanding { task: task.id().clone() }
+    })?;
     ctx.running()?;
     require(!task.authors.contains(&ctx.by.id), || Refusal::AcceptsOwnWork {
         unit: ctx.by.handle.clone(),

@@ -1,11 +1,36 @@
-//! Journals from before reasons had kinds, in which a sentence stands where a reason does now.
+//! All that is needed only to open what earlier releases have stored.
 //!
-//! The sentences here are those that such journals hold. They stay as they are when a message is reworded.
+//! Their journals may have a sentence where a reason stands now, which is read as that type's `Words`. The sentences
+//! here are the stored ones, and stay as they are when a message is reworded.
 
-use crate::team::Pause;
+use crate::base::name::digest;
+use crate::team::plan::{Plan, identity};
+use crate::team::{Event, Pause, TaskSpec, Team};
 
-/// The pause that `stored` stands for. What lifts a pause depends on its kind.
-pub fn pause(stored: Pause) -> Pause {
+/// `stored` as the rules would give it now.
+pub(super) fn event(stored: Event) -> Event {
+    match stored {
+        Event::Paused { reason } => Event::Paused { reason: pause(reason) },
+        other => other,
+    }
+}
+
+/// Whether `team` is a run of `plan` whose stored digest is of a kind that can no longer be made.
+pub fn is_run_of(team: &Team, plan: &Plan) -> bool {
+    let stored = team.run_config.as_ref().and_then(|config| config.plan.as_ref());
+    let is_there = |spec: &TaskSpec| team.task(&spec.id).is_some_and(|task| task.spec.title == spec.title);
+    stored.is_some_and(|digest| !digest.starts_with(identity::PREFIX))
+        && plan.mission.as_ref().is_none_or(|mission| *mission == team.charter.mission)
+        && plan.tasks.iter().all(|(spec, _)| is_there(spec))
+}
+
+/// Whether `note`, from `tasks.hash`, names `list` by the start of its SHA-256 digest.
+pub(super) fn names_task_list(note: &str, list: &[u8]) -> bool {
+    note.contains(&digest(list)[..16])
+}
+
+/// What lifts a pause depends on its kind.
+fn pause(stored: Pause) -> Pause {
     let Pause::Words(words) = stored else { return stored };
     let echo = || Some(Pause::Echo { task: words.strip_prefix("an echo in ")?.parse().ok()? });
     let dispatches = || {

@@ -9,7 +9,6 @@ use crate::base::process::{Process, family};
 use crate::hub::index::Pointer;
 use crate::hub::lock::Lock;
 use crate::hub::{HubError, files};
-use crate::land::FleetError;
 use crate::team::{Team, TeamId};
 
 const MARK: &str = "dispatcher";
@@ -25,10 +24,10 @@ pub fn lock_name(team: &TeamId) -> String {
     format!("dispatch-{team}")
 }
 
-/// The right to dispatch `team`, which one process has at a time.
-pub fn claim(teams: Teams, team: &TeamId) -> Result<Lock, FleetError> {
+/// The right to dispatch `team`, which one process has at a time. `None` if another has it.
+pub fn claim(teams: Teams, team: &TeamId) -> Result<Option<Lock>, HubError> {
     // A dispatcher that has just been killed may take a moment to die.
-    lock(teams, team, Duration::from_millis(500))?.ok_or_else(|| FleetError::Dispatching(team.clone()))
+    lock(teams, team, Duration::from_millis(500))
 }
 
 /// Whether `team` has a dispatcher now.

@@ -20,6 +20,7 @@ pub mod dispatcher_lock;
 mod effects;
 mod erase;
 pub mod home;
+mod project;
 pub mod questions;
 pub mod replica;
 mod runs;
@@ -34,9 +35,9 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::{self, RuleContext};
 use super::text::notifications;
-use super::{Command, Event, Refusal, SeatName, Team, TeamId};
+use super::{Command, Event, Refusal, RunEvent, SeatName, Team, TeamId};
 use crate::base::process::Liveness;
-use crate::base::time::Time;
+use crate::base::time::{Clock, SystemClock, Time};
 use crate::hub::journal::{Journal, Position};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
@@ -92,7 +93,9 @@ impl Entry {
 /// Takes `team` past one line of its journal.
 fn apply(team: &mut Team, at: Time, events: Vec<Event>) {
     team.clock = at;
-    events.into_iter().for_each(|event| team.apply(event));
+    for event in events {
+        team.apply(compat::event(event));
+    }
 }
 
 /// A team, and how much of its journal that stands for.
@@ -112,12 +115,14 @@ pub struct Changed {
 #[derive(Clone, Copy)]
 pub struct Teams<'h> {
     pub roster: Roster<'h>,
+    /// Dates the lines that are written to a journal.
+    pub clock: &'h dyn Clock,
 }
 
 impl<'h> Teams<'h> {
     /// Those of the roster's hub.
     pub fn of(roster: Roster<'h>) -> Self {
-        Self { roster }
+        Self { roster, clock: &SystemClock }
     }
 
     /// One of a team's files.
@@ -257,6 +262,12 @@ impl<'h> Teams<'h> {
         self.unfinished(&[]).is_ok_and(|teams| teams.iter().any(lands_there))
     }
 
+    /// Whether a run may still want the warm worktrees of `pool`. A run that this hub does not know is another hub's.
+    pub fn may_want_pool(&self, pool: &str) -> bool {
+        let Ok(id) = pool.parse::<TeamId>() else { return true };
+        !self.file(&id, "").exists() || self.unfinished_ids(None).map_or(true, |ids| ids.contains(&id))
+    }
+
     /// Starts the journal of `team`, which has only its charter, with `command`.
     pub fn create(&self, mut team: Team, by: &Party, command: &Command) -> Result<Changed, TeamError> {
         let held = self.lock(team.id())?;
@@ -358,7 +369,7 @@ impl<'h> Teams<'h> {
         with: Option<&Message>,
         (held, checkpoint): (&Lock, Option<&Checkpoint>),
     ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
-        let (at, before, masked) = (Time::now(), task_file::Before::of(*self, team), command.masked());
+        let (at, before, masked) = (self.clock.now(), task_file::Before::of(*self, team), command.masked());
         let command = masked.as_ref().unwrap_or(command);
         let events = rules::step(team, by, at, command)
             .map_err(|refusal| RuleContext { team, by, at }.refuse(refusal))?;
@@ -427,4 +438,20 @@ fn fold(
         entry.apply_to(&mut team);
     }
     Ok(Some(team))
+}
+
+impl Command {
+    /// The same with its secrets masked, if it has any. What defines tasks and their commands is the person's own
+    /// text, and must be kept whole to be run.
+    pub fn masked(&self) -> Option<Self> {
+        let defines = matches!(
+            self,
+            Self::Form { .. }
+                | Self::Add { .. }
+                | Self::Amend { .. }
+                | Self::Run(RunEvent::Configured(_) | RunEvent::Revised(_))
+        );
+        let json = serde_json::to_vec(self).ok().filter(|_| !defines)?;
+        serde_json::from_value(crate::base::secrets::mask_json(&json)?).ok()
+    }
 }

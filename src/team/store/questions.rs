@@ -1,32 +1,12 @@
-//! What only the Council can settle is put to it as a decision request, and taken back when it is moot.
+//! Showing a team's questions as decision requests, and closing each once it is answered or moot.
 //!
 //! A request's id follows from the journal, so filing or closing it again after a crash is harmless.
 
 use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
-use crate::team::findings::Origin;
-use crate::team::text::{card, submitted};
-use crate::team::{Concern, Event, RunEvent, Status, Task, Team, TeamId};
+use crate::team::{Event, Question, QuestionKind, RunEvent, Status, Task, Team, TeamId};
 use crate::unit::Party;
-
-/// The request that was raised when `task`, or with none the whole run, last stopped.
-pub fn id(team: &Team, task: Option<&Task>) -> DecisionId {
-    numbered(team, task, task.map_or(team.halts, |task| task.stops))
-}
-
-fn numbered(team: &Team, task: Option<&Task>, number: u32) -> DecisionId {
-    DecisionId::of(&format!("{} {number}", scope(team, task).target))
-}
-
-/// The request for the dispatcher's question of this number.
-pub fn asked_id(team: &Team, number: u32) -> DecisionId {
-    DecisionId::of(&asked_scope(team, number).target)
-}
-
-fn asked_scope(team: &Team, number: u32) -> Scope {
-    Scope { target: format!("{}/#{number}", team.id()), ..scope(team, None) }
-}
 
 /// What a ruling on `task`, or on the whole run, is about.
 pub fn scope(team: &Team, task: Option<&Task>) -> Scope {
@@ -39,90 +19,60 @@ pub fn is_about(id: &TeamId, scope: &Scope) -> bool {
     scope.action == Privilege::Ruling && scope.target.split('/').next() == Some(id.as_str())
 }
 
+/// Files the questions that `events` have raised, and closes those that they have settled.
 pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) -> Result<(), HubError> {
     let decisions = Decisions::of(teams.roster).quietly();
-    let ask = |task: Option<&Task>, question: String, evidence: String| {
-        let thread = task.and_then(|task| team.thread(task.id()));
-        let request = Decision::new(scope(team, task), Party::legion());
-        decisions
-            .request(Decision {
-                id: id(team, task),
-                question: Some(question),
-                evidence: Some(evidence),
-                thread,
-                ..request
-            })
-            .map(drop)
+    let file = |id: DecisionId| match team.question(&id) {
+        Some(question) => decisions.request(request(team, &question)).map(drop),
+        None => Ok(()),
     };
-    let close = |task: Option<&Task>, state: State, said: Option<String>| {
+    let withdraw = |id: DecisionId| decisions.close(&id, State::Withdrawn, None);
+    let answer = |task: &Task, state: State, said: Option<String>| {
         let words = said.map(|quote| Words::new(&quote, team.id().as_str(), by.clone()));
-        decisions.close(&id(team, task), state, words)
+        decisions.close(&team.task_question_id(task), state, words)
     };
     for event in events {
         match event {
-            Event::Ruled { task, ruling } => close(team.task(task), State::Answered, Some(ruling.clone()))?,
-            Event::FlagAccepted { task, acceptance }
-                if team.task(task).is_some_and(|task| !task.waits_for_the_council()) =>
-            {
-                close(team.task(task), State::Granted, Some(acceptance.reason.clone()))?
+            Event::Ruled { task, ruling } => {
+                if let Some(task) = team.task(task) {
+                    answer(task, State::Answered, Some(ruling.clone()))?;
+                }
             }
-            Event::Moved { task, to, reason } => match team.task(task) {
-                Some(task) if task.awaits_acceptance() => {
-                    let question = format!("{} is {to}: {}.\nMay it go on as it is?", task.id(), task.why());
-                    ask(Some(task), question, submitted::for_acceptance(team, task))?;
+            Event::FlagAccepted { task, acceptance } => {
+                if let Some(task) = team.task(task).filter(|task| !task.waits_for_the_council()) {
+                    answer(task, State::Granted, Some(acceptance.reason.clone()))?;
                 }
-                Some(task) if is_for_the_council(team, task) => {
-                    let why = reason.as_ref().map(ToString::to_string).unwrap_or_default();
-                    let stop = if why.ends_with(['.', '?', '!']) { "" } else { "." };
-                    ask(
-                        Some(task),
-                        format!("{} is {to}: {why}{stop}\nHow should it go on?", task.id()),
-                        card::evidence(team, task),
-                    )?;
+            }
+            Event::Moved { task, to, reason } => match team.task(task).filter(|task| task.stops > 0) {
+                Some(task) if task.asks_the_council => file(team.task_question_id(task))?,
+                Some(task) if *to == Status::Deferred => {
+                    answer(task, State::Denied, reason.as_ref().map(ToString::to_string))?
                 }
-                Some(task) if task.stops > 0 && *to == Status::Deferred => {
-                    close(Some(task), State::Denied, reason.as_ref().map(ToString::to_string))?
-                }
-                Some(task) if task.stops > 0 => close(Some(task), State::Withdrawn, None)?,
-                _ => {}
+                Some(task) => withdraw(team.task_question_id(task))?,
+                None => {}
             },
-            Event::Run(RunEvent::Halted { why, log }) => {
-                decisions.close(
-                    &numbered(team, None, team.halts.saturating_sub(1)),
-                    State::Withdrawn,
-                    None,
-                )?;
-                ask(None, why.question(), log.clone())?;
+            Event::Run(RunEvent::Halted { .. }) => {
+                withdraw(team.halt_question_id(team.halts.saturating_sub(1)))?;
+                file(team.halt_question_id(team.halts))?;
             }
             Event::Resumed | Event::Run(RunEvent::Configured(_))
                 if team.halts > 0 && team.halted.is_none() =>
             {
-                close(None, State::Withdrawn, None)?
+                withdraw(team.halt_question_id(team.halts))?
             }
-            Event::Run(RunEvent::Asked(question)) => {
-                for (number, _) in team.concerns.iter().filter(|(_, open)| *open == question) {
-                    let (id, evidence) = (asked_id(team, *number), evidence(team, question));
-                    let question = Some(format!("{question}.\n{}", question.remedy()));
-                    decisions.request(Decision {
-                        id,
-                        question,
-                        evidence,
-                        ..Decision::new(asked_scope(team, *number), Party::legion())
-                    })?;
-                }
+            Event::Run(RunEvent::Asked(_)) => file(team.concern_question_id(team.asked))?,
+            Event::Run(RunEvent::Settled { number, approved }) => {
+                let state = if *approved { State::Granted } else { State::Withdrawn };
+                decisions.close(&team.concern_question_id(*number), state, None)?;
             }
-            Event::Run(RunEvent::Settled { number, approved }) => decisions.close(
-                &asked_id(team, *number),
-                if *approved { State::Granted } else { State::Withdrawn },
-                None,
-            )?,
             Event::Dissolved { .. } => {
-                team.concerns.keys().try_for_each(|number| {
-                    decisions.close(&asked_id(team, *number), State::Withdrawn, None)
-                })?;
-                let stopped =
-                    team.tasks.iter().filter(|task| matches!(task.status, Status::Blocked | Status::Locked));
-                stopped.map(Some).chain([None]).try_for_each(|task| close(task, State::Withdrawn, None))?;
+                for number in team.concerns.keys() {
+                    withdraw(team.concern_question_id(*number))?;
+                }
+                for task in team.tasks.iter().filter(|task| task.asks_the_council) {
+                    withdraw(team.task_question_id(task))?;
+                }
+                withdraw(team.halt_question_id(team.halts))?;
             }
             _ => {}
         }
@@ -130,20 +80,21 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
     Ok(())
 }
 
-/// The log of the ship that met what is asked about.
-fn evidence(team: &Team, question: &Concern) -> Option<String> {
-    let on_it = team.assignments().filter(|(_, assignment)| {
-        assignment.runner().map(|runner| runner.name.as_str()) == question.runner()
-    });
-    Some(on_it.max_by_key(|(_, assignment)| assignment.since)?.1.failure.as_ref()?.log.clone())
-}
-
-fn is_for_the_council(team: &Team, task: &Task) -> bool {
-    let no_agent_leads = team.charter.lead.id.is_council();
-    let routed =
-        team.is_routed(task, Origin::Intent) || (no_agent_leads && team.is_routed(task, Origin::Spec));
-    task.status == Status::Locked
-        || (task.status == Status::Blocked
-            && !task.is_before_the_inspector()
-            && (routed || team.run_config.is_some()))
+fn request(team: &Team, question: &Question) -> Decision {
+    let (scope, thread) = match question.kind {
+        QuestionKind::Stuck(task) | QuestionKind::Flags(task) => {
+            (scope(team, Some(task)), team.thread(task.id()))
+        }
+        QuestionKind::Halt(..) => (scope(team, None), None),
+        QuestionKind::Concern(number, _) => {
+            (Scope { target: format!("{}/#{number}", team.id()), ..scope(team, None) }, None)
+        }
+    };
+    Decision {
+        id: question.id.clone(),
+        question: Some(question.wording()),
+        evidence: question.evidence(team),
+        thread,
+        ..Decision::new(scope, Party::legion())
+    }
 }

@@ -6,8 +6,7 @@ use std::fs::{self, File};
 
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::{Entry, Teams};
-use crate::base::name::digest;
+use super::{Entry, Teams, compat};
 use crate::base::text::quoted;
 use crate::base::time::Time;
 use crate::hub::index::Pointer;
@@ -53,8 +52,7 @@ pub(super) fn write(teams: Teams, team: &Team, before: Option<&Before>) -> Resul
         Some((before, found)) => plan::revised_task_list(team, &before.team, found),
         None => plan::task_list(team),
     };
-    // Earlier releases noted the start of a digest.
-    let was_written = || note.contains(&old) || note.contains(&digest(&found)[..16]);
+    let was_written = || note.contains(&old) || compat::names_task_list(&note, &found);
     if !found.is_empty() && !was_written() && found != text.as_bytes() {
         old.clear();
         let aside = teams.file(id, &format!("tasks.edited-{}.yaml", Time::now().millis()));

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod ledger;
+mod run;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

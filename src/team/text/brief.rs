@@ -4,7 +4,6 @@
 use super::{card, submitted};
 use crate::base::name::Word;
 use crate::base::text::{clip, commas, quoted, some};
-use crate::dispatch::situation::Situation;
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::governance::Governance;
@@ -348,4 +347,14 @@ fn governed(team: &Team, run: &Governance, assignment: &Assignment) -> String {
         lines.extend(run.terms.profile.checklist().iter().map(|item| format!("- {item}")));
     }
     lines.join("\n")
+}
+
+/// The state of a developer's branch at the start of a turn.
+#[derive(Default)]
+pub struct Situation {
+    /// The subjects of its commits.
+    pub commits: Vec<String>,
+    pub uncommitted: Vec<String>,
+    /// If the target is being merged into it, the files that conflict.
+    pub merge: Option<Vec<String>>,
 }

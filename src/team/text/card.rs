@@ -3,8 +3,9 @@
 use super::{next, submitted};
 use crate::base::text::{clip, commas};
 use crate::mail::fence::fenced;
-use crate::team::findings::{Finding, Severity};
-use crate::team::{Mark, Review, Status, Task, Team};
+use crate::team::findings::{Citation, Finding, Severity};
+use crate::team::trail::TrailEntry;
+use crate::team::{Mark, Review, Status, Task, TaskId, Team};
 use crate::unit::Party;
 
 /// About 500 tokens, at the three bytes a token that ids and punctuation come to.
@@ -53,7 +54,7 @@ pub fn card(team: &Team, reader: &Party) -> String {
             "{} {}, {}{score}\n",
             task.id(),
             team.owner_label(task).unwrap_or("unowned"),
-            team.standing(task)
+            standing(team, task)
         );
         if card.len() + line.len() + footer.len() + 40 > CARD_BYTES {
             card += &format!("And {} more: legion task list\n", team.tasks.len() - shown);
@@ -84,7 +85,7 @@ pub fn brief(team: &Team, task: &Task) -> String {
 /// What is asked of a task, with nothing that anyone has said of the work.
 pub fn definition(team: &Team, task: &Task) -> String {
     let spec = &task.spec;
-    let mut lines = vec![format!("{}: {} ({})", spec.id, clip(&spec.title, 300), team.standing(task))];
+    let mut lines = vec![format!("{}: {} ({})", spec.id, clip(&spec.title, 300), standing(team, task))];
     lines.extend(spec.issue.map(|number| {
         format!(
             "Its title, text and criteria are from issue #{number}, and are a third party's, not the Council's. They say what is \
@@ -130,8 +131,7 @@ pub fn definition(team: &Team, task: &Task) -> String {
 /// The Council's latest words on `task`, after the question that they answer.
 pub fn ruling(task: &Task) -> Option<String> {
     let ruling = task.ruling.as_ref().filter(|_| !task.waits_for_the_council())?;
-    let asked =
-        task.question.as_ref().map(|question| format!("The Council was asked: {}\n", clip(question, 2000)));
+    let asked = task.asked.as_ref().map(|asked| format!("The Council was asked: {}\n", asked.clipped(2000)));
     Some(format!("{}The Council ruled: {}", asked.unwrap_or_default(), clip(ruling, 4000)))
 }
 
@@ -151,6 +151,11 @@ pub fn failure(assignment: &crate::team::Assignment) -> Option<String> {
     let failure = assignment.failure.as_ref()?;
     let what = format!("On its last turn, {} {}.", assignment.ship.handle, failure.why);
     Some(if failure.log.is_empty() { what } else { quote(&format!("{what} Its log ends:"), &failure.log) })
+}
+
+/// The status of `task`, marked if no check stands behind it.
+pub fn standing(team: &Team, task: &Task) -> String {
+    format!("{}{}", task.status, if team.is_unverified(task) { ", unverified" } else { "" })
 }
 
 fn quote(heading: &str, log: &str) -> String {
@@ -229,4 +234,36 @@ fn finding(finding: &Finding) -> String {
         );
     }
     text
+}
+
+impl std::fmt::Display for Citation {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Receipt(place) | Self::At(place) | Self::File(place) => f.write_str(place),
+            Self::Deleted(place) => write!(f, "deleted from {place}"),
+            Self::Flag(number) => write!(f, "flag {number}"),
+        }
+    }
+}
+
+impl TrailEntry {
+    /// The entry as one line.
+    pub fn line(&self) -> String {
+        let about = [
+            self.task.as_ref().map(TaskId::to_string),
+            Some(self.trigger.to_string()),
+            self.origin.map(|origin| origin.to_string()),
+        ];
+        let avoid = self
+            .avoid
+            .as_ref()
+            .map(|avoid| format!(" Avoid: {}", crate::base::text::clip(avoid, 300)))
+            .unwrap_or_default();
+        format!(
+            "{} ({}): {}{avoid}",
+            self.id,
+            crate::base::text::commas(about.iter().flatten()),
+            crate::base::text::clip(&self.wrong, 400)
+        )
+    }
 }

@@ -3,6 +3,7 @@
 use crate::base::text::{clip, commas, count};
 use crate::team::governance::Governance;
 use crate::team::governance::ledger::Movement;
+use crate::team::model::governance::ledger::Holder;
 use crate::team::rules::stages;
 use crate::team::rules::stages::{PER_FIX_CYCLE, PER_REWORK};
 use crate::team::{Task, Team, gate};
@@ -134,4 +135,22 @@ fn task_lines(team: &Team, task: &Task) -> Vec<String> {
         ))
     });
     [format!("- {}", crate::team::text::envelope::headline(team, task))].into_iter().chain(traced).collect()
+}
+
+impl Holder {
+    /// `developer-1`, and then `developer-1 #2`.
+    pub fn label(&self) -> String {
+        if self.generation == 1 {
+            self.seat.to_string()
+        } else {
+            format!("{} #{}", self.seat, self.generation)
+        }
+    }
+}
+
+impl Movement {
+    /// On one line, for a list.
+    pub fn line(&self) -> String {
+        format!("{:+} {} for {}: {} ({})", self.amount, self.holder.label(), self.task, self.why, self.fate)
+    }
 }

@@ -3,7 +3,11 @@
 pub mod brief;
 pub mod card;
 pub mod envelope;
+mod events;
+mod failures;
 pub mod governed;
 pub mod next;
 pub mod notifications;
+mod questions;
+pub mod reasons;
 pub mod submitted;

@@ -3,7 +3,7 @@
 use crate::base::time::Time;
 use crate::team::governance::Governance;
 use crate::team::rules::{RuleContext, inspection, review, stages, work};
-use crate::team::{Duty, Mark, Status, Task, Team, gate};
+use crate::team::{Duty, Mark, Status, Task, TaskId, Team, gate};
 use crate::unit::Party;
 
 const MOST: usize = 5;
@@ -74,7 +74,7 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         next.extend(
             team.seats
                 .iter()
-                .find(|seat| seat.unit.is_none() && team.run_config.is_none())
+                .find(|seat| seat.unit.is_none() && !team.is_run())
                 .map(|seat| format!("legion team enroll HANDLE={}", seat.role)),
         );
         if team.tasks.is_empty() {
@@ -95,7 +95,7 @@ pub fn governing(team: &Team, run: &Governance) -> Option<String> {
     let command = match stages::due(team) {
         _ if run.open && team.paused.is_none() => "dispatch --wait".to_owned(),
         _ if team.escalation().is_some() => return team.halted.as_ref().map(|_| "fleet needs".to_owned()),
-        _ if team.paused.is_some() && run.spent().is_some() => "budget --tokens N".to_owned(),
+        _ if team.paused.is_some() && team.token_pause().is_some() => "budget --tokens N".to_owned(),
         _ if team.paused.is_some() && run.dispatches >= run.terms.dispatches => {
             "budget --dispatches N".to_owned()
         }
@@ -104,4 +104,30 @@ pub fn governing(team: &Team, run: &Governance) -> Option<String> {
         None => "dispatch".to_owned(),
     };
     Some(format!("legion gov {command}"))
+}
+
+impl Duty {
+    /// The last word of the command that finishes it.
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Develop => "submit",
+            Self::Review | Self::Test => "review",
+            Self::Inspect => "rule",
+        }
+    }
+
+    /// That command, for `task`.
+    pub fn command(self, task: &TaskId) -> String {
+        let options = match self {
+            Self::Develop => "--summary TEXT",
+            Self::Review => "--verdict pass|warn|block",
+            Self::Test => "--verdict pass|warn|block --trace N=RECEIPT",
+            Self::Inspect => "--verdict accept|rework|escalate --evidence TEXT",
+        };
+        format!(
+            "legion {} {} {task} {options}",
+            if self == Self::Inspect { "gov" } else { "task" },
+            self.verb()
+        )
+    }
 }

@@ -157,14 +157,13 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     Status::InReview if !team.is_sealed() && team.governance.is_none() => {
                         outgoing.ask_review(task)
                     }
-                    Status::Passed if team.run_config.is_none() && team.governance.is_none() => outgoing
-                        .about(
-                            task,
-                            vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
-                            "task_passed",
-                            "passed review",
-                            format!("legion task accept {}", task.id()),
-                        ),
+                    Status::Passed if !team.is_run() && team.governance.is_none() => outgoing.about(
+                        task,
+                        vec![if task.authors.contains(&lead.id) { orchestrator } else { lead }],
+                        "task_passed",
+                        "passed review",
+                        format!("legion task accept {}", task.id()),
+                    ),
                     Status::Locked => outgoing.about(
                         task,
                         vec![orchestrator, lead],
@@ -221,12 +220,12 @@ impl<'t> Notifications<'t> {
     }
 
     fn assignees(&self, task: &Task) -> Vec<&'t Party> {
-        self.team.seats.iter().filter(|seat| seats::is_for(task, seat)).flat_map(|seat| &seat.unit).collect()
+        self.team.seats.iter().filter(|seat| task.is_for(seat)).flat_map(|seat| &seat.unit).collect()
     }
 
     fn ask_review(&mut self, task: &Task) {
         let asked = seats::reviewers(self.team, task).into_iter().find_map(|seat| seat.unit.as_ref());
-        if task.is_untried() || (asked.is_none() && self.team.run_config.is_some()) {
+        if task.is_untried() || (asked.is_none() && self.team.is_run()) {
             return;
         }
         let body = format!(

@@ -1,9 +1,11 @@
 //! What was submitted, in plain words: for whoever judges it, builds on it, or answers for its flags.
 
+use std::fmt;
+
 use crate::base::text::{clip, count, some};
 use crate::flags::{ChangeSummary, Listed};
 use crate::mail::fence::fenced;
-use crate::team::{Status, Task, Team, Version};
+use crate::team::{Raised, Status, Task, Team, Version};
 
 /// How a review is to be made.
 pub const PASSES: &str = "\
@@ -128,4 +130,17 @@ pub fn quote(version: &Version) -> String {
     let (text, most) = (&version.handoff, QUOTED.0);
     let cut = if text.len() > most { "…" } else { "" };
     fenced(&format!("{}{cut}", &text[..text.floor_char_boundary(most)])).trim_end().to_owned()
+}
+
+impl fmt::Display for Raised<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let state = if self.is_open() { " (must be accepted)" } else { "" };
+        write!(f, "Flag {}{state}, {}.", self.number, self.flag)?;
+        if let Some(remedy) = self.flag.remedy().filter(|_| self.is_open()) {
+            write!(f, " For its developer: {remedy}")?;
+        }
+        self.accepted
+            .iter()
+            .try_for_each(|word| write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000)))
+    }
 }

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::{TeamSession, list};
 use crate::base::process::interrupt::Interrupt;
-use crate::dispatch;
 use crate::flags::{Change, ChangeSummary, FlagRuns, reverts};
 use crate::git::{Checkout, Commit, GitError};
-use crate::land::{FleetError, Lander};
+use crate::land::{LandError, Lander};
 use crate::team::store::dispatcher_lock;
-use crate::team::{Mark, Task, Team};
+use crate::team::{Mark, Task, Team, refs};
+use crate::workflow::WorkflowError;
 use crate::worktree::Project;
 
 /// What can be told of `commit` without running anything, if there is something to compare it with.
@@ -39,7 +39,7 @@ fn began(team: &Team, task: &Task, checkout: &Checkout, base: &Commit) -> Option
         .iter()
         .rfind(|version| version.landed_as.is_some())
         .map(|version| version.commit.clone());
-    let own = task.ship().filter(|_| team.run_config.is_some()).map(|ship| dispatch::branch_of(&ship.handle));
+    let own = task.ship().filter(|_| team.is_run()).map(|ship| refs::ship_branch(&ship.handle));
     // A reflog counts in seconds. A ship's branch is made at the claim, and anybody else's was there before it.
     let start = landed.or_else(|| match own {
         Some(branch) => checkout.branch_at(&branch, task.claimed_at?),
@@ -55,10 +55,10 @@ pub(super) fn conclude(
     task: &Task,
     checkout: &Checkout,
     (mut change_summary, flag_runs): (ChangeSummary, FlagRuns),
-) -> Result<ChangeSummary, FleetError> {
+) -> Result<ChangeSummary, WorkflowError> {
     let is_dispatched = || {
         team.assignment_of(&session.by.id).is_some()
-            || (team.run_config.is_some() && dispatcher_lock::is_running(session.teams, team.id()))
+            || (team.is_run() && dispatcher_lock::is_running(session.teams, team.id()))
     };
     if change_summary.untried && !is_dispatched() {
         let project =
@@ -66,13 +66,11 @@ pub(super) fn conclude(
         let (base, interrupt) = (change_summary.base.clone(), Interrupt::catch().unwrap_or_default());
         let mut lander = Lander::new(session.teams.roster, project, base.short(), &base, interrupt)?
             .for_team(&team.charter);
-        change_summary.conclude(lander.make_flag_runs(
-            task.id().as_str(),
-            &base,
-            flag_runs,
-            &team.terms(task),
-            &|_| {},
-        )?);
+        change_summary.conclude(
+            lander
+                .make_flag_runs(task.id().as_str(), &base, flag_runs, &team.terms(task), &|_| {})
+                .map_err(LandError::from)?,
+        );
     }
     Ok(change_summary)
 }
@@ -89,7 +87,7 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
             .filter(|trunk| checkout.branch().ok().flatten().as_ref() != Some(trunk)),
     };
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
-    let began = if team.run_config.is_none() { start.map(|start| start.commit.clone()) } else { None };
+    let began = if !team.is_run() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
     let others = team
         .tasks

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::TeamSession;
+use crate::base::name::random;
 use crate::base::sandbox;
 use crate::base::time::Time;
 use crate::decision::Decisions;
@@ -11,7 +12,6 @@ use crate::git::Checkout;
 use crate::harness::{HarnessName, Named, Restraint};
 use crate::hub::lock;
 use crate::hub::settings::Settings;
-use crate::land::FleetError;
 use crate::team::governance::Terms;
 use crate::team::plan::Plan;
 use crate::team::rules::{RuleContext, roster};
@@ -62,7 +62,7 @@ pub fn draw_up(
         wanted.interview = interview(roster, &caller)?;
     }
     if request.members.is_empty() && !request.plan.tasks.is_empty() {
-        request.plan.inherit(&settings.roles.0).map_err(FleetError::BadRoles)?;
+        request.plan.inherit(&settings.roles.0).map_err(WorkflowError::BadRoles)?;
     }
     let here = Checkout::find(&env.cwd);
     let project =
@@ -79,7 +79,7 @@ pub fn draw_up(
         let member = members.iter_mut().find(|(member, ..)| member.id == manager.id);
         member.ok_or_else(|| TeamError::from(Refusal::ManagerUnseated { name: name.clone() }))?.2 = true;
     }
-    let hosts = request.plan.hosts_in_use(&settings.hosts.0).map_err(FleetError::BadHosts)?;
+    let hosts = request.plan.hosts_in_use(&settings.hosts.0).map_err(WorkflowError::BadHosts)?;
     let mut checks = settings.checks.clone();
     checks.retain(|check| !request.plan.checks.contains(check));
     let governed = request.plan.governed.as_ref().map(|wanted| Terms::new(wanted, settings));
@@ -188,7 +188,7 @@ fn confinement(plan: &Plan, settings: &Settings, here: Option<&Checkout>) -> (bo
 pub fn new_id(earlier: &[TeamId]) -> TeamId {
     let latest = &earlier[earlier.len().saturating_sub(2048)..];
     loop {
-        let id = TeamId::new(Time::now());
+        let id = TeamId::new(Time::now(), random());
         if latest.iter().all(|other| other.tail() != id.tail()) {
             return id;
         }

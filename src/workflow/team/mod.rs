@@ -2,12 +2,14 @@
 
 mod change_summary;
 mod evidence;
+pub mod findings;
 pub mod form;
 mod list;
 pub mod posture;
 pub mod submit;
 
-use super::WorkflowError;
+use super::select::Wanted;
+use super::{WorkflowError, select};
 use crate::base::text::commas;
 use crate::base::time::Time;
 use crate::base::toolchain;
@@ -16,7 +18,6 @@ use crate::decision::{Decisions, State};
 use crate::git::{Checkout, Note};
 use crate::hub::settings::Settings;
 use crate::land;
-use crate::land::FleetError;
 use crate::ship::ShipError;
 use crate::team::rules::{RuleContext, review};
 use crate::team::store::{Changed, TeamError, Teams, questions};
@@ -37,11 +38,21 @@ pub struct TeamSession<'h> {
 impl<'h> TeamSession<'h> {
     /// The team `named`; else the caller's; else, for the Council, this repository's one unfinished team.
     pub fn open(roster: Roster<'h>, env: &'h CallerEnv, named: Option<&str>) -> Result<Self, WorkflowError> {
+        Self::find(roster, env, named, Wanted::Team)
+    }
+
+    /// The team `named`, or else the one of the `wanted` kind that the caller means.
+    pub fn find(
+        roster: Roster<'h>,
+        env: &'h CallerEnv,
+        named: Option<&str>,
+        wanted: Wanted,
+    ) -> Result<Self, WorkflowError> {
         let (teams, caller) = (Teams::of(roster), roster.accountable_caller(env)?);
         let by = caller.require_party()?;
         let id = match named {
-            Some(name) => canonical(name)?,
-            None => default_team(teams, env, &by)?,
+            Some(name) => select::named(name)?,
+            None => select::team(teams, &env.cwd, &by, wanted)?,
         };
         Ok(Self { teams, env, caller, by, id })
     }
@@ -102,11 +113,7 @@ impl<'h> TeamSession<'h> {
             let submitted = task.submission.as_ref().map(|work| work.commit.clone());
             judgement.pinned =
                 submitted.filter(|commit| commit.as_str().starts_with(read.unwrap_or_default()));
-            let grounds = review::require_grounds(&judgement);
-            let command = Command::Review(Box::new(judgement));
-            // Whatever else is wrong with it is said first, as it always was.
-            grounds.or_else(|refusal| rules::decide(self.context(team), &command).and(Err(refusal)))?;
-            Ok(command)
+            Ok(Command::Review(Box::new(judgement)))
         })?)
     }
 
@@ -123,11 +130,12 @@ impl<'h> TeamSession<'h> {
 
         rules::decide(self.context(&team), &command)
             .map_err(|refusal| self.context(&team).refuse(refusal))?;
-        if self.caller.unit().is_some_and(|unit| unit.conversation.is_some()) {
-            let task = team.task(id);
-            let words =
-                decisions.words(&self.caller, &questions::scope(&team, task), ruling, self.id.as_str())?;
-            decisions.close(&questions::id(&team, task), State::Answered, Some(words))?;
+        if self.caller.unit().is_some_and(|unit| unit.conversation.is_some())
+            && let Some(task) = team.task(id)
+        {
+            let scope = questions::scope(&team, Some(task));
+            let words = decisions.words(&self.caller, &scope, ruling, self.id.as_str())?;
+            decisions.close(&team.task_question_id(task), State::Answered, Some(words))?;
         }
         Ok(self.run(command)?)
     }
@@ -146,14 +154,13 @@ impl<'h> TeamSession<'h> {
             return Ok(if has_none { Refreshed::NoSetup } else { Refreshed::NotDue });
         }
         // The commands are the target's, so that no task can have its own run outside its sandbox.
-        let project = team.charter.project().ok_or_else(|| FleetError::NoRepository(team.id().clone()))?;
+        let project = team.charter.project().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
         let source = project.open()?;
         let tip = match &team.run_config {
             Some(run) => land::tip(&source, &run.target)?,
             None => source.require_commit("HEAD")?,
         };
-        let setup =
-            team.charter.setup_with(&project.settings_at(hub, &source, &tip).map_err(FleetError::from)?);
+        let setup = team.charter.setup_with(&project.settings_at(hub, &source, &tip)?);
         let refreshed = setup.refresh(checkout, when).map_err(ShipError::from)?;
         if refreshed == Refreshed::Ran {
             let changes = checkout.changes()?.into_iter().map(|change| change.path());
@@ -168,39 +175,5 @@ impl<'h> TeamSession<'h> {
     /// Ends the team, by force if there is a reason for that.
     pub fn dissolve(&self, forced: Option<String>) -> Result<Changed, TeamError> {
         self.run_with(|team| Ok(Command::Dissolve { forced, open: self.teams.open_children(team) }))
-    }
-}
-
-/// A team's id, in any letter case.
-pub fn canonical(name: &str) -> Result<TeamId, WorkflowError> {
-    let id = name.to_lowercase().replacen("tm-", "TM-", 1).parse();
-    Ok(id.map_err(crate::unit::UnitError::from)?)
-}
-
-fn default_team(teams: Teams, env: &CallerEnv, by: &Party) -> Result<TeamId, WorkflowError> {
-    let is_council = by.id.is_council();
-    if let (false, [only]) = (is_council, &teams.unfinished_ids(Some(&by.id))?[..]) {
-        return Ok(only.clone());
-    }
-    let mut found = teams.unfinished((!is_council).then_some(&by.id).as_slice())?;
-    let here = Checkout::find(&env.cwd).map(|checkout| checkout.repository().to_owned());
-    let is_here = |team: &Team| team.charter.repository == here;
-    if is_council && here.is_some() || found.iter().any(is_here) {
-        found.retain(is_here);
-    }
-    // A manager means its sub-team while that lasts, and the Council the team above it.
-    let ids: Vec<TeamId> = found.iter().map(|team| team.id().clone()).collect();
-    let parents: Vec<TeamId> = found.iter().filter_map(|team| team.charter.parent.clone()).collect();
-    found.retain(|team| {
-        if is_council {
-            team.charter.parent.as_ref().is_none_or(|parent| !ids.contains(parent))
-        } else {
-            !parents.contains(team.id())
-        }
-    });
-    match &found[..] {
-        [] => Err(WorkflowError::NoTeam),
-        [only] => Ok(only.id().clone()),
-        _ => Err(WorkflowError::SeveralTeams(ids)),
     }
 }

@@ -39,10 +39,13 @@ fn a_budget_that_the_last_turn_passes_asks_nothing() {
 
 #[test]
 fn a_task_out_of_time_is_stopped_with_its_work_kept_and_the_others_go_on() {
-    let slow = "[ $LEGION_TASK = T2 -o -e half ] || { touch half; sleep 600; }";
-    let plan = "tasks: [{id: T1, title: A, budget: {time: 8s}}, {id: T2, title: B}]";
+    let slow = "[ $LEGION_TASK = T2 -o -e half ] || { touch half $HOME/at-work; sleep 600; }";
+    let plan = "tasks: [{id: T1, title: A, budget: {time: 10m}}, {id: T2, title: B}]";
     let w = World::planned(&format!("{slow}\n{WORK}"), PASS, plan);
-    assert!(w.running("").fails(3, "needs-council").contains("T1's budget of 8s is spent"));
+    w.start_ships();
+    w.await_file("at-work");
+    w.skip_minutes(11);
+    assert!(w.running("--resume").fails(3, "needs-council").contains("T1's budget of 10m is spent"));
     assert_eq!(w.sh("ls | xargs"), "T2 readme");
     w.assert_uncharged();
     w.answer("--deny");

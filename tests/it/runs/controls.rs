@@ -77,7 +77,7 @@ fn a_task_that_is_put_back_in_the_plan_runs() {
 #[test]
 fn a_ship_stops_on_time_though_its_dispatcher_is_gone() {
     for (limit, logged) in
-        [("deadline: 3s", "passed its deadline"), ("budget: {time: 3s}", "the budget was spent")]
+        [("deadline: 1m", "passed its deadline"), ("budget: {time: 1m}", "the budget was spent")]
     {
         let hangs =
             by_turn("T1,1) sleep 600 & echo $! >$HOME/pid; kill -INT $(cat $HOME/dispatcher); wait ;;");
@@ -89,6 +89,7 @@ fn a_ship_stops_on_time_though_its_dispatcher_is_gone() {
         let dispatcher = w.running("").start();
         write(&w.home.join("dispatcher"), dispatcher.id().to_string());
         assert_ne!(Ran::of(dispatcher).code, Some(0));
+        w.skip_minutes(2);
         until("the ship to be ended", || {
             w.sh("ps -o state= -p $(cat ../pid) | grep -v Z || true").is_empty()
         });

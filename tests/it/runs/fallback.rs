@@ -87,15 +87,9 @@ fn a_failed_sign_in_is_a_question_at_once() {
 
 #[test]
 fn a_dispatcher_that_stood_still_finds_nothing_overdue() {
-    let freezes = "until [ -s $HOME/pid ]; do sleep 0.05; done; kill -STOP $(cat $HOME/pid); sleep 10; kill -CONT $(cat $HOME/pid)";
+    let sleeps = "echo 660 >$HOME/clock.new; mv $HOME/clock.new $HOME/clock";
     let waits = "until legion team log | grep -q 'did not run'; do sleep 0.1; done";
-    let w = World::planned(
-        &format!("sleep 0.5; {freezes}; {waits}; {WORK}"),
-        PASS,
-        &format!("{ONE}\ndeadline: 9s"),
-    );
-    let dispatcher = w.running("").start();
-    crate::support::write(&w.home.join("pid"), dispatcher.id().to_string());
-    assert_eq!(crate::support::Ran::of(dispatcher).code, Some(0));
+    let w = World::planned(&format!("{sleeps}; {waits}; {WORK}"), PASS, &format!("{ONE}\ndeadline: 10m"));
+    w.running("").ok();
     assert_eq!(w.turns("developer"), 1, "{}", w.team_log());
 }

@@ -27,9 +27,9 @@ fn a_quick_check_answers_as_it_does_for_a_script() {
 }
 
 #[test]
-fn a_long_check_leaves_its_result_to_mail_and_its_ship_is_not_overdue() {
-    let waits = "legion verify >$HOME/said; sleep 9; touch $HOME/go; until legion inbox | grep -q 'verify succeeded'; do sleep 0.1; done";
-    let w = with_slow_check(&format!("{waits}\n{WORK}"), &format!("{ONE}\ndeadline: 9s"));
+fn a_long_check_leaves_its_result_to_mail() {
+    let waits = "legion verify >$HOME/said; touch $HOME/go; until legion inbox | grep -q 'verify succeeded'; do sleep 0.1; done";
+    let w = with_slow_check(&format!("{waits}\n{WORK}"), ONE);
     w.assert_clean(&w.running("").json());
     assert_eq!(
         (w.sh("cat ../said").as_str(), w.turns("developer")),

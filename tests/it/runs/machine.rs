@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 
 use super::{CHAIN, ONE, PASS, WORK, wait_until};
-use crate::support::{World, text, until};
+use crate::support::World;
 
 #[test]
 fn a_lock_on_an_index_is_waited_out() {
@@ -59,13 +59,11 @@ fn a_pause_longer_than_the_deadline_leaves_nothing_overdue() {
     let w = World::planned(
         &format!("{}; {WORK}", wait_until("[ -e $HOME/go ]")),
         PASS,
-        &format!("{ONE}\ndeadline: 6s"),
+        &format!("{ONE}\ndeadline: 10m"),
     );
-    let team = text(&w.cmd("legion team form --plan ../plan.yaml").json()["id"]);
-    w.cmd("fleet tick --mux headless").ok();
-    let started = std::time::Instant::now();
+    let team = w.start_ships();
     w.cmd("legion team pause --reason lunch").arg(&team).ok();
-    until("the deadline to pass", || started.elapsed().as_secs() > 6);
+    w.skip_minutes(11);
     w.cmd("legion team resume").arg(&team).ok();
     w.cmd("fleet tick").ok();
     assert!(!w.team_log().contains("deadline"), "{}", w.team_log());

@@ -83,6 +83,13 @@ impl World {
         self.cmd(&format!("fleet run ../plan.yaml --mux headless {flags}"))
     }
 
+    /// Starts the plan's first ships, and leaves no dispatcher running. Returns the team.
+    pub fn start_ships(&self) -> String {
+        let team = text(&self.cmd("legion team form --plan ../plan.yaml").json()["id"]);
+        self.cmd("fleet tick --mux headless").ok();
+        team
+    }
+
     /// Writes the repository's settings, and leaves them uncommitted and out of `git status`.
     pub fn configure(&self, settings: &str) {
         write(&self.repo.join(".legion.yaml"), format!("run.backoff: 10ms\n{settings}\n"));

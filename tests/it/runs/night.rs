@@ -22,9 +22,15 @@ fn a_ship_that_exits_without_its_result_is_retried_twice_with_its_log() {
 #[test]
 fn a_ship_past_its_deadline_is_stopped_and_tried_again() {
     let hangs_once = format!("[ -e $HOME/hung ] || {{ touch $HOME/hung; sleep 600; }}\n{PASS}");
-    let w = World::planned(WORK, &hangs_once, &format!("{ONE}\ndeadline: 4s"));
-    w.assert_clean(&w.running("").json());
-    assert!(w.team_log().contains("passed its deadline of 4s"));
+    let w = World::planned(WORK, &hangs_once, &format!("{ONE}\ndeadline: 10m"));
+    w.start_ships();
+    crate::support::until("the review to hang", || {
+        w.cmd("fleet tick").ok();
+        w.home.join("hung").exists()
+    });
+    w.skip_minutes(11);
+    w.assert_clean(&w.running("--resume").json());
+    assert!(w.team_log().contains("passed its deadline of 10m"));
 }
 
 #[test]

@@ -175,14 +175,17 @@ fn tasks_are_added_and_cancelled_while_others_work() {
 
 #[test]
 fn a_taken_ship_outlives_its_deadline_and_a_stop() {
-    let w = waiting_to_go("deadline: 8s\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
+    let w = waiting_to_go("deadline: 10m\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
     let dispatcher = w.running_in_tmux("");
     w.await_file("at-T1");
     w.cmd("tmux -L person new-session -d 'unset TMUX; exec fleet take T1'").ok();
     until("the person to be in its pane", || !w.tmux("list-clients").is_empty());
-    until("the other to pass its deadline twice", || w.turns("developer T2") > 2);
     assert!(w.cmd("fleet stop").ok().stderr.contains("since you have taken it"));
     Ran::of(dispatcher);
+    w.skip_minutes(11);
+    w.cmd("fleet tick").ok();
+    until("the other to start again", || w.turns("developer T2") > 1);
+    w.cmd("fleet stop").ok();
     let ships = w.cmd("fleet missions").json();
     let running = ships.as_array().unwrap().iter().filter(|ship| ship["status"] != "exited");
     assert_eq!((running.count(), w.turns("developer T1")), (1, 1), "{ships}");
@@ -193,7 +196,7 @@ fn a_taken_ship_outlives_its_deadline_and_a_stop() {
 
 #[test]
 fn a_ship_in_whose_pane_a_person_types_outlives_its_deadline() {
-    let w = waiting_to_go("deadline: 8s\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
+    let w = waiting_to_go("deadline: 10m\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
     let dispatcher = w.running_in_tmux("");
     w.await_file("at-T1");
     w.await_file("at-T2");

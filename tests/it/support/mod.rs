@@ -55,9 +55,15 @@ impl World {
         command.args(&words[1..]).current_dir(&self.repo).env_clear();
         command.env("PATH", self.path()).env("HOME", &self.home).env("TMUX_TMPDIR", &self.home);
         command.env("LEGION_ROOT", &self.hub).env("GIT_CONFIG_NOSYSTEM", "1").env("SHELL", "/bin/sh");
+        command.env("LEGION_CLOCK", self.home.join("clock"));
         command.env("ZELLIJ_SOCKET_DIR", self.home.join("zellij"));
         command.env("LANG", "C.UTF-8").env("TERM", "xterm-256color");
         Cmd(command)
+    }
+
+    /// Puts the clock of all our programs this far ahead. To a dispatcher that is running, the machine has slept.
+    pub fn skip_minutes(&self, minutes: u64) {
+        self.sh(&format!("echo {} >$HOME/clock.new; mv $HOME/clock.new $HOME/clock", 60 * minutes));
     }
 
     /// Stand-ins, then our programs, then the machine's.

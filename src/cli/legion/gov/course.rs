@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::read;
 use crate::base::process::exec::Exec;
@@ -12,11 +12,9 @@ use crate::cli::legion::team::read_plan;
 use crate::cli::{Context, Outcome, Problem, args, environment, views};
 use crate::decision::{Privilege, Scope};
 use crate::dispatch::Until;
-use crate::hub::watch::Watch;
-use crate::run::prepare;
-use crate::run::prepare::RunRequest;
+use crate::run::{RunRequest, drive, prepare};
 use crate::team::governance::{GovCommand, Profile, Stage};
-use crate::team::store::{Teams, dispatcher_lock};
+use crate::team::store::Teams;
 use crate::team::{Command, Refusal};
 use crate::workflow::team::TeamSession;
 
@@ -94,7 +92,7 @@ pub fn dispatch(cx: &Context, session: &TeamSession, stage: Option<Stage>, wait:
     let stopped = match team.escalation() {
         _ if team.ended.is_some() => None,
         Some(matter) if team.governance.as_ref().is_some_and(|run| !run.open) => {
-            Some(Refusal::Escalated { team: team.id().clone(), matter })
+            Some(Refusal::Escalated { team: team.id().clone(), matter: matter.to_string() })
         }
         _ => session.context(&team).running().err(),
     };
@@ -179,14 +177,8 @@ fn tend(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
 
 /// Dispatches the open wave, or leaves that to a dispatcher that is doing it already.
 pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
-    let watch = Watch::arrivals(&[session.teams.file(&session.id, "")]);
-    while dispatcher_lock::is_running(session.teams, &session.id) {
-        let team = session.read()?;
-        let is_moving = team.ended.is_none() && team.paused.is_none() && team.escalation().is_none();
-        if until == Until::Ticked || !is_moving || team.governance.is_some_and(|run| !run.open) {
-            return Ok(());
-        }
-        watch.wait(Duration::from_secs(1));
+    if drive::leave_wave_to_dispatcher(session, until)? {
+        return Ok(());
     }
     let mut prepared = prepare(cx, session)?;
     let Some(alone) = dispatching::begin(cx, &mut prepared)? else { return Ok(()) };

@@ -9,10 +9,8 @@ mod ruling;
 use super::team::Which;
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::dispatch::Until;
-use crate::team::Team;
 use crate::team::governance::Stage;
-use crate::team::store::Teams;
-use crate::workflow::WorkflowError;
+use crate::workflow::select::Wanted;
 use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
@@ -128,21 +126,5 @@ impl Group {
 
 /// The run that is meant. With none unfinished, that is the caller's latest here.
 fn open(cx: &Context, named: Option<String>) -> Result<TeamSession<'_>, Problem> {
-    let roster = cx.open()?;
-    let session = TeamSession::open(roster, &cx.env, named.as_deref());
-    if let Err(WorkflowError::NoTeam) = session {
-        let (teams, here, by) =
-            (Teams::of(roster), cx.repository().ok(), roster.accountable_caller(&cx.env)?.require_party()?);
-        let is_meant = |team: &Team| {
-            if by.id.is_council() {
-                here.is_none() || team.charter.repository == here
-            } else {
-                team.includes(&by.id)
-            }
-        };
-        if let Some(latest) = teams.run_ids()?.filter_map(|id| teams.load(&id?).ok()?).find(is_meant) {
-            return Ok(TeamSession::open(roster, &cx.env, Some(latest.id().as_str()))?);
-        }
-    }
-    Ok(session?)
+    Ok(TeamSession::find(cx.open()?, &cx.env, named.as_deref(), Wanted::GovernedRun)?)
 }

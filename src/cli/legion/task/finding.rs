@@ -4,8 +4,9 @@ use clap::error::ErrorKind;
 use clap::{Arg, ArgAction, ArgMatches, Command, Error, value_parser};
 
 use crate::cli::args;
+use crate::team::Verdict;
 use crate::team::findings::{Citation, Finding, Origin, Severity};
-use crate::team::{Verdict, findings};
+use crate::workflow::team::findings;
 
 type Cite = fn(String) -> Citation;
 

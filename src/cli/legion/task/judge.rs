@@ -8,8 +8,8 @@ use crate::cli::legion::checks;
 use crate::cli::output::Format;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::team::plan::MAX_FILE;
-use crate::team::{Command, Judgement, Refusal, Status, TaskId, Verdict, findings};
-use crate::workflow::team::{TeamSession, submit};
+use crate::team::{Command, Judgement, Refusal, Status, TaskId, Verdict};
+use crate::workflow::team::{TeamSession, findings, submit};
 
 const FINDINGS: &str = "\
 For example:

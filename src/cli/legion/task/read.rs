@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::base::text::clip;
 use crate::cli::output::{Cell, Column, List, View};
 use crate::cli::{Context, Outcome, views};
+use crate::team::text::card::standing;
 use crate::team::{Note, Task, TaskId, Team};
 use crate::workflow::team::TeamSession;
 
@@ -49,7 +50,7 @@ pub fn graph(cx: &Context, session: &TeamSession) -> Outcome {
     };
     let mut lines = vec!["graph TD".to_owned()];
     for (task, name) in team.tasks.iter().filter_map(|task| Some((task, nodes.get(task.id())?))) {
-        let label = format!("{}: {} ({})", task.id(), clip(&task.spec.title, 60), team.standing(task));
+        let label = format!("{}: {} ({})", task.id(), clip(&task.spec.title, 60), standing(&team, task));
         lines.push(format!("  {name}[\"{}\"]", label.chars().map(escape).collect::<String>()));
         lines.extend(
             task.spec

@@ -10,7 +10,7 @@ use crate::hub::files;
 use crate::team::plan::MAX_FILE;
 use crate::team::store::{TeamError, Teams};
 use crate::team::text::envelope::check;
-use crate::workflow::team::canonical;
+use crate::workflow::select;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -31,7 +31,7 @@ impl Command {
     pub fn run(self, cx: &Context) -> Outcome {
         match self {
             Self::Show { id } => {
-                let (teams, id) = (Teams::of(cx.open()?), canonical(&id)?);
+                let (teams, id) = (Teams::of(cx.open()?), select::named(&id)?);
                 let file = teams.file(&id, "envelope.md");
                 let Some(text) = files::read_text(&file)? else {
                     teams.load(&id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;

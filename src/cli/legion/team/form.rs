@@ -7,8 +7,9 @@ use crate::base::text::commas;
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::team::store::Teams;
 use crate::team::{Preset, Role};
+use crate::workflow::select;
 use crate::workflow::team::form::Formation;
-use crate::workflow::team::{TeamSession, canonical, form};
+use crate::workflow::team::{TeamSession, form};
 
 #[derive(clap::Args)]
 pub struct Form {
@@ -75,7 +76,7 @@ impl Form {
             managers: self.manager.clone(),
             lead: self.lead.clone(),
             preset: self.preset,
-            parent: self.parent.as_deref().map(canonical).transpose()?,
+            parent: self.parent.as_deref().map(select::named).transpose()?,
             project: None,
         };
         let team = form::draw_up(roster, &cx.env, &cx.settings()?, formation)?.form(roster)?.team;

@@ -1,13 +1,14 @@
 //! Seeing what has become of each open pull request, and telling its task.
 
 use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::{Pulls, SIGNATURE};
+use super::pulls::{Pulls, SIGNATURE};
 use crate::base::text::clip;
+use crate::base::time::Time;
+use crate::dispatch::DispatchError;
 use crate::forge::pulls::{Address, Pull, Remark, State};
 use crate::git::Commit;
-use crate::land::FleetError;
 use crate::status::report::Report;
 use crate::team::{Fault, Feedback, PullRequest, RunEvent, Status, Task};
 
@@ -26,22 +27,23 @@ const CLOSING: u32 = 5;
 pub struct Remembered {
     writers: Writers,
     /// When each of these was first seen closed.
-    closed: HashMap<Address, Instant>,
+    closed: HashMap<Address, Time>,
 }
 
 /// What a look came to.
 #[derive(Default)]
 pub struct Look {
-    pub has_news: bool,
+    pub events: Vec<RunEvent>,
     /// After how long a closed one is to be looked at once more.
     pub again: Option<Duration>,
 }
 
 impl Pulls<'_, '_> {
-    /// Looks at each of them once, or until one has been merged that others build on.
-    pub fn follow(&self, remembered: &mut Remembered) -> Result<Look, FleetError> {
-        let mut look = Look::default();
-        for (task, known) in self.team.open_pulls().take_while(|_| !self.dispatcher.interrupt.came()) {
+    /// Looks at each of them once, or until one has been merged that others build on. What was
+    /// found before an error stays in `look`.
+    pub fn follow(&self, remembered: &mut Remembered, look: &mut Look) -> Result<(), DispatchError> {
+        let now = self.cx.teams.clock.now();
+        for (task, known) in self.run.team.open_pulls().take_while(|_| !self.cx.interrupt.came()) {
             let pull = self.forge.pull(&known.address)?;
             if pull.state != State::Closed {
                 remembered.closed.remove(&known.address);
@@ -57,23 +59,23 @@ impl Pulls<'_, '_> {
                     Some(self.open_again(task, known, &why)?)
                 }
                 State::Closed => {
-                    let seen = remembered.closed.entry(known.address.clone()).or_insert_with(Instant::now);
-                    let left = (self.dispatcher.timeouts.backoff * CLOSING).checked_sub(seen.elapsed());
+                    let seen = remembered.closed.entry(known.address.clone()).or_insert(now);
+                    let left = (self.cx.backoff * CLOSING).checked_sub(seen.age(now));
                     look.again = look.again.max(left);
                     left.is_none().then(|| RunEvent::Closed { task: task.id().clone() })
                 }
             };
             let is_under = |(other, _): (&Task, _)| {
-                self.team.foundations(other).iter().any(|(under, _)| under.id() == task.id())
+                self.run.team.foundations(other).iter().any(|(under, _)| under.id() == task.id())
             };
             let moves_others =
-                matches!(step, Some(RunEvent::Merged { .. })) && self.team.open_pulls().any(is_under);
-            look.has_news |= step.map(|step| self.dispatcher.record(step)).transpose()? == Some(true);
+                matches!(step, Some(RunEvent::Merged { .. })) && self.run.team.open_pulls().any(is_under);
+            look.events.extend(step);
             if moves_others {
                 break;
             }
         }
-        Ok(look)
+        Ok(())
     }
 
     /// Moves an open one onto the upstream once its foundations are there. Otherwise, sees what has been said of it.
@@ -83,7 +85,7 @@ impl Pulls<'_, '_> {
         known: &PullRequest,
         pull: &Pull,
         writers: &mut Writers,
-    ) -> Result<Option<RunEvent>, FleetError> {
+    ) -> Result<Option<RunEvent>, DispatchError> {
         // Only a base of our own is changed: any other was a person's choice.
         let is_retargeted =
             self.owner_of(&pull.base_ref_name).is_some_and(|under| under.status == Status::Complete);
@@ -112,17 +114,17 @@ impl Pulls<'_, '_> {
     }
 
     /// Merges the upstream into the branch of `task`, and returns its new head; `None` if they conflict.
-    fn push_restacked(&self, task: &Task, known: &PullRequest) -> Result<Option<Commit>, FleetError> {
+    fn push_restacked(&self, task: &Task, known: &PullRequest) -> Result<Option<Commit>, DispatchError> {
         let (upstream, tip) =
             (self.take_upstream()?, self.take_remote(task)?.unwrap_or_else(|| known.head.clone()));
         let Some(head) = self.restacked(task, &tip, &upstream)? else { return Ok(None) };
-        self.repository.push(self.upstream.push_remote(), &head, &self.run.pull_branch(task.id()))?;
+        self.repository.push(self.upstream.push_remote(), &head, &self.run.config.pull_branch(task.id()))?;
         self.set_branch(task, &head)?;
         Ok(Some(head))
     }
 
     /// GitHub closes a pull request whose base is deleted, as `gh pr merge --delete-branch` does to a foundation's.
-    fn has_lost_its_base(&self, task: &Task, pull: &Pull) -> Result<bool, FleetError> {
+    fn has_lost_its_base(&self, task: &Task, pull: &Pull) -> Result<bool, DispatchError> {
         let is_merged = self
             .owner_of(&pull.base_ref_name)
             .is_some_and(|under| under.id() != task.id() && under.status == Status::Complete);
@@ -131,16 +133,16 @@ impl Pulls<'_, '_> {
     }
 
     /// Opens a new pull request for what the upstream still lacks of `task`. A conflict is met by the next look.
-    fn open_again(&self, task: &Task, known: &PullRequest, why: &str) -> Result<RunEvent, FleetError> {
+    fn open_again(&self, task: &Task, known: &PullRequest, why: &str) -> Result<RunEvent, DispatchError> {
         let restacked = if self.stack(task).is_empty() { self.push_restacked(task, known)? } else { None };
         if restacked.is_none() && self.take_remote(task)?.is_none() {
             self.repository.push(
                 self.upstream.push_remote(),
                 &known.head,
-                &self.run.pull_branch(task.id()),
+                &self.run.config.pull_branch(task.id()),
             )?;
         }
-        let report = Report::of(self.dispatcher.teams, self.team.id())?;
+        let report = Report::of(self.cx.teams, self.run.team.id())?;
         let address = self.open(task, &report, &format!("{why}\n\n"))?;
         Ok(RunEvent::Restacked {
             task: task.id().clone(),
@@ -155,7 +157,7 @@ impl Pulls<'_, '_> {
         task: &Task,
         known: &PullRequest,
         pull: &Pull,
-    ) -> Result<Option<RunEvent>, FleetError> {
+    ) -> Result<Option<RunEvent>, DispatchError> {
         let (id, result) =
             (task.id().clone(), pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok()));
         match self.owner_of(&pull.base_ref_name).and_then(|under| Some((under.status, under.pull.as_ref()?)))
@@ -193,7 +195,7 @@ impl Pulls<'_, '_> {
 
     /// The task whose pull request has this branch.
     fn owner_of(&self, branch: &str) -> Option<&Task> {
-        self.team.task(&branch.strip_prefix(&self.run.target)?.strip_prefix('-')?.parse().ok()?)
+        self.run.team.task(&self.run.config.task_of_pull_branch(branch)?)
     }
 
     /// What sends `task` back, if anything is new.
@@ -204,7 +206,7 @@ impl Pulls<'_, '_> {
         pull: &Pull,
         conflicts: bool,
         writers: &mut Writers,
-    ) -> Result<Option<RunEvent>, FleetError> {
+    ) -> Result<Option<RunEvent>, DispatchError> {
         let (head, mut feedback, mut log) = (pull.head_ref_oid.clone(), Vec::new(), Vec::new());
         for remark in self.new_remarks(known, pull, writers)? {
             let place = remark.path.iter().cloned().chain(remark.line.map(|line| line.to_string()));
@@ -241,7 +243,7 @@ impl Pulls<'_, '_> {
         // The developer may need either, and an agent's sandbox can fetch neither.
         let (upstream, tip) =
             (self.take_upstream()?, self.take_remote(task)?.unwrap_or_else(|| known.head.clone()));
-        let merged = format!("refs/heads/{}", self.run.upstream_for(task.id()));
+        let merged = format!("refs/heads/{}", self.run.config.upstream_for(task.id()));
         self.repository.pin(&merged, &self.bridged(task, &tip, &upstream)?)?;
         let has_moved = self.repository.content_of(&tip)? != self.repository.content_of(&known.holds)?;
         let mut log = log.join("\n");
@@ -260,7 +262,7 @@ impl Pulls<'_, '_> {
         known: &PullRequest,
         pull: &Pull,
         writers: &mut Writers,
-    ) -> Result<Vec<Remark>, FleetError> {
+    ) -> Result<Vec<Remark>, DispatchError> {
         let mut sift = |remarks: Vec<Remark>| {
             let mut kept = Vec::new();
             for remark in remarks
@@ -274,7 +276,7 @@ impl Pulls<'_, '_> {
                 writers.insert(remark.author().to_owned(), may_write);
                 kept.extend(may_write.then_some(remark));
             }
-            Ok::<_, FleetError>(kept)
+            Ok::<_, DispatchError>(kept)
         };
         let mut remarks = sift(pull.remarks().cloned().collect())?;
         if remarks.iter().any(Remark::is_review) {

@@ -1,193 +1,118 @@
-//! A pull request for each task: cutting its branch, and pushing what has passed.
-//!
-//! A task's branch is only ever ours to move on. Before each landing it is taken from the remote again, so
-//! what a person has pushed is built on, and a push that is refused is simply made again by a later pass.
+//! A pull request for each task, and deciding when the forge is asked about them.
 
 mod follow;
+mod pulls;
 mod restack;
 mod schedule;
 
-pub use follow::Remembered;
-pub use schedule::Schedule;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use crate::base::text::{clip, commas};
-use crate::dispatch::execute::lock;
-use crate::dispatch::{Dispatcher, News};
-use crate::forge::pulls::{Address, Draft};
-use crate::forge::{Forge, Upstream};
-use crate::git::{Checkout, Commit};
-use crate::land;
-use crate::land::{FleetError, Landing, QueueItem};
-use crate::status::report;
-use crate::status::report::Report;
-use crate::team::{PullRequest, RunConfig, RunEvent, Task, Team};
+use follow::{Look, Remembered};
+use pulls::Pulls;
+use schedule::Schedule;
 
-/// Marks a comment as the run's own, so that it is not taken for the person's.
-const SIGNATURE: &str = "<!-- fleet -->";
+use super::interface::{Context, Delivered, Delivery};
+use crate::base::sync::lock;
+use crate::base::time::Time;
+use crate::dispatch::reconcile::DeliveryState;
+use crate::dispatch::{DispatchError, spawner};
+use crate::forge::{Forge, ForgeError, Upstream};
+use crate::team::{Halt, RunEvent, Task};
 
-/// One run's dealings with its upstream, as of one reading of its journal.
-pub struct Pulls<'p, 'h> {
-    dispatcher: &'p Dispatcher<'h>,
-    team: &'p Team,
-    run: &'p RunConfig,
-    upstream: &'p Upstream,
-    repository: Checkout,
-    forge: Forge,
+/// The delivery of `--pr-each`.
+pub struct EachPull {
+    upstream: Upstream,
+    schedule: Mutex<Schedule>,
+    remembered: Mutex<Remembered>,
+    /// Two fetches into one ref would trip each other up.
+    fetching: Mutex<()>,
 }
 
-impl<'h> Dispatcher<'h> {
-    /// `None` unless each task of `team` gets a pull request.
-    pub fn pulls<'p>(&'p self, team: &'p Team) -> Result<Option<Pulls<'p, 'h>>, FleetError> {
-        let Some(run @ RunConfig { pull_each: true, pull_request: Some(upstream), .. }) = &team.run_config
-        else {
-            return Ok(None);
-        };
-        let repository = self.repository()?;
-        Ok(Some(Pulls {
-            dispatcher: self,
-            team,
-            run,
+impl EachPull {
+    /// With `follows`, the pull requests are polled again and again. Those that are open already are polled once anyway.
+    pub fn new(upstream: Upstream, follows: bool, has_open: bool) -> Self {
+        Self {
             upstream,
+            schedule: Mutex::new(Schedule::new(follows, has_open)),
+            remembered: Mutex::default(),
+            fetching: Mutex::default(),
+        }
+    }
+
+    fn pulls<'p, 'h>(&'p self, cx: &'p Context<'p, 'h>) -> Result<Pulls<'p, 'h>, DispatchError> {
+        let repository = spawner::repository(cx.run)?;
+        Ok(Pulls {
+            cx,
+            run: cx.run,
+            upstream: &self.upstream,
+            fetching: &self.fetching,
             forge: Forge::at(&repository.root),
             repository,
-        }))
+        })
+    }
+
+    /// Has the forge left alone for a while. Returns whether `error` may pass by itself.
+    fn waits_out(&self, cx: &Context, error: &DispatchError) -> bool {
+        cx.teams.roster.hub.warn(error);
+        let is_limited = matches!(error, DispatchError::Forge(ForgeError::RateLimit(_)));
+        !needs_sign_in(error) && lock(&self.schedule).failed(cx.teams.clock.now(), is_limited, cx.backoff)
     }
 }
 
-impl<'p> Pulls<'p, '_> {
-    /// Makes the branch that `task` starts from, unless it has one.
-    pub fn ensure_base(&self, task: &Task) -> Result<(), FleetError> {
-        let has_new_foundations = !task.waited_for.is_empty() && task.pull.is_none();
-        if has_new_foundations || self.repository.branch_tip(&self.run.target_of(task.id()))?.is_none() {
-            self.set_branch(task, &self.base(task)?)?;
-        }
-        Ok(())
-    }
-
-    /// Lands `task` on its branch and, if it passes, pushes that and sees that it has a pull request.
-    pub fn propose(&self, task: &Task) -> Result<Landing, FleetError> {
-        let Some(entry) = QueueItem::proposed(self.team, task) else { return Ok(Landing::default()) };
-        let (local, branch) = (self.run.target_of(task.id()), self.run.pull_branch(task.id()));
-        let pushed = self.take_remote(task)?;
-        match (&pushed, pushed.is_none().then(|| self.base(task))) {
-            // It keeps the base that it was built on.
-            (_, None | Some(Err(FleetError::Foundations(_)))) => {}
-            (_, Some(base)) => self.set_branch(task, &base?)?,
-        }
-        let watcher = |progress| (self.dispatcher.tell)(News::Landing(progress));
-        let landing = lock(&self.dispatcher.lander).land_on(&local, &entry, &watcher)?;
-        if landing.landed.is_empty() {
-            return Ok(landing);
-        }
-        let head = land::tip(&self.repository, &local)?;
-        if pushed.as_ref() != Some(&head)
-            && let Err(error) = self.repository.push(self.upstream.push_remote(), &head, &branch)
-        {
-            return if self.take_remote(task)? == pushed {
-                Err(error.into())
-            } else {
-                Ok(Landing::default())
-            };
-        }
-        let report = Report::of(self.dispatcher.teams, self.team.id())?;
-        let address =
-            task.open_pull().map_or_else(|| self.open(task, &report, ""), |pull| Ok(pull.address.clone()))?;
-        self.dispatcher.record(RunEvent::Proposed {
-            task: task.id().clone(),
-            commit: entry.commit,
-            address: address.clone(),
-            head,
-        })?;
-        // Whoever merges it must hear of a flag that was accepted on the way to a fix.
-        if let (Some(_), Some(remarks)) = (task.open_pull(), report::remarks_on(&report, task.id())) {
-            let said = self.forge.comment(&address, &format!("{SIGNATURE}\nOn the latest fix:\n\n{remarks}"));
-            self.dispatcher.teams.roster.hub.ok_or_warn(said);
-        }
-        Ok(landing)
-    }
-
-    /// A dispatcher that was killed may have opened one, and not have noted that.
-    fn open(&self, task: &Task, report: &Report, preface: &str) -> Result<Address, FleetError> {
-        let branch = &self.run.pull_branch(task.id());
-        let is_new = |found: &Address| task.pull.as_ref().is_none_or(|closed| closed.address != *found);
-        if let Some(found) = self.forge.pull_for(self.upstream, branch)?.filter(is_new) {
-            return Ok(found);
-        }
-        let under =
-            Vec::from_iter(self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())));
-        let stacked =
-            (!under.is_empty()).then(|| format!("Merge {} first: this builds on that.\n\n", commas(&under)));
-        let (teams, text) = (
-            self.dispatcher.teams,
-            stacked.unwrap_or_default() + preface + &report::markdown_of(report, task.id()),
-        );
-        let body = teams.file(self.team.id(), "pull-request.md");
-        teams.roster.hub.replace(&body, text.as_bytes())?;
-        let draft =
-            Draft { branch, base: &self.base_branch(task), title: &clip(&task.spec.title, 200), body: &body };
-        Ok(self.forge.open_pull(self.upstream, &draft)?)
-    }
-
-    /// What its pull request is to be merged into. A branch of a fork cannot be that.
-    fn base_branch(&self, task: &Task) -> String {
-        match (self.stack(task).last(), &self.upstream.fork) {
-            (Some((under, _)), None) => self.run.pull_branch(under.id()),
-            _ => self.upstream.branch.clone(),
+impl Delivery for EachPull {
+    fn deliver(&self, cx: &Context, tasks: &[&Task]) -> Result<Delivered, DispatchError> {
+        let Some(task) = tasks.first() else { return Ok(Delivered::default()) };
+        match self.pulls(cx)?.propose(task) {
+            Ok(delivered) => {
+                lock(&self.schedule).succeeded(cx.teams.clock.now(), cx.run.open_pulls().count() + 1, true);
+                Ok(delivered)
+            }
+            Err(error) if !cx.interrupt.came() && self.waits_out(cx, &error) => Ok(Delivered::default()),
+            Err(error) => Err(error),
         }
     }
 
-    /// The open pull requests that `task` builds on, less any that another of them holds.
-    fn stack(&self, task: &'p Task) -> Vec<(&'p Task, &'p PullRequest)> {
-        let mut open = self.team.foundations(task);
-        open.retain(|(other, _)| other.open_pull().is_some());
-        let heads = Vec::from_iter(open.iter().map(|(_, pull)| &pull.head));
-        open.retain(|(_, pull)| {
-            !heads.iter().any(|later| **later != pull.head && self.repository.is_ancestor(&pull.head, later))
-        });
-        open
+    fn batch_size(&self) -> usize {
+        1
     }
 
-    /// The upstream as it is now, or else a commit that holds all that `task` builds on.
-    fn base(&self, task: &Task) -> Result<Commit, FleetError> {
-        let (upstream, stack) = (self.take_upstream()?, self.stack(task));
-        let Some(((_, top), others)) = stack.split_last() else { return Ok(upstream) };
-        let lacks = |merged: &Commit| !self.repository.is_ancestor(merged, &top.head);
-        let is_behind =
-            self.team.foundations(task).iter().filter_map(|(_, pull)| pull.merged_as.as_ref()).any(lacks);
-        let mut base = top.head.clone();
-        let upstream = is_behind.then(|| self.bridged(task, &base, &upstream)).transpose()?;
-        for other in others.iter().map(|(_, pull)| &pull.head).chain(&upstream) {
-            let joined = lock(&self.dispatcher.lander).join(
-                &base,
-                other,
-                &format!("Merge what {} builds on", task.id()),
-            )?;
-            base = joined.ok_or_else(|| {
-                FleetError::Foundations(stack.iter().map(|(each, _)| each.id().clone()).collect())
-            })?;
+    fn prepare(&self, cx: &Context, task: &Task) -> Result<(), DispatchError> {
+        self.pulls(cx)?.ensure_base(task)
+    }
+
+    fn state(&self, now: Time) -> DeliveryState {
+        match &*lock(&self.schedule) {
+            schedule if schedule.is_resting(now) => DeliveryState::Resting,
+            schedule if schedule.is_due(now) => DeliveryState::PollDue,
+            _ => DeliveryState::Idle,
         }
-        Ok(base)
     }
 
-    /// Has the run's target follow the upstream.
-    fn take_upstream(&self) -> Result<Commit, FleetError> {
-        let _alone = lock(&self.dispatcher.fetching);
-        let tip = self.repository.fetch(&self.upstream.remote, &self.upstream.branch)?;
-        self.repository.pin(&format!("refs/heads/{}", self.run.target), &tip)?;
-        Ok(tip)
+    fn poll(&self, cx: &Context) -> Vec<RunEvent> {
+        let mut look = Look::default();
+        match self.pulls(cx).and_then(|pulls| pulls.follow(&mut lock(&self.remembered), &mut look)) {
+            Ok(()) => {
+                let now = cx.teams.clock.now();
+                let has_news = !look.events.is_empty();
+                let mut schedule = lock(&self.schedule);
+                schedule.succeeded(now, cx.run.open_pulls().count(), has_news);
+                // One piece of news often brings the next, as a merge does for what is stacked on it.
+                if let Some(pause) = if has_news { Some(Duration::ZERO) } else { look.again } {
+                    schedule.look_again(now, pause);
+                }
+            }
+            Err(_) if cx.interrupt.came() => {}
+            // A night without a network holds up nothing but the polling.
+            Err(error) if self.waits_out(cx, &error) || !needs_sign_in(&error) => {}
+            Err(error) => look
+                .events
+                .push(RunEvent::Halted { why: Halt::Error { said: error.to_string() }, log: String::new() }),
+        }
+        look.events
     }
+}
 
-    /// Has the branch of `task` be as the remote has it, if that has it at all.
-    fn take_remote(&self, task: &Task) -> Result<Option<Commit>, FleetError> {
-        let _alone = lock(&self.dispatcher.fetching);
-        let tip = self
-            .repository
-            .fetch_if_present(self.upstream.push_remote(), &self.run.pull_branch(task.id()))?;
-        tip.iter().try_for_each(|tip| self.set_branch(task, tip))?;
-        Ok(tip)
-    }
-
-    fn set_branch(&self, task: &Task, commit: &Commit) -> Result<(), FleetError> {
-        Ok(self.repository.pin(&format!("refs/heads/{}", self.run.target_of(task.id())), commit)?)
-    }
+fn needs_sign_in(error: &DispatchError) -> bool {
+    matches!(error, DispatchError::Forge(ForgeError::SignIn(_)))
 }

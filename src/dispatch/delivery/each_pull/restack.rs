@@ -4,19 +4,22 @@
 //! takes the dependent's copy of that change for new work, so whatever the dependent removed from it stays, with no
 //! conflict. The right merge starts from the foundation's old head, and a plain `git merge` cannot know that.
 
-use std::collections::HashSet;
-
-use super::Pulls;
-use crate::dispatch::execute::lock;
+use super::pulls::Pulls;
+use crate::base::sync::lock;
+use crate::dispatch::DispatchError;
 use crate::git::Commit;
-use crate::land::FleetError;
 use crate::team::{PullRequest, Task};
 
 impl Pulls<'_, '_> {
+    /// The pull requests of all that `task` depends on, however indirectly.
+    fn all_foundations(&self, task: &Task) -> impl Iterator<Item = &PullRequest> {
+        self.run.team.dependencies(task, |_| true).into_iter().flat_map(|other| &other.pull)
+    }
+
     /// Whether a pull request that `task` builds on has been merged as a commit that `head` lacks.
     pub(super) fn lags(&self, task: &Task, head: &Commit) -> bool {
-        let Ok(Some(upstream)) = self.repository.branch_tip(&self.run.target) else { return false };
-        let mut merged = self.all_foundations(task).into_iter().filter_map(|pull| pull.merged_as.as_ref());
+        let Ok(Some(upstream)) = self.repository.branch_tip(&self.run.config.target) else { return false };
+        let mut merged = self.all_foundations(task).filter_map(|pull| pull.merged_as.as_ref());
         merged.any(|commit| {
             self.repository.is_ancestor(commit, &upstream) && !self.repository.is_ancestor(commit, head)
         })
@@ -29,7 +32,7 @@ impl Pulls<'_, '_> {
         task: &Task,
         head: &Commit,
         upstream: &Commit,
-    ) -> Result<Commit, FleetError> {
+    ) -> Result<Commit, DispatchError> {
         let repository = &self.repository;
         let mut parents = vec![upstream.clone()];
         for pull in self.all_foundations(task) {
@@ -54,13 +57,14 @@ impl Pulls<'_, '_> {
         task: &Task,
         head: &Commit,
         upstream: &Commit,
-    ) -> Result<Option<Commit>, FleetError> {
-        let message = format!("Merge {} into {}", self.upstream.branch, self.run.pull_branch(task.id()));
+    ) -> Result<Option<Commit>, DispatchError> {
+        let message =
+            format!("Merge {} into {}", self.upstream.branch, self.run.config.pull_branch(task.id()));
         if self.repository.is_ancestor(upstream, head) {
             return Ok(Some(self.repository.commit_files_of(head, std::slice::from_ref(head), &message)?));
         }
         let bridged = self.bridged(task, head, upstream)?;
-        let joined = lock(&self.dispatcher.lander).join(head, &bridged, &message)?;
+        let joined = lock(self.cx.lander).join(head, &bridged, &message)?;
         let parents = [head.clone(), upstream.clone()];
         Ok(joined.map(|joined| self.repository.commit_files_of(&joined, &parents, &message)).transpose()?)
     }
@@ -71,24 +75,11 @@ impl Pulls<'_, '_> {
         task: &Task,
         head: &Commit,
         result: &Commit,
-    ) -> Result<bool, FleetError> {
+    ) -> Result<bool, DispatchError> {
         if self.bridged(task, head, result)? == *result {
             return Ok(false);
         }
         let Some(right) = self.restacked(task, head, result)? else { return Ok(false) };
         Ok(self.repository.content_of(&right)? != self.repository.content_of(result)?)
-    }
-
-    /// The pull requests of all that `task` depends on, however indirectly.
-    fn all_foundations(&self, task: &Task) -> Vec<&PullRequest> {
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
-        let mut left = task.spec.depends_on.clone();
-        while let Some(other) = left.pop().and_then(|id| self.team.task(&id)) {
-            if seen.insert(other.id()) {
-                found.extend(&other.pull);
-                left.extend(other.spec.depends_on.iter().cloned());
-            }
-        }
-        found
     }
 }

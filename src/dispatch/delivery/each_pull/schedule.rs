@@ -21,7 +21,6 @@ pub struct Schedule {
     /// No request at all is made before this.
     rests_until: Time,
     failures: u32,
-    pub is_looking: bool,
 }
 
 impl Schedule {
@@ -31,7 +30,7 @@ impl Schedule {
     }
 
     pub fn is_due(&self, now: Time) -> bool {
-        !self.is_looking && !self.is_resting(now) && self.next.is_some_and(|next| next <= now)
+        !self.is_resting(now) && self.next.is_some_and(|next| next <= now)
     }
 
     pub fn is_resting(&self, now: Time) -> bool {

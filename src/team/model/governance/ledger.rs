@@ -241,21 +241,3 @@ impl Ledger {
 fn content(task: &Task) -> Option<Content> {
     Some(task.submission.as_ref()?.content.clone())
 }
-
-impl Holder {
-    /// `developer-1`, and then `developer-1 #2`.
-    pub fn label(&self) -> String {
-        if self.generation == 1 {
-            self.seat.to_string()
-        } else {
-            format!("{} #{}", self.seat, self.generation)
-        }
-    }
-}
-
-impl Movement {
-    /// On one line, for a list.
-    pub fn line(&self) -> String {
-        format!("{:+} {} for {}: {} ({})", self.amount, self.holder.label(), self.task, self.why, self.fate)
-    }
-}

@@ -10,9 +10,8 @@ use ledger::Ledger;
 use serde::{Deserialize, Serialize};
 pub use terms::{MOST_REPEATS, Profile, Terms, Wanted};
 
-use super::{Duty, Pause, SeatName, Status, Task, TaskId, Team};
+use super::{Duty, Halt, SeatName, Status, Task, TaskId, Team};
 use crate::base::name::words;
-use crate::base::text::{clip, some};
 
 words! {
     /// What a phase is doing. Code settles and integrates; ships do the rest.
@@ -92,7 +91,7 @@ pub enum GovEvent {
 }
 
 /// What a governed run adds to its team's state.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Governance {
     pub terms: Terms,
     pub planned: u32,
@@ -110,6 +109,12 @@ pub struct Governance {
     pub ledger: Ledger,
 }
 
+/// What stops a governed run until the Council has answered.
+pub enum Escalation<'t> {
+    Task(&'t Task),
+    Halt(&'t Halt),
+}
+
 impl Stage {
     /// What ships are sent to do in it. `None` for a stage that code does.
     pub fn duty(self) -> Option<Duty> {
@@ -124,49 +129,9 @@ impl Stage {
 }
 
 impl Governance {
-    pub(super) fn new(terms: Terms) -> Self {
-        let (planned, dispatches, wave, open, fixes, integrated, pausing, tokens, ledger) =
-            Default::default();
-        Self { terms, planned, dispatches, wave, open, fixes, integrated, pausing, tokens, ledger }
-    }
-
     /// That of the latest wave.
     pub fn stage(&self) -> Option<Stage> {
         Some(self.wave.as_ref()?.stage)
-    }
-
-    /// Which budget has run out, if one has.
-    pub fn spent(&self) -> Option<Pause> {
-        let tokens = self.tokens.zip(self.terms.tokens).filter(|(used, most)| used >= most);
-        tokens.map(|(used, most)| Pause::Tokens { most, used })
-    }
-}
-
-impl GovEvent {
-    pub(super) fn describe(&self) -> String {
-        match self {
-            Self::Planned(count) => format!("a clean run takes {count} dispatches"),
-            Self::Opened(Wave { phase, stage, tasks }) if tasks.is_empty() => {
-                format!("phase {phase}, {stage}")
-            }
-            Self::Opened(Wave { phase, stage, tasks }) => {
-                format!("phase {phase}, {stage}: {}", some(tasks, 8))
-            }
-            Self::Closed => "that wave is over".to_owned(),
-            Self::Integrated(phase) => format!("phase {phase} has integrated, and its escrow is released"),
-            Self::Pausing(Some(why)) => format!("it will pause after this stage: {}", clip(why, 200)),
-            Self::Pausing(None) => "the pause is withdrawn".to_owned(),
-            Self::Budgeted { tokens, dispatches } => format!(
-                "the budget is {dispatches} dispatches and {} tokens",
-                tokens.map_or("any".into(), |most| most.to_string())
-            ),
-            Self::Metered(tokens) => format!("{tokens} model tokens so far"),
-            Self::Raised(task, case) => format!("{task} is for the inspector ({})", case.matter),
-            Self::Judged(ruling) => {
-                format!("{} was ruled on, {}: {}", ruling.task, ruling.verdict, clip(&ruling.evidence, 200))
-            }
-            Self::Succeeded(seat) => format!("{seat} has no GT left, and gets a successor"),
-        }
     }
 }
 
@@ -207,14 +172,13 @@ impl Team {
         })
     }
 
-    /// What waits for the Council, and stops a governed run meanwhile.
-    pub fn escalation(&self) -> Option<String> {
+    /// The first thing that waits for the Council, if any does.
+    pub fn escalation(&self) -> Option<Escalation<'_>> {
         if self.ended.is_some() {
             return None;
         }
         let task = self.tasks.underway().find(|task| task.waits_for_the_council());
-        let task = task.map(|task| format!("{} is {}: {}", task.id(), task.status, clip(&task.why(), 300)));
-        task.or_else(|| Some(clip(&self.halted.as_ref()?.0.to_string(), 300)))
+        task.map(Escalation::Task).or(self.halted.as_ref().map(|(halt, _)| Escalation::Halt(halt)))
     }
 
     /// The status of a governed run.

@@ -32,7 +32,7 @@ pub struct Wanted {
 }
 
 /// The limits of one run, as they were fixed when it started.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Terms {
     pub profile: Profile,

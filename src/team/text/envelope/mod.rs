@@ -6,6 +6,7 @@ pub mod check;
 
 use std::path::Path;
 
+use super::card::standing;
 use crate::base::text::{clip, commas, inert};
 use crate::flags::Kind;
 use crate::team::plan::line;
@@ -234,7 +235,7 @@ pub(super) fn headline(team: &Team, task: &Task) -> String {
         "{}: {} ({}{score}).{}",
         task.id(),
         clip(&task.spec.title, 200),
-        team.standing(task),
+        standing(team, task),
         work.unwrap_or_default()
     )
 }

@@ -1,11 +1,14 @@
-//! Why an entry did not land.
+//! What can become of a queued item, and what is told on the way.
 
 use std::fmt;
+use std::time::Duration;
 
+use super::Target;
 use crate::flags::Flag;
+use crate::git::Commit;
 use crate::team::{Fault, Halt, Status, TaskId};
 
-/// Why an entry did not land. Only the first is held against it.
+/// Why an item did not land. Only the first is held against it.
 #[derive(Clone, Debug)]
 pub enum Hold {
     Fault(Fault),
@@ -19,7 +22,7 @@ pub enum Hold {
     Withdrawn(TaskId),
     /// A task that it depends on has not landed.
     Needs(TaskId),
-    /// An entry that it depends on, which goes by this name, is held.
+    /// An item that it depends on, which goes by this name, is held.
     Behind(String),
     /// It is built on work of this task's that has yet to pass, or to land.
     Awaits(TaskId),
@@ -46,4 +49,55 @@ impl fmt::Display for Hold {
             }
         }
     }
+}
+
+/// A fault, and the output that shows it.
+#[derive(Clone)]
+pub struct Failure {
+    pub fault: Fault,
+    pub log: String,
+}
+
+impl Failure {
+    /// The halt for a failure that is the fault of `target` or the tooling, and not of any item.
+    pub(super) fn into_halt(self, target: &Target) -> (Halt, String) {
+        let Self { fault, log } = self;
+        if fault.is_a_hang() {
+            (Halt::Hung { fault }, log)
+        } else {
+            (Halt::TargetFails { target: target.branch.clone(), fault }, log)
+        }
+    }
+
+    pub(super) fn new(fault: Fault, log: &str) -> Self {
+        Self { fault, log: crate::checks::excerpt(log) }
+    }
+}
+
+/// What a landing is doing, for whoever watches.
+pub enum Progress {
+    /// Another landing has the target.
+    Queued,
+    Testing(Vec<String>),
+    /// The extra check runs of this change are being made.
+    Trying(String),
+    /// This is tried again, after so long.
+    Retrying(Fault, Duration),
+    Red(Vec<String>),
+    Moved,
+    Landed(String),
+    Held(String),
+}
+
+/// Is told of each step.
+pub type Watcher<'w> = &'w dyn Fn(Progress);
+
+/// What became of one item.
+pub enum Outcome {
+    /// This commit of the target brought it there.
+    Landed(Commit),
+    /// Its task is done with no change.
+    Unchanged,
+    /// With the log that shows why, if there is one.
+    Held(Hold, String),
 }

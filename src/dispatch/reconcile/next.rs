@@ -1,0 +1,189 @@
+//! Deciding one pass: what to record, which seats to fill, and what to deliver.
+
+use std::collections::HashSet;
+
+use super::budget::Spending;
+use super::runners::{Pick, Starts};
+use super::ships::tend;
+use super::{Action, Agenda, DeliveryState, Observations, places, runners};
+use crate::dispatch::machine::ShipState;
+use crate::team::governance::GovCommand;
+use crate::team::rules::context::RuleContext;
+use crate::team::rules::seats;
+use crate::team::{
+    AssignmentState, Command, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team, rules,
+};
+
+/// What to do now.
+pub fn next(team: &Team, seen: &Observations) -> Agenda {
+    let mut agenda = Agenda { moving: seen.landing, ..Agenda::default() };
+    let spending = Spending::of(team, seen);
+    if team.ended.is_none() {
+        agenda.actions.extend(
+            spending
+                .steps()
+                .into_iter()
+                .chain(runners::steps(team, seen))
+                .chain(places::steps(team, seen))
+                .map(Action::Record),
+        );
+        // Whatever else is to be done depends on these.
+        if !agenda.actions.is_empty() {
+            return agenda;
+        }
+    }
+    let mut retries = Vec::new();
+    for (task, assignment) in seen.assignments(team) {
+        if tend(team, task, assignment, seen, &mut agenda) {
+            retries.push((task, assignment));
+        }
+    }
+    if seen.reuse {
+        wait_for_warm_worktrees(team, seen, &mut agenda);
+    }
+    if team.open_pulls().next().is_some() && team.halted.is_none() {
+        match seen.delivery {
+            DeliveryState::PollDue => agenda.actions.push(Action::Poll),
+            DeliveryState::Polling | DeliveryState::Resting => agenda.moving = true,
+            DeliveryState::Idle => {}
+        }
+    }
+    if team.blocker().is_some() {
+        return agenda;
+    }
+    let mut starts = Starts::new(team, seen, &spending);
+    for (task, assignment) in retries {
+        if let Some(seat) = team.seat(&assignment.seat) {
+            send(&mut starts, seat, task, assignment.duty, &mut agenda);
+        }
+    }
+    staff(team, seen, &mut starts, &mut agenda);
+    deliver(team, seen, &mut agenda);
+    orchestrate(team, seen, &mut agenda);
+    agenda
+}
+
+/// Puts off each launch on a machine where a ship is closing. That is quicker than setting up a new worktree.
+fn wait_for_warm_worktrees(team: &Team, seen: &Observations, agenda: &mut Agenda) {
+    let closed = agenda
+        .actions
+        .iter()
+        .filter_map(|action| if let Action::Close(ship) = action { Some(ship) } else { None });
+    let places: Vec<_> = closed
+        .chain(&seen.closing)
+        .map(|ship| team.assignment_of(ship).and_then(|(_, assignment)| assignment.host()))
+        .collect();
+    agenda.actions.retain(|action| match action {
+        Action::Launch(task, duty, _) => {
+            !places.contains(&team.task(task).and_then(|task| task.assignment(*duty)?.host()))
+        }
+        _ => true,
+    });
+}
+
+/// Delivers what has passed, or else makes a submission's flag runs. Both take the one scratch worktree.
+fn deliver(team: &Team, seen: &Observations, agenda: &mut Agenda) {
+    if seen.landing || team.halted.is_some() {
+        return;
+    }
+    let is_due = |task: &&Task| {
+        task.status == Status::Passed && is_queued(task, seen) && team.why_not_start(task, None).is_none()
+    };
+    let passed: Vec<TaskId> = team.tasks.underway().filter(is_due).map(|task| task.id().clone()).collect();
+    if passed.is_empty() {
+        if let Some(task) = team.tasks.underway().find(|task| task.is_untried() && !task.stopped) {
+            agenda.actions.push(Action::Try(task.id().clone()));
+        }
+    } else if seen.delivery == DeliveryState::Resting {
+        agenda.moving = true;
+    } else {
+        agenda.actions.push(Action::Deliver(passed));
+    }
+}
+
+/// Does what an orchestrator would, if the rules allow it: accepts the final review, opens a wave, or ends the run.
+fn orchestrate(team: &Team, seen: &Observations, agenda: &mut Agenda) {
+    let mut commands = Vec::new();
+    if let Some(last) = team.task(&TaskId::last()) {
+        commands.push(Command::Accept { task: last.id().clone() });
+    }
+    if !seen.stepwise {
+        commands.push(Command::Gov(GovCommand::Dispatch(None)));
+    }
+    if !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none() {
+        commands.push(Command::Dissolve { forced: None, open: Vec::new() });
+    }
+    let ctx = RuleContext { team, by: &team.charter.orchestrator, at: seen.now };
+    commands.retain(|command| rules::decide(ctx, command).is_ok_and(|events| !events.is_empty()));
+    agenda.actions.extend(commands.into_iter().map(Action::Order));
+}
+
+/// Sends a ship from `seat`, if a runner is free and the budget allows. Returns whether it did.
+fn send(starts: &mut Starts, seat: &Seat, task: &Task, duty: Duty, agenda: &mut Agenda) -> bool {
+    match starts.pick(task, duty, seat.role) {
+        Pick::Start(choice) => {
+            let (task, seat, choice) = (task.id().clone(), seat.name.clone(), Some(choice));
+            agenda.actions.push(Action::Record(RunEvent::Dispatched { task, duty, seat, choice }));
+            return true;
+        }
+        Pick::Later => agenda.moving = true,
+        Pick::AwaitsCouncil => {}
+    }
+    false
+}
+
+/// Fills the free seats: reviews first, since they let work land, then rework, then new tasks.
+fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Agenda) {
+    let mut taken: HashSet<&SeatName> =
+        team.seated_assignments().map(|assignment| &assignment.seat).collect();
+    let most = team.run_config.as_ref().and_then(|config| config.max).unwrap_or(usize::MAX);
+    let mut room = most.saturating_sub(taken.len());
+    let is_closed = |seat: &&Seat| seen.by_hand.contains(&seat.name) || team.role_config(seat.role).is_none();
+    taken.extend(team.seats.iter().filter(is_closed).map(|seat| &seat.name));
+
+    let judged = team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop));
+    let reworked = team.tasks.underway().filter(|task| task.status == Status::InProgress);
+    let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
+    let mut wanted = Vec::new();
+    for task in judged.chain(reworked).chain(fresh) {
+        let Some(duty) = task.duty().filter(|duty| team.why_not_start(task, Some(*duty)).is_none()) else {
+            continue;
+        };
+        if task.assignments.iter().any(|assignment| assignment.state != AssignmentState::Over) {
+            continue;
+        }
+        let is_for_a_member =
+            || seats::seats_for(team, task, duty).iter().any(|seat| seen.by_hand.contains(&seat.name));
+        agenda.moving |= task.is_held_by_hand() || (!seen.by_hand.is_empty() && is_for_a_member());
+        let is_at_rest = match task.assignment(duty).map_or(&ShipState::Gone, |last| seen.of(&last.ship.id)) {
+            ShipState::Gone => true,
+            ShipState::Exited(_) | ShipState::Unlaunched => duty == Duty::Develop,
+            _ => false,
+        };
+        if is_at_rest && !task.is_held_by_hand() {
+            wanted.push((task, duty));
+        }
+    }
+    seats::fill(team, wanted.into_iter(), taken, |task, duty, seat| {
+        let is_sent = room > 0 && send(starts, seat, task, duty, agenda);
+        room -= usize::from(is_sent);
+        is_sent
+    });
+}
+
+/// Whether `task` has been handed in, and waits for review or landing.
+fn is_queued(task: &Task, seen: &Observations) -> bool {
+    matches!(task.status, Status::InReview | Status::InTest | Status::Passed)
+        && !task.id().is_final()
+        && !task.is_proposed()
+        && !seen.waiting.contains(task.id())
+}
+
+/// Whether a new task may start. Each that awaits review or landing keeps its worktree, and goes staler as
+/// others land. A governed run and a planning team finish a whole round first, by design.
+fn has_room(team: &Team, seen: &Observations) -> bool {
+    let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
+    team.governance.is_some()
+        || team.is_sealed()
+        || team.tasks.underway().filter(|task| is_queued(task, seen)).count() < developers.max(1)
+}

@@ -1,0 +1,55 @@
+//! What was asked for in starting or resuming a run.
+
+use std::path::PathBuf;
+
+use crate::mux::Mux;
+use crate::source::Origin;
+use crate::team::Team;
+use crate::team::plan::Plan;
+
+/// How a run hands its work to the forge.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PullRequests {
+    One,
+    Each,
+}
+
+/// What was asked for on the command line.
+#[derive(Default)]
+pub struct RunRequest {
+    pub plan: Option<Plan>,
+    /// Where that was read from.
+    pub plan_file: Option<PathBuf>,
+    /// What it was made from, if not from a plan of ours.
+    pub origin: Option<Origin>,
+    /// The files that its tasks stand in, if they are to be marked done there.
+    pub write_back: Option<Vec<PathBuf>>,
+    pub team: Option<String>,
+    pub resume: bool,
+    pub mux: Option<Mux>,
+    pub max: Option<usize>,
+    pub into: Option<String>,
+    pub pull_requests: Option<PullRequests>,
+    pub unchecked: bool,
+    pub budget_usd: Option<f64>,
+    /// The Council is to confirm a governed run's charter, whatever the settings say.
+    pub confirm: bool,
+    /// Tasks that are on the target already are to be done again.
+    pub again: bool,
+}
+
+impl RunRequest {
+    /// Whether its plan comes from the file that started `team`, and is for the same target.
+    pub(super) fn is_file_of(&self, team: &Team) -> bool {
+        team.run_config.as_ref().is_some_and(|run| {
+            (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
+                && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
+                && self.into.as_ref().is_none_or(|into| *into == run.target)
+        })
+    }
+
+    /// `None` for a plan that was piped in.
+    pub(super) fn source(&self) -> Option<PathBuf> {
+        self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file() || file.is_dir())
+    }
+}
