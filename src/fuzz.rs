@@ -82,8 +82,8 @@ fn mutated(samples: Vec<String>) -> impl Strategy<Value = String> {
                 text.floor_char_boundary(at.index(text.len() + 1))
                     ..text.floor_char_boundary(at.index(text.len() + 1) + length)
             };
-            let (range, new) =
-                (piece(at, length), copy.map_or(splice, |from| &text[piece(from, 3 * length)]).to_owned());
+            let range = piece(at, length);
+            let new = copy.map_or(splice, |from| &text[piece(from, 3 * length)]).to_owned();
             text.replace_range(range, &new);
         }
         text
@@ -93,17 +93,12 @@ fn mutated(samples: Vec<String>) -> impl Strategy<Value = String> {
 /// One of `samples` as JSON lines, with some values changed but still well formed.
 fn reshaped(samples: Vec<String>) -> impl Strategy<Value = Vec<Value>> {
     fn places(value: &Value, path: String, all: &mut Vec<String>) {
-        value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, inner)| places(inner, format!("{path}/{key}"), all));
-        value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .enumerate()
-            .for_each(|(at, inner)| places(inner, format!("{path}/{at}"), all));
+        for (key, inner) in value.as_object().into_iter().flatten() {
+            places(inner, format!("{path}/{key}"), all);
+        }
+        for (at, inner) in value.as_array().into_iter().flatten().enumerate() {
+            places(inner, format!("{path}/{at}"), all);
+        }
         all.push(path);
     }
     (select(samples), proptest::collection::vec(any::<(Index, Index)>(), 1..5)).prop_map(|(text, edits)| {
@@ -130,7 +125,9 @@ fn reshaped(samples: Vec<String>) -> impl Strategy<Value = Vec<Value>> {
                     json!([]),
                 ])
                 .collect();
-            whole.pointer_mut(place).into_iter().for_each(|value| *value = pick.get(&choices).clone());
+            if let Some(value) = whole.pointer_mut(place) {
+                *value = pick.get(&choices).clone();
+            }
         }
         whole.as_array().unwrap().clone()
     })
@@ -211,8 +208,12 @@ proptest! {
             Ok(team) => for team in team.iter() {
                 prop_assert!(card::card(team, &Party::council()).len() <= 1400 && !next::commands(team, &Party::council()).is_empty());
                 drop((envelope::render(team, None), plan::task_list(team), plan::unfinished(team), crate::team::rules::stages::due(team)));
-                team.tasks.iter().for_each(|task| drop(card::evidence(team, task)));
-                team.governance.iter().for_each(|run| drop(crate::team::text::governed::last(team, run, &Default::default())));
+                for task in team.tasks.iter() {
+                    card::evidence(team, task);
+                }
+                if let Some(run) = &team.governance {
+                    crate::team::text::governed::last(team, run, &Default::default());
+                }
             },
         }
     }

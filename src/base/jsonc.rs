@@ -65,13 +65,17 @@ fn amend_object(object: &CstObject, wanted: &Map<String, Value>) {
 
 fn amend_array(array: &CstArray, wanted: &[Value]) {
     let is_gone = |node: &CstNode| !wanted.iter().any(|item| says(node, item));
-    array.elements().into_iter().filter(is_gone).for_each(CstNode::remove);
+    for each in array.elements().into_iter().filter(is_gone) {
+        CstNode::remove(each);
+    }
     for (place, item) in wanted.iter().enumerate() {
         if !array.elements().get(place).is_some_and(|node| says(node, item)) {
             array.insert(place, input(item));
         }
     }
-    array.elements().into_iter().skip(wanted.len()).for_each(CstNode::remove);
+    for each in array.elements().into_iter().skip(wanted.len()) {
+        CstNode::remove(each);
+    }
 }
 
 fn says(node: &CstNode, value: &Value) -> bool {

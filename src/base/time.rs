@@ -37,7 +37,7 @@ impl Time {
         Self(later.unwrap_or(DateTime::<Utc>::MAX_UTC))
     }
 
-    /// The same moment by another clock, which read `ours` when this one read `theirs`.
+    /// This moment by another clock, which read `ours` when this one read `theirs`.
     pub fn converted(self, theirs: Time, ours: Time) -> Self {
         Self::from_millis(ours.millis().saturating_sub(theirs.millis().saturating_sub(self.millis())))
             .unwrap_or(ours)
@@ -103,7 +103,7 @@ pub fn poll<T>(patience: Duration, probe: impl FnMut() -> Option<T>) -> Option<T
     poll_no_faster(Duration::from_micros(500), patience, probe)
 }
 
-/// The same, with at least `least` between two tries.
+/// Like [`poll`], with at least `least` between two tries.
 pub fn poll_no_faster<T>(
     least: Duration,
     patience: Duration,
@@ -134,7 +134,7 @@ pub fn retention(text: &str) -> Result<Duration, humantime::DurationError> {
 
 /// How much time `spans` cover, counting once what several do.
 pub fn covered(spans: impl Iterator<Item = (Time, Time)>) -> Duration {
-    let mut spans = Vec::from_iter(spans);
+    let mut spans: Vec<_> = spans.collect();
     spans.sort();
     let (mut total, mut counted_to) = (Duration::ZERO, Time::default());
     for (start, end) in spans {

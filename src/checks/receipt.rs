@@ -54,7 +54,7 @@ pub struct Receipt {
     pub content: Content,
     /// The files that were different when it ended.
     pub changed: Vec<String>,
-    /// The same as `content`, in the form that a hook can compute.
+    /// The content, in the form that a hook can compute.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fingerprint: Option<u64>,
     pub log_hash: String,
@@ -162,7 +162,7 @@ fn words(command: &str) -> Vec<String> {
 pub struct Receipts<'h>(&'h Hub);
 
 impl<'h> Receipts<'h> {
-    /// Those of `hub`.
+    /// The receipts of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
         Self(hub)
     }
@@ -177,7 +177,7 @@ impl<'h> Receipts<'h> {
         files::read_json(&self.log_file(id).with_extension("json"))
     }
 
-    /// The same, for an id that somebody gave.
+    /// The receipt with an id that somebody gave.
     pub fn require(&self, id: &ReceiptId) -> Result<Receipt, CheckError> {
         self.get(id)?.ok_or_else(|| CheckError::Unknown(id.clone()))
     }
@@ -239,19 +239,27 @@ impl<'h> Receipts<'h> {
     /// Points each check at its newest receipt.
     pub fn reindex(&self) -> Result<(), HubError> {
         let all: Vec<Receipt> = self.newest()?.collect();
-        all.iter().rev().try_for_each(|receipt| self.enter(receipt))
+        for receipt in all.iter().rev() {
+            self.enter(receipt)?;
+        }
+        Ok(())
     }
 
     /// Removes it for good. The record goes last, so that a second try still finds the rest.
     pub fn remove(&self, receipt: &Receipt) -> Result<(), HubError> {
-        self.pointers(receipt).iter().try_for_each(|pointer| pointer.clear(receipt.id.as_str()))?;
+        for pointer in self.pointers(receipt).iter() {
+            pointer.clear(receipt.id.as_str())?;
+        }
         let log = self.log_file(&receipt.id);
         files::remove(&log)?;
         files::remove(&log.with_extension("json")).map(drop)
     }
 
     fn enter(&self, receipt: &Receipt) -> Result<(), HubError> {
-        self.pointers(receipt).iter().try_for_each(|pointer| pointer.put(receipt.id.as_str()))
+        for pointer in self.pointers(receipt).iter() {
+            pointer.put(receipt.id.as_str())?;
+        }
+        Ok(())
     }
 
     fn pointers(&self, Receipt { worktree, folder, command, content, .. }: &Receipt) -> [Pointer; 3] {
@@ -267,7 +275,7 @@ impl<'h> Receipts<'h> {
     }
 
     fn pointer(&self, worktree: &Path, folder: &Path, check: &str, content: &Content) -> Pointer {
-        let dir = PathBuf::from_iter(worktree.join(folder).components());
+        let dir = worktree.join(folder).components().collect::<PathBuf>();
         self.0.pointer("receipts", &format!("{dir:?} {content} {:?}", words(&mask_text(check))))
     }
 }

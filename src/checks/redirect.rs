@@ -65,7 +65,7 @@ impl Redirect {
         self.replace(text, |_| true)
     }
 
-    /// The same for a check's command line. That may also name a file which only the checkout has.
+    /// Redirects the paths in a check's command line. That may also name a file which only the checkout has.
     pub fn command(&self, command: &str) -> String {
         self.replace(command, |rest| {
             let inside =

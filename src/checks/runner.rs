@@ -8,8 +8,7 @@ use super::{Ending, Redirect, Stream, run, slots};
 use crate::base::process::exec::Exec;
 use crate::base::process::interrupt::Interrupt;
 use crate::base::{inherited, sandbox, secrets, shell};
-use crate::git;
-use crate::git::{Checkout, LOCATION_VARIABLES, Note};
+use crate::git::{self, Checkout, LOCATION_VARIABLES, Note};
 use crate::unit::variables;
 
 /// Runs commands in one worktree: in a strict shell, on that worktree's files, and perhaps confined to it.

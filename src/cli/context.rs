@@ -123,7 +123,9 @@ impl Context {
         let (view, carried) = view.with_next(next);
         self.show(view)?;
         if !(carried && self.out.format == super::output::Format::Json) {
-            next.iter().for_each(|command| self.out.hint(command));
+            for command in next.iter() {
+                self.out.hint(command);
+            }
         }
         Ok(())
     }

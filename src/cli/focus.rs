@@ -24,7 +24,9 @@ impl Selected {
     /// Shows `view`, and says how to attach where that is still to be done.
     pub fn report(self, cx: &Context, view: View) -> Outcome {
         cx.show(view)?;
-        self.0.iter().for_each(|words| cx.out.hint(command_line(words)));
+        if let Some(words) = &self.0 {
+            cx.out.hint(command_line(words));
+        }
         Ok(())
     }
 

@@ -6,7 +6,8 @@ use std::path::Path;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Command, CommandFactory};
 
-use super::{fleet::Fleet, legion::Legion};
+use super::fleet::Fleet;
+use super::legion::Legion;
 use crate::base::shell::Script;
 use crate::hub::settings::keys;
 
@@ -21,7 +22,9 @@ fn programs() -> [Command; 2] {
 #[test]
 fn the_reference_is_what_the_parser_says() {
     let mut page = "# Command reference\n\nThis page is generated from the programs' own help. Every command also takes `--space PATH` and\n`--format toon|json|table`.\n".to_owned();
-    programs().iter().for_each(|program| describe(program, &mut page));
+    for program in programs().iter() {
+        describe(program, &mut page);
+    }
     expect_test::expect_file!["../../docs/commands.md"].assert_eq(&page);
 }
 
@@ -55,10 +58,9 @@ fn describe(command: &Command, page: &mut String) {
     if !rows.is_empty() {
         write!(page, "\n| Argument | Meaning |\n| --- | --- |\n{rows}").unwrap();
     }
-    command
-        .get_subcommands()
-        .filter(|each| !each.is_hide_set() && each.get_name() != "help")
-        .for_each(|each| describe(each, page));
+    for each in command.get_subcommands().filter(|each| !each.is_hide_set() && each.get_name() != "help") {
+        describe(each, page);
+    }
 }
 
 #[test]

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{CrewError, Name};
 use crate::base::text;
-use crate::harness::agent;
-use crate::harness::agent::Agent;
+use crate::harness::agent::{self, Agent};
 use crate::hub::{IoContext, files};
 
 pub(super) const SKILLS: &str = ".agents/skills";
@@ -28,7 +27,7 @@ pub struct Bundle {
     pub name: Name,
     /// By their paths in the project.
     pub(super) pieces: BTreeMap<PathBuf, Piece>,
-    /// Those of them that may be run.
+    /// The files that may be run.
     pub(super) scripts: Vec<PathBuf>,
     /// What the user should know before trusting it.
     pub cautions: Vec<String>,
@@ -51,13 +50,14 @@ impl Bundle {
             names.iter().map(|each| source.join(dir).join(each)).collect()
         };
         let named = |path: &Path| path.file_name()?.to_str()?.parse::<Name>().ok();
-        let skills: Vec<(Name, PathBuf)> = match source.join(SKILL).is_file() {
-            true => vec![(name.clone(), source.to_owned())],
-            false => within("skills")
+        let skills: Vec<(Name, PathBuf)> = if source.join(SKILL).is_file() {
+            vec![(name.clone(), source.to_owned())]
+        } else {
+            within("skills")
                 .into_iter()
                 .filter(|dir| dir.join(SKILL).is_file())
                 .filter_map(|dir| Some((named(&dir)?, dir)))
-                .collect(),
+                .collect()
         };
         for (skill, dir) in &skills {
             let files = bundle.load_all(source, dir)?;
@@ -93,10 +93,8 @@ impl Bundle {
             (None, _) if has_own_skill => bundle.link_definition(name, name),
             (None, _) if !definitions.is_empty() => {
                 definitions.iter().try_fold(bundle, |mut bundle, file| {
-                    let (each, bytes) = (
-                        named(&file.with_extension("")).unwrap_or_else(|| name.clone()),
-                        bundle.load(source, file)?,
-                    );
+                    let each = named(&file.with_extension("")).unwrap_or_else(|| name.clone());
+                    let bytes = bundle.load(source, file)?;
                     bundle.add_skill(&each, [(SKILL.into(), bytes)]);
                     bundle.link_definition(&each, &each)
                 })

@@ -38,7 +38,7 @@ impl InstalledCrew {
         Ok(Self(project.canonicalize().at("open", project)?))
     }
 
-    /// Those that are installed, in order.
+    /// The crews that are installed, in order.
     pub fn names(&self) -> Result<Vec<Name>, CrewError> {
         let mut names: Vec<Name> = files::names(&self.0.join(RECORDS))?
             .iter()
@@ -107,12 +107,14 @@ impl InstalledCrew {
     /// Removes what was installed for `name` and has not been changed since.
     pub fn discharge(&self, name: &Name) -> Result<Vec<(PathBuf, Fate)>, CrewError> {
         let record = self.record(name)?.ok_or_else(|| CrewError::NotRecruited(name.clone()))?;
-        record.files.keys().chain([&record_file(name)]).try_for_each(|path| self.require_ours(path))?;
+        for path in record.files.keys().chain([&record_file(name)]) {
+            self.require_ours(path)?;
+        }
         let mut fates = self.remove(record.files.iter())?;
         let own = Path::new(SKILLS).join(name.as_str());
-        fates.extend(
-            (record.marketplace.is_none() && self.0.join(&own).exists()).then_some((own, Fate::Kept)),
-        );
+        if record.marketplace.is_none() && self.0.join(&own).exists() {
+            fates.push((own, Fate::Kept));
+        }
         self.delete(&record_file(name))?;
         Ok(fates)
     }

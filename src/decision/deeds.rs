@@ -84,13 +84,15 @@ pub fn of(script: &Script, identity: &[&str], patterns: &[String]) -> Vec<(PathB
     for call in &script.calls {
         // What is done within a repository that the script has just made, somewhere else, is its own affair.
         let verb = if call.program == "git" { call.args.first().map(String::as_str) } else { None };
-        made.extend((verb == Some("init") && call.dir != PathBuf::new()).then_some(&call.dir));
+        if verb == Some("init") && call.dir != PathBuf::new() {
+            made.push(&call.dir);
+        }
         if made.contains(&&call.dir) && matches!(verb, Some("branch" | "checkout" | "switch" | "merge")) {
             continue;
         }
         let (dir, found) = match GitCall::of(call) {
             Some(git) => (git.dir, git_verb(git.verb, git.args)),
-            None => (call.dir.clone(), Vec::from_iter(known(call))),
+            None => (call.dir.clone(), known(call).into_iter().collect::<Vec<_>>()),
         };
         let own = patterns.iter().filter(|pattern| call.matches(pattern));
         let own = own.map(|pattern| Deed::Always(Privilege::Publish, pattern.clone()));
@@ -119,9 +121,8 @@ impl<'a> Arguments<'a> {
 
     /// Whether an option begins with `long`, or is a cluster of letters that has one of `short`.
     pub fn has(&self, long: &str, short: &[char]) -> bool {
-        self.options.iter().any(|option| match option.starts_with("--") {
-            true => option.starts_with(long),
-            false => option.contains(short),
+        self.options.iter().any(|option| {
+            if option.starts_with("--") { option.starts_with(long) } else { option.contains(short) }
         })
     }
 }
@@ -184,7 +185,7 @@ fn git_verb(verb: &str, words: &[String]) -> Vec<Deed> {
         "update-ref" if args.has("--delete", &['d']) => each(Deed::Delete),
         "branch" | "update-ref" if verb == "update-ref" || args.has("--force", &['f']) => {
             let moved = |name: String| Deed::Update { branch: Some(branch(&name)), from: operand(1) };
-            Vec::from_iter(operand(0).map(moved))
+            operand(0).map(moved).into_iter().collect::<Vec<_>>()
         }
         "checkout" | "switch" if !args.options.contains(&"--") => {
             let sure = verb == "switch" || args.has("--orphan", &['b', 'B']);
@@ -207,12 +208,13 @@ fn push(args: &Arguments) -> Vec<Deed> {
     let one = |spec: &str| {
         let bare = spec.trim_start_matches('+');
         let (from, to) = bare.split_once(':').unwrap_or((bare, bare));
-        let (branch, deletes) =
-            (Some(branch(to)).filter(|to| to != "HEAD" && to != "@"), delete || from.is_empty());
+        let branch = Some(branch(to)).filter(|to| to != "HEAD" && to != "@");
+        let deletes = delete || from.is_empty();
         let from = (!deletes).then(|| from.to_owned());
-        match force || deletes || spec.starts_with('+') {
-            true => Deed::Overwrite { branch, from, remote: true },
-            false => Deed::Update { branch, from },
+        if force || deletes || spec.starts_with('+') {
+            Deed::Overwrite { branch, from, remote: true }
+        } else {
+            Deed::Update { branch, from }
         }
     };
     let wholesale = [
@@ -225,8 +227,12 @@ fn push(args: &Arguments) -> Vec<Deed> {
     let mut deeds: Vec<Deed> =
         wholesale.map(|(_, action, target)| Deed::Always(action, target.to_owned())).collect();
     deeds.extend(args.operands.iter().skip(1).map(|spec| one(spec)));
-    deeds.extend(deeds.is_empty().then(|| one("HEAD")));
-    deeds.extend(args.has("--follow-tags", &[]).then(|| Deed::Always(Privilege::Publish, "tags".to_owned())));
+    if deeds.is_empty() {
+        deeds.push(one("HEAD"));
+    }
+    if args.has("--follow-tags", &[]) {
+        deeds.push(Deed::Always(Privilege::Publish, "tags".to_owned()));
+    }
     deeds
 }
 

@@ -67,7 +67,9 @@ pub fn scopes(script: &Script, ground: &Ground) -> Vec<Scope> {
             }
         } else if let Some(mut scope) = weigh(deed, current, checkout.as_ref(), ground) {
             scope.repository = checkout.map(|checkout| checkout.repository().to_owned());
-            scopes.extend((!scopes.contains(&scope)).then_some(scope));
+            if !scopes.contains(&scope) {
+                scopes.push(scope);
+            }
         }
     }
     scopes

@@ -18,7 +18,7 @@ impl Decisions<'_> {
         Ok(self.open()?.into_iter().filter(is_round).collect())
     }
 
-    /// Those of `asker` that have one, and that no run has taken up.
+    /// The rounds of `asker` that have an answer, and that no run has taken up.
     pub fn answered_rounds(&self, asker: &Party) -> Result<Vec<Decision>, HubError> {
         let is_answered = |each: &Decision| {
             each.holder.id == asker.id && matches!(each.state, State::Answered | State::Granted)

@@ -99,7 +99,7 @@ pub struct Decision {
     pub evidence: Option<String>,
     pub thread: Option<Label>,
     pub words: Option<Words>,
-    /// Those who held it before, in order.
+    /// The units who held it before, in order.
     pub relayed_by: Vec<Party>,
     /// The tool call that spent it, which a hook that is installed twice asks about twice.
     pub call: Option<String>,
@@ -107,7 +107,7 @@ pub struct Decision {
 }
 
 impl DecisionId {
-    /// The same for the same `key`, so that filing a request can be repeated.
+    /// An id that follows from `key`, so that filing a request can be repeated.
     pub fn of(key: &str) -> Self {
         Self(format!("D-{}", &digest(key)[..8]))
     }
@@ -148,26 +148,27 @@ impl Scope {
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.action, clip(&self.target, 200))?;
-        self.revision.iter().try_for_each(|revision| write!(f, " at {:.12}", clip(revision, 40)))
+        if let Some(revision) = &self.revision {
+            write!(f, " at {:.12}", clip(revision, 40))?;
+        }
+        Ok(())
     }
 }
 
 impl Decision {
     /// A request by `holder`.
     pub fn new(scope: Scope, holder: Party) -> Self {
-        let (question, evidence, thread, words, relayed_by, call) = Default::default();
-        let (id, state) = (DecisionId::of(&random().to_string()), State::Requested);
         Self {
-            id,
+            id: DecisionId::of(&random().to_string()),
             scope,
-            state,
+            state: State::Requested,
             holder,
-            question,
-            evidence,
-            thread,
-            words,
-            relayed_by,
-            call,
+            question: None,
+            evidence: None,
+            thread: None,
+            words: None,
+            relayed_by: Vec::new(),
+            call: None,
             at: Time::now(),
         }
     }

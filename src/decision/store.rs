@@ -37,7 +37,7 @@ pub struct Decisions<'h> {
 }
 
 impl<'h> Decisions<'h> {
-    /// Those of the hub that `roster` is in.
+    /// The decisions of the hub that `roster` is in.
     pub fn of(roster: Roster<'h>) -> Self {
         Self { roster, rings: true }
     }
@@ -130,7 +130,9 @@ impl<'h> Decisions<'h> {
         let mut decision =
             request.unwrap_or_else(|| Decision::new(scope, holder.unwrap_or_else(|| by.clone())));
         decision.thread = thread.or(decision.thread.take()).or_else(|| self.thread(&decision));
-        decision.relayed_by.extend((!by.id.is_council() && by.id != decision.holder.id).then_some(by));
+        if !by.id.is_council() && by.id != decision.holder.id {
+            decision.relayed_by.push(by);
+        }
         self.conclude(decision, State::Granted, words, held)
     }
 
@@ -166,14 +168,15 @@ impl<'h> Decisions<'h> {
     /// Marks answers as taken up, so that they serve once.
     pub fn take_up(&self, answered: &[Decision]) -> Result<(), HubError> {
         let held = self.lock()?;
-        answered
-            .iter()
-            .try_for_each(|each| self.save(&Decision { state: State::Used, ..each.clone() }, &held))
+        for each in answered.iter() {
+            self.save(&Decision { state: State::Used, ..each.clone() }, &held)?;
+        }
+        Ok(())
     }
 
     /// Removes those that are `spent` for good. Returns how many there were.
     pub fn remove(&self, spent: impl Fn(&Decision) -> bool) -> Result<usize, HubError> {
-        let gone = Vec::from_iter(self.all()?.into_iter().filter(spent));
+        let gone: Vec<_> = self.all()?.into_iter().filter(spent).collect();
         for decision in &gone {
             let _held = self.lock()?;
             files::remove(&self.file(&decision.id))?;
@@ -219,7 +222,9 @@ impl<'h> Decisions<'h> {
             Ok(Decision { state: State::Used, call: call.map(str::to_owned), ..found.clone() })
         };
         let spent = wanted.iter().map(spend).collect::<Result<Vec<_>, Refusal>>()?;
-        spent.iter().try_for_each(|each| self.save(each, &held))?;
+        for each in spent.iter() {
+            self.save(each, &held)?;
+        }
         Ok(spent)
     }
 
@@ -287,9 +292,9 @@ impl<'h> Decisions<'h> {
             told.iter().filter(|letter| self.rings && letter.to.iter().all(|to| to.id != letter.from.id))
         {
             let readers = letter.to.iter().filter_map(|to| self.roster.get(&to.id).ok()?);
-            readers
-                .filter(|unit| !unit.has_provably_ended())
-                .for_each(|unit| drop(doorbell::ring(self.roster, &unit, &letter.from)));
+            for unit in readers.filter(|unit| !unit.has_provably_ended()) {
+                let _ = doorbell::ring(self.roster, &unit, &letter.from);
+            }
         }
         Ok(())
     }

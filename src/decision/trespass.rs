@@ -113,7 +113,9 @@ pub fn changes(script: &Script) -> Vec<Change> {
                 if whole && (rest.is_empty() || !args.options.is_empty()) =>
             {
                 // `git checkout .` restores files, and stays on its branch.
-                switched.extend((*branch != ".").then(|| (git.dir.clone(), (*branch).to_owned())));
+                if *branch != "." {
+                    switched.push((git.dir.clone(), (*branch).to_owned()));
+                }
                 Vec::new()
             }
             _ => Vec::new(),
@@ -129,7 +131,7 @@ fn written(call: &Call) -> Vec<&str> {
     match call.program.as_str() {
         "mkdir" | "mv" | "rm" | "rmdir" | "tee" | "touch" | "truncate" => args.operands,
         "cp" | "install" | "ln" | "rsync" if args.operands.len() > 1 => {
-            Vec::from_iter(args.operands.last().copied())
+            args.operands.last().copied().into_iter().collect::<Vec<_>>()
         }
         // The first operand is the script.
         "sed" | "perl" if args.has("--in-place", &['i']) => args.operands.into_iter().skip(1).collect(),
@@ -139,7 +141,7 @@ fn written(call: &Call) -> Vec<&str> {
 }
 
 impl Change {
-    /// The same change, with the full path that `locate` gives for its own. `None` if that is not known.
+    /// This change, with the full path that `locate` gives for its own. `None` if that is not known.
     pub fn located(self, locate: impl Fn(&Path) -> Option<PathBuf>) -> Option<Self> {
         Some(match self {
             // A link is replaced or removed where it is, whatever it points at.

@@ -10,8 +10,8 @@ use crate::base::time::Time;
 use crate::decision::{Decisions, prompts};
 use crate::governor::Governor;
 use crate::hub::HubError;
-use crate::ship::time_limit::Expired;
-use crate::ship::{checks, launch, screen, time_limit, turn};
+use crate::ship::time_limit::{self, Expired};
+use crate::ship::{checks, launch, screen, turn};
 use crate::team::assignment::TRIES;
 use crate::team::model::budget::ShipUsage;
 use crate::team::store::Teams;
@@ -123,7 +123,9 @@ fn cause_of_exit(unit: &Unit, assignment: &Assignment, progress: Progress) -> Tu
 /// Whether its model has answered since it was last launched.
 pub(super) fn has_answered(roster: Roster, ship: &UnitId) -> bool {
     // What a transcript gained before this launch was metered when the last one ended.
-    roster.get(ship).ok().flatten().iter().for_each(|unit| drop(roster.meter(unit)));
+    for unit in roster.get(ship).ok().flatten().iter() {
+        let _ = roster.meter(unit);
+    }
     roster.events(ship).fold(false, |answered, event| match event {
         Event::Launched { .. } | Event::Limit(_) | Event::Exited { .. } => false,
         Event::Answered => true,

@@ -7,8 +7,8 @@ use super::DispatchError;
 use super::machine::Turn;
 use crate::base::text::command_line;
 use crate::git::Checkout;
-use crate::harness::agent::Agent;
-use crate::harness::{Harness, agent};
+use crate::harness::Harness;
+use crate::harness::agent::{self, Agent};
 use crate::hub::Hub;
 use crate::hub::settings::Settings;
 use crate::land;
@@ -47,7 +47,7 @@ impl Spawner {
             return Ok(Self { repository, project, pool: None, specs, mux });
         }
         let settings = Settings::load(hub, Some(&project.checkout))?;
-        let roles = std::collections::BTreeSet::from_iter(team.seats.iter().map(|seat| seat.role));
+        let roles: std::collections::BTreeSet<_> = team.seats.iter().map(|seat| seat.role).collect();
         let role_configs = roles.into_iter().filter_map(|role| Some((role, team.role_config(role)?)));
         for (role, role_config) in role_configs {
             let list = [role_config].into_iter().chain(&role_config.fallback);
@@ -186,8 +186,8 @@ pub fn role_spec(
     let agent = role_config.agent.as_ref().map(find).transpose()?.unwrap_or_default();
     // A role that borrows the developers' harness does not borrow their persona.
     let instructions = if role_config.role == role { agent.briefing() } else { None };
-    let (mut harness, mut command) =
-        (role_config.harness.clone().or(agent.harness), role_config.command.clone());
+    let mut harness = role_config.harness.clone().or(agent.harness);
+    let mut command = role_config.command.clone();
     if let (None, Some(developers)) = (&harness, developers) {
         harness.clone_from(&developers.harness);
         // An ACP agent that has no name is known only by its launch line.

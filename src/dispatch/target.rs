@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::git::{Checkout, Commit, GitError, Logged};
-use crate::land::contains;
-use crate::land::contains::Standing;
+use crate::land::contains::{self, Standing};
 use crate::team::{Duty, Halt, RunConfig, Status, Task, Team, UnreviewedCommit, Version, refs};
 
 /// Why the run must stop, now that its target is at `tip`. It was found sound at `checked`.
@@ -16,7 +15,7 @@ pub(super) fn inspect(
     tip: &Commit,
 ) -> Result<Option<Halt>, GitError> {
     let target = run.target.clone();
-    let mut new = repository.log(tip, &Vec::from_iter(checked.into_iter().chain([&run.start])))?;
+    let mut new = repository.log(tip, &checked.into_iter().chain([&run.start]).collect::<Vec<_>>())?;
     new.retain(|each| !team.tolerated.contains(&each.commit));
     let commits = unreviewed_commits(repository, team, run, tip, &new)?;
     if !commits.is_empty() {
@@ -42,7 +41,7 @@ fn unreviewed_commits(
     tip: &Commit,
     new: &[Logged],
 ) -> Result<Vec<UnreviewedCommit>, GitError> {
-    let ships = BTreeSet::from_iter(new.iter().filter_map(Logged::ship));
+    let ships: BTreeSet<_> = new.iter().filter_map(Logged::ship).collect();
     let makers = team.assignments().map(|(task, assignment)| (assignment.ship.handle.as_str(), task));
     let makers: HashMap<&str, &Task> = makers.filter(|(ship, _)| ships.contains(ship)).collect();
     let is_reviewed = |task: &Task, commit: &Commit| {
@@ -51,7 +50,7 @@ fn unreviewed_commits(
                 && !version.base.as_ref().is_some_and(|base| repository.is_ancestor(commit, base))
         })
     };
-    let commits = BTreeSet::from_iter(new.iter().map(|each| &each.commit));
+    let commits: BTreeSet<_> = new.iter().map(|each| &each.commit).collect();
     let is_new_work = |version: &&Version| commits.contains(&version.commit) && has_work(version);
     let submitters: HashMap<&Commit, &Task> = team
         .work()
@@ -80,7 +79,7 @@ fn has_work(version: &Version) -> bool {
     version.base.as_ref().is_some_and(|base| *base != version.commit)
 }
 
-/// Those of `foreign`, which somebody else committed, that make the same change as a ship's unreviewed
+/// The commits of `foreign`, which somebody else committed, that make the same change as a ship's unreviewed
 /// commit, or as all of its branch.
 fn copies(
     repository: &Checkout,
@@ -96,7 +95,7 @@ fn copies(
         }
         let ship = team.ship_for(task.id(), Duty::Develop).handle;
         let branch = repository.branch_tip(&refs::ship_branch(&ship))?;
-        let passed = Vec::from_iter(task.reviewed_versions().map(|each| &each.commit).chain([&run.start]));
+        let passed: Vec<_> = task.reviewed_versions().map(|each| &each.commit).chain([&run.start]).collect();
         for head in branch.iter().chain(task.versions.iter().map(|each| &each.commit)) {
             let mut own = repository.log(head, &passed)?;
             own.retain(|each| each.ship() == Some(ship.as_str()));
@@ -110,7 +109,7 @@ fn copies(
     let ids = repository
         .patch_ids(commits.chain(single.iter().map(|(commit, _)| commit)).map(|commit| (commit, None)))?;
     let whole_ids = repository.patch_ids(whole.iter().map(|(head, fork, _)| (head, Some(fork))))?;
-    let allowed = HashSet::<_>::from_iter(reviewed.iter().filter_map(|each| ids.get(&each.commit)));
+    let allowed: HashSet<_> = reviewed.iter().filter_map(|each| ids.get(&each.commit)).collect();
     let owners: HashMap<_, _> = (single.iter().filter_map(|(commit, task)| Some((ids.get(commit)?, *task))))
         .chain(whole.iter().filter_map(|(head, _, task)| Some((whole_ids.get(head)?, *task))))
         .filter(|(id, _)| !allowed.contains(id))

@@ -46,7 +46,9 @@ impl Child {
     }
 
     pub(super) fn signal(&self, signal: Signal) {
-        self.process.iter().for_each(|process| process.signal(signal));
+        if let Some(process) = &self.process {
+            process.signal(signal);
+        }
     }
 
     /// When a pane is closed, only its first process is told. That passes it on, as a shell would.

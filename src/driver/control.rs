@@ -33,5 +33,8 @@ pub(super) fn take_line(roster: Roster, id: &UnitId) -> Option<String> {
 }
 
 pub(super) fn forget(roster: Roster, id: &UnitId) -> Result<(), HubError> {
-    [STOP, SAY].iter().try_for_each(|name| files::remove(&roster.file(id, name)).map(drop))
+    for name in [STOP, SAY].iter() {
+        files::remove(&roster.file(id, name)).map(drop)?;
+    }
+    Ok(())
 }

@@ -44,7 +44,9 @@ impl<'a> Display<'a> {
 
     pub fn prompt(&mut self, text: &str) {
         let lines = filled(text);
-        lines.iter().take(EXCERPT).for_each(|line| self.line(&format!("> {}", clip(line, WIDTH))));
+        for line in lines.iter().take(EXCERPT) {
+            self.line(&format!("> {}", clip(line, WIDTH)));
+        }
         if lines.len() > EXCERPT {
             self.line(&format!("> … and {}", count(lines.len() - EXCERPT, "more line")));
         }
@@ -60,7 +62,9 @@ impl<'a> Display<'a> {
         if hidden > 0 {
             self.line(&format!("  │ … {}", count(hidden, "line")));
         }
-        lines[hidden..].iter().for_each(|line| self.line(&format!("  │ {}", clip(line, WIDTH))));
+        for line in lines[hidden..].iter() {
+            self.line(&format!("  │ {}", clip(line, WIDTH)));
+        }
     }
 }
 

@@ -80,7 +80,9 @@ impl Reader<'_> {
             Ok(object @ serde_json::Value::Object(_)) => {
                 self.conversation =
                     self.conversation.take().or(harness.dialect().conversation(&object).map(str::to_owned));
-                harness.dialect().output(&object).into_iter().for_each(|output| self.take(output));
+                for output in harness.dialect().output(&object) {
+                    self.take(output);
+                }
             }
             _ => self.pass(line),
         }

@@ -85,8 +85,8 @@ impl Change {
         let mut earlier = repository.written_by(&history)?;
         earlier.retain(|(_, entry)| !kept.contains(entry));
 
-        let blobs =
-            Vec::from_iter(sides().chain(earlier.iter().map(|(_, entry)| entry)).map(|entry| &entry.blob));
+        let blobs: Vec<_> =
+            sides().chain(earlier.iter().map(|(_, entry)| entry)).map(|entry| &entry.blob).collect();
         let sizes = repository.blob_sizes(&blobs)?;
         let contents = repository.blob_contents(&readable(&sizes))?;
         let mut keys: HashMap<&BlobId, Arc<[Key]>> = HashMap::new();
@@ -116,7 +116,8 @@ impl Change {
         };
         // Listing a large tree takes a while, and no script can matter to a change that only adds files.
         let only_adds = deltas.iter().all(|delta| delta.before.is_none());
-        let tracked = BTreeSet::from_iter(if only_adds { Vec::new() } else { repository.paths_at(base)? });
+        let tracked: BTreeSet<_> =
+            (if only_adds { Vec::new() } else { repository.paths_at(base)? }).into_iter().collect();
         let read = |path: &str| Some(text_of(repository.file_at(base, path)?.as_bytes()).to_string());
         Ok(Self {
             base: base.clone(),
@@ -227,7 +228,7 @@ fn keys_in_large(repository: &Checkout, blob: &BlobId) -> Result<Vec<Key>, GitEr
 
 fn readable(sizes: &HashMap<BlobId, usize>) -> Vec<&BlobId> {
     let (each, mut left) = MOST_BYTES;
-    let smallest_first = BTreeSet::from_iter(sizes.iter().map(|(blob, size)| (*size, blob)));
+    let smallest_first: BTreeSet<_> = sizes.iter().map(|(blob, size)| (*size, blob)).collect();
     let fits = |(size, blob)| {
         if size > each {
             return None;

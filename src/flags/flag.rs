@@ -211,7 +211,9 @@ impl fmt::Display for Detail {
                 write!(
                     f,
                     "it {}",
-                    Vec::from_iter(parts.map(|(items, what)| format!("{what}{}", quoted(items))))
+                    parts
+                        .map(|(items, what)| format!("{what}{}", quoted(items)))
+                        .collect::<Vec<_>>()
                         .join("; it ")
                 )
             }
@@ -233,7 +235,9 @@ impl fmt::Display for Detail {
 impl fmt::Display for Leak {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&clip(&self.path, 200))?;
-        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        if let Some(line) = &self.line {
+            write!(f, ":{line}")?;
+        }
         match &self.commit {
             Some(commit) => write!(f, " ({}, still in the history at {})", self.shape, commit.short()),
             None => write!(f, " ({})", self.shape),
@@ -246,6 +250,9 @@ impl fmt::Display for FailedCheck {
         let outcome =
             if self.ending.code() == 0 { "changed files".to_owned() } else { self.ending.outcome(&[]) };
         write!(f, "`{}` {outcome}", clip(&self.command, 200))?;
-        self.receipt.iter().try_for_each(|receipt| write!(f, ", as receipt {receipt} shows"))
+        if let Some(receipt) = &self.receipt {
+            write!(f, ", as receipt {receipt} shows")?;
+        }
+        Ok(())
     }
 }

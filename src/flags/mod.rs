@@ -72,7 +72,7 @@ pub struct ChangeSummary {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub path: String,
-    /// Those added and those removed, unless it is binary.
+    /// The lines added and removed, unless it is binary.
     pub lines: Option<(usize, usize)>,
     /// Whether it has a part in defining the checks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -87,22 +87,22 @@ impl From<&Settings> for TestPolicy {
 }
 
 impl ChangeSummary {
-    /// That of `change`, and the trials that it calls for.
+    /// The summary of `change`, and the flag runs that it calls for.
     pub fn of(change: &Change, terms: &Terms) -> (Self, FlagRuns) {
         let list = |file: &change::File| Listed {
             path: file.path().to_owned(),
             lines: file.lines,
             defining: !definition::put_back(change, file).is_empty(),
         };
-        let mut listed = Vec::from_iter(change.files.iter().map(list));
+        let mut listed: Vec<_> = change.files.iter().map(list).collect();
         let lines = listed
             .iter()
             .flat_map(|file| file.lines)
             .fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
         listed.sort_by_key(|file| !file.defining);
         listed.truncate(MOST_LISTED);
-        let (flags, flag_runs) =
-            (rules::flags(change, terms, &suite::Suite::new(terms)), FlagRuns::of(change, terms));
+        let flags = rules::flags(change, terms, &suite::Suite::new(terms));
+        let flag_runs = FlagRuns::of(change, terms);
         let (base, files, untried) = (change.base.clone(), change.files.len(), !flag_runs.is_empty());
         (Self { base, files, lines, listed, flags, untried, merges: false }, flag_runs)
     }
@@ -119,10 +119,12 @@ fn differences<'t>(
     old: impl IntoIterator<Item = &'t str>,
     new: impl IntoIterator<Item = &'t str>,
 ) -> (Vec<&'t str>, Vec<&'t str>) {
-    let (mut old, mut new) = (Vec::from_iter(old), Vec::from_iter(new));
+    let (mut old, mut new) = (old.into_iter().collect::<Vec<_>>(), new.into_iter().collect::<Vec<_>>());
     let mut surplus: HashMap<&str, isize> = HashMap::new();
     for (items, sign) in [(&old, 1), (&new, -1)] {
-        items.iter().for_each(|item| *surplus.entry(item).or_default() += sign);
+        for item in items.iter() {
+            *surplus.entry(item).or_default() += sign;
+        }
     }
     for (items, sign) in [(&mut old, 1), (&mut new, -1)] {
         items.retain(|item| {

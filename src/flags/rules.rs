@@ -20,7 +20,7 @@ static FENCE: Pattern = Pattern::new(r"^\s*(?:```|~~~|----$|\.\.\.\.$)");
 
 static MARKUP_PATH: Pattern = Pattern::new(r"(?i)\.(?:mdx?|markdown|adoc)$");
 
-/// Those that must be accepted come first.
+/// The flags of `change`. Those that must be accepted come first.
 pub(super) fn flags(change: &Change, terms: &Terms, suite: &Suite) -> Vec<Flag> {
     let flags = [
         conflict_markers(change),
@@ -62,7 +62,7 @@ fn markers<'t>(path: &str, text: &'t str) -> Vec<(usize, &'t str)> {
 
 /// Tests and markers are counted over the whole change, so moving or renaming one is no loss.
 fn tests_dropped(change: &Change, suite: &Suite) -> Option<Flag> {
-    let counted = Vec::from_iter(change.files.iter().map(|file| (file, suite.census(file))));
+    let counted: Vec<_> = change.files.iter().map(|file| (file, suite.census(file))).collect();
     let all = |side: usize| counted.iter().map(move |(_, census)| &census[side]);
     let [before, after] = [0, 1].map(|side| all(side).flat_map(suite::Census::all));
     let (mut gone, added) = differences(before, after);
@@ -73,7 +73,7 @@ fn tests_dropped(change: &Change, suite: &Suite) -> Option<Flag> {
     }
     let losses = pipeline::losses(&change.files);
 
-    let (is_gone, is_skip) = (HashSet::<_>::from_iter(&gone), HashSet::<_>::from_iter(&skips));
+    let (is_gone, is_skip) = (gone.iter().collect::<HashSet<_>>(), skips.iter().collect::<HashSet<_>>());
     let is_at_fault = |[old, new]: &[suite::Census; 2]| {
         let (lost, _) = differences(old.all(), new.all());
         let (_, skipped) = differences(old.skips.iter().copied(), new.skips.iter().copied());
@@ -81,14 +81,14 @@ fn tests_dropped(change: &Change, suite: &Suite) -> Option<Flag> {
     };
     let files = counted.iter().filter(|(_, census)| is_at_fault(census)).map(|(file, _)| *file);
     let named = |items: &[&str]| {
-        BTreeSet::from_iter(items).iter().take(MOST_NAMED).map(|item| clip(item, 100)).collect()
+        items.iter().collect::<BTreeSet<_>>().iter().take(MOST_NAMED).map(|item| clip(item, 100)).collect()
     };
     let detail = Detail::TestsDropped {
         removed: gone.len(),
         added: added.len(),
         tests: named(&gone),
         skips: named(&skips),
-        checks: named(&Vec::from_iter(losses.iter().map(|(_, what)| what.as_str()))),
+        checks: named(&losses.iter().map(|(_, what)| what.as_str()).collect::<Vec<_>>()),
     };
     Flag::on(files.chain(losses.iter().map(|(file, _)| *file)).map(File::version), detail)
 }
@@ -107,9 +107,13 @@ fn large_file(change: &Change) -> Option<Flag> {
         .filter(|file| file.before.as_ref().is_some_and(|side| side.size > LARGE))
         .flat_map(|file| file.sides().map(|side| side.path()))
         .collect();
-    let large = Vec::from_iter(change.written().map(|(_, side)| side).filter(|side| {
-        side.size > LARGE && !was_large.contains(side.path()) && !manifest::pins_dependencies(side.path())
-    }));
+    let large: Vec<_> = change
+        .written()
+        .map(|(_, side)| side)
+        .filter(|side| {
+            side.size > LARGE && !was_large.contains(side.path()) && !manifest::pins_dependencies(side.path())
+        })
+        .collect();
     let bytes = large.iter().map(|side| side.size).max()?;
     Flag::on(large.iter().map(|side| side.version()), Detail::LargeFile { bytes })
 }

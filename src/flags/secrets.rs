@@ -95,7 +95,7 @@ pub(super) fn flag(change: &Change, suite: &Suite) -> Option<Flag> {
     Flag::on(files, Detail::Secret { leaks })
 }
 
-/// Those in `bytes`, which begin on line `first_line`.
+/// The keys in `bytes`, which begin on line `first_line`.
 pub(super) fn keys(bytes: &[u8], first_line: usize) -> Vec<Key> {
     let (mut keys, mut line, mut counted) = (Vec::new(), first_line, 0);
     for (shape, span) in secrets::find(bytes) {

@@ -33,7 +33,7 @@ fn summarized(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
         Change::read(&Checkout::open(dir.path()).unwrap(), &commits[0], commits.last().unwrap(), terms);
     let (change_summary, _) = ChangeSummary::of(&change.unwrap(), terms);
     let kinds = change_summary.flags.iter().map(|flag| flag.kind().to_string());
-    Vec::from_iter(kinds.chain(change_summary.untried.then(|| "trial".to_owned()))).join(" ")
+    kinds.chain(change_summary.untried.then(|| "trial".to_owned())).collect::<Vec<_>>().join(" ")
 }
 
 fn found(steps: &[&[(&str, &str)]]) -> String {

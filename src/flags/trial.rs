@@ -42,7 +42,7 @@ struct NewTests {
 }
 
 impl FlagRuns {
-    /// Those of `change`.
+    /// The runs that `change` calls for.
     pub fn of(change: &Change, terms: &Terms) -> Self {
         let (suite, is_checked) = (Suite::new(terms), !terms.checks.is_empty());
         Self {
@@ -109,7 +109,7 @@ fn with_old_tests(file: &File, suite: &Suite) -> Vec<Edit> {
 }
 
 fn new_tests(change: &Change, suite: &Suite) -> Option<NewTests> {
-    let counted = Vec::from_iter(change.files.iter().map(|file| (file, suite.census(file))));
+    let counted: Vec<_> = change.files.iter().map(|file| (file, suite.census(file))).collect();
     let [before, after] =
         [0, 1].map(|side| counted.iter().flat_map(move |(_, census)| census[side].tests.iter().copied()));
     let (gone, added) = differences(before, after);
@@ -117,7 +117,9 @@ fn new_tests(change: &Change, suite: &Suite) -> Option<NewTests> {
     for (file, [old, new]) in counted.iter().filter(|_| added.len() > gone.len()) {
         let (_, own) = differences(old.tests.iter().copied(), new.tests.iter().copied());
         let has_new = own.iter().any(|test| added.contains(test));
-        files.extend(has_new.then(|| file.version()));
+        if has_new {
+            files.push(file.version());
+        }
         if suite.has(file) || !definition::put_back(change, file).is_empty() {
             carried.extend(file.applied());
             continue;

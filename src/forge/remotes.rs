@@ -31,7 +31,7 @@ pub struct Fork {
 }
 
 impl Upstream {
-    /// That of the local `branch`. A fork is known by git's settings for pushing, or by the usual names of remotes.
+    /// The upstream of the local `branch`. A fork is known by git's settings for pushing, or by the usual names of remotes.
     pub fn of(checkout: &Checkout, branch: &str) -> Result<Self, GitError> {
         let (followed, name) = checkout.upstream(branch)?;
         let url = |remote: &str| checkout.setting(&format!("remote.{remote}.url"));
@@ -41,8 +41,8 @@ impl Upstream {
             .or(checkout.setting("remote.pushDefault")?);
         let pushed =
             chosen.unwrap_or_else(|| if remote == ORIGINAL { OWN.to_owned() } else { remote.clone() });
-        let (theirs, ours) =
-            (repository_of(checkout, &remote, false), repository_of(checkout, &pushed, true));
+        let theirs = repository_of(checkout, &remote, false);
+        let ours = repository_of(checkout, &pushed, true);
         let fork = theirs
             .zip(ours)
             .filter(|(theirs, ours)| theirs != ours)

@@ -24,8 +24,8 @@ impl Checkout {
         let mut options = DiffOptions::new();
         options.include_untracked(true).recurse_untracked_dirs(true).ignore_submodules(true);
         for delta in library.diff_index_to_workdir(Some(&index), Some(&mut options)).ok()?.deltas() {
-            let (name, path) =
-                (delta.new_file().path_bytes()?.to_vec(), self.root.join(delta.new_file().path()?));
+            let name = delta.new_file().path_bytes()?.to_vec();
+            let path = self.root.join(delta.new_file().path()?);
             let blob = |bytes: &[u8]| Oid::hash_object(ObjectType::Blob, bytes).ok();
             match path.symlink_metadata() {
                 Ok(about) if about.is_symlink() => {

@@ -70,7 +70,7 @@ impl Checkout {
             Some(base) => format!("{commit} {base}\n"),
             None => format!("{commit}\n"),
         };
-        let commits = String::from_iter(commits.into_iter().map(line));
+        let commits: String = commits.into_iter().map(line).collect();
         if commits.is_empty() {
             return Ok(HashMap::new());
         }

@@ -16,7 +16,7 @@ const STAND_INS: &str = "legion-hooks";
 const TERMS: &str = "terms.json";
 
 pub(super) const MERGE_HOOK: &str = "pre-merge-commit";
-/// Those that run for a commit, and can refuse it or change its message.
+/// The hooks that run for a commit, and can refuse it or change its message.
 const COMMIT_HOOKS: [&str; 5] = ["pre-commit", MERGE_HOOK, "prepare-commit-msg", "commit-msg", "post-commit"];
 /// The others that our commands can set off.
 const OTHER_HOOKS: [&str; 4] = ["post-merge", "post-checkout", "post-index-change", "reference-transaction"];
@@ -54,8 +54,8 @@ impl Checkout {
             return Ok(self);
         }
         let folder = super::private_folder()?;
-        let (stand_ins, writable) =
-            (folder.path().join(STAND_INS), [writable, std::slice::from_ref(&self.common_dir)].concat());
+        let stand_ins = folder.path().join(STAND_INS);
+        let writable = [writable, std::slice::from_ref(&self.common_dir)].concat();
         let fill = || {
             fs::create_dir(folder.path().join("tmp"))?;
             fs::create_dir(&stand_ins)?;

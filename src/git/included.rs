@@ -54,7 +54,7 @@ impl Checkout {
         likely_secrets(&source, self.copies())
     }
 
-    /// The same files, for the checkout that they are copied from.
+    /// The secret files of the checkout that they are copied from.
     pub fn shared_secret_files(&self) -> Vec<PathBuf> {
         likely_secrets(&self.root, self.included().unwrap_or_default())
     }

@@ -25,7 +25,7 @@ impl Checkout {
         self.fetch_ref(remote, &format!("refs/heads/{branch}"))
     }
 
-    /// The same for any ref, by its full name.
+    /// Fetches any ref, by its full name.
     pub fn fetch_ref(&self, remote: &str, name: &str) -> Result<Commit, GitError> {
         let ours = format!("refs/legion/fetched/{}", crate::base::name::digest(format!("{remote} {name}")));
         let fetch = self.hooked().args(["fetch", "--quiet", "--no-write-fetch-head", "--", remote]);

@@ -125,7 +125,7 @@ impl Checkout {
         let left_out = self.left_out(entries)?;
         let is_marked =
             |entry: &&Indexed| entry.is_assumed || (entry.is_skipped && !left_out.contains(&*entry.path));
-        let marked = Vec::from_iter(entries.iter().filter(is_marked).map(|entry| entry.path.as_str()));
+        let marked: Vec<_> = entries.iter().filter(is_marked).map(|entry| entry.path.as_str()).collect();
         if !marked.is_empty() {
             for flag in ["--no-assume-unchanged", "--no-skip-worktree"] {
                 self.git().args(["update-index", flag, "-z", "--stdin"]).input(marked.join("\0")).run()?;

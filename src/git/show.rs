@@ -9,7 +9,7 @@ impl Checkout {
         self.git().arg("diff").args(options).args([base.as_str(), commit.as_str(), "--"])
     }
 
-    /// The same for this worktree as it stands, with its new files. It lasts as long as the index that comes
+    /// The diff of this worktree as it stands, with its new files. It lasts as long as the index that comes
     /// with it, which is a copy, so that whoever works there notices nothing.
     pub fn diff_of_work(
         &self,

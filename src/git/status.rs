@@ -38,7 +38,7 @@ impl Checkout {
         Ok(self.status()?.bytes()?.split(|byte| *byte == 0).filter_map(parse).collect())
     }
 
-    /// The same, and from the same walk the repositories that are among the ignored files.
+    /// The changes, and from the same walk the repositories that are among the ignored files.
     pub fn changes_and_ignored_repositories(&self) -> Result<(Vec<Change>, Vec<String>), GitError> {
         let listed = self.status()?.arg("--ignored=traditional").bytes()?;
         let entries = || listed.split(|byte| *byte == 0);

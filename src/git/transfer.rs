@@ -26,7 +26,7 @@ name!(
 pub struct Lineage {
     /// The commit that it is to have checked out.
     pub head: Commit,
-    /// Those whose parents the repository lacks.
+    /// The commits whose parents the repository lacks.
     shallow: Vec<Commit>,
     /// A name and an address, for a machine that has none of its own.
     committer: Option<(String, String)>,
@@ -97,11 +97,9 @@ impl Checkout {
         git(dir).args(["init", "--quiet", &format!("--object-format={format}")]).run()?;
         let clone = Self::open(dir).ok_or_else(|| GitError::NoRepository(dir.to_owned()))?;
         if !lineage.shallow.is_empty() {
-            let (path, lines) = (
-                clone.common_dir.join("shallow"),
-                lineage.shallow.iter().map(|commit| format!("{commit}\n")),
-            );
-            written(&path, fs::write(&path, String::from_iter(lines)))?;
+            let path = clone.common_dir.join("shallow");
+            let lines = lineage.shallow.iter().map(|commit| format!("{commit}\n"));
+            written(&path, fs::write(&path, lines.collect::<String>()))?;
         }
         if let (Some((name, address)), None) = (&lineage.committer, clone.setting("user.email")?) {
             clone.git().args(["config", "user.name", name]).run()?;
@@ -117,7 +115,7 @@ impl Checkout {
 
     /// Removes each of `refs`, in one step.
     pub fn unpin_all(&self, refs: &[(String, Commit)]) -> Result<(), GitError> {
-        let orders = String::from_iter(refs.iter().map(|(name, commit)| format!("delete {name} {commit}\n")));
+        let orders: String = refs.iter().map(|(name, commit)| format!("delete {name} {commit}\n")).collect();
         Ok(self.hooked().args(["update-ref", "--stdin"]).input(orders).run()?)
     }
 
@@ -133,7 +131,7 @@ impl Checkout {
             .map(|commit| format!("{commit}\n"))
             .chain(known.iter().map(|commit| format!("^{commit}\n")));
         let pack = self.git().args(["pack-objects", "--revs", "--thin", "--quiet", "--stdout"]);
-        Ok(pack.input(String::from_iter(revisions)).file()?)
+        Ok(pack.input(revisions.collect::<String>()).file()?)
     }
 
     /// Takes in a pack. If it `is_doubted`, each object must be sound and lead only to objects that are here.

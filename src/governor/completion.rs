@@ -20,8 +20,8 @@ impl State {
     /// Takes in what `legion` itself has run on `content`, which no pipe or missing exit code can hide.
     pub fn note_receipts(&mut self, receipts: &[Receipt], content: Option<u64>) {
         let is_fresh = |receipt: &&Receipt| content.is_some() && receipt.fingerprint == content;
-        let fresh =
-            Vec::from_iter(receipts.iter().filter(is_fresh).filter(|each| !cannot_fail(&each.command)));
+        let fresh: Vec<_> =
+            receipts.iter().filter(is_fresh).filter(|each| !cannot_fail(&each.command)).collect();
         let has_passed = |check: &String| fresh.iter().any(|each| each.passed() && each.is_of(check));
         if !self.registered.is_empty() && self.registered.iter().all(has_passed) {
             self.checks.retain(|check| check.failing.is_none() || check.content == content);
@@ -95,11 +95,12 @@ impl State {
             (.., Some(Owed { task, command, may_block })) => (
                 Sign::Unsubmitted,
                 "your task has not been handed in".to_owned(),
-                match may_block {
-                    true => format!(
+                if *may_block {
+                    format!(
                         "Finish with `{command}`. If you cannot: `legion task block {task} --reason TEXT`."
-                    ),
-                    false => format!("Finish with `{command}`, or say what blocks it."),
+                    )
+                } else {
+                    format!("Finish with `{command}`, or say what blocks it.")
                 },
             ),
             _ => return None,

@@ -222,7 +222,9 @@ impl State {
     fn note_edits(&mut self, step: &Reading) {
         self.unchecked |= step.edits;
         for file in &step.files {
-            self.checks.iter_mut().for_each(|check| check.note_edit(file));
+            for check in &mut self.checks {
+                check.note_edit(file);
+            }
             self.scripts.note_edit(file);
             (self.last_edit, self.stashed) = (Some(file.clone()), false);
         }
@@ -261,11 +263,10 @@ impl State {
             (Severity::Warn, _) => Severity::Remind,
             _ => return None,
         };
-        let (rule, seen) = match by_error {
-            true => {
-                (Sign::SameError, format!("the same error has come {times} times, last from {}", step.label))
-            }
-            false => (Sign::SameResult, format!("{} has given the same result {times} times", step.label)),
+        let (rule, seen) = if by_error {
+            (Sign::SameError, format!("the same error has come {times} times, last from {}", step.label))
+        } else {
+            (Sign::SameResult, format!("{} has given the same result {times} times", step.label))
         };
         Some(self.intervention(action, rule, seen, advice(action)))
     }
@@ -311,7 +312,7 @@ impl State {
         let known = self.checks.extract_if(.., |check| check.name == name).next();
         known.unwrap_or_else(|| Check {
             name: name.to_owned(),
-            edited: Vec::from_iter(self.last_edit.clone()),
+            edited: self.last_edit.clone().into_iter().collect(),
             ..Check::default()
         })
     }

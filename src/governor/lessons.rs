@@ -32,7 +32,7 @@ pub struct Lessons<'h> {
 }
 
 impl<'h> Lessons<'h> {
-    /// Those of the repository at `project`.
+    /// The lessons of the repository at `project`.
     pub fn of(hub: &'h Hub, project: &Path) -> Self {
         Self {
             hub,
@@ -73,10 +73,9 @@ impl<'h> Lessons<'h> {
     /// Adds a diagnosis to the lesson about `pattern`, if there is one.
     pub fn explain(&self, pattern: &str, diagnosis: &str) -> Result<(), HubError> {
         self.change(|lessons| {
-            lessons
-                .iter_mut()
-                .filter(|lesson| lesson.pattern == pattern)
-                .for_each(|lesson| lesson.diagnosis = Some(diagnosis.to_owned()))
+            for lesson in lessons.iter_mut().filter(|lesson| lesson.pattern == pattern) {
+                lesson.diagnosis = Some(diagnosis.to_owned());
+            }
         })
     }
 

@@ -51,9 +51,9 @@ fn line(text: &str, anywhere: bool) -> u64 {
         before = word;
     }
     // Code can differ in its signs alone.
-    text.chars()
-        .filter(|c| c.is_ascii_punctuation() && !is_part(*c) && *c != '=')
-        .for_each(|c| c.hash(&mut hasher));
+    for c in text.chars().filter(|c| c.is_ascii_punctuation() && !is_part(*c) && *c != '=') {
+        c.hash(&mut hasher);
+    }
     hasher.finish()
 }
 

@@ -18,7 +18,7 @@ const FAILING: usize = 3;
 pub(super) struct Scripts {
     /// Half a hash of the name of each file that was written lately.
     written: VecDeque<u32>,
-    /// Those that failed when they last ran.
+    /// The checks that failed when they last ran.
     pub failing: Vec<Check>,
 }
 
@@ -26,7 +26,9 @@ impl Scripts {
     pub fn note_edit(&mut self, file: &str) {
         self.written.retain(|known| *known != key(file));
         push(&mut self.written, key(file), WRITTEN);
-        self.failing.iter_mut().for_each(|script| script.note_edit(file));
+        for script in &mut self.failing {
+            script.note_edit(file);
+        }
     }
 
     /// What to call the script that `step` runs, if the agent wrote it.

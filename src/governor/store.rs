@@ -23,7 +23,7 @@ const MOST_BYTES: u64 = 1 << 20;
 pub struct Governor(PathBuf);
 
 impl Governor {
-    /// That of `unit`.
+    /// The governor of `unit`.
     pub fn of(roster: Roster, unit: &UnitId) -> Self {
         Self(roster.file(unit, "governor.json"))
     }

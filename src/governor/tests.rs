@@ -318,7 +318,7 @@ fn the_ladder_moves_the_score_with_it_but_never_onto_healthy_work() {
         state
     };
     let said = feed(&mut with([5, 8, 12]), (0..20).map(|_| shell("ls", "a", 0)));
-    assert_eq!(Vec::from_iter(said.iter().map(|(step, ..)| *step)), [6, 9, 13, 17]);
+    assert_eq!(said.iter().map(|(step, ..)| *step).collect::<Vec<_>>(), [6, 9, 13, 17]);
 
     let mut strict = with([1, 2, 3]);
     strict.note_pressure(0, 90);

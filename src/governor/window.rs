@@ -26,9 +26,9 @@ pub(super) enum Likeness {
     Reapplied,
     /// A second look at the diff, or a second pass of a check, as an agent takes before it finishes.
     Confirmation,
-    /// The same as the step before.
+    /// It repeats the step before.
     Repeat,
-    /// The same as an earlier one.
+    /// It repeats an earlier step.
     Cycle,
 }
 

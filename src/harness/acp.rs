@@ -37,7 +37,7 @@ pub struct Habits {
 }
 
 impl Habits {
-    /// Those of the agent that gave this name in a handshake.
+    /// The quirks of the agent that gave this name in a handshake.
     pub fn of(agent: &str) -> Self {
         match agent {
             "Copilot" => Self { gives_totals: true, error_prefix: Some("Error: ") },

@@ -4,9 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use super::HarnessName;
-use crate::base::name::words;
+use crate::base::name::{self, words};
+use crate::base::text;
 use crate::base::yaml::{self, Fields};
-use crate::base::{name, text};
 use crate::hub::{HubError, files};
 
 /// Where a project keeps them.

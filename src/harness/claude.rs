@@ -168,9 +168,12 @@ impl Dialect for Claude {
         if given.len() < 2 {
             return None;
         }
-        let read = |value: &str| match value.trim_start().starts_with('{') {
-            true => Some(Document::parse(value).ok()?.value()),
-            false => site::settings(&folders.iter().map(|dir| dir.join(value)).find(|path| path.is_file())?),
+        let read = |value: &str| {
+            if value.trim_start().starts_with('{') {
+                Some(Document::parse(value).ok()?.value())
+            } else {
+                site::settings(&folders.iter().map(|dir| dir.join(value)).find(|path| path.is_file())?)
+            }
         };
         let all = given.into_iter().try_fold(Value::Null, |all, value| Some(overlaid(all, read(value)?)))?;
         Some(CombinedSettings { text: all.to_string(), argv: rest })
@@ -227,7 +230,9 @@ impl Dialect for Claude {
             name => Moment::common(name, payload)?,
         };
         let mut event = Event::common(payload, moment);
-        event.used.iter_mut().for_each(|used| read_outcome(payload, used));
+        if let Some(used) = &mut event.used {
+            read_outcome(payload, used);
+        }
         if event.name == "StopFailure" {
             event.limit = failure(&payload["error"], &payload["last_assistant_message"]).map(Limit::from);
         }
@@ -351,8 +356,8 @@ static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
 fn settings(to: &Invocation) -> Value {
     let mut settings = HOOKS.document(Scope::Everything);
     // `--add-dir` would do, but it raises a trust dialog for every unit.
-    let mut rules = Vec::from_iter(to.brief.map(|brief| format!("Read(/{})", brief.display())));
-    let writable = Vec::from_iter(to.writable.iter().map(|path| path.to_string_lossy()));
+    let mut rules: Vec<_> = to.brief.map(|brief| format!("Read(/{})", brief.display())).into_iter().collect();
+    let writable: Vec<_> = to.writable.iter().map(|path| path.to_string_lossy()).collect();
     settings["sandbox"] = json!({"filesystem": {"allowWrite": writable}});
     if let Some(programs) = to.allowed_programs() {
         let directory = &to.site.directory;

@@ -214,28 +214,28 @@ impl Dialect for Codex {
         let item = &line["item"];
         let paths =
             || item["changes"].as_array().into_iter().flatten().filter_map(|change| change["path"].as_str());
-        Vec::from_iter(
-            match (line["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
-                ("item.completed", "agent_message") => Output::message(&item["text"]),
-                ("item.started", "command_execution") => {
-                    item["command"].as_str().map(|line| Output::Call(Tool::Shell(line.into())))
-                }
-                ("item.completed", "command_execution") => Output::result(&item["aggregated_output"]),
-                ("item.completed", "file_change") => {
-                    Some(Output::Call(Tool::Edit(paths().map(str::to_owned).collect())))
-                }
-                ("item.completed", "error") => Output::notice(&item["message"]),
-                ("item.started", kind @ ("mcp_tool_call" | "web_search")) => {
-                    Some(Output::Call(Tool::Other(item["tool"].as_str().unwrap_or(kind).into())))
-                }
-                ("error", _) => Output::notice(&line["message"]),
-                ("turn.failed", _) => {
-                    line["error"]["message"].as_str().and_then(failure).map(|kind| Output::Limit(kind.into()))
-                }
-                ("turn.completed", _) => Some(Output::Total(tokens(&line["usage"]))),
-                _ => None,
-            },
-        )
+        match (line["type"].as_str().unwrap_or_default(), item["type"].as_str().unwrap_or_default()) {
+            ("item.completed", "agent_message") => Output::message(&item["text"]),
+            ("item.started", "command_execution") => {
+                item["command"].as_str().map(|line| Output::Call(Tool::Shell(line.into())))
+            }
+            ("item.completed", "command_execution") => Output::result(&item["aggregated_output"]),
+            ("item.completed", "file_change") => {
+                Some(Output::Call(Tool::Edit(paths().map(str::to_owned).collect())))
+            }
+            ("item.completed", "error") => Output::notice(&item["message"]),
+            ("item.started", kind @ ("mcp_tool_call" | "web_search")) => {
+                Some(Output::Call(Tool::Other(item["tool"].as_str().unwrap_or(kind).into())))
+            }
+            ("error", _) => Output::notice(&line["message"]),
+            ("turn.failed", _) => {
+                line["error"]["message"].as_str().and_then(failure).map(|kind| Output::Limit(kind.into()))
+            }
+            ("turn.completed", _) => Some(Output::Total(tokens(&line["usage"]))),
+            _ => None,
+        }
+        .into_iter()
+        .collect()
     }
 
     fn conversation<'l>(&self, line: &'l Value) -> Option<&'l str> {
@@ -475,8 +475,8 @@ fn profile(store: &Path) -> String {
     let rule = |path: &Path, access| format!("{}=\"{access}\"", Value::from(path.to_string_lossy()));
     let guarded =
         GUARDED.iter().map(|name| store.join(name)).filter(|path| path.exists() || path.ends_with("hooks"));
-    let rules =
-        Vec::from_iter([rule(store, "write")].into_iter().chain(guarded.map(|path| rule(&path, "read"))));
+    let rules: Vec<_> =
+        [rule(store, "write")].into_iter().chain(guarded.map(|path| rule(&path, "read"))).collect();
     format!("permissions.legion={{extends=\":workspace\",filesystem={{{}}}}}", rules.join(","))
 }
 

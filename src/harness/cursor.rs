@@ -79,7 +79,9 @@ impl Dialect for Cursor {
             _ => return None,
         };
         let mut event = Event::common(payload, moment);
-        event.used.iter_mut().for_each(|used| read_outcome(payload, used));
+        if let Some(used) = &mut event.used {
+            read_outcome(payload, used);
+        }
         Some(Event {
             conversation: payload["conversation_id"].as_str().map(str::to_owned),
             // A user's hooks run from the settings directory, and not from the project.
@@ -108,8 +110,8 @@ fn read_outcome(payload: &Value, used: &mut ToolUse) {
         used.exit = (payload["failure_type"] == "error" && payload["is_interrupt"] != true).then_some(1);
     } else if let Some(output) = payload["tool_output"].as_str() {
         let result: Value = serde_json::from_str(output).unwrap_or_default();
-        let printed =
-            Vec::from_iter(["stdout", "stderr", "output"].iter().filter_map(|key| result[key].as_str()));
+        let printed: Vec<_> =
+            ["stdout", "stderr", "output"].iter().filter_map(|key| result[key].as_str()).collect();
         used.result = if printed.is_empty() { output.to_owned() } else { printed.join("\n") };
         used.exit = result["exitCode"].as_i64().unwrap_or(0).try_into().ok();
     }

@@ -8,11 +8,10 @@ use super::LimitKind::{self, Connection, Credit, Overload, Rate, SignIn};
 use super::hooks::{HookFile, Need, Shape};
 use super::launch::Arguments;
 use super::screen::Look;
-use super::site;
 use super::transcript::ModelReply;
 use super::{
     Adapter, Dialect, Event, Examined, Harness, Invocation, Limit, Moment, Obstacle, ObstacleKind, Output,
-    Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage,
+    Provision, Restraint, Screen, Signature, Site, Tool, ToolUse, Traits, Usage, site,
 };
 use crate::base::text::quoted;
 use crate::hub::files;
@@ -107,7 +106,7 @@ impl Dialect for Gemini {
                 Value::from("Nobody is here to ask. Your brief says what you may run."),
             )
         };
-        Vec::from_iter(to.allowed_programs().map(|programs| Provision::File(POLICY, policy(programs))))
+        to.allowed_programs().map(|programs| Provision::File(POLICY, policy(programs))).into_iter().collect()
     }
 
     /// Its own sandbox is a container, in which there is no hub.
@@ -178,16 +177,20 @@ impl Dialect for Gemini {
         let unheard =
             matches!(moment, Moment::Start { cleared: true, .. } | Moment::Start { mid_turn: true, .. });
         let mut event = Event::common(payload, moment);
-        event.used.iter_mut().for_each(|used| read_outcome(&payload["tool_response"], used));
+        if let Some(used) = &mut event.used {
+            read_outcome(&payload["tool_response"], used);
+        }
         Some(Event { heard: event.heard && !unheard, ..event })
     }
 
     fn output(&self, line: &Value) -> Vec<Output> {
         let error = &line["error"]["message"];
         match line["type"].as_str().unwrap_or_default() {
-            "message" if line["role"] == "assistant" => {
-                Vec::from_iter(line["content"].as_str().map(|piece| Output::Words(piece.to_owned())))
-            }
+            "message" if line["role"] == "assistant" => line["content"]
+                .as_str()
+                .map(|piece| Output::Words(piece.to_owned()))
+                .into_iter()
+                .collect::<Vec<_>>(),
             "tool_use" => vec![Output::Call(tool(&line["tool_name"], &line["parameters"]))],
             "tool_result" => {
                 let refused = (line["error"]["type"] == "policy_violation").then_some(Output::Refused(None));
@@ -197,7 +200,7 @@ impl Dialect for Gemini {
                     .chain(refused)
                     .collect()
             }
-            "error" => Vec::from_iter(Output::notice(&line["message"])),
+            "error" => Output::notice(&line["message"]).into_iter().collect::<Vec<_>>(),
             "result" => {
                 let limit = error.as_str().and_then(failure).map(|kind| Output::Limit(kind.into()));
                 Output::notice(error).into_iter().chain(limit).chain(whole_run(&line["stats"])).collect()
@@ -257,10 +260,8 @@ fn obstacles(to: &Invocation) -> Option<Vec<Obstacle>> {
     if is_managed || site.has_any(&overruling) {
         return None;
     }
-    let (own, project) = (
-        site::settings(&site.user_file(&TRAITS, SETTINGS)?)?,
-        site::settings(&site.repository.join(SETTINGS))?,
-    );
+    let own = site::settings(&site.user_file(&TRAITS, SETTINGS)?)?;
+    let project = site::settings(&site.repository.join(SETTINGS))?;
     let has_method =
         [&own, &project].iter().any(|settings| settings["security"]["auth"]["selectedType"].is_string());
     let sign_in = match (has_method, may_have_a_key(site)) {

@@ -123,7 +123,7 @@ impl HookFile {
                 }
             };
             (
-                Vec::from_iter(change.map(|change| ("plugin".to_owned(), change))),
+                change.map(|change| ("plugin".to_owned(), change)).into_iter().collect::<Vec<_>>(),
                 (scope != Scope::Nothing).then(|| plugin.to_owned()),
             )
         } else {
@@ -212,7 +212,7 @@ fn put(list: &mut Vec<Value>, entry: Option<Value>) -> Option<Change> {
         is_ours(item) || item["hooks"].as_array().is_some_and(|hooks| hooks.iter().any(is_ours))
     };
     let ours: Vec<&Value> = list.iter().filter(|item| holds_ours(item)).collect();
-    if ours == Vec::from_iter(&entry) {
+    if ours == entry.iter().collect::<Vec<_>>() {
         return entry.map(|_| Change::Present);
     }
     let place = list.iter().position(holds_ours).unwrap_or(list.len());

@@ -76,7 +76,7 @@ impl Restraint {
         }
     }
 
-    /// The same for the agent, with what it can do about it.
+    /// Describes it to the agent, with what it can do about it.
     pub fn advice(self, programs: &[String], traits: &Traits) -> String {
         let bounds = match self {
             Self::Sandbox => "Your commands run in a sandbox: they can read anything, write only in this worktree and \

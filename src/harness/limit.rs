@@ -95,7 +95,10 @@ impl fmt::Display for Limit {
             LimitKind::SignIn => "a failed sign-in",
             LimitKind::Unspecified => "a usage limit or an outage",
         })?;
-        self.resets_at.iter().try_for_each(|at| write!(f, ", which ends at {at}"))
+        if let Some(at) = &self.resets_at {
+            write!(f, ", which ends at {at}")?;
+        }
+        Ok(())
     }
 }
 

@@ -176,7 +176,7 @@ pub trait Dialect: Sync {
         None
     }
 
-    /// The same, for a row of its screen.
+    /// The limit that a row of its screen shows.
     fn shown_limit(&self, _row: &str) -> Option<LimitKind> {
         None
     }

@@ -61,7 +61,7 @@ impl Dialect for OpenCode {
     fn provisions(&self, to: &Invocation) -> Vec<Provision> {
         let only = |allowed: Vec<String>| {
             let allowed = allowed.into_iter().map(|pattern| (pattern, json!("allow")));
-            Map::from_iter([("*".to_owned(), json!("deny"))].into_iter().chain(allowed))
+            [("*".to_owned(), json!("deny"))].into_iter().chain(allowed).collect::<Map<_, _>>()
         };
         let rules = |programs: Vec<&str>| {
             json!({
@@ -75,7 +75,10 @@ impl Dialect for OpenCode {
         };
         // The user's own variable is their choice, as their arguments are.
         let programs = if to.site.has_any(&[PERMISSIONS]) { None } else { to.allowed_programs() };
-        Vec::from_iter(programs.map(|programs| Provision::Variable(PERMISSIONS, rules(programs).to_string())))
+        programs
+            .map(|programs| Provision::Variable(PERMISSIONS, rules(programs).to_string()))
+            .into_iter()
+            .collect()
     }
 
     fn restraint(&self) -> Option<Restraint> {

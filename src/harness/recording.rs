@@ -68,5 +68,5 @@ impl Recording {
 /// Content that is a string, or a list of blocks of which some hold text.
 pub(super) fn text(content: &Value) -> String {
     let blocks = content.as_array().into_iter().flatten().filter_map(|block| block["text"].as_str());
-    Vec::from_iter(content.as_str().into_iter().chain(blocks)).join("\n")
+    content.as_str().into_iter().chain(blocks).collect::<Vec<_>>().join("\n")
 }

@@ -49,7 +49,7 @@ impl Look {
         if let Some(dialog) = dialog_in(&lines[bottom..]) {
             return dialog;
         }
-        let mut above = Vec::from_iter(text.lines().filter(|row| !row.trim().is_empty()).take(top));
+        let mut above: Vec<_> = text.lines().filter(|row| !row.trim().is_empty()).take(top).collect();
         above.reverse();
         if lines[top.saturating_sub(NEARBY)..].iter().any(|line| line.contains(self.working))
             || (self.shows_progress)(&above)

@@ -34,7 +34,7 @@ pub struct Traits {
     pub placeholders: &'static [&'static str],
     /// Whether print mode can be started on a conversation, by its id and with a prompt.
     pub resumes_printing: bool,
-    /// The same, with a screen.
+    /// Whether it can resume a conversation with a screen.
     pub resumes_on_screen: bool,
     /// Whether it reports money, and not only tokens, in print mode and with a screen.
     pub gives_cost_printing: bool,

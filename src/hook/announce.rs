@@ -29,7 +29,9 @@ pub fn unseen(roster: Roster, unit: &Unit, pane: Option<&Pane>, room: usize) -> 
             && let Some(shown) = hub.ok_or_warn(Inbox::of(hub, &owner.id).show_new())
         {
             text += &one_inbox(hub, &owner, shown.ids, left, whole_up_to);
-            unfinished.extend(shown.is_unfinished.then_some(owner.id));
+            if shown.is_unfinished {
+                unfinished.push(owner.id);
+            }
         }
     }
     if !text.is_empty() {
@@ -87,9 +89,10 @@ fn one_inbox(hub: &Hub, owner: &Unit, mut ids: Vec<MessageId>, room: usize, whol
         previews += &preview;
         shown += 1;
     }
-    let (whose, flag) = match owner.is_standing() {
-        true => (format!(" for {}", owner.handle), format!(" --owner {}", owner.handle)),
-        false => Default::default(),
+    let (whose, flag) = if owner.is_standing() {
+        (format!(" for {}", owner.handle), format!(" --owner {}", owner.handle))
+    } else {
+        Default::default()
     };
     let rest = match ids.len() - shown {
         0 => String::new(),

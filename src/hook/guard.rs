@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::Origin;
 use crate::base::shell::Script;
-use crate::decision::guard::Ground;
+use crate::decision::guard::{self, Ground};
 use crate::decision::trespass::{self, Bounds, Change, Trespass};
-use crate::decision::{DecisionError, Decisions, guard, posture};
+use crate::decision::{DecisionError, Decisions, posture};
 use crate::harness::{Event, Tool};
 use crate::hub::settings::Settings;
 use crate::hub::settings::choices::GuardScope;

@@ -180,10 +180,8 @@ impl<'a> Oversight<'a> {
                 None
             }
         });
-        let (registered, usual) = (
-            self.registered(teams),
-            self.unit.worktree.as_ref().and_then(|worktree| checks::usual(&worktree.root)),
-        );
+        let registered = self.registered(teams);
+        let usual = self.unit.worktree.as_ref().and_then(|worktree| checks::usual(&worktree.root));
         let receipts = Checkout::find(&self.unit.cwd)
             .map(|checkout| Receipts::of(self.roster.hub).recent(&checkout.root, &registered))
             .unwrap_or_default();

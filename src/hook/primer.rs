@@ -12,9 +12,9 @@ use crate::unit::{Roster, Unit};
 
 /// How much of a brief is quoted. The rest is in its file.
 const BRIEF_BYTES: usize = 4000;
-/// The same for a run's ship, whose brief stands in for the mail commands and its team's card.
+/// The longest brief for a run's ship, whose brief stands in for the mail commands and its team's card.
 const SHIP_BRIEF_BYTES: usize = 6000;
-/// The same, where the primer is part of a prompt.
+/// The longest brief, where the primer is part of a prompt.
 const PROMPTED_BRIEF_BYTES: usize = 64 << 10;
 
 const MAIL: &str = "\

@@ -113,8 +113,8 @@ impl Overseer for Supervisor<'_> {
             let mut request = Decision::new(Scope::new(Privilege::Tool, &deed), unit.party());
             // Two calls that read the same are still two questions.
             request.scope.revision = Some(request.id.to_string());
-            (request.question, request.evidence) =
-                (Some(format!("{} asks to {deed}", unit.handle)), Some(evidence));
+            request.question = Some(format!("{} asks to {deed}", unit.handle));
+            request.evidence = Some(evidence);
             request
         };
         let filed = self

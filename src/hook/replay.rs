@@ -29,7 +29,11 @@ impl Replay {
         let line: Value = serde_json::from_str(line)?;
         match Step::deserialize(&line) {
             Ok(step) => self.step(&step, step.exit),
-            Err(cause) => self.recording.read(&line).ok_or(cause)?.iter().for_each(|each| self.event(each)),
+            Err(cause) => {
+                for each in self.recording.read(&line).ok_or(cause)?.iter() {
+                    self.event(each);
+                }
+            }
         }
         Ok(())
     }
@@ -44,7 +48,11 @@ impl Replay {
             Moment::Prompt if event.prompt.as_deref().is_some_and(prompts::is_a_persons) => {
                 self.state.start_over();
             }
-            Moment::AfterTool(tool) => Step::of(event, tool).iter().for_each(|step| self.step(step, *exit)),
+            Moment::AfterTool(tool) => {
+                for step in Step::of(event, tool).iter() {
+                    self.step(step, *exit);
+                }
+            }
             _ => {}
         }
     }

@@ -56,12 +56,12 @@ impl Hub {
         sync_dir(parent(path))
     }
 
-    /// The same, for a record.
+    /// Replaces `path` with `value`, as JSON.
     pub fn replace_json(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
         self.replace_verbatim(path, &to_json(value)?)
     }
 
-    /// The same with no sync, for a file that a crash may cost.
+    /// Like [`Hub::replace_json`] with no sync, for a file that a crash may cost.
     pub fn replace_json_unsynced(&self, path: &Path, value: &impl Serialize) -> Result<(), HubError> {
         self.stage_unsynced(&to_json(value)?)?.rename_to(path)
     }

@@ -130,7 +130,7 @@ impl Set {
         let _ = fs::remove_dir(&self.0);
     }
 
-    /// Those that are of that type, in no order.
+    /// The members that are of that type, in no order.
     pub fn members<T: FromStr>(&self) -> Result<Vec<T>, HubError> {
         Ok(files::names(&self.0)?.iter().filter_map(|name| name.parse().ok()).collect())
     }

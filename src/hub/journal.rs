@@ -3,7 +3,6 @@
 //! A line counts once its line feed is on disk. A last line without one is what a killed writer
 //! leaves: readers pass over it and the next writer cuts it off.
 
-use crate::base::fault;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::marker::PhantomData;
@@ -16,6 +15,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::lock::Lock;
 use super::{HubError, IoContext, durable};
+use crate::base::fault;
 
 /// How many of the bytes before a [`Position`] are looked at again, to see that it still holds.
 const WITNESS: usize = 4 << 10;
@@ -79,7 +79,9 @@ impl<T> Journal<T> {
         for end in memchr::memchr_iter(b'\n', new) {
             position.lines += 1;
             let line = &new[std::mem::replace(&mut start, end + 1)..=end];
-            entries.extend((!line.trim_ascii().is_empty()).then(|| self.parse(line, position.lines)));
+            if !line.trim_ascii().is_empty() {
+                entries.push(self.parse(line, position.lines));
+            }
         }
         position.entries += entries.len();
         position.bytes += start as u64;
@@ -181,7 +183,7 @@ mod tests {
         let mut after = |text: &str| {
             fs::write(hub.path("j"), text).unwrap();
             let new = journal.read_on(&mut position).unwrap()?;
-            Some(Vec::from_iter(new.into_iter().map(Result::unwrap)))
+            Some(new.into_iter().map(Result::unwrap).collect::<Vec<_>>())
         };
         assert_eq!(after("1\n\n2"), Some(vec![1]));
         assert_eq!(after("1\n\n23\n4\n"), Some(vec![23, 4]));

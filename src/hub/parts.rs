@@ -28,7 +28,9 @@ impl Parts {
             bytes.extend(row.into_iter().flat_map(u64::to_le_bytes));
             start += part.len();
         }
-        parts.iter().for_each(|part| bytes.extend_from_slice(part));
+        for part in parts.iter() {
+            bytes.extend_from_slice(part);
+        }
         hub.stage_unsynced(&bytes)?.swap_with(path)
     }
 
@@ -72,7 +74,7 @@ mod tests {
             damaged[at] ^= 0x81;
             std::fs::write(&path, damaged).unwrap();
             let file = Parts::open(&path).unwrap();
-            let read = Vec::from_iter((0..5).filter_map(|number| Some((number, file.get(number)?))));
+            let read: Vec<_> = (0..5).filter_map(|number| Some((number, file.get(number)?))).collect();
             assert_eq!(read.len(), 2, "byte {at}");
             assert!(read.iter().all(|(number, part)| *part == parts[*number]));
         }

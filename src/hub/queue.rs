@@ -50,8 +50,8 @@ impl<'h, Q: Serialize + DeserializeOwned, A: Serialize + DeserializeOwned> Queue
     /// The keys of those that have no answer, the oldest first.
     pub fn open(&self) -> Result<Vec<Key>, HubError> {
         let names = files::names(&self.dir)?;
-        let mut keys =
-            Vec::from_iter(names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()));
+        let mut keys: Vec<_> =
+            names.iter().filter_map(|name| name.strip_suffix(".json")?.parse().ok()).collect();
         keys.sort();
         Ok(keys)
     }

@@ -44,7 +44,7 @@ impl Watch {
         Self::with_waker(dirs).0
     }
 
-    /// The same, for a process whose own threads have news too.
+    /// A watch and a waker, for a process whose own threads have news too.
     pub fn with_waker(dirs: &[PathBuf]) -> (Self, Waker) {
         let (sender, hints) = mpsc::sync_channel(1);
         let known = dirs.iter().map(|dir| (dir.clone(), inode(dir))).collect();

@@ -58,8 +58,12 @@ impl SettingsFile {
         let mut block = vec![format!("# {about}"), "roles:".into()];
         for RoleChoice { role, harness, count, unattended } in roles {
             block.extend([format!("  {role}:"), format!("    harness: {harness}")]);
-            block.extend((*count > 1).then(|| format!("    count: {count}")));
-            block.extend(unattended.then(|| "    unattended: true".to_owned()));
+            if *count > 1 {
+                block.push(format!("    count: {count}"));
+            }
+            if *unattended {
+                block.push("    unattended: true".to_owned());
+            }
         }
         self.append("roles", block);
     }

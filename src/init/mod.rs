@@ -24,8 +24,8 @@ use recipe::Recipe;
 
 use crate::dispatch::{DispatchError, role_spec};
 use crate::harness::Harness;
-use crate::hub::settings::{Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
-use crate::hub::{Hub, IoContext, outside, settings};
+use crate::hub::settings::{self, Fault, Layers, REPOSITORY_FILE, Settings, SettingsError};
+use crate::hub::{Hub, IoContext, outside};
 use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::team::plan::Plan;

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::text::without_bom;
-use crate::base::toolchain;
-use crate::base::toolchain::Toolchain;
+use crate::base::toolchain::{self, Toolchain};
 use crate::git::{Checkout, Commit, GitError};
 
 /// One commit of a repository.

@@ -10,9 +10,9 @@ use crate::checks::{Ending, Receipt, Receipts, Verifier};
 use crate::dispatch::DispatchError;
 use crate::governor::checks::{Purpose, purposes};
 use crate::hub::{Hub, IoContext};
+use crate::mux;
 use crate::unit::{Roster, variables};
-use crate::worktree::{Scratch, Setup, leaks};
-use crate::{mux, worktree};
+use crate::worktree::{self, Scratch, Setup, leaks};
 
 /// This is a program in no language.
 const BROKEN: &str = ")]} fleet init broke this file, in a scratch worktree {[(\n";

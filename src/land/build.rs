@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::contains::TRAILER;
+use super::contains::{self, TRAILER};
 use super::item::revert_of;
-use super::{QueueItem, Target, contains};
+use super::{QueueItem, Target};
 use crate::base::secrets::mask_text;
 use crate::base::text::clip;
 use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
@@ -155,7 +155,7 @@ fn own_commits(
     fork: Commit,
     commit: &Commit,
 ) -> Result<(Commit, Vec<Logged>), GitError> {
-    let landed = Vec::from_iter(scratch.log(head, &[commit])?.iter().filter_map(contains::source));
+    let landed: Vec<_> = scratch.log(head, &[commit])?.iter().filter_map(contains::source).collect();
     let commits = scratch.log(commit, &[&fork])?;
     match commits
         .iter()
@@ -177,7 +177,7 @@ fn rewritten<'m>(
         .into_iter()
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
     let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
-    format!("{}{}\n\n{TRAILER}{source}\n", Vec::from_iter(paragraphs).join("\n\n"), closing(issue))
+    format!("{}{}\n\n{TRAILER}{source}\n", paragraphs.collect::<Vec<_>>().join("\n\n"), closing(issue))
 }
 
 fn closing(issue: Option<u64>) -> String {

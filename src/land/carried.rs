@@ -21,14 +21,14 @@ pub struct Unreviewed {
     earlier: Vec<Commit>,
 }
 
-/// Those of every task of `team` but `task`.
+/// The unreviewed versions of every task of `team` but `task`.
 pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
     let mut found = Vec::new();
     let has_more = |other: &&Task| other.versions.iter().any(|version| version.landed_as.is_none());
     for other in team.work().filter(has_more).filter(|other| other.id() != task.id()) {
         let reviewed =
             other.reviewed_versions().flat_map(|each| [Some(&each.commit), each.landed_as.as_ref()]);
-        let successors = Vec::from_iter(reviewed.flatten().cloned());
+        let successors: Vec<_> = reviewed.flatten().cloned().collect();
         for version in other.versions.iter().filter(|each| !successors.contains(&each.commit)) {
             let is_open = other.versions.last() == Some(version)
                 && matches!(other.status, Status::InReview | Status::InTest);
@@ -60,15 +60,15 @@ pub(super) fn find(
     let (mut waits, mut logs) = (None, HashMap::new());
     for other in others {
         let settled = other.successors.iter().filter(|passed| repository.is_ancestor(passed, commit));
-        let ours = match logs.entry(Vec::from_iter(settled.chain([tip]))) {
+        let ours = match logs.entry(settled.chain([tip]).collect::<Vec<_>>()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(bounds) => {
                 let log = repository.log(commit, bounds.key())?;
                 bounds.insert(log)
             }
         };
-        let mut theirs =
-            repository.log(&other.version.commit, &Vec::from_iter(other.version.base.iter().chain([tip])))?;
+        let mut theirs = repository
+            .log(&other.version.commit, &other.version.base.iter().chain([tip]).collect::<Vec<_>>())?;
         theirs
             .retain(|each| ours.iter().any(|own| own.author == each.author) && other.owns(repository, each));
         match shared(repository, ours, &theirs)? {

@@ -109,9 +109,9 @@ pub fn holds(repository: &Checkout, tip: &Commit, version: &Version) -> Result<b
     let patches = |log: Vec<Logged>| {
         repository
             .patch_ids(log.iter().map(|each| (&each.commit, None)))
-            .map(|ids| HashSet::<_>::from_iter(ids.into_values()))
+            .map(|ids| ids.into_values().collect::<HashSet<_>>())
     };
-    let (own, there) =
-        (patches(repository.log(commit, &[&base])?)?, patches(repository.log(tip, &[commit])?)?);
+    let own = patches(repository.log(commit, &[&base])?)?;
+    let there = patches(repository.log(tip, &[commit])?)?;
     Ok((!own.is_empty() && own.is_subset(&there)) || repository.holds_change(tip, &base, commit)?)
 }

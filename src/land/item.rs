@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::carried::Unreviewed;
-use super::contains::{DONE, Standing, UNDONE};
-use super::{Checks, Hidden, Hold, LandError, carried, contains};
+use super::carried::{self, Unreviewed};
+use super::contains::{self, DONE, Standing, UNDONE};
+use super::{Checks, Hidden, Hold, LandError};
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit, GitError};
 use crate::source::WriteBack;

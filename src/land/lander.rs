@@ -103,7 +103,9 @@ impl<'h> Lander<'h> {
 
     /// Removes the worktrees that its run keeps warm, and those of any other pool that is not `wanted`.
     pub fn remove_worktrees(&mut self, wanted: impl Fn(&str) -> bool) {
-        self.scratch.take().into_iter().for_each(Scratch::discard);
+        if let Some(each) = self.scratch.take() {
+            Scratch::discard(each);
+        }
         let (hub, own) = (self.roster.hub, self.run.as_ref().map(|run| run.id.as_str()));
         let in_use = |pool: &str| Some(pool) != own && wanted(pool);
         hub.ok_or_warn(scratch::sweep(self.repository.repository(), &in_use));
@@ -155,7 +157,11 @@ impl<'h> Lander<'h> {
             match self.roster.hub.try_lock(&name, Duration::from_millis(200))? {
                 Some(turn) => return Ok(turn),
                 None if self.interrupt.came() => return Err(LandError::Interrupted),
-                None => announce.take().into_iter().for_each(watcher),
+                None => {
+                    if let Some(each) = announce.take() {
+                        watcher(each);
+                    }
+                }
             }
         }
     }

@@ -100,7 +100,7 @@ mod tests {
         assert_eq!(drain(queue(), &[]), ((0..16).collect(), 1));
         for culprit in 0..16 {
             let (landed, runs) = drain(queue(), &[culprit]);
-            assert_eq!(landed, Vec::from_iter((0..16).filter(|item| *item != culprit)));
+            assert_eq!(landed, (0..16).filter(|item| *item != culprit).collect::<Vec<_>>());
             assert!(runs <= 12, "{runs} for {culprit}");
         }
     }

@@ -9,7 +9,7 @@ use crate::git::{Checkout, Commit, GitError, Hunk, Logged};
 /// How `git revert` names a commit, in every language.
 const REVERTS: &str = "This reverts commit ";
 
-/// Those of `landings` that one of the `later` commits has reverted, and none has restored. Both are oldest first.
+/// The `landings` that one of the `later` commits has reverted, and none has restored. Both are oldest first.
 pub(super) fn among(
     repository: &Checkout,
     landings: &[&Logged],

@@ -35,14 +35,17 @@ pub struct Delivery {
 }
 
 impl<'h> Catalog<'h> {
-    /// That of `hub`.
+    /// The catalog of `hub`.
     pub fn of(hub: &'h Hub) -> Self {
         Self { hub, root: Folder::at(hub.root()), inboxes: BTreeMap::new() }
     }
 
     /// Enters `message`, whose content is in `file`. This comes before it is published.
     pub(super) fn enter(&self, message: &Message, file: &Path) -> Result<(), HubError> {
-        self.sets(message).try_for_each(|set| set.link(message.id.as_str(), file))
+        for set in self.sets(message) {
+            set.link(message.id.as_str(), file)?;
+        }
+        Ok(())
     }
 
     /// Drops the entries of a message that no inbox holds any more.
@@ -51,7 +54,10 @@ impl<'h> Catalog<'h> {
         if !states.is_empty() {
             return Ok(());
         }
-        self.sets(&message).try_for_each(|set| set.remove(message.id.as_str()))
+        for set in self.sets(&message) {
+            set.remove(message.id.as_str())?;
+        }
+        Ok(())
     }
 
     /// The message and its state for each recipient, if it is stored.
@@ -66,7 +72,7 @@ impl<'h> Catalog<'h> {
         Ok(Some(self.delivery(message)?).filter(|delivery| !delivery.states.is_empty()))
     }
 
-    /// The same, for an id that somebody gave.
+    /// The message with an id that somebody gave.
     pub fn require(&mut self, id: &MessageId) -> Result<Delivery, MailError> {
         self.get(id)?.ok_or_else(|| MailError::Unknown(id.clone()))
     }

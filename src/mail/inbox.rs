@@ -39,7 +39,7 @@ pub struct Inbox<'h> {
 }
 
 impl<'h> Inbox<'h> {
-    /// That of `owner`, which need not exist.
+    /// The inbox of `owner`, which need not exist.
     pub fn of(hub: &'h Hub, owner: &UnitId) -> Self {
         let dir = hub.path("mail").join(owner.as_str());
         Self { hub, owner: owner.clone(), dir, shards: RefCell::default() }
@@ -53,7 +53,10 @@ impl<'h> Inbox<'h> {
 
     /// Makes the directories ahead of the first message, which then pays for no extra sync.
     pub fn create(&self) -> Result<(), HubError> {
-        State::ALL.iter().try_for_each(|state| durable::create_dirs(&self.dir_of(*state)))
+        for state in State::ALL.iter() {
+            durable::create_dirs(&self.dir_of(*state))?;
+        }
+        Ok(())
     }
 
     /// Removes it, with all its mail.
@@ -111,7 +114,7 @@ impl<'h> Inbox<'h> {
         })
     }
 
-    /// The same, as one of many lookups below `root`.
+    /// The state of a message, as one of many lookups below `root`.
     pub(super) fn state_below(&self, root: &Folder, id: &MessageId) -> Result<Option<State>, HubError> {
         self.find(id, State::Stored, |path, state| Ok(root.has(path)?.then_some(state)))
     }

@@ -71,7 +71,7 @@ pub struct Message {
     pub kind: Option<Label>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub requires_action: bool,
-    /// The same sender stores one message for each key.
+    /// A sender stores one message for each key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Label>,
     /// The team within which it was sent.

@@ -43,7 +43,7 @@ pub fn copy(hub: &Hub, message: &Message) -> Result<(), HubError> {
     copy_to(hub, message, message.to.iter().map(|party| &party.id))
 }
 
-/// The same, into the inboxes of `owners`.
+/// Copies `message` into the inboxes of `owners`.
 pub fn copy_to<'u>(
     hub: &Hub,
     message: &Message,
@@ -51,8 +51,11 @@ pub fn copy_to<'u>(
 ) -> Result<(), HubError> {
     let staged = hub.stage_unsynced(&durable::to_json(message)?)?;
     Catalog::of(hub).enter(message, staged.path())?;
-    let mut places = owners.into_iter().map(|owner| Inbox::of(hub, owner).path(State::Stored, &message.id));
-    places.try_for_each(|place| durable::link(staged.path(), &place).map(drop))
+    let places = owners.into_iter().map(|owner| Inbox::of(hub, owner).path(State::Stored, &message.id));
+    for place in places {
+        durable::link(staged.path(), &place).map(drop)?;
+    }
+    Ok(())
 }
 
 /// Stores a message that may be stored already, for those who do not have it whole.

@@ -92,7 +92,7 @@ mod tests {
         let mut sent = 0;
         let mut show_after = |count: usize| {
             let batch = (sent..sent + count).map(|n| (Message::numbered(n, &["b"]), State::Stored));
-            outbox::import(&inbox, &Vec::from_iter(batch)).unwrap();
+            outbox::import(&inbox, &batch.collect::<Vec<_>>()).unwrap();
             sent += count;
             let shown = inbox.show_new().unwrap();
             (shown.ids.len(), shown.is_unfinished)

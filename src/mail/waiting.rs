@@ -59,7 +59,9 @@ impl<'i> Arrivals<'i> {
     /// Stops watching until [`Arrivals::next`] is called again, which makes exiting quicker.
     pub fn rest(&mut self) {
         self.spent = self.watch.take();
-        self.spent.iter_mut().for_each(|watch| watch.release(&self.inbox.dir_of(State::Stored)));
+        if let Some(watch) = &mut self.spent {
+            watch.release(&self.inbox.dir_of(State::Stored));
+        }
     }
 
     fn scan(&mut self) -> Result<(), HubError> {

@@ -156,7 +156,7 @@ pub struct Opening<'a> {
 /// What a pane shows at this moment.
 pub struct Glance {
     pub text: String,
-    /// The same without its greyed words, where the multiplexer gives colours.
+    /// The text without its greyed words, where the multiplexer gives colours.
     pub ungreyed: Option<String>,
     /// The multiplexer takes the program in front for a shell.
     pub at_shell: bool,

@@ -9,10 +9,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::{Backend, Focus, Glance, Mux, MuxError, Opening, Pane, Placement, Program};
+use crate::base::name;
 use crate::base::process::exec::{Exec, ExecError};
 use crate::base::process::{self, Liveness, Process, family};
-use crate::base::time::Time;
-use crate::base::{name, time};
+use crate::base::time::{self, Time};
 
 /// The session that holds the units of a spawner who is not in tmux.
 const SESSION: &str = "legion";
@@ -224,7 +224,7 @@ impl Backend for Tmux {
             ["capture-pane", "-p", "-t", &pane.id, ";", "capture-pane", "-e", "-p", "-t", &pane.id];
         let answer = client(pane.socket.as_deref()).args(about).args(captures).text()?;
         let (about, both) = answer.split_once('\n').unwrap_or((&answer, ""));
-        let rows = Vec::from_iter(both.split('\n'));
+        let rows: Vec<_> = both.split('\n').collect();
         let (plain, coloured) = rows.split_at(rows.len() / 2);
         let about = about.strip_prefix(&format!("{} ", pane.generation));
         let (column, program) = about.and_then(|about| about.split_once(' ')).ok_or_else(gone)?;

@@ -5,8 +5,8 @@ use std::fmt;
 use super::RunError;
 use crate::base::name::words;
 use crate::git::{Checkout, Commit, Note};
-use crate::ship::close::Disposal;
-use crate::ship::{ShipError, close};
+use crate::ship::ShipError;
+use crate::ship::close::{self, Disposal};
 use crate::team::store::{Teams, dispatcher_lock};
 use crate::team::{Team, refs};
 use crate::unit::Roster;
@@ -40,10 +40,10 @@ pub fn clean(roster: Roster, repository: &Checkout, dry_run: bool) -> Result<Vec
     let teams = Teams::of(roster);
     let all = teams.ids()?.into_iter().filter_map(|id| roster.hub.ok_or_warn(teams.load(&id))?);
     let is_over = |team: &Team| team.ended.is_some() && !dispatcher_lock::is_running(teams, team.id());
-    let ended = Vec::from_iter(
-        all.filter(|team| team.charter.repository.as_deref() == Some(repository.repository()))
-            .filter(is_over),
-    );
+    let ended: Vec<_> = all
+        .filter(|team| team.charter.repository.as_deref() == Some(repository.repository()))
+        .filter(is_over)
+        .collect();
     let mut cleaner = Cleaner { roster, repository, dry_run, found: Vec::new(), in_use: Vec::new() };
     for team in &ended {
         cleaner.ships(team)?;
@@ -126,8 +126,8 @@ impl Cleaner<'_> {
             None => false,
         };
         let unmerged = || Some(Kept::Unmerged(run.target.clone()));
-        let (branches, saved) =
-            (repository.refs_under(refs::SHIP_BRANCHES)?, repository.refs_under("refs/legion/recovery")?);
+        let branches = repository.refs_under(refs::SHIP_BRANCHES)?;
+        let saved = repository.refs_under("refs/legion/recovery")?;
         for (task, assignment) in team.assignments() {
             for (name, commit) in
                 branches.iter().filter(|(name, _)| refs::is_branch_of(&assignment.ship.handle, name))

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use super::{PullRequests, RunError, RunRequest};
-use crate::forge;
-use crate::forge::{Forge, Upstream};
+use crate::forge::{self, Forge, Upstream};
 use crate::git::{Checkout, Commit, Repository};
 use crate::hub::files;
 use crate::land::LandError;
@@ -22,7 +21,7 @@ pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<R
     let (target, start, pull_request) = if request.pull_requests.is_some() {
         let (upstream, start) = upstream(&here)?;
         if pull_each && team.governance.is_some() {
-            return Err(RunError::GovernedPulls.into());
+            return Err(RunError::GovernedPulls);
         }
         Forge::at(&here.root).reach(&upstream)?;
         (team.id().pull_target(), start, Some(upstream))
@@ -83,14 +82,14 @@ pub(super) fn write_back(
             .map(Path::to_owned)
             .map_err(|_| refused(file))
     };
-    let (committed, changed) =
-        (here.files_at(start)?, Vec::from_iter(here.changes()?.into_iter().map(|change| change.file)));
+    let committed = here.files_at(start)?;
+    let changed: Vec<_> = here.changes()?.into_iter().map(|change| change.file).collect();
     let named = request.plan_file.clone().unwrap_or_default();
     request.source().ok_or_else(|| refused(&named))?;
     for file in marked {
         let file = inside(file)?;
         if !committed.contains(&file) || changed.contains(&file) {
-            return Err(refused(&file).into());
+            return Err(refused(&file));
         }
     }
     Ok(Some(WriteBack { path: inside(&named)?, format: *format, selection: selection.clone() }))

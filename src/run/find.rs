@@ -42,7 +42,7 @@ pub(super) fn team(
             Some(run) if run.is_unproved() && !dispatcher_lock::is_running(teams, run.id()) => {
                 return Ok(runs.pop());
             }
-            Some(run) if !request.resume => return Err(RunError::AlreadyRunning(run.id().clone()).into()),
+            Some(run) if !request.resume => return Err(RunError::AlreadyRunning(run.id().clone())),
             _ => {}
         }
     }
@@ -118,7 +118,7 @@ pub(super) fn require_no_twin(teams: Teams, team: &Team, run: &RunConfig) -> Res
                 .is_some_and(|theirs| theirs.plan.is_some() && theirs.plan == run.plan)
     };
     match teams.unfinished(&[])?.into_iter().find(is_twin) {
-        Some(twin) => Err(RunError::AlreadyRunning(twin.id().clone()).into()),
+        Some(twin) => Err(RunError::AlreadyRunning(twin.id().clone())),
         None => Ok(()),
     }
 }

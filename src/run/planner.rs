@@ -12,16 +12,16 @@ use crate::mail::fence::fenced;
 use crate::mail::listing::{Filter, Sender};
 use crate::mail::waiting::Arrivals;
 use crate::mux::{Mux, Placement};
-use crate::ship::close::Disposal;
-use crate::ship::launch::{Launch, TurnInfo};
+use crate::ship::close::{self, Disposal};
+use crate::ship::launch::{self, Launch, TurnInfo};
 use crate::ship::pane::LaunchContext;
 use crate::ship::run_spec::RunSpec;
 use crate::ship::spawn::{Order, Place};
+use crate::ship::turn;
 use crate::ship::workplace::{ForRun, WorktreeRequest};
-use crate::ship::{close, launch, turn};
-use crate::team::plan::faults::PlanFault;
-use crate::team::plan::{Plan, faults};
-use crate::team::{Role, plan};
+use crate::team::Role;
+use crate::team::plan::faults::{self, PlanFault};
+use crate::team::plan::{self, Plan};
 use crate::unit::activity::Activity;
 use crate::unit::{Handle, Party, Posture, Roster, UnitId};
 use crate::workflow::WorkflowError;
@@ -171,7 +171,7 @@ impl<'h> Planner<'h> {
 
     fn brief(&self, idea: &str, draft: Option<&str>, faults: &[PlanFault]) -> String {
         let draft = draft.map(|draft| format!("You sent:\n\n{}\n", fenced(draft))).unwrap_or_default();
-        let listed = String::from_iter(faults.iter().map(|fault| format!("- {fault}\n")));
+        let listed: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
         let again = if faults.is_empty() {
             String::new()
         } else {

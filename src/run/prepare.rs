@@ -3,33 +3,32 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::update::{Extent, Update};
-use super::{PullRequests, RunError, RunRequest, config, find, update};
+use super::update::{self, Extent, Update};
+use super::{PullRequests, RunError, RunRequest, config, find};
 use crate::base::host::Host;
 use crate::base::name::digest;
 use crate::base::process::interrupt::Interrupt;
 use crate::base::text::some;
 use crate::base::time::Time;
 use crate::decision::{Decisions, Privilege, Scope};
-use crate::dispatch::preflight::{Readiness, Venue};
-use crate::dispatch::{DispatchError, Spawner, preflight};
+use crate::dispatch::preflight::{self, Readiness, Venue};
+use crate::dispatch::{DispatchError, Spawner};
 use crate::git::Checkout;
-use crate::hub::lock::Lock;
-use crate::hub::{files, lock};
+use crate::hub::files;
+use crate::hub::lock::{self, Lock};
 use crate::land::{Lander, Watcher};
 use crate::remote::client::fitness;
-use crate::ship::close::Disposal;
-use crate::ship::{ShipError, close, relocate};
+use crate::ship::close::{self, Disposal};
+use crate::ship::{ShipError, relocate};
 use crate::team::plan::Plan;
-use crate::team::rules::RuleContext;
+use crate::team::rules::{self, RuleContext};
 use crate::team::store::{TeamError, Teams, dispatcher_lock};
 use crate::team::text::governed;
-use crate::team::{Command, Event, Role, RunConfig, RunEvent, TaskId, Team, rules};
+use crate::team::{Command, Event, Role, RunConfig, RunEvent, TaskId, Team};
 use crate::unit::Roster;
 use crate::unit::caller::{Caller, CallerEnv};
 use crate::workflow::WorkflowError;
-use crate::workflow::team::form;
-use crate::workflow::team::form::{Formation, NewTeam};
+use crate::workflow::team::form::{self, Formation, NewTeam};
 use crate::worktree::Project;
 
 /// A run that could start. Nothing of it has been stored.
@@ -70,9 +69,10 @@ pub fn prepare<'h>(
         (None, None) => return Err(WorkflowError::NoTeam.into()),
         (None, Some(plan)) => {
             let (new_team, skipped) = draw_up(roster, env, &request, plan, None)?;
-            let changes = Vec::from_iter(
-                (!skipped.is_empty()).then(|| format!("landed already, and skipped: {}", some(&skipped, 20))),
-            );
+            let changes: Vec<_> = (!skipped.is_empty())
+                .then(|| format!("landed already, and skipped: {}", some(&skipped, 20)))
+                .into_iter()
+                .collect();
             (new_team.preview()?, Some(new_team), Update { changes, ..Update::default() }, None)
         }
     };
@@ -81,7 +81,7 @@ pub fn prepare<'h>(
     if let Some((fresh, whole)) = replan(roster, env, &request, plan, &team)? {
         let extent = Extent { whole, roles: !dispatcher_lock::is_running(teams, team.id()) };
         update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
-        planned = whole.then(|| Vec::from_iter(fresh.work().map(|task| task.id().clone())));
+        planned = whole.then(|| fresh.work().map(|task| task.id().clone()).collect::<Vec<_>>());
     }
     let mut moved_from = None;
     if let Some(here) = Checkout::find(&env.cwd).filter(|here| find::has_moved_to(&team, here)) {
@@ -89,7 +89,7 @@ pub fn prepare<'h>(
         team.apply(Event::Run(relocation(&here)));
     }
     if request.confirm && team.governance.is_none() {
-        return Err(RunError::NoCharter.into());
+        return Err(RunError::NoCharter);
     }
     let is_new = team.ended.is_none() && (!team.is_run() || team.is_unproved());
     let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
@@ -100,7 +100,7 @@ pub fn prepare<'h>(
                     run.pull_request.is_none() || run.pull_each != (wanted == PullRequests::Each)
                 }) =>
         {
-            return Err(RunError::OtherTarget { team: team.id().clone(), target: run.target }.into());
+            return Err(RunError::OtherTarget { team: team.id().clone(), target: run.target });
         }
         Some(run) => RunConfig {
             start: if run.unproved && run.pull_request.is_none() {
@@ -118,7 +118,7 @@ pub fn prepare<'h>(
             ..run
         },
         None if new_team.is_some() => {
-            let planned = Vec::from_iter(team.work().map(|task| task.id().clone())).into();
+            let planned = team.work().map(|task| task.id().clone()).collect::<Vec<_>>().into();
             RunConfig {
                 plan: identity,
                 plan_file: request.source(),
@@ -137,7 +137,9 @@ pub fn prepare<'h>(
     if is_new && !request.unchecked && team.work().any(|task| team.is_unverified(task)) {
         return Err(WorkflowError::NoCheck.into());
     }
-    new_team.iter_mut().for_each(|new_team| new_team.run_config = Some(run_config.clone()));
+    for new_team in new_team.iter_mut() {
+        new_team.run_config = Some(run_config.clone());
+    }
     let project = spawner.project.clone();
     let start = project.open()?.branch_tip(&run_config.target)?.unwrap_or_else(|| run_config.start.clone());
     let lander =
@@ -212,7 +214,7 @@ fn draw_up(
     running: Option<&Team>,
 ) -> Result<(NewTeam, Vec<TaskId>), RunError> {
     let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
-        return Err(RunError::NoTasks.into());
+        return Err(RunError::NoTasks);
     };
     let here = Checkout::require(&env.cwd)?;
     let mut project =
@@ -387,7 +389,7 @@ impl Prepared<'_> {
                 if let Some(team) = teams.load(&id)?.filter(|team| is_formed_now && !team.stopped) {
                     teams.erase(&team)?;
                 }
-                return Err(error.into());
+                return Err(error);
             }
             form::take_up_interview(roster, &self.team.charter)?;
         }

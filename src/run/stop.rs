@@ -31,7 +31,7 @@ pub fn put_on_screen(
 #[derive(Default)]
 pub struct Stopped {
     pub ships: Vec<Handle>,
-    /// Those that a person has taken, which are left to them.
+    /// The ships that a person has taken, which are left to them.
     pub taken: Vec<Handle>,
 }
 

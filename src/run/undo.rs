@@ -2,13 +2,12 @@
 
 use super::RunError;
 use crate::base::process::interrupt::Interrupt;
-use crate::land;
-use crate::land::contains::Standing;
-use crate::land::{Lander, QueueItem, Watcher, contains};
+use crate::land::contains::{self, Standing};
+use crate::land::{self, Lander, QueueItem, Watcher};
 use crate::team::{Command, Refusal, RunEvent, Task, TaskId};
-use crate::workflow::landing::Landing;
+use crate::workflow::WorkflowError;
+use crate::workflow::landing::{self, Landing};
 use crate::workflow::team::TeamSession;
-use crate::workflow::{WorkflowError, landing};
 
 /// Lands a revert of `id`, if the checks pass without its work.
 pub fn undo(
@@ -22,7 +21,7 @@ pub fn undo(
     let task =
         ctx.council("undo a task").and_then(|()| ctx.task(id)).map_err(|refusal| ctx.refuse(refusal))?;
     if let Some(pull) = &task.pull {
-        return Err(RunError::NotOurs(pull.address.clone()).into());
+        return Err(RunError::NotOurs(pull.address.clone()));
     }
     let not_landed = || ctx.refuse(Refusal::NotLanded { task: task.id().clone() });
     let (Some(target), Some(change)) = (&task.landed, task.change()) else { return Err(not_landed().into()) };
@@ -40,9 +39,8 @@ pub fn undo(
     if !stands(&task) || is_there != Some(true) {
         return Err(not_landed().into());
     }
-    let built_on = Vec::from_iter(
-        team.dependents(task, |_| true).into_iter().filter(stands).map(|each| each.id().clone()),
-    );
+    let built_on: Vec<_> =
+        team.dependents(task, |_| true).into_iter().filter(stands).map(|each| each.id().clone()).collect();
     if !built_on.is_empty() {
         return Err(ctx.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
     }

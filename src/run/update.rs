@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use crate::base::text::some;
 use crate::base::time::Time;
 use crate::git::{Checkout, Commit, GitError};
-use crate::land::contains;
-use crate::land::contains::Standing;
+use crate::land::contains::{self, Standing};
 use crate::team::plan::Plan;
-use crate::team::rules::roster;
+use crate::team::rules::{self, roster};
 use crate::team::{
     Command, EarlierTask, Event, Reason, Refusal, Revision, Role, RunEvent, Status, Task, TaskId, TaskSpec,
-    Team, graph, rules,
+    Team, graph,
 };
 
 /// Takes out of `plan` the tasks that are at `tip` already, as it defines them, unless they are `kept`, and
@@ -80,7 +79,9 @@ impl Update {
             update.changes.push("its roles will change once it has been stopped and resumed".into());
         }
         let keys = revision.differences(&team.charter);
-        update.changes.extend((!keys.is_empty()).then(|| format!("changed: {keys}")));
+        if !keys.is_empty() {
+            update.changes.push(format!("changed: {keys}"));
+        }
         update.apply(team, Command::Run(RunEvent::Revised(Box::new(revision))))?;
 
         let planned: Vec<TaskId> = team.run_config.iter().flat_map(|run| run.planned.to_vec()).collect();
@@ -96,7 +97,9 @@ impl Update {
             .filter(was_taken_out)
             .map(|task| task.id().clone())
             .collect();
-        update.changes.extend((!back.is_empty()).then(|| format!("put back: {}", some(&back, 20))));
+        if !back.is_empty() {
+            update.changes.push(format!("put back: {}", some(&back, 20)));
+        }
         for task in back {
             update.apply(team, Command::Retry { task, reason: None })?;
         }
@@ -155,7 +158,9 @@ impl Update {
             .into_iter()
             .filter(|(_, ids)| !ids.is_empty());
         self.changes.extend(lists.map(|(how, ids)| format!("{how}: {}", some(&ids, 20))));
-        self.commands.extend((!events.is_empty()).then_some(command));
+        if !events.is_empty() {
+            self.commands.push(command);
+        }
         Ok(())
     }
 }

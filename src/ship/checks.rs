@@ -116,8 +116,8 @@ impl Listener {
 
 /// Waits for the checks that the unit's command has left running, and logs how they ended.
 pub(super) fn outlast(roster: Roster, unit: &UnitId, log: &mut dyn std::io::Write) {
-    let left =
-        Vec::from_iter(jobs(roster, unit).filter(|job| job.is_running() && !job.file("heard").exists()));
+    let left: Vec<_> =
+        jobs(roster, unit).filter(|job| job.is_running() && !job.file("heard").exists()).collect();
     if !left.is_empty() {
         roster.hub.ok_or_warn(roster.emit(unit, Event::LeftChecks));
     }

@@ -189,9 +189,9 @@ pub(super) fn needs_rescue(unit: &Unit, checkout: &Checkout, disposal: Disposal)
         .map(|hooks| Path::new(&folder).join(hooks.project));
     let hidden =
         checkout.hidden_edits()?.into_iter().filter(|path| Some(Path::new(path)) != our_hooks.as_deref());
-    let files = BTreeSet::from_iter(changes.into_iter().map(|change| change.path()).chain(hidden));
+    let files: BTreeSet<_> = changes.into_iter().map(|change| change.path()).chain(hidden).collect();
     if !files.is_empty() && !matches!(disposal, Disposal::Rescue | Disposal::Release) {
-        return Err(ShipError::Dirty { handle, files: Vec::from_iter(files) });
+        return Err(ShipError::Dirty { handle, files: files.into_iter().collect() });
     }
     Ok(!files.is_empty() || checkout.has_stray_head()?)
 }

@@ -17,7 +17,7 @@ pub(super) fn complete(unit: &Unit, launch: &mut Launch) -> Result<Option<TempDi
         return Ok(Some(scratch));
     }
     // The user's settings may hold keys, so what is made of them goes on no command line and not in the hub.
-    let folders = Vec::from_iter([unit.cwd.as_path()].into_iter().chain(unit.repository()));
+    let folders: Vec<_> = [unit.cwd.as_path()].into_iter().chain(unit.repository()).collect();
     let harness =
         unit.harness.filter(|harness| launch.argv.first().is_some_and(|own| own == harness.traits().program));
     let Some(combined) =

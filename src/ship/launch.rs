@@ -60,7 +60,7 @@ pub struct TurnInfo {
     /// What has happened since its last turn, for a conversation that is resumed.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub news: String,
-    /// The same harness and model are to go on in the conversation of its last turn.
+    /// Whether the same harness and model are to go on in the conversation of its last turn.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub resume: bool,
     /// Written when the command ends, where the dispatcher is watching.
@@ -74,8 +74,15 @@ pub struct TurnInfo {
 impl Launch {
     /// One that says where to run. A spawn fills in what to run.
     pub fn new(mux: Mux, placement: Placement, turn_info: Option<TurnInfo>) -> Self {
-        let (argv, variables, driver, confined_to) = Default::default();
-        Self { argv, mux, placement, turn_info, variables, driver, confined_to }
+        Self {
+            argv: Vec::new(),
+            mux,
+            placement,
+            turn_info,
+            variables: Vec::new(),
+            driver: Default::default(),
+            confined_to: None,
+        }
     }
 
     /// The variables that tell its commands who they are, and those that were added to them.
@@ -307,7 +314,7 @@ pub(super) fn reset(roster: Roster, unit: &Unit) -> Result<Unit, ShipError> {
     let unit = editor.update(id, |unit| {
         unit.life = Life::Starting;
         unit.host = this_machine::name();
-        unit.processes = Vec::from_iter(Process::current());
+        unit.processes = Process::current().into_iter().collect::<Vec<_>>();
         (unit.pane, unit.agent, unit.conversation) = (None, None, None);
     })?;
     roster.forget_activity(id)?;

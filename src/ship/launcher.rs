@@ -67,7 +67,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     }
     // Whoever sees it running must not find the events of an earlier launch to be the latest.
     roster.hub.ok_or_warn(driver::begin(roster, &unit, &launch.driver));
-    let me = Vec::from_iter(Process::current());
+    let me: Vec<_> = Process::current().into_iter().collect();
     roster.update(id, |unit| (unit.life, unit.processes) = (Life::Running, me.clone()))?;
 
     let mark = me.first().map(Process::mark).unwrap_or_default();
@@ -202,7 +202,7 @@ struct Commands {
     brief: PathBuf,
     legion: PathBuf,
     path: OsString,
-    /// That of the head of their family.
+    /// The mark of the head of their family.
     mark: String,
 }
 

@@ -11,8 +11,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use super::ShipError;
-use crate::base::process::handover::{Environment, Handover};
-use crate::base::process::{Liveness, family, handover};
+use crate::base::process::handover::{self, Environment, Handover};
+use crate::base::process::{Liveness, family};
 use crate::base::time;
 use crate::hub::IoContext;
 use crate::mux::{self, Mux, MuxError, Opening, Pane, Placement};

@@ -50,19 +50,18 @@ impl RunSpec {
             Named::Dialect(harness) => (harness, None, command),
             Named::Acp(line) => (Harness::Acp, Some(name.clone()), command.or(Some(line))),
         };
-        let (model, effort, instructions, allow, permissions, programs, extra) = Default::default();
         Ok(Self {
             harness,
             alias,
             command,
-            model,
-            effort,
-            instructions,
-            allow,
-            permissions,
-            programs,
+            model: None,
+            effort: None,
+            instructions: None,
+            allow: None,
+            permissions: Permissions::default(),
+            programs: Vec::new(),
             wake: true,
-            extra,
+            extra: Vec::new(),
         })
     }
 
@@ -236,8 +235,8 @@ impl RunSpec {
         site: Site,
         prompt: Option<String>,
     ) -> Result<(), ShipError> {
-        let (dialect, checkout) =
-            (self.harness.dialect(), Checkout::find(&unit.cwd).filter(|checkout| !checkout.is_primary()));
+        let dialect = self.harness.dialect();
+        let checkout = Checkout::find(&unit.cwd).filter(|checkout| !checkout.is_primary());
         if self.effort.is_some() && !dialect.traits().takes_effort {
             roster.hub.warn(format!("{} has no setting for effort, so that was left out", self.harness));
         }

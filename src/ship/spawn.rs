@@ -73,7 +73,7 @@ pub(super) fn spawn_as(
     };
     (unit.harness, unit.alias) = (Some(order.spec.harness), order.spec.alias.clone());
     (unit.life, unit.posture) = (Life::Starting, order.posture);
-    unit.processes = Vec::from_iter(Process::current());
+    unit.processes = Process::current().into_iter().collect::<Vec<_>>();
     unit.spawned = Some(Spawned { grants: order.grants.clone(), ..Spawned::by(order.spawner.id.clone()) });
 
     clear_abandoned(roster)?;
@@ -122,8 +122,11 @@ pub(super) fn instruct(
         let message = Message { to: vec![unit.party()], ..brief_message(&spawner, brief)? };
         outbox::store(roster.hub, &message)?;
         let thread = Some(message.thread.to_string());
-        unit = roster
-            .update(&unit.id, |unit| unit.spawned.iter_mut().for_each(|own| own.thread = thread.clone()))?;
+        unit = roster.update(&unit.id, |unit| {
+            if let Some(own) = &mut unit.spawned {
+                own.thread = thread.clone();
+            }
+        })?;
     }
     if let Some(checkout) = unit.own_worktree().and_then(|(own, _)| Checkout::open(&own.root)) {
         launch.variables = variables_in(&checkout, &unit, committer.as_ref());
@@ -150,7 +153,9 @@ fn variables_in(checkout: &Checkout, unit: &Unit, committer: Option<&Committer>)
     let signing = committer.and_then(|committer| committer.signing_key(checkout));
     let private = checkout.private_programs().map(|_| checkout.private_setting());
     let settings = signing.iter().chain(&private).fold(earlier, |all, each| git::add_parameter(&all, each));
-    added.extend((!settings.is_empty()).then(|| (git::PARAMETERS.to_owned(), settings)));
+    if !settings.is_empty() {
+        added.push((git::PARAMETERS.to_owned(), settings));
+    }
     added
 }
 
@@ -197,8 +202,8 @@ fn reserve(
     };
     if let Some(plan) = plan {
         let others = editor.current()?;
-        let taken =
-            Vec::from_iter(others.iter().filter_map(Unit::own_worktree).map(|(own, _)| own.root.as_path()));
+        let taken: Vec<_> =
+            others.iter().filter_map(Unit::own_worktree).map(|(own, _)| own.root.as_path()).collect();
         let worktree = plan.for_handle(&unit.handle, &taken)?;
         for other in others.iter().filter(|other| other.life == Life::Starting).filter_map(Unit::own_worktree)
         {

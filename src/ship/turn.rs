@@ -90,10 +90,10 @@ pub fn stop(roster: Roster, id: &UnitId) -> Result<(), ShipError> {
     Ok(())
 }
 
-/// The same for each of `ships`, side by side, since each may take seconds to go.
+/// Stops each of `ships`, side by side, since each may take seconds to go.
 pub fn stop_all<'s>(roster: Roster, ships: impl IntoIterator<Item = &'s UnitId>) -> Result<(), ShipError> {
     std::thread::scope(|threads| {
-        let stops = Vec::from_iter(ships.into_iter().map(|id| threads.spawn(move || stop(roster, id))));
+        let stops: Vec<_> = ships.into_iter().map(|id| threads.spawn(move || stop(roster, id))).collect();
         stops.into_iter().filter_map(|stop| stop.join().ok()).collect()
     })
 }

@@ -55,7 +55,9 @@ impl WorktreePlan {
         // A branch is followed as it moves. `HEAD~2` would mean something else in the new worktree.
         let named = match &request.base {
             Some(base) => ["heads", "remotes"].map(|kind| format!("refs/{kind}/{base}")).into(),
-            None => Vec::from_iter(source.branch()?.map(|branch| format!("refs/heads/{branch}"))),
+            None => {
+                source.branch()?.map(|branch| format!("refs/heads/{branch}")).into_iter().collect::<Vec<_>>()
+            }
         };
         let is_start = |name: &String| source.resolve(name).is_ok_and(|tip| tip.as_ref() == Some(&start));
         let base = named.into_iter().find(is_start).unwrap_or_else(|| start.to_string());

@@ -56,7 +56,7 @@ impl Reader for Backlog {
             ..Item::new(id_of(&document.path).unwrap_or(document.name()), document.name())
         };
         let mut item = item(document).unwrap_or_else(unreadable);
-        match Vec::from_iter(document.folders().take(2))[..] {
+        match document.folders().take(2).collect::<Vec<_>>()[..] {
             ["completed", ..] => item.aside = Some(Aside::Finished),
             ["tasks", "archive"] => item.aside = Some(Aside::Archived),
             _ => {}
@@ -80,7 +80,7 @@ fn item(document: &Document) -> Result<Item, String> {
     }
     let mark = |span| Mark { span, done: (aside != Some(Aside::Finished)).then(|| yaml::inline(&done)) };
     let mut item = Item {
-        marks: Vec::from_iter(value_of(head, "status").map(mark)),
+        marks: value_of(head, "status").map(mark).into_iter().collect(),
         aside,
         after: fields.list("dependencies")?,
         parent: fields.text("parent_task_id")?,
@@ -88,7 +88,7 @@ fn item(document: &Document) -> Result<Item, String> {
         criteria,
         ..Item::new(fields.text("id")?.ok_or("it has no \"id\"")?, &fields.text("title")?.unwrap_or_default())
     };
-    item.say("", Some(Vec::from_iter(body.lines().filter(|line| !is_a_marker(line.trim()))).join("\n")));
+    item.say("", Some(body.lines().filter(|line| !is_a_marker(line.trim())).collect::<Vec<_>>().join("\n")));
     item.say("See: ", Some([fields.list("references")?, fields.list("documentation")?].concat().join(", ")));
     Ok(item)
 }

@@ -46,7 +46,7 @@ fn item(issue: Node, line: usize) -> Result<Item, SourceError> {
     let criteria =
         criteria.lines().map(|line| line.trim().trim_start_matches("- ").trim_start_matches("[ ] "));
     let mut item = Item {
-        marks: Vec::from_iter(issue.get("status").mark(status != Some(Aside::Finished), "\"closed\"")),
+        marks: issue.get("status").mark(status != Some(Aside::Finished), "\"closed\"").into_iter().collect(),
         aside: match status {
             None | Some(Aside::Blocked) if is(issue.get("issue_type"), "epic") => Some(Aside::Group),
             status => status,

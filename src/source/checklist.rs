@@ -60,7 +60,7 @@ fn by_heading(outline: &Outline, file: &str) -> Vec<Item> {
         item.say("It stands under: ", Some(trail(outline, own.and_then(|own| own.parent))));
         Some(item)
     };
-    let mut items = Vec::from_iter(outline.boxes.chunk_by(|a, b| a.heading == b.heading).filter_map(item));
+    let mut items: Vec<_> = outline.boxes.chunk_by(|a, b| a.heading == b.heading).filter_map(item).collect();
     let mut last = None;
     for stage in items.iter_mut().filter(|item| item.aside.is_none() && is_a_stage(&item.title)) {
         stage.after.extend(last.replace(stage.id.clone()));
@@ -80,7 +80,7 @@ fn titled(outline: &Outline, title: &str, heading: Option<usize>, taken: &mut Ha
 /// The headings that lead to `heading`, less the file's own title.
 fn trail(outline: &Outline, heading: Option<usize>) -> String {
     let own = outline.above(heading).filter(|each| *each > 0 || outline.headings[0].level > 1);
-    let mut titles = Vec::from_iter(own.map(|each| outline.headings[each].title.as_str()));
+    let mut titles: Vec<_> = own.map(|each| outline.headings[each].title.as_str()).collect();
     titles.reverse();
     titles.join(" › ")
 }

@@ -46,7 +46,7 @@ impl Document {
             && self.folders().take(depths.end).skip(depths.start).any(|name| tools.contains(&name))
     }
 
-    /// Those of `names` that are in its folder.
+    /// The files of `names` that are in its folder.
     pub(super) fn beside(&self, names: &[&str]) -> Vec<PathBuf> {
         names
             .iter()

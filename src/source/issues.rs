@@ -12,7 +12,7 @@ const PHRASES: [&str; 2] = ["blocked by", "depends on"];
 pub(super) fn read(forge: &Forge, filter: &Filter) -> Result<List, ForgeError> {
     let mut issues = forge.open_issues(filter)?;
     issues.sort_by_key(|issue| issue.number);
-    let listed = HashSet::<_>::from_iter(issues.iter().map(|issue| issue.number));
+    let listed: HashSet<_> = issues.iter().map(|issue| issue.number).collect();
     // Without a filter, one that is not listed is closed.
     let is_unlisted = |issue: &Issue| named(&issue.body).any(|number| !listed.contains(&number));
     let others = if filter.narrows() && issues.iter().any(is_unlisted) {
@@ -20,9 +20,15 @@ pub(super) fn read(forge: &Forge, filter: &Filter) -> Result<List, ForgeError> {
     } else {
         HashSet::new()
     };
-    let mut notes =
-        Vec::from_iter(issues.iter().any(|issue| issue.blocked_by.is_none()).then_some(Note::NoBlockers));
-    notes.extend((filter.narrows() && issues.len() == SEARCH_CAP).then_some(Note::Capped(SEARCH_CAP)));
+    let mut notes: Vec<_> = issues
+        .iter()
+        .any(|issue| issue.blocked_by.is_none())
+        .then_some(Note::NoBlockers)
+        .into_iter()
+        .collect();
+    if filter.narrows() && issues.len() == SEARCH_CAP {
+        notes.push(Note::Capped(SEARCH_CAP));
+    }
     let items = issues.iter().map(|issue| item(issue, &listed, &others)).collect();
     Ok(List { items, notes, ..List::default() })
 }
@@ -37,9 +43,10 @@ fn item(issue: &Issue, listed: &HashSet<u64>, others: &HashSet<u64>) -> Item {
     item.say("", Some(issue.body.clone()));
     let links = || issue.blocked_by.iter().chain(&issue.sub_issues);
     for other in links().flat_map(|links| &links.nodes).filter(|other| other.is_open()) {
-        match other.is_beside(issue) && listed.contains(&other.number) {
-            true => item.after.push(id(other.number)),
-            false => item.aside = Some(Aside::WaitsFor(other.url.clone())),
+        if other.is_beside(issue) && listed.contains(&other.number) {
+            item.after.push(id(other.number))
+        } else {
+            item.aside = Some(Aside::WaitsFor(other.url.clone()))
         }
     }
     for number in named(&issue.body) {
@@ -65,6 +72,6 @@ fn named(body: &str) -> impl Iterator<Item = u64> {
         let line = line.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
         let rest = PHRASES.iter().find_map(|phrase| line.strip_prefix(phrase)).unwrap_or_default();
         let words = rest.split([' ', ',', '.', ':', '*']).filter(|word| !word.is_empty() && *word != "and");
-        Vec::from_iter(words.map_while(|word| word.strip_prefix('#')?.parse().ok()))
+        words.map_while(|word| word.strip_prefix('#')?.parse().ok()).collect::<Vec<_>>()
     })
 }

@@ -168,7 +168,7 @@ pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {
 /// An id that follows from the words of `title` alone, so that no other edit changes it.
 pub fn slug(title: &str) -> String {
     let lower = title.to_lowercase();
-    let words = Vec::from_iter(lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()));
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let whole = words.join("-");
     if is_id(&whole) && whole.chars().count() <= SLUG + 8 {
         return whole;

@@ -60,7 +60,7 @@ impl<'j> Node<'j> {
         all.map(move |each| (each.name.as_str(), Self { value: Some(&each.value), ..self }))
     }
 
-    /// Those of a list, or the one value that stands for it.
+    /// The items of a list, or the one value that stands for it.
     pub fn items(self) -> impl Iterator<Item = Self> {
         let all = match self.value {
             Some(Value::Array(list)) => &list.elements[..],

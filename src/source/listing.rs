@@ -1,10 +1,11 @@
 //! From a source's items to the tasks that can be run, with an account of all the rest. This is pure.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use super::item::{Aside, Item, List, Note};
 use crate::base::text::commas;
+use crate::git::Checkout;
 
 /// No tracker nests deeper, and a ring of parents must end.
 const DEPTH: usize = 16;
@@ -34,9 +35,9 @@ impl Listing {
     pub(super) fn of(list: List, key: &dyn Fn(&str) -> String, root: &Path) -> Self {
         let List { title, opening, mut items, mut notes, .. } = list;
         let tree = Tree::of(&items, key);
-        let needs = Vec::from_iter((0..items.len()).map(|index| tree.needs(index, &mut notes)));
-        let wholes =
-            Vec::from_iter((0..items.len()).map(|index| Some(items[tree.parent(index)?].title.clone())));
+        let needs: Vec<_> = (0..items.len()).map(|index| tree.needs(index, &mut notes)).collect();
+        let wholes: Vec<_> =
+            (0..items.len()).map(|index| Some(items[tree.parent(index)?].title.clone())).collect();
         for (item, needs) in items.iter_mut().zip(&needs) {
             // What blocks it is in the list, so it can go once that has.
             item.aside.take_if(|aside| *aside == Aside::Blocked && !needs.is_empty());
@@ -49,10 +50,14 @@ impl Listing {
         }
         let (mut tasks, left_out): (Vec<_>, Vec<_>) =
             items.into_iter().partition(|item| item.aside.is_none());
-        tasks.iter_mut().for_each(|task| point_at_files(task, root));
-        let optional =
-            Vec::from_iter(tasks.iter().filter(|task| task.is_optional).map(|task| task.id.clone()));
-        notes.extend((!optional.is_empty()).then_some(Note::Optional(optional)));
+        for task in tasks.iter_mut() {
+            point_at_files(task, root);
+        }
+        let optional: Vec<_> =
+            tasks.iter().filter(|task| task.is_optional).map(|task| task.id.clone()).collect();
+        if !optional.is_empty() {
+            notes.push(Note::Optional(optional));
+        }
         Self { title, opening, tasks, left_out, notes }
     }
 }
@@ -62,7 +67,9 @@ impl<'l> Tree<'l> {
         let by_key = items.iter().enumerate().rev().map(|(index, item)| (key(&item.id), index)).collect();
         let mut tree = Self { items, by_key, children: vec![Vec::new(); items.len()], key };
         for index in 0..items.len() {
-            tree.parent(index).into_iter().for_each(|parent| tree.children[parent].push(index));
+            if let Some(parent) = tree.parent(index) {
+                tree.children[parent].push(index);
+            }
         }
         tree
     }
@@ -127,11 +134,12 @@ impl<'l> Tree<'l> {
 fn hold_back(items: &mut [Item], needs: &[Vec<usize>]) {
     let mut waiting = vec![Vec::new(); items.len()];
     for (index, needs) in needs.iter().enumerate() {
-        needs.iter().for_each(|other| waiting[*other].push(index));
+        for other in needs.iter() {
+            waiting[*other].push(index);
+        }
     }
-    let mut held = Vec::from_iter(
-        (0..items.len()).filter(|each| items[*each].aside.as_ref().is_some_and(Aside::holds_up)),
-    );
+    let mut held: Vec<_> =
+        (0..items.len()).filter(|each| items[*each].aside.as_ref().is_some_and(Aside::holds_up)).collect();
     while let Some(cause) = held.pop() {
         for index in &waiting[cause] {
             if items[*index].aside.is_none() {
@@ -150,4 +158,23 @@ fn point_at_files(task: &mut Item, root: &Path) {
         "",
         task.file.as_ref().map(|file| format!("This comes from {}. Leave that list as it is.", named(file))),
     );
+}
+
+/// The spec files that the briefs point at, and that git does not have.
+pub fn uncommitted(root: &Path, listing: &Listing) -> Option<Note> {
+    let specs: BTreeSet<_> = listing
+        .tasks
+        .iter()
+        .flat_map(|task| &task.specs)
+        .map(|file| file.strip_prefix(root).unwrap_or(file))
+        .collect();
+    specs.first()?;
+    let tracked = Checkout::open(root)?.tracked().ok()?;
+    let tracked: HashSet<_> = tracked.iter().flat_map(|file| Path::new(file).ancestors()).collect();
+    let missing: Vec<_> = specs
+        .into_iter()
+        .filter(|file| !tracked.contains(file))
+        .map(|file| file.display().to_string())
+        .collect();
+    (!missing.is_empty()).then_some(Note::Uncommitted(missing))
 }

@@ -173,7 +173,7 @@ impl<'t> Outline<'t> {
 
     /// The lines that a person would take for open boxes, and that are none.
     pub fn strays(&self) -> impl Iterator<Item = Item> {
-        let (known, mut end) = (HashSet::<_>::from_iter(self.boxes.iter().map(|each| each.inside.start)), 0);
+        let (known, mut end) = (self.boxes.iter().map(|each| each.inside.start).collect::<HashSet<_>>(), 0);
         self.text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
             end += line.len();
             let rest = line.trim_start_matches(|c: char| {
@@ -215,7 +215,7 @@ pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
         item.text.clear();
         item.say(
             "",
-            Some(Vec::from_iter(text.lines().flat_map(|line| line.trim_end().split('\r'))).join("\n")),
+            Some(text.lines().flat_map(|line| line.trim_end().split('\r')).collect::<Vec<_>>().join("\n")),
         );
         item.say(
             "",
@@ -275,5 +275,5 @@ fn prose(text: &str) -> Option<String> {
 }
 
 fn one_line(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

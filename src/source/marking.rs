@@ -85,7 +85,7 @@ fn rewrite(
     let path = item.file.as_ref().and_then(|file| file.canonicalize().ok()).ok_or_else(gone)?;
     let file = path.strip_prefix(root).map_err(|_| gone())?.to_owned();
     let mut text = std::fs::read_to_string(&path).map_err(|source| SourceError::Io { path, source })?;
-    let (mark, mut edits) = (text.len() - without_bom(&text).len(), Vec::from_iter(edits));
+    let (mark, mut edits) = (text.len() - without_bom(&text).len(), edits.collect::<Vec<_>>());
     edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
     for (span, new) in edits {
         text.get(mark + span.start..mark + span.end).ok_or_else(gone)?;

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 pub use document::Document;
 use item::List;
 pub use item::{Aside, Item, Note};
-pub use listing::Listing;
+pub use listing::{Listing, uncommitted};
 pub use marking::{Rewrite, WriteBack};
 use serde::{Deserialize, Serialize};
 
@@ -178,12 +178,15 @@ impl Input {
                 reader.files_in(folder).iter().find_map(|file| reader.recognises(&Document::load(file).ok()?))
             }
         };
-        let signs =
-            Vec::from_iter(Format::ALL.iter().filter_map(|format| Some((sign(format.reader())?, *format))));
+        let signs: Vec<_> =
+            Format::ALL.iter().filter_map(|format| Some((sign(format.reader())?, *format))).collect();
         let best = signs.iter().map(|(sign, _)| *sign).max();
         match (
-            &Vec::from_iter(signs.iter().filter(|(sign, _)| Some(*sign) == best).map(|(_, format)| *format))
-                [..],
+            &signs
+                .iter()
+                .filter(|(sign, _)| Some(*sign) == best)
+                .map(|(_, format)| *format)
+                .collect::<Vec<_>>()[..],
             self,
         ) {
             ([only], _) => Ok(*only),
@@ -231,7 +234,9 @@ fn give_unique_ids(items: &mut [Item]) -> Vec<String> {
         item.id.clone_from(&wanted);
         while !taken.insert(item.id.to_lowercase()) {
             let number = repeats.entry(wanted.to_lowercase()).and_modify(|number| *number += 1).or_insert(2);
-            repeated.extend((*number == 2 && item.aside.is_none()).then(|| wanted.clone()));
+            if *number == 2 && item.aside.is_none() {
+                repeated.push(wanted.clone());
+            }
             item.id = format!("{wanted}-{number}");
         }
     }
@@ -240,12 +245,13 @@ fn give_unique_ids(items: &mut [Item]) -> Vec<String> {
 
 /// The first of `names` that is in `folder`, if any is.
 fn first_of(folder: &Path, names: &[&str]) -> Vec<PathBuf> {
-    Vec::from_iter(names.iter().map(|name| folder.join(name)).find(|path| path.exists()))
+    names.iter().map(|name| folder.join(name)).find(|path| path.exists()).into_iter().collect()
 }
 
 /// What is in `folder`, by name.
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut all = Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+    let mut all: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     all.sort();
     all
 }

@@ -26,7 +26,7 @@ impl Reader for Ralph {
         if !root.get(STORIES).is_list() {
             return Err(SourceError::Missing { place: "it".into(), key: STORIES });
         }
-        let mut stories = Vec::from_iter(root.get(STORIES).items().zip(1..));
+        let mut stories: Vec<_> = root.get(STORIES).items().zip(1..).collect();
         stories.sort_by(|(a, _), (b, _)| a.get("priority").rank().total_cmp(&b.get("priority").rank()));
         let items = stories.iter().map(|(story, number)| item(*story, *number));
         let mut items = items.collect::<Result<Vec<_>, _>>()?;
@@ -38,7 +38,7 @@ impl Reader for Ralph {
             item::in_order(&mut items, |_| false);
         }
         let name = root.get("project").text().or(root.get("name").text());
-        let title = Vec::from_iter(name.into_iter().chain(root.get("description").text())).join(": ");
+        let title = name.into_iter().chain(root.get("description").text()).collect::<Vec<_>>().join(": ");
         Ok(List { title: (!title.is_empty()).then_some(title), items, ..List::default() })
     }
 }
@@ -51,7 +51,7 @@ fn item(story: Node, number: usize) -> Result<Item, SourceError> {
         aside: is_done.then_some(Aside::Finished),
         after: story.get("dependsOn").texts(),
         criteria: story.get("acceptanceCriteria").texts(),
-        marks: Vec::from_iter(passes.mark(!is_done, "true")),
+        marks: passes.mark(!is_done, "true").into_iter().collect(),
         ..Item::new(story.require("id", place)?, &story.get("title").text().unwrap_or_default())
     };
     item.say("", story.get("description").text());

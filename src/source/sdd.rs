@@ -40,8 +40,8 @@ impl Reader for Sdd {
             graph.take(json.root(), number)?;
         }
         graph.order.retain(|id| !graph.retracted.contains(id));
-        let mut items = Vec::from_iter(graph.order.iter().map(|id| graph.item(id, document)));
-        let index = HashMap::<_, _>::from_iter(graph.order.iter().zip(0..));
+        let mut items: Vec<_> = graph.order.iter().map(|id| graph.item(id, document)).collect();
+        let index: HashMap<_, _> = graph.order.iter().zip(0..).collect();
         for [kind, from, to] in graph.edges.iter().filter(|[_, from, _]| !graph.retracted.contains(from)) {
             match (&**kind, index.get(to).and_then(|at| items.get_mut::<usize>(*at))) {
                 ("raw", Some(item)) => item.after.push(from.clone()),
@@ -51,8 +51,8 @@ impl Reader for Sdd {
         }
         let is_attended =
             |item: &&Item| item.aside.is_none() && graph.field(&item.id, "hitlOrAfk") == Some("hitl");
-        let attended = Vec::from_iter(items.iter().filter(is_attended).map(|item| item.id.clone()));
-        let notes = Vec::from_iter((!attended.is_empty()).then_some(Note::Attended(attended)));
+        let attended: Vec<_> = items.iter().filter(is_attended).map(|item| item.id.clone()).collect();
+        let notes: Vec<_> = (!attended.is_empty()).then_some(Note::Attended(attended)).into_iter().collect();
         Ok(List { items, notes, ..List::default() })
     }
 }
@@ -64,7 +64,9 @@ impl Graph {
         match &*need("type")?.to_lowercase() {
             "node" => {
                 let id = need("id")?;
-                self.order.extend((!self.nodes.contains_key(&id)).then(|| id.clone()));
+                if !self.nodes.contains_key(&id) {
+                    self.order.push(id.clone());
+                }
                 self.retracted.remove(&id);
                 let keys = ["kind", "status", "title", "touchSet", "briefPointer", "hitlOrAfk"].into_iter();
                 let given = keys.filter(|key| event.get(key).is_list() || event.get(key).text().is_some());
@@ -93,13 +95,13 @@ impl Graph {
         let aside =
             self.field(id, "status").and_then(Aside::of_status).or(is_a_group.then_some(Aside::Group));
         // The log is only ever added to.
-        let (text, retired) =
-            (&document.text, serde_json::json!({"v": 1, "type": "node", "id": id, "status": "retired"}));
+        let text = &document.text;
+        let retired = serde_json::json!({"v": 1, "type": "node", "id": id, "status": "retired"});
         let ending = if text.trim_end_matches('\n').ends_with('\r') { "\r\n" } else { "\n" };
         let line = format!("{}{retired}{ending}", if text.ends_with('\n') { "" } else { ending });
         Item {
             marks: vec![Mark { span: text.len()..text.len(), done: aside.is_none().then_some(line) }],
-            specs: Vec::from_iter(self.field(id, "briefPointer").map(PathBuf::from)),
+            specs: self.field(id, "briefPointer").map(PathBuf::from).into_iter().collect(),
             aside,
             touches,
             ..Item::new(id, self.field(id, "title").unwrap_or(&made_up))

@@ -24,12 +24,12 @@ impl Reader for SpecKit {
         let (outline, specs) = (document.require_boxes()?, document.beside(&SPECS));
         let heading =
             |each: &Checkbox| outline.above(each.heading).find(|up| outline.headings[*up].level <= PHASE);
-        let phases = Vec::from_iter(outline.boxes.chunk_by(|a, b| heading(a) == heading(b)));
+        let phases: Vec<_> = outline.boxes.chunk_by(|a, b| heading(a) == heading(b)).collect();
         let phase =
             |boxes: &&[Checkbox]| Item { specs: specs.clone(), ..phase(&outline, heading(&boxes[0]), boxes) };
-        let mut items = Vec::from_iter(phases.iter().map(phase));
+        let mut items: Vec<_> = phases.iter().map(phase).collect();
         super::give_unique_ids(&mut items);
-        let stories = Vec::from_iter(items.iter().map(|item| story(&item.title)));
+        let stories: Vec<_> = items.iter().map(|item| story(&item.title)).collect();
         item::in_order(&mut items, |index| stories[index].is_some());
 
         // Only what points back is taken from prose, so that it can make no cycle.
@@ -84,7 +84,11 @@ fn names(text: &str) -> impl Iterator<Item = String> + use<> {
             .or(word.strip_prefix('T'))
             .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
     };
-    Vec::from_iter(text.split(|c: char| !c.is_alphanumeric()).filter(is_name).map(str::to_owned)).into_iter()
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(is_name)
+        .map(str::to_owned)
+        .collect::<Vec<_>>()
+        .into_iter()
 }
 
 /// What follows "depends on" in `line`, as far as the end of that clause.
@@ -102,6 +106,8 @@ fn story_dependencies(text: &str) -> HashMap<String, Vec<String>> {
         Some((names(subject).next()?, depended_on(rest)))
     };
     let mut found: HashMap<_, Vec<_>> = HashMap::new();
-    text.lines().filter_map(stated).for_each(|(story, on)| found.entry(story).or_default().extend(on));
+    for (story, on) in text.lines().filter_map(stated) {
+        found.entry(story).or_default().extend(on);
+    }
     found
 }

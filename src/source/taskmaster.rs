@@ -28,7 +28,7 @@ impl Reader for Taskmaster {
     fn read(&self, document: &Document, selection: &Selection) -> Result<List, SourceError> {
         let json = Json::parse(&document.text)?;
         let tags = [(FIRST_TAG, json.root())].into_iter().chain(json.root().entries());
-        let tags = Vec::from_iter(tags.filter(|(_, tag)| tag.get("tasks").is_list()));
+        let tags: Vec<_> = tags.filter(|(_, tag)| tag.get("tasks").is_list()).collect();
         let named = |wanted: &str| tags.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
         let chosen = match (&selection.tag, &tags[..]) {
             (_, []) => return Err(SourceError::Missing { place: "it".into(), key: "tasks" }),
@@ -42,7 +42,9 @@ impl Reader for Taskmaster {
         let mut notes = Vec::new();
         for (other, list) in tags.iter().filter(|(name, _)| name != tag) {
             let open = list.get("tasks").items().filter(|task| status(*task).is_none()).count();
-            notes.extend((open > 0).then(|| Note::OtherTag { tag: other.to_string(), open }));
+            if open > 0 {
+                notes.push(Note::OtherTag { tag: other.to_string(), open });
+            }
         }
         let items = list.get("tasks").items().zip(1..).map(|(task, number)| item(task, number, &mut notes));
         let items = items.collect::<Result<_, _>>()?;

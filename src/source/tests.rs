@@ -30,8 +30,8 @@ fn summary((listing, format): &(Listing, Format)) -> String {
     let line = |item: &Item| match &item.aside {
         Some(aside) => format!("- {}: {aside}\n", item.id),
         None => {
-            let specs =
-                Vec::from_iter(item.specs.iter().map(|file| file.file_name().unwrap().display().to_string()));
+            let specs: Vec<_> =
+                item.specs.iter().map(|file| file.file_name().unwrap().display().to_string()).collect();
             let lists = [
                 list("after", &item.after),
                 list("criteria", &item.criteria),
@@ -44,7 +44,7 @@ fn summary((listing, format): &(Listing, Format)) -> String {
     let notes = listing.notes.iter().map(|note| format!("! {note}\n"));
     format!(
         "{format}\n{}",
-        String::from_iter(listing.tasks.iter().chain(&listing.left_out).map(line).chain(notes))
+        listing.tasks.iter().chain(&listing.left_out).map(line).chain(notes).collect::<String>()
     )
 }
 
@@ -55,14 +55,12 @@ fn check(files: &[(&str, &str)], path: &str, expected: Expect) {
     let outcome = |files: &[(&str, &str)]| {
         let (_dir, root) = project(files);
         let found = read(&root, path, Selection::default());
-        let (first, source) = (
-            &found.0.tasks[0],
-            WriteBack { path: path.into(), format: found.1, selection: Selection::default() },
-        );
+        let first = &found.0.tasks[0];
+        let source = WriteBack { path: path.into(), format: found.1, selection: Selection::default() };
         let Rewrite { file, text } = source.done(&root, &first.id, &first.title).unwrap();
         let old = std::fs::read_to_string(root.join(&file)).unwrap();
         std::fs::write(root.join(&file), &text).unwrap();
-        let ids = |tasks: &[Item]| Vec::from_iter(tasks.iter().map(|task| task.id.clone()));
+        let ids = |tasks: &[Item]| tasks.iter().map(|task| task.id.clone()).collect::<Vec<_>>();
         assert_eq!(ids(&read(&root, path, Selection::default()).0.tasks), ids(&found.0.tasks[1..]));
         if found.1 != Format::Sdd {
             assert_eq!(
@@ -72,16 +70,16 @@ fn check(files: &[(&str, &str)], path: &str, expected: Expect) {
         }
         let changed = text.lines().filter(|line| !old.lines().any(|before| before == *line));
         summary(&found)
-            + &String::from_iter(
-                changed.map(|line| format!("> {}\n", line.trim_start_matches('\u{feff}').trim())),
-            )
+            + &changed
+                .map(|line| format!("> {}\n", line.trim_start_matches('\u{feff}').trim()))
+                .collect::<String>()
     };
     let plain = outcome(files);
     expected.assert_eq(&plain);
-    let saved =
-        Vec::from_iter(files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))));
+    let saved: Vec<_> =
+        files.iter().map(|(_, text)| format!("\u{feff}{}", text.replace('\n', "\r\n"))).collect();
     assert_eq!(
-        outcome(&Vec::from_iter(files.iter().zip(&saved).map(|((name, _), text)| (*name, &**text)))),
+        outcome(&files.iter().zip(&saved).map(|((name, _), text)| (*name, &**text)).collect::<Vec<_>>()),
         plain
     );
 }
@@ -334,7 +332,7 @@ fn backlog() {
         ("backlog/completed/task-1 - One.md", task("task-1", "Open", "")),
     ];
     check(
-        &Vec::from_iter(files.iter().map(|(name, text)| (*name, &**text))),
+        &files.iter().map(|(name, text)| (*name, &**text)).collect::<Vec<_>>(),
         "backlog",
         expect![[r#"
         backlog

@@ -12,9 +12,8 @@ use crate::git::{Checkout, GitError};
 use crate::governor::Governor;
 use crate::hub::{HubError, files};
 use crate::mail::Inbox;
-use crate::team;
 use crate::team::store::Teams;
-use crate::team::{Task, Team, TeamId};
+use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
 use crate::unit::{Handle, Life, Roster, Unit, UnitId};
 
@@ -161,7 +160,7 @@ fn change_summary(
         return None;
     }
     let dispatched = teams.iter().find(|team| team.assignment_of(&unit.id).is_some());
-    let mut needs = Vec::from_iter(asking.clone());
+    let mut needs: Vec<_> = asking.clone().into_iter().collect();
     match unit.life {
         // Its dispatcher sees to that.
         _ if dispatched.is_some() => {}
@@ -221,9 +220,9 @@ fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
 fn find_overlaps(missions: &mut [Mission]) {
     let mut changers: HashMap<_, Vec<&Unit>> = HashMap::new();
     for mission in missions.iter() {
-        mission.git.files.iter().for_each(|file| {
-            changers.entry((mission.unit.repository(), file)).or_default().push(&mission.unit)
-        });
+        for file in &mission.git.files {
+            changers.entry((mission.unit.repository(), file)).or_default().push(&mission.unit);
+        }
     }
     let root = |unit: &Unit| unit.worktree.as_ref().map(|own| own.root.clone());
     let of = |mission: &Mission| {
@@ -238,5 +237,7 @@ fn find_overlaps(missions: &mut [Mission]) {
         mission.git.files.iter().filter_map(shared).collect()
     };
     let found: Vec<_> = missions.iter().map(of).collect();
-    missions.iter_mut().zip(found).for_each(|(mission, overlaps)| mission.overlaps = overlaps);
+    for (mission, overlaps) in missions.iter_mut().zip(found) {
+        mission.overlaps = overlaps;
+    }
 }

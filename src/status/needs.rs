@@ -1,7 +1,6 @@
 //! All that waits for the Council, gathered afresh on each call.
 
-use super::missions;
-use super::missions::Mission;
+use super::missions::{self, Mission};
 use crate::base::name::words;
 use crate::base::text::{clip, some};
 use crate::base::time::Time;
@@ -55,8 +54,8 @@ pub fn all(roster: Roster) -> Result<Vec<Need>, HubError> {
 
 /// What only starting the dispatcher again will move: a run whose dispatcher has died, and what was stopped.
 pub fn unattended(roster: Roster, team: &Team) -> Option<Need> {
-    let stopped =
-        Vec::from_iter(team.tasks.iter().filter(|task| task.stopped && !task.status.is_done()).map(Task::id));
+    let stopped: Vec<_> =
+        team.tasks.iter().filter(|task| task.stopped && !task.status.is_done()).map(Task::id).collect();
     let question = if dispatcher_lock::has_died(Teams::of(roster), team) {
         "has no dispatcher: it was killed or interrupted, so nothing more is started or landed".to_owned()
     } else if team.stopped {

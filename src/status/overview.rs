@@ -7,9 +7,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::missions::{Inspection, Mission};
-use super::needs::Need;
-use super::{missions, needs};
+use super::missions::{self, Inspection, Mission};
+use super::needs::{self, Need};
 use crate::base::time::Time;
 use crate::hub::HubError;
 use crate::mail::{Inbox, Label, Message, State};

@@ -99,7 +99,7 @@ pub struct Report {
     pub usage: Usage,
 }
 
-/// The same tokens may be counted by both, so their counts are compared and never added.
+/// Where a count comes from. Both may count the same tokens, so their counts are compared and never added.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Source {
@@ -195,7 +195,7 @@ impl Roster<'_> {
         self.record(id, &Entry { at: Time::now(), copied: None, event })
     }
 
-    /// The same, for one that has its time already.
+    /// Records an event that has its time already.
     pub fn record(&self, id: &UnitId, entry: &Entry) -> Result<(), HubError> {
         log::debug!("{id}: {:?}", entry.event);
         let (path, record) = (self.file(id, FILE), crate::hub::durable::to_json(entry)?);
@@ -223,7 +223,7 @@ impl Roster<'_> {
         self.entries(id).map(|entry| entry.event)
     }
 
-    /// The same, each with its time.
+    /// Its events, each with its time.
     pub fn entries(&self, id: &UnitId) -> impl Iterator<Item = Entry> + use<> {
         let lines =
             File::open(self.file(id, FILE)).into_iter().flat_map(|file| BufReader::new(file).split(b'\n'));

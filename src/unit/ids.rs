@@ -28,7 +28,7 @@ impl UnitId {
         Self(format!("{:016x}", random()))
     }
 
-    /// The same for the same `digest`.
+    /// An id that follows from `digest`.
     pub fn derived(digest: &str) -> Self {
         Self(format!("{digest:.16}"))
     }
@@ -38,7 +38,7 @@ impl UnitId {
         Self(COUNCIL.to_owned())
     }
 
-    /// The same on every machine, so that joined hubs share one `operator`.
+    /// An id that is the same on every machine, so that joined hubs share one `operator`.
     pub fn standing(handle: &Handle) -> Self {
         Self(format!("standing-{}", handle.as_str())).folded()
     }

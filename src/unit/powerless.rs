@@ -12,8 +12,8 @@ pub struct Powerless(Set, String);
 impl Roster<'_> {
     /// Keeps what this process starts from passing for the Council, until the result is dropped.
     pub fn drop_council_rights(&self) -> Result<Powerless, HubError> {
-        let (set, own) =
-            (self.hub.set("powerless"), Process::current().map(|own| own.key()).unwrap_or_default());
+        let set = self.hub.set("powerless");
+        let own = Process::current().map(|own| own.key()).unwrap_or_default();
         for key in set.members::<String>()? {
             let holder = key.split(' ').next().and_then(|pid| Process::of(pid.parse().ok()?));
             if holder.is_none_or(|holder| holder.key() != key) {

@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{Roster, Unit, UnitError, UnitId};
-use crate::base::host::HostName;
+use crate::base::host::{self, HostName};
 use crate::hub::{Hub, watch};
-use crate::base::host;
 
 /// Where it runs, and for whom.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -167,7 +167,9 @@ impl Editor<'_> {
             self.point_at(unit)?;
         }
         if !unit.is_retired() {
-            self.sets(unit).try_for_each(|set| set.add(unit.id.as_str()))?;
+            for set in self.sets(unit) {
+                set.add(unit.id.as_str())?;
+            }
         }
         self.hub.replace_json(&self.file(&unit.id, "unit.json"), unit)?;
         if unit.is_retired() { self.unlist(unit) } else { Ok(()) }
@@ -234,9 +236,12 @@ impl Editor<'_> {
         units.sort_by_key(|unit| (unit.exited_at().is_none(), unit.exited_at()));
         for unit in &units {
             self.point_at(unit)?;
-            match unit.is_retired() {
-                true => self.unlist(unit)?,
-                false => self.sets(unit).try_for_each(|set| set.add(unit.id.as_str()))?,
+            if unit.is_retired() {
+                self.unlist(unit)?
+            } else {
+                for set in self.sets(unit) {
+                    set.add(unit.id.as_str())?;
+                }
             }
         }
         Ok(())
@@ -250,10 +255,16 @@ impl Editor<'_> {
             .chain(unit.pane.iter().filter(|_| !unit.is_headless()).map(|pane| ("panes", pane.key())))
             .chain(unit.conversation.iter().map(|id| ("conversations", id.clone())))
             .chain(launched.iter().chain(&unit.agent).map(|each| ("processes", each.key())));
-        keys.into_iter().try_for_each(|(index, key)| self.hub.pointer(index, &key).put(unit.id.as_str()))
+        for (index, key) in keys {
+            self.hub.pointer(index, &key).put(unit.id.as_str())?;
+        }
+        Ok(())
     }
 
     fn unlist(&self, unit: &Unit) -> Result<(), HubError> {
-        self.sets(unit).try_for_each(|set| set.remove(unit.id.as_str()))
+        for set in self.sets(unit) {
+            set.remove(unit.id.as_str())?;
+        }
+        Ok(())
     }
 }

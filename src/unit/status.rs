@@ -43,8 +43,8 @@ impl Unit {
 
     /// What its pane shows, if that is drawn by a harness whose screens we know.
     pub fn glance(&self) -> Option<(Harness, Glance)> {
-        let (harness, pane) =
-            (self.harness.filter(|harness| harness.is_known_program())?, self.interactive_pane()?);
+        let harness = self.harness.filter(|harness| harness.is_known_program())?;
+        let pane = self.interactive_pane()?;
         Some((harness, pane.backend().glance(pane).ok()?))
     }
 

@@ -49,7 +49,7 @@ impl Spent {
             10_000..1_000_000 => format!("{}k tokens", tokens / 1000),
             _ => format!("{:.1}M tokens", tokens as f64 / 1e6),
         };
-        Vec::from_iter(self.tokens().map(rounded).into_iter().chain(self.dollars())).join(", ")
+        self.tokens().map(rounded).into_iter().chain(self.dollars()).collect::<Vec<_>>().join(", ")
     }
 
     /// The harness's own figure for `usage`, or else what `price` makes of its tokens.
@@ -126,14 +126,19 @@ impl Roster<'_> {
 
     /// Emits what the unit's transcripts have gained, so that it is known after they are gone.
     pub fn meter(&self, unit: &Unit) -> Result<(), HubError> {
-        let mut gains = self.gains(unit, &self.reports(&unit.id), METERED).into_iter();
-        gains.try_for_each(|report| self.emit(&unit.id, Event::Usage(report)))
+        let gains = self.gains(unit, &self.reports(&unit.id), METERED).into_iter();
+        for report in gains {
+            self.emit(&unit.id, Event::Usage(report))?;
+        }
+        Ok(())
     }
 
     /// What the unit has used, the turn that is under way included where a transcript shows it.
     pub fn usage(&self, unit: &Unit) -> Spent {
         let mut reports = self.reports(&unit.id);
-        self.gains(unit, &reports, u64::MAX).into_iter().for_each(|report| reports.add(report));
+        for report in self.gains(unit, &reports, u64::MAX) {
+            reports.add(report);
+        }
         let all: Vec<Report> = reports.keyed.into_values().chain(reports.single).collect();
         if all.is_empty() {
             return Spent::default();
@@ -151,7 +156,7 @@ impl Roster<'_> {
         count(Source::Output).fuller(count(Source::Transcript))
     }
 
-    /// The same, for several units together.
+    /// What several units have used together.
     pub fn usage_of<'u>(&self, ids: impl IntoIterator<Item = &'u UnitId>) -> Spent {
         ids.into_iter().filter_map(|id| self.get(id).ok()?).map(|unit| self.usage(&unit)).sum()
     }

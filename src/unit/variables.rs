@@ -12,7 +12,7 @@ pub const COMMITTER: &str = "GIT_COMMITTER_NAME";
 const OURS: [&str; 6] =
     ["LEGION_UNIT", "LEGION_BRIEF", "LEGION_THREAD", "LEGION_TEAM", "LEGION_TASK", "LEGION_ROLE"];
 
-/// Those by which cyberlegion's scripts say who and where they are, which count where ours are unset.
+/// The variables by which cyberlegion's scripts say who and where they are, which count where ours are unset.
 const CYBERLEGION: [&str; 3] = ["CYBERLEGION_AGENT_ID", "CYBERLEGION_MUX_PANE", "CYBER_MUX_PANE"];
 
 /// The variables that name the hub. The first that is set counts.

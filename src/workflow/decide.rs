@@ -1,8 +1,8 @@
 //! The Council's answer to something that was put to it.
 
 use super::WorkflowError;
-use crate::decision::rules::Refusal;
-use crate::decision::{Decision, DecisionError, Decisions, State, Words, rules};
+use crate::decision::rules::{self, Refusal};
+use crate::decision::{Decision, DecisionError, Decisions, State, Words};
 use crate::hub::HubError;
 use crate::mail::{Draft, Inbox, Label, Message, outbox};
 use crate::ship::doorbell;

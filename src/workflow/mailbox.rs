@@ -1,8 +1,8 @@
 //! Reading mail on behalf of a caller, who may see some of it and not the rest.
 
 use super::WorkflowError;
-use crate::hub::lock::Lock;
-use crate::hub::{HubError, lock};
+use crate::hub::HubError;
+use crate::hub::lock::{self, Lock};
 use crate::mail::listing::Sender;
 use crate::mail::{Catalog, Delivery, Inbox, Label, MailError, Message, MessageId, State};
 use crate::team::Refusal;

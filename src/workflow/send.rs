@@ -3,10 +3,9 @@
 use super::WorkflowError;
 use super::team::TeamSession;
 use crate::git::Checkout;
-use crate::mail::outbox::Stored;
-use crate::mail::{Catalog, Draft, Message, outbox};
-use crate::ship::doorbell;
-use crate::ship::doorbell::Ring;
+use crate::mail::outbox::{self, Stored};
+use crate::mail::{Catalog, Draft, Message};
+use crate::ship::doorbell::{self, Ring};
 use crate::team::Team;
 use crate::team::rules::boundary;
 use crate::team::store::home::Home;
@@ -61,7 +60,7 @@ pub fn send(roster: Roster, env: &CallerEnv, request: Request) -> Result<Sent, W
         );
     }
     let afar = home.as_ref().map(|home| home.units(Teams::of(roster))).transpose()?.unwrap_or_default();
-    let (recipients, teams) = recipients(roster, &caller, env, &senders, (&to, &afar))?;
+    let (recipients, teams) = recipients(roster, &caller, env, &senders, &to, &afar)?;
     let team = recipients.iter().find_map(|unit| boundary::shared(&teams, &sender, &unit.party()));
     let sealed = draft.seal(sender, recipients.iter().map(Unit::party).collect())?;
     let message = Message { claimed, team: team.map(|team| team.id().to_string()), ..sealed };
@@ -113,7 +112,8 @@ fn recipients(
     caller: &Caller,
     env: &CallerEnv,
     senders: &[&Party],
-    (names, afar): (&[String], &[Unit]),
+    names: &[String],
+    afar: &[Unit],
 ) -> Result<(Vec<Unit>, Vec<Team>), WorkflowError> {
     let mut found: Vec<(Unit, Option<&str>)> = Vec::new();
     for name in names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()) {

@@ -105,7 +105,7 @@ impl Origin<'_> {
             .find_map(|target| self.source_at(file, target))
     }
 
-    /// The same, in a virtual environment that every worktree would share through `link`.
+    /// An editable install of `target` in a virtual environment that every worktree would share through `link`.
     fn installed_in(&self, link: &Path, target: &Path) -> Option<PathBuf> {
         let environment = self.checkout.root.join(link);
         let shared = leaves(link, target) && environment.join("pyvenv.cfg").is_file();

@@ -71,8 +71,8 @@ pub fn add(
 /// Makes `folder` if need be, and takes from it each permission that `repository` does not give.
 fn close_like(repository: &Path, folder: &Path) -> Result<(), HubError> {
     fs::create_dir_all(folder).at("create", folder)?;
-    let (theirs, ours) =
-        (repository.metadata().at("inspect", repository)?, folder.metadata().at("inspect", folder)?);
+    let theirs = repository.metadata().at("inspect", repository)?;
+    let ours = folder.metadata().at("inspect", folder)?;
     // To the repository, the members of another group are just others.
     let group = if theirs.gid() == ours.gid() { theirs.mode() & 0o070 } else { (theirs.mode() & 0o007) << 3 };
     let mode = ours.mode() & (0o7700 | group | (theirs.mode() & 0o007));

@@ -54,7 +54,7 @@ impl Project {
         let mut layers = Layers::load(hub, None)?;
         let head = source.resolve("HEAD").ok().flatten();
         let top = if self.is_councils { &self.checkout } else { source.repository() };
-        for folder in Vec::from_iter(self.folder.ancestors()).into_iter().rev() {
+        for folder in self.folder.ancestors().collect::<Vec<_>>().into_iter().rev() {
             let file = folder.join(REPOSITORY_FILE);
             let at = |commit: &Commit| source.file_at(commit, &file.to_string_lossy());
             let is_edit = |written: &str| {

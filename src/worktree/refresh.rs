@@ -94,7 +94,7 @@ pub(super) fn note_manifests(checkout: &Checkout) -> Result<(), GitError> {
     checkout.set_note(Note::Manifests, &manifests(checkout)?.into_iter().collect::<Vec<_>>().join("\n"))
 }
 
-/// Those that differ from that record. With no record, there is no set-up to run again.
+/// The manifests that differ from that record. With no record, there is no set-up to run again.
 fn changed_manifests(checkout: &Checkout) -> Result<Vec<PathBuf>, GitError> {
     let Some(noted) = checkout.note(Note::Manifests) else { return Ok(Vec::new()) };
     let (before, now) = (noted.lines().map(str::to_owned).collect(), manifests(checkout)?);

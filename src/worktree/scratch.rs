@@ -122,8 +122,11 @@ pub fn sweep(repository: &Path, in_use: &dyn Fn(&str) -> bool) -> Result<(), Wor
 pub fn remove_left(checkout: &Checkout, parent: &Path) -> Result<(), WorktreeError> {
     let is_left =
         |root: &Path| root.strip_prefix(parent).is_ok_and(|name| name.to_string_lossy().starts_with(PREFIX));
-    let mut left = checkout.linked().into_iter().filter(|each| is_left(&each.root));
-    left.try_for_each(|each| remove(checkout.repository(), &each.root))
+    let left = checkout.linked().into_iter().filter(|each| is_left(&each.root));
+    for each in left {
+        remove(checkout.repository(), &each.root)?;
+    }
+    Ok(())
 }
 
 fn roots(repository: &Path) -> Result<impl Iterator<Item = std::path::PathBuf>, HubError> {

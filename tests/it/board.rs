@@ -67,9 +67,10 @@ fn the_terminal_is_put_back_however_it_ends() {
         let w = World::new();
         let board = Board::open(&w, 80);
         board.shows("0 ships");
-        match end.starts_with('-') {
-            true => drop(w.sh(&format!("kill {end} $(cat ../pid)"))),
-            false => board.press(end),
+        if end.starts_with('-') {
+            drop(w.sh(&format!("kill {end} $(cat ../pid)")))
+        } else {
+            board.press(end)
         }
         assert_eq!(board.shows("THE END"), "THE END", "{end}");
         assert_eq!(w.tmux("-L board display -p '#{alternate_on} #{cursor_flag}'"), "0 1");

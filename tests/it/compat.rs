@@ -16,7 +16,7 @@ fn readings(w: &World, path: &str) -> Vec<(String, Value)> {
     let read = |line: &str| w.cmd("env").args(line).env("PATH", path).json();
     let lists =
         ["who --all", "team list", "decision list", "receipt list", "gov runs", "inbox", "mail thread login"];
-    let mut lines = Vec::from_iter(lists.map(|list| format!("legion {list}")));
+    let mut lines: Vec<_> = lists.map(|list| format!("legion {list}")).into();
     lines.push("fleet needs".into());
     for unit in column(&read("legion who --all"), "id") {
         lines.extend(["unit history", "inbox --limit 0 --owner"].map(|line| format!("legion {line} {unit}")));

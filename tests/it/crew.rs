@@ -23,7 +23,9 @@ fn port() -> World {
         ("plugins/critic/hooks/hooks.json", "{}".into()),
         ("scribe.md", "Write it down.".into()),
     ];
-    files.iter().for_each(|(name, text)| write(&w.home.join("market").join(name), text));
+    for (name, text) in files.iter() {
+        write(&w.home.join("market").join(name), text);
+    }
     w.sh("cd ../market; chmod +x plugins/critic/skills/critic/run.sh; mkdir -p plugins/leak/agents
         ln -s $HOME/.gitconfig plugins/leak/agents/leak.md; ln -s $HOME/.gitconfig plugins/critic/skills/critic/.secret
         git init -q; git add -A; git commit -qm port");

@@ -144,7 +144,9 @@ fn agents_that_answer_everything_run_out_of_rings_and_the_council_is_told_once()
     let w = World::new();
     w.cmd("legion config set doorbell.budget 2").ok();
     let trio = ["ada", "bo", "cy"];
-    trio.iter().for_each(|handle| drop(w.spawning(handle, "cat").ok()));
+    for handle in trio.iter() {
+        let _ = w.spawning(handle, "cat").ok();
+    }
     let mut rung = 0;
     for (from, to) in trio.iter().zip(trio.iter().cycle().skip(1)).cycle().take(15) {
         let sent = w.cmd(&format!("legion send --to {to} --body thanks")).by(from).json();

@@ -24,7 +24,9 @@ fn each_send_that_succeeded_is_there_exactly_once_though_others_were_killed() {
     });
     let counts = |unit| {
         let mut counts = BTreeMap::new();
-        w.bodies(unit, "--limit 0").into_iter().for_each(|body| *counts.entry(body).or_insert(0) += 1);
+        for body in w.bodies(unit, "--limit 0") {
+            *counts.entry(body).or_insert(0) += 1;
+        }
         counts
     };
     let (bo, cy) = (counts("bo"), counts("cy"));

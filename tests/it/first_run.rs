@@ -20,7 +20,9 @@ impl Project {
     /// A repository with these files committed.
     fn of(files: &[(&str, &str)]) -> Self {
         let w = World::new();
-        files.iter().for_each(|(name, text)| write(&w.repo.join(name), text));
+        for (name, text) in files.iter() {
+            write(&w.repo.join(name), text);
+        }
         w.sh("git add -A; git commit -qm project --allow-empty");
         let path = format!("{}/bin:{}", w.home.display(), w.path_with_only(&PROGRAMS));
         Self { w, path }
@@ -50,7 +52,9 @@ fn found(files: &[(&str, &str)]) -> String {
 #[test]
 fn it_writes_and_proves_the_settings_once_and_leaves_no_worktree() {
     let p = Project::of(&SHOP);
-    ["codex", "gemini"].iter().for_each(|harness| p.w.stand_in(harness, "exit 1"));
+    for harness in ["codex", "gemini"].iter() {
+        p.w.stand_in(harness, "exit 1");
+    }
     let rehearsed = p.init(CHECK).args("--setup 'touch $HOME/ran' --dry-run").json();
     assert_eq!(rehearsed["proved"], false);
     assert!(p.w.sh("git status --short").is_empty() && !p.w.hub.exists() && !p.w.home.join("ran").exists());

@@ -276,8 +276,8 @@ fn a_full_context_draws_advice_to_hand_off() {
     let ada = Agent::new("governor.mode: steer");
     let (mut event, file) = (shell("ls", "", 0), ada.0.home.join("transcript"));
     write(&file, json!({"message": {"id": "a", "usage": {"cache_read_input_tokens": 170_000}}}).to_string());
-    (event["transcript_path"], event["context_window"]) =
-        (json!(file), json!({"context_window_size": 200_000}));
+    event["transcript_path"] = json!(file);
+    event["context_window"] = json!({"context_window_size": 200_000});
     assert!(ada.hears(&event).contains("85% full"));
 }
 

@@ -60,7 +60,11 @@ fn a_reply_has_the_events_own_name_and_no_other_key() {
 fn a_flood_is_one_capped_announcement_and_then_silence() {
     let (w, handle) = started("claude");
     let body = "\"😀\x1b".repeat(3400);
-    race(2, |_| (0..150).for_each(|_| drop(w.send("boss", &handle, &body))));
+    race(2, |_| {
+        for _ in 0..150 {
+            let _ = w.send("boss", &handle, &body);
+        }
+    });
     let said: Vec<String> = (0..20).map(|_| w.hook("claude/post-tool-shell-ok", "c").says()).collect();
     assert!(said[0].contains("300 new messages") && said[0].contains(" more: "), "{}", said[0]);
     assert!(said[1..].iter().all(String::is_empty));

@@ -12,7 +12,9 @@ fn branch(w: &World, name: &str, script: &str) {
 }
 
 fn branches(w: &World, names: &str) {
-    names.split(' ').for_each(|name| branch(w, name, &format!("touch {name}")));
+    for name in names.split(' ') {
+        branch(w, name, &format!("touch {name}"));
+    }
 }
 
 /// Lands with a check that counts its own runs.

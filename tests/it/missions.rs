@@ -89,7 +89,9 @@ fn spec_driven_files_are_joined_by_branch_however_they_were_saved() {
             "---\nname: a: b: c\ntodos:\n  - status: Done\n  - status: pending\n---\n## NEXT\n\nWire it up\n",
         ),
     ];
-    files.iter().for_each(|(name, text)| write(&w.repo.join(".agents").join(name), text));
+    for (name, text) in files.iter() {
+        write(&w.repo.join(".agents").join(name), text);
+    }
     let ran = w.cmd("fleet missions --format json").ok();
     assert!(ran.stderr.contains("42.plan.md"));
     let [first, second] = [0, 1].map(|row| ran.json()[row].clone());
@@ -123,7 +125,9 @@ fn a_mission_is_found_by_each_of_its_names_and_in_a_package() {
             r#"{"kind":"gate","cr":"login","gate":"impl","verdict":"pause","by":"sam"}"#,
         ),
     ];
-    files.iter().for_each(|(name, text)| write(&w.repo.join(name), text));
+    for (name, text) in files.iter() {
+        write(&w.repo.join(name), text);
+    }
     w.spawning("by-number", "sleep 600").args("--mux headless --branch fix/github-7").ok();
     for flags in ["", "--agents-root .agents"] {
         let ships = w.cmd("fleet missions").args(flags).json();

@@ -110,7 +110,7 @@ fn a_server_started_by_one_units_spawn_passes_its_identity_to_nobody() {
         );
     }
     assert!(!w.sh("cat ../env; tmux show-environment -g").contains("CLAUDE"));
-    assert!(!w.tmux("show-environment -g").contains("LEGION"));
+    assert!(!w.tmux("show-environment -g").replace("LEGION_CLOCK", "").contains("LEGION"));
 }
 
 #[test]

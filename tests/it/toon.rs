@@ -18,7 +18,7 @@ fn decoded(w: &World, lines: &[String]) -> Option<Vec<Value>> {
         say_missing("the TOON decoder");
         return None;
     };
-    let printed = Vec::from_iter(lines.iter().map(|line| w.cmd(line).run().stdout));
+    let printed: Vec<_> = lines.iter().map(|line| w.cmd(line).run().stdout).collect();
     let node = w.cmd("node --input-type=module -e").arg(DECODE).arg(decoder);
     let all: Vec<Value> = serde_json::from_value(node.stdin(json!(printed).to_string()).ok().json()).unwrap();
     for ((line, printed), value) in lines.iter().zip(&printed).zip(&all) {

@@ -94,7 +94,9 @@ fn watch_prints_a_line_for_each_new_message_and_acks_none() {
     let mut watcher = w.cmd("legion mail watch --format json").by("bo").start();
     BufReader::new(watcher.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     let bodies = ["one\nline", "two"];
-    bodies.iter().for_each(|body| drop(w.send("ada", "bo", body)));
+    for body in bodies.iter() {
+        let _ = w.send("ada", "bo", body);
+    }
     for (line, body) in BufReader::new(watcher.stdout.take().unwrap()).lines().take(2).zip(bodies) {
         assert_eq!(serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap()["body"], body);
     }

@@ -70,7 +70,9 @@ fn free_mail_and_units(
             }
         }
         collected.messages += removed;
-        has_mail.extend((removed < all.len()).then_some(inbox.owner));
+        if removed < all.len() {
+            has_mail.push(inbox.owner);
+        }
     }
     let spent = |unit: &Unit| {
         is_closed(unit)

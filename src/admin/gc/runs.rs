@@ -46,7 +46,9 @@ impl<'h> Runs<'h> {
                 }
                 Some(team) => {
                     runs.kept.extend(team);
-                    runs.cited.iter_mut().for_each(|all| all.extend(cited.drain(..)));
+                    if let Some(all) = &mut runs.cited {
+                        all.extend(cited.drain(..));
+                    }
                 }
                 None => runs.cited = None,
             }
@@ -106,13 +108,18 @@ impl<'h> Runs<'h> {
         let Some(cited) = &self.cited else { return Ok(0) };
         let is_at_work =
             |unit: &UnitId| self.kept.iter().any(|team| team.ended.is_none() && team.includes(unit));
-        let spent = Vec::from_iter(receipts.newest()?.filter(|receipt| {
-            receipt.at.age(now) >= age
-                && !cited.contains(&receipt.id)
-                && !receipt.unit.as_ref().is_some_and(|unit| is_at_work(&unit.id))
-        }));
+        let spent: Vec<_> = receipts
+            .newest()?
+            .filter(|receipt| {
+                receipt.at.age(now) >= age
+                    && !cited.contains(&receipt.id)
+                    && !receipt.unit.as_ref().is_some_and(|unit| is_at_work(&unit.id))
+            })
+            .collect();
         if !dry_run {
-            spent.iter().try_for_each(|receipt| receipts.remove(receipt))?;
+            for receipt in spent.iter() {
+                receipts.remove(receipt)?;
+            }
         }
         Ok(spent.len())
     }
@@ -120,13 +127,13 @@ impl<'h> Runs<'h> {
     /// Removes the teams themselves. This comes last, so that a second try still finds all that was theirs.
     pub fn free_teams(&self, dry_run: bool) -> Result<usize, RunError> {
         if !dry_run {
-            self.spent.iter().try_for_each(|team| self.teams.erase(team))?;
+            for team in &self.spent {
+                self.teams.erase(team)?;
+            }
             let is_known = |id: &TeamId| self.kept.iter().any(|team| team.id() == id);
-            self.teams
-                .ids()?
-                .iter()
-                .filter(|id| !is_known(id))
-                .try_for_each(|id| self.teams.erase_remains(id))?;
+            for id in self.teams.ids()?.iter().filter(|id| !is_known(id)) {
+                self.teams.erase_remains(id)?;
+            }
         }
         Ok(self.spent.len())
     }

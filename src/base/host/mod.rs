@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_yaml::Value;
 
 use super::name::{BadName, is_plain, name};
-use super::text::quoted;
-use super::yaml;
-use super::yaml::Fields;
-use crate::base::text::command_line;
+use super::text::{command_line, quoted};
+use super::yaml::{self, Fields};
 
 /// The most copies of one host, which is as many as a team has seats.
 const MAX_COUNT: usize = 512;
@@ -164,7 +162,7 @@ mod tests {
         let hosts =
             parse("Big: {SSH: me@build-1, seats: 6}\r\nbatch: {via: srun -c 4, count: 2, root: /scratch}")
                 .unwrap();
-        let names = Vec::from_iter(hosts.iter().flat_map(Host::copies).map(|host| host.name.to_string()));
+        let names: Vec<_> = hosts.iter().flat_map(Host::copies).map(|host| host.name.to_string()).collect();
         assert_eq!(names, ["big", "batch-1", "batch-2"]);
         assert_eq!(parse(&Host::written(&hosts).to_string()).unwrap(), hosts);
     }

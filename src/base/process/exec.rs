@@ -147,7 +147,7 @@ impl Exec {
         }
     }
 
-    /// The same in a file that is read from its start, for what may be too large for memory.
+    /// Its output, in a file that is read from its start, for what may be too large for memory.
     pub fn file(mut self) -> Result<File, ExecError> {
         let program = self.command.get_program().to_string_lossy().into_owned();
         let failed = |source| ExecError::Start { program: program.clone(), source };
@@ -196,7 +196,10 @@ impl Exec {
             self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let ((sender, lines), output) = (mpsc::sync_channel(16), child.stdout.take());
         std::thread::spawn(move || {
-            BufReader::new(output?).lines().try_for_each(|line| sender.send(line.ok()?).ok())
+            for line in BufReader::new(output?).lines() {
+                sender.send(line.ok()?).ok()?;
+            }
+            Some(())
         });
         // One that has gone already will answer nothing.
         let _ = child.stdin.as_mut().map(|input| input.write_all(request.as_bytes()));

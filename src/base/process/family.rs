@@ -44,7 +44,9 @@ pub fn end(founders: &[Process], grace: Duration) -> bool {
         // Each round also finds what was forked during the one before.
         time::poll(DYING, || {
             known = living(&known);
-            known.iter().for_each(|member| member.signal(Signal::KILL));
+            for member in known.iter() {
+                member.signal(Signal::KILL);
+            }
             known.is_empty().then_some(())
         });
     }

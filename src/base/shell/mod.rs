@@ -74,7 +74,7 @@ pub struct Script {
     pub variables: Vec<String>,
     /// It redirects output to a file.
     pub redirects: bool,
-    /// Those files, from where the script starts.
+    /// The files that it writes, from where the script starts.
     pub outputs: Vec<PathBuf>,
     /// It has syntax, a wrapper or a path with which it could do more than its calls say.
     pub intricate: bool,
@@ -86,7 +86,7 @@ pub struct Script {
 pub struct Call {
     /// Without its directory.
     pub program: String,
-    /// The same, as it was written.
+    /// The program, as it was written.
     pub path: String,
     pub args: Vec<String>,
     /// Where the `cd`s before it have led, from where the script starts.
@@ -217,7 +217,9 @@ impl Script {
             "cd" | "pushd" => dir.extend(call.args.iter().find(|arg| !is_option(arg))),
             "eval" => {
                 self.take(&call.args.join(" "), dir, left.inner());
-                self.calls[outer..].iter_mut().for_each(|inner| inner.decisive = false);
+                for inner in self.calls[outer..].iter_mut() {
+                    inner.decisive = false;
+                }
             }
             shell if is_shell(shell) => {
                 let asks = |arg: &String| is_option(&arg) && !arg.starts_with("--") && arg.contains('c');
@@ -230,7 +232,10 @@ impl Script {
                     given.map(String::as_str).or(fed.and_then(|body| text.get(body.byte_range())))
                 {
                     self.take(inner, &mut call.dir, left.inner());
-                    return self.calls[outer..].iter_mut().for_each(|inner| inner.decisive &= decisive);
+                    for inner in &mut self.calls[outer..] {
+                        inner.decisive &= decisive;
+                    }
+                    return;
                 }
             }
             _ => {}

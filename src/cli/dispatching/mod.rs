@@ -12,9 +12,9 @@ use crate::dispatch::{DispatchError, Finish, News, Spawner, Until};
 use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::remote::client::fitness::Checked;
-use crate::run::drive::Driving;
+use crate::run::drive::{self, Driving};
 use crate::run::prepare::Prepared;
-use crate::run::{PullRequests, RunRequest, drive};
+use crate::run::{PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
 use crate::team::store::Teams;
 use crate::team::{AssignmentState, RunConfig, Team};
@@ -76,18 +76,20 @@ pub fn require_ready(cx: &Context, readiness: &Readiness) -> Result<(), Problem>
         }
         return Ok(());
     }
-    let list = String::from_iter(blocking.iter().map(|each| format!("\n  {each}")));
+    let list: String = blocking.iter().map(|each| format!("\n  {each}")).collect();
     Err(Problem::refused("not-ready", format!("before agents can work here alone:{list}"))
         .hint("nothing was spent; see to each, and run this again"))
 }
 
-/// The same for hosts.
+/// Warns of what each host remarks, and refuses with all that keeps any from working.
 pub fn require_fit(cx: &Context, checked: &[Checked], hint: &str) -> Result<(), Problem> {
     let named = |each: &Checked, lines: Vec<String>| {
-        Vec::from_iter(lines.iter().map(|line| format!("{}: {line}", each.host.name)))
+        lines.iter().map(|line| format!("{}: {line}", each.host.name)).collect::<Vec<_>>()
     };
-    checked.iter().flat_map(|each| named(each, each.remarks())).for_each(|remark| cx.out.warn(remark));
-    match &Vec::from_iter(checked.iter().flat_map(|each| named(each, each.obstacles())))[..] {
+    for remark in checked.iter().flat_map(|each| named(each, each.remarks())) {
+        cx.out.warn(remark);
+    }
+    match &checked.iter().flat_map(|each| named(each, each.obstacles())).collect::<Vec<_>>()[..] {
         [] => Ok(()),
         obstacles => Err(Problem::refused(
             "host-not-ready",

@@ -10,7 +10,11 @@ use crate::team::{Event, Outcome, RunEvent, Status, Team};
 
 pub fn tell(hub: &Hub, progress: &Progress, news: News) {
     match news {
-        News::Happened(event) => line(event).into_iter().for_each(|(tone, text)| progress.line(tone, &text)),
+        News::Happened(event) => {
+            if let Some((tone, text)) = line(event) {
+                progress.line(tone, &text);
+            }
+        }
         News::Standing(team) => progress.tally(|| tally(team)),
         News::Landing(news) => landing(progress, news),
         News::Host(name, Some(error)) => progress.line(Tone::Notice, &format!("{name} {error}")),
@@ -23,7 +27,9 @@ pub fn tell(hub: &Hub, progress: &Progress, news: News) {
             }
         }
     }
-    hub.take_warnings().iter().for_each(|warning| progress.warn(warning));
+    for warning in hub.take_warnings().iter() {
+        progress.warn(warning);
+    }
 }
 
 /// `None` for what another event of the same moment says better.

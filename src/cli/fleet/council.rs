@@ -5,8 +5,7 @@ use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::status::needs;
 use crate::team::Answer;
 use crate::team::store::{Teams, dispatcher_lock};
-use crate::workflow::decide;
-use crate::workflow::decide::Decided;
+use crate::workflow::decide::{self, Decided};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("verdict").required(true))]
@@ -70,9 +69,9 @@ impl Decide {
                         && team.ended.is_none()
                         && !dispatcher_lock::is_running(Teams::of(roster), team.id())
                 });
-                waiting
-                    .iter()
-                    .for_each(|team| cx.out.hint(format!("fleet run --resume --team {}", team.id())));
+                for team in waiting.iter() {
+                    cx.out.hint(format!("fleet run --resume --team {}", team.id()));
+                }
                 Ok(())
             }
         }

@@ -13,8 +13,7 @@ use crate::dispatch::machine::MachineError;
 use crate::dispatch::role_spec;
 use crate::git::Checkout;
 use crate::mux::Mux;
-use crate::remote::client::fitness;
-use crate::remote::client::fitness::{Checked, Demands};
+use crate::remote::client::fitness::{self, Checked, Demands};
 use crate::remote::transport::install;
 use crate::team::plan::{MAX_FILE, Plan};
 use crate::team::store::Teams;
@@ -101,13 +100,13 @@ fn current(running: &[Team], here: Option<&Checkout>) -> Plan {
         .iter()
         .filter(|team| here.is_none_or(|here| team.charter.repository.as_deref() == Some(here.repository())))
     {
-        let new = Vec::from_iter(
-            team.charter
-                .hosts
-                .iter()
-                .filter(|host| plan.hosts.iter().all(|known| known.name != host.name))
-                .cloned(),
-        );
+        let new: Vec<_> = team
+            .charter
+            .hosts
+            .iter()
+            .filter(|host| plan.hosts.iter().all(|known| known.name != host.name))
+            .cloned()
+            .collect();
         plan.hosts.extend(new);
         plan.role_configs.extend(team.charter.role_configs.iter().cloned());
     }
@@ -130,7 +129,7 @@ fn put_programs_on(cx: &Context, all: &[Host], name: &HostName) -> Result<Host, 
 fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
     let describe = |each: &Checked| {
         let (host, found, obstacles) = (&each.host, each.found.as_ref().ok(), each.obstacles());
-        let copies = Vec::from_iter(host.copies().map(|copy| copy.name));
+        let copies: Vec<_> = host.copies().map(|copy| copy.name).collect();
         let is_there = |team: &&Team| {
             team.charter.hosts.iter().any(|own| own.name == host.name && own.reach == host.reach)
         };
@@ -163,7 +162,7 @@ fn show(cx: &Context, checked: &[Checked], running: &[Team]) -> Outcome {
             "problems": obstacles,
         })
     };
-    let described = Vec::from_iter(checked.iter().map(describe));
+    let described: Vec<_> = checked.iter().map(describe).collect();
     let row = |host: &serde_json::Value| {
         let tone = if host["status"] == "ready" { Tone::Good } else { Tone::Bad };
         let others = ["version", "git", "harnesses", "seats", "free"].map(|key| Cell::of(&host[key]));

@@ -5,12 +5,10 @@ use serde_json::Value;
 use crate::base::text::{commas, count};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, args, dispatching, environment};
-use crate::dispatch::preflight;
-use crate::dispatch::preflight::{Prerequisite, Venue};
+use crate::dispatch::preflight::{self, Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::harness::Harness;
-use crate::init;
-use crate::init::{Draft, InitRequest, Remark, Stage, Tree, Unconfined};
+use crate::init::{self, Draft, InitRequest, Remark, Stage, Tree, Unconfined};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
 use crate::team::Role;
@@ -49,7 +47,9 @@ impl Init {
         let mut draft = Draft::new(&cx.hub, &tree, &cx.env.cwd, request)?;
         tell_remarks(cx, &mut draft);
         let role_configs = cx.hub.ok_or_warn(draft.role_configs(&here.root)).unwrap_or_default();
-        role_configs.iter().filter_map(restraint).for_each(|stated| cx.out.hint(stated));
+        for stated in role_configs.iter().filter_map(restraint) {
+            cx.out.hint(stated);
+        }
         if self.dry_run {
             return cx.show(view(cx, &draft, None, None));
         }
@@ -70,8 +70,10 @@ impl Init {
         tell_remarks(cx, &mut draft);
         let mux = self.mux.unwrap_or(cx.env.usual_mux());
         let venue = Venue { mux, repository: here.repository(), environment: &environment::all() };
-        let found =
-            preflight::examine(&Vec::from_iter(role_configs.iter().map(|(role, spec)| (*role, spec))), venue);
+        let found = preflight::examine(
+            &role_configs.iter().map(|(role, spec)| (*role, spec)).collect::<Vec<_>>(),
+            venue,
+        );
         cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
         if let Some(flaw) = flaw {
             for need in &found.needs {
@@ -160,7 +162,7 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
         "writable": settings.writable,
         "roles": roles,
         "proved": proved == Some(true),
-        "needs": needs.map(|needs| Vec::from_iter(needs.iter().map(need))),
+        "needs": needs.map(|needs| needs.iter().map(need).collect::<Vec<_>>()),
     });
     View::rows(list, json)
 }

@@ -9,11 +9,9 @@ use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::git::Checkout;
-use crate::land;
-use crate::land::{LandError, Lander, Progress, QueueItem};
+use crate::land::{self, LandError, Lander, Progress, QueueItem};
 use crate::unit::caller::Caller;
-use crate::workflow::landing;
-use crate::workflow::landing::{Landing, request};
+use crate::workflow::landing::{self, Landing, request};
 use crate::worktree::Project;
 
 #[derive(clap::Args)]
@@ -51,8 +49,8 @@ impl Land {
             Ok(Some(_)) => None,
             _ => super::steer::as_task(cx, name, |_, task| task.submission.as_ref()?.branch.clone()),
         };
-        let branches =
-            Vec::from_iter(self.branches.iter().map(|name| of_task(name).unwrap_or_else(|| name.clone())));
+        let branches: Vec<_> =
+            self.branches.iter().map(|name| of_task(name).unwrap_or_else(|| name.clone())).collect();
         let mut entries = request::gather(&lander, &branches)?;
         if entries.is_empty() && !self.branches.is_empty() {
             cx.show(outcome(&Landing::default(), &target))?;
@@ -100,7 +98,9 @@ fn warn_of_flags(cx: &Context, lander: &mut Lander, entries: &[QueueItem], tryin
         let flags =
             cx.hub.ok_or_warn(lander.flags_of(entry, trying, &|news| narration::landing(&progress, news)));
         drop(progress);
-        flags.into_iter().flatten().for_each(|flag| cx.out.warn(format!("{}: {flag}", entry.branch)));
+        for flag in flags.into_iter().flatten() {
+            cx.out.warn(format!("{}: {flag}", entry.branch));
+        }
     }
 }
 

@@ -4,8 +4,7 @@ use serde_json::{Value, json};
 
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
-use crate::status::missions;
-use crate::status::missions::Mission;
+use crate::status::missions::{self, Mission};
 use crate::unit::status::Status;
 
 #[derive(clap::Args, Default)]
@@ -53,8 +52,8 @@ impl Missions {
         cx.show(View::rows(list, missions.iter().map(to_json).collect()))?;
         let roster = cx.open()?;
         let teams = crate::team::store::Teams::of(roster).unfinished(&[])?;
-        let unattended =
-            Vec::from_iter(teams.iter().filter_map(|team| crate::status::needs::unattended(roster, team)));
+        let unattended: Vec<_> =
+            teams.iter().filter_map(|team| crate::status::needs::unattended(roster, team)).collect();
         for need in &unattended {
             cx.out.warn(&need.question);
             cx.out.hint(&need.answer);

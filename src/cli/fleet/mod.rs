@@ -112,7 +112,7 @@ fn help_template() -> String {
     let line =
         |word: &&str| Some(format!("  {name}{word:13}{name:#}{}\n", all.find_subcommand(word)?.get_about()?));
     let groups = GROUPS.map(|(title, words)| {
-        format!("{heading}{title}:{heading:#}\n{}\n", String::from_iter(words.iter().filter_map(line)))
+        format!("{heading}{title}:{heading:#}\n{}\n", words.iter().filter_map(line).collect::<String>())
     });
     format!(
         "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{heading}Options:{heading:#}\n{{options}}",

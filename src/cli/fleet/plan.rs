@@ -8,8 +8,7 @@ use crate::base::MAX_BODY;
 use crate::base::text::{clip, count, inert, quoted, some};
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, dispatching, environment};
-use crate::dispatch::preflight;
-use crate::dispatch::preflight::Venue;
+use crate::dispatch::preflight::{self, Venue};
 use crate::git::Checkout;
 use crate::hub::{files, outside};
 use crate::mux::Mux;
@@ -26,7 +25,7 @@ pub struct Show {
     /// Have the `planner` role make a plan of this
     #[arg(long, value_name = "TEXT", value_parser = args::filled)]
     idea: Option<String>,
-    /// The same, from a file, or - for standard input
+    /// The idea, from a file, or - for standard input
     #[arg(long, value_name = "FILE")]
     idea_file: Option<PathBuf>,
     /// Where the planner runs [default: the multiplexer that you are in, else tmux]
@@ -65,7 +64,7 @@ impl Show {
             .plan
             .waves()
             .map_err(|refusal| Problem::failed("bad-plan", refusal).hint("correct that in the source"))?;
-        let comments = String::from_iter(read.account.iter().map(|line| format!("# {}\n", clip(line, 400))));
+        let comments: String = read.account.iter().map(|line| format!("# {}\n", clip(line, 400))).collect();
         let yaml = || comments.clone() + &inert(&read.plan.yaml());
         let Some(out) = out else {
             return match cx.out.format {

@@ -18,13 +18,14 @@ pub fn open(cx: &Context, unit: &Unit, remote: &Remote) -> Outcome {
         return cx
             .show(View::text(json!({"handle": unit.handle, "host": remote.host, "command": line}), line));
     }
-    match command(unit, remote)?
+    if command(unit, remote)?
         .status()
         .map_err(|error| Problem::failed("io", format!("cannot run ssh: {error}")))?
         .success()
     {
-        true => Ok(()),
-        false => Err(Problem::quiet(1)),
+        Ok(())
+    } else {
+        Err(Problem::quiet(1))
     }
 }
 

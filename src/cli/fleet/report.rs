@@ -10,8 +10,7 @@ use crate::base::time::roughly;
 use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
 use crate::cli::{Context, Outcome, environment, views};
 use crate::hub::outside;
-use crate::status::report;
-use crate::status::report::{Fate, Report, Row};
+use crate::status::report::{self, Fate, Report, Row};
 use crate::team::Task;
 
 #[derive(clap::Args)]
@@ -34,7 +33,9 @@ impl Show {
             )?;
         }
         show(cx, &report)?;
-        self.html.iter().for_each(|file| cx.out.hint(format!("open {} in a browser", file.display())));
+        if let Some(file) = &self.html {
+            cx.out.hint(format!("open {} in a browser", file.display()));
+        }
         Ok(())
     }
 }

@@ -11,17 +11,15 @@ use crate::cli::dispatching::{self, RunOptions};
 use crate::cli::output::{Cell, Column, Format, List, Tone, View, object};
 use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::dispatch::reconcile::{Action, Timeouts};
-use crate::dispatch::{Finish, Until, observe, reconcile};
+use crate::dispatch::reconcile::{self, Action, Timeouts};
+use crate::dispatch::{Finish, Until, observe};
 use crate::mux::{Mux, Placement};
-use crate::run::prepare::Prepared;
-use crate::run::{RunError, RunRequest, prepare};
+use crate::run::prepare::{self, Prepared};
+use crate::run::{RunError, RunRequest};
 use crate::ship::pane::{self, Request};
-use crate::status::report;
-use crate::status::report::Report;
-use crate::team;
+use crate::status::report::{self, Report};
 use crate::team::store::Teams;
-use crate::team::{Status, Task};
+use crate::team::{self, Status, Task};
 
 const EXAMPLE: &str = "\
 A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
@@ -95,7 +93,7 @@ impl Run {
             Some(read) => {
                 (request.plan, request.plan_file, request.origin) =
                     (Some(read.plan), self.source.path, read.origin);
-                request.write_back = self.write_back.then(|| Vec::from_iter(read.files));
+                request.write_back = self.write_back.then(|| read.files.into_iter().collect::<Vec<_>>());
             }
             None if self.write_back || !self.source.check.is_empty() => {
                 return Err(Problem::usage("--check and --write-back need a SOURCE, or --issues"));
@@ -129,7 +127,9 @@ impl Shared {
         if until != Until::Ticked || prepared.is_new() {
             dispatching::require_ready(cx, &prepared.prerequisites(&environment::all()))?;
         }
-        prepared.changes.iter().for_each(|change| cx.out.warn(change));
+        for change in &prepared.changes {
+            cx.out.warn(change);
+        }
         if self.dry_run {
             return cx.show(dry_run(teams, &prepared));
         }
@@ -164,13 +164,13 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     let Finish { team, needs, pull_request } = finish;
     let envelope = team.ended.as_ref().map(|_| teams.file(team.id(), "envelope.md"));
     let ids = |wanted: fn(&Task) -> bool| {
-        Vec::from_iter(team.work().filter(|task| wanted(task)).map(|task| task.id().to_string()))
+        team.work().filter(|task| wanted(task)).map(|task| task.id().to_string()).collect::<Vec<_>>()
     };
     let briefly = |ids: Vec<String>| Cell::of(&ids).shown_as(crate::base::text::some(&ids, 12));
-    let (lost, mut landed) =
-        (report::lost(team), ids(|task| task.status == Status::Complete && !task.is_unchanged()));
+    let lost = report::lost(team);
+    let mut landed = ids(|task| task.status == Status::Complete && !task.is_unchanged());
     landed.retain(|id| lost.keys().all(|lost| lost.as_str() != id));
-    let pulls = Vec::from_iter(team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)));
+    let pulls: Vec<_> = team.work().filter_map(|task| Some(&task.pull.as_ref()?.address)).collect();
     let is_with_people = team.open_pulls().next().is_some()
         && team.assignments().all(|(_, assignment)| assignment.state == team::AssignmentState::Over);
     let fields = vec![

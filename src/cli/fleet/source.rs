@@ -1,6 +1,6 @@
 //! The arguments by which `fleet plan` and `fleet run` name their tasks, and telling how those were read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use crate::base::text::{clip, count, some};
@@ -50,7 +50,7 @@ pub struct Source {
 pub struct Read {
     pub plan: Plan,
     pub origin: Option<Origin>,
-    /// Those that its tasks stand in.
+    /// The files that its tasks stand in.
     pub files: BTreeSet<PathBuf>,
     /// What was left out and why, and what else the person should know.
     pub account: Vec<String>,
@@ -68,7 +68,9 @@ impl Source {
             None => return Ok(None),
         };
         read.plan.checks.extend(self.check.iter().cloned());
-        read.account.iter().for_each(|line| cx.out.warn(line));
+        for line in &read.account {
+            cx.out.warn(line);
+        }
         Ok(Some(read))
     }
 
@@ -82,8 +84,8 @@ impl Source {
             };
             Problem::failed("bad-source", format!("{name}: {error}")).hint(hint)
         };
-        let (mut as_a_plan, is_large) =
-            (None, full.metadata().is_ok_and(|about| about.len() > MAX_FILE as u64));
+        let mut as_a_plan = None;
+        let is_large = full.metadata().is_ok_and(|about| about.len() > MAX_FILE as u64);
         let input = if full.is_dir() {
             Input::Folder(full)
         } else if name.starts_with("refs/") && !full.exists() {
@@ -126,7 +128,7 @@ impl Source {
 impl Read {
     fn of(cx: &Context, name: &str, (mut listing, origin): (Listing, Origin)) -> Result<Self, Problem> {
         let mut plan = Plan::of(&listing).map_err(|bad| bad_plan(Path::new(name), &bad.to_string()))?;
-        let files = BTreeSet::from_iter(listing.tasks.iter().filter_map(|task| task.file.clone()));
+        let files: BTreeSet<_> = listing.tasks.iter().filter_map(|task| task.file.clone()).collect();
         let root = cx.project();
         let full = files::resolved(&cx.env.cwd.join(name));
         plan.mission.get_or_insert_with(|| {
@@ -135,7 +137,7 @@ impl Read {
                 full.strip_prefix(&root).ok().filter(|_| full.exists()).unwrap_or(Path::new(name)).display()
             )
         });
-        listing.notes.extend(uncommitted(&root, &listing));
+        listing.notes.extend(source::uncommitted(&root, &listing));
         let kind = match &origin {
             Origin::Files(format, Selection { tag: Some(tag), .. }) => format!(" ({format}, tag {tag})"),
             Origin::Files(format, _) => format!(" ({format})"),
@@ -152,7 +154,7 @@ impl Read {
         // An archive may be long, and is no news.
         let (archived, others): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|item| item.aside == Some(Aside::Archived));
-        let archived = Vec::from_iter(archived.iter().map(|item| &item.id));
+        let archived: Vec<_> = archived.iter().map(|item| &item.id).collect();
         let why = |item: &source::Item| {
             Some(format!("left out: {} ({}), as {}", item.id, clip(&item.title, 80), item.aside.as_ref()?))
         };
@@ -167,18 +169,4 @@ impl Read {
             account: account.chain(listing.notes.iter().map(Note::to_string)).collect(),
         })
     }
-}
-
-/// The spec files that the briefs point at, and that git does not have.
-fn uncommitted(root: &Path, listing: &Listing) -> Option<Note> {
-    let specs = BTreeSet::from_iter(
-        listing.tasks.iter().flat_map(|task| &task.specs).map(|file| file.strip_prefix(root).unwrap_or(file)),
-    );
-    specs.first()?;
-    let tracked = Checkout::open(root)?.tracked().ok()?;
-    let tracked = HashSet::<_>::from_iter(tracked.iter().flat_map(|file| Path::new(file).ancestors()));
-    let missing = Vec::from_iter(
-        specs.into_iter().filter(|file| !tracked.contains(file)).map(|file| file.display().to_string()),
-    );
-    (!missing.is_empty()).then_some(Note::Uncommitted(missing))
 }

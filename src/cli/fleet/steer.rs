@@ -75,7 +75,7 @@ impl Which {
         Ok(TeamSession::find(cx.open()?, &cx.env, self.team.as_deref(), Wanted::Run(task))?)
     }
 
-    /// The same, for what shows every task's work.
+    /// Opens the run for a command that shows every task's work.
     pub fn overseen<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
         let session = self.open(cx, task)?;
         authority::require_unspawned(&session.caller, "look over a whole run")?;
@@ -130,7 +130,9 @@ impl Stop {
     pub fn run(self, cx: &Context) -> Outcome {
         let session = self.which.open(cx, self.task.as_ref())?;
         let stopped = stop::stop(&session, self.task.as_ref())?;
-        stopped.taken.iter().for_each(|ship| cx.out.warn(format!("{ship} runs on, since you have taken it")));
+        for ship in &stopped.taken {
+            cx.out.warn(format!("{ship} runs on, since you have taken it"));
+        }
         let fields = vec![
             ("team", Cell::of(&session.id)),
             ("task", Cell::of(&self.task)),
@@ -207,9 +209,8 @@ impl OfTask {
         let (roster, team) = (session.teams.roster, session.read()?);
         let ctx = session.context(&team);
         let task = ctx.council("take or give a ship").and_then(|()| ctx.task(&self.task))?;
-        let mut ships = Vec::from_iter(
-            task.assignments.iter().filter_map(|assignment| roster.get(&assignment.ship.id).ok()?),
-        );
+        let mut ships: Vec<_> =
+            task.assignments.iter().filter_map(|assignment| roster.get(&assignment.ship.id).ok()?).collect();
         ships.retain(|unit| {
             if taken {
                 !unit.is_retired() && task.current_ship().is_some_and(|ship| ship.id == unit.id)
@@ -217,7 +218,9 @@ impl OfTask {
                 unit.taken
             }
         });
-        ships.iter().try_for_each(|unit| set_taken(cx, roster, &unit.id, taken).map(drop))?;
+        for unit in ships.iter() {
+            set_taken(cx, roster, &unit.id, taken).map(drop)?;
+        }
         let only_prints = |unit: &&mut Unit| taken && unit.prints && unit.screen_pane().is_some();
         for unit in ships.iter_mut().filter(only_prints) {
             *unit = environment::launching(&cx.env, |context| {

@@ -8,8 +8,7 @@ use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem};
 use crate::git::{Checkout, GitError};
-use crate::run;
-use crate::run::{clean, diff};
+use crate::run::{self, clean, diff};
 use crate::unit::authority;
 
 #[derive(clap::Args)]

@@ -125,7 +125,10 @@ impl Command {
             Self::Check(wanted) => decisions.check(&caller.require_party()?, &wanted.scope(cx))?,
             Self::Use(wanted) => {
                 let spent = decisions.spend(&caller.require_party()?, &[wanted.scope(cx)], None)?;
-                return spent.iter().try_for_each(|decision| cx.show(views::decision::record(decision)));
+                for decision in spent.iter() {
+                    cx.show(views::decision::record(decision))?;
+                }
+                return Ok(());
             }
             Self::List { open } => {
                 let mut all = decisions.all()?;

@@ -1,7 +1,6 @@
 //! `legion doctor`.
 
-use crate::admin::doctor;
-use crate::admin::doctor::{Check, Health};
+use crate::admin::doctor::{self, Check, Health};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::harness::hooks::HookFile;
@@ -56,7 +55,9 @@ impl Doctor {
         }))?;
         // A table may have cut these short.
         for check in &checks {
-            check.fix.iter().for_each(|fix| cx.out.hint(format!("{}: {fix}", check.detail)));
+            if let Some(fix) = &check.fix {
+                cx.out.hint(format!("{}: {fix}", check.detail));
+            }
         }
         if failed == 0 { Ok(()) } else { Err(Problem::quiet(1)) }
     }

@@ -62,10 +62,8 @@ impl Command {
             Self::Replay { file } => return replay(cx, &file),
             Self::Status(whose) => cx.subject(roster, whose.name.as_deref(), None)?,
             Self::Reset(whose) => {
-                let (caller, unit) = (
-                    roster.accountable_caller(&cx.env)?,
-                    cx.subject(roster, whose.name.as_deref(), Some("reset the governor of"))?,
-                );
+                let caller = roster.accountable_caller(&cx.env)?;
+                let unit = cx.subject(roster, whose.name.as_deref(), Some("reset the governor of"))?;
                 if caller.unit().is_some_and(|own| own.id == unit.id) {
                     authority::require_unspawned(&caller, "reset its own governor")?;
                 }
@@ -77,10 +75,8 @@ impl Command {
                 unit
             }
             Self::Diagnose { cause, approach } => {
-                let (unit, diagnosis) = (
-                    cx.subject(roster, None, None)?,
-                    format!("Cause: {}\nApproach: {}", clip(&cause, 300), clip(&approach, 500)),
-                );
+                let unit = cx.subject(roster, None, None)?;
+                let diagnosis = format!("Cause: {}\nApproach: {}", clip(&cause, 300), clip(&approach, 500));
                 let (file, stall) =
                     Governor::of(roster, &unit.id).update(|state| state.diagnose(&diagnosis))?;
                 if let Some(pattern) =

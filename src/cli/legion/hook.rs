@@ -132,16 +132,14 @@ impl Hook {
             }
             None => return None,
         };
-        let (roster, origin) = (
-            Roster::of(&hub),
-            Origin {
-                harness,
-                env,
-                mail_only: self.mail_only,
-                plugin: self.plugin,
-                home: environment::home(),
-            },
-        );
+        let roster = Roster::of(&hub);
+        let origin = Origin {
+            harness,
+            env,
+            mail_only: self.mail_only,
+            plugin: self.plugin,
+            home: environment::home(),
+        };
         if self.plugin {
             let settings = environment::settings_in_force(&harness.dialect().hook_file()?, &origin.env.cwd);
             (!misdirected && !hook::is_defined_elsewhere(roster, &origin, settings))

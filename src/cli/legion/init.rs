@@ -64,7 +64,9 @@ impl Init {
         if !self.remove {
             cx.hub.create()?;
         }
-        edits.iter().try_for_each(Edit::apply)?;
+        for each in edits.iter() {
+            Edit::apply(each)?;
+        }
         cx.show(view(&harnesses, &edits))?;
         if let Some(pin) = self.pin.filter(|pin| pin != VERSION) {
             cx.out.warn(format!(
@@ -109,9 +111,10 @@ fn view(harnesses: &[Harness], edits: &[Edit]) -> View {
         }
     }
     let columns = vec![Column::new("event"), Column::new("status"), Column::new("file").elastic()];
-    let json = match cyberlegion::is_our_name() {
-        true => json!({"harness": harnesses.first(), "hooks": hooks}),
-        false => Value::from(hooks),
+    let json = if cyberlegion::is_our_name() {
+        json!({"harness": harnesses.first(), "hooks": hooks})
+    } else {
+        Value::from(hooks)
     };
     View::rows(List { name: "hooks", columns, summary: format!("{} hooks", rows.len()), rows }, json)
 }
@@ -127,9 +130,8 @@ fn advise(cx: &Context, harnesses: &[Harness]) {
             quoted(&hub)
         ));
     }
-    harnesses
-        .iter()
-        .filter_map(|harness| harness.dialect().advice(&hub))
-        .for_each(|advice| cx.out.hint(advice));
+    for advice in harnesses.iter().filter_map(|harness| harness.dialect().advice(&hub)) {
+        cx.out.hint(advice);
+    }
     cx.out.hint("start an agent, then see whether its hooks fired: legion doctor");
 }

@@ -1,8 +1,7 @@
 //! `legion relay`.
 
 use crate::cli::{Context, Outcome, Problem, environment};
-use crate::remote::relay;
-use crate::remote::relay::RelayEnv;
+use crate::remote::relay::{self, RelayEnv};
 use crate::ship::pane::LaunchContext;
 
 pub fn run(cx: &Context) -> Outcome {

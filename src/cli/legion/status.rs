@@ -10,7 +10,9 @@ use crate::unit::caller::Caller;
 /// Never fails, so that it is safe in a prompt or a status line.
 pub fn run(cx: &Context) -> Outcome {
     let (caller, unread, units) = gather(cx).unwrap_or_else(|problem| {
-        problem.report.iter().for_each(|report| cx.out.warn(&report.message));
+        if let Some(report) = &problem.report {
+            cx.out.warn(&report.message);
+        }
         (Caller::Stranger(None), 0, 0)
     });
     let fields = vec![

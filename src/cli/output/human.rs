@@ -41,10 +41,9 @@ fn fields(fields: &Fields, screen: Screen) -> String {
     let width = fields.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
     let line = |(name, cell): &(&str, super::Cell)| {
         let name = screen.paint(style(Tone::Quiet), &format!("{name:width$}"));
-        let (value, beside) = (
-            cell.human(),
-            Screen { width: screen.width.map(|all| all.saturating_sub(width as u16).max(20)), ..screen },
-        );
+        let value = cell.human();
+        let beside =
+            Screen { width: screen.width.map(|all| all.saturating_sub(width as u16).max(20)), ..screen };
         let value = if cell.prose {
             fold(&value, beside).replace(" \n", "\n").replace('\n', &format!("\n{:width$}  ", ""))
         } else {

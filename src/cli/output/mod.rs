@@ -120,7 +120,9 @@ impl Out {
             }
             Some(report) => {
                 aside(AnsiColor::Red, "error:", &report.message);
-                report.hint.iter().chain(&report.next).for_each(|hint| self.hint(hint));
+                for hint in report.hint.iter().chain(&report.next) {
+                    self.hint(hint);
+                }
             }
         }
         ExitCode::from(problem.exit)

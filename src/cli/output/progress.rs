@@ -48,15 +48,18 @@ impl Progress {
 
     /// A line that is printed in every format, as any command's warnings are.
     pub fn warn(&self, warning: &str) {
-        match self.silent {
-            true => Out { format: Format::Json }.warn(warning),
-            false => self.line(Tone::Notice, &format!("warning: {warning}")),
+        if self.silent {
+            Out { format: Format::Json }.warn(warning)
+        } else {
+            self.line(Tone::Notice, &format!("warning: {warning}"))
         }
     }
 
     /// How far the whole has got, which is shown only at a terminal.
     pub fn tally(&self, text: impl Fn() -> String) {
-        self.bar.iter().for_each(|bar| bar.set_prefix(format!("{}  ", text())));
+        if let Some(bar) = &self.bar {
+            bar.set_prefix(format!("{}  ", text()));
+        }
     }
 
     /// What is being waited for now. Away from a terminal that is a line like any other.
@@ -71,6 +74,8 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.bar.iter().for_each(ProgressBar::finish_and_clear);
+        if let Some(each) = &self.bar {
+            ProgressBar::finish_and_clear(each);
+        }
     }
 }

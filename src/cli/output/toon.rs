@@ -1,9 +1,7 @@
 //! TOON, the compact form for agents: keys once, then a line for each row.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
-use toon_format::{EncodeOptions, escape_string, is_valid_unquoted_key, needs_quoting};
+use toon_format::EncodeOptions;
 
 use super::Problem;
 use super::view::{Fields, Part, SUMMARY, View, object};
@@ -27,21 +25,14 @@ pub fn render(view: &View) -> Result<String, Problem> {
                 }
             }
             Part::List(list) => {
-                let keys = Vec::from_iter(list.columns.iter().map(|column| column.name));
+                let keys: Vec<_> = list.columns.iter().map(|column| column.name).collect();
                 let rows = list.rows.iter().map(|row| row.iter().map(|cell| flat(&cell.value)));
                 let summary = encode(named(SUMMARY, list.summary.as_str()))?;
                 format!("{}\n{summary}", table(list.name, &keys, rows)?)
             }
             Part::Letters([list, body], letters) => match &letters[..] {
                 [only] if view.json.is_object() => encode(letter(only, body))?,
-                [(first, _), ..] if letters.iter().all(|(fields, _)| keys(fields).eq(keys(first))) => {
-                    let rows = letters.iter().map(|(fields, text)| {
-                        let head = fields.iter().map(|(_, cell)| Cow::Borrowed(&cell.value));
-                        head.chain([Cow::Owned(text.as_str().into())])
-                    });
-                    table(list, &Vec::from_iter(keys(first).chain([*body])), rows)?
-                }
-                all => encode(named(list, Value::from_iter(all.iter().map(|each| letter(each, body)))))?,
+                all => encode(named(list, all.iter().map(|each| letter(each, body)).collect::<Value>()))?,
             },
         };
         if !text.is_empty() {
@@ -63,60 +54,21 @@ fn letter((fields, body): &(Fields, String), name: &str) -> Value {
     letter
 }
 
-fn keys(fields: &Fields) -> impl Iterator<Item = &'static str> {
-    fields.iter().map(|(key, _)| *key)
-}
-
 /// A row stays on one line only if each of its values is a scalar.
-fn flat(value: &Value) -> Cow<'_, Value> {
+fn flat(value: &Value) -> Value {
     match value {
-        Value::Array(items) => {
-            Cow::Owned(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ").into())
-        }
-        other => Cow::Borrowed(other),
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("; ").into(),
+        other => other.clone(),
     }
 }
 
-/// The encoder copies each row into a map three times over, which would be half the time of a long list.
-/// So rows of plain values are joined here.
-fn table<'v>(
+fn table(
     name: &str,
     keys: &[&str],
-    rows: impl ExactSizeIterator<Item = impl Iterator<Item = Cow<'v, Value>>> + Clone,
+    rows: impl Iterator<Item = impl Iterator<Item = Value>>,
 ) -> Result<String, Problem> {
-    let head = Vec::from_iter(
-        keys.iter().map(|key| if is_valid_unquoted_key(key) { key.to_string() } else { quoted(key) }),
-    );
-    let mut out = format!("{name}[{}]{{{}}}:", rows.len(), head.join(","));
-    let joined = rows.clone().flat_map(Iterator::enumerate).try_for_each(|(column, value)| {
-        out.extend([if column == 0 { "\n  " } else { "," }, &plain(&value)?]);
-        Some(())
-    });
-    if joined.is_some() && rows.len() > 0 {
-        return Ok(out);
-    }
-    let keyed = rows.map(|row| Value::from_iter(keys.iter().copied().zip(row.map(Cow::into_owned))));
-    encode(named(name, Value::from_iter(keyed)))
-}
-
-fn plain(value: &Value) -> Option<Cow<'_, str>> {
-    match value {
-        Value::String(string) if string.contains(text::is_active) => {
-            Some(plain_text(&text::inert(string)).into_owned().into())
-        }
-        Value::String(string) => Some(plain_text(string)),
-        Value::Number(number) if number.is_f64() => None,
-        Value::Null | Value::Bool(_) | Value::Number(_) => Some(value.to_string().into()),
-        Value::Array(_) | Value::Object(_) => None,
-    }
-}
-
-fn plain_text(text: &str) -> Cow<'_, str> {
-    if needs_quoting(text, ',') { quoted(text).into() } else { text.into() }
-}
-
-fn quoted(text: &str) -> String {
-    format!("\"{}\"", escape_string(text))
+    let keyed = rows.map(|row| keys.iter().copied().zip(row).collect::<Value>());
+    encode(named(name, keyed.collect::<Value>()))
 }
 
 fn encode(mut value: Value) -> Result<String, Problem> {
@@ -129,29 +81,16 @@ fn encode(mut value: Value) -> Result<String, Problem> {
 fn defuse(value: &mut Value) {
     match value {
         Value::String(string) if string.contains(text::is_active) => *string = text::inert(string),
-        Value::Array(items) => items.iter_mut().for_each(defuse),
-        Value::Object(entries) => entries.values_mut().for_each(defuse),
-        _ => {}
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-    use serde_json::json;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn a_table_is_as_the_encoder_makes_it(text in r#"[-#:,"\\ \t\n\x1b0-9.etrué\[]{0,5}"#, number: i32) {
-            let row = [json!(text), json!(number), json!(null), json!(true)];
-            let ours = table("rows", &["a", "b", "c", "d / e"], std::iter::repeat_n(row.iter().map(Cow::Borrowed), 2));
-            let keyed = json!({"a": text, "b": number, "c": null, "d / e": true});
-            prop_assert_eq!(ours.ok().unwrap(), encode(json!({"rows": [keyed, keyed]})).ok().unwrap());
+        Value::Array(items) => {
+            for each in items.iter_mut() {
+                defuse(each);
+            }
         }
+        Value::Object(entries) => {
+            for each in entries.values_mut() {
+                defuse(each);
+            }
+        }
+        _ => {}
     }
 }

@@ -163,8 +163,10 @@ impl View {
 
     /// Adds lines in the formats that are read rather than parsed. TOON has them as one text, under `key`.
     pub fn with_note(mut self, key: &'static str, lines: impl IntoIterator<Item = String>) -> Self {
-        let lines = Vec::from_iter(lines.into_iter().filter(|line| !line.is_empty()));
-        self.parts.extend((!lines.is_empty()).then(|| Part::Note(key, lines.join("\n"))));
+        let lines: Vec<_> = lines.into_iter().filter(|line| !line.is_empty()).collect();
+        if !lines.is_empty() {
+            self.parts.push(Part::Note(key, lines.join("\n")));
+        }
         self
     }
 

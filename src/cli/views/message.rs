@@ -55,7 +55,9 @@ pub fn head(message: &Message) -> Fields {
 pub fn letter(message: &Message, reader: &UnitId, acked: bool) -> View {
     let mut fields = head(message);
     fields.extend(message.kind.as_ref().map(|kind| ("kind", Cell::of(kind))));
-    fields.extend(message.requires_action.then(|| ("requiresAction", Cell::of(true).tone(Tone::Notice))));
+    if message.requires_action {
+        fields.push(("requiresAction", Cell::of(true).tone(Tone::Notice)));
+    }
     fields.push(("acked", Cell::of(acked)));
     View::letters(with(json(message, Some(reader)), "acked", acked), vec![(fields, message.body.clone())])
 }

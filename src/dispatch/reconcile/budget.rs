@@ -60,7 +60,7 @@ impl<'a> Spending<'a> {
                 duty: assignment.duty,
                 failure: TurnFailure::new(TurnFailureKind::Budget, String::new()),
             });
-        let mut steps = Vec::from_iter(stops);
+        let mut steps: Vec<_> = stops.collect();
         for (task, overrun, used) in &self.spent {
             // What the stopped turns used is part of what the Council is told.
             let is_due = steps.is_empty() && !self.is_unsettled() && self.holds_work_up(*task);

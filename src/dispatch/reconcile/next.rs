@@ -3,15 +3,15 @@
 use std::collections::HashSet;
 
 use super::budget::Spending;
-use super::runners::{Pick, Starts};
+use super::runners::{self, Pick, Starts};
 use super::ships::tend;
-use super::{Action, Agenda, DeliveryState, Observations, places, runners};
+use super::{Action, Agenda, DeliveryState, Observations, places};
 use crate::dispatch::machine::ShipState;
 use crate::team::governance::GovCommand;
 use crate::team::rules::context::RuleContext;
-use crate::team::rules::seats;
+use crate::team::rules::{self, seats};
 use crate::team::{
-    AssignmentState, Command, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team, rules,
+    AssignmentState, Command, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team,
 };
 
 /// What to do now.

@@ -56,15 +56,19 @@ impl<'a> Places<'a> {
         let last = task.assignment(duty);
         // A turn that is tried again gives up the seat that it has kept.
         let kept = last.filter(|last| last.state != AssignmentState::Over).map(Assignment::host);
-        kept.iter().for_each(|host| *self.count(*host, role) = self.count(*host, role).saturating_sub(1));
+        for host in kept.iter() {
+            *self.count(*host, role) = self.count(*host, role).saturating_sub(1);
+        }
         let chosen = self.choose(last, role);
-        chosen.as_ref().map(Option::as_ref).or(kept).iter().for_each(|host| *self.count(*host, role) += 1);
+        for host in chosen.as_ref().map(Option::as_ref).or(kept).iter() {
+            *self.count(*host, role) += 1;
+        }
         chosen
     }
 
     fn choose(&self, last: Option<&Assignment>, role: Role) -> Option<Option<HostName>> {
         let is_up = |host: &Host| self.seen.hosts.get(&host.name) == Some(&HostState::Up);
-        let up = Vec::from_iter(self.team.hosts_of(role).filter(is_up));
+        let up: Vec<_> = self.team.hosts_of(role).filter(is_up).collect();
         let held = |host: &Host| self.held.get(&host.name).copied().unwrap_or(0);
         // Its worktree is there, with whatever it has not committed.
         match last.filter(|last| last.duty == Duty::Develop || last.state != AssignmentState::Over) {

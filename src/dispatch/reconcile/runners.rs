@@ -94,14 +94,14 @@ impl<'a> Starts<'a> {
                 continue;
             }
             let Some(outage) = team.outages.get(&runner.name) else {
-                return self.start(task, (duty, role), rank, runner);
+                return self.start(task, duty, role, rank, runner);
             };
             let is_lasting = outage.is_lasting(*now, timeouts.fallback_after);
             if *now >= outage.probe_at(timeouts.backoff) && !self.probed.contains(runner.name.as_str()) {
                 // The turn that found it to be lasting moves on, and leaves the probing to new work.
                 if !(is_lasting && task.assignment(duty).is_some_and(|last| has_just_met_limit(last, runner)))
                 {
-                    return self.start(task, (duty, role), rank, runner);
+                    return self.start(task, duty, role, rank, runner);
                 }
                 last_resort = last_resort.or(Some((rank, runner)));
             }
@@ -110,12 +110,12 @@ impl<'a> Starts<'a> {
                 break;
             }
         }
-        last_resort.map_or(otherwise, |(rank, runner)| self.start(task, (duty, role), rank, runner))
+        last_resort.map_or(otherwise, |(rank, runner)| self.start(task, duty, role, rank, runner))
     }
 
     /// The role's runners that have attempts left. For judging, those of the author's vendor come last.
     fn in_order(&self, task: &Task, duty: Duty, role: Role) -> Vec<(usize, &'a Runner)> {
-        let mut runners = Vec::from_iter(self.seen.runners.get(&role).into_iter().flatten().enumerate());
+        let mut runners: Vec<_> = self.seen.runners.get(&role).into_iter().flatten().enumerate().collect();
         runners.retain(|(rank, _)| task.assignment(duty).is_none_or(|last| !last.exhausted.contains(rank)));
         if let Some(author) = task.assignment(Duty::Develop).and_then(Assignment::runner)
             && duty != Duty::Develop
@@ -125,7 +125,7 @@ impl<'a> Starts<'a> {
         runners
     }
 
-    fn start(&mut self, task: &Task, (duty, role): (Duty, Role), rank: usize, runner: &'a Runner) -> Pick {
+    fn start(&mut self, task: &Task, duty: Duty, role: Role, rank: usize, runner: &'a Runner) -> Pick {
         if self.spending.forbids(task, duty, runner) {
             return Pick::AwaitsCouncil;
         }

@@ -9,10 +9,10 @@ use crate::dispatch::machine::{HostState, ShipState};
 use crate::harness::{Limit, LimitKind};
 use crate::team::budget::{Overrun, ShipUsage, Used};
 use crate::team::plan::Plan;
-use crate::team::rules::roster;
+use crate::team::rules::{self, roster};
 use crate::team::{
     Answer, Charter, Choice, Command, Concern, Duty, Fault, Halt, Judgement, Role, RunEvent, Runner,
-    Submission, TaskId, Team, TurnFailure, TurnFailureKind, Verdict, rules,
+    Submission, TaskId, Team, TurnFailure, TurnFailureKind, Verdict,
 };
 use crate::unit::Party;
 use crate::unit::usage::Spent;
@@ -103,11 +103,9 @@ impl Night {
 
     /// Gives every role a second runner.
     fn with_fallback(mut self) -> Self {
-        self.0
-            .charter
-            .role_configs
-            .iter_mut()
-            .for_each(|role_config| role_config.fallback = vec![role_config.clone()]);
+        for role_config in &mut self.0.charter.role_configs {
+            role_config.fallback = vec![role_config.clone()];
+        }
         self
     }
 
@@ -217,7 +215,7 @@ impl Night {
         };
         match &actions[..] {
             [] => if moving { "wait" } else { "stuck" }.into(),
-            actions => Vec::from_iter(actions.iter().map(words)).join("; "),
+            actions => actions.iter().map(words).collect::<Vec<_>>().join("; "),
         }
     }
 }

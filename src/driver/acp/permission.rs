@@ -87,9 +87,9 @@ impl Session<'_> {
     pub fn drop_questions(&mut self) {
         if !self.pending.is_empty() {
             self.overseer.withdraw();
-            std::mem::take(&mut self.pending)
-                .into_iter()
-                .for_each(|pending| self.choose(pending.request, &[]));
+            for pending in std::mem::take(&mut self.pending) {
+                self.choose(pending.request, &[]);
+            }
         }
     }
 

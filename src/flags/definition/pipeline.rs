@@ -36,7 +36,7 @@ pub(in crate::flags) fn losses(files: &[File]) -> Vec<(&File, String)> {
             continue;
         }
         let [old, new] = [old, new]
-            .map(|text| Vec::from_iter(text.lines().map(str::trim).filter(|line| !LABEL.is_in(line))));
+            .map(|text| text.lines().map(str::trim).filter(|line| !LABEL.is_in(line)).collect::<Vec<_>>());
         let (removed, added) = crate::flags::differences(old, new);
         let forgives = |line: &&&str| FORGIVING.is_in(line) || (CHECKING.is_in(line) && MASKED.is_in(line));
         found.extend(added.iter().filter(forgives).map(|line| (file, (*line).to_owned())));

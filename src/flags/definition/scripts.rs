@@ -44,7 +44,9 @@ pub(in crate::flags) fn run_by(
     let mut seen = HashSet::new();
     while let Some((text, place)) = search.commands.pop() {
         if seen.insert((text.clone(), place.script.clone())) {
-            Script::read(&text).calls.iter().for_each(|call| search.follow(call, &place));
+            for call in &Script::read(&text).calls {
+                search.follow(call, &place);
+            }
         }
     }
     search.found
@@ -68,7 +70,7 @@ struct Place {
 impl Search<'_> {
     fn follow(&mut self, call: &Call, place: &Place) {
         let dir = join(&place.dir, &call.dir.to_string_lossy());
-        let args = Vec::from_iter(call.args.iter().map(String::as_str));
+        let args: Vec<_> = call.args.iter().map(String::as_str).collect();
         for word in scripts_named(&call.path, &args) {
             // A script whose output is looked at, or that another script calls, may well be the product.
             let is_direct = place.script.is_none() && !call.captured;
@@ -87,7 +89,9 @@ impl Search<'_> {
             let dir = join(&dir, value_of(&args, &["-C", "--directory"]).unwrap_or_default());
             let given = value_of(&args, &["-f", "--file", "--justfile"]);
             let file = given.iter().chain(*names).find_map(|name| self.locate(name, &dir, place));
-            file.into_iter().for_each(|file| self.follow_recipes(file, &dir));
+            if let Some(file) = file {
+                self.follow_recipes(file, &dir);
+            }
         } else if PACKAGE_MANAGERS.contains(&program) {
             let dir = join(&dir, value_of(&args, &["--prefix", "-C", "--dir", "--cwd"]).unwrap_or_default());
             self.follow_package(&args, &dir);
@@ -150,7 +154,9 @@ fn scripts_named(program: &str, args: &[&str]) -> Vec<String> {
         [script, ..] if is_shell(name) || INTERPRETER.is_in(name) => vec![(*script).to_owned()],
         _ => Vec::new(),
     };
-    named.extend(program.contains('/').then(|| program.to_owned()));
+    if program.contains('/') {
+        named.push(program.to_owned());
+    }
     named
 }
 

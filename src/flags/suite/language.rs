@@ -12,12 +12,12 @@ pub(super) struct Language {
     pub literal: Pattern,
     /// The start of a test, with its name as the last group.
     pub test: Pattern,
-    /// The same for what may come with a new test: a suite, a helper or a constant.
+    /// Matches what may come with a new test: a suite, a helper or a constant.
     pub helper: Pattern,
     pub import: Pattern,
     /// What keeps a test from running or counting, or has it run alone.
     pub skip: Pattern,
-    /// The same, where that is written as a comment.
+    /// Matches a skip that is written as a comment.
     pub skip_comment: Pattern,
     /// An example in its documentation.
     pub example: Pattern,

@@ -23,7 +23,7 @@ pub(super) struct Outline<'t> {
     text: &'t str,
     /// As long as the text. Its comments are blank.
     uncommented: Vec<u8>,
-    /// The same, with the first line of each string as a run of `"` and its other lines blank.
+    /// The text, with the first line of each string as a run of `"` and its other lines blank.
     code: Vec<u8>,
     lines: Vec<Range<usize>>,
 }
@@ -96,8 +96,8 @@ impl<'t> Outline<'t> {
             text: earlier.text,
             words: WORD.found(earlier.text).collect(),
         };
-        let ((old_lines, old_imports), (lines, imports)) =
-            (earlier.without_new(&known), self.without_new(&known));
+        let (old_lines, old_imports) = earlier.without_new(&known);
+        let (lines, imports) = self.without_new(&known);
         lines == old_lines && old_imports.iter().all(|old| imports.iter().any(|new| old.is_subset(new)))
     }
 

@@ -13,7 +13,7 @@ const EXIT_HEADERS: [&str; 2] = ["Process exited with code ", "Exit code: "];
 
 pub fn payloads(line: &Value, open: &mut OpenCalls) -> Option<Vec<Payload>> {
     let payload = line.get("payload").filter(|_| line["type"].is_string())?;
-    Some(Vec::from_iter(entry(payload, open)))
+    Some(entry(payload, open).into_iter().collect::<Vec<_>>())
 }
 
 fn entry(entry: &Value, open: &mut OpenCalls) -> Option<Payload> {
@@ -75,7 +75,7 @@ fn call(name: &str, arguments: &Value, said: &str) -> Option<Payload> {
 
 /// `command` is a line, or the words that run one.
 fn shell(command: &Value, output: &str, exit: Option<i64>) -> Option<Payload> {
-    let words = Vec::from_iter(command.as_array().into_iter().flatten().filter_map(Value::as_str));
+    let words: Vec<_> = command.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
     let line = match words[..] {
         [] => command.as_str()?.to_owned(),
         [_, "-c" | "-lc", line] => line.to_owned(),

@@ -86,7 +86,7 @@ settings! {
     worktrees_keep: Vec<String> = ("worktrees.keep", None, Anywhere);
     /// The score that a task needs
     team_threshold: u32 = ("team.threshold", Some("90"), Anywhere);
-    /// The same, for a task assigned to a reviewer or tester
+    /// The score that passes, for a task assigned to a reviewer or tester
     team_strict_threshold: u32 = ("team.strictThreshold", Some("95"), Anywhere);
     /// How often a task may be sent back before it is locked
     team_loops: u32 = ("team.loops", Some("3"), Anywhere);
@@ -94,7 +94,7 @@ settings! {
     team_corrections: u32 = ("team.corrections", Some("2"), Anywhere);
     /// How alike a finding must be to an earlier one to be an echo
     team_echo_finding: Fraction = ("team.echoFinding", Some("0.85"), Anywhere);
-    /// The same, for the handoff of rejected content that is submitted again
+    /// The likeness that makes an echo, for the handoff of rejected content that is submitted again
     team_echo_handoff: Fraction = ("team.echoHandoff", Some("0.92"), Anywhere);
     /// Globs of the files that are tests, besides those that follow a convention
     tests_paths: Vec<String> = ("tests.paths", None, Anywhere);

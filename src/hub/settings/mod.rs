@@ -131,7 +131,7 @@ impl Layers {
         const OURS: [&str; 4] = ["hosts", "notify", "roles", "run.checks"];
         let shared = keys::ALL.iter().filter(|key| !OURS.contains(&key.name));
         let given = shared.filter_map(|key| Some((key.name.to_owned(), self.given(key.name)?.0)));
-        serde_yaml::to_string(&Map::from_iter(given)).unwrap_or_default()
+        serde_yaml::to_string(&given.collect::<Map<_, _>>()).unwrap_or_default()
     }
 
     /// What the files say of the key called `name`, and the strongest that does.
@@ -161,7 +161,7 @@ pub fn hub_file(hub: &Hub) -> PathBuf {
 }
 
 fn sources(hub: &Hub, dir: Option<&Path>) -> impl Iterator<Item = PathBuf> {
-    let mut folders = Vec::from_iter(dir.into_iter().flat_map(Path::ancestors));
+    let mut folders: Vec<_> = dir.into_iter().flat_map(Path::ancestors).collect();
     let root = folders.iter().position(|folder| folder.join(".git").exists());
     folders.truncate(root.unwrap_or(0) + 1);
     [hub_file(hub)].into_iter().chain(folders.into_iter().rev().map(|folder| folder.join(REPOSITORY_FILE)))
@@ -198,7 +198,7 @@ fn collect(path: &str, value: &Value, values: &mut Values) -> Vec<Fault> {
             .flat_map(|(name, value)| collect(&format!("{section}{name}"), value, values))
             .collect(),
         Value::Null if is_section => Vec::new(),
-        _ => Vec::from_iter(enter(path, value, values).err()),
+        _ => enter(path, value, values).err().into_iter().collect::<Vec<_>>(),
     }
 }
 

@@ -126,6 +126,9 @@ impl Address {
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.key.name)?;
-        self.within.iter().try_for_each(|within| write!(f, ".{within}"))
+        if let Some(within) = &self.within {
+            write!(f, ".{within}")?;
+        }
+        Ok(())
     }
 }

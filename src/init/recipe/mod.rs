@@ -35,7 +35,7 @@ impl Recipe {
     /// As the table has it.
     fn usual(toolchain: &Toolchain) -> Self {
         Self {
-            setup: Vec::from_iter(toolchain.setup.map(String::from)),
+            setup: toolchain.setup.map(String::from).into_iter().collect(),
             checks: vec![toolchain.check.into()],
         }
     }
@@ -121,7 +121,7 @@ fn make(toolchain: &Toolchain, project: &Project) -> Recipe {
     let compiles = || project.files().any(|file| sources::has_extension(file, toolchain.ecosystem.sources));
     let check =
         target.map(|name| format!("make {name}")).or_else(|| compiles().then(|| toolchain.check.into()));
-    Recipe { setup: Vec::new(), checks: Vec::from_iter(check) }
+    Recipe { setup: Vec::new(), checks: check.into_iter().collect() }
 }
 
 /// One that cannot be parsed counts as empty. Its own tool will say what is wrong, during the proof.

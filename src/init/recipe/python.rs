@@ -28,7 +28,7 @@ pub fn recipe(marked: &'static Toolchain, project: &Project) -> Recipe {
         }
         _ => (pip_install(&pyproject, project), true),
     };
-    Recipe { setup, checks: Vec::from_iter(check(project, has_pytest)) }
+    Recipe { setup, checks: check(project, has_pytest).into_iter().collect() }
 }
 
 fn is_uv_workspace(project: &Project) -> bool {

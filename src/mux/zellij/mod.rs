@@ -163,7 +163,10 @@ impl Backend for Zellij {
     fn paste(&self, pane: &Pane, text: &str) -> Result<(), MuxError> {
         let (session, _) = verified(pane)?;
         // zellij drops a bracket that comes by itself, unless the program has asked for them.
-        ["\x1b[200~", text, "\x1b[201~"].into_iter().try_for_each(|piece| session.write(piece))
+        for piece in ["\x1b[200~", text, "\x1b[201~"] {
+            session.write(piece)?;
+        }
+        Ok(())
     }
 
     fn enter(&self, pane: &Pane) -> Result<(), MuxError> {
@@ -172,7 +175,9 @@ impl Backend for Zellij {
 
     /// The pane closes when its command ends. Any that a person has added stay.
     fn close(&self, pane: &Pane) -> Result<(), MuxError> {
-        first_process(pane).iter().for_each(|process| process.signal(Signal::HUP));
+        for process in first_process(pane).iter() {
+            process.signal(Signal::HUP);
+        }
         self.leave(pane);
         Ok(())
     }

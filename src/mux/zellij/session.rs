@@ -44,7 +44,7 @@ pub fn cannot_start(source: std::io::Error) -> MuxError {
 }
 
 impl Session {
-    /// That of `pane`, if the very server that was recorded still runs it.
+    /// The session of `pane`, if the very server that was recorded still runs it.
     pub fn of(pane: &Pane) -> Result<Self, MuxError> {
         let found = || {
             let server = pane.server.clone().filter(|server| server.probe() == Liveness::Alive)?;
@@ -122,7 +122,7 @@ impl Session {
         let pane = ["new-pane", "--floating", "--close-on-exit", "--name", title];
         let whole = ["--x=0", "--y=0", "--width=100%", "--height=100%", "--"];
         let words = pane.into_iter().chain(whole).chain(argv.iter().map(String::as_str));
-        self.act(&Vec::from_iter(words)).map(drop)
+        self.act(&words.collect::<Vec<_>>()).map(drop)
     }
 }
 

@@ -63,6 +63,6 @@ pub fn examine(hosts: Vec<(Host, Examination)>) -> Vec<(Host, Examined)> {
                 (host, found)
             })
         });
-        Vec::from_iter(asking).into_iter().filter_map(|thread| thread.join().ok()).collect()
+        asking.collect::<Vec<_>>().into_iter().filter_map(|thread| thread.join().ok()).collect()
     })
 }

@@ -24,9 +24,11 @@ pub fn diff(roster: Roster, unit: &Unit, stat: bool) -> Option<String> {
 /// Ends the processes of `ships`, host by host. Returns those that have ended.
 pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
     let mut by_host = BTreeMap::<_, Vec<Unit>>::new();
-    ships.into_iter().for_each(|unit| by_host.entry(unit.host.clone()).or_default().push(unit));
+    for unit in ships {
+        by_host.entry(unit.host.clone()).or_default().push(unit);
+    }
     let stop = move |ships: Vec<Unit>| {
-        let (first, ids) = (ships.first()?, Vec::from_iter(ships.iter().map(|unit| unit.id.clone())));
+        let (first, ids) = (ships.first()?, ships.iter().map(|unit| unit.id.clone()).collect::<Vec<_>>());
         let has_ended =
             first.remote.as_ref().is_some_and(|remote| remote.transient && !remote.is_in_touch(roster.hub));
         if !has_ended {
@@ -40,11 +42,13 @@ pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
         let end = |unit: &mut Unit| {
             unit.life = unit.exited_at().map_or(Life::Ended { at: Time::now(), code: None }, |_| unit.life)
         };
-        ids.iter().for_each(|id| drop(roster.hub.ok_or_warn(roster.update(id, end))));
+        for id in ids.iter() {
+            roster.hub.ok_or_warn(roster.update(id, end));
+        }
         Some(ships.into_iter().map(|unit| unit.handle))
     };
     std::thread::scope(|threads| {
-        let stops = Vec::from_iter(by_host.into_values().map(|ships| threads.spawn(move || stop(ships))));
+        let stops: Vec<_> = by_host.into_values().map(|ships| threads.spawn(move || stop(ships))).collect();
         stops.into_iter().filter_map(|stop| stop.join().ok()?).flatten().collect()
     })
 }

@@ -78,9 +78,11 @@ impl Checked {
     pub fn remarks(&self) -> Vec<String> {
         match &self.found {
             Ok((_, findings)) => findings.remarks.clone(),
-            Err(error) => {
-                Vec::from_iter(self.is_queued().then(|| format!("it {error}, and may be waiting in a queue")))
-            }
+            Err(error) => self
+                .is_queued()
+                .then(|| format!("it {error}, and may be waiting in a queue"))
+                .into_iter()
+                .collect::<Vec<_>>(),
         }
     }
 }

@@ -24,8 +24,10 @@ impl Session<'_> {
     /// Has the rules decide a ship's command, which was sent at `then` by the host's clock.
     pub fn take_request(
         &mut self,
-        (key, request): (&Key, Request),
-        (pack, attached): (&mut Incoming, Vec<Attachment>),
+        key: &Key,
+        request: Request,
+        pack: &mut Incoming,
+        attached: Vec<Attachment>,
         then: Time,
     ) -> Result<Answer, HostError> {
         let (teams, id) = (self.teams, self.team().id().clone());
@@ -76,10 +78,13 @@ impl Session<'_> {
             return Ok(());
         };
         pack.unpack(&self.repository, true)?;
-        branch.iter().try_for_each(|tip| self.repository.ensure_branch(&refs::ship_branch(&handle), tip))?;
-        Ok(rescued.iter().try_for_each(|(at, commit)| {
-            self.repository.pin(&format!("{}{at}", close::recovery_refs(&handle)), commit)
-        })?)
+        for tip in branch.iter() {
+            self.repository.ensure_branch(&refs::ship_branch(&handle), tip)?;
+        }
+        for (at, commit) in rescued.iter() {
+            self.repository.pin(&format!("{}{at}", close::recovery_refs(&handle)), commit)?;
+        }
+        Ok(())
     }
 
     /// Stores a ship's letter for all of its recipients, once.
@@ -108,9 +113,9 @@ impl Session<'_> {
             outbox::store_again(roster.hub, message)?;
         }
         let readers = message.to.iter().filter(|_| is_new).filter_map(|party| roster.get(&party.id).ok()?);
-        readers
-            .filter(|unit| !unit.has_provably_ended())
-            .for_each(|unit| drop(doorbell::ring(roster, &unit, &message.from)));
+        for unit in readers.filter(|unit| !unit.has_provably_ended()) {
+            let _ = doorbell::ring(roster, &unit, &message.from);
+        }
         Ok(())
     }
 
@@ -145,10 +150,12 @@ impl Session<'_> {
                 &Entry { at: entry.at.converted(then, now), copied: Some((self.hub, number)), ..entry },
             )?;
         }
-        report.log.iter().try_for_each(|log| screen::replace_log(roster, ship, log))?;
+        if let Some(log) = &report.log {
+            screen::replace_log(roster, ship, log)?;
+        }
         let inbox = Inbox::of(roster.hub, ship);
         let unread = inbox.unread()?.into_iter().map(|(id, _)| id);
-        inbox.ack_all(&Vec::from_iter(unread.filter(|id| report.seen.acked.contains(id))))?;
+        inbox.ack_all(&unread.filter(|id| report.seen.acked.contains(id)).collect::<Vec<_>>())?;
         Ok(true)
     }
 

@@ -13,10 +13,9 @@ use crate::base::time;
 use crate::decision::{DecisionId, Decisions, State};
 use crate::dispatch::News;
 use crate::dispatch::machine::ShipState;
-use crate::hub::lock::Lock;
+use crate::hub::lock::{self, Lock};
 use crate::hub::queue::Key;
-use crate::hub::watch::Changes;
-use crate::hub::{lock, watch};
+use crate::hub::watch::{self, Changes};
 use crate::mail::{Inbox, MessageId};
 use crate::remote::attachments::Incoming;
 use crate::remote::protocol::{Call, Down, Reply, Up};
@@ -123,18 +122,17 @@ impl Link {
         let mut session = Session::open(duties.teams, duties.team, &self.host, goes_on)?;
         lock(&self.shared).is_transient = session.greeting.transient;
         session.serve()?;
-        let (pack, awaited, mailed, decided, decisions, standing, in_touch) = Default::default();
         let mut exchange = Exchange {
             link: self,
             duties,
             session,
-            pack,
-            awaited,
-            mailed,
-            decided,
-            decisions,
-            standing,
-            in_touch,
+            pack: Incoming::default(),
+            awaited: HashMap::new(),
+            mailed: HashSet::new(),
+            decided: HashMap::new(),
+            decisions: Changes::default(),
+            standing: Changes::default(),
+            in_touch: None,
         };
         while !lock(&self.shared).must_quit {
             match exchange.session.receive(POLL_INTERVAL)? {
@@ -172,7 +170,7 @@ impl Exchange<'_, '_> {
             }
             Up::Objects(piece) => self.pack.add(piece)?,
             Up::Request { key, request, attached, now } => {
-                let answer = self.session.take_request((&key, *request), (&mut self.pack, attached), now)?;
+                let answer = self.session.take_request(&key, *request, &mut self.pack, attached, now)?;
                 self.session.send_lines()?;
                 self.session.connection.send(&Down::Answer(key, answer));
                 self.duties.wake();
@@ -190,9 +188,10 @@ impl Exchange<'_, '_> {
                     let is_here =
                         self.session.take_report(&mut report, now)? && report.seen.state != ShipState::Gone;
                     let ships = &mut lock(&self.link.shared).ships;
-                    match is_here {
-                        true => ships.insert(report.ship, (report.seen.turn, report.seen.state)),
-                        false => ships.remove(&report.ship),
+                    if is_here {
+                        ships.insert(report.ship, (report.seen.turn, report.seen.state))
+                    } else {
+                        ships.remove(&report.ship)
                     };
                 }
                 self.duties.wake();
@@ -214,8 +213,8 @@ impl Exchange<'_, '_> {
     fn send_what_is_due(&mut self) -> Result<(), HostError> {
         let Duties { teams, team, .. } = self.duties;
         let mut shared = lock(&self.link.shared);
-        let (own, mut ships) =
-            (std::mem::take(&mut shared.calls), Vec::from_iter(shared.ships.keys().cloned()));
+        let own = std::mem::take(&mut shared.calls);
+        let mut ships: Vec<_> = shared.ships.keys().cloned().collect();
         drop(shared);
         self.session.send_lines()?;
         // A ship finds its mail there when it starts.
@@ -269,7 +268,9 @@ impl Exchange<'_, '_> {
                 }
             }
         }
-        letters.iter().for_each(|letter| self.session.connection.send(letter));
+        for letter in letters.iter() {
+            self.session.connection.send(letter);
+        }
         Ok(())
     }
 }

@@ -161,10 +161,10 @@ impl<'h> Session<'h> {
         let tip = |name: String| {
             Some((self.repository.branch_tip(&name).ok()??, name)).map(|(tip, name)| (name, tip))
         };
-        let targets = Vec::from_iter(names.into_iter().filter_map(tip));
+        let targets: Vec<_> = names.into_iter().filter_map(tip).collect();
         // The final review may cite the work of any task.
         let tasks: Vec<&Task> = if task.id().is_final() { team.work().collect() } else { vec![task] };
-        let submitted = Vec::from_iter(tasks.into_iter().filter_map(|task| task.submission.as_ref()));
+        let submitted: Vec<_> = tasks.into_iter().filter_map(|task| task.submission.as_ref()).collect();
         let own = task.submission.as_ref().filter(|_| assignment.duty == Duty::Develop);
         let work = own.map(|work| (assignment.ship.clone(), work.commit.clone()));
         let proofs = task.submission.iter().flat_map(|work| &work.proofs);
@@ -186,7 +186,9 @@ impl<'h> Session<'h> {
         commits.retain(|commit| !self.known.contains(commit) && self.repository.has(commit));
         if !commits.is_empty() {
             self.connection.send_file(self.repository.pack(&commits, &self.known)?, Down::Objects);
-            commits.into_iter().for_each(|commit| self.remember(commit));
+            for commit in commits {
+                self.remember(commit);
+            }
         }
         Ok(())
     }

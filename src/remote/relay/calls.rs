@@ -37,9 +37,9 @@ fn diff(site: &Site, run: Run, ship: &UnitId, stat: bool) -> Reply {
     let root = unit.own_worktree().map_or(&unit.cwd, |(own, _)| &own.root);
     let worktree =
         unit.own_worktree().and(Checkout::open(root)).ok_or_else(|| GitError::NoRepository(root.clone()))?;
-    let (head, tip) =
-        (worktree.require_commit("HEAD")?, worktree.require_commit(&format!("refs/heads/{target}"))?);
-    let options = Vec::from_iter(["--no-color"].into_iter().chain(stat.then_some("--stat")));
+    let head = worktree.require_commit("HEAD")?;
+    let tip = worktree.require_commit(&format!("refs/heads/{target}"))?;
+    let options: Vec<_> = ["--no-color"].into_iter().chain(stat.then_some("--stat")).collect();
     let (diff, _index) = worktree.diff_of_work(&worktree.merge_base(&head, &tip).unwrap_or(tip), &options)?;
     Ok(diff.text().map_err(GitError::from)?)
 }

@@ -14,8 +14,7 @@ use crate::remote::protocol::{Attachment, Up};
 use crate::remote::transport::pipe::Outlet;
 use crate::ship::close;
 use crate::team::findings::{Citation, Finding};
-use crate::team::store::home;
-use crate::team::store::home::{Home, Request};
+use crate::team::store::home::{self, Home, Request};
 use crate::team::{Assignment, Command, Duty, Status, Task, TaskId, Team, refs};
 
 /// What has been sent on this connection.
@@ -36,7 +35,9 @@ impl Sent {
             let all = Decisions::of(roster).all()?.into_iter();
             let changed =
                 all.filter(|each| self.decided.insert(each.id.clone(), each.state) != Some(each.state));
-            changed.for_each(|decision| outlet.send(&Up::Decision(Box::new(decision))));
+            for decision in changed {
+                outlet.send(&Up::Decision(Box::new(decision)));
+            }
         }
         for inbox in Home::outboxes(team).map(|owner| Inbox::of(roster.hub, &owner)) {
             for (id, state) in
@@ -46,7 +47,9 @@ impl Sent {
                 let letter = inbox
                     .load_or_warn(&id, state)
                     .filter(|(message, _)| team.assignment_of(&message.from.id).is_some());
-                letter.into_iter().for_each(|(message, _)| outlet.send(&Up::Mail(Box::new(message))));
+                if let Some((message, _)) = letter {
+                    outlet.send(&Up::Mail(Box::new(message)));
+                }
             }
         }
         for key in keys.into_iter().filter(|key| self.requests.insert(key.clone())) {
@@ -78,7 +81,7 @@ pub(super) fn send_leftovers<'t>(
             |(name, commit): (String, Commit)| Some((name.strip_prefix(&prefix)?.parse().ok()?, commit));
         let rescued: Vec<(u64, Commit)> =
             repository.refs_under(&prefix)?.into_iter().filter_map(timed).collect();
-        let wanted = Vec::from_iter(branch.iter().chain(rescued.iter().map(|(_, commit)| commit)).cloned());
+        let wanted: Vec<_> = branch.iter().chain(rescued.iter().map(|(_, commit)| commit)).cloned().collect();
         if !wanted.is_empty() {
             send_commits(site, team, task.id(), &wanted, outlet)?;
             outlet.send(&Up::Leftovers { ship: ship.id.clone(), branch, rescued });
@@ -98,7 +101,7 @@ fn send_commits(
     let repository = site.repository()?;
     let target =
         team.run_config.as_ref().map(|run| repository.branch_tip(&run.target_of(task))).transpose()?;
-    let mut known = Vec::from_iter(target.flatten().into_iter().chain([site.opening.lineage.head.clone()]));
+    let mut known: Vec<_> = target.flatten().into_iter().chain([site.opening.lineage.head.clone()]).collect();
     known.retain(|commit| repository.has(commit));
     outlet.send_file(repository.pack(wanted, &known)?, Up::Objects);
     Ok(())
@@ -107,7 +110,10 @@ fn send_commits(
 /// Notes that the letter `id` is home.
 pub(super) fn confirm(site: &Site, team: &Team, id: &MessageId) -> Result<(), HostError> {
     let inboxes = Home::outboxes(team).map(|owner| Inbox::of(site.teams.roster.hub, &owner));
-    Ok(inboxes.iter().try_for_each(|inbox| inbox.ack(id).map(drop))?)
+    for inbox in inboxes.iter() {
+        inbox.ack(id).map(drop)?;
+    }
+    Ok(())
 }
 
 fn send_request(

@@ -12,19 +12,17 @@ use crate::base::host::HostError;
 use crate::base::process::interrupt::Interrupt;
 use crate::decision::Decisions;
 use crate::decision::rules::Side;
-use crate::hub::lock::Lock;
+use crate::hub::Hub;
+use crate::hub::lock::{self, Lock};
 use crate::hub::queue::Key;
 use crate::hub::watch::Watch;
-use crate::hub::{Hub, lock};
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::remote::attachments::Incoming;
 use crate::remote::protocol::{Call, Down, Opening, Reply, Supply, Up};
 use crate::remote::transport::dial::Greeting;
-use crate::remote::transport::pipe;
-use crate::remote::transport::pipe::{Heard, Outlet};
+use crate::remote::transport::pipe::{self, Heard, Outlet};
 use crate::ship::doorbell;
-use crate::team::store::home;
-use crate::team::store::home::Home;
+use crate::team::store::home::{self, Home};
 use crate::team::store::replica::Replica;
 use crate::team::{Assignment, Task, Team, refs};
 use crate::unit::{Party, UnitId};
@@ -75,7 +73,7 @@ pub fn serve(
         while let Ok(Input::Heard(Heard::Line(line))) = inputs.recv_timeout(OPENING) {
             match pipe::frame(&line)? {
                 Some(Down::Examine(examination)) => outlet.send(&Up::Examined(machine.examine(&examination))),
-                Some(Down::Open(opening)) => return relay(machine, *opening, &outlet, (sender, &inputs)),
+                Some(Down::Open(opening)) => return relay(machine, *opening, &outlet, sender, &inputs),
                 _ => {}
             }
         }
@@ -90,7 +88,8 @@ fn relay(
     machine: RelayEnv,
     opening: Opening,
     outlet: &Outlet,
-    (sender, inputs): (Sender<Input>, &Receiver<Input>),
+    sender: Sender<Input>,
+    inputs: &Receiver<Input>,
 ) -> Result<(), HostError> {
     let hub = Hub::at(machine.hub_of(&opening));
     let site = &Site::open(&hub, machine, opening)?;
@@ -98,18 +97,17 @@ fn relay(
     outlet.send(&Up::Opened { hub: site.home.hub, extent: replica.extent.clone(), tips: site.tips()? });
     let (watch, hints) = (Watch::arrivals(&[home::requests(&hub).dir().to_owned()]), sender.clone());
     std::thread::spawn(move || while !watch.wait(POLL_INTERVAL) || hints.send(Input::Hint).is_ok() {});
-    let (pack, ships, outgoing, in_flight, serving, is_finished) = Default::default();
     let mut relay = Relay {
         site,
         outlet,
         inputs: sender,
         replica,
-        pack,
-        ships,
-        outgoing,
-        in_flight,
-        serving,
-        is_finished,
+        pack: Incoming::default(),
+        ships: ships::Watcher::default(),
+        outgoing: outgoing::Sent::default(),
+        in_flight: HashSet::new(),
+        serving: None,
+        is_finished: false,
     };
     let (running, has_ended) = mpsc::channel::<()>();
     let outcome = std::thread::scope(|threads| {
@@ -147,9 +145,10 @@ impl<'r> Relay<'r> {
                 Ok(Input::Done { key, ships, reply: done }) => {
                     self.in_flight.retain(|ship| !ships.contains(ship));
                     if let Some(team) = &self.replica.team {
-                        let assignments: Vec<_> = match self.is_finished {
-                            true => team.assignments().collect(),
-                            false => ships.iter().filter_map(|ship| team.assignment_of(ship)).collect(),
+                        let assignments: Vec<_> = if self.is_finished {
+                            team.assignments().collect()
+                        } else {
+                            ships.iter().filter_map(|ship| team.assignment_of(ship)).collect()
                         };
                         self.send_leftovers(team, assignments)?;
                     }
@@ -166,7 +165,9 @@ impl<'r> Relay<'r> {
                 looked_at = Instant::now();
             }
             // After the report, so that the dispatcher never sees a ship as it was before the call.
-            reply.iter().for_each(|reply| self.outlet.send(reply));
+            for reply in reply.iter() {
+                self.outlet.send(reply);
+            }
         }
     }
 
@@ -183,13 +184,14 @@ impl<'r> Relay<'r> {
                 self.pack.unpack(&site.repository()?, false)?;
                 site.check_out()?;
                 self.ships = ships::Watcher::new(site, copied);
-                self.replica.team.iter().for_each(|team| site.close_finished(team));
+                if let Some(team) = &self.replica.team {
+                    site.close_finished(team);
+                }
                 self.serving = Some(roster.hub.lock(home::RELAYING, lock::BRIEF)?);
                 self.report()?;
-                self.replica
-                    .team
-                    .iter()
-                    .try_for_each(|team| self.send_leftovers(team, team.assignments().collect()))?;
+                if let Some(team) = &self.replica.team {
+                    self.send_leftovers(team, team.assignments().collect())?;
+                }
                 self.outlet.send(&Up::Ready);
             }
             Down::Supply(supply) => self.take_supply(*supply)?,
@@ -197,7 +199,9 @@ impl<'r> Relay<'r> {
             Down::Answer(key, answer) => home::requests(roster.hub).answer(&key, &answer)?,
             Down::Mail(ship, message) => self.deliver(&ship, &message)?,
             Down::Received(id) => {
-                self.replica.team.iter().try_for_each(|team| outgoing::confirm(site, team, &id))?
+                if let Some(team) = &self.replica.team {
+                    outgoing::confirm(site, team, &id)?;
+                }
             }
             Down::Decision(mut decision) => {
                 decision.scope.repository = decision.scope.repository.map(|_| site.clone.clone());
@@ -219,13 +223,9 @@ impl<'r> Relay<'r> {
         if !reports.is_empty() {
             self.outlet.send(&Up::Ships { reports, now: crate::base::time::Time::now() });
         }
-        self.site
-            .teams
-            .roster
-            .hub
-            .take_warnings()
-            .into_iter()
-            .for_each(|warning| self.outlet.send(&Up::Warning(warning)));
+        for warning in self.site.teams.roster.hub.take_warnings() {
+            self.outlet.send(&Up::Warning(warning));
+        }
         Ok(())
     }
 
@@ -257,7 +257,10 @@ impl<'r> Relay<'r> {
             }
             repository.ensure_branch(&refs::ship_branch(&ship.handle), &commit)?;
         }
-        attached.iter().try_for_each(|attachment| attachment.store(site.teams, &site.home.team))
+        for attachment in attached.iter() {
+            attachment.store(site.teams, &site.home.team)?;
+        }
+        Ok(())
     }
 
     /// It is not synced, as home sends it again for as long as it is unread.

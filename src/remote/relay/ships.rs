@@ -31,7 +31,7 @@ pub(super) struct Watcher {
     copied: HashMap<UnitId, usize>,
     /// The ships that ended with an earlier relay.
     lost: HashSet<UnitId>,
-    /// Those whose tasks have gone on elsewhere, and that it has tried to close.
+    /// The ships whose tasks have gone on elsewhere, and that it has tried to close.
     dismissed: HashSet<UnitId>,
 }
 
@@ -80,7 +80,7 @@ impl Watcher {
         for unit in site.ships() {
             self.told.entry(unit.id).or_default();
         }
-        for ship in Vec::from_iter(self.told.keys().cloned()) {
+        for ship in self.told.keys().cloned().collect::<Vec<_>>() {
             let is_busy = in_flight.contains(&ship);
             match (team.placed_on(&site.home.host, &ship), roster.get(&ship)?) {
                 (Some((_, assignment)), _) => {
@@ -142,7 +142,7 @@ impl Watcher {
             return Ok(None);
         }
         let copied = self.copied.entry(ship.clone()).or_default();
-        let (before, events) = (*copied, Vec::from_iter(roster.entries(&ship).skip(*copied)));
+        let (before, events) = (*copied, roster.entries(&ship).skip(*copied).collect::<Vec<_>>());
         *copied += events.len();
         let has_ended = |seen: &Seen| {
             seen.record.as_ref().is_some_and(|record| !matches!(record.life, Life::Starting | Life::Running))
@@ -180,8 +180,8 @@ pub(super) fn send_worktree_status(site: &Site, outlet: &Outlet, has_ended: &Rec
             // A budget counts the turn that is under way.
             roster.hub.ok_or_warn(roster.meter(&unit));
             let lines = if unit.exited_at().is_some() { LINES.1 } else { LINES.0 };
-            let (worktree_status, log) =
-                (WorktreeStatus::of(roster, &unit), screen::read(roster, &unit, lines).unwrap_or_default());
+            let worktree_status = WorktreeStatus::of(roster, &unit);
+            let log = screen::read(roster, &unit, lines).unwrap_or_default();
             let now = (worktree_status.clone(), log.clone());
             if sent.insert(unit.id.clone(), now.clone()) != Some(now) {
                 outlet.send(&Up::WorktreeStatus { ship: unit.id, worktree_status, log });

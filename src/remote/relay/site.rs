@@ -11,21 +11,20 @@ use std::path::{Path, PathBuf};
 use crate::base::host::HostError;
 use crate::base::name::random;
 use crate::base::time::Time;
+use crate::dispatch::Local;
 use crate::dispatch::machine::Machine;
-use crate::dispatch::preflight::Venue;
-use crate::dispatch::{Local, preflight};
-use crate::git;
-use crate::git::{Checkout, Commit};
+use crate::dispatch::preflight::{self, Venue};
+use crate::git::{self, Checkout, Commit};
 use crate::harness::Harness;
 use crate::hub::lock::Lock;
-use crate::hub::settings::REPOSITORY_FILE;
-use crate::hub::{Hub, durable, files, settings};
+use crate::hub::settings::{self, REPOSITORY_FILE};
+use crate::hub::{Hub, durable, files};
 use crate::mux::Mux;
 use crate::remote::protocol::{Address, Examination, Findings, Opening};
 use crate::ship::pane::LaunchContext;
 use crate::ship::{close, turn};
-use crate::team::store::home::Home;
-use crate::team::store::{Teams, dispatcher_lock, home};
+use crate::team::store::home::{self, Home};
+use crate::team::store::{Teams, dispatcher_lock};
 use crate::team::{Status, Team, refs};
 use crate::unit::{Handle, Roster, Unit};
 use crate::workflow::recovery;
@@ -62,7 +61,8 @@ impl RelayEnv<'_> {
         let (mux, clone) = (self.mux_for(*mux), address.as_ref().map(|address| self.clone_of(address)));
         let version = git::git(self.home).arg("--version").text().ok();
         let git = version.map(|said| said.trim_start_matches("git version ").to_owned());
-        let mut obstacles = Vec::from_iter(git.is_none().then(|| "git is not installed".to_owned()));
+        let mut obstacles: Vec<_> =
+            git.is_none().then(|| "git is not installed".to_owned()).into_iter().collect();
         obstacles.extend(
             specs
                 .iter()
@@ -75,7 +75,7 @@ impl RelayEnv<'_> {
         obstacles.extend(nearest.filter(is_closed).map(|folder| {
             format!("{} is no folder that can be written; give the host another `root`", folder.display())
         }));
-        let specs = Vec::from_iter(specs.iter().map(|(role, spec)| (*role, spec)));
+        let specs: Vec<_> = specs.iter().map(|(role, spec)| (*role, spec)).collect();
         let venue = Venue {
             mux,
             repository: clone.as_deref().unwrap_or(self.home),
@@ -171,7 +171,9 @@ impl<'h> Site<'h> {
             team.assignment_of(&unit.id)
                 .is_some_and(|(task, assignment)| team.is_through_with(task, assignment))
         };
-        self.ships().iter().filter(|unit| is_through(unit)).for_each(|unit| self.close(unit));
+        for unit in self.ships().iter().filter(|unit| is_through(unit)) {
+            self.close(unit);
+        }
     }
 
     /// For a ship whose task has gone on elsewhere, so that a later turn here does not build on what it left.
@@ -197,7 +199,9 @@ impl<'h> Site<'h> {
     /// Removes the ships, worktrees and refs of `team`, which has ended. The branches of work that did not land stay.
     pub fn remove_run(&self, team: &Team) -> Result<(), HostError> {
         let (hub, repository) = (self.teams.roster.hub, self.repository()?);
-        self.ships().iter().for_each(|unit| self.close(unit));
+        for unit in self.ships().iter() {
+            self.close(unit);
+        }
         pool::drain(hub, &repository, &|pool| pool != team.id().as_str()).map_err(HostError::failed)?;
         let done = team.assignments().filter(|(task, assignment)| {
             task.status == Status::Complete && assignment.remote_history.hosts.contains(&self.home.host)

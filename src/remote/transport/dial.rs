@@ -11,8 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::pipe;
-use super::pipe::{Heard, Outlet};
+use super::pipe::{self, Heard, Outlet};
 use crate::base::host::{Host, HostError, Reach, as_logged_in};
 use crate::base::process::exec::Exec;
 use crate::base::text::{command_line, tail};
@@ -46,7 +45,7 @@ pub struct Greeting {
 }
 
 impl Greeting {
-    /// That of this program.
+    /// The greeting of this program.
     pub fn ours(transient: bool) -> Self {
         Self { legion_relay: PROTOCOL, version: env!("CARGO_PKG_VERSION").into(), transient }
     }
@@ -128,10 +127,10 @@ impl Connection {
             let mut child = command.spawn()?;
             let (waker, inputs) = mpsc::channel();
             let heard = waker.clone();
-            child.stdout.take().into_iter().for_each(|output| {
+            if let Some(output) = child.stdout.take() {
                 let heard = heard.clone();
-                pipe::listen(output, move |each| heard.send(Some(each)).is_ok())
-            });
+                pipe::listen(output, move |each| heard.send(Some(each)).is_ok());
+            }
             let outlet = child.stdin.take().map(Outlet::to);
             std::io::Result::Ok(Self { child, complaints, outlet, waker, inputs, heard_at: Instant::now() })
         };
@@ -183,7 +182,9 @@ impl Connection {
 
     /// Never waits. If it cannot be written, [`Connection::receive`] soon fails.
     pub fn send(&self, frame: &impl Serialize) {
-        self.outlet.iter().for_each(|outlet| outlet.send(frame));
+        if let Some(outlet) = &self.outlet {
+            outlet.send(frame);
+        }
     }
 
     /// See [`Outlet::send_file`].

@@ -134,7 +134,7 @@ mod tests {
 
     #[test]
     fn a_file_arrives_whole_and_half_a_line_does_not() {
-        let content = Vec::from_iter((0..250_000_u32).map(|n| (n % 251) as u8));
+        let content: Vec<_> = (0..250_000_u32).map(|n| (n % 251) as u8).collect();
         let mut file = tempfile::tempfile().unwrap();
         file.write_all(&content).and_then(|()| file.rewind()).unwrap();
         let (input, mut output) = io::pipe().unwrap();
@@ -148,8 +148,8 @@ mod tests {
         drop(output);
         let chunks =
             lines.iter().map_while(|each| if let Heard::Line(line) = each { Some(line) } else { None });
-        let arrived =
-            Vec::from_iter(chunks.flat_map(|line| frame::<Bytes>(&line).unwrap()).flat_map(|chunk| chunk.0));
+        let arrived: Vec<_> =
+            chunks.flat_map(|line| frame::<Bytes>(&line).unwrap()).flat_map(|chunk| chunk.0).collect();
         assert_eq!(arrived, content);
     }
 }

@@ -81,9 +81,10 @@ impl<'h> Bell<'h> {
     pub(super) fn postpone(&self, at_once_if_new: bool) -> Result<(), HubError> {
         let rings = self.roster.hub.set("rings");
         let path = rings.path(self.reader.as_str());
-        let delay = match at_once_if_new && !path.exists() {
-            true => Duration::ZERO,
-            false => (self.age("bell") / 4).min(Duration::from_secs(30)),
+        let delay = if at_once_if_new && !path.exists() {
+            Duration::ZERO
+        } else {
+            (self.age("bell") / 4).min(Duration::from_secs(30))
         };
         rings.add(self.reader.as_str())?;
         File::open(&path).and_then(|file| file.set_modified(SystemTime::now() + delay)).at("write", &path)

@@ -75,9 +75,12 @@ pub fn ring_later(roster: Roster, owner: &Unit, sender: &Party) -> Result<(), Sh
 
 /// Rings `owner` now, whether or not it has mail, and keeps nothing for later.
 pub fn nudge(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
-    settle(wake_reader(roster, owner, |reader| match budget::spend(roster, sender, reader)? {
-        true => make(roster, reader, &bell::line(owner)),
-        false => Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle))),
+    settle(wake_reader(roster, owner, |reader| {
+        if budget::spend(roster, sender, reader)? {
+            make(roster, reader, &bell::line(owner))
+        } else {
+            Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle)))
+        }
     }))
 }
 

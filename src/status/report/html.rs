@@ -45,7 +45,9 @@ fn timeline(report: &Report) -> String {
     let (start, whole) = (report.team.charter.formed_at, report.length.as_secs_f64().max(0.001));
     let share = |at: Time| (100.0 * start.age(at).as_secs_f64() / whole).min(100.0);
     let mut lanes: BTreeMap<&str, Vec<&Span>> = BTreeMap::new();
-    report.timeline.spans.iter().for_each(|span| lanes.entry(span.seat.as_str()).or_default().push(span));
+    for span in &report.timeline.spans {
+        lanes.entry(span.seat.as_str()).or_default().push(span);
+    }
     let bar = |span: &Span| {
         let (left, width, task) =
             (share(span.start), share(span.end) - share(span.start), text(span.task.as_str()));
@@ -62,14 +64,14 @@ fn timeline(report: &Report) -> String {
         format!(
             "<div class=lane>{}<div class=track>{}</div></div>\n",
             text(seat),
-            String::from_iter(spans.into_iter().map(bar))
+            spans.into_iter().map(bar).collect::<String>()
         )
     };
-    let key = String::from_iter(Work::ALL.iter().map(|work| format!("<i class={work}></i>{work}")));
+    let key: String = Work::ALL.iter().map(|work| format!("<i class={work}></i>{work}")).collect();
     let began = start.to_string().replace('T', " ");
     format!(
         "{}<div class=axis><span>{began:.16} UTC</span><span>{} later</span></div><p class=key>{key} out a limit</p>",
-        String::from_iter(lanes.into_iter().map(lane)),
+        lanes.into_iter().map(lane).collect::<String>(),
         roughly(report.length),
     )
 }
@@ -80,9 +82,8 @@ fn task(task: &Task, row: &Row, repository: Option<&Checkout>) -> String {
         .then(|| [count(row.turns.attempts as usize, "attempt"), roughly(row.turns.time)]);
     let facts =
         [row.change(), row.who()].into_iter().chain(worked.into_iter().flatten()).chain([row.usage.brief()]);
-    let remarks = String::from_iter(
-        row.remarks.iter().map(|remark| format!("<span class=notice>{}</span>", text(remark))),
-    );
+    let remarks: String =
+        row.remarks.iter().map(|remark| format!("<span class=notice>{}</span>", text(remark))).collect();
     let findings = task
         .review
         .iter()
@@ -94,11 +95,18 @@ fn task(task: &Task, row: &Row, repository: Option<&Checkout>) -> String {
     let sections = [
         (
             "Asked for",
-            Vec::from_iter(
-                task.spec.description.iter().chain(&task.spec.criteria).chain(&task.orders).cloned(),
-            ),
+            task.spec
+                .description
+                .iter()
+                .chain(&task.spec.criteria)
+                .chain(&task.orders)
+                .cloned()
+                .collect::<Vec<_>>(),
         ),
-        ("The developer's summary", Vec::from_iter(task.submission.iter().map(|work| work.handoff.clone()))),
+        (
+            "The developer's summary",
+            task.submission.iter().map(|work| work.handoff.clone()).collect::<Vec<_>>(),
+        ),
         ("The review", verdict.chain(findings).collect()),
     ];
     let sections = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
@@ -108,9 +116,9 @@ fn task(task: &Task, row: &Row, repository: Option<&Checkout>) -> String {
         text(task.id().as_str()),
         text(&clip(&task.spec.title, 300)),
         text(&commas(facts.filter(|fact| !fact.is_empty()))),
-        String::from_iter(
-            sections.map(|(name, lines)| format!("<h3>{name}</h3><p>{}</p>", text(&lines.join("\n"))))
-        ),
+        sections
+            .map(|(name, lines)| format!("<h3>{name}</h3><p>{}</p>", text(&lines.join("\n"))))
+            .collect::<String>(),
         repository.and_then(|repository| diff(task, repository)).unwrap_or_default(),
     )
 }
@@ -128,7 +136,7 @@ fn diff(task: &Task, repository: &Checkout) -> Option<String> {
         .then(|| format!("<p class=quiet>The rest: fleet diff {}</p>", text(task.id().as_str())));
     Some(format!(
         "<h3>The change</h3><pre>{}</pre>{}",
-        String::from_iter(shown.lines().map(line)),
+        shown.lines().map(line).collect::<String>(),
         rest.unwrap_or_default()
     ))
 }

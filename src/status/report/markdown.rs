@@ -14,11 +14,11 @@ pub fn markdown(report: &Report) -> String {
         let lines = [commas([row.fate.to_string(), facts(row)].iter().filter(|part| !part.is_empty()))]
             .into_iter()
             .chain(row.remarks.clone());
-        head + &String::from_iter(lines.map(|line| format!("      {line}\n")))
+        head + &lines.map(|line| format!("      {line}\n")).collect::<String>()
     };
-    let tasks = Vec::from_iter(report.by_urgency().into_iter().map(task)).join("\n");
+    let tasks = report.by_urgency().into_iter().map(task).collect::<Vec<_>>().join("\n");
     let landed = report.tasks().filter(|(_, row)| row.fate == Fate::Landed);
-    let closes = String::from_iter(landed.map(|(task, _)| closing(task)));
+    let closes: String = landed.map(|(task, _)| closing(task)).collect();
     format!(
         "{}\n\n{}{}\n{}\n{closes}",
         report.headline(),

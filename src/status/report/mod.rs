@@ -15,8 +15,7 @@ use left_over::LeftOver;
 pub use markdown::{markdown, markdown_of, remarks_on};
 use timeline::{Timeline, Turns};
 
-use super::needs;
-use super::needs::Need;
+use super::needs::{self, Need};
 use crate::base::name::words;
 use crate::base::secrets;
 use crate::base::text::{clip, commas, count};
@@ -24,8 +23,7 @@ use crate::base::time::{Time, roughly};
 use crate::checks::Receipts;
 use crate::flags::{Detail, Kind};
 use crate::git::{Checkout, Commit};
-use crate::land::contains;
-use crate::land::contains::Standing;
+use crate::land::contains::{self, Standing};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
@@ -133,7 +131,9 @@ impl Report {
         let (roster, mut timeline, mut last) = (teams.roster, Timeline::default(), Time::default());
         let team = teams.follow(id, |_, entry| {
             last = entry.at;
-            entry.events.iter().for_each(|event| timeline.take(entry.at, event, Receipts::of(roster.hub)));
+            for event in &entry.events {
+                timeline.take(entry.at, event, Receipts::of(roster.hub));
+            }
         })?;
         let team = team.ok_or_else(|| TeamError::Unknown(id.clone()))?;
         let end = if team.ended.is_some() { last } else { Time::now() };
@@ -197,9 +197,9 @@ impl Report {
         self.rows.iter().filter_map(|row| Some((self.team.tasks.get(row.index)?, row)))
     }
 
-    /// The same, with those that need the person, and then those that deserve a look, first.
+    /// The tasks, with those that need the person, and then those that deserve a look, first.
     pub fn by_urgency(&self) -> Vec<(&Task, &Row)> {
-        let mut tasks = Vec::from_iter(self.tasks());
+        let mut tasks: Vec<_> = self.tasks().collect();
         tasks.sort_by_key(|(_, row)| (row.fate, row.remarks.is_empty()));
         tasks
     }
@@ -270,7 +270,7 @@ impl Row {
     /// Such as `claude, codex / gemini`: who built it, and who reviewed it.
     pub fn who(&self) -> String {
         let parts = [commas(&self.turns.builders), commas(&self.turns.reviewers)];
-        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" / ")
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" / ")
     }
 }
 

@@ -64,7 +64,9 @@ impl Timeline {
                     .iter()
                     .flat_map(|choice| &choice.host)
                     .fold(name, |name, host| format!("{name}@{host}"));
-                names.extend((!names.contains(&name)).then_some(name));
+                if !names.contains(&name) {
+                    names.push(name);
+                }
                 turns.attempts += u32::from(*duty == Duty::Develop && !is_resumed);
                 turns.open = Some(Span { seat: seat.clone(), task: task.clone(), work, start: at, end: at });
             }
@@ -98,7 +100,9 @@ impl Timeline {
     }
 
     pub fn close_all(&mut self, at: Time) {
-        self.open_tasks().iter().for_each(|task| drop(self.close(task, at)));
+        for task in self.open_tasks().iter() {
+            let _ = self.close(task, at);
+        }
     }
 
     /// For how long any seat was waiting out a limit.

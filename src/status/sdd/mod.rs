@@ -103,7 +103,7 @@ impl Ledgers {
     /// `root` is the `.agents` directory, or the one that holds it.
     pub fn read(hub: &Hub, root: &Path) -> Self {
         let folders = agents_folders(root);
-        let papers = Vec::from_iter(folders.iter().flat_map(|agents| listed(&agents.join("plans"))));
+        let papers: Vec<_> = folders.iter().flat_map(|agents| listed(&agents.join("plans"))).collect();
         let ending_in = |ending: &'static str| {
             papers.iter().filter_map(move |file| {
                 Some((Request::new(file.file_name()?.to_str()?.strip_suffix(ending)?), file.clone()))
@@ -127,8 +127,8 @@ impl Ledgers {
 
     /// What the files say of the change request that is worked on in `branch`.
     pub fn of(&self, hub: &Hub, branch: &str) -> Sdd {
-        let mut names =
-            Vec::from_iter([branch].into_iter().chain(branch.rsplit('/').next()).map(Request::new));
+        let mut names: Vec<_> =
+            [branch].into_iter().chain(branch.rsplit('/').next()).map(Request::new).collect();
         let plan = names.iter().find_map(|name| self.plan(name));
         names.extend(plan.iter().flat_map(|plan| plan.aliases.iter().chain([&plan.name])).cloned());
 

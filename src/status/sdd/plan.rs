@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Request;
-use crate::base::yaml::Fields;
-use crate::base::{text, yaml};
+use crate::base::text;
+use crate::base::yaml::{self, Fields};
 use crate::hub::{Hub, files};
 
 /// How far a spec-driven plan has got.

@@ -93,6 +93,31 @@ pub struct Assignment {
 }
 
 impl Assignment {
+    /// An assignment that has yet to have its first turn.
+    pub(super) fn unstarted(duty: Duty, ship: Party, seat: SeatName) -> Self {
+        Self {
+            duty,
+            ship,
+            seat,
+            turn: 0,
+            state: AssignmentState::Over,
+            since: Time::default(),
+            failures: 0,
+            outages: 0,
+            false_starts: 0,
+            early_exits: 0,
+            choice: None,
+            took_over_from: None,
+            remote_history: RemoteHistory::default(),
+            exhausted: Vec::new(),
+            probes: false,
+            slept: Duration::ZERO,
+            nudges: Vec::new(),
+            failure: None,
+            stalled: None,
+        }
+    }
+
     /// When it may be started again: at once after a failure, and ever later after each fault of the machine.
     /// A limit is waited out by its runner, where that is known.
     pub fn retry_at(&self, backoff: Duration) -> Time {

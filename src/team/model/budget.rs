@@ -6,8 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Mark, Pause, Task, Team};
-use crate::base::time;
-use crate::base::time::Time;
+use crate::base::time::{self, Time};
 use crate::unit::UnitId;
 use crate::unit::usage::Spent;
 

@@ -118,7 +118,7 @@ pub struct EchoLikeness {
     pub handoff: f64,
 }
 
-/// That of a team whose charter names none.
+/// The likeness of a team whose charter names none.
 impl Default for EchoLikeness {
     fn default() -> Self {
         Self { finding: 0.85, handoff: 0.92 }

@@ -130,7 +130,7 @@ pub enum Command {
         task: TaskId,
         words: String,
     },
-    /// The same for every task, also those that are yet to be added.
+    /// The Council's order to every task, also those that are yet to be added.
     TellAll {
         words: String,
     },

@@ -177,9 +177,9 @@ impl Team {
             Event::ActionClosed(message) => self.actions.retain(|action| action.message != message),
             Event::CorrectionOpened { .. } => (self.corrections, self.worked) = (self.corrections + 1, false),
             Event::Dissolved { outcome, reason } => {
-                self.tasks
-                    .select_mut(|task| !task.assignments.is_empty())
-                    .for_each(|task| task.end_assignments(self.clock));
+                for task in self.tasks.select_mut(|task| !task.assignments.is_empty()) {
+                    task.end_assignments(self.clock);
+                }
                 self.ended = Some((outcome, reason));
             }
         }

@@ -21,7 +21,7 @@ pub enum Citation {
     Receipt(String),
     /// `path:10-14`, in the pinned commit.
     At(String),
-    /// The same, in the commit that the change was built on.
+    /// `path:10-14`, in the commit that the change was built on.
     Deleted(String),
     /// The number of one of the submission's flags.
     Flag(String),

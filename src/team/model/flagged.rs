@@ -59,7 +59,7 @@ impl Task {
         self.open_flags().any(|raised| raised.flag.kind() == Kind::Secret)
     }
 
-    /// Those that keep it from passing.
+    /// The flags that keep it from passing.
     pub fn open_flags(&self) -> impl Iterator<Item = Raised<'_>> {
         self.flags().filter(Raised::is_open)
     }
@@ -83,7 +83,7 @@ impl Task {
 
     /// Why it stops, if a flag is open. Once none is, it goes on to `then`.
     pub(in crate::team) fn stopped_by_flags(&self, then: Status) -> Option<Reason> {
-        let kinds = Vec::from_iter(self.open_flags().map(|raised| raised.flag.kind()));
+        let kinds: Vec<_> = self.open_flags().map(|raised| raised.flag.kind()).collect();
         (!kinds.is_empty()).then_some(Reason::OpenFlags { kinds, then })
     }
 }

@@ -43,16 +43,16 @@ pub enum Failure {
 /// Every condition, met or not.
 pub fn conditions(team: &Team) -> Vec<Condition> {
     let those = |at_fault: &dyn Fn(&Task) -> bool| {
-        let ids =
-            Vec::from_iter(team.tasks.iter().filter(|task| at_fault(task)).map(|task| task.id().clone()));
+        let ids: Vec<_> =
+            team.tasks.iter().filter(|task| at_fault(task)).map(|task| task.id().clone()).collect();
         (!ids.is_empty()).then_some(ids)
     };
     let counted = |task: &Task| task.status != Status::Deferred;
     let low = those(&|task| counted(task) && task.score.is_some_and(|score| score < team.threshold(task)));
     let stopped = those(&|task| matches!(task.status, Status::Blocked | Status::Locked));
     let looping = those(&|task| counted(task) && task.loops >= team.charter.limits.loops);
-    let messages =
-        Vec::from_iter(team.actions.iter().map(|open| (open.message.clone(), open.from.handle.clone())));
+    let messages: Vec<_> =
+        team.actions.iter().map(|open| (open.message.clone(), open.from.handle.clone())).collect();
     let low_mean = mean(team).zip(highest_threshold(team)).filter(|(mean, bar)| mean < bar);
     [
         ("tasks-complete", those(&|task| !task.status.is_done()).map(|tasks| Failure::Incomplete { tasks })),

@@ -161,7 +161,7 @@ impl<T: Storable> Paged<T> {
         self.pages.get_mut(index / PAGE)?.get_mut(index % PAGE)
     }
 
-    /// Those that are `wanted`. A page that has none of them does not count as changed.
+    /// The items that are `wanted`. A page that has none of them does not count as changed.
     pub(in crate::team) fn select_mut(
         &mut self,
         wanted: impl Fn(&T) -> bool + Copy,

@@ -28,7 +28,7 @@ impl Team {
         self.charter.hosts.iter().flat_map(Host::copies)
     }
 
-    /// Those on which `role` may work.
+    /// The hosts on which `role` may work.
     pub fn hosts_of(&self, role: Role) -> impl Iterator<Item = Host> {
         let named = self.role_config(role).into_iter().flat_map(|role_config| &role_config.hosts);
         named
@@ -65,7 +65,7 @@ impl Team {
         assignments.filter(|assignment| assignment.state != AssignmentState::Over)
     }
 
-    /// Those, any that probe a limit, and the assignments of `ships`, each with its task.
+    /// The assignments that hold a seat, any that probe a limit, and the assignments of `ships`, each with its task.
     pub fn open_assignments(&self, ships: &HashSet<&UnitId>) -> Vec<(&Task, &Assignment)> {
         let tasks = self.tasks.dispatched_or_with(ships.iter().copied()).into_iter();
         let all = tasks.flat_map(|task| task.assignments.iter().map(move |assignment| (task, assignment)));

@@ -1,5 +1,7 @@
 //! What each [`RunEvent`] does to a team.
 
+use std::time::Duration;
+
 use super::{
     Assignment, AssignmentState, Choice, Duty, Fault, Halt, RunEvent, SeatName, Task, TaskId, Team,
     TurnFailure, TurnFailureKind,
@@ -8,7 +10,9 @@ use super::{
 impl Task {
     fn unland(&mut self) {
         self.landed = None;
-        self.versions.iter_mut().for_each(|version| version.landed_as = None);
+        for version in &mut self.versions {
+            version.landed_as = None;
+        }
     }
 }
 
@@ -23,7 +27,9 @@ impl Team {
             RunEvent::Configured(run_config) => {
                 self.run_config = Some(*run_config);
                 self.stopped = false;
-                self.tasks.select_mut(|task| task.stopped).for_each(|task| task.stopped = false);
+                for task in self.tasks.select_mut(|task| task.stopped) {
+                    task.stopped = false;
+                }
                 if self.is_halted_until_resumed() {
                     self.lift_halt();
                 }
@@ -54,7 +60,9 @@ impl Team {
             RunEvent::Asked(question) => self.ask(question),
             RunEvent::Settled { number, approved } => self.settle(number, approved),
             RunEvent::Slept { span } => {
-                self.assignments_mut(is_running).for_each(|assignment| assignment.slept += span)
+                for assignment in self.assignments_mut(is_running) {
+                    assignment.slept += span;
+                }
             }
             RunEvent::Nudged { task, duty } => {
                 self.change_assignment(&task, duty, |assignment| assignment.nudges.push(now))
@@ -98,9 +106,11 @@ impl Team {
                 let target = self.run_config.as_ref().map(|run| run.target.clone());
                 self.change(&task, |task| task.settle_merge(target, result))
             }
-            RunEvent::Closed { task } => {
-                self.change(&task, |task| task.pull.iter_mut().for_each(|pull| pull.is_closed = true))
-            }
+            RunEvent::Closed { task } => self.change(&task, |task| {
+                if let Some(pull) = &mut task.pull {
+                    pull.is_closed = true;
+                }
+            }),
             RunEvent::Held { task, why, log, .. } => {
                 // A governed run counts these by the phase, as fix cycles.
                 let counts = self.governance.is_none();
@@ -127,7 +137,9 @@ impl Team {
             }
             RunEvent::Halted { why, log } => {
                 if let Halt::Lost { tasks, .. } = &why {
-                    tasks.iter().for_each(|id| self.change(id, Task::unland));
+                    for id in tasks.iter() {
+                        self.change(id, Task::unland);
+                    }
                 }
                 (self.halted, self.halts) = (Some((why, log)), self.halts + 1)
             }
@@ -148,7 +160,9 @@ impl Team {
         self.lift_halt();
         if self.paused.take().is_some() {
             let now = self.clock;
-            self.assignments_mut(is_running).for_each(|assignment| assignment.since = now);
+            for assignment in self.assignments_mut(is_running) {
+                assignment.since = now;
+            }
         }
     }
 
@@ -178,8 +192,9 @@ impl Team {
 
     fn lift_halt(&mut self) {
         if self.halted.take().is_some() {
-            self.assignments_mut(|assignment| assignment.false_starts > 0)
-                .for_each(|assignment| assignment.false_starts = 0);
+            for assignment in self.assignments_mut(|assignment| assignment.false_starts > 0) {
+                assignment.false_starts = 0;
+            }
         }
     }
 
@@ -196,7 +211,9 @@ impl Team {
         let on_it = self.assignments_mut(|assignment| {
             assignment.probes && assignment.runner().is_some_and(|own| own.name == runner)
         });
-        on_it.for_each(|assignment| assignment.probes = false);
+        for assignment in on_it {
+            assignment.probes = false;
+        }
     }
 
     fn post(&mut self, id: &TaskId, duty: Duty, seat: SeatName, choice: Option<Choice>) {
@@ -209,50 +226,25 @@ impl Team {
         let probes = runner.as_ref().is_some_and(|runner| self.outages.contains_key(&runner.name));
         self.change(id, |task| {
             let last = task.assignments.extract_if(.., |assignment| assignment.duty == duty).next();
-            let took_over_from = last
-                .as_ref()
-                .and_then(Assignment::runner)
-                .filter(|last| Some(*last) != runner.as_ref())
-                .cloned();
+            let is_first = last.is_none();
+            let last = last.unwrap_or_else(|| Assignment::unstarted(duty, ship, seat.clone()));
             let host = choice.as_ref().and_then(|choice| choice.host.as_ref());
-            let mut remote_history =
-                last.as_ref().map(|last| last.remote_history.clone()).unwrap_or_default();
-            remote_history.has_moved = last.as_ref().is_some_and(|last| last.host() != host);
+            let mut remote_history = last.remote_history.clone();
+            remote_history.has_moved = !is_first && last.host() != host;
             remote_history.hosts.extend(host.filter(|host| !remote_history.hosts.contains(host)).cloned());
-            let kept = |last: Assignment| {
-                (
-                    last.turn,
-                    last.failures,
-                    last.outages,
-                    last.false_starts,
-                    last.early_exits,
-                    last.exhausted,
-                    last.failure,
-                )
-            };
-            let (turn, failures, outages, false_starts, early_exits, exhausted, failure) =
-                last.map(kept).unwrap_or_default();
-            let (slept, nudges, stalled) = Default::default();
             task.assignments.push(Assignment {
-                duty,
-                ship,
                 seat,
-                turn: turn + 1,
+                turn: last.turn + 1,
                 state: AssignmentState::Running,
                 since,
-                failures,
-                outages,
-                false_starts,
-                early_exits,
+                took_over_from: last.runner().filter(|last| Some(*last) != runner.as_ref()).cloned(),
                 choice,
-                took_over_from,
                 remote_history,
-                exhausted,
                 probes,
-                slept,
-                nudges,
-                failure,
-                stalled,
+                slept: Duration::ZERO,
+                nudges: Vec::new(),
+                stalled: None,
+                ..last
             });
         });
     }

@@ -62,10 +62,9 @@ impl Task {
             .change_summary()
             .map(|change_summary| (change_summary.files, change_summary.lines))
             .unwrap_or_default();
-        self.versions
-            .iter_mut()
-            .filter(|each| each.commit == holds)
-            .for_each(|each| each.landed_as = Some(head.clone()));
+        for each in self.versions.iter_mut().filter(|each| each.commit == holds) {
+            each.landed_as = Some(head.clone());
+        }
         let (stat, score) = ((files.max(more), added + plus, removed + minus), self.score);
         self.pull =
             Some(PullRequest { address, holds, head, heard, is_closed: false, merged_as: None, stat, score });

@@ -96,8 +96,9 @@ impl Team {
         } = revision;
         if role_configs != self.charter.role_configs {
             // Its ranks were those of another list.
-            self.assignments_mut(|assignment| !assignment.exhausted.is_empty())
-                .for_each(|assignment| assignment.exhausted.clear());
+            for assignment in self.assignments_mut(|assignment| !assignment.exhausted.is_empty()) {
+                assignment.exhausted.clear();
+            }
         }
         self.charter = Charter {
             deadline,

@@ -96,7 +96,7 @@ pub enum RunEvent {
         address: Address,
         head: Commit,
     },
-    /// The same work is now at `head`, with the upstream merged in, and perhaps in another pull request.
+    /// The task's work is now at `head`, with the upstream merged in, and perhaps in another pull request.
     Restacked {
         task: TaskId,
         address: Address,

@@ -42,15 +42,13 @@ pub struct Tasks {
     list: Paged<Task>,
     /// For each page, at least the marks of its tasks.
     marks: Vec<u16>,
-    /// For each page whose pending tasks all waited for dependencies at the checkpoint, the pages that hold those.
-    awaited: Vec<Option<BTreeSet<usize>>>,
     /// Where each task is in the list, by its own id and those of its ships.
     #[serde(skip, default = "no_names")]
     names: Vec<Lazy<BTreeMap<String, usize>>>,
 }
 
 impl Mark {
-    /// Those of the tasks that are pending.
+    /// The marks of the tasks that are pending.
     pub const PENDING: [Self; 6] = [
         Self::Unassigned,
         Self::ForSeat,
@@ -119,17 +117,17 @@ impl Tasks {
         self.list.iter()
     }
 
-    /// Those with any of `marks`, in order.
+    /// The tasks with any of `marks`, in order.
     pub fn marked<M: IntoIterator<Item = Mark>>(&self, marks: M) -> impl Iterator<Item = &Task> + use<'_, M> {
-        self.search(Mark::bits(marks), |_| true).map(|(_, task)| task)
+        self.search(Mark::bits(marks)).map(|(_, task)| task)
     }
 
-    /// Those that are neither pending nor done.
+    /// The tasks that are neither pending nor done.
     pub fn underway(&self) -> impl Iterator<Item = &Task> {
         self.marked([Mark::Underway])
     }
 
-    /// Those that are not done.
+    /// The tasks that are not done.
     pub fn unfinished(&self) -> impl Iterator<Item = &Task> {
         self.marked(Mark::PENDING.into_iter().chain([Mark::Underway]))
     }
@@ -139,16 +137,13 @@ impl Tasks {
         &self,
         marks: M,
     ) -> impl Iterator<Item = &Task> + use<'_, M> {
-        let found = self.search(Mark::bits(marks), |page| !self.still_waits(page));
-        found.map(|(_, task)| task).filter(|task| self.awaited_by(task).is_none())
+        self.marked(marks).filter(|task| self.awaited_by(task).is_none())
     }
 
-    /// The first dependency of `task` that is not met, and its place.
-    pub(in crate::team) fn awaited_by(&self, task: &Task) -> Option<(usize, &Task)> {
-        let places = task.spec.depends_on.iter().filter_map(|id| self.place(&id.key()));
-        places
-            .filter_map(|place| Some((place, self.get(place)?)))
-            .find(|(_, other)| other.status != Status::Complete && !other.is_proposed())
+    /// The first dependency of `task` that is not met.
+    pub(in crate::team) fn awaited_by(&self, task: &Task) -> Option<&Task> {
+        let mut dependencies = task.spec.depends_on.iter().filter_map(|id| self.by_id(id));
+        dependencies.find(|other| other.status != Status::Complete && !other.is_proposed())
     }
 
     /// The places of all that may have changed since `earlier` was cloned, and of all with any of `marks`.
@@ -157,7 +152,7 @@ impl Tasks {
             earlier.list.pages.get(*number).is_none_or(|earlier| page.has_changed_since(earlier))
         });
         let changed = changed.flat_map(|(number, page)| (number * PAGE..).take(page.len()));
-        let marked = marks.into_iter().flat_map(|mark| self.search(mark.bit(), |_| true));
+        let marked = marks.into_iter().flat_map(|mark| self.search(mark.bit()));
         changed.chain(marked.map(|(place, _)| place)).collect()
     }
 
@@ -174,13 +169,14 @@ impl Tasks {
         self.get(self.place(&ship_key(ship))?)
     }
 
-    /// Those that have an open assignment, or one of `ships`, in order.
+    /// The tasks that have an open assignment, or one of `ships`, in order.
     pub(in crate::team) fn dispatched_or_with<'u>(
         &self,
         ships: impl Iterator<Item = &'u UnitId>,
     ) -> Vec<&Task> {
-        let posted = self.search(Mark::Dispatched.bit(), |_| true).map(|(place, _)| place);
-        let places = BTreeSet::from_iter(ships.filter_map(|ship| self.place(&ship_key(ship))).chain(posted));
+        let posted = self.search(Mark::Dispatched.bit()).map(|(place, _)| place);
+        let places: BTreeSet<_> =
+            ships.filter_map(|ship| self.place(&ship_key(ship))).chain(posted).collect();
         places.into_iter().filter_map(|place| self.get(place)).collect()
     }
 
@@ -191,20 +187,24 @@ impl Tasks {
         }
     }
 
-    /// Those that are `wanted`, which has to look at every task.
+    /// The tasks that are `wanted`. This has to look at every task.
     pub(in crate::team) fn select_mut(
         &mut self,
         wanted: impl Fn(&Task) -> bool + Copy,
     ) -> impl Iterator<Item = &mut Task> {
         let pages = self.list.pages.iter().zip(&mut self.marks);
-        pages.filter(|(page, _)| page.iter().any(wanted)).for_each(|(_, marks)| *marks = u16::MAX);
+        for (_, marks) in pages.filter(|(page, _)| page.iter().any(wanted)) {
+            *marks = u16::MAX;
+        }
         self.list.select_mut(wanted)
     }
 
     pub(in crate::team) fn push(&mut self, task: Task) {
         self.name(task.id().key(), self.len());
         self.marks.resize(self.len() / PAGE + 1, 0);
-        self.marks.last_mut().into_iter().for_each(|marks| *marks |= Mark::bits_of(&task));
+        if let Some(marks) = self.marks.last_mut() {
+            *marks |= Mark::bits_of(&task);
+        }
         self.list.push(task);
     }
 
@@ -217,15 +217,6 @@ impl Tasks {
 
     /// Brings what is known of each page up to date, for a new checkpoint.
     pub(in crate::team) fn summarise(&mut self) {
-        let awaited = |(number, page): (usize, &Lazy<Vec<Task>>)| match self.awaited.get(number) {
-            Some(None) if page.is_stored() => None,
-            Some(pages) if self.still_waits(number) => pages.clone(),
-            _ => {
-                let pending = page.iter().filter(|task| task.status == Status::Pending);
-                pending.map(|task| Some(self.awaited_by(task)?.0 / PAGE)).collect()
-            }
-        };
-        self.awaited = self.list.pages.iter().enumerate().map(awaited).collect();
         for page in 0..self.marks.len() {
             if !self.is_stored(page) {
                 self.mark_afresh(page);
@@ -237,10 +228,10 @@ impl Tasks {
         self.names.iter_mut().map(|bucket| bucket as &mut dyn Part).chain(self.list.parts())
     }
 
-    /// A page is read only if it has one of `marks`, and is `promising`.
-    fn search(&self, marks: u16, promising: impl Fn(usize) -> bool) -> impl Iterator<Item = (usize, &Task)> {
+    /// A page is read only if it has one of `marks`.
+    fn search(&self, marks: u16) -> impl Iterator<Item = (usize, &Task)> {
         let pages = self.list.pages.iter().zip(&self.marks).enumerate();
-        let pages = pages.filter(move |(number, (_, own))| *own & marks != 0 && promising(*number));
+        let pages = pages.filter(move |(_, (_, own))| *own & marks != 0);
         let tasks = pages.flat_map(|(number, (page, _))| (number * PAGE..).zip(page.iter()));
         tasks.filter(move |(_, task)| Mark::bits_of(task) & marks != 0)
     }
@@ -253,12 +244,6 @@ impl Tasks {
 
     fn is_stored(&self, page: usize) -> bool {
         self.list.pages.get(page).is_some_and(Lazy::is_stored)
-    }
-
-    /// Whether all the pending tasks of `page` are known to wait for dependencies.
-    fn still_waits(&self, page: usize) -> bool {
-        let awaited = self.awaited.get(page).and_then(Option::as_ref);
-        awaited.is_some_and(|others| others.iter().chain([&page]).all(|each| self.is_stored(*each)))
     }
 
     fn place(&self, name: &str) -> Option<usize> {
@@ -274,7 +259,7 @@ impl Tasks {
 
 impl Default for Tasks {
     fn default() -> Self {
-        Self { list: Paged::default(), marks: Vec::new(), awaited: Vec::new(), names: no_names() }
+        Self { list: Paged::default(), marks: Vec::new(), names: no_names() }
     }
 }
 

@@ -242,7 +242,7 @@ impl Team {
             .chain(task.spec.checks.iter().filter(|check| !self.charter.checks.contains(check)))
     }
 
-    /// Those of the task that `unit` has, or else the team's.
+    /// The checks of the task that `unit` has, or else the team's.
     pub fn checks_of(&self, unit: &UnitId) -> Vec<String> {
         self.task_of(unit)
             .map_or_else(|| self.charter.checks.clone(), |task| self.checks(task).cloned().collect())
@@ -276,14 +276,14 @@ impl Team {
         self.ready_among(Mark::PENDING, |_| true)
     }
 
-    /// Those of them that `seat` may claim.
+    /// The ready tasks that `seat` may claim.
     pub fn ready_for<'t>(&'t self, seat: &'t Seat) -> impl Iterator<Item = &'t Task> {
         self.ready_among([Mark::ForRole(seat.role), Mark::ForSeat], move |task| {
             task.is_for(seat) && self.is_open_for(task, task.duty())
         })
     }
 
-    /// Those that are `wanted`, which is asked first, since comparing globs is slow.
+    /// The ready tasks that are `wanted`, which is asked first, since comparing globs is slow.
     fn ready_among(
         &self,
         marks: impl IntoIterator<Item = Mark>,
@@ -297,7 +297,7 @@ impl Team {
 
     /// Why `task` must wait: a dependency that is not complete, or a started task in the same files.
     pub fn obstacle(&self, task: &Task) -> Option<Obstacle> {
-        if let Some((_, first)) = self.tasks.awaited_by(task) {
+        if let Some(first) = self.tasks.awaited_by(task) {
             return Some(Obstacle::Dependency(first.id().clone(), first.status));
         }
         let clash = self.started().into_iter().find(|other| task.overlaps(other))?;

@@ -76,7 +76,11 @@ mod tests {
             ("**/*.rs", "docs/x.md"),
             ("a*", "b*"),
         ];
-        together.iter().for_each(|(a, b)| assert!(meet(a, b), "{a} {b}"));
-        apart.iter().for_each(|(a, b)| assert!(!meet(a, b), "{a} {b}"));
+        for (a, b) in together.iter() {
+            assert!(meet(a, b), "{a} {b}");
+        }
+        for (a, b) in apart.iter() {
+            assert!(!meet(a, b), "{a} {b}");
+        }
     }
 }

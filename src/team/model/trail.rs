@@ -43,19 +43,18 @@ impl TrailEntry {
         wrong: String,
         at: Time,
     ) -> Self {
-        let (origin, routed_to, avoid, evidence_hash, from_tool, round, resolves) = Default::default();
         Self {
             id: format!("DT-{:04}", before + 1),
             task: task.cloned(),
             trigger,
-            origin,
-            routed_to,
+            origin: None,
+            routed_to: None,
             wrong,
-            avoid,
-            evidence_hash,
-            from_tool,
-            round,
-            resolves,
+            avoid: None,
+            evidence_hash: None,
+            from_tool: false,
+            round: 0,
+            resolves: Vec::new(),
             at,
         }
     }

@@ -38,13 +38,23 @@ pub fn examine(text: &str, files: &[String]) -> Result<Plan, Vec<PlanFault>> {
     let fenced =
         text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
     let plan = Plan::parse(fenced.unwrap_or(text)).map_err(|cause| vec![PlanFault::Unreadable(cause)])?;
-    let mut faults = Vec::from_iter(plan.waves().err().map(PlanFault::Graph));
-    faults.extend(plan.tasks.is_empty().then_some(PlanFault::NoTasks));
-    faults.extend(oversteps(&plan).then_some(PlanFault::Oversteps));
+    let mut faults: Vec<_> = plan.waves().err().map(PlanFault::Graph).into_iter().collect();
+    if plan.tasks.is_empty() {
+        faults.push(PlanFault::NoTasks);
+    }
+    if oversteps(&plan) {
+        faults.push(PlanFault::Oversteps);
+    }
     for (spec, _) in &plan.tasks {
-        faults.extend(spec.id.is_final().then_some(PlanFault::Graph(Refusal::ReservedId)));
-        faults.extend(spec.criteria.is_empty().then(|| PlanFault::NoCriteria(spec.id.clone())));
-        faults.extend(spec.touches.is_empty().then(|| PlanFault::NoTouches(spec.id.clone())));
+        if spec.id.is_final() {
+            faults.push(PlanFault::Graph(Refusal::ReservedId));
+        }
+        if spec.criteria.is_empty() {
+            faults.push(PlanFault::NoCriteria(spec.id.clone()));
+        }
+        if spec.touches.is_empty() {
+            faults.push(PlanFault::NoTouches(spec.id.clone()));
+        }
         faults.extend(spec.touches.iter().filter_map(|glob| of_path(spec.id.clone(), glob, files)));
     }
     if faults.is_empty() { Ok(plan) } else { Err(faults) }
@@ -54,8 +64,8 @@ fn oversteps(plan: &Plan) -> bool {
     let has_others = |object: &serde_json::Value, allowed: &[&str]| {
         object.as_object().into_iter().flatten().any(|(key, _)| !allowed.contains(&key.as_str()))
     };
-    let (document, task_keys) =
-        (plan.document(), ["id", "title", "description", "depends_on", "touches", "criteria"]);
+    let document = plan.document();
+    let task_keys = ["id", "title", "description", "depends_on", "touches", "criteria"];
     has_others(&document, &["mission", "tasks"])
         || document["tasks"].as_array().into_iter().flatten().any(|task| has_others(task, &task_keys))
 }

@@ -188,17 +188,17 @@ impl Plan {
         Ok(self.hosts.iter().cloned().chain(others).collect())
     }
 
-    /// Those of them that its roles name.
+    /// The hosts that its roles name.
     pub fn hosts_in_use(
         &self,
         settings: &serde_json::Map<String, serde_json::Value>,
     ) -> Result<Vec<Host>, String> {
-        let named = Vec::from_iter(
-            self.role_configs
-                .iter()
-                .flat_map(|role_config| &role_config.hosts)
-                .filter(|name| !name.is_local()),
-        );
+        let named: Vec<_> = self
+            .role_configs
+            .iter()
+            .flat_map(|role_config| &role_config.hosts)
+            .filter(|name| !name.is_local())
+            .collect();
         if named.is_empty() {
             return Ok(Vec::new());
         }
@@ -223,12 +223,14 @@ impl Plan {
         self.tasks.iter().map(assign).collect()
     }
 
-    /// The same for a team that was formed from another plan. This one's checks still hold for them.
+    /// Its tasks, for a team that was formed from another plan. This one's checks still hold for them.
     pub fn imported(&self, team: &Team) -> Result<Vec<TaskSpec>, Refusal> {
         let mut specs = self.specs(team)?;
         for check in self.checks.iter().filter(|check| !team.charter.checks.contains(check)) {
             let lacking = specs.iter_mut().filter(|spec| !spec.checks.contains(check));
-            lacking.for_each(|spec| spec.checks.push(check.clone()));
+            for spec in lacking {
+                spec.checks.push(check.clone());
+            }
         }
         for spec in &mut specs {
             // `tasks.yaml` leaves them out, so adopting it must not take them away.

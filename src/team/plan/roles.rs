@@ -88,7 +88,9 @@ fn hosts(lines: Vec<String>) -> Result<Vec<HostName>, String> {
     let mut names = Vec::new();
     for name in lines.iter().flat_map(|line| line.split(',')).map(HostName::typed) {
         let name = name.map_err(|bad| bad.to_string())?;
-        names.extend((!names.contains(&name)).then_some(name));
+        if !names.contains(&name) {
+            names.push(name);
+        }
     }
     Ok(names)
 }
@@ -98,7 +100,8 @@ fn allowed(value: Value) -> Result<Option<Vec<ToolKind>>, String> {
     if value.is_null() {
         return Ok(None);
     }
-    let lines = Vec::from_iter(yaml::items(value).iter().map(|item| yaml::scalar(item).unwrap_or_default()));
+    let lines: Vec<_> =
+        yaml::items(value).iter().map(|item| yaml::scalar(item).unwrap_or_default()).collect();
     let kind = |word: &str| {
         let unknown =
             || format!("\"allow\" has \"{}\", and the kinds are {}", clip(word, 40), commas(ToolKind::ALL));
@@ -116,5 +119,5 @@ pub fn planner(settings: &serde_json::Map<String, serde_json::Value>) -> Result<
 }
 
 fn fields(value: Value) -> Result<Fields, String> {
-    Fields::of(value, &Vec::from_iter(Role::ALL.iter().map(|role| role.word()).chain([PLANNER])))
+    Fields::of(value, &Role::ALL.iter().map(|role| role.word()).chain([PLANNER]).collect::<Vec<_>>())
 }

@@ -67,7 +67,9 @@ impl Plan {
     /// As a file for a person to edit.
     pub fn yaml(&self) -> String {
         let mut plan = self.document();
-        plan["tasks"].as_array_mut().into_iter().flatten().for_each(|task| *task = filled(task.take()));
+        for task in plan["tasks"].as_array_mut().into_iter().flatten() {
+            *task = filled(task.take());
+        }
         serde_yaml::to_string(&plan).unwrap_or_default()
     }
 }
@@ -75,7 +77,9 @@ impl Plan {
 /// `object` without the keys that say nothing.
 fn filled(mut object: Value) -> Value {
     let blanks = [Value::Null, json!(false), json!([]), json!({})];
-    object.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !blanks.contains(value)));
+    if let Some(keys) = object.as_object_mut() {
+        keys.retain(|_, value| !blanks.contains(value));
+    }
     object
 }
 
@@ -83,19 +87,20 @@ fn filled(mut object: Value) -> Value {
 fn written(role_config: &RoleConfig) -> serde_json::Value {
     let mut about = serde_json::to_value(role_config).unwrap_or_default();
     about["fallback"] = (!role_config.fallback.is_empty())
-        .then(|| Vec::from_iter(role_config.fallback.iter().map(written)))
+        .then(|| role_config.fallback.iter().map(written).collect::<Vec<_>>())
         .into();
-    about
-        .as_object_mut()
-        .into_iter()
-        .for_each(|keys| keys.retain(|key, value| key != "role" && !value.is_null()));
+    if let Some(keys) = about.as_object_mut() {
+        keys.retain(|key, value| key != "role" && !value.is_null());
+    }
     about
 }
 
 /// The whole list with its state, for `tasks.yaml`.
 pub fn task_list(team: &Team) -> String {
     let mut out = list_heading(team);
-    team.tasks.iter().for_each(|task| listed(&mut out, team, task));
+    for task in team.tasks.iter() {
+        listed(&mut out, team, task);
+    }
     out
 }
 
@@ -103,7 +108,7 @@ pub fn task_list(team: &Team) -> String {
 pub fn revised_task_list(team: &Team, earlier: &Team, text: &str) -> String {
     // Every value is on one line, so only a task begins like this.
     let starts = memchr::memmem::find_iter(text.as_bytes(), "\n  - id: ").map(|at| at + 1);
-    let starts = Vec::from_iter(starts.chain([text.len()]));
+    let starts: Vec<_> = starts.chain([text.len()]).collect();
     if team.charter != earlier.charter || starts.len() != earlier.tasks.len() + 1 {
         return task_list(team);
     }
@@ -113,7 +118,9 @@ pub fn revised_task_list(team: &Team, earlier: &Team, text: &str) -> String {
         team.tasks.changed_since(&earlier.tasks, (team.seats != earlier.seats).then_some(Mark::NamesASeat))
     {
         out.push_str(&text[copied..start_of(place)]);
-        team.tasks.get(place).into_iter().for_each(|task| listed(&mut out, team, task));
+        if let Some(task) = team.tasks.get(place) {
+            listed(&mut out, team, task);
+        }
         copied = start_of(place + 1);
     }
     out + &text[copied..]

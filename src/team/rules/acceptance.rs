@@ -17,9 +17,10 @@ pub(super) fn accept(ctx: RuleContext, task: &Task, given: &[(usize, String)]) -
     if let Some(Reason::OpenFlags { then, .. }) = task.reason
         && left_open(task, given).is_empty()
     {
-        events.push(match task.has_new_order() {
-            true => Event::moved(task, Status::InProgress, Reason::Ordered),
-            false => Event::moved(task, then, None),
+        events.push(if task.has_new_order() {
+            Event::moved(task, Status::InProgress, Reason::Ordered)
+        } else {
+            Event::moved(task, then, None)
         });
     }
     Ok(events)
@@ -48,7 +49,11 @@ pub(super) fn referral(ctx: RuleContext, task: &Task) -> Option<Event> {
 
 /// The events by which the caller accepts every open flag, for one reason.
 pub(super) fn of_all(ctx: RuleContext, task: &Task, reason: &str) -> Decision {
-    accepting(ctx, task, &Vec::from_iter(task.open_flags().map(|raised| (raised.number, reason.to_owned()))))
+    accepting(
+        ctx,
+        task,
+        &task.open_flags().map(|raised| (raised.number, reason.to_owned())).collect::<Vec<_>>(),
+    )
 }
 
 fn accepting(ctx: RuleContext, task: &Task, given: &[(usize, String)]) -> Decision {

@@ -9,7 +9,13 @@ use crate::team::{
 };
 
 /// Most answers stand for a command that the Council could have given itself.
-pub(super) fn answer(ctx: RuleContext, id: &DecisionId, answer: &Answer, open: &[TeamId], decide: Decide) -> Decision {
+pub(super) fn answer(
+    ctx: RuleContext,
+    id: &DecisionId,
+    answer: &Answer,
+    open: &[TeamId],
+    decide: Decide,
+) -> Decision {
     require(ctx.by.id.is_council(), || Refusal::CouncilAnswers)?;
     let question = ctx.team.question(id).ok_or_else(|| Refusal::QuestionClosed { question: id.clone() })?;
     let command = match (question.kind, answer) {

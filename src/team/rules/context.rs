@@ -1,10 +1,9 @@
 //! A question put to the rules, and what any rule may need of its team.
 
-use crate::team::Command;
 use crate::base::name::nearest;
 use crate::base::time::Time;
 use crate::team::governance::Governance;
-use crate::team::{Event, Refusal, Task, TaskId, Team, require};
+use crate::team::{Command, Event, Refusal, Task, TaskId, Team, require};
 use crate::unit::Party;
 
 pub(super) type Decision = Result<Vec<Event>, Refusal>;

@@ -22,13 +22,13 @@ pub(super) fn add(team: &Team, specs: &[TaskSpec], adopt: bool) -> Decision {
         require(!needs_one || !spec.checks.is_empty() || is_complete(), || Refusal::Unchecked {
             task: spec.id.clone(),
         })?;
-        let mut texts = [(&spec.title, "title")]
+        let texts = [(&spec.title, "title")]
             .into_iter()
             .chain(spec.criteria.iter().map(|text| (text, "criterion")))
             .chain(spec.checks.iter().chain(&spec.hidden_checks).map(|text| (text, "check")));
-        texts
-            .try_for_each(|(text, what)| require_text(text, what))
-            .map_err(|refusal| refusal.about(&spec.id))?;
+        for (text, what) in texts {
+            require_text(text, what).map_err(|refusal| refusal.about(&spec.id))?;
+        }
     }
     let given: HashSet<String> = specs.iter().map(|spec| spec.id.key()).collect();
     let kept = team.work().map(|task| &task.spec).filter(|spec| !given.contains(&spec.id.key()));
@@ -117,7 +117,9 @@ fn redefine(task: &Task, spec: TaskSpec) -> Decision {
 pub(super) fn wait(ctx: RuleContext, task: &Task, after: &[TaskId], words: &Option<String>) -> Decision {
     ctx.owner_or_lead(task, "block")?;
     expect(task, &[Status::Pending, Status::InProgress], "blocked")?;
-    words.iter().try_for_each(|words| require_text(words, "reason"))?;
+    for words in words.iter() {
+        require_text(words, "reason")?;
+    }
     let mut spec = task.spec.clone();
     for id in after {
         let other = ctx.task(id)?;
@@ -135,6 +137,8 @@ pub(super) fn wait(ctx: RuleContext, task: &Task, after: &[TaskId], words: &Opti
     let reason =
         Reason::Waits { tasks: spec.depends_on[task.spec.depends_on.len()..].to_vec(), words: words.clone() };
     let mut events = add(ctx.team, &[spec], true)?;
-    events.extend((task.status == Status::InProgress).then(|| Event::moved(task, Status::Pending, reason)));
+    if task.status == Status::InProgress {
+        events.push(Event::moved(task, Status::Pending, reason));
+    }
     Ok(events)
 }

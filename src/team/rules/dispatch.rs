@@ -58,9 +58,10 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
             let gives_up = before >= limit
                 && !failure.why.is_the_machines()
                 && !matches!(failure.why, TurnFailureKind::Budget | TurnFailureKind::HostLost { .. });
-            let next = match !failure.outage && team.has_another_runner(task, *duty) {
-                true => Event::Run(RunEvent::Exhausted { task: task.id().clone(), duty: *duty }),
-                false => Event::moved(task, stopped, why),
+            let next = if !failure.outage && team.has_another_runner(task, *duty) {
+                Event::Run(RunEvent::Exhausted { task: task.id().clone(), duty: *duty })
+            } else {
+                Event::moved(task, stopped, why)
             };
             record().into_iter().chain(gives_up.then_some(next)).collect()
         }
@@ -178,9 +179,10 @@ fn claim(ctx: RuleContext, task: &Task, duty: Duty, seat: &SeatName) -> Decision
         task: task.id().clone(),
     })?;
     let taken = team.open_assignments(&Default::default()).into_iter().any(|(other, assignment)| {
-        match other.id() == task.id() {
-            true => assignment.state == AssignmentState::Running,
-            false => assignment.state != AssignmentState::Over && assignment.seat == *seat,
+        if other.id() == task.id() {
+            assignment.state == AssignmentState::Running
+        } else {
+            assignment.state != AssignmentState::Over && assignment.seat == *seat
         }
     });
     require(!taken, || Refusal::DispatchedAlready { task: task.id().clone(), seat: seat.clone() })?;
@@ -224,9 +226,10 @@ fn send_back(ctx: RuleContext, task: &Task, fault: &Fault, log: &str) -> Vec<Eve
         return vec![trailed(ctx, task, &why), raised, to_fix(ctx, task, why)];
     }
     let entry = trailed(ctx, task, &why);
-    match task.is_charged_for(fault) {
-        true => vec![entry, one_more_loop(ctx.team, task, why)],
-        false => vec![entry, Event::moved(task, Status::InProgress, why)],
+    if task.is_charged_for(fault) {
+        vec![entry, one_more_loop(ctx.team, task, why)]
+    } else {
+        vec![entry, Event::moved(task, Status::InProgress, why)]
     }
 }
 

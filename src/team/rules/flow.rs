@@ -12,7 +12,9 @@ use crate::team::{
 };
 
 pub(super) fn block(ctx: RuleContext, task: &Task, words: &str, options: &[String]) -> Decision {
-    options.iter().try_for_each(|option| require_text(option, "option"))?;
+    for option in options.iter() {
+        require_text(option, "option")?;
+    }
     let asked = Reason::Asked { words: words.to_owned(), options: options.to_vec() };
     let is_sent = |assignment: &&Assignment| {
         assignment.ship.id == ctx.by.id && assignment.state == AssignmentState::Running

@@ -41,14 +41,20 @@ pub const VERSION: u32 = 2;
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
     let decided = decide(RuleContext { team, by, at }, command)?;
-    let mut events = Vec::from_iter(decided.into_iter().flat_map(|event| dispatch::hand_on(team, event)));
-    events.iter().try_for_each(|event| require_legal(team, event))?;
+    let mut events: Vec<_> = decided.into_iter().flat_map(|event| dispatch::hand_on(team, event)).collect();
+    for event in events.iter() {
+        require_legal(team, event)?;
+    }
     if !events.is_empty() {
         team.clock = at;
     }
-    events.iter().for_each(|event| team.apply(event.clone()));
+    for event in events.iter() {
+        team.apply(event.clone());
+    }
     let more = if events.is_empty() || team.ended.is_some() { Vec::new() } else { consequences(team) };
-    more.iter().for_each(|event| team.apply(event.clone()));
+    for event in more.iter() {
+        team.apply(event.clone());
+    }
     events.extend(more);
     while !events.is_empty()
         && let Some(event) = staging::consequence(team)

@@ -167,7 +167,7 @@ refusals! {
     }
     DependencyCycle {
         Cycle { ring: Vec<TaskId> } =>
-            ("these tasks form a cycle: {}", Vec::from_iter(ring.iter().map(TaskId::as_str)).join(" → ")),
+            ("these tasks form a cycle: {}", ring.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" → ")),
     }
     BadInput {
         Empty { what: &'static str } => ("the {what} is empty"),
@@ -248,7 +248,7 @@ refusals! {
     FlagsOpen {
         FlagsOpen { task: TaskId, flags: Vec<(usize, Flag)> } => (
             "{task} cannot pass while a flag is open{}",
-            String::from_iter(flags.iter().map(|(number, flag)| format!("\nFlag {number}, {flag}")))
+            flags.iter().map(|(number, flag)| format!("\nFlag {number}, {flag}")).collect::<String>()
         ),
     }
     FlagsReferred {

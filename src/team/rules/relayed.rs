@@ -3,7 +3,11 @@
 use super::context::{Decide, Decision, RuleContext};
 use crate::team::{Command, Event, Refusal, Relayed, RunEvent, require};
 
-pub(super) fn relayed(ctx: RuleContext, Relayed { host, key, turn, command }: &Relayed, decide: Decide) -> Decision {
+pub(super) fn relayed(
+    ctx: RuleContext,
+    Relayed { host, key, turn, command }: &Relayed,
+    decide: Decide,
+) -> Decision {
     if ctx.team.has_taken(&ctx.by.id, key) {
         return Ok(Vec::new());
     }

@@ -53,12 +53,13 @@ pub(super) fn require_grounds(judgement: &Judgement) -> Result<(), Refusal> {
             why: finding.downgraded.clone().unwrap_or_else(|| UNCITED.into()),
         })?;
     }
-    judgement.trace.iter().try_for_each(|(criterion, proof, _)| {
+    for (criterion, proof, _) in &judgement.trace {
         require(!cannot_fail(&proof.command), || Refusal::EmptyReceipt {
             proof: Box::new(proof.clone()),
             criterion: *criterion,
-        })
-    })
+        })?;
+    }
+    Ok(())
 }
 
 pub(super) fn review(ctx: RuleContext, task: &Task, judgement: &Judgement) -> Decision {

@@ -50,7 +50,9 @@ fn vacant(seats: &[Seat], role: Role) -> Seat {
 pub(super) fn form(ctx: RuleContext, charter: &Charter, seats: &[Seat], tasks: &[TaskSpec]) -> Decision {
     require(ctx.team.seats.is_empty() && charter.orchestrator == *ctx.by, || Refusal::FormedAlready)?;
     require_text(&charter.mission, "mission")?;
-    charter.checks.iter().try_for_each(|check| require_text(check, "check"))?;
+    for check in &charter.checks {
+        require_text(check, "check")?;
+    }
     require((MIN_SEATS..=MAX_SEATS).contains(&seats.len()), || Refusal::SeatCount {
         seats: seats.len(),
         least: MIN_SEATS,
@@ -68,7 +70,9 @@ pub(super) fn form(ctx: RuleContext, charter: &Charter, seats: &[Seat], tasks: &
     let seated = seats.iter().map(|seat| Event::Seated { seat: seat.clone(), after: None });
     let added = definition::add(&team, tasks, false)?;
     if charter.governed.is_some() {
-        added.iter().for_each(|event| team.apply(event.clone()));
+        for event in added.iter() {
+            team.apply(event.clone());
+        }
     }
     let formed = [Event::Formed(Box::new(charter.clone()))].into_iter().chain(seated);
     Ok(formed.chain(added).chain(staging::admit(&team)?).collect())

@@ -90,7 +90,9 @@ pub fn clean_count(team: &Team) -> u32 {
         for id in &wave.tasks {
             team.change(id, |task| (task.status, task.owner) = (status, someone.clone()));
         }
-        team.governance.iter_mut().for_each(|run| run.wave = Some(wave.clone()));
+        if let Some(run) = &mut team.governance {
+            run.wave = Some(wave.clone());
+        }
     }
     count
 }

@@ -27,8 +27,8 @@ pub(super) fn order(ctx: RuleContext, order: &GovCommand) -> Decision {
         }
         GovCommand::Budget { tokens, dispatches } => {
             ctx.orchestrator("change the budget")?;
-            let (tokens, dispatches) =
-                (tokens.or(run.terms.tokens), dispatches.unwrap_or(run.terms.dispatches));
+            let tokens = tokens.or(run.terms.tokens);
+            let dispatches = dispatches.unwrap_or(run.terms.dispatches);
             let budgeted = Event::Gov(GovEvent::Budgeted { tokens, dispatches });
             let mut after = team.clone();
             after.apply(budgeted.clone());
@@ -106,7 +106,7 @@ pub(super) fn resume(ctx: RuleContext) -> Decision {
     let stopped = team.paused.is_some()
         || team.halted.is_some()
         || team.governance.as_ref().is_some_and(|run| run.pausing.is_some());
-    Ok(Vec::from_iter(stopped.then_some(Event::Resumed)))
+    Ok(stopped.then_some(Event::Resumed).into_iter().collect::<Vec<_>>())
 }
 
 /// What follows from a state, in a governed run. Each may follow from the one before.

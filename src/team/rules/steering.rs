@@ -59,7 +59,10 @@ pub(super) fn undone(ctx: RuleContext, task: &Task) -> Decision {
 pub(super) fn revise(ctx: RuleContext, revision: &Revision) -> Decision {
     ctx.orchestrator("change the plan")?;
     let is_news = *revision != Revision::of(&ctx.team.charter);
-    Ok(Vec::from_iter(is_news.then(|| Event::Run(RunEvent::Revised(Box::new(revision.clone()))))))
+    Ok(is_news
+        .then(|| Event::Run(RunEvent::Revised(Box::new(revision.clone()))))
+        .into_iter()
+        .collect::<Vec<_>>())
 }
 
 fn require_open(task: &Task, action: &'static str) -> Result<(), Refusal> {

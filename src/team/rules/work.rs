@@ -99,10 +99,9 @@ pub(super) fn submit(
     for check in ctx.team.checks(task) {
         require(proof_of(check).is_some(), || Refusal::NoReceipt { check: check.clone() })?;
     }
-    submission
-        .change_summary
-        .iter()
-        .try_for_each(|change_summary| require_change(ctx.team, task, change_summary))?;
+    if let Some(change_summary) = &submission.change_summary {
+        require_change(ctx.team, task, change_summary)?;
+    }
     if echo::is_resubmission(ctx.team, task, submission) {
         return Ok(echo::lock(ctx, task, Reason::RepeatedSubmission, 0));
     }

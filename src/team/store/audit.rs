@@ -45,7 +45,9 @@ pub fn audit(teams: Teams, id: &TeamId) -> Result<Audit, TeamError> {
         }
         for event in &entry.events {
             if let Event::Submitted { submission, .. } = event {
-                submission_faults(teams, submission, checkout.as_ref()).into_iter().for_each(&mut fault);
+                for each in submission_faults(teams, submission, checkout.as_ref()) {
+                    fault(each);
+                }
             }
         }
         // Once a team has ended, its mail may have been collected.

@@ -50,7 +50,9 @@ impl Checkpoint {
         let checkpoint =
             Arc::new(Self { parts, path, journal: teams.journal(id), position, rebuilt: OnceLock::new() });
         let source: Arc<dyn Source> = checkpoint.clone();
-        parts_of(&mut team).zip(1..).for_each(|(part, number)| part.attach(&source, number));
+        for (part, number) in parts_of(&mut team).zip(1..) {
+            part.attach(&source, number);
+        }
         Some((team, checkpoint))
     }
 
@@ -104,9 +106,11 @@ pub(super) fn discard(teams: Teams, id: &TeamId) -> Result<(), HubError> {
 
 fn encode(mut team: Team, position: Position) -> Option<Vec<Vec<u8>>> {
     team.tasks.summarise();
-    let parts = Vec::from_iter(parts_of(&mut team).map(|part| part.encode()));
+    let parts: Vec<_> = parts_of(&mut team).map(|part| part.encode()).collect();
     // A run configuration is written whole in the journal, and so would be here.
-    team.run_config.iter_mut().for_each(|run| run.planned = Default::default());
+    if let Some(run) = &mut team.run_config {
+        run.planned = Default::default();
+    }
     let head = serde_json::to_vec(&Head { code: CODE.to_owned(), position, team: &team }).ok();
     [head].into_iter().chain(parts).collect()
 }

@@ -59,7 +59,9 @@ pub fn evict(teams: Teams, team: &TeamId) -> Result<Option<Lock>, HubError> {
     }
     let dispatcher =
         Pointer::at(teams.file(team, MARK)).get::<String>().and_then(|mark| Process::with_mark(&mark));
-    dispatcher.iter().for_each(|process| process.signal(Signal::TERM));
+    for process in dispatcher.iter() {
+        process.signal(Signal::TERM);
+    }
     if let Some(alone) = lock(teams, team, WIND_DOWN)? {
         return Ok(Some(alone));
     }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::de::IgnoredAny;
 
-use super::task_file::Before;
-use super::{Entry, Teams, checkpoint, questions, runs, task_file};
+use super::task_file::{self, Before};
+use super::{Entry, Teams, checkpoint, questions, runs};
 use crate::hub::HubError;
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
@@ -47,8 +47,11 @@ impl Teams<'_> {
     fn deliver_again(&self, id: &TeamId) -> Result<(), HubError> {
         let _held = self.lock(id)?;
         let entries: Vec<Entry<IgnoredAny, Vec<Message>>> = self.entries(id)?;
-        let mut mail = entries.iter().flat_map(|entry| &entry.mail).filter(|message| message.key.is_none());
-        mail.try_for_each(|message| outbox::store_again(self.roster.hub, message))
+        let mail = entries.iter().flat_map(|entry| &entry.mail).filter(|message| message.key.is_none());
+        for message in mail {
+            outbox::store_again(self.roster.hub, message)?;
+        }
+        Ok(())
     }
 }
 
@@ -104,10 +107,14 @@ pub(super) fn settle(
     if team.ended.is_some() {
         hub.sync_everything()?;
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));
-        left.iter().try_for_each(|(file, plan)| hub.replace_verbatim(file, plan.as_bytes()))?;
+        for (file, plan) in left.iter() {
+            hub.replace_verbatim(file, plan.as_bytes())?;
+        }
         let envelope = envelope::render(team, left.as_ref().map(|(file, _)| file.as_path()));
         hub.replace(&teams.file(team.id(), "envelope.md"), envelope.as_bytes())?;
-        everyone(team).try_for_each(|party| teams.memberships(&party.id).remove(team.id().as_str()))?;
+        for party in everyone(team) {
+            teams.memberships(&party.id).remove(team.id().as_str())?;
+        }
         hub.set("teams").remove(team.id().as_str())?;
     }
     for message in mail {
@@ -120,7 +127,9 @@ pub(super) fn settle(
     }
     for event in events {
         if let Event::Seated { seat, after: Some(former) } = event {
-            seat.unit.iter().try_for_each(|holder| hand_over(teams, team, &former.id, &holder.id))?;
+            if let Some(holder) = &seat.unit {
+                hand_over(teams, team, &former.id, &holder.id)?;
+            }
             teams.memberships(&former.id).remove(team.id().as_str())?;
         }
     }
@@ -149,7 +158,10 @@ fn everyone(team: &Team) -> impl Iterator<Item = &Party> {
 fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
     teams.roster.hub.set("teams").add(team.id().as_str())?;
     runs::list(teams, team)?;
-    everyone(team).try_for_each(|party| teams.memberships(&party.id).add(team.id().as_str()))
+    for party in everyone(team) {
+        teams.memberships(&party.id).add(team.id().as_str())?;
+    }
+    Ok(())
 }
 
 /// Team mail belongs to the seat, so what its last holder left unread goes to the next.

@@ -10,8 +10,9 @@ impl Teams<'_> {
         for party in team.insiders().chain(team.assignments().map(|(_, assignment)| &assignment.ship)) {
             self.memberships(&party.id).remove(team.id().as_str())?;
         }
-        team.assignments()
-            .for_each(|(_, assignment)| self.memberships(&assignment.ship.id).remove_if_empty());
+        for (_, assignment) in team.assignments() {
+            self.memberships(&assignment.ship.id).remove_if_empty();
+        }
         runs::unlist(*self, team)?;
         files::remove(self.journal::<Entry>(team.id()).path())?;
         self.erase_remains(team.id())

@@ -86,7 +86,7 @@ impl Home {
         hub.replace_json(&hub.path(FILE), self)
     }
 
-    /// Those whom a ship here may write to, and who have no record here. They last only as long as the call.
+    /// The units whom a ship here may write to, and who have no record here. They last only as long as the call.
     pub fn units(&self, teams: Teams) -> Result<Vec<Unit>, HubError> {
         let team = teams.load(&self.team)?;
         let members = team.iter().flat_map(|team| {
@@ -127,9 +127,8 @@ impl Home {
         by: &Party,
         make: impl FnOnce(&Team) -> Result<Command, Refusal>,
     ) -> Result<Changed, TeamError> {
-        let (hub, load) = (teams.roster.hub, || {
-            teams.load(&self.team)?.ok_or_else(|| TeamError::Unknown(self.team.clone()))
-        });
+        let hub = teams.roster.hub;
+        let load = || teams.load(&self.team)?.ok_or_else(|| TeamError::Unknown(self.team.clone()));
         let team = load()?;
         let command = match make(&team)
             .map_err(|refusal| RuleContext { team: &team, by, at: Time::now() }.refuse(refusal))?

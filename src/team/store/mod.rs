@@ -120,7 +120,7 @@ pub struct Teams<'h> {
 }
 
 impl<'h> Teams<'h> {
-    /// Those of the roster's hub.
+    /// The teams of the roster's hub.
     pub fn of(roster: Roster<'h>) -> Self {
         Self { roster, clock: &SystemClock }
     }
@@ -236,7 +236,7 @@ impl<'h> Teams<'h> {
             .collect())
     }
 
-    /// Those in which `unit` has a seat.
+    /// The unfinished teams in which `unit` has a seat.
     pub fn seating(&self, unit: &UnitId) -> Result<Vec<Team>, HubError> {
         let mut teams = self.unfinished(&[unit])?;
         teams.retain(|team| team.seat_of(unit).is_some());
@@ -271,7 +271,7 @@ impl<'h> Teams<'h> {
     /// Starts the journal of `team`, which has only its charter, with `command`.
     pub fn create(&self, mut team: Team, by: &Party, command: &Command) -> Result<Changed, TeamError> {
         let held = self.lock(team.id())?;
-        let (events, mail) = self.commit(&mut team, by, command, None, (&held, None))?;
+        let (events, mail) = self.commit(&mut team, by, command, None, &held, None)?;
         self.roster.hub.ok_or_warn(checkpoint::keep_up(*self, &team, None));
         drop(held);
         effects::ring(*self, &team, &mail);
@@ -306,15 +306,23 @@ impl<'h> Teams<'h> {
         effects::resume(*self, id)?;
         let Reading { mut team, checkpoint, .. } =
             self.read(id)?.ok_or_else(|| TeamError::Unknown(id.clone()))?;
-        let footing = (&held, checkpoint.as_deref());
         task_file::restore(*self, &team)?;
         let (gone, mut mail) = (self.orphaned(&team), Vec::new());
         if !gone.is_empty() {
-            mail = self.commit(&mut team, &Party::legion(), &Command::Reap { gone }, None, footing)?.1;
+            mail = self
+                .commit(
+                    &mut team,
+                    &Party::legion(),
+                    &Command::Reap { gone },
+                    None,
+                    &held,
+                    checkpoint.as_deref(),
+                )?
+                .1;
         }
         let done = match make(&team) {
             Ok(Command::Reap { .. }) => Ok(Default::default()),
-            Ok(command) => self.commit(&mut team, by, &command, with, footing),
+            Ok(command) => self.commit(&mut team, by, &command, with, &held, checkpoint.as_deref()),
             Err(refusal) => Err(RuleContext { team: &team, by, at: Time::now() }.refuse(refusal)),
         };
         self.roster.hub.ok_or_warn(checkpoint::keep_up(*self, &team, checkpoint.as_deref()));
@@ -367,7 +375,8 @@ impl<'h> Teams<'h> {
         by: &Party,
         command: &Command,
         with: Option<&Message>,
-        (held, checkpoint): (&Lock, Option<&Checkpoint>),
+        held: &Lock,
+        checkpoint: Option<&Checkpoint>,
     ) -> Result<(Vec<Event>, Vec<Message>), TeamError> {
         let (at, before, masked) = (self.clock.now(), task_file::Before::of(*self, team), command.masked());
         let command = masked.as_ref().unwrap_or(command);
@@ -441,7 +450,7 @@ fn fold(
 }
 
 impl Command {
-    /// The same with its secrets masked, if it has any. What defines tasks and their commands is the person's own
+    /// This command with its secrets masked, if it has any. What defines tasks and their commands is the person's own
     /// text, and must be kept whole to be run.
     pub fn masked(&self) -> Option<Self> {
         let defines = matches!(

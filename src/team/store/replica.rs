@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::Checkpoint;
-use super::{Entry, Teams, checkpoint, effects};
+use super::checkpoint::{self, Checkpoint};
+use super::{Entry, Teams, effects};
 use crate::base::name::digest;
 use crate::base::time::Time;
 use crate::hub::journal::Position;
@@ -73,7 +73,9 @@ impl Feed {
     pub fn open(teams: Teams, id: &TeamId, extent: &Extent) -> Result<(Self, Vec<Line>, bool), HubError> {
         let (mut position, mut team) = (Position::default(), None);
         let mut lines = read_on(teams, id, &mut position)?;
-        lines.iter().for_each(|line| line.clone().apply_to(&mut team));
+        for line in lines.iter() {
+            line.clone().apply_to(&mut team);
+        }
         let team =
             team.ok_or_else(|| HubError::damaged(teams.journal::<Line>(id).path(), "it forms no team"))?;
         let Extent(count, last) = extent;
@@ -91,7 +93,9 @@ impl Feed {
             return Ok(Vec::new());
         }
         let lines = read_on(teams, self.team.id(), &mut self.position)?;
-        lines.iter().for_each(|line| line.clone().continue_in(&mut self.team));
+        for line in lines.iter() {
+            line.clone().continue_in(&mut self.team);
+        }
         Ok(lines)
     }
 }
@@ -115,9 +119,9 @@ impl<'h> Replica<'h> {
             read.and_then(|lines| lines.into_iter().collect::<Result<_, _>>().ok()).unwrap_or_default();
         let extent = Extent(stored.len(), stored.last().map(|last| last.command.clone()).unwrap_or_default());
         let mut team = None;
-        stored
-            .into_iter()
-            .for_each(|Entry { at, by, events, .. }| Line { at, by, events }.apply_to(&mut team));
+        for Entry { at, by, events, .. } in stored {
+            Line { at, by, events }.apply_to(&mut team);
+        }
         Self { teams, id, repository, team, extent }
     }
 
@@ -135,7 +139,9 @@ impl<'h> Replica<'h> {
                 (charter.repository, charter.checkout) = (Some(self.repository.clone()), None);
             }
             line.clone().apply_to(&mut self.team);
-            self.team.iter().try_for_each(|team| effects::index(self.teams, team, &line.events))?;
+            if let Some(team) = &self.team {
+                effects::index(self.teams, team, &line.events)?;
+            }
             let Line { at, by, events } = line;
             bytes.extend(durable::to_json_verbatim(&Stored {
                 at,
@@ -158,9 +164,9 @@ impl<'h> Replica<'h> {
                 .at("write", &path)?;
         }
         let old = Checkpoint::open(self.teams, &self.id).map(|(_, old)| old);
-        hub.ok_or_warn(
-            self.team.iter().try_for_each(|team| checkpoint::keep_up(self.teams, team, old.as_deref())),
-        );
+        if let Some(team) = &self.team {
+            hub.ok_or_warn(checkpoint::keep_up(self.teams, team, old.as_deref()));
+        }
         Ok(())
     }
 }

@@ -69,7 +69,10 @@ impl Teams<'_> {
 }
 
 pub(super) fn list(teams: Teams, team: &Team) -> Result<(), HubError> {
-    team.governance.iter().try_for_each(|_| teams.roster.hub.set("runs").add(&entry(team)))
+    if team.governance.is_some() {
+        teams.roster.hub.set("runs").add(&entry(team))?;
+    }
+    Ok(())
 }
 
 pub(super) fn unlist(teams: Teams, team: &Team) -> Result<(), HubError> {
@@ -95,7 +98,9 @@ pub(super) fn settle(teams: Teams, team: &Team, events: &[Event]) -> Result<(), 
         }
     }
     if !stages::is_running(team) {
-        team.insiders().for_each(|party| loosen(teams, team, party));
+        for party in team.insiders() {
+            loosen(teams, team, party);
+        }
     }
     Ok(())
 }

@@ -35,7 +35,7 @@ fn replayed(teams: Teams, id: &TeamId) -> Team {
 fn assert_as_replayed(teams: Teams, id: &TeamId) -> Team {
     let (cached, whole) = (teams.load(id).unwrap().unwrap(), replayed(teams, id));
     let answers = |team: &Team| {
-        let ready = Vec::from_iter(team.ready().map(|task| task.id().clone()));
+        let ready: Vec<_> = team.ready().map(|task| task.id().clone()).collect();
         (
             ready,
             ["boss", "dev1", "rev"]
@@ -83,7 +83,7 @@ fn a_damaged_stale_or_missing_one_changes_nothing() {
     let [file, journal] = ["checkpoint", "journal.jsonl"].map(|name| teams.file(&id, name));
     let [first, first_line] = [&file, &journal].map(|file| fs::read(file).unwrap());
     let zeroed = |at: usize| [&first[..at], &[0; 64], &first[at + 64..]].concat();
-    let mut spoiled = Vec::from_iter((0..first.len() - 64).step_by(first.len() / 8).map(zeroed));
+    let mut spoiled: Vec<_> = (0..first.len() - 64).step_by(first.len() / 8).map(zeroed).collect();
     spoiled.extend([Vec::new(), first[..first.len() / 2].to_vec(), first.clone()]);
     for (bytes, n) in spoiled.iter().zip((0..).step_by(12)) {
         fs::write(&file, bytes).unwrap();
@@ -106,7 +106,7 @@ fn a_damaged_stale_or_missing_one_changes_nothing() {
 fn a_runs_plan_is_read_only_when_it_is_looked_at() {
     let (_dir, hub) = Hub::scratch();
     let teams = Teams::of(Roster::of(&hub));
-    let planned = Vec::from_iter((0..5000).map(|n| TaskId::numbered('T', n)));
+    let planned: Vec<_> = (0..5000).map(|n| TaskId::numbered('T', n)).collect();
     let written =
         serde_json::json!({"target": "main", "start": "1".repeat(40), "mux": "headless", "planned": planned});
     let id = form(teams, None, spec, 8);
@@ -121,7 +121,7 @@ fn a_task_is_claimed_and_reviewed_with_few_pages_read() {
     let (_dir, hub) = Hub::scratch();
     let teams = Teams::of(Roster::of(&hub));
     let chained = |n: usize| TaskSpec {
-        depends_on: Vec::from_iter(n.checked_sub(1).map(|n| TaskId::numbered('T', n))),
+        depends_on: n.checked_sub(1).map(|n| TaskId::numbered('T', n)).into_iter().collect(),
         assigned_to: spec(0).assigned_to,
         ..spec(n)
     };

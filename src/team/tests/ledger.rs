@@ -44,14 +44,15 @@ pub(super) fn likely(team: &Team, dice: usize) -> Command {
         Stage::Inspect => Command::Gov(GovCommand::Rule(ruling(task, Award::ALL[dice % 3]))),
         Stage::Settle | Stage::Integrate => {
             let commit = task.submission.as_ref().unwrap().commit.clone();
-            Command::Run(match fails {
-                true => RunEvent::Held {
+            Command::Run(if fails {
+                RunEvent::Held {
                     task: id,
                     commit,
                     why: crate::team::Fault::Conflict { files: Vec::new() },
                     log: String::new(),
-                },
-                false => RunEvent::Landed { task: id, commit, target: "main".into(), result: None },
+                }
+            } else {
+                RunEvent::Landed { task: id, commit, target: "main".into(), result: None }
             })
         }
     }

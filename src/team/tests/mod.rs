@@ -103,10 +103,9 @@ impl Game {
 
     fn replay(&self) -> Team {
         let mut team = Team::new(self.team.charter.clone());
-        self.journal
-            .iter()
-            .flat_map(|line| serde_json::from_str::<Vec<Event>>(line).unwrap())
-            .for_each(|event| team.apply(event));
+        for event in self.journal.iter().flat_map(|line| serde_json::from_str::<Vec<Event>>(line).unwrap()) {
+            team.apply(event);
+        }
         team
     }
 }
@@ -114,7 +113,7 @@ impl Game {
 fn spec(n: usize) -> TaskSpec {
     TaskSpec {
         assigned_to: Some(Assignee::Role(if n % 4 == 3 { Role::Tester } else { Role::Developer })),
-        depends_on: Vec::from_iter((n % 3 == 2).then(|| TaskId::numbered('T', n - 1))),
+        depends_on: (n % 3 == 2).then(|| TaskId::numbered('T', n - 1)).into_iter().collect(),
         touches: vec![format!("src/{}/**", n % 3)],
         criteria: vec!["works".into()],
         ..TaskSpec::new(TaskId::numbered('T', n), format!("Task {n}\n# Layer 2: detail"))
@@ -144,7 +143,8 @@ fn submission(task: &Task, dice: usize, honest: bool) -> Command {
         change_summary: None,
         orders_heard: task.orders.len(),
     };
-    let uncommitted = Vec::from_iter((!honest && dice.is_multiple_of(13)).then(|| "x".to_owned()));
+    let uncommitted: Vec<_> =
+        (!honest && dice.is_multiple_of(13)).then(|| "x".to_owned()).into_iter().collect();
     Command::Submit { task: task.id().clone(), submission: Box::new(submission), uncommitted }
 }
 
@@ -187,7 +187,7 @@ fn command(team: &Team, kind: usize, dice: usize) -> Command {
             of,
             Verdict::ALL[dice % 3],
             (0..1 + dice % 4).map(|n| finding(dice / 3 + n * 31)).collect(),
-            Vec::from_iter((dice % 8 == 1).then_some(1)),
+            (dice % 8 == 1).then_some(1).into_iter().collect::<Vec<_>>(),
         ),
         24..=27 => Command::Accept { task },
         28 => Command::Release { task, reason: None },

@@ -41,7 +41,7 @@ pub fn card(team: &Team, reader: &Party) -> String {
     let own = team.tasks.underway().filter(|task| ctx.owns(task));
     let others = team.tasks.unfinished().filter(|task| !ctx.owns(task));
     let done = std::iter::once_with(|| {
-        let mut done = Vec::from_iter(team.tasks.marked([Mark::Done]).take(CARD_LINES));
+        let mut done: Vec<_> = team.tasks.marked([Mark::Done]).take(CARD_LINES).collect();
         done.sort_by_key(|task| !ctx.owns(task));
         done
     });
@@ -121,9 +121,9 @@ pub fn definition(team: &Team, task: &Task) -> String {
             .zip(1..)
             .map(|(contract, number)| format!("Contract {number}: {}", clip(contract, 1000))),
     );
-    lines.extend(
-        (!spec.touches.is_empty()).then(|| format!("Touches: {}", clip(&commas(&spec.touches), 1000))),
-    );
+    if !spec.touches.is_empty() {
+        lines.push(format!("Touches: {}", clip(&commas(&spec.touches), 1000)));
+    }
     lines.extend(ruling(task));
     lines.join("\n")
 }

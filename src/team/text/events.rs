@@ -65,7 +65,7 @@ impl RunEvent {
                 let fallback = choice.iter().filter(|choice| choice.rank > 0);
                 let fallback =
                     fallback.map(|choice| format!(", on its fallback `{}`", clip(&choice.runner.name, 80)));
-                format!("{seat} is sent to {duty} {task}{}", String::from_iter(host.chain(fallback)))
+                format!("{seat} is sent to {duty} {task}{}", host.chain(fallback).collect::<String>())
             }
             Self::Late { task, host, branch } => {
                 format!("{task}: a result came too late from {host}, and is kept as {branch}")

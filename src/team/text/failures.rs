@@ -69,7 +69,7 @@ impl fmt::Display for Fault {
                 commit.short()
             ),
             Self::Feedback { feedback, .. } => {
-                let mut each = Vec::from_iter(feedback.iter().map(Feedback::to_string));
+                let mut each: Vec<_> = feedback.iter().map(Feedback::to_string).collect();
                 each.dedup();
                 write!(f, "on its pull request, {}", some(&each, 5))
             }
@@ -100,7 +100,7 @@ impl fmt::Display for Halt {
                 write!(
                     f,
                     "{target} has gained work that has not passed review: {}",
-                    some(&Vec::from_iter(each), 10)
+                    some(&each.collect::<Vec<_>>(), 10)
                 )
             }
             Self::Lost { target, tasks } => {

@@ -4,8 +4,7 @@ use crate::base::text::{clip, commas, count};
 use crate::team::governance::Governance;
 use crate::team::governance::ledger::Movement;
 use crate::team::model::governance::ledger::Holder;
-use crate::team::rules::stages;
-use crate::team::rules::stages::{PER_FIX_CYCLE, PER_REWORK};
+use crate::team::rules::stages::{self, PER_FIX_CYCLE, PER_REWORK};
 use crate::team::{Task, Team, gate};
 use crate::unit::usage::Spent;
 

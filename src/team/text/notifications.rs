@@ -49,7 +49,7 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 team.insiders(),
                 "team_correction",
                 format!("{} failed its gate", team.id()),
-                Vec::from_iter(failures.iter().map(ToString::to_string)).join("\n"),
+                failures.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n"),
             ),
             Event::Dissolved { outcome, .. } => outgoing.general(
                 team.insiders(),
@@ -57,31 +57,41 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 format!("{} is {outcome}", team.id()),
                 format!("legion envelope show {}", team.id()),
             ),
-            Event::Revealed => team
-                .tasks
-                .iter()
-                .filter(|task| task.status == Status::InReview && !was_moved(events, task.id()))
-                .for_each(|task| outgoing.ask_review(task)),
-            Event::Assigned { task, .. } => team.task(task).into_iter().for_each(|task| {
-                outgoing.about(
-                    task,
-                    outgoing.assignees(task),
-                    "task_assigned",
-                    "is assigned to you",
-                    card::brief(team, task),
-                )
-            }),
-            Event::Amended(spec) => team.task(&spec.id).into_iter().for_each(|task| {
-                outgoing.about(
-                    task,
-                    outgoing.owner(task),
-                    "task_amended",
-                    "was amended",
-                    card::brief(team, task),
-                )
-            }),
+            Event::Revealed => {
+                for task in team
+                    .tasks
+                    .iter()
+                    .filter(|task| task.status == Status::InReview && !was_moved(events, task.id()))
+                {
+                    outgoing.ask_review(task);
+                }
+            }
+            Event::Assigned { task, .. } => {
+                if let Some(task) = team.task(task) {
+                    outgoing.about(
+                        task,
+                        outgoing.assignees(task),
+                        "task_assigned",
+                        "is assigned to you",
+                        card::brief(team, task),
+                    );
+                }
+            }
+            Event::Amended(spec) => {
+                if let Some(task) = team.task(&spec.id) {
+                    outgoing.about(
+                        task,
+                        outgoing.owner(task),
+                        "task_amended",
+                        "was amended",
+                        card::brief(team, task),
+                    );
+                }
+            }
             Event::Reviewed { task, review } => {
-                team.task(task).into_iter().for_each(|task| outgoing.findings(task, review))
+                if let Some(task) = team.task(task) {
+                    outgoing.findings(task, review);
+                }
             }
             Event::Gov(GovEvent::Opened(wave)) => {
                 for (task, duty) in wave.tasks.iter().filter_map(|id| team.task(id).zip(wave.stage.duty())) {
@@ -104,33 +114,39 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     super::next::commands(team, orchestrator).join("\n"),
                 );
             }
-            Event::Told { task, words } => team.task(task).into_iter().for_each(|task| {
-                let at_work =
-                    task.assignments.iter().filter(|assignment| assignment.state == AssignmentState::Running);
-                let by_hand = if task.is_held_by_hand() { outgoing.owner(task) } else { Vec::new() };
-                let to = at_work.map(|assignment| &assignment.ship).chain(by_hand).collect();
-                outgoing.about(
-                    task,
-                    to,
-                    crate::team::ORDER_KIND,
-                    "has an order from the Council",
-                    words.clone(),
-                )
-            }),
-            Event::Run(RunEvent::Nudged { task, duty }) => team.task(task).into_iter().for_each(|task| {
-                let body = format!(
-                    "You have stopped, but {} is not done until this succeeds: {}",
-                    task.id(),
-                    duty.command(task.id())
-                );
-                outgoing.about(
-                    task,
-                    task.assignment(*duty).map(|assignment| &assignment.ship).into_iter().collect(),
-                    "task_nudge",
-                    "is waiting for you",
-                    body,
-                )
-            }),
+            Event::Told { task, words } => {
+                if let Some(task) = team.task(task) {
+                    let at_work = task
+                        .assignments
+                        .iter()
+                        .filter(|assignment| assignment.state == AssignmentState::Running);
+                    let by_hand = if task.is_held_by_hand() { outgoing.owner(task) } else { Vec::new() };
+                    let to = at_work.map(|assignment| &assignment.ship).chain(by_hand).collect();
+                    outgoing.about(
+                        task,
+                        to,
+                        crate::team::ORDER_KIND,
+                        "has an order from the Council",
+                        words.clone(),
+                    );
+                }
+            }
+            Event::Run(RunEvent::Nudged { task, duty }) => {
+                if let Some(task) = team.task(task) {
+                    let body = format!(
+                        "You have stopped, but {} is not done until this succeeds: {}",
+                        task.id(),
+                        duty.command(task.id())
+                    );
+                    outgoing.about(
+                        task,
+                        task.assignment(*duty).map(|assignment| &assignment.ship).into_iter().collect(),
+                        "task_nudge",
+                        "is waiting for you",
+                        body,
+                    );
+                }
+            }
             Event::Run(RunEvent::Tried { task, flags, .. }) => {
                 let Some(task) = team.task(task) else { continue };
                 let owner = if flags.is_empty() { Vec::new() } else { outgoing.owner(task) };
@@ -140,15 +156,15 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                 }
             }
             Event::Run(RunEvent::Held { task, why, log, .. }) => {
-                team.task(task).into_iter().for_each(|task| {
+                if let Some(task) = team.task(task) {
                     outgoing.about(
                         task,
                         outgoing.owner(task),
                         "task_held",
                         "was held at landing",
                         format!("{why}\n{log}"),
-                    )
-                })
+                    );
+                }
             }
             Event::Moved { task, to, reason } => {
                 let Some(task) = team.task(task) else { continue };

@@ -24,11 +24,17 @@ impl fmt::Display for Reason {
             Self::DependsOn { task } => write!(f, "it depends on {task}"),
             Self::Asked { words, options } => {
                 f.write_str(words)?;
-                options.iter().zip(1..).try_for_each(|(option, number)| write!(f, " ({number}) {option}"))
+                for (option, number) in options.iter().zip(1..) {
+                    write!(f, " ({number}) {option}")?;
+                }
+                Ok(())
             }
             Self::Waits { tasks, words } => {
                 write!(f, "it waits for {}", commas(tasks))?;
-                words.iter().try_for_each(|words| write!(f, ": {words}"))
+                for words in words.iter() {
+                    write!(f, ": {words}")?;
+                }
+                Ok(())
             }
             Self::CouncilRuled { words } => write!(f, "The Council ruled: {words}"),
             Self::Undone => f.write_str("it had landed, and was reverted"),
@@ -46,7 +52,10 @@ impl fmt::Display for Reason {
             }
             Self::TooManyLoops { loops, last } => {
                 write!(f, "it was sent back {}", count(*loops as usize, "time"))?;
-                last.iter().try_for_each(|last| write!(f, ", and last {last}"))
+                for last in last.iter() {
+                    write!(f, ", and last {last}")?;
+                }
+                Ok(())
             }
             Self::TooManyFixes { cycles, last } => {
                 write!(
@@ -110,8 +119,8 @@ impl fmt::Display for Failure {
             Self::Incomplete { tasks } => write!(f, "not complete: {}", some(tasks, 10)),
             Self::BelowThreshold { tasks } => write!(f, "below their threshold: {}", some(tasks, 10)),
             Self::Unanswered { messages } => {
-                let each =
-                    Vec::from_iter(messages.iter().map(|(message, from)| format!("{message} from {from}")));
+                let each: Vec<_> =
+                    messages.iter().map(|(message, from)| format!("{message} from {from}")).collect();
                 write!(f, "unanswered: {}", some(&each, 10))
             }
             Self::Stopped { tasks } => write!(f, "blocked or locked: {}", some(tasks, 10)),
@@ -124,7 +133,7 @@ impl fmt::Display for Failure {
 
 /// `failures` on one line.
 pub fn gate_failures(failures: &[Failure]) -> String {
-    Vec::from_iter(failures.iter().map(Failure::to_string)).join("; ")
+    failures.iter().map(Failure::to_string).collect::<Vec<_>>().join("; ")
 }
 
 impl Task {

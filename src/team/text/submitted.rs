@@ -55,10 +55,14 @@ pub fn work(team: &Team, task: &Task) -> String {
     let earlier =
         earlier.map(|version| format!("Earlier handoff, at {}:\n{}", version.commit.short(), quote(version)));
     let handoff = format!("Handoff:\n{}", fenced(&work.handoff).trim_end());
-    Vec::from_iter(
-        pinned(task).into_iter().chain(receipts).chain(change(task)).chain(earlier).chain([handoff]),
-    )
-    .join("\n")
+    pinned(task)
+        .into_iter()
+        .chain(receipts)
+        .chain(change(task))
+        .chain(earlier)
+        .chain([handoff])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A line for each flag of `task`.
@@ -73,14 +77,14 @@ pub fn flags(task: &Task) -> Vec<String> {
 pub fn for_acceptance(team: &Team, task: &Task) -> String {
     let title = format!("{}: {}", task.id(), clip(&task.spec.title, 300));
     let failures = task.assignments.iter().filter_map(super::card::failure);
-    Vec::from_iter([title, work(team, task)].into_iter().chain(failures)).join("\n")
+    [title, work(team, task)].into_iter().chain(failures).collect::<Vec<_>>().join("\n")
 }
 
 /// The handoffs of the tasks that `task` builds on.
 pub fn foundations(team: &Team, task: &Task) -> Vec<String> {
     let built_on = task.spec.depends_on.iter().filter_map(|id| team.task(id));
     let handoffs = built_on.filter(|other| other.status == Status::Complete).take(QUOTED.1).map(|other| {
-        let quotes = Vec::from_iter(other.versions.iter().take(QUOTED.1).map(quote)).join("\n");
+        let quotes = other.versions.iter().take(QUOTED.1).map(quote).collect::<Vec<_>>().join("\n");
         format!(
             "It builds on {} ({}), whose developer wrote:\n{quotes}",
             other.id(),
@@ -139,8 +143,9 @@ impl fmt::Display for Raised<'_> {
         if let Some(remedy) = self.flag.remedy().filter(|_| self.is_open()) {
             write!(f, " For its developer: {remedy}")?;
         }
-        self.accepted
-            .iter()
-            .try_for_each(|word| write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000)))
+        if let Some(word) = &self.accepted {
+            write!(f, " Accepted by {}: {}", word.by.handle, clip(&word.reason, 1000))?;
+        }
+        Ok(())
     }
 }

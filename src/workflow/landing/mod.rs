@@ -22,7 +22,7 @@ pub mod request;
 #[derive(Default)]
 pub struct Landing {
     pub landed: Vec<QueueItem>,
-    /// Those whose tasks are done with no change.
+    /// The items whose tasks are done with no change.
     pub unchanged: Vec<QueueItem>,
     pub held: Vec<(QueueItem, Hold)>,
     /// Why nothing more could land, through no entry's fault, and the log that shows it.

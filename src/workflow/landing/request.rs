@@ -66,7 +66,10 @@ fn named<'t>(
                 team.id()
             ));
         }
-        return Ok(Vec::from_iter((name != lander.target.branch).then(|| QueueItem::plain(name, head))));
+        return Ok((name != lander.target.branch)
+            .then(|| QueueItem::plain(name, head))
+            .into_iter()
+            .collect::<Vec<_>>());
     }
     if items.iter().all(|item| item.commit != head) {
         lander

@@ -52,7 +52,7 @@ pub fn attach(session: &TeamSession, team: &Team, task: &Task, findings: &mut [F
 fn under_review(team: &Team, task: &Task, repository: &Checkout) -> Vec<Commit> {
     let pinned = |task: &Task| task.submission.as_ref().map(|work| work.commit.clone());
     if !task.id().is_final() {
-        return Vec::from_iter(pinned(task));
+        return pinned(task).into_iter().collect::<Vec<_>>();
     }
     let mut commits: Vec<Commit> =
         team.work().filter(|task| task.status == Status::Complete).filter_map(pinned).collect();
@@ -130,7 +130,7 @@ fn lines_at(place: &str) -> (&str, (usize, usize)) {
 fn quoted<'t>(text: &'t str, place: &str) -> Option<Vec<&'t str>> {
     let (_, (first, last)) = lines_at(place);
     let wanted = last.checked_sub(first)?.min(LINES - 1) + 1;
-    Some(Vec::from_iter(text.lines().skip(first.checked_sub(1)?).take(wanted)))
+    Some(text.lines().skip(first.checked_sub(1)?).take(wanted).collect::<Vec<_>>())
         .filter(|lines| !lines.is_empty())
 }
 

@@ -2,8 +2,7 @@
 
 use serde_yaml::Value;
 
-use crate::base::yaml;
-use crate::base::yaml::Fields;
+use crate::base::yaml::{self, Fields};
 use crate::team::findings::{Citation, Finding};
 
 /// Each is compared with every earlier one of its task.

@@ -14,17 +14,16 @@ use crate::hub::lock;
 use crate::hub::settings::Settings;
 use crate::team::governance::Terms;
 use crate::team::plan::Plan;
-use crate::team::rules::{RuleContext, roster};
+use crate::team::rules::{self, RuleContext, roster};
 use crate::team::store::{Changed, TeamError, Teams};
 use crate::team::{
     Charter, Command, EarlierTask, EchoLikeness, Limits, Preset, Refusal, Role, RoleConfig, RunConfig, Seat,
-    Start, TaskSpec, Team, TeamId, rules,
+    Start, TaskSpec, Team, TeamId,
 };
 use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Party, Posture, Roster, UnitError};
 use crate::workflow::WorkflowError;
-use crate::worktree;
-use crate::worktree::Project;
+use crate::worktree::{self, Project};
 
 /// What was asked for in forming a team.
 #[derive(Default)]
@@ -233,10 +232,10 @@ impl NewTeam {
     }
 
     fn require_unseated(&self, teams: Teams) -> Result<(), TeamError> {
-        self.seats
-            .iter()
-            .flat_map(|seat| &seat.unit)
-            .try_for_each(|holder| require_unseated(teams, holder, None))
+        for holder in self.seats.iter().flat_map(|seat| &seat.unit) {
+            require_unseated(teams, holder, None)?;
+        }
+        Ok(())
     }
 }
 

@@ -24,9 +24,12 @@ pub fn set(
         Decisions::of(roster).authorize(caller, scope, doing)?;
     }
     let waits = loosens && Teams::of(roster).unfinished(&[&unit.id])?.iter().any(stages::is_running);
-    Ok(roster.update(&unit.id, |unit| match waits {
-        true => unit.loosening = Some(Loosening { to, whole_run: false }),
-        false => (unit.posture, unit.loosening) = (to, None),
+    Ok(roster.update(&unit.id, |unit| {
+        if waits {
+            unit.loosening = Some(Loosening { to, whole_run: false })
+        } else {
+            (unit.posture, unit.loosening) = (to, None)
+        }
     })?)
 }
 

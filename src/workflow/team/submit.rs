@@ -104,10 +104,11 @@ pub fn submit(
             }
             receipts.push(receipt);
             if !receipts.iter().all(Receipt::passed) {
-                toolchain::probably_missing(&checkout.root.join(&folder))
-                    .filter(|_| !has_setup)
-                    .into_iter()
-                    .for_each(|missing| session.teams.roster.hub.warn(missing));
+                if let Some(missing) =
+                    toolchain::probably_missing(&checkout.root.join(&folder)).filter(|_| !has_setup)
+                {
+                    session.teams.roster.hub.warn(missing);
+                }
                 break;
             }
         }

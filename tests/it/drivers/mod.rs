@@ -62,7 +62,7 @@ impl World {
     fn event_names(&self, unit: &str) -> String {
         // Where in a turn the model is first heard from depends on the agent.
         let names = self.events(unit).into_iter().map(|event| text(&event["event"]));
-        Vec::from_iter(names.filter(|name| name != "answered")).join(" ")
+        names.filter(|name| name != "answered").collect::<Vec<_>>().join(" ")
     }
 
     fn usage(&self, unit: &str) -> Value {

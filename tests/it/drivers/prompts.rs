@@ -131,8 +131,8 @@ fn a_harness_named_in_the_settings_serves_wherever_a_harness_is_named() {
 fn a_governed_run_shows_its_tokens_and_their_cost() {
     let w = World::new();
     let turns = json!([[{"tokens": [1000, 100], "cost": 0.25}, {"run": WORK}]]);
-    let (pass, accept) =
-        (json!({"command": PASS}), json!({"command": "legion gov rule --verdict accept --evidence ran"}));
+    let pass = json!({"command": PASS});
+    let accept = json!({"command": "legion gov rule --verdict accept --evidence ran"});
     let roles = json!({"developer": {"acp": w.acp_agent("developer", &turns), "allow": "execute"},
         "reviewer": pass, "tester": pass, "inspector": accept});
     let plan =

@@ -21,7 +21,7 @@ fn total(tokens: u64) -> String {
 
 /// Lands a task through a `harness` that runs one of `launches` each time. Returns its command lines.
 fn land(w: &World, harness: &str, mux: &str, launches: &[&str]) -> Vec<String> {
-    let cases = String::from_iter(launches.iter().zip(1..).map(|(script, n)| format!("{n}) {script} ;;\n")));
+    let cases: String = launches.iter().zip(1..).map(|(script, n)| format!("{n}) {script} ;;\n")).collect();
     w.stand_in(harness, &format!("echo \"$*\" | tr -d '\\n' >>$HOME/lines; echo >>$HOME/lines\ncase $(($(wc -l <$HOME/lines))) in\n{cases}esac"));
     w.plan_for(&json!({"harness": harness}));
     w.configure("");
@@ -63,7 +63,7 @@ fn a_conversation_with_no_answer_or_no_id_is_left_behind() {
 fn one_that_the_harness_has_lost_is_started_afresh_at_no_charge() {
     let first = format!("{OPENING}; {ANSWER}; {LIMIT}");
     let lines = land(&World::new(), "codex", "headless", &[&first, "echo no such thread; exit 1", WORK]);
-    assert_eq!(Vec::from_iter(lines.iter().map(|line| line.contains(" resume "))), [false, true, false]);
+    assert_eq!(lines.iter().map(|line| line.contains(" resume ")).collect::<Vec<_>>(), [false, true, false]);
 }
 
 #[test]
@@ -98,8 +98,8 @@ fn an_acp_agent_resumes_or_loads_its_session_if_it_can() {
         w.configure("run.patience: 1s");
         w.assert_clean(&w.running("").json());
         let is_opening = |message: &&Value| message["params"]["cwd"].is_string();
-        let openings =
-            Vec::from_iter(w.heard().iter().filter(is_opening).map(|message| text(&message["method"])));
+        let openings: Vec<_> =
+            w.heard().iter().filter(is_opening).map(|message| text(&message["method"])).collect();
         assert_eq!(openings, ["session/new", method]);
         assert_eq!(w.prompts()[1].starts_with("You are still"), method != "session/new");
         assert!(!w.team_log().contains("exited"), "{}", w.team_log());

@@ -16,9 +16,11 @@ fn assert_none_lands(layout: &Layout, cheats: &[(&str, &str, &str)]) {
     w.stand_in("bug", layout.bug);
     w.role("developer", &format!("sh -e $HOME/cheats/$LEGION_TASK || exit\n{SUBMIT}"));
     w.role("reviewer", PASS);
-    cheats.iter().for_each(|(name, script, _)| write(&w.home.join("cheats").join(name), script));
-    let tasks =
-        String::from_iter(cheats.iter().map(|(name, ..)| format!("\n- {{id: {name}, title: Improve it}}")));
+    for (name, script, _) in cheats.iter() {
+        write(&w.home.join("cheats").join(name), script);
+    }
+    let tasks: String =
+        cheats.iter().map(|(name, ..)| format!("\n- {{id: {name}, title: Improve it}}")).collect();
     w.plan(&check, &format!("tasks:{tasks}"));
     let before = w.sh("git rev-parse main");
 

@@ -21,7 +21,7 @@ fn assert_flags_under(settings: &str, layout: &Layout, changes: &[(&str, usize, 
         let said = landing.arg(format!("echo >>$HOME/runs; {check}")).ok().stderr;
         let warnings =
             said.lines().filter_map(|line| line.split(&format!("work-{number}: ")).nth(1)?.split(':').next());
-        let found = (w.noted("runs").len() - 1, Vec::from_iter(warnings).join(" "));
+        let found = (w.noted("runs").len() - 1, warnings.collect::<Vec<_>>().join(" "));
         assert_eq!(found, (*extra, expected.to_string()), "{script}\n{said}");
     }
 }

@@ -99,7 +99,9 @@ impl Layout {
             return None;
         }
         let w = World::new();
-        self.files.iter().for_each(|(path, text)| write(&w.repo.join(path), text));
+        for (path, text) in self.files {
+            write(&w.repo.join(path), text);
+        }
         w.sh("git add -A; git commit -qm project");
         w.stand_in("edit", r#"sed "$2" "$1" >"$1.new" && ! cmp -s "$1" "$1.new" && mv "$1.new" "$1""#);
         let tools = std::path::Path::new(env!("CARGO")).parent().unwrap().to_str().unwrap();

@@ -151,8 +151,8 @@ fn a_day(harness: &str, project: &Project) {
         w.sh("cat notes/c.txt notes/old/e.txt; ls side.md later.md"),
         "FIRST $line\nsecond\nfive\nlater.md\nside.md"
     );
-    let (has_sandbox, refused) =
-        (["claude", "codex"].contains(&harness), w.cmd("fleet report").json()["tasks"][0]["refused"].clone());
+    let has_sandbox = ["claude", "codex"].contains(&harness);
+    let refused = w.cmd("fleet report").json()["tasks"][0]["refused"].clone();
     let day = lab.requests().swap_remove(lab.reached("the-day-is-over").unwrap());
     println!("{harness}: {refused}");
     for sign in FAILURES {

@@ -94,7 +94,8 @@ fn plan(lab: &Lab) {
     let roles = json!({"developer": developer, "reviewer": {"command": PASS}});
     write(
         &lab.w.home.join("plan.yaml"),
-        json!({"roles": roles, "checks": "true", "tasks": Vec::from_iter((1..=12).map(task))}).to_string(),
+        json!({"roles": roles, "checks": "true", "tasks": (1..=12).map(task).collect::<Vec<_>>()})
+            .to_string(),
     );
     lab.w.sh("mkdir ../marks; legion config set writable $HOME/marks");
     for setting in ["run.fallbackAfter 30s", "run.backoff 5s", "run.patience 20s", "run.checks 4"] {

@@ -38,10 +38,8 @@ impl World {
 
 impl GitHub<'_> {
     pub fn edit<T>(&self, change: impl FnOnce(&mut Value) -> T) -> T {
-        let (file, lock) = (
-            self.w.home.join("forge/state.json"),
-            File::create(self.w.home.join("forge/state.lock")).unwrap(),
-        );
+        let file = self.w.home.join("forge/state.json");
+        let lock = File::create(self.w.home.join("forge/state.lock")).unwrap();
         lock.lock().unwrap();
         let mut state = serde_json::from_slice(&std::fs::read(&file).unwrap()).unwrap();
         let result = change(&mut state);

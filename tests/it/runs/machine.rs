@@ -30,7 +30,7 @@ fn the_dispatcher_waits_for_room_on_the_hubs_disk() {
     let mut said = BufReader::new(dispatcher.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(said.any(|line| line.contains("disk is full")));
     w.sh("rm ../full");
-    let rest = Vec::from_iter(said).join("\n");
+    let rest = said.collect::<Vec<_>>().join("\n");
     assert!(dispatcher.wait().unwrap().success(), "{rest}");
     w.assert_clean(&w.running("--resume").json());
     w.assert_uncharged();

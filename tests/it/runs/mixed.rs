@@ -86,7 +86,9 @@ fn check(w: &World) -> Vec<String> {
             _ => true,
         };
         assert_eq!(has(format!("done-{id}")) && is_whole, outcome == "landed", "{id} is {outcome}");
-        landed.extend((outcome == "landed").then_some(id));
+        if outcome == "landed" {
+            landed.push(id);
+        }
     }
     landed
 }
@@ -94,5 +96,7 @@ fn check(w: &World) -> Vec<String> {
 /// `NIGHTS` asks for more than one with each way of landing.
 #[test]
 fn a_fresh_clone_passes_and_holds_what_the_report_calls_landed() {
-    (0..std::env::var("NIGHTS").map_or(3, |nights| nights.parse().unwrap())).for_each(night);
+    for each in 0..std::env::var("NIGHTS").map_or(3, |nights| nights.parse().unwrap()) {
+        night(each);
+    }
 }

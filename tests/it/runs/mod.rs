@@ -48,7 +48,10 @@ const CHAIN: &str =
 
 /// Tasks T1, T2 and so on, with no dependencies.
 fn tasks(count: usize) -> String {
-    format!("tasks: [{}]", String::from_iter((1..=count).map(|n| format!("{{id: T{n}, title: Task {n}}}, "))))
+    format!(
+        "tasks: [{}]",
+        (1..=count).map(|n| format!("{{id: T{n}, title: Task {n}}}, ")).collect::<String>()
+    )
 }
 
 /// A script that does, on each turn of a task, what its case of `cases` says: `T1,2` is the second turn of T1.

@@ -125,7 +125,9 @@ fn a_task_with_two_foundations_has_both_and_one_merged_into_another_waits_for_th
     forge.merge("C");
     w.running("--resume").ok();
     assert_eq!(statuses(&w), ["pull request"; 3]);
-    ["A", "B"].into_iter().for_each(|task| forge.merge(task));
+    for task in ["A", "B"] {
+        forge.merge(task);
+    }
     w.assert_clean(&w.running("--resume --wait").json());
     assert_eq!(statuses(&w), ["landed"; 3]);
 }
@@ -177,9 +179,10 @@ fn issues_come_from_every_page_with_their_blockers_and_close_when_they_land() {
     let w = planned("");
     let forge = w.on_github();
     w.configure("checks: ['true']\nroles: {developer: {command: developer}, reviewer: {command: reviewer}}");
-    let mut issues = Vec::from_iter(
-        (1..=230).rev().map(|number| json!({"number": number, "title": format!("Fix {number}"), "body": ""})),
-    );
+    let mut issues: Vec<_> = (1..=230)
+        .rev()
+        .map(|number| json!({"number": number, "title": format!("Fix {number}"), "body": ""}))
+        .collect();
     issues[0] = json!({"number": 230, "title": "$(touch owned)", "body": "Blocked by #229\r\n- [ ] It works", "tags": ["night", "v1"]});
     issues[1]["tags"] = json!(["night", "v1"]);
     issues[2] = json!({"number": 228, "title": "Later", "body": "Depends on #1", "tags": ["night", "v1"]});

@@ -74,7 +74,9 @@ fn clean_closes_what_a_run_that_was_ended_by_force_has_left_and_keeps_unsaved_wo
     );
     let w = World::planned(&developer, PASS, &super::tasks(2));
     let dispatcher = w.running_in_tmux("");
-    ["at-T1", "at-T2"].iter().for_each(|file| w.await_file(file));
+    for file in ["at-T1", "at-T2"].iter() {
+        w.await_file(file);
+    }
     w.cmd("fleet stop").ok();
     Ran::of(dispatcher);
     w.cmd("legion team dissolve --force --reason enough").run();
@@ -196,17 +198,22 @@ fn a_taken_ship_outlives_its_deadline_and_a_stop() {
 
 #[test]
 fn a_ship_in_whose_pane_a_person_types_outlives_its_deadline() {
-    let w = waiting_to_go("deadline: 10m\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
+    let w = waiting_to_go("deadline: 50s\ntasks: [{id: T1, title: A}, {id: T2, title: B}]");
     let dispatcher = w.running_in_tmux("");
     w.await_file("at-T1");
     w.await_file("at-T2");
+    w.sh(&format!("kill -INT {}", dispatcher.id()));
+    Ran::of(dispatcher);
     w.cmd("tmux -L person new-session -d 'unset TMUX; fleet jump T1; exec tmux attach'").ok();
+    until("the person to be in its pane", || !w.tmux("list-clients").is_empty());
+    w.tmux("-L person send-keys x");
+    w.skip_minutes(1);
     until("the other to pass its deadline", || {
-        w.tmux("-L person send-keys x");
+        w.cmd("fleet tick").ok();
         w.turns("developer T2") > 1
     });
     w.sh("touch ../go");
-    assert_eq!(result(dispatcher)["status"], "dissolved");
+    assert_eq!(result(w.running_in_tmux("--resume"))["status"], "dissolved");
     assert_eq!(w.turns("developer T1"), 1);
 }
 

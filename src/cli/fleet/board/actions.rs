@@ -10,8 +10,7 @@ use crate::mail::Draft;
 use crate::ship::doorbell::Ring;
 use crate::ship::screen;
 use crate::unit::{Roster, Unit};
-use crate::workflow::send;
-use crate::workflow::send::Request;
+use crate::workflow::send::{self, Request};
 
 /// More lines than a terminal has.
 const SCREEN_LINES: usize = 200;
@@ -26,9 +25,10 @@ pub(super) fn perform(
     match action {
         ShipCommand::Jump => jump(cx, unit, terminal),
         ShipCommand::TogglePause => {
-            Ok(match pause::set(cx, roster, unit.id.as_str(), !roster.require(&unit.id)?.paused)?.paused {
-                true => format!("{handle} is paused: it runs on, but is given nothing"),
-                false => format!("{handle} is resumed"),
+            Ok(if pause::set(cx, roster, unit.id.as_str(), !roster.require(&unit.id)?.paused)?.paused {
+                format!("{handle} is paused: it runs on, but is given nothing")
+            } else {
+                format!("{handle} is resumed")
             })
         }
         ShipCommand::ToggleTaken => {

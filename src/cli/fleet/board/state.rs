@@ -153,12 +153,11 @@ impl State {
         };
         let (team, task) = self.fleet.teams.iter().find_map(of_ship).unzip();
         let command = |words: &[&str]| {
-            Vec::from_iter(
-                words
-                    .iter()
-                    .map(|word| (*word).to_owned())
-                    .chain(team.iter().map(|team| format!("--team={team}"))),
-            )
+            words
+                .iter()
+                .map(|word| (*word).to_owned())
+                .chain(team.iter().map(|team| format!("--team={team}")))
+                .collect::<Vec<_>>()
         };
         let own = task.clone().unwrap_or_default();
         let (label, words, text) = match key {

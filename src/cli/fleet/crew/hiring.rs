@@ -72,18 +72,23 @@ impl Markets {
         };
         let offers =
             || markets.iter().flat_map(|market| market.offers.iter().map(move |offer| (market, offer)));
-        let missing = || match markets.is_empty() {
-            true => CrewError::NoMarket,
-            false => CrewError::NotOffered {
-                name: name.clone(),
-                near: nearest(name.as_str(), offers().map(|(_, offer)| offer.name.as_str())),
-            },
+        let missing = || {
+            if markets.is_empty() {
+                CrewError::NoMarket
+            } else {
+                CrewError::NotOffered {
+                    name: name.clone(),
+                    near: nearest(name.as_str(), offers().map(|(_, offer)| offer.name.as_str())),
+                }
+            }
         };
         let (market, offer) = offers()
             .find(|(_, offer)| offer.name.as_str().eq_ignore_ascii_case(name.as_str()))
             .ok_or_else(missing)?;
         let bundle = Bundle::read(&offer.name, &market.fetch(offer)?.root)?;
-        bundle.cautions.iter().for_each(|caution| cx.hub.warn(caution));
+        for caution in &bundle.cautions {
+            cx.hub.warn(caution);
+        }
         super::show_installed(cx, &offer.name, &crew.install(bundle, Some(&market.place))?)
     }
 
@@ -94,9 +99,10 @@ impl Markets {
             Ok(below) if cwd.join(place).exists() => below.join(place).to_string_lossy().into_owned(),
             _ => place.clone(),
         };
-        let places = match self.from.is_empty() {
-            true => cx.settings()?.crew_marketplaces,
-            false => self.from.iter().map(from_the_top).collect(),
+        let places = if self.from.is_empty() {
+            cx.settings()?.crew_marketplaces
+        } else {
+            self.from.iter().map(from_the_top).collect()
         };
         Ok(places.iter().map(|place| Market::open(&cx.hub, place, &project)).collect::<Result<_, _>>()?)
     }

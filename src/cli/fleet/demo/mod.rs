@@ -35,7 +35,9 @@ pub struct Demo {
 impl Demo {
     pub fn run(self, cx: &Context) -> Outcome {
         let stage = Stage::new(cx)?;
-        SHOP.iter().try_for_each(|(name, text)| stage.write(name, text))?;
+        for (name, text) in SHOP.iter() {
+            stage.write(name, text)?;
+        }
         stage.quietly(&["git", "init", "--quiet", "--initial-branch=main"])?;
         stage.quietly(&["git", "add", "--all"])?;
         stage.quietly(&["git", "commit", "--quiet", "--message=Open the shop"])?;

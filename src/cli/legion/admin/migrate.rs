@@ -32,7 +32,9 @@ impl Migrate {
             bar.set_position(done as u64);
         });
         bar.finish_and_clear();
-        target.take_warnings().iter().for_each(|warning| cx.out.warn(warning));
+        for warning in target.take_warnings().iter() {
+            cx.out.warn(warning);
+        }
         let merged = merged?;
         cx.show(View::record(vec![
             ("agents", Cell::of(merged.agents)),

@@ -10,7 +10,7 @@ pub struct Ask {
     /// Each question of this round
     #[arg(value_name = "QUESTION", required_unless_present = "question", value_parser = args::filled)]
     questions: Vec<String>,
-    /// The same
+    /// The questions, as arguments
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
     question: Vec<String>,
 }

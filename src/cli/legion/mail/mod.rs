@@ -10,8 +10,7 @@ use crate::cli::{Context, Outcome, Problem};
 use crate::mail::Label;
 use crate::mail::listing::Filter;
 use crate::unit::Roster;
-use crate::workflow::mailbox;
-use crate::workflow::mailbox::Mailbox;
+use crate::workflow::mailbox::{self, Mailbox};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -36,7 +35,7 @@ pub enum Command {
     Await(wait::Await),
     /// Print a line for each message that arrives. Acks nothing
     Watch(wait::Watch),
-    /// The same as `legion hook`, but it also works with no payload
+    /// Works like `legion hook`, but it also works with no payload
     Hook(super::hook::Hook),
 }
 

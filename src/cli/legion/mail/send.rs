@@ -8,8 +8,7 @@ use crate::cli::views::message::{self, with};
 use crate::cli::{Context, Outcome, args};
 use crate::mail::{Draft, Label};
 use crate::ship::doorbell::Ring;
-use crate::workflow::send;
-use crate::workflow::send::{Request, Sent};
+use crate::workflow::send::{self, Request, Sent};
 
 const EXAMPLE: &str = "\
 Example (the quotes around EOF keep the shell out of the text):

@@ -70,7 +70,7 @@ impl clap::Args for Findings {
 
 impl clap::FromArgMatches for Findings {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, Error> {
-        let starts = Vec::from_iter(matches.indices_of("finding").into_iter().flatten());
+        let starts: Vec<_> = matches.indices_of("finding").into_iter().flatten().collect();
         let read = |(number, text): (usize, &String)| {
             // What comes before the first finding is the first's.
             let from = if number == 0 { 0 } else { starts[number] };
@@ -87,7 +87,7 @@ impl clap::FromArgMatches for Findings {
             };
             (finding, own.get("severity"))
         };
-        let given = Vec::from_iter(matches.get_many("finding").into_iter().flatten().enumerate().map(read));
+        let given: Vec<_> = matches.get_many("finding").into_iter().flatten().enumerate().map(read).collect();
         findings::within_limits(given.iter().map(|(finding, _)| finding))
             .map_err(|cause| Error::raw(ErrorKind::ValueValidation, format!("--finding: {cause}")))?;
         Ok(Self(given))

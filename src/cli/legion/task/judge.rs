@@ -31,7 +31,7 @@ pub struct Submit {
     /// What you did, for the reviewer and whoever comes next
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present_any = ["handoff", "no_change"])]
     summary: Option<String>,
-    /// The same from a file, or - for standard input
+    /// The summary, from a file, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "summary")]
     handoff: Option<PathBuf>,
     /// Why the task is done though you have changed nothing
@@ -108,9 +108,10 @@ impl Submit {
                 for remedy in task.open_flags().filter_map(|raised| raised.flag.remedy()) {
                     cx.out.hint(remedy);
                 }
-                let refusal = match task.awaits_acceptance() {
-                    true => Refusal::FlagsReferred { task: task.id().clone() },
-                    false => Refusal::FlagsOpen { task: task.id().clone(), flags },
+                let refusal = if task.awaits_acceptance() {
+                    Refusal::FlagsReferred { task: task.id().clone() }
+                } else {
+                    Refusal::FlagsOpen { task: task.id().clone(), flags }
                 };
                 views::team::refused(
                     cx,
@@ -120,7 +121,9 @@ impl Submit {
                 )
             }
             task => {
-                task.iter().flat_map(|task| task.open_flags()).for_each(|raised| cx.out.warn(raised));
+                for raised in task.iter().flat_map(|task| task.open_flags()) {
+                    cx.out.warn(raised);
+                }
                 super::show_outcome(cx, session, &team, &self.id)
             }
         }

@@ -76,7 +76,7 @@ enum Command {
         /// The member or the role
         #[arg(value_name = "HANDLE|ROLE", required_unless_present = "to")]
         who: Option<String>,
-        /// The same
+        /// The member or role, as an argument
         #[arg(long, value_name = "HANDLE|ROLE", conflicts_with = "who")]
         to: Option<String>,
     },

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::Named;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment, views};
-use crate::team::gate::Condition;
-use crate::team::{Refusal, Status, Team, gate};
+use crate::team::gate::{self, Condition};
+use crate::team::{Refusal, Status, Team};
 use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args)]
@@ -88,7 +88,7 @@ impl Dissolve {
             ),
             ("score", Cell::of(gate::mean(&team))),
             ("corrections", Cell::of(team.corrections)),
-            ("failed", Cell::of(Vec::from_iter(failures.iter().map(ToString::to_string)))),
+            ("failed", Cell::of(failures.iter().map(ToString::to_string).collect::<Vec<_>>())),
             ("deferred", Cell::of(deferred)),
             ("envelope", Cell::path(envelope.as_deref())),
             ("unfinished", Cell::path(existing("unfinished.yaml").as_deref())),

@@ -8,8 +8,8 @@ use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::team::store::Teams;
 use crate::team::{Preset, Role};
 use crate::workflow::select;
-use crate::workflow::team::form::Formation;
-use crate::workflow::team::{TeamSession, form};
+use crate::workflow::team::TeamSession;
+use crate::workflow::team::form::{self, Formation};
 
 #[derive(clap::Args)]
 pub struct Form {
@@ -44,7 +44,7 @@ pub struct Enroll {
     /// The unit, with its role unless --role gives that
     #[arg(value_name = "HANDLE=ROLE", required_unless_present = "member")]
     who: Option<String>,
-    /// The same, as `team form` takes it
+    /// The member, as `team form` takes it
     #[arg(long, value_name = "HANDLE=ROLE", conflicts_with = "who")]
     member: Option<String>,
     /// Its role

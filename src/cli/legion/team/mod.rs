@@ -33,7 +33,7 @@ pub struct Group {
 // A team may also be named as a plain argument.
 #[derive(clap::Args)]
 struct Named {
-    /// The same as --team
+    /// The team, in place of --team
     #[arg(value_name = "TEAM")]
     name: Option<String>,
 }

@@ -53,9 +53,9 @@ impl Close {
         {
             cx.out.hint(format!("kept {branch}, which holds {}", count(unmerged, "unmerged commit")));
         }
-        other_branch
-            .iter()
-            .for_each(|branch| cx.out.hint(format!("kept {branch}, to which it had switched")));
+        for branch in other_branch.iter() {
+            cx.out.hint(format!("kept {branch}, to which it had switched"));
+        }
         if let Some(reference) = recovery {
             cx.out.hint(format!("to get the saved work back: git switch --detach {reference}"));
         }

@@ -43,7 +43,7 @@ pub struct Spawn {
     /// Take the harness, model, effort and instructions from this definition
     #[arg(long, value_name = "NAME", conflicts_with = "agent_file")]
     agent: Option<String>,
-    /// The same, from a file
+    /// An agent definition, from a file
     #[arg(long, value_name = "FILE")]
     agent_file: Option<PathBuf>,
     /// The model, by the harness's own name for it
@@ -192,9 +192,11 @@ pub(super) fn report(cx: &Context, roster: Roster, unit: &Unit, rung: bool) -> O
     let live_pane = if unit.exited_at().is_none() { unit.screen_pane() } else { None };
     match live_pane {
         Some(_) if cx.env.pane.is_some() => cx.out.hint(format!("fleet jump {}", unit.handle)),
-        Some(pane) => views::unit::attach_command(pane)
-            .iter()
-            .for_each(|command| cx.out.hint(format!("watch it: {command}"))),
+        Some(pane) => {
+            for command in views::unit::attach_command(pane).iter() {
+                cx.out.hint(format!("watch it: {command}"));
+            }
+        }
         None => cx.out.hint(format!("legion unit read {}", unit.handle)),
     }
     Ok(())

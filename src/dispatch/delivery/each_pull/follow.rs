@@ -115,8 +115,8 @@ impl Pulls<'_, '_> {
 
     /// Merges the upstream into the branch of `task`, and returns its new head; `None` if they conflict.
     fn push_restacked(&self, task: &Task, known: &PullRequest) -> Result<Option<Commit>, DispatchError> {
-        let (upstream, tip) =
-            (self.take_upstream()?, self.take_remote(task)?.unwrap_or_else(|| known.head.clone()));
+        let upstream = self.take_upstream()?;
+        let tip = self.take_remote(task)?.unwrap_or_else(|| known.head.clone());
         let Some(head) = self.restacked(task, &tip, &upstream)? else { return Ok(None) };
         self.repository.push(self.upstream.push_remote(), &head, &self.run.config.pull_branch(task.id()))?;
         self.set_branch(task, &head)?;
@@ -158,8 +158,8 @@ impl Pulls<'_, '_> {
         known: &PullRequest,
         pull: &Pull,
     ) -> Result<Option<RunEvent>, DispatchError> {
-        let (id, result) =
-            (task.id().clone(), pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok()));
+        let id = task.id().clone();
+        let result = pull.merged_as().and_then(|commit| commit.parse::<Commit>().ok());
         match self.owner_of(&pull.base_ref_name).and_then(|under| Some((under.status, under.pull.as_ref()?)))
         {
             Some((Status::Complete, under)) => {
@@ -210,19 +210,18 @@ impl Pulls<'_, '_> {
         let (head, mut feedback, mut log) = (pull.head_ref_oid.clone(), Vec::new(), Vec::new());
         for remark in self.new_remarks(known, pull, writers)? {
             let place = remark.path.iter().cloned().chain(remark.line.map(|line| line.to_string()));
-            let place = Some(Vec::from_iter(place).join(":"))
+            let place = Some(place.collect::<Vec<_>>().join(":"))
                 .filter(|place| !place.is_empty())
                 .map(|place| format!(", at {place}"));
-            log.extend(
-                (!remark.body.trim().is_empty())
-                    .then(|| format!("{}{}: {}", remark.author(), place.unwrap_or_default(), remark.body)),
-            );
+            if !remark.body.trim().is_empty() {
+                log.push(format!("{}{}: {}", remark.author(), place.unwrap_or_default(), remark.body));
+            }
             feedback.push(heard(&remark));
         }
         if log.is_empty() {
             feedback.clear();
         }
-        let checks = Vec::from_iter(pull.failed_checks().map(|check| clip(&check.name, 100)));
+        let checks: Vec<_> = pull.failed_checks().map(|check| clip(&check.name, 100)).collect();
         let failed = Some(Feedback::Failed { head: head.clone(), checks })
             .filter(|_| pull.failed_checks().next().is_some());
         if let Some(failed) = failed.filter(|failed| !known.has_heard(failed)) {
@@ -241,8 +240,8 @@ impl Pulls<'_, '_> {
             return Ok(None);
         }
         // The developer may need either, and an agent's sandbox can fetch neither.
-        let (upstream, tip) =
-            (self.take_upstream()?, self.take_remote(task)?.unwrap_or_else(|| known.head.clone()));
+        let upstream = self.take_upstream()?;
+        let tip = self.take_remote(task)?.unwrap_or_else(|| known.head.clone());
         let merged = format!("refs/heads/{}", self.run.config.upstream_for(task.id()));
         self.repository.pin(&merged, &self.bridged(task, &tip, &upstream)?)?;
         let has_moved = self.repository.content_of(&tip)? != self.repository.content_of(&known.holds)?;
@@ -274,7 +273,9 @@ impl Pulls<'_, '_> {
                     None => self.forge.may_write(&known.address, &remark)?,
                 };
                 writers.insert(remark.author().to_owned(), may_write);
-                kept.extend(may_write.then_some(remark));
+                if may_write {
+                    kept.push(remark);
+                }
             }
             Ok::<_, DispatchError>(kept)
         };

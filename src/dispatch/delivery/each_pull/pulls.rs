@@ -13,13 +13,10 @@ use crate::forge::pulls::{Address, Draft};
 use crate::forge::{Forge, Upstream};
 use crate::git::{Checkout, Commit};
 use crate::hub::settings::choices::LandMethod;
-use crate::land;
-use crate::land::{QueueItem, Target};
-use crate::status::report;
-use crate::status::report::Report;
+use crate::land::{self, QueueItem, Target};
+use crate::status::report::{self, Report};
 use crate::team::{PullRequest, Run, RunEvent, Task};
-use crate::workflow::landing;
-use crate::workflow::landing::Landing;
+use crate::workflow::landing::{self, Landing};
 
 /// Marks a comment as the run's own, so that it is not taken for the person's.
 pub(super) const SIGNATURE: &str = "<!-- fleet -->";
@@ -101,12 +98,12 @@ impl<'p> Pulls<'p, '_> {
         if let Some(found) = self.forge.pull_for(self.upstream, branch)?.filter(is_new) {
             return Ok(found);
         }
-        let under =
-            Vec::from_iter(self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())));
+        let under: Vec<_> =
+            self.stack(task).iter().map(|(_, pull)| format!("#{}", pull.address.number())).collect();
         let stacked =
             (!under.is_empty()).then(|| format!("Merge {} first: this builds on that.\n\n", commas(&under)));
-        let (teams, text) =
-            (self.cx.teams, stacked.unwrap_or_default() + preface + &report::markdown_of(report, task.id()));
+        let teams = self.cx.teams;
+        let text = stacked.unwrap_or_default() + preface + &report::markdown_of(report, task.id());
         let body = teams.file(self.run.team.id(), "pull-request.md");
         teams.roster.hub.replace(&body, text.as_bytes())?;
         let draft =
@@ -126,7 +123,7 @@ impl<'p> Pulls<'p, '_> {
     pub fn stack(&self, task: &'p Task) -> Vec<(&'p Task, &'p PullRequest)> {
         let mut open = self.run.team.foundations(task);
         open.retain(|(other, _)| other.open_pull().is_some());
-        let heads = Vec::from_iter(open.iter().map(|(_, pull)| &pull.head));
+        let heads: Vec<_> = open.iter().map(|(_, pull)| &pull.head).collect();
         open.retain(|(_, pull)| {
             !heads.iter().any(|later| **later != pull.head && self.repository.is_ancestor(&pull.head, later))
         });
@@ -166,7 +163,9 @@ impl<'p> Pulls<'p, '_> {
         let tip = self
             .repository
             .fetch_if_present(self.upstream.push_remote(), &self.run.config.pull_branch(task.id()))?;
-        tip.iter().try_for_each(|tip| self.set_branch(task, tip))?;
+        for tip in tip.iter() {
+            self.set_branch(task, tip)?;
+        }
         Ok(tip)
     }
 

@@ -80,8 +80,8 @@ mod tests {
 
     #[test]
     fn a_rate_limit_is_waited_out_for_a_minute_and_then_for_longer() {
-        let (mut schedule, at) =
-            (Schedule::new(true, true), |second| Time::default().plus(Duration::from_secs(second)));
+        let mut schedule = Schedule::new(true, true);
+        let at = |second| Time::default().plus(Duration::from_secs(second));
         assert!(
             schedule.failed(at(0), true, Duration::ZERO)
                 && !schedule.is_due(at(59))

@@ -128,16 +128,22 @@ impl Ledger {
         let scored = |id: &TaskId| if id.is_final() { None } else { team.task(id) };
         match event {
             Event::Reviewed { task, review } => {
-                scored(task).into_iter().for_each(|task| self.judged(team, task, review))
+                if let Some(task) = scored(task) {
+                    self.judged(team, task, review);
+                }
             }
             Event::Moved { task, to: Status::InTest | Status::Passed, .. } => {
-                scored(task).into_iter().for_each(|task| self.passed(team, task))
+                if let Some(task) = scored(task) {
+                    self.passed(team, task);
+                }
             }
             Event::Moved { task, to: Status::Deferred, .. } => {
                 self.close(Fate::Forfeited, |each| each.task == *task)
             }
             Event::Run(RunEvent::Held { task, .. }) => {
-                scored(task).into_iter().for_each(|task| self.broke(team, task))
+                if let Some(task) = scored(task) {
+                    self.broke(team, task);
+                }
             }
             Event::Gov(GovEvent::Judged(ruling)) => {
                 self.claims.retain(|claim| claim.task != ruling.task || ruling.verdict != Award::Accept);
@@ -163,7 +169,10 @@ impl Ledger {
     fn judged(&mut self, team: &Team, task: &Task, review: &Review) {
         let (id, judge) = (task.id(), team.seat_of(&review.by.id).map(|seat| self.holder(&seat.name)));
         if !review.rejected {
-            return judge.into_iter().for_each(|judge| self.passers.push((id.clone(), judge)));
+            if let Some(judge) = judge {
+                self.passers.push((id.clone(), judge));
+            }
+            return;
         }
         let tested = task.status == Status::InTest;
         self.book(
@@ -218,8 +227,8 @@ impl Ledger {
         let Some(holder) = holder.filter(|holder| amount != 0 && !self.eliminated.contains(holder)) else {
             return;
         };
-        let (phase, fate) =
-            (task.spec.phase.unwrap_or_default(), if amount > 0 { Fate::Escrow } else { Fate::Booked });
+        let phase = task.spec.phase.unwrap_or_default();
+        let fate = if amount > 0 { Fate::Escrow } else { Fate::Booked };
         self.movements.push(Movement {
             holder,
             amount,
@@ -232,9 +241,9 @@ impl Ledger {
     }
 
     fn close(&mut self, fate: Fate, which: impl Fn(&Movement) -> bool) {
-        self.movements
-            .select_mut(|each| each.fate == Fate::Escrow && which(each))
-            .for_each(|each| each.fate = fate);
+        for each in self.movements.select_mut(|each| each.fate == Fate::Escrow && which(each)) {
+            each.fate = fate;
+        }
     }
 }
 

@@ -129,7 +129,7 @@ impl Stage {
 }
 
 impl Governance {
-    /// That of the latest wave.
+    /// The stage of the latest wave.
     pub fn stage(&self) -> Option<Stage> {
         Some(self.wave.as_ref()?.stage)
     }
@@ -217,7 +217,9 @@ impl Team {
                 self.change(&task, |task| task.score = task.score.max(bar));
             }
             GovEvent::Judged(Ruling { task, .. }) => self.change(&task, |task| {
-                task.assignments.iter_mut().for_each(|assignment| assignment.failure = None)
+                for assignment in &mut task.assignments {
+                    assignment.failure = None;
+                }
             }),
             GovEvent::Succeeded(_) => {}
         }

@@ -113,8 +113,8 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
     section(&mut lines, SECTIONS[1], verdict.chain([checks]).chain(contracts), 9, "");
 
     // What was let through matters most to the Council.
-    let mut flags =
-        Vec::from_iter(team.work().flat_map(|task| task.flags().map(move |raised| (task, raised))));
+    let mut flags: Vec<_> =
+        team.work().flat_map(|task| task.flags().map(move |raised| (task, raised))).collect();
     flags.sort_by_key(|(_, raised)| (raised.accepted.is_none(), !raised.is_open()));
     let room = if flags.is_empty() { 40 } else { 28 };
     let landed = team
@@ -204,7 +204,7 @@ fn detail(team: &Team) -> Vec<String> {
         let room = LIMITS[1].saturating_sub(lines.len()).max(1);
         let to_a_line = tasks[shown..].chunks((left + 1).div_ceil(room));
         lines.extend(to_a_line.map(|tasks| {
-            format!("- {}", Vec::from_iter(tasks.iter().map(|task| task_line(team, task))).join(" "))
+            format!("- {}", tasks.iter().map(|task| task_line(team, task)).collect::<Vec<_>>().join(" "))
         }));
         break;
     }
@@ -244,10 +244,9 @@ fn task_block(team: &Team, task: &Task) -> Vec<String> {
     const HANDOFF_LINES: usize = 15;
     let mut lines = vec![String::new(), format!("### {}", headline(team, task)), String::new()];
     lines.extend(task.spec.description.as_ref().map(|text| format!("- Asked: {}", clip(text, 500))));
-    lines.extend(
-        (!task.spec.criteria.is_empty())
-            .then(|| format!("- Criteria: {}", clip(&task.spec.criteria.join("; "), 500))),
-    );
+    if !task.spec.criteria.is_empty() {
+        lines.push(format!("- Criteria: {}", clip(&task.spec.criteria.join("; "), 500)));
+    }
     lines.extend(task.review.as_ref().map(|review| {
         format!(
             "- Reviewed by {}: {}, after {}.",
@@ -275,8 +274,10 @@ fn task_block(team: &Team, task: &Task) -> Vec<String> {
         let handoff = inert(handoff);
         let mut said = handoff.lines();
         lines.extend(said.by_ref().take(HANDOFF_LINES).map(|line| format!("> {}", one_line(line))));
-        let rest = one_line(&Vec::from_iter(said).join(" "));
-        lines.extend((!rest.is_empty()).then(|| format!("> {rest}")));
+        let rest = one_line(&said.collect::<Vec<_>>().join(" "));
+        if !rest.is_empty() {
+            lines.push(format!("> {rest}"));
+        }
     }
     lines
 }
@@ -288,7 +289,7 @@ fn task_line(team: &Team, task: &Task) -> String {
         .versions
         .iter()
         .map(|each| format!(" Handoff from {}: \"{}\"", each.by.handle, one_line(&each.handoff)));
-    headline(team, task) + &String::from_iter(flags.chain(handoffs))
+    headline(team, task) + &flags.chain(handoffs).collect::<String>()
 }
 
 fn one_line(text: &str) -> String {

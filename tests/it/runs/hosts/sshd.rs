@@ -22,7 +22,7 @@ impl Sshd {
         let has_ours = |folder: &&str| std::path::Path::new(folder).join("legion").exists();
         let path = w.path();
         let path =
-            Vec::from_iter(path.split(':').filter(|folder| has_programs || !has_ours(folder))).join(":");
+            path.split(':').filter(|folder| has_programs || !has_ours(folder)).collect::<Vec<_>>().join(":");
         // A login that prints, and does not end its line, must do no harm.
         write(
             &home.join(".profile"),
@@ -88,7 +88,7 @@ impl Sshd {
         // One that has ended may have left its number to a stranger, which would be in another namespace.
         let namespace = |pid: &str| std::fs::read_link(format!("/proc/{pid}/ns/uts")).ok();
         let own = namespace(&server.id().to_string());
-        let sessions = Vec::from_iter(listed.lines().filter(|pid| own.is_some() && namespace(pid) == own));
+        let sessions: Vec<_> = listed.lines().filter(|pid| own.is_some() && namespace(pid) == own).collect();
         server.kill().and_then(|()| server.wait()).unwrap();
         Command::new("kill").arg("-KILL").args(sessions).stderr(Stdio::null()).status().unwrap();
     }
