@@ -28,7 +28,7 @@ TARGETS = {
     "Hook, nothing new, our governor on": 2.5,
     "Hook, one new message": 2.5,
     "Synced send": 3,
-    f"One thread of {THREAD}": 4,
+    f"One thread of {THREAD}": 3,
     f"Hook, {STORED:,} unread": 5,
     FIRST: 1,
     "Send until a waiter exits": 2.5,

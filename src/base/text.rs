@@ -68,9 +68,18 @@ pub fn suggestion(near: &[String]) -> String {
     if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
 }
 
-/// `1 commit`, `2 commits`.
+/// `1 commit`, `2 commits`, `2 entries`.
 pub fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
+    match noun.strip_suffix("ry") {
+        _ if n == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{n} {stem}ries"),
+        None => format!("{n} {noun}s"),
+    }
+}
+
+/// The first line of `text` that has words, without the marks of a Markdown heading.
+pub fn first_line(text: &str) -> Option<&str> {
+    text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim_end()).find(|line| !line.is_empty())
 }
 
 /// Items with commas between them.

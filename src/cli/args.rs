@@ -79,7 +79,7 @@ pub fn read_text(file: &Path, what: &str, max: usize) -> Result<String, Problem>
 
 pub fn too_large(what: &str, max: usize) -> Problem {
     Problem::failed("too-large", format!("the {what} is over the limit of {} MiB", max >> 20))
-        .hint("leave the bulk in a file, and give its path")
+        .hint("put the long text in a file, and send its path")
 }
 
 /// Prints the help that was asked for, or the usage error in the format that was.

@@ -141,9 +141,12 @@ fn is_excusable(error: &clap::Error, whole: bool) -> bool {
 
 #[test]
 fn the_manifests_have_the_packages_version() {
-    for manifest in
-        ["plugin.json", ".claude-plugin/plugin.json", ".codex-plugin/plugin.json", "gemini-extension.json"]
-    {
+    for manifest in [
+        "plugin.json",
+        ".claude-plugin/plugin.json",
+        ".codex-plugin/plugin.json",
+        "gemini/gemini-extension.json",
+    ] {
         let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(manifest)).unwrap();
         assert_eq!(
             serde_json::from_str::<serde_json::Value>(&text).unwrap()["version"],

@@ -36,7 +36,7 @@ pub enum CrewError {
     BadMarket { place: String, cause: String },
     #[error("no marketplace offers {name}{}", suggestion(.near))]
     NotOffered { name: Name, near: Vec<String> },
-    #[error("{name} cannot be taken on: {cause}")]
+    #[error("{name} cannot be installed: {cause}")]
     BadPersona { name: Name, cause: String },
     #[error("{} is there already, and was not installed for this persona", .0.display())]
     InTheWay(PathBuf),
@@ -44,7 +44,7 @@ pub enum CrewError {
     Outside(PathBuf),
     #[error("{0} was not recruited here")]
     NotRecruited(Name),
-    #[error("{} cannot be changed without disturbing the rest", .0.display())]
+    #[error("{} cannot be changed without reformatting the rest of the file", .0.display())]
     Uneditable(PathBuf),
     #[error(transparent)]
     Agent(#[from] AgentError),

@@ -24,6 +24,7 @@ pub use store::{DecisionError, Decisions};
 use crate::base::name::{digest, is_plain, name, random, words};
 use crate::base::text::clip;
 use crate::base::time::Time;
+use crate::git::Commit;
 use crate::mail::Label;
 use crate::unit::Party;
 
@@ -96,6 +97,9 @@ pub struct Decision {
     /// Who asked for it, and then who may use or relay it.
     pub holder: Party,
     pub question: Option<String>,
+    /// For a merge, the branch that had the commit when it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
     pub evidence: Option<String>,
     pub thread: Option<Label>,
     pub words: Option<Words>,
@@ -147,11 +151,23 @@ impl Scope {
 
 impl fmt::Display for Scope {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.action, clip(&self.target, 200))?;
-        if let Some(revision) = &self.revision {
-            write!(f, " at {:.12}", clip(revision, 40))?;
+        let target = clip(&self.target, 200);
+        let revision = self.revision.as_ref().map(|revision| match revision.parse::<Commit>() {
+            Ok(commit) => commit.short().to_owned(),
+            Err(_) => clip(revision, 200),
+        });
+        match (self.action, revision) {
+            (Privilege::Merge, Some(commit)) => write!(f, "merge {commit} into {target}"),
+            (Privilege::Merge, None) => write!(f, "merge any commit into {target}"),
+            (Privilege::Settings, Some(value)) => write!(f, "set {target} to {value}"),
+            (Privilege::Settings, None) => write!(f, "change settings: {target}"),
+            (Privilege::Mint, _) => write!(f, "create the shared inbox {target}"),
+            (Privilege::Ruling, _) => write!(f, "rule on {target}"),
+            (Privilege::Verdict, _) => write!(f, "give a verdict in a person's name: {target}"),
+            (Privilege::Tool, _) => write!(f, "use a tool: {target}"),
+            (action, None) => write!(f, "{action} {target}"),
+            (action, Some(revision)) => write!(f, "{action} {target} ({revision})"),
         }
-        Ok(())
     }
 }
 
@@ -164,6 +180,7 @@ impl Decision {
             state: State::Requested,
             holder,
             question: None,
+            branch: None,
             evidence: None,
             thread: None,
             words: None,
@@ -175,8 +192,18 @@ impl Decision {
 
     /// What the Council is being asked.
     pub fn asks(&self) -> String {
-        self.question
-            .clone()
-            .unwrap_or_else(|| format!("{} asks leave to {}", self.holder.handle, self.scope))
+        let (holder, scope) = (&self.holder.handle, &self.scope);
+        match (&self.question, self.branch.as_ref().zip(scope.revision.as_ref())) {
+            (Some(question), _) => question.clone(),
+            (None, Some((branch, commit))) => {
+                format!("{holder} wants to merge {branch} ({commit:.12}) into {}.", scope.target)
+            }
+            (None, None) => format!("{holder} wants to {scope}."),
+        }
+    }
+
+    /// The question and the command that answers it, for a notification.
+    pub fn notice(&self) -> String {
+        format!("{}\n  fleet decide {} --approve | --deny | --answer TEXT\n", self.asks(), self.id)
     }
 }

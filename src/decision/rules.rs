@@ -8,11 +8,11 @@ use crate::unit::{Handle, Party};
 /// Why something may not be done with a decision, or without one.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("no decision of the Council lets this caller {scope}{}", filed(.requests))]
+    #[error("you need your user's approval to {scope}{}", filed(.requests))]
     NotCovered { scope: Box<Scope>, requests: Vec<DecisionId> },
-    #[error("only the Council answers a request")]
+    #[error("only the person in charge can answer a request")]
     NotCouncil,
-    #[error("a spawned unit hears from no person, so it cannot record the Council's words")]
+    #[error("a spawned agent cannot record an approval, since no person talks to it; ask for one instead")]
     Spawned,
     #[error("the hook did not see those words in a person's prompt to this agent")]
     QuoteNotSeen,
@@ -27,7 +27,7 @@ pub enum Refusal {
 }
 
 fn filed(requests: &[DecisionId]) -> String {
-    if requests.is_empty() { String::new() } else { format!("; it has been asked, as {}", commas(requests)) }
+    if requests.is_empty() { String::new() } else { format!("; the request is {}", commas(requests)) }
 }
 
 /// The unspent decision with which `holder` may do `wanted`: the narrowest, then the oldest.

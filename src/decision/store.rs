@@ -9,10 +9,11 @@ use std::time::Duration;
 use super::rules::{self, Refusal};
 use super::{Decision, DecisionId, Privilege, Scope, State, Words, letter, prompts};
 use crate::base::text::clip;
+use crate::git::Checkout;
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
 use crate::mail::{Label, Message, outbox};
-use crate::ship::doorbell;
+use crate::ship::{doorbell, notify};
 use crate::unit::caller::Caller;
 use crate::unit::{Party, Roster, UnitError};
 
@@ -84,9 +85,10 @@ impl<'h> Decisions<'h> {
         if let Some(earlier) = self.all()?.into_iter().find(repeats) {
             return Ok(earlier);
         }
-        let request =
-            Decision { thread: request.thread.clone().or_else(|| self.thread(&request)), ..request };
+        let thread = request.thread.clone().or_else(|| self.thread(&request));
+        let request = Decision { thread, branch: merged_branch(&request.scope), ..request };
         self.save_and_tell(&request, held)?;
+        notify::asked(self.roster, &request.holder, &request.notice());
         Ok(request)
     }
 
@@ -325,6 +327,19 @@ impl<'h> Decisions<'h> {
     fn file(&self, id: &DecisionId) -> PathBuf {
         self.roster.hub.path("decisions").join(format!("{id}.json"))
     }
+}
+
+/// The branch that a merge would take its commit from: one that is at it, or else one that holds it.
+fn merged_branch(scope: &Scope) -> Option<String> {
+    let repository = scope.repository.as_deref().filter(|_| scope.action == Privilege::Merge)?;
+    let (repository, commit) =
+        (Checkout::open_repository(repository)?, scope.revision.as_ref()?.parse().ok()?);
+    let branches = repository.refs_under("refs/heads/").ok()?;
+    let holders = branches.iter().filter_map(|(name, tip)| {
+        let name = name.strip_prefix("refs/heads/")?;
+        (name != scope.target && repository.is_ancestor(&commit, tip)).then_some((*tip != commit, name))
+    });
+    holders.min().map(|(_, name)| name.to_owned())
 }
 
 fn uncovered(scope: &Scope, requests: Vec<DecisionId>) -> Refusal {

@@ -15,7 +15,7 @@ use crate::workflow::WorkflowError;
 /// Why the dispatcher has failed.
 #[derive(Debug, thiserror::Error)]
 pub enum DispatchError {
-    #[error("{task} needs a {role}, and no `roles`, in the plan or the settings, say what to spawn for one")]
+    #[error("{task} needs a {role}, but neither the plan nor the settings have one under `roles`")]
     NoRole { task: TaskId, role: Role },
     #[error("the plan's {role} cannot be spawned: {source}")]
     BadRole { role: Role, source: ShipError },

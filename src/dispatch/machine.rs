@@ -17,7 +17,7 @@ use crate::worktree::{Setup, WorktreeError};
 /// What can be seen of a ship.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ShipState {
-    /// Its host is out of touch, so nothing is known of it.
+    /// Its host is disconnected, so nothing is known of it.
     Unreachable,
     /// It has no record, or has been closed.
     Gone,

@@ -52,9 +52,9 @@ pub fn run(dispatcher: &Dispatcher) -> Result<Finish, DispatchError> {
         Ok(_) => drop(dispatcher_lock::leave(*teams, id)),
         Err(DispatchError::Interrupted) => {}
         Err(_) if dispatcher.interrupt.came() || dispatcher.until == Until::Ticked => {}
-        Err(error) => dispatcher
-            .notifier
-            .send(&format!("The dispatcher of {id} has ended: {error}\n  fleet run --resume\n")),
+        Err(error) => {
+            dispatcher.notifier.send(&format!("The run {id} has stopped: {error}\n  fleet run --resume\n"))
+        }
     }
     finish
 }

@@ -7,11 +7,10 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use crate::base::name::digest;
-use crate::base::process::exec::{Exec, ExecError};
-use crate::base::secrets;
+use crate::base::process::exec::ExecError;
 use crate::base::sync::lock;
-use crate::base::text::{clip, inert};
 use crate::hub::index::Pointer;
+use crate::ship::notify;
 use crate::status::needs::Need;
 use crate::team::TeamId;
 use crate::team::store::Teams;
@@ -52,21 +51,20 @@ impl<'h> Notifier<'h> {
         let new = open.iter().filter(|need| !sent.contains(key(need).as_str()));
         let lines: String = new.map(|need| format!("{}\n  {}\n", need.question, need.answer)).collect();
         if !lines.is_empty() {
-            self.send(&format!("{} needs the Council.\n{lines}", self.team));
+            self.send(&format!("{} needs you.\n{lines}", self.team));
         }
         let now = open.iter().map(key).collect::<Vec<_>>().join(" ");
-        if now != before {
-            self.teams.roster.hub.ok_or_warn(record.rewrite(&now));
+        if now != before.trim() {
+            // A link cannot hold an empty text.
+            self.teams.roster.hub.ok_or_warn(record.rewrite(if now.is_empty() { " " } else { &now }));
         }
     }
 
-    /// Starts each command on `text`. Much of that is an agent's, so it is made inert.
+    /// Starts each command on `text`.
     pub fn send(&self, text: &str) {
-        let text = inert(&secrets::mask_text(text));
-        let dir = if self.dir.is_dir() { &self.dir } else { self.teams.roster.hub.root() };
-        for command in &self.commands {
-            let shell = Exec::shell(command).dir(dir).env("LEGION_TEAM", self.team.as_str());
-            let shell = shell.env("FLEET_NEEDS", clip(&text, 2000)).input(text.as_bytes()).within(TIMEOUT);
+        for line in &self.commands {
+            let (shell, text) = notify::command(self.teams.roster.hub, line, &self.dir, text);
+            let shell = shell.env("LEGION_TEAM", self.team.as_str()).input(text).within(TIMEOUT);
             lock(&self.running).push(std::thread::spawn(move || shell.run()));
         }
     }

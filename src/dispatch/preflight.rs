@@ -99,15 +99,15 @@ fn examine_one(spec: &RunSpec, Venue { mux, repository, environment }: Venue) ->
         obstacle.kind = ObstacleKind::HookReview;
     }
     if spec.permissions.unattended && spec.command.is_none() && dialect.restraint().is_none() {
-        found.push(ObstacleKind::NoUnattended.cured_by("give the role its own `args`"));
+        found.push(ObstacleKind::NoUnattended.fixed_by("give the role its own `args`"));
     }
     found.extend(spec.permissions.sandbox.then(no_landlock).flatten());
     Examined { obstacles: found, account }
 }
 
 fn no_landlock() -> Option<Obstacle> {
-    let cure = "run on Linux 5.19 or later with Landlock turned on, or leave out `sandbox`";
-    (!sandbox::is_available()).then(|| ObstacleKind::NoLandlock.cured_by(cure))
+    let fix = "run on Linux 5.19 or later with Landlock turned on, or leave out `sandbox`";
+    (!sandbox::is_available()).then(|| ObstacleKind::NoLandlock.fixed_by(fix))
 }
 
 impl Prerequisite {
@@ -123,6 +123,6 @@ impl fmt::Display for Prerequisite {
             Some(harness) => write!(f, "{harness} ({})", commas(&self.roles))?,
             None => f.write_str("a check")?,
         }
-        write!(f, " {}. Cure: {}", self.obstacle.kind.describe(), self.obstacle.cure)
+        write!(f, " {}. To fix it: {}", self.obstacle.kind.describe(), self.obstacle.fix)
     }
 }

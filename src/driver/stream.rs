@@ -122,7 +122,7 @@ impl Reader<'_> {
             }
             Output::Limit(limit) => {
                 self.working = false;
-                self.display.note(format_args!("it met {limit}"));
+                self.display.note(format_args!("it hit {limit}"));
                 self.step(&Activity::Idle);
                 self.emit(Event::Limit(limit));
             }

@@ -39,6 +39,15 @@ pub enum Edit {
     Remove(String),
 }
 
+impl Delta {
+    /// Whether both are about one file, under its old name or its new one.
+    pub fn shares_a_path_with(&self, other: &Self) -> bool {
+        let is_in_other =
+            |entry: &Entry| other.before.iter().chain(&other.after).any(|each| each.path == entry.path);
+        self.before.iter().chain(&self.after).any(is_in_other)
+    }
+}
+
 impl Entry {
     /// Whether it has the path and the mode of `other`.
     pub fn is_in_place_of(&self, other: &Entry) -> bool {

@@ -14,13 +14,17 @@ pub const DIRECTORY: &str = ".agents/agents";
 /// The instructions go on a command line, where one argument may have 128 KiB.
 pub const MAX_BYTES: u64 = 64 << 10;
 
-const BUILT_IN: [&str; 6] = [
+const BUILT_IN: [&str; 10] = [
     include_str!("../../agents/developer.md"),
     include_str!("../../agents/headless-operator.md"),
     include_str!("../../agents/inspector.md"),
     include_str!("../../agents/orchestrator.md"),
     include_str!("../../agents/reviewer.md"),
     include_str!("../../agents/tester.md"),
+    include_str!("../../skills/crimp/SKILL.md"),
+    include_str!("../../skills/mechanic/SKILL.md"),
+    include_str!("../../skills/operator/SKILL.md"),
+    include_str!("../../skills/pod/SKILL.md"),
 ];
 
 words! {
@@ -73,6 +77,11 @@ impl Agent {
         BUILT_IN.iter().filter_map(|text| Self::parse(text, None).ok())
     }
 
+    /// The whole text of the built-in definition called `name`.
+    pub fn built_in_text(name: &str) -> Option<&'static str> {
+        BUILT_IN.into_iter().find(|text| Self::parse(text, None).is_ok_and(|agent| agent.name == name))
+    }
+
     /// Every definition in `dir`, by file name, and then the built-in ones that none of those replaces.
     pub fn all(dir: &Path) -> Result<Vec<Result<Self, AgentError>>, AgentError> {
         let mut names = files::names(dir)?;
@@ -117,9 +126,9 @@ impl Agent {
             .then(|| format!("Load these skills before you start: {}.", text::commas(&self.skills)));
         let leash = self.leash.map(|leash| {
             let gates = match leash {
-                Leash::Tight => "a person ratifies every gate",
+                Leash::Tight => "a person must confirm every gate",
                 Leash::Spec => {
-                    "you may pass the spec gate yourself, and a person ratifies the implementation"
+                    "you may pass the spec gate yourself, and a person must confirm the implementation"
                 }
                 Leash::Loose => "you may pass both gates yourself",
             };
@@ -171,7 +180,7 @@ fn with_prose_quoted(front: &str) -> String {
             _ => entries.push(line.to_owned()),
         }
     }
-    let mended = |entry: String| match entry.split_once(": ") {
+    let repaired = |entry: String| match entry.split_once(": ") {
         Some((key, prose))
             if key.eq_ignore_ascii_case("description")
                 || !prose.trim_start().starts_with(['[', '{', '&']) =>
@@ -181,7 +190,7 @@ fn with_prose_quoted(front: &str) -> String {
         }
         _ => entry,
     };
-    entries.into_iter().map(mended).collect::<Vec<_>>().join("\n")
+    entries.into_iter().map(repaired).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -27,7 +27,7 @@ const HOOKS: HookFile = HookFile {
     harness: Harness::Claude,
     project: ".claude/settings.json",
     user: ".claude/settings.json",
-    shape: Shape::Nested { timeout: 10 },
+    shape: Shape::Nested { timeout: |_| 10 },
     events: &[
         ("SessionStart", Need::Mail),
         ("UserPromptSubmit", Need::Mail),
@@ -192,10 +192,10 @@ impl Dialect for Claude {
         // A program that answers in another way may keep its files in another way too.
         let Some(signed_in) = status["loggedIn"].as_bool() else { return Examined::default() };
         let signed_out = !signed_in && !to.is_given(&[SETTINGS]) && !project_may_sign_in(&to.site);
-        let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("claude auth login"));
+        let sign_in = signed_out.then(|| ObstacleKind::SignIn.fixed_by("claude auth login"));
         let dialogs = if to.headless { None } else { dialogs(&to.site) };
-        let cure = format!("cd {} && claude, and answer it", quoted(&to.site.repository.to_string_lossy()));
-        let dialogs = dialogs.into_iter().flatten().map(|kind| kind.cured_by(&cure));
+        let fix = format!("cd {} && claude, and answer it", quoted(&to.site.repository.to_string_lossy()));
+        let dialogs = dialogs.into_iter().flatten().map(|kind| kind.fixed_by(&fix));
         Examined { obstacles: sign_in.into_iter().chain(dialogs).collect(), account: account(&status) }
     }
 
@@ -346,7 +346,7 @@ impl Dialect for Claude {
     }
 }
 
-/// On Linux its sandbox needs two programs, and leave to make namespaces, which some systems withhold.
+/// On Linux its sandbox needs two programs, and permission to make namespaces, which some systems withhold.
 static HAS_SANDBOX: LazyLock<bool> = LazyLock::new(|| {
     let trial = Exec::new("bwrap").args(["--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]);
     cfg!(target_os = "macos") || (which::which("socat").is_ok() && trial.within(site::TIMEOUT).run().is_ok())

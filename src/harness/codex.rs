@@ -22,7 +22,6 @@ use crate::hub::files;
 
 pub struct Codex;
 
-const TIMEOUT: u32 = 10;
 const WORKSPACE: &str = "workspace-write";
 /// What in git's store no agent may change: what git would run or obey, and the other checkouts' own state.
 const GUARDED: [&str; 8] =
@@ -32,7 +31,7 @@ const HOOKS: HookFile = HookFile {
     harness: Harness::Codex,
     project: ".codex/hooks.json",
     user: ".codex/hooks.json",
-    shape: Shape::Nested { timeout: TIMEOUT },
+    shape: Shape::Nested { timeout },
     events: &[
         ("SessionStart", Need::Mail),
         ("UserPromptSubmit", Need::Mail),
@@ -154,19 +153,19 @@ impl Dialect for Codex {
             false => unreviewed.next().and(Some(ObstacleKind::HookReview)),
         };
         // Our hooks are on its command line, so only a Codex that we start can be asked about them.
-        let cure = format!(
+        let fix = format!(
             "legion spawn --harness codex --handle first-run --cwd {}; fleet jump first-run, answer it, and quit",
             quoted(&to.site.repository.to_string_lossy())
         );
         let dialogs = lacks_trust(to).then_some(ObstacleKind::Trust).into_iter().chain(review);
-        let sign_in = signed_out.then(|| ObstacleKind::SignIn.cured_by("codex login"));
+        let sign_in = signed_out.then(|| ObstacleKind::SignIn.fixed_by("codex login"));
         let account = match account["account"]["type"].as_str() {
             _ if to.headless && to.site.has_any(&["CODEX_API_KEY"]) => Some("the API key from CODEX_API_KEY"),
             Some("chatgpt") => Some("your ChatGPT plan"),
             Some("apiKey") => Some("the API key that it is signed in with"),
             _ => None,
         };
-        let obstacles = sign_in.into_iter().chain(dialogs.map(|kind| kind.cured_by(&cure))).collect();
+        let obstacles = sign_in.into_iter().chain(dialogs.map(|kind| kind.fixed_by(&fix))).collect();
         Examined { obstacles, account: account.map(str::to_owned) }
     }
 
@@ -384,11 +383,20 @@ fn tool(payload: &Value) -> Tool {
     }
 }
 
+/// In seconds. Codex allows at most 3 for the events that end a turn or a session early, and warns of more.
+fn timeout(event: &str) -> u32 {
+    if matches!(event, "Interrupt" | "SessionEnd") { 3 } else { 10 }
+}
+
 /// For `-c`, which takes TOML, in which a JSON string is a string too.
 fn hook_settings() -> impl Iterator<Item = String> {
     let command = Value::from(HOOKS.command(Scope::Everything));
-    let hook = format!("{{type=\"command\",command={command},timeout={TIMEOUT}}}");
-    HOOKS.events.iter().map(move |(event, _)| format!("hooks.{event}=[{{hooks=[{hook}]}}]"))
+    HOOKS.events.iter().map(move |(event, _)| {
+        format!(
+            "hooks.{event}=[{{hooks=[{{type=\"command\",command={command},timeout={}}}]}}]",
+            timeout(event)
+        )
+    })
 }
 
 /// A login shell would reset `PATH`, and with it the way to `legion`. The user's policy may have commands
@@ -442,7 +450,7 @@ fn is_about_the_sandbox(word: &str) -> bool {
 
 /// The arguments that choose its sandbox, and what is left of the user's.
 ///
-/// Every commit locks `packed-refs`, which takes leave to write git's store itself. Only a profile can give that
+/// Every commit locks `packed-refs`, which takes permission to write git's store itself. Only a profile can give that
 /// and still withhold what is [`GUARDED`]. So one stands in for `workspace-write`, unless the user has tuned that.
 fn sandbox(to: &Invocation) -> (Vec<String>, Vec<String>) {
     let (config, mut rest) = (Config::at(&to.site), to.extra.to_vec());

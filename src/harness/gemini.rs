@@ -56,7 +56,6 @@ const TRAITS: Traits = Traits {
     // On a screen it may send the prompt before it has loaded the conversation.
     resumes_printing: true,
     refuses: "So is `NAME=value CMD`: write `export NAME=value; CMD`.",
-    shares_plugin_hooks: true,
     ..Traits::NONE
 };
 
@@ -137,7 +136,7 @@ impl Dialect for Gemini {
             project: SETTINGS,
             user: SETTINGS,
             // Gemini counts in milliseconds.
-            shape: Shape::Nested { timeout: 10_000 },
+            shape: Shape::Nested { timeout: |_| 10_000 },
             events: &[
                 ("SessionStart", Need::Mail),
                 ("BeforeAgent", Need::Mail),
@@ -276,11 +275,11 @@ fn obstacles(to: &Invocation) -> Option<Vec<Obstacle>> {
     let parent = quoted(&site.directory.parent()?.to_string_lossy());
     let trust = (!is_waived && trusts(site) == Some(false)).then(|| {
         ObstacleKind::Trust
-            .cured_by(format!("mkdir -p {parent} && cd {parent} && gemini, and trust that folder"))
+            .fixed_by(format!("mkdir -p {parent} && cd {parent} && gemini, and trust that folder"))
     });
     Some(
         sign_in
-            .map(|kind| kind.cured_by("gemini, and choose how to sign in"))
+            .map(|kind| kind.fixed_by("gemini, and choose how to sign in"))
             .into_iter()
             .chain(trust)
             .collect(),

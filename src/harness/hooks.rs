@@ -32,8 +32,8 @@ pub struct HookFile {
 
 #[derive(Clone, Copy)]
 pub enum Shape {
-    /// `{"hooks": {EVENT: [{"hooks": [HOOK]}]}}`
-    Nested { timeout: u32 },
+    /// `{"hooks": {EVENT: [{"hooks": [HOOK]}]}}`, with a timeout for each event.
+    Nested { timeout: fn(&str) -> u32 },
     /// `{"version": 1, "hooks": {EVENT: [HOOK]}}`
     Flat,
     /// A whole file of ours.
@@ -171,7 +171,7 @@ impl HookFile {
     fn entry(&self, event: &str, scope: Scope) -> Value {
         let command = self.command(scope);
         let Shape::Nested { timeout } = self.shape else { return json!({"command": command}) };
-        let mut hooks = vec![json!({"type": "command", "command": command, "timeout": timeout})];
+        let mut hooks = vec![json!({"type": "command", "command": command, "timeout": timeout(event)})];
         if self.rewakes && event == "Stop" {
             let waiter = if scope == Scope::Plugin {
                 format!("{WAITER} --harness {} --plugin", self.harness)

@@ -20,7 +20,7 @@ words! {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obstacle {
     pub kind: ObstacleKind,
-    pub cure: String,
+    pub fix: String,
 }
 
 /// What can be told of a harness before it is started.
@@ -51,8 +51,8 @@ impl ObstacleKind {
         }
     }
 
-    /// This, with its `cure`.
-    pub fn cured_by(self, cure: impl Into<String>) -> Obstacle {
-        Obstacle { kind: self, cure: cure.into() }
+    /// This, with its `fix`.
+    pub fn fixed_by(self, fix: impl Into<String>) -> Obstacle {
+        Obstacle { kind: self, fix: fix.into() }
     }
 }

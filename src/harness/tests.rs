@@ -81,14 +81,16 @@ fn hook_definitions_are_pinned() {
     insta::assert_snapshot!(all + &Harness::Codex.dialect().arguments(&Invocation::default()).join("\n"));
 }
 
-/// Gemini reads only `hooks.json`. The manifests point the other two at files of their own.
+/// Gemini reads only its extension's `hooks/hooks.json`. Claude would read that too, so the extension has a folder of its own.
 #[test]
 fn the_plugin_holds_those_definitions() {
-    for (harness, name) in
-        [(Harness::Claude, "claude"), (Harness::Codex, "codex"), (Harness::Gemini, "hooks")]
-    {
+    for (harness, name) in [
+        (Harness::Claude, "hooks/claude"),
+        (Harness::Codex, "hooks/codex"),
+        (Harness::Gemini, "gemini/hooks/hooks"),
+    ] {
         let document = harness.dialect().hook_file().unwrap().document(Scope::Plugin);
-        expect_test::expect_file![format!("../../hooks/{name}.json")].assert_eq(&format!("{document:#}\n"));
+        expect_test::expect_file![format!("../../{name}.json")].assert_eq(&format!("{document:#}\n"));
     }
 }
 

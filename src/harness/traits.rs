@@ -48,8 +48,6 @@ pub struct Traits {
     pub shares_a_daemon: bool,
     /// Whether a hook that is defined at two levels of its settings is run twice.
     pub repeats_hooks: bool,
-    /// Whether another harness also reads the file in which the plugin has this one's hooks.
-    pub shares_plugin_hooks: bool,
 }
 
 impl Traits {
@@ -76,7 +74,6 @@ impl Traits {
         takes_hooks: false,
         shares_a_daemon: false,
         repeats_hooks: false,
-        shares_plugin_hooks: false,
     };
 
     /// The file that is `usual`ly at this path from the home directory, wherever its variables have moved that to.

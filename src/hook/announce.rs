@@ -105,7 +105,8 @@ fn one_inbox(hub: &Hub, owner: &Unit, mut ids: Vec<MessageId>, room: usize, whol
     )
 }
 
-/// Any sender can choose a kind, so the team's journal has the last word.
+/// Any sender can choose a kind and claim a name. In a team, whose mail may have come from another machine, the journal has
+/// the last word.
 fn is_an_order(hub: &Hub, message: &Message) -> bool {
     let is_recorded = || {
         let team = Teams::of(Roster::of(hub)).load(&message.team.as_ref()?.parse().ok()?).ok()??;
@@ -113,7 +114,7 @@ fn is_an_order(hub: &Hub, message: &Message) -> bool {
     };
     message.kind.as_ref().is_some_and(|kind| kind.as_str() == ORDER_KIND)
         && message.from.id.is_council()
-        && is_recorded() == Some(true)
+        && ((message.team.is_none() && !message.claimed) || is_recorded() == Some(true))
 }
 
 fn order(message: &Message) -> String {

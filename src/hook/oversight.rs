@@ -144,7 +144,7 @@ impl<'a> Oversight<'a> {
                 .is_some_and(|pattern| state.stall > 1 && self.lessons().find(pattern).is_some());
             let judged = state.judge();
             let summarized =
-                (judged.is_none() && state.steps % SURVEY == 1).then(|| self.change_summary(state)).flatten();
+                (judged.is_none() && state.steps % SURVEY == 1).then(|| self.survey(state)).flatten();
             self.act(judged.or(summarized)?, state)
         };
         self.governor().update(take).ok()?
@@ -211,7 +211,7 @@ impl<'a> Oversight<'a> {
     }
 
     /// Looks at what is too dear to look at on every step.
-    fn change_summary(&self, state: &mut State) -> Option<Intervention> {
+    fn survey(&self, state: &mut State) -> Option<Intervention> {
         let percent = |used: u64, all: u64| {
             u8::try_from(used.saturating_mul(100) / all.max(1)).unwrap_or(u8::MAX).min(100)
         };

@@ -9,6 +9,7 @@ use super::roles::RoleChoice;
 use crate::base::name::digest;
 use crate::base::text::without_bom;
 use crate::base::yaml::inline;
+use crate::team::Role;
 
 /// The text of one file, with whichever byte-order mark and line ends it came with.
 pub struct SettingsFile {
@@ -68,6 +69,35 @@ impl SettingsFile {
         self.append("roles", block);
     }
 
+    /// Sets one key of a role that is written with a line for each key. Returns false if the role is not.
+    pub fn set_role_field(&mut self, role: Role, key: &str, value: &str) -> bool {
+        let find = || {
+            let role = self.child(self.position("roles")?, &role.to_string())?;
+            let keys = self.children(role);
+            let first = self.lines[keys.clone()].iter().find(|line| !is_blank(line))?;
+            let place = self.child(role, key).map_or(keys.start..keys.start, |own| own..own + 1);
+            Some((place, " ".repeat(indent(first))))
+        };
+        let Some((place, indent)) = find() else { return false };
+        self.lines.splice(place, self.ended(vec![format!("{indent}{key}: {value}")]));
+        true
+    }
+
+    /// The lines that are indented under the line `parent`.
+    fn children(&self, parent: usize) -> Range<usize> {
+        let is_inside = |line: &&String| is_blank(line) || indent(line) > indent(&self.lines[parent]);
+        parent + 1..parent + 1 + self.lines[parent + 1..].iter().take_while(is_inside).count()
+    }
+
+    /// The line of `key`, directly under the line `parent`.
+    fn child(&self, parent: usize, key: &str) -> Option<usize> {
+        let mut lines = self.children(parent).filter(|number| !is_blank(&self.lines[*number])).peekable();
+        let depth = indent(&self.lines[*lines.peek()?]);
+        lines.find(|number| {
+            indent(&self.lines[*number]) == depth && is_key(self.lines[*number].trim_start(), key)
+        })
+    }
+
     /// The comment, the key and the items.
     fn own_lines(&self, key: &str) -> Option<Range<usize>> {
         let start = self.position(key)?;
@@ -81,10 +111,7 @@ impl SettingsFile {
     }
 
     fn position(&self, key: &str) -> Option<usize> {
-        let names_it = |line: &String| {
-            line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
-        };
-        self.lines.iter().position(names_it)
+        self.lines.iter().position(|line| is_key(line, key))
     }
 
     /// A key that is there with no value gives way, all but its comment.
@@ -105,13 +132,25 @@ impl SettingsFile {
     }
 }
 
+fn is_key(line: &str, key: &str) -> bool {
+    line.split_once(':').is_some_and(|(name, _)| name.trim_end().eq_ignore_ascii_case(key))
+}
+
+fn is_blank(line: &str) -> bool {
+    line.trim().is_empty() || line.trim_start().starts_with('#')
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start_matches(' ').len()
+}
+
 fn seal(lines: &[String]) -> String {
     let text: Vec<&str> = lines.iter().map(|line| line.trim_end()).collect();
     format!("[init {:.6}]", digest(text.join("\n")))
 }
 
-/// A command with no more quotes than YAML needs.
-fn scalar(command: &str) -> String {
+/// A text with no more quotes than YAML needs.
+pub fn scalar(command: &str) -> String {
     let plain = serde_yaml::to_string(command).unwrap_or_default();
     if plain.trim_end() == command && !command.contains('\n') { command.to_owned() } else { inline(&command) }
 }

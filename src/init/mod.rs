@@ -29,7 +29,7 @@ use crate::hub::{Hub, IoContext, outside};
 use crate::ship::permissions;
 use crate::ship::run_spec::RunSpec;
 use crate::team::plan::Plan;
-use crate::team::{Role, RoleConfig};
+use crate::team::{Role, RoleConfig, Staffing};
 use crate::workflow::WorkflowError;
 
 const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
@@ -51,6 +51,7 @@ pub struct InitRequest {
     /// If not empty, these take the place of what would be found.
     pub setup: Vec<String>,
     pub checks: Vec<String>,
+    pub staffing: Staffing,
     /// In the order of preference.
     pub installed: Vec<Harness>,
 }
@@ -115,6 +116,7 @@ impl Draft {
         if setter(&layers, "roles").is_none() {
             draft.choose_roles(hub, &request.installed)?;
         }
+        draft.staff(hub, &request.staffing, setter(&layers, "roles"))?;
         if setter(&layers, PROVE).is_none() {
             draft.prove_tests(hub);
         }
@@ -191,6 +193,30 @@ impl Draft {
         }
         self.after.set_roles(ABOUT_ROLES, &roles::choose(installed));
         self.reread(hub, "roles")
+    }
+
+    /// Writes the models and seats that were asked for. `said` is the file that had the roles before, if any had.
+    fn staff(&mut self, hub: &Hub, staffing: &Staffing, said: Option<&Path>) -> Result<(), DispatchError> {
+        if staffing.is_empty() {
+            return Ok(());
+        }
+        let mut plan = Plan::default();
+        plan.inherit(&self.settings.roles.0).map_err(WorkflowError::BadRoles)?;
+        let before = plan.clone();
+        plan.staff(staffing);
+        let models = plan.role_configs.iter().filter(|own| !before.role_configs.contains(own));
+        let seats = plan.roles.iter().filter(|seats| !before.roles.contains(seats));
+        let mut changes = models
+            .filter_map(|own| Some((own.role, "model", file::scalar(own.model.as_ref()?))))
+            .chain(seats.map(|(role, count)| (*role, "count", count.to_string())));
+        let without = self.after.text();
+        if !changes.all(|(role, key, value)| self.after.set_role_field(role, key, &value))
+            || self.reread(hub, "roles").is_err()
+        {
+            self.after = SettingsFile::new(&without);
+            self.remarks.push(Remark::Kept { key: "roles", file: said.unwrap_or(&self.file).to_owned() });
+        }
+        Ok(())
     }
 
     /// A run can do without this, so a file that cannot take the line is left without it.

@@ -57,6 +57,7 @@ impl<'a, 'h> Attempt<'a, 'h> {
         for item in &mut items {
             item.note_revert(&lander.repository, &base)?;
         }
+        super::interleaved::join(&lander.repository, &mut items);
         Ok(Self {
             queue: lander.queue(&items, &base)?,
             lander,

@@ -83,6 +83,11 @@ pub(super) fn find(
 }
 
 impl Unreviewed {
+    /// Whether `commit` is built on this version, and `passed` is a later version that has passed review.
+    pub(super) fn lies_under(&self, repository: &Checkout, commit: &Commit, passed: &Commit) -> bool {
+        self.successors.contains(passed) && repository.is_ancestor(&self.version.commit, commit)
+    }
+
     fn owns(&self, repository: &Checkout, logged: &Logged) -> bool {
         match logged.ship() {
             Some(ship) => ship == self.ship.as_str(),

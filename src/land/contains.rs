@@ -58,14 +58,21 @@ pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<
     let Some(run) = &team.run_config else { return Ok(HashMap::new()) };
     let landed =
         || team.work().filter(|task| task.versions.iter().any(|version| version.landed_as.is_some()));
-    let standings =
-        standings(repository, tip, Some(&run.start), landed().map(|task| task.spec.stamp()).collect())?;
+    let standings = standings(
+        repository,
+        tip,
+        Some(&run.start),
+        landed().flat_map(|task| task.spec.stamps(true)).collect(),
+    )?;
     let mut lost = HashMap::new();
     for task in landed() {
         // A forge may squash the trailer away, and what came of a pull request is known from there.
         let is_owed =
             task.status == Status::Complete && task.landed.as_ref() == Some(&run.target) && !run.pull_each;
-        let standing = match (standings.get(&task.spec.stamp()), task.versions.last()) {
+        let standing = match (
+            task.spec.stamps(true).iter().find_map(|stamp| standings.get(stamp)),
+            task.versions.last(),
+        ) {
             (Some(standing), _) => *standing,
             (None, Some(version)) if is_owed && !holds(repository, tip, version)? => Standing::Reverted,
             (None, _) => Standing::Landed,

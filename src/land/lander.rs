@@ -166,5 +166,3 @@ impl<'h> Lander<'h> {
         }
     }
 }
-
-impl Lander<'_> {}

@@ -12,6 +12,7 @@ pub mod contains;
 mod error;
 mod flagging;
 mod hidden;
+mod interleaved;
 mod item;
 mod lander;
 mod outcome;

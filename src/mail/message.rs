@@ -130,6 +130,15 @@ impl Draft {
 }
 
 impl Message {
+    /// Who asks what, in one line.
+    pub fn as_question(&self) -> String {
+        format!(
+            "{} asks: {}",
+            self.sender(),
+            crate::base::text::clip(self.subject.as_ref().unwrap_or(&self.body), 200)
+        )
+    }
+
     /// Whether `unit` sent it or was sent it.
     pub fn involves(&self, unit: &UnitId) -> bool {
         self.from.id == *unit || self.to.iter().any(|party| party.id == *unit)

@@ -41,6 +41,7 @@ pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<R
         plan: None,
         unchecked: request.unchecked,
         budget_usd: request.budget_usd,
+        staffing: request.staffing.clone(),
         plan_file: None,
         plan_path: request.source().and_then(|file| Some(file.strip_prefix(&here.root).ok()?.to_owned())),
         planned: Default::default(),

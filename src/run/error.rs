@@ -13,15 +13,21 @@ use crate::unit::UnitId;
 /// Why a command about a run has failed.
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
-    #[error("{target} is red before any work is merged: {why}\n{log}")]
+    #[error("the checks fail on {target} before any work is merged: {why}\n{log}")]
     RedTarget { target: String, why: Box<Fault>, log: String },
     #[error("only a governed run has a charter to confirm")]
     NoCharter,
+    #[error("{name} does not name one open task of the list; choose from {}", some(.candidates, 20))]
+    NotListed { name: TaskId, candidates: Vec<TaskId> },
+    #[error("{0} was started outside legion, so it cannot be stopped from here")]
+    NotSpawned(crate::unit::Handle),
+    #[error("{0} has no worktree, so it has no change to show")]
+    NoWorktree(crate::unit::Handle),
     #[error("the plan has no tasks")]
     NoTasks,
     #[error("every task of the plan has landed already")]
     AllLanded(Vec<TaskId>),
-    #[error("{0} already has a dispatcher")]
+    #[error("{0} is already being run by another process")]
     Dispatching(TeamId),
     #[error("this plan is already being run, as {0}")]
     AlreadyRunning(TeamId),
@@ -29,17 +35,17 @@ pub enum RunError {
     OtherTarget { team: TeamId, target: String },
     #[error("its work went to {0}, and only a person merges or reverts there")]
     NotOurs(Address),
-    #[error("a governed run integrates phase by phase, so its tasks cannot each have a pull request")]
+    #[error("a governed run merges a whole phase at a time, so its tasks cannot each have a pull request")]
     GovernedPulls,
-    #[error("only a source that is committed, on the target too, can be written back to: {}", .0.display())]
+    #[error("--write-back needs the list to be committed, on the target branch too: {}", .0.display())]
     NoWriteBack(PathBuf),
     #[error("no run of this repository has a follow-up {0}")]
     UnknownFollowUp(String),
-    #[error("no `roles` in the settings say what to spawn for a planner")]
+    #[error("the settings have no `roles`, so there is no agent to make the plan")]
     NoPlanner,
-    #[error("the planner met {0}")]
+    #[error("the planner hit {0}")]
     PlannerLimit(Limit),
-    #[error("the planner gave no sound plan in {tries} tries: {}", some(.faults, 10))]
+    #[error("the planner gave no valid plan in {tries} tries: {}", some(.faults, 10))]
     Unplanned { tries: u32, faults: Vec<PlanFault>, planner: UnitId },
     #[error(transparent)]
     Dispatch(DispatchError),

@@ -175,7 +175,7 @@ impl<'h> Planner<'h> {
         let again = if faults.is_empty() {
             String::new()
         } else {
-            format!("## So far\n\n{draft}Put these right, and send the whole plan:\n\n{listed}\n")
+            format!("## So far\n\n{draft}Fix these, and send the whole plan:\n\n{listed}\n")
         };
         format!(
             "# Plan this idea\n\n{}\n\

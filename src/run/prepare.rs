@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::update::{self, Extent, Update};
 use super::{PullRequests, RunError, RunRequest, config, find};
 use crate::base::host::Host;
+use crate::base::name::Word;
 use crate::base::name::digest;
 use crate::base::process::interrupt::Interrupt;
 use crate::base::text::some;
@@ -24,7 +25,7 @@ use crate::team::plan::Plan;
 use crate::team::rules::{self, RuleContext};
 use crate::team::store::{TeamError, Teams, dispatcher_lock};
 use crate::team::text::governed;
-use crate::team::{Command, Event, Role, RunConfig, RunEvent, TaskId, Team};
+use crate::team::{Charter, Command, Event, Role, RunConfig, RunEvent, TaskId, Team};
 use crate::unit::Roster;
 use crate::unit::caller::{Caller, CallerEnv};
 use crate::workflow::WorkflowError;
@@ -58,14 +59,17 @@ pub struct Prepared<'h> {
 pub fn prepare<'h>(
     roster: Roster<'h>,
     env: &CallerEnv,
-    mut request: RunRequest,
+    request: RunRequest,
     interrupt: &Interrupt,
 ) -> Result<Prepared<'h>, RunError> {
-    let (teams, plan) = (Teams::of(roster), request.plan.take());
+    let (teams, plan) = (Teams::of(roster), request.chosen_plan(None)?);
     let identity = plan.as_ref().map(Plan::identity);
     let found = find::team(teams, env, &request, plan.as_ref())?;
     let (mut team, mut new_team, mut update, plan) = match (found, plan) {
-        (Some(team), plan) => (team, None, Update::default(), plan),
+        (Some(team), _) => {
+            let plan = request.chosen_plan(Some(&team))?;
+            (team, None, Update::default(), plan)
+        }
         (None, None) => return Err(WorkflowError::NoTeam.into()),
         (None, Some(plan)) => {
             let (new_team, skipped) = draw_up(roster, env, &request, plan, None)?;
@@ -112,6 +116,7 @@ pub fn prepare<'h>(
             max: request.max.or(run.max),
             unchecked: run.unchecked || request.unchecked,
             budget_usd: request.budget_usd.or(run.budget_usd),
+            staffing: run.staffing.then(&request.staffing),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
             planned: planned.map_or_else(|| run.planned.clone(), Into::into),
             write_back: config::write_back(&team, env, &request, &run.start)?.or(run.write_back.clone()),
@@ -194,6 +199,22 @@ fn replan(
             let fresh = fresh(Plan { tasks, checks: team.charter.checks.clone(), ..Plan::default() });
             Ok(roster.hub.ok_or_warn(fresh).map(|fresh| (fresh, false)))
         }
+        // With no file to read again, only the command line has anything new to say.
+        None if run.plan_file.is_none() && !request.staffing.is_empty() => {
+            let seats = |role: &Role| (*role, team.seats.iter().filter(|seat| seat.role == *role).count());
+            let Charter { checks, role_configs, hosts, deadline, budget, .. } = team.charter.clone();
+            let plan = Plan {
+                tasks: team.work().map(|task| (task.spec.clone(), None)).collect(),
+                roles: Role::ALL.iter().map(seats).filter(|(_, count)| *count > 0).collect(),
+                checks,
+                role_configs,
+                hosts,
+                deadline,
+                budget,
+                ..Plan::default()
+            };
+            Ok(Some((fresh(plan)?, false)))
+        }
         None if request.resume => {
             let Some(file) = &run.plan_file else { return Ok(None) };
             let Some(text) = roster.hub.ok_or_warn(files::read_text(file)).flatten() else { return Ok(None) };
@@ -242,6 +263,9 @@ fn draw_up(
     if plan.role_configs.is_empty() && settings.roles.0.is_empty() {
         return Err(DispatchError::NoRole { task: first, role: Role::Developer }.into());
     }
+    let earlier_choices = running.and_then(|team| Some(team.run_config.as_ref()?.staffing.clone()));
+    plan.inherit(&settings.roles.0).map_err(WorkflowError::BadRoles)?;
+    plan.staff(&earlier_choices.unwrap_or_default().then(&request.staffing));
     let formation = Formation { plan, project: Some(project), earlier, ..Formation::default() };
     Ok((form::draw_up(roster, env, &settings, formation)?, skipped))
 }
@@ -319,7 +343,7 @@ impl Prepared<'_> {
         let governed = if self.confirm { self.team.governance.as_ref() } else { None };
         let charter = governed.map(|governed| governed::charter(&self.team, governed));
         let scope = match &charter {
-            // Confirming one charter is no leave to run another.
+            // Confirming one charter does not allow another.
             Some(text) => Scope {
                 revision: Some(digest(format!("{text} {:?}", run.plan))),
                 ..Scope::new(Privilege::Delegate, "a governed run with this charter")

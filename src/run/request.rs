@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::RunError;
 use crate::mux::Mux;
 use crate::source::Origin;
-use crate::team::Team;
 use crate::team::plan::Plan;
+use crate::team::{Staffing, TaskId, Team};
 
 /// How a run hands its work to the forge.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +25,9 @@ pub struct RunRequest {
     pub origin: Option<Origin>,
     /// The files that its tasks stand in, if they are to be marked done there.
     pub write_back: Option<Vec<PathBuf>>,
+    /// The tasks of the plan that are to be run, with all that they depend on. With none, all are.
+    pub only: Vec<TaskId>,
+    pub staffing: Staffing,
     pub team: Option<String>,
     pub resume: bool,
     pub mux: Option<Mux>,
@@ -39,6 +43,28 @@ pub struct RunRequest {
 }
 
 impl RunRequest {
+    /// The part of its plan that is to be run. The tasks that `running` has already stay in it.
+    pub(super) fn chosen_plan(&self, running: Option<&Team>) -> Result<Option<Plan>, RunError> {
+        let Some(mut plan) = self.plan.clone() else { return Ok(None) };
+        let mut chosen = Vec::new();
+        for name in &self.only {
+            let ids = || plan.tasks.iter().map(|(spec, _)| &spec.id);
+            let unknown = |begun: Vec<&TaskId>| RunError::NotListed {
+                name: name.clone(),
+                candidates: if begun.is_empty() {
+                    ids().cloned().collect()
+                } else {
+                    begun.into_iter().cloned().collect()
+                },
+            };
+            chosen.push(name.choose_among(ids()).map_err(unknown)?.clone());
+        }
+        if !chosen.is_empty() {
+            plan.keep_only(|id| chosen.contains(id) || running.is_some_and(|team| team.task(id).is_some()));
+        }
+        Ok(Some(plan))
+    }
+
     /// Whether its plan comes from the file that started `team`, and is for the same target.
     pub(super) fn is_file_of(&self, team: &Team) -> bool {
         team.run_config.as_ref().is_some_and(|run| {

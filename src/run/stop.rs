@@ -1,4 +1,4 @@
-//! The Council's controls over a run: finding the one that is meant, stopping it, undoing and cleaning up.
+//! Stopping a run, a task or a ship, and ending a run for good.
 
 use super::RunError;
 use crate::dispatch;
@@ -66,6 +66,25 @@ pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, Run
         stopped.taken.extend(afar.taken);
     }
     stopped
+}
+
+/// Stops the run and ends it, unless it has ended. Returns it as it is then.
+pub fn end(session: &TeamSession) -> Result<Team, RunError> {
+    stop(session, None)?;
+    let team = session.read()?;
+    if team.ended.is_some() {
+        return Ok(team);
+    }
+    let _no_landing = session.teams.landing_lock(&session.id)?;
+    Ok(session.dissolve(Some("you cancelled it".into()))?.team)
+}
+
+/// Ends the process of a ship that no run dispatched, and keeps its worktree.
+pub fn stop_ship(roster: Roster, unit: &Unit) -> Result<(), RunError> {
+    if unit.spawned.is_none() {
+        return Err(RunError::NotSpawned(unit.handle.clone()));
+    }
+    Ok(turn::stop(roster, &unit.id)?)
 }
 
 /// Ends the processes of `task`'s ships, or with none of all that nobody has taken, side by side.

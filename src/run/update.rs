@@ -1,6 +1,6 @@
 //! Running a plan again: what has landed is left out, and an edited file changes the run that it started.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::base::text::some;
 use crate::base::time::Time;
@@ -23,7 +23,12 @@ pub(super) fn skip_landed(
 ) -> Result<Vec<EarlierTask>, GitError> {
     let specs = || plan.tasks.iter().map(|(spec, _)| spec);
     let candidates = || specs().filter(|spec| !kept(&spec.id));
-    let standings = contains::standings(repository, tip, None, candidates().map(TaskSpec::stamp).collect())?;
+    let mut titles: HashMap<&str, usize> = HashMap::new();
+    for spec in specs() {
+        *titles.entry(&spec.title).or_default() += 1;
+    }
+    let stamps = |spec: &TaskSpec| spec.stamps(titles.get(spec.title.as_str()) > Some(&1));
+    let standings = contains::standings(repository, tip, None, candidates().flat_map(stamps).collect())?;
     let earlier = |spec: &TaskSpec| EarlierTask {
         id: spec.id.clone(),
         checks: spec.checks.clone(),
@@ -35,7 +40,7 @@ pub(super) fn skip_landed(
         },
     };
     let skipped: Vec<EarlierTask> = candidates()
-        .filter(|spec| standings.get(&spec.stamp()) == Some(&Standing::Landed))
+        .filter(|spec| stamps(spec).iter().find_map(|stamp| standings.get(stamp)) == Some(&Standing::Landed))
         .map(earlier)
         .collect();
     let keys: HashSet<String> = skipped.iter().map(|task| task.id.key()).collect();

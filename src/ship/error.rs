@@ -17,7 +17,7 @@ use crate::worktree::WorktreeError;
 pub enum ShipError {
     #[error("the {0} harness needs a command to run")]
     NeedsCommand(Harness),
-    #[error("a headless {0} runs one turn and exits, so it needs a brief and may not be left asleep")]
+    #[error("a headless {0} runs one turn and exits, so it needs a brief, and --no-wake cannot be used")]
     NeedsBrief(Harness),
     #[error("{0} is not on the PATH")]
     NoProgram(String),
@@ -25,7 +25,7 @@ pub enum ShipError {
     AllowNeedsAcp(Harness),
     #[error("`sandbox` is for a command or an ACP agent, and {0} is run as neither")]
     SandboxNeedsCommand(Harness),
-    #[error("{} is not a spawn's to change, so {harness} has no hooks there: run `legion init --agent {harness}`", .file.display())]
+    #[error("a spawn does not edit {}, so {harness} has no hooks there: run `legion init --agent {harness}`", .file.display())]
     HooksNotInstalled { harness: Harness, file: PathBuf },
     #[error("{0} has no context that can be reset")]
     NoReset(Handle),

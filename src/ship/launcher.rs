@@ -54,7 +54,7 @@ pub fn run(roster: Roster, id: &UnitId, ticket: &str, host: Host) -> Result<i32,
     let unit = roster.require(id)?;
     let admitted = ticket::is_valid(roster, id, ticket);
     let (Some(mut launch), Life::Starting, true) = (Launch::load(roster, id)?, unit.life, admitted) else {
-        return Err(ShipError::DidNotStart { handle: unit.handle, why: "its spawn was given up".into() });
+        return Err(ShipError::DidNotStart { handle: unit.handle, why: "the spawn was abandoned".into() });
     };
     let scratch = finalize_command::complete(&unit, &mut launch)?;
     if launch.mux == Mux::Headless {

@@ -12,6 +12,7 @@ mod error;
 mod finalize_command;
 pub mod launch;
 pub mod launcher;
+pub mod notify;
 pub mod pane;
 pub mod permissions;
 pub mod prune;

@@ -221,7 +221,7 @@ fn reserve(
 }
 
 fn brief_message(spawner: &Party, body: String) -> Result<Message, ShipError> {
-    let title = body.lines().map(|line| line.trim_start_matches(['#', ' '])).find(|line| !line.is_empty());
+    let title = text::first_line(&body);
     let draft = Draft {
         subject: title.map(|title| text::clip(title, 72)),
         kind: Label::like("brief"),

@@ -42,7 +42,7 @@ fn by_item(outline: &Outline) -> Vec<Item> {
         let mut item = markdown::gather(item, boxes, text.unwrap_or_default());
         item.criteria = markdown::criteria(nested);
         item.instructions = outline.introductions(first.heading);
-        item.say("It stands under: ", Some(trail(outline, first.heading)));
+        item.say(item::HEADING_LABEL, Some(trail(outline, first.heading)));
         Some(item)
     };
     outline.boxes.chunk_by(|_, next| next.is_nested).filter_map(item).collect()
@@ -57,7 +57,7 @@ fn by_heading(outline: &Outline, file: &str) -> Vec<Item> {
         let mut item = markdown::gather(item, boxes, outline.section(heading, usize::MAX));
         item.criteria = markdown::criteria(boxes);
         item.instructions = outline.introductions(own.and_then(|own| own.parent));
-        item.say("It stands under: ", Some(trail(outline, own.and_then(|own| own.parent))));
+        item.say(item::HEADING_LABEL, Some(trail(outline, own.and_then(|own| own.parent))));
         Some(item)
     };
     let mut items: Vec<_> = outline.boxes.chunk_by(|a, b| a.heading == b.heading).filter_map(item).collect();

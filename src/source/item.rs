@@ -67,7 +67,7 @@ pub enum Aside {
     Group,
     #[error("it is deferred")]
     Deferred,
-    #[error("it is marked as blocked, by nothing that this plan does")]
+    #[error("it is marked as blocked, and no task of this plan unblocks it")]
     Blocked,
     #[error("it waits for {0}, which is open and not in this plan")]
     WaitsFor(String),
@@ -92,7 +92,7 @@ pub enum Note {
     Absent { item: String, on: String },
     #[error("{item} depends on {on}, which is cancelled, and goes ahead without it")]
     Cancelled { item: String, on: String },
-    #[error("marked optional, in whole or in part, and planned all the same: {}", some(.0, 20))]
+    #[error("marked optional, in whole or in part, but included anyway: {}", some(.0, 20))]
     Optional(Vec<String>),
     #[error(
         "{0} is given to more than one item; the later ones are renamed, and dependencies mean the first"
@@ -102,7 +102,7 @@ pub enum Note {
     OpenSubtasks(String),
     #[error("the tag {tag} has {}, which --tag would plan", count(*.open, "open task"))]
     OtherTag { tag: String, open: usize },
-    #[error("meant to have a person in the loop, and planned all the same: {}", some(.0, 20))]
+    #[error("meant to have a person in the loop, but included anyway: {}", some(.0, 20))]
     Attended(Vec<String>),
     #[error(
         "this gh cannot list an issue's blockers, so only those that its text names are known; a newer one can"
@@ -148,6 +148,11 @@ impl Item {
         }
     }
 }
+
+/// Begins the paragraph of a task's text that names the file of its list.
+pub const FILE_LABEL: &str = "This comes from ";
+/// Begins the paragraph that names the headings above it.
+pub const HEADING_LABEL: &str = "It stands under: ";
 
 /// Has each open item wait for the one before it. A run of those that are `parallel` starts together.
 pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {

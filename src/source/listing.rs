@@ -155,8 +155,8 @@ fn point_at_files(task: &mut Item, root: &Path) {
     let named = |file: &Path| file.strip_prefix(root).unwrap_or(file).display().to_string();
     task.say("Read first: ", Some(commas(task.specs.iter().map(|file| named(file)))));
     task.say(
-        "",
-        task.file.as_ref().map(|file| format!("This comes from {}. Leave that list as it is.", named(file))),
+        super::FILE_LABEL,
+        task.file.as_ref().map(|file| format!("{}. Leave that list as it is.", named(file))),
     );
 }
 

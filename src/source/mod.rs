@@ -26,7 +26,7 @@ use std::path::{Path, PathBuf};
 
 pub use document::Document;
 use item::List;
-pub use item::{Aside, Item, Note};
+pub use item::{Aside, FILE_LABEL, HEADING_LABEL, Item, Note, slug};
 pub use listing::{Listing, uncommitted};
 pub use marking::{Rewrite, WriteBack};
 use serde::{Deserialize, Serialize};

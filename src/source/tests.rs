@@ -123,7 +123,7 @@ fn a_checklist() {
         - task-e3b0: it has no text
         - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
         - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-        ! marked optional, in whole or in part, and planned all the same: tests-step-2-optional, final-2443
+        ! marked optional, in whole or in part, but included anyway: tests-step-2-optional, final-2443
         > - [x] Empty it
     "#]],
     );
@@ -138,7 +138,7 @@ fn a_checklist_by_heading() {
         + step-2-optional: Step 2 (optional) after=step-1 criteria=Tests|FINAL
         - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
         - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-        ! marked optional, in whole or in part, and planned all the same: step-2-optional
+        ! marked optional, in whole or in part, but included anyway: step-2-optional
     "#]].assert_eq(&summary(&read(&root, "TODO.md", Selection { by: Grouping::Heading, tag: None })));
 }
 
@@ -218,7 +218,7 @@ fn kiro() {
         + 4: Till after=1 specs=design.md
         + 5: Ship after=3|4 specs=design.md
         - 2: it is finished
-        ! marked optional, in whole or in part, and planned all the same: 1
+        ! marked optional, in whole or in part, but included anyway: 1
         > - [x]* 1.2 Test
     "#]],
     );
@@ -369,7 +369,7 @@ fn beads() {
         + s-2: After the epic after=s-1.1|s-1.2
         - s-1: it only groups others
         - s-3: it is cancelled
-        - s-4: it is marked as blocked, by nothing that this plan does
+        - s-4: it is marked as blocked, and no task of this plan unblocks it
         > {"id":"s-0","title":"Urgent","status":"closed","priority":0,"acceptance_criteria":"- [ ] One\n- Two"}
     "#]],
     );
@@ -395,7 +395,7 @@ fn sdd() {
         + a: Mission a: cart touches=cart
         + b: Mission b after=a
         - op: it only groups others
-        ! meant to have a person in the loop, and planned all the same: b
+        ! meant to have a person in the loop, but included anyway: b
         > {"v":1,"type":"node","id":"a","status":"retired"}
     "#]],
     );

@@ -7,11 +7,13 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::sdd::{Ledgers, Sdd};
+use crate::base::text;
 use crate::decision::{Decision, Decisions};
-use crate::git::{Checkout, GitError};
+use crate::git::{Checkout, Commit, GitError};
 use crate::governor::Governor;
 use crate::hub::{HubError, files};
 use crate::mail::Inbox;
+use crate::ship::launch;
 use crate::team::store::Teams;
 use crate::team::{self, Task, Team, TeamId};
 use crate::unit::status::Status;
@@ -23,6 +25,8 @@ pub struct Mission {
     pub status: Status,
     /// What its dialog asks, if it is at one.
     pub asking: Option<String>,
+    /// The title of its task, or else the first line of its brief.
+    pub title: Option<String>,
     pub unread: usize,
     pub git: Progress,
     /// The files that it has changed and another ship has too, and those ships.
@@ -128,7 +132,7 @@ pub fn assemble(
     let requests = Decisions::of(roster).open()?;
     let mut missions: Vec<Mission> = inspected
         .into_iter()
-        .filter_map(|(unit, seen)| change_summary(roster, teams, &requests, unit, seen))
+        .filter_map(|(unit, seen)| mission_of(roster, teams, &requests, unit, seen))
         .collect();
     let mut ledgers = HashMap::new();
     for mission in &mut missions {
@@ -145,7 +149,7 @@ pub fn assemble(
     Ok(missions)
 }
 
-fn change_summary(
+fn mission_of(
     roster: Roster,
     teams: &[Team],
     requests: &[Decision],
@@ -192,16 +196,25 @@ fn change_summary(
         requests
             .iter()
             .filter(|request| request.holder.id == unit.id)
-            .map(|request| format!("asks leave to {} ({})", request.scope, request.id)),
+            .map(|request| format!("wants to {} ({})", request.scope, request.id)),
     );
     let (team, overlaps, sdd) = (team.map(|team| team.id().clone()), Vec::new(), Sdd::default());
-    Some(Mission { unit, status, asking, unread, git, overlaps, sdd, team, task, needs })
+    let title = task.as_ref().map(|own| own.task.spec.title.clone()).or_else(|| {
+        let brief = files::read_text(&launch::brief_file(roster, &unit.id)).ok()??;
+        Some(text::clip(text::first_line(&brief)?, 200))
+    });
+    Some(Mission { unit, status, asking, title, unread, git, overlaps, sdd, team, task, needs })
+}
+
+/// What the work in the `checkout` of `unit` is measured against: what it was cut from, or else the primary checkout.
+pub fn base_of(unit: &Unit, checkout: &Checkout) -> Result<Option<Commit>, GitError> {
+    let base = unit.own_worktree().map(|(_, origin)| checkout.resolve(&origin.base)).transpose()?.flatten();
+    let primary_head = || Checkout::open_repository(checkout.repository())?.resolve("HEAD").ok()?;
+    Ok(base.or_else(primary_head))
 }
 
 fn progress(unit: &Unit, checkout: &Checkout) -> Result<Progress, GitError> {
-    let base = unit.own_worktree().map(|(_, origin)| checkout.resolve(&origin.base)).transpose()?.flatten();
-    let primary_head = || Checkout::open_repository(checkout.repository())?.resolve("HEAD").ok()?;
-    let ends = checkout.resolve("HEAD")?.zip(base.or_else(primary_head));
+    let ends = checkout.resolve("HEAD")?.zip(base_of(unit, checkout)?);
     let (ahead, behind) =
         ends.as_ref().map(|(head, base)| checkout.ahead_behind(head, base)).transpose()?.unzip();
     let mut files: Vec<String> = checkout.changes()?.into_iter().map(|change| change.path()).collect();

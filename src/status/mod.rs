@@ -6,3 +6,4 @@ pub mod needs;
 pub mod overview;
 pub mod report;
 pub mod sdd;
+pub mod standing;

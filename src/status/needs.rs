@@ -1,6 +1,6 @@
 //! All that waits for the Council, gathered afresh on each call.
 
-use super::missions::{self, Mission};
+use super::missions::Mission;
 use crate::base::name::words;
 use crate::base::text::{clip, some};
 use crate::base::time::Time;
@@ -40,11 +40,10 @@ pub struct Need {
     pub at: Time,
 }
 
-/// The oldest first.
-pub fn all(roster: Roster) -> Result<Vec<Need>, HubError> {
+/// Everything that waits, the oldest first. `ships` are the missions of the whole hub.
+pub fn all(roster: Roster, ships: &[Mission]) -> Result<Vec<Need>, HubError> {
     let teams = Teams::of(roster).unfinished(&[])?;
     let mut needs = asked(roster, &teams)?;
-    let ships = missions::missions(roster, None, None)?;
     needs.extend(ships.iter().filter_map(|mission| ship(roster, &teams, mission)));
     needs.extend(teams.iter().filter(|team| team.charter.lead.id.is_council()).filter_map(paused));
     needs.extend(teams.iter().flat_map(|team| unattended(roster, team)));
@@ -57,7 +56,8 @@ pub fn unattended(roster: Roster, team: &Team) -> Option<Need> {
     let stopped: Vec<_> =
         team.tasks.iter().filter(|task| task.stopped && !task.status.is_done()).map(Task::id).collect();
     let question = if dispatcher_lock::has_died(Teams::of(roster), team) {
-        "has no dispatcher: it was killed or interrupted, so nothing more is started or landed".to_owned()
+        "is not running: `fleet run` was killed or interrupted, so nothing more is started or landed"
+            .to_owned()
     } else if team.stopped {
         "was stopped".to_owned()
     } else if !stopped.is_empty() {
@@ -126,11 +126,7 @@ pub fn asked(roster: Roster, teams: &[Team]) -> Result<Vec<Need>, HubError> {
             id: message.id.to_string(),
             kind: Kind::Message,
             team: team.map(|team| team.id().clone()),
-            question: format!(
-                "{} asks: {}",
-                message.sender(),
-                clip(message.subject.as_ref().unwrap_or(&message.body), 200)
-            ),
+            question: message.as_question(),
             holds: team
                 .zip(task)
                 .map_or(vec![message.from.handle.to_string()], |(team, task)| held_up(team, task)),

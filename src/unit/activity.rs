@@ -28,7 +28,7 @@ pub enum Activity {
 }
 
 impl Activity {
-    /// Waiting for leave to use `tool`.
+    /// Waiting for permission to use `tool`.
     pub fn asking_for(tool: &Tool) -> Self {
         Self::Blocked(text::clip(&format!("asks to {}", tool.describe()), 120))
     }

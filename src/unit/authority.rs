@@ -10,7 +10,7 @@ pub enum Refusal {
     NotSpawner { action: &'static str, target: Handle },
     #[error("this unit was not given the {0} inbox")]
     NotGranted(Handle),
-    #[error("the inbox of {0} is its own")]
+    #[error("only {0} may use its inbox")]
     NotOwner(Handle),
     #[error("a spawned unit may not {0}")]
     Spawned(&'static str),

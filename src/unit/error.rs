@@ -19,7 +19,7 @@ pub enum UnitError {
     HandleTaken { handle: Handle, holder: UnitId },
     #[error("\"{0}\" is reserved")]
     Reserved(String),
-    #[error("this caller is not a registered unit")]
+    #[error("you are not a registered unit")]
     Unregistered,
     #[error("$LEGION_UNIT is \"{}\", which names no unit", clip(.0, 80))]
     UnknownCaller(String),
@@ -27,9 +27,9 @@ pub enum UnitError {
     Remote { handle: Handle, host: crate::base::host::HostName },
     #[error("{0} has not exited")]
     StillLive(Handle),
-    #[error("{0} is not a standing unit")]
+    #[error("{0} is not a shared inbox")]
     NotStanding(Handle),
-    #[error("{0} is a standing unit: an inbox with no process")]
+    #[error("{0} is a shared inbox, and has no process")]
     Standing(Handle),
     #[error(transparent)]
     Refused(#[from] super::authority::Refusal),

@@ -23,7 +23,7 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// The lock that a dispatcher holds for as long as it is in touch with a host.
+    /// The lock that a dispatcher holds for as long as it is connected to a host.
     pub fn lock_name(team: &str, host: &HostName) -> String {
         format!("host-{team}-{host}")
     }

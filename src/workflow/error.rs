@@ -15,7 +15,11 @@ use crate::worktree::WorktreeError;
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkflowError {
-    #[error("mail needs a sender, and this caller is not a unit")]
+    #[error("{0} has no submitted commit that you may see")]
+    NotSubmitted(crate::team::TaskId),
+    #[error("more than one task waits for your review: {}", crate::base::text::some(.0, 10))]
+    SeveralToReview(Vec<crate::team::TaskId>),
+    #[error("this mail has no sender, since you are not registered")]
     NoSender,
     #[error("mail needs a recipient")]
     NoRecipient,
@@ -23,7 +27,7 @@ pub enum WorkflowError {
     UnknownGroup(String),
     #[error("nobody else is in {0}")]
     EmptyGroup(String),
-    #[error("there is no unfinished team here for this caller")]
+    #[error("no run or team of yours is open in this repository")]
     NoTeam,
     #[error("this could mean any of the teams {}", crate::base::text::commas(.0))]
     SeveralTeams(Vec<TeamId>),
@@ -33,9 +37,9 @@ pub enum WorkflowError {
     BadRoles(String),
     #[error("hosts: {0}")]
     BadHosts(String),
-    #[error("no check is set, and only a tested commit lands")]
+    #[error("no check is set, and work lands only after a check has passed")]
     NoCheck,
-    #[error("only the Council lands without the project's checks")]
+    #[error("only the person in charge may land without the project's checks")]
     ChecksRequired,
     #[error(transparent)]
     Land(#[from] LandError),

@@ -29,8 +29,11 @@ pub fn team(teams: Teams, cwd: &Path, by: &Party, wanted: Wanted) -> Result<Team
     if let Wanted::Run(task) = wanted {
         let is_meant =
             |team: &Team| (team.is_run() || dispatcher_lock::is_running(teams, team.id())) && is_here(team);
-        let mut current: Vec<Team> = teams.unfinished(&[])?.into_iter().filter(is_meant).collect();
-        prefer(&mut current, |team| task.is_none_or(|id| team.task(id).is_some()));
+        let has_task = |team: &Team| task.is_some_and(|id| team.named_task(id).is_ok());
+        let mut current = teams.unfinished(&[])?;
+        current.retain(|team| is_meant(team) || (is_here(team) && has_task(team)));
+        prefer(&mut current, has_task);
+        prefer(&mut current, is_meant);
         found = id(if current.is_empty() { latest(teams, is_meant)? } else { only(current)? });
     }
     if found.is_none() {

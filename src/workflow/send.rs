@@ -4,12 +4,13 @@ use super::WorkflowError;
 use super::team::TeamSession;
 use crate::git::Checkout;
 use crate::mail::outbox::{self, Stored};
-use crate::mail::{Catalog, Draft, Message};
+use crate::mail::{Catalog, Draft, Label, Message};
 use crate::ship::doorbell::{self, Ring};
-use crate::team::Team;
+use crate::ship::notify;
 use crate::team::rules::boundary;
 use crate::team::store::home::Home;
 use crate::team::store::{TeamError, Teams};
+use crate::team::{ORDER_KIND, Team};
 use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Handle, Party, Roster, Unit, UnitError, UnitId, authority};
 
@@ -72,12 +73,35 @@ pub fn send(roster: Roster, env: &CallerEnv, request: Request) -> Result<Sent, W
     {
         return repeat(*earlier);
     }
+    if message.requires_action && home.is_none() && message.to.iter().any(|party| party.id.is_council()) {
+        let notice = format!("{}\n  fleet decide {} --answer TEXT\n", message.as_question(), message.id);
+        notify::asked(roster, actual.as_ref().unwrap_or(&message.from), &notice);
+    }
     // Borrowing a name buys no more rings.
     let ringer = actual.filter(|actual| !actual.id.is_council()).unwrap_or_else(|| message.from.clone());
     let rung =
         recipients.iter().filter(|unit| ring && unit.id != message.from.id && !unit.has_provably_ended());
     let rings = rung.map(|unit| (unit.handle.clone(), doorbell::ring(roster, unit, &ringer))).collect();
     Ok(Sent { message, duplicate: false, rings })
+}
+
+/// Mails `words` to a ship that no run dispatched. From the Council, that is announced to it as an order.
+pub fn order(roster: Roster, env: &CallerEnv, ship: &Unit, words: String) -> Result<(), WorkflowError> {
+    let sender = roster.accountable_caller(env)?.require_party()?;
+    let thread = ship.spawned.as_ref().and_then(|spawned| Label::like(spawned.thread.as_ref()?));
+    let draft = Draft { body: words, thread, ..Draft::default() };
+    if !sender.id.is_council() {
+        return send(roster, env, Request { to: vec![ship.id.to_string()], from: None, draft, ring: true })
+            .map(drop);
+    }
+    let order = Draft { kind: Label::like(ORDER_KIND), ..draft }.seal(sender, vec![ship.party()])?;
+    outbox::store(roster.hub, &order)?;
+    if ship.has_provably_ended() {
+        roster.hub.warn(format!("{0} is not running, so it gets this after `fleet resume {0}`", ship.handle));
+    } else {
+        doorbell::ring(roster, ship, &order.from);
+    }
+    Ok(())
 }
 
 fn sender(

@@ -44,7 +44,7 @@ impl Route {
 
 impl Leak {
     /// What to do about it.
-    pub fn cure(&self) -> &'static str {
+    pub fn fix(&self) -> &'static str {
         match self.route {
             Route::Link => {
                 "make the link relative, inside the checkout; or take it out of .worktreeinclude, and have \

@@ -5,6 +5,7 @@ mod support;
 
 mod agents;
 mod board;
+mod by_hand;
 mod closing;
 mod compat;
 mod crew;

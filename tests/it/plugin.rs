@@ -19,12 +19,6 @@ fn the_plugin_needs_no_init_and_stands_down_for_one() {
 }
 
 #[test]
-fn claude_passes_over_the_hooks_that_are_for_gemini() {
-    let w = World::new();
-    assert_eq!((start(&w, "claude", "gemini", "c").as_str(), w.hub.exists()), ("", false));
-}
-
-#[test]
 fn a_spawned_agent_has_only_the_hooks_of_its_launch() {
     let w = World::new();
     let event = payload("claude/session-start", "c");

@@ -1,4 +1,4 @@
-//! Checking the hub and the programs that we depend on, and mending what can be mended.
+//! Checking the hub and the programs that we depend on, and repairing what can be repaired.
 
 pub mod hooks;
 
@@ -140,7 +140,7 @@ fn tally(name: &str, noun: &str, total: usize, unindexed: usize) -> Check {
 }
 
 fn damaged(name: &str, error: &HubError) -> Check {
-    Check::ill(name, Health::Fail, error, "mend that file, or move it out of the hub")
+    Check::ill(name, Health::Fail, error, "repair that file, or move it out of the hub")
 }
 
 fn program(name: &str, version_flag: &str, oldest: (u32, u32), if_missing: Health, fix: &str) -> Check {

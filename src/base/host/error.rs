@@ -22,7 +22,7 @@ pub enum HostError {
     NotConnected,
     #[error("has legion {}, and this is {ours}", clip(.theirs, 60))]
     Version { theirs: String, ours: String },
-    #[error("sent what no relay does: {}", clip(.line, 200))]
+    #[error("sent something that cannot be understood: {}", clip(.line, 200))]
     Garbled { line: String },
     #[error("is {}, and these programs are for {ours}", clip(.theirs, 60))]
     Platform { theirs: String, ours: String },

@@ -13,14 +13,16 @@ use crate::hub::lock::Lock;
 use crate::mux::Mux;
 use crate::remote::client::fitness::Checked;
 use crate::run::drive::{self, Driving};
-use crate::run::prepare::Prepared;
+use crate::run::prepare::{self, Prepared};
 use crate::run::{PullRequests, RunRequest};
 use crate::ship::pane::LaunchContext;
+use crate::status::needs::Kind;
 use crate::team::store::Teams;
 use crate::team::{AssignmentState, RunConfig, Team};
 use crate::unit::Roster;
+use crate::workflow::team::TeamSession;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct RunOptions {
     /// Where the ships run [default: the multiplexer that you are in, else tmux]
     #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
@@ -28,7 +30,7 @@ pub struct RunOptions {
     /// The most ships at work at once [default: one for each seat]
     #[arg(long, value_name = "N")]
     max: Option<NonZeroUsize>,
-    /// The branch to land on; a missing one is cut from the current one [default: the current branch]
+    /// The branch to land on; a new one is created from the current one [default: the current branch]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
@@ -77,8 +79,11 @@ pub fn require_ready(cx: &Context, readiness: &Readiness) -> Result<(), Problem>
         return Ok(());
     }
     let list: String = blocking.iter().map(|each| format!("\n  {each}")).collect();
-    Err(Problem::refused("not-ready", format!("before agents can work here alone:{list}"))
-        .hint("nothing was spent; see to each, and run this again"))
+    Err(Problem::refused(
+        "not-ready",
+        format!("agents cannot work here unattended until these are fixed:{list}"),
+    )
+    .hint("no agent was started; fix each, and run this again"))
 }
 
 /// Warns of what each host remarks, and refuses with all that keeps any from working.
@@ -93,7 +98,7 @@ pub fn require_fit(cx: &Context, checked: &[Checked], hint: &str) -> Result<(), 
         [] => Ok(()),
         obstacles => Err(Problem::refused(
             "host-not-ready",
-            format!("before agents can work on these hosts:\n  {}", obstacles.join("\n  ")),
+            format!("agents cannot work on these hosts until these are fixed:\n  {}", obstacles.join("\n  ")),
         )
         .hint(hint)),
     }
@@ -103,7 +108,7 @@ pub fn require_fit(cx: &Context, checked: &[Checked], hint: &str) -> Result<(), 
 pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Option<Lock>, Problem> {
     // A run that is resumed goes on with the hosts that it can reach.
     if prepared.is_new() {
-        require_fit(cx, &prepared.check_hosts()?, "nothing was spent; see to each, and run this again")?;
+        require_fit(cx, &prepared.check_hosts()?, "no agent was started; fix each, and run this again")?;
     }
     let (progress, doing) = (cx.out.progress(), environment::command_line());
     Ok(prepared.begin(Roster::of(&cx.hub), &cx.env, &doing, &|news| narration::landing(&progress, news))?)
@@ -130,7 +135,16 @@ pub fn drive(
             ),
         );
     }
-    let tell = |news: News| narration::tell(&cx.hub, &progress, news);
+    let tell = |news: News| match news {
+        // The questions are printed in full when this returns.
+        News::Needs(needs) if until == Until::Stuck => {
+            for need in needs {
+                let about = need.holds.first().filter(|_| need.kind == Kind::Ruling).unwrap_or(&need.id);
+                progress.line(Tone::Bad, &format!("needs you: {about}; see `fleet needs`"));
+            }
+        }
+        news => narration::tell(&cx.hub, &progress, news),
+    };
     let environment = environment::all();
     let context = LaunchContext { legion: &legion, pane: cx.env.pane.as_ref(), environment: &environment };
     let id = team.id().clone();
@@ -143,6 +157,16 @@ pub fn drive(
     })
 }
 
+/// Closes the ships and worktrees of a run that has ended.
+pub fn clear_up(cx: &Context, session: &TeamSession) -> Result<(), Problem> {
+    let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
+    let mut prepared = prepare::prepare(session.teams.roster, &cx.env, request, &cx.catch_interrupt()?)?;
+    if let Some(alone) = begin(cx, &mut prepared)? {
+        drive(cx, prepared, alone, Until::Stuck, true)?;
+    }
+    Ok(())
+}
+
 /// For a run that opens pull requests, where it pushes and where it opens them, to end a line.
 pub fn route(run_config: &RunConfig, spawner: &Spawner) -> String {
     let route = run_config.pull_request.as_ref().map(|upstream| upstream.route(&spawner.project.checkout));
@@ -153,9 +177,9 @@ fn after_interrupt(team: &Team) -> String {
     let working =
         team.assignments().filter(|(_, assignment)| assignment.state == AssignmentState::Running).count();
     match working {
-        0 => "nothing is lost: `fleet run --resume` goes on".into(),
+        0 => "nothing is lost; to continue: fleet resume".into(),
         _ => format!(
-            "{} still working: `fleet stop` ends that, and `fleet run --resume` goes on",
+            "{} still working: `fleet stop` stops that, and `fleet resume` continues the run",
             if working == 1 { "1 ship is".into() } else { format!("{working} ships are") }
         ),
     }

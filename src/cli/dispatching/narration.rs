@@ -66,13 +66,13 @@ fn line(event: &Event) -> Option<(Tone, String)> {
             let why = reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default();
             return Some((Tone::Bad, format!("the run has ended early{why}")));
         }
-        Event::Moved { task, to: to @ (Status::Blocked | Status::Locked | Status::Deferred), reason } => {
+        Event::Moved { task, to: Status::Deferred, reason } => {
             let why = reason.as_ref().map(|reason| format!(": {}", reason.clipped(200))).unwrap_or_default();
-            return Some(if *to == Status::Deferred {
-                (Tone::Notice, format!("{task} is dropped{why}"))
-            } else {
-                (Tone::Bad, format!("{task} cannot go on{why}"))
-            });
+            return Some((Tone::Notice, format!("{task} is dropped{why}")));
+        }
+        // The question itself is shown with the command that answers it.
+        Event::Moved { task, to: to @ (Status::Blocked | Status::Locked), .. } => {
+            return Some((Tone::Bad, format!("{task} is {to}")));
         }
         Event::Added(spec) if spec.id.is_final() => return None,
         Event::Run(RunEvent::Dispatched { task, seat, .. }) if task.is_final() => {
@@ -139,17 +139,20 @@ pub fn landing(progress: &Progress, news: land::Progress) {
     match news {
         land::Progress::Queued => progress.doing("waiting for another landing"),
         land::Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
-        land::Progress::Trying(name) => progress.doing(&format!("making the extra check runs for {name}")),
+        land::Progress::Trying(name) => {
+            progress.doing(&format!("checking {name} with and without its change"))
+        }
         land::Progress::Retrying(why, pause) if pause.is_zero() => {
             progress.line(Tone::Notice, &format!("{why}; trying it once more"))
         }
         land::Progress::Retrying(why, pause) => progress
             .line(Tone::Notice, &format!("{why}; trying again in {}", humantime::format_duration(pause))),
-        land::Progress::Red(names) if names.len() > 1 => {
-            progress.line(Tone::Notice, &format!("red together, so bisecting: {}", some(&names, 8)))
-        }
+        land::Progress::Red(names) if names.len() > 1 => progress.line(
+            Tone::Notice,
+            &format!("these fail together, so they are tried in smaller groups: {}", some(&names, 8)),
+        ),
         land::Progress::Moved => {
-            progress.line(Tone::Notice, "the target moved, so that is built and checked again")
+            progress.line(Tone::Notice, "the target branch moved, so the merge is made and checked again")
         }
         land::Progress::Red(_) | land::Progress::Landed(_) | land::Progress::Held(_) => progress.doing(""),
     }

@@ -2,7 +2,7 @@
 
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
-use crate::status::needs;
+use crate::status::{missions, needs};
 use crate::team::Answer;
 use crate::team::store::{Teams, dispatcher_lock};
 use crate::workflow::decide::{self, Decided};
@@ -15,17 +15,17 @@ pub struct Decide {
     /// Allow it; for a task, have it tried again
     #[arg(long, group = "verdict")]
     approve: bool,
-    /// Refuse it; for a task, defer that and its dependents
+    /// Refuse it; for a task, drop it and those that depend on it
     #[arg(long, group = "verdict")]
     deny: bool,
-    /// Say what to do. For a task this is your ruling; it allows no guarded command
+    /// Answer in words. This does not approve a guarded command
     #[arg(long, group = "verdict", value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
     answer: Option<String>,
 }
 
 #[derive(clap::Subcommand)]
 pub enum Gate {
-    /// Always refuses: a person ratifies a gate in the ship's own pane
+    /// Always refuses: a person must confirm a gate in the ship's own pane
     Approve {
         /// The change request, which is the ship's branch
         cr: String,
@@ -35,7 +35,8 @@ pub enum Gate {
 }
 
 pub fn list(cx: &Context) -> Outcome {
-    cx.show(views::need::list(&needs::all(cx.open()?)?))
+    let roster = cx.open()?;
+    cx.show(views::need::list(&needs::all(roster, &missions::missions(roster, None, None)?)?))
 }
 
 impl Decide {
@@ -51,8 +52,7 @@ impl Decide {
             })
             .map(|need| need.id)
         };
-        let id =
-            super::steer::as_task(cx, self.id.trim(), of_task).unwrap_or_else(|| self.id.trim().to_owned());
+        let id = cx.as_task(self.id.trim(), of_task).unwrap_or_else(|| self.id.trim().to_owned());
         match decide::decide(roster, &cx.env, &id, answer)? {
             Decided::Reply(reply) => cx.show(View::record(vec![
                 ("id", Cell::of(&reply.reply_to)),
@@ -83,7 +83,7 @@ impl Gate {
     pub fn run(self) -> Outcome {
         let Self::Approve { cr, gate } = self;
         let why = format!(
-            "fleet never approves a gate: a human ratifies the {gate} gate of {cr} in the ship's own pane. Nothing was written"
+            "fleet never approves a gate: a person must confirm the {gate} gate of {cr} in the ship's own pane. Nothing was written"
         );
         Err(Problem::failed("human-ratifies", why)
             .hint(format!("fleet jump {}", crate::base::text::quoted(&cr))))

@@ -18,7 +18,7 @@ It writes .legion.yaml, and never overwrites a key that you set. Then, in a scra
 set-up and the checks must pass and leave no change, and the checks must fail once the source is broken.
 Each role must be able to start with nobody at its dialogs.
 
-It exits 3 if not. The file is written all the same, for you to put right.";
+It exits 3 if not. The file is still written, so that you can correct it.";
 
 #[derive(clap::Args)]
 #[command(after_help = ABOUT)]
@@ -29,7 +29,9 @@ pub struct Init {
     /// A command that prepares each worktree, in place of those that it would find
     #[arg(long, value_name = "CMD", value_parser = args::filled)]
     setup: Vec<String>,
-    /// Where the ships will run, which decides what dialogs they meet [default: the multiplexer that you are in, else tmux]
+    #[command(flatten)]
+    staffing: super::staffing::StaffingOptions,
+    /// Where the ships will run, which decides what dialogs they would stop at [default: the multiplexer that you are in, else tmux]
     #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
     mux: Option<Mux>,
     /// Show what it finds, and write and run nothing
@@ -43,7 +45,8 @@ impl Init {
         let tree = Tree::head(&here)?;
         let installed =
             Harness::agents().filter(|each| which::which(each.traits().program).is_ok()).collect();
-        let request = InitRequest { setup: self.setup, checks: self.check, installed };
+        let request =
+            InitRequest { setup: self.setup, checks: self.check, staffing: self.staffing.into(), installed };
         let mut draft = Draft::new(&cx.hub, &tree, &cx.env.cwd, request)?;
         tell_remarks(cx, &mut draft);
         let role_configs = cx.hub.ok_or_warn(draft.role_configs(&here.root)).unwrap_or_default();
@@ -136,7 +139,10 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let sandbox = settings.sandbox.map(|is_on| row("sandbox", &is_on.to_string()));
     let writable = settings.writable.iter().map(|path| row("writable", path));
     let who = |crew: &Value| {
-        ["harness", "agent", "command"].iter().find_map(|key| crew[key].as_str().map(String::from))
+        let runs =
+            ["harness", "agent", "command"].iter().find_map(|key| crew[key].as_str().map(String::from))?;
+        let seats = crew["count"].as_u64().map(|seats| count(seats as usize, "seat"));
+        Some(commas([runs].into_iter().chain(crew["model"].as_str().map(String::from)).chain(seats)))
     };
     let role_configs =
         roles.iter().map(|(role, crew)| row(role, &who(crew).unwrap_or_else(|| crew.to_string())));
@@ -153,7 +159,7 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
         rows: setup.chain(checks).chain(sandbox).chain(writable).chain(role_configs).collect(),
         summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
     };
-    let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.cure});
+    let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.fix});
     let json = serde_json::json!({
         "file": draft.file.to_string_lossy(),
         "setup": settings.setup,

@@ -10,6 +10,8 @@ use crate::cli::{Context, Outcome, Problem, focus, views};
 use crate::mux::Pane;
 use crate::ship::ShipError;
 use crate::status::last_jump::{LastJump, Spot};
+use crate::status::needs;
+use crate::team::{Task, Team};
 use crate::unit::Unit;
 
 #[derive(clap::Args)]
@@ -24,8 +26,32 @@ impl Jump {
         if self.name == "-" {
             return back(cx);
         }
-        to(cx, &cx.open()?.resolve(&super::steer::ship_name(cx, &self.name)?)?)
+        let ship = cx.ship(&self.name);
+        if !ship.as_ref().is_ok_and(is_reachable) {
+            let roster = cx.open()?;
+            let of_task = |team: &Team, task: &Task| {
+                let mut waiting = needs::waiting(roster, team).ok()?;
+                waiting.retain(|need| need.holds.first().is_some_and(|first| first == task.id().as_str()));
+                Some((task.id().clone(), task.status, waiting))
+            };
+            match cx.as_task(&self.name, of_task) {
+                Some((id, _, waiting)) if !waiting.is_empty() => {
+                    cx.out.hint(format!("{id} has no agent running, since it waits for you"));
+                    return cx.show(views::need::list(&waiting));
+                }
+                Some((id, status, _)) if !ship.as_ref().is_ok_and(|unit| !unit.is_retired()) => {
+                    return Err(Problem::failed("no-ship", format!("{id} is {status}, and has no ship now"))
+                        .hint(format!("to see its work: fleet diff {id}")));
+                }
+                _ => {}
+            }
+        }
+        to(cx, &ship?)
     }
+}
+
+fn is_reachable(unit: &Unit) -> bool {
+    unit.exited_at().is_none() && !unit.has_provably_ended()
 }
 
 pub fn to(cx: &Context, unit: &Unit) -> Outcome {

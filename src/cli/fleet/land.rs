@@ -9,17 +9,17 @@ use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::git::Checkout;
-use crate::land::{self, LandError, Lander, Progress, QueueItem};
+use crate::land::{self, Lander, Progress, QueueItem};
 use crate::unit::caller::Caller;
 use crate::workflow::landing::{self, Landing, request};
 use crate::worktree::Project;
 
 #[derive(clap::Args)]
 pub struct Land {
-    /// In the order wanted, though one that another is stacked on goes first [default: the tasks that have passed review]
+    /// Branches, ships or tasks, in order; one that another is built on goes first [default: the tasks that have passed review]
     #[arg(value_name = "BRANCH")]
     branches: Vec<String>,
-    /// The target [default: the current branch]
+    /// The branch to merge into [default: the current one; in a ship's worktree, the one that it was cut from]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     /// A command that must pass on the merged result, besides the `checks` of the settings
@@ -39,7 +39,7 @@ pub struct Land {
 impl Land {
     pub fn run(self, cx: &Context) -> Outcome {
         let (roster, here) = (cx.open()?, Checkout::require(&cx.env.cwd)?);
-        let target = self.into.or(here.branch()?).ok_or(LandError::NoTarget)?;
+        let target = self.into.map_or_else(|| request::usual_target(roster, &here), Ok)?;
         let start = land::tip(&here, &target)?;
         here.require_commit(&format!("refs/heads/{target}"))?;
         let caller = roster.accountable_caller(&cx.env)?;
@@ -47,7 +47,16 @@ impl Land {
         let mut lander = Lander::new(roster, project, &target, &start, cx.catch_interrupt()?)?;
         let of_task = |name: &String| match here.branch_tip(name) {
             Ok(Some(_)) => None,
-            _ => super::steer::as_task(cx, name, |_, task| task.submission.as_ref()?.branch.clone()),
+            _ => cx.as_task(name, |_, task| task.submission.as_ref()?.branch.clone()).or_else(|| {
+                let unit =
+                    roster.resolve(name).ok().filter(|unit| unit.repository() == Some(here.repository()))?;
+                let current = unit
+                    .worktree
+                    .as_ref()
+                    .filter(|_| !unit.is_retired())
+                    .and_then(|own| Checkout::open(&own.root));
+                current.and_then(|own| own.branch().ok()?).or(unit.branch().map(str::to_owned))
+            }),
         };
         let branches: Vec<_> =
             self.branches.iter().map(|name| of_task(name).unwrap_or_else(|| name.clone())).collect();
@@ -84,7 +93,7 @@ impl Land {
         match landing.halt {
             _ if held.is_empty() => Ok(()),
             Some((halt, log)) => Err(Problem::refused("landing-halted", format!("{halt}\n{log}").trim_end())
-                .hint("no branch is at fault: put that right, and land again")),
+                .hint("no branch is at fault: fix the cause, and land again")),
             None => Err(Problem::refused("held", format!("held: {}", some(&held, 10)))
                 .hint("`legion receipt show ID` has a check's whole log")),
         }

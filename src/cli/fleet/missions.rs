@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
 use crate::status::missions::{self, Mission};
 use crate::unit::status::Status;
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Missions {
     /// Only the ships of this repository
     #[arg(long)]
@@ -17,20 +18,22 @@ pub struct Missions {
     agents_root: Option<std::path::PathBuf>,
 }
 
-const COLUMNS: [Column; 13] = [
+const COLUMNS: [Column; 15] = [
     Column::new("handle"),
     Column::new("repo").expendable(5),
     Column::new("branch").expendable(4).elastic(),
     Column::new("status"),
     Column::new("task").expendable(1),
+    Column::new("mission").elastic(),
+    Column::new("gate").elastic(),
+    Column::new("leash"),
     Column::new("ahead").expendable(2),
     Column::new("behind").expendable(6),
     Column::new("dirty").expendable(2),
     Column::new("unread").expendable(3),
-    Column::new("mission").expendable(4).elastic(),
     Column::new("overlaps").expendable(3).elastic(),
-    Column::new("needs").elastic(),
-    Column::new("host"),
+    Column::new("needs").elastic().optional(),
+    Column::new("host").optional(),
 ];
 
 impl Missions {
@@ -41,15 +44,7 @@ impl Missions {
                 .hint("give --agents-root the `.agents` directory"));
         }
         let missions = missions::missions(cx.open()?, repository.as_deref(), self.agents_root.as_deref())?;
-        let summary = format!("{} ships", missions.len());
-        let width = COLUMNS.len() - usize::from(missions.iter().all(|mission| mission.unit.remote.is_none()));
-        let list = List {
-            name: "ships",
-            columns: COLUMNS.into_iter().take(width).collect(),
-            rows: missions.iter().map(|mission| row(mission).into_iter().take(width).collect()).collect(),
-            summary,
-        };
-        cx.show(View::rows(list, missions.iter().map(to_json).collect()))?;
+        cx.show(view(&missions))?;
         let roster = cx.open()?;
         let teams = crate::team::store::Teams::of(roster).unfinished(&[])?;
         let unattended: Vec<_> =
@@ -78,7 +73,31 @@ impl Missions {
     }
 }
 
-fn row(mission: &Mission) -> Vec<Cell> {
+/// A row for each ship.
+pub fn view(missions: &[Mission]) -> View {
+    let has_hosts = missions.iter().any(|mission| mission.unit.remote.is_some());
+    let list = List {
+        name: "ships",
+        columns: COLUMNS.into(),
+        rows: missions.iter().map(|mission| row(mission, has_hosts)).collect(),
+        summary: count(missions.len(), "ship"),
+    };
+    View::rows(list.without_empty_columns(), missions.iter().map(to_json).collect())
+}
+
+fn row(mission: &Mission, has_hosts: bool) -> Vec<Cell> {
+    let sdd = &mission.sdd;
+    let progress =
+        sdd.mission.as_ref().map(|plan| format!("{} {}/{}", plan.status, plan.completed, plan.total));
+    let purpose: Vec<String> = progress.into_iter().chain(mission.title.clone()).collect();
+    let latest_gate =
+        [("impl", &sdd.impl_gate), ("spec", &sdd.spec_gate)].into_iter().find_map(|(name, gate)| {
+            Some(format!("{name} {}", gate.as_ref()?.verdict.as_deref().unwrap_or("open")))
+        });
+    let leash = sdd
+        .leash
+        .as_ref()
+        .map(|leash| if sdd.is_off_leash() { format!("{leash} (broken)") } else { leash.clone() });
     let repository = mission.unit.repository().and_then(|path| path.file_name());
     vec![
         Cell::of(&mission.unit.handle).tone(Tone::Strong),
@@ -93,26 +112,20 @@ fn row(mission: &Mission) -> Vec<Cell> {
                 if own.unverified { " (unverified)" } else { "" }
             )
         })),
+        Cell::of((!purpose.is_empty()).then(|| purpose.join(": "))),
+        Cell::of(latest_gate),
+        Cell::of(leash).tone(if sdd.is_off_leash() { Tone::Bad } else { Tone::Plain }),
         Cell::tally(mission.git.ahead, Tone::Good),
         Cell::tally(mission.git.behind, Tone::Plain),
         Cell::tally(mission.git.uncommitted, Tone::Notice),
         Cell::tally(Some(mission.unread), Tone::Notice),
-        Cell::of(mission.sdd.mission.as_ref().map(|plan| {
-            format!(
-                "{} {}/{}{}",
-                plan.status,
-                plan.completed,
-                plan.total,
-                if mission.sdd.is_off_leash() { ", off its leash" } else { "" }
-            )
-        })),
         Cell::of(mission.overlaps.first().map(|(file, ships)| {
             let more = mission.overlaps.get(1).map(|_| format!(" and {} more", mission.overlaps.len() - 1));
             format!("{file} with {}{}", crate::base::text::some(ships, 2), more.unwrap_or_default())
         }))
         .tone(Tone::Notice),
         Cell::of(&mission.needs).tone(if mission.needs.is_empty() { Tone::Quiet } else { Tone::Bad }),
-        Cell::of(mission.unit.place()),
+        Cell::of(has_hosts.then(|| mission.unit.place())),
     ]
 }
 
@@ -128,6 +141,7 @@ fn to_json(mission: &Mission) -> Value {
         "branch": mission.branch(),
         "status": mission.status,
         "cr": mission.branch(),
+        "title": mission.title,
         "mission": sdd.mission,
         "spec": sdd.spec_status.as_ref().map(|status| json!({"status": status})),
         "gate": {"spec": sdd.spec_gate, "impl": sdd.impl_gate},

@@ -15,19 +15,21 @@ mod remote_pane;
 mod report;
 mod run;
 mod source;
+mod staffing;
+mod status;
 mod steer;
 mod work;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::manual::Manual;
-use super::{Context, Globals, Outcome, Program};
+use super::{Context, Globals, Outcome, Program, help};
 
 /// See and steer a fleet of coding agents.
 ///
-/// With no command, lists the missions.
+/// With no command, shows where things stand. A ship is one agent in a git worktree of its own.
 #[derive(Parser)]
-#[command(name = "fleet", version, help_template = help_template())]
+#[command(name = "fleet", version, help_template = help::template::<Command>(GROUPS))]
 pub struct Fleet {
     #[command(subcommand)]
     command: Option<Command>,
@@ -38,87 +40,76 @@ pub struct Fleet {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
-    /// Find this project's set-up and checks, write them down, and prove them
+    /// Find this project's checks and agents, and test that they work
     Init(init::Init),
-    /// Show the plan for a task list, or have one made from an idea
+    /// Show how a task list is read, or make a plan from an idea
     Plan(plan::Show),
-    /// Have every task of a list or a plan built, reviewed and landed
-    Run(run::Run),
+    /// Have a list of tasks built, reviewed and merged
+    Run(Box<run::Run>),
+    /// Show the run, what needs you, and what each agent is doing
+    Status,
     /// Show what changed, what it cost and what deserves a look
     Report(report::Show),
-    /// Stop a run, or one task, and keep its work
+    /// Stop a run, a task or a ship, and keep its work
     Stop(steer::Stop),
-    /// Give an order to whoever works on a task
+    /// Give an instruction to a ship, or to whoever works on a task
     Tell(steer::Tell),
-    /// Take a task's ship over, and go to it
+    /// Take over a task's ship, and go to it
     Take(steer::OfTask),
-    /// Hand that ship back
+    /// Hand back a ship that you took over
     Give(steer::OfTask),
     /// Add a task to a run
     Add(steer::Add),
-    /// Drop a task from a run, with those that depend on it
-    Cancel(steer::OfTask),
-    /// Show a task's change, in work, submitted or landed
+    /// Drop a task and those that depend on it, or end the whole run
+    Cancel(steer::Cancel),
+    /// Show the change of a run, a task or a ship
     Diff(work::Diff),
     /// Revert a landed task, if the checks pass without it
     Undo(steer::OfTask),
-    /// Remove the worktrees and merged branches of runs that have ended
+    /// Remove the worktrees and merged branches of finished runs
     Clean(work::Clean),
     /// Check the other machines that ships may run on
     Hosts(hosts::Hosts),
-    /// Do one pass of what `run` does
+    /// Move a run on by one step and exit, as from cron
     Tick(run::Shared),
-    /// Merge branches, each only if the merged result passes the checks
+    /// Merge branches, each only if the result passes the checks
     Land(land::Land),
     /// Show each question that waits for you, with its evidence
     Needs,
-    /// Answer one of those questions
+    /// Answer a question that waits for you
     Decide(council::Decide),
-    /// List the ships, those that need you first
+    /// List the ships and their missions; those that need you are first
     Missions(missions::Missions),
     /// Watch the ships, tasks, landings and mail live
     Board,
-    /// Go to a ship's pane; if it has none, print its worktree for `cd`
+    /// Go to a ship's pane; if it has none, print its worktree
     Jump(jump::Jump),
-    /// Mark a ship as paused, so that the dispatcher gives it nothing
+    /// Give a ship no new work until it is resumed
     Pause(pause::Ship),
-    /// Take that mark away
-    Resume(pause::Ship),
-    /// Recruit, make, tune and discharge personas
+    /// Continue a run, a task or a ship that was stopped or paused
+    Resume(pause::Resume),
+    /// Install, create and change agent personas
     #[command(subcommand)]
     Crew(crew::Command),
-    /// The gates of spec-driven development
+    /// Spec approvals, which only a person can give
     #[command(subcommand)]
     Gate(council::Gate),
-    /// Watch scripted workers take a plan to landed work, in a scratch repository
+    /// Watch scripted agents do a plan in a scratch repository
     Demo(demo::Demo),
     #[command(flatten)]
     Manual(Manual),
 }
 
-/// The headings of the help, and the commands under each.
-const GROUPS: [(&str, &[&str]); 5] = [
-    ("A first run", &["init", "run", "report", "plan"]),
-    ("While it goes", &["board", "needs", "decide", "tell", "add", "cancel", "take", "give", "stop"]),
+const GROUPS: &help::Groups = &[
+    ("A first run", &["init", "run", "status", "report", "plan"]),
+    (
+        "While it runs",
+        &["board", "needs", "decide", "tell", "add", "cancel", "take", "give", "stop", "resume"],
+    ),
     ("Afterwards", &["diff", "undo", "clean"]),
-    ("Ships that you start yourself", &["missions", "jump", "pause", "resume", "land"]),
+    ("Ships that you start yourself, with `legion spawn`", &["missions", "jump", "pause", "land"]),
     ("More", &["hosts", "demo", "tick", "crew", "gate", "completions", "man"]),
 ];
-
-/// The parser lists all commands under one heading, so this lists them instead.
-fn help_template() -> String {
-    let all = Command::augment_subcommands(clap::Command::new("fleet"));
-    let (heading, name) = (*all.get_styles().get_header(), *all.get_styles().get_literal());
-    let line =
-        |word: &&str| Some(format!("  {name}{word:13}{name:#}{}\n", all.find_subcommand(word)?.get_about()?));
-    let groups = GROUPS.map(|(title, words)| {
-        format!("{heading}{title}:{heading:#}\n{}\n", words.iter().filter_map(line).collect::<String>())
-    });
-    format!(
-        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{}{heading}Options:{heading:#}\n{{options}}",
-        groups.concat()
-    )
-}
 
 impl Program for Fleet {
     fn globals(&self) -> &Globals {
@@ -126,7 +117,8 @@ impl Program for Fleet {
     }
 
     fn run(self, cx: &Context) -> Outcome {
-        match self.command.unwrap_or(Command::Missions(missions::Missions::default())) {
+        match self.command.unwrap_or(Command::Status) {
+            Command::Status => status::run(cx),
             Command::Missions(command) => command.run(cx),
             Command::Init(command) => command.run(cx),
             Command::Plan(command) => command.run(cx),
@@ -137,7 +129,7 @@ impl Program for Fleet {
             Command::Take(task) => task.hand_over(cx, true),
             Command::Give(task) => task.hand_over(cx, false),
             Command::Add(command) => command.run(cx),
-            Command::Cancel(task) => task.cancel(cx),
+            Command::Cancel(command) => command.run(cx),
             Command::Diff(command) => command.run(cx),
             Command::Undo(task) => work::undo(cx, task),
             Command::Clean(command) => command.run(cx),
@@ -150,7 +142,7 @@ impl Program for Fleet {
             Command::Crew(command) => command.run(cx),
             Command::Jump(command) => command.run(cx),
             Command::Pause(ship) => ship.mark(cx, true),
-            Command::Resume(ship) => ship.mark(cx, false),
+            Command::Resume(command) => command.run(cx),
             Command::Gate(command) => command.run(),
             Command::Demo(command) => command.run(cx),
             Command::Manual(command) => command.run(cx, Self::command()),
@@ -169,10 +161,6 @@ mod tests {
 
     #[test]
     fn the_help_lists_every_command() {
-        let is_listed = |name: &&str| GROUPS.iter().any(|(_, words)| words.contains(name));
-        assert_eq!(
-            Fleet::command().get_subcommands().map(|each| each.get_name()).find(|name| !is_listed(name)),
-            None
-        );
+        assert_eq!(help::unlisted(&Fleet::command(), GROUPS), [""; 0]);
     }
 }

@@ -43,7 +43,9 @@ impl Show {
         if out.is_some()
             && [&self.source.path, &self.idea_file].iter().any(|given| given.as_deref().map(full) == out)
         {
-            return Err(Problem::usage("--out is the very file that is read").hint("name another"));
+            return Err(
+                Problem::usage("--out would overwrite the file that is being read").hint("name another")
+            );
         }
         let (read, out) = match self.source.read(cx)? {
             Some(read) => (read, self.out),

@@ -24,7 +24,7 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, cx: &Context) -> Outcome {
-        let session = self.which.overseen(cx, None)?;
+        let session = self.which.overseen(cx)?;
         let report = Report::of(session.teams, &session.id)?;
         if let Some(file) = &self.html {
             outside::write_through(
@@ -46,10 +46,7 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
         return cx.show(View::text(json(report), String::new()));
     }
     let plain = |tone, text: String| vec![(tone, text)];
-    let needs = report.needs.iter().flat_map(|need| {
-        let question = need.question.lines().next().unwrap_or_default();
-        [plain(Tone::Bad, clip(question, 400)), plain(Tone::Plain, format!("  → {}", need.answer))]
-    });
+    let needs = report.needs.iter().flat_map(|need| views::need::lines(need, cx.out.width()));
     cx.show(View::aside(
         "headline",
         [plain(Tone::Strong, report.headline())].into_iter().chain(needs).collect(),

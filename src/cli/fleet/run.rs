@@ -32,12 +32,12 @@ A checklist such as TODO.md needs only `fleet init` first. A plan can say more:
     - {id: T1, title: Token bucket, criteria: [A burst above the limit gets 429]}
     - {id: T2, title: Document it, depends_on: [T1]}
 
-It exits 0 when all has landed, and 3 when only you can move it: see `fleet needs`.";
+It exits 0 when all has landed, and 3 when it is waiting for you: see `fleet needs`.";
 
 // What both commands take.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Shared {
-    /// A team that exists [default: this repository's]
+    /// The run [default: this repository's]
     #[arg(long, value_name = "ID")]
     team: Option<String>,
     #[command(flatten)]
@@ -52,21 +52,26 @@ pub struct Shared {
 pub struct Run {
     #[command(flatten)]
     source: Source,
+    /// Run only these tasks of the list, and those that they depend on
+    #[arg(long, value_name = "ID", num_args = 1.., value_delimiter = ',')]
+    only: Vec<team::TaskId>,
+    #[command(flatten)]
+    staffing: super::staffing::StaffingOptions,
     /// Mark each task as done in its source, in the commit that lands it
     #[arg(long)]
     write_back: bool,
     #[command(flatten)]
     shared: Shared,
-    /// Go on with a run that was interrupted or that needed you
+    /// Continue a run that was stopped, interrupted or waiting for you
     #[arg(long)]
     resume: bool,
-    /// Also do the tasks that are on the target already
+    /// Also do the tasks that have landed already
     #[arg(long, conflicts_with = "resume")]
     again: bool,
     /// When it needs you, stay until `fleet decide` has answered; with --pr-each, until all is merged
     #[arg(long)]
     wait: bool,
-    /// Go on in a pane of its own, which outlives this terminal
+    /// Run in a pane of its own, so that you can close this terminal
     #[arg(long, conflicts_with = "dry_run")]
     detach: bool,
     /// This is that pane
@@ -80,7 +85,13 @@ impl Run {
             // This fails only in a pane, which is apart from the terminal already.
             let _ = rustix::process::setsid();
         }
-        let mut request = RunRequest { resume: self.resume, again: self.again, ..RunRequest::default() };
+        let mut request = RunRequest {
+            resume: self.resume,
+            again: self.again,
+            only: self.only,
+            staffing: self.staffing.into(),
+            ..RunRequest::default()
+        };
         match self.source.read(cx)? {
             Some(read) if self.write_back && read.origin.is_none() => {
                 return Err(Problem::usage("a plan has no place to mark a task as done")
@@ -95,13 +106,20 @@ impl Run {
                     (Some(read.plan), self.source.path, read.origin);
                 request.write_back = self.write_back.then(|| read.files.into_iter().collect::<Vec<_>>());
             }
-            None if self.write_back || !self.source.check.is_empty() => {
-                return Err(Problem::usage("--check and --write-back need a SOURCE, or --issues"));
+            None if self.write_back || !self.source.check.is_empty() || !request.only.is_empty() => {
+                return Err(Problem::usage("--only, --check and --write-back need a list of tasks")
+                    .hint("name the list first: fleet run TODO.md --only ID"));
             }
             None => {}
         }
         self.shared.follow(cx, request, if self.wait { Until::Ended } else { Until::Stuck }, self.detach)
     }
+}
+
+/// Does what `fleet run --resume` does.
+pub fn resume(cx: &Context, team: Option<String>) -> Outcome {
+    let request = RunRequest { resume: true, ..RunRequest::default() };
+    Shared { team, ..Shared::default() }.follow(cx, request, Until::Stuck, false)
 }
 
 impl Shared {
@@ -118,7 +136,7 @@ impl Shared {
                     cx,
                     "landed-already",
                     &tasks,
-                    "every task is on the target already; --again does them again",
+                    "every task has landed already; to do them again, add --again",
                 );
             }
             prepared => prepared?,
@@ -217,13 +235,17 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
                 .hint(format!("legion envelope show {}", team.id())))
         }
         (None, Some(needs)) => {
-            let questions: Vec<_> =
-                needs.iter().map(|need| crate::base::text::clip(&need.question, 300)).collect();
-            let problem = Problem::refused(
-                "needs-council",
-                format!("only the Council can move {}: {}", team.id(), questions.join("; ")),
-            );
-            Err(problem.hint("see `fleet needs`, answer, then `fleet run --resume`"))
+            // At a terminal, the report above has shown the questions.
+            let message = if cx.out.format == Format::Table {
+                format!("the run needs {} from you.", count(needs.len(), "answer"))
+            } else {
+                let questions: Vec<_> =
+                    needs.iter().map(|need| crate::base::text::clip(&need.question, 300)).collect();
+                format!("{} needs you: {}", team.id(), questions.join("; "))
+            };
+            Err(Problem::refused("needs-council", message)
+                .labelled("paused:")
+                .hint("`fleet needs` has the details. Answer with `fleet decide`, then run `fleet resume`"))
         }
     }
 }

@@ -23,6 +23,9 @@ pub struct Source {
     /// A plan, a checklist, a spec's tasks or folder, a tracker's export, or - for standard input
     #[arg(value_name = "SOURCE")]
     pub path: Option<PathBuf>,
+    /// One thing to do, in place of a list; repeatable. Any lines after the first are its description
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["path", "issues"], value_parser = args::filled)]
+    task: Vec<String>,
     /// What kind of list that is [default: as its name and content show]
     #[arg(long, value_name = "KIND", requires = "path", ignore_case = true, value_parser = args::word::<Format>())]
     from: Option<Format>,
@@ -64,6 +67,10 @@ impl Source {
             None if self.issues => {
                 let filter = Filter { labels: self.label.clone(), milestone: self.milestone.clone() };
                 Read::of(cx, "the open issues", source::of_issues(&Forge::at(&cx.env.cwd), filter)?)?
+            }
+            None if !self.task.is_empty() => {
+                let plan = Plan::of_texts(&self.task).map_err(Problem::usage)?;
+                Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }
             }
             None => return Ok(None),
         };

@@ -1,14 +1,16 @@
 //! `fleet stop`, `tell`, `take`, `give`, `add` and `cancel`.
 
 use super::jump;
+use crate::cli::naming::Work;
 use crate::cli::output::{Cell, Format, Tone, View};
-use crate::cli::{Context, Outcome, Problem, args, environment};
+use crate::cli::{Context, Outcome, Problem, args, dispatching, environment};
 use crate::run::{follow_up, stop};
 use crate::team::store::dispatcher_lock;
-use crate::team::{Assignee, Command, Role, Task, TaskId, TaskSpec, Team};
+use crate::team::{Assignee, Command, Role, Status, Task, TaskId, TaskSpec, Team};
 use crate::unit::history::Turn;
-use crate::unit::{Roster, Unit, UnitError, UnitId, authority};
+use crate::unit::{Roster, Unit, UnitId, authority};
 use crate::workflow::select::Wanted;
+use crate::workflow::send;
 use crate::workflow::team::TeamSession;
 
 #[derive(clap::Args, Default)]
@@ -20,22 +22,23 @@ pub struct Which {
 
 #[derive(clap::Args)]
 pub struct Stop {
-    /// Only this task [default: the whole run]
-    task: Option<TaskId>,
+    /// Only this task, or this ship [default: the whole run]
+    #[arg(value_name = "TASK|SHIP")]
+    name: Option<String>,
     #[command(flatten)]
     which: Which,
 }
 
 #[derive(clap::Args)]
 pub struct Tell {
-    /// The task
-    #[arg(required_unless_present = "all")]
-    task: Option<TaskId>,
+    /// The task, or a ship
+    #[arg(value_name = "TASK|SHIP", required_unless_present = "all")]
+    name: Option<String>,
     /// Your order
     #[arg(allow_hyphen_values = true, required_unless_present = "all")]
     text: Option<String>,
     /// Give this order to every task, also those that are yet to start
-    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["task", "text"])]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, conflicts_with_all = ["name", "text"])]
     all: Option<String>,
     #[command(flatten)]
     which: Which,
@@ -46,12 +49,18 @@ pub struct Add {
     /// What is to be done
     #[arg(required_unless_present = "requested")]
     title: Option<String>,
-    /// Adopt this follow-up from `fleet report`. If its run has ended, a new one is formed on the same terms
+    /// Make a task of this follow-up from `fleet report`. If its run has ended, a new one starts with the same settings
     #[arg(long, value_name = "ID", conflicts_with = "title")]
     requested: Option<String>,
     /// Its id [default: the next of T1, T2 and so on]
     #[arg(long)]
     id: Option<TaskId>,
+    /// More about it
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
+    description: Option<String>,
+    /// Something that the reviewer must find true; repeatable
+    #[arg(long, visible_alias = "criteria", value_name = "TEXT", allow_hyphen_values = true, value_parser = args::filled)]
+    criterion: Vec<String>,
     /// A task that must land first
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     after: Vec<TaskId>,
@@ -64,42 +73,64 @@ pub struct Add {
 
 #[derive(clap::Args)]
 pub struct OfTask {
-    /// The task
-    pub task: TaskId,
+    /// The task, or its ship
+    task: String,
     #[command(flatten)]
-    pub which: Which,
+    which: Which,
+}
+
+#[derive(clap::Args)]
+pub struct Cancel {
+    /// The task, or its ship
+    #[arg(required_unless_present = "all")]
+    task: Option<String>,
+    /// End the whole run for good. What has landed stays, and unfinished work is kept on its branches
+    #[arg(long, conflicts_with = "task")]
+    all: bool,
+    #[command(flatten)]
+    which: Which,
 }
 
 impl Which {
-    pub fn open<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
-        Ok(TeamSession::find(cx.open()?, &cx.env, self.team.as_deref(), Wanted::Run(task))?)
+    /// The task or the ship called `name`.
+    pub fn work<'c>(&self, cx: &'c Context, name: &str) -> Result<Work<'c>, Problem> {
+        cx.work(name, self.team.as_deref())
+    }
+
+    /// The task called `name`, and its run.
+    fn task<'c>(&self, cx: &'c Context, name: &str) -> Result<(TeamSession<'c>, TaskId), Problem> {
+        match self.work(cx, name)? {
+            Work::Task(session, id) => Ok((session, id)),
+            Work::Ship(unit) => {
+                let handle = unit.handle;
+                Err(Problem::failed(
+                    "unknown-task",
+                    format!("{handle} is a ship that no run started, and this needs a task"),
+                )
+                .hint(format!("`fleet jump {handle}` goes to it, and `legion unit close {handle}` ends it")))
+            }
+        }
+    }
+
+    /// The run that is meant.
+    pub fn open<'c>(&self, cx: &'c Context) -> Result<TeamSession<'c>, Problem> {
+        Ok(TeamSession::find(cx.open()?, &cx.env, self.team.as_deref(), Wanted::Run(None))?)
     }
 
     /// Opens the run for a command that shows every task's work.
-    pub fn overseen<'c>(&self, cx: &'c Context, task: Option<&TaskId>) -> Result<TeamSession<'c>, Problem> {
-        let session = self.open(cx, task)?;
-        authority::require_unspawned(&session.caller, "look over a whole run")?;
+    pub fn overseen<'c>(&self, cx: &'c Context) -> Result<TeamSession<'c>, Problem> {
+        let session = self.open(cx)?;
+        authority::require_unspawned(&session.caller, "view a whole run")?;
         Ok(session)
     }
 }
 
-/// What `pick` makes of the task that `name` stands for, if it is a task of the run that is meant.
-pub fn as_task<T>(cx: &Context, name: &str, pick: impl FnOnce(&Team, &Task) -> Option<T>) -> Option<T> {
-    let id = name.parse().ok()?;
-    let session = Which::default().open(cx, Some(&id)).ok()?;
-    let team = session.teams.load(&session.id).ok()??;
-    pick(&team, team.task(&id)?)
-}
-
-/// `name` if it is a unit's; else, if it is a task's, the id of that task's ship.
-pub fn ship_name(cx: &Context, name: &str) -> Result<String, Problem> {
-    let ship = match cx.open()?.resolve(name) {
-        Err(UnitError::Unknown { .. }) => {
-            as_task(cx, name, |_, task| Some(task.current_ship()?.id.to_string()))
-        }
-        _ => None,
-    };
-    Ok(ship.unwrap_or_else(|| name.to_owned()))
+fn show_ship(cx: &Context, unit: &Unit, status: &str) -> Outcome {
+    cx.show(View::record(vec![
+        ("id", Cell::of(&unit.id)),
+        ("handle", Cell::of(&unit.handle).tone(Tone::Strong)),
+        ("status", Cell::of(status)),
+    ]))
 }
 
 /// Marks a ship as the person's, or takes that mark away. Its deadline then starts afresh.
@@ -120,29 +151,42 @@ fn show(cx: &Context, session: &TeamSession, team: &Team, task: &TaskId, status:
         ("id", Cell::of(task).tone(Tone::Strong)),
         ("status", Cell::of(status)),
     ]))?;
-    if team.ended.is_none() && !dispatcher_lock::is_running(session.teams, team.id()) {
-        cx.out.hint("no dispatcher is running: fleet run --resume");
+    if team.is_run() && team.ended.is_none() && !dispatcher_lock::is_running(session.teams, team.id()) {
+        cx.out.hint("the run is not going at the moment; to continue it: fleet resume");
     }
     Ok(())
 }
 
 impl Stop {
     pub fn run(self, cx: &Context) -> Outcome {
-        let session = self.which.open(cx, self.task.as_ref())?;
-        let stopped = stop::stop(&session, self.task.as_ref())?;
+        let (session, task) = match self.name.map(|name| self.which.work(cx, &name)).transpose()? {
+            None => (self.which.open(cx)?, None),
+            Some(Work::Task(session, id)) => (session, Some(id)),
+            Some(Work::Ship(unit)) => {
+                let (roster, handle) = (cx.open()?, &unit.handle);
+                cx.controlled(roster, unit.id.as_str(), "stop")?;
+                stop::stop_ship(roster, &unit)?;
+                show_ship(cx, &unit, "stopped")?;
+                cx.out.hint(format!(
+                    "its worktree and mail are kept; to start it again: fleet resume {handle}"
+                ));
+                return Ok(());
+            }
+        };
+        let stopped = stop::stop(&session, task.as_ref())?;
         for ship in &stopped.taken {
-            cx.out.warn(format!("{ship} runs on, since you have taken it"));
+            cx.out.warn(format!("{ship} keeps running, since you have taken it"));
         }
         let fields = vec![
             ("team", Cell::of(&session.id)),
-            ("task", Cell::of(&self.task)),
+            ("task", Cell::of(&task)),
             ("status", Cell::of("stopped")),
             ("ships", Cell::of(&stopped.ships)),
         ];
         cx.show(View::record(fields).without_empty())?;
         cx.out.hint(match session.read()?.ended {
             Some(_) => "that run had ended already: `fleet report` shows it",
-            None => "the work is kept: fleet run --resume",
+            None => "the work is kept; to continue: fleet resume",
         });
         Ok(())
     }
@@ -150,20 +194,28 @@ impl Stop {
 
 impl Tell {
     pub fn run(self, cx: &Context) -> Outcome {
-        let session = self.which.open(cx, self.task.as_ref())?;
-        let Some((task, words)) = self.task.zip(self.text) else {
+        let Some((name, words)) = self.name.zip(self.text) else {
+            let session = self.which.open(cx)?;
             session.call_back(Command::TellAll { words: self.all.unwrap_or_default() })?;
             return cx
                 .show(View::record(vec![("team", Cell::of(&session.id)), ("status", Cell::of("told"))]));
         };
-        let team = session.call_back(Command::Tell { task: task.clone(), words })?.team;
-        show(cx, &session, &team, &task, "told")
+        match self.which.work(cx, &name)? {
+            Work::Task(session, task) => {
+                let team = session.call_back(Command::Tell { task: task.clone(), words })?.team;
+                show(cx, &session, &team, &task, "told")
+            }
+            Work::Ship(unit) => {
+                send::order(cx.open()?, &cx.env, &unit, words)?;
+                show_ship(cx, &unit, "told")
+            }
+        }
     }
 }
 
 impl Add {
     pub fn run(self, cx: &Context) -> Outcome {
-        let (session, mut id) = (self.which.open(cx, None)?, TaskId::last());
+        let (session, mut id) = (self.which.open(cx)?, TaskId::last());
         let note = self.requested.map(|id| follow_up::find(&session, &id)).transpose()?;
         let ended = note.as_ref().map(|_| session.read()).transpose()?.filter(follow_up::can_be_followed);
         let title = note.map(|note| note.text).or(self.title).unwrap_or_default();
@@ -172,7 +224,9 @@ impl Add {
             let assigned_to = Some(Assignee::Role(Role::Developer));
             TaskSpec {
                 assigned_to,
-                depends_on: self.after,
+                description: self.description,
+                criteria: self.criterion,
+                depends_on: self.after.into_iter().map(|name| team.full_id(name)).collect(),
                 checks: self.check,
                 ..TaskSpec::new(id.clone(), title)
             }
@@ -185,11 +239,12 @@ impl Add {
     }
 }
 
-impl OfTask {
-    pub fn cancel(self, cx: &Context) -> Outcome {
-        let session = self.which.open(cx, Some(&self.task))?;
-        let changed = session
-            .call_back(Command::Defer { task: self.task.clone(), reason: "you cancelled it".into() })?;
+impl Cancel {
+    pub fn run(self, cx: &Context) -> Outcome {
+        let Some(name) = &self.task else { return self.end_run(cx) };
+        let (session, id) = self.which.task(cx, name)?;
+        let changed =
+            session.call_back(Command::Defer { task: id.clone(), reason: "you cancelled it".into() })?;
         let dropped = changed.events.iter().filter_map(|event| match event {
             crate::team::Event::Moved { task, to: crate::team::Status::Deferred, .. } => Some(task),
             _ => None,
@@ -200,15 +255,44 @@ impl OfTask {
                 cx.out.warn(format!("{task} depends on it, and is cancelled too"));
             }
         }
-        show(cx, &session, &changed.team, &self.task, "deferred")
+        show(cx, &session, &changed.team, &id, "deferred")
+    }
+
+    fn end_run(&self, cx: &Context) -> Outcome {
+        let session = self.which.open(cx)?;
+        let had_ended = session.read()?.ended.is_some();
+        let team = stop::end(&session)?;
+        if team.is_run() {
+            dispatching::clear_up(cx, &session)?;
+        }
+        let left: Vec<_> = team.work().filter(|task| task.status != Status::Complete).map(Task::id).collect();
+        let fields = vec![
+            ("team", Cell::of(team.id())),
+            ("status", Cell::of(team.status())),
+            ("cancelled", Cell::of(left)),
+        ];
+        cx.show(View::record(fields).without_empty())?;
+        cx.out.hint(if had_ended {
+            "that run had ended already"
+        } else {
+            "what has landed stays: fleet report"
+        });
+        Ok(())
+    }
+}
+
+impl OfTask {
+    /// The task, and its run.
+    pub fn open<'c>(&self, cx: &'c Context) -> Result<(TeamSession<'c>, TaskId), Problem> {
+        self.which.task(cx, &self.task)
     }
 
     /// Hands the task's ship to the person and jumps there, or hands it back.
     pub fn hand_over(self, cx: &Context, taken: bool) -> Outcome {
-        let session = self.which.open(cx, Some(&self.task))?;
+        let (session, id) = self.open(cx)?;
         let (roster, team) = (session.teams.roster, session.read()?);
         let ctx = session.context(&team);
-        let task = ctx.council("take or give a ship").and_then(|()| ctx.task(&self.task))?;
+        let task = ctx.council("take or give a ship").and_then(|()| ctx.task(&id))?;
         let mut ships: Vec<_> =
             task.assignments.iter().filter_map(|assignment| roster.get(&assignment.ship.id).ok()?).collect();
         ships.retain(|unit| {

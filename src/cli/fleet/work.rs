@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use super::steer::OfTask;
+use super::steer::{OfTask, Which};
 use crate::base::text::count;
 use crate::cli::dispatching::narration;
+use crate::cli::naming::Work;
 use crate::cli::output::{Cell, Column, Format, List, Tone, View};
+use crate::cli::views::message::with;
 use crate::cli::{Context, Outcome, Problem};
 use crate::git::{Checkout, GitError};
 use crate::run::{self, clean, diff};
@@ -13,8 +15,11 @@ use crate::unit::authority;
 
 #[derive(clap::Args)]
 pub struct Diff {
+    /// A task or a ship [default: all that the run has landed]
+    #[arg(value_name = "TASK|SHIP")]
+    name: Option<String>,
     #[command(flatten)]
-    of: OfTask,
+    which: Which,
     /// Only the files, and how many lines changed in each
     #[arg(long)]
     stat: bool,
@@ -29,18 +34,39 @@ pub struct Clean {
 
 impl Diff {
     pub fn run(self, cx: &Context) -> Outcome {
-        let session = self.of.which.overseen(cx, Some(&self.of.task))?;
-        let team = session.teams.open(&session.id)?;
-        let task = session.context(&team).task(&self.of.task)?;
-        let is_json = cx.out.format == Format::Json;
-        let show = |diff: String| {
-            cx.show(View::text(json!({"id": task.id(), "status": task.status, "diff": diff}), diff))
+        let (roster, is_json) = (cx.open()?, cx.out.format == Format::Json);
+        let style = diff::Style { stat: self.stat, colour: !is_json };
+        let (about, id, diff) = match self.name.map(|name| self.which.work(cx, &name)).transpose()? {
+            None => {
+                let session = self.which.overseen(cx)?;
+                let team = session.teams.open(&session.id)?;
+                (
+                    json!({"team": team.id(), "status": team.status()}),
+                    "the run".to_owned(),
+                    diff::of_team(&team, style)?,
+                )
+            }
+            Some(Work::Task(session, id)) => {
+                authority::require_unspawned(&session.caller, "view a whole run")?;
+                let team = session.teams.open(&session.id)?;
+                let task = session.context(&team).task(&id)?;
+                (
+                    json!({"id": id, "status": task.status}),
+                    id.to_string(),
+                    diff::of_task(roster, &team, task, style)?,
+                )
+            }
+            Some(Work::Ship(unit)) => {
+                let about = json!({"id": unit.id, "handle": unit.handle, "status": roster.status(&unit)});
+                (about, unit.handle.to_string(), diff::of_ship(&unit, style)?)
+            }
         };
-        let (command, _index) = match diff::of_task(session.teams.roster, &team, task, self.stat, !is_json)? {
+        let show = |diff: String| cx.show(View::text(with(about.clone(), "diff", diff.as_str()), diff));
+        let (command, _index) = match diff {
             diff::Diff::Command(command, index) => (command, index),
             diff::Diff::Text(text) => return show(text),
             diff::Diff::Unchanged => {
-                cx.out.hint(format!("{} has changed nothing yet", task.id()));
+                cx.out.hint(format!("{id} has changed nothing yet"));
                 return show(String::new());
             }
         };
@@ -56,17 +82,17 @@ impl Diff {
 }
 
 pub fn undo(cx: &Context, of: OfTask) -> Outcome {
-    let (session, progress) = (of.which.open(cx, Some(&of.task))?, cx.out.progress());
+    let ((session, task), progress) = (of.open(cx)?, cx.out.progress());
     let landing =
-        run::undo(&session, &of.task, cx.catch_interrupt()?, &|news| narration::landing(&progress, news))?;
+        run::undo(&session, &task, cx.catch_interrupt()?, &|news| narration::landing(&progress, news))?;
     drop(progress);
     if let Some((_, why)) = landing.held.first() {
-        return Err(Problem::refused("held", format!("{} was not undone: {why}", of.task))
+        return Err(Problem::refused("held", format!("{task} was not undone: {why}"))
             .hint("`legion receipt show ID` has a check's whole log"));
     }
     cx.show(View::record(vec![
         ("team", Cell::of(&session.id)),
-        ("id", Cell::of(&of.task).tone(Tone::Strong)),
+        ("id", Cell::of(&task).tone(Tone::Strong)),
         ("status", Cell::of("undone")),
     ]))
 }

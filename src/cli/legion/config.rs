@@ -8,7 +8,7 @@ use crate::hub::settings::{self, Address, keys};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Print the value in force here
+    /// Print the value that applies in this folder
     Get {
         /// The setting's name
         key: String,
@@ -42,12 +42,24 @@ impl Command {
             }
             Self::Set { key, value } => {
                 let key = Address::require(&key)?;
-                // The value is the revision, so that leave to set one is not leave to set another.
+                // The value is the revision, so that permission to set one value does not cover another.
                 cx.authorize(Scope {
                     revision: Some(value.join(" ")),
                     ..Scope::new(Privilege::Settings, &key)
                 })?;
-                (key.to_string(), settings::set(&cx.hub, &key, &value)?)
+                let stored = settings::set(&cx.hub, &key, &value)?;
+                let layers =
+                    cx.hub.ok_or_warn(cx.setting_files().map_err(|_| "the settings here cannot be read"));
+                if let Some((in_force, Some(file))) = layers.as_ref().map(|layers| layers.lookup(key.key))
+                    && file != settings::hub_file(&cx.hub)
+                    && key.pick(in_force) != stored
+                {
+                    cx.hub.warn(format!(
+                        "{} overrides {key} in this project, so change it there",
+                        file.display()
+                    ));
+                }
+                (key.to_string(), stored)
             }
         };
         cx.show(View::record(vec![("key", Cell::of(key)), ("value", Cell::of(value))]).verbatim())

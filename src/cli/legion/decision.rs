@@ -50,7 +50,7 @@ pub enum Command {
         #[arg(long)]
         thread: Option<Label>,
     },
-    /// Hand on a decision that you hold, never wider than it is
+    /// Pass a permission that you hold to another unit
     Relay {
         /// The decision [default: the one that covers --action and --target]
         #[arg(required_unless_present = "action")]
@@ -70,7 +70,7 @@ pub enum Command {
     },
     /// Say which of your decisions covers this. Exits 3 if none does
     Check(Wanted),
-    /// Spend the decision that covers this. Exits 3 if none does
+    /// Use up the permission that covers this. Exits 3 if none does
     Use(Wanted),
     /// List the decisions and the requests, oldest first
     List {

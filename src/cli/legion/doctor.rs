@@ -1,6 +1,7 @@
 //! `legion doctor`.
 
 use crate::admin::doctor::{self, Check, Health};
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::harness::hooks::HookFile;
@@ -51,7 +52,7 @@ impl Doctor {
                 Column::new("fix").elastic().expendable(1),
             ],
             rows: checks.iter().map(row).collect(),
-            summary: format!("{} checks ({failed} failed)", checks.len()),
+            summary: format!("{} ({failed} failed)", count(checks.len(), "check")),
         }))?;
         // A table may have cut these short.
         for check in &checks {

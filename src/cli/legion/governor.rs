@@ -24,11 +24,11 @@ const MAX_LINE: u64 = 16 << 20;
 pub enum Command {
     /// Show an agent's stall, score, checks and latest interventions
     Status(UnitFlag),
-    /// Forget all that. A spawned unit cannot reset itself
+    /// Clear what the governor has noticed. A spawned unit cannot reset itself
     Reset(UnitFlag),
     /// List what has had to be escalated in this project
     Lessons,
-    /// Give the cause of a failure that three edits did not move, and so be able to go on
+    /// State the cause of a failure that three edits did not fix, so that you may edit again
     Diagnose {
         /// The root cause, in one sentence
         #[arg(long, value_name = "SENTENCE", allow_hyphen_values = true, value_parser = args::filled)]
@@ -141,7 +141,7 @@ fn lessons(cx: &Context) -> Outcome {
             name: "lessons",
             columns,
             rows: all.iter().map(row).collect(),
-            summary: format!("{} lessons", all.len()),
+            summary: count(all.len(), "lesson"),
         },
         json!(all),
     ))

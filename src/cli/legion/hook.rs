@@ -113,15 +113,12 @@ impl Hook {
 
         let env = environment::hook_surroundings();
         let declared = self.harness.as_deref().and_then(Harness::from_word);
-        let mut misdirected = false;
         let (harness, event) = match read_payload(self.payload_is_optional || waiting)? {
             Some(mut payload) => {
                 if let (None, Some(event)) = (payload.get("hook_event_name"), self.event) {
                     payload["hook_event_name"] = event.into();
                 }
                 let harness = Harness::of_payload(&payload, declared);
-                misdirected =
-                    harness.traits().shares_plugin_hooks && Harness::of_payload(&payload, None) != harness;
                 (harness, harness.dialect().event(&payload)?)
             }
             None if waiting || self.payload_is_optional => {
@@ -142,8 +139,7 @@ impl Hook {
         };
         if self.plugin {
             let settings = environment::settings_in_force(&harness.dialect().hook_file()?, &origin.env.cwd);
-            (!misdirected && !hook::is_defined_elsewhere(roster, &origin, settings))
-                .then(|| hub.create().ok())??;
+            (!hook::is_defined_elsewhere(roster, &origin, settings)).then(|| hub.create().ok())??;
         }
         recovery::catch_up(&hub);
         if waiting {

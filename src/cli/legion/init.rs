@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use crate::base::text::count;
 use crate::base::text::{commas, quoted};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, cyberlegion, environment};
@@ -116,7 +117,7 @@ fn view(harnesses: &[Harness], edits: &[Edit]) -> View {
     } else {
         Value::from(hooks)
     };
-    View::rows(List { name: "hooks", columns, summary: format!("{} hooks", rows.len()), rows }, json)
+    View::rows(List { name: "hooks", columns, summary: count(rows.len(), "hook"), rows }, json)
 }
 
 fn advise(cx: &Context, harnesses: &[Harness]) {

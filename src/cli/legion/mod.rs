@@ -17,19 +17,20 @@ mod relay;
 mod status;
 mod task;
 pub mod team;
-mod unit;
+pub mod unit;
 mod verify;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
 use super::manual::Manual;
-use super::{Context, Globals, Outcome, Program};
+use super::{Context, Globals, Outcome, Program, help};
 
 /// Identity, durable mail, worktrees and panes for a fleet of coding agents.
 ///
-/// With no command, says who you are and how much mail you have.
+/// With no command, says who you are and how much mail you have. A unit is anything that has an inbox, which is usually an
+/// agent. The Council is the person in charge.
 #[derive(Parser)]
-#[command(name = "legion", version)]
+#[command(name = "legion", version, help_template = help::template::<Command>(GROUPS))]
 pub struct Legion {
     #[command(subcommand)]
     command: Option<Command>,
@@ -52,47 +53,47 @@ enum Command {
     Team(team::Group),
     /// Add, claim, submit and review a team's tasks
     Task(task::Group),
-    /// Run a command, or the registered checks, and store a receipt
+    /// Run the checks, or a command, and store the result as a receipt
     Verify(verify::Verify),
-    /// Show what was run, on which content, with what result
+    /// Show what was run, on which files, and with what result
     #[command(subcommand)]
     Receipt(verify::Command),
     /// Show or add to a team's record of what went wrong
     Trail(team::trail::Group),
-    /// Show or check what a team left for whoever comes next
+    /// Show or check the handoff report that a team leaves
     #[command(subcommand)]
     Envelope(team::envelope::Command),
-    /// Ask for, record, relay and spend the Council's decisions
+    /// Ask for, record and use the Council's permission
     #[command(subcommand)]
     Decision(decision::Command),
-    /// Start, step through and read a governed run
+    /// Run a plan in strict stages, with a tester and an inspector
     Gov(gov::Group),
-    /// See what the governor has noticed of an agent, or answer it
+    /// See whether an agent is repeating itself, or answer a warning
     #[command(subcommand)]
     Governor(governor::Command),
-    /// Short for `unit spawn`
+    /// Start an agent in its own worktree and pane (`unit spawn`)
     Spawn(Box<unit::spawn::Spawn>),
-    /// Short for `unit who`
+    /// List the agents (`unit who`)
     Who(unit::who::Who),
-    /// Short for `mail send`
+    /// Send a message (`mail send`)
     Send(Box<mail::send::Send>),
-    /// Short for `mail inbox`
+    /// List your messages (`mail inbox`)
     Inbox(mail::inbox::Inbox),
     /// Show the agent definitions that `spawn --agent` can use
     #[command(subcommand)]
     Agent(agent::Command),
-    /// Install the hooks through which an agent that you start joins the fleet
+    /// Install hooks, so that agents that you start join the fleet
     Init(init::Init),
     /// Handle one harness event from standard input. Always exits 0
     Hook(hook::Hook),
     /// Serve a dispatcher on another machine, over standard input and output
     Relay,
-    /// Make this pane the Council's own, where standing mail is announced
+    /// Have mail for you, and for shared inboxes, announced in this pane
     Attach(attach::Attach),
     /// Show which multiplexer and pane this is
     #[command(subcommand)]
     Mux(mux::Command),
-    /// Check the hub, the programs that legion needs, and whether hooks fire
+    /// Check the stored files, the programs needed, and the hooks
     Doctor(doctor::Doctor),
     /// Read and change settings
     #[command(subcommand, after_help = config::help())]
@@ -103,6 +104,13 @@ enum Command {
     #[command(flatten)]
     Manual(Manual),
 }
+
+const GROUPS: &help::Groups = &[
+    ("Agents and mail", &["spawn", "who", "send", "inbox", "unit", "mail", "agent"]),
+    ("Teams", &["team", "task", "verify", "receipt", "trail", "envelope"]),
+    ("Oversight", &["decision", "governor", "gov"]),
+    ("Setting up", &["init", "attach", "config", "doctor", "admin", "completions", "man"]),
+];
 
 impl Program for Legion {
     fn globals(&self) -> &Globals {
@@ -148,5 +156,10 @@ mod tests {
     #[test]
     fn the_argument_tree_is_consistent() {
         Legion::command().debug_assert();
+    }
+
+    #[test]
+    fn the_help_leaves_out_only_what_programs_call() {
+        assert_eq!(help::unlisted(&Legion::command(), GROUPS), ["hook", "relay", "mux"]);
     }
 }

@@ -7,7 +7,7 @@ use crate::ship::pane::LaunchContext;
 pub fn run(cx: &Context) -> Outcome {
     if std::io::IsTerminal::is_terminal(&std::io::stdin()) && environment::variable("SLURM_JOB_ID").is_none()
     {
-        return Err(Problem::usage("a relay talks with a dispatcher, and not with a person")
+        return Err(Problem::usage("`legion relay` is run by `fleet` on another machine, and not by hand")
             .hint("`fleet hosts` checks a host"));
     }
     let no_home = || Problem::failed("no-home", "$HOME is not set").hint("set it in the host's `via`");

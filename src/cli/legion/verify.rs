@@ -11,9 +11,11 @@ use crate::cli::views::{self};
 use crate::cli::{Context, Outcome, Problem, args};
 use crate::git::Checkout;
 use crate::ship::ShipError;
-use crate::team::Charter;
+use crate::team::{Charter, TaskId};
 use crate::workflow::WorkflowError;
 use crate::workflow::team::TeamSession;
+use crate::workflow::team::under_review::{self, UnderReview};
+use crate::worktree::scratch::Scratch;
 use crate::worktree::{Project, Refresh, Setup};
 
 #[derive(clap::Args)]
@@ -24,6 +26,9 @@ pub struct Verify {
     /// First bring the lock files up to date and run the project's set-up, as after adding a dependency
     #[arg(long, conflicts_with = "command")]
     setup: bool,
+    /// Run it on this task's submitted commit [default for a reviewer: the task that waits for you]
+    #[arg(long, value_name = "ID", conflicts_with = "setup")]
+    task: Option<TaskId>,
     #[command(flatten)]
     which: Which,
     /// The command; one word is given to the shell as it is [default: your task's checks]
@@ -57,9 +62,12 @@ impl Verify {
         if let Some(outcome) = self.through_launcher(cx, &checkout) {
             return outcome;
         }
-        let (checks, charter) = self.checks(cx, &checkout)?;
+        let (scratch, of_task) = self.submitted(cx, &checkout)?.unzip();
+        let checkout =
+            scratch.as_ref().and_then(Option::as_ref).map_or(&checkout, |scratch| &scratch.checkout);
+        let (checks, charter) = self.checks(cx, checkout, of_task)?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
-        let folder = folder.unwrap_or_else(|| Project::around(&checkout, &cx.env.cwd, false).folder);
+        let folder = folder.unwrap_or_else(|| Project::around(checkout, &cx.env.cwd, false).folder);
         let timeout = cx.settings()?.check_timeout;
         let caller = roster.accountable_caller(&cx.env)?;
         let unit = caller.require_party().ok();
@@ -67,7 +75,7 @@ impl Verify {
         let is_read_by_a_model =
             caller.unit().is_some_and(|unit| unit.is_an_agent() || unit.spawned.is_some());
         let is_brief = self.command.is_empty() && is_read_by_a_model;
-        let verifier = Verifier::new(&cx.hub, &checkout, unit, self.timeout.unwrap_or(timeout))?
+        let verifier = Verifier::new(&cx.hub, checkout, unit, self.timeout.unwrap_or(timeout))?
             .in_folder(&folder)
             .confined(charter.as_ref().and_then(Charter::confinement));
         // With JSON, standard output is for the receipt alone.
@@ -103,9 +111,33 @@ impl Verify {
         }
     }
 
+    /// For a caller that is judging a task: a worktree at its commit, unless `here` is, and its checks.
+    fn submitted<'c>(
+        &self,
+        cx: &'c Context,
+        here: &Checkout,
+    ) -> Result<Option<(Option<Scratch<'c>>, Vec<String>)>, Problem> {
+        let session = match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
+            Err(_) if self.task.is_none() => return Ok(None),
+            session => session?,
+        };
+        let team = session.teams.open(&session.id)?;
+        let Some(UnderReview { task, commit }) =
+            under_review::find(&session, &team, self.task.as_ref(), here)?
+        else {
+            return Ok(None);
+        };
+        let mut scratch = None;
+        if here.resolve("HEAD")?.as_ref() != Some(&commit) {
+            cx.out.hint(format!("this runs on {} at {}, in a temporary worktree", task.id(), commit.short()));
+            scratch = Some(under_review::check_out(&session, &team, &commit)?);
+        }
+        Ok(Some((scratch, team.checks(task).cloned().collect())))
+    }
+
     /// Only a team's own checks, in the caller's own worktree, go that way.
     fn through_launcher(&self, cx: &Context, checkout: &Checkout) -> Option<Outcome> {
-        self.command.is_empty().then_some(())?;
+        (self.command.is_empty() && self.task.is_none()).then_some(())?;
         let session = TeamSession::open(cx.open().ok()?, &cx.env, self.which.team.as_deref()).ok()?;
         let is_home = Checkout::find(&session.caller.unit()?.cwd)?.root == checkout.root;
         is_home.then(|| super::checks::hand_over(cx, &session, None, self.timeout, self.setup))?
@@ -113,7 +145,12 @@ impl Verify {
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
     /// A team's come with its charter, which says where and how they run. Set-up is run first, if it is due.
-    fn checks(&self, cx: &Context, checkout: &Checkout) -> Result<(Vec<String>, Option<Charter>), Problem> {
+    fn checks(
+        &self,
+        cx: &Context,
+        checkout: &Checkout,
+        of_task: Option<Vec<String>>,
+    ) -> Result<(Vec<String>, Option<Charter>), Problem> {
         let mut charter = None;
         let checks = match &self.command[..] {
             [] => match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
@@ -136,14 +173,14 @@ impl Verify {
                     )?;
                     cx.flush_warnings();
                     charter = Some(team.charter.clone());
-                    team.checks_of(&session.by.id)
+                    of_task.unwrap_or_else(|| team.checks_of(&session.by.id))
                 }
             },
             [line] => vec![line.clone()],
             words => vec![command_line(words)],
         };
         if checks.iter().all(|check| check.trim().is_empty()) {
-            return Err(Problem::failed("no-checks", "no check is registered here")
+            return Err(Problem::failed("no-checks", "this project has no checks set")
                 .hint("give one: legion verify -- CMD"));
         }
         Ok((checks, charter))

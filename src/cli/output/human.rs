@@ -78,6 +78,15 @@ pub fn fit(line: &Line, mut room: usize) -> Line {
     line.iter().map(cut).collect()
 }
 
+/// `text` in lines of at most `room` columns, broken only at spaces, so that a flag or a path stays whole.
+pub fn fold_words(text: &str, room: usize) -> Vec<String> {
+    let options = textwrap::Options::new(room.max(20))
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(text, options).into_iter().map(String::from).collect()
+}
+
 /// Breaks long lines before the terminal does, which would put their ends outside the fence.
 fn fold(body: &str, screen: Screen) -> String {
     let Some(room) = screen.width.map(|width| usize::from(width).saturating_sub(2).max(2)) else {

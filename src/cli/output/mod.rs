@@ -15,7 +15,7 @@ use std::process::ExitCode;
 
 use anstyle::{AnsiColor, Style};
 pub use cell::{Cell, Tone};
-pub use human::fit;
+pub use human::{fit, fold_words};
 pub use progress::Progress;
 use serde_json::json;
 pub use view::{Column, Fields, Line, List, View, object};
@@ -119,7 +119,10 @@ impl Out {
                 let _ = std::io::stderr().write_all(json::render(&object, true).as_bytes());
             }
             Some(report) => {
-                aside(AnsiColor::Red, "error:", &report.message);
+                match report.label {
+                    Some(label) => aside(AnsiColor::Yellow, label, &report.message),
+                    None => aside(AnsiColor::Red, "error:", &report.message),
+                }
                 for hint in report.hint.iter().chain(&report.next) {
                     self.hint(hint);
                 }

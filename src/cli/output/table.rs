@@ -1,4 +1,4 @@
-//! Rows for a terminal of any width: the least needed columns go first, then long text is cut.
+//! Rows for a terminal of any width: empty columns go first, then the least needed, and then long text is cut.
 
 use comfy_table::{Attribute, Color, ColumnConstraint, ContentArrangement, Row, Table, presets};
 use unicode_width::UnicodeWidthStr;
@@ -48,7 +48,11 @@ fn columns_that_fit(list: &List, room: usize) -> Vec<usize> {
     let mut kept: Vec<usize> = (0..list.columns.len()).collect();
     while kept.iter().map(needed).sum::<usize>() - usize::from(GAP) > room {
         let expendable = kept.iter().copied().filter(|index| list.columns[*index].expendable > 0);
-        let Some(dropped) = expendable.max_by_key(|index| list.columns[*index].expendable) else { break };
+        let Some(dropped) =
+            expendable.max_by_key(|index| (list.is_empty_at(*index), list.columns[*index].expendable))
+        else {
+            break;
+        };
         kept.retain(|index| *index != dropped);
     }
     kept

@@ -48,11 +48,36 @@ pub struct Column {
     pub(super) expendable: u8,
     /// Whether its text may be cut short.
     pub(super) elastic: bool,
+    /// Whether it is left out when it has nothing in it, however much room there is.
+    optional: bool,
+}
+
+impl List {
+    /// Leaves out each optional column that is empty in every row.
+    pub fn without_empty_columns(mut self) -> Self {
+        for index in (0..self.columns.len()).rev() {
+            if self.columns[index].optional && self.is_empty_at(index) {
+                self.columns.remove(index);
+                for row in &mut self.rows {
+                    row.remove(index);
+                }
+            }
+        }
+        self
+    }
+
+    pub(super) fn is_empty_at(&self, column: usize) -> bool {
+        self.rows.iter().filter_map(|row| row.get(column)).all(|cell| cell.human() == "-")
+    }
 }
 
 impl Column {
     pub const fn new(name: &'static str) -> Self {
-        Self { name, expendable: 0, elastic: false }
+        Self { name, expendable: 0, elastic: false, optional: false }
+    }
+
+    pub const fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 
     pub const fn expendable(self, expendable: u8) -> Self {

@@ -8,7 +8,7 @@ impl From<CrewError> for Problem {
         let (code, hint) = match error {
             CrewError::Agent(error) => return error.into(),
             CrewError::Git(error) => return error.into(),
-            CrewError::Io(_) => ("io", "put that right, and run this again"),
+            CrewError::Io(_) => ("io", "fix that, and run this again"),
             CrewError::NoMarket => {
                 ("no-marketplace", "pass --from FOLDER_OR_URL, or set `crew.marketplaces`")
             }

@@ -23,7 +23,9 @@ impl From<Refusal> for Problem {
         let (rule, hint) = match &refusal {
             Refusal::NotCovered { requests, .. } if requests.is_empty() => ("needs-decision", ASK),
             Refusal::NotCovered { .. } => {
-                ("needs-decision", "wait for the answer with `legion mail await`, then run this again")
+                return Self::refused("needs-decision", refusal)
+                    .labelled("waiting:")
+                    .hint("wait for the answer with `legion mail await`, then run this again");
             }
             Refusal::NotCouncil => {
                 ("not-council", "the person in charge runs this in a terminal of their own")

@@ -30,7 +30,7 @@ impl From<HubError> for Problem {
                 ),
                 _ => ("io", "run `legion doctor`"),
             },
-            HubError::Damaged { .. } => ("damaged", "mend that file, or move it out of the hub"),
+            HubError::Damaged { .. } => ("damaged", "repair that file, or move it out of the hub"),
             HubError::NewerFormat { .. } => {
                 ("newer-format", "upgrade legion, or choose another hub with --space")
             }
@@ -86,7 +86,7 @@ impl From<GitError> for Problem {
             }
             GitError::BadBranch(_) => ("bad-name", "see `git help check-ref-format`"),
             GitError::Copy { .. } | GitError::Exec(_) => {
-                ("git-failed", "deal with the cause given above, and try again")
+                ("git-failed", "fix the cause given above, and try again")
             }
         };
         Self::failed(code, error).hint(hint)

@@ -6,7 +6,7 @@ use crate::worktree::leaks::Leak;
 
 impl From<Leak> for Problem {
     fn from(leak: Leak) -> Self {
-        Self::refused("wrong-tree", &leak).hint(leak.cure())
+        Self::refused("wrong-tree", &leak).hint(leak.fix())
     }
 }
 
@@ -20,7 +20,7 @@ impl From<Flaw> for Problem {
             Flaw::Red { lacks: Some(Lack::Folder(missing)), .. } => {
                 ("proof-red", format!("the worktree has no {}; give a --setup that makes it, or list one in .legion.yaml", missing.folder))
             }
-            Flaw::Red { is_setup: true, .. } => ("proof-red", "put `setup` right in .legion.yaml, or give --setup CMD".into()),
+            Flaw::Red { is_setup: true, .. } => ("proof-red", "correct `setup` in .legion.yaml, or give --setup CMD".into()),
             Flaw::Red { .. } => (
                 "proof-red",
                 "if it fails in your own checkout too, fix that first; if not, it needs something that is not committed: add that to `setup`".into(),
@@ -30,7 +30,7 @@ impl From<Flaw> for Problem {
             }
             Flaw::Untidy { .. } => (
                 "proof-untidy",
-                "run it here and commit the result, or use a form of it that changes no tracked file; list new files in .gitignore".into(),
+                "run it here and commit the result, or use a version of the command that changes no tracked file; list new files in .gitignore".into(),
             ),
             Flaw::NoSource => ("proof-green", "commit the project's source, and run this again".into()),
             Flaw::StaysGreen { cause, .. } => ("proof-green", likely(cause).into()),

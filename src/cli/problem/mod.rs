@@ -26,6 +26,8 @@ pub struct Problem {
 #[derive(Debug)]
 pub struct Report {
     pub code: &'static str,
+    /// What the message is introduced by, if it is no error: the command only waits, or was asked to stop.
+    pub label: Option<&'static str>,
     pub message: String,
     pub hint: Option<String>,
     /// The commands that are open to the caller.
@@ -39,6 +41,7 @@ impl Problem {
             exit: 1,
             report: Some(Box::new(Report {
                 code,
+                label: None,
                 message: message.to_string(),
                 hint: None,
                 next: Vec::new(),
@@ -73,6 +76,14 @@ impl Problem {
     fn next(mut self, next: Vec<String>) -> Self {
         if let Some(report) = &mut self.report {
             report.next = next;
+        }
+        self
+    }
+
+    /// Has it printed under `label`, and not as an error.
+    pub fn labelled(mut self, label: &'static str) -> Self {
+        if let Some(report) = &mut self.report {
+            report.label = Some(label);
         }
         self
     }

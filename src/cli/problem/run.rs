@@ -19,7 +19,7 @@ impl From<LandError> for Problem {
             }
             LandError::NoTarget => failed("no-target").hint("pass --into BRANCH"),
             LandError::Halted(_) => {
-                refused("landing-halted").hint("no branch is at fault: put that right, and try again")
+                refused("landing-halted").hint("no branch is at fault: fix the cause, and try again")
             }
             LandError::Leak(leak) => leak.into(),
             LandError::Interrupted => DispatchError::Interrupted.into(),
@@ -59,10 +59,10 @@ impl From<DispatchError> for Problem {
             DispatchError::BadRole { .. } => failed("bad-plan").hint("give that role a `harness`, an `acp` agent, or a `command` to run"),
             DispatchError::NoPrice(harness) => refused("no-price").hint(format!("set dollars for a million tokens, as in `prices: {{{harness}: {{input: 2, output: 10}}}}`, or cap `tokens` instead")),
             DispatchError::Moved { .. } => failed("no-repository").hint("run `fleet run --resume` from its new place; no task was charged"),
-            DispatchError::PullRequest(_) => failed("pull-request").hint("the branch is pushed; deal with the cause, then `fleet run --resume`"),
+            DispatchError::PullRequest(_) => failed("pull-request").hint("the branch is pushed; fix the cause, then run `fleet resume`"),
             DispatchError::Foundations(_) => failed("pull-request").hint("merge one of them, and try again"),
             DispatchError::Forge(error) => error.into(),
-            DispatchError::Interrupted => Self { exit: 130, ..failed("interrupted").hint("nothing is lost: run it again, with --resume if it was `fleet run`") },
+            DispatchError::Interrupted => Self { exit: 130, ..failed("interrupted").labelled("stopped:").hint("nothing is lost: run it again, with --resume if it was `fleet run`") },
             DispatchError::Agent(error) => error.into(),
             DispatchError::Machine(error) => error.into(),
             DispatchError::Workflow(error) => error.into(),
@@ -76,12 +76,15 @@ impl From<RunError> for Problem {
         let failed = |code| Self::failed(code, &message);
         let refused = |rule| Self::refused(rule, &message);
         match error {
-            RunError::RedTarget { .. } => refused("target-red").hint("nothing was spawned. If it passes in your checkout, a new worktree probably lacks its `setup`, which `fleet init` finds and proves; else mend it, or move the check to the task that will"),
+            RunError::RedTarget { .. } => refused("target-red").hint("no agent was started. If the check passes in your checkout, a new worktree probably needs `setup`, which `fleet init` finds. If it fails there too, fix it first, or move the check to the task that will fix it"),
             RunError::NoCharter => failed("bad-plan").hint("leave out --confirm, or look first with --dry-run"),
-            RunError::NoTasks => failed("bad-plan").hint("list them under `tasks`"),
-            RunError::Dispatching(_) => refused("one-dispatcher").hint("`fleet missions` shows how it is going"),
+            RunError::NotListed { .. } => failed("unknown-task").hint("`fleet plan SOURCE` shows each id with its title"),
+            RunError::NotSpawned(handle) => failed("not-spawned").hint(format!("go to it and end it there: fleet jump {handle}")),
+            RunError::NoWorktree(_) => failed("no-worktree").hint("`fleet missions` lists the ships that have one"),
+            RunError::NoTasks =>   failed("bad-plan").hint("list them under `tasks`"),
+            RunError::Dispatching(_) => refused("one-dispatcher").hint("`fleet status` shows how it is going"),
             RunError::AlreadyRunning(team) => refused("one-dispatcher")
-                .hint(format!("go on with --resume, or end it with `legion team dissolve {team} --force --reason T`")),
+                .hint(format!("continue it with `fleet resume`, or end it with `fleet cancel --all --team {team}`")),
             RunError::OtherTarget { .. } => failed("other-target").hint("leave out --into, --pr and --pr-each"),
             RunError::NotOurs(_) => refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet"),
             RunError::GovernedPulls => failed("bad-plan").hint("use --pr"),
@@ -89,7 +92,7 @@ impl From<RunError> for Problem {
             RunError::NoPlanner => failed("bad-settings").hint("run `fleet init`, or add `roles: {planner: {harness: claude}}` to .legion.yaml"),
             RunError::PlannerLimit(_) => failed("no-plan").hint("try again later, or name another harness in `roles.planner`"),
             RunError::Unplanned { planner, .. } => failed("no-plan").hint(format!("`legion unit read {planner}` shows what it last did")),
-            RunError::AllLanded(_) => failed("landed-already").hint("--again does them again"),
+            RunError::AllLanded(_) => failed("landed-already").hint("to do them again, add --again"),
             RunError::UnknownFollowUp(_) => failed("unknown-follow-up").hint("`fleet report` lists them"),
             RunError::Dispatch(error) => error.into(),
         }

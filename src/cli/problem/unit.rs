@@ -20,9 +20,9 @@ impl From<UnitError> for Problem {
             UnitError::Reserved(_) => failed("reserved-name").hint("choose another name"),
             UnitError::Unregistered | UnitError::UnknownCaller(_) => failed("not-registered").hint("run `legion unit register`"),
             UnitError::StillLive(handle) => failed("unit-live").hint(format!("end it first with `legion unit close {handle}`")),
-            UnitError::Remote { .. } => failed("remote-unit").hint("`fleet tell`, `stop` and `jump` do, and so does mail"),
-            UnitError::NotStanding(_) => failed("not-standing").hint("`legion unit register --standing` lists the standing units"),
-            UnitError::Standing(handle) => failed("standing-unit").hint(format!("a live unit stands for it after `legion unit claim {handle}`")),
+            UnitError::Remote { .. } => failed("remote-unit").hint("use `fleet tell`, `fleet stop`, `fleet jump` or mail, which do reach it"),
+            UnitError::NotStanding(_) => failed("not-standing").hint("`legion unit register --standing` lists the shared inboxes"),
+            UnitError::Standing(handle) => failed("standing-unit").hint(format!("to have its mail announced to you: legion unit claim {handle}")),
             UnitError::Refused(refusal) => refusal.into(),
             UnitError::Name(error) => error.into(),
             UnitError::Hub(error) => error.into(),
@@ -37,7 +37,7 @@ impl From<Refusal> for Problem {
                 ("not-spawner", "ask its spawner by mail; `legion unit show` names it")
             }
             Refusal::NotGranted(_) => {
-                ("not-granted", "a spawner gives one with `legion unit spawn --grant HANDLE`")
+                ("not-granted", "whoever spawns a unit grants that with `legion unit spawn --grant HANDLE`")
             }
             Refusal::NotOwner(_) => {
                 ("not-owner", "`legion mail thread` shows both sides of your own conversations")

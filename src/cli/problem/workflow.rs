@@ -18,12 +18,18 @@ impl From<WorkflowError> for Problem {
                 failed("unknown-group").hint("the groups are @all, @repo and @team")
             }
             WorkflowError::EmptyGroup(_) => failed("empty-group").hint("`legion unit who` lists the units"),
+            WorkflowError::NotSubmitted(_) => {
+                failed("not-submitted").hint("`legion task list` shows which tasks are in review")
+            }
+            WorkflowError::SeveralToReview(_) => {
+                failed("ambiguous").hint("say which to test: legion verify --task ID")
+            }
             WorkflowError::NoTeam => {
-                failed("no-team").hint("`legion team list` shows the teams, and --team ID names one")
+                failed("no-team").hint("start a run with `fleet run TODO.md`; for another repository's, see `legion team list` and pass --team ID")
             }
             WorkflowError::SeveralTeams(_) => failed("ambiguous-team").hint("name one with --team ID"),
             WorkflowError::NoCheck => refused("no-check").hint(
-                "run `fleet init`, set `checks` in the plan, give `fleet land` a --check, or pass --no-check",
+                "run `fleet init` to find the checks, or pass --check CMD; --no-check lands without any",
             ),
             WorkflowError::ChecksRequired => refused("not-council").hint("leave out --no-check"),
             WorkflowError::NoRepository(_) => {

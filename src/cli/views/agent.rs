@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, Fields, List, Tone, View, object};
 use crate::cli::problem::Problem;
 use crate::harness::agent::Agent;
@@ -45,7 +46,7 @@ pub fn list(agents: &[Agent]) -> View {
         name: "agents",
         columns,
         rows: agents.iter().map(row).collect(),
-        summary: format!("{} agents", agents.len()),
+        summary: count(agents.len(), "agent"),
     };
     View::list(list).with_json(agents.iter().map(json).collect())
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::decision::{Decision, State};
 
@@ -54,7 +55,7 @@ pub fn list(decisions: &[Decision]) -> View {
         Column::new("scope").elastic(),
         Column::new("quote").elastic().expendable(2),
     ];
-    let summary = format!("{} decisions", decisions.len());
+    let summary = count(decisions.len(), "decision");
     let list = List { name: "decisions", columns, rows: decisions.iter().map(row).collect(), summary };
     View::rows(list, decisions.iter().map(json).collect())
 }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::base::text;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, Fields, List, Tone, View};
 use crate::mail::Message;
 use crate::unit::UnitId;
@@ -106,5 +107,9 @@ pub fn listing_json(messages: &[(&Message, bool)], reader: Option<&UnitId>) -> V
 }
 
 pub fn summary(messages: &[(&Message, bool)]) -> String {
-    format!("{} messages ({} unread)", messages.len(), messages.iter().filter(|(_, read)| !read).count())
+    format!(
+        "{} ({} unread)",
+        count(messages.len(), "message"),
+        messages.iter().filter(|(_, read)| !read).count()
+    )
 }

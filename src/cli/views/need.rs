@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::base::text::some;
-use crate::cli::output::{Cell, Tone, View};
+use crate::base::text::count;
+use crate::base::text::{clip, some};
+use crate::cli::output::{Cell, Line, Tone, View, fold_words};
 use crate::status::needs::Need;
 
 /// The keys that scripts rely on.
@@ -22,6 +23,16 @@ pub fn json(need: &Need) -> Value {
     })
 }
 
+/// The first line of the question, and the command that answers it, folded to `width`.
+pub fn lines(need: &Need, width: Option<usize>) -> Vec<Line> {
+    let question = clip(need.question.lines().next().unwrap_or_default(), 400);
+    let room = width.unwrap_or(usize::MAX);
+    let question = fold_words(&question, room).into_iter().map(|line| vec![(Tone::Bad, line)]);
+    let margins = std::iter::once("  → ").chain(std::iter::repeat("    "));
+    let answer = margins.zip(fold_words(&need.answer, room.saturating_sub(4)));
+    question.chain(answer.map(|(margin, line)| vec![(Tone::Plain, format!("{margin}{line}"))])).collect()
+}
+
 /// Each in full, with its evidence quoted below it.
 pub fn list(needs: &[Need]) -> View {
     let letter = |need: &Need| {
@@ -30,10 +41,10 @@ pub fn list(needs: &[Need]) -> View {
             ("question", Cell::prose(&need.question).tone(Tone::Notice)),
             ("holds", Cell::of(some(&need.holds, 12))),
             ("since", Cell::time(need.at)),
-            ("answer", Cell::of(&need.answer).tone(Tone::Good)),
+            ("answer", Cell::prose(&need.answer).tone(Tone::Good)),
         ];
         (fields, need.evidence.clone())
     };
     View::quotes(["needs", "evidence"], needs.iter().map(json).collect(), needs.iter().map(letter).collect())
-        .with_summary(format!("{} needs", needs.len()))
+        .with_summary(format!("{} for you", count(needs.len(), "question")))
 }

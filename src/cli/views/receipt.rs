@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::base::text::count;
 use crate::checks::{Receipt, Receipts};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 
@@ -48,7 +49,7 @@ pub fn list(store: Receipts, receipts: &[Receipt], fresh: impl Fn(&Receipt) -> O
         name: "receipts",
         columns,
         rows: receipts.iter().map(row).collect(),
-        summary: format!("{} receipts", receipts.len()),
+        summary: count(receipts.len(), "receipt"),
     };
     View::rows(
         list,

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::message::with;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, Fields, Format, List, Tone, View, object};
 use crate::cli::{Context, Outcome};
 use crate::team::rules::RuleContext;
@@ -163,7 +164,7 @@ pub fn tasks(ask: RuleContext, tasks: &[&Task]) -> View {
         name: "tasks",
         columns,
         rows: tasks.iter().map(row).collect(),
-        summary: format!("{} tasks", tasks.len()),
+        summary: count(tasks.len(), "task"),
     };
     View::rows(list, tasks.iter().map(|task| task_json(team, task, ask.sees_work(task))).collect())
 }

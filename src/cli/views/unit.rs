@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::base::text::command_line;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::mux::Pane;
 use crate::unit::status::Status;
@@ -82,7 +83,7 @@ pub fn list(roster: Roster, units: &[(Unit, Status)]) -> View {
         Column::new("pane").expendable(4),
         Column::new("lastSeen").expendable(3),
     ];
-    let summary = format!("{} units", units.len());
+    let summary = count(units.len(), "unit");
     let list = List { name: "units", columns, rows: units.iter().map(row).collect(), summary };
     View::rows(list, units.iter().map(|(unit, now)| json(roster, unit, *now)).collect())
 }

@@ -103,7 +103,7 @@ impl Session<'_> {
     }
 
     fn meet(&mut self, limit: Limit) {
-        self.display.note(format_args!("it met {limit}"));
+        self.display.note(format_args!("it hit {limit}"));
         self.emit(Event::Limit(limit));
     }
 

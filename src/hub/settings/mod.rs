@@ -51,7 +51,7 @@ pub enum Fault {
     Twice(&'static str),
     #[error("\"{0}\" can be set only in the hub's config.yaml")]
     HubOnly(&'static str),
-    #[error("\"{0}\" cannot be changed without disturbing the rest, so edit the file by hand")]
+    #[error("\"{0}\" cannot be changed without reformatting the rest of the file, so edit the file by hand")]
     Uneditable(&'static str),
 }
 
@@ -75,7 +75,7 @@ impl Settings {
     pub fn salvage(hub: &Hub, dir: Option<&Path>) -> Self {
         let read = |file: PathBuf| {
             let (values, _) =
-                change_summary(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
+                read_leniently(&files::read_text(&file).ok()??, file.ends_with(REPOSITORY_FILE));
             Some((file, values))
         };
         Self::from(&Layers(sources(hub, dir).filter_map(read).collect()))
@@ -168,12 +168,12 @@ fn sources(hub: &Hub, dir: Option<&Path>) -> impl Iterator<Item = PathBuf> {
 }
 
 fn parse(text: &str, in_repository: bool) -> Result<Values, Fault> {
-    let (values, faults) = change_summary(text, in_repository);
+    let (values, faults) = read_leniently(text, in_repository);
     faults.into_iter().next().map_or(Ok(values), Err)
 }
 
 /// What is right in `text`, and what is wrong.
-fn change_summary(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
+fn read_leniently(text: &str, in_repository: bool) -> (Values, Vec<Fault>) {
     let (mut values, mut faults) = (Values::new(), Vec::new());
     // YAML's own value type refuses a repeated key, which JSON's would silently overwrite.
     match yaml::parse(text).map(serde_json::to_value) {

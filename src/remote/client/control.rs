@@ -11,8 +11,12 @@ use crate::workflow::WorkflowError;
 
 /// What any unit has printed. If its host cannot be asked, that is the last that was heard from it.
 pub fn read(roster: Roster, unit: &Unit, lines: usize) -> Result<String, WorkflowError> {
-    let live =
-        ask(roster, unit, Call::Read { ship: unit.id.clone(), lines }, "this is the last that was heard");
+    let live = ask(
+        roster,
+        unit,
+        Call::Read { ship: unit.id.clone(), lines },
+        "this is the last output that it sent",
+    );
     Ok(live.map_or_else(|| screen::read(roster, unit, lines), Ok)?)
 }
 
@@ -36,7 +40,7 @@ pub fn stop(roster: Roster, ships: Vec<Unit>) -> Vec<Handle> {
                 roster,
                 first,
                 Call::Stop(ids.clone()),
-                "its ships run on, so stop them again when it is back",
+                "its ships keep running, so stop them again when it is back",
             )?;
         }
         let end = |unit: &mut Unit| {

@@ -68,7 +68,7 @@ impl Checked {
                 } else {
                     ""
                 };
-                vec![format!("it {error}. Cure: fleet hosts install {}{path}", self.host.name)]
+                vec![format!("it {error}. To fix that: fleet hosts install {}{path}", self.host.name)]
             }
             Err(error) => vec![format!("it {error}")],
         }

@@ -97,7 +97,7 @@ impl Session<'_> {
         };
         if self.own(&message.from.id).as_ref() != Some(&message.from) || !message.to.iter().all(may_get) {
             roster.hub.warn(format!(
-                "{} sent the letter {}, which none of its ships may; it was not delivered",
+                "{} sent the message {}, which none of its ships may send; it was not delivered",
                 self.host.name, message.id
             ));
             return Ok(());

@@ -1,4 +1,4 @@
-//! The thread that keeps in touch with one host, and dials it again when it has to.
+//! The thread that stays connected to one host, and dials it again when it has to.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
@@ -38,11 +38,11 @@ pub(super) struct Link {
 
 #[derive(Default)]
 pub(super) struct Shared {
-    /// Present while it is in touch, and has heard all that was waiting there.
+    /// Present while it is connected, and has heard all that was waiting there.
     pub waker: Option<Waker>,
     /// Why the last attempt ended. There is none while one waits in a queue.
     pub trouble: Option<HostError>,
-    /// For how long it has been out of touch, while this machine was awake.
+    /// For how long it has been disconnected, while this machine was awake.
     pub silent: Duration,
     pub is_transient: bool,
     /// The ships that are there, each with the turn that its state is of.

@@ -53,7 +53,7 @@ pub(super) fn submit(roster: Roster, unit: &Unit, line: &str) -> Result<(), Ship
     let refuse = |why: &str| Err(ShipError::NotTyped { handle: unit.handle.clone(), why: why.to_owned() });
     if unit.is_prompted() {
         let is_queued = driver::say(roster, &unit.id, line)?;
-        return if is_queued { Ok(()) } else { refuse("it has yet to take the last line") };
+        return if is_queued { Ok(()) } else { refuse("it has not yet read the last line that was typed") };
     }
     let pane = unit.interactive_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     if !Settings::load(roster.hub, None)?.doorbell_typing {

@@ -53,7 +53,7 @@ pub fn ring(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
             return Ok(Ring::Unneeded);
         }
         if !budget::spend(roster, sender, reader)? {
-            return Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle)));
+            return Ok(Ring::Deferred(format!("{} has alerted it too often", sender.handle)));
         }
         // A waiter may take the ring, and be gone, before the attempt is made.
         let awaited = waiter::is_waiting(roster, reader)? && waiter::may_wake(roster, reader);
@@ -79,7 +79,7 @@ pub fn nudge(roster: Roster, owner: &Unit, sender: &Party) -> Ring {
         if budget::spend(roster, sender, reader)? {
             make(roster, reader, &bell::line(owner))
         } else {
-            Ok(Ring::Deferred(format!("{} has rung it too often", sender.handle)))
+            Ok(Ring::Deferred(format!("{} has alerted it too often", sender.handle)))
         }
     }))
 }

@@ -213,10 +213,10 @@ impl Report {
         let standing = match &self.team.ended {
             Some((Outcome::Clean, _)) => "The run has finished.",
             Some((Outcome::Forced, _)) => "The run was ended early.",
-            Some(_) => "The run has ended, short of its standard.",
+            Some(_) => "The run has ended, but its work did not pass the final gate.",
             None if !self.needs.is_empty() => "The run needs you.",
             None if tally(Fate::Proposed) > 0 => &to_merge,
-            None => "The run is not over.",
+            None => "The run has not finished.",
         };
         format!(
             "{} of {} landed{target}. {standing}",
@@ -314,7 +314,7 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
         _ => None,
     };
     let unchecked = (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task))
-        .then(|| "No check stands behind it".to_owned());
+        .then(|| "No check was run on it".to_owned());
     // What a task with no change has to show is its answer.
     let answer = task.flags().zip(task.submission.iter().cycle()).find_map(|(raised, work)| {
         match &raised.flag.detail {
@@ -334,7 +334,7 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
         .filter(|each| each.severity == Severity::Warning)
         .map(|each| format!("The reviewer warns: {}", each.finding));
     let is_a_doubt = |line: &&str| DOUBTS.iter().any(|sign| line.to_lowercase().contains(sign));
-    // A later summary may speak only of a merge or a mend, so a doubt in an earlier one still stands.
+    // A later summary may speak only of a merge or a fix, so a doubt in an earlier one still stands.
     let mut said = HashSet::new();
     let lines = task.versions.iter().rev().flat_map(|version| version.handoff.lines()).map(str::trim);
     let doubts = lines.filter(|line| is_a_doubt(line) && said.insert(*line)).take(3);

@@ -75,7 +75,7 @@ impl Sdd {
             gate if is(&gate.verdict, "pause") => Some(format!("its {name} gate is paused")),
             gate => gate
                 .is_self_asserted()
-                .then(|| format!("its {name} gate is the agent's own word, and wants ratifying")),
+                .then(|| format!("the agent approved its own {name} gate; a person must confirm it")),
         });
         self.halted.then(|| "its mission has halted".to_owned()).into_iter().chain(reasons).collect()
     }

@@ -82,8 +82,11 @@ fn document(hub: &Hub, file: &Path) -> Option<(FrontMatter, String)> {
     let whole = hub.ok_or_warn(files::read_text(file))??;
     let (front, body) = text::front_matter(&whole).unwrap_or((&whole, ""));
     let front = parse(front).unwrap_or_else(|cause| {
-        hub.warn(format!("{}: {cause}; only its `status:` lines were read", file.display()));
-        skim(front)
+        let skimmed = skim(front);
+        if skimmed.status.is_none() && skimmed.todos.is_empty() {
+            hub.warn(format!("{} has no status that can be read: {cause}", file.display()));
+        }
+        skimmed
     });
     Some((front, body.to_owned()))
 }

@@ -87,6 +87,8 @@ pub enum Event {
         outcome: Outcome,
         reason: Option<Reason>,
     },
+    /// An aborted run goes on.
+    Reopened,
 }
 
 impl Event {
@@ -180,7 +182,15 @@ impl Team {
                 for task in self.tasks.select_mut(|task| !task.assignments.is_empty()) {
                     task.end_assignments(self.clock);
                 }
-                self.ended = Some((outcome, reason));
+                (self.ended, self.stopped) = (Some((outcome, reason)), false);
+            }
+            Event::Reopened => {
+                // Its questions were withdrawn, so each is asked again under a new id.
+                for task in self.tasks.select_mut(|task| task.asks_the_council) {
+                    task.stops += 1;
+                }
+                self.concerns.clear();
+                (self.ended, self.halted) = (None, None);
             }
         }
     }

@@ -34,6 +34,8 @@ pub struct RunConfig {
     /// The Council's cap in dollars, in place of the plan's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub budget_usd: Option<f64>,
+    #[serde(default, skip_serializing_if = "super::Staffing::is_empty")]
+    pub staffing: super::Staffing,
     /// The file that the plan was read from, and the tasks that came from there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub plan_file: Option<PathBuf>,

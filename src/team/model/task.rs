@@ -10,6 +10,7 @@ use crate::base::time::Time;
 use crate::checks::{Receipt, ReceiptId};
 use crate::flags::ChangeSummary;
 use crate::git::{Commit, Content};
+use crate::source;
 use crate::unit::{Party, UnitId};
 
 name!(
@@ -356,11 +357,49 @@ impl Task {
     }
 }
 
+impl TaskId {
+    /// The one of `ids` that this is, or that alone begins with it; or else all that do. `T1` does not begin `T10`.
+    pub fn choose_among<'i>(&self, ids: impl Iterator<Item = &'i Self>) -> Result<&'i Self, Vec<&'i Self>> {
+        let typed = self.key();
+        let splits_a_number = |rest: &str| {
+            typed.ends_with(|c: char| c.is_ascii_digit()) && rest.starts_with(|c: char| c.is_ascii_digit())
+        };
+        let begun: Vec<_> = ids
+            .filter(|id| id.key().strip_prefix(&typed).is_some_and(|rest| !splits_a_number(rest)))
+            .collect();
+        match begun[..] {
+            [only] => Ok(only),
+            _ => begun.iter().copied().find(|id| id.key() == typed).ok_or(begun),
+        }
+    }
+}
+
 impl TaskSpec {
     /// Its id and a digest of what it asks for, by which a landed commit tells that it has been done. Who does
-    /// it, and after what, makes no difference.
+    /// it, after what, and which file listed it make no difference.
     pub fn stamp(&self) -> String {
+        self.stamp_without(&[source::FILE_LABEL])
+    }
+
+    /// Every stamp under which it may have landed, the likeliest first: its own; that of a piece of its list that
+    /// lacked the headings, unless they are all that `tells_it_apart`; and one with the file's name, as stored commits have.
+    pub fn stamps(&self, tells_it_apart: bool) -> Vec<String> {
+        let headless =
+            (!tells_it_apart).then(|| self.stamp_without(&[source::FILE_LABEL, source::HEADING_LABEL]));
+        let mut stamps: Vec<_> =
+            [self.stamp()].into_iter().chain(headless).chain([self.stamp_without(&[])]).collect();
+        stamps.dedup();
+        stamps
+    }
+
+    /// The stamp of the task less the paragraphs that begin with one of `labels`.
+    fn stamp_without(&self, labels: &[&str]) -> String {
         let Self { title, description, touches, criteria, checks, hidden_checks, .. } = self;
+        let description = description.as_ref().and_then(|text| {
+            let is_kept = |paragraph: &&str| !labels.iter().any(|label| paragraph.starts_with(label));
+            let kept: Vec<&str> = text.split("\n\n").filter(is_kept).collect();
+            (!kept.is_empty()).then(|| kept.join("\n\n"))
+        });
         let asked = serde_json::json!([title, description, touches, criteria, checks, hidden_checks]);
         format!("{} {:.12}", self.id, digest(asked.to_string()))
     }

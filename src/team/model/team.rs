@@ -152,6 +152,26 @@ impl Team {
         self.tasks.by_id(id)
     }
 
+    /// The task that somebody means by `name`: its id, or a beginning that no other id has. If there is no such task, this
+    /// gives those that begin so.
+    pub fn named_task(&self, name: &TaskId) -> Result<&Task, Vec<&TaskId>> {
+        if let Some(task) = self.task(name) {
+            return Ok(task);
+        }
+        let id = name.choose_among(self.tasks.iter().map(Task::id))?;
+        self.task(id).ok_or_else(Vec::new)
+    }
+
+    /// The id of the task that `name` means, or else `name`.
+    pub fn full_id(&self, name: TaskId) -> TaskId {
+        self.named_task(&name).map_or(name.clone(), |task| task.id().clone())
+    }
+
+    /// Whether it is a governed run that was aborted, which can be resumed.
+    pub fn is_aborted(&self) -> bool {
+        self.governance.is_some() && matches!(self.ended, Some((Outcome::Forced, _)))
+    }
+
     /// Every task but the final review.
     pub fn work(&self) -> impl Iterator<Item = &Task> {
         self.tasks.iter().filter(|task| !task.id().is_final())

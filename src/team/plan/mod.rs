@@ -3,6 +3,7 @@
 mod budget;
 pub mod faults;
 pub mod identity;
+mod narrowing;
 mod roles;
 mod writing;
 
@@ -19,7 +20,7 @@ use crate::base::host::Host;
 use crate::base::name::{BadName, nearest};
 use crate::base::text::{clip, inert, suggestion};
 use crate::base::yaml::{self, Fields};
-use crate::source::{Item, Listing};
+use crate::source::{self, Item, Listing};
 use crate::team::budget::Budget;
 use crate::team::governance::Wanted;
 
@@ -45,7 +46,7 @@ const TASK_KEYS: [&str; 13] = [
 ];
 
 /// A plan, as its file has it.
-#[derive(Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Plan {
     /// Set in a copy of a team's own `tasks.yaml`.
     pub team: Option<String>,
@@ -156,6 +157,23 @@ impl Plan {
             tasks,
             ..Self::default()
         })
+    }
+
+    /// A task for each of `texts`, whose first line is its title.
+    pub fn of_texts(texts: &[String]) -> Result<Self, BadName> {
+        let mut plan = Self::default();
+        for text in texts {
+            let (title, rest) = text.trim().split_once('\n').unwrap_or((text.trim(), ""));
+            let is_cut = title.chars().count() > 200;
+            let description = Some(if is_cut { text } else { rest }.trim()).filter(|text| !text.is_empty());
+            let spec = TaskSpec {
+                description: description.map(inert),
+                ..TaskSpec::new(source::slug(title).parse()?, clip(title, 200))
+            };
+            plan.mission.get_or_insert_with(|| spec.title.clone());
+            plan.tasks.push((spec, Some(Role::Developer.to_string())));
+        }
+        Ok(plan)
     }
 
     /// Takes each role for which it names nobody from `settings`, the `roles` setting.

@@ -20,9 +20,15 @@ pub struct RuleContext<'a> {
 }
 
 impl<'a> RuleContext<'a> {
-    /// The task of that id, in any letter case.
+    /// The task of that id, in any letter case, or the only one that begins so.
     pub fn task(self, id: &TaskId) -> Result<&'a Task, Refusal> {
-        self.team.task(id).ok_or_else(|| {
+        self.team.named_task(id).map_err(|begun| {
+            if !begun.is_empty() {
+                return Refusal::AmbiguousTask {
+                    name: id.clone(),
+                    tasks: begun.into_iter().cloned().collect(),
+                };
+            }
             let near = nearest(id.as_str(), self.team.tasks.iter().map(|task| task.id().as_str()));
             Refusal::UnknownTask { team: self.team.id().clone(), task: id.clone(), near }
         })

@@ -4,7 +4,7 @@ use super::conditions::require_text;
 use super::context::{Decision, RuleContext};
 use super::moves::resumed;
 use crate::team::trail::{TrailEntry, Trigger};
-use crate::team::{Event, Outcome, Reason, Refusal, TeamId, gate, require};
+use crate::team::{Event, Outcome, Reason, Refusal, Status, TeamId, gate, require};
 
 /// No events means that the correction cycle which is open still stands.
 pub(super) fn dissolve(ctx: RuleContext, forced: Option<&String>, open: &[TeamId]) -> Decision {
@@ -20,6 +20,14 @@ pub(super) fn dissolve(ctx: RuleContext, forced: Option<&String>, open: &[TeamId
     if failures.is_empty() {
         return end(Outcome::Clean, None);
     }
+    // The final review opens by itself, so there is nothing to correct while only that is left.
+    let awaits_final_review = team
+        .tasks
+        .unfinished()
+        .all(|task| task.id().is_final() && matches!(task.status, Status::InReview | Status::Passed));
+    require(!(awaits_final_review && matches!(failures[..], [gate::Failure::Incomplete { .. }])), || {
+        Refusal::GateShut { team: team.id().clone(), failures: failures.clone() }
+    })?;
     if team.corrections > 0 && !team.worked {
         return Ok(Vec::new());
     }

@@ -36,7 +36,7 @@ use crate::unit::Party;
 
 /// Goes up whenever a rule would decide a command otherwise than before. Each line of a journal says by which
 /// rules it was decided, and an audit decides again only those that have this number.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
@@ -67,8 +67,13 @@ pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decisio
 
 /// The events that `command` gives, with nothing applied.
 pub fn decide(ctx: RuleContext, command: &Command) -> Decision {
-    ctx.unfinished()?;
+    if !(*command == Command::Resume && ctx.team.is_aborted()) {
+        ctx.unfinished()?;
+    }
     match command {
+        Command::Resume if ctx.team.is_aborted() => {
+            ctx.orchestrator("resume an aborted run").map(|()| vec![Event::Reopened])
+        }
         Command::Form { charter, seats, tasks, run_config } => {
             let configured =
                 run_config.clone().map(|run_config| Event::Run(RunEvent::Configured(run_config)));

@@ -128,13 +128,13 @@ refusals! {
     }
     NotCouncil {
         AwaitsRuling { task: TaskId } =>
-            ("{task} waits on a question of intent, which only the Council's ruling answers"),
+            ("{task} has a question about what is wanted, which only the person in charge can answer"),
         CouncilAccepts => ("in this team only the Council accepts a flag"),
         CouncilAcceptsSecret => ("only the Council accepts a `secret` flag"),
         CouncilAcceptsAlone => ("only the Council accepts a flag with no --verdict"),
         CouncilAnswers => ("only the Council answers the dispatcher's questions"),
         CouncilOnly { action: &'static str } => ("only the Council may {action}"),
-        CouncilDefers => ("only the Council defers a task"),
+        CouncilDefers => ("only the person in charge can defer a task"),
         CouncilUndefers => ("only the Council brings back a task that it deferred"),
         CouncilResolves => ("only the Council's ruling resolves a question of intent"),
     }
@@ -153,6 +153,8 @@ refusals! {
     UnknownTask {
         UnknownTask { team: TeamId, task: TaskId, near: Vec<String> } =>
             ("{team} has no task {task}{}", suggestion(near)),
+        AmbiguousTask { name: TaskId, tasks: Vec<TaskId> } =>
+            ("more than one task begins with {name}: {}", some(tasks, 10)),
     }
     UnknownAssignee {
         UnknownAssignee { name: String, team: TeamId } =>

@@ -138,7 +138,7 @@ impl Rule {
                 "finish what your brief asks, or say why not with `legion task block ID --reason T`"
             }
             Self::BuiltOn => "undo those first, the last one first",
-            Self::OnlyLanding => "let the dispatcher land it: `fleet run --resume`",
+            Self::OnlyLanding => "the run lands it by itself: `fleet resume`",
             Self::NotGoverned => {
                 "`legion gov runs` lists the governed runs, and `legion gov start` begins one"
             }

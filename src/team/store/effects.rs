@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::task_file::{self, Before};
 use super::{Entry, Teams, checkpoint, questions, runs};
-use crate::hub::HubError;
+use crate::hub::{HubError, files};
 use crate::mail::{Inbox, Message, State, outbox};
 use crate::ship::doorbell;
 use crate::team::text::envelope;
@@ -63,7 +63,7 @@ pub(super) fn prepare(teams: Teams, team: &Team, events: &[Event]) -> Result<(),
 
 /// Enters whoever `events` bring into the team.
 pub(super) fn index(teams: Teams, team: &Team, events: &[Event]) -> Result<(), HubError> {
-    if events.iter().any(|event| matches!(event, Event::Seated { .. })) {
+    if events.iter().any(|event| matches!(event, Event::Seated { .. } | Event::Reopened)) {
         list(teams, team)?;
     }
     for event in events {
@@ -104,6 +104,11 @@ pub(super) fn settle(
     questions::settle(teams, team, by, events)?;
     runs::settle(teams, team, events)?;
     task_file::write(teams, team, before)?;
+    if events.contains(&Event::Reopened) {
+        for name in ["envelope.md", "unfinished.yaml", runs::FINAL_REPORT] {
+            files::remove(&teams.file(team.id(), name))?;
+        }
+    }
     if team.ended.is_some() {
         hub.sync_everything()?;
         let left = plan::unfinished(team).map(|plan| (teams.file(team.id(), "unfinished.yaml"), plan));

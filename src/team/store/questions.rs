@@ -5,6 +5,7 @@
 use super::Teams;
 use crate::decision::{Decision, DecisionId, Decisions, Privilege, Scope, State, Words};
 use crate::hub::HubError;
+use crate::ship::notify;
 use crate::team::{Event, Question, QuestionKind, RunEvent, Status, Task, Team, TeamId};
 use crate::unit::Party;
 
@@ -23,7 +24,13 @@ pub fn is_about(id: &TeamId, scope: &Scope) -> bool {
 pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) -> Result<(), HubError> {
     let decisions = Decisions::of(teams.roster).quietly();
     let file = |id: DecisionId| match team.question(&id) {
-        Some(question) => decisions.request(request(team, &question)).map(drop),
+        Some(question) => {
+            let filed = decisions.request(request(team, &question))?;
+            if !team.is_run() {
+                notify::send(teams.roster.hub, team.charter.repository.as_deref(), &filed.notice());
+            }
+            Ok(())
+        }
         None => Ok(()),
     };
     let withdraw = |id: DecisionId| decisions.close(&id, State::Withdrawn, None);
@@ -64,6 +71,11 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
             Event::Run(RunEvent::Settled { number, approved }) => {
                 let state = if *approved { State::Granted } else { State::Withdrawn };
                 decisions.close(&team.concern_question_id(*number), state, None)?;
+            }
+            Event::Reopened => {
+                for question in team.questions() {
+                    file(question.id)?;
+                }
             }
             Event::Dissolved { .. } => {
                 for number in team.concerns.keys() {

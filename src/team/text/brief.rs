@@ -278,7 +278,7 @@ impl Brief<'_> {
                 format!("{target} is merged into your worktree, for you to commit with your work")
             }
             Some(files) => format!(
-                "The merge of {target} has been begun for you. Settle the conflicts in {}, keeping both sides' work, and commit",
+                "The merge of {target} has been begun for you. Resolve the conflicts in {}, keeping both sides' work, and commit",
                 some(files, 20)
             ),
         };
@@ -300,7 +300,7 @@ impl Brief<'_> {
                 let first: String =
                     merges.map(|branch| format!(" Start with `git merge {branch}`.")).collect();
                 format!(
-                    "Your work is in a pull request, which has come back.{first} Mend it with new commits, and do not push."
+                    "Your work is in a pull request, which has come back.{first} Fix it with new commits, and do not push."
                 )
             }
             Fault::Carries { task, commit } => format!(

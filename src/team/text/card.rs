@@ -208,15 +208,18 @@ pub fn report(team: &Team, task: &Task, review: &Review) -> String {
     lines.join("\n")
 }
 
-/// Computed from the review, and never taken from the reviewer.
+/// Computed from the review, and never taken from the reviewer. A step that there was no call for is null.
 pub fn compliance(review: &Review) -> [(&'static str, serde_json::Value); 6] {
     let faults = || review.findings.iter().filter(|finding| finding.is_fault());
     [
         ("originsStated", faults().all(|finding| finding.origin.is_some()).into()),
         ("routed", faults().count().into()),
         ("evidenceAttached", review.findings.iter().all(|finding| finding.downgraded.is_none()).into()),
-        ("trailUpdated", (review.trail_entries > 0).into()),
-        ("echoCheckRun", review.echo_checked.into()),
+        (
+            "trailUpdated",
+            (review.trail_entries > 0).then_some(true).or(faults().next().map(|_| false)).into(),
+        ),
+        ("echoCheckRun", review.echo_checked.then_some(true).into()),
         ("echoCount", review.echoes.into()),
     ]
 }

@@ -19,6 +19,7 @@ impl Event {
             }
             Self::Delegated { seat, child } => format!("{seat} formed the sub-team {child}"),
             Self::Paused { reason } => format!("paused: {}", clip(&reason.to_string(), 200)),
+            Self::Reopened => "resumed after it was aborted".to_owned(),
             Self::Resumed => "resumed".to_owned(),
             Self::Added(spec) => format!("{} added: {}", spec.id, clip(&spec.title, 200)),
             Self::Amended(spec) => format!("{} amended", spec.id),
@@ -81,7 +82,7 @@ impl RunEvent {
             Self::Revised(_) => "the plan was changed".to_owned(),
             Self::Asked(question) => question.to_string(),
             Self::Settled { approved: true, .. } => "the Council has approved".to_owned(),
-            Self::Settled { .. } => "a question is taken back".to_owned(),
+            Self::Settled { .. } => "a question is withdrawn".to_owned(),
             Self::Slept { span } => {
                 format!(
                     "the dispatcher did not run for {}, which counts against no deadline",
@@ -93,7 +94,7 @@ impl RunEvent {
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
             Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
             Self::Tried { task, flags, .. } => {
-                format!("{task} had its extra check runs{}", flags::mention(flags.iter()))
+                format!("{task} was checked with and without its change{}", flags::mention(flags.iter()))
             }
             Self::Unchanged { task, .. } => format!("{task} is done with no change"),
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
@@ -126,7 +127,7 @@ impl GovEvent {
             Self::Opened(Wave { phase, stage, tasks }) => {
                 format!("phase {phase}, {stage}: {}", some(tasks, 8))
             }
-            Self::Closed => "that wave is over".to_owned(),
+            Self::Closed => "that round of work is over".to_owned(),
             Self::Integrated(phase) => format!("phase {phase} has integrated, and its escrow is released"),
             Self::Pausing(Some(why)) => format!("it will pause after this stage: {}", clip(why, 200)),
             Self::Pausing(None) => "the pause is withdrawn".to_owned(),

@@ -81,7 +81,9 @@ impl fmt::Display for Fault {
 impl fmt::Display for Halt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::TargetFails { target, fault } => write!(f, "the target {target} is red by itself: {fault}"),
+            Self::TargetFails { target, fault } => {
+                write!(f, "the checks fail on {target} even without this work: {fault}")
+            }
             Self::Hung { fault } => fault.fmt(f),
             Self::CheckedOut { target, root, said } => write!(
                 f,

@@ -71,6 +71,14 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         None => next.extend((!running && ctx.is_lead()).then(|| "legion team resume".to_owned())),
     }
     if ctx.is_orchestrator() {
+        let is_accepted =
+            |task: &Task| task.status == Status::Complete && task.landed.is_none() && !task.is_unchanged();
+        if !team.is_run()
+            && team.charter.parent.is_none()
+            && team.tasks.marked([Mark::Unlanded]).any(is_accepted)
+        {
+            next.push("fleet land".to_owned());
+        }
         next.extend(
             team.seats
                 .iter()

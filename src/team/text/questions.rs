@@ -27,10 +27,10 @@ impl Question<'_> {
                 )
             }
             QuestionKind::Halt(halt @ Halt::Starts { .. }, _) => {
-                format!("No ship can work: {halt}\nApprove once that is put right.")
+                format!("No ship can work: {halt}\nApprove once that is fixed.")
             }
             QuestionKind::Halt(halt, _) => {
-                format!("Nothing can land: {halt}\nApprove once that is put right.")
+                format!("Nothing can land: {halt}\nApprove once that is fixed.")
             }
             QuestionKind::Concern(_, concern) => format!("{concern}.\n{}", remedy(concern)),
         }
@@ -55,14 +55,14 @@ impl Question<'_> {
     pub fn command(&self) -> String {
         let flags = match self.kind {
             QuestionKind::Stuck(task) if task.options().is_empty() => {
-                "--answer TEXT | --approve (try again) | --deny (defer it)"
+                "--answer TEXT | --approve (retry) | --deny (drop)"
             }
-            QuestionKind::Stuck(_) => "--answer NUMBER | --answer TEXT | --deny (defer it)",
+            QuestionKind::Stuck(_) => "--answer NUMBER | --answer TEXT | --deny (drop)",
             QuestionKind::Flags(_) => {
-                "--approve (accept the flags) | --answer TEXT (send it back) | --deny (defer it)"
+                "--approve (accept the flags) | --answer TEXT (send it back) | --deny (drop)"
             }
             QuestionKind::Halt(..) => "--approve",
-            QuestionKind::Concern(..) if self.task.is_some() => "--approve | --deny (defer it)",
+            QuestionKind::Concern(..) if self.task.is_some() => "--approve | --deny (drop)",
             QuestionKind::Concern(..) => "--approve | --deny (end the run)",
         };
         format!("fleet decide {} {flags}", self.id)
@@ -71,8 +71,8 @@ impl Question<'_> {
 
 fn remedy(concern: &Concern) -> &'static str {
     match concern {
-        Concern::Account { .. } => "Approve once that is put right.",
-        Concern::Budget { .. } => "Approve to grant the same again.",
+        Concern::Account { .. } => "Approve once that is fixed.",
+        Concern::Budget { .. } => "Approve to allow the same amount again.",
         Concern::NoHost { .. } => {
             "`fleet hosts` says why. The run goes on once one is back, or when it is resumed with others."
         }

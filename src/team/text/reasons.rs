@@ -92,7 +92,9 @@ impl fmt::Display for Reason {
                 let case = case.as_ref().map(|case| format!("{} ({})", case.matter, clip(&case.claim, 300)));
                 write!(f, "the inspector cannot settle a {}: {evidence}", case.unwrap_or_default())
             }
-            Self::LowScore { score } => write!(f, "Its score of {score} keeps the team's gate shut."),
+            Self::LowScore { score } => {
+                write!(f, "Its score of {score} is too low for the team to end cleanly.")
+            }
             Self::GateFailed { failures } => f.write_str(&gate_failures(failures)),
             Self::Explained { reason, words } => write!(f, "{reason}: {words}"),
             Self::Words(words) => f.write_str(words),

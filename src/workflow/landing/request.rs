@@ -2,13 +2,23 @@
 
 use crate::decision::{Decisions, guard};
 use crate::flags::Kind;
-use crate::git::Commit;
-use crate::land::{Hold, Lander, QueueItem, tip};
+use crate::git::{Checkout, Commit, Note};
+use crate::land::{Hold, LandError, Lander, QueueItem, tip};
 use crate::team::store::Teams;
 use crate::team::{Status, Task, Team};
-use crate::unit::Party;
 use crate::unit::caller::Caller;
+use crate::unit::{Party, Roster, Unit};
 use crate::workflow::WorkflowError;
+
+/// Where a landing goes if nobody says. A ship's own branch is deleted with it, so nothing lands there by default.
+pub fn usual_target(roster: Roster, here: &Checkout) -> Result<String, WorkflowError> {
+    let owner = here.note(Note::Owner).and_then(|id| roster.get(&id.parse().ok()?).ok()?);
+    let branch = match owner.as_ref().and_then(Unit::own_worktree) {
+        Some((_, origin)) => origin.base.strip_prefix("refs/heads/").map(str::to_owned),
+        None => here.branch()?,
+    };
+    Ok(branch.ok_or(LandError::NoTarget)?)
+}
 
 /// The entries for `branches`, or with none for all that this repository's open teams have passed.
 pub fn gather(lander: &Lander, branches: &[String]) -> Result<Vec<QueueItem>, WorkflowError> {

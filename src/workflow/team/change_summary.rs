@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::{TeamSession, list};
 use crate::base::process::interrupt::Interrupt;
 use crate::flags::{Change, ChangeSummary, FlagRuns, reverts};
-use crate::git::{Checkout, Commit, GitError};
+use crate::git::{Checkout, Commit, Edit, GitError};
 use crate::land::{LandError, Lander};
 use crate::team::store::dispatcher_lock;
-use crate::team::{Mark, Task, Team, refs};
+use crate::team::{Mark, Task, Team, Version, refs};
 use crate::workflow::WorkflowError;
 use crate::worktree::Project;
 
@@ -20,6 +20,7 @@ pub(super) fn of(
     commit: &Commit,
 ) -> Result<Option<(ChangeSummary, FlagRuns)>, GitError> {
     let Some(base) = base(team, task, checkout, commit) else { return Ok(None) };
+    let base = with_interleaved_work(team, task, checkout, base, commit)?;
     let terms = team.terms(task);
     let change = Change::read(checkout, &base, commit, &terms)?;
     let (mut change_summary, flag_runs) = ChangeSummary::of(&change, &terms);
@@ -76,7 +77,7 @@ pub(super) fn conclude(
 }
 
 /// The nearest commit that is not this task's work: on the run's target, or on the branch where the team
-/// was formed, or what another task has got through review.
+/// was formed, or what another task has submitted. In a run, that must have got through review.
 pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commit) -> Option<Commit> {
     let start = team.charter.start.as_ref();
     let trunk = match &team.run_config {
@@ -89,14 +90,60 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
     let began = if !team.is_run() { start.map(|start| start.commit.clone()) } else { None };
     let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
-    let others = team
-        .tasks
-        .marked([Mark::Unlanded])
-        .filter(|other| other.id() != task.id())
-        .flat_map(Task::reviewed_versions);
-    let unlanded = others.filter(|version| version.landed_as.is_none()).map(|version| version.commit.clone());
-    let passed = unlanded.filter(|other| checkout.is_ancestor(other, commit));
+    let own: Vec<_> = task.versions.iter().filter(|version| version.landed_as.is_none()).collect();
+    let mut submitted = Vec::new();
+    for other in with_unlanded_work(team, task) {
+        let is_reviewed = |version: &Version| other.reviewed_versions().any(|each| each == version);
+        let counts = |version: &&Version| {
+            version.landed_as.is_none()
+                && (is_reviewed(version) || (!team.is_run() && version.commit != *commit))
+                && checkout.is_ancestor(&version.commit, commit)
+                // What was rejected must be looked at again, though other work has been put on top of it.
+                && !own.iter().any(|own| checkout.is_ancestor(&own.commit, &version.commit))
+        };
+        submitted.extend(other.versions.iter().filter(counts).map(|version| version.commit.clone()));
+    }
     forks
-        .chain(passed)
+        .chain(submitted)
         .min_by_key(|base| checkout.ahead_behind(commit, base).map_or(usize::MAX, |(ahead, _)| ahead))
+}
+
+/// The tasks other than `task` whose commits a developer may have under its own.
+fn with_unlanded_work<'t>(team: &'t Team, task: &'t Task) -> impl Iterator<Item = &'t Task> {
+    let marks = [Mark::Unlanded].into_iter().chain((!team.is_run()).then_some(Mark::Underway));
+    team.tasks.marked(marks).filter(|other| other.id() != task.id())
+}
+
+/// `base`, with the files that only other tasks have changed between it and `commit`. A developer who keeps one branch has
+/// such work between the versions of a task. A file that both changed stays part of this task's change.
+fn with_interleaved_work(
+    team: &Team,
+    task: &Task,
+    checkout: &Checkout,
+    base: Commit,
+    commit: &Commit,
+) -> Result<Commit, GitError> {
+    let Some((earlier_base, earlier)) = task.change().filter(|_| !team.is_run()) else { return Ok(base) };
+    let mut theirs = Vec::new();
+    for (from, to) in with_unlanded_work(team, task).filter_map(Task::change) {
+        if checkout.is_ancestor(to, commit) && checkout.is_ancestor(earlier, to) && to != earlier {
+            theirs.extend(checkout.deltas(from, to)?);
+        }
+    }
+    if theirs.is_empty() {
+        return Ok(base);
+    }
+    let own = checkout.deltas(earlier_base, earlier)?;
+    let mut edits = Vec::new();
+    for delta in checkout.deltas(&base, commit)? {
+        if theirs.iter().any(|other| other.after == delta.after && other.shares_a_path_with(&delta))
+            && !own.iter().any(|own| own.shares_a_path_with(&delta))
+        {
+            edits.extend(delta.before.map(|entry| Edit::Remove(entry.path)));
+            edits.extend(delta.after.map(Edit::Put));
+        }
+    }
+    let base = checkout.commit_with(&base, &edits)?;
+    checkout.pin(&team.id().pin(&base), &base)?;
+    Ok(base)
 }

@@ -7,6 +7,7 @@ pub mod form;
 mod list;
 pub mod posture;
 pub mod submit;
+pub mod under_review;
 
 use super::WorkflowError;
 use super::select::{self, Wanted};
@@ -24,7 +25,7 @@ use crate::team::store::{Changed, TeamError, Teams, questions};
 use crate::team::{Command, Judgement, Proof, Refusal, TaskId, Team, TeamId};
 use crate::unit::caller::{Caller, CallerEnv};
 use crate::unit::{Party, Roster};
-use crate::worktree::{Refresh, Refreshed};
+use crate::worktree::{Refresh, Refreshed, Setup};
 
 /// A caller, and the team that it means.
 pub struct TeamSession<'h> {
@@ -131,7 +132,7 @@ impl<'h> TeamSession<'h> {
         rules::decide(self.context(&team), &command)
             .map_err(|refusal| self.context(&team).refuse(refusal))?;
         if self.caller.unit().is_some_and(|unit| unit.conversation.is_some())
-            && let Some(task) = team.task(id)
+            && let Ok(task) = team.named_task(id)
         {
             let scope = questions::scope(&team, Some(task));
             let words = decisions.words(&self.caller, &scope, ruling, self.id.as_str())?;
@@ -153,15 +154,7 @@ impl<'h> TeamSession<'h> {
                 team.charter.setup.is_empty() && Settings::salvage(hub, Some(&self.env.cwd)).setup.is_empty();
             return Ok(if has_none { Refreshed::NoSetup } else { Refreshed::NotDue });
         }
-        // The commands are the target's, so that no task can have its own run outside its sandbox.
-        let project = team.charter.project().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
-        let source = project.open()?;
-        let tip = match &team.run_config {
-            Some(run) => land::tip(&source, &run.target)?,
-            None => source.require_commit("HEAD")?,
-        };
-        let setup = team.charter.setup_with(&project.settings_at(hub, &source, &tip)?);
-        let refreshed = setup.refresh(checkout, when).map_err(ShipError::from)?;
+        let refreshed = self.setup(team)?.1.refresh(checkout, when).map_err(ShipError::from)?;
         if refreshed == Refreshed::Ran {
             let changes = checkout.changes()?.into_iter().map(|change| change.path());
             let written: Vec<String> = changes.filter(|file| toolchain::is_manifest(file)).collect();
@@ -170,6 +163,18 @@ impl<'h> TeamSession<'h> {
             }
         }
         Ok(refreshed)
+    }
+
+    /// The team's own checkout, and its set-up. That is the target's, so that no task can have its own run outside its sandbox.
+    fn setup(&self, team: &Team) -> Result<(Checkout, Setup), WorkflowError> {
+        let project = team.charter.project().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
+        let source = project.open()?;
+        let tip = match &team.run_config {
+            Some(run) => land::tip(&source, &run.target)?,
+            None => source.require_commit("HEAD")?,
+        };
+        let setup = team.charter.setup_with(&project.settings_at(self.teams.roster.hub, &source, &tip)?);
+        Ok((source, setup))
     }
 
     /// Ends the team, by force if there is a reason for that.

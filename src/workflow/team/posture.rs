@@ -34,7 +34,7 @@ pub fn set(
 }
 
 /// An agent that starts a governed run only governs until that ends.
-pub(super) fn hold_for_the_run(roster: Roster, orchestrator: &Party) -> Result<(), UnitError> {
+pub fn hold_for_the_run(roster: Roster, orchestrator: &Party) -> Result<(), UnitError> {
     let tighten = |unit: &mut Unit| {
         if unit.posture < Posture::Govern {
             unit.loosening = Some(Loosening { to: unit.posture, whole_run: true });

@@ -124,6 +124,12 @@ fn a_pause_lets_the_stage_finish_and_an_abort_does_not() {
     assert_eq!(w.gov("abort --reason 'wrong plan'").json()["status"], "aborted");
     assert_eq!(w.cmd("fleet missions").json(), json!([]));
     assert!(w.gov("report").ok().stdout.contains("Why: wrong plan"));
+
+    w.role("reviewer", PASS);
+    assert_eq!(w.gov("resume").json()["status"], "active");
+    assert_eq!(w.cmd("fleet resume").json()["landed"], json!(["T1"]));
+    assert_eq!((w.turns("developer"), w.turns("reviewer")), (1, 2));
+    w.cmd("legion team audit").arg(w.gov("status").json()["team"].as_str().unwrap()).ok();
 }
 
 #[test]

@@ -5,8 +5,7 @@ use serde_json::json;
 use super::Lab;
 use crate::support::LEGION;
 
-const PARTS: &str =
-    "plugin.json gemini-extension.json .claude-plugin .codex-plugin hooks skills agents readme.md LICENSE";
+const PARTS: &str = "plugin.json gemini .claude-plugin .codex-plugin hooks skills agents readme.md LICENSE";
 
 fn the_plugin_installs_and_each_hook_takes_effect_once(harness: &str, install: &[&str]) {
     let lab = Lab::new();
@@ -34,7 +33,7 @@ fn the_plugin_installs_and_each_hook_takes_effect_once(harness: &str, install: &
 cases! {
     claude_takes_the_plugin: the_plugin_installs_and_each_hook_takes_effect_once(
         "claude",
-        &["claude plugin validate DIR", "claude plugin marketplace add DIR", "claude plugin install legion@legion-fleet"],
+        &["claude plugin validate --strict DIR", "claude plugin marketplace add DIR", "claude plugin install legion@legion-fleet"],
     );
     codex_takes_the_plugin: the_plugin_installs_and_each_hook_takes_effect_once(
         "codex",
@@ -42,6 +41,6 @@ cases! {
     );
     gemini_takes_the_plugin: the_plugin_installs_and_each_hook_takes_effect_once(
         "gemini",
-        &["gemini extensions validate DIR", "gemini extensions install DIR --consent"],
+        &["gemini extensions validate DIR/gemini", "gemini extensions install DIR/gemini --consent"],
     );
 }

@@ -47,7 +47,7 @@ fn a_question_and_a_conflict_in_one_conversation() {
     lab.script("job", &shell(["! test -e \"$(git rev-parse --git-dir)/MERGE_HEAD\" || { printf 'theirs\\nfirst-turn\\n' >readme; git add -A; git commit -qm merge; }", SUBMIT]));
     run("--resume").ok();
     assert!(lab.requests()[lab.reached("The Council ruled: Teal").unwrap()].contains("first-turn"));
-    assert!(lab.requests()[lab.reached("Settle the conflicts in readme").unwrap()].contains("first-turn"));
+    assert!(lab.requests()[lab.reached("Resolve the conflicts in readme").unwrap()].contains("first-turn"));
     assert_eq!(w.sh("cat readme .vscode/settings.json"), "theirs\nfirst-turn\n{\"theirs\": 1}");
     let usage = w.cmd("fleet report").json()["usage"].clone();
     assert!(

@@ -3,6 +3,7 @@
 mod budgets;
 mod collecting;
 mod controls;
+mod everyday;
 mod fallback;
 mod fresh;
 mod github;

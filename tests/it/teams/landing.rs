@@ -73,3 +73,86 @@ fn a_verdict_on_an_earlier_commit_is_refused() {
     crew.review("T1", &format!("--verdict pass --commit {read}"), "").fails(3, "wrong-status");
     crew.review("T1", &format!("--verdict pass --commit {}", crew.sh("git rev-parse ada")), "").ok();
 }
+
+/// ada submits T1 and T2 from one branch. T1 is sent back, and fixed on top of T2.
+fn interleaved(first: &str) -> Crew {
+    let crew = Crew::new(
+        "{checks: 'true', tasks: [{id: T1, title: A, touches: one*}, {id: T2, title: B, touches: two, checks: test ! -e one-bad}]}",
+    );
+    for (task, script) in [("T1", first), ("T2", "echo b >two")] {
+        crew.by("ada", &format!("task claim {task}")).ok();
+        crew.commit("ada", script);
+        crew.by("ada", &format!("task submit {task} --summary First")).ok();
+    }
+    crew.review("T1", "--verdict block", &super::finding("Wrong", "error", "code")).ok();
+    crew
+}
+
+#[test]
+fn tasks_that_alternate_on_one_branch_are_judged_apart_and_land_together() {
+    for method in ["merge", "squash", "rebase"] {
+        let crew = interleaved("echo a >one");
+        crew.cmd(&format!("legion config set land.method {method}")).ok();
+        crew.commit("ada", "echo fixed >one");
+        crew.by("ada", "task submit T1 --summary Second").ok();
+        for (task, file) in [("T1", "one"), ("T2", "two")] {
+            assert_eq!(crew.task(task)["flags"], json!([]), "{task}");
+            let diff = text(&crew.cmd(&format!("fleet diff {task} --stat")).json()["diff"]);
+            assert!(diff.contains(file) && diff.contains("1 file changed"), "{task}: {diff}");
+            crew.pass(task);
+        }
+        crew.cmd("fleet land").ok();
+        assert_eq!(crew.sh("cat one two"), "fixed\nb", "{method}");
+        assert_eq!(crew.cmd("fleet status").json()["teams"][0]["landed"], 2);
+    }
+}
+
+#[test]
+fn tasks_that_land_together_answer_to_the_checks_of_both() {
+    let crew = interleaved("echo a >one");
+    crew.commit("ada", "touch one-bad");
+    crew.by("ada", "task submit T1 --summary Second").ok();
+    crew.pass("T1");
+    crew.pass("T2");
+    crew.cmd("fleet land").fails(3, "held");
+    assert_eq!(crew.sh("ls"), "readme");
+}
+
+#[test]
+fn rejected_work_is_still_shown_once_another_task_has_passed_on_top_of_it() {
+    let crew = interleaved("echo a >one; echo stray >elsewhere");
+    crew.pass("T2");
+    crew.commit("ada", "echo fixed >one");
+    crew.by("ada", "task submit T1 --summary Second").ok();
+    assert_eq!(crew.task("T1")["flags"][0]["paths"], json!(["elsewhere"]));
+}
+
+#[test]
+fn a_reviewer_verifies_the_submitted_commit() {
+    let crew = Crew::new("{checks: test -e work, tasks: [{id: T1, title: A}, {id: T2, title: B}]}");
+    crew.submit("ada", "T1");
+    crew.by("rev", "verify").ok();
+    let receipt = crew.by("rev", "verify --format json -- cat work").run().json();
+    assert_eq!(receipt["commit"], crew.task("T1")["commit"]);
+    crew.submit("bo", "T2");
+    crew.by("rev", "verify").fails(1, "ambiguous");
+    crew.by("rev", "verify --task T2").ok();
+    assert_eq!(crew.sh("git worktree list | wc -l; ls"), "3\nreadme");
+}
+
+#[test]
+fn ending_before_the_final_review_costs_nothing_and_unmerged_work_is_not_called_landed() {
+    let crew = Crew::new(TWO);
+    crew.complete("ada", "T1");
+    crew.cmd("fleet land").ok();
+    crew.complete("ada", "T2");
+    assert_eq!(crew.by("boss", "team dissolve").run().code, Some(3));
+    crew.pass("FINAL");
+    let ended = crew.by("boss", "team dissolve").json();
+    assert_eq!((&ended["status"], &ended["corrections"]), (&json!("dissolved"), &json!(0)));
+    let envelope = std::fs::read_to_string(text(&ended["envelope"])).unwrap();
+    let (landed, rest) = envelope.split_once("## Accepted, but not landed").unwrap();
+    assert!(
+        landed.contains("- T1: ") && !landed.contains("- T2: ") && rest.trim_start().starts_with("- T2: ")
+    );
+}

@@ -39,12 +39,12 @@ fn all_that_is_needed_is_listed_at_once_with_its_cure_and_nothing_is_spent() {
     for flags in ["", "--dry-run"] {
         let said = running(&w, flags).fails(3, "not-ready");
         for need in [
-            "claude (developer) is not signed in. Cure: claude auth login",
+            "claude (developer) is not signed in. To fix it: claude auth login",
             "claude (developer) would stop at its first-run",
             "claude (developer) would ask whether to use the API key",
             "claude (developer) does not trust",
-            "codex (reviewer) is not signed in. Cure: codex login",
-            "codex (reviewer) needs to have its hooks reviewed. Cure: legion spawn --harness codex",
+            "codex (reviewer) is not signed in. To fix it: codex login",
+            "codex (reviewer) needs to have its hooks reviewed. To fix it: legion spawn --harness codex",
             "gemini (tester) is not signed in",
             "shop.worktrees && gemini, and trust that folder",
         ] {

@@ -26,7 +26,7 @@ pub(super) fn perform(
         ShipCommand::Jump => jump(cx, unit, terminal),
         ShipCommand::TogglePause => {
             Ok(if pause::set(cx, roster, unit.id.as_str(), !roster.require(&unit.id)?.paused)?.paused {
-                format!("{handle} is paused: it runs on, but is given nothing")
+                format!("{handle} is paused: it keeps running, but gets no new work")
             } else {
                 format!("{handle} is resumed")
             })
@@ -48,7 +48,7 @@ pub(super) fn perform(
                 ring: true,
             };
             Ok(match send::send(roster, &cx.env, request)?.rings.pop() {
-                Some((_, Ring::Deferred(why))) => format!("sent to {handle}, but not rung: {why}"),
+                Some((_, Ring::Deferred(why))) => format!("sent to {handle}, but it was not alerted: {why}"),
                 _ => format!("sent to {handle}"),
             })
         }

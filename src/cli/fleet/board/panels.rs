@@ -27,7 +27,7 @@ const KEYS: [(&str, &str); 15] = [
     ("a x", "add a task; cancel one"),
     ("s", "stop a task, or all"),
     ("u", "undo a landed task"),
-    ("z", "give its screen all the room"),
+    ("z", "show only its screen"),
     ("?", "show this"),
     ("q", "quit"),
     ("", "↑2 commits ahead, ~3 files uncommitted, ✉1 unread"),

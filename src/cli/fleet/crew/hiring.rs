@@ -3,6 +3,7 @@
 use clap::Args;
 
 use crate::base::name::nearest;
+use crate::base::text::count;
 use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
@@ -50,12 +51,7 @@ impl Markets {
             Column::new("marketplace").elastic().expendable(1),
             Column::new("description").elastic(),
         ];
-        cx.show(View::list(List {
-            name: "personas",
-            columns,
-            summary: format!("{} personas", rows.len()),
-            rows,
-        }))?;
+        cx.show(View::list(List { name: "personas", columns, summary: count(rows.len(), "persona"), rows }))?;
         cx.out.hint(if markets.is_empty() {
             "to browse a marketplace: fleet crew list --from FOLDER_OR_URL"
         } else {

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use clap::Subcommand;
 
+use crate::base::text::count;
 use crate::cli::Outcome;
 use crate::cli::context::Context;
 use crate::cli::output::{Cell, Column, List, Tone, View};
@@ -18,7 +19,7 @@ use crate::unit::authority;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// List this project's crew, and who is on offer
+    /// List this project's personas, and those that can be installed
     List(hiring::Markets),
     /// Install a persona from a marketplace, or bring it up to date. Nothing of it is run
     Recruit {
@@ -63,7 +64,7 @@ fn files(name: &Name, fates: &[(PathBuf, Fate)]) -> View {
             Cell::path(Some(path)),
         ]
     };
-    let summary = format!("{} files of {name}", fates.len());
+    let summary = format!("{} of {name}", count(fates.len(), "file"));
     View::list(List {
         name: "files",
         columns: vec![Column::new("status"), Column::new("file").elastic()],

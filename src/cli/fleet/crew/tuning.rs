@@ -38,7 +38,7 @@ struct Traits {
     /// A skill to take away
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     drop_skill: Vec<String>,
-    /// Which gates it may pass by itself. Lengthening it is the Council's
+    /// Which gates it may pass by itself. Allowing more needs the Council's approval
     #[arg(long, ignore_case = true, value_parser = args::word::<Leash>())]
     leash: Option<Leash>,
 }
@@ -60,7 +60,7 @@ pub struct New {
 #[derive(Args)]
 #[command(mut_group("traits", |group| group.required(true)))]
 pub struct Tune {
-    /// The persona, or any definition in `.agents/agents`
+    /// The persona or agent. A built-in one, such as pod or reviewer, is first copied into the project
     name: String,
     #[command(flatten)]
     traits: Traits,
@@ -108,10 +108,19 @@ impl New {
 
 impl Tune {
     pub fn run(self, cx: &Context) -> Outcome {
-        super::crew(cx)?;
-        let before = Agent::find(&cx.project().join(DIRECTORY), &self.name)?;
+        let (crew, dir) = (super::crew(cx)?, cx.project().join(DIRECTORY));
+        let mut before = Agent::find(&dir, &self.name)?;
+        let changes = self.traits.changes(cx, &before.name, &before)?;
+        if let (None, Some(text)) = (&before.path, Agent::built_in_text(&before.name)) {
+            crew.install(Bundle::of_text(&before.name.parse()?, text.to_owned())?, None)?;
+            before = Agent::find(&dir, &before.name)?;
+            cx.out.hint(format!(
+                "{} is built in, so this project now has its own copy; commit it",
+                before.name
+            ));
+        }
         let file = views::agent::require_file(&before)?;
-        tune::apply(file, &self.traits.changes(cx, &before.name, &before)?)?;
+        tune::apply(file, &changes)?;
         let after = Agent::load(file)?;
         let mut fields = views::agent::fields(&after, "");
         fields.retain(|(name, _)| *name != "instructions");

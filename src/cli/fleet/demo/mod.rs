@@ -45,7 +45,7 @@ impl Demo {
         stage.narrate("A small shop with tests, and a plan. Scripts stand in for the agents.")?;
         stage.show(&["cat", "plan.yaml"])?;
         stage.show(&["fleet", "run", "plan.yaml", "--mux", self.mux.word()])?;
-        stage.narrate("All three are on main, which has never been red.")?;
+        stage.narrate("All three are on main, whose checks never failed.")?;
         stage.show(&["git", "log", "--first-parent", "--format=%s"])?;
         stage.quietly(&["sh", "test.sh"])?;
 

@@ -14,9 +14,9 @@ use crate::decision::{Privilege, Scope};
 use crate::dispatch::Until;
 use crate::run::{RunRequest, drive, prepare};
 use crate::team::governance::{GovCommand, Profile, Stage};
-use crate::team::store::Teams;
+use crate::team::store::{Entry, Teams};
 use crate::team::{Command, Refusal};
-use crate::workflow::team::TeamSession;
+use crate::workflow::team::{TeamSession, posture};
 
 const EXAMPLE: &str = "\
 A plan:
@@ -112,6 +112,16 @@ pub fn pause(cx: &Context, session: &TeamSession, why: Option<String>) -> Outcom
 pub fn resume(cx: &Context, session: &TeamSession, wait: bool) -> Outcome {
     let team = session.read()?;
     session.context(&team).run()?;
+    if team.is_aborted() {
+        // Whoever ended it may take that back. Anyone else needs the Council's permission.
+        let last: Option<Entry> = session.teams.entries(team.id())?.pop();
+        if last.is_none_or(|entry| entry.by.id != session.by.id) {
+            cx.authorize(Scope::new(Privilege::Delegate, format!("the aborted run {}", team.id())))?;
+        }
+        session.run(Command::Resume)?;
+        posture::hold_for_the_run(session.teams.roster, &team.charter.orchestrator)?;
+    }
+    let team = session.read()?;
     if team.ended.is_none() && (team.escalation().is_none() || team.halted.is_some()) {
         session.run(Command::Resume)?;
     }

@@ -33,21 +33,21 @@ struct Named {
 enum Command {
     /// Form a governed run from a plan. Nothing is spawned until it is dispatched
     Start(Box<course::Start>),
-    /// Open the wave that is due, or see to the one that is open
+    /// Start the stage that is due, or continue the one that is running
     Dispatch {
         /// The stage that you expect; any other is refused
         #[arg(ignore_case = true, value_parser = args::word::<Stage>())]
         stage: Option<Stage>,
-        /// Stay until the wave is over
+        /// Wait until the stage's agents have finished
         #[arg(long)]
         wait: bool,
         /// Only see the open wave out, for an agent that cannot wait so long
         #[arg(long, hide = true)]
         tend: bool,
     },
-    /// Show the stage, the dispatch plan, the tokens and the GT
+    /// Show the stage, the dispatch plan, the tokens and each seat's score (GT)
     Status(Named),
-    /// Draw the pipeline, the roster, the GT and its latest movements
+    /// Draw the pipeline, the seats, their scores (GT) and the latest changes to those
     Board(Named),
     /// List the governed runs, the newest first
     Runs {
@@ -68,15 +68,15 @@ enum Command {
         #[arg(long, value_name = "TEXT", default_value = "it was asked to pause")]
         reason: String,
     },
-    /// Go on after a pause or a crash, dispatching only what is missing
+    /// Go on after a pause, an abort or a crash, dispatching only what is missing
     Resume {
         #[command(flatten)]
         named: Named,
-        /// Stay until the wave is over
+        /// Wait until the stage's agents have finished
         #[arg(long)]
         wait: bool,
     },
-    /// Stop every ship at once, and end the run
+    /// Stop every ship at once, and end the run until it is resumed
     Abort {
         #[command(flatten)]
         named: Named,
@@ -84,7 +84,7 @@ enum Command {
         #[arg(long, value_name = "TEXT", default_value = "it was aborted", value_parser = args::filled)]
         reason: String,
     },
-    /// Show the budget, or change it. Raising it is the Council's
+    /// Show the budget, or change it. Raising it needs the Council's approval
     Budget(course::Budget),
     /// As the inspector: rule on a dispute, a contract or a fix
     Rule(ruling::Rule),
@@ -94,7 +94,7 @@ enum Command {
     Ask(interview::Ask),
     /// Answer the open round. An agent must quote what its user said
     Answer(interview::Answer),
-    /// Show or change how much a unit may do with its own hands
+    /// Show or change whether a unit may edit files and run commands
     Posture(posture::Change),
 }
 

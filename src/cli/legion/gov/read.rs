@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
 use crate::hub::files;
@@ -53,7 +54,7 @@ pub fn runs(cx: &Context, limit: usize) -> Outcome {
     let ids = teams.run_ids()?;
     let total = ids.len();
     let row = |team: Team| {
-        let (resumable, spent) = (team.ended.is_none(), teams.usage(&team));
+        let (resumable, spent) = (team.ended.is_none() || team.is_aborted(), teams.usage(&team));
         vec![
             Cell::of(team.id()).tone(Tone::Strong),
             views::gov::standing(&team),
@@ -80,7 +81,7 @@ pub fn runs(cx: &Context, limit: usize) -> Outcome {
     ]
     .map(|(name, rank)| Column::new(name).expendable(rank));
     let more = rows.len() == limit && total > limit;
-    let summary = format!("{} runs", rows.len());
+    let summary = count(rows.len(), "run");
     cx.show(View::list(List {
         name: "runs",
         columns: columns.into_iter().chain([Column::new("mission").elastic()]).collect(),

@@ -2,6 +2,7 @@
 
 use clap::builder::NonEmptyStringValueParser;
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::views::message;
 use crate::cli::{Context, Outcome, args};
@@ -72,7 +73,7 @@ impl Status {
             name: "recipients",
             columns: vec![Column::new("to").expendable(1), Column::new("handle"), Column::new("status")],
             rows: states.iter().map(row).collect(),
-            summary: format!("{} recipients", states.len()),
+            summary: count(states.len(), "recipient"),
         }))
     }
 }

@@ -15,9 +15,9 @@ use crate::workflow::mailbox::{self, Mailbox};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Store a message, then ring its recipients
+    /// Store a message, then alert its recipients
     Send(Box<send::Send>),
-    /// List your newest messages, oldest first. Consumes nothing
+    /// List your newest messages, oldest first. Nothing is marked as read
     Inbox(inbox::Inbox),
     /// Print a message
     Read(read::Read),
@@ -41,7 +41,7 @@ pub enum Command {
 
 #[derive(clap::Args)]
 struct Owner {
-    /// Use this standing unit's inbox in place of your own
+    /// Use this shared inbox in place of your own
     #[arg(long, value_name = "HANDLE")]
     owner: Option<String>,
 }

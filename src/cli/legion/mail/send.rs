@@ -46,10 +46,10 @@ pub struct Send {
     /// Makes a retry safe: you store only one message under each key
     #[arg(long)]
     key: Option<Label>,
-    /// Send under this name. Unless it is yours, it is marked as claimed
+    /// Send under this name. Unless it is yours, the message says that the name is only claimed
     #[arg(long, value_name = "HANDLE")]
     from: Option<String>,
-    /// Store it without ringing
+    /// Store it, and alert nobody
     #[arg(long)]
     no_nudge: bool,
 }
@@ -80,12 +80,12 @@ impl Send {
             send::send(roster, &cx.env, Request { to, from, draft, ring: !no_nudge })?;
         for (handle, ring) in &rings {
             match ring {
-                Ring::Deferred(why) => cx.out.warn(format!(
-                    "doorbell: the mail is stored, but the ring of {handle} is deferred: {why}"
+                Ring::Deferred(why) => cx
+                    .out
+                    .warn(format!("doorbell: the mail is stored, but {handle} will be alerted later: {why}")),
+                Ring::Unconfirmed => cx.out.warn(format!(
+                    "doorbell: an alert was typed into {handle}, but was not seen to be submitted"
                 )),
-                Ring::Unconfirmed => {
-                    cx.out.warn(format!("doorbell: the ring was typed into {handle}, but is unconfirmed"))
-                }
                 Ring::Rung | Ring::Unneeded | Ring::NoBell => {}
             }
         }

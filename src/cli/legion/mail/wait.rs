@@ -16,7 +16,7 @@ pub struct Await {
     narrowing: FilterFlags,
     #[command(flatten)]
     owner: Owner,
-    /// Leave it unread. Mail in a standing inbox always is
+    /// Leave it unread. Mail in a shared inbox always stays unread
     #[arg(long)]
     no_ack: bool,
     /// Give up after this many milliseconds, and exit 1; 0 is never

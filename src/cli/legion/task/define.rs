@@ -80,7 +80,7 @@ impl Add {
                     .or_else(|| team.run_config.as_ref().map(|_| crate::team::Role::Developer.to_string()))
                     .map(|name| plan::require_assignee(team, &name))
                     .transpose()?,
-                depends_on: after.into_iter().flatten().flatten().collect(),
+                depends_on: after.into_iter().flatten().flatten().map(|name| team.full_id(name)).collect(),
                 touches: touches.unwrap_or_default(),
                 criteria: criterion.unwrap_or_default(),
                 checks: check.unwrap_or_default(),
@@ -94,7 +94,7 @@ impl Add {
 }
 
 impl Amend {
-    pub fn command(self) -> Command {
+    pub fn command(self, team: &crate::team::Team) -> Command {
         let Details { description, after, criterion, check, hidden_check, touches } = self.details;
         let filled = |list: Option<Vec<String>>| {
             list.map(|list| list.into_iter().filter(|item| !item.trim().is_empty()).collect())
@@ -106,7 +106,7 @@ impl Amend {
             checks: filled(check),
             hidden_checks: filled(hidden_check),
             touches: filled(touches),
-            after: after.map(|ids| ids.into_iter().flatten().collect()),
+            after: after.map(|ids| ids.into_iter().flatten().map(|name| team.full_id(name)).collect()),
         };
         Command::Amend { task: self.id, change, reason: self.reason }
     }
@@ -117,7 +117,7 @@ pub fn import(cx: &Context, session: &TeamSession, file: &Path) -> Outcome {
     let adopt = plan.team.as_deref() == Some(session.id.as_str());
     let changed = session.run_with(|team| Ok(Command::Add { tasks: plan.imported(team)?, adopt }))?;
     if adopt {
-        cx.out.warn("definitions were adopted; a status, an owner, a score or a removal cannot be");
+        cx.out.warn("the tasks' definitions were imported; edits to a status, an owner or a score, and removals, were ignored");
     }
     let tally =
         |wanted: fn(&Event) -> bool| Cell::of(changed.events.iter().filter(|event| wanted(event)).count());

@@ -98,7 +98,7 @@ impl Submit {
             cx.show(views::receipt::list(Receipts::of(&cx.hub), &receipts, |_| None))?;
         }
         let team = submitted?.team;
-        match team.task(&self.id) {
+        match team.named_task(&self.id).ok() {
             Some(task) if task.status == Status::Locked => {
                 let echo = Refusal::Echo { task: task.id().clone() };
                 views::team::refused(cx, session.context(&team), views::team::task(&team, task, true), echo)
@@ -156,7 +156,7 @@ impl Review {
             accepts: self.accept,
         };
         let team = session.review(judgement, self.commit.as_deref(), &self.trace)?.team;
-        let (ctx, task) = (session.context(&team), team.task(&self.id));
+        let (ctx, task) = (session.context(&team), team.named_task(&self.id).ok());
         if let Some(task) = task.filter(|task| task.awaits_acceptance()) {
             let referred = Refusal::FlagsReferred { task: task.id().clone() };
             return views::team::refused(

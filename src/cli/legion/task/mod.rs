@@ -80,7 +80,7 @@ enum Command {
         #[arg(long, value_name = "HANDLE|ROLE", conflicts_with = "who")]
         to: Option<String>,
     },
-    /// File a follow-up, of which the orchestrator may make a task
+    /// Suggest a follow-up, which the orchestrator may turn into a task
     Request {
         /// What is needed
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -98,7 +98,7 @@ enum Command {
     Graph,
     /// List the deferred findings, and the requests that are not yet tasks
     Backlog,
-    /// Take a task. Of racing claims, one wins
+    /// Take a task. If several members try at once, only one gets it
     Claim {
         /// The task
         #[arg(required_unless_present = "next")]
@@ -109,7 +109,7 @@ enum Command {
     },
     /// Give a task back
     Release(Reasoned),
-    /// Run the checks that lack a fresh receipt, and hand your commit in for review
+    /// Run the checks that have not passed on these files, and hand your commit in for review
     Submit(judge::Submit),
     /// Judge another member's task
     Review(Box<judge::Review>),
@@ -121,11 +121,11 @@ enum Command {
     Unblock(Reasoned),
     /// Block your task until the lead has looked at its review
     Dispute(Reasoned),
-    /// Put a task up for claiming afresh
+    /// Reset a task, so that it can be claimed again
     Retry(Reasoned),
     /// Leave a task, and those that depend on it, for another time. The Council only
     Defer(Reasoned),
-    /// Unlock a task with the Council's words
+    /// Unlock a task, quoting the answer of the person in charge
     Resolve {
         /// The task
         id: TaskId,
@@ -144,7 +144,10 @@ impl Group {
         match self.command {
             Command::Add(add) => add.run(cx, session),
             Command::Import { file } => define::import(cx, session, &file),
-            Command::Amend(amend) => on(&amend.id.clone(), amend.command()),
+            Command::Amend(amend) => {
+                let id = amend.id.clone();
+                show_outcome(cx, session, &session.run_with(|team| Ok(amend.command(team)))?.team, &id)
+            }
             Command::Assign { id, who, to } => {
                 let name = who.or(to).unwrap_or_default();
                 let changed = session.run_with(|team| {
@@ -180,6 +183,8 @@ impl Group {
             Command::Accept(Id { id }) => on(&id, Do::Accept { task: id.clone() }),
             Command::Release(Reasoned { id, reason }) => on(&id, Do::Release { task: id.clone(), reason }),
             Command::Block(Block { id, reason, after, .. }) if !after.is_empty() => {
+                let team = session.read()?;
+                let after = after.into_iter().map(|name| team.full_id(name)).collect();
                 on(&id, Do::Wait { task: id.clone(), after, reason })
             }
             Command::Block(Block { id, reason, option, .. }) => {
@@ -207,7 +212,11 @@ impl Group {
 
 /// Shows the task after a command, or one line if the command ended the calling ship's turn.
 fn show_outcome(cx: &Context, session: &TeamSession, team: &Team, id: &TaskId) -> Outcome {
-    match team.task(id).filter(|_| team.has_dismissed(&session.by.id) && cx.out.format != Format::Json) {
+    match team
+        .named_task(id)
+        .ok()
+        .filter(|_| team.has_dismissed(&session.by.id) && cx.out.format != Format::Json)
+    {
         Some(task) => {
             say(cx, format!("{} is now {}. {}", task.id(), task.status, team::text::next::DISMISSED))
         }

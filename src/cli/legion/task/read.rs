@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::base::text::clip;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, View};
 use crate::cli::{Context, Outcome, views};
 use crate::team::text::card::standing;
@@ -25,7 +26,7 @@ pub fn backlog(cx: &Context, session: &TeamSession, team: &Team) -> Outcome {
         name: "backlog",
         columns,
         rows: team.backlog.iter().map(row).collect(),
-        summary: format!("{} items", team.backlog.len()),
+        summary: count(team.backlog.len(), "item"),
     };
     views::team::show(cx, team, &session.by, View::list(list))
 }

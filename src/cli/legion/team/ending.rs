@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::Named;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, environment, views};
 use crate::team::gate::{self, Condition};
@@ -41,7 +42,7 @@ pub fn gate(cx: &Context, session: &TeamSession) -> Outcome {
         name: "conditions",
         columns: vec![Column::new("condition"), Column::new("met"), Column::new("detail").elastic()],
         rows: conditions.iter().map(row).collect(),
-        summary: format!("{} conditions ({} failed)", conditions.len(), failures.len()),
+        summary: format!("{} ({} failed)", count(conditions.len(), "condition"), failures.len()),
     };
     let failed: Vec<_> = conditions
         .iter()

@@ -8,6 +8,7 @@ pub mod trail;
 
 use std::path::Path;
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, views};
 use crate::team::plan::{MAX_FILE, Plan};
@@ -65,7 +66,7 @@ enum Command {
     Audit(Named),
     /// Say whether the team could end cleanly. Exits 3 if not
     Gate(Named),
-    /// End the team and write its envelope, or open a correction cycle
+    /// End the team and write its envelope. If work is unfinished, send that back
     Dissolve(ending::Dissolve),
 }
 
@@ -151,6 +152,6 @@ fn list(cx: &Context) -> Outcome {
         name: "teams",
         columns,
         rows: teams.iter().map(row).collect(),
-        summary: format!("{} teams", teams.len()),
+        summary: count(teams.len(), "team"),
     }))
 }

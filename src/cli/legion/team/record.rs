@@ -1,5 +1,6 @@
 //! `legion team log` and `audit`.
 
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, views};
 use crate::team::store::{Entry, TeamError, audit};
@@ -21,7 +22,7 @@ pub fn log(cx: &Context, session: &TeamSession) -> Outcome {
         cx,
         &team,
         &session.by,
-        View::list(List { name: "events", columns, summary: format!("{} events", rows.len()), rows }),
+        View::list(List { name: "events", columns, summary: count(rows.len(), "event"), rows }),
     )
 }
 

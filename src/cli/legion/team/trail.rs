@@ -1,6 +1,7 @@
 //! `legion trail`.
 
 use super::Which;
+use crate::base::text::count;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::views::message::with;
 use crate::cli::views::{self};
@@ -111,7 +112,7 @@ fn list(team: &Team, entries: &[&TrailEntry]) -> View {
         name: "trail",
         columns,
         rows: entries.iter().map(row).collect(),
-        summary: format!("{} entries", entries.len()),
+        summary: count(entries.len(), "entry"),
     };
     View::rows(
         list,

@@ -5,12 +5,12 @@ use crate::cli::{Context, Outcome};
 
 #[derive(clap::Args)]
 pub struct Claim {
-    /// The standing unit
+    /// The shared inbox
     handle: String,
-    /// Only print who stands for it
+    /// Only print who has claimed it
     #[arg(long, conflicts_with = "clear")]
     show: bool,
-    /// Leave it with nobody
+    /// Remove the claim
     #[arg(long)]
     clear: bool,
 }

@@ -5,7 +5,7 @@ mod close;
 mod internal;
 mod pane;
 mod register;
-mod restart;
+pub mod restart;
 mod show;
 pub mod spawn;
 pub mod who;
@@ -16,7 +16,7 @@ use crate::unit::Handle;
 // The argument of the commands that act on one unit.
 #[derive(clap::Args)]
 pub struct Target {
-    /// The unit's id, handle or branch
+    /// The unit's id, handle or branch, or its task
     #[arg(value_name = "REF")]
     name: String,
 }
@@ -39,7 +39,7 @@ pub enum Command {
     History(Target),
     /// List the units
     Who(who::Who),
-    /// Stand for a standing unit, so that its mail rings you
+    /// Have the mail of a shared inbox announced to you
     Claim(claim::Claim),
     /// Start a unit in a worktree and a pane of its own
     Spawn(Box<spawn::Spawn>),
@@ -47,15 +47,15 @@ pub enum Command {
     Read(pane::Read),
     /// Move the focus to a unit's pane
     Focus(Target),
-    /// Ring a unit, or type a line to it
+    /// Alert a unit to its mail, or type a line to it
     Nudge(pane::Nudge),
     /// Reset an agent's context
     Clear(Target),
-    /// Run a unit's command anew, with the same id, worktree and mail
+    /// Run a unit's command again, with the same id, worktree and mail
     Restart(Target),
     /// Stop a unit and remove its worktree, keeping its commits and mail
     Close(close::Close),
-    /// Mark the units that are provably dead as exited
+    /// Mark units whose process has ended as exited
     Prune,
     #[command(flatten)]
     Internal(internal::Internal),
@@ -76,7 +76,7 @@ impl Command {
             Self::Focus(target) => pane::focus(cx, &target),
             Self::Nudge(command) => command.run(cx),
             Self::Clear(target) => pane::clear(cx, &target),
-            Self::Restart(target) => restart::run(cx, &target),
+            Self::Restart(target) => restart::run(cx, &target.name),
             Self::Close(command) => command.run(cx),
             Self::Prune => close::prune(cx),
             Self::Internal(command) => command.run(cx),

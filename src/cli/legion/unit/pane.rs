@@ -22,7 +22,7 @@ pub struct Read {
 pub struct Nudge {
     #[command(flatten)]
     target: Target,
-    /// Type this, after your name, in place of the ring
+    /// Type this, after your name, in place of the alert
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
 }
@@ -30,7 +30,7 @@ pub struct Nudge {
 impl Read {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let unit = roster.resolve(&self.target.name)?;
+        let unit = cx.ship(&self.target.name)?;
         let text = crate::remote::client::control::read(roster, &unit, args::limit(self.lines))?;
         let json = json!({"id": unit.id, "handle": unit.handle, "text": text, "output": text});
         cx.show(View::text(json, text).with_keys(reached(&self.target, &unit)))
@@ -40,7 +40,7 @@ impl Read {
 impl Nudge {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
-        let unit = roster.resolve(&self.target.name)?;
+        let unit = cx.ship(&self.target.name)?;
         roster.require_live(&unit).and_then(|()| unit.require_local())?;
         if let Some(message) = &self.message {
             let (caller, _) = cx.controlled(roster, unit.id.as_str(), "type into")?;
@@ -68,7 +68,7 @@ impl Nudge {
 
 pub fn focus(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
-    let unit = roster.resolve(&target.name)?;
+    let unit = cx.ship(&target.name)?;
     roster.require_live(&unit).and_then(|()| unit.require_local())?;
     let pane = unit.screen_pane().ok_or_else(|| ShipError::NoPane(unit.handle.clone()))?;
     let view = views::unit::focused(Some(&unit.handle), pane).with_keys(reached(target, &unit));
@@ -77,7 +77,7 @@ pub fn focus(cx: &Context, target: &Target) -> Outcome {
 
 pub fn clear(cx: &Context, target: &Target) -> Outcome {
     let roster = cx.open()?;
-    let (_, unit) = cx.controlled(roster, &target.name, "clear")?;
+    let (_, unit) = cx.controlled(roster, &cx.ship_name(&target.name)?, "clear")?;
     roster.require_live(&unit).and_then(|()| unit.require_local())?;
     keyboard::clear(roster, &unit)?;
     cx.show(View::record(vec![("cleared", Cell::of(&unit.handle))]).with_keys(reached(target, &unit)))

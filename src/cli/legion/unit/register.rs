@@ -15,7 +15,7 @@ pub struct Register {
     /// The program that hosts you [default: detected, else shell]
     #[arg(long, ignore_case = true, value_parser = args::word::<Harness>())]
     harness: Option<Harness>,
-    /// Create an inbox called --handle that outlives its readers; alone, list those
+    /// Create a shared inbox, named by --handle, that outlives its readers; with no --handle, list them
     #[arg(long, conflicts_with = "harness")]
     standing: bool,
     /// Take over an exited unit's id and mail
@@ -46,9 +46,9 @@ impl Register {
         Inbox::of(&cx.hub, &unit.id).create()?;
         cx.show(views::unit::record(roster, &unit))?;
         if unit.is_standing() {
-            cx.out.hint(format!("a unit stands for it with: legion unit claim {}", unit.handle));
+            cx.out.hint(format!("to have its mail announced to you: legion unit claim {}", unit.handle));
         } else if roster.caller(&cx.env)?.unit().is_none_or(|caller| caller.id != unit.id) {
-            cx.out.hint(format!("to go on as this unit: export LEGION_UNIT={}", unit.id));
+            cx.out.hint(format!("to act as this unit: export LEGION_UNIT={}", unit.id));
         }
         Ok(())
     }

@@ -82,7 +82,7 @@ pub struct Spawn {
     /// The backend [default: the one you are in, else tmux]
     #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
     mux: Option<Mux>,
-    /// Let it claim and read this standing inbox
+    /// Let it claim and read this shared inbox
     #[arg(long, value_name = "HANDLE")]
     grant: Vec<String>,
     /// Do not start an agent's first turn; a command runs regardless

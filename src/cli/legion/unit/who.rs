@@ -12,7 +12,7 @@ pub struct Who {
     /// Only units of this repository
     #[arg(long)]
     repo: bool,
-    /// First mark the provably dead as exited, as `unit prune` does
+    /// First mark units whose process has ended as exited, as `unit prune` does
     #[arg(long)]
     reconcile: bool,
 }

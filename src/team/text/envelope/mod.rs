@@ -19,7 +19,8 @@ const LIMITS: [usize; 2] = [150, 500];
 const SECTIONS: [&str; 6] =
     ["## Roster", "## Gate", "## What landed", "## Open questions", "## Decision trail", "## Tasks"];
 
-/// This one is there only if it has anything to say.
+// These are there only if they have anything to say.
+const UNMERGED: &str = "## Accepted, but not landed";
 const FLAGS: &str = "## Flags";
 
 /// `unfinished` is where the plan of what is left was written, if anything is.
@@ -117,23 +118,17 @@ fn summary(team: &Team, unfinished: Option<&Path>) -> Vec<String> {
         team.work().flat_map(|task| task.flags().map(move |raised| (task, raised))).collect();
     flags.sort_by_key(|(_, raised)| (raised.accepted.is_none(), !raised.is_open()));
     let room = if flags.is_empty() { 40 } else { 28 };
-    let landed = team
+    let (landed, unmerged): (Vec<&Task>, Vec<&Task>) = team
         .work()
         .filter(|task| task.status == Status::Complete && !task.is_unchanged())
-        .map(|task| format!("- {}", headline(team, task)));
-    let unmerged = team
-        .work()
-        .any(|task| task.status == Status::Complete && task.landed.is_none() && !task.is_unchanged());
-    let caveat = unmerged.then(|| {
-        "A task that names no target was accepted at its commit. Accepting merges nothing.".to_owned()
-    });
-    section(
-        &mut lines,
-        SECTIONS[2],
-        caveat.into_iter().chain(landed),
-        room,
-        &format!("legion task list --team {id}"),
-    );
+        .partition(|task| task.landed.is_some());
+    let listed = |task: &&Task| format!("- {}", headline(team, task));
+    let (share, rest) =
+        (if unmerged.is_empty() { room } else { room / 2 - 2 }, format!("legion task list --team {id}"));
+    section(&mut lines, SECTIONS[2], landed.iter().map(listed), share, &rest);
+    if !unmerged.is_empty() {
+        section(&mut lines, UNMERGED, unmerged.iter().map(listed), share, &rest);
+    }
 
     if !flags.is_empty() {
         let each = flags.iter().map(|(task, raised)| match raised.flag.kind() {

@@ -153,7 +153,7 @@ fn a_host_that_is_not_fit_is_refused_before_anything_is_spent() {
     for words in [
         "a: the reviewer: no-such-agent",
         "gone: it cannot be reached: no route to gone",
-        "Cure: fleet hosts install bare",
+        "To fix that: fleet hosts install bare",
         "old: it has legion 0.0.1 (relay 0)",
         "plan.yaml is no folder that can be written",
     ] {
