@@ -15,7 +15,7 @@ use crate::worktree::WorktreeError;
 /// Why an operation failed.
 #[derive(Debug, thiserror::Error)]
 pub enum WorkflowError {
-    #[error("{0} has no submitted commit that you may see")]
+    #[error("{0} has no commit that you can test yet")]
     NotSubmitted(crate::team::TaskId),
     #[error("more than one task waits for your review: {}", crate::base::text::some(.0, 10))]
     SeveralToReview(Vec<crate::team::TaskId>),

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Stands in for an agent that is spawned by hand. It answers its mail, and takes the next step that `legion` suggests.
+# Stands in for an agent that is spawned by hand. It answers a greeting, and takes the next step that `legion` suggests.
 set -u
 
 here=$(dirname "$0")
@@ -22,10 +22,9 @@ while :; do
     ;;
   review*) sh "$here/reviewer.sh" ;;
   *)
-    message=$(legion mail await --format json)
-    case $message in
-    *'?"'*) legion mail send --to council --body "Yes. I am on $(git branch --show-current)." ;;
-    esac
+        if legion mail await --format json | grep '"thread": *"hello"' >/dev/null; then
+      legion mail send --to council --thread hello --body "Yes. I am on $(git branch --show-current)."
+    fi
     ;;
   esac
 done

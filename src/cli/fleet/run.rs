@@ -245,7 +245,7 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
             };
             Err(Problem::refused("needs-council", message)
                 .labelled("paused:")
-                .hint("`fleet needs` has the details. Answer with `fleet decide`, then run `fleet resume`"))
+                .hint("see `fleet needs`, answer with `fleet decide`, then run `fleet resume`"))
         }
     }
 }

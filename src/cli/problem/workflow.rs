@@ -18,6 +18,8 @@ impl From<WorkflowError> for Problem {
                 failed("unknown-group").hint("the groups are @all, @repo and @team")
             }
             WorkflowError::EmptyGroup(_) => failed("empty-group").hint("`legion unit who` lists the units"),
+            WorkflowError::NotSubmitted(task) if task.is_final() => failed("not-submitted")
+                .hint("the tasks are not merged yet: ask the lead to run `fleet land`, or test one with --task ID"),
             WorkflowError::NotSubmitted(_) => {
                 failed("not-submitted").hint("`legion task list` shows which tasks are in review")
             }

@@ -120,12 +120,12 @@ fn a_runs_plan_is_read_only_when_it_is_looked_at() {
 fn a_task_is_claimed_and_reviewed_with_few_pages_read() {
     let (_dir, hub) = Hub::scratch();
     let teams = Teams::of(Roster::of(&hub));
-    let chained = |n: usize| TaskSpec {
-        depends_on: n.checked_sub(1).map(|n| TaskId::numbered('T', n)).into_iter().collect(),
+    let paired = |n: usize| TaskSpec {
+        depends_on: (n % 2 == 1).then(|| TaskId::numbered('T', n - 1)).into_iter().collect(),
         assigned_to: spec(0).assigned_to,
         ..spec(n)
     };
-    let (id, first) = (form(teams, None, chained, 1000), TaskId::numbered('T', 0));
+    let (id, first) = (form(teams, None, paired, 1000), TaskId::numbered('T', 0));
     let step = |by: &str, make: &dyn Fn(&Task) -> Command| {
         let team = teams.change(&id, &party(by), |team| Ok(make(team.task(&first).unwrap()))).unwrap().team;
         assert!(!card::card(&team, &party(by)).is_empty());

@@ -5,7 +5,7 @@ use super::TeamSession;
 use crate::git::{Checkout, Commit};
 use crate::ship::ShipError;
 use crate::team::rules::review;
-use crate::team::{Role, Status, Task, TaskId, Team};
+use crate::team::{Role, Status, Task, TaskId, Team, Version};
 use crate::workflow::WorkflowError;
 use crate::worktree::scratch::Scratch;
 
@@ -24,9 +24,8 @@ pub fn find<'t>(
 ) -> Result<Option<UnderReview<'t>>, WorkflowError> {
     let (ctx, me) = (session.context(team), &session.by.id);
     let with_commit = |task: &'t Task| {
-        let merged = || here.branch_tip(team.charter.start.as_ref()?.branch.as_ref()?).ok()?;
         let submitted = task.submission.as_ref().map(|work| work.commit.clone());
-        Some(UnderReview { task, commit: if task.id().is_final() { merged() } else { submitted }? })
+        Some(UnderReview { task, commit: if task.id().is_final() { whole_change(team, here) } else { submitted }? })
     };
     if let Some(name) = named {
         let task = ctx.task(name).map_err(|refusal| ctx.refuse(refusal))?;
@@ -39,8 +38,9 @@ pub fn find<'t>(
     if team.assignment_of(me).is_some() || has_own_work || team.seat_of(me).is_none() {
         return Ok(None);
     }
-    let waiting = team.tasks.underway().filter(|task| review::may_review(ctx, task).is_ok());
-    let (mut found, head): (Vec<_>, _) = (waiting.filter_map(with_commit).collect(), here.resolve("HEAD")?);
+    let waiting: Vec<&Task> = team.tasks.underway().filter(|task| review::may_review(ctx, task).is_ok()).collect();
+    let with_commit = |task: &&'t Task| with_commit(task).ok_or_else(|| WorkflowError::NotSubmitted(task.id().clone()));
+    let (mut found, head) = (waiting.iter().map(with_commit).collect::<Result<Vec<_>, _>>()?, here.resolve("HEAD")?);
     if let Some(checked_out) = found.iter().position(|each| Some(&each.commit) == head.as_ref()) {
         return Ok(Some(found.swap_remove(checked_out)));
     }
@@ -50,6 +50,19 @@ pub fn find<'t>(
         ));
     }
     Ok(found.pop())
+}
+
+/// A commit that holds all the work of `team`, if there is one: the tip of its target, or a task's that is on top of the rest.
+fn whole_change(team: &Team, repository: &Checkout) -> Option<Commit> {
+    let target = team.run_config.as_ref().map(|run| &run.target).or(team.charter.start.as_ref()?.branch.as_ref());
+    let done: Vec<&Task> = team.work().filter(|task| task.status == Status::Complete && !task.is_unchanged()).collect();
+    let versions: Vec<&Version> = done.iter().filter_map(|task| task.versions.last()).collect();
+    let holds_all = |tip: &Commit| {
+        let holds = |commit: &Commit| repository.is_ancestor(commit, tip);
+        versions.iter().all(|version| holds(&version.commit) || version.landed_as.as_ref().is_some_and(holds))
+    };
+    let tip = target.and_then(|target| repository.branch_tip(target).ok()?);
+    tip.into_iter().chain(versions.iter().map(|version| version.commit.clone())).find(holds_all)
 }
 
 /// A worktree at `commit` that is set up, and is removed when it is dropped.
