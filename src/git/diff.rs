@@ -6,6 +6,7 @@ use std::collections::HashMap;
 
 use super::{Checkout, Commit, GitError};
 use crate::base::name::name;
+use crate::base::process::exec::Exec;
 
 name!(
     /// The id of a file's content.
@@ -37,15 +38,6 @@ pub enum Edit {
     /// The entry's path and mode, with this text.
     Write(Entry, String),
     Remove(String),
-}
-
-impl Delta {
-    /// Whether both are about one file, under its old name or its new one.
-    pub fn shares_a_path_with(&self, other: &Self) -> bool {
-        let is_in_other =
-            |entry: &Entry| other.before.iter().chain(&other.after).any(|each| each.path == entry.path);
-        self.before.iter().chain(&self.after).any(is_in_other)
-    }
 }
 
 impl Entry {
@@ -167,6 +159,42 @@ impl Checkout {
                 }
             }
         }
+        self.commit_through_index(parent, |git| {
+            Ok(git.args(["update-index", "-z", "--index-info"]).input(removed + &put).run()?)
+        })
+    }
+
+    /// A commit on top of `parent` that makes the change from `before` to `after`. Where that does not apply cleanly, each
+    /// file that it changes becomes as `after` has it.
+    pub fn commit_with_change(
+        &self,
+        parent: &Commit,
+        before: &Commit,
+        after: &Commit,
+    ) -> Result<Commit, GitError> {
+        let patch = self
+            .git()
+            .args(["diff-tree", "-p", "--binary", "--full-index", before.as_str(), after.as_str()])
+            .bytes()?;
+        let apply = |git: Exec| {
+            Ok(git.args(["apply", "--cached", "--3way", "--whitespace=nowarn"]).input(patch).run()?)
+        };
+        self.commit_through_index(parent, apply).or_else(|_| {
+            let mut edits = Vec::new();
+            for delta in self.deltas(before, after)? {
+                edits.extend(delta.before.map(|entry| Edit::Remove(entry.path)));
+                edits.extend(delta.after.map(Edit::Put));
+            }
+            self.commit_with(parent, &edits)
+        })
+    }
+
+    /// A commit on top of `parent`, of what `edit` makes of an index that holds that.
+    fn commit_through_index(
+        &self,
+        parent: &Commit,
+        edit: impl FnOnce(Exec) -> Result<(), GitError>,
+    ) -> Result<Commit, GitError> {
         let folder = super::private_folder()?;
         let git = || {
             self.git()
@@ -174,7 +202,7 @@ impl Checkout {
                 .env("GIT_INDEX_FILE", folder.path().join("index"))
         };
         git().args(["read-tree", parent.as_str()]).run()?;
-        git().args(["update-index", "-z", "--index-info"]).input(removed + &put).run()?;
+        edit(git())?;
         let tree = git().arg("write-tree").text()?;
         let commit = self.git().args(super::OUR_NAME).args(["commit-tree", "--no-gpg-sign", "-m", "A trial"]);
         self.require_commit(&commit.args(["-p", parent.as_str(), &tree]).text()?)

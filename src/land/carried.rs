@@ -38,7 +38,10 @@ pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
                 task: other.id().clone(),
                 ship: team.ship_for(other.id(), Duty::Develop).handle,
                 version: version.clone(),
-                may_land: is_open || other.status == Status::Passed,
+                // By hand, its rework may be done on top of the work that is to land.
+                may_land: is_open
+                    || other.status == Status::Passed
+                    || (!team.is_run() && !other.status.is_done()),
                 successors: successors.clone(),
                 earlier: theirs
                     .filter(|each| each.number < version.number)

@@ -96,11 +96,6 @@ impl<'h> Lander<'h> {
         self.settings.worktrees_reuse.then(|| run.id.to_string())
     }
 
-    /// Whether it lands for a run, which nobody watches.
-    pub fn is_for_a_run(&self) -> bool {
-        self.run.is_some()
-    }
-
     /// Removes the worktrees that its run keeps warm, and those of any other pool that is not `wanted`.
     pub fn remove_worktrees(&mut self, wanted: impl Fn(&str) -> bool) {
         if let Some(each) = self.scratch.take() {

@@ -44,7 +44,7 @@ impl fmt::Display for Hold {
             Self::Awaits(task) => {
                 write!(
                     f,
-                    "it holds the commit of {task}, which has not passed review; wait for that, or rebase it out"
+                    "it holds the commit of {task}, which has not passed review; it can land once that has"
                 )
             }
         }

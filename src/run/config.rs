@@ -10,12 +10,19 @@ use crate::land::LandError;
 use crate::ship::ShipError;
 use crate::source::{Origin, WriteBack};
 use crate::team::{RunConfig, Team};
+use crate::unit::Roster;
 use crate::unit::caller::CallerEnv;
 use crate::workflow::WorkflowError;
+use crate::workflow::landing::request::usual_target;
 
-pub(super) fn of(team: &Team, env: &CallerEnv, request: &RunRequest) -> Result<RunConfig, RunError> {
+pub(super) fn of(
+    roster: Roster,
+    team: &Team,
+    env: &CallerEnv,
+    request: &RunRequest,
+) -> Result<RunConfig, RunError> {
     let here = checkout(team, env)?;
-    let branch = request.into.clone().or(here.branch()?).ok_or(LandError::NoTarget)?;
+    let branch = request.into.clone().map_or_else(|| usual_target(roster, &here), Ok)?;
     Repository(here.repository()).check_branch_name(&branch)?;
     let pull_each = request.pull_requests == Some(PullRequests::Each);
     let (target, start, pull_request) = if request.pull_requests.is_some() {

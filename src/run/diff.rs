@@ -6,7 +6,7 @@ use super::RunError;
 use crate::base::process::exec::Exec;
 use crate::git::Checkout;
 use crate::remote::client::control;
-use crate::status::missions;
+use crate::status::{missions, report};
 use crate::team::{Duty, Reason, Status, Task, Team, refs};
 use crate::unit::{Roster, Unit};
 use crate::workflow::WorkflowError;
@@ -42,7 +42,8 @@ pub fn of_team(team: &Team, style: Style) -> Result<Diff, RunError> {
     let landings =
         team.work().flat_map(|task| &task.versions).filter_map(|version| version.landed_as.clone());
     let newest = landings.reduce(|a, b| if repository.is_ancestor(&a, &b) { b } else { a });
-    let has_undone = team.work().any(|task| task.reason == Some(Reason::Undone));
+    let has_undone =
+        !report::lost(team).is_empty() || team.work().any(|task| task.reason == Some(Reason::Undone));
     let tip = team
         .run_config
         .as_ref()

@@ -128,10 +128,10 @@ pub fn prepare<'h>(
                 plan: identity,
                 plan_file: request.source(),
                 planned,
-                ..config::of(&team, env, &request)?
+                ..config::of(roster, &team, env, &request)?
             }
         }
-        None => RunConfig { plan: identity, ..config::of(&team, env, &request)? },
+        None => RunConfig { plan: identity, ..config::of(roster, &team, env, &request)? },
     };
     let mut spawner = Spawner::new(roster.hub, &team, run_config.mux)?;
     if team.ended.is_none() {

@@ -68,15 +68,14 @@ pub fn stop(session: &TeamSession, task: Option<&TaskId>) -> Result<Stopped, Run
     stopped
 }
 
-/// Stops the run and ends it, unless it has ended. Returns it as it is then.
+/// Ends the run, unless it has ended, and stops its dispatcher and its ships. Returns it as it is then.
 pub fn end(session: &TeamSession) -> Result<Team, RunError> {
-    stop(session, None)?;
-    let team = session.read()?;
-    if team.ended.is_some() {
-        return Ok(team);
+    if session.read()?.ended.is_none() {
+        let _no_landing = session.teams.landing_lock(&session.id)?;
+        session.dissolve(Some("you cancelled it".into()))?;
     }
-    let _no_landing = session.teams.landing_lock(&session.id)?;
-    Ok(session.dissolve(Some("you cancelled it".into()))?.team)
+    stop(session, None)?;
+    Ok(session.read()?)
 }
 
 /// Ends the process of a ship that no run dispatched, and keeps its worktree.

@@ -13,7 +13,7 @@ use crate::workflow::{WorkflowError, select};
 
 /// All that `fleet status` shows.
 pub struct Standing {
-    /// The unfinished teams of this repository, or else its last run. Outside a repository, those of all.
+    /// The unfinished teams of this repository, or else its last. Outside a repository, those of all.
     pub teams: Vec<TeamStanding>,
     /// Those of every repository, so that none goes unseen. The same holds for the ships.
     pub needs: Vec<Need>,
@@ -40,7 +40,7 @@ impl Standing {
         let mut teams = store.unfinished(&[])?;
         teams.retain(is_here);
         if teams.is_empty() {
-            teams.extend(select::latest(store, |team| team.is_run() && is_here(team))?);
+            teams.extend(select::latest(store, is_here)?);
         }
         let ships = missions::missions(roster, None, None)?;
         let teams = teams.into_iter().map(|team| TeamStanding::of(store, team)).collect();

@@ -19,7 +19,7 @@ pub enum WorkflowError {
     NotSubmitted(crate::team::TaskId),
     #[error("more than one task waits for your review: {}", crate::base::text::some(.0, 10))]
     SeveralToReview(Vec<crate::team::TaskId>),
-    #[error("this mail has no sender, since you are not registered")]
+    #[error("this mail has no sender, since you are neither at a terminal nor a registered unit")]
     NoSender,
     #[error("mail needs a recipient")]
     NoRecipient,

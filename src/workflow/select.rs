@@ -72,13 +72,13 @@ pub fn only(mut teams: Vec<Team>) -> Result<Option<Team>, WorkflowError> {
     Ok(teams.pop())
 }
 
-/// The newest team that `is_meant`. An id begins with its day, so no older day's journals are read.
+/// Of the last day's teams that are `is_meant`, the one that was last at work. An id begins with its day, so no older day's journals are read.
 pub fn latest(teams: Teams, is_meant: impl Fn(&Team) -> bool) -> Result<Option<Team>, WorkflowError> {
     let ids = teams.ids()?;
     let day = |id: &TeamId| id.as_str().rsplit_once('-').map(|(day, _)| day.to_owned());
     let newest = |ids: &[TeamId]| {
         let loaded = ids.iter().filter_map(|id| teams.load(id).ok()?);
-        loaded.filter(&is_meant).max_by_key(|team| team.charter.formed_at)
+        loaded.filter(&is_meant).max_by_key(|team| team.clock)
     };
     Ok(ids.chunk_by(|a, b| day(a) == day(b)).rev().find_map(newest))
 }

@@ -113,7 +113,7 @@ fn a_spawn_that_meets_a_dialog_exits_0_blocked_and_says_how_to_get_there() {
     let spawned = w.cmd("legion spawn --harness codex --handle ada --task work --format json").ok();
     assert_eq!(text(&spawned.json()["state"]), "blocked");
     assert!(spawned.stderr.contains("trust the folder") && spawned.stderr.contains("fleet jump ada"));
-    assert_eq!(w.cmd("fleet").json()[0]["needsCouncil"], true);
+    assert_eq!(w.cmd("fleet missions").json()[0]["needsCouncil"], true);
     assert_eq!(w.sh("cat ../keys"), "");
 }
 

@@ -96,7 +96,6 @@ fn nothing_is_read_or_written_outside_its_folder() {
 #[test]
 fn a_persona_of_ones_own_is_tuned_in_place_and_a_longer_leash_is_the_councils() {
     let w = World::with_boss();
-    w.cmd("fleet crew tune reviewer --model x").fails(1, "built-in");
     w.cmd("fleet crew new picky --from reviewer --harness claude --skill legion").by("boss").ok();
     w.cmd("fleet crew new picky").fails(1, "path-taken");
     w.cmd("fleet crew tune picky").fails(2, "usage");

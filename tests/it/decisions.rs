@@ -113,7 +113,7 @@ fn a_refused_command_is_put_to_the_council_and_runs_once_when_approved() {
     let w = World::new();
     w.spawn("ada", "sleep 600");
     for call in ["1", "2"] {
-        assert!(before(&w, "ada", "cargo publish", call).contains("it has been asked"));
+        assert!(before(&w, "ada", "cargo publish", call).contains("the request is"));
     }
     let needs = w.cmd("fleet needs").json();
     assert_eq!(column(&needs, "evidence"), ["cargo publish"]);

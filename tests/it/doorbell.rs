@@ -46,7 +46,7 @@ fn rings_at_once_are_one_line_and_an_enter_that_did_nothing_is_reported_and_not_
     let w = World::with_boss();
     w.spawn_showing("ada", "gemini-idle");
     let sent = race(4, |_| send(&w, "ada"));
-    assert_eq!(sent.iter().filter(|sent| sent.stderr.contains("unconfirmed")).count(), 1);
+    assert_eq!(sent.iter().filter(|sent| sent.stderr.contains("not seen to be submitted")).count(), 1);
     send(&w, "ada");
     w.cmd("legion unit retry-rings").ok();
     assert_eq!(w.keys("ada"), LINE);
@@ -67,7 +67,7 @@ fn a_ring_that_cannot_be_made_now_is_made_by_a_later_hook() {
     let w = World::with_boss();
     w.spawn_showing("ada", "gemini-idle");
     w.stand_in("tmux", "echo 'error connecting (Operation not permitted)' >&2; exit 1");
-    assert!(send(&w, "ada").stderr.contains("deferred"));
+    assert!(send(&w, "ada").stderr.contains("alerted later"));
     w.sh("rm ../bin/tmux");
     w.hook("codex/post-tool-shell-ok", "sender").by("boss").ok();
     until("the line", || w.keys("ada") == LINE);

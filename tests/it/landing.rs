@@ -145,7 +145,7 @@ fn nothing_lands_unchecked() {
     let start = w.sh("git rev-parse main");
     w.cmd("fleet land a").fails(3, "no-check");
     assert!(land(&w, "a aa", "true").fails(1, "unknown-branch").contains("did you mean a?"));
-    assert!(land(&w, "a", "no-such-program").fails(3, "landing-halted").contains("red by itself"));
+    assert!(land(&w, "a", "no-such-program").fails(3, "landing-halted").contains("even without this work"));
     w.cmd("legion config set checkTimeout 5s").ok();
     assert!(text(&held(land(&w, "a", "[ ! -e a ] || sleep 600"))["held"][0]["reason"]).contains("timed out"));
     w.cmd("legion config set checkTimeout 30m").ok();

@@ -83,7 +83,7 @@ fn listing_and_reading_consume_nothing() {
     assert_eq!(w.cmd("legion inbox").by("bo").unread().code, Some(0));
     w.cmd(&format!("legion mail read {id}")).by("bo").ok();
     for _ in 0..2 {
-        assert!(w.cmd("legion inbox --unread").by("bo").ok().stdout.ends_with("1 messages (1 unread)\n"));
+        assert!(w.cmd("legion inbox --unread").by("bo").ok().stdout.ends_with("1 message (1 unread)\n"));
     }
 }
 

@@ -15,7 +15,7 @@ fn missions_show_git_and_mail_state_with_those_in_need_first() {
     w.cmd("legion unit register --standing --handle operator").ok();
     w.send("far", "ada", "hello");
 
-    let ships = w.cmd("fleet").json();
+    let ships = w.cmd("fleet missions").json();
     assert_eq!(column(&ships, "handle"), ["bo", "ada", "far"]);
     assert_eq!(json!([ships[0]["needsCouncil"], ships[0]["needs"]]), json!([true, ["exited with code 3"]]));
     let ada = &ships[1];
@@ -93,7 +93,7 @@ fn spec_driven_files_are_joined_by_branch_however_they_were_saved() {
         write(&w.repo.join(".agents").join(name), text);
     }
     let ran = w.cmd("fleet missions --format json").ok();
-    assert!(ran.stderr.contains("42.plan.md"));
+    assert_eq!(ran.stderr.matches("warning").count(), 0, "{ran:?}");
     let [first, second] = [0, 1].map(|row| ran.json()[row].clone());
     assert_eq!(
         first["mission"],
@@ -169,7 +169,7 @@ fn a_halt_stands_until_the_work_goes_on() {
 fn a_pause_is_a_marker_and_a_gate_is_never_approved() {
     let w = World::new();
     w.spawn("ada", "sleep 600");
-    assert!(w.cmd("fleet pause ada").ok().stderr.contains("not a checkpoint"));
+    assert!(w.cmd("fleet pause ada").ok().stderr.contains("keeps running"));
     assert_eq!(w.status("ada"), "paused");
     assert_eq!(w.cmd("fleet resume ada").json()["status"], "active");
     let before = w.stored_files();

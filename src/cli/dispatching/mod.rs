@@ -30,7 +30,7 @@ pub struct RunOptions {
     /// The most ships at work at once [default: one for each seat]
     #[arg(long, value_name = "N")]
     max: Option<NonZeroUsize>,
-    /// The branch to land on; a new one is created from the current one [default: the current branch]
+    /// The branch to land on; a new one is created from the current one [default: the current branch; in a ship's worktree, the one that it was cut from]
     #[arg(long, value_name = "BRANCH")]
     into: Option<String>,
     /// Land on a new branch cut from the fetched upstream, push it, and open a pull request with `gh`
@@ -177,6 +177,7 @@ fn after_interrupt(team: &Team) -> String {
     let working =
         team.assignments().filter(|(_, assignment)| assignment.state == AssignmentState::Running).count();
     match working {
+        _ if team.ended.is_some() => "the run was ended; to see what had landed: fleet report".into(),
         0 => "nothing is lost; to continue: fleet resume".into(),
         _ => format!(
             "{} still working: `fleet stop` stops that, and `fleet resume` continues the run",

@@ -107,6 +107,10 @@ fn sentence(remark: &Remark) -> String {
              To have one, list what it writes under `writable`, remove `sandbox: false`, and run this again",
             crate::base::text::tail(log, 8)
         ),
+        Remark::Kept { key: "roles", file } => format!(
+            "--model and --seats were not saved, since the roles in {} are not written one key to a line; edit them there",
+            file.display()
+        ),
         Remark::Kept { key, file } => {
             format!(
                 "the {key} that you gave went unused, since {} has its own; change it there",

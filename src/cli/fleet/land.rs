@@ -9,7 +9,8 @@ use crate::cli::dispatching::narration;
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, environment};
 use crate::git::Checkout;
-use crate::land::{self, Lander, Progress, QueueItem};
+use crate::land::{self, Hold, Lander, Progress, QueueItem};
+use crate::team::Fault;
 use crate::unit::caller::Caller;
 use crate::workflow::landing::{self, Landing, request};
 use crate::worktree::Project;
@@ -89,13 +90,20 @@ impl Land {
         if entries.is_empty() {
             cx.out.hint("no open team has a task that has passed review; name the branches to land");
         }
-        let held: Vec<&String> = landing.held.iter().map(|(entry, _)| &entry.branch).collect();
+        let held: Vec<String> = landing.held.iter().map(|(entry, _)| entry.label()).collect();
+        let has_failed_a_check =
+            landing.held.iter().any(|(_, why)| matches!(why, Hold::Fault(Fault::Check { .. })));
         match landing.halt {
             _ if held.is_empty() => Ok(()),
             Some((halt, log)) => Err(Problem::refused("landing-halted", format!("{halt}\n{log}").trim_end())
                 .hint("no branch is at fault: fix the cause, and land again")),
-            None => Err(Problem::refused("held", format!("held: {}", some(&held, 10)))
-                .hint("`legion receipt show ID` has a check's whole log")),
+            None => Err(Problem::refused("held", format!("held: {}", some(&held, 10))).hint(
+                if has_failed_a_check {
+                    "`legion receipt show ID` has a check's whole log"
+                } else {
+                    "each has its reason above; land again once that is dealt with"
+                },
+            )),
         }
     }
 }

@@ -230,6 +230,16 @@ fn conclude(cx: &Context, teams: Teams, finish: &Finish) -> Outcome {
     }
     match (&team.ended, needs) {
         (Some((team::Outcome::Clean, _)), _) | (None, None) => Ok(()),
+        (Some((team::Outcome::Forced, _)), _) => {
+            let hint = if team.is_aborted() {
+                "to continue it: legion gov resume"
+            } else {
+                "to see what had landed: fleet report"
+            };
+            Err(Problem::refused("gate-failed", format!("{} was ended early", team.id()))
+                .labelled("stopped:")
+                .hint(hint))
+        }
         (Some((outcome, _)), _) => {
             Err(Problem::refused("gate-failed", format!("{} ended {outcome}", team.id()))
                 .hint(format!("legion envelope show {}", team.id())))

@@ -35,7 +35,9 @@ pub fn run(cx: &Context) -> Outcome {
     } else if teams.is_empty() {
         cx.out.hint("to start one: `fleet init`, then `fleet run TODO.md`");
         cx.out.hint("to see it work with no account: fleet demo");
-    } else if needs.is_empty() {
+    } else if teams.iter().any(|each| each.team.is_aborted()) {
+        cx.out.hint("to continue it: legion gov resume");
+    } else if needs.is_empty() && teams.iter().any(|each| each.team.is_run()) {
         cx.out.hint("to see each task: fleet report");
     }
     Ok(())
@@ -44,6 +46,7 @@ pub fn run(cx: &Context) -> Outcome {
 fn headline(standing: &TeamStanding) -> [Line; 2] {
     let TeamStanding { team, landed, complete, tasks, is_going } = standing;
     let state = match (&team.ended, team.is_run()) {
+        _ if team.is_aborted() => "It was aborted.",
         (Some(_), _) => "It has ended.",
         (None, true) if *is_going => "It is running.",
         (None, true) if team.stopped => "It is stopped.",

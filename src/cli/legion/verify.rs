@@ -55,6 +55,13 @@ pub enum Command {
     },
 }
 
+/// A task that the caller is judging.
+struct Submitted<'h> {
+    /// A worktree at its commit, unless the caller's own is.
+    scratch: Option<Scratch<'h>>,
+    checks: Vec<String>,
+}
+
 impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
@@ -62,10 +69,11 @@ impl Verify {
         if let Some(outcome) = self.through_launcher(cx, &checkout) {
             return outcome;
         }
-        let (scratch, of_task) = self.submitted(cx, &checkout)?.unzip();
-        let checkout =
-            scratch.as_ref().and_then(Option::as_ref).map_or(&checkout, |scratch| &scratch.checkout);
-        let (checks, charter) = self.checks(cx, checkout, of_task)?;
+        let submitted = self.submitted(cx, &checkout)?;
+        let scratch = submitted.as_ref().and_then(|task| task.scratch.as_ref());
+        let checkout = scratch.map_or(&checkout, |scratch| &scratch.checkout);
+        let (checks, charter) =
+            self.checks(cx, checkout, submitted.as_ref().map(|task| task.checks.clone()))?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(checkout, &cx.env.cwd, false).folder);
         let timeout = cx.settings()?.check_timeout;
@@ -111,12 +119,8 @@ impl Verify {
         }
     }
 
-    /// For a caller that is judging a task: a worktree at its commit, unless `here` is, and its checks.
-    fn submitted<'c>(
-        &self,
-        cx: &'c Context,
-        here: &Checkout,
-    ) -> Result<Option<(Option<Scratch<'c>>, Vec<String>)>, Problem> {
+    /// The task that the caller is judging, if it is judging one.
+    fn submitted<'c>(&self, cx: &'c Context, here: &Checkout) -> Result<Option<Submitted<'c>>, Problem> {
         let session = match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
             Err(_) if self.task.is_none() => return Ok(None),
             session => session?,
@@ -132,7 +136,7 @@ impl Verify {
             cx.out.hint(format!("this runs on {} at {}, in a temporary worktree", task.id(), commit.short()));
             scratch = Some(under_review::check_out(&session, &team, &commit)?);
         }
-        Ok(Some((scratch, team.checks(task).cloned().collect())))
+        Ok(Some(Submitted { scratch, checks: team.checks(task).cloned().collect() }))
     }
 
     /// Only a team's own checks, in the caller's own worktree, go that way.

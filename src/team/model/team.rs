@@ -96,7 +96,7 @@ pub struct Team {
     /// How many submissions there have been.
     pub(super) submissions: usize,
     /// When the events that are being applied happened.
-    pub(in crate::team) clock: Time,
+    pub clock: Time,
 }
 
 impl Team {

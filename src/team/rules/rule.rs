@@ -91,7 +91,9 @@ impl Rule {
             Self::AlreadyInTeam => "choose another unit, or dissolve its team first",
             Self::MemberFormsTeam => "ask the orchestrator to enroll you with --manager",
             Self::SubTeamOpen => "its manager dissolves it with `legion team dissolve`",
-            Self::TeamDissolved => "read its envelope, and form a new team for what is left",
+            Self::TeamDissolved => {
+                "it has ended; for more work, start another, as with `fleet run --task TEXT`"
+            }
             Self::TeamPaused => "the lead resumes it with `legion team resume`",
             Self::NotInTeam | Self::TeamBoundary => "mail the team's orchestrator",
             Self::NotOrchestrator => {

@@ -42,9 +42,10 @@ impl fmt::Display for Reason {
             Self::Secret => f.write_str("sent back unreviewed, to take a secret out of its commits"),
             Self::MoreToReview => f.write_str("there is more work to review"),
             Self::FindingsBecameTasks => f.write_str("its findings became tasks"),
-            Self::Rejected { verdict, score, threshold } => {
-                write!(f, "sent back: {verdict}, with a score of {score} against {threshold}")
+            Self::Rejected { score, threshold, .. } if score < threshold => {
+                write!(f, "sent back by its reviewer, with a score of {score} where {threshold} is needed")
             }
+            Self::Rejected { .. } => f.write_str("sent back by its reviewer"),
             Self::Routed { origin, finding } => write!(f, "a fault of the {origin}: {}", clip(finding, 200)),
             Self::RepeatedFinding { entries } => write!(f, "echo: a finding repeats {}", commas(entries)),
             Self::RepeatedSubmission => {

@@ -40,12 +40,7 @@ pub fn land(
     let roster = lander.roster;
     let teams = Teams::of(roster);
     let repository = lander.repository.repository().to_owned();
-    let recorder = Recorder {
-        teams,
-        repository: &repository,
-        target: target.branch.clone(),
-        is_for_a_run: lander.is_for_a_run(),
-    };
+    let recorder = Recorder { teams, repository: &repository, target: target.branch.clone() };
     // A decision that names no revision pays for the whole of one landing.
     let call = format!("land-{:x}", random());
     let mut attempt = Attempt::begin(lander, target, items, watcher)?;

@@ -16,7 +16,6 @@ pub struct Recorder<'a> {
     pub teams: Teams<'a>,
     pub repository: &'a Path,
     pub target: String,
-    pub is_for_a_run: bool,
 }
 
 impl Recorder<'_> {
@@ -34,10 +33,6 @@ impl Recorder<'_> {
 
     /// Of the ways to be held, only a fault goes back to whoever did the work.
     pub fn record(&self, item: &QueueItem, outcome: &Outcome) -> Result<(), WorkflowError> {
-        // By hand, what it carries may yet be put right by whoever is landing it.
-        if !self.is_for_a_run && matches!(outcome, Outcome::Held(Hold::Fault(Fault::Carries { .. }), _)) {
-            return Ok(());
-        }
         let Some((team, task)) = item.task.clone() else {
             return match outcome {
                 Outcome::Held(Hold::Fault(fault), log) => self.send_back(item, fault, log),

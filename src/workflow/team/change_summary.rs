@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{TeamSession, list};
 use crate::base::process::interrupt::Interrupt;
 use crate::flags::{Change, ChangeSummary, FlagRuns, reverts};
-use crate::git::{Checkout, Commit, Edit, GitError};
+use crate::git::{Checkout, Commit, GitError};
 use crate::land::{LandError, Lander};
 use crate::team::store::dispatcher_lock;
 use crate::team::{Mark, Task, Team, Version, refs};
@@ -109,13 +109,15 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
 }
 
 /// The tasks other than `task` whose commits a developer may have under its own.
-fn with_unlanded_work<'t>(team: &'t Team, task: &'t Task) -> impl Iterator<Item = &'t Task> {
-    let marks = [Mark::Unlanded].into_iter().chain((!team.is_run()).then_some(Mark::Underway));
-    team.tasks.marked(marks).filter(|other| other.id() != task.id())
+fn with_unlanded_work<'t>(team: &'t Team, task: &Task) -> Vec<&'t Task> {
+    let mut others: Vec<&Task> =
+        if team.is_run() { team.tasks.marked([Mark::Unlanded]).collect() } else { team.work().collect() };
+    others.retain(|other| other.id() != task.id() && !other.versions.is_empty());
+    others
 }
 
-/// `base`, with the files that only other tasks have changed between it and `commit`. A developer who keeps one branch has
-/// such work between the versions of a task. A file that both changed stays part of this task's change.
+/// What `commit` is to be compared with. A developer who keeps one branch has other tasks' work between the versions of
+/// `task`. Then this is the branch with all of that work, and with none of this task's. Otherwise it is `base`.
 fn with_interleaved_work(
     team: &Team,
     task: &Task,
@@ -123,27 +125,27 @@ fn with_interleaved_work(
     base: Commit,
     commit: &Commit,
 ) -> Result<Commit, GitError> {
-    let Some((earlier_base, earlier)) = task.change().filter(|_| !team.is_run()) else { return Ok(base) };
-    let mut theirs = Vec::new();
-    for (from, to) in with_unlanded_work(team, task).filter_map(Task::change) {
-        if checkout.is_ancestor(to, commit) && checkout.is_ancestor(earlier, to) && to != earlier {
-            theirs.extend(checkout.deltas(from, to)?);
-        }
-    }
-    if theirs.is_empty() {
+    let is_under =
+        |earlier: &Commit, later: &Commit| earlier != later && checkout.is_ancestor(earlier, later);
+    let Some((earlier_base, earlier)) =
+        task.change().filter(|(_, earlier)| !team.is_run() && checkout.is_ancestor(earlier, commit))
+    else {
         return Ok(base);
+    };
+    let own = || task.versions.iter().filter(|version| version.landed_as.is_none());
+    let others = with_unlanded_work(team, task).into_iter().flat_map(|other| &other.versions);
+    let between = others
+        .map(|version| &version.commit)
+        .filter(|other| checkout.is_ancestor(other, commit) && own().any(|own| is_under(&own.commit, other)));
+    let Some(newest) = between.reduce(|a, b| if is_under(a, b) { b } else { a }) else { return Ok(base) };
+    let top = if is_under(earlier, newest) { newest } else { earlier };
+    let mut without_own = checkout.commit_with_change(top, earlier, earlier_base)?;
+    // The target may have been merged in since.
+    if let Some(fork) = checkout.merge_base(&base, top).filter(|fork| *fork != base) {
+        without_own = checkout.commit_with_change(&without_own, &fork, &base)?;
     }
-    let own = checkout.deltas(earlier_base, earlier)?;
-    let mut edits = Vec::new();
-    for delta in checkout.deltas(&base, commit)? {
-        if theirs.iter().any(|other| other.after == delta.after && other.shares_a_path_with(&delta))
-            && !own.iter().any(|own| own.shares_a_path_with(&delta))
-        {
-            edits.extend(delta.before.map(|entry| Edit::Remove(entry.path)));
-            edits.extend(delta.after.map(Edit::Put));
-        }
-    }
-    let base = checkout.commit_with(&base, &edits)?;
-    checkout.pin(&team.id().pin(&base), &base)?;
-    Ok(base)
+    // As one commit on `base`, it has no history of this task's own work being taken out.
+    let others = checkout.commit_with_change(&base, &base, &without_own)?;
+    checkout.pin(&team.id().pin(&others), &others)?;
+    Ok(others)
 }

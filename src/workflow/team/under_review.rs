@@ -25,7 +25,10 @@ pub fn find<'t>(
     let (ctx, me) = (session.context(team), &session.by.id);
     let with_commit = |task: &'t Task| {
         let submitted = task.submission.as_ref().map(|work| work.commit.clone());
-        Some(UnderReview { task, commit: if task.id().is_final() { whole_change(team, here) } else { submitted }? })
+        Some(UnderReview {
+            task,
+            commit: if task.id().is_final() { whole_change(team, here) } else { submitted }?,
+        })
     };
     if let Some(name) = named {
         let task = ctx.task(name).map_err(|refusal| ctx.refuse(refusal))?;
@@ -38,9 +41,12 @@ pub fn find<'t>(
     if team.assignment_of(me).is_some() || has_own_work || team.seat_of(me).is_none() {
         return Ok(None);
     }
-    let waiting: Vec<&Task> = team.tasks.underway().filter(|task| review::may_review(ctx, task).is_ok()).collect();
-    let with_commit = |task: &&'t Task| with_commit(task).ok_or_else(|| WorkflowError::NotSubmitted(task.id().clone()));
-    let (mut found, head) = (waiting.iter().map(with_commit).collect::<Result<Vec<_>, _>>()?, here.resolve("HEAD")?);
+    let waiting: Vec<&Task> =
+        team.tasks.underway().filter(|task| review::may_review(ctx, task).is_ok()).collect();
+    let with_commit =
+        |task: &&'t Task| with_commit(task).ok_or_else(|| WorkflowError::NotSubmitted(task.id().clone()));
+    let (mut found, head) =
+        (waiting.iter().map(with_commit).collect::<Result<Vec<_>, _>>()?, here.resolve("HEAD")?);
     if let Some(checked_out) = found.iter().position(|each| Some(&each.commit) == head.as_ref()) {
         return Ok(Some(found.swap_remove(checked_out)));
     }
@@ -54,8 +60,10 @@ pub fn find<'t>(
 
 /// A commit that holds all the work of `team`, if there is one: the tip of its target, or a task's that is on top of the rest.
 fn whole_change(team: &Team, repository: &Checkout) -> Option<Commit> {
-    let target = team.run_config.as_ref().map(|run| &run.target).or(team.charter.start.as_ref()?.branch.as_ref());
-    let done: Vec<&Task> = team.work().filter(|task| task.status == Status::Complete && !task.is_unchanged()).collect();
+    let target =
+        team.run_config.as_ref().map(|run| &run.target).or(team.charter.start.as_ref()?.branch.as_ref());
+    let done: Vec<&Task> =
+        team.work().filter(|task| task.status == Status::Complete && !task.is_unchanged()).collect();
     let versions: Vec<&Version> = done.iter().filter_map(|task| task.versions.last()).collect();
     let holds_all = |tip: &Commit| {
         let holds = |commit: &Commit| repository.is_ancestor(commit, tip);

@@ -20,7 +20,8 @@ fn the_plugin_installs_and_each_hook_takes_effect_once(harness: &str, install: &
     w.stand_in("legion", &format!("[ \"$1\" = hook ] || exec {LEGION} \"$@\"\n{LEGION} \"$@\" | tee $HOME/said-$$; [ -s $HOME/said-$$ ] && echo \"$*\" >>$HOME/speakers; true"));
 
     for (steps, flag) in [(1, " --plugin"), (2, "")] {
-        lab.by_hand(harness, &json!([{"shell": "echo hello"}])).ok();
+        let ran = lab.by_hand(harness, &json!([{"shell": "echo hello"}])).ok();
+        assert!(!format!("{}{}", ran.stdout, ran.stderr).contains("clamping"), "{ran:?}");
         assert_eq!(w.sh("cat ../speakers; rm ../speakers"), format!("hook --harness {harness}{flag}"));
         assert_eq!(w.cmd("legion governor status ada").json()["steps"], steps);
         w.cmd(&format!("legion init --agent {harness}")).ok();
@@ -41,6 +42,6 @@ cases! {
     );
     gemini_takes_the_plugin: the_plugin_installs_and_each_hook_takes_effect_once(
         "gemini",
-        &["gemini extensions validate DIR/gemini", "gemini extensions install DIR/gemini --consent"],
+        &["gemini extensions validate DIR/gemini", "gemini extensions link DIR/gemini --consent"],
     );
 }

@@ -75,7 +75,7 @@ fn an_agent_at_a_permission_dialog_gets_no_key(harness: &str) {
     lab.cmd(&format!("legion unit nudge {ADA} --message y")).fails(1, "not-typed");
     assert!(!w.cmd(&format!("legion unit read {ADA}")).ok().stdout.contains("new mail"));
     assert_eq!((w.status(ADA).as_str(), lab.requests().len()), ("blocked", requests));
-    assert!(text(&w.cmd("fleet").json()[0]["needs"][0]).starts_with("asks"));
+    assert!(text(&w.cmd("fleet missions").json()[0]["needs"][0]).starts_with("asks"));
 }
 
 cases! {

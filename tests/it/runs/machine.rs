@@ -42,7 +42,7 @@ fn a_dispatcher_that_must_end_notifies_first() {
     w.role("developer", "touch $HOME/failing");
     w.cmd("legion config set notify 'cat >$HOME/notified'").ok();
     w.running("").env("LEGION_FAIL", format!("io:{}/failing", w.home.display())).fails(1, "io");
-    assert!(w.sh("cat ../notified").contains("has ended"));
+    assert!(w.sh("cat ../notified").contains("has stopped"));
 }
 
 #[test]

@@ -227,10 +227,10 @@ fn an_interrupted_dispatcher_names_stop_and_a_dead_one_is_a_need() {
     assert!(Ran::of(dispatcher).stderr.contains("1 ship is still working: `fleet stop`"));
     let need = &w.cmd("fleet needs").json()[0];
     assert!(
-        text(&need["question"]).contains("has no dispatcher")
+        text(&need["question"]).contains("is not running")
             && text(&need["answer"]).starts_with("fleet run --resume")
     );
-    assert!(w.cmd("fleet").ok().stderr.contains("fleet run --resume"));
+    assert!(w.cmd("fleet").ok().stdout.contains("fleet run --resume"));
     w.sh("touch ../go");
     w.assert_clean(&result(w.running_in_tmux("--resume")));
 }

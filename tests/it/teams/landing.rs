@@ -156,3 +156,56 @@ fn ending_before_the_final_review_costs_nothing_and_unmerged_work_is_not_called_
         landed.contains("- T1: ") && !landed.contains("- T2: ") && rest.trim_start().starts_with("- T2: ")
     );
 }
+
+#[test]
+fn rework_that_takes_back_another_tasks_work_shows_it() {
+    let crew = interleaved("echo a >one");
+    crew.pass("T2");
+    crew.commit("ada", "echo fixed >one; rm two");
+    crew.by("ada", "task submit T1 --summary Second").ok();
+    assert!(text(&crew.cmd("fleet diff T1").json()["diff"]).ends_with("\n-b"));
+    assert!(crate::support::column(&crew.task("T1")["flags"], "kind").contains(&"reverts".into()));
+}
+
+#[test]
+fn tasks_that_alternate_in_one_file_each_show_their_own_lines() {
+    let crew = Crew::new(TWO);
+    crew.sh("seq 30 >list; git add list; git commit -qm list");
+    crew.commit("ada", "git merge -q main; touch note");
+    for (task, edit, is_rejected) in [
+        ("T1", "1s/.*/a/", true),
+        ("T2", "20s/.*/b/", true),
+        ("T1", "2s/.*/aa/", true),
+        ("T2", "21s/.*/bb/", false),
+        ("T1", "3s/.*/aaa/", false),
+    ] {
+        crew.by("ada", &format!("task claim {task}")).ok();
+        crew.commit("ada", &format!("sed '{edit}' list >new; mv new list"));
+        crew.by("ada", &format!("task submit {task} --summary '{edit}'")).ok();
+        if is_rejected {
+            let fault = if edit.contains("aa") { "Too slow by far" } else { "Wrong" };
+            crew.review(task, "--verdict block", &super::finding(fault, "error", "code")).ok();
+        }
+    }
+    for (task, expected) in [("T1", "+a +aa +aaa"), ("T2", "+b +bb")] {
+        let diff = text(&crew.cmd(&format!("fleet diff {task}")).json()["diff"]);
+        let added: Vec<_> =
+            diff.lines().filter(|line| line.starts_with('+') && !line.starts_with("++")).collect();
+        assert_eq!(added.join(" "), expected);
+    }
+}
+
+#[test]
+fn work_on_top_of_a_dropped_task_goes_back_to_be_rebased() {
+    let crew = interleaved("echo a >one");
+    crew.pass("T2");
+    crew.cmd("fleet land").fails(3, "held");
+    assert_eq!(crew.state("T2"), "complete");
+    crew.cmd("legion task defer T1").ok();
+    crew.cmd("fleet land").fails(3, "held");
+    crew.cmd("git rebase -q --onto main HEAD~1").dir(crew.worktree("ada")).ok();
+    crew.by("ada", "task submit T2 --summary Rebased").ok();
+    crew.pass("T2");
+    crew.cmd("fleet land").ok();
+    assert_eq!(crew.sh("ls"), "readme\ntwo");
+}

@@ -17,7 +17,7 @@ fn a_verdict_must_be_another_members_and_must_rest_on_evidence() {
     crew.by("ada", "task review T1 --verdict pass").fails(3, "self-review");
     crew.by("bo", "task review T1 --verdict pass").fails(3, "not-reviewer");
     crew.by("boss", "task review T1 --verdict pass").fails(3, "not-member");
-    let elsewhere = text(&crew.by("rev", "verify --format json -- echo boom").ok().json()["id"]);
+    let elsewhere = text(&crew.by("bo", "verify --format json -- echo boom").ok().json()["id"]);
     for evidence in [
         "",
         "evidence: trust me",

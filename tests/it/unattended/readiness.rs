@@ -34,7 +34,7 @@ fn running(w: &World, flags: &str) -> Cmd {
 }
 
 #[test]
-fn all_that_is_needed_is_listed_at_once_with_its_cure_and_nothing_is_spent() {
+fn all_that_is_needed_is_listed_at_once_with_its_fix_and_nothing_is_spent() {
     let w = new_machine();
     for flags in ["", "--dry-run"] {
         let said = running(&w, flags).fails(3, "not-ready");
@@ -69,15 +69,15 @@ fn all_that_is_needed_is_listed_at_once_with_its_cure_and_nothing_is_spent() {
         write(&w.home.join("moved/.gemini/trustedFolders.json"), json!({repo: level}).to_string());
         running(&w, "--dry-run").env("GEMINI_CLI_HOME", w.home.join("moved"))
     };
-    assert_eq!(trusting("TRUST_FOLDER").fails(3, "not-ready").matches("Cure").count(), 1);
-    assert!(!trusting("TRUST_PARENT").ok().stderr.contains("Cure"));
+    assert_eq!(trusting("TRUST_FOLDER").fails(3, "not-ready").matches("To fix it").count(), 1);
+    assert!(!trusting("TRUST_PARENT").ok().stderr.contains("To fix it"));
 }
 
 #[test]
 fn print_mode_has_no_dialogs_and_skipped_hooks_are_only_a_warning() {
     let w = new_machine();
     let ran = running(&w, "--mux headless").run();
-    assert_eq!((ran.code, ran.stderr.matches("Cure").count()), (Some(3), 5), "{ran:?}");
+    assert_eq!((ran.code, ran.stderr.matches("To fix it").count()), (Some(3), 5), "{ran:?}");
     assert!(ran.stderr.contains("will skip our hooks") && !ran.stderr.contains("would stop"), "{ran:?}");
 }
 
