@@ -64,6 +64,13 @@ fn its_questions_are_notified_by_the_persons_own_command() {
         format!("ada wants to merge legion/ada ({}) into main.", w.sh("git rev-parse --short=12 legion/ada"));
     until("the request", || notified().contains(&asked));
     assert_eq!(w.cmd("fleet needs").json()[1]["question"], asked);
+
+    w.register(&["bo"]);
+    w.cmd("legion team form --member ada=developer --member bo=reviewer --check true").ok();
+    w.cmd("legion task add --title Hash --assign developer").ok();
+    as_ada("legion task claim T1").ok();
+    as_ada("legion task block T1 --reason 'How many rounds?'").ok();
+    until("the block", || notified().contains("T1 is blocked: How many rounds?"));
     assert!(!notified().contains("For the record") && !w.home.join("planted").exists());
 }
 

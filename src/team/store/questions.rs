@@ -52,6 +52,18 @@ pub(super) fn settle(teams: Teams, team: &Team, by: &Party, events: &[Event]) ->
             }
             Event::Moved { task, to, reason } => match team.task(task).filter(|task| task.stops > 0) {
                 Some(task) if task.asks_the_council => file(team.task_question_id(task))?,
+                // By hand, a block is for the lead, and comes as mail.
+                Some(task)
+                    if *to == Status::Blocked && team.charter.lead.id.is_council() && !team.is_run() =>
+                {
+                    let why = reason.as_ref().map(|reason| reason.clipped(200)).unwrap_or_default();
+                    let id = task.id();
+                    notify::asked(
+                        teams.roster,
+                        by,
+                        &format!("{id} is blocked: {why}\n  legion task unblock {id} --reason TEXT\n"),
+                    );
+                }
                 Some(task) if *to == Status::Deferred => {
                     answer(task, State::Denied, reason.as_ref().map(ToString::to_string))?
                 }
