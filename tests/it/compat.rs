@@ -31,16 +31,27 @@ fn readings(w: &World, path: &str) -> Vec<(String, Value)> {
     lines.into_iter().map(|line| (line.clone(), read(&line))).collect()
 }
 
-/// Whether `new` has all that `old` has. It may have more keys.
-fn covers(new: &Value, old: &Value) -> bool {
+/// The keys whose text is a sentence of ours, which may be reworded.
+const SENTENCES: [&str; 4] = ["question", "answer", "reason", "event"];
+/// The keys that are null where the release has false, as the changelog says.
+const NULLABLE: [&str; 2] = ["trailUpdated", "echoCheckRun"];
+
+/// Each place where `new`, the value of `key`, lacks what `old` has. It may have more keys.
+fn losses(key: &str, new: &Value, old: &Value) -> Vec<String> {
     match (new, old) {
-        (Value::Object(new), Value::Object(old)) => {
-            old.iter().all(|(key, old)| new.get(key).is_some_and(|new| covers(new, old)))
+        (Value::Object(new), Value::Object(old)) => old
+            .iter()
+            .flat_map(|(key, old)| {
+                new.get(key).map_or(vec![format!("{key} is gone")], |new| losses(key, new, old))
+            })
+            .collect(),
+        (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
+            new.iter().zip(old).flat_map(|(new, old)| losses(key, new, old)).collect()
         }
-        (Value::Array(new), Value::Array(old)) => {
-            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| covers(new, old))
-        }
-        _ => new == old,
+        (Value::String(_), Value::String(old)) if SENTENCES.contains(&key) && old.contains(' ') => Vec::new(),
+        (Value::Null, Value::Bool(false)) if NULLABLE.contains(&key) => Vec::new(),
+        _ if new == old => Vec::new(),
+        _ => vec![format!("{key} was {old}, and is {new}")],
     }
 }
 
@@ -93,8 +104,10 @@ fn a_hub_that_the_release_makes_reads_the_same_and_its_runs_are_finished() {
     let w = world();
     let old_path = format!("{}:{}", std::env::var("RELEASED_PROGRAMS").unwrap(), w.path());
     w.cmd("sh ../make-hub.sh").env("PATH", &old_path).ok();
+    let mut lost = Vec::new();
     for ((line, old), (_, new)) in readings(&w, &old_path).into_iter().zip(readings(&w, &w.path())) {
-        assert!(covers(&new, &old), "{line}\nwas {old}\nis  {new}");
+        lost.extend(losses("", &new, &old).into_iter().map(|loss| format!("{line}: {loss}")));
     }
+    assert!(lost.is_empty(), "{}", lost.join("\n"));
     finish_the_runs(&w);
 }
