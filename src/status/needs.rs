@@ -40,6 +40,13 @@ pub struct Need {
     pub at: Time,
 }
 
+impl Need {
+    /// Whether `task` is the first that it holds up.
+    pub fn is_about(&self, task: &Task) -> bool {
+        self.holds.first().is_some_and(|first| first == task.id().as_str())
+    }
+}
+
 /// Everything that waits, the oldest first. `ships` are the missions of the whole hub.
 pub fn all(roster: Roster, ships: &[Mission]) -> Result<Vec<Need>, HubError> {
     let teams = Teams::of(roster).unfinished(&[])?;

@@ -52,13 +52,12 @@ impl TeamStanding {
     fn of(store: Teams, team: Team) -> Self {
         let lost = report::lost(&team);
         let has_landed = |task: &&Task| task.landed.is_some() && !lost.contains_key(task.id());
-        let complete = || team.work().filter(|task| task.status == Status::Complete);
         Self {
             tasks: team.work().count(),
-            complete: complete().count(),
+            complete: team.work().filter(|task| task.status == Status::Complete).count(),
             landed: team.work().filter(|task| task.status.has_passed()).filter(has_landed).count(),
             is_going: dispatcher_lock::is_running(store, team.id()),
-            team: team.clone(),
+            team,
         }
     }
 }

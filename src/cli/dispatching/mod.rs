@@ -157,12 +157,18 @@ pub fn drive(
     })
 }
 
-/// Closes the ships and worktrees of a run that has ended.
-pub fn clear_up(cx: &Context, session: &TeamSession) -> Result<(), Problem> {
+/// Prepares the run of `session` as it is stored, with nothing new asked of it.
+pub fn prepare_again<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<Prepared<'h>, Problem> {
     let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
-    let mut prepared = prepare::prepare(session.teams.roster, &cx.env, request, &cx.catch_interrupt()?)?;
+    Ok(prepare::prepare(session.teams.roster, &cx.env, request, &cx.catch_interrupt()?)?)
+}
+
+/// Finishes what is under way in a run, and opens no new stage. For a run that has ended, that is closing its ships
+/// and worktrees.
+pub fn finish_open_work(cx: &Context, session: &TeamSession, until: Until) -> Result<(), Problem> {
+    let mut prepared = prepare_again(cx, session)?;
     if let Some(alone) = begin(cx, &mut prepared)? {
-        drive(cx, prepared, alone, Until::Stuck, true)?;
+        drive(cx, prepared, alone, until, true)?;
     }
     Ok(())
 }

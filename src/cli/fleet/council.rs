@@ -46,11 +46,7 @@ impl Decide {
             self.answer.map_or(if self.approve { Answer::Approve } else { Answer::Deny }, Answer::Words);
         let of_task = |team: &crate::team::Team, task: &crate::team::Task| {
             let mut open = needs::waiting(roster, team).ok()?.into_iter();
-            open.find(|need| {
-                need.kind != needs::Kind::Team
-                    && need.holds.first().is_some_and(|first| first == task.id().as_str())
-            })
-            .map(|need| need.id)
+            open.find(|need| need.kind != needs::Kind::Team && need.is_about(task)).map(|need| need.id)
         };
         let id = cx.as_task(self.id.trim(), of_task).unwrap_or_else(|| self.id.trim().to_owned());
         match decide::decide(roster, &cx.env, &id, answer)? {

@@ -31,7 +31,7 @@ impl Jump {
             let roster = cx.open()?;
             let of_task = |team: &Team, task: &Task| {
                 let mut waiting = needs::waiting(roster, team).ok()?;
-                waiting.retain(|need| need.holds.first().is_some_and(|first| first == task.id().as_str()));
+                waiting.retain(|need| need.is_about(task));
                 Some((task.id().clone(), task.status, waiting))
             };
             match cx.as_task(&self.name, of_task) {

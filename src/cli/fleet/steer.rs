@@ -4,6 +4,7 @@ use super::jump;
 use crate::cli::naming::Work;
 use crate::cli::output::{Cell, Format, Tone, View};
 use crate::cli::{Context, Outcome, Problem, args, dispatching, environment};
+use crate::dispatch::Until;
 use crate::run::{follow_up, stop};
 use crate::team::store::dispatcher_lock;
 use crate::team::{Assignee, Command, Role, Status, Task, TaskId, TaskSpec, Team};
@@ -263,7 +264,7 @@ impl Cancel {
         let had_ended = session.read()?.ended.is_some();
         let team = stop::end(&session)?;
         if team.is_run() {
-            dispatching::clear_up(cx, &session)?;
+            dispatching::finish_open_work(cx, &session, Until::Stuck)?;
         }
         let left: Vec<_> = team.work().filter(|task| task.status != Status::Complete).map(Task::id).collect();
         let fields = vec![

@@ -167,7 +167,7 @@ fn tend(cx: &Context, session: &TeamSession, until: Until) -> Outcome {
         return see_wave_out(cx, session, until);
     };
     let start = Instant::now();
-    prepare(cx, session)?;
+    dispatching::prepare_again(cx, session)?;
     let tender = Exec::new(environment::sibling("legion")?).arg("--space").arg(cx.hub.root());
     let mut tender = tender
         .args(["gov", "dispatch", "--tend", "--team", session.id.as_str()])
@@ -190,12 +190,5 @@ pub fn see_wave_out(cx: &Context, session: &TeamSession, until: Until) -> Outcom
     if drive::leave_wave_to_dispatcher(session, until)? {
         return Ok(());
     }
-    let mut prepared = prepare(cx, session)?;
-    let Some(alone) = dispatching::begin(cx, &mut prepared)? else { return Ok(()) };
-    dispatching::drive(cx, prepared, alone, until, true).map(drop)
-}
-
-fn prepare<'h>(cx: &Context, session: &TeamSession<'h>) -> Result<prepare::Prepared<'h>, Problem> {
-    let request = RunRequest { team: Some(session.id.to_string()), ..RunRequest::default() };
-    Ok(prepare::prepare(session.teams.roster, &cx.env, request, &cx.catch_interrupt()?)?)
+    dispatching::finish_open_work(cx, session, until)
 }
