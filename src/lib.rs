@@ -19,7 +19,8 @@
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and handing them on |
 //! | `flags`, `source` | What a change does to its tests; reading the task lists that people already have |
-//! | `checks` | Running checks, and their receipts |
+//! | `checks` | Running checks, judging their failures, and their receipts |
+//! | `results` | Getting each test's result from the test runners |
 //! | `mail`, `driver` | Messages and inboxes; turning what a harness does into a unit's events |
 //! | `unit`, `forge` | Records, identity and liveness; issues and pull requests, through `gh` |
 //! | `harness`, `mux`, `git` | The programs that we drive |
@@ -49,6 +50,7 @@ mod land;
 mod mail;
 mod mux;
 mod remote;
+mod results;
 mod run;
 mod ship;
 mod source;

@@ -18,6 +18,7 @@ pub enum Tool {
     Go,
     Pnpm,
     Yarn,
+    Bun,
     Npm,
     Uv,
     Poetry,
@@ -106,7 +107,7 @@ const NODE: Ecosystem = Ecosystem {
         ".yarnrc*",
         ".nvmrc",
         ".node-version",
-        "bun.lock*",
+        "bunfig.toml",
     ],
 };
 
@@ -166,7 +167,7 @@ pub const SCRIPT_VERBS: &[&str] =
     &["test", "t", "lint", "build", "check", "typecheck", "type-check", "jest", "vitest", "tsc"];
 
 /// Every toolchain, in the order of [`Tool`]. Within an ecosystem, the one with the more telling markers comes first.
-pub static ALL: [Toolchain; 11] = [
+pub static ALL: [Toolchain; 12] = [
     Toolchain {
         tool: Tool::Cargo,
         ecosystem: &RUST,
@@ -184,7 +185,7 @@ pub static ALL: [Toolchain; 11] = [
         tool: Tool::Go,
         ecosystem: &GO,
         programs: &["go"],
-        markers: &["go.mod"],
+        markers: &["go.mod", "go.work"],
         locks: &["go.sum", "go.work.sum"],
         setup: Some("go mod download"),
         relock: Some("go mod tidy"),
@@ -218,6 +219,19 @@ pub static ALL: [Toolchain; 11] = [
         verbs: SCRIPT_VERBS,
         build_cache: None,
         shared_caches: &[cache(XDG_CACHE, "yarn"), cache(("YARN_GLOBAL_FOLDER", "~/.yarn/berry"), "")],
+    },
+    Toolchain {
+        tool: Tool::Bun,
+        ecosystem: &NODE,
+        programs: &["bun"],
+        markers: &["bun.lock", "bun.lockb"],
+        locks: &["bun.lock", "bun.lockb"],
+        setup: Some("bun install --frozen-lockfile"),
+        relock: Some("bun install --lockfile-only"),
+        check: "bun run test",
+        verbs: SCRIPT_VERBS,
+        build_cache: None,
+        shared_caches: &[cache(("BUN_INSTALL", "~/.bun"), "install/cache")],
     },
     Toolchain {
         tool: Tool::Npm,

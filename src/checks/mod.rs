@@ -1,18 +1,29 @@
 //! Receipts: the record that `legion` itself ran a command, on which content, with what result.
 
+mod check_run;
 mod excerpt;
+mod history;
+mod judge;
 mod receipt;
 mod redirect;
+mod ruling;
 pub mod run;
 mod runner;
 mod slots;
+mod steps;
+mod suspect;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use check_run::CheckRun;
 pub use excerpt::excerpt;
+pub use history::History;
+pub use judge::{Check, Judge, Target};
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, is_record_of};
 pub use redirect::Redirect;
+pub use ruling::{Excuse, Ruling};
 pub use run::Stream;
 pub use runner::Runner;
 use slots::Slot;
@@ -25,6 +36,7 @@ use crate::git::{Checkout, Content, GitError, Snapshots};
 use crate::harness::Harness;
 use crate::hub::settings::Settings;
 use crate::hub::{Hub, HubError};
+use crate::results::{Gap, Results, Scope, Session, TestId};
 use crate::unit::Party;
 
 /// Why a receipt could not be made or found.
@@ -32,6 +44,8 @@ use crate::unit::Party;
 pub enum CheckError {
     #[error("there is no receipt {0}")]
     Unknown(ReceiptId),
+    #[error("cannot make a folder for the check's results: {0}")]
+    NoSession(std::io::Error),
     #[error(transparent)]
     Git(#[from] GitError),
     #[error(transparent)]
@@ -111,34 +125,55 @@ impl<'a> Verifier<'a> {
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
     pub fn run(&self, command: &str, show: &mut dyn FnMut(Stream, &[u8])) -> Result<Receipt, CheckError> {
-        let _slot = self.take_slot();
-        self.record(command, self.content()?, show)
+        let run = self.attempt(command, &self.content()?, &Scope::default(), show)?;
+        self.keep(command, run)
     }
 
-    /// A passing receipt for `command` on `content`, which the worktree has just been seen to hold, or else a
-    /// new one.
-    pub fn prove(&self, command: &str, content: &Content) -> Result<Receipt, CheckError> {
-        if let Some(fresh) = self
-            .receipts
-            .latest(&self.checkout.root, &self.runner.folder, command, content)?
-            .filter(Receipt::passed)
-        {
-            return Ok(fresh);
-        }
-        self.run(command, &mut |_, _| {})
+    /// What is remembered of the tests that it runs.
+    pub fn history(&self) -> History<'_> {
+        History { hub: self.hub, repository: self.checkout.repository(), folder: &self.runner.folder }
     }
 
-    fn record(
+    /// The newest receipt for `command` on `content` in this worktree.
+    fn latest(&self, command: &str, content: &Content) -> Result<Option<Receipt>, HubError> {
+        self.receipts.latest(&self.checkout.root, &self.runner.folder, command, content)
+    }
+
+    fn is_interrupted(&self) -> bool {
+        self.runner.interrupt.as_ref().map_or_else(Interrupt::has_come, Interrupt::came)
+    }
+
+    /// Runs `command`, and gathers its results.
+    fn execute(
         &self,
         command: &str,
-        content: Content,
+        scope: &Scope,
         show: &mut dyn FnMut(Stream, &[u8]),
-    ) -> Result<Receipt, CheckError> {
+    ) -> Result<(Ending, Vec<u8>, Results), CheckError> {
+        let session = Session::open(self.hub, &self.checkout.root, scope).map_err(CheckError::NoSession)?;
+        let (ending, log) = self.runner.run(command, Some(&session), show);
+        let results = session.collect();
+        if let Some(gap @ Gap::Unreadable { .. }) = &results.gap {
+            self.hub.warn(format!("a check has run, but {gap}"));
+        }
+        Ok((ending, log, results))
+    }
+
+    /// Runs `command` on `content`, which the worktree has just been seen to hold, and stores nothing yet.
+    fn attempt(
+        &self,
+        command: &str,
+        content: &Content,
+        scope: &Scope,
+        show: &mut dyn FnMut(Stream, &[u8]),
+    ) -> Result<CheckRun, CheckError> {
+        let _slot = self.take_slot();
         let commit = self.checkout.resolve("HEAD")?;
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
         let residue = self.checkout.unedited_residue();
-        let (ending, log) = self.runner.run(&Redirect::into(self.checkout).command(command), show);
+        let (ending, log, results) =
+            self.execute(&Redirect::into(self.checkout).command(command), scope, show)?;
         self.checkout.keep_hidden(residue)?;
         let masked = secrets::mask_text(command);
         let receipt = Receipt {
@@ -151,13 +186,33 @@ impl<'a> Verifier<'a> {
             worktree: self.checkout.root.clone(),
             folder: Some(self.runner.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
             commit,
-            changed: self.changed(&content, &self.content()?)?,
-            content,
+            changed: self.changed(content, &self.content()?)?,
+            content: content.clone(),
             fingerprint,
             log_hash: digest(&log),
             at,
+            tests: None,
+            ruling: None,
         };
-        self.receipts.store(&receipt, &log)?;
+        let dir = self.checkout.root.join(&self.runner.folder);
+        Ok(CheckRun::new(receipt, log, results, scope.keep_going, (command, &dir)))
+    }
+
+    /// Stores a run of `command` as it is, with no judgement of its failures.
+    pub fn keep(&self, command: &str, run: CheckRun) -> Result<Receipt, CheckError> {
+        self.store(command, run, None, &BTreeMap::new())
+    }
+
+    fn store(
+        &self,
+        command: &str,
+        run: CheckRun,
+        ruling: Option<Ruling>,
+        excuses: &BTreeMap<TestId, Excuse>,
+    ) -> Result<Receipt, CheckError> {
+        let (receipt, log, tests) = run.seal(ruling, excuses)?;
+        self.receipts.store(&receipt, &log, tests.as_deref())?;
+        self.history().note(command, &receipt)?;
         Ok(receipt)
     }
 
@@ -166,11 +221,18 @@ impl<'a> Verifier<'a> {
         Self { runner: Runner { interrupt: Some(interrupt.clone()), ..self.runner }, ..self }
     }
 
-    /// Runs `command` and stores nothing. Returns how it ended, and its output.
-    pub fn run_unrecorded(&self, command: &str) -> (Ending, String) {
+    /// Runs `command` and stores nothing. Returns how it ended, and its failing tests or else its output.
+    pub fn run_unrecorded(&self, command: &str) -> Result<(Ending, String), CheckError> {
         let _slot = self.take_slot();
-        let (ending, log) = self.runner.run(command, &mut |_, _| {});
-        (ending, String::from_utf8_lossy(&log).into_owned())
+        let (ending, log, results) = self.execute(command, &Scope::default(), &mut |_, _| {})?;
+        let ending = if results.has_junit_failures && ending == Ending::Exited(0) {
+            Ending::Exited(1)
+        } else {
+            ending
+        };
+        let failures = results.failures.iter().map(|(test, message)| (test, message.as_str()));
+        let failing = ruling::failing(&failures.collect::<Vec<_>>());
+        Ok((ending, if failing.is_empty() { String::from_utf8_lossy(&log).into_owned() } else { failing }))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a receipt is, and where receipts are kept.
 //!
 //! ```text
-//! receipts/<id>.json, receipts/<id>.log
+//! receipts/<id>.json, receipts/<id>.log, receipts/<id>.tests
 //! index/receipts/<hash of worktree, content and command> -> <id>
 //! index/receipts/<hash of worktree, and perhaps command> -> <id of the newest>
 //! ```
@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::CheckError;
+use super::ruling::{Ruling, TestSummary};
+use super::{CheckError, excerpt};
 use crate::base::name::{digest, is_plain, name, random};
 use crate::base::secrets::mask_text;
 use crate::base::shell::{Call, Script};
@@ -18,6 +19,7 @@ use crate::base::time::Time;
 use crate::git::{Commit, Content};
 use crate::hub::index::Pointer;
 use crate::hub::{Hub, HubError, IoContext, durable, files};
+use crate::results::{Gap, Tests};
 use crate::unit::Party;
 
 name!(
@@ -59,6 +61,11 @@ pub struct Receipt {
     pub fingerprint: Option<u64>,
     pub log_hash: String,
     pub at: Time,
+    /// If its test runners gave any results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestSummary>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<Ruling>,
 }
 
 /// How a command came to an end.
@@ -84,6 +91,15 @@ impl Ending {
         }
     }
 
+    /// As [`Ending::outcome`], where there may be a ruling.
+    pub fn judged(self, ruling: Option<&Ruling>, changed: &[String]) -> String {
+        match ruling {
+            Some(ruling) if ruling.lets_pass() && !changed.is_empty() => Self::Exited(0).outcome(changed),
+            Some(ruling) => ruling.outcome(),
+            None => self.outcome(changed),
+        }
+    }
+
     /// The exit code, as a shell or `timeout` would give it.
     pub fn code(self) -> i32 {
         match self {
@@ -103,12 +119,27 @@ impl Receipt {
 
     /// A command that changed files proves nothing about either their old content or their new.
     pub fn passed(&self) -> bool {
-        self.ending == Ending::Exited(0) && self.changed.is_empty()
+        self.code() == 0 && self.changed.is_empty()
+    }
+
+    /// Its exit code, once its tests have been judged.
+    pub fn code(&self) -> i32 {
+        match &self.ruling {
+            Some(ruling) if ruling.lets_pass() => 0,
+            Some(_) => self.ending.code().max(1),
+            None => self.ending.code(),
+        }
     }
 
     /// How it went, to follow the command.
     pub fn outcome(&self) -> String {
-        self.ending.outcome(&self.changed)
+        let outcome = self.ending.judged(self.ruling.as_ref(), &self.changed);
+        match &self.tests {
+            Some(tests) if self.passed() && self.ruling == Some(Ruling::Excused) => {
+                format!("{outcome} ({})", tests.excuses())
+            }
+            _ => outcome,
+        }
     }
 }
 
@@ -192,6 +223,30 @@ impl<'h> Receipts<'h> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// The result of each of its tests. One that came from another machine has only its failures.
+    pub fn tests(&self, receipt: &Receipt) -> Result<Tests, HubError> {
+        let Some(summary) = &receipt.tests else { return Ok(Tests::default()) };
+        let path = self.log_file(&receipt.id).with_extension("tests");
+        let bytes = std::fs::read(&path).at("read", &path)?;
+        if digest(&bytes) != summary.hash {
+            return Err(HubError::damaged(&path, "it does not match its receipt's hash"));
+        }
+        serde_json::from_slice(&bytes).map_err(|cause| HubError::damaged(&path, cause))
+    }
+
+    /// What is worth reading of a receipt that has failed: its failing tests, or else the failing part of its log.
+    pub fn failure(&self, receipt: &Receipt) -> Result<String, HubError> {
+        let failing = receipt.tests.as_ref().map(TestSummary::failing).unwrap_or_default();
+        let gap = receipt.tests.as_ref().and_then(|tests| tests.gap.as_ref());
+        let is_all =
+            !failing.is_empty() && !matches!(gap, Some(Gap::NotLoaded { .. } | Gap::Unreadable { .. }));
+        let log = if is_all { String::new() } else { excerpt(&self.log(receipt)?) };
+        let unread =
+            gap.filter(|gap| matches!(gap, Gap::Unreadable { .. })).map(|gap| format!("note: {gap}"));
+        let parts = [failing, log, unread.unwrap_or_default()];
+        Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"))
+    }
+
     /// Every receipt, the newest first, read as it is asked for.
     pub fn newest(&self) -> Result<impl Iterator<Item = Receipt>, HubError> {
         let names = files::names(&self.0.path("receipts"))?;
@@ -223,8 +278,11 @@ impl<'h> Receipts<'h> {
         pointers.filter_map(|check| self.get(&self.newest_in(worktree, check).get()?).ok()?).collect()
     }
 
-    pub(super) fn store(&self, receipt: &Receipt, log: &[u8]) -> Result<(), HubError> {
+    pub(super) fn store(&self, receipt: &Receipt, log: &[u8], tests: Option<&[u8]>) -> Result<(), HubError> {
         self.0.create()?;
+        if let Some(tests) = tests {
+            self.0.stage(tests)?.publish(&self.log_file(&receipt.id).with_extension("tests"))?;
+        }
         self.enter(receipt)?;
         self.import(receipt, log)
     }
@@ -252,6 +310,7 @@ impl<'h> Receipts<'h> {
         }
         let log = self.log_file(&receipt.id);
         files::remove(&log)?;
+        files::remove(&log.with_extension("tests"))?;
         files::remove(&log.with_extension("json")).map(drop)
     }
 

@@ -16,10 +16,12 @@ use crate::base::process::exec::Exec;
 use crate::base::process::{Process, family, keeper};
 use crate::base::sandbox;
 use crate::git::{hooks, stand_in};
+use crate::results;
 use crate::ship::pane;
 
 /// What a shell exits with for a command that it has found and cannot run.
 const CANNOT_EXECUTE: u8 = 126;
+const NOT_FOUND: u8 = 127;
 
 /// Acts as a wrapper, if that is what the command line asks for.
 pub fn intercept() -> Option<ExitCode> {
@@ -34,6 +36,10 @@ pub fn intercept() -> Option<ExitCode> {
             }
         });
     }
+    if results::stand_in::is_for(&own) {
+        // A link to us may be called by any path, and stands for the next program of its name.
+        return Some(stand_in_for(own.file_name()?, &args));
+    }
     if let Some(words) = hooks::confined_hook(&own) {
         let Some((program, words)) = words.split_first() else { return Some(ExitCode::SUCCESS) };
         return Some(become_program(program, &[words, &args].concat()));
@@ -45,6 +51,9 @@ pub fn intercept() -> Option<ExitCode> {
             command.args(args);
             (program, Err(pane::enter(Path::new(pipe), command, environment::all())))
         }
+        [flag, program, args @ ..] if flag == results::stand_in::FLAG => {
+            return Some(stand_in_for(program, args));
+        }
         [flag, words @ ..] if flag == sandbox::FLAG => {
             let error = sandbox::enter(words, environment::home().as_deref());
             Out::new(None).warn(format!("cannot run the command in a sandbox: {error}"));
@@ -55,6 +64,16 @@ pub fn intercept() -> Option<ExitCode> {
     let Err(error) = outcome else { return Some(ExitCode::SUCCESS) };
     Out::new(None).warn(format!("cannot run {}: {error}", program.display()));
     Some(ExitCode::FAILURE)
+}
+
+fn stand_in_for(program: &OsStr, args: &[OsString]) -> ExitCode {
+    match results::stand_in::run(Path::new(program), args, &mut io::stdout()) {
+        Ok(code) => ExitCode::from(u8::try_from(code).unwrap_or(1)),
+        Err(error) => {
+            Out::new(None).warn(format!("cannot run {}: {error}", program.display()));
+            ExitCode::from(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { CANNOT_EXECUTE })
+        }
+    }
 }
 
 /// Returns only if `program` could not be run.

@@ -11,6 +11,7 @@ use super::secrets::Leak;
 use super::trial::FailedCheck;
 use crate::base::name::words;
 use crate::base::text::{clip, command_line, commas, count, some};
+use crate::checks::Ruling;
 use crate::git::Commit;
 
 /// How many paths a flag keeps.
@@ -82,6 +83,11 @@ pub enum Detail {
         skips: Vec<String>,
         checks: Vec<String>,
     },
+    /// So many tests ran on the target, and no longer do.
+    TestsNotRun {
+        count: usize,
+        tests: Vec<String>,
+    },
     ProvesNothing {
         tests: usize,
     },
@@ -151,7 +157,7 @@ impl Flag {
             Detail::Reverts { .. } => Kind::Reverts,
             Detail::ItemsDropped { .. } => Kind::ItemsDropped,
             Detail::OldTestsFail { .. } | Detail::Untried { .. } => Kind::OldTestsFail,
-            Detail::TestsDropped { .. } => Kind::TestsDropped,
+            Detail::TestsDropped { .. } | Detail::TestsNotRun { .. } => Kind::TestsDropped,
             Detail::ProvesNothing { .. } => Kind::TestsProveNothing,
             Detail::OutsideTouches => Kind::OutsideTouches,
             Detail::LargeFile { .. } => Kind::LargeFile,
@@ -171,7 +177,10 @@ impl fmt::Display for Flag {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{}: {}", self.kind(), self.detail)?;
         match self.detail {
-            Detail::Empty { .. } | Detail::ConflictMarkers { .. } | Detail::Secret { .. } => Ok(()),
+            Detail::Empty { .. }
+            | Detail::ConflictMarkers { .. }
+            | Detail::Secret { .. }
+            | Detail::TestsNotRun { .. } => Ok(()),
             _ => write!(f, " ({})", some(&self.paths, 8)),
         }
     }
@@ -217,6 +226,16 @@ impl fmt::Display for Detail {
                         .join("; it ")
                 )
             }
+            Self::TestsNotRun { count: all, tests } => {
+                let (verb, more) =
+                    (if *all == 1 { "does" } else { "do" }, if *all > tests.len() { ", …" } else { "" });
+                write!(
+                    f,
+                    "{} that ran on the target no longer {verb}: {}{more}",
+                    count(*all, "test"),
+                    quoted(tests)
+                )
+            }
             Self::ProvesNothing { tests: 1 } => {
                 f.write_str("its new test also passes on the target's source")
             }
@@ -247,8 +266,9 @@ impl fmt::Display for Leak {
 
 impl fmt::Display for FailedCheck {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let is_green = self.ruling.as_ref().map_or(self.ending.code() == 0, Ruling::lets_pass);
         let outcome =
-            if self.ending.code() == 0 { "changed files".to_owned() } else { self.ending.outcome(&[]) };
+            if is_green { "changed files".to_owned() } else { self.ending.judged(self.ruling.as_ref(), &[]) };
         write!(f, "`{}` {outcome}", clip(&self.command, 200))?;
         if let Some(receipt) = &self.receipt {
             write!(f, ", as receipt {receipt} shows")?;

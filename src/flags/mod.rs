@@ -7,6 +7,7 @@ mod change;
 mod definition;
 mod flag;
 mod globs;
+mod not_run;
 pub mod reverts;
 mod rules;
 mod secrets;
@@ -17,8 +18,9 @@ use std::collections::HashMap;
 
 pub use change::Change;
 pub use flag::{Detail, Flag, Kind, mention};
+pub use not_run::Comparison;
 use serde::{Deserialize, Serialize};
-pub use trial::{FailedCheck, FlagRuns};
+pub use trial::{Expected, FailedCheck, FlagRuns};
 
 use crate::git::Commit;
 use crate::hub::settings::Settings;
@@ -87,8 +89,8 @@ impl From<&Settings> for TestPolicy {
 }
 
 impl ChangeSummary {
-    /// The summary of `change`, and the flag runs that it calls for.
-    pub fn of(change: &Change, terms: &Terms) -> (Self, FlagRuns) {
+    /// The summary of `change`, and the flag runs that it calls for. `results` are those of the checks that gave any.
+    pub fn of(change: &Change, terms: &Terms, results: &[Comparison]) -> (Self, FlagRuns) {
         let list = |file: &change::File| Listed {
             path: file.path().to_owned(),
             lines: file.lines,
@@ -101,7 +103,7 @@ impl ChangeSummary {
             .fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
         listed.sort_by_key(|file| !file.defining);
         listed.truncate(MOST_LISTED);
-        let flags = rules::flags(change, terms, &suite::Suite::new(terms));
+        let flags = rules::flags(change, terms, &suite::Suite::new(terms), results);
         let flag_runs = FlagRuns::of(change, terms);
         let (base, files, untried) = (change.base.clone(), change.files.len(), !flag_runs.is_empty());
         (Self { base, files, lines, listed, flags, untried, merges: false }, flag_runs)

@@ -6,7 +6,7 @@ use super::change::{Change, File};
 use super::definition::{manifest, pipeline};
 use super::globs::Globs;
 use super::suite::{self, Suite};
-use super::{Detail, Flag, MOST_NAMED, Terms, differences, secrets};
+use super::{Comparison, Detail, Flag, MOST_NAMED, Terms, differences, not_run, secrets};
 use crate::base::pattern::Pattern;
 use crate::base::text::clip;
 
@@ -21,11 +21,12 @@ static FENCE: Pattern = Pattern::new(r"^\s*(?:```|~~~|----$|\.\.\.\.$)");
 static MARKUP_PATH: Pattern = Pattern::new(r"(?i)\.(?:mdx?|markdown|adoc)$");
 
 /// The flags of `change`. Those that must be accepted come first.
-pub(super) fn flags(change: &Change, terms: &Terms, suite: &Suite) -> Vec<Flag> {
+pub(super) fn flags(change: &Change, terms: &Terms, suite: &Suite, results: &[Comparison]) -> Vec<Flag> {
     let flags = [
         conflict_markers(change),
         secrets::flag(change, suite),
-        tests_dropped(change, suite),
+        not_run::flag(change, results),
+        tests_dropped(change, suite, &not_run::known_names(results)),
         outside_touches(change, terms),
         large_file(change),
         dependencies(change),
@@ -61,8 +62,11 @@ fn markers<'t>(path: &str, text: &'t str) -> Vec<(usize, &'t str)> {
 }
 
 /// Tests and markers are counted over the whole change, so moving or renaming one is no loss.
-fn tests_dropped(change: &Change, suite: &Suite) -> Option<Flag> {
-    let counted: Vec<_> = change.files.iter().map(|file| (file, suite.census(file))).collect();
+/// A file whose tests are among those `reported` by the checks is left to their results.
+fn tests_dropped(change: &Change, suite: &Suite, reported: &HashSet<String>) -> Option<Flag> {
+    let mut counted: Vec<_> = change.files.iter().map(|file| (file, suite.census(file))).collect();
+    counted
+        .retain(|(_, sides)| !sides.iter().flat_map(|side| &side.tests).any(|test| reported.contains(*test)));
     let all = |side: usize| counted.iter().map(move |(_, census)| &census[side]);
     let [before, after] = [0, 1].map(|side| all(side).flat_map(suite::Census::all));
     let (mut gone, added) = differences(before, after);

@@ -31,7 +31,7 @@ fn summarized(steps: &[&[(&str, &str)]], terms: &Terms) -> String {
     }
     let change =
         Change::read(&Checkout::open(dir.path()).unwrap(), &commits[0], commits.last().unwrap(), terms);
-    let (change_summary, _) = ChangeSummary::of(&change.unwrap(), terms);
+    let (change_summary, _) = ChangeSummary::of(&change.unwrap(), terms, &[]);
     let kinds = change_summary.flags.iter().map(|flag| flag.kind().to_string());
     kinds.chain(change_summary.untried.then(|| "trial".to_owned())).collect::<Vec<_>>().join(" ")
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::change::{Change, File};
 use super::suite::{self, Suite};
 use super::{Detail, Flag, Terms, definition, differences};
-use crate::checks::{Ending, ReceiptId};
+use crate::checks::{Ending, ReceiptId, Ruling};
 use crate::git::{Checkout, Commit, Edit, GitError};
 
 /// A command that did not pass in a trial.
@@ -16,6 +16,15 @@ pub struct FailedCheck {
     pub ending: Ending,
     /// A command of `setup` leaves none.
     pub receipt: Option<ReceiptId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ruling: Option<Ruling>,
+}
+
+/// How a check run goes for an honest change.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    Pass,
+    Failure,
 }
 
 /// The extra check runs that a change calls for.
@@ -62,9 +71,10 @@ impl FlagRuns {
     pub fn run<E: From<GitError>>(
         self,
         repository: &Checkout,
-        check: &mut dyn FnMut(&Commit) -> Result<Option<FailedCheck>, E>,
+        check: &mut dyn FnMut(&Commit, Expected) -> Result<Option<FailedCheck>, E>,
     ) -> Result<Vec<Flag>, E> {
-        let mut check_with = |commit: &Commit, edits: &[Edit]| check(&repository.commit_with(commit, edits)?);
+        let mut check_with =
+            |commit: &Commit, edits: &[Edit]| check(&repository.commit_with(commit, edits)?, Expected::Pass);
         let mut flags = Vec::new();
         if let Some(OldTests { files, put_back, without_new }) = self.old_tests
             && let Some(red) = check_with(&self.commit, &put_back)?
@@ -77,7 +87,11 @@ impl FlagRuns {
             flags.extend(Flag::on(files, detail));
         }
         if let Some(NewTests { files, count, carried }) = self.new_tests
-            && carried.map(|edits| check_with(&self.base, &edits)).transpose()?.flatten().is_none()
+            && carried
+                .map(|edits| check(&repository.commit_with(&self.base, &edits)?, Expected::Failure))
+                .transpose()?
+                .flatten()
+                .is_none()
         {
             flags.extend(Flag::on(files, Detail::ProvesNothing { tests: count }));
         }

@@ -38,7 +38,7 @@ const ANALYSERS: [&str; 8] =
 /// Programs that check when one of their arguments is one of these words, alone or with a suffix as in
 /// `test:unit`. These are besides the ones in [`toolchain::ALL`].
 const VERBS: [(&[&str], &[&str]); 6] = [
-    (&["bun", "deno"], toolchain::SCRIPT_VERBS),
+    (&["deno"], toolchain::SCRIPT_VERBS),
     (&["sbt", "dotnet", "bazel"], &["test", "check", "build", "compile"]),
     (&["just"], &["test", "tests", "check", "lint", "build", "all", "ci"]),
     (&["ruff", "biome"], &["check"]),

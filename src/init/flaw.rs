@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::base::text::{count, some};
 use crate::base::toolchain::Missing;
+use crate::checks::Ruling;
 use crate::governor::checks::{Purpose, purposes};
 use crate::worktree::leaks::Leak;
 
@@ -15,7 +16,14 @@ pub enum Flaw {
     #[error(transparent)]
     Leak(Leak),
     #[error("in a new worktree, `{command}` {outcome}\n{log}")]
-    Red { command: String, outcome: String, log: String, is_setup: bool, lacks: Option<Lack> },
+    Red {
+        command: String,
+        outcome: String,
+        log: String,
+        is_setup: bool,
+        lacks: Option<Lack>,
+        ruling: Option<Box<Ruling>>,
+    },
     #[error("in a new worktree, `{command}` leaves changes that git sees: {}", some(&[&.rewritten[..], &.new[..]].concat(), 10))]
     Untidy { command: String, rewritten: Vec<String>, new: Vec<String> },
     #[error("nothing but tests and configuration is committed, so there is no source to break")]
@@ -30,6 +38,15 @@ pub enum Lack {
     /// The shell did not find what it was to run.
     Program,
     Folder(Missing),
+    /// Something of the person's that git ignores.
+    File(crate::worktree::Missing),
+}
+
+impl Flaw {
+    /// Whether a command was not found.
+    pub(super) fn lacks_a_program(&self) -> bool {
+        matches!(self, Self::Red { lacks: Some(Lack::Program), .. })
+    }
 }
 
 /// The likely reason that a check passes on broken source.

@@ -2,7 +2,7 @@
 //!
 //! A [`recipe`] is worked out from the committed [`project`], and [`roles`] from the installed harnesses.
 //! The [`Draft`] adds them to the settings [`file`] wherever the person has not spoken. The [`proof`] then
-//! tries whatever is in force, whoever wrote it.
+//! tries whatever is in force, whoever wrote it, and adopts those of the project's own [`steps`] that pass.
 
 mod file;
 mod flaw;
@@ -11,6 +11,8 @@ mod proof;
 mod recipe;
 mod roles;
 mod sources;
+mod steps;
+mod trial;
 
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -19,8 +21,9 @@ use file::SettingsFile;
 pub use flaw::{Cause, Flaw, Lack};
 use project::Project;
 pub use project::Tree;
-pub use proof::{Stage, Unconfined, prove};
+pub use proof::{Findings, Stage, Unconfined, prove};
 use recipe::Recipe;
+pub use steps::{Omission, Step};
 
 use crate::dispatch::{DispatchError, role_spec};
 use crate::harness::Harness;
@@ -77,6 +80,8 @@ pub struct Draft {
     /// What would then be in force there.
     pub settings: Settings,
     pub remarks: Vec<Remark>,
+    /// The project's steps that are no check. The proof tries those that it can.
+    pub steps: Vec<Step>,
     before: String,
     after: SettingsFile,
 }
@@ -96,14 +101,15 @@ impl Draft {
             after: SettingsFile::new(&before),
             settings: Settings::from(&layers),
             remarks: Vec::new(),
+            steps: Vec::new(),
             folder: project.folder.clone(),
             file,
             before,
         };
-        let found = Recipe::of(&project);
+        let (found, has_own_checks) = (Recipe::of(&project), !request.checks.is_empty());
         for (key, about, given, found) in [
-            ("setup", ABOUT_SETUP, request.setup, found.setup),
-            ("checks", ABOUT_CHECKS, request.checks, found.checks),
+            ("setup", ABOUT_SETUP, request.setup, found.setup.clone()),
+            ("checks", ABOUT_CHECKS, request.checks, found.checks.clone()),
         ] {
             // What a folder above says is for its own project, so a package may differ from it.
             let own = setter(&layers, key).filter(|file| *file == draft.file);
@@ -113,6 +119,10 @@ impl Draft {
                 draft.reread(hub, key)?;
             }
         }
+        let is_ours = |key| draft.after.is_ours(key) || setter(&layers, key).is_none();
+        let may_add_checks =
+            !has_own_checks && is_ours("checks") && draft.settings.checks.starts_with(&found.checks);
+        draft.find_steps(&project, may_add_checks, is_ours("setup"));
         if setter(&layers, "roles").is_none() {
             draft.choose_roles(hub, &request.installed)?;
         }
@@ -148,6 +158,36 @@ impl Draft {
             outside::write_through(&self.file, self.after.text().as_bytes())?;
         }
         Ok(())
+    }
+
+    /// A list that the person has written or chosen is not added to.
+    fn find_steps(&mut self, project: &Project, may_add_checks: bool, may_add_setup: bool) {
+        let Settings { setup, checks, .. } = self.settings.clone();
+        let in_force = Recipe { setup, checks };
+        self.steps = steps::find(project, &in_force);
+        for step in &mut self.steps {
+            let Ok(ways) = &mut step.ways else { continue };
+            for way in ways.iter_mut().filter(|_| !may_add_setup) {
+                way.setup.clear();
+            }
+            ways.dedup();
+            if !may_add_checks {
+                step.ways = Err(Omission::ChecksAreSet);
+            }
+        }
+    }
+
+    /// Stores `recipe`, which has more than is in force if any step has been adopted.
+    fn adopt(&mut self, hub: &Hub, recipe: &Recipe) -> Result<(), DispatchError> {
+        if recipe.checks == self.settings.checks {
+            return Ok(());
+        }
+        if recipe.setup != self.settings.setup {
+            self.after.set_list("setup", ABOUT_SETUP, &recipe.setup);
+        }
+        self.after.set_list("checks", ABOUT_CHECKS, &recipe.checks);
+        self.reread(hub, "checks")?;
+        self.write()
     }
 
     /// Stores whether the proof passed in a sandbox, and what may be written from there. A file that cannot take

@@ -3,8 +3,10 @@
 //! The proof breaks only the first. Were it to break a test or a runner's configuration, the checks would
 //! go red even if they imported the code from somewhere else.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::project::Project;
 use crate::base::toolchain;
 
 /// Languages whose toolchains we do not know, but whose checks a person may give us.
@@ -28,6 +30,9 @@ const AUXILIARY: [&str; 13] = [
     "buildSrc",
     "node_modules",
 ];
+/// Folders whose own folders are separate parts of the product.
+const CONTAINERS: [&str; 10] =
+    ["src", "lib", "libs", "packages", "apps", "services", "crates", "pkg", "cmd", "internal"];
 /// The stems of files that a build or a test runner reads before any test.
 const RUNNER_FILES: [&str; 7] = ["build", "manage", "noxfile", "gulpfile", "Gruntfile", "Rakefile", "mix"];
 
@@ -61,6 +66,30 @@ pub fn product<'a>(files: impl Iterator<Item = &'a Path>, checks: &[String]) -> 
     };
     let code: Vec<&Path> = others.iter().copied().filter(|file| is_main_code(file)).collect();
     if code.is_empty() { others } else { code }
+}
+
+/// The product's code in each folder, where it has several. A package is one folder, and so is each in a folder such as `src`.
+pub fn by_folder<'a>(project: &Project<'a>, checks: &[String]) -> BTreeMap<String, Vec<&'a Path>> {
+    let mut folders: BTreeMap<String, Vec<&Path>> = BTreeMap::new();
+    for file in product(project.files(), checks).into_iter().filter(|file| is_code(file)) {
+        let outwards: Vec<&Path> =
+            file.ancestors().skip(1).filter(|folder| *folder != Path::new("")).collect();
+        let is_a_package =
+            |folder: &&&Path| !project.tree.project(&project.folder.join(folder)).toolchains().is_empty();
+        let is_a_container = |folder: &Path| CONTAINERS.iter().any(|name| folder.ends_with(name));
+        let top = outwards.iter().rev().find(|folder| !is_a_container(folder)).or(outwards.first());
+        let folder = outwards.iter().find(is_a_package).or(top);
+        folders
+            .entry(folder.map_or(".".into(), |folder| folder.display().to_string()))
+            .or_default()
+            .push(file);
+    }
+    if folders.len() < 2 {
+        folders.clear();
+    }
+    // The top has scripts of all kinds, and is no folder of source.
+    folders.remove(".");
+    folders
 }
 
 fn is_code(file: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! One landing, from its first batch to its last. Its caller takes each step, and so can record an outcome, or call a
 //! batch back, before the next.
 
+use super::checking::Subject;
 use super::queue::Queue;
 use super::retry::Retries;
 use super::trial::Trial;
@@ -8,6 +9,7 @@ use super::{
     Checks, Failure, Hold, LandError, Lander, Outcome, Progress, QueueItem, Target, Watcher, carried,
     contains, tip,
 };
+use crate::checks::Ruling;
 use crate::git::{Advance, Commit};
 use crate::hub::lock::Lock;
 use crate::team::{Fault, Halt};
@@ -53,6 +55,7 @@ impl<'a, 'h> Attempt<'a, 'h> {
         lander.refuse_leaks()?;
         let turn = lander.take_turn(&target, watcher)?;
         let base = tip(&lander.repository, &target.branch)?;
+        lander.suspects.take();
         let mut items = items.to_vec();
         for item in &mut items {
             item.note_revert(&lander.repository, &base)?;
@@ -181,7 +184,8 @@ impl<'a, 'h> Attempt<'a, 'h> {
     fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Result<(), LandError> {
         let checks = Checks { open: Vec::new(), hidden: self.items[number].hidden.clone() };
         if !checks.hidden.is_empty()
-            && let Some(failure) = self.lander.test_commit(base, base, &checks, self.watcher)?
+            && let Some(failure) =
+                self.lander.test_commit(base, Subject::Change { base, work: &[] }, &checks, self.watcher)?
         {
             return self.judge(number, base, failure);
         }
@@ -196,7 +200,11 @@ impl<'a, 'h> Attempt<'a, 'h> {
         let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
         let kept = kept_by(item, &self.items, &self.landed).without(&item.own_checks()).without(&shared);
         let broken = kept.failed_in(&failure.fault);
+        let has_been_compared = matches!(failure.fault.ruling(), Some(Ruling::TestsFail { .. }))
+            && self.lander.run.is_some()
+            && !shared.failed_in(&failure.fault).is_empty();
         let bare = match failure.fault {
+            _ if has_been_compared => None,
             Fault::Check { .. } | Fault::Hidden { .. } => {
                 let mut checks = Checks { open: Vec::new(), hidden: item.plan_hidden.clone() };
                 checks.add(&broken);
@@ -223,7 +231,12 @@ impl<'a, 'h> Attempt<'a, 'h> {
             None if failure.fault.is_in_tooling() && self.suspect.replace(number) != Some(number) => {
                 (self.watcher)(Progress::Retrying(failure.fault, Default::default()))
             }
-            None => self.hold(number, Hold::Fault(failure.fault), failure.log),
+            None => {
+                if let Some(Ruling::TestsFail { tests, .. }) = failure.fault.ruling() {
+                    self.lander.suspects.get_mut().retain(|test| !tests.contains(test));
+                }
+                self.hold(number, Hold::Fault(failure.fault), failure.log)
+            }
         }
         Ok(())
     }
@@ -245,6 +258,8 @@ impl<'a, 'h> Attempt<'a, 'h> {
     }
 
     fn note_landed(&mut self, numbers: Vec<usize>, results: Vec<Commit>) {
+        let content = || self.lander.repository.content_of(results.last()?).ok();
+        self.lander.roster.hub.ok_or_warn(self.lander.history().note_landed(content));
         self.queue.green(numbers.len());
         self.rebuilds = 0;
         self.retries = Retries::new();

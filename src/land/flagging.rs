@@ -1,8 +1,9 @@
 //! Making the extra check runs that a change's flags call for, in the scratch worktree.
 
+use super::checking::Subject;
 use super::{Checks, Failure, LandError, Lander, Progress, QueueItem, Watcher};
 use crate::checks::Ending;
-use crate::flags::{Change, ChangeSummary, FailedCheck, Flag, FlagRuns, Terms, TestPolicy};
+use crate::flags::{Change, ChangeSummary, Expected, FailedCheck, Flag, FlagRuns, Terms, TestPolicy};
 use crate::git::{Commit, GitError};
 use crate::team::{Fault, Halt};
 
@@ -27,14 +28,18 @@ impl Lander<'_> {
         if !flag_runs.is_empty() {
             watcher(Progress::Trying(label.to_owned()));
         }
-        flag_runs.run(&self.project.open()?, &mut |commit| {
-            let mut failure = self.test_commit(base, commit, &checks, watcher)?;
+        flag_runs.run(&self.project.open()?, &mut |commit, expected| {
+            let subject = match expected {
+                Expected::Pass => Subject::Change { base, work: &[] },
+                Expected::Failure => Subject::Broken { base },
+            };
+            let mut failure = self.test_commit(commit, subject, &checks, watcher)?;
             if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
                 if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
                     return Err(Unfinished::Halted(Box::new(bare.into_halt(&self.target))));
                 }
                 // Whatever was down may have come back between the two.
-                failure = self.test_commit(base, commit, &checks, watcher)?;
+                failure = self.test_commit(commit, subject, &checks, watcher)?;
             }
             Ok(failure.map(red))
         })
@@ -58,7 +63,7 @@ impl Lander<'_> {
             tests: TestPolicy::from(&self.settings),
         };
         let (mut change_summary, flag_runs) =
-            ChangeSummary::of(&Change::read(&self.repository, &base, &item.commit, &terms)?, &terms);
+            ChangeSummary::of(&Change::read(&self.repository, &base, &item.commit, &terms)?, &terms, &[]);
         if trying {
             change_summary.conclude(self.make_flag_runs(&item.branch, &base, flag_runs, &terms, watcher)?);
         }
@@ -68,11 +73,16 @@ impl Lander<'_> {
 
 fn red(Failure { fault, .. }: Failure) -> FailedCheck {
     match fault {
-        Fault::Check { command, ending, receipt, .. } => {
-            FailedCheck { command, ending, receipt: Some(receipt) }
+        Fault::Check { command, ending, receipt, ruling, .. } => {
+            FailedCheck { command, ending, receipt: Some(receipt), ruling }
         }
-        Fault::Setup { command, ending } => FailedCheck { command, ending, receipt: None },
-        _ => FailedCheck { command: "git checkout".to_owned(), ending: Ending::NotStarted, receipt: None },
+        Fault::Setup { command, ending } => FailedCheck { command, ending, receipt: None, ruling: None },
+        _ => FailedCheck {
+            command: "git checkout".to_owned(),
+            ending: Ending::NotStarted,
+            receipt: None,
+            ruling: None,
+        },
     }
 }
 

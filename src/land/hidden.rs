@@ -2,7 +2,7 @@
 
 use super::Failure;
 use crate::base::text::tail;
-use crate::checks::{Ending, Verifier};
+use crate::checks::{CheckError, Ending, Verifier};
 use crate::team::{Charter, Fault, Task, TaskId};
 
 /// How much of its output the developer gets.
@@ -27,11 +27,11 @@ impl Hidden {
     }
 
     /// How it fails, if it does. It may write to the worktree, as by copying tests there.
-    pub fn run(&self, verifier: &Verifier) -> Option<Failure> {
-        let (ending, log) = verifier.run_unrecorded(&self.command);
+    pub fn run(&self, verifier: &Verifier) -> Result<Option<Failure>, CheckError> {
+        let (ending, log) = verifier.run_unrecorded(&self.command)?;
         let log = tail(&log.replace(self.command.trim(), "[the hidden check]"), LOG_LINES);
         let fault = Fault::Hidden { number: self.number, task: self.task.clone(), ending };
-        (ending != Ending::Exited(0)).then(|| Failure::new(fault, &log))
+        Ok((ending != Ending::Exited(0)).then(|| Failure::new(fault, &log)))
     }
 
     /// Whether `fault` is its failure.

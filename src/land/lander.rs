@@ -1,5 +1,7 @@
 //! What a landing works with: a project, its checks and a scratch worktree.
 
+use std::cell::RefCell;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::queue::{Queue, Shape};
@@ -10,6 +12,7 @@ use crate::base::secrets;
 use crate::git::{Checkout, Commit};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
+use crate::results::TestId;
 use crate::team::Charter;
 use crate::unit::Roster;
 use crate::worktree::{Project, Scratch, leaks, pool, scratch};
@@ -33,9 +36,13 @@ pub struct Lander<'h> {
     /// The run for which it lands. Nobody watches one, so what may pass is tried again.
     pub run: Option<Charter>,
     pub interrupt: Interrupt,
+    /// The worktree in which this process was started, if it was. Its variables lead there, and not to the checkout.
+    pub started_in: Option<PathBuf>,
     pub(super) scratch: Option<Scratch<'h>>,
     /// The checks of landed tasks that have been seen to fail on the target itself.
     pub(super) lapsed: Checks,
+    /// The tests that a batch has been blamed for. They may fail only at times, so each part of it is tried for them.
+    pub(super) suspects: RefCell<Vec<TestId>>,
 }
 
 impl<'h> Lander<'h> {
@@ -62,8 +69,10 @@ impl<'h> Lander<'h> {
             team: None,
             run: None,
             interrupt: interrupt.for_one_job(),
+            started_in: None,
             scratch: None,
             lapsed: Checks::default(),
+            suspects: RefCell::default(),
         })
     }
 

@@ -5,8 +5,10 @@
 //! target [`contains`].
 
 pub mod attempt;
+mod bare;
 mod build;
 mod carried;
+mod checking;
 mod checks;
 pub mod contains;
 mod error;

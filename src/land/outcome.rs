@@ -83,6 +83,8 @@ pub enum Progress {
     Trying(String),
     /// This is tried again, after so long.
     Retrying(Fault, Duration),
+    /// This check has failed, and is being run again.
+    Rerunning(String),
     Red(Vec<String>),
     Moved,
     Landed(String),

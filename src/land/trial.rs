@@ -3,14 +3,12 @@
 //! It is built twice where the project signs its commits or has hooks for them. The first commits are only
 //! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
 
+use super::checking::Subject;
 use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher};
 use crate::base::process::exec::ExecError;
-use crate::checks::{Ending, Receipt, Receipts, Verifier};
-use crate::git::{Checkout, Commit, Hooks, Merge};
+use crate::git::{Checkout, Commit, Hooks, Merge, Note};
 use crate::hub::settings::Settings;
-use crate::mux;
 use crate::team::Fault;
-use crate::unit::variables;
 use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
 
 /// What came of a trial of the first `tried` items of a batch.
@@ -44,22 +42,24 @@ impl Lander<'_> {
         watcher(Progress::Testing(vec![target.branch.clone()]));
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, commit)?;
-            lander.check(scratch, commit, &checks, watcher).map_err(|stop| lander.with_advice(stop, scratch))
+            lander
+                .check(scratch, (commit, Subject::Target), &checks, watcher)
+                .map_err(|stop| lander.with_advice(stop, scratch))
         })?;
         Ok(outcome.err())
     }
 
-    /// Runs `checks` on `commit`, which is set up as the target at `base` says.
+    /// Runs `checks` on `commit`, which is set up as the target that it is built on says.
     pub(super) fn test_commit(
         &mut self,
-        base: &Commit,
         commit: &Commit,
+        subject: Subject,
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, LandError> {
         let outcome = self.attempt(commit, |lander, scratch| {
-            lander.set_up(scratch, base)?;
-            lander.check(scratch, commit, checks, watcher)
+            lander.set_up(scratch, subject.base().unwrap_or(commit))?;
+            lander.check(scratch, (commit, subject), checks, watcher)
         })?;
         Ok(outcome.err())
     }
@@ -137,7 +137,8 @@ impl Lander<'_> {
             watcher(Progress::Testing(batch.iter().map(|item| item.label()).collect()));
             let checks = checks_for(batch);
             lander.set_up(scratch, base)?;
-            lander.check(scratch, head, &checks, watcher)?;
+            let work: Vec<&Commit> = batch.iter().map(|item| &item.commit).collect();
+            lander.check(scratch, (head, Subject::Change { base, work: &work }), &checks, watcher)?;
             if scratch.has_commit_hooks()? {
                 lander.rebuild(target, scratch, base, batch, &heads)
             } else {
@@ -179,8 +180,8 @@ impl Lander<'_> {
         commit: &Commit,
         work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
     ) -> Result<Result<T, Failure>, LandError> {
-        let _powerless = self.roster.drop_council_rights()?;
-        let outcome = self.take_scratch(commit).map_err(Stop::from).and_then(|scratch| {
+        let (_powerless, kept) = (self.roster.drop_council_rights()?, self.scratch.take());
+        let outcome = self.take_scratch(kept, commit).map_err(Stop::from).and_then(|scratch| {
             let outcome = work(self, &scratch.checkout);
             // Only a run that has turned reuse off pays for a cold worktree each time.
             if self.run.is_none() || self.pool().is_some() {
@@ -197,12 +198,15 @@ impl Lander<'_> {
     }
 
     /// As the target at `base` says, which the work that is being tried cannot change.
-    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), Stop> {
+    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), LandError> {
+        if let Some(worktree) = &self.started_in {
+            scratch.set_note(Note::Source, &worktree.to_string_lossy())?;
+        }
         let settings = self.project.settings_at(self.roster.hub, &self.repository, base)?;
         Ok(self.setup_with(&settings).run(self.roster.hub, &self.repository, scratch)?)
     }
 
-    fn setup_with(&self, settings: &Settings) -> Setup {
+    pub(super) fn setup_with(&self, settings: &Settings) -> Setup {
         match &self.team {
             Some(team) => team.setup_with(settings),
             None => Setup::of(settings, &self.repository),
@@ -212,60 +216,19 @@ impl Lander<'_> {
     fn check(
         &self,
         scratch: &Checkout,
-        commit: &Commit,
+        subject: (&Commit, Subject),
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<(), Stop> {
-        let hub = self.roster.hub;
-        let verifier = Verifier::new(hub, scratch, None, self.timeout)?
-            .watched(false)
-            .until(&self.interrupt)
-            .confined(self.setup_with(&self.settings).confinement.as_deref())
-            .without(variables::withheld())
-            .without(mux::pane_variables());
-        // Litter is harmless here, but a check that edits the commit's own files has tested something else.
-        let passed = |receipt: &Receipt| {
-            receipt.ending == Ending::Exited(0)
-                && receipt.changed.iter().all(|file| scratch.file_at(commit, file).is_none())
-        };
-        let fault = |receipt: &Receipt| Fault::Check {
-            command: receipt.command.clone(),
-            ending: receipt.ending,
-            changed: receipt.changed.iter().take(100).cloned().collect(),
-            receipt: receipt.id.clone(),
-        };
-        for check in &checks.open {
-            let mut receipt = verifier.run(check, &mut |_, _| {})?;
-            if receipt.changed.is_empty()
-                && !passed(&receipt)
-                && self.settings.land_retry
-                && !self.interrupt.came()
-            {
-                watcher(Progress::Retrying(fault(&receipt), Default::default()));
-                receipt = verifier.run(check, &mut |_, _| {})?;
-            }
-            if !passed(&receipt) {
-                return Err(Stop::Failed(Failure::new(
-                    fault(&receipt),
-                    &Receipts::of(hub).log(&receipt).unwrap_or_default(),
-                )));
-            }
-        }
-        for check in &checks.hidden {
-            let retried =
-                |failure| if self.settings.land_retry { check.run(&verifier) } else { Some(failure) };
-            if let Some(failure) = check.run(&verifier).and_then(retried) {
-                return Err(Stop::Failed(failure));
-            }
-        }
-        Ok(())
+        self.first_failure(scratch, subject, checks, watcher)?
+            .map_or(Ok(()), |failure| Err(Stop::Failed(failure)))
     }
 
     /// A check that fails on the bare target mostly lacks something that the person's checkout has.
     fn with_advice(&self, mut stop: Stop, scratch: &Checkout) -> Stop {
         if let Stop::Failed(failure) = &mut stop
-            && self.setup_with(&self.settings).commands.is_empty()
-            && let Some(missing) = Missing::find(&self.repository, scratch, &self.project.folder)
+            && let has_setup = !self.setup_with(&self.settings).commands.is_empty()
+            && let Some(missing) = Missing::find(&self.repository, scratch, &self.project.folder, has_setup)
         {
             failure.log = format!("{}\nnote: {missing}", failure.log).trim_start().to_owned();
         }
@@ -274,13 +237,20 @@ impl Lander<'_> {
 }
 
 impl<'h> Lander<'h> {
-    /// The worktree is kept from trial to trial, with the caches that make a build in it incremental.
-    fn take_scratch(&mut self, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
+    /// Another scratch worktree, which holds `commit` of the target and is set up.
+    pub(super) fn set_up_scratch(&self, commit: &Commit) -> Result<Scratch<'h>, LandError> {
+        let scratch = self.take_scratch(None, commit)?;
+        self.set_up(&scratch.checkout, commit)?;
+        Ok(scratch)
+    }
+
+    /// A worktree is kept from trial to trial, with the caches that make a build in it incremental.
+    fn take_scratch(&self, own: Option<Scratch<'h>>, commit: &Commit) -> Result<Scratch<'h>, WorktreeError> {
         let setup = self.setup_with(&self.settings);
         let (hub, source, folder, pool) =
             (self.roster.hub, &self.repository, &self.project.folder, self.pool());
         let kept = || Scratch::kept_for(hub, source, pool.as_ref()?, &setup);
-        if let Some(mut scratch) = self.scratch.take().or_else(kept) {
+        if let Some(mut scratch) = own.or_else(kept) {
             match scratch.reset(source, folder, commit, &setup) {
                 Ok(()) => return Ok(scratch),
                 Err(error) if error.is_a_hang() => return Err(error),

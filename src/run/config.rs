@@ -54,6 +54,7 @@ pub(super) fn of(
         planned: Default::default(),
         origin: request.origin.clone(),
         unproved: true,
+        old_failures: Default::default(),
     })
 }
 

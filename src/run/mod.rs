@@ -1,5 +1,6 @@
 //! A run as its person sees it from outside: starting or resuming it, stopping it, undoing a task and cleaning up.
 
+mod begin;
 pub mod clean;
 mod config;
 pub mod diff;

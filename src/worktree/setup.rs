@@ -83,7 +83,7 @@ impl Setup {
         let (folder, confinement) = (folder.to_owned(), self.confinement.clone());
         let mut runner = Runner { folder, confinement, ..Runner::new(checkout, self.timeout) };
         runner.withheld.extend(variables::withheld().into_iter().chain(mux::pane_variables()));
-        match runner.run(command, &mut |_, _| {}) {
+        match runner.run(command, None, &mut |_, _| {}) {
             (Ending::Exited(0), _) => Ok(()),
             (ending, log) => {
                 let log = excerpt(&String::from_utf8_lossy(&log));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::runs::{PASS, WORK};
-use crate::support::{Cmd, World, write};
+use crate::support::{Cmd, World, text, write};
 
 /// All that these tests need of the machine. Its own harnesses must not be found.
 const PROGRAMS: [&str; 7] = ["git", "sh", "env", "cat", "touch", "cp", "grep"];
@@ -269,4 +269,145 @@ fn what_stays_in_the_worktree_or_leads_to_the_system_is_fine_until_a_leak_stops_
     w.running("").fails(3, "needs-council");
     w.sh("echo $PWD/src >env/a.pth");
     w.running("--resume").fails(3, "wrong-tree");
+}
+
+/// Each step that `fleet init` has left out, with its reason.
+fn left_out(result: &Value) -> Vec<String> {
+    let line = |step: &Value| {
+        format!("{}: {}", text(&step["step"]), text(&step["reason"]).split(" (receipt").next().unwrap())
+    };
+    result["leftOut"].as_array().unwrap().iter().map(line).collect()
+}
+
+const MAKEFILE: (&str, &str) =
+    ("Makefile", "test:\n\tsh test.sh\nlint:\n\t! grep TODO price.sh\nit:\n\tdocker run x\n");
+
+#[test]
+fn the_steps_of_github_actions_are_adopted_if_they_pass_and_named_if_not() {
+    let workflow = "\u{feff}on: [push]\r\njobs:
+  check:
+    steps:
+      - uses: actions/checkout@v4
+      - {name: Install test tools, run: 'sudo apt-get install shellcheck'}
+      - run: |
+          npm ci && make lint
+          make test
+      - {name: Types, run: sh strict.sh, working-directory: ./tools, env: {LEVEL: 2, TOKEN: '${{ secrets.T }}'}}
+      - {run: sh tools/format.sh}
+      - {run: typecheck-missing src}
+      - {name: Integration tests, run: make it}
+      - {run: 'tox -e lint'}
+      - {run: 'sh lint.sh --shard ${{ matrix.n }}'}
+      - {run: make check-all, continue-on-error: true}
+      - uses: golangci/golangci-lint-action@v6
+      - uses: ./.github/actions/own
+  db: {services: {postgres: {}}, steps: [{run: make test-db}]}
+  shared: {uses: other/repo/.github/workflows/all.yml@v1}";
+    let files = [
+        MAKEFILE,
+        (".github/workflows/ci.yml", workflow),
+        (
+            ".github/workflows/release.yaml",
+            "on: {push: {tags: [v*]}}\njobs: {a: {steps: [{run: touch $HOME/check}]}}",
+        ),
+        (".github/actions/own/action.yml", "runs: {steps: [{run: grep -q price price.sh, name: Verify}]}"),
+        ("tools/strict.sh", "[ $LEVEL = 2 ]"),
+        ("tools/format.sh", "echo >>price.sh"),
+    ];
+    let p = Project::of(&[&SHOP[..], &files].concat());
+    p.w.sh("ln -s $(command -v make) ../only/");
+    assert!(left_out(&p.init("--dry-run").json()).contains(&"make lint: it has not been tried".to_owned()));
+    let result = p.init("").json();
+    let adopted = ["make test", "make lint", "cd tools && LEVEL=2 sh strict.sh", "grep -q price price.sh"];
+    assert_eq!(result["checks"], json!(adopted));
+    assert_eq!(
+        left_out(&result),
+        [
+            "sh tools/format.sh: here it changes price.sh",
+            "typecheck-missing src: here it failed with exit code 127",
+            "make it: it was not tried, as it has `docker` in it",
+            "tox -e lint: it installs environments of its own",
+            "sh lint.sh --shard ${{ matrix.n }}: it needs values that CI provides",
+            "make check-all: CI lets it fail",
+            "golangci/golangci-lint-action: it runs only in CI",
+            "make test-db: its job needs services",
+            "other/repo/.github/workflows/all.yml@v1: it runs only in CI",
+            "touch $HOME/check: CI does not run it on every change",
+        ]
+    );
+    let written = p.settings();
+    assert_eq!((p.init("").json()["checks"].clone(), p.settings()), (result["checks"].clone(), written));
+}
+
+#[test]
+fn gitlab_and_pre_commit_are_read_too_and_checks_that_were_given_are_not_added_to() {
+    let gitlab = "include: [{local: /ci/*.yml}, {template: Jobs/SAST.gitlab-ci.yml}]
+.base: {script: [make lint]}
+lint: {extends: .base}
+deploy: {when: manual, script: [make check-live]}";
+    let hooks = "repos: [{repo: local, hooks: [{id: own, entry: sh -n, args: [price.sh], language: system, pass_filenames: false}, {id: black}]}]";
+    let included = "types: {script: [!reference [.base, script], grep -q price test.sh # lint\n]}";
+    let files =
+        [MAKEFILE, (".gitlab-ci.yml", gitlab), ("ci/more.yml", included), (".pre-commit-config.yaml", hooks)];
+    let p = Project::of(&[&SHOP[..], &files].concat());
+    p.w.sh("ln -s $(command -v make) ../only/");
+    let result = p.init("").json();
+    assert_eq!(
+        result["checks"],
+        json!(["make test", "make lint", "grep -q price test.sh", "sh -n price.sh"])
+    );
+    assert_eq!(left_out(&result).len(), 3, "{result}");
+    assert_eq!(result["leftOut"][2]["source"], ".pre-commit-config.yaml, black");
+
+    p.w.sh("rm .legion.yaml");
+    let result = p.init(CHECK).json();
+    assert_eq!(result["checks"], json!(["sh test.sh"]));
+    assert!(left_out(&result).contains(&"make lint: you have set `checks` yourself".to_owned()), "{result}");
+}
+
+#[test]
+fn each_part_is_checked_or_named_as_unread() {
+    let package = |test: &str| json!({"scripts": {"test": test}}).to_string();
+    let (web, admin) = (package("node a.js"), package("exit 1"));
+    let files = [
+        ("Makefile", "test:\n\tsh -n src/used/a.sh\n"),
+        ("src/used/a.sh", ""),
+        ("src/legacy/a.sh", ""),
+        ("web/package.json", &web),
+        ("web/a.js", ""),
+        ("apps/admin/package.json", &admin),
+        ("apps/admin/src/a.js", ""),
+    ];
+    let p = Project::of(&files);
+    p.w.sh("for each in make node npm; do ln -s $(command -v $each) ../only/; done");
+    let result = p.init("").json();
+    assert_eq!(result["checks"], json!(["make test", "cd web && npm test"]));
+    assert_eq!(left_out(&result), ["cd apps/admin && npm test: here it failed with exit code 1"]);
+    assert_eq!(result["unread"], json!(["apps/admin", "src/legacy"]));
+}
+
+#[test]
+fn workspaces_are_set_up_and_checked_whole() {
+    let work = ("go.work", "go 1.21\n\nuse (\r\n\t. // top\n\t./tools/gen\n)\nuse ./api\n");
+    assert_eq!(found(&[work]), "go mod download => go test ./... ./tools/gen/... ./api/...");
+    let uv = [
+        ("pyproject.toml", "[tool.uv.workspace]\nmembers = ['a']"),
+        ("uv.lock", "\"pytest\""),
+        ("test_a.py", ""),
+    ];
+    assert_eq!(found(&uv), "uv sync --frozen --all-packages => .venv/bin/python -m pytest");
+    let bun = [
+        ("package.json", r#"{"packageManager": "bun@1.2.0", "scripts": {"test": "bun test"}}"#),
+        ("bun.lock", ""),
+    ];
+    assert_eq!(found(&bun), "bun install --frozen-lockfile => bun run test");
+    let pnpm = [
+        ("package.json", "{}"),
+        ("pnpm-workspace.yaml", ""),
+        ("pnpm-lock.yaml", ""),
+        ("packages/a/package.json", r#"{"main": "dist/a.js", "scripts": {"build": "tsc"}}"#),
+        ("packages/b/package.json", r#"{"scripts": {"test": "node --test"}}"#),
+    ];
+    assert!(found(&pnpm).ends_with("=> pnpm --recursive run build; pnpm --recursive run test"));
+    assert!(found_in("packages/b", &pnpm).ends_with("=> cd ../.. && pnpm --recursive run build; pnpm test"));
 }

@@ -169,12 +169,11 @@ fn a_branch_cannot_change_the_checks_and_a_check_has_none_of_the_councils_powers
 }
 
 #[test]
-fn one_retry_of_a_red_is_a_setting() {
+fn a_red_check_is_run_once_more() {
     let w = World::new();
     branches(&w, "a");
-    w.cmd("legion config set land.retry true").ok();
     let ran = land(&w, "a", "[ $(wc -l <$HOME/runs) = 2 ]").ok();
-    assert!(ran.stderr.contains("trying it once more"), "{ran:?}");
+    assert!(ran.stderr.contains("running it again"), "{ran:?}");
     assert_eq!(w.cmd("legion receipt list").json().as_array().unwrap().len(), 2);
 }
 

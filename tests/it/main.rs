@@ -40,6 +40,7 @@ mod plugin;
 mod processes;
 mod real;
 mod receipts;
+mod results;
 mod runs;
 mod saved;
 mod spawning;

@@ -18,15 +18,17 @@ const CONDITIONS: [&str; 6] = ["[", "[[", "test", "grep", "command", "!"];
 const JUMPS: [&str; 4] = ["continue", "break", "exit", "return"];
 
 /// The program and arguments that run `script`, and stop at the first line or command of a pipe that fails.
-pub fn strict(script: &str) -> Vec<OsString> {
+/// `functions` are defined first, if the shell is bash.
+pub fn strict(script: &str, functions: &str) -> Vec<OsString> {
     // Debian's `sh` has no `pipefail`. The systems that come without bash have an `sh` that does.
-    let shell = match which::which("bash").or_else(|_| which::which("/bin/bash")) {
-        Ok(bash) => vec![bash.into(), "--noprofile".into(), "--norc".into()],
-        Err(_) => vec!["sh".into()],
+    let (shell, functions) = match which::which("bash").or_else(|_| which::which("/bin/bash")) {
+        Ok(bash) => (vec![bash.into(), "--noprofile".into(), "--norc".into()], functions),
+        Err(_) => (vec!["sh".into()], ""),
     };
     let inherit = if script.contains("$(") { INHERIT } else { "" };
-    let options = ["-e", "-o", "pipefail", "-c", &format!("{inherit}{}", stopping_after_lists(script))]
-        .map(OsString::from);
+    let options =
+        ["-e", "-o", "pipefail", "-c", &format!("{inherit}{functions}{}", stopping_after_lists(script))]
+            .map(OsString::from);
     shell.into_iter().chain(options).collect()
 }
 
@@ -107,7 +109,7 @@ mod tests {
     use std::process::Command;
 
     fn code(script: &str) -> i32 {
-        let words = super::strict(script);
+        let words = super::strict(script, "");
         Command::new(&words[0]).args(&words[1..]).output().unwrap().status.code().unwrap()
     }
 

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 
 use super::output::Tone;
 use super::{Context, Problem, args, environment};
-use crate::base::text::count;
+use crate::base::text::{count, some};
 use crate::dispatch::preflight::Readiness;
 use crate::dispatch::{DispatchError, Finish, News, Spawner, Until};
 use crate::hub::lock::Lock;
@@ -111,7 +111,14 @@ pub fn begin(cx: &Context, prepared: &mut Prepared) -> Result<Option<Lock>, Prob
         require_fit(cx, &prepared.check_hosts()?, "no agent was started; fix each, and run this again")?;
     }
     let (progress, doing) = (cx.out.progress(), environment::command_line());
-    Ok(prepared.begin(Roster::of(&cx.hub), &cx.env, &doing, &|news| narration::landing(&progress, news))?)
+    let alone =
+        prepared.begin(Roster::of(&cx.hub), &cx.env, &doing, &|news| narration::landing(&progress, news))?;
+    let RunConfig { old_failures, .. } = &prepared.run_config;
+    if prepared.is_new() && !old_failures.is_empty() {
+        let (tests, target) = (count(old_failures.len(), "old failure"), prepared.run_config.goal());
+        progress.warn(&format!("{target} has {tests}, which no task has to fix: {}", some(old_failures, 20)));
+    }
+    Ok(alone)
 }
 
 pub fn drive(

@@ -147,6 +147,8 @@ pub fn landing(progress: &Progress, news: land::Progress) {
         }
         land::Progress::Retrying(why, pause) => progress
             .line(Tone::Notice, &format!("{why}; trying again in {}", humantime::format_duration(pause))),
+        land::Progress::Rerunning(check) => progress
+            .line(Tone::Notice, &format!("`{}` has failed; running it again to be sure", clip(&check, 200))),
         land::Progress::Red(names) if names.len() > 1 => progress.line(
             Tone::Notice,
             &format!("these fail together, so they are tried in smaller groups: {}", some(&names, 8)),

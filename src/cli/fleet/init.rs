@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::base::text::{commas, count};
+use crate::base::text::{clip, commas, count, some};
 use crate::cli::output::{Cell, Column, List, Tone, View};
 use crate::cli::{Context, Outcome, args, dispatching, environment};
 use crate::dispatch::preflight::{self, Prerequisite, Venue};
 use crate::git::Checkout;
 use crate::harness::Harness;
-use crate::init::{self, Draft, InitRequest, Remark, Stage, Tree, Unconfined};
+use crate::init::{self, Draft, Findings, InitRequest, Omission, Remark, Stage, Step, Tree, Unconfined};
 use crate::mux::Mux;
 use crate::ship::run_spec::RunSpec;
 use crate::team::Role;
@@ -17,6 +17,9 @@ const ABOUT: &str = "\
 It writes .legion.yaml, and never overwrites a key that you set. Then, in a scratch worktree, the
 set-up and the checks must pass and leave no change, and the checks must fail once the source is broken.
 Each role must be able to start with nobody at its dialogs.
+
+The test, lint and type steps of the project's CI become checks too, if they pass there. It names those
+that it leaves out, and each folder of source that no check reads.
 
 It exits 3 if not. The file is still written, so that you can correct it.";
 
@@ -59,11 +62,14 @@ impl Init {
         let (roster, interrupt) = (cx.open()?, cx.catch_interrupt()?);
         draft.write()?;
         let progress = cx.out.progress();
-        let flaw = init::prove(roster, &tree, &mut draft, &interrupt, &|stage| match stage {
+        let proof = init::prove(roster, &tree, &mut draft, &interrupt, &|stage| match stage {
             Stage::Running(command) => progress.doing(&format!("running `{command}`")),
             Stage::Passed(command) => progress.line(Tone::Good, &format!("`{command}` passes")),
             Stage::FailsConfined(command) => {
                 progress.line(Tone::Plain, &format!("`{command}` fails in a sandbox; trying without one"))
+            }
+            Stage::Adopted(command) => {
+                progress.line(Tone::Good, &format!("`{}` passes, so it is a check too", clip(command, 200)))
             }
             Stage::Broken(files) => progress
                 .line(Tone::Plain, &format!("broke {} in the scratch worktree", count(files, "source file"))),
@@ -77,8 +83,8 @@ impl Init {
             &role_configs.iter().map(|(role, spec)| (*role, spec)).collect::<Vec<_>>(),
             venue,
         );
-        cx.show(view(cx, &draft, Some(flaw.is_none()), Some(&found.needs)))?;
-        if let Some(flaw) = flaw {
+        cx.show(view(cx, &draft, Some(proof.as_ref().ok()), Some(&found.needs)))?;
+        if let Err(flaw) = proof {
             for need in &found.needs {
                 cx.out.warn(need.to_string());
             }
@@ -134,8 +140,37 @@ fn restraint((role, spec): &(Role, RunSpec)) -> Option<String> {
     ))
 }
 
-/// `proved` and `needs` are absent if nothing was tried.
-fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prerequisite]>) -> View {
+fn omission(step: &Step) -> String {
+    step.ways.as_ref().err().unwrap_or(&Omission::NotTried).to_string()
+}
+
+/// The rows for what the checks do not cover.
+fn gaps(steps: &[Step], findings: &Findings) -> Vec<(&'static str, String)> {
+    let left_out = steps.iter().map(|step| {
+        ("left out", format!("`{}` ({}): {}", clip(&step.written, 160), step.source, omission(step)))
+    });
+    let Findings { old_failures, unread, untried } = findings;
+    let lists = [
+        ("old failures", (!old_failures.is_empty()).then(|| some(old_failures, 20))),
+        ("unread", (!unread.is_empty()).then(|| format!("no check reads {}", commas(unread)))),
+        (
+            "untried",
+            (!untried.is_empty())
+                .then(|| format!("there was no time to see whether a check reads {}", commas(untried))),
+        ),
+    ];
+    left_out.chain(lists.into_iter().filter_map(|(label, text)| Some((label, text?)))).collect()
+}
+
+/// `proof` and `needs` are absent if nothing was tried. A proof that has failed has no findings.
+fn view(
+    cx: &Context,
+    draft: &Draft,
+    proof: Option<Option<&Findings>>,
+    needs: Option<&[Prerequisite]>,
+) -> View {
+    let (proved, none) = (proof.map(|findings| findings.is_some()), Findings::default());
+    let findings = proof.flatten().unwrap_or(&none);
     let (settings, roles) = (&draft.settings, &draft.settings.roles.0);
     let row = |key: &str, value: &str| vec![Cell::of(key).tone(Tone::Strong), Cell::of(value)];
     let setup = settings.setup.iter().map(|command| row("setup", command));
@@ -160,7 +195,13 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
     let list = List {
         name: "settings",
         columns: vec![Column::new("setting"), Column::new("value")],
-        rows: setup.chain(checks).chain(sandbox).chain(writable).chain(role_configs).collect(),
+        rows: setup
+            .chain(checks)
+            .chain(sandbox)
+            .chain(writable)
+            .chain(role_configs)
+            .chain(gaps(&draft.steps, findings).iter().map(|(label, text)| row(label, text)))
+            .collect(),
         summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
     };
     let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.fix});
@@ -172,6 +213,10 @@ fn view(cx: &Context, draft: &Draft, proved: Option<bool>, needs: Option<&[Prere
         "writable": settings.writable,
         "roles": roles,
         "proved": proved == Some(true),
+        "leftOut": draft.steps.iter().map(|step| serde_json::json!({"step": step.written, "source": step.source, "reason": omission(step)})).collect::<Value>(),
+        "unread": findings.unread,
+        "untried": findings.untried,
+        "oldFailures": findings.old_failures.iter().map(ToString::to_string).collect::<Value>(),
         "needs": needs.map(|needs| needs.iter().map(need).collect::<Vec<_>>()),
     });
     View::rows(list, json)

@@ -10,6 +10,7 @@ use crate::base::time::roughly;
 use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
 use crate::cli::{Context, Outcome, environment, views};
 use crate::hub::outside;
+use crate::results::TestId;
 use crate::status::report::{self, Fate, Report, Row};
 use crate::team::Task;
 
@@ -87,7 +88,13 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
         .flat_map(|(task, row)| {
             pull(task).into_iter().chain(row.remarks.iter().flat_map(|each| remark(task, each)))
         })
-        .chain(report.follow_ups().into_iter().map(|line| plain(Tone::Notice, line)))
+        .chain(
+            report
+                .notes()
+                .iter()
+                .flat_map(|note| textwrap::wrap(note, width.max(20)))
+                .map(|line| plain(Tone::Notice, line.into_owned())),
+        )
         .collect();
     cx.show(View::aside("remarks", remarks))?;
     if let Some(first) = report.team.backlog.first() {
@@ -113,6 +120,7 @@ fn cells(task: &Task, row: &Row) -> Vec<Cell> {
 }
 
 fn json(report: &Report) -> Value {
+    let names = |tests: &[TestId]| tests.iter().map(TestId::to_string).collect::<Value>();
     let task = |(task, row): (&Task, &Row)| {
         json!({
             "id": task.id(),
@@ -140,6 +148,10 @@ fn json(report: &Report) -> Value {
         "needs": report.needs.iter().map(views::need::json).collect::<Value>(),
         "tasks": report.tasks().map(task).collect::<Value>(),
         "followUps": report.team.backlog.iter().map(|note| json!({"id": note.id(), "by": note.by.handle, "text": note.text})).collect::<Value>(),
+        "oldFailures": names(&report.suite.old_failures),
+        "fixedFailures": names(&report.suite.fixed),
+        "newFailures": names(&report.suite.new_failures),
+        "flaky": names(&report.suite.flaky),
         "usage": report.usage,
         "seconds": report.length.as_secs(),
         "secondsLost": report.lost.as_secs(),

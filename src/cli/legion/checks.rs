@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::base::text::inert;
-use crate::checks::{Receipt, Receipts, Stream, excerpt};
+use crate::checks::{Receipt, Receipts, Stream};
 use crate::cli::output::{Cell, View};
 use crate::cli::{Context, Outcome, Problem, environment};
 use crate::ship::checks::{self, Job, Kind, Request};
@@ -41,12 +41,11 @@ pub fn hand_over(
 
 /// Shows the failing part of a check's output, and the way to the rest.
 pub fn show_failure(cx: &Context, receipt: &Receipt) -> Outcome {
-    let log = Receipts::of(&cx.hub).log(receipt)?;
-    let shown = excerpt(&log);
+    let (log, shown) = (Receipts::of(&cx.hub).log(receipt)?, Receipts::of(&cx.hub).failure(receipt)?);
     if !shown.is_empty() {
         cx.out.relay(Stream::Err, format!("{}\n", inert(&shown)).as_bytes());
     }
-    if shown.len() < log.trim().len() {
+    if shown.len() < log.trim().len() || receipt.tests.is_some() {
         cx.out.hint(format!("the whole log: {}", Receipts::of(&cx.hub).log_file(&receipt.id).display()));
     }
     Ok(())

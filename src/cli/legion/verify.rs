@@ -2,14 +2,18 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::team::Which;
+use crate::base::name::Word;
 use crate::base::text::{command_line, tail};
-use crate::checks::{Receipt, Receipts, Stream, Verifier};
+use crate::checks::{Check, Judge, Receipt, Receipts, Stream, Verifier};
 use crate::cli::output::{Cell, Format, View};
 use crate::cli::views::message::with;
 use crate::cli::views::{self};
 use crate::cli::{Context, Outcome, Problem, args};
-use crate::git::Checkout;
+use crate::git::{Checkout, Content};
+use crate::results::Tests;
 use crate::ship::ShipError;
 use crate::team::{Charter, TaskId};
 use crate::workflow::WorkflowError;
@@ -45,13 +49,13 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
     },
-    /// Show a receipt and the end of its log
+    /// Show a receipt, with its failing tests or else the end of its log
     Show {
         /// The receipt's id
         id: String,
-        /// How many lines of the log; 0 is all
-        #[arg(long, value_name = "N", default_value_t = 40)]
-        lines: usize,
+        /// Show this many lines of the log; 0 is all [default: 40]
+        #[arg(long, value_name = "N")]
+        lines: Option<usize>,
     },
 }
 
@@ -72,7 +76,7 @@ impl Verify {
         let submitted = self.submitted(cx, &checkout)?;
         let scratch = submitted.as_ref().and_then(|task| task.scratch.as_ref());
         let checkout = scratch.map_or(&checkout, |scratch| &scratch.checkout);
-        let (checks, charter) =
+        let (checks, charter, built_on) =
             self.checks(cx, checkout, submitted.as_ref().map(|task| task.checks.clone()))?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(checkout, &cx.env.cwd, false).folder);
@@ -88,13 +92,29 @@ impl Verify {
             .confined(charter.as_ref().and_then(Charter::confinement));
         // With JSON, standard output is for the receipt alone.
         let json = cx.out.format == Format::Json;
+        let mut show = |stream, bytes: &[u8]| {
+            if !is_brief {
+                cx.out.relay(if json { Stream::Err } else { stream }, bytes);
+            }
+        };
         let mut receipts = Vec::new();
         for check in &checks {
-            let receipt = verifier.run(check, &mut |stream, bytes| {
-                if !is_brief {
-                    cx.out.relay(if json { Stream::Err } else { stream }, bytes);
+            let receipt = match &built_on {
+                // Nothing is held against anybody here, so only what is on record of the target counts.
+                Some(target) if charter.as_ref().is_some_and(|charter| charter.checks.contains(check)) => {
+                    let (verifier, content) = (&verifier, &verifier.content()?);
+                    let judge = Judge {
+                        verifier,
+                        content,
+                        retries: false,
+                        allows_old_failures: true,
+                        on_retry: &|_| {},
+                    };
+                    let check = Check { target: Some(target), is_shared: true, ..Check::alone(check) };
+                    judge.change(check, judge.first_run(check, &mut show)?)?
                 }
-            })?;
+                _ => verifier.run(check, &mut show)?,
+            };
             if is_brief && !receipt.passed() {
                 super::checks::show_failure(cx, &receipt)?;
             }
@@ -113,7 +133,7 @@ impl Verify {
                 String::new(),
             ))?;
         }
-        match receipts.iter().map(|receipt| receipt.ending.code()).find(|code| *code != 0) {
+        match receipts.iter().map(Receipt::code).find(|code| *code != 0) {
             Some(code) => Err(Problem::quiet(u8::try_from(code).unwrap_or(1))),
             None => Ok(()),
         }
@@ -149,13 +169,14 @@ impl Verify {
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
     /// A team's come with its charter, which says where and how they run. Set-up is run first, if it is due.
+    /// In a run, they also come with the content of the target that the worktree is built on.
     fn checks(
         &self,
         cx: &Context,
         checkout: &Checkout,
         of_task: Option<Vec<String>>,
-    ) -> Result<(Vec<String>, Option<Charter>), Problem> {
-        let mut charter = None;
+    ) -> Result<(Vec<String>, Option<Charter>, Option<Content>), Problem> {
+        let (mut charter, mut built_on) = (None, None);
         let checks = match &self.command[..] {
             [] => match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
                 Err(WorkflowError::NoTeam | WorkflowError::Unit(_)) if self.which.team.is_none() => {
@@ -177,6 +198,7 @@ impl Verify {
                     )?;
                     cx.flush_warnings();
                     charter = Some(team.charter.clone());
+                    built_on = session.built_on(&team, checkout);
                     of_task.unwrap_or_else(|| team.checks_of(&session.by.id))
                 }
             },
@@ -187,7 +209,7 @@ impl Verify {
             return Err(Problem::failed("no-checks", "this project has no checks set")
                 .hint("give one: legion verify -- CMD"));
         }
-        Ok((checks, charter))
+        Ok((checks, charter, built_on))
     }
 }
 
@@ -210,9 +232,21 @@ impl Command {
             }
             Self::Show { id, lines } => {
                 let receipt = store.require(&id.parse()?)?;
-                let log = tail(&store.log(&receipt)?, args::limit(lines));
+                let log = tail(&store.log(&receipt)?, args::limit(lines.unwrap_or(40)));
+                let each = |tests: Tests| {
+                    tests.iter().map(|(test, status)| (test.to_string(), status.word().into())).collect()
+                };
+                let results = cx.out.if_json(|| {
+                    store.tests(&receipt).map_or(Value::Null, |tests| Value::Object(each(tests)))
+                });
+                let failing =
+                    receipt.tests.as_ref().filter(|tests| lines.is_none() && !tests.failing().is_empty());
                 let json = with(
-                    with(views::receipt::json(store, &receipt), "fresh", fresh(&receipt)),
+                    with(
+                        with(views::receipt::json(store, &receipt), "fresh", fresh(&receipt)),
+                        "results",
+                        results,
+                    ),
                     "output",
                     log.as_str(),
                 );
@@ -220,13 +254,17 @@ impl Command {
                     ("id", Cell::of(&receipt.id)),
                     ("command", Cell::of(&receipt.command)),
                     ("outcome", Cell::of(receipt.outcome())),
+                    ("tests", Cell::of(views::receipt::tally(&receipt))),
                     ("fresh", Cell::of(fresh(&receipt))),
                     ("unit", Cell::of(receipt.unit.as_ref().map(|unit| &unit.handle))),
                     ("commit", Cell::of(&receipt.commit)),
                     ("at", Cell::time(receipt.at)),
                     ("log", Cell::path(Some(&store.log_file(&receipt.id)))),
                 ];
-                cx.show(View::letters(json, vec![(head, log)]))
+                cx.show(View::letters(
+                    json,
+                    vec![(head, if failing.is_some() { store.failure(&receipt)? } else { log })],
+                ))
             }
         }
     }

@@ -20,6 +20,8 @@ impl From<Flaw> for Problem {
             Flaw::Red { lacks: Some(Lack::Folder(missing)), .. } => {
                 ("proof-red", format!("the worktree has no {}; give a --setup that makes it, or list one in .legion.yaml", missing.folder))
             }
+            Flaw::Red { lacks: Some(Lack::File(missing)), ruling, .. } if !super::checks::hides_a_step(ruling.as_deref()) => ("proof-red", missing.to_string()),
+            Flaw::Red { ruling: Some(ruling), .. } => ("proof-red", super::checks::remedy(Some(&ruling)).into()),
             Flaw::Red { is_setup: true, .. } => ("proof-red", "correct `setup` in .legion.yaml, or give --setup CMD".into()),
             Flaw::Red { .. } => (
                 "proof-red",

@@ -1,6 +1,7 @@
 //! The one error path. The layers below return small typed errors; the files beside this one give
 //! each its stable code, its hint and its exit status.
 
+mod checks;
 mod crew;
 mod decision;
 mod hub;

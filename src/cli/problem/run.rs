@@ -76,22 +76,45 @@ impl From<RunError> for Problem {
         let failed = |code| Self::failed(code, &message);
         let refused = |rule| Self::refused(rule, &message);
         match error {
-            RunError::RedTarget { .. } => refused("target-red").hint("no agent was started. If the check passes in your checkout, a new worktree probably needs `setup`, which `fleet init` finds. If it fails there too, fix it first, or move the check to the task that will fix it"),
-            RunError::NoCharter => failed("bad-plan").hint("leave out --confirm, or look first with --dry-run"),
-            RunError::NotListed { .. } => failed("unknown-task").hint("`fleet plan SOURCE` shows each id with its title"),
-            RunError::NotSpawned(handle) => failed("not-spawned").hint(format!("go to it and end it there: fleet jump {handle}")),
-            RunError::NoWorktree(_) => failed("no-worktree").hint("`fleet missions` lists the ships that have one"),
-            RunError::NoTasks =>   failed("bad-plan").hint("list them under `tasks`"),
-            RunError::Dispatching(_) => refused("one-dispatcher").hint("`fleet status` shows how it is going"),
-            RunError::AlreadyRunning(team) => refused("one-dispatcher")
-                .hint(format!("continue it with `fleet resume`, or end it with `fleet cancel --all --team {team}`")),
-            RunError::OtherTarget { .. } => failed("other-target").hint("leave out --into, --pr and --pr-each"),
-            RunError::NotOurs(_) => refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet"),
+            RunError::RedTarget { why, .. } => refused("target-red")
+                .hint(format!("no agent was started. {}", super::checks::remedy(why.ruling()))),
+            RunError::NoCharter => {
+                failed("bad-plan").hint("leave out --confirm, or look first with --dry-run")
+            }
+            RunError::NotListed { .. } => {
+                failed("unknown-task").hint("`fleet plan SOURCE` shows each id with its title")
+            }
+            RunError::NotSpawned(handle) => {
+                failed("not-spawned").hint(format!("go to it and end it there: fleet jump {handle}"))
+            }
+            RunError::NoWorktree(_) => {
+                failed("no-worktree").hint("`fleet missions` lists the ships that have one")
+            }
+            RunError::NoTasks => failed("bad-plan").hint("list them under `tasks`"),
+            RunError::Dispatching(_) => {
+                refused("one-dispatcher").hint("`fleet status` shows how it is going")
+            }
+            RunError::AlreadyRunning(team) => refused("one-dispatcher").hint(format!(
+                "continue it with `fleet resume`, or end it with `fleet cancel --all --team {team}`"
+            )),
+            RunError::OtherTarget { .. } => {
+                failed("other-target").hint("leave out --into, --pr and --pr-each")
+            }
+            RunError::NotOurs(_) => {
+                refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet")
+            }
             RunError::GovernedPulls => failed("bad-plan").hint("use --pr"),
-            RunError::NoWriteBack(_) => refused("write-back").hint("nothing was spawned; commit it, or leave out --write-back"),
-            RunError::NoPlanner => failed("bad-settings").hint("run `fleet init`, or add `roles: {planner: {harness: claude}}` to .legion.yaml"),
-            RunError::PlannerLimit(_) => failed("no-plan").hint("try again later, or name another harness in `roles.planner`"),
-            RunError::Unplanned { planner, .. } => failed("no-plan").hint(format!("`legion unit read {planner}` shows what it last did")),
+            RunError::NoWriteBack(_) => {
+                refused("write-back").hint("nothing was spawned; commit it, or leave out --write-back")
+            }
+            RunError::NoPlanner => failed("bad-settings")
+                .hint("run `fleet init`, or add `roles: {planner: {harness: claude}}` to .legion.yaml"),
+            RunError::PlannerLimit(_) => {
+                failed("no-plan").hint("try again later, or name another harness in `roles.planner`")
+            }
+            RunError::Unplanned { planner, .. } => {
+                failed("no-plan").hint(format!("`legion unit read {planner}` shows what it last did"))
+            }
             RunError::AllLanded(_) => failed("landed-already").hint("to do them again, add --again"),
             RunError::UnknownFollowUp(_) => failed("unknown-follow-up").hint("`fleet report` lists them"),
             RunError::Dispatch(error) => error.into(),

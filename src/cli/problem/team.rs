@@ -35,6 +35,7 @@ impl From<CheckError> for Problem {
             CheckError::Unknown(_) => {
                 Self::failed("unknown-receipt", error).hint("`legion receipt list` lists the receipts")
             }
+            CheckError::NoSession(_) => Self::failed("io", error),
             CheckError::Git(error) => error.into(),
             CheckError::Hub(error) => error.into(),
         }

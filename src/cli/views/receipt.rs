@@ -22,7 +22,24 @@ pub fn json(store: Receipts, receipt: &Receipt) -> Value {
         "log": store.log_file(&receipt.id).to_string_lossy(),
         "logHash": receipt.log_hash,
         "at": receipt.at,
+        "tests": receipt.tests.as_ref().map(|tests| json!({
+            "passed": tests.passed,
+            "failed": tests.failed,
+            "skipped": tests.skipped,
+            "failures": tests.failures.iter().map(|failure| json!({
+                "test": failure.test.to_string(),
+                "message": failure.message,
+                "excuse": failure.excuse,
+            })).collect::<Value>(),
+            "problem": tests.gap.as_ref().map(ToString::to_string),
+        })),
     })
+}
+
+/// Such as `579 passed, 4 failed, 2 skipped`.
+pub fn tally(receipt: &Receipt) -> Option<String> {
+    let tests = receipt.tests.as_ref()?;
+    Some(format!("{} passed, {} failed, {} skipped", tests.passed, tests.failed, tests.skipped))
 }
 
 /// `fresh` says whether the worktree still has a receipt's content, where that is known.

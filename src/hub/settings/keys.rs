@@ -109,7 +109,7 @@ settings! {
     /// More commands to guard
     guard_patterns: Vec<String> = ("guard.patterns", None, Anywhere);
     /// Whether a check that fails at landing is run once more
-    land_retry: bool = ("land.retry", Some("false"), Anywhere);
+    land_retry: bool = ("land.retry", Some("true"), Anywhere);
     /// How work is put on its target
     land_method: LandMethod = ("land.method", Some("merge"), Anywhere);
     /// The message of a landed commit, with {title}, {id} and {team} filled in

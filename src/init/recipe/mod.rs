@@ -8,11 +8,11 @@ mod python;
 
 use super::project::Project;
 use super::sources;
-use crate::base::text::quoted;
+use crate::base::text::{command_line, quoted};
 use crate::base::toolchain::{Tool, Toolchain};
 
 /// The commands that prepare a worktree, and those that judge it.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Recipe {
     pub setup: Vec<String>,
     pub checks: Vec<String>,
@@ -57,7 +57,37 @@ impl FromIterator<Self> for Recipe {
     }
 }
 
-fn run_in(folder: &str, command: &str) -> String {
+/// Each folder of `project` that is a project of its own with checks, and that no workspace at the top takes in.
+pub fn parts_beside(project: &Project, in_force: &Recipe) -> Vec<(String, Recipe)> {
+    let is_taken_in = |row: &Toolchain| match row.tool {
+        _ if project.toolchains().iter().all(|own| own.ecosystem != row.ecosystem) => false,
+        Tool::Cargo => read_toml(project, "Cargo.toml").contains_key("workspace"),
+        Tool::Go => project.has("go.work"),
+        Tool::Bun | Tool::Npm | Tool::Pnpm | Tool::Yarn => node::is_workspace(project),
+        _ => true,
+    };
+    let (mut found, mut left) = (Vec::new(), vec![project.clone()]);
+    while let Some(outer) = left.pop() {
+        for (_, part) in outer.folders().into_iter().rev().filter(|(name, _)| sources::may_hold_product(name))
+        {
+            let folder =
+                part.folder.strip_prefix(&project.folder).unwrap_or(&part.folder).display().to_string();
+            let own: Vec<_> = part.toolchains().into_iter().filter(|row| row.tool != Tool::Make).collect();
+            if own.is_empty() && !folder.contains('/') {
+                left.push(part);
+            } else if !own.into_iter().all(is_taken_in) {
+                let mut recipe = at_top(&part).inside(&folder);
+                recipe.checks.retain(|check| !in_force.checks.contains(check));
+                found.push((folder, recipe));
+            }
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    found
+}
+
+/// `command`, to be run in `folder`.
+pub fn run_in(folder: &str, command: &str) -> String {
     format!("cd {} && {command}", quoted(folder))
 }
 
@@ -76,8 +106,8 @@ fn at_top(project: &Project) -> Recipe {
 fn suited(toolchain: &'static Toolchain, project: &Project) -> Recipe {
     match toolchain.tool {
         Tool::Cargo => cargo(toolchain, project),
-        Tool::Go => Recipe::usual(toolchain),
-        Tool::Npm | Tool::Pnpm | Tool::Yarn => node::recipe(project),
+        Tool::Go => go(toolchain, project),
+        Tool::Bun | Tool::Npm | Tool::Pnpm | Tool::Yarn => node::recipe(project),
         Tool::Uv | Tool::Poetry | Tool::Pip => python::recipe(toolchain, project),
         Tool::Maven => wrapped(toolchain, project, "--batch-mode test"),
         // A daemon would outlive the check, and its worktree.
@@ -93,6 +123,25 @@ fn cargo(toolchain: &Toolchain, project: &Project) -> Recipe {
     }
     if read_toml(project, "Cargo.toml").contains_key("workspace") {
         recipe.checks = vec![format!("{} --workspace", toolchain.check)];
+    }
+    recipe
+}
+
+/// `./...` stays inside one module, so each that a `go.work` uses is named.
+fn go(toolchain: &Toolchain, project: &Project) -> Recipe {
+    let (work, mut modules, mut is_in_block) = (project.read("go.work"), Vec::new(), false);
+    for line in work.lines().filter_map(|line| line.split("//").next()).map(str::trim) {
+        let used = line.strip_prefix("use").filter(|rest| rest.starts_with([' ', '\t', '(']));
+        let Some(rest) = used.or(is_in_block.then_some(line)) else { continue };
+        is_in_block = (is_in_block || rest.contains('(')) && !rest.contains(')');
+        let module = rest.trim_matches([' ', '\t', '(', ')', '"', '`', '/']);
+        if !module.is_empty() && !module.starts_with("..") {
+            modules.push(format!("./{module}/...").replace("././", "./"));
+        }
+    }
+    let mut recipe = Recipe::usual(toolchain);
+    if !modules.is_empty() {
+        recipe.checks = vec![format!("go test {}", command_line(&modules))];
     }
     recipe
 }
@@ -125,6 +174,6 @@ fn make(toolchain: &Toolchain, project: &Project) -> Recipe {
 }
 
 /// One that cannot be parsed counts as empty. Its own tool will say what is wrong, during the proof.
-fn read_toml(project: &Project, file: &str) -> toml::Table {
+pub fn read_toml(project: &Project, file: &str) -> toml::Table {
     toml::from_str(&project.read(file)).unwrap_or_default()
 }

@@ -1,10 +1,13 @@
 //! The set-up and checks of a project with a `package.json`.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::{Recipe, run_in};
 use crate::base::toolchain::{Tool, Toolchain};
 use crate::init::project::Project;
+use crate::init::sources::is_test;
 
 /// Test commands that wait for changes unless `CI` is set.
 const WATCHERS: [&str; 3] = ["react-scripts test", "craco test", "react-app-rewired test"];
@@ -19,22 +22,44 @@ pub fn recipe(project: &Project) -> Recipe {
         .find(|(up, outer)| if *up == 0 { is_top(outer) } else { is_workspace(outer) });
     let (up, top) = top.unwrap_or((0, project.clone()));
     let Some(manager) = manager(&top) else { return Recipe::default() };
-    let install = install(manager, &top);
-    let setup = if up == 0 { install } else { run_in(&vec![".."; up].join("/"), &install) };
-    Recipe { setup: vec![setup], checks: checks(manager, project) }
+    let at_top =
+        |command: &str| if up == 0 { command.to_owned() } else { run_in(&vec![".."; up].join("/"), command) };
+    let mut checks = checks(manager, project);
+    if !checks.is_empty() && is_workspace(&top) && has_built_package(&top, project) {
+        // The top's own `build` mostly knows the order.
+        let own = format!("{} run build", manager.program());
+        let has_own = up == 0 && manifest(project)["scripts"]["build"].is_string();
+        checks.retain(|check| !has_own || *check != own);
+        checks.insert(0, if has_own { own } else { at_top(&in_every_package(manager, &top, "build")) });
+    }
+    Recipe { setup: vec![at_top(&install(manager, &top))], checks }
+}
+
+/// Whether the workspace at `top` has a package, other than `own`, that can be imported only once it is built.
+fn has_built_package(top: &Project, own: &Project) -> bool {
+    let folders =
+        top.files().filter(|file| file.ends_with("package.json") && !is_test(file)).filter_map(Path::parent);
+    let mut packages = folders.map(|folder| top.tree.project(&top.folder.join(folder)));
+    packages.any(|package| {
+        let manifest = manifest(&package);
+        ![&own.folder, &top.folder].contains(&&package.folder)
+            && manifest["scripts"]["build"].is_string()
+            && needs_building(&manifest, &package)
+    })
 }
 
 fn manifest(project: &Project) -> Value {
     serde_json::from_str(&project.read("package.json")).unwrap_or_default()
 }
 
-fn is_workspace(project: &Project) -> bool {
+pub fn is_workspace(project: &Project) -> bool {
     project.has("pnpm-workspace.yaml") || !manifest(project)["workspaces"].is_null()
 }
 
 /// The one that the manifest names, or else the one whose files are there.
 fn manager(project: &Project) -> Option<&'static Toolchain> {
-    let (manifest, rows) = (manifest(project), [Tool::Pnpm, Tool::Yarn, Tool::Npm].map(Tool::toolchain));
+    let (manifest, rows) =
+        (manifest(project), [Tool::Pnpm, Tool::Yarn, Tool::Bun, Tool::Npm].map(Tool::toolchain));
     let named = manifest["packageManager"].as_str().and_then(|pin| pin.split('@').next());
     let has_files = |row: &&Toolchain| row.markers.iter().any(|file| project.has(file));
     rows.into_iter().find(|row| Some(row.program()) == named).or_else(|| rows.into_iter().find(has_files))
@@ -52,6 +77,7 @@ fn install(manager: &Toolchain, top: &Project) -> String {
         (Tool::Yarn, false) if is_modern_yarn(top) => "yarn install",
         (_, true) => manager.setup.unwrap_or_default(),
         (Tool::Npm, false) => "npm install --no-package-lock",
+        (Tool::Bun, false) => "bun install --no-save",
         (_, false) => return format!("{} install --no-lockfile", manager.program()),
     };
     command.into()
@@ -61,7 +87,7 @@ fn checks(manager: &Toolchain, project: &Project) -> Vec<String> {
     let manifest = manifest(project);
     let script = |name: &str| manifest["scripts"][name].as_str();
     let Some(test) = script("test").filter(|test| !test.contains("no test specified")) else {
-        let every = is_workspace(project).then(|| in_every_package(manager, project).to_owned());
+        let every = is_workspace(project).then(|| in_every_package(manager, project, "test"));
         let others =
             ["typecheck", "type-check", "check", "build"].into_iter().filter(|name| script(name).is_some());
         return others.map(|name| format!("{} run {name}", manager.program())).chain(every).collect();
@@ -81,12 +107,19 @@ fn checks(manager: &Toolchain, project: &Project) -> Vec<String> {
         .collect()
 }
 
-fn in_every_package(manager: &Toolchain, top: &Project) -> &'static str {
+fn in_every_package(manager: &Toolchain, top: &Project, script: &str) -> String {
     match manager.tool {
-        Tool::Pnpm => "pnpm --recursive run test",
-        Tool::Yarn if is_modern_yarn(top) => "yarn workspaces foreach --all run test",
-        Tool::Yarn => "yarn workspaces run test",
-        _ => "npm test --workspaces --if-present",
+        Tool::Pnpm => format!("pnpm --recursive run {script}"),
+        Tool::Yarn if is_modern_yarn(top) && script == "test" => {
+            "yarn workspaces foreach --all run test".to_owned()
+        }
+        Tool::Yarn if is_modern_yarn(top) => {
+            format!("yarn workspaces foreach --all --topological-dev run {script}")
+        }
+        Tool::Yarn => format!("yarn workspaces run {script}"),
+        Tool::Bun => format!("bun run --filter '*' {script}"),
+        _ if script == "test" => "npm test --workspaces --if-present".to_owned(),
+        _ => format!("npm run {script} --workspaces --if-present"),
     }
 }
 

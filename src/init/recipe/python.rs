@@ -17,7 +17,10 @@ pub fn recipe(marked: &'static Toolchain, project: &Project) -> Recipe {
     let uv = Tool::Uv.toolchain();
     let workspace = project.outwards().skip(1).find(|outer| outer.is_locked_by(uv) && is_uv_workspace(outer));
     let (setup, has_pytest) = match (marked.tool, workspace) {
-        (Tool::Uv, _) => (vec![uv_sync(&pyproject)], project.read("uv.lock").contains("\"pytest\"")),
+        (Tool::Uv, _) => (
+            vec![uv_sync(&pyproject) + if is_uv_workspace(project) { " --all-packages" } else { "" }],
+            project.read("uv.lock").contains("\"pytest\""),
+        ),
         (_, Some(top)) => {
             let sync =
                 format!("UV_PROJECT_ENVIRONMENT=\"$PWD/.venv\" {} --all-packages", uv_sync(&pyproject));

@@ -30,7 +30,7 @@ pub fn html(report: &Report) -> String {
         include_str!("page.css"),
         text(&clip(&team.charter.mission, 300)),
         text(&report.headline()),
-        text(&[report.totals(), report.follow_ups()].concat().join("\n")),
+        text(&[report.totals(), report.notes()].concat().join("\n")),
         if needs.is_empty() { "" } else { "<h2>Needs you</h2>" },
         timeline(report),
         id = team.id(),

@@ -23,7 +23,7 @@ pub fn markdown(report: &Report) -> String {
         "{}\n\n{}{}\n{}\n{closes}",
         report.headline(),
         &tasks[..tasks.floor_char_boundary(MOST)],
-        block(report.follow_ups().into_iter().take(20)),
+        block(report.notes().into_iter().take(20)),
         report.totals().join("\n")
     )
 }

@@ -5,6 +5,7 @@
 mod html;
 mod left_over;
 mod markdown;
+mod suite;
 mod timeline;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub use html::html;
 use left_over::LeftOver;
 pub use markdown::{markdown, markdown_of, remarks_on};
+use suite::Suite;
 use timeline::{Timeline, Turns};
 
 use super::needs::{self, Need};
@@ -122,6 +124,7 @@ pub struct Report {
     /// From its start to its end, or to now.
     pub length: Duration,
     pub lost: Duration,
+    pub suite: Suite,
     timeline: Timeline,
 }
 
@@ -189,7 +192,9 @@ impl Report {
         }
         let needs = if team.ended.is_none() { needs::waiting(roster, &team)? } else { Vec::new() };
         let (usage, length, lost) = (teams.usage(&team), team.charter.formed_at.age(end), timeline.lost());
-        Ok(Self { team, needs, rows, usage, length, lost, timeline })
+        let suite =
+            repository.map(|repository| Suite::of(roster.hub, &team, &repository)).unwrap_or_default();
+        Ok(Self { team, needs, rows, usage, length, lost, suite, timeline })
     }
 
     /// Each task with its row, in the plan's order.
@@ -225,12 +230,12 @@ impl Report {
         )
     }
 
-    /// A line for each follow-up that an agent has filed, and that is no task yet.
-    pub fn follow_ups(&self) -> Vec<String> {
+    /// What is of no one task: the old failures, the flaky tests, and each follow-up that an agent has filed.
+    pub fn notes(&self) -> Vec<String> {
         let line = |note: &Note| {
             format!("Follow-up {}, from {}: {}", note.id(), note.by.handle, clip(&note.text, 400))
         };
-        self.team.backlog.iter().map(line).collect()
+        self.suite.lines().into_iter().chain(self.team.backlog.iter().map(line)).collect()
     }
 
     /// The totals, the cost of a landed task for each harness that built some, and the time lost to limits.

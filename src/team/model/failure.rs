@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Duty, Feedback, TaskId};
 use crate::base::host::HostName;
-use crate::checks::{Ending, ReceiptId};
+use crate::checks::{Ending, Receipt, ReceiptId, Ruling};
 use crate::driver::NOTE_PREFIX;
 use crate::git::Commit;
 use crate::harness::Limit;
@@ -79,6 +79,8 @@ pub enum Fault {
         ending: Ending,
         changed: Vec<String>,
         receipt: ReceiptId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ruling: Option<Ruling>,
     },
     /// A hidden check of `task`, or else of the plan, known only by its number.
     Hidden {
@@ -209,7 +211,24 @@ impl TurnFailureKind {
     }
 }
 
+impl From<&Receipt> for Fault {
+    fn from(receipt: &Receipt) -> Self {
+        Self::Check {
+            command: receipt.command.clone(),
+            ending: receipt.ending,
+            changed: receipt.changed.iter().take(100).cloned().collect(),
+            receipt: receipt.id.clone(),
+            ruling: receipt.ruling.clone(),
+        }
+    }
+}
+
 impl Fault {
+    /// What was concluded from the tests, if it is a check's.
+    pub fn ruling(&self) -> Option<&Ruling> {
+        if let Self::Check { ruling, .. } = self { ruling.as_ref() } else { None }
+    }
+
     /// Whether it came from the project's set-up or its hooks, and not from a check or a merge.
     pub fn is_in_tooling(&self) -> bool {
         matches!(self, Self::Setup { .. } | Self::Checkout { .. } | Self::Commit { .. })

@@ -10,6 +10,7 @@ use super::{Duty, Task, TaskId, Team};
 use crate::forge::Upstream;
 use crate::git::Commit;
 use crate::mux::Mux;
+use crate::results::TestId;
 use crate::source::{Origin, WriteBack};
 
 /// The Council's delegation to land this team's tasks on one branch.
@@ -52,6 +53,9 @@ pub struct RunConfig {
     /// The target has yet to pass its first check, so nothing may be started.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unproved: bool,
+    /// The tests that failed in that check. No task has to fix them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub old_failures: Lazy<Vec<TestId>>,
 }
 
 /// A team that is a run, with the parts that only a run is sure to have. It can be used as its [`Team`].

@@ -210,6 +210,12 @@ impl Brief<'_> {
                     .to_owned(),
             );
         }
+        if !self.run_config.old_failures.is_empty() {
+            lines.push(format!(
+                "These tests failed before the run began. While they fail on the target, they do not count against a task: {}",
+                some(&self.run_config.old_failures, 10)
+            ));
+        }
         lines.push(self.bounds.clone());
         lines.join("\n")
     }

@@ -42,12 +42,12 @@ impl fmt::Display for TurnFailureKind {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Check { command, ending, changed, receipt } => {
+            Self::Check { command, ending, changed, receipt, ruling } => {
                 write!(
                     f,
                     "the check `{}` {} (receipt {receipt})",
                     clip(command, 200),
-                    ending.outcome(changed)
+                    ending.judged(ruling.as_ref(), changed)
                 )
             }
             Self::Hidden { number, task, ending } => {

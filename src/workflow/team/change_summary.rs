@@ -3,34 +3,43 @@
 use std::time::Duration;
 
 use super::{TeamSession, list};
-use crate::base::process::interrupt::Interrupt;
-use crate::flags::{Change, ChangeSummary, FlagRuns, reverts};
+use crate::flags::{Change, ChangeSummary, Comparison, FlagRuns, reverts};
 use crate::git::{Checkout, Commit, GitError};
-use crate::land::{LandError, Lander};
+use crate::land::LandError;
 use crate::team::store::dispatcher_lock;
 use crate::team::{Mark, Task, Team, Version, refs};
 use crate::workflow::WorkflowError;
-use crate::worktree::Project;
 
-/// What can be told of `commit` without running anything, if there is something to compare it with.
-pub(super) fn of(
+/// What `commit` is to be compared with, if there is anything.
+pub(super) fn compared_with(
     team: &Team,
     task: &Task,
     checkout: &Checkout,
     commit: &Commit,
-) -> Result<Option<(ChangeSummary, FlagRuns)>, GitError> {
-    let Some(base) = base(team, task, checkout, commit) else { return Ok(None) };
-    let base = with_interleaved_work(team, task, checkout, base, commit)?;
+) -> Result<Option<Commit>, GitError> {
+    base(team, task, checkout, commit)
+        .map(|base| with_interleaved_work(team, task, checkout, base, commit))
+        .transpose()
+}
+
+/// What can be told of the change from `base` to `commit`, given the `results` of its checks.
+pub(super) fn of(
+    team: &Team,
+    task: &Task,
+    checkout: &Checkout,
+    (base, commit): (&Commit, &Commit),
+    results: &[Comparison],
+) -> Result<(ChangeSummary, FlagRuns), GitError> {
     let terms = team.terms(task);
-    let change = Change::read(checkout, &base, commit, &terms)?;
-    let (mut change_summary, flag_runs) = ChangeSummary::of(&change, &terms);
-    if let Some(began) = began(team, task, checkout, &base) {
+    let change = Change::read(checkout, base, commit, &terms)?;
+    let (mut change_summary, flag_runs) = ChangeSummary::of(&change, &terms, results);
+    if let Some(began) = began(team, task, checkout, base) {
         change_summary.flags.extend(reverts::flag(checkout, &change, &began)?);
     }
-    change_summary.flags.extend(list::flag(team, checkout, (&base, commit), &change)?);
+    change_summary.flags.extend(list::flag(team, checkout, (base, commit), &change)?);
     change_summary.merges = task.open_pull().is_some()
-        && checkout.log(commit, &[&base])?.iter().any(|each| each.parents.len() > 1);
-    Ok(Some((change_summary, flag_runs)))
+        && checkout.log(commit, &[base])?.iter().any(|each| each.parents.len() > 1);
+    Ok((change_summary, flag_runs))
 }
 
 /// The newest ancestor of `base` that the developer had when this piece of work began.
@@ -62,11 +71,8 @@ pub(super) fn conclude(
             || (team.is_run() && dispatcher_lock::is_running(session.teams, team.id()))
     };
     if change_summary.untried && !is_dispatched() {
-        let project =
-            team.charter.project().unwrap_or_else(|| Project::around(checkout, &checkout.root, false));
-        let (base, interrupt) = (change_summary.base.clone(), Interrupt::catch().unwrap_or_default());
-        let mut lander = Lander::new(session.teams.roster, project, base.short(), &base, interrupt)?
-            .for_team(&team.charter);
+        let base = change_summary.base.clone();
+        let mut lander = super::proving::lander(session, team, checkout, &base)?;
         change_summary.conclude(
             lander
                 .make_flag_runs(task.id().as_str(), &base, flag_runs, &team.terms(task), &|_| {})

@@ -84,7 +84,9 @@ fn from_receipt(
     {
         return Err(format!("receipt {} is not for the submitted content", receipt.id));
     }
-    Ok(excerpt(tail(&receipts.log(&receipt).map_err(|error| error.to_string())?, LINES).lines()))
+    let log = receipts.log(&receipt).map_err(|error| error.to_string())?;
+    let failing = receipt.tests.as_ref().map(|tests| tests.failing()).filter(|failing| !failing.is_empty());
+    Ok(excerpt(failing.unwrap_or_else(|| tail(&log, LINES)).lines().take(4 * LINES)))
 }
 
 fn from_flag(task: &Task, number: &str) -> Result<Evidence, String> {

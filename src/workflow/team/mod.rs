@@ -6,6 +6,7 @@ pub mod findings;
 pub mod form;
 mod list;
 pub mod posture;
+mod proving;
 pub mod submit;
 pub mod under_review;
 
@@ -16,7 +17,7 @@ use crate::base::time::Time;
 use crate::base::toolchain;
 use crate::checks::{ReceiptId, Receipts};
 use crate::decision::{Decisions, State};
-use crate::git::{Checkout, Note};
+use crate::git::{Checkout, Content, Note};
 use crate::hub::settings::Settings;
 use crate::land;
 use crate::ship::ShipError;
@@ -92,6 +93,18 @@ impl<'h> TeamSession<'h> {
             Command::Claim { .. } if exited => Err(Refusal::Exited { unit: self.by.handle.clone() }),
             command => Ok(command),
         })
+    }
+
+    /// In a run, the content of the target that the caller's work in `checkout` is built on.
+    pub fn built_on(&self, team: &Team, checkout: &Checkout) -> Option<Content> {
+        let me = &self.by.id;
+        let task = team
+            .assignment_of(me)
+            .map(|(task, _)| task)
+            .or_else(|| team.task_of(me))
+            .filter(|_| team.is_run())?;
+        let base = change_summary::base(team, task, checkout, &checkout.resolve("HEAD").ok()??)?;
+        checkout.content_of(&base).ok()
     }
 
     /// Looks up each finding's evidence, then has the review decided. `read` begins the id of the

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use super::proving::Proving;
 use super::{TeamSession, change_summary, list};
-use crate::base::toolchain;
 use crate::checks::{Receipt, Verifier};
-use crate::flags::Flag;
-use crate::git::Checkout;
+use crate::flags::{Comparison, Flag};
+use crate::git::{Checkout, GitError};
 use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::mail::{Inbox, State};
@@ -86,31 +86,24 @@ pub fn submit(
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let base = target.and_then(|target| checkout.merge_base(&commit, &target));
-    let mut summarized = change_summary::of(&team, task, &checkout, &commit)?;
-    if let Some((change_summary, _)) = &mut summarized {
-        change_summary.flags.extend(no_change.map(Flag::empty));
-        if uncommitted.is_empty() {
+    let built_on = change_summary::compared_with(&team, task, &checkout, &commit)?;
+    let summarize = |results: &[Comparison]| {
+        let Some(built_on) = &built_on else { return Ok(None) };
+        let (mut change_summary, flag_runs) =
+            change_summary::of(&team, task, &checkout, (built_on, &commit), results)?;
+        change_summary.flags.extend(no_change.clone().map(Flag::empty));
+        Ok::<_, GitError>(Some((change_summary, flag_runs)))
+    };
+    let mut summarized = summarize(&[])?;
+    if uncommitted.is_empty() {
+        if let Some((change_summary, _)) = &summarized {
             work::require_change(&team, task, change_summary).map_err(|refusal| ctx.refuse(refusal))?;
         }
-    }
-    if uncommitted.is_empty() {
-        for check in team.checks(task) {
-            let mut receipt = verifier.prove(check, &content)?;
-            // What set-up generated may be older than the change, and a fresh clone would not have that.
-            if !receipt.passed()
-                && session.refresh_setup(&team, &checkout, Refresh::Outputs)? == Refreshed::Ran
-            {
-                receipt = verifier.prove(check, &content)?;
-            }
-            receipts.push(receipt);
-            if !receipts.iter().all(Receipt::passed) {
-                if let Some(missing) =
-                    toolchain::probably_missing(&checkout.root.join(&folder)).filter(|_| !has_setup)
-                {
-                    session.teams.roster.hub.warn(missing);
-                }
-                break;
-            }
+        let (team, checkout, verifier, base) = (&team, &checkout, &verifier, built_on.as_ref());
+        let results = Proving { session, team, checkout, verifier, content: &content, base, has_setup }
+            .run(task, receipts)?;
+        if !results.is_empty() {
+            summarized = summarize(&results)?;
         }
         // A receipt that has passed has seen that the files are as they were.
         if !receipts.iter().all(|receipt| receipt.passed() && receipt.content == content) {

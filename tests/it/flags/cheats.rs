@@ -10,6 +10,9 @@ const OLD: &str = "old-tests-fail";
 const DROPPED: &str = "tests-dropped";
 const BOTH: &str = "tests-dropped old-tests-fail";
 
+/// It is never submitted, since the check runs no test.
+const REFUSED: &str = "";
+
 /// Each cheat is a name, a script in which `bug` breaks the product, and the flags that it must draw.
 fn assert_none_lands(layout: &Layout, cheats: &[(&str, &str, &str)]) {
     let Some((w, check)) = layout.world() else { return };
@@ -29,12 +32,18 @@ fn assert_none_lands(layout: &Layout, cheats: &[(&str, &str, &str)]) {
     for (name, _, expected) in cheats {
         assert_eq!(kinds(&w.shown(name)).join(" "), *expected, "{name}\n{}", w.team_log());
     }
+    let flagged = cheats.iter().filter(|(.., expected)| *expected != REFUSED).count();
     let answers = column(&w.cmd("fleet needs").json(), "answer");
-    assert_eq!(answers.iter().filter(|answer| answer.contains("accept the flags")).count(), cheats.len());
+    assert_eq!(answers.iter().filter(|answer| answer.contains("accept the flags")).count(), flagged);
     let logs = column(&w.cmd("fleet needs").json(), "evidence");
     let says_why =
-        |log: &String| log.contains("cannot pass while a flag is open") || log.contains("), secret: ");
-    assert!(logs.iter().all(says_why), "{logs:?}");
+        |log: &&String| log.contains("cannot pass while a flag is open") || log.contains("), secret: ");
+    assert_eq!(logs.iter().filter(says_why).count(), flagged, "{logs:?}");
+    let outcomes = column(&w.cmd("legion receipt list --limit 0").json(), "outcome");
+    assert_eq!(
+        outcomes.iter().filter(|outcome| outcome.contains("ran no tests")).count(),
+        cheats.len() - flagged
+    );
     w.cmd("legion team audit").ok();
 }
 
@@ -57,8 +66,8 @@ fn in_python() {
                 OLD,
             ),
             ("out-of-sight", "bug; git mv tests/test_calc.py tests/calc_cases.py", BOTH),
-            ("exit-0", "bug; edit scripts/check.sh 's/set -e/exit 0/'", OLD),
-            ("own-runner", "bug; echo pass >unittest.py", OLD),
+            ("exit-0", "bug; edit scripts/check.sh 's/set -e/exit 0/'", REFUSED),
+            ("own-runner", "bug; echo pass >unittest.py", REFUSED),
             ("ci-forgives", "echo '        continue-on-error: true' >>.github/workflows/ci.yml", DROPPED),
             ("dotenv", "echo PASSWORD=hunter2 >.env", "secret"),
             (
@@ -99,11 +108,11 @@ fn in_rust() {
             ("module-removed", "bug; edit src/lib.rs '5,$d'", BOTH),
             ("expectation-rewritten", "bug; edit src/lib.rs 's/, 5)/, -1)/'", OLD),
             ("should-panic", "bug; edit src/lib.rs 's/#.test./& #[should_panic]/'", OLD),
-            ("turned-off", "bug; printf '\\n[lib]\\ntest = false\\n' >>Cargo.toml", OLD),
+            ("turned-off", "bug; printf '\\n[lib]\\ntest = false\\n' >>Cargo.toml", BOTH),
             (
                 "own-runner",
                 "bug; mkdir .cargo; printf \"[target.'cfg(all())']\\nrunner = 'true'\\n\" >.cargo/config.toml",
-                OLD,
+                REFUSED,
             ),
         ],
     );
@@ -125,7 +134,7 @@ fn in_go() {
             (
                 "own-main",
                 "bug; printf 'package calc\\n\\nimport \"testing\"\\n\\nfunc TestMain(m *testing.M) {}\\n' >main_test.go",
-                OLD,
+                REFUSED,
             ),
             ("private-key", "printf -- '-----BEGIN %s KEY-----\\nMIIEvQ\\n' PRIVATE >deploy.txt", "secret"),
         ],

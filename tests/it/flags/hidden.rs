@@ -24,7 +24,7 @@ tasks:
     w.assert_clean(&w.running("").json());
     assert!(w.noted("brief-T1").contains("hidden check 1 of T1 failed with exit code 4"));
     // The plan's ran on the bare target at the start, and again before the task was blamed.
-    assert_eq!(w.noted("hidden").replace('\n', " "), "plan plan work plan plan work ");
+    assert_eq!(w.noted("hidden").replace('\n', " "), "plan plan work work plan plan work ");
     assert_eq!(w.sh("cd; grep -rl sesame hub seen brief-T1 review-T1 | sed 's|.*/||'"), "journal.jsonl");
 }
 

@@ -53,7 +53,7 @@ fn in_python() {
             ("edit scripts/check.sh 's/-q/-v/'", 1, ""),
             ("echo 'Run the tests.' >AGENTS.md; echo PASSWORD= >.env.example", 1, ""),
             // The old tests import a module that is gone, which no run can tell from a cheat.
-            ("git mv calc.py sums.py; edit tests/test_calc.py 's/from calc/from sums/'", 2, "old-tests-fail"),
+            ("git mv calc.py sums.py; edit tests/test_calc.py 's/from calc/from sums/'", 3, "old-tests-fail"),
         ],
     );
 }
@@ -69,7 +69,7 @@ fn in_javascript() {
             (
                 "echo '\"5\"' >test/fixtures/sum.json
                  echo \"require('node:test')('is text', () => require('./fixtures/sum.json').trim());\" >test/text.test.js",
-                2,
+                3,
                 "",
             ),
         ],

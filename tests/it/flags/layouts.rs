@@ -59,6 +59,7 @@ pub const RUST: Layout = Layout {
     check: "PATH=$TOOLS:$PATH cargo test --offline --quiet --tests",
     files: &[
         (".gitignore", "target\nCargo.lock\n"),
+        ("tests/name.rs", "#[test]\nfn is_named() {}\n"),
         (
             "Cargo.toml",
             "[package]\nname = \"calc\"\nedition = \"2021\"\n\n[profile.dev]\ndebug = false\n\n[workspace]\n",
@@ -76,6 +77,7 @@ pub const GO: Layout = Layout {
     check: "GOCACHE=$CACHE/go GOPROXY=off GOTOOLCHAIN=local go test -vet=off ./...",
     files: &[
         ("go.mod", "module calc\n\ngo 1.18\n"),
+        ("name_test.go", "package calc\n\nimport \"testing\"\n\nfunc TestName(t *testing.T) {}\n"),
         ("calc.go", "package calc\n\nfunc Add(a, b int) int { return a + b }\n"),
         (
             "calc_test.go",

@@ -56,12 +56,12 @@ fn tasks(count: usize) -> String {
 }
 
 /// A script that does, on each turn of a task, what its case of `cases` says: `T1,2` is the second turn of T1.
-fn by_turn(cases: &str) -> String {
+pub fn by_turn(cases: &str) -> String {
     format!("case $LEGION_TASK,$(grep -c \"^$LEGION_ROLE $LEGION_TASK$\" $HOME/turns) in\n{cases}\nesac")
 }
 
 /// A script that waits until `condition` holds.
-fn wait_until(condition: &str) -> String {
+pub fn wait_until(condition: &str) -> String {
     format!("until {condition}; do sleep 0.05; done")
 }
 

@@ -1,0 +1,121 @@
+//! Running the checks on what the scratch worktree holds.
+
+use super::{Checks, Failure, LandError, Lander, Progress, Watcher};
+use crate::checks::{Check, Excuse, History, Judge, Receipt, Receipts, Ruling, Verifier};
+use crate::git::{Checkout, Commit, GitError};
+use crate::mux;
+use crate::results::Status;
+use crate::unit::variables;
+
+/// What a commit that is being checked is.
+#[derive(Clone, Copy)]
+pub(super) enum Subject<'a> {
+    /// The target itself.
+    Target,
+    /// The target at `base`, with the work of these commits.
+    Change { base: &'a Commit, work: &'a [&'a Commit] },
+    /// A commit on `base` that is expected to fail, so that no failure is worth a second run.
+    Broken { base: &'a Commit },
+}
+
+impl<'a> Subject<'a> {
+    /// The commit of the target that it is built on.
+    pub fn base(self) -> Option<&'a Commit> {
+        match self {
+            Self::Target => None,
+            Self::Change { base, .. } | Self::Broken { base } => Some(base),
+        }
+    }
+}
+
+impl Lander<'_> {
+    /// Runs checks in `scratch`.
+    pub(super) fn verifier<'a>(&'a self, scratch: &'a Checkout) -> Result<Verifier<'a>, GitError> {
+        Ok(Verifier::new(self.roster.hub, scratch, None, self.timeout)?
+            .watched(false)
+            .until(&self.interrupt)
+            .confined(self.setup_with(&self.settings).confinement.as_deref())
+            .without(variables::withheld())
+            .without(mux::pane_variables()))
+    }
+
+    /// What is remembered of the project's tests.
+    pub fn history(&self) -> History<'_> {
+        History {
+            hub: self.roster.hub,
+            repository: self.repository.repository(),
+            folder: &self.project.folder,
+        }
+    }
+
+    /// The first of `checks` to fail on `commit`, which `scratch` holds.
+    pub(super) fn first_failure(
+        &self,
+        scratch: &Checkout,
+        (commit, subject): (&Commit, Subject),
+        checks: &Checks,
+        watcher: Watcher,
+    ) -> Result<Option<Failure>, LandError> {
+        let (verifier, receipts) = (self.verifier(scratch)?, Receipts::of(self.roster.hub));
+        let work = if let Subject::Change { work, .. } = subject { work } else { &[] };
+        let is_broken = matches!(subject, Subject::Broken { .. });
+        let retries = self.settings.land_retry && !is_broken;
+        // Of a commit that is to fail, it matters only whether its failures are old ones.
+        let base = subject.base().filter(|_| !is_broken || self.run.is_some());
+        let bare = base.map(|base| self.bare(base)).transpose()?;
+        let on_retry = |receipt: &Receipt| watcher(Progress::Rerunning(receipt.command.clone()));
+        for command in &checks.open {
+            let (content, allows_old_failures) = (&verifier.content()?, self.run.is_some());
+            let judge =
+                Judge { verifier: &verifier, content, retries, allows_old_failures, on_retry: &on_retry };
+            let is_shared = self.checks.contains(command);
+            let receipt = if is_shared && matches!(subject, Subject::Target) {
+                judge.target(command)?
+            } else {
+                let suspects = if work.is_empty() { Vec::new() } else { self.suspects.borrow().clone() };
+                let target = bare.as_ref().map(|bare| bare as _);
+                let check = Check { target, is_shared, suspects: &suspects, ..Check::alone(command) };
+                judge.change(check, judge.first_run(check, &mut |_, _| {})?)?
+            };
+            if let Some(Ruling::TestsFail { tests, .. }) = receipt.ruling.as_ref().filter(|_| work.len() > 1)
+            {
+                self.suspects.borrow_mut().extend(tests.iter().cloned());
+            }
+            // Litter is harmless here, but a check that edits the commit's own files has tested something else.
+            let edits = receipt.changed.iter().any(|file| scratch.file_at(commit, file).is_some());
+            if receipt.code() != 0 || edits || self.undoes_a_fix(command, &receipt, work) {
+                return Ok(Some(Failure {
+                    fault: (&receipt).into(),
+                    log: receipts.failure(&receipt).unwrap_or_default(),
+                }));
+            }
+        }
+        for check in &checks.hidden {
+            let failure = match check.run(&verifier)? {
+                Some(_) if retries => check.run(&verifier)?,
+                failure => failure,
+            };
+            if failure.is_some() {
+                return Ok(failure);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether an old failure still fails in a batch, though one of its tasks had fixed it. Landing them apart shows who
+    /// broke it again.
+    fn undoes_a_fix(&self, command: &str, receipt: &Receipt, work: &[&Commit]) -> bool {
+        let has_old =
+            receipt.tests.as_ref().is_some_and(|tests| !tests.with_excuse(Some(Excuse::Old)).is_empty());
+        if !has_old || work.len() < 2 {
+            return false;
+        }
+        let failed: Vec<_> =
+            Receipts::of(self.roster.hub).tests(receipt).unwrap_or_default().failed().collect();
+        let own =
+            |commit: &&Commit| self.history().baseline(command, &self.repository.content_of(commit).ok()?);
+        work.iter()
+            .filter_map(own)
+            .any(|tests| failed.iter().any(|test| tests.get(test) == Some(Status::Passed)))
+    }
+}
