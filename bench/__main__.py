@@ -14,6 +14,7 @@ from bench import (
     host_soak,
     hosts,
     mail,
+    night,
     peer,
     reading,
     report,
@@ -39,6 +40,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "results": results.measure,
     "report": report.measure,
     "run": run.measure,
+    "night": night.measure,
     "bernstein": bernstein.measure,
     "scale": scale.measure,
     "soak": soak.measure,
@@ -47,7 +49,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("report", "run", "bernstein", "scale", "soak", "host-soak", "hosts", "worktrees")
+LONG = ("report", "run", "night", "bernstein", "scale", "soak", "host-soak", "hosts", "worktrees")
 
 
 def main(target: Path, names: list[str]) -> int:
