@@ -27,6 +27,7 @@ pub use ruling::{Excuse, Ruling};
 pub use run::Stream;
 pub use runner::Runner;
 use slots::Slot;
+pub use slots::{Priority, Urgency, places};
 
 use crate::base::name::digest;
 use crate::base::process::interrupt::Interrupt;
@@ -62,6 +63,7 @@ pub struct Verifier<'a> {
     unit: Option<Party>,
     /// Whether an agent may work there, whose hooks need a fingerprint to tell that a receipt is fresh.
     is_watched: bool,
+    urgency: Urgency,
 }
 
 impl<'a> Verifier<'a> {
@@ -81,6 +83,7 @@ impl<'a> Verifier<'a> {
             runner,
             unit,
             is_watched: true,
+            urgency: Urgency::default(),
         })
     }
 
@@ -98,6 +101,11 @@ impl<'a> Verifier<'a> {
     /// Says whether any hook will ask about its receipts.
     pub fn watched(self, is_watched: bool) -> Self {
         Self { is_watched, ..self }
+    }
+
+    /// Says how soon its checks get a slot, when those are short.
+    pub fn with_urgency(self, urgency: &Urgency) -> Self {
+        Self { urgency: urgency.clone(), ..self }
     }
 
     /// Keeps these variables from the checks too.
@@ -120,7 +128,11 @@ impl<'a> Verifier<'a> {
 
     fn take_slot(&self) -> Option<Slot> {
         let most = Settings::salvage(self.hub, Some(self.checkout.repository())).run_checks;
-        self.hub.ok_or_warn(self.hub.create().and_then(|()| slots::take(self.hub, most)))
+        self.hub.ok_or_warn(
+            self.hub
+                .create()
+                .and_then(|()| slots::take(self.hub, places(most), &self.urgency, || self.is_interrupted())),
+        )
     }
 
     /// Runs `command`, showing its output as it comes, and stores a receipt.
@@ -167,7 +179,8 @@ impl<'a> Verifier<'a> {
         scope: &Scope,
         show: &mut dyn FnMut(Stream, &[u8]),
     ) -> Result<CheckRun, CheckError> {
-        let _slot = self.take_slot();
+        let (asked, _slot) = (Instant::now(), self.take_slot());
+        let waited_ms = asked.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
         let commit = self.checkout.resolve("HEAD")?;
         let (at, start) = (Time::now(), Instant::now());
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
@@ -191,6 +204,7 @@ impl<'a> Verifier<'a> {
             fingerprint,
             log_hash: digest(&log),
             at,
+            waited_ms,
             tests: None,
             ruling: None,
         };

@@ -46,6 +46,9 @@ pub struct Receipt {
     pub command_hash: Option<String>,
     pub ending: Ending,
     pub duration_ms: u64,
+    /// For a slot, before that.
+    #[serde(default)]
+    pub waited_ms: u64,
     pub unit: Option<Party>,
     pub worktree: PathBuf,
     /// Where in it the command started, if not at the top.

@@ -1,6 +1,6 @@
 //! What a dispatcher is made of, and what all of its steps use: writing the journal, and keeping track of its threads.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Mutex;
 use std::thread::Scope;
 
@@ -8,6 +8,7 @@ use super::delivery::{self, Delivery};
 use super::error::DispatchError;
 use super::machine::{Machine, Machines};
 use super::notify::Notifier;
+use super::preview::TrialMerge;
 use super::reconcile::Timeouts;
 use super::room::FullDisk;
 use super::spawner::Spawner;
@@ -16,7 +17,7 @@ use crate::base::process::interrupt::Interrupt;
 use crate::base::sync::lock;
 use crate::base::time::Clock;
 use crate::hub::watch::Waker;
-use crate::land::{Lander, Progress};
+use crate::land::{LandError, Lander, Progress, QueueItem};
 use crate::status::needs::Need;
 use crate::team::store::{TeamError, Teams};
 use crate::team::{Assignment, Command, Event, Halt, Run, RunEvent, TaskId, Team, TeamId};
@@ -65,7 +66,12 @@ pub struct Dispatcher<'h> {
     pub(super) spawner: Spawner,
     pub(super) machines: Machines<'h>,
     pub(super) delivery: Box<dyn Delivery>,
-    pub(super) lander: Mutex<Lander<'h>>,
+    /// Each job has a twin of it.
+    lander: Mutex<Lander<'h>>,
+    /// How many checks may run at once.
+    pub(super) places: usize,
+    /// What has passed since the landing last looked.
+    pub(super) arrivals: Mutex<Vec<QueueItem>>,
     pub(super) timeouts: Timeouts,
     pub(super) until: Until,
     pub(super) stepwise: bool,
@@ -88,11 +94,16 @@ pub(super) struct InFlight {
     pub closing: HashSet<UnitId>,
     /// The ships that could not be stopped or closed, and are left to the Council.
     pub abandoned: HashSet<UnitId>,
-    /// The tasks that the lander is busy with, if it is.
-    pub landing: Option<Vec<TaskId>>,
-    /// The tasks that could not land yet, when the journal had `waiting_at` lines.
-    pub waiting: Vec<TaskId>,
-    pub waiting_at: usize,
+    /// The tasks that are being landed, if a landing is under way, each with how many lines the journal had when it was
+    /// delivered.
+    pub landing: Option<Vec<(TaskId, usize)>>,
+    /// Those that could not land then, and wait for the journal to change.
+    pub waiting: Vec<(TaskId, usize)>,
+    /// Whether some task may soon join the landing.
+    pub expects_arrivals: bool,
+    /// The tasks whose submissions are being previewed, each with what calls that off.
+    pub trying: HashMap<TaskId, Interrupt>,
+    pub merges: HashMap<TaskId, TrialMerge>,
     pub is_polling: bool,
 }
 
@@ -119,6 +130,8 @@ impl<'h> Dispatcher<'h> {
             waker: Mutex::default(),
             interrupt,
             landing_interrupt: lander.interrupt(),
+            places: lander.places(),
+            arrivals: Mutex::default(),
             lander: Mutex::new(lander),
             tell,
             full_disk: FullDisk::default(),
@@ -128,6 +141,20 @@ impl<'h> Dispatcher<'h> {
     /// Where the turn of `assignment` runs.
     pub(super) fn machine(&self, assignment: &Assignment) -> Option<&'h dyn Machine> {
         self.machines.get(&assignment.host().cloned()).copied()
+    }
+
+    /// A lander for one job, which ends at `interrupt`.
+    pub(super) fn lander(&self, interrupt: &Interrupt) -> Result<Lander<'h>, LandError> {
+        let mut lander = lock(&self.lander).twin()?;
+        lander.interrupt = interrupt.clone();
+        Ok(lander)
+    }
+
+    /// Has the loop make a pass.
+    pub(super) fn wake(&self) {
+        if let Some(waker) = &*lock(&self.waker) {
+            waker.wake();
+        }
     }
 
     /// Calls `work` with what the delivery needs.
@@ -140,7 +167,8 @@ impl<'h> Dispatcher<'h> {
         let context = delivery::Context {
             run,
             teams: self.teams,
-            lander: &self.lander,
+            lander: &|| self.lander(interrupt),
+            arrivals: self,
             backoff: self.timeouts.backoff,
             interrupt,
             watcher: &|progress| self.tell_of_landing(progress),
@@ -162,9 +190,9 @@ impl<'h> Dispatcher<'h> {
         self.teams.roster.hub.ok_or_warn(self.record(event));
     }
 
-    /// Halts the run for `error`, unless that is an interrupt or a full disk, which a later pass will get past.
-    pub(super) fn halt_for(&self, error: &DispatchError) {
-        if !self.landing_interrupt.came() && !self.waits_out_full_disk(error) {
+    /// Halts the run for `error`, unless that comes of `interrupt` or a full disk, which a later pass will get past.
+    pub(super) fn halt_for(&self, error: &DispatchError, interrupt: &Interrupt) {
+        if !interrupt.came() && !self.waits_out_full_disk(error) {
             self.record_or_warn(RunEvent::Halted {
                 why: Halt::Error { said: error.to_string() },
                 log: String::new(),
@@ -205,9 +233,7 @@ impl<'h> Dispatcher<'h> {
                 work(run);
             }
             release(&mut lock(&self.in_flight));
-            if let Some(waker) = &*lock(&self.waker) {
-                waker.wake();
-            }
+            self.wake();
         });
     }
 
@@ -223,21 +249,6 @@ impl<'h> Dispatcher<'h> {
         self.spawn(threads, run, work, move |in_flight| {
             in_flight.ships.remove(&ship);
             in_flight.closing.remove(&ship);
-        });
-    }
-
-    /// Does `work` for `tasks` on a thread. No pass gives the lander anything else meanwhile.
-    pub(super) fn with_lander<'s>(
-        &'s self,
-        threads: &'s Scope<'s, '_>,
-        run: Run,
-        tasks: Vec<TaskId>,
-        work: impl FnOnce(Run) + Send + 's,
-    ) {
-        lock(&self.in_flight).landing = Some(tasks);
-        self.spawn(threads, run, work, |in_flight| {
-            in_flight.landing = None;
-            self.landing_interrupt.set_called_off(false);
         });
     }
 }

@@ -2,16 +2,13 @@
 
 use std::thread::Scope;
 
-use super::delivery::Delivered;
 use super::dispatcher::Dispatcher;
 use super::error::DispatchError;
 use super::machine::{Machine, MachineError};
 use super::reconcile::Action;
-use super::{launch, mailed_question, observe, spawner};
+use super::{landing, launch, mailed_question, observe, preview, spawner};
 use crate::base::sync::lock;
-use crate::flags::{Change, FlagRuns};
-use crate::land::{Hold, Unfinished};
-use crate::team::{Run, RunEvent, TaskId, TurnFailure};
+use crate::team::{Run, RunEvent, TurnFailure};
 use crate::unit::UnitId;
 
 /// `run` is as the first `lines` of the journal leave it. Returns whether the journal has changed, so
@@ -58,11 +55,7 @@ pub(super) fn act<'s>(
             lock(&dispatcher.in_flight).closing.insert(ship.clone());
             stop_or_close(dispatcher, threads, run, ship, |machine, ship| machine.close(ship));
         }
-        Action::Deliver(mut tasks) => {
-            tasks.truncate(dispatcher.delivery.batch_size());
-            dispatcher
-                .with_lander(threads, run, tasks.clone(), move |run| deliver(dispatcher, run, &tasks, lines));
-        }
+        Action::Deliver(tasks) => landing::deliver(dispatcher, threads, run, lines, tasks),
         Action::Poll => {
             lock(&dispatcher.in_flight).is_polling = true;
             let poll = |run: Run| {
@@ -74,13 +67,20 @@ pub(super) fn act<'s>(
             };
             dispatcher.spawn(threads, run, poll, |in_flight| in_flight.is_polling = false);
         }
-        Action::Try(task) => dispatcher.with_lander(threads, run, vec![task.clone()], move |run| {
-            match make_flag_runs(dispatcher, run, task) {
-                Ok(Some(event)) => dispatcher.record_or_warn(event),
-                Ok(None) => {}
-                Err(error) => dispatcher.halt_for(&error),
-            }
-        }),
+        Action::Try(id) => {
+            let interrupt = dispatcher.interrupt.for_one_job();
+            lock(&dispatcher.in_flight).trying.insert(id.clone(), interrupt.clone());
+            let own = id.clone();
+            let work = move |run: Run| match run
+                .task(&own)
+                .map(|task| preview::preview(dispatcher, run, task, &interrupt))
+            {
+                Some(Ok(Some(event))) => dispatcher.record_or_warn(event),
+                Some(Err(error)) => dispatcher.halt_for(&error, &interrupt),
+                Some(Ok(None)) | None => {}
+            };
+            dispatcher.spawn(threads, run, work, move |in_flight| drop(in_flight.trying.remove(&id)));
+        }
     }
     Ok(false)
 }
@@ -102,43 +102,4 @@ fn stop_or_close<'s>(
             lock(&dispatcher.in_flight).abandoned.insert(ship);
         }
     });
-}
-
-fn deliver(dispatcher: &Dispatcher, run: Run, tasks: &[TaskId], lines: usize) {
-    let tasks: Vec<_> = tasks.iter().filter_map(|id| run.team.task(id)).collect();
-    let delivered = dispatcher
-        .with_delivery(run, &dispatcher.landing_interrupt, |delivery, cx| delivery.deliver(cx, &tasks));
-    let Delivered { landing, events } = match delivered {
-        Ok(delivered) => delivered,
-        Err(error) => return dispatcher.halt_for(&error),
-    };
-    for event in events {
-        dispatcher.record_or_warn(event);
-    }
-    if let Some((why, log)) = landing.halt {
-        return dispatcher.record_or_warn(RunEvent::Halted { why, log });
-    }
-    // Until something happens, these would only be held again.
-    let waiting = landing.held.into_iter().filter(|(_, hold)| !matches!(hold, Hold::Fault(_)));
-    let mut in_flight = lock(&dispatcher.in_flight);
-    if in_flight.waiting_at != lines {
-        in_flight.waiting.clear();
-        in_flight.waiting_at = lines;
-    }
-    in_flight.waiting.extend(waiting.filter_map(|(item, _)| Some(item.task?.1)));
-}
-
-/// Makes the extra check runs of a submission, as an agent's sandbox cannot, and says what they came to.
-fn make_flag_runs(dispatcher: &Dispatcher, run: Run, id: TaskId) -> Result<Option<RunEvent>, DispatchError> {
-    let Some(task) = run.team.task(&id) else { return Ok(None) };
-    let Some((summary, work)) = task.change_summary().zip(task.submission.as_ref()) else { return Ok(None) };
-    let terms = run.terms(task);
-    let runs =
-        FlagRuns::of(&Change::read(&spawner::repository(run)?, &summary.base, &work.commit, &terms)?, &terms);
-    let watcher = |progress| dispatcher.tell_of_landing(progress);
-    match lock(&dispatcher.lander).make_flag_runs(id.as_str(), &summary.base, runs, &terms, &watcher) {
-        Ok(flags) => Ok(Some(RunEvent::Tried { task: id, commit: work.commit.clone(), flags })),
-        Err(Unfinished::Halted(halt)) => Ok(Some(RunEvent::Halted { why: halt.0, log: halt.1 })),
-        Err(Unfinished::Error(error)) => Err(error.into()),
-    }
 }

@@ -8,7 +8,6 @@ use super::dispatcher::Dispatcher;
 use super::error::DispatchError;
 use super::machine::MachineError;
 use super::{room, spawner};
-use crate::base::sync::lock;
 use crate::git::Commit;
 use crate::land::{Failure, QueueItem};
 use crate::ship::time_limit::TimeLimit;
@@ -64,8 +63,13 @@ fn start(
         turn.setup.commands.clear();
         return Ok(machine.launch(run, turn)?);
     }
-    let is_sent_back =
-        dispatcher.record(RunEvent::Unfit { task: task.id().clone(), commit, why: fault, log })?;
+    let is_sent_back = dispatcher.record(RunEvent::Unfit {
+        task: task.id().clone(),
+        commit,
+        why: fault,
+        log,
+        race: None,
+    })?;
     if is_sent_back { Ok(()) } else { Err(error.into()) }
 }
 
@@ -84,7 +88,7 @@ fn prepare_base(dispatcher: &Dispatcher, run: Run, task: &Task) -> Result<(), Di
 /// What keeps a worktree of `commit` from being made ready, if it does not keep one of the target.
 fn fault_of(dispatcher: &Dispatcher, commit: &Commit, error: &MachineError) -> Option<Failure> {
     error.in_tooling().filter(|hung| !hung)?;
-    let mut lander = lock(&dispatcher.lander);
+    let mut lander = dispatcher.lander(&dispatcher.interrupt).ok()?;
     let tip = lander.tip().ok()?;
     if lander.test_tooling(&tip, &tip, None).ok()?.is_some() {
         return None;
@@ -132,8 +136,9 @@ pub(super) fn halt_unless_commits_work(
     let Some(task) = run.team.task(task) else { return Ok(false) };
     let branch = refs::ship_branch(&run.ship_for(task.id(), Duty::Develop).handle);
     let item = QueueItem::foreseen(run.team, task, &branch, run.config.start.clone());
-    let halt =
-        lock(&dispatcher.lander).test_committing(&item, &|progress| dispatcher.tell_of_landing(progress))?;
+    let halt = dispatcher
+        .lander(&dispatcher.interrupt)?
+        .test_committing(&item, &|progress| dispatcher.tell_of_landing(progress))?;
     let Some((why, log)) = halt else { return Ok(false) };
     dispatcher.record(RunEvent::Halted { why, log })?;
     Ok(true)

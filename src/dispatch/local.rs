@@ -50,7 +50,10 @@ impl<'a> Local<'a> {
         };
         let base = match &task.submission {
             Some(work) if assignment.duty != Duty::Develop => work.commit.to_string(),
-            _ => run.config.target_of(task.id()),
+            _ => match task.foundation.as_ref().filter(|_| assignment.turn == 1) {
+                Some((_, commit)) => commit.to_string(),
+                None => run.config.target_of(task.id()),
+            },
         };
         let request = WorktreeRequest {
             branch: Some(refs::turn_branch(assignment)),

@@ -21,8 +21,8 @@ const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const HEED: Duration = Duration::from_millis(250);
 /// The least time between two passes that wait, so that one pass sees a burst of changes.
 const GATHER: Duration = Duration::from_millis(10);
-/// Enough for a tick to record an exit, place the retry and launch it.
-const TICK_PASSES: usize = 4;
+/// Enough for a tick to record an exit, try a merge, place the next turn and launch it.
+const TICK_PASSES: usize = 5;
 
 /// Where the dispatcher left the team.
 pub struct Finish {
@@ -85,7 +85,7 @@ fn dispatch(dispatcher: &Dispatcher) -> Result<Finish, DispatchError> {
     if let Some(run) = team.as_run() {
         let repository = spawner::repository(run)?;
         if !is_brief || run.ended.is_some() {
-            lock(&dispatcher.lander).remove_worktrees(|pool| teams.may_want_pool(pool));
+            dispatcher.lander(&dispatcher.interrupt)?.remove_worktrees(|pool| teams.may_want_pool(pool));
             teams.roster.hub.ok_or_warn(delivery::drop_landed(&repository, run));
         }
         pull_request =

@@ -4,10 +4,12 @@
 //! through a [`machine`] or a [`delivery`]. Whatever is started was journaled first, and has a name that follows from
 //! that. So the dispatcher keeps no state of its own, and resuming after a crash is just another pass.
 
+mod changing;
 mod delivery;
 mod dispatcher;
 mod error;
 mod execute;
+mod landing;
 mod launch;
 mod local;
 pub mod machine;
@@ -17,6 +19,7 @@ mod notify;
 pub mod observe;
 mod pass;
 pub mod preflight;
+mod preview;
 pub mod reconcile;
 mod room;
 pub mod situation;

@@ -4,17 +4,18 @@ use std::collections::HashMap;
 use std::thread::Scope;
 use std::time::Duration;
 
-use super::dispatcher::{Dispatcher, InFlight, News};
+use super::changing::Changing;
+use super::dispatcher::{Dispatcher, InFlight, News, Until};
 use super::error::DispatchError;
 use super::machine::ShipState;
 use super::observe::{self, Settled};
 use super::reconcile::{self, Action, Agenda, DeliveryState, Observations, Timeouts};
-use super::{execute, spawner, target};
+use super::{execute, preview, spawner, target};
 use crate::base::sync::lock;
 use crate::base::time::Time;
 use crate::git::Commit;
 use crate::team::store::{Entry, Reading, TeamError};
-use crate::team::{Assignment, AssignmentState, Reason, Run, RunEvent, Status, Task};
+use crate::team::{Assignment, AssignmentState, Reason, Run, RunEvent, Status, Task, TaskId};
 use crate::unit::UnitId;
 
 /// A longer gap between two passes means that the machine, and so the ships, stood still.
@@ -30,6 +31,7 @@ pub(super) struct Memory {
     settled: Settled,
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
+    changing: Changing,
 }
 
 /// How a pass ended, the least promising first.
@@ -44,7 +46,14 @@ pub(super) enum Pass {
 impl Memory {
     pub fn of(read: Reading) -> Self {
         let open = read.team.assignments().map(|(_, assignment)| assignment.ship.id.clone()).collect();
-        Self { read, last_pass: None, open, settled: Settled::new(), checked: None }
+        Self {
+            read,
+            last_pass: None,
+            open,
+            settled: Settled::new(),
+            checked: None,
+            changing: Changing::default(),
+        }
     }
 }
 
@@ -65,7 +74,7 @@ pub(super) fn pass<'s>(
     // A thread writes the journal before it lets go, so this order never sees its work undone.
     let in_flight = lock(&dispatcher.in_flight).clone();
     refresh(dispatcher, memory)?;
-    let Memory { read: Reading { team, position, .. }, open, settled, checked, .. } = &mut *memory;
+    let Memory { read: Reading { team, position, .. }, open, settled, checked, changing, .. } = &mut *memory;
     let Some(run) = team.as_run() else { return Ok(Pass::Stuck) };
     if run.stopped {
         return Err(DispatchError::Interrupted);
@@ -73,15 +82,19 @@ pub(super) fn pass<'s>(
     for machine in dispatcher.machines.values() {
         machine.keep_up(awake);
     }
-    call_off_unwanted_landing(dispatcher, run);
+    call_off_unwanted_work(dispatcher, run, position.entries);
     if halt_if_target_is_unsound(dispatcher, run, checked)? {
         return Ok(Pass::Changed);
     }
     let assignments = run.team.open_assignments(&open.iter().collect());
     let mut seen = look(dispatcher, run, &assignments, &in_flight, settled);
-    if in_flight.waiting_at == position.entries {
-        seen.waiting = in_flight.waiting;
-    }
+    seen.waiting = in_flight
+        .waiting
+        .into_iter()
+        .filter(|(_, at)| *at == position.entries)
+        .map(|(task, _)| task)
+        .collect();
+    seen.changing = changing.of(dispatcher.teams.roster, run, began);
     let is_closed = |own: &Assignment| {
         own.state == AssignmentState::Over && seen.ships.get(&own.ship.id) == Some(&ShipState::Gone)
     };
@@ -152,8 +165,17 @@ fn look(
     };
     let seen =
         observe::observations(dispatcher.teams, run.team, ships, &dispatcher.spawner, timeouts, settled);
+    let in_review = run.team.tasks.underway().filter(|task| preview::is_due(run.team, task));
+    let merge =
+        |task: &Task| in_flight.merges.get(task.id()).and_then(|merge| merge.is_clear(run.team, task));
     Observations {
-        landing: in_flight.landing.is_some(),
+        landing: in_flight.landing.as_ref().map(|tasks| tasks.iter().map(|(task, _)| task.clone()).collect()),
+        trying: in_flight.trying.keys().cloned().collect(),
+        unmerged: in_review
+            .filter(|task| merge(task) != Some(true))
+            .map(|task| (task.id().clone(), merge(task).is_some()))
+            .collect(),
+        places: dispatcher.places,
         delivery: if in_flight.is_polling {
             DeliveryState::Polling
         } else {
@@ -188,14 +210,27 @@ fn decide(dispatcher: &Dispatcher, run: Run, seen: &mut Observations) -> Agenda 
     }
 }
 
-/// The other tasks of its batch are landed by a later pass.
-fn call_off_unwanted_landing(dispatcher: &Dispatcher, run: Run) {
-    let is_unwanted =
-        |task: &Task| task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered);
-    let in_flight = lock(&dispatcher.in_flight);
-    if in_flight.landing.iter().flatten().filter_map(|id| run.task(id)).any(is_unwanted) {
+/// Ends the checks of a task that has been stopped or dropped. The others of its landing are landed by a later pass.
+/// This also forgets what no longer holds now that the journal has so many `lines`.
+fn call_off_unwanted_work(dispatcher: &Dispatcher, run: Run, lines: usize) {
+    let is_unwanted = |id: &TaskId| {
+        run.task(id).is_some_and(|task| {
+            task.stopped || task.status == Status::Deferred || task.reason == Some(Reason::Ordered)
+        })
+    };
+    let is_in_review = |task: &Task| task.status == Status::InReview && !task.id().is_final();
+    let mut in_flight = lock(&dispatcher.in_flight);
+    if in_flight.landing.iter().flatten().any(|(task, _)| is_unwanted(task)) {
         dispatcher.landing_interrupt.set_called_off(true);
     }
+    for (_, interrupt) in in_flight.trying.iter().filter(|(task, _)| is_unwanted(task)) {
+        interrupt.set_called_off(true);
+    }
+    in_flight.waiting.retain(|(_, at)| *at == lines);
+    in_flight.merges.retain(|task, _| run.task(task).is_some_and(is_in_review));
+    // A tick makes no pass while it lands.
+    in_flight.expects_arrivals =
+        dispatcher.until != Until::Ticked && run.team.tasks.underway().any(is_in_review);
 }
 
 /// Returns whether it did. The target was found sound at `checked`.

@@ -1,8 +1,8 @@
-//! What a developer finds when it is started again: the work so far, and a merge that has been begun for it.
+//! What a ship finds when it is started again: the work so far, a merge that has been begun for it, or what it has passed.
 
-use crate::git::Checkout;
+use crate::git::{Checkout, Commit};
 use crate::team::text::brief::Situation;
-use crate::team::{Assignment, Duty, Fault, Reason, Run, Task, refs};
+use crate::team::{Assignment, Duty, Fault, Reason, Run, Status, Task, TaskId, refs};
 use crate::unit::Roster;
 
 /// Looks at the work of `assignment`. For an `agent` it also begins the merge that is due, since a harness's sandbox
@@ -14,10 +14,13 @@ pub fn prepare(
     assignment: &Assignment,
     agent: bool,
 ) -> Option<Situation> {
-    if assignment.duty != Duty::Develop || assignment.turn == 1 {
+    if assignment.turn == 1 {
         return None;
     }
     let repository = Checkout::open_repository(run.repository)?;
+    if assignment.duty != Duty::Develop {
+        return Some(Situation { since_pass: since_pass(&repository, run, task), ..Situation::default() });
+    }
     let target = repository.branch_tip(&run.config.target_of(task.id())).ok()??;
     let unit = roster.get(&assignment.ship.id).ok()?.filter(|unit| !unit.is_retired());
     let worktree = unit.and_then(|unit| Checkout::open(&unit.own_worktree()?.0.root));
@@ -35,8 +38,28 @@ pub fn prepare(
     let has_fallen_behind = || {
         matches!(task.reason, Some(Reason::CouncilRuled { .. })) && !repository.is_ancestor(&target, &head)
     };
-    let is_due =
-        agent && !run.pulls_each() && (is_held || !task.waited_for.is_empty() || has_fallen_behind());
+    // A merge would bring back whatever its dependency has since taken out.
+    let is_stale =
+        |first: &&Commit| repository.is_ancestor(first, &head) && !repository.is_ancestor(first, &target);
+    let has_landed = |id: &TaskId| run.task(id).is_some_and(|first| first.status == Status::Complete);
+    let old_base = task
+        .foundation
+        .as_ref()
+        .filter(|(id, _)| is_held && has_landed(id))
+        .map(|(_, commit)| commit)
+        .filter(is_stale);
+    let is_due = agent
+        && old_base.is_none()
+        && !run.pulls_each()
+        && (is_held || !task.waited_for.is_empty() || has_fallen_behind());
     let uncommitted = worktree.changes().ok()?.iter().map(|change| change.path()).collect();
-    Some(Situation { commits, uncommitted, merge: is_due.then(|| worktree.begin_merge(&target)).flatten() })
+    let merge = is_due.then(|| worktree.begin_merge(&target)).flatten();
+    Some(Situation { commits, uncommitted, merge, old_base: old_base.cloned(), since_pass: None })
+}
+
+/// A commit with the work that last passed review, on top of what the latest submission is built on.
+fn since_pass(repository: &Checkout, run: Run, task: &Task) -> Option<Commit> {
+    let (base, passed) = task.last_pass.as_ref()?;
+    let moved = repository.commit_with_change(&task.change_summary()?.base, base, passed).ok()?;
+    repository.pin(&run.id().pin(&moved), &moved).ok().map(|()| moved)
 }

@@ -17,6 +17,23 @@ pub enum Hooks {
 /// Gives one more file for a commit, and its text, once the rest of the change is in the worktree.
 pub type Addition<'a> = Option<&'a dyn Fn() -> Option<(PathBuf, String)>>;
 
+/// Settles the conflicts at which a merge has stopped, and returns whether it has settled them all.
+pub type Settle<'a> = &'a dyn Fn() -> Result<bool, GitError>;
+
+/// How a merge is brought to its commit.
+#[derive(Clone, Copy)]
+pub struct Finish<'a> {
+    pub hooks: Hooks,
+    pub addition: Addition<'a>,
+    pub settle: Settle<'a>,
+}
+
+impl From<Hooks> for Finish<'_> {
+    fn from(hooks: Hooks) -> Self {
+        Self { hooks, addition: None, settle: &|| Ok(false) }
+    }
+}
+
 /// How an attempt ended. Unless it is done, the worktree is left to be reset.
 pub enum Merge {
     Done(Commit),
@@ -34,18 +51,21 @@ impl Checkout {
         &self,
         commit: &Commit,
         message: &str,
-        hooks: Hooks,
-        addition: Addition,
+        Finish { hooks, addition, settle }: Finish,
     ) -> Result<Merge, GitError> {
         let merge = self.committing(hooks).args(["merge", "--quiet", "--no-ff", "--no-edit", "--no-log"]);
         // Git's own sample of the merge hook runs `pre-commit`, which is the one that projects have.
         let at_once = addition.is_none() && (hooks == Hooks::Skipped || self.has_hook(&[MERGE_HOOK])?);
         let merge =
             merge.args(if at_once { ["--commit", "--no-squash"] } else { ["--no-commit", "--no-squash"] });
-        match merge.args(["-m", message, commit.as_str()]).run() {
-            Ok(()) if at_once => Ok(Merge::Done(self.require_commit("HEAD")?)),
-            Ok(()) => self.stage(addition).and_then(|()| self.commit(message, None, hooks)),
-            Err(error) => self.failure(error, at_once && hooks == Hooks::Honoured),
+        let stopped = match merge.args(["-m", message, commit.as_str()]).run() {
+            Ok(()) if at_once => return Ok(Merge::Done(self.require_commit("HEAD")?)),
+            Ok(()) => Ok(None),
+            Err(error) => self.failure(error, at_once && hooks == Hooks::Honoured).map(Some),
+        }?;
+        match stopped {
+            Some(failure) if !matches!(failure, Merge::Conflict(_)) || !settle()? => Ok(failure),
+            _ => self.stage(addition).and_then(|()| self.commit(message, None, hooks)),
         }
     }
 
@@ -55,14 +75,14 @@ impl Checkout {
         base: &Commit,
         commit: &Commit,
         message: &str,
-        hooks: Hooks,
-        addition: Addition,
+        Finish { hooks, addition, settle }: Finish,
     ) -> Result<Merge, GitError> {
         let whole = self.git().args(super::OUR_NAME).args(["commit-tree", "--no-gpg-sign", "-m", "squashed"]);
         let whole = whole.args(["-p", base.as_str(), &format!("{commit}^{{tree}}")]).text()?;
-        match self.committing(Hooks::Skipped).args(["cherry-pick", "--no-commit", &whole]).run() {
-            Ok(()) => self.stage(addition).and_then(|()| self.commit(message, Some(commit), hooks)),
-            Err(error) => self.failure(error, false),
+        let picked = self.committing(Hooks::Skipped).args(["cherry-pick", "--no-commit", &whole]).run();
+        match picked.err().map(|error| self.failure(error, false)).transpose()? {
+            Some(failure) if !matches!(failure, Merge::Conflict(_)) || !settle()? => Ok(failure),
+            _ => self.stage(addition).and_then(|()| self.commit(message, Some(commit), hooks)),
         }
     }
 
@@ -131,7 +151,7 @@ impl Checkout {
         Ok(variables.fold(git, |git, (name, value)| git.env(name, value)))
     }
 
-    fn stage(&self, addition: Addition) -> Result<(), GitError> {
+    pub(super) fn stage(&self, addition: Addition) -> Result<(), GitError> {
         let Some((file, text)) = addition.and_then(|make| make()) else { return Ok(()) };
         let path = self.root.join(&file);
         std::fs::write(&path, text).map_err(|source| GitError::Copy { path, source })?;

@@ -5,6 +5,7 @@
 //! never writes.
 
 mod advance;
+mod conflicts;
 mod diff;
 mod fingerprint;
 mod history;
@@ -223,10 +224,13 @@ fn is_locked_out(said: &str) -> bool {
 }
 
 pub use advance::Advance;
-pub use diff::{BlobId, Edit, Entry};
+#[cfg(test)]
+pub use conflicts::pieces;
+pub use conflicts::{Conflict, Piece};
+pub use diff::{BlobId, Delta, Edit, Entry};
 pub use history::{Logged, committer_for};
 pub use hunks::Hunk;
-pub use merge::{Addition, Hooks, Merge};
+pub use merge::{Addition, Finish, Hooks, Merge, Settle};
 pub use notes::{Linked, Note};
 pub use private::{PARAMETERS, add_parameter};
 pub use remote::fetch_files;

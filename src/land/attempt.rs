@@ -1,34 +1,53 @@
-//! One landing, from its first batch to its last. Its caller takes each step, and so can record an outcome, or call a
-//! batch back, before the next.
+//! One landing, from its first batch to its last. Its caller takes each step, and so can add items, record an outcome, or
+//! call a batch back, before the next.
+//!
+//! Batches are built here, one on top of the other. Each is then checked on a thread, in a scratch worktree of its own.
 
-use super::checking::Subject;
-use super::queue::Queue;
+use std::collections::HashMap;
+use std::thread::Scope;
+use std::time::{Duration, Instant};
+
+use super::batch::Merged;
+use super::blame::Verdict;
+use super::jobs::{Job, Jobs, News};
+use super::queue::{BatchId, Queue};
 use super::retry::Retries;
-use super::trial::Trial;
 use super::{
     Checks, Failure, Hold, LandError, Lander, Outcome, Progress, QueueItem, Target, Watcher, carried,
-    contains, tip,
+    contains, race, tip,
 };
+use crate::base::sync::lock;
 use crate::checks::Ruling;
 use crate::git::{Advance, Commit};
 use crate::hub::lock::Lock;
-use crate::team::{Fault, Halt};
+use crate::team::Halt;
+use crate::worktree::Scratch;
 
 /// How often in a row the target may move under a batch before the landing gives up.
 const REBUILDS: usize = 10;
+/// The longest that an item waits for others to share its batch.
+const LONGEST_GATHER: Duration = Duration::from_secs(60);
 
-/// A landing that is under way. It knows each item by its place in the list that it was given.
-pub struct Attempt<'a, 'h> {
-    lander: &'a mut Lander<'h>,
+/// A landing that is under way. It knows each item by the order in which it was added.
+pub struct Attempt<'s, 'e, 'h> {
+    lander: &'s mut Lander<'h>,
     target: Target,
+    /// The items as they were given, and as they are to be merged.
+    given: Vec<QueueItem>,
     items: Vec<QueueItem>,
     queue: Queue,
-    watcher: Watcher<'a>,
+    jobs: Jobs<'s, 'e, 'h>,
+    trials: HashMap<BatchId, Trial<'h>>,
+    watcher: Watcher<'s>,
+    /// Where the target is, unless somebody else has moved it.
+    tip: Commit,
     landed: Vec<usize>,
     /// The outcomes that the caller has yet to take.
     outcomes: Vec<(usize, Outcome)>,
     /// Why nothing more can land, through no item's fault, and the log that shows it.
     pub halt: Option<(Halt, String)>,
+    /// Since when items have been waiting for a batch.
+    waiting_since: Option<Instant>,
     rebuilds: usize,
     retries: Retries,
     /// The item with which set-up or a hook has failed once, while it did not without.
@@ -36,40 +55,56 @@ pub struct Attempt<'a, 'h> {
     _turn: Lock,
 }
 
+/// What there is of a batch that the queue has started.
+struct Trial<'h> {
+    merged: Vec<Merged>,
+    job: Job,
+    /// Whether it was built on batches that had yet to land.
+    was_speculative: bool,
+    failure: Option<Failure>,
+    /// Its worktree, if the real commits are still to be made there.
+    scratch: Option<Scratch<'h>>,
+}
+
 /// Items that have passed together, and wait only for the target to move.
 pub struct Batch {
     pub items: Vec<usize>,
-    base: Commit,
-    /// The commit that each of them made.
-    results: Vec<Commit>,
+    merged: Vec<Merged>,
 }
 
-impl<'a, 'h> Attempt<'a, 'h> {
-    /// Waits for its turn at `target`, and queues `items`.
+/// What is to be done with an item whose turn has come.
+enum Standing {
+    Merge,
+    /// It depends on what becomes of the batches ahead of it.
+    Later,
+    Settled,
+}
+
+impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
+    /// Waits for its turn at `target`.
     pub fn begin(
-        lander: &'a mut Lander<'h>,
+        lander: &'s mut Lander<'h>,
         target: Target,
-        items: &[QueueItem],
-        watcher: Watcher<'a>,
+        threads: &'s Scope<'s, 'e>,
+        watcher: Watcher<'s>,
     ) -> Result<Self, LandError> {
         lander.refuse_leaks()?;
         let turn = lander.take_turn(&target, watcher)?;
-        let base = tip(&lander.repository, &target.branch)?;
-        lander.suspects.take();
-        let mut items = items.to_vec();
-        for item in &mut items {
-            item.note_revert(&lander.repository, &base)?;
-        }
-        super::interleaved::join(&lander.repository, &mut items);
+        lock(&lander.shared).suspects.clear();
         Ok(Self {
-            queue: lander.queue(&items, &base)?,
+            tip: tip(&lander.repository, &target.branch)?,
+            queue: Queue::new(lander.depth, lander.places()),
             lander,
             target,
-            items,
+            given: Vec::new(),
+            items: Vec::new(),
+            jobs: Jobs::new(threads),
+            trials: HashMap::new(),
             watcher,
             landed: Vec::new(),
             outcomes: Vec::new(),
             halt: None,
+            waiting_since: None,
             rebuilds: 0,
             retries: Retries::new(),
             suspect: None,
@@ -77,9 +112,33 @@ impl<'a, 'h> Attempt<'a, 'h> {
         })
     }
 
+    /// Queues `items`.
+    pub fn add(&mut self, mut items: Vec<QueueItem>) -> Result<(), LandError> {
+        if items.is_empty() {
+            return Ok(());
+        }
+        if self.queue.batches().is_empty() {
+            self.tip = self.real_tip()?;
+        }
+        for item in &mut items {
+            item.note_revert(&self.lander.repository, &self.tip)?;
+        }
+        self.given.extend(items.iter().cloned());
+        super::interleaved::join(&self.lander.repository, &mut items);
+        let first = self.items.len();
+        self.items.extend(items);
+        self.lander.enqueue(&mut self.queue, &self.items, first);
+        Ok(())
+    }
+
+    /// The item of that number.
+    pub fn item(&self, number: usize) -> &QueueItem {
+        &self.given[number]
+    }
+
     /// Whether every item has its outcome.
     pub fn is_over(&self) -> bool {
-        self.halt.is_some() || self.queue.batch().is_empty()
+        self.halt.is_some() || self.queue.is_empty()
     }
 
     /// What has become of items since the last call.
@@ -87,51 +146,41 @@ impl<'a, 'h> Attempt<'a, 'h> {
         std::mem::take(&mut self.outcomes)
     }
 
-    /// Takes one step with the front of the queue. Returns a batch if that has passed its checks.
-    pub fn test_next(&mut self) -> Result<Option<Batch>, LandError> {
+    /// Does the next thing that is due, or waits a moment for one. Returns a batch if that can land now. If `more_are_coming`,
+    /// a new batch waits a little for them.
+    pub fn step(&mut self, more_are_coming: bool) -> Result<Option<Batch>, LandError> {
         if self.lander.interrupt.came() {
             return Err(LandError::Interrupted);
         }
-        let base = self.tip()?;
-        let mut numbers = self.triable(&base)?;
-        let Some(&first) = numbers.first() else { return Ok(None) };
-        let batch: Vec<&QueueItem> = numbers.iter().map(|number| &self.items[*number]).collect();
-        let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
-        let lapsed = self.lander.lapsed.clone();
-        let checks_for = |batch: &[&QueueItem]| {
-            let mut checks = shared.clone();
-            for item in batch {
-                checks.add(&item.own_checks());
-            }
-            for item in batch {
-                checks.add(&kept_by(item, &self.items, &self.landed).without(&lapsed));
-            }
-            checks
-        };
-        let Trial { tried, outcome } =
-            self.lander.try_batch(&self.target, &base, &batch, &checks_for, self.watcher)?;
-        numbers.truncate(tried);
-        match outcome {
-            Ok(results) => return Ok(Some(Batch { items: numbers, base, results })),
-            Err(failure) if failure.fault.is_a_hang() => self.stop(failure.into_halt(&self.target)),
-            Err(failure) => {
-                (self.watcher)(Progress::Red(batch.iter().take(tried).map(|item| item.label()).collect()));
-                if !matches!(failure.fault, Fault::Conflict { .. } | Fault::Unmergeable { .. }) {
-                    self.queue.red(tried);
-                }
-                if tried == 1 {
-                    self.judge(first, &base, failure)?;
-                }
-            }
+        self.trials.retain(|id, _| self.queue.batches().iter().any(|batch| batch.id == *id));
+        let first = self.queue.batches().front().cloned();
+        match first.as_ref().and_then(|batch| Some((self.trials.get_mut(&batch.id)?, batch))) {
+            Some((trial, batch)) if batch.is_green.is_none() => trial.job.end_speculation(),
+            Some((_, batch)) => return self.conclude(batch.id, &batch.items),
+            None => {}
+        }
+        if self.is_time_to_start(more_are_coming) {
+            self.start_batch()?;
+        } else if let Some(news) = self.jobs.next() {
+            self.take(news)?;
         }
         Ok(None)
     }
 
     /// Moves the target to `batch`, unless somebody else has moved it since that was built.
-    pub fn advance(&mut self, Batch { items, base, results }: Batch) -> Result<(), LandError> {
-        match self.lander.repository.advance(&self.target.branch, &base, results.last().unwrap_or(&base))? {
-            Advance::Done => self.note_landed(items, results),
-            Advance::Moved => self.note_moved(),
+    pub fn advance(&mut self, Batch { items, merged }: Batch) -> Result<(), LandError> {
+        let head = merged.last().map_or(&self.tip, |last| &last.head).clone();
+        match self.lander.repository.advance(&self.target.branch, &self.tip, &head)? {
+            Advance::Done => {
+                let content = || self.lander.repository.content_of(&head).ok();
+                self.lander.roster.hub.ok_or_warn(self.lander.history().note_landed(content));
+                self.queue.landed();
+                (self.tip, self.rebuilds, self.retries) = (head, 0, Retries::new());
+                self.landed.extend(&items);
+                let outcomes = merged.into_iter().map(|each| Outcome::Landed(each.head, each.resolved));
+                self.outcomes.extend(items.into_iter().zip(outcomes));
+            }
+            Advance::Moved => self.note_moved()?,
             Advance::Refused(root, said) => self.stop((
                 Halt::CheckedOut { target: self.target.branch.clone(), root, said: said.clone() },
                 said,
@@ -149,150 +198,283 @@ impl<'a, 'h> Attempt<'a, 'h> {
         }
     }
 
-    fn tip(&self) -> Result<Commit, LandError> {
+    fn real_tip(&self) -> Result<Commit, LandError> {
         tip(&self.lander.repository, &self.target.branch)
     }
 
-    /// The part of the next batch that is to be merged. It is empty if an item was settled without that.
-    fn triable(&mut self, base: &Commit) -> Result<Vec<usize>, LandError> {
-        let mut numbers = Vec::new();
-        for number in self.queue.batch() {
-            let item = &self.items[number];
-            if let Some(hold) = self.bar(item, base)? {
-                self.hold(number, hold, String::new());
-                return Ok(Vec::new());
-            }
-            if item.is_unchanged {
-                if numbers.is_empty() {
-                    self.settle_unchanged(number, base)?;
-                }
-                break;
-            }
-            let arrival = contains::arrival(&self.lander.repository, &item.commit, base)?;
-            if let Some(result) = arrival.filter(|_| !item.was_reverted) {
-                if numbers.is_empty() {
-                    self.note_landed(vec![number], vec![result]);
-                }
-                break;
-            }
-            numbers.push(number);
+    /// A batch costs a check run however few items it has, so the first waits up to half of one for the rest.
+    fn is_time_to_start(&mut self, more_are_coming: bool) -> bool {
+        if self.queue.next(&[]).is_none() {
+            self.waiting_since = None;
+            return false;
         }
-        Ok(numbers)
+        let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
+        !more_are_coming
+            || !self.queue.has_room()
+            || waited >= (lock(&self.lander.shared).pace / 2).min(LONGEST_GATHER)
     }
 
-    /// A task that needed no change has nothing to merge, but its hidden checks must bear that out.
-    fn settle_unchanged(&mut self, number: usize, base: &Commit) -> Result<(), LandError> {
-        let checks = Checks { open: Vec::new(), hidden: self.items[number].hidden.clone() };
-        if !checks.hidden.is_empty()
-            && let Some(failure) =
-                self.lander.test_commit(base, Subject::Change { base, work: &[] }, &checks, self.watcher)?
-        {
-            return self.judge(number, base, failure);
-        }
-        self.queue.green(1);
-        self.outcomes.push((number, Outcome::Unchanged));
-        Ok(())
-    }
-
-    /// Finds whether `failure`, which came with one item alone, is that item's or the run's.
-    fn judge(&mut self, number: usize, base: &Commit, failure: Failure) -> Result<(), LandError> {
-        let item = &self.items[number];
-        let shared = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
-        let kept = kept_by(item, &self.items, &self.landed).without(&item.own_checks()).without(&shared);
-        let broken = kept.failed_in(&failure.fault);
-        let has_been_compared = matches!(failure.fault.ruling(), Some(Ruling::TestsFail { .. }))
-            && self.lander.run.is_some()
-            && !shared.failed_in(&failure.fault).is_empty();
-        let bare = match failure.fault {
-            _ if has_been_compared => None,
-            Fault::Check { .. } | Fault::Hidden { .. } => {
-                let mut checks = Checks { open: Vec::new(), hidden: item.plan_hidden.clone() };
-                checks.add(&broken);
-                self.lander.test_bare(&self.target, base, checks, self.watcher)?
-            }
-            Fault::Commit { .. } => {
-                self.lander.test_tooling(base, base, Some(&self.target.commit_message(item)))?
-            }
-            Fault::Setup { .. } | Fault::Checkout { .. } => self.lander.test_tooling(base, base, None)?,
-            _ => None,
+    /// Merges as many items as the queue gives, on top of the batches so far, and has them checked.
+    fn start_batch(&mut self) -> Result<(), LandError> {
+        let _powerless = self.lander.roster.drop_council_rights()?;
+        let last = self.queue.batches().back().and_then(|batch| self.trials.get(&batch.id)?.merged.last());
+        let (was_speculative, mut head) = match last {
+            Some(last) => (true, last.head.clone()),
+            None => (false, self.real_tip()?),
         };
-        match bare {
-            _ if self.tip()? != *base => self.note_moved(),
-            Some(bare) if !broken.failed_in(&bare.fault).is_empty() => {
-                self.lander.roster.hub.warn(format!(
-                    "on {} itself, {}; that task has landed, so its check no longer holds",
-                    self.target.branch, bare.fault
-                ));
-                self.lander.lapsed.add(&broken);
-            }
-            Some(bare) if self.retries.wait(self.lander, &bare.fault, self.watcher)? => self.suspect = None,
-            Some(bare) => self.stop(bare.into_halt(&self.target)),
-            // Whatever was down may have come back between the two.
-            None if failure.fault.is_in_tooling() && self.suspect.replace(number) != Some(number) => {
-                (self.watcher)(Progress::Retrying(failure.fault, Default::default()))
-            }
-            None => {
-                if let Some(Ruling::TestsFail { tests, .. }) = failure.fault.ruling() {
-                    self.lander.suspects.get_mut().retain(|test| !tests.contains(test));
+        if !was_speculative {
+            self.tip = head.clone();
+        }
+        let (mut numbers, mut merged, mut scratch) = (Vec::new(), Vec::new(), None);
+        while let Some(number) = self.queue.next(&numbers) {
+            let is_first = !was_speculative && numbers.is_empty();
+            let outcome = match self.standing(number, &head, is_first)? {
+                Standing::Settled => continue,
+                Standing::Later => None,
+                Standing::Merge => Some(
+                    match scratch.take().map_or_else(|| self.lander.scratch_at(&head), |own| Ok(Ok(own)))? {
+                        Ok(own) => self.lander.merge(
+                            (&self.target, &scratch.insert(own).checkout),
+                            &head,
+                            &self.items[number],
+                        )?,
+                        Err(failure) => Err(failure),
+                    },
+                ),
+            };
+            match outcome {
+                Some(Ok(one)) => {
+                    head = one.head.clone();
+                    numbers.push(number);
+                    merged.push(one);
                 }
-                self.hold(number, Hold::Fault(failure.fault), failure.log)
+                Some(Err(failure)) if is_first => {
+                    self.lander.give_back(scratch.take());
+                    return self.judge(number, failure);
+                }
+                // What it conflicts with may yet be held, unless that is the target itself.
+                _ => match race::foresee(&self.lander.repository, &self.items[number], &self.tip) {
+                    Some(fault) if outcome.is_some() && numbers.is_empty() => {
+                        self.judge(number, Failure { fault, log: String::new() })?
+                    }
+                    _ => self.queue.put_off(number, !numbers.is_empty()),
+                },
             }
         }
+        let Some(scratch) = scratch.take_if(|_| !numbers.is_empty()) else {
+            self.lander.give_back(scratch);
+            return Ok(());
+        };
+        (self.watcher)(Progress::Testing(numbers.iter().map(|number| self.items[*number].label()).collect()));
+        let ahead: Vec<usize> = self.queue.batches().iter().flat_map(|batch| batch.items.clone()).collect();
+        let checks = self.checks_for(&numbers, &ahead);
+        let work = ahead.iter().chain(&numbers).map(|number| self.items[*number].commit.clone()).collect();
+        let id = self.queue.start(numbers);
+        let job = self.jobs.check(
+            self.lander,
+            id,
+            scratch,
+            (self.tip.clone(), head, work),
+            checks,
+            was_speculative,
+        )?;
+        self.trials.insert(id, Trial { merged, job, was_speculative, failure: None, scratch: None });
+        self.waiting_since = None;
         Ok(())
+    }
+
+    /// What must pass with `numbers` merged, after the items `ahead` of them.
+    fn checks_for(&self, numbers: &[usize], ahead: &[usize]) -> Checks {
+        let mut checks = Checks { open: self.lander.checks.clone(), hidden: Vec::new() };
+        for number in numbers {
+            checks.add(&self.items[*number].own_checks());
+        }
+        for number in numbers {
+            checks.add(&self.kept_by(*number, ahead).without(&lock(&self.lander.shared).lapsed));
+        }
+        checks
+    }
+
+    /// The checks of other tasks that an item must not break, with those that have landed just now or are `ahead` of it.
+    fn kept_by(&self, number: usize, ahead: &[usize]) -> Checks {
+        let item = &self.items[number];
+        let mut kept = item.kept.clone();
+        for other in self.landed.iter().chain(ahead).map(|number| &self.items[*number]) {
+            if other.id.as_ref().is_none_or(|id| !item.foundations.contains(id)) {
+                kept.add(&other.own_checks());
+            }
+        }
+        kept
+    }
+
+    /// Settles an item that is not to be merged onto `head`. `is_first` is whether nothing is ahead of it.
+    fn standing(&mut self, number: usize, head: &Commit, is_first: bool) -> Result<Standing, LandError> {
+        let (item, repository) = (&self.items[number], &self.lander.repository);
+        if let Some(hold) = self.bar(item)? {
+            if !is_first && matches!(hold, Hold::Awaits(_)) {
+                return Ok(Standing::Later);
+            }
+            self.hold(number, hold, String::new());
+            return Ok(Standing::Settled);
+        }
+        let arrival =
+            if item.was_reverted { None } else { contains::arrival(repository, &item.commit, head)? };
+        let outcome = match arrival {
+            None if !item.is_unchanged => return Ok(Standing::Merge),
+            _ if !is_first => return Ok(Standing::Later),
+            Some(result) if !item.is_unchanged => {
+                self.landed.push(number);
+                Outcome::Landed(result, Vec::new())
+            }
+            // A task that needed no change has nothing to merge, but its hidden checks must bear that out.
+            _ => {
+                let checks = Checks { open: Vec::new(), hidden: item.hidden.clone() };
+                let subject = super::checking::Subject::Change { base: head, work: &[] };
+                if !checks.is_empty()
+                    && let Some(failure) = self.lander.test_commit(head, subject, &checks, self.watcher)?
+                {
+                    return self.judge(number, failure).map(|()| Standing::Settled);
+                }
+                Outcome::Unchanged
+            }
+        };
+        self.queue.remove(number);
+        self.outcomes.push((number, outcome));
+        Ok(Standing::Settled)
     }
 
     /// Why `item` is not even to be tried.
-    fn bar(&self, item: &QueueItem, base: &Commit) -> Result<Option<Hold>, LandError> {
+    fn bar(&self, item: &QueueItem) -> Result<Option<Hold>, LandError> {
         if item.barred.is_some() {
             return Ok(item.barred.clone());
         }
-        let repository = &self.lander.repository;
+        let (repository, queued) = (&self.lander.repository, self.queue.items());
         for (task, version) in &item.after {
-            if self.items.iter().all(|other| other.commit != version.commit)
-                && !contains::holds(repository, base, version)?
+            if queued.iter().chain(&self.landed).all(|other| self.items[*other].commit != version.commit)
+                && !contains::holds(repository, &self.tip, version)?
             {
                 return Ok(Some(Hold::Needs(task.clone())));
             }
         }
-        Ok(carried::find(repository, &item.commit, base, &item.unreviewed)?)
+        Ok(carried::find(repository, item, &self.tip)?)
     }
 
-    fn note_landed(&mut self, numbers: Vec<usize>, results: Vec<Commit>) {
-        let content = || self.lander.repository.content_of(results.last()?).ok();
-        self.lander.roster.hub.ok_or_warn(self.lander.history().note_landed(content));
-        self.queue.green(numbers.len());
-        self.rebuilds = 0;
-        self.retries = Retries::new();
-        self.landed.extend(&numbers);
-        self.outcomes.extend(numbers.into_iter().zip(results.into_iter().map(Outcome::Landed)));
-    }
-
-    fn note_moved(&mut self) {
-        (self.watcher)(Progress::Moved);
-        self.rebuilds += 1;
-        if self.rebuilds >= REBUILDS {
-            self.stop((
-                Halt::TargetKeepsMoving { target: self.target.branch.clone(), times: REBUILDS },
-                String::new(),
-            ));
+    fn take(&mut self, news: News<'h>) -> Result<(), LandError> {
+        match news {
+            News::Progress(progress) => (self.watcher)(progress),
+            News::Checked(id, scratch, outcome) => {
+                let Some(trial) = self.trials.get_mut(&id) else {
+                    self.lander.give_back(Some(scratch));
+                    return Ok(());
+                };
+                trial.failure = outcome?;
+                self.queue.finish(id, trial.failure.is_none());
+                if trial.failure.is_none() && scratch.checkout.has_commit_hooks()? {
+                    trial.scratch = Some(scratch);
+                } else {
+                    self.lander.give_back(Some(scratch));
+                }
+            }
+            News::Judged(number, scratch, verdict) => {
+                self.lander.give_back(scratch);
+                if self.queue.items().contains(&number) {
+                    self.take_verdict(number, verdict?)?;
+                }
+            }
         }
+        Ok(())
+    }
+
+    /// Deals with the first batch, whose checks have ended.
+    fn conclude(&mut self, id: BatchId, numbers: &[usize]) -> Result<Option<Batch>, LandError> {
+        let Some(Trial { mut merged, was_speculative, mut failure, scratch, .. }) = self.trials.remove(&id)
+        else {
+            return Ok(None);
+        };
+        if let Some(scratch) = scratch {
+            let batch: Vec<_> = numbers.iter().map(|number| &self.items[*number]).zip(&merged).collect();
+            match self.lander.rebuild((&self.target, &scratch.checkout), &self.tip, &batch)? {
+                Ok(heads) => {
+                    merged = merged.into_iter().zip(heads).map(|(own, head)| Merged { head, ..own }).collect()
+                }
+                Err(in_hooks) => failure = Some(in_hooks),
+            }
+            self.lander.give_back(Some(scratch));
+        }
+        let Some(failure) = failure else { return Ok(Some(Batch { items: numbers.to_vec(), merged })) };
+        if failure.fault.is_a_hang() {
+            self.stop(failure.into_halt(&self.target));
+            return Ok(None);
+        }
+        (self.watcher)(Progress::Red(numbers.iter().map(|number| self.items[*number].label()).collect()));
+        self.queue.split();
+        // Its tests were compared with a target that lacked the batches ahead of it, so it is tried once more.
+        let is_final = !was_speculative || failure.fault.ruling().is_none();
+        if let ([only], true) = (numbers, is_final) {
+            self.judge(*only, failure)?;
+        }
+        Ok(None)
+    }
+
+    /// Has it found out whose fault `failure` is, which came with one item alone. The others go on meanwhile.
+    fn judge(&mut self, number: usize, failure: Failure) -> Result<(), LandError> {
+        if failure.fault.is_a_hang() {
+            self.stop(failure.into_halt(&self.target));
+            return Ok(());
+        }
+        self.queue.await_verdict(number);
+        let (at, kept) = ((self.target.clone(), self.tip.clone()), self.kept_by(number, &[]));
+        self.jobs.judge(self.lander, number, self.items[number].clone(), at, (failure, kept))
+    }
+
+    fn take_verdict(&mut self, number: usize, verdict: Verdict) -> Result<(), LandError> {
+        self.queue.put_back(number);
+        match verdict {
+            _ if self.real_tip()? != self.tip => self.note_moved()?,
+            Verdict::Lapsed(checks, fault) => {
+                self.lander.roster.hub.warn(format!(
+                    "on {} itself, {fault}; that task has landed, so its check no longer holds",
+                    self.target.branch
+                ));
+                lock(&self.lander.shared).lapsed.add(&checks);
+            }
+            Verdict::Target(bare) if self.retries.wait(self.lander, &bare.fault, self.watcher)? => {
+                self.suspect = None
+            }
+            Verdict::Target(bare) => self.stop(bare.into_halt(&self.target)),
+            // Whatever was down may have come back between the two.
+            Verdict::Item(failure, _)
+                if failure.fault.is_in_tooling() && self.suspect.replace(number) != Some(number) =>
+            {
+                (self.watcher)(Progress::Retrying(failure.fault, Duration::ZERO))
+            }
+            Verdict::Item(Failure { fault, log }, race) => {
+                if let Some(Ruling::TestsFail { tests, .. }) = fault.ruling() {
+                    lock(&self.lander.shared).suspects.retain(|test| !tests.contains(test));
+                }
+                self.hold(number, Hold::Fault(fault, race.map(Box::new)), log);
+            }
+        }
+        Ok(())
+    }
+
+    fn note_moved(&mut self) -> Result<(), LandError> {
+        (self.watcher)(Progress::Moved);
+        self.queue.restart();
+        (self.tip, self.rebuilds) = (self.real_tip()?, self.rebuilds + 1);
+        if self.rebuilds >= REBUILDS {
+            let halt = Halt::TargetKeepsMoving { target: self.target.branch.clone(), times: REBUILDS };
+            self.stop((halt, String::new()));
+        }
+        Ok(())
     }
 
     fn stop(&mut self, (halt, log): (Halt, String)) {
-        for number in self.queue.waiting() {
+        self.queue.restart();
+        for number in self.queue.items() {
+            self.queue.remove(number);
             self.outcomes.push((number, Outcome::Held(Hold::Halted(halt.clone()), String::new())));
         }
         self.halt = Some((halt, log));
     }
-}
-
-/// The checks of other tasks that `item` must not break, with those of the `items` that have `landed` just now.
-fn kept_by(item: &QueueItem, items: &[QueueItem], landed: &[usize]) -> Checks {
-    let mut kept = item.kept.clone();
-    for other in landed.iter().map(|number| &items[*number]) {
-        if other.id.as_ref().is_none_or(|id| !item.foundations.contains(id)) {
-            kept.add(&other.own_checks());
-        }
-    }
-    kept
 }

@@ -7,7 +7,7 @@ use super::item::revert_of;
 use super::{QueueItem, Target};
 use crate::base::secrets::mask_text;
 use crate::base::text::clip;
-use crate::git::{Addition, Checkout, Commit, GitError, Hooks, Logged, Merge};
+use crate::git::{Addition, Checkout, Commit, Finish, GitError, Hooks, Logged, Merge, Settle};
 use crate::hub::Hub;
 use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
@@ -20,32 +20,27 @@ impl Target {
         scratch: &Checkout,
         head: &Commit,
         item: &QueueItem,
-        hooks: Hooks,
+        (hooks, settle): (Hooks, Settle),
     ) -> Result<Merge, GitError> {
         let marked = || self.marked(hub, scratch, item);
-        let mark: Addition = item.write_back.as_ref().and(Some(&marked));
+        let addition: Addition = item.write_back.as_ref().and(Some(&marked));
+        let finish = Finish { hooks, addition, settle };
         if let (true, Some(work), Some(title)) = (item.is_a_revert, &item.base, &item.title) {
-            return scratch.squash(
-                work,
-                &item.commit,
-                &(revert_of(title) + &trailer(item, "\n\n")),
-                hooks,
-                mark,
-            );
+            return scratch.squash(work, &item.commit, &(revert_of(title) + &trailer(item, "\n\n")), finish);
         }
         if let (true, Some(base), Some(title)) = (item.was_reverted, &item.base, &item.title) {
             let message =
                 rewritten(&self.subject(item, title), [], &item.commit, item.issue) + &trailer(item, "");
-            return scratch.squash(base, &item.commit, &message, hooks, mark);
+            return scratch.squash(base, &item.commit, &message, finish);
         }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = item.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &item.commit));
         let (method, Some(fork)) = (self.method, fork) else {
-            return scratch.merge(&item.commit, &self.commit_message(item), hooks, mark);
+            return scratch.merge(&item.commit, &self.commit_message(item), finish);
         };
         if method == LandMethod::Merge && uprooted.is_none() {
-            return scratch.merge(&item.commit, &self.commit_message(item), hooks, mark);
+            return scratch.merge(&item.commit, &self.commit_message(item), finish);
         }
         let (base, commits) = own_commits(scratch, head, fork, &item.commit)?;
         // One by one, a tick and its undoing could take away the tick of a task that has landed since.
@@ -60,7 +55,7 @@ impl Target {
             && !commits.is_empty()
             && commits.iter().all(|each| each.parents.len() == 1)
         {
-            match self.replay(scratch, item, &commits, hooks, mark)? {
+            match self.replay(scratch, item, &commits, finish)? {
                 // A later commit may undo what an earlier one conflicts over.
                 Merge::Conflict(_) if commits.len() > 1 => scratch.rewind(head)?,
                 other => return Ok(other),
@@ -69,7 +64,7 @@ impl Target {
         let title = item.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&item.branch);
         let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
         let message = rewritten(&self.subject(item, title), body, &item.commit, item.issue);
-        scratch.squash(&base, &item.commit, &(message + &trailer(item, "")), hooks, mark)
+        scratch.squash(&base, &item.commit, &(message + &trailer(item, "")), finish)
     }
 
     /// The task's source, once it says what has become of the task. Work lands though that cannot be done.
@@ -107,8 +102,7 @@ impl Target {
         scratch: &Checkout,
         item: &QueueItem,
         commits: &[Logged],
-        hooks: Hooks,
-        mark: Addition,
+        finish: Finish,
     ) -> Result<Merge, GitError> {
         let mut outcome = Merge::Conflict(Vec::new());
         for each in commits {
@@ -122,8 +116,7 @@ impl Target {
                 each.parents.first().unwrap_or(&each.commit),
                 &each.commit,
                 &message,
-                hooks,
-                mark.filter(|_| each.commit == item.commit),
+                Finish { addition: finish.addition.filter(|_| each.commit == item.commit), ..finish },
             )?;
             if !matches!(outcome, Merge::Done(_)) {
                 break;

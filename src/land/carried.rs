@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::Hold;
+use super::{Hold, QueueItem};
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::team::{Duty, Fault, Status, Task, TaskId, Team, Version};
 use crate::unit::Handle;
@@ -53,17 +53,14 @@ pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
     found
 }
 
-/// Why `commit` must not land on `tip`, if it would bring any of `others` along.
-pub(super) fn find(
-    repository: &Checkout,
-    commit: &Commit,
-    tip: &Commit,
-    others: &[Unreviewed],
-) -> Result<Option<Hold>, GitError> {
+/// Why `item` must not land on `tip`, if it would bring along work that has not passed review. What it was started on is
+/// left behind, unless that has landed.
+pub(super) fn find(repository: &Checkout, item: &QueueItem, tip: &Commit) -> Result<Option<Hold>, GitError> {
+    let (commit, others) = (&item.commit, &item.unreviewed);
     let (mut waits, mut logs) = (None, HashMap::new());
     for other in others {
         let settled = other.successors.iter().filter(|passed| repository.is_ancestor(passed, commit));
-        let ours = match logs.entry(settled.chain([tip]).collect::<Vec<_>>()) {
+        let ours = match logs.entry(settled.chain([tip]).chain(&item.foundation).collect::<Vec<_>>()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(bounds) => {
                 let log = repository.log(commit, bounds.key())?;
@@ -77,7 +74,7 @@ pub(super) fn find(
         match shared(repository, ours, &theirs)? {
             Some(_) if other.may_land => waits = Some(Hold::Awaits(other.task.clone())),
             Some(commit) => {
-                return Ok(Some(Hold::Fault(Fault::Carries { task: other.task.clone(), commit })));
+                return Ok(Some(Hold::Fault(Fault::Carries { task: other.task.clone(), commit }, None)));
             }
             None => {}
         }

@@ -2,7 +2,11 @@
 
 use super::{Checks, Failure, LandError, Lander, Progress, Watcher};
 use crate::checks::{Check, Excuse, History, Judge, Receipt, Receipts, Ruling, Verifier};
-use crate::git::{Checkout, Commit, GitError};
+use std::time::Duration;
+
+use crate::base::sync::lock;
+use crate::git::{Checkout, Commit, Content, GitError};
+use crate::hub::index::Pointer;
 use crate::mux;
 use crate::results::Status;
 use crate::unit::variables;
@@ -34,6 +38,7 @@ impl Lander<'_> {
         Ok(Verifier::new(self.roster.hub, scratch, None, self.timeout)?
             .watched(false)
             .until(&self.interrupt)
+            .with_urgency(&self.urgency)
             .confined(self.setup_with(&self.settings).confinement.as_deref())
             .without(variables::withheld())
             .without(mux::pane_variables()))
@@ -64,6 +69,9 @@ impl Lander<'_> {
         let base = subject.base().filter(|_| !is_broken || self.run.is_some());
         let bare = base.map(|base| self.bare(base)).transpose()?;
         let on_retry = |receipt: &Receipt| watcher(Progress::Rerunning(receipt.command.clone()));
+        let (content, mut took) = (self.repository.content_of(commit)?, Duration::ZERO);
+        let note_pass =
+            |command: &str| self.passes(&content, command).map(|pass| pass.put("passed")).transpose();
         for command in &checks.open {
             let (content, allows_old_failures) = (&verifier.content()?, self.run.is_some());
             let judge =
@@ -72,14 +80,14 @@ impl Lander<'_> {
             let receipt = if is_shared && matches!(subject, Subject::Target) {
                 judge.target(command)?
             } else {
-                let suspects = if work.is_empty() { Vec::new() } else { self.suspects.borrow().clone() };
+                let suspects = if work.is_empty() { Vec::new() } else { lock(&self.shared).suspects.clone() };
                 let target = bare.as_ref().map(|bare| bare as _);
                 let check = Check { target, is_shared, suspects: &suspects, ..Check::alone(command) };
                 judge.change(check, judge.first_run(check, &mut |_, _| {})?)?
             };
             if let Some(Ruling::TestsFail { tests, .. }) = receipt.ruling.as_ref().filter(|_| work.len() > 1)
             {
-                self.suspects.borrow_mut().extend(tests.iter().cloned());
+                lock(&self.shared).suspects.extend(tests.iter().cloned());
             }
             // Litter is harmless here, but a check that edits the commit's own files has tested something else.
             let edits = receipt.changed.iter().any(|file| scratch.file_at(commit, file).is_some());
@@ -89,6 +97,8 @@ impl Lander<'_> {
                     log: receipts.failure(&receipt).unwrap_or_default(),
                 }));
             }
+            took += Duration::from_millis(receipt.duration_ms);
+            note_pass(command)?;
         }
         for check in &checks.hidden {
             let failure = match check.run(&verifier)? {
@@ -98,8 +108,33 @@ impl Lander<'_> {
             if failure.is_some() {
                 return Ok(failure);
             }
+            note_pass(&check.command)?;
+        }
+        if !took.is_zero() {
+            lock(&self.shared).pace = took;
         }
         Ok(None)
+    }
+
+    /// Those of `checks` that this run has not seen pass on the tree of `commit`, in a scratch worktree.
+    pub(super) fn yet_to_pass(&self, commit: &Commit, checks: &Checks) -> Result<Checks, GitError> {
+        let (content, mut checks) = (self.repository.content_of(commit)?, checks.clone());
+        if lock(&self.shared).suspects.is_empty() {
+            let is_unknown =
+                |command: &str| self.passes(&content, command).is_none_or(|pass| pass.written().is_none());
+            checks.open.retain(|command| is_unknown(command));
+            checks.hidden.retain(|check| is_unknown(&check.command));
+        }
+        Ok(checks)
+    }
+
+    /// Where a run notes that `command` has passed on `content`.
+    fn passes(&self, content: &Content, command: &str) -> Option<Pointer> {
+        Some(
+            self.roster
+                .hub
+                .pointer(&format!("passed/{}", self.run.as_ref()?.id), &format!("{content} {command}")),
+        )
     }
 
     /// Whether an old failure still fails in a batch, though one of its tasks had fixed it. Landing them apart shows who

@@ -11,7 +11,7 @@ const LOG_LINES: usize = 20;
 /// One hidden check, and how it is named without its command.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Hidden {
-    command: String,
+    pub(super) command: String,
     /// Counted from 1, among those of its task or else of the plan.
     number: usize,
     task: Option<TaskId>,

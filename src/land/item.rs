@@ -9,7 +9,7 @@ use super::{Checks, Hidden, Hold, LandError};
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit, GitError};
 use crate::source::WriteBack;
-use crate::team::{Charter, Reason, Task, TaskId, Team, TeamId, Version};
+use crate::team::{Charter, Reason, Status, Task, TaskId, Team, TeamId, Version};
 
 /// A branch, pinned at a commit.
 #[derive(Clone)]
@@ -25,6 +25,11 @@ pub struct QueueItem {
     pub trailer: Option<String>,
     /// Where its own work begins, if its task recorded that.
     pub base: Option<Commit>,
+    /// That commit, if it is a dependency's and not the target's; and whether that dependency has landed, in any form.
+    pub foundation: Option<Commit>,
+    pub is_founded_on_landed_work: bool,
+    /// Where the target was when it last lost a race.
+    pub lost_to: Option<Commit>,
     /// The work of the tasks that it depends on.
     pub after: Vec<(TaskId, Version)>,
     /// The work of other tasks that has not passed review, which it must not bring along.
@@ -70,7 +75,13 @@ impl QueueItem {
         } else {
             elsewhere.map(|run| Hold::OtherTarget(task.id().clone(), run.target.clone()))
         };
+        let foundation = task.foundation.as_ref().filter(|(_, commit)| work.base.as_ref() == Some(commit));
         Some(Self {
+            foundation: foundation.map(|(_, commit)| commit.clone()),
+            is_founded_on_landed_work: foundation
+                .and_then(|(id, _)| team.task(id))
+                .is_some_and(|first| first.status == Status::Complete),
+            lost_to: task.loss.as_ref().map(|loss| loss.race.target.clone()),
             branch: work.branch.clone().unwrap_or_else(|| work.commit.short().to_owned()),
             commit: work.commit.clone(),
             // A team that has ended records nothing more.
@@ -115,6 +126,9 @@ impl QueueItem {
             is_a_revert: false,
             trailer: None,
             base: None,
+            foundation: None,
+            is_founded_on_landed_work: false,
+            lost_to: None,
             after: Vec::new(),
             unreviewed: Vec::new(),
             checks: Vec::new(),

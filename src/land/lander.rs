@@ -1,14 +1,15 @@
 //! What a landing works with: a project, its checks and a scratch worktree.
 
-use std::cell::RefCell;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::queue::{Queue, Shape};
+use super::queue::Queue;
 use super::{Checks, LandError, Progress, QueueItem, Target, Watcher, tip};
 use crate::base::name::digest;
 use crate::base::process::interrupt::Interrupt;
 use crate::base::secrets;
+use crate::checks::{self, Urgency};
 use crate::git::{Checkout, Commit};
 use crate::hub::lock::Lock;
 use crate::hub::settings::Settings;
@@ -39,10 +40,19 @@ pub struct Lander<'h> {
     /// The worktree in which this process was started, if it was. Its variables lead there, and not to the checkout.
     pub started_in: Option<PathBuf>,
     pub(super) scratch: Option<Scratch<'h>>,
+    pub(super) urgency: Urgency,
+    pub(super) shared: Arc<Mutex<Shared>>,
+}
+
+/// What a lander and its twins have found out.
+#[derive(Default)]
+pub(super) struct Shared {
     /// The checks of landed tasks that have been seen to fail on the target itself.
-    pub(super) lapsed: Checks,
+    pub lapsed: Checks,
     /// The tests that a batch has been blamed for. They may fail only at times, so each part of it is tried for them.
-    pub(super) suspects: RefCell<Vec<TestId>>,
+    pub suspects: Vec<TestId>,
+    /// How long the checks last took, when they passed.
+    pub pace: Duration,
 }
 
 impl<'h> Lander<'h> {
@@ -71,9 +81,35 @@ impl<'h> Lander<'h> {
             interrupt: interrupt.for_one_job(),
             started_in: None,
             scratch: None,
-            lapsed: Checks::default(),
-            suspects: RefCell::default(),
+            urgency: Urgency::default(),
+            shared: Arc::default(),
         })
+    }
+
+    /// Another on the same terms, for another thread. It can be called off by itself.
+    pub fn twin(&self) -> Result<Self, LandError> {
+        Ok(Self {
+            roster: self.roster,
+            project: self.project.clone(),
+            repository: self.project.open()?.within(self.timeout),
+            target: self.target.clone(),
+            settings: self.settings.clone(),
+            checks: self.checks.clone(),
+            depth: self.depth,
+            timeout: self.timeout,
+            team: self.team.clone(),
+            run: self.run.clone(),
+            interrupt: self.interrupt.for_one_job(),
+            started_in: self.started_in.clone(),
+            scratch: None,
+            urgency: Urgency::default(),
+            shared: Arc::clone(&self.shared),
+        })
+    }
+
+    /// How many checks it may have running at once. By hand, each further one would need a cold worktree.
+    pub fn places(&self) -> usize {
+        if self.run.is_some() { checks::places(self.settings.run_checks) } else { 1 }
     }
 
     /// Calling this off ends what it has in hand, and nothing else.
@@ -111,18 +147,28 @@ impl<'h> Lander<'h> {
             Scratch::discard(each);
         }
         let (hub, own) = (self.roster.hub, self.run.as_ref().map(|run| run.id.as_str()));
+        if let Some(own) = own {
+            hub.ok_or_warn(crate::hub::files::remove_tree(&hub.path("index/passed").join(own)));
+        }
         let in_use = |pool: &str| Some(pool) != own && wanted(pool);
         hub.ok_or_warn(scratch::sweep(self.repository.repository(), &in_use));
         hub.ok_or_warn(pool::drain(hub, &self.repository, &in_use));
     }
 
     /// The batches in which `items` would land if all were green.
-    pub fn batches(&self, items: &[QueueItem]) -> Result<Vec<Vec<usize>>, LandError> {
-        let mut queue = self.queue(items, &self.tip()?)?;
-        let next = || {
-            Some(queue.batch()).filter(|batch| !batch.is_empty()).inspect(|batch| queue.green(batch.len()))
-        };
-        Ok(std::iter::from_fn(next).collect())
+    pub fn batches(&self, items: &[QueueItem]) -> Vec<Vec<usize>> {
+        let (mut queue, mut batches) = (Queue::new(self.depth, usize::MAX), Vec::new());
+        self.enqueue(&mut queue, items, 0);
+        while !queue.is_empty() {
+            let mut batch = Vec::new();
+            while let Some(item) = queue.next(&batch) {
+                batch.push(item);
+            }
+            queue.start(batch.clone());
+            queue.landed();
+            batches.push(batch);
+        }
+        batches
     }
 
     /// Refuses if what is copied into worktrees would have their checks test the person's checkout.
@@ -135,20 +181,18 @@ impl<'h> Lander<'h> {
         tip(&self.repository, &self.target.branch)
     }
 
-    /// A branch that is stacked on another depends on it, as a task does on those that it names.
-    pub(super) fn queue(&self, items: &[QueueItem], base: &Commit) -> Result<Queue, LandError> {
-        let shape = |item: &QueueItem| {
+    /// Adds to `queue` the `items` from `first` on. A branch that is stacked on another depends on it, as a task does on
+    /// those that it names.
+    pub(super) fn enqueue(&self, queue: &mut Queue, items: &[QueueItem], first: usize) {
+        let all: Vec<usize> = queue.items().into_iter().chain(first..items.len()).collect();
+        for (number, item) in items.iter().enumerate().skip(first) {
             let needs = |other: &QueueItem| {
                 other.commit != item.commit
                     && (item.after.iter().any(|(_, version)| version.commit == other.commit)
                         || self.repository.is_ancestor(&other.commit, &item.commit))
             };
-            let after =
-                items.iter().enumerate().filter(|(_, other)| needs(other)).map(|(index, _)| index).collect();
-            let files = (items.len() > 1).then(|| self.repository.changed_since(base, &item.commit));
-            Ok(Shape { after, files: files.transpose()?.unwrap_or_default() })
-        };
-        Ok(Queue::new(items.iter().map(shape).collect::<Result<_, LandError>>()?, self.depth))
+            queue.push(number, all.iter().copied().filter(|other| needs(&items[*other])).collect());
+        }
     }
 
     /// Waits until no other landing has `target`.

@@ -1,11 +1,13 @@
 //! The merge queue: only content that has passed the checks, exactly as it is, reaches the target.
 //!
-//! An [`Attempt`] has the [`queue`] pick a batch, a [`trial`] build and check it, and one fast-forward land it. It
+//! An [`Attempt`] has the [`queue`] pick each [`batch`], has [`jobs`] check them side by side, and lands each by one fast-forward. It
 //! stores nothing and tells nobody: it hands each [`Outcome`] to its caller. After a crash, git itself says what the
 //! target [`contains`].
 
 pub mod attempt;
 mod bare;
+mod batch;
+mod blame;
 mod build;
 mod carried;
 mod checking;
@@ -16,9 +18,13 @@ mod flagging;
 mod hidden;
 mod interleaved;
 mod item;
+mod jobs;
+mod keep_both;
 mod lander;
 mod outcome;
-mod queue;
+pub mod queue;
+pub mod race;
+mod resolve;
 mod retry;
 mod reverted;
 mod target;

@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::Target;
 use crate::flags::Flag;
 use crate::git::Commit;
-use crate::team::{Fault, Halt, Status, TaskId};
+use crate::team::{Fault, Halt, Race, Resolved, Status, TaskId};
 
 /// Why an item did not land. Only the first is held against it.
 #[derive(Clone, Debug)]
 pub enum Hold {
-    Fault(Fault),
+    /// With the race that it has lost, if that is the cause.
+    Fault(Fault, Option<Box<Race>>),
     Halted(Halt),
     NotPassed(TaskId, Status),
     PhaseOpen(TaskId),
@@ -31,7 +32,7 @@ pub enum Hold {
 impl fmt::Display for Hold {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Fault(fault) => fault.fmt(f),
+            Self::Fault(fault, _) => fault.fmt(f),
             Self::Halted(halt) => halt.fmt(f),
             Self::NotPassed(task, status) => write!(f, "{task} is {status}, and has not passed review"),
             Self::PhaseOpen(task) => write!(f, "{task} lands only when its phase integrates"),
@@ -96,8 +97,8 @@ pub type Watcher<'w> = &'w dyn Fn(Progress);
 
 /// What became of one item.
 pub enum Outcome {
-    /// This commit of the target brought it there.
-    Landed(Commit),
+    /// This commit of the target brought it there, with these conflicts settled.
+    Landed(Commit, Vec<Resolved>),
     /// Its task is done with no change.
     Unchanged,
     /// With the log that shows why, if there is one.

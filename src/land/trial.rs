@@ -1,25 +1,15 @@
-//! Building one result in the scratch worktree, and running the checks on it.
-//!
-//! It is built twice where the project signs its commits or has hooks for them. The first commits are only
-//! tested. Hooks may need what set-up installs, so the real ones are made last, and must hold the same files.
+//! Trying one commit in a scratch worktree: its set-up, its hooks or its checks.
 
 use super::checking::Subject;
-use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher};
+use super::{Checks, Failure, Hidden, LandError, Lander, Progress, Target, Watcher};
 use crate::base::process::exec::ExecError;
 use crate::git::{Checkout, Commit, Hooks, Merge, Note};
 use crate::hub::settings::Settings;
 use crate::team::Fault;
 use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
 
-/// What came of a trial of the first `tried` items of a batch.
-pub(super) struct Trial {
-    pub tried: usize,
-    /// The commit that each of them made.
-    pub outcome: Result<Vec<Commit>, Failure>,
-}
-
 /// Why a trial ends early: it has found a fault, or could not be made.
-enum Stop {
+pub(super) enum Stop {
     Failed(Failure),
     Error(LandError),
 }
@@ -57,6 +47,11 @@ impl Lander<'_> {
         checks: &Checks,
         watcher: Watcher,
     ) -> Result<Option<Failure>, LandError> {
+        let unknown = self.yet_to_pass(commit, checks)?;
+        if unknown.is_empty() && !checks.is_empty() {
+            return Ok(None);
+        }
+        let checks = &unknown;
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, subject.base().unwrap_or(commit))?;
             lander.check(scratch, (commit, subject), checks, watcher)
@@ -87,7 +82,7 @@ impl Lander<'_> {
         message: &str,
     ) -> Result<Option<Commit>, LandError> {
         match self
-            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped, None)?))?
+            .attempt(first, |_, scratch| made(scratch.merge(second, message, Hooks::Skipped.into())?))?
         {
             Ok(joined) => Ok(Some(joined)),
             Err(Failure { fault: Fault::Conflict { .. }, .. }) => Ok(None),
@@ -100,79 +95,6 @@ impl Lander<'_> {
         self.repository.has_commit_hooks().unwrap_or_default()
     }
 
-    /// Builds as much of `batch` on `base` as goes together, and tests that.
-    pub(super) fn try_batch(
-        &mut self,
-        target: &Target,
-        base: &Commit,
-        batch: &[&QueueItem],
-        checks_for: &dyn Fn(&[&QueueItem]) -> Checks,
-        watcher: Watcher,
-    ) -> Result<Trial, LandError> {
-        let mut tried = 1;
-        let outcome = self.attempt(base, |lander, scratch| {
-            let mut heads = Vec::new();
-            for item in batch {
-                match (
-                    made(target.add(
-                        lander.roster.hub,
-                        scratch,
-                        heads.last().unwrap_or(base),
-                        item,
-                        Hooks::Skipped,
-                    )?),
-                    heads.last(),
-                ) {
-                    (Ok(head), _) => heads.push(head),
-                    (Err(stop), None) => return Err(stop),
-                    // What it conflicts with may yet be held, so it is judged once it is first.
-                    (Err(_), Some(head)) => {
-                        scratch.rewind(head)?;
-                        break;
-                    }
-                }
-            }
-            tried = heads.len();
-            let (batch, head) = (&batch[..tried], heads.last().unwrap_or(base));
-            watcher(Progress::Testing(batch.iter().map(|item| item.label()).collect()));
-            let checks = checks_for(batch);
-            lander.set_up(scratch, base)?;
-            let work: Vec<&Commit> = batch.iter().map(|item| &item.commit).collect();
-            lander.check(scratch, (head, Subject::Change { base, work: &work }), &checks, watcher)?;
-            if scratch.has_commit_hooks()? {
-                lander.rebuild(target, scratch, base, batch, &heads)
-            } else {
-                Ok(heads)
-            }
-        })?;
-        Ok(Trial { tried, outcome })
-    }
-
-    /// Makes the `tested` commits again, as the project makes them.
-    fn rebuild(
-        &self,
-        target: &Target,
-        scratch: &Checkout,
-        base: &Commit,
-        batch: &[&QueueItem],
-        tested: &[Commit],
-    ) -> Result<Vec<Commit>, Stop> {
-        scratch.scrub()?;
-        let mut heads: Vec<Commit> = Vec::new();
-        for (item, tested) in batch.iter().zip(tested) {
-            let parent = heads.last().unwrap_or(base);
-            scratch.rewind(parent)?;
-            let head = made(target.add(self.roster.hub, scratch, parent, item, Hooks::Honoured)?)?;
-            let files =
-                scratch.snapshots()?.changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
-            if !files.is_empty() {
-                return Err(Stop::Failed(Failure { fault: Fault::HookEdits { files }, log: String::new() }));
-            }
-            heads.push(head);
-        }
-        Ok(heads)
-    }
-
     /// Does `work` in the scratch worktree, which holds `commit`. The project's programs have none of the
     /// Council's powers meanwhile.
     fn attempt<T>(
@@ -180,15 +102,18 @@ impl Lander<'_> {
         commit: &Commit,
         work: impl FnOnce(&Self, &Checkout) -> Result<T, Stop>,
     ) -> Result<Result<T, Failure>, LandError> {
-        let (_powerless, kept) = (self.roster.drop_council_rights()?, self.scratch.take());
-        let outcome = self.take_scratch(kept, commit).map_err(Stop::from).and_then(|scratch| {
-            let outcome = work(self, &scratch.checkout);
-            // Only a run that has turned reuse off pays for a cold worktree each time.
-            if self.run.is_none() || self.pool().is_some() {
-                self.scratch = Some(scratch);
-            }
-            outcome
-        });
+        let _powerless = self.roster.drop_council_rights()?;
+        let scratch = match self.scratch_at(commit)? {
+            Ok(scratch) => scratch,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        let outcome = work(self, &scratch.checkout);
+        self.give_back(Some(scratch));
+        self.concluded(outcome)
+    }
+
+    /// Tells a failure from an error. Whatever has failed after an interrupt has failed because of it.
+    pub(super) fn concluded<T>(&self, outcome: Result<T, Stop>) -> Result<Result<T, Failure>, LandError> {
         match outcome {
             _ if self.interrupt.came() => Err(LandError::Interrupted),
             Ok(done) => Ok(Ok(done)),
@@ -198,7 +123,7 @@ impl Lander<'_> {
     }
 
     /// As the target at `base` says, which the work that is being tried cannot change.
-    fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), LandError> {
+    pub(super) fn set_up(&self, scratch: &Checkout, base: &Commit) -> Result<(), LandError> {
         if let Some(worktree) = &self.started_in {
             scratch.set_note(Note::Source, &worktree.to_string_lossy())?;
         }
@@ -213,7 +138,7 @@ impl Lander<'_> {
         }
     }
 
-    fn check(
+    pub(super) fn check(
         &self,
         scratch: &Checkout,
         subject: (&Commit, Subject),
@@ -237,6 +162,19 @@ impl Lander<'_> {
 }
 
 impl<'h> Lander<'h> {
+    /// A scratch worktree that holds `commit`.
+    pub(super) fn scratch_at(&mut self, commit: &Commit) -> Result<Result<Scratch<'h>, Failure>, LandError> {
+        let own = self.scratch.take();
+        self.concluded(self.take_scratch(own, commit).map_err(Stop::from))
+    }
+
+    /// Keeps `scratch` for the next trial. A run's are left on the disk, for whichever of its trials comes next.
+    pub(super) fn give_back(&mut self, scratch: Option<Scratch<'h>>) {
+        if self.run.is_none() && scratch.is_some() {
+            self.scratch = scratch;
+        }
+    }
+
     /// Another scratch worktree, which holds `commit` of the target and is set up.
     pub(super) fn set_up_scratch(&self, commit: &Commit) -> Result<Scratch<'h>, LandError> {
         let scratch = self.take_scratch(None, commit)?;
@@ -263,7 +201,7 @@ impl<'h> Lander<'h> {
     }
 }
 
-fn made(outcome: Merge) -> Result<Commit, Stop> {
+pub(super) fn made(outcome: Merge) -> Result<Commit, Stop> {
     let fault = match outcome {
         Merge::Done(commit) => return Ok(commit),
         Merge::Conflict(files) => Fault::Conflict { files },

@@ -49,7 +49,7 @@ pub fn undo(
     let mut lander =
         Lander::new(session.teams.roster, project, target, &tip, interrupt)?.for_run(&team.charter).aside();
     let target = lander.target.clone();
-    let landing = landing::land(&mut lander, target, &[entry], None, watcher)?;
+    let landing = landing::land(&mut lander, target, (&[entry], &()), None, watcher)?;
     if !landing.landed.is_empty() && team.ended.is_none() {
         session.run(Command::Run(RunEvent::Undone { task: task.id().clone() }))?;
     }

@@ -10,7 +10,7 @@ use crate::hub::{Hub, HubError, files};
 
 const PREFIX: &str = ".landing-";
 /// Past this many, one that cannot be removed is an error, and no longer passed over.
-const MOST: usize = 64;
+const MOST: usize = 1024;
 
 /// Removed when dropped, unless a run keeps it. One that a killed process left is removed by the next to
 /// take its place, or by [`sweep`].
@@ -60,10 +60,11 @@ impl<'h> Scratch<'h> {
 
     /// The one that an earlier process kept for `pool`, as it was left.
     pub fn kept_for(hub: &'h Hub, source: &Checkout, pool: &str, setup: &Setup) -> Option<Self> {
-        let mut kept = roots(source.repository()).ok()?.filter(|root| pool_of(root).as_deref() == Some(pool));
-        kept.find_map(|root| {
+        roots(source.repository()).ok()?.find_map(|root| {
             let mine = claim(source.repository(), &root).ok()??;
-            let checkout = setup.govern(Checkout::open(&root)?).ok()?;
+            let checkout =
+                Checkout::open(&root).filter(|found| found.note(Note::Pool).as_deref() == Some(pool))?;
+            let checkout = setup.govern(checkout).ok()?;
             Some(Self { hub, checkout, is_kept: true, _mine: mine })
         })
     }

@@ -74,12 +74,7 @@ impl Setup {
     }
 
     /// Runs one command in `folder` of `checkout`.
-    pub(super) fn run_in(
-        &self,
-        checkout: &Checkout,
-        folder: &Path,
-        command: &str,
-    ) -> Result<(), WorktreeError> {
+    pub fn run_in(&self, checkout: &Checkout, folder: &Path, command: &str) -> Result<(), WorktreeError> {
         let (folder, confinement) = (folder.to_owned(), self.confinement.clone());
         let mut runner = Runner { folder, confinement, ..Runner::new(checkout, self.timeout) };
         runner.withheld.extend(variables::withheld().into_iter().chain(mux::pane_variables()));

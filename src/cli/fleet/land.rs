@@ -73,18 +73,19 @@ impl Land {
         request::set_checks(&mut lander, &caller, (!self.no_check).then_some(self.check), &mut entries)?;
         if self.dry_run {
             warn_of_flags(cx, &mut lander, &entries, false);
-            return cx.show(planned(&entries, &lander.batches(&entries)?, &target));
+            return cx.show(planned(&entries, &lander.batches(&entries), &target));
         }
         request::bar_secrets(&mut lander, &caller, &mut entries)?;
         let payer = request::require_decisions(&lander, &caller, &entries, &environment::command_line())?;
         warn_of_flags(cx, &mut lander, &entries, true);
         let progress = cx.out.progress();
         let into = lander.target.clone();
-        let landing = landing::land(&mut lander, into, &entries, payer.as_ref(), &|news| match news {
-            Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
-            Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
-            other => narration::landing(&progress, other),
-        })?;
+        let landing =
+            landing::land(&mut lander, into, (&entries, &()), payer.as_ref(), &|news| match news {
+                Progress::Landed(name) => progress.line(Tone::Good, &format!("{name} landed")),
+                Progress::Held(name) => progress.line(Tone::Bad, &format!("{name} is held")),
+                other => narration::landing(&progress, other),
+            })?;
         drop((progress, lander));
         cx.show(outcome(&landing, &target))?;
         if entries.is_empty() {
@@ -92,7 +93,7 @@ impl Land {
         }
         let held: Vec<String> = landing.held.iter().map(|(entry, _)| entry.label()).collect();
         let has_failed_a_check =
-            landing.held.iter().any(|(_, why)| matches!(why, Hold::Fault(Fault::Check { .. })));
+            landing.held.iter().any(|(_, why)| matches!(why, Hold::Fault(Fault::Check { .. }, _)));
         match landing.halt {
             _ if held.is_empty() => Ok(()),
             Some((halt, log)) => Err(Problem::refused("landing-halted", format!("{halt}\n{log}").trim_end())

@@ -1,25 +1,24 @@
 //! What the dispatcher asks of any kind of delivery.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
 use crate::base::process::interrupt::Interrupt;
 use crate::base::time::Time;
 use crate::dispatch::DispatchError;
 use crate::dispatch::reconcile::DeliveryState;
-use crate::land::{Lander, Watcher};
+use crate::land::{LandError, Lander, Watcher};
 use crate::team::store::Teams;
 use crate::team::{Run, RunEvent, Task};
-use crate::workflow::landing::Landing;
+use crate::workflow::landing::{Arrivals, Landing};
 
 /// One way of handing over a run's passed work. The dispatcher records the events that it returns.
 pub trait Delivery: Sync {
     /// Lands `tasks`, and sends them wherever they go from there.
     fn deliver(&self, cx: &Context, tasks: &[&Task]) -> Result<Delivered, DispatchError>;
 
-    /// The most tasks that one call of [`Delivery::deliver`] takes.
-    fn batch_size(&self) -> usize {
-        usize::MAX
+    /// Whether [`Delivery::deliver`] takes any number of tasks, and more while it runs. Otherwise it takes one.
+    fn has_a_queue(&self) -> bool {
+        true
     }
 
     /// Makes the branch from which `task` is about to be developed, if that is not simply the run's target.
@@ -47,10 +46,18 @@ pub trait Delivery: Sync {
 pub struct Context<'a, 'h> {
     pub run: Run<'a>,
     pub teams: Teams<'h>,
-    pub lander: &'a Mutex<Lander<'h>>,
+    pub lander: &'a dyn Fn() -> Result<Lander<'h>, LandError>,
+    pub arrivals: &'a dyn Arrivals,
     pub backoff: Duration,
     pub interrupt: &'a Interrupt,
     pub watcher: Watcher<'a>,
+}
+
+impl<'h> Context<'_, 'h> {
+    /// A lander that ends at the `interrupt`.
+    pub fn lander(&self) -> Result<Lander<'h>, LandError> {
+        (self.lander)()
+    }
 }
 
 /// What one delivery came to.

@@ -19,7 +19,7 @@ pub enum Action {
     Deliver(Vec<TaskId>),
     /// See what has become of the work that was delivered.
     Poll,
-    /// Make the extra check runs of its submission.
+    /// Preview its submission: make the trial merge, and the extra check runs.
     Try(TaskId),
     /// Something that the orchestrator would do by hand.
     Order(Command),

@@ -4,6 +4,7 @@ mod agenda;
 mod budget;
 mod next;
 mod observations;
+mod order;
 mod places;
 mod runners;
 mod ships;
@@ -11,6 +12,7 @@ mod ships;
 pub use agenda::{Action, Agenda};
 pub use next::next;
 pub use observations::{DeliveryState, Observations, Timeouts};
+pub use order::named_paths;
 
 #[cfg(test)]
 mod tests;

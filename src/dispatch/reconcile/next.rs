@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::budget::Spending;
 use super::runners::{self, Pick, Starts};
 use super::ships::tend;
-use super::{Action, Agenda, DeliveryState, Observations, places};
+use super::{Action, Agenda, DeliveryState, Observations, order, places};
 use crate::dispatch::machine::ShipState;
 use crate::team::governance::GovCommand;
 use crate::team::rules::context::RuleContext;
@@ -14,9 +14,13 @@ use crate::team::{
     AssignmentState, Command, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team,
 };
 
+/// How many tasks may wait for review or landing, for each developer's seat.
+const QUEUED_PER_SEAT: usize = 3;
+
 /// What to do now.
 pub fn next(team: &Team, seen: &Observations) -> Agenda {
-    let mut agenda = Agenda { moving: seen.landing, ..Agenda::default() };
+    let mut agenda =
+        Agenda { moving: seen.landing.is_some() || !seen.trying.is_empty(), ..Agenda::default() };
     let spending = Spending::of(team, seen);
     if team.ended.is_none() {
         agenda.actions.extend(
@@ -59,6 +63,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     }
     staff(team, seen, &mut starts, &mut agenda);
     deliver(team, seen, &mut agenda);
+    preview(team, seen, &mut agenda);
     orchestrate(team, seen, &mut agenda);
     agenda
 }
@@ -81,22 +86,48 @@ fn wait_for_warm_worktrees(team: &Team, seen: &Observations, agenda: &mut Agenda
     });
 }
 
-/// Delivers what has passed, or else makes a submission's flag runs. Both take the one scratch worktree.
+/// Has each submission previewed. Each that needs check runs takes a worktree, so those are kept to the places for checks.
+fn preview(team: &Team, seen: &Observations, agenda: &mut Agenda) {
+    let is_running = |id: &&TaskId| team.task(id).is_some_and(Task::is_untried);
+    let mut free = seen.places.max(1).saturating_sub(seen.trying.iter().filter(is_running).count());
+    for task in team.tasks.underway().filter(|task| !task.stopped && !seen.trying.contains(task.id())) {
+        let is_due = match seen.unmerged.get(task.id()) {
+            Some(true) => false,
+            _ if task.is_untried() => free > 0 && team.halted.is_none(),
+            unmerged => unmerged.is_some(),
+        };
+        if is_due {
+            free -= usize::from(task.is_untried());
+            agenda.actions.push(Action::Try(task.id().clone()));
+        }
+    }
+}
+
+/// Delivers what has passed. A task waits for its dependencies, and for any that has lost a race and would lose again to it.
 fn deliver(team: &Team, seen: &Observations, agenda: &mut Agenda) {
-    if seen.landing || team.halted.is_some() {
+    if team.halted.is_some() {
         return;
     }
     let is_due = |task: &&Task| {
-        task.status == Status::Passed && is_queued(task, seen) && team.why_not_start(task, None).is_none()
+        task.status == Status::Passed
+            && is_queued(task, seen)
+            && !seen.is_landing(task)
+            && team.why_not_start(task, None).is_none()
+            && team.loser_ahead_of(task).is_none()
+            && task
+                .foundation
+                .as_ref()
+                .and_then(|(id, _)| team.task(id))
+                .is_none_or(|first| first.status.has_passed())
     };
-    let passed: Vec<TaskId> = team.tasks.underway().filter(is_due).map(|task| task.id().clone()).collect();
-    if passed.is_empty() {
-        if let Some(task) = team.tasks.underway().find(|task| task.is_untried() && !task.stopped) {
-            agenda.actions.push(Action::Try(task.id().clone()));
-        }
-    } else if seen.delivery == DeliveryState::Resting {
+    let mut passed: Vec<&Task> = team.tasks.underway().filter(is_due).collect();
+    passed.sort_by_key(|task| task.precedence().0);
+    let passed: Vec<TaskId> = passed.into_iter().map(|task| task.id().clone()).collect();
+    if !passed.is_empty()
+        && (seen.delivery == DeliveryState::Resting || (seen.landing.is_some() && team.pulls_each()))
+    {
         agenda.moving = true;
-    } else {
+    } else if !passed.is_empty() {
         agenda.actions.push(Action::Deliver(passed));
     }
 }
@@ -141,9 +172,17 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     let is_closed = |seat: &&Seat| seen.by_hand.contains(&seat.name) || team.role_config(seat.role).is_none();
     taken.extend(team.seats.iter().filter(is_closed).map(|seat| &seat.name));
 
-    let judged = team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop));
-    let reworked = team.tasks.underway().filter(|task| task.status == Status::InProgress);
-    let fresh = has_room(team, seen).then(|| team.ready()).into_iter().flatten();
+    let is_previewed =
+        |task: &Task| !seen.unmerged.contains_key(task.id()) && !seen.trying.contains(task.id());
+    let judged =
+        team.tasks.underway().filter(|task| task.duty() != Some(Duty::Develop) && is_previewed(task));
+    let reworked = team
+        .tasks
+        .underway()
+        .filter(|task| task.status == Status::InProgress && !awaits_its_turn(team, task, seen));
+    let free =
+        team.seats.iter().filter(|seat| seat.role == Role::Developer && !taken.contains(&seat.name)).count();
+    let fresh = has_room(team, seen).then(|| order::ready(team, seen, free)).into_iter().flatten();
     let mut wanted = Vec::new();
     for task in judged.chain(reworked).chain(fresh) {
         let Some(duty) = task.duty().filter(|duty| team.why_not_start(task, Some(*duty)).is_none()) else {
@@ -171,6 +210,13 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     });
 }
 
+/// Whether `task` has lost a race, and would lose again if it were merged with the target now.
+fn awaits_its_turn(team: &Team, task: &Task, seen: &Observations) -> bool {
+    let is_landing_there = |other: &Task| seen.is_landing(other) && task.could_lose_to(other);
+    let takes_turns = task.has_just_lost() && team.lands_continuously();
+    takes_turns && (team.loser_ahead_of(task).is_some() || team.tasks.underway().any(is_landing_there))
+}
+
 /// Whether `task` has been handed in, and waits for review or landing.
 fn is_queued(task: &Task, seen: &Observations) -> bool {
     matches!(task.status, Status::InReview | Status::InTest | Status::Passed)
@@ -185,5 +231,6 @@ fn has_room(team: &Team, seen: &Observations) -> bool {
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
     team.governance.is_some()
         || team.is_sealed()
-        || team.tasks.underway().filter(|task| is_queued(task, seen)).count() < developers.max(1)
+        || team.tasks.underway().filter(|task| is_queued(task, seen)).count()
+            < QUEUED_PER_SEAT * developers.max(1)
 }

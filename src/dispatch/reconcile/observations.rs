@@ -48,7 +48,16 @@ pub struct Observations {
     pub usage: HashMap<UnitId, ShipUsage>,
     /// For a ship that seems overdue, when its time began: after set-up and any pause, and less its checks.
     pub clocks: HashMap<UnitId, Time>,
-    pub landing: bool,
+    /// The tasks that are being landed, if a landing is under way.
+    pub landing: Option<Vec<TaskId>>,
+    /// The tasks whose submissions are being previewed.
+    pub trying: Vec<TaskId>,
+    /// The tasks that are not known to merge, each with whether it waits for another that it conflicts with.
+    pub unmerged: HashMap<TaskId, bool>,
+    /// How many checks may run at once.
+    pub places: usize,
+    /// The files that running developers have changed so far.
+    pub changing: HashMap<TaskId, Vec<String>>,
     pub delivery: DeliveryState,
     /// The tasks that have passed, and cannot land until something else has happened.
     pub waiting: Vec<TaskId>,
@@ -63,6 +72,10 @@ impl Observations {
     /// All that there may be anything to do about: those that are open, and those whose ships were seen.
     pub(super) fn assignments<'t>(&self, team: &'t Team) -> Vec<(&'t Task, &'t Assignment)> {
         team.open_assignments(&self.ships.keys().collect())
+    }
+
+    pub(super) fn is_landing(&self, task: &Task) -> bool {
+        self.landing.iter().flatten().any(|id| id == task.id())
     }
 
     pub(super) fn of(&self, ship: &UnitId) -> &ShipState {

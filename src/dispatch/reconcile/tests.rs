@@ -285,6 +285,7 @@ fn work_that_has_been_handed_in() {
     let landed = || {
         let commit = COMMIT.parse().unwrap();
         Night::one().passed().step(RunEvent::Landed {
+            resolved: Vec::new(),
             task: id("A"),
             commit,
             target: "main".into(),
@@ -335,7 +336,10 @@ fn seats_are_filled_in_order_and_only_with_what_may_start() {
 #[test]
 fn what_the_dispatcher_has_in_hand_is_waited_for() {
     let (passed, sent) = (Night::one().passed(), Night::one());
-    assert_eq!(passed.agenda(&Observations { landing: true, ..passed.seen(0, exited()) }), "wait");
+    assert_eq!(
+        passed.agenda(&Observations { landing: Some(vec![id("A")]), ..passed.seen(0, exited()) }),
+        "wait"
+    );
     assert_eq!(passed.agenda(&Observations { waiting: vec![id("A")], ..passed.seen(0, exited()) }), "stuck");
     assert_eq!(
         sent.agenda(&Observations {
@@ -521,6 +525,7 @@ fn a_pull_request_is_polled_while_it_is_open_and_lets_its_dependents_start() {
         (proposed("{id: A, title: a}, {id: B, title: b, depends_on: A}"), Idle, "develop B"),
         (
             proposed(one).step(RunEvent::Held {
+                race: None,
                 task: id("A"),
                 commit: commit(),
                 why: red,
@@ -560,5 +565,8 @@ fn flag_runs_come_before_the_review_and_after_any_landing() {
         (untried(two, "B"), 9, exited(), "land A"),
     ]);
     let night = one();
-    assert_eq!(night.agenda(&Observations { landing: true, ..night.seen(9, exited()) }), "wait");
+    assert_eq!(
+        night.agenda(&Observations { landing: Some(vec![id("A")]), ..night.seen(9, exited()) }),
+        "wait"
+    );
 }

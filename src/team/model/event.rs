@@ -219,6 +219,13 @@ impl Task {
         match to {
             Status::InProgress => self.orders_briefed = self.orders.len(),
             Status::Pending => self.owner = None,
+            Status::Passed => {
+                self.last_pass = self
+                    .change_summary()
+                    .zip(self.submission.as_ref())
+                    .map(|(summary, work)| (summary.base.clone(), work.commit.clone()))
+            }
+            Status::Complete => (self.loss, self.last_pass) = (None, None),
             _ => {}
         }
         let is_fixing = self.is_being_fixed() && matches!(to, Status::InProgress | Status::InReview);

@@ -86,6 +86,27 @@ pub fn dependents<'s>(specs: &[&'s TaskSpec], task: &TaskId) -> Vec<&'s TaskId> 
     specs.iter().map(|spec| &spec.id).filter(|id| found.contains(id)).collect()
 }
 
+/// For each of `specs`, how many others among them depend on it in a row.
+pub fn chain_lengths<'s>(specs: &[&'s TaskSpec]) -> HashMap<&'s TaskId, usize> {
+    let places: HashMap<String, usize> =
+        specs.iter().enumerate().map(|(place, spec)| (spec.id.key(), place)).collect();
+    let firsts =
+        |place: usize| specs[place].depends_on.iter().filter_map(|id| places.get(&id.key()).copied());
+    let (mut unmeasured, mut lengths) = (vec![0_usize; specs.len()], vec![0; specs.len()]);
+    for first in (0..specs.len()).flat_map(firsts) {
+        unmeasured[first] += 1;
+    }
+    let mut measured: Vec<usize> = (0..specs.len()).filter(|place| unmeasured[*place] == 0).collect();
+    while let Some(place) = measured.pop() {
+        for first in firsts(place) {
+            lengths[first] = lengths[first].max(lengths[place] + 1);
+            unmeasured[first] -= 1;
+            measured.extend((unmeasured[first] == 0).then_some(first));
+        }
+    }
+    specs.iter().map(|spec| &spec.id).zip(lengths).collect()
+}
+
 impl Team {
     /// The tasks that `task` depends on, depth first. The walk goes past a task only if `goes_past` says so.
     pub fn dependencies(&self, task: &Task, goes_past: impl Fn(&Task) -> bool) -> Vec<&Task> {

@@ -88,8 +88,8 @@ impl Team {
             RunEvent::Relayed { task, duty, key } => {
                 self.change_assignment(&task, duty, |assignment| assignment.remote_history.relayed.push(key))
             }
-            RunEvent::Landed { task, commit, target, result } => self.change(&task, |task| {
-                task.landed = Some(target);
+            RunEvent::Landed { task, commit, target, result, resolved } => self.change(&task, |task| {
+                (task.landed, task.resolved) = (Some(target), resolved);
                 for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
                     version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
                 }
@@ -111,11 +111,14 @@ impl Team {
                     pull.is_closed = true;
                 }
             }),
-            RunEvent::Held { task, why, log, .. } => {
+            RunEvent::Held { task, why, log, race, .. } => {
+                if let Some(race) = race.clone() {
+                    self.lose(&task, race, &why);
+                }
                 // A governed run counts these by the phase, as fix cycles.
                 let counts = self.governance.is_none();
                 self.change(&task, |task| {
-                    task.loops += u32::from(counts && task.is_charged_for(&why));
+                    task.loops += u32::from(counts && task.is_charged_for(&why, race.as_ref()));
                     task.has_conflicted |= matches!(why, Fault::Conflict { .. });
                     if let (Some(pull), Fault::Feedback { feedback, .. }) = (&mut task.pull, &why) {
                         pull.heard.extend(feedback.iter().cloned());
@@ -123,8 +126,15 @@ impl Team {
                     task.held = Some((why, log));
                 })
             }
-            RunEvent::Unfit { task, why, log, .. } => {
-                self.change(&task, |task| (task.loops, task.held) = (task.loops + 1, Some((why, log))))
+            RunEvent::Unfit { task, why, log, race, .. } => {
+                let loops = u32::from(race.is_none());
+                if let Some(race) = race {
+                    self.lose(&task, race, &why);
+                }
+                self.change(&task, |task| {
+                    task.has_conflicted |= matches!(why, Fault::Conflict { .. });
+                    (task.loops, task.held) = (task.loops + loops, Some((why, log)));
+                })
             }
             RunEvent::Relocated { repository, checkout } => {
                 self.charter.repository = Some(repository);
@@ -224,7 +234,11 @@ impl Team {
         self.tasks.enter_ship(&ship.id, id);
         let runner = choice.as_ref().map(|choice| choice.runner.clone());
         let probes = runner.as_ref().is_some_and(|runner| self.outages.contains_key(&runner.name));
+        let first = self.task(id).and_then(|task| self.foundation_for(task));
+        let foundation =
+            first.and_then(|first| Some((first.id().clone(), first.submission.as_ref()?.commit.clone())));
         self.change(id, |task| {
+            task.foundation = task.foundation.take().or(foundation);
             let last = task.assignments.extract_if(.., |assignment| assignment.duty == duty).next();
             let is_first = last.is_none();
             let last = last.unwrap_or_else(|| Assignment::unstarted(duty, ship, seat.clone()));

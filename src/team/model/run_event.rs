@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Choice, Concern, Duty, Fault, Halt, Revision, RunConfig, SeatName, TaskId, TurnFailure};
+use super::{
+    Choice, Concern, Duty, Fault, Halt, Race, Resolved, Revision, RunConfig, SeatName, TaskId, TurnFailure,
+};
 use crate::base::host::HostName;
 use crate::flags::Flag;
 use crate::forge::pulls::Address;
@@ -88,6 +90,8 @@ pub enum RunEvent {
         /// The commit on the target that brought it there.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         result: Option<Commit>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        resolved: Vec<Resolved>,
     },
     /// This commit is in the task's pull request, whose branch is now at `head`.
     Proposed {
@@ -117,13 +121,17 @@ pub enum RunEvent {
         commit: Commit,
         why: Fault,
         log: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        race: Option<Race>,
     },
-    /// With this commit, and only with it, no worktree can be made ready for whoever is to judge it.
+    /// This commit is not worth judging: it conflicts with the target, or no worktree of it can be made ready.
     Unfit {
         task: TaskId,
         commit: Commit,
         why: Fault,
         log: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        race: Option<Race>,
     },
     /// The events before this one came of the command with this key, which that ship gave on another machine.
     Relayed {

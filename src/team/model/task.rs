@@ -168,6 +168,14 @@ pub struct Task {
     pub versions: Vec<Version>,
     /// Every flag that has been accepted, on this submission or an earlier one.
     pub acceptances: Vec<Acceptance>,
+    /// The dependency whose reviewed commit it was started on, before that had landed; and the commit.
+    pub foundation: Option<(TaskId, Commit)>,
+    /// Set if it has lost a race since it last landed.
+    pub loss: Option<super::Loss>,
+    /// The base and the commit of the last submission that passed review, unless that has landed.
+    pub last_pass: Option<(Commit, Commit)>,
+    /// The conflicts that its landing settled by itself.
+    pub resolved: Vec<super::Resolved>,
     /// Whether it has been held for a conflict with the target.
     pub(super) has_conflicted: bool,
     /// What the Council has told whoever works on it, the oldest first.
@@ -322,9 +330,10 @@ impl Task {
         self.versions.iter().filter(|version| version.landed_as.is_some()).chain(passed)
     }
 
-    /// Whether being held for `fault` counts as a loop. The first conflict comes of what others landed.
-    pub(in crate::team) fn is_charged_for(&self, fault: &Fault) -> bool {
-        self.has_conflicted || !matches!(fault, Fault::Conflict { .. })
+    /// Whether being held for `fault` counts as a loop. A lost race does not, and nor does a first conflict where no race is on
+    /// record, as with a pull request.
+    pub(in crate::team) fn is_charged_for(&self, fault: &Fault, race: Option<&super::Race>) -> bool {
+        race.is_none() && (self.has_conflicted || !matches!(fault, Fault::Conflict { .. }))
     }
 
     /// Whether it has been given an order since its latest submission was made.

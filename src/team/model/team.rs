@@ -1,7 +1,7 @@
 //! A team as its events have left it, and the questions that can be asked of that.
 
 use std::cell::LazyCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -93,6 +93,10 @@ pub struct Team {
     pub(super) granted: Vec<(Option<TaskId>, Used)>,
     /// The runners that the Council lets work under a budget, though they report no cost.
     pub uncounted: Vec<String>,
+    /// The files in which a conflict has had to go back, so that tasks take turns in them.
+    pub contested: BTreeSet<String>,
+    /// How many races have been lost.
+    pub(super) losses: usize,
     /// How many submissions there have been.
     pub(super) submissions: usize,
     /// When the events that are being applied happened.
@@ -128,6 +132,8 @@ impl Team {
             asked: 0,
             granted: Vec::new(),
             uncounted: Vec::new(),
+            contested: BTreeSet::new(),
+            losses: 0,
             submissions: 0,
             clock: Time::default(),
         }
@@ -294,6 +300,22 @@ impl Team {
     /// The tasks that could be claimed now, in order.
     pub fn ready(&self) -> impl Iterator<Item = &Task> {
         self.ready_among(Mark::PENDING, |_| true)
+    }
+
+    /// The tasks that the dispatcher could start now: those, and any that has a [foundation](Team::foundation_for).
+    pub fn ready_to_dispatch(&self) -> impl Iterator<Item = &Task> {
+        let started = LazyCell::new(|| self.started());
+        self.tasks.marked(Mark::PENDING).filter(move |task| {
+            let is_met = self.tasks.awaited_by(task).is_none() || self.foundation_for(task).is_some();
+            let is_in_the_way = |other: &&Task| task.overlaps(other) && !self.builds_on(task, other);
+            is_met && !task.id().is_final() && !started.iter().any(is_in_the_way)
+        })
+    }
+
+    /// Whether a new `task` would start on a commit that holds the work of `other`.
+    fn builds_on(&self, task: &Task, other: &Task) -> bool {
+        self.foundation_for(task).is_some()
+            && self.dependencies(task, |each| !each.status.is_done()).contains(&other)
     }
 
     /// The ready tasks that `seat` may claim.

@@ -11,8 +11,8 @@ use crate::team::findings::Origin;
 use crate::team::governance::{Case, GovEvent, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    AssignmentState, Concern, Duty, Event, Fault, Halt, Reason, Refusal, RunEvent, SeatName, Status, Task,
-    Team, TurnFailure, TurnFailureKind, require,
+    AssignmentState, Concern, Duty, Event, Fault, Halt, Race, Reason, Refusal, RunEvent, SeatName, Status,
+    Task, Team, TurnFailure, TurnFailureKind, require,
 };
 use crate::unit::Party;
 
@@ -134,18 +134,21 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
         RunEvent::Closed { task } => {
             [record(), flow::set_aside(ctx, ctx.task(task)?, Reason::Closed)].concat()
         }
-        RunEvent::Held { task, commit, why, log } => {
-            [record(), send_back(ctx, require_pinned(ctx.task(task)?, commit)?, why, log)].concat()
+        RunEvent::Held { task, commit, why, log, race } => {
+            [record(), send_back(ctx, require_pinned(ctx.task(task)?, commit)?, (why, race.as_ref()), log)]
+                .concat()
         }
-        RunEvent::Unfit { task, commit, why, .. } => {
+        RunEvent::Unfit { task, commit, why, race, .. } => {
             let task = ctx.task(task)?;
             expect(task, &[Status::InReview, Status::InTest], "sent back")?;
             let why = Reason::Unfit { fault: why.clone() };
-            [
-                record(),
-                vec![trailed(ctx, require_current(task, commit)?, &why), one_more_loop(team, task, why)],
-            ]
-            .concat()
+            let entry = trailed(ctx, require_current(task, commit)?, &why);
+            let moved = if race.is_some() {
+                Event::moved(task, Status::InProgress, why)
+            } else {
+                one_more_loop(team, task, why)
+            };
+            [record(), vec![entry, moved]].concat()
         }
         RunEvent::Halted { why: Halt::Lost { target, tasks }, .. } if team.halted.is_none() => {
             let lost =
@@ -203,7 +206,10 @@ fn claim(ctx: RuleContext, task: &Task, duty: Duty, seat: &SeatName) -> Decision
     if task.status == Status::InProgress && task.ship().is_some() {
         return Ok(vec![claimed]);
     }
-    require_ready(team, task)?;
+    if !(team.foundation_for(task).is_some() && team.ready_to_dispatch().any(|ready| ready.id() == task.id()))
+    {
+        require_ready(team, task)?;
+    }
     Ok(vec![claimed, Event::moved(task, Status::InProgress, None)])
 }
 
@@ -218,7 +224,7 @@ fn require_current<'t>(task: &'t Task, commit: &Commit) -> Result<&'t Task, Refu
 }
 
 /// Being held at landing is one more loop, or in a governed run a fix cycle.
-fn send_back(ctx: RuleContext, task: &Task, fault: &Fault, log: &str) -> Vec<Event> {
+fn send_back(ctx: RuleContext, task: &Task, (fault, race): (&Fault, Option<&Race>), log: &str) -> Vec<Event> {
     let why = Reason::Held { fault: fault.clone() };
     if ctx.team.governance.is_some() {
         let case = Case { matter: Matter::Integration, claim: format!("{why}\n{log}") };
@@ -226,7 +232,7 @@ fn send_back(ctx: RuleContext, task: &Task, fault: &Fault, log: &str) -> Vec<Eve
         return vec![trailed(ctx, task, &why), raised, to_fix(ctx, task, why)];
     }
     let entry = trailed(ctx, task, &why);
-    if task.is_charged_for(fault) {
+    if task.is_charged_for(fault, race) {
         vec![entry, one_more_loop(ctx.team, task, why)]
     } else {
         vec![entry, Event::moved(task, Status::InProgress, why)]

@@ -36,7 +36,7 @@ use crate::unit::Party;
 
 /// Goes up whenever a rule would decide a command otherwise than before. Each line of a journal says by which
 /// rules it was decided, and an audit decides again only those that have this number.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {

@@ -46,13 +46,20 @@ pub(super) fn likely(team: &Team, dice: usize) -> Command {
             let commit = task.submission.as_ref().unwrap().commit.clone();
             Command::Run(if fails {
                 RunEvent::Held {
+                    race: None,
                     task: id,
                     commit,
                     why: crate::team::Fault::Conflict { files: Vec::new() },
                     log: String::new(),
                 }
             } else {
-                RunEvent::Landed { task: id, commit, target: "main".into(), result: None }
+                RunEvent::Landed {
+                    task: id,
+                    commit,
+                    target: "main".into(),
+                    result: None,
+                    resolved: Vec::new(),
+                }
             })
         }
     }

@@ -4,6 +4,7 @@
 use super::{card, submitted};
 use crate::base::name::Word;
 use crate::base::text::{clip, commas, quoted, some};
+use crate::git::Commit;
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::governance::Governance;
@@ -68,7 +69,11 @@ impl Brief<'_> {
             ("Your worktree", self.workplace()),
             (
                 "How to review",
-                if duty == Duty::Review { submitted::PASSES.to_owned() } else { String::new() },
+                if duty == Duty::Review && self.situation.since_pass.is_none() {
+                    submitted::PASSES.to_owned()
+                } else {
+                    String::new()
+                },
             ),
             ("To rule on", case),
             ("Your role", own.replace(" ID ", &format!(" {id} "))),
@@ -124,6 +129,9 @@ impl Brief<'_> {
         match self.assignment.duty {
             Duty::Develop => self.earlier_work(&range),
             Duty::Test => shown,
+            Duty::Review if self.situation.since_pass.is_some() => {
+                submitted::since_pass(task, self.situation.since_pass.as_ref())
+            }
             Duty::Review | Duty::Inspect if task.change_summary().is_some() => {
                 format!("{}\nThis worktree holds that commit.", submitted::work(team, task))
             }
@@ -275,10 +283,27 @@ impl Brief<'_> {
         }
     }
 
+    /// Those to which the task has lost a race.
+    fn winners(&self) -> String {
+        let ids = self.task.loss.iter().flat_map(|loss| &loss.race.winners);
+        let named = |id| {
+            self.team
+                .task(id)
+                .map_or(format!("{id}"), |task| format!("{id} ({})", clip(&task.spec.title, 100)))
+        };
+        Some(commas(ids.map(named))).filter(|all| !all.is_empty()).unwrap_or_else(|| "Other work".to_owned())
+    }
+
     /// How to begin on work that was held, or that has waited for another task or an answer.
     fn first_step(&self) -> Option<String> {
         let (task, target) = (self.task, self.target());
         let merge = match &self.situation.merge {
+            None if self.situation.old_base.is_some() => {
+                format!(
+                    "Start with `git rebase --onto {target} {}`",
+                    commas(self.situation.old_base.iter().map(Commit::short))
+                )
+            }
             None => format!("Start with `git merge {target}`"),
             Some(files) if files.is_empty() => {
                 format!("{target} is merged into your worktree, for you to commit with your work")
@@ -318,6 +343,12 @@ impl Brief<'_> {
                 "The project's set-up or a git hook fails with your change, and not without it. Mend that."
                     .to_owned()
             }
+            Fault::Conflict { .. } | Fault::Check { .. } | Fault::Hidden { .. } if task.has_just_lost() => {
+                format!(
+                    "{} reached {target} first. {merge}. Then see that both still work, and submit again.",
+                    self.winners()
+                )
+            }
             Fault::Check { .. } => format!(
                 "Your work was held when it was merged with {target}, and checked as a fresh clone would be. {merge}. Then fix \
                  what fails. If nothing does, your worktree has old build output that hides it: `git clean -ndX` lists that."
@@ -355,7 +386,7 @@ fn governed(team: &Team, run: &Governance, assignment: &Assignment) -> String {
     lines.join("\n")
 }
 
-/// The state of a developer's branch at the start of a turn.
+/// The state of the work at the start of a turn.
 #[derive(Default)]
 pub struct Situation {
     /// The subjects of its commits.
@@ -363,4 +394,8 @@ pub struct Situation {
     pub uncommitted: Vec<String>,
     /// If the target is being merged into it, the files that conflict.
     pub merge: Option<Vec<String>>,
+    /// The dependency's commit that it was started on, if that has landed in another form.
+    pub old_base: Option<Commit>,
+    /// For a reviewer: what has passed before, moved onto the same base as the submission.
+    pub since_pass: Option<Commit>,
 }

@@ -70,6 +70,9 @@ impl fmt::Display for Reason {
             Self::Closed => f.write_str("its pull request was closed, and its work is not upstream"),
             Self::Held { fault: fault @ Fault::Feedback { .. } } => write!(f, "sent back: {fault}"),
             Self::Held { fault } => write!(f, "held at landing: {fault}"),
+            Self::Unfit { fault: fault @ Fault::Conflict { .. } } => {
+                write!(f, "sent back unreviewed, for {fault}")
+            }
             Self::Unfit { fault } => write!(f, "sent back unreviewed, since with its change {fault}"),
             Self::Lost { target } => write!(f, "it had landed, and {target} no longer holds it"),
             Self::NoResult { duty, tries, last } => {

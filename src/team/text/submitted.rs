@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::base::text::{clip, count, some};
 use crate::flags::{ChangeSummary, Listed};
+use crate::git::Commit;
 use crate::mail::fence::fenced;
 use crate::team::{Raised, Status, Task, Team, Version};
 
@@ -63,6 +64,19 @@ pub fn work(team: &Team, task: &Task) -> String {
         .chain([handoff])
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// What was submitted for a task that has passed review before. `passed` is that work, on the same base.
+pub fn since_pass(task: &Task, passed: Option<&Commit>) -> String {
+    let Some((passed, work)) = passed.zip(task.submission.as_ref()) else { return String::new() };
+    let what = format!(
+        "An earlier version passed review, and could not land. Review only what has changed since: git diff {} {}\n\
+         See that it keeps both this task's work and what had landed. This worktree holds the new commit.",
+        passed.short(),
+        work.commit.short()
+    );
+    let handoff = format!("Handoff:\n{}", fenced(&work.handoff).trim_end());
+    pinned(task).into_iter().chain([what]).chain(flags(task)).chain([handoff]).collect::<Vec<_>>().join("\n")
 }
 
 /// A line for each flag of `task`.

@@ -29,11 +29,30 @@ pub struct Landing {
     pub halt: Option<(Halt, String)>,
 }
 
-/// Lands as many of `items` on `target` as pass. With a `payer`, each merge spends a decision of that unit's.
+/// Where a landing gets more items while it is under way.
+pub trait Arrivals {
+    /// Those that have come since the last call.
+    fn take(&self) -> Vec<QueueItem> {
+        Vec::new()
+    }
+
+    /// Whether any are likely to come soon.
+    fn are_expected(&self) -> bool {
+        false
+    }
+
+    /// Is told that `item` has left the landing, once its outcome is recorded.
+    fn note_settled(&self, _item: &QueueItem, _hold: Option<&Hold>) {}
+}
+
+impl Arrivals for () {}
+
+/// Lands as many of `items`, and of `arrivals`, on `target` as pass. With a `payer`, each merge spends a decision of that
+/// unit's.
 pub fn land(
     lander: &mut Lander,
     target: Target,
-    items: &[QueueItem],
+    (items, arrivals): (&[QueueItem], &dyn Arrivals),
     payer: Option<&Party>,
     watcher: Watcher,
 ) -> Result<Landing, WorkflowError> {
@@ -43,49 +62,65 @@ pub fn land(
     let recorder = Recorder { teams, repository: &repository, target: target.branch.clone() };
     // A decision that names no revision pays for the whole of one landing.
     let call = format!("land-{:x}", random());
-    let mut attempt = Attempt::begin(lander, target, items, watcher)?;
-    roster.hub.ok_or_warn(scratch::sweep(&repository, &|pool| teams.may_want_pool(pool)));
-    let mut landing = Landing::default();
-    while !attempt.is_over() {
-        // No task can be called back from the last look at its team until its landing is recorded.
-        let mut locks = Vec::new();
-        if let Some(batch) = attempt.test_next()? {
-            let passed = || batch.items.iter().map(|number| (*number, &items[*number]));
-            let own: BTreeSet<&TeamId> =
-                passed().filter_map(|(_, item)| Some(&item.task.as_ref()?.0)).collect();
-            for team in own {
-                locks.push(teams.landing_lock(team)?);
-            }
-            if let Some((number, hold)) =
-                passed().find_map(|(number, item)| Some((number, recorder.withdrawn(item)?)))
-            {
-                attempt.hold(number, hold, String::new());
-            } else {
-                if let Some(payer) = payer {
-                    let scopes: Vec<Scope> =
-                        passed().map(|(_, item)| scope(&repository, &recorder.target, item)).collect();
-                    Decisions::of(roster).spend(payer, &scopes, Some(&call))?;
+    std::thread::scope(|threads| {
+        let mut attempt = Attempt::begin(lander, target, threads, watcher)?;
+        attempt.add(items.to_vec())?;
+        roster.hub.ok_or_warn(scratch::sweep(&repository, &|pool| teams.may_want_pool(pool)));
+        let mut landing = Landing::default();
+        while !attempt.is_over() {
+            // No task can be called back from the last look at its team until its landing is recorded.
+            let mut locks = Vec::new();
+            if let Some(batch) = attempt.step(arrivals.are_expected())? {
+                let passed = || batch.items.iter().map(|number| (*number, attempt.item(*number)));
+                let own: BTreeSet<&TeamId> =
+                    passed().filter_map(|(_, item)| Some(&item.task.as_ref()?.0)).collect();
+                for team in own {
+                    locks.push(teams.landing_lock(team)?);
                 }
-                attempt.advance(batch)?;
+                if let Some((number, hold)) =
+                    passed().find_map(|(number, item)| Some((number, recorder.withdrawn(item)?)))
+                {
+                    attempt.hold(number, hold, String::new());
+                } else {
+                    if let Some(payer) = payer {
+                        let scopes: Vec<Scope> =
+                            passed().map(|(_, item)| scope(&repository, &recorder.target, item)).collect();
+                        Decisions::of(roster).spend(payer, &scopes, Some(&call))?;
+                    }
+                    attempt.advance(batch)?;
+                }
+            }
+            for (number, outcome) in attempt.take_outcomes() {
+                let item = attempt.item(number).clone();
+                roster.hub.ok_or_warn(recorder.record(&item, &outcome));
+                arrivals.note_settled(
+                    &item,
+                    if let Outcome::Held(hold, _) = &outcome { Some(hold) } else { None },
+                );
+                landing.take(item, outcome, watcher);
+            }
+            if attempt.halt.is_none() {
+                attempt.add(arrivals.take())?;
             }
         }
-        for (number, outcome) in attempt.take_outcomes() {
-            let item = items[number].clone();
-            roster.hub.ok_or_warn(recorder.record(&item, &outcome));
-            match outcome {
-                Outcome::Landed(_) => {
-                    watcher(Progress::Landed(item.label()));
-                    landing.landed.push(item);
-                }
-                Outcome::Unchanged => landing.unchanged.push(item),
-                Outcome::Held(hold, _) => {
-                    watcher(Progress::Held(item.label()));
-                    landing.held.push((item, hold));
-                }
+        Ok(Landing { halt: attempt.halt.take(), ..landing })
+    })
+}
+
+impl Landing {
+    fn take(&mut self, item: QueueItem, outcome: Outcome, watcher: Watcher) {
+        match outcome {
+            Outcome::Landed(..) => {
+                watcher(Progress::Landed(item.label()));
+                self.landed.push(item);
+            }
+            Outcome::Unchanged => self.unchanged.push(item),
+            Outcome::Held(hold, _) => {
+                watcher(Progress::Held(item.label()));
+                self.held.push((item, hold));
             }
         }
     }
-    Ok(Landing { halt: attempt.halt, ..landing })
 }
 
 /// The decision that a unit needs in order to land `item` on `target`.

@@ -35,20 +35,25 @@ impl Recorder<'_> {
     pub fn record(&self, item: &QueueItem, outcome: &Outcome) -> Result<(), WorkflowError> {
         let Some((team, task)) = item.task.clone() else {
             return match outcome {
-                Outcome::Held(Hold::Fault(fault), log) => self.send_back(item, fault, log),
+                Outcome::Held(Hold::Fault(fault, _), log) => self.send_back(item, fault, log),
                 _ => Ok(()),
             };
         };
         let commit = item.commit.clone();
         let event = match outcome {
-            Outcome::Landed(result) if !item.is_proposal => {
-                RunEvent::Landed { task, commit, target: self.target.clone(), result: Some(result.clone()) }
+            Outcome::Landed(result, resolved) if !item.is_proposal => {
+                let (result, resolved) = (Some(result.clone()), resolved.clone());
+                RunEvent::Landed { task, commit, target: self.target.clone(), result, resolved }
             }
             Outcome::Unchanged => RunEvent::Unchanged { task, commit },
-            Outcome::Held(Hold::Fault(why), log) => {
-                RunEvent::Held { task, commit, why: why.clone(), log: log.clone() }
-            }
-            Outcome::Landed(_) | Outcome::Held(..) => return Ok(()),
+            Outcome::Held(Hold::Fault(why, race), log) => RunEvent::Held {
+                task,
+                commit,
+                why: why.clone(),
+                log: log.clone(),
+                race: race.as_deref().cloned(),
+            },
+            Outcome::Landed(..) | Outcome::Held(..) => return Ok(()),
         };
         self.teams.change(&team, &Party::legion(), |_| Ok(Command::Run(event)))?;
         Ok(())

@@ -95,7 +95,11 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
     };
     let tip = trunk.and_then(|trunk| checkout.branch_tip(&trunk).ok()?);
     let began = if !team.is_run() { start.map(|start| start.commit.clone()) } else { None };
-    let forks = tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other));
+    let forks: Vec<Commit> =
+        tip.into_iter().chain(began).filter_map(|other| checkout.merge_base(commit, &other)).collect();
+    if let Some(foundation) = foundation(task, checkout, commit, forks.first()) {
+        return Some(foundation);
+    }
     let own: Vec<_> = task.versions.iter().filter(|version| version.landed_as.is_none()).collect();
     let mut submitted = Vec::new();
     for other in with_unlanded_work(team, task) {
@@ -110,8 +114,20 @@ pub(super) fn base(team: &Team, task: &Task, checkout: &Checkout, commit: &Commi
         submitted.extend(other.versions.iter().filter(counts).map(|version| version.commit.clone()));
     }
     forks
+        .into_iter()
         .chain(submitted)
         .min_by_key(|base| checkout.ahead_behind(commit, base).map_or(usize::MAX, |(ahead, _)| ahead))
+}
+
+/// The dependency's commit that `task` was started on, unless `commit` has since taken in more of the target, at `fork`.
+pub(super) fn foundation(
+    task: &Task,
+    checkout: &Checkout,
+    commit: &Commit,
+    fork: Option<&Commit>,
+) -> Option<Commit> {
+    let (_, first) = task.foundation.as_ref()?;
+    (checkout.is_ancestor(first, commit) && checkout.is_ancestor(fork?, first)).then(|| first.clone())
 }
 
 /// The tasks other than `task` whose commits a developer may have under its own.

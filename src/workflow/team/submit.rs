@@ -85,7 +85,8 @@ pub fn submit(
     }
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
-    let base = target.and_then(|target| checkout.merge_base(&commit, &target));
+    let fork = target.and_then(|target| checkout.merge_base(&commit, &target));
+    let base = change_summary::foundation(task, &checkout, &commit, fork.as_ref()).or(fork);
     let built_on = change_summary::compared_with(&team, task, &checkout, &commit)?;
     let summarize = |results: &[Comparison]| {
         let Some(built_on) = &built_on else { return Ok(None) };

@@ -248,6 +248,7 @@ impl Pulls<'_, '_> {
         let mut log = log.join("\n");
         log.truncate(log.floor_char_boundary(MAX_LOG));
         Ok(Some(RunEvent::Held {
+            race: None,
             task: task.id().clone(),
             commit: known.holds.clone(),
             why: Fault::Feedback { feedback, has_moved },

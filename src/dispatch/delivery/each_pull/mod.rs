@@ -73,8 +73,8 @@ impl Delivery for EachPull {
         }
     }
 
-    fn batch_size(&self) -> usize {
-        1
+    fn has_a_queue(&self) -> bool {
+        false
     }
 
     fn prepare(&self, cx: &Context, task: &Task) -> Result<(), DispatchError> {

@@ -81,14 +81,14 @@ impl<'p> Pulls<'p, '_> {
     fn land_on(&self, branch: &str, item: &QueueItem) -> Result<Landing, DispatchError> {
         let tip = land::tip(&self.repository, branch)?;
         let own = self.repository.log(&item.commit, &item.base.iter().chain([&tip]).collect::<Vec<_>>())?;
-        let mut lander = lock(self.cx.lander);
+        let mut lander = self.cx.lander()?;
         let mut target = Target::new(branch, &lander.settings);
         // The forge sees a conflict as settled only if the merge that settled it is kept.
         if own.iter().any(|each| each.parents.len() > 1) {
             target.method = LandMethod::Merge;
         }
         target.message.get_or_insert_with(|| "{title}".to_owned());
-        Ok(landing::land(&mut lander, target, std::slice::from_ref(item), None, self.cx.watcher)?)
+        Ok(landing::land(&mut lander, target, (std::slice::from_ref(item), &()), None, self.cx.watcher)?)
     }
 
     /// A dispatcher that was killed may have opened one, and not have noted that.
@@ -141,7 +141,7 @@ impl<'p> Pulls<'p, '_> {
         let upstream = is_behind.then(|| self.bridged(task, &base, &upstream)).transpose()?;
         for other in others.iter().map(|(_, pull)| &pull.head).chain(&upstream) {
             let joined =
-                lock(self.cx.lander).join(&base, other, &format!("Merge what {} builds on", task.id()))?;
+                self.cx.lander()?.join(&base, other, &format!("Merge what {} builds on", task.id()))?;
             base = joined.ok_or_else(|| {
                 DispatchError::Foundations(stack.iter().map(|(each, _)| each.id().clone()).collect())
             })?;

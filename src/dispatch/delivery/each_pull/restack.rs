@@ -5,7 +5,6 @@
 //! conflict. The right merge starts from the foundation's old head, and a plain `git merge` cannot know that.
 
 use super::pulls::Pulls;
-use crate::base::sync::lock;
 use crate::dispatch::DispatchError;
 use crate::git::Commit;
 use crate::team::{PullRequest, Task};
@@ -64,7 +63,7 @@ impl Pulls<'_, '_> {
             return Ok(Some(self.repository.commit_files_of(head, std::slice::from_ref(head), &message)?));
         }
         let bridged = self.bridged(task, head, upstream)?;
-        let joined = lock(self.cx.lander).join(head, &bridged, &message)?;
+        let joined = self.cx.lander()?.join(head, &bridged, &message)?;
         let parents = [head.clone(), upstream.clone()];
         Ok(joined.map(|joined| self.repository.commit_files_of(&joined, &parents, &message)).transpose()?)
     }

@@ -1,0 +1,92 @@
+//! What is done with a submission before a review is paid for: a trial merge, and then its flag runs.
+
+use super::dispatcher::Dispatcher;
+use super::error::DispatchError;
+use super::spawner;
+use crate::base::process::interrupt::Interrupt;
+use crate::base::sync::lock;
+use crate::flags::{Change, FlagRuns};
+use crate::git::Commit;
+use crate::land::{self, QueueItem, Unfinished, race};
+use crate::team::{Duty, Run, RunEvent, Status, Task, TaskId, Team};
+
+/// What the trial merge of a task's submission has shown. It is kept only to save work.
+#[derive(Clone)]
+pub(super) struct TrialMerge {
+    /// The number of that submission.
+    number: usize,
+    /// The submission with which it conflicts, and which is ahead of it. Whether that lands decides what happens next.
+    behind: Option<(TaskId, usize)>,
+}
+
+fn number(task: &Task) -> usize {
+    task.versions.last().map_or(0, |version| version.number)
+}
+
+/// Whether `task` is about to be reviewed, and so needs a trial merge.
+pub(super) fn is_due(team: &Team, task: &Task) -> bool {
+    let is_being_reviewed =
+        task.assignment(Duty::Review).is_some_and(|own| own.state != crate::team::AssignmentState::Over);
+    team.lands_continuously()
+        && task.status == Status::InReview
+        && !task.id().is_final()
+        && !is_being_reviewed
+}
+
+impl TrialMerge {
+    /// Whether `task` can be reviewed, or must wait. `None` if this no longer says anything of it.
+    pub fn is_clear(&self, team: &Team, task: &Task) -> Option<bool> {
+        let still_stands = |(other, version): &(TaskId, usize)| {
+            team.task(other).is_some_and(|other| number(other) == *version && is_ahead(team, other, task))
+        };
+        (self.number == number(task) && self.behind.as_ref().is_none_or(still_stands))
+            .then_some(self.behind.is_none())
+    }
+}
+
+/// Whether `other` is to land before `task`.
+pub(super) fn is_ahead(team: &Team, other: &Task, task: &Task) -> bool {
+    team.is_in_play(other) && other.precedence() < task.precedence()
+}
+
+/// Looks at the submission of `task`, and returns what is to be recorded of it.
+pub(super) fn preview(
+    dispatcher: &Dispatcher,
+    run: Run,
+    task: &Task,
+    interrupt: &Interrupt,
+) -> Result<Option<RunEvent>, DispatchError> {
+    let Some(item) = QueueItem::of(run.team, task, &run.config.target) else { return Ok(None) };
+    let (repository, id, commit) = (spawner::repository(run)?, task.id().clone(), item.commit.clone());
+    if is_due(run.team, task) {
+        let tip = land::tip(&repository, &run.config.target)?;
+        // The work of a dependency that has yet to land would be taken for its own.
+        let is_built_on_the_target = item.foundation.is_none() || item.is_founded_on_landed_work;
+        if let Some(why) = race::foresee(&repository, &item, &tip).filter(|_| is_built_on_the_target) {
+            let (race, log) = race::find(&repository, &item, &tip, &why)?.unzip();
+            return Ok(Some(RunEvent::Unfit { task: id, commit, why, log: log.unwrap_or_default(), race }));
+        }
+        let conflicts = |other: &&Task| {
+            let work: Option<&Commit> = other.submission.as_ref().map(|work| &work.commit);
+            is_ahead(run.team, other, task)
+                && other.changed_files().any(|file| task.changed_files().any(|own| own == file))
+                && work.is_some_and(|work| race::foresee(&repository, &item, work).is_some())
+        };
+        let behind = run.tasks.underway().find(conflicts).map(|other| (other.id().clone(), number(other)));
+        let must_wait = behind.is_some();
+        lock(&dispatcher.in_flight).merges.insert(id.clone(), TrialMerge { number: number(task), behind });
+        if must_wait {
+            return Ok(None);
+        }
+    }
+    // An agent's sandbox could not make these runs.
+    let Some(summary) = task.change_summary().filter(|_| task.is_untried()) else { return Ok(None) };
+    let terms = run.terms(task);
+    let runs = FlagRuns::of(&Change::read(&repository, &summary.base, &commit, &terms)?, &terms);
+    let watcher = |progress| dispatcher.tell_of_landing(progress);
+    match dispatcher.lander(interrupt)?.make_flag_runs(id.as_str(), &summary.base, runs, &terms, &watcher) {
+        Ok(flags) => Ok(Some(RunEvent::Tried { task: id, commit, flags })),
+        Err(Unfinished::Halted(halt)) => Ok(Some(RunEvent::Halted { why: halt.0, log: halt.1 })),
+        Err(Unfinished::Error(error)) => Err(error.into()),
+    }
+}

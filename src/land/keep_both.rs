@@ -1,0 +1,106 @@
+//! Settling a conflict in which both sides have only inserted lines at one place. No I/O.
+
+use std::collections::HashSet;
+
+use crate::base::pattern::Pattern;
+use crate::git::Piece;
+
+static PROSE: Pattern = Pattern::new(
+    r"(?i)\.(?:mdx?|markdown|rst|adoc)$|(?:\A|/)(?:change|history|news|readme|release|authors|todo)[^/.]*(?:\.txt)?$",
+);
+static HEADING: Pattern = Pattern::new(r"\A(#+ .*\S|\[[^\]]+\]:)");
+/// What a line of code or of settings gives a meaning to.
+static NAME: Pattern = Pattern::new(concat!(
+    r#"\A(?:test|it|describe)\(\s*['"`]([^'"`]+)|"#,
+    r"\A(?:[\w()]+ +)*?(?:def|class|fn|func(?: \([^)]*\))?|function\*?|struct|enum|union|trait|interface|type|mod|module|const|let|var|val|static|macro_rules!) +(?:mut +)?([\w$]+)|",
+    r"\Acase +(.+?) *:|\A(\[[^\[\]]+\])\s*$|",
+    r#"\A(?:export +|pub +|- +)?["']?([\w$.@/-]+)["']?\s*(?:=|:|[<>~!]=|\(\) *\{)|"#,
+    r"\A(?:(?:public|private|protected|static|final|async) +)+[^=(]*?([\w$]+\([^)]*\))",
+));
+
+/// The text with the lines of both sides, ours first. `None` if a side has changed or removed a line there, or if both
+/// define the same name.
+pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
+    let mut text = String::new();
+    for piece in pieces {
+        match piece {
+            Piece::Merged(lines) => text += lines,
+            Piece::Clash { ours, base, theirs } => {
+                let only_inserts = base.is_empty() && names(path, ours).is_disjoint(&names(path, theirs));
+                text += &only_inserts.then(|| format!("{ours}{theirs}"))?;
+            }
+        }
+    }
+    Some(text)
+}
+
+/// What `lines` define at their outermost level. Two new functions may well have variables of one name.
+fn names<'l>(path: &str, lines: &'l str) -> HashSet<&'l str> {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    // The lines that close a block may be further out than those that begin one.
+    let has_words = |line: &&str| line.contains(char::is_alphanumeric);
+    let outermost = lines.lines().filter(has_words).map(indent).min();
+    let pattern = if PROSE.is_in(path) { &HEADING } else { &NAME };
+    let mut found = HashSet::new();
+    for line in lines.lines().filter(|line| Some(indent(line)) == outermost).map(str::trim) {
+        // Every item of a list in YAML may begin with the same key, and what follows a table's heading is inside that.
+        let is_an_item = line.starts_with("- ");
+        let is_inside = found.iter().any(|name: &&str| name.starts_with('[') && !line.starts_with('['));
+        if line.starts_with("[[") {
+            break;
+        } else if is_an_item && pattern.is_in(line) {
+            found.insert(line);
+        } else if !is_inside {
+            found.extend(pattern.found(line).next());
+        }
+    }
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each side puts its lines between `top` and `end`.
+    fn merged(path: &str, ours: &str, theirs: &str) -> Option<String> {
+        let file = |lines: &str| format!("top\n{lines}end\n");
+        keep_both(path, &crate::git::pieces(&file(""), &file(ours), &file(theirs))?)
+    }
+
+    #[test]
+    fn both_are_kept_unless_they_define_one_name() {
+        for (path, ours, theirs) in [
+            ("CHANGELOG.md", "- fix: one\r\n", "- fix: two\r\n"),
+            ("CHANGES.rst", "One\n=======\n", "Two\n=======\n"),
+            ("a.py", "def one():\n    x = 1\n", "def two():\n    x = 2\n"),
+            ("a.rs", "#[test]\npub(crate) fn one() {\n}\n", "#[test]\npub(crate) fn two() {\n}\n"),
+            ("a.go", "func (c Cart) One() {}\n", "func (c Cart) Two() {}\n"),
+            ("package.json", "  \"a\": \"1\",\n", "  \"b\": \"1\",\n"),
+            ("ci.yml", "- name: one\n  run: a\n", "- name: two\n  run: b\n"),
+            ("a.toml", "[one]\nx = 1\n", "[two]\nx = 2\n"),
+            ("a.toml", "[[bin]]\nname = 1\n", "[[bin]]\nname = 2\n"),
+        ] {
+            assert_eq!(merged(path, ours, theirs), Some(format!("top\n{ours}{theirs}end\n")), "{ours}");
+        }
+        for (path, ours, theirs) in [
+            ("CHANGELOG.md", "## 1.2\n- one\n", "## 1.2\n- two\n"),
+            ("a.py", "    async def one(self):\n        pass\n", "    def one(self, x):\n        pass\n"),
+            ("a.py", "LIMIT = 1\n", "LIMIT: int = 2\n"),
+            ("a.ts", "export const a = 1\n", "export function a() {}\n"),
+            ("a.test.js", "it('adds', f)\n", "it('adds', g)\n"),
+            ("a.sh", "one() { a; }\n", "one() { b; }\n"),
+            ("A.java", "  public int one(int a) {}\n", "  private void one(int a) {}\n"),
+            ("package.json", "  \"@a/b\": \"1\",\n", "  \"@a/b\": \"2\",\n"),
+            ("requirements.txt", "six==1\n", "six>=2\n"),
+            ("a.toml", "[one]\nx = 1\n", "[one]\ny = 2\n"),
+        ] {
+            assert_eq!(merged(path, ours, theirs), None, "{ours}");
+        }
+    }
+
+    #[test]
+    fn a_line_that_either_side_has_changed_needs_judgement() {
+        let pieces = crate::git::pieces("a\nb\n", "a\nnew\nb\n", "a\nchanged\n").unwrap();
+        assert_eq!(keep_both("notes.md", &pieces), None);
+    }
+}
