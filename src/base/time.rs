@@ -37,6 +37,12 @@ impl Time {
         Self(later.unwrap_or(DateTime::<Utc>::MAX_UTC))
     }
 
+    /// So much earlier, or the beginning of time.
+    pub fn minus(self, span: Duration) -> Self {
+        let earlier = chrono::TimeDelta::from_std(span).ok().and_then(|span| self.0.checked_sub_signed(span));
+        Self(earlier.unwrap_or(DateTime::<Utc>::MIN_UTC))
+    }
+
     /// This moment by another clock, which read `ours` when this one read `theirs`.
     pub fn converted(self, theirs: Time, ours: Time) -> Self {
         Self::from_millis(ours.millis().saturating_sub(theirs.millis().saturating_sub(self.millis())))

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::steer::Which;
+use crate::base::name::Word;
 use crate::base::text::clip;
 use crate::base::time::roughly;
 use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
 use crate::cli::{Context, Outcome, environment, views};
 use crate::hub::outside;
 use crate::results::TestId;
-use crate::status::report::{self, Fate, Report, Row};
+use crate::status::report::{self, Fate, Report, Row, Stage};
 use crate::team::Task;
 
 #[derive(clap::Args)]
@@ -139,6 +140,7 @@ fn json(report: &Report) -> Value {
             "usage": row.usage,
             "flags": task.flags().map(views::team::flag_json).collect::<Value>(),
             "remarks": row.remarks,
+            "resolved": task.resolved,
             "refused": {"calls": row.refused.calls, "commonest": row.refused.commonest},
         })
     };
@@ -155,5 +157,7 @@ fn json(report: &Report) -> Value {
         "usage": report.usage,
         "seconds": report.length.as_secs(),
         "secondsLost": report.lost.as_secs(),
+        "time": Stage::ALL.iter().map(|stage| (stage.to_string(), json!(report.time.stages.get(stage).map_or(0, |time| time.as_secs())))).collect::<serde_json::Map<_, _>>(),
+        "advice": report.time.advice.map(|(setting, saving)| json!({"setting": setting, "seconds": saving.as_secs()})),
     })
 }

@@ -6,6 +6,7 @@ mod html;
 mod left_over;
 mod markdown;
 mod suite;
+mod time_spent;
 mod timeline;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -15,6 +16,8 @@ pub use html::html;
 use left_over::LeftOver;
 pub use markdown::{markdown, markdown_of, remarks_on};
 use suite::Suite;
+pub use time_spent::Stage;
+use time_spent::TimeSpent;
 use timeline::{Timeline, Turns};
 
 use super::needs::{self, Need};
@@ -28,7 +31,7 @@ use crate::git::{Checkout, Commit};
 use crate::land::contains::{self, Standing};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
+use crate::team::{Note, Outcome, Reason, Resolution, Resolved, Status, Task, TaskId, Team, TeamId};
 use crate::unit::Roster;
 use crate::unit::events::Event;
 use crate::unit::usage::Spent;
@@ -125,6 +128,7 @@ pub struct Report {
     pub length: Duration,
     pub lost: Duration,
     pub suite: Suite,
+    pub time: TimeSpent,
     timeline: Timeline,
 }
 
@@ -132,15 +136,18 @@ impl Report {
     /// Reads the journal once.
     pub fn of(teams: Teams, id: &TeamId) -> Result<Self, WorkflowError> {
         let (roster, mut timeline, mut last) = (teams.roster, Timeline::default(), Time::default());
+        let mut time = TimeSpent::default();
         let team = teams.follow(id, |_, entry| {
             last = entry.at;
             for event in &entry.events {
                 timeline.take(entry.at, event, Receipts::of(roster.hub));
+                time.take(entry.at, event, Receipts::of(roster.hub));
             }
         })?;
         let team = team.ok_or_else(|| TeamError::Unknown(id.clone()))?;
         let end = if team.ended.is_some() { last } else { Time::now() };
         timeline.close_all(end);
+        time.finish(&team, end, timeline.lost());
         let repository = repository(&team);
         secrets::learn_files(
             team.charter
@@ -194,7 +201,7 @@ impl Report {
         let (usage, length, lost) = (teams.usage(&team), team.charter.formed_at.age(end), timeline.lost());
         let suite =
             repository.map(|repository| Suite::of(roster.hub, &team, &repository)).unwrap_or_default();
-        Ok(Self { team, needs, rows, usage, length, lost, suite, timeline })
+        Ok(Self { team, needs, rows, usage, length, lost, suite, time, timeline })
     }
 
     /// Each task with its row, in the plan's order.
@@ -238,7 +245,7 @@ impl Report {
         self.suite.lines().into_iter().chain(self.team.backlog.iter().map(line)).collect()
     }
 
-    /// The totals, the cost of a landed task for each harness that built some, and the time lost to limits.
+    /// The totals, the cost of a landed task for each harness that built some, and where the time went.
     pub fn totals(&self) -> Vec<String> {
         let landed = || self.rows.iter().filter(|row| row.fate == Fate::Landed);
         let sum =
@@ -260,6 +267,7 @@ impl Report {
         [format!("In all: {total}.")]
             .into_iter()
             .chain((!costs.is_empty()).then(|| format!("Each landed task: {costs}.")))
+            .chain(self.time.lines())
             .collect()
     }
 }
@@ -350,6 +358,10 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
             format!("An earlier attempt's result came too late to count, and is kept as {branch}")
         }))
         .chain(unchecked)
+        .chain(task.resolved.iter().map(|Resolved { path, how }| match how {
+            Resolution::KeptBoth => format!("Its conflict in {path} was merged by keeping both sides' lines"),
+            Resolution::Relocked => format!("Its conflict in {path} was merged by making that file again"),
+        }))
         .chain(flags)
         .chain(warnings)
         .chain(doubts)
