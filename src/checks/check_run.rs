@@ -39,7 +39,7 @@ impl CheckRun {
         let is_whole = if has_exited_0 && !kept_going && !results.has_junit_failures {
             // The check has seen any failure and passed over it, as with `|| true`. So those tests decide nothing.
             for (test, _) in results.failures.drain(..) {
-                results.tests.set(&test, Status::Skipped);
+                results.tests.set(&test, Status::Ignored);
             }
             true
         } else if has_exited_0 || results.failures.is_empty() || !matches!(receipt.ending, Ending::Exited(_))
@@ -92,8 +92,8 @@ impl CheckRun {
             return Ok((receipt, self.log, None));
         }
         let failed = failures.len();
-        let [passed, skipped] =
-            [Status::Passed, Status::Skipped].map(|own| tests.count(|status| status == own));
+        let (passed, skipped) =
+            (tests.count(|status| status == Status::Passed), tests.count(|status| !status.ran()));
         let mut failures: Vec<FailedTest> = failures
             .into_iter()
             .map(|(test, message)| FailedTest { excuse: excuses.get(&test).copied(), test, message })

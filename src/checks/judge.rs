@@ -79,6 +79,8 @@ struct Inquiry<'a> {
     suspects: BTreeMap<TestId, Suspect>,
     /// What each test said when it last failed in a try.
     messages: BTreeMap<TestId, String>,
+    /// The target's old failures that no suspect has been taken for, under another name.
+    old_failures: Vec<TestId>,
     /// Read when the first test fails.
     known: Option<(Option<Tests>, Vec<Flake>)>,
 }
@@ -178,6 +180,7 @@ impl<'a> Inquiry<'a> {
             is_target,
             allows_old_failures: judge.allows_old_failures && check.is_shared,
             retries: judge.retries,
+            is_provisional: check.may_fail_as_target,
             one_try: run.duration(),
             whole_run: run.duration(),
         };
@@ -191,6 +194,7 @@ impl<'a> Inquiry<'a> {
             can_narrow,
             suspects,
             messages: BTreeMap::new(),
+            old_failures: Vec::new(),
             known: None,
         }
     }
@@ -203,7 +207,9 @@ impl<'a> Inquiry<'a> {
                 if self.run.results.tests.get(test) == Some(Status::Passed)
                     && !self.suspects.contains_key(test)
                 {
-                    self.suspect(test.clone())?.with.add(true);
+                    let suspect = self.suspect(test.clone())?;
+                    suspect.with.add(true);
+                    suspect.whole.add(true);
                 }
             }
         }
@@ -297,8 +303,9 @@ impl<'a> Inquiry<'a> {
         self.note_messages(&run);
         self.terms.whole_run = run.duration();
         for (test, suspect) in &mut self.suspects {
-            suspect.with.add(run.results.tests.get(test) == Some(Status::Passed));
-            suspect.whole_tries += 1;
+            let has_passed = run.results.tests.get(test) == Some(Status::Passed);
+            suspect.with.add(has_passed);
+            suspect.whole.add(has_passed);
         }
         if !self.run.is_whole && self.whole_runs < MOST_WHOLE_RUNS {
             self.whole_runs += 1;
@@ -362,10 +369,17 @@ impl<'a> Inquiry<'a> {
                 if self.judge.retries && self.run.failed().any(is_new) {
                     (self.judge.on_retry)(&self.run.receipt);
                 }
+                self.old_failures = baseline.iter().flat_map(Tests::failed).collect();
                 self.known.insert((baseline, self.judge.verifier.history().flakes()))
             }
         };
-        let on_target = baseline.as_ref().and_then(|tests| tests.get(&test));
+        let has_moved_here =
+            |old: &TestId| old.leaf() == test.leaf() && self.run.results.tests.get(old).is_none();
+        let on_target = baseline.as_ref().and_then(|tests| {
+            let as_moved =
+                || self.old_failures.extract_if(.., |old| has_moved_here(old)).next().map(|_| Status::Failed);
+            tests.get(&test).or_else(as_moved)
+        });
         // What makes one case of a function flaky is mostly in all of them.
         let is_like = |other: &TestId| other.suite == test.suite && other.function() == test.function();
         let mut suspect = Suspect {

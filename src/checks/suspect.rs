@@ -22,8 +22,8 @@ pub(super) struct Suspect {
     pub is_known_flaky: bool,
     pub with: Tally,
     pub without: Tally,
-    /// How many of its tries with the change were runs of the whole check.
-    pub whole_tries: u32,
+    /// Those of its tries with the change that were runs of the whole check.
+    pub whole: Tally,
     /// Whether it has failed with no other test beside it. If not, only a whole run can show it on the target.
     pub fails_alone: bool,
 }
@@ -46,6 +46,8 @@ pub(super) struct Terms {
     pub is_target: bool,
     pub allows_old_failures: bool,
     pub retries: bool,
+    /// Whether the change will be checked again before it lands.
+    pub is_provisional: bool,
     /// How long the last try took, and the last whole run.
     pub one_try: Duration,
     pub whole_run: Duration,
@@ -85,6 +87,11 @@ impl Terms {
         self.fitting(30, self.whole_run, 1, 3)
     }
 
+    /// The whole runs for a test that has passed only alone.
+    fn many_whole(self) -> u32 {
+        self.fitting(300, self.whole_run, 2, 10)
+    }
+
     /// How many tries fit in so many seconds, within bounds.
     fn fitting(self, seconds: u64, each: Duration, least: u32, most: u32) -> u32 {
         let fit = Duration::from_secs(seconds).as_millis() / each.as_millis().max(1);
@@ -94,19 +101,34 @@ impl Terms {
 
 impl Suspect {
     pub fn next(&self, terms: Terms) -> Step {
-        let Self { with, without, .. } = *self;
+        let Self { with, whole, without, .. } = *self;
         let as_old = if terms.allows_old_failures { Step::Excuse(Excuse::Old) } else { Step::Blame };
         let until = |done: u32, wanted: u32, step: Step, then: Step| if done < wanted { step } else { then };
         let reruns = with.tries().saturating_sub(1);
         if terms.is_target {
-            let flaky = Step::Excuse(Excuse::Flaky);
-            return if with.passed > 0 { flaky } else { until(reruns, terms.few(), Step::TryWith, as_old) };
+            return match (whole.passed, with.passed) {
+                (0, 0) => until(reruns, terms.few(), Step::TryWith, as_old),
+                (0, _) => until(whole.tries(), terms.whole(), Step::TryWhole, as_old),
+                _ => Step::Excuse(Excuse::Flaky),
+            };
         }
         if self.on_target == Some(Status::Failed) && terms.allows_old_failures {
             return as_old;
         }
         if terms.retries && (self.is_known_flaky || without.is_mixed()) {
-            if with.passed > 0 {
+            if whole.passed > 0 || (with.passed > 0 && terms.is_provisional) {
+                return Step::Excuse(Excuse::Flaky);
+            }
+            // The change may have it fail whenever it comes after the other tests.
+            if with.passed > 0 && without.failed == 0 {
+                let there = until(
+                    without.tries(),
+                    if self.is_only_here { 0 } else { terms.many_whole() },
+                    Step::TryWithout,
+                    Step::Blame,
+                );
+                return until(whole.tries(), terms.many_whole(), Step::TryWhole, there);
+            } else if with.passed > 0 {
                 return Step::Excuse(Excuse::Flaky);
             }
             // A change can break a flaky test for good.
@@ -125,8 +147,8 @@ impl Suspect {
             return until(without.tries(), terms.few(), Step::TryWithout, verdict);
         }
         if with.failed == 1 && terms.retries {
-            let whole = until(self.whole_tries, terms.whole(), Step::TryWhole, Step::Excuse(Excuse::Once));
-            return until(reruns, terms.many(), Step::TryWith, whole);
+            let last = until(whole.tries(), terms.whole(), Step::TryWhole, Step::Excuse(Excuse::Once));
+            return until(reruns, terms.many(), Step::TryWith, last);
         }
         if self.is_only_here {
             Step::Blame
@@ -148,6 +170,7 @@ mod tests {
         is_target: false,
         allows_old_failures: true,
         retries: true,
+        is_provisional: false,
         one_try: Duration::from_secs(1),
         whole_run: Duration::from_secs(60),
     };
@@ -163,8 +186,11 @@ mod tests {
         loop {
             match suspect.next(terms) {
                 step @ (Step::TryWith | Step::TryWhole) => {
-                    suspect.whole_tries += u32::from(step == Step::TryWhole);
-                    suspect.with.add(with(step));
+                    let has_passed = with(step);
+                    suspect.with.add(has_passed);
+                    if step == Step::TryWhole {
+                        suspect.whole.add(has_passed);
+                    }
                 }
                 Step::TryWithout => suspect.without.add(without()),
                 verdict => return (verdict, suspect.with.tries() + suspect.without.tries() - 1),
@@ -204,12 +230,15 @@ mod tests {
     fn a_flaky_test_can_still_be_broken() {
         let flaky = Suspect { is_known_flaky: true, ..Suspect::default() };
         assert!(blamed(&flaky, 0, 90) >= 990);
-        assert!(blamed(&flaky, 50, 50) <= 3);
+        assert!(blamed(&flaky, 50, 50) <= 5);
     }
 
     #[test]
     fn a_test_that_fails_only_among_the_others_is_not_taken_for_a_flake() {
-        assert_eq!(play(Suspect::default(), TERMS, |step| step != Step::TryWhole, || true).0, Step::Blame);
+        for is_known_flaky in [false, true] {
+            let suspect = Suspect { is_known_flaky, ..Suspect::default() };
+            assert_eq!(play(suspect, TERMS, |step| step != Step::TryWhole, || true).0, Step::Blame);
+        }
     }
 
     #[test]

@@ -231,7 +231,7 @@ impl fmt::Display for Detail {
                     (if *all == 1 { "does" } else { "do" }, if *all > tests.len() { ", …" } else { "" });
                 write!(
                     f,
-                    "{} that ran on the target no longer {verb}: {}{more}",
+                    "{} that ran on the target no longer {verb}, or cannot fail the check: {}{more}",
                     count(*all, "test"),
                     quoted(tests)
                 )

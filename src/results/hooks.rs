@@ -24,7 +24,8 @@ use crate::hub::Hub;
 /// Each program has a folder of its own in this one, so that its stand-in can take just itself off the `PATH`.
 const STAND_INS: &str = "stand-ins";
 
-const STARTERS: [(&str, &str); 2] = [
+const STARTERS: [(&str, &str); 3] = [
+    ("python/legion_watcher.py", include_str!("hooks/legion_watcher.py")),
     ("python/sitecustomize.py", include_str!("hooks/sitecustomize.py")),
     ("node/preload.cjs", include_str!("hooks/preload.cjs")),
 ];

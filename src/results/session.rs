@@ -26,6 +26,8 @@ use crate::hub::Hub;
 pub const JUNIT_FOLDER: &str = "LEGION_RESULTS";
 /// The variable that names the session's folder. A runner takes it out, so that what its tests run does not report.
 pub(super) const FOLDER: &str = "LEGION_TESTS";
+/// What stands in a test's name for the worktree's path, which a parameter may hold.
+const ROOT: &str = "<worktree>";
 /// How many bytes of JUnit XML are read in all.
 const MOST_BYTES: u64 = 4 * junit::MOST_BYTES;
 
@@ -45,6 +47,7 @@ pub(super) struct Request {
 pub struct Session {
     folder: TempDir,
     hooks: Hooks,
+    root: String,
 }
 
 impl Request {
@@ -57,7 +60,8 @@ impl Session {
     /// For a check in the worktree at `root`.
     pub fn open(hub: &Hub, root: &Path, scope: &Scope) -> io::Result<Self> {
         let (folder, hooks) = (sandbox::scratch()?, Hooks::provide(hub)?);
-        let only = scope.only.iter().map(|test| TestId::new(&test.suite, test.own_name())).collect();
+        let here = |name: &str| name.replace(ROOT, &root.to_string_lossy());
+        let only = scope.only.iter().map(|test| TestId::new(&test.suite, &here(test.own_name()))).collect();
         let request = Request {
             scope: Scope { only, ..*scope },
             root: root.display().to_string(),
@@ -68,7 +72,7 @@ impl Session {
         for name in ["reports", "junit"] {
             fs::create_dir(folder.path().join(name))?;
         }
-        Ok(Self { folder, hooks })
+        Ok(Self { folder, hooks, root: request.root })
     }
 
     /// What the check must be able to write.
@@ -119,6 +123,7 @@ impl Session {
         let mut results = Results::default();
         for file in files(&self.folder().join("reports")) {
             results.add(
+                &self.root,
                 read_report(&file).unwrap_or_else(|error| Report::unreadable("a runner's report", error)),
             );
         }
@@ -136,7 +141,7 @@ impl Session {
             bytes += file.metadata().map_or(0, |file| file.len().min(junit::MOST_BYTES));
             if bytes > MOST_BYTES {
                 let cause = format!("they are over the limit of {} MiB in all", MOST_BYTES >> 20);
-                results.add(Report::unreadable(format!("${JUNIT_FOLDER}"), cause));
+                results.add(&self.root, Report::unreadable(format!("${JUNIT_FOLDER}"), cause));
                 break;
             }
             let report = junit::read(file);
@@ -146,7 +151,7 @@ impl Session {
                 && (!report.has_failures() || !results.failures.is_empty());
             if !is_a_copy {
                 results.has_junit_failures |= report.has_failures();
-                results.add(report);
+                results.add(&self.root, report);
             }
         }
         results
@@ -154,13 +159,15 @@ impl Session {
 }
 
 impl Results {
-    fn add(&mut self, Report { cases, gap }: Report) {
+    fn add(&mut self, root: &str, Report { cases, gap }: Report) {
         self.gap = self.gap.take().or(gap);
         // A name is stored with its secrets masked, and must match what is stored. One search of all is far quicker.
         let names: Vec<&str> = cases.iter().map(|case| case.name.as_str()).collect();
         let has_secrets = !secrets::find(names.join("\n").as_bytes()).is_empty();
         for Case { suite, name, status, message } in cases {
             let name = if has_secrets { secrets::mask_text(&name).into_owned() } else { name };
+            let [suite, name] =
+                [suite, name].map(|text| if text.contains(root) { text.replace(root, ROOT) } else { text });
             let name = self.tests.add(&suite, &name, status);
             if status == Status::Failed {
                 self.failures.push((TestId { suite, name }, shortened(&message)));

@@ -46,7 +46,12 @@ pub fn run(program: &Path, args: &[OsString], out: &mut dyn Write) -> io::Result
     let mut as_it_is = Command::new(program);
     // A version manager may search the `PATH` for the next program of the name, and must not come back here.
     as_it_is.args(args).env("PATH", path_without(Some(&name)));
-    as_it_is.envs(request.iter().flat_map(|request| request.hooks.loading(text)));
+    // Under its permission model, Node could not read our file.
+    let is_restricted = args.iter().any(|arg| arg == "--permission" || arg == "--experimental-permission");
+    if let Some(Request { hooks, .. }) = &request {
+        let without = || hooks.not_loading(text).map(|(name, rest)| (name, rest.unwrap_or_default()));
+        as_it_is.envs(if is_restricted { without() } else { hooks.loading(text) });
+    }
     let words: Option<Vec<String>> = args.iter().map(|arg| Some(arg.to_str()?.to_owned())).collect();
     let (Some(folder), Some(request), Some(args)) = (folder, request, words) else {
         return Err(as_it_is.exec());

@@ -13,6 +13,8 @@ words! {
         Passed = "passed",
         Failed = "failed",
         Skipped = "skipped",
+        /// It failed, and the check exited 0 all the same.
+        Ignored = "ignored",
         /// It failed, and then passed on the same content.
         Flaky = "flaky",
     }
@@ -20,6 +22,8 @@ words! {
 
 /// What sets a later test apart from an earlier one of the same name, before its number.
 const REPEAT: &str = " ##";
+/// What comes before the name of a part of a test, such as a subtest. A runner reports only the parts that fail.
+const PART: &str = " ##:";
 
 /// The name of a test, which is the same in every worktree.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -34,9 +38,9 @@ pub struct TestId {
 pub struct Tests(BTreeMap<String, BTreeMap<String, Status>>);
 
 impl Status {
-    /// Whether the test was run.
+    /// Whether the test was run, and counted.
     pub fn ran(self) -> bool {
-        self != Self::Skipped
+        !matches!(self, Self::Skipped | Self::Ignored)
     }
 }
 
@@ -47,7 +51,7 @@ impl TestId {
 
     /// The name by which its runner knows it.
     pub fn own_name(&self) -> &str {
-        self.name.rsplit_once(REPEAT).map_or(&self.name, |(name, _)| name)
+        self.name.split_once(REPEAT).map_or(&self.name, |(name, _)| name)
     }
 
     /// Its name without the parameters or the subtest that make it one case of a function. A sentence has neither.
@@ -95,14 +99,14 @@ impl Tests {
     }
 
     pub fn get(&self, test: &TestId) -> Option<Status> {
-        self.0.get(&test.suite)?.get(&test.name).copied()
+        let tests = self.0.get(&test.suite)?;
+        let of_whole =
+            || tests.get(test.name.split_once(PART)?.0).filter(|whole| whole.ran()).map(|_| Status::Passed);
+        tests.get(&test.name).copied().or_else(of_whole)
     }
 
-    /// Changes the result of a test that is there.
     pub fn set(&mut self, test: &TestId, status: Status) {
-        if let Some(own) = self.0.get_mut(&test.suite).and_then(|tests| tests.get_mut(&test.name)) {
-            *own = status;
-        }
+        self.0.entry(test.suite.clone()).or_default().insert(test.name.clone(), status);
     }
 
     pub fn has_suite(&self, suite: &str) -> bool {

@@ -31,7 +31,7 @@ impl Missing {
             return Some(Self::Usual(usual));
         }
         let mut ignored = source.ignored_in(folder).ok()?;
-        ignored.retain(|name| !dir.join(name).exists());
+        ignored.retain(|name| !dir.join(name).exists() && name != crate::hub::settings::REPOSITORY_FILE);
         let private: Vec<String> = ignored.iter().filter(|name| PRIVATE.is_in(name)).cloned().collect();
         if !private.is_empty() {
             return Some(Self::Private(private));

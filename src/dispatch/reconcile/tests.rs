@@ -545,7 +545,7 @@ fn a_pull_request_is_polled_while_it_is_open_and_lets_its_dependents_start() {
 }
 
 #[test]
-fn flag_runs_come_before_the_review_and_after_any_landing() {
+fn flag_runs_come_before_the_review_and_beside_a_landing() {
     let summary = serde_json::json!({"base": COMMIT, "files": 1, "lines": [1, 0], "listed": [], "flags": [], "untried": true});
     let untried =
         |night: Night, task| night.sent(task, Duty::Develop, "developer-2").submitted_with(task, &summary);
@@ -562,7 +562,7 @@ fn flag_runs_come_before_the_review_and_after_any_landing() {
             exited(),
             "stuck",
         ),
-        (untried(two, "B"), 9, exited(), "land A"),
+        (untried(two, "B"), 9, exited(), "land A; try B"),
     ]);
     let night = one();
     assert_eq!(

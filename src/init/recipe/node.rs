@@ -87,7 +87,9 @@ fn checks(manager: &Toolchain, project: &Project) -> Vec<String> {
     let manifest = manifest(project);
     let script = |name: &str| manifest["scripts"][name].as_str();
     let Some(test) = script("test").filter(|test| !test.contains("no test specified")) else {
+        let has_its_own_runner = manager.tool == Tool::Bun && project.files().any(is_test);
         let every = is_workspace(project).then(|| in_every_package(manager, project, "test"));
+        let every = every.or(has_its_own_runner.then(|| "bun test".to_owned()));
         let others =
             ["typecheck", "type-check", "check", "build"].into_iter().filter(|name| script(name).is_some());
         return others.map(|name| format!("{} run {name}", manager.program())).chain(every).collect();

@@ -17,10 +17,10 @@ static CHECKS: Pattern = Pattern::new(concat!(
 ));
 /// A command that prepares a machine or reports on a run, whatever it names.
 static PREPARES: Pattern = Pattern::new(concat!(
-    r"(?i)\A(?:sudo )?(?:apt|apt-get|apk|brew|choco|rustup|corepack|echo|printf|mkdir|cp|mv|rm|ls|cat|chmod|export|set|source|",
+    r"(?i)\A(?:sudo )?(?:apt|apt-get|apk|pacman|dnf|microdnf|yum|zypper|emerge|pkg|snap|port|nix-env|winget|scoop|brew|choco|rustup|corepack|echo|printf|mkdir|cp|mv|rm|ls|cat|chmod|export|set|source|",
     r"git|sleep|codecov|coveralls)\b|\A(?:[^ ]*/)?(?:python[\d.]* -m )?(?:pip[\dx]?|uv|uv pip|uv tool|uv python|poetry|pdm|",
     r"npm|pnpm|yarn|bun|cargo|go|gem|bundle|composer|conda|npx playwright)(?: -\S+| \+\S+)* (?:ci|i|install|binstall|add|sync|get|mod download|venv|update)\b|",
-    r"\Ayarn(?: --\S+)*\z|--version\z|\bcoverage (?:combine|xml|html|lcov)\b",
+    r"\Ayarn(?: --\S+)*\z|--version\z|\A\S+(?: \S+)? (?:install|setup)\b|\bcoverage (?:combine|xml|html|lcov)\b",
 ));
 /// An action that prepares or reports, whatever its name or its step's says.
 static PREPARING_ACTION: Pattern = Pattern::new(
@@ -28,7 +28,7 @@ static PREPARING_ACTION: Pattern = Pattern::new(
 );
 /// What a check has no need of, and what must not be tried on the person's machine.
 static UNSAFE: Pattern = Pattern::new(
-    r"(?:\A|[\s;&|(/:])(sudo|docker|docker-compose|podman|curl|wget|ssh|scp|rsync|gh|aws|gcloud|az|kubectl|helm|terraform|twine|publish|deploy|upload|push)(?:\s|\z)",
+    r"(?:\A|[\s;&|(/:])(sudo|apt|apt-get|apk|pacman|dnf|yum|zypper|brew|docker|docker-compose|podman|curl|wget|ssh|scp|rsync|gh|aws|gcloud|az|kubectl|helm|terraform|twine|publish|deploy|upload|push)(?:\s|\z)",
 );
 static FROM_CI: Pattern = Pattern::new(r"\$\{\{|\$\{?(?:GITHUB|RUNNER|CI|MATRIX|INPUT)_");
 static FIXES: Pattern = Pattern::new(r"\s--(?:fix|write)(?:\s|\z)");
@@ -100,7 +100,15 @@ fn steps(step: &CiStep, project: &Project, recipe: &Recipe) -> Vec<Step> {
 fn is_a_check(command: &str) -> bool {
     // A compiler's own build is part of its tests. A package's `build` is often its type check.
     let is_compiled = ["cargo ", "go ", "mvn ", "gradle "].iter().any(|tool| command.starts_with(tool));
-    purposes(command).iter().any(|(purpose, _)| *purpose != Purpose::Build || !is_compiled)
+    let found = purposes(command);
+    if is_compiled && !found.is_empty() {
+        return found.iter().any(|(purpose, _)| *purpose != Purpose::Build);
+    }
+    !found.is_empty()
+        || command.contains("${{ matrix.")
+            && ["npm ", "pnpm ", "yarn ", "bun ", "make ", "just "]
+                .iter()
+                .any(|tool| command.starts_with(tool))
         || command.lines().any(|line| CHECKS.is_in(line) && !PREPARES.is_in(line.trim()))
 }
 

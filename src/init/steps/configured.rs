@@ -42,7 +42,15 @@ pub(super) fn steps(project: &Project, recipe: &Recipe, runs: &dyn Fn(&str) -> b
     let mut found = Vec::new();
     for (tool, command, files) in CHECKERS.into_iter().filter(|(tool, ..)| !runs(tool)) {
         let Some(file) = files.iter().find_map(|file| configures(file, project)) else { continue };
-        let command = if tool == "mypy" { mypy(&project.read(&file), project) } else { command };
+        let command = match (tool, project.read(&file)) {
+            ("mypy", settings) => mypy(&settings, project),
+            // An option replaces the setting of its name.
+            ("flake8", settings) if settings.contains(".venv") => "flake8",
+            ("flake8", settings) if settings.replace('_', "-").contains("extend-exclude") => {
+                "flake8 --exclude .venv"
+            }
+            _ => command,
+        };
         found.push(step(file, command));
     }
     if project.has(PRE_COMMIT) && !runs("pre-commit") {
@@ -58,6 +66,16 @@ pub(super) fn steps(project: &Project, recipe: &Recipe, runs: &dyn Fn(&str) -> b
             ["system", "script"].iter().any(|language| hook["language"] == *language)
                 && hook["pass_filenames"] == false
         });
+        // The hook that guards a branch would fail for the branch, and not for the work.
+        let is_skipped = |hook: &&&Value| {
+            hook["id"] == "no-commit-to-branch"
+                || hook["entry"]
+                    .as_str()
+                    .is_some_and(|entry| super::command::unsafe_word(entry, project).is_some())
+        };
+        let skipped =
+            plain.iter().chain(others.iter().filter(is_skipped)).filter_map(|hook| hook["id"].as_str());
+        let skipped = skipped.collect::<Vec<_>>().join(",");
         for hook in plain {
             let args = yaml::items(hook["args"].clone()).iter().filter_map(yaml::scalar).collect::<Vec<_>>();
             let entry = format!(
@@ -70,11 +88,9 @@ pub(super) fn steps(project: &Project, recipe: &Recipe, runs: &dyn Fn(&str) -> b
             found.push(own);
         }
         if !others.is_empty() {
-            // The hook that guards a branch would fail for the branch, and not for the work.
-            let guards = others.iter().any(|hook| hook["id"] == "no-commit-to-branch");
             let mut own = step(source(&others), "pre-commit run --all-files");
-            for way in own.ways.iter_mut().flatten().filter(|_| guards) {
-                way.checks[0].insert_str(0, "SKIP=no-commit-to-branch ");
+            for way in own.ways.iter_mut().flatten().filter(|_| !skipped.is_empty()) {
+                way.checks[0].insert_str(0, &format!("SKIP={} ", crate::base::text::quoted(&skipped)));
             }
             found.push(own);
         }

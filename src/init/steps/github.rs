@@ -42,10 +42,29 @@ pub(super) fn steps(root: &Project) -> Vec<CiStep> {
             if let Some(other) = job["uses"].as_str().filter(|other| !other.starts_with("./")) {
                 found.push(CiStep::elsewhere(&outer.source, other));
             }
-            add_steps(&job["steps"], &outer, root, DEPTH, &mut found);
+            let mut own = Vec::new();
+            add_steps(&job["steps"], &outer, root, DEPTH, &mut own);
+            found.extend(own.into_iter().flat_map(|step| for_each_value(step, &job["strategy"]["matrix"])));
         }
     }
     found
+}
+
+/// A step that runs the script which its job's matrix names, as `npm run ${{ matrix.task }}` does, is one step for each.
+fn for_each_value(step: CiStep, matrix: &Value) -> Vec<CiStep> {
+    let chosen = matrix.as_mapping().into_iter().flatten().find_map(|(key, values)| {
+        let written = format!("${{{{ matrix.{} }}}}", key.as_str()?);
+        let is_the_script = step.text.trim().strip_suffix(&written)?.split_whitespace().count() <= 2;
+        Some((written, values.as_sequence().filter(|_| is_the_script)?))
+    });
+    let Some((written, values)) = chosen else { return vec![step] };
+    // Whatever such a script is called, CI runs it to check something.
+    let with = |value: String| CiStep {
+        text: step.text.replace(&written, &value),
+        name: "check".to_owned(),
+        ..step.clone()
+    };
+    values.iter().filter_map(yaml::scalar).map(with).collect()
 }
 
 fn omission(workflow: &Value, job: &Value) -> Option<Omission> {
@@ -62,7 +81,7 @@ fn omission(workflow: &Value, job: &Value) -> Option<Omission> {
     } else if !job["services"].is_null() {
         Some(Omission::NeedsServices)
     } else {
-        (job["continue-on-error"] == true).then_some(Omission::MayFail)
+        super::is_true(&job["continue-on-error"]).then_some(Omission::MayFail)
     }
 }
 
@@ -74,7 +93,7 @@ fn add_steps(steps: &Value, outer: &CiStep, root: &Project, depth: usize, found:
             omission: outer
                 .omission
                 .clone()
-                .or((step["continue-on-error"] == true).then_some(Omission::MayFail)),
+                .or(super::is_true(&step["continue-on-error"]).then_some(Omission::MayFail)),
             variables: variables(&step["env"]),
             ..outer.clone()
         };

@@ -46,7 +46,7 @@ pub(super) fn steps(root: &Project) -> Vec<CiStep> {
         } else if get("services").is_some() {
             Some(Omission::NeedsServices)
         } else {
-            get("allow_failure").is_some_and(|allowed| *allowed == true).then_some(Omission::MayFail)
+            get("allow_failure").is_some_and(super::is_true).then_some(Omission::MayFail)
         };
         // Both scripts run in one shell, so a `cd` in the first holds for the second.
         let mut before = Vec::new();

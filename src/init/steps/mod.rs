@@ -94,6 +94,10 @@ pub fn find(project: &Project, recipe: &Recipe) -> Vec<Step> {
     steps
 }
 
+fn is_true(value: &serde_yaml::Value) -> bool {
+    crate::base::yaml::scalar(value).and_then(|word| crate::base::text::yes_or_no(&word)) == Some(true)
+}
+
 impl fmt::Display for Omission {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

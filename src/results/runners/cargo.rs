@@ -1,7 +1,9 @@
 //! `cargo test`. Stable Rust has no format for machines, so this reads what is printed for people.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
+
+use serde::Deserialize;
 
 use super::{Runner, has_option};
 use crate::results::stand_in::{Call, print};
@@ -30,6 +32,7 @@ fn runs_tests(args: &[String]) -> bool {
 fn run(mut call: Call, out: &mut dyn Write) -> io::Result<(i32, Report)> {
     // A quiet run prints dots in place of names.
     call.args.retain(|arg| arg != "-q" && arg != "--quiet");
+    call.add(["--config=term.quiet=false", "--message-format=json-render-diagnostics"]);
     if call.keeps_going() && !has_option(&call.args, &["--no-fail-fast"]) {
         call.add(["--no-fail-fast"]);
     }
@@ -41,15 +44,45 @@ fn run(mut call: Call, out: &mut dyn Write) -> io::Result<(i32, Report)> {
     }
     let mut reading = Reading::default();
     let code = call.follow(true, |line| {
-        print(out, line);
+        match Some(line)
+            .filter(|line| line.starts_with("{\"reason\":"))
+            .and_then(|line| serde_json::from_str(line).ok())
+        {
+            Some(Message { executable: Some(binary), target: Some(target) }) => {
+                reading
+                    .sources
+                    .insert(file_name(&binary).to_owned(), call.relative(&target.src_path).to_owned());
+                return;
+            }
+            Some(_) => return,
+            None => print(out, line),
+        }
         reading.take(anstream::adapter::strip_str(line).to_string().trim_end());
     })?;
     Ok((code, reading.finish()))
 }
 
+/// What Cargo says of one step of its build.
+#[derive(Deserialize)]
+struct Message {
+    executable: Option<String>,
+    target: Option<Target>,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    src_path: String,
+}
+
+fn file_name(path: &str) -> &str {
+    path.trim_matches(['(', ')', '`']).rsplit('/').next().unwrap_or_default()
+}
+
 /// What has been printed so far.
 #[derive(Default)]
 struct Reading {
+    /// The root source file of each test binary. Two packages may have binaries of one name.
+    sources: HashMap<String, String>,
     report: Report,
     suite: String,
     /// The tests of the binary that is running, with what each has printed.
@@ -59,6 +92,8 @@ struct Reading {
     /// The test whose output is being shown.
     shown: Option<String>,
     suite_has_failures: bool,
+    /// The tests that seem to have failed, in case the binary ends before it lists them.
+    failing: Vec<String>,
 }
 
 impl Reading {
@@ -67,11 +102,10 @@ impl Reading {
             return self.take_cargos(line);
         }
         if line.starts_with("test result: ") && self.shown.is_none() {
-            return self.end_binary();
+            return self.end_binary(false);
         }
         if line.starts_with("error: test failed") && !self.is_listing {
-            self.report.note(Gap::CutShort { suite: self.suite.clone() });
-            return self.end_binary();
+            return self.end_binary(true);
         }
         let Some(tests) = &mut self.running else { return };
         if line == "failures:" || line == "successes:" {
@@ -84,11 +118,13 @@ impl Reading {
             else {
                 return;
             };
-            let status = match result {
-                "FAILED" => Status::Failed,
-                _ if result.starts_with("ignored") => Status::Skipped,
-                _ => Status::Passed,
-            };
+            // Only an example in the documentation has spaces in its name. Any other such line is a test's own output.
+            if without_mode(name).contains(' ') && !self.suite.ends_with(DOCS) {
+                return;
+            }
+            // The list at the end says which have failed.
+            let status = if result.starts_with("ignored") { Status::Skipped } else { Status::Passed };
+            self.failing.extend((result == "FAILED").then(|| without_mode(name).to_owned()));
             tests.insert(without_mode(name).to_owned(), (status, String::new()));
         } else if let Some(name) =
             line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"))
@@ -107,9 +143,10 @@ impl Reading {
     fn take_cargos(&mut self, line: &str) {
         let words: Vec<&str> = line.split_whitespace().collect();
         match words[..] {
-            ["Running", .., binary] => {
-                let file = binary.trim_end_matches([')', '`']).rsplit('/').next().unwrap_or_default();
-                self.begin_suite(file.rsplit_once('-').map_or(file, |(name, _hash)| name).to_owned());
+            ["Running", ..] => {
+                if let Some(source) = words.iter().find_map(|word| self.sources.get(file_name(word))) {
+                    self.begin_suite(source.clone());
+                }
             }
             ["Doc-tests", name] => self.begin_suite(format!("{name}{DOCS}")),
             ["running", _, "test" | "tests"] => self.running = Some(BTreeMap::new()),
@@ -128,7 +165,14 @@ impl Reading {
         (self.suite, self.suite_has_failures) = (name, false);
     }
 
-    fn end_binary(&mut self) {
+    fn end_binary(&mut self, is_cut_short: bool) {
+        if is_cut_short {
+            self.report.note(Gap::CutShort { suite: self.suite.clone() });
+        }
+        let seeming = std::mem::take(&mut self.failing);
+        if let Some(tests) = self.running.as_mut().filter(|_| is_cut_short) {
+            tests.extend(seeming.into_iter().map(|name| (name, (Status::Failed, String::new()))));
+        }
         (self.is_listing, self.shown) = (false, None);
         // An example's name has its line in it, which any edit above it changes.
         let mut tests: Vec<_> = self.running.take().into_iter().flatten().collect();
@@ -141,8 +185,7 @@ impl Reading {
 
     fn finish(mut self) -> Report {
         if self.running.is_some() {
-            self.report.note(Gap::CutShort { suite: self.suite.clone() });
-            self.end_binary();
+            self.end_binary(true);
         }
         self.report
     }
@@ -165,7 +208,9 @@ mod tests {
     use super::*;
 
     fn read(output: &str) -> (Vec<String>, Option<Gap>) {
-        let mut reading = Reading::default();
+        let sources = [("my_shop-0a1b", "my_shop"), ("it-0a1b", "it")]
+            .map(|(binary, source)| (binary.into(), source.into()));
+        let mut reading = Reading { sources: sources.into(), ..Reading::default() };
         for line in output.lines() {
             reading.take(line);
         }

@@ -27,6 +27,7 @@ struct Event {
 struct Reading {
     report: Report,
     is_verbose: bool,
+    has_said_panic: bool,
     /// The output of each test that has begun and not ended, by its package and name.
     running: HashMap<(String, String), String>,
     packages_with_failures: HashSet<String>,
@@ -44,7 +45,8 @@ fn runs_tests(args: &[String]) -> bool {
 
 fn run(mut call: Call, out: &mut dyn Write) -> io::Result<(i32, Report)> {
     let wants_json = has_option(&call.args, &["-json", "--json"]);
-    let mut reading = Reading { is_verbose: has_option(&call.args, &["-v", "--v"]), ..Reading::default() };
+    let mut reading =
+        Reading { is_verbose: has_option(&call.args, &["-v", "--v", "-test.v"]), ..Reading::default() };
     let mut options = vec!["-json".to_owned()];
     options.extend(call.keeps_going().then(|| "-failfast=false".to_owned()));
     if !call.only().is_empty() {
@@ -72,7 +74,8 @@ impl Reading {
             return line.to_owned();
         };
         // A panic ends the package's other tests.
-        if output.starts_with("panic: ") {
+        self.has_said_panic |= output.starts_with("panic: ");
+        if self.has_said_panic && output.starts_with("goroutine ") && output.contains(" [running") {
             self.report.note(Gap::CutShort { suite: package.clone() });
         }
         let Some(test) = test else { return self.take_packages(&action, package, output) };

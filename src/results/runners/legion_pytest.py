@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from sitecustomize import Report
+    from legion_watcher import Report
 
 TESTS_FAILED = 1
 NO_TESTS = 5
@@ -60,8 +60,14 @@ class Plugin:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         status, message = self.results.get(report.nodeid, ("", ""))
-        if report.failed:
-            self.failures += 1
+        self.failures += report.failed
+        # A subtest, and a fixture's teardown, may fail for reasons of their own.
+        is_subtest = hasattr(report, "context")
+        if is_subtest or report.when == "teardown":
+            part = report.head_line.partition(" ")[2] if is_subtest else "teardown"
+            if report.failed:
+                self.results[report.nodeid + self.report.PART + part] = ("failed", report.longreprtext)
+        elif report.failed:
             self.results[report.nodeid] = ("failed", message + report.longreprtext + "\n")
         elif status != "failed" and report.skipped:
             self.results[report.nodeid] = ("skipped", "")
@@ -80,3 +86,6 @@ class Plugin:
         may_pass = self.report.end()
         if may_pass and (exitstatus == TESTS_FAILED or (exitstatus == NO_TESTS and self.report.only)):
             session.exitstatus = os.EX_OK
+
+    # What a later hook makes of the exit status then stands.
+    vars(pytest_sessionfinish)["pytest_impl"] = {"tryfirst": True}  # noqa: RUF012

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from sitecustomize import Report
+    from legion_watcher import Report
 
 
 def install(module: Any, new_report: type[Report]) -> None:
@@ -46,7 +46,7 @@ def leaves(suite: Any) -> Iterator[Any]:
 
 
 def name(test: Any, prefix: str) -> tuple[str, str]:
-    """The class and the method. A subtest goes by the test that it is part of."""
+    """The class and the method, for a subtest those of its test."""
     whole = getattr(test, "test_case", test).id()
     # What fails or is skipped in a fixture has an id such as `setUpClass (tests.test_cart.Cart)`.
     fixture, _, owner = whole.partition(" (")
@@ -60,7 +60,10 @@ def record(report: Report, planned: list[tuple[str, str]], result: Any, prefix: 
     failed: dict[tuple[str, str], str] = {}
     unexpected = [(test, "It was expected to fail.") for test in result.unexpectedSuccesses]
     for test, message in result.failures + result.errors + unexpected:
-        failed[name(test, prefix)] = failed.get(name(test, prefix), "") + message
+        suite, method = name(test, prefix)
+        if hasattr(test, "test_case"):
+            method += report.PART + test.id()[len(test.test_case.id()) :].strip()
+        failed[suite, method] = failed.get((suite, method), "") + message
     not_run = result.skipped + result.expectedFailures
     skipped = {name(test, prefix) for test, _ in not_run if not hasattr(test, "test_case")}
     # A class or a module whose set-up fails or skips runs none of its tests.

@@ -10,6 +10,8 @@ module.exports = async function* report(events) {
   for await (const { type, data } of events) {
     if (type === "test:start") {
       names.splice(data.nesting, Infinity, data.name);
+    } else if (type === "test:diagnostic" && /^(Error|Warning): .*asynchronous activity/.test(data.message)) {
+      gap ??= { kind: "otherFailure" };
     } else if (type === "test:coverage") {
       const { thresholds = {}, totals } = data.summary;
       const reached = { line: totals.coveredLinePercent, branch: totals.coveredBranchPercent, function: totals.coveredFunctionPercent };
@@ -21,7 +23,7 @@ module.exports = async function* report(events) {
       const failed = type === "test:fail" && !isIgnored;
       // A file is reported as a test if it has none, or fails outside of one.
       if (data.nesting === 0 && resolve(data.name) === suite) {
-        if (failed) gap ??= { kind: "notLoaded", suite };
+        if (failed) gap ??= cases.some((each) => each.suite === suite) ? { kind: "otherFailure" } : { kind: "notLoaded", suite };
       } else if (data.details.type !== "suite" || (failed && error.failureType !== "subtestsFailed")) {
         const cause = error?.cause ?? error;
         cases.push({

@@ -26,7 +26,8 @@ fn run(mut call: Call, out: &mut dyn Write) -> io::Result<(i32, Report)> {
         }
         call.add(["--coverage.reportOnFailure"]);
     }
-    if !has_option(&call.args, &["--reporter"]) {
+    // Only that one tells of an error outside any test.
+    if call.keeps_going() || !has_option(&call.args, &["--reporter"]) {
         call.add(["--reporter=default"]);
     }
     call.add(["--reporter=json".to_owned(), format!("--outputFile.json={}", call.output.display())]);

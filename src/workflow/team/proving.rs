@@ -60,7 +60,9 @@ impl Proving<'_> {
             receipts.push(receipt.clone());
             if !receipt.passed() {
                 let dir = checkout.root.join(team.charter.folder.clone().unwrap_or_default());
-                if let Some(missing) = toolchain::probably_missing(&dir).filter(|_| !self.has_setup) {
+                if let Some(missing) = toolchain::probably_missing(&dir).filter(|_| {
+                    !self.has_setup && receipt.tests.as_ref().is_none_or(|tests| tests.ran() == 0)
+                }) {
                     hub.warn(missing);
                 }
                 break;

@@ -55,6 +55,27 @@ fn submitting_until_it_passes_does_not_get_it_through() {
 }
 
 #[test]
+fn a_test_that_passes_only_alone_is_no_flake() {
+    let tests = "import os, unittest, shop
+class T(unittest.TestCase):
+    def test_a(self): shop.use(); shop.seen.add('a')
+    def test_old(self): assert 'a' not in shop.seen
+    def test_flaky(self):
+        first = not os.path.exists(os.path.expanduser('~/seen'))
+        open(os.path.expanduser('~/seen'), 'w').close()
+        assert not first and 'use' not in shop.seen
+for n in range(20): setattr(T, f'test_z{n}', lambda self: None)";
+    let files = [("test_shop.py", tests), ("shop.py", "seen = set()\ndef use(): pass\n")];
+    let cases = "A,1) sed -i.old 's/pass/seen.add(\"use\")/' shop.py; rm shop.py.old ;; A,2) git checkout main shop.py ;;";
+    let w = World::with_suite("python3 -B -m unittest", &files, cases, ONE);
+    w.assert_clean(&w.running("").json());
+    assert_eq!(
+        (w.reported("oldFailures"), w.turns("developer")),
+        (vec!["test_shop.T::test_old".to_owned()], 2)
+    );
+}
+
+#[test]
 fn a_check_that_gives_no_results_has_a_second_run_unless_that_is_turned_off() {
     for unlucky in ["1", "2", "3"] {
         let w = World::with_suite("sh plain.sh", &[("plain.sh", &failing_at(unlucky))], "", ONE);

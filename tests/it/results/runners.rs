@@ -152,7 +152,7 @@ const RUST_ADDED: (&str, &str) = ("tests/new.rs", "#[test] fn it() { panic!(\"wa
 
 #[test]
 fn cargo() {
-    let names = ["shop::old", "shop::flaky", "new::it", "cart::ok7"];
+    let names = ["src/lib.rs::old", "src/lib.rs::flaky", "tests/new.rs::it", "tests/cart.rs::ok7"];
     Project { check: "cargo test -q", files: &RUST, added: RUST_ADDED, names }.run(None, "true");
 }
 
@@ -297,6 +297,48 @@ fn what_is_no_failing_test_is_told_from_one() {
     ] {
         assert_eq!(reported(&w, check), expected, "{check}");
     }
+}
+
+#[test]
+fn a_part_of_a_test_fails_by_itself_and_a_name_is_the_same_in_every_worktree() {
+    let Some(python) = tool("python/bin/python") else { return say_missing("pytest") };
+    let w = World::new();
+    let tests = "import pytest, unittest
+class A(unittest.TestCase):
+    def test_parts(self):
+        for i in range(3):
+            with self.subTest(i=i): assert i != 1
+@pytest.fixture
+def leaks():
+    yield
+    assert False
+@pytest.mark.parametrize('path', [__file__])
+def test_path(path, leaks): pass";
+    w.commit(&[("test_a.py", tests)]);
+    for (runner, expected) in [
+        ("unittest", &["test_a.A::test_parts ##:(i=1)"][..]),
+        (
+            "pytest",
+            &["test_a.py::A::test_parts ##:(i=1)", "test_a.py::test_path[<worktree>/test_a.py] ##:teardown"],
+        ),
+    ] {
+        let receipt = w
+            .cmd("legion verify --format json --")
+            .arg(format!("{} -B -m {runner}", python.display()))
+            .run()
+            .json();
+        assert_eq!(crate::support::column(&receipt["tests"]["failures"], "test"), expected);
+    }
+}
+
+#[test]
+fn coverage_does_not_measure_our_code() {
+    let Some(python) = tool("python/bin/python") else { return say_missing("coverage.py") };
+    let w = World::new();
+    w.commit(&[("test_a.py", "def test_a():\n    pass\n"), (".gitignore", ".*\n__pycache__\n")]);
+    let check =
+        format!("{0} -m coverage run -m pytest && {0} -m coverage report --fail-under=100", python.display());
+    assert_eq!(reported(&w, &check), "0 0 ");
 }
 
 #[test]
