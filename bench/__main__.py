@@ -15,6 +15,7 @@ from bench import (
     hosts,
     mail,
     night,
+    night_peers,
     peer,
     reading,
     report,
@@ -41,6 +42,7 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "report": report.measure,
     "run": run.measure,
     "night": night.measure,
+    "night-peers": night_peers.measure,
     "bernstein": bernstein.measure,
     "scale": scale.measure,
     "soak": soak.measure,
@@ -49,7 +51,18 @@ SUITES: dict[str, Callable[[Rig], Iterator[Figure]]] = {
     "worktrees": worktrees.measure,
 }
 # These take minutes and gigabytes, so they run only when they are named.
-LONG = ("report", "run", "night", "bernstein", "scale", "soak", "host-soak", "hosts", "worktrees")
+LONG = (
+    "report",
+    "run",
+    "night",
+    "night-peers",
+    "bernstein",
+    "scale",
+    "soak",
+    "host-soak",
+    "hosts",
+    "worktrees",
+)
 
 
 def main(target: Path, names: list[str]) -> int:
