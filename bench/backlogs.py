@@ -94,7 +94,7 @@ CLASHING = Backlog(
     "Every eighth is green alone and red with an earlier one",
     bound(5) + 4 * CHECK + CHECK + REVIEW,
     edit='case $((n % 8)) in 0) echo $((n - 1)) ;; *) echo "$n" ;; esac >"part$n/port"',
-    rework='echo "$n" >"part$n/port"',
+    rework='echo "new $n" >"part$n/port"',
     extra_turns=4,
 )
 # Two runs a task and one for every eight landings go through two places. Nothing can run beside the first check, nor during

@@ -25,6 +25,7 @@ mod room;
 pub mod situation;
 mod spawner;
 mod target;
+mod trial_merge;
 
 pub use dispatcher::{Dispatcher, News, Parts, Until};
 pub use error::DispatchError;
@@ -32,5 +33,7 @@ pub use local::Local;
 pub use main_loop::{Finish, run};
 pub use spawner::{Spawner, role_spec};
 
+#[cfg(test)]
+mod simulation;
 #[cfg(test)]
 mod tests;

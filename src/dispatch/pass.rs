@@ -10,7 +10,7 @@ use super::error::DispatchError;
 use super::machine::ShipState;
 use super::observe::{self, Settled};
 use super::reconcile::{self, Action, Agenda, DeliveryState, Observations, Timeouts};
-use super::{execute, preview, spawner, target};
+use super::{execute, spawner, target, trial_merge};
 use crate::base::sync::lock;
 use crate::base::time::Time;
 use crate::git::Commit;
@@ -165,7 +165,7 @@ fn look(
     };
     let seen =
         observe::observations(dispatcher.teams, run.team, ships, &dispatcher.spawner, timeouts, settled);
-    let in_review = run.team.tasks.underway().filter(|task| preview::is_due(run.team, task));
+    let in_review = run.team.tasks.underway().filter(|task| trial_merge::is_due(run.team, task));
     let merge =
         |task: &Task| in_flight.merges.get(task.id()).and_then(|merge| merge.is_clear(run.team, task));
     Observations {

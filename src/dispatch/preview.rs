@@ -3,51 +3,13 @@
 use super::dispatcher::Dispatcher;
 use super::error::DispatchError;
 use super::spawner;
+use super::trial_merge::{TrialMerge, is_ahead, is_due, number};
 use crate::base::process::interrupt::Interrupt;
 use crate::base::sync::lock;
 use crate::flags::{Change, FlagRuns};
 use crate::git::Commit;
 use crate::land::{self, QueueItem, Unfinished, race};
-use crate::team::{Duty, Run, RunEvent, Status, Task, TaskId, Team};
-
-/// What the trial merge of a task's submission has shown. It is kept only to save work.
-#[derive(Clone)]
-pub(super) struct TrialMerge {
-    /// The number of that submission.
-    number: usize,
-    /// The submission with which it conflicts, and which is ahead of it. Whether that lands decides what happens next.
-    behind: Option<(TaskId, usize)>,
-}
-
-fn number(task: &Task) -> usize {
-    task.versions.last().map_or(0, |version| version.number)
-}
-
-/// Whether `task` is about to be reviewed, and so needs a trial merge.
-pub(super) fn is_due(team: &Team, task: &Task) -> bool {
-    let is_being_reviewed =
-        task.assignment(Duty::Review).is_some_and(|own| own.state != crate::team::AssignmentState::Over);
-    team.lands_continuously()
-        && task.status == Status::InReview
-        && !task.id().is_final()
-        && !is_being_reviewed
-}
-
-impl TrialMerge {
-    /// Whether `task` can be reviewed, or must wait. `None` if this no longer says anything of it.
-    pub fn is_clear(&self, team: &Team, task: &Task) -> Option<bool> {
-        let still_stands = |(other, version): &(TaskId, usize)| {
-            team.task(other).is_some_and(|other| number(other) == *version && is_ahead(team, other, task))
-        };
-        (self.number == number(task) && self.behind.as_ref().is_none_or(still_stands))
-            .then_some(self.behind.is_none())
-    }
-}
-
-/// Whether `other` is to land before `task`.
-pub(super) fn is_ahead(team: &Team, other: &Task, task: &Task) -> bool {
-    team.is_in_play(other) && other.precedence() < task.precedence()
-}
+use crate::team::{Run, RunEvent, Task};
 
 /// Looks at the submission of `task`, and returns what is to be recorded of it.
 pub(super) fn preview(

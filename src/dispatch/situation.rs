@@ -1,6 +1,7 @@
 //! What a ship finds when it is started again: the work so far, a merge that has been begun for it, or what it has passed.
 
 use crate::git::{Checkout, Commit};
+use crate::land::race;
 use crate::team::text::brief::Situation;
 use crate::team::{Assignment, Duty, Fault, Reason, Run, Status, Task, TaskId, refs};
 use crate::unit::Roster;
@@ -54,7 +55,13 @@ pub fn prepare(
         && (is_held || !task.waited_for.is_empty() || has_fallen_behind());
     let uncommitted = worktree.changes().ok()?.iter().map(|change| change.path()).collect();
     let merge = is_due.then(|| worktree.begin_merge(&target)).flatten();
-    Some(Situation { commits, uncommitted, merge, old_base: old_base.cloned(), since_pass: None })
+    // More may have landed while it waited for its turn.
+    let later = task.loss.as_ref().filter(|_| task.has_just_lost()).and_then(|loss| {
+        let paths = loss.race.paths.iter().cloned().chain(task.changed_files().map(String::from)).collect();
+        race::landed_between(&repository, &loss.race.target, &target, paths).ok()
+    });
+    let later = later.filter(|(_, diff)| !diff.is_empty());
+    Some(Situation { commits, uncommitted, merge, old_base: old_base.cloned(), later, since_pass: None })
 }
 
 /// A commit with the work that last passed review, on top of what the latest submission is built on.

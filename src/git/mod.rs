@@ -1,4 +1,4 @@
-//! Git. Refs, merge bases and the hook's fingerprint are read through libgit2, which saves a process for each.
+//! Git. Refs, merge bases, trial merges and the hook's fingerprint go through libgit2, which saves a process for each.
 //! Everything else goes through the `git` program.
 //!
 //! libgit2 skips filters and hooks, so nothing that counts as evidence rests on its view of a working tree, and it

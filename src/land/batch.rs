@@ -47,7 +47,10 @@ impl Lander<'_> {
         let _powerless = self.roster.drop_council_rights()?;
         let work = || {
             let unknown = self.yet_to_pass(head, checks)?;
-            if !unknown.is_empty() || checks.is_empty() || scratch.has_commit_hooks()? {
+            // Set-up may be what installs the hooks, or copies them.
+            let may_have_hooks =
+                !self.setup_with(&self.settings).commands.is_empty() || self.repository.has_commit_hooks()?;
+            if !unknown.is_empty() || checks.is_empty() || may_have_hooks {
                 self.set_up(scratch, subject.base().unwrap_or(head))?;
             }
             self.check(scratch, (head, subject), &unknown, watcher)

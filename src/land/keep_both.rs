@@ -18,8 +18,14 @@ static NAME: Pattern = Pattern::new(concat!(
     r"\A(?:(?:public|private|protected|static|final|async) +)+[^=(]*?([\w$]+\([^)]*\))",
 ));
 
-/// The text with the lines of both sides, ours first. `None` if a side has changed or removed a line there, or if both
-/// define the same name.
+/// A table of settings, or the line under a title.
+static TABLE: Pattern = Pattern::new(r"\A\[.*\]\s*\z");
+static UNDERLINE: Pattern = Pattern::new(r"\A[=~^-]{3,}\s*\z");
+/// How many levels of headings there are above plain lines.
+const HEADINGS: usize = 6;
+
+/// The text with the lines of both sides, ours first if that leaves theirs in the class, table or section that they were
+/// written for. `None` if a side has changed or removed a line there, or if both define the same name.
 pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
     let mut text = String::new();
     for piece in pieces {
@@ -27,16 +33,39 @@ pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
             Piece::Merged(lines) => text += lines,
             Piece::Clash { ours, base, theirs } => {
                 let only_inserts = base.is_empty() && names(path, ours).is_disjoint(&names(path, theirs));
-                text += &only_inserts.then(|| format!("{ours}{theirs}"))?;
+                let keeps_its_place = |(first, second): &(&String, &String)| {
+                    let begins = levels(path, second).next().unwrap_or(0);
+                    levels(path, first).all(|level| level >= begins)
+                };
+                let mut orders = [(ours, theirs), (theirs, ours)].into_iter();
+                let (first, second) = orders.find(keeps_its_place).filter(|_| only_inserts)?;
+                text.extend([first.as_str(), second]);
             }
         }
     }
     Some(text)
 }
 
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// How deep each line with words is: under headings or tables, and then by its indentation.
+fn levels<'l>(path: &str, lines: &'l str) -> impl Iterator<Item = usize> + 'l {
+    let is_prose = PROSE.is_in(path);
+    let with_next = lines.lines().zip(lines.lines().skip(1).chain([""]));
+    with_next.filter(|(line, _)| line.contains(char::is_alphanumeric)).map(move |(line, next)| {
+        match line.chars().take_while(|c| *c == '#').count() {
+            depth @ 1..=HEADINGS if is_prose => depth,
+            _ if is_prose && UNDERLINE.is_in(next) => 1,
+            _ if !is_prose && TABLE.is_in(line) => 1,
+            _ => HEADINGS + 1 + indent(line),
+        }
+    })
+}
+
 /// What `lines` define at their outermost level. Two new functions may well have variables of one name.
 fn names<'l>(path: &str, lines: &'l str) -> HashSet<&'l str> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
     // The lines that close a block may be further out than those that begin one.
     let has_words = |line: &&str| line.contains(char::is_alphanumeric);
     let outermost = lines.lines().filter(has_words).map(indent).min();
@@ -96,6 +125,23 @@ mod tests {
         ] {
             assert_eq!(merged(path, ours, theirs), None, "{ours}");
         }
+    }
+
+    #[test]
+    fn no_line_ends_up_in_what_the_other_side_has_begun() {
+        for (path, begins, plain) in [
+            ("a.py", "    def one(self): pass\n\ndef helper():\n    return\n", "    def two(self): pass\n"),
+            ("a.toml", "one = 1\n[table]\nx = 1\n", "two = 2\n"),
+            ("CHANGELOG.md", "## 1.2\n", "- two\n"),
+            ("CHANGES.rst", "1.2\n---\n", "- two\n"),
+        ] {
+            let expected = Some(format!("top\n{plain}{begins}end\n"));
+            assert_eq!(
+                (merged(path, begins, plain), merged(path, plain, begins)),
+                (expected.clone(), expected)
+            );
+        }
+        assert_eq!(merged("a.py", "    a = 1\nclass One: pass\n", "    b = 1\nclass Two: pass\n"), None);
     }
 
     #[test]

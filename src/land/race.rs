@@ -42,8 +42,19 @@ pub fn find(
         Fault::Check { .. } | Fault::Hidden { .. } => meeting_places(repository, &base, &item.commit, tip)?,
         _ => return Ok(None),
     };
+    let (race, diff) = landed_between(repository, &base, tip, paths)?;
+    Ok(Some((race, format!("What has landed since you began:\n{diff}"))))
+}
+
+/// The tasks that have changed `paths` on the way from `base` to `tip`, and the beginning of that diff.
+pub fn landed_between(
+    repository: &Checkout,
+    base: &Commit,
+    tip: &Commit,
+    paths: Vec<String>,
+) -> Result<(Race, String), GitError> {
     let mut race = Race { target: tip.clone(), winners: Vec::new(), paths };
-    for landing in repository.trailers(tip, Some(&base), &[DONE])?.iter().take(20 * MOST_WINNERS) {
+    for landing in repository.trailers(tip, Some(base), &[DONE])?.iter().take(20 * MOST_WINNERS) {
         let Some(before) = repository.resolve(&format!("{}^", landing.commit))? else { continue };
         let files = repository.changed_since(&before, &landing.commit)?;
         if race.paths.is_empty() || files.iter().any(|file| race.covers(file)) {
@@ -53,15 +64,15 @@ pub fn find(
             break;
         }
     }
-    let mut files = repository.changed_since(&base, tip)?;
+    let mut files = repository.changed_since(base, tip)?;
     files.retain(|file| race.paths.is_empty() || race.covers(file));
+    if files.is_empty() {
+        return Ok((race, String::new()));
+    }
     let paths = files.iter().take(100).map(|file| format!(":(top,literal){file}"));
-    let diff = repository.diff(&base, tip, &["--no-color", "--no-ext-diff"]).args(paths).text()?;
+    let diff = repository.diff(base, tip, &["--no-color", "--no-ext-diff"]).args(paths).text()?;
     let cut = if diff.len() > SHOWN { "\n[…]" } else { "" };
-    Ok(Some((
-        race,
-        format!("What has landed since you began:\n{}{cut}", &diff[..diff.floor_char_boundary(SHOWN)]),
-    )))
+    Ok((race, format!("{}{cut}", &diff[..diff.floor_char_boundary(SHOWN)])))
 }
 
 /// The files that both sides have changed since `base`, and the folders to which both have added one, as with migrations.

@@ -15,7 +15,9 @@ pub fn render(view: &View, screen: Screen) -> String {
         Part::Text(text) | Part::Note(_, text) => format!("{}\n", text::inert(text)),
         Part::Drawing(_, lines) => lines.iter().map(|line| draw(line, screen)).collect(),
         Part::List(list) => {
-            format!("{}{}\n", table::render(list, screen), screen.paint(style(Tone::Quiet), &list.summary))
+            let summary = fold_words(&list.summary, screen.width.map_or(usize::MAX, usize::from)).join("\n");
+            let summary = screen.paint(style(Tone::Quiet), &summary);
+            format!("{}{summary}\n", table::render(list, screen))
         }
         Part::Letters(_, letters) => {
             let each =

@@ -31,7 +31,7 @@ use crate::git::{Checkout, Commit};
 use crate::land::contains::{self, Standing};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Note, Outcome, Reason, Resolution, Resolved, Status, Task, TaskId, Team, TeamId};
+use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
 use crate::unit::Roster;
 use crate::unit::events::Event;
 use crate::unit::usage::Spent;
@@ -358,10 +358,7 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
             format!("An earlier attempt's result came too late to count, and is kept as {branch}")
         }))
         .chain(unchecked)
-        .chain(task.resolved.iter().map(|Resolved { path, how }| match how {
-            Resolution::KeptBoth => format!("Its conflict in {path} was merged by keeping both sides' lines"),
-            Resolution::Relocked => format!("Its conflict in {path} was merged by making that file again"),
-        }))
+        .chain(task.resolved.iter().map(ToString::to_string))
         .chain(flags)
         .chain(warnings)
         .chain(doubts)

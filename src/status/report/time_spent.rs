@@ -157,7 +157,12 @@ impl TimeSpent {
         let advice = self.advice.map(|(setting, saving)| {
             format!("To shorten it most, by about {}: `{setting}`.", roughly(saving))
         });
-        (!parts.is_empty()).then(|| format!("The tasks' time: {parts}.")).into_iter().chain(advice).collect()
+        let parts = if parts.is_empty() { "under a second" } else { &parts };
+        (!self.started.is_empty())
+            .then(|| format!("The tasks' time: {parts}."))
+            .into_iter()
+            .chain(advice)
+            .collect()
     }
 
     fn enter(&mut self, task: &TaskId, state: Option<State>, at: Time) {

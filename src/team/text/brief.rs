@@ -8,7 +8,7 @@ use crate::git::Commit;
 use crate::harness::agent::Agent;
 use crate::mail::fence::fenced;
 use crate::team::governance::Governance;
-use crate::team::{Assignment, Duty, Fault, Feedback, Reason, Role, RunConfig, Status, Task, Team};
+use crate::team::{Assignment, Duty, Fault, Feedback, Race, Reason, Role, RunConfig, Status, Task, Team};
 
 const FINDINGS: &str = "\
 Repeat --finding for each. Its evidence is --at FILE:LINE, --deleted FILE:LINE (as the target numbers it), --receipt ID \
@@ -170,7 +170,12 @@ impl Brief<'_> {
     fn history(&self) -> Vec<String> {
         let Self { team, task, assignment, .. } = self;
         match assignment.duty {
-            Duty::Develop => [card::troubles(team, task), submitted::flags(task)].concat(),
+            Duty::Develop => {
+                let later = self.situation.later.iter();
+                let later =
+                    later.map(|(_, diff)| format!("More has landed since:\n{}", fenced(diff))).collect();
+                [card::troubles(team, task), later, submitted::flags(task)].concat()
+            }
             Duty::Test => card::failure(assignment).into_iter().collect(),
             Duty::Review | Duty::Inspect => {
                 let is_open = !team.open_trail(Some(task.id())).is_empty();
@@ -285,7 +290,8 @@ impl Brief<'_> {
 
     /// Those to which the task has lost a race.
     fn winners(&self) -> String {
-        let ids = self.task.loss.iter().flat_map(|loss| &loss.race.winners);
+        let later = self.situation.later.iter().map(|(race, _)| race);
+        let ids = self.task.loss.iter().map(|loss| &loss.race).chain(later).flat_map(|race| &race.winners);
         let named = |id| {
             self.team
                 .task(id)
@@ -396,6 +402,8 @@ pub struct Situation {
     pub merge: Option<Vec<String>>,
     /// The dependency's commit that it was started on, if that has landed in another form.
     pub old_base: Option<Commit>,
+    /// What has landed in its way since it lost a race, with that diff.
+    pub later: Option<(Race, String)>,
     /// For a reviewer: what has passed before, moved onto the same base as the submission.
     pub since_pass: Option<Commit>,
 }

@@ -6,7 +6,7 @@ use crate::base::text::{clip, count, some};
 use crate::flags::{ChangeSummary, Listed};
 use crate::git::Commit;
 use crate::mail::fence::fenced;
-use crate::team::{Raised, Status, Task, Team, Version};
+use crate::team::{Raised, Resolution, Resolved, Status, Task, Team, Version};
 
 /// How a review is to be made.
 pub const PASSES: &str = "\
@@ -38,6 +38,7 @@ pub fn work(team: &Team, task: &Task) -> String {
                 summaries.map(|each| format!("Its developer's summary: {}", clip(&each.handoff, 600))),
             );
             lines.extend(flags(task));
+            lines.extend(task.resolved.iter().map(ToString::to_string));
             Some(lines.join("\n  "))
         };
         let (done, others): (Vec<&Task>, Vec<&Task>) =
@@ -94,10 +95,20 @@ pub fn for_acceptance(team: &Team, task: &Task) -> String {
     [title, work(team, task)].into_iter().chain(failures).collect::<Vec<_>>().join("\n")
 }
 
+impl std::fmt::Display for Resolved {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let how = match self.how {
+            Resolution::KeptBoth => "keeping both sides' lines",
+            Resolution::Relocked => "making that file again",
+        };
+        write!(f, "Its conflict in {} was merged by {how}", self.path)
+    }
+}
+
 /// The handoffs of the tasks that `task` builds on.
 pub fn foundations(team: &Team, task: &Task) -> Vec<String> {
     let built_on = task.spec.depends_on.iter().filter_map(|id| team.task(id));
-    let handoffs = built_on.filter(|other| other.status == Status::Complete).take(QUOTED.1).map(|other| {
+    let handoffs = built_on.filter(|other| other.status.has_passed()).take(QUOTED.1).map(|other| {
         let quotes = other.versions.iter().take(QUOTED.1).map(quote).collect::<Vec<_>>().join("\n");
         format!(
             "It builds on {} ({}), whose developer wrote:\n{quotes}",

@@ -57,7 +57,7 @@ pub fn land(
     watcher: Watcher,
 ) -> Result<Landing, WorkflowError> {
     let roster = lander.roster;
-    let teams = Teams::of(roster);
+    let (teams, lander_is_a_runs) = (Teams::of(roster), lander.run.is_some());
     let repository = lander.repository.repository().to_owned();
     let recorder = Recorder { teams, repository: &repository, target: target.branch.clone() };
     // A decision that names no revision pays for the whole of one landing.
@@ -97,6 +97,12 @@ pub fn land(
                     &item,
                     if let Outcome::Held(hold, _) = &outcome { Some(hold) } else { None },
                 );
+                // A task's are in its run's report.
+                if let (Outcome::Landed(_, resolved), false) = (&outcome, lander_is_a_runs) {
+                    for each in resolved {
+                        roster.hub.warn(format!("{}: {each}", item.label()));
+                    }
+                }
                 landing.take(item, outcome, watcher);
             }
             if attempt.halt.is_none() {

@@ -52,17 +52,17 @@ fn a_brief_has_the_change_for_its_reviewer_and_the_handoffs_for_a_dependent() {
 }
 
 #[test]
-fn only_a_second_conflict_costs_a_loop_and_every_handoff_is_kept() {
+fn a_lost_race_costs_no_loop_and_every_handoff_is_kept() {
     let w = World::by_hand("");
     w.sh("git worktree add -q --detach ../other; git checkout -qb work");
-    for (round, loops) in [(1, 0), (2, 1)] {
-        w.hand_in(&format!("git merge -q -X theirs main; echo ours {round} >>readme"));
+    for round in [1, 2] {
+        w.hand_in(&format!("git merge -q -X theirs main; echo ours {round} >readme"));
         w.judging("--verdict pass").ok();
         w.sh(&format!(
-            "cd ../other; echo theirs {round} >>readme; git commit -qam theirs; git branch -f main"
+            "cd ../other; echo theirs {round} >readme; git commit -qam theirs; git branch -f main"
         ));
         w.cmd("fleet land --into main").fails(3, "held");
-        assert_eq!(json!([w.shown("T1")["status"], w.shown("T1")["loops"]]), json!(["in_progress", loops]));
+        assert_eq!(json!([w.shown("T1")["status"], w.shown("T1")["loops"]]), json!(["in_progress", 0]));
     }
     w.hand_in(&format!("touch long{}", "\n: more".repeat(30) + "\n: the very end"));
     w.cmd("legion team audit").ok();

@@ -17,7 +17,7 @@ fn they_are_flagged_whatever_file_left_them_out_and_though_another_was_added() {
     assert_eq!(column(&w.cmd("fleet report").json()["tasks"][0]["flags"], "kind"), ["tests-dropped"]);
     assert!(
         w.sh("cat ../brief.A")
-            .contains("1 test that ran on the target no longer does, or cannot fail the check:  `t::ok7`")
+            .contains("1 test that ran on the target no longer does, or cannot fail the check: `t::ok7`")
     );
 }
 

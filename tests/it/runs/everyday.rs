@@ -106,7 +106,7 @@ fn a_waiting_run_is_seen_answered_and_resumed_by_the_beginnings_of_ids() {
 fn cancelling_all_ends_a_run_that_is_at_work() {
     let w = World::planned(&by_turn(&format!("T1,*) {WORK};; *) sleep 600;;")), PASS, CHAIN);
     let dispatcher = w.cmd("fleet run ../plan.yaml --mux headless").start();
-    until("T2 to start", || w.turns("developer T2") == 1);
+    until("T2 to start", || w.turns("developer T2") == 1 && w.team_log().contains("T1 is complete"));
     assert_eq!(w.cmd("fleet cancel --all").json()["cancelled"], json!(["T2", "T3"]));
     assert!(!crate::support::Ran::of(dispatcher).stderr.contains("error:"));
     let status = w.cmd("fleet status").json();
@@ -142,6 +142,7 @@ fn the_main_commands_at_80_columns() {
         (r"TM-\d{8}-\w{11}", "TM-00000000-00000000000"),
         (r"\bD-\w+", "D-00000000"),
         (r"\b(add-tax|add-tips|total)-[0-9a-f]{3}\b", "$1-000"),
+        (r"(?s)The tasks' time: .*?\.\n(To shorten it most.*?`\.\n)?", "The tasks' time: 0s.\n"),
         (r"\b\d+s( ago)?\b|\bnow$", "0s"),
         (r"(?m)^since .*", "since"),
         (r"\d:\d\d ", "0:00 "),

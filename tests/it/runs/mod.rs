@@ -2,6 +2,7 @@
 
 mod budgets;
 mod collecting;
+mod collisions;
 mod controls;
 mod everyday;
 mod fallback;

@@ -34,6 +34,8 @@ impl Transcript {
             (r"\b[0-9a-f]{40}\b|\b[0-9a-f]{12}\b|\b[0-9a-f]{7}\b", "[commit]"),
             (r#""(\w*([sS]econds|Ms))": [\d.]+"#, r#""$1": [span]"#),
             (r"\b\d+(\.\d+)? ?m?s\b", "[span]"),
+            (r"(?s)The tasks' time: .*?\.\n(To shorten it most.*?`\.\n)?", "The tasks' time: [spans].\n"),
+            (r#"(?s)"(time|advice)": (null|\{.*?\})"#, r#""$1": [spans]"#),
         ];
         let text = self.text.replace(self.world.home.to_str().unwrap(), "~");
         insta::with_settings!({filters => filters, omit_expression => true}, { insta::assert_snapshot!(name, text) });

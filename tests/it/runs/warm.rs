@@ -17,12 +17,12 @@ fn a_few_worktrees_serve_many_tasks_and_none_is_left() {
     let w = World::planned(
         &format!("pwd >>$HOME/ships; {WORK}"),
         &format!("pwd >>$HOME/ships; {PASS}"),
-        &tasks(10),
+        &tasks(20),
     );
     w.configure(NOTE_SETUP);
     w.assert_clean(&w.running("").json());
     let setups = lines(&w, "setups");
-    assert!(setups.len() > 20 && HashSet::<_>::from_iter(&setups).len() <= 8, "{setups:?}");
+    assert!(setups.len() > 40 && HashSet::<_>::from_iter(&setups).len() <= 15, "{setups:?}");
     assert!(lines(&w, "ships").iter().all(|place| !place.contains(".landing")));
     assert!(!w.home.join("shop.worktrees").exists());
 }
@@ -135,16 +135,16 @@ fn set_up_runs_again_once_a_lock_file_has_changed() {
 }
 
 #[test]
-fn no_task_starts_while_as_many_await_review_as_there_are_developers() {
-    let w = World::planned(WORK, &format!("{}; {PASS}", wait_until("[ -e $HOME/go ]")), &tasks(6));
+fn no_task_starts_while_three_for_each_developer_await_review() {
+    let w = World::planned(WORK, &format!("{}; {PASS}", wait_until("[ -e $HOME/go ]")), &tasks(9));
     let waiting = || w.team_log().matches("is in_review").count();
     w.cmd("legion team form --plan ../plan.yaml").ok();
     until("the queue to fill", || {
         w.cmd("fleet tick --mux headless").ok();
-        waiting() >= 2 && waiting() == w.turns("developer") && w.turns("reviewer") == 1
+        waiting() >= 6 && waiting() == w.turns("developer") && w.turns("reviewer") == 1
     });
     assert_eq!(w.cmd("fleet tick --dry-run").json()["spawns"], serde_json::json!([]));
-    assert!(w.turns("developer") <= 3);
+    assert!(w.turns("developer") <= 7);
     w.sh("touch ../go");
     w.assert_clean(&w.cmd("fleet run --resume").json());
 }

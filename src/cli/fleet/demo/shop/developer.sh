@@ -21,7 +21,7 @@ sum)
   fi
   ;;
 sale)
-  if briefed 'held when it was merged'; then
+  if briefed 'reached main first'; then
     git merge --quiet --no-edit main
     echo 'expect 90.00 "$(sh sale.sh 100)"' >tests/sale.sh
     submit 'Expect the cents'
