@@ -34,6 +34,6 @@ pub use main_loop::{Finish, run};
 pub use spawner::{Spawner, role_spec};
 
 #[cfg(test)]
-mod simulation;
+mod night_tests;
 #[cfg(test)]
 mod tests;

@@ -6,7 +6,7 @@
 use super::checking::Subject;
 use super::trial::{Stop, made};
 use super::{Checks, Failure, LandError, Lander, QueueItem, Target, Watcher, resolve};
-use crate::git::{Checkout, Commit, GitError, Hooks};
+use crate::git::{Checkout, Commit, Hooks};
 use crate::team::{Fault, Resolved};
 
 /// One item, merged.
@@ -72,12 +72,7 @@ impl Lander<'_> {
             for (item, Merged { head: tested, .. }) in batch {
                 let parent = heads.last().unwrap_or(base);
                 scratch.rewind(parent)?;
-                let as_tested = || -> Result<bool, GitError> {
-                    for conflict in scratch.conflicts()? {
-                        scratch.take_from(tested.as_str(), &conflict.path)?;
-                    }
-                    Ok(true)
-                };
+                let as_tested = || resolve::settle_again(scratch, tested).map(|()| true);
                 let head = made(target.add(
                     self.roster.hub,
                     scratch,

@@ -13,11 +13,15 @@ static HEADING: Pattern = Pattern::new(r"\A(#+ .*\S|\[[^\]]+\]:)");
 static NAME: Pattern = Pattern::new(concat!(
     r#"\A(?:test|it|describe)\(\s*['"`]([^'"`]+)|"#,
     r"\A(?:[\w()]+ +)*?(?:def|class|fn|func(?: \([^)]*\))?|function\*?|struct|enum|union|trait|interface|type|mod|module|const|let|var|val|static|macro_rules!) +(?:mut +)?([\w$]+)|",
+    r#"\A"([^"]+)"\s*:|\A(?:(?:get|set|static|async) +)*([\w$]+)\([^)]*\) *\{|"#,
     r"\Acase +(.+?) *:|\A(\[[^\[\]]+\])\s*$|",
     r#"\A(?:export +|pub +|- +)?["']?([\w$.@/-]+)["']?\s*(?:=|:|[<>~!]=|\(\) *\{)|"#,
     r"\A(?:(?:public|private|protected|static|final|async) +)+[^=(]*?([\w$]+\([^)]*\))",
 ));
 
+static IMPORTED: Pattern = Pattern::new(r"\Afrom +\S+ +import +(.+)|\Aimport +(.+?) +from\b");
+/// A line that belongs to the one after it, or says nothing: a decorator, an attribute or a comment.
+static PRELUDE: Pattern = Pattern::new(r"\A(?:@|#|//|/\*|\*|--)");
 /// A table of settings, or the line under a title.
 static TABLE: Pattern = Pattern::new(r"\A\[.*\]\s*\z");
 static UNDERLINE: Pattern = Pattern::new(r"\A[=~^-]{3,}\s*\z");
@@ -25,7 +29,8 @@ static UNDERLINE: Pattern = Pattern::new(r"\A[=~^-]{3,}\s*\z");
 const HEADINGS: usize = 6;
 
 /// The text with the lines of both sides, ours first if that leaves theirs in the class, table or section that they were
-/// written for. `None` if a side has changed or removed a line there, or if both define the same name.
+/// written for. `None` if a side has changed or removed a line there, or if both define the same name or make the same
+/// statement.
 pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
     let mut text = String::new();
     for piece in pieces {
@@ -64,24 +69,38 @@ fn levels<'l>(path: &str, lines: &'l str) -> impl Iterator<Item = usize> + 'l {
     })
 }
 
-/// What `lines` define at their outermost level. Two new functions may well have variables of one name.
+/// What `lines` define or state at their outermost level. Two new functions may well have variables of one name.
 fn names<'l>(path: &str, lines: &'l str) -> HashSet<&'l str> {
+    let is_prose = PROSE.is_in(path);
+    let pattern = if is_prose { &HEADING } else { &NAME };
     // The lines that close a block may be further out than those that begin one.
-    let has_words = |line: &&str| line.contains(char::is_alphanumeric);
-    let outermost = lines.lines().filter(has_words).map(indent).min();
-    let pattern = if PROSE.is_in(path) { &HEADING } else { &NAME };
-    let mut found = HashSet::new();
-    for line in lines.lines().filter(|line| Some(indent(line)) == outermost).map(str::trim) {
-        // Every item of a list in YAML may begin with the same key, and what follows a table's heading is inside that.
+    let lines: Vec<&str> = lines.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
+    let (mut found, mut outermost, mut is_in_a_table) = (HashSet::new(), usize::MAX, false);
+    for (number, line) in lines.iter().enumerate() {
+        outermost = outermost.min(indent(line));
+        let is_table = !is_prose && TABLE.is_in(line);
+        is_in_a_table |= is_table;
+        if indent(line) > outermost || (is_in_a_table && !is_table) || line.starts_with("[[") {
+            continue;
+        }
+        let is_deeper = |other: Option<usize>| {
+            other.and_then(|at| lines.get(at)).is_some_and(|other| indent(other) > outermost)
+        };
+        let is_of_a_block =
+            is_deeper(Some(number + 1)) || (is_deeper(number.checked_sub(1)) && !line.contains([' ', '(']));
+        let line = line.trim();
+        // Every item of a list in YAML may begin with the same key.
         let is_an_item = line.starts_with("- ");
-        let is_inside = found.iter().any(|name: &&str| name.starts_with('[') && !line.starts_with('['));
-        if line.starts_with("[[") {
-            break;
-        } else if is_an_item && pattern.is_in(line) {
+        if is_an_item || (!is_of_a_block && (is_prose || !PRELUDE.is_in(line))) {
             found.insert(line);
-        } else if !is_inside {
+        }
+        if !is_an_item {
             found.extend(pattern.found(line).next());
         }
+        let imported = IMPORTED.found(line).filter(|_| !is_prose).flat_map(|names| names.split(','));
+        found.extend(
+            imported.filter_map(|each| each.split([' ', '{', '}', '(', ')']).rfind(|word| !word.is_empty())),
+        );
     }
     found
 }
@@ -106,7 +125,9 @@ mod tests {
             ("a.go", "func (c Cart) One() {}\n", "func (c Cart) Two() {}\n"),
             ("package.json", "  \"a\": \"1\",\n", "  \"b\": \"1\",\n"),
             ("ci.yml", "- name: one\n  run: a\n", "- name: two\n  run: b\n"),
-            ("a.toml", "[one]\nx = 1\n", "[two]\nx = 2\n"),
+            ("a.toml", "[one]\nx = 1\n", "[two]\nx = 1\n"),
+            ("a.rb", "def one\n  1\nend\n", "def two\n  1\nend\n"),
+            ("a.py", "from json import load\n", "from json import dump\n"),
             ("a.toml", "[[bin]]\nname = 1\n", "[[bin]]\nname = 2\n"),
         ] {
             assert_eq!(merged(path, ours, theirs), Some(format!("top\n{ours}{theirs}end\n")), "{ours}");
@@ -122,6 +143,13 @@ mod tests {
             ("package.json", "  \"@a/b\": \"1\",\n", "  \"@a/b\": \"2\",\n"),
             ("requirements.txt", "six==1\n", "six>=2\n"),
             ("a.toml", "[one]\nx = 1\n", "[one]\ny = 2\n"),
+            ("requirements.txt", "six\n", "six==1\n"),
+            ("a.json", "  \"Sign in\": 1,\n", "  \"Sign in\": 2,\n"),
+            ("a.js", "  size(x) { return 1 }\n", "  size(y) { return 2 }\n"),
+            ("a.js", "import { read, parse } from 'csv'\n", "import { parse } from 'yaml'\n"),
+            ("a.py", "from json import loads\n", "from pickle import load as loads\n"),
+            ("a.py", "    def size(self): pass\nX = 1\n", "    def size(self, x): pass\n"),
+            ("a.py", "    charge(order)\n    log(order)\n", "    charge(order)\n    mail(order)\n"),
         ] {
             assert_eq!(merged(path, ours, theirs), None, "{ours}");
         }

@@ -1,13 +1,18 @@
 //! The conflicts that need no judgement: two insertions at one place, and a lock file. The checks then run on the result.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::keep_both::keep_both;
 use super::{LandError, QueueItem};
+use crate::base::pattern::Pattern;
 use crate::base::toolchain::{self, Toolchain};
-use crate::git::{Checkout, Commit, Conflict};
+use crate::git::{Checkout, Commit, Conflict, GitError};
 use crate::team::{Resolution, Resolved};
 use crate::worktree::{Setup, WorktreeError};
+
+/// A line of a lock file that pins a version, a commit or a checksum. A hash of the manifest differs with every merge.
+static VERSION: Pattern = Pattern::new(r"\d\.\d|#[0-9a-f]{40}|\b(?:checksum|integrity)\b");
 
 /// What settles one conflict.
 enum Remedy {
@@ -43,6 +48,34 @@ pub fn foresee(repository: &Checkout, other: &Commit, (base, work): (&Commit, &C
         .collect()
 }
 
+/// Whether the lock file at `path`, made again, lacks a version that `item` had put there, as an update of one package does.
+fn drops_a_version(scratch: &Checkout, item: &QueueItem, path: &str) -> bool {
+    let versions = |text: Option<String>| -> HashSet<String> {
+        let text = text.unwrap_or_default();
+        let lines = text.lines().filter(|line| VERSION.is_in(line));
+        lines.map(|line| line.trim().trim_end_matches(',').to_owned()).collect()
+    };
+    let at = |commit: &Commit| versions(scratch.file_at(commit, path));
+    let head = scratch.resolve("HEAD").ok().flatten();
+    let base = item.base.clone().or_else(|| scratch.merge_base(head.as_ref()?, &item.commit));
+    let (before, now) = (
+        base.as_ref().map(at).unwrap_or_default(),
+        versions(std::fs::read_to_string(scratch.root.join(path)).ok()),
+    );
+    at(&item.commit).iter().any(|line| !before.contains(line) && !now.contains(line))
+}
+
+/// Settles the conflicts in `scratch` as they were settled on the way to `tested`.
+pub(super) fn settle_again(scratch: &Checkout, tested: &Commit) -> Result<(), GitError> {
+    for conflict in scratch.conflicts()? {
+        match remedy(&conflict, &Vec::new) {
+            Some(Remedy::Text(text)) => scratch.resolve_with(&conflict.path, &text)?,
+            _ => scratch.take_from(tested.as_str(), &conflict.path)?,
+        }
+    }
+    Ok(())
+}
+
 /// Settles all the conflicts at which the merge of `item` has stopped in `scratch`. `None` if any needs judgement.
 pub(super) fn settle(
     scratch: &Checkout,
@@ -71,6 +104,9 @@ pub(super) fn settle(
                 match setup.run_in(scratch, folder, tool.relock.unwrap_or_default()) {
                     Err(WorktreeError::Setup(_)) => return Ok(None),
                     other => other?,
+                }
+                if drops_a_version(scratch, item, &path) {
+                    return Ok(None);
                 }
                 scratch.keep_only(&path)?;
                 Resolution::Relocked

@@ -17,7 +17,7 @@ pub(super) const MOST_BYTES: u64 = 64 << 20;
 enum JunitError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
-    #[error(transparent)]
+    #[error("it is not well-formed XML: {}", std::error::Error::source(.0).unwrap_or(.0))]
     Xml(#[from] quick_xml::Error),
     #[error("it is over the limit of {} MiB", MOST_BYTES >> 20)]
     TooLarge,

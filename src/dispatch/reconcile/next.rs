@@ -103,24 +103,26 @@ fn preview(team: &Team, seen: &Observations, agenda: &mut Agenda) {
     }
 }
 
-/// Delivers what has passed. A task waits for its dependencies, and for any that has lost a race and would lose again to it.
+/// A task waits for the one that it was started on, and for any that has lost a race and would lose again to it.
+fn is_due_to_land(team: &Team, task: &Task, seen: &Observations) -> bool {
+    let goes_first = |first: &Task| {
+        first.status == Status::Complete || seen.is_landing(first) || is_due_to_land(team, first, seen)
+    };
+    task.status == Status::Passed
+        && is_queued(task, seen)
+        && !seen.is_landing(task)
+        && team.why_not_start(task, None).is_none()
+        && team.loser_ahead_of(task).is_none()
+        && task.foundation.as_ref().and_then(|(id, _)| team.task(id)).is_none_or(goes_first)
+}
+
+/// Delivers what has passed.
 fn deliver(team: &Team, seen: &Observations, agenda: &mut Agenda) {
     if team.halted.is_some() {
         return;
     }
-    let is_due = |task: &&Task| {
-        task.status == Status::Passed
-            && is_queued(task, seen)
-            && !seen.is_landing(task)
-            && team.why_not_start(task, None).is_none()
-            && team.loser_ahead_of(task).is_none()
-            && task
-                .foundation
-                .as_ref()
-                .and_then(|(id, _)| team.task(id))
-                .is_none_or(|first| first.status.has_passed())
-    };
-    let mut passed: Vec<&Task> = team.tasks.underway().filter(is_due).collect();
+    let mut passed: Vec<&Task> =
+        team.tasks.underway().filter(|task| is_due_to_land(team, task, seen)).collect();
     passed.sort_by_key(|task| task.precedence().0);
     let passed: Vec<TaskId> = passed.into_iter().map(|task| task.id().clone()).collect();
     if !passed.is_empty()

@@ -316,7 +316,7 @@ fn seats_are_filled_in_order_and_only_with_what_may_start() {
             "develop A",
         ),
         (done(three(), "A"), 0, exited(), "review A; develop B; develop C"),
-        (done(done(three(), "A"), "B"), 0, exited(), "review A"),
+        (done(done(three(), "A"), "B"), 0, exited(), "review A; develop C"),
         (
             three().by(Party::council(), Command::Pause { reason: "lunch".into() }),
             0,
@@ -565,8 +565,5 @@ fn flag_runs_come_before_the_review_and_beside_a_landing() {
         (untried(two, "B"), 9, exited(), "land A; try B"),
     ]);
     let night = one();
-    assert_eq!(
-        night.agenda(&Observations { landing: Some(vec![id("A")]), ..night.seen(9, exited()) }),
-        "wait"
-    );
+    assert_eq!(night.agenda(&Observations { trying: vec![id("A")], ..night.seen(9, exited()) }), "wait");
 }

@@ -7,7 +7,7 @@ use crate::base::name::words;
 use crate::base::text::commas;
 use crate::base::time::{Time, covered, roughly};
 use crate::checks::Receipts;
-use crate::team::{Duty, Event, Role, RunEvent, Status, TaskId, Team, TurnFailureKind};
+use crate::team::{Duty, Event, Reason, Role, RunEvent, Status, TaskId, Team, TurnFailureKind};
 
 words! {
     /// What a task's time goes to.
@@ -84,6 +84,12 @@ impl TimeSpent {
                 self.passed.entry(task.clone()).or_insert(at);
                 (task, Some(State::In(Stage::Queue)))
             }
+            // It waits for its turn, which no seat would bring sooner.
+            Event::Moved {
+                task,
+                to: Status::InProgress,
+                reason: Some(Reason::Held { .. } | Reason::Unfit { .. }),
+            } => (task, Some(State::In(Stage::Queue))),
             Event::Moved { task, to: Status::InProgress, reason: Some(_) } => {
                 (task, Some(State::AwaitsSeat(Role::Developer)))
             }

@@ -119,7 +119,7 @@ impl Team {
                 let counts = self.governance.is_none();
                 self.change(&task, |task| {
                     task.loops += u32::from(counts && task.is_charged_for(&why, race.as_ref()));
-                    task.has_conflicted |= matches!(why, Fault::Conflict { .. });
+                    task.has_conflicted |= task.is_overtaken_in(&why);
                     if let (Some(pull), Fault::Feedback { feedback, .. }) = (&mut task.pull, &why) {
                         pull.heard.extend(feedback.iter().cloned());
                     }
@@ -132,7 +132,7 @@ impl Team {
                     self.lose(&task, race, &why);
                 }
                 self.change(&task, |task| {
-                    task.has_conflicted |= matches!(why, Fault::Conflict { .. });
+                    task.has_conflicted |= task.is_overtaken_in(&why);
                     (task.loops, task.held) = (task.loops + loops, Some((why, log)));
                 })
             }

@@ -333,7 +333,15 @@ impl Task {
     /// Whether being held for `fault` counts as a loop. A lost race does not, and nor does a first conflict where no race is on
     /// record, as with a pull request.
     pub(in crate::team) fn is_charged_for(&self, fault: &Fault, race: Option<&super::Race>) -> bool {
-        race.is_none() && (self.has_conflicted || !matches!(fault, Fault::Conflict { .. }))
+        race.is_none() && (self.has_conflicted || !self.is_overtaken_in(fault))
+    }
+
+    /// Whether `fault` is a conflict, or is that it holds an old commit of the dependency on which it was started.
+    pub fn is_overtaken_in(&self, fault: &Fault) -> bool {
+        match fault {
+            Fault::Carries { task, .. } => self.foundation.as_ref().is_some_and(|(first, _)| first == task),
+            _ => matches!(fault, Fault::Conflict { .. }),
+        }
     }
 
     /// Whether it has been given an order since its latest submission was made.

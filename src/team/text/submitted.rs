@@ -110,8 +110,13 @@ pub fn foundations(team: &Team, task: &Task) -> Vec<String> {
     let built_on = task.spec.depends_on.iter().filter_map(|id| team.task(id));
     let handoffs = built_on.filter(|other| other.status.has_passed()).take(QUOTED.1).map(|other| {
         let quotes = other.versions.iter().take(QUOTED.1).map(quote).collect::<Vec<_>>().join("\n");
+        let caution = if other.status == Status::Complete {
+            ""
+        } else {
+            "\nThat has yet to land, and your work will be moved over when it has. Do not merge the target meanwhile."
+        };
         format!(
-            "It builds on {} ({}), whose developer wrote:\n{quotes}",
+            "It builds on {} ({}), whose developer wrote:\n{quotes}{caution}",
             other.id(),
             clip(&other.spec.title, 200)
         )

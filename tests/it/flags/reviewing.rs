@@ -56,10 +56,10 @@ fn a_lost_race_costs_no_loop_and_every_handoff_is_kept() {
     let w = World::by_hand("");
     w.sh("git worktree add -q --detach ../other; git checkout -qb work");
     for round in [1, 2] {
-        w.hand_in(&format!("git merge -q -X theirs main; echo ours {round} >readme"));
+        w.hand_in(&format!("git merge -q -X theirs main; sed -i '1s/$/ ours {round}/' readme"));
         w.judging("--verdict pass").ok();
         w.sh(&format!(
-            "cd ../other; echo theirs {round} >readme; git commit -qam theirs; git branch -f main"
+            "cd ../other; sed -i '1s/$/ theirs {round}/' readme; git commit -qam theirs; git branch -f main"
         ));
         w.cmd("fleet land --into main").fails(3, "held");
         assert_eq!(json!([w.shown("T1")["status"], w.shown("T1")["loops"]]), json!(["in_progress", 0]));

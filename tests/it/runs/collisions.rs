@@ -89,6 +89,19 @@ fn a_lock_file_is_made_again_from_the_merged_manifests() {
 }
 
 #[test]
+fn a_lock_file_is_not_made_again_if_that_would_lose_an_update() {
+    let w = World::new();
+    w.commit(&[("package.json", "{\n}\n"), ("package-lock.json", "old 1.0\n")]);
+    w.stand_in("npm", "true");
+    for (branch, old) in [("a", "1.0 a"), ("b", "1.1")] {
+        w.sh(&format!("git checkout -qb {branch} main; sed -i '1a\"{branch}\": 1' package.json"));
+        w.commit(&[("package-lock.json", &format!("old {old}\n"))]);
+    }
+    let ran = w.cmd("fleet land a b --into main --check true --format json").run();
+    assert_eq!((ran.code, &ran.json()["landed"]), (Some(3), &json!(["a"])));
+}
+
+#[test]
 fn of_four_that_take_one_number_each_loses_once_and_none_is_charged() {
     let take = "git rm -qf --ignore-unmatch db/*-$LEGION_TASK; touch db/$(ls db | wc -l)-$LEGION_TASK";
     let developer = format!("{}; git merge -q main; {take}; {SUBMIT}", begun(4));
@@ -149,7 +162,7 @@ fn a_later_batch_is_checked_on_top_of_one_that_is_still_running() {
 #[test]
 fn a_conflict_with_what_has_landed_is_found_before_the_review() {
     let cases = format!(
-        "T1,1) {}; echo one >readme ;;\nT2,1) {}; echo two >readme ;;\n*) git merge -q -X ours main ;;",
+        "T1,1) {}; echo one >readme ;;\nT2,1) {}; echo two >readme ;;\n*) git merge -q -X theirs main; echo two >>readme ;;",
         begun(2),
         landed("T1")
     );

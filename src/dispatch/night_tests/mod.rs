@@ -240,7 +240,10 @@ impl Night {
         let (team, task) = (&self.team, self.task(&id));
         let (change, is_untried) = (self.change_of(task), task.is_untried());
         if trial_merge::is_due(team, task) {
-            if let Some((why, race)) = self.repository.conflict(change, &self.repository.target) {
+            let is_on_the_target =
+                task.foundation.as_ref().is_none_or(|(first, _)| self.task(first).status == Status::Complete);
+            let conflict = self.repository.conflict(change, &self.repository.target);
+            if let Some((why, race)) = conflict.filter(|_| is_on_the_target) {
                 let (commit, log) = (commit(change), String::new());
                 return self.record(RunEvent::Unfit { task: id, commit, why, log, race: Some(race) });
             }
