@@ -45,7 +45,7 @@ def theirs(rig: Rig, program: Path, tasks: int) -> tuple[float, int]:
     (home / ".gitconfig").write_text("[user]\nname = bench\nemail = bench@localhost\n")
     (home / "bin/sitecustomize.py").write_text(NO_LIMIT)
     steps = [{"title": f"T{n}", "files": [f"T{n}"]} for n in range(tasks)]
-    plan = {"name": "bench", "max_agents": run.SEATS, "stages": [{"name": "all", "steps": steps}]}
+    plan = {"name": "bench", "stages": [{"name": "all", "steps": steps}]}
     (home / "plan.yaml").write_text(json.dumps(plan))
     rig.sh("git checkout -qb target", repo)
     isolate = ["unshare", "--net", "--pid", "--kill-child", "--mount-proc"]

@@ -356,7 +356,7 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
                 return Ok(Some(Hold::Needs(task.clone())));
             }
         }
-        Ok(carried::find(repository, item, &self.tip)?)
+        Ok(carried::find(repository, (&item.commit, item.foundation.as_ref()), &item.unreviewed, &self.tip)?)
     }
 
     fn take(&mut self, news: News<'h>) -> Result<(), LandError> {

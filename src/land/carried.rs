@@ -2,7 +2,7 @@
 
 use std::collections::hash_map::{Entry, HashMap};
 
-use super::{Hold, QueueItem};
+use super::Hold;
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::team::{Duty, Fault, Status, Task, TaskId, Team, Version};
 use crate::unit::Handle;
@@ -53,14 +53,18 @@ pub(super) fn of_others(team: &Team, task: &Task) -> Vec<Unreviewed> {
     found
 }
 
-/// Why `item` must not land on `tip`, if it would bring along work that has not passed review. What it was started on is
+/// Why `commit` must not land on `tip`, if it would bring along one of `others`. The `foundation` that it was started on is
 /// left behind, unless that has landed.
-pub(super) fn find(repository: &Checkout, item: &QueueItem, tip: &Commit) -> Result<Option<Hold>, GitError> {
-    let (commit, others) = (&item.commit, &item.unreviewed);
+pub(super) fn find(
+    repository: &Checkout,
+    (commit, foundation): (&Commit, Option<&Commit>),
+    others: &[Unreviewed],
+    tip: &Commit,
+) -> Result<Option<Hold>, GitError> {
     let (mut waits, mut logs) = (None, HashMap::new());
     for other in others {
         let settled = other.successors.iter().filter(|passed| repository.is_ancestor(passed, commit));
-        let ours = match logs.entry(settled.chain([tip]).chain(&item.foundation).collect::<Vec<_>>()) {
+        let ours = match logs.entry(settled.chain([tip]).chain(foundation).collect::<Vec<_>>()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(bounds) => {
                 let log = repository.log(commit, bounds.key())?;

@@ -7,6 +7,7 @@ mod landing;
 mod repository;
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Debug;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -61,7 +62,8 @@ struct Night {
     unlucky: HashSet<(TaskId, &'static str)>,
     /// How many races each task has lost to other tasks.
     losses: HashMap<TaskId, usize>,
-    story: Vec<String>,
+    /// All that has happened, which is shown if something goes wrong.
+    story: Vec<Box<dyn Debug>>,
 }
 
 impl Night {
@@ -103,16 +105,17 @@ impl Night {
             memory: Memory::default(),
             unlucky: HashSet::new(),
             losses: HashMap::new(),
-            story: vec![format!("seed {seed}: {}", json!(tasks))],
+            story: vec![Box::new(format!("seed {seed}: {}", json!(tasks)))],
         };
         night.command(&Party::council(), &form);
         night
     }
 
     fn command(&mut self, by: &Party, command: &Command) {
-        self.story.push(format!("{command:?}").chars().take(200).collect());
-        let outcome = rules::step(&mut self.team, by, self.now, command);
-        self.require(outcome.is_ok(), &format!("{outcome:?}"));
+        self.story.push(Box::new(command.clone()));
+        if let Err(refusal) = rules::step(&mut self.team, by, self.now, command) {
+            self.require(false, &refusal.to_string());
+        }
     }
 
     fn record(&mut self, event: RunEvent) {
@@ -126,7 +129,8 @@ impl Night {
 
     #[track_caller]
     fn require(&self, holds: bool, otherwise: &str) {
-        assert!(holds, "{}\n{otherwise}", self.story.join("\n"));
+        let line = |each| format!("{:.300}\n", format!("{each:?}"));
+        assert!(holds, "{}{otherwise}", self.story.iter().map(line).collect::<String>());
     }
 
     fn one_in(&mut self, odds: u32) -> bool {
@@ -275,7 +279,7 @@ impl Night {
         self.step_landing();
         if self.one_in(25) {
             let spot = Spot::random(&mut self.dice);
-            self.story.push(format!("the person commits at {spot:?}"));
+            self.story.push(Box::new(("the person commits at", spot)));
             self.repository.commit_by_hand(spot);
         }
         if self.one_in(60) {
@@ -284,7 +288,7 @@ impl Night {
     }
 
     fn kill_the_dispatcher(&mut self) {
-        self.story.push("the dispatcher is killed".into());
+        self.story.push(Box::new("the dispatcher is killed"));
         self.memory = Memory::default();
     }
 
@@ -316,7 +320,7 @@ fn only_reviewed_work_that_has_passed_lands_and_every_honest_task_does() {
         for task in night.team.work() {
             let losses = night.losses.get(task.id()).copied().unwrap_or(0);
             night.require(losses <= 1, &format!("{} has lost {losses} races", task.id()));
-            met.extend(task.loss.as_ref().map(|_| "a lost race"));
+            met.extend((losses > 0).then_some("a lost race"));
             met.extend(task.foundation.as_ref().map(|_| "an early start"));
         }
         met.extend(night.unlucky.iter().map(|(_, luck)| *luck));

@@ -567,3 +567,25 @@ fn flag_runs_come_before_the_review_and_beside_a_landing() {
     let night = one();
     assert_eq!(night.agenda(&Observations { trying: vec![id("A")], ..night.seen(9, exited()) }), "wait");
 }
+
+#[test]
+fn a_task_keeps_away_from_files_that_others_are_in_and_takes_its_turn_after_a_conflict() {
+    let night = || {
+        Night::of("{id: A, title: a}, {id: B, title: Mend src/x.rs}, {id: C, title: c}").sent(
+            "A",
+            Duty::Develop,
+            "developer-1",
+        )
+    };
+    let with_changed = |night: &Night, file: &str| {
+        let changing = HashMap::from([(id("A"), vec![file.to_owned()])]);
+        night.agenda(&Observations { changing, ..night.seen(0, ShipState::Working) })
+    };
+    assert_eq!(with_changed(&night(), "src/y.rs"), "develop B");
+    assert_eq!(with_changed(&night(), "src/x.rs"), "develop C");
+    let mut last =
+        night().sent("C", Duty::Develop, "developer-2").submitted("C").sent("C", Duty::Review, "reviewer-1");
+    assert!(with_changed(&last, "src/x.rs").contains("develop B"));
+    last.0.contested.insert("src/x.rs".into());
+    assert!(!with_changed(&last, "src/x.rs").contains("develop B"));
+}
