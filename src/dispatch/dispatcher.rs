@@ -100,7 +100,7 @@ pub(super) struct InFlight {
     /// Those that could not land then, and wait for the journal to change.
     pub waiting: Vec<(TaskId, usize)>,
     /// Whether some task may soon join the landing.
-    pub expects_arrivals: bool,
+    pub outlook: crate::land::attempt::Outlook,
     /// The tasks whose submissions are being previewed, each with what calls that off.
     pub trying: HashMap<TaskId, Interrupt>,
     pub merges: HashMap<TaskId, TrialMerge>,

@@ -5,6 +5,7 @@ use std::thread::Scope;
 use super::delivery::Delivered;
 use super::dispatcher::Dispatcher;
 use crate::base::sync::lock;
+use crate::land::attempt::Outlook;
 use crate::land::{Hold, QueueItem};
 use crate::team::{Run, RunEvent, TaskId};
 use crate::workflow::landing::Arrivals;
@@ -68,8 +69,8 @@ impl Arrivals for Dispatcher<'_> {
         std::mem::take(&mut lock(&self.arrivals))
     }
 
-    fn are_expected(&self) -> bool {
-        lock(&self.in_flight).expects_arrivals
+    fn outlook(&self) -> Outlook {
+        lock(&self.in_flight).outlook
     }
 
     fn note_settled(&self, item: &QueueItem, hold: Option<&Hold>) {

@@ -14,6 +14,7 @@ use super::{execute, spawner, target, trial_merge};
 use crate::base::sync::lock;
 use crate::base::time::Time;
 use crate::git::Commit;
+use crate::land::attempt::Outlook;
 use crate::team::store::{Entry, Reading, TeamError};
 use crate::team::{Assignment, AssignmentState, Reason, Run, RunEvent, Status, Task, TaskId};
 use crate::unit::UnitId;
@@ -228,9 +229,15 @@ fn call_off_unwanted_work(dispatcher: &Dispatcher, run: Run, lines: usize) {
     }
     in_flight.waiting.retain(|(_, at)| *at == lines);
     in_flight.merges.retain(|task, _| run.task(task).is_some_and(is_in_review));
+    let untried = run.team.tasks.underway().filter(|task| task.is_untried()).count();
     // A tick makes no pass while it lands.
-    in_flight.expects_arrivals =
-        dispatcher.until != Until::Ticked && run.team.tasks.underway().any(is_in_review);
+    in_flight.outlook = if dispatcher.until == Until::Ticked || !run.team.tasks.underway().any(is_in_review) {
+        Outlook::Nothing
+    } else if untried >= dispatcher.places {
+        Outlook::Crowded
+    } else {
+        Outlook::Soon
+    };
 }
 
 /// Returns whether it did. The target was found sound at `checked`.

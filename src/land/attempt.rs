@@ -25,8 +25,21 @@ use crate::worktree::Scratch;
 
 /// How often in a row the target may move under a batch before the landing gives up.
 const REBUILDS: usize = 10;
-/// The longest that an item waits for others to share its batch.
+/// The longest that an item waits for others to share its batch, while there are places to spare.
 const LONGEST_GATHER: Duration = Duration::from_secs(60);
+
+/// For how many check runs' time an item waits for others while every place is in demand.
+const CROWDED_GATHER: u32 = 5;
+
+/// Whether more items are about to join a landing.
+#[derive(Clone, Copy, Default)]
+pub enum Outlook {
+    #[default]
+    Nothing,
+    Soon,
+    /// They are waiting for places, so that a check run for a small batch would hold them all up.
+    Crowded,
+}
 
 /// A landing that is under way. It knows each item by the order in which it was added.
 pub struct Attempt<'s, 'e, 'h> {
@@ -146,9 +159,8 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
         std::mem::take(&mut self.outcomes)
     }
 
-    /// Does the next thing that is due, or waits a moment for one. Returns a batch if that can land now. If `more_are_coming`,
-    /// a new batch waits a little for them.
-    pub fn step(&mut self, more_are_coming: bool) -> Result<Option<Batch>, LandError> {
+    /// Does the next thing that is due, or waits a moment for one. Returns a batch if that can land now.
+    pub fn step(&mut self, outlook: Outlook) -> Result<Option<Batch>, LandError> {
         if self.lander.interrupt.came() {
             return Err(LandError::Interrupted);
         }
@@ -159,7 +171,10 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
             Some((_, batch)) => return self.conclude(batch.id, &batch.items),
             None => {}
         }
-        if self.is_time_to_start(more_are_coming) {
+        // Building a batch takes time, and while items keep coming there is always another to build.
+        if let Some(news) = self.jobs.ready() {
+            self.take(news)?;
+        } else if self.is_time_to_start(outlook) {
             self.start_batch()?;
         } else if let Some(news) = self.jobs.next() {
             self.take(news)?;
@@ -202,16 +217,20 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
         tip(&self.lander.repository, &self.target.branch)
     }
 
-    /// A batch costs a check run however few items it has, so the first waits up to half of one for the rest.
-    fn is_time_to_start(&mut self, more_are_coming: bool) -> bool {
+    /// A batch costs a check run however few items it has, so the first waits a little for the rest.
+    fn is_time_to_start(&mut self, outlook: Outlook) -> bool {
         if self.queue.next(&[]).is_none() {
             self.waiting_since = None;
             return false;
         }
         let waited = self.waiting_since.get_or_insert_with(Instant::now).elapsed();
-        !more_are_coming
-            || !self.queue.has_room()
-            || waited >= (lock(&self.lander.shared).pace / 2).min(LONGEST_GATHER)
+        let pace = lock(&self.lander.shared).pace;
+        let patience = match outlook {
+            Outlook::Nothing => Duration::ZERO,
+            Outlook::Soon => (pace / 2).min(LONGEST_GATHER),
+            Outlook::Crowded => pace * CROWDED_GATHER,
+        };
+        !self.queue.has_room() || waited >= patience
     }
 
     /// Merges as many items as the queue gives, on top of the batches so far, and has them checked.

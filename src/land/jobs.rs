@@ -59,6 +59,11 @@ impl<'s, 'e, 'h: 's> Jobs<'s, 'e, 'h> {
         Self { threads, sender, news, verdicts: Vec::new() }
     }
 
+    /// What a thread has told already.
+    pub fn ready(&self) -> Option<News<'h>> {
+        self.news.try_recv().ok()
+    }
+
     /// Waits a moment for a thread to have something to tell.
     pub fn next(&self) -> Option<News<'h>> {
         self.news.recv_timeout(HEED).ok()

@@ -8,7 +8,7 @@ use record::Recorder;
 use super::WorkflowError;
 use crate::base::name::random;
 use crate::decision::{Decisions, Privilege, Scope};
-use crate::land::attempt::Attempt;
+use crate::land::attempt::{Attempt, Outlook};
 use crate::land::{Hold, Lander, Outcome, Progress, QueueItem, Target, Watcher};
 use crate::team::store::Teams;
 use crate::team::{Halt, TeamId};
@@ -37,8 +37,8 @@ pub trait Arrivals {
     }
 
     /// Whether any are likely to come soon.
-    fn are_expected(&self) -> bool {
-        false
+    fn outlook(&self) -> Outlook {
+        Outlook::Nothing
     }
 
     /// Is told that `item` has left the landing, once its outcome is recorded.
@@ -70,7 +70,7 @@ pub fn land(
         while !attempt.is_over() {
             // No task can be called back from the last look at its team until its landing is recorded.
             let mut locks = Vec::new();
-            if let Some(batch) = attempt.step(arrivals.are_expected())? {
+            if let Some(batch) = attempt.step(arrivals.outlook())? {
                 let passed = || batch.items.iter().map(|number| (*number, attempt.item(*number)));
                 let own: BTreeSet<&TeamId> =
                     passed().filter_map(|(_, item)| Some(&item.task.as_ref()?.0)).collect();
