@@ -84,7 +84,7 @@ impl Lander<'_> {
                     .snapshots()?
                     .changed(&scratch.content_of(tested)?, &scratch.content_of(&head)?)?;
                 if !files.is_empty() {
-                    return Err(Stop::Failed(Failure {
+                    return Err(Stop::failed(Failure {
                         fault: Fault::HookEdits { files },
                         log: String::new(),
                     }));

@@ -10,8 +10,14 @@ use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
 
 /// Why a trial ends early: it has found a fault, or could not be made.
 pub(super) enum Stop {
-    Failed(Failure),
+    Failed(Box<Failure>),
     Error(LandError),
+}
+
+impl Stop {
+    pub(super) fn failed(failure: Failure) -> Self {
+        Self::Failed(Box::new(failure))
+    }
 }
 
 impl Lander<'_> {
@@ -117,7 +123,7 @@ impl Lander<'_> {
         match outcome {
             _ if self.interrupt.came() => Err(LandError::Interrupted),
             Ok(done) => Ok(Ok(done)),
-            Err(Stop::Failed(failure)) => Ok(Err(failure)),
+            Err(Stop::Failed(failure)) => Ok(Err(*failure)),
             Err(Stop::Error(error)) => Err(error),
         }
     }
@@ -146,7 +152,7 @@ impl Lander<'_> {
         watcher: Watcher,
     ) -> Result<(), Stop> {
         self.first_failure(scratch, subject, checks, watcher)?
-            .map_or(Ok(()), |failure| Err(Stop::Failed(failure)))
+            .map_or(Ok(()), |failure| Err(Stop::failed(failure)))
     }
 
     /// A check that fails on the bare target mostly lacks something that the person's checkout has.
@@ -211,19 +217,19 @@ pub(super) fn made(outcome: Merge) -> Result<Commit, Stop> {
         }
     };
     let log = if let Fault::Commit { said, .. } = &fault { said.clone() } else { String::new() };
-    Err(Stop::Failed(Failure::new(fault, &log)))
+    Err(Stop::failed(Failure::new(fault, &log)))
 }
 
 impl<E: Into<LandError>> From<E> for Stop {
     fn from(error: E) -> Self {
         match error.into() {
-            LandError::Worktree(WorktreeError::Setup(failure)) => Self::Failed(Failure::new(
+            LandError::Worktree(WorktreeError::Setup(failure)) => Self::failed(Failure::new(
                 Fault::Setup { command: failure.command, ending: failure.ending },
                 &failure.log,
             )),
             LandError::Worktree(error @ (WorktreeError::Git(_) | WorktreeError::DiskFull { .. })) => {
                 let said = error.to_string();
-                Self::Failed(Failure::new(
+                Self::failed(Failure::new(
                     Fault::Checkout { said: said.clone(), hung: error.is_a_hang() },
                     &said,
                 ))
