@@ -18,9 +18,9 @@
 //! | `decision`, `governor` | What the Council has allowed; whether an agent is stuck, or its work unchecked |
 //! | `ship` | Spawning, waking and closing units |
 //! | `worktree` | Making worktrees ready to work in, and handing them on |
-//! | `flags`, `source` | What a change does to its tests; reading the task lists that people already have |
+//! | `flags`, `source` | What a change does to its tests, and what they show of it; reading the task lists that people already have |
 //! | `checks` | Running checks, judging their failures, and their receipts |
-//! | `results` | Getting each test's result from the test runners |
+//! | `results`, `syntax` | Getting each test's result from the test runners; parsing source code |
 //! | `mail`, `driver` | Messages and inboxes; turning what a harness does into a unit's events |
 //! | `unit`, `forge` | Records, identity and liveness; issues and pull requests, through `gh` |
 //! | `harness`, `mux`, `git` | The programs that we drive |
@@ -55,6 +55,7 @@ mod run;
 mod ship;
 mod source;
 mod status;
+mod syntax;
 mod team;
 mod unit;
 mod workflow;

@@ -15,7 +15,7 @@ name!(
 );
 
 /// One file of a commit.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Entry {
     pub path: String,
     pub blob: BlobId,
