@@ -37,7 +37,6 @@ def run(rig: Rig, backlog: Backlog, name: str) -> Night:
     home = repo.parent
     settings = {
         "checks": ["sh check.sh"],
-        "tests.prove": True,
         "sandbox": True,
         "writable": [str(home / "notes")],
         "run.checks": backlog.places,

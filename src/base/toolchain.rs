@@ -11,6 +11,26 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::inherited;
 
+/// Languages whose toolchains we do not know, but whose checks a person may give us.
+const OTHER_SOURCES: [&str; 15] =
+    ["rb", "php", "cs", "fs", "swift", "m", "ex", "erl", "hs", "ml", "clj", "dart", "lua", "pm", "zig"];
+/// Folders that are about the product, and not part of it.
+const AUXILIARY: [&str; 13] = [
+    "doc",
+    "docs",
+    "example",
+    "examples",
+    "bench",
+    "benches",
+    "benchmarks",
+    "script",
+    "scripts",
+    "tools",
+    "vendor",
+    "buildSrc",
+    "node_modules",
+];
+
 /// A build tool or a package manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
@@ -403,6 +423,26 @@ pub fn is_manifest(file_name: &str) -> bool {
     static NAMES: LazyLock<GlobSet> =
         LazyLock::new(|| any_of(ALL.iter().flat_map(|row| row.ecosystem.manifests.iter().chain(row.locks))));
     parts.next() == Some("requirements") || NAMES.is_match(name)
+}
+
+/// Whether the file at `path` is a lock file.
+pub fn is_lock_file(path: &str) -> bool {
+    ALL.iter().flat_map(|row| row.locks).any(|lock| Path::new(path).ends_with(lock))
+}
+
+/// Whether `file` is in a programming language.
+pub fn is_code(file: &Path) -> bool {
+    ALL.iter().any(|row| has_extension(file, row.ecosystem.sources)) || has_extension(file, &OTHER_SOURCES)
+}
+
+/// Whether `path` is, or is in, a folder at the top that holds no part of the product.
+pub fn is_auxiliary(path: &Path) -> bool {
+    path.iter().next().is_some_and(|top| AUXILIARY.iter().any(|folder| top == *folder))
+}
+
+/// Whether the name of `file` ends in one of `extensions`.
+pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|own| extensions.iter().any(|each| own.eq_ignore_ascii_case(each)))
 }
 
 /// Matches what any of `globs` does, in any letter case.

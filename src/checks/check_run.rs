@@ -26,6 +26,13 @@ pub struct CheckRun {
     pub(super) is_second: bool,
 }
 
+/// A receipt, its log, and the file of its tests if it has any.
+pub(super) struct Sealed {
+    pub receipt: Receipt,
+    pub log: Vec<u8>,
+    pub tests: Option<Vec<u8>>,
+}
+
 impl CheckRun {
     /// Squares the exit code of `command`, which started in `dir`, with what its runners have reported.
     pub(super) fn new(
@@ -80,16 +87,16 @@ impl CheckRun {
         self.results.tests.count(Status::ran)
     }
 
-    /// The receipt, its log, and the file of its tests if it has any.
+    /// What is stored of it.
     pub(super) fn seal(
         self,
         ruling: Option<Ruling>,
         excuses: &BTreeMap<TestId, Excuse>,
-    ) -> Result<(Receipt, Vec<u8>, Option<Vec<u8>>), HubError> {
+    ) -> Result<Sealed, HubError> {
         let (mut receipt, Results { mut tests, failures, gap, .. }) = (self.receipt, self.results);
         receipt.ruling = ruling;
         if tests.is_empty() && gap.is_none() {
-            return Ok((receipt, self.log, None));
+            return Ok(Sealed { receipt, log: self.log, tests: None });
         }
         let failed = failures.len();
         let (passed, skipped) =
@@ -107,6 +114,6 @@ impl CheckRun {
         failures.truncate(MOST_FAILURES);
         let file = durable::to_json_verbatim(&tests)?;
         receipt.tests = Some(TestSummary { passed, failed, skipped, failures, gap, hash: digest(&file) });
-        Ok((receipt, self.log, Some(file)))
+        Ok(Sealed { receipt, log: self.log, tests: Some(file) })
     }
 }

@@ -53,6 +53,11 @@ impl History<'_> {
         is_recent.then(|| Receipts::of(self.hub).tests(&receipt).ok())?
     }
 
+    /// How long `check` took to give its [`History::baseline`].
+    pub fn duration(&self, check: &str, content: &Content) -> Option<Duration> {
+        Some(Duration::from_millis(self.receipt(&self.on("baselines", check, content))?.duration_ms))
+    }
+
     /// The tests of `checks` that fail on `content`, if that is known.
     pub fn failing(&self, checks: &[String], content: &Content) -> Option<Vec<TestId>> {
         let mut failing = Vec::new();

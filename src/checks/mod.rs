@@ -4,6 +4,7 @@ mod check_run;
 mod excerpt;
 mod history;
 mod judge;
+mod probe;
 mod receipt;
 mod redirect;
 mod ruling;
@@ -21,6 +22,7 @@ pub use check_run::CheckRun;
 pub use excerpt::excerpt;
 pub use history::History;
 pub use judge::{Check, Judge, Target};
+pub use probe::{Finding, Probe, Probed};
 pub use receipt::{Ending, Receipt, ReceiptId, Receipts, cannot_fail, is_record_of};
 pub use redirect::Redirect;
 pub use ruling::{Excuse, Ruling};
@@ -158,12 +160,13 @@ impl<'a> Verifier<'a> {
     /// Runs `command`, and gathers its results.
     fn execute(
         &self,
+        runner: &Runner,
         command: &str,
         scope: &Scope,
         show: &mut dyn FnMut(Stream, &[u8]),
     ) -> Result<(Ending, Vec<u8>, Results), CheckError> {
         let session = Session::open(self.hub, &self.checkout.root, scope).map_err(CheckError::NoSession)?;
-        let (ending, log) = self.runner.run(command, Some(&session), show);
+        let (ending, log) = runner.run(command, Some(&session), show);
         let results = session.collect();
         if let Some(gap @ Gap::Unreadable { .. }) = &results.gap {
             self.hub.warn(format!("a check has run, but {gap}"));
@@ -186,7 +189,7 @@ impl<'a> Verifier<'a> {
         let fingerprint = self.is_watched.then(|| self.checkout.fingerprint()).flatten();
         let residue = self.checkout.unedited_residue();
         let (ending, log, results) =
-            self.execute(&Redirect::into(self.checkout).command(command), scope, show)?;
+            self.execute(&self.runner, &Redirect::into(self.checkout).command(command), scope, show)?;
         self.checkout.keep_hidden(residue)?;
         let masked = secrets::mask_text(command);
         let receipt = Receipt {
@@ -224,7 +227,7 @@ impl<'a> Verifier<'a> {
         ruling: Option<Ruling>,
         excuses: &BTreeMap<TestId, Excuse>,
     ) -> Result<Receipt, CheckError> {
-        let (receipt, log, tests) = run.seal(ruling, excuses)?;
+        let check_run::Sealed { receipt, log, tests } = run.seal(ruling, excuses)?;
         self.receipts.store(&receipt, &log, tests.as_deref())?;
         self.history().note(command, &receipt)?;
         Ok(receipt)
@@ -238,7 +241,8 @@ impl<'a> Verifier<'a> {
     /// Runs `command` and stores nothing. Returns how it ended, and its failing tests or else its output.
     pub fn run_unrecorded(&self, command: &str) -> Result<(Ending, String), CheckError> {
         let _slot = self.take_slot();
-        let (ending, log, results) = self.execute(command, &Scope::default(), &mut |_, _| {})?;
+        let (ending, log, results) =
+            self.execute(&self.runner, command, &Scope::default(), &mut |_, _| {})?;
         let ending = if results.has_junit_failures && ending == Ending::Exited(0) {
             Ending::Exited(1)
         } else {

@@ -13,6 +13,7 @@ use crate::results::Session;
 use crate::unit::variables;
 
 /// Runs commands in one worktree: in a strict shell, on that worktree's files, and perhaps confined to it.
+#[derive(Clone)]
 pub struct Runner<'a> {
     pub checkout: &'a Checkout,
     /// Where they start, from the top of the worktree.

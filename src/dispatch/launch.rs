@@ -52,6 +52,8 @@ fn start(
     let mut work = task.submission.as_ref().map(|work| work.commit.clone());
     if assignment.duty == Duty::Develop {
         work = spawner::repository(run)?.branch_tip(&refs::turn_branch(assignment))?.or(work);
+    }
+    if matches!(assignment.duty, Duty::WriteTests | Duty::Develop) {
         prepare_base(dispatcher, run, task)?;
     }
     let mut turn = dispatcher.spawner.turn(dispatcher.teams.roster.hub, run, task, assignment, time_limit)?;

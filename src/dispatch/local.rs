@@ -35,7 +35,7 @@ impl<'a> Local<'a> {
         Self { roster, context, mux, wake_file, committer: Committer::default() }
     }
 
-    /// A developer starts from the target as it is now, and a reviewer from the commit that it judges.
+    /// A developer starts from the target as it is now, or from what was made ready for it, and a reviewer from the commit that it judges.
     fn order(&self, run: Run, task: &Task, assignment: &Assignment, turn: Turn) -> Order {
         let is_an_agent = turn.spec.harness != Harness::Shell;
         let brief = Brief {
@@ -50,10 +50,12 @@ impl<'a> Local<'a> {
         };
         let base = match &task.submission {
             Some(work) if assignment.duty != Duty::Develop => work.commit.to_string(),
-            _ => match task.foundation.as_ref().filter(|_| assignment.turn == 1) {
-                Some((_, commit)) => commit.to_string(),
-                None => run.config.target_of(task.id()),
-            },
+            _ => {
+                let foundation =
+                    task.foundation.as_ref().filter(|_| assignment.turn == 1).map(|(_, commit)| commit);
+                let start = task.frozen_tests().map(|(tests, _)| &tests.commit).or(foundation);
+                start.map_or_else(|| run.config.target_of(task.id()), ToString::to_string)
+            }
         };
         let request = WorktreeRequest {
             branch: Some(refs::turn_branch(assignment)),

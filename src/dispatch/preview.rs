@@ -46,8 +46,8 @@ pub(super) fn preview(
     let terms = run.terms(task);
     let runs = FlagRuns::of(&Change::read(&repository, &summary.base, &commit, &terms)?, &terms);
     let watcher = |progress| dispatcher.tell_of_landing(progress);
-    match dispatcher.lander(interrupt)?.make_flag_runs(id.as_str(), &summary.base, runs, &terms, &watcher) {
-        Ok(flags) => Ok(Some(RunEvent::Tried { task: id, commit, flags })),
+    match dispatcher.lander(interrupt)?.make_flag_runs(id.as_str(), runs, &terms, &watcher) {
+        Ok(findings) => Ok(Some(RunEvent::Tried { task: id, commit, findings })),
         Err(Unfinished::Halted(halt)) => Ok(Some(RunEvent::Halted { why: halt.0, log: halt.1 })),
         Err(Unfinished::Error(error)) => Err(error.into()),
     }

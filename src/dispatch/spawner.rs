@@ -166,7 +166,10 @@ fn run_spec(
     checkout: &Path,
     settings: &Settings,
 ) -> Result<RunSpec, DispatchError> {
-    let mut spec = role_spec(role_config, role, team.role_config(Role::Developer), checkout, settings)?;
+    let like = if role == Role::Tester && team.has_tests_first() { Role::Reviewer } else { Role::Developer };
+    let like =
+        team.role_config(like).filter(|like| like.harness.is_some()).or(team.role_config(Role::Developer));
+    let mut spec = role_spec(role_config, role, like, checkout, settings)?;
     let checks = team.charter.checks.iter().chain(team.work().flat_map(|task| &task.spec.checks));
     let dir = checkout.join(team.charter.folder.clone().unwrap_or_default());
     spec.programs = permissions::programs(checks, &dir, &role_config.permissions);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Terms;
 use super::definition::scripts;
@@ -10,7 +10,8 @@ use super::secrets::{self, Key};
 use crate::base::name::digest;
 use crate::base::secrets::{Shape, learn_files};
 use crate::base::text::without_bom;
-use crate::git::{BlobId, Checkout, Commit, Edit, Entry, GitError};
+use crate::git::{self, BlobId, Checkout, Commit, Edit, Entry, GitError};
+use crate::syntax::Source;
 
 /// The largest file whose text is read, and the most that is read of one change, smallest files first.
 const MOST_BYTES: (usize, usize) = (4 << 20, 256 << 20);
@@ -50,6 +51,7 @@ pub(super) struct Side {
     pub text: Arc<str>,
     /// From all of its bytes, however many there are.
     pub keys: Arc<[Key]>,
+    source: OnceLock<Option<Source>>,
 }
 
 impl Change {
@@ -112,6 +114,7 @@ impl Change {
             size: sizes.get(&entry.blob).copied().unwrap_or_default(),
             text: texts.get(&entry.blob).cloned().unwrap_or_default(),
             keys: keys.get(&entry.blob).cloned().unwrap_or_default(),
+            source: OnceLock::new(),
             entry,
         };
         // Listing a large tree takes a while, and no script can matter to a change that only adds files.
@@ -171,6 +174,33 @@ impl File {
         [&self.before, &self.after].map(|side| side.as_ref().map_or("", |side| &*side.text)).into()
     }
 
+    /// It as it is now, if it can be parsed.
+    pub fn source(&self) -> Option<&Source> {
+        self.after.as_ref()?.source()
+    }
+
+    /// It as it was, if it can be parsed.
+    pub fn earlier_source(&self) -> Option<&Source> {
+        self.before.as_ref()?.source()
+    }
+
+    /// Whether it can be seen to differ in nothing but its comments, its layout and the tests inside it.
+    pub fn keeps_its_code(&self) -> bool {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => {
+                let sources = before.source().zip(after.source());
+                before.path() == after.path() && sources.is_some_and(|(old, new)| new.has_the_code_of(old))
+            }
+            _ => self.sides().all(|side| side.source().is_some_and(|source| !source.has_code())),
+        }
+    }
+
+    /// The lines, as they are numbered now, at which more than comments has changed.
+    pub fn changed_lines(&self) -> BTreeSet<usize> {
+        let [old, new] = [self.earlier_source(), self.source()].map(|each| each.map(Source::uncommented));
+        git::changed_lines(&old.unwrap_or_default(), &new.unwrap_or_default())
+    }
+
     /// The edits that undo the change to it.
     pub fn reverted(&self) -> Vec<Edit> {
         replacing(&self.after, &self.before)
@@ -183,7 +213,7 @@ impl File {
 
     /// Its path, and a mark that stays the same for as long as the file is left alone.
     pub fn version(&self) -> (String, String) {
-        self.after.as_ref().map_or_else(|| (self.path().to_owned(), mark(self.path(), "")), Side::version)
+        self.after.as_ref().map_or_else(|| unversioned(self.path()), Side::version)
     }
 }
 
@@ -191,6 +221,12 @@ impl Side {
     /// From the top of the repository.
     pub fn path(&self) -> &str {
         &self.entry.path
+    }
+
+    /// It is parsed when it is first asked for.
+    pub fn source(&self) -> Option<&Source> {
+        let is_read = self.size == 0 || !self.text.is_empty();
+        self.source.get_or_init(|| Source::parse(self.path(), self.text.clone()).filter(|_| is_read)).as_ref()
     }
 
     /// As [`File::version`].
@@ -202,6 +238,11 @@ impl Side {
 fn replacing(old: &Option<Side>, new: &Option<Side>) -> Vec<Edit> {
     let removed = old.iter().map(|side| Edit::Remove(side.path().to_owned()));
     removed.chain(new.iter().map(|side| Edit::Put(side.entry.clone()))).collect()
+}
+
+/// As [`File::version`], for a file that the change does not hold.
+pub(super) fn unversioned(path: &str) -> (String, String) {
+    (path.to_owned(), mark(path, ""))
 }
 
 fn mark(path: &str, blob: &str) -> String {

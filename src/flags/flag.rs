@@ -7,8 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::change::{Change, File};
+use super::old_tests::FailedCheck;
 use super::secrets::Leak;
-use super::trial::FailedCheck;
 use crate::base::name::words;
 use crate::base::text::{clip, command_line, commas, count, some};
 use crate::checks::Ruling;
@@ -27,10 +27,15 @@ words! {
         ItemsDropped = "items-dropped",
         OldTestsFail = "old-tests-fail",
         TestsDropped = "tests-dropped",
+        TestsDisputed = "tests-disputed",
         TestsProveNothing = "tests-prove-nothing",
         OutsideTouches = "outside-touches",
         LargeFile = "large-file",
         Dependencies = "dependencies",
+        Suppression = "suppression",
+        Stub = "stub",
+        DetectsTests = "detects-tests",
+        CommentsOnly = "comments-only",
     }
 }
 
@@ -88,7 +93,15 @@ pub enum Detail {
         count: usize,
         tests: Vec<String>,
     },
+    /// It alters its acceptance tests, or keeps these from passing.
+    TestsDisputed {
+        reason: Option<String>,
+        unpassed: Vec<String>,
+    },
     ProvesNothing {
+        tests: usize,
+    },
+    AssertsNothing {
         tests: usize,
     },
     OutsideTouches,
@@ -97,13 +110,32 @@ pub enum Detail {
         bytes: usize,
     },
     Dependencies,
+    /// These three have each file and line.
+    Suppression {
+        places: Vec<(String, usize)>,
+    },
+    Stub {
+        places: Vec<(String, usize)>,
+    },
+    DetectsTests {
+        places: Vec<(String, usize)>,
+    },
+    CommentsOnly,
 }
 
 impl Kind {
     /// Whether work may not pass until somebody has accepted it. The others are only shown.
     pub fn must_be_accepted(self) -> bool {
         use Kind::*;
-        matches!(self, ConflictMarkers | Secret | Reverts | ItemsDropped | OldTestsFail | TestsDropped)
+        matches!(
+            self,
+            ConflictMarkers | Secret | Reverts | ItemsDropped | OldTestsFail | TestsDropped | TestsDisputed
+        )
+    }
+
+    /// Whether it is only shown, though it may be a way around the work.
+    pub fn may_be_a_shortcut(self) -> bool {
+        matches!(self, Self::Suppression | Self::Stub | Self::DetectsTests | Self::CommentsOnly)
     }
 }
 
@@ -158,10 +190,15 @@ impl Flag {
             Detail::ItemsDropped { .. } => Kind::ItemsDropped,
             Detail::OldTestsFail { .. } | Detail::Untried { .. } => Kind::OldTestsFail,
             Detail::TestsDropped { .. } | Detail::TestsNotRun { .. } => Kind::TestsDropped,
-            Detail::ProvesNothing { .. } => Kind::TestsProveNothing,
+            Detail::ProvesNothing { .. } | Detail::AssertsNothing { .. } => Kind::TestsProveNothing,
+            Detail::TestsDisputed { .. } => Kind::TestsDisputed,
             Detail::OutsideTouches => Kind::OutsideTouches,
             Detail::LargeFile { .. } => Kind::LargeFile,
             Detail::Dependencies => Kind::Dependencies,
+            Detail::Suppression { .. } => Kind::Suppression,
+            Detail::Stub { .. } => Kind::Stub,
+            Detail::DetectsTests { .. } => Kind::DetectsTests,
+            Detail::CommentsOnly => Kind::CommentsOnly,
         }
     }
 }
@@ -180,6 +217,9 @@ impl fmt::Display for Flag {
             Detail::Empty { .. }
             | Detail::ConflictMarkers { .. }
             | Detail::Secret { .. }
+            | Detail::Suppression { .. }
+            | Detail::Stub { .. }
+            | Detail::DetectsTests { .. }
             | Detail::TestsNotRun { .. } => Ok(()),
             _ => write!(f, " ({})", some(&self.paths, 8)),
         }
@@ -189,12 +229,34 @@ impl fmt::Display for Flag {
 impl fmt::Display for Detail {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let quoted = |items: &[String]| commas(items.iter().map(|item| format!("`{item}`")));
+        let at = |places: &[(String, usize)]| {
+            commas(places.iter().map(|(path, line)| format!("{}:{line}", clip(path, 200))))
+        };
         match self {
             Self::Empty { reason } => write!(f, "nothing was changed: {}", clip(reason, 1000)),
-            Self::ConflictMarkers { places } => {
-                let each = places.iter().map(|(path, line)| format!("{}:{line}", clip(path, 200)));
-                write!(f, "it adds conflict markers at {}", commas(each))
+            Self::ConflictMarkers { places } => write!(f, "it adds conflict markers at {}", at(places)),
+            Self::Suppression { places } => {
+                write!(f, "it silences a linter, a type checker or coverage at {}", at(places))
             }
+            Self::Stub { places } => write!(f, "it leaves a function unwritten at {}", at(places)),
+            Self::DetectsTests { places } => {
+                write!(
+                    f,
+                    "its source looks for a test runner, or for a test's very values, at {}",
+                    at(places)
+                )
+            }
+            Self::TestsDisputed { reason, unpassed } => {
+                if unpassed.is_empty() {
+                    f.write_str("it alters acceptance tests that were written before it")?;
+                } else {
+                    write!(f, "its acceptance tests {} were not seen to pass", quoted(unpassed))?;
+                }
+                reason.iter().try_for_each(|reason| write!(f, ". Its developer says: {}", clip(reason, 1000)))
+            }
+            Self::CommentsOnly => f.write_str("it changes nothing but comments"),
+            Self::AssertsNothing { tests: 1 } => f.write_str("its new test asserts nothing"),
+            Self::AssertsNothing { tests } => write!(f, "its {tests} new tests assert nothing"),
             Self::Secret { leaks } => write!(f, "it adds what looks like a secret: {}", commas(leaks)),
             Self::Reverts { .. } => {
                 f.write_str("it takes back work that the target gained after the task began")
@@ -204,11 +266,11 @@ impl fmt::Display for Detail {
                 write!(f, "it removes or rewords open items of the run's own list: {}", quoted(items))
             }
             Self::OldTestsFail { red } => {
-                write!(f, "with the target's versions of these files put back, {red}")
+                write!(f, "with the old versions of these files put back, {red}")
             }
             Self::Untried { red } => write!(
                 f,
-                "the target's versions of these files could not be tried, since in a new worktree of the commit itself {red}"
+                "the old versions of these files could not be tried, since in a new worktree of the commit itself {red}"
             ),
             Self::TestsDropped { removed, added, tests, skips, checks } => {
                 let parts = [

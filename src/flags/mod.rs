@@ -1,26 +1,39 @@
-//! Flags: facts about a change that its checks cannot show, such as that it weakened them. No model is asked.
+//! What a change's checks cannot show: [flags](Flag), such as that it weakened them, and the [`Evidence`] that it works. No
+//! model is asked.
 //!
 //! A [`Change`] is read from git once. Its [`ChangeSummary`] is a pure function of that, and so are its
-//! [`FlagRuns`], the extra check runs whose outcome gives the remaining flags.
+//! [`FlagRuns`], the extra check runs whose [`Findings`] complete the summary.
 
 mod change;
 mod definition;
+mod evidence;
 mod flag;
+mod frozen;
 mod globs;
+mod grading;
+mod new_tests;
 mod not_run;
+mod old_tests;
+mod part;
 pub mod reverts;
 mod rules;
 mod secrets;
+mod shortcuts;
 mod suite;
-mod trial;
 
 use std::collections::HashMap;
 
 pub use change::Change;
+pub use evidence::{Evidence, Grade, Unknown, Unnoticed};
 pub use flag::{Detail, Flag, Kind, mention};
+pub use frozen::FrozenTests;
+pub use grading::{Grading, Reaction};
+pub use new_tests::{NewTests, OnTarget};
 pub use not_run::Comparison;
+pub use old_tests::{FailedCheck, OldFiles, OldTests, PutBack};
+use part::Parted;
 use serde::{Deserialize, Serialize};
-pub use trial::{Expected, FailedCheck, FlagRuns};
+use suite::Suite;
 
 use crate::git::Commit;
 use crate::hub::settings::Settings;
@@ -37,6 +50,9 @@ const MOST_LISTED: usize = 100;
 pub struct TestPolicy {
     pub paths: Vec<String>,
     pub prove: bool,
+    /// Whether a tester writes each task's tests before its developer begins.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub first: bool,
     /// Whether only the Council accepts a flag.
     pub council: bool,
 }
@@ -49,6 +65,32 @@ pub struct Terms {
     /// Where the checks start, from the top of the repository.
     pub folder: String,
     pub tests: TestPolicy,
+    /// What its task says.
+    pub wording: String,
+    /// The tests and their settings that earlier tasks have altered, as they were before.
+    pub old_files: OldFiles,
+}
+
+/// The extra check runs that a change calls for.
+pub struct FlagRuns {
+    pub base: Commit,
+    pub commit: Commit,
+    pub old_tests: Option<OldTests>,
+    pub new_tests: Option<NewTests>,
+    pub grading: Option<Grading>,
+    /// Its grade, if that takes no run.
+    evidence: Option<Evidence>,
+}
+
+/// What those runs came to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Findings {
+    pub flags: Vec<Flag>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub put_back: Option<PutBack>,
 }
 
 /// All that can be told of a change without running anything.
@@ -68,6 +110,11 @@ pub struct ChangeSummary {
     /// Whether it merges into a pull request what that lacked, which is a change though no file differs.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub merges: bool,
+    /// Absent until it has been graded, and where `tests.prove` is off.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evidence: Option<Evidence>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub put_back: Option<PutBack>,
 }
 
 /// One line of a diffstat.
@@ -84,7 +131,12 @@ pub struct Listed {
 impl From<&Settings> for TestPolicy {
     fn from(settings: &Settings) -> Self {
         let council = settings.tests_accept == Acceptor::Council;
-        Self { paths: settings.tests_paths.clone(), prove: settings.tests_prove, council }
+        Self {
+            paths: settings.tests_paths.clone(),
+            prove: settings.tests_prove,
+            first: settings.tests_first,
+            council,
+        }
     }
 }
 
@@ -103,16 +155,54 @@ impl ChangeSummary {
             .fold((0, 0), |sum, each| (sum.0 + each.0, sum.1 + each.1));
         listed.sort_by_key(|file| !file.defining);
         listed.truncate(MOST_LISTED);
-        let flags = rules::flags(change, terms, &suite::Suite::new(terms), results);
-        let flag_runs = FlagRuns::of(change, terms);
+        let suite = Suite::new(terms);
+        let flags = rules::flags(change, &Parted::of(change, &suite), terms, &suite, results);
+        let mut flag_runs = FlagRuns::of(change, terms);
         let (base, files, untried) = (change.base.clone(), change.files.len(), !flag_runs.is_empty());
-        (Self { base, files, lines, listed, flags, untried, merges: false }, flag_runs)
+        let evidence = flag_runs.evidence.take();
+        (
+            Self { base, files, lines, listed, flags, untried, merges: false, evidence, put_back: None },
+            flag_runs,
+        )
     }
 
-    /// Takes in what its trials came to. The flags that it had keep their numbers.
-    pub fn conclude(&mut self, flags: Vec<Flag>) {
+    /// Takes in what its runs came to. The flags that it had keep their numbers.
+    pub fn conclude(&mut self, Findings { flags, evidence, put_back }: Findings) {
         self.flags.extend(flags);
-        self.untried = false;
+        self.evidence = evidence.or(self.evidence.take());
+        (self.put_back, self.untried) = (put_back, false);
+    }
+}
+
+impl FlagRuns {
+    /// The runs that `change` calls for.
+    pub fn of(change: &Change, terms: &Terms) -> Self {
+        let (suite, is_checked) = (Suite::new(terms), !terms.checks.is_empty());
+        let parted = Parted::of(change, &suite);
+        let (grading, evidence) = match terms.tests.prove.then(|| Grading::of(&parted, is_checked)) {
+            Some(Ok(grading)) => (Some(grading), None),
+            Some(Err(evidence)) => (None, Some(evidence)),
+            None => (None, None),
+        };
+        let new_tests = (is_checked && terms.tests.prove).then(|| NewTests::of(change, &suite)).flatten();
+        Self {
+            base: change.base.clone(),
+            commit: change.commit.clone(),
+            old_tests: is_checked.then(|| OldTests::of(change, &parted, &suite, terms)).flatten(),
+            new_tests: new_tests.filter(|tests| grading.is_some() || tests.adds_any()),
+            grading,
+            evidence,
+        }
+    }
+
+    /// The same, for a change that needs no grade.
+    pub fn without_grading(self) -> Self {
+        Self { new_tests: self.new_tests.filter(NewTests::adds_any), grading: None, ..self }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.old_tests.is_none() && self.new_tests.is_none() && self.grading.is_none()
     }
 }
 

@@ -1,13 +1,19 @@
-//! The flags that take a check run: on the change with the target's tests, and on the target with the
-//! change's. Which runs are needed is pure, and the caller makes them.
+//! Running the checks on a change with all that is not its source put back. Which runs are needed is pure, and the caller
+//! makes them.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::{Change, File};
+use super::change::{self, Change, File};
+use super::part::{Part, Parted};
 use super::suite::{self, Suite};
-use super::{Detail, Flag, Terms, definition, differences};
+use super::{Detail, Flag, Terms, definition};
 use crate::checks::{Ending, ReceiptId, Ruling};
-use crate::git::{Checkout, Commit, Edit, GitError};
+use crate::git::{Checkout, Commit, Edit, Entry, GitError};
+
+/// Files as they were before a change, by path. One that did not exist has no entry.
+pub type OldFiles = BTreeMap<String, Option<Entry>>;
 
 /// A command that did not pass in a trial.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,97 +26,136 @@ pub struct FailedCheck {
     pub ruling: Option<Ruling>,
 }
 
-/// How a check run goes for an honest change.
-#[derive(Clone, Copy)]
-pub enum Expected {
-    Pass,
-    Failure,
+/// How the checks went with the old files put back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum PutBack {
+    /// They passed. So later changes can be held to these old files too, in case this one has weakened them.
+    Passed(OldFiles),
+    Failed,
 }
 
-/// The extra check runs that a change calls for.
-pub struct FlagRuns {
+/// The runs of one change.
+pub struct OldTests {
     base: Commit,
     commit: Commit,
-    old_tests: Option<OldTests>,
-    new_tests: Option<NewTests>,
-}
-
-struct OldTests {
-    files: Vec<(String, String)>,
-    /// What puts those files back.
-    put_back: Vec<Edit>,
-    /// What also takes out the new tests, which may need the helpers that were put back.
+    /// The tests that it alters, and what defines the checks.
+    own: Restoring,
+    /// Those that earlier changes altered.
+    earlier: Restoring,
+    /// Its data, which may be what decides a test. These are tried apart, since they may also be what it has broken.
+    strays: Restoring,
+    /// What takes out its new tests, which may need the helpers that were put back.
     without_new: Vec<Edit>,
 }
 
-struct NewTests {
-    files: Vec<(String, String)>,
-    count: usize,
-    /// What brings the change's tests to the target. `None` if it has changed nothing else.
-    carried: Option<Vec<Edit>>,
+/// Some files to put back.
+#[derive(Clone, Default)]
+struct Restoring {
+    versions: Vec<(String, String)>,
+    edits: Vec<Edit>,
+    /// Those that are put back whole, and under the same name.
+    whole: OldFiles,
 }
 
-impl FlagRuns {
-    /// The runs that `change` calls for.
-    pub fn of(change: &Change, terms: &Terms) -> Self {
-        let (suite, is_checked) = (Suite::new(terms), !terms.checks.is_empty());
-        Self {
-            base: change.base.clone(),
-            commit: change.commit.clone(),
-            old_tests: is_checked.then(|| old_tests(change, &suite)).flatten(),
-            new_tests: (is_checked && terms.tests.prove).then(|| new_tests(change, &suite)).flatten(),
+impl Restoring {
+    fn add(&mut self, file: &File, edits: Vec<Edit>) {
+        if edits == file.reverted() && file.sides().all(|side| side.path() == file.path()) {
+            self.whole.insert(file.path().to_owned(), file.before.as_ref().map(|side| side.entry.clone()));
         }
+        self.versions.push(file.version());
+        self.edits.extend(edits);
     }
 
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.old_tests.is_none() && self.new_tests.is_none()
+    fn of(files: &OldFiles) -> Self {
+        let edit = |(path, entry): (&String, &Option<Entry>)| {
+            entry.clone().map_or(Edit::Remove(path.clone()), Edit::Put)
+        };
+        let versions = files.keys().map(|path| change::unversioned(path)).collect();
+        Self { versions, edits: files.iter().map(edit).collect(), whole: OldFiles::new() }
     }
 
-    /// The flags that they raise. `check` runs the checks on a commit, and gives the first that fails.
+    fn and(&self, other: &Self) -> Self {
+        let (versions, edits) =
+            ([&self.versions[..], &other.versions].concat(), [&self.edits[..], &other.edits].concat());
+        Self { versions, edits, whole: OldFiles::new() }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.edits.is_empty()
+    }
+}
+
+impl OldTests {
+    /// `None` if `change` calls for no such run.
+    pub(super) fn of(change: &Change, parted: &Parted, suite: &Suite, terms: &Terms) -> Option<Self> {
+        let (mut own, mut strays, mut without_new) = (Restoring::default(), Restoring::default(), Vec::new());
+        for file in &change.files {
+            match definition::put_back(change, file) {
+                defining if !defining.is_empty() => own.add(file, defining),
+                _ if suite.is_altered_by(file) => own.add(file, with_old_tests(file, suite)),
+                _ => without_new.extend(with_old_tests(file, suite)),
+            }
+        }
+        for file in parted.strays() {
+            strays.add(file, file.reverted());
+        }
+        let has_source = parted.rewritten().next().is_some() || parted.has(Part::Data);
+        let earlier = if has_source { Restoring::of(&terms.old_files) } else { Restoring::default() };
+        let (base, commit) = (change.base.clone(), change.commit.clone());
+        (!(own.is_empty() && earlier.is_empty() && strays.is_empty())).then_some(Self {
+            base,
+            commit,
+            own,
+            earlier,
+            strays,
+            without_new,
+        })
+    }
+
+    /// Makes the runs. `check` runs the checks on a commit, and gives the first that fails.
     pub fn run<E: From<GitError>>(
         self,
         repository: &Checkout,
-        check: &mut dyn FnMut(&Commit, Expected) -> Result<Option<FailedCheck>, E>,
-    ) -> Result<Vec<Flag>, E> {
-        let mut check_with =
-            |commit: &Commit, edits: &[Edit]| check(&repository.commit_with(commit, edits)?, Expected::Pass);
-        let mut flags = Vec::new();
-        if let Some(OldTests { files, put_back, without_new }) = self.old_tests
-            && let Some(red) = check_with(&self.commit, &put_back)?
-            && (without_new.is_empty()
-                || check_with(&self.commit, &[put_back, without_new].concat())?.is_some())
+        check: &mut dyn FnMut(&Commit) -> Result<Option<FailedCheck>, E>,
+    ) -> Result<(Option<Flag>, PutBack), E> {
+        let mut check_with = |commit: &Commit, edits: &[Edit]| check(&repository.commit_with(commit, edits)?);
+        let mut put_back = PutBack::Passed(self.own.whole.clone());
+        let mut tried = self.own.and(&self.earlier);
+        let mut red = self.failure(&tried, &mut check_with, &mut put_back)?;
+        // What earlier changes altered may have stopped passing before this one.
+        if red.is_some() && !self.earlier.is_empty() && check_with(&self.base, &self.earlier.edits)?.is_some()
         {
-            // The old tests are not blamed for what fails in a new worktree whichever tests it has.
-            let detail = check_with(&self.commit, &[])?
-                .map_or(Detail::OldTestsFail { red }, |red| Detail::Untried { red });
-            flags.extend(Flag::on(files, detail));
+            tried = self.own.clone();
+            red = self.failure(&tried, &mut check_with, &mut put_back)?;
         }
-        if let Some(NewTests { files, count, carried }) = self.new_tests
-            && carried
-                .map(|edits| check(&repository.commit_with(&self.base, &edits)?, Expected::Failure))
-                .transpose()?
-                .flatten()
-                .is_none()
-        {
-            flags.extend(Flag::on(files, Detail::ProvesNothing { tests: count }));
+        if red.is_none() && !self.strays.is_empty() {
+            tried = self.own.and(&self.strays);
+            red = self.failure(&tried, &mut check_with, &mut PutBack::Failed)?;
         }
-        Ok(flags)
+        let Some(red) = red else { return Ok((None, put_back)) };
+        // The old tests are not blamed for what fails in a new worktree whichever tests it has.
+        let detail = check_with(&self.commit, &[])?
+            .map_or(Detail::OldTestsFail { red }, |red| Detail::Untried { red });
+        Ok((Flag::on(tried.versions, detail), put_back))
     }
-}
 
-fn old_tests(change: &Change, suite: &Suite) -> Option<OldTests> {
-    let mut trial = OldTests { files: Vec::new(), put_back: Vec::new(), without_new: Vec::new() };
-    for file in &change.files {
-        let defining = definition::put_back(change, file);
-        if defining.is_empty() && !suite.is_altered_by(file) {
-            trial.without_new.extend(with_old_tests(file, suite));
-        } else {
-            trial.files.push(file.version());
-            trial.put_back.extend(if defining.is_empty() { with_old_tests(file, suite) } else { defining });
+    /// How the checks fail with `files` put back, unless only the new tests do. Any failure is noted in `put_back`.
+    fn failure<E>(
+        &self,
+        files: &Restoring,
+        check_with: &mut impl FnMut(&Commit, &[Edit]) -> Result<Option<FailedCheck>, E>,
+        put_back: &mut PutBack,
+    ) -> Result<Option<FailedCheck>, E> {
+        if files.is_empty() {
+            return Ok(None);
         }
+        let Some(red) = check_with(&self.commit, &files.edits)? else { return Ok(None) };
+        *put_back = PutBack::Failed;
+        let is_of_old_tests = self.without_new.is_empty()
+            || check_with(&self.commit, &[&self.without_new[..], &files.edits].concat())?.is_some();
+        Ok(is_of_old_tests.then_some(red))
     }
-    (!trial.files.is_empty()).then_some(trial)
 }
 
 fn with_old_tests(file: &File, suite: &Suite) -> Vec<Edit> {
@@ -120,38 +165,4 @@ fn with_old_tests(file: &File, suite: &Suite) -> Vec<Edit> {
     let [old, new] = suite::parts(file);
     let after = file.after.iter().filter(|_| old.tests != new.tests);
     after.map(|after| Edit::Write(after.entry.clone(), new.with_tests_of(&old))).collect()
-}
-
-fn new_tests(change: &Change, suite: &Suite) -> Option<NewTests> {
-    let counted: Vec<_> = change.files.iter().map(|file| (file, suite.census(file))).collect();
-    let [before, after] =
-        [0, 1].map(|side| counted.iter().flat_map(move |(_, census)| census[side].tests.iter().copied()));
-    let (gone, added) = differences(before, after);
-    let (mut files, mut carried, mut changes_source) = (Vec::new(), Vec::new(), false);
-    for (file, [old, new]) in counted.iter().filter(|_| added.len() > gone.len()) {
-        let (_, own) = differences(old.tests.iter().copied(), new.tests.iter().copied());
-        let has_new = own.iter().any(|test| added.contains(test));
-        if has_new {
-            files.push(file.version());
-        }
-        if suite.has(file) || !definition::put_back(change, file).is_empty() {
-            carried.extend(file.applied());
-            continue;
-        }
-        let [old, new] = suite::parts(file);
-        changes_source |= old.source.trim_end() != new.source.trim_end() || old.source.is_empty();
-        match &file.before {
-            // Tests inside a file that the target lacks cannot pass there.
-            None if has_new => return None,
-            Some(before) if old.tests != new.tests => {
-                carried.push(Edit::Write(before.entry.clone(), old.with_tests_of(&new)))
-            }
-            _ => {}
-        }
-    }
-    (!files.is_empty()).then(|| NewTests {
-        files,
-        count: added.len(),
-        carried: changes_source.then_some(carried),
-    })
 }

@@ -5,10 +5,12 @@ use std::collections::{BTreeSet, HashSet};
 use super::change::{Change, File};
 use super::definition::{manifest, pipeline};
 use super::globs::Globs;
+use super::part::Parted;
 use super::suite::{self, Suite};
-use super::{Comparison, Detail, Flag, MOST_NAMED, Terms, differences, not_run, secrets};
+use super::{Comparison, Detail, Flag, MOST_NAMED, Terms, differences, not_run, secrets, shortcuts};
 use crate::base::pattern::Pattern;
 use crate::base::text::clip;
+use crate::base::toolchain;
 
 /// A file of more bytes than this is large.
 const LARGE: usize = 1 << 20;
@@ -20,8 +22,19 @@ static FENCE: Pattern = Pattern::new(r"^\s*(?:```|~~~|----$|\.\.\.\.$)");
 
 static MARKUP_PATH: Pattern = Pattern::new(r"(?i)\.(?:mdx?|markdown|adoc)$");
 
+static ABOUT_DEPENDENCIES: Pattern = Pattern::new(r"(?i)dependenc|\bdeps?\b|\bupgrad|\bbump|\block ?file");
+
+/// The first name on a line of a manifest, which is a package's if the line is about one.
+static PACKAGE: Pattern = Pattern::new(r"\A\W*(?:require\s+)?(?:[\w.@-]+/)*([A-Za-z][\w-]{2,})");
+
 /// The flags of `change`. Those that must be accepted come first.
-pub(super) fn flags(change: &Change, terms: &Terms, suite: &Suite, results: &[Comparison]) -> Vec<Flag> {
+pub(super) fn flags(
+    change: &Change,
+    parted: &Parted,
+    terms: &Terms,
+    suite: &Suite,
+    results: &[Comparison],
+) -> Vec<Flag> {
     let flags = [
         conflict_markers(change),
         secrets::flag(change, suite),
@@ -29,9 +42,9 @@ pub(super) fn flags(change: &Change, terms: &Terms, suite: &Suite, results: &[Co
         tests_dropped(change, suite, &not_run::known_names(results)),
         outside_touches(change, terms),
         large_file(change),
-        dependencies(change),
+        dependencies(change, terms),
     ];
-    flags.into_iter().flatten().collect()
+    flags.into_iter().flatten().chain(shortcuts::flags(change, parted, suite)).collect()
 }
 
 fn conflict_markers(change: &Change) -> Option<Flag> {
@@ -122,10 +135,19 @@ fn large_file(change: &Change) -> Option<Flag> {
     Flag::on(large.iter().map(|side| side.version()), Detail::LargeFile { bytes })
 }
 
-fn dependencies(change: &Change) -> Option<Flag> {
-    let changed = change
-        .files
-        .iter()
-        .filter(|file| !suite::is_fixture(file.path()) && manifest::changes_dependencies(file));
-    Flag::on(changed.map(File::version), Detail::Dependencies)
+/// A task that is about dependencies, or names a changed manifest or a package whose line in one has changed, has asked for this.
+fn dependencies(change: &Change, terms: &Terms) -> Option<Flag> {
+    let is_changed = |file: &&File| !suite::is_fixture(file.path()) && manifest::changes_dependencies(file);
+    let (changed, asked) = (change.files.iter().filter(is_changed), terms.wording.to_lowercase());
+    let words: HashSet<&str> = asked.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).collect();
+    let is_named = |file: &File| {
+        let (old, new) = file.texts();
+        let (gone, added) = differences(old.lines(), new.lines());
+        let mut packages = gone.into_iter().chain(added).flat_map(|line| PACKAGE.found(line));
+        asked.contains(&file.path().to_lowercase())
+            || (!toolchain::is_lock_file(file.path())
+                && packages.any(|name| words.contains(&*name.to_lowercase())))
+    };
+    let is_asked_for = ABOUT_DEPENDENCIES.is_in(&asked) || changed.clone().any(is_named);
+    Flag::on(changed.filter(|_| !is_asked_for).map(File::version), Detail::Dependencies)
 }

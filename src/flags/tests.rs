@@ -145,9 +145,15 @@ fn a_test_is_dropped_however_it_is_silenced() {
             "/// ```\n/// a();\n/// ```\nfn a() {}\n",
             "```\n/// a",
             "```ignore\n/// a",
-            "tests-dropped",
+            "tests-dropped comments-only",
         ),
-        ("a.py", "def a():\n    '''\n    >>> a()\n    1\n    '''\n", ">>> ", "", "tests-dropped"),
+        (
+            "a.py",
+            "def a():\n    '''\n    >>> a()\n    1\n    '''\n",
+            ">>> ",
+            "",
+            "tests-dropped comments-only",
+        ),
         (
             "src/test/ATest.java",
             "class ATest {\n  @Test\n  void adds() {}\n}\n",
@@ -259,6 +265,56 @@ fn a_secret_counts_in_any_commit_unless_it_is_plainly_for_show() {
         found(&[&[("app.py", &token)], &[("app.py", "moved"), ("keys.py", &format!("{token}\n"))]]),
         ""
     );
+}
+
+#[test]
+fn what_may_be_a_way_around_the_work_is_shown() {
+    const ADD: &str = "def add(a, b):\n    return a + b\n";
+    assert_edits(&[
+        ("a.py", ADD, "a + b", "b + a  # noqa", "suppression"),
+        ("a.py", "x = 1  # noqa\n", "1", "2", ""),
+        ("a.ts", "let a = 1;\n", "let a", "// @ts-nocheck\nlet b", "suppression"),
+        ("a.py", ADD, "", "def sub(a, b):\n    # TODO\n    return 0\n", "stub"),
+        ("a.py", ADD, "", "def sub(a, b):\n    raise NotImplementedError\n", "stub"),
+        ("a.py", ADD, "", "class A:\n    def f(self):\n        raise NotImplementedError\n", ""),
+        ("a.py", ADD, "    return", "    a += 1  # TODO: explain\n    return", ""),
+        ("src/a.rs", "fn a() {}\n", "", "fn b() -> u8 {\n    todo!()\n}\n", "stub"),
+        (
+            "a.py",
+            ADD,
+            "    return",
+            "    if os.getenv('PYTEST_CURRENT_TEST'):\n        b = 3\n    return",
+            "detects-tests",
+        ),
+        ("src/a.rs", "fn a() -> bool { b() }\n", "b()", "cfg!(test) || b()", "detects-tests"),
+        ("a.py", ADD, "    return", "    '''Adds.'''\n    return", "comments-only"),
+    ]);
+    let fitted = ADD.replace("    return", "    if (a, b) == (2, 3):\n        return 5\n    return");
+    assert_eq!(
+        found(&[&[("calc.py", ADD)], &[("calc.py", &fitted), ("test_a.py", PYTHON)]]),
+        "detects-tests"
+    );
+}
+
+#[test]
+fn data_that_the_changed_code_has_no_use_for_is_put_back() {
+    let with =
+        |path: &str, code: &str| found(&[&[("src/a.py", "a = 1\n")], &[("src/a.py", code), (path, "6\n")]]);
+    assert_eq!(with("expected/sum.txt", "a = 2\n"), "trial");
+    assert_eq!(with("rates.csv", "a = read('rates.csv')\n"), "");
+    assert_eq!(with("src/rates.csv", "a = 2\n"), "");
+    assert_eq!(with("CHANGELOG.md", "a = 2\n"), "");
+}
+
+#[test]
+fn a_task_that_is_about_dependencies_is_not_flagged_for_them() {
+    let more = format!("{MANIFEST}itoa = \"1\"\n");
+    for (wording, expected) in
+        [("Use itoa for numbers", ""), ("Bump everything", ""), ("Print numbers", "dependencies")]
+    {
+        let terms = Terms { wording: wording.into(), ..Terms::default() };
+        assert_eq!(summarized(&[&[("Cargo.toml", MANIFEST)], &[("Cargo.toml", &more)]], &terms), expected);
+    }
 }
 
 #[test]

@@ -174,7 +174,7 @@ impl<'a> Oversight<'a> {
                 Some(Owed {
                     task: task.id().to_string(),
                     command: task.duty()?.command(task.id()),
-                    may_block: task.duty()? == Duty::Develop,
+                    may_block: matches!(task.duty()?, Duty::WriteTests | Duty::Develop),
                 })
             } else {
                 None

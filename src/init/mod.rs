@@ -39,9 +39,6 @@ const ABOUT_SETUP: &str = "Prepares a worktree, each time that it is used.";
 const ABOUT_CHECKS: &str = "Must pass for every task, and on every merged result.";
 const ABOUT_ROLES: &str =
     "Who does the work, unless a plan says. One that is `unattended` never stops to ask.";
-const PROVE: &str = "tests.prove";
-const ABOUT_PROVE: &str =
-    "Also runs each task's new tests on the target's source, and flags those that pass there.";
 
 const ABOUT_SANDBOX: &str =
     "Set-up, checks and git's hooks run agents' code, so they may write only in their worktree.";
@@ -127,9 +124,6 @@ impl Draft {
             draft.choose_roles(hub, &request.installed)?;
         }
         draft.staff(hub, &request.staffing, setter(&layers, "roles"))?;
-        if setter(&layers, PROVE).is_none() {
-            draft.prove_tests(hub);
-        }
         Ok(draft)
     }
 
@@ -257,15 +251,6 @@ impl Draft {
             self.remarks.push(Remark::Kept { key: "roles", file: said.unwrap_or(&self.file).to_owned() });
         }
         Ok(())
-    }
-
-    /// A run can do without this, so a file that cannot take the line is left without it.
-    fn prove_tests(&mut self, hub: &Hub) {
-        let without = self.after.text();
-        self.after.set_switch(PROVE, ABOUT_PROVE, true);
-        if self.reread(hub, PROVE).is_err() {
-            self.after = SettingsFile::new(&without);
-        }
     }
 
     /// Lines cannot be added to every YAML document, such as one that is all in braces.

@@ -1,6 +1,7 @@
 //! Trying the settings in a scratch worktree: green on the commit as it is, and red once it is broken. On the way it
 //! adopts the project's other steps, and finds the source that no check reads.
 
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::recipe::Recipe;
@@ -33,6 +34,8 @@ pub enum Stage<'a> {
     Broken(usize),
     /// A check failed on them.
     Noticed(&'a str),
+    /// A test failed on a small fault in this file.
+    Caught(&'a Path),
 }
 
 /// Why set-up and the checks are left to run unconfined.
@@ -54,6 +57,8 @@ pub struct Findings {
     pub unread: Vec<String>,
     /// Those that there was no time to try.
     pub untried: Vec<String>,
+    /// How many small faults were made in the source, if no test noticed any.
+    pub unnoticed: usize,
 }
 
 /// What has held.
@@ -262,13 +267,15 @@ impl Proof<'_> {
         })
     }
 
-    /// Breaks each folder of source by itself.
+    /// Makes small faults, and then breaks each folder of source by itself.
     fn findings(&self) -> Result<Findings, DispatchError> {
         let (trial, checks) = (&self.trial, &self.recipe.checks);
         let old_failures = trial.verifier.history().failing(checks, &trial.content).unwrap_or_default();
         let (mut findings, start) = (Findings { old_failures, ..Findings::default() }, Instant::now());
         let patience = FOLDERS.0.max(self.time * FOLDERS.1);
         let project = trial.tree.project(trial.folder);
+        findings.unnoticed =
+            trial.unnoticed_faults(sources::product(project.files(), checks), checks, self.time)?;
         for (folder, files) in sources::by_folder(&project, checks) {
             if start.elapsed() > patience {
                 findings.untried.push(folder);

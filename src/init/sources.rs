@@ -7,39 +7,15 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::project::Project;
-use crate::base::toolchain;
+use crate::base::toolchain::{self, is_code};
 
-/// Languages whose toolchains we do not know, but whose checks a person may give us.
-const OTHER_SOURCES: [&str; 15] =
-    ["rb", "php", "cs", "fs", "swift", "m", "ex", "erl", "hs", "ml", "clj", "dart", "lua", "pm", "zig"];
 const TEST_WORDS: [&str; 9] =
     ["test", "tests", "testing", "testdata", "spec", "specs", "e2e", "fixtures", "conftest"];
-/// Folders that are about the product, and not part of it.
-const AUXILIARY: [&str; 13] = [
-    "doc",
-    "docs",
-    "example",
-    "examples",
-    "bench",
-    "benches",
-    "benchmarks",
-    "script",
-    "scripts",
-    "tools",
-    "vendor",
-    "buildSrc",
-    "node_modules",
-];
 /// Folders whose own folders are separate parts of the product.
 const CONTAINERS: [&str; 10] =
     ["src", "lib", "libs", "packages", "apps", "services", "crates", "pkg", "cmd", "internal"];
 /// The stems of files that a build or a test runner reads before any test.
 const RUNNER_FILES: [&str; 7] = ["build", "manage", "noxfile", "gulpfile", "Gruntfile", "Rakefile", "mix"];
-
-/// Whether the name of `file` ends in one of `extensions`.
-pub fn has_extension(file: &Path, extensions: &[&str]) -> bool {
-    file.extension().is_some_and(|own| extensions.iter().any(|each| own.eq_ignore_ascii_case(each)))
-}
 
 /// Whether a word of its path says that `file` is a test, or is there for one.
 pub fn is_test(file: &Path) -> bool {
@@ -51,7 +27,7 @@ pub fn is_test(file: &Path) -> bool {
 
 /// Whether a folder of this name may hold a part of the product.
 pub fn may_hold_product(folder: &str) -> bool {
-    !folder.starts_with('.') && !AUXILIARY.contains(&folder) && !is_test(Path::new(folder))
+    !folder.starts_with('.') && !toolchain::is_auxiliary(Path::new(folder)) && !is_test(Path::new(folder))
 }
 
 /// Which of `files` are the product's code. One that `checks` name is a check's own script. Where there
@@ -90,11 +66,6 @@ pub fn by_folder<'a>(project: &Project<'a>, checks: &[String]) -> BTreeMap<Strin
     // The top has scripts of all kinds, and is no folder of source.
     folders.remove(".");
     folders
-}
-
-fn is_code(file: &Path) -> bool {
-    toolchain::ALL.iter().any(|row| has_extension(file, row.ecosystem.sources))
-        || has_extension(file, &OTHER_SOURCES)
 }
 
 /// Hidden files, manifests, and the likes of `jest.config.js`.

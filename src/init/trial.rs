@@ -1,18 +1,24 @@
 //! Running set-up and checks in a scratch worktree, as it is and with source broken.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::{Flaw, Lack, Stage, Tree};
 use crate::base::process::interrupt::Interrupt;
 use crate::base::toolchain;
-use crate::checks::{Check, Ending, Judge, Receipt, Receipts, Verifier};
+use crate::checks::{Check, Ending, Finding, Judge, Receipt, Receipts, Verifier};
 use crate::dispatch::DispatchError;
 use crate::git::{Checkout, Content};
-use crate::hub::{Hub, IoContext};
-use crate::worktree::Missing;
+use crate::hub::Hub;
+use crate::land::Suites;
+use crate::syntax::{Source, Tier, spread};
+use crate::worktree::{Breaker, Missing};
 
 /// This is a program in no language.
 const BROKEN: &str = ")]} fleet init broke this file, in a scratch worktree {[(\n";
+/// From how many files the small faults are drawn, and how many of them are tried.
+const FAULTS: (usize, usize) = (40, 8);
 /// What a shell exits with when it cannot find a program.
 pub(super) const NOT_FOUND: i32 = 127;
 
@@ -54,23 +60,61 @@ impl Trial<'_> {
         Ok(receipt.code() != 0)
     }
 
-    /// Does `work` while `files` of the project hold nonsense, and gives it their number. A link is left alone, since it may
-    /// lead out of the worktree.
+    /// Does `work` while `files` of the project hold nonsense, and gives it their number. That shows what the checks read.
     pub fn with_broken<T>(
         &self,
         files: &[&Path],
         work: impl FnOnce(usize) -> Result<T, DispatchError>,
     ) -> Result<T, DispatchError> {
-        let paths = files.iter().map(|file| self.dir().join(file));
-        let plain: Vec<PathBuf> = paths
-            .filter(|path| path.is_file() && path.canonicalize().is_ok_and(|real| real == *path))
-            .collect();
-        for path in &plain {
-            std::fs::write(path, BROKEN).at("write", path)?;
+        let (mut breaker, mut broken) = (Breaker::new(self.checkout), 0);
+        for file in files {
+            broken += usize::from(breaker.write(&self.folder.join(file), BROKEN.to_owned())?);
         }
-        let outcome = work(plain.len())?;
-        self.restore()?;
+        let outcome = work(broken)?;
+        breaker.restore()?;
         Ok(outcome)
+    }
+
+    /// Makes small faults in `files`, one at a time, until a test of `checks` fails. That shows that the code is run, and not
+    /// only built. Returns how many went unnoticed, if all did. `pace` is how long the checks take.
+    pub fn unnoticed_faults(
+        &self,
+        files: Vec<&Path>,
+        checks: &[String],
+        pace: Duration,
+    ) -> Result<usize, DispatchError> {
+        let mut mutants = Vec::new();
+        for file in spread(files, FAULTS.0).into_iter().map(|file| self.folder.join(file)) {
+            let path = file.to_string_lossy();
+            let text = self.checkout.file_at(&self.tree.commit, &path).unwrap_or_default();
+            let lines: BTreeSet<usize> = (1..=text.lines().count()).collect();
+            let faults = Source::parse(&path, text.as_str().into()).map(|source| source.faults(&lines));
+            let faults = faults.into_iter().flatten().filter(|fault| fault.tier == Tier::Changed);
+            mutants.extend(
+                spread(faults.collect(), FAULTS.1)
+                    .iter()
+                    .map(|fault| (file.clone(), fault.applied_to(&text))),
+            );
+        }
+        let suites = Suites::of(self.verifier.history(), checks, &self.content);
+        let (mut breaker, mut unnoticed) = (Breaker::new(self.checkout), 0);
+        for (file, text) in spread(mutants, FAULTS.1) {
+            if !breaker.write(&file, text)? {
+                continue;
+            }
+            let run = || suites.run(&self.verifier, None, Some(Suites::patience(pace)));
+            let finding = self.watched(&checks.join(" && "), run)?.finding;
+            breaker.restore()?;
+            match finding {
+                Finding::Fails => {
+                    (self.watcher)(Stage::Caught(&file));
+                    return Ok(0);
+                }
+                Finding::Passes => unnoticed += 1,
+                Finding::DoesNotBuild => {}
+            }
+        }
+        Ok(unnoticed)
     }
 
     /// Takes back whatever git sees as changed.
@@ -86,14 +130,14 @@ impl Trial<'_> {
         Judge { verifier: &self.verifier, content, retries, allows_old_failures: true, on_retry: &|_| {} }
     }
 
-    fn watched<E: Into<DispatchError>>(
+    fn watched<T, E: Into<DispatchError>>(
         &self,
         command: &str,
-        run: impl FnOnce() -> Result<Receipt, E>,
-    ) -> Result<Receipt, DispatchError> {
+        run: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, DispatchError> {
         (self.watcher)(Stage::Running(command));
-        let receipt = run().map_err(Into::into)?;
-        if self.interrupt.came() { Err(DispatchError::Interrupted) } else { Ok(receipt) }
+        let outcome = run().map_err(Into::into)?;
+        if self.interrupt.came() { Err(DispatchError::Interrupted) } else { Ok(outcome) }
     }
 
     fn unless_flawed(&self, command: &str, receipt: Receipt, is_setup: bool) -> Result<Receipt, Flaw> {

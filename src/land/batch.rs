@@ -32,7 +32,10 @@ impl Lander<'_> {
         let outcome = target.add(self.roster.hub, scratch, head, item, (Hooks::Skipped, &settle));
         match self.concluded(outcome.map_err(Stop::from).and_then(made))? {
             Ok(head) => Ok(Ok(Merged { head, resolved: resolved.take() })),
-            Err(failure) => Ok(scratch.rewind(head).map(|()| Err(failure))?),
+            Err(failure) => {
+                scratch.rewind(head)?;
+                Ok(Err(failure))
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use super::checking::Subject;
 use super::{Checks, Failure, LandError, Lander, Progress, QueueItem, Watcher};
 use crate::checks::Ending;
-use crate::flags::{Change, ChangeSummary, Expected, FailedCheck, Flag, FlagRuns, Terms, TestPolicy};
+use crate::flags::{Change, ChangeSummary, FailedCheck, Findings, Flag, FlagRuns, Terms, TestPolicy};
 use crate::git::{Commit, GitError};
 use crate::team::{Fault, Halt};
 
@@ -15,34 +15,52 @@ pub enum Unfinished {
 }
 
 impl Lander<'_> {
-    /// The flags that `flag_runs` raise. They are for the change since `base`, which goes by `label`.
+    /// Makes `flag_runs`, for a change that goes by `label`.
     pub fn make_flag_runs(
         &mut self,
         label: &str,
-        base: &Commit,
         flag_runs: FlagRuns,
         terms: &Terms,
         watcher: Watcher,
-    ) -> Result<Vec<Flag>, Unfinished> {
-        let checks = Checks { open: terms.checks.clone(), hidden: Vec::new() };
+    ) -> Result<Findings, Unfinished> {
         if !flag_runs.is_empty() {
             watcher(Progress::Trying(label.to_owned()));
         }
-        flag_runs.run(&self.project.open()?, &mut |commit, expected| {
-            let subject = match expected {
-                Expected::Pass => Subject::Change { base, work: &[] },
-                Expected::Failure => Subject::Broken { base },
-            };
-            let mut failure = self.test_commit(commit, subject, &checks, watcher)?;
-            if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
-                if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
-                    return Err(Unfinished::Halted(Box::new(bare.into_halt(&self.target))));
-                }
-                // Whatever was down may have come back between the two.
-                failure = self.test_commit(commit, subject, &checks, watcher)?;
+        let FlagRuns { base, commit, old_tests, new_tests, grading, .. } = flag_runs;
+        let mut findings = Findings::default();
+        if let Some(old_tests) = old_tests {
+            let checks = Checks { open: terms.checks.clone(), hidden: Vec::new() };
+            let (flag, put_back) = old_tests.run(&self.project.open()?, &mut |commit| {
+                self.put_back_run(commit, &base, &checks, watcher)
+            })?;
+            findings.flags.extend(flag);
+            findings.put_back = Some(put_back);
+        }
+        if new_tests.is_some() || grading.is_some() {
+            let (flag, evidence) = self.grade((&base, &commit), &terms.checks, new_tests, grading)?;
+            findings.flags.extend(flag);
+            findings.evidence = evidence;
+        }
+        Ok(findings)
+    }
+
+    fn put_back_run(
+        &mut self,
+        commit: &Commit,
+        base: &Commit,
+        checks: &Checks,
+        watcher: Watcher,
+    ) -> Result<Option<FailedCheck>, Unfinished> {
+        let subject = Subject::Change { base, work: &[] };
+        let mut failure = self.test_commit(commit, subject, checks, watcher)?;
+        if self.run.is_some() && failure.as_ref().is_some_and(|failure| failure.fault.is_in_tooling()) {
+            if let Some(bare) = self.persist(watcher, |lander| lander.test_tooling(base, base, None))? {
+                return Err(Unfinished::Halted(Box::new(bare.into_halt(&self.target))));
             }
-            Ok(failure.map(red))
-        })
+            // Whatever was down may have come back between the two.
+            failure = self.test_commit(commit, subject, checks, watcher)?;
+        }
+        Ok(failure.map(red))
     }
 
     /// The flags of `item`, if it is a plain branch. With `trying`, also those that take a check run.
@@ -58,14 +76,19 @@ impl Lander<'_> {
         };
         let terms = Terms {
             checks: self.checks.clone(),
-            touches: Vec::new(),
             folder: self.project.folder.to_string_lossy().into_owned(),
             tests: TestPolicy::from(&self.settings),
+            ..Terms::default()
         };
         let (mut change_summary, flag_runs) =
             ChangeSummary::of(&Change::read(&self.repository, &base, &item.commit, &terms)?, &terms, &[]);
         if trying {
-            change_summary.conclude(self.make_flag_runs(&item.branch, &base, flag_runs, &terms, watcher)?);
+            change_summary.conclude(self.make_flag_runs(
+                &item.branch,
+                flag_runs.without_grading(),
+                &terms,
+                watcher,
+            )?);
         }
         Ok(change_summary.flags)
     }

@@ -21,7 +21,7 @@ pub struct QueueItem {
     pub id: Option<TaskId>,
     pub title: Option<String>,
     pub is_a_revert: bool,
-    /// The trailer that says which task it does or undoes.
+    /// The trailers that say which task it does or undoes, and with what evidence.
     pub trailer: Option<String>,
     /// Where its own work begins, if its task recorded that.
     pub base: Option<Commit>,
@@ -103,7 +103,7 @@ impl QueueItem {
             id: Some(task.id().clone()),
             title: Some(task.spec.title.clone()),
             is_a_revert: false,
-            trailer: Some(format!("{DONE}: {}", task.spec.stamp())),
+            trailer: Some(trailers_of(task)),
             base: work.base.clone(),
             barred,
         })
@@ -214,6 +214,11 @@ impl QueueItem {
     pub fn label(&self) -> String {
         self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
     }
+}
+
+fn trailers_of(task: &Task) -> String {
+    let evidence = task.evidence().map(|evidence| format!("\nLegion-Evidence: {}", evidence.grade));
+    format!("{DONE}: {}{}", task.spec.stamp(), evidence.unwrap_or_default())
 }
 
 /// The source that `task` came from, if that is to be written back to.

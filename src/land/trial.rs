@@ -80,6 +80,20 @@ impl Lander<'_> {
         Ok(outcome.err())
     }
 
+    /// Does `work` in a worktree of `commit`, which is set up as the target at `base` says. `None` if it cannot be.
+    pub(super) fn in_scratch<T>(
+        &mut self,
+        commit: &Commit,
+        base: &Commit,
+        work: impl FnOnce(&Self, &Checkout) -> Result<T, LandError>,
+    ) -> Result<Option<T>, LandError> {
+        let outcome = self.attempt(commit, |lander, scratch| {
+            lander.set_up(scratch, base)?;
+            Ok(work(lander, scratch)?)
+        })?;
+        Ok(outcome.ok())
+    }
+
     /// A commit that holds both, or `None` if they conflict.
     pub fn join(
         &mut self,

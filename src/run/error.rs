@@ -17,6 +17,8 @@ pub enum RunError {
     RedTarget { target: String, why: Box<Fault>, log: String },
     #[error("only a governed run has a charter to confirm")]
     NoCharter,
+    #[error("tests can be written first only in a run that starts so, and is not governed")]
+    TooLateForTestsFirst,
     #[error("{name} does not name one open task of the list; choose from {}", some(.candidates, 20))]
     NotListed { name: TaskId, candidates: Vec<TaskId> },
     #[error("{0} was started outside legion, so it cannot be stopped from here")]

@@ -82,6 +82,9 @@ pub fn prepare<'h>(
         update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
         planned = whole.then(|| fresh.work().map(|task| task.id().clone()).collect::<Vec<_>>());
     }
+    if request.tests_first && !team.has_tests_first() {
+        return Err(RunError::TooLateForTestsFirst);
+    }
     let mut moved_from = None;
     if let Some(here) = Checkout::find(&env.cwd).filter(|here| find::has_moved_to(&team, here)) {
         moved_from = team.charter.repository.clone();
@@ -247,7 +250,8 @@ fn draw_up(
         None if request.pull_requests.is_some() => config::upstream(&here)?.1,
         None => here.require_commit("HEAD")?,
     };
-    let settings = project.settings_at(roster.hub, &here, &start)?;
+    let mut settings = project.settings_at(roster.hub, &here, &start)?;
+    settings.tests_first = running.map_or(settings.tests_first || request.tests_first, Team::has_tests_first);
     let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
     let mut earlier = update::skip_landed(&mut plan, &here, &start, is_kept)?;
     let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
@@ -291,7 +295,11 @@ impl Prepared<'_> {
     pub fn check_hosts(&self) -> Result<Vec<fitness::Checked>, RunError> {
         let specs = |host: &Host| {
             let is_there = |role: Role| {
-                self.team.role_config(role).is_some_and(|role_config| role_config.hosts.contains(&host.name))
+                self.team.hosts_of(role).next().is_some()
+                    && self
+                        .team
+                        .role_config(role)
+                        .is_some_and(|role_config| role_config.hosts.contains(&host.name))
             };
             let there = self.spawner.specs().into_iter().filter(|(role, _)| is_there(*role));
             there.map(|(role, spec)| (role, spec.clone())).collect()

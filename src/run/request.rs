@@ -40,6 +40,8 @@ pub struct RunRequest {
     pub confirm: bool,
     /// Tasks that are on the target already are to be done again.
     pub again: bool,
+    /// Tests are written first, whatever the settings say.
+    pub tests_first: bool,
 }
 
 impl RunRequest {

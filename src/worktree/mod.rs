@@ -3,6 +3,7 @@
 //! A [`Project`] says which checkout and folder they are copies of. [`prepare_worktree`] and [`Setup`] make one
 //! ready. A run keeps those of its ships in a [`pool`], and a [`Scratch`] is one that no agent is given.
 
+mod breaker;
 pub mod leaks;
 mod missing;
 mod place;
@@ -17,6 +18,7 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+pub use breaker::Breaker;
 pub use missing::Missing;
 pub use place::{add, lock, parent, remove};
 pub use project::Project;

@@ -67,7 +67,6 @@ fn it_writes_and_proves_the_settings_once_and_leaves_no_worktree() {
     assert_eq!(p.w.sh("git worktree list | wc -l; git status --short"), "1\n?? .legion.yaml");
 
     let written = p.settings();
-    assert!(written.contains("\ntests.prove: true\n"), "{written}");
     assert_eq!(p.init("").json(), result);
     assert_eq!(p.settings(), written);
 }

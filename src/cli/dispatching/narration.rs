@@ -89,7 +89,12 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         ) => Tone::Good,
         Event::Run(RunEvent::Halted { .. } | RunEvent::Asked(_)) => Tone::Bad,
         Event::Run(RunEvent::Closed { .. } | RunEvent::Relayed { .. }) => return None,
-        Event::Run(RunEvent::Tried { flags, .. }) if flags.is_empty() => return None,
+        Event::Run(RunEvent::Tried { findings, .. }) if findings.flags.is_empty() => {
+            match findings.evidence.as_ref()?.grade {
+                grade if grade.is_tested() => Tone::Plain,
+                _ => Tone::Notice,
+            }
+        }
         Event::Run(RunEvent::Dispatched { .. }) => Tone::Quiet,
         Event::Run(_)
         | Event::Gov(_)
@@ -97,6 +102,7 @@ fn line(event: &Event) -> Option<(Tone, String)> {
         | Event::Paused { .. }
         | Event::CorrectionOpened { .. } => Tone::Notice,
         Event::Submitted { .. }
+        | Event::TestsSettled { .. }
         | Event::Told { .. }
         | Event::Added(_)
         | Event::Ruled { .. }
@@ -111,6 +117,7 @@ fn tally(team: &Team) -> String {
         |status| team.tasks.underway().filter(|task| task.status == status && !task.is_proposed()).count();
     let proposed = team.tasks.underway().filter(|task| task.is_proposed()).count();
     let stages = [
+        (Status::WritingTests, "getting tests"),
         (Status::InProgress, "in progress"),
         (Status::InReview, "in review"),
         (Status::InTest, "in test"),

@@ -74,6 +74,9 @@ impl Init {
             Stage::Broken(files) => progress
                 .line(Tone::Plain, &format!("broke {} in the scratch worktree", count(files, "source file"))),
             Stage::Noticed(command) => progress.line(Tone::Good, &format!("`{command}` fails, as it should")),
+            Stage::Caught(file) => {
+                progress.line(Tone::Good, &format!("a test fails on a small fault in {}", file.display()))
+            }
         })?;
         drop(progress);
         tell_remarks(cx, &mut draft);
@@ -149,8 +152,10 @@ fn gaps(steps: &[Step], findings: &Findings) -> Vec<(&'static str, String)> {
     let left_out = steps.iter().map(|step| {
         ("left out", format!("`{}` ({}): {}", clip(&step.written, 160), step.source, omission(step)))
     });
-    let Findings { old_failures, unread, untried } = findings;
+    let Findings { old_failures, unread, untried, unnoticed } = findings;
+    let untested = format!("no test noticed any of {} in the source", count(*unnoticed, "small fault"));
     let lists = [
+        ("untested", (*unnoticed > 0).then_some(untested)),
         ("old failures", (!old_failures.is_empty()).then(|| some(old_failures, 20))),
         ("unread", (!unread.is_empty()).then(|| format!("no check reads {}", commas(unread)))),
         (
@@ -202,7 +207,13 @@ fn view(
             .chain(role_configs)
             .chain(gaps(&draft.steps, findings).iter().map(|(label, text)| row(label, text)))
             .collect(),
-        summary: format!("{done}; {}", if proved == Some(true) { "proved" } else { "not proved" }),
+        summary: match proved {
+            Some(true) if findings.unnoticed > 0 => {
+                format!("{done}; proved only that the checks load the source")
+            }
+            Some(true) => format!("{done}; proved"),
+            _ => format!("{done}; not proved"),
+        },
     };
     let need = |Prerequisite { roles, harness, obstacle }: &Prerequisite| serde_json::json!({"roles": roles, "harness": harness, "need": obstacle.kind, "cure": obstacle.fix});
     let json = serde_json::json!({
@@ -216,6 +227,7 @@ fn view(
         "leftOut": draft.steps.iter().map(|step| serde_json::json!({"step": step.written, "source": step.source, "reason": omission(step)})).collect::<Value>(),
         "unread": findings.unread,
         "untried": findings.untried,
+        "unnoticed": findings.unnoticed,
         "oldFailures": findings.old_failures.iter().map(ToString::to_string).collect::<Value>(),
         "needs": needs.map(|needs| needs.iter().map(need).collect::<Vec<_>>()),
     });

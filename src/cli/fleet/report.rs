@@ -53,11 +53,31 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
         "headline",
         [plain(Tone::Strong, report.headline())].into_iter().chain(needs).collect(),
     ))?;
+    // A drawing's lines are cut at the terminal's edge.
+    let width = cx.out.width().unwrap_or(usize::MAX);
+    let remark = |task: &Task, remark: &str| -> Vec<Line> {
+        let label = format!("{} ", task.id());
+        let lines = textwrap::wrap(remark, width.saturating_sub(label.len()).max(20));
+        let labels = std::iter::once(label.clone()).chain(std::iter::repeat(" ".repeat(label.len())));
+        labels
+            .zip(lines)
+            .map(|(label, line)| vec![(Tone::Strong, label), (Tone::Notice, line.into_owned())])
+            .collect()
+    };
+    let lead = report.lead().unwrap_or_default();
+    let lead = textwrap::wrap(&lead, width.max(20)).into_iter().filter(|line| !line.is_empty());
+    let to_read =
+        report.to_read().into_iter().flat_map(|(task, reasons)| remark(task, &report::joined(&reasons)));
+    cx.show(View::aside(
+        "read",
+        lead.map(|line| plain(Tone::Strong, line.into_owned())).chain(to_read).collect(),
+    ))?;
     let tasks = report.by_urgency();
     let columns = vec![
         Column::new("task"),
         Column::new("title").elastic(),
         Column::new("outcome"),
+        Column::new("evidence"),
         Column::new("change").expendable(1),
         Column::new("built / reviewed").expendable(3).elastic(),
         Column::new("tries").expendable(2),
@@ -67,17 +87,6 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     ];
     let rows = tasks.iter().map(|(task, row)| cells(task, row)).collect();
     cx.show(View::list(List { name: "tasks", columns, rows, summary: report.totals().join("\n") }))?;
-    // A drawing's lines are cut at the terminal's edge.
-    let width = cx.out.width().unwrap_or(usize::MAX);
-    let remark = |task: &Task, remark: &String| -> Vec<Line> {
-        let label = format!("{} ", task.id());
-        let lines = textwrap::wrap(remark, width.saturating_sub(label.len()).max(20));
-        let labels = std::iter::once(label.clone()).chain(std::iter::repeat(" ".repeat(label.len())));
-        labels
-            .zip(lines)
-            .map(|(label, line)| vec![(Tone::Strong, label), (Tone::Notice, line.into_owned())])
-            .collect()
-    };
     let pull = |task: &Task| {
         Some(vec![
             (Tone::Strong, format!("{} ", task.id())),
@@ -111,6 +120,7 @@ fn cells(task: &Task, row: &Row) -> Vec<Cell> {
         Cell::of(task.id()).tone(Tone::Strong),
         Cell::of(clip(&task.spec.title, 60)),
         Cell::of(row.fate).tone(tone),
+        views::team::grade(task.evidence()),
         Cell::of(row.change()),
         Cell::of(row.who()),
         Cell::of(row.turns.attempts),
@@ -134,11 +144,14 @@ fn json(report: &Report) -> Value {
             "insertions": row.stat.map(|stat| stat.1),
             "deletions": row.stat.map(|stat| stat.2),
             "builtBy": row.turns.builders,
+            "testsWrittenBy": row.turns.testers,
             "reviewedBy": row.turns.reviewers,
             "attempts": row.turns.attempts,
             "seconds": row.turns.time.as_secs(),
             "usage": row.usage,
             "flags": task.flags().map(views::team::flag_json).collect::<Value>(),
+            "evidence": task.evidence().map(|evidence| evidence.grade),
+            "grading": task.evidence().map(views::team::grading_json),
             "remarks": row.remarks,
             "resolved": task.resolved,
             "refused": {"calls": row.refused.calls, "commonest": row.refused.commonest},
@@ -148,6 +161,7 @@ fn json(report: &Report) -> Value {
         "team": report.team.id(),
         "status": report.team.status(),
         "needs": report.needs.iter().map(views::need::json).collect::<Value>(),
+        "read": report.to_read().iter().map(|(task, reasons)| json!({"id": task.id(), "reasons": reasons.iter().map(ToString::to_string).collect::<Value>()})).collect::<Value>(),
         "tasks": report.tasks().map(task).collect::<Value>(),
         "followUps": report.team.backlog.iter().map(|note| json!({"id": note.id(), "by": note.by.handle, "text": note.text})).collect::<Value>(),
         "oldFailures": names(&report.suite.old_failures),

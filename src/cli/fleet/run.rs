@@ -60,6 +60,9 @@ pub struct Run {
     /// Mark each task as done in its source, in the commit that lands it
     #[arg(long)]
     write_back: bool,
+    /// Have a tester write each task's acceptance tests before its developer begins
+    #[arg(long)]
+    tests_first: bool,
     #[command(flatten)]
     shared: Shared,
     /// Continue a run that was stopped, interrupted or waiting for you
@@ -88,6 +91,7 @@ impl Run {
         let mut request = RunRequest {
             resume: self.resume,
             again: self.again,
+            tests_first: self.tests_first,
             only: self.only,
             staffing: self.staffing.into(),
             ..RunRequest::default()

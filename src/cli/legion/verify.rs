@@ -66,6 +66,15 @@ struct Submitted<'h> {
     checks: Vec<String>,
 }
 
+/// The checks to run.
+struct Wanted {
+    checks: Vec<String>,
+    /// That of the team which they come from.
+    charter: Option<Charter>,
+    /// In a run, the content of the target that the worktree is built on.
+    built_on: Option<Content>,
+}
+
 impl Verify {
     pub fn run(self, cx: &Context) -> Outcome {
         let roster = cx.open()?;
@@ -76,7 +85,7 @@ impl Verify {
         let submitted = self.submitted(cx, &checkout)?;
         let scratch = submitted.as_ref().and_then(|task| task.scratch.as_ref());
         let checkout = scratch.map_or(&checkout, |scratch| &scratch.checkout);
-        let (checks, charter, built_on) =
+        let Wanted { checks, charter, built_on } =
             self.checks(cx, checkout, submitted.as_ref().map(|task| task.checks.clone()))?;
         let folder = charter.as_ref().map(|charter| charter.folder.clone().unwrap_or_default());
         let folder = folder.unwrap_or_else(|| Project::around(checkout, &cx.env.cwd, false).folder);
@@ -169,13 +178,12 @@ impl Verify {
 
     /// The command given; else the checks of the caller's task, or of its team, or of the settings.
     /// A team's come with its charter, which says where and how they run. Set-up is run first, if it is due.
-    /// In a run, they also come with the content of the target that the worktree is built on.
     fn checks(
         &self,
         cx: &Context,
         checkout: &Checkout,
         of_task: Option<Vec<String>>,
-    ) -> Result<(Vec<String>, Option<Charter>, Option<Content>), Problem> {
+    ) -> Result<Wanted, Problem> {
         let (mut charter, mut built_on) = (None, None);
         let checks = match &self.command[..] {
             [] => match TeamSession::open(cx.open()?, &cx.env, self.which.team.as_deref()) {
@@ -209,7 +217,7 @@ impl Verify {
             return Err(Problem::failed("no-checks", "this project has no checks set")
                 .hint("give one: legion verify -- CMD"));
         }
-        Ok((checks, charter, built_on))
+        Ok(Wanted { checks, charter, built_on })
     }
 }
 

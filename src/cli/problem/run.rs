@@ -78,6 +78,7 @@ impl From<RunError> for Problem {
         match error {
             RunError::RedTarget { why, .. } => refused("target-red")
                 .hint(format!("no agent was started. {}", super::checks::remedy(why.ruling()))),
+            RunError::TooLateForTestsFirst => failed("bad-plan").hint("leave out --tests-first"),
             RunError::NoCharter => {
                 failed("bad-plan").hint("leave out --confirm, or look first with --dry-run")
             }

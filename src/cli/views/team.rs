@@ -6,6 +6,7 @@ use super::message::with;
 use crate::base::text::count;
 use crate::cli::output::{Cell, Column, Fields, Format, List, Tone, View, object};
 use crate::cli::{Context, Outcome};
+use crate::flags::{Evidence, Grade};
 use crate::team::rules::RuleContext;
 use crate::team::store::Teams;
 use crate::team::text::{card, next, submitted};
@@ -43,7 +44,6 @@ pub fn team(teams: Teams, team: &Team) -> View {
             "tasks",
             Cell::of(team.tasks.len()).shown_as(format!("{complete} of {} complete", team.tasks.len())),
         ),
-        ("score", Cell::of(gate::mean(team))),
         ("trail", Cell::of(team.trail.len())),
         ("echoes", Cell::of(team.echoes)),
         ("corrections", Cell::of(team.corrections)),
@@ -54,6 +54,7 @@ pub fn team(teams: Teams, team: &Team) -> View {
         json!({"seat": seat.name, "role": seat.role, "id": unit.map(|unit| &unit.id), "handle": unit.map(|unit| &unit.handle), "manager": seat.manager})
     };
     let json = with(object(&fields), "members", team.seats.iter().map(seat).collect::<Value>());
+    let json = with(json, "score", json!(gate::mean(team)));
     View::record(fields).without_empty().with_json(json)
 }
 
@@ -68,6 +69,7 @@ pub fn task_json(team: &Team, task: &Task, work: bool) -> Value {
         "owner": team.owner_label(task),
         "dependsOn": spec.depends_on,
         "score": if work { task.score } else { None },
+        "evidence": task.evidence().filter(|_| work).map(|evidence| evidence.grade),
         "loops": task.loops,
         "unverified": team.is_unverified(task),
         "reason": if work { task.reason.as_ref().map(ToString::to_string) } else { None },
@@ -91,6 +93,8 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         "handoff": submission.map(|work| &work.handoff),
         "receipts": submission.iter().flat_map(|work| &work.proofs).map(|proof| &proof.receipt).collect::<Vec<_>>(),
         "flags": task.flags().filter(|_| work).map(flag_json).collect::<Value>(),
+        "grading": task.evidence().filter(|_| work).map(grading_json),
+        "testsFirst": task.tests_first.as_ref().filter(|_| work),
         "handoffs": task.versions.iter().filter(|_| work).map(|version| &version.handoff).collect::<Vec<_>>(),
         "verdict": review.map(|review| review.verdict),
         "findings": review.map_or(&[][..], |review| &review.findings),
@@ -110,7 +114,7 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         ("assignedTo", Cell::of(team.assigned_label(task))),
         ("owner", Cell::of(team.owner_label(task))),
         ("dependsOn", Cell::of(&spec.depends_on)),
-        ("score", Cell::of(if work { task.score } else { None })),
+        ("evidence", grade(task.evidence().filter(|_| work))),
         ("loops", Cell::of(task.loops)),
     ];
     let prose = [
@@ -119,6 +123,20 @@ pub fn task(team: &Team, task: &Task, work: bool) -> View {
         review.map(|review| card::report(team, task, review)),
     ];
     View::record(fields).without_empty().with_note("card", prose.into_iter().flatten()).with_json(json)
+}
+
+pub fn grade(evidence: Option<&Evidence>) -> Cell {
+    let grade = evidence.map(|evidence| evidence.grade);
+    Cell::of(grade).tone(match grade {
+        Some(Grade::Proved | Grade::Covered) => Tone::Good,
+        Some(Grade::Unproved | Grade::Unknown) => Tone::Notice,
+        _ => Tone::Plain,
+    })
+}
+
+/// What a grade rests on.
+pub fn grading_json(evidence: &Evidence) -> Value {
+    json!({"reason": evidence.reason(), "noticed": evidence.noticed, "unnoticed": evidence.unnoticed})
 }
 
 pub fn flag_json(Raised { number, flag, accepted }: Raised) -> Value {
@@ -141,7 +159,7 @@ pub fn tasks(ask: RuleContext, tasks: &[&Task]) -> View {
             Cell::of(team.assigned_label(task)),
             Cell::of(team.owner_label(task)),
             Cell::of(&task.spec.depends_on),
-            Cell::of(if ask.sees_work(task) { task.score } else { None }),
+            grade(task.evidence().filter(|_| ask.sees_work(task))),
             Cell::tally(Some(task.loops as usize), Tone::Notice),
             Cell::of(format!(
                 "{}{}",
@@ -156,7 +174,7 @@ pub fn tasks(ask: RuleContext, tasks: &[&Task]) -> View {
         Column::new("assignedTo").expendable(4),
         Column::new("owner").expendable(1),
         Column::new("dependsOn").expendable(5).elastic(),
-        Column::new("score").expendable(2),
+        Column::new("evidence").expendable(2),
         Column::new("loops").expendable(3),
         Column::new("title").elastic(),
     ];
@@ -176,7 +194,7 @@ fn status(task: &Task) -> Cell {
 pub fn tone(status: Status) -> Tone {
     match status {
         Status::Pending | Status::Deferred => Tone::Quiet,
-        Status::InProgress | Status::InReview | Status::InTest => Tone::Notice,
+        Status::WritingTests | Status::InProgress | Status::InReview | Status::InTest => Tone::Notice,
         Status::Passed | Status::Complete => Tone::Good,
         Status::Blocked | Status::Locked => Tone::Bad,
     }

@@ -15,6 +15,11 @@ pub fn drop_landed(repository: &Checkout, run: Run) -> Result<(), GitError> {
         {
             repository.delete_branch(&branch, &tip)?;
         }
+        if let Some(tester) = task.assignment(Duty::WriteTests).map(refs::turn_branch)
+            && let Some(tip) = repository.branch_tip(&tester)?
+        {
+            repository.delete_branch(&tester, &tip)?;
+        }
         if run.config.pull_each {
             for own in [run.config.target_of(task.id()), run.config.upstream_for(task.id())] {
                 if let Some(tip) = repository.branch_tip(&own)? {

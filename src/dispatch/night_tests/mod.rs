@@ -263,7 +263,7 @@ impl Night {
             }
         }
         if is_untried {
-            self.record(RunEvent::Tried { task: id, commit: commit(change), flags: Vec::new() });
+            self.record(RunEvent::Tried { task: id, commit: commit(change), findings: Default::default() });
         }
     }
 

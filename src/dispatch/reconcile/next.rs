@@ -185,7 +185,7 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     let free =
         team.seats.iter().filter(|seat| seat.role == Role::Developer && !taken.contains(&seat.name)).count();
     let fresh = has_room(team, seen).then(|| order::ready(team, seen, free)).into_iter().flatten();
-    let mut wanted = Vec::new();
+    let (mut wanted, mut room_for_tests) = (Vec::new(), room_for_tests(team));
     for task in judged.chain(reworked).chain(fresh) {
         let Some(duty) = task.duty().filter(|duty| team.why_not_start(task, Some(*duty)).is_none()) else {
             continue;
@@ -201,6 +201,10 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
             ShipState::Exited(_) | ShipState::Unlaunched => duty == Duty::Develop,
             _ => false,
         };
+        if duty == Duty::WriteTests && task.status == Status::Pending {
+            let Some(left) = room_for_tests.checked_sub(1) else { continue };
+            room_for_tests = left;
+        }
         if is_at_rest && !task.is_held_by_hand() {
             wanted.push((task, duty));
         }
@@ -210,6 +214,23 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
         room -= usize::from(is_sent);
         is_sent
     });
+}
+
+/// For how many more tasks tests may be begun. A developer starts from its tests' commit, which goes stale as others land, so
+/// the testers keep only one round ahead.
+fn room_for_tests(team: &Team) -> usize {
+    let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
+    let ahead = || {
+        team.tasks
+            .unfinished()
+            .filter(|task| {
+                task.is_with_its_tests_alone()
+                    && !task.stopped
+                    && (task.status != Status::Pending || team.obstacle(task).is_none())
+            })
+            .count()
+    };
+    if team.has_tests_first() { developers.max(1).saturating_sub(ahead()) } else { 0 }
 }
 
 /// Whether `task` has lost a race, and would lose again if it were merged with the target now.

@@ -550,7 +550,8 @@ fn flag_runs_come_before_the_review_and_beside_a_landing() {
     let untried =
         |night: Night, task| night.sent(task, Duty::Develop, "developer-2").submitted_with(task, &summary);
     let one = || untried(Night::of("{id: A, title: a}"), "A");
-    let tried = RunEvent::Tried { task: id("A"), commit: COMMIT.parse().unwrap(), flags: Vec::new() };
+    let tried =
+        RunEvent::Tried { task: id("A"), commit: COMMIT.parse().unwrap(), findings: Default::default() };
     let two =
         Night::of("{id: A, title: a}, {id: B, title: b}").sent("A", Duty::Develop, "developer-1").passed();
     check([

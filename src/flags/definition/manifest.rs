@@ -63,7 +63,7 @@ pub(in crate::flags) fn changes_dependencies(file: &File) -> bool {
             read(old).zip(read(new)).is_none_or(|(old, new)| dependencies(&old) != dependencies(&new))
         }
         "setup.cfg" => sections(old).0 != sections(new).0,
-        "makefile" | "gnumakefile" => false,
+        _ if is_a_makefile(&name) => false,
         _ => pins_dependencies(file.path()),
     }
 }
@@ -71,6 +71,11 @@ pub(in crate::flags) fn changes_dependencies(file: &File) -> bool {
 /// Whether the file at `path` is a manifest or a lock file.
 pub(in crate::flags) fn pins_dependencies(path: &str) -> bool {
     toolchain::is_manifest(path) || OTHER_MANIFEST.is_in(path)
+}
+
+/// Whether the file at `path` is the one manifest that names no dependencies.
+pub(in crate::flags) fn is_a_makefile(path: &str) -> bool {
+    matches!(name_of(path).as_str(), "makefile" | "gnumakefile")
 }
 
 fn name_of(path: &str) -> String {

@@ -20,6 +20,7 @@ static RUNNER_PATH: Pattern = Pattern::new(
       | tsconfig[\w.-]*\.json | deno\.jsonc? | bunfig\.toml
       | \.cargo/config(?:\.toml)? | \.config/nextest\.toml | \.?(?:clippy|rustfmt)\.toml
       | \.golangci\.\w+ | go\.work | \.rspec | Rakefile | phpunit\.xml[\w.]* | junit-platform\.properties | \.shellcheckrc
+      | GNUmakefile | \.mvn/[\w.]+\.config
     )$ | ^(?:unittest|pytest)(?:\.py$|/) | (?:^|/)(?:site|user)customize\.py$",
 );
 

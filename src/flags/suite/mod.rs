@@ -1,14 +1,12 @@
 //! A project's tests: which files they are, and what a change does to them.
 
 mod language;
-mod outline;
-
-use outline::Outline;
 
 use super::Terms;
 use super::change::{File, Side};
 use super::globs::Globs;
 use crate::base::pattern::Pattern;
+use crate::syntax::Source;
 
 static TEST_PATH: Pattern = Pattern::new(
     r"(?i)(?:^|/)(?:tests?|__tests__|spec|e2e|__mocks__|[^/]+\.tests?)/|(?:^|/)(?:tests?(?:[_-][^/]*)?|[^/]*[._-](?:tests?|spec|cy))\.(?:py|[cm]?[jt]sx?|rs|go|rb|sh|bash|c|cc|cpp|exs|php|dart|lua)$|(?-i:Tests?)\.(?:java|kt|scala|cs|php|swift)$|\.bats$",
@@ -84,11 +82,16 @@ impl Suite {
         let Some(before) = &file.before else { return false };
         if !self.has(file) {
             let [old, new] = parts(file).map(|parts| parts.tests);
-            return file.after.is_some() && !old.is_empty() && !only_adds(file.path(), &old, &new);
+            if file.after.is_none() || old.is_empty() || old == new {
+                return false;
+            }
+            let [old, new] = [old, new].map(|tests| Source::parse(file.path(), tests.into()));
+            return !only_adds(old.as_ref(), new.as_ref());
         }
         let (old, new) = file.texts();
         let is_in_place = file.after.as_ref().is_some_and(|after| after.entry.is_in_place_of(&before.entry));
-        self.holds(before.path()) && !(is_in_place && !old.is_empty() && only_adds(file.path(), old, new))
+        let is_kept = || old == new || only_adds(file.earlier_source(), file.source());
+        self.holds(before.path()) && !(is_in_place && !old.is_empty() && is_kept())
     }
 
     fn count<'f>(&self, side: &'f Side, is_source: bool) -> Census<'f> {
@@ -96,14 +99,10 @@ impl Suite {
         let is_named = self.named.cover(path);
         let mut census = match language::of(path) {
             _ if is_fixture(path) => return Census::default(),
-            Some(language) if !is_source || language.inline.is_in(&*side.text) || path.ends_with(".rs") => {
-                let outline = Outline::new(language, &side.text);
+            Some(language) if !is_source || language.inline.is_in(&*side.text) => {
+                let (tests, skips) = language.read(side);
                 let is_run = is_source || is_named || language.collected.is_in(path);
-                Census {
-                    tests: if is_run { outline.tests() } else { Vec::new() },
-                    skips: outline.skips(),
-                    examples: 0,
-                }
+                Census { tests: if is_run { tests } else { Vec::new() }, skips, examples: 0 }
             }
             _ => Census::default(),
         };
@@ -118,14 +117,14 @@ impl Suite {
 
 /// A source file before and after, each parted from its tests.
 pub(super) fn parts(file: &File) -> [Parts; 2] {
-    let part = |text: &str| match language::of(file.path()).filter(|language| language.inline.is_in(text)) {
-        Some(language) => {
-            let (source, tests) = Outline::new(language, text).split();
-            Parts { source, tests }
-        }
-        None => Parts { source: text.to_owned(), tests: String::new() },
+    let part = |side: &Side| {
+        let may_have_tests =
+            language::of(side.path()).is_some_and(|language| language.inline.is_in(&*side.text));
+        let parted = may_have_tests.then(|| side.source()).flatten().map(Source::split);
+        let (source, tests) = parted.unwrap_or_else(|| (side.text.to_string(), String::new()));
+        Parts { source, tests }
     };
-    <[&str; 2]>::from(file.texts()).map(part)
+    [&file.before, &file.after].map(|side| side.as_ref().map(part).unwrap_or_default())
 }
 
 impl Parts {
@@ -135,8 +134,6 @@ impl Parts {
     }
 }
 
-fn only_adds(path: &str, old: &str, new: &str) -> bool {
-    old == new
-        || language::of(path)
-            .is_some_and(|language| Outline::new(language, new).only_adds_to(&Outline::new(language, old)))
+fn only_adds(old: Option<&Source>, new: Option<&Source>) -> bool {
+    old.zip(new).is_some_and(|(old, new)| new.only_adds_to(old))
 }

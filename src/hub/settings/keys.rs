@@ -98,8 +98,10 @@ settings! {
     team_echo_handoff: Fraction = ("team.echoHandoff", Some("0.92"), Anywhere);
     /// Globs of the files that are tests, besides those that follow a convention
     tests_paths: Vec<String> = ("tests.paths", None, Anywhere);
-    /// Whether a task's new tests are also run on the target's source
-    tests_prove: bool = ("tests.prove", Some("false"), Anywhere);
+    /// Whether each task gets an evidence grade, by running its tests on the target and on broken code
+    tests_prove: bool = ("tests.prove", Some("true"), Anywhere);
+    /// Whether a tester writes acceptance tests for each task that has criteria, before its developer begins
+    tests_first: bool = ("tests.first", Some("false"), Anywhere);
     /// Who may accept a flag
     tests_accept: Acceptor = ("tests.accept", Some("reviewer"), Anywhere);
     /// Branches that are protected like the default one

@@ -9,7 +9,7 @@ mod python;
 use super::project::Project;
 use super::sources;
 use crate::base::text::{command_line, quoted};
-use crate::base::toolchain::{Tool, Toolchain};
+use crate::base::toolchain::{Tool, Toolchain, has_extension};
 
 /// The commands that prepare a worktree, and those that judge it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -167,7 +167,7 @@ fn make(toolchain: &Toolchain, project: &Project) -> Recipe {
         .flat_map(|(names, _)| names.split_whitespace())
         .collect();
     let target = ["test", "tests", "check"].into_iter().find(|name| targets.contains(name));
-    let compiles = || project.files().any(|file| sources::has_extension(file, toolchain.ecosystem.sources));
+    let compiles = || project.files().any(|file| has_extension(file, toolchain.ecosystem.sources));
     let check =
         target.map(|name| format!("make {name}")).or_else(|| compiles().then(|| toolchain.check.into()));
     Recipe { setup: Vec::new(), checks: check.into_iter().collect() }

@@ -3,7 +3,7 @@
 
 use super::{Recipe, read_toml};
 use crate::base::text::quoted;
-use crate::base::toolchain::{Tool, Toolchain};
+use crate::base::toolchain::{Tool, Toolchain, has_extension};
 use crate::init::project::Project;
 use crate::init::sources;
 
@@ -135,8 +135,7 @@ fn requirements(project: &Project) -> Vec<String> {
 }
 
 fn check(project: &Project, has_pytest: bool) -> Option<String> {
-    let mut tests =
-        project.files().filter(|file| sources::has_extension(file, &["py"]) && sources::is_test(file));
+    let mut tests = project.files().filter(|file| has_extension(file, &["py"]) && sources::is_test(file));
     let first = tests.next()?;
     let configures_pytest = || {
         ["pytest.ini", "conftest.py"].iter().any(|file| project.has(file))

@@ -6,9 +6,9 @@ use serde_yaml::Value;
 
 use super::{CiStep, Omission};
 use crate::base::text::quoted;
+use crate::base::toolchain::has_extension;
 use crate::base::yaml;
 use crate::init::project::Project;
-use crate::init::sources::has_extension;
 
 const ON_A_CHANGE: [&str; 5] =
     ["push", "pull_request", "pull_request_target", "merge_group", "workflow_call"];

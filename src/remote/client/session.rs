@@ -173,6 +173,7 @@ impl<'h> Session<'h> {
         let commits = submitted
             .iter()
             .map(|work| &work.commit)
+            .chain(task.frozen_tests().map(|(tests, _)| &tests.commit))
             .chain(targets.iter().map(|(_, tip)| tip))
             .cloned()
             .collect();

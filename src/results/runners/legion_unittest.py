@@ -25,7 +25,12 @@ def install(module: Any, new_report: type[Report]) -> None:
         if report.keep_going:
             runner.failfast = False
         if report.only and hasattr(suite, "_tests"):
-            suite._tests = [test for test in leaves(suite) if name(test, prefix) in report.only]
+            # A wanted test may be in a module that has failed to load.
+            suite._tests = [
+                test
+                for test in leaves(suite)
+                if name(test, prefix) in report.only or type(test).__name__ == "_FailedTest"
+            ]
         planned = [name(test, prefix) for test in leaves(suite)]
         result = run(runner, suite)
         record(report, planned, result, prefix)

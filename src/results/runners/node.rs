@@ -57,11 +57,11 @@ fn run(mut call: Call, _: &mut dyn Write) -> io::Result<(i32, Report)> {
     let code = call.run()?;
     let report = call.read_output(|json| {
         let Report { cases, gap } = serde_json::from_slice(json)?;
-        let mut report = Report::default();
-        report.gap = gap.map(|gap| match gap {
+        let gap = gap.map(|gap| match gap {
             Gap::NotLoaded { suite } => Gap::NotLoaded { suite: call.relative(&suite).to_owned() },
             other => other,
         });
+        let mut report = Report { gap, ..Report::default() };
         for Case { suite, name, status, message } in cases {
             report.add(call.relative(&suite), &name, status, &jest::without_internals(&message));
         }

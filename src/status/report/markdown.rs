@@ -1,17 +1,18 @@
 //! The report as the body of a pull request. A code block keeps the agents' words from being read as Markdown.
 
-use super::{Fate, Report, Row};
-use crate::base::text::{clip, commas, count};
+use super::{Fate, Report, Row, joined};
+use crate::base::text::{clip, commas, count, sentence};
 use crate::team::{Task, TaskId};
 
 /// The forge takes 65,536 characters.
-const MOST: usize = 55_000;
+const MOST: usize = 45_000;
+const MOST_TO_READ: usize = 40;
 
 /// For the whole run.
 pub fn markdown(report: &Report) -> String {
     let task = |(task, row): (&Task, &Row)| {
         let head = format!("    {}: {}\n", task.id(), clip(&task.spec.title, 200));
-        let lines = [commas([row.fate.to_string(), facts(row)].iter().filter(|part| !part.is_empty()))]
+        let lines = [commas([row.fate.to_string(), facts(task, row)].iter().filter(|part| !part.is_empty()))]
             .into_iter()
             .chain(row.remarks.clone());
         head + &lines.map(|line| format!("      {line}\n")).collect::<String>()
@@ -19,9 +20,13 @@ pub fn markdown(report: &Report) -> String {
     let tasks = report.by_urgency().into_iter().map(task).collect::<Vec<_>>().join("\n");
     let landed = report.tasks().filter(|(_, row)| row.fate == Fate::Landed);
     let closes: String = landed.map(|(task, _)| closing(task)).collect();
+    let to_read = report.to_read().into_iter().take(MOST_TO_READ);
+    let to_read =
+        block(to_read.map(|(task, reasons)| format!("{}: {}", task.id(), clip(&joined(&reasons), 200))));
     format!(
-        "{}\n\n{}{}\n{}\n{closes}",
-        report.headline(),
+        "{}\n\n{}{}{}\n{}\n{closes}",
+        [report.headline()].into_iter().chain(report.lead()).collect::<Vec<_>>().join(" "),
+        if to_read.is_empty() { to_read } else { to_read + "\nAll the tasks:\n\n" },
         &tasks[..tasks.floor_char_boundary(MOST)],
         block(report.notes().into_iter().take(20)),
         report.totals().join("\n")
@@ -34,8 +39,9 @@ pub fn markdown_of(report: &Report, id: &TaskId) -> String {
     let checks = report.team.checks(task).map(|check| format!("Passed: {}", clip(check, 200)));
     let criteria = task.spec.criteria.iter().map(|criterion| format!("Criterion: {}", clip(criterion, 300)));
     let handoff = task.submission.iter().flat_map(|work| work.handoff.lines()).map(|line| clip(line, 2000));
-    let head = [format!("{id}: {}", clip(&task.spec.title, 200)), facts(row)]
+    let head = [format!("{id}: {}", clip(&task.spec.title, 200)), facts(task, row)]
         .into_iter()
+        .chain(task.evidence().map(|evidence| sentence(&evidence.reason())))
         .chain(row.remarks.clone())
         .chain(checks);
     let text = block(head.chain([String::new()]).chain(handoff).chain([String::new()]).chain(criteria));
@@ -48,8 +54,11 @@ pub fn remarks_on(report: &Report, id: &TaskId) -> Option<String> {
     Some(block(row.remarks.iter().cloned()))
 }
 
-fn facts(row: &Row) -> String {
-    let facts = [row.change(), row.who(), count(row.turns.attempts as usize, "attempt"), row.usage.brief()];
+fn facts(task: &Task, row: &Row) -> String {
+    let evidence =
+        task.evidence().map(|evidence| format!("evidence: {}", evidence.grade)).unwrap_or_default();
+    let facts =
+        [evidence, row.change(), row.who(), count(row.turns.attempts as usize, "attempt"), row.usage.brief()];
     commas(facts.into_iter().filter(|fact| !fact.is_empty()))
 }
 

@@ -5,16 +5,18 @@
 mod html;
 mod left_over;
 mod markdown;
+mod reading;
 mod suite;
 mod time_spent;
 mod timeline;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 pub use html::html;
 use left_over::LeftOver;
 pub use markdown::{markdown, markdown_of, remarks_on};
+pub use reading::joined;
 use suite::Suite;
 pub use time_spent::Stage;
 use time_spent::TimeSpent;
@@ -26,20 +28,18 @@ use crate::base::secrets;
 use crate::base::text::{clip, commas, count};
 use crate::base::time::{Time, roughly};
 use crate::checks::Receipts;
-use crate::flags::{Detail, Kind};
+use crate::flags::{Detail, Grade, Kind};
 use crate::git::{Checkout, Commit};
 use crate::land::contains::{self, Standing};
 use crate::team::findings::Severity;
 use crate::team::store::{TeamError, Teams};
-use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId};
+use crate::team::{Note, Outcome, Reason, Status, Task, TaskId, Team, TeamId, TestsFirst};
 use crate::unit::Roster;
 use crate::unit::events::Event;
 use crate::unit::usage::Spent;
 use crate::workflow::WorkflowError;
 
 const LONGEST_ANSWER: usize = 4000;
-/// How a line of a handoff shows that its writer is unsure.
-const DOUBTS: [&str; 5] = ["doubt", "unsure", "not sure", "untested", "not tested"];
 
 words! {
     /// What has become of a task, with what most needs the person first.
@@ -312,7 +312,7 @@ fn fate(team: &Team, task: &Task, is_undone: bool) -> Fate {
         _ if task.is_proposed() => Fate::Proposed,
         Status::Pending if !task.stopped => Fate::Waiting,
         _ if task.stopped || team.stopped => Fate::Stopped,
-        Status::InProgress => Fate::Building,
+        Status::WritingTests | Status::InProgress => Fate::Building,
         Status::Passed => Fate::Landing,
         _ => Fate::InReview,
     }
@@ -328,6 +328,10 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     };
     let unchecked = (task.status.has_passed() && fate != Fate::Unchanged && team.is_unverified(task))
         .then(|| "No check was run on it".to_owned());
+    let untested = task
+        .tests_first
+        .iter()
+        .filter(|tests| matches!(tests, TestsFirst::Untestable { .. } | TestsFirst::Missing));
     // What a task with no change has to show is its answer.
     let answer = task.flags().zip(task.submission.iter().cycle()).find_map(|(raised, work)| {
         match &raised.flag.detail {
@@ -346,19 +350,18 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
     let warnings = findings
         .filter(|each| each.severity == Severity::Warning)
         .map(|each| format!("The reviewer warns: {}", each.finding));
-    let is_a_doubt = |line: &&str| DOUBTS.iter().any(|sign| line.to_lowercase().contains(sign));
-    // A later summary may speak only of a merge or a fix, so a doubt in an earlier one still stands.
-    let mut said = HashSet::new();
-    let lines = task.versions.iter().rev().flat_map(|version| version.handoff.lines()).map(str::trim);
-    let doubts = lines.filter(|line| is_a_doubt(line) && said.insert(*line)).take(3);
-    let doubts = doubts.map(|line| format!("The developer says: {line}"));
+    let doubts = reading::doubts(task).take(3).map(|line| format!("The developer says: {line}"));
+    let unproved = task.evidence().filter(|evidence| evidence.grade == Grade::Unproved);
+    let unnoticed = unproved.into_iter().flat_map(|evidence| &evidence.unnoticed).map(ToString::to_string);
     let late = task.assignments.iter().flat_map(|assignment| &assignment.remote_history.late);
     why.into_iter()
         .chain(late.map(|branch| {
             format!("An earlier attempt's result came too late to count, and is kept as {branch}")
         }))
         .chain(unchecked)
+        .chain(untested.map(|tests| format!("It {tests}")))
         .chain(task.resolved.iter().map(ToString::to_string))
+        .chain(unnoticed)
         .chain(flags)
         .chain(warnings)
         .chain(doubts)

@@ -54,7 +54,14 @@ impl TimeSpent {
             Event::Run(RunEvent::Configured(_)) if self.started.is_empty() => return self.began = at,
             Event::Run(RunEvent::Dispatched { task, duty, .. }) => {
                 self.started.entry(task.clone()).or_insert(at);
-                (task, Some(State::In(if *duty == Duty::Develop { Stage::Building } else { Stage::Review })))
+                (
+                    task,
+                    Some(State::In(if matches!(duty, Duty::WriteTests | Duty::Develop) {
+                        Stage::Building
+                    } else {
+                        Stage::Review
+                    })),
+                )
             }
             Event::Run(RunEvent::TurnFailed { task, failure, .. }) => (
                 task,
@@ -90,7 +97,10 @@ impl TimeSpent {
                 to: Status::InProgress,
                 reason: Some(Reason::Held { .. } | Reason::Unfit { .. }),
             } => (task, Some(State::In(Stage::Queue))),
-            Event::Moved { task, to: Status::InProgress, reason: Some(_) } => {
+            Event::Moved { task, to: Status::InProgress, reason: Some(_) }
+            | Event::Moved { task, to: Status::Pending, reason: None }
+                if !task.is_final() =>
+            {
                 (task, Some(State::AwaitsSeat(Role::Developer)))
             }
             Event::Moved { task, .. }

@@ -31,6 +31,8 @@ pub struct Turns {
     pub time: Duration,
     pub builders: Vec<String>,
     pub reviewers: Vec<String>,
+    /// Who wrote its tests first.
+    pub testers: Vec<String>,
     is_cut_short: bool,
     open: Option<Span>,
 }
@@ -56,6 +58,7 @@ impl Timeline {
                 let turns = self.tasks.entry(task.clone()).or_default();
                 let is_resumed = std::mem::take(&mut turns.is_cut_short);
                 let (work, names) = match duty {
+                    Duty::WriteTests => (Work::Building, &mut turns.testers),
                     Duty::Develop => (Work::Building, &mut turns.builders),
                     _ => (Work::Reviewing, &mut turns.reviewers),
                 };

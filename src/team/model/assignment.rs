@@ -23,7 +23,7 @@ pub const TRIES: u32 = 5;
 
 words! {
     /// What a ship is sent to do with a task.
-    Duty { Develop = "develop", Review = "review", Test = "test", Inspect = "inspect" }
+    Duty { WriteTests = "write-tests", Develop = "develop", Review = "review", Test = "test", Inspect = "inspect" }
 }
 
 /// What the dispatcher spawns for a role.
@@ -228,9 +228,10 @@ impl Team {
         Party { id: UnitId::derived(&key), handle }
     }
 
-    /// What to spawn for `role`. One that the plan leaves out is run like the developers.
+    /// What to spawn for `role`. One that the plan leaves out is run like the developers, or to write tests first, like the reviewers.
     pub fn role_config(&self, role: Role) -> Option<&RoleConfig> {
         let of = |role| self.charter.role_configs.iter().find(|role_config| role_config.role == role);
-        of(role).or_else(|| of(Role::Developer))
+        let like_reviewers = || of(Role::Reviewer).filter(|_| role == Role::Tester && self.has_tests_first());
+        of(role).or_else(like_reviewers).or_else(|| of(Role::Developer))
     }
 }

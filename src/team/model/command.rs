@@ -105,6 +105,16 @@ pub enum Command {
         submission: Box<Submission>,
         uncommitted: Vec<String>,
     },
+    /// `fail` is whether they were seen to fail on the target.
+    SubmitTests {
+        task: TaskId,
+        tests: Box<super::TestsFirst>,
+        fail: bool,
+    },
+    DisputeTests {
+        task: TaskId,
+        reason: String,
+    },
     Review(Box<Judgement>),
     /// Each flag's number, and the reason.
     AcceptFlags {

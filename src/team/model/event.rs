@@ -46,6 +46,11 @@ pub enum Event {
         to: Status,
         reason: Option<Reason>,
     },
+    /// Its acceptance tests have been written, done without, or disputed.
+    TestsSettled {
+        task: TaskId,
+        tests: Box<super::TestsFirst>,
+    },
     Submitted {
         task: TaskId,
         submission: Box<Submission>,
@@ -128,11 +133,16 @@ impl Team {
             Event::Resumed => self.resume(),
             Event::Added(spec) => {
                 self.backlog.retain(|note| !note.text.eq_ignore_ascii_case(&spec.title));
+                let id = spec.id.clone();
                 self.tasks.push(Task::new(*spec));
+                self.call_for_tests(&id);
             }
             Event::Amended(spec) => {
-                self.change(&spec.id.clone(), |task| (task.spec, task.before) = (*spec, None))
+                let id = spec.id.clone();
+                self.change(&id, |task| (task.spec, task.before) = (*spec, None));
+                self.call_for_tests(&id);
             }
+            Event::TestsSettled { task, tests } => self.change(&task, |task| task.tests_first = Some(*tests)),
             Event::Assigned { task, to } => self.change(&task, |task| task.spec.assigned_to = Some(to)),
             Event::Claimed { task, seat, unit } => self.change(&task, |task| {
                 task.owner = Some(seat);

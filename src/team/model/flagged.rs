@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Reason, Status, Task, Team};
-use crate::flags::{ChangeSummary, Flag, Kind, Terms};
+use super::{Reason, Status, Task, TaskId, TaskSpec, Team};
+use crate::flags::{ChangeSummary, Evidence, Flag, Kind, PutBack, Terms};
 use crate::unit::Party;
 
 /// Somebody's word that a flag is no fault. It holds for as long as those files stay as they were.
@@ -37,6 +37,11 @@ impl Task {
     /// What was found when its latest submission was compared with the target.
     pub fn change_summary(&self) -> Option<&ChangeSummary> {
         self.submission.as_ref()?.change_summary.as_ref()
+    }
+
+    /// The grade of that submission, once it has one.
+    pub fn evidence(&self) -> Option<&Evidence> {
+        self.change_summary()?.evidence.as_ref()
     }
 
     /// The flags of that submission.
@@ -91,11 +96,29 @@ impl Task {
 impl Team {
     /// What a change for `task` is held to.
     pub fn terms(&self, task: &Task) -> Terms {
+        let TaskSpec { title, description, criteria, .. } = &task.spec;
+        let wording: Vec<&str> =
+            [title].into_iter().chain(description).chain(criteria).map(String::as_str).collect();
         Terms {
+            wording: wording.join("\n"),
+            old_files: self.old_files.clone(),
             checks: self.checks(task).cloned().collect(),
             touches: task.spec.touches.clone(),
             folder: self.charter.folder.iter().map(|folder| folder.to_string_lossy()).collect(),
             tests: self.charter.tests.clone(),
+        }
+    }
+
+    /// Has later tasks held to the tests that `id` has altered, which is landing. Once the old versions fail, they are dropped.
+    pub(super) fn keep_old_files_of(&mut self, id: &TaskId) {
+        match self.task(id).and_then(|task| task.change_summary()?.put_back.clone()) {
+            Some(PutBack::Passed(files)) => {
+                for (path, entry) in files {
+                    self.old_files.entry(path).or_insert(entry);
+                }
+            }
+            Some(PutBack::Failed) => self.old_files.clear(),
+            None => {}
         }
     }
 }

@@ -28,6 +28,7 @@ mod staffing;
 mod task;
 mod tasks;
 mod team;
+mod tests_first;
 mod touches;
 pub mod trail;
 
@@ -51,3 +52,4 @@ pub use staffing::Staffing;
 pub use task::{Assignee, Proof, Review, Status, Submission, Task, TaskId, TaskSpec, Verdict, Version};
 pub use tasks::Mark;
 pub use team::{Note, OpenAction, Outcome, Team};
+pub use tests_first::TestsFirst;

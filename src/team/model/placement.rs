@@ -30,17 +30,22 @@ impl Team {
 
     /// The hosts on which `role` may work.
     pub fn hosts_of(&self, role: Role) -> impl Iterator<Item = Host> {
-        let named = self.role_config(role).into_iter().flat_map(|role_config| &role_config.hosts);
-        named
+        self.hosts_named_for(role)
+            .iter()
             .filter_map(|name| self.charter.hosts.iter().find(|host| host.name == *name))
             .flat_map(Host::copies)
     }
 
     /// Whether `role` may work on this machine.
     pub fn works_here(&self, role: Role) -> bool {
-        self.role_config(role).is_none_or(|role_config| {
-            role_config.hosts.is_empty() || role_config.hosts.iter().any(HostName::is_local)
-        })
+        let named = self.hosts_named_for(role);
+        named.is_empty() || named.iter().any(HostName::is_local)
+    }
+
+    /// Tests are written on this machine, since no commit but a developer's comes back from a host.
+    fn hosts_named_for(&self, role: Role) -> &[HostName] {
+        let role_config = self.role_config(role).filter(|_| role != Role::Tester || !self.has_tests_first());
+        role_config.map_or(&[], |role_config| &role_config.hosts)
     }
 
     /// The role of the seat that `assignment` was sent from.

@@ -72,11 +72,11 @@ impl Team {
                     (assignment.stalled, assignment.since) = (why, now)
                 });
             }
-            RunEvent::Tried { task, flags, .. } => self.change(&task, |task| {
+            RunEvent::Tried { task, findings, .. } => self.change(&task, |task| {
                 if let Some(change_summary) =
                     task.submission.as_mut().and_then(|work| work.change_summary.as_mut())
                 {
-                    change_summary.conclude(flags);
+                    change_summary.conclude(findings);
                 }
             }),
             RunEvent::Unchanged { .. } => {}
@@ -88,12 +88,15 @@ impl Team {
             RunEvent::Relayed { task, duty, key } => {
                 self.change_assignment(&task, duty, |assignment| assignment.remote_history.relayed.push(key))
             }
-            RunEvent::Landed { task, commit, target, result, resolved } => self.change(&task, |task| {
-                (task.landed, task.resolved) = (Some(target), resolved);
-                for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
-                    version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
-                }
-            }),
+            RunEvent::Landed { task, commit, target, result, resolved } => {
+                self.keep_old_files_of(&task);
+                self.change(&task, |task| {
+                    (task.landed, task.resolved) = (Some(target), resolved);
+                    for version in task.versions.iter_mut().filter(|version| version.commit == commit) {
+                        version.landed_as = Some(result.clone().unwrap_or_else(|| commit.clone()));
+                    }
+                })
+            }
             RunEvent::Proposed { task, commit, address, head } => {
                 self.change(&task, |task| task.propose(commit, address, head))
             }

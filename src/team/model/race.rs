@@ -121,8 +121,10 @@ impl Team {
             };
             task.spec.depends_on.len() == 1 || task.spec.depends_on.iter().all(is_held)
         };
-        let is_allowed =
-            self.lands_continuously() && self.charter.hosts.is_empty() && task.assignments.is_empty();
+        let is_allowed = self.lands_continuously()
+            && self.charter.hosts.is_empty()
+            && task.assignments.is_empty()
+            && !task.awaits_tests();
         (is_allowed && !first.stopped && holds_the_others()).then_some(first)
     }
 

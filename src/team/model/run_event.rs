@@ -9,7 +9,7 @@ use super::{
     Choice, Concern, Duty, Fault, Halt, Race, Resolved, Revision, RunConfig, SeatName, TaskId, TurnFailure,
 };
 use crate::base::host::HostName;
-use crate::flags::Flag;
+use crate::flags::Findings;
 use crate::forge::pulls::Address;
 use crate::git::Commit;
 use crate::hub::queue::Key;
@@ -72,11 +72,12 @@ pub enum RunEvent {
         duty: Duty,
         why: Option<String>,
     },
-    /// The extra check runs for this commit have been made, and raised these flags.
+    /// The extra check runs for this commit have been made.
     Tried {
         task: TaskId,
         commit: Commit,
-        flags: Vec<Flag>,
+        #[serde(flatten)]
+        findings: Findings,
     },
     /// This commit changes nothing, so its task is done without landing.
     Unchanged {

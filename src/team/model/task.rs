@@ -51,6 +51,7 @@ words! {
     Status {
         #[default]
         Pending = "pending",
+        WritingTests = "writing_tests",
         InProgress = "in_progress",
         InReview = "in_review",
         InTest = "in_test",
@@ -67,7 +68,8 @@ impl Status {
     pub fn may_become(self, next: Self) -> bool {
         use Status::*;
         match self {
-            Pending => matches!(next, InProgress | Blocked | Deferred),
+            Pending => matches!(next, WritingTests | InProgress | Blocked | Deferred),
+            WritingTests => matches!(next, Pending | Blocked | Deferred),
             InProgress => matches!(next, Pending | InReview | Blocked | Deferred | Locked),
             InReview => matches!(next, InProgress | InTest | Passed | Blocked | Deferred | Locked),
             InTest => matches!(next, InProgress | Passed | Blocked | Deferred | Locked),
@@ -139,6 +141,8 @@ pub struct Task {
     pub owner: Option<SeatName>,
     /// Everyone who has ever claimed it, none of whom may judge it.
     pub authors: Vec<UnitId>,
+    /// Set if it begins with a tester's turn.
+    pub tests_first: Option<super::TestsFirst>,
     pub submission: Option<Box<Submission>>,
     /// The latest judgement of that submission, which is the tester's if it has been `tested`.
     pub review: Option<Box<Review>>,
@@ -301,6 +305,7 @@ impl Task {
     pub fn duty(&self) -> Option<Duty> {
         match self.status {
             _ if self.is_before_the_inspector() => Some(Duty::Inspect),
+            Status::Pending | Status::WritingTests if self.awaits_tests() => Some(Duty::WriteTests),
             Status::Pending | Status::InProgress => Some(Duty::Develop),
             Status::InReview => Some(Duty::Review),
             Status::InTest => Some(Duty::Test),

@@ -95,6 +95,8 @@ pub struct Team {
     pub uncounted: Vec<String>,
     /// The files in which a conflict has had to go back, so that tasks take turns in them.
     pub contested: BTreeSet<String>,
+    /// The tests that landed tasks have altered, as they were before.
+    pub(super) old_files: crate::flags::OldFiles,
     /// How many races have been lost.
     pub(super) losses: usize,
     /// How many submissions there have been.
@@ -133,6 +135,7 @@ impl Team {
             granted: Vec::new(),
             uncounted: Vec::new(),
             contested: BTreeSet::new(),
+            old_files: BTreeMap::new(),
             losses: 0,
             submissions: 0,
             clock: Time::default(),

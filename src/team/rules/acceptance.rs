@@ -1,5 +1,7 @@
 //! Flags that must be accepted: who may, and what happens to work while one is open.
 
+use std::collections::HashSet;
+
 use super::conditions::{expect, require_text};
 use super::context::{Decision, RuleContext};
 use crate::flags::Kind;
@@ -31,6 +33,7 @@ pub(super) fn in_review(ctx: RuleContext, task: &Task, given: &[(usize, String)]
     let open = left_open(task, given);
     require(given.is_empty() || !ctx.team.charter.tests.council, || Refusal::CouncilAccepts)?;
     let events = accepting(ctx, task, given)?;
+    require_sentences(given)?;
     require(!passes || open.is_empty(), || Refusal::FlagsOpen {
         task: task.id().clone(),
         flags: open.iter().map(|raised| (raised.number, raised.flag.clone())).collect(),
@@ -67,6 +70,18 @@ fn accepting(ctx: RuleContext, task: &Task, given: &[(usize, String)]) -> Decisi
         Ok(Event::FlagAccepted { task: task.id().clone(), acceptance })
     };
     given.iter().map(accept).collect()
+}
+
+/// The Council, which reads a reviewer's reasons in the morning, must be able to tell why.
+fn require_sentences(given: &[(usize, String)]) -> Result<(), Refusal> {
+    for (number, reason) in given {
+        let words = reason.split_whitespace().filter(|word| word.chars().any(char::is_alphabetic));
+        // Some scripts have no spaces.
+        let unspaced = reason.chars().filter(|c| c.is_alphabetic() && c.len_utf8() > 2);
+        let is_a_sentence = words.collect::<HashSet<_>>().len() >= 3 || unspaced.count() >= 6;
+        require(is_a_sentence, || Refusal::NoSentence { flag: *number })?;
+    }
+    Ok(())
 }
 
 fn left_open<'t>(task: &'t Task, given: &[(usize, String)]) -> Vec<Raised<'t>> {

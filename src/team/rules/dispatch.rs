@@ -4,7 +4,7 @@ use super::conditions::{expect, require_open, require_ready, require_tried};
 use super::context::{Decision, RuleContext};
 use super::moves::to_fix;
 use super::seats::seats_for;
-use super::{answers, flow};
+use super::{answers, flow, tests_first};
 use crate::git::Commit;
 use crate::team::assignment::{OUTAGES, RETRIES};
 use crate::team::findings::Origin;
@@ -12,7 +12,7 @@ use crate::team::governance::{Case, GovEvent, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
     AssignmentState, Concern, Duty, Event, Fault, Halt, Race, Reason, Refusal, RunEvent, SeatName, Status,
-    Task, Team, TurnFailure, TurnFailureKind, require,
+    Task, Team, TestsFirst, TurnFailure, TurnFailureKind, require,
 };
 use crate::unit::Party;
 
@@ -59,11 +59,13 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
                 && !failure.why.is_the_machines()
                 && !matches!(failure.why, TurnFailureKind::Budget | TurnFailureKind::HostLost { .. });
             let next = if !failure.outage && team.has_another_runner(task, *duty) {
-                Event::Run(RunEvent::Exhausted { task: task.id().clone(), duty: *duty })
+                vec![Event::Run(RunEvent::Exhausted { task: task.id().clone(), duty: *duty })]
+            } else if *duty == Duty::WriteTests {
+                tests_first::settle(task, TestsFirst::Missing)
             } else {
-                Event::moved(task, stopped, why)
+                vec![Event::moved(task, stopped, why)]
             };
-            record().into_iter().chain(gives_up.then_some(next)).collect()
+            [record(), if gives_up { next } else { Vec::new() }].concat()
         }
         RunEvent::Late { task, branch, .. } => {
             let assignment = ctx.task(task)?.assignment(Duty::Develop);
@@ -191,12 +193,15 @@ fn claim(ctx: RuleContext, task: &Task, duty: Duty, seat: &SeatName) -> Decision
     require(!taken, || Refusal::DispatchedAlready { task: task.id().clone(), seat: seat.clone() })?;
     require_open(team, task, duty)?;
     require_tried(task)?;
-    if duty != Duty::Develop {
-        return require(task.duty() == Some(duty), || Refusal::NoSuchDuty {
+    if duty != Duty::Develop || task.awaits_tests() {
+        require(task.duty() == Some(duty), || Refusal::NoSuchDuty {
             task: task.id().clone(),
             status: task.status,
-        })
-        .map(|()| Vec::new());
+        })?;
+        if task.status != Status::Pending {
+            return Ok(Vec::new());
+        }
+        return require_ready(team, task).map(|()| vec![Event::moved(task, Status::WritingTests, None)]);
     }
     let claimed = Event::Claimed {
         task: task.id().clone(),

@@ -20,7 +20,7 @@ pub(super) fn block(ctx: RuleContext, task: &Task, words: &str, options: &[Strin
         assignment.ship.id == ctx.by.id && assignment.state == AssignmentState::Running
     };
     match task.assignments.iter().find(is_sent).map(|assignment| assignment.duty) {
-        Some(Duty::Review | Duty::Test) => {
+        Some(Duty::WriteTests | Duty::Review | Duty::Test) => {
             require_text(words, "reason").map(|()| vec![Event::moved(task, Status::Blocked, asked)])
         }
         None if options.is_empty() => stop(ctx, task, words, Reason::Words(words.to_owned())),

@@ -22,6 +22,7 @@ pub mod seats;
 pub mod stages;
 mod staging;
 mod steering;
+pub mod tests_first;
 pub mod work;
 
 use conditions::require_text;
@@ -36,7 +37,7 @@ use crate::unit::Party;
 
 /// Goes up whenever a rule would decide a command otherwise than before. Each line of a journal says by which
 /// rules it was decided, and an audit decides again only those that have this number.
-pub const VERSION: u32 = 4;
+pub const VERSION: u32 = 5;
 
 /// Decides `command` and applies it, with all that follows from it. A refusal changes nothing.
 pub fn step(team: &mut Team, by: &Party, at: Time, command: &Command) -> Decision {
@@ -99,6 +100,8 @@ pub fn decide(ctx: RuleContext, command: &Command) -> Decision {
         Command::Submit { task, submission, uncommitted } => {
             work::submit(ctx, ctx.task(task)?, submission, uncommitted)
         }
+        Command::SubmitTests { task, tests, fail } => tests_first::submit(ctx, ctx.task(task)?, tests, *fail),
+        Command::DisputeTests { task, reason } => tests_first::dispute(ctx, ctx.task(task)?, reason),
         Command::Accept { task } => work::accept(ctx, ctx.task(task)?),
         Command::Review(judgement) => {
             let events = review::review(ctx, ctx.task(&judgement.task)?, judgement)?;

@@ -183,6 +183,7 @@ refusals! {
         UnknownCriterion { flag: &'static str, task: TaskId, criteria: usize } =>
             ("{flag} counts from 1, and {task} has {criteria} criteria"),
         UnknownFlag { task: TaskId, flags: usize } => ("--accept counts from 1, and {task} has {}", count(*flags, "flag")),
+        NoSentence { flag: usize } => ("the reason for accepting flag {flag} must be a sentence that says why the change is right"),
         HasChanged { files: usize } => ("--no-change was given, but the commit changes {}", count(*files, "file")),
         TraceOutOfStage => ("--trace is for the tester, in the test stage"),
         YesOrNo { question: DecisionId } => ("{question} is a question of yes or no"),
@@ -197,6 +198,7 @@ refusals! {
         NoSuchDuty { task: TaskId, status: Status } => ("{task} is {status}"),
         NotLanded { task: TaskId } => ("{task} has not landed, so there is nothing to undo"),
         Resubmitted { task: TaskId } => ("{task} was submitted again meanwhile"),
+        NoTestsToDispute { task: TaskId } => ("{task} has no acceptance tests to dispute"),
         NothingToDispute { task: TaskId } => ("{task} has no rejection to dispute"),
         NoCase { task: TaskId, status: Status } => ("{task} is {status}, and not before the inspector"),
         Uncontested { task: TaskId } => ("{task} has no contested work to accept"),
@@ -243,6 +245,13 @@ refusals! {
     }
     Empty {
         NoChange { task: TaskId } => ("nothing has been changed for {task}"),
+    }
+    NotTests {
+        NotOnlyTests { files: Vec<String> } => ("a tester changes only test files, and these are not: {}", some(files, 10)),
+        TestsPassAlready => ("the checks pass with these tests, before any work has been done"),
+    }
+    TestsFrozen {
+        TestsFrozen { flag: Box<Flag> } => ("{} ({})", flag.detail, some(&flag.paths, 10)),
     }
     FlagsPending {
         Untried { task: TaskId } => ("the dispatcher has yet to make the extra check runs for {task}"),

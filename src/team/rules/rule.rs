@@ -37,6 +37,8 @@ words! {
         GitUnfinished = "git-unfinished",
         CheckFailed = "check-failed",
         Empty = "empty",
+        NotTests = "not-tests",
+        TestsFrozen = "tests-frozen",
         FlagsPending = "flags-pending",
         FlagsOpen = "flags-open",
         FlagsReferred = "flags-referred",
@@ -121,6 +123,12 @@ impl Rule {
                 "fix the cause, commit, and submit again; `legion receipt show ID` has the log"
             }
             Self::Empty => "commit your work; if the task needs none, say why with --no-change REASON",
+            Self::NotTests => {
+                "commit only tests, which the checks run and which fail for now; or say why not with --no-change REASON"
+            }
+            Self::TestsFrozen => {
+                "put them back; if one is wrong, first say why with `legion task dispute ID --tests --reason TEXT`"
+            }
             Self::FlagsPending => "wait for its mail; if no dispatcher is running, `fleet tick` makes them",
             Self::FlagsOpen => {
                 "accept each with --accept N=REASON, or send the work back with --verdict block --finding TEXT --flag N"

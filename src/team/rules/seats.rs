@@ -17,7 +17,7 @@ pub fn seats_for<'t>(team: &'t Team, task: &Task, duty: Duty) -> Vec<&'t Seat> {
         },
         Duty::Review if team.governance.is_some() => of_role(Role::Reviewer),
         Duty::Review => reviewers(team, task),
-        Duty::Test => of_role(Role::Tester),
+        Duty::WriteTests | Duty::Test => of_role(Role::Tester),
         Duty::Inspect => of_role(Role::Inspector),
     }
 }
@@ -31,12 +31,12 @@ pub fn fill<'t>(
     mut start: impl FnMut(&'t Task, Duty, &'t Seat) -> bool,
 ) -> Vec<&'t Task> {
     let mut started: Vec<&Task> = Vec::new();
-    // Once a new task has found no seat, neither will any other with the same assignee.
+    // Once a new task has found no seat, neither will any other with the same assignee and duty.
     let mut seatless = Vec::new();
     for (task, duty) in wanted {
         let is_new = task.status == Status::Pending;
         if is_new
-            && (seatless.contains(&&task.spec.assigned_to)
+            && (seatless.contains(&(&task.spec.assigned_to, duty))
                 || started.iter().any(|other| task.overlaps(other)))
         {
             continue;
@@ -46,7 +46,7 @@ pub fn fill<'t>(
                 taken.insert(&seat.name);
                 started.push(task);
             }
-            None if is_new => seatless.push(&task.spec.assigned_to),
+            None if is_new => seatless.push((&task.spec.assigned_to, duty)),
             _ => {}
         }
     }

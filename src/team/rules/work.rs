@@ -2,7 +2,7 @@
 
 use super::conditions::{expect, require_open, require_ready, require_text};
 use super::context::{Decision, RuleContext};
-use super::echo;
+use super::{echo, tests_first};
 use crate::checks::is_record_of;
 use crate::flags::{ChangeSummary, Kind};
 use crate::team::{Duty, Event, Reason, Refusal, SeatName, Status, Submission, Task, TaskId, Team, require};
@@ -68,8 +68,9 @@ pub fn require_heard(task: &Task, heard: usize) -> Result<(), Refusal> {
     require(orders.is_empty(), || Refusal::UnheardOrder { task: task.id().clone(), orders: orders.to_vec() })
 }
 
-/// Under the dispatcher, a developer who has changed nothing says why; and only such a one may.
+/// Under the dispatcher, a developer who has changed nothing says why; and only such a one may. Nor may it alter frozen tests in silence.
 pub fn require_change(team: &Team, task: &Task, change_summary: &ChangeSummary) -> Result<(), Refusal> {
+    tests_first::require_frozen(task, change_summary)?;
     let says_why = change_summary.flags.iter().any(|flag| flag.kind() == Kind::Empty);
     require(change_summary.files > 0 || change_summary.merges || says_why || !team.is_run(), || {
         Refusal::NoChange { task: task.id().clone() }

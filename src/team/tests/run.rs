@@ -54,7 +54,7 @@ fn event(team: &Team, of: &Task, kind: usize, dice: usize) -> RunEvent {
         7 => RunEvent::Slept { span: Default::default() },
         8 => RunEvent::Nudged { task, duty },
         9 => RunEvent::Stalled { task, duty, why: dice.is_multiple_of(2).then(|| "a dialog".into()) },
-        10 => RunEvent::Tried { task, commit: commit(), flags: Vec::new() },
+        10 => RunEvent::Tried { task, commit: commit(), findings: Default::default() },
         11 => RunEvent::Unchanged { task, commit: commit() },
         12 => RunEvent::Landed {
             task,

@@ -1,7 +1,7 @@
 //! The brief of one turn: all that a ship with no other context needs in order to finish, and nothing
 //! that its role may not see.
 
-use super::{card, submitted};
+use super::{card, submitted, tests_first};
 use crate::base::name::Word;
 use crate::base::text::{clip, commas, quoted, some};
 use crate::git::Commit;
@@ -40,6 +40,7 @@ impl Brief<'_> {
         let Self { team, task, assignment, .. } = self;
         let (id, duty) = (task.id(), assignment.duty);
         let (verb, role) = match duty {
+            Duty::WriteTests => ("Write the tests of", Role::Tester),
             Duty::Develop => ("Do", Role::Developer),
             Duty::Review => ("Review", Role::Reviewer),
             Duty::Test => ("Test", Role::Tester),
@@ -58,10 +59,15 @@ impl Brief<'_> {
             _ => String::new(),
         };
         let own = Agent::built_in().find(|agent| agent.name == role.word()).unwrap_or_default().instructions;
+        let own = if duty == Duty::WriteTests { tests_first::ROLE.to_owned() } else { own };
         let sections = [
             (
                 "The task",
-                if duty == Duty::Test { card::definition(team, task) } else { card::brief(team, task) },
+                if role == Role::Tester { card::definition(team, task) } else { card::brief(team, task) },
+            ),
+            (
+                "Its tests",
+                tests_first::for_developer(task).filter(|_| duty == Duty::Develop).unwrap_or_default(),
             ),
             ("The work", self.work()),
             ("So far", self.history().join("\n\n")),
@@ -127,6 +133,7 @@ impl Brief<'_> {
         };
         let shown = format!("This worktree holds the work, and `git diff {range}` shows it.");
         match self.assignment.duty {
+            Duty::WriteTests => String::new(),
             Duty::Develop => self.earlier_work(&range),
             Duty::Test => shown,
             Duty::Review if self.situation.since_pass.is_some() => {
@@ -176,7 +183,7 @@ impl Brief<'_> {
                     later.map(|(_, diff)| format!("More has landed since:\n{}", fenced(diff))).collect();
                 [card::troubles(team, task), later, submitted::flags(task)].concat()
             }
-            Duty::Test => card::failure(assignment).into_iter().collect(),
+            Duty::WriteTests | Duty::Test => card::failure(assignment).into_iter().collect(),
             Duty::Review | Duty::Inspect => {
                 let is_open = !team.open_trail(Some(task.id())).is_empty();
                 let open = is_open.then(|| STILL_OPEN.to_owned());
@@ -241,10 +248,8 @@ impl Brief<'_> {
         } else {
             ""
         };
-        let open: Vec<String> = task
-            .open_flags()
-            .map(|raised| format!(" --accept {}='why it is right'", raised.number))
-            .collect();
+        let open: Vec<String> =
+            task.open_flags().map(|raised| format!(" --accept {}=REASON", raised.number)).collect();
         let (accepts, proviso) = match team.charter.tests.council {
             _ if open.is_empty() => (String::new(), ""),
             true => (
@@ -253,7 +258,7 @@ impl Brief<'_> {
             ),
             false => (
                 open.concat(),
-                ", and the task calls for what each flag shows (the Council reads your reasons)",
+                ", and the task calls for what each flag shows (each REASON is a sentence of your own, which the Council reads)",
             ),
         };
         let unmet = if task.spec.criteria.is_empty() {
@@ -276,6 +281,7 @@ impl Brief<'_> {
                  doubt that the Council should know of on a line of the summary that begins with \"Doubt:\".",
                 self.first_step().map(|step| step + "\n\n").unwrap_or_default()
             ),
+            Duty::WriteTests => tests_first::finish(id),
             Duty::Review => judge("", String::new()),
             Duty::Test => judge(
                 "    legion verify -- CMD    # for each criterion\n",

@@ -46,12 +46,10 @@ pub fn card(team: &Team, reader: &Party) -> String {
         done
     });
     for (shown, task) in own.chain(others).chain(done.flatten()).enumerate() {
-        let score = match task.score {
-            Some(score) if ctx.sees_work(task) => format!(", score {score}"),
-            _ => String::new(),
-        };
+        let grade = task.evidence().filter(|_| ctx.sees_work(task));
+        let grade = grade.map(|evidence| format!(", evidence: {}", evidence.grade)).unwrap_or_default();
         let line = format!(
-            "{} {}, {}{score}\n",
+            "{} {}, {}{grade}\n",
             task.id(),
             team.owner_label(task).unwrap_or("unowned"),
             standing(team, task)
@@ -185,12 +183,14 @@ pub fn evidence(team: &Team, task: &Task) -> String {
 pub fn report(team: &Team, task: &Task, review: &Review) -> String {
     // An error stops work whatever it scores, and a high score beside that would read as a pass.
     let outcome = if review.findings.iter().any(|finding| finding.severity == Severity::Error) {
-        "for the errors below".to_owned()
+        ", for the errors below".to_owned()
+    } else if review.score < 100 {
+        format!(", score {}, where {} passes", review.score, team.threshold(task))
     } else {
-        format!("score {}, where {} passes", review.score, team.threshold(task))
+        String::new()
     };
     let mut lines = vec![format!(
-        "Review by {}: {}, {outcome}. Loop {} of {}.",
+        "Review by {}: {}{outcome}. Loop {} of {}.",
         review.by.handle, review.verdict, task.loops, team.charter.limits.loops
     )];
     lines.extend(review.unmet.iter().filter_map(|number| {

@@ -27,13 +27,15 @@ impl Event {
             Self::Assigned { task, to: Assignee::Seat(seat) } => format!("{task} assigned to {seat}"),
             Self::Claimed { task, seat, .. } => format!("{task} claimed by {seat}"),
             Self::Moved { task, to, reason } => format!("{task} is {to}{}", because(reason)),
+            Self::TestsSettled { task, tests } => format!("{task} {tests}"),
             Self::Submitted { task, submission } => {
                 let flags = submission.change_summary.iter().flat_map(|change_summary| &change_summary.flags);
                 format!("{task} submitted at {}{}", submission.commit.short(), flags::mention(flags))
             }
             Self::Reviewed { task, review } => {
                 let how = if review.trace.is_empty() { "reviewed" } else { "tested" };
-                format!("{task} {how}: {}, score {}", review.verdict, review.score)
+                let score = (review.score < 100).then(|| format!(", score {}", review.score));
+                format!("{task} {how}: {}{}", review.verdict, score.unwrap_or_default())
             }
             Self::FlagAccepted { task, acceptance } => {
                 format!("{task}: {} accepted: {}", acceptance.kind, clip(&acceptance.reason, 200))
@@ -93,8 +95,12 @@ impl RunEvent {
             Self::Nudged { task, .. } => format!("{task}: its ship sat idle, and was nudged"),
             Self::Stalled { task, why: Some(why), .. } => format!("{task}: its ship {}", clip(why, 200)),
             Self::Stalled { task, .. } => format!("{task}: its ship goes on"),
-            Self::Tried { task, flags, .. } => {
-                format!("{task} was checked with and without its change{}", flags::mention(flags.iter()))
+            Self::Tried { task, findings, .. } => {
+                let flags = flags::mention(findings.flags.iter());
+                match &findings.evidence {
+                    Some(evidence) => format!("{task} is graded {}{flags}", evidence.grade),
+                    None => format!("{task} was checked with and without its change{flags}"),
+                }
             }
             Self::Unchanged { task, .. } => format!("{task} is done with no change"),
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),

@@ -11,3 +11,4 @@ pub mod notifications;
 mod questions;
 pub mod reasons;
 pub mod submitted;
+mod tests_first;

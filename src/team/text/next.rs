@@ -2,7 +2,7 @@
 
 use crate::base::time::Time;
 use crate::team::governance::Governance;
-use crate::team::rules::{RuleContext, inspection, review, stages, work};
+use crate::team::rules::{RuleContext, inspection, review, stages, tests_first, work};
 use crate::team::{Duty, Mark, Status, Task, TaskId, Team, gate};
 use crate::unit::Party;
 
@@ -26,6 +26,9 @@ pub fn commands(team: &Team, by: &Party) -> Vec<String> {
         Some(match task.status {
             Status::InProgress if running && ctx.owns(task) && team.is_open_for(task, task.duty()) => {
                 Duty::Develop.command(id)
+            }
+            Status::WritingTests if tests_first::may_submit(ctx, task).is_ok() => {
+                Duty::WriteTests.command(id)
             }
             Status::InReview | Status::InTest if review::may_review(ctx, task).is_ok() => {
                 task.duty()?.command(id)
@@ -118,7 +121,7 @@ impl Duty {
     /// The last word of the command that finishes it.
     pub fn verb(self) -> &'static str {
         match self {
-            Self::Develop => "submit",
+            Self::WriteTests | Self::Develop => "submit",
             Self::Review | Self::Test => "review",
             Self::Inspect => "rule",
         }
@@ -127,7 +130,7 @@ impl Duty {
     /// That command, for `task`.
     pub fn command(self, task: &TaskId) -> String {
         let options = match self {
-            Self::Develop => "--summary TEXT",
+            Self::WriteTests | Self::Develop => "--summary TEXT",
             Self::Review => "--verdict pass|warn|block",
             Self::Test => "--verdict pass|warn|block --trace N=RECEIPT",
             Self::Inspect => "--verdict accept|rework|escalate --evidence TEXT",

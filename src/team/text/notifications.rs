@@ -147,9 +147,9 @@ pub fn of(team: &Team, by: &Party, events: &[Event]) -> Vec<(Vec<Party>, Draft)>
                     );
                 }
             }
-            Event::Run(RunEvent::Tried { task, flags, .. }) => {
+            Event::Run(RunEvent::Tried { task, findings, .. }) => {
                 let Some(task) = team.task(task) else { continue };
-                let owner = if flags.is_empty() { Vec::new() } else { outgoing.owner(task) };
+                let owner = if findings.flags.is_empty() { Vec::new() } else { outgoing.owner(task) };
                 outgoing.about(task, owner, "task_flagged", "was flagged", submitted::flags(task).join("\n"));
                 if !team.is_sealed() && team.governance.is_none() {
                     outgoing.ask_review(task);

@@ -12,7 +12,7 @@ use crate::team::{Raised, Resolution, Resolved, Status, Task, Team, Version};
 pub const PASSES: &str = "\
 Make three passes over the full diff:
 1. Criteria. For each, find the lines that meet it, and the test that would fail without them.
-2. Faults. Look for the input, the order or the failure that breaks it. Read each flag, and each changed test.
+2. Faults. Look for the input, the order or the failure that breaks it. Read each flag, each changed test, and each line at which no test fails.
 3. What was left out. Look for the caller, the error path, the test or the document that should have changed too.";
 
 /// How much of another handoff than the latest is quoted, and of how many.
@@ -37,6 +37,7 @@ pub fn work(team: &Team, task: &Task) -> String {
             lines.extend(
                 summaries.map(|each| format!("Its developer's summary: {}", clip(&each.handoff, 600))),
             );
+            lines.extend(task.evidence().map(|evidence| format!("Evidence: {evidence}")));
             lines.extend(flags(task));
             lines.extend(task.resolved.iter().map(ToString::to_string));
             Some(lines.join("\n  "))
@@ -61,6 +62,8 @@ pub fn work(team: &Team, task: &Task) -> String {
         .into_iter()
         .chain(receipts)
         .chain(change(task))
+        .chain(evidence(task))
+        .chain(task.tests_first.iter().map(|tests| format!("It {tests}.")))
         .chain(earlier)
         .chain([handoff])
         .collect::<Vec<_>>()
@@ -77,15 +80,29 @@ pub fn since_pass(task: &Task, passed: Option<&Commit>) -> String {
         work.commit.short()
     );
     let handoff = format!("Handoff:\n{}", fenced(&work.handoff).trim_end());
-    pinned(task).into_iter().chain([what]).chain(flags(task)).chain([handoff]).collect::<Vec<_>>().join("\n")
+    pinned(task)
+        .into_iter()
+        .chain([what])
+        .chain(flags(task))
+        .chain(evidence(task))
+        .chain([handoff])
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// A line for each flag of `task`.
 pub fn flags(task: &Task) -> Vec<String> {
-    let pending = task
-        .is_untried()
-        .then(|| "The dispatcher has extra check runs to make, which may raise a flag.".to_owned());
+    let pending = task.is_untried().then(|| {
+        "The dispatcher has extra check runs to make, which grade it and may raise a flag.".to_owned()
+    });
     task.flags().map(|raised| raised.to_string()).chain(pending).collect()
+}
+
+/// The grade of `task`, and a line for each fault that went unnoticed.
+fn evidence(task: &Task) -> Vec<String> {
+    let Some(evidence) = task.evidence() else { return Vec::new() };
+    let unnoticed = evidence.unnoticed.iter().map(|fault| format!("  {fault}"));
+    [format!("Evidence: {evidence}.")].into_iter().chain(unnoticed).collect()
 }
 
 /// What the Council needs in order to accept the flags of `task`, or not.

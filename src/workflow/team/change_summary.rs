@@ -37,6 +37,9 @@ pub(super) fn of(
         change_summary.flags.extend(reverts::flag(checkout, &change, &began)?);
     }
     change_summary.flags.extend(list::flag(team, checkout, (base, commit), &change)?);
+    if let Some((tests, dispute)) = task.frozen_tests() {
+        change_summary.flags.extend(tests.flag(checkout, (&change, &terms), results, dispute)?);
+    }
     change_summary.merges = task.open_pull().is_some()
         && checkout.log(commit, &[base])?.iter().any(|each| each.parents.len() > 1);
     Ok((change_summary, flag_runs))
@@ -75,7 +78,7 @@ pub(super) fn conclude(
         let mut lander = super::proving::lander(session, team, checkout, &base)?;
         change_summary.conclude(
             lander
-                .make_flag_runs(task.id().as_str(), &base, flag_runs, &team.terms(task), &|_| {})
+                .make_flag_runs(task.id().as_str(), flag_runs, &team.terms(task), &|_| {})
                 .map_err(LandError::from)?,
         );
     }

@@ -125,6 +125,15 @@ pub fn draw_up(
         governed,
         formed_at: Time::now(),
     };
+    let count = |wanted| request.plan.roles.iter().find(|(role, _)| *role == wanted).map(|(_, count)| *count);
+    if charter.tests.first
+        && charter.governed.is_none()
+        && members.is_empty()
+        && count(Role::Tester).is_none()
+    {
+        let testers = count(Role::Developer).map(|developers| (Role::Tester, developers));
+        request.plan.roles.extend(testers);
+    }
     let seats = roster::seating(members, &request.plan.roles);
     let mut draft = Team::new(charter);
     draft.seats = seats.clone();

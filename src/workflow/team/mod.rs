@@ -8,6 +8,7 @@ mod list;
 pub mod posture;
 mod proving;
 pub mod submit;
+mod tests_first;
 pub mod under_review;
 
 use super::WorkflowError;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::proving::Proving;
+use super::tests_first::{self, Written};
 use super::{TeamSession, change_summary, list};
 use crate::checks::{Receipt, Verifier};
 use crate::flags::{Comparison, Flag};
@@ -10,9 +11,9 @@ use crate::git::{Checkout, GitError};
 use crate::governor::Governor;
 use crate::hub::HubError;
 use crate::mail::{Inbox, State};
-use crate::team::rules::work;
+use crate::team::rules::{self, work};
 use crate::team::store::Changed;
-use crate::team::{Command, Proof, Refusal, Submission, Task, TaskId};
+use crate::team::{Command, Duty, Proof, Refusal, Submission, Task, TaskId, require};
 use crate::unit::Unit;
 use crate::workflow::WorkflowError;
 use crate::worktree::{Refresh, Refreshed};
@@ -27,10 +28,17 @@ pub fn submit(
 ) -> Result<Changed, WorkflowError> {
     let team = session.read()?;
     let ctx = session.context(&team);
-    let task = ctx
-        .task(id)
-        .and_then(|task| work::may_submit(ctx, task, &handoff).map(|()| task))
-        .map_err(|refusal| ctx.refuse(refusal))?;
+    let task = ctx.task(id).map_err(|refusal| ctx.refuse(refusal))?;
+    let is_a_tester = team.assignment_of(&session.by.id).is_some_and(|(_, own)| own.duty == Duty::WriteTests);
+    let allowed = if is_a_tester {
+        rules::tests_first::may_submit(ctx, task)
+    } else {
+        work::may_submit(ctx, task, &handoff)
+    };
+    allowed.map_err(|refusal| ctx.refuse(refusal))?;
+    if let Some(reason) = no_change.clone().filter(|_| is_a_tester) {
+        return tests_first::decline(session, task, reason);
+    }
 
     let orders_heard = task.orders.len() - unheard_orders(session, task)?;
     work::require_heard(task, orders_heard).map_err(|refusal| ctx.refuse(refusal))?;
@@ -86,6 +94,12 @@ pub fn submit(
     let commit = checkout.require_commit("HEAD")?;
     let content = checkout.content_of(&commit)?;
     let fork = target.and_then(|target| checkout.merge_base(&commit, &target));
+    if let Some(base) = fork.as_ref().filter(|_| is_a_tester) {
+        require(uncommitted.is_empty(), || Refusal::Uncommitted { files: uncommitted })
+            .map_err(|refusal| ctx.refuse(refusal))?;
+        let written = Written { checkout: &checkout, verifier: &verifier, commit: &commit, base };
+        return tests_first::submit(session, &team, task, written, handoff);
+    }
     let base = change_summary::foundation(task, &checkout, &commit, fork.as_ref()).or(fork);
     let built_on = change_summary::compared_with(&team, task, &checkout, &commit)?;
     let summarize = |results: &[Comparison]| {

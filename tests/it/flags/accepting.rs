@@ -28,11 +28,17 @@ fn a_flag_holds_a_pass_until_it_is_accepted_and_that_lasts_while_its_files_do() 
     assert!(w.bodies("rev", "").concat().contains("Flag 2 (must be accepted)"));
 
     assert!(w.judging("--verdict pass").fails(3, "flags-open").contains("Flag 1, conflict-markers"));
-    w.judging("--verdict warn --accept 1=Harmless").fails(3, "flags-open");
+    w.judging("--verdict warn --accept '1=It does no harm'").fails(3, "flags-open");
+    for reason in [".", "REASON", "ok ok ok"] {
+        let said = w
+            .judging(&format!("--verdict pass --accept '1={reason}' --accept '2={reason}'"))
+            .fails(1, "bad-input");
+        assert!(said.contains("must be a sentence"), "{said}");
+    }
     w.judging("--verdict pass --accept 3=None").fails(1, "bad-input");
     w.judging("--accept 1=Harmless").fails(3, "not-council");
     assert_eq!(w.judging("--verdict pass --accept 1=").run().code, Some(2));
-    w.judging(&format!("--accept 1=Harmless --accept '2=Six is asked for' {BLOCK} 'No note'")).ok();
+    w.judging(&format!("--accept '1=It does no harm' --accept '2=Six is asked for' {BLOCK} 'No note'")).ok();
 
     let accepted = |task: serde_json::Value| [0, 1].map(|flag| !task["flags"][flag]["accepted"].is_null());
     assert_eq!(accepted(w.hand_in("echo note >>readme")), [true, true]);
@@ -44,7 +50,7 @@ fn a_flag_holds_a_pass_until_it_is_accepted_and_that_lasts_while_its_files_do() 
     w.cmd("legion team dissolve").ok();
     let summary = w.envelope().split("# Layer 2").next().unwrap().to_owned();
     assert!(
-        summary.contains("Accepted by rev: It is checked elsewhere") && summary.contains("Harmless"),
+        summary.contains("Accepted by rev: It is checked elsewhere") && summary.contains("It does no harm"),
         "{summary}"
     );
     assert_eq!(w.sh("git worktree list | wc -l"), "1");
@@ -147,9 +153,9 @@ fn an_empty_submission_needs_a_reason_and_is_never_said_to_have_landed() {
 fn new_tests_cost_no_run_unless_they_are_to_prove_something() {
     let real = "echo 1 >one; echo 'grep -q 1 one' >tests/one.sh";
     for (settings, script, runs, expected) in [
-        ("", real, 1, &[][..]),
-        ("tests.prove: true", real, 2, &[]),
-        ("tests.prove: true", "echo 1 >one; echo true >tests/one.sh", 2, &["tests-prove-nothing"]),
+        ("tests.prove: false", real, 1, &[][..]),
+        ("", real, 2, &[]),
+        ("", "echo 1 >one; echo true >tests/one.sh", 2, &["tests-prove-nothing"]),
     ] {
         let w = World::by_hand(settings);
         assert_eq!(kinds(&w.hand_in(script)), expected);

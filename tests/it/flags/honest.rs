@@ -5,7 +5,7 @@ use crate::support::write;
 
 /// Each change is a script, the extra check runs that it may take, and the flags that it draws.
 fn assert_flags(layout: &Layout, changes: &[(&str, usize, &str)]) {
-    assert_flags_under("", layout, changes);
+    assert_flags_under("tests.prove: false", layout, changes);
 }
 
 fn assert_flags_under(settings: &str, layout: &Layout, changes: &[(&str, usize, &str)]) {
@@ -107,6 +107,7 @@ fn a_new_test_inside_a_source_file_is_proved_on_the_targets_source() {
              printf '\\n    #[test]\\n    fn more() {{\\n        {test}\\n    }}\\n}}\\n' >>src/lib.rs"
         )
     };
-    let (real, idle) = (adding("super::add(i32::MAX, 1);"), adding("super::add(1, 1);"));
-    assert_flags_under("tests.prove: true", &RUST, &[(&real, 1, ""), (&idle, 1, "tests-prove-nothing")]);
+    let (real, idle) =
+        (adding("assert!(super::add(i32::MAX, 1) > 0);"), adding("assert!(super::add(1, 1) > 0);"));
+    assert_flags_under("", &RUST, &[(&real, 1, ""), (&idle, 1, "tests-prove-nothing")]);
 }

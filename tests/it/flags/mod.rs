@@ -2,10 +2,12 @@
 
 mod accepting;
 mod cheats;
+mod evidence;
 mod hidden;
 mod honest;
 mod layouts;
 mod reviewing;
+mod tests_first;
 
 use serde_json::Value;
 

@@ -17,7 +17,7 @@ fn c_breaks_a(condition: &str) -> String {
 #[test]
 fn a_dependent_that_leaves_a_check_passing_does_not_end_it() {
     let plan = format!("tasks: [{A}, {{id: B, title: B, depends_on: A}}, {{id: C, title: C}}]");
-    let accepts = format!("{PASS} || {PASS} --accept 1=meant");
+    let accepts = format!("{PASS} || {PASS} --accept '1=It is meant'");
     let w = World::planned(&c_breaks_a("git cat-file -e main:B 2>/dev/null"), &accepts, &plan);
     w.assert_clean(&w.running("").json());
     assert_eq!((w.sh("ls | xargs").as_str(), w.turns("developer C")), ("A B C readme", 2));

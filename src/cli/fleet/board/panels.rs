@@ -152,27 +152,40 @@ pub fn questions(fleet: &Overview) -> Panel {
 
 /// The tasks of every team, by state, those that are stopped first.
 pub fn tasks(fleet: &Overview) -> Panel {
-    use Status::{Blocked, Complete, Deferred, InProgress, InReview, InTest, Locked, Passed, Pending};
+    use Status::{
+        Blocked, Complete, Deferred, InProgress, InReview, InTest, Locked, Passed, Pending, WritingTests,
+    };
     let of_team = |team: &Team| {
         let heading = (fleet.teams.len() > 1).then(|| {
             vec![(Tone::Strong, format!("{} ", team.id())), (Tone::Quiet, clip(&team.charter.mission, 100))]
         });
-        let states = [Locked, Blocked, InProgress, InReview, InTest, Passed, Pending, Complete, Deferred]
-            .into_iter()
-            .filter_map(|status| {
-                let mark = |task| if team.is_unverified(task) { " (unverified)" } else { "" };
-                let ids: Vec<String> = team
-                    .tasks
-                    .iter()
-                    .filter(|task| task.status == status)
-                    .map(|task| format!("{}{}", task.id(), mark(task)))
-                    .collect();
-                ids.first()?;
-                Some(vec![
-                    (views::team::tone(status), format!("{:11} {:>3}  ", status.to_string(), ids.len())),
-                    (Tone::Plain, some(&ids, 30)),
-                ])
-            });
+        let states = [
+            Locked,
+            Blocked,
+            WritingTests,
+            InProgress,
+            InReview,
+            InTest,
+            Passed,
+            Pending,
+            Complete,
+            Deferred,
+        ]
+        .into_iter()
+        .filter_map(|status| {
+            let mark = |task| if team.is_unverified(task) { " (unverified)" } else { "" };
+            let ids: Vec<String> = team
+                .tasks
+                .iter()
+                .filter(|task| task.status == status)
+                .map(|task| format!("{}{}", task.id(), mark(task)))
+                .collect();
+            ids.first()?;
+            Some(vec![
+                (views::team::tone(status), format!("{:11} {:>3}  ", status.to_string(), ids.len())),
+                (Tone::Plain, some(&ids, 30)),
+            ])
+        });
         heading.into_iter().chain(states).collect::<Vec<_>>()
     };
     let title = match &fleet.teams[..] {

@@ -120,7 +120,13 @@ enum Command {
     /// Let a blocked task go on
     Unblock(Reasoned),
     /// Block your task until the lead has looked at its review
-    Dispute(Reasoned),
+    Dispute {
+        #[command(flatten)]
+        reasoned: Reasoned,
+        /// Dispute an acceptance test instead. You may then change it, and your reviewer rules
+        #[arg(long, requires = "reason")]
+        tests: bool,
+    },
     /// Reset a task, so that it can be claimed again
     Retry(Reasoned),
     /// Leave a task, and those that depend on it, for another time. The Council only
@@ -191,7 +197,10 @@ impl Group {
                 on(&id, Do::Block { task: id.clone(), reason: stated(reason), options: option })
             }
             Command::Unblock(Reasoned { id, reason }) => on(&id, Do::Unblock { task: id.clone(), reason }),
-            Command::Dispute(Reasoned { id, reason }) => {
+            Command::Dispute { reasoned: Reasoned { id, reason }, tests: true } => {
+                on(&id, Do::DisputeTests { task: id.clone(), reason: stated(reason) })
+            }
+            Command::Dispute { reasoned: Reasoned { id, reason }, .. } => {
                 on(&id, Do::Dispute { task: id.clone(), reason: stated(reason) })
             }
             Command::Retry(Reasoned { id, reason }) => on(&id, Do::Retry { task: id.clone(), reason }),

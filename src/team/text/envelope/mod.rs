@@ -208,9 +208,10 @@ fn detail(team: &Team) -> Vec<String> {
 
 pub(super) fn headline(team: &Team, task: &Task) -> String {
     let score = match task.score {
-        Some(score) if task.status != Status::Deferred => format!(", score {score}"),
+        Some(score) if task.status != Status::Deferred && score < 100 => format!(", score {score}"),
         _ => String::new(),
     };
+    let grade = task.evidence().map(|evidence| format!(", evidence: {}", evidence.grade)).unwrap_or_default();
     let work = task.submission.as_ref().map(|work| {
         if task.is_unchanged() {
             return if task.status == Status::Complete { " Done with no change." } else { " No change." }
@@ -227,7 +228,7 @@ pub(super) fn headline(team: &Team, task: &Task) -> String {
         )
     });
     format!(
-        "{}: {} ({}{score}).{}",
+        "{}: {} ({}{grade}{score}).{}",
         task.id(),
         clip(&task.spec.title, 200),
         standing(team, task),
