@@ -8,7 +8,7 @@ use super::machine::{Machine, MachineError};
 use super::reconcile::Action;
 use super::{landing, launch, mailed_question, observe, preview, spawner};
 use crate::base::sync::lock;
-use crate::team::{Run, RunEvent, TurnFailure};
+use crate::team::{Command, Run, RunEvent, TurnFailure, rules};
 use crate::unit::UnitId;
 
 /// `run` is as the first `lines` of the journal leave it. Returns whether the journal has changed, so
@@ -34,6 +34,12 @@ pub(super) fn act<'s>(
         Action::Record(event) => return dispatcher.record(event),
         Action::Order(command) => {
             dispatcher.teams.meter(run.team)?;
+            if matches!(command, Command::Dissolve { .. })
+                && let Err(error) = hand_over(dispatcher, run, &command)
+            {
+                dispatcher.halt_for(&error, &dispatcher.interrupt);
+                return Ok(true);
+            }
             return dispatcher.command(&run.charter.orchestrator, command);
         }
         Action::Overdue(task, duty, why) => {
@@ -65,7 +71,11 @@ pub(super) fn act<'s>(
                     dispatcher.record_or_warn(event);
                 }
             };
-            dispatcher.spawn(threads, run, poll, |in_flight| in_flight.is_polling = false);
+            dispatcher.spawn(threads, run, poll, |in_flight| {
+                // What could not be pushed may have left its merge queue.
+                in_flight.waiting.clear();
+                in_flight.is_polling = false;
+            });
         }
         Action::Try(id) => {
             let interrupt = dispatcher.interrupt.for_one_job();
@@ -83,6 +93,16 @@ pub(super) fn act<'s>(
         }
     }
     Ok(false)
+}
+
+/// Finishes the delivery as if `ending` had been recorded. A run that has ended could not ask the Council about a failure.
+fn hand_over(dispatcher: &Dispatcher, run: Run, ending: &Command) -> Result<(), DispatchError> {
+    let mut team = run.team.clone();
+    let has_ended =
+        rules::step(&mut team, &run.charter.orchestrator, dispatcher.teams.clock.now(), ending).is_ok();
+    let finish =
+        |run| dispatcher.with_delivery(run, &dispatcher.interrupt, |delivery, cx| delivery.finish(cx));
+    team.as_run().filter(|_| has_ended).map(finish).transpose().map(drop)
 }
 
 fn stop_or_close<'s>(

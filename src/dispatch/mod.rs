@@ -7,6 +7,7 @@
 mod changing;
 mod delivery;
 mod dispatcher;
+mod edits;
 mod error;
 mod execute;
 mod landing;

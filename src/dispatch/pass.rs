@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::changing::Changing;
 use super::dispatcher::{Dispatcher, InFlight, News, Until};
+use super::edits::Edits;
 use super::error::DispatchError;
 use super::machine::ShipState;
 use super::observe::{self, Settled};
@@ -33,6 +34,7 @@ pub(super) struct Memory {
     /// Where the target was when it was last found sound.
     checked: Option<Commit>,
     changing: Changing,
+    edits: Edits,
 }
 
 /// How a pass ended, the least promising first.
@@ -54,6 +56,7 @@ impl Memory {
             settled: Settled::new(),
             checked: None,
             changing: Changing::default(),
+            edits: Edits::default(),
         }
     }
 }
@@ -75,7 +78,8 @@ pub(super) fn pass<'s>(
     // A thread writes the journal before it lets go, so this order never sees its work undone.
     let in_flight = lock(&dispatcher.in_flight).clone();
     refresh(dispatcher, memory)?;
-    let Memory { read: Reading { team, position, .. }, open, settled, checked, changing, .. } = &mut *memory;
+    let Memory { read: Reading { team, position, .. }, open, settled, checked, changing, edits, .. } =
+        &mut *memory;
     let Some(run) = team.as_run() else { return Ok(Pass::Stuck) };
     if run.stopped {
         return Err(DispatchError::Interrupted);
@@ -95,6 +99,7 @@ pub(super) fn pass<'s>(
         .filter(|(_, at)| *at == position.entries)
         .map(|(task, _)| task)
         .collect();
+    seen.edits = edits.of(run, began);
     seen.changing = changing.of(dispatcher.teams.roster, run, began);
     let is_closed = |own: &Assignment| {
         own.state == AssignmentState::Over && seen.ships.get(&own.ship.id) == Some(&ShipState::Gone)

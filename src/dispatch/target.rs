@@ -22,9 +22,10 @@ pub(super) fn inspect(
         return Ok(Some(Halt::Unreviewed { target, commits }));
     }
     // Only a rewritten history, or a commit of somebody else's, can have lost anything.
-    let is_foreign =
-        |each: &Logged| each.parents.len() == 1 && each.ship().is_none() && contains::source(each).is_none();
-    if checked.is_some_and(|checked| repository.is_ancestor(checked, tip)) && !new.iter().any(is_foreign) {
+
+    if checked.is_some_and(|checked| repository.is_ancestor(checked, tip))
+        && !new.iter().any(contains::is_foreign)
+    {
         return Ok(None);
     }
     let lost = contains::lost(repository, team, tip)?;

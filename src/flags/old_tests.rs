@@ -135,8 +135,12 @@ impl OldTests {
         }
         let Some(red) = red else { return Ok((None, put_back)) };
         // The old tests are not blamed for what fails in a new worktree whichever tests it has.
-        let detail = check_with(&self.commit, &[])?
-            .map_or(Detail::OldTestsFail { red }, |red| Detail::Untried { red });
+        let detail = match check_with(&self.commit, &[])? {
+            None => Detail::OldTestsFail { red },
+            // It has altered no test, and the landing will hold it for that failure.
+            Some(_) if self.own.is_empty() => return Ok((None, PutBack::Passed(OldFiles::new()))),
+            Some(red) => Detail::Untried { red },
+        };
         Ok((Flag::on(tried.versions, detail), put_back))
     }
 

@@ -1,7 +1,9 @@
 //! GitHub, through the person's own `gh`, which keeps their credentials.
 
+pub mod checks;
 pub mod issues;
 pub mod pulls;
+pub mod remarks;
 mod remotes;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +15,8 @@ use serde::de::DeserializeOwned;
 use crate::base::process::exec::{Exec, ExecError};
 
 pub const PROGRAM: &str = "gh";
+/// How long GitHub asks us to wait at a rate limit that names no time: this, and then ever longer.
+pub const AT_A_LIMIT: Duration = Duration::from_secs(60);
 /// Listing thousands of issues takes a request for each hundred.
 const TIMEOUT: Duration = Duration::from_secs(600);
 /// What `gh` exits with when nobody has signed in.
@@ -67,7 +71,9 @@ impl From<ExecError> for ForgeError {
                 Self::SignIn(said)
             }
             ExecError::Failed { said, .. }
-                if said.to_lowercase().contains("rate limit") || said.contains("HTTP 429") =>
+                if ["rate limit", "http 429", "submitted too quickly"]
+                    .iter()
+                    .any(|words| said.to_lowercase().contains(words)) =>
             {
                 Self::RateLimit(said)
             }

@@ -4,15 +4,14 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::checks::{self, Check};
+use super::remarks::{self, Remark, User};
 use super::{Forge, ForgeError, Upstream, json};
 use crate::base::name::name;
 use crate::base::process::exec::Exec;
-use crate::base::text::tail;
 
-const FIELDS: &str = "state,baseRefName,headRefOid,mergeCommit,mergeable,statusCheckRollup,reviews,comments";
-/// A check that was cancelled, or that waits for somebody's leave, says nothing of the code.
-const FAILED: [&str; 3] = ["FAILURE", "ERROR", "TIMED_OUT"];
-const LOG_LINES: usize = 60;
+const FIELDS: &str = "state,baseRefName,headRefOid,mergeCommit,mergeable,reviews,comments";
+const CHECKS: &str = "statusCheckRollup";
 
 name!(
     /// Where a pull request is: `https://HOST/OWNER/NAME/pull/NUMBER`.
@@ -46,6 +45,9 @@ pub struct Pull {
     merge_commit: Option<Object>,
     mergeable: Option<String>,
     status_check_rollup: Option<Vec<Check>>,
+    /// Its checks were refused, as they are to a fine-grained token.
+    #[serde(skip)]
+    pub hides_checks: bool,
     reviews: Option<Vec<Remark>>,
     comments: Option<Vec<Remark>>,
 }
@@ -53,39 +55,6 @@ pub struct Pull {
 #[derive(Deserialize)]
 struct Object {
     oid: String,
-}
-
-/// A check run, or a status as older services report it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Check {
-    #[serde(alias = "context")]
-    pub name: String,
-    #[serde(alias = "state")]
-    conclusion: Option<String>,
-    #[serde(rename = "detailsUrl", alias = "targetUrl")]
-    pub url: Option<String>,
-}
-
-/// A review, a comment, or a comment on a line. The last comes from the REST API, which names things its own way.
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-pub struct Remark {
-    id: serde_json::Value,
-    #[serde(alias = "user")]
-    author: Option<User>,
-    #[serde(rename = "authorAssociation", alias = "author_association")]
-    association: String,
-    state: Option<String>,
-    pub body: String,
-    pub path: Option<String>,
-    pub line: Option<u64>,
-}
-
-#[derive(Clone, Default, Deserialize)]
-#[serde(default)]
-struct User {
-    login: String,
 }
 
 #[derive(Deserialize)]
@@ -122,6 +91,9 @@ impl Forge {
             .fork
             .as_ref()
             .map_or(draft.branch.to_owned(), |fork| format!("{}:{}", fork.owner, draft.branch));
+        if let Some(opened) = self.open_for_organization(upstream, draft, &head) {
+            return opened;
+        }
         let create =
             self.pr(upstream, ["create", "--base", draft.base, "--head", &head, "--title", draft.title]);
         let said = match create.arg("--body-file").arg(draft.body).text().map_err(ForgeError::from) {
@@ -131,45 +103,49 @@ impl Forge {
         Ok(serde_json::from_value(said.split_whitespace().last().into())?)
     }
 
+    /// `gh pr create` takes no organization's fork as its `head`. `None` if the fork is no such one.
+    fn open_for_organization(
+        &self,
+        upstream: &Upstream,
+        draft: &Draft,
+        head: &str,
+    ) -> Option<Result<Address, ForgeError>> {
+        let (owner, (opened, pushed)) = (&upstream.fork.as_ref()?.owner, upstream.repositories(&self.dir)?);
+        let api = |path: &str| {
+            let host = opened.rsplitn(3, '/').nth(2);
+            self.gh(["api", path]).args(host.into_iter().flat_map(|host| ["--hostname", host]))
+        };
+        json::<serde_json::Value>(api(&format!("users/{owner}")))
+            .ok()
+            .filter(|user| user["type"] == "Organization")?;
+        let short = |name: &str| {
+            name.rsplitn(3, '/').take(2).collect::<Vec<_>>().into_iter().rev().collect::<Vec<_>>().join("/")
+        };
+        let fields =
+            [("title", draft.title), ("base", draft.base), ("head", head), ("head_repo", &short(&pushed))];
+        let create = api(&format!("repos/{}/pulls", short(&opened)))
+            .args(fields.iter().flat_map(|(name, value)| ["-f".to_owned(), format!("{name}={value}")]))
+            .args(["-F", &format!("body=@{}", draft.body.display())]);
+        Some(match json::<serde_json::Value>(create) {
+            Ok(pull) => Address::deserialize(&pull["html_url"]).map_err(ForgeError::from),
+            Err(error) => self
+                .pull_for(upstream, draft.branch)
+                .ok()
+                .flatten()
+                .filter(|_| error.says("HTTP 422"))
+                .ok_or(error),
+        })
+    }
+
     /// One request to GitHub, unless it has over a hundred checks, reviews or comments.
     pub fn pull(&self, address: &Address) -> Result<Pull, ForgeError> {
-        json(self.gh(["pr", "view", address.as_str(), "--json", FIELDS]))
-    }
-
-    /// The comments on its lines.
-    pub fn line_comments(&self, address: &Address) -> Result<Vec<Remark>, ForgeError> {
-        let pages =
-            self.api(address, &format!("pulls/{}/comments", address.number())).arg("--paginate").bytes()?;
-        let pages = serde_json::Deserializer::from_slice(&pages).into_iter::<Vec<Remark>>();
-        Ok(pages.collect::<Result<Vec<_>, _>>()?.concat())
-    }
-
-    /// Whether the author of `remark` may push to the repository of `address`. GitHub tells that only to
-    /// those who may push themselves. Others must go by the author's standing in the project.
-    pub fn may_write(&self, address: &Address, remark: &Remark) -> Result<bool, ForgeError> {
-        if !remark.author().bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-            || remark.author().is_empty()
-        {
-            return Ok(false);
-        }
-        match json::<serde_json::Value>(
-            self.api(address, &format!("collaborators/{}/permission", remark.author())),
-        ) {
-            Ok(answer) => Ok(matches!(answer["permission"].as_str(), Some("admin" | "maintain" | "write"))),
-            Err(error) if error.says("HTTP 403") || error.says("HTTP 404") => {
-                Ok(["OWNER", "MEMBER", "COLLABORATOR"].contains(&&*remark.association))
+        let view = |fields: &str| json::<Pull>(self.gh(["pr", "view", address.as_str(), "--json", fields]));
+        match view(&format!("{FIELDS},{CHECKS}")) {
+            Err(error) if error.says(CHECKS) || error.says("not accessible") => {
+                Ok(Pull { hides_checks: true, ..view(FIELDS)? })
             }
-            Err(error) => Err(error),
+            whole => whole,
         }
-    }
-
-    /// The end of what failed, if `check` ran on GitHub Actions and its log is there yet.
-    pub fn failure_log(&self, address: &Address, check: &Check) -> Option<String> {
-        let (_, rest) = check.url.as_ref()?.split_once("/actions/runs/")?;
-        let run = rest.split('/').next()?.parse::<u64>().ok()?.to_string();
-        let log =
-            self.gh(["run", "view", &run, "--log-failed", "--repo", address.repository()]).text().ok()?;
-        Some(tail(&log, LOG_LINES))
     }
 
     /// Has it be merged into `base` instead.
@@ -195,7 +171,7 @@ impl Forge {
         self.gh(["pr"]).args(args).args(named.iter().flat_map(|repository| ["--repo", repository]))
     }
 
-    fn api(&self, address: &Address, path: &str) -> Exec {
+    pub(super) fn api(&self, address: &Address, path: &str) -> Exec {
         let (host, repository) = address.repository().split_once('/').unwrap_or_default();
         self.gh(["api", &format!("repos/{repository}/{path}"), "--hostname", host])
     }
@@ -213,7 +189,7 @@ impl Address {
     }
 
     /// `HOST/OWNER/NAME`.
-    fn repository(&self) -> &str {
+    pub(super) fn repository(&self) -> &str {
         let place = self.0.split_once("://").map_or("", |(_, place)| place);
         place.rsplit_once("/pull/").map_or(place, |(repository, _)| repository)
     }
@@ -230,32 +206,16 @@ impl Pull {
         self.mergeable.as_deref() == Some("CONFLICTING")
     }
 
-    /// On its latest commit.
-    pub fn failed_checks(&self) -> impl Iterator<Item = &Check> {
-        let all = self.status_check_rollup.iter().flatten();
-        all.filter(|check| check.conclusion.as_deref().is_some_and(|word| FAILED.contains(&word)))
+    /// The latest run of each check on its latest commit.
+    pub fn checks(&self) -> Vec<&Check> {
+        checks::latest(self.status_check_rollup.as_deref().unwrap_or_default())
     }
 
-    /// Its comments, and the reviews that were sent and neither approve nor have been dismissed.
+    /// The reviews and comments that still ask for something.
     pub fn remarks(&self) -> impl Iterator<Item = &Remark> {
-        let all = self.reviews.iter().chain(&self.comments).flatten();
-        all.filter(|remark| matches!(remark.state.as_deref(), None | Some("COMMENTED" | "CHANGES_REQUESTED")))
-    }
-}
-
-impl Remark {
-    /// Which no other has.
-    pub fn id(&self) -> String {
-        self.id.as_str().map_or_else(|| self.id.to_string(), str::to_owned)
-    }
-
-    /// Empty for an account that is gone.
-    pub fn author(&self) -> &str {
-        self.author.as_ref().map_or("", |user| &user.login)
-    }
-
-    /// Whether comments on lines may have come with it.
-    pub fn is_review(&self) -> bool {
-        self.state.is_some()
+        remarks::standing(
+            self.reviews.as_deref().unwrap_or_default(),
+            self.comments.as_deref().unwrap_or_default(),
+        )
     }
 }

@@ -1,12 +1,16 @@
 //! Moving a branch on, without losing an edit in the worktree that has it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::{Checkout, Commit, GitError, git};
 use crate::base::process::exec::ExecError;
 
 /// A variable that is given no text. Unlike `-c`, `--config-env` takes a key with an equals sign in it.
 const NOTHING: &str = "LEGION_NOTHING";
+
+/// Begins the entry in a branch's log that names the branch which a run has cut it from.
+const CUT_FROM: &str = "fleet: cut from ";
 
 /// How an attempt to move a branch ended.
 #[derive(Debug, PartialEq)]
@@ -56,6 +60,74 @@ impl Checkout {
             (Err(error), Some(tip), _) if tip == *old => Err(error.into()),
             _ => Ok(Advance::Moved),
         }
+    }
+
+    /// As [`Checkout::advance`] in this worktree, but `files` keep their uncommitted text. `None` if that would lose what is staged.
+    pub fn advance_keeping(
+        &self,
+        branch: &str,
+        (old, new): (&Commit, &Commit),
+        files: &[String],
+    ) -> Result<Option<Advance>, GitError> {
+        let on_files = |args: &[&str]| self.git().arg("--literal-pathspecs").args(args).arg("--").args(files);
+        let differs = |args: &[&str]| on_files(args).answer().map(|same| same.is_none());
+        if differs(&["diff", "--quiet", "--cached"])? && differs(&["diff", "--quiet"])? {
+            return Ok(None);
+        }
+        // Git leaves a file alone if the index has it as the new commit does.
+        on_files(&["reset", "--quiet", new.as_str()]).run()?;
+        let advance = self.advance(branch, old, new);
+        if !matches!(advance, Ok(Advance::Done)) {
+            on_files(&["reset", "--quiet", "HEAD"]).run()?;
+        }
+        advance.map(Some)
+    }
+
+    /// For how long a git command has been unfinished in the worktree that has `branch`, or is rebasing it.
+    pub fn busy_for(&self, branch: &str) -> Option<Duration> {
+        let signs =
+            ["index.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply"];
+        let has_it = |dir: &PathBuf| {
+            let heads =
+                ["HEAD", "rebase-merge/head-name", "rebase-apply/head-name"].map(|file| dir.join(file));
+            let mut names = heads.iter().filter_map(|file| std::fs::read_to_string(file).ok());
+            names.any(|name| {
+                name.trim_start_matches("ref: ").trim_end().strip_prefix("refs/heads/") == Some(branch)
+            })
+        };
+        let signs = self.git_dirs().filter(has_it).flat_map(|dir| signs.map(|sign| dir.join(sign)));
+        signs
+            .filter_map(|sign| Some(sign.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default()))
+            .min()
+    }
+
+    /// Puts `branch`, which no worktree has, at `commit` if it is still at `old`. Its log notes the `trunk` that it comes from.
+    pub fn cut_branch(
+        &self,
+        branch: &str,
+        old: Option<&Commit>,
+        commit: &Commit,
+        trunk: Option<&str>,
+    ) -> Result<(), GitError> {
+        if self.branch_tip(branch)?.as_ref() == old {
+            let note = trunk.map_or("fleet run".to_owned(), |trunk| format!("{CUT_FROM}{trunk}"));
+            let update = self.hooked().args([
+                "update-ref",
+                "--create-reflog",
+                "-m",
+                &note,
+                &format!("refs/heads/{branch}"),
+            ]);
+            update.args([commit.as_str(), old.map_or("", Commit::as_str)]).in_own_process_group().run()?;
+        }
+        Ok(())
+    }
+
+    /// The branch from which a run has cut `branch`, as far as its log remembers.
+    pub fn cut_from(&self, branch: &str) -> Option<String> {
+        let log = self.git().args(["log", "--walk-reflogs", "--no-show-signature", "--format=%gs"]);
+        let entries = log.args([&format!("refs/heads/{branch}"), "--"]).text().ok()?;
+        entries.lines().find_map(|entry| entry.strip_prefix(CUT_FROM)).map(str::to_owned)
     }
 
     /// Creates `branch` at `start`, unless it exists.

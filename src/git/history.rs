@@ -45,8 +45,25 @@ pub fn committer_for(person: &str, handle: &str) -> String {
 impl Checkout {
     /// The commits that `tip` has and none of `others` does, the oldest first.
     pub fn log(&self, tip: &Commit, others: &[&Commit]) -> Result<Vec<Logged>, GitError> {
+        self.list(range(tip, others))
+    }
+
+    /// The commits since `since` that have made `paths` as `tip` has them, the newest first.
+    pub fn history_of<'p>(
+        &self,
+        tip: &Commit,
+        since: Option<&Commit>,
+        paths: impl IntoIterator<Item = &'p String>,
+    ) -> Result<Vec<Logged>, GitError> {
+        let paths: String = paths.into_iter().map(|path| format!(":(top,literal){path}\n")).collect();
+        let mut log = self.list(format!("{}--\n{paths}", range(tip, since.as_slice())))?;
+        log.reverse();
+        Ok(log)
+    }
+
+    fn list(&self, revisions: String) -> Result<Vec<Logged>, GitError> {
         let list = self.git().args(["rev-list", "--reverse", "--topo-order", "--ignore-missing", "--stdin"]);
-        let listed = list.arg("--format=%P%n%an %at%n%cn%n%B%x00").input(range(tip, others)).text()?;
+        let listed = list.arg("--format=%P%n%an %at%n%cn%n%B%x00").input(revisions).text()?;
         let read = |entry: &str| {
             let mut lines = entry.trim_start().splitn(5, '\n');
             Some(Logged {
@@ -105,6 +122,11 @@ impl Checkout {
             "--whitespace=nowarn",
         ]);
         Ok(undo.input(diff).answer()?.is_some())
+    }
+
+    /// The subject of the latest commit here that is no merge.
+    pub fn last_subject(&self) -> Option<String> {
+        self.git().args(["log", "-1", "--no-merges", "--no-show-signature", "--format=%s"]).text().ok()
     }
 
     /// The name under which the person commits here, and their address.

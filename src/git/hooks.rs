@@ -97,6 +97,11 @@ impl Checkout {
         Ok(self.signs_commits()? || self.has_hook(&COMMIT_HOOKS)?)
     }
 
+    /// Whether a hook may refuse a commit for its message.
+    pub fn checks_messages(&self) -> Result<bool, GitError> {
+        self.has_hook(&["commit-msg"])
+    }
+
     pub(super) fn signs_commits(&self) -> Result<bool, GitError> {
         Ok(self.git().args(["config", "--type=bool", "commit.gpgsign"]).answer()?.as_deref() == Some("true"))
     }

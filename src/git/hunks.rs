@@ -1,88 +1,52 @@
-//! What a commit changes in its first parent, in a form that is the same wherever the change is made.
-
-use std::collections::{HashMap, HashSet};
+//! What a commit changes, and what it holds at a path, in a form that is the same wherever the change is made.
 
 use super::{Checkout, Commit, GitError, Logged};
 
-/// Lines that take the place of others in one file. For a file that has no lines, the ids of its contents.
-#[derive(Clone, Debug, PartialEq)]
+/// Lines that take the place of others in one file.
 pub struct Hunk {
-    file: String,
-    removed: Vec<String>,
-    added: Vec<String>,
-}
-
-impl Hunk {
-    /// The hunk that takes this one back.
-    pub fn inverse(&self) -> Self {
-        Self { file: self.file.clone(), removed: self.added.clone(), added: self.removed.clone() }
-    }
-
-    /// The lines that it adds, trimmed, less the blank ones.
-    pub fn added_lines(&self) -> impl Iterator<Item = &str> {
-        self.added.iter().map(|line| line.trim()).filter(|line| !line.is_empty())
-    }
+    pub removed: Vec<String>,
+    pub added: Vec<String>,
 }
 
 impl Checkout {
-    /// The paths at which each of `commits` differs from its first parent.
-    pub fn paths_changed_by<'l>(
-        &self,
-        commits: impl Iterator<Item = &'l Logged>,
-    ) -> Result<HashMap<Commit, HashSet<String>>, GitError> {
-        let pairs: String = commits.map(with_first_parent).collect();
-        let listed = self
-            .git()
-            .args(["diff-tree", "--stdin", "--root", "-r", "-z", "--raw", "--no-renames"])
-            .input(pairs)
-            .text()?;
-        let (mut fields, mut changed, mut commit) =
-            (listed.split('\0'), HashMap::<_, HashSet<_>>::new(), None);
-        while let Some(field) = fields.next() {
-            if !field.starts_with(':') {
-                commit = field.parse::<Commit>().ok();
-            } else if let Some((commit, path)) = commit.clone().zip(fields.next()) {
-                changed.entry(commit).or_default().insert(path.to_owned());
-            }
-        }
-        Ok(changed)
+    /// The paths at which `commit` differs from `base`. A renamed file is two.
+    pub fn changed_paths(&self, base: &Commit, commit: &Commit) -> Result<Vec<String>, GitError> {
+        let ask = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", base.as_str(), commit.as_str()];
+        let listed = self.read(&ask, |library| {
+            let tree = |commit: &Commit| library.find_commit(commit.id_in(library)?)?.tree();
+            let diff = library.diff_tree_to_tree(Some(&tree(base)?), Some(&tree(commit)?), None)?;
+            let path = |delta: git2::DiffDelta| Some(format!("{}\0", delta.new_file().path()?.display()));
+            Ok(Some(diff.deltas().filter_map(path).collect()))
+        })?;
+        let mut paths: Vec<String> =
+            listed.unwrap_or_default().split_terminator('\0').map(str::to_owned).collect();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// The mode and the id of what `commit` has at `path`.
+    pub fn entry_at(&self, commit: &Commit, path: &str) -> Option<String> {
+        let ask = ["--literal-pathspecs", "ls-tree", "--full-tree", commit.as_str(), "--", path];
+        let listed = self.read(&ask, |library| {
+            let entry = library.find_commit(commit.id_in(library)?)?.tree()?.get_path(path.as_ref()).ok();
+            Ok(entry.map(|entry| format!("{:06o} any {}", entry.filemode(), entry.id())))
+        });
+        let words: Vec<String> =
+            listed.ok()??.split_whitespace().take(3).step_by(2).map(str::to_owned).collect();
+        (!words.is_empty()).then(|| words.join(" "))
     }
 
     /// The hunks by which `logged` differs from its first parent.
     pub fn hunks(&self, logged: &Logged) -> Result<Vec<Hunk>, GitError> {
-        let diff =
-            self.git().args(["diff-tree", "--stdin", "--root", "-r", "-U0", "--full-index", "--no-renames"]);
-        let patch = diff.input(with_first_parent(logged)).text()?;
-        let mut hunks = Vec::new();
-        for section in patch.split("\ndiff --git ").skip(1) {
-            let mut parts = section.split("\n@@ ");
-            let header = parts.next().unwrap_or_default();
-            let (file, before) = (header.lines().next().unwrap_or_default(), hunks.len());
-            for part in parts {
-                let side = |sign| {
-                    part.lines()
-                        .skip(1)
-                        .filter_map(|line| line.strip_prefix(sign))
-                        .map(str::to_owned)
-                        .collect()
-                };
-                hunks.push(Hunk { file: file.to_owned(), removed: side('-'), added: side('+') });
-            }
-            let ids = header
-                .lines()
-                .find_map(|line| line.strip_prefix("index ")?.split(' ').next()?.split_once(".."));
-            if let Some((old, new)) = ids.filter(|_| hunks.len() == before) {
-                hunks.push(Hunk {
-                    file: file.to_owned(),
-                    removed: vec![old.to_owned()],
-                    added: vec![new.to_owned()],
-                });
-            }
-        }
-        Ok(hunks)
+        let commits = format!("{} {}\n", logged.commit, logged.parents.first().map_or("", Commit::as_str));
+        let diff = self.git().args(["diff-tree", "--stdin", "--root", "-r", "-U0", "--no-renames"]);
+        let patch = diff.input(commits).text()?;
+        let hunk = |text: &str| {
+            let side = |sign| {
+                text.lines().skip(1).filter_map(|line| line.strip_prefix(sign)).map(str::to_owned).collect()
+            };
+            Hunk { removed: side('-'), added: side('+') }
+        };
+        Ok(patch.split("\ndiff --git ").flat_map(|file| file.split("\n@@ ").skip(1)).map(hunk).collect())
     }
-}
-
-fn with_first_parent(logged: &Logged) -> String {
-    format!("{} {}\n", logged.commit, logged.parents.first().map_or("", Commit::as_str))
 }

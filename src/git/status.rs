@@ -18,6 +18,10 @@ pub struct Change {
 }
 
 impl Change {
+    /// Whether writing `file` would meet it: as the same file, or as a folder of one of the two.
+    pub fn is_at(&self, file: &std::path::Path) -> bool {
+        self.file.starts_with(file) || file.starts_with(&self.file)
+    }
     /// Its path, as text.
     pub fn path(&self) -> String {
         self.file.to_string_lossy().into_owned()

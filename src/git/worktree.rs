@@ -54,7 +54,7 @@ pub(super) fn open_up(root: &Path) {
 
 impl Checkout {
     /// The worktree that has `branch` checked out.
-    pub(super) fn holder(&self, branch: &str) -> Result<Option<PathBuf>, GitError> {
+    pub fn holder(&self, branch: &str) -> Result<Option<PathBuf>, GitError> {
         if self.library.as_ref().is_some_and(|library| !library.is_bare()) && self.is_on(branch)? {
             return Ok(Some(self.root.clone()));
         }
@@ -66,7 +66,7 @@ impl Checkout {
         Ok(self.branch()?.as_deref() == Some(branch))
     }
 
-    fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn git_dirs(&self) -> impl Iterator<Item = PathBuf> {
         self.linked().into_iter().map(|each| each.git_dir).chain([self.common_dir.clone()])
     }
 

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::base::sync::lock;
 use crate::checks::Ruling;
-use crate::git::{Advance, Commit};
+use crate::git::{Advance, Checkout, Commit};
 use crate::hub::lock::Lock;
 use crate::team::Halt;
 use crate::worktree::Scratch;
@@ -30,6 +30,9 @@ const LONGEST_GATHER: Duration = Duration::from_secs(60);
 
 /// For how many check runs' time an item waits for others while every place is in demand.
 const CROWDED_GATHER: u32 = 5;
+
+/// How often to look whether the person's git command has ended.
+const BUSY_PAUSE: Duration = Duration::from_millis(200);
 
 /// Whether more items are about to join a landing.
 #[derive(Clone, Copy, Default)]
@@ -168,6 +171,13 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
         let first = self.queue.batches().front().cloned();
         match first.as_ref().and_then(|batch| Some((self.trials.get_mut(&batch.id)?, batch))) {
             Some((trial, batch)) if batch.is_green.is_none() => trial.job.end_speculation(),
+            Some((_, batch))
+                if batch.is_green == Some(true) && self.lander.is_target_busy(&self.target.branch) =>
+            {
+                (self.watcher)(Progress::Busy);
+                std::thread::sleep(BUSY_PAUSE);
+                return Ok(None);
+            }
             Some((_, batch)) => return self.conclude(batch.id, &batch.items),
             None => {}
         }
@@ -185,23 +195,66 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
     /// Moves the target to `batch`, unless somebody else has moved it since that was built.
     pub fn advance(&mut self, Batch { items, merged }: Batch) -> Result<(), LandError> {
         let head = merged.last().map_or(&self.tip, |last| &last.head).clone();
-        match self.lander.repository.advance(&self.target.branch, &self.tip, &head)? {
+        let Some(advance) = self.move_target(&items, &head)? else { return Ok(()) };
+        match advance {
             Advance::Done => {
                 let content = || self.lander.repository.content_of(&head).ok();
                 self.lander.roster.hub.ok_or_warn(self.lander.history().note_landed(content));
                 self.queue.landed();
                 (self.tip, self.rebuilds, self.retries) = (head, 0, Retries::new());
                 self.landed.extend(&items);
-                let outcomes = merged.into_iter().map(|each| Outcome::Landed(each.head, each.resolved));
-                self.outcomes.extend(items.into_iter().zip(outcomes));
+                for (number, Merged { head, resolved }) in items.into_iter().zip(merged) {
+                    let is_a_mark = self.items[number].is_unchanged;
+                    self.outcomes.push((
+                        number,
+                        if is_a_mark { Outcome::Unchanged } else { Outcome::Landed(head, resolved) },
+                    ));
+                }
             }
             Advance::Moved => self.note_moved()?,
+            Advance::Refused(..) if self.lander.is_target_busy(&self.target.branch) => self.queue.restart(),
             Advance::Refused(root, said) => self.stop((
                 Halt::CheckedOut { target: self.target.branch.clone(), root, said: said.clone() },
                 said,
             )),
         }
         Ok(())
+    }
+
+    /// `None` if the person's uncommitted edits are in the way of some of `numbers`. In a run, only those are held.
+    fn move_target(&mut self, numbers: &[usize], head: &Commit) -> Result<Option<Advance>, LandError> {
+        let advance = self.lander.repository.advance(&self.target.branch, &self.tip, head)?;
+        let holder = match &advance {
+            Advance::Refused(root, _) if !self.lander.is_target_busy(&self.target.branch) => {
+                Checkout::open(root)
+            }
+            _ => None,
+        };
+        let Some(holder) = holder else { return Ok(Some(advance)) };
+        let (edits, mut blocked) = (holder.changes()?, Vec::new());
+        for number in numbers {
+            let files = self.lander.in_the_way(&self.items[*number], &edits)?;
+            blocked.extend((!files.is_empty()).then_some((*number, files)));
+        }
+        if blocked.is_empty() {
+            let items: Vec<_> = numbers.iter().map(|number| &self.items[*number]).collect();
+            let past = self.lander.advance_past_list(
+                (&holder, &edits),
+                &self.target.branch,
+                (&self.tip, head),
+                &items,
+            )?;
+            return Ok(past.or(Some(advance)));
+        }
+        if self.lander.run.is_none() || blocked.iter().any(|(number, _)| self.items[*number].task.is_none()) {
+            return Ok(Some(advance));
+        }
+        for (number, files) in blocked {
+            if self.queue.items().contains(&number) {
+                self.hold(number, Hold::Edited(holder.root.clone(), files), String::new());
+            }
+        }
+        Ok(None)
     }
 
     /// Takes `number` out of the queue, with all that depends on it.
@@ -340,6 +393,7 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
             if item.was_reverted { None } else { contains::arrival(repository, &item.commit, head)? };
         let outcome = match arrival {
             None if !item.is_unchanged => return Ok(Standing::Merge),
+            _ if item.is_unchanged && item.write_back.is_some() => return Ok(Standing::Merge),
             _ if !is_first => return Ok(Standing::Later),
             Some(result) if !item.is_unchanged => {
                 self.landed.push(number);

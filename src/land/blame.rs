@@ -36,7 +36,7 @@ impl Lander<'_> {
                 checks.add(&broken);
                 self.test_bare(target, base, checks, watcher)?
             }
-            Fault::Commit { .. } => self.test_tooling(base, base, Some(&target.commit_message(item)))?,
+            Fault::Commit { .. } => self.test_tooling(base, base, Some(item))?,
             Fault::Setup { .. } | Fault::Checkout { .. } => self.test_tooling(base, base, None)?,
             _ => None,
         };

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::contains::{self, TRAILER};
+use super::contains::{self, SOURCE};
 use super::item::revert_of;
 use super::{QueueItem, Target};
+use crate::base::process::exec::ExecError;
 use crate::base::secrets::mask_text;
 use crate::base::text::clip;
 use crate::git::{Addition, Checkout, Commit, Finish, GitError, Hooks, Logged, Merge, Settle};
@@ -13,12 +14,37 @@ use crate::hub::settings::choices::LandMethod;
 use crate::source::Rewrite;
 
 impl Target {
-    /// Adds `item` to `head`, which `scratch` has checked out.
+    /// Adds `item` to `head`, which `scratch` has checked out, under the first of its subjects that the hooks accept.
     pub(super) fn add(
         &self,
         hub: &Hub,
         scratch: &Checkout,
         head: &Commit,
+        item: &QueueItem,
+        (hooks, settle): (Hooks, Settle),
+    ) -> Result<Merge, GitError> {
+        let has_choice = hooks == Hooks::Honoured && scratch.checks_messages()?;
+        let needs_commits = has_choice || item.is_proposal || item.title.is_none();
+        let bounds: Vec<&Commit> = item.base.iter().chain([head]).collect();
+        let own = if needs_commits { scratch.log(&item.commit, &bounds)? } else { Vec::new() };
+        let mut refusal = None;
+        for subject in self.subjects(item, &own) {
+            match self.add_as(hub, scratch, (head, &subject), item, (hooks, settle))? {
+                Merge::Uncommitted(error @ ExecError::Failed { .. }) if has_choice => {
+                    refusal.get_or_insert(error);
+                    scratch.rewind(head)?;
+                }
+                other => return Ok(other),
+            }
+        }
+        Ok(refusal.map_or(Merge::Conflict(Vec::new()), Merge::Uncommitted))
+    }
+
+    fn add_as(
+        &self,
+        hub: &Hub,
+        scratch: &Checkout,
+        (head, subject): (&Commit, &str),
         item: &QueueItem,
         (hooks, settle): (Hooks, Settle),
     ) -> Result<Merge, GitError> {
@@ -28,19 +54,22 @@ impl Target {
         if let (true, Some(work), Some(title)) = (item.is_a_revert, &item.base, &item.title) {
             return scratch.squash(work, &item.commit, &(revert_of(title) + &trailer(item, "\n\n")), finish);
         }
-        if let (true, Some(base), Some(title)) = (item.was_reverted, &item.base, &item.title) {
-            let message =
-                rewritten(&self.subject(item, title), [], &item.commit, item.issue) + &trailer(item, "");
+        if item.is_unchanged {
+            let mark = format!("Only the list changes.{}{}", closing(item.issue), trailer(item, "\n\n"));
+            return scratch.squash(head, head, &format!("{subject}\n\n{mark}"), finish);
+        }
+        if let (true, Some(base)) = (item.was_reverted, &item.base) {
+            let message = rewritten(subject, [], &item.commit, item.issue) + &trailer(item, "");
             return scratch.squash(base, &item.commit, &message, finish);
         }
         // Merging what was cut from a history that has since been rewritten would bring that history back.
         let uprooted = item.base.as_ref().filter(|base| !scratch.is_ancestor(base, head));
         let fork = uprooted.cloned().or_else(|| scratch.merge_base(head, &item.commit));
-        let (method, Some(fork)) = (self.method, fork) else {
-            return scratch.merge(&item.commit, &self.commit_message(item), finish);
+        let (method, Some(fork)) = (self.method_for(item), fork) else {
+            return scratch.merge(&item.commit, &self.commit_message(item, subject), finish);
         };
         if method == LandMethod::Merge && uprooted.is_none() {
-            return scratch.merge(&item.commit, &self.commit_message(item), finish);
+            return scratch.merge(&item.commit, &self.commit_message(item, subject), finish);
         }
         let (base, commits) = own_commits(scratch, head, fork, &item.commit)?;
         // One by one, a tick and its undoing could take away the tick of a task that has landed since.
@@ -55,15 +84,18 @@ impl Target {
             && !commits.is_empty()
             && commits.iter().all(|each| each.parents.len() == 1)
         {
-            match self.replay(scratch, item, &commits, finish)? {
+            match replay(scratch, (item, subject), &commits, finish)? {
                 // A later commit may undo what an earlier one conflicts over.
                 Merge::Conflict(_) if commits.len() > 1 => scratch.rewind(head)?,
                 other => return Ok(other),
             }
         }
+        // It is no merge after all.
         let title = item.title.as_deref().or(commits.first().map(Logged::subject)).unwrap_or(&item.branch);
+        let subject =
+            if subject == self.merge_subject(item) { &clip(&mask_text(title), 200) } else { subject };
         let body = commits.iter().filter(|each| each.parents.len() == 1).map(|each| each.message.as_str());
-        let message = rewritten(&self.subject(item, title), body, &item.commit, item.issue);
+        let message = rewritten(subject, body, &item.commit, item.issue);
         scratch.squash(&base, &item.commit, &(message + &trailer(item, "")), finish)
     }
 
@@ -81,64 +113,39 @@ impl Target {
         hub.ok_or_warn(rewrite.map_err(unmarked)).map(|Rewrite { file, text }| (file, text))
     }
 
-    /// The message that `item` would land with, as far as can be told without its commits.
-    pub(super) fn commit_message(&self, item: &QueueItem) -> String {
-        let title = item.title.as_deref().unwrap_or(&item.branch);
-        if self.method != LandMethod::Merge || self.message.is_some() {
-            return self.subject(item, title) + &closing(item.issue) + &trailer(item, "\n\n");
-        }
-        let task = item.id.as_ref().map(|id| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
-        format!(
-            "Merge {} into {}{}",
-            item.branch,
-            self.branch,
-            task.unwrap_or_default() + &closing(item.issue) + &trailer(item, "\n\n")
-        )
+    /// The message that `item` lands with under `subject`, less what its commits say.
+    pub(super) fn commit_message(&self, item: &QueueItem, subject: &str) -> String {
+        let named = item.id.as_ref().zip(item.title.as_ref()).filter(|_| subject == self.merge_subject(item));
+        let task = named.map(|(id, title)| format!("\n\n{id}: {}", clip(&mask_text(title), 200)));
+        format!("{subject}{}{}{}", task.unwrap_or_default(), closing(item.issue), trailer(item, "\n\n"))
     }
+}
 
-    /// Picks each commit, and gives the last the task's title.
-    fn replay(
-        &self,
-        scratch: &Checkout,
-        item: &QueueItem,
-        commits: &[Logged],
-        finish: Finish,
-    ) -> Result<Merge, GitError> {
-        let mut outcome = Merge::Conflict(Vec::new());
-        for each in commits {
-            let message = if each.commit == item.commit {
-                let subject = self.subject(item, item.title.as_deref().unwrap_or(each.subject()));
-                rewritten(&subject, [each.message.as_str()], &each.commit, item.issue) + &trailer(item, "")
-            } else {
-                rewritten(&each.message, [], &each.commit, None)
-            };
-            outcome = scratch.squash(
-                each.parents.first().unwrap_or(&each.commit),
-                &each.commit,
-                &message,
-                Finish { addition: finish.addition.filter(|_| each.commit == item.commit), ..finish },
-            )?;
-            if !matches!(outcome, Merge::Done(_)) {
-                break;
-            }
+/// Picks each commit, and gives the last the `subject`.
+fn replay(
+    scratch: &Checkout,
+    (item, subject): (&QueueItem, &str),
+    commits: &[Logged],
+    finish: Finish,
+) -> Result<Merge, GitError> {
+    let mut outcome = Merge::Conflict(Vec::new());
+    for each in commits {
+        let message = if each.commit == item.commit {
+            rewritten(subject, [each.message.as_str()], &each.commit, item.issue) + &trailer(item, "")
+        } else {
+            rewritten(&each.message, [], &each.commit, None)
+        };
+        outcome = scratch.squash(
+            each.parents.first().unwrap_or(&each.commit),
+            &each.commit,
+            &message,
+            Finish { addition: finish.addition.filter(|_| each.commit == item.commit), ..finish },
+        )?;
+        if !matches!(outcome, Merge::Done(_)) {
+            break;
         }
-        Ok(outcome)
     }
-
-    fn subject(&self, item: &QueueItem, title: &str) -> String {
-        let id = item.id.as_ref().map_or(item.branch.as_str(), |id| id.as_str());
-        let team = item.task.as_ref().map_or("", |(team, _)| team.as_str());
-        let (title, template) = (clip(&mask_text(title), 200), self.message.as_deref().unwrap_or("{title}"));
-        let fields = [
-            ("title", &*title),
-            ("id", id),
-            ("task", id),
-            ("team", team),
-            ("branch", &item.branch),
-            ("target", &self.branch),
-        ];
-        fill(template, &fields)
-    }
+    Ok(outcome)
 }
 
 /// The commits of `commit` since `fork`, less those that have landed in another form, and where they begin.
@@ -170,7 +177,7 @@ fn rewritten<'m>(
         .into_iter()
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
     let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
-    format!("{}{}\n\n{TRAILER}{source}\n", paragraphs.collect::<Vec<_>>().join("\n\n"), closing(issue))
+    format!("{}{}\n\n{SOURCE}: {source}\n", paragraphs.collect::<Vec<_>>().join("\n\n"), closing(issue))
 }
 
 fn closing(issue: Option<u64>) -> String {
@@ -179,25 +186,4 @@ fn closing(issue: Option<u64>) -> String {
 
 fn trailer(item: &QueueItem, gap: &str) -> String {
     item.trailer.as_ref().map(|line| format!("{gap}{line}\n")).unwrap_or_default()
-}
-
-/// In one pass, so that braces in a title stay as they are.
-fn fill(template: &str, fields: &[(&str, &str)]) -> String {
-    let mut parts = template.split('{');
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |filled, part| {
-        let known = |(name, value): &(&str, &str)| {
-            Some(format!("{value}{}", part.strip_prefix(name)?.strip_prefix('}')?))
-        };
-        filled + &fields.iter().find_map(known).unwrap_or_else(|| format!("{{{part}"))
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_title_stays_text() {
-        let fields = [("title", "Use {id}"), ("id", "T1")];
-        assert_eq!(super::fill("feat({id}): {title} {x}", &fields), "feat(T1): Use {id} {x}");
-    }
 }

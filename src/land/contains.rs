@@ -1,17 +1,24 @@
-//! Whether a branch holds a change, though it was squashed or rebased since it landed, and has not reverted it.
+//! Which tasks a branch holds, though they were squashed, rebased or picked since they landed.
+//!
+//! Each landing leaves a ref, `refs/legion/landed/<digest of the stamp>/<time>-<base>`, at the commit that was submitted. It
+//! outlasts the run and its branch, and [`Presence`] looks for that work. A clone that lacks the ref has the trailer.
 
 use std::collections::{HashMap, HashSet};
 
-use super::reverted;
-use crate::git::{Checkout, Commit, GitError, Logged};
+use super::presence::{Presence, Work};
+use crate::base::name::digest;
+use crate::base::time::Time;
+use crate::git::{Checkout, Commit, GitError, Logged, Trailer};
 use crate::team::{Status, TaskId, Team, Version};
 
 /// Ends the message of each commit that a landing rewrote, and names the one that it stands for.
-pub(super) const TRAILER: &str = "Legion-Commit: ";
+pub(super) const SOURCE: &str = "Legion-Commit";
 
 /// Says which task a landed commit did, or undid, by its [stamp](crate::team::TaskSpec::stamp).
 pub(super) const DONE: &str = "Legion-Task";
 pub(super) const UNDONE: &str = "Legion-Undone";
+
+const LANDED: &str = "refs/legion/landed/";
 
 /// What a branch has made of a task that once landed on it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,70 +30,137 @@ pub enum Standing {
     Reverted,
 }
 
-/// The standing at `tip` of each of the `stamps` that has landed on the way there.
+/// Notes that the task with `stamp` has been done, as `work`.
+pub fn remember(repository: &Checkout, stamp: &str, work: &Work) -> Result<(), GitError> {
+    repository.pin(&format!("{LANDED}{}/{}-{}", key(stamp), Time::now().millis(), work.base), &work.commit)
+}
+
+/// All that has been remembered, the oldest first, each with the key of its stamp.
+fn remembered(repository: &Checkout) -> Result<Vec<(String, Work)>, GitError> {
+    let read = |(name, commit): (String, Commit)| {
+        let (key, rest) = name.strip_prefix(LANDED)?.split_once('/')?;
+        let (time, base) = rest.split_once('-')?;
+        Some((time.parse::<i64>().ok()?, key.to_owned(), Work { base: base.parse().ok()?, commit }))
+    };
+    let mut all: Vec<_> = repository.refs_under(LANDED)?.into_iter().filter_map(read).collect();
+    all.sort_by_key(|(time, ..)| *time);
+    Ok(all.into_iter().map(|(_, key, work)| (key, work)).collect())
+}
+
+fn key(stamp: &str) -> String {
+    format!("{:.16}", digest(stamp))
+}
+
+fn presence<'r>(repository: &'r Checkout, tip: &'r Commit) -> Result<Presence<'r>, GitError> {
+    Ok(Presence::new(repository, tip, remembered(repository)?.into_iter().map(|(_, work)| work).collect()))
+}
+
+/// The standing at `tip` of each of the `stamps` whose work has been there.
 pub fn standings(
     repository: &Checkout,
     tip: &Commit,
-    since: Option<&Commit>,
-    mut stamps: HashSet<String>,
+    stamps: HashSet<String>,
 ) -> Result<HashMap<String, Standing>, GitError> {
-    let mut latest = repository.trailers(tip, since, &[DONE, UNDONE])?;
-    latest.retain(|trailer| stamps.remove(&trailer.value));
-    let Some(oldest) = latest.last() else { return Ok(HashMap::new()) };
-    let before = repository.resolve(&format!("{}^", oldest.commit))?;
-    let log = repository.log(tip, &before.iter().collect::<Vec<_>>())?;
-    let is_foreign = |each: &&Logged| {
-        let is_ours =
-            [DONE, UNDONE, TRAILER].iter().any(|key| each.message.lines().any(|line| line.starts_with(key)));
-        each.parents.len() == 1 && each.ship().is_none() && !is_ours
-    };
-    let landings: HashSet<&Commit> = latest.iter().map(|trailer| &trailer.commit).collect();
-    let landings: Vec<&Logged> = log.iter().filter(|each| landings.contains(&each.commit)).collect();
-    let reverted =
-        reverted::among(repository, &landings, &log.iter().filter(is_foreign).collect::<Vec<_>>())?;
-    let standing = |key: &str, commit: &Commit| match (key == DONE, reverted.contains(commit)) {
-        (true, false) | (false, true) => Standing::Landed,
-        (true, true) => Standing::Reverted,
-        (false, false) => Standing::Undone,
-    };
-    Ok(latest.into_iter().map(|each| (each.value, standing(&each.key, &each.commit))).collect())
+    let (remembered, trailers) =
+        (remembered(repository)?, repository.trailers(tip, None, &[DONE, UNDONE, SOURCE])?);
+    let mut presence =
+        Presence::new(repository, tip, remembered.iter().map(|(_, work)| work.clone()).collect());
+    let mut by_key: HashMap<&str, Vec<&Work>> = HashMap::new();
+    for (key, work) in remembered.iter().rev() {
+        by_key.entry(key).or_default().push(work);
+    }
+    let mut by_stamp: HashMap<&str, Vec<(&Trailer, &[Trailer])>> = HashMap::new();
+    for of_commit in trailers.chunk_by(|a, b| a.commit == b.commit) {
+        for each in of_commit {
+            by_stamp.entry(&each.value).or_default().push((each, of_commit));
+        }
+    }
+    let mut standings = HashMap::new();
+    for stamp in stamps {
+        let own = by_key.get(&*key(&stamp)).map_or(&[][..], Vec::as_slice);
+        let marked = by_stamp.get(&*stamp).map_or(&[][..], Vec::as_slice);
+        // A commit that only says so counts if it could be another clone's work.
+        let claimed = |(trailer, beside): &(&Trailer, &[Trailer])| {
+            let base = repository.resolve(&format!("{}^", trailer.commit)).ok()??;
+            let is_a_copy =
+                beside.iter().any(|each| own.iter().any(|work| work.commit.as_str() == each.value));
+            let is_alone = beside.iter().filter(|each| each.key == DONE).count() == 1;
+            let has_work =
+                || repository.changed_paths(&base, &trailer.commit).is_ok_and(|paths| !paths.is_empty());
+            (trailer.key == DONE && (own.is_empty() || (!is_a_copy && is_alone && has_work())))
+                .then(|| Work { base: base.clone(), commit: trailer.commit.clone() })
+        };
+        let mut standing = None;
+        for work in own.iter().copied().cloned().chain(marked.iter().filter_map(claimed)) {
+            standing = presence.standing(&work)?.or(standing);
+            if standing == Some(Standing::Landed) {
+                break;
+            }
+        }
+        let is_undone = marked.first().is_some_and(|(latest, _)| latest.key == UNDONE);
+        standing =
+            standing.map(
+                |standing| {
+                    if is_undone && standing != Standing::Landed { Standing::Undone } else { standing }
+                },
+            );
+        standings.extend(standing.map(|standing| (stamp, standing)));
+    }
+    Ok(standings)
 }
 
 /// The tasks of a run that have landed, and that `tip` no longer holds. One that a reset or a rewritten history
 /// has lost counts as reverted.
 pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<TaskId, Standing>, GitError> {
     let Some(run) = &team.run_config else { return Ok(HashMap::new()) };
-    let landed =
-        || team.work().filter(|task| task.versions.iter().any(|version| version.landed_as.is_some()));
-    let standings = standings(
-        repository,
-        tip,
-        Some(&run.start),
-        landed().flat_map(|task| task.spec.stamps(true)).collect(),
-    )?;
-    let mut lost = HashMap::new();
-    for task in landed() {
-        // A forge may squash the trailer away, and what came of a pull request is known from there.
-        let is_owed =
-            task.status == Status::Complete && task.landed.as_ref() == Some(&run.target) && !run.pull_each;
-        let standing = match (
-            task.spec.stamps(true).iter().find_map(|stamp| standings.get(stamp)),
-            task.versions.last(),
-        ) {
-            (Some(standing), _) => *standing,
-            (None, Some(version)) if is_owed && !holds(repository, tip, version)? => Standing::Reverted,
-            (None, _) => Standing::Landed,
+    let landed = || {
+        team.work().filter_map(|task| {
+            Some((task, task.versions.iter().rfind(|version| version.landed_as.is_some())?))
+        })
+    };
+    if run.pull_each {
+        let standings = standings(repository, tip, landed().map(|(task, _)| task.spec.stamp()).collect())?;
+        let each =
+            landed().filter_map(|(task, _)| Some((task.id().clone(), *standings.get(&task.spec.stamp())?)));
+        return Ok(each.filter(|(_, standing)| *standing != Standing::Landed).collect());
+    }
+    let log = repository.log(tip, &[&run.start])?;
+    let commits: HashSet<&Commit> = log.iter().map(|each| &each.commit).collect();
+    let is_there =
+        |version: &Version| version.landed_as.as_ref().is_some_and(|result| commits.contains(result));
+    let undone: HashSet<&str> = log.iter().filter_map(|each| trailer(each, UNDONE)).collect();
+    if undone.is_empty() && !log.iter().any(is_foreign) && landed().all(|(_, version)| is_there(version)) {
+        return Ok(HashMap::new());
+    }
+    let (mut presence, mut lost) = (presence(repository, tip)?, HashMap::new());
+    for (task, version) in landed() {
+        let is_owed = task.status == Status::Complete && task.landed.as_ref() == Some(&run.target);
+        let standing = work_of(repository, tip, version).map(|work| presence.standing(&work)).transpose()?;
+        let standing = match standing.flatten() {
+            Some(Standing::Landed) => continue,
+            _ if task.spec.stamps(true).iter().any(|stamp| undone.contains(&**stamp)) => Standing::Undone,
+            None if !is_owed || is_there(version) => continue,
+            _ => Standing::Reverted,
         };
-        if standing != Standing::Landed {
-            lost.insert(task.id().clone(), standing);
-        }
+        lost.insert(task.id().clone(), standing);
     }
     Ok(lost)
 }
 
+/// Whether neither a ship nor a landing has made `logged`.
+pub fn is_foreign(logged: &Logged) -> bool {
+    logged.ship().is_none()
+        && source(logged).is_none()
+        && (logged.parents.len() == 1 || trailer(logged, DONE).is_none())
+}
+
 /// The submitted commit that `logged` stands for, if a landing rewrote it.
 pub fn source(logged: &Logged) -> Option<Commit> {
-    logged.message.lines().rev().find_map(|line| line.strip_prefix(TRAILER)?.parse().ok())
+    trailer(logged, SOURCE)?.parse().ok()
+}
+
+fn trailer<'l>(logged: &'l Logged, key: &str) -> Option<&'l str> {
+    logged.message.lines().rev().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
 }
 
 /// The commit by which a landing has brought `commit` to `tip`, if one has.
@@ -102,23 +176,18 @@ pub(super) fn arrival(
     Ok(since.into_iter().find(|each| source(each).as_ref() == Some(commit)).map(|each| each.commit))
 }
 
-/// Whether `tip` holds `version` in any form.
+/// Whether `version` has come to `tip` in any form.
 pub fn holds(repository: &Checkout, tip: &Commit, version: &Version) -> Result<bool, GitError> {
-    let commit = &version.commit;
     if version.landed_as.as_ref().is_some_and(|result| repository.is_ancestor(result, tip))
-        || arrival(repository, commit, tip)?.is_some()
+        || arrival(repository, &version.commit, tip)?.is_some()
     {
         return Ok(true);
     }
-    let Some(base) = version.base.clone().or_else(|| repository.merge_base(commit, tip)) else {
-        return Ok(false);
-    };
-    let patches = |log: Vec<Logged>| {
-        repository
-            .patch_ids(log.iter().map(|each| (&each.commit, None)))
-            .map(|ids| ids.into_values().collect::<HashSet<_>>())
-    };
-    let own = patches(repository.log(commit, &[&base])?)?;
-    let there = patches(repository.log(tip, &[commit])?)?;
-    Ok((!own.is_empty() && own.is_subset(&there)) || repository.holds_change(tip, &base, commit)?)
+    let Some(work) = work_of(repository, tip, version) else { return Ok(false) };
+    Ok(presence(repository, tip)?.standing(&work)? == Some(Standing::Landed))
+}
+
+fn work_of(repository: &Checkout, tip: &Commit, version: &Version) -> Option<Work> {
+    let base = version.base.clone().or_else(|| repository.merge_base(&version.commit, tip))?;
+    Some(Work { base, commit: version.commit.clone() })
 }

@@ -9,7 +9,7 @@ use super::{Checks, Hidden, Hold, LandError};
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit, GitError};
 use crate::source::WriteBack;
-use crate::team::{Charter, Reason, Status, Task, TaskId, Team, TeamId, Version};
+use crate::team::{Charter, Reason, Status, Task, TaskId, TaskSpec, Team, TeamId, Version};
 
 /// A branch, pinned at a commit.
 #[derive(Clone)]
@@ -42,12 +42,16 @@ pub struct QueueItem {
     pub kept: Checks,
     /// Its task, and all that it depends on.
     pub foundations: HashSet<TaskId>,
-    /// Its task's stamp, if that had landed and the target has lost it.
-    lost: Option<String>,
+    /// Whether its task had landed, and the target has lost it.
+    was_lost: bool,
     /// The target has its commits and a revert of them, so its change has to be made again.
     pub was_reverted: bool,
     /// The run's own list, whose marks only a landing changes.
     pub list: Option<PathBuf>,
+    /// Whether its task is from a list or a tracker, and not from a plan.
+    pub is_listed: bool,
+    /// Its task's stamp, under which its landing is remembered.
+    pub stamp: Option<String>,
     pub is_unchanged: bool,
     /// The issue that it closes.
     pub issue: Option<u64>,
@@ -93,9 +97,11 @@ impl QueueItem {
             plan_hidden: Hidden::of_plan(&team.charter),
             kept: Checks::kept(&team.charter, landed, &foundations),
             foundations,
-            lost: matches!(task.reason, Some(Reason::Lost { .. })).then(|| task.spec.stamp()),
+            was_lost: matches!(task.reason, Some(Reason::Lost { .. })),
             was_reverted: false,
             list: team.list().map(|list| list.path),
+            is_listed: is_listed(team, task),
+            stamp: Some(task.spec.stamp()),
             is_unchanged: task.is_unchanged(),
             issue: task.spec.issue,
             write_back: source_of(team, task).map(|source| (source, None)),
@@ -112,7 +118,20 @@ impl QueueItem {
     /// What was submitted for `task`, bound for a branch that holds all that it builds on, and no other task.
     pub fn proposed(team: &Team, task: &Task) -> Option<Self> {
         let item = Self::of(team, task, &team.run_config.as_ref()?.target)?;
-        Some(Self { after: Vec::new(), kept: Checks::default(), is_proposal: true, ..item })
+        // A mark alone is not worth a pull request.
+        let write_back = item.write_back.clone().filter(|_| !item.is_unchanged);
+        Some(Self { after: Vec::new(), kept: Checks::default(), is_proposal: true, write_back, ..item })
+    }
+
+    /// What marks `spec` as done in `list`, since `tip` holds its work already.
+    pub fn marking(spec: &TaskSpec, list: &WriteBack, tip: &Commit) -> Self {
+        Self {
+            id: Some(spec.id.clone()),
+            title: Some(spec.title.clone()),
+            is_unchanged: true,
+            write_back: Some((list.clone(), None)),
+            ..Self::plain(spec.id.as_str(), tip.clone())
+        }
     }
 
     /// A branch that is no task's.
@@ -136,9 +155,11 @@ impl QueueItem {
             plan_hidden: Vec::new(),
             kept: Checks::default(),
             foundations: HashSet::new(),
-            lost: None,
+            was_lost: false,
             was_reverted: false,
             list: None,
+            is_listed: false,
+            stamp: None,
             is_unchanged: false,
             issue: None,
             write_back: None,
@@ -180,8 +201,8 @@ impl QueueItem {
 
     /// If the target had lost it, finds whether that was by a revert.
     pub(super) fn note_revert(&mut self, repository: &Checkout, tip: &Commit) -> Result<(), GitError> {
-        if let Some(stamp) = &self.lost {
-            let standings = contains::standings(repository, tip, None, HashSet::from([stamp.clone()]))?;
+        if let Some(stamp) = self.stamp.as_ref().filter(|_| self.was_lost) {
+            let standings = contains::standings(repository, tip, HashSet::from([stamp.clone()]))?;
             self.was_reverted = standings.get(stamp).is_some_and(|standing| *standing != Standing::Landed);
         }
         Ok(())
@@ -195,7 +216,14 @@ impl QueueItem {
     /// A stand-in for what `task` will submit from `branch`, good only for its commit message.
     pub fn foreseen(team: &Team, task: &Task, branch: &str, commit: Commit) -> Self {
         let (id, title) = (Some(task.id().clone()), Some(task.spec.title.clone()));
-        Self { task: Some((team.id().clone(), task.id().clone())), id, title, ..Self::plain(branch, commit) }
+        let is_listed = is_listed(team, task);
+        Self {
+            task: Some((team.id().clone(), task.id().clone())),
+            id,
+            title,
+            is_listed,
+            ..Self::plain(branch, commit)
+        }
     }
 
     pub fn has_checks(&self) -> bool {
@@ -214,6 +242,10 @@ impl QueueItem {
     pub fn label(&self) -> String {
         self.task.as_ref().map_or(self.branch.clone(), |(_, task)| task.to_string())
     }
+}
+
+fn is_listed(team: &Team, task: &Task) -> bool {
+    team.run_config.as_ref().is_some_and(|run| run.origin.is_some()) || task.spec.item.is_some()
 }
 
 fn trailers_of(task: &Task) -> String {

@@ -1,9 +1,11 @@
 //! What can become of a queued item, and what is told on the way.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use super::Target;
+use crate::base::text::some;
 use crate::flags::Flag;
 use crate::git::Commit;
 use crate::team::{Fault, Halt, Race, Resolved, Status, TaskId};
@@ -27,6 +29,10 @@ pub enum Hold {
     Behind(String),
     /// It is built on work of this task's that has yet to pass, or to land.
     Awaits(TaskId),
+    /// These files of its have uncommitted changes in the worktree that has the target.
+    Edited(PathBuf, Vec<String>),
+    /// Its pull request is in a merge queue, where nothing can be pushed to it.
+    MergeQueue,
 }
 
 impl fmt::Display for Hold {
@@ -42,6 +48,15 @@ impl fmt::Display for Hold {
             Self::Withdrawn(task) => write!(f, "{task} was withdrawn during the checks"),
             Self::Needs(task) => write!(f, "it depends on {task}, which has not landed"),
             Self::Behind(other) => write!(f, "it depends on {other}, which is held"),
+            Self::Edited(root, files) => {
+                write!(
+                    f,
+                    "it changes {}, which has uncommitted changes in {}",
+                    some(files, 10),
+                    root.display()
+                )
+            }
+            Self::MergeQueue => f.write_str("its pull request is in a merge queue"),
             Self::Awaits(task) => {
                 write!(
                     f,
@@ -77,6 +92,8 @@ impl Failure {
 
 /// What a landing is doing, for whoever watches.
 pub enum Progress {
+    /// A git command of the person's has the target's worktree.
+    Busy,
     /// Another landing has the target.
     Queued,
     Testing(Vec<String>),

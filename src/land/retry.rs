@@ -29,6 +29,7 @@ impl Retries {
         let pause = delay(lander.settings.run_backoff, self.failures);
         let is_lasting = !fault.is_in_tooling()
             || fault.is_a_hang()
+            || matches!(fault, Fault::Message { .. })
             || matches!(fault, Fault::Setup { ending: Ending::Exited(126 | 127), .. });
         if is_lasting
             || lander.run.is_none()
@@ -62,8 +63,8 @@ impl Lander<'_> {
             return Ok(None);
         }
         let tip = self.tip()?;
-        let message = self.target.commit_message(item);
-        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(&message)))?;
+
+        let failure = self.persist(watcher, |lander| lander.test_tooling(&tip, &tip, Some(item)))?;
         Ok(failure.map(|failure| failure.into_halt(&self.target)))
     }
 

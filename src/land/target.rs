@@ -1,6 +1,6 @@
 //! The branch that a landing moves.
 
-use super::LandError;
+use super::{LandError, QueueItem};
 use crate::base::name::nearest;
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit};
@@ -11,12 +11,21 @@ use crate::hub::settings::choices::LandMethod;
 #[derive(Clone)]
 pub struct Target {
     pub branch: String,
-    pub method: LandMethod,
+    /// `None` leaves it to each item.
+    pub method: Option<LandMethod>,
     /// The template for a commit's subject, if it is not the usual one.
     pub message: Option<String>,
 }
 
 impl Target {
+    /// A list's history is one commit for each task, and a mark alone has nothing to merge.
+    pub(super) fn method_for(&self, item: &QueueItem) -> LandMethod {
+        match self.method {
+            Some(method) if !item.is_unchanged => method,
+            _ if item.is_listed || item.is_unchanged => LandMethod::Squash,
+            _ => LandMethod::Merge,
+        }
+    }
     /// `branch`, with the method and the message that `settings` give.
     pub fn new(branch: &str, settings: &Settings) -> Self {
         Self {

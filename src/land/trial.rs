@@ -1,7 +1,8 @@
 //! Trying one commit in a scratch worktree: its set-up, its hooks or its checks.
 
 use super::checking::Subject;
-use super::{Checks, Failure, Hidden, LandError, Lander, Progress, Target, Watcher};
+use super::presence::Work;
+use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher};
 use crate::base::process::exec::ExecError;
 use crate::git::{Checkout, Commit, Hooks, Merge, Note};
 use crate::hub::settings::Settings;
@@ -65,19 +66,67 @@ impl Lander<'_> {
         Ok(outcome.err())
     }
 
-    /// Whether `commit` can be set up as the target at `base` says, from the start; and with a `message`,
-    /// whether an empty commit with that can be made there.
+    /// The first of `checks` to fail on `merged`, which is the target at `base` with `work`, unless the target fails by itself.
+    pub fn test_merged(
+        &mut self,
+        (base, merged): (&Commit, &Commit),
+        work: &Commit,
+        checks: Vec<String>,
+        watcher: Watcher,
+    ) -> Result<Option<Failure>, LandError> {
+        let (subject, checks) =
+            (Subject::Change { base, work: &[work] }, Checks { open: checks, hidden: Vec::new() });
+        let Some(failure) = self.test_commit(merged, subject, &checks, watcher)? else { return Ok(None) };
+        Ok(self.preflight(base, watcher)?.is_none().then_some(failure))
+    }
+
+    /// Whether `commit` can be set up as the target at `base` says, from the start; and with an `item`,
+    /// whether an empty commit can be made there for that.
     pub fn test_tooling(
         &mut self,
         base: &Commit,
         commit: &Commit,
-        message: Option<&str>,
+        item: Option<&QueueItem>,
     ) -> Result<Option<Failure>, LandError> {
         let outcome = self.attempt(commit, |lander, scratch| {
             lander.set_up(scratch, base)?;
-            message.map_or(Ok(()), |message| made(scratch.commit(message, None, Hooks::Honoured)?).map(drop))
+            item.map_or(Ok(()), |item| lander.commit_nothing(scratch, item))
         })?;
         Ok(outcome.err())
+    }
+
+    /// The developer's own subjects are not known here. A hook that lets a merge pass, or the target's last subject, is
+    /// taken to have some that it accepts.
+    fn commit_nothing(&self, scratch: &Checkout, item: &QueueItem) -> Result<(), Stop> {
+        let (target, checks_messages) = (&self.target, scratch.checks_messages()?);
+        let mut subjects = target.subjects(item, &[]);
+        if target.message.is_none() {
+            subjects.extend([target.merge_subject(item)].into_iter().chain(scratch.last_subject()));
+        }
+        let mut refusal = None;
+        for subject in subjects.iter().take(if checks_messages { usize::MAX } else { 1 }) {
+            match scratch.commit(&target.commit_message(item, subject), None, Hooks::Honoured)? {
+                Merge::Uncommitted(error @ ExecError::Failed { .. }) if checks_messages => {
+                    refusal.get_or_insert((subject.clone(), error.to_string()));
+                }
+                other => return made(other).map(drop),
+            }
+        }
+        refusal.map_or(Ok(()), |(subject, said)| {
+            Err(Stop::failed(Failure::new(Fault::Message { subject, said: said.clone() }, &said)))
+        })
+    }
+
+    /// `onto` with each of `works` made again on it, or `None` if one cannot be.
+    pub fn pick(&mut self, onto: &Commit, works: &[&Work]) -> Result<Option<Commit>, LandError> {
+        let picked = self.attempt(onto, |_, scratch| {
+            let mut head = onto.clone();
+            for Work { base, commit } in works {
+                head = made(scratch.squash(base, commit, "Picked", Hooks::Skipped.into())?)?;
+            }
+            Ok(head)
+        })?;
+        Ok(picked.ok())
     }
 
     /// Does `work` in a worktree of `commit`, which is set up as the target at `base` says. `None` if it cannot be.

@@ -127,7 +127,17 @@ impl Prepared<'_> {
             decisions.spend(&by, &scope, None)?;
         }
         let run = &self.run_config;
-        self.spawner.project.open()?.ensure_branch(&run.target, &run.start)?;
+        if let Some(start) = self.start.as_ref().filter(|_| alone.is_some()) {
+            // A run that has work in hand goes on without a trunk that is red.
+            let red =
+                (start.catches_up() && !self.is_new).then(|| self.lander.preflight(&start.commit, watcher));
+            match red.transpose()?.flatten() {
+                Some(red) => roster
+                    .hub
+                    .warn(format!("{} stays behind after all, since then {}", run.target, red.fault)),
+                None => start.apply(&self.spawner.project.open()?, &run.target)?,
+            }
+        }
         if self.is_new {
             // The plan may have been edited meanwhile, and a stop that has just come must stand.
             let proved = |team: &Team| RunConfig {

@@ -2,46 +2,32 @@
 
 use std::path::Path;
 
+use super::start::Start;
 use super::{PullRequests, RunError, RunRequest};
-use crate::forge::{self, Forge, Upstream};
-use crate::git::{Checkout, Commit, Repository};
+use crate::git::{Checkout, Commit};
 use crate::hub::files;
-use crate::land::LandError;
-use crate::ship::ShipError;
 use crate::source::{Origin, WriteBack};
 use crate::team::{RunConfig, Team};
-use crate::unit::Roster;
 use crate::unit::caller::CallerEnv;
 use crate::workflow::WorkflowError;
-use crate::workflow::landing::request::usual_target;
 
 pub(super) fn of(
-    roster: Roster,
     team: &Team,
     env: &CallerEnv,
     request: &RunRequest,
+    start: &Start,
 ) -> Result<RunConfig, RunError> {
     let here = checkout(team, env)?;
-    let branch = request.into.clone().map_or_else(|| usual_target(roster, &here), Ok)?;
-    Repository(here.repository()).check_branch_name(&branch)?;
     let pull_each = request.pull_requests == Some(PullRequests::Each);
-    let (target, start, pull_request) = if request.pull_requests.is_some() {
-        let (upstream, start) = upstream(&here)?;
-        if pull_each && team.governance.is_some() {
-            return Err(RunError::GovernedPulls);
-        }
-        Forge::at(&here.root).reach(&upstream)?;
-        (team.id().pull_target(), start, Some(upstream))
-    } else {
-        let start = start(team, env, &branch)?;
-        (branch, start, None)
-    };
+    if pull_each && team.governance.is_some() {
+        return Err(RunError::GovernedPulls);
+    }
     let mux = request.mux.unwrap_or(env.usual_mux());
     Ok(RunConfig {
-        write_back: write_back(team, env, request, &start)?,
-        target,
-        start,
-        pull_request,
+        write_back: write_back(&here, env, request, &start.commit)?,
+        target: start.target.clone().unwrap_or_else(|| team.id().pull_target()),
+        start: start.commit.clone(),
+        pull_request: start.upstream.clone(),
         pull_each,
         mux,
         max: request.max,
@@ -58,23 +44,9 @@ pub(super) fn of(
     })
 }
 
-/// Where `target` is, or where it will be cut from.
-pub(super) fn start(team: &Team, env: &CallerEnv, target: &str) -> Result<Commit, RunError> {
-    let here = checkout(team, env)?;
-    Ok(here.branch_tip(target)?.map_or_else(|| here.require_commit("HEAD"), Ok)?)
-}
-
-/// The upstream of the current branch, and its commit.
-pub(super) fn upstream(here: &Checkout) -> Result<(Upstream, Commit), RunError> {
-    which::which(forge::PROGRAM).map_err(|_| ShipError::NoProgram(forge::PROGRAM.into()))?;
-    let upstream = Upstream::of(here, &here.branch()?.ok_or(LandError::NoTarget)?)?;
-    let tip = here.fetch(&upstream.remote, &upstream.branch)?;
-    Ok((upstream, tip))
-}
-
-/// Git would refuse to land over an edit of the source, and could mark nothing that `start` lacks.
+/// Nothing can be marked in a file that `start` lacks.
 pub(super) fn write_back(
-    team: &Team,
+    here: &Checkout,
     env: &CallerEnv,
     request: &RunRequest,
     start: &Commit,
@@ -83,7 +55,6 @@ pub(super) fn write_back(
     else {
         return Ok(None);
     };
-    let here = checkout(team, env)?;
     let refused = |file: &Path| RunError::NoWriteBack(file.to_owned());
     let inside = |file: &Path| {
         files::resolved(&env.cwd.join(file))
@@ -92,19 +63,20 @@ pub(super) fn write_back(
             .map_err(|_| refused(file))
     };
     let committed = here.files_at(start)?;
-    let changed: Vec<_> = here.changes()?.into_iter().map(|change| change.file).collect();
+
     let named = request.plan_file.clone().unwrap_or_default();
     request.source().ok_or_else(|| refused(&named))?;
     for file in marked {
         let file = inside(file)?;
-        if !committed.contains(&file) || changed.contains(&file) {
+        if !committed.contains(&file) {
             return Err(refused(&file));
         }
     }
     Ok(Some(WriteBack { path: inside(&named)?, format: *format, selection: selection.clone() }))
 }
 
-fn checkout(team: &Team, env: &CallerEnv) -> Result<Checkout, WorkflowError> {
+/// The working tree of the repository of `team` that the caller is in, or else its primary one.
+pub(super) fn checkout(team: &Team, env: &CallerEnv) -> Result<Checkout, WorkflowError> {
     let found = team.charter.repository.as_deref().and_then(|repository| {
         let here = Checkout::find(&env.cwd).filter(|checkout| checkout.repository() == repository);
         here.or_else(|| Checkout::open_repository(repository))

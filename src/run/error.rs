@@ -28,13 +28,17 @@ pub enum RunError {
     #[error("the plan has no tasks")]
     NoTasks,
     #[error("every task of the plan has landed already")]
-    AllLanded(Vec<TaskId>),
+    AllLanded(Vec<TaskId>, Option<String>),
     #[error("{0} is already being run by another process")]
     Dispatching(TeamId),
     #[error("this plan is already being run, as {0}")]
     AlreadyRunning(TeamId),
     #[error("{team} lands on {target}, which cannot be changed now")]
     OtherTarget { team: TeamId, target: String },
+    #[error("{target} is behind {trunk}, and conflicts with it")]
+    Behind { target: String, trunk: String },
+    #[error("no item of the list is open and ready")]
+    NothingOpen,
     #[error("its work went to {0}, and only a person merges or reverts there")]
     NotOurs(Address),
     #[error("a governed run merges a whole phase at a time, so its tasks cannot each have a pull request")]

@@ -38,8 +38,12 @@ pub(super) fn team(
     let mut runs: Vec<Team> = teams.unfinished(&[])?.into_iter().filter(is_run_here).collect();
     if plan.is_some() && select::prefer(&mut runs, is_this_plan) {
         match runs.first() {
-            // One that was cut short in its first check has nothing to lose by being taken up.
-            Some(run) if run.is_unproved() && !dispatcher_lock::is_running(teams, run.id()) => {
+            // A list is run every night, and a run that was cut short in its first check has nothing to lose by being taken up.
+            Some(run)
+                if (run.is_unproved() || request.origin.is_some() || request.pull_requests.is_some())
+                    && !request.again
+                    && !dispatcher_lock::is_running(teams, run.id()) =>
+            {
                 return Ok(runs.pop());
             }
             Some(run) if !request.resume => return Err(RunError::AlreadyRunning(run.id().clone())),

@@ -11,7 +11,9 @@ pub mod follow_up;
 pub mod planner;
 pub mod prepare;
 mod request;
+mod start;
 pub mod stop;
+pub mod ticks;
 mod undo;
 mod update;
 

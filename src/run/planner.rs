@@ -1,4 +1,4 @@
-//! Having an agent turn an idea into a plan. It reads a worktree and sends the plan as mail, so it writes nothing.
+//! Having an agent turn an idea into a plan, or refine a list. It reads a worktree and sends the plan as mail, so it writes nothing.
 
 use std::time::{Duration, Instant};
 
@@ -21,7 +21,7 @@ use crate::ship::turn;
 use crate::ship::workplace::{ForRun, WorktreeRequest};
 use crate::team::Role;
 use crate::team::plan::faults::{self, PlanFault};
-use crate::team::plan::{self, Plan};
+use crate::team::plan::{self, Plan, refine};
 use crate::unit::activity::Activity;
 use crate::unit::{Handle, Party, Posture, Roster, UnitId};
 use crate::workflow::WorkflowError;
@@ -37,6 +37,14 @@ pub enum News<'n> {
     Faults(&'n [PlanFault]),
     /// It waits for a person.
     Asking(&'n Handle, &'n str),
+}
+
+/// What a planner starts from.
+#[derive(Clone, Copy)]
+pub enum Subject<'s> {
+    Idea(&'s str),
+    /// It may add order, criteria and paths to these tasks, and nothing else.
+    List(&'s Plan),
 }
 
 /// One planner, yet to be spawned.
@@ -76,7 +84,7 @@ impl<'h> Planner<'h> {
     /// Returns once it has sent a sound plan. Its worktree is gone by then, whatever the outcome.
     pub fn plan(
         &self,
-        idea: &str,
+        subject: Subject,
         context: LaunchContext,
         interrupt: &Interrupt,
         tell: &dyn Fn(News),
@@ -90,12 +98,15 @@ impl<'h> Planner<'h> {
                 turn::start(
                     self.roster,
                     &self.ship.id,
-                    self.order(turn, self.brief(idea, draft.as_deref(), &faults)),
+                    self.order(turn, self.brief(subject, draft.as_deref(), &faults)),
                     context,
                 )?;
                 let sent = self.await_draft(interrupt, tell)?;
-                match sent.as_ref().map_or(Err(vec![PlanFault::Unsent]), |text| faults::examine(text, &files))
-                {
+                let examine = |text: &String| match subject {
+                    Subject::Idea(_) => faults::examine(text, &files),
+                    Subject::List(list) => refine::apply(list, text, &files),
+                };
+                match sent.as_ref().map_or(Err(vec![PlanFault::Unsent]), examine) {
                     Ok(plan) => return Ok(plan),
                     Err(found) => (draft, faults) = (sent.or(draft), found),
                 }
@@ -169,7 +180,7 @@ impl<'h> Planner<'h> {
         }
     }
 
-    fn brief(&self, idea: &str, draft: Option<&str>, faults: &[PlanFault]) -> String {
+    fn brief(&self, subject: Subject, draft: Option<&str>, faults: &[PlanFault]) -> String {
         let draft = draft.map(|draft| format!("You sent:\n\n{}\n", fenced(draft))).unwrap_or_default();
         let listed: String = faults.iter().map(|fault| format!("- {fault}\n")).collect();
         let again = if faults.is_empty() {
@@ -177,19 +188,36 @@ impl<'h> Planner<'h> {
         } else {
             format!("## So far\n\n{draft}Fix these, and send the whole plan:\n\n{listed}\n")
         };
+        let (work, example) = match subject {
+            Subject::Idea(idea) => (
+                format!(
+                    "# Plan this idea\n\n{}\n\
+                     Read this worktree, and divide the idea into tasks. Change nothing: others will do them.\n\n\
+                     - Each task goes to one agent, which sees only the repository and that task's words. Size it for under an hour.\n\
+                     - Each must leave the project's checks passing, so its tests belong to it.\n",
+                    fenced(idea)
+                ),
+                "mission: The idea in one line\ntasks:\n- id: short-name\n  title: What is done\n  description: |\n    What the agent needs to know.\n",
+            ),
+            Subject::List(list) => (
+                format!(
+                    "# Refine this list\n\n{}\n\
+                     Read this worktree, and give each task its order, criteria and paths. Change nothing: others will do them.\n\n\
+                     - Send every task, with its `id` and `title` exactly as they are. Add none.\n\
+                     - Leave out each `description`. It is kept, and so are the criteria and the order that a task has.\n",
+                    fenced(&refine::shown(list))
+                ),
+                "tasks:\n- id: as-above\n  title: As above\n",
+            ),
+        };
         format!(
-            "# Plan this idea\n\n{}\n\
-             Read this worktree, and divide the idea into tasks. Change nothing: others will do them.\n\n\
-             - Each task goes to one agent, which sees only the repository and that task's words. Size it for under an hour.\n\
-             - Each must leave the project's checks passing, so its tests belong to it.\n\
+            "{work}\
              - `criteria` are what a reviewer can confirm. Give each task at least one.\n\
              - `touches` are the paths or globs that it will change, from the top of the repository. Tasks that share one never run together.\n\
              - `depends_on` names only what must have landed first. Use no other keys.\n\n\
              {again}## To finish\n\nSend the plan with this one command, and then stop:\n\n\
-             ```sh\nlegion mail send --to {} --body-file - <<'END'\nmission: The idea in one line\ntasks:\n\
-             - id: short-name\n  title: What is done\n  description: |\n    What the agent needs to know.\n  depends_on: []\n  \
+             ```sh\nlegion mail send --to {} --body-file - <<'END'\n{example}  depends_on: []\n  \
              touches: [src/file.py, tests/test_file.py]\n  criteria:\n  - What holds afterwards\nEND\n```\n",
-            fenced(idea),
             self.by.handle,
         )
     }

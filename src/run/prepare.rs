@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use super::start::{Place, Start};
 use super::update::{self, Extent, Update};
 use super::{PullRequests, RunError, RunRequest, config, find};
 use crate::base::host::Host;
@@ -36,6 +37,8 @@ pub struct Prepared<'h> {
     pub lander: Lander<'h>,
     pub interrupt: Interrupt,
     pub(super) new_team: Option<NewTeam>,
+    /// What its target is to hold first, unless it has ended.
+    pub(super) start: Option<Start>,
     /// Whether the Council has yet to delegate it, or its target to pass its first check.
     pub(super) is_new: bool,
     /// Where its repository was, if that has been moved here since.
@@ -60,24 +63,33 @@ pub fn prepare<'h>(
     let (teams, plan) = (Teams::of(roster), request.chosen_plan(None)?);
     let identity = plan.as_ref().map(Plan::identity);
     let found = find::team(teams, env, &request, plan.as_ref())?;
-    let (mut team, mut new_team, mut update, plan) = match (found, plan) {
-        (Some(team), _) => {
+    let is_empty = |plan: &Plan| plan.tasks.is_empty() && request.origin.is_some();
+    let start = match (&found, &plan) {
+        (None, None) => return Err(WorkflowError::NoTeam.into()),
+        (None, Some(plan)) if is_empty(plan) => return Err(RunError::NothingOpen),
+        (None, Some(plan)) if plan.tasks.is_empty() => return Err(RunError::NoTasks),
+        _ => start(roster, env, &request, found.as_ref(), interrupt)?,
+    };
+    let (mut team, mut new_team, mut update, plan) = match (found, plan, &start) {
+        (Some(team), ..) => {
             let plan = request.chosen_plan(Some(&team))?;
             (team, None, Update::default(), plan)
         }
-        (None, None) => return Err(WorkflowError::NoTeam.into()),
-        (None, Some(plan)) => {
-            let (new_team, skipped) = draw_up(roster, env, &request, plan, None)?;
+        (None, Some(plan), Some(start)) => {
+            let (new_team, skipped) = draw_up(roster, env, &request, plan, (start, None))?;
             let changes: Vec<_> = (!skipped.is_empty())
                 .then(|| format!("landed already, and skipped: {}", some(&skipped, 20)))
                 .into_iter()
                 .collect();
             (new_team.preview()?, Some(new_team), Update { changes, ..Update::default() }, None)
         }
+        (None, ..) => return Err(WorkflowError::NoTeam.into()),
     };
     let has_stops = team.has_stops();
     let mut planned = None;
-    if let Some((fresh, whole)) = replan(roster, env, &request, plan, &team)? {
+    if let Some(start) = &start
+        && let Some((fresh, whole)) = replan(roster, env, &request, plan, (start, &team))?
+    {
         let extent = Extent { whole, roles: !dispatcher_lock::is_running(teams, team.id()) };
         update = Update::of(&mut team, &fresh, extent).map_err(TeamError::from)?;
         planned = whole.then(|| fresh.work().map(|task| task.id().clone()).collect::<Vec<_>>());
@@ -95,6 +107,10 @@ pub fn prepare<'h>(
     }
     let is_new = team.ended.is_none() && (!team.is_run() || team.is_unproved());
     let raises_budget = team.budget(None).usd.is_some_and(|most| request.budget_usd > Some(most));
+    let configured = || {
+        let start = start.as_ref().ok_or_else(|| WorkflowError::NoRepository(team.id().clone()))?;
+        config::of(&team, env, &request, start)
+    };
     let run_config = match team.run_config.clone() {
         Some(run)
             if request.into.as_ref().is_some_and(|into| *into != run.target)
@@ -105,11 +121,7 @@ pub fn prepare<'h>(
             return Err(RunError::OtherTarget { team: team.id().clone(), target: run.target });
         }
         Some(run) => RunConfig {
-            start: if run.unproved && run.pull_request.is_none() {
-                config::start(&team, env, &run.target)?
-            } else {
-                run.start.clone()
-            },
+            start: start.as_ref().filter(|_| run.unproved).map_or(&run.start, |start| &start.commit).clone(),
             mux: request.mux.unwrap_or(run.mux),
             max: request.max.or(run.max),
             unchecked: run.unchecked || request.unchecked,
@@ -117,19 +129,19 @@ pub fn prepare<'h>(
             staffing: run.staffing.then(&request.staffing),
             plan: if planned.is_some() { identity } else { run.plan.clone() },
             planned: planned.map_or_else(|| run.planned.clone(), Into::into),
-            write_back: config::write_back(&team, env, &request, &run.start)?.or(run.write_back.clone()),
+            write_back: match start.as_ref().filter(|_| request.write_back.is_some()) {
+                Some(start) => {
+                    config::write_back(&config::checkout(&team, env)?, env, &request, &start.commit)?
+                }
+                None => run.write_back.clone(),
+            },
             ..run
         },
         None if new_team.is_some() => {
             let planned = team.work().map(|task| task.id().clone()).collect::<Vec<_>>().into();
-            RunConfig {
-                plan: identity,
-                plan_file: request.source(),
-                planned,
-                ..config::of(roster, &team, env, &request)?
-            }
+            RunConfig { plan: identity, plan_file: request.source(), planned, ..configured()? }
         }
-        None => RunConfig { plan: identity, ..config::of(roster, &team, env, &request)? },
+        None => RunConfig { plan: identity, ..configured()? },
     };
     let mut spawner = Spawner::new(roster.hub, &team, run_config.mux)?;
     if team.ended.is_none() {
@@ -144,9 +156,12 @@ pub fn prepare<'h>(
         new_team.run_config = Some(run_config.clone());
     }
     let project = spawner.project.clone();
-    let start = project.open()?.branch_tip(&run_config.target)?.unwrap_or_else(|| run_config.start.clone());
+    let tip = match &start {
+        Some(start) => start.commit.clone(),
+        None => project.open()?.branch_tip(&run_config.target)?.unwrap_or_else(|| run_config.start.clone()),
+    };
     let lander =
-        Lander::new(roster, project, &run_config.target, &start, interrupt.clone())?.for_run(&team.charter);
+        Lander::new(roster, project, &run_config.target, &tip, interrupt.clone())?.for_run(&team.charter);
     if team.ended.is_none() {
         lander.refuse_leaks()?;
         spawner.require_prices(&team, &lander.settings)?;
@@ -166,8 +181,34 @@ pub fn prepare<'h>(
         raises_budget,
         has_news: has_stops || !update.commands.is_empty(),
         update: update.commands,
-        changes: update.changes,
+        changes: start.iter().flat_map(|start| start.remark.clone()).chain(update.changes).collect(),
+        start,
     })
+}
+
+/// What the run that was `found`, or else a new one, is to build on. `None` if that has ended, or its repository is gone.
+fn start(
+    roster: Roster,
+    env: &CallerEnv,
+    request: &RunRequest,
+    found: Option<&Team>,
+    interrupt: &Interrupt,
+) -> Result<Option<Start>, RunError> {
+    let here = match found {
+        Some(team) if team.ended.is_some() && team.is_run() => None,
+        Some(team) => config::checkout(team, env).ok(),
+        None => Some(Checkout::require(&env.cwd)?),
+    };
+    let place = |here| Place { roster, here, interrupt };
+    let start = here.as_ref().map(|here| match found.and_then(Team::as_run) {
+        Some(run) => {
+            let is_asked = request.resume || request.plan.is_some() || run.config.unproved;
+            place(here)
+                .resumed(run.config, is_asked && !dispatcher_lock::is_running(Teams::of(roster), run.id()))
+        }
+        None => place(here).fresh(request),
+    });
+    start.transpose()
 }
 
 /// The team that the plan of `team` would form now, if the Council is taking that run up again; and whether the
@@ -177,7 +218,7 @@ fn replan(
     env: &CallerEnv,
     request: &RunRequest,
     given: Option<Plan>,
-    team: &Team,
+    (start, team): (&Start, &Team),
 ) -> Result<Option<(Team, bool)>, RunError> {
     let Some(run) = &team.run_config else { return Ok(None) };
     let is_here = Checkout::find(&env.cwd)
@@ -185,7 +226,8 @@ fn replan(
     if team.ended.is_some() || !is_here || !matches!(roster.accountable_caller(env)?, Caller::Council) {
         return Ok(None);
     }
-    let fresh = |plan| Ok::<_, RunError>(draw_up(roster, env, request, plan, Some(team))?.0.preview()?);
+    let fresh =
+        |plan| Ok::<_, RunError>(draw_up(roster, env, request, plan, (start, Some(team)))?.0.preview()?);
     match given {
         Some(plan) if request.is_file_of(team) => {
             let whole = !find::started(&plan, team);
@@ -230,10 +272,12 @@ fn draw_up(
     env: &CallerEnv,
     request: &RunRequest,
     mut plan: Plan,
-    running: Option<&Team>,
+    (start, running): (&Start, Option<&Team>),
 ) -> Result<(NewTeam, Vec<TaskId>), RunError> {
-    let Some(first) = plan.tasks.first().map(|(task, _)| task.id.clone()) else {
-        return Err(RunError::NoTasks);
+    let first = match plan.tasks.first() {
+        Some((task, _)) => task.id.clone(),
+        None if request.origin.is_some() => TaskId::default(),
+        None => return Err(RunError::NoTasks),
     };
     let here = Checkout::require(&env.cwd)?;
     let mut project =
@@ -244,20 +288,14 @@ fn draw_up(
         project.folder = folder.unwrap_or_default();
     }
     let project = running.and_then(|team| team.charter.project()).unwrap_or(project);
-    let target = running.and_then(|team| Some(&team.run_config.as_ref()?.target)).or(request.into.as_ref());
-    let start = match target.and_then(|target| here.branch_tip(target).ok()?) {
-        Some(tip) => tip,
-        None if request.pull_requests.is_some() => config::upstream(&here)?.1,
-        None => here.require_commit("HEAD")?,
-    };
-    let mut settings = project.settings_at(roster.hub, &here, &start)?;
+    let mut settings = project.settings_at(roster.hub, &here, &start.commit)?;
     settings.tests_first = running.map_or(settings.tests_first || request.tests_first, Team::has_tests_first);
     let is_kept = |id: &TaskId| request.again || running.is_some_and(|team| team.task(id).is_some());
-    let mut earlier = update::skip_landed(&mut plan, &here, &start, is_kept)?;
+    let mut earlier = update::skip_landed(&mut plan, &here, &start.commit, is_kept)?;
     let skipped: Vec<TaskId> = earlier.iter().map(|task| task.id.clone()).collect();
     earlier.retain(|task| !task.checks.is_empty() || !task.hidden_checks.is_empty());
-    if plan.tasks.is_empty() {
-        return Err(RunError::AllLanded(skipped));
+    if plan.tasks.is_empty() && running.is_none() {
+        return Err(RunError::AllLanded(skipped, start.upstream.as_ref().and(start.remark.clone())));
     }
     if plan.role_configs.is_empty() && settings.roles.0.is_empty() {
         return Err(DispatchError::NoRole { task: first, role: Role::Developer }.into());

@@ -67,13 +67,22 @@ impl RunRequest {
         Ok(Some(plan))
     }
 
-    /// Whether its plan comes from the file that started `team`, and is for the same target.
+    /// Whether its plan comes from the file that started `team`.
     pub(super) fn is_file_of(&self, team: &Team) -> bool {
         team.run_config.as_ref().is_some_and(|run| {
+            let is_same_list = match (&run.origin, &self.origin) {
+                (Some(theirs), Some(ours)) => ours.is_same_list(theirs),
+                (theirs, ours) => theirs == ours,
+            };
             (run.plan_file.is_some() || matches!(run.origin, Some(Origin::Issues(_))))
-                && (&run.plan_file, &run.origin) == (&self.source(), &self.origin)
-                && self.into.as_ref().is_none_or(|into| *into == run.target)
+                && run.plan_file == self.source()
+                && is_same_list
         })
+    }
+
+    /// The same, or else whether `team` has this very plan.
+    pub(super) fn is_list_of(&self, team: &Team) -> bool {
+        self.is_file_of(team) || self.plan.as_ref().is_some_and(|plan| super::find::started(plan, team))
     }
 
     /// `None` for a plan that was piped in.

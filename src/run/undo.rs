@@ -29,7 +29,7 @@ pub fn undo(
     let repository = project.open()?;
     let tip = land::tip(&repository, target)?;
     let stamps = team.work().map(|each| each.spec.stamp()).collect();
-    let standings = contains::standings(&repository, &tip, None, stamps)?;
+    let standings = contains::standings(&repository, &tip, stamps)?;
     let stands = |each: &&Task| {
         each.landed.is_some()
             && standings.get(&each.spec.stamp()).is_none_or(|standing| *standing == Standing::Landed)

@@ -28,7 +28,7 @@ pub(super) fn skip_landed(
         *titles.entry(&spec.title).or_default() += 1;
     }
     let stamps = |spec: &TaskSpec| spec.stamps(titles.get(spec.title.as_str()) > Some(&1));
-    let standings = contains::standings(repository, tip, None, candidates().flat_map(stamps).collect())?;
+    let standings = contains::standings(repository, tip, candidates().flat_map(stamps).collect())?;
     let earlier = |spec: &TaskSpec| EarlierTask {
         id: spec.id.clone(),
         checks: spec.checks.clone(),
@@ -40,7 +40,7 @@ pub(super) fn skip_landed(
         },
     };
     let skipped: Vec<EarlierTask> = candidates()
-        .filter(|spec| stamps(spec).iter().find_map(|stamp| standings.get(stamp)) == Some(&Standing::Landed))
+        .filter(|spec| stamps(spec).iter().any(|stamp| standings.get(stamp) == Some(&Standing::Landed)))
         .map(earlier)
         .collect();
     let keys: HashSet<String> = skipped.iter().map(|task| task.id.key()).collect();

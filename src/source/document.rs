@@ -65,6 +65,20 @@ impl Document {
         if outline.boxes.is_empty() { Err(SourceError::NoBoxes) } else { Ok(outline) }
     }
 
+    /// The line of the code fence that holds all its tasks, as when an agent's answer was pasted whole.
+    pub(super) fn fence_around_tasks(&self) -> Option<usize> {
+        let is_a_fence = |line: &&str| line.starts_with("```") || line.starts_with("~~~");
+        let fence = self.text.lines().position(|line| is_a_fence(&line))?;
+        let mut inside =
+            self.text.lines().skip(fence + 1).take_while(|line| !is_a_fence(line)).map(str::trim);
+        let starts = ["- [ ]", "* [ ]", "tasks:", "\"tasks\":", "\"userStories\":", "## Task ", "### Task "];
+        let outline = Outline::of(&self.text);
+        (inside.any(|line| starts.iter().any(|start| line.starts_with(start)))
+            && outline.boxes.is_empty()
+            && super::shape::series(&outline).is_none())
+        .then_some(fence + 1)
+    }
+
     pub(super) fn json(&self) -> Option<Json<'_>> {
         Json::parse(&self.text).ok()
     }

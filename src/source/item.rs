@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::base::name::{digest, is_plain};
 use crate::base::text::{clip, count, some};
 
@@ -67,6 +69,18 @@ pub enum Aside {
     Group,
     #[error("it is deferred")]
     Deferred,
+    #[error("it is out of scope")]
+    OutOfScope,
+    #[error("it is a criterion, and no task")]
+    Criterion,
+    #[error("it is under no task's heading; `--by item` would plan each box")]
+    UnderNoTask,
+    #[error("its box holds \"{0}\", which is not known to mean open or done")]
+    UnknownMark(String),
+    #[error("it is to be done only if {0} fails")]
+    Conditional(String),
+    #[error("it is a {0}, and no work")]
+    NoWork(String),
     #[error("it is marked as blocked, and no task of this plan unblocks it")]
     Blocked,
     #[error("it waits for {0}, which is open and not in this plan")]
@@ -100,6 +114,10 @@ pub enum Note {
     Repeated(String),
     #[error("{0} is marked done, so its open subtasks are left out")]
     OpenSubtasks(String),
+    #[error("a subtask of {item} depends on one of {on}, which waits for {item}; so that is not kept to")]
+    Circular { item: String, on: String },
+    #[error("these statuses are not known, and are taken as open: {}", some(.0, 20))]
+    TakenAsOpen(Vec<String>),
     #[error("the tag {tag} has {}, which --tag would plan", count(*.open, "open task"))]
     OtherTag { tag: String, open: usize },
     #[error("meant to have a person in the loop, but included anyway: {}", some(.0, 20))]
@@ -123,8 +141,12 @@ impl Aside {
     /// What a tracker means by `status`. Whatever it calls work that is started or claimed is open.
     pub fn of_status(status: &str) -> Option<Self> {
         match &*status.to_lowercase().replace([' ', '_', '-', '\''], "") {
-            "done" | "complete" | "completed" | "closed" | "retired" => Some(Self::Finished),
-            "cancelled" | "canceled" | "wontdo" | "wontfix" | "tombstone" => Some(Self::Cancelled),
+            "done" | "complete" | "completed" | "closed" | "retired" | "resolved" | "fixed" | "released" => {
+                Some(Self::Finished)
+            }
+            "cancelled" | "canceled" | "wontdo" | "wontfix" | "tombstone" | "duplicate" | "rejected" => {
+                Some(Self::Cancelled)
+            }
             "deferred" | "draft" | "onhold" => Some(Self::Deferred),
             "blocked" => Some(Self::Blocked),
             _ => None,
@@ -135,7 +157,8 @@ impl Aside {
 impl Item {
     /// An open one. A title that is too long is kept whole as its text.
     pub fn new(id: impl Into<String>, title: &str) -> Self {
-        let (id, short) = (id.into(), clip(title, TITLE));
+        let title = &composed(title);
+        let (id, short) = (composed(&id.into()), clip(title, TITLE));
         let text = if short.ends_with('…') { title.to_owned() } else { String::new() };
         Self { title: if short.is_empty() { id.clone() } else { short }, id, text, ..Self::default() }
     }
@@ -144,7 +167,7 @@ impl Item {
     pub fn say(&mut self, label: &str, text: Option<String>) {
         if let Some(text) = text.filter(|text| !text.trim().is_empty()) {
             let gap = if self.text.is_empty() { "" } else { "\n\n" };
-            self.text.extend([gap, label, text.replace("\r\n", "\n").trim()]);
+            self.text.extend([gap, label, composed(&text).replace("\r\n", "\n").trim()]);
         }
     }
 }
@@ -153,6 +176,20 @@ impl Item {
 pub const FILE_LABEL: &str = "This comes from ";
 /// Begins the paragraph that names the headings above it.
 pub const HEADING_LABEL: &str = "It stands under: ";
+
+/// Begins the paragraph that says what it comes after.
+pub const ORDER_LABEL: &str = "Its list says that it comes after: ";
+
+/// `text` with each accent in one character with its letter, however it was saved.
+pub fn composed(text: &str) -> String {
+    text.nfc().collect()
+}
+
+/// The words and numbers of `text`, in lower case.
+pub fn words(text: &str) -> Vec<String> {
+    let lower = composed(text).to_lowercase();
+    lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
 
 /// Has each open item wait for the one before it. A run of those that are `parallel` starts together.
 pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {
@@ -164,7 +201,7 @@ pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {
         }
         was_parallel = parallel(index);
         if item.aside.is_none() {
-            item.after.clone_from(&before);
+            item.after.extend(before.iter().cloned());
             current.push(item.id.clone());
         }
     }
@@ -172,9 +209,7 @@ pub fn in_order(items: &mut [Item], parallel: impl Fn(usize) -> bool) {
 
 /// An id that follows from the words of `title` alone, so that no other edit changes it.
 pub fn slug(title: &str) -> String {
-    let lower = title.to_lowercase();
-    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let whole = words.join("-");
+    let whole = words(title).join("-");
     if is_id(&whole) && whole.chars().count() <= SLUG + 8 {
         return whole;
     }

@@ -15,24 +15,36 @@ use crate::base::text::{clip, front_matter};
 const LONGEST_PROSE: usize = 16 << 10;
 
 /// What people put in a box to say that it is done, and that it is started.
-const TICKS: [&str; 4] = ["x", "X", "✓", "✔"];
-const STARTS: [&str; 8] = ["", "-", "~", "/", ">", ".", "!", "?"];
+const TICKS: [&str; 8] = ["x", "✓", "✔", "✔️", "✅", "☑", "☑️", "done"];
+const STARTS: [&str; 16] =
+    ["", "-", "~", "/", ">", ".", "!", "?", "wip", "todo", "doing", "in progress", "🚧", "🔄", "⏳", "⬜"];
+/// The most characters of anything else in brackets that could be meant as a box's mark, and of a caption.
+const LONGEST_MARK: usize = 12;
+const LONGEST_CAPTION: usize = 80;
 const BLANKS: [char; 3] = [' ', '\t', '\u{a0}'];
 
 pub struct Outline<'t> {
     text: &'t str,
     pub headings: Vec<Heading>,
     pub boxes: Vec<Checkbox>,
+    /// Where each list item begins whose box has a mark that is not known, that mark, and its first line.
+    unknown: Vec<(usize, &'t str, &'t str)>,
 }
 
 pub struct Heading {
     pub title: String,
     pub level: usize,
     pub parent: Option<usize>,
+    /// The box with which it begins.
+    pub mark: Option<Mark>,
     span: Range<usize>,
 }
 
 pub struct Checkbox {
+    /// Its first paragraph, as it is written.
+    pub lines: String,
+    /// The line above its list that serves as a heading, such as `**Phase 1**` or `Done when:`, and where that is.
+    pub caption: Option<(usize, String)>,
     /// Its first paragraph, on one line.
     pub title: String,
     pub is_done: bool,
@@ -47,7 +59,8 @@ pub struct Checkbox {
 
 impl<'t> Outline<'t> {
     pub fn of(text: &'t str) -> Self {
-        let mut outline = Self { text, headings: Vec::new(), boxes: Vec::new() };
+        let mut outline = Self { text, headings: Vec::new(), boxes: Vec::new(), unknown: Vec::new() };
+        let mut caption = None;
         // For each open list item, whether it or one around it is a box; and the box whose title is being read.
         let (mut open, mut titled) = (Vec::<bool>::new(), None::<usize>);
         // Text that was pasted from a page has spaces that the parser does not count. Each keeps its length.
@@ -58,15 +71,20 @@ impl<'t> Outline<'t> {
                 && let Some(last) = outline.boxes.last_mut()
             {
                 let end = if matches!(event, Event::End(_)) { span.end } else { span.start };
-                last.title = one_line(text.get(start..end).unwrap_or_default());
+                last.lines = text.get(start..end).unwrap_or_default().to_owned();
+                last.title = one_line(&last.lines);
             }
             match event {
                 Event::Start(Tag::Heading { level, .. }) if open.is_empty() => {
+                    caption = None;
                     outline.add_heading(level as usize, span)
+                }
+                Event::Start(Tag::Paragraph) if open.is_empty() => {
+                    caption = caption_in(&text[span.clone()]).map(|line| (span.start, line));
                 }
                 Event::Start(Tag::Item) => {
                     let is_nested = open.last() == Some(&true);
-                    titled = outline.add_box(span, is_nested);
+                    titled = outline.add_box(span, is_nested, &caption);
                     open.push(is_nested || titled.is_some());
                 }
                 Event::End(TagEnd::Item) => drop(open.pop()),
@@ -80,25 +98,46 @@ impl<'t> Outline<'t> {
         let line = self.text[span.clone()].lines().next().unwrap_or_default();
         let parent =
             self.above(self.headings.len().checked_sub(1)).find(|each| self.headings[*each].level < level);
-        self.headings.push(Heading { title: one_line(line.trim().trim_matches('#')), level, parent, span });
+        let title = line.trim().trim_matches('#').trim_start();
+        let start = span.start + line.find('[').unwrap_or_default() + 1;
+        let inside = title.strip_prefix('[').and_then(|rest| Some(rest.split_once("] ")?.0));
+        let mark = inside.and_then(|inside| {
+            Some(Mark {
+                span: start..start + inside.len(),
+                done: (!is_a_tick(inside)?).then(|| "x".to_owned()),
+            })
+        });
+        self.headings.push(Heading { title: one_line(title), level, parent, mark, span });
     }
 
     /// Returns where its title starts, if the list item is a box.
-    fn add_box(&mut self, span: Range<usize>, is_nested: bool) -> Option<usize> {
+    fn add_box(
+        &mut self,
+        span: Range<usize>,
+        is_nested: bool,
+        caption: &Option<(usize, String)>,
+    ) -> Option<usize> {
         let item = &self.text[span.clone()];
         let (_, content) = item.trim_start().split_once(BLANKS)?;
         let opened = content.trim_start_matches(BLANKS).strip_prefix('[')?;
         let (inside, rest) = opened.split_once(']')?;
-        let is_done = TICKS.contains(&inside.trim());
-        if !(is_done || STARTS.contains(&inside.trim())) || rest.starts_with(['(', ':']) {
+        if rest.starts_with(['(', ':']) {
             return None;
         }
+        let Some(is_done) = is_a_tick(inside) else {
+            if !is_nested && inside.chars().count() <= LONGEST_MARK && rest.starts_with(BLANKS) {
+                self.unknown.push((span.start, inside, rest.lines().next().unwrap_or_default()));
+            }
+            return None;
+        };
         let is_optional = ["* ", "\\* "].iter().any(|star| rest.starts_with(star));
         let title = if is_optional { rest.trim_start_matches(['\\', '*']) } else { rest };
         let start = span.end - opened.len();
         let title_start = span.end - title.len();
         self.boxes.push(Checkbox {
             title: String::new(),
+            lines: String::new(),
+            caption: caption.clone(),
             is_done,
             is_optional,
             is_nested,
@@ -117,6 +156,51 @@ impl<'t> Outline<'t> {
     /// What the file calls itself.
     pub fn title(&self) -> Option<String> {
         self.headings.first().filter(|first| first.level == 1).map(|first| first.title.clone())
+    }
+
+    /// The heading that all the others are under.
+    pub fn title_heading(&self) -> Option<usize> {
+        let (first, last) = (self.headings.first()?, self.headings.len() - 1);
+        (first.level == 1 && self.above(Some(last)).last() == Some(0)).then_some(0)
+    }
+
+    /// What the sections that `checkbox` is in are called, the nearest first.
+    pub fn captions<'o>(&'o self, checkbox: &'o Checkbox) -> impl Iterator<Item = &'o str> {
+        let headings = self.above(checkbox.heading).filter(|each| Some(*each) != self.title_heading());
+        let own = checkbox.caption.iter().map(|(_, caption)| caption.as_str());
+        own.chain(headings.map(|each| self.headings[each].title.as_str()))
+    }
+
+    /// The number of `checkbox` in a numbered list.
+    pub fn list_number(&self, checkbox: &Checkbox) -> Option<&'t str> {
+        let marker = self.text[checkbox.span.clone()].split_whitespace().next()?;
+        marker.strip_suffix(['.', ')'])
+    }
+
+    /// The boxes of `heading` and of its subsections.
+    pub fn boxes_under(&self, heading: usize) -> &[Checkbox] {
+        let Range { start, end } = self.extent(heading);
+        let place = |offset: usize| self.boxes.partition_point(|each| each.span.start < offset);
+        &self.boxes[place(start)..place(end)]
+    }
+
+    /// What the file says outside the sections of `headings`, less its title.
+    pub fn all_but(&self, headings: &[usize]) -> Option<String> {
+        let body = self.text.len() - front_matter(self.text).map_or(self.text, |(_, body)| body).len();
+        let mut start = self.title_heading().map_or(body, |title| self.headings[title].span.end);
+        let mut rest = String::new();
+        for section in headings.iter().map(|each| self.extent(*each)) {
+            rest += self.text.get(start..section.start).unwrap_or_default();
+            start = start.max(section.end);
+        }
+        prose(&(rest + &self.text[start..]))
+            .filter(|text| text.lines().any(|line| !line.is_empty() && !line.starts_with('#')))
+    }
+
+    /// Where `heading` is, with all that is under it.
+    fn extent(&self, heading: usize) -> Range<usize> {
+        let own = &self.headings[heading];
+        own.span.start..own.span.end + self.section(Some(heading), own.level).len()
     }
 
     /// Whether `heading`, or one above it, says that its part may be skipped.
@@ -173,9 +257,17 @@ impl<'t> Outline<'t> {
 
     /// The lines that a person would take for open boxes, and that are none.
     pub fn strays(&self) -> impl Iterator<Item = Item> {
-        let (known, mut end) = (self.boxes.iter().map(|each| each.inside.start).collect::<HashSet<_>>(), 0);
+        let of_headings = self.headings.iter().filter_map(|each| Some(each.mark.as_ref()?.span.start));
+        let known: HashSet<_> = self.boxes.iter().map(|each| each.inside.start).chain(of_headings).collect();
+        let mut end = 0;
         self.text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
             end += line.len();
+            let next =
+                self.unknown.get(self.unknown.partition_point(|(start, ..)| *start < end - line.len()));
+            if let Some((_, mark, title)) = next.filter(|(start, ..)| *start < end) {
+                let aside = Some(Aside::UnknownMark(clip(mark, LONGEST_MARK)));
+                return Some(Item { aside, ..Item::new(format!("line-{number}"), title) });
+            }
             let rest = line.trim_start_matches(|c: char| {
                 c.is_whitespace() || c.is_ascii_digit() || "-*+•.)>#|".contains(c)
             });
@@ -185,6 +277,56 @@ impl<'t> Outline<'t> {
             (!known.contains(&(end - rest.len() + 1))).then(stray)
         })
     }
+}
+
+impl Heading {
+    /// Where it begins in the file.
+    pub fn start(&self) -> usize {
+        self.span.start
+    }
+
+    /// Its title, less its box.
+    pub fn name(&self) -> &str {
+        self.title.split_once("] ").filter(|_| self.mark.is_some()).map_or(&self.title, |(_, name)| name)
+    }
+
+    /// Whether it is ticked, struck out, or ends as in `Task 1: Cart (done)`.
+    pub fn says_done(&self) -> bool {
+        let end = self
+            .title
+            .trim_end_matches([')', ']', '*'])
+            .rsplit(['(', '[', '—', '–'])
+            .next()
+            .unwrap_or_default();
+        let last = self.title.rsplit(' ').next().unwrap_or_default();
+        self.mark.as_ref().is_some_and(|mark| mark.done.is_none())
+            || self.title.contains(['✅', '✓', '✔'])
+            || self.title.ends_with("~~")
+            || ["DONE", "COMPLETE", "COMPLETED"].contains(&last)
+            || Aside::of_status(end) == Some(Aside::Finished)
+    }
+}
+
+/// Whether the mark `inside` a box says that it is done; `None` if that is not known.
+fn is_a_tick(inside: &str) -> Option<bool> {
+    let mark = inside.trim().to_lowercase();
+    (TICKS.contains(&&*mark) || STARTS.contains(&&*mark)).then(|| TICKS.contains(&&*mark))
+}
+
+/// The last line of `paragraph`, if it is in bold or ends in a colon.
+fn caption_in(paragraph: &str) -> Option<String> {
+    let line = paragraph.trim_end().rsplit(['\n', '\r']).next()?.trim();
+    let is_one = line.ends_with(':') || (line.starts_with("**") && line.ends_with("**"));
+    (is_one && line.chars().count() <= LONGEST_CAPTION).then(|| line.to_owned())
+}
+
+/// What a line of `text` such as `**Status:** Done` says.
+pub fn status(text: &str) -> Option<String> {
+    text.lines().find_map(|line| {
+        let (name, value) = line.split_once(':')?;
+        let value = value.split(['(', ',', '—']).next()?;
+        (super::item::words(name) == ["status"]).then(|| super::item::words(value).concat())
+    })
 }
 
 impl Checkbox {
@@ -228,7 +370,7 @@ pub fn gather(mut item: Item, boxes: &[Checkbox], text: &str) -> Item {
 /// The titles of those of `boxes` that are open.
 pub fn criteria(boxes: &[Checkbox]) -> Vec<String> {
     let open = boxes.iter().filter(|each| each.is_open() && !each.title.is_empty());
-    open.map(|each| clip(&each.title, 1000)).collect()
+    open.map(|each| clip(&super::item::composed(&each.title), 1000)).collect()
 }
 
 /// The files and folders of the repository that the open `boxes` name.
@@ -274,6 +416,7 @@ fn prose(text: &str) -> Option<String> {
     text.contains(char::is_alphanumeric).then(|| text[..text.floor_char_boundary(LONGEST_PROSE)].to_owned())
 }
 
-fn one_line(text: &str) -> String {
+/// `text` with single spaces between its words.
+pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

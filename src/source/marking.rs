@@ -1,5 +1,6 @@
 //! Writing back to a source that a task is done, or no longer is. Only the bytes that say so change.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::item::Item;
 use super::{Document, Format, Selection, SourceError};
 use crate::base::text::without_bom;
+use crate::git::{Checkout, Commit};
 
 /// A source in a repository, as a landing finds it again in a worktree of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +27,24 @@ pub struct Rewrite {
 }
 
 impl WriteBack {
+    /// The ids of the items that `commit` lists as open.
+    pub fn open_items(&self, repository: &Checkout, commit: &Commit) -> HashSet<String> {
+        let documents = self.format.documents(&repository.root.join(&self.path)).unwrap_or_default();
+        let committed = |Document { path, .. }| {
+            let text = repository.file_at(commit, path.strip_prefix(&repository.root).ok()?.to_str()?)?;
+            Some(Document { path, text: without_bom(&text).to_owned() })
+        };
+        let documents: Vec<Document> = documents.into_iter().filter_map(committed).collect();
+        let mut items =
+            self.format.read(&documents, &self.selection).map(|list| list.items).unwrap_or_default();
+        super::give_unique_ids(&mut items);
+        items
+            .into_iter()
+            .filter(|item| item.marks.iter().any(|mark| mark.done.is_some()))
+            .map(|item| item.id)
+            .collect()
+    }
+
     /// What marks the item `id` as done in the worktree at `root`.
     pub fn done(&self, root: &Path, id: &str, title: &str) -> Result<Rewrite, SourceError> {
         let item = self.find(root, id, title)?;

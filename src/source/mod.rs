@@ -6,6 +6,7 @@
 mod backlog;
 mod beads;
 mod checklist;
+mod csv;
 mod document;
 mod issues;
 mod item;
@@ -15,8 +16,10 @@ mod listing;
 mod markdown;
 mod marking;
 mod openspec;
+mod order;
 mod ralph;
 mod sdd;
+mod shape;
 mod spec_kit;
 mod tampering;
 mod taskmaster;
@@ -26,13 +29,13 @@ use std::path::{Path, PathBuf};
 
 pub use document::Document;
 use item::List;
-pub use item::{Aside, FILE_LABEL, HEADING_LABEL, Item, Note, slug};
+pub use item::{Aside, FILE_LABEL, HEADING_LABEL, Item, Note, ORDER_LABEL, slug};
 pub use listing::{Listing, uncommitted};
 pub use marking::{Rewrite, WriteBack};
 use serde::{Deserialize, Serialize};
 
 use crate::base::name::{Word, implementations, words};
-use crate::base::text::commas;
+use crate::base::text::{commas, count, some};
 use crate::forge::issues::Filter;
 use crate::forge::{Forge, ForgeError};
 use crate::git::Checkout;
@@ -49,6 +52,7 @@ implementations! {
         Backlog = "backlog" in backlog,
         Beads = "beads" in beads,
         Sdd = "sdd" in sdd,
+        Csv = "csv" in csv,
     }
 }
 
@@ -116,8 +120,24 @@ pub enum SourceError {
     Ambiguous(Vec<Format>),
     #[error("it holds no file of {0}")]
     NoFiles(Format),
-    #[error("it has no checkboxes, which are list items that begin `- [ ] `")]
+    #[error(
+        "it has no checkboxes, which are list items that begin `- [ ] `, and no headings such as `## Task 1`"
+    )]
     NoBoxes,
+    #[error("its tasks are inside the Markdown code fence on line {0}; take that fence away")]
+    Fenced(usize),
+    #[error("it is not clear whether its tasks are its {} or its {}", count(*.boxes, "checkbox item"), count(*.headings, "section"))]
+    Unclear { boxes: usize, headings: usize },
+    #[error("\"{item}\" comes after \"{name}\", which could be any of: {}", some(.candidates, 10))]
+    WhichItem { item: String, name: String, candidates: Vec<String> },
+    #[error("it has no column called Title or Summary")]
+    NoTitles,
+    #[error(
+        "the row on line {0} has more cells than there are columns; put quotes around a cell that holds the separator"
+    )]
+    LongRow(usize),
+    #[error("a quote in the row on line {0} is not closed")]
+    OpenQuote(usize),
     #[error("it is not valid JSON: {0}")]
     Json(String),
     #[error("{place} has no \"{key}\"")]
@@ -145,17 +165,22 @@ impl Input {
         Ok(Self::Document(Document { path: name.into(), text }))
     }
 
-    /// Reads it as `format`, or as what it is recognised to be. Its files are named from `root`.
+    /// Reads it as `format` and `by` say, or else as it shows itself to be. Its files are named from `root`.
     pub fn read(
         self,
         format: Option<Format>,
-        selection: Selection,
+        (by, tag): (Option<Grouping>, Option<String>),
         root: &Path,
     ) -> Result<(Listing, Origin), SourceError> {
+        if let Self::Document(document) = &self
+            && let Some(line) = document.fence_around_tasks()
+        {
+            return Err(SourceError::Fenced(line));
+        }
         let format = format.map_or_else(|| self.recognise(), Ok)?;
         let flags = [
-            ("--by", selection.by != Grouping::Item, Format::Checklist),
-            ("--tag", selection.tag.is_some(), Format::Taskmaster),
+            ("--by", by == Some(Grouping::Heading), Format::Checklist),
+            ("--tag", tag.is_some(), Format::Taskmaster),
         ];
         if let Some((flag, _, wanted)) =
             flags.into_iter().find(|(_, is_given, wanted)| *is_given && *wanted != format)
@@ -166,6 +191,11 @@ impl Input {
             Self::Document(document) => vec![document],
             Self::Folder(folder) => format.documents(&folder)?,
         };
+        let by = match (by, format, documents.first()) {
+            (None, Format::Checklist, Some(only)) => shape::decide(&markdown::Outline::of(&only.text))?,
+            (by, ..) => by.unwrap_or_default(),
+        };
+        let selection = Selection { by, tag };
         let mut list = format.read(&documents, &selection)?;
         let origin = Origin::Files(format, Selection { tag: list.tag.take(), ..selection });
         Ok((Listing::of(list, &|id| format.reader().key(id), root), origin))
@@ -195,6 +225,16 @@ impl Input {
             }
             ([], _) => Err(SourceError::Unknown),
             (several, _) => Err(SourceError::Ambiguous(several.into())),
+        }
+    }
+}
+
+impl Origin {
+    /// Whether `other`, if it is read from the same place, is the same list. An edit may change how that is divided.
+    pub fn is_same_list(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Files(_, ours), Self::Files(_, theirs)) => ours.tag == theirs.tag,
+            _ => self == other,
         }
     }
 }

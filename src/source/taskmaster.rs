@@ -1,5 +1,6 @@
 //! Taskmaster's `tasks.json`: one list of tasks, or one under each tag.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::item::{Aside, Item, List, Note};
@@ -20,7 +21,11 @@ impl Reader for Taskmaster {
     fn recognises(&self, document: &Document) -> Option<Sign> {
         let json = document.json()?;
         // A plan of ours has `tasks` too, and a status only where it names its team.
-        let has_status = json.root().get("tasks").items().any(|task| task.get("status").text().is_some());
+        let has_status = json
+            .root()
+            .get("tasks")
+            .items()
+            .any(|task| task.get("status").text().is_some() && task.get("passes").text().is_none());
         let is_tagged = json.root().entries().any(|(_, tag)| tag.get("tasks").is_list());
         (is_tagged || (has_status && json.root().get("team").text().is_none())).then_some(Sign::Content)
     }
@@ -47,7 +52,18 @@ impl Reader for Taskmaster {
             }
         }
         let items = list.get("tasks").items().zip(1..).map(|(task, number)| item(task, number, &mut notes));
-        let items = items.collect::<Result<_, _>>()?;
+        let mut items = items.collect::<Result<Vec<_>, _>>()?;
+        for (own, task) in list.get("tasks").items().enumerate() {
+            for other in needed_by_subtasks(task, list.get("tasks")) {
+                match items[own].id.clone() {
+                    id if id == other || items[own].after.contains(&other) => {}
+                    id if waits_for(&items, &other, &id) => {
+                        notes.push(Note::Circular { item: id, on: other })
+                    }
+                    _ => items[own].after.push(other),
+                }
+            }
+        }
         Ok(List {
             opening: None,
             title: list.get("metadata").get("projectName").text(),
@@ -91,6 +107,33 @@ fn item(task: Node, number: usize, notes: &mut Vec<Note>) -> Result<Item, Source
     item.say("How to test it: ", task.get("testStrategy").text());
     item.criteria.extend(task.get("testStrategy").text());
     Ok(item)
+}
+
+/// The ids of the `tasks` that have open work which an open subtask of `task` needs. A bare number is a sibling's, if one has it.
+fn needed_by_subtasks(task: Node, tasks: Node) -> Vec<String> {
+    fn with_id<'j>(list: Node<'j>, id: &str) -> Option<Node<'j>> {
+        list.items().find(|each| each.get("id").text().as_deref() == Some(id))
+    }
+    let open =
+        task.get("subtasks").items().filter(|subtask| status(task).is_none() && status(*subtask).is_none());
+    let needed = |name: String| match name.split_once('.') {
+        Some((whole, part)) => {
+            let subtask = with_id(tasks, whole).and_then(|other| with_id(other.get("subtasks"), part));
+            (subtask.and_then(status) != Some(Aside::Finished)).then(|| whole.to_owned())
+        }
+        None => with_id(task.get("subtasks"), &name).is_none().then_some(name),
+    };
+    open.flat_map(|subtask| subtask.get("dependencies").texts()).filter_map(needed).collect()
+}
+
+/// Whether the open item `id` waits for `other`, however indirectly.
+fn waits_for(items: &[Item], id: &str, other: &str) -> bool {
+    let (mut left, mut seen) = (vec![id], HashSet::new());
+    while let Some(next) = left.pop() {
+        let item = items.iter().find(|item| item.id == next && item.aside.is_none() && seen.insert(next));
+        left.extend(item.iter().flat_map(|item| &item.after).map(String::as_str));
+    }
+    seen.contains(other)
 }
 
 fn status(task: Node) -> Option<Aside> {

@@ -13,17 +13,17 @@ fn project(files: &[(&str, &str)]) -> (tempfile::TempDir, PathBuf) {
     (dir, root)
 }
 
-fn read(root: &Path, path: &str, selection: Selection) -> (Listing, Format) {
+fn read(root: &Path, path: &str, by: Option<Grouping>) -> (Listing, Format, Selection) {
     let path = root.join(path);
     let input =
         if path.is_dir() { Input::Folder(path) } else { Input::Document(Document::load(&path).unwrap()) };
-    match input.read(None, selection, root).unwrap() {
-        (listing, Origin::Files(format, _)) => (listing, format),
+    match input.read(None, (by, None), root).unwrap() {
+        (listing, Origin::Files(format, selection)) => (listing, format, selection),
         _ => unreachable!(),
     }
 }
 
-fn summary((listing, format): &(Listing, Format)) -> String {
+fn summary((listing, format, _): &(Listing, Format, Selection)) -> String {
     let list = |name: &str, items: &[String]| {
         if items.is_empty() { String::new() } else { format!(" {name}={}", items.join("|")) }
     };
@@ -54,14 +54,14 @@ fn summary((listing, format): &(Listing, Format)) -> String {
 fn check(files: &[(&str, &str)], path: &str, expected: Expect) {
     let outcome = |files: &[(&str, &str)]| {
         let (_dir, root) = project(files);
-        let found = read(&root, path, Selection::default());
+        let found = read(&root, path, None);
         let first = &found.0.tasks[0];
-        let source = WriteBack { path: path.into(), format: found.1, selection: Selection::default() };
+        let source = WriteBack { path: path.into(), format: found.1, selection: found.2.clone() };
         let Rewrite { file, text } = source.done(&root, &first.id, &first.title).unwrap();
         let old = std::fs::read_to_string(root.join(&file)).unwrap();
         std::fs::write(root.join(&file), &text).unwrap();
         let ids = |tasks: &[Item]| tasks.iter().map(|task| task.id.clone()).collect::<Vec<_>>();
-        assert_eq!(ids(&read(&root, path, Selection::default()).0.tasks), ids(&found.0.tasks[1..]));
+        assert_eq!(ids(&read(&root, path, None).0.tasks), ids(&found.0.tasks[1..]));
         if found.1 != Format::Sdd {
             assert_eq!(
                 source.undone(&root, (&first.id, &first.title), |_| Some(old.clone())).unwrap().text,
@@ -113,19 +113,19 @@ fn a_checklist() {
         &[("TODO.md", TODO)],
         "TODO.md",
         expect![[r#"
-        checklist
-        + cart: Cart criteria=Empty it
-        + take-cards-from-anywhere: Take *cards* from anywhere
-        + tests: Tests
-        + tests-step-2-optional: Tests
-        + final-2443: FINAL
-        - cheques: it is cancelled
-        - task-e3b0: it has no text
-        - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-        - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-        ! marked optional, in whole or in part, but included anyway: tests-step-2-optional, final-2443
-        > - [x] Empty it
-    "#]],
+            checklist
+            + cart: Cart criteria=Empty it
+            + take-cards-from-anywhere: Take *cards* from anywhere
+            + tests: Tests
+            + tests-step-2-optional: Tests after=cart|take-cards-from-anywhere|tests
+            + final-2443: FINAL after=cart|take-cards-from-anywhere|tests
+            - cheques: it is cancelled
+            - task-e3b0: it has no text
+            - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+            - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+            ! marked optional, in whole or in part, but included anyway: tests-step-2-optional, final-2443
+            > - [x] Empty it
+        "#]],
     );
 }
 
@@ -139,7 +139,7 @@ fn a_checklist_by_heading() {
         - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
         - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
         ! marked optional, in whole or in part, but included anyway: step-2-optional
-    "#]].assert_eq(&summary(&read(&root, "TODO.md", Selection { by: Grouping::Heading, tag: None })));
+    "#]].assert_eq(&summary(&read(&root, "TODO.md", Some(Grouping::Heading))));
 }
 
 #[test]
@@ -147,7 +147,7 @@ fn an_edit_elsewhere_changes_neither_an_id_nor_what_a_task_says() {
     let long = "- [ ] Detach the sorting function from the writer, so that users can supply their own\n";
     let last = |text: &str| {
         let (_dir, root) = project(&[("TODO.md", text)]);
-        read(&root, "TODO.md", Selection::default()).0.tasks.pop().map(|task| (task.id, task.text))
+        read(&root, "TODO.md", None).0.tasks.pop().map(|task| (task.id, task.text))
     };
     assert_eq!(last(long), last(&format!("# List\n\n{}- [x] Old\n{long}", long.replace("own", "order"))));
 }
@@ -260,7 +260,7 @@ fn taskmaster() {
         {"id": 5, "title": "After that", "status": "pending", "dependencies": [4]},
         {"id": 6, "title": "Never", "status": "cancelled"}]}}"#;
     let (_dir, root) = project(&[("tasks/tasks.json", tasks)]);
-    assert_eq!(read(&root, "tasks", Selection::default()).0.tasks[0].title, "Elsewhere");
+    assert_eq!(read(&root, "tasks", None).0.tasks[0].title, "Elsewhere");
     check(
         &[(".taskmaster/tasks/tasks.json", tasks), (".taskmaster/state.json", r#"{"currentTag": "night"}"#)],
         ".taskmaster",
@@ -403,11 +403,198 @@ fn sdd() {
 
 #[test]
 fn other_spaces_and_line_ends_and_whole_numbers_with_a_point_change_nothing() {
-    let seen =
-        |name: &str, text: &str| summary(&read(&project(&[(name, text)]).1, name, Selection::default()));
+    let seen = |name: &str, text: &str| summary(&read(&project(&[(name, text)]).1, name, None));
     let list = "- [ ] Cart\n  - [ ] Empty it\n- [ ] Pay\n";
     let tasks = r#"{"tasks": [{"id": 1, "title": "A", "status": "pending"}, {"id": 2, "title": "B", "status": "pending", "dependencies": [1]}]}"#;
     assert_eq!(seen("TODO.md", &list.replace(' ', "\u{a0}")), seen("TODO.md", list));
     assert_eq!(seen("TODO.md", &list.replace('\n', "\r")), seen("TODO.md", list));
     assert_eq!(seen("tasks.json", &tasks.replace("1,", "1.0,")), seen("tasks.json", tasks));
+}
+
+#[test]
+fn headings_that_are_tasks() {
+    let plan = "\
+# Shop
+Use no new crate.
+## Chunk 1
+### Task 1: Cart ✅
+- [ ] Left over
+### Task 2: Pay
+- [ ] **Step 1:** Create it
+
+Some prose.
+#### Files
+- [ ] **Step 2:** Commit
+### Task 3: Ship
+Only prose.
+### Task 4: Docs
+**Depends on:** Task 2
+## Out of scope
+### Task 5: Refunds
+## Acceptance criteria
+- [ ] All is green
+";
+    check(&[("plan.md", plan)], "plan.md", expect![[""]]);
+    let (_dir, root) = project(&[("plan.md", plan)]);
+    let listing = read(&root, "plan.md", None).0;
+    assert!(listing.tasks[0].text.contains("Some prose.\n#### Files"));
+    assert!(
+        listing.opening.is_some_and(|text| text.contains("no new crate") && text.contains("All is green"))
+    );
+}
+
+#[test]
+fn closing_criteria_never_run_in_place_of_the_work() {
+    let seen = |text: &str| summary(&read(&project(&[("plan.md", text)]).1, "plan.md", None));
+    let all = [
+        "# Plan\n## 1. Cart\nText\n## 2. Pay\nText\n## Definition of done\n- [ ] Green\n",
+        "## Step 1: Cart\n## Step 2: Pay\n## Verification\n- [ ] Green\n",
+        "## Cart\n**Acceptance criteria:**\n- [ ] Full\n## Pay\n### Acceptance criteria\n- [ ] Paid\n",
+        "## Tasks\n- [ ] Cart\n## Success criteria\n- [ ] Green\n",
+        "## [ ] Cart\n## [x] Pay\n",
+    ];
+    expect![[r#"
+        checklist
+        + 1-cart: 1. Cart
+        + 2-pay: 2. Pay after=1-cart
+        - green: it is a criterion, and no task
+        checklist
+        + step-1-cart: Step 1: Cart
+        + step-2-pay: Step 2: Pay after=step-1-cart
+        - green: it is a criterion, and no task
+        checklist
+        + cart: Cart criteria=Full
+        + pay: Pay criteria=Paid
+        checklist
+        + cart: Cart
+        - green: it is a criterion, and no task
+        checklist
+        + cart: Cart
+        - pay: it is finished
+    "#]]
+    .assert_eq(&all.map(seen).concat());
+}
+
+#[test]
+fn a_checklist_that_states_its_order() {
+    let list = "\
+## 🚀 Phase 1: Basics
+- [ ] Fill the cart
+- [ ] Pay by card (after: Fill)
+- [*] Starred
+- [WIP] Begun
+- [✅] Finished
+## Phase 2
+1. [ ] Ship
+2. [ ] Track
+   Depends on: 1, nothing-like-it
+## Deferred loading
+- [ ] Lazy images, depends on: Phase 2
+## Out of scope (for now)
+- [ ] Refunds
+";
+    check(
+        &[("TODO.md", list)],
+        "TODO.md",
+        expect![[r#"
+        checklist
+        + fill-the-cart: Fill the cart
+        + pay-by-card: Pay by card after=fill-the-cart
+        + begun: Begun
+        + ship: Ship after=fill-the-cart|pay-by-card|begun
+        + track: Track after=fill-the-cart|pay-by-card|begun|ship
+        + lazy-images: Lazy images after=ship|track
+        - finished: it is finished
+        - refunds: it is out of scope
+        - line-4: its box holds "*", which is not known to mean open or done
+        ! track depends on nothing-like-it, which is not there, and is taken as finished
+        > - [x] Fill the cart
+    "#]],
+    );
+}
+
+#[test]
+fn accents_and_a_stated_order_change_no_task() {
+    let first = |text: &str| {
+        let task = read(&project(&[("TODO.md", text)]).1, "TODO.md", None).0.tasks.remove(0);
+        (task.id, task.title, task.criteria)
+    };
+    assert_eq!(
+        first("- [ ] Cafe\u{301} (after: Tea)\n  - [ ] Cre\u{300}me\n- [ ] Tea"),
+        first("- [ ] Café\n  - [ ] Crème")
+    );
+}
+
+#[test]
+fn a_trackers_export() {
+    let linear = "ID,Title,Description,Status,Parent issue,Blocked by,Archived
+S-1,Cart,\"Two\nlines\",Todo,,,
+S-2,Pay,,QA,,\"S-1, S-3\",
+S-3,Old,,Done,,,
+S-4,Gone,,Backlog,,,2026-01-01
+";
+    check(
+        &[("linear.csv", linear)],
+        "linear.csv",
+        expect![[r#"
+        csv
+        + S-1: Cart
+        + S-2: Pay after=S-1
+        - S-3: it is finished
+        - S-4: it is archived
+        ! these statuses are not known, and are taken as open: QA
+        > lines",Done,,,
+    "#]],
+    );
+    let jira = "An export\n\nSummary;Issue key;Issue id;Issue Type;Status;Parent;Outward issue link (Blocks);Outward issue link (Blocks)
+Cart;S-2;102;Story;To Do;101;S-3;S-4
+Shop;S-1;101;Epic;To Do;;;
+Pay;S-3;103;Story;In Progress;101;;
+Ship;S-4;104;Task;To Do;;;
+";
+    check(
+        &[("jira.csv", jira)],
+        "jira.csv",
+        expect![[r#"
+        csv
+        + S-2: Cart
+        + S-3: Pay after=S-2
+        + S-4: Ship after=S-2
+        - S-1: it only groups others
+        > Cart;S-2;102;Story;Done;101;S-3;S-4
+    "#]],
+    );
+}
+
+#[test]
+fn what_holds_a_task_up_in_each_format() {
+    let seen = |name: &str, text: &str| summary(&read(&project(&[(name, text)]).1, name, None));
+    let beads = r#"{"id":"a","title":"Spawner","status":"closed"}
+{"id":"b","title":"Child","status":"open","dependencies":[{"type":"parent-child","depends_on_id":"a"}]}
+{"id":"c","title":"Gather","status":"open","dependencies":[{"type":"waits-for","depends_on_id":"a"}]}
+{"id":"d","title":"Later","status":"open","defer_until":"2999-01-01T00:00:00Z"}
+{"id":"e","title":"Due","status":"open","defer_until":"2020-01-01T00:00:00Z"}
+{"id":"f","title":"Rescue","status":"open","dependencies":[{"type":"conditional-blocks","depends_on_id":"b"}]}
+{"id":"g","title":"CI","status":"open","issue_type":"gate"}"#;
+    let tasks = r#"{"tasks": [{"id": 1, "title": "A", "status": "pending", "subtasks": [{"id": 1, "title": "x", "dependencies": ["2.1"]}]},
+        {"id": 2, "title": "B", "status": "pending", "subtasks": [{"id": 1, "title": "y"}, {"id": 2, "title": "z", "dependencies": [1, "1.1"]}]}]}"#;
+    let bare = r#"[{"description": "First", "steps": ["It works"], "passes": false}, {"id": "b", "description": "Second", "passes": false}]"#;
+    expect![[r#"
+        beads
+        + b: Child
+        + c: Gather after=b
+        + e: Due
+        - a: it is finished
+        - d: it is deferred
+        - f: it is to be done only if b fails
+        - g: it is a gate, and no work
+        taskmaster
+        + 1: A after=2 criteria=x
+        + 2: B criteria=y|z
+        ! a subtask of 2 depends on one of 1, which waits for 2; so that is not kept to
+        ralph
+        + first: First criteria=It works
+        + b: Second after=first
+    "#]]
+    .assert_eq(&[seen("issues.jsonl", beads), seen("tasks.json", tasks), seen("prd.json", bare)].concat());
 }

@@ -14,7 +14,7 @@ use crate::unit::{Party, UnitError};
 pub enum Wanted<'a> {
     /// The caller's own, or for the Council the unfinished one of this repository.
     Team,
-    /// This repository's unfinished run, else its latest. Of several, one that has this task comes first.
+    /// This repository's unfinished run, else its latest. One that has this task comes first, though it has ended.
     Run(Option<&'a TaskId>),
     /// The caller's own team, else the latest governed run that it was in.
     GovernedRun,
@@ -34,7 +34,13 @@ pub fn team(teams: Teams, cwd: &Path, by: &Party, wanted: Wanted) -> Result<Team
         current.retain(|team| is_meant(team) || (is_here(team) && has_task(team)));
         prefer(&mut current, has_task);
         prefer(&mut current, is_meant);
-        found = id(if current.is_empty() { latest(teams, is_meant)? } else { only(current)? });
+        let is_known = task.is_none() || current.iter().any(has_task);
+        let earlier = if is_known { None } else { latest(teams, |team| is_meant(team) && has_task(team))? };
+        found = id(match earlier {
+            None if current.is_empty() => latest(teams, is_meant)?,
+            None => only(current)?,
+            earlier => earlier,
+        });
     }
     if found.is_none() {
         // An agent's every command comes this way, and the index answers without a journal being read.

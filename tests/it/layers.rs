@@ -52,7 +52,10 @@ static MODULES: LazyLock<BTreeMap<String, Module>> = LazyLock::new(|| {
         let Some(name) = file.path().strip_prefix(&src).unwrap().to_str().unwrap().strip_suffix(".rs") else {
             continue;
         };
-        if !name.contains("tests") && !["lib", "fuzz"].contains(&name) && !name.starts_with("bin/") {
+        if !name.split(['/', ':']).any(|part| part == "tests" || part == "night_tests")
+            && !["lib", "fuzz"].contains(&name)
+            && !name.starts_with("bin/")
+        {
             let name = name.trim_end_matches("/mod").replace('/', "::");
             modules
                 .insert(name.clone(), Module::parse(&name, &std::fs::read_to_string(file.path()).unwrap()));

@@ -88,7 +88,10 @@ fn line(event: &Event) -> Option<(Tone, String)> {
             | RunEvent::Merged { .. },
         ) => Tone::Good,
         Event::Run(RunEvent::Halted { .. } | RunEvent::Asked(_)) => Tone::Bad,
-        Event::Run(RunEvent::Closed { .. } | RunEvent::Relayed { .. }) => return None,
+        Event::Run(RunEvent::Closed { .. } | RunEvent::Relayed { .. } | RunEvent::Rechecked { .. }) => {
+            return None;
+        }
+        Event::Run(RunEvent::Noticed { notices, .. }) if notices.is_empty() => return None,
         Event::Run(RunEvent::Tried { findings, .. }) if findings.flags.is_empty() => {
             match findings.evidence.as_ref()?.grade {
                 grade if grade.is_tested() => Tone::Plain,
@@ -144,6 +147,7 @@ fn tally(team: &Team) -> String {
 /// Tells of the checks. What landed or was held is for the caller to tell.
 pub fn landing(progress: &Progress, news: land::Progress) {
     match news {
+        land::Progress::Busy => progress.doing("waiting for your git command to end"),
         land::Progress::Queued => progress.doing("waiting for another landing"),
         land::Progress::Testing(names) => progress.doing(&format!("checking {}", some(&names, 8))),
         land::Progress::Trying(name) => {

@@ -12,7 +12,7 @@ use crate::dispatch::preflight::{self, Venue};
 use crate::git::Checkout;
 use crate::hub::{files, outside};
 use crate::mux::Mux;
-use crate::run::planner::{News, Planner};
+use crate::run::planner::{News, Planner, Subject};
 use crate::team::Role;
 use crate::team::plan::Plan;
 use crate::worktree::Project;
@@ -28,10 +28,13 @@ pub struct Show {
     /// The idea, from a file, or - for standard input
     #[arg(long, value_name = "FILE")]
     idea_file: Option<PathBuf>,
+    /// Have the `planner` role add order, criteria and paths to the list. No item may be lost or reworded
+    #[arg(long, conflicts_with_all = ["idea", "idea_file"])]
+    refine: bool,
     /// Where the planner runs [default: the multiplexer that you are in, else tmux]
     #[arg(long, ignore_case = true, value_parser = args::word::<Mux>())]
     mux: Option<Mux>,
-    /// Write the plan here, and show its waves [default: print it; for an idea, a new plan.yaml]
+    /// Write the plan here, and show its waves [default: print it; from a planner, a new plan.yaml]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
 }
@@ -47,21 +50,21 @@ impl Show {
                 Problem::usage("--out would overwrite the file that is being read").hint("name another")
             );
         }
-        let (read, out) = match self.source.read(cx)? {
-            Some(read) => (read, self.out),
+        let (read, is_by_planner) = match self.source.read(cx)? {
+            Some(read) if self.refine && !read.plan.tasks.is_empty() => {
+                (Read { plan: self.ask_planner(cx, Subject::List(&read.plan))?, ..read }, true)
+            }
+            Some(read) => (read, false),
             None => {
-                let plan = Plan { checks: self.source.check.clone(), ..self.ask_planner(cx)? };
-                let names = (1..).map(|number| {
-                    PathBuf::from(if number == 1 {
-                        "plan.yaml".into()
-                    } else {
-                        format!("plan-{number}.yaml")
-                    })
-                });
-                let out = self.out.into_iter().chain(names.filter(|name| !full(name).exists())).next();
-                (Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }, out)
+                let made = self.ask_planner(cx, Subject::Idea(&self.read_idea()?))?;
+                let plan = Plan { checks: self.source.check.clone(), ..made };
+                (Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() }, true)
             }
         };
+        let names =
+            ["plan.yaml".to_owned()].into_iter().chain((2..).map(|number| format!("plan-{number}.yaml")));
+        let unused = || names.map(PathBuf::from).find(|name| !full(name).exists());
+        let out = self.out.or_else(|| is_by_planner.then(unused).flatten());
         let waves = read
             .plan
             .waves()
@@ -100,12 +103,16 @@ impl Show {
         Ok(())
     }
 
-    fn ask_planner(&self, cx: &Context) -> Result<Plan, Problem> {
+    fn read_idea(&self) -> Result<String, Problem> {
         let idea = match &self.idea_file {
             Some(file) => args::read_text(file, "idea", MAX_BODY / 4)?,
             None => self.idea.clone().unwrap_or_default(),
         };
         args::filled(&idea).map_err(|_| Problem::usage("the idea is empty"))?;
+        Ok(idea)
+    }
+
+    fn ask_planner(&self, cx: &Context, subject: Subject) -> Result<Plan, Problem> {
         let (roster, here) = (cx.open()?, Checkout::require(&cx.env.cwd)?);
         let by = roster.accountable_caller(&cx.env)?.require_party()?;
         let mux = self.mux.unwrap_or(cx.env.usual_mux());
@@ -128,6 +135,6 @@ impl Show {
                 progress.line(Tone::Bad, &format!("needs you: {planner} {what}; see `fleet needs`"))
             }
         };
-        Ok(environment::launching(&cx.env, |context| Ok(planner.plan(&idea, context, &interrupt, &tell)))??)
+        Ok(environment::launching(&cx.env, |context| Ok(planner.plan(subject, context, &interrupt, &tell)))??)
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::steer::Which;
 use crate::base::name::Word;
-use crate::base::text::clip;
+use crate::base::text::{clip, some};
 use crate::base::time::roughly;
 use crate::cli::output::{Cell, Column, Format, Line, List, Tone, View};
 use crate::cli::{Context, Outcome, environment, views};
@@ -66,8 +66,22 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     };
     let lead = report.lead().unwrap_or_default();
     let lead = textwrap::wrap(&lead, width.max(20)).into_iter().filter(|line| !line.is_empty());
-    let to_read =
-        report.to_read().into_iter().flat_map(|(task, reasons)| remark(task, &report::joined(&reasons)));
+    // In a language that is not parsed, every task has much the same reason.
+    let (ungraded, others): (Vec<_>, Vec<_>) = report
+        .to_read()
+        .into_iter()
+        .partition(|(_, reasons)| matches!(reasons[..], [ref only] if only.is_unparsed()));
+    let together = (ungraded.len() > 2).then(|| {
+        let ids: Vec<_> = ungraded.iter().map(|(task, _)| task.id()).collect();
+        format!("{}: unknown, as faults cannot be made in their kind of file", some(&ids, 30))
+    });
+    let apart = others.iter().chain(ungraded.iter().filter(|_| together.is_none()));
+    let to_read = apart.flat_map(|(task, reasons)| remark(task, &report::joined(reasons))).chain(
+        together
+            .iter()
+            .flat_map(|text| textwrap::wrap(text, width.max(20)))
+            .map(|line| plain(Tone::Notice, line.into_owned())),
+    );
     cx.show(View::aside(
         "read",
         lead.map(|line| plain(Tone::Strong, line.into_owned())).chain(to_read).collect(),

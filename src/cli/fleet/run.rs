@@ -15,7 +15,7 @@ use crate::dispatch::reconcile::{self, Action, Timeouts};
 use crate::dispatch::{Finish, Until, observe};
 use crate::mux::{Mux, Placement};
 use crate::run::prepare::{self, Prepared};
-use crate::run::{RunError, RunRequest};
+use crate::run::{RunError, RunRequest, ticks};
 use crate::ship::pane::{self, Request};
 use crate::status::report::{self, Report};
 use crate::team::store::Teams;
@@ -102,9 +102,7 @@ impl Run {
                     .hint("leave out --write-back: running it again skips what has landed"));
             }
             Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() && self.resume => {}
-            Some(read) if read.origin.is_some() && read.plan.tasks.is_empty() => {
-                return nothing_to_do(cx, "nothing-open", &[], "no item is open and ready");
-            }
+
             Some(read) => {
                 (request.plan, request.plan_file, request.origin) =
                     (Some(read.plan), self.source.path, read.origin);
@@ -134,8 +132,19 @@ impl Shared {
     fn follow(self, cx: &Context, request: RunRequest, until: Until, detach: bool) -> Outcome {
         let (teams, interrupt) = (Teams::of(cx.open()?), cx.catch_interrupt()?);
         let request = RunRequest { team: self.team, ..self.options.request(request) };
+        if !self.dry_run {
+            let progress = cx.out.progress();
+            let watcher = |news| dispatching::narration::landing(&progress, news);
+            ticks::catch_up(teams.roster, &cx.env, &request, &interrupt, &watcher)?;
+        }
         let mut prepared = match prepare::prepare(teams.roster, &cx.env, request, &interrupt) {
-            Err(RunError::AllLanded(tasks)) => {
+            Err(RunError::NothingOpen) => {
+                return nothing_to_do(cx, "nothing-open", &[], "no item is open and ready");
+            }
+            Err(RunError::AllLanded(tasks, remark)) => {
+                if let Some(remark) = remark {
+                    cx.out.warn(remark);
+                }
                 return nothing_to_do(
                     cx,
                     "landed-already",

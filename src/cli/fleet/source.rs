@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::base::text::{clip, count, some};
+use crate::base::name::Word;
+use crate::base::text::{clip, commas, count, quoted, some};
 use crate::cli::legion::team::{bad_plan, parse_plan};
 use crate::cli::{Context, Problem, args};
 use crate::forge::Forge;
@@ -29,7 +30,7 @@ pub struct Source {
     /// What kind of list that is [default: as its name and content show]
     #[arg(long, value_name = "KIND", requires = "path", ignore_case = true, value_parser = args::word::<Format>())]
     from: Option<Format>,
-    /// What one task of a checklist is [default: item]
+    /// What one task of a checklist is [default: as its structure shows]
     #[arg(long, requires = "path", ignore_case = true, value_parser = args::word::<Grouping>())]
     by: Option<Grouping>,
     /// Which of Taskmaster's lists [default: the current one]
@@ -85,7 +86,13 @@ impl Source {
         let (full, name) = (files::resolved(&cx.env.cwd.join(path)), path.display().to_string());
         let refused = |error: SourceError| {
             let hint = match error {
-                SourceError::Unknown | SourceError::Ambiguous(_) => "say which it is with --from",
+                SourceError::Unknown | SourceError::NoBoxes | SourceError::NoTitles => &what_is_read(&name),
+                SourceError::Ambiguous(_) => "say which it is with --from",
+                SourceError::Unclear { .. } => &format!(
+                    "say which with `--by item` or `--by heading`, or have an agent plan it: fleet plan --idea-file {}",
+                    quoted(&name)
+                ),
+                SourceError::WhichItem { .. } => "give more of its words, or its id",
                 SourceError::Inapplicable { .. } => "leave that out, or say what it is with --from",
                 _ => "nothing was changed",
             };
@@ -108,7 +115,11 @@ impl Source {
                 Some(Ok(plan)) => {
                     return Ok(Read { plan, origin: None, files: BTreeSet::new(), account: Vec::new() });
                 }
-                other => as_a_plan = other.and_then(Result::err),
+                other => {
+                    as_a_plan = other
+                        .and_then(Result::err)
+                        .map(|cause| is_meant_as_a_plan(path, &text).then_some(cause))
+                }
             }
             Input::Document(Document {
                 path: if full.is_file() {
@@ -119,17 +130,59 @@ impl Source {
                 text,
             })
         };
-        let selection = Selection { by: self.by.unwrap_or_default(), tag: self.tag.clone() };
-        match (input.read(self.from, selection, &cx.project()), as_a_plan) {
+        match (input.read(self.from, (self.by, self.tag.clone()), &cx.project()), as_a_plan) {
             (Ok(listed), _) => Read::of(cx, &name, listed),
             (Err(SourceError::Unknown), Some(_)) if is_large => Err(args::too_large("plan", MAX_FILE)),
-            (Err(SourceError::Unknown), Some(cause)) => Err(bad_plan(path, &cause).hint(format!(
-                "nothing was changed. It was read as a plan, since {}; --from says otherwise",
-                SourceError::Unknown
-            ))),
+            (Err(SourceError::Unknown), Some(Some(cause))) => Err(bad_plan(path, &cause)
+                .hint("nothing was changed. It was read as a plan; if it is another kind of list, say which with --from")),
+            (Err(SourceError::Unknown), Some(None)) => {
+                Err(bad_plan(path, &SourceError::Unknown.to_string()).hint(what_is_read(&name)))
+            }
             (Err(error), _) => Err(refused(error)),
         }
     }
+}
+
+/// Whether a file that is no valid plan was meant to be one, so that what is wrong with it as a plan is worth saying.
+fn is_meant_as_a_plan(path: &Path, text: &str) -> bool {
+    let keys = [
+        "tasks:",
+        "mission:",
+        "checks:",
+        "roles:",
+        "- id:",
+        "- {",
+        "\"tasks\"",
+        "{\"tasks\"",
+        "{tasks:",
+        "[{",
+    ];
+    path.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+        || text.lines().any(|line| keys.iter().any(|key| line.trim_start().starts_with(key)))
+}
+
+fn what_is_read(name: &str) -> String {
+    format!(
+        "fleet reads a plan in YAML, Markdown with checkboxes or task headings, a tracker's CSV export, and the lists of {}. \
+         An agent can plan from any other text: fleet plan --idea-file {}",
+        commas(Format::ALL.iter().filter(|format| ![Format::Checklist, Format::Csv].contains(format))),
+        quoted(name)
+    )
+}
+
+/// Such as `5 tasks, by heading, in order`.
+fn shape(plan: &Plan, origin: &Origin) -> String {
+    let by = match origin {
+        Origin::Files(Format::Checklist, Selection { by, .. }) => format!(", by {by}"),
+        _ => String::new(),
+    };
+    let order = match (plan.tasks.len(), plan.waves().map_or(0, |waves| waves.len())) {
+        (0 | 1, _) | (_, 0) => String::new(),
+        (_, 1) => ", in any order".to_owned(),
+        (tasks, waves) if tasks == waves => ", in order".to_owned(),
+        (_, waves) => format!(", in {waves} waves"),
+    };
+    format!("{}{by}{order}", count(plan.tasks.len(), "task"))
 }
 
 impl Read {
@@ -157,17 +210,24 @@ impl Read {
         } else {
             format!("; {} left out as finished", finished.len())
         };
-        cx.out.hint(format!("{name}{kind}: {}{left_out}", count(plan.tasks.len(), "task")));
+        cx.out.hint(format!("{name}{kind}: {}{left_out}", shape(&plan, &origin)));
         // An archive may be long, and is no news.
         let (archived, others): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|item| item.aside == Some(Aside::Archived));
         let archived: Vec<_> = archived.iter().map(|item| &item.id).collect();
+        let (groups, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|item| item.aside == Some(Aside::Group));
+        let groups: Vec<_> = groups.iter().map(|item| &item.id).collect();
         let why = |item: &source::Item| {
             Some(format!("left out: {} ({}), as {}", item.id, clip(&item.title, 80), item.aside.as_ref()?))
         };
         let account = others
             .into_iter()
             .filter_map(why)
+            .chain(
+                (!groups.is_empty())
+                    .then(|| format!("left out, as they only group others: {}", some(&groups, 20))),
+            )
             .chain((!archived.is_empty()).then(|| format!("left out, as archived: {}", some(&archived, 20))));
         Ok(Self {
             plan,

@@ -11,8 +11,8 @@ use crate::team::{Assignee, Command, Role, Status, Task, TaskId, TaskSpec, Team}
 use crate::unit::history::Turn;
 use crate::unit::{Roster, Unit, UnitId, authority};
 use crate::workflow::select::Wanted;
-use crate::workflow::send;
 use crate::workflow::team::TeamSession;
+use crate::workflow::{WorkflowError, send};
 
 #[derive(clap::Args, Default)]
 pub struct Which {
@@ -35,7 +35,7 @@ pub struct Tell {
     /// The task, or a ship
     #[arg(value_name = "TASK|SHIP", required_unless_present = "all")]
     name: Option<String>,
-    /// Your order
+    /// Your order. For a task that has landed, it becomes a follow-up task
     #[arg(allow_hyphen_values = true, required_unless_present = "all")]
     text: Option<String>,
     /// Give this order to every task, also those that are yet to start
@@ -202,6 +202,9 @@ impl Tell {
                 .show(View::record(vec![("team", Cell::of(&session.id)), ("status", Cell::of("told"))]));
         };
         match self.which.work(cx, &name)? {
+            Work::Task(session, task) if has_landed(&session.read()?, &task) => {
+                follow(cx, &session, &task, &words)
+            }
             Work::Task(session, task) => {
                 let team = session.call_back(Command::Tell { task: task.clone(), words })?.team;
                 show(cx, &session, &team, &task, "told")
@@ -214,11 +217,33 @@ impl Tell {
     }
 }
 
+fn has_landed(team: &Team, id: &TaskId) -> bool {
+    team.is_run() && team.task(id).is_some_and(|task| task.status == Status::Complete && !id.is_final())
+}
+
+/// Makes a task of an order for one that has landed.
+fn follow(cx: &Context, session: &TeamSession, id: &TaskId, words: &str) -> Outcome {
+    args::filled(words).map_err(|_| Problem::usage("the order is empty"))?;
+    let own = session.read()?;
+    let ctx = session.context(&own);
+    let first = ctx.council("give an order").and_then(|()| ctx.task(id))?;
+    let repository =
+        own.charter.project().ok_or_else(|| WorkflowError::NoRepository(own.id().clone()))?.open()?;
+    let mut added = id.clone();
+    let changed = follow_up::add(session, &cx.env, &cx.catch_interrupt()?, |team| {
+        let spec = follow_up::of_order(team, &repository, first, words);
+        added = spec.id.clone();
+        spec
+    })?;
+    cx.out.hint(format!("{id} has landed, so this is its follow-up"));
+    show(cx, session, &changed.team, &added, "pending")
+}
+
 impl Add {
     pub fn run(self, cx: &Context) -> Outcome {
         let (session, mut id) = (self.which.open(cx)?, TaskId::last());
         let note = self.requested.map(|id| follow_up::find(&session, &id)).transpose()?;
-        let ended = note.as_ref().map(|_| session.read()).transpose()?.filter(follow_up::can_be_followed);
+        let is_a_follow_up = note.is_some();
         let title = note.map(|note| note.text).or(self.title).unwrap_or_default();
         let define = |team: &Team| {
             id = self.id.unwrap_or_else(|| team.free_id());
@@ -232,9 +257,10 @@ impl Add {
                 ..TaskSpec::new(id.clone(), title)
             }
         };
-        let changed = match ended {
-            Some(ended) => follow_up::form_sequel(&session, &ended, define(&ended))?,
-            None => session.run_with(|team| Ok(Command::Add { tasks: vec![define(team)], adopt: false }))?,
+        let changed = if is_a_follow_up {
+            follow_up::add(&session, &cx.env, &cx.catch_interrupt()?, define)?
+        } else {
+            session.run_with(|team| Ok(Command::Add { tasks: vec![define(team)], adopt: false }))?
         };
         show(cx, &session, &changed.team, &id, "pending")
     }

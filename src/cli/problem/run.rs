@@ -98,9 +98,13 @@ impl From<RunError> for Problem {
             RunError::AlreadyRunning(team) => refused("one-dispatcher").hint(format!(
                 "continue it with `fleet resume`, or end it with `fleet cancel --all --team {team}`"
             )),
-            RunError::OtherTarget { .. } => {
-                failed("other-target").hint("leave out --into, --pr and --pr-each")
-            }
+            RunError::OtherTarget { team, .. } => failed("other-target").hint(format!(
+                "leave out --into, --pr and --pr-each to go on with it, or first end it: fleet cancel --all --team {team}"
+            )),
+            RunError::Behind { target, trunk } => refused("target-behind").hint(format!(
+                "no agent was started. Merge {trunk} into {target} yourself, or delete {target} to start again from {trunk}"
+            )),
+            RunError::NothingOpen => failed("bad-plan").hint("`fleet plan SOURCE` says what is left out"),
             RunError::NotOurs(_) => {
                 refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet")
             }
@@ -116,7 +120,7 @@ impl From<RunError> for Problem {
             RunError::Unplanned { planner, .. } => {
                 failed("no-plan").hint(format!("`legion unit read {planner}` shows what it last did"))
             }
-            RunError::AllLanded(_) => failed("landed-already").hint("to do them again, add --again"),
+            RunError::AllLanded(..) => failed("landed-already").hint("to do them again, add --again"),
             RunError::UnknownFollowUp(_) => failed("unknown-follow-up").hint("`fleet report` lists them"),
             RunError::Dispatch(error) => error.into(),
         }

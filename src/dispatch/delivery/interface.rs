@@ -36,7 +36,7 @@ pub trait Delivery: Sync {
         Vec::new()
     }
 
-    /// Called whenever the dispatcher is about to return. Gives the address of the whole run's result, if it has one.
+    /// Called just before the run ends, and whenever the dispatcher is about to return. Gives the address of the whole run's result, if it has one.
     fn finish(&self, _cx: &Context) -> Result<Option<String>, DispatchError> {
         Ok(None)
     }

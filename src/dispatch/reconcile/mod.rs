@@ -11,7 +11,7 @@ mod ships;
 
 pub use agenda::{Action, Agenda};
 pub use next::next;
-pub use observations::{DeliveryState, Observations, Timeouts};
+pub use observations::{DeliveryState, Edit, Observations, Timeouts};
 pub use order::named_paths;
 
 #[cfg(test)]

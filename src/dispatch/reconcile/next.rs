@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use super::budget::Spending;
 use super::runners::{self, Pick, Starts};
 use super::ships::tend;
-use super::{Action, Agenda, DeliveryState, Observations, order, places};
+use super::{Action, Agenda, DeliveryState, Edit, Observations, order, places};
 use crate::dispatch::machine::ShipState;
 use crate::team::governance::GovCommand;
 use crate::team::rules::context::RuleContext;
 use crate::team::rules::{self, seats};
 use crate::team::{
-    AssignmentState, Command, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team,
+    AssignmentState, Command, Concern, Duty, Role, RunEvent, Seat, SeatName, Status, Task, TaskId, Team,
 };
 
 /// How many tasks may wait for review or landing, for each developer's seat.
@@ -19,8 +19,11 @@ const QUEUED_PER_SEAT: usize = 3;
 
 /// What to do now.
 pub fn next(team: &Team, seen: &Observations) -> Agenda {
-    let mut agenda =
-        Agenda { moving: seen.landing.is_some() || !seen.trying.is_empty(), ..Agenda::default() };
+    let is_editing = seen.edits.values().any(|edit| *edit == Edit::InHand);
+    let mut agenda = Agenda {
+        moving: seen.landing.is_some() || !seen.trying.is_empty() || is_editing,
+        ..Agenda::default()
+    };
     let spending = Spending::of(team, seen);
     if team.ended.is_none() {
         agenda.actions.extend(
@@ -29,6 +32,7 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
                 .into_iter()
                 .chain(runners::steps(team, seen))
                 .chain(places::steps(team, seen))
+                .chain(past_edits(team, seen))
                 .map(Action::Record),
         );
         // Whatever else is to be done depends on these.
@@ -66,6 +70,19 @@ pub fn next(team: &Team, seen: &Observations) -> Agenda {
     preview(team, seen, &mut agenda);
     orchestrate(team, seen, &mut agenda);
     agenda
+}
+
+/// Takes back each question about an edit that is gone, or that its task no longer waits for.
+fn past_edits<'a>(team: &'a Team, seen: &'a Observations) -> impl Iterator<Item = RunEvent> + 'a {
+    let is_moot = |(number, concern): &(&u32, &Concern)| {
+        let is_due =
+            concern.task().and_then(|id| team.task(id)).is_some_and(|task| task.status == Status::Passed);
+        matches!(concern, Concern::Edited { .. }) && (!is_due || seen.edits.get(number) == Some(&Edit::Gone))
+    };
+    team.concerns
+        .iter()
+        .filter(is_moot)
+        .map(|(number, _)| RunEvent::Settled { number: *number, approved: false })
 }
 
 /// Puts off each launch on a machine where a ship is closing. That is quicker than setting up a new worktree.
@@ -110,6 +127,7 @@ fn is_due_to_land(team: &Team, task: &Task, seen: &Observations) -> bool {
     };
     task.status == Status::Passed
         && is_queued(task, seen)
+        && !team.awaits_an_edit(task)
         && !seen.is_landing(task)
         && team.why_not_start(task, None).is_none()
         && team.loser_ahead_of(task).is_none()
@@ -143,7 +161,13 @@ fn orchestrate(team: &Team, seen: &Observations, agenda: &mut Agenda) {
     if !seen.stepwise {
         commands.push(Command::Gov(GovCommand::Dispatch(None)));
     }
-    if !agenda.moving && agenda.actions.is_empty() && team.tasks.unfinished().next().is_none() {
+    let owes_a_pull_request =
+        team.halted.is_some() && team.run_config.as_ref().is_some_and(|run| run.pull_request.is_some());
+    if !agenda.moving
+        && agenda.actions.is_empty()
+        && team.tasks.unfinished().next().is_none()
+        && !owes_a_pull_request
+    {
         commands.push(Command::Dissolve { forced: None, open: Vec::new() });
     }
     let ctx = RuleContext { team, by: &team.charter.orchestrator, at: seen.now };
@@ -254,6 +278,6 @@ fn has_room(team: &Team, seen: &Observations) -> bool {
     let developers = team.seats.iter().filter(|seat| seat.role == Role::Developer).count();
     team.governance.is_some()
         || team.is_sealed()
-        || team.tasks.underway().filter(|task| is_queued(task, seen)).count()
+        || team.tasks.underway().filter(|task| is_queued(task, seen) && !team.awaits_an_edit(task)).count()
             < QUEUED_PER_SEAT * developers.max(1)
 }

@@ -22,6 +22,15 @@ pub enum DeliveryState {
     Resting,
 }
 
+/// How a person's uncommitted edit stands, which a task waits for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Edit {
+    Gone,
+    /// It was saved lately, so it may soon be committed.
+    InHand,
+    Left,
+}
+
 /// How long the dispatcher waits for each kind of thing.
 #[derive(Clone, Copy, Default)]
 pub struct Timeouts {
@@ -58,6 +67,8 @@ pub struct Observations {
     pub places: usize,
     /// The files that running developers have changed so far.
     pub changing: HashMap<TaskId, Vec<String>>,
+    /// The edit that each concern of that kind is about, by its number.
+    pub edits: HashMap<u32, Edit>,
     pub delivery: DeliveryState,
     /// The tasks that have passed, and cannot land until something else has happened.
     pub waiting: Vec<TaskId>,

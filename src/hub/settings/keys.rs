@@ -112,8 +112,8 @@ settings! {
     guard_patterns: Vec<String> = ("guard.patterns", None, Anywhere);
     /// Whether a check that fails at landing is run once more
     land_retry: bool = ("land.retry", Some("true"), Anywhere);
-    /// How work is put on its target
-    land_method: LandMethod = ("land.method", Some("merge"), Anywhere);
+    /// How work is put on its target; if unset, squash for a task list and merge for the rest
+    land_method: Option<LandMethod> = ("land.method", None, Anywhere);
     /// The message of a landed commit, with {title}, {id} and {team} filled in
     land_message: Option<String> = ("land.message", None, Anywhere);
     /// Commands to run when a run needs you, and when it ends

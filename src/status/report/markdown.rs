@@ -4,7 +4,9 @@ use super::{Fate, Report, Row, joined};
 use crate::base::text::{clip, commas, count, sentence};
 use crate::team::{Task, TaskId};
 
-/// The forge takes 65,536 characters.
+/// The most that the forge takes. It counts characters, so as many bytes are safe.
+const WHOLE: usize = 65_536;
+/// The most bytes about the tasks.
 const MOST: usize = 45_000;
 const MOST_TO_READ: usize = 40;
 
@@ -23,14 +25,24 @@ pub fn markdown(report: &Report) -> String {
     let to_read = report.to_read().into_iter().take(MOST_TO_READ);
     let to_read =
         block(to_read.map(|(task, reasons)| format!("{}: {}", task.id(), clip(&joined(&reasons), 200))));
-    format!(
-        "{}\n\n{}{}{}\n{}\n{closes}",
-        [report.headline()].into_iter().chain(report.lead()).collect::<Vec<_>>().join(" "),
-        if to_read.is_empty() { to_read } else { to_read + "\nAll the tasks:\n\n" },
-        &tasks[..tasks.floor_char_boundary(MOST)],
-        block(report.notes().into_iter().take(20)),
-        report.totals().join("\n")
-    )
+    let lead = [report.headline()].into_iter().chain(report.lead()).collect::<Vec<_>>().join(" ");
+    let head =
+        format!("{lead}\n\n{}", if to_read.is_empty() { to_read } else { to_read + "\nAll the tasks:\n\n" });
+    let foot =
+        format!("{}\n{}\n{closes}", block(report.notes().into_iter().take(20)), report.totals().join("\n"));
+    fitted(&head, &tasks, &foot)
+}
+
+/// The three together, with the middle cut short first. Each commit closes its own issue, so even the end can be spared.
+fn fitted(head: &str, middle: &str, foot: &str) -> String {
+    let room = WHOLE.saturating_sub(head.len() + foot.len()).min(MOST);
+    lines_within(&format!("{head}{}{foot}", lines_within(middle, room)), WHOLE).to_owned()
+}
+
+/// As many whole lines of `text` as `bytes` hold.
+fn lines_within(text: &str, bytes: usize) -> &str {
+    let start = &text[..text.floor_char_boundary(bytes)];
+    if start.len() == text.len() { text } else { &start[..start.rfind('\n').map_or(0, |end| end + 1)] }
 }
 
 /// For one task.
@@ -68,4 +80,19 @@ fn block(lines: impl Iterator<Item = String>) -> String {
 
 fn closing(task: &Task) -> String {
     task.spec.issue.map(|number| format!("\nCloses #{number}\n")).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_fits_however_many_issues_it_closes() {
+        let tasks = "    A task with a long story\n".repeat(5000);
+        let closes =
+            |issues: usize| (0..issues).map(|n| format!("\nCloses #{}\n", 100_000 + n)).collect::<String>();
+        let body = fitted(&"Read this\n".repeat(1000), &tasks, &closes(750));
+        assert!(body.len() <= WHOLE && body.matches("Closes").count() == 750 && body.contains("long story"));
+        assert!(fitted("Head\n", &tasks, &closes(9000)).len() <= WHOLE);
+    }
 }

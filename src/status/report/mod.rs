@@ -358,6 +358,7 @@ fn remarks(team: &Team, task: &Task, fate: Fate) -> Vec<String> {
         .chain(late.map(|branch| {
             format!("An earlier attempt's result came too late to count, and is kept as {branch}")
         }))
+        .chain(task.open_pull().into_iter().flat_map(|pull| &pull.notices).map(ToString::to_string))
         .chain(unchecked)
         .chain(untested.map(|tests| format!("It {tests}")))
         .chain(task.resolved.iter().map(ToString::to_string))

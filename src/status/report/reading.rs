@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Fate, Report};
 use crate::base::text::{clip, count};
-use crate::flags::{Evidence, Grade, Kind};
+use crate::flags::{Evidence, Grade, Kind, Unknown};
 use crate::team::{Resolution, Task};
 
 /// How a line of a handoff shows that its writer is unsure.
@@ -19,6 +19,13 @@ pub enum Why<'t> {
     Shortcut(Kind),
     Doubt,
     KeptBoth(&'t str),
+}
+
+impl Why<'_> {
+    /// Whether it is only that no faults can be made in the task's language.
+    pub fn is_unparsed(&self) -> bool {
+        matches!(self, Self::Grade(Evidence { unknown: Some(Unknown::Unparsed { .. }), .. }))
+    }
 }
 
 impl Report {

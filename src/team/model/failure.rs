@@ -102,6 +102,11 @@ pub enum Fault {
         said: String,
         hung: bool,
     },
+    /// The same, where a hook looks at messages and every subject has been tried. `subject` is the first.
+    Message {
+        subject: String,
+        said: String,
+    },
     HookEdits {
         files: Vec<String>,
     },
@@ -231,7 +236,10 @@ impl Fault {
 
     /// Whether it came from the project's set-up or its hooks, and not from a check or a merge.
     pub fn is_in_tooling(&self) -> bool {
-        matches!(self, Self::Setup { .. } | Self::Checkout { .. } | Self::Commit { .. })
+        matches!(
+            self,
+            Self::Setup { .. } | Self::Checkout { .. } | Self::Commit { .. } | Self::Message { .. }
+        )
     }
 
     /// Whether that tooling had to be ended.

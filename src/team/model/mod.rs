@@ -39,7 +39,7 @@ pub use event::Event;
 pub use failure::{Fault, Halt, TurnFailure, TurnFailureKind, UnreviewedCommit};
 pub use flagged::{Acceptance, Raised};
 pub use governance::Escalation;
-pub use pull::{Feedback, PullRequest};
+pub use pull::{Feedback, Notice, NoticeKind, PullRequest};
 pub use question::{Concern, Question, QuestionKind};
 pub use race::{Loss, Race, Resolution, Resolved};
 pub use reason::{Obstacle, Pause, Reason};

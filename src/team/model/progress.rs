@@ -105,6 +105,16 @@ impl Team {
                     (pull.address, pull.head) = (address, head);
                 }
             }),
+            RunEvent::Noticed { task, notices } => self.change(&task, |task| {
+                if let Some(pull) = &mut task.pull {
+                    pull.notices = notices;
+                }
+            }),
+            RunEvent::Rechecked { task, upstream } => self.change(&task, |task| {
+                if let Some(pull) = &mut task.pull {
+                    pull.checked_on = Some(upstream);
+                }
+            }),
             RunEvent::Merged { task, result, .. } => {
                 let target = self.run_config.as_ref().map(|run| run.target.clone());
                 self.change(&task, |task| task.settle_merge(target, result))

@@ -15,20 +15,69 @@ pub struct PullRequest {
     pub head: Commit,
     /// What has gone back to the task already.
     pub heard: Vec<Feedback>,
+    pub notices: Vec<Notice>,
+    /// The upstream's commit with which it was last checked, after another of the run's was merged.
+    pub checked_on: Option<Commit>,
     pub is_closed: bool,
     pub merged_as: Option<Commit>,
     /// Files, insertions and deletions, over all that was pushed.
     pub stat: (usize, usize, usize),
+    /// Its task's, when it was last pushed.
     score: Option<u32>,
+    loops: u32,
 }
 
 /// One reason why a pull request goes back to its task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Feedback {
-    Failed { head: String, checks: Vec<String> },
-    Conflict { head: String },
-    Remark { id: String, by: String },
+    Failed {
+        head: String,
+        checks: Vec<String>,
+    },
+    Conflict {
+        head: String,
+    },
+    /// It passes by itself, and fails with what has been merged since.
+    Clash {
+        head: String,
+    },
+    Remark {
+        id: String,
+        by: String,
+    },
+}
+
+/// A check that has not ended well, and that does not send its task back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Notice {
+    pub check: String,
+    pub kind: NoticeKind,
+}
+
+/// Why that is.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum NoticeKind {
+    Optional,
+    FailsOnBase,
+    Cancelled,
+    NotStarted,
+    AwaitsApproval,
+}
+
+impl NoticeKind {
+    /// Whether the check has failed, through no fault of the task's.
+    pub fn is_an_excuse(self) -> bool {
+        matches!(self, Self::Optional | Self::FailsOnBase)
+    }
+}
+
+impl Feedback {
+    /// Whether the pull request has to take in the upstream.
+    pub fn needs_upstream(&self) -> bool {
+        matches!(self, Self::Conflict { .. } | Self::Clash { .. })
+    }
 }
 
 impl PullRequest {
@@ -56,8 +105,11 @@ impl Task {
 
     pub(super) fn propose(&mut self, holds: Commit, address: Address, head: Commit) {
         let earlier = self.pull.take().filter(|pull| pull.address == address);
-        let (heard, (files, added, removed)) =
-            earlier.map(|pull| (pull.heard, pull.stat)).unwrap_or_default();
+        let is_as_before = earlier.as_ref().is_some_and(|pull| pull.head == head);
+        // A turn that has changed nothing is no loop.
+        self.loops = earlier.as_ref().filter(|_| is_as_before).map_or(self.loops, |pull| pull.loops);
+        let (heard, (files, added, removed), checked_on) =
+            earlier.map(|pull| (pull.heard, pull.stat, pull.checked_on)).unwrap_or_default();
         let (more, (plus, minus)) = self
             .change_summary()
             .map(|change_summary| (change_summary.files, change_summary.lines))
@@ -66,8 +118,19 @@ impl Task {
             each.landed_as = Some(head.clone());
         }
         let (stat, score) = ((files.max(more), added + plus, removed + minus), self.score);
-        self.pull =
-            Some(PullRequest { address, holds, head, heard, is_closed: false, merged_as: None, stat, score });
+        self.pull = Some(PullRequest {
+            address,
+            holds,
+            head,
+            heard,
+            notices: Vec::new(),
+            checked_on,
+            is_closed: false,
+            merged_as: None,
+            stat,
+            score,
+            loops: self.loops,
+        });
     }
 
     /// What was merged is what had passed, whatever has been said of a later fix.

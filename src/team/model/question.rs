@@ -44,6 +44,10 @@ pub enum Concern {
     Unpriced { runner: String },
     /// Every host of this role has been out of reach for too long.
     NoHost { role: Role },
+    /// The task cannot land while these files have uncommitted changes in the worktree that has the target.
+    Edited { task: TaskId, root: std::path::PathBuf, files: Vec<String> },
+    /// The task's pull request could not be read, several times in a row.
+    Unreadable { task: TaskId, said: String },
 }
 
 impl Concern {
@@ -51,13 +55,17 @@ impl Concern {
     pub fn runner(&self) -> Option<&str> {
         match self {
             Self::Account { runner, .. } | Self::Unpriced { runner } => Some(runner),
-            Self::Budget { .. } | Self::NoHost { .. } => None,
+            Self::Budget { .. } | Self::NoHost { .. } | Self::Edited { .. } | Self::Unreadable { .. } => None,
         }
     }
 
     /// The one task that it is about.
     pub fn task(&self) -> Option<&TaskId> {
-        if let Self::Budget { task, .. } = self { task.as_ref() } else { None }
+        match self {
+            Self::Budget { task, .. } => task.as_ref(),
+            Self::Edited { task, .. } | Self::Unreadable { task, .. } => Some(task),
+            Self::Account { .. } | Self::Unpriced { .. } | Self::NoHost { .. } => None,
+        }
     }
 
     /// Whether it is about the budget of `task`, or with none of the run.
@@ -109,6 +117,13 @@ impl Team {
     /// The id of the question about the concern of this number.
     pub fn concern_question_id(&self, number: u32) -> DecisionId {
         DecisionId::of(&format!("{}/#{number}", self.id()))
+    }
+
+    /// Whether `task` waits for a person to commit or drop an edit.
+    pub fn awaits_an_edit(&self, task: &Task) -> bool {
+        self.concerns
+            .values()
+            .any(|concern| matches!(concern, Concern::Edited { task: own, .. } if own == task.id()))
     }
 
     /// The open concern that keeps `runner` from being used.

@@ -107,6 +107,16 @@ pub enum RunEvent {
         address: Address,
         head: Commit,
     },
+    /// These checks of its pull request have not ended well, and are for the person to see.
+    Noticed {
+        task: TaskId,
+        notices: Vec<super::Notice>,
+    },
+    /// Its pull request has been checked together with this commit of the upstream.
+    Rechecked {
+        task: TaskId,
+        upstream: Commit,
+    },
     /// Somebody has merged its pull request, with all of its work or before the last of that was pushed.
     Merged {
         task: TaskId,

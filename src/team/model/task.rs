@@ -129,6 +129,9 @@ pub struct TaskSpec {
     /// The standing instructions that cover it, besides the team's. They are no part of what is asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub instructions: Vec<String>,
+    /// The digest of the list's item that it stands for, if a planner has added to that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
 }
 
 /// A task, and all that has happened to it.
@@ -336,15 +339,18 @@ impl Task {
     }
 
     /// Whether being held for `fault` counts as a loop. A lost race does not, and nor does a first conflict where no race is on
-    /// record, as with a pull request.
+    /// record, as with a pull request. Nor do people's comments, which come no faster than they are written.
     pub(in crate::team) fn is_charged_for(&self, fault: &Fault, race: Option<&super::Race>) -> bool {
-        race.is_none() && (self.has_conflicted || !self.is_overtaken_in(fault))
+        let is_a_remark = |each: &super::Feedback| matches!(each, super::Feedback::Remark { .. });
+        let is_said = matches!(fault, Fault::Feedback { feedback, .. } if feedback.iter().all(is_a_remark));
+        race.is_none() && !is_said && (self.has_conflicted || !self.is_overtaken_in(fault))
     }
 
     /// Whether `fault` is a conflict, or is that it holds an old commit of the dependency on which it was started.
     pub fn is_overtaken_in(&self, fault: &Fault) -> bool {
         match fault {
             Fault::Carries { task, .. } => self.foundation.as_ref().is_some_and(|(first, _)| first == task),
+            Fault::Feedback { feedback, .. } => feedback.iter().all(super::Feedback::needs_upstream),
             _ => matches!(fault, Fault::Conflict { .. }),
         }
     }
@@ -418,11 +424,13 @@ impl TaskSpec {
     fn stamp_without(&self, labels: &[&str]) -> String {
         let Self { title, description, touches, criteria, checks, hidden_checks, .. } = self;
         let description = description.as_ref().and_then(|text| {
-            let is_kept = |paragraph: &&str| !labels.iter().any(|label| paragraph.starts_with(label));
+            let is_kept = |paragraph: &&str| {
+                !labels.iter().chain([&source::ORDER_LABEL]).any(|label| paragraph.starts_with(label))
+            };
             let kept: Vec<&str> = text.split("\n\n").filter(is_kept).collect();
             (!kept.is_empty()).then(|| kept.join("\n\n"))
         });
         let asked = serde_json::json!([title, description, touches, criteria, checks, hidden_checks]);
-        format!("{} {:.12}", self.id, digest(asked.to_string()))
+        format!("{} {:.12}", self.id, self.item.clone().unwrap_or_else(|| digest(asked.to_string())))
     }
 }

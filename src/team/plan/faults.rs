@@ -21,6 +21,12 @@ pub enum PlanFault {
         "it sets more than `mission`, and each task's id, title, description, depends_on, touches and criteria; commands and roles are the person's to set"
     )]
     Oversteps,
+    #[error("{0} is in the list, and not in your plan")]
+    Lost(TaskId),
+    #[error("{0} is not in the list; add no task, and keep each id")]
+    Invented(TaskId),
+    #[error("{0} is reworded; keep its title exactly, and leave its description out")]
+    Reworded(TaskId),
     #[error("{0} has no criteria")]
     NoCriteria(TaskId),
     #[error("{0} does not say what it touches")]
@@ -35,14 +41,25 @@ pub enum PlanFault {
 
 /// The plan in `text`, for a repository with these `files`; or all that is wrong with it.
 pub fn examine(text: &str, files: &[String]) -> Result<Plan, Vec<PlanFault>> {
+    let plan = parse(text)?;
+    let faults = of(&plan, &plan, files);
+    if faults.is_empty() { Ok(plan) } else { Err(faults) }
+}
+
+/// A model may put its plan in a code fence.
+pub(super) fn parse(text: &str) -> Result<Plan, Vec<PlanFault>> {
     let fenced =
         text.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
-    let plan = Plan::parse(fenced.unwrap_or(text)).map_err(|cause| vec![PlanFault::Unreadable(cause)])?;
+    Plan::parse(fenced.unwrap_or(text)).map_err(|cause| vec![PlanFault::Unreadable(cause)])
+}
+
+/// What is wrong with `plan`, of which a model has `sent` all or a part.
+pub(super) fn of(plan: &Plan, sent: &Plan, files: &[String]) -> Vec<PlanFault> {
     let mut faults: Vec<_> = plan.waves().err().map(PlanFault::Graph).into_iter().collect();
     if plan.tasks.is_empty() {
         faults.push(PlanFault::NoTasks);
     }
-    if oversteps(&plan) {
+    if oversteps(sent) {
         faults.push(PlanFault::Oversteps);
     }
     for (spec, _) in &plan.tasks {
@@ -57,7 +74,7 @@ pub fn examine(text: &str, files: &[String]) -> Result<Plan, Vec<PlanFault>> {
         }
         faults.extend(spec.touches.iter().filter_map(|glob| of_path(spec.id.clone(), glob, files)));
     }
-    if faults.is_empty() { Ok(plan) } else { Err(faults) }
+    faults
 }
 
 fn oversteps(plan: &Plan) -> bool {

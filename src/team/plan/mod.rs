@@ -4,6 +4,7 @@ mod budget;
 pub mod faults;
 pub mod identity;
 mod narrowing;
+pub mod refine;
 mod roles;
 mod writing;
 
@@ -29,7 +30,8 @@ pub const MAX_FILE: usize = 8 << 20;
 
 /// `tasks.yaml` has these too. They are read, so that it can be imported, and never obeyed.
 const STATE_KEYS: [&str; 5] = ["status", "owner", "score", "loops", "unverified"];
-const TASK_KEYS: [&str; 13] = [
+const TASK_KEYS: [&str; 14] = [
+    "item",
     "instructions",
     "id",
     "title",
@@ -334,6 +336,7 @@ fn task(mut fields: Fields) -> Result<(TaskSpec, Option<String>), String> {
         budget: Budget::parse(fields.take("budget"))?,
         issue: fields.number("issue")?.map(|number| number as u64),
         instructions: fields.list("instructions")?,
+        item: fields.text("item")?,
     };
     Ok((spec, fields.text("assigned_to")?))
 }

@@ -28,6 +28,7 @@ impl Plan {
                 "id": spec.id,
                 "title": spec.title,
                 "issue": spec.issue,
+                "item": spec.item,
                 "description": spec.description,
                 "instructions": spec.instructions,
                 "assigned_to": assignee.as_ref().filter(|name| *name != Role::Developer.word()),
@@ -225,6 +226,7 @@ fn definition(out: &mut String, spec: &TaskSpec, assignee: Option<&str>) {
     line(out, "  - ", "id", &spec.id);
     line(out, "    ", "title", &spec.title);
     line(out, "    ", "issue", &spec.issue);
+    line(out, "    ", "item", &spec.item);
     line(out, "    ", "description", &spec.description);
     line(out, "    ", "instructions", &spec.instructions);
     line(out, "    ", "assigned_to", &assignee);

@@ -113,12 +113,16 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
         RunEvent::Proposed { task, commit, .. } => {
             require_pinned(ctx.task(task)?, commit).map(|_| record())?
         }
-        RunEvent::Merged { task, .. } | RunEvent::Closed { task } | RunEvent::Restacked { task, .. }
+        RunEvent::Merged { task, .. }
+        | RunEvent::Closed { task }
+        | RunEvent::Restacked { task, .. }
+        | RunEvent::Noticed { task, .. }
+        | RunEvent::Rechecked { task, .. }
             if ctx.task(task)?.open_pull().is_none() =>
         {
             Vec::new()
         }
-        RunEvent::Restacked { .. } => record(),
+        RunEvent::Restacked { .. } | RunEvent::Noticed { .. } | RunEvent::Rechecked { .. } => record(),
         RunEvent::Merged { task, is_whole, .. } => {
             let task = ctx.task(task)?;
             let completed = Event::moved(

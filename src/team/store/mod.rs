@@ -38,6 +38,7 @@ use super::text::notifications;
 use super::{Command, Event, Refusal, RunEvent, SeatName, Team, TeamId};
 use crate::base::process::Liveness;
 use crate::base::time::{Clock, SystemClock, Time};
+use crate::forge::pulls::Address;
 use crate::hub::journal::{Journal, Position};
 use crate::hub::lock::{self, Lock};
 use crate::hub::{HubError, files};
@@ -128,6 +129,16 @@ impl<'h> Teams<'h> {
     /// One of a team's files.
     pub fn file(&self, id: &TeamId, name: &str) -> PathBuf {
         self.roster.hub.path("teams").join(id.as_str()).join(name)
+    }
+
+    /// The pull request that a run with `--pr` has opened, or added to.
+    pub fn pull_request(&self, id: &TeamId) -> Option<Address> {
+        crate::hub::files::read_text(&self.file(id, "pull-request")).ok()??.parse().ok()
+    }
+
+    /// Keeps that address beside the journal, which is about to end.
+    pub fn note_pull_request(&self, id: &TeamId, address: &Address) -> Result<(), HubError> {
+        self.roster.hub.replace(&self.file(id, "pull-request"), address.as_str().as_bytes())
     }
 
     /// Writing this wakes the team's dispatcher.

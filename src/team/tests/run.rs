@@ -101,7 +101,7 @@ fn event(team: &Team, of: &Task, kind: usize, dice: usize) -> RunEvent {
 fn is_given(event: &RunEvent) -> bool {
     use RunEvent::*;
     match event {
-        Exhausted { .. } | Relayed { .. } => false,
+        Exhausted { .. } | Relayed { .. } | Noticed { .. } | Rechecked { .. } => false,
         Configured(_)
         | Dispatched { .. }
         | Reached { .. }

@@ -337,13 +337,14 @@ impl Brief<'_> {
         };
         Some(match fault {
             Fault::Feedback { feedback, has_moved } => {
-                let conflicts = feedback.iter().any(|each| matches!(each, Feedback::Conflict { .. }));
+                let conflicts = feedback.iter().any(Feedback::needs_upstream);
                 let upstream = conflicts.then(|| quoted(&self.run_config.upstream_for(task.id())));
                 let merges = has_moved.then_some(target).into_iter().chain(upstream);
                 let first: String =
                     merges.map(|branch| format!(" Start with `git merge {branch}`.")).collect();
                 format!(
-                    "Your work is in a pull request, which has come back.{first} Fix it with new commits, and do not push."
+                    "Your work is in a pull request, which has come back.{first} Fix it with new commits, and do not push. If what was said asks for \
+                     nothing, submit with --no-change."
                 )
             }
             Fault::Carries { task, commit } => format!(

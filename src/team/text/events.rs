@@ -106,6 +106,13 @@ impl RunEvent {
             Self::Landed { task, target, .. } => format!("{task} landed on {target}"),
             Self::Proposed { task, address, .. } => format!("{task} is pushed to {address}"),
             Self::Restacked { task, address, .. } => format!("{task} is brought up to date in {address}"),
+            Self::Noticed { task, notices } if notices.is_empty() => {
+                format!("{task}: its checks need no look now")
+            }
+            Self::Noticed { task, notices } => format!("{task}: {}", crate::base::text::some(notices, 5)),
+            Self::Rechecked { task, upstream } => {
+                format!("{task} was checked together with {}", upstream.short())
+            }
             Self::Merged { task, .. } => format!("{task} was merged"),
             Self::Closed { task } => format!("{task}: its pull request was closed"),
             Self::Held { task, why: why @ Fault::Feedback { .. }, .. } => format!("{task} goes back: {why}"),

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::base::text::{clip, some};
 use crate::team::budget::Overrun;
-use crate::team::{Fault, Feedback, Halt, TaskId, TurnFailure, TurnFailureKind};
+use crate::team::{Fault, Feedback, Halt, Notice, NoticeKind, TaskId, TurnFailure, TurnFailureKind};
 
 impl TurnFailure {
     /// The cause, with the line of the log that says the most.
@@ -59,6 +59,12 @@ impl fmt::Display for Fault {
             }
             Self::Checkout { said, .. } => write!(f, "no worktree could be checked out: {}", clip(said, 400)),
             Self::Commit { said, .. } => write!(f, "no commit could be made: {}", clip(said, 400)),
+            Self::Message { subject, said } => write!(
+                f,
+                "no commit could be made: {}. If the commit-msg hook refuses \"{}\", set `land.message` to a subject that it accepts",
+                clip(said, 400),
+                clip(subject, 100)
+            ),
             Self::HookEdits { files } => {
                 write!(f, "a commit hook changed what was reviewed: {}", some(files, 20))
             }
@@ -81,6 +87,7 @@ impl fmt::Display for Fault {
 impl fmt::Display for Halt {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::TargetFails { fault: fault @ Fault::Message { .. }, .. } => fault.fmt(f),
             Self::TargetFails { target, fault } => {
                 write!(f, "the checks fail on {target} even without this work: {fault}")
             }
@@ -118,8 +125,22 @@ impl fmt::Display for Feedback {
         match self {
             Self::Failed { checks, .. } => write!(f, "CI failed ({})", some(checks, 5)),
             Self::Conflict { .. } => f.write_str("it conflicts with its base"),
+            Self::Clash { .. } => f.write_str("the checks fail together with what has been merged since"),
             Self::Remark { by, .. } => write!(f, "{} commented", clip(by, 40)),
         }
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let what = match self.kind {
+            NoticeKind::Optional => "fails, and is not required",
+            NoticeKind::FailsOnBase => "fails, as it does on the base branch",
+            NoticeKind::Cancelled => "was cancelled, or ran out of time",
+            NoticeKind::NotStarted => "could not start",
+            NoticeKind::AwaitsApproval => "waits for somebody's approval",
+        };
+        write!(f, "CI's check {} {what}", self.check)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{card, submitted};
-use crate::base::text::clip;
+use crate::base::text::{clip, some};
 use crate::team::{Answer, Concern, Halt, Question, QuestionKind, Team};
 
 impl Question<'_> {
@@ -42,6 +42,7 @@ impl Question<'_> {
             QuestionKind::Stuck(task) => Some(card::evidence(team, task)),
             QuestionKind::Flags(task) => Some(submitted::for_acceptance(team, task)),
             QuestionKind::Halt(_, log) => Some(log.to_owned()),
+            QuestionKind::Concern(_, Concern::Edited { .. } | Concern::Unreadable { .. }) => None,
             QuestionKind::Concern(_, concern) => {
                 let on_it = team.assignments().map(|(_, assignment)| assignment).filter(|assignment| {
                     assignment.runner().map(|runner| runner.name.as_str()) == concern.runner()
@@ -72,6 +73,10 @@ impl Question<'_> {
 fn remedy(concern: &Concern) -> &'static str {
     match concern {
         Concern::Account { .. } => "Approve once that is fixed.",
+        Concern::Edited { .. } => {
+            "Commit or stash those. It then lands by itself, or when the run is resumed."
+        }
+        Concern::Unreadable { .. } => "See that `gh pr view` works for it. The run goes on once it does.",
         Concern::Budget { .. } => "Approve to allow the same amount again.",
         Concern::NoHost { .. } => {
             "`fleet hosts` says why. The run goes on once one is back, or when it is resumed with others."
@@ -88,6 +93,17 @@ impl fmt::Display for Concern {
             Self::Account { runner, limit } => write!(f, "`{}` has met {limit}", clip(runner, 200)),
             Self::Budget { task: Some(task), overrun, .. } => write!(f, "{task}'s {overrun}"),
             Self::Budget { overrun, .. } => write!(f, "The run's {overrun}"),
+            Self::Edited { task, root, files } => {
+                write!(
+                    f,
+                    "{task} cannot land over your uncommitted changes in {}: {}",
+                    root.display(),
+                    some(files, 10)
+                )
+            }
+            Self::Unreadable { task, said } => {
+                write!(f, "The pull request of {task} cannot be read: {}", clip(said, 400))
+            }
             Self::NoHost { role } => write!(f, "No host of the {role} role can be reached"),
             Self::Unpriced { runner } => {
                 write!(f, "`{}` reports no cost, so the budget cannot count it", clip(runner, 200))

@@ -3,11 +3,13 @@
 use std::path::Path;
 
 use crate::base::text::clip;
-use crate::land::{Hold, Outcome, QueueItem};
+use crate::git::Checkout;
+use crate::land::presence::Work;
+use crate::land::{Hold, Outcome, QueueItem, contains};
 use crate::mail::{Draft, Label, outbox};
 use crate::ship::doorbell;
 use crate::team::store::Teams;
-use crate::team::{Command, Fault, RunEvent, Task};
+use crate::team::{Command, Concern, Fault, RunEvent, Task};
 use crate::unit::Party;
 use crate::workflow::WorkflowError;
 
@@ -33,6 +35,14 @@ impl Recorder<'_> {
 
     /// Of the ways to be held, only a fault goes back to whoever did the work.
     pub fn record(&self, item: &QueueItem, outcome: &Outcome) -> Result<(), WorkflowError> {
+        if let (Outcome::Landed(..) | Outcome::Unchanged, Some(stamp), Some(base)) =
+            (outcome, &item.stamp, &item.base)
+            && let Some(repository) = Checkout::open_repository(self.repository)
+            && (item.is_unchanged || !item.is_proposal)
+        {
+            let work = Work { base: base.clone(), commit: item.commit.clone() };
+            self.teams.roster.hub.ok_or_warn(contains::remember(&repository, stamp, &work));
+        }
         let Some((team, task)) = item.task.clone() else {
             return match outcome {
                 Outcome::Held(Hold::Fault(fault, _), log) => self.send_back(item, fault, log),
@@ -53,6 +63,9 @@ impl Recorder<'_> {
                 log: log.clone(),
                 race: race.as_deref().cloned(),
             },
+            Outcome::Held(Hold::Edited(root, files), _) => {
+                RunEvent::Asked(Concern::Edited { task, root: root.clone(), files: files.clone() })
+            }
             Outcome::Landed(..) | Outcome::Held(..) => return Ok(()),
         };
         self.teams.change(&team, &Party::legion(), |_| Ok(Command::Run(event)))?;

@@ -39,6 +39,25 @@ fn faults_go_back_and_the_person_gets_a_file_that_runs() {
 }
 
 #[test]
+fn a_refined_list_keeps_every_item_and_is_the_same_work() {
+    let (cart, pay) = (
+        "{id: cart, title: Cart, criteria: x, touches: a}",
+        "id: pay, criteria: y, touches: b, depends_on: cart",
+    );
+    let w = with_planner(&format!(
+        "if grep -q 'pay is reworded' $LEGION_BRIEF; then send 'tasks: [{cart}, {{{pay}, title: Pay}}]'
+        elif grep -q 'pay is in the list' $LEGION_BRIEF; then send 'tasks: [{cart}, {{{pay}, title: Payments}}]'
+        else send 'tasks: [{cart}]'; fi"
+    ));
+    w.commit(&[("TODO.md", "- [ ] Pay\n- [ ] Cart\n")]);
+    let made = w.cmd("fleet plan TODO.md --refine --mux headless").json();
+    assert_eq!(made, json!({"file": "plan.yaml", "tasks": 2, "waves": [["cart"], ["pay"]]}));
+    assert_eq!((w.turns("planner"), w.turns("developer")), (3, 0));
+    w.cmd("fleet run plan.yaml --mux headless").ok();
+    assert_eq!(w.cmd("fleet run TODO.md --mux headless").json()["status"], "landed-already");
+}
+
+#[test]
 fn faults_go_back_three_times_at_most() {
     let w = with_planner("send 'tasks: []'");
     assert!(

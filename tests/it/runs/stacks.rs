@@ -37,7 +37,6 @@ fn a_stack_that_is_squashed_one_by_one_arrives_as_it_was_reviewed_with_no_more_t
             forge.merge(merged);
             if is_deleted {
                 forge.by_hand(merged, "git push -q origin :$BRANCH");
-                forge.edit_pull(next, |pull| pull["state"] = json!("CLOSED"));
             }
             w.running("--resume").ok();
             let pull = forge.pull(next);

@@ -3,21 +3,18 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::pulls::{Pulls, SIGNATURE};
-use crate::base::text::clip;
+use super::feedback::Writers;
+use super::pulls::Pulls;
 use crate::base::time::Time;
 use crate::dispatch::DispatchError;
-use crate::forge::pulls::{Address, Pull, Remark, State};
+use crate::forge::ForgeError;
+use crate::forge::pulls::{Address, Pull, State};
 use crate::git::Commit;
+use crate::land::contains;
+use crate::land::presence::Work;
 use crate::status::report::Report;
-use crate::team::{Fault, Feedback, PullRequest, RunEvent, Status, Task};
-
-const MAX_LOG: usize = 30_000;
-/// Each takes a download.
-const MOST_LOGS: usize = 3;
-
-/// For each author who has been asked about, whether they may write to the repository.
-type Writers = HashMap<String, bool>;
+use crate::team::assignment::{TRIES, delay};
+use crate::team::{Concern, Feedback, PullRequest, RunEvent, Status, Task};
 
 /// How many times `run.backoff` a closed pull request is given to be opened again, which is how people start CI anew.
 const CLOSING: u32 = 5;
@@ -28,54 +25,98 @@ pub struct Remembered {
     writers: Writers,
     /// When each of these was first seen closed.
     closed: HashMap<Address, Time>,
+    /// How often in a row each of these could not be followed.
+    failures: HashMap<Address, u32>,
+    has_warned: bool,
 }
 
 /// What a look came to.
 #[derive(Default)]
 pub struct Look {
     pub events: Vec<RunEvent>,
-    /// After how long a closed one is to be looked at once more.
+    /// After how long one that was closed, or could not be read, is to be looked at once more.
     pub again: Option<Duration>,
 }
 
 impl Pulls<'_, '_> {
-    /// Looks at each of them once, or until one has been merged that others build on. What was
-    /// found before an error stays in `look`.
+    /// Looks at each of them once, or until one has been merged that others build on. Only an error that all would meet ends
+    /// the look, and what was found before it stays in `look`.
     pub fn follow(&self, remembered: &mut Remembered, look: &mut Look) -> Result<(), DispatchError> {
-        let now = self.cx.teams.clock.now();
         for (task, known) in self.run.team.open_pulls().take_while(|_| !self.cx.interrupt.came()) {
-            let pull = self.forge.pull(&known.address)?;
-            if pull.state != State::Closed {
-                remembered.closed.remove(&known.address);
-            }
-            let step = match pull.state {
-                State::Merged => self.after_merge(task, known, &pull)?,
-                State::Open => self.keep_up(task, known, &pull, &mut remembered.writers)?,
-                State::Closed if self.has_lost_its_base(task, &pull)? => {
-                    let why = format!(
-                        "This replaces #{}, which was closed when its base was deleted.",
-                        known.address.number()
-                    );
-                    Some(self.open_again(task, known, &why)?)
+            let is_about_it = |concern: &Concern| matches!(concern, Concern::Unreadable { task: own, .. } if own == task.id());
+            let asked =
+                self.run.concerns.iter().find(|(_, concern)| is_about_it(concern)).map(|(number, _)| *number);
+            let events = match self.follow_one((task, known), remembered, look) {
+                Ok(events) => events,
+                Err(error @ DispatchError::Forge(ForgeError::SignIn(_) | ForgeError::RateLimit(_))) => {
+                    return Err(error);
                 }
-                State::Closed => {
-                    let seen = remembered.closed.entry(known.address.clone()).or_insert(now);
-                    let left = (self.cx.backoff * CLOSING).checked_sub(seen.age(now));
-                    look.again = look.again.max(left);
-                    left.is_none().then(|| RunEvent::Closed { task: task.id().clone() })
+                Err(error) if self.cx.interrupt.came() => return Err(error),
+                Err(error) => {
+                    self.cx.teams.roster.hub.warn(&error);
+                    let failures = remembered.failures.entry(known.address.clone()).or_default();
+                    *failures += 1;
+                    if *failures < TRIES {
+                        look.again = look.again.max(Some(delay(self.cx.backoff, *failures)));
+                    } else if asked.is_none() {
+                        look.events.push(RunEvent::Asked(Concern::Unreadable {
+                            task: task.id().clone(),
+                            said: error.to_string(),
+                        }));
+                    }
+                    continue;
                 }
             };
+            remembered.failures.remove(&known.address);
+            look.events.extend(asked.map(|number| RunEvent::Settled { number, approved: false }));
             let is_under = |(other, _): (&Task, _)| {
                 self.run.team.foundations(other).iter().any(|(under, _)| under.id() == task.id())
             };
-            let moves_others =
-                matches!(step, Some(RunEvent::Merged { .. })) && self.run.team.open_pulls().any(is_under);
-            look.events.extend(step);
+            let moves_others = matches!(events.first(), Some(RunEvent::Merged { .. }))
+                && self.run.team.open_pulls().any(is_under);
+            look.events.extend(events);
             if moves_others {
                 break;
             }
         }
         Ok(())
+    }
+
+    fn follow_one(
+        &self,
+        (task, known): (&Task, &PullRequest),
+        remembered: &mut Remembered,
+        look: &mut Look,
+    ) -> Result<Vec<RunEvent>, DispatchError> {
+        let (pull, now) = (self.forge.pull(&known.address)?, self.cx.teams.clock.now());
+        if pull.hides_checks && !std::mem::replace(&mut remembered.has_warned, true) {
+            self.cx
+                .teams
+                .roster
+                .hub
+                .warn("gh's token cannot read checks, so a failure in CI will not go back to its task");
+        }
+        if pull.state != State::Closed {
+            remembered.closed.remove(&known.address);
+        }
+        let step = match pull.state {
+            State::Open => return self.keep_up(task, known, &pull, &mut remembered.writers),
+            State::Merged => self.after_merge(task, known, &pull)?,
+            State::Closed if self.has_lost_its_base(task, &pull)? => {
+                let why = format!(
+                    "This replaces #{}, which was closed when its base was deleted.",
+                    known.address.number()
+                );
+                Some(self.open_again(task, known, &why)?)
+            }
+            State::Closed => {
+                let seen = remembered.closed.entry(known.address.clone()).or_insert(now);
+                let left = (self.cx.backoff * CLOSING).checked_sub(seen.age(now));
+                look.again = look.again.max(left);
+                left.is_none().then(|| RunEvent::Closed { task: task.id().clone() })
+            }
+        };
+        Ok(step.into_iter().collect())
     }
 
     /// Moves an open one onto the upstream once its foundations are there. Otherwise, sees what has been said of it.
@@ -85,7 +126,7 @@ impl Pulls<'_, '_> {
         known: &PullRequest,
         pull: &Pull,
         writers: &mut Writers,
-    ) -> Result<Option<RunEvent>, DispatchError> {
+    ) -> Result<Vec<RunEvent>, DispatchError> {
         // Only a base of our own is changed: any other was a person's choice.
         let is_retargeted =
             self.owner_of(&pull.base_ref_name).is_some_and(|under| under.status == Status::Complete);
@@ -93,23 +134,23 @@ impl Pulls<'_, '_> {
             self.forge.retarget(&known.address, &self.base_branch(task))?;
         }
         if !task.is_proposed() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         let has_tried = known.has_heard(&Feedback::Conflict { head: pull.head_ref_oid.clone() });
         if has_tried || !self.stack(task).is_empty() || !(is_retargeted || self.lags(task, &known.head)) {
             return if is_retargeted {
-                Ok(None)
+                Ok(Vec::new())
             } else {
-                self.feedback(task, known, pull, pull.conflicts(), writers)
+                self.feedback((task, known), pull, pull.conflicts(), writers)
             };
         }
         match self.push_restacked(task, known)? {
-            Some(head) => Ok(Some(RunEvent::Restacked {
+            Some(head) => Ok(vec![RunEvent::Restacked {
                 task: task.id().clone(),
                 address: known.address.clone(),
                 head,
-            })),
-            None => self.feedback(task, known, pull, true, writers),
+            }]),
+            None => self.feedback((task, known), pull, true, writers),
         }
     }
 
@@ -190,6 +231,16 @@ impl Pulls<'_, '_> {
         }
         let merged = pull.head_ref_oid.parse::<Commit>().ok().filter(|head| *head != known.head);
         let is_whole = !merged.is_some_and(|head| self.repository.is_ancestor(&head, &known.head));
+        let before =
+            result.as_ref().and_then(|result| self.repository.resolve(&format!("{result}^")).ok()?);
+        let fork = before.and_then(|before| self.repository.merge_base(&before, &known.head));
+        if let Some(base) = fork.filter(|_| is_whole) {
+            contains::remember(
+                &self.repository,
+                &task.spec.stamp(),
+                &Work { base, commit: known.head.clone() },
+            )?;
+        }
         Ok(Some(RunEvent::Merged { task: id, result, is_whole }))
     }
 
@@ -197,97 +248,4 @@ impl Pulls<'_, '_> {
     fn owner_of(&self, branch: &str) -> Option<&Task> {
         self.run.team.task(&self.run.config.task_of_pull_branch(branch)?)
     }
-
-    /// What sends `task` back, if anything is new.
-    fn feedback(
-        &self,
-        task: &Task,
-        known: &PullRequest,
-        pull: &Pull,
-        conflicts: bool,
-        writers: &mut Writers,
-    ) -> Result<Option<RunEvent>, DispatchError> {
-        let (head, mut feedback, mut log) = (pull.head_ref_oid.clone(), Vec::new(), Vec::new());
-        for remark in self.new_remarks(known, pull, writers)? {
-            let place = remark.path.iter().cloned().chain(remark.line.map(|line| line.to_string()));
-            let place = Some(place.collect::<Vec<_>>().join(":"))
-                .filter(|place| !place.is_empty())
-                .map(|place| format!(", at {place}"));
-            if !remark.body.trim().is_empty() {
-                log.push(format!("{}{}: {}", remark.author(), place.unwrap_or_default(), remark.body));
-            }
-            feedback.push(heard(&remark));
-        }
-        if log.is_empty() {
-            feedback.clear();
-        }
-        let checks: Vec<_> = pull.failed_checks().map(|check| clip(&check.name, 100)).collect();
-        let failed = Some(Feedback::Failed { head: head.clone(), checks })
-            .filter(|_| pull.failed_checks().next().is_some());
-        if let Some(failed) = failed.filter(|failed| !known.has_heard(failed)) {
-            for (index, check) in pull.failed_checks().enumerate() {
-                log.push(format!("{} failed: {}", check.name, check.url.as_deref().unwrap_or_default()));
-                log.extend(
-                    (index < MOST_LOGS).then(|| self.forge.failure_log(&known.address, check)).flatten(),
-                );
-            }
-            feedback.push(failed);
-        }
-        feedback.extend(
-            Some(Feedback::Conflict { head }).filter(|conflict| conflicts && !known.has_heard(conflict)),
-        );
-        if feedback.is_empty() {
-            return Ok(None);
-        }
-        // The developer may need either, and an agent's sandbox can fetch neither.
-        let upstream = self.take_upstream()?;
-        let tip = self.take_remote(task)?.unwrap_or_else(|| known.head.clone());
-        let merged = format!("refs/heads/{}", self.run.config.upstream_for(task.id()));
-        self.repository.pin(&merged, &self.bridged(task, &tip, &upstream)?)?;
-        let has_moved = self.repository.content_of(&tip)? != self.repository.content_of(&known.holds)?;
-        let mut log = log.join("\n");
-        log.truncate(log.floor_char_boundary(MAX_LOG));
-        Ok(Some(RunEvent::Held {
-            race: None,
-            task: task.id().clone(),
-            commit: known.holds.clone(),
-            why: Fault::Feedback { feedback, has_moved },
-            log,
-        }))
-    }
-
-    /// Anybody can comment, and only those who could push the change themselves are listened to.
-    fn new_remarks(
-        &self,
-        known: &PullRequest,
-        pull: &Pull,
-        writers: &mut Writers,
-    ) -> Result<Vec<Remark>, DispatchError> {
-        let mut sift = |remarks: Vec<Remark>| {
-            let mut kept = Vec::new();
-            for remark in remarks
-                .into_iter()
-                .filter(|each| !known.has_heard(&heard(each)) && !each.body.starts_with(SIGNATURE))
-            {
-                let may_write = match writers.get(remark.author()) {
-                    Some(known) => *known,
-                    None => self.forge.may_write(&known.address, &remark)?,
-                };
-                writers.insert(remark.author().to_owned(), may_write);
-                if may_write {
-                    kept.push(remark);
-                }
-            }
-            Ok::<_, DispatchError>(kept)
-        };
-        let mut remarks = sift(pull.remarks().cloned().collect())?;
-        if remarks.iter().any(Remark::is_review) {
-            remarks.extend(sift(self.forge.line_comments(&known.address)?)?);
-        }
-        Ok(remarks)
-    }
-}
-
-fn heard(remark: &Remark) -> Feedback {
-    Feedback::Remark { id: remark.id(), by: remark.author().to_owned() }
 }

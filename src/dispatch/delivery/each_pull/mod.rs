@@ -1,5 +1,6 @@
 //! A pull request for each task, and deciding when the forge is asked about them.
 
+mod feedback;
 mod follow;
 mod pulls;
 mod restack;

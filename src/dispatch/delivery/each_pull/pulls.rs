@@ -13,7 +13,7 @@ use crate::forge::pulls::{Address, Draft};
 use crate::forge::{Forge, Upstream};
 use crate::git::{Checkout, Commit};
 use crate::hub::settings::choices::LandMethod;
-use crate::land::{self, QueueItem, Target};
+use crate::land::{self, Hold, QueueItem, Target};
 use crate::status::report::{self, Report};
 use crate::team::{PullRequest, Run, RunEvent, Task};
 use crate::workflow::landing::{self, Landing};
@@ -47,6 +47,15 @@ impl<'p> Pulls<'p, '_> {
         let Some(entry) = QueueItem::proposed(self.run.team, task) else { return Ok(Delivered::default()) };
         let (local, branch) = (self.run.config.target_of(task.id()), self.run.config.pull_branch(task.id()));
         let pushed = self.take_remote(task)?;
+        // A comment may need no change, and then there is nothing to land or push.
+        if let (Some(pull), Some(head)) = (task.open_pull(), &pushed)
+            && self.repository.content_of(&entry.commit)? == self.repository.content_of(head)?
+            && !task.change_summary().is_some_and(|summary| summary.merges)
+        {
+            let (task, address) = (task.id().clone(), pull.address.clone());
+            let proposed = RunEvent::Proposed { task, commit: entry.commit, address, head: head.clone() };
+            return Ok(Delivered { landing: Landing::default(), events: vec![proposed] });
+        }
         match (&pushed, pushed.is_none().then(|| self.base(task))) {
             // It keeps the base that it was built on.
             (_, None | Some(Err(DispatchError::Foundations(_)))) => {}
@@ -60,7 +69,16 @@ impl<'p> Pulls<'p, '_> {
         if pushed.as_ref() != Some(&head)
             && let Err(error) = self.repository.push(self.upstream.push_remote(), &head, &branch)
         {
-            return if self.take_remote(task)? == pushed {
+            // GitHub's code for a protected branch, which one in a merge queue is for that time.
+            return if task.open_pull().is_some() && error.to_string().contains("GH006") {
+                self.cx.teams.roster.hub.warn(format!(
+                    "the fix of {} waits, as {}",
+                    task.id(),
+                    Hold::MergeQueue
+                ));
+                let landing = Landing { held: vec![(entry, Hold::MergeQueue)], ..Landing::default() };
+                Ok(Delivered { landing, events: Vec::new() })
+            } else if self.take_remote(task)? == pushed {
                 Err(error.into())
             } else {
                 Ok(Delivered::default())
@@ -85,9 +103,8 @@ impl<'p> Pulls<'p, '_> {
         let mut target = Target::new(branch, &lander.settings);
         // The forge sees a conflict as settled only if the merge that settled it is kept.
         if own.iter().any(|each| each.parents.len() > 1) {
-            target.method = LandMethod::Merge;
+            target.method = Some(LandMethod::Merge);
         }
-        target.message.get_or_insert_with(|| "{title}".to_owned());
         Ok(landing::land(&mut lander, target, (std::slice::from_ref(item), &()), None, self.cx.watcher)?)
     }
 

@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use crate::base::time::Time;
+use crate::forge::AT_A_LIMIT;
 use crate::team::assignment::{TRIES, delay};
 
 /// The pause between two looks grows from the first to the second while nothing happens.
 const PAUSE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(60));
 /// A look costs a request for each pull request. This keeps them under half of the 5,000 that an hour allows.
 const FOR_EACH: Duration = Duration::from_millis(1500);
-/// What GitHub asks for at a rate limit that names no time: this, and then ever longer.
-const AT_A_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Default)]
 pub struct Schedule {

@@ -1,0 +1,297 @@
+//! Telling by content whether a change is on a branch, however it got there, and whether it has been taken back.
+//!
+//! A change is known by the lines that it adds to each file and removes from it, wherever they stand. It is present in a
+//! commit if over two thirds of each kind are as it left them, which allows for a touch-up while it was merged. That it
+//! is not present at the tip shows little, since later work may have rewritten it. So the history says how it went.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::contains::{DONE, Standing, UNDONE};
+use crate::base::toolchain;
+use crate::git::{Checkout, Commit, GitError, Logged};
+
+/// How `git revert` names a commit, in every language.
+const REVERTS: &str = "This reverts commit ";
+/// Stands for a file's being there at all.
+const EXISTS: Line = 0;
+
+/// The hash of a line that has words, less its indentation.
+type Line = u64;
+
+/// All that `commit` changed since `base`.
+#[derive(Clone, PartialEq)]
+pub struct Work {
+    pub base: Commit,
+    pub commit: Commit,
+}
+
+/// One line that a change adds or removes.
+struct Sign {
+    /// Its file, and then any name that this has been given since.
+    paths: Rc<[String]>,
+    line: Line,
+    /// How often the file had it before.
+    before: usize,
+    is_added: bool,
+}
+
+/// One file of a commit.
+#[derive(Default)]
+struct Lines {
+    counts: HashMap<Line, usize>,
+    /// Stands for its mode and all its bytes, for a change that shows in no line.
+    whole: Option<Line>,
+}
+
+/// Answers for one tip, and remembers what it has read.
+pub struct Presence<'r> {
+    repository: &'r Checkout,
+    tip: &'r Commit,
+    /// The oldest first. A later one may have rewritten an earlier one before the two were squashed.
+    works: Vec<Work>,
+    signs: HashMap<usize, Rc<[Sign]>>,
+    /// The works, of those in `indexed`, that add or remove each line of each file.
+    makers: HashMap<(String, Line, bool), Vec<usize>>,
+    indexed: HashSet<usize>,
+    files: HashMap<(Commit, String), Rc<Lines>>,
+    verdicts: HashMap<(usize, Commit), bool>,
+}
+
+impl<'r> Presence<'r> {
+    /// `works` are those that are known to have been made, the oldest first.
+    pub fn new(repository: &'r Checkout, tip: &'r Commit, works: Vec<Work>) -> Self {
+        let (signs, makers, indexed, files, verdicts) = Default::default();
+        Self { repository, tip, works, signs, makers, indexed, files, verdicts }
+    }
+
+    /// Whether the tip has `work` or has had it taken back; `None` if it has never had it.
+    pub fn standing(&mut self, work: &Work) -> Result<Option<Standing>, GitError> {
+        let number = self.works.iter().rposition(|known| known == work).unwrap_or_else(|| {
+            self.works.push(work.clone());
+            self.works.len() - 1
+        });
+        if self.is_present(number, self.tip)? {
+            return Ok(Some(Standing::Landed));
+        }
+        let signs = self.signs(number)?;
+        let paths: HashSet<&String> = signs.iter().flat_map(|sign| &*sign.paths).collect();
+        let fork = self.repository.merge_base(&work.base, self.tip);
+        for each in self.repository.history_of(self.tip, fork.as_ref(), paths)? {
+            for parent in &each.parents {
+                if self.is_present(number, parent)? && !self.is_present(number, &each.commit)? {
+                    let is_gone = self.takes_back(&signs, &each)?;
+                    return Ok(Some(if is_gone { Standing::Reverted } else { Standing::Landed }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_present(&mut self, number: usize, at: &Commit) -> Result<bool, GitError> {
+        if let Some(known) = self.verdicts.get(&(number, at.clone())) {
+            return Ok(*known);
+        }
+        // For removed lines and for added ones, how many there are and how many are not as it left them.
+        let (mut tallies, mut lacks_a_file) = ([(0, 0); 2], false);
+        for sign in self.signs(number)?.iter() {
+            let is_missed = !self.shows(sign, at) && !self.is_rewritten(number, sign, at)?;
+            let (all, missed) = &mut tallies[usize::from(sign.is_added)];
+            (*all, *missed) = (*all + 1, *missed + usize::from(is_missed));
+            lacks_a_file |= is_missed && sign.is_added && sign.line == EXISTS;
+        }
+        let is_present =
+            !lacks_a_file && tallies.iter().all(|(all, missed)| *missed == 0 || 3 * missed < *all);
+        self.verdicts.insert((number, at.clone()), is_present);
+        Ok(is_present)
+    }
+
+    fn shows(&mut self, sign: &Sign, at: &Commit) -> bool {
+        let mut files = sign.paths.iter().map(|path| {
+            let read = || Rc::new(Lines::of(self.repository, at, path));
+            Rc::clone(self.files.entry((at.clone(), path.clone())).or_insert_with(read))
+        });
+        let count = files.find(|file| file.whole.is_some()).map_or(0, |file| file.count(sign.line));
+        if sign.is_added { count > sign.before } else { count < sign.before }
+    }
+
+    /// Whether a later work has done the opposite of `sign`, and is present.
+    fn is_rewritten(&mut self, number: usize, sign: &Sign, at: &Commit) -> Result<bool, GitError> {
+        if !self.indexed.contains(&(number + 1)) || !self.indexed.contains(&(self.works.len() - 1)) {
+            for later in (number + 1..self.works.len()).filter(|later| self.indexed.insert(*later)) {
+                for own in signs_of(self.repository, self.tip, &self.works[later], None)? {
+                    self.makers
+                        .entry((own.paths[0].clone(), own.line, own.is_added))
+                        .or_default()
+                        .push(later);
+                }
+            }
+        }
+        let makers = self.makers.get(&(sign.paths[0].clone(), sign.line, !sign.is_added)).cloned();
+        for later in makers.into_iter().flatten().filter(|later| *later > number) {
+            if self.is_present(later, at)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A line that is gone may never have arrived. So a work that adds none is known by all that its branch did to its
+    /// files, or to any files if it changed nothing.
+    fn signs(&mut self, number: usize) -> Result<Rc<[Sign]>, GitError> {
+        if let Some(known) = self.signs.get(&number) {
+            return Ok(Rc::clone(known));
+        }
+        let (work, repository) = (&self.works[number], self.repository);
+        let mut signs = signs_of(repository, self.tip, work, None)?;
+        if signs.iter().all(|sign| !sign.is_added)
+            && let Some(fork) = repository.merge_base(&work.base, self.tip).filter(|fork| *fork != work.base)
+        {
+            let own =
+                Some(repository.changed_paths(&work.base, &work.commit)?).filter(|paths| !paths.is_empty());
+            signs = signs_of(repository, self.tip, &Work { base: fork, commit: work.commit.clone() }, own)?;
+        }
+        Ok(Rc::clone(self.signs.entry(number).or_insert(signs.into())))
+    }
+
+    /// Whether `loss`, in which a change has ceased to be present, undoes it rather than rewriting or moving it.
+    fn takes_back(&mut self, signs: &[Sign], loss: &Logged) -> Result<bool, GitError> {
+        let has_trailer = |key: &str| loss.message.lines().any(|line| line.starts_with(key));
+        if loss.message.contains(REVERTS) || has_trailer(UNDONE) {
+            return Ok(true);
+        }
+        // After a merge, a line may be missing since the other side never had it.
+        let has_added = loss.parents.len() > 1 && signs.iter().any(|sign| sign.is_added);
+        let telling: Vec<&Sign> = signs.iter().filter(|sign| sign.is_added || !has_added).collect();
+        let left = telling.iter().filter(|sign| self.shows(sign, &loss.commit)).count();
+        if has_trailer(DONE) || loss.ship().is_some() || 3 * left > telling.len() {
+            return Ok(false);
+        }
+        let of_kind =
+            |is_added| signs.iter().filter(move |sign| sign.is_added == is_added && sign.line != EXISTS);
+        let [removed, added] =
+            [false, true].map(|kind| of_kind(kind).map(|sign| sign.line).collect::<HashSet<_>>());
+        let (mut is_replaced, mut moved) = (false, HashSet::new());
+        for hunk in self.repository.hunks(loss)? {
+            let put = || hunk.added.iter().filter_map(|text| line(text));
+            let takes_some =
+                hunk.removed.iter().filter_map(|text| line(text)).any(|gone| added.contains(&gone));
+            is_replaced |= takes_some && put().any(|new| !removed.contains(&new));
+            moved.extend(put().filter(|new| added.contains(new)));
+        }
+        Ok(!is_replaced && (moved.is_empty() || 2 * moved.len() < added.len()))
+    }
+}
+
+/// The signs of `work` in `paths`, or else in all that it changes. A lock file may have been made again since.
+fn signs_of(
+    repository: &Checkout,
+    tip: &Commit,
+    work: &Work,
+    paths: Option<Vec<String>>,
+) -> Result<Vec<Sign>, GitError> {
+    let mut paths = paths.map_or_else(|| repository.changed_paths(&work.base, &work.commit), Ok)?;
+    if !paths.iter().all(|path| toolchain::is_lock_file(path)) {
+        paths.retain(|path| !toolchain::is_lock_file(path));
+    }
+    let (mut signs, mut renames) = (Vec::new(), None);
+    for path in paths {
+        let [old, new] = [&work.base, &work.commit].map(|commit| Lines::of(repository, commit, &path));
+        let mut names = vec![path];
+        if old.whole.is_some() && new.whole.is_some() && repository.entry_at(tip, &names[0]).is_none() {
+            let deltas =
+                renames.get_or_insert_with(|| repository.deltas(&work.base, tip).unwrap_or_default());
+            let own =
+                deltas.iter().find(|delta| delta.before.as_ref().is_some_and(|entry| entry.path == names[0]));
+            names.extend(own.and_then(|delta| Some(delta.after.as_ref()?.path.clone())));
+        }
+        let lines = old.counts.keys().chain(new.counts.keys().filter(|line| !old.counts.contains_key(line)));
+        let mut changed: Vec<Line> =
+            lines.copied().filter(|line| old.count(*line) != new.count(*line)).collect();
+        if changed.iter().all(|line| *line == EXISTS) && old.whole != new.whole {
+            changed.extend(old.whole.into_iter().chain(new.whole));
+        }
+        let paths: Rc<[String]> = names.into();
+        signs.extend(changed.into_iter().map(|line| Sign {
+            paths: Rc::clone(&paths),
+            line,
+            before: old.count(line),
+            is_added: new.count(line) > old.count(line),
+        }));
+    }
+    Ok(signs)
+}
+
+impl Lines {
+    fn of(repository: &Checkout, commit: &Commit, path: &str) -> Self {
+        let Some(entry) = repository.entry_at(commit, path) else { return Self::default() };
+        let mut counts = HashMap::from([(EXISTS, 1)]);
+        let text = repository.file_at(commit, path).filter(|text| !text.contains('\0')).unwrap_or_default();
+        for each in text.lines().filter_map(line) {
+            *counts.entry(each).or_default() += 1;
+        }
+        Self { counts, whole: Some(xxh3_64(entry.as_bytes())) }
+    }
+
+    fn count(&self, line: Line) -> usize {
+        self.counts.get(&line).copied().unwrap_or(usize::from(self.whole == Some(line)))
+    }
+}
+
+fn line(text: &str) -> Option<Line> {
+    text.contains(char::is_alphanumeric).then(|| xxh3_64(text.trim().as_bytes()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::process::exec::Exec;
+
+    /// On `night`, T1 adds a function and a test, T2 rewrites most of that function, and T3 removes an old line.
+    const NIGHT: &str = "git init -qb main; git config user.name a; git config user.email a@b
+        c() { git add -A; git commit -qm \"$1\"; }
+        printf 'old %s\\n' 1 2 3 4 5 6 >code; c start; git switch -qc night
+        printf 'new %s\\n' 1 2 3 >>code; echo test >test; c T1; git tag T1
+        sed -i.old 's/new [12]/& better/' code; rm code.old; c T2; git tag T2
+        grep -v 'old 1' code >less; mv less code; c T3; git tag T3; git switch -q main";
+    const SQUASH: &str = "git merge -q --squash night; c squashed";
+
+    #[test]
+    fn a_change_is_known_however_it_arrived_and_whatever_became_of_it() {
+        for (day, expected) in [
+            ("true", "- - -"),
+            ("git merge -q night", "L L L"),
+            (SQUASH, "L L L"),
+            ("git merge -q -s ours --no-edit night", "- R R"),
+            ("git cherry-pick T1", "L - -"),
+            ("git cherry-pick T3", "- - L"),
+            ("git merge -q --squash night; git rm -qf test; c most", "- L L"),
+            (&format!("git mv code moved; c moved; {SQUASH}"), "L L L"),
+            (&format!("{SQUASH}; git revert --no-edit HEAD"), "R R R"),
+            (&format!("{SQUASH}; git revert --no-edit HEAD; git revert --no-edit HEAD"), "L L L"),
+            (&format!("{SQUASH}; git revert -n T3; c 'Keep that'"), "L L R"),
+            (&format!("{SQUASH}; echo other >code; echo other >test; c rewritten"), "L L L"),
+            ("git cherry-pick T1; git checkout -q main~ -- code; git rm -q test; c 'Not now'", "R - -"),
+            ("git cherry-pick T1; mkdir src; git mv code test src; c tidy", "L - -"),
+        ] {
+            let dir = tempfile::tempdir().unwrap();
+            crate::git::shut_out(Exec::shell(&format!("set -e\n{NIGHT}\n{day}")))
+                .dir(dir.path())
+                .run()
+                .unwrap();
+            let repository = Checkout::open(dir.path()).unwrap();
+            let at = |name: &str| repository.require_commit(name).unwrap();
+            let works = ["T1", "T2", "T3"].map(|tag| Work { base: at(&format!("{tag}^")), commit: at(tag) });
+            let tip = at("main");
+            let mut presence = Presence::new(&repository, &tip, works.to_vec());
+            let letters = works.map(|work| match presence.standing(&work).unwrap() {
+                None => "-",
+                Some(Standing::Landed) => "L",
+                Some(_) => "R",
+            });
+            assert_eq!(letters.join(" "), expected, "{day}");
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! The subject of the commit that lands an item.
+
+use super::{QueueItem, Target};
+use crate::base::secrets::mask_text;
+use crate::base::text::clip;
+use crate::git::Logged;
+use crate::hub::settings::choices::LandMethod;
+
+/// The most characters of a subject that hooks commonly allow.
+const SHORT: usize = 72;
+
+impl Target {
+    /// The subjects that `item`, which has the commits `own`, could land with, the best first. Unless the settings give one, those
+    /// after the first are for a `commit-msg` hook that refuses it: the developer's have passed that hook already.
+    pub(super) fn subjects(&self, item: &QueueItem, own: &[Logged]) -> Vec<String> {
+        let written: Vec<&str> =
+            own.iter().filter(|each| each.parents.len() == 1).map(Logged::subject).collect();
+        let is_a_merge = self.method_for(item) == LandMethod::Merge;
+        let first = written.first().copied().filter(|_| !is_a_merge);
+        let last = written.last().copied().filter(|_| self.method_for(item) == LandMethod::Rebase);
+        let title = clip(&mask_text(item.title.as_deref().or(last).or(first).unwrap_or(&item.branch)), 200);
+        if let Some(template) = &self.message {
+            let id = item.id.as_ref().map_or(item.branch.as_str(), |id| id.as_str());
+            let team = item.task.as_ref().map_or("", |(team, _)| team.as_str());
+            let fields = [
+                ("title", &*title),
+                ("id", id),
+                ("task", id),
+                ("team", team),
+                ("branch", &item.branch),
+                ("target", &self.branch),
+            ];
+            return vec![fill(template, &fields)];
+        }
+        let best = match written[..] {
+            [only] if item.is_proposal => only.to_owned(),
+            _ if is_a_merge && !item.is_proposal => self.merge_subject(item),
+            _ => title.clone(),
+        };
+        let conventional =
+            clip(&format!("chore: {}", title.to_lowercase()), SHORT).trim_end_matches('.').to_owned();
+        let mut all = vec![best];
+        for other in
+            written.first().into_iter().chain(written.last()).map(ToString::to_string).chain([conventional])
+        {
+            all.extend((!all.contains(&other)).then_some(other));
+        }
+        all
+    }
+
+    /// As git words it, which most hooks let pass.
+    pub(super) fn merge_subject(&self, item: &QueueItem) -> String {
+        format!("Merge {} into {}", item.branch, self.branch)
+    }
+}
+
+/// In one pass, so that braces in a title stay as they are.
+fn fill(template: &str, fields: &[(&str, &str)]) -> String {
+    let mut parts = template.split('{');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |filled, part| {
+        let known = |(name, value): &(&str, &str)| {
+            Some(format!("{value}{}", part.strip_prefix(name)?.strip_prefix('}')?))
+        };
+        filled + &fields.iter().find_map(known).unwrap_or_else(|| format!("{{{part}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_title_stays_text() {
+        let fields = [("title", "Use {id}"), ("id", "T1")];
+        assert_eq!(super::fill("feat({id}): {title} {x}", &fields), "feat(T1): Use {id} {x}");
+    }
+}
