@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::git::{Checkout, Commit, GitError, Logged};
 use crate::land::contains::{self, Standing};
+use crate::land::trailers;
 use crate::team::{Duty, Halt, RunConfig, Status, Task, Team, UnreviewedCommit, Version, refs};
 
 /// Why the run must stop, now that its target is at `tip`. It was found sound at `checked`.
@@ -24,7 +25,7 @@ pub(super) fn inspect(
     // Only a rewritten history, or a commit of somebody else's, can have lost anything.
 
     if checked.is_some_and(|checked| repository.is_ancestor(checked, tip))
-        && !new.iter().any(contains::is_foreign)
+        && !new.iter().any(trailers::is_foreign)
     {
         return Ok(None);
     }
@@ -66,7 +67,7 @@ fn unreviewed_commits(
             Some(task) => {
                 found.push(UnreviewedCommit { commit: each.commit.clone(), task: task.id().clone() })
             }
-            None if each.parents.len() > 1 || contains::source(each).is_some() => {}
+            None if each.parents.len() > 1 || trailers::source(each).is_some() => {}
             None => foreign.push(&each.commit),
         }
     }

@@ -196,9 +196,13 @@ impl Checkout {
         edit: impl FnOnce(Exec) -> Result<(), GitError>,
     ) -> Result<Commit, GitError> {
         let folder = super::private_folder()?;
+        // A three-way `git apply` checks files out, even if it is told to use only the index.
+        let files = super::private_folder()?;
         let git = || {
-            self.git()
-                .args(["-c", "core.splitIndex=false"])
+            super::git(files.path())
+                .args(["-c", "core.splitIndex=false", "-c", "core.fsmonitor=false"])
+                .env("GIT_DIR", &self.git_dir)
+                .env("GIT_WORK_TREE", files.path())
                 .env("GIT_INDEX_FILE", folder.path().join("index"))
         };
         git().args(["read-tree", parent.as_str()]).run()?;

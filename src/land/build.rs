@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::contains::{self, SOURCE};
 use super::item::revert_of;
+use super::trailers::{self, SOURCE};
 use super::{QueueItem, Target};
 use crate::base::process::exec::ExecError;
 use crate::base::secrets::mask_text;
@@ -155,7 +155,7 @@ fn own_commits(
     fork: Commit,
     commit: &Commit,
 ) -> Result<(Commit, Vec<Logged>), GitError> {
-    let landed: Vec<_> = scratch.log(head, &[commit])?.iter().filter_map(contains::source).collect();
+    let landed: Vec<_> = scratch.log(head, &[commit])?.iter().filter_map(trailers::source).collect();
     let commits = scratch.log(commit, &[&fork])?;
     match commits
         .iter()

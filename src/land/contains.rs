@@ -5,30 +5,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+pub use super::presence::Standing;
 use super::presence::{Presence, Work};
+use super::trailers::{DONE, SOURCE, UNDONE, is_foreign, source, trailer};
 use crate::base::name::digest;
 use crate::base::time::Time;
-use crate::git::{Checkout, Commit, GitError, Logged, Trailer};
+use crate::git::{Checkout, Commit, GitError, Trailer};
 use crate::team::{Status, TaskId, Team, Version};
 
-/// Ends the message of each commit that a landing rewrote, and names the one that it stands for.
-pub(super) const SOURCE: &str = "Legion-Commit";
-
-/// Says which task a landed commit did, or undid, by its [stamp](crate::team::TaskSpec::stamp).
-pub(super) const DONE: &str = "Legion-Task";
-pub(super) const UNDONE: &str = "Legion-Undone";
-
 const LANDED: &str = "refs/legion/landed/";
-
-/// What a branch has made of a task that once landed on it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
-    Landed,
-    /// By `fleet undo`.
-    Undone,
-    /// By a commit of somebody else's, as `git revert` makes.
-    Reverted,
-}
 
 /// Notes that the task with `stamp` has been done, as `work`.
 pub fn remember(repository: &Checkout, stamp: &str, work: &Work) -> Result<(), GitError> {
@@ -145,22 +130,6 @@ pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<
         lost.insert(task.id().clone(), standing);
     }
     Ok(lost)
-}
-
-/// Whether neither a ship nor a landing has made `logged`.
-pub fn is_foreign(logged: &Logged) -> bool {
-    logged.ship().is_none()
-        && source(logged).is_none()
-        && (logged.parents.len() == 1 || trailer(logged, DONE).is_none())
-}
-
-/// The submitted commit that `logged` stands for, if a landing rewrote it.
-pub fn source(logged: &Logged) -> Option<Commit> {
-    trailer(logged, SOURCE)?.parse().ok()
-}
-
-fn trailer<'l>(logged: &'l Logged, key: &str) -> Option<&'l str> {
-    logged.message.lines().rev().find_map(|line| line.strip_prefix(key)?.strip_prefix(": "))
 }
 
 /// The commit by which a landing has brought `commit` to `tip`, if one has.

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::carried::{self, Unreviewed};
-use super::contains::{self, DONE, Standing, UNDONE};
+use super::contains::{self, Standing};
+use super::trailers::{DONE, UNDONE};
 use super::{Checks, Hidden, Hold, LandError};
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit, GitError};

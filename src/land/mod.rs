@@ -32,6 +32,7 @@ mod resolve;
 mod retry;
 mod subjects;
 mod target;
+pub mod trailers;
 mod trial;
 
 use checks::Checks;

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::contains::{DONE, Standing, UNDONE};
+use super::trailers::{DONE, UNDONE, trailer};
 use crate::base::toolchain;
 use crate::git::{Checkout, Commit, GitError, Logged};
 
@@ -20,6 +20,16 @@ const EXISTS: Line = 0;
 
 /// The hash of a line that has words, less its indentation.
 type Line = u64;
+
+/// What a branch has made of a task that once landed on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Landed,
+    /// By `fleet undo`.
+    Undone,
+    /// By a commit of somebody else's, as `git revert` makes.
+    Reverted,
+}
 
 /// All that `commit` changed since `base`.
 #[derive(Clone, PartialEq)]
@@ -138,16 +148,17 @@ impl<'r> Presence<'r> {
         Ok(false)
     }
 
-    /// A line that is gone may never have arrived. So a work that adds none is known by all that its branch did to its
-    /// files, or to any files if it changed nothing.
+    /// A line that is gone may never have arrived. So a work that only removes what its own branch had added is known by all that
+    /// this did to its files, or to any files if it changed nothing.
     fn signs(&mut self, number: usize) -> Result<Rc<[Sign]>, GitError> {
         if let Some(known) = self.signs.get(&number) {
             return Ok(Rc::clone(known));
         }
-        let (work, repository) = (&self.works[number], self.repository);
-        let mut signs = signs_of(repository, self.tip, work, None)?;
+        let (work, repository) = (self.works[number].clone(), self.repository);
+        let mut signs = signs_of(repository, self.tip, &work, None)?;
         if signs.iter().all(|sign| !sign.is_added)
             && let Some(fork) = repository.merge_base(&work.base, self.tip).filter(|fork| *fork != work.base)
+            && signs.iter().all(|sign| self.shows(sign, &fork))
         {
             let own =
                 Some(repository.changed_paths(&work.base, &work.commit)?).filter(|paths| !paths.is_empty());
@@ -158,7 +169,7 @@ impl<'r> Presence<'r> {
 
     /// Whether `loss`, in which a change has ceased to be present, undoes it rather than rewriting or moving it.
     fn takes_back(&mut self, signs: &[Sign], loss: &Logged) -> Result<bool, GitError> {
-        let has_trailer = |key: &str| loss.message.lines().any(|line| line.starts_with(key));
+        let has_trailer = |key: &str| trailer(loss, key).is_some();
         if loss.message.contains(REVERTS) || has_trailer(UNDONE) {
             return Ok(true);
         }

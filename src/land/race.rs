@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::contains::DONE;
+use super::trailers::DONE;
 use super::{QueueItem, resolve};
 use crate::git::{Checkout, Commit, GitError};
 use crate::team::{Fault, Race, TaskId};

@@ -1,4 +1,4 @@
-//! The subject of the commit that lands an item.
+//! The method by which an item lands, and the subject of its commit.
 
 use super::{QueueItem, Target};
 use crate::base::secrets::mask_text;
@@ -10,6 +10,14 @@ use crate::hub::settings::choices::LandMethod;
 const SHORT: usize = 72;
 
 impl Target {
+    /// A list's history is one commit for each task, and a mark alone has nothing to merge.
+    pub(super) fn method_for(&self, item: &QueueItem) -> LandMethod {
+        match self.method {
+            Some(method) if !item.is_unchanged => method,
+            _ if item.is_listed || item.is_unchanged => LandMethod::Squash,
+            _ => LandMethod::Merge,
+        }
+    }
     /// The subjects that `item`, which has the commits `own`, could land with, the best first. Unless the settings give one, those
     /// after the first are for a `commit-msg` hook that refuses it: the developer's have passed that hook already.
     pub(super) fn subjects(&self, item: &QueueItem, own: &[Logged]) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The branch that a landing moves.
 
-use super::{LandError, QueueItem};
+use super::LandError;
 use crate::base::name::nearest;
 use crate::base::text::clip;
 use crate::git::{Checkout, Commit};
@@ -18,14 +18,6 @@ pub struct Target {
 }
 
 impl Target {
-    /// A list's history is one commit for each task, and a mark alone has nothing to merge.
-    pub(super) fn method_for(&self, item: &QueueItem) -> LandMethod {
-        match self.method {
-            Some(method) if !item.is_unchanged => method,
-            _ if item.is_listed || item.is_unchanged => LandMethod::Squash,
-            _ => LandMethod::Merge,
-        }
-    }
     /// `branch`, with the method and the message that `settings` give.
     pub fn new(branch: &str, settings: &Settings) -> Self {
         Self {

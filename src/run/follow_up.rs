@@ -8,7 +8,7 @@ use crate::base::time::Time;
 use crate::git::Checkout;
 use crate::mail::fence::fenced;
 use crate::team::store::Changed;
-use crate::team::{Assignee, Charter, Command, Note, Role, RunConfig, Seat, Task, TaskId, TaskSpec, Team};
+use crate::team::{Assignee, Charter, Command, Note, Role, RunConfig, Seat, Task, TaskSpec, Team};
 use crate::unit::caller::CallerEnv;
 
 use crate::workflow::team::{TeamSession, form};
@@ -54,8 +54,7 @@ pub fn of_order(team: &Team, repository: &Checkout, first: &Task, words: &str) -
             )
         }));
     }
-    let mut ids =
-        (1..).filter_map(|number| format!("{:.56}-f{number}", first.id().as_str()).parse::<TaskId>().ok());
+    let mut ids = (1..).map(|number| first.id().follow_up(number));
     let id = ids.find(|id| team.task(id).is_none()).unwrap_or_else(|| team.free_id());
     TaskSpec {
         description: Some(paragraphs.join("\n\n")),

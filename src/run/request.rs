@@ -80,11 +80,6 @@ impl RunRequest {
         })
     }
 
-    /// The same, or else whether `team` has this very plan.
-    pub(super) fn is_list_of(&self, team: &Team) -> bool {
-        self.is_file_of(team) || self.plan.as_ref().is_some_and(|plan| super::find::started(plan, team))
-    }
-
     /// `None` for a plan that was piped in.
     pub(super) fn source(&self) -> Option<PathBuf> {
         self.plan_file.as_ref()?.canonicalize().ok().filter(|file| file.is_file() || file.is_dir())

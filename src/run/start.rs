@@ -1,6 +1,6 @@
 //! The commit that a run builds on tonight, whatever has become of its branch since last night.
 
-use super::{PullRequests, RunError, RunRequest};
+use super::{PullRequests, RunError, RunRequest, find};
 use crate::base::process::interrupt::Interrupt;
 use crate::base::text::count;
 use crate::forge::pulls::State;
@@ -42,7 +42,10 @@ impl Place<'_> {
     /// For a new run.
     pub fn fresh(&self, request: &RunRequest) -> Result<Start, RunError> {
         if let Some(kind) = request.pull_requests {
-            let is_earlier = |team: &Team| kind == PullRequests::One && request.is_list_of(team);
+            let is_earlier = |team: &Team| {
+                let has_this_plan = request.plan.as_ref().is_some_and(|plan| find::started(plan, team));
+                kind == PullRequests::One && (has_this_plan || request.is_file_of(team))
+            };
             return self.for_pull_request(upstream(self.here)?, &is_earlier);
         }
         let branch = request.into.clone().map_or_else(|| usual_target(self.roster, self.here), Ok)?;

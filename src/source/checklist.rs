@@ -39,6 +39,10 @@ impl Reader for Checklist {
             let plain = || Series { headings: shape::plain_sections(&outline), is_ordered: true };
             shape::series(&outline).or(only_criteria.then(plain)).filter(|series| !series.headings.is_empty())
         });
+        // What is in a task's own section goes to its agent, even in a code block.
+        let headings = series.iter().flatten().flat_map(|series| &series.headings);
+        let strays: Vec<Item> =
+            outline.strays(&headings.map(|each| outline.extent(*each)).collect::<Vec<_>>()).collect();
         let (placed, opening) = match series {
             Some(Some(series)) => (by_series(&outline, &series), outline.all_but(&series.headings)),
             _ if outline.boxes.is_empty() => return Err(SourceError::NoBoxes),
@@ -46,7 +50,7 @@ impl Reader for Checklist {
             None => (by_item(&outline, only_criteria), outline.opening()),
         };
         let mut items = in_stated_order(placed)?;
-        items.extend(outline.strays());
+        items.extend(strays);
         Ok(List { title: outline.title(), opening, items, ..List::default() })
     }
 }

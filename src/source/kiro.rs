@@ -41,7 +41,7 @@ impl Reader for Kiro {
         }
         super::give_unique_ids(&mut items);
         item::in_order(&mut items, |index| parallel[index]);
-        items.extend(outline.strays());
+        items.extend(outline.strays(&[]));
         Ok(List { opening: outline.opening(), items, ..List::default() })
     }
 }

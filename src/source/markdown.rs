@@ -198,7 +198,7 @@ impl<'t> Outline<'t> {
     }
 
     /// Where `heading` is, with all that is under it.
-    fn extent(&self, heading: usize) -> Range<usize> {
+    pub fn extent(&self, heading: usize) -> Range<usize> {
         let own = &self.headings[heading];
         own.span.start..own.span.end + self.section(Some(heading), own.level).len()
     }
@@ -255,13 +255,19 @@ impl<'t> Outline<'t> {
         boxes.first().zip(end).map_or("", |(first, end)| &self.text[first.span.start..end])
     }
 
-    /// The lines that a person would take for open boxes, and that are none.
-    pub fn strays(&self) -> impl Iterator<Item = Item> {
+    /// The lines that a person would take for open boxes, and that are none, outside the `skipped` parts of the file.
+    pub fn strays(&self, skipped: &[Range<usize>]) -> impl Iterator<Item = Item> {
         let of_headings = self.headings.iter().filter_map(|each| Some(each.mark.as_ref()?.span.start));
         let known: HashSet<_> = self.boxes.iter().map(|each| each.inside.start).chain(of_headings).collect();
         let mut end = 0;
         self.text.split_inclusive('\n').zip(1..).filter_map(move |(line, number)| {
             end += line.len();
+            if skipped
+                .get(skipped.partition_point(|part| part.end < end))
+                .is_some_and(|part| part.start < end)
+            {
+                return None;
+            }
             let next =
                 self.unknown.get(self.unknown.partition_point(|(start, ..)| *start < end - line.len()));
             if let Some((_, mark, title)) = next.filter(|(start, ..)| *start < end) {

@@ -55,7 +55,7 @@ impl Reader for OpenSpec {
         if outline.boxes.is_empty() {
             item.aside = Some(Aside::NoTasks);
         }
-        let strays = outline.strays().map(|stray| Item { id: format!("{name}-{}", stray.id), ..stray });
+        let strays = outline.strays(&[]).map(|stray| Item { id: format!("{name}-{}", stray.id), ..stray });
         Ok(List { items: [item].into_iter().chain(strays).collect(), ..List::default() })
     }
 }

@@ -41,7 +41,7 @@ impl Reader for SpecKit {
             item.after.extend(named.chain(of_story).filter_map(|name| earlier.get(&name).cloned()));
             earlier.extend(boxes.iter().filter_map(number).chain(story).map(|name| (name, item.id.clone())));
         }
-        items.extend(outline.strays());
+        items.extend(outline.strays(&[]));
         let title = outline.title().map(|title| title.trim_start_matches("Tasks: ").to_owned());
         Ok(List { title, opening: outline.opening(), items, ..List::default() })
     }

@@ -434,7 +434,21 @@ Only prose.
 ## Acceptance criteria
 - [ ] All is green
 ";
-    check(&[("plan.md", plan)], "plan.md", expect![[""]]);
+    check(
+        &[("plan.md", plan)],
+        "plan.md",
+        expect![[r#"
+        checklist
+        + task-2-pay: Task 2: Pay criteria=**Step 1:** Create it|**Step 2:** Commit
+        + task-3-ship: Task 3: Ship after=task-2-pay
+        + task-4-docs: Task 4: Docs after=task-2-pay
+        - task-1-cart: it is finished
+        - task-5-refunds: it is out of scope
+        - all-is-green: it is a criterion, and no task
+        > - [x] **Step 1:** Create it
+        > - [x] **Step 2:** Commit
+    "#]],
+    );
     let (_dir, root) = project(&[("plan.md", plan)]);
     let listing = read(&root, "plan.md", None).0;
     assert!(listing.tasks[0].text.contains("Some prose.\n#### Files"));

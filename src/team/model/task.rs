@@ -19,6 +19,9 @@ name!(
     |text| is_plain(text, 64)
 );
 
+/// Stands between a task's id and the number of its follow-up.
+const FOLLOW_UP: &str = "-f";
+
 impl Default for TaskId {
     fn default() -> Self {
         Self::numbered('T', 1)
@@ -33,6 +36,11 @@ impl TaskId {
 
     pub(in crate::team) fn numbered(prefix: char, number: usize) -> Self {
         Self(format!("{prefix}{number}"))
+    }
+
+    /// The id of its follow-up of this number.
+    pub fn follow_up(&self, number: usize) -> Self {
+        Self(format!("{:.56}{FOLLOW_UP}{number}", self.0))
     }
 
     /// Whether it is the review of the whole change, which has no work of its own.
@@ -386,14 +394,21 @@ impl Task {
 }
 
 impl TaskId {
-    /// The one of `ids` that this is, or that alone begins with it; or else all that do. `T1` does not begin `T10`.
+    /// The one of `ids` that this is, or that alone begins with it; or else all that do. `T1` does not begin `T10`,
+    /// nor its own follow-up.
     pub fn choose_among<'i>(&self, ids: impl Iterator<Item = &'i Self>) -> Result<&'i Self, Vec<&'i Self>> {
         let typed = self.key();
         let splits_a_number = |rest: &str| {
             typed.ends_with(|c: char| c.is_ascii_digit()) && rest.starts_with(|c: char| c.is_ascii_digit())
         };
+        let is_a_follow_up =
+            |rest: &str| rest.strip_prefix(FOLLOW_UP).is_some_and(|number| number.parse::<u32>().is_ok());
         let begun: Vec<_> = ids
-            .filter(|id| id.key().strip_prefix(&typed).is_some_and(|rest| !splits_a_number(rest)))
+            .filter(|id| {
+                id.key()
+                    .strip_prefix(&typed)
+                    .is_some_and(|rest| !splits_a_number(rest) && !is_a_follow_up(rest))
+            })
             .collect();
         match begun[..] {
             [only] => Ok(only),
