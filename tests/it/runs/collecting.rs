@@ -34,7 +34,7 @@ fn a_finished_run_leaves_only_its_landed_work() {
         w.sh("cd ../hub; find teams units receipts decisions index/receipts -mindepth 1; ls mail"),
         "council"
     );
-    assert_eq!(w.sh("git for-each-ref refs/legion"), "");
+    assert_eq!(w.sh("git for-each-ref --format='%(refname:rstrip=2)' refs/legion"), "refs/legion/landed");
     w.sh(&format!("git cat-file -e {}:T1", text(&result["into"])));
     assert_eq!(w.cmd("legion team list").json(), json!([]));
     w.cmd("legion doctor").ok();
@@ -54,5 +54,6 @@ fn a_run_that_has_not_ended_keeps_all_and_work_that_never_landed_outlasts_its_te
     w.cmd("fleet clean").ok();
     w.sh(&format!("git branch -D $(git branch --format='%(refname:short)' --contains {unlanded})"));
     assert_eq!(counts(&w, "")["teams"], 1);
-    assert_eq!(w.sh("git for-each-ref --format='%(objectname)' refs/legion"), unlanded);
+    let refs = "git for-each-ref --format='%(refname) %(objectname)' refs/legion";
+    assert_eq!(w.sh(&format!("{refs} | grep -v ^refs/legion/landed/ | cut -d' ' -f2")), unlanded);
 }
