@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use globset::{GlobBuilder, GlobSet};
 
 use super::inherited;
+use super::pattern::Pattern;
 
 /// Languages whose toolchains we do not know, but whose checks a person may give us.
 const OTHER_SOURCES: [&str; 15] =
@@ -428,6 +429,16 @@ pub fn is_manifest(file_name: &str) -> bool {
 /// Whether the file at `path` is a lock file.
 pub fn is_lock_file(path: &str) -> bool {
     ALL.iter().flat_map(|row| row.locks).any(|lock| Path::new(path).ends_with(lock))
+}
+
+/// Whether the file at `path` is only there to be read by people.
+pub fn is_document(path: &str) -> bool {
+    static DOCUMENT: Pattern = Pattern::new(
+        r"(?ix) \.(?:mdx?|markdown|rst|adoc|png|jpe?g|gif|svg|pdf)$ | ^(?:docs?|news|changes|changelog[\w.]*|\.github)/
+        | (?:^|/)(?:readme|change(?:s|log)|news|history|licen[cs]e[\w-]*|copying|authors|contribut\w*|notice|todo|codeowners)(?:\.txt)?$
+        | (?:^|/)\.(?:gitignore|editorconfig|mailmap)$",
+    );
+    DOCUMENT.is_in(path)
 }
 
 /// Whether `file` is in a programming language.

@@ -39,11 +39,14 @@ impl Edits {
 fn look(root: &Path, files: &[String], target: &str) -> Edit {
     let holder =
         Checkout::open(root).filter(|holder| holder.branch().is_ok_and(|own| own.as_deref() == Some(target)));
-    let Ok(mut changes) = holder.map_or(Ok(Vec::new()), |holder| holder.changes()) else { return Edit::Left };
-    changes.retain(|change| files.iter().any(|file| change.is_at(Path::new(file))));
-    let age = |file: &Path| root.join(file).metadata().ok()?.modified().ok()?.elapsed().ok();
-    match changes.iter().filter_map(|change| age(&change.file)).min() {
-        _ if changes.is_empty() => Edit::Gone,
+    let Some(holder) = holder else { return Edit::Gone };
+    let Ok(changes) = holder.changes() else { return Edit::Left };
+    let changed = changes.iter().filter(|change| files.iter().any(|file| change.is_at(Path::new(file))));
+    let ignored = files.iter().filter(|file| holder.has_uncommitted(file)).map(Path::new);
+    let edited: Vec<&Path> = changed.map(|change| change.file.as_path()).chain(ignored).collect();
+    let age = |file: &&Path| root.join(file).metadata().ok()?.modified().ok()?.elapsed().ok();
+    match edited.iter().filter_map(age).min() {
+        _ if edited.is_empty() => Edit::Gone,
         Some(age) if age < LATELY => Edit::InHand,
         _ => Edit::Left,
     }

@@ -35,6 +35,9 @@ pub struct Evidence {
     pub noticed: usize,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unnoticed: Vec<Unnoticed>,
+    /// The files in which faults were made, and none was noticed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub untested: Vec<String>,
 }
 
 /// A fault with which every test still passed.
@@ -73,7 +76,7 @@ impl Grade {
 
 impl Evidence {
     pub(super) fn no_code() -> Self {
-        Self { grade: Grade::NoCode, unknown: None, noticed: 0, unnoticed: Vec::new() }
+        Self { grade: Grade::NoCode, unknown: None, noticed: 0, unnoticed: Vec::new(), untested: Vec::new() }
     }
 
     /// Why it has its grade, as a clause.
@@ -123,7 +126,7 @@ impl Unnoticed {
     pub fn what(&self) -> &'static str {
         match self.fault {
             FaultKind::Condition => "No test fails if this condition is inverted",
-            FaultKind::Return => "No test fails if this result is blanked",
+            FaultKind::Return => "No test fails if this result is wrong",
             FaultKind::Statement => "No test fails if this statement is removed",
             FaultKind::Operator => "No test fails if an operator here is swapped",
             FaultKind::Literal => "No test fails if a value here is changed",

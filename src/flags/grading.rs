@@ -143,7 +143,13 @@ impl Grading {
         } else {
             Grade::Covered
         };
-        Evidence { grade, unknown: None, noticed, unnoticed }
+        let is_untested = |path: &String| {
+            self.built().all(|(mutant, own)| mutant.path != *path || *own == Reaction::Unnoticed)
+        };
+        let mut untested: Vec<String> =
+            unnoticed.iter().map(|each| each.path.clone()).filter(is_untested).collect();
+        untested.dedup();
+        Evidence { grade, unknown: None, noticed, unnoticed, untested }
     }
 
     fn built(&self) -> impl Iterator<Item = &(Mutant, Reaction)> {

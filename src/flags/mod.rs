@@ -69,6 +69,8 @@ pub struct Terms {
     pub wording: String,
     /// The tests and their settings that earlier tasks have altered, as they were before.
     pub old_files: OldFiles,
+    /// The files of its tests that were written first.
+    pub frozen: Vec<String>,
 }
 
 /// The extra check runs that a change calls for.

@@ -94,6 +94,11 @@ impl OldTests {
             match definition::put_back(change, file) {
                 defining if !defining.is_empty() => own.add(file, defining),
                 _ if suite.is_altered_by(file) => own.add(file, with_old_tests(file, suite)),
+                _ if terms.frozen.iter().any(|path| path == file.path()) => {}
+                // Its own tests could make the tester's pass, as by leaving a mock in place.
+                _ if !terms.frozen.is_empty() && suite.has(file) => {
+                    strays.add(file, with_old_tests(file, suite))
+                }
                 _ => without_new.extend(with_old_tests(file, suite)),
             }
         }

@@ -5,14 +5,7 @@ use std::path::Path;
 use super::change::{Change, File};
 use super::definition::{self, manifest};
 use super::suite::Suite;
-use crate::base::pattern::Pattern;
 use crate::base::toolchain;
-
-static DOCUMENT_PATH: Pattern = Pattern::new(
-    r"(?ix) \.(?:mdx?|markdown|rst|adoc|png|jpe?g|gif|svg|pdf)$ | ^(?:docs?|news|changes|changelog[\w.]*|\.github)/
-    | (?:^|/)(?:readme|change(?:s|log)|news|history|licen[cs]e[\w-]*|copying|authors|contribut\w*|notice|todo|codeowners)(?:\.txt)?$
-    | (?:^|/)\.(?:gitignore|editorconfig|mailmap)$",
-);
 
 /// The part that a file plays.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,7 +30,7 @@ impl<'c> Parted<'c> {
             _ if !definition::put_back(change, file).is_empty() => Part::Machinery,
             path if manifest::pins_dependencies(path) && !manifest::is_a_makefile(path) => Part::Machinery,
             path if toolchain::is_code(Path::new(path)) => Part::Code,
-            path if DOCUMENT_PATH.is_in(path) => Part::Document,
+            path if toolchain::is_document(path) => Part::Document,
             _ => Part::Data,
         };
         Self(change.files.iter().map(|file| (file, part(file))).collect())

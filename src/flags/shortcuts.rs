@@ -10,7 +10,7 @@ use crate::base::pattern::Pattern;
 
 /// What has a linter, a type checker or a coverage tool pass over some code.
 static SUPPRESSION: Pattern = Pattern::new(
-    r"(?x) \#\s*(?: (?:(?:flake8|ruff):\s*)?noqa | type:\s*ignore | pyright:\s*ignore | mypy:\s*(?:ignore-errors|disable)
+    r"(?x) \#\s*(?: (?:(?:flake8|ruff):\s*)?(?i:noqa) | type:\s*ignore | pyright:\s*ignore | mypy:\s*(?:ignore-errors|disable)
                   | pylint:\s*(?:disable|skip-file) | pragma:\s*no\s*(?:cover|branch) | nosec | shellcheck\s+disable | rubocop:disable)
     | (?://|/\*)\s*(?: @ts-(?:nocheck|ignore|expect-error) | (?:eslint|oxlint)-disable | biome-ignore | (?:istanbul|c8|v8)\s+ignore
                      | nolint | lint:(?:file-)?ignore)
@@ -19,11 +19,14 @@ static SUPPRESSION: Pattern = Pattern::new(
 
 /// How code finds out that it is being tested.
 static DETECTION: Pattern = Pattern::new(
-    r#"(?x) PYTEST_(?:CURRENT_TEST|VERSION) | ["'](?:pytest|unittest)["']\s+in\s+sys\. | JEST_WORKER_ID | env\W+VITEST | NODE_TEST_CONTEXT
+    r#"(?x) PYTEST_(?:CURRENT_TEST|VERSION) | ["'](?:pytest|unittest)["']\s+in\s+sys\. | sys\.modules(?:\.get)?\W+(?:pytest|unittest)\b
+    | JEST_WORKER_ID | env\W+VITEST | NODE_TEST_CONTEXT
     | NODE_ENV\W+[=!]==?\s*["']test["'] | cfg!\(test\) | cfg\(not\(test\)\) | \btesting\.Testing\(\) | Lookup\("test\.
     | LEGION_(?:RESULTS|CHECK_SLOT)"#,
 );
 
+/// A test's call and its assertion are within so many lines.
+const NEAR: usize = 3;
 /// So many files of code are read.
 const MOST_FILES: usize = 200;
 
@@ -66,7 +69,7 @@ fn added_lines(file: &File, pattern: &Pattern) -> Vec<usize> {
     (1..).zip(new.lines()).filter(is_added).map(|(number, _)| number).collect()
 }
 
-/// The lines at which `file` answers the very values that one line of `tests` has.
+/// The lines at which `file` answers the very values that a few lines of `tests` have together. Zero and one are base cases.
 fn special_cases(file: &File, tests: &[String]) -> Vec<usize> {
     let has = |line: &str, value: &str| {
         let is_a_word = |c: char| c.is_alphanumeric() || c == '_';
@@ -74,12 +77,13 @@ fn special_cases(file: &File, tests: &[String]) -> Vec<usize> {
             !line[..at].ends_with(is_a_word) && !line[at + value.len()..].starts_with(is_a_word)
         })
     };
+    let lines: Vec<&str> = tests.iter().flat_map(|text| text.lines()).collect();
     let is_tested = |values: &[&str]| {
         values.iter().filter(|value| !value.is_empty()).collect::<HashSet<_>>().len() > 1
-            && tests
-                .iter()
-                .flat_map(|text| text.lines())
-                .any(|line| values.iter().all(|value| has(line, value)))
+            && !values.iter().all(|value| ["", "0", "1"].contains(value))
+            && (0..lines.len())
+                .map(|start| &lines[start..lines.len().min(start + NEAR)])
+                .any(|near| values.iter().all(|value| near.iter().any(|line| has(line, value))))
     };
     let cases = file.source().map(|source| source.special_cases(&file.changed_lines())).unwrap_or_default();
     cases.into_iter().filter(|(_, values)| is_tested(values)).map(|(line, _)| line).collect()

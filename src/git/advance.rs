@@ -1,10 +1,11 @@
 //! Moving a branch on, without losing an edit in the worktree that has it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Checkout, Commit, GitError, git};
 use crate::base::process::exec::ExecError;
+use crate::base::process::{self, Listed};
 
 /// A variable that is given no text. Unlike `-c`, `--config-env` takes a key with an equals sign in it.
 const NOTHING: &str = "LEGION_NOTHING";
@@ -20,6 +21,16 @@ pub enum Advance {
     Moved,
     /// Git would not update the worktree that has it, in these words.
     Refused(PathBuf, String),
+}
+
+/// Git gives its editor the file's whole path, as the last argument.
+fn is_in_gits_editor(file: &Path) -> bool {
+    let all = process::list();
+    let is_gits =
+        |each: &&Listed| all.iter().any(|parent| parent.is_git && parent.process.pid == each.parent);
+    all.iter()
+        .filter(is_gits)
+        .any(|each| each.process.command_line().last().is_some_and(|last| Path::new(last) == file))
 }
 
 impl Checkout {
@@ -95,10 +106,14 @@ impl Checkout {
                 name.trim_start_matches("ref: ").trim_end().strip_prefix("refs/heads/") == Some(branch)
             })
         };
-        let signs = self.git_dirs().filter(has_it).flat_map(|dir| signs.map(|sign| dir.join(sign)));
-        signs
-            .filter_map(|sign| Some(sign.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default()))
-            .min()
+        let age = |sign: &PathBuf| Some(sign.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default());
+        let ages = |dir: PathBuf| {
+            // A commit of what is staged holds no lock, and yet fails if its branch moves while its message is written.
+            let message =
+                Some(dir.join("COMMIT_EDITMSG")).filter(|file| file.exists() && is_in_gits_editor(file));
+            signs.map(|sign| dir.join(sign)).iter().chain(&message).filter_map(age).min()
+        };
+        self.git_dirs().filter(has_it).filter_map(ages).min()
     }
 
     /// Puts `branch`, which no worktree has, at `commit` if it is still at `old`. Its log notes the `trunk` that it comes from.

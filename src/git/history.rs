@@ -125,8 +125,8 @@ impl Checkout {
     }
 
     /// The subject of the latest commit here that is no merge.
-    pub fn last_subject(&self) -> Option<String> {
-        self.git().args(["log", "-1", "--no-merges", "--no-show-signature", "--format=%s"]).text().ok()
+    pub fn last_message(&self) -> Option<String> {
+        self.git().args(["log", "-1", "--no-merges", "--no-show-signature", "--format=%B"]).text().ok()
     }
 
     /// The name under which the person commits here, and their address.

@@ -36,6 +36,12 @@ impl Checkout {
         (!words.is_empty()).then(|| words.join(" "))
     }
 
+    /// Whether there is a file at `path` that `HEAD` lacks, be it ignored or not.
+    pub fn has_uncommitted(&self, path: &str) -> bool {
+        let is_a_file = self.root.join(path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+        is_a_file && self.require_commit("HEAD").is_ok_and(|head| self.entry_at(&head, path).is_none())
+    }
+
     /// The hunks by which `logged` differs from its first parent.
     pub fn hunks(&self, logged: &Logged) -> Result<Vec<Hunk>, GitError> {
         let commits = format!("{} {}\n", logged.commit, logged.parents.first().map_or("", Commit::as_str));

@@ -233,7 +233,7 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
         let Some(holder) = holder else { return Ok(Some(advance)) };
         let (edits, mut blocked) = (holder.changes()?, Vec::new());
         for number in numbers {
-            let files = self.lander.in_the_way(&self.items[*number], &edits)?;
+            let files = self.lander.in_the_way(&self.items[*number], (&holder, &edits))?;
             blocked.extend((!files.is_empty()).then_some((*number, files)));
         }
         if blocked.is_empty() {

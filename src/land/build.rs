@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::item::revert_of;
 use super::trailers::{self, SOURCE};
 use super::{QueueItem, Target};
 use crate::base::process::exec::ExecError;
@@ -51,8 +50,13 @@ impl Target {
         let marked = || self.marked(hub, scratch, item);
         let addition: Addition = item.write_back.as_ref().and(Some(&marked));
         let finish = Finish { hooks, addition, settle };
-        if let (true, Some(work), Some(title)) = (item.is_a_revert, &item.base, &item.title) {
-            return scratch.squash(work, &item.commit, &(revert_of(title) + &trailer(item, "\n\n")), finish);
+        if let (true, Some(work)) = (item.is_a_revert, &item.base) {
+            return scratch.squash(
+                work,
+                &item.commit,
+                &format!("{subject}{}", trailer(item, "\n\n")),
+                finish,
+            );
         }
         if item.is_unchanged {
             let mark = format!("Only the list changes.{}{}", closing(item.issue), trailer(item, "\n\n"));

@@ -11,7 +11,7 @@ use super::trailers::{DONE, SOURCE, UNDONE, is_foreign, source, trailer};
 use crate::base::name::digest;
 use crate::base::time::Time;
 use crate::git::{Checkout, Commit, GitError, Trailer};
-use crate::team::{Status, TaskId, Team, Version};
+use crate::team::{Status, Task, TaskId, Team, Version};
 
 const LANDED: &str = "refs/legion/landed/";
 
@@ -64,15 +64,17 @@ pub fn standings(
     for stamp in stamps {
         let own = by_key.get(&*key(&stamp)).map_or(&[][..], Vec::as_slice);
         let marked = by_stamp.get(&*stamp).map_or(&[][..], Vec::as_slice);
-        // A commit that only says so counts if it could be another clone's work.
+        // A commit that only says so counts if it could be another clone's work, or ours as the person has amended it.
         let claimed = |(trailer, beside): &(&Trailer, &[Trailer])| {
             let base = repository.resolve(&format!("{}^", trailer.commit)).ok()??;
-            let is_a_copy =
-                beside.iter().any(|each| own.iter().any(|work| work.commit.as_str() == each.value));
+            let source = own.iter().find(|work| beside.iter().any(|each| work.commit.as_str() == each.value));
             let is_alone = beside.iter().filter(|each| each.key == DONE).count() == 1;
-            let has_work =
-                || repository.changed_paths(&base, &trailer.commit).is_ok_and(|paths| !paths.is_empty());
-            (trailer.key == DONE && (own.is_empty() || (!is_a_copy && is_alone && has_work())))
+            let has_work = || {
+                let paths = repository.changed_paths(&base, &trailer.commit).unwrap_or_default();
+                let wanted = source.and_then(|work| repository.changed_paths(&work.base, &work.commit).ok());
+                !paths.is_empty() && wanted.iter().flatten().all(|path| paths.contains(path))
+            };
+            (trailer.key == DONE && (own.is_empty() || (is_alone && has_work())))
                 .then(|| Work { base: base.clone(), commit: trailer.commit.clone() })
         };
         let mut standing = None;
@@ -92,6 +94,20 @@ pub fn standings(
         standings.extend(standing.map(|standing| (stamp, standing)));
     }
     Ok(standings)
+}
+
+/// Whether `tip` holds the task with `stamp`.
+pub fn has_landed(repository: &Checkout, tip: &Commit, stamp: String) -> Result<bool, GitError> {
+    Ok(standings(repository, tip, HashSet::from([stamp]))?.values().any(|each| *each == Standing::Landed))
+}
+
+/// Those of `tasks` that have landed on some branch before.
+pub fn built_before<'t>(
+    repository: &Checkout,
+    tasks: impl Iterator<Item = &'t Task>,
+) -> Result<Vec<TaskId>, GitError> {
+    let keys: HashSet<String> = remembered(repository)?.into_iter().map(|(key, _)| key).collect();
+    Ok(tasks.filter(|task| keys.contains(&key(&task.spec.stamp()))).map(|task| task.id().clone()).collect())
 }
 
 /// The tasks of a run that have landed, and that `tip` no longer holds. One that a reset or a rewritten history
@@ -124,7 +140,9 @@ pub fn lost(repository: &Checkout, team: &Team, tip: &Commit) -> Result<HashMap<
         let standing = match standing.flatten() {
             Some(Standing::Landed) => continue,
             _ if task.spec.stamps(true).iter().any(|stamp| undone.contains(&**stamp)) => Standing::Undone,
-            None if !is_owed || is_there(version) => continue,
+            None if !is_owed || is_there(version) || has_landed(repository, tip, task.spec.stamp())? => {
+                continue;
+            }
             _ => Standing::Reverted,
         };
         lost.insert(task.id().clone(), standing);

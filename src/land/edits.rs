@@ -18,10 +18,16 @@ impl Lander<'_> {
     }
 
     /// The files of `item` that are in the way of `edits`.
-    pub(super) fn in_the_way(&self, item: &QueueItem, edits: &[Change]) -> Result<Vec<String>, GitError> {
+    pub(super) fn in_the_way(
+        &self,
+        item: &QueueItem,
+        (holder, edits): (&Checkout, &[Change]),
+    ) -> Result<Vec<String>, GitError> {
         let Some(base) = &item.base else { return Ok(Vec::new()) };
         let mut files = self.repository.changed_paths(base, &item.commit)?;
-        files.retain(|file| edits.iter().any(|edit| edit.is_at(Path::new(file))));
+        files.retain(|file| {
+            edits.iter().any(|edit| edit.is_at(Path::new(file))) || holder.has_uncommitted(file)
+        });
         Ok(files)
     }
 

@@ -1,7 +1,7 @@
 //! Telling by content whether a change is on a branch, however it got there, and whether it has been taken back.
 //!
-//! A change is known by the lines that it adds to each file and removes from it, wherever they stand. It is present in a
-//! commit if over two thirds of each kind are as it left them, which allows for a touch-up while it was merged. That it
+//! A change is known by the lines that it adds to each file and removes from it. It is present in a commit if over two
+//! thirds of each kind are as it left them, and some in each file, which allows for a touch-up while it was merged. That it
 //! is not present at the tip shows little, since later work may have rewritten it. So the history says how it went.
 
 use std::collections::{HashMap, HashSet};
@@ -10,15 +10,18 @@ use std::rc::Rc;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::trailers::{DONE, UNDONE, trailer};
-use crate::base::toolchain;
+use crate::base::toolchain::{self, is_document};
 use crate::git::{Checkout, Commit, GitError, Logged};
 
 /// How `git revert` names a commit, in every language.
 const REVERTS: &str = "This reverts commit ";
 /// Stands for a file's being there at all.
 const EXISTS: Line = 0;
+const IS_EXECUTABLE: Line = 1;
+/// So few lines, such as one call, may well be elsewhere in their file too. They count only in their own block.
+const FEW: usize = 2;
 
-/// The hash of a line that has words, less its indentation.
+/// The hash of a line that has words, less what a formatter might change.
 type Line = u64;
 
 /// What a branch has made of a task that once landed on it.
@@ -43,6 +46,8 @@ struct Sign {
     /// Its file, and then any name that this has been given since.
     paths: Rc<[String]>,
     line: Line,
+    /// The line that opens its block, if it counts only there.
+    scope: Option<Line>,
     /// How often the file had it before.
     before: usize,
     is_added: bool,
@@ -51,7 +56,8 @@ struct Sign {
 /// One file of a commit.
 #[derive(Default)]
 struct Lines {
-    counts: HashMap<Line, usize>,
+    /// Each line is counted twice: in its block, and in the whole file.
+    counts: HashMap<(Line, Option<Line>), usize>,
     /// Stands for its mode and all its bytes, for a change that shows in no line.
     whole: Option<Line>,
 }
@@ -106,11 +112,16 @@ impl<'r> Presence<'r> {
         }
         // For removed lines and for added ones, how many there are and how many are not as it left them.
         let (mut tallies, mut lacks_a_file) = ([(0, 0); 2], false);
-        for sign in self.signs(number)?.iter() {
-            let is_missed = !self.shows(sign, at) && !self.is_rewritten(number, sign, at)?;
-            let (all, missed) = &mut tallies[usize::from(sign.is_added)];
-            (*all, *missed) = (*all + 1, *missed + usize::from(is_missed));
-            lacks_a_file |= is_missed && sign.is_added && sign.line == EXISTS;
+        for of_file in self.signs(number)?.chunk_by(|a, b| a.paths[0] == b.paths[0]) {
+            let mut has_some = is_document(&of_file[0].paths[0]);
+            for sign in of_file {
+                let is_missed = !self.shows(sign, at) && !self.is_rewritten(number, sign, at)?;
+                let (all, missed) = &mut tallies[usize::from(sign.is_added)];
+                (*all, *missed) = (*all + 1, *missed + usize::from(is_missed));
+                lacks_a_file |= is_missed && sign.is_added && sign.line == EXISTS;
+                has_some |= !is_missed;
+            }
+            lacks_a_file |= !has_some;
         }
         let is_present =
             !lacks_a_file && tallies.iter().all(|(all, missed)| *missed == 0 || 3 * missed < *all);
@@ -123,7 +134,8 @@ impl<'r> Presence<'r> {
             let read = || Rc::new(Lines::of(self.repository, at, path));
             Rc::clone(self.files.entry((at.clone(), path.clone())).or_insert_with(read))
         });
-        let count = files.find(|file| file.whole.is_some()).map_or(0, |file| file.count(sign.line));
+        let count =
+            files.find(|file| file.whole.is_some()).map_or(0, |file| file.count((sign.line, sign.scope)));
         if sign.is_added { count > sign.before } else { count < sign.before }
     }
 
@@ -207,29 +219,26 @@ fn signs_of(
     if !paths.iter().all(|path| toolchain::is_lock_file(path)) {
         paths.retain(|path| !toolchain::is_lock_file(path));
     }
-    let (mut signs, mut renames) = (Vec::new(), None);
+    let (mut signs, mut deltas) = (Vec::new(), HashMap::new());
     for path in paths {
         let [old, new] = [&work.base, &work.commit].map(|commit| Lines::of(repository, commit, &path));
         let mut names = vec![path];
-        if old.whole.is_some() && new.whole.is_some() && repository.entry_at(tip, &names[0]).is_none() {
+        if repository.entry_at(tip, &names[0]).is_none() {
+            let from = if old.whole.is_some() { &work.base } else { &work.commit };
             let deltas =
-                renames.get_or_insert_with(|| repository.deltas(&work.base, tip).unwrap_or_default());
+                deltas.entry(from).or_insert_with(|| repository.deltas(from, tip).unwrap_or_default());
             let own =
                 deltas.iter().find(|delta| delta.before.as_ref().is_some_and(|entry| entry.path == names[0]));
-            names.extend(own.and_then(|delta| Some(delta.after.as_ref()?.path.clone())));
-        }
-        let lines = old.counts.keys().chain(new.counts.keys().filter(|line| !old.counts.contains_key(line)));
-        let mut changed: Vec<Line> =
-            lines.copied().filter(|line| old.count(*line) != new.count(*line)).collect();
-        if changed.iter().all(|line| *line == EXISTS) && old.whole != new.whole {
-            changed.extend(old.whole.into_iter().chain(new.whole));
+            let renamed = own.and_then(|delta| Some(delta.after.as_ref()?.path.clone()));
+            names.extend(renamed.filter(|name| repository.entry_at(&work.commit, name).is_none()));
         }
         let paths: Rc<[String]> = names.into();
-        signs.extend(changed.into_iter().map(|line| Sign {
+        signs.extend(old.differences(&new).into_iter().map(|key| Sign {
             paths: Rc::clone(&paths),
-            line,
-            before: old.count(line),
-            is_added: new.count(line) > old.count(line),
+            line: key.0,
+            scope: key.1,
+            before: old.count(key),
+            is_added: new.count(key) > old.count(key),
         }));
     }
     Ok(signs)
@@ -238,21 +247,49 @@ fn signs_of(
 impl Lines {
     fn of(repository: &Checkout, commit: &Commit, path: &str) -> Self {
         let Some(entry) = repository.entry_at(commit, path) else { return Self::default() };
-        let mut counts = HashMap::from([(EXISTS, 1)]);
+        let mut counts = HashMap::from([((EXISTS, None), 1)]);
+        counts.extend(entry.starts_with("100755").then_some(((IS_EXECUTABLE, None), 1)));
         let text = repository.file_at(commit, path).filter(|text| !text.contains('\0')).unwrap_or_default();
-        for each in text.lines().filter_map(line) {
-            *counts.entry(each).or_default() += 1;
+        // The indentation of each block that is open, and its first line up to any parameters.
+        let mut open: Vec<(usize, Option<Line>)> = Vec::new();
+        for (text, own) in text.lines().filter_map(|text| Some((text, line(text)?))) {
+            let depth = text.len() - text.trim_start().len();
+            open.truncate(open.partition_point(|(outer, _)| *outer < depth));
+            let scope = open.last().and_then(|(_, name)| *name).unwrap_or(EXISTS);
+            for key in [(own, None), (own, Some(scope))] {
+                *counts.entry(key).or_default() += 1;
+            }
+            open.push((depth, text.split('(').next().and_then(line)));
         }
         Self { counts, whole: Some(xxh3_64(entry.as_bytes())) }
     }
 
-    fn count(&self, line: Line) -> usize {
-        self.counts.get(&line).copied().unwrap_or(usize::from(self.whole == Some(line)))
+    fn count(&self, key: (Line, Option<Line>)) -> usize {
+        self.counts.get(&key).copied().unwrap_or(usize::from(self.whole == Some(key.0)))
+    }
+
+    /// What is counted otherwise in `new`.
+    fn differences(&self, new: &Self) -> Vec<(Line, Option<Line>)> {
+        let keys = self.counts.keys().chain(new.counts.keys().filter(|key| !self.counts.contains_key(key)));
+        let (mut anywhere, mut in_blocks): (Vec<_>, Vec<_>) = keys
+            .copied()
+            .filter(|key| self.count(*key) != new.count(*key))
+            .partition(|(_, scope)| scope.is_none());
+        if anywhere.iter().all(|(line, _)| *line == EXISTS) && self.whole != new.whole {
+            anywhere.extend(self.whole.into_iter().chain(new.whole).map(|whole| (whole, None)));
+        } else if anywhere.len() <= FEW {
+            in_blocks.retain(|(line, _)| anywhere.contains(&(*line, None)));
+            anywhere.retain(|(line, _)| [EXISTS, IS_EXECUTABLE].contains(line));
+            anywhere.extend(in_blocks);
+        }
+        anywhere
     }
 }
 
 fn line(text: &str) -> Option<Line> {
-    text.contains(char::is_alphanumeric).then(|| xxh3_64(text.trim().as_bytes()))
+    let plain =
+        text.trim_end().trim_end_matches([',', ';']).replace(char::is_whitespace, "").replace('\'', "\"");
+    plain.contains(char::is_alphanumeric).then(|| xxh3_64(plain.as_bytes()))
 }
 
 #[cfg(test)]
@@ -286,23 +323,51 @@ mod tests {
             (&format!("{SQUASH}; echo other >code; echo other >test; c rewritten"), "L L L"),
             ("git cherry-pick T1; git checkout -q main~ -- code; git rm -q test; c 'Not now'", "R - -"),
             ("git cherry-pick T1; mkdir src; git mv code test src; c tidy", "L - -"),
+            ("git merge -q --squash night; mkdir src; git mv test src; c moved", "L L L"),
+            (
+                "git merge -q --squash night; sed 's/ /  /; s/$/;/' code >less; mv less code; c formatted",
+                "L L L",
+            ),
         ] {
-            let dir = tempfile::tempdir().unwrap();
-            crate::git::shut_out(Exec::shell(&format!("set -e\n{NIGHT}\n{day}")))
-                .dir(dir.path())
-                .run()
-                .unwrap();
-            let repository = Checkout::open(dir.path()).unwrap();
-            let at = |name: &str| repository.require_commit(name).unwrap();
-            let works = ["T1", "T2", "T3"].map(|tag| Work { base: at(&format!("{tag}^")), commit: at(tag) });
-            let tip = at("main");
-            let mut presence = Presence::new(&repository, &tip, works.to_vec());
-            let letters = works.map(|work| match presence.standing(&work).unwrap() {
-                None => "-",
-                Some(Standing::Landed) => "L",
-                Some(_) => "R",
-            });
-            assert_eq!(letters.join(" "), expected, "{day}");
+            assert_eq!(standings(&format!("{NIGHT}\n{day}"), &["T1", "T2", "T3"]), expected, "{day}");
         }
+    }
+
+    #[test]
+    fn a_part_of_a_change_or_its_line_elsewhere_is_not_that_change() {
+        let start = "git init -qb main; git config user.name a; git config user.email a@b
+            c() { git add -A; git commit -qm \"$1\"; }
+            code() { printf 'def a():\\n%b    pass\\ndef b():\\n%b    pass\\n' \"$1\" \"$2\" >code; }
+            code; touch readme.md; c start; git switch -qc night";
+        for (task, day, expected) in [
+            (r"code '    check()\n'", r"code '' '    check()\n'", "-"),
+            (r"code '    check()\n'", r"code '    check()\n' '    other()\n'", "L"),
+            (r"code '    check()\n'; seq 20 >readme.md", "git checkout night readme.md", "-"),
+            ("seq 20 >code; echo Numbers >readme.md", "git checkout night code", "L"),
+            ("chmod +x code", r"code '    other()\n'; chmod +x code", "L"),
+            ("git rm -q code", "git mv code moved", "-"),
+            ("git mv code moved", "git mv code moved", "L"),
+        ] {
+            let script = format!("{start}\n{task}; c T; git tag T; git switch -q main\n{day}; c day");
+            assert_eq!(standings(&script, &["T"]), expected, "{task}, then {day}");
+        }
+    }
+
+    /// A letter for the standing on `main` of each of the commits `tags`, which `script` makes.
+    fn standings(script: &str, tags: &[&str]) -> String {
+        let dir = tempfile::tempdir().unwrap();
+        crate::git::shut_out(Exec::shell(&format!("set -e\n{script}"))).dir(dir.path()).run().unwrap();
+        let repository = Checkout::open(dir.path()).unwrap();
+        let at = |name: &str| repository.require_commit(name).unwrap();
+        let works: Vec<_> =
+            tags.iter().map(|tag| Work { base: at(&format!("{tag}^")), commit: at(tag) }).collect();
+        let tip = at("main");
+        let mut presence = Presence::new(&repository, &tip, works.clone());
+        let letter = |work| match presence.standing(work).unwrap() {
+            None => "-",
+            Some(Standing::Landed) => "L",
+            Some(_) => "R",
+        };
+        works.iter().map(letter).collect::<Vec<_>>().join(" ")
     }
 }

@@ -1,13 +1,13 @@
 //! The conflicts that need no judgement: two insertions at one place, and a lock file. The checks then run on the result.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::keep_both::keep_both;
 use super::{LandError, QueueItem};
 use crate::base::pattern::Pattern;
 use crate::base::toolchain::{self, Toolchain};
-use crate::git::{Checkout, Commit, Conflict, GitError};
+use crate::git::{Checkout, Commit, Conflict, GitError, Piece};
 use crate::team::{Resolution, Resolved};
 use crate::worktree::{Setup, WorktreeError};
 
@@ -63,6 +63,30 @@ fn drops_a_version(scratch: &Checkout, item: &QueueItem, path: &str) -> bool {
         versions(std::fs::read_to_string(scratch.root.join(path)).ok()),
     );
     at(&item.commit).iter().any(|line| !before.contains(line) && !now.contains(line))
+}
+
+/// Settles the conflicts in `list` where the work being merged has only marked items, beside lines that a person has changed.
+pub(super) fn carry_marks(scratch: &Checkout, list: &Path) -> Result<(), GitError> {
+    let settled = |piece: &Piece| match piece {
+        Piece::Merged(text) => Some(text.clone()),
+        Piece::Clash { ours, base, theirs } => {
+            let marked: HashMap<&str, &str> = base.lines().zip(theirs.lines()).collect();
+            let carry = |line: &str| {
+                let text = line.trim_end_matches(['\r', '\n']);
+                format!("{}{}", marked.get(text).unwrap_or(&text), &line[text.len()..])
+            };
+            (base.lines().count() == theirs.lines().count())
+                .then(|| ours.split_inclusive('\n').map(carry).collect())
+        }
+    };
+    for conflict in scratch.conflicts()?.into_iter().filter(|each| Path::new(&each.path).starts_with(list)) {
+        if let Some(text) =
+            conflict.pieces.and_then(|pieces| pieces.iter().map(settled).collect::<Option<String>>())
+        {
+            scratch.resolve_with(&conflict.path, &text)?;
+        }
+    }
+    Ok(())
 }
 
 /// Settles the conflicts in `scratch` as they were settled on the way to `tested`.

@@ -1,10 +1,12 @@
 //! Trying one commit in a scratch worktree: its set-up, its hooks or its checks.
 
+use std::path::Path;
+
 use super::checking::Subject;
 use super::presence::Work;
-use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher};
+use super::{Checks, Failure, Hidden, LandError, Lander, Progress, QueueItem, Target, Watcher, resolve};
 use crate::base::process::exec::ExecError;
-use crate::git::{Checkout, Commit, Hooks, Merge, Note};
+use crate::git::{Checkout, Commit, Finish, Hooks, Merge, Note};
 use crate::hub::settings::Settings;
 use crate::team::Fault;
 use crate::worktree::{Missing, Scratch, Setup, WorktreeError};
@@ -95,13 +97,13 @@ impl Lander<'_> {
         Ok(outcome.err())
     }
 
-    /// The developer's own subjects are not known here. A hook that lets a merge pass, or the target's last subject, is
+    /// The developer's own subjects are not known here. A hook that lets a merge pass, or the target's last message, is
     /// taken to have some that it accepts.
     fn commit_nothing(&self, scratch: &Checkout, item: &QueueItem) -> Result<(), Stop> {
         let (target, checks_messages) = (&self.target, scratch.checks_messages()?);
         let mut subjects = target.subjects(item, &[]);
         if target.message.is_none() {
-            subjects.extend([target.merge_subject(item)].into_iter().chain(scratch.last_subject()));
+            subjects.extend([target.merge_subject(item)].into_iter().chain(scratch.last_message()));
         }
         let mut refusal = None;
         for subject in subjects.iter().take(if checks_messages { usize::MAX } else { 1 }) {
@@ -117,12 +119,29 @@ impl Lander<'_> {
         })
     }
 
-    /// `onto` with each of `works` made again on it, or `None` if one cannot be.
-    pub fn pick(&mut self, onto: &Commit, works: &[&Work]) -> Result<Option<Commit>, LandError> {
-        let picked = self.attempt(onto, |_, scratch| {
-            let mut head = onto.clone();
+    /// `onto` with each of `works` made again on it, or `None` if one cannot be. They may have marked items of `list`.
+    pub fn pick(
+        &mut self,
+        onto: &Commit,
+        works: &[&Work],
+        list: Option<&Path>,
+    ) -> Result<Option<Commit>, LandError> {
+        let picked = self.attempt(onto, |lander, scratch| {
+            let (mut head, setup) = (onto.clone(), lander.setup_with(&lander.settings));
             for Work { base, commit } in works {
-                head = made(scratch.squash(base, commit, "Picked", Hooks::Skipped.into())?)?;
+                let mut item = QueueItem::plain(commit.as_str(), commit.clone());
+                item.base = Some(base.clone());
+                let settle = || {
+                    list.map(|list| resolve::carry_marks(scratch, list)).transpose()?;
+                    Ok(lander
+                        .roster
+                        .hub
+                        .ok_or_warn(resolve::settle(scratch, &item, &setup))
+                        .flatten()
+                        .is_some())
+                };
+                let finish = Finish { settle: &settle, ..Hooks::Skipped.into() };
+                head = made(scratch.squash(base, commit, "Picked", finish)?)?;
             }
             Ok(head)
         })?;

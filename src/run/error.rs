@@ -37,6 +37,8 @@ pub enum RunError {
     OtherTarget { team: TeamId, target: String },
     #[error("{target} is behind {trunk}, and conflicts with it")]
     Behind { target: String, trunk: String },
+    #[error("the work of {task} is no longer on {target}, so there is nothing to follow up")]
+    Gone { task: TaskId, target: String },
     #[error("no item of the list is open and ready")]
     NothingOpen,
     #[error("its work went to {0}, and only a person merges or reverts there")]

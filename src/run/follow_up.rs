@@ -6,10 +6,12 @@ use crate::base::process::interrupt::Interrupt;
 use crate::base::text::{clip, first_line};
 use crate::base::time::Time;
 use crate::git::Checkout;
+use crate::land::contains;
 use crate::mail::fence::fenced;
-use crate::team::store::Changed;
-use crate::team::{Assignee, Charter, Command, Note, Role, RunConfig, Seat, Task, TaskSpec, Team};
+use crate::team::store::{Changed, Teams};
+use crate::team::{Assignee, Charter, Command, Note, Role, RunConfig, Seat, Task, TaskId, TaskSpec, Team};
 use crate::unit::caller::CallerEnv;
+use crate::workflow::select;
 
 use crate::workflow::team::{TeamSession, form};
 
@@ -28,8 +30,20 @@ pub fn find(session: &TeamSession, id: &str) -> Result<Note, RunError> {
     found.ok_or_else(|| RunError::UnknownFollowUp(id.to_owned()))
 }
 
+/// Refuses unless the work of `first`, which `run` has landed, is still there to be built on.
+pub fn require_work(repository: &Checkout, run: &RunConfig, first: &Task) -> Result<(), RunError> {
+    let tip = repository.branch_tip(&run.target)?.map_or_else(|| repository.require_commit("HEAD"), Ok)?;
+    let Some(version) = first.versions.last().filter(|_| run.pull_request.is_none()) else { return Ok(()) };
+    if contains::has_landed(repository, &tip, first.spec.stamp())?
+        || version.base.as_ref() == Some(&version.commit)
+    {
+        return Ok(());
+    }
+    Err(RunError::Gone { task: first.id().clone(), target: run.target.clone() })
+}
+
 /// A task for `team` that does what `words` ask of the work of `first`, which has landed in `repository`.
-pub fn of_order(team: &Team, repository: &Checkout, first: &Task, words: &str) -> TaskSpec {
+pub fn of_order((teams, team): (Teams, &Team), repository: &Checkout, first: &Task, words: &str) -> TaskSpec {
     let part = |text: &str| fenced(&text[..text.floor_char_boundary(LONGEST_PART)]);
     let mut paragraphs = vec![
         words.trim().to_owned(),
@@ -55,7 +69,12 @@ pub fn of_order(team: &Team, repository: &Checkout, first: &Task, words: &str) -
         }));
     }
     let mut ids = (1..).map(|number| first.id().follow_up(number));
-    let id = ids.find(|id| team.task(id).is_none()).unwrap_or_else(|| team.free_id());
+    let is_taken = |id: &TaskId| {
+        let has_it =
+            |other: &Team| other.charter.repository == team.charter.repository && other.task(id).is_some();
+        has_it(team) || select::latest(teams, has_it).is_ok_and(|found| found.is_some())
+    };
+    let id = ids.find(|id| !is_taken(id)).unwrap_or_else(|| team.free_id());
     TaskSpec {
         description: Some(paragraphs.join("\n\n")),
         assigned_to: Some(Assignee::Role(Role::Developer)),
@@ -81,7 +100,8 @@ pub fn add(
     let sequel =
         run.map(|_| session.teams.unfinished(&[])).transpose()?.into_iter().flatten().find(is_its_sequel);
     if let (Some(run), None) = (run, &sequel) {
-        let place = Place { roster: session.teams.roster, here: &config::checkout(&own, env)?, interrupt };
+        let (roster, list) = (session.teams.roster, run.plan_file.as_deref());
+        let place = Place { roster, here: &config::checkout(&own, env)?, interrupt, list };
         return form_sequel(session, &place, (&own, run), define(&own));
     }
     let command = |team: &Team| Ok(Command::Add { tasks: vec![define(team)], adopt: false });

@@ -16,6 +16,7 @@ use crate::dispatch::{DispatchError, Spawner};
 use crate::git::Checkout;
 use crate::hub::files;
 use crate::land::Lander;
+use crate::land::contains;
 use crate::remote::client::fitness;
 use crate::ship::ShipError;
 use crate::team::plan::Plan;
@@ -77,11 +78,18 @@ pub fn prepare<'h>(
         }
         (None, Some(plan), Some(start)) => {
             let (new_team, skipped) = draw_up(roster, env, &request, plan, (start, None))?;
-            let changes: Vec<_> = (!skipped.is_empty())
-                .then(|| format!("landed already, and skipped: {}", some(&skipped, 20)))
-                .into_iter()
-                .collect();
-            (new_team.preview()?, Some(new_team), Update { changes, ..Update::default() }, None)
+            let team = new_team.preview()?;
+            let again = contains::built_before(
+                &Checkout::require(&env.cwd)?,
+                team.work().filter(|_| !request.again),
+            )?;
+            let changes =
+                [("landed already, and skipped", skipped), ("not on this branch, so built again", again)]
+                    .iter()
+                    .filter(|(_, tasks)| !tasks.is_empty())
+                    .map(|(what, tasks)| format!("{what}: {}", some(tasks, 20)))
+                    .collect();
+            (team, Some(new_team), Update { changes, ..Update::default() }, None)
         }
         (None, ..) => return Err(WorkflowError::NoTeam.into()),
     };
@@ -199,7 +207,8 @@ fn start(
         Some(team) => config::checkout(team, env).ok(),
         None => Some(Checkout::require(&env.cwd)?),
     };
-    let place = |here| Place { roster, here, interrupt };
+    let list = request.source().or(found.and_then(|team| team.run_config.as_ref()?.plan_file.clone()));
+    let place = |here| Place { roster, here, interrupt, list: list.as_deref() };
     let start = here.as_ref().map(|here| match found.and_then(Team::as_run) {
         Some(run) => {
             let is_asked = request.resume || request.plan.is_some() || run.config.unproved;

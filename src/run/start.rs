@@ -1,5 +1,7 @@
 //! The commit that a run builds on tonight, whatever has become of its branch since last night.
 
+use std::path::Path;
+
 use super::{PullRequests, RunError, RunRequest, find};
 use crate::base::process::interrupt::Interrupt;
 use crate::base::text::count;
@@ -36,6 +38,8 @@ pub(super) struct Place<'a> {
     pub roster: Roster<'a>,
     pub here: &'a Checkout,
     pub interrupt: &'a Interrupt,
+    /// The run's list, in which its marks may stand beside the person's edits.
+    pub list: Option<&'a Path>,
 }
 
 impl Place<'_> {
@@ -162,8 +166,11 @@ impl Place<'_> {
         let mut lander = Lander::new(self.roster, project, branch, tip, self.interrupt.clone())?;
         let message = format!("Merge {trunk} into {branch}");
         // Git would take a squashed or picked commit for new work, and find that it conflicts with its own copy.
-        let picked = if left.len() < works.len() { lander.pick(newest, &left)? } else { None };
-        let files = picked.map_or_else(|| lander.join(tip, newest, &message), |picked| Ok(Some(picked)))?;
+        let list = self.list.and_then(|list| list.strip_prefix(&here.root).ok());
+        let mut files = if left.len() < works.len() { lander.pick(newest, &left, list)? } else { None };
+        if let (None, Some(base)) = (&files, here.merge_base(tip, newest)) {
+            files = lander.pick(newest, &[&Work { base, commit: tip.clone() }], list)?;
+        }
         Ok(files
             .map(|files| here.commit_files_of(&files, &[tip.clone(), newest.clone()], &message))
             .transpose()?)

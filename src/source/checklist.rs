@@ -1,6 +1,6 @@
 //! A Markdown list, such as `TODO.md`, whose tasks are its boxes or its headings.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::item::{self, Aside, Item, List};
@@ -8,6 +8,9 @@ use super::markdown::{self, Checkbox, Outline};
 use super::order::{self, Names};
 use super::shape::{self, Series};
 use super::{Document, Grouping, Reader, Selection, Sign, SourceError};
+
+/// The most of a list's closing criteria that go into each brief.
+const MOST_CRITERIA: usize = 50;
 
 pub struct Checklist;
 
@@ -37,17 +40,25 @@ impl Reader for Checklist {
         let only_criteria = outline.boxes.iter().all(|each| shape::is_a_criterion(&outline, each));
         let series = (selection.by == Grouping::Heading).then(|| {
             let plain = || Series { headings: shape::plain_sections(&outline), is_ordered: true };
-            shape::series(&outline).or(only_criteria.then(plain)).filter(|series| !series.headings.is_empty())
+            let stages = || Series { headings: shape::stages(&outline), is_ordered: true };
+            let series = shape::series(&outline).or((!shape::bare_stages(&outline).is_empty()).then(stages));
+            series.or(only_criteria.then(plain)).filter(|series| !series.headings.is_empty())
         });
         // What is in a task's own section goes to its agent, even in a code block.
         let headings = series.iter().flatten().flat_map(|series| &series.headings);
-        let strays: Vec<Item> =
+        let mut strays: Vec<Item> =
             outline.strays(&headings.map(|each| outline.extent(*each)).collect::<Vec<_>>()).collect();
         let (placed, opening) = match series {
             Some(Some(series)) => (by_series(&outline, &series), outline.all_but(&series.headings)),
             _ if outline.boxes.is_empty() => return Err(SourceError::NoBoxes),
             Some(None) => (by_section(&outline, document.name()), outline.opening()),
-            None => (by_item(&outline, only_criteria), outline.opening()),
+            None => {
+                strays.extend(without_boxes(&outline));
+                let placed = by_item(&outline, only_criteria);
+                let parts: Vec<String> =
+                    outline.opening().into_iter().chain(closing_criteria(&placed)).collect();
+                (placed, (!parts.is_empty()).then(|| parts.join("\n\n")))
+            }
         };
         let mut items = in_stated_order(placed)?;
         items.extend(strays);
@@ -80,6 +91,26 @@ fn by_item<'o>(outline: &'o Outline, only_criteria: bool) -> Vec<Placed<'o>> {
     let mut placed: Vec<_> = outline.boxes.chunk_by(|_, next| next.is_nested).filter_map(place).collect();
     wait_for_earlier_stages(&mut placed);
     placed
+}
+
+/// What looks like work in a list of boxes, and has none.
+fn without_boxes(outline: &Outline) -> Vec<Item> {
+    let stages = shape::bare_stages(outline)
+        .into_iter()
+        .map(|each| (&*outline.headings[each].title, Aside::BareStage));
+    let bullets =
+        outline.bullets.iter().filter(|each| each.is_among_boxes).map(|each| (each.title, Aside::NoBox));
+    stages
+        .chain(bullets)
+        .map(|(title, aside)| Item { aside: Some(aside), ..Item::new(item::slug(title), title) })
+        .collect()
+}
+
+fn closing_criteria(placed: &[Placed]) -> Option<String> {
+    let criteria = placed.iter().filter(|each| each.item.aside == Some(Aside::Criterion));
+    let lines: String = criteria.map(|each| format!("\n- {}", each.item.title)).take(MOST_CRITERIA).collect();
+    (!lines.is_empty())
+        .then(|| format!("The list's criteria, for its tasks together and not for each alone:{lines}"))
 }
 
 /// One item for each section that has boxes.
@@ -160,25 +191,40 @@ fn sections<'o>(outline: &'o Outline, heading: Option<usize>) -> impl Iterator<I
     outline.above(heading).map(|each| (outline.headings[each].start(), outline.headings[each].title.as_str()))
 }
 
-/// Has the items of each stage wait for the open ones of the last stage beside it that has any.
+/// Has the items of each stage wait for the open ones of the stage before it. Any other section that follows the stages, such
+/// as "Later", waits for the last.
 fn wait_for_earlier_stages(placed: &mut [Placed]) {
-    #[derive(Default)]
-    struct Stages {
-        current: usize,
-        open: Vec<String>,
-        before: Vec<String>,
+    struct Section {
+        start: usize,
+        rank: Option<(String, Vec<u32>)>,
+        open: Vec<usize>,
     }
-    let mut by_parent: HashMap<Option<usize>, Stages> = HashMap::new();
-    for Placed { item, sections, .. } in placed.iter_mut().filter(|each| each.item.aside.is_none()) {
-        for (depth, (start, _)) in
-            sections.iter().enumerate().filter(|(_, (_, title))| shape::is_a_stage(title))
-        {
-            let stages = by_parent.entry(sections.get(depth + 1).map(|(parent, _)| *parent)).or_default();
-            if stages.current != *start {
-                (stages.current, stages.before) = (*start, std::mem::take(&mut stages.open));
+    let mut by_parent: BTreeMap<Option<usize>, Vec<Section>> = BTreeMap::new();
+    for (place, each) in placed.iter().enumerate().filter(|(_, each)| each.item.aside.is_none()) {
+        for (depth, &(start, title)) in each.sections.iter().enumerate() {
+            let siblings =
+                by_parent.entry(each.sections.get(depth + 1).map(|(parent, _)| *parent)).or_default();
+            match siblings.last_mut().filter(|last| last.start == start) {
+                Some(last) => last.open.push(place),
+                None => siblings.push(Section { start, rank: shape::rank(title), open: vec![place] }),
             }
-            item.after.extend(stages.before.iter().cloned());
-            stages.open.push(item.id.clone());
+        }
+    }
+    for siblings in by_parent.values() {
+        let mut stages: Vec<&Section> = siblings.iter().filter(|each| each.rank.is_some()).collect();
+        let Some(end) = stages.last().map(|last| last.start) else { continue };
+        // A roadmap may have its latest version first.
+        let ranks = || stages.iter().flat_map(|each| &each.rank);
+        if ranks().zip(ranks().skip(1)).all(|(a, b)| a.0 == b.0 && a.1 > b.1 && !b.1.is_empty()) {
+            stages.reverse();
+        }
+        let later =
+            siblings.iter().filter(|each| each.start > end).map(|each| (stages[stages.len() - 1], each));
+        for (before, section) in stages.windows(2).map(|pair| (pair[0], pair[1])).chain(later) {
+            let ids: Vec<String> = before.open.iter().map(|place| placed[*place].item.id.clone()).collect();
+            for place in &section.open {
+                placed[*place].item.after.extend(ids.iter().cloned());
+            }
         }
     }
 }
@@ -190,10 +236,16 @@ fn in_stated_order(placed: Vec<Placed>) -> Result<Vec<Item>, SourceError> {
     let numbers: Vec<_> = placed.iter().map(|each| each.number).collect();
     let (mut items, clauses): (Vec<_>, Vec<_>) =
         placed.into_iter().map(|each| (each.item, each.clauses)).unzip();
-    if clauses.iter().all(Vec::is_empty) {
+    let mentions: Vec<_> = items.iter().map(|item| order::mention(&item.title)).collect();
+    if clauses.iter().all(Vec::is_empty) && mentions.iter().all(Option::is_none) {
         return Ok(items);
     }
     let names = Names::of(&items, &sections, &numbers);
+    let known: HashSet<String> = items.iter().map(|item| item.id.clone()).collect();
+    for (own, said) in mentions.iter().enumerate().filter_map(|(own, said)| Some((own, said.as_ref()?))) {
+        let ids = names.resolve(&items, own, said).unwrap_or_default();
+        items[own].after.extend(ids.into_iter().filter(|id| known.contains(id)));
+    }
     for (own, clauses) in clauses.into_iter().enumerate().filter(|(_, clauses)| !clauses.is_empty()) {
         for said in clauses.iter().filter(|_| items[own].aside.is_none()).collect::<Vec<_>>() {
             let ids = names.resolve(&items, own, said)?;

@@ -75,6 +75,10 @@ pub enum Aside {
     Criterion,
     #[error("it is under no task's heading; `--by item` would plan each box")]
     UnderNoTask,
+    #[error("it has no checkbox")]
+    NoBox,
+    #[error("its section has no checkboxes; `--by heading` would plan it")]
+    BareStage,
     #[error("its box holds \"{0}\", which is not known to mean open or done")]
     UnknownMark(String),
     #[error("it is to be done only if {0} fails")]
@@ -92,7 +96,7 @@ pub enum Aside {
     #[error("it has no text")]
     Blank,
     #[error(
-        "it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it"
+        "it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it"
     )]
     NoListItem,
     #[error("{0}")]

@@ -29,6 +29,17 @@ pub struct Outline<'t> {
     pub boxes: Vec<Checkbox>,
     /// Where each list item begins whose box has a mark that is not known, that mark, and its first line.
     unknown: Vec<(usize, &'t str, &'t str)>,
+    pub bullets: Vec<Bullet<'t>>,
+}
+
+/// An item of an outermost list that is no box, and holds none.
+pub struct Bullet<'t> {
+    /// Its first line.
+    pub title: &'t str,
+    pub heading: Option<usize>,
+    /// Whether its list has boxes.
+    pub is_among_boxes: bool,
+    start: usize,
 }
 
 pub struct Heading {
@@ -59,7 +70,8 @@ pub struct Checkbox {
 
 impl<'t> Outline<'t> {
     pub fn of(text: &'t str) -> Self {
-        let mut outline = Self { text, headings: Vec::new(), boxes: Vec::new(), unknown: Vec::new() };
+        let (headings, boxes, unknown, bullets) = Default::default();
+        let mut outline = Self { text, headings, boxes, unknown, bullets };
         let mut caption = None;
         // For each open list item, whether it or one around it is a box; and the box whose title is being read.
         let (mut open, mut titled) = (Vec::<bool>::new(), None::<usize>);
@@ -87,11 +99,35 @@ impl<'t> Outline<'t> {
                     titled = outline.add_box(span, is_nested, &caption);
                     open.push(is_nested || titled.is_some());
                 }
-                Event::End(TagEnd::Item) => drop(open.pop()),
+                Event::End(TagEnd::Item) => {
+                    open.pop();
+                    if open.is_empty() && !outline.has_boxes_from(span.start) {
+                        outline.add_bullet(span);
+                    }
+                }
+                Event::End(TagEnd::List(_)) if open.is_empty() && outline.has_boxes_from(span.start) => {
+                    for bullet in outline.bullets.iter_mut().rev().take_while(|each| each.start >= span.start)
+                    {
+                        bullet.is_among_boxes = true;
+                    }
+                }
                 _ => {}
             }
         }
         outline
+    }
+
+    fn has_boxes_from(&self, start: usize) -> bool {
+        self.boxes.last().is_some_and(|last| last.span.start >= start)
+            || self.unknown.last().is_some_and(|(last, ..)| *last >= start)
+    }
+
+    fn add_bullet(&mut self, span: Range<usize>) {
+        let line = self.text[span.clone()].trim_start().split(['\n', '\r']).next().unwrap_or_default();
+        if let Some((_, title)) = line.split_once(BLANKS) {
+            let heading = self.headings.len().checked_sub(1);
+            self.bullets.push(Bullet { title, heading, is_among_boxes: false, start: span.start });
+        }
     }
 
     fn add_heading(&mut self, level: usize, span: Range<usize>) {
@@ -277,7 +313,9 @@ impl<'t> Outline<'t> {
             let rest = line.trim_start_matches(|c: char| {
                 c.is_whitespace() || c.is_ascii_digit() || "-*+•.)>#|".contains(c)
             });
-            let title = rest.strip_prefix("[ ]").or(rest.strip_prefix('☐'))?;
+            let is_a_row =
+                line.starts_with('|') && line.split('|').any(|cell| ["[ ]", "☐"].contains(&cell.trim()));
+            let title = rest.strip_prefix("[ ]").or(rest.strip_prefix('☐')).or(is_a_row.then_some(line))?;
             let stray =
                 || Item { aside: Some(Aside::NoListItem), ..Item::new(format!("line-{number}"), title) };
             (!known.contains(&(end - rest.len() + 1))).then(stray)

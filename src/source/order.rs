@@ -26,6 +26,13 @@ pub fn take_clauses(text: &str) -> (String, Vec<String>) {
     (if clauses.is_empty() { text.to_owned() } else { kept.join("\n") }, clauses)
 }
 
+/// What `title` says in brackets that it depends on, with no colon. That may be no item, as in "(depends on the platform)".
+pub fn mention(title: &str) -> Option<String> {
+    let lower = title.to_lowercase();
+    let (_, rest) = PHRASES[..2].iter().find_map(|phrase| lower.split_once(&format!("({phrase} ")))?;
+    Some(rest.split_once(')')?.0.to_owned())
+}
+
 /// Where the clause of `line` is, with any brackets around it, and what follows its colon.
 fn clause(line: &str) -> Option<(Range<usize>, &str)> {
     let lower = line.to_ascii_lowercase();

@@ -1,5 +1,7 @@
 //! What the structure of a Markdown list says: whether its boxes or its headings are the tasks, and what its sections are for.
 
+use std::collections::HashSet;
+
 use super::markdown::{self, Checkbox, Outline};
 use super::{Grouping, SourceError};
 
@@ -7,13 +9,43 @@ use super::{Grouping, SourceError};
 const TASKS: [&str; 12] =
     ["task", "t", "story", "us", "ticket", "issue", "item", "todo", "feature", "bug", "fix", "iteration"];
 /// Sections that are called these, with a number, are meant to be done in order.
-const STAGES: [&str; 7] = ["phase", "step", "stage", "milestone", "sprint", "week", "wave"];
+const STAGES: [&str; 15] = [
+    "phase",
+    "step",
+    "stage",
+    "milestone",
+    "sprint",
+    "week",
+    "wave",
+    "fase",
+    "etapa",
+    "étape",
+    "paso",
+    "schritt",
+    "этап",
+    "фаза",
+    "阶段",
+];
+/// So are these, but a changelog has them too, so they are never tasks.
+const VERSIONS: [&str; 4] = ["v", "m", "version", "release"];
 
 /// Boxes under these say how to tell that work is done.
-const CRITERIA: [&str; 5] = ["criteria", "definition of done", "done when", "acceptance", "done means"];
+const CRITERIA: [&str; 11] = [
+    "criteria",
+    "definition of done",
+    "done when",
+    "acceptance",
+    "done means",
+    "criterios",
+    "critérios",
+    "critères",
+    "akzeptanzkriterien",
+    "критерии",
+    "验收标准",
+];
 /// So do boxes under these, if the work is listed elsewhere.
 const CHECKS: [&str; 6] = ["verification", "verify", "validation", "checklist", "testing", "test plan"];
-const UNWANTED: [&str; 14] = [
+const UNWANTED: [&str; 17] = [
     "out of scope",
     "not in scope",
     "non goal",
@@ -28,6 +60,9 @@ const UNWANTED: [&str; 14] = [
     "on hold",
     "someday",
     "icebox",
+    "post mvp",
+    "fuera de alcance",
+    "不在范围内",
 ];
 /// Sections that are called these tell of the work, and are none.
 const BACKGROUND: [&str; 10] = [
@@ -66,6 +101,12 @@ pub fn decide(outline: &Outline) -> Result<Grouping, SourceError> {
             Err(SourceError::Unclear { boxes: top().count(), headings: series.headings.len() })
         };
     }
+    // The work that is next, or all of it, is not in boxes.
+    let last_open = top().rfind(|each| each.is_open()).map_or(Some(usize::MAX), |last| last.heading);
+    if !outline.boxes.is_empty() && bare_stages(outline).first().is_some_and(|first| Some(*first) < last_open)
+    {
+        return Err(SourceError::Unclear { boxes: top().count(), headings: stages(outline).len() });
+    }
     let steps = top().filter(|each| words(&each.title).first().is_some_and(|word| word == "step")).count();
     let has_sections = top().next().map(|first| first.heading) != top().next_back().map(|last| last.heading);
     let only_criteria = top().all(|each| is_a_criterion(outline, each));
@@ -81,17 +122,13 @@ pub fn decide(outline: &Outline) -> Result<Grouping, SourceError> {
 
 /// The headings of `outline` that are plainly its tasks, if any are.
 pub fn series(outline: &Outline) -> Option<Series> {
-    let all = || (0..outline.headings.len()).filter(|each| Some(*each) != outline.title_heading());
-    let outermost = |is_one: &dyn Fn(usize) -> bool| -> Vec<usize> {
-        all().filter(|each| is_one(*each) && !outline.above(Some(*each)).skip(1).any(is_one)).collect()
-    };
     let title = |each: usize| outline.headings[each].title.as_str();
     let named = Series {
-        headings: outermost(&|each| {
+        headings: outermost(outline, &|each| {
             outline.headings[each].mark.is_some()
                 || label(title(each)).is_some_and(|(word, _)| TASKS.contains(&&*word))
         }),
-        is_ordered: all().any(|each| label(title(each)).is_some()),
+        is_ordered: !outermost(outline, &|each| label(title(each)).is_some()).is_empty(),
     };
     let holds_every_box = || outline.boxes.iter().all(|each| named.holder(outline, each).is_some());
     if named.headings.len() > 1 || (named.headings.len() == 1 && holds_every_box()) {
@@ -100,9 +137,9 @@ pub fn series(outline: &Outline) -> Option<Series> {
 
     let wanted = || outline.boxes.iter().filter(|each| !each.is_nested && !is_unwanted(outline, each));
     let is_numbered = |each: usize| is_a_stage(title(each)) || markdown::numbered(title(each)).is_some();
-    let owner = |each: &Checkbox| match each.heading {
-        Some(own) if says(title(own), &CRITERIA) => outline.headings[own].parent,
-        own => own,
+    let owner = |each: &Checkbox| match criteria_section(outline, each.heading) {
+        Some(section) => outline.headings[section].parent,
+        None => each.heading,
     };
     let mut owners: Vec<usize> = wanted().filter_map(owner).collect();
     owners.dedup();
@@ -111,17 +148,67 @@ pub fn series(outline: &Outline) -> Option<Series> {
         return Some(Series { is_ordered: owners.iter().all(|each| is_numbered(*each)), headings: owners });
     }
 
-    let is_work = |each: usize| !says(title(each), &CRITERIA) && !is_background(title(each));
+    let stages = stages(outline);
+    if stages.len() > 1 && stages.iter().all(|each| outline.boxes_under(*each).is_empty()) {
+        return Some(Series { headings: stages, is_ordered: true });
+    }
+    // Any document may number its sections. With closing criteria, it is a plan.
+    let has_boxes = wanted().next().is_some();
+    let numbered = || outermost(outline, &|each| is_work(outline, each) && is_numbered(each) && has_boxes);
+    let headings = if stages.len() > 1 { stages } else { numbered() };
+    (headings.len() > 1 && wanted().all(|each| may_be_a_criterion(outline, each)))
+        .then_some(Series { headings, is_ordered: true })
+}
+
+/// The sections that are done one after another.
+pub fn stages(outline: &Outline) -> Vec<usize> {
+    let title = |each: usize| outline.headings[each].title.as_str();
     let is_listed = |each: usize| {
         let parent = outline.headings[each].parent.filter(|parent| Some(*parent) != outline.title_heading());
         parent.is_some_and(|parent| says(title(parent), &["tasks", "steps"]))
     };
-    let stages = outermost(&|each| is_work(each) && (is_a_stage(title(each)) || is_listed(each)));
-    // Any document may number its sections. With closing criteria, it is a plan.
-    let numbered = outermost(&|each| is_work(each) && is_numbered(each) && wanted().next().is_some());
-    let headings = if stages.len() > 1 { stages } else { numbered };
-    (headings.len() > 1 && wanted().all(|each| may_be_a_criterion(outline, each)))
-        .then_some(Series { headings, is_ordered: true })
+    outermost(outline, &|each| is_work(outline, each) && (is_a_stage(title(each)) || is_listed(each)))
+}
+
+/// The unfinished stages that list their work without boxes.
+pub fn bare_stages(outline: &Outline) -> Vec<usize> {
+    let listing: HashSet<usize> =
+        outline.bullets.iter().flat_map(|each| outline.above(each.heading)).collect();
+    // A plan may describe each stage first, and list its boxes further down.
+    let (all, name) = (stages(outline), |each: &usize| label(&outline.headings[*each].title));
+    let with_boxes: HashSet<_> =
+        all.iter().filter(|each| !outline.boxes_under(**each).is_empty()).map(name).collect();
+    let is_bare = |each: &usize| {
+        let heading = &outline.headings[*each];
+        is_a_stage(&heading.title)
+            && !with_boxes.contains(&name(each))
+            && listing.contains(each)
+            && !heading.says_done()
+            && !is_out_of_scope(&heading.title)
+    };
+    all.iter().copied().filter(is_bare).collect()
+}
+
+/// The headings, other than the file's title, that are chosen and under none that is.
+fn outermost(outline: &Outline, is_chosen: &dyn Fn(usize) -> bool) -> Vec<usize> {
+    let is_one = |each: usize| Some(each) != outline.title_heading() && is_chosen(each);
+    (0..outline.headings.len())
+        .filter(|each| is_one(*each) && !outline.above(Some(*each)).skip(1).any(is_one))
+        .collect()
+}
+
+fn is_work(outline: &Outline, heading: usize) -> bool {
+    criteria_section(outline, Some(heading)).is_none() && !is_background(&outline.headings[heading].title)
+}
+
+/// The section such as "Success criteria" that `heading` is, or is in.
+fn criteria_section(outline: &Outline, heading: Option<usize>) -> Option<usize> {
+    let sections = outline.above(heading).filter(|each| Some(*each) != outline.title_heading());
+    sections.filter(|each| names_criteria(&outline.headings[*each].title)).last()
+}
+
+fn names_criteria(caption: &str) -> bool {
+    says(caption, &CRITERIA) && words(caption).len() <= 5
 }
 
 /// The topmost sections that are not about the work as a whole.
@@ -145,7 +232,7 @@ impl Series {
 
 /// Whether `checkbox` is in a section such as "Acceptance criteria".
 pub fn is_a_criterion(outline: &Outline, checkbox: &Checkbox) -> bool {
-    outline.captions(checkbox).take(2).any(|caption| says(caption, &CRITERIA) && words(caption).len() <= 5)
+    outline.captions(checkbox).take(2).any(names_criteria)
 }
 
 /// The same, or in one such as "Verification".
@@ -167,17 +254,28 @@ pub fn is_out_of_scope(title: &str) -> bool {
     };
     let name =
         |part: &str| words(part).into_iter().filter(|word| !is_filler(word)).collect::<Vec<_>>().join(" ");
-    says(title, &UNWANTED[..2])
+    let whole = words(title).join(" ");
+    UNWANTED[..2].iter().any(|phrase| whole.starts_with(phrase) || whole.ends_with(phrase))
         || title.split(['(', '/', ':', '—', '–', ',']).any(|part| UNWANTED.contains(&&*name(part)))
 }
 
-/// Whether a section that is called `title` is one of several that are done in order.
-pub fn is_a_stage(title: &str) -> bool {
+fn is_a_stage(title: &str) -> bool {
     label(title).is_some_and(|(word, _)| STAGES.contains(&&*word))
+}
+
+/// Where a section that is called `title` comes among others like it, if they are done in order. A letter is no number.
+pub fn rank(title: &str) -> Option<(String, Vec<u32>)> {
+    let (word, number) = word_and_number(title)?;
+    let parts: Vec<u32> = number.split('.').map_while(|part| part.parse().ok()).collect();
+    (STAGES.contains(&&*word) || (VERSIONS.contains(&&*word) && !parts.is_empty())).then_some((word, parts))
 }
 
 /// The word and the number with which `title` begins, as in `Task 3`, `US-001`, `T2` or `Phase B`.
 pub fn label(title: &str) -> Option<(String, String)> {
+    word_and_number(title).filter(|(word, _)| TASKS.contains(&&**word) || STAGES.contains(&&**word))
+}
+
+fn word_and_number(title: &str) -> Option<(String, String)> {
     let lower = title.to_lowercase();
     let start = lower.trim_start_matches(|c: char| !c.is_alphanumeric());
     let start = start.strip_prefix("user ").unwrap_or(start);
@@ -195,8 +293,7 @@ pub fn label(title: &str) -> Option<(String, String)> {
     } else {
         is_a_letter && is_set_off
     };
-    (is_number && (TASKS.contains(&word) || STAGES.contains(&word)))
-        .then(|| (word.to_owned(), number.to_owned()))
+    is_number.then(|| (word.to_owned(), number.to_owned()))
 }
 
 fn is_background(title: &str) -> bool {

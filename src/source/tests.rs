@@ -121,8 +121,9 @@ fn a_checklist() {
             + final-2443: FINAL after=cart|take-cards-from-anywhere|tests
             - cheques: it is cancelled
             - task-e3b0: it has no text
-            - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-            - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+            - line-14: it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it
+            - line-20: it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it
+            - a-link-x: it has no checkbox
             ! marked optional, in whole or in part, but included anyway: tests-step-2-optional, final-2443
             > - [x] Empty it
         "#]],
@@ -136,8 +137,8 @@ fn a_checklist_by_heading() {
         checklist
         + step-1: Step 1 criteria=Empty it|Take *cards* from anywhere|Tests
         + step-2-optional: Step 2 (optional) after=step-1 criteria=Tests|FINAL
-        - line-14: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
-        - line-20: it looks like a checkbox, but is no list item: it is code or a comment, or lacks the `- ` before it
+        - line-14: it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it
+        - line-20: it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it
         ! marked optional, in whole or in part, but included anyway: step-2-optional
     "#]].assert_eq(&summary(&read(&root, "TODO.md", Some(Grouping::Heading))));
 }
@@ -487,6 +488,52 @@ fn closing_criteria_never_run_in_place_of_the_work() {
         - pay: it is finished
     "#]]
     .assert_eq(&all.map(seen).concat());
+}
+
+#[test]
+fn no_phase_is_dropped_or_run_out_of_turn() {
+    let seen = |text: &str| {
+        let (_dir, root) = project(&[("plan.md", text)]);
+        let read =
+            Input::Document(Document::load(&root.join("plan.md")).unwrap()).read(None, (None, None), &root);
+        match read {
+            Ok((listing, _)) => summary(&(listing, Format::Checklist, Selection::default())),
+            Err(error) => format!("{error}\n"),
+        }
+    };
+    let all = [
+        "## Phase 1\n- [ ] Cart\n## Phase 2\n- Pay\n## Phase 3\n- [ ] Ship\n",
+        "## Phase 1\n- [ ] Cart\n- Pay\n## Phase 2\n- Ship\n",
+        "## Phase 1\n- Cart\n## Phase 2\n- Pay\n## Questions\n- [ ] Which port?\n",
+        "## Fase 1\n- Cart\n## Fase 2\n- Pay\n## Success criteria\n### Phase 1\n- [ ] Full\n### Phase 2\n- [ ] Paid\n",
+        "## v1.0\n- [ ] Pay\n## v0.9\n- [ ] Cart\n## Later\n- [ ] Ship\n",
+        "- [ ] T1 Cart\n- [ ] T2 Pay (depends on T1)\n- [ ] Ship (depends on the weather)\n\n| T4 | [ ] |\n",
+    ];
+    expect![[r#"
+        it is not clear whether its tasks are its 2 checkbox items or its 3 sections
+        checklist
+        + cart: Cart
+        - phase-2: its section has no checkboxes; `--by heading` would plan it
+        - pay: it has no checkbox
+        checklist
+        + phase-1: Phase 1
+        + phase-2: Phase 2 after=phase-1
+        - which-port: it is under no task's heading; `--by item` would plan each box
+        checklist
+        + fase-1: Fase 1
+        + fase-2: Fase 2 after=fase-1
+        - full: it is a criterion, and no task
+        - paid: it is a criterion, and no task
+        checklist
+        + pay: Pay after=cart
+        + cart: Cart
+        + ship: Ship after=pay
+        checklist
+        + t1-cart: T1 Cart
+        + t2-pay-depends-on-t1: T2 Pay (depends on T1) after=t1-cart
+        + ship-depends-on-the-weather: Ship (depends on the weather)
+        - line-5: it looks like a checkbox, but is no list item: it is code, a comment or in a table, or lacks the `- ` before it
+    "#]].assert_eq(&all.map(seen).concat());
 }
 
 #[test]

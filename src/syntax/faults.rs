@@ -53,17 +53,26 @@ const OPPOSITES: [(&str, &str); 9] = [
 ];
 
 /// Statements that no test is expected to notice.
-static REMARKING: Pattern = Pattern::new(r"(?i)\A(?:\w+\.)?_?(?:log\w*|console|debug\w*|trace\w*)\b");
+static REMARKING: Pattern = Pattern::new(
+    r"(?i)\A(?:\w+\.)?_?(?:(?:log|debug|trace)(?:f|ln|_\w+)?|logg(?:er|ing)|tracing|console)\b|\Araise NotImplementedError\b",
+);
 static BLANK: Pattern = Pattern::new(
     r#"\A(?:(?:None|undefined|null|nil|false|0|""|Ok\((?:\(\)|None)\)|\w+::default\(\))(?:,\s*)?)+\z"#,
 );
 static FALLIBLE: Pattern = Pattern::new(r"\A(?:\w+::)*\w*Result\b");
 
+/// Functions that spoil a value and keep its type, where they can, so that a test which only looks at the type does not notice.
+/// One that is given nothing to spoil fails. They use no name that the code around them could have taken for its own.
+pub(super) const SPOIL_PYTHON: &str = "(lambda v, t=lambda v: v.__class__.__name__: not v if t(v) == 'bool' else v + 1 if t(v) in ('int', 'float') \
+    else v + 'XX' if t(v) == 'str' else v.__class__() if t(v) in ('list', 'dict', 'set', 'tuple') and v else v.XX if v is None else None)";
+pub(super) const SPOIL_JAVASCRIPT: &str = "typeof v === 'boolean' ? !v : typeof v === 'number' ? v + 1 : typeof v === 'string' ? v + 'XX' \
+    : Array.isArray(v) && v.length ? [] : v === undefined ? v.XX : undefined";
+
 words! {
     /// What a fault does.
     FaultKind {
         Condition = "inverted-condition",
-        Return = "blanked-return",
+        Return = "wrong-return",
         Statement = "removed-statement",
         Operator = "swapped-operator",
         Literal = "changed-literal",
@@ -73,7 +82,7 @@ words! {
 /// How much a fault says about a change, the most first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Tier {
-    /// It breaks a changed condition, result or statement.
+    /// It breaks a changed condition, result, statement or constant number.
     Changed,
     /// It alters a sign or a value on a changed line.
     Detail,
@@ -111,7 +120,8 @@ impl Source {
             let is_idle = self.is_remark(node)
                 || DECLARATIONS.contains(&node.kind())
                 || (depth == 1 && self.is_test_code(node))
-                || (node.kind() == "expression_statement" && REMARKING.is_in(self.text_of(node)));
+                || (matches!(node.kind(), "expression_statement" | "raise_statement")
+                    && REMARKING.is_in(self.text_of(node)));
             if is_idle || !node.is_named() || !(function.is_some() || is_changed(node)) {
                 return false;
             }
@@ -129,7 +139,8 @@ impl Source {
                 add(if is_changed(fault.1) { Tier::Changed } else { Tier::Nearby }, fault);
             }
             if let Some(fault) = self.detail(node).filter(|fault| is_changed(fault.1)) {
-                add(Tier::Detail, fault);
+                let is_a_constant = function.is_none() && is_number(fault.1);
+                add(if is_a_constant { Tier::Changed } else { Tier::Detail }, fault);
             }
             !is_string(node)
         });
@@ -210,14 +221,18 @@ impl Source {
         let text = self.text_of(value);
         let result = function.child_by_field_name("result").or(function.child_by_field_name("return_type"));
         let gives = result.map_or("", |result| self.text_of(result));
+        let is_a_callback = function.parent().is_some_and(|parent| parent.kind() == "arguments");
         Some(match self.language {
             Language::Python if matches!(text, "True" | "False") => format!("not {text}"),
             _ if gives == "bool" && self.language != Language::Python => format!("!({text})"),
             _ if matches!(text, "true" | "false") => format!("!{text}"),
             _ if BLANK.is_in(text) => return None,
-            Language::Python => "None".to_owned(),
-            Language::JavaScript => "undefined".to_owned(),
-            Language::TypeScript => "undefined as never".to_owned(),
+            Language::Python => format!("{SPOIL_PYTHON}(({text}))"),
+            // A callback is often there for its effect.
+            Language::JavaScript if is_a_callback => "undefined".to_owned(),
+            Language::TypeScript if is_a_callback => "undefined as never".to_owned(),
+            Language::JavaScript => format!("((v) => {SPOIL_JAVASCRIPT})(({text}))"),
+            Language::TypeScript => format!("((v: any): any => {SPOIL_JAVASCRIPT})(({text})) as never"),
             Language::Go => self.zeroes(result?),
             Language::Rust if gives.is_empty() => return None,
             Language::Rust if FALLIBLE.is_in(gives) => {

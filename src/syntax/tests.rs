@@ -17,7 +17,8 @@ fn broken(path: &str, marked: &str, tier: Tier) -> Vec<String> {
     let line = |fault: super::Fault| {
         let broken = fault.applied_to(&text);
         assert!(!parsed(path, &broken).root().has_error(), "{broken}");
-        broken.lines().nth(fault.line - 1).unwrap().trim().to_owned()
+        let line = broken.lines().nth(fault.line - 1).unwrap().trim();
+        line.replace(super::faults::SPOIL_PYTHON, "SPOIL").replace(super::faults::SPOIL_JAVASCRIPT, "SPOIL")
     };
     faults.map(line).collect()
 }
@@ -27,7 +28,9 @@ fn faults_in_python() {
     let text = "def f(a):\n    '''Doc.'''~\n    log.debug('x')~\n    b = a + 1~\n    if a:~\n        a.c = 2~\n        return None~\n    return b\n\ndef g():\n    return 1\n";
     assert_eq!(broken("a.py", text, Tier::Changed), ["if not (a):", "pass"]);
     assert_eq!(broken("a.py", text, Tier::Detail), ["b = a - 1", "b = a + 2", "a.c = 3"]);
-    assert_eq!(broken("a.py", text, Tier::Nearby), ["return None"]);
+    assert_eq!(broken("a.py", text, Tier::Nearby), ["return SPOIL((b))"]);
+    let text = "N = 2~\ndef f(a):\n    login(a)~\n    raise NotImplementedError~\n";
+    assert_eq!(broken("a.py", text, Tier::Changed), ["N = 3", "pass"]);
     assert_eq!(broken("a.py", "import a~\nA = 'b'~\nB = 2\n", Tier::Detail), ["A = 'XXb'"]);
 }
 
@@ -36,10 +39,15 @@ fn faults_in_javascript_and_typescript() {
     let text = "function f(a) {\n  if (a) a.push(1);~\n  return false;~\n}\nconst g = (a) => a.b;~\n";
     assert_eq!(
         broken("a.js", text, Tier::Changed),
-        ["if (!(a)) a.push(1);", "if (a) void 0;", "return !false;", "const g = (a) => undefined;"]
+        [
+            "if (!(a)) a.push(1);",
+            "if (a) void 0;",
+            "return !false;",
+            "const g = (a) => ((v) => SPOIL)((a.b));"
+        ]
     );
     let text = "type A = 'a';~\nfunction f(a: 'b'): string {~\n  return a;~\n}\n";
-    assert_eq!(broken("a.ts", text, Tier::Changed), ["return undefined as never;"]);
+    assert_eq!(broken("a.ts", text, Tier::Changed), ["return ((v: any): any => SPOIL)((a)) as never;"]);
     assert_eq!(broken("a.ts", text, Tier::Detail), [""; 0]);
 }
 

@@ -60,6 +60,7 @@ pub struct Listed {
     pub parent: i32,
     pub group: i32,
     pub is_mux_server: bool,
+    pub is_git: bool,
 }
 
 /// What the system says of a pid at this moment.
@@ -208,7 +209,7 @@ impl Listed {
         let is_mux_server =
             name == "zellij" || name == if cfg!(target_os = "linux") { "tmux: server" } else { "tmux" };
         let process = Process { pid, started, host: this_machine::name(), machine, boot, pid_space };
-        Self { process, parent, group, is_mux_server }
+        Self { process, parent, group, is_mux_server, is_git: name == "git" }
     }
 }
 

@@ -56,7 +56,7 @@ pub fn show(cx: &Context, report: &Report) -> Outcome {
     // A drawing's lines are cut at the terminal's edge.
     let width = cx.out.width().unwrap_or(usize::MAX);
     let remark = |task: &Task, remark: &str| -> Vec<Line> {
-        let label = format!("{} ", task.id());
+        let label = format!("{}: ", task.id());
         let lines = textwrap::wrap(remark, width.saturating_sub(label.len()).max(20));
         let labels = std::iter::once(label.clone()).chain(std::iter::repeat(" ".repeat(label.len())));
         labels

@@ -229,13 +229,16 @@ fn follow(cx: &Context, session: &TeamSession, id: &TaskId, words: &str) -> Outc
     let first = ctx.council("give an order").and_then(|()| ctx.task(id))?;
     let repository =
         own.charter.project().ok_or_else(|| WorkflowError::NoRepository(own.id().clone()))?.open()?;
+    if let Some(run) = &own.run_config {
+        follow_up::require_work(&repository, run, first)?;
+    }
     let mut added = id.clone();
     let changed = follow_up::add(session, &cx.env, &cx.catch_interrupt()?, |team| {
-        let spec = follow_up::of_order(team, &repository, first, words);
+        let spec = follow_up::of_order((session.teams, team), &repository, first, words);
         added = spec.id.clone();
         spec
     })?;
-    cx.out.hint(format!("{id} has landed, so this is its follow-up"));
+    cx.out.hint(format!("{id} is done, so this is its follow-up"));
     show(cx, session, &changed.team, &added, "pending")
 }
 

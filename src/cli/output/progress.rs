@@ -2,12 +2,14 @@
 //! It goes to standard error, so that the result stands alone.
 
 use std::io::{IsTerminal, Write};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::human::style;
 use super::{Format, Out, Screen, Tone};
+use crate::base::sync::lock;
 use crate::base::text::clip;
 
 pub struct Progress {
@@ -16,6 +18,8 @@ pub struct Progress {
     /// A program that reads JSON errors from standard error should find only warnings besides.
     silent: bool,
     start: Instant,
+    /// What was last said to be going on.
+    last: Mutex<Option<String>>,
 }
 
 impl Out {
@@ -28,7 +32,12 @@ impl Out {
             bar.enable_steady_tick(Duration::from_millis(250));
             bar
         });
-        Progress { bar, silent: !at_terminal && self.format == Format::Json, start: Instant::now() }
+        Progress {
+            bar,
+            silent: !at_terminal && self.format == Format::Json,
+            start: Instant::now(),
+            last: Mutex::default(),
+        }
     }
 }
 
@@ -66,7 +75,8 @@ impl Progress {
     pub fn doing(&self, text: &str) {
         match &self.bar {
             Some(bar) => bar.set_message(clip(text, 300)),
-            None if text.is_empty() => {}
+            None if lock(&self.last).replace(text.to_owned()).as_deref() == Some(text) || text.is_empty() => {
+            }
             None => self.line(Tone::Quiet, text),
         }
     }

@@ -102,9 +102,10 @@ impl From<RunError> for Problem {
                 "leave out --into, --pr and --pr-each to go on with it, or first end it: fleet cancel --all --team {team}"
             )),
             RunError::Behind { target, trunk } => refused("target-behind").hint(format!(
-                "no agent was started. Merge {trunk} into {target} yourself, or delete {target} to start again from {trunk}"
+                "no agent was started. Merge {trunk} into {target} yourself, or delete {target}, which discards its work"
             )),
             RunError::NothingOpen => failed("bad-plan").hint("`fleet plan SOURCE` says what is left out"),
+            RunError::Gone { .. } => refused("not-landed").hint("run its list again, which builds it; or say all that you want in its item"),
             RunError::NotOurs(_) => {
                 refused("not-landed").hint("revert it there, or `fleet cancel` a task that is not merged yet")
             }

@@ -14,6 +14,8 @@ const DOUBTS: [&str; 5] = ["doubt", "unsure", "not sure", "untested", "not teste
 /// One reason to read a task.
 pub enum Why<'t> {
     Grade(&'t Evidence),
+    /// A file in which no fault was noticed, though the task as a whole has a good grade.
+    Untested(&'t str),
     Accepted(Kind),
     /// A flag that needed no acceptance, and that may be a way around the work.
     Shortcut(Kind),
@@ -38,7 +40,7 @@ impl Report {
         let graded = format!(
             "{tested} of {} {} proved or covered{}.",
             count(self.finished().count(), noun),
-            if tested == 1 { "is" } else { "are" },
+            if tested == 1 || self.finished().count() == 1 { "is" } else { "are" },
             match no_code {
                 0 => String::new(),
                 1 => ", and 1 changes no code".to_owned(),
@@ -79,7 +81,9 @@ fn reasons(task: &Task) -> Vec<Why<'_>> {
         kind => kind.may_be_a_shortcut().then_some(Why::Shortcut(kind)),
     });
     let kept_both = task.resolved.iter().filter(|each| each.how == Resolution::KeptBoth);
-    (grade.map(Why::Grade).into_iter().chain(flags))
+    let untested =
+        task.evidence().filter(|_| grade.is_none()).into_iter().flat_map(|evidence| &evidence.untested);
+    (grade.map(Why::Grade).into_iter().chain(untested.map(|path| Why::Untested(path))).chain(flags))
         .chain(doubts(task).next().map(|_| Why::Doubt))
         .chain(kept_both.map(|each| Why::KeptBoth(&each.path)))
         .collect()
@@ -102,6 +106,7 @@ impl fmt::Display for Why<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Grade(evidence) => write!(f, "{evidence}"),
+            Self::Untested(path) => write!(f, "no test noticed a fault in {}", clip(path, 200)),
             Self::Accepted(kind) => write!(f, "its flag {kind} was accepted"),
             Self::Shortcut(kind) => write!(f, "it is flagged {kind}"),
             Self::Doubt => f.write_str("its developer has a doubt"),

@@ -102,6 +102,7 @@ impl Team {
         Terms {
             wording: wording.join("\n"),
             old_files: self.old_files.clone(),
+            frozen: task.frozen_tests().map(|(tests, _)| tests.files.clone()).unwrap_or_default(),
             checks: self.checks(task).cloned().collect(),
             touches: task.spec.touches.clone(),
             folder: self.charter.folder.iter().map(|folder| folder.to_string_lossy()).collect(),

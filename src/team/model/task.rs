@@ -425,12 +425,16 @@ impl TaskSpec {
     }
 
     /// Every stamp under which it may have landed, the likeliest first: its own; that of a piece of its list that
-    /// lacked the headings, unless they are all that `tells_it_apart`; and one with the file's name, as stored commits have.
+    /// lacked the headings, or, if they are all that `tells_it_apart`, that from before it had a namesake; and one with the file's name, as stored commits have.
     pub fn stamps(&self, tells_it_apart: bool) -> Vec<String> {
         let headless =
             (!tells_it_apart).then(|| self.stamp_without(&[source::FILE_LABEL, source::HEADING_LABEL]));
-        let mut stamps: Vec<_> =
-            [self.stamp()].into_iter().chain(headless).chain([self.stamp_without(&[])]).collect();
+        let alone = self.stamp().replacen(self.id.as_str(), &source::slug(&self.title), 1);
+        let mut stamps: Vec<_> = [self.stamp()]
+            .into_iter()
+            .chain(headless.or(Some(alone)))
+            .chain([self.stamp_without(&[])])
+            .collect();
         stamps.dedup();
         stamps
     }

@@ -69,6 +69,17 @@ fn they_must_fail_first_are_frozen_and_land_with_the_work() {
 }
 
 #[test]
+fn a_mock_that_the_developers_own_test_leaves_in_place_is_flagged() {
+    let mock = "echo 'half = abs' >half.py; echo 'import half; half.half = lambda n: 2' >tests/test_a.py";
+    let Some(w) = world(&format!("{}; {SUBMIT}", wanting(2)), &format!("{mock}; {SUBMIT}"), PASS, HALF)
+    else {
+        return;
+    };
+    w.running("--tests-first").fails(3, "needs-council");
+    assert!(kinds(&w.shown("T1")).iter().any(|kind| *kind == "old-tests-fail"));
+}
+
+#[test]
 fn a_wrong_test_is_disputed_and_the_reviewer_rules() {
     let dispute = "legion task dispute T1 --tests --reason 'The criterion says 2, and the test 3'";
     let developer = format!("{dispute}; {RIGHT}; {}; {SUBMIT}", wanting(2));

@@ -53,6 +53,23 @@ fn a_run_goes_on_after_its_branch_was_squashed_and_deleted() {
 }
 
 #[test]
+fn work_that_is_left_keeps_its_ticks_beside_new_items() {
+    let w = World::listed(WORK, TWO);
+    w.tonight("--into trial --write-back").ok();
+    w.commit(&[("TODO.md", "- [ ] Cart\n- [ ] Pay\n- [ ] Ship\n")]);
+    assert_eq!(w.tonight("--into trial --write-back").json()["landed"], json!(["ship"]));
+    assert_eq!(w.sh("git show trial:TODO.md"), "- [x] Cart\n- [x] Pay\n- [x] Ship");
+}
+
+#[test]
+fn a_commit_that_the_person_has_amended_has_arrived() {
+    let w = World::listed(WORK, "- [ ] Cart\n");
+    w.tonight("--into trial").ok();
+    w.sh("git merge -q trial; echo mine >cart; git commit -qa --amend --no-edit; git branch -qD trial");
+    assert_eq!(w.tonight("").json()["status"], "landed-already");
+}
+
+#[test]
 fn a_trailer_without_its_work_is_no_arrival() {
     let w = World::listed(WORK, TWO);
     w.tonight("--into trial").ok();
@@ -100,14 +117,20 @@ fn only_the_task_that_meets_an_uncommitted_edit_waits() {
 
 #[test]
 fn a_commit_whose_editor_is_open_is_waited_for() {
+    for command in ["git commit -a", "git commit"] {
+        commit_during_a_run(command);
+    }
+}
+
+fn commit_during_a_run(command: &str) {
     let w = World::listed(&format!("{}; {WORK}", wait_until("[ -e $HOME/editing ]")), "- [ ] Cart\n");
     w.stand_in(
         "editor",
         &format!("touch $HOME/editing; {}; echo Mine >\"$1\"", wait_until("[ -e $HOME/saved ]")),
     );
-    w.sh("echo more >>readme");
+    w.sh("echo more >>readme; git add readme");
     let run = w.tonight("--format json").start();
-    let commit = w.cmd("git commit -a").env("GIT_EDITOR", "editor").start();
+    let commit = w.cmd(command).env("GIT_EDITOR", "editor").start();
     until("the review", || w.turns("reviewer") == 1 && w.outcomes() == ["landing"]);
     w.sh("touch ../saved");
     assert_eq!(Ran::of(commit).code, Some(0));
@@ -122,7 +145,8 @@ fn a_list_lands_one_commit_a_task_with_a_subject_that_the_hook_accepts() {
     let w = World::listed(work, "- [ ] Cart\n- [ ] Pay (after: Cart)\n");
     w.git_hook("commit-msg", "head -1 \"$1\" | grep -qE '^(feat|fix|chore): '");
     w.assert_clean(&w.tonight("").json());
-    assert_eq!(w.sh("git log -3 --format=%s"), "feat: add pay\nfeat: add cart\nfiles");
+    w.cmd("fleet undo pay").ok();
+    assert_eq!(w.sh("git log -4 --format=%s"), "chore: revert pay\nfeat: add pay\nfeat: add cart\nfiles");
 
     w.cmd("legion config set land.message 'Do {title}'").ok();
     assert!(w.tonight("--again").fails(3, "needs-council").contains("`land.message`"));
@@ -147,6 +171,9 @@ fn an_order_for_a_task_that_has_landed_becomes_a_follow_up() {
         ["Round it up", "+the first line", "summary:", "did "].iter().all(|words| brief.contains(words)),
         "{brief}"
     );
+    assert_eq!(w.cmd("fleet tell cart 'Once more'").json()["id"], "cart-f3");
+    w.sh("git rm -q cart; git commit -qm 'No cart'");
+    w.cmd("fleet tell cart Again").fails(3, "not-landed");
 }
 
 #[test]

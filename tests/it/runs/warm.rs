@@ -51,7 +51,7 @@ fn no_file_carries_over_and_leftovers_are_saved() {
     w.assert_clean(&w.running("").json());
     assert_eq!(w.sh("xargs <../seen-FINAL"), "fresh shop T1 T2 readme H readme");
     assert_eq!(
-        w.sh("git show $(git for-each-ref --count 1 --format '%(refname)' refs/legion):notes"),
+        w.sh("git show $(git for-each-ref --count 1 --format '%(refname)' refs/legion/recovery):notes"),
         "draft"
     );
 }
