@@ -81,3 +81,14 @@ impl From<ExecError> for ForgeError {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn creating_too_quickly_is_a_rate_limit() {
+        let gh = Exec::shell("echo 'GraphQL: was submitted too quickly (createPullRequest)' >&2; exit 1");
+        assert!(matches!(gh.run().map_err(ForgeError::from), Err(ForgeError::RateLimit(_))));
+    }
+}

@@ -17,6 +17,7 @@ const PARENT: &[&str] =
     &["parent key", "parent issue", "parent", "parent id", "epic link", "custom field epic link"];
 const BLOCKERS: &[&str] = &["blocked by", "depends on", "dependencies", "inward issue link blocks"];
 const BLOCKED: &[&str] = &["blocks", "blocking", "outward issue link blocks"];
+const TEXT: &[&str] = &["description", "details", "notes"];
 const KIND: &[&str] = &["issue type", "work type", "type", "labels"];
 const CRITERIA: &[&str] = &["acceptance criteria", "custom field acceptance criteria"];
 
@@ -121,7 +122,10 @@ impl Table {
             let mut above = records(delimiter).take(MOST_PREAMBLE).flatten().enumerate();
             above.find_map(|(place, record)| {
                 let columns: Vec<String> = record.iter().map(|name| item::words(name).join(" ")).collect();
-                columns.iter().any(|name| TITLE.contains(&&**name)).then_some((delimiter, place, columns))
+                let has = |names: &[&str]| columns.iter().any(|name| names.contains(&&**name));
+                // Further down, a cell that says "Task" may be an issue's type.
+                let is_sure = place == 0 || has(ID) || has(STATUS) || has(TEXT) || has(&TITLE[..2]);
+                (has(TITLE) && is_sure).then_some((delimiter, place, columns))
             })
         };
         let found =
@@ -164,7 +168,7 @@ impl Table {
         let aside = (of_status(STATUS).or(of_status(&["status category"])).or(of_status(&["resolution"])))
             .or(dated.into_iter().find(|(column, _)| is_set(column)).map(|(_, aside)| aside))
             .or(is_an_epic.then_some(Aside::Group))
-            .or(title.is_empty().then_some(Aside::Blank));
+            .or(item::words(title).is_empty().then_some(Aside::Blank));
         let criteria =
             self.all(row, CRITERIA).flat_map(str::lines).map(|line| line.trim_start_matches([' ', '-', '*']));
         let mut item = Item {
@@ -173,7 +177,7 @@ impl Table {
             criteria: criteria.filter(|line| !line.is_empty()).map(str::to_owned).collect(),
             ..Item::new(self.first(row, ID).map_or_else(|| item::slug(title), str::to_owned), title)
         };
-        item.say("", self.first(row, &["description", "details", "notes"]).map(str::to_owned));
+        item.say("", self.first(row, TEXT).map(str::to_owned));
         item
     }
 

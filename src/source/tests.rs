@@ -625,6 +625,11 @@ Ship;S-4;104;Task;To Do;;;
         > Cart;S-2;102;Story;Done;101;S-3;S-4
     "#]],
     );
+    let untitled = Document { path: "jira.csv".into(), text: "Key,Type\nS-1,Task\nS-2,Bug\n".into() };
+    assert!(matches!(
+        Input::Document(untitled).read(None, (None, None), Path::new("")),
+        Err(SourceError::NoTitles)
+    ));
 }
 
 #[test]
