@@ -1,5 +1,6 @@
 //! Putting one item on top of another commit, by the project's method and in its words.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::trailers::{self, SOURCE};
@@ -180,7 +181,8 @@ fn rewritten<'m>(
     let rest = messages
         .into_iter()
         .map(|message| message.strip_prefix(&format!("{subject}\n")).unwrap_or(message).trim());
-    let paragraphs = [subject].into_iter().chain(rest.filter(|text| !text.is_empty() && *text != subject));
+    let mut said = HashSet::from([""]);
+    let paragraphs = [subject].into_iter().chain(rest).filter(|text| said.insert(text));
     format!("{}{}\n\n{SOURCE}: {source}\n", paragraphs.collect::<Vec<_>>().join("\n\n"), closing(issue))
 }
 

@@ -103,7 +103,10 @@ pub fn decide(outline: &Outline) -> Result<Grouping, SourceError> {
     }
     // The work that is next, or all of it, is not in boxes.
     let last_open = top().rfind(|each| each.is_open()).map_or(Some(usize::MAX), |last| last.heading);
-    if !outline.boxes.is_empty() && bare_stages(outline).first().is_some_and(|first| Some(*first) < last_open)
+    let listing: HashSet<usize> =
+        outline.bullets.iter().flat_map(|each| outline.above(each.heading)).collect();
+    if !outline.boxes.is_empty()
+        && bare_stages(outline).iter().any(|each| listing.contains(each) && Some(*each) < last_open)
     {
         return Err(SourceError::Unclear { boxes: top().count(), headings: stages(outline).len() });
     }
@@ -170,7 +173,7 @@ pub fn stages(outline: &Outline) -> Vec<usize> {
     outermost(outline, &|each| is_work(outline, each) && (is_a_stage(title(each)) || is_listed(each)))
 }
 
-/// The unfinished stages that list their work without boxes.
+/// The unfinished stages that describe their work without boxes.
 pub fn bare_stages(outline: &Outline) -> Vec<usize> {
     let listing: HashSet<usize> =
         outline.bullets.iter().flat_map(|each| outline.above(each.heading)).collect();
@@ -182,7 +185,7 @@ pub fn bare_stages(outline: &Outline) -> Vec<usize> {
         let heading = &outline.headings[*each];
         is_a_stage(&heading.title)
             && !with_boxes.contains(&name(each))
-            && listing.contains(each)
+            && outline.section(Some(*each), heading.level).contains(char::is_alphanumeric)
             && !heading.says_done()
             && !is_out_of_scope(&heading.title)
     };

@@ -110,7 +110,7 @@ settings! {
     guard_scope: GuardScope = ("guard.scope", Some("spawned"), Anywhere);
     /// More commands to guard
     guard_patterns: Vec<String> = ("guard.patterns", None, Anywhere);
-    /// Whether a check that fails at landing is run once more
+    /// Whether a failing test or check is run again before it counts
     land_retry: bool = ("land.retry", Some("true"), Anywhere);
     /// How work is put on its target; if unset, squash for a task list and merge for the rest
     land_method: Option<LandMethod> = ("land.method", None, Anywhere);
