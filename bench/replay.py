@@ -21,7 +21,9 @@ CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs)$")
 
 # What takes an assertion out and leaves the code under test to run, by the file's extension.
 SWALLOWING = "((...all) => { const any = new Proxy(() => any, { get: (_, key) => key === 'then' ? undefined : any }); return any; })"
-SUPPRESSING = '(lambda *a, **k: __import__("unittest.mock").mock.MagicMock(**{"__exit__.return_value": True}))'
+SUPPRESSING = (
+    '(lambda *a, **k: __import__("unittest.mock").mock.MagicMock(**{"__exit__.return_value": True}))'
+)
 STRIPPING = {
     "py": [(r"^(\s*)assert\b", r"\1_ ="), (r"\bpytest\.(raises|warns)\b|\bself\.assert\w+", SUPPRESSING)],
     "go": [(r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1(")],
@@ -43,7 +45,12 @@ class Replayed:
 def git(repository: Path, *args: str) -> str:
     identity = ["-c", "user.name=replay", "-c", "user.email=replay@example.com"]
     return subprocess.run(
-        ["git", *identity, *args], cwd=repository, check=True, capture_output=True, text=True, errors="replace"
+        ["git", *identity, *args],
+        cwd=repository,
+        check=True,
+        capture_output=True,
+        text=True,
+        errors="replace",
     ).stdout
 
 
@@ -88,7 +95,9 @@ def replay(clone: Path, commit: str, settings: dict[str, object], programs: Path
 
         def call(program: str, *args: str) -> str:
             line = [program, "--space", f"{home}/hub", *args, "--format", "json"]
-            return subprocess.run(line, cwd=clone, env=environment, capture_output=True, text=True, check=False).stdout
+            return subprocess.run(
+                line, cwd=clone, env=environment, capture_output=True, text=True, check=False
+            ).stdout
 
         start = time.monotonic()
         call("fleet", "run", str(plan), "--mux", "headless", "--again")
@@ -117,8 +126,12 @@ def main() -> None:
     parser.add_argument("--check", required=True)
     parser.add_argument("--setup", action="append", default=[])
     parser.add_argument("--commits", type=int, default=100, help="how many whose checks pass")
-    parser.add_argument("--with-tests", action="store_true", help="only those that change both source and tests")
-    parser.add_argument("--without-assertions", action="store_true", help="the same, with those tests made idle")
+    parser.add_argument(
+        "--with-tests", action="store_true", help="only those that change both source and tests"
+    )
+    parser.add_argument(
+        "--without-assertions", action="store_true", help="the same, with those tests made idle"
+    )
     parser.add_argument("--no-prove", action="store_true", help="turn grading off, to see what it costs")
     args = parser.parse_args()
     settings = {"checks": [args.check], "setup": args.setup, "tests.prove": not args.no_prove}

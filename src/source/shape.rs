@@ -175,8 +175,6 @@ pub fn stages(outline: &Outline) -> Vec<usize> {
 
 /// The unfinished stages that describe their work without boxes.
 pub fn bare_stages(outline: &Outline) -> Vec<usize> {
-    let listing: HashSet<usize> =
-        outline.bullets.iter().flat_map(|each| outline.above(each.heading)).collect();
     // A plan may describe each stage first, and list its boxes further down.
     let (all, name) = (stages(outline), |each: &usize| label(&outline.headings[*each].title));
     let with_boxes: HashSet<_> =
