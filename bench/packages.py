@@ -175,9 +175,9 @@ PYTHON = Package(
     from_pypi,
     ignored="__pycache__/\n",
     addition={
-        "src/itsdangerous/NAME.py": "def answer():\n    return 42\n",
+        "src/itsdangerous/NAME.py": "def answer() -> int:\n    return 42\n",
         "tests/test_NAME.py": "from itsdangerous.NAME import answer\n\n\n"
-        "def test_answer():\n    assert answer() == 42\n",
+        "def test_answer() -> None:\n    assert answer() == 42\n",
     },
     mistake=("src/itsdangerous/signer.py", "return hmac.compare_digest(", "return True or ("),
 )
