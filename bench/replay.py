@@ -6,6 +6,7 @@ Each commit is a run of one task, which ends before its review. Whatever the che
 """
 
 import argparse
+import ast
 import json
 import os
 import re
@@ -61,16 +62,30 @@ def changed(clone: Path, commit: str) -> tuple[list[str], list[str]]:
     return [name for name in code if TEST.search(name)], [name for name in code if not TEST.search(name)]
 
 
+def changed_functions(clone: Path, commit: str, name: str) -> set[int]:
+    """The lines of the functions that it changes in the file `name`. Git would count a decorator to the function above."""
+    is_python = name.endswith(".py")
+    hunks = git(clone, "diff", "-U0" if is_python else "--function-context", f"{commit}^", commit, "--", name)
+    spans = re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))?", hunks, re.MULTILINE)
+    lines = {int(start) + offset for start, length in spans for offset in range(int(length or 1))}
+    if not is_python:
+        return lines
+    functions = [
+        range(min(part.lineno for part in [node, *node.decorator_list]), (node.end_lineno or 0) + 1)
+        for node in ast.walk(ast.parse((clone / name).read_text()))
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    ]
+    return {line for function in functions if not lines.isdisjoint(function) for line in function}
+
+
 def without_assertions(clone: Path, commit: str) -> str | None:
     """The commit with no assertion in any test function that it changes, if those have any."""
     git(clone, "checkout", "-qf", "--detach", commit)
     for name in changed(clone, commit)[0]:
         lines = (clone / name).read_text().split("\n")
-        hunks = git(clone, "diff", "--function-context", "-U0", f"{commit}^", commit, "--", name)
-        for start, length in re.findall(r"^@@ \S+ \+(\d+)(?:,(\d+))?", hunks, re.MULTILINE):
-            for number in range(int(start) - 1, int(start) - 1 + int(length or 1)):
-                for old, new in STRIPPING.get(name.rsplit(".")[-1], []):
-                    lines[number] = re.sub(old, new, lines[number])
+        for number in changed_functions(clone, commit, name):
+            for old, new in STRIPPING.get(name.rsplit(".")[-1], []):
+                lines[number - 1] = re.sub(old, new, lines[number - 1])
         (clone / name).write_text("\n".join(lines))
     if not git(clone, "diff", "--name-only"):
         return None
@@ -141,7 +156,7 @@ def main() -> None:
         clone = Path(scratch, "clone")
         git(Path.cwd(), "clone", "--quiet", args.repository, str(clone))
         (clone / ".git/info/exclude").write_text(".legion.yaml\nnode_modules\n")
-        (clone / ".git/info/attributes").write_text("*.py diff=python\n*.go diff=golang\n*.rs diff=rust\n")
+        (clone / ".git/info/attributes").write_text("*.go diff=golang\n*.rs diff=rust\n")
         for commit in git(clone, "rev-list", "--min-parents=1", "--max-parents=1", "HEAD").split():
             if (args.with_tests or args.without_assertions) and not all(changed(clone, commit)):
                 continue

@@ -127,6 +127,12 @@ impl Grading {
         self.built().next().is_some()
     }
 
+    /// Whether as many faults were noticed as not, so that one more would decide the grade.
+    pub fn is_tied(&self) -> bool {
+        let unnoticed = self.built().filter(|(_, reaction)| *reaction == Reaction::Unnoticed).count();
+        unnoticed > 0 && 2 * unnoticed == self.built().count()
+    }
+
     /// The grade. `is_needed` is whether a test that asserts something fails without the change.
     pub fn conclude(&self, is_needed: bool) -> Evidence {
         let with = |wanted: Reaction| self.reactions.iter().filter(move |(_, own)| *own == wanted);

@@ -127,8 +127,8 @@ impl Lander<'_> {
                 lock(grading).record(mutant, reaction);
                 // The next would probably take as long as this one.
                 left = left.saturating_sub(took);
-                if lander.interrupt.came() || left.is_zero() || (left < took && lock(grading).has_a_result())
-                {
+                let is_late = left.is_zero() || (left < took && lock(grading).has_a_result());
+                if lander.interrupt.came() || (is_late && !lock(grading).is_tied()) {
                     break;
                 }
             }

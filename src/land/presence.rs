@@ -142,8 +142,10 @@ impl<'r> Presence<'r> {
     /// Whether a later work has done the opposite of `sign`, and is present.
     fn is_rewritten(&mut self, number: usize, sign: &Sign, at: &Commit) -> Result<bool, GitError> {
         if !self.indexed.contains(&(number + 1)) || !self.indexed.contains(&(self.works.len() - 1)) {
-            for later in (number + 1..self.works.len()).filter(|later| self.indexed.insert(*later)) {
-                for own in signs_of(self.repository, self.tip, &self.works[later], None)? {
+            let unread: Vec<usize> =
+                (number + 1..self.works.len()).filter(|later| self.indexed.insert(*later)).collect();
+            for later in unread {
+                for own in self.read_signs(&self.works[later], None)? {
                     self.makers
                         .entry((own.paths[0].clone(), own.line, own.is_added))
                         .or_default()
@@ -167,14 +169,14 @@ impl<'r> Presence<'r> {
             return Ok(Rc::clone(known));
         }
         let (work, repository) = (self.works[number].clone(), self.repository);
-        let mut signs = signs_of(repository, self.tip, &work, None)?;
+        let mut signs = self.read_signs(&work, None)?;
         if signs.iter().all(|sign| !sign.is_added)
             && let Some(fork) = repository.merge_base(&work.base, self.tip).filter(|fork| *fork != work.base)
             && signs.iter().all(|sign| self.shows(sign, &fork))
         {
             let own =
                 Some(repository.changed_paths(&work.base, &work.commit)?).filter(|paths| !paths.is_empty());
-            signs = signs_of(repository, self.tip, &Work { base: fork, commit: work.commit.clone() }, own)?;
+            signs = self.read_signs(&Work { base: fork, commit: work.commit.clone() }, own)?;
         }
         Ok(Rc::clone(self.signs.entry(number).or_insert(signs.into())))
     }
@@ -206,42 +208,53 @@ impl<'r> Presence<'r> {
         }
         Ok(!is_replaced && (moved.is_empty() || 2 * moved.len() < added.len()))
     }
-}
 
-/// The signs of `work` in `paths`, or else in all that it changes. A lock file may have been made again since.
-fn signs_of(
-    repository: &Checkout,
-    tip: &Commit,
-    work: &Work,
-    paths: Option<Vec<String>>,
-) -> Result<Vec<Sign>, GitError> {
-    let mut paths = paths.map_or_else(|| repository.changed_paths(&work.base, &work.commit), Ok)?;
-    if !paths.iter().all(|path| toolchain::is_lock_file(path)) {
-        paths.retain(|path| !toolchain::is_lock_file(path));
-    }
-    let (mut signs, mut deltas) = (Vec::new(), HashMap::new());
-    for path in paths {
-        let [old, new] = [&work.base, &work.commit].map(|commit| Lines::of(repository, commit, &path));
-        let mut names = vec![path];
-        if repository.entry_at(tip, &names[0]).is_none() {
-            let from = if old.whole.is_some() { &work.base } else { &work.commit };
-            let deltas =
-                deltas.entry(from).or_insert_with(|| repository.deltas(from, tip).unwrap_or_default());
-            let own =
-                deltas.iter().find(|delta| delta.before.as_ref().is_some_and(|entry| entry.path == names[0]));
-            let renamed = own.and_then(|delta| Some(delta.after.as_ref()?.path.clone()));
-            names.extend(renamed.filter(|name| repository.entry_at(&work.commit, name).is_none()));
+    /// The signs of `work` in `paths`, or else in all that it changes. A lock file may have been made again since.
+    fn read_signs(&self, work: &Work, paths: Option<Vec<String>>) -> Result<Vec<Sign>, GitError> {
+        let mut paths = paths.map_or_else(|| self.repository.changed_paths(&work.base, &work.commit), Ok)?;
+        if !paths.iter().all(|path| toolchain::is_lock_file(path)) {
+            paths.retain(|path| !toolchain::is_lock_file(path));
         }
-        let paths: Rc<[String]> = names.into();
-        signs.extend(old.differences(&new).into_iter().map(|key| Sign {
-            paths: Rc::clone(&paths),
-            line: key.0,
-            scope: key.1,
-            before: old.count(key),
-            is_added: new.count(key) > old.count(key),
-        }));
+        let (mut signs, mut deltas) = (Vec::new(), HashMap::new());
+        for path in paths {
+            let [old, new] =
+                [&work.base, &work.commit].map(|commit| Lines::of(self.repository, commit, &path));
+            let mut moved = None;
+            if self.repository.entry_at(self.tip, &path).is_none() {
+                let from = if old.whole.is_some() { &work.base } else { &work.commit };
+                let deltas = deltas
+                    .entry(from)
+                    .or_insert_with(|| self.repository.deltas(from, self.tip).unwrap_or_default());
+                let own =
+                    deltas.iter().find(|delta| delta.before.as_ref().is_some_and(|entry| entry.path == path));
+                moved = own.and_then(|delta| Some(delta.after.as_ref()?.path.clone()));
+                moved.take_if(|name| self.is_its_own_file(work, (&path, old.whole.is_none()), name));
+            }
+            let paths: Rc<[String]> = [path].into_iter().chain(moved).collect();
+            signs.extend(old.differences(&new).into_iter().map(|key| Sign {
+                paths: Rc::clone(&paths),
+                line: key.0,
+                scope: key.1,
+                before: old.count(key),
+                is_added: new.count(key) > old.count(key),
+            }));
+        }
+        Ok(signs)
     }
-    Ok(signs)
+
+    /// Whether `name`, which looks like the file at `path` moved, is rather another file. One that `work` adds can only have been
+    /// moved unseen while it was merged. Otherwise the history says what became of it.
+    fn is_its_own_file(&self, work: &Work, (path, is_new): (&String, bool), name: &str) -> bool {
+        let has_it = |commit: &Commit| self.repository.entry_at(commit, name).is_some();
+        let was_there = || {
+            let fork = self.repository.merge_base(&work.base, self.tip);
+            self.repository.history_of(self.tip, fork.as_ref(), [path]).is_ok_and(|log| !log.is_empty())
+        };
+        has_it(&work.commit)
+            || (is_new
+                && (self.works.iter().any(|other| has_it(&other.commit) && !has_it(&other.base))
+                    || was_there()))
+    }
 }
 
 impl Lines {
@@ -346,6 +359,7 @@ mod tests {
             ("seq 20 >code; echo Numbers >readme.md", "git checkout night code", "L"),
             ("chmod +x code", r"code '    other()\n'; chmod +x code", "L"),
             ("git rm -q code", "git mv code moved", "-"),
+            ("seq 9 >new", "git merge -q night; seq 9 >alike; c alike; git rm -q new", "R"),
             ("git mv code moved", "git mv code moved", "L"),
         ] {
             let script = format!("{start}\n{task}; c T; git tag T; git switch -q main\n{day}; c day");

@@ -25,7 +25,7 @@ static HOOK: Pattern = Pattern::new(
 
 /// A word in the name of something that is called in order to fail a test.
 static ASSERTING: Pattern = Pattern::new(
-    r"(?i)\b(?:\w*assert|expect|should|verify|check|fail|raises|warns|deprecated_call|require\.|snapshot|panic|unreachable|unwrap_err|test_)|\A(?:t|tb|tt|suite)\.(?:error|fatal|is|not|ok|true|false|truthy|falsy|throws|like|regex|match|same|\w*equal)",
+    r"(?i)\b(?:\w*assert|(?:expect|should|verify|check|fail)[sf]?(?-i:\b|[A-Z_])|raises|warns|deprecated_call|require\.|snapshot|panic|unreachable|unwrap_err|test_)|\A(?:t|tb|tt|suite)\.(?:error|fatal|is|not|ok|true|false|truthy|falsy|throws|like|regex|match|same|\w*equal)",
 );
 
 /// One test.

@@ -90,6 +90,7 @@ fn comments_and_layout_are_not_code_but_indentation_and_directives_are() {
 fn a_test_asserts_in_itself_or_through_a_helper() {
     for (path, text, asserts) in [
         ("a.py", "def test_check():\n    expected = f()\n", false),
+        ("a.py", "def test_a():\n    expected.replace(checksum())\n", false),
         ("a.py", "def test_a():\n    with pytest.raises(E):\n        f()\n", true),
         ("a.py", "def same(a):\n    assert a\ndef test_a():\n    same(f())\n", true),
         ("a.py", "def check(a):\n    pass\ndef test_a():\n    check(f())\n", false),

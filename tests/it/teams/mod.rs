@@ -61,7 +61,7 @@ impl Crew {
 
     fn commit(&self, who: &str, script: &str) {
         self.cmd("sh -ec")
-            .arg(format!("{script}; git add -A; git commit -qm work"))
+            .arg(format!("{script}; git add -A; git commit -qm 'work of {who}'"))
             .dir(self.worktree(who))
             .ok();
     }
