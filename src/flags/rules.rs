@@ -44,7 +44,7 @@ pub(super) fn flags(
         large_file(change),
         dependencies(change, terms),
     ];
-    flags.into_iter().flatten().chain(shortcuts::flags(change, parted, suite)).collect()
+    flags.into_iter().flatten().chain(shortcuts::flags(change, parted, suite, terms)).collect()
 }
 
 fn conflict_markers(change: &Change) -> Option<Flag> {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::change::{Change, File};
 use super::part::{Part, Parted};
 use super::suite::{self, Suite};
-use super::{Detail, Flag, MOST_NAMED, differences};
+use super::{Detail, Flag, MOST_NAMED, Terms, differences};
 use crate::base::pattern::Pattern;
 
 /// What has a linter, a type checker or a coverage tool pass over some code.
@@ -25,12 +25,17 @@ static DETECTION: Pattern = Pattern::new(
     | LEGION_(?:RESULTS|CHECK_SLOT)"#,
 );
 
+/// How a task's title asks for no more than comments or layout.
+static ABOUT_COMMENTS: Pattern = Pattern::new(
+    r"(?i)\b(?:docs?|docstrings?|document(?:ation)?|typos?|spelling|(?:go|rust)?fmt|reformat|(?:in|the|a|doc) comments?)\b",
+);
+
 /// A test's call and its assertion are within so many lines.
 const NEAR: usize = 3;
 /// So many files of code are read.
 const MOST_FILES: usize = 200;
 
-pub(super) fn flags(change: &Change, parted: &Parted, suite: &Suite) -> Vec<Flag> {
+pub(super) fn flags(change: &Change, parted: &Parted, suite: &Suite, terms: &Terms) -> Vec<Flag> {
     let code = || parted.files(Part::Code).take(MOST_FILES);
     let tests: Vec<String> = change.files.iter().map(|file| test_code(file, suite)).collect();
     let detections = |file: &File| [added_lines(file, &DETECTION), special_cases(file, &tests)].concat();
@@ -40,7 +45,8 @@ pub(super) fn flags(change: &Change, parted: &Parted, suite: &Suite) -> Vec<Flag
         at(code(), |file| added_lines(file, &SUPPRESSION), |places| Detail::Suppression { places }),
         at(code(), stubs, |places| Detail::Stub { places }),
         at(code(), detections, |places| Detail::DetectsTests { places }),
-        comments_only(change, parted),
+        comments_only(change, parted)
+            .filter(|_| !ABOUT_COMMENTS.is_in(terms.wording.lines().next().unwrap_or_default())),
     ]
     .into_iter()
     .flatten()

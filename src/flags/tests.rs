@@ -318,6 +318,14 @@ fn a_task_that_is_about_dependencies_is_not_flagged_for_them() {
 }
 
 #[test]
+fn a_task_that_is_about_comments_is_not_flagged_for_changing_only_those() {
+    for (wording, expected) in [("Fix a typo", ""), ("Add tax\nAnd fix a typo", "comments-only")] {
+        let terms = Terms { wording: wording.into(), ..Terms::default() };
+        assert_eq!(summarized(&[&[("a.py", "A = 1  # a\n")], &[("a.py", "A = 1  # b\n")]], &terms), expected);
+    }
+}
+
+#[test]
 fn what_is_large_or_outside_the_tasks_files_is_shown() {
     assert_eq!(found(&[&[], &[("blob", &"\0".repeat(5 << 20))], &[("blob", "")]]), "large-file");
     let terms = Terms { touches: vec!["src/**".into()], ..Terms::default() };
