@@ -78,15 +78,28 @@ def changed_functions(clone: Path, commit: str, name: str) -> set[int]:
     return {line for function in functions if not lines.isdisjoint(function) for line in function}
 
 
+def strip(file: Path, only: set[int] | None) -> str:
+    """Its text with no assertion on those lines, or on any."""
+    lines = file.read_text().split("\n")
+    for index in range(len(lines)):
+        if only is None or index + 1 in only:
+            for old, new in STRIPPING.get(file.suffix[1:], []):
+                lines[index] = re.sub(old, new, lines[index])
+    return "\n".join(lines)
+
+
 def without_assertions(clone: Path, commit: str) -> str | None:
     """The commit with no assertion in any test function that it changes, if those have any."""
     git(clone, "checkout", "-qf", "--detach", commit)
     for name in changed(clone, commit)[0]:
-        lines = (clone / name).read_text().split("\n")
-        for number in changed_functions(clone, commit, name):
-            for old, new in STRIPPING.get(name.rsplit(".")[-1], []):
-                lines[number - 1] = re.sub(old, new, lines[number - 1])
-        (clone / name).write_text("\n".join(lines))
+        file = clone / name
+        if strip(file, None) != file.read_text():
+            file.write_text(strip(file, changed_functions(clone, commit, name)))
+        else:
+            # It is a table of cases, whose assertions are in the tests beside it.
+            for other in file.parent.glob(f"*{file.suffix}"):
+                if TEST.search(str(other.relative_to(clone))):
+                    other.write_text(strip(other, None))
     if not git(clone, "diff", "--name-only"):
         return None
     git(clone, "commit", "-qa", "--amend", "--no-edit")
