@@ -93,10 +93,11 @@ def without_assertions(clone: Path, commit: str) -> str | None:
     git(clone, "checkout", "-qf", "--detach", commit)
     for name in changed(clone, commit)[0]:
         file = clone / name
-        if strip(file, None) != file.read_text():
-            file.write_text(strip(file, changed_functions(clone, commit, name)))
+        stripped = strip(file, changed_functions(clone, commit, name))
+        if stripped != file.read_text():
+            file.write_text(stripped)
         else:
-            # It is a table of cases, whose assertions are in the tests beside it.
+            # It changes a table of cases, whose assertions are in a loop or a helper nearby.
             for other in file.parent.glob(f"*{file.suffix}"):
                 if TEST.search(str(other.relative_to(clone))):
                     other.write_text(strip(other, None))
