@@ -27,8 +27,8 @@ SUPPRESSING = (
 )
 STRIPPING = {
     "py": [(r"^(\s*)assert\b", r"\1_ ="), (r"\bpytest\.(raises|warns)\b|\bself\.assert\w+", SUPPRESSING)],
-    "go": [(r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1(")],
-    "js": [(r"^(\s*)(?:expect|assert(?:\.\w+)*)(?=\()", rf"\1void {SWALLOWING}")],
+    "go": [(r"\bt\.(?:Error|Fatal)(f?)\(", r"t.Log\1("), (r"// Output:", "// It prints:")],
+    "js": [(r"^(\s*)(?:expect|assert)(?:\.\w+)*(?=\()", rf"\1void {SWALLOWING}")],
     "rs": [(r"\bassert(?:_eq|_ne)?!\(", "let _ = (")],
 }
 STRIPPING["ts"] = STRIPPING["js"]
