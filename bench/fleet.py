@@ -119,7 +119,8 @@ def measure(rig: Rig) -> Iterator[Figure]:
     yield Figure(f"Land {BRANCHES} green branches", f"{green} check run", "5", green <= 5)
     red = [check_runs(rig, culprit) for culprit in range(BRANCHES)]
     measured = f"{statistics.median(red):.0f} check runs, {max(red)} at worst"
-    yield Figure("The same with one culprit, in each place", measured, "12", max(red) <= 12)
+    # Twelve, and a second run each of the whole batch and of the culprit.
+    yield Figure("The same with one culprit, in each place", measured, "14", max(red) <= 14)
     yield missions(rig)
     yield board(rig)
     yield runs(rig)

@@ -65,6 +65,8 @@ pub struct Check<'a> {
     pub may_fail_as_target: bool,
     /// Tests that have failed with this change elsewhere, as in a larger batch.
     pub suspects: &'a [TestId],
+    /// Whether it is run once more if it fails with no failing test.
+    pub gets_second_run: bool,
 }
 
 /// The tries of one check.
@@ -88,7 +90,14 @@ struct Inquiry<'a> {
 impl<'a> Check<'a> {
     /// One that is compared with nothing.
     pub fn alone(command: &'a str) -> Self {
-        Self { command, target: None, is_shared: false, may_fail_as_target: false, suspects: &[] }
+        Self {
+            command,
+            target: None,
+            is_shared: false,
+            may_fail_as_target: false,
+            suspects: &[],
+            gets_second_run: true,
+        }
     }
 }
 
@@ -262,7 +271,11 @@ impl<'a> Inquiry<'a> {
             Some(Step::TryWithout) => self.try_without(due)?,
             _ if *is_whole || self.whole_runs >= MOST_WHOLE_RUNS => return Ok(false),
             _ if !kept_going && !results.failures.is_empty() => self.try_whole()?,
-            _ if self.judge.retries && !is_second && receipt.changed.is_empty() => {
+            _ if self.judge.retries
+                && self.check.gets_second_run
+                && !is_second
+                && receipt.changed.is_empty() =>
+            {
                 (self.judge.on_retry)(receipt);
                 self.try_whole()?;
                 self.run.is_second = true;

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::batch::Merged;
 use super::blame::Verdict;
-use super::jobs::{Job, Jobs, News};
+use super::jobs::{Candidate, Job, Jobs, News};
 use super::queue::{BatchId, Queue};
 use super::retry::Retries;
 use super::{
@@ -341,15 +341,11 @@ impl<'s, 'e, 'h: 's> Attempt<'s, 'e, 'h> {
         let ahead: Vec<usize> = self.queue.batches().iter().flat_map(|batch| batch.items.clone()).collect();
         let checks = self.checks_for(&numbers, &ahead);
         let work = ahead.iter().chain(&numbers).map(|number| self.items[*number].commit.clone()).collect();
+        let is_part = numbers.len() > 1 && self.queue.is_splitting();
+        let candidate =
+            Candidate { head, base: self.tip.clone(), work, is_speculative: was_speculative, is_part };
         let id = self.queue.start(numbers);
-        let job = self.jobs.check(
-            self.lander,
-            id,
-            scratch,
-            (self.tip.clone(), head, work),
-            checks,
-            was_speculative,
-        )?;
+        let job = self.jobs.check(self.lander, id, scratch, candidate, checks)?;
         self.trials.insert(id, Trial { merged, job, was_speculative, failure: None, scratch: None });
         self.waiting_since = None;
         Ok(())

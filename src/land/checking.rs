@@ -18,6 +18,8 @@ pub(super) enum Subject<'a> {
     Target,
     /// The target at `base`, with the work of these commits.
     Change { base: &'a Commit, work: &'a [&'a Commit] },
+    /// The same, with several items of a batch that has failed. Nobody is blamed if it fails too.
+    Part { base: &'a Commit, work: &'a [&'a Commit] },
     /// A commit on `base` that is expected to fail, so that no failure is worth a second run.
     Broken { base: &'a Commit },
 }
@@ -27,7 +29,14 @@ impl<'a> Subject<'a> {
     pub fn base(self) -> Option<&'a Commit> {
         match self {
             Self::Target => None,
-            Self::Change { base, .. } | Self::Broken { base } => Some(base),
+            Self::Change { base, .. } | Self::Part { base, .. } | Self::Broken { base } => Some(base),
+        }
+    }
+
+    fn work(self) -> &'a [&'a Commit] {
+        match self {
+            Self::Change { work, .. } | Self::Part { work, .. } => work,
+            Self::Target | Self::Broken { .. } => &[],
         }
     }
 }
@@ -62,7 +71,7 @@ impl Lander<'_> {
         watcher: Watcher,
     ) -> Result<Option<Failure>, LandError> {
         let (verifier, receipts) = (self.verifier(scratch)?, Receipts::of(self.roster.hub));
-        let work = if let Subject::Change { work, .. } = subject { work } else { &[] };
+        let work = subject.work();
         let is_broken = matches!(subject, Subject::Broken { .. });
         let retries = self.settings.land_retry && !is_broken;
         // Of a commit that is to fail, it matters only whether its failures are old ones.
@@ -82,7 +91,14 @@ impl Lander<'_> {
             } else {
                 let suspects = if work.is_empty() { Vec::new() } else { lock(&self.shared).suspects.clone() };
                 let target = bare.as_ref().map(|bare| bare as _);
-                let check = Check { target, is_shared, suspects: &suspects, ..Check::alone(command) };
+                let gets_second_run = !matches!(subject, Subject::Part { .. });
+                let check = Check {
+                    target,
+                    is_shared,
+                    suspects: &suspects,
+                    gets_second_run,
+                    ..Check::alone(command)
+                };
                 judge.change(check, judge.first_run(check, &mut |_, _| {})?)?
             };
             if let Some(Ruling::TestsFail { tests, .. }) = receipt.ruling.as_ref().filter(|_| work.len() > 1)

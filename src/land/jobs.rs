@@ -23,6 +23,19 @@ pub(super) enum News<'h> {
     Judged(usize, Option<Scratch<'h>>, Result<Verdict, LandError>),
 }
 
+/// The commit that a batch has been merged into.
+pub(super) struct Candidate {
+    pub head: Commit,
+    /// Where the target was.
+    pub base: Commit,
+    /// The commits of its items, and of those ahead of them.
+    pub work: Vec<Commit>,
+    /// Whether it is built on batches that have yet to land.
+    pub is_speculative: bool,
+    /// See [`Subject::Part`].
+    pub is_part: bool,
+}
+
 /// One thread's work. It is called off when this is dropped.
 pub(super) struct Job {
     interrupt: Interrupt,
@@ -69,21 +82,21 @@ impl<'s, 'e, 'h: 's> Jobs<'s, 'e, 'h> {
         self.news.recv_timeout(HEED).ok()
     }
 
-    /// Runs `checks` in `scratch`, which holds `head`: the target at `base`, with the commits of `work`.
+    /// Runs `checks` in `scratch`, which holds the candidate.
     pub fn check(
         &self,
         lander: &Lander<'h>,
         id: BatchId,
         scratch: Scratch<'h>,
-        (base, head, work): (Commit, Commit, Vec<Commit>),
+        Candidate { head, base, work, is_speculative, is_part }: Candidate,
         checks: Checks,
-        is_speculative: bool,
     ) -> Result<Job, LandError> {
         let (worker, sender) = (lander.twin()?, self.sender.clone());
         worker.urgency.set(if is_speculative { Priority::Speculation } else { Priority::Landing });
         let job = Job::of(&worker);
         self.threads.spawn(move || {
-            let subject = Subject::Change { base: &base, work: &work.iter().collect::<Vec<_>>() };
+            let (base, work) = (&base, &work.iter().collect::<Vec<_>>());
+            let subject = if is_part { Subject::Part { base, work } } else { Subject::Change { base, work } };
             let watcher = |progress| drop(sender.send(News::Progress(progress)));
             let outcome = worker.check_batch(&scratch.checkout, (&head, subject), &checks, &watcher);
             drop(sender.send(News::Checked(id, scratch, outcome)));

@@ -79,6 +79,11 @@ impl Queue {
         &self.batches
     }
 
+    /// Whether the batches that start now are parts of one that has failed.
+    pub fn is_splitting(&self) -> bool {
+        !self.suspects.is_empty()
+    }
+
     /// Whether the next batch could take more items than are waiting.
     pub fn has_room(&self) -> bool {
         self.suspects.is_empty() && self.waiting.len() < self.depth

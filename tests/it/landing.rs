@@ -178,6 +178,15 @@ fn a_red_check_is_run_once_more() {
 }
 
 #[test]
+fn only_a_whole_batch_and_the_branch_that_is_blamed_get_a_second_run() {
+    let w = World::new();
+    branches(&w, "a b c d");
+    let outcome = held(land(&w, "a b c d", "echo $(ls ? || true) >>$HOME/trees; test ! -e a"));
+    assert_eq!(outcome["landed"], json!(["b", "c", "d"]));
+    assert_eq!(w.sh("grep a ../trees"), "a b c d\na b c d\na b\na\na");
+}
+
+#[test]
 fn edits_in_a_checked_out_target_are_never_lost() {
     let w = World::new();
     branches(&w, "a");
