@@ -80,8 +80,7 @@ impl Checkout {
         let Some(fork) = self.merge_base(base, commit).filter(|fork| fork != commit) else {
             return Ok(Vec::new());
         };
-        let diff = self.git().args(["diff-tree", "-r", "-z", "--name-only", fork.as_str(), commit.as_str()]);
-        Ok(diff.text()?.split_terminator('\0').map(str::to_owned).collect())
+        self.changed_paths(&fork, commit)
     }
 
     /// Each file that any of `commits` wrote, with that commit. A merge wrote what none of its parents has.
