@@ -73,25 +73,22 @@ impl Checkout {
         }
     }
 
-    /// As [`Checkout::advance`] in this worktree, but `files` keep their uncommitted text. `None` if that would lose what is staged.
+    /// As [`Checkout::advance`] in this worktree, but `files` keep their uncommitted text, unstaged.
+    /// None of them may be [partly staged](super::Change::partly_staged).
     pub fn advance_keeping(
         &self,
         branch: &str,
         (old, new): (&Commit, &Commit),
         files: &[String],
-    ) -> Result<Option<Advance>, GitError> {
+    ) -> Result<Advance, GitError> {
         let on_files = |args: &[&str]| self.git().arg("--literal-pathspecs").args(args).arg("--").args(files);
-        let differs = |args: &[&str]| on_files(args).answer().map(|same| same.is_none());
-        if differs(&["diff", "--quiet", "--cached"])? && differs(&["diff", "--quiet"])? {
-            return Ok(None);
-        }
         // Git leaves a file alone if the index has it as the new commit does.
         on_files(&["reset", "--quiet", new.as_str()]).run()?;
         let advance = self.advance(branch, old, new);
         if !matches!(advance, Ok(Advance::Done)) {
             on_files(&["reset", "--quiet", "HEAD"]).run()?;
         }
-        advance.map(Some)
+        advance
     }
 
     /// For how long a git command has been unfinished in the worktree that has `branch`, or is rebasing it.

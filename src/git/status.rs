@@ -15,6 +15,8 @@ pub struct Change {
     /// The change is inside another repository, where a commit of this one cannot reach it.
     pub nested: bool,
     pub untracked: bool,
+    /// The index holds a version that neither `HEAD` nor the working tree has.
+    pub partly_staged: bool,
 }
 
 impl Change {
@@ -22,6 +24,7 @@ impl Change {
     pub fn is_at(&self, file: &std::path::Path) -> bool {
         self.file.starts_with(file) || file.starts_with(&self.file)
     }
+
     /// Its path, as text.
     pub fn path(&self) -> String {
         self.file.to_string_lossy().into_owned()
@@ -76,5 +79,6 @@ fn parse(entry: &[u8]) -> Option<Change> {
         file: OsStr::from_bytes(path).into(),
         nested: path.ends_with(b"/") || dirty_submodule,
         untracked: entry.starts_with(b"?"),
+        partly_staged: fields_before_path > 1 && fields.get(1).is_some_and(|states| !states.contains(&b'.')),
     })
 }

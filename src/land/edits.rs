@@ -23,11 +23,16 @@ impl Lander<'_> {
         item: &QueueItem,
         (holder, edits): (&Checkout, &[Change]),
     ) -> Result<Vec<String>, GitError> {
-        let Some(base) = &item.base else { return Ok(Vec::new()) };
-        let mut files = self.repository.changed_paths(base, &item.commit)?;
+        let changed = item.base.as_ref().map(|base| self.repository.changed_paths(base, &item.commit));
+        let mut files = changed.transpose()?.unwrap_or_default();
         files.retain(|file| {
             edits.iter().any(|edit| edit.is_at(Path::new(file))) || holder.has_uncommitted(file)
         });
+        // Any other edit of its list is kept beside the new mark.
+        if let Some((list, _)) = &item.write_back {
+            let staged = edits.iter().filter(|edit| edit.partly_staged && edit.file.starts_with(&list.path));
+            files.extend(staged.map(Change::path));
+        }
         Ok(files)
     }
 
@@ -53,7 +58,7 @@ impl Lander<'_> {
             return Ok(None);
         }
         let advance = holder.advance_keeping(branch, (old, new), &marked)?;
-        for item in items.iter().filter(|item| advance == Some(Advance::Done) && item.write_back.is_some()) {
+        for item in items.iter().filter(|item| advance == Advance::Done && item.write_back.is_some()) {
             let named = item.id.as_ref().zip(item.title.as_ref());
             // An item that the person has reworded is theirs to tick.
             if let Some(Ok(Rewrite { file, text })) =
@@ -62,6 +67,6 @@ impl Lander<'_> {
                 self.roster.hub.ok_or_warn(outside::write_through(&holder.root.join(file), text.as_bytes()));
             }
         }
-        Ok(advance)
+        Ok(Some(advance))
     }
 }

@@ -116,6 +116,21 @@ fn only_the_task_that_meets_an_uncommitted_edit_waits() {
 }
 
 #[test]
+fn a_list_that_is_partly_staged_is_waited_for() {
+    let w = World::listed(WORK, TWO);
+    w.sh("(echo; echo Staged) >>TODO.md; git add TODO.md; echo Unstaged >>TODO.md");
+    w.sh("touch -t 202001010000 TODO.md");
+    assert!(w.tonight("--write-back").fails(3, "needs-council").contains("uncommitted changes"));
+    assert_eq!(w.sh("git show :TODO.md | tail -1; tail -1 TODO.md"), "Staged\nUnstaged");
+    assert!(!w.cmd("fleet needs").ok().stdout.contains("halted"));
+
+    w.sh("git commit -qam Notes");
+    assert_eq!(w.cmd("fleet resume").json()["status"], "dissolved");
+    w.assert_uncharged();
+    assert_eq!(w.sh("cat TODO.md"), "- [x] Cart\n- [x] Pay\n\nStaged\nUnstaged");
+}
+
+#[test]
 fn a_commit_whose_editor_is_open_is_waited_for() {
     for command in ["git commit -a", "git commit"] {
         commit_during_a_run(command);
