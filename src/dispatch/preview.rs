@@ -22,19 +22,22 @@ pub(super) fn preview(
     let (repository, id, commit) = (spawner::repository(run)?, task.id().clone(), item.commit.clone());
     if is_due(run.team, task) {
         let tip = land::tip(&repository, &run.config.target)?;
-        // The work of a dependency that has yet to land would be taken for its own.
+        let conflict = race::foresee(&repository, &item, &tip);
+        // Until the dependency that it was built on has landed, a conflict with the target may be that one's.
         let is_built_on_the_target = item.foundation.is_none() || item.is_founded_on_landed_work;
-        if let Some(why) = race::foresee(&repository, &item, &tip).filter(|_| is_built_on_the_target) {
+        let awaited = task.foundation.as_ref().filter(|_| conflict.is_some()).map(|(first, _)| first);
+        if let Some(why) = conflict.filter(|_| is_built_on_the_target) {
             let (race, log) = race::find(&repository, &item, &tip, &why)?.unzip();
             return Ok(Some(RunEvent::Unfit { task: id, commit, why, log: log.unwrap_or_default(), race }));
         }
         let conflicts = |other: &&Task| {
             let work: Option<&Commit> = other.submission.as_ref().map(|work| &work.commit);
-            is_ahead(run.team, other, task)
-                && other.changed_files().any(|file| task.changed_files().any(|own| own == file))
+            other.changed_files().any(|file| task.changed_files().any(|own| own == file))
                 && work.is_some_and(|work| race::foresee(&repository, &item, work).is_some())
         };
-        let behind = run.tasks.underway().find(conflicts).map(|other| (other.id().clone(), number(other)));
+        let mut ahead = run.tasks.underway().filter(|other| is_ahead(run.team, other, task));
+        let first = ahead.find(|other| awaited == Some(other.id()) || conflicts(other));
+        let behind = first.map(|other| (other.id().clone(), number(other)));
         let must_wait = behind.is_some();
         lock(&dispatcher.in_flight).merges.insert(id.clone(), TrialMerge { number: number(task), behind });
         if must_wait {

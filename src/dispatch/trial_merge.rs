@@ -7,7 +7,8 @@ use crate::team::{Duty, Status, Task, TaskId, Team};
 pub(super) struct TrialMerge {
     /// The number of that submission.
     pub number: usize,
-    /// The submission with which it conflicts, and which is ahead of it. Whether that lands decides what happens next.
+    /// The submission ahead of it with which it conflicts, or with which it shares a conflict. Whether that lands
+    /// decides what happens next.
     pub behind: Option<(TaskId, usize)>,
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{PASS, by_turn, tasks, wait_until};
-use crate::support::World;
+use crate::support::{Ran, World, until};
 
 const SUBMIT: &str =
     r#"git add -A; git commit -qm work; legion task submit "$LEGION_TASK" --summary "did $$""#;
@@ -168,6 +168,25 @@ fn a_conflict_with_what_has_landed_is_found_before_the_review() {
     );
     let w = World::planned(&format!("{}\n{SUBMIT}", by_turn(&cases)), PASS, &tasks(2));
     w.assert_clean(&w.running("").json());
+    assert_eq!([w.turns("developer T2"), w.turns("reviewer T2")], [2, 1]);
+    w.assert_uncharged();
+}
+
+#[test]
+fn an_early_dependents_conflict_is_found_before_its_review_too() {
+    let moved = wait_until("test -e $HOME/moved");
+    let cases = format!(
+        "T1,1) touch first ;;\nT2,1) echo two >readme; touch $HOME/begun; {moved} ;;
+        *) git merge -q -X theirs main; echo two >>readme ;;"
+    );
+    let plan = "tasks: [{id: T1, title: First}, {id: T2, title: Second, depends_on: T1}]";
+    let w = World::planned(&format!("{}\n{SUBMIT}; touch $HOME/$LEGION_TASK", by_turn(&cases)), PASS, plan);
+    let hidden = format!("test ! -e first || {}", wait_until("test -e $HOME/T2"));
+    w.sh(&format!("echo 'hidden_checks: [\"{hidden}\"]' >>../plan.yaml"));
+    let run = w.running("--format json").start();
+    until("T2 begins", || w.home.join("begun").exists());
+    w.sh("echo mine >readme; git commit -qam mine; touch $HOME/moved");
+    w.assert_clean(&Ran::of(run).json());
     assert_eq!([w.turns("developer T2"), w.turns("reviewer T2")], [2, 1]);
     w.assert_uncharged();
 }
