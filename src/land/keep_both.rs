@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use crate::base::pattern::Pattern;
-use crate::git::Piece;
+use crate::git::{self, Piece};
+use crate::syntax::Source;
 
 static PROSE: Pattern = Pattern::new(
     r"(?i)\.(?:mdx?|markdown|rst|adoc)$|(?:\A|/)(?:change|history|news|readme|release|authors|todo)[^/.]*(?:\.txt)?$",
@@ -15,35 +16,61 @@ static NAME: Pattern = Pattern::new(concat!(
     r"\A(?:[\w()]+ +)*?(?:def|class|fn|func(?: \([^)]*\))?|function\*?|struct|enum|union|trait|interface|type|mod|module|const|let|var|val|static|macro_rules!) +(?:mut +)?([\w$]+)|",
     r#"\A"([^"]+)"\s*:|\A(?:(?:get|set|static|async) +)*([\w$]+)\([^)]*\) *\{|"#,
     r"\Acase +(.+?) *:|\A(\[[^\[\]]+\])\s*$|",
-    r#"\A(?:export +|pub +|- +)?["']?([\w$.@/-]+)["']?\s*(?:=|:|[<>~!]=|\(\) *\{)|"#,
+    r#"\A(?:export +|pub +|- +)?["']?([\w$.@/{}-]+)["']?\s*(?:=|:|[<>~!]=|\(\) *\{)|"#,
     r"\A(?:(?:public|private|protected|static|final|async) +)+[^=(]*?([\w$]+\([^)]*\))",
 ));
 
 static IMPORTED: Pattern = Pattern::new(r"\Afrom +\S+ +import +(.+)|\Aimport +(.+?) +from\b");
 /// A line that belongs to the one after it, or says nothing: a decorator, an attribute or a comment.
 static PRELUDE: Pattern = Pattern::new(r"\A(?:@|#|//|/\*|\*|--)");
-/// A table of settings, or the line under a title.
+/// A statement after which the rest of its block never runs.
+static LEAVING: Pattern =
+    Pattern::new(r"\A\s*(?:return|raise|throw|break|continue|exit|panic!?)(?:[\s;(]|\z)");
+/// A table of settings, the start of a YAML document, or the line under a title.
 static TABLE: Pattern = Pattern::new(r"\A\[.*\]\s*\z");
+const DOCUMENT: &str = "---";
 static UNDERLINE: Pattern = Pattern::new(r"\A[=~^-]{3,}\s*\z");
 /// How many levels of headings there are above plain lines.
 const HEADINGS: usize = 6;
 
-/// The text with the lines of both sides, ours first if that leaves theirs in the class, table or section that they were
-/// written for. `None` if a side has changed or removed a line there, or if both define the same name or make the same
-/// statement.
+/// The text with the lines of both sides. `None` if a side has changed or removed a line there, if both define the same
+/// name or make the same statement, or if the result does not parse.
 pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
+    let versions = versions(pieces);
+    let is_json =
+        path.ends_with(".json") && versions.iter().all(|text| with_commas(&without_commas(text)) == *text);
+    let text = if is_json {
+        // To add to the end of a list in JSON is also to change the line before.
+        let [base, ours, theirs] = versions.each_ref().map(|text| without_commas(text));
+        with_commas(&joined(path, &git::pieces(&base, &ours, &theirs)?)?)
+    } else {
+        joined(path, pieces)?
+    };
+    (parses(path, &text) || !versions[1..].iter().all(|side| parses(path, side))).then_some(text)
+}
+
+/// The whole text with the base of each clash, with ours, and with theirs.
+fn versions(pieces: &[Piece]) -> [String; 3] {
+    [0, 1, 2].map(|side| {
+        let lines = pieces.iter().map(|piece| match piece {
+            Piece::Merged(lines) => lines.as_str(),
+            Piece::Clash { ours, base, theirs } => [base, ours, theirs][side],
+        });
+        lines.collect()
+    })
+}
+
+/// Ours go first wherever theirs can follow them.
+fn joined(path: &str, pieces: &[Piece]) -> Option<String> {
     let mut text = String::new();
     for piece in pieces {
         match piece {
             Piece::Merged(lines) => text += lines,
             Piece::Clash { ours, base, theirs } => {
                 let only_inserts = base.is_empty() && names(path, ours).is_disjoint(&names(path, theirs));
-                let keeps_its_place = |(first, second): &(&String, &String)| {
-                    let begins = levels(path, second).next().unwrap_or(0);
-                    levels(path, first).all(|level| level >= begins)
-                };
-                let mut orders = [(ours, theirs), (theirs, ours)].into_iter();
-                let (first, second) = orders.find(keeps_its_place).filter(|_| only_inserts)?;
+                let mut orders = [(ours, theirs), (theirs, ours)].into_iter().filter(|_| only_inserts);
+                let (first, second) =
+                    orders.find(|(first, second)| can_follow(path, &text, first, second))?;
                 text.extend([first.as_str(), second]);
             }
         }
@@ -51,21 +78,82 @@ pub(super) fn keep_both(path: &str, pieces: &[Piece]) -> Option<String> {
     Some(text)
 }
 
+/// Whether `second`, which was written to follow `before`, means the same after `first`: it stays in its class, table or
+/// section, is still reached, and takes no decorator or comment that `first` has put on the next line of the file.
+fn can_follow(path: &str, before: &str, first: &str, second: &str) -> bool {
+    let begins = levels(path, second).next().map_or(0, |(level, _)| level);
+    let is_prose = PROSE.is_in(path);
+    let ends_its_block =
+        |(level, line)| level < begins || (level == begins && !is_prose && LEAVING.is_in(line));
+    let (left_open, own): (Vec<_>, Vec<_>) = (prelude(first).collect(), prelude(second).collect());
+    let takes_a_prelude = !is_prose
+        && !prelude(before).take(left_open.len()).eq(left_open)
+        && own.last().copied() != second.lines().find(|line| has_words(line));
+    !takes_a_prelude && !levels(path, first).any(ends_its_block)
+}
+
+/// The decorators, attributes and comments with which `lines` end, the last first.
+fn prelude(lines: &str) -> impl Iterator<Item = &str> {
+    let depth = lines.lines().next_back().map_or(0, indent);
+    let paragraph = lines.lines().rev().take_while(|line| !line.trim().is_empty());
+    let outer = paragraph.filter(move |line| has_words(line) && indent(line) <= depth);
+    outer.take_while(|line| PRELUDE.is_in(line.trim()) && !line.trim_end().ends_with(['{', '}']))
+}
+
+/// Whether `text` is well formed, as far as we can read its language. TOML and YAML may not repeat a key.
+fn parses(path: &str, text: &str) -> bool {
+    use serde::Deserialize;
+    let text = text.trim_start_matches('\u{feff}');
+    match path.rsplit('.').next() {
+        Some("json") => serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok(),
+        Some("toml") => text.parse::<toml::Table>().is_ok(),
+        Some("yaml" | "yml") => {
+            serde_yaml::Deserializer::from_str(text).all(|each| serde_yaml::Value::deserialize(each).is_ok())
+        }
+        _ => Source::parse(path, text.into()).is_none_or(|source| source.is_well_formed()),
+    }
+}
+
+/// The lines of `text` without the comma that ends them.
+fn without_commas(text: &str) -> String {
+    text.replace(",\n", "\n").replace(",\r\n", "\r\n")
+}
+
+/// JSON with a comma at the end of each line that needs one.
+fn with_commas(text: &str) -> String {
+    let (mut lines, mut next) = (Vec::new(), "");
+    for line in text.split_inclusive('\n').rev() {
+        let (own, end) = line.split_at(line.trim_end().len());
+        let is_last = next.is_empty() || next.starts_with(['}', ']']);
+        let comma = if own.is_empty() || is_last || own.ends_with(['{', '[', ':']) { "" } else { "," };
+        lines.push([own, comma, end].concat());
+        next = if own.is_empty() { next } else { own.trim_start() };
+    }
+    lines.into_iter().rev().collect()
+}
+
+fn has_words(line: &str) -> bool {
+    line.contains(char::is_alphanumeric)
+}
+
 fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-/// How deep each line with words is: under headings or tables, and then by its indentation.
-fn levels<'l>(path: &str, lines: &'l str) -> impl Iterator<Item = usize> + 'l {
+/// Each line that says something, and how deep it is: under headings or tables, and then by its indentation.
+fn levels<'l>(path: &str, lines: &'l str) -> impl Iterator<Item = (usize, &'l str)> {
     let is_prose = PROSE.is_in(path);
+    let begins_a_document = move |line: &str| !is_prose && line.trim_end() == DOCUMENT;
     let with_next = lines.lines().zip(lines.lines().skip(1).chain([""]));
-    with_next.filter(|(line, _)| line.contains(char::is_alphanumeric)).map(move |(line, next)| {
-        match line.chars().take_while(|c| *c == '#').count() {
+    with_next.filter(move |(line, _)| has_words(line) || begins_a_document(line)).map(move |(line, next)| {
+        let level = match line.chars().take_while(|c| *c == '#').count() {
             depth @ 1..=HEADINGS if is_prose => depth,
             _ if is_prose && UNDERLINE.is_in(next) => 1,
-            _ if !is_prose && TABLE.is_in(line) => 1,
-            _ => HEADINGS + 1 + indent(line),
-        }
+            _ if begins_a_document(line) || (!is_prose && TABLE.is_in(line)) => 1,
+            // The items of a list in YAML may be level with their key.
+            _ => HEADINGS + 1 + indent(line) + usize::from(!is_prose && line.trim_start().starts_with("- ")),
+        };
+        (level, line)
     })
 }
 
@@ -74,7 +162,7 @@ fn names<'l>(path: &str, lines: &'l str) -> HashSet<&'l str> {
     let is_prose = PROSE.is_in(path);
     let pattern = if is_prose { &HEADING } else { &NAME };
     // The lines that close a block may be further out than those that begin one.
-    let lines: Vec<&str> = lines.lines().filter(|line| line.contains(char::is_alphanumeric)).collect();
+    let lines: Vec<&str> = lines.lines().filter(|line| has_words(line)).collect();
     let (mut found, mut outermost, mut is_in_a_table) = (HashSet::new(), usize::MAX, false);
     for (number, line) in lines.iter().enumerate() {
         outermost = outermost.min(indent(line));
@@ -162,6 +250,12 @@ mod tests {
             ("a.toml", "one = 1\n[table]\nx = 1\n", "two = 2\n"),
             ("CHANGELOG.md", "## 1.2\n", "- two\n"),
             ("CHANGES.rst", "1.2\n---\n", "- two\n"),
+            ("a.yml", "allow:\n- x\n", "- two\n"),
+            ("a.yml", "---\nkind: B\n", "replicas: 3\n"),
+            ("a.go", "\treturn\n", "\taudit()\n"),
+            ("a.rs", "    #[serde(skip)]\n", "    email: String,\n"),
+            ("a.rs", "/// Of the next.\n", "fn new() {}\n\n"),
+            ("a.py", "@allow(\n    'admin',\n)\n", "def health():\n    return 1\n\n"),
         ] {
             let expected = Some(format!("top\n{plain}{begins}end\n"));
             assert_eq!(
@@ -170,6 +264,41 @@ mod tests {
             );
         }
         assert_eq!(merged("a.py", "    a = 1\nclass One: pass\n", "    b = 1\nclass Two: pass\n"), None);
+    }
+
+    /// Each side puts its lines at the `@@` of `file`.
+    fn merged_in(path: &str, file: &str, ours: &str, theirs: &str) -> Option<String> {
+        let [base, ours, theirs] = ["", ours, theirs].map(|lines| file.replace("@@", lines));
+        keep_both(path, &git::pieces(&base, &ours, &theirs)?)
+    }
+
+    #[test]
+    fn an_attribute_may_be_shared_or_handed_on() {
+        let file = "#[test]\n@@fn old() {}\n";
+        for (ours, theirs) in [("fn a() {}\n#[test]\n", "fn b() {}\n#[test]\n"), ("#[a]\n", "#[b]\n")] {
+            assert_eq!(
+                merged_in("a.rs", file, ours, theirs),
+                Some(file.replace("@@", &[ours, theirs].concat()))
+            );
+        }
+        assert_eq!(merged_in("a.rs", file, "fn a() {}\n#[a]\n", "fn b() {}\n#[b]\n"), None);
+    }
+
+    #[test]
+    fn the_result_must_parse() {
+        assert_eq!(merged_in("a.toml", "[all]\n@@", "b = 1\n", "[all.b]\nc = 2\n"), None);
+        assert_eq!(merged_in("a.yml", "a: 1\n@@", "b c: 1\n", "b c: 2\n"), None);
+        assert_eq!(merged_in("a.js", "f([\n@@])\n", "  a\n", "  b\n"), None);
+    }
+
+    #[test]
+    fn json_gets_the_commas_that_it_needs() {
+        let file = "{\r\n  \"a\": {\r\n    \"m\": 1@@\r\n  }\r\n}\r\n";
+        let (y, z) = (",\r\n    \"y\": 1", ",\r\n    \"z\": {\r\n      \"a\": 1\r\n    }");
+        assert_eq!(merged_in("a.json", file, y, z), Some(file.replace("@@", &[y, z].concat())));
+        assert_eq!(merged_in("a.json", file, y, &y.replace('1', "2")), None);
+        assert_eq!(merged_in("a.json", file, y, "0"), None);
+        assert_eq!(merged_in("a.json", "[\n@@]\n", "  1\n", "  2\n").unwrap(), "[\n  1,\n  2\n]\n");
     }
 
     #[test]

@@ -92,6 +92,11 @@ impl Source {
         self.product_tokens() == other.product_tokens()
     }
 
+    /// Whether all of it could be parsed.
+    pub fn is_well_formed(&self) -> bool {
+        !self.root().has_error()
+    }
+
     /// Whether it holds more than comments and tests.
     pub fn has_code(&self) -> bool {
         !self.product_tokens().is_empty()
