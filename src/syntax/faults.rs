@@ -56,9 +56,11 @@ const OPPOSITES: [(&str, &str); 9] = [
 static REMARKING: Pattern = Pattern::new(
     r"(?i)\A(?:\w+\.)?_?(?:(?:log|debug|trace)(?:f|ln|_\w+)?|logg(?:er|ing)|tracing|console)\b|\Araise NotImplementedError\b",
 );
-static BLANK: Pattern = Pattern::new(
-    r#"\A(?:(?:None|undefined|null|nil|false|0|""|Ok\((?:\(\)|None)\)|\w+::default\(\))(?:,\s*)?)+\z"#,
-);
+/// Values that are blank already, so that a fault which blanks them would change nothing.
+static BLANK: Pattern = Pattern::new(concat!(
+    r#"\A(?:(?:Ok\()?(?:None|undefined|null|nil|false|0(?:\.0)?|""(?:\.(?:into|to_owned|to_string)\(\))?|\(\)|"#,
+    r"\w+::(?:default|new)\(\)|vec!\[\]|[\w.]+\{\})\)?(?:,\s*)?)+\z",
+));
 static FALLIBLE: Pattern = Pattern::new(r"\A(?:\w+::)*\w*Result\b");
 
 /// Functions that spoil a value and keep its type, where they can, so that a test which only looks at the type does not notice.

@@ -74,6 +74,16 @@ fn faults_in_rust() {
 }
 
 #[test]
+fn a_value_that_is_blank_already_is_not_blanked() {
+    for value in ["Ok(())", "Ok(0)", "Ok(false)", "Ok(vec![])", "Vec::new()", "Ok(\"\".into())", "0.0"] {
+        let text = format!("fn f() -> Result<T> {{\n    {value}~\n}}\n");
+        assert_eq!(broken("a.rs", &text, Tier::Changed), [""; 0], "{value}");
+    }
+    let text = "package a\nfunc F() (Cart, error) {\n\treturn Cart{}, nil~\n}\n";
+    assert_eq!(broken("a.go", text, Tier::Changed), [""; 0]);
+}
+
+#[test]
 fn comments_and_layout_are_not_code_but_indentation_and_directives_are() {
     for (path, old, new, is_same) in [
         ("a.py", "def f():\n    return 1\n", "# A\ndef f():\n    '''B'''\n    return  1  # c\n", true),
