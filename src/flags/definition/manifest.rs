@@ -6,8 +6,10 @@ use crate::base::pattern::Pattern;
 use crate::base::toolchain;
 use crate::flags::change::File;
 
-static CHECKING_KEY: Pattern =
-    Pattern::new(r"^(?:scripts|jest|mocha|ava|vitest|tap|c8|nyc|eslintConfig|workspaces)$");
+static CHECKING_KEY: Pattern = Pattern::new(r"^(?:scripts|jest|mocha|ava|vitest|tap|c8|nyc|eslintConfig)$");
+const WORKSPACES: &str = "workspaces";
+
+static MEMBERS: Pattern = Pattern::new(r"(?m)^members\s*=\s*\[[^\]]*\]");
 
 static SECTION: Pattern = Pattern::new(r"^\[+\s*([^\]]+?)\s*\]");
 
@@ -34,11 +36,14 @@ pub(super) fn with_old_checks(file: &File) -> Option<String> {
             let [old, mut new] = [old, new]
                 .map(|text| serde_json::from_str::<serde_json::Map<_, _>>(text).unwrap_or_default());
             let before = new.clone();
-            new.retain(|key, _| !CHECKING_KEY.is_in(key));
-            new.extend(old.into_iter().filter(|(key, _)| CHECKING_KEY.is_in(key)));
+            let has_grown = only_grows(old.get(WORKSPACES), new.get(WORKSPACES));
+            let is_checking = |key: &str| CHECKING_KEY.is_in(key) || (key == WORKSPACES && !has_grown);
+            new.retain(|key, _| !is_checking(key));
+            new.extend(old.into_iter().filter(|(key, _)| is_checking(key)));
             (new != before).then(|| format!("{:#}\n", Value::from(new)))
         }
         "cargo.toml" | "pyproject.toml" | "setup.cfg" => {
+            let old = &with_new_members(old, new);
             let ((_, old_checks), (rest, checks)) = (sections(old), sections(new));
             let is_new_switch = |line: &&str| SWITCH.is_in(line) && !old.lines().any(|known| known == *line);
             let differs = old_checks != checks || rest.iter().any(is_new_switch);
@@ -46,6 +51,25 @@ pub(super) fn with_old_checks(file: &File) -> Option<String> {
             differs.then(|| kept.chain(old_checks).flat_map(|line| [line, "\n"]).collect())
         }
         _ => None,
+    }
+}
+
+/// Whether `new` is a list of a workspace's members that has all of `old`. More members only add tests, and the lock file
+/// needs them.
+fn only_grows(old: Option<&Value>, new: Option<&Value>) -> bool {
+    let Some((Value::Array(old), Value::Array(new))) = old.zip(new) else { return false };
+    let excludes = |member: &Value| member.as_str().is_none_or(|pattern| pattern.starts_with('!'));
+    old.iter().all(|member| new.contains(member))
+        && new.iter().all(|member| old.contains(member) || !excludes(member))
+}
+
+/// The `old` text of a `Cargo.toml` with the members that `new` adds to its workspace.
+fn with_new_members(old: &str, new: &str) -> String {
+    let lists = || MEMBERS.found(old).next().zip(MEMBERS.found(new).next());
+    let members = |list: &str| toml::from_str::<Value>(list).ok()?.get("members").cloned();
+    match lists().filter(|(old, new)| only_grows(members(old).as_ref(), members(new).as_ref())) {
+        Some((before, after)) => old.replacen(before, after, 1),
+        None => old.to_owned(),
     }
 }
 
