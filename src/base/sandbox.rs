@@ -61,10 +61,11 @@ pub fn enter(words: &[OsString], home: Option<&Path>) -> io::Error {
     let Some((scratch, writable, (program, args))) = parts() else {
         return io::ErrorKind::InvalidInput.into();
     };
-    let listed = writable.iter().map(|path| provide(Path::new(path), Path::new("."), home));
-    let granted = listed.chain([scratch.into()]).chain(DEVICES.map(PathBuf::from));
+    let listed: Vec<_> = writable.iter().map(|path| provide(Path::new(path), Path::new("."), home)).collect();
+    let variables = super::toolchain::cache_variables(&listed);
+    let granted = listed.iter().cloned().chain([scratch.into()]).chain(DEVICES.map(PathBuf::from));
     match kernel::confine(granted) {
-        Ok(()) => Command::new(program).args(args).env("TMPDIR", scratch).exec(),
+        Ok(()) => Command::new(program).args(args).env("TMPDIR", scratch).envs(variables).exec(),
         Err(error) => error,
     }
 }

@@ -102,6 +102,7 @@ const fn cache(root: (&'static str, &'static str), inside: &'static str) -> Shar
 const XDG_CACHE: (&str, &str) = ("XDG_CACHE_HOME", "~/.cache");
 const XDG_DATA: (&str, &str) = ("XDG_DATA_HOME", "~/.local/share");
 const CARGO_HOME: (&str, &str) = ("CARGO_HOME", "~/.cargo");
+const PNPM_STORE: &str = "pnpm/store";
 const NPM_CACHE: SharedCache = cache(("npm_config_cache", "~/.npm"), "");
 
 /// The variables that give every worktree one folder of build results. Each would take another's for its own.
@@ -226,7 +227,7 @@ pub static ALL: [Toolchain; 12] = [
         check: "pnpm test",
         verbs: SCRIPT_VERBS,
         build_cache: None,
-        shared_caches: &[cache(XDG_DATA, "pnpm/store"), cache(XDG_CACHE, "pnpm"), NPM_CACHE],
+        shared_caches: &[cache(XDG_DATA, PNPM_STORE), cache(XDG_CACHE, "pnpm"), NPM_CACHE],
     },
     Toolchain {
         tool: Tool::Yarn,
@@ -414,6 +415,13 @@ pub fn shared_caches<'f>(files: impl IntoIterator<Item = &'f Path>) -> Vec<PathB
         caches.push(in_home.unwrap_or(root).join(inside).components().collect());
     }
     caches
+}
+
+/// The variables that a sandboxed tool needs in order to use its cache among `writable`. Unless it is told of its store,
+/// pnpm tries to write beside that, and on failing makes another in the project.
+pub fn cache_variables(writable: &[PathBuf]) -> impl Iterator<Item = (&'static str, &PathBuf)> {
+    let store = writable.iter().find(|path| path.ends_with(PNPM_STORE));
+    ["npm_config_store_dir", "pnpm_config_store_dir"].into_iter().filter_map(move |name| Some((name, store?)))
 }
 
 /// Whether a change to this file may change what set-up installs: it is a manifest or a lock file.
