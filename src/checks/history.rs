@@ -5,6 +5,7 @@
 //! index/baselines/<hash of content, folder and check> -> <receipt that says how each test goes on that content>
 //! index/failures/<the same>                           -> <receipt in which a test failed there with no excuse>
 //! index/tested/<hash of repository, folder and check> -> <a receipt of it that has tests>
+//! index/litter/<the same>                             -> <a receipt in which it left files on a run's target>
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -81,6 +82,17 @@ impl History<'_> {
     /// Whether `check` has ever given results here.
     pub fn has_tests(&self, check: &str) -> bool {
         self.tested(check).written().is_some()
+    }
+
+    /// The files that `check` has been seen to leave on a run's target.
+    pub(super) fn litter(&self, check: &str) -> Vec<String> {
+        self.receipt(&self.hub.pointer("litter", &self.key(check)))
+            .map_or_else(Vec::new, |receipt| receipt.changed)
+    }
+
+    /// Takes the files that `receipt` has changed for the [`History::litter`] of `check`.
+    pub(super) fn note_litter(&self, check: &str, receipt: &Receipt) -> Result<(), HubError> {
+        self.hub.pointer("litter", &self.key(check)).put(receipt.id.as_str())
     }
 
     /// Takes note of a receipt of `check` that has just been stored.

@@ -105,7 +105,17 @@ impl<'a> Judge<'a> {
     /// Runs `command` on the target itself, which the worktree holds, and finds its old failures and its flakes.
     pub fn target(self, command: &'a str) -> Result<Receipt, CheckError> {
         let check = Check { is_shared: true, ..Check::alone(command) };
-        let run = self.first_run(Check { target: Some(self.content), ..check }, &mut |_, _| {})?;
+        let attempt = || self.first_run(Check { target: Some(self.content), ..check }, &mut |_, _| {});
+        let mut run = attempt()?;
+        // In a run, no task is charged for the files that a check leaves whatever the task has done.
+        let history = self.verifier.history();
+        if self.allows_old_failures
+            && !run.receipt.changed.is_empty()
+            && history.litter(command) != run.receipt.changed
+        {
+            history.note_litter(command, &self.verifier.keep(command, run)?)?;
+            run = attempt()?;
+        }
         Inquiry::new(self, check, run, true).conclude()
     }
 

@@ -202,7 +202,7 @@ impl<'a> Verifier<'a> {
             worktree: self.checkout.root.clone(),
             folder: Some(self.runner.folder.clone()).filter(|folder| !folder.as_os_str().is_empty()),
             commit,
-            changed: self.changed(content, &self.content()?)?,
+            changed: self.changed_by(command, content)?,
             content: content.clone(),
             fingerprint,
             log_hash: digest(&log),
@@ -213,6 +213,17 @@ impl<'a> Verifier<'a> {
         };
         let dir = self.checkout.root.join(&self.runner.folder);
         Ok(CheckRun::new(receipt, log, results, scope.keep_going, (command, &dir)))
+    }
+
+    /// The files that `command` has just changed. What it also leaves on the target is nobody's change, and is hidden.
+    fn changed_by(&self, command: &str, content: &Content) -> Result<Vec<String>, GitError> {
+        let changed = self.changed(content, &self.content()?)?;
+        let litter = if changed.is_empty() { Vec::new() } else { self.history().litter(command) };
+        if litter.is_empty() {
+            return Ok(changed);
+        }
+        self.checkout.hide_litter(&litter)?;
+        self.changed(content, &self.content()?)
     }
 
     /// Stores a run of `command` as it is, with no judgement of its failures.

@@ -72,6 +72,16 @@ impl Checkout {
         self.hide_untracked(residue, &changes)
     }
 
+    /// Hides those of `files` that are untracked, which a check has left. Nothing is hidden in the person's own checkout.
+    pub fn hide_litter(&self, files: &[String]) -> Result<(), GitError> {
+        if self.is_primary() {
+            return Ok(());
+        }
+        let (files, mut changes) = (files.iter().collect::<HashSet<_>>(), self.changes()?);
+        changes.retain(|change| files.contains(&change.path()) && !toolchain::is_manifest(&change.path()));
+        self.hide_untracked(self.residue(), &changes)
+    }
+
     fn hide_untracked(
         &self,
         mut residue: BTreeMap<PathBuf, Hidden>,
