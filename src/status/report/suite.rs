@@ -37,7 +37,7 @@ impl Suite {
         };
         let failing_at = |commit| history.failing(&team.charter.checks, &repository.content_of(commit).ok()?);
         let old_failures = run.old_failures.to_vec();
-        let newest = landed.iter().map(|each| &each.commit).find(is_ours);
+        let newest = landed.iter().map(|each| &each.commit).rfind(is_ours);
         let now = newest.and_then(failing_at).unwrap_or_else(|| old_failures.clone());
         let only_in = |one: &[TestId], other: &[TestId]| {
             one.iter().filter(|test| !other.contains(test)).cloned().collect()

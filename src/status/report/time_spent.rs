@@ -41,6 +41,12 @@ pub struct TimeSpent {
     /// When each task passed review, and when the run was ready to start any.
     passed: HashMap<TaskId, Time>,
     began: Time,
+    /// When each task was added, or last amended before it started.
+    defined: HashMap<TaskId, Time>,
+    /// The time of the last event, and how long nothing has been under way so far, as between two evenings. Every other
+    /// time here leaves that out, since no seat would have helped.
+    last: Option<Time>,
+    idle: Duration,
     /// When each task's first turn began.
     started: HashMap<TaskId, Time>,
     waits: BTreeMap<Role, Vec<(Time, Time)>>,
@@ -50,7 +56,12 @@ pub struct TimeSpent {
 
 impl TimeSpent {
     pub(super) fn take(&mut self, at: Time, event: &Event, receipts: Receipts) {
+        let at = self.advance(at);
         let (task, next) = match event {
+            Event::Added(spec) | Event::Amended(spec) if !self.started.contains_key(&spec.id) => {
+                self.defined.insert(spec.id.clone(), at);
+                return;
+            }
             Event::Run(RunEvent::Configured(_)) if self.started.is_empty() => return self.began = at,
             Event::Run(RunEvent::Dispatched { task, duty, .. }) => {
                 self.started.entry(task.clone()).or_insert(at);
@@ -115,6 +126,7 @@ impl TimeSpent {
 
     /// Ends the fold at `end`. `lost` is for how long any seat was waiting out a limit.
     pub(super) fn finish(&mut self, team: &Team, end: Time, lost: Duration) {
+        let end = self.advance(end);
         self.leave_all(end);
         for task in team.work() {
             let ready = task
@@ -122,6 +134,7 @@ impl TimeSpent {
                 .depends_on
                 .iter()
                 .filter_map(|id| self.passed.get(id).copied())
+                .chain(self.defined.get(task.id()).copied())
                 .fold(self.began, Time::max);
             if let Some(started) = self.started.get(task.id()).copied() {
                 self.add(State::AwaitsSeat(Role::Developer), ready, started);
@@ -181,6 +194,15 @@ impl TimeSpent {
             .collect()
     }
 
+    /// Moves on to `at`, and gives that time less all that was idle.
+    fn advance(&mut self, at: Time) -> Time {
+        let last = self.last.replace(at).unwrap_or(at);
+        if !self.now.values().any(|(state, _)| matches!(state, State::In(_))) {
+            self.idle += last.age(at);
+        }
+        at.minus(self.idle)
+    }
+
     fn enter(&mut self, task: &TaskId, state: Option<State>, at: Time) {
         if let Some((last, since)) = self.now.remove(task) {
             self.add(last, since, at);
@@ -203,5 +225,27 @@ impl TimeSpent {
             }
         };
         *self.stages.entry(stage).or_default() += start.age(end);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nobody_waits_for_a_seat_while_nothing_is_under_way() {
+        let (mut spent, end) = (TimeSpent::default(), Time::now());
+        let [one, two] = ["T1", "T2"].map(|id| id.parse::<TaskId>().unwrap());
+        for (ago, task, state) in [
+            (100, &one, Some(State::In(Stage::Building))),
+            (100, &two, Some(State::AwaitsSeat(Role::Developer))),
+            (90, &one, None),
+            (5, &two, Some(State::In(Stage::Building))),
+            (0, &two, None),
+        ] {
+            let at = spent.advance(end.minus(Duration::from_secs(ago)));
+            spent.enter(task, state, at);
+        }
+        assert_eq!([Stage::Building, Stage::Seat].map(|stage| spent.stages[&stage].as_secs()), [15, 10]);
     }
 }

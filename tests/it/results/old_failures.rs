@@ -43,6 +43,28 @@ fn one_that_a_task_has_fixed_must_stay_fixed() {
 }
 
 #[test]
+fn the_report_goes_by_the_last_landing() {
+    let cases = format!("B,*) {}; touch fix ;;", wait_until("git cat-file -e main:A 2>/dev/null"));
+    let w = World::with_suite(CHECK, &[OLD], &cases, "tasks: [{id: A, title: A}, {id: B, title: B}]");
+    w.assert_clean(&w.running("").json());
+    assert_eq!(w.reported("fixedFailures"), ["t::old"]);
+}
+
+#[test]
+fn no_task_is_charged_for_files_that_a_check_leaves_on_the_target_too() {
+    let check = format!("mkdir -p out; echo $$ >out/stamp; [ ! -e messy ] || touch mess; {CHECK}");
+    let cases = "B,1) touch messy ;; B,2) rm messy mess ;;";
+    let w = World::with_suite(&check, &[OLD], cases, "tasks: [{id: A, title: A}, {id: B, title: B}]");
+    w.assert_clean(&w.running("").json());
+    assert!(w.said().contains("changed files: mess ("), "{}", w.said());
+    assert_eq!([w.turns("developer A"), w.turns("developer B")], [1, 2]);
+    assert_eq!(
+        (w.reported("oldFailures"), w.sh("git ls-files out mess")),
+        (vec!["t::old".into()], "".into())
+    );
+}
+
+#[test]
 fn a_batch_does_not_hide_that_one_task_undoes_anothers_fix() {
     let cases = "A,*) touch fix ;; B,1) touch unfix ;; B,2) rm unfix ;;";
     let w = World::with_suite(
