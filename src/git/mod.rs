@@ -225,7 +225,6 @@ fn is_locked_out(said: &str) -> bool {
 }
 
 pub use advance::Advance;
-#[cfg(test)]
 pub use conflicts::pieces;
 pub use conflicts::{Conflict, Piece};
 pub use diff::{BlobId, Delta, Edit, Entry};

@@ -2,6 +2,7 @@
 
 use super::RunError;
 use crate::base::process::interrupt::Interrupt;
+use crate::git::{Checkout, Commit, Edit, GitError};
 use crate::land::contains::{self, Standing};
 use crate::land::{self, Lander, QueueItem, Watcher};
 use crate::team::{Command, Refusal, RunEvent, Task, TaskId};
@@ -45,7 +46,8 @@ pub fn undo(
         return Err(ctx.refuse(Refusal::BuiltOn { task: task.id().clone(), by: built_on }).into());
     }
     let staying = team.work().filter(stands).filter(|each| each.id() != task.id());
-    let entry = QueueItem::undoing(&repository, &team, task, change)?.keeping(&team.charter, staying);
+    let (base, work) = as_landed(&repository, task, change)?;
+    let entry = QueueItem::undoing(&repository, &team, task, (&base, &work))?.keeping(&team.charter, staying);
     let mut lander =
         Lander::new(session.teams.roster, project, target, &tip, interrupt)?.for_run(&team.charter).aside();
     let target = lander.target.clone();
@@ -54,4 +56,27 @@ pub fn undo(
         session.run(Command::Run(RunEvent::Undone { task: task.id().clone() }))?;
     }
     Ok(landing)
+}
+
+/// The change to take back. Where the landing settled a conflict, it is what that made of the task's files, since what
+/// was submitted would meet the same conflict again.
+fn as_landed(
+    repository: &Checkout,
+    task: &Task,
+    (base, work): (&Commit, &Commit),
+) -> Result<(Commit, Commit), GitError> {
+    let landed = task.versions.last().and_then(|version| version.landed_as.as_ref());
+    let Some(landed) = landed.filter(|_| !task.resolved.is_empty()) else {
+        return Ok((base.clone(), work.clone()));
+    };
+    let (before, own) =
+        (repository.require_commit(&format!("{landed}^"))?, repository.changed_paths(base, work)?);
+    let mut edits = Vec::new();
+    for delta in repository.deltas(&before, landed)? {
+        if delta.before.iter().chain(&delta.after).any(|entry| own.contains(&entry.path)) {
+            edits.extend(delta.after.map(|entry| Edit::Remove(entry.path)));
+            edits.extend(delta.before.map(Edit::Put));
+        }
+    }
+    Ok((repository.commit_with(landed, &edits)?, landed.clone()))
 }

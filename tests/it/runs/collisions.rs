@@ -190,3 +190,16 @@ fn an_early_dependents_conflict_is_found_before_its_review_too() {
     assert_eq!([w.turns("developer T2"), w.turns("reviewer T2")], [2, 1]);
     w.assert_uncharged();
 }
+
+#[test]
+fn a_task_that_landed_with_both_sides_kept_can_be_undone() {
+    let w = two(
+        &[("CHANGELOG.md", "# Changes\n")],
+        "echo \"- $LEGION_TASK\" >>CHANGELOG.md; touch $LEGION_TASK",
+        "false",
+    );
+    w.assert_clean(&w.running("").json());
+    let (first, last) = (w.sh("sed -n '2s/- //p' CHANGELOG.md"), w.sh("sed -n '3s/- //p' CHANGELOG.md"));
+    w.cmd("fleet undo").arg(&last).ok();
+    assert_eq!(w.sh("cat CHANGELOG.md; ls T?"), format!("# Changes\n- {first}\n{first}"));
+}
