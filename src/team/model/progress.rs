@@ -25,6 +25,9 @@ impl Team {
         let now = self.clock;
         match step {
             RunEvent::Configured(run_config) => {
+                if let Some(old) = self.run_config.take().filter(|old| *old.planned != *run_config.planned) {
+                    self.replan(&old.planned, &run_config.planned);
+                }
                 self.run_config = Some(*run_config);
                 self.stopped = false;
                 for task in self.tasks.select_mut(|task| task.stopped) {
@@ -165,6 +168,18 @@ impl Team {
                     }
                 }
                 (self.halted, self.halts) = (Some((why, log)), self.halts + 1)
+            }
+        }
+    }
+
+    /// The plan had the tasks `before`, and has those `after` now.
+    fn replan(&mut self, before: &[TaskId], after: &[TaskId]) {
+        for task in self.tasks.select_mut(|task| !task.assignments.is_empty()) {
+            task.predates_the_plan = true;
+        }
+        for (tasks, has_left) in [(before, true), (after, false)] {
+            for id in tasks {
+                self.change(id, |task| task.has_left_the_plan = has_left);
             }
         }
     }

@@ -125,7 +125,7 @@ impl Team {
             && self.charter.hosts.is_empty()
             && task.assignments.is_empty()
             && !task.awaits_tests();
-        (is_allowed && !first.stopped && holds_the_others()).then_some(first)
+        (is_allowed && !first.stopped && !first.predates_the_plan && holds_the_others()).then_some(first)
     }
 
     /// Takes note that `id` has lost `race`, with `fault`.

@@ -185,6 +185,10 @@ pub struct Task {
     pub acceptances: Vec<Acceptance>,
     /// The dependency whose reviewed commit it was started on, before that had landed; and the commit.
     pub foundation: Option<(TaskId, Commit)>,
+    /// Whether it was begun before the run's tasks last changed. It may lack work that the plan now takes as done.
+    pub predates_the_plan: bool,
+    /// Whether the run's plan had it, and has it no longer, as when its item was ticked or deleted.
+    pub has_left_the_plan: bool,
     /// Set if it has lost a race since it last landed.
     pub loss: Option<super::Loss>,
     /// The base and the commit of the last submission that passed review, unless that has landed.

@@ -12,7 +12,7 @@ use crate::team::governance::{Case, GovEvent, Matter};
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
     AssignmentState, Concern, Duty, Event, Fault, Halt, Race, Reason, Refusal, RunEvent, SeatName, Status,
-    Task, Team, TestsFirst, TurnFailure, TurnFailureKind, require,
+    Task, TaskId, Team, TestsFirst, TurnFailure, TurnFailureKind, require,
 };
 use crate::unit::Party;
 
@@ -157,11 +157,7 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
             [record(), vec![entry, moved]].concat()
         }
         RunEvent::Halted { why: Halt::Lost { target, tasks }, .. } if team.halted.is_none() => {
-            let lost =
-                tasks.iter().filter_map(|id| team.task(id)).filter(|task| task.status == Status::Complete);
-            let moves =
-                lost.map(|task| Event::moved(task, Status::Passed, Reason::Lost { target: target.clone() }));
-            record().into_iter().chain(moves).collect()
+            lose(ctx, target, tasks)
         }
         // One that lets ships work on gives way to one that does not.
         RunEvent::Halted { why, .. }
@@ -177,6 +173,25 @@ pub(super) fn step(ctx: RuleContext, step: &RunEvent) -> Decision {
         | RunEvent::Undone { .. }
         | RunEvent::Revised(_) => Vec::new(),
     })
+}
+
+/// The Council is asked whether to land `tasks` again, which `target` has lost. Those that it has also taken out of the
+/// plan were dropped on purpose.
+fn lose(ctx: RuleContext, target: &str, tasks: &[TaskId]) -> Vec<Event> {
+    let lost = tasks.iter().filter_map(|id| ctx.team.task(id)).filter(|task| task.status == Status::Complete);
+    let (dropped, wanted): (Vec<&Task>, Vec<&Task>) = lost.partition(|task| task.has_left_the_plan);
+    let mut events = Vec::new();
+    for task in dropped {
+        events.push(Event::Run(RunEvent::Undone { task: task.id().clone() }));
+        events.push(Event::moved(task, Status::Deferred, Reason::Undone));
+    }
+    if !wanted.is_empty() {
+        let (target, tasks) = (target.to_owned(), wanted.iter().map(|task| task.id().clone()).collect());
+        let reason = Reason::Lost { target: target.clone() };
+        events.push(Event::Run(RunEvent::Halted { why: Halt::Lost { target, tasks }, log: String::new() }));
+        events.extend(wanted.into_iter().map(|task| Event::moved(task, Status::Passed, reason.clone())));
+    }
+    events
 }
 
 fn claim(ctx: RuleContext, task: &Task, duty: Duty, seat: &SeatName) -> Decision {

@@ -8,7 +8,8 @@ use crate::team::findings::Origin;
 use crate::team::governance::Matter;
 use crate::team::trail::{TrailEntry, Trigger};
 use crate::team::{
-    Assignment, AssignmentState, Concern, Duty, Event, Pause, Reason, Refusal, Status, Task, require,
+    Assignment, AssignmentState, Concern, Duty, Event, Halt, Pause, Reason, Refusal, Status, Task, TaskId,
+    require,
 };
 
 pub(super) fn block(ctx: RuleContext, task: &Task, words: &str, options: &[String]) -> Decision {
@@ -99,8 +100,13 @@ pub(super) fn set_aside(ctx: RuleContext, task: &Task, reason: Reason) -> Vec<Ev
         if each.id() == task.id() { reason.clone() } else { Reason::DependsOn { task: task.id().clone() } }
     };
     let moves = going.iter().map(|each| Event::moved(each, Status::Deferred, why(each)));
-    let freed =
-        matches!(&ctx.team.paused, Some(Pause::Echo { task }) if going.iter().any(|each| each.id() == task));
+    let goes = |id: &TaskId| going.iter().any(|each| each.id() == id);
+    let is_dropped = |id| goes(id) || ctx.team.task(id).is_some_and(|task| task.status == Status::Deferred);
+    let freed = match (&ctx.team.paused, &ctx.team.halted) {
+        (Some(Pause::Echo { task }), _) => goes(task),
+        (None, Some((Halt::Lost { tasks, .. }, _))) => tasks.iter().all(is_dropped),
+        _ => false,
+    };
     let is_going = |question: &Concern| going.iter().any(|each| Some(each.id()) == question.task());
     moves.chain(answers::withdraw(ctx.team, is_going)).chain(freed.then_some(Event::Resumed)).collect()
 }

@@ -23,7 +23,7 @@ impl Question<'_> {
             ),
             QuestionKind::Halt(halt @ Halt::Lost { .. }, _) => {
                 format!(
-                    "The run has stopped: {halt}\nApprove to land that again; first defer what you meant to drop."
+                    "The run has stopped: {halt}\nApprove to land that again. Use `fleet cancel TASK` on any that you meant to drop."
                 )
             }
             QuestionKind::Halt(halt @ Halt::Starts { .. }, _) => {

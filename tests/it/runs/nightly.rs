@@ -215,3 +215,32 @@ fn one_pull_request_is_opened_once_whatever_fails_and_gets_later_work() {
         ("TODO.md cart pay readme", 2, 1)
     );
 }
+
+/// Cart lands on the first night, and Pay asks a question. The person merges that work, and answers.
+fn after_an_unfinished_night(list: &str) -> World {
+    let asks = "touch pay; git add -A; git commit -qm part; exec legion task block pay --reason 'How?'";
+    let cases = by_turn(&format!("pay,1) {asks} ;;\nship,1) ls >$HOME/seen ;;"));
+    let w = World::listed(&format!("{cases}\n{WORK}"), list);
+    w.tonight("--into trial --write-back").fails(3, "needs-council");
+    w.sh("git merge -q trial");
+    w.answer("--answer Cash");
+    w
+}
+
+#[test]
+fn a_later_phase_starts_on_all_of_an_earlier_one_though_some_is_ticked() {
+    let w = after_an_unfinished_night("## Phase 1\n- [ ] Cart\n- [ ] Pay\n## Phase 2\n- [ ] Ship\n");
+    w.tonight("--into trial --write-back").ok();
+    assert_eq!(w.sh("xargs <../seen"), "TODO.md cart pay readme");
+}
+
+#[test]
+fn work_that_is_deleted_with_its_item_stays_out_and_stops_nothing() {
+    let w = after_an_unfinished_night(TWO);
+    w.sh("git rm -q cart; echo '- [ ] Pay' >TODO.md; git commit -qam 'No cart'");
+    assert_eq!(w.tonight("--into trial --write-back").json()["landed"], json!(["pay"]));
+    assert_eq!(
+        (w.sh("git ls-tree --name-only trial | xargs"), w.turns("developer cart")),
+        ("TODO.md pay readme".into(), 1)
+    );
+}

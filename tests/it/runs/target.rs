@@ -109,6 +109,17 @@ fn a_target_that_was_reset_is_noticed_and_landed_on_again() {
 }
 
 #[test]
+fn cancelling_all_that_was_lost_answers_the_question() {
+    let w = stopped_midway("");
+    w.sh("git reset -q --hard before");
+    w.running("--resume").fails(3, "needs-council");
+    w.cmd("fleet cancel T1").ok();
+    assert!(w.cmd("fleet needs").run().stdout.contains("no longer holds"));
+    w.cmd("fleet cancel T3").ok();
+    assert_eq!(w.cmd("fleet needs").json(), serde_json::json!([]));
+}
+
+#[test]
 fn a_repository_that_was_moved_is_named_and_resumes_from_its_new_place() {
     for moved in ["shop", "shop shop.worktrees"] {
         let w = World::planned(WORK, &format!("[ -e $HOME/go ] && {PASS} || sleep 600"), ONE);
