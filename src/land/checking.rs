@@ -1,10 +1,11 @@
 //! Running the checks on what the scratch worktree holds.
 
-use super::{Checks, Failure, LandError, Lander, Progress, Watcher};
-use crate::checks::{Check, Excuse, History, Judge, Receipt, Receipts, Ruling, Verifier};
 use std::time::Duration;
 
+use super::{Checks, Failure, LandError, Lander, Progress, Watcher};
 use crate::base::sync::lock;
+use crate::base::toolchain;
+use crate::checks::{Check, Excuse, History, Judge, Receipt, Receipts, Ruling, Verifier};
 use crate::git::{Checkout, Commit, Content, GitError};
 use crate::hub::index::Pointer;
 use crate::mux;
@@ -105,8 +106,13 @@ impl Lander<'_> {
             {
                 lock(&self.shared).suspects.extend(tests.iter().cloned());
             }
-            // Litter is harmless here, but a check that edits the commit's own files has tested something else.
-            let edits = receipt.changed.iter().any(|file| scratch.file_at(commit, file).is_some());
+            // A check that edits the commit's own files has tested something else. Litter is harmless here, but what cannot
+            // be hidden on a run's target would be held against every task. A task can commit a lock file.
+            let must_be_tidy = is_shared && self.run.is_some() && matches!(subject, Subject::Target);
+            let is_an_edit = |file: &String| {
+                scratch.file_at(commit, file).is_some() || (must_be_tidy && !toolchain::is_manifest(file))
+            };
+            let edits = receipt.changed.iter().any(is_an_edit);
             if receipt.code() != 0 || edits || self.undoes_a_fix(command, &receipt, work) {
                 return Ok(Some(Failure {
                     fault: (&receipt).into(),

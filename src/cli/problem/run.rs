@@ -76,6 +76,8 @@ impl From<RunError> for Problem {
         let failed = |code| Self::failed(code, &message);
         let refused = |rule| Self::refused(rule, &message);
         match error {
+            RunError::RedTarget { why, .. } if why.is_only_untidy() => refused("target-red")
+                .hint("no agent was started. List those files in .gitignore, or have the check leave them alone"),
             RunError::RedTarget { why, .. } => refused("target-red")
                 .hint(format!("no agent was started. {}", super::checks::remedy(why.ruling()))),
             RunError::TooLateForTestsFirst => failed("bad-plan").hint("leave out --tests-first"),

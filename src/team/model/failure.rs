@@ -234,6 +234,11 @@ impl Fault {
         if let Self::Check { ruling, .. } = self { ruling.as_ref() } else { None }
     }
 
+    /// Whether it is a check that would have passed, had it changed no file.
+    pub fn is_only_untidy(&self) -> bool {
+        matches!(self, Self::Check { ending: Ending::Exited(0), changed, ruling: None, .. } if !changed.is_empty())
+    }
+
     /// Whether it came from the project's set-up or its hooks, and not from a check or a merge.
     pub fn is_in_tooling(&self) -> bool {
         matches!(

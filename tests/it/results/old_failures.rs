@@ -65,6 +65,13 @@ fn no_task_is_charged_for_files_that_a_check_leaves_on_the_target_too() {
 }
 
 #[test]
+fn a_run_is_refused_if_those_files_have_new_names_each_time() {
+    let w = World::with_suite(&format!("touch log-$$; {CHECK}"), &[], "", ONE);
+    let said = w.running("").fails(3, "target-red");
+    assert!(said.contains("changed files: log-") && said.contains(".gitignore"), "{said}");
+}
+
+#[test]
 fn a_batch_does_not_hide_that_one_task_undoes_anothers_fix() {
     let cases = "A,*) touch fix ;; B,1) touch unfix ;; B,2) rm unfix ;;";
     let w = World::with_suite(
