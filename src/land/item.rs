@@ -256,7 +256,9 @@ fn trailers_of(task: &Task) -> String {
 
 /// The source that `task` came from, if that is to be written back to.
 fn source_of(team: &Team, task: &Task) -> Option<WriteBack> {
-    team.run_config.as_ref().filter(|run| run.planned.contains(task.id()))?.write_back.clone()
+    let run =
+        team.run_config.as_ref().filter(|run| task.has_left_the_plan || run.planned.contains(task.id()));
+    run?.write_back.clone()
 }
 
 pub(super) fn revert_of(title: &str) -> String {

@@ -2,9 +2,9 @@
 
 use super::RunError;
 use crate::base::process::interrupt::Interrupt;
-use crate::git::{Checkout, Commit, Edit, GitError};
+use crate::git::{Checkout, Commit, Edit, GitError, Logged};
 use crate::land::contains::{self, Standing};
-use crate::land::{self, Lander, QueueItem, Watcher};
+use crate::land::{self, Lander, QueueItem, Watcher, trailers};
 use crate::team::{Command, Refusal, RunEvent, Task, TaskId};
 use crate::workflow::WorkflowError;
 use crate::workflow::landing::{self, Landing};
@@ -69,8 +69,15 @@ fn as_landed(
     let Some(landed) = landed.filter(|_| !task.resolved.is_empty()) else {
         return Ok((base.clone(), work.clone()));
     };
+    // A rebase has made one commit for each of its own.
+    let submitted = repository.log(work, &[base])?;
+    let is_its_own = |each: &&Logged| {
+        trailers::source(each).is_some_and(|source| submitted.iter().any(|own| own.commit == source))
+    };
+    let log = repository.log(landed, &[base])?;
+    let first = log.iter().rev().take_while(is_its_own).last().map_or(landed, |each| &each.commit);
     let (before, own) =
-        (repository.require_commit(&format!("{landed}^"))?, repository.changed_paths(base, work)?);
+        (repository.require_commit(&format!("{first}^"))?, repository.changed_paths(base, work)?);
     let mut edits = Vec::new();
     for delta in repository.deltas(&before, landed)? {
         if delta.before.iter().chain(&delta.after).any(|entry| own.contains(&entry.path)) {

@@ -193,13 +193,14 @@ fn an_early_dependents_conflict_is_found_before_its_review_too() {
 
 #[test]
 fn a_task_that_landed_with_both_sides_kept_can_be_undone() {
-    let w = two(
-        &[("CHANGELOG.md", "# Changes\n")],
-        "echo \"- $LEGION_TASK\" >>CHANGELOG.md; touch $LEGION_TASK",
-        "false",
-    );
-    w.assert_clean(&w.running("").json());
-    let (first, last) = (w.sh("sed -n '2s/- //p' CHANGELOG.md"), w.sh("sed -n '3s/- //p' CHANGELOG.md"));
-    w.cmd("fleet undo").arg(&last).ok();
-    assert_eq!(w.sh("cat CHANGELOG.md; ls T?"), format!("# Changes\n- {first}\n{first}"));
+    for method in ["merge", "squash", "rebase"] {
+        let edit =
+            "touch $LEGION_TASK; git add -A; git commit -qm code; echo \"- $LEGION_TASK\" >>CHANGELOG.md";
+        let w = two(&[("CHANGELOG.md", "# Changes\n")], edit, "false");
+        w.configure(&format!("land.method: {method}"));
+        w.assert_clean(&w.running("").json());
+        let (first, last) = (w.sh("sed -n '2s/- //p' CHANGELOG.md"), w.sh("sed -n '3s/- //p' CHANGELOG.md"));
+        w.cmd("fleet undo").arg(&last).ok();
+        assert_eq!(w.sh("cat CHANGELOG.md; ls T?"), format!("# Changes\n- {first}\n{first}"));
+    }
 }
