@@ -122,9 +122,8 @@ fn preview(team: &Team, seen: &Observations, agenda: &mut Agenda) {
 
 /// A task waits for the one that it was started on, and for any that has lost a race and would lose again to it.
 fn is_due_to_land(team: &Team, task: &Task, seen: &Observations) -> bool {
-    let goes_first = |first: &Task| {
-        first.status == Status::Complete || seen.is_landing(first) || is_due_to_land(team, first, seen)
-    };
+    let goes_first =
+        |first: &Task| first.status.is_done() || seen.is_landing(first) || is_due_to_land(team, first, seen);
     task.status == Status::Passed
         && is_queued(task, seen)
         && !team.awaits_an_edit(task)
@@ -205,7 +204,8 @@ fn staff(team: &Team, seen: &Observations, starts: &mut Starts, agenda: &mut Age
     let reworked = team
         .tasks
         .underway()
-        .filter(|task| task.status == Status::InProgress && !awaits_its_turn(team, task, seen));
+        .filter(|task| task.status == Status::InProgress && !awaits_its_turn(team, task, seen))
+        .filter(|task| !team.has_gained_a_dependency(task));
     let free =
         team.seats.iter().filter(|seat| seat.role == Role::Developer && !taken.contains(&seat.name)).count();
     let fresh = has_room(team, seen).then(|| order::ready(team, seen, free)).into_iter().flatten();

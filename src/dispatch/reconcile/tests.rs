@@ -329,7 +329,12 @@ fn seats_are_filled_in_order_and_only_with_what_may_start() {
             ShipState::Gone,
             "develop A; develop B",
         ),
-        (halted(Halt::Lost { target: "main".into(), tasks: Vec::new() }), 0, ShipState::Gone, "stuck"),
+        (
+            halted(Halt::Unreviewed { target: "main".into(), commits: Vec::new() }),
+            0,
+            ShipState::Gone,
+            "stuck",
+        ),
     ]);
 }
 

@@ -128,6 +128,11 @@ impl Team {
         (is_allowed && !first.stopped && !first.predates_the_plan && holds_the_others()).then_some(first)
     }
 
+    /// Whether `task`, which has begun, has since been made to depend on one that has yet to land.
+    pub fn has_gained_a_dependency(&self, task: &Task) -> bool {
+        self.lands_continuously() && task.foundation.is_none() && self.tasks.awaited_by(task).is_some()
+    }
+
     /// Takes note that `id` has lost `race`, with `fault`.
     pub(super) fn lose(&mut self, id: &TaskId, race: Race, fault: &Fault) {
         let is_a_conflict = matches!(fault, Fault::Conflict { .. });

@@ -183,7 +183,7 @@ fn lose(ctx: RuleContext, target: &str, tasks: &[TaskId]) -> Vec<Event> {
     let mut events = Vec::new();
     for task in dropped {
         events.push(Event::Run(RunEvent::Undone { task: task.id().clone() }));
-        events.push(Event::moved(task, Status::Deferred, Reason::Undone));
+        events.extend(super::flow::set_aside(ctx, task, Reason::Undone));
     }
     if !wanted.is_empty() {
         let (target, tasks) = (target.to_owned(), wanted.iter().map(|task| task.id().clone()).collect());

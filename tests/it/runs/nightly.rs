@@ -244,3 +244,20 @@ fn work_that_is_deleted_with_its_item_stays_out_and_stops_nothing() {
         ("TODO.md pay readme".into(), 1)
     );
 }
+
+#[test]
+fn undoing_a_task_opens_the_box_that_the_person_has_merged() {
+    let w = after_an_unfinished_night(TWO);
+    w.tonight("--into trial --write-back").ok();
+    w.cmd("fleet undo cart").ok();
+    assert_eq!(w.sh("git show trial:TODO.md"), "- [ ] Cart\n- [x] Pay");
+}
+
+#[test]
+fn a_task_that_has_begun_waits_for_a_new_dependency() {
+    let w = after_an_unfinished_night(TWO);
+    w.commit(&[("TODO.md", "- [x] Cart\n- [ ] Pay (after: Tax)\n- [ ] Tax\n")]);
+    w.tonight("--into trial --write-back").ok();
+    let turns = w.sh("grep -E 'pay|tax' ../turns | tail -4 | xargs");
+    assert_eq!(turns, "developer tax reviewer tax developer pay reviewer pay");
+}
