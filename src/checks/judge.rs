@@ -110,6 +110,7 @@ impl<'a> Judge<'a> {
         // In a run, no task is charged for the files that a check leaves whatever the task has done.
         let history = self.verifier.history();
         if self.allows_old_failures
+            && self.verifier.hides_litter
             && !run.receipt.changed.is_empty()
             && history.litter(command) != run.receipt.changed
         {

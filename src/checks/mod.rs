@@ -65,6 +65,8 @@ pub struct Verifier<'a> {
     unit: Option<Party>,
     /// Whether an agent may work there, whose hooks need a fingerprint to tell that a receipt is fresh.
     is_watched: bool,
+    /// Whether the files that a check also leaves on a run's target are hidden.
+    hides_litter: bool,
     urgency: Urgency,
 }
 
@@ -85,6 +87,7 @@ impl<'a> Verifier<'a> {
             runner,
             unit,
             is_watched: true,
+            hides_litter: true,
             urgency: Urgency::default(),
         })
     }
@@ -103,6 +106,11 @@ impl<'a> Verifier<'a> {
     /// Says whether any hook will ask about its receipts.
     pub fn watched(self, is_watched: bool) -> Self {
         Self { is_watched, ..self }
+    }
+
+    /// Has every file that a check leaves count as a change.
+    pub fn showing_litter(self) -> Self {
+        Self { hides_litter: false, ..self }
     }
 
     /// Says how soon its checks get a slot, when those are short.
@@ -218,7 +226,8 @@ impl<'a> Verifier<'a> {
     /// The files that `command` has just changed. What it also leaves on the target is nobody's change, and is hidden.
     fn changed_by(&self, command: &str, content: &Content) -> Result<Vec<String>, GitError> {
         let changed = self.changed(content, &self.content()?)?;
-        let litter = if changed.is_empty() { Vec::new() } else { self.history().litter(command) };
+        let may_hide = self.hides_litter && !changed.is_empty();
+        let litter = if may_hide { self.history().litter(command) } else { Vec::new() };
         if litter.is_empty() {
             return Ok(changed);
         }

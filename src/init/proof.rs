@@ -126,6 +126,7 @@ fn prove_with(
     let checkout = &scratch.checkout;
     checkout.update_submodules()?;
     let verifier = Verifier::new(hub, checkout, None, setup.timeout)?
+        .showing_litter()
         .confined(setup.confinement.as_deref())
         .without(variables::withheld())
         .without(mux::pane_variables());
