@@ -73,7 +73,9 @@ fn a_run_is_refused_if_those_files_have_new_names_each_time() {
 
 #[test]
 fn a_batch_does_not_hide_that_one_task_undoes_anothers_fix() {
-    let cases = "A,*) touch fix ;; B,1) touch unfix ;; B,2) rm unfix ;;";
+    // Were B to land first, A would have fixed nothing.
+    let after_a = wait_until("grep -q 'reviewer A' $HOME/turns");
+    let cases = &format!("A,*) touch fix ;; B,1) {after_a}; touch unfix ;; B,2) rm unfix ;;");
     let w = World::with_suite(
         CHECK,
         &[OLD],
