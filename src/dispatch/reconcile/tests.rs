@@ -298,6 +298,15 @@ fn work_that_has_been_handed_in() {
         (Night::one().passed(), 0, exited(), "land A"),
         (landed(), 0, exited(), "close"),
         (landed(), 0, ShipState::Gone, "dissolve"),
+        (
+            landed().step(RunEvent::Halted {
+                why: Halt::Lost { target: "main".into(), tasks: vec![id("A")] },
+                log: String::new(),
+            }),
+            0,
+            ShipState::Gone,
+            "stuck",
+        ),
     ]);
 }
 
