@@ -236,8 +236,8 @@ impl Side {
 }
 
 fn replacing(old: &Option<Side>, new: &Option<Side>) -> Vec<Edit> {
-    let removed = old.iter().map(|side| Edit::Remove(side.path().to_owned()));
-    removed.chain(new.iter().map(|side| Edit::Put(side.entry.clone()))).collect()
+    let [old, new] = [old, new].map(|side| side.as_ref().map(|side| side.entry.clone()));
+    Edit::replacing(old, new).collect()
 }
 
 /// As [`File::version`], for a file that the change does not hold.

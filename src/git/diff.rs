@@ -40,6 +40,13 @@ pub enum Edit {
     Remove(String),
 }
 
+impl Edit {
+    /// The steps that put the file `new` in the place of `old`. Either may be missing, and their paths may differ.
+    pub fn replacing(old: Option<Entry>, new: Option<Entry>) -> impl Iterator<Item = Self> {
+        old.map(|entry| Self::Remove(entry.path)).into_iter().chain(new.map(Self::Put))
+    }
+}
+
 impl Entry {
     /// Whether it has the path and the mode of `other`.
     pub fn is_in_place_of(&self, other: &Entry) -> bool {
@@ -179,11 +186,8 @@ impl Checkout {
             Ok(git.args(["apply", "--cached", "--3way", "--whitespace=nowarn"]).input(patch).run()?)
         };
         self.commit_through_index(parent, apply).or_else(|_| {
-            let mut edits = Vec::new();
-            for delta in self.deltas(before, after)? {
-                edits.extend(delta.before.map(|entry| Edit::Remove(entry.path)));
-                edits.extend(delta.after.map(Edit::Put));
-            }
+            let deltas = self.deltas(before, after)?.into_iter();
+            let edits: Vec<_> = deltas.flat_map(|delta| Edit::replacing(delta.before, delta.after)).collect();
             self.commit_with(parent, &edits)
         })
     }

@@ -225,8 +225,7 @@ fn is_locked_out(said: &str) -> bool {
 }
 
 pub use advance::Advance;
-pub use conflicts::pieces;
-pub use conflicts::{Conflict, Piece};
+pub use conflicts::{Conflict, Piece, pieces};
 pub use diff::{BlobId, Delta, Edit, Entry};
 pub use history::{Logged, Trailer, committer_for};
 pub use lines::changed_lines;

@@ -81,8 +81,7 @@ fn as_landed(
     let mut edits = Vec::new();
     for delta in repository.deltas(&before, landed)? {
         if delta.before.iter().chain(&delta.after).any(|entry| own.contains(&entry.path)) {
-            edits.extend(delta.after.map(|entry| Edit::Remove(entry.path)));
-            edits.extend(delta.before.map(Edit::Put));
+            edits.extend(Edit::replacing(delta.after, delta.before));
         }
     }
     Ok((repository.commit_with(landed, &edits)?, landed.clone()))

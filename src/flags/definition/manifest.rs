@@ -65,9 +65,9 @@ fn only_grows(old: Option<&Value>, new: Option<&Value>) -> bool {
 
 /// The `old` text of a `Cargo.toml` with the members that `new` adds to its workspace.
 fn with_new_members(old: &str, new: &str) -> String {
-    let lists = || MEMBERS.found(old).next().zip(MEMBERS.found(new).next());
+    let lists = MEMBERS.found(old).next().zip(MEMBERS.found(new).next());
     let members = |list: &str| toml::from_str::<Value>(list).ok()?.get("members").cloned();
-    match lists().filter(|(old, new)| only_grows(members(old).as_ref(), members(new).as_ref())) {
+    match lists.filter(|(old, new)| only_grows(members(old).as_ref(), members(new).as_ref())) {
         Some((before, after)) => old.replacen(before, after, 1),
         None => old.to_owned(),
     }

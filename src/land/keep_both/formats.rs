@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 
+use jsonc_parser::ast;
 use serde::Deserialize;
 
+use crate::base::text::without_bom;
 use crate::syntax::Source;
 
 /// Whether `text` is well formed, as far as we can read its language. A file of data may not repeat a key.
 pub(super) fn parses(path: &str, text: &str) -> bool {
-    let text = text.trim_start_matches('\u{feff}');
+    let text = without_bom(text);
     match path.rsplit('.').next() {
         Some("json") => {
             let tree =
@@ -24,12 +26,18 @@ pub(super) fn parses(path: &str, text: &str) -> bool {
     }
 }
 
-fn repeats_a_key(value: &jsonc_parser::ast::Value) -> bool {
-    let (mut seen, fields) =
-        (HashSet::new(), value.as_object().into_iter().flat_map(|object| &object.properties));
-    let mut items = value.as_array().into_iter().flat_map(|array| &array.elements);
-    items.any(repeats_a_key)
-        || fields.into_iter().any(|field| !seen.insert(field.name.as_str()) || repeats_a_key(&field.value))
+fn repeats_a_key(value: &ast::Value) -> bool {
+    match value {
+        ast::Value::Array(array) => array.elements.iter().any(repeats_a_key),
+        ast::Value::Object(object) => {
+            let mut seen = HashSet::new();
+            object
+                .properties
+                .iter()
+                .any(|field| !seen.insert(field.name.as_str()) || repeats_a_key(&field.value))
+        }
+        _ => false,
+    }
 }
 
 /// The lines of `text` without the comma that ends them.

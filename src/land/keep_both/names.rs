@@ -28,8 +28,7 @@ static IMPORTED: Pattern = Pattern::new(r"\Afrom +\S+ +import +(.+)|\Aimport +(.
 
 /// What `lines` define or state at their outermost level. Two new functions may well have variables of one name.
 pub(super) fn names<'l>(path: &str, lines: &'l str) -> HashSet<&'l str> {
-    let is_prose = PROSE.is_in(path);
-    if is_prose {
+    if PROSE.is_in(path) {
         return headings(path, lines);
     }
     // The lines that close a block may be further out than those that begin one.
